@@ -1,0 +1,1 @@
+//! Versioned contracts and their migrations.

@@ -1,0 +1,1 @@
+//! Generated values of a schema.

@@ -1,0 +1,1 @@
+//! Canonical tool lists.

@@ -1,0 +1,1 @@
+//! The size of tools before and after encoding.

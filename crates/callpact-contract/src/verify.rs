@@ -1,0 +1,1 @@
+//! The differential check of a wire encoding.

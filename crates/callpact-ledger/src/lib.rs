@@ -1,0 +1,1 @@
+//! Recorded calls: review, replay, drift and rollout status.

@@ -1,0 +1,17 @@
+//! Test material and a timing harness for callpact's own tests and benchmarks.
+
+mod material;
+mod race;
+
+pub use material::{case_lines, public_data, read, repository, say_skipped};
+pub use race::{Race, Times};
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// A property-test configuration that tries the same `cases` inputs on every run.
+///
+/// Set `CALLPACT_SEED` to a number to try other inputs.
+pub fn seeded(cases: u32) -> Config {
+    let seed = std::env::var("CALLPACT_SEED").map_or(1, |seed| seed.parse().expect("a numeric seed"));
+    Config { cases, rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::default() }
+}

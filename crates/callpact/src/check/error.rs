@@ -1,0 +1,158 @@
+//! One fault in a value, as data.
+
+use std::fmt;
+
+use crate::json::{Path, SyntaxError, SyntaxErrorKind, Text, Value};
+use crate::schema::{NodeId, Wording};
+
+macro_rules! codes {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// The kind of a fault. The names that [`as_str`](Self::as_str) gives are stable.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[non_exhaustive]
+        pub enum Code { $($(#[$doc])* $variant,)* }
+
+        impl Code {
+            /// Every code.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name in JSON output.
+            pub const fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    /// A required key is absent.
+    Required = "required",
+    /// A key is not declared, and cannot be dropped.
+    Undeclared = "undeclared",
+    /// The value is of the wrong type.
+    Domain = "domain",
+    /// The value is not one of the allowed literals.
+    Unit = "unit",
+    /// A number, length or count is too small.
+    Min = "min",
+    /// A number, length or count is too large.
+    Max = "max",
+    /// A number is not an integer, or not a multiple of the divisor.
+    Divisor = "divisor",
+    /// A string does not match a pattern.
+    Pattern = "pattern",
+    /// A string is not in a named format.
+    Format = "format",
+    /// A callback or a converting keyword refused the value.
+    Predicate = "predicate",
+    /// An array repeats an item.
+    Unique = "unique",
+    /// An array holds too few or too many matching items.
+    Contains = "contains",
+    /// A key is not an allowed name.
+    Key = "key",
+    /// The value fits no branch of a union, or more than one of a `oneOf`.
+    Union = "union",
+    /// The value is one that the schema rules out.
+    Not = "not",
+    /// The text is not JSON.
+    Syntax = "syntax",
+    /// The text was cut off.
+    Truncated = "truncated",
+    /// An object gives one key two different values.
+    DuplicateKey = "duplicate_key",
+    /// The bytes are not UTF-8.
+    Encoding = "encoding",
+    /// A limit on size, nesting or work was reached.
+    Limit = "limit",
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// One fault in a value. It displays as its [`message`](Self::message).
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", self.message())]
+#[non_exhaustive]
+pub struct Error {
+    /// The kind of fault.
+    pub code: Code,
+    /// Where it is. A missing key's path ends in that key.
+    pub path: Path,
+    /// What the value must be, such as "a string" or "at most 14".
+    pub expected: Text,
+    /// What it was. This may quote the input, and may be empty.
+    pub actual: Text,
+    /// The byte of the input at which a fault in the text was found.
+    pub offset: Option<usize>,
+    /// The node whose rule was broken.
+    pub node: Option<NodeId>,
+    wording: Option<Box<Wording>>,
+}
+
+impl Error {
+    /// The fault that the value at `path` must be `expected` and was `actual`.
+    pub fn new(code: Code, path: Path, expected: impl Into<Text>, actual: impl Into<Text>) -> Self {
+        let (expected, actual) = (expected.into(), actual.into());
+        Self { code, path, expected, actual, offset: None, node: None, wording: None }
+    }
+
+    /// The same fault in other words.
+    #[must_use]
+    pub fn reworded(mut self, wording: &Wording) -> Self {
+        self.expected = wording.expected.clone().unwrap_or(self.expected);
+        self.actual = wording.actual.clone().unwrap_or(self.actual);
+        if wording.problem.is_some() || wording.message.is_some() {
+            self.wording = Some(Box::new(wording.clone()));
+        }
+        self
+    }
+
+    /// The fault without its place: `must be a string (was a number)`.
+    pub fn problem(&self) -> String {
+        match self.wording.as_ref().and_then(|wording| wording.problem.as_ref()) {
+            Some(problem) => problem.to_string(),
+            None if self.actual.is_empty() => ["must be ", &self.expected].concat(),
+            None => ["must be ", &self.expected, " (was ", &self.actual, ")"].concat(),
+        }
+    }
+
+    /// The fault with its place: `a.b[1] must be a string (was a number)`.
+    pub fn message(&self) -> String {
+        match self.wording.as_ref().and_then(|wording| wording.message.as_ref()) {
+            Some(message) => message.to_string(),
+            None if self.path.is_empty() => self.problem(),
+            None => format!("{} {}", self.path, self.problem()),
+        }
+    }
+
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        crate::object! {
+            "code" => self.code.as_str(),
+            "path" => self.path.to_json(),
+            "expected" => self.expected.clone(),
+            "actual" => self.actual.clone(),
+            "problem" => self.problem(),
+            "message" => self.message(),
+        }
+    }
+}
+
+impl From<SyntaxError> for Error {
+    fn from(error: SyntaxError) -> Self {
+        let (code, expected) = match error.kind {
+            SyntaxErrorKind::UnexpectedEnd => (Code::Truncated, "complete JSON"),
+            SyntaxErrorKind::DuplicateKey => (Code::DuplicateKey, "JSON that gives each key once"),
+            SyntaxErrorKind::Encoding | SyntaxErrorKind::Utf16 => (Code::Encoding, "UTF-8 text"),
+            SyntaxErrorKind::Depth | SyntaxErrorKind::Exponent => (Code::Limit, "within the limits"),
+            _ => (Code::Syntax, "valid JSON"),
+        };
+        let problem = Some(format!("must be {expected}: {error}").into());
+        let fault = Self::new(code, Path::root(), expected, error.kind.to_string());
+        Self { offset: Some(error.offset), ..fault.reworded(&Wording { problem, ..Wording::default() }) }
+    }
+}

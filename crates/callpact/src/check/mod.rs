@@ -1,0 +1,18 @@
+//! Checking values against a schema, exactly.
+//!
+//! The interpreter reads any [`Input`] and is the only source of errors and outputs.
+
+mod array;
+mod error;
+mod input;
+mod logic;
+mod object;
+mod phrase;
+mod run;
+mod scalar;
+mod union;
+
+pub use error::{Code, Error};
+pub use input::{Input, View};
+pub use phrase::{describe, list, show};
+pub(crate) use run::Run;

@@ -1,0 +1,106 @@
+//! The words of errors.
+
+use super::{Input, View};
+use crate::json::{Value, write_string};
+use crate::schema::{Bound, Graph, NodeId, Types};
+
+/// Longer strings and numbers are shown by their length.
+const SHOWN_LENGTH: usize = 40;
+/// Longer lists of alternatives end in a count.
+const SHOWN_ALTERNATIVES: usize = 30;
+
+/// Alternatives as a phrase: `"a", "b" or "c"`.
+pub fn list(alternatives: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut rest = alternatives.into_iter();
+    let shown: Vec<_> = rest.by_ref().take(SHOWN_ALTERNATIVES).collect();
+    let shown: Vec<&str> = shown.iter().map(AsRef::as_ref).collect();
+    match (shown.split_last(), rest.count()) {
+        (None, _) => "absent".into(),
+        (Some((only, [])), _) => (*only).into(),
+        (Some((last, others)), 0) => format!("{} or {last}", others.join(", ")),
+        (Some(_), more) => format!("{} or one of {more} more", shown.join(", ")),
+    }
+}
+
+/// A value as an error shows it: itself if it is short, else its type or length.
+pub fn show(value: &impl Input) -> String {
+    match value.view() {
+        View::Bool(flag) => flag.to_string(),
+        View::Number(number) if number.as_str().len() <= SHOWN_LENGTH => number.as_str().into(),
+        View::Number(number) => format!("a number of {} characters", number.as_str().len()),
+        View::String(text) if text.chars().nth(SHOWN_LENGTH).is_none() => {
+            let mut quoted = String::new();
+            write_string(text, &mut quoted);
+            quoted
+        }
+        View::String(text) => format!("a string of length {}", text.chars().count()),
+        view => kind(&view).into(),
+    }
+}
+
+/// What a value of `id` is, such as "a string" or `"a" or "b"`.
+pub fn describe(graph: &Graph, id: NodeId) -> String {
+    let mut part = Some(id);
+    while let Some(node) = part.map(|id| &graph[id]) {
+        if let Some(expected) =
+            node.notes.as_ref().and_then(|notes| notes.wording.as_ref()?.expected.as_ref())
+        {
+            return expected.to_string();
+        }
+        part = node.alias_of();
+    }
+    graph.literals(id).map_or_else(|| types(graph.kinds(id)), |values| literals(&values))
+}
+
+pub(super) fn literals(values: &[Value]) -> String {
+    let shown = values.iter().take(SHOWN_ALTERNATIVES).map(Value::to_string);
+    list(shown.chain(std::iter::repeat_n(String::new(), values.len().saturating_sub(SHOWN_ALTERNATIVES))))
+}
+
+pub(super) fn types(types: Types) -> String {
+    if types.contains(Types::JSON) {
+        return if types == Types::ANY { "present" } else { "JSON data" }.into();
+    }
+    if types == Types::FOREIGN {
+        return "a value that JSON has no form for".into();
+    }
+    list(types.names().map(|name| match name {
+        "string" => "a string",
+        "number" => "a number",
+        "integer" => "an integer",
+        "boolean" => "a boolean",
+        "object" => "an object",
+        "array" => "an array",
+        other => other,
+    }))
+}
+
+pub(super) fn kind<'a, I>(view: &View<'a, I>) -> &'a str {
+    match view {
+        View::Null => "null",
+        View::Bool(_) => "a boolean",
+        View::Number(_) => "a number",
+        View::String(_) => "a string",
+        View::Array(_) => "an array",
+        View::Object(_) => "an object",
+        View::Foreign(name) => name,
+    }
+}
+
+pub(super) fn lower_bound(bound: &Bound) -> String {
+    match (bound.limit.as_str(), bound.exclusive) {
+        ("0", true) => "positive".into(),
+        ("0", false) => "non-negative".into(),
+        (limit, true) => format!("more than {limit}"),
+        (limit, false) => format!("at least {limit}"),
+    }
+}
+
+pub(super) fn upper_bound(bound: &Bound) -> String {
+    match (bound.limit.as_str(), bound.exclusive) {
+        ("0", true) => "negative".into(),
+        ("0", false) => "non-positive".into(),
+        (limit, true) => format!("less than {limit}"),
+        (limit, false) => format!("at most {limit}"),
+    }
+}

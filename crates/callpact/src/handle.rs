@@ -1,0 +1,117 @@
+//! The handle on a schema, and exact validation.
+
+use std::sync::Arc;
+
+use crate::check::{Input, Run};
+use crate::json::{Value, utf8};
+use crate::schema::{Builder, Graph, NodeId};
+use crate::{Accepted, Limits, Outcome, Refusal};
+
+/// A schema, ready to check values and to parse model output. Clones share one copy.
+#[derive(Clone, Debug)]
+pub struct Schema {
+    shared: Arc<Shared>,
+    limits: Limits,
+}
+
+#[derive(Debug)]
+struct Shared {
+    graph: Graph,
+}
+
+/// What the single pass must show about text to call it clean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Clean {
+    /// It is valid, and the output equals the input.
+    Valid,
+    /// It is that, and has no undeclared key that `parse` might act on.
+    Fitting,
+    /// It is that, and lacks no key that has a JSON Schema `default`.
+    FittingWithDefaults,
+}
+
+impl From<Graph> for Schema {
+    fn from(graph: Graph) -> Self {
+        Self { shared: Arc::new(Shared { graph }), limits: Limits::default() }
+    }
+}
+
+impl Schema {
+    /// The nodes.
+    #[inline]
+    pub fn graph(&self) -> &Graph {
+        &self.shared.graph
+    }
+
+    /// The limits on input.
+    #[inline]
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// The same schema with other limits.
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// One node of this schema, as a schema of its own.
+    #[must_use]
+    pub fn part(&self, node: NodeId) -> Self {
+        let mut builder = Builder::default();
+        let root = builder.adopt(self.graph(), node);
+        let graph = builder.finish(root).expect("a copy of a graph with no endless loop has none");
+        Self::from(graph).with_limits(self.limits)
+    }
+
+    /// Checks JSON text exactly. Only a definition's defaults and morphs can change the value.
+    pub fn validate<'a>(&self, json: &'a (impl AsRef<[u8]> + ?Sized)) -> Outcome<'a> {
+        self.validate_bytes(json.as_ref())
+    }
+
+    fn validate_bytes<'a>(&self, json: &'a [u8]) -> Outcome<'a> {
+        self.limits.admit(json.len())?;
+        let text = utf8(json)?;
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        if self.is_clean(text, Clean::Valid) {
+            return Ok(Accepted::clean(text));
+        }
+        let value = Value::read(utf8(json)?, self.limits.depth())?;
+        Ok(match self.check(&value)? {
+            Some(output) => Accepted::new(output, Vec::new()),
+            None => Accepted::clean_with(text, value),
+        })
+    }
+
+    /// Checks a value exactly, and gives the output.
+    pub fn validate_value(&self, value: Value) -> Result<Value, Refusal> {
+        Ok(self.check(&value)?.unwrap_or(value))
+    }
+
+    /// Checks any [`Input`] exactly, and gives the output where it differs from the input.
+    pub fn check<I: Input>(&self, input: &I) -> Result<Option<I>, Refusal> {
+        self.check_node(self.graph().root(), input)
+    }
+
+    /// Whether the value is valid. It builds no errors.
+    pub fn allows(&self, input: &impl Input) -> bool {
+        self.node_allows(self.graph().root(), input)
+    }
+
+    /// [`check`](Self::check) for one node of this schema.
+    pub fn check_node<I: Input>(&self, node: NodeId, input: &I) -> Result<Option<I>, Refusal> {
+        Run::new(self.graph(), self.limits).check(node, input).map_err(Refusal::new)
+    }
+
+    /// [`allows`](Self::allows) for one node of this schema.
+    pub fn node_allows(&self, node: NodeId, input: &impl Input) -> bool {
+        Run::new(self.graph(), self.limits).verdict(node, input).is_some()
+    }
+
+    /// The fast path: true only if `text` is strict JSON within the nesting limit, repeats no key and
+    /// is `clean`. False says nothing: ask the interpreter.
+    #[inline]
+    pub(crate) fn is_clean(&self, _text: &str, _clean: Clean) -> bool {
+        false
+    }
+}

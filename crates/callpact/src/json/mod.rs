@@ -1,0 +1,27 @@
+//! A JSON scanner, and a value that keeps key order and exact numbers.
+
+mod convert;
+mod decimal;
+mod map;
+mod number;
+mod path;
+mod read;
+mod scan;
+mod syntax_error;
+pub(crate) mod token;
+mod value;
+pub(crate) mod vector;
+mod write;
+
+pub(crate) use decimal::Decimal;
+pub use map::Map;
+pub use number::Number;
+pub use path::{Path, Segment};
+pub use read::{DEFAULT_DEPTH, MAX_DEPTH, locate, utf8};
+pub use scan::Scanner;
+pub use syntax_error::{SyntaxError, SyntaxErrorKind};
+pub use value::{Object, Value};
+pub use write::{write_minified, write_string};
+
+/// A string that holds short text without allocating.
+pub type Text = compact_str::CompactString;

@@ -1,0 +1,148 @@
+//! Searching the inside of strings many bytes at a time. All of the core's `unsafe` is here.
+
+#![allow(unsafe_code)]
+
+/// The first quote, backslash or control character from `from` on, or the length of `bytes`.
+#[inline(always)]
+pub(crate) fn next_special(bytes: &[u8], from: usize) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    return x86::next_special(bytes, from);
+    #[cfg(not(target_arch = "x86_64"))]
+    portable::next_special(bytes, from)
+}
+
+/// Passes over string content that holds only plain bytes and two-character escapes.
+///
+/// `from` must not be inside an escape, and the result never is. It may stop early.
+#[inline]
+pub(crate) fn skip_simple_content(bytes: &[u8], from: usize) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if bytes.len() >= from + 64 && std::arch::is_x86_feature_detected!("avx2") {
+        // SAFETY: the processor has just been seen to support AVX2.
+        return unsafe { x86::skip_simple_content(bytes, from) };
+    }
+    next_special(bytes, from)
+}
+
+mod portable {
+    const ONES: u64 = u64::MAX / 255;
+
+    #[inline(always)]
+    pub(super) fn next_special(bytes: &[u8], mut at: usize) -> usize {
+        // A borrow can mark bytes after a true match, but never before one.
+        let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES * 0x80);
+        while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
+            let word = u64::from_le_bytes(*chunk);
+            let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+            let found = equal(b'"') | equal(b'\\') | below(word, 0x20);
+            if found != 0 {
+                return at + found.trailing_zeros() as usize / 8;
+            }
+            at += 8;
+        }
+        while bytes.get(at).is_some_and(|&byte| byte >= 0x20 && byte != b'"' && byte != b'\\') {
+            at += 1;
+        }
+        at
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    #[inline(always)]
+    pub(super) fn next_special(bytes: &[u8], mut at: usize) -> usize {
+        while let Some(chunk) = bytes.get(at..at + 16) {
+            // SAFETY: every x86-64 processor has SSE2, and `chunk` holds the 16 bytes loaded.
+            let found = unsafe {
+                let block = _mm_loadu_si128(chunk.as_ptr().cast());
+                // Flipping bit 1 swaps the quote with the space, and keeps controls below both.
+                let flipped = _mm_xor_si128(block, _mm_set1_epi8(2));
+                let low = _mm_cmpeq_epi8(_mm_min_epu8(flipped, _mm_set1_epi8(0x20)), flipped);
+                let backslash = _mm_cmpeq_epi8(block, _mm_set1_epi8(b'\\' as i8));
+                _mm_movemask_epi8(_mm_or_si128(low, backslash))
+            };
+            if found != 0 {
+                return at + found.trailing_zeros() as usize;
+            }
+            at += 16;
+        }
+        super::portable::next_special(bytes, at)
+    }
+
+    #[target_feature(enable = "avx2")]
+    pub(super) fn skip_simple_content(bytes: &[u8], mut at: usize) -> usize {
+        const EVEN: u64 = 0x5555_5555;
+        // Whether the block's first byte is escaped by the last of the block before.
+        let mut carry = 0;
+        while let Some(chunk) = bytes.get(at..at + 32) {
+            // SAFETY: `chunk` holds the 32 bytes loaded.
+            let block = unsafe { _mm256_loadu_si256(chunk.as_ptr().cast()) };
+            let equal = |byte: u8| _mm256_cmpeq_epi8(block, _mm256_set1_epi8(byte as i8));
+            let bits = |lanes| u64::from(_mm256_movemask_epi8(lanes) as u32);
+            let (quotes, backslashes) = (bits(equal(b'"')), bits(equal(b'\\')));
+            let controls = bits(_mm256_cmpeq_epi8(_mm256_min_epu8(block, _mm256_set1_epi8(0x1f)), block));
+            let letters = b"bfnrt".iter().fold(equal(b'/'), |any, &byte| _mm256_or_si256(any, equal(byte)));
+
+            // In a run of backslashes every second byte is escaped. Adding a run's first bit
+            // carries through the run, which tells runs that start on odd bits from the others.
+            let live = backslashes & !carry;
+            let follows = live << 1 | carry;
+            let odd_runs_cleared = (live & !EVEN & !follows) + live;
+            let escaped = (EVEN ^ (odd_runs_cleared << 1)) & follows & 0xffff_ffff;
+
+            let other_escapes = escaped & !(quotes | backslashes | bits(letters));
+            let stops = (quotes & !escaped) | controls | other_escapes;
+            if stops != 0 {
+                let stop = stops.trailing_zeros();
+                return at + stop as usize - (escaped >> stop & 1) as usize;
+            }
+            carry = odd_runs_cleared >> 32;
+            at += 32;
+        }
+        at - carry as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn content() -> impl Strategy<Value = Vec<u8>> {
+        let piece = prop_oneof![
+            20 => prop::sample::select(vec!["a", " ", "!", "é", "n", "\\\\", "\\n", "\\\"", "\\/"]),
+            1 => prop::sample::select(vec!["\"", "\\", "\\u", "\n", "\0", "\x1f", "\\\n"]),
+        ];
+        prop::collection::vec(piece, 0..150).prop_map(|pieces| pieces.concat().into_bytes())
+    }
+
+    proptest! {
+        #![proptest_config(callpact_testkit::seeded(3000))]
+
+        #[test]
+        fn both_paths_find_the_first_special_byte(bytes in content(), from in 0..40_usize) {
+            let from = from.min(bytes.len());
+            let plain = bytes[from..].iter().take_while(|&&b| b >= 0x20 && b != b'"' && b != b'\\');
+            let expected = from + plain.count();
+            prop_assert_eq!(next_special(&bytes, from), expected);
+            prop_assert_eq!(portable::next_special(&bytes, from), expected);
+        }
+
+        #[test]
+        fn skipping_stops_between_escapes_and_before_anything_else(bytes in content()) {
+            let mut boundaries = vec![0];
+            loop {
+                let at = boundaries[boundaries.len() - 1];
+                match bytes[at..] {
+                    [b'\\', next, ..] if b"\"\\/bfnrt".contains(&next) => boundaries.push(at + 2),
+                    [] | [b'"' | b'\\' | ..0x20, ..] => break,
+                    _ => boundaries.push(at + 1),
+                }
+            }
+            prop_assert!(boundaries.contains(&skip_simple_content(&bytes, 0)));
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Reading a provider's whole response, or its stream.

@@ -1,0 +1,245 @@
+//! One node of a schema.
+
+use super::{
+    ArrayRules, Literals, Notes, NumberRules, ObjectRules, Step, StringRules, Types, Undeclared, Union,
+};
+
+/// A node's place in its [`Graph`](super::Graph).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeId(pub(super) u32);
+
+impl NodeId {
+    /// In every graph, the node that every value satisfies.
+    pub const ANY: Self = Self(0);
+    /// In every graph, the node that no value satisfies.
+    pub const NEVER: Self = Self(1);
+
+    /// A number below the graph's size, for tables of facts about nodes.
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A set of constraints, all of which a value must satisfy. The default accepts everything.
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// The types that it allows.
+    pub types: Types,
+    /// The only values that it allows.
+    pub values: Option<Box<Literals>>,
+    /// Rules for a value that is a number.
+    pub number: Option<Box<NumberRules>>,
+    /// Rules for a value that is a string.
+    pub string: Option<Box<StringRules>>,
+    /// Rules for a value that is an array.
+    pub array: Option<Box<ArrayRules>>,
+    /// Rules for a value that is an object.
+    pub object: Option<Box<ObjectRules>>,
+    /// Other nodes that apply to the same value.
+    pub logic: Option<Box<Logic>>,
+    /// What runs once all of the above holds.
+    pub steps: Vec<Step>,
+    /// Names, descriptions and other remarks.
+    pub notes: Option<Box<Notes>>,
+}
+
+/// Nodes that apply to the same value as their parent.
+///
+/// Each sees the value as it was given. Where several convert an object, their changes to its keys
+/// are pooled; for any other value the last conversion stands.
+#[derive(Clone, Debug, Default)]
+pub struct Logic {
+    /// A node that must hold, reached by name: `$ref`, or an alias.
+    pub reference: Option<NodeId>,
+    /// Nodes that must all hold.
+    pub all_of: Vec<NodeId>,
+    /// Nodes of which one or more must hold. The first that does gives the output.
+    pub any_of: Option<Union>,
+    /// Nodes of which exactly one must hold.
+    pub one_of: Option<Union>,
+    /// A node that must not hold.
+    pub not: Option<NodeId>,
+    /// `if`, `then` and `else`.
+    pub condition: Option<Condition>,
+}
+
+/// `if`, `then` and `else`. An absent branch is [`NodeId::ANY`].
+#[derive(Clone, Copy, Debug)]
+pub struct Condition {
+    /// The node that picks the branch.
+    pub test: NodeId,
+    /// What must hold if `test` does.
+    pub then: NodeId,
+    /// What must hold if `test` does not.
+    pub otherwise: NodeId,
+}
+
+impl Logic {
+    /// The nodes that must always hold: the reference, then `all_of`.
+    pub fn conjuncts(&self) -> impl Iterator<Item = NodeId> {
+        self.reference.iter().chain(&self.all_of).copied()
+    }
+
+    /// `any_of`, then `one_of`.
+    pub fn unions(&self) -> impl Iterator<Item = &Union> {
+        self.any_of.iter().chain(&self.one_of)
+    }
+}
+
+impl Default for Node {
+    fn default() -> Self {
+        Self::of(Types::ANY)
+    }
+}
+
+macro_rules! parts {
+    ($($(#[$doc:meta])* $accessor:ident: $field:ident, $part:ty;)*) => {$(
+        $(#[$doc])*
+        pub fn $accessor(&mut self) -> &mut $part {
+            self.$field.get_or_insert_default()
+        }
+    )*};
+}
+
+impl Node {
+    /// The node that accepts exactly the values of `types`.
+    pub const fn of(types: Types) -> Self {
+        let (values, number, string, array, object) = (None, None, None, None, None);
+        Self { types, values, number, string, array, object, logic: None, steps: Vec::new(), notes: None }
+    }
+
+    /// The node that accepts exactly `values`.
+    pub fn literals(values: Vec<crate::Value>) -> Self {
+        let types = values.iter().fold(Types::NONE, |types, value| types | Types::of(value));
+        let types = if types.overlaps(Types::FRACTION) { types | Types::NUMBER } else { types };
+        Self { values: Some(Box::new(values.into())), ..Self::of(types) }
+    }
+
+    /// The node that accepts what `target` does.
+    pub fn reference(target: NodeId) -> Self {
+        let mut node = Self::default();
+        node.logic_mut().reference = Some(target);
+        node
+    }
+
+    /// The node that accepts what any of `branches` does.
+    pub fn any_of(branches: Vec<NodeId>) -> Self {
+        let mut node = Self::default();
+        node.logic_mut().any_of = Some(branches.into());
+        node
+    }
+
+    parts! {
+        /// The rules for numbers, made empty if there were none.
+        number_mut: number, NumberRules;
+        /// The rules for strings, made empty if there were none.
+        string_mut: string, StringRules;
+        /// The rules for arrays, made empty if there were none.
+        array_mut: array, ArrayRules;
+        /// The rules for objects, made empty if there were none.
+        object_mut: object, ObjectRules;
+        /// The logic, made empty if there was none.
+        logic_mut: logic, Logic;
+        /// The notes, made empty if there were none.
+        notes_mut: notes, Notes;
+    }
+
+    /// The description in its own notes.
+    pub fn description(&self) -> Option<&str> {
+        self.notes.as_ref()?.description.as_deref()
+    }
+
+    /// Whether it has `values`, or rules for any type.
+    pub fn has_rules(&self) -> bool {
+        self.values.is_some()
+            || self.number.is_some()
+            || self.string.is_some()
+            || self.array.is_some()
+            || self.object.is_some()
+    }
+
+    /// The node that this one stands for, if it only refers to it or wraps it, notes aside.
+    pub fn alias_of(&self) -> Option<NodeId> {
+        let logic = self.logic.as_deref()?;
+        let mut conjuncts = logic.conjuncts();
+        let alone = self.types == Types::ANY && !self.has_rules() && self.steps.is_empty();
+        let plain = logic.unions().next().is_none() && logic.not.is_none() && logic.condition.is_none();
+        conjuncts.next().filter(|_| alone && plain && conjuncts.next().is_none())
+    }
+
+    /// The nodes that run on the same value as this one, or on its output.
+    pub fn in_place(&self) -> Vec<NodeId> {
+        let mut found = Vec::new();
+        if let Some(logic) = &self.logic {
+            found.extend(logic.conjuncts().chain(logic.not));
+            found.extend(logic.unions().flat_map(|union| union.iter()));
+            found.extend(logic.condition.iter().flat_map(|it| [it.test, it.then, it.otherwise]));
+        }
+        found.extend(self.object.iter().flat_map(|rules| &rules.dependent_schemas).map(|(_, node)| node));
+        found.extend(
+            self.steps.iter().filter_map(|step| if let Step::Pipe(to) = step { Some(to) } else { None }),
+        );
+        found
+    }
+
+    /// Every node that this one refers to.
+    pub fn children(&self) -> Vec<NodeId> {
+        let mut found = self.in_place();
+        if let Some(rules) = &self.array {
+            found.extend(rules.prefix.iter().map(|element| element.node).chain(rules.rest));
+            found.extend(rules.suffix.iter().copied().chain(rules.unevaluated));
+            found.extend(rules.contains.as_ref().map(|contains| contains.node));
+        }
+        if let Some(rules) = &self.object {
+            found.extend(rules.properties.values().map(|property| property.node));
+            found.extend(rules.key_rules.iter().flat_map(|rule| [rule.key, rule.value]));
+            found.extend(rules.names.into_iter().chain(rules.unevaluated));
+            if let Undeclared::Match(node) = rules.undeclared {
+                found.push(node);
+            }
+        }
+        found
+    }
+
+    /// Replaces every node that this one refers to.
+    pub fn map_children(&mut self, mut replace: impl FnMut(NodeId) -> NodeId) {
+        let mut visit = |id: &mut NodeId| *id = replace(*id);
+        if let Some(logic) = &mut self.logic {
+            logic.reference.iter_mut().chain(&mut logic.all_of).chain(&mut logic.not).for_each(&mut visit);
+            logic
+                .any_of
+                .iter_mut()
+                .chain(&mut logic.one_of)
+                .flat_map(Union::branches_mut)
+                .for_each(&mut visit);
+            if let Some(Condition { test, then, otherwise }) = &mut logic.condition {
+                [test, then, otherwise].into_iter().for_each(&mut visit);
+            }
+        }
+        if let Some(rules) = self.array.as_deref_mut() {
+            rules
+                .prefix
+                .iter_mut()
+                .map(|element| &mut element.node)
+                .chain(&mut rules.rest)
+                .for_each(&mut visit);
+            rules.suffix.iter_mut().chain(&mut rules.unevaluated).for_each(&mut visit);
+            rules.contains.iter_mut().for_each(|contains| visit(&mut contains.node));
+        }
+        if let Some(rules) = self.object.as_deref_mut() {
+            rules.properties.iter_mut().for_each(|(_, property)| visit(&mut property.node));
+            rules.key_rules.iter_mut().flat_map(|rule| [&mut rule.key, &mut rule.value]).for_each(&mut visit);
+            rules.names.iter_mut().chain(&mut rules.unevaluated).for_each(&mut visit);
+            rules.dependent_schemas.iter_mut().for_each(|(_, node)| visit(node));
+            if let Undeclared::Match(node) = &mut rules.undeclared {
+                visit(node);
+            }
+        }
+        for step in &mut self.steps {
+            if let Step::Pipe(node) = step {
+                visit(node);
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! What runs on a value after it has passed a node's rules.
+
+use std::any::Any;
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use super::{NodeId, Types, Wording};
+use crate::json::{Path, Value};
+
+/// One stage after a node's rules. Each sees the output of the one before.
+#[derive(Clone, Debug)]
+pub enum Step {
+    /// A converting keyword.
+    Convert(&'static Morph),
+    /// Runs another node.
+    Pipe(NodeId),
+    /// A callback of the program that built the schema.
+    Host(Arc<dyn Host>),
+}
+
+/// A built-in conversion.
+#[derive(Debug)]
+pub struct Morph {
+    /// Its keyword, such as `string.trim`.
+    pub name: &'static str,
+    /// What an input that it fails on must be, such as "a JSON string".
+    pub expected: &'static str,
+    /// The types that it gives.
+    pub output: Types,
+    /// The conversion; `None` refuses the value.
+    pub convert: fn(&Value) -> Option<Value>,
+}
+
+/// A callback in Rust, JavaScript or Python.
+///
+/// A binding overrides [`Input::call`](crate::check::Input::call) and downcasts its own hosts there,
+/// so that they see the language's values.
+pub trait Host: Any + Debug + Send + Sync {
+    /// Whether it may answer [`Reply::Convert`].
+    fn converts(&self) -> bool;
+
+    /// Judges or converts the value at `path`.
+    fn call(&self, value: &Value, path: &Path) -> Reply<Value>;
+}
+
+/// What a [`Host`] says about a value.
+#[derive(Clone, Debug)]
+pub enum Reply<V> {
+    /// It is valid as it is.
+    Pass,
+    /// It is valid, and this is the output.
+    Convert(V),
+    /// It is not valid.
+    Reject(Vec<Complaint>),
+    /// The callback failed. The whole check ends in a refusal, even inside a union or a negation.
+    Abort(Complaint),
+}
+
+/// One fault that a [`Host`] found.
+#[derive(Clone, Debug, Default)]
+pub struct Complaint {
+    /// Where it is, counted from the value that the host was given.
+    pub path: Path,
+    /// Its words; what is left out is worked out from the value.
+    pub wording: Wording,
+}
+
+impl Complaint {
+    /// The complaint that the value must be `expected`, such as "an even number".
+    pub fn must_be(expected: &str) -> Self {
+        Self {
+            path: Path::root(),
+            wording: Wording { expected: Some(expected.into()), ..Wording::default() },
+        }
+    }
+}
+
+/// A definition's default. It is an input: it passes through the node that it stands in for.
+#[derive(Clone, Debug)]
+pub enum Fill {
+    /// A copy of this value.
+    Value(Value),
+    /// What this callback converts `null` to.
+    Factory(Arc<dyn Host>),
+}

@@ -1,0 +1,195 @@
+//! Unions, and the literal that tells their branches apart.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Deref;
+use std::sync::OnceLock;
+
+use super::{Graph, NodeId, Types};
+use crate::json::{Text, Value};
+
+/// How many keys deep a tag is looked for.
+const TAG_DEPTH: usize = 3;
+/// How many properties of one branch are looked at below its top level.
+const NESTED_PROPERTIES: usize = 256;
+/// How many nodes are looked at for the values of one property.
+const LITERAL_NODES: usize = 256;
+
+/// The branches of an `anyOf` or `oneOf`.
+#[derive(Clone, Debug)]
+pub struct Union {
+    branches: Vec<NodeId>,
+    tag: OnceLock<Option<Box<Tag>>>,
+}
+
+/// The place in an object whose literal value best tells a union's branches apart.
+#[derive(Clone, Debug)]
+pub struct Tag {
+    /// The keys that lead to it.
+    pub path: Vec<Text>,
+    /// The literals that branches allow there, in the author's order.
+    pub literals: Vec<Value>,
+    /// The branches that take objects and allow any value there.
+    pub untagged: Vec<NodeId>,
+    /// The branches that take objects which lack it.
+    pub when_absent: Vec<NodeId>,
+    by_literal: HashMap<Value, Vec<NodeId>>,
+}
+
+impl Tag {
+    /// The branches that an object with `value` at the tag may satisfy, in their order.
+    pub fn select(&self, value: &Value) -> &[NodeId] {
+        self.by_literal.get(value).unwrap_or(&self.untagged)
+    }
+}
+
+impl Union {
+    /// The tag, if the object branches differ by a literal. `graph` must be the union's own.
+    pub fn tag(&self, graph: &Graph) -> Option<&Tag> {
+        self.tag.get_or_init(|| find_tag(graph, &self.branches).map(Box::new)).as_deref()
+    }
+
+    /// The branches, to change.
+    pub fn branches_mut(&mut self) -> &mut Vec<NodeId> {
+        self.tag.take();
+        &mut self.branches
+    }
+}
+
+impl From<Vec<NodeId>> for Union {
+    fn from(branches: Vec<NodeId>) -> Self {
+        Self { branches, tag: OnceLock::new() }
+    }
+}
+
+impl Deref for Union {
+    type Target = [NodeId];
+
+    fn deref(&self) -> &[NodeId] {
+        &self.branches
+    }
+}
+
+impl Graph {
+    /// A list that holds every value of `id`, if its literals give one. Other rules may exclude some.
+    pub fn literals(&self, id: NodeId) -> Option<Vec<Value>> {
+        self.literals_within(id, &mut { LITERAL_NODES })
+    }
+
+    fn literals_within(&self, id: NodeId, budget: &mut usize) -> Option<Vec<Value>> {
+        *budget = budget.checked_sub(1)?;
+        let node = &self[id];
+        if let Some(values) = &node.values {
+            return Some(values.to_vec());
+        }
+        if Types::NULL.contains(node.types) {
+            return Some(node.types.overlaps(Types::NULL).then_some(Value::Null).into_iter().collect());
+        }
+        let logic = node.logic.as_deref()?;
+        logic.conjuncts().find_map(|part| self.literals_within(part, budget)).or_else(|| {
+            logic.unions().find_map(|union| {
+                let lists = union.iter().map(|&branch| self.literals_within(branch, budget));
+                Some(lists.collect::<Option<Vec<_>>>()?.concat())
+            })
+        })
+    }
+}
+
+/// What one branch says about one place.
+struct Claim {
+    values: Vec<Value>,
+    required: bool,
+}
+
+type Claims = Vec<(Vec<Text>, Claim)>;
+
+fn claims_of(graph: &Graph, branch: NodeId) -> Claims {
+    let mut claims = Claims::new();
+    let mut places = vec![(branch, Vec::new(), true)];
+    let (mut next, mut nested) = (0, 0);
+    while let Some((id, path, required)) = places.get(next).cloned() {
+        let parts = graph.conjuncts(id);
+        let objects = parts.iter().filter_map(|&part| graph[part].object.as_deref());
+        for (key, property) in objects.flat_map(|rules| rules.properties.entries()) {
+            nested += usize::from(next > 0);
+            if nested > NESTED_PROPERTIES {
+                return claims;
+            }
+            let required = required && property.required;
+            let path = || path.iter().chain([key]).cloned().collect::<Vec<_>>();
+            let kinds = graph.kinds(property.node);
+            if kinds == Types::OBJECT {
+                places.extend(
+                    Some(path()).filter(|it| it.len() < TAG_DEPTH).map(|it| (property.node, it, required)),
+                );
+            } else if !kinds.overlaps(Types::OBJECT | Types::ARRAY) {
+                claims
+                    .extend(graph.literals(property.node).map(|values| (path(), Claim { values, required })));
+            }
+        }
+        next += 1;
+    }
+    claims
+}
+
+fn find_tag(graph: &Graph, branches: &[NodeId]) -> Option<Tag> {
+    let objects: Vec<_> =
+        branches.iter().copied().filter(|&id| graph.kinds(id).overlaps(Types::OBJECT)).collect();
+    if objects.len() < 2 {
+        return None;
+    }
+    let mut order = Vec::new();
+    let mut places: HashMap<Vec<Text>, HashMap<usize, Claim>> = HashMap::new();
+    for (position, &branch) in objects.iter().enumerate() {
+        for (path, claim) in claims_of(graph, branch) {
+            let place = places.entry(path).or_insert_with_key(|path| {
+                order.push(path.clone());
+                HashMap::new()
+            });
+            place.entry(position).or_insert(claim);
+        }
+    }
+    // The best place leaves the fewest branches for its most shared literal, then has the most literals.
+    let rank = |path: &Vec<Text>| {
+        let mut shares: HashMap<&Value, usize> = HashMap::new();
+        for claim in places[path].values() {
+            claim
+                .values
+                .iter()
+                .collect::<HashSet<_>>()
+                .into_iter()
+                .for_each(|it| *shares.entry(it).or_default() += 1);
+        }
+        let untagged = objects.len() - places[path].len();
+        let differs = places[path].len() > 1 && shares.values().any(|&share| share < places[path].len());
+        differs.then(|| (untagged + shares.values().max().unwrap_or(&0), std::cmp::Reverse(shares.len())))
+    };
+    let (_, path) =
+        order.into_iter().filter_map(|path| Some((rank(&path)?, path))).min_by_key(|(rank, _)| *rank)?;
+    let claims = places.remove(&path)?;
+    Some(tabulate(path, &objects, &claims))
+}
+
+fn tabulate(path: Vec<Text>, objects: &[NodeId], claims: &HashMap<usize, Claim>) -> Tag {
+    let (literals, untagged, when_absent) = (Vec::new(), Vec::new(), Vec::new());
+    let mut tag = Tag { path, literals, untagged, when_absent, by_literal: HashMap::new() };
+    for (position, &branch) in objects.iter().enumerate() {
+        let claim = claims.get(&position);
+        if !claim.is_some_and(|claim| claim.required) {
+            tag.when_absent.push(branch);
+        }
+        let Some(claim) = claim else {
+            tag.untagged.push(branch);
+            tag.by_literal.values_mut().for_each(|selected| selected.push(branch));
+            continue;
+        };
+        let mut seen = HashSet::new();
+        for value in claim.values.iter().filter(|&value| seen.insert(value)) {
+            let selected = tag.by_literal.entry(value.clone()).or_insert_with(|| {
+                tag.literals.push(value.clone());
+                tag.untagged.clone()
+            });
+            selected.push(branch);
+        }
+    }
+    tag
+}

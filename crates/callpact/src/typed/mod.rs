@@ -1,0 +1,1 @@
+//! Parsing straight into Rust types.

@@ -1,0 +1,1 @@
+//! Provider encodings, and the way back.
