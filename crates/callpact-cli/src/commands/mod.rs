@@ -1,0 +1,27 @@
+//! The commands, one a file.
+//!
+//! A command's module has an `Args`, whose doc comment is its help and whose `after_help` gives an
+//! example, and a `run(args, out)`.
+
+mod completions;
+
+use crate::failure::{Exit, Failure};
+use crate::output::Output;
+
+macro_rules! commands {
+    ($($name:ident => $module:ident,)*) => {
+        #[derive(clap::Subcommand)]
+        pub(crate) enum Command { $($name(Box<$module::Args>),)* }
+
+        impl Command {
+            pub(crate) fn run(self, out: &mut Output) -> Result<Exit, Failure> {
+                match self { $(Self::$name(args) => $module::run(*args, out),)* }
+            }
+        }
+    };
+}
+
+// In the order of `callpact --help`.
+commands! {
+    Completions => completions,
+}

@@ -1,0 +1,56 @@
+//! The `callpact` command, as a function: arguments, files and printing only.
+
+mod commands;
+mod escape;
+mod failure;
+mod input;
+mod lines;
+mod output;
+mod place;
+mod progress;
+mod replace;
+mod table;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+use crate::failure::Exit;
+use crate::output::Output;
+
+/// The contract layer between a language model and the code that acts on its output.
+#[derive(Parser)]
+#[command(name = "callpact", bin_name = "callpact", version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+const EXIT_STATUS: &str = "\
+Exit status:
+  0  accepted, or nothing wrong
+  1  refused, or a check failed
+  2  bad usage, a bad schema, or a file that cannot be read or written";
+
+/// Runs the command line `args`, which leaves out the program's name, and gives the exit status.
+///
+/// It uses the process's standard streams and never ends the process.
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    let args = std::iter::once("callpact".into()).chain(args.into_iter().map(Into::into));
+    let exit = match Cli::try_parse_from(args) {
+        Ok(Cli { command, json }) => {
+            let mut out = Output::new(json);
+            let result = command.run(&mut out);
+            let written = out.finish();
+            result.and_then(|exit| written.map(|()| exit)).unwrap_or_else(|failure| failure.report())
+        }
+        Err(error) => {
+            _ = error.print();
+            if error.use_stderr() { Exit::Usage } else { Exit::Ok }
+        }
+    };
+    exit as u8
+}

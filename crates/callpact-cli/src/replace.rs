@@ -1,0 +1,66 @@
+//! Replacing a file only once its new content is whole.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+use crate::failure::Failure;
+
+/// Replaces the file at `path` with `text`, or leaves it as it was.
+pub(crate) fn write_file(path: &Path, text: &str) -> Result<(), Failure> {
+    let mut replacement = Replacement::begin(path)?;
+    replacement.write(text)?;
+    replacement.commit()
+}
+
+/// The new content of a file. Dropped before [`commit`](Self::commit), it leaves the file as it was.
+pub(crate) struct Replacement {
+    path: PathBuf,
+    file: BufWriter<File>,
+    /// The temporary file and the name it takes. A device or pipe has none: it is written directly.
+    rename: Option<(TempPath, PathBuf)>,
+}
+
+impl Replacement {
+    /// Starts the new content beside the file, keeping its permissions and any link to it.
+    pub(crate) fn begin(path: &Path) -> Result<Self, Failure> {
+        let (file, rename) = Self::open(path).map_err(|error| Failure::io("write", path, &error))?;
+        Ok(Self { path: path.into(), file: BufWriter::new(file), rename })
+    }
+
+    fn open(path: &Path) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
+        let old = fs::metadata(path).ok();
+        let target = match &old {
+            Some(old) if !old.is_file() => return Ok((File::options().write(true).open(path)?, None)),
+            Some(old) if old.permissions().readonly() => return Err(io::ErrorKind::PermissionDenied.into()),
+            Some(_) => fs::canonicalize(path)?,
+            None => std::path::absolute(path)?,
+        };
+        let folder = target.parent().unwrap_or(&target);
+        let temporary =
+            tempfile::Builder::new().prefix(".callpact-").make_in(folder, |at| File::create_new(at))?;
+        let (file, name) = temporary.into_parts();
+        if let Some(old) = old {
+            file.set_permissions(old.permissions())?;
+        }
+        Ok((file, Some((name, target))))
+    }
+
+    pub(crate) fn write(&mut self, text: &str) -> Result<(), Failure> {
+        self.file.write_all(text.as_bytes()).map_err(|error| Failure::io("write", &self.path, &error))
+    }
+
+    /// Puts the new content in the file's place.
+    pub(crate) fn commit(self) -> Result<(), Failure> {
+        let Self { path, mut file, rename } = self;
+        let committed = file.flush().and_then(|()| {
+            let Some((name, target)) = rename else { return Ok(()) };
+            file.get_ref().sync_all()?;
+            drop(file);
+            name.persist(target).map_err(|error| error.error)
+        });
+        committed.map_err(|error| Failure::io("write", path, &error))
+    }
+}

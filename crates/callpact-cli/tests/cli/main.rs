@@ -1,0 +1,4 @@
+//! The `callpact` binary, run as a user runs it. There is a module for each command.
+
+mod help;
+mod support;
