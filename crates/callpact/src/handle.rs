@@ -1,9 +1,10 @@
 //! The handle on a schema, and exact validation.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::check::{Input, Run};
 use crate::json::{Value, utf8};
+use crate::repair::Plan;
 use crate::schema::{Builder, Graph, NodeId};
 use crate::{Accepted, Limits, Outcome, Refusal};
 
@@ -17,6 +18,7 @@ pub struct Schema {
 #[derive(Debug)]
 struct Shared {
     graph: Graph,
+    plan: OnceLock<Plan>,
 }
 
 /// What the single pass must show about text to call it clean.
@@ -32,7 +34,7 @@ pub(crate) enum Clean {
 
 impl From<Graph> for Schema {
     fn from(graph: Graph) -> Self {
-        Self { shared: Arc::new(Shared { graph }), limits: Limits::default() }
+        Self { shared: Arc::new(Shared { graph, plan: OnceLock::new() }), limits: Limits::default() }
     }
 }
 
@@ -41,6 +43,11 @@ impl Schema {
     #[inline]
     pub fn graph(&self) -> &Graph {
         &self.shared.graph
+    }
+
+    /// What `parse` needs for input that is not clean, worked out on first use.
+    pub(crate) fn plan(&self) -> &Plan {
+        self.shared.plan.get_or_init(|| Plan::new(self.graph()))
     }
 
     /// The limits on input.

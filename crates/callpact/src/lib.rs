@@ -21,4 +21,5 @@ pub use handle::Schema;
 pub use json::{Path, Value};
 pub use limits::Limits;
 pub use outcome::{Accepted, Outcome, Refusal};
+pub use repair::{ParseOptions, Repair, RepairCode, Unknown};
 pub use schema::SchemaError;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use crate::check::Error;
-use crate::json::{MAX_DEPTH, SyntaxError, Value, write_minified};
+use crate::json::{MAX_DEPTH, SyntaxError, Value, write_minified, write_string};
 use crate::repair::Repair;
 
 /// The value that a model meant, or the reasons why its output cannot be used.
@@ -73,6 +73,21 @@ impl<'a> Accepted<'a> {
         &self.repairs
     }
 
+    /// One line that tells the model which keys were dropped, to send with the tool's result.
+    pub fn notice(&self) -> Option<String> {
+        crate::repair::notice(&self.repairs)
+    }
+
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        let repairs: Value = self.repairs.iter().map(Repair::to_json).collect();
+        let mut json = crate::object! { "ok" => true, "value" => self.value().clone(), "repairs" => repairs };
+        json.as_object_mut()
+            .into_iter()
+            .for_each(|it| it.extend(self.notice().map(|it| ("notice", it.into()))));
+        json
+    }
+
     /// Appends the value as compact JSON.
     pub fn write_value(&self, out: &mut String) {
         match (self.value.get(), self.source) {
@@ -87,6 +102,10 @@ impl<'a> Accepted<'a> {
         self.write_value(out);
         out.push_str(r#","repairs":"#);
         self.repairs.iter().map(Repair::to_json).collect::<Value>().write(out);
+        if let Some(notice) = self.notice() {
+            out.push_str(r#","notice":"#);
+            write_string(&notice, out);
+        }
         out.push('}');
     }
 }

@@ -1,18 +1,18 @@
 //! One fault in a value, as data.
 
-use std::fmt;
-
 use crate::json::{Path, SyntaxError, SyntaxErrorKind, Text, Value};
 use crate::schema::{NodeId, Wording};
 
+/// Defines an enum of codes, each with a stable name.
 macro_rules! codes {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
-        /// The kind of a fault. The names that [`as_str`](Self::as_str) gives are stable.
+    ($(#[$about:meta])* $enum:ident: $($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        $(#[$about])*
+        /// The names that [`as_str`](Self::as_str) gives are stable.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[non_exhaustive]
-        pub enum Code { $($(#[$doc])* $variant,)* }
+        pub enum $enum { $($(#[$doc])* $variant,)* }
 
-        impl Code {
+        impl $enum {
             /// Every code.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
@@ -21,10 +21,19 @@ macro_rules! codes {
                 match self { $(Self::$variant => $name,)* }
             }
         }
+
+        impl std::fmt::Display for $enum {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
     };
 }
+pub(crate) use codes;
 
 codes! {
+    /// The kind of a fault.
+    Code:
     /// A required key is absent.
     Required = "required",
     /// A key is not declared, and cannot be dropped.
@@ -65,12 +74,20 @@ codes! {
     Encoding = "encoding",
     /// A limit on size, nesting or work was reached.
     Limit = "limit",
-}
-
-impl fmt::Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
+    /// The output has more than one reading.
+    Ambiguous = "ambiguous",
+    /// The provider filtered the output, or found it malformed.
+    Stopped = "stopped",
+    /// The text holds no value.
+    NoValue = "no_value",
+    /// A destructive call stands inside prose, which may say not to run it.
+    Prose = "prose",
+    /// Nothing that the model sent would be left of an object.
+    Emptied = "emptied",
+    /// The arguments are wrapped in a call of another tool.
+    WrongTool = "wrong_tool",
+    /// The output repeats the schema instead of giving a value.
+    SchemaEcho = "schema_echo",
 }
 
 /// One fault in a value. It displays as its [`message`](Self::message).

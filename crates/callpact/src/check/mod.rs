@@ -12,6 +12,7 @@ mod run;
 mod scalar;
 mod union;
 
+pub(crate) use error::codes;
 pub use error::{Code, Error};
 pub use input::{Input, View};
 pub use phrase::{describe, list, show};

@@ -1,26 +1,17 @@
 //! Reading a model's output: repairing what has one reading, and refusing the rest.
 
-use crate::check::Error;
-use crate::json::{Path, Value};
+mod options;
+mod parse;
+mod plan;
+mod pool;
+mod record;
+mod stop;
+mod words;
 
-/// One change that `parse` made.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Repair {
-    /// The kind of change.
-    pub code: &'static str,
-    /// Where it was made.
-    pub path: Path,
-    /// What was there.
-    pub was: Value,
-}
-
-impl Repair {
-    /// The form that `--json` prints.
-    pub fn to_json(&self) -> Value {
-        crate::object! { "code" => self.code, "path" => self.path.to_json(), "was" => self.was.clone() }
-    }
-}
-
-pub(crate) fn feedback(errors: &[Error]) -> String {
-    errors.iter().map(Error::message).collect::<Vec<_>>().join("\n")
-}
+pub use options::{ParseOptions, Unknown};
+pub use parse::candidates;
+pub(crate) use plan::Plan;
+pub use pool::pool_intersections;
+pub use record::{Repair, RepairCode};
+pub use stop::check_stop;
+pub(crate) use words::{feedback, notice};

@@ -1,0 +1,85 @@
+//! The record of one change.
+
+use crate::json::{Path, Value};
+
+crate::check::codes! {
+    /// The kind of a repair.
+    RepairCode:
+    /// A byte order mark was skipped.
+    Bom = "bom",
+    /// A code fence around the value was removed.
+    Fence = "fence",
+    /// Prose or tags around the value were removed.
+    Prose = "prose",
+    /// A think-block was removed.
+    Think = "think",
+    /// A comma before a closing bracket was removed.
+    TrailingComma = "trailing_comma",
+    /// A comment was removed.
+    Comment = "comment",
+    /// A key had no quotes.
+    BareKey = "bare_key",
+    /// A string was in single or curly quotes.
+    Quotes = "quotes",
+    /// `True`, `False` or `None` was read as JSON's literal.
+    PythonLiteral = "python_literal",
+    /// A string held a raw control character.
+    ControlCharacter = "control_character",
+    /// A backslash that starts no escape was kept as a backslash.
+    InvalidEscape = "invalid_escape",
+    /// A bare quote between two letters was kept as part of its string.
+    InnerQuote = "inner_quote",
+    /// A key was given twice with the same value.
+    RepeatedKey = "repeated_key",
+    /// Empty text was read as `{}`.
+    EmptyText = "empty_text",
+    /// `{}` or an identical copy beside the value was removed.
+    JoinedValue = "joined_value",
+    /// One closing bracket too many was removed.
+    SurplusBracket = "surplus_bracket",
+    /// An object or array was sent as a string.
+    DecodedString = "decoded_string",
+    /// A number was sent as a string.
+    StringToNumber = "string_to_number",
+    /// A boolean was sent as a string.
+    StringToBoolean = "string_to_boolean",
+    /// A string was sent as a number.
+    NumberToString = "number_to_string",
+    /// An enum value differed from the declared one in case or separators.
+    EnumSpelling = "enum_spelling",
+    /// A key differed from the declared one in case or separators.
+    RenamedKey = "renamed_key",
+    /// A key was sent under a declared alias.
+    Alias = "alias",
+    /// `null`, `""` or `"null"` on an optional key was read as absent.
+    NullAsAbsent = "null_as_absent",
+    /// A lone value was put in an array.
+    WrappedInArray = "wrapped_in_array",
+    /// The arguments were taken out of a wrapper.
+    Unwrapped = "unwrapped",
+    /// A key such as `a[0].b` was read as a path.
+    FlattenedKey = "flattened_key",
+    /// An absent key got its default.
+    Default = "default",
+    /// An undeclared key was dropped.
+    DroppedKey = "dropped_key",
+}
+
+/// One change that `parse` made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Repair {
+    /// The kind of change.
+    pub code: RepairCode,
+    /// Where it was made, in the accepted value. A removed key's path ends in that key.
+    pub path: Path,
+    /// What was there: the value, the old name of a key, or the piece of text.
+    pub was: Value,
+}
+
+impl Repair {
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        let (code, was) = (self.code.as_str(), self.was.clone());
+        crate::object! { "code" => code, "path" => self.path.to_json(), "was" => was }
+    }
+}
