@@ -1,4 +1,5 @@
 //! The `callpact` binary, run as a user runs it. There is a module for each command.
 
+mod docs;
 mod help;
 mod support;
