@@ -1,1 +1,22 @@
-//! Schema files: JSON or YAML text, and the forms that it can hold.
+//! Schema files: JSON or YAML text, the form that it has, and the tools in it.
+//!
+//! ```
+//! use callpact::document::{Document, Syntax};
+//! use callpact::json_schema::Import;
+//!
+//! let document = Document::read("type: integer\nmaximum: ten\n", Syntax::of_file("days.yaml"))?;
+//! let error = document.schema(None, &Import::new()).unwrap_err();
+//! assert_eq!(error.to_string(), "at maximum: `maximum` must be a number");
+//! assert_eq!(document.line_of(document.locate_error(&error).start), 2);
+//! # Ok::<(), callpact::document::DocumentError>(())
+//! ```
+
+mod form;
+mod gemini;
+mod text;
+mod tool;
+mod yaml;
+
+pub use form::{Form, schema};
+pub use text::{Document, DocumentError, Syntax};
+pub use tool::Tool;

@@ -1,0 +1,106 @@
+//! Telling what a schema file holds.
+
+use super::Tool;
+use crate::json::{Path, Value};
+use crate::json_schema::{Import, Keyword, format};
+use crate::schema::Types;
+use crate::{Schema, SchemaError};
+
+const UNDER_DEF: &str = "if this is a definition, put it under `def`";
+
+/// What a schema file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// It has `def`.
+    Definition,
+    /// It has `contract`.
+    Contract,
+    /// It has `tools`, is a list, or is one tool.
+    Tools,
+    /// Anything else.
+    JsonSchema,
+}
+
+impl Form {
+    /// The form of a file, told from its top level.
+    pub fn of(document: &Value) -> Self {
+        if document.get("contract").is_some() {
+            Self::Contract
+        } else if document.get("def").is_some() {
+            Self::Definition
+        } else if super::tool::holds_tools(document) {
+            Self::Tools
+        } else {
+            Self::JsonSchema
+        }
+    }
+}
+
+/// The schema in a definition, a JSON Schema or a list of tools. `tool` picks a tool, and may be left
+/// out where there is only one. A contract is an error here: the contract crate reads those.
+///
+/// What looks like a definition without its `def`, and so would accept everything, is refused.
+pub fn schema(document: &Value, tool: Option<&str>, import: &Import) -> Result<Schema, SchemaError> {
+    match (Form::of(document), tool) {
+        (Form::Tools, _) => Tool::pick(&Tool::list(document)?, tool)?.schema(import),
+        (Form::Contract, _) => {
+            Err(SchemaError::new(Path::root(), "expected a schema, but this is a contract"))
+        }
+        (_, Some(name)) => {
+            let message =
+                format!("the tool {} was asked for, but this is one schema, not tools", Value::from(name));
+            Err(SchemaError::new(Path::root(), message))
+        }
+        (Form::Definition, None) => definition(document),
+        (Form::JsonSchema, None) => json_schema(document, import),
+    }
+}
+
+fn definition(_document: &Value) -> Result<Schema, SchemaError> {
+    Err(SchemaError::new(Path::root(), "definitions are not supported"))
+}
+
+fn json_schema(document: &Value, import: &Import) -> Result<Schema, SchemaError> {
+    let declared = document.get("$schema").is_some() || import.chosen_draft().is_some();
+    let refuse = |path: Path, message: &str| Err(SchemaError::new(path, message).with_hint(UNDER_DEF));
+    let members = match document {
+        Value::Object(members) if !declared && !members.is_empty() => members,
+        Value::String(_) => return refuse(Path::root(), "expected a schema, but this is only a string"),
+        _ => return Schema::from_json_schema_with(document, import),
+    };
+    let constrains = |(key, value): (&str, &Value)| match Keyword::named(key) {
+        Some(Keyword::Format) => value.as_str().and_then(format).is_some(),
+        keyword => keyword.is_some_and(Keyword::constrains),
+    };
+    if !members.iter().any(constrains) {
+        return refuse(
+            Path::root(),
+            "as JSON Schema this has no keyword that constrains, and would accept everything",
+        );
+    }
+    // In `{pattern: string, path: string}`, one field happens to have a keyword's name.
+    let is_field = |(key, value): &(&str, &Value)| {
+        Keyword::named(key).is_none()
+            && key.starts_with(char::is_alphabetic)
+            && !key.starts_with("x-")
+            && members.get("properties").is_none()
+            && value.as_str().is_some_and(|text| Types::named(text.trim_end_matches("[]")).is_some())
+    };
+    if let Some((key, _)) = members.iter().find(is_field) {
+        return refuse(Path::root().join(key), "this is not a keyword of JSON Schema, and would be ignored");
+    }
+    Schema::from_json_schema_with(document, import).map_err(|error| {
+        let at_type = error.path.first() == Some(&"type".into());
+        let at_expression = error.path.len() == 1
+            && members.get("type").is_none()
+            && document.at(&error.path).is_some_and(|it| it.as_str().is_some());
+        match &error.hint {
+            _ if !at_type && !at_expression || error.path.first() == Some(&"$ref".into()) => error,
+            Some(hint) => {
+                let both = format!("{hint} (or, {UNDER_DEF})");
+                error.with_hint(both)
+            }
+            None => error.with_hint(UNDER_DEF),
+        }
+    })
+}

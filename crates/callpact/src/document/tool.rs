@@ -1,0 +1,255 @@
+//! Tools, in the shapes of MCP, OpenAI, Anthropic, Gemini and Bedrock.
+
+use std::collections::HashSet;
+
+use super::gemini;
+use crate::json::{Object, Path, Text, Value};
+use crate::json_schema::Import;
+use crate::schema::Types;
+use crate::{Schema, SchemaError, object};
+
+/// Where a list of tools stands: a file, a request body, a JSON-RPC response, or a Bedrock request.
+const LISTS: [&[&str]; 4] =
+    [&["tools"], &["result", "tools"], &["toolConfig", "tools"], &["config", "tools"]];
+/// The keys under which an entry of the list has its tool.
+const WRAPPERS: [&str; 2] = ["function", "toolSpec"];
+/// The keys under which one entry of Gemini's list has several tools.
+const GROUPS: [&str; 2] = ["functionDeclarations", "function_declarations"];
+const INPUTS: [&str; 5] =
+    ["inputSchema", "input_schema", "parametersJsonSchema", "parameters_json_schema", "parameters"];
+const OUTPUTS: [&str; 5] =
+    ["outputSchema", "output_schema", "responseJsonSchema", "response_json_schema", "response"];
+/// How many names an error lists.
+const NAMES_SHOWN: usize = 12;
+
+/// A tool that a model can call, whichever provider's shape it was written in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tool {
+    /// Its name.
+    pub name: Text,
+    /// What it does.
+    pub description: Option<Text>,
+    /// JSON Schema for its arguments. A tool that gives none takes an object with no declared keys.
+    pub input_schema: Value,
+    /// JSON Schema for its result.
+    pub output_schema: Option<Value>,
+    /// MCP's `annotations`.
+    pub annotations: Object,
+    /// The tool as it was written.
+    pub original: Value,
+    /// Where its input schema is in the document that it was read from.
+    pub input_path: Path,
+    /// Where its output schema is there.
+    pub output_path: Path,
+}
+
+impl Tool {
+    /// A tool with only a name and JSON Schema for its arguments.
+    pub fn new(name: &str, input_schema: Value) -> Self {
+        Self {
+            name: name.into(),
+            description: None,
+            original: object! { "name" => name, "inputSchema" => input_schema.clone() },
+            input_schema,
+            output_schema: None,
+            annotations: Object::new(),
+            input_path: Path::root(),
+            output_path: Path::root(),
+        }
+    }
+
+    /// Reads one tool in any shape. Its schemas are not built until they are asked for.
+    pub fn from_json(tool: &Value) -> Result<Self, SchemaError> {
+        Self::read(tool, Path::root())
+    }
+
+    /// Reads the tools of a list, an object with `tools`, a `tools/list` response, or one tool.
+    ///
+    /// Two tools with one name are an error. For what is left out, see [`built_in`](Self::built_in).
+    pub fn list(document: &Value) -> Result<Vec<Self>, SchemaError> {
+        let mut names = HashSet::new();
+        let own = entries(document)?.into_iter().filter(|(entry, _)| !is_built_in(entry));
+        own.map(|(entry, path)| {
+            let tool = Self::read(entry, path.clone())?;
+            if !names.insert(tool.name.clone()) {
+                return Err(SchemaError::new(
+                    path,
+                    format!("two tools are named {}", Value::from(tool.name)),
+                ));
+            }
+            Ok(tool)
+        })
+        .collect()
+    }
+
+    /// The entries of a list that the provider defines and that have no schema, such as its web search.
+    pub fn built_in(document: &Value) -> Vec<&Value> {
+        entries(document)
+            .into_iter()
+            .flatten()
+            .map(|(entry, _)| entry)
+            .filter(|entry| is_built_in(entry))
+            .collect()
+    }
+
+    /// The tool called `name`, or the only one if no name is given.
+    pub fn pick<'t>(tools: &'t [Self], name: Option<&str>) -> Result<&'t Self, SchemaError> {
+        let found = match (name, tools) {
+            (None, [only]) => Some(only),
+            _ => tools.iter().find(|tool| Some(tool.name.as_str()) == name),
+        };
+        found.ok_or_else(|| {
+            let mut names: Vec<_> = tools.iter().map(|tool| &tool.name).collect();
+            let message = match name {
+                _ if tools.is_empty() => return SchemaError::new(Path::root(), "the list has no tools"),
+                Some(name) => {
+                    names.sort_by_cached_key(|known| strsim::osa_distance(known, name));
+                    format!("no tool is named {}", Value::from(name))
+                }
+                None => format!("there are {} tools, and none was named", tools.len()),
+            };
+            let shown: Vec<_> =
+                names.iter().take(NAMES_SHOWN).map(|name| Value::from(name.as_str()).to_string()).collect();
+            let more = if names.len() > NAMES_SHOWN { ", ..." } else { "" };
+            SchemaError::new(Path::root(), message)
+                .with_hint(format!("pick one of {}{more}", shown.join(", ")))
+        })
+    }
+
+    /// Builds the schema of its arguments. An error's path counts from the top of the tool's document.
+    pub fn schema(&self, import: &Import) -> Result<Schema, SchemaError> {
+        Schema::from_json_schema_with(&self.input_schema, import)
+            .map_err(|error| error.inside(&self.input_path))
+    }
+
+    /// Builds the schema of its result, if it has one.
+    pub fn result_schema(&self, import: &Import) -> Result<Option<Schema>, SchemaError> {
+        let built = self.output_schema.as_ref().map(|output| Schema::from_json_schema_with(output, import));
+        built.transpose().map_err(|error| error.inside(&self.output_path))
+    }
+
+    /// Whether its annotations say `destructiveHint: true`.
+    pub fn is_destructive(&self) -> bool {
+        self.annotations.get("destructiveHint") == Some(&Value::Bool(true))
+    }
+
+    /// The tool in MCP's shape.
+    pub fn to_json(&self) -> Value {
+        let members = [
+            ("name", Some(self.name.clone().into())),
+            ("description", self.description.clone().map(Value::from)),
+            ("inputSchema", Some(self.input_schema.clone())),
+            ("outputSchema", self.output_schema.clone()),
+            ("annotations", (!self.annotations.is_empty()).then(|| self.annotations.clone().into())),
+        ];
+        Value::Object(members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
+    }
+
+    fn read(entry: &Value, mut path: Path) -> Result<Self, SchemaError> {
+        let mut body = entry;
+        if let Some((key, inner)) = first_of(entry, &WRAPPERS) {
+            path.push(key);
+            body = inner;
+        }
+        let Some(name) = body["name"].as_str().filter(|name| !name.is_empty()) else {
+            return Err(SchemaError::new(path, "expected a tool: an object with a `name`"));
+        };
+        let is_gemini = path.iter().any(|step| GROUPS.iter().any(|&group| *step == group.into()));
+        let schema = |keys| {
+            let (key, schema) = first_of(body, keys)?;
+            let own_spelling =
+                matches!(key, "parameters" | "response") && (is_gemini || gemini::has_capital_type(schema));
+            Some(match schema.as_object().map(Object::entries) {
+                Some([(only, inner)]) if only == "json" => (inner.clone(), path.join(key).join("json")),
+                _ if own_spelling => (gemini::to_json_schema(schema), path.join(key)),
+                _ => (schema.clone(), path.join(key)),
+            })
+        };
+        let (input_schema, input_path) = match (schema(&INPUTS), misplaced_schema(body)) {
+            (Some(found), _) => found,
+            (None, None) => (object! { "type" => "object", "properties" => object! {} }, path.clone()),
+            (None, Some(key)) => {
+                let error =
+                    SchemaError::new(path.join(key), "the tool's schema would be ignored under this key");
+                return Err(error.with_hint("put it under `inputSchema`, `input_schema` or `parameters`"));
+            }
+        };
+        let (output_schema, output_path) = schema(&OUTPUTS).unzip();
+        Ok(Self {
+            name: name.into(),
+            description: body["description"].as_str().map(Text::from),
+            input_schema,
+            output_schema,
+            annotations: body["annotations"].as_object().cloned().unwrap_or_default(),
+            original: entry.clone(),
+            input_path,
+            output_path: output_path.unwrap_or(path),
+        })
+    }
+}
+
+fn first_of<'v>(value: &'v Value, keys: &[&'static str]) -> Option<(&'static str, &'v Value)> {
+    keys.iter().find_map(|&key| Some((key, value.get(key).filter(|found| !found.is_null())?)))
+}
+
+/// A key that holds what looks like the arguments' schema, in a tool that has none in a known place.
+fn misplaced_schema(tool: &Value) -> Option<&str> {
+    let looks_like = |key: &str, value: &Value| {
+        !OUTPUTS.contains(&key) && (key == "properties" || value.get("properties").is_some())
+    };
+    tool.as_object()?.iter().find(|(key, value)| looks_like(key, value)).map(|(key, _)| key)
+}
+
+fn list_in(document: &Value) -> Option<(&Value, Path)> {
+    LISTS.iter().find_map(|keys| {
+        let list = keys.iter().try_fold(document, |value, key| value.get(key))?;
+        Some((list, keys.iter().copied().collect()))
+    })
+}
+
+pub(super) fn holds_tools(document: &Value) -> bool {
+    let has_object = |keys| first_of(document, keys).is_some_and(|(_, value)| value.as_object().is_some());
+    document.as_array().is_some()
+        || list_in(document).is_some()
+        || first_of(document, &GROUPS).is_some()
+        || first_of(document, &WRAPPERS).is_some_and(|(_, tool)| tool.get("name").is_some())
+        || document.get("name").is_some()
+            && (has_object(&INPUTS) || document["type"].as_str() == Some("function"))
+}
+
+/// Each entry of the document's list with its path, and Gemini's groups opened.
+fn entries(document: &Value) -> Result<Vec<(&Value, Path)>, SchemaError> {
+    let outer = match list_in(document) {
+        Some((list, path)) => items(list, &path)?,
+        None if document.as_array().is_some() => items(document, &Path::root())?,
+        None => vec![(document, Path::root())],
+    };
+    let mut found = Vec::new();
+    for (entry, path) in outer {
+        match first_of(entry, &GROUPS) {
+            Some((key, group)) => found.extend(items(group, &path.join(key))?),
+            None => found.push((entry, path)),
+        }
+    }
+    Ok(found)
+}
+
+fn items<'v>(list: &'v Value, path: &Path) -> Result<Vec<(&'v Value, Path)>, SchemaError> {
+    let items = list.as_array().ok_or_else(|| SchemaError::new(path.clone(), "expected a list of tools"))?;
+    Ok(items.iter().enumerate().map(|(index, item)| (item, path.join(index))).collect())
+}
+
+fn is_built_in(entry: &Value) -> bool {
+    let Some(members) = entry.as_object() else { return false };
+    if first_of(entry, &INPUTS).or_else(|| first_of(entry, &WRAPPERS)).is_some() {
+        return false;
+    }
+    match entry["type"].as_str() {
+        Some(kind) => kind != "function" && Types::named(kind).is_none(),
+        // Gemini's `{"googleSearch": {}}` and Bedrock's `{"cachePoint": {...}}`.
+        None => {
+            matches!(members.entries(), [(_, Value::Object(settings))] if misplaced_schema(entry).is_none() && !settings.contains_key("name"))
+        }
+    }
+}
