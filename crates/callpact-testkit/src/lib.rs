@@ -1,5 +1,6 @@
 //! Test material and a timing harness for callpact's own tests and benchmarks.
 
+pub mod generate;
 mod material;
 mod race;
 

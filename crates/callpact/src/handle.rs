@@ -3,6 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::check::{Input, Run};
+pub(crate) use crate::compiled::Clean;
+use crate::compiled::Programs;
 use crate::json::{Value, utf8};
 use crate::repair::Plan;
 use crate::schema::{Builder, Graph, NodeId};
@@ -18,23 +20,14 @@ pub struct Schema {
 #[derive(Debug)]
 struct Shared {
     graph: Graph,
+    programs: Programs,
     plan: OnceLock<Plan>,
-}
-
-/// What the single pass must show about text to call it clean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Clean {
-    /// It is valid, and the output equals the input.
-    Valid,
-    /// It is that, and has no undeclared key that `parse` might act on.
-    Fitting,
-    /// It is that, and lacks no key that has a JSON Schema `default`.
-    FittingWithDefaults,
 }
 
 impl From<Graph> for Schema {
     fn from(graph: Graph) -> Self {
-        Self { shared: Arc::new(Shared { graph, plan: OnceLock::new() }), limits: Limits::default() }
+        let shared = Shared { graph, programs: Programs::default(), plan: OnceLock::new() };
+        Self { shared: Arc::new(shared), limits: Limits::default() }
     }
 }
 
@@ -79,11 +72,17 @@ impl Schema {
     fn validate_bytes<'a>(&self, json: &'a [u8]) -> Outcome<'a> {
         self.limits.admit(json.len())?;
         let text = utf8(json)?;
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        if self.is_clean(text, Clean::Valid) {
-            return Ok(Accepted::clean(text));
+        if self.is_clean(text, Clean::Valid) { Ok(Accepted::clean(text)) } else { self.interpret(text) }
+    }
+
+    #[inline(never)]
+    fn interpret<'a>(&self, marked: &'a str) -> Outcome<'a> {
+        let text = marked.strip_prefix('\u{feff}').unwrap_or(marked);
+        let program = self.shared.programs.ready(Clean::Valid);
+        if let Some(errors) = program.and_then(|program| program.errors(self.graph(), text, &self.limits)) {
+            return Err(Refusal::new(errors));
         }
-        let value = Value::read(utf8(json)?, self.limits.depth())?;
+        let value = Value::read(marked, self.limits.depth())?;
         Ok(match self.check(&value)? {
             Some(output) => Accepted::new(output, Vec::new()),
             None => Accepted::clean_with(text, value),
@@ -118,7 +117,8 @@ impl Schema {
     /// The fast path: true only if `text` is strict JSON within the nesting limit, repeats no key and
     /// is `clean`. False says nothing: ask the interpreter.
     #[inline]
-    pub(crate) fn is_clean(&self, _text: &str, _clean: Clean) -> bool {
-        false
+    pub(crate) fn is_clean(&self, text: &str, clean: Clean) -> bool {
+        let program = self.shared.programs.for_run(self.graph(), clean, text.len());
+        program.is_some_and(|program| program.passes(self.graph(), text, &self.limits))
     }
 }

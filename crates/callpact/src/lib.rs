@@ -3,6 +3,7 @@
 //! A call is never lost in silence, and never run on a guess.
 
 pub mod check;
+mod compiled;
 pub mod define;
 pub mod document;
 mod handle;

@@ -11,6 +11,13 @@ pub trait Input: Clone {
     /// The top level of the value.
     fn view(&self) -> View<'_, Self>;
 
+    /// Whether this stands in for a value that has already passed the one node that applies to it.
+    #[doc(hidden)]
+    #[inline]
+    fn is_proven(&self) -> bool {
+        false
+    }
+
     /// A default, a key, or the output of a converting keyword.
     fn from_value(value: Value) -> Self;
 

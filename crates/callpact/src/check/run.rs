@@ -195,6 +195,9 @@ impl<'g, I: Input> Run<'g, I> {
 
     #[inline]
     pub(super) fn node(&mut self, id: NodeId, input: &I, at: &Place, seen: Seen) -> Outcome<I> {
+        if input.is_proven() {
+            return Ok(None);
+        }
         let node = &self.graph[id];
         let before = self.errors.len();
         let outcome =

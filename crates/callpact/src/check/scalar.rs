@@ -68,8 +68,7 @@ impl<I: Input> Run<'_, I> {
         at: &Place,
     ) -> Result<(), Failed> {
         let mut all = Ok(());
-        // A code point takes one to four bytes, which often settles the length without counting.
-        if !(rules.length.contains(text.len()) && rules.length.contains(text.len().div_ceil(4))) {
+        if !rules.allows_length(text) {
             let length = self.length(id, rules.length, text.chars().count(), at);
             self.go_on(&mut all, length)?;
         }

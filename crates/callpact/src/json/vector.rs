@@ -52,23 +52,39 @@ mod x86 {
     use std::arch::x86_64::*;
 
     #[inline(always)]
+    fn specials(chunk: &[u8; 16]) -> u32 {
+        // SAFETY: every x86-64 processor has SSE2, and `chunk` holds the 16 bytes loaded.
+        unsafe {
+            let block = _mm_loadu_si128(chunk.as_ptr().cast());
+            // Flipping bit 1 swaps the quote with the space, and keeps controls below both.
+            let flipped = _mm_xor_si128(block, _mm_set1_epi8(2));
+            let low = _mm_cmpeq_epi8(_mm_min_epu8(flipped, _mm_set1_epi8(0x20)), flipped);
+            let backslash = _mm_cmpeq_epi8(block, _mm_set1_epi8(b'\\' as i8));
+            _mm_movemask_epi8(_mm_or_si128(low, backslash)) as u32
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn next_special(bytes: &[u8], mut at: usize) -> usize {
-        while let Some(chunk) = bytes.get(at..at + 16) {
-            // SAFETY: every x86-64 processor has SSE2, and `chunk` holds the 16 bytes loaded.
-            let found = unsafe {
-                let block = _mm_loadu_si128(chunk.as_ptr().cast());
-                // Flipping bit 1 swaps the quote with the space, and keeps controls below both.
-                let flipped = _mm_xor_si128(block, _mm_set1_epi8(2));
-                let low = _mm_cmpeq_epi8(_mm_min_epu8(flipped, _mm_set1_epi8(0x20)), flipped);
-                let backslash = _mm_cmpeq_epi8(block, _mm_set1_epi8(b'\\' as i8));
-                _mm_movemask_epi8(_mm_or_si128(low, backslash))
-            };
+        while let Some(chunk) = bytes.get(at..at + 16).and_then(<[u8]>::first_chunk) {
+            let found = specials(chunk);
             if found != 0 {
                 return at + found.trailing_zeros() as usize;
             }
             at += 16;
         }
-        super::portable::next_special(bytes, at)
+        last_special(bytes, at)
+    }
+
+    /// [`next_special`] within the last 15 bytes.
+    #[inline(never)]
+    fn last_special(bytes: &[u8], at: usize) -> usize {
+        match (bytes.last_chunk(), bytes.len().checked_sub(at)) {
+            (Some(last), Some(left)) => {
+                at + ((specials(last) | 1 << 16) >> (16 - left)).trailing_zeros() as usize
+            }
+            _ => super::portable::next_special(bytes, at),
+        }
     }
 
     #[target_feature(enable = "avx2")]

@@ -1,6 +1,6 @@
 //! The rules that a node can have for each JSON type.
 
-use super::{Fill, NodeId, Pattern};
+use super::{Fill, NodeId, OverBudget, Pattern};
 use crate::json::{Map, Number, Text};
 
 /// One end of a range of numbers.
@@ -107,6 +107,28 @@ pub struct StringRules {
     pub patterns: Vec<Pattern>,
     /// Tests that must each pass.
     pub formats: Vec<&'static Format>,
+}
+
+impl StringRules {
+    /// Whether the length of `text` is allowed.
+    #[inline]
+    pub fn allows_length(&self, text: &str) -> bool {
+        // A code point takes one to four bytes, which often settles the length without counting.
+        self.length.contains(text.len()) && self.length.contains(text.len().div_ceil(4))
+            || self.length.contains(text.chars().count())
+    }
+
+    /// Whether `text` keeps every rule.
+    pub fn allows(&self, text: &str) -> Result<bool, OverBudget> {
+        if !self.allows_length(text) {
+            return Ok(false);
+        }
+        let mut matches = true;
+        for pattern in &self.patterns {
+            matches &= pattern.is_match(text)?;
+        }
+        Ok(matches && self.formats.iter().all(|format| (format.test)(text)))
+    }
 }
 
 /// One position at the start of a tuple.

@@ -1,0 +1,356 @@
+//! From a schema's graph to its program.
+
+use hashbrown::HashMap;
+
+use super::Clean;
+use super::program::{ANY_LIST, ANY_SHAPE, Compound, Kind, List, Named, Op, Program, Shape, Tagged};
+use super::word::{SCAN_LIMIT, Word};
+use crate::json::{Map, Number, Value};
+use crate::schema::{
+    ArrayRules, Graph, Logic, Node, NodeId, NumberRules, ObjectRules, Property, Types, Undeclared, Union,
+    with_stack,
+};
+
+/// Which objects may have keys that they do not declare, where they state no policy.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Leeway {
+    /// All: the check is exact, so that its failure can be relied on.
+    Everywhere,
+    /// The value itself, whose keys another part answers for, but nothing inside it.
+    Here,
+    Nowhere,
+}
+
+impl Leeway {
+    fn inside(self) -> Self {
+        if self == Self::Everywhere { self } else { Self::Nowhere }
+    }
+}
+
+/// A container's check is filled in after its position is known, which is what lets schemas recur.
+enum Pending<'g> {
+    List(u32, &'g ArrayRules, Leeway),
+    Shape(u32, &'g ObjectRules, Leeway),
+}
+
+struct Compiler<'g> {
+    graph: &'g Graph,
+    clean: Clean,
+    /// A callback must run once, so a schema that has one never interprets part of a value early.
+    has_steps: bool,
+    program: Program,
+    done: HashMap<(NodeId, Leeway), Op>,
+    pending: Vec<Pending<'g>>,
+}
+
+pub(super) fn compile(graph: &Graph, clean: Clean) -> Program {
+    let program = Program {
+        root: Op::Unsure,
+        converts: graph.converts(),
+        lists: vec![List::default()],
+        shapes: vec![Shape::default()],
+        words: Vec::new(),
+        by_kind: Vec::new(),
+        tagged: Vec::new(),
+        compounds: Vec::new(),
+        hasher: Default::default(),
+    };
+    let has_steps = graph.ids().any(|id| !graph[id].steps.is_empty());
+    let mut compiler =
+        Compiler { graph, clean, has_steps, program, done: HashMap::new(), pending: Vec::new() };
+    let leeway = if clean == Clean::Valid { Leeway::Everywhere } else { Leeway::Nowhere };
+    compiler.program.root = compiler.op(graph.root(), leeway);
+    while let Some(next) = compiler.pending.pop() {
+        match next {
+            Pending::List(at, rules, leeway) => {
+                compiler.program.lists[at as usize] = compiler.list(rules, leeway.inside());
+            }
+            Pending::Shape(at, rules, leeway) => {
+                compiler.program.shapes[at as usize] = compiler.shape(rules, leeway);
+            }
+        }
+    }
+    compiler.program
+}
+
+fn add<T>(table: &mut Vec<T>, entry: T) -> u32 {
+    table.push(entry);
+    table.len() as u32 - 1
+}
+
+fn types_of(kind: Kind) -> Types {
+    match kind {
+        Kind::Null => Types::NULL,
+        Kind::Boolean => Types::BOOLEAN,
+        Kind::Number => Types::NUMBER,
+        Kind::String => Types::STRING,
+        Kind::Array => Types::ARRAY,
+        Kind::Object => Types::OBJECT,
+    }
+}
+
+impl<'g> Compiler<'g> {
+    fn op(&mut self, id: NodeId, leeway: Leeway) -> Op {
+        if let Some(&op) = self.done.get(&(id, leeway)) {
+            return op;
+        }
+        let op = with_stack(|| self.node(id, leeway));
+        self.done.insert((id, leeway), op);
+        op
+    }
+
+    fn node(&mut self, id: NodeId, leeway: Leeway) -> Op {
+        let node = &self.graph[id];
+        if !node.steps.is_empty() {
+            return Op::Unsure;
+        }
+        if has_rare_keyword(node) {
+            // The interpreter knows nothing of undeclared keys, so it cannot vouch for objects.
+            let vouches = !self.has_steps && (leeway == Leeway::Everywhere || !self.may_hold_objects(id));
+            return if vouches { self.compound(Compound::Interpret(id)) } else { Op::Unsure };
+        }
+        let own = self.own_rules(id, leeway);
+        let Some(logic) = &node.logic else { return own };
+        let answers_for_keys = node.object.as_ref().is_some_and(|rules| {
+            !rules.properties.is_empty()
+                && matches!(rules.undeclared, Undeclared::Unstated | Undeclared::Closed | Undeclared::Reject)
+        });
+        let leeway = if answers_for_keys && leeway == Leeway::Nowhere { Leeway::Here } else { leeway };
+        let mut parts = self.logic(logic, leeway);
+        // A bare `type` beside a reference or a union often says nothing new.
+        let implied = |part: NodeId| node.types.contains(self.graph.kinds(part) & Types::JSON);
+        let redundant = !node.has_rules()
+            && (logic.conjuncts().any(implied) || logic.unions().any(|it| it.iter().copied().all(implied)));
+        if !redundant {
+            parts.insert(0, own);
+        }
+        self.all(parts)
+    }
+
+    fn may_hold_objects(&self, id: NodeId) -> bool {
+        let (graph, node) = (self.graph, &self.graph[id]);
+        let scalar = |child| !graph.kinds(child).overlaps(Types::OBJECT | Types::ARRAY);
+        node.object.is_some() || !node.children().into_iter().all(scalar)
+    }
+
+    fn logic(&mut self, logic: &'g Logic, leeway: Leeway) -> Vec<Op> {
+        let mut parts: Vec<_> = logic.conjuncts().map(|part| self.op(part, leeway)).collect();
+        parts.extend(logic.any_of.as_ref().map(|union| self.union(union, Self::any_of, leeway)));
+        parts.extend(logic.one_of.as_ref().map(|union| self.union(union, Self::one_of, leeway)));
+        if let Some(excluded) = logic.not {
+            let test = self.op(excluded, Leeway::Everywhere);
+            parts.push(self.compound(Compound::If { test, then: Op::Never, otherwise: Op::Any }));
+        }
+        if let Some(condition) = logic.condition {
+            let test = self.op(condition.test, Leeway::Everywhere);
+            let mut then = vec![self.op(condition.then, leeway)];
+            then.extend(Some(self.op(condition.test, leeway)).filter(|&fitting| fitting != test));
+            let (then, otherwise) = (self.all(then), self.op(condition.otherwise, leeway));
+            parts.push(self.compound(Compound::If { test, then, otherwise }));
+        }
+        parts
+    }
+
+    fn compound(&mut self, compound: Compound) -> Op {
+        Op::Compound(add(&mut self.program.compounds, compound))
+    }
+
+    fn all(&mut self, mut parts: Vec<Op>) -> Op {
+        parts.retain(|&part| part != Op::Any);
+        parts.dedup();
+        match parts[..] {
+            [] => Op::Any,
+            [only] => only,
+            _ => self.compound(Compound::All(parts)),
+        }
+    }
+
+    /// Each of `ops` must fail on a value that none of them is listed for.
+    fn by_kind(&mut self, ops: [Op; 6]) -> Op {
+        let mut live = ops.into_iter().filter(|&op| op != Op::Never);
+        let first = live.next().unwrap_or(Op::Never);
+        if live.all(|op| op == first) { first } else { Op::ByKind(add(&mut self.program.by_kind, ops)) }
+    }
+
+    fn own_rules(&mut self, id: NodeId, leeway: Leeway) -> Op {
+        let node = &self.graph[id];
+        if !node.has_rules() && node.types.contains(Types::JSON) {
+            return Op::Any;
+        }
+        if let Some(values) = &node.values {
+            let allowed = |value: &&Value| super::scalar::own_rules_allow(node, value) == Ok(true);
+            let strings = values.iter().take(SCAN_LIMIT).filter(allowed).filter_map(Value::as_str);
+            let words = add(&mut self.program.words, strings.map(Word::string).collect());
+            return Op::Literal { node: id, words };
+        }
+        let ops = Kind::ALL.map(|kind| match kind {
+            _ if !node.types.overlaps(types_of(kind)) => Op::Never,
+            Kind::Null => Op::Null,
+            Kind::Boolean => Op::Boolean,
+            Kind::Number => number(id, node),
+            Kind::String => string(id, node),
+            Kind::Array => node.array.as_deref().map_or(ANY_LIST, |rules| {
+                let at = add(&mut self.program.lists, List::default());
+                self.pending.push(Pending::List(at, rules, leeway));
+                let distinct = if rules.unique { self.compound(Compound::Distinct) } else { Op::Any };
+                self.all(vec![Op::List(at), distinct])
+            }),
+            Kind::Object => node.object.as_deref().map_or(ANY_SHAPE, |rules| {
+                let at = add(&mut self.program.shapes, Shape::default());
+                self.pending.push(Pending::Shape(at, rules, leeway));
+                Op::Shape(at)
+            }),
+        });
+        self.by_kind(ops)
+    }
+
+    fn any_of(&mut self, branches: &[NodeId], leeway: Leeway) -> Compound {
+        Compound::AnyOf(branches.iter().map(|&branch| self.op(branch, leeway)).collect())
+    }
+
+    fn one_of(&mut self, branches: &[NodeId], leeway: Leeway) -> Compound {
+        let checks = |&branch| (self.op(branch, Leeway::Everywhere), self.op(branch, leeway));
+        Compound::OneOf(branches.iter().map(checks).collect())
+    }
+
+    fn union(
+        &mut self,
+        union: &'g Union,
+        join: fn(&mut Self, &[NodeId], Leeway) -> Compound,
+        leeway: Leeway,
+    ) -> Op {
+        let graph = self.graph;
+        let choice = |this: &mut Self, branches: &[NodeId]| match branches {
+            [] => Op::Never,
+            [only] => this.op(*only, leeway),
+            _ => {
+                let compound = join(this, branches, leeway);
+                this.compound(compound)
+            }
+        };
+        let mut ops = Kind::ALL.map(|kind| {
+            let takes_kind = |&branch: &NodeId| graph.kinds(branch).overlaps(types_of(kind));
+            choice(self, &union.iter().copied().filter(takes_kind).collect::<Vec<_>>())
+        });
+        if let Some(tag) = union.tag(graph).filter(|tag| tag.path.len() == 1) {
+            let case = |value: &'g Value| Some((value.as_str()?, choice(self, tag.select(value))));
+            let by_value: Map<Op> = tag.literals.iter().filter_map(case).collect();
+            let cases =
+                by_value.iter().take(SCAN_LIMIT).map(|(text, &op)| (Word::string(text), op)).collect();
+            let otherwise = ops[Kind::Object as usize];
+            let tagged = Tagged { key: Word::key(&tag.path[0]), cases, by_value, otherwise };
+            ops[Kind::Object as usize] = Op::Tagged(add(&mut self.program.tagged, tagged));
+        }
+        self.by_kind(ops)
+    }
+
+    fn list(&mut self, rules: &ArrayRules, leeway: Leeway) -> List {
+        List {
+            prefix: rules.prefix.iter().map(|element| self.op(element.node, leeway)).collect(),
+            rest: rules.rest.map_or(Op::Any, |node| self.op(node, leeway)),
+            length: rules.length,
+            filled_below: rules.prefix.iter().rposition(|it| it.default.is_some()).map_or(0, |at| at + 1),
+        }
+    }
+
+    fn shape(&mut self, rules: &ObjectRules, leeway: Leeway) -> Shape {
+        let inside = leeway.inside();
+        let mut shape =
+            Shape { size: rules.size, undeclared: self.undeclared(rules, leeway), ..Shape::default() };
+        for (key, property) in rules.properties.iter() {
+            let wanted = property.required || self.is_filled(property);
+            shape.named.insert(key, Named { op: Some(self.op(property.node, inside)), wanted });
+        }
+        for key in rules.also_required.iter().filter(|key| !rules.properties.contains_key(key)) {
+            shape.named.insert(key.clone(), Named { op: None, wanted: true });
+        }
+        let bit = |position: usize| 1_u64.checked_shl(position.min(64) as u32).unwrap_or(0);
+        for position in rules.required().filter_map(|key| shape.named.position(key)) {
+            shape.required |= bit(position);
+        }
+        for (position, _) in shape.named.values().enumerate().filter(|(_, named)| named.wanted) {
+            shape.wanted |= bit(position);
+            shape.wanted_later += usize::from(position >= 64);
+        }
+        for rule in &rules.key_rules {
+            shape.key_rules.push((self.op(rule.key, Leeway::Everywhere), self.op(rule.value, inside)));
+        }
+        let any_string = |node: &Node| node.types.contains(Types::STRING) && !node.has_rules();
+        let trivial = |node: &Node| any_string(node) && node.logic.is_none() && node.steps.is_empty();
+        if let Some(names) = rules.names.filter(|&names| !trivial(&self.graph[names])) {
+            shape.names = self.op(names, Leeway::Everywhere);
+        }
+        if shape.key_rules.is_empty() && shape.names == Op::Any {
+            let field = |(key, named): (&str, &Named)| (Word::key(key), named.op.unwrap_or(shape.undeclared));
+            shape.fields = shape.named.iter().take(64).map(field).collect();
+        }
+        shape
+    }
+
+    fn is_filled(&self, property: &Property) -> bool {
+        let has_default = |id: NodeId| self.graph[id].notes.as_ref().is_some_and(|it| it.default.is_some());
+        property.default.is_some()
+            || self.clean == Clean::FittingWithDefaults
+                && self.graph.conjuncts(property.node).into_iter().any(has_default)
+    }
+
+    fn undeclared(&mut self, rules: &ObjectRules, leeway: Leeway) -> Op {
+        let names_a_key = !(rules.properties.is_empty() && rules.also_required.is_empty());
+        match rules.undeclared {
+            Undeclared::Unstated if leeway == Leeway::Nowhere && names_a_key => {
+                // A later branch of a union may fit, unless this one could have converted the value.
+                if self.program.converts { Op::Unsure } else { Op::Never }
+            }
+            Undeclared::Unstated | Undeclared::Keep => Op::Any,
+            Undeclared::Strip => Op::Unsure,
+            Undeclared::Closed | Undeclared::Reject => Op::Never,
+            Undeclared::Match(node) => self.op(node, leeway.inside()),
+        }
+    }
+}
+
+fn has_rare_keyword(node: &Node) -> bool {
+    let array = |it: &ArrayRules| !it.suffix.is_empty() || it.contains.is_some() || it.unevaluated.is_some();
+    let object = |it: &ObjectRules| {
+        it.unevaluated.is_some() || !it.dependent_required.is_empty() || !it.dependent_schemas.is_empty()
+    };
+    let container = |value: &Value| matches!(value, Value::Array(_) | Value::Object(_));
+    node.array.as_deref().is_some_and(array)
+        || node.object.as_deref().is_some_and(object)
+        || node.values.as_ref().is_some_and(|values| values.iter().any(container))
+}
+
+fn string(id: NodeId, node: &Node) -> Op {
+    let Some(rules) = &node.string else { return Op::Text { node: id, shortest: 0, longest: usize::MAX } };
+    if !(rules.patterns.is_empty() && rules.formats.is_empty()) {
+        return Op::RuledText(id);
+    }
+    // A code point takes one to four bytes.
+    let shortest = if rules.length.min <= 1 { rules.length.min } else { rules.length.min.saturating_mul(4) };
+    let size = |bytes: u64| usize::try_from(bytes).unwrap_or(usize::MAX);
+    Op::Text { node: id, shortest: size(shortest), longest: rules.length.max.map_or(usize::MAX, size) }
+}
+
+fn number(id: NodeId, node: &Node) -> Op {
+    let integers = node.types.contains(Types::INTEGER);
+    let range = node.number.as_deref().map_or(Some((i64::MIN, i64::MAX)), certain_range);
+    let (least, most) = range.filter(|_| integers).unwrap_or((i64::MAX, i64::MIN));
+    Op::Number { fractions: node.types.contains(Types::FRACTION), node: id, least, most }
+}
+
+/// Two integers between which every number keeps the rules. Floats only suggest them.
+fn certain_range(rules: &NumberRules) -> Option<(i64, i64)> {
+    let near = |limit: &Number| {
+        let guess = limit.to_f64() as i64;
+        [guess.saturating_sub(1), guess, guess.saturating_add(1)].into_iter()
+    };
+    let least = match &rules.min {
+        Some(min) => near(&min.limit).find(|&it| rules.broken_min(&it.into()).is_none())?,
+        None => i64::MIN,
+    };
+    let most = match &rules.max {
+        Some(max) => near(&max.limit).rfind(|&it| rules.broken_max(&it.into()).is_none())?,
+        None => i64::MAX,
+    };
+    rules.multiple_of.is_empty().then_some((least, most))
+}

@@ -1,0 +1,153 @@
+//! Unions, and the other checks of the single pass that may read a value more than once.
+
+use hashbrown::HashSet;
+
+use super::pass::{Pass, Scan, peek};
+use super::program::{Compound, Op, Tagged};
+use super::word::window;
+use crate::Limits;
+use crate::check::Run;
+use crate::json::{Scanner, Value, token, vector};
+
+/// Bounds the stack that compound checks take.
+const NESTED_COMPOUNDS: usize = 256;
+
+impl Pass<'_> {
+    /// Runs a check that is allowed to fail. It gives `None` only for a failure that is certain.
+    pub(super) fn attempt(&mut self, op: Op, at: usize, depth: usize) -> Result<Option<usize>, usize> {
+        let keys = self.keys.len();
+        let scan = self.any_value(op, at, depth);
+        let (Ok(reached) | Err(reached)) = scan;
+        self.keys.truncate(keys);
+        if self.unsure {
+            return Err(reached);
+        }
+        if scan.is_err() {
+            self.charge(at, reached)?;
+        }
+        Ok(scan.ok())
+    }
+
+    #[inline(never)]
+    pub(super) fn tagged(&mut self, union: &Tagged, open: usize, depth: usize) -> Scan {
+        let bytes = self.text.as_bytes();
+        let first = peek(bytes, open + 1).1;
+        let key = if union.key.stands_at(window(bytes, first), bytes, first) {
+            Some(first)
+        } else {
+            self.find_tag(union, first)?
+        };
+        let case = key.and_then(|key| {
+            let at = peek(bytes, key + union.key.len()).1;
+            let ahead = window(bytes, at);
+            let listed = union.cases.iter().find(|(word, _)| word.stands_at(ahead, bytes, at));
+            let looked_up = || union.by_value.get(&Scanner::starting_at(self.text, at).string().ok()?);
+            listed.map(|(_, op)| op).or_else(looked_up)
+        });
+        match *case.unwrap_or(&union.otherwise) {
+            Op::Shape(shape) => self.object(&self.program.shapes[shape as usize], open, depth),
+            op => self.nested(open, |pass| pass.any_value(op, open, depth)),
+        }
+    }
+
+    /// Where the tag's key stands, looking from the member at `start` on.
+    #[inline(never)]
+    fn find_tag(&mut self, union: &Tagged, start: usize) -> Result<Option<usize>, usize> {
+        // This checks no syntax: whichever branch is chosen reads it all again.
+        let bytes = self.text.as_bytes();
+        let (mut at, mut open) = (start, 0_usize);
+        let found = loop {
+            match bytes.get(at) {
+                Some(b'"') => {
+                    let special = vector::next_special(bytes, at + 1);
+                    let plain = bytes.get(special) == Some(&b'"');
+                    at = if plain {
+                        special
+                    } else {
+                        token::closing_quote(bytes, special).map_err(|it| it.offset)?
+                    };
+                }
+                Some(b',') if open == 0 => {
+                    let key = peek(bytes, at + 1).1;
+                    if union.key.stands_at(window(bytes, key), bytes, key) {
+                        break Some(key);
+                    }
+                }
+                Some(b'{' | b'[') => open += 1,
+                Some(b'}' | b']') if open > 0 => open -= 1,
+                Some(b'}' | b']') | None => break None,
+                Some(_) => {}
+            }
+            at += 1;
+        };
+        self.charge(start, at).map(|()| found)
+    }
+
+    fn nested(&mut self, at: usize, check: impl FnOnce(&mut Self) -> Scan) -> Scan {
+        if self.compounds == NESTED_COMPOUNDS {
+            return self.give_up(at);
+        }
+        self.compounds += 1;
+        let scan = check(self);
+        self.compounds -= 1;
+        scan
+    }
+
+    #[inline(never)]
+    pub(super) fn compound(&mut self, compound: &Compound, at: usize, depth: usize) -> Scan {
+        self.nested(at, |pass| match compound {
+            Compound::All(parts) => parts.iter().try_fold(at, |end, &part| pass.again(part, at, end, depth)),
+            Compound::AnyOf(branches) => {
+                let mut attempts = branches.iter().map(|&branch| pass.attempt(branch, at, depth));
+                attempts.find_map(Result::transpose).unwrap_or(Err(at))
+            }
+            Compound::OneOf(branches) => pass.one_of(branches, at, depth),
+            Compound::If { test, then, otherwise } => match pass.attempt(*test, at, depth)? {
+                Some(end) => pass.again(*then, at, end, depth),
+                None => pass.any_value(*otherwise, at, depth),
+            },
+            Compound::Distinct => {
+                let (value, end) = pass.tree(at, depth)?;
+                let mut earlier = HashSet::new();
+                let distinct = value.as_array().unwrap_or_default().iter().all(|item| earlier.insert(item));
+                if distinct { Ok(end) } else { Err(end) }
+            }
+            Compound::Interpret(node) => {
+                let (value, end) = pass.tree(at, depth)?;
+                // A failure could be a limit rather than a verdict.
+                match Run::new(pass.graph, Limits { depth, ..Limits::default() }).verdict(*node, &value) {
+                    Some(None) => Ok(end),
+                    _ => pass.give_up(end),
+                }
+            }
+        })
+    }
+
+    /// Checks the value at `at`, which has been read up to `end` before.
+    fn again(&mut self, op: Op, at: usize, end: usize, depth: usize) -> Scan {
+        self.charge(at, end)?;
+        self.any_value(op, at, depth).map_err(|reached| reached.max(end))
+    }
+
+    fn one_of(&mut self, branches: &[(Op, Op)], at: usize, depth: usize) -> Scan {
+        let mut found = None;
+        for &(exact, fitting) in branches {
+            let Some(end) = self.attempt(exact, at, depth)? else { continue };
+            if found.replace((end, Some(fitting).filter(|&it| it != exact))).is_some() {
+                return Err(end);
+            }
+        }
+        match found.ok_or(at)? {
+            (end, None) => Ok(end),
+            (end, Some(fitting)) => self.again(fitting, at, end, depth),
+        }
+    }
+
+    /// Builds the value at `at`. One that repeats a key never gets here unnoticed: it is not clean.
+    fn tree(&mut self, at: usize, depth: usize) -> Result<(Value, usize), usize> {
+        let end = self.any_value(Op::Any, at, depth)?;
+        self.charge(at, end)?;
+        let value = Scanner::starting_at(self.text, at).value(depth).map_err(|error| error.offset)?;
+        Ok((value, end))
+    }
+}

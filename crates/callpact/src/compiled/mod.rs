@@ -1,0 +1,65 @@
+//! The fast tier: a flat program that checks JSON text in one pass, with no tree.
+//!
+//! It answers only "clean" or "ask the interpreter", so errors and outputs have one source.
+
+mod compile;
+mod logic;
+mod object;
+mod pass;
+mod program;
+mod scalar;
+mod sketch;
+mod word;
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU8, Ordering};
+
+pub(crate) use program::Program;
+
+use crate::schema::Graph;
+
+/// A schema that is used only once or twice never pays for compiling.
+const INTERPRETED_RUNS: u8 = 2;
+/// From this size on, compiling costs less than building one tree.
+const LARGE_INPUT: usize = 16 << 10;
+
+/// What the single pass must show about text to call it clean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Clean {
+    /// It is valid, and the output equals the input.
+    Valid,
+    /// It is that, and has no undeclared key that `parse` might act on.
+    Fitting,
+    /// It is that, and lacks no key that has a JSON Schema `default`.
+    FittingWithDefaults,
+}
+
+/// One schema's programs, each compiled when it is first worth it.
+#[derive(Debug, Default)]
+pub(crate) struct Programs {
+    compiled: [OnceLock<Box<Program>>; 3],
+    runs: AtomicU8,
+}
+
+impl Programs {
+    /// Counts a run on `bytes` bytes, and gives the program unless it is too early for one.
+    #[inline]
+    pub(crate) fn for_run(&self, graph: &Graph, clean: Clean, bytes: usize) -> Option<&Program> {
+        self.ready(clean).or_else(|| self.warm_up(graph, clean, bytes))
+    }
+
+    /// The program, if it has been compiled.
+    #[inline]
+    pub(crate) fn ready(&self, clean: Clean) -> Option<&Program> {
+        self.compiled[clean as usize].get().map(Box::as_ref)
+    }
+
+    #[cold]
+    fn warm_up(&self, graph: &Graph, clean: Clean, bytes: usize) -> Option<&Program> {
+        if bytes < LARGE_INPUT && self.runs.load(Ordering::Relaxed) < INTERPRETED_RUNS {
+            self.runs.fetch_add(1, Ordering::Relaxed);
+            return None;
+        }
+        Some(self.compiled[clean as usize].get_or_init(|| Box::new(compile::compile(graph, clean))))
+    }
+}

@@ -1,0 +1,142 @@
+//! Objects in the single pass.
+
+use std::hash::BuildHasher;
+
+use super::pass::{Pass, Scan, peek};
+use super::program::{Op, Shape};
+use super::word::{SCAN_LIMIT, window};
+use crate::json::Scanner;
+
+/// What the members that were not told by their words have added up to.
+struct Others {
+    /// Where this object's hashes start among the pass's.
+    keys: usize,
+    /// Bits for the shape's first 64 keys.
+    seen: u64,
+    wanted_later: usize,
+}
+
+impl Pass<'_> {
+    #[inline(never)]
+    pub(super) fn object(&mut self, shape: &Shape, open: usize, depth: usize) -> Scan {
+        let bytes = self.text.as_bytes();
+        let Some(depth) = depth.checked_sub(1) else { return self.give_up(open) };
+        let fields = &shape.fields[..];
+        let mut others = None;
+        let (mut seen, mut expected) = (0_u64, 0);
+        let (mut next, mut at) = peek(bytes, open + 1);
+        if next != b'}' {
+            loop {
+                // Models mostly write keys in the declared order.
+                let ahead = window(bytes, at);
+                let position = match fields.get(expected) {
+                    Some((word, _)) if word.stands_at(ahead, bytes, at) => Some(expected),
+                    _ => {
+                        std::hint::cold_path();
+                        at = peek(bytes, at).1;
+                        find_field(shape, expected, bytes, at)
+                    }
+                };
+                let end = match position.and_then(|position| Some((position, fields.get(position)?))) {
+                    Some((position, (word, op))) => {
+                        if seen >> position & 1 != 0 {
+                            return self.give_up(at);
+                        }
+                        seen |= 1 << position;
+                        expected = position + 1;
+                        self.value(bytes, op, at + word.len(), depth)?
+                    }
+                    None => self.other_member(shape, &mut others, at, depth)?,
+                };
+                (next, at) = peek(bytes, end);
+                if next != b',' {
+                    break;
+                }
+                at += 1;
+            }
+        }
+        if next != b'}' {
+            return Err(at);
+        }
+        if others.is_none() && seen & shape.wanted == shape.wanted && shape.is_unsized() {
+            return Ok(at + 1);
+        }
+        self.close_object(shape, seen, others, at)
+    }
+
+    #[inline(never)]
+    fn other_member(
+        &mut self,
+        shape: &Shape,
+        others: &mut Option<Others>,
+        start: usize,
+        depth: usize,
+    ) -> Scan {
+        let mut scanner = Scanner::starting_at(self.text, start);
+        let key = scanner.key().map_err(|error| error.offset)?;
+        let at = scanner.offset();
+        let others = others.get_or_insert(Others { keys: self.keys.len(), seen: 0, wanted_later: 0 });
+        let position = shape.named.position(&key);
+        let named = position.map(|position| &shape.named.entries()[position].1);
+        match position {
+            Some(position @ ..64) if others.seen >> position & 1 != 0 => return self.give_up(at),
+            Some(position @ ..64) => others.seen |= 1 << position,
+            _ => {
+                self.keys.push(self.program.hasher.hash_one(&*key));
+                others.wanted_later += usize::from(named.is_some_and(|named| named.wanted));
+            }
+        }
+        // A key is a JSON string, so it is checked like a value.
+        if shape.names != Op::Any {
+            self.any_value(shape.names, start, 0)?;
+        }
+        let mut end = named.and_then(|named| named.op).map(|op| self.any_value(op, at, depth)).transpose()?;
+        for &(key, value) in &shape.key_rules {
+            if self.attempt(key, start, 0)?.is_some() {
+                self.charge(at, end.unwrap_or(at))?;
+                end = Some(self.any_value(value, at, depth)?);
+            }
+        }
+        end.map_or_else(|| self.any_value(shape.undeclared, at, depth), Ok)
+    }
+
+    #[inline(never)]
+    fn close_object(&mut self, shape: &Shape, seen: u64, others: Option<Others>, close: usize) -> Scan {
+        let others = others.unwrap_or(Others { keys: self.keys.len(), seen: 0, wanted_later: 0 });
+        let hashes = &mut self.keys[others.keys..];
+        hashes.sort_unstable();
+        // Equal hashes may be two keys or one; the interpreter finds out.
+        let repeats = seen & others.seen != 0 || hashes.windows(2).any(|pair| pair[0] == pair[1]);
+        let seen = seen | others.seen;
+        let size = seen.count_ones() as usize + hashes.len();
+        self.keys.truncate(others.keys);
+        if repeats {
+            self.give_up(close)
+        } else if seen & shape.required != shape.required || !shape.size.contains(size) {
+            Err(close)
+        } else if seen & shape.wanted != shape.wanted || others.wanted_later != shape.wanted_later {
+            self.give_up(close)
+        } else {
+            Ok(close + 1)
+        }
+    }
+}
+
+impl Shape {
+    /// Whether the bits of the first 64 keys say all that there is to know about presence.
+    #[inline(always)]
+    fn is_unsized(&self) -> bool {
+        self.wanted_later as u64 | self.size.min == 0 && self.size.max.is_none()
+    }
+}
+
+/// The position of the field whose word stands at `at`, looking from `expected` on first.
+#[inline(always)]
+fn find_field(shape: &Shape, expected: usize, bytes: &[u8], at: usize) -> Option<usize> {
+    let ahead = window(bytes, at);
+    let stands = |&position: &usize| shape.fields[position].0.stands_at(ahead, bytes, at);
+    let count = shape.fields.len();
+    (expected..count.min(expected + SCAN_LIMIT))
+        .find(stands)
+        .or_else(|| (expected.saturating_sub(SCAN_LIMIT)..expected.min(count)).rfind(stands))
+}

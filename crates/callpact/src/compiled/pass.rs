@@ -1,0 +1,157 @@
+//! One run of a program over text: its state, the choice of a check, and arrays.
+
+use super::program::{ANY_LIST, ANY_SHAPE, Kind, List, Op, Program};
+use crate::Limits;
+use crate::json::token::skip_space;
+use crate::schema::Graph;
+
+/// The offset after a value that passed, or the offset that was reached before it failed.
+pub(super) type Scan = Result<usize, usize>;
+
+/// How many times over the text may be read again before the interpreter, which remembers, takes over.
+const REREADS: usize = 12;
+const SPARE_BYTES: usize = 32 << 10;
+
+/// The state of one pass.
+///
+/// A failure shows that the value breaks the check (or is not JSON), unless `unsure` is set.
+pub(super) struct Pass<'a> {
+    pub(super) program: &'a Program,
+    pub(super) graph: &'a Graph,
+    pub(super) text: &'a str,
+    pub(super) unsure: bool,
+    /// How many bytes have been read a second time.
+    reread: usize,
+    /// How many compound checks are running, which take stack without going deeper into the value.
+    pub(super) compounds: usize,
+    /// Hashes of the open objects' keys that have no bit of their own.
+    pub(super) keys: Vec<u64>,
+}
+
+impl Program {
+    /// True only if `text` is clean. False says nothing.
+    #[inline]
+    pub(crate) fn passes(&self, graph: &Graph, text: &str, limits: &Limits) -> bool {
+        let mut pass = Pass::new(self, graph, text);
+        let scan = match self.root {
+            Op::Shape(at) if text.starts_with('{') => {
+                pass.object(&self.shapes[at as usize], 0, limits.depth())
+            }
+            root => pass.any_value(root, 0, limits.depth()),
+        };
+        scan.is_ok_and(|end| skip_space(text.as_bytes(), end) == text.len())
+    }
+}
+
+/// The first byte of the next token, or zero at the end, and its offset.
+#[inline(always)]
+pub(super) fn peek(bytes: &[u8], at: usize) -> (u8, usize) {
+    match bytes.get(at) {
+        Some(&byte) if byte > b' ' => (byte, at),
+        _ => {
+            std::hint::cold_path();
+            let at = skip_space(bytes, at);
+            (bytes.get(at).copied().unwrap_or(0), at)
+        }
+    }
+}
+
+impl<'a> Pass<'a> {
+    #[inline]
+    pub(super) fn new(program: &'a Program, graph: &'a Graph, text: &'a str) -> Self {
+        Self { program, graph, text, unsure: false, reread: 0, compounds: 0, keys: Vec::new() }
+    }
+
+    #[cold]
+    pub(super) fn give_up<T>(&mut self, at: usize) -> Result<T, usize> {
+        self.unsure = true;
+        Err(at)
+    }
+
+    /// Accounts for reading `start..end` once more.
+    #[inline]
+    pub(super) fn charge(&mut self, start: usize, end: usize) -> Result<(), usize> {
+        self.reread += end.saturating_sub(start) + 8;
+        if self.reread > self.text.len().saturating_mul(REREADS) + SPARE_BYTES {
+            self.give_up(end)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// [`value`](Self::value), for the places that are not worth a copy of it.
+    #[inline(never)]
+    pub(super) fn any_value(&mut self, op: Op, at: usize, depth: usize) -> Scan {
+        self.value(self.text.as_bytes(), &op, at, depth)
+    }
+
+    /// Checks the value that starts at `at` or after white space. It may nest `depth` deep.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn value(&mut self, bytes: &[u8], op: &Op, at: usize, depth: usize) -> Scan {
+        let program = self.program;
+        let (first, at) = peek(bytes, at);
+        let mut op = op;
+        loop {
+            return match *op {
+                Op::Text { node, shortest, longest } if first == b'"' => {
+                    self.text(bytes, node, shortest..=longest, at)
+                }
+                Op::Number { fractions, node, least, most } => {
+                    self.number(bytes, node, fractions, least..=most, at)
+                }
+                Op::Literal { node, words } => self.literal(bytes, node, &program.words[words as usize], at),
+                Op::Boolean => super::scalar::boolean(bytes, at),
+                Op::Null => super::scalar::null(bytes, at),
+                Op::RuledText(node) if first == b'"' => self.ruled_text(node, at),
+                Op::Shape(shape) if first == b'{' => self.object(&program.shapes[shape as usize], at, depth),
+                Op::List(list) if first == b'[' => self.array(&program.lists[list as usize], at, depth),
+                Op::Tagged(union) if first == b'{' => self.tagged(&program.tagged[union as usize], at, depth),
+                Op::ByKind(table) => {
+                    op = &program.by_kind[table as usize][Kind::of(first) as usize];
+                    continue;
+                }
+                Op::Any => {
+                    op = &ANY_BY_KIND[Kind::of(first) as usize];
+                    continue;
+                }
+                Op::Compound(it) => self.compound(&program.compounds[it as usize], at, depth),
+                Op::Unsure => self.give_up(at),
+                Op::Never
+                | Op::Text { .. }
+                | Op::RuledText(_)
+                | Op::Shape(_)
+                | Op::List(_)
+                | Op::Tagged(_) => Err(at),
+            };
+        }
+    }
+
+    #[inline(never)]
+    fn array(&mut self, list: &List, open: usize, depth: usize) -> Scan {
+        let bytes = self.text.as_bytes();
+        let Some(depth) = depth.checked_sub(1) else { return self.give_up(open) };
+        let (mut next, mut at) = peek(bytes, open + 1);
+        let mut count = 0;
+        if next != b']' {
+            loop {
+                let end = self.value(bytes, list.prefix.get(count).unwrap_or(&list.rest), at, depth)?;
+                count += 1;
+                (next, at) = peek(bytes, end);
+                if next != b',' {
+                    break;
+                }
+                at += 1;
+            }
+        }
+        if next != b']' || !list.length.contains(count) {
+            return Err(at);
+        }
+        if count < list.filled_below { self.give_up(at) } else { Ok(at + 1) }
+    }
+}
+
+static ANY_BY_KIND: [Op; 6] = {
+    let node = crate::schema::NodeId::ANY;
+    let number = Op::Number { fractions: true, node, least: i64::MIN, most: i64::MAX };
+    [Op::Null, Op::Boolean, number, Op::Text { node, shortest: 0, longest: usize::MAX }, ANY_LIST, ANY_SHAPE]
+};

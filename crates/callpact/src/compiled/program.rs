@@ -1,0 +1,179 @@
+//! The compiled form of a schema.
+
+use hashbrown::DefaultHashBuilder;
+
+use super::word::Word;
+use crate::json::Map;
+use crate::schema::{Count, NodeId};
+
+/// The check of one value. A number in it is a position in the [`Program`]'s table for that kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(super) enum Op {
+    Any,
+    Never,
+    /// Only the interpreter can say: the output may differ from the input, or a callback must run.
+    Unsure,
+    Null,
+    Boolean,
+    /// A string with no rule but its length, which holds for certain between these sizes in bytes.
+    Text {
+        node: NodeId,
+        shortest: usize,
+        longest: usize,
+    },
+    /// A string with patterns or formats.
+    RuledText(NodeId),
+    /// One of the node's scalar literals, of which these words are the strings.
+    Literal {
+        node: NodeId,
+        words: u32,
+    },
+    /// A number. The rules hold for certain from `least` to `most`.
+    Number {
+        fractions: bool,
+        node: NodeId,
+        least: i64,
+        most: i64,
+    },
+    List(u32),
+    Shape(u32),
+    ByKind(u32),
+    Tagged(u32),
+    Compound(u32),
+}
+
+/// What the first byte of a value tells.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Null,
+    Boolean,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+impl Kind {
+    pub(super) const ALL: [Self; 6] =
+        [Self::Null, Self::Boolean, Self::Number, Self::String, Self::Array, Self::Object];
+
+    /// A byte that starts no value counts as a number, whose check then fails.
+    #[inline(always)]
+    pub(super) fn of(first: u8) -> Self {
+        match first {
+            b'"' => Self::String,
+            b'{' => Self::Object,
+            b'[' => Self::Array,
+            b'n' => Self::Null,
+            b't' | b'f' => Self::Boolean,
+            _ => Self::Number,
+        }
+    }
+}
+
+/// The check of an array.
+#[derive(Debug)]
+pub(super) struct List {
+    pub(super) prefix: Vec<Op>,
+    pub(super) rest: Op,
+    pub(super) length: Count,
+    /// A shorter array has a default appended.
+    pub(super) filled_below: usize,
+}
+
+impl Default for List {
+    fn default() -> Self {
+        Self { prefix: Vec::new(), rest: Op::Any, length: Count::ANY, filled_below: 0 }
+    }
+}
+
+/// The check of an object.
+#[derive(Debug)]
+pub(super) struct Shape {
+    /// The first of `named`, in the same order, for as far as they can be told by their words.
+    pub(super) fields: Vec<(Word, Op)>,
+    pub(super) named: Map<Named>,
+    /// Bits for the first 64 of `named`: those that are required.
+    pub(super) required: u64,
+    /// The same for those that are required or have a default to fill.
+    pub(super) wanted: u64,
+    /// How many of the later ones are wanted.
+    pub(super) wanted_later: usize,
+    /// For each key rule, the check of the key and that of the value.
+    pub(super) key_rules: Vec<(Op, Op)>,
+    pub(super) names: Op,
+    pub(super) undeclared: Op,
+    pub(super) size: Count,
+}
+
+/// A key that a [`Shape`] knows.
+#[derive(Debug)]
+pub(super) struct Named {
+    /// `None` for a key that is required without being declared.
+    pub(super) op: Option<Op>,
+    pub(super) wanted: bool,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self {
+            fields: Vec::new(),
+            named: Map::new(),
+            required: 0,
+            wanted: 0,
+            wanted_later: 0,
+            key_rules: Vec::new(),
+            names: Op::Any,
+            undeclared: Op::Any,
+            size: Count::ANY,
+        }
+    }
+}
+
+/// A union of objects that one key's string value tells apart.
+#[derive(Debug)]
+pub(super) struct Tagged {
+    pub(super) key: Word,
+    /// The first of `by_value`, as words.
+    pub(super) cases: Vec<(Word, Op)>,
+    pub(super) by_value: Map<Op>,
+    /// The whole union, for an object whose tag is not found.
+    pub(super) otherwise: Op,
+}
+
+/// A check that reads its value more than once, or builds it.
+#[derive(Debug)]
+pub(super) enum Compound {
+    All(Vec<Op>),
+    AnyOf(Vec<Op>),
+    /// For each branch, its exact check and the one that must hold if it is the only valid branch.
+    OneOf(Vec<(Op, Op)>),
+    If {
+        test: Op,
+        then: Op,
+        otherwise: Op,
+    },
+    /// An array whose items all differ.
+    Distinct,
+    /// A rare keyword, left to the interpreter for this value alone.
+    Interpret(NodeId),
+}
+
+/// A schema compiled for one meaning of [`Clean`](super::Clean).
+#[derive(Debug)]
+pub(crate) struct Program {
+    pub(super) root: Op,
+    pub(super) converts: bool,
+    /// The first of each are those that take any array or object.
+    pub(super) lists: Vec<List>,
+    pub(super) shapes: Vec<Shape>,
+    pub(super) words: Vec<Vec<Word>>,
+    pub(super) by_kind: Vec<[Op; 6]>,
+    pub(super) tagged: Vec<Tagged>,
+    pub(super) compounds: Vec<Compound>,
+    pub(super) hasher: DefaultHashBuilder,
+}
+
+pub(super) const ANY_LIST: Op = Op::List(0);
+pub(super) const ANY_SHAPE: Op = Op::Shape(0);
