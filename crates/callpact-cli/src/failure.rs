@@ -62,6 +62,10 @@ impl Failure {
         Self { place: Some(Box::new(place)), ..self }
     }
 
+    pub(crate) fn into_message(self) -> String {
+        self.message
+    }
+
     /// Prints the failure, and gives its exit status.
     pub(crate) fn report(&self) -> Exit {
         place::show(&self.message, self.hint.as_deref(), self.place.as_deref());

@@ -5,24 +5,23 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
 
 use callpact::Limits;
-use callpact::json::{MAX_DEPTH, utf8};
+use callpact::json::MAX_DEPTH;
 use clap::builder::RangedU64ValueParser;
 
 use crate::failure::Failure;
 
 /// The options that adjust the limits on input.
 #[derive(Clone, Copy, clap::Args)]
-#[command(next_help_heading = "Limits", about = None, long_about = None)]
 pub(crate) struct LimitOptions {
     /// The most bytes in one input or line, with K, M or G if you like [default: 64M]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
+    #[arg(long, help_heading = "Limits", value_name = "SIZE", value_parser = size)]
     max_bytes: Option<usize>,
     /// How deep arrays and objects may nest, up to 512
-    #[arg(long, value_name = "N", default_value_t = Limits::default().depth)]
+    #[arg(long, help_heading = "Limits", value_name = "N", default_value_t = Limits::default().depth)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_DEPTH as u64))]
     max_depth: usize,
     /// The most errors reported for one input
-    #[arg(long, value_name = "N", default_value_t = Limits::default().errors)]
+    #[arg(long, help_heading = "Limits", value_name = "N", default_value_t = Limits::default().errors)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     max_errors: usize,
 }
@@ -78,13 +77,5 @@ impl Input {
         _ = bytes.try_reserve_exact(usize::try_from(self.length.unwrap_or(0).min(most)).unwrap_or(0));
         let read = self.reader.by_ref().take(most).read_to_end(&mut bytes);
         read.map(|_| bytes).map_err(|error| Failure::io("read", &self.name, &error))
-    }
-
-    /// The content of a file that the command needs, such as a schema. Any fault is bad usage.
-    pub(crate) fn text(&mut self, limits: Limits) -> Result<String, Failure> {
-        let bytes = self.bytes(limits)?;
-        let fault = |why: String| Failure::usage(format_args!("cannot read {}: {why}", self.name));
-        limits.admit(bytes.len()).map_err(|refusal| fault(format!("it {refusal}")))?;
-        Ok(utf8(&bytes).map_err(|error| fault(error.to_string()))?.to_owned())
     }
 }

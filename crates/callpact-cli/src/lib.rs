@@ -5,6 +5,7 @@ mod escape;
 mod failure;
 mod input;
 mod lines;
+mod load;
 mod output;
 mod place;
 mod progress;

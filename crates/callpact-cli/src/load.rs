@@ -1,0 +1,136 @@
+//! Schema files, in any form.
+
+use std::path::{Path, PathBuf};
+
+use callpact::document::{Document, Form, Syntax, Tool};
+use callpact::json_schema::{Draft, Import};
+use callpact::{Limits, Schema, SchemaError};
+
+use crate::failure::Failure;
+use crate::input::Input;
+use crate::place::Place;
+
+/// A JSON or YAML file.
+pub(crate) struct Source {
+    /// What messages call it.
+    pub(crate) name: String,
+    pub(crate) document: Document,
+}
+
+impl Source {
+    /// Reads the file at `path`, or standard input for `-`.
+    pub(crate) fn read(path: &Path) -> Result<Self, Failure> {
+        let mut input = Input::open(Some(path))?;
+        let bytes = input.bytes(Limits::default())?;
+        let name = input.name;
+        match Document::read(&bytes, Syntax::of_file(path)) {
+            Ok(document) => Ok(Self { name, document }),
+            Err(error) => {
+                let failure = Failure::usage(format_args!("{name}: {error}"));
+                let Ok(text) = str::from_utf8(&bytes) else { return Err(failure) };
+                Err(failure.at(Place::new(
+                    &name,
+                    text,
+                    error.offset..text.ceil_char_boundary(error.offset + 1),
+                )))
+            }
+        }
+    }
+
+    /// A mistake in this file, shown at its place.
+    pub(crate) fn fault(&self, error: SchemaError) -> Failure {
+        let Self { name, document } = self;
+        let failure = if error.path.is_empty() {
+            Failure::usage(format_args!("{name}: {}", error.message))
+        } else {
+            let place = Place::new(name, document.text(), document.locate_error(&error));
+            Failure::usage(format_args!("{name}: at {}: {}", error.path, error.message)).at(place)
+        };
+        error.hint.into_iter().fold(failure, Failure::with_hint)
+    }
+}
+
+/// The options that say how a schema file is read.
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct SchemaOptions {
+    /// The tool to use, where the file has several
+    #[arg(long, help_heading = "Schema", value_name = "NAME")]
+    pub(crate) tool: Option<String>,
+    /// The version to use, where the file is a contract [default: the one it writes]
+    #[arg(long, help_heading = "Schema", value_name = "N")]
+    pub(crate) version: Option<u32>,
+    /// The draft of a JSON Schema with no $schema: 4, 6, 7, 2019-09 or 2020-12
+    #[arg(long, help_heading = "Schema")]
+    pub(crate) draft: Option<Draft>,
+    /// Take JSON Schema's formats as remarks, and do not check them
+    #[arg(long, help_heading = "Schema")]
+    pub(crate) no_formats: bool,
+}
+
+impl SchemaOptions {
+    /// Reads the file at `path`. Its schemas are built when they are asked for.
+    pub(crate) fn open(&self, path: &Path) -> Result<SchemaFile, Failure> {
+        let source = Source::read(path)?;
+        if self.version.is_some() && source.document.form() != Form::Contract {
+            return Err(Failure::usage(format_args!(
+                "--version needs a contract, and {} is not one",
+                source.name
+            )));
+        }
+        let folder = path.parent().map(PathBuf::from).unwrap_or_default();
+        let import = Import::new().draft(self.draft).formats(!self.no_formats).files(move |relative| {
+            let path = folder.join(relative);
+            // A pipe or a device could keep the command waiting for ever.
+            if path.as_os_str() == "-" || path.metadata().is_ok_and(|about| !about.is_file()) {
+                return Err("it is not a regular file".into());
+            }
+            Source::read(&path).map(|source| source.document.into_value()).map_err(Failure::into_message)
+        });
+        Ok(SchemaFile { source, import, options: self.clone() })
+    }
+}
+
+/// A definition, a JSON Schema, tools or a contract.
+pub(crate) struct SchemaFile {
+    pub(crate) source: Source,
+    /// How its JSON Schemas are read: the draft, formats, and files beside it.
+    pub(crate) import: Import,
+    options: SchemaOptions,
+}
+
+impl SchemaFile {
+    pub(crate) fn form(&self) -> Form {
+        self.source.document.form()
+    }
+
+    /// A mistake in this file, shown at its place.
+    pub(crate) fn fault(&self, error: SchemaError) -> Failure {
+        self.source.fault(error)
+    }
+
+    /// The one schema that the options pick.
+    pub(crate) fn schema(&self) -> Result<Schema, Failure> {
+        if self.form() == Form::Tools {
+            return self.tool()?.schema(&self.import).map_err(|error| self.fault(error));
+        }
+        let schema = self.source.document.schema(self.options.tool.as_deref(), &self.import);
+        schema.map_err(|error| self.fault(error))
+    }
+
+    /// Every tool, or the one that `--tool` names.
+    pub(crate) fn tools(&self) -> Result<Vec<Tool>, Failure> {
+        if self.options.tool.is_some() { Ok(vec![self.tool()?]) } else { self.all_tools() }
+    }
+
+    /// The tool that `--tool` names, or the only one.
+    pub(crate) fn tool(&self) -> Result<Tool, Failure> {
+        Tool::pick(&self.all_tools()?, self.options.tool.as_deref()).cloned().map_err(|mut error| {
+            error.hint = error.hint.map(|hint| format!("with --tool, {hint}"));
+            self.fault(error)
+        })
+    }
+
+    fn all_tools(&self) -> Result<Vec<Tool>, Failure> {
+        Tool::list(self.source.document.value()).map_err(|error| self.fault(error))
+    }
+}
