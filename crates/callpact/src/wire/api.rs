@@ -1,0 +1,134 @@
+//! The shapes of providers' requests.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::table::{Null, SHORT_NAME};
+use super::{Wire, WireTool};
+use crate::json::{Object, Value};
+use crate::object;
+
+/// A provider's API, which fixes the shapes of requests and responses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Api {
+    /// OpenAI Chat Completions, and the servers that copy it.
+    OpenAiChat,
+    /// OpenAI Responses.
+    OpenAiResponses,
+    /// Anthropic Messages.
+    Anthropic,
+    /// Gemini's `generateContent`.
+    Gemini,
+    /// Bedrock Converse.
+    Bedrock,
+    /// The Model Context Protocol.
+    Mcp,
+}
+
+impl Api {
+    /// Every API.
+    pub const ALL: [Self; 6] =
+        [Self::OpenAiChat, Self::OpenAiResponses, Self::Anthropic, Self::Gemini, Self::Bedrock, Self::Mcp];
+
+    /// Its name on the command line and in JSON output.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::OpenAiChat => "openai-chat",
+            Self::OpenAiResponses => "openai-responses",
+            Self::Anthropic => "anthropic",
+            Self::Gemini => "gemini",
+            Self::Bedrock => "bedrock",
+            Self::Mcp => "mcp",
+        }
+    }
+
+    /// The value of a request's `tools`.
+    pub(super) fn tools(self, tools: &[WireTool]) -> Value {
+        let declarations: Value = tools.iter().map(|tool| self.declaration(tool)).collect();
+        match self {
+            Self::Gemini if !tools.is_empty() => {
+                vec![object! { "functionDeclarations" => declarations }].into()
+            }
+            _ => declarations,
+        }
+    }
+
+    fn declaration(self, tool: &WireTool) -> Value {
+        let (wire, mut members) = (tool.wire(), Object::new());
+        if self == Self::OpenAiResponses {
+            members.insert("type", "function".into());
+        }
+        members.insert("name", tool.wire_name().into());
+        // Bedrock refuses an empty description.
+        members.extend(tool.description().filter(|it| !it.is_empty()).map(|it| ("description", it.into())));
+        let schema = wire.schema().clone();
+        match self {
+            Self::OpenAiChat | Self::OpenAiResponses => members.insert("parameters", schema),
+            Self::Anthropic => members.insert("input_schema", schema),
+            Self::Gemini if is_openapi(wire) => members.insert("parameters", schema),
+            Self::Gemini => members.insert("parametersJsonSchema", schema),
+            Self::Bedrock => members.insert("inputSchema", object! { "json" => schema }),
+            Self::Mcp => members.insert("inputSchema", schema),
+        };
+        match self {
+            Self::Gemini => {}
+            Self::Mcp => members.extend(tool.mcp_members().clone()),
+            _ => _ = members.insert("strict", wire.strict().into()),
+        }
+        match self {
+            Self::OpenAiChat => object! { "type" => "function", "function" => members },
+            Self::Bedrock => object! { "toolSpec" => members },
+            _ => members.into(),
+        }
+    }
+
+    /// The members of a request that ask for output in the form of `wire`.
+    pub(super) fn output_format(self, wire: &Wire, name: &str) -> Value {
+        let (name, schema, strict) = (SHORT_NAME.nearest(name), wire.schema().clone(), wire.strict());
+        match self {
+            Self::OpenAiChat => {
+                let named = object! { "name" => name, "schema" => schema, "strict" => strict };
+                object! { "response_format" => object! { "type" => "json_schema", "json_schema" => named } }
+            }
+            Self::OpenAiResponses => {
+                let format =
+                    object! { "type" => "json_schema", "name" => name, "schema" => schema, "strict" => strict };
+                object! { "text" => object! { "format" => format } }
+            }
+            Self::Anthropic => {
+                let format = object! { "type" => "json_schema", "schema" => schema };
+                object! { "output_config" => object! { "format" => format } }
+            }
+            Self::Gemini => {
+                let key = if is_openapi(wire) { "responseSchema" } else { "responseJsonSchema" };
+                let config = object! { "responseMimeType" => "application/json", key => schema };
+                object! { "generationConfig" => config }
+            }
+            Self::Bedrock => {
+                let structure =
+                    object! { "jsonSchema" => object! { "name" => name, "schema" => schema.to_string() } };
+                let format = object! { "type" => "json_schema", "structure" => structure };
+                object! { "outputConfig" => object! { "textFormat" => format } }
+            }
+            Self::Mcp => object! { "outputSchema" => schema },
+        }
+    }
+}
+
+fn is_openapi(wire: &Wire) -> bool {
+    wire.target().table().null == Null::Nullable
+}
+
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl FromStr for Api {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        super::names::named(&Self::ALL, Self::as_str, name)
+    }
+}

@@ -1,0 +1,67 @@
+//! Legal and distinct names for tools, keys and definitions.
+
+use hashbrown::{HashMap, HashSet};
+
+use crate::check::list;
+use crate::json::Text;
+
+/// The names that a target takes: ASCII letters, digits and `marks`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct NameRule {
+    pub(super) marks: &'static str,
+    pub(super) length: usize,
+    /// Whether the first character must be a letter or `_`.
+    pub(super) starts_like_identifier: bool,
+}
+
+impl NameRule {
+    /// `name` if it is legal, and else a legal name that resembles it.
+    pub(super) fn nearest(self, name: &str) -> Text {
+        let legal = |c: char| if c.is_ascii_alphanumeric() || self.marks.contains(c) { c } else { '_' };
+        let mut nearest: Text = name.chars().map(legal).collect();
+        let starts_well = nearest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+        if nearest.is_empty() || self.starts_like_identifier && !starts_well {
+            nearest.insert(0, '_');
+        }
+        nearest.truncate(self.length);
+        nearest
+    }
+
+    /// A legal name for each of `names`, all distinct. A legal name stays as it is.
+    ///
+    /// Where two would meet, the mark that parts them comes from the name and not from its position,
+    /// so that reordering a list never sends a stored call to another tool.
+    pub(super) fn assign(self, names: &[&str]) -> Vec<Text> {
+        let nearest: Vec<Text> = names.iter().map(|name| self.nearest(name)).collect();
+        let mut claims = HashMap::<&str, usize>::new();
+        nearest.iter().for_each(|name| *claims.entry(name).or_default() += 1);
+        let (mut taken, mut salt) = (HashSet::new(), 0);
+        let assign = |(&name, near): (&&str, &Text)| {
+            if (name == near || claims[near.as_str()] == 1) && taken.insert(near.clone()) {
+                return near.clone();
+            }
+            let stem = &near[..near.len().min(self.length - "_01234567".len())];
+            let mut mark = fingerprint(name);
+            loop {
+                let marked = compact_str::format_compact!("{stem}_{mark:08x}");
+                if !claims.contains_key(marked.as_str()) && taken.insert(marked.clone()) {
+                    return marked;
+                }
+                salt += 1;
+                mark = fingerprint(name).wrapping_add(salt);
+            }
+        };
+        names.iter().zip(&nearest).map(assign).collect()
+    }
+}
+
+/// FNV-1a, which unlike the standard hashers is the same in every release.
+fn fingerprint(name: &str) -> u32 {
+    name.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
+/// The one of `all` that is called `name`, or a message that lists the names.
+pub(super) fn named<T: Copy>(all: &[T], name_of: fn(T) -> &'static str, name: &str) -> Result<T, String> {
+    let found = all.iter().copied().find(|&it| name_of(it) == name);
+    found.ok_or_else(|| format!("must be {} (was {name:?})", list(all.iter().map(|&it| name_of(it)))))
+}
