@@ -9,6 +9,8 @@ mod pass;
 mod program;
 mod scalar;
 mod sketch;
+#[cfg(test)]
+mod tests;
 mod word;
 
 use std::sync::OnceLock;
