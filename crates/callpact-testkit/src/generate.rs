@@ -85,7 +85,9 @@ impl Dice {
     fn root(&mut self) -> Value {
         let mut root = if self.one_in(2) { self.object(3) } else { self.schema(3) };
         if root.to_string().contains("$ref") {
-            let node = self.object(1);
+            // With no logic of its own, the node cannot refer to itself in place.
+            let mut node = self.object(0);
+            node["properties"]["b"] = self.schema(2);
             root = json!({ "allOf": [root], "$defs": { "node": node } });
         }
         root
