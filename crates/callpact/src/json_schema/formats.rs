@@ -206,5 +206,5 @@ pub(crate) fn is_uuid(text: &str) -> bool {
 
 /// An ECMAScript regular expression.
 pub(crate) fn is_regex(text: &str) -> bool {
-    Pattern::new(text).is_ok()
+    Pattern::is_ecmascript(text)
 }

@@ -4,11 +4,14 @@
 //! 2020-12. Nothing is fetched: see [`Import`] for references to other documents.
 
 mod draft;
+mod export;
 pub(crate) mod formats;
 mod import;
 mod keyword;
 
 pub use draft::{Draft, UnknownDraft};
+pub(crate) use export::keywords;
+pub use export::{Cycles, Export, Fallback, Io, Reused};
 pub use formats::format;
 pub use import::Import;
 pub(crate) use keyword::Keyword;
