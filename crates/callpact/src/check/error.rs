@@ -88,6 +88,10 @@ codes! {
     WrongTool = "wrong_tool",
     /// The output repeats the schema instead of giving a value.
     SchemaEcho = "schema_echo",
+    /// The model called a tool that it was not offered.
+    UnknownTool = "unknown_tool",
+    /// A provider's response does not have the shape that its API gives it.
+    Response = "response",
 }
 
 /// One fault in a value. It displays as its [`message`](Self::message).

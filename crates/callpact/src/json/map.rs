@@ -74,6 +74,11 @@ impl<V> Map<V> {
         self.position(key).map(|at| &mut self.entries[at].1)
     }
 
+    /// The last entry's value, to change.
+    pub(crate) fn last_mut(&mut self) -> Option<&mut V> {
+        self.entries.last_mut().map(|(_, value)| value)
+    }
+
     /// Whether `key` is present.
     pub fn contains_key(&self, key: &str) -> bool {
         self.position(key).is_some()

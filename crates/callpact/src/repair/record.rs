@@ -63,6 +63,8 @@ crate::check::codes! {
     Default = "default",
     /// An undeclared key was dropped.
     DroppedKey = "dropped_key",
+    /// The call was recovered from the model's text.
+    CallInText = "call_in_text",
 }
 
 /// One change that `parse` made.

@@ -1,1 +1,32 @@
-//! Reading a provider's whole response, or its stream.
+//! Reading a provider's whole or streamed response into calls, each parsed or refused.
+//!
+//! ```
+//! use callpact::reply::{Offer, Toolset};
+//!
+//! let schema = r#"{"properties": {"days": {"type": "integer"}}}"#.parse()?;
+//! let tools = Toolset::new([Offer::new("forecast", callpact::Schema::from_json_schema(&schema)?)])?;
+//! let reply = tools.read(
+//!     r#"{"type": "message", "stop_reason": "tool_use",
+//!         "content": [{"type": "tool_use", "id": "a1", "name": "forecast", "input": {"days": 3}}]}"#,
+//! );
+//! let call = &reply.calls()?[0];
+//! assert_eq!(call.outcome()?.value().to_string(), r#"{"days":3}"#);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod apis;
+mod call;
+mod part;
+mod partial;
+mod sse;
+mod stream;
+mod text_stream;
+mod toolset;
+mod turn;
+mod written;
+
+pub use call::{Call, Reply};
+pub use partial::Partial;
+pub use stream::{PartialCall, ReplyStream};
+pub use text_stream::TextStream;
+pub use toolset::{Offer, ReadOptions, Toolset};

@@ -1,0 +1,49 @@
+//! Amazon Bedrock's Converse API, with events as its SDKs decode them.
+
+use super::{Reader, kind};
+use crate::Refusal;
+use crate::reply::part::Part;
+use crate::reply::turn::{Draft, Turn};
+use crate::wire::Api;
+
+pub(super) const READER: Reader = Reader {
+    api: Api::Bedrock,
+    is_whole: |response| response.has("stopReason") || response["output"].has("message"),
+    whole,
+    is_event: |event| {
+        ["messageStart", "contentBlockStart", "contentBlockDelta", "messageStop"]
+            .iter()
+            .any(|key| event.has(key))
+    },
+    event,
+};
+
+fn whole(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
+    for block in response["output"]["message"]["content"].items()? {
+        tool_use(turn, &block["toolUse"], None);
+        turn.say(&block["text"])?;
+    }
+    turn.stop(&response["stopReason"].text()?);
+    Ok(())
+}
+
+fn tool_use(turn: &mut Turn, call: &Part, slot: Option<usize>) {
+    if kind(call) == "server_tool_use" {
+        turn.pass_over(slot);
+    } else if call.is_set() {
+        turn.open(slot, Draft::with_value(&call["toolUseId"], &call["name"], &call["input"]));
+    }
+}
+
+fn event(turn: &mut Turn, event: &Part) -> Result<(), Refusal> {
+    let block = event["contentBlockStart"].or(&event["contentBlockDelta"]);
+    let slot = block["contentBlockIndex"].position()?;
+    tool_use(turn, &block["start"]["toolUse"], slot);
+    let fragment = &block["delta"]["toolUse"];
+    if fragment.is_set() {
+        turn.owner(slot).into_iter().for_each(|call| turn.extend(call, fragment["input"].text()));
+    }
+    turn.say(&block["delta"]["text"])?;
+    turn.closed |= turn.stop(&event["messageStop"]["stopReason"].text()?);
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! OpenAI's Chat Completions, and the many servers that imitate it.
+
+use super::{Reader, reported_error};
+use crate::Refusal;
+use crate::reply::part::{Part, misshapen};
+use crate::reply::turn::{Draft, Origin, Turn};
+use crate::wire::Api;
+
+pub(super) const READER: Reader = Reader {
+    api: Api::OpenAiChat,
+    is_whole: |response| {
+        response["choices"].items().is_ok_and(|all| all.iter().any(|one| one.has("message")))
+    },
+    whole,
+    is_event: |event| event.has("choices"),
+    event: read,
+};
+
+/// The position kept for the one `function_call` that a message can have.
+const FUNCTION_SLOT: usize = usize::MAX;
+
+fn whole(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
+    if turn.chosen(&response["choices"])?.is_empty() {
+        return Err(misshapen("a response that has the choice named", ""));
+    }
+    read(turn, response)
+}
+
+fn read(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
+    for choice in turn.chosen(&response["choices"])? {
+        let streamed = choice.has("delta");
+        let message = choice["delta"].or(&choice["message"]);
+        for entry in message["tool_calls"].items()? {
+            tool_call(turn, entry, streamed)?;
+        }
+        let function = &message["function_call"];
+        if function.is_set() {
+            let mut draft = Draft::new(&Part::Absent, &function["name"]);
+            draft.origin = Origin::Function;
+            let call = merge(turn, turn.call_at(FUNCTION_SLOT), Some(FUNCTION_SLOT), draft);
+            turn.extend(call, function["arguments"].argument_text());
+        }
+        match &message["content"] {
+            Part::List(parts) => parts.iter().try_for_each(|part| turn.say(&part["text"]))?,
+            content => turn.say(content)?,
+        }
+        turn.decline(&message["refusal"])?;
+        reported_error(&choice["error"])?;
+        turn.closed |= turn.stop(&choice["finish_reason"].text()?);
+    }
+    Ok(())
+}
+
+fn tool_call(turn: &mut Turn, entry: &Part, streamed: bool) -> Result<(), Refusal> {
+    let function = entry["function"].or(&entry["custom"]);
+    let draft = Draft::new(&entry["id"], &function["name"]);
+    let slot = if streamed { entry["index"].position()? } else { None };
+    // Some servers give every call the index 0, or none, so that only a new id shows a new call.
+    let at_slot = slot.map_or(turn.calls.len().checked_sub(1), |slot| turn.call_at(slot));
+    let known = match at_slot {
+        _ if !streamed => None,
+        Some(call) if draft.id.is_empty() || [&draft.id, ""].contains(&&*turn.calls[call].id) => Some(call),
+        Some(_) => turn.call_with_id(&draft.id),
+        None => None,
+    };
+    let call = merge(turn, known, slot, draft);
+    turn.extend(call, function["arguments"].or(&function["input"]).argument_text());
+    Ok(())
+}
+
+/// Opens a call, or adds what a later delta says about the `known` one.
+fn merge(turn: &mut Turn, known: Option<usize>, slot: Option<usize>, delta: Draft) -> usize {
+    let Some(call) = known else { return turn.open(slot, delta) };
+    let draft = &mut turn.calls[call];
+    // A name may come in fragments, or whole in every delta.
+    if draft.name != delta.name {
+        draft.name.push_str(&delta.name);
+        turn.bytes += delta.name.len();
+    }
+    delta.fault.into_iter().for_each(|fault| draft.refuse(fault));
+    if draft.id.is_empty() {
+        draft.id = delta.id;
+        turn.register_id(call);
+    }
+    call
+}
