@@ -134,20 +134,30 @@ impl Error {
 
     /// The fault without its place: `must be a string (was a number)`.
     pub fn problem(&self) -> String {
+        let mut problem = String::new();
+        self.write_problem(&mut problem);
+        problem
+    }
+
+    fn write_problem(&self, out: &mut String) {
         match self.wording.as_ref().and_then(|wording| wording.problem.as_ref()) {
-            Some(problem) => problem.to_string(),
-            None if self.actual.is_empty() => ["must be ", &self.expected].concat(),
-            None => ["must be ", &self.expected, " (was ", &self.actual, ")"].concat(),
+            Some(problem) => out.push_str(problem),
+            None if self.actual.is_empty() => out.extend(["must be ", &self.expected]),
+            None => out.extend(["must be ", &self.expected, " (was ", &self.actual, ")"]),
         }
     }
 
     /// The fault with its place: `a.b[1] must be a string (was a number)`.
     pub fn message(&self) -> String {
-        match self.wording.as_ref().and_then(|wording| wording.message.as_ref()) {
-            Some(message) => message.to_string(),
-            None if self.path.is_empty() => self.problem(),
-            None => format!("{} {}", self.path, self.problem()),
+        if let Some(message) = self.wording.as_ref().and_then(|wording| wording.message.as_ref()) {
+            return message.to_string();
         }
+        let mut message = String::with_capacity(64 + self.expected.len() + self.actual.len());
+        if !self.path.is_empty() {
+            _ = std::fmt::Write::write_fmt(&mut message, format_args!("{} ", self.path));
+        }
+        self.write_problem(&mut message);
+        message
     }
 
     /// The form that `--json` prints.

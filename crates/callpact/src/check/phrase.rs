@@ -11,14 +11,24 @@ const SHOWN_ALTERNATIVES: usize = 30;
 
 /// Alternatives as a phrase: `"a", "b" or "c"`.
 pub fn list(alternatives: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let mut rest = alternatives.into_iter();
-    let shown: Vec<_> = rest.by_ref().take(SHOWN_ALTERNATIVES).collect();
-    let shown: Vec<&str> = shown.iter().map(AsRef::as_ref).collect();
-    match (shown.split_last(), rest.count()) {
-        (None, _) => "absent".into(),
-        (Some((only, [])), _) => (*only).into(),
-        (Some((last, others)), 0) => format!("{} or {last}", others.join(", ")),
-        (Some(_), more) => format!("{} or one of {more} more", shown.join(", ")),
+    write_list(alternatives.into_iter(), |alternative, phrase| phrase.push_str(alternative.as_ref()))
+}
+
+fn write_list<T>(alternatives: impl Iterator<Item = T>, write: impl Fn(T, &mut String)) -> String {
+    let mut rest = alternatives.peekable();
+    let mut phrase = String::with_capacity(48);
+    for position in 0..SHOWN_ALTERNATIVES {
+        let Some(alternative) = rest.next() else {
+            return if position == 0 { "absent".into() } else { phrase };
+        };
+        if position > 0 {
+            phrase.push_str(if rest.peek().is_some() { ", " } else { " or " });
+        }
+        write(alternative, &mut phrase);
+    }
+    match rest.count() {
+        0 => phrase,
+        more => format!("{phrase} or one of {more} more"),
     }
 }
 
@@ -29,7 +39,7 @@ pub fn show(value: &impl Input) -> String {
         View::Number(number) if number.as_str().len() <= SHOWN_LENGTH => number.as_str().into(),
         View::Number(number) => format!("a number of {} characters", number.as_str().len()),
         View::String(text) if text.chars().nth(SHOWN_LENGTH).is_none() => {
-            let mut quoted = String::new();
+            let mut quoted = String::with_capacity(text.len() + 2);
             write_string(text, &mut quoted);
             quoted
         }
@@ -53,8 +63,7 @@ pub fn describe(graph: &Graph, id: NodeId) -> String {
 }
 
 pub(super) fn literals(values: &[Value]) -> String {
-    let shown = values.iter().take(SHOWN_ALTERNATIVES).map(Value::to_string);
-    list(shown.chain(std::iter::repeat_n(String::new(), values.len().saturating_sub(SHOWN_ALTERNATIVES))))
+    write_list(values.iter(), Value::write)
 }
 
 pub(super) fn types(types: Types) -> String {

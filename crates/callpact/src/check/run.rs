@@ -49,7 +49,8 @@ impl<'p> Place<'p> {
                 Turn::Key(key) => Segment::from(key),
                 Turn::Index(index) => Segment::Index(index),
             });
-        let mut segments: Vec<_> = turns.collect();
+        let mut segments = Vec::with_capacity(self.depth);
+        segments.extend(turns);
         segments.reverse();
         segments.into_iter().collect()
     }
@@ -91,16 +92,16 @@ impl<'g, I: Input> Run<'g, I> {
             return Err(vec![fatal]);
         }
         outcome.map_err(|Failed| {
-            let mut distinct = Vec::with_capacity(self.errors.len());
-            for error in self.errors {
-                let same = |it: &Error| {
-                    (it.code, &it.path, &it.expected) == (error.code, &error.path, &error.expected)
-                };
-                if !distinct.iter().any(same) {
-                    distinct.push(error);
+            // Parts of an `allOf` often find the same fault.
+            for at in (1..self.errors.len()).rev() {
+                let last = &self.errors[at];
+                let same =
+                    |it: &Error| it.code == last.code && it.path == last.path && it.expected == last.expected;
+                if self.errors[..at].iter().any(same) {
+                    self.errors.remove(at);
                 }
             }
-            distinct
+            self.errors
         })
     }
 

@@ -157,7 +157,8 @@ impl<'g, I: Input> Run<'g, I> {
                 let problem = if error.code == Code::Union {
                     "must fit one of its own".into()
                 } else {
-                    error.problem()
+                    // Not the whole problem: only `actual` may quote the input, so that it can be masked.
+                    format!("must be {}", error.expected)
                 };
                 format!("{inner} {problem}").trim_start().to_owned()
             });

@@ -50,10 +50,18 @@ pub(super) fn peek(bytes: &[u8], at: usize) -> (u8, usize) {
         Some(&byte) if byte > b' ' => (byte, at),
         _ => {
             std::hint::cold_path();
-            let at = skip_space(bytes, at);
-            (bytes.get(at).copied().unwrap_or(0), at)
+            match bytes.get(at..at + 2) {
+                Some(&[b' ', byte]) if byte > b' ' => (byte, at + 1),
+                _ => peek_past_space(bytes, at),
+            }
         }
     }
+}
+
+#[inline(never)]
+fn peek_past_space(bytes: &[u8], at: usize) -> (u8, usize) {
+    let at = skip_space(bytes, at);
+    (bytes.get(at).copied().unwrap_or(0), at)
 }
 
 impl<'a> Pass<'a> {

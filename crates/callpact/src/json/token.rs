@@ -9,8 +9,20 @@ const EXPONENT_DIGITS: usize = 15;
 /// The first byte from `at` on that is not JSON white space.
 #[inline(always)]
 pub(crate) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(b' ' | b'\n' | b'\t' | b'\r') = bytes.get(at) {
-        at += 1;
+    while let Some(&byte @ (b' ' | b'\n' | b'\t' | b'\r')) = bytes.get(at) {
+        at = if byte == b'\n' { skip_indentation(bytes, at + 1) } else { at + 1 };
+    }
+    at
+}
+
+#[inline]
+fn skip_indentation(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(chunk) = bytes.get(at..at + 16).and_then(<[u8]>::first_chunk) {
+        let others = u128::from_le_bytes(*chunk) ^ u128::from_le_bytes([b' '; 16]);
+        if others != 0 {
+            return at + others.trailing_zeros() as usize / 8;
+        }
+        at += 16;
     }
     at
 }

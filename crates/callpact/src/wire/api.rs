@@ -91,8 +91,7 @@ impl Api {
                 object! { "response_format" => object! { "type" => "json_schema", "json_schema" => named } }
             }
             Self::OpenAiResponses => {
-                let format =
-                    object! { "type" => "json_schema", "name" => name, "schema" => schema, "strict" => strict };
+                let format = object! { "type" => "json_schema", "name" => name, "schema" => schema, "strict" => strict };
                 object! { "text" => object! { "format" => format } }
             }
             Self::Anthropic => {
