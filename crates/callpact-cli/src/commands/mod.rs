@@ -4,6 +4,7 @@
 //! example, and a `run(args, out)`.
 
 mod completions;
+mod export;
 
 use crate::failure::{Exit, Failure};
 use crate::output::Output;
@@ -23,5 +24,6 @@ macro_rules! commands {
 
 // In the order of `callpact --help`.
 commands! {
+    Export => export,
     Completions => completions,
 }
