@@ -1,1 +1,161 @@
-//! Versioned contracts and their migrations.
+//! Versioned contracts: schemas, the migrations between them, invariants and decisions.
+//!
+//! ```
+//! use callpact_contract::contract::Contract;
+//!
+//! let contract = Contract::from_text(
+//!     "contract: ticket
+//! versions:
+//!   1: {schema: {type: object, properties: {subject: {type: string}}}}
+//!   2:
+//!     schema: {type: object, properties: {title: {type: string}}}
+//!     migrate: [move: {from: /subject, to: /title}]",
+//! )?;
+//! let ticket = contract.migrate(r#"{"subject":"No sound"}"#.parse()?, Some(1), 2)?;
+//! assert_eq!(ticket.to_string(), r#"{"title":"No sound"}"#);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod apply;
+mod convert;
+mod expression;
+mod failure;
+mod load;
+mod mask;
+mod migrate;
+mod pointer;
+mod rules;
+mod shape;
+mod step;
+mod version;
+
+use std::sync::Arc;
+
+use callpact::Value;
+
+pub(crate) use failure::quoted;
+pub use failure::{Failure, FailureKind};
+pub use load::{ContractError, Loader, Mistake};
+pub use mask::MASK;
+pub use migrate::Reading;
+pub use pointer::{Part, Pointer};
+pub(crate) use rules::Rule;
+pub use rules::{Judgement, RuleKind, Unjudged};
+pub use step::HostFunction;
+pub(crate) use step::{Action, Flow, Route, Step};
+pub use version::Version;
+
+/// What `accept` calls the claim that the result of a version's steps fits its schema.
+pub(crate) const RESULT: &str = "result";
+
+/// A schema in all its versions, with the ways between them. Clones share one copy.
+#[derive(Clone, Debug)]
+pub struct Contract(Arc<Terms>);
+
+#[derive(Debug)]
+struct Terms {
+    name: String,
+    version_key: Option<String>,
+    write: u32,
+    destructive: bool,
+    /// Oldest first; there is at least one.
+    versions: Vec<Version>,
+    invariants: Vec<Rule>,
+    decisions: Vec<Rule>,
+}
+
+impl Contract {
+    /// Reads a contract file. A [`Loader`] can add schemas and host functions.
+    pub fn open(path: impl AsRef<std::path::Path>) -> Result<Self, ContractError> {
+        Loader::new().open(path)
+    }
+
+    /// Reads a contract from YAML or JSON text.
+    pub fn from_text(text: &str) -> Result<Self, ContractError> {
+        Loader::new().text(text)
+    }
+
+    /// Reads a contract from a value in the form of a contract file.
+    pub fn from_value(value: &Value) -> Result<Self, ContractError> {
+        Loader::new().value(value)
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The key in each value that holds its version.
+    pub fn version_key(&self) -> Option<&str> {
+        self.0.version_key.as_deref()
+    }
+
+    /// The version that the model is asked for: what [`write_variable`] held when the contract was
+    /// read, or else its `write`, or else the newest.
+    pub fn write(&self) -> u32 {
+        self.0.write
+    }
+
+    /// The number of the newest version.
+    pub fn newest(&self) -> u32 {
+        self.newest_version().number
+    }
+
+    fn newest_version(&self) -> &Version {
+        self.0.versions.last().expect("a contract has a version")
+    }
+
+    /// Whether its values lead to actions that cannot be undone, so that `parse` repairs less.
+    pub fn destructive(&self) -> bool {
+        self.0.destructive
+    }
+
+    /// Every version, oldest first.
+    pub fn versions(&self) -> &[Version] {
+        &self.0.versions
+    }
+
+    /// The version with this number.
+    pub fn version(&self, number: u32) -> Option<&Version> {
+        self.versions().iter().find(|version| version.number == number)
+    }
+
+    /// The names of its invariants.
+    pub fn invariants(&self) -> impl Iterator<Item = &str> {
+        self.0.invariants.iter().map(|rule| rule.name.as_str())
+    }
+
+    /// The names of its decisions.
+    pub fn decisions(&self) -> impl Iterator<Item = &str> {
+        self.0.decisions.iter().map(|rule| rule.name.as_str())
+    }
+
+    /// Whether it names any path as sensitive.
+    pub fn has_sensitive(&self) -> bool {
+        !self.newest_version().sensitive.is_empty()
+    }
+
+    /// The sensitive paths of a version, traced back from the newest through every step. All that an
+    /// expression or a host function reads to make a sensitive value is sensitive too. For a version
+    /// that the contract lacks there are none.
+    pub fn sensitive(&self, version: u32) -> &[Pointer] {
+        self.version(version).map_or(&[], |version| &version.sensitive)
+    }
+
+    /// Puts [`MASK`] at each sensitive path of a value of `version`.
+    pub fn mask(&self, value: &mut Value, version: u32) {
+        let stamp = self.version_key().map(|key| callpact::Path::root().join(key));
+        for pointer in self.sensitive(version) {
+            for path in pointer.find(value).into_iter().filter(|path| Some(path) != stamp.as_ref()) {
+                value.at_mut(&path).into_iter().for_each(|place| *place = MASK.into());
+            }
+        }
+    }
+}
+
+/// The environment variable that overrides `write` for the contract called `name`:
+/// `CALLPACT_WRITE_SUPPORT_TICKET` for `support-ticket`.
+pub fn write_variable(name: &str) -> String {
+    let name = name.to_uppercase().replace(|letter: char| !letter.is_alphanumeric(), "_");
+    format!("CALLPACT_WRITE_{name}")
+}

@@ -1,0 +1,213 @@
+//! Values on their way into and out of CEL.
+
+use std::collections::HashMap;
+
+use callpact::json::{Map, Number, Object, Segment};
+use callpact::schema::{Graph, NodeId, Types, Undeclared};
+use callpact::{Path, Value};
+use cel::common::types::{
+    CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelUInt,
+};
+use cel::common::value::Val;
+use cel::objects::Key;
+
+use super::reads::{Depth, Read, Variable};
+use crate::contract::Part;
+use crate::contract::mask::{holds_mask, is_mask};
+use crate::contract::pointer::members;
+
+/// The parts of a value that an expression looks at. Only these are handed to it, so that a number
+/// which CEL cannot hold stands in the way only of the rules that read it.
+#[derive(Debug)]
+pub(super) struct Need {
+    depth: Depth,
+    keys: Map<Need>,
+    every: Option<Box<Need>>,
+}
+
+static PRESENCE: Need = Need { depth: Depth::Presence, keys: Map::new(), every: None };
+
+impl Need {
+    pub(super) fn of_variable(reads: &[Read], variable: Variable) -> Option<Self> {
+        let own = reads.iter().filter(|read| read.variable == variable);
+        Self::of(&own.map(|read| (&*read.pointer, read.depth)).collect::<Vec<_>>())
+    }
+
+    fn of(reads: &[(&[Part], Depth)]) -> Option<Self> {
+        let here = reads.iter().map(|&(rest, depth)| if rest.is_empty() { depth } else { Depth::Presence });
+        let below = |part: &Part| {
+            let split = reads.iter().filter_map(|&(rest, depth)| Some((rest.split_first()?, depth)));
+            let led = split.filter(|((first, _), _)| *first == part || **first == Part::Every);
+            Self::of(&led.map(|((_, rest), depth)| (rest, depth)).collect::<Vec<_>>())
+        };
+        let mut need =
+            Self { depth: here.max()?, keys: Map::new(), every: below(&Part::Every).map(Box::new) };
+        for part in reads.iter().filter_map(|(rest, _)| rest.first()) {
+            if let Part::Key(key) = part
+                && !need.keys.contains_key(key)
+            {
+                need.keys.extend(below(part).map(|inner| (key.clone(), inner)));
+            }
+        }
+        Some(need)
+    }
+
+    fn is_presence(&self) -> bool {
+        self.depth == Depth::Presence && self.keys.is_empty() && self.every.is_none()
+    }
+
+    fn inside(&self, segment: &Segment) -> Option<&Self> {
+        if self.depth == Depth::Whole {
+            return Some(self);
+        }
+        let named = if let Segment::Key(key) = segment { self.keys.get(key) } else { None };
+        named.or(self.every.as_deref()).or((self.depth == Depth::Outline).then_some(&PRESENCE))
+    }
+
+    pub(super) fn meets_mask(&self, value: &Value) -> bool {
+        match self.depth {
+            Depth::Whole => holds_mask(value),
+            _ if is_mask(value) => !self.is_presence(),
+            _ => members(value)
+                .any(|(segment, member)| self.inside(&segment).is_some_and(|it| it.meets_mask(member))),
+        }
+    }
+}
+
+/// The CEL form of `value`, which is at `place` in `root`.
+pub(super) fn bind<'v>(
+    graph: &Graph,
+    root: &Value,
+    place: &Path,
+    value: &'v Value,
+    need: &Need,
+) -> Result<Box<dyn Val + 'v>, String> {
+    let (mut nodes, mut holder) = (vec![graph.root()], root);
+    for segment in place.iter() {
+        nodes = below(graph, &applying(graph, nodes, holder), holder, segment);
+        holder = match segment {
+            Segment::Key(key) => &holder[key.as_str()],
+            Segment::Index(index) => &holder[*index],
+        };
+    }
+    typed(graph, nodes, value, need)
+}
+
+fn typed<'v>(
+    graph: &Graph,
+    nodes: Vec<NodeId>,
+    value: &'v Value,
+    need: &Need,
+) -> Result<Box<dyn Val + 'v>, String> {
+    let inner = |nodes: &[NodeId], segment: Segment, member: &'v Value| {
+        let need = need.inside(&segment)?;
+        let nodes = if need.is_presence() { Vec::new() } else { below(graph, nodes, value, &segment) };
+        Some(typed(graph, nodes, member, need))
+    };
+    Ok(match value {
+        _ if need.is_presence() => Box::new(CelNull),
+        Value::Null => Box::new(CelNull),
+        Value::Bool(flag) => Box::new(CelBool::from(*flag)),
+        Value::String(text) => Box::new(CelString::from(text.as_str())),
+        Value::Number(number) => return typed_number(graph, &nodes, number),
+        Value::Array(items) => {
+            let nodes = applying(graph, nodes, value);
+            let items =
+                items.iter().enumerate().filter_map(|(index, item)| inner(&nodes, index.into(), item));
+            Box::new(CelList::from(items.collect::<Result<Vec<_>, _>>()?))
+        }
+        Value::Object(members) => {
+            let nodes = applying(graph, nodes, value);
+            let members = members.iter().filter_map(|(key, member)| {
+                Some(inner(&nodes, key.into(), member)?.map(|member| (CelMapKey::from(key), member)))
+            });
+            Box::new(CelMap::from(members.collect::<Result<HashMap<_, _>, _>>()?))
+        }
+    })
+}
+
+/// An `int` where the schema says integer and a `double` where it says number, so that `3` and `3.0`
+/// behave alike. Where it says neither, the number's own value decides.
+fn typed_number(graph: &Graph, nodes: &[NodeId], number: &Number) -> Result<Box<dyn Val>, String> {
+    let mut stated = nodes.iter().map(|&node| graph.kinds(node)).filter(|kinds| !kinds.contains(Types::JSON));
+    let exact: Option<Box<dyn Val>> = if number.is_integer() && !stated.any(|it| it.overlaps(Types::FRACTION))
+    {
+        let signed = number.to_integer::<i64>().map(|value| Box::new(CelInt::from(value)) as _);
+        signed.or_else(|| number.to_integer::<u64>().map(|value| Box::new(CelUInt::from(value)) as _))
+    } else {
+        let nearest = number.to_f64();
+        (Number::from_f64(nearest).as_ref() == Some(number)).then(|| Box::new(CelDouble::from(nearest)) as _)
+    };
+    let shown = || crate::contract::quoted(&number.clone().into());
+    exact.ok_or_else(|| format!("cannot be worked out: CEL would have to round {}", shown()))
+}
+
+/// `nodes` with those that may apply to the same value. A union's tag narrows it.
+fn applying(graph: &Graph, mut nodes: Vec<NodeId>, value: &Value) -> Vec<NodeId> {
+    let mut next = 0;
+    while let Some(&id) = nodes.get(next) {
+        next += 1;
+        let Some(logic) = &graph[id].logic else { continue };
+        let branches = logic.unions().flat_map(|union| {
+            let tagged = union.tag(graph).and_then(|tag| {
+                Some(tag.select(tag.path.iter().try_fold(value, |value, key| value.get(key))?))
+            });
+            tagged.filter(|selected| !selected.is_empty()).unwrap_or(union)
+        });
+        let outcomes = logic.condition.iter().flat_map(|it| [it.then, it.otherwise]);
+        for part in logic.conjuncts().chain(branches.copied()).chain(outcomes) {
+            if !nodes.contains(&part) {
+                nodes.push(part);
+            }
+        }
+    }
+    nodes
+}
+
+/// The nodes that `nodes` have for one member of `holder`.
+fn below(graph: &Graph, nodes: &[NodeId], holder: &Value, segment: &Segment) -> Vec<NodeId> {
+    let mut found = Vec::new();
+    for node in nodes.iter().map(|&id| &graph[id]) {
+        match (segment, &node.object, &node.array) {
+            (Segment::Key(key), Some(rules), _) => match (rules.properties.get(key), rules.undeclared) {
+                (Some(property), _) => found.push(property.node),
+                (None, policy) => {
+                    found.extend(rules.key_rules.iter().map(|rule| rule.value));
+                    found.extend(if let Undeclared::Match(node) = policy { Some(node) } else { None });
+                }
+            },
+            (Segment::Index(index), _, Some(rules)) => {
+                found.extend(rules.item(*index, holder.as_array().map_or(0, <[_]>::len)));
+            }
+            _ => {}
+        }
+    }
+    found.sort_unstable();
+    found.dedup();
+    found
+}
+
+/// A result as JSON. A map's keys are sorted, since CEL gives them no order.
+pub(super) fn to_json(result: &cel::Value) -> Result<Value, String> {
+    use cel::Value as Cel;
+    let no_json = |what: &dyn std::fmt::Display| format!("gives {what}, which JSON has no form for");
+    Ok(match result {
+        Cel::Null => Value::Null,
+        Cel::Bool(flag) => (*flag).into(),
+        Cel::Int(number) => (*number).into(),
+        Cel::UInt(number) => (*number).into(),
+        Cel::Float(number) => Number::from_f64(*number).ok_or_else(|| no_json(number))?.into(),
+        Cel::String(text) => text.as_str().into(),
+        Cel::List(items) => items.iter().map(to_json).collect::<Result<_, _>>()?,
+        Cel::Map(map) => {
+            let member = |(key, value): (&Key, _)| match key {
+                Key::String(key) => Ok((key.as_str().to_owned(), to_json(value)?)),
+                _ => Err(no_json(&"a map whose keys are not strings")),
+            };
+            let mut members = map.map.iter().map(member).collect::<Result<Object, _>>()?;
+            members.sort_keys();
+            members.into()
+        }
+        other => return Err(no_json(&format_args!("a value of type {}", other.type_of()))),
+    })
+}

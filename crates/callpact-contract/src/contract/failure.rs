@@ -1,0 +1,118 @@
+//! Why a value cannot be used under a contract.
+
+use std::fmt;
+
+use callpact::json::Text;
+use callpact::schema::Wording;
+use callpact::{Code, Error, Path, Refusal, Value, object};
+
+/// The stage at which a value failed. The names that [`as_str`](Self::as_str) gives are stable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// Nothing says which version the value is.
+    NoVersion,
+    /// The contract has no such version.
+    UnknownVersion,
+    /// The input does not fit its own version.
+    Invalid,
+    /// A migration step cannot take the value.
+    Step,
+    /// What the steps gave does not fit the version that they lead to.
+    Result,
+    /// An invariant is false, or cannot be worked out.
+    Invariant,
+    /// A decision cannot be worked out.
+    Decision,
+}
+
+impl FailureKind {
+    /// The name in JSON output.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::NoVersion => "no_version",
+            Self::UnknownVersion => "unknown_version",
+            Self::Invalid => "invalid",
+            Self::Step => "step",
+            Self::Result => "result",
+            Self::Invariant => "invariant",
+            Self::Decision => "decision",
+        }
+    }
+}
+
+/// Why a value cannot be read, migrated or judged. Only `errors` can quote the value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The stage at which it failed.
+    pub kind: FailureKind,
+    /// The version that the value was read as, or was on its way to.
+    pub version: Option<u32>,
+    /// The name of the step, invariant or decision at fault.
+    pub step: Option<String>,
+    /// The faults; there is at least one.
+    pub errors: Vec<Error>,
+}
+
+impl Failure {
+    /// The failure of an input that is not JSON, or does not fit `version`.
+    pub fn invalid(version: Option<u32>, refusal: Refusal) -> Self {
+        Self { kind: FailureKind::Invalid, version, step: None, errors: refusal.into_errors() }
+    }
+
+    pub(super) fn of(kind: FailureKind, version: Option<u32>, step: Option<&str>, error: Error) -> Self {
+        Self { kind, version, step: step.map(str::to_owned), errors: vec![error] }
+    }
+
+    /// A short text for the model that says how to correct its output.
+    pub fn feedback(&self) -> String {
+        Refusal::new(self.errors.clone()).feedback()
+    }
+
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        object! {
+            "ok" => false,
+            "code" => self.kind.as_str(),
+            "version" => self.version,
+            "step" => self.step.clone(),
+            "reason" => self.to_string(),
+            "errors" => self.errors.iter().map(Error::to_json).collect::<Value>(),
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use FailureKind::{Decision, Invalid, Invariant, Result, Step};
+        match (self.kind, self.version, &self.step) {
+            (Invalid, Some(version), _) => write!(f, "not valid in version {version}: ")?,
+            (Step, Some(version), Some(step)) => write!(f, "step `{step}` to version {version} failed: ")?,
+            (Result, Some(version), Some(step)) => {
+                write!(f, "not valid in version {version} after step `{step}`: ")?
+            }
+            (Result, Some(version), None) => write!(f, "no step makes it valid in version {version}: ")?,
+            (Invariant | Decision, _, Some(name)) => write!(f, "{} `{name}` failed: ", self.kind.as_str())?,
+            _ => {}
+        }
+        f.write_str(&self.errors.iter().map(Error::message).collect::<Vec<_>>().join("; "))
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// The start of `value` as JSON, for a message.
+pub(crate) fn quoted(value: &Value) -> Text {
+    const LONGEST: usize = 60;
+    let text = value.to_string();
+    text.char_indices()
+        .nth(LONGEST)
+        .map_or(text.as_str().into(), |(cut, _)| format!("{}…", &text[..cut]).into())
+}
+
+/// A fault that is not of the form "must be …", such as a callback's own message.
+pub(super) fn complaint(path: Path, expected: &str, problem: String) -> Error {
+    let wording = Wording { problem: Some(problem.as_str().into()), ..Wording::default() };
+    Error::new(Code::Predicate, path, expected, problem).reworded(&wording)
+}

@@ -1,0 +1,248 @@
+//! Migration steps as they are written.
+
+use std::sync::Arc;
+
+use callpact::json::Text;
+use callpact::{Path, Value};
+
+use super::Loader;
+use super::fields::{Field, Read, suggestion};
+use crate::contract::convert::{Conversion, Scalar};
+use crate::contract::expression::Role;
+use crate::contract::step::{Guard, Pairs};
+use crate::contract::{Action, Part, Pointer};
+
+/// Each kind of step, with the keys that only it takes.
+const KINDS: [(&str, &[&str]); 9] = [
+    ("move", &["from", "to"]),
+    ("map", &["at", "pairs", "back"]),
+    ("add", &["at", "value"]),
+    ("drop", &["at", "restore"]),
+    ("wrap", &["at", "key"]),
+    ("unwrap", &["at", "key"]),
+    ("convert", &["at", "from", "to", "scale"]),
+    ("compute", &["at", "expr", "back"]),
+    ("call", &["at", "function", "back"]),
+];
+/// The keys that can stand beside the kind of a step, as well as inside it.
+const BESIDE: [&str; 4] = ["when", "name", "otherwise", "back"];
+/// Far above any currency's decimals, and below 100, which an author may have meant as a factor.
+const LARGEST_SCALE: i32 = 30;
+
+/// A step before it has met the schemas on its two sides.
+#[derive(Clone)]
+pub(super) struct Draft {
+    pub(super) name: String,
+    pub(super) place: Path,
+    /// The place that it works on; for a move, the source.
+    pub(super) at: Pointer,
+    pub(super) guards: Vec<Guard>,
+    pub(super) reviewed: bool,
+    pub(super) plan: Plan,
+    /// The way back, where the author has written it.
+    pub(super) back: Option<Vec<Draft>>,
+}
+
+#[derive(Clone)]
+pub(super) enum Plan {
+    Move(Pointer),
+    Add(Option<Value>),
+    Drop {
+        restore: Option<Value>,
+        only: Option<Value>,
+        tidy: bool,
+    },
+    Compute(Arc<crate::contract::expression::Expression>),
+    /// An action on the value at `at` itself.
+    InPlace(Action),
+}
+
+impl Draft {
+    pub(super) fn with(&self, at: Pointer, plan: Plan) -> Self {
+        Self { at, plan, back: None, ..self.clone() }
+    }
+}
+
+impl Loader {
+    /// `is_back` says that the step is itself a way back, and so has none.
+    pub(super) fn draft(&self, entry: &Field, is_back: bool) -> Read<Draft> {
+        let names = KINDS.map(|(name, _)| name);
+        let members =
+            entry.members().map_err(|_| entry.must_be("a step, such as `move: {from: /a, to: /b}`"))?;
+        let mut kinds = members.into_iter().filter(|(key, _)| !BESIDE.contains(key));
+        let (kind, body) =
+            kinds.next().ok_or_else(|| entry.mistake(format!("needs one of: {}", names.join(", "))))?;
+        let unknown = || body.mistake(format!("unknown step `{kind}`")).with_hint(suggestion(kind, &names));
+        let (_, own) = KINDS.iter().find(|(name, _)| *name == kind).ok_or_else(unknown)?;
+        if let Some((key, second)) = kinds.next() {
+            let hint = if own.contains(&key) {
+                format!("indent it under `{kind}`")
+            } else {
+                "start each step with `-`".into()
+            };
+            return Err(second.mistake(format!("`{key}` cannot stand beside `{kind}`")).with_hint(hint));
+        }
+        body.only_keys(&[*own, &BESIDE[..3]].concat())?;
+        if let Some(twice) = BESIDE.iter().find_map(|key| body.get(key).and(entry.get(key))) {
+            return Err(twice.mistake("is given twice for this step"));
+        }
+        let option = |key| body.get(key).or_else(|| entry.get(key));
+
+        let at_field = if kind == "move" { Some(body.required("from")?) } else { body.get("at") };
+        let at = match &at_field {
+            None if kind == "call" => Pointer::default(),
+            _ => at_field.clone().map_or_else(|| body.required("at"), Ok)?.pointer()?,
+        };
+        if matches!(kind, "move" | "add" | "drop") && !matches!(at.last(), Some(Part::Key(_))) {
+            return Err(at_field.unwrap_or(body).must_be("a path that ends in a key"));
+        }
+        let reviewed = body.goes_to_review()? || entry.goes_to_review()?;
+        let plan = self.plan(kind, &body, &at, reviewed)?;
+        let name = match (option("name"), &plan) {
+            (Some(name), _) => name.name()?.to_owned(),
+            (None, Plan::InPlace(Action::Call(call))) => format!("call {}", call.name),
+            (None, _) => format!("{kind} {at}").trim_end().to_owned(),
+        };
+        let guards = option("when").map_or(Ok(Vec::new()), |when| guards(&when, &at, &plan))?;
+        let mut draft = Draft { name, place: entry.path.clone(), at, guards, reviewed, plan, back: None };
+        if let Some(back) = option("back") {
+            if is_back || !own.contains(&"back") {
+                let why = if is_back {
+                    "a way back has no `back` of its own"
+                } else {
+                    "only map, compute and call take `back`"
+                };
+                return Err(back.mistake(why));
+            }
+            draft.back = Some(self.back(&draft, &back)?);
+        }
+        Ok(draft)
+    }
+
+    fn plan(&self, kind: &str, body: &Field, at: &Pointer, reviewed: bool) -> Read<Plan> {
+        let key = || body.get("key").map(|key| key.text().map(Text::from)).transpose();
+        let copy = |key| body.get(key).map(|field| field.value.clone());
+        Ok(match kind {
+            "move" => Plan::Move(destination(&body.required("to")?, at)?),
+            "add" if body.get("value").is_some() != reviewed => Plan::Add(copy("value")),
+            "add" => return Err(body.mistake("needs either `value` or `otherwise: review`")),
+            "drop" => Plan::Drop { restore: copy("restore"), only: None, tidy: false },
+            "compute" => Plan::Compute(Arc::new(super::expression(&body.required("expr")?, Role::Step)?)),
+            "map" => Plan::InPlace(Action::Map(pairs(&body.required("pairs")?)?)),
+            "wrap" => Plan::InPlace(Action::Wrap(key()?)),
+            "unwrap" => Plan::InPlace(Action::Unwrap(key()?)),
+            "convert" => Plan::InPlace(Action::Convert(conversion(body)?)),
+            _ => Plan::InPlace(Action::Call(self.call(&body.required("function")?)?)),
+        })
+    }
+
+    fn back(&self, draft: &Draft, back: &Field) -> Read<Vec<Draft>> {
+        let plan = match (&draft.plan, back.value) {
+            (Plan::InPlace(Action::Map(forth)), _) => {
+                let mut chosen = pairs(back)?;
+                super::route::swapped(forth)
+                    .list()
+                    .iter()
+                    .for_each(|(from, to)| _ = chosen.add(from.clone(), to.clone()));
+                return Ok(vec![super::route::map_back(draft, forth, chosen)]);
+            }
+            (Plan::Compute(_), Value::String(_)) => {
+                Plan::Compute(Arc::new(super::expression(back, Role::Step)?))
+            }
+            (_, Value::String(_)) => Plan::InPlace(Action::Call(self.call(back)?)),
+            _ => {
+                let entries =
+                    if back.value.as_object().is_some() { vec![back.clone()] } else { back.items()? };
+                // A way back applies to the branch that its step applies to, unless it says otherwise.
+                let inherit = |entry: &Field| {
+                    let mut step = self.draft(entry, true)?;
+                    if step.guards.is_empty() {
+                        let shared =
+                            |guard: &&Guard| step.at.get(..guard.depth) == draft.at.get(..guard.depth);
+                        step.guards = draft.guards.iter().filter(shared).cloned().collect();
+                    }
+                    Ok(step)
+                };
+                return entries.iter().map(inherit).collect();
+            }
+        };
+        Ok(vec![draft.with(draft.at.clone(), plan)])
+    }
+}
+
+fn destination(field: &Field, from: &Pointer) -> Read<Pointer> {
+    let to = field.pointer()?;
+    if !matches!(to.last(), Some(Part::Key(_))) {
+        Err(field.must_be("a path that ends in a key"))
+    } else if to[..to.starred()] != from[..from.starred()] {
+        Err(field.mistake("a move stays inside one element: both paths are the same up to their last `*`"))
+    } else if to.meets(from) {
+        Err(field
+            .mistake("a value cannot move onto, into or out of itself")
+            .with_hint("use `wrap` or `unwrap`"))
+    } else {
+        Ok(to)
+    }
+}
+
+fn pairs(field: &Field) -> Read<Pairs> {
+    let mut pairs = Pairs::default();
+    for pair in field.items().map_err(|_| field.must_be("a list of pairs, such as [[low, 1], [high, 2]]"))? {
+        let Some([from, to]) = pair.value.as_array() else {
+            return Err(pair.must_be("a pair, such as [low, 1]"));
+        };
+        if !pairs.add(from.clone(), to.clone()) {
+            return Err(pair.mistake(format!("{from} has a pair already")));
+        }
+    }
+    Ok(pairs)
+}
+
+fn conversion(body: &Field) -> Read<Conversion> {
+    let scalar = |field: Field| {
+        let known = Scalar::NAMES.iter().find(|(name, _)| field.value.as_str() == Some(name));
+        known.map(|&(_, scalar)| scalar).ok_or_else(|| field.must_be("integer, number or string"))
+    };
+    let scale = body.get("scale").map_or(Ok(0), |field| {
+        let scale = field.value.as_integer().filter(|scale| (-LARGEST_SCALE..=LARGEST_SCALE).contains(scale));
+        let expected = format!("a number of decimal places, from -{LARGEST_SCALE} to {LARGEST_SCALE}");
+        scale.ok_or_else(|| field.must_be(&expected).with_hint("`scale: 2` multiplies by 100"))
+    })?;
+    Ok(Conversion {
+        from: body.get("from").map(scalar).transpose()?,
+        to: scalar(body.required("to")?)?,
+        scale,
+    })
+}
+
+fn guards(when: &Field, at: &Pointer, plan: &Plan) -> Read<Vec<Guard>> {
+    let conditions =
+        when.members().map_err(|_| when.must_be("a tag and its value, such as {/kind: refund}"))?;
+    let guard = |(key, field): (&str, Field)| {
+        let tag: Pointer = match key.starts_with('/') {
+            true => key.parse().map_err(|why: String| field.mistake(why))?,
+            false if at.last() == Some(&Part::Every) => at.with_keys(&[key.into()]),
+            false => {
+                at.iter().take(at.len().saturating_sub(1)).cloned().chain([Part::Key(key.into())]).collect()
+            }
+        };
+        let (elements, keys) = tag.split(tag.starred());
+        if !at.starts_with(&elements) {
+            return Err(field.mistake("a `*` in `when` must be one of the step's own path"));
+        }
+        let moves_tag = match plan {
+            Plan::Move(to) => tag.meets(at) || tag.meets(to),
+            Plan::Drop { .. } | Plan::Add(_) => tag.meets(at),
+            Plan::InPlace(Action::Wrap(_) | Action::Unwrap(_) | Action::Convert(_)) => tag.meets(at),
+            Plan::InPlace(_) | Plan::Compute(_) => false,
+        };
+        if moves_tag {
+            return Err(
+                field.mistake("the step changes this tag, so that the way back could not find its branch")
+            );
+        }
+        let values = field.value.as_array().map_or_else(|| vec![field.value.clone()], <[Value]>::to_vec);
+        Ok(Guard { depth: elements.len(), keys, values })
+    };
+    conditions.into_iter().map(guard).collect()
+}

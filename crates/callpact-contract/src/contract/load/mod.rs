@@ -1,0 +1,197 @@
+//! Reading a contract.
+
+mod draft;
+mod error;
+mod fields;
+mod route;
+mod terms;
+
+use std::collections::BTreeMap;
+use std::io::Read as _;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use callpact::document::{self, Document, Syntax};
+use callpact::json_schema::Import;
+use callpact::{Limits, Schema, Value};
+
+use super::expression::{Expression, Role};
+use super::step::Call;
+use super::{Contract, HostFunction};
+pub use error::{ContractError, Mistake};
+use fields::{Field, Read, suggestion};
+
+/// Reads contracts, with the schemas and functions that a program supplies.
+///
+/// ```
+/// use callpact::{Schema, Value};
+/// use callpact_contract::contract::Loader;
+///
+/// let text = Schema::from_json_schema(&r#"{"type":"string"}"#.parse()?)?;
+/// let contract = Loader::new()
+///     .schema(1, text.clone())
+///     .schema(2, text)
+///     .function("shout", |value| Ok(value.as_str().ok_or("not a string")?.to_uppercase().into()))
+///     .text("{contract: greeting, versions: {1: {}, 2: {migrate: [call: {function: shout}]}}}")?;
+/// assert_eq!(contract.migrate("hi".into(), Some(1), 2)?, Value::from("HI"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Loader {
+    schemas: BTreeMap<u32, Schema>,
+    functions: BTreeMap<String, HostFunction>,
+    import: Import,
+    folder: Option<PathBuf>,
+    limits: Option<Limits>,
+}
+
+impl Loader {
+    /// A loader with nothing added.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Supplies the schema of a version that has neither `def` nor `schema`.
+    pub fn schema(mut self, version: u32, schema: Schema) -> Self {
+        self.schemas.insert(version, schema);
+        self
+    }
+
+    /// Supplies the function that a `call` step, invariant or decision names. It must give the same
+    /// answer for the same value.
+    ///
+    /// A loader with no functions reads any contract, and a value fails when it reaches a `call`.
+    pub fn function(
+        mut self,
+        name: &str,
+        function: impl Fn(&Value) -> Result<Value, String> + Send + Sync + 'static,
+    ) -> Self {
+        self.functions.insert(name.to_owned(), Arc::new(function));
+        self
+    }
+
+    /// How the versions' JSON Schemas are read.
+    pub fn import(self, import: Import) -> Self {
+        Self { import, ..self }
+    }
+
+    /// The folder that the paths of schema files count from. [`open`](Self::open) uses the file's own.
+    pub fn folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { folder: Some(folder.into()), ..self }
+    }
+
+    /// The limits on the values of every version.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits: Some(limits), ..self }
+    }
+
+    /// Reads a contract file.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Contract, ContractError> {
+        let path = path.as_ref();
+        let beside = self.clone().folder(path.parent().unwrap_or(path));
+        let contract = read_file(path).and_then(|document| beside.document(&document));
+        contract.map_err(|error| ContractError { file: Some(path.to_owned()), ..error })
+    }
+
+    /// Reads a contract from YAML or JSON text.
+    pub fn text(&self, text: &str) -> Result<Contract, ContractError> {
+        self.document(&read_text(text.as_bytes(), Syntax::Yaml)?)
+    }
+
+    /// Reads a contract from a document, in which each mistake has a line.
+    pub fn document(&self, document: &Document) -> Result<Contract, ContractError> {
+        self.value(document.value()).map_err(|error| error.located(document))
+    }
+
+    /// Reads a contract from a value in the form of a contract file.
+    pub fn value(&self, value: &Value) -> Result<Contract, ContractError> {
+        terms::read(self, &Field { value, path: callpact::Path::root() }).map_err(ContractError::new)
+    }
+
+    fn call(&self, field: &Field) -> Read<Call> {
+        let name = field.name()?;
+        let function = self.functions.get(name).cloned();
+        if function.is_none() && !self.functions.is_empty() {
+            let known: Vec<_> = self.functions.keys().map(String::as_str).collect();
+            return Err(field
+                .mistake(format!("no function `{name}` was supplied"))
+                .with_hint(suggestion(name, &known)));
+        }
+        Ok(Call { name: name.to_owned(), function })
+    }
+
+    /// The schema of the version `entry`, which is numbered `number`.
+    fn version_schema(&self, number: u32, entry: &Field) -> Read<Schema> {
+        let schema = match (self.schemas.get(&number), entry.get("def"), entry.get("schema")) {
+            (Some(supplied), None, None) => supplied.clone(),
+            (None, Some(_), None) => {
+                let parts = ["def", "scope", "description"].into_iter();
+                let file = Value::Object(
+                    parts.filter_map(|key| Some((key, entry.value.get(key)?.clone()))).collect(),
+                );
+                document::schema(&file, None, &self.import).map_err(|error| error.inside(&entry.path))?
+            }
+            (None, None, Some(field)) => match (field.value.as_str(), entry.get("scope")) {
+                (_, Some(scope)) => return Err(scope.mistake("`scope` goes with `def`")),
+                (Some(relative), None) => self.schema_file(relative).map_err(|why| field.mistake(why))?,
+                (None, None) => {
+                    document::schema(field.value, None, &self.import_from(self.folder.as_deref()))
+                        .map_err(|error| error.inside(&field.path))?
+                }
+            },
+            (None, None, None) => return Err(entry.mistake("needs `def` or `schema`")),
+            (_, _, Some(second)) | (_, Some(second), _) => {
+                return Err(second.mistake("this version has a schema already"));
+            }
+        };
+        Ok(self.limits.into_iter().fold(schema, Schema::with_limits))
+    }
+
+    fn schema_file(&self, relative: &str) -> Result<Schema, String> {
+        let no_folder =
+            || format!("cannot read {relative}: the contract is not from a file, and has no folder");
+        let path = self.folder.as_ref().ok_or_else(no_folder)?.join(relative);
+        let built = read_beside(&path).and_then(|document| {
+            let schema = document.schema(None, &self.import_from(path.parent()));
+            schema.map_err(|error| ContractError::new(vec![error]).located(&document))
+        });
+        built.map_err(|error| format!("{relative}: {error}"))
+    }
+
+    /// The import whose relative references count from `folder`.
+    fn import_from(&self, folder: Option<&Path>) -> Import {
+        folder.map(Path::to_owned).into_iter().fold(self.import.clone(), |import, folder| {
+            import.files(move |it| {
+                read_beside(&folder.join(it)).map(Document::into_value).map_err(|it| it.to_string())
+            })
+        })
+    }
+}
+
+fn expression(field: &Field, role: Role) -> Read<Expression> {
+    let source = field.value.as_str().ok_or_else(|| field.must_be("a CEL expression in a string"))?;
+    Expression::compile(source, role).map_err(|fault| {
+        fault.span.into_iter().fold(field.mistake(fault.message), |it, span| it.with_span(span))
+    })
+}
+
+fn read_text(bytes: &[u8], syntax: Syntax) -> Result<Document, ContractError> {
+    Document::read(bytes, syntax).map_err(|error| ContractError::unreadable(error.message, Some(error.line)))
+}
+
+fn read_file(path: &Path) -> Result<Document, ContractError> {
+    // One byte past the limit is enough to have the text refused.
+    let (mut bytes, most) = (Vec::new(), Limits::default().input_bytes as u64 + 1);
+    let read = std::fs::File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes));
+    read.map_err(|error| ContractError::unreadable(format!("cannot be read: {error}"), None))?;
+    read_text(&bytes, Syntax::of_file(path))
+}
+
+/// Reads a file that a contract names. A pipe or a device could keep the caller waiting for ever.
+fn read_beside(path: &Path) -> Result<Document, ContractError> {
+    if path.metadata().is_ok_and(|about| !about.is_file()) {
+        return Err(ContractError::unreadable("is not a regular file", None));
+    }
+    read_file(path)
+}

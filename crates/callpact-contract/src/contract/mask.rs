@@ -1,0 +1,130 @@
+//! Sensitive paths, and values in which they are masked.
+
+use std::sync::Arc;
+
+use callpact::schema::{Complaint, Host, Node, NodeId, Reply, Step as SchemaStep};
+use callpact::{Path, Refusal, Schema, Value};
+
+use super::pointer::members;
+use super::shape::Shapes;
+use super::version::{Migration, finished};
+use super::{Flow, Pointer, Step, Version};
+
+/// What stands in the place of a sensitive value.
+pub const MASK: &str = "[masked]";
+
+/// Whether [`MASK`] stands for a hidden value, or is a string like any other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Masks {
+    Honoured,
+    Plain,
+}
+
+pub(super) fn is_mask(value: &Value) -> bool {
+    value.as_str() == Some(MASK)
+}
+
+pub(super) fn holds_mask(value: &Value) -> bool {
+    is_mask(value) || members(value).any(|(_, member)| holds_mask(member))
+}
+
+/// The sensitive paths of the version before: all that the way up reads into one of `newer`, and all
+/// that the way back writes from one.
+pub(super) fn trace_back(newer: &[Pointer], migration: &Migration) -> Vec<Pointer> {
+    let mut up = newer.to_vec();
+    for step in migration.up.steps.iter().rev() {
+        let reversed = step.flows().into_iter().map(|it| Flow { source: it.target, target: it.source, ..it });
+        up = follow(up, reversed.collect(), |pointer| stays(step, pointer));
+    }
+    let mut down = newer.to_vec();
+    for step in &migration.down.steps {
+        down = follow(down, step.flows(), |_| !step.guards.is_empty());
+    }
+    let mut all: Vec<_> = up.into_iter().chain(down).collect();
+    all.sort();
+    all.dedup();
+    let inside_another = |it: &Pointer| all.iter().any(|outer| outer != it && it.starts_with(outer));
+    all.iter().filter(|pointer| !inside_another(pointer)).cloned().collect()
+}
+
+/// Whether a value can be at `pointer` before `step`, although the step moves something there.
+fn stays(step: &Step, pointer: &Pointer) -> bool {
+    !step.guards.is_empty() || Shapes::new(&step.before).found(pointer, &[]) != NodeId::NEVER
+}
+
+/// Where the data at `pointers` goes. A pointer whose data has gone intact is kept only if it `stays`.
+fn follow(pointers: Vec<Pointer>, flows: Vec<Flow>, stays: impl Fn(&Pointer) -> bool) -> Vec<Pointer> {
+    let mut result = Vec::new();
+    for pointer in pointers {
+        let mut has_gone = false;
+        for Flow { source, target, intact } in flows.iter().filter(|flow| flow.source.meets(&pointer)) {
+            if *intact && pointer.len() >= source.len() {
+                has_gone |= pointer.starts_with(source);
+                result.push(target.join(pointer[source.len()..].iter().cloned()));
+            } else if !(*intact && target.starts_with(&pointer)) {
+                result.push(target.clone());
+            }
+        }
+        if !has_gone || stays(&pointer) {
+            result.push(pointer);
+        }
+    }
+    result.sort();
+    result.dedup();
+    result
+}
+
+impl Version {
+    /// Checks a stored value in which each mask counts as whatever is valid in its place.
+    pub(super) fn check_masked(&self, value: &Value) -> Result<Option<Value>, Refusal> {
+        self.masked.get_or_init(|| taking_masks(&self.stored)).check(value).map_err(|refusal| {
+            // The plain schema words the faults better.
+            let mut errors = self.stored.check(value).err().map_or(Vec::new(), Refusal::into_errors);
+            let is_masked = |path: &Path| value.at(path).is_some_and(is_mask);
+            errors.retain(|error| !is_masked(&error.path));
+            if errors.is_empty() { refusal } else { Refusal::new(errors) }
+        })
+    }
+}
+
+#[derive(Debug)]
+struct HoldsMask;
+
+impl Host for HoldsMask {
+    fn converts(&self) -> bool {
+        false
+    }
+
+    fn call(&self, value: &Value, _: &Path) -> Reply<Value> {
+        if holds_mask(value) { Reply::Pass } else { Reply::Reject(vec![Complaint::must_be("masked")]) }
+    }
+}
+
+/// `schema`, where each node also takes a mask, and keeps for a value with a mask inside only the
+/// rules that the mask cannot sway.
+fn taking_masks(schema: &Schema) -> Schema {
+    let graph = schema.graph();
+    let mut builder = graph.to_builder();
+    let mask = builder.add(Node::literals(vec![MASK.into()]));
+    let guard = builder.add(Node { steps: vec![SchemaStep::Host(Arc::new(HoldsMask))], ..Node::default() });
+    let twins: Vec<_> =
+        graph.ids().map(|id| if id > NodeId::NEVER { builder.add(Node::default()) } else { id }).collect();
+    for id in graph.ids().filter(|&id| id > NodeId::NEVER) {
+        let mut loose = Node { steps: Vec::new(), ..graph[id].clone() };
+        loose.map_children(|child| twins[child.index()]);
+        loose.values =
+            loose.values.filter(|values| values.iter().all(|value| members(value).next().is_none()));
+        if let Some(rules) = &mut loose.array {
+            rules.unique = false;
+            rules.contains.iter_mut().for_each(|contains| contains.count.max = None);
+        }
+        let logic = loose.logic_mut();
+        let outcomes = logic.condition.take().map(|it| vec![it.then, it.otherwise]);
+        let choices = logic.one_of.take().map(|union| union.to_vec()).into_iter().chain(outcomes);
+        logic.all_of.extend(choices.map(|branches| builder.add(Node::any_of(branches))).chain([guard]));
+        logic.not = None;
+        let loose = builder.add(loose);
+        builder[twins[id.index()]] = Node::any_of(vec![mask, loose, id]);
+    }
+    finished(builder, twins[graph.root().index()], schema)
+}

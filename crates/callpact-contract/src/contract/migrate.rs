@@ -1,0 +1,323 @@
+//! Taking a value from one version to another.
+
+use callpact::json::{Object, Text};
+use callpact::repair::{ParseOptions, Repair, candidates, check_stop};
+use callpact::{Code, Error, Path, Refusal, Schema, Value, object};
+
+use super::failure::quoted;
+use super::mask::{Masks, holds_mask};
+use super::rules::Sight;
+use super::{Contract, Failure, FailureKind, Judgement, Route, RuleKind, Version};
+
+/// What was read from a model's text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Reading {
+    /// The version that the model wrote.
+    pub version: u32,
+    /// The value, with the contract's version key if it has one.
+    pub value: Value,
+    /// What `parse` changed. The paths are those of the version that the model wrote.
+    pub repairs: Vec<Repair>,
+}
+
+impl Reading {
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        let repairs: Value = self.repairs.iter().map(Repair::to_json).collect();
+        object! { "ok" => true, "value" => self.value.clone(), "repairs" => repairs, "version" => self.version }
+    }
+}
+
+/// A checked value on its way between versions. It has no version key meanwhile.
+struct Traveller {
+    value: Value,
+    /// The position of its version in the contract.
+    at: usize,
+    /// Whether all its keys are declared.
+    is_exact: bool,
+}
+
+impl Contract {
+    /// The version of a stored value: what its version key says, or else `from`. It is never guessed.
+    pub fn version_of(&self, value: &Value, from: Option<u32>) -> Result<u32, Failure> {
+        let stamp = self.version_key().and_then(|key| value.get(key));
+        let number = match stamp {
+            Some(stamp) => {
+                let number = stamp.as_integer().or_else(|| stamp.as_str()?.parse().ok());
+                number.ok_or_else(|| self.unknown_version(stamp, self.version_key()))?
+            }
+            None => from.ok_or_else(|| self.no_version())?,
+        };
+        let known = self.version(number).map(Version::number);
+        known.ok_or_else(|| {
+            self.unknown_version(&number.into(), self.version_key().filter(|_| stamp.is_some()))
+        })
+    }
+
+    /// Takes a stored value to version `to`. `from` is its version if it does not say so itself.
+    ///
+    /// The value is checked before and after each version's steps, and against the invariants if
+    /// either end of its way is the newest version. One that is at `to` already comes back as it
+    /// is, with the version key added if that was missing.
+    pub fn migrate(&self, value: Value, from: Option<u32>, to: u32) -> Result<Value, Failure> {
+        self.carry(value, from, to, &mut Sight::new(Masks::Plain))
+    }
+
+    /// [`migrate`](Self::migrate) for a value with [`MASK`](super::MASK) in some places. A mask counts
+    /// as valid, and follows the steps.
+    pub fn migrate_masked(&self, value: Value, from: Option<u32>, to: u32) -> Result<Judgement, Failure> {
+        let mut sight = Sight::new(Masks::Honoured);
+        let value = self.carry(value, from, to, &mut sight)?;
+        Ok(Judgement { value, decisions: Object::new(), unjudged: sight.unjudged })
+    }
+
+    /// The decisions for a stored value of any version, once it has passed the invariants.
+    pub fn decide(&self, value: &Value, from: Option<u32>) -> Result<Object, Failure> {
+        Ok(self.judge(value.clone(), from)?.decisions)
+    }
+
+    /// Takes a stored value to the newest version, checks the invariants and makes the decisions.
+    pub fn judge(&self, value: Value, from: Option<u32>) -> Result<Judgement, Failure> {
+        self.judgement(value, from, Masks::Plain)
+    }
+
+    /// Takes a value with [`MASK`](super::MASK) in some places to the newest version, and runs each
+    /// invariant and decision that need not look behind a mask.
+    pub fn judge_masked(&self, value: Value, from: Option<u32>) -> Result<Judgement, Failure> {
+        self.judgement(value, from, Masks::Honoured)
+    }
+
+    /// Parses a model's text as the version that it is, with no migration and no invariants.
+    ///
+    /// That version is `from`, or else what the text's version key says, or else the contract's only
+    /// one. A version key that contradicts `from` is refused.
+    pub fn read(
+        &self,
+        text: &(impl AsRef<[u8]> + ?Sized),
+        from: Option<u32>,
+        options: &ParseOptions,
+    ) -> Result<Reading, Failure> {
+        let number = match (from, self.versions()) {
+            (Some(number), _) => number,
+            (None, [only]) => only.number,
+            (None, _) => self.version_in(text.as_ref(), options)?,
+        };
+        let version = &self.versions()[self.position(number)?];
+        let options =
+            ParseOptions { destructive: options.destructive || self.destructive(), ..options.clone() };
+        let parsed = version.stamped_schema().parse_with(text, &options);
+        let (mut value, repairs) =
+            parsed.map_err(|refusal| Failure::invalid(Some(number), refusal))?.into_parts();
+        if self.version_of(&value, Some(number))? != number {
+            let key = self.version_key().unwrap_or_default();
+            let error =
+                Error::new(Code::Unit, Path::root().join(key), number.to_string(), quoted(&value[key]));
+            return Err(Failure::invalid(Some(number), error.into()));
+        }
+        let place = self.take_stamp(&mut value);
+        self.stamp(&mut value, version, place);
+        Ok(Reading { version: number, value, repairs })
+    }
+
+    /// Parses a model's text of any version, as [`read`](Self::read) does, into version `to`.
+    ///
+    /// The invariants hold whatever `to` is: the value is taken to the newest version to check them.
+    pub fn parse(
+        &self,
+        text: &(impl AsRef<[u8]> + ?Sized),
+        from: Option<u32>,
+        to: u32,
+        options: &ParseOptions,
+    ) -> Result<Reading, Failure> {
+        let reading = self.read(text, from, options)?;
+        let from = Some(reading.version);
+        if !self.0.invariants.is_empty() && reading.version.max(to) < self.newest() {
+            self.migrate(reading.value.clone(), from, self.newest())?;
+        }
+        Ok(Reading { value: self.migrate(reading.value, from, to)?, ..reading })
+    }
+
+    fn version_in(&self, text: &[u8], options: &ParseOptions) -> Result<u32, Failure> {
+        let key = self.version_key().ok_or_else(|| self.no_version())?;
+        let unread = |refusal| Failure::invalid(None, refusal);
+        options.stop.as_deref().map_or(Ok(()), check_stop).map_err(|it| unread(it.into()))?;
+        let found = candidates(text, self.newest_version().schema().limits()).map_err(unread)?;
+        let stamped = found.iter().filter(|value| value.get(key).is_some());
+        let mut numbers = stamped.map(|value| self.version_of(value, None));
+        let first = numbers.next().ok_or_else(|| self.no_version())??;
+        if numbers.any(|other| other != Ok(first)) {
+            let error = Error::new(Code::Unit, Path::root().join(key), "given once", "given two values");
+            return Err(Failure::of(FailureKind::NoVersion, None, None, error));
+        }
+        Ok(first)
+    }
+
+    fn no_version(&self) -> Failure {
+        let error = match self.version_key() {
+            Some(key) => Error::new(Code::Required, Path::root().join(key), "the value's version", "missing"),
+            None => Error::new(Code::Required, Path::root(), "of a stated version, as values hold none", ""),
+        };
+        Failure::of(FailureKind::NoVersion, None, None, error)
+    }
+
+    fn unknown_version(&self, number: &Value, key: Option<&str>) -> Failure {
+        let known: Vec<_> = self.versions().iter().map(|version| version.number.to_string()).collect();
+        let expected = format!("a version of {}: {}", self.name(), known.join(", "));
+        let error = Error::new(Code::Unit, key.into_iter().collect(), expected, quoted(number));
+        Failure::of(FailureKind::UnknownVersion, None, None, error)
+    }
+
+    fn position(&self, number: u32) -> Result<usize, Failure> {
+        let found = self.versions().binary_search_by_key(&number, Version::number);
+        found.map_err(|_| self.unknown_version(&number.into(), None))
+    }
+
+    fn judgement(&self, value: Value, from: Option<u32>, masks: Masks) -> Result<Judgement, Failure> {
+        let mut sight = Sight::new(masks);
+        let (traveller, place) = self.depart(value, from, masks)?;
+        let mut value = self.travel(traveller, self.versions().len() - 1, &mut sight)?;
+        let decisions = self.run_decisions(&value, &mut sight)?;
+        self.stamp(&mut value, self.newest_version(), place);
+        Ok(Judgement { value, decisions, unjudged: sight.unjudged })
+    }
+
+    fn carry(&self, value: Value, from: Option<u32>, to: u32, sight: &mut Sight) -> Result<Value, Failure> {
+        let goal = self.position(to)?;
+        // Checking may fill defaults, which a value that stays where it is must not get.
+        let unchanged = (self.version_of(&value, from)? == to).then(|| value.clone());
+        let (traveller, place) = self.depart(value, from, sight.masks)?;
+        let mut value = self.travel(traveller, goal, sight)?;
+        if let Some(mut unchanged) = unchanged {
+            self.take_stamp(&mut unchanged);
+            value = unchanged;
+        }
+        self.stamp(&mut value, &self.versions()[goal], place);
+        Ok(value)
+    }
+
+    /// Checks a value in its own version. Also gives the place that its version key had.
+    fn depart(
+        &self,
+        mut value: Value,
+        from: Option<u32>,
+        masks: Masks,
+    ) -> Result<(Traveller, usize), Failure> {
+        let number = self.version_of(&value, from)?;
+        let (at, place) = (self.position(number)?, self.take_stamp(&mut value));
+        let mut traveller = Traveller { value, at, is_exact: false };
+        self.admit(&mut traveller, masks).map_err(|refusal| Failure::invalid(Some(number), refusal))?;
+        Ok((traveller, place))
+    }
+
+    fn travel(&self, mut traveller: Traveller, goal: usize, sight: &mut Sight) -> Result<Value, Failure> {
+        loop {
+            if traveller.at + 1 == self.versions().len() {
+                self.check_invariants(&traveller.value, sight)?;
+            }
+            if traveller.at == goal {
+                return Ok(traveller.value);
+            }
+            let next = if traveller.at < goal { traveller.at + 1 } else { traveller.at - 1 };
+            self.hop(&mut traveller, next, sight)?;
+        }
+    }
+
+    /// Takes a value from the version at position `at` to its neighbour at `next`, with no invariants.
+    /// It is `None` if `parse` cannot give that value, so that it says nothing about the migration.
+    pub(crate) fn try_hop(&self, mut value: Value, at: usize, next: usize) -> Option<Result<Value, Failure>> {
+        self.take_stamp(&mut value);
+        let mut traveller = Traveller { value, at, is_exact: false };
+        self.admit(&mut traveller, Masks::Plain).ok().filter(|()| traveller.is_exact)?;
+        Some(self.hop(&mut traveller, next, &mut Sight::new(Masks::Plain)).map(|()| traveller.value))
+    }
+
+    pub(crate) fn route(&self, at: usize, next: usize) -> &Route {
+        let migration = self.versions()[at.max(next)].migration.as_ref();
+        let migration = migration.expect("every version but the first has a migration");
+        if next > at { &migration.up } else { &migration.down }
+    }
+
+    fn hop(&self, traveller: &mut Traveller, next: usize, sight: &mut Sight) -> Result<(), Failure> {
+        let (route, version) = (self.route(traveller.at, next), &self.versions()[next]);
+        let number = Some(version.number);
+        for step in &route.steps {
+            let blinded = step.apply(&mut traveller.value, sight.masks);
+            if blinded.map_err(|error| Failure::of(FailureKind::Step, number, Some(&step.name), *error))? {
+                sight.missed(RuleKind::Step, &step.name);
+            }
+        }
+        // A key that no step takes along would be there in name only: its readers are gone.
+        let must_be_exact = traveller.is_exact && next > traveller.at;
+        traveller.at = next;
+        let checked = match must_be_exact {
+            true => self.check(traveller, |value| version.exact.check(value)).or_else(|refusal| {
+                if sight.masks == Masks::Honoured && holds_mask(&traveller.value) {
+                    self.admit(traveller, sight.masks)
+                } else {
+                    Err(refusal)
+                }
+            }),
+            false => self.admit(traveller, sight.masks),
+        };
+        checked.map_err(|refusal| {
+            let errors = refusal.into_errors();
+            let step = route.steps.iter().rfind(|step| step.target().covers(&errors[0].path));
+            Failure {
+                kind: FailureKind::Result,
+                version: number,
+                step: step.map(|it| it.name.clone()),
+                errors,
+            }
+        })
+    }
+
+    /// Checks the traveller against its version, and learns whether all its keys are declared.
+    fn admit(&self, traveller: &mut Traveller, masks: Masks) -> Result<(), Refusal> {
+        let version = &self.versions()[traveller.at];
+        if masks == Masks::Honoured && holds_mask(&traveller.value) {
+            traveller.is_exact = false;
+            return self.check(traveller, |value| version.check_masked(value));
+        }
+        let checked =
+            |traveller: &mut Traveller, schema: &Schema| self.check(traveller, |it| schema.check(it));
+        traveller.is_exact = checked(traveller, &version.exact).is_ok();
+        if traveller.is_exact { Ok(()) } else { checked(traveller, &version.stored) }
+    }
+
+    fn check(
+        &self,
+        traveller: &mut Traveller,
+        run: impl FnOnce(&Value) -> Result<Option<Value>, Refusal>,
+    ) -> Result<(), Refusal> {
+        let (version, value) = (&self.versions()[traveller.at], &mut traveller.value);
+        let is_declared = version.declares_stamp;
+        if is_declared {
+            self.stamp(value, version, 0);
+        }
+        let outcome = run(value).map(|output| output.into_iter().for_each(|output| *value = output));
+        if is_declared {
+            self.take_stamp(value);
+        }
+        outcome
+    }
+
+    /// Removes the version key, and gives its place among the keys.
+    fn take_stamp(&self, value: &mut Value) -> usize {
+        let Some((key, members)) = self.version_key().zip(value.as_object_mut()) else { return 0 };
+        let place = members.position(key);
+        members.remove(key);
+        place.unwrap_or(0)
+    }
+
+    fn stamp(&self, value: &mut Value, version: &Version, place: usize) {
+        let Some(key) = self.version_key() else { return };
+        let Some(members) = value.as_object_mut() else { return };
+        let mut stamped = Object::with_capacity(members.len() + 1);
+        let mut rest = std::mem::take(members).into_iter().filter(|(other, _)| other != key);
+        stamped.extend(rest.by_ref().take(place));
+        stamped.insert(Text::from(key), version.stamp.clone().into());
+        stamped.extend(rest);
+        *members = stamped;
+    }
+}

@@ -1,0 +1,140 @@
+//! Invariants and decisions.
+
+use callpact::json::Object;
+use callpact::{Path, Value};
+
+use super::expression::{Expression, Session};
+use super::failure::{complaint, quoted};
+use super::mask::{MASK, Masks, holds_mask};
+use super::step::Call;
+use super::{Contract, Failure, FailureKind};
+
+/// An invariant or a decision.
+#[derive(Debug)]
+pub(crate) struct Rule {
+    pub(crate) name: String,
+    pub(crate) place: Path,
+    pub(crate) body: Body,
+}
+
+#[derive(Debug)]
+pub(crate) enum Body {
+    Expression(Expression),
+    Call(Call),
+}
+
+/// What a contract makes of a value in which some paths may be masked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Judgement {
+    /// The value in the version that was asked for. What was worked out from a mask is a mask.
+    pub value: Value,
+    /// Each decision's outcome, which is [`MASK`] where it could not be judged. It is empty
+    /// after [`Contract::migrate_masked`].
+    pub decisions: Object,
+    /// What would have had to look behind a mask.
+    pub unjudged: Vec<Unjudged>,
+}
+
+/// A step or a rule that would have had to look behind a mask.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Unjudged {
+    /// What it is.
+    pub kind: RuleKind,
+    /// Its name.
+    pub name: String,
+}
+
+/// The parts of a contract that look at values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum RuleKind {
+    /// A migration step.
+    Step,
+    /// An invariant.
+    Invariant,
+    /// A decision.
+    Decision,
+}
+
+impl RuleKind {
+    /// The name in JSON output.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Step => "step",
+            Self::Invariant => "invariant",
+            Self::Decision => "decision",
+        }
+    }
+}
+
+impl std::fmt::Display for Unjudged {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} `{}`", self.kind.as_str(), self.name)
+    }
+}
+
+/// How one call treats masks, and what they have kept it from judging.
+pub(super) struct Sight {
+    pub(super) masks: Masks,
+    pub(super) unjudged: Vec<Unjudged>,
+}
+
+impl Sight {
+    pub(super) const fn new(masks: Masks) -> Self {
+        Self { masks, unjudged: Vec::new() }
+    }
+
+    pub(super) fn missed(&mut self, kind: RuleKind, name: &str) {
+        self.unjudged.push(Unjudged { kind, name: name.to_owned() });
+    }
+}
+
+impl Contract {
+    /// The outcome of `rule` for a value of the newest version; `None` if a mask hides it.
+    fn outcome(&self, rule: &Rule, value: &Value, masks: Masks) -> Result<Option<Value>, String> {
+        match &rule.body {
+            Body::Expression(it) => {
+                Session::new(it, &self.newest_version().stored, value, masks).evaluate(None)
+            }
+            Body::Call(_) if masks == Masks::Honoured && holds_mask(value) => Ok(None),
+            Body::Call(call) => call.run(value).map(Some),
+        }
+    }
+
+    fn broken(&self, kind: FailureKind, rule: &Rule, problem: String) -> Failure {
+        let error = complaint(Path::root(), &format!("a value that passes `{}`", rule.name), problem);
+        Failure::of(kind, Some(self.newest()), Some(&rule.name), error)
+    }
+
+    pub(super) fn check_invariants(&self, value: &Value, sight: &mut Sight) -> Result<(), Failure> {
+        for rule in &self.0.invariants {
+            let problem = match (self.outcome(rule, value, sight.masks), &rule.body) {
+                (Ok(Some(Value::Bool(true))), _) => continue,
+                (Ok(None), _) => {
+                    sight.missed(RuleKind::Invariant, &rule.name);
+                    continue;
+                }
+                (Ok(Some(Value::Bool(false))), Body::Expression(it)) => {
+                    format!("must satisfy {}", it.source.trim())
+                }
+                (Ok(Some(Value::Bool(false))), Body::Call(call)) => format!("must satisfy `{}`", call.name),
+                (Ok(Some(other)), _) => format!("gives {}, not true or false", quoted(&other)),
+                (Err(why), _) => why,
+            };
+            return Err(self.broken(FailureKind::Invariant, rule, problem));
+        }
+        Ok(())
+    }
+
+    pub(super) fn run_decisions(&self, value: &Value, sight: &mut Sight) -> Result<Object, Failure> {
+        let decide = |rule: &Rule| {
+            let outcome = self.outcome(rule, value, sight.masks);
+            let outcome = outcome.map_err(|why| self.broken(FailureKind::Decision, rule, why))?;
+            if outcome.is_none() {
+                sight.missed(RuleKind::Decision, &rule.name);
+            }
+            Ok((rule.name.clone(), outcome.unwrap_or_else(|| MASK.into())))
+        };
+        self.0.decisions.iter().map(decide).collect()
+    }
+}

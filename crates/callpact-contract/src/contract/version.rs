@@ -1,0 +1,222 @@
+//! One version of a contract, and the forms of its schema.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use callpact::schema::{Builder, Graph, Node, NodeId, Property, Step, Types, Undeclared, with_stack};
+use callpact::{Schema, Value};
+
+use super::{Pointer, Route};
+
+/// One version of a contract.
+#[derive(Debug)]
+pub struct Version {
+    pub(super) number: u32,
+    pub(super) prompt: Option<String>,
+    schema: Schema,
+    stamped: Schema,
+    /// What the version key holds: the number, or its digits where the schema wants a string.
+    pub(super) stamp: Option<Value>,
+    /// Whether the schema itself declares the version key.
+    pub(super) declares_stamp: bool,
+    /// For values that `parse` has given: those have passed any conversion to another type.
+    pub(crate) stored: Schema,
+    /// `stored`, with no room for keys that `parse` would have dropped.
+    pub(crate) exact: Schema,
+    pub(super) masked: OnceLock<Schema>,
+    pub(super) sensitive: Vec<Pointer>,
+    /// How values come from the version before, and go back there.
+    pub(crate) migration: Option<Migration>,
+}
+
+/// The two ways between a version and the one before.
+#[derive(Debug)]
+pub(crate) struct Migration {
+    pub(crate) up: Route,
+    pub(crate) down: Route,
+    /// Whether `down` was written by the author, and not worked out from `up`.
+    pub(crate) down_is_written: bool,
+    /// The names of what the author accepts without a proof.
+    pub(crate) accepted: Vec<String>,
+    /// Whether results that do not fit the version are declared to go to review.
+    pub(crate) reviewed: bool,
+}
+
+impl Version {
+    pub(super) fn new(number: u32, prompt: Option<String>, schema: Schema, key: Option<&str>) -> Self {
+        let stored = output_side(&schema, Conversions::ToOtherTypes);
+        let declared = key.map_or(Vec::new(), |key| declarations(schema.graph(), key));
+        let takes = |stamp: &Value| declared.iter().all(|&node| schema.node_allows(node, stamp));
+        let stamp = [number.into(), number.to_string().into()].into_iter().find(takes);
+        Self {
+            number,
+            prompt,
+            stamped: key.map_or_else(|| schema.clone(), |key| with_key(&schema, key, number)),
+            stamp,
+            declares_stamp: !declared.is_empty(),
+            exact: as_parsed(&stored),
+            stored,
+            schema,
+            masked: OnceLock::new(),
+            sensitive: Vec::new(),
+            migration: None,
+        }
+    }
+
+    /// Its number.
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
+    /// The label of the prompt that asks for it.
+    pub fn prompt(&self) -> Option<&str> {
+        self.prompt.as_deref()
+    }
+
+    /// Its schema as written: what the model is asked for.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// Its schema, with the contract's version key as an optional key that holds this version's number.
+    pub fn stamped_schema(&self) -> &Schema {
+        &self.stamped
+    }
+
+    /// A schema that holds every value of this version as the first step meets it: checked, with its
+    /// defaults filled and no version key.
+    pub(crate) fn values(&self, key: Option<&str>) -> Schema {
+        let outputs = as_parsed(&output_side(&self.schema, Conversions::All));
+        let filled = rewritten(&outputs, |node| {
+            node.steps.retain(|step| matches!(step, Step::Pipe(_)));
+            for (_, property) in node.object.iter_mut().flat_map(|rules| rules.properties.iter_mut()) {
+                property.required |= property.default.take().is_some();
+            }
+        });
+        self.without_key(&filled, key)
+    }
+
+    /// `schema`, which is a form of this version's, for values that lack the version key.
+    pub(crate) fn without_key(&self, schema: &Schema, key: Option<&str>) -> Schema {
+        let Some(key) = key.filter(|_| self.declares_stamp) else { return schema.clone() };
+        at_top(schema, &|node, _| {
+            node.object.iter_mut().for_each(|rules| _ = rules.properties.remove(key));
+        })
+    }
+}
+
+fn as_parsed(schema: &Schema) -> Schema {
+    schema.clone()
+}
+
+/// `schema` with `edit` run on each node.
+fn rewritten(schema: &Schema, mut edit: impl FnMut(&mut Node)) -> Schema {
+    let graph = schema.graph();
+    let mut builder = graph.to_builder();
+    graph.ids().filter(|&id| id > NodeId::NEVER).for_each(|id| edit(&mut builder[id]));
+    finished(builder, graph.root(), schema)
+}
+
+pub(super) fn finished(builder: Builder, root: NodeId, original: &Schema) -> Schema {
+    let graph = builder.finish(root).expect("the rewrite adds no loop to a schema that has none");
+    Schema::from(graph).with_limits(original.limits())
+}
+
+/// Which conversions of a schema are taken as done.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Conversions {
+    All,
+    /// One that keeps the type, such as trimming, can simply run again.
+    ToOtherTypes,
+}
+
+/// The schema for what `schema` gives.
+fn output_side(schema: &Schema, done: Conversions) -> Schema {
+    let graph = schema.graph();
+    if !graph.converts() {
+        return schema.clone();
+    }
+    let mut builder = graph.to_builder();
+    for id in graph.ids() {
+        let steps = &graph[id].steps;
+        let last = steps.iter().enumerate().rev().find_map(|(position, step)| match step {
+            Step::Convert(morph) if done == Conversions::ToOtherTypes && graph.kinds(id) == morph.output => {
+                None
+            }
+            Step::Convert(morph) => Some((position + 1, morph.output)),
+            Step::Host(host) => host.converts().then_some((position + 1, Types::ANY)),
+            Step::Pipe(next) => schema.part(*next).graph().converts().then_some((position, Types::ANY)),
+        });
+        if let Some((rest, types)) = last {
+            let mut node = Node { notes: graph[id].notes.clone(), ..Node::of(types) };
+            for step in &steps[rest..] {
+                match step {
+                    Step::Pipe(next) => node.logic_mut().all_of.push(*next),
+                    other => node.steps.push(other.clone()),
+                }
+            }
+            builder[id] = node;
+        }
+    }
+    finished(builder, graph.root(), schema)
+}
+
+/// The nodes that `graph` has for `key` of the whole value.
+fn declarations(graph: &Graph, key: &str) -> Vec<NodeId> {
+    let (mut parts, mut next) = (vec![graph.root()], 0);
+    while let Some(&id) = parts.get(next) {
+        let logic = graph[id].logic.iter();
+        for part in
+            logic.flat_map(|it| it.conjuncts().chain(it.unions().flat_map(|union| union.iter().copied())))
+        {
+            if !parts.contains(&part) {
+                parts.push(part);
+            }
+        }
+        next += 1;
+    }
+    parts.iter().filter_map(|&id| Some(graph[id].object.as_ref()?.properties.get(key)?.node)).collect()
+}
+
+fn with_key(schema: &Schema, key: &str, number: u32) -> Schema {
+    at_top(schema, &|node, builder| {
+        let Some(rules) = node.object.as_mut().filter(|rules| !rules.properties.contains_key(key)) else {
+            return;
+        };
+        if rules.properties.is_empty() && rules.undeclared == Undeclared::Unstated {
+            // With a declared key it would no longer be a map, and `parse` would drop the others.
+            return;
+        }
+        rules.properties.insert(key, Property::optional(builder.add(Node::literals(vec![number.into()]))));
+    })
+}
+
+/// `schema` with `edit` run on copies of the nodes for the whole value, which may recur deeper down.
+fn at_top(schema: &Schema, edit: &dyn Fn(&mut Node, &mut Builder)) -> Schema {
+    type Copies = HashMap<NodeId, NodeId>;
+    fn copy(
+        id: NodeId,
+        builder: &mut Builder,
+        copies: &mut Copies,
+        edit: &dyn Fn(&mut Node, &mut Builder),
+    ) -> NodeId {
+        if let Some(&known) = copies.get(&id) {
+            return known;
+        }
+        let mut node = builder[id].clone();
+        if let Some(logic) = &mut node.logic {
+            let unions =
+                logic.any_of.iter_mut().chain(&mut logic.one_of).flat_map(|union| union.branches_mut());
+            let outcomes = logic.condition.iter_mut().flat_map(|it| [&mut it.then, &mut it.otherwise]);
+            for part in logic.reference.iter_mut().chain(&mut logic.all_of).chain(unions).chain(outcomes) {
+                *part = with_stack(|| copy(*part, builder, copies, edit));
+            }
+        }
+        edit(&mut node, builder);
+        *copies.entry(id).or_insert(builder.add(node))
+    }
+    let mut builder = schema.graph().to_builder();
+    let mut copies = Copies::from([(NodeId::ANY, NodeId::ANY), (NodeId::NEVER, NodeId::NEVER)]);
+    let root = copy(schema.graph().root(), &mut builder, &mut copies, edit);
+    finished(builder, root, schema)
+}
