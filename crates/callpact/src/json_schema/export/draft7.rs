@@ -5,7 +5,21 @@ use std::collections::HashSet;
 use super::place::error_at;
 use crate::SchemaError;
 use crate::json::{Object, Path, Value};
-use crate::schema::{ArrayRules, Count, Graph, KeyRule, Node, NodeId, ObjectRules, Property, Undeclared};
+use crate::schema::{
+    ArrayRules, Count, Graph, KeyRule, Node, NodeId, ObjectRules, Pattern, Property, Undeclared,
+};
+
+/// The formats that came after draft-07, which its validators would ignore, as patterns.
+const LATER_FORMATS: [(&str, &str); 2] = [
+    ("uuid", "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"),
+    (
+        "duration",
+        concat!(
+            r"^P(\d+W|(\d+Y(\d+M(\d+D)?)?|\d+M(\d+D)?|\d+D)(T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S))?",
+            r"|T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S))$"
+        ),
+    ),
+];
 
 /// The graph without `unevaluated*`, `minContains` and `maxContains`, where it can do without them.
 pub(super) fn downgrade(graph: &Graph) -> Result<Graph, SchemaError> {
@@ -19,6 +33,13 @@ pub(super) fn downgrade(graph: &Graph) -> Result<Graph, SchemaError> {
                 "ask for draft-2020-12",
             )
         };
+        if let Some(rules) = &mut builder[id].string {
+            for (name, source) in LATER_FORMATS {
+                if rules.formats.iter().any(|it| it.format == Some(name) && it.pattern.is_none()) {
+                    rules.patterns.push(Pattern::new(source).expect("a valid pattern"));
+                }
+            }
+        }
         if let Some(rules) = &mut builder[id].object {
             close_object(graph, id, rules).ok_or_else(|| lacks("`unevaluatedProperties`"))?;
         }
