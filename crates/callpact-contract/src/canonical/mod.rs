@@ -1,0 +1,135 @@
+//! One form for all the ways of writing a schema, and fingerprints of it.
+//!
+//! The form ignores the order of keys, of `required` and of enum values; the spelling of numbers;
+//! whether a part is inline or behind a reference, and under which name; how often a recursion is
+//! unrolled; type lists against `anyOf`; `const` against `enum`; and `allOf` against one object.
+//! Schemas with different forms may still accept the same values: ask
+//! [`inclusion`](crate::diff::inclusion) for that.
+
+mod merged;
+mod outline;
+
+use callpact::json::Object;
+use callpact::{Schema, Value};
+use sha2::{Digest, Sha256};
+
+pub(crate) use merged::Merged;
+use outline::{Entry, Field, Outline};
+
+use crate::solve::digits_and_exponent;
+
+/// Numbers with more zeros than this are written with an exponent.
+const ZEROS: i64 = 21;
+
+/// Hashes of a schema's canonical form, as 32 hexadecimal digits. They are the same in every release.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fingerprint {
+    /// Covers which values are accepted and what becomes of them: types, rules, enum values,
+    /// defaults, aliases and conversions. Of a callback it covers only the place.
+    pub shape: String,
+    /// Covers that and what a model is told: descriptions, titles, examples and other remarks.
+    pub described: String,
+}
+
+impl Fingerprint {
+    /// The fingerprints of `schema`.
+    pub fn of(schema: &Schema) -> Self {
+        let [shape, described] = [Detail::Shape, Detail::Words].map(|detail| digest(&table(schema, detail)));
+        Self { shape, described }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Detail {
+    Shape,
+    Words,
+}
+
+/// What [`Fingerprint::shape`] is a hash of: the root's place, and a list of entries that refer to
+/// each other by place.
+pub fn form(schema: &Schema) -> Value {
+    table(schema, Detail::Shape)
+}
+
+/// The first half of the SHA-256 of the value's compact text.
+fn digest(value: &Value) -> String {
+    Sha256::digest(value.to_string()).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn table(schema: &Schema, detail: Detail) -> Value {
+    let mut outline = Outline::new(schema.graph(), detail);
+    let root = outline.node(schema.graph().root());
+    let mut entries = outline.entries;
+    entries.iter_mut().for_each(|entry| entry.sort_by(|a, b| a.0.cmp(&b.0)));
+
+    // Entries share a rank until their text, or the ranks of those that they refer to, differ.
+    let (mut ranks, mut count) =
+        ranked(entries.iter().map(|entry| written(entry, |_| Vec::new()).to_string()));
+    loop {
+        let inner =
+            |entry: &Entry| entry.iter().map(|(_, field)| ranks_in(field, &ranks)).collect::<Vec<_>>();
+        let (finer, finer_count) =
+            ranked(entries.iter().zip(&ranks).map(|(entry, &rank)| (rank, inner(entry))));
+        if finer_count == count {
+            break;
+        }
+        (ranks, count) = (finer, finer_count);
+    }
+    let mut rows = vec![Value::Null; count];
+    for (entry, &rank) in entries.iter().zip(&ranks) {
+        rows[rank] = written(entry, |field| ranks_in(field, &ranks));
+    }
+    callpact::object! { "root" => ranks[root], "entries" => rows }
+}
+
+/// The place of each key among the different keys in order, and their number.
+fn ranked<K: Ord>(keys: impl Iterator<Item = K>) -> (Vec<usize>, usize) {
+    let keys: Vec<K> = keys.collect();
+    let mut sorted: Vec<&K> = keys.iter().collect();
+    sorted.sort_unstable();
+    sorted.dedup();
+    (keys.iter().map(|key| sorted.partition_point(|other| *other < key)).collect(), sorted.len())
+}
+
+fn ranks_in(field: &Field, ranks: &[usize]) -> Vec<usize> {
+    let (Field::List(entries) | Field::Set(entries) | Field::Bag(entries)) = field else { return Vec::new() };
+    let mut inner: Vec<_> = entries.iter().map(|&entry| ranks[entry]).collect();
+    if !matches!(field, Field::List(_)) {
+        inner.sort_unstable();
+    }
+    if matches!(field, Field::Set(_)) {
+        inner.dedup();
+    }
+    inner
+}
+
+fn written(entry: &Entry, inner: impl Fn(&Field) -> Vec<usize>) -> Value {
+    let value =
+        |field: &Field| if let Field::Value(value) = field { value.clone() } else { inner(field).into() };
+    Value::Object(entry.iter().map(|(name, field)| (name.as_str(), value(field))).collect())
+}
+
+/// The same value with its keys sorted and each number in one spelling.
+pub(crate) fn normalized(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(normalized).collect(),
+        Value::Object(members) => {
+            let mut members: Object = members.iter().map(|(key, member)| (key, normalized(member))).collect();
+            members.sort_keys();
+            Value::Object(members)
+        }
+        Value::Number(number) => {
+            let (signed, exponent) = digits_and_exponent(number);
+            let digits = signed.trim_start_matches('-');
+            let (sign, point) = (&signed[..signed.len() - digits.len()], digits.len() as i64 + exponent);
+            let text = match (exponent, point) {
+                (0..=ZEROS, _) => format!("{signed}{}", "0".repeat(exponent as usize)),
+                (..0, 1..) => format!("{sign}{}.{}", &digits[..point as usize], &digits[point as usize..]),
+                (..0, _) if -point <= ZEROS => format!("{sign}0.{}{digits}", "0".repeat(-point as usize)),
+                _ => format!("{signed}e{exponent}"),
+            };
+            text.parse().map_or_else(|_| value.clone(), Value::Number)
+        }
+        _ => value.clone(),
+    }
+}

@@ -1,0 +1,95 @@
+//! Finding a value in a set that schemas describe, or proving that there is none.
+//!
+//! Inclusion asks for a value of one schema outside another; a sample is a value of a schema that
+//! reaches some place. The question is split by type, then by alternative, then by key and item,
+//! until only numbers and strings are left. Work is counted in steps, not in time, so that every
+//! machine gives the same answer.
+
+mod arrays;
+mod automaton;
+mod case;
+mod distinct;
+mod lookaround;
+mod membership;
+mod numbers;
+mod objects;
+mod prover;
+mod search;
+mod sets;
+mod steps;
+mod strings;
+mod translate;
+mod unevaluated;
+
+use std::rc::Rc;
+
+use callpact::Value;
+use hashbrown::HashMap;
+
+pub(crate) use numbers::{digits_and_exponent, shifted};
+pub(crate) use search::KINDS;
+pub(crate) use sets::{Set, Sets, Span, exactly};
+pub(crate) use translate::{Reading, is_disjoint};
+
+/// Why no value was found. Where several ways were tried, the greatest of their misses stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Miss {
+    /// It is proved that there is none.
+    Empty,
+    /// Undecided, for this reason.
+    Unsure(&'static str),
+    /// There may be one that nests deeper than this round looks.
+    Deep,
+}
+
+pub(crate) type Answer = Result<Rc<Value>, Miss>;
+
+pub(crate) const OUT_OF_STEPS: &str = "the question is too large to decide within the step limit";
+pub(crate) const TOO_DEEP: &str = "it depends on values that nest too deeply";
+const TOO_LARGE: Miss = Miss::Unsure("it depends on values that are too large to build");
+
+/// The sets of one or more schemas, and what is known about them so far.
+#[derive(Default)]
+pub(crate) struct Solver {
+    pub(crate) sets: Sets,
+    known: search::Known,
+    automata: HashMap<Set, Option<automaton::Automaton>>,
+    /// Steps left. At zero, no result is trusted or remembered.
+    fuel: u64,
+    prover_calls: usize,
+}
+
+impl Solver {
+    /// A small value of `set`, found in at most `steps` steps.
+    pub(crate) fn solve(&mut self, set: Set, steps: u64) -> Answer {
+        self.fuel = steps;
+        // Shallow rounds come first, so that a recursive schema gives a shallow value.
+        let mut rounds = [4, 8, 16, 40, 128, 1024].into_iter().map(|depth| self.find_within(set, depth));
+        rounds.find(|answer| !matches!(answer, Err(Miss::Deep))).unwrap_or(Err(Miss::Deep))
+    }
+
+    /// The steps that the last [`solve`](Self::solve) did not use.
+    pub(crate) fn steps_left(&self) -> u64 {
+        self.fuel
+    }
+
+    fn spend(&mut self, steps: usize) -> Result<(), Miss> {
+        self.fuel = self.fuel.saturating_sub(steps as u64);
+        if self.fuel == 0 { Err(Miss::Unsure(OUT_OF_STEPS)) } else { Ok(()) }
+    }
+
+    /// A copy of `value`, paid for by its size: shared nodes can double a value at every level.
+    fn copy(&mut self, value: &Value) -> Result<Value, Miss> {
+        self.spend(weight(value))?;
+        Ok(value.clone())
+    }
+}
+
+fn weight(value: &Value) -> usize {
+    1 + match value {
+        Value::String(text) => text.len() / 64,
+        Value::Array(items) => items.iter().map(weight).sum(),
+        Value::Object(members) => members.values().map(weight).sum(),
+        _ => 0,
+    }
+}

@@ -1,0 +1,217 @@
+//! Finding an object: the keys that must be there, then keys that meet demands, then padding.
+
+use callpact::Value;
+use callpact::json::{Map, Object, Text};
+use callpact::schema::{Types, with_stack};
+
+use super::case::Case;
+use super::sets::{Set, Term};
+use super::translate::names;
+use super::{Miss, Solver, TOO_LARGE};
+
+/// The most keys in an object that is built.
+const LARGEST: u64 = 1 << 14;
+/// The name for a key that no rule names, where the rules allow it.
+const INVENTED: &str = "extra";
+const CROWDED: Miss = Miss::Unsure("it depends on several undeclared keys at once");
+
+/// Some keys, and a set for their values.
+#[derive(Clone, Copy)]
+struct Members {
+    keys: Set,
+    value: Set,
+}
+
+struct Draft<'c> {
+    case: &'c Case,
+    /// The keys so far, each with the set that its value must be in.
+    members: Map<Set>,
+    /// Every key that a rule names.
+    named: Vec<Text>,
+    min: u64,
+    max: u64,
+}
+
+impl Solver {
+    /// Fails if a key that the newest rules name must be present and can have no value.
+    pub(super) fn check_keys(&mut self, case: &Case, first_new: usize) -> Result<(), Miss> {
+        for &rule in &case.keyed[first_new..] {
+            let Term::Key(key, _) = &*self.sets.shared(rule) else { continue };
+            let rules = &case.by_key[key];
+            if rules.last() == Some(&rule) && rules.iter().any(|rule| !rule.is_complement()) {
+                let value = self.member(case, key)?;
+                if self.find(value) == Err(Miss::Empty) {
+                    return Err(Miss::Empty);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The rules of the case that some key must match (`wanted`), or that none may.
+    fn key_rules(&self, case: &Case, wanted: bool) -> Vec<Members> {
+        let rules = case.rules.iter().filter(|rule| rule.is_complement() != wanted);
+        let members = |&rule| match *self.sets.term(rule) {
+            Term::SomeKey { keys, value } => Some(Members { keys, value }),
+            _ => None,
+        };
+        rules.filter_map(members).collect()
+    }
+
+    /// The set that the value of `key` must be in, if the key is present.
+    fn member(&mut self, case: &Case, key: &str) -> Result<Set, Miss> {
+        let mut parts = Vec::new();
+        for &rule in case.by_key.get(key).into_iter().flatten() {
+            if let Term::Key(_, value) = self.sets.term(rule) {
+                parts.push(value.signed_like(rule));
+            }
+        }
+        for barred in self.key_rules(case, false) {
+            parts.extend(self.holds(barred.keys, &key.into()).then_some(!barred.value));
+        }
+        self.spend(2 + parts.len())?;
+        Ok(self.sets.all(parts))
+    }
+
+    pub(super) fn object(&mut self, case: &Case) -> Result<Value, Miss> {
+        let (min, max) = case.sizes(&self.sets)?;
+        let mut draft = Draft { case, members: Map::new(), named: Vec::new(), min, max };
+        self.spend(4 + case.keyed.len() / 2)?;
+        for &rule in &case.keyed {
+            let Term::Key(key, _) = &*self.sets.shared(rule) else { continue };
+            let rules = &case.by_key[key];
+            if rules[0] == rule {
+                draft.named.push(key.clone());
+                if rules.iter().any(|rule| !rule.is_complement()) {
+                    let value = self.member(case, key)?;
+                    draft.members.insert(key.clone(), value);
+                }
+            }
+        }
+        if draft.members.len() as u64 > max
+            || draft.members.values().any(|&it| self.find(it) == Err(Miss::Empty))
+        {
+            return Err(Miss::Empty);
+        }
+        let demands = self.key_rules(case, true);
+        if demands.len() > 1 && demands.iter().any(|&it| self.meet(&mut draft, &[it]) == Err(Miss::Empty)) {
+            return Err(Miss::Empty);
+        }
+        self.meet(&mut draft, &demands)
+    }
+
+    /// Meets each demand with a key that is there, a named key or a new one. The draft ends unchanged.
+    fn meet(&mut self, draft: &mut Draft, demands: &[Members]) -> Result<Value, Miss> {
+        let Some((demand, rest)) = demands.split_first() else { return self.finish(draft) };
+        let has_room = (draft.members.len() as u64) < draft.max;
+        let absent = draft.named.iter().filter(|key| has_room && !draft.members.contains_key(key));
+        let keys: Vec<Text> = draft.members.keys().map(Text::from).chain(absent.cloned()).collect();
+        let mut miss = Miss::Empty;
+        for key in keys {
+            if self.holds(demand.keys, &key.as_str().into()) {
+                match self.meet_with(draft, &key, demand.value, rest) {
+                    Ok(value) => return Ok(value),
+                    Err(other) => miss = miss.max(other),
+                }
+            }
+        }
+        if has_room {
+            let found = self.new_keys(draft, *demand, 1).and_then(|keys| {
+                // Only one new name is tried, and another might have met a later demand too.
+                let doubt = if rest.is_empty() { Miss::Empty } else { CROWDED };
+                self.meet_with(draft, &keys[0], demand.value, rest).map_err(|miss| miss.max(doubt))
+            });
+            return found.map_err(|other| miss.max(other));
+        }
+        Err(miss)
+    }
+
+    fn meet_with(
+        &mut self,
+        draft: &mut Draft,
+        key: &str,
+        value: Set,
+        rest: &[Members],
+    ) -> Result<Value, Miss> {
+        let before = draft.members.get(key).copied();
+        let allowed = before.map_or_else(|| self.member(draft.case, key), Ok)?;
+        let value = self.sets.all([allowed, value]);
+        self.find(value)?;
+        draft.members.insert(key, value);
+        let found = with_stack(|| self.meet(draft, rest));
+        match before {
+            Some(before) => draft.members.insert(key, before),
+            None => draft.members.remove(key),
+        };
+        found
+    }
+
+    /// `count` keys that are neither named nor present, and that can meet `demand`.
+    fn new_keys(&mut self, draft: &Draft, demand: Members, count: usize) -> Result<Vec<Text>, Miss> {
+        self.spend(draft.named.len() + draft.members.len())?;
+        let taken = names(&mut self.sets, draft.named.iter().map(Text::as_str).chain(draft.members.keys()));
+        let mut open = vec![self.sets.of_type(Types::STRING), demand.keys, !taken];
+        let (mut found, mut miss) = (Vec::new(), Miss::Empty);
+        let barred = self.key_rules(draft.case, false);
+        while found.len() < count {
+            let left = self.sets.all(open.iter().copied());
+            let (keys, shortage) = match self.first_in(&[left], [INVENTED.into()]) {
+                Some(key) => (vec![key], Miss::Empty),
+                None => self.several(left, count - found.len()),
+            };
+            if keys.is_empty() {
+                return Err(miss.max(shortage));
+            }
+            for key in &keys {
+                let applying: Vec<&Members> =
+                    barred.iter().filter(|rule| self.holds(rule.keys, key)).collect();
+                let value = self.sets.all(applying.iter().map(|rule| !rule.value).chain([demand.value]));
+                match self.find(value) {
+                    Ok(_) => found.extend(key.as_str().map(Text::from)),
+                    Err(other) => {
+                        // Every key under the same rules fails in the same way.
+                        let applying: Vec<_> = applying.iter().map(|rule| rule.keys).collect();
+                        open.push(!self.sets.all(applying));
+                        miss = miss.max(other);
+                    }
+                }
+            }
+            self.spend(4 * keys.len())?;
+            open.push(!self.sets.among(keys));
+        }
+        Ok(found)
+    }
+
+    /// The object, with further keys until it is large enough.
+    fn finish(&mut self, draft: &Draft) -> Result<Value, Miss> {
+        if draft.min > LARGEST {
+            return Err(TOO_LARGE);
+        }
+        let (mut object, mut miss) = (Object::new(), Miss::Empty);
+        for (key, &value) in draft.members.iter() {
+            let value = self.find(value)?;
+            object.insert(key, self.copy(&value)?);
+        }
+        let mut add = |solver: &mut Self, key: &str| {
+            if (object.len() as u64) < draft.min && !object.contains_key(key) {
+                let value = solver.member(draft.case, key).and_then(|set| solver.find(set))?;
+                object.insert(key, solver.copy(&value)?);
+            }
+            Ok(draft.min.saturating_sub(object.len() as u64) as usize)
+        };
+        let mut missing = draft.min.saturating_sub(draft.members.len() as u64) as usize;
+        for key in draft.named.iter().take(if missing > 0 { usize::MAX } else { 0 }) {
+            match add(self, key) {
+                Ok(left) => missing = left,
+                Err(other) => miss = miss.max(other),
+            }
+        }
+        if missing > 0 {
+            let anything = Members { keys: Set::ALL, value: Set::ALL };
+            for key in self.new_keys(draft, anything, missing).map_err(|other| miss.max(other))? {
+                add(self, &key)?;
+            }
+        }
+        Ok(Value::Object(object))
+    }
+}

@@ -1,0 +1,229 @@
+//! The search: build a value from the plain rules, and split on a union only where that value breaks it.
+
+use std::rc::Rc;
+
+use callpact::Value;
+use callpact::schema::{Types, with_stack};
+use hashbrown::HashMap;
+
+use super::case::Case;
+use super::sets::{Set, Term};
+use super::{Answer, Miss, Solver};
+
+/// The kinds of value, in the order in which they make a good example.
+pub(crate) const KINDS: [Types; 7] = [
+    Types::STRING,
+    Types::INTEGER,
+    Types::FRACTION,
+    Types::BOOLEAN,
+    Types::OBJECT,
+    Types::ARRAY,
+    Types::NULL,
+];
+/// How many unions in a row are split with no value to say which of them matter.
+const BLIND_SPLITS: usize = 3;
+/// Inputs that conversions and callbacks often take or refuse.
+const PROBES: &str = r#"["", "a", "1", "0", "-1", "1.5", " a ", "A", "{}", "[]", "null", "true", "2024-01-31",
+    "https://example.com", 0, 1, 2, 3, -1, 10, 100, 0.5, -0.5]"#;
+const OPAQUE: Miss = Miss::Unsure("it depends on a conversion or a callback, which can only be run");
+
+/// What is known about the sets that were searched.
+#[derive(Default)]
+pub(super) struct Known {
+    entries: HashMap<Set, Entry>,
+    /// The sets that are [`Entry::EmptyIf`] and no longer open, oldest first.
+    provisional: Vec<Set>,
+    depth: usize,
+    depth_limit: usize,
+    /// The least depth of an open set that the current search took to be empty.
+    relied_on: usize,
+}
+
+enum Entry {
+    Done(Answer),
+    /// Empty if the set that is open at this depth is. A set is taken to be empty inside its own
+    /// search, since its smallest value cannot hold another.
+    EmptyIf(usize),
+    /// Undecided with this many levels left.
+    Deep(usize),
+}
+
+impl Solver {
+    pub(super) fn find_within(&mut self, set: Set, depth_limit: usize) -> Answer {
+        self.known.depth_limit = depth_limit;
+        self.find(set)
+    }
+
+    /// A value of `set`, which stands for a part of the value that is being built.
+    pub(super) fn find(&mut self, set: Set) -> Answer {
+        self.spend(1)?;
+        let known = &mut self.known;
+        let (depth, room) = (known.depth, known.depth_limit - known.depth);
+        match known.entries.get(&set) {
+            Some(Entry::Done(answer)) => return answer.clone(),
+            Some(&Entry::EmptyIf(open)) => {
+                known.relied_on = known.relied_on.min(open);
+                return Err(Miss::Empty);
+            }
+            Some(&Entry::Deep(tried)) if room <= tried => return Err(Miss::Deep),
+            _ if room == 0 => return Err(Miss::Deep),
+            _ => {}
+        }
+        known.entries.insert(set, Entry::EmptyIf(depth));
+        known.depth += 1;
+        let (outer, mark) = (std::mem::replace(&mut known.relied_on, usize::MAX), known.provisional.len());
+
+        let mut answer = with_stack(|| self.find_any_kind(set));
+        if self.fuel > 0 && matches!(answer, Err(Miss::Unsure(_))) && self.prover_shows_empty(set) {
+            answer = Err(Miss::Empty);
+        }
+
+        let known = &mut self.known;
+        known.depth = depth;
+        let relied_on = std::mem::replace(&mut known.relied_on, outer);
+        let mut dependents = known.provisional.split_off(mark);
+        dependents.push(set);
+        if self.fuel == 0 || answer != Err(Miss::Empty) {
+            dependents.iter().for_each(|set| _ = known.entries.remove(set));
+            self.spend(0)?;
+            let entry =
+                if answer == Err(Miss::Deep) { Entry::Deep(room) } else { Entry::Done(answer.clone()) };
+            self.known.entries.insert(set, entry);
+        } else if relied_on < depth {
+            known.relied_on = outer.min(relied_on);
+            known.entries.extend(dependents.iter().map(|&set| (set, Entry::EmptyIf(relied_on))));
+            known.provisional.append(&mut dependents);
+        } else {
+            known.entries.extend(dependents.into_iter().map(|set| (set, Entry::Done(Err(Miss::Empty)))));
+        }
+        answer
+    }
+
+    fn find_any_kind(&mut self, set: Set) -> Answer {
+        let mut miss = Miss::Empty;
+        for kind in KINDS {
+            let found = match (kind, self.sets.narrow(set, kind)) {
+                (_, Set::NONE) => continue,
+                (Types::NULL, set) => self.first_in(&[set], [Value::Null]).ok_or(Miss::Empty),
+                (Types::BOOLEAN, set) => {
+                    self.first_in(&[set], [true.into(), false.into()]).ok_or(Miss::Empty)
+                }
+                (_, set) => {
+                    self.spend(8)?;
+                    let mut case = Case::new(kind);
+                    self.assume(&mut case, set).and_then(|()| self.explore(&mut case, BLIND_SPLITS))
+                }
+            };
+            match found {
+                Ok(value) => return Ok(Rc::new(value)),
+                Err(other) => miss = miss.max(other),
+            }
+        }
+        Err(miss)
+    }
+
+    pub(super) fn first_in(
+        &mut self,
+        sets: &[Set],
+        values: impl IntoIterator<Item = Value>,
+    ) -> Option<Value> {
+        values.into_iter().find(|value| self.holds_all(sets, value))
+    }
+
+    fn explore(&mut self, case: &mut Case, blind_splits: usize) -> Result<Value, Miss> {
+        let lists = case.rules.iter().filter_map(|&rule| Some((self.sets.listed(rule)?.len(), rule)));
+        if let Some((_, shortest)) = lists.min()
+            && let Term::Among(values) = &*self.sets.shared(shortest)
+        {
+            let all = [&case.rules[..], &case.choices, &case.opaque].concat();
+            return self.first_in(&all, values.iter().cloned()).ok_or(Miss::Empty);
+        }
+        let built = self.build(case);
+        let (mut broken, blind_splits) = match &built {
+            Ok(value) => {
+                (case.choices.iter().copied().filter(|&it| !self.holds(it, value)).collect(), blind_splits)
+            }
+            Err(Miss::Unsure(_)) if blind_splits > 0 => (case.choices.clone(), blind_splits - 1),
+            Err(_) => return built,
+        };
+        let complete = broken.is_empty();
+        broken.retain(|&choice| case.is_open(&self.sets, choice));
+        let Some(options) = self.fewest_options(case, &broken)? else {
+            let value = built?;
+            return if complete && self.holds_all(&case.opaque, &value) {
+                Ok(value)
+            } else {
+                self.probe(case)
+            };
+        };
+        let mut miss = Miss::Empty;
+        for option in options {
+            let mark = case.mark();
+            let found =
+                self.assume(case, option).and_then(|()| with_stack(|| self.explore(case, blind_splits)));
+            case.undo(&self.sets, mark);
+            let Err(other) = found else { return found };
+            miss = miss.max(other);
+            // Ruling out a rule that led nowhere keeps the other options from trying its values again.
+            let is_rule = !matches!(self.sets.term(option), Term::All(_) | Term::Opaque(_));
+            if other == Miss::Empty && is_rule && case.choices.len() > 2 {
+                self.assume(case, !option).map_err(|other| miss.max(other))?;
+            }
+            self.spend(1)?;
+        }
+        Err(miss)
+    }
+
+    /// A value that keeps the case's plain rules.
+    fn build(&mut self, case: &Case) -> Result<Value, Miss> {
+        match case.kind {
+            Types::STRING => self.string(case),
+            Types::ARRAY => self.array(case),
+            Types::OBJECT => self.object(case),
+            _ => self.number(case),
+        }
+    }
+
+    /// The options of the choice that has the fewest which lead to no plain contradiction.
+    fn fewest_options(&mut self, case: &mut Case, choices: &[Set]) -> Result<Option<Vec<Set>>, Miss> {
+        let mut best: Option<Vec<Set>> = None;
+        for &choice in choices {
+            let options = case.options(&self.sets, choice);
+            self.spend(options.len())?;
+            if choices.len() == 1 {
+                return Ok(Some(options));
+            }
+            let to_beat = best.as_ref().map_or(usize::MAX, Vec::len);
+            let possible = options.into_iter().filter(|&option| {
+                let mark = case.mark();
+                let outcome = self.assume(case, option);
+                case.undo(&self.sets, mark);
+                outcome != Err(Miss::Empty)
+            });
+            let possible: Vec<_> = possible.take(to_beat).collect();
+            if possible.len() < to_beat && best.insert(possible).len() <= 1 {
+                break;
+            }
+        }
+        Ok(best)
+    }
+
+    /// Tries likely inputs on a case whose plain rules give a value that its opaque tests refuse.
+    fn probe(&mut self, case: &Case) -> Result<Value, Miss> {
+        let mut values = Vec::new();
+        for &test in &case.opaque {
+            let Term::Opaque(index) = *self.sets.term(test) else { continue };
+            for target in self.sets.opaque[index].targets.clone() {
+                for wanted in [target, !target] {
+                    let Ok(value) = self.find(wanted) else { continue };
+                    values.extend([value.to_string().into(), self.copy(&value)?]);
+                }
+            }
+        }
+        self.spend(PROBES.len())?;
+        values.extend(PROBES.parse::<Value>().iter().filter_map(Value::as_array).flatten().cloned());
+        values.retain(|value| Types::of(value) == case.kind);
+        let all = [&case.rules[..], &case.keyed, &case.choices, &case.opaque].concat();
+        self.first_in(&all, values).ok_or(OPAQUE)
+    }
+}

@@ -1,0 +1,95 @@
+//! Conversions and callbacks, which can be run on a value and not reasoned about.
+
+use std::sync::Arc;
+
+use callpact::Schema;
+use callpact::schema::{Node, NodeId, Step};
+
+use super::Reading;
+use super::sets::{Set, Sets, Term};
+
+/// A test that is the same for every node which has the same steps on an unconverted value.
+pub(super) struct Opaque {
+    steps: Option<Vec<Stage>>,
+    /// Nodes that run it, each with the set that passes the rules before it.
+    pub(super) owners: Vec<(Set, Schema, NodeId)>,
+    /// Sets that its input is piped to, whose values make likely inputs.
+    pub(super) targets: Vec<Set>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Convert(&'static str),
+    Pipe(Set),
+    Host(usize),
+}
+
+impl Reading {
+    /// Of the values in `rules`, those that the steps of `id` let through.
+    pub(super) fn steps(&mut self, sets: &mut Sets, id: NodeId, rules: Set) -> Set {
+        let schema = self.schema.clone();
+        let node = &schema.graph()[id];
+        if node.steps.is_empty() {
+            return Set::ALL;
+        }
+        let mut stages = Vec::new();
+        let mut hidden_conversion = converts(&schema, Node { steps: Vec::new(), ..node.clone() });
+        for (index, step) in node.steps.iter().enumerate() {
+            stages.push(match step {
+                Step::Convert(morph) => Stage::Convert(morph.name),
+                Step::Host(host) => Stage::Host(Arc::as_ptr(host).addr()),
+                Step::Pipe(next) => {
+                    hidden_conversion |=
+                        index + 1 < node.steps.len() && schema.part(*next).graph().converts();
+                    Stage::Pipe(self.valid(sets, *next))
+                }
+            });
+        }
+        let target = |stage: &Stage| if let Stage::Pipe(set) = stage { Some(*set) } else { None };
+        let targets: Vec<_> = stages.iter().filter_map(target).collect();
+        if hidden_conversion {
+            return self.opaque(sets, id, rules, None, targets);
+        }
+        // Pipes before the first conversion see the input itself.
+        let mut parts: Vec<_> = stages.iter().map_while(target).collect();
+        let rest = stages.split_off(parts.len());
+        if !rest.is_empty() {
+            let passed = sets.all(parts.iter().copied().chain([rules]));
+            parts.push(self.opaque(sets, id, passed, Some(rest), targets));
+        }
+        sets.all(parts)
+    }
+
+    /// The values that pass all of `id`, as a test that only it runs.
+    pub(super) fn untranslated(&self, sets: &mut Sets, id: NodeId, rules: Set) -> Set {
+        self.opaque(sets, id, rules, None, Vec::new())
+    }
+
+    fn opaque(
+        &self,
+        sets: &mut Sets,
+        id: NodeId,
+        rules: Set,
+        steps: Option<Vec<Stage>>,
+        targets: Vec<Set>,
+    ) -> Set {
+        let index =
+            sets.opaque.iter().position(|it| steps.is_some() && it.steps == steps).unwrap_or_else(|| {
+                sets.opaque.push(Opaque { steps, owners: Vec::new(), targets });
+                sets.opaque.len() - 1
+            });
+        let owners = &mut sets.opaque[index].owners;
+        if owners.iter().all(|owner| owner.0 != rules) {
+            owners.push((rules, self.schema.clone(), id));
+        }
+        sets.add(Term::Opaque(index))
+    }
+}
+
+/// Whether `node`, whose children are in `schema`, can change a value.
+fn converts(schema: &Schema, mut node: Node) -> bool {
+    let mut builder = callpact::schema::Builder::default();
+    node.map_children(|child| builder.adopt(schema.graph(), child));
+    let root = builder.add(node);
+    builder.finish(root).is_ok_and(|graph| graph.converts())
+}
