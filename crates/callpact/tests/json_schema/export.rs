@@ -40,7 +40,7 @@ fn what_cannot_be_written_is_named_with_its_place() {
     let old = Export { target: Some(Draft::V7), ..Export::default() };
     let acyclic = Export { cycles: Cycles::Throw, ..Export::default() };
     for (inner, export, expected) in [
-        (r##"{"items":{"$ref":"#/properties/a"}}"##, &acyclic, "at a: the schema is recursive"),
+        (r##"{"items":{"$ref":"#/properties/a"}}"##, &acyclic, "at a[0]: the schema is recursive"),
         (r#"{"items":{"contains":{},"minContains":2}}"#, &old, "at a[0]: draft-07 cannot say"),
         (r#"{"anyOf":[{"properties":{"b":{}}},{}],"unevaluatedProperties":false}"#, &old, "at a: draft-07"),
     ] {

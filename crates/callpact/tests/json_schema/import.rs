@@ -98,6 +98,14 @@ fn a_mistake_is_named_with_its_place() {
         (r#"{"x-aliases":"a"}"#, "`x-aliases` must be a list of strings"),
         (r##"{"$ref":"#/$defs/Adress","$defs":{"Address":{}}}"##, r#"did you mean "Address"?"#),
         (r##"{"$ref":"#nowhere"}"##, r#"at $ref: no schema has the anchor "nowhere""#),
+        (
+            r##"{"$ref":"#a","$defs":{"x":{"$anchor":"a"},"y":{"$anchor":"a","const":1}}}"##,
+            "different schemas",
+        ),
+        (
+            r#"{"$ref":"urn:a","$defs":{"x":{"$id":"urn:a"},"y":{"$id":"urn:a","const":1}}}"#,
+            "different schemas",
+        ),
         (r##"{"$ref":"#/enum","enum":[1]}"##, "not a schema"),
         (
             r#"{"not":{"$ref":"https://example.com/a"}}"#,

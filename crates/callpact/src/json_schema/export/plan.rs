@@ -96,14 +96,7 @@ impl Planner<'_> {
     fn visit(&mut self, id: NodeId) -> Result<(), SchemaError> {
         match self.facts[id.index()].state {
             State::Done => return Ok(()),
-            State::Open if self.export.cycles == Cycles::Throw => {
-                return Err(error_at(
-                    self.graph,
-                    id,
-                    "the schema is recursive",
-                    "let cycles be written as references",
-                ));
-            }
+
             State::Open => {
                 self.facts[id.index()].defined = true;
                 return Ok(());
@@ -112,6 +105,14 @@ impl Planner<'_> {
         }
         self.order.push(id);
         for child in std::mem::take(&mut self.facts[id.index()].children) {
+            if self.export.cycles == Cycles::Throw && self.facts[child.index()].state == State::Open {
+                return Err(error_at(
+                    self.graph,
+                    id,
+                    "the schema is recursive",
+                    "let cycles be written as references",
+                ));
+            }
             with_stack(|| self.visit(child))?;
             let Facts { size, height, defined: false, .. } = self.facts[child.index()] else { continue };
             let facts = &mut self.facts[id.index()];

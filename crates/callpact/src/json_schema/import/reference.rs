@@ -12,6 +12,8 @@ use crate::schema::{Builder, Graph, Node, NodeId};
 
 /// Each scope can copy the whole schema, so their number is what keeps an import linear.
 const MOST_SCOPES: usize = 128;
+/// Comparing spellings takes quadratic time.
+const LONGEST_SUGGESTION: usize = 100;
 
 /// Where a schema is being read.
 #[derive(Clone, Copy)]
@@ -195,6 +197,9 @@ impl<'a> Importer<'a> {
         let (resource, schema) = match dynamic.and_then(|name| self.outermost(site.scope, name)) {
             Some(outermost) => outermost,
             None if fragment.is_empty() => (resource, found.root),
+            None if found.contested.contains(&*fragment) => {
+                return Err(fault(via, format!("different schemas have the anchor {}", quoted(&fragment))));
+            }
             None => {
                 let missing = || fault(via, format!("no schema has the anchor {}", quoted(&fragment)));
                 (resource, *found.anchors.get(&*fragment).ok_or_else(missing)?)
@@ -220,6 +225,7 @@ impl<'a> Importer<'a> {
             schema = next.ok_or_else(|| {
                 let message = format!("the reference {via} leads nowhere: there is no {}", quoted(&token));
                 let keys = schema.as_object().into_iter().flat_map(|members| members.keys());
+                let keys = keys.filter(|key| key.len().max(token.len()) <= LONGEST_SUGGESTION);
                 match keys.map(|key| (strsim::osa_distance(key, &token), key)).min() {
                     Some((..=2, near)) => hinted(via, message, format!("did you mean {}?", quoted(near))),
                     _ => fault(via, message),

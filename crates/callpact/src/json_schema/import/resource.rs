@@ -1,6 +1,6 @@
 //! Schema resources: the parts of documents that have their own address, anchors and dialect.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::dialect::{Dialect, Formats};
 use super::documents::{DocumentId, quoted};
@@ -31,6 +31,8 @@ pub(super) struct Resource<'a> {
     /// Filled by [`Importer::index`].
     pub(super) anchors: HashMap<&'a str, &'a Value>,
     pub(super) dynamic_anchors: HashMap<&'a str, &'a Value>,
+    /// Anchors that different schemas claim. Generators do repeat them, so only a use is an error.
+    pub(super) contested: HashSet<&'a str>,
 }
 
 #[derive(Default)]
@@ -38,8 +40,14 @@ pub(super) struct Resources<'a> {
     pub(super) all: Vec<Resource<'a>>,
     by_root: HashMap<usize, ResourceId>,
     by_uri: HashMap<String, ResourceId>,
+    /// Addresses that different schemas of one document claim.
+    contested: HashSet<String>,
     /// How many of `all` have been indexed.
     indexed: usize,
+}
+
+fn is_same(first: &Value, second: &Value) -> bool {
+    std::ptr::eq(first, second) || first == second
 }
 
 impl<'a> Importer<'a> {
@@ -62,9 +70,19 @@ impl<'a> Importer<'a> {
     ) -> Result<'a, ResourceId> {
         let dialect = self.dialect_of(root, document, METASCHEMA_CHAIN)?.unwrap_or(inherited);
         let id = if parent.is_some() { inherited } else { dialect }.identifier(root).map_or("", |(id, _)| id);
-        let (anchors, dynamic_anchors) = Default::default();
+        let (anchors, dynamic_anchors, contested) = Default::default();
         let all = &mut self.resources.all;
-        all.push(Resource { root, dialect, document, parent, id, uri: None, anchors, dynamic_anchors });
+        all.push(Resource {
+            root,
+            dialect,
+            document,
+            parent,
+            id,
+            uri: None,
+            anchors,
+            dynamic_anchors,
+            contested,
+        });
         if all.len() > 1 {
             self.resources.by_root.insert(address(root), all.len() - 1);
         }
@@ -124,7 +142,10 @@ impl<'a> Importer<'a> {
                 None => resource.document.map_or("", |document| &self.documents.outside[document].uri),
             };
             let uri = uri::join(base, resource.id).unwrap_or_else(|| resource.id.into());
-            self.resources.by_uri.entry(uri.clone()).or_insert(position);
+            let first = &self.resources.all[*self.resources.by_uri.entry(uri.clone()).or_insert(position)];
+            if first.document == resource.document && !is_same(first.root, root) {
+                self.resources.contested.insert(uri.clone());
+            }
             self.resources.all[position].uri = Some(uri);
             self.resources.indexed += 1;
             self.index_schema(root, position)?;
@@ -142,7 +163,9 @@ impl<'a> Importer<'a> {
         let name = |keyword| dialect.get(schema, keyword).and_then(Value::as_str);
         let fragment = dialect.identifier(schema).map(|(_, fragment)| fragment);
         for anchor in [fragment, name(Keyword::Anchor), name(Keyword::DynamicAnchor)].into_iter().flatten() {
-            resource.anchors.entry(anchor).or_insert(schema);
+            if !is_same(resource.anchors.entry(anchor).or_insert(schema), schema) {
+                resource.contested.insert(anchor);
+            }
         }
         let recursive = dialect.get(schema, Keyword::RecursiveAnchor) == Some(&Value::Bool(true))
             && std::ptr::eq(schema, resource.root);
@@ -175,6 +198,9 @@ impl<'a> Importer<'a> {
         let uri = uri::join(base.as_deref().unwrap_or_default(), written).ok_or_else(|| {
             fault(via, format!("{} is not a URI that can be resolved here", quoted(written)))
         })?;
+        if self.resources.contested.contains(&uri) {
+            return Err(fault(via, format!("different schemas have the `$id` {}", quoted(&uri))));
+        }
         if let Some(&known) = self.resources.by_uri.get(&uri) {
             return Ok(known);
         }

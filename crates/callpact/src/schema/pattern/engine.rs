@@ -16,6 +16,8 @@ const REREADING: usize = 1 << 30;
 /// Text of up to this length gets all of [`BACKTRACKS`]; each doubling halves them.
 const SHORT_TEXT: usize = REREADING / BACKTRACKS;
 const BUDGETS: usize = 18;
+/// The most patterns that one is split into, as each may take [`SIZE_LIMIT`].
+const MOST_PARTS: usize = 16;
 
 pub(super) enum Engine {
     Runs(Runs),
@@ -71,9 +73,12 @@ impl Engine {
         if !expr.any(&Expr::needs_backtracking) {
             return Self::linear(&translate(expr, Flavour::Linear));
         }
-        if let Some(parts) = independent_parts(expr) {
+        if let Some(parts) = independent_parts(expr).filter(|parts| parts.len() <= MOST_PARTS) {
             let compile = |(source, wanted): (String, bool)| Ok((Self::linear(&source)?, wanted));
             return parts.into_iter().map(compile).collect::<Result<_, _>>().map(Self::All);
+        }
+        if size(expr) > 4 * SIZE_LIMIT {
+            return Err(too_large());
         }
         let source = translate(expr, Flavour::Backtracking);
         let engine = Backtracking { source, rereads: rereads(expr), by_budget: Default::default() };
@@ -86,9 +91,7 @@ impl Engine {
             return Ok(Self::Runs(runs));
         }
         let built = regex::RegexBuilder::new(source).size_limit(SIZE_LIMIT).build();
-        built
-            .map(Self::Linear)
-            .map_err(|_| PatternError("it is too large to compile; use smaller counts in `{}`".into()))
+        built.map(Self::Linear).map_err(|_| too_large())
     }
 
     #[inline]
@@ -100,6 +103,10 @@ impl Engine {
             Self::Backtracking(engine) => engine.is_match(text),
         }
     }
+}
+
+fn too_large() -> PatternError {
+    PatternError("it is too large to compile; use smaller counts in `{}`".into())
 }
 
 /// For `^(?=a)(?!b)c`, the linear patterns `^a`, `^b` and `^c`, each with whether it must match.

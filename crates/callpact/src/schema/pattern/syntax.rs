@@ -6,6 +6,10 @@ use super::PatternError;
 const DEEPEST_GROUP: usize = 40;
 /// The longest pattern, in bytes.
 const LONGEST: usize = 1 << 20;
+/// The most Unicode properties in one pattern: each stands for a large table.
+const MOST_PROPERTIES: usize = 1000;
+/// The most groups in a pattern that has back-references.
+const MOST_GROUPS: usize = 1000;
 
 /// How far from strict ECMAScript a pattern is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -112,6 +116,9 @@ struct Parser<'s> {
 pub(super) fn parse(source: &str) -> Result<(Expr, Spelling)> {
     if source.len() > LONGEST {
         return fail("the pattern is longer than 1 MiB");
+    }
+    if source.matches(r"\p").chain(source.matches(r"\P")).count() > MOST_PROPERTIES {
+        return fail(format!("the pattern has more than {MOST_PROPERTIES} Unicode properties"));
     }
     let mut parser = Parser {
         rest: source,
@@ -223,7 +230,9 @@ impl<'s> Parser<'s> {
                 let max = if self.eat(",") { count(self) } else { min };
                 match (min, max, self.eat("}")) {
                     (None, Some(max), true) => {
-                        return fail(format!("`{{,{max}}}` is plain text in ECMAScript; write `{{0,{max}}}`"));
+                        return fail(format!(
+                            "`{{,{max}}}` is plain text in ECMAScript; write `{{0,{max}}}`"
+                        ));
                     }
                     (Some(min), Some(max), true) if min > max => {
                         return fail("the counts in `{}` are out of order");
@@ -311,8 +320,8 @@ impl<'s> Parser<'s> {
         let name = if self.eat("k") { Some(self.name()?) } else { None };
         let digits = if name.is_none() { self.take_while(|c| c.is_ascii_digit()) } else { "" };
         let Some(groups) = &self.all_groups else { return Ok(Expr::Again(0)) };
-        if groups.len() > 1000 {
-            return fail("a pattern with back-references has more than 1000 groups");
+        if groups.len() > MOST_GROUPS {
+            return fail(format!("a pattern with back-references has more than {MOST_GROUPS} groups"));
         }
         let number = match name {
             Some(name) => groups.iter().position(|&group| group == name).map(|position| position + 1),
