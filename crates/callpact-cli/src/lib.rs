@@ -3,7 +3,9 @@
 mod commands;
 mod escape;
 mod failure;
+mod field;
 mod input;
+mod judge;
 mod lines;
 mod load;
 mod output;

@@ -117,6 +117,11 @@ impl SchemaFile {
         schema.map_err(|error| self.fault(error))
     }
 
+    /// Whether the file says that calls of that schema cannot be undone.
+    pub(crate) fn is_destructive(&self) -> Result<bool, Failure> {
+        Ok(self.form() == Form::Tools && self.tool()?.is_destructive())
+    }
+
     /// Every tool, or the one that `--tool` names.
     pub(crate) fn tools(&self) -> Result<Vec<Tool>, Failure> {
         if self.options.tool.is_some() { Ok(vec![self.tool()?]) } else { self.all_tools() }

@@ -5,6 +5,8 @@
 
 mod completions;
 mod export;
+mod parse;
+mod validate;
 
 use crate::failure::{Exit, Failure};
 use crate::output::Output;
@@ -24,6 +26,8 @@ macro_rules! commands {
 
 // In the order of `callpact --help`.
 commands! {
+    Validate => validate,
+    Parse => parse,
     Export => export,
     Completions => completions,
 }
