@@ -18,6 +18,7 @@ pub mod typed;
 pub mod wire;
 
 pub use check::{Code, Error};
+pub use define::{Definition, Scope};
 pub use handle::Schema;
 pub use json::{Path, Value};
 pub use limits::Limits;

@@ -51,13 +51,9 @@ pub fn schema(document: &Value, tool: Option<&str>, import: &Import) -> Result<S
                 format!("the tool {} was asked for, but this is one schema, not tools", Value::from(name));
             Err(SchemaError::new(Path::root(), message))
         }
-        (Form::Definition, None) => definition(document),
+        (Form::Definition, None) => Schema::define_document(document),
         (Form::JsonSchema, None) => json_schema(document, import),
     }
-}
-
-fn definition(_document: &Value) -> Result<Schema, SchemaError> {
-    Err(SchemaError::new(Path::root(), "definitions are not supported"))
 }
 
 fn json_schema(document: &Value, import: &Import) -> Result<Schema, SchemaError> {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::{Index, IndexMut};
 use std::sync::OnceLock;
 
-use super::{Node, NodeId, Step, Types, with_stack};
+use super::{Node, NodeId, Types, with_stack};
 
 /// The nodes of one schema. It may be recursive, but only through an item or a member.
 #[derive(Clone, Debug)]
@@ -152,20 +152,7 @@ impl Graph {
 
     /// Whether running the schema can give an output that differs from the input.
     pub fn converts(&self) -> bool {
-        self.reachable(self.root).into_iter().any(|id| {
-            let node = &self[id];
-            let step = |step: &Step| match step {
-                Step::Convert(_) => true,
-                Step::Pipe(_) => false,
-                Step::Host(host) => host.converts(),
-            };
-            node.steps.iter().any(step)
-                || node.array.iter().flat_map(|rules| &rules.prefix).any(|element| element.default.is_some())
-                || node.object.iter().any(|rules| {
-                    rules.undeclared == super::Undeclared::Strip
-                        || rules.properties.values().any(|property| property.default.is_some())
-                })
-        })
+        self.reachable(self.root).into_iter().any(|id| self[id].converts())
     }
 
     fn work_out_kinds(&self, id: NodeId, known: &mut [Option<Types>]) -> Types {

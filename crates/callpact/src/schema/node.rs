@@ -159,6 +159,21 @@ impl Node {
             || self.object.is_some()
     }
 
+    /// Whether its own steps, defaults or policy can make an output differ from the input.
+    pub fn converts(&self) -> bool {
+        let step = |step: &Step| match step {
+            Step::Convert(_) => true,
+            Step::Pipe(_) => false,
+            Step::Host(host) => host.converts(),
+        };
+        self.steps.iter().any(step)
+            || self.array.iter().flat_map(|rules| &rules.prefix).any(|element| element.default.is_some())
+            || self.object.iter().any(|rules| {
+                rules.undeclared == Undeclared::Strip
+                    || rules.properties.values().any(|property| property.default.is_some())
+            })
+    }
+
     /// The node that this one stands for, if it only refers to it or wraps it, notes aside.
     pub fn alias_of(&self) -> Option<NodeId> {
         let logic = self.logic.as_deref()?;

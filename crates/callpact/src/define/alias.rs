@@ -1,0 +1,140 @@
+//! Aliases and generics.
+
+use super::definition::Source;
+use super::fault::{Built, Site, quoted};
+use super::forge::Forge;
+use super::lower::{Frame, Lowering};
+use super::morphs;
+use super::relate::Keep;
+use super::shape::Reshape;
+use crate::json::Text;
+use crate::schema::{NodeId, Step, with_stack};
+
+/// How many generics may be in the middle of expanding.
+const DEEPEST_EXPANSION: usize = 100;
+
+/// A built-in generic.
+#[derive(Clone, Copy)]
+pub(super) enum Generic {
+    Record,
+    Partial,
+    Required,
+    Pick,
+    Omit,
+    Merge,
+    Extract,
+    Exclude,
+    LiftFrom,
+}
+
+impl Generic {
+    /// Each one's name and parameters.
+    pub(super) const ALL: [(&'static str, &'static [&'static str], Self); 9] = [
+        ("Record", &["K", "V"], Self::Record),
+        ("Partial", &["O"], Self::Partial),
+        ("Required", &["O"], Self::Required),
+        ("Pick", &["O", "K"], Self::Pick),
+        ("Omit", &["O", "K"], Self::Omit),
+        ("Merge", &["A", "B"], Self::Merge),
+        ("Extract", &["U", "T"], Self::Extract),
+        ("Exclude", &["U", "T"], Self::Exclude),
+        ("Array.liftFrom", &["T"], Self::LiftFrom),
+    ];
+
+    /// Applies it to as many `arguments` as it has parameters.
+    pub(super) fn apply(self, forge: &mut Forge, arguments: &[NodeId], site: Site) -> Built {
+        let (first, last) = (arguments[0], arguments[arguments.len() - 1]);
+        let operation = move |forge: &mut Forge| match self {
+            Self::Record => forge.record(first, last),
+            Self::Partial => forge.reshape(first, &Reshape::Partial),
+            Self::Required => forge.reshape(first, &Reshape::Required),
+            Self::Pick => forge.key_names(last).and_then(|keys| forge.reshape(first, &Reshape::Pick(keys))),
+            Self::Omit => forge.key_names(last).and_then(|keys| forge.reshape(first, &Reshape::Omit(keys))),
+            Self::Merge => forge.overlay(first, last, "`Merge`"),
+            Self::Extract => forge.select(first, last, Keep::Subtypes),
+            Self::Exclude => forge.select(first, last, Keep::Others),
+            Self::LiftFrom => {
+                let many = forge.array(first);
+                let one = forge.followed_by(first, [Step::Convert(&morphs::LIFT)]);
+                // An input that fits both is an array already, so here the order does decide.
+                Ok(forge.add(crate::schema::Node::any_of(vec![many, one])))
+            }
+        };
+        match self {
+            // Only the key: a map may hold itself.
+            Self::Record => forge.apply(site, &[first], operation),
+            Self::Extract | Self::Exclude => forge.apply_deep(site, arguments, operation),
+            _ => forge.apply(site, arguments, operation),
+        }
+    }
+}
+
+impl Lowering<'_> {
+    /// The node of the alias at `position`, given one argument for each of its parameters.
+    pub(super) fn alias(&mut self, position: usize, arguments: Vec<NodeId>, used_at: Site) -> Built {
+        let key = (position, arguments);
+        if let Some(&known) = self.instances.get(&key) {
+            return Ok(known);
+        }
+        let (name, alias) = &self.scope.aliases.entries()[position];
+        let generic = usize::from(!alias.parameters.is_empty());
+        if self.open_generics + generic > DEEPEST_EXPANSION {
+            return Err(used_at
+                .fault(format!("the generic {} never stops expanding", quoted(name)))
+                .hint("where it uses itself, pass its parameters on unchanged"));
+        }
+        let placeholder = self.forge.promise();
+        self.forge.nodes[placeholder].notes_mut().name = Some(self.instance_name(name, &key.1));
+        let parameters = alias.parameters.iter().map(|(name, _)| name.as_str()).zip(key.1.iter().copied());
+        let frame = Frame { parameters: parameters.collect(), this: Some(placeholder), ..Frame::default() };
+        self.instances.insert(key, placeholder);
+
+        let outer = std::mem::replace(&mut self.frame, frame);
+        (self.open_aliases, self.open_generics) = (self.open_aliases + 1, self.open_generics + generic);
+        let body = Source::from(&alias.body);
+        let site = Site::whole(body.address());
+        let node = with_stack(|| {
+            for (at, (parameter, constraint)) in alias.parameters.iter().enumerate() {
+                let Some(constraint) = constraint else { continue };
+                let both @ [argument, limit] =
+                    [self.frame.parameters[at].1, self.key_expression(constraint, site)?];
+                let message = format!(
+                    "{} of {} must extend {}",
+                    quoted(parameter),
+                    quoted(name),
+                    quoted(constraint.trim())
+                );
+                self.forge.apply_deep(used_at, &both, move |forge| {
+                    if forge.extends(argument, limit)? {
+                        Ok(NodeId::ANY)
+                    } else {
+                        Err(used_at.fault(message))
+                    }
+                })?;
+            }
+            self.node(body)
+        })?;
+        (self.open_aliases, self.open_generics) = (self.open_aliases - 1, self.open_generics - generic);
+        self.frame = outer;
+
+        self.forge.fulfil(site, placeholder, node);
+        if self.open_aliases == 0 && self.frame.this.is_none() {
+            self.forge.settle_all()?;
+        }
+        Ok(placeholder)
+    }
+
+    /// A name such as `Page_Task`, for exports.
+    fn instance_name(&self, name: &str, arguments: &[NodeId]) -> Text {
+        const LONGEST: usize = 64;
+        arguments.iter().fold(name.into(), |whole: Text, &argument| {
+            let node = &self.forge.nodes[argument];
+            let mut types = node.types.names();
+            let own = node.notes.as_ref().and_then(|notes| notes.name.as_deref());
+            match own.or_else(|| types.next().filter(|_| types.next().is_none())) {
+                Some(part) if whole.len() + part.len() < LONGEST => whole + "_" + part,
+                _ => whole,
+            }
+        })
+    }
+}

@@ -1,0 +1,191 @@
+//! Refusing a union whose output would depend on the order of its branches.
+
+use hashbrown::HashSet;
+
+use super::fault::{Built, Site};
+use super::forge::Forge;
+use super::intersect::{Meeting, is_same_fill, is_same_step};
+use crate::schema::{
+    ArrayRules, Fill, Graph, Node, NodeId, ObjectRules, Step, Types, Undeclared, Union, with_stack,
+};
+
+/// Checks that no two branches of any of `unions` take one input and convert it differently.
+///
+/// `credit` is the work that the definition has paid for and not used.
+pub(super) fn check(graph: &Graph, unions: &[(Site, NodeId)], credit: usize) -> Built<()> {
+    if !graph.ids().any(|id| graph[id].converts()) {
+        return Ok(());
+    }
+    let mut forge = Forge::new(graph.to_builder());
+    forge.earn(credit / 4);
+    let mut judge = Judge { forge, converting: converting(graph), agreed: HashSet::new() };
+    for &(site, id) in unions {
+        judge.forge.site = site;
+        let Some(union) = graph[id].logic.as_ref().and_then(|logic| logic.any_of.as_ref()) else { continue };
+        for group in rivals(graph, union) {
+            let converting: Vec<_> = group.iter().copied().filter(|&it| judge.converts(it)).collect();
+            for (&one, &other) in
+                converting.iter().flat_map(|one| group.iter().map(move |other| (one, other)))
+            {
+                if !judge.agree(one, other)? {
+                    return Err(site
+                        .fault("two branches of this union take the same input and convert it differently")
+                        .hint("tell them apart by type, or by a literal key such as `kind`"));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The sets of branches that one value's type and tag leave.
+fn rivals(graph: &Graph, union: &Union) -> Vec<Vec<NodeId>> {
+    let taking = |kind| union.iter().copied().filter(|&it| graph.kinds(it).overlaps(kind)).collect();
+    let mut groups =
+        [Types::NULL, Types::BOOLEAN, Types::NUMBER, Types::STRING, Types::ARRAY].map(taking).to_vec();
+    match union.tag(graph) {
+        Some(tag) => {
+            groups.extend(tag.literals.iter().map(|literal| tag.select(literal).to_vec()));
+            groups.push(tag.when_absent.clone());
+        }
+        None => groups.push(taking(Types::OBJECT)),
+    }
+    groups
+}
+
+/// For each node, whether it or anything that it leads to converts.
+fn converting(graph: &Graph) -> Vec<bool> {
+    let mut parents = vec![Vec::new(); graph.size()];
+    for id in graph.ids() {
+        graph[id].children().into_iter().for_each(|child| parents[child.index()].push(id));
+    }
+    let mut marks = vec![false; graph.size()];
+    let mut waiting: Vec<_> = graph.ids().filter(|&id| graph[id].converts()).collect();
+    while let Some(id) = waiting.pop() {
+        marks[id.index()] = true;
+        waiting.append(&mut parents[id.index()]);
+    }
+    marks
+}
+
+struct Judge {
+    forge: Forge,
+    converting: Vec<bool>,
+    /// Pairs that agree or are being compared. The first disagreement ends the check.
+    agreed: HashSet<(NodeId, NodeId)>,
+}
+
+impl Judge {
+    fn converts(&self, id: NodeId) -> bool {
+        self.converting.get(id.index()) == Some(&true)
+    }
+
+    /// Whether both give the same output for every input that both take.
+    fn agree(&mut self, left: NodeId, right: NodeId) -> Built<bool> {
+        self.forge.spend(1)?;
+        if left == right
+            || !(self.converts(left) || self.converts(right))
+            || !self.agreed.insert((left.min(right), left.max(right)))
+            || self.forge.meet(left, right, Meeting::Inputs)? == NodeId::NEVER
+        {
+            return Ok(true);
+        }
+        let pairs = match (self.forge.alternatives(left), self.forge.alternatives(right)) {
+            (Some(branches), _) => Some(branches.into_iter().map(|branch| (branch, right)).collect()),
+            (_, Some(branches)) => Some(branches.into_iter().map(|branch| (left, branch)).collect()),
+            _ => {
+                let (left, right) = (self.forge.copy(left), self.forge.copy(right));
+                self.inner_pairs(left, right)?
+            }
+        };
+        let Some(pairs) = pairs else { return Ok(false) };
+        for (left, right) in pairs {
+            if !with_stack(|| self.agree(left, right))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The parts that must agree for the two nodes to; `None` if the nodes themselves do not.
+    fn inner_pairs(&mut self, left: Node, right: Node) -> Built<Option<Vec<(NodeId, NodeId)>>> {
+        let logic = |node: &Node| Node { logic: node.logic.clone(), ..Node::default() }.in_place();
+        let (first, second) = (logic(&left), logic(&right));
+        if first != second && first.iter().chain(&second).any(|&part| self.converts(part)) {
+            return Ok(None);
+        }
+        let converting = |step: &&Step| match step {
+            Step::Convert(_) => true,
+            Step::Host(host) => host.converts(),
+            Step::Pipe(to) => self.converts(*to),
+        };
+        let [first, second] =
+            [&left, &right].map(|it| it.steps.iter().filter(converting).collect::<Vec<_>>());
+        let mut pairs = Vec::new();
+        for at in 0..first.len().max(second.len()) {
+            match (first.get(at), second.get(at)) {
+                (Some(Step::Pipe(a)), Some(Step::Pipe(b))) => pairs.push((*a, *b)),
+                (Some(a), Some(b)) if is_same_step(a, b) => {}
+                _ => return Ok(None),
+            }
+        }
+        let shared = left.types & right.types;
+        let (first, second) = (left.array.unwrap_or_default(), right.array.unwrap_or_default());
+        if shared.overlaps(Types::ARRAY) && !item_pairs(&first, &second, &mut pairs) {
+            return Ok(None);
+        }
+        let [first, second] =
+            [left.object, right.object].map(|it| self.forge.with_index(*it.unwrap_or_default()));
+        let agree = !shared.overlaps(Types::OBJECT)
+            || (self.member_pairs(&first, &second, &mut pairs)?
+                && self.member_pairs(&second, &first, &mut pairs)?);
+        Ok(agree.then_some(pairs))
+    }
+
+    fn member_pairs(
+        &mut self,
+        own: &ObjectRules,
+        other: &ObjectRules,
+        pairs: &mut Vec<(NodeId, NodeId)>,
+    ) -> Built<bool> {
+        let refuses =
+            |rules: &ObjectRules| matches!(rules.undeclared, Undeclared::Closed | Undeclared::Reject);
+        // Branches that all delete may overlap: the first that fits says which keys stay.
+        if own.undeclared == Undeclared::Strip && other.undeclared != Undeclared::Strip && !refuses(other) {
+            return Ok(false);
+        }
+        for (key, property) in own.properties.iter() {
+            let rival = other.properties.get(key);
+            let can_be_absent = !property.required && !rival.is_some_and(|it| it.required);
+            if can_be_absent && !same_default(&property.default, &rival.and_then(|it| it.default.clone())) {
+                return Ok(false);
+            }
+            match self.forge.value_at(other, key)? {
+                Some(node) => pairs.push((property.node, node)),
+                None if refuses(other) || other.undeclared == Undeclared::Strip => {}
+                None => pairs.push((property.node, NodeId::ANY)),
+            }
+        }
+        for rule in &own.key_rules {
+            pairs.extend(other.key_rules.iter().map(|rival| (rule.value, rival.value)));
+            if other.key_rules.is_empty() && !refuses(other) {
+                pairs.push((rule.value, NodeId::ANY));
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn item_pairs(left: &ArrayRules, right: &ArrayRules, pairs: &mut Vec<(NodeId, NodeId)>) -> bool {
+    let start = left.prefix.len().max(right.prefix.len());
+    let length = start + left.suffix.len().max(right.suffix.len()) + 1;
+    let item = |rules: &ArrayRules, at| rules.item(at, length).unwrap_or(NodeId::ANY);
+    pairs.extend((0..length).map(|at| (item(left, at), item(right, at))));
+    let default = |rules: &ArrayRules, at: usize| rules.prefix.get(at).and_then(|it| it.default.clone());
+    let present = left.length.min.max(right.length.min) as usize;
+    (present..start).all(|at| same_default(&default(left, at), &default(right, at)))
+}
+
+fn same_default(left: &Option<Fill>, right: &Option<Fill>) -> bool {
+    left.as_ref().zip(right.as_ref()).map_or(left.is_none() && right.is_none(), |(a, b)| is_same_fill(a, b))
+}

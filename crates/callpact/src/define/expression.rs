@@ -1,0 +1,430 @@
+//! Reading an expression, one method for each level of binding.
+
+use super::Comparator;
+use super::alias::Generic;
+use super::bound::Measure;
+use super::cursor::Cursor;
+use super::fault::{Built, Site, quoted};
+use super::forge::Forge;
+use super::keywords;
+use super::lower::{Lowering, Member, Presence};
+use crate::json::{DEFAULT_DEPTH, Number, Scanner, Value};
+use crate::schema::{Fill, Node, NodeId, Pattern, Step, Types, with_stack};
+
+/// The work that compiling one pattern counts as.
+const PATTERN_COST: usize = 100;
+
+/// A literal gets no node of its own until it is known not to be part of a union of literals.
+enum Term {
+    Literal(Value),
+    Node(NodeId),
+}
+
+enum Limit<'a> {
+    Number(Number),
+    Foreign(&'a str),
+}
+
+struct Parser<'l, 'a> {
+    lowering: &'l mut Lowering<'a>,
+    cursor: Cursor<'a>,
+    /// Whether a `>` may close the arguments of a generic.
+    in_arguments: bool,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn expression(&mut self, text: &'a str, origin: Site) -> Built<Member> {
+        self.account(origin, text.len())?;
+        let mut parser = Parser { lowering: self, cursor: Cursor::new(text, origin), in_arguments: false };
+        let node = parser.pipe()?;
+        if parser.cursor.peek().is_none() {
+            return Ok(node.into());
+        }
+        let member = if parser.cursor.eat("?") {
+            Member { node, presence: Presence::Optional }
+        } else if parser.cursor.eat("=") {
+            let start = parser.cursor.start();
+            let fill = Fill::Value(parser.default()?);
+            parser.lowering.defaulted(node, fill, parser.cursor.since(start))
+        } else {
+            return Err(parser.cursor.expected("an operator"));
+        };
+        if parser.cursor.peek().is_some() { Err(parser.cursor.expected("the end")) } else { Ok(member) }
+    }
+
+    /// Reads an expression that stands inside a key.
+    pub(super) fn key_expression(&mut self, text: &'a str, site: Site) -> Built {
+        match self.expression(text, site)? {
+            Member { node, presence: Presence::Required } => Ok(node),
+            _ => Err(site.fault("a type inside a key cannot take `?` or `=`")),
+        }
+    }
+}
+
+impl<'a> Parser<'_, 'a> {
+    #[inline]
+    fn node(&mut self, term: Term) -> NodeId {
+        match term {
+            Term::Literal(value) => self.lowering.forge.literals(vec![value]),
+            Term::Node(node) => node,
+        }
+    }
+
+    /// Applies an operation for the text from `start` to here.
+    #[inline]
+    fn apply(
+        &mut self,
+        start: usize,
+        inputs: &[NodeId],
+        operation: impl FnOnce(&mut Forge) -> Built + 'static,
+    ) -> Built {
+        self.lowering.forge.apply(self.cursor.since(start), inputs, operation)
+    }
+
+    fn nested<T>(&mut self, start: usize, read: impl FnOnce(&mut Self) -> Built<T>) -> Built<T> {
+        self.lowering.descend(self.cursor.since(start))?;
+        let inner = with_stack(|| read(self))?;
+        self.lowering.frame.depth -= 1;
+        Ok(inner)
+    }
+
+    fn default(&mut self) -> Built<Value> {
+        let start = self.cursor.start();
+        match self.cursor.peek() {
+            Some(b'\'' | b'"') => self.cursor.string().map(Value::String),
+            Some(b'[' | b'{') => {
+                let mut scanner = Scanner::starting_at(self.cursor.text, start);
+                let value = scanner.value(DEFAULT_DEPTH);
+                self.cursor.at = if value.is_ok() { scanner.offset() } else { self.cursor.text.len() };
+                value.map_err(|error| {
+                    self.cursor.since(start).fault(format!("the default is not JSON: {}", error.kind))
+                })
+            }
+            _ if self.cursor.at_number() => self.cursor.number().map(Value::Number),
+            _ => keywords::literal(self.cursor.word()).ok_or_else(|| {
+                self.cursor.at = start;
+                self.cursor.expected("a literal").hint("text needs quotes, as in `string = 'auto'`")
+            }),
+        }
+    }
+
+    fn pipe(&mut self) -> Built {
+        let start = self.cursor.start();
+        let first = self.union()?;
+        if self.cursor.peek() != Some(b'|') {
+            return Ok(first);
+        }
+        let mut stages = vec![first];
+        while self.cursor.eat("|>") {
+            stages.push(self.union()?);
+        }
+        let steps: Vec<_> = stages[1..].iter().map(|&stage| Step::Pipe(stage)).collect();
+        self.apply(start, &stages, move |forge| Ok(forge.followed_by(first, steps)))
+    }
+
+    fn union(&mut self) -> Built {
+        let start = self.cursor.start();
+        let mut term = self.intersection()?;
+        if !self.cursor.eat_bar() {
+            return Ok(self.node(term));
+        }
+        let (mut branches, mut literals, mut place, mut more) = (Vec::new(), Vec::new(), None, true);
+        loop {
+            match term {
+                Term::Node(node) => branches.push(node),
+                Term::Literal(value) => {
+                    place.get_or_insert(branches.len());
+                    literals.push(value);
+                }
+            }
+            if !more {
+                break;
+            }
+            term = self.intersection()?;
+            more = self.cursor.eat_bar();
+        }
+        if let Some(place) = place {
+            let literals = self.lowering.forge.literals(literals);
+            if branches.is_empty() {
+                return Ok(literals);
+            }
+            branches.insert(place, literals);
+        }
+        self.apply(start, &branches.clone(), move |forge| forge.union(&branches))
+    }
+
+    #[inline]
+    fn intersection(&mut self) -> Built<Term> {
+        let start = self.cursor.start();
+        let mut term = self.bounded()?;
+        while self.cursor.eat("&") {
+            let (left, right) = (self.node(term), self.bounded()?);
+            let right = self.node(right);
+            term = Term::Node(self.apply(start, &[left, right], move |forge| forge.intersect(left, right))?);
+        }
+        Ok(term)
+    }
+
+    /// An operand with its divisors, its bounds, and the `[]` that wrap those.
+    fn bounded(&mut self) -> Built<Term> {
+        let (start, depth) = (self.cursor.start(), self.lowering.frame.depth);
+        let (mut lower, mut term) = (None, None);
+        if self.cursor.at_number() || self.cursor.at_foreign_literal() {
+            let limit = self.limit()?;
+            match (self.comparator(), limit) {
+                (Some(Comparator::Below), limit) => lower = Some((Comparator::Above, limit)),
+                (Some(Comparator::AtMost), limit) => lower = Some((Comparator::AtLeast, limit)),
+                (Some(_), _) => return Err(self.two_sided(start)),
+                (None, Limit::Number(number)) => term = Some(Term::Literal(number.into())),
+                (None, Limit::Foreign(word)) => term = Some(Term::Node(self.foreign(start, word)?)),
+            }
+        }
+        let mut term = term.map_or_else(|| self.operand(), Ok)?;
+        loop {
+            term = self.postfix(start, term)?;
+            if self.cursor.eat("%") {
+                let (node, divisor) = (self.node(term), self.cursor.number()?);
+                term = Term::Node(self.apply(start, &[node], move |forge| forge.divisible(node, &divisor))?);
+            } else if let Some(comparator) = self.comparator() {
+                let (node, limit) = (self.node(term), self.limit()?);
+                if lower.is_some() && !matches!(comparator, Comparator::Below | Comparator::AtMost) {
+                    return Err(self.two_sided(start));
+                }
+                term = Term::Node(self.bound(start, node, [lower.take(), Some((comparator, limit))])?);
+            } else if lower.is_some() {
+                let fault = self.cursor.since(start).fault("a bound on the left needs one on the right");
+                return Err(fault.hint("put a single bound on the right, as in `number > 1`"));
+            } else {
+                self.lowering.frame.depth = depth;
+                return Ok(term);
+            }
+        }
+    }
+
+    #[inline]
+    fn comparator(&mut self) -> Option<Comparator> {
+        if self.in_arguments && self.cursor.peek() == Some(b'>') && !self.cursor.limit_ahead() {
+            return None;
+        }
+        self.cursor.comparator()
+    }
+
+    #[inline]
+    fn limit(&mut self) -> Built<Limit<'a>> {
+        if self.cursor.at_foreign_literal() {
+            return self.cursor.foreign_literal().map(Limit::Foreign);
+        }
+        self.cursor.number().map(Limit::Number)
+    }
+
+    fn two_sided(&self, start: usize) -> super::fault::Fault {
+        let fault = self.cursor.since(start).fault("a two-sided bound takes only `<` and `<=`");
+        fault.hint("write the lower limit first, as in `0 < number <= 5`")
+    }
+
+    #[inline]
+    fn bound(&mut self, start: usize, mut node: NodeId, limits: [Option<(Comparator, Limit)>; 2]) -> Built {
+        let mut range = [None, None];
+        for (slot, limit) in range.iter_mut().zip(limits) {
+            match limit {
+                Some((comparator, Limit::Number(number))) => *slot = Some((comparator, number)),
+                Some((comparator, Limit::Foreign(word))) => {
+                    let schema =
+                        self.lowering.scope.dialect.as_ref().and_then(|it| it.bound(comparator, word));
+                    let site = self.cursor.since(start);
+                    let schema = schema
+                        .ok_or_else(|| site.fault(format!("{} cannot be a limit here", quoted(word))))?;
+                    let limit = self.lowering.embed(&schema, site)?;
+                    node = self.apply(start, &[node], move |forge| forge.intersect(node, limit))?;
+                }
+                None => {}
+            }
+        }
+        if range.iter().all(Option::is_none) {
+            return Ok(node);
+        }
+        self.apply(start, &[node], move |forge| forge.bound(node, Measure::Either, range))
+    }
+
+    #[inline]
+    fn postfix(&mut self, start: usize, mut term: Term) -> Built<Term> {
+        loop {
+            match self.cursor.peek() {
+                Some(b'[') => {
+                    if !(self.cursor.eat("[") && self.cursor.eat("]")) {
+                        return Err(self.cursor.expected("`]`"));
+                    }
+                    self.lowering.descend(self.cursor.since(start))?;
+                    let item = self.node(term);
+                    term = Term::Node(self.lowering.forge.array(item));
+                }
+                Some(b'#') => {
+                    self.cursor.eat("#");
+                    self.cursor.peek();
+                    if self.cursor.word().is_empty() {
+                        return Err(self.cursor.expected("the name of a brand"));
+                    }
+                }
+                _ => return Ok(term),
+            }
+        }
+    }
+
+    fn operand(&mut self) -> Built<Term> {
+        let start = self.cursor.start();
+        let node = match self.cursor.peek() {
+            Some(b'\'' | b'"') => return Ok(Term::Literal(self.cursor.string()?.into())),
+            Some(b'/') => self.pattern(start)?,
+            Some(b'`') => {
+                let source = keywords::template(&self.cursor.string()?);
+                self.matching(start, &source.map_err(|message| self.cursor.since(start).fault(message))?)?
+            }
+            Some(b'(') => {
+                self.cursor.eat("(");
+                let outer = std::mem::replace(&mut self.in_arguments, false);
+                let node = self.nested(start, Self::pipe)?;
+                self.in_arguments = outer;
+                if !self.cursor.eat(")") {
+                    return Err(self.cursor.expected("`)`"));
+                }
+                node
+            }
+            _ if self.cursor.at_number() => return Ok(Term::Literal(self.cursor.number()?.into())),
+            _ if self.cursor.at_foreign_literal() => {
+                let word = self.cursor.foreign_literal()?;
+                self.foreign(start, word)?
+            }
+            _ => match self.cursor.word() {
+                "" => return Err(self.cursor.expected("a type")),
+                "keyof" => self.nested(start, |parser| {
+                    let object = parser.operand().and_then(|term| parser.postfix(start, term))?;
+                    let object = parser.node(object);
+                    parser.apply(start, &[object], move |forge| forge.keyof(object))
+                })?,
+                name => return self.name(start, name),
+            },
+        };
+        Ok(Term::Node(node))
+    }
+
+    fn pattern(&mut self, start: usize) -> Built {
+        // The slash needs its backslash only between slashes.
+        let parts: Vec<_> =
+            self.cursor.enclosed()?.split(r"\\").map(|part| part.replace(r"\/", "/")).collect();
+        let (source, flags) = (parts.join(r"\\"), self.cursor.word());
+        if flags.chars().any(|flag| !"imsug".contains(flag) || flags.matches(flag).count() > 1) {
+            let fault = self.cursor.since(start).fault(format!("{} is not a set of flags", quoted(flags)));
+            return Err(fault.hint("a pattern takes `i`, `m`, `s` and `u`"));
+        }
+        let modifiers = flags.replace(['u', 'g'], "");
+        // Read on its own first, so that `/a)(b/i` cannot borrow the group's parentheses.
+        let plain = self.matching(start, &source)?;
+        if modifiers.is_empty() {
+            Ok(plain)
+        } else {
+            self.matching(start, &format!("(?{modifiers}:{source})"))
+        }
+    }
+
+    fn matching(&mut self, start: usize, source: &str) -> Built {
+        let forge = &mut self.lowering.forge;
+        forge.site = self.cursor.since(start);
+        forge.spend(PATTERN_COST)?;
+        forge.matching(source)
+    }
+
+    fn foreign(&mut self, start: usize, word: &str) -> Built {
+        let site = self.cursor.since(start);
+        match self.lowering.scope.dialect.as_ref().and_then(|dialect| dialect.word(word)) {
+            Some(schema) => self.lowering.embed(&schema, site),
+            None => Err(site.fault(format!("{} exists only in JavaScript", quoted(word)))),
+        }
+    }
+
+    #[inline]
+    fn name(&mut self, start: usize, name: &'a str) -> Built<Term> {
+        let (scope, frame) = (self.lowering.scope, &mut self.lowering.frame);
+        let term = if let Some(&(_, node)) = frame.parameters.iter().find(|(parameter, _)| *parameter == name)
+        {
+            frame.mentioned.push(node);
+            Term::Node(node)
+        } else if let Some(position) = scope.aliases.position(name) {
+            let parameters =
+                scope.aliases.entries()[position].1.parameters.iter().map(|(name, _)| name.as_str());
+            let arguments = self.arguments(start, name, &parameters.collect::<Vec<_>>())?;
+            Term::Node(self.lowering.alias(position, arguments, self.cursor.since(start))?)
+        } else if let Some(schema) = scope.dialect.as_ref().and_then(|dialect| dialect.word(name)) {
+            Term::Node(self.lowering.embed(&schema, self.cursor.since(start))?)
+        } else if let Some(node) = keywords::lower(name, &mut self.lowering.forge) {
+            Term::Node(node)
+        } else if let Some(value) = keywords::literal(name) {
+            Term::Literal(value)
+        } else if name == "this" {
+            let this = *frame.this.get_or_insert_with(|| self.lowering.forge.promise());
+            frame.mentioned.push(this);
+            Term::Node(this)
+        } else if let Some(&(_, parameters, generic)) = Generic::ALL.iter().find(|(known, ..)| *known == name)
+        {
+            let arguments = self.arguments(start, name, parameters)?;
+            Term::Node(generic.apply(&mut self.lowering.forge, &arguments, self.cursor.since(start))?)
+        } else {
+            let declared = frame.parameters.iter().map(|&(name, _)| name).chain(scope.aliases.keys());
+            return Err(keywords::unknown(name, declared, self.cursor.since(start)));
+        };
+        if self.cursor.at < self.cursor.text.len() && self.cursor.text.as_bytes()[self.cursor.at] == b'<' {
+            self.refuse_arguments(start, name)?;
+        }
+        Ok(term)
+    }
+
+    #[cold]
+    fn refuse_arguments(&self, start: usize, name: &str) -> Built<()> {
+        let mut ahead = self.cursor.clone();
+        if self.cursor.limit_ahead()
+            || ahead.comparator() != Some(Comparator::Below)
+            || ahead.peek().is_none()
+        {
+            return Ok(());
+        }
+        let fault = self.cursor.since(start).fault(format!("{} takes no arguments", quoted(name)));
+        Err(fault.maybe_hint((name == "Array").then(|| "write an array of T as `T[]`".into())))
+    }
+
+    fn arguments(&mut self, start: usize, name: &str, parameters: &[&str]) -> Built<Vec<NodeId>> {
+        let mut arguments = Vec::new();
+        if !parameters.is_empty() && self.cursor.eat("<") {
+            let outer = std::mem::replace(&mut self.in_arguments, true);
+            while arguments.is_empty() || self.cursor.eat(",") {
+                let place = self.cursor.text.as_ptr().addr() + self.cursor.at;
+                let before = self.lowering.frame.mentioned.len();
+                let node = self.nested(start, Self::pipe)?;
+                // Text that is read again gives the same node, so that a recursive generic finds itself.
+                let key = (place, self.lowering.frame.mentioned[before..].to_vec());
+                arguments.push(*self.lowering.arguments.entry(key).or_insert(node));
+            }
+            self.in_arguments = outer;
+            if !self.cursor.eat(">") {
+                return Err(self.cursor.expected("`,` or `>`"));
+            }
+        }
+        if arguments.len() != parameters.len() {
+            let (wanted, given) = (parameters.len(), arguments.len());
+            let fault = self
+                .cursor
+                .since(start)
+                .fault(format!("{} takes {wanted} argument(s), not {given}", quoted(name)));
+            return Err(fault.hint(format!("write `{name}<{}>`", parameters.join(", "))));
+        }
+        Ok(arguments)
+    }
+}
+
+impl Forge {
+    /// The strings in which the pattern `source` matches.
+    pub(super) fn matching(&mut self, source: &str) -> Built {
+        let pattern = Pattern::new(source).map_err(|error| self.fault(format!("bad pattern: {error}")))?;
+        let mut node = Node::of(Types::STRING);
+        node.string_mut().patterns.push(pattern);
+        Ok(self.add(node))
+    }
+}

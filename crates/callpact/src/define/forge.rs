@@ -1,0 +1,315 @@
+//! The nodes under construction, and the operations that wait for a recursive alias.
+//!
+//! No operation changes a node that it is given: it adds a new one. An operation needs only the top
+//! level of its operands, so where one of them is an alias that is still being read, it is put off
+//! behind a placeholder. A placeholder that waits for itself is an alias with no meaning.
+
+use std::collections::BTreeMap;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::fault::{Built, Fault, Site};
+use super::intersect::Meeting;
+use crate::Schema;
+use crate::json::Value;
+use crate::schema::{Builder, Fill, Node, NodeId, Notes, Step, Types, with_stack};
+
+/// The steps of work that any definition may take.
+const BASE_FUEL: isize = 300_000;
+/// The further steps that each byte or node which the author supplied pays for.
+const FUEL_PER_UNIT: isize = 64;
+/// The most values that defaults inside defaults may add up to.
+const LARGEST_DEFAULT: usize = 100_000;
+
+type Operation = Box<dyn FnOnce(&mut Forge) -> Built>;
+
+enum Promise {
+    /// It is being read or worked out.
+    Open,
+    Waiting {
+        site: Site,
+        inputs: Vec<NodeId>,
+        operation: Operation,
+    },
+}
+
+pub(super) struct Forge {
+    pub(super) nodes: Builder,
+    /// The part of the definition that the running operation comes from.
+    pub(super) site: Site,
+    pub(super) meetings: BTreeMap<(NodeId, NodeId, Meeting), Option<NodeId>>,
+    /// Unions to check for ambiguity at the end.
+    pub(super) unions: Vec<(Site, NodeId)>,
+    defaults: Vec<(Site, NodeId, Value)>,
+    unsettled: BTreeMap<NodeId, Promise>,
+    fuel: isize,
+}
+
+impl Forge {
+    #[inline]
+    pub(super) fn new(nodes: Builder) -> Self {
+        let (meetings, unsettled) = (BTreeMap::new(), BTreeMap::new());
+        let (unions, defaults) = (Vec::new(), Vec::new());
+        let fuel = BASE_FUEL + FUEL_PER_UNIT * nodes.size() as isize;
+        Self { nodes, site: Site::default(), meetings, unions, defaults, unsettled, fuel }
+    }
+
+    pub(super) fn fault(&self, message: impl Into<String>) -> Fault {
+        self.site.fault(message)
+    }
+
+    #[inline]
+    pub(super) fn earn(&mut self, units: usize) {
+        self.fuel += FUEL_PER_UNIT * units as isize;
+    }
+
+    #[inline]
+    pub(super) fn spend(&mut self, steps: usize) -> Built<()> {
+        self.fuel -= steps as isize;
+        if self.fuel < 0 {
+            return Err(self.fault("the definition expands to a schema that is too large"));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, node: Node) -> NodeId {
+        self.fuel -= 1;
+        self.nodes.add(node)
+    }
+
+    pub(super) fn adopt(&mut self, schema: &Schema) -> NodeId {
+        let start = self.nodes.size();
+        let root = self.nodes.adopt(schema.graph(), schema.graph().root());
+        self.fuel -= (self.nodes.size() - start) as isize;
+        root
+    }
+
+    /// A copy of a node to change, with the remarks that stay true of a changed node.
+    pub(super) fn copy(&mut self, id: NodeId) -> Node {
+        self.fuel -= weight(&self.nodes[id]) as isize;
+        let node = self.nodes[id].clone();
+        Node { notes: lasting_notes(&node), ..node }
+    }
+
+    /// A node that means what `id` does, to add notes or steps to.
+    pub(super) fn extension(&mut self, id: NodeId) -> Node {
+        let notes = self.nodes[id].notes.as_deref();
+        if !self.is_settled(id) || notes.is_some_and(|it| it.name.is_some() || it.verbatim.is_some()) {
+            return Node::reference(id);
+        }
+        self.fuel -= weight(&self.nodes[id]) as isize;
+        self.nodes[id].clone()
+    }
+
+    /// `id`, and then `steps`.
+    pub(super) fn followed_by(&mut self, id: NodeId, steps: impl IntoIterator<Item = Step>) -> NodeId {
+        let mut node = self.extension(id);
+        node.steps.extend(steps);
+        self.add(node)
+    }
+
+    /// `made`, which was derived from `origin`, with the remarks of `origin`.
+    pub(super) fn inherit_notes(&mut self, made: NodeId, origin: NodeId) -> NodeId {
+        match lasting_notes(&self.nodes[origin]) {
+            Some(notes) if made != NodeId::NEVER && made != origin => {
+                let node = Node { notes: Some(notes), ..self.extension(made) };
+                self.add(node)
+            }
+            _ => made,
+        }
+    }
+
+    /// Notes that `node` must take `default`, which is checked at the end.
+    pub(super) fn require_fit(&mut self, node: NodeId, default: Option<&Fill>) {
+        if let Some(Fill::Value(value)) = default {
+            self.fuel -= size(value) as isize;
+            self.defaults.push((self.site, node, value.clone()));
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_settled(&self, id: NodeId) -> bool {
+        self.unsettled.is_empty() || !self.unsettled.contains_key(&id)
+    }
+
+    /// A placeholder for a node that is about to be read.
+    pub(super) fn promise(&mut self) -> NodeId {
+        let id = self.add(Node::default());
+        self.unsettled.insert(id, Promise::Open);
+        id
+    }
+
+    /// Makes `placeholder` stand for `node`. It keeps any notes that it was given.
+    pub(super) fn fulfil(&mut self, site: Site, placeholder: NodeId, node: NodeId) {
+        if self.is_settled(node) {
+            return self.assign(placeholder, node);
+        }
+        let operation = Box::new(move |_: &mut Self| Ok(node));
+        self.unsettled.insert(placeholder, Promise::Waiting { site, inputs: vec![node], operation });
+    }
+
+    fn assign(&mut self, placeholder: NodeId, node: NodeId) {
+        let mut node = self.extension(node);
+        if let Some(name) = self.nodes[placeholder].notes.take().and_then(|notes| notes.name) {
+            node.notes_mut().name = Some(name);
+        }
+        self.nodes[placeholder] = node;
+        self.unsettled.remove(&placeholder);
+    }
+
+    /// Runs `operation` now, or as soon as the top level of each of `inputs` is known.
+    #[inline]
+    pub(super) fn apply(
+        &mut self,
+        site: Site,
+        inputs: &[NodeId],
+        operation: impl FnOnce(&mut Self) -> Built + 'static,
+    ) -> Built {
+        self.site = site;
+        self.spend(1)?;
+        if inputs.iter().all(|&input| self.is_settled(input)) {
+            return operation(self);
+        }
+        Ok(self.put_off(inputs, Box::new(operation)))
+    }
+
+    /// [`apply`](Self::apply) for an operation that looks inside its inputs, and settles what it meets.
+    pub(super) fn apply_deep(
+        &mut self,
+        site: Site,
+        inputs: &[NodeId],
+        operation: impl FnOnce(&mut Self) -> Built + 'static,
+    ) -> Built {
+        self.site = site;
+        if self.unsettled.is_empty() || self.reachable(inputs)?.iter().all(|&id| self.is_settled(id)) {
+            return operation(self);
+        }
+        Ok(self.put_off(inputs, Box::new(operation)))
+    }
+
+    fn put_off(&mut self, inputs: &[NodeId], operation: Operation) -> NodeId {
+        let id = self.add(Node::default());
+        self.unsettled.insert(id, Promise::Waiting { site: self.site, inputs: inputs.to_vec(), operation });
+        id
+    }
+
+    /// Works out a placeholder. Every alias must have been read to its end.
+    pub(super) fn settle(&mut self, id: NodeId) -> Built<()> {
+        let Some(promise) = self.unsettled.get_mut(&id) else { return Ok(()) };
+        let Promise::Waiting { site, inputs, operation } = std::mem::replace(promise, Promise::Open) else {
+            return Err(self.endless(id));
+        };
+        let outer = std::mem::replace(&mut self.site, site);
+        let node = with_stack(|| {
+            inputs.into_iter().try_for_each(|input| self.settle(input))?;
+            operation(self)
+        })?;
+        self.assign(id, node);
+        self.site = outer;
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn settle_all(&mut self) -> Built<()> {
+        while let Some((&id, _)) = self.unsettled.first_key_value() {
+            self.settle(id)?;
+        }
+        Ok(())
+    }
+
+    fn endless(&self, id: NodeId) -> Fault {
+        let name = self.nodes[id].notes.as_ref().and_then(|notes| notes.name.as_deref());
+        let subject = name.map_or("the definition".into(), super::fault::quoted);
+        self.fault(format!("{subject} is defined in terms of itself"))
+            .hint("recursion must pass through a property or an array element")
+    }
+
+    fn reachable(&mut self, starts: &[NodeId]) -> Built<Vec<NodeId>> {
+        let (mut found, mut seen) = (starts.to_vec(), starts.iter().copied().collect::<HashSet<_>>());
+        let mut next = 0;
+        while let Some(&id) = found.get(next) {
+            found.extend(self.nodes[id].children().into_iter().filter(|&child| seen.insert(child)));
+            next += 1;
+        }
+        self.spend(found.len())?;
+        Ok(found)
+    }
+
+    /// `id` as a schema of its own, to ask the interpreter about it. A placeholder takes anything.
+    pub(super) fn snapshot(&mut self, id: NodeId) -> Built<Schema> {
+        let mut builder = Builder::default();
+        let originals = self.reachable(&[id])?;
+        let copies: HashMap<_, _> =
+            originals.iter().map(|&original| (original, builder.add(self.nodes[original].clone()))).collect();
+        copies.values().for_each(|&copy| builder[copy].map_children(|child| copies[&child]));
+        builder.finish(copies[&id]).map(Schema::from).map_err(|error| self.fault(error.to_string()))
+    }
+
+    /// The types that a value of `id` can have.
+    pub(super) fn kinds(&mut self, id: NodeId) -> Built<Types> {
+        self.leaves(id)?.into_iter().try_fold(Types::NONE, |all, leaf| {
+            if self.nodes[leaf].logic.is_none() {
+                return Ok(all | self.nodes[leaf].types);
+            }
+            let schema = self.snapshot(leaf)?;
+            Ok(all | schema.graph().kinds(schema.graph().root()))
+        })
+    }
+
+    /// Ends the building, with the checks that need the whole graph.
+    #[inline]
+    pub(super) fn finish(mut self, root: NodeId) -> Built<Schema> {
+        self.settle_all()?;
+        let Self { nodes, site, unions, defaults, fuel, .. } = self;
+        let schema = Schema::from(nodes.finish(root).map_err(|error| site.fault(error.to_string()))?);
+        if !unions.is_empty() {
+            super::ambiguity::check(schema.graph(), &unions, fuel.max(0).unsigned_abs() / 16)?;
+        }
+        // Inner defaults come first, so that one which doubles at each level is stopped early.
+        for (site, node, value) in defaults {
+            let output = schema.check_node(node, &value).map_err(|refusal| {
+                let error = &refusal.errors()[0];
+                match error.code {
+                    crate::Code::Limit => site.fault("the default never ends, or nests too deep"),
+                    _ if error.path.is_empty() => site.fault(format!("the default {}", error.problem())),
+                    _ => site.fault(format!("the default's {} {}", error.path, error.problem())),
+                }
+            })?;
+            if output.is_some_and(|output| size(&output) > size(&value) + LARGEST_DEFAULT) {
+                return Err(site.fault(format!("the default grows to more than {LARGEST_DEFAULT} values")));
+            }
+        }
+        Ok(schema)
+    }
+}
+
+/// About how much copying the node takes.
+fn weight(node: &Node) -> usize {
+    let values = node.values.as_ref().map_or(0, |values| values.len());
+    let members = node.object.as_ref().map_or(0, |rules| rules.properties.len() + rules.key_rules.len());
+    let items = node.array.as_ref().map_or(0, |rules| rules.prefix.len() + rules.suffix.len());
+    let texts = node.string.as_ref().map_or(0, |rules| rules.patterns.len());
+    let branches = node.logic.iter().flat_map(|logic| logic.unions()).map(|union| union.len()).sum::<usize>();
+    1 + values + members + items + texts + branches + node.steps.len()
+}
+
+fn size(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(size).sum(),
+        Value::Object(members) => members.values().map(size).sum(),
+        _ => 0,
+    }
+}
+
+/// The notes that still hold once the node's rules have changed.
+pub(super) fn lasting_notes(node: &Node) -> Option<Box<Notes>> {
+    let mut notes = node.notes.clone()?;
+    (notes.name, notes.verbatim) = (None, None);
+    // A description would hide from the model which of the new rules it broke.
+    if let Some(wording) = notes.wording.as_mut().filter(|it| it.expected == notes.description) {
+        wording.expected = None;
+    }
+    let said = notes.description.is_some() || notes.title.is_some() || notes.wording.is_some();
+    (said || notes.default.is_some() || !notes.aliases.is_empty() || !notes.extra.is_empty()).then_some(notes)
+}

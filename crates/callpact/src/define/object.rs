@@ -1,0 +1,105 @@
+//! Reading an object shape.
+
+use super::definition::Source;
+use super::fault::{Built, Site, quoted};
+use super::lower::{Lowering, Member, Presence};
+use crate::json::{Map, Text};
+use crate::schema::{Node, ObjectRules, Property, Types, Undeclared};
+
+enum Key<'a> {
+    Policy,
+    Spread,
+    Index(&'a str),
+    Required(Text),
+    Optional(Text),
+}
+
+impl<'a> Key<'a> {
+    #[inline]
+    fn read(key: &'a str) -> Self {
+        let unescaped = |name: &'a str| match name.as_bytes() {
+            br"\+" | br"\..." | [b'\\', b'[', .., b']'] => &name[1..],
+            _ => name,
+        };
+        match key.as_bytes() {
+            b"+" => Self::Policy,
+            b"..." => Self::Spread,
+            [b'[', .., b']'] => Self::Index(&key[1..key.len() - 1]),
+            [.., b'\\', b'?'] => Self::Required(Text::from(&key[..key.len() - 2]) + "?"),
+            [.., b'?'] => Self::Optional(unescaped(&key[..key.len() - 1]).into()),
+            _ => Self::Required(unescaped(key).into()),
+        }
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn object(
+        &mut self,
+        members: impl ExactSizeIterator<Item = (&'a str, Source<'a>)>,
+        whole: Site,
+    ) -> Built {
+        self.account(whole, members.len())?;
+        let properties = Map::with_capacity(members.len());
+        let mut rules = Box::new(ObjectRules { properties, ..ObjectRules::default() });
+        let (mut spread, mut signatures) = (None, Vec::new());
+        for (key, value) in members {
+            let site = Site::whole(value.address());
+            let (name, optional) = match Key::read(key) {
+                Key::Required(name) => (name, false),
+                Key::Optional(name) => (name, true),
+                Key::Policy => {
+                    rules.undeclared = policy(value, site)?;
+                    continue;
+                }
+                Key::Spread => {
+                    spread = Some((site, self.node(value)?));
+                    continue;
+                }
+                Key::Index(keys) => {
+                    signatures.push((site, self.key_expression(keys, site)?, self.node(value)?));
+                    continue;
+                }
+            };
+            let Member { node, presence } = self.member(value)?;
+            let property = match presence {
+                Presence::Required if !optional => Property::required(node),
+                Presence::Required | Presence::Optional => Property::optional(node),
+                Presence::Default(fill) if !optional => {
+                    Property { node, required: false, default: Some(*fill) }
+                }
+                Presence::Default(_) => {
+                    return Err(site
+                        .fault("a key with a default is optional already")
+                        .hint("take the `?` off the key"));
+                }
+            };
+            if rules.properties.contains_key(&name) {
+                return Err(site.fault(format!("the key {} is declared twice", quoted(&name))));
+            }
+            rules.properties.push_absent(name, property);
+        }
+        let mut object = self.forge.add(Node { object: Some(rules), ..Node::of(Types::OBJECT) });
+        for (site, key, value) in signatures {
+            object = self.forge.apply(site, &[object, key], move |forge| forge.index(object, key, value))?;
+        }
+        match spread {
+            Some((site, base)) => {
+                self.forge.apply(site, &[base, object], move |it| it.overlay(base, object, "`...`"))
+            }
+            None => Ok(object),
+        }
+    }
+}
+
+fn policy(value: Source, site: Site) -> Built<Undeclared> {
+    match value.text() {
+        Some("ignore") => Ok(Undeclared::Keep),
+        Some("reject") => Ok(Undeclared::Reject),
+        Some("delete") => Ok(Undeclared::Strip),
+        other => Err(site.fault("`+` must be `ignore`, `reject` or `delete`").maybe_hint(match other {
+            Some("strip") => Some("did you mean `delete`?".into()),
+            Some("keep") => Some("did you mean `ignore`?".into()),
+            other => other.and_then(|word| super::fault::did_you_mean(word, ["ignore", "reject", "delete"])),
+        })),
+    }
+}

@@ -1,0 +1,221 @@
+//! Whether one type is part of another, and picking a union's branches by that.
+
+use hashbrown::HashSet;
+
+use super::fault::Built;
+use super::forge::Forge;
+use super::intersect::{is_plain, is_same_step, lengths};
+use super::union::listed;
+use crate::json::Value;
+use crate::schema::{
+    ArrayRules, Count, Node, NodeId, NumberRules, ObjectRules, StringRules, Types, Undeclared, with_stack,
+};
+
+/// The pairs that are being compared further out. Recursion that comes back to one has found no fault.
+type Assumed = HashSet<(NodeId, NodeId)>;
+
+/// Which branches of a union to keep.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Keep {
+    Subtypes,
+    Others,
+}
+
+/// `Ok(false)` from the enclosing function unless the condition holds.
+macro_rules! need {
+    ($condition:expr) => {
+        if !$condition {
+            return Ok(false);
+        }
+    };
+}
+
+impl Forge {
+    /// Whether the rules show that every input of `inner` is one of `outer`.
+    pub(super) fn extends(&mut self, inner: NodeId, outer: NodeId) -> Built<bool> {
+        self.within(inner, outer, &mut Assumed::new())
+    }
+
+    /// `Extract` and `Exclude`.
+    pub(super) fn select(&mut self, union: NodeId, test: NodeId, keep: Keep) -> Built {
+        let wanted = |is_subtype: bool| is_subtype == (keep == Keep::Subtypes);
+        self.map_leaves(union, &mut |forge, leaf| {
+            let Some(values) = listed(&forge.nodes[leaf]).map(<[Value]>::to_vec) else {
+                return Ok(if wanted(forge.extends(leaf, test)?) { leaf } else { NodeId::NEVER });
+            };
+            let test = forge.snapshot(test)?;
+            let kept: Vec<_> = values.iter().filter(|&value| wanted(test.allows(value))).cloned().collect();
+            if kept.len() == values.len() {
+                return Ok(leaf);
+            }
+            let kept = forge.literals(kept);
+            forge.meet(leaf, kept, super::intersect::Meeting::Pooled)
+        })
+    }
+
+    fn within(&mut self, inner: NodeId, outer: NodeId, assumed: &mut Assumed) -> Built<bool> {
+        self.spend(1)?;
+        if inner == outer || outer == NodeId::ANY || !assumed.insert((inner, outer)) {
+            return Ok(true);
+        }
+        self.settle(inner)?;
+        self.settle(outer)?;
+        let holds = with_stack(|| self.compare(inner, outer, assumed))?;
+        if !holds {
+            // What was concluded from this pair is void too.
+            assumed.clear();
+        }
+        Ok(holds)
+    }
+
+    fn compare(&mut self, inner: NodeId, outer: NodeId, assumed: &mut Assumed) -> Built<bool> {
+        if self.nodes[inner].types == Types::NONE {
+            return Ok(true);
+        }
+        if let Some(values) = listed(&self.nodes[inner]).map(<[Value]>::to_vec) {
+            self.spend(values.len())?;
+            let outer = self.snapshot(outer)?;
+            return Ok(values.iter().all(|value| outer.allows(value)));
+        }
+        if let Some(branches) = self.alternatives(inner) {
+            return self.all_within(branches.into_iter().map(|branch| (branch, outer)), assumed);
+        }
+        let (first, second) = (self.copy(inner), self.copy(outer));
+        let parts = first.logic.iter().flat_map(|logic| logic.conjuncts()).map(|part| (part, outer));
+        let branches = self.alternatives(outer).into_iter().flatten().map(|branch| (inner, branch));
+        for (inner, outer) in parts.chain(branches) {
+            // An alternative that fails must not undo what is assumed further out.
+            self.spend(assumed.len())?;
+            if self.within(inner, outer, &mut assumed.clone())? {
+                return Ok(true);
+            }
+        }
+        for union in first.logic.iter().flat_map(|logic| logic.unions()) {
+            if self.all_within(union.iter().map(|&branch| (branch, outer)), &mut assumed.clone())? {
+                return Ok(true);
+            }
+        }
+        let mut second = second;
+        if let Some(logic) = second.logic.take() {
+            need!(logic.unions().next().is_none() && logic.not.is_none() && logic.condition.is_none());
+            need!(self.all_within(logic.conjuncts().map(|part| (inner, part)), assumed)?);
+        }
+        self.rules_within(first, second, assumed)
+    }
+
+    fn all_within(
+        &mut self,
+        pairs: impl IntoIterator<Item = (NodeId, NodeId)>,
+        assumed: &mut Assumed,
+    ) -> Built<bool> {
+        for (inner, outer) in pairs {
+            need!(self.within(inner, outer, assumed)?);
+        }
+        Ok(true)
+    }
+
+    fn rules_within(&mut self, inner: Node, outer: Node, assumed: &mut Assumed) -> Built<bool> {
+        let number = inner.number.unwrap_or_default();
+        let whole = number.multiple_of.iter().any(|divisor| divisor.is_integer());
+        let types = if whole { inner.types & !Types::FRACTION } else { inner.types };
+        need!(outer.types.contains(types) && outer.values.is_none() && is_plain(&outer));
+        need!(outer.steps.len() <= inner.steps.len());
+        need!(outer.steps.iter().zip(&inner.steps).all(|(a, b)| is_same_step(a, b)));
+        if let Some(outer) = outer.number.filter(|_| types.overlaps(Types::NUMBER)) {
+            need!(numbers_within(&number, types, &outer));
+        }
+        if let Some(outer) = outer.string.filter(|_| types.overlaps(Types::STRING)) {
+            need!(strings_within(&inner.string.unwrap_or_default(), &outer));
+        }
+        if let Some(outer) = outer.array.filter(|_| types.overlaps(Types::ARRAY)) {
+            need!(self.arrays_within(&inner.array.unwrap_or_default(), &outer, assumed)?);
+        }
+        if let Some(outer) = outer.object.filter(|_| types.overlaps(Types::OBJECT)) {
+            need!(self.objects_within(*inner.object.unwrap_or_default(), *outer, assumed)?);
+        }
+        Ok(true)
+    }
+
+    fn arrays_within(
+        &mut self,
+        inner: &ArrayRules,
+        outer: &ArrayRules,
+        assumed: &mut Assumed,
+    ) -> Built<bool> {
+        let allowed = lengths(inner);
+        need!(counts_within(allowed, lengths(outer)) && (inner.unique || !outer.unique));
+        // Past this length, a longer array only repeats the middle.
+        let longest =
+            inner.prefix.len().max(outer.prefix.len()) + inner.suffix.len().max(outer.suffix.len()) + 1;
+        let longest = allowed.max.map_or(longest, |max| longest.min(max as usize));
+        let from_end = !inner.suffix.is_empty() || !outer.suffix.is_empty();
+        for length in (if from_end { longest.min(allowed.min as usize) } else { longest })..=longest {
+            let item = |rules: &ArrayRules, at| rules.item(at, length).unwrap_or(NodeId::ANY);
+            need!(self.all_within((0..length).map(|at| (item(inner, at), item(outer, at))), assumed)?);
+        }
+        Ok(true)
+    }
+
+    fn objects_within(
+        &mut self,
+        inner: ObjectRules,
+        outer: ObjectRules,
+        assumed: &mut Assumed,
+    ) -> Built<bool> {
+        let (inner, outer) = (self.with_index(inner), self.with_index(outer));
+        let closed =
+            |rules: &ObjectRules| matches!(rules.undeclared, Undeclared::Closed | Undeclared::Reject);
+        let required: HashSet<_> = inner.required().collect();
+        need!(outer.required().all(|key| required.contains(key)));
+        need!(counts_within(inner.size, outer.size) && outer.dependent_required.is_empty());
+        for (key, property) in outer.properties.iter() {
+            let value = self.value_at(&inner, key)?.unwrap_or(if closed(&inner) {
+                NodeId::NEVER
+            } else {
+                NodeId::ANY
+            });
+            need!(self.within(value, property.node, assumed)?);
+        }
+        for (key, property) in inner.properties.iter() {
+            let values = self.indexed_values(&outer, key)?;
+            need!(!closed(&outer) || !values.is_empty() || outer.properties.contains_key(key));
+            need!(self.all_within(values.into_iter().map(|value| (property.node, value)), assumed)?);
+        }
+        if closed(&inner) && inner.key_rules.is_empty() {
+            return Ok(true);
+        }
+        need!(!closed(&outer));
+        for rule in &outer.key_rules {
+            let mut covered = self.within(NodeId::ANY, rule.value, &mut assumed.clone())?;
+            for own in &inner.key_rules {
+                let pairs = [(rule.key, own.key), (own.value, rule.value)];
+                covered = covered || self.all_within(pairs, &mut assumed.clone())?;
+            }
+            need!(covered);
+        }
+        Ok(true)
+    }
+}
+
+fn counts_within(inner: Count, outer: Count) -> bool {
+    inner.intersect(outer) == inner
+}
+
+fn numbers_within(inner: &NumberRules, types: Types, outer: &NumberRules) -> bool {
+    let mut both = inner.clone();
+    outer.min.iter().for_each(|bound| both.raise_min(bound.clone()));
+    outer.max.iter().for_each(|bound| both.lower_max(bound.clone()));
+    let one = (!types.overlaps(Types::FRACTION)).then(|| 1.into());
+    let divides = |divisor| inner.multiple_of.iter().chain(&one).any(|own| own.is_multiple_of(divisor));
+    (&both.min, &both.max) == (&inner.min, &inner.max) && outer.multiple_of.iter().all(divides)
+}
+
+fn strings_within(inner: &StringRules, outer: &StringRules) -> bool {
+    // `string.uuid.v4` is a kind of `string.uuid`, but `string.base64.url` is not one of `string.base64`.
+    let implies = |own: &str, name: &str| {
+        own.strip_prefix(name).is_some_and(|it| it.is_empty() || it.starts_with(".v"))
+    };
+    counts_within(inner.length, outer.length)
+        && outer.patterns.iter().all(|it| inner.patterns.iter().any(|own| own.source() == it.source()))
+        && outer.formats.iter().all(|it| inner.formats.iter().any(|own| implies(own.name, it.name)))
+}

@@ -1,0 +1,3 @@
+//! The definition language, its Rust API and typed parsing.
+
+mod cases;
