@@ -55,14 +55,16 @@ fn tool_call(turn: &mut Turn, entry: &Part, streamed: bool) -> Result<(), Refusa
     let function = entry["function"].or(&entry["custom"]);
     let draft = Draft::new(&entry["id"], &function["name"]);
     let slot = if streamed { entry["index"].position()? } else { None };
-    // Some servers give every call the index 0, or none, so that only a new id shows a new call.
-    let at_slot = slot.map_or(turn.calls.len().checked_sub(1), |slot| turn.call_at(slot));
-    let known = match at_slot {
-        _ if !streamed => None,
-        Some(call) if draft.id.is_empty() || [&draft.id, ""].contains(&&*turn.calls[call].id) => Some(call),
-        Some(_) => turn.call_with_id(&draft.id),
-        None => None,
-    };
+    // Some servers give every call the index 0, or none, so that only a new id or name shows a new call.
+    let latest = slot.map_or(turn.calls.len().checked_sub(1), |slot| turn.call_at(slot));
+    let known = latest.filter(|_| streamed).and_then(|call| {
+        let open = &turn.calls[call];
+        if !draft.id.is_empty() && !open.id.is_empty() {
+            return if draft.id == open.id { Some(call) } else { turn.call_with_id(&draft.id) };
+        }
+        let is_named_late = !draft.name.is_empty() && !open.name.is_empty() && !open.arguments.is_empty();
+        (!is_named_late || (slot.is_some() && draft.name == open.name)).then_some(call)
+    });
     let call = merge(turn, known, slot, draft);
     turn.extend(call, function["arguments"].or(&function["input"]).argument_text());
     Ok(())
