@@ -85,12 +85,11 @@ impl<I: Input> Run<'_, I> {
         let mut first = HashMap::with_capacity(items.len());
         for (index, item) in items.iter().enumerate() {
             let Some(value) = item.to_value(self.limits.depth()) else {
-                return self
-                    .fail(id, Code::Domain, &at.index(index), || ("JSON data".into(), phrase::show(item)));
+                return self.fail(id, Code::Domain, &at.index(index), || ("JSON data", phrase::show(item)));
             };
             if let Some(earlier) = first.insert(value, index) {
                 let actual = || format!("equal at {earlier} and {index}");
-                return self.fail(id, Code::Unique, at, || ("an array of distinct items".into(), actual()));
+                return self.fail(id, Code::Unique, at, || ("an array of distinct items", actual()));
             }
         }
         Ok(())

@@ -154,7 +154,8 @@ impl Error {
         }
         let mut message = String::with_capacity(64 + self.expected.len() + self.actual.len());
         if !self.path.is_empty() {
-            _ = std::fmt::Write::write_fmt(&mut message, format_args!("{} ", self.path));
+            self.path.write(&mut message);
+            message.push(' ');
         }
         self.write_problem(&mut message);
         message

@@ -54,11 +54,11 @@ impl<I: Input> Run<'_, I> {
 
     fn missing<T>(&mut self, node: NodeId, at: &Place) -> Result<T, Failed> {
         let graph = self.graph;
-        self.fail(node, Code::Required, at, || (phrase::describe(graph, node), "missing".into()))
+        self.fail(node, Code::Required, at, || (phrase::describe(graph, node), "missing"))
     }
 
     pub(super) fn undeclared<T>(&mut self, id: NodeId, at: &Place) -> Result<T, Failed> {
-        self.fail(id, Code::Undeclared, at, || ("removed".into(), String::new()))
+        self.fail(id, Code::Undeclared, at, || ("removed", String::new()))
     }
 
     /// The rules on which keys are present, apart from the declared ones.
@@ -77,7 +77,7 @@ impl<I: Input> Run<'_, I> {
         {
             for key in keys.iter().filter(|key| !members.contains_key(key)) {
                 let expected = || format!("present together with {}", Value::from(cause.clone()));
-                all = self.fail(id, Code::Required, &at.key(key), || (expected(), "missing".into()));
+                all = self.fail(id, Code::Required, &at.key(key), || (expected(), "missing"));
             }
         }
         let expected = |relation: &str, limit| format!("an object with {relation} {limit} key(s)");

@@ -1,7 +1,7 @@
 //! The words of errors.
 
 use super::{Input, View};
-use crate::json::{Value, write_string};
+use crate::json::{Text, Value, write_string};
 use crate::schema::{Bound, Graph, NodeId, Types};
 
 /// Longer strings and numbers are shown by their length.
@@ -38,7 +38,7 @@ pub fn show(value: &impl Input) -> String {
         View::Bool(flag) => flag.to_string(),
         View::Number(number) if number.as_str().len() <= SHOWN_LENGTH => number.as_str().into(),
         View::Number(number) => format!("a number of {} characters", number.as_str().len()),
-        View::String(text) if text.chars().nth(SHOWN_LENGTH).is_none() => {
+        View::String(text) if text.len() <= SHOWN_LENGTH || text.chars().nth(SHOWN_LENGTH).is_none() => {
             let mut quoted = String::with_capacity(text.len() + 2);
             write_string(text, &mut quoted);
             quoted
@@ -59,21 +59,21 @@ pub fn describe(graph: &Graph, id: NodeId) -> String {
         }
         part = node.alias_of();
     }
-    graph.literals(id).map_or_else(|| types(graph.kinds(id)), |values| literals(&values))
+    graph.literals(id).map_or_else(|| types(graph.kinds(id)).into(), |values| literals(&values))
 }
 
 pub(super) fn literals(values: &[Value]) -> String {
     write_list(values.iter(), Value::write)
 }
 
-pub(super) fn types(types: Types) -> String {
+pub(super) fn types(types: Types) -> Text {
     if types.contains(Types::JSON) {
         return if types == Types::ANY { "present" } else { "JSON data" }.into();
     }
     if types == Types::FOREIGN {
         return "a value that JSON has no form for".into();
     }
-    list(types.names().map(|name| match name {
+    let names = types.names().map(|name| match name {
         "string" => "a string",
         "number" => "a number",
         "integer" => "an integer",
@@ -81,7 +81,12 @@ pub(super) fn types(types: Types) -> String {
         "object" => "an object",
         "array" => "an array",
         other => other,
-    }))
+    });
+    let mut rest = names.clone();
+    match (rest.next(), rest.next()) {
+        (Some(only), None) => Text::const_new(only),
+        _ => list(names).into(),
+    }
 }
 
 pub(super) fn kind<'a, I>(view: &View<'a, I>) -> &'a str {

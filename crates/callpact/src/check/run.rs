@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use super::{Code, Error, Input, View, phrase};
 use crate::Limits;
-use crate::json::{Path, Segment, Value};
+use crate::json::{Path, Segment, Text, Value};
 use crate::schema::{Complaint, Fill, Graph, Node, NodeId, Reply, Step, with_stack};
 
 /// Small checks end before remembering results would pay.
@@ -136,12 +136,12 @@ impl<'g, I: Input> Run<'g, I> {
 
     /// Records that the value at `at` breaks a rule of `id`. `words` gives `expected` and `actual`.
     #[cold]
-    pub(super) fn fail<T>(
+    pub(super) fn fail<T, Expected: Into<Text>, Actual: Into<Text>>(
         &mut self,
         id: NodeId,
         code: Code,
         at: &Place,
-        words: impl FnOnce() -> (String, String),
+        words: impl FnOnce() -> (Expected, Actual),
     ) -> Result<T, Failed> {
         if self.collecting() {
             let (expected, actual) = words();
@@ -270,13 +270,12 @@ impl<'g, I: Input> Run<'g, I> {
         match step {
             Step::Pipe(next) => self.temporary(*next, value, at),
             Step::Host(host) => self.reply(id, value.call(&**host, &at.path()), value, at),
-            Step::Convert(morph) => match value
-                .to_value(self.limits.depth())
-                .and_then(|it| (morph.convert)(&it))
-            {
-                Some(output) => Ok(Some(I::from_value(output))),
-                None => self.fail(id, Code::Predicate, at, || (morph.expected.into(), phrase::show(value))),
-            },
+            Step::Convert(morph) => {
+                match value.to_value(self.limits.depth()).and_then(|it| (morph.convert)(&it)) {
+                    Some(output) => Ok(Some(I::from_value(output))),
+                    None => self.fail(id, Code::Predicate, at, || (morph.expected, phrase::show(value))),
+                }
+            }
         }
     }
 

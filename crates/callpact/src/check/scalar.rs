@@ -25,10 +25,9 @@ impl<I: Input> Run<'_, I> {
         let mut all = Ok(());
         if !node.types.contains(types) {
             if types != Types::FRACTION || !node.types.overlaps(Types::INTEGER) {
-                return self
-                    .fail(id, Code::Domain, at, || (phrase::types(node.types), phrase::kind(view).into()));
+                return self.fail(id, Code::Domain, at, || (phrase::types(node.types), phrase::kind(view)));
             }
-            all = self.fail(id, Code::Divisor, at, || ("an integer".into(), phrase::show(input)));
+            all = self.fail(id, Code::Divisor, at, || ("an integer", phrase::show(input)));
         }
         match (view, &node.number, &node.string) {
             (View::Number(number), Some(rules), _) => self.number(id, rules, number, input, at).and(all),
@@ -81,7 +80,7 @@ impl<I: Input> Run<'_, I> {
             }
         }
         for format in rules.formats.iter().filter(|format| !(format.test)(text)) {
-            all = self.fail(id, Code::Format, at, || (format.expected.into(), phrase::show(input)));
+            all = self.fail(id, Code::Format, at, || (format.expected, phrase::show(input)));
         }
         all
     }

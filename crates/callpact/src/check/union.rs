@@ -54,8 +54,7 @@ impl<'g, I: Input> Run<'g, I> {
                 let Ok(output) = run.attempt(branch, input, at, seen.as_deref_mut()) else { continue };
                 if found.is_some() && exclusivity == Exclusivity::OneOf {
                     let expected = "a value that fits exactly one alternative";
-                    return run
-                        .fail(id, Code::Union, at, || (expected.into(), "one that fits several".into()));
+                    return run.fail(id, Code::Union, at, || (expected, "one that fits several"));
                 }
                 found = found.or(Some(output));
                 if exclusivity == Exclusivity::AnyOf && seen.is_none() {

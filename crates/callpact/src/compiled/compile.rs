@@ -180,8 +180,9 @@ impl<'g> Compiler<'g> {
         if let Some(values) = &node.values {
             let allowed = |value: &&Value| super::scalar::own_rules_allow(node, value) == Ok(true);
             let strings = values.iter().take(SCAN_LIMIT).filter(allowed).filter_map(Value::as_str);
-            let words = add(&mut self.program.words, strings.map(Word::string).collect());
-            return Op::Literal { node: id, words };
+            let start = self.program.words.len() as u32;
+            self.program.words.extend(strings.map(Word::string));
+            return Op::Literal { node: id, words: (start, self.program.words.len() as u32) };
         }
         let ops = Kind::ALL.map(|kind| match kind {
             _ if !node.types.overlaps(types_of(kind)) => Op::Never,
@@ -238,7 +239,9 @@ impl<'g> Compiler<'g> {
             let cases =
                 by_value.iter().take(SCAN_LIMIT).map(|(text, &op)| (Word::string(text), op)).collect();
             let otherwise = ops[Kind::Object as usize];
-            let tagged = Tagged { key: Word::key(&tag.path[0]), cases, by_value, otherwise };
+            let key = Word::key(&tag.path[0]);
+            let finder = tag.path[0].starts_with(char::is_alphabetic).then(|| Box::new(key.finder()));
+            let tagged = Tagged { key, finder, cases, by_value, otherwise };
             ops[Kind::Object as usize] = Op::Tagged(add(&mut self.program.tagged, tagged));
         }
         self.by_kind(ops)

@@ -39,7 +39,7 @@ pub(crate) enum Clean {
 /// One schema's programs, each compiled when it is first worth it.
 #[derive(Debug, Default)]
 pub(crate) struct Programs {
-    compiled: [OnceLock<Box<Program>>; 3],
+    compiled: [OnceLock<Program>; 3],
     runs: AtomicU8,
 }
 
@@ -53,7 +53,7 @@ impl Programs {
     /// The program, if it has been compiled.
     #[inline]
     pub(crate) fn ready(&self, clean: Clean) -> Option<&Program> {
-        self.compiled[clean as usize].get().map(Box::as_ref)
+        self.compiled[clean as usize].get()
     }
 
     #[cold]
@@ -62,6 +62,6 @@ impl Programs {
             self.runs.fetch_add(1, Ordering::Relaxed);
             return None;
         }
-        Some(self.compiled[clean as usize].get_or_init(|| Box::new(compile::compile(graph, clean))))
+        Some(self.compiled[clean as usize].get_or_init(|| compile::compile(graph, clean)))
     }
 }

@@ -107,7 +107,9 @@ impl<'a> Pass<'a> {
                 Op::Number { fractions, node, least, most } => {
                     self.number(bytes, node, fractions, least..=most, at)
                 }
-                Op::Literal { node, words } => self.literal(bytes, node, &program.words[words as usize], at),
+                Op::Literal { node, words: (start, end) } => {
+                    self.literal(bytes, node, &program.words[start as usize..end as usize], at)
+                }
                 Op::Boolean => super::scalar::boolean(bytes, at),
                 Op::Null => super::scalar::null(bytes, at),
                 Op::RuledText(node) if first == b'"' => self.ruled_text(node, at),

@@ -1,6 +1,7 @@
 //! The compiled form of a schema.
 
 use hashbrown::DefaultHashBuilder;
+use memchr::memmem::Finder;
 
 use super::word::Word;
 use crate::json::Map;
@@ -24,10 +25,10 @@ pub(super) enum Op {
     },
     /// A string with patterns or formats.
     RuledText(NodeId),
-    /// One of the node's scalar literals, of which these words are the strings.
+    /// One of the node's scalar literals, of which the words in this range are the strings.
     Literal {
         node: NodeId,
-        words: u32,
+        words: (u32, u32),
     },
     /// A number. The rules hold for certain from `least` to `most`.
     Number {
@@ -88,12 +89,13 @@ impl Default for List {
     }
 }
 
-/// The check of an object.
+/// The check of an object. What every object needs comes first, to share a cache line.
 #[derive(Debug)]
+#[repr(C)]
 pub(super) struct Shape {
     /// The first of `named`, in the same order, for as far as they can be told by their words.
     pub(super) fields: Vec<(Word, Op)>,
-    pub(super) named: Map<Named>,
+    pub(super) size: Count,
     /// Bits for the first 64 of `named`: those that are required.
     pub(super) required: u64,
     /// The same for those that are required or have a default to fill.
@@ -104,7 +106,7 @@ pub(super) struct Shape {
     pub(super) key_rules: Vec<(Op, Op)>,
     pub(super) names: Op,
     pub(super) undeclared: Op,
-    pub(super) size: Count,
+    pub(super) named: Map<Named>,
 }
 
 /// A key that a [`Shape`] knows.
@@ -135,6 +137,8 @@ impl Default for Shape {
 #[derive(Debug)]
 pub(super) struct Tagged {
     pub(super) key: Word,
+    /// Searches for the key, if it starts with a letter: then its first quote cannot be a closing one.
+    pub(super) finder: Option<Box<Finder<'static>>>,
     /// The first of `by_value`, as words.
     pub(super) cases: Vec<(Word, Op)>,
     pub(super) by_value: Map<Op>,
@@ -168,7 +172,7 @@ pub(crate) struct Program {
     /// The first of each are those that take any array or object.
     pub(super) lists: Vec<List>,
     pub(super) shapes: Vec<Shape>,
-    pub(super) words: Vec<Vec<Word>>,
+    pub(super) words: Vec<Word>,
     pub(super) by_kind: Vec<[Op; 6]>,
     pub(super) tagged: Vec<Tagged>,
     pub(super) compounds: Vec<Compound>,

@@ -71,7 +71,7 @@ impl<'a> Pass<'a> {
         let mut members = Map::with_capacity(shape.named.len().min(16));
         let mut more = scanner.enter(b'}');
         while more {
-            let key = Text::from(scanner.key().ok()?);
+            let key = Text::new(scanner.key().ok()?);
             let op = shape.named.get(&key).and_then(|named| named.op).unwrap_or(shape.undeclared);
             if members.insert(key, self.sketch(op, scanner, depth)?).is_some() {
                 return None;

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::ops::Deref;
 
-use super::{Text, Value};
+use compact_str::ToCompactString;
+
+use super::{Text, Value, write_string};
 
 /// One step of a [`Path`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -62,6 +64,24 @@ impl Path {
             .collect()
     }
 
+    /// Appends the form that it displays as.
+    pub(crate) fn write(&self, out: &mut String) {
+        let is_word = |key: &str| {
+            !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '$'))
+        };
+        for (step, segment) in self.iter().enumerate() {
+            match segment {
+                Segment::Index(index) => out.extend(["[", &index.to_compact_string(), "]"]),
+                Segment::Key(key) if is_word(key) => out.extend([if step == 0 { "" } else { "." }, key]),
+                Segment::Key(key) => {
+                    out.push('[');
+                    write_string(key, out);
+                    out.push(']');
+                }
+            }
+        }
+    }
+
     /// The path as a JSON list of keys and indexes.
     pub fn to_json(&self) -> Value {
         self.iter()
@@ -89,14 +109,8 @@ impl<S: Into<Segment>> FromIterator<S> for Path {
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_word = |key: &str| {
-            !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '$'))
-        };
-        self.iter().enumerate().try_for_each(|(step, segment)| match segment {
-            Segment::Index(index) => write!(f, "[{index}]"),
-            Segment::Key(key) if !is_word(key) => write!(f, "[{}]", Value::String(key.clone())),
-            Segment::Key(key) if step == 0 => f.write_str(key),
-            Segment::Key(key) => write!(f, ".{key}"),
-        })
+        let mut text = String::new();
+        self.write(&mut text);
+        f.pad(&text)
     }
 }

@@ -1,9 +1,10 @@
 //! From bytes to text, and from text to a [`Value`].
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::{Number, Object, Scanner, Segment, SyntaxError, SyntaxErrorKind, Text, Value};
+use super::{Number, Object, Scanner, Segment, SyntaxError, SyntaxErrorKind, Text, Value, vector};
 
 /// How deep arrays and objects may nest unless the caller says otherwise.
 pub const DEFAULT_DEPTH: usize = 128;
@@ -11,9 +12,14 @@ pub const DEFAULT_DEPTH: usize = 128;
 /// The most that the nesting limit can be raised to: copying and dropping a value use the stack.
 pub const MAX_DEPTH: usize = 512;
 
+const SHORT_INPUT: usize = 256;
+
 /// Reads bytes as UTF-8 text. A byte order mark stays, so that offsets hold.
 #[inline]
 pub fn utf8(bytes: &[u8]) -> Result<&str, SyntaxError> {
+    if let Some(text) = Some(bytes).filter(|bytes| bytes.len() <= SHORT_INPUT).and_then(vector::ascii) {
+        return Ok(text);
+    }
     simdutf8::compat::from_utf8(bytes).map_err(|error| match bytes {
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => SyntaxErrorKind::Utf16.at(0),
         _ => SyntaxErrorKind::Encoding.at(error.valid_up_to()),
@@ -43,11 +49,19 @@ impl FromStr for Value {
     }
 }
 
+#[inline(always)]
+fn text(content: Cow<'_, str>) -> Text {
+    match content {
+        Cow::Borrowed(content) => Text::new(content),
+        Cow::Owned(content) => content.into(),
+    }
+}
+
 impl Scanner<'_> {
     /// Reads one value nested at most `depth` deep.
     pub fn value(&mut self, depth: usize) -> Result<Value, SyntaxError> {
         Ok(match self.peek() {
-            Some(b'"') => Value::String(self.string()?.into()),
+            Some(b'"') => Value::String(text(self.string()?)),
             Some(b'-' | b'0'..=b'9') => Value::Number(Number::known(self.number()?)),
             Some(b'[') => Value::Array(self.array(self.descend(depth)?)?),
             Some(b'{') => Value::Object(self.object(self.descend(depth)?)?),
@@ -71,7 +85,7 @@ impl Scanner<'_> {
         while more {
             self.peek();
             let start = self.offset();
-            let key = Text::from(self.key()?);
+            let key = text(self.key()?);
             let value = self.value(depth)?;
             match members.get(&key) {
                 None => members.push_absent(key, value),

@@ -74,7 +74,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads a key and its colon.
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self) -> Result<Cow<'a, str>, SyntaxError> {
         self.expect(b'"', SyntaxErrorKind::Key)?;
         let key = self.string_content()?;
@@ -83,7 +83,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads a string, borrowing it where it has no escape.
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self) -> Result<Cow<'a, str>, SyntaxError> {
         self.expect(b'"', SyntaxErrorKind::Value)?;
         self.string_content()
@@ -97,6 +97,11 @@ impl<'a> Scanner<'a> {
             self.at = special + 1;
             return Ok(Cow::Borrowed(&self.text[start..special]));
         }
+        self.escaped_content(start, special)
+    }
+
+    #[inline(never)]
+    fn escaped_content(&mut self, start: usize, special: usize) -> Result<Cow<'a, str>, SyntaxError> {
         let end = token::closing_quote(self.bytes(), special)?;
         let mut content = String::new();
         token::unescape_known(self.text, start, end, &mut content);

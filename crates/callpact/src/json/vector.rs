@@ -24,6 +24,13 @@ pub(crate) fn skip_simple_content(bytes: &[u8], from: usize) -> usize {
     next_special(bytes, from)
 }
 
+/// The bytes as text, if they are all ASCII. For short input this beats checking UTF-8.
+#[inline]
+pub(crate) fn ascii(bytes: &[u8]) -> Option<&str> {
+    // SAFETY: ASCII is UTF-8.
+    bytes.is_ascii().then(|| unsafe { std::str::from_utf8_unchecked(bytes) })
+}
+
 mod portable {
     const ONES: u64 = u64::MAX / 255;
 

@@ -63,7 +63,7 @@ impl Types {
     }
 
     /// JSON Schema's names for the set, with `null` last.
-    pub fn names(self) -> impl Iterator<Item = &'static str> {
+    pub fn names(self) -> impl Iterator<Item = &'static str> + Clone {
         let shown = move |types| match types {
             Self::NUMBER => self.overlaps(Self::FRACTION),
             Self::INTEGER => self & Self::NUMBER == Self::INTEGER,
