@@ -1,1 +1,48 @@
-//! Recorded calls: review, replay, drift and rollout status.
+//! A ledger of model calls, in a SQLite file or in PostgreSQL: record, review, replay, drift and status.
+//!
+//! Start from [`Ledger`]. What it has acknowledged is on disk, the same call is stored once, a side
+//! effect is handed out once, and values at sensitive paths are masked before anything is written.
+
+mod call;
+mod claim;
+mod commit;
+mod drift;
+mod error;
+mod filter;
+mod finding;
+mod fixtures;
+mod judge;
+mod ledger;
+mod mask;
+mod pages;
+mod record;
+mod recorder;
+mod replay;
+mod review;
+mod state;
+mod status;
+mod store;
+mod time;
+#[cfg(any(feature = "postgres", feature = "model-replay"))]
+mod tls;
+
+pub use call::Call;
+pub use claim::{Action, Claim, DEFAULT_LEASE, Progress, Settlement};
+pub use commit::{Pending, Receipt};
+pub use drift::{Drift, DriftOptions, InventedKey, Pattern, Proposal, Source, Traffic};
+pub use error::{Error, ErrorKind, Result};
+pub use filter::Filter;
+pub use fixtures::Requests;
+pub use ledger::{DEFAULT_LOCATION, InReview, Ledger, Pruned};
+pub use mask::MASK;
+pub use pages::Records;
+pub use record::{Record, Versioned};
+pub use recorder::{RecordOptions, Recorder, ToolRecorder};
+#[cfg(feature = "model-replay")]
+pub use replay::Endpoint;
+pub use replay::{Change, Difference, Replay, ReplayOptions, Report, Tally};
+pub use review::Correction;
+pub use state::{State, Transition};
+pub use status::{Phase, Status, Usage, WayBack};
+pub use store::FORMAT;
+pub use time::{Time, parse_duration};

@@ -1,0 +1,159 @@
+//! One output of a model, as it is handed in.
+
+use callpact::Value;
+use callpact::json::{MAX_DEPTH, utf8};
+
+use crate::{Error, ErrorKind, Result, Time};
+
+/// The most bytes in a request id, an action or a label. An index entry must fit in a page.
+const LABEL_BYTES: usize = 512;
+
+/// One output of a model, to be recorded. Only `request_id` and `text` are required.
+///
+/// The id and the labels are stored as they are, so keep sensitive values out of them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Call {
+    /// What identifies the call in the whole ledger.
+    pub request_id: String,
+    /// The model's raw output.
+    pub text: String,
+    /// The contract's version that the model was asked for.
+    pub schema_version: Option<u32>,
+    /// The label of the prompt.
+    pub prompt_version: Option<String>,
+    /// The model's name.
+    pub model: Option<String>,
+    /// The label of the program that made the call.
+    pub code_version: Option<String>,
+    /// Why the model stopped, in its provider's word.
+    pub stop: Option<String>,
+    /// The request's body, for model replay.
+    pub request: Option<Value>,
+    /// When the call was made, if that was not now.
+    pub time: Option<Time>,
+}
+
+impl Call {
+    /// A call with no labels.
+    pub fn new(request_id: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { request_id: request_id.into(), text: text.into(), ..Self::default() }
+    }
+
+    /// Reads one line of the JSON Lines that `callpact record` takes.
+    pub fn from_line(line: &[u8]) -> Result<Self> {
+        Self::from_json(read_line(line)?)
+    }
+
+    /// Reads an object with the fields' names as keys. Other keys are ignored, `null` counts as absent,
+    /// and a `text` that is an object or array stands for its JSON.
+    pub fn from_json(call: Value) -> Result<Self> {
+        let mut fields = Fields::of(call)?;
+        let text = fields.text()?.ok_or_else(|| must_be("text", "given"))?;
+        Ok(Self { text, ..fields.labels()? })
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        check_name("request_id", &self.request_id)?;
+        let labels = [
+            ("prompt_version", &self.prompt_version),
+            ("model", &self.model),
+            ("code_version", &self.code_version),
+            ("stop", &self.stop),
+        ];
+        labels.iter().try_for_each(|(key, label)| check_label(key, label.as_deref().unwrap_or_default()))?;
+        if self.request.as_ref().is_some_and(|request| !is_within(request, MAX_DEPTH)) {
+            return Err(must_be("request", &format!("nested at most {MAX_DEPTH} deep")));
+        }
+        Ok(())
+    }
+}
+
+/// How deep stored JSON may nest: a value, inside the few levels that a record puts around it.
+pub(crate) const STORED_DEPTH: usize = MAX_DEPTH + 8;
+
+pub(crate) fn read_line(line: &[u8]) -> Result<Value> {
+    let value = utf8(line).and_then(|line| Value::read(line, STORED_DEPTH));
+    value.map_err(|error| must_be("the line", &format!("JSON: {} at byte {}", error.kind, error.offset)))
+}
+
+fn is_within(value: &Value, depth: usize) -> bool {
+    match value {
+        Value::Array(items) => depth > 0 && items.iter().all(|item| is_within(item, depth - 1)),
+        Value::Object(members) => depth > 0 && members.values().all(|member| is_within(member, depth - 1)),
+        _ => true,
+    }
+}
+
+/// Checks an id, an action or a tool's name.
+pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
+    if name.is_empty() { Err(must_be(what, "given, and not empty")) } else { check_label(what, name) }
+}
+
+pub(crate) fn check_label(what: &str, label: &str) -> Result<()> {
+    if label.len() > LABEL_BYTES || label.contains('\0') {
+        return Err(must_be(what, &format!("at most {LABEL_BYTES} bytes, with no NUL")));
+    }
+    Ok(())
+}
+
+/// It never says what the field was, which may be sensitive.
+pub(crate) fn must_be(what: &str, expected: &str) -> Error {
+    ErrorKind::Invalid.error(format!("{what} must be {expected}"))
+}
+
+/// The members of a call or a fixture, taken out one by one.
+pub(crate) struct Fields(Value);
+
+impl Fields {
+    pub(crate) fn of(value: Value) -> Result<Self> {
+        if value.as_object().is_some() { Ok(Self(value)) } else { Err(must_be("a call", "a JSON object")) }
+    }
+
+    /// The member, even if it is `null`.
+    pub(crate) fn take(&mut self, key: &str) -> Option<Value> {
+        self.0.as_object_mut()?.get_mut(key).map(std::mem::take)
+    }
+
+    pub(crate) fn read<T>(
+        &mut self,
+        key: &str,
+        expected: &str,
+        convert: impl FnOnce(Value) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let given = self.take(key).filter(|value| !value.is_null());
+        given.map(|value| convert(value).ok_or_else(|| must_be(key, expected))).transpose()
+    }
+
+    pub(crate) fn label(&mut self, key: &str) -> Result<Option<String>> {
+        self.read(key, "a string", |value| match value {
+            Value::String(text) => Some(text.into()),
+            Value::Number(number) => Some(number.as_str().into()),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn text(&mut self) -> Result<Option<String>> {
+        self.read("text", "a string, an object or an array", |value| match value {
+            Value::String(text) => Some(text.into()),
+            Value::Object(_) | Value::Array(_) => Some(value.to_string()),
+            _ => None,
+        })
+    }
+
+    /// Every field of a call but its text.
+    pub(crate) fn labels(&mut self) -> Result<Call> {
+        let time = |value: Value| Time::from_rfc3339(value.as_str()?);
+        let call = Call {
+            request_id: self.label("request_id")?.unwrap_or_default(),
+            text: String::new(),
+            schema_version: self.read("schema_version", "a version's number", |value| value.as_integer())?,
+            prompt_version: self.label("prompt_version")?,
+            model: self.label("model")?,
+            code_version: self.label("code_version")?,
+            stop: self.label("stop")?,
+            request: self.take("request").filter(|request| !request.is_null()),
+            time: self.read("time", "a time such as 2026-05-01T09:30:00Z", time)?,
+        };
+        call.check().map(|()| call)
+    }
+}

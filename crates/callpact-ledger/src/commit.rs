@@ -1,0 +1,192 @@
+//! Storing judged calls, each once.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use callpact::json_schema::Export;
+use callpact::{Schema, Value, object};
+use callpact_contract::contract::{Failure, Judgement, Pointer};
+
+use crate::store::{Cell, Driver, Row, row, weight};
+use crate::{ErrorKind, Ledger, Record, Result, State};
+
+/// How many ids one statement looks up.
+const LOOKED_UP_AT_ONCE: usize = 64;
+
+/// What recording a call came to. It exists only once the call is on disk.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// What identifies the call.
+    pub request_id: String,
+    /// False if the ledger had this call already, so that nothing changed.
+    pub is_new: bool,
+    /// Where the stored call stands.
+    pub state: State,
+    /// From [`Recorder::record`](crate::Recorder::record) only: the value in the newest version with its
+    /// decisions, or why the text was refused. This is not masked, and is not in [`to_json`](Self::to_json).
+    pub verdict: Option<Box<Result<Judgement, Failure>>>,
+}
+
+impl Receipt {
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        let (request_id, state) = (self.request_id.as_str(), self.state.as_str());
+        object! { "ok" => true, "request_id" => request_id, "new" => self.is_new, "state" => state }
+    }
+}
+
+/// The schemas of one contract or tool, which the ledger keeps for `drift` and `review`.
+#[derive(Debug)]
+pub(crate) struct Catalog {
+    rows: Vec<Row>,
+    stored: AtomicBool,
+}
+
+impl Catalog {
+    pub(crate) fn new<'a>(
+        name: &str,
+        editions: impl Iterator<Item = (String, &'a Schema, &'a [Pointer])>,
+    ) -> Arc<Self> {
+        let row = |(edition, schema, sensitive): (String, &Schema, &[Pointer])| {
+            let sensitive: Value = sensitive.iter().map(Pointer::to_string).collect();
+            Some(vec![
+                name.into(),
+                edition.into(),
+                export(schema)?.to_string().into(),
+                sensitive.to_string().into(),
+            ])
+        };
+        Arc::new(Self { rows: editions.filter_map(row).collect(), stored: AtomicBool::new(false) })
+    }
+}
+
+pub(crate) fn export(schema: &Schema) -> Option<Value> {
+    schema.to_json_schema(&Export::default()).ok()
+}
+
+/// A call that has been judged and masked, and waits for [`Ledger::commit`].
+#[derive(Debug)]
+#[must_use = "nothing is stored until it is committed"]
+pub struct Pending {
+    row: Row,
+    state: State,
+    catalog: Arc<Catalog>,
+}
+
+impl Pending {
+    pub(crate) fn new(record: &Record, catalog: &Arc<Catalog>) -> Self {
+        Self { row: row::encode(record), state: record.state, catalog: catalog.clone() }
+    }
+
+    /// What identifies the call.
+    pub fn request_id(&self) -> &str {
+        self.row[0].text().unwrap_or_default()
+    }
+
+    /// About how many bytes it holds.
+    pub fn bytes(&self) -> usize {
+        weight(&self.row)
+    }
+
+    /// `stored` is the request id, name, digest and state of the call that has this one's id.
+    fn receipt(&self, stored: Option<&Row>) -> Result<Receipt> {
+        let request_id = self.request_id();
+        let receipt =
+            |is_new, state| Ok(Receipt { request_id: request_id.into(), is_new, state, verdict: None });
+        let conflict = |how: String| {
+            Err(ErrorKind::Conflict.error(format!("request id {request_id:?} is already recorded {how}")))
+        };
+        match stored.map(Vec::as_slice) {
+            None => receipt(true, self.state),
+            Some([_, name, ..]) if *name != self.row[row::NAME] => {
+                conflict(format!("for {}", name.text().unwrap_or_default()))
+            }
+            Some([_, _, digest, state]) if *digest == self.row[row::DIGEST] => {
+                receipt(false, state.text().unwrap_or_default().parse()?)
+            }
+            Some(_) => conflict("with other text".into()),
+        }
+    }
+}
+
+impl Ledger {
+    /// Stores calls in one transaction, and answers for each in order.
+    ///
+    /// A call that is there already changes nothing. One whose id is taken by other text is an
+    /// [`ErrorKind::Conflict`], which does not stop the rest.
+    pub fn commit(&self, calls: &[Pending]) -> Result<Vec<Result<Receipt>>> {
+        if calls.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.store_catalogs(calls)?;
+        let mut seen = HashSet::with_capacity(calls.len());
+        let mut new: Vec<bool> = calls.iter().map(|call| seen.insert(call.request_id())).collect();
+        let rows: Vec<_> =
+            calls.iter().zip(&new).filter(|(_, new)| **new).map(|(call, _)| &call.row[..]).collect();
+        let stored = self.store.write(|driver| {
+            let added = driver.insert_calls(&rows)?;
+            new.iter_mut().filter(|new| **new).zip(added).for_each(|(new, added)| *new = added);
+            let taken: Vec<_> = calls
+                .iter()
+                .zip(&new)
+                .filter(|(_, new)| !**new)
+                .map(|(call, _)| call.row[0].clone())
+                .collect();
+            look_up(driver, &taken)
+        })?;
+        let stored: HashMap<_, _> =
+            stored.iter().map(|row| (row[0].text().unwrap_or_default(), row)).collect();
+        let answer = |(call, new): (&Pending, bool)| match stored.get(call.request_id()) {
+            _ if new => call.receipt(None),
+            Some(stored) => call.receipt(Some(stored)),
+            None => Err(ErrorKind::Conflict
+                .error("a call with this request id was pruned meanwhile; record it again")),
+        };
+        Ok(calls.iter().zip(new).map(answer).collect())
+    }
+
+    pub(crate) fn commit_one(&self, call: Pending) -> Result<Receipt> {
+        self.commit(&[call])?.remove(0)
+    }
+
+    fn store_catalogs(&self, calls: &[Pending]) -> Result<()> {
+        let sql = "INSERT INTO callpact_schemas (name, edition, json_schema, sensitive) VALUES (?, ?, ?, ?) \
+                   ON CONFLICT (name, edition) DO UPDATE SET json_schema = excluded.json_schema, sensitive = excluded.sensitive \
+                   WHERE callpact_schemas.json_schema <> excluded.json_schema OR callpact_schemas.sensitive <> excluded.sensitive";
+        for Catalog { rows, stored } in calls.iter().map(|call| &*call.catalog) {
+            if !stored.load(Ordering::Relaxed) {
+                self.store
+                    .write(|driver| rows.iter().try_for_each(|row| driver.query(sql, row).map(drop)))?;
+                stored.store(true, Ordering::Relaxed);
+            }
+        }
+        Ok(())
+    }
+
+    /// The JSON Schema and sensitive paths with which an edition's calls were last recorded.
+    pub(crate) fn stored_schema(&self, name: &str, edition: &str) -> Result<Option<(Value, Vec<Pointer>)>> {
+        let sql = "SELECT json_schema, sensitive FROM callpact_schemas WHERE name = ? AND edition = ?";
+        let json = |cell: &Cell| Value::read(cell.text()?, crate::call::STORED_DEPTH).ok();
+        Ok(self.store.query(sql, &[name.into(), edition.into()])?.first().and_then(|row| {
+            let sensitive = json(&row[1])?.as_array()?.iter().map(|it| it.as_str()?.parse().ok()).collect();
+            json(&row[0]).zip(sensitive)
+        }))
+    }
+}
+
+fn look_up(driver: &mut dyn Driver, ids: &[Cell]) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    for ids in ids.chunks(LOOKED_UP_AT_ONCE) {
+        // Few sizes of statement, since each is kept prepared.
+        let mut ids = ids.to_vec();
+        ids.resize(ids.len().next_power_of_two(), Cell::Null);
+        let marks = vec!["?"; ids.len()].join(", ");
+        let sql = format!(
+            "SELECT request_id, name, digest, state FROM callpact_calls WHERE request_id IN ({marks})"
+        );
+        rows.extend(driver.query(&sql, &ids)?);
+    }
+    Ok(rows)
+}

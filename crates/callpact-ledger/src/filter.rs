@@ -1,0 +1,92 @@
+//! Choosing calls.
+
+use crate::call::check_label;
+use crate::store::Cell;
+use crate::{Record, Result, State, Time};
+
+/// Which calls a report looks at. The default chooses all.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Filter {
+    /// Those of the contract or tool with this name.
+    pub name: Option<String>,
+    /// Those made at this time or later.
+    pub since: Option<Time>,
+    /// Those made before this time.
+    pub until: Option<Time>,
+    /// Those of this model.
+    pub model: Option<String>,
+    /// Those of this prompt.
+    pub prompt_version: Option<String>,
+    /// Those in this version of their contract.
+    pub schema_version: Option<u32>,
+    /// Those in this state. Since a call only passes through `received`, `validated` and `rejected`,
+    /// these choose the calls that have done so.
+    pub state: Option<State>,
+}
+
+/// A `WHERE` clause and its parameters.
+#[derive(Clone)]
+pub(crate) struct Condition {
+    pub(crate) sql: String,
+    pub(crate) cells: Vec<Cell>,
+}
+
+impl Condition {
+    pub(crate) fn and(mut self, sql: &str) -> Self {
+        self.sql.extend([" AND ", sql]);
+        self
+    }
+
+    pub(crate) fn and_given(mut self, sql: &str, cell: impl Into<Cell>) -> Self {
+        match cell.into() {
+            Cell::Null => self,
+            cell => {
+                self.cells.push(cell);
+                self.and(sql)
+            }
+        }
+    }
+}
+
+impl Filter {
+    /// Whether it chooses `record`.
+    pub fn matches(&self, record: &Record) -> bool {
+        let has = |wanted: &Option<String>, label: &Option<String>| wanted.is_none() || wanted == label;
+        self.name.as_ref().is_none_or(|name| *name == record.name)
+            && self.since.is_none_or(|since| record.time >= since)
+            && self.until.is_none_or(|until| record.time < until)
+            && has(&self.model, &record.model)
+            && has(&self.prompt_version, &record.prompt_version)
+            && self.schema_version.is_none_or(|version| record.schema_version == Some(version))
+            && match self.state {
+                None | Some(State::Received) => true,
+                Some(State::Validated) => record.value.is_some(),
+                Some(State::Rejected) => !record.errors.is_empty(),
+                Some(state) => record.state == state,
+            }
+    }
+
+    pub(crate) fn condition(&self) -> Result<Condition> {
+        let labels = [&self.name, &self.model, &self.prompt_version];
+        labels.into_iter().flatten().try_for_each(|label| check_label("a filter", label))?;
+        // The state is spelled out, or the index of the calls in review would not be used.
+        let sql = match self.state {
+            None | Some(State::Received) => "TRUE".into(),
+            Some(State::Validated) => "value IS NOT NULL".into(),
+            Some(State::Rejected) => "errors IS NOT NULL".into(),
+            Some(state) => format!("state = '{state}'"),
+        };
+        Ok(Condition { sql, cells: Vec::new() }
+            .and_given("name = ?", self.name.as_deref())
+            .and_given("recorded_at >= ?", self.since)
+            .and_given("recorded_at < ?", self.until)
+            .and_given("model = ?", self.model.as_deref())
+            .and_given("prompt_version = ?", self.prompt_version.as_deref())
+            .and_given("schema_version = ?", self.schema_version))
+    }
+
+    /// The condition for the calls under one contract, whatever name the filter has.
+    pub(crate) fn under(&self, contract: &str) -> Result<Condition> {
+        Ok(Self { name: Some(contract.into()), ..self.clone() }.condition()?.and("fingerprint IS NULL"))
+    }
+}

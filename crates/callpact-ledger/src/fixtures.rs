@@ -1,0 +1,90 @@
+//! Stored calls as JSON Lines, for replay with no database.
+
+use callpact::{ParseOptions, Value};
+use callpact_contract::contract::Contract;
+
+use crate::call::{Fields, must_be, read_line};
+use crate::judge::Judge;
+use crate::{Call, ErrorKind, Filter, Ledger, Record, Result, State, Versioned};
+
+/// The version of a fixture's format, under the key `fixture`.
+const FIXTURE_FORMAT: u32 = 1;
+
+/// Whether fixtures hold the requests, which only model replay needs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Requests {
+    /// They are left out.
+    #[default]
+    Omit,
+    /// They are written as they were stored, unmasked.
+    Keep,
+}
+
+impl Ledger {
+    /// The calls under `contract` that `filter` chooses, each as one line's value.
+    ///
+    /// They are masked by the contract's sensitive paths as these are today, also if they were stored
+    /// before a path was named.
+    pub fn fixtures(
+        &self,
+        contract: &Contract,
+        filter: &Filter,
+        requests: Requests,
+    ) -> Result<impl Iterator<Item = Result<Value>> + use<>> {
+        let judge = Judge::new(contract, &ParseOptions::default());
+        let fixture = move |mut record: Record| {
+            let request = record.request.take().filter(|_| requests == Requests::Keep);
+            judge.conceal(&mut record);
+            let mut fixture = callpact::json::Object::from_iter([("fixture", FIXTURE_FORMAT.into())]);
+            let all = record.to_json();
+            let wanted = all.as_object().into_iter().flat_map(|it| it.iter());
+            let wanted = wanted.filter(|(key, _)| !matches!(*key, "digest" | "history" | "text_bytes"));
+            fixture.extend(
+                wanted.map(|(key, value)| (key, value.clone())).chain(request.map(|it| ("request", it))),
+            );
+            Value::Object(fixture)
+        };
+        Ok(self.records_under(contract, filter)?.map(move |record| record.map(&fixture)))
+    }
+}
+
+impl Record {
+    /// Reads one line of fixtures.
+    ///
+    /// A line as `record` takes it will do too. It stands for a call that must be accepted, with the
+    /// `value` and `decisions` that it gives, if any.
+    pub fn from_fixture(line: &[u8]) -> Result<Self> {
+        let mut fields = Fields::of(read_line(line)?)?;
+        let format: Option<u32> = fields.read("fixture", "a format's number", |value| value.as_integer())?;
+        if let Some(format) = format.filter(|&format| format > FIXTURE_FORMAT) {
+            let message =
+                format!("the fixture has format {format}, and this release reads up to {FIXTURE_FORMAT}");
+            return Err(ErrorKind::NewerFormat.error(message));
+        }
+        let list = |mut value: Value| value.as_array_mut().map(std::mem::take);
+        let versioned = |value: Value| {
+            Some(Versioned {
+                version: Some(value["version"].as_integer()?),
+                value: value.get("value")?.clone(),
+            })
+        };
+        let (name, call): (_, Call) = (fields.label("name")?.unwrap_or_default(), fields.labels()?);
+        let record = Self {
+            text: fields.text()?,
+            state: fields
+                .read("state", "a state", |it| it.as_str()?.parse().ok())?
+                .unwrap_or(State::Migrated),
+            masked: fields.read("masked", "true or false", |it| it.as_bool())?.unwrap_or_default(),
+            value: fields.take("value"),
+            repairs: fields.read("repairs", "an array", list)?.unwrap_or_default(),
+            errors: fields.read("errors", "an array", list)?.unwrap_or_default(),
+            correction: fields.read("correction", "a version and a value", versioned)?,
+            migrated: fields.read("migrated", "a version and a value", versioned)?,
+            decisions: fields
+                .read("decisions", "an object", |it| it.as_object().cloned())?
+                .unwrap_or_default(),
+            ..Self::received(&name, call)
+        };
+        if record.text.is_none() && !record.masked { Err(must_be("text", "given")) } else { Ok(record) }
+    }
+}

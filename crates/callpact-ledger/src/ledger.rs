@@ -1,0 +1,164 @@
+//! The handle on a ledger.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use callpact::{Value, object};
+
+use crate::filter::Condition;
+use crate::store::{Absent, Cell, Driver, Store, row};
+use crate::{Filter, Record, Records, Result, State, Time};
+
+/// Where the command line keeps its ledger unless told otherwise.
+pub const DEFAULT_LOCATION: &str = ".callpact/ledger.db";
+
+/// How many calls one transaction of [`Ledger::prune`] deletes, so that writers get their turn.
+const PRUNED_AT_ONCE: i64 = 2000;
+
+/// A store of calls, in a SQLite file or in PostgreSQL. Clones share one connection.
+///
+/// Every method blocks until the database has answered. What a method has returned is on disk.
+#[derive(Clone)]
+pub struct Ledger {
+    pub(crate) store: Arc<Store>,
+}
+
+/// What [`Ledger::prune`] does with old calls that wait for a person.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum InReview {
+    /// Keeps them.
+    #[default]
+    Keep,
+    /// Deletes them with the rest.
+    Delete,
+}
+
+/// What [`Ledger::prune`] did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pruned {
+    /// The calls that were deleted.
+    pub deleted: u64,
+    /// The old calls that were kept, because they are in review or a side effect of theirs is running.
+    pub kept: u64,
+}
+
+impl Pruned {
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        object! { "deleted" => self.deleted, "kept" => self.kept }
+    }
+}
+
+impl Ledger {
+    /// Opens the ledger in a file or at a `postgres://` URL, and makes it if there is none.
+    ///
+    /// A new file and its folder are for their owner alone. Anything that is not a ledger, or is one in
+    /// a newer format, is refused untouched.
+    pub fn open(location: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self { store: Arc::new(Store::open(location.as_ref(), Absent::Create)?) })
+    }
+
+    /// [`open`](Self::open) for a ledger that must be there already.
+    pub fn open_existing(location: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self { store: Arc::new(Store::open(location.as_ref(), Absent::Refuse)?) })
+    }
+
+    /// The record of one call.
+    pub fn get(&self, request_id: &str) -> Result<Record> {
+        self.store.with(|driver| row::fetch(driver, request_id, ""))
+    }
+
+    /// The records that `filter` chooses, the oldest first.
+    pub fn records(&self, filter: &Filter) -> Result<Records> {
+        Records::new(self, filter, filter.condition()?)
+    }
+
+    /// How many records `filter` chooses.
+    pub fn count(&self, filter: &Filter) -> Result<u64> {
+        self.count_where(&filter.condition()?)
+    }
+
+    pub(crate) fn count_where(&self, condition: &Condition) -> Result<u64> {
+        let sql = format!("SELECT COUNT(*) FROM callpact_calls WHERE {}", condition.sql);
+        Ok(self.store.query(&sql, &condition.cells)?.iter().flatten().map(Cell::count).sum())
+    }
+
+    /// Runs `change` on one record, which nobody else can change meanwhile, and stores the result.
+    pub(crate) fn change<T>(
+        &self,
+        request_id: &str,
+        change: impl FnOnce(&mut dyn Driver, &mut Record) -> Result<T>,
+    ) -> Result<T> {
+        self.store.write(|driver| {
+            let lock = driver.dialect().for_update;
+            let mut record = row::fetch(driver, request_id, lock)?;
+            let before = record.history.len();
+            let result = change(driver, &mut record)?;
+            if record.history.len() > before {
+                row::update(driver, &record)?;
+            }
+            Ok(result)
+        })
+    }
+
+    /// Deletes the calls that `filter` chooses among those made before `before`, with their claims, and
+    /// clears them out of a SQLite ledger's files. `progress` hears how many are gone so far.
+    ///
+    /// The ledger forgets their ids: a call that is recorded again can be acted on again.
+    pub fn prune(
+        &self,
+        before: Time,
+        filter: &Filter,
+        in_review: InReview,
+        mut progress: impl FnMut(u64),
+    ) -> Result<Pruned> {
+        self.expire_claims()?;
+        let old = filter.condition()?.and_given("recorded_at < ?", before);
+        let mut doomed = old
+            .clone()
+            .and("request_id NOT IN (SELECT request_id FROM callpact_claims WHERE state = 'running')");
+        if in_review == InReview::Keep {
+            doomed = doomed.and(&format!("state <> '{}'", State::ManualReview));
+        }
+        let (mut deleted, mut after) = (0, 0);
+        while let Some((count, last)) = self.store.write(|driver| delete_some(driver, &doomed, after))? {
+            (deleted, after) = (deleted + count, last);
+            progress(deleted);
+        }
+        self.store.with(|driver| driver.erase_deleted())?;
+        Ok(Pruned { deleted, kept: self.count_where(&old)? })
+    }
+}
+
+/// Deletes one batch from the rows numbered after `after`, and gives its size and its last number.
+fn delete_some(driver: &mut dyn Driver, doomed: &Condition, after: i64) -> Result<Option<(u64, i64)>> {
+    let Condition { sql, cells } = doomed.clone().and_given("seq > ?", after);
+    let (sql, lock) = (sql.replace("recorded_at", "+recorded_at"), driver.dialect().for_update);
+    let batch =
+        format!("SELECT seq FROM callpact_calls WHERE {sql} ORDER BY seq LIMIT {PRUNED_AT_ONCE}{lock}");
+    let Some(last) = driver.query(&batch, &cells)?.pop().and_then(|row| row[0].integer()) else {
+        return Ok(None);
+    };
+    let (chosen, cells) =
+        (format!("FROM callpact_calls WHERE {sql} AND seq <= ?"), [cells, vec![last.into()]].concat());
+    driver.query(
+        &format!("DELETE FROM callpact_claims WHERE request_id IN (SELECT request_id {chosen})"),
+        &cells,
+    )?;
+    Ok(Some((driver.query(&format!("DELETE {chosen} RETURNING seq"), &cells)?.len() as u64, last)))
+}
+
+/// The file's name, or the URL without its user, password and options.
+impl fmt::Display for Ledger {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.store.name)
+    }
+}
+
+impl fmt::Debug for Ledger {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Ledger").field(&self.store.name).finish()
+    }
+}

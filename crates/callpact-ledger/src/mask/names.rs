@@ -1,0 +1,118 @@
+//! What a key's name gives away.
+
+use std::collections::HashSet;
+
+use callpact::json::{DEFAULT_DEPTH, Text};
+use callpact::{Schema, Value};
+use callpact_contract::contract::{Part, Pointer};
+
+use super::outline::fold;
+use super::secrets::Secrets;
+
+/// The longest undeclared key that is stored.
+const LONGEST_NAME: usize = 48;
+
+/// The names in all the versions of one contract or tool.
+pub(super) struct Names {
+    /// The last key of each sensitive path, folded.
+    sensitive: Vec<String>,
+    declared: HashSet<Text>,
+    version_key: Option<String>,
+    tool: String,
+}
+
+impl Names {
+    pub(super) fn new<'a>(
+        tool: &str,
+        version_key: Option<&str>,
+        schemas: impl Iterator<Item = &'a Schema>,
+        paths: &[Pointer],
+    ) -> Self {
+        let last_key = |pointer: &Pointer| {
+            pointer.iter().rev().find_map(|part| match part {
+                Part::Key(key) if key.parse::<usize>().is_err() => Some(fold(key)),
+                _ => None,
+            })
+        };
+        let rules = schemas.flat_map(|it| it.graph().ids().filter_map(|id| it.graph()[id].object.as_ref()));
+        Self {
+            sensitive: paths.iter().filter_map(last_key).filter(|name| !name.is_empty()).collect(),
+            declared: rules
+                .flat_map(|rules| rules.properties.keys())
+                .chain(version_key)
+                .map(Text::from)
+                .collect(),
+            version_key: version_key.map(String::from),
+            tool: tool.into(),
+        }
+    }
+
+    /// Whether the schema's author wrote `key` somewhere.
+    pub(super) fn is_declared(&self, key: &str) -> bool {
+        self.declared.contains(key)
+    }
+
+    /// Whether a member at the root only says which version or tool the value is for.
+    pub(super) fn is_envelope(&self, key: &str, value: &Value) -> bool {
+        let version = value.as_integer::<u16>().or_else(|| value.as_str()?.parse().ok());
+        (self.version_key.as_deref() == Some(key) && version.is_some())
+            || (key == "name" && value.as_str() == Some(&self.tool))
+    }
+
+    /// Whether a folded key holds a sensitive name, or is a typo of one.
+    pub(super) fn resemble(&self, folded: &str) -> bool {
+        self.sensitive.iter().any(|name| match name.len() {
+            ..4 => folded.ends_with(name),
+            length => {
+                let edits = if length < 6 { 1 } else { 2 };
+                let near =
+                    || length.abs_diff(folded.len()) <= edits && strsim::osa_distance(name, folded) <= edits;
+                folded.contains(name) || near()
+            }
+        })
+    }
+
+    /// Whether `text` gives a sensitive name a value, as broken quoting or JSON in a string does.
+    pub(super) fn are_assigned_in(&self, text: &str) -> bool {
+        text.split_inclusive([':', '=']).filter(|piece| piece.ends_with([':', '='])).any(|piece| {
+            let before = piece[..piece.len() - 1].trim_end_matches(|it: char| !it.is_alphanumeric());
+            let mut joined = String::new();
+            let in_name = |it: char| it.is_alphanumeric() || matches!(it, '_' | '-');
+            // A name may be written as up to three words.
+            before.rsplit(|it| !in_name(it)).take(3).any(|word| {
+                joined.insert_str(0, &fold(word));
+                self.sensitive.contains(&joined)
+            })
+        })
+    }
+
+    /// Adds the values that an undeclared member holds under something like a sensitive name.
+    pub(super) fn find_secrets(&self, key: &str, value: &Value, secrets: &mut Secrets) {
+        match value {
+            _ if self.resemble(&fold(key)) => secrets.add(value),
+            Value::Object(members) => {
+                members.iter().for_each(|(key, it)| self.find_secrets(key, it, secrets))
+            }
+            Value::Array(items) => items.iter().for_each(|item| self.find_secrets("", item, secrets)),
+            _ => {}
+        }
+    }
+}
+
+/// Whether an undeclared key reads as a name. One such as an address or a number may be a value.
+pub(super) fn is_name(key: &str) -> bool {
+    let digits = key.chars().filter(|character| character.is_numeric()).count();
+    let plain = |character: char| character.is_alphanumeric() || matches!(character, '_' | '-' | '$');
+    key.len() <= LONGEST_NAME && digits <= 2 && key.chars().all(plain)
+}
+
+pub(super) fn is_wrapper(key: &str) -> bool {
+    matches!(fold(key).as_str(), "arguments" | "args" | "parameters" | "input")
+}
+
+/// The pieces of a key such as `a[0].b`.
+pub(super) fn flattened(key: &str) -> Option<Vec<&str>> {
+    let pieces = key.split(['.', '[', ']']).filter(|piece| !piece.is_empty());
+    Some(pieces.take(DEFAULT_DEPTH + 1).collect())
+        .filter(|it: &Vec<_>| (2..=DEFAULT_DEPTH).contains(&it.len()))
+}

@@ -1,0 +1,169 @@
+//! A stored call.
+
+use callpact::json::Object;
+use callpact::{Value, object};
+
+use crate::{Call, ErrorKind, Result, State, Time, Transition};
+
+/// A value, and the contract's version that it is in. A plain tool's values have none.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Versioned {
+    /// The version.
+    pub version: Option<u32>,
+    /// The value.
+    pub value: Value,
+}
+
+impl Versioned {
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        object! { "version" => self.version, "value" => self.value.clone() }
+    }
+}
+
+/// A call as the ledger holds it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Record {
+    /// What identifies the call.
+    pub request_id: String,
+    /// The name of its contract or tool.
+    pub name: String,
+    /// The fingerprint of a plain tool's schema. A call under a contract has none.
+    pub fingerprint: Option<String>,
+    /// The contract's version that the text is in, if that is known.
+    pub schema_version: Option<u32>,
+    /// The label of the prompt.
+    pub prompt_version: Option<String>,
+    /// The model's name.
+    pub model: Option<String>,
+    /// The label of the program that made the call.
+    pub code_version: Option<String>,
+    /// Why the model stopped.
+    pub stop: Option<String>,
+    /// When the call was made.
+    pub time: Time,
+    /// Where it stands.
+    pub state: State,
+    /// Whether it was stored under sensitive paths, with [`MASK`](crate::MASK) in place of values.
+    pub masked: bool,
+    /// The raw output. In a masked record it is the masked JSON that was read from that, if any could be.
+    pub text: Option<String>,
+    /// The length of the raw output.
+    pub text_bytes: u64,
+    /// A hash of the raw output, keyed for this ledger.
+    pub digest: String,
+    /// The request's body.
+    pub request: Option<Value>,
+    /// What the text parsed to, in its own version.
+    pub value: Option<Value>,
+    /// What parsing changed, as `--json` prints it. An undeclared key's entry also has its value's `type`.
+    pub repairs: Vec<Value>,
+    /// Why the text was refused, in the same form. They stay after a correction.
+    pub errors: Vec<Value>,
+    /// What a reviewer put in the text's place.
+    pub correction: Option<Versioned>,
+    /// The accepted value in the version that was then the newest, if it was in an older one.
+    pub migrated: Option<Versioned>,
+    /// The contract's decisions on the accepted value.
+    pub decisions: Object,
+    /// Each change of state, the oldest first.
+    pub history: Vec<Transition>,
+}
+
+impl Record {
+    pub(crate) fn received(name: &str, call: Call) -> Self {
+        let Call {
+            request_id,
+            text,
+            schema_version,
+            prompt_version,
+            model,
+            code_version,
+            stop,
+            request,
+            time,
+        } = call;
+        let time = time.unwrap_or_else(Time::now);
+        let mut history = Vec::with_capacity(4);
+        history.push(Transition { state: State::Received, time, reason: "recorded".into() });
+        Self {
+            request_id,
+            name: name.into(),
+            schema_version,
+            prompt_version,
+            model,
+            code_version,
+            stop,
+            time,
+            text_bytes: text.len() as u64,
+            text: Some(text),
+            request,
+            history,
+            ..Self::default()
+        }
+    }
+
+    /// The correction, or else the value if nothing was wrong with it, and the version that it is in.
+    pub fn accepted(&self) -> Option<(&Value, Option<u32>)> {
+        match &self.correction {
+            Some(correction) => Some((&correction.value, correction.version)),
+            None => self
+                .value
+                .as_ref()
+                .filter(|_| self.errors.is_empty())
+                .map(|value| (value, self.schema_version)),
+        }
+    }
+
+    /// The accepted value in the version that was the newest when it was stored.
+    pub fn latest(&self) -> Option<(&Value, Option<u32>)> {
+        self.migrated.as_ref().map(|migrated| (&migrated.value, migrated.version)).or_else(|| self.accepted())
+    }
+
+    /// Why the call is in its state.
+    pub fn reason(&self) -> &str {
+        self.history.last().map_or("", |transition| &transition.reason)
+    }
+
+    pub(crate) fn enter(&mut self, state: State, time: Time, reason: impl Into<String>) -> Result<()> {
+        if !self.state.leads_to(state) {
+            let (id, now) = (&self.request_id, self.state);
+            return Err(ErrorKind::State.error(format!("call {id:?} is {now}, and cannot become {state}")));
+        }
+        self.state = state;
+        self.history.push(Transition { state, time, reason: reason.into() });
+        Ok(())
+    }
+
+    /// The form that `--json` prints. It leaves out what is absent, and a masked record's request.
+    pub fn to_json(&self) -> Value {
+        let list = |items: &[Value]| Some(Value::from(items.to_vec()));
+        let label = |label: &Option<String>| label.as_deref().map(Value::from);
+        let members = [
+            ("request_id", Some(self.request_id.as_str().into())),
+            ("name", Some(self.name.as_str().into())),
+            ("fingerprint", label(&self.fingerprint)),
+            ("schema_version", self.schema_version.map(Value::from)),
+            ("prompt_version", label(&self.prompt_version)),
+            ("model", label(&self.model)),
+            ("code_version", label(&self.code_version)),
+            ("stop", label(&self.stop)),
+            ("time", Some(self.time.to_string().into())),
+            ("state", Some(self.state.as_str().into())),
+            ("masked", Some(self.masked.into())),
+            ("text", label(&self.text)),
+            ("text_bytes", Some(self.text_bytes.into())),
+            ("digest", Some(self.digest.as_str().into())),
+            ("request", self.request.clone().filter(|_| !self.masked)),
+            ("value", self.value.clone()),
+            ("repairs", list(&self.repairs)),
+            ("errors", list(&self.errors)),
+            ("correction", self.correction.as_ref().map(Versioned::to_json)),
+            ("migrated", self.migrated.as_ref().map(Versioned::to_json)),
+            ("decisions", Some(Value::Object(self.decisions.clone()))),
+            ("history", Some(self.history.iter().map(Transition::to_json).collect())),
+        ];
+        Value::Object(members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
+    }
+}

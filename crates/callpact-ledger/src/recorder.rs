@@ -1,0 +1,197 @@
+//! Recording calls, under a contract or of a plain tool.
+
+use std::sync::{Arc, mpsc};
+
+use callpact::{Outcome, ParseOptions, Schema};
+use callpact_contract::canonical::Fingerprint;
+use callpact_contract::contract::{Contract, Failure, Judgement, Pointer, Version};
+
+use crate::call::check_name;
+use crate::commit::Catalog;
+use crate::judge::{Judge, write_history};
+use crate::mask::Privacy;
+use crate::{Call, Error, Ledger, Pending, Receipt, Record, Result, finding};
+
+/// One transaction of bulk recording takes this many calls, or about [`BATCH_BYTES`].
+const BATCH_CALLS: usize = 1000;
+const BATCH_BYTES: usize = 4 << 20;
+
+/// How calls are recorded.
+#[derive(Clone, Debug, Default)]
+pub struct RecordOptions {
+    /// How their text is parsed. Each call's own `stop` applies, and so does a contract's `destructive`.
+    pub parse: ParseOptions,
+    /// Whether `request` is stored even under sensitive paths. It is then stored as it is, unmasked.
+    pub keep_requests: bool,
+}
+
+/// What both kinds of recorder do to a call.
+#[derive(Clone)]
+struct Intake {
+    ledger: Ledger,
+    name: Arc<str>,
+    catalog: Arc<Catalog>,
+    keeps_requests: bool,
+}
+
+impl Intake {
+    fn receive(&self, mut call: Call) -> Result<Record> {
+        call.check()?;
+        call.request.take_if(|_| !self.keeps_requests);
+        let digest = self.ledger.store.digest(&call.text);
+        Ok(Record { digest, ..Record::received(&self.name, call) })
+    }
+}
+
+/// Records calls under one contract.
+#[derive(Clone)]
+pub struct Recorder {
+    intake: Intake,
+    judge: Arc<Judge>,
+}
+
+/// Records calls of one plain tool, keyed by its name and the fingerprint of its schema.
+#[derive(Clone)]
+pub struct ToolRecorder {
+    intake: Intake,
+    fingerprint: String,
+    schema: Schema,
+    parse: ParseOptions,
+    privacy: Arc<Privacy>,
+}
+
+impl Ledger {
+    /// A recorder for calls under `contract`.
+    pub fn recorder(&self, contract: &Contract, options: &RecordOptions) -> Result<Recorder> {
+        check_name("a contract's name", contract.name())?;
+        let sensitive = |version: &Version| contract.sensitive(version.number());
+        let editions =
+            contract.versions().iter().map(|it| (it.number().to_string(), it.schema(), sensitive(it)));
+        let (catalog, judge) =
+            (Catalog::new(contract.name(), editions), Judge::new(contract, &options.parse));
+        let keeps_requests = options.keep_requests || !judge.privacy.applies();
+        let intake = Intake { ledger: self.clone(), name: contract.name().into(), catalog, keeps_requests };
+        Ok(Recorder { intake, judge: Arc::new(judge) })
+    }
+
+    /// A recorder for calls of a tool that has no contract. Making one does not touch the database.
+    pub fn tool_recorder(
+        &self,
+        name: &str,
+        schema: &Schema,
+        sensitive: &[Pointer],
+        options: &RecordOptions,
+    ) -> Result<ToolRecorder> {
+        check_name("a tool's name", name)?;
+        let fingerprint = Fingerprint::of(schema).shape;
+        let catalog = Catalog::new(name, std::iter::once((fingerprint.clone(), schema, sensitive)));
+        let keeps_requests = options.keep_requests || sensitive.is_empty();
+        Ok(ToolRecorder {
+            intake: Intake { ledger: self.clone(), name: name.into(), catalog, keeps_requests },
+            fingerprint,
+            schema: schema.clone(),
+            parse: ParseOptions { tool: Some(name.into()), ..options.parse.clone() },
+            privacy: Arc::new(Privacy::of_tool(name, schema, sensitive)),
+        })
+    }
+}
+
+impl Recorder {
+    /// Parses, migrates, judges, masks and stores one call. A refused text is stored too, for review.
+    pub fn record(&self, call: Call) -> Result<Receipt> {
+        let (pending, verdict) = self.judge(call)?;
+        Ok(Receipt { verdict: Some(Box::new(verdict)), ..self.intake.ledger.commit_one(pending)? })
+    }
+
+    /// Does all of [`record`](Self::record) that needs no database, on any thread.
+    pub fn prepare(&self, call: Call) -> Result<Pending> {
+        self.judge(call).map(|(pending, _)| pending)
+    }
+
+    fn judge(&self, call: Call) -> Result<(Pending, Result<Judgement, Failure>)> {
+        let mut record = self.intake.receive(call)?;
+        let verdict = self.judge.receive(&mut record)?;
+        Ok((Pending::new(&record, &self.intake.catalog), verdict))
+    }
+
+    /// Records many calls, judging one batch while the one before is written.
+    ///
+    /// `acknowledge` hears of each call in order, once its batch is on disk. An error here means that
+    /// the store failed; recording the same calls again then completes the work.
+    pub fn record_all(
+        &self,
+        calls: impl IntoIterator<Item = Call, IntoIter: Send>,
+        mut acknowledge: impl FnMut(Result<Receipt>),
+    ) -> Result<()> {
+        let mut calls = calls.into_iter();
+        std::thread::scope(|scope| {
+            let (sender, batches) = mpsc::sync_channel(1);
+            scope.spawn(move || {
+                let batches = std::iter::repeat_with(|| self.next_batch(&mut calls));
+                _ = batches
+                    .take_while(|(_, order)| !order.is_empty())
+                    .try_for_each(|batch| sender.send(batch));
+            });
+            batches.into_iter().try_for_each(|(pending, order)| {
+                let mut receipts = self.intake.ledger.commit(&pending)?.into_iter();
+                order
+                    .into_iter()
+                    .filter_map(|fault| fault.map(Err).or_else(|| receipts.next()))
+                    .for_each(&mut acknowledge);
+                Ok(())
+            })
+        })
+    }
+
+    /// The calls that can be stored, and for every call its fault if it cannot.
+    fn next_batch(&self, calls: &mut impl Iterator<Item = Call>) -> (Vec<Pending>, Vec<Option<Error>>) {
+        let (mut pending, mut order, mut bytes) = (Vec::new(), Vec::new(), 0);
+        while order.len() < BATCH_CALLS
+            && bytes < BATCH_BYTES
+            && let Some(call) = calls.next()
+        {
+            let prepared = self.prepare(call).inspect(|call| bytes += call.bytes());
+            order.push(prepared.map(|call| pending.push(call)).err());
+        }
+        (pending, order)
+    }
+}
+
+impl ToolRecorder {
+    /// The fingerprint of the tool's schema.
+    pub fn fingerprint(&self) -> &str {
+        &self.fingerprint
+    }
+
+    /// Parses, masks and stores one call.
+    pub fn record(&self, call: Call) -> Result<Receipt> {
+        let options = ParseOptions { stop: call.stop.clone(), ..self.parse.clone() };
+        let outcome = self.schema.parse_with(&call.text, &options).map(callpact::Accepted::into_owned);
+        self.record_parsed(call, &outcome)
+    }
+
+    /// Masks and stores one call whose text the caller has parsed already.
+    pub fn record_parsed(&self, call: Call, outcome: &Outcome) -> Result<Receipt> {
+        self.intake.ledger.commit_one(self.prepare(call, outcome)?)
+    }
+
+    /// Does all of [`record_parsed`](Self::record_parsed) that needs no database, on any thread.
+    pub fn prepare(&self, call: Call, outcome: &Outcome) -> Result<Pending> {
+        let mut record = self.intake.receive(Call { schema_version: None, ..call })?;
+        record.fingerprint = Some(self.fingerprint.clone());
+        match outcome {
+            Ok(accepted) => {
+                record.value = Some(accepted.value().clone());
+                record.repairs = finding::repairs(accepted.repairs());
+            }
+            Err(refusal) => {
+                record.errors = finding::errors(refusal.errors(), record.text.as_deref().unwrap_or_default())
+            }
+        }
+        if self.privacy.applies() {
+            self.privacy.mask(&mut record);
+        }
+        write_history(&mut record)?;
+        Ok(Pending::new(&record, &self.intake.catalog))
+    }
+}
