@@ -18,7 +18,7 @@ pub(super) fn check(graph: &Graph, unions: &[(Site, NodeId)], credit: usize) -> 
     }
     let mut forge = Forge::new(graph.to_builder());
     forge.earn(credit / 4);
-    let mut judge = Judge { forge, converting: converting(graph), agreed: HashSet::new() };
+    let mut judge = Judge { forge, converting: graph.converting(), agreed: HashSet::new() };
     for &(site, id) in unions {
         judge.forge.site = site;
         let Some(union) = graph[id].logic.as_ref().and_then(|logic| logic.any_of.as_ref()) else { continue };
@@ -51,21 +51,6 @@ fn rivals(graph: &Graph, union: &Union) -> Vec<Vec<NodeId>> {
         None => groups.push(taking(Types::OBJECT)),
     }
     groups
-}
-
-/// For each node, whether it or anything that it leads to converts.
-fn converting(graph: &Graph) -> Vec<bool> {
-    let mut parents = vec![Vec::new(); graph.size()];
-    for id in graph.ids() {
-        graph[id].children().into_iter().for_each(|child| parents[child.index()].push(id));
-    }
-    let mut marks = vec![false; graph.size()];
-    let mut waiting: Vec<_> = graph.ids().filter(|&id| graph[id].converts()).collect();
-    while let Some(id) = waiting.pop() {
-        marks[id.index()] = true;
-        waiting.append(&mut parents[id.index()]);
-    }
-    marks
 }
 
 struct Judge {

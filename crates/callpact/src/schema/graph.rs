@@ -155,6 +155,21 @@ impl Graph {
         self.reachable(self.root).into_iter().any(|id| self[id].converts())
     }
 
+    /// For each node, whether it or anything that it leads to converts.
+    pub fn converting(&self) -> Vec<bool> {
+        let mut parents = vec![Vec::new(); self.size()];
+        for id in self.ids() {
+            self[id].children().into_iter().for_each(|child| parents[child.index()].push(id));
+        }
+        let mut marks = vec![false; self.size()];
+        let mut waiting: Vec<_> = self.ids().filter(|&id| self[id].converts()).collect();
+        while let Some(id) = waiting.pop() {
+            marks[id.index()] = true;
+            waiting.append(&mut parents[id.index()]);
+        }
+        marks
+    }
+
     fn work_out_kinds(&self, id: NodeId, known: &mut [Option<Types>]) -> Types {
         if let Some(kinds) = known[id.index()] {
             return kinds;

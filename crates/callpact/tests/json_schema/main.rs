@@ -1,5 +1,6 @@
 //! Reading and writing JSON Schema, patterns, and schema files.
 
+mod definitions;
 mod documents;
 mod export;
 mod import;

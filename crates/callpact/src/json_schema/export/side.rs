@@ -14,7 +14,7 @@ use crate::schema::{
 use crate::{Limits, SchemaError};
 
 pub(super) fn side(graph: &Graph, io: Io) -> Result<Graph, SchemaError> {
-    let converts = converting(graph);
+    let converts = graph.converting();
     let mut builder = graph.to_builder();
     for id in graph.ids().filter(|&id| id > NodeId::NEVER) {
         if is_verbatim(&graph[id]) {
@@ -39,31 +39,6 @@ fn is_verbatim(node: &Node) -> bool {
     node.notes.as_ref().is_some_and(|notes| notes.verbatim.is_some())
 }
 
-fn fills_or_strips(node: &Node) -> bool {
-    node.array.iter().flat_map(|rules| &rules.prefix).any(|element| element.default.is_some())
-        || node.object.iter().any(|rules| {
-            rules.undeclared == Undeclared::Strip || rules.properties.values().any(|it| it.default.is_some())
-        })
-}
-
-/// By node: whether its output can differ from its input.
-fn converting(graph: &Graph) -> Vec<bool> {
-    let mut converts = vec![false; graph.size()];
-    let is_source =
-        |node: &Node| fills_or_strips(node) || node.steps.iter().any(|step| step_converts(step, &converts));
-    let mut open: Vec<_> = graph.ids().filter(|&id| is_source(&graph[id])).collect();
-    let mut parents = vec![Vec::new(); graph.size()];
-    for id in graph.ids().filter(|_| !open.is_empty()) {
-        graph[id].children().into_iter().for_each(|child| parents[child.index()].push(id));
-    }
-    while let Some(id) = open.pop() {
-        if !is_verbatim(&graph[id]) && !std::mem::replace(&mut converts[id.index()], true) {
-            open.extend(&parents[id.index()]);
-        }
-    }
-    converts
-}
-
 fn step_converts(step: &Step, converts: &[bool]) -> bool {
     match step {
         Step::Convert(_) => true,
@@ -75,7 +50,7 @@ fn step_converts(step: &Step, converts: &[bool]) -> bool {
 /// Keeps the steps that see the input itself: pipes among them are further constraints on it.
 fn keep_input_steps(node: &mut Node, converts: &[bool]) {
     let steps = std::mem::take(&mut node.steps);
-    let mut converted = fills_or_strips(node) || node.children().iter().any(|child| converts[child.index()]);
+    let mut converted = node.converts() || node.children().iter().any(|child| converts[child.index()]);
     for step in steps {
         let converts_here = step_converts(&step, converts);
         match step {
@@ -139,7 +114,7 @@ impl Outputs<'_> {
         node.notes = original.notes.clone();
         if let Some(notes) = &mut node.notes {
             // These speak of the input.
-            notes.default = None;
+            (notes.default, notes.verbatim) = (None, None);
             notes.extra.retain(|key, _| !matches!(key, "examples" | "format"));
         }
         Ok(node)
