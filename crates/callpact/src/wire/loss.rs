@@ -10,7 +10,7 @@ use crate::json::{Path, Text, Value};
 pub struct Loss {
     /// The first place in a value that it concerns; `*` stands for every item or map entry.
     pub path: Path,
-    /// The JSON Schema keyword; `strict` for a fallback, and `name` for a renamed tool.
+    /// The JSON Schema keyword; `strict` for a fallback, and `predicate` for a check in code.
     pub keyword: Text,
     /// What became of it.
     pub kind: LossKind,

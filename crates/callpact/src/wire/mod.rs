@@ -1,95 +1,169 @@
 //! One schema for every provider, and the way back.
-#![allow(dead_code)]
+//!
+//! [`Schema::wire`] gives a schema in the form that a [`Target`] accepts. What the target lacks is
+//! encoded reversibly or moved into a description, and [`Wire::parse`] decodes a model's output and
+//! checks it against the original, so that nothing goes unenforced.
+//!
+//! ```
+//! use callpact::{ParseOptions, Schema, wire::Target};
+//!
+//! let schema = Schema::from_json_schema(&r#"{
+//!     "type": "object",
+//!     "properties": {"city": {"type": "string"}, "days": {"type": "integer"}},
+//!     "required": ["city"]
+//! }"#.parse()?)?;
+//! let wire = schema.wire(Target::OpenAiStrict);
+//! assert_eq!(wire.schema()["required"].to_string(), r#"["city","days"]"#);
+//!
+//! let call = wire.parse(r#"{"city": "Oslo", "days": null}"#, &ParseOptions::default())?;
+//! assert_eq!(call.value().to_string(), r#"{"city":"Oslo"}"#);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod api;
+mod budget;
+mod codec;
+mod fit;
 mod loss;
 mod names;
+mod neutral;
+mod prompt;
 mod table;
 mod target;
 mod tools;
+mod write;
+
+use std::sync::Arc;
 
 pub use api::Api;
 pub use loss::{Loss, LossKind};
 pub use target::Target;
 pub use tools::{ToolSpec, WireTool, WireTools};
 
-use crate::json::Value;
+use crate::json::{Path, Value};
 use crate::{Outcome, ParseOptions, Refusal, Schema};
+use budget::Spent;
+use codec::Codec;
+use fit::Role;
+use table::Form;
 
-/// A schema in one target's form, with the way back from values of that form.
+/// A schema in one target's form, with the way back from values of that form. Clones share one copy.
 #[derive(Clone, Debug)]
-pub struct Wire {
+pub struct Wire(Arc<Parts>);
+
+#[derive(Debug)]
+struct Parts {
     target: Target,
+    strict: bool,
     original: Schema,
+    /// JSON Schema, for the prompt's form too.
     schema: Value,
+    signature: Option<Value>,
     losses: Vec<Loss>,
+    codec: Codec,
 }
 
 impl Schema {
-    /// This schema in the form that `target` accepts.
+    /// This schema in the form that `target` accepts, in time linear in its size.
     pub fn wire(&self, target: Target) -> Wire {
-        Wire { target, original: self.clone(), schema: crate::object! {}, losses: Vec::new() }
+        Wire(Arc::new(Parts::new(self, target, Role::Value, &mut Spent::default())))
+    }
+}
+
+impl Parts {
+    fn new(original: &Schema, target: Target, role: Role, spent: &mut Spent) -> Self {
+        let neutral = neutral::neutral(original, target.table().form);
+        let mut build = |form: Target| {
+            let table = form.table();
+            let fitted = fit::fit(&neutral, table, role);
+            let codec = Codec::new(neutral.clone(), fitted.draft, fitted.root);
+            let written = write::write(&codec, table);
+            let refusal = fitted.impossible.or_else(|| spent.admit(table.budget, &written).err());
+            let signature = (table.form == Form::Signature).then(|| prompt::signature(&written.schema).into());
+            let (strict, original) = (table.fallback.is_some(), original.clone());
+            (Self { target, strict, original, schema: written.schema, signature, losses: fitted.losses, codec }, refusal)
+        };
+        match (build(target), target.fallback()) {
+            ((_, Some(reason)), Some(fallback)) => {
+                let (mut parts, _) = build(fallback);
+                let how = format!("sent as {fallback}, without strict: {reason}");
+                parts.losses.insert(0, Loss::new(Path::root(), "strict", LossKind::Fallback, how));
+                parts
+            }
+            ((parts, _), _) => parts,
+        }
     }
 }
 
 impl Wire {
     /// The target that was asked for.
     pub fn target(&self) -> Target {
-        self.target
+        self.0.target
     }
 
     /// The schema that it was made from.
     pub fn original(&self) -> &Schema {
-        &self.original
+        &self.0.original
     }
 
-    /// What to send.
+    /// What to send: JSON Schema in the target's dialect, or a string for [`Target::Prompt`].
     pub fn schema(&self) -> &Value {
-        &self.schema
+        self.0.signature.as_ref().unwrap_or(&self.0.schema)
     }
 
-    /// Whether to ask the provider to enforce it.
+    /// Whether to ask the provider to enforce it. Where a strict target had to fall back this is false,
+    /// and the first loss says why.
     pub fn strict(&self) -> bool {
-        false
+        self.0.strict
     }
 
     /// What the original says and this form does not.
     pub fn losses(&self) -> &[Loss] {
-        &self.losses
+        &self.0.losses
     }
 
-    /// The members of a request to `api` that ask for structured output in this form.
+    /// The members of a request to `api`, one of [`Target::apis`], that ask for structured output in
+    /// this form. `name` is made legal, for the APIs that take one.
     pub fn output_format(&self, api: Api, name: &str) -> Value {
         api.output_format(self, name)
     }
 
-    /// The wire value that stands for `value`.
+    /// The wire value that stands for `value`, as for an example in a prompt or a call in the history.
+    ///
+    /// A value that the original refuses once its objects are closed has none.
     pub fn encode(&self, value: &Value) -> Result<Value, Refusal> {
-        Ok(value.clone())
+        self.0.codec.encode(value)
     }
 
     /// The value that a wire value stands for, not yet checked.
+    ///
+    /// It refuses what has no single reading, such as broken JSON text or a map that repeats a key.
     pub fn decode(&self, value: Value) -> Result<Value, Refusal> {
-        Ok(value)
+        self.0.codec.decode(value)
     }
 
     /// Reads a model's output in this form: decodes it, then repairs and checks it against the original.
     pub fn parse<'a>(&self, text: &'a (impl AsRef<[u8]> + ?Sized), options: &ParseOptions) -> Outcome<'a> {
-        self.original.parse_with(text, options)
+        let Parts { original, codec, .. } = &*self.0;
+        if codec.is_identity() {
+            return original.parse_with(text, options);
+        }
+        original.parse_decoded(text.as_ref(), options, &|value| codec.decode_for(original, value, options))
     }
 
     /// [`parse`](Self::parse) for arguments that arrive already as JSON.
     pub fn parse_value(&self, value: Value, options: &ParseOptions) -> Outcome<'static> {
-        self.original.parse_value(value, options)
+        let Parts { original, codec, .. } = &*self.0;
+        original.parse_value_decoded(value, options, &|value| codec.decode_for(original, value, options))
     }
 
     /// The form that `--json` prints.
     pub fn to_json(&self) -> Value {
         crate::object! {
-            "target" => self.target.as_str(),
+            "target" => self.target().as_str(),
             "strict" => self.strict(),
-            "schema" => self.schema.clone(),
-            "losses" => self.losses.iter().map(Loss::to_json).collect::<Value>(),
+            "schema" => self.schema().clone(),
+            "losses" => self.losses().iter().map(Loss::to_json).collect::<Value>(),
         }
     }
 }

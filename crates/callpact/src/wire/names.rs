@@ -55,6 +55,12 @@ impl NameRule {
     }
 }
 
+/// `stem`, or the first of `stem_2`, `stem_3` and so on that is not taken.
+pub(super) fn unused(stem: &str, is_taken: impl Fn(&str) -> bool) -> Text {
+    let numbered = (2usize..).map(|number| compact_str::format_compact!("{stem}_{number}"));
+    std::iter::once(stem.into()).chain(numbered).find(|name: &Text| !is_taken(name)).unwrap_or_default()
+}
+
 /// FNV-1a, which unlike the standard hashers is the same in every release.
 fn fingerprint(name: &str) -> u32 {
     name.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))

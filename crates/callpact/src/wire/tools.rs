@@ -1,8 +1,13 @@
 //! A list of tools in one target's form.
 
-use super::{Api, Loss, Target, Wire};
-use crate::Schema;
-use crate::json::{Map, Object, Text, Value};
+use super::budget::Spent;
+use super::fit::Role;
+use super::table::Form;
+use super::{Api, Loss, LossKind, Parts, Target, Wire, prompt};
+use crate::document::Tool;
+use crate::json::{Map, Object, Path, Text, Value};
+use crate::json_schema::Import;
+use crate::{Schema, SchemaError};
 
 /// What [`WireTools`] needs to know of one tool.
 #[derive(Clone, Copy, Debug)]
@@ -78,16 +83,44 @@ impl WireTools {
             Some(rule) => rule.assign(&names),
             None => names.iter().map(Text::new).collect(),
         };
-        let encode = |(spec, wire_name): (&ToolSpec, Text)| WireTool {
-            name: spec.name.into(),
-            wire_name,
-            description: spec.description.map(Text::new),
-            mcp_members: Object::new(),
-            wire: spec.schema.wire(target),
+        let (mut spent, most) = (Spent::default(), target.table().most_tools);
+        let encode = |(at, (spec, wire_name)): (usize, (&ToolSpec, Text))| {
+            let mut parts = Parts::new(spec.schema, target, Role::Arguments, &mut spent);
+            if at >= most {
+                let how = format!("a request takes at most {most} tools, and this is number {}", at + 1);
+                parts.losses.push(Loss::new(Path::root(), "tools", LossKind::OverLimit, how));
+            }
+            WireTool {
+                name: spec.name.into(),
+                wire_name,
+                description: spec.description.map(Text::new),
+                mcp_members: Object::new(),
+                wire: Wire(parts.into()),
+            }
         };
-        let tools: Vec<_> = specs.iter().zip(wire_names).map(encode).collect();
+        let tools: Vec<_> = specs.iter().zip(wire_names).enumerate().map(encode).collect();
         let by_wire_name = tools.iter().enumerate().map(|(at, tool)| (tool.wire_name(), at)).collect();
         Self { target, tools, by_wire_name }
+    }
+
+    /// [`new`](Self::new) for tools that were read from a list. In MCP's shape they keep their other
+    /// members, such as `annotations` and `outputSchema`.
+    pub fn from_tools(target: Target, tools: &[Tool], import: &Import) -> Result<Self, SchemaError> {
+        let schemas = tools.iter().map(|tool| tool.schema(import)).collect::<Result<Vec<_>, _>>()?;
+        let specs = tools.iter().zip(&schemas).map(|(tool, schema)| ToolSpec {
+            name: &tool.name,
+            description: tool.description.as_deref(),
+            schema,
+        });
+        let mut all = Self::new(target, specs);
+        for (wired, tool) in all.tools.iter_mut().zip(tools).filter(|_| target.api() == Api::Mcp) {
+            let is_mcp = tool.original.get("inputSchema").is_some();
+            if let Value::Object(members) = if is_mcp { tool.original.clone() } else { tool.to_json() } {
+                wired.mcp_members = members;
+                wired.mcp_members.retain(|key, _| !matches!(key, "name" | "description" | "inputSchema"));
+            }
+        }
+        Ok(all)
     }
 
     /// The target that was asked for.
@@ -108,7 +141,15 @@ impl WireTools {
     /// The value of `tools` in a request to `api`, one of [`Target::apis`]. For [`Target::Prompt`] it
     /// is a string.
     pub fn request(&self, api: Api) -> Value {
-        api.tools(&self.tools)
+        if self.target.table().form != Form::Signature {
+            return api.tools(&self.tools);
+        }
+        let mut text = format!("Each tool takes JSON arguments of the type shown. {}\n", prompt::RULES);
+        for tool in &self.tools {
+            text.push('\n');
+            prompt::declarations(&tool.wire.0.schema, Some(tool.wire_name()), tool.description(), &mut text);
+        }
+        text.into()
     }
 
     /// The form that `--json` prints.

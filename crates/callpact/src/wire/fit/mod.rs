@@ -1,0 +1,268 @@
+//! From the neutral form to the nodes that one target accepts, by its table.
+
+mod clash;
+mod cuts;
+mod header;
+mod object;
+mod root;
+mod rules;
+mod words;
+
+use hashbrown::{HashMap, HashSet};
+
+pub(super) use root::Role;
+
+use super::codec::{Coding, Draft, Encoding};
+use super::neutral::bare_union;
+use super::table::{AnyValue, Table};
+use super::{Loss, LossKind};
+use crate::Schema;
+use crate::json::{DEFAULT_DEPTH, Path, Segment, Text, Value};
+use crate::schema::{Graph, Node, NodeId, Types, with_stack};
+
+/// The step in a loss's path that stands for every item or entry.
+const EVERY: &str = "*";
+
+/// A schema's nodes for one target.
+pub(super) struct Fitted {
+    pub(super) draft: Draft,
+    pub(super) root: NodeId,
+    pub(super) losses: Vec<Loss>,
+    /// Why a provider could not enforce the result.
+    pub(super) impossible: Option<String>,
+}
+
+pub(super) fn fit(neutral: &Schema, table: &'static Table, role: Role) -> Fitted {
+    let graph = neutral.graph();
+    let mut fitting = Fitting {
+        table,
+        neutral,
+        graph,
+        draft: Draft::new(),
+        made: HashMap::with_capacity(graph.size()),
+        cuts: cuts::cuts(graph, table),
+        no_arguments: None,
+        keys: None,
+        path: Path::root(),
+        losses: Vec::new(),
+        impossible: None,
+    };
+    let root = fitting.root(role);
+    fitting.part_clashing_branches();
+    let mut seen = HashSet::new();
+    fitting.losses.retain(|loss| seen.insert((loss.path.clone(), loss.keyword.clone(), loss.how.clone())));
+    Fitted { draft: fitting.draft, root, losses: fitting.losses, impossible: fitting.impossible }
+}
+
+struct Fitting<'a> {
+    table: &'static Table,
+    neutral: &'a Schema,
+    graph: &'a Graph,
+    draft: Draft,
+    made: HashMap<(NodeId, Types, Carried), NodeId>,
+    /// The references, from and to, that the target cannot follow.
+    cuts: HashSet<(NodeId, NodeId)>,
+    /// The root, where it is an object that declares no key and means none.
+    no_arguments: Option<NodeId>,
+    /// Every key that the schema declares, once one has to be made up.
+    keys: Option<HashSet<Text>>,
+    path: Path,
+    losses: Vec<Loss>,
+    impossible: Option<String>,
+}
+
+/// Which of the wire nodes for one neutral node is meant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Carried {
+    /// The one that has its notes.
+    Whole,
+    /// The one for a single type, without notes.
+    Branch,
+    /// JSON text.
+    Text,
+}
+
+impl Fitting<'_> {
+    fn lose(&mut self, keyword: &str, kind: LossKind, how: &str) {
+        // No value is deeper, and a long chain of references would make the paths quadratic.
+        let path = self.path.iter().take(DEFAULT_DEPTH).cloned().collect();
+        self.losses.push(Loss::new(path, keyword, kind, how));
+    }
+
+    fn under<T>(&mut self, step: impl Into<Segment>, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.path.push(step);
+        let result = work(self);
+        self.path.pop();
+        result
+    }
+
+    /// `stem`, or a variant of it, that no object of the schema has as a key.
+    fn made_up_key(&mut self, stem: &str) -> Text {
+        let graph = self.graph;
+        let keys = self.keys.get_or_insert_with(|| {
+            let objects = graph.ids().filter_map(|id| graph[id].object.as_deref());
+            objects.flat_map(|rules| rules.properties.keys()).map(Text::new).collect()
+        });
+        super::names::unused(stem, |name| keys.contains(name))
+    }
+
+    /// The node under `key`, made by `make` the first time. Cycles end at the node under way.
+    fn once(&mut self, key: (NodeId, Types, Carried), make: impl FnOnce(&mut Self, NodeId) -> Node) -> NodeId {
+        if let Some(&made) = self.made.get(&key) {
+            return made;
+        }
+        let wire = self.draft.add(Node::default(), Coding::new(Encoding::Same, key.0, key.1));
+        self.made.insert(key, wire);
+        self.draft.nodes[wire] = with_stack(|| make(self, wire));
+        wire
+    }
+
+    fn coding(&mut self, wire: NodeId) -> &mut Coding {
+        &mut self.draft.codings[wire.index()]
+    }
+
+    /// The wire node for those values of `child`, a part of `parent`, that have one of `types`.
+    fn child(&mut self, parent: NodeId, child: NodeId, types: Types) -> NodeId {
+        if !self.cuts.contains(&(parent, child)) {
+            return self.node(child, types);
+        }
+        match self.graph.kinds(child) & types & Types::JSON {
+            Types::NONE => NodeId::NEVER,
+            types => self.once((child, types, Carried::Text), |this, wire| {
+                this.lose("$ref", LossKind::Encoded, "the target cannot refer to this part again, so it is sent as JSON text");
+                this.text(child, wire)
+            }),
+        }
+    }
+
+    /// The wire node for those values of `id` that have one of `types`.
+    fn node(&mut self, id: NodeId, types: Types) -> NodeId {
+        let types = self.graph.kinds(id) & types & Types::JSON;
+        if types == Types::NONE {
+            return NodeId::NEVER;
+        }
+        if id == NodeId::ANY && types == Types::JSON && self.table.any_value != AnyValue::JsonText {
+            return id;
+        }
+        self.once((id, types, Carried::Whole), |this, wire| {
+            if !this.graph[id].steps.is_empty() {
+                this.lose("predicate", LossKind::Unsaid, "a check or conversion in code, which only runs locally");
+            }
+            if this.table.keywords.is_none() { this.kept(id, types) } else { this.restricted(id, types, wire) }
+        })
+    }
+
+    /// The node as it is, for a target that knows every keyword.
+    fn kept(&mut self, id: NodeId, types: Types) -> Node {
+        let mut node = Node { steps: Vec::new(), ..self.graph[id].clone() };
+        if types != self.graph.kinds(id) & Types::JSON {
+            node.types = types;
+        }
+        if node.array.as_ref().is_some_and(|rules| !rules.suffix.is_empty()) {
+            self.lose("items", LossKind::Unsaid, "JSON Schema cannot fix the last items of an array");
+        }
+        // This order gives each loss its place; the mapping below then finds these nodes made.
+        let graph = self.graph;
+        for (key, property) in graph[id].object.iter().flat_map(|rules| rules.properties.iter()) {
+            self.under(key, |this| this.node(property.node, Types::JSON));
+        }
+        for rest in graph[id].array.iter().filter_map(|rules| rules.rest) {
+            self.under(EVERY, |this| this.node(rest, Types::JSON));
+        }
+        node.map_children(|child| self.node(child, Types::JSON));
+        node
+    }
+
+    /// The node for a target that knows only some keywords.
+    fn restricted(&mut self, id: NodeId, types: Types, wire: NodeId) -> Node {
+        let source = &self.graph[id];
+        let mut node = if let Some(target) = source.alias_of() {
+            Node::reference(self.child(id, target, types))
+        } else if let Some(union) = bare_union(source) {
+            let branches = union.iter().map(|&branch| self.child(id, branch, types)).collect();
+            let mut node = union_of(branches);
+            if source.logic.as_ref().is_some_and(|logic| logic.one_of.is_some()) {
+                self.lose("oneOf", LossKind::Described, "sent as anyOf; that only one branch fits is checked locally");
+                words::remark(&mut node, "Must match exactly one of the alternatives.");
+            }
+            node
+        } else if self.table.any_value == AnyValue::JsonText {
+            self.typed(id, types, wire)
+        } else {
+            self.rules(id, types, wire)
+        };
+        self.add_notes(id, wire, &mut node);
+        node
+    }
+
+    /// The node for a target at which every schema names one type.
+    fn typed(&mut self, id: NodeId, mut types: Types, wire: NodeId) -> Node {
+        let source = &self.graph[id];
+        if source.types == Types::ANY && source.values.is_none() && (types | Types::NULL) == Types::JSON {
+            let implied = implied_types(source);
+            if implied == Types::NONE {
+                self.lose("type", LossKind::Encoded, "the target has no schema for any value, so it is sent as JSON text");
+                return self.text(id, wire);
+            }
+            self.lose("type", LossKind::Narrowed, "the target needs a type, so only those that have rules are offered");
+            types = implied;
+        }
+        let kinds = [Types::STRING, Types::NUMBER, Types::BOOLEAN, Types::OBJECT, Types::ARRAY, Types::NULL];
+        let each: Vec<_> = kinds.into_iter().map(|kind| kind & types).filter(|&it| it != Types::NONE).collect();
+        if let [only] = each[..] {
+            return self.rules(id, only, wire);
+        }
+        let branch = |types| self.once((id, types, Carried::Branch), |this, wire| this.rules(id, types, wire));
+        union_of(each.into_iter().map(branch).collect())
+    }
+
+    /// A string that holds a value of `id` as JSON.
+    fn text(&mut self, id: NodeId, wire: NodeId) -> Node {
+        self.coding(wire).encoding = Encoding::Text;
+        let mut node = Node::of(Types::STRING);
+        let source = &self.graph[self.graph.resolve(id)];
+        if source.types == Types::ANY && !source.has_rules() && source.logic.is_none() {
+            words::remark(&mut node, "Any JSON value, written as JSON text; a string needs its quotes.");
+        } else {
+            words::remark(&mut node, &format!("JSON text that matches {}", words::outline(self.graph, id)));
+        }
+        node
+    }
+
+    /// The node for a place that must have a schema, where no value is valid.
+    fn or_impossible(&mut self, wire: NodeId) -> NodeId {
+        if wire != NodeId::NEVER || self.table.keywords.is_none() {
+            return wire;
+        }
+        let place = if self.path.is_empty() { "the schema".into() } else { self.path.to_string() };
+        self.impossible.get_or_insert_with(|| format!("no JSON value satisfies {place}"));
+        self.lose("not", LossKind::Described, "no JSON value is valid here");
+        let mut node = Node::of(Types::STRING);
+        words::remark(&mut node, "No value is valid.");
+        self.draft.add(node, Coding::new(Encoding::Same, NodeId::NEVER, Types::NONE))
+    }
+
+    fn allows_null(&self, id: NodeId) -> bool {
+        self.graph.kinds(id).overlaps(Types::NULL) && self.neutral.node_allows(id, &Value::Null)
+    }
+}
+
+fn union_of(mut branches: Vec<NodeId>) -> Node {
+    branches.retain(|&branch| branch != NodeId::NEVER);
+    match branches[..] {
+        [] => Node::reference(NodeId::NEVER),
+        [only] => Node::reference(only),
+        _ => Node::any_of(branches),
+    }
+}
+
+/// The types that a node has rules for.
+fn implied_types(node: &Node) -> Types {
+    let ruled = [
+        (node.string.is_some(), Types::STRING),
+        (node.number.is_some(), Types::NUMBER),
+        (node.array.is_some(), Types::ARRAY),
+        (node.object.is_some(), Types::OBJECT),
+    ];
+    ruled.into_iter().filter(|it| it.0).fold(Types::NONE, |all, it| all | it.1)
+}

@@ -1,0 +1,164 @@
+//! Objects, for a target that knows only some keywords.
+
+use super::{EVERY, Fitting, union_of, words};
+use crate::json::{Map, Text};
+use crate::schema::{Node, NodeId, ObjectRules, Property, Types, Undeclared};
+use crate::wire::LossKind;
+use crate::wire::codec::{Coding, Encoding, KEY, VALUE};
+use crate::wire::table::{AnyValue, Objects};
+
+/// A closed object with these keys, all required.
+pub(super) fn closed<const N: usize>(members: [(&str, NodeId); N]) -> Node {
+    let mut node = Node::of(Types::OBJECT);
+    node.object_mut().properties = members.into_iter().map(|(key, id)| (key, Property::required(id))).collect();
+    node.object_mut().undeclared = Undeclared::Closed;
+    node
+}
+
+impl Fitting<'_> {
+    /// Adds a node that no value is encoded by choosing.
+    fn add_fixed(&mut self, node: Node, encoding: Encoding) -> NodeId {
+        self.draft.add(node, Coding::new(encoding, NodeId::NEVER, Types::NONE))
+    }
+
+    /// Gives `node` the keys of `id`, and returns the other rules.
+    pub(super) fn members(&mut self, id: NodeId, wire: NodeId, node: &mut Node) -> ObjectRules {
+        let no_rules = ObjectRules::default();
+        let rules = self.graph[id].object.as_deref().unwrap_or(&no_rules);
+        let mut limits = ObjectRules {
+            key_rules: rules.key_rules.clone(),
+            names: rules.names,
+            size: rules.size,
+            dependent_required: rules.dependent_required.clone(),
+            dependent_schemas: rules.dependent_schemas.clone(),
+            unevaluated: rules.unevaluated,
+            ..ObjectRules::default()
+        };
+        let mut properties = Map::with_capacity(rules.properties.len());
+        for (key, property) in rules.properties.entries() {
+            match self.under(key.as_str(), |this| this.property(id, property)) {
+                Some(property) => properties.push_absent(key.clone(), property),
+                None if rules.undeclared == Undeclared::Closed => {}
+                None => {
+                    self.under(key.as_str(), |this| this.lose("not", LossKind::Described, "the key must be absent"));
+                    words::remark(node, &format!("Must not have the key {}.", crate::Value::from(key.clone())));
+                }
+            }
+        }
+        let others = self.under(EVERY, |this| this.other_values(id, rules));
+        let undeclared = match others {
+            None => Undeclared::Closed,
+            Some(NodeId::ANY) if rules.undeclared == Undeclared::Keep => Undeclared::Keep,
+            Some(NodeId::ANY) => Undeclared::Unstated,
+            Some(values) if self.table.objects == Objects::Free => Undeclared::Match(values),
+            Some(values) => {
+                let list = self.pairs(id, limits.names.take(), values);
+                if properties.is_empty() {
+                    self.coding(wire).encoding = Encoding::Pairs;
+                    *node = Node { notes: node.notes.take(), ..list };
+                    words::remark(node, "A map, as a list of entries with distinct keys.");
+                    return limits;
+                }
+                let key = self.made_up_key("other_entries");
+                properties.push_absent(key.clone(), self.other_entries(list));
+                self.coding(wire).encoding = Encoding::Keys { renamed: Map::new(), others: Some(key) };
+                Undeclared::Closed
+            }
+        };
+        if self.table.objects == Objects::Listed && others.is_none() {
+            self.lose("additionalProperties", LossKind::Unsaid, "other keys are left unmentioned, and handled locally");
+        }
+        if node.types.overlaps(Types::OBJECT) && (self.graph[id].object.is_some() || undeclared != Undeclared::Unstated) {
+            node.object = Some(Box::new(ObjectRules { properties, undeclared, ..ObjectRules::default() }));
+        }
+        limits
+    }
+
+    /// `None` for a key that cannot be present.
+    fn property(&mut self, id: NodeId, property: &Property) -> Option<Property> {
+        let node = property.node;
+        if property.required {
+            let wire = self.child(id, node, Types::JSON);
+            return Some(Property::required(self.or_impossible(wire)));
+        }
+        if self.table.objects != Objects::ClosedAndRequired {
+            return Some(self.child(id, node, Types::JSON)).filter(|&it| it != NodeId::NEVER).map(Property::optional);
+        }
+        // Null now says that the key is absent, so that a real null needs another form. JSON text has one.
+        let null = self.allows_null(node);
+        let in_text = null && self.is_any_value(node);
+        let present = self.child(id, node, if in_text { Types::JSON } else { !Types::NULL });
+        let marker = if null && !in_text { self.null_marker() } else { NodeId::NEVER };
+        if (present, marker) == (NodeId::NEVER, NodeId::NEVER) {
+            return None;
+        }
+        let absent = self.add_fixed(Node::of(Types::NULL), Encoding::Absent);
+        let mut union = union_of(vec![present, marker, absent]);
+        if present == NodeId::NEVER {
+            union.notes_mut().description = self.graph[node].description().map(Text::new);
+        }
+        Some(Property::required(self.add_fixed(union, Encoding::Same)))
+    }
+
+    fn is_any_value(&self, id: NodeId) -> bool {
+        let node = &self.graph[self.graph.resolve(id)];
+        self.table.any_value == AnyValue::JsonText && node.types == Types::ANY && !node.has_rules() && node.logic.is_none()
+    }
+
+    fn null_marker(&mut self) -> NodeId {
+        self.once((NodeId::NEVER, Types::NULL, super::Carried::Branch), |this, wire| {
+            *this.coding(wire) = Coding::new(Encoding::Null, NodeId::ANY, Types::NULL);
+            let yes = this.add_fixed(Node::literals(vec![true.into()]), Encoding::Same);
+            let mut node = closed([(&this.made_up_key("is_null"), yes)]);
+            let notes = node.notes_mut();
+            notes.name = Some("ExplicitNull".into());
+            notes.description = Some("Sets the key to null. A plain null leaves the key out.".into());
+            node
+        })
+    }
+
+    /// The node for the values of undeclared keys; `None` if there can be no such key.
+    fn other_values(&mut self, id: NodeId, rules: &ObjectRules) -> Option<NodeId> {
+        let unmatched = match rules.undeclared {
+            _ if self.no_arguments == Some(id) => NodeId::NEVER,
+            Undeclared::Closed | Undeclared::Reject => NodeId::NEVER,
+            Undeclared::Match(node) => node,
+            Undeclared::Unstated | Undeclared::Keep | Undeclared::Strip => NodeId::ANY,
+        };
+        // The value of a rule that covers a declared key is not in the merged form, and only described.
+        let covers_declared = |key| rules.properties.keys().any(|it| self.neutral.node_allows(key, &crate::Value::from(it)));
+        let mut nodes: Vec<_> = rules.key_rules.iter().map(|it| if covers_declared(it.key) { NodeId::ANY } else { it.value }).collect();
+        nodes.push(unmatched);
+        if nodes.contains(&NodeId::ANY) {
+            nodes = vec![NodeId::ANY];
+        }
+        let mut branches: Vec<_> = nodes.into_iter().map(|node| self.child(id, node, Types::JSON)).collect();
+        branches.retain(|&branch| branch != NodeId::NEVER);
+        match branches[..] {
+            [] => None,
+            [only] => Some(only),
+            _ => Some(self.add_fixed(union_of(branches), Encoding::Same)),
+        }
+    }
+
+    /// A list of entries whose keys satisfy `names` and whose values are of the wire node `values`.
+    fn pairs(&mut self, id: NodeId, names: Option<NodeId>, values: NodeId) -> Node {
+        let how = "the target has no maps, so the entries are sent as a list of pairs";
+        self.lose("additionalProperties", LossKind::Encoded, how);
+        let named = names.map(|names| self.under(EVERY, |this| this.child(id, names, Types::STRING)));
+        let key = match named.filter(|&key| key != NodeId::NEVER) {
+            Some(key) => key,
+            None => self.add_fixed(Node::of(Types::STRING), Encoding::Same),
+        };
+        let mut list = Node::of(Types::ARRAY);
+        list.array_mut().rest = Some(self.add_fixed(closed([(KEY, key), (VALUE, values)]), Encoding::Same));
+        list
+    }
+
+    /// Required where that costs nothing, since optional keys have a budget.
+    fn other_entries(&mut self, mut list: Node) -> Property {
+        words::remark(&mut list, "Any further keys of this object, usually none.");
+        let node = self.add_fixed(list, Encoding::Pairs);
+        Property { node, required: self.table.objects != Objects::Listed, default: None }
+    }
+}

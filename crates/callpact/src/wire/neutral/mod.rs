@@ -1,0 +1,343 @@
+//! The neutral form that every target starts from: what a model may send, and nothing else.
+//!
+//! In the compact form each node is an alias, a bare union, or one set of rules with all its
+//! `allOf` parts merged in. What cannot be merged stays beside those rules as written, and open.
+
+mod notes;
+mod object;
+mod rules;
+
+use hashbrown::{HashMap, HashSet};
+
+pub(super) use notes::{absorb, join};
+
+use super::table::Form;
+use crate::Schema;
+use crate::json::{Text, Value};
+use crate::repair::pool_intersections;
+use crate::schema::{Builder, Fill, Graph, Node, NodeId, Notes, Property, Types, Union};
+
+/// How many parts and keys merging may handle for each node of the schema, and for any schema.
+/// Past that, intersections stay as written.
+const WORK_PER_NODE: usize = 64;
+const LEAST_WORK: usize = 20_000;
+/// The most branches that the unions of one node may multiply out to.
+const WIDEST_PRODUCT: usize = 64;
+
+/// The neutral form of `schema`.
+pub(super) fn neutral(schema: &Schema, form: Form) -> Schema {
+    let stated = with_verbatim(schema);
+    let source = match pool_intersections(stated.graph()) {
+        std::borrow::Cow::Owned(pooled) => Schema::from(pooled),
+        std::borrow::Cow::Borrowed(_) => stated.clone(),
+    };
+    let graph = source.graph();
+    let mut lowering = Lowering {
+        source: &source,
+        graph,
+        form,
+        builder: Builder::default(),
+        made: HashMap::with_capacity(graph.size()),
+        todo: Vec::new(),
+        work: LEAST_WORK + WORK_PER_NODE * graph.size(),
+    };
+    let root = match form {
+        Form::Faithful => lowering.copy(graph.root(), None),
+        Form::Compact | Form::Signature => lowering.all_of(&[graph.root()], None),
+    };
+    while let Some((id, job, key)) = lowering.todo.pop() {
+        let mut node = match job {
+            Job::Copy(original) => lowering.copied(original),
+            Job::Merge(parts) => lowering.merged(&parts),
+        };
+        if form != Form::Faithful {
+            notes::tidy(&mut node, key.as_deref());
+        }
+        lowering.builder[id] = node;
+    }
+    let graph = lowering.builder.finish(root).expect("merging only shortens chains that apply in place");
+    Schema::from(graph).with_limits(schema.limits())
+}
+
+/// `schema`, with the JSON Schema that a node asks to be shown as in place of that node.
+fn with_verbatim(schema: &Schema) -> Schema {
+    let graph = schema.graph();
+    let mut builder = None;
+    for id in graph.ids().filter(|&id| graph[id].types.overlaps(Types::JSON)) {
+        let verbatim = graph[id].notes.as_ref().and_then(|notes| notes.verbatim.as_ref());
+        if let Some(shown) = verbatim.and_then(|json| Schema::from_json_schema(json).ok()) {
+            let builder = builder.get_or_insert_with(|| graph.to_builder());
+            builder[id] = Node::reference(builder.adopt(shown.graph(), shown.graph().root()));
+        }
+    }
+    builder.and_then(|it| it.finish(graph.root()).ok()).map_or_else(|| schema.clone(), Schema::from)
+}
+
+/// Something that a value must satisfy.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Part {
+    /// A node with all its conjuncts.
+    Whole(NodeId),
+    /// A node without its conjuncts and unions.
+    Own(NodeId),
+    AnyOf(NodeId),
+    OneOf(NodeId),
+}
+
+impl Part {
+    fn node(self) -> NodeId {
+        let (Self::Whole(id) | Self::Own(id) | Self::AnyOf(id) | Self::OneOf(id)) = self;
+        id
+    }
+
+    fn union(self, graph: &Graph) -> Option<&Union> {
+        let logic = graph[self.node()].logic.as_deref()?;
+        match self {
+            Self::AnyOf(_) => logic.any_of.as_ref(),
+            Self::OneOf(_) => logic.one_of.as_ref(),
+            Self::Whole(_) | Self::Own(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Job {
+    /// The node with its meaning unchanged.
+    Copy(NodeId),
+    /// One node for all the parts, with objects closed.
+    Merge(Vec<Part>),
+}
+
+/// Makes nodes from a list of jobs, so that neither long chains nor cycles use the stack.
+struct Lowering<'a> {
+    source: &'a Schema,
+    graph: &'a Graph,
+    form: Form,
+    builder: Builder,
+    made: HashMap<Job, NodeId>,
+    /// Nodes to fill in, each with the key that it was first met under.
+    todo: Vec<(NodeId, Job, Option<Text>)>,
+    work: usize,
+}
+
+impl Lowering<'_> {
+    fn kinds(&self, id: NodeId) -> Types {
+        self.graph.kinds(id) & Types::JSON
+    }
+
+    fn start(&mut self, job: Job, key: Option<&str>) -> NodeId {
+        *self.made.entry(job).or_insert_with_key(|job| {
+            let id = self.builder.add(Node::default());
+            self.todo.push((id, job.clone(), key.map(Text::new)));
+            id
+        })
+    }
+
+    fn copy(&mut self, id: NodeId, key: Option<&str>) -> NodeId {
+        match id {
+            NodeId::ANY => id,
+            _ if self.kinds(id) == Types::NONE => NodeId::NEVER,
+            _ => self.start(Job::Copy(id), key),
+        }
+    }
+
+    fn all_of(&mut self, nodes: &[NodeId], key: Option<&str>) -> NodeId {
+        let mut parts: Vec<_> = nodes.iter().filter(|&&id| id != NodeId::ANY).map(|&id| Part::Whole(id)).collect();
+        parts.dedup();
+        self.merge(parts, key)
+    }
+
+    fn merge(&mut self, parts: Vec<Part>, key: Option<&str>) -> NodeId {
+        match self.shared_kinds(&parts) {
+            _ if parts.is_empty() => NodeId::ANY,
+            Types::NONE => NodeId::NEVER,
+            _ => self.start(Job::Merge(parts), key),
+        }
+    }
+
+    fn shared_kinds(&self, parts: &[Part]) -> Types {
+        parts.iter().fold(Types::JSON, |all, part| all & self.kinds(part.node()))
+    }
+
+    /// A definition's default is told to the model as JSON Schema's is.
+    fn property(&mut self, node: NodeId, required: bool, default: Option<&Fill>) -> Property {
+        let node = match default {
+            Some(Fill::Value(default)) if node != NodeId::NEVER => {
+                let notes = Notes { default: Some(default.clone()), ..Notes::default() };
+                self.builder.add(Node { notes: Some(Box::new(notes)), ..Node::reference(node) })
+            }
+            _ => node,
+        };
+        Property { node, required, default: None }
+    }
+
+    fn copied(&mut self, id: NodeId) -> Node {
+        let mut node = self.graph[id].clone();
+        node.types = json_types(node.types);
+        node.map_children(|child| self.copy(child, None));
+        let unions = node.logic.iter_mut().flat_map(|logic| logic.any_of.iter_mut().chain(&mut logic.one_of));
+        unions.for_each(|union| union.branches_mut().retain(|&branch| branch != NodeId::NEVER));
+        for (_, property) in node.object.iter_mut().flat_map(|rules| rules.properties.iter_mut()) {
+            *property = self.property(property.node, property.required, property.default.as_ref());
+        }
+        if self.form != Form::Faithful {
+            node.array.iter_mut().flat_map(|rules| &mut rules.prefix).for_each(|it| it.default = None);
+            rules::drop_noise(self.graph, self.graph[id].object.as_ref().and_then(|it| it.names), &mut node);
+        }
+        node
+    }
+
+    fn merged(&mut self, parts: &[Part]) -> Node {
+        let graph = self.graph;
+        if let [Part::Whole(id)] = *parts
+            && let Some(target) = graph[id].alias_of()
+        {
+            return Node { notes: graph[id].notes.clone(), ..Node::reference(self.all_of(&[target], None)) };
+        }
+        let (flat, notes) = self.flatten(parts);
+        let node = if flat.len() > 1 && !self.afford(&flat) {
+            let mut node = Node::of(json_types(self.shared_kinds(parts)));
+            node.logic_mut().all_of = parts.iter().map(|part| self.copy(part.node(), None)).collect();
+            node
+        } else {
+            match self.union_to_spread(&flat) {
+                Some(union) => self.spread(union, &flat),
+                None => self.rules(&flat),
+            }
+        };
+        Node { notes, ..node }
+    }
+
+    fn afford(&mut self, parts: &[Part]) -> bool {
+        let keys = |part: &Part| self.graph[part.node()].object.as_ref().map_or(0, |it| it.properties.len());
+        let cost: usize = parts.iter().map(|part| 1 + keys(part)).sum();
+        self.work = self.work.saturating_sub(cost);
+        self.work > 0
+    }
+
+    /// `parts` with each whole node taken apart, and the notes of those nodes.
+    fn flatten(&mut self, parts: &[Part]) -> (Vec<Part>, Option<Box<Notes>>) {
+        let (mut flat, mut notes) = (Vec::new(), None);
+        for &part in parts {
+            let Part::Whole(whole) = part else {
+                flat.push(part);
+                continue;
+            };
+            // Once the work is spent, a chain of intersections is not walked again from each link.
+            let joins = self.graph[whole].logic.as_ref().is_some_and(|it| it.conjuncts().next().is_some());
+            if joins && self.work == 0 {
+                absorb(&mut notes, self.graph[whole].notes.as_deref());
+                flat.extend([part, part]);
+                continue;
+            }
+            for id in self.graph.conjuncts(whole) {
+                let node = &self.graph[id];
+                self.work = self.work.saturating_sub(usize::from(id != whole));
+                absorb(&mut notes, node.notes.as_deref());
+                let unions = [Part::AnyOf(id), Part::OneOf(id)];
+                flat.extend((!node.types.contains(Types::JSON) || says_more_than_types(node)).then_some(Part::Own(id)));
+                flat.extend(unions.into_iter().filter(|union| union.union(self.graph).is_some()));
+            }
+        }
+        if flat.len() > 1 && self.work > 0 {
+            let mut seen = HashSet::new();
+            flat.retain(|&part| seen.insert(part));
+        }
+        if let Some(notes) = &mut notes {
+            // A name belongs to the node that has it, not to an intersection with that node.
+            let own = self.graph[parts[0].node()].notes.as_ref().and_then(|it| it.name.clone());
+            notes.name = own.filter(|_| parts.len() == 1);
+        }
+        (flat, notes)
+    }
+
+    /// The union to make the outermost, with the other parts merged into each of its branches.
+    ///
+    /// A union whose branches only add rules to keys that are declared beside it stays where it is.
+    fn union_to_spread(&self, parts: &[Part]) -> Option<Part> {
+        let mut unions = parts.iter().filter_map(|&part| Some((part, part.union(self.graph)?))).peekable();
+        unions.peek()?;
+        let own = parts.iter().filter(|part| matches!(part, Part::Own(_)));
+        let objects = own.filter_map(|part| self.graph[part.node()].object.as_deref());
+        let declared: HashSet<_> = objects.flat_map(|rules| rules.properties.keys()).collect();
+        let mut adding = unions.filter(|(_, union)| {
+            declared.is_empty() || self.keys_in_place(union).keys.keys().any(|key| !declared.contains(key))
+        });
+        let (first, union) = adding.next()?;
+        let product = adding.fold(union.len(), |product, (_, union)| product.saturating_mul(union.len()));
+        (product == union.len() || product <= WIDEST_PRODUCT).then_some(first)
+    }
+
+    /// `A & (B | C)` as `(A & B) | (A & C)`.
+    fn spread(&mut self, part: Part, parts: &[Part]) -> Node {
+        let graph = self.graph;
+        let Some(union) = part.union(graph) else { return Node::default() };
+        let mut branches = Vec::with_capacity(union.len());
+        for &branch in union.iter() {
+            // A branch to which nothing is added stays the node that its other uses share.
+            let adds = |other: &Part| match *other {
+                Part::Own(id) => says_more_than_types(&graph[id]) || !graph[id].types.contains(self.kinds(branch)),
+                other => other != part,
+            };
+            let joined = parts.iter().copied().filter(adds).chain([Part::Whole(branch)]).collect();
+            branches.extend(Some(self.merge(joined, None)).filter(|&made| made != NodeId::NEVER));
+        }
+        match branches[..] {
+            [] => Node::of(Types::NONE),
+            [only] => Node::reference(only),
+            _ if matches!(part, Part::AnyOf(_)) || self.is_disjoint(union, self.shared_kinds(parts)) => {
+                Node::any_of(branches)
+            }
+            _ => {
+                let mut node = Node::default();
+                node.logic_mut().one_of = Some(branches.into());
+                node
+            }
+        }
+    }
+
+    /// Whether no value of `types` can satisfy two branches, so that `oneOf` and `anyOf` are the same.
+    fn is_disjoint(&self, union: &Union, types: Types) -> bool {
+        let tagged = union.tag(self.graph).is_some_and(|tag| {
+            tag.untagged.is_empty()
+                && tag.when_absent.len() <= 1
+                && tag.literals.iter().all(|literal| tag.select(literal).len() == 1)
+                // A value on the way to a nested tag is known to be an object only where all have the tag.
+                && (tag.path.len() == 1 || tag.when_absent.is_empty())
+        });
+        let (mut open, mut listed) = (Types::NONE, Types::NONE);
+        let mut literals = HashSet::<Value>::new();
+        union.iter().all(|&branch| {
+            let kinds = self.kinds(branch) & types & if tagged { !Types::OBJECT } else { Types::ANY };
+            let was_open = open;
+            match self.graph.literals(branch) {
+                Some(values) => {
+                    listed = listed | kinds;
+                    !was_open.overlaps(kinds) && values.into_iter().all(|value| literals.insert(value))
+                }
+                None => {
+                    open = open | kinds;
+                    !(was_open | listed).overlaps(kinds)
+                }
+            }
+        })
+    }
+}
+
+/// Every JSON type counts as every type, so that no `type` is written for it.
+fn json_types(types: Types) -> Types {
+    if types.contains(Types::JSON) { Types::ANY } else { types & Types::JSON }
+}
+
+fn says_more_than_types(node: &Node) -> bool {
+    node.has_rules()
+        || !node.steps.is_empty()
+        || node.logic.as_ref().is_some_and(|logic| logic.not.is_some() || logic.condition.is_some())
+}
+
+/// The branches, if `node` is a union and nothing else.
+pub(super) fn bare_union(node: &Node) -> Option<&Union> {
+    let logic = node.logic.as_deref()?;
+    let alone = node.types == Types::ANY && !says_more_than_types(node) && logic.conjuncts().next().is_none();
+    logic.unions().next().filter(|_| alone && logic.unions().count() == 1)
+}

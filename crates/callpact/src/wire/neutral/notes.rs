@@ -1,0 +1,58 @@
+//! The remarks of the neutral form.
+
+use crate::json::Text;
+use crate::schema::{Node, Notes};
+
+/// Annotations that are for programs and tell a model nothing, as are all that start with `x-` or `$`.
+const FOR_PROGRAMS: [&str; 4] = ["discriminator", "externalDocs", "xml", "propertyOrdering"];
+
+/// Adds the notes of a node that applies to the same value. Every description is kept; for the rest
+/// the first one wins.
+pub(in crate::wire) fn absorb(notes: &mut Option<Box<Notes>>, more: Option<&Notes>) {
+    let Some(more) = more else { return };
+    let Some(notes) = notes else {
+        *notes = Some(Box::new(more.clone()));
+        return;
+    };
+    notes.description = match (notes.description.as_deref(), more.description.as_deref()) {
+        (Some(first), Some(second)) => Some(join(first, second)),
+        (first, second) => first.or(second).map(Text::new),
+    };
+    notes.title = notes.title.take().or_else(|| more.title.clone().filter(|it| !repeats(it, more.name.as_deref())));
+    notes.default = notes.default.take().or_else(|| more.default.clone());
+    for (keyword, value) in more.extra.iter() {
+        if !notes.extra.contains_key(keyword) {
+            notes.extra.insert(keyword, value.clone());
+        }
+    }
+}
+
+/// One description that says what both do.
+pub(in crate::wire) fn join(first: &str, second: &str) -> Text {
+    if first.is_empty() {
+        second.into()
+    } else if second.is_empty() || first.starts_with(second) || first.ends_with(second) {
+        first.into()
+    } else {
+        [first, "\n", second].into_iter().collect()
+    }
+}
+
+/// Drops the notes that tell a model nothing. `key` is the property that has the node.
+pub(super) fn tidy(node: &mut Node, key: Option<&str>) {
+    let Some(notes) = node.notes.as_deref_mut() else { return };
+    notes.title.take_if(|title| repeats(title, key) || repeats(title, notes.name.as_deref()));
+    notes.description.take_if(|description| description.is_empty());
+    notes.aliases.clear();
+    notes.extra.retain(|keyword, _| {
+        !(keyword.starts_with("x-") || keyword.starts_with('$') || FOR_PROGRAMS.contains(&keyword))
+    });
+}
+
+/// Whether a title is only a name respelled, as `Max Depth` is `max_depth`.
+fn repeats(title: &str, name: Option<&str>) -> bool {
+    fn letters(text: &str) -> impl Iterator<Item = char> {
+        text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+    }
+    name.is_some_and(|name| letters(title).eq(letters(name)))
+}

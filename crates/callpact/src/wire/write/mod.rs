@@ -1,0 +1,273 @@
+//! Wire nodes as JSON Schema, with large repeated parts written once.
+//!
+//! Nodes that would be written alike become one piece. A node's notes are a piece of their own around
+//! its body, so that two keys share a body even where their descriptions differ.
+
+mod fuse;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::codec::Codec;
+use super::names::{NameRule, unused};
+use super::neutral::bare_union;
+use super::table::{AnyValue, Form, Objects, References, Table};
+use crate::json::{Object, Text, Value};
+use crate::json_schema::keywords;
+use crate::schema::{Graph, Node, NodeId, Notes, with_stack};
+
+/// A definition of up to this many characters is written in place.
+const INLINED: usize = 160;
+/// How many schemas may nest in one definition, so that a chain of references stays readable JSON.
+const HEIGHT: usize = 40;
+const DEFINITION_NAME: NameRule = NameRule { marks: "_-.", length: 48, starts_like_identifier: false };
+
+/// A wire schema as JSON.
+pub(super) struct Written {
+    pub(super) schema: Value,
+    /// The definitions that the author did not write as such.
+    pub(super) shared: HashSet<Text>,
+}
+
+pub(super) fn write(codec: &Codec, table: &Table) -> Written {
+    let graph = codec.graph();
+    let mut writer = Writer {
+        codec,
+        graph,
+        table,
+        pieces: Vec::with_capacity(graph.size() * 2),
+        of_node: vec![State::New; graph.size()],
+        by_text: HashMap::with_capacity(graph.size() * 2),
+        definitions: Object::new(),
+        shared: HashSet::new(),
+        numbers: HashMap::new(),
+    };
+    let root = writer.piece(graph.root(), "");
+    writer.pieces[root].written = Some(crate::object! { "$ref" => "#" });
+    let mut schema = writer.in_full(root);
+    if let Some(members) = schema.as_object_mut().filter(|_| !writer.definitions.is_empty()) {
+        members.insert("$defs", writer.definitions.into());
+    }
+    Written { schema, shared: writer.shared }
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    New,
+    /// Its parts are being looked at. One that leads back to it has given it this piece.
+    Open(Option<usize>),
+    Done(usize),
+}
+
+struct Piece {
+    node: NodeId,
+    /// The piece that this one adds the node's notes to; `None` if this is the body.
+    body: Option<usize>,
+    uses: usize,
+    /// What to call it, and whether the author does.
+    name: Text,
+    is_named: bool,
+    is_recursive: bool,
+    /// What stands for it at a use: itself or a reference.
+    written: Option<Value>,
+    height: usize,
+}
+
+struct Writer<'a> {
+    codec: &'a Codec,
+    graph: &'a Graph,
+    table: &'a Table,
+    pieces: Vec<Piece>,
+    of_node: Vec<State>,
+    by_text: HashMap<String, usize>,
+    definitions: Object,
+    shared: HashSet<Text>,
+    /// How many definitions have asked for each name.
+    numbers: HashMap<Text, usize>,
+}
+
+impl Writer<'_> {
+    fn add(&mut self, node: NodeId, body: Option<usize>, key: &str) -> usize {
+        let (name, written) = (key.into(), None);
+        self.pieces.push(Piece { node, body, uses: 0, name, is_named: false, is_recursive: false, written, height: 0 });
+        self.pieces.len() - 1
+    }
+
+    /// The piece that is written as `text`, which is new unless one like it has been met.
+    fn intern(&mut self, text: String, node: NodeId, body: Option<usize>, parts: &[usize], key: &str) -> usize {
+        let shares = self.table.form != Form::Faithful && node != self.graph.root();
+        if let Some(&known) = self.by_text.get(&text).filter(|_| shares) {
+            return known;
+        }
+        parts.iter().for_each(|&part| self.pieces[part].uses += 1);
+        let piece = self.add(node, body, key);
+        if shares {
+            self.by_text.insert(text, piece);
+        }
+        piece
+    }
+
+    /// The piece for `id`, which was first met under `key`.
+    fn piece(&mut self, id: NodeId, key: &str) -> usize {
+        match self.of_node[id.index()] {
+            State::Done(piece) | State::Open(Some(piece)) => return piece,
+            State::Open(None) => {
+                let piece = self.add(id, None, key);
+                self.of_node[id.index()] = State::Open(Some(piece));
+                return piece;
+            }
+            State::New => self.of_node[id.index()] = State::Open(None),
+        }
+        let node = &self.graph[id];
+        let body = with_stack(|| match node.alias_of() {
+            Some(target) => self.piece(target, key),
+            None => self.body_piece(id, key),
+        });
+        let notes = node.notes.as_deref().map(annotations).unwrap_or_default();
+        let piece = match self.of_node[id.index()] {
+            State::Open(Some(piece)) => {
+                self.pieces[body].uses += 1;
+                (self.pieces[piece].body, self.pieces[piece].is_recursive) = (Some(body), true);
+                piece
+            }
+            _ if notes.is_empty() => body,
+            _ => self.intern(format!("{body}{}", Value::from(notes)), id, Some(body), &[body], key),
+        };
+        let name = node.notes.as_ref().and_then(|notes| notes.name.as_ref());
+        if let Some(name) = name.filter(|_| !self.pieces[piece].is_named) {
+            (self.pieces[piece].name, self.pieces[piece].is_named) = (name.clone(), true);
+        }
+        self.of_node[id.index()] = State::Done(piece);
+        piece
+    }
+
+    fn body_piece(&mut self, id: NodeId, key: &str) -> usize {
+        let (graph, mut parts) = (self.graph, Vec::new());
+        for (key, property) in graph[id].object.iter().flat_map(|rules| rules.properties.iter()) {
+            self.piece(property.node, key);
+        }
+        let mut written = keywords(graph, &graph[id], &mut |child| {
+            let part = self.piece(child, key);
+            parts.push(part);
+            part.into()
+        });
+        written.extend(self.codec.codings[id.index()].keywords.clone());
+        let mut text = String::with_capacity(64);
+        Value::from(written).write(&mut text);
+        self.intern(text, id, None, &parts, key)
+    }
+
+    /// What stands for `piece` at one of its uses, and how many schemas nest in that.
+    fn at_use(&mut self, piece: usize) -> (Value, usize) {
+        let Piece { uses, is_named, is_recursive, height, ref written, .. } = self.pieces[piece];
+        if let Some(written) = written {
+            return (written.clone(), height);
+        }
+        // A cycle needs its name before its own text can be finished.
+        let early = is_recursive.then(|| self.declare(piece));
+        let value = with_stack(|| self.in_full(piece));
+        let height = self.pieces[piece].height;
+        let worth_a_name = || height > HEIGHT || (uses > 1 || is_named) && is_longer_than(&value, INLINED);
+        match early.or_else(|| (self.table.references != References::None && worth_a_name()).then(|| self.declare(piece))) {
+            Some(name) => {
+                self.definitions.insert(name, value);
+                self.pieces[piece].height = 0;
+                self.at_use(piece)
+            }
+            None => {
+                self.pieces[piece].written = (uses > 1).then(|| value.clone());
+                (value, height)
+            }
+        }
+    }
+
+    /// Gives `piece` a place among the definitions.
+    fn declare(&mut self, piece: usize) -> Text {
+        let Piece { name, is_named, is_recursive, .. } = &self.pieces[piece];
+        let stem = DEFINITION_NAME.nearest(if name.is_empty() { "root" } else { name });
+        let number = self.numbers.entry(stem.clone()).and_modify(|number| *number += 1).or_insert(1);
+        let stem = if *number == 1 { stem } else { compact_str::format_compact!("{stem}_{number}") };
+        let name = unused(&stem, |name| self.definitions.contains_key(name));
+        if !is_named && !is_recursive {
+            self.shared.insert(name.clone());
+        }
+        self.definitions.insert(name.clone(), Value::Null);
+        self.pieces[piece].written = Some(crate::object! { "$ref" => format!("#/$defs/{name}") });
+        name
+    }
+
+    fn in_full(&mut self, piece: usize) -> Value {
+        let (graph, Piece { node: id, body, .. }) = (self.graph, &self.pieces[piece]);
+        let (id, node, mut height) = (*id, &graph[*id], 0);
+        let mut value = match *body {
+            Some(body) => {
+                let (mut value, inner) = self.at_use(body);
+                height = inner;
+                fuse::annotate(self.table, &mut value, node.notes.as_deref().map(annotations).unwrap_or_default());
+                value
+            }
+            None => {
+                let mut written = keywords(graph, node, &mut |child| {
+                    let part = self.piece(child, "");
+                    let (value, inner) = self.at_use(part);
+                    height = height.max(inner + 1);
+                    value
+                });
+                written.extend(self.codec.codings[id.index()].keywords.clone());
+                match bare_union(node).and_then(|_| written.remove("anyOf")) {
+                    Some(Value::Array(branches)) => fuse::union(self.table, branches),
+                    _ => self.spelled(node, written),
+                }
+            }
+        };
+        if self.table.any_value == AnyValue::True && id != graph.root() && value.as_object().is_some_and(Object::is_empty) {
+            value = true.into();
+        }
+        self.pieces[piece].height = height;
+        value
+    }
+
+    /// The keywords of a node as the target spells them.
+    fn spelled(&self, node: &Node, mut written: Object) -> Value {
+        let table = self.table;
+        if !table.knows("const") && let Some(only) = written.remove("const") {
+            written.insert("enum", vec![only].into());
+        }
+        let has_type = |name| node.types != crate::schema::Types::ANY && node.types.names().any(|it| it == name);
+        if table.arrays_need_items && has_type("array") && !written.contains_key("items") {
+            let unevaluated = written.get("unevaluatedItems").cloned().filter(|_| node.in_place().is_empty());
+            written.insert("items", unevaluated.unwrap_or_else(|| crate::object! {}));
+        }
+        if has_type("object") && node.object.is_some() {
+            let is_closed = written.get("additionalProperties") == Some(&Value::Bool(false));
+            if !written.contains_key("properties") && (is_closed || written.len() == 1) {
+                written.insert("properties", crate::object! {});
+            }
+            if table.objects == Objects::ClosedAndRequired && !written.contains_key("required") {
+                written.insert("required", Value::Array(Vec::new()));
+            }
+            if table.objects == Objects::Listed {
+                written.remove("additionalProperties");
+            }
+        }
+        written.into()
+    }
+}
+
+/// The keywords that constrain nothing.
+fn annotations(notes: &Notes) -> Object {
+    let mut written = Object::new();
+    written.extend(notes.title.clone().map(|title| ("title", title.into())));
+    written.extend(notes.description.clone().map(|description| ("description", description.into())));
+    written.extend(notes.default.clone().map(|default| ("default", default)));
+    if !notes.aliases.is_empty() {
+        written.insert("x-aliases", notes.aliases.clone().into());
+    }
+    written.extend(notes.extra.clone());
+    written
+}
+
+fn is_longer_than(value: &Value, characters: usize) -> bool {
+    let mut text = String::new();
+    value.write(&mut text);
+    text.chars().nth(characters).is_some()
+}
