@@ -1,1 +1,282 @@
-//! The differential check of a wire encoding.
+//! A differential check of a wire schema, with the `jsonschema` crate as the judge.
+//!
+//! The values tried are samples that reach every part of the original, and each sample changed in one
+//! place: a wrong type, a null, a missing key or an unknown key. The reference is the original with its
+//! objects closed, as `parse` reads it, or left open for [`Target::Mcp`].
+
+use std::collections::HashSet;
+use std::fmt;
+
+use callpact::json_schema::Export;
+use callpact::repair::pool_intersections;
+use callpact::wire::{LossKind, Target, Wire};
+use callpact::{Path, Schema, Value, object};
+use jsonschema::Validator;
+
+use crate::diff::as_parsed;
+use crate::sample::{MutationKind, mutations, samples, samples_up_to};
+
+/// The most faults that one verification keeps.
+const FAULTS: usize = 20;
+
+/// Checks `wire` against its original. To check one schema for several targets, keep a [`Verifier`].
+///
+/// ```
+/// use callpact::{Schema, wire::Target};
+///
+/// let schema = Schema::from_json_schema(&r#"{"properties": {"tags": {"type": "object"}}}"#.parse()?)?;
+/// assert!(callpact_contract::verify::verify(&schema.wire(Target::OpenAiStrict))?.passed());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn verify(wire: &Wire) -> Result<Verification, Unjudgeable> {
+    Verifier::new(wire.original())?.verify(wire)
+}
+
+/// Why the judge could give no verdicts.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the judge cannot read the {which} schema: {reason}")]
+pub struct Unjudgeable {
+    which: &'static str,
+    reason: String,
+}
+
+/// What a check found.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Verification {
+    /// How many valid values were encoded, accepted by the wire schema and decoded to themselves.
+    pub round_trips: usize,
+    /// How many invalid values the wire schema refused too.
+    pub refused: usize,
+    /// How many invalid values the wire schema takes, as its losses explain.
+    pub left_to_parse: usize,
+    /// How many valid values have no wire form, as its losses explain.
+    pub narrowed: usize,
+    /// The first 20 faults.
+    pub faults: Vec<Fault>,
+}
+
+/// A value on which a wire schema and its original differ with no loss to explain it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The value, in the original's form.
+    pub value: Value,
+    /// What went wrong with it.
+    pub problem: String,
+}
+
+impl Verification {
+    /// Whether there is no fault.
+    pub fn passed(&self) -> bool {
+        self.faults.is_empty()
+    }
+
+    /// How many values were tried without a fault.
+    pub fn values(&self) -> usize {
+        self.round_trips + self.refused + self.left_to_parse + self.narrowed
+    }
+
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        let fault = |it: &Fault| object! { "value" => it.value.clone(), "problem" => it.problem.as_str() };
+        object! {
+            "ok" => self.passed(),
+            "round_trips" => self.round_trips,
+            "refused" => self.refused,
+            "left_to_parse" => self.left_to_parse,
+            "narrowed" => self.narrowed,
+            "faults" => self.faults.iter().map(fault).collect::<Value>(),
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.problem, self.value)
+    }
+}
+
+/// One schema's trial values, with the judge's verdicts on them.
+#[derive(Clone, Debug)]
+pub struct Verifier {
+    cases: Vec<Case>,
+}
+
+#[derive(Clone, Debug)]
+struct Case {
+    value: Value,
+    judged: serde_json::Value,
+    /// Whether it is valid with objects closed, and as written. `None` where only code refuses it.
+    closed: Option<bool>,
+    open: Option<bool>,
+}
+
+impl Verifier {
+    /// Generates and judges the values for `schema`.
+    pub fn new(schema: &Schema) -> Result<Self, Unjudgeable> {
+        Self::from_samples(schema, samples(schema))
+    }
+
+    /// The same from only the first `limit` samples.
+    pub fn with_sample_limit(schema: &Schema, limit: usize) -> Result<Self, Unjudgeable> {
+        Self::from_samples(schema, samples_up_to(schema, limit))
+    }
+
+    fn from_samples(schema: &Schema, samples: Vec<Value>) -> Result<Self, Unjudgeable> {
+        let closed = Reference::new(as_parsed(schema))?;
+        let open = Reference::new(pool_intersections(schema.graph()).into_owned().into())?;
+        let case = |value: Value| {
+            // The judge would round a number that serde_json cannot hold.
+            let judged = value.to_serde()?;
+            Some(Case {
+                closed: closed.verdict(&value, &judged),
+                open: open.verdict(&value, &judged),
+                value,
+                judged,
+            })
+        };
+        Ok(Self { cases: with_mutations(samples).into_iter().filter_map(case).collect() })
+    }
+
+    /// Checks `wire`, which must be a form of the same schema.
+    pub fn verify(&self, wire: &Wire) -> Result<Verification, Unjudgeable> {
+        match wire.target() {
+            // A signature is the `llm` form in other words.
+            Target::Prompt => self.verify_as(wire, wire.original().wire(Target::Llm).schema()),
+            _ => self.verify_as(wire, wire.schema()),
+        }
+    }
+
+    /// Checks `sent` in place of `wire`'s own schema, as when it has been stored or edited since.
+    pub fn verify_as(&self, wire: &Wire, sent: &Value) -> Result<Verification, Unjudgeable> {
+        let mut sent = sent.clone();
+        if wire.target() == Target::GeminiOpenApi {
+            spell_out_nullable(&mut sent);
+        }
+        let judge = judge(&sent, "wire")?;
+        let has = |kinds: &[LossKind]| wire.losses().iter().any(|loss| kinds.contains(&loss.kind));
+        let (narrows, loosens) =
+            (has(&[LossKind::Narrowed]), has(&[LossKind::Described, LossKind::Unsaid, LossKind::Encoded]));
+        let mut found = Verification::default();
+        for case in &self.cases {
+            let Some(valid) = (if wire.target() == Target::Mcp { case.open } else { case.closed }) else {
+                continue;
+            };
+            let value = &case.value;
+            let count = match (valid, wire.encode(value)) {
+                (true, Ok(encoded)) => {
+                    round_trip(wire, &judge, value, encoded).map(|()| &mut found.round_trips)
+                }
+                (true, Err(_)) if narrows => Ok(&mut found.narrowed),
+                (true, Err(refusal)) => Err(format!("it is valid and has no wire form ({refusal})")),
+                (false, encoded) => {
+                    // With no wire form it is tried as it is, where that stands for itself.
+                    let taken = match encoded {
+                        Ok(encoded) => encoded.to_serde().is_some_and(|it| judge.is_valid(&it)),
+                        Err(_) => {
+                            judge.is_valid(&case.judged)
+                                && wire.decode(value.clone()).is_ok_and(|it| it == *value)
+                        }
+                    };
+                    match (taken, loosens) {
+                        (false, _) => Ok(&mut found.refused),
+                        (true, true) => Ok(&mut found.left_to_parse),
+                        (true, false) => Err("it is invalid, and the wire schema takes it".into()),
+                    }
+                }
+            };
+            match count {
+                Ok(count) => *count += 1,
+                Err(problem) => found.faults.push(Fault { value: value.clone(), problem }),
+            }
+            if found.faults.len() == FAULTS {
+                break;
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn round_trip(wire: &Wire, judge: &Validator, value: &Value, encoded: Value) -> Result<(), String> {
+    if let Some(error) = encoded.to_serde().and_then(|it| judge.validate(&it).err().map(|it| it.to_string()))
+    {
+        return Err(format!("it is valid, and the wire schema refuses its wire form {encoded} ({error})"));
+    }
+    match wire.decode(encoded) {
+        Ok(decoded) if decoded == *value => Ok(()),
+        Ok(decoded) => Err(format!("it comes back as {decoded}")),
+        Err(refusal) => Err(format!("its wire form cannot be decoded ({refusal})")),
+    }
+}
+
+/// The samples, and each change once for each kind of object or array that it is made in.
+fn with_mutations(samples: Vec<Value>) -> Vec<Value> {
+    let mut seen = HashSet::<(MutationKind, Path, Option<Value>)>::new();
+    let mut changed = Vec::new();
+    for sample in &samples {
+        for mutation in mutations(sample) {
+            let mut around = mutation.path.clone();
+            let context = around.pop().and_then(|_| sample.at(&around)).map(shallow);
+            if seen.insert((mutation.kind, mutation.path, context)) {
+                changed.push(mutation.value);
+            }
+        }
+    }
+    samples.into_iter().chain(changed).collect()
+}
+
+/// An object's keys and scalars, which are what tells one branch of a union from another.
+fn shallow(value: &Value) -> Value {
+    let scalar = |it: &Value| {
+        if it.as_object().is_some() || it.as_array().is_some() { Value::Null } else { it.clone() }
+    };
+    value
+        .as_object()
+        .map_or(Value::Null, |it| Value::Object(it.iter().map(|(key, it)| (key, scalar(it))).collect()))
+}
+
+struct Reference {
+    schema: Schema,
+    judge: Validator,
+}
+
+impl Reference {
+    fn new(schema: Schema) -> Result<Self, Unjudgeable> {
+        let exported = schema.to_json_schema(&Export::default());
+        let exported =
+            exported.map_err(|error| Unjudgeable { which: "original", reason: error.to_string() })?;
+        Ok(Self { judge: judge(&exported, "original")?, schema })
+    }
+
+    /// The judge's verdict, unless callpact's differs: a predicate or a format is then what decides,
+    /// and the wire schema has no part in that.
+    fn verdict(&self, value: &Value, judged: &serde_json::Value) -> Option<bool> {
+        Some(self.judge.is_valid(judged)).filter(|&valid| valid == self.schema.allows(value))
+    }
+}
+
+fn judge(schema: &Value, which: &'static str) -> Result<Validator, Unjudgeable> {
+    let unjudgeable = |reason| Unjudgeable { which, reason };
+    let schema = schema.to_serde().ok_or_else(|| unjudgeable("it would round one of its numbers".into()))?;
+    let options = jsonschema::draft202012::options().should_validate_formats(true);
+    options.build(&schema).map_err(|error| unjudgeable(error.to_string()))
+}
+
+/// Turns OpenAPI's `nullable` into JSON Schema.
+fn spell_out_nullable(schema: &mut Value) {
+    let Some(members) = schema.as_object_mut() else { return };
+    for (keyword, value) in members.iter_mut() {
+        match (keyword, value) {
+            ("properties", Value::Object(inner)) => {
+                inner.iter_mut().for_each(|(_, it)| spell_out_nullable(it))
+            }
+            ("anyOf", Value::Array(branches)) => branches.iter_mut().for_each(spell_out_nullable),
+            ("items", items) => spell_out_nullable(items),
+            _ => {}
+        }
+    }
+    if members.remove("nullable") == Some(true.into()) {
+        *schema = object! { "anyOf" => vec![std::mem::take(schema), object! { "type" => "null" }] };
+    }
+}

@@ -7,6 +7,7 @@ mod completions;
 mod export;
 mod parse;
 mod validate;
+mod wire;
 
 use crate::failure::{Exit, Failure};
 use crate::output::Output;
@@ -29,5 +30,6 @@ commands! {
     Validate => validate,
     Parse => parse,
     Export => export,
+    Wire => wire,
     Completions => completions,
 }

@@ -3,7 +3,7 @@
 use callpact::document::Form;
 use callpact::repair::Unknown;
 use callpact::reply::{ReadOptions, Toolset};
-use callpact::wire::Target;
+use callpact::wire::{Target, ToolSpec, WireTools};
 use callpact::{Accepted, Outcome, ParseOptions};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -92,7 +92,14 @@ fn value_parser(
     if file.form() == Form::Tools {
         options.tool = Some(file.tool()?.name.into());
     }
-    Ok(match target.map(|target| schema.wire(target)) {
+    let wire = |target| match options.tool.as_deref() {
+        Some(name) => WireTools::new(target, [ToolSpec { name, description: None, schema: &schema }]).tools()
+            [0]
+        .wire()
+        .clone(),
+        None => schema.wire(target),
+    };
+    Ok(match target.map(wire) {
         Some(wire) => Box::new(move |text| wire.parse(text, &options)),
         None => Box::new(move |text| schema.parse_with(text, &options)),
     })

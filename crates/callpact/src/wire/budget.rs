@@ -74,7 +74,9 @@ fn parts(schema: &Value) -> impl Iterator<Item = &Value> {
 fn expand(written: &Written) -> Expanded {
     let mut expansion = Expansion { written, known: HashMap::new() };
     let own = members(&written.schema["$defs"]).filter(|(name, _)| !written.shared.contains(*name));
-    own.map(|(_, schema)| schema).chain([&written.schema]).fold(Expanded::default(), |all, it| all.beside(expansion.of(it)))
+    own.map(|(_, schema)| schema)
+        .chain([&written.schema])
+        .fold(Expanded::default(), |all, it| all.beside(expansion.of(it)))
 }
 
 impl Expanded {
@@ -110,9 +112,12 @@ impl<'a> Expansion<'a> {
             for property in properties.values() {
                 let seen = self.shared(property).map_or(property, |(_, shared)| shared);
                 let is_union = seen.get("anyOf").is_some() || seen["type"].as_array().is_some();
-                all = all.beside(self.of(property)).beside(Expanded { unions: is_union.into(), ..Expanded::default() });
+                all = all
+                    .beside(self.of(property))
+                    .beside(Expanded { unions: is_union.into(), ..Expanded::default() });
             }
-            let optional = properties.len().saturating_sub(schema["required"].as_array().map_or(0, <[_]>::len));
+            let optional =
+                properties.len().saturating_sub(schema["required"].as_array().map_or(0, <[_]>::len));
             all = all.beside(Expanded { levels: all.levels + 1, optional, unions: 0 });
         }
         parts(schema).fold(all, |all, part| all.beside(self.of(part)))

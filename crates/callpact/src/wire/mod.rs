@@ -79,9 +79,21 @@ impl Parts {
             let codec = Codec::new(neutral.clone(), fitted.draft, fitted.root);
             let written = write::write(&codec, table);
             let refusal = fitted.impossible.or_else(|| spent.admit(table.budget, &written).err());
-            let signature = (table.form == Form::Signature).then(|| prompt::signature(&written.schema).into());
+            let signature =
+                (table.form == Form::Signature).then(|| prompt::signature(&written.schema).into());
             let (strict, original) = (table.fallback.is_some(), original.clone());
-            (Self { target, strict, original, schema: written.schema, signature, losses: fitted.losses, codec }, refusal)
+            (
+                Self {
+                    target,
+                    strict,
+                    original,
+                    schema: written.schema,
+                    signature,
+                    losses: fitted.losses,
+                    codec,
+                },
+                refusal,
+            )
         };
         match (build(target), target.fallback()) {
             ((_, Some(reason)), Some(fallback)) => {
@@ -148,13 +160,26 @@ impl Wire {
         if codec.is_identity() {
             return original.parse_with(text, options);
         }
-        original.parse_decoded(text.as_ref(), options, &|value| codec.decode_for(original, value, options))
+        self.decoding(options, |decode| original.parse_decoded(text.as_ref(), options, decode))
     }
 
     /// [`parse`](Self::parse) for arguments that arrive already as JSON.
     pub fn parse_value(&self, value: Value, options: &ParseOptions) -> Outcome<'static> {
-        let Parts { original, codec, .. } = &*self.0;
-        original.parse_value_decoded(value, options, &|value| codec.decode_for(original, value, options))
+        self.decoding(options, |decode| self.0.original.parse_value_decoded(value, options, decode))
+    }
+
+    /// Runs `parse` with the decoder. A value that cannot be decoded refuses the whole output.
+    fn decoding(
+        &self,
+        options: &ParseOptions,
+        parse: impl FnOnce(&dyn Fn(Value) -> Value) -> Outcome<'static>,
+    ) -> Outcome<'static> {
+        let refusal = std::cell::OnceCell::new();
+        let outcome = parse(&|value| {
+            let decoded = self.0.codec.decode_for(&self.0.original, value, options);
+            decoded.map_err(|why| refusal.set(why)).unwrap_or_default()
+        });
+        refusal.into_inner().map_or(outcome, Err)
     }
 
     /// The form that `--json` prints.

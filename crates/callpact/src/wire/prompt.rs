@@ -53,7 +53,8 @@ pub(super) fn signature(schema: &Value) -> String {
 
 /// Appends the definitions of `schema` and then its own type, as the arguments of `tool` if given.
 pub(super) fn declarations(schema: &Value, tool: Option<&str>, description: Option<&str>, out: &mut String) {
-    let mut writer = Signature { out, root: if tool.is_some() { "Arguments" } else { "Answer" }, recurs: false };
+    let mut writer =
+        Signature { out, root: if tool.is_some() { "Arguments" } else { "Answer" }, recurs: false };
     for (name, definition) in schema["$defs"].as_object().into_iter().flat_map(Object::iter) {
         writer.declaration(&format!("type {name} = "), definition, "");
     }
@@ -122,7 +123,12 @@ impl Signature<'_> {
         }
     }
 
-    fn separated<T>(&mut self, items: impl IntoIterator<Item = T>, mark: &str, mut write: impl FnMut(&mut Self, T)) {
+    fn separated<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mark: &str,
+        mut write: impl FnMut(&mut Self, T),
+    ) {
         for (at, item) in items.into_iter().enumerate() {
             self.out.push_str(if at > 0 { mark } else { "" });
             write(self, item);
@@ -154,14 +160,16 @@ impl Signature<'_> {
         let others = schema.get("additionalProperties").unwrap_or(&Value::Bool(true));
         let is_open = *others != Value::Bool(false) && schema.get("unevaluatedProperties").is_none();
         let Some(properties) = properties else {
-            if is_open && (schema.get("properties").is_none() || schema.get("additionalProperties").is_some()) {
+            if is_open && (schema.get("properties").is_none() || schema.get("additionalProperties").is_some())
+            {
                 self.out.push_str("{ [key: string]: ");
                 self.inner(others, level);
                 return self.out.push_str(" }");
             }
             return self.out.push_str("{}");
         };
-        let required: hashbrown::HashSet<_> = schema["required"].as_array().unwrap_or_default().iter().filter_map(Value::as_str).collect();
+        let required: hashbrown::HashSet<_> =
+            schema["required"].as_array().unwrap_or_default().iter().filter_map(Value::as_str).collect();
         self.out.push_str("{\n");
         for (name, property) in properties.iter() {
             let mark = if required.contains(name) { "" } else { "?" };
@@ -236,12 +244,15 @@ fn types(schema: &Value) -> Vec<&str> {
 fn limits(schema: &Value) -> Vec<String> {
     let shown_union = union(schema).map(|(keyword, _)| keyword);
     let limit = |(keyword, value): (&str, &Value)| {
-        let shown = value.as_str().filter(|_| keyword != "default").map_or_else(|| value.to_string(), String::from);
+        let shown =
+            value.as_str().filter(|_| keyword != "default").map_or_else(|| value.to_string(), String::from);
         Some(match WORDS.iter().find(|(known, ..)| *known == keyword) {
             Some((_, before, after)) if shown == "1" => [before, "1", after.trim_end_matches('s')].concat(),
             Some((_, before, after)) => [before, shown.as_str(), after].concat(),
             None if keyword == "uniqueItems" => "no repeats".into(),
-            None if shown_union == Some(keyword) => (keyword == "oneOf").then_some("exactly one must fit")?.into(),
+            None if shown_union == Some(keyword) => {
+                (keyword == "oneOf").then_some("exactly one must fit")?.into()
+            }
             None => format!("{keyword}: {value}"),
         })
     };

@@ -28,7 +28,11 @@ impl Codec {
     pub(super) fn decode_noting_strays(&self, value: Value) -> Result<(Value, Option<Error>), Refusal> {
         let mut decoding = Decoding { codec: self, path: Path::root(), errors: Vec::new(), stray: None };
         let decoded = decoding.value(self.graph().root(), value).unwrap_or_default();
-        if decoding.errors.is_empty() { Ok((decoded, decoding.stray)) } else { Err(Refusal::new(decoding.errors)) }
+        if decoding.errors.is_empty() {
+            Ok((decoded, decoding.stray))
+        } else {
+            Err(Refusal::new(decoding.errors))
+        }
     }
 }
 
@@ -86,7 +90,11 @@ impl Decoding<'_> {
         };
         narrow(&mut left, &|choice| graph.kinds(choice).overlaps(Types::of(value)));
         narrow(&mut left, &|choice| value.is_null() || graph.kinds(choice) != Types::NULL);
-        narrow(&mut left, &|choice| value.is_null() || *codec.encoding(choice) != Encoding::Null || codec.wire.node_allows(choice, value));
+        narrow(&mut left, &|choice| {
+            value.is_null()
+                || *codec.encoding(choice) != Encoding::Null
+                || codec.wire.node_allows(choice, value)
+        });
         narrow(&mut left, &|choice| self.has_its_literals(choice, value));
         if left.len() > 1 {
             // Choices that take the same wire value decode it alike: fitting has wrapped the others.
@@ -103,7 +111,9 @@ impl Decoding<'_> {
         if !is_container {
             self.mismatch(id, value);
         } else if hidden || holds_null(value) && left.iter().any(|choice| codec.coded[choice.index()]) {
-            for mut error in codec.wire.check_node(id, value).err().map(Refusal::into_errors).unwrap_or_default() {
+            for mut error in
+                codec.wire.check_node(id, value).err().map(Refusal::into_errors).unwrap_or_default()
+            {
                 error.path = self.path.iter().chain(error.path.iter()).cloned().collect();
                 error.node = None;
                 self.fail(error);
@@ -119,14 +129,17 @@ impl Decoding<'_> {
         let members = graph[id].object.as_ref().zip(value.as_object());
         listed(id, value)
             && members.is_none_or(|(rules, members)| {
-                members.iter().all(|(key, value)| rules.properties.get(key).is_none_or(|it| listed(it.node, value)))
+                members
+                    .iter()
+                    .all(|(key, value)| rules.properties.get(key).is_none_or(|it| listed(it.node, value)))
             })
     }
 
     fn has_its_keys(&self, id: NodeId, value: &Value) -> bool {
         let members = self.codec.graph()[id].object.as_ref().zip(value.as_object());
         members.is_none_or(|(rules, members)| {
-            rules.undeclared != Undeclared::Closed || members.keys().all(|key| rules.properties.contains_key(key))
+            rules.undeclared != Undeclared::Closed
+                || members.keys().all(|key| rules.properties.contains_key(key))
         })
     }
 
@@ -144,7 +157,9 @@ impl Decoding<'_> {
                 self.entries(id, value, &mut members);
                 members.into()
             }
-            (Encoding::Same | Encoding::Keys { .. }, Value::Object(members)) if node.types.overlaps(Types::OBJECT) => {
+            (Encoding::Same | Encoding::Keys { .. }, Value::Object(members))
+                if node.types.overlaps(Types::OBJECT) =>
+            {
                 self.members(id, members).into()
             }
             (Encoding::Same, Value::Array(items)) if node.types.overlaps(Types::ARRAY) => {
@@ -215,14 +230,17 @@ impl Decoding<'_> {
         if !self.codec.coded[id.index()] {
             return true;
         }
-        let mut trial = Decoding { codec: self.codec, path: self.path.clone(), errors: Vec::new(), stray: None };
+        let mut trial =
+            Decoding { codec: self.codec, path: self.path.clone(), errors: Vec::new(), stray: None };
         trial.value(id, value.clone()).is_some_and(|decoded| decoded == *value) && trial.errors.is_empty()
     }
 
     /// Adds to `members` the entries of a map that travels as the list `id`.
     fn entries(&mut self, id: NodeId, list: Value, members: &mut Object) {
         let node = self.codec.entry_value(id);
-        let not_pairs = |actual| (Code::Domain, format!("a list of objects with just a string `{KEY}` and a `{VALUE}`"), actual);
+        let not_pairs = |actual| {
+            (Code::Domain, format!("a list of objects with just a string `{KEY}` and a `{VALUE}`"), actual)
+        };
         let fault = match list {
             Value::Array(entries) => entries.into_iter().enumerate().find_map(|(at, entry)| {
                 let Some((key, value)) = pair(entry) else {
@@ -258,7 +276,8 @@ impl Decoding<'_> {
         let mut decoded = Object::with_capacity(members.len());
         for (sent, value) in members {
             let key = renamed.and_then(|it| it.get(&sent)).cloned().unwrap_or_else(|| sent.clone());
-            let under_own_name = || renamed?.iter().find(|(_, key)| **key == sent).map(|(wire_key, _)| wire_key);
+            let under_own_name =
+                || renamed?.iter().find(|(_, key)| **key == sent).map(|(wire_key, _)| wire_key);
             let property = rules.properties.get(&sent).or_else(|| rules.properties.get(under_own_name()?));
             let node = match (property, rules.undeclared) {
                 (Some(list), _) if others == Some(&sent) => {
@@ -283,8 +302,13 @@ impl Decoding<'_> {
 
     fn unknown_key(&mut self, id: NodeId, key: &str, value: &Value) {
         let codec = self.codec;
-        let list = codec.keys(id).1.and_then(|others| Some((others, codec.graph()[id].object.as_ref()?.properties.get(others)?)));
-        if let Some((others, _)) = list.filter(|(_, list)| !self.reads_the_same(codec.entry_value(list.node), value)) {
+        let list = codec
+            .keys(id)
+            .1
+            .and_then(|others| Some((others, codec.graph()[id].object.as_ref()?.properties.get(others)?)));
+        if let Some((others, _)) =
+            list.filter(|(_, list)| !self.reads_the_same(codec.entry_value(list.node), value))
+        {
             let expected = format!("an entry of {}", Value::from(others));
             self.fail(Error::new(Code::Undeclared, self.path.join(key), expected, "a key of its own"));
         } else if self.stray.is_none() && codec.hides[id.index()] && may_be_encoded(value) {

@@ -31,19 +31,24 @@ impl Codec {
         match (self.encoding(id), value) {
             (Encoding::Text, _) => {
                 // An enum lists one spelling of each value.
-                let spells = |it: &&Value| Value::read(it.as_str().unwrap_or_default(), MAX_DEPTH).is_ok_and(|it| it == *value);
+                let spells = |it: &&Value| {
+                    Value::read(it.as_str().unwrap_or_default(), MAX_DEPTH).is_ok_and(|it| it == *value)
+                };
                 let listed = node.values.as_ref().and_then(|values| values.iter().find(spells));
                 listed.cloned().unwrap_or_else(|| value.to_string().into())
             }
             (Encoding::Null, _) => only_key().map_or(Value::Null, |(key, _)| object! { key => true }),
-            (Encoding::Wrapped, _) => {
-                only_key().map_or(Value::Null, |(key, inner)| object! { key => self.encoded(inner.node, value) })
-            }
+            (Encoding::Wrapped, _) => only_key()
+                .map_or(Value::Null, |(key, inner)| object! { key => self.encoded(inner.node, value) }),
             (Encoding::Pairs, Value::Object(members)) => self.pairs(id, members.iter()),
             (_, Value::Object(members)) => self.encoded_members(id, members).into(),
             (_, Value::Array(items)) => {
                 let item = |at| node.array.as_ref().and_then(|rules| rules.item(at, items.len()));
-                items.iter().enumerate().map(|(at, it)| self.encoded(item(at).unwrap_or(NodeId::ANY), it)).collect()
+                items
+                    .iter()
+                    .enumerate()
+                    .map(|(at, it)| self.encoded(item(at).unwrap_or(NodeId::ANY), it))
+                    .collect()
             }
             _ => value.clone(),
         }

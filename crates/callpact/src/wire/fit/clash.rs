@@ -25,7 +25,12 @@ impl Fitting<'_> {
             let mut found = Vec::new();
             for &id in self.draft.ids.iter().filter(|id| coded[id.index()]) {
                 let Some(union) = bare_union(&self.draft.nodes[id]) else { continue };
-                let mut comparison = Comparison { draft: &self.draft, coded: &coded, assumed: HashSet::new(), room: &mut room };
+                let mut comparison = Comparison {
+                    draft: &self.draft,
+                    coded: &coded,
+                    assumed: HashSet::new(),
+                    room: &mut room,
+                };
                 found.extend(comparison.branches_to_wrap(union).into_iter().map(|at| (id, at)));
             }
             if found.is_empty() {
@@ -70,7 +75,9 @@ impl Comparison<'_> {
     /// The positions of enough branches to wrap that none of the rest clash.
     fn branches_to_wrap(&mut self, branches: &[NodeId]) -> Vec<usize> {
         // These are closed objects under keys of their own, or null.
-        let is_fixed = |this: &Self, id| matches!(this.encoding(id), Encoding::Wrapped | Encoding::Null | Encoding::Absent);
+        let is_fixed = |this: &Self, id| {
+            matches!(this.encoding(id), Encoding::Wrapped | Encoding::Null | Encoding::Absent)
+        };
         let mut wrapped = Vec::new();
         for (at, &branch) in branches.iter().enumerate() {
             if is_fixed(self, branch) {
@@ -79,7 +86,8 @@ impl Comparison<'_> {
             let is_coded = self.coded[branch.index()];
             let clashes = branches.iter().enumerate().any(|(other_at, &other)| {
                 // Of two encoded branches the later one yields; a plain one yields only to a wrapper.
-                let yields = is_fixed(self, other) || is_coded && (other_at < at || !self.coded[other.index()]);
+                let yields =
+                    is_fixed(self, other) || is_coded && (other_at < at || !self.coded[other.index()]);
                 // The branches that an optional key adds are apart from all others by construction.
                 let apart = matches!(self.encoding(other), Encoding::Absent | Encoding::Null);
                 yields && !apart && other_at != at && wrapped.binary_search(&other_at).is_err() && {
@@ -110,15 +118,20 @@ impl Comparison<'_> {
         let (left, right) = (&self.draft.nodes[a], &self.draft.nodes[b]);
         let objects = left.object.as_deref().zip(right.object.as_deref());
         let only_objects = left.types & right.types == Types::OBJECT;
-        if disjoint(left, right) || only_objects && objects.is_some_and(|(a, b)| self.objects_are_disjoint(a, b)) {
+        if disjoint(left, right)
+            || only_objects && objects.is_some_and(|(a, b)| self.objects_are_disjoint(a, b))
+        {
             return false;
         }
         if self.encoding(a) != self.encoding(b) {
             return true;
         }
         let longest = |node: &Node| node.array.as_ref().map_or(0, |it| it.prefix.len());
-        let item = |node: &Node, at| node.array.as_ref().and_then(|it| it.item(at, usize::MAX)).unwrap_or(NodeId::ANY);
-        let keys = [left, right].into_iter().flat_map(|node| &node.object).flat_map(|it| it.properties.keys());
+        let item = |node: &Node, at| {
+            node.array.as_ref().and_then(|it| it.item(at, usize::MAX)).unwrap_or(NodeId::ANY)
+        };
+        let keys =
+            [left, right].into_iter().flat_map(|node| &node.object).flat_map(|it| it.properties.keys());
         (0..=longest(left).max(longest(right))).any(|at| self.clash(item(left, at), item(right, at)))
             || keys.map(Some).chain([None]).any(|key| self.clash(member(left, key), member(right, key)))
     }
@@ -144,7 +157,8 @@ impl Comparison<'_> {
 
 fn disjoint(left: &Node, right: &Node) -> bool {
     let values = left.values.as_ref().zip(right.values.as_ref());
-    !left.types.overlaps(right.types) || values.is_some_and(|(left, right)| !left.iter().any(|it| right.contains(it)))
+    !left.types.overlaps(right.types)
+        || values.is_some_and(|(left, right)| !left.iter().any(|it| right.contains(it)))
 }
 
 /// The node for the member `key`, or for the undeclared ones.

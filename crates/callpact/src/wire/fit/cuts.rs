@@ -58,10 +58,12 @@ impl Search<'_> {
         }
         self.marks[id.index()] = Mark::Open;
         let node = &self.graph[id];
-        let words = node.description().map_or(0, str::len) / LINE + node.values.as_ref().map_or(0, |it| it.len() / 4);
+        let words =
+            node.description().map_or(0, str::len) / LINE + node.values.as_ref().map_or(0, |it| it.len() / 4);
         let mut size = Size { weight: 1 + words, height: 0 };
         let depth = depth + usize::from(node.alias_of().is_none());
-        let children = if self.table.recursion == Recursion::Escapable { forced(node) } else { node.children() };
+        let children =
+            if self.table.recursion == Recursion::Escapable { forced(node) } else { node.children() };
         for child in children {
             match self.follow(child, depth) {
                 Some(inner) => {
@@ -87,7 +89,9 @@ impl Search<'_> {
             Mark::Done(size) => {
                 let affordable = self.repeated.saturating_add(size.weight) <= REPEATED_WEIGHT;
                 self.repeated += if affordable { size.weight } else { 0 };
-                Some(size).filter(|_| (affordable || size.weight <= SMALL_WEIGHT) && depth + size.height <= HEIGHT + 2)
+                Some(size).filter(|_| {
+                    (affordable || size.weight <= SMALL_WEIGHT) && depth + size.height <= HEIGHT + 2
+                })
             }
         }
     }

@@ -25,7 +25,9 @@ impl Fitting<'_> {
         for (id, name) in marked {
             self.draft.nodes[id].notes_mut().extra.remove(HEADER);
             if !kept.contains(&name) {
-                let how = format!("{name} is not on a key reached through properties alone, and clients would drop the tool");
+                let how = format!(
+                    "{name} is not on a key reached through properties alone, and clients would drop the tool"
+                );
                 self.lose(HEADER, LossKind::Unsaid, &how);
             }
         }
@@ -44,8 +46,11 @@ impl Fitting<'_> {
         if depth > DEFAULT_DEPTH / 4 || !seen.insert(target) {
             return None;
         }
-        let properties = self.draft.nodes[target].object.as_ref().map(|it| it.properties.clone()).unwrap_or_default();
-        let pin = |(key, property): (_, crate::schema::Property)| Some((key, self.pinned(property.node, seen, depth + 1)?));
+        let properties =
+            self.draft.nodes[target].object.as_ref().map(|it| it.properties.clone()).unwrap_or_default();
+        let pin = |(key, property): (_, crate::schema::Property)| {
+            Some((key, self.pinned(property.node, seen, depth + 1)?))
+        };
         let pins: Vec<_> = properties.into_iter().filter_map(pin).collect();
         if pins.is_empty() && !(depth > 0 && has_header(self, target)) {
             return None;

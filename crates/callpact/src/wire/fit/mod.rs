@@ -107,7 +107,11 @@ impl Fitting<'_> {
     }
 
     /// The node under `key`, made by `make` the first time. Cycles end at the node under way.
-    fn once(&mut self, key: (NodeId, Types, Carried), make: impl FnOnce(&mut Self, NodeId) -> Node) -> NodeId {
+    fn once(
+        &mut self,
+        key: (NodeId, Types, Carried),
+        make: impl FnOnce(&mut Self, NodeId) -> Node,
+    ) -> NodeId {
         if let Some(&made) = self.made.get(&key) {
             return made;
         }
@@ -129,7 +133,11 @@ impl Fitting<'_> {
         match self.graph.kinds(child) & types & Types::JSON {
             Types::NONE => NodeId::NEVER,
             types => self.once((child, types, Carried::Text), |this, wire| {
-                this.lose("$ref", LossKind::Encoded, "the target cannot refer to this part again, so it is sent as JSON text");
+                this.lose(
+                    "$ref",
+                    LossKind::Encoded,
+                    "the target cannot refer to this part again, so it is sent as JSON text",
+                );
                 this.text(child, wire)
             }),
         }
@@ -146,9 +154,17 @@ impl Fitting<'_> {
         }
         self.once((id, types, Carried::Whole), |this, wire| {
             if !this.graph[id].steps.is_empty() {
-                this.lose("predicate", LossKind::Unsaid, "a check or conversion in code, which only runs locally");
+                this.lose(
+                    "predicate",
+                    LossKind::Unsaid,
+                    "a check or conversion in code, which only runs locally",
+                );
             }
-            if this.table.keywords.is_none() { this.kept(id, types) } else { this.restricted(id, types, wire) }
+            if this.table.keywords.is_none() {
+                this.kept(id, types)
+            } else {
+                this.restricted(id, types, wire)
+            }
         })
     }
 
@@ -182,7 +198,11 @@ impl Fitting<'_> {
             let branches = union.iter().map(|&branch| self.child(id, branch, types)).collect();
             let mut node = union_of(branches);
             if source.logic.as_ref().is_some_and(|logic| logic.one_of.is_some()) {
-                self.lose("oneOf", LossKind::Described, "sent as anyOf; that only one branch fits is checked locally");
+                self.lose(
+                    "oneOf",
+                    LossKind::Described,
+                    "sent as anyOf; that only one branch fits is checked locally",
+                );
                 words::remark(&mut node, "Must match exactly one of the alternatives.");
             }
             node
@@ -201,18 +221,28 @@ impl Fitting<'_> {
         if source.types == Types::ANY && source.values.is_none() && (types | Types::NULL) == Types::JSON {
             let implied = implied_types(source);
             if implied == Types::NONE {
-                self.lose("type", LossKind::Encoded, "the target has no schema for any value, so it is sent as JSON text");
+                self.lose(
+                    "type",
+                    LossKind::Encoded,
+                    "the target has no schema for any value, so it is sent as JSON text",
+                );
                 return self.text(id, wire);
             }
-            self.lose("type", LossKind::Narrowed, "the target needs a type, so only those that have rules are offered");
+            self.lose(
+                "type",
+                LossKind::Narrowed,
+                "the target needs a type, so only those that have rules are offered",
+            );
             types = implied;
         }
         let kinds = [Types::STRING, Types::NUMBER, Types::BOOLEAN, Types::OBJECT, Types::ARRAY, Types::NULL];
-        let each: Vec<_> = kinds.into_iter().map(|kind| kind & types).filter(|&it| it != Types::NONE).collect();
+        let each: Vec<_> =
+            kinds.into_iter().map(|kind| kind & types).filter(|&it| it != Types::NONE).collect();
         if let [only] = each[..] {
             return self.rules(id, only, wire);
         }
-        let branch = |types| self.once((id, types, Carried::Branch), |this, wire| this.rules(id, types, wire));
+        let branch =
+            |types| self.once((id, types, Carried::Branch), |this, wire| this.rules(id, types, wire));
         union_of(each.into_iter().map(branch).collect())
     }
 

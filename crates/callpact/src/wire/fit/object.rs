@@ -10,7 +10,8 @@ use crate::wire::table::{AnyValue, Objects};
 /// A closed object with these keys, all required.
 pub(super) fn closed<const N: usize>(members: [(&str, NodeId); N]) -> Node {
     let mut node = Node::of(Types::OBJECT);
-    node.object_mut().properties = members.into_iter().map(|(key, id)| (key, Property::required(id))).collect();
+    node.object_mut().properties =
+        members.into_iter().map(|(key, id)| (key, Property::required(id))).collect();
     node.object_mut().undeclared = Undeclared::Closed;
     node
 }
@@ -40,8 +41,13 @@ impl Fitting<'_> {
                 Some(property) => properties.push_absent(key.clone(), property),
                 None if rules.undeclared == Undeclared::Closed => {}
                 None => {
-                    self.under(key.as_str(), |this| this.lose("not", LossKind::Described, "the key must be absent"));
-                    words::remark(node, &format!("Must not have the key {}.", crate::Value::from(key.clone())));
+                    self.under(key.as_str(), |this| {
+                        this.lose("not", LossKind::Described, "the key must be absent")
+                    });
+                    words::remark(
+                        node,
+                        &format!("Must not have the key {}.", crate::Value::from(key.clone())),
+                    );
                 }
             }
         }
@@ -66,9 +72,15 @@ impl Fitting<'_> {
             }
         };
         if self.table.objects == Objects::Listed && others.is_none() {
-            self.lose("additionalProperties", LossKind::Unsaid, "other keys are left unmentioned, and handled locally");
+            self.lose(
+                "additionalProperties",
+                LossKind::Unsaid,
+                "other keys are left unmentioned, and handled locally",
+            );
         }
-        if node.types.overlaps(Types::OBJECT) && (self.graph[id].object.is_some() || undeclared != Undeclared::Unstated) {
+        if node.types.overlaps(Types::OBJECT)
+            && (self.graph[id].object.is_some() || undeclared != Undeclared::Unstated)
+        {
             node.object = Some(Box::new(ObjectRules { properties, undeclared, ..ObjectRules::default() }));
         }
         limits
@@ -82,7 +94,9 @@ impl Fitting<'_> {
             return Some(Property::required(self.or_impossible(wire)));
         }
         if self.table.objects != Objects::ClosedAndRequired {
-            return Some(self.child(id, node, Types::JSON)).filter(|&it| it != NodeId::NEVER).map(Property::optional);
+            return Some(self.child(id, node, Types::JSON))
+                .filter(|&it| it != NodeId::NEVER)
+                .map(Property::optional);
         }
         // Null now says that the key is absent, so that a real null needs another form. JSON text has one.
         let null = self.allows_null(node);
@@ -102,7 +116,10 @@ impl Fitting<'_> {
 
     fn is_any_value(&self, id: NodeId) -> bool {
         let node = &self.graph[self.graph.resolve(id)];
-        self.table.any_value == AnyValue::JsonText && node.types == Types::ANY && !node.has_rules() && node.logic.is_none()
+        self.table.any_value == AnyValue::JsonText
+            && node.types == Types::ANY
+            && !node.has_rules()
+            && node.logic.is_none()
     }
 
     fn null_marker(&mut self) -> NodeId {
@@ -126,8 +143,13 @@ impl Fitting<'_> {
             Undeclared::Unstated | Undeclared::Keep | Undeclared::Strip => NodeId::ANY,
         };
         // The value of a rule that covers a declared key is not in the merged form, and only described.
-        let covers_declared = |key| rules.properties.keys().any(|it| self.neutral.node_allows(key, &crate::Value::from(it)));
-        let mut nodes: Vec<_> = rules.key_rules.iter().map(|it| if covers_declared(it.key) { NodeId::ANY } else { it.value }).collect();
+        let covers_declared =
+            |key| rules.properties.keys().any(|it| self.neutral.node_allows(key, &crate::Value::from(it)));
+        let mut nodes: Vec<_> = rules
+            .key_rules
+            .iter()
+            .map(|it| if covers_declared(it.key) { NodeId::ANY } else { it.value })
+            .collect();
         nodes.push(unmatched);
         if nodes.contains(&NodeId::ANY) {
             nodes = vec![NodeId::ANY];

@@ -26,7 +26,8 @@ impl Fitting<'_> {
         let (id, kinds) = (graph.root(), graph.kinds(graph.root()) & Types::JSON);
         let source = &graph[graph.resolve(id)];
         let means_object = role == Role::Arguments || source.object.is_some();
-        let narrowed = table.object_root && kinds == Types::JSON && means_object && bare_union(source).is_none();
+        let narrowed =
+            table.object_root && kinds == Types::JSON && means_object && bare_union(source).is_none();
         if narrowed {
             self.lose("type", LossKind::Narrowed, "the target takes only an object here");
         }
@@ -37,16 +38,23 @@ impl Fitting<'_> {
                 && rules.names.or(rules.unevaluated).is_none()
                 && rules.size.min == 0
         });
-        let is_object = (narrowed || kinds == Types::OBJECT) && source.logic.is_none() && source.values.is_none();
+        let is_object =
+            (narrowed || kinds == Types::OBJECT) && source.logic.is_none() && source.values.is_none();
         if table.objects != Objects::Free && means_object && is_object && lists_nothing {
             self.no_arguments = Some(graph.resolve(id));
-            self.lose("additionalProperties", LossKind::Narrowed, "it declares no key, and is sent as taking none");
+            self.lose(
+                "additionalProperties",
+                LossKind::Narrowed,
+                "it declares no key, and is sent as taking none",
+            );
         }
         let wire = self.node(id, if narrowed { Types::OBJECT } else { Types::JSON });
         let wire = self.or_impossible(wire);
         let mut root = self.past_aliases(wire);
         if table.object_root {
-            root = self.as_object(root, narrowed || kinds == Types::OBJECT).unwrap_or_else(|| self.wrapped(root));
+            root = self
+                .as_object(root, narrowed || kinds == Types::OBJECT)
+                .unwrap_or_else(|| self.wrapped(root));
         }
         if table.form == Form::Faithful { self.pin_headers(root) } else { root }
     }
@@ -127,15 +135,21 @@ impl Fitting<'_> {
         if keys.iter().all(|&key| rule.nearest(key) == key) {
             return Some(Map::new());
         }
-        let by_name = rules.names.is_some() || !rules.key_rules.is_empty() || !rules.dependent_required.is_empty();
+        let by_name =
+            rules.names.is_some() || !rules.key_rules.is_empty() || !rules.dependent_required.is_empty();
         if has_logic || by_name || rules.undeclared != Undeclared::Closed {
             return None;
         }
         let names = rule.assign(&keys);
-        let renamed = names.iter().zip(&keys).filter(|(name, key)| name != *key).map(|(name, &key)| (name.clone(), key.into()));
+        let renamed = names
+            .iter()
+            .zip(&keys)
+            .filter(|(name, key)| name != *key)
+            .map(|(name, &key)| (name.clone(), key.into()));
         let renamed: Map<Text> = renamed.collect();
         let properties = std::mem::take(&mut rules.properties).into_iter();
-        rules.properties = names.into_iter().zip(properties).map(|(name, (_, property))| (name, property)).collect();
+        rules.properties =
+            names.into_iter().zip(properties).map(|(name, (_, property))| (name, property)).collect();
         Some(renamed)
     }
 

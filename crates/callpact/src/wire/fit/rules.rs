@@ -24,9 +24,14 @@ impl Fitting<'_> {
         limits.string = source.string.clone().filter(|_| types.overlaps(Types::STRING));
         if types.overlaps(Types::ARRAY) {
             let rules = source.array.as_deref().cloned().unwrap_or_default();
-            let is_tuple = !rules.prefix.is_empty() || !rules.suffix.is_empty() || rules.rest == Some(NodeId::NEVER);
+            let is_tuple =
+                !rules.prefix.is_empty() || !rules.suffix.is_empty() || rules.rest == Some(NodeId::NEVER);
             if is_tuple && !self.table.knows("prefixItems") {
-                self.lose("prefixItems", LossKind::Encoded, "the target has no tuples, so it is sent as JSON text");
+                self.lose(
+                    "prefixItems",
+                    LossKind::Encoded,
+                    "the target has no tuples, so it is sent as JSON text",
+                );
                 return self.text(id, wire);
             }
             limits.array = Some(Box::new(self.items(id, rules, &mut node)));

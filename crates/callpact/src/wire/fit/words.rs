@@ -46,7 +46,8 @@ impl Fitting<'_> {
     pub(super) fn add_notes(&mut self, id: NodeId, wire: NodeId, node: &mut Node) {
         let (table, Some(own)) = (self.table, self.graph[id].notes.as_deref()) else { return };
         let fitted = node.notes.take().and_then(|notes| notes.description);
-        let mut notes = Notes { name: own.name.clone(), description: own.description.clone(), ..Notes::default() };
+        let mut notes =
+            Notes { name: own.name.clone(), description: own.description.clone(), ..Notes::default() };
         notes.title = own.title.clone();
         let mut described = Object::new();
         // A value as the author wrote it is a wire value only where no encoding applies.
@@ -55,11 +56,14 @@ impl Fitting<'_> {
                 && (table.literals.take(value) || self.graph.literals(id).is_none())
         };
         match own.default.clone().filter(|default| !default.is_null()) {
-            Some(default) if table.knows("default") && travels_as_is(&default) => notes.default = Some(default),
+            Some(default) if table.knows("default") && travels_as_is(&default) => {
+                notes.default = Some(default)
+            }
             default => described.extend(default.map(|default| ("default", default))),
         }
         for (keyword, value) in own.extra.iter() {
-            let typed = node.logic.is_none() && !self.draft.codings[wire.index()].keywords.contains_key(keyword);
+            let typed =
+                node.logic.is_none() && !self.draft.codings[wire.index()].keywords.contains_key(keyword);
             if typed && table.takes(keyword, value) && travels_as_is(value) {
                 notes.extra.insert(keyword, value.clone());
             } else if WORTH_DESCRIBING.contains(&keyword) {

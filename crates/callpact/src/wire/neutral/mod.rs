@@ -142,7 +142,8 @@ impl Lowering<'_> {
     }
 
     fn all_of(&mut self, nodes: &[NodeId], key: Option<&str>) -> NodeId {
-        let mut parts: Vec<_> = nodes.iter().filter(|&&id| id != NodeId::ANY).map(|&id| Part::Whole(id)).collect();
+        let mut parts: Vec<_> =
+            nodes.iter().filter(|&&id| id != NodeId::ANY).map(|&id| Part::Whole(id)).collect();
         parts.dedup();
         self.merge(parts, key)
     }
@@ -235,7 +236,10 @@ impl Lowering<'_> {
                 self.work = self.work.saturating_sub(usize::from(id != whole));
                 absorb(&mut notes, node.notes.as_deref());
                 let unions = [Part::AnyOf(id), Part::OneOf(id)];
-                flat.extend((!node.types.contains(Types::JSON) || says_more_than_types(node)).then_some(Part::Own(id)));
+                flat.extend(
+                    (!node.types.contains(Types::JSON) || says_more_than_types(node))
+                        .then_some(Part::Own(id)),
+                );
                 flat.extend(unions.into_iter().filter(|union| union.union(self.graph).is_some()));
             }
         }
@@ -276,7 +280,9 @@ impl Lowering<'_> {
         for &branch in union.iter() {
             // A branch to which nothing is added stays the node that its other uses share.
             let adds = |other: &Part| match *other {
-                Part::Own(id) => says_more_than_types(&graph[id]) || !graph[id].types.contains(self.kinds(branch)),
+                Part::Own(id) => {
+                    says_more_than_types(&graph[id]) || !graph[id].types.contains(self.kinds(branch))
+                }
                 other => other != part,
             };
             let joined = parts.iter().copied().filter(adds).chain([Part::Whole(branch)]).collect();

@@ -18,7 +18,8 @@ pub(in crate::wire) fn absorb(notes: &mut Option<Box<Notes>>, more: Option<&Note
         (Some(first), Some(second)) => Some(join(first, second)),
         (first, second) => first.or(second).map(Text::new),
     };
-    notes.title = notes.title.take().or_else(|| more.title.clone().filter(|it| !repeats(it, more.name.as_deref())));
+    notes.title =
+        notes.title.take().or_else(|| more.title.clone().filter(|it| !repeats(it, more.name.as_deref())));
     notes.default = notes.default.take().or_else(|| more.default.clone());
     for (keyword, value) in more.extra.iter() {
         if !notes.extra.contains_key(keyword) {

@@ -126,7 +126,8 @@ impl<'a> Lowering<'a> {
                 }
                 // A rule also runs on the declared keys that it covers, whose own keys it must not close off.
                 let shared = merged.properties.keys().any(|key| self.covers(rule, key));
-                let value = if shared { self.copy(rule.value, None) } else { self.all_of(&[rule.value], None) };
+                let value =
+                    if shared { self.copy(rule.value, None) } else { self.all_of(&[rule.value], None) };
                 merged.key_rules.push(KeyRule { key: self.copy(rule.key, None), value });
             }
             match rules.undeclared {

@@ -2,9 +2,7 @@
 
 use super::{Lowering, Part, json_types};
 use crate::json::Value;
-use crate::schema::{
-    ArrayRules, Bound, Condition, Contains, Element, Graph, Node, NodeId, Step, Types,
-};
+use crate::schema::{ArrayRules, Bound, Condition, Contains, Element, Graph, Node, NodeId, Step, Types};
 
 /// JavaScript's largest safe integer, which Zod writes as a bound on every integer.
 const SAFE: &str = "9007199254740991";
@@ -40,7 +38,12 @@ impl Lowering<'_> {
         }
         node.types = json_types(node.types);
         if let Some(values) = node.values.as_deref_mut() {
-            *values = values.iter().filter(|it| node.types.overlaps(Types::of(it))).cloned().collect::<Vec<_>>().into();
+            *values = values
+                .iter()
+                .filter(|it| node.types.overlaps(Types::of(it)))
+                .cloned()
+                .collect::<Vec<_>>()
+                .into();
         }
         if node.types.overlaps(Types::ARRAY) {
             self.add_arrays(&mut node, &own);
@@ -60,7 +63,8 @@ impl Lowering<'_> {
             let shared = |earlier: &[Value]| -> Vec<_> {
                 earlier.iter().filter(|value| values.contains(value)).cloned().collect()
             };
-            node.values = Some(node.values.take().map_or_else(|| values.clone(), |it| Box::new(shared(&it).into())));
+            node.values =
+                Some(node.values.take().map_or_else(|| values.clone(), |it| Box::new(shared(&it).into())));
         }
         if let Some(rules) = &own.number {
             let merged = node.number_mut();
@@ -75,7 +79,8 @@ impl Lowering<'_> {
             merged.formats.extend(&rules.formats);
         }
         for step in &own.steps {
-            let step = if let Step::Pipe(to) = *step { Step::Pipe(self.copy(to, None)) } else { step.clone() };
+            let step =
+                if let Step::Pipe(to) = *step { Step::Pipe(self.copy(to, None)) } else { step.clone() };
             node.steps.push(step);
         }
         let mut merged = true;
@@ -97,7 +102,8 @@ impl Lowering<'_> {
         let mut parts: Vec<&ArrayRules> = Vec::new();
         for (&id, rules) in own.iter().filter_map(|id| Some((id, graph[*id].array.as_deref()?))) {
             // These depend on what else their own node says, so that only the first part may have them.
-            let stands_alone = !rules.suffix.is_empty() || rules.contains.is_some() || rules.unevaluated.is_some();
+            let stands_alone =
+                !rules.suffix.is_empty() || rules.contains.is_some() || rules.unevaluated.is_some();
             if parts.first().is_some_and(|first| stands_alone || !first.suffix.is_empty()) {
                 let copy = self.copy(id, None);
                 node.logic_mut().all_of.push(copy);

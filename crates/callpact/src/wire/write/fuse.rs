@@ -23,7 +23,9 @@ pub(super) fn annotate(table: &Table, schema: &mut Value, mut notes: Object) {
         Value::Bool(false) => Object::from_iter([("not", object! {})]),
         _ => Object::new(),
     };
-    if let (Some(Value::String(outer)), Some(Value::String(inner))) = (notes.get_mut("description"), own.get("description")) {
+    if let (Some(Value::String(outer)), Some(Value::String(inner))) =
+        (notes.get_mut("description"), own.get("description"))
+    {
         *outer = join(outer, inner);
     }
     // A model reads in order, so that the words come before the members that they are about.
@@ -63,7 +65,10 @@ pub(super) fn union(table: &Table, branches: Vec<Value>) -> Value {
     for (at, mut values) in literals.into_iter().filter(|(_, values)| values.len() > 1) {
         let mut seen = HashSet::new();
         values.retain(|value| seen.insert(value.clone()));
-        kept[at].as_object_mut().into_iter().for_each(|members| set_enum(members, std::mem::take(&mut values)));
+        kept[at]
+            .as_object_mut()
+            .into_iter()
+            .for_each(|members| set_enum(members, std::mem::take(&mut values)));
     }
     match <[Value; 1]>::try_from(kept) {
         Ok([lone]) if nullable => or_null(table, lone),
@@ -85,19 +90,30 @@ fn listed(table: &Table, mut branches: Vec<Value>, nullable: bool) -> Value {
 
 fn or_null(table: &Table, lone: Value) -> Value {
     let Value::Object(mut members) = lone else {
-        return if lone == Value::Bool(true) { lone } else { object! { "type" => "null" } };
+        return if lone == Value::Bool(true) {
+            lone
+        } else {
+            object! { "type" => "null" }
+        };
     };
-    let applicators: Vec<_> = APPLICATORS.into_iter().filter(|keyword| members.contains_key(keyword)).collect();
+    let applicators: Vec<_> =
+        APPLICATORS.into_iter().filter(|keyword| members.contains_key(keyword)).collect();
     let has_rules = ["type", "enum", "const"].iter().any(|keyword| members.contains_key(keyword));
     match applicators[..] {
         _ if table.null == Null::Nullable => _ = members.insert("nullable", true.into()),
         [] => add_null(&mut members),
         ["anyOf"] if !has_rules => {
             let branches = members.get_mut("anyOf").and_then(Value::as_array_mut);
-            branches.into_iter().filter(|it| !it.iter().any(is_null)).for_each(|it| it.push(object! { "type" => "null" }));
+            branches
+                .into_iter()
+                .filter(|it| !it.iter().any(is_null))
+                .for_each(|it| it.push(object! { "type" => "null" }));
         }
         _ => {
-            let lifted: Object = ["title", "description", "default"].into_iter().filter_map(|it| Some((it, members.remove(it)?))).collect();
+            let lifted: Object = ["title", "description", "default"]
+                .into_iter()
+                .filter_map(|it| Some((it, members.remove(it)?)))
+                .collect();
             let mut outer = listed(table, vec![members.into()], true);
             annotate(table, &mut outer, lifted);
             return outer;
@@ -113,7 +129,8 @@ fn add_null(members: &mut Object) {
         Some(name @ Value::String(_)) if *name != null => *name = vec![name.clone(), null].into(),
         _ => {}
     }
-    if let Some(mut values) = literals(members).filter(|it| !it.iter().any(Value::is_null)).map(<[_]>::to_vec) {
+    if let Some(mut values) = literals(members).filter(|it| !it.iter().any(Value::is_null)).map(<[_]>::to_vec)
+    {
         values.push(Value::Null);
         set_enum(members, values);
     }

@@ -88,12 +88,28 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn add(&mut self, node: NodeId, body: Option<usize>, key: &str) -> usize {
         let (name, written) = (key.into(), None);
-        self.pieces.push(Piece { node, body, uses: 0, name, is_named: false, is_recursive: false, written, height: 0 });
+        self.pieces.push(Piece {
+            node,
+            body,
+            uses: 0,
+            name,
+            is_named: false,
+            is_recursive: false,
+            written,
+            height: 0,
+        });
         self.pieces.len() - 1
     }
 
     /// The piece that is written as `text`, which is new unless one like it has been met.
-    fn intern(&mut self, text: String, node: NodeId, body: Option<usize>, parts: &[usize], key: &str) -> usize {
+    fn intern(
+        &mut self,
+        text: String,
+        node: NodeId,
+        body: Option<usize>,
+        parts: &[usize],
+        key: &str,
+    ) -> usize {
         let shares = self.table.form != Form::Faithful && node != self.graph.root();
         if let Some(&known) = self.by_text.get(&text).filter(|_| shares) {
             return known;
@@ -167,7 +183,9 @@ impl Writer<'_> {
         let value = with_stack(|| self.in_full(piece));
         let height = self.pieces[piece].height;
         let worth_a_name = || height > HEIGHT || (uses > 1 || is_named) && is_longer_than(&value, INLINED);
-        match early.or_else(|| (self.table.references != References::None && worth_a_name()).then(|| self.declare(piece))) {
+        match early.or_else(|| {
+            (self.table.references != References::None && worth_a_name()).then(|| self.declare(piece))
+        }) {
             Some(name) => {
                 self.definitions.insert(name, value);
                 self.pieces[piece].height = 0;
@@ -202,7 +220,11 @@ impl Writer<'_> {
             Some(body) => {
                 let (mut value, inner) = self.at_use(body);
                 height = inner;
-                fuse::annotate(self.table, &mut value, node.notes.as_deref().map(annotations).unwrap_or_default());
+                fuse::annotate(
+                    self.table,
+                    &mut value,
+                    node.notes.as_deref().map(annotations).unwrap_or_default(),
+                );
                 value
             }
             None => {
@@ -219,7 +241,10 @@ impl Writer<'_> {
                 }
             }
         };
-        if self.table.any_value == AnyValue::True && id != graph.root() && value.as_object().is_some_and(Object::is_empty) {
+        if self.table.any_value == AnyValue::True
+            && id != graph.root()
+            && value.as_object().is_some_and(Object::is_empty)
+        {
             value = true.into();
         }
         self.pieces[piece].height = height;
@@ -229,10 +254,13 @@ impl Writer<'_> {
     /// The keywords of a node as the target spells them.
     fn spelled(&self, node: &Node, mut written: Object) -> Value {
         let table = self.table;
-        if !table.knows("const") && let Some(only) = written.remove("const") {
+        if !table.knows("const")
+            && let Some(only) = written.remove("const")
+        {
             written.insert("enum", vec![only].into());
         }
-        let has_type = |name| node.types != crate::schema::Types::ANY && node.types.names().any(|it| it == name);
+        let has_type =
+            |name| node.types != crate::schema::Types::ANY && node.types.names().any(|it| it == name);
         if table.arrays_need_items && has_type("array") && !written.contains_key("items") {
             let unevaluated = written.get("unevaluatedItems").cloned().filter(|_| node.in_place().is_empty());
             written.insert("items", unevaluated.unwrap_or_else(|| crate::object! {}));

@@ -1,0 +1,230 @@
+//! `callpact wire`.
+
+use std::path::PathBuf;
+
+use callpact::check::list;
+use callpact::document::{Form, Tool};
+use callpact::json_schema::Export;
+use callpact::wire::{Api, Target, Wire, WireTools};
+use callpact::{Value, object};
+use callpact_contract::stats::{Size, Stats};
+use callpact_contract::verify::{Verification, verify};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::escape::one_line;
+use crate::failure::{Exit, Failure};
+use crate::load::{SchemaFile, SchemaOptions};
+use crate::output::Output;
+use crate::table::Table;
+
+/// Print a schema, or a request's tools, in the form that a provider accepts
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  callpact wire examples/forecast.schema.json --for openai-strict")]
+pub(crate) struct Args {
+    /// A definition, a JSON Schema, tools or a contract, in JSON or YAML
+    schema: PathBuf,
+    /// The form to write
+    #[arg(long = "for", value_name = "TARGET")]
+    #[arg(value_parser = PossibleValuesParser::new(Target::ALL.map(Target::as_str)).try_map(|name| name.parse::<Target>()))]
+    target: Target,
+    /// The request shape, where the target has two [default: openai-chat for OpenAI]
+    #[arg(long, value_parser = PossibleValuesParser::new(Api::ALL.map(Api::as_str)).try_map(|name| name.parse::<Api>()))]
+    api: Option<Api>,
+    /// Print the request's members that ask for structured output under this name
+    #[arg(long, value_name = "NAME")]
+    output_format: Option<String>,
+    /// Check the form against the original on generated values; exit 1 if they differ
+    #[arg(long)]
+    verify: bool,
+    /// Print bytes, tokens and $refs, before and after
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    options: SchemaOptions,
+}
+
+/// One schema of the file.
+struct Entry {
+    tool: Option<String>,
+    /// JSON Schema as the author wrote it, or as a definition exports.
+    written: Value,
+    wire: Wire,
+}
+
+impl Entry {
+    /// What starts a line about it.
+    fn label(&self) -> String {
+        self.tool.iter().map(|name| format!("{}: ", one_line(name))).collect()
+    }
+}
+
+/// A file in the target's form.
+struct Wired {
+    entries: Vec<Entry>,
+    /// What is printed with `--json`, and without.
+    report: Value,
+    result: Value,
+}
+
+pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
+    let (target, api) = (args.target, args.api.unwrap_or(args.target.api()));
+    if !target.apis().contains(&api) {
+        let apis = list(target.apis().iter().map(|api| api.as_str()));
+        return Err(Failure::usage(format_args!("--api must be {apis} for {target} (was {api})")));
+    }
+    if args.output_format.is_some() && matches!(target, Target::Llm | Target::Prompt) {
+        return Err(Failure::usage(format_args!(
+            "--output-format needs a provider's target, and {target} is not one"
+        )));
+    }
+    let file = args.options.open(&args.schema)?;
+    let Wired { entries, mut report, result } = if file.form() == Form::Tools && args.output_format.is_none()
+    {
+        tools(&file, &args, api, out)?
+    } else {
+        schema(&file, &args, api)?
+    };
+    let verified = |entry: &Entry| {
+        verify(&entry.wire).map_err(|why| Failure::refused(format_args!("{}{why}", entry.label())))
+    };
+    let verifications =
+        entries.iter().filter(|_| args.verify).map(verified).collect::<Result<Vec<_>, _>>()?;
+    let measured = entries.iter().filter(|_| args.stats);
+    let stats: Vec<_> = measured.map(|entry| Stats::of(&entry.written, entry.wire.schema())).collect();
+    let passed = verifications.iter().all(Verification::passed);
+
+    if out.wants_json() {
+        attach(
+            &mut report,
+            "verify",
+            verifications.iter().map(Verification::to_json),
+            args.verify.then(|| object! { "ok" => passed }),
+        );
+        attach(
+            &mut report,
+            "stats",
+            stats.iter().map(Stats::to_json),
+            args.stats.then(|| Stats::total(&stats).to_json()),
+        );
+        out.json(&report);
+        return Ok(Exit::from_verdict(passed));
+    }
+    if args.stats {
+        out.line(stats_table(&entries, &stats));
+    }
+    if args.verify {
+        print_verifications(&entries, &verifications, out);
+    }
+    if !args.stats && !args.verify {
+        match result.as_str() {
+            Some(text) => out.data(text),
+            None => out.document(&result),
+        }
+        for entry in &entries {
+            for loss in entry.wire.losses() {
+                out.remark(format_args!("{}{}", entry.label(), one_line(&loss.to_string())));
+            }
+        }
+    }
+    Ok(Exit::from_verdict(passed))
+}
+
+fn schema(file: &SchemaFile, args: &Args, api: Api) -> Result<Wired, Failure> {
+    let schema = file.schema()?;
+    let written = match file.form() {
+        Form::JsonSchema => file.source.document.value().clone(),
+        _ if args.stats => schema.to_json_schema(&Export::default()).map_err(|error| file.fault(error))?,
+        _ => Value::Null,
+    };
+    let wire = schema.wire(args.target);
+    let (mut report, mut result) = (wire.to_json(), wire.schema().clone());
+    if let Some(name) = &args.output_format {
+        result = wire.output_format(api, name);
+        set(&mut report, "request", result.clone());
+    }
+    Ok(Wired { entries: vec![Entry { tool: None, written, wire }], report, result })
+}
+
+fn tools(file: &SchemaFile, args: &Args, api: Api, out: &mut Output) -> Result<Wired, Failure> {
+    let tools = file.tools()?;
+    let wired =
+        WireTools::from_tools(args.target, &tools, &file.import).map_err(|error| file.fault(error))?;
+    let mut report = wired.to_json(api);
+    if args.options.tool.is_none() {
+        for built_in in Tool::built_in(file.source.document.value()) {
+            out.remark(format_args!("left out, as a provider's own tool: {built_in}"));
+        }
+    } else if let Value::Object(members) = wired.tools()[0].wire().to_json() {
+        // One tool is one schema as well.
+        members.into_iter().for_each(|(key, value)| set(&mut report, &key, value));
+    }
+    for tool in
+        wired.tools().iter().filter(|tool| tool.wire_name() != tool.name() && !args.stats && !args.verify)
+    {
+        out.remark(format_args!("{}: sent as {}", one_line(tool.name()), tool.wire_name()));
+    }
+    let entries = tools.into_iter().zip(wired.tools()).map(|(tool, wired)| Entry {
+        tool: Some(tool.name.into()),
+        written: tool.input_schema,
+        wire: wired.wire().clone(),
+    });
+    Ok(Wired { entries: entries.collect(), result: report["request"].clone(), report })
+}
+
+fn set(report: &mut Value, key: &str, value: Value) {
+    report.as_object_mut().into_iter().for_each(|members| _ = members.insert(key, value.clone()));
+}
+
+/// Puts each entry's result under `key` with its schema, and for tools the `total` at the top.
+fn attach(report: &mut Value, key: &str, mut each: impl Iterator<Item = Value>, total: Option<Value>) {
+    let Some(total) = total else { return };
+    match report.as_object_mut().and_then(|members| members.get_mut("tools")?.as_array_mut()) {
+        Some(tools) => {
+            tools.iter_mut().zip(each).for_each(|(tool, value)| set(tool, key, value));
+            set(report, key, total);
+        }
+        None => set(report, key, each.next().unwrap_or(total)),
+    }
+}
+
+fn stats_table(entries: &[Entry], stats: &[Stats]) -> Table {
+    let mut table = Table::new(["", "bytes", "after", "tokens", "after", "$refs", "after"]);
+    let mut row = |name: &str, Stats { before, after }: Stats| {
+        let columns: [fn(Size) -> Option<usize>; 3] =
+            [|it| Some(it.bytes), |it| it.tokens, |it| Some(it.refs)];
+        let counts = columns.into_iter().flat_map(|column| [before, after].map(column));
+        let cells = counts.map(|count| count.map_or_else(|| "-".into(), |count| count.to_string()));
+        table.row([name.to_owned()].into_iter().chain(cells));
+    };
+    entries
+        .iter()
+        .zip(stats)
+        .for_each(|(entry, &stats)| row(entry.tool.as_deref().unwrap_or("schema"), stats));
+    if entries.len() != 1 {
+        row("total", Stats::total(stats));
+    }
+    table
+}
+
+fn print_verifications(entries: &[Entry], verifications: &[Verification], out: &mut Output) {
+    for (entry, found) in entries.iter().zip(verifications) {
+        let label = entry.label();
+        found
+            .faults
+            .iter()
+            .for_each(|fault| out.line(format_args!("{label}fault: {}", one_line(&fault.to_string()))));
+        let counts = [
+            (found.round_trips, "valid values came back unchanged"),
+            (found.refused, "invalid ones were refused"),
+            (found.left_to_parse, "invalid ones are left to parse"),
+            (found.narrowed, "valid ones have no wire form"),
+        ];
+        let shown = counts.iter().enumerate().filter(|&(at, &(count, _))| at == 0 || count > 0);
+        let shown: Vec<_> = shown.map(|(_, (count, what))| format!("{count} {what}")).collect();
+        out.line(format_args!(
+            "{label}{}: {}",
+            if found.passed() { "ok" } else { "failed" },
+            shown.join(", ")
+        ));
+    }
+}
