@@ -35,17 +35,25 @@ fn is_closed(rules: &ObjectRules) -> bool {
     rules.undeclared == Undeclared::Closed && rules.key_rules.is_empty()
 }
 
+/// The closed objects, and those that declare keys and state no policy, which `parse` reads as closed.
+/// Zod 3 leaves `additionalProperties` off the parts that are not unions.
 fn closed<'g>(graph: &'g Graph, parts: &[NodeId]) -> Vec<&'g ObjectRules> {
-    parts.iter().filter_map(|&part| graph[part].object.as_deref()).filter(|rules| is_closed(rules)).collect()
+    let lists_keys = |rules: &ObjectRules| {
+        rules.undeclared == Undeclared::Unstated && rules.key_rules.is_empty() && !rules.properties.is_empty()
+    };
+    let objects = parts.iter().filter_map(|&part| graph[part].object.as_deref());
+    objects.filter(|rules| is_closed(rules) || lists_keys(rules)).collect()
 }
 
 /// Whether no closed object has all the keys, or one forbids a key that another requires.
 fn clash(objects: &[&ObjectRules]) -> bool {
     let keys: HashSet<_> = objects.iter().flat_map(|rules| rules.properties.keys()).collect();
     let required: HashSet<_> = objects.iter().flat_map(|rules| rules.required()).collect();
+    let mut forbidding = objects.iter().filter(|rules| is_closed(rules)).peekable();
     objects.len() > 1
+        && forbidding.peek().is_some()
         && (objects.iter().all(|rules| rules.properties.len() < keys.len())
-            || objects.iter().any(|rules| required.iter().any(|key| !rules.properties.contains_key(key))))
+            || forbidding.any(|rules| required.iter().any(|key| !rules.properties.contains_key(key))))
 }
 
 /// The part whose union has a branch that clashes with the closed objects beside it.
