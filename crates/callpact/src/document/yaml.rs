@@ -109,7 +109,15 @@ impl<'t> Reader<'t> {
             }
             Err(error) => {
                 let offset = self.offset(error.marker().index());
-                Err(self.error(offset, format!("invalid YAML: {}", error.info())))
+                let line = self.text.lines().nth(error.marker().line().saturating_sub(1)).unwrap_or_default();
+                let hint = match line {
+                    _ if line.contains('\\') => "; put text that has `\\` in single quotes",
+                    _ if line.contains("[]") || line.contains(" | ") => {
+                        "; put the whole expression in double quotes"
+                    }
+                    _ => "",
+                };
+                Err(self.error(offset, format!("invalid YAML: {}{hint}", error.info())))
             }
         }
     }

@@ -43,6 +43,7 @@ fn a_bad_file_is_refused_with_its_line() {
         ("a: .inf", "JSON has no number .inf"),
         ("a: !include b", "the tag \"include\""),
         ("a: 1\nb: [", "invalid YAML"),
+        ("a: 1\nb: {c: string[]}", "whole expression in double quotes"),
         ("? [a]\n: 1", "a key must be text"),
         ("a: &a [*a]", "inside the value"),
         ("a: 1\0\nb: 2", "NUL"),

@@ -36,6 +36,18 @@ fn reused_parts_are_named_after_their_key_and_never_clash() {
 }
 
 #[test]
+fn parts_that_are_written_alike_are_shared_on_request() {
+    let point = |kind| object! { "properties" => object! { "x" => object! { "type" => kind }, "y" => object! { "type" => "number" } } };
+    let properties =
+        object! { "from" => point("number"), "to" => point("number"), "cell" => point("integer") };
+    let schema = Schema::from_json_schema(&object! { "properties" => properties }).unwrap();
+    let written = schema.to_json_schema(&reusing(Reused::Ref)).unwrap();
+    assert_eq!(written["$defs"], object! { "from" => point("number") });
+    assert_eq!(written["properties"]["to"], object! { "$ref" => "#/$defs/from" });
+    assert_eq!(written["properties"]["cell"], point("integer"));
+}
+
+#[test]
 fn what_cannot_be_written_is_named_with_its_place() {
     let old = Export { target: Some(Draft::V7), ..Export::default() };
     let acyclic = Export { cycles: Cycles::Throw, ..Export::default() };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::place::error_at;
 use crate::SchemaError;
-use crate::json::{Object, Path, Value};
+use crate::json::{Object, Value};
 use crate::schema::{
     ArrayRules, Count, Graph, KeyRule, Node, NodeId, ObjectRules, Pattern, Property, Undeclared,
 };
@@ -52,7 +52,7 @@ pub(super) fn downgrade(graph: &Graph) -> Result<Graph, SchemaError> {
             }
         }
     }
-    builder.finish(graph.root()).map_err(|endless| SchemaError::new(Path::root(), endless.to_string()))
+    super::finish(builder, graph.root())
 }
 
 /// The other nodes that run on the value of `id`: those that always do, and those that only may.

@@ -1,4 +1,4 @@
-//! From a [`Graph`](crate::schema::Graph) to JSON Schema.
+//! From a [`Graph`] to JSON Schema.
 //!
 //! `side` reduces the graph to what it takes or what it gives, `plan` picks the nodes that go under
 //! `$defs`, and `write` puts the document together from each node's `keywords`.
@@ -8,6 +8,7 @@ mod key_pattern;
 mod keywords;
 mod place;
 mod plan;
+mod share;
 mod side;
 mod write;
 
@@ -18,7 +19,7 @@ pub(crate) use keywords::keywords;
 
 use super::Draft;
 use crate::json::{Path, Value};
-use crate::schema::Host;
+use crate::schema::{Builder, Graph, Host, NodeId};
 use crate::{Schema, SchemaError};
 
 /// Which side of a converting schema is described.
@@ -39,7 +40,7 @@ pub enum Reused {
     Named,
     /// In place, unless it is recursive. It is an error if the copies would be too large.
     Inline,
-    /// Under `$defs`, as is every named part.
+    /// Under `$defs`, as is every named part. Parts that are written alike count as one.
     Ref,
 }
 
@@ -101,6 +102,13 @@ impl Schema {
                 return Err(error.with_hint("ask for draft-07 or draft-2020-12"));
             }
         }
+        if export.reused == Reused::Ref {
+            graph = share::share(&graph)?;
+        }
         write::document(&graph, &plan::Plan::new(&graph, export)?, export)
     }
+}
+
+fn finish(builder: Builder, root: NodeId) -> Result<Graph, SchemaError> {
+    builder.finish(root).map_err(|endless| SchemaError::new(Path::root(), endless.to_string()))
 }

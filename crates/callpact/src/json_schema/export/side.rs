@@ -6,8 +6,9 @@ use std::collections::HashMap;
 
 use super::Io;
 use super::place::error_at;
+use super::plan::verbatim;
 use crate::check::Run;
-use crate::json::{Path, Value};
+use crate::json::Value;
 use crate::schema::{
     Builder, Count, Graph, KeyRule, Logic, Node, NodeId, ObjectRules, Step, Types, Undeclared,
 };
@@ -17,7 +18,7 @@ pub(super) fn side(graph: &Graph, io: Io) -> Result<Graph, SchemaError> {
     let converts = graph.converting();
     let mut builder = graph.to_builder();
     for id in graph.ids().filter(|&id| id > NodeId::NEVER) {
-        if is_verbatim(&graph[id]) {
+        if verbatim(&graph[id]).is_some() {
             builder[id] = Node { notes: graph[id].notes.clone(), ..Node::default() };
         } else if !graph[id].steps.is_empty() {
             keep_input_steps(&mut builder[id], &converts);
@@ -32,11 +33,7 @@ pub(super) fn side(graph: &Graph, io: Io) -> Result<Graph, SchemaError> {
         }
         builder = outputs.builder;
     }
-    builder.finish(root).map_err(|endless| SchemaError::new(Path::root(), endless.to_string()))
-}
-
-fn is_verbatim(node: &Node) -> bool {
-    node.notes.as_ref().is_some_and(|notes| notes.verbatim.is_some())
+    super::finish(builder, root)
 }
 
 fn step_converts(step: &Step, converts: &[bool]) -> bool {

@@ -346,8 +346,9 @@ impl<'a> Entry<'a> {
 
     /// `exclusiveMinimum` or `exclusiveMaximum`; nothing for draft 4's flag, which `bound` reads.
     fn exclusive_bound(self, limit: Keyword) -> Result<'a, Option<Bound>> {
-        let old = self.dialect.draft == Draft::V4;
-        if !old && !(self.dialect.lenient && self.value.as_bool().is_some()) {
+        let is_flag =
+            self.dialect.draft == Draft::V4 || self.dialect.lenient && self.value.as_bool().is_some();
+        if !is_flag {
             return Ok(Some(Bound { limit: self.number()?, exclusive: true }));
         }
         if self.flag()? && self.sibling(limit).is_none() {

@@ -173,6 +173,10 @@ impl<'a> Importer<'a> {
     }
 
     fn target(&mut self, keyword: Keyword, via: &'a Value, site: Site) -> Result<'a, Target<'a>> {
+        if via.is_null() {
+            let message = format!("`{}` has no value", keyword.name());
+            return Err(hinted(via, message, "in YAML, put text that starts with `#` in quotes"));
+        }
         let text =
             via.as_str().ok_or_else(|| fault(via, format!("`{}` must be a string", keyword.name())))?;
         let (written, fragment) = text.split_once('#').unwrap_or((text, ""));

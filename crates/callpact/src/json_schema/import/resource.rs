@@ -111,7 +111,11 @@ impl<'a> Importer<'a> {
                 return Ok(None);
             }
             let message = format!("`$schema` names a dialect that is not supported: {}", quoted(written));
-            return Err(hinted(declared, message, "drafts 4, 6, 7, 2019-09 and 2020-12 are"));
+            return Err(hinted(
+                declared,
+                message,
+                "name draft 4, 6, 7, 2019-09 or 2020-12, or leave `$schema` out",
+            ));
         };
         let metaschema = self.documents.outside[document].value;
         let draft =
