@@ -1,17 +1,25 @@
 //! Reading a model's output: repairing what has one reading, and refusing the rest.
 
+mod names;
 mod options;
 mod parse;
 mod plan;
 mod pool;
 mod record;
+mod room;
+mod select;
 mod stop;
+mod text;
+mod trace;
+mod value;
 mod words;
 
+pub use names::fold;
 pub use options::{ParseOptions, Unknown};
-pub use parse::candidates;
+pub use parse::{Decoder, candidates};
 pub(crate) use plan::Plan;
 pub use pool::pool_intersections;
 pub use record::{Repair, RepairCode};
 pub use stop::check_stop;
+pub use value::{WRAPPERS, flattened_path};
 pub(crate) use words::{feedback, notice};

@@ -38,7 +38,7 @@ impl FromStr for Unknown {
 /// ```
 /// let options = callpact::ParseOptions { destructive: true, ..Default::default() };
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ParseOptions {
     /// What to do with undeclared keys.
     pub unknown: Unknown,
@@ -51,4 +51,15 @@ pub struct ParseOptions {
     pub stop: Option<String>,
     /// The tool's name. A wrapper that names another tool is refused.
     pub tool: Option<String>,
+}
+
+impl ParseOptions {
+    pub(super) const DEFAULT: Self =
+        Self { unknown: Unknown::Strip, destructive: false, defaults: false, stop: None, tool: None };
+}
+
+impl Default for ParseOptions {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
 }

@@ -1,39 +1,51 @@
 //! The entry points.
 
-use super::{ParseOptions, check_stop};
-use crate::check::Run;
+use super::room::Room;
+use super::select::Call;
+use super::text::{Scan, read_encoded};
+use super::{ParseOptions, check_stop, trace};
+use crate::handle::Clean;
 use crate::json::{Value, utf8};
 use crate::{Accepted, Limits, Outcome, Refusal, Schema};
 
+/// Turns a value from a provider's encoding into the schema's own.
+pub type Decoder<'a> = &'a dyn Fn(Value) -> Value;
+
 impl Schema {
     /// Reads a model's output: repairs what has one reading, and refuses the rest.
+    ///
+    /// ```
+    /// let schema = callpact::Schema::from_json_schema(
+    ///     &r#"{"type": "object", "properties": {"days": {"type": "integer"}}}"#.parse()?,
+    /// )?;
+    /// let call = schema.parse("Sure: {days: '3'}")?;
+    /// assert_eq!(call.value().to_string(), r#"{"days":3}"#);
+    /// assert!(schema.parse(r#"{"days": 3"#).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
     pub fn parse<'a>(&self, text: &'a (impl AsRef<[u8]> + ?Sized)) -> Outcome<'a> {
-        self.parse_with(text, &ParseOptions::default())
+        self.parse_bytes(text.as_ref(), &ParseOptions::DEFAULT)
     }
 
     /// [`parse`](Self::parse) with options.
+    #[inline]
     pub fn parse_with<'a>(
         &self,
         text: &'a (impl AsRef<[u8]> + ?Sized),
         options: &ParseOptions,
     ) -> Outcome<'a> {
-        self.parse_decoded(text.as_ref(), options, &|value| value)
+        self.parse_bytes(text.as_ref(), options)
     }
 
     /// [`parse_with`](Self::parse_with) for arguments that arrive already as JSON.
     pub fn parse_value(&self, value: Value, options: &ParseOptions) -> Outcome<'static> {
-        self.parse_value_decoded(value, options, &|value| value)
+        self.traced(options, || Call::new(self, options).value(value, None))
     }
 
     /// [`parse_with`](Self::parse_with), with `decode` applied to each candidate value that the text holds.
-    pub fn parse_decoded(
-        &self,
-        text: &[u8],
-        options: &ParseOptions,
-        decode: &dyn Fn(Value) -> Value,
-    ) -> Outcome<'static> {
-        self.limits().admit(text.len())?;
-        self.parse_value_decoded(Value::read(utf8(text)?, self.limits().depth())?, options, decode)
+    pub fn parse_decoded(&self, text: &[u8], options: &ParseOptions, decode: Decoder) -> Outcome<'static> {
+        self.repair_text(text, options, Some(decode)).map(Accepted::into_owned)
     }
 
     /// [`parse_value`](Self::parse_value), with `decode` applied to the value.
@@ -41,17 +53,62 @@ impl Schema {
         &self,
         value: Value,
         options: &ParseOptions,
-        decode: &dyn Fn(Value) -> Value,
+        decode: Decoder,
     ) -> Outcome<'static> {
-        options.stop.as_deref().map_or(Ok(()), check_stop)?;
-        let (value, graph) = (decode(value), self.plan().pooled.as_ref().unwrap_or(self.graph()));
-        let output = Run::new(graph, self.limits()).check(graph.root(), &value).map_err(Refusal::new)?;
-        Ok(Accepted::new(output.unwrap_or(value), Vec::new()))
+        self.traced(options, || Call::new(self, options).value(value, Some(decode)))
+    }
+
+    #[inline]
+    fn parse_bytes<'a>(&self, bytes: &'a [u8], options: &ParseOptions) -> Outcome<'a> {
+        let clean = if options.defaults { Clean::FittingWithDefaults } else { Clean::Fitting };
+        if bytes.len() <= self.limits().input_bytes
+            && let Ok(text) = utf8(bytes)
+            && self.is_clean(text, clean)
+            && options.stop.as_deref().is_none_or(|reason| check_stop(reason).is_ok())
+        {
+            return Ok(Accepted::clean(text));
+        }
+        self.repair_text(bytes, options, None)
+    }
+
+    #[inline(never)]
+    fn repair_text<'a>(
+        &self,
+        bytes: &'a [u8],
+        options: &ParseOptions,
+        decode: Option<Decoder>,
+    ) -> Outcome<'a> {
+        self.traced(options, || {
+            self.limits().admit(bytes.len())?;
+            Call::new(self, options).text(Scan::of(utf8(bytes)?, self.limits())?, decode)
+        })
+    }
+
+    fn traced<'a>(&self, options: &ParseOptions, parse: impl FnOnce() -> Outcome<'a>) -> Outcome<'a> {
+        let outcome = options.stop.as_deref().map_or(Ok(()), check_stop).and_then(|()| parse());
+        trace::report(self, &outcome);
+        outcome
     }
 }
 
-/// The objects and arrays that a model's text holds, in order, read without a schema.
+/// The values that a model's text holds, in order, read without a schema and with only their syntax
+/// repaired. An object or array that is encoded as a string is decoded.
+///
+/// Use it to choose a schema, and then [`parse`](Schema::parse) the text with that: it alone can tell
+/// which candidate is meant. Text that is cut off, or holds no value that parses, is refused.
 pub fn candidates(text: &(impl AsRef<[u8]> + ?Sized), limits: Limits) -> Result<Vec<Value>, Refusal> {
     limits.admit(text.as_ref().len())?;
-    Ok(vec![Value::read(utf8(text.as_ref())?, limits.depth())?])
+    let scan = Scan::of(utf8(text.as_ref())?, limits)?;
+    if scan.is_blank() {
+        return Ok(vec![crate::object! {}]);
+    }
+    if scan.found.iter().all(|found| found.reading.is_err()) {
+        return Err(super::select::unreadable(&scan).into());
+    }
+    let decoded = |value: Value| {
+        let inner =
+            value.as_str().and_then(|text| read_encoded(text, limits.depth(), &mut Room::default()).ok());
+        inner.map_or(value, |inner| inner.value)
+    };
+    Ok(scan.found.into_iter().filter_map(|found| Some(decoded(found.reading.ok()?.value))).collect())
 }

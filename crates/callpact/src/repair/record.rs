@@ -9,7 +9,9 @@ crate::check::codes! {
     Bom = "bom",
     /// A code fence around the value was removed.
     Fence = "fence",
-    /// Prose or tags around the value were removed.
+    /// A tag or special token around the value was removed.
+    Tag = "tag",
+    /// Prose around the value was removed.
     Prose = "prose",
     /// A think-block was removed.
     Think = "think",
@@ -21,7 +23,7 @@ crate::check::codes! {
     BareKey = "bare_key",
     /// A string was in single or curly quotes.
     Quotes = "quotes",
-    /// `True`, `False` or `None` was read as JSON's literal.
+    /// Python's `True`, `False`, `None` or tuple was read as JSON.
     PythonLiteral = "python_literal",
     /// A string held a raw control character.
     ControlCharacter = "control_character",
@@ -72,7 +74,8 @@ crate::check::codes! {
 pub struct Repair {
     /// The kind of change.
     pub code: RepairCode,
-    /// Where it was made, in the accepted value. A removed key's path ends in that key.
+    /// Where it was made: for syntax, in the value as it was written; otherwise in the accepted value.
+    /// A removed key's path ends in that key.
     pub path: Path,
     /// What was there: the value, the old name of a key, or the piece of text.
     pub was: Value,

@@ -1,13 +1,63 @@
 //! Providers' reasons for ending a reply.
 
 use crate::Refusal;
-use crate::check::{Code, Error};
-use crate::json::Path;
+use crate::check::{Code, Error, show};
+use crate::json::{Path, Value};
 
-/// Refuses a stop reason that means the output was cut short, filtered or malformed.
+const CUT_SHORT: &[&str] = &[
+    "length",
+    "max_tokens",
+    "max_output_tokens",
+    "max_messages",
+    "model_length",
+    "model_context_window_exceeded",
+    "reasoning_deadline_exceeded",
+    "incomplete",
+    "in_progress",
+    "steered",
+    "pause_turn",
+    "continuation",
+];
+
+const FILTERED: &[&str] = &[
+    "content_filter",
+    "content_filtered",
+    "guardrail_intervened",
+    "refusal",
+    "safety",
+    "recitation",
+    "language",
+    "blocklist",
+    "prohibited_content",
+    "spii",
+    "model_armor",
+    "escalation",
+    "pup_limited_disabled",
+    "no_image",
+];
+
+const FAILED: &[&str] = &[
+    "failed",
+    "cancelled",
+    "abort",
+    "error",
+    "schema_enforcement_failed",
+    "unexpected_tool_call",
+    "too_many_tool_calls",
+    "missing_thought_signature",
+    "other",
+];
+
+/// Refuses a stop reason that means the output was cut short (`truncated`), or filtered or
+/// malformed (`stopped`). Case does not matter, nor `-` for `_`. Any other reason passes.
 pub fn check_stop(reason: &str) -> Result<(), Refusal> {
-    match reason.to_ascii_lowercase().as_str() {
-        "length" | "max_tokens" => Err(Error::new(Code::Truncated, Path::root(), "complete", reason).into()),
-        _ => Ok(()),
-    }
+    let name = reason.trim().to_ascii_lowercase().replace('-', "_");
+    let (code, expected) = match name.as_str() {
+        name if CUT_SHORT.contains(&name) => (Code::Truncated, "complete"),
+        name if FILTERED.contains(&name) || name.starts_with("image_") => (Code::Stopped, "unfiltered"),
+        name if FAILED.contains(&name) || name.starts_with("malformed_") => (Code::Stopped, "well-formed"),
+        _ => return Ok(()),
+    };
+    let actual = format!("stopped with the reason {}", show(&Value::from(reason)));
+    Err(Error::new(code, Path::root(), format!("{expected} output"), actual).into())
 }

@@ -1,0 +1,241 @@
+//! From the candidates of one text to the one value that the model meant.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::parse::Decoder;
+use super::plan::{Graphs, Vocabulary};
+use super::room::Room;
+use super::text::{Found, Read, Scan, keys_in, read_encoded};
+use super::value::{Guide, Mending, Shapes};
+use super::{ParseOptions, Repair, RepairCode};
+use crate::check::{Code, Error, Run, describe};
+use crate::json::{Path, Value};
+use crate::schema::Types;
+use crate::{Accepted, Outcome, Refusal, Schema};
+
+/// One call of `parse` on input that is not known to be clean.
+pub(super) struct Call<'a> {
+    schema: &'a Schema,
+    options: &'a ParseOptions,
+    graphs: Graphs<'a>,
+    shapes: Arc<Shapes>,
+}
+
+/// The candidate that is meant.
+struct Choice {
+    index: usize,
+    mending: Mending,
+    /// Where `{}` and copies of it stand.
+    joined: Vec<Range<usize>>,
+}
+
+impl<'a> Call<'a> {
+    pub(super) fn new(schema: &'a Schema, options: &'a ParseOptions) -> Self {
+        let (plan, graph) = (schema.plan(), schema.graph());
+        Self { schema, options, graphs: plan.graphs(graph), shapes: plan.shapes(graph) }
+    }
+
+    fn guide(&self) -> Guide<'_> {
+        Guide {
+            graphs: self.graphs,
+            shapes: &self.shapes,
+            limits: self.schema.limits(),
+            options: self.options,
+        }
+    }
+
+    fn vocabulary(&self) -> &Vocabulary {
+        self.schema.plan().vocabulary(self.schema.graph())
+    }
+
+    fn kinds(&self) -> Types {
+        self.graphs.full.kinds(self.graphs.full.root())
+    }
+
+    /// Whether the tool is destructive and declares keys.
+    fn is_wary(&self) -> bool {
+        self.options.destructive && !self.vocabulary().is_empty()
+    }
+
+    pub(super) fn value(&self, value: Value, decode: Option<Decoder>) -> Outcome<'static> {
+        if let Some(text) =
+            value.as_str().filter(|it| it.trim().is_empty() && !self.kinds().overlaps(Types::STRING))
+        {
+            return self.blank(text);
+        }
+        self.guide().check_depth(&value)?;
+        let mut read = Read { value, repairs: Vec::new() };
+        if let Some(decode) = decode {
+            self.decode(&mut read, decode);
+        }
+        self.finish(self.guide().mend(&read.value), read.value, read.repairs, None)
+    }
+
+    /// Runs a provider's decoder, on the content of a string if the whole value was sent as one.
+    fn decode(&self, read: &mut Read, decode: Decoder) {
+        let mut value = std::mem::take(&mut read.value);
+        if let Some(text) = value.as_str().filter(|_| !self.kinds().overlaps(Types::STRING))
+            && let Ok(mut inner) = read_encoded(text, self.schema.limits().depth(), &mut Room::default())
+        {
+            let was = std::mem::replace(&mut value, inner.value);
+            read.repairs.push(Repair { code: RepairCode::DecodedString, path: Path::root(), was });
+            read.repairs.append(&mut inner.repairs);
+        }
+        read.value = decode(value);
+    }
+
+    pub(super) fn text<'t>(&self, mut scan: Scan<'t>, decode: Option<Decoder>) -> Outcome<'t> {
+        if scan.is_blank() {
+            return self.blank(scan.text);
+        }
+        if let Some(decode) = decode {
+            scan.found
+                .iter_mut()
+                .flat_map(|found| &mut found.reading)
+                .for_each(|read| self.decode(read, decode));
+        }
+        let Choice { index, mending, joined } = self.choose(&scan)?;
+        let Found { span, reading } = scan.found.swap_remove(index);
+        let mut read = reading.map_err(|flaw| flaw.to_error())?;
+        for place in joined.last().into_iter().chain([&span]) {
+            scan.check_whole(place, |key| self.vocabulary().has_exactly(key))?;
+        }
+        let removals = scan.removals(&span, &joined);
+        if removals.iter().any(|repair| repair.code == RepairCode::Prose) && self.is_wary() {
+            let expected = "JSON alone, as this call cannot be undone";
+            return Err(Error::new(Code::Prose, Path::root(), expected, "inside other text").into());
+        }
+        read.repairs.splice(0..0, removals);
+        self.finish(mending, read.value, read.repairs, Some(scan.text).filter(|_| decode.is_none()))
+    }
+
+    fn blank(&self, text: &str) -> Outcome<'static> {
+        if !self.kinds().overlaps(Types::OBJECT) || self.is_wary() {
+            let expected = describe(self.graphs.full, self.graphs.full.root());
+            return Err(Error::new(Code::NoValue, Path::root(), expected, "empty text").into());
+        }
+        let repair = Repair { code: RepairCode::EmptyText, path: Path::root(), was: text.into() };
+        let value = crate::object! {};
+        self.finish(self.guide().mend(&value), value, vec![repair], None)
+    }
+
+    /// Runs the whole schema, with its callbacks and morphs, on the repaired value.
+    fn finish<'t>(
+        &self,
+        mending: Mending,
+        sent: Value,
+        mut repairs: Vec<Repair>,
+        source: Option<&'t str>,
+    ) -> Outcome<'t> {
+        let value = self.guide().apply(mending, sent, &mut repairs)?;
+        let graph = self.graphs.full;
+        let output =
+            Run::new(graph, self.schema.limits()).check(graph.root(), &value).map_err(Refusal::new)?;
+        Ok(match (output, source) {
+            (None, Some(source)) if repairs.is_empty() => Accepted::clean_with(source, value),
+            (output, _) => Accepted::new(output.unwrap_or(value), repairs),
+        })
+    }
+
+    fn choose(&self, scan: &Scan) -> Result<Choice, Error> {
+        let guide = self.guide();
+        if let [Found { reading: Ok(read), .. }] = &scan.found[..] {
+            return Ok(Choice { index: 0, mending: guide.mend(&read.value), joined: Vec::new() });
+        }
+        let mut joined = Vec::new();
+        let mut winner: Option<(usize, &Value, Mending)> = None;
+        let mut losers = Vec::new();
+        for (index, found) in scan.found.iter().enumerate() {
+            let Some(value) = found.value() else {
+                losers.push(index);
+                continue;
+            };
+            if is_joined_blank(scan, index) || winner.as_ref().is_some_and(|(_, first, _)| *first == value) {
+                joined.push(found.span.clone());
+                continue;
+            }
+            let mending = guide.mend(value);
+            match &winner {
+                _ if !guide.is_sound(&mending, value) => losers.push(index),
+                None => winner = Some((index, value, mending)),
+                Some((_, first, chosen)) if chosen.result(first) == mending.result(value) => {
+                    joined.push(found.span.clone())
+                }
+                Some(_) => return Err(second_value(found)),
+            }
+        }
+        let named = |&index: &usize| self.names_a_key(scan, &scan.found[index]);
+        let Some((index, value, mending)) = winner else {
+            // The likeliest candidate goes on, to be refused for its own faults.
+            let length =
+                |&index: &usize| (scan.is_meant_as_value(&scan.found[index]), scan.found[index].span.len());
+            let likeliest =
+                losers.iter().copied().find(named).or_else(|| losers.iter().copied().max_by_key(length));
+            return match likeliest.map(|index| (index, &scan.found[index].reading)) {
+                Some((index, Ok(read))) => Ok(Choice { index, mending: guide.mend(&read.value), joined }),
+                Some((index, Err(flaw))) if named(&index) => Err(flaw.to_error()),
+                _ => Err(unreadable(scan)),
+            };
+        };
+        // Where no declared key tells values from prose, any other value of the kind is a rival.
+        let bracket = |found: &Found| scan.text.as_bytes()[found.span.start];
+        let alike =
+            |found: &Found| scan.is_meant_as_value(found) && bracket(found) == bracket(&scan.found[index]);
+        let is_anonymous = !losers.is_empty() && !self.vocabulary().is_used_in(value);
+        match losers.into_iter().find(|index| named(index) || (is_anonymous && alike(&scan.found[*index]))) {
+            Some(rival) => Err(second_value(&scan.found[rival])),
+            None => Ok(Choice { index, mending, joined }),
+        }
+    }
+
+    fn names_a_key(&self, scan: &Scan, found: &Found) -> bool {
+        match found.value() {
+            Some(value) => self.vocabulary().is_used_in(value),
+            None => keys_in(&scan.text[found.span.clone()]).any(|key| self.vocabulary().has(key)),
+        }
+    }
+}
+
+impl Found {
+    fn value(&self) -> Option<&Value> {
+        self.reading.as_ref().ok().map(|read| &read.value)
+    }
+}
+
+/// Whether the candidate is a `{}` with only white space between it and a value with content.
+fn is_joined_blank(scan: &Scan, index: usize) -> bool {
+    let is_blank = |found: &Found| found.value().and_then(Value::as_object).is_some_and(|it| it.is_empty());
+    let touch =
+        |first: &Found, second: &Found| scan.text[first.span.end..second.span.start].trim().is_empty();
+    let found = &scan.found[index];
+    let before = index.checked_sub(1).map(|before| &scan.found[before]);
+    is_blank(found)
+        && (before.is_some_and(|before| before.reading.is_ok() && touch(before, found))
+            || scan
+                .found
+                .get(index + 1)
+                .is_some_and(|next| !is_blank(next) && scan.is_meant_as_value(next) && touch(found, next)))
+}
+
+fn second_value(found: &Found) -> Error {
+    let mut error =
+        Error::new(Code::Ambiguous, Path::root(), "exactly one JSON value", "several that differ");
+    error.offset = Some(found.span.start);
+    error
+}
+
+/// Why text that holds no value which parses is refused.
+pub(super) fn unreadable(scan: &Scan) -> Error {
+    let meant = scan
+        .found
+        .iter()
+        .filter(|found| scan.is_meant_as_value(found) || found.span.len() == scan.text.trim().len());
+    match meant
+        .filter_map(|found| Some((found.span.len(), found.reading.as_ref().err()?)))
+        .max_by_key(|(length, _)| *length)
+    {
+        Some((_, flaw)) => flaw.to_error(),
+        None => Error::new(Code::NoValue, Path::root(), "a JSON value", "text without one"),
+    }
+}

@@ -1,0 +1,285 @@
+//! One value in JSON, or in the dialects that models slip into.
+
+use super::flaw::{Flaw, Kind};
+use super::quoted::closing_quote;
+use crate::json::{Number, Object, Path, Segment, SyntaxErrorKind, Text, Value, token};
+use crate::repair::room::Room;
+use crate::repair::{Repair, RepairCode};
+
+/// How many times over a value may be encoded as a string.
+const ENCODINGS: usize = 8;
+
+/// A value, and the repairs to its syntax.
+#[derive(Clone, Debug)]
+pub(in crate::repair) struct Read {
+    pub(in crate::repair) value: Value,
+    pub(in crate::repair) repairs: Vec<Repair>,
+}
+
+pub(super) struct Reader<'a> {
+    pub(super) text: &'a str,
+    pub(super) at: usize,
+    depth: usize,
+    path: Path,
+    repairs: Vec<Repair>,
+    room: &'a mut Room,
+}
+
+/// Whether `text` starts like an object or array, perhaps inside quotes.
+pub(in crate::repair) fn starts_encoded(text: &str) -> bool {
+    let text = text.trim_start();
+    text.strip_prefix('"').map_or(text, |inner| inner.trim_start_matches(['"', '\\'])).starts_with(['{', '['])
+}
+
+/// Reads the object or array that is all of the string `text`.
+pub(in crate::repair) fn read_encoded(text: &str, depth: usize, room: &mut Room) -> Result<Read, Flaw> {
+    let mut read = read_whole(text, depth, room)?;
+    for _ in 1..ENCODINGS {
+        let Value::String(inner) = &read.value else { break };
+        let mut inner = read_whole(inner, depth, room)?;
+        read.repairs.append(&mut inner.repairs);
+        read.value = inner.value;
+    }
+    match read.value {
+        Value::Object(_) | Value::Array(_) => Ok(read),
+        _ => Err(SyntaxErrorKind::Value.at(0).into()),
+    }
+}
+
+fn read_whole(text: &str, depth: usize, room: &mut Room) -> Result<Read, Flaw> {
+    if !room.take(text.len()) {
+        return Err(Kind::NoRoom.at(0));
+    }
+    let (read, end) = Reader::new(text, depth, room).read(0)?;
+    match token::skip_space(text.as_bytes(), end) {
+        end if end == text.len() => Ok(read),
+        more => Err(SyntaxErrorKind::Trailing.at(more).into()),
+    }
+}
+
+pub(super) fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | '$' | '-' | '.')
+}
+
+/// The bare word that `text` starts with, which may be empty.
+pub(super) fn word(text: &str) -> &str {
+    &text[..text.find(|character| !is_word_character(character)).unwrap_or(text.len())]
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(text: &'a str, depth: usize, room: &'a mut Room) -> Self {
+        Self { text, at: 0, depth, path: Path::root(), repairs: Vec::new(), room }
+    }
+
+    /// Reads the value that starts at `start`, and gives its end.
+    pub(super) fn read(mut self, start: usize) -> Result<(Read, usize), Flaw> {
+        self.at = token::skip_space(self.text.as_bytes(), start);
+        match self.value() {
+            _ if self.room.is_spent() => Err(Kind::NoRoom.at(self.at)),
+            Ok(value) => Ok((Read { value, repairs: self.repairs }, self.at)),
+            Err(flaw) => Err(Flaw { path: self.path, ..flaw }),
+        }
+    }
+
+    fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    fn note(&mut self, code: RepairCode, was: impl Into<Value>) {
+        if self.room.take_path(&self.path) {
+            self.repairs.push(Repair { code, path: self.path.clone(), was: was.into() });
+        }
+    }
+
+    fn fault(&self, kind: SyntaxErrorKind) -> Flaw {
+        kind.or_end(self.text.as_bytes(), self.at).into()
+    }
+
+    /// Passes white space and comments, and shows the next byte.
+    #[inline]
+    fn peek(&mut self) -> Result<u8, Flaw> {
+        loop {
+            self.at = token::skip_space(self.text.as_bytes(), self.at);
+            match self.text.as_bytes().get(self.at) {
+                Some(b'/' | b'#') if self.comment()? => {}
+                Some(&byte) => return Ok(byte),
+                None => return Err(Kind::CUT_OFF.at(self.at)),
+            }
+        }
+    }
+
+    fn comment(&mut self) -> Result<bool, Flaw> {
+        let rest = self.rest();
+        let length = match rest.as_bytes() {
+            [b'/', b'*', ..] => rest[2..].find("*/").map(|length| length + 4),
+            [b'/', b'/', ..] | [b'#', b' ', ..] => rest.find(['\n', '\r']),
+            [_] => None,
+            _ => return Ok(false),
+        };
+        let comment = &rest[..length.ok_or_else(|| Kind::CUT_OFF.at(self.text.len()))?];
+        self.note(RepairCode::Comment, comment);
+        self.at += comment.len();
+        Ok(true)
+    }
+
+    fn value(&mut self) -> Result<Value, Flaw> {
+        let start = self.at;
+        match self.rest().chars().next() {
+            Some('{' | '[' | '(') if self.path.len() >= self.depth => Err(self.fault(SyntaxErrorKind::Depth)),
+            Some('{') => self.object().map(Value::Object),
+            Some('[') => self.items(b']').map(Value::Array),
+            Some('(') if !self.path.is_empty() => self.tuple(),
+            Some('-' | '0'..='9') => self.number(),
+            Some(open) if let Some(close) = closing_quote(open) => {
+                let (content, liberties) = self.string(open, close)?;
+                liberties.codes().for_each(|code| self.note(code, &self.text[start..self.at]));
+                Ok(Value::String(content))
+            }
+            _ => self.literal(),
+        }
+    }
+
+    fn number(&mut self) -> Result<Value, Flaw> {
+        let start = self.at;
+        self.at = token::number_end(self.text.as_bytes(), start).map_err(|error| match error.kind {
+            SyntaxErrorKind::Number => Kind::NotANumber.at(start),
+            _ => error.into(),
+        })?;
+        // In Python `7 // 2` is arithmetic, so that a comment of only figures has two readings.
+        if let Some(comment) = self.rest().trim_start_matches(' ').strip_prefix("//") {
+            let line = comment.lines().next().unwrap_or_default().trim_start();
+            if line.starts_with(|first: char| first.is_ascii_digit()) && !line.contains(char::is_alphabetic) {
+                return Err(Kind::NotANumber.at(start));
+            }
+        }
+        Ok(Number::known(&self.text[start..self.at]).into())
+    }
+
+    fn literal(&mut self) -> Result<Value, Flaw> {
+        let word = word(self.rest());
+        let value = match word {
+            "true" | "True" => Value::Bool(true),
+            "false" | "False" => Value::Bool(false),
+            "null" | "None" => Value::Null,
+            "NaN" | "Infinity" => return Err(Kind::NotANumber.at(self.at)),
+            _ if word == self.rest() && !self.path.is_empty() => {
+                return Err(Kind::CUT_OFF.at(self.text.len()));
+            }
+            _ => return Err(self.fault(SyntaxErrorKind::Value)),
+        };
+        if word.starts_with(char::is_uppercase) {
+            self.note(RepairCode::PythonLiteral, word);
+        }
+        self.at += word.len();
+        Ok(value)
+    }
+
+    /// Python's tuple. Without a comma, the brackets would only group.
+    fn tuple(&mut self) -> Result<Value, Flaw> {
+        let start = self.at;
+        let items = self.items(b')')?;
+        if items.len() < 2 && !self.text[..self.at - 1].trim_end().ends_with(',') {
+            return Err(SyntaxErrorKind::Value.at(start).into());
+        }
+        self.note(RepairCode::PythonLiteral, "()");
+        Ok(Value::Array(items))
+    }
+
+    fn items(&mut self, close: u8) -> Result<Vec<Value>, Flaw> {
+        let mut items = Vec::new();
+        let mut more = self.enter(close)?;
+        while more {
+            self.path.push(items.len());
+            let item = self.value()?;
+            self.separator(close, &item)?;
+            self.path.pop();
+            items.push(item);
+            more = self.more(close)?;
+        }
+        Ok(items)
+    }
+
+    fn object(&mut self) -> Result<Object, Flaw> {
+        let mut members = Object::new();
+        let mut more = self.enter(b'}')?;
+        while more {
+            let start = self.at;
+            self.key()?;
+            let value = self.value()?;
+            self.separator(b'}', &value)?;
+            let earlier = self.path.last().and_then(|key| match key {
+                Segment::Key(key) => members.get(key),
+                Segment::Index(_) => None,
+            });
+            if earlier.is_some_and(|earlier| *earlier != value) {
+                return Err(SyntaxErrorKind::DuplicateKey.at(start).into());
+            } else if earlier.is_some() {
+                self.note(RepairCode::RepeatedKey, value);
+                self.path.pop();
+            } else if let Some(Segment::Key(key)) = self.path.pop() {
+                members.push_absent(key, value);
+            }
+            more = self.more(b'}')?;
+        }
+        Ok(members)
+    }
+
+    /// Reads a key onto the path, and moves to its value.
+    fn key(&mut self) -> Result<(), Flaw> {
+        let start = self.at;
+        let quotes = self.rest().chars().next().and_then(|open| Some((open, closing_quote(open)?)));
+        if let Some((open, close)) = quotes {
+            let (key, liberties) = self.string(open, close)?;
+            self.path.push(Segment::Key(key));
+            liberties.codes().for_each(|code| self.note(code, &self.text[start..self.at]));
+        } else {
+            let key = word(self.rest());
+            if key.is_empty() {
+                return Err(self.fault(SyntaxErrorKind::Key));
+            }
+            self.at += key.len();
+            self.path.push(key);
+            self.note(RepairCode::BareKey, Text::new(key));
+        }
+        if self.peek()? != b':' {
+            self.path.pop();
+            return Err(self.fault(SyntaxErrorKind::Colon));
+        }
+        self.at += 1;
+        self.peek().map(drop)
+    }
+
+    /// Reads an opening bracket. False if `close` follows at once; it is read too.
+    fn enter(&mut self, close: u8) -> Result<bool, Flaw> {
+        self.at += 1;
+        let empty = self.peek()? == close;
+        self.at += usize::from(empty);
+        Ok(!empty)
+    }
+
+    /// Moves to the comma or `close` that must follow `value`.
+    fn separator(&mut self, close: u8, value: &Value) -> Result<(), Flaw> {
+        let end = self.at;
+        match (self.peek()?, value) {
+            (next, _) if next == b',' || next == close => Ok(()),
+            (b'}' | b']' | b'`' | b'<', _) => Err(self.fault(SyntaxErrorKind::Separator)),
+            _ if self.text[end..self.at].contains('\n') => Err(self.fault(SyntaxErrorKind::Separator)),
+            (next, Value::String(_)) if next != b'"' || end == self.at => Err(Kind::BareQuote.at(self.at)),
+            (next, Value::Number(_)) if next != b'"' => Err(Kind::NotANumber.at(self.at)),
+            _ => Err(self.fault(SyntaxErrorKind::Separator)),
+        }
+    }
+
+    /// Reads the separator, and says whether another item or member follows.
+    fn more(&mut self, close: u8) -> Result<bool, Flaw> {
+        if self.text.as_bytes()[self.at] == close {
+            self.at += 1;
+            return Ok(false);
+        }
+        let more = self.enter(close)?;
+        if !more {
+            self.note(RepairCode::TrailingComma, ",");
+        }
+        Ok(more)
+    }
+}

@@ -1,0 +1,222 @@
+//! Finding the candidate values in a model's text, in one pass.
+
+use std::ops::Range;
+
+use super::flaw::{Flaw, Kind};
+use super::margin::{self, Thinking};
+use super::read::{Read, Reader};
+use super::span;
+use crate::Limits;
+use crate::check::{Code, Error};
+use crate::json::{Path, token};
+use crate::repair::room::Room;
+use crate::repair::{Repair, RepairCode};
+
+/// The most pieces of bracketed text in one input.
+const CANDIDATES: usize = 100_000;
+/// The most brackets that prose may leave open. Each costs a look through the rest of the text.
+const OPEN_BRACKETS: usize = 8;
+
+/// Bracketed text, or a scalar that stands alone.
+pub(in crate::repair) struct Found {
+    pub(in crate::repair) span: Range<usize>,
+    pub(in crate::repair) reading: Result<Read, Flaw>,
+}
+
+/// The parts of one text.
+pub(in crate::repair) struct Scan<'t> {
+    pub(in crate::repair) text: &'t str,
+    /// The candidates, in order. None is inside another, or inside a think-block.
+    pub(in crate::repair) found: Vec<Found>,
+    /// The byte order mark, think-blocks and surplus brackets, in order.
+    removed: Vec<(Range<usize>, RepairCode)>,
+    /// The last closing bracket that neither closes anything nor is the one surplus allowed.
+    loose_bracket: Option<usize>,
+}
+
+struct Scanner<'t> {
+    scan: Scan<'t>,
+    depth: usize,
+    room: Room,
+    left_open: usize,
+    /// Where the text starts, after any byte order mark.
+    start: usize,
+}
+
+impl<'t> Scan<'t> {
+    /// Refuses text that is cut off or past a limit.
+    pub(in crate::repair) fn of(text: &'t str, limits: Limits) -> Result<Self, Error> {
+        let start = text.len() - text.trim_start_matches('\u{feff}').len();
+        let removed = (start > 0).then_some((0..start, RepairCode::Bom)).into_iter().collect();
+        let scan = Self { text, found: Vec::new(), removed, loose_bracket: None };
+        let mut scanner = Scanner { scan, depth: limits.depth(), room: Room::default(), left_open: 0, start };
+        let mut at = scanner.lone_scalar(start).map_err(|flaw| flaw.to_error())?;
+        let is_mark = |byte: &u8| matches!(byte, b'{' | b'[' | b'}' | b']' | b'<');
+        while let Some(length) = text.as_bytes()[at..].iter().position(is_mark) {
+            at = scanner.mark(at + length).map_err(|flaw| flaw.to_error())?;
+            if scanner.scan.found.len() > CANDIDATES {
+                let expected = format!("text with at most {CANDIDATES} bracketed parts");
+                return Err(Error::new(Code::Limit, Path::root(), expected, "more"));
+            }
+        }
+        Ok(scanner.scan)
+    }
+
+    /// Whether the text holds only white space.
+    pub(in crate::repair) fn is_blank(&self) -> bool {
+        self.text.trim_start_matches('\u{feff}').trim().is_empty()
+    }
+
+    /// Whether the candidate is meant as a value, even if it does not parse.
+    pub(in crate::repair) fn is_meant_as_value(&self, found: &Found) -> bool {
+        found.reading.is_ok() || span::is_meant_as_value(&self.text[found.span.clone()])
+    }
+
+    /// Refuses a value that is only a piece of a larger one, whose brackets went wrong.
+    pub(in crate::repair) fn check_whole(
+        &self,
+        value: &Range<usize>,
+        declares: impl Fn(&str) -> bool,
+    ) -> Result<(), Error> {
+        let after = self.text[value.end..]
+            .trim_start_matches(|it: char| it.is_whitespace() || matches!(it, '}' | ']'));
+        let more_members = match after.strip_prefix(',').map(str::trim_start) {
+            Some(next) => span::starts_with_quote(next) || span::leading_key(next).is_some(),
+            None => span::leading_key(after).is_some_and(|(key, rest)| {
+                let is_value = || {
+                    Reader::new(rest, 1, &mut Room::default()).read(0).is_ok() || rest.starts_with(['{', '['])
+                };
+                span::starts_with_quote(after) || (declares(key) && is_value())
+            }),
+        };
+        let prose_start =
+            self.removed.iter().map(|(range, _)| range.end).take_while(|&end| end <= value.start).last();
+        let before = margin::after_markup(&self.text[prose_start.unwrap_or(0)..value.start], |_, _| {});
+        let earlier_members = span::starts_with_quote(before)
+            && span::leading_key(before).is_some_and(|(key, rest)| declares(key) || rest.contains(','));
+        let (actual, offset) = match self.loose_bracket.filter(|&at| at >= value.end) {
+            _ if more_members => ("closed early, with more members after it", self.text.len() - after.len()),
+            _ if earlier_members => ("without its opening bracket", value.start - before.len()),
+            Some(at) => ("followed by a bracket that closes nothing", at),
+            None => return Ok(()),
+        };
+        let mut error =
+            Error::new(Code::Syntax, Path::root(), "one JSON value with balanced brackets", actual);
+        error.offset = Some(offset);
+        Err(error)
+    }
+
+    /// The record of removing all but the value at `kept`. `joined` are the places of `{}` and copies.
+    pub(in crate::repair) fn removals(&self, kept: &Range<usize>, joined: &[Range<usize>]) -> Vec<Repair> {
+        let mut pieces: Vec<_> = self.removed.iter().map(|(range, code)| (range, Some(*code))).collect();
+        pieces.extend(joined.iter().map(|range| (range, Some(RepairCode::JoinedValue))));
+        pieces.push((kept, None));
+        pieces.sort_unstable_by_key(|(range, _)| range.start);
+        let (mut repairs, mut at) = (Vec::new(), 0);
+        for (range, code) in pieces {
+            margin::record(&self.text[at..range.start], &mut repairs);
+            repairs.extend(code.map(|code| Repair {
+                code,
+                path: Path::root(),
+                was: self.text[range.clone()].into(),
+            }));
+            at = range.end;
+        }
+        margin::record(&self.text[at..], &mut repairs);
+        repairs
+    }
+}
+
+/// Each step gives the offset at which the scan goes on.
+impl Scanner<'_> {
+    fn read(&mut self, start: usize) -> Result<(Read, usize), Flaw> {
+        Reader::new(self.scan.text, self.depth, &mut self.room).read(start)
+    }
+
+    fn mark(&mut self, at: usize) -> Result<usize, Flaw> {
+        let rest = &self.scan.text[at..];
+        let first = rest.as_bytes()[0];
+        match matches!(first, b'<' | b'[').then(|| Thinking::at(rest)).flatten() {
+            Some(Thinking::Starts(mark)) => {
+                let length = Thinking::length(rest, mark).ok_or_else(|| Kind::CUT_OFF.at(at + rest.len()))?;
+                self.think_block(at..at + length)
+            }
+            Some(Thinking::Ends(mark)) => self.unopened_think_block(at + mark.len()),
+            None => match first {
+                b'<' => Ok(at + 1),
+                b'}' | b']' => Ok(self.closing_bracket(at)),
+                b'[' if let Some((_, length)) = margin::markup(rest) => Ok(at + length),
+                _ => self.opening_bracket(at),
+            },
+        }
+    }
+
+    fn think_block(&mut self, block: Range<usize>) -> Result<usize, Flaw> {
+        let end = block.end;
+        self.scan.removed.push((block, RepairCode::Think));
+        if self.scan.found.is_empty() { self.lone_scalar(end) } else { Ok(end) }
+    }
+
+    /// An end with no start makes all before it reasoning. After another block, it is a stray tag.
+    fn unopened_think_block(&mut self, end: usize) -> Result<usize, Flaw> {
+        if self.scan.removed.iter().rev().any(|(_, code)| *code == RepairCode::Think) {
+            return Ok(end);
+        }
+        self.scan.found.clear();
+        self.scan.removed.retain(|(_, code)| *code == RepairCode::Bom);
+        self.left_open = 0;
+        self.think_block(self.start..end)
+    }
+
+    /// Takes a string, number or literal that has only fences and tags around it.
+    fn lone_scalar(&mut self, from: usize) -> Result<usize, Flaw> {
+        let text = self.scan.text;
+        let body = margin::after_markup(&text[from..], |_, _| {});
+        if body.is_empty() || body.starts_with(['{', '[']) {
+            return Ok(from);
+        }
+        let start = text.len() - body.len();
+        match self.read(start) {
+            Ok((read, end)) if margin::after_markup(&text[end..], |_, _| {}).is_empty() => {
+                self.scan.found.push(Found { span: start..end, reading: Ok(read) });
+                Ok(text.len())
+            }
+            Err(flaw) if flaw.is_final() && body.starts_with('"') => Err(flaw),
+            _ => Ok(from),
+        }
+    }
+
+    fn opening_bracket(&mut self, start: usize) -> Result<usize, Flaw> {
+        let text = self.scan.text;
+        let (end, reading) = match self.read(start) {
+            Ok((read, end)) => (end, Ok(read)),
+            Err(flaw) if flaw.is_final() => return Err(flaw),
+            Err(flaw) => match span::end(text, start) {
+                Some(end) => (end.max(flaw.offset), Err(flaw)),
+                None if span::is_meant_as_value(&text[start..]) || self.left_open == OPEN_BRACKETS => {
+                    // Text that stops at a fence or tag is cut off; elsewhere the flaw says more.
+                    let stops = margin::markup(&text[flaw.offset..]).is_some() || self.left_open > 0;
+                    return Err(if stops { Kind::CUT_OFF.at(flaw.offset) } else { flaw });
+                }
+                None => {
+                    self.left_open += 1;
+                    (flaw.offset, Err(flaw))
+                }
+            },
+        };
+        self.scan.found.push(Found { span: start..end, reading });
+        Ok(end)
+    }
+
+    fn closing_bracket(&mut self, at: usize) -> usize {
+        let bytes = self.scan.text.as_bytes();
+        let last = self.scan.found.last().filter(|found| found.reading.is_ok());
+        let gap = bytes[..at].iter().rposition(|byte| !byte.is_ascii_whitespace()).map_or(0, |last| last + 1);
+        if last.is_some_and(|found| found.span.end == gap && token::skip_space(bytes, gap) == at) {
+            self.scan.removed.push((at..at + 1, RepairCode::SurplusBracket));
+        } else {
+            self.scan.loose_bracket = Some(at);
+        }
+        at + 1
+    }
+}

@@ -1,0 +1,34 @@
+//! Events for `tracing`. They hold codes and the schema's own keys, and nothing that the model wrote.
+
+use tracing::Level;
+
+use crate::json::{Path, Segment};
+use crate::{Outcome, Schema};
+
+pub(super) fn report(schema: &Schema, outcome: &Outcome<'_>) {
+    match outcome {
+        Ok(accepted) if tracing::enabled!(target: "callpact::parse", Level::DEBUG) => {
+            for repair in accepted.repairs() {
+                let (code, path) = (repair.code.as_str(), masked(schema, &repair.path));
+                tracing::debug!(target: "callpact::parse", code, path, "repaired");
+            }
+        }
+        Err(refusal) if tracing::enabled!(target: "callpact::parse", Level::INFO) => {
+            for error in refusal.errors() {
+                let (code, path) = (error.code.as_str(), masked(schema, &error.path));
+                tracing::info!(target: "callpact::parse", code, path, "refused");
+            }
+        }
+        _ => {}
+    }
+}
+
+/// `path` as a JSON Pointer, with `*` for each key that the schema does not declare.
+fn masked(schema: &Schema, path: &Path) -> String {
+    let vocabulary = schema.plan().vocabulary(schema.graph());
+    let mask = |segment: &Segment| match segment {
+        Segment::Key(key) if !vocabulary.has_exactly(key) => "*".into(),
+        _ => segment.clone(),
+    };
+    path.iter().map(mask).collect::<Path>().to_pointer()
+}

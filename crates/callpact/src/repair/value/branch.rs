@@ -1,0 +1,165 @@
+//! Unions and conditions: finding the one reading among several.
+
+use super::Mending;
+use super::shape::Shape;
+use super::walk::{Content, Place, Sent, Walk};
+use crate::check::{Code, Error, list, show};
+use crate::json::{Path, Value};
+use crate::schema::{NodeId, Tag, Types, Union};
+
+/// How many combinations of the branches of several unions one value is tried on.
+const COMBINATIONS: usize = 4096;
+/// How often a repair may change the answers of a value's conditions.
+const ROUNDS: usize = 4;
+
+fn at_tag<'v>(tag: &Tag, value: &'v Value) -> Option<&'v Value> {
+    tag.path.iter().try_fold(value, |value, key| value.get(key))
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn union(
+        &mut self,
+        shape: &'a Shape,
+        union: &'a Union,
+        sent: Sent<'a, '_>,
+        place: Place,
+    ) -> Mending {
+        let (guide, graph) = (self.guide, self.guide.graphs.full);
+        let kind = if let Content::Members(_) = sent.content { Types::OBJECT } else { Types::ARRAY };
+        let tag = union.tag(graph).filter(|_| kind == Types::OBJECT);
+        // A tag that is missing or unknown may itself be repaired, so that it rules out nothing.
+        let selected = tag.and_then(|tag| {
+            Some(tag.select(at_tag(tag, sent.value)?)).filter(|it| it.len() > tag.untagged.len())
+        });
+        let branches =
+            selected.unwrap_or(union).iter().copied().filter(|&branch| graph.kinds(branch).overlaps(kind));
+        if let (Some(only), None) = (branches.clone().next(), branches.clone().nth(1)) {
+            return crate::schema::with_stack(|| {
+                self.container(guide.with_branches(shape, &[only]), sent, place)
+            });
+        }
+        let branches: Vec<_> = branches.collect();
+        let mut readings = Vec::new();
+        for &branch in &branches {
+            let reading = self.trial(shape, &[branch], sent, place);
+            if !reading.refused && reading.value.is_none() {
+                return reading;
+            }
+            readings.push(reading);
+        }
+        // Every branch that the value satisfies applies, and so declares its keys.
+        let satisfied: Vec<_> =
+            branches.iter().copied().filter(|&it| guide.node_allows(it, sent.value)).collect();
+        if satisfied.len() > 1 {
+            readings.push(self.trial(shape, &satisfied, sent, place));
+        }
+        settle(sent.value, readings)
+            .unwrap_or_else(|readings| self.nearest(readings, &branches, tag, sent.value))
+    }
+
+    fn trial(&mut self, shape: &'a Shape, chosen: &[NodeId], sent: Sent<'a, '_>, place: Place) -> Mending {
+        let inner = self.guide.with_branches(shape, chosen);
+        self.combinations += usize::from(self.guide.open_union(inner).is_some());
+        if self.combinations > COMBINATIONS || self.room.is_spent() {
+            self.room.spend();
+            return Mending::default();
+        }
+        let reading = self.forked(|walk| walk.container(inner, sent, place));
+        self.judged(inner, sent.value, reading)
+    }
+
+    /// Of the refused readings of `branches`, the one whose faults best tell the model what to do.
+    fn nearest(
+        &self,
+        readings: Vec<Mending>,
+        branches: &[NodeId],
+        tag: Option<&Tag>,
+        sent: &Value,
+    ) -> Mending {
+        let agrees = |reading: &Mending, branch: &NodeId| {
+            tag.and_then(|tag| Some(tag.select(at_tag(tag, reading.result(sent))?)))
+                .map(|it| it.contains(branch))
+        };
+        let ranked = readings.into_iter().zip(branches).filter_map(|(reading, branch)| {
+            let (tagged, valid) =
+                (agrees(&reading, branch), self.guide.node_allows(*branch, reading.result(sent)));
+            (valid || tagged == Some(true)).then_some(((!valid, reading.lost), reading))
+        });
+        let mut nearest =
+            ranked.min_by_key(|(rank, _)| *rank).map(|(_, reading)| reading).unwrap_or_default();
+        nearest.refused = true;
+        nearest
+    }
+
+    /// Reads the value under the branches that its conditions pick once it is repaired.
+    pub(super) fn conditions(&mut self, shape: &'a Shape, sent: Sent<'a, '_>, place: Place) -> Mending {
+        let mut decided = self.guide.with_conditions(shape, sent.value);
+        for _ in 0..ROUNDS {
+            let reading = self.forked(|walk| walk.container(decided, sent, place));
+            let after = reading.value.as_ref().map_or(decided, |it| self.guide.with_conditions(shape, it));
+            if after.id == decided.id {
+                return reading;
+            }
+            decided = after;
+        }
+        let expected = "written so that it meets the schema's conditions without repair";
+        Mending::refusing(Error::new(Code::Ambiguous, Path::root(), expected, ""))
+    }
+}
+
+/// The one sound reading, or the fault that there are several. If none is sound, all are given back.
+pub(super) fn settle(sent: &Value, readings: Vec<Mending>) -> Result<Mending, Vec<Mending>> {
+    if readings.iter().all(|reading| reading.refused) {
+        return Err(readings);
+    }
+    // A value that lacks only defaults is not bent towards another branch.
+    let unbent = readings.iter().any(|reading| !reading.refused && !reading.bent);
+    let mut best: Vec<Mending> = Vec::new();
+    for reading in readings.into_iter().filter(|reading| !(reading.refused || unbent && reading.bent)) {
+        if !best
+            .iter()
+            .any(|other| other.result(sent) == reading.result(sent) || betters(other, &reading, sent))
+        {
+            best.retain(|other| !betters(&reading, other, sent));
+            best.push(reading);
+        }
+    }
+    Ok(match best.len() {
+        1 => best.swap_remove(0),
+        _ if unbent => Mending::default(),
+        _ => {
+            let mut shown: Vec<_> = best.iter().map(|reading| show(reading.result(sent))).collect();
+            shown.dedup();
+            let actual = if shown.len() > 1 {
+                format!("readable as {}", list(shown))
+            } else {
+                "readable as several".into()
+            };
+            Mending::refusing(Error::new(
+                Code::Ambiguous,
+                Path::root(),
+                "exactly one of its alternatives",
+                actual,
+            ))
+        }
+    })
+}
+
+/// Whether `worse` is the same reading as `better`, but for losing more keys or adding an array.
+fn betters(better: &Mending, worse: &Mending, sent: &Value) -> bool {
+    let (whole, part) = (better.result(sent), worse.result(sent));
+    (worse.lost > better.lost && is_part_of(part, whole))
+        || part.as_array() == Some(std::slice::from_ref(whole))
+}
+
+fn is_part_of(part: &Value, whole: &Value) -> bool {
+    match (part, whole) {
+        (Value::Object(part), Value::Object(whole)) => {
+            part.iter().all(|(key, value)| whole.get(key).is_some_and(|other| is_part_of(value, other)))
+        }
+        (Value::Array(part), Value::Array(whole)) => {
+            part.len() == whole.len() && part.iter().zip(whole).all(|(item, other)| is_part_of(item, other))
+        }
+        _ => part == whole,
+    }
+}

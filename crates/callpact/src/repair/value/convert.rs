@@ -1,0 +1,110 @@
+//! A scalar that stands for something else.
+
+use super::Mending;
+use super::branch::settle;
+use super::shape::Shape;
+use super::walk::{Decoded, Place, Walk, address};
+use crate::check::{Code, Error, list, show};
+use crate::json::{Number, Path, Value};
+use crate::repair::RepairCode;
+use crate::repair::names::fold;
+use crate::repair::text::{read_encoded, starts_encoded};
+use crate::schema::Types;
+
+const LIST_SEPARATORS: [char; 5] = [',', '，', '、', '\n', '\r'];
+
+/// Whether `text` can only be one item: not a list, and not a way to say that there are none.
+fn is_one_item(text: &str) -> bool {
+    let word = text.trim();
+    !(word.is_empty()
+        || word.eq_ignore_ascii_case("null")
+        || word == "None"
+        || text.contains(LIST_SEPARATORS))
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn scalar(&mut self, shape: &'a Shape, value: &'a Value, place: Place) -> Mending {
+        if self.guide.allows(shape, value) {
+            return Mending::default();
+        }
+        let takes = |types| shape.kinds.overlaps(types);
+        let replaced = |code, new: Value| Mending::replacing(code, value, new);
+        let mut readings = Vec::new();
+        let mut is_lone = place.may_wrap && takes(Types::ARRAY);
+        match value {
+            // A number that is out of range is not rescued by a branch for strings.
+            Value::Number(number) if takes(Types::STRING) && !takes(Types::of(value)) => {
+                readings.push(replaced(RepairCode::NumberToString, number.as_str().into()));
+            }
+            Value::String(text) => {
+                match self.guide.reach(shape).strings.get(&fold(text)).map(Vec::as_slice) {
+                    Some([name]) => readings.push(replaced(RepairCode::EnumSpelling, name.clone().into())),
+                    Some(names) => {
+                        let expected = list(names.iter().map(|name| Value::from(name.clone()).to_string()));
+                        let expected = format!("exactly {expected}");
+                        return Mending::refusing(Error::new(
+                            Code::Ambiguous,
+                            Path::root(),
+                            expected,
+                            show(value),
+                        ));
+                    }
+                    None => {}
+                }
+                if let (true, Ok(number)) = (takes(Types::NUMBER), text.parse::<Number>()) {
+                    readings.push(replaced(RepairCode::StringToNumber, number.into()));
+                }
+                if let (true, "true" | "True" | "TRUE" | "false" | "False" | "FALSE") =
+                    (takes(Types::BOOLEAN), text.as_str())
+                {
+                    readings.push(replaced(RepairCode::StringToBoolean, text.starts_with(['t', 'T']).into()));
+                }
+                if takes(Types::OBJECT | Types::ARRAY) && starts_encoded(text) {
+                    readings.push(self.encoded(shape, value, text, place));
+                }
+                is_lone &= is_one_item(text) && !starts_encoded(text);
+            }
+            _ => {}
+        }
+        let conversions = readings.len();
+        if is_lone {
+            readings.push(self.lone_item(shape, value, place));
+        }
+        let readings = readings.into_iter().map(|reading| self.judged(shape, value, reading)).collect();
+        // A refused conversion explains itself: "121" is too large, rather than not a number.
+        settle(value, readings).unwrap_or_else(|mut refused| {
+            if conversions == 1 { refused.swap_remove(0) } else { Mending::default() }
+        })
+    }
+
+    fn encoded(&mut self, shape: &'a Shape, value: &'a Value, text: &str, place: Place) -> Mending {
+        match self.decode(value, text, place) {
+            Ok((inner, repairs)) => {
+                let mut reading = Mending::replacing(RepairCode::DecodedString, value, inner.clone());
+                repairs.iter().for_each(|it| reading.note(it.code, it.path.clone(), it.was.clone()));
+                reading.then(self.mend(shape, inner, place))
+            }
+            Err(error) if matches!(error.code, Code::DuplicateKey | Code::Limit) => Mending::refusing(error),
+            Err(_) => Mending::default(),
+        }
+    }
+
+    /// The object or array in `value`, which is the string `text`.
+    pub(super) fn decode(&mut self, value: &'a Value, text: &str, place: Place) -> Decoded<'a> {
+        if let Some(known) = self.decoded.get(&address(value)) {
+            return known.clone();
+        }
+        let depth = self.guide.limits.depth().saturating_sub(place.depth);
+        let decoded = match read_encoded(text, depth, &mut self.room) {
+            Ok(read) => Ok((self.keep(read.value), read.repairs.into())),
+            Err(flaw) => {
+                // The offset is one in the string, and not in the input.
+                let mut error = flaw.to_error();
+                error.offset = None;
+                Err(error)
+            }
+        };
+        self.decoded.insert(address(value), decoded.clone());
+        decoded
+    }
+}

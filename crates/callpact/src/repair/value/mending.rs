@@ -1,0 +1,178 @@
+//! What the value stage makes of one value.
+
+use std::rc::Rc;
+
+use super::Guide;
+use crate::Refusal;
+use crate::check::{Code, Error, Run};
+use crate::json::{Path, Segment, Text, Value};
+use crate::repair::room::Room;
+use crate::repair::{Repair, RepairCode};
+
+/// One reading of a value. Its paths start at that value, so that it can be reused wherever that goes.
+#[derive(Clone, Default)]
+pub(in crate::repair) struct Mending {
+    /// The new value, where it differs.
+    pub(super) value: Option<Value>,
+    log: Vec<Entry>,
+    /// Whether there is a repair other than a default.
+    pub(super) bent: bool,
+    /// Whether the reading must not be accepted. The reason is in the log, or is one that validation finds.
+    pub(super) refused: bool,
+    /// How many of the keys sent are left out.
+    pub(super) lost: usize,
+    /// The undeclared keys that were let go, in this object or in this array's items.
+    pub(super) strays: Vec<(Option<usize>, Text)>,
+}
+
+#[derive(Clone)]
+enum Entry {
+    Repair(Repair),
+    Fault(Box<Error>),
+    Under(Segment, Rc<Vec<Entry>>),
+}
+
+impl Mending {
+    /// The reading that `sent` stands for `value`.
+    pub(super) fn replacing(code: RepairCode, sent: &Value, value: Value) -> Self {
+        let mut mending = Self { value: Some(value), ..Self::default() };
+        mending.note(code, Path::root(), sent.clone());
+        mending
+    }
+
+    pub(super) fn refusing(error: Error) -> Self {
+        let mut mending = Self::default();
+        mending.fault(error);
+        mending
+    }
+
+    pub(in crate::repair) fn result<'v>(&'v self, sent: &'v Value) -> &'v Value {
+        self.value.as_ref().unwrap_or(sent)
+    }
+
+    pub(super) fn note(&mut self, code: RepairCode, path: Path, was: Value) {
+        self.bent |= code != RepairCode::Default;
+        self.lost += usize::from(matches!(code, RepairCode::DroppedKey | RepairCode::NullAsAbsent));
+        self.log.push(Entry::Repair(Repair { code, path, was }));
+    }
+
+    pub(super) fn fault(&mut self, error: Error) {
+        self.refused = true;
+        self.log.push(Entry::Fault(Box::new(error)));
+    }
+
+    /// Takes in the record of a member or item, and gives its new value.
+    #[inline]
+    pub(super) fn absorb(&mut self, at: impl Into<Segment>, inner: Self) -> Option<Value> {
+        self.count_in(&inner);
+        if !inner.log.is_empty() {
+            self.log.push(Entry::Under(at.into(), Rc::new(inner.log)));
+        }
+        inner.value
+    }
+
+    /// This reading, followed by `next` on its result.
+    pub(super) fn then(mut self, mut next: Self) -> Self {
+        self.count_in(&next);
+        self.log.append(&mut next.log);
+        Self { value: next.value.or(self.value), strays: next.strays, ..self }
+    }
+
+    fn count_in(&mut self, other: &Self) {
+        self.bent |= other.bent;
+        self.refused |= other.refused;
+        self.lost += other.lost;
+    }
+}
+
+/// The path of one key.
+pub(super) fn at(key: &str) -> Path {
+    [key].into_iter().collect()
+}
+
+/// Calls `visit` on each repair and fault with the path that leads to it, until that answers false.
+fn visit_log(log: &[Entry], path: &mut Path, visit: &mut impl FnMut(&Path, &Entry) -> bool) -> bool {
+    log.iter().all(|entry| match entry {
+        Entry::Under(segment, inner) => {
+            path.push(segment.clone());
+            let more = visit_log(inner, path, visit);
+            path.pop();
+            more
+        }
+        _ => visit(path, entry),
+    })
+}
+
+fn joined(outer: &Path, inner: &Path) -> Path {
+    outer.iter().chain(inner.iter()).cloned().collect()
+}
+
+impl Guide<'_> {
+    /// The value that `mending` makes of `sent`, with its record added to `repairs`.
+    pub(in crate::repair) fn apply(
+        &self,
+        mending: Mending,
+        sent: Value,
+        repairs: &mut Vec<Repair>,
+    ) -> Result<Value, Refusal> {
+        if mending.refused {
+            return Err(self.explain(&mending, &sent));
+        }
+        let mut room = Room::default();
+        let complete = visit_log(&mending.log, &mut Path::root(), &mut |path, entry| {
+            if let Entry::Repair(Repair { code, path: inner, was }) = entry {
+                repairs.push(Repair { code: *code, path: joined(path, inner), was: was.clone() });
+            }
+            room.take_path(path)
+        });
+        if !complete {
+            return Err(Room::error().into());
+        }
+        mending.value.iter().try_for_each(|value| self.check_depth(value))?;
+        Ok(mending.value.unwrap_or(sent))
+    }
+
+    fn explain(&self, mending: &Mending, sent: &Value) -> Refusal {
+        let (graph, most) = (self.graphs.trial, self.limits.errors.max(1));
+        let mut errors = Vec::new();
+        visit_log(&mending.log, &mut Path::root(), &mut |path, entry| {
+            if let Entry::Fault(fault) = entry {
+                let mut error = Error::clone(fault);
+                error.path = joined(path, &fault.path);
+                errors.push(error);
+            }
+            errors.len() < most
+        });
+        let invalid = Run::new(graph, self.limits).check(graph.root(), mending.result(sent)).err();
+        let mut invalid = invalid.unwrap_or_default();
+        // A fault of this stage says more than validation does about the same value.
+        invalid.retain(|it| !errors.iter().any(|fault| it.path.starts_with(&fault.path)));
+        errors.append(&mut invalid);
+        errors.truncate(most);
+        if errors.is_empty() {
+            errors.push(Error::new(
+                Code::Union,
+                Path::root(),
+                "a value that fits one of its alternatives",
+                "",
+            ));
+        }
+        Refusal::new(errors)
+    }
+
+    pub(in crate::repair) fn check_depth(&self, value: &Value) -> Result<(), Error> {
+        let depth = self.limits.depth();
+        if nests_within(value, depth) {
+            return Ok(());
+        }
+        Err(Error::new(Code::Limit, Path::root(), format!("nested at most {depth} deep"), "deeper"))
+    }
+}
+
+fn nests_within(value: &Value, depth: usize) -> bool {
+    match value {
+        Value::Array(items) => depth > 0 && items.iter().all(|item| nests_within(item, depth - 1)),
+        Value::Object(members) => depth > 0 && members.values().all(|it| nests_within(it, depth - 1)),
+        _ => true,
+    }
+}

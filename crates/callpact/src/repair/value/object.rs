@@ -1,0 +1,295 @@
+//! Reading an object: its keys' names, nulls that mean absence, and defaults.
+
+use super::Mending;
+use super::mending::at;
+use super::shape::{Policy, Shape};
+use super::walk::{Place, Walk};
+use crate::check::{Code, Error, list, show};
+use crate::json::{Object, Path, Text, Value};
+use crate::repair::{RepairCode, Unknown};
+use crate::schema::Types;
+
+/// What a member is to its object's schema.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// The shape's key at this position.
+    Declared(usize),
+    /// Declared by a rule for keys.
+    Matched,
+    /// Undeclared, in an object that keeps such keys.
+    Extra,
+    /// Undeclared, and to be judged.
+    Stray,
+    /// Undeclared, but only a declared member again in another spelling.
+    Copy,
+    /// Left out.
+    Gone,
+}
+
+impl Role {
+    pub(super) fn is_undeclared(self) -> bool {
+        matches!(self, Self::Extra | Self::Stray)
+    }
+}
+
+pub(super) struct Member<'a> {
+    pub(super) name: &'a str,
+    pub(super) value: &'a Value,
+    pub(super) role: Role,
+    /// The repaired value, where it differs.
+    pub(super) new: Option<Value>,
+}
+
+impl Member<'_> {
+    pub(super) fn result(&self) -> &Value {
+        self.new.as_ref().unwrap_or(self.value)
+    }
+}
+
+pub(super) struct Members<'a> {
+    pub(super) all: Vec<Member<'a>>,
+    /// For each of the shape's keys, the position of its member.
+    pub(super) by_key: Vec<Option<usize>>,
+    /// Whether a member was renamed, changed or left out.
+    pub(super) changed: bool,
+}
+
+impl<'a> Members<'a> {
+    /// Makes the member at `position` the shape's key at `key`.
+    pub(super) fn declare(&mut self, shape: &'a Shape, position: usize, key: usize) {
+        let member = &mut self.all[position];
+        (member.name, member.role) = (&shape.keys.entries()[key].0, Role::Declared(key));
+        self.by_key[key] = Some(position);
+        self.changed = true;
+    }
+
+    /// Whether an undeclared member may be read as `key`. An open object fits unless it lacks that key.
+    pub(super) fn may_become(&self, shape: &Shape, role: Role, key: usize) -> bool {
+        role == Role::Stray || (shape.keys.entries()[key].1.required && self.by_key[key].is_none())
+    }
+
+    pub(super) fn remove(&mut self, position: usize) {
+        if let Role::Declared(key) = std::mem::replace(&mut self.all[position].role, Role::Gone) {
+            self.by_key[key] = None;
+        }
+        self.changed = true;
+    }
+
+    pub(super) fn value_of(&self, key: usize) -> Option<&Value> {
+        self.by_key[key].map(|position| self.all[position].result())
+    }
+
+    fn into_object(self) -> Object {
+        let mut object = Object::with_capacity(self.all.len());
+        for member in self.all.into_iter().filter(|member| member.role != Role::Gone) {
+            object.push_absent(member.name.into(), member.new.unwrap_or_else(|| member.value.clone()));
+        }
+        object
+    }
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn declared_shape(&self, shape: &'a Shape, key: usize) -> &'a Shape {
+        let (name, key) = &shape.keys.entries()[key];
+        self.guide.member(shape, name, Some(key))
+    }
+
+    pub(super) fn object(&mut self, shape: &'a Shape, sent: &'a Object, place: Place) -> Mending {
+        let mut mending = Mending::default();
+        let mut members = self.classify(shape, sent);
+        let has_undeclared = !shape.keys.is_empty() && members.all.iter().any(|it| it.role.is_undeclared());
+        if has_undeclared {
+            self.rename(shape, &mut members, &mut mending);
+            self.unflatten(shape, &mut members, place, &mut mending);
+        }
+        let nulls = self.remove_nulls(shape, &mut members, &mut mending);
+        for position in 0..members.all.len() {
+            self.member(shape, &mut members, position, place, &mut mending);
+        }
+        let is_emptied =
+            !members.all.iter().any(|it| matches!(it.role, Role::Declared(_) | Role::Matched | Role::Extra));
+        if members.all.iter().any(|member| matches!(member.role, Role::Stray | Role::Copy)) {
+            self.strays(shape, &mut members, is_emptied, place, &mut mending);
+        }
+        if is_emptied && nulls > 0 && !mending.refused && (!place.is_root() || self.guide.options.destructive)
+        {
+            let expected = "an object with at least one real value";
+            mending.fault(Error::new(Code::Emptied, Path::root(), expected, "only nulls or empty strings"));
+        }
+        let defaults = self.defaults(shape, &members, place, &mut mending);
+        mending.value = members.changed.then(|| Value::Object(members.into_object()));
+        if !defaults.is_empty() {
+            self.fill(shape, sent, defaults, &mut mending);
+        }
+        mending
+    }
+
+    fn classify(&self, shape: &'a Shape, sent: &'a Object) -> Members<'a> {
+        let keeps_others = match shape.policy {
+            Policy::Unstated => !shape.declares_keys || self.guide.options.unknown == Unknown::Keep,
+            policy => policy == Policy::Open,
+        };
+        let mut by_key = vec![None; shape.keys.len()];
+        let classify = |(position, (name, value))| {
+            let role = match shape.keys.position(name) {
+                Some(key) => {
+                    by_key[key] = Some(position);
+                    Role::Declared(key)
+                }
+                None if self.guide.matches_key_rule(shape, name) => Role::Matched,
+                None if keeps_others => Role::Extra,
+                None => Role::Stray,
+            };
+            Member { name, value, role, new: None }
+        };
+        Members { all: sent.iter().enumerate().map(classify).collect(), by_key, changed: false }
+    }
+
+    /// Reads aliases and other spellings as the keys that they stand for.
+    fn rename(&self, shape: &'a Shape, members: &mut Members<'a>, mending: &mut Mending) {
+        let spellings = self.guide.spellings(shape);
+        let name_of = |key: usize| shape.keys.entries()[key].0.as_str();
+        let undeclared = members.all.iter().enumerate().filter(|(_, member)| member.role.is_undeclared());
+        let misspelt: Vec<_> = undeclared
+            .map(|(position, member)| (position, member.role, spellings.meanings(member.name)))
+            .filter(|(_, role, keys)| keys.iter().any(|&key| members.may_become(shape, *role, key)))
+            .collect();
+        for (position, _, keys) in misspelt {
+            let Member { name, value, .. } = members.all[position];
+            let error = match (keys, members.value_of(keys[0])) {
+                (&[key], None) => {
+                    let code = if spellings.is_alias(name, key) {
+                        RepairCode::Alias
+                    } else {
+                        RepairCode::RenamedKey
+                    };
+                    mending.note(code, at(name_of(key)), name.into());
+                    members.declare(shape, position, key);
+                    continue;
+                }
+                ([_], Some(first)) if first == value => {
+                    let role = &mut members.all[position].role;
+                    *role = if *role == Role::Stray { Role::Copy } else { *role };
+                    continue;
+                }
+                (&[key], Some(_)) => {
+                    let expected = format!("given once, as {}", Value::from(name_of(key)));
+                    Error::new(Code::DuplicateKey, at(name), expected, "given again with another value")
+                }
+                _ => {
+                    let names = list(keys.iter().map(|&key| Value::from(name_of(key)).to_string()));
+                    Error::new(Code::Ambiguous, at(name), format!("named exactly {names}"), "")
+                }
+            };
+            mending.fault(error);
+            members.remove(position);
+        }
+    }
+
+    /// Reads a null that an optional key does not allow as absence, and gives the number of these.
+    fn remove_nulls(&self, shape: &'a Shape, members: &mut Members<'a>, mending: &mut Mending) -> usize {
+        let mut removed = 0;
+        for position in 0..members.all.len() {
+            let Member { name, value, role: Role::Declared(key), .. } = members.all[position] else {
+                continue;
+            };
+            // Where null is allowed, `"null"` could mean that as well as absence.
+            let excluding = match value {
+                Value::Null => Types::NULL,
+                Value::String(text) if text.is_empty() || text == "null" => Types::NULL | Types::STRING,
+                _ => continue,
+            };
+            let kinds = self.declared_shape(shape, key).kinds;
+            if shape.keys.entries()[key].1.required || kinds.overlaps(excluding) {
+                continue;
+            }
+            if self.guide.options.destructive && kinds.overlaps(Types::OBJECT) {
+                let expected = "an object; leave it out only if the call is meant without it";
+                mending.fault(Error::new(Code::Emptied, at(name), expected, show(value)));
+            }
+            mending.note(RepairCode::NullAsAbsent, at(name), value.clone());
+            members.remove(position);
+            removed += 1;
+        }
+        removed
+    }
+
+    fn member(
+        &mut self,
+        shape: &'a Shape,
+        members: &mut Members<'a>,
+        position: usize,
+        place: Place,
+        mending: &mut Mending,
+    ) {
+        let Member { name, value, role, .. } = members.all[position];
+        let inner_shape = match role {
+            Role::Declared(key) => self.declared_shape(shape, key),
+            Role::Matched | Role::Extra => self.guide.member(shape, name, None),
+            Role::Stray | Role::Copy | Role::Gone => return,
+        };
+        let inner = self.mend(inner_shape, value, place.inside());
+        if !inner.strays.is_empty() {
+            self.strays_below(shape, members, name, &inner.strays, mending);
+        }
+        if let Some(new) = mending.absorb(name, inner) {
+            members.all[position].new = Some(new);
+            members.changed = true;
+        }
+    }
+
+    /// Records the defaults that validation will fill, and gives those that JSON Schema only remarks on.
+    fn defaults(
+        &mut self,
+        shape: &'a Shape,
+        members: &Members,
+        place: Place,
+        mending: &mut Mending,
+    ) -> Vec<(Text, Value)> {
+        let mut remarked = Vec::new();
+        if !shape.has_defaults && !self.guide.options.defaults {
+            return remarked;
+        }
+        for (position, (name, key)) in
+            shape.keys.iter().enumerate().filter(|(key, _)| members.by_key[*key].is_none())
+        {
+            if key.has_default {
+                mending.note(RepairCode::Default, at(name), Value::Null);
+            } else if self.guide.options.defaults {
+                let default = self.remarked_default(self.declared_shape(shape, position), place, mending);
+                remarked.extend(default.map(|value| (name.into(), value)));
+            }
+        }
+        remarked
+    }
+
+    /// The shape's `default` with its own defaults filled, if that fits and comes to an end.
+    fn remarked_default(&mut self, shape: &'a Shape, place: Place, outer: &mut Mending) -> Option<Value> {
+        let graph = self.guide.graphs.full;
+        let default = shape.parts.iter().find_map(|&part| graph[part].notes.as_ref()?.default.as_ref())?;
+        if self.filling.contains(&shape.id) {
+            outer.refused = true;
+            return None;
+        }
+        self.filling.push(shape.id);
+        let reading = self.mend(shape, default, place.inside());
+        self.filling.pop();
+        let reading = self.judged(shape, default, reading);
+        let fits = !reading.refused && !reading.bent && self.room.take_value(reading.result(default));
+        fits.then(|| reading.value.unwrap_or_else(|| default.clone()))
+    }
+
+    /// Adds `defaults`, unless they would make a valid object invalid.
+    fn fill(&self, shape: &Shape, sent: &Object, defaults: Vec<(Text, Value)>, mending: &mut Mending) {
+        let without = mending.value.clone().unwrap_or_else(|| Value::Object(sent.clone()));
+        let paths: Vec<_> = defaults.iter().map(|(name, _)| at(name)).collect();
+        let mut filled = without.clone();
+        if let Some(members) = filled.as_object_mut() {
+            members.extend(defaults);
+        }
+        if self.guide.allows(shape, &filled) || !self.guide.allows(shape, &without) {
+            paths.into_iter().for_each(|path| mending.note(RepairCode::Default, path, Value::Null));
+            mending.value = Some(filled);
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! The walk over one value, and over arrays.
+
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+
+use super::Mending;
+use super::shape::{Guide, Shape};
+use crate::check::Error;
+use crate::json::{Object, Path, Value};
+use crate::repair::room::Room;
+use crate::repair::{Repair, RepairCode};
+use crate::schema::{Types, with_stack};
+
+/// Where a value stands, as far as that changes its reading.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub(super) depth: usize,
+    pub(super) may_wrap: bool,
+    pub(super) may_unwrap: bool,
+}
+
+impl Place {
+    const ROOT: Self = Self { depth: 0, may_wrap: true, may_unwrap: true };
+
+    pub(super) fn inside(self) -> Self {
+        Self { depth: self.depth + 1, ..Self::ROOT }
+    }
+
+    pub(super) fn is_root(self) -> bool {
+        self.depth == 0
+    }
+}
+
+/// An object or array to read.
+#[derive(Clone, Copy)]
+pub(super) struct Sent<'a, 'v> {
+    pub(super) value: &'v Value,
+    /// What it holds, at addresses that last for the whole walk.
+    pub(super) content: Content<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Content<'a> {
+    Members(&'a Object),
+    Items(&'a [Value]),
+}
+
+/// The value in a string, and the repairs to its syntax.
+pub(super) type Decoded<'a> = Result<(&'a Value, Rc<[Repair]>), Error>;
+
+/// The state of the value stage. Values are known by address, which keeps nested unions linear.
+pub(super) struct Walk<'a> {
+    pub(super) guide: Guide<'a>,
+    /// Keeps decoded and unflattened values in place until the walk ends.
+    arena: &'a boxcar::Vec<Value>,
+    pub(super) room: Room,
+    /// How many enclosing values are being read in more than one way.
+    forks: usize,
+    /// How many combinations of branches the current value has been tried on.
+    pub(super) combinations: usize,
+    /// The shapes whose defaults are being filled.
+    pub(super) filling: Vec<usize>,
+    readings: HashMap<(usize, usize, [bool; 3]), Mending>,
+    pub(super) decoded: HashMap<usize, Decoded<'a>>,
+    pub(super) unflattened: HashMap<Vec<usize>, Option<&'a Value>>,
+}
+
+pub(super) fn address(value: &Value) -> usize {
+    std::ptr::from_ref(value).addr()
+}
+
+impl Guide<'_> {
+    /// The one reading of `value`, or the nearest to one with its faults.
+    pub(in crate::repair) fn mend(&self, value: &Value) -> Mending {
+        let arena = boxcar::Vec::new();
+        let mut walk = Walk {
+            guide: *self,
+            arena: &arena,
+            room: Room::default(),
+            forks: 0,
+            combinations: 0,
+            filling: Vec::new(),
+            readings: HashMap::default(),
+            decoded: HashMap::default(),
+            unflattened: HashMap::default(),
+        };
+        let mending = walk.mend(walk.guide.root(), value, Place::ROOT);
+        if walk.room.is_spent() { Mending::refusing(Room::error()) } else { mending }
+    }
+
+    /// Whether the reading would be accepted, callbacks aside.
+    pub(in crate::repair) fn is_sound(&self, mending: &Mending, sent: &Value) -> bool {
+        !mending.refused && self.allows(self.root(), mending.result(sent))
+    }
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn keep(&self, value: Value) -> &'a Value {
+        &self.arena[self.arena.push(value)]
+    }
+
+    /// Reads `value` as `shape`. A value that it leaves alone may still be invalid.
+    #[inline]
+    pub(super) fn mend(&mut self, shape: &'a Shape, value: &'a Value, place: Place) -> Mending {
+        if shape.is_free || !self.may_change(shape, value) || self.room.is_spent() {
+            return Mending::default();
+        }
+        self.remembering(shape, value, place)
+    }
+
+    /// Whether any repair could apply. This spares most scalars a check.
+    #[inline]
+    fn may_change(&self, shape: &'a Shape, value: &Value) -> bool {
+        let takes = |types| shape.kinds.overlaps(types);
+        match value {
+            Value::Null => false,
+            Value::Bool(_) | Value::Array(_) => takes(Types::ARRAY),
+            Value::Number(_) => takes(Types::STRING | Types::ARRAY),
+            Value::Object(_) => takes(Types::OBJECT | Types::ARRAY),
+            Value::String(text) => {
+                takes(Types::NUMBER | Types::BOOLEAN | Types::OBJECT | Types::ARRAY)
+                    || self.guide.reach(shape).may_respell(text)
+            }
+        }
+    }
+
+    fn remembering(&mut self, shape: &'a Shape, value: &'a Value, place: Place) -> Mending {
+        let key = (shape.id, address(value), [place.is_root(), place.may_wrap, place.may_unwrap]);
+        if let Some(known) = self.readings.get(&key) {
+            return known.clone();
+        }
+        let outer = std::mem::take(&mut self.combinations);
+        let mending = with_stack(|| match value {
+            Value::Array(items) => self.container(
+                shape,
+                Sent { value, content: Content::Items(items) },
+                Place { may_wrap: true, ..place },
+            ),
+            Value::Object(members) => self.object_or_content(shape, value, members, place),
+            _ => self.scalar(shape, value, place),
+        });
+        self.combinations = outer;
+        if self.forks > 0 && (mending.bent || matches!(value, Value::Array(_) | Value::Object(_))) {
+            self.readings.insert(key, mending.clone());
+        }
+        mending
+    }
+
+    /// Runs `work`, which may come back to the same values.
+    pub(super) fn forked<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.forks += 1;
+        let result = with_stack(|| work(self));
+        self.forks -= 1;
+        result
+    }
+
+    /// Refuses a reading whose result is not valid.
+    pub(super) fn judged(&self, shape: &Shape, sent: &Value, mut reading: Mending) -> Mending {
+        reading.refused = reading.refused || !self.guide.allows(shape, reading.result(sent));
+        reading
+    }
+
+    /// Reads an object as an object, or an array as an array.
+    pub(super) fn container(&mut self, shape: &'a Shape, sent: Sent<'a, '_>, place: Place) -> Mending {
+        match (self.guide.open_union(shape), sent.content) {
+            (Some(union), _) => self.union(shape, union, sent, place),
+            _ if shape.has_conditions => self.conditions(shape, sent, place),
+            (_, Content::Members(members)) => self.object(shape, members, place),
+            (_, Content::Items(items)) => self.array(shape, items, place),
+        }
+    }
+
+    fn array(&mut self, shape: &'a Shape, items: &'a [Value], place: Place) -> Mending {
+        // For an array of arrays, `[1, 2]` could be one row or two.
+        let may_wrap =
+            place.may_wrap && (items.len() == 1 || items.iter().any(|item| item.as_array().is_some()));
+        let place = Place { may_wrap, ..place.inside() };
+        let mut mending = Mending::default();
+        let mut changed: Option<Vec<Value>> = None;
+        for (index, item) in items.iter().enumerate() {
+            let mut inner = self.mend(self.guide.item(shape, item, index, items.len()), item, place);
+            let strays = std::mem::take(&mut inner.strays).into_iter().filter(|(item, _)| item.is_none());
+            mending.strays.extend(strays.map(|(_, key)| (Some(index), key)));
+            let new = mending.absorb(index, inner);
+            if new.is_some() || changed.is_some() {
+                changed
+                    .get_or_insert_with(|| items[..index].to_vec())
+                    .push(new.unwrap_or_else(|| item.clone()));
+            }
+        }
+        if shape.has_defaults {
+            let absent = self.guide.arrays(shape).flat_map(|rules| {
+                rules.prefix.iter().enumerate().skip(items.len()).take_while(|(_, it)| it.default.is_some())
+            });
+            absent.for_each(|(index, _)| {
+                mending.note(RepairCode::Default, Path::root().join(index), Value::Null)
+            });
+        }
+        mending.value = changed.map(Value::Array);
+        mending
+    }
+
+    /// Reads `value` as the only item of an array.
+    pub(super) fn lone_item(&mut self, shape: &'a Shape, value: &'a Value, place: Place) -> Mending {
+        let array = Value::Array(vec![value.clone()]);
+        let place = Place { may_wrap: false, ..place };
+        // The item is read where it stands, so that what is known about its parts is found again.
+        let inner = self.container(
+            shape,
+            Sent { value: &array, content: Content::Items(std::slice::from_ref(value)) },
+            place,
+        );
+        Mending::replacing(RepairCode::WrappedInArray, value, array).then(inner)
+    }
+}

@@ -1,0 +1,4 @@
+//! `parse`: what it repairs and what it refuses.
+
+mod cases;
+mod support;
