@@ -3,9 +3,11 @@
 pub mod generate;
 mod material;
 mod race;
+mod stores;
 
 pub use material::{case_lines, public_data, read, repository, say_skipped};
 pub use race::{Race, Times};
+pub use stores::{Place, on_both_stores};
 
 use proptest::test_runner::{Config, RngSeed};
 
