@@ -54,7 +54,7 @@ impl Loss {
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.path.is_empty() {
-            write!(f, "{}: ", self.path)?;
+            write!(f, "{}: ", self.path.to_string().replace(r#"["*"]"#, "[*]"))?;
         }
         write!(f, "{}: {}", self.keyword, self.how)
     }

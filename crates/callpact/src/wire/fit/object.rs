@@ -1,11 +1,11 @@
 //! Objects, for a target that knows only some keywords.
 
 use super::{EVERY, Fitting, union_of, words};
-use crate::json::{Map, Text};
+use crate::json::{Map, Path, Text};
 use crate::schema::{Node, NodeId, ObjectRules, Property, Types, Undeclared};
-use crate::wire::LossKind;
 use crate::wire::codec::{Coding, Encoding, KEY, VALUE};
 use crate::wire::table::{AnyValue, Objects};
+use crate::wire::{Loss, LossKind};
 
 /// A closed object with these keys, all required.
 pub(super) fn closed<const N: usize>(members: [(&str, NodeId); N]) -> Node {
@@ -71,12 +71,10 @@ impl Fitting<'_> {
                 Undeclared::Closed
             }
         };
-        if self.table.objects == Objects::Listed && others.is_none() {
-            self.lose(
-                "additionalProperties",
-                LossKind::Unsaid,
-                "other keys are left unmentioned, and handled locally",
-            );
+        if self.table.objects == Objects::Listed {
+            // It holds for every object, so that it is said once, at the root.
+            let how = "the target cannot close objects, so undeclared keys are handled locally";
+            self.losses.push(Loss::new(Path::root(), "additionalProperties", LossKind::Unsaid, how));
         }
         if node.types.overlaps(Types::OBJECT)
             && (self.graph[id].object.is_some() || undeclared != Undeclared::Unstated)

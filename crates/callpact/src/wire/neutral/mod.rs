@@ -45,6 +45,7 @@ pub(super) fn neutral(schema: &Schema, form: Form) -> Schema {
         Form::Faithful => lowering.copy(graph.root(), None),
         Form::Compact | Form::Signature => lowering.all_of(&[graph.root()], None),
     };
+    let mut unions = Vec::new();
     while let Some((id, job, key)) = lowering.todo.pop() {
         let mut node = match job {
             Job::Copy(original) => lowering.copied(original),
@@ -53,7 +54,11 @@ pub(super) fn neutral(schema: &Schema, form: Form) -> Schema {
         if form != Form::Faithful {
             notes::tidy(&mut node, key.as_deref());
         }
+        unions.extend(bare_union(&node).map(|union| union.to_vec()));
         lowering.builder[id] = node;
+    }
+    if form != Form::Faithful {
+        unions.iter().for_each(|branches| notes::describe_once(&mut lowering.builder, branches));
     }
     let graph = lowering.builder.finish(root).expect("merging only shortens chains that apply in place");
     Schema::from(graph).with_limits(schema.limits())

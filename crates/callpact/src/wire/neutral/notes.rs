@@ -1,7 +1,9 @@
 //! The remarks of the neutral form.
 
+use hashbrown::HashMap;
+
 use crate::json::Text;
-use crate::schema::{Node, Notes};
+use crate::schema::{Builder, Node, NodeId, Notes};
 
 /// Annotations that are for programs and tell a model nothing, as are all that start with `x-` or `$`.
 const FOR_PROGRAMS: [&str; 4] = ["discriminator", "externalDocs", "xml", "propertyOrdering"];
@@ -48,6 +50,27 @@ pub(super) fn tidy(node: &mut Node, key: Option<&str>) {
     notes.extra.retain(|keyword, _| {
         !(keyword.starts_with("x-") || keyword.starts_with('$') || FOR_PROGRAMS.contains(&keyword))
     });
+}
+
+/// Where one key has been merged into every branch of a union, leaves its description on the first.
+pub(super) fn describe_once(builder: &mut Builder, branches: &[NodeId]) {
+    let mut plain = HashMap::<(Text, NodeId), Option<NodeId>>::new();
+    for &branch in branches {
+        let properties = builder[branch].object.iter().flat_map(|rules| rules.properties.entries());
+        let described = properties.filter(|(_, property)| builder[property.node].description().is_some());
+        for (key, node) in described.map(|(key, property)| (key.clone(), property.node)).collect::<Vec<_>>() {
+            let Some(copy) = plain.get_mut(&(key.clone(), node)) else {
+                plain.insert((key, node), None);
+                continue;
+            };
+            let copy = *copy.get_or_insert_with(|| {
+                let mut copy = builder[node].clone();
+                (copy.notes_mut().description, copy.notes_mut().name) = (None, None);
+                builder.add(copy)
+            });
+            builder[branch].object_mut().properties.get_mut(&key).into_iter().for_each(|it| it.node = copy);
+        }
+    }
 }
 
 /// Whether a title is only a name respelled, as `Max Depth` is `max_depth`.

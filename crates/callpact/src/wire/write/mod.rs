@@ -10,7 +10,7 @@ use hashbrown::{HashMap, HashSet};
 use super::codec::Codec;
 use super::names::{NameRule, unused};
 use super::neutral::bare_union;
-use super::table::{AnyValue, Form, Objects, References, Table};
+use super::table::{AnyValue, Budget, Form, Objects, References, Table};
 use crate::json::{Object, Text, Value};
 use crate::json_schema::keywords;
 use crate::schema::{Graph, Node, NodeId, Notes, with_stack};
@@ -38,12 +38,17 @@ pub(super) fn write(codec: &Codec, table: &Table) -> Written {
         of_node: vec![State::New; graph.size()],
         by_text: HashMap::with_capacity(graph.size() * 2),
         definitions: Object::new(),
+        cycles: Vec::new(),
         shared: HashSet::new(),
         numbers: HashMap::new(),
     };
     let root = writer.piece(graph.root(), "");
     writer.pieces[root].written = Some(crate::object! { "$ref" => "#" });
     let mut schema = writer.in_full(root);
+    while let Some((name, piece)) = writer.cycles.pop() {
+        let definition = writer.in_full(piece);
+        writer.definitions.insert(name, definition);
+    }
     if let Some(members) = schema.as_object_mut().filter(|_| !writer.definitions.is_empty()) {
         members.insert("$defs", writer.definitions.into());
     }
@@ -80,6 +85,8 @@ struct Writer<'a> {
     of_node: Vec<State>,
     by_text: HashMap<String, usize>,
     definitions: Object,
+    /// The recursive definitions that are named and not yet written.
+    cycles: Vec<(Text, usize)>,
     shared: HashSet<Text>,
     /// How many definitions have asked for each name.
     numbers: HashMap<Text, usize>,
@@ -142,8 +149,10 @@ impl Writer<'_> {
         let piece = match self.of_node[id.index()] {
             State::Open(Some(piece)) => {
                 self.pieces[body].uses += 1;
-                (self.pieces[piece].body, self.pieces[piece].is_recursive) = (Some(body), true);
-                piece
+                self.pieces[piece].body = Some(body);
+                let whole = if notes.is_empty() && id != self.graph.root() { body } else { piece };
+                self.pieces[whole].is_recursive = true;
+                whole
             }
             _ if notes.is_empty() => body,
             _ => self.intern(format!("{body}{}", Value::from(notes)), id, Some(body), &[body], key),
@@ -174,28 +183,36 @@ impl Writer<'_> {
 
     /// What stands for `piece` at one of its uses, and how many schemas nest in that.
     fn at_use(&mut self, piece: usize) -> (Value, usize) {
-        let Piece { uses, is_named, is_recursive, height, ref written, .. } = self.pieces[piece];
+        let Piece { uses, is_named, is_recursive, height, body, ref written, .. } = self.pieces[piece];
         if let Some(written) = written {
             return (written.clone(), height);
         }
-        // A cycle needs its name before its own text can be finished.
-        let early = is_recursive.then(|| self.declare(piece));
+        if is_recursive {
+            // A cycle is written last, once every piece on it knows how it is referred to.
+            let name = self.declare(piece);
+            self.cycles.push((name, piece));
+            return self.at_use(piece);
+        }
+        if let Some(body) = body.filter(|&body| self.pieces[body].is_recursive && self.notes(piece).is_empty()) {
+            return self.at_use(body);
+        }
         let value = with_stack(|| self.in_full(piece));
         let height = self.pieces[piece].height;
-        let worth_a_name = || height > HEIGHT || (uses > 1 || is_named) && is_longer_than(&value, INLINED);
-        match early.or_else(|| {
-            (self.table.references != References::None && worth_a_name()).then(|| self.declare(piece))
-        }) {
-            Some(name) => {
-                self.definitions.insert(name, value);
-                self.pieces[piece].height = 0;
-                self.at_use(piece)
-            }
-            None => {
-                self.pieces[piece].written = (uses > 1).then(|| value.clone());
-                (value, height)
-            }
+        // Where a budget counts each definition apart, the author's own are worth their bytes.
+        let keeps_names = self.table.form == Form::Faithful || self.table.budget != Budget::None;
+        let is_large = || (uses > 1 || is_named && keeps_names) && is_longer_than(&value, INLINED);
+        if self.table.references == References::None || !(height > HEIGHT || is_large()) {
+            self.pieces[piece].written = (uses > 1).then(|| value.clone());
+            return (value, height);
         }
+        let name = self.declare(piece);
+        self.definitions.insert(name, value);
+        self.pieces[piece].height = 0;
+        self.at_use(piece)
+    }
+
+    fn notes(&self, piece: usize) -> Object {
+        self.graph[self.pieces[piece].node].notes.as_deref().map(annotations).unwrap_or_default()
     }
 
     /// Gives `piece` a place among the definitions.
@@ -220,11 +237,7 @@ impl Writer<'_> {
             Some(body) => {
                 let (mut value, inner) = self.at_use(body);
                 height = inner;
-                fuse::annotate(
-                    self.table,
-                    &mut value,
-                    node.notes.as_deref().map(annotations).unwrap_or_default(),
-                );
+                fuse::annotate(self.table, &mut value, self.notes(piece));
                 value
             }
             None => {
