@@ -1,1 +1,190 @@
-//! Canonical tool lists.
+//! A tool list in one spelling, to keep in a repository and to compare later lists with.
+
+use callpact::document::Tool;
+use callpact::json::{Object, Text};
+use callpact::json_schema::{Export, Import};
+use callpact::{Path, Schema, SchemaError, Value, object};
+
+use crate::canonical::normalized;
+use crate::diff::{Change, ChangeCode, Objects, ToolDiff, ToolList, ToolsDiff};
+
+/// The key that marks a snapshot and holds the version of its format.
+pub const VERSION_KEY: &str = "callpactSnapshot";
+const VERSION: u32 = 1;
+
+/// The keywords whose value is a list in which order means nothing.
+const UNORDERED: [&str; 3] = ["required", "type", "enum"];
+/// The keywords that hold schemas by name.
+const NAMED_SCHEMAS: [&str; 6] =
+    ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
+/// The keywords that hold a schema or a list of them.
+const SCHEMAS: [&str; 15] = [
+    "additionalItems",
+    "additionalProperties",
+    "allOf",
+    "anyOf",
+    "contains",
+    "else",
+    "if",
+    "items",
+    "not",
+    "oneOf",
+    "prefixItems",
+    "propertyNames",
+    "then",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+];
+
+/// Tools in MCP's shape, sorted by name, with sorted keys and one spelling for each number.
+///
+/// Its text is itself a tools file.
+///
+/// ```
+/// use callpact::{document::Tool, json_schema::Import};
+/// use callpact_contract::snapshot::Snapshot;
+///
+/// let tools = [Tool::new("ping", r#"{"type": "object"}"#.parse()?)];
+/// let text = Snapshot::new(&tools, &[], &Import::new()).to_text();
+/// let stored = Snapshot::read(&text.parse()?)?;
+/// assert!(stored.has(&tools[0]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    /// The `original` of each is its entry in the file.
+    tools: Vec<Tool>,
+    built_in: Vec<Value>,
+}
+
+impl Snapshot {
+    /// The snapshot of `tools`, and of the entries that a provider defines ([`Tool::built_in`]).
+    ///
+    /// A schema is kept as it is written, even if it is faulty. One that can be built only with the
+    /// documents or the draft of `import` is exported, so that the snapshot stands alone.
+    pub fn new(tools: &[Tool], built_in: &[Value], import: &Import) -> Self {
+        let mut tools: Vec<_> =
+            tools.iter().map(|tool| canonical_tool(tool, |it| standalone(it, import))).collect();
+        tools.sort_by(|a, b| a.name.cmp(&b.name));
+        let mut built_in: Vec<_> = built_in.iter().map(normalized).collect();
+        built_in.sort_by_cached_key(Value::to_string);
+        Self { tools, built_in }
+    }
+
+    /// Reads a snapshot, or any other tools file. A snapshot of a later format is an error.
+    pub fn read(document: &Value) -> Result<Self, SchemaError> {
+        Self::check_version(document)?;
+        let built_in: Vec<_> = Tool::built_in(document).into_iter().cloned().collect();
+        Ok(Self::new(&Tool::list(document)?, &built_in, &Import::new()))
+    }
+
+    /// Whether `document` is marked as a snapshot. One of a later format is an error.
+    pub fn check_version(document: &Value) -> Result<bool, SchemaError> {
+        match document.get(VERSION_KEY) {
+            Some(version) if version.as_integer() != Some(VERSION) => {
+                let message =
+                    format!("this release reads snapshots of format {VERSION}, and this one has {version}");
+                Err(SchemaError::new(Path::root().join(VERSION_KEY), message)
+                    .with_hint("use a later callpact"))
+            }
+            version => Ok(version.is_some()),
+        }
+    }
+
+    /// The tools, sorted by name.
+    pub fn tools(&self) -> &[Tool] {
+        &self.tools
+    }
+
+    /// The tool called `name`.
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.binary_search_by(|tool| tool.name.as_str().cmp(name)).ok().map(|at| &self.tools[at])
+    }
+
+    /// Whether it has `tool` with the very same name, title, description, annotations and schemas.
+    /// Only order and the spelling of numbers may differ.
+    pub fn has(&self, tool: &Tool) -> bool {
+        self.tool(&tool.name)
+            .is_some_and(|known| known.original == canonical_tool(tool, Value::clone).original)
+    }
+
+    /// What has changed from this snapshot to `later`. It lists no tool only if their texts are equal.
+    pub fn diff(&self, later: &Self, objects: Objects, import: &Import) -> ToolsDiff {
+        let [old, new] =
+            [self, later].map(|it| ToolList { tools: &it.tools, built_in: &it.built_in, import });
+        let mut diff = ToolsDiff::between(old, new, objects);
+        let listed: hashbrown::HashSet<Text> = diff.tools.iter().map(|tool| tool.name.clone()).collect();
+        for tool in self.tools.iter().filter(|tool| !listed.contains(&tool.name) && !later.has(tool)) {
+            let change = Change::at_root(
+                ChangeCode::Rewritten,
+                false,
+                "its schemas are written in another way".into(),
+            );
+            diff.tools.push(ToolDiff::harmless(&tool.name, vec![change]));
+            diff.unchanged -= 1;
+        }
+        diff.tools.sort_by(|a, b| a.name.cmp(&b.name));
+        diff
+    }
+
+    /// The content of the file.
+    pub fn to_json(&self) -> Value {
+        let tools = self.tools.iter().map(|tool| &tool.original).chain(&self.built_in);
+        object! { VERSION_KEY => VERSION, "tools" => tools.cloned().collect::<Value>() }
+    }
+
+    /// The file: indented, with one key or item a line.
+    pub fn to_text(&self) -> String {
+        format!("{:#}\n", self.to_json())
+    }
+}
+
+/// MCP's `title`.
+pub(crate) fn title(tool: &Tool) -> Option<&Value> {
+    tool.original.get("title").filter(|title| !title.is_null())
+}
+
+fn canonical_tool(tool: &Tool, prepare: impl Fn(&Value) -> Value) -> Tool {
+    let mut copy = tool.clone();
+    copy.input_schema = canonical_schema(&prepare(&tool.input_schema));
+    copy.output_schema = tool.output_schema.as_ref().map(|schema| canonical_schema(&prepare(schema)));
+    copy.annotations = tool.annotations.iter().map(|(key, value)| (key, normalized(value))).collect();
+    copy.annotations.sort_keys();
+    copy.original = copy.to_json();
+    copy.original
+        .as_object_mut()
+        .into_iter()
+        .for_each(|it| it.extend(title(tool).map(|it| ("title", normalized(it)))));
+    copy
+}
+
+fn standalone(schema: &Value, import: &Import) -> Value {
+    let needs_import = || Schema::from_json_schema(schema).is_err();
+    let built = Schema::from_json_schema_with(schema, import).ok().filter(|_| needs_import());
+    built.and_then(|it| it.to_json_schema(&Export::default()).ok()).unwrap_or_else(|| schema.clone())
+}
+
+/// The same JSON Schema, with nothing left in it that depends on an order which means nothing.
+pub(crate) fn canonical_schema(schema: &Value) -> Value {
+    let mut schema = normalized(schema);
+    sort_lists(&mut schema);
+    schema
+}
+
+fn sort_lists(schema: &mut Value) {
+    if let Value::Array(schemas) = schema {
+        schemas.iter_mut().for_each(sort_lists);
+    }
+    for (keyword, value) in schema.as_object_mut().into_iter().flat_map(Object::iter_mut) {
+        match value {
+            Value::Array(items) if UNORDERED.contains(&keyword) => {
+                items.sort_by_cached_key(|item| (item.as_number().cloned(), item.to_string()));
+            }
+            Value::Object(named) if NAMED_SCHEMAS.contains(&keyword) => {
+                named.iter_mut().for_each(|(_, schema)| sort_lists(schema));
+            }
+            _ if SCHEMAS.contains(&keyword) => sort_lists(value),
+            _ => {}
+        }
+    }
+}

@@ -8,7 +8,7 @@ use callpact::schema::{
 };
 use hashbrown::HashSet;
 
-/// All that a node and its conjuncts say. Rules for a type that it does not allow are left out.
+/// All that some nodes and their conjuncts say. Rules for a type that it does not allow are left out.
 #[derive(Clone)]
 pub(crate) struct Merged<'g> {
     pub(crate) types: Types,
@@ -28,7 +28,7 @@ pub(crate) struct Merged<'g> {
 }
 
 impl<'g> Merged<'g> {
-    pub(crate) fn of(graph: &'g Graph, id: NodeId) -> Self {
+    pub(crate) fn of(graph: &'g Graph, ids: &[NodeId]) -> Self {
         let (number, string, arrays, objects, any_of, one_of, not, conditions, steps, notes) =
             Default::default();
         let (types, values) = (Types::JSON, None);
@@ -46,7 +46,7 @@ impl<'g> Merged<'g> {
             steps,
             notes,
         };
-        for node in graph.conjuncts(id).into_iter().map(|part| &graph[part]) {
+        for node in ids.iter().flat_map(|&id| graph.conjuncts(id)).map(|part| &graph[part]) {
             merged.types = merged.types & node.types;
             match (&mut merged.values, &node.values) {
                 (Some(known), Some(values)) => known.retain(|value| values.contains(value)),
@@ -160,22 +160,18 @@ impl<'g> Merged<'g> {
     /// What it tells a model, by keyword: descriptions, titles, examples and the like. Of one
     /// keyword, the outermost comes first.
     pub(crate) fn words(&self) -> Vec<(&'g str, Value)> {
-        let mut words = Vec::new();
-        for notes in &self.notes {
-            words.extend(notes.description.clone().map(|text| ("description", text.into())));
-            words.extend(notes.title.clone().map(|text| ("title", text.into())));
-            words.extend(
-                notes
-                    .extra
-                    .iter()
-                    .filter(|(key, _)| !key.starts_with('$'))
-                    .map(|(key, it)| (key, it.clone())),
-            );
-        }
+        let mut words: Vec<_> = self.notes.iter().flat_map(|notes| notes_in_words(notes)).collect();
         words.sort_by_key(|(keyword, _)| *keyword);
         words.dedup();
         words
     }
+}
+
+/// What `notes` tell a model, by keyword.
+pub(crate) fn notes_in_words(notes: &Notes) -> impl Iterator<Item = (&str, Value)> {
+    let own = [("description", &notes.description), ("title", &notes.title)];
+    let own = own.into_iter().filter_map(|(keyword, text)| Some((keyword, text.clone()?.into())));
+    own.chain(notes.extra.iter().filter(|(key, _)| !key.starts_with('$')).map(|(key, it)| (key, it.clone())))
 }
 
 /// Among integers, "more than 0" is "at least 1".

@@ -10,14 +10,17 @@ mod merged;
 mod outline;
 
 use callpact::json::Object;
+use callpact::schema::Types;
 use callpact::{Schema, Value};
 use sha2::{Digest, Sha256};
 
-pub(crate) use merged::Merged;
+pub(crate) use merged::{Merged, notes_in_words};
 use outline::{Entry, Field, Outline};
 
 use crate::solve::digits_and_exponent;
 
+/// The types that have rules of their own.
+pub(crate) const FAMILIES: [Types; 4] = [Types::STRING, Types::NUMBER, Types::ARRAY, Types::OBJECT];
 /// Numbers with more zeros than this are written with an exponent.
 const ZEROS: i64 = 21;
 

@@ -8,10 +8,7 @@ use callpact::schema::{
 use callpact::{Value, object};
 use hashbrown::{HashMap, HashSet};
 
-use super::{Detail, Merged, normalized};
-
-/// The types that are told apart when a node allows several.
-const FAMILIES: [Types; 4] = [Types::STRING, Types::NUMBER, Types::ARRAY, Types::OBJECT];
+use super::{Detail, FAMILIES, Merged, normalized};
 
 /// What one keyword of an entry holds.
 pub(super) enum Field {
@@ -91,7 +88,7 @@ impl<'g> Outline<'g> {
         }
         let entry = self.add(Fields::default());
         self.by_node.insert(id, entry);
-        let merged = Merged::of(self.graph, id);
+        let merged = Merged::of(self.graph, &[id]);
         let mut fields = self.remarks(&merged);
         let (mut values, mut alternatives) = (Vec::new(), Vec::new());
         let (mut work, mut seen) = (vec![(id, merged)], HashSet::new());
@@ -102,7 +99,7 @@ impl<'g> Outline<'g> {
             if let Some(union) = part.any_of.first().filter(|it| !stays_whole && part.is_only(self.graph, it))
             {
                 let branches = union.iter().rev().filter(|&&branch| seen.insert(branch));
-                work.extend(branches.map(|&branch| (branch, Merged::of(self.graph, branch))));
+                work.extend(branches.map(|&branch| (branch, Merged::of(self.graph, &[branch]))));
                 continue;
             }
             let is_list = part.values.is_some() && !part.has_rules() && part.logic_count() == 0;

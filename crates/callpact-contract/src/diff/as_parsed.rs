@@ -210,10 +210,7 @@ impl<'s> Closing<'s> {
             }
         }
         let policies = || parts.iter().map(|(rules, _)| rules.undeclared);
-        let is_opened = policies().any(|it| matches!(it, Undeclared::Keep | Undeclared::Match(_)))
-            || parts.iter().any(|(rules, _)| rules.unevaluated.is_some_and(|it| it != NodeId::NEVER));
-        let declares = parts.iter().any(|(rules, _)| !rules.properties.is_empty());
-        if !is_opened && (declares || policies().any(|it| it == Undeclared::Strip)) {
+        if drops_keys(parts.iter().map(|(rules, _)| *rules)) {
             own.undeclared =
                 if own.undeclared == Undeclared::Reject { Undeclared::Reject } else { Undeclared::Closed };
         } else if policies().any(|it| matches!(it, Undeclared::Match(_)))
@@ -249,6 +246,16 @@ impl<'s> Closing<'s> {
     }
 }
 
+/// Whether `parse` keeps no undeclared key of an object to which all of `parts` apply.
+pub(super) fn drops_keys<'r>(mut parts: impl Iterator<Item = &'r ObjectRules> + Clone) -> bool {
+    let is_opened = |rules: &ObjectRules| {
+        matches!(rules.undeclared, Undeclared::Keep | Undeclared::Match(_))
+            || rules.unevaluated.is_some_and(|it| it != NodeId::NEVER)
+    };
+    !parts.clone().any(is_opened)
+        && parts.any(|rules| !rules.properties.is_empty() || rules.undeclared == Undeclared::Strip)
+}
+
 fn all_of(nodes: &[NodeId]) -> Node {
     let mut node = Node::of(Types::ANY);
     node.logic_mut().all_of = nodes.to_vec();
@@ -271,7 +278,7 @@ fn beside(node: &Node) -> Vec<NodeId> {
 }
 
 /// The nodes that `rules` apply to the value of `key`.
-fn member(schema: &Schema, rules: &ObjectRules, key: &str) -> Vec<NodeId> {
+pub(super) fn member(schema: &Schema, rules: &ObjectRules, key: &str) -> Vec<NodeId> {
     let matched = rules.key_rules.iter().filter(|rule| schema.node_allows(rule.key, &Value::from(key)));
     let nodes: Vec<_> =
         rules.properties.get(key).map(|it| it.node).into_iter().chain(matched.map(|it| it.value)).collect();
@@ -282,6 +289,6 @@ fn member(schema: &Schema, rules: &ObjectRules, key: &str) -> Vec<NodeId> {
     }
 }
 
-fn other_member(rules: &ObjectRules) -> Option<NodeId> {
+pub(super) fn other_member(rules: &ObjectRules) -> Option<NodeId> {
     if let Undeclared::Match(node) = rules.undeclared { Some(node) } else { None }
 }

@@ -1,8 +1,19 @@
 //! What a change to a schema or a tool list does.
+//!
+//! [`inclusion`] answers the one question, with a proof or a witness. [`Diff`] and [`ToolsDiff`] ask
+//! it both ways and list the changes in words.
 
 mod as_parsed;
+mod change;
+mod changes;
 mod inclusion;
+mod report;
+mod schemas;
+mod tools;
 
 pub use as_parsed::as_parsed;
+pub use change::{Change, ChangeCode};
 pub(crate) use inclusion::Side;
 pub use inclusion::{Objects, Verdict, inclusion, satisfiable};
+pub use schemas::Diff;
+pub use tools::{ToolDiff, ToolList, ToolsDiff};
