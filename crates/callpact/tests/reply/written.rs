@@ -1,0 +1,91 @@
+use callpact::reply::{ReadOptions, Reply};
+use callpact::wire::Api;
+
+use crate::providers::{Answer, End};
+use crate::{json, summary, tools};
+
+const CALL: &str = r#"{"name": "forecast", "arguments": {"city": "Oslo"}}"#;
+const READ: &str = r#"forecast {"city":"Oslo"}"#;
+
+fn recover(answer: &Answer) -> Reply {
+    tools().read_with(
+        &answer.whole(Api::OpenAiChat),
+        &ReadOptions { text_calls: true, ..ReadOptions::default() },
+    )
+}
+
+/// `@` in `text` stands for [`CALL`].
+#[track_caller]
+fn gives(text: &str, expected: &[&str]) {
+    assert_eq!(summary(&recover(&Answer(&text.replace('@', CALL), &[], End::Normal))), expected);
+}
+
+#[test]
+fn text_is_only_read_on_request() {
+    let reply = tools().read(&Answer(CALL, &[], End::Normal).whole(Api::OpenAiChat));
+    assert_eq!((summary(&reply).len(), reply.calls_left_in_text()), (0, 1));
+    let reply = recover(&Answer(CALL, &[], End::Normal));
+    let call = &reply.calls().unwrap()[0];
+    assert_eq!((call.is_from_text(), call.id()), (true, None));
+    assert_eq!(call.outcome().unwrap().repairs()[0].was.as_str(), Some(CALL));
+    assert_eq!(call.error_result_with("no")["role"], json(r#""user""#));
+}
+
+#[test]
+fn tags_and_objects_are_calls() {
+    gives("<tool_call>\n@\n</tool_call><tool_call>@</tool_call>", &[READ, READ]);
+    gives("Checking {that} now.\n```json\n@\n```\nThat is, @.", &[READ]);
+    gives(r#"[@, {"name": "now", "parameters": {}}]"#, &[READ, "now {}"]);
+    gives(r#"<tool_call>{"name": "now"}"#, &["now {}"]);
+    gives("<tool_call>{'name': 'forecast', 'arguments': {'city': 'Oslo'}}</tool_call>", &[READ]);
+    gives(r#"{"tool_calls": [{"type": "function", "function": @}]}"#, &[READ]);
+    gives(r#"{"name": "forecast", "arguments": "{\"city\": \"Oslo\"}"}"#, &[READ]);
+    let tricky = r#"{"city":"</tool_call></think>"}"#;
+    gives(
+        &format!(r#"<tool_call>{{"name":"forecast","arguments":{tricky}}}"#),
+        &[&format!("forecast {tricky}")],
+    );
+}
+
+#[test]
+fn thoughts_data_and_definitions_are_not() {
+    gives("<think>Perhaps <tool_call>@</tool_call></think>No need.", &[]);
+    gives("Perhaps @?</think>No need.", &[]);
+    gives(r#"{"name": "Ada", "input": "text"} and {"name": "now"}"#, &[]);
+    gives(r#"{"name": "now", "description": "The time", "parameters": {"type": "object"}}"#, &[]);
+}
+
+#[test]
+fn a_broken_call_is_refused_and_the_others_are_kept() {
+    let refused = |text: &str| {
+        let reply = recover(&Answer(&format!("{text}<tool_call>{CALL}</tool_call>"), &[], End::Normal));
+        let accepted: Vec<_> = reply.calls().unwrap().iter().map(|call| call.outcome().is_ok()).collect();
+        assert_eq!(accepted, [false, true], "{text}");
+    };
+    refused(r#"<tool_call>{"name": "forecast", "arguments": {"city": "Oslo"}</tool_call>"#);
+    refused(r#"<tool_call>{"name": "forecast", "arguments": {"city": "Os}}</tool_call>"#);
+    refused(r#"<tool_call>{"name": "forecast", "arguments": {"city": "a", "city": "b"}}</tool_call>"#);
+    refused(r#"<tool_call>{"name": "files.delete", "path": "a"}</tool_call>"#);
+    refused(r#"{"name": "now", "arguments": {}, "dry_run": true}"#);
+    refused(r#"{"name": "forcast", "arguments": {}}"#);
+    refused("<tool_call><function=now></function></tool_call>");
+    refused("<tool_call></tool_call>");
+    gives(r#"{"name": "forecast", "arguments": {"city": "Os"#, &["forecast truncated"]);
+}
+
+#[test]
+fn a_doubtful_call_is_refused() {
+    let delete = r#"{"name": "files.delete", "arguments": {"path": "a"}}"#;
+    gives(&format!("<think>Yes.</think>```json\n{delete}\n```"), &[r#"files.delete {"path":"a"}"#]);
+    gives(&format!("Never send <tool_call>{delete}</tool_call>"), &["files.delete prose"]);
+    assert_eq!(summary(&recover(&Answer(CALL, &[], End::Cut))), ["forecast truncated"]);
+    assert_eq!(summary(&recover(&Answer(CALL, &[("now", "{}")], End::Normal))), ["now {}", "forecast prose"]);
+    assert_eq!(summary(&recover(&Answer(CALL, &[("forecast", r#"{"city":"Oslo"}"#)], End::Normal))), [READ]);
+}
+
+#[test]
+fn many_open_brackets_and_tags_end() {
+    for unit in ["{", "{</tool_call>", "<think", "<", "{}", "</think", "{\""] {
+        gives(&unit.repeat(50_000), &[]);
+    }
+}
