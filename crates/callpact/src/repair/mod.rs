@@ -21,5 +21,6 @@ pub(crate) use plan::Plan;
 pub use pool::pool_intersections;
 pub use record::{Repair, RepairCode};
 pub use stop::check_stop;
+pub(crate) use text::Thinking;
 pub use value::{WRAPPERS, flattened_path};
 pub(crate) use words::{feedback, notice};

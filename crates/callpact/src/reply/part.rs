@@ -10,9 +10,7 @@ use std::ops::Index;
 use crate::Refusal;
 use crate::check::{Code, Error};
 use crate::json::{MAX_DEPTH, Map, Path, Scanner, SyntaxError, SyntaxErrorKind, token, vector};
-
-/// The keys under which providers and models put a call's arguments.
-pub(super) const ARGUMENT_KEYS: [&str; 4] = ["arguments", "args", "input", "parameters"];
+use crate::repair::WRAPPERS;
 
 /// No provider puts anything of interest deeper than this.
 const DEPTH: usize = 12;
@@ -50,7 +48,7 @@ impl<'a> Part<'a> {
                 let mut more = scanner.enter(b'}');
                 while more {
                     let key = scanner.key()?;
-                    let depth = if ARGUMENT_KEYS.contains(&&*key) { 0 } else { depth - 1 };
+                    let depth = if WRAPPERS.contains(&&*key) { 0 } else { depth - 1 };
                     let member = Self::read(text, scanner, depth)?;
                     match members.get_mut(&key) {
                         None => members.push_absent(key.into(), member),

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::json::{MAX_DEPTH, Number, SyntaxErrorKind, Text, Value, token, vector};
+use crate::repair::Thinking;
 
 /// The part of a value that has arrived. **It is for display:** it is unchecked, unrepaired, and may yet
 /// be refused, so it gives out no [`Value`] to call a tool with.
@@ -75,7 +76,9 @@ enum State {
     /// Passing prose or a fence, before the value.
     #[default]
     Before,
-    Thinking,
+    Thinking {
+        end: &'static str,
+    },
     BetweenTokens,
     InKey,
     InString,
@@ -100,10 +103,10 @@ impl PartialReader {
         let rest = text.get(self.at..).filter(|rest| !rest.is_empty())?;
         match self.state {
             State::Before => self.seek(rest),
-            State::Thinking => {
-                let end = memchr::memmem::find(rest, THINK_END.as_bytes());
-                self.at += end.unwrap_or(rest.len().saturating_sub(THINK_END.len()));
-                end.map(|_| State::Before)
+            State::Thinking { end } => {
+                let length = Thinking::length(rest, end);
+                self.at += length.unwrap_or(rest.len().saturating_sub(end.len()));
+                length.map(|_| State::Before)
             }
             State::BetweenTokens => Some(self.token(rest[0], depth_limit).unwrap_or_else(|| self.give_up())),
             State::InKey | State::InString => self.string(text),
@@ -124,14 +127,15 @@ impl PartialReader {
     fn seek(&mut self, rest: &[u8]) -> Option<State> {
         let skipped = memchr::memchr3(b'{', b'[', b'<', rest).unwrap_or(rest.len());
         self.at += skipped;
-        match &rest[skipped..] {
-            tag if tag.starts_with(THINK_START.as_bytes()) => Some(State::Thinking),
-            tag if THINK_START.as_bytes().starts_with(tag) => None,
-            [b'<', ..] => {
+        let rest = &rest[skipped..];
+        match Thinking::at(rest) {
+            Some(Thinking::Starts(end)) => Some(State::Thinking { end }),
+            None if Thinking::may_come(rest) => None,
+            None if rest[0] != b'<' => Some(State::BetweenTokens),
+            _ => {
                 self.at += 1;
                 Some(State::Before)
             }
-            _ => Some(State::BetweenTokens),
         }
     }
 
@@ -227,10 +231,6 @@ impl PartialReader {
         (1..depth).try_fold(self.root.as_mut()?, |value, _| last_child(value))
     }
 }
-
-/// Without their ends, so that `<thinking>` matches too.
-pub(super) const THINK_START: &str = "<think";
-pub(super) const THINK_END: &str = "</think";
 
 fn last_child(value: &mut Value) -> Option<&mut Value> {
     match value {

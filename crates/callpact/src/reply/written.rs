@@ -7,12 +7,11 @@ use regex::Regex;
 
 use super::Toolset;
 use super::call::quoted;
-use super::part::{ARGUMENT_KEYS, Part, loose_end};
-use super::partial::{THINK_END, THINK_START};
+use super::part::{Part, loose_end};
 use super::turn::{Draft, Origin};
 use crate::check::{Code, Error};
 use crate::json::Path;
-use crate::repair::{Repair, RepairCode};
+use crate::repair::{Repair, RepairCode, Thinking, WRAPPERS};
 use crate::{Refusal, Schema};
 
 const OPEN: &str = "<tool_call>";
@@ -56,7 +55,7 @@ fn pieces(text: &str) -> (Vec<Piece>, bool) {
     let mut fence: Option<usize> = None;
     loop {
         let start =
-            memchr::memchr2(b'<', b'{', &text.as_bytes()[at..]).map_or(text.len(), |found| at + found);
+            memchr::memchr3(b'<', b'[', b'{', &text.as_bytes()[at..]).map_or(text.len(), |found| at + found);
         prose |= has_words(&text[at..start]);
         let rest = &text[start..];
         if rest.is_empty() || rest.starts_with(OPEN) || rest.starts_with(CLOSE) {
@@ -76,12 +75,12 @@ fn pieces(text: &str) -> (Vec<Piece>, bool) {
             start + OPEN.len()
         } else if rest.starts_with(CLOSE) {
             start + CLOSE.len()
-        } else if rest.starts_with(THINK_START) {
-            find(">", find(THINK_END, start))
-        } else if rest.starts_with(THINK_END) {
+        } else if let Some(Thinking::Starts(end)) = Thinking::at(rest) {
+            start + Thinking::length(rest, end).unwrap_or(rest.len())
+        } else if let Some(Thinking::Ends(mark)) = Thinking::at(rest) {
             // Some chat templates open the think-block themselves.
             (pieces, prose, tag) = (Vec::new(), false, None);
-            find(">", start)
+            start + mark.len()
         } else {
             start + 1
         };
@@ -159,7 +158,7 @@ impl Reading<'_> {
         };
         let first = drafts.len();
         let holder = HOLDERS.into_iter().find(|key| part.has(key) && !part.has("name"));
-        let arguments = ARGUMENT_KEYS.into_iter().find(|key| members.contains_key(key));
+        let arguments = WRAPPERS.into_iter().find(|key| members.contains_key(key));
         if let Some(holder) = holder {
             self.gather(&part[holder], drafts)?;
         } else if part.has("name") {

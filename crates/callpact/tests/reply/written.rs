@@ -50,6 +50,7 @@ fn tags_and_objects_are_calls() {
 #[test]
 fn thoughts_data_and_definitions_are_not() {
     gives("<think>Perhaps <tool_call>@</tool_call></think>No need.", &[]);
+    gives("[THINK]@[/THINK]<Reasoning>@</reasoning>", &[]);
     gives("Perhaps @?</think>No need.", &[]);
     gives(r#"{"name": "Ada", "input": "text"} and {"name": "now"}"#, &[]);
     gives(r#"{"name": "now", "description": "The time", "parameters": {"type": "object"}}"#, &[]);

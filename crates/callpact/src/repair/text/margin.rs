@@ -23,7 +23,7 @@ const THINK_MARKS: &[(&str, &str)] = &[
 const TAG_LENGTH: usize = 120;
 
 /// A mark of a think-block.
-pub(super) enum Thinking {
+pub(crate) enum Thinking {
     /// A block starts, which this mark will end.
     Starts(&'static str),
     /// A block ends with this mark. Some chat templates write its start for the model.
@@ -36,21 +36,29 @@ fn starts_with_mark(text: &[u8], mark: &str) -> bool {
 
 impl Thinking {
     /// The mark that `text` starts with.
-    pub(super) fn at(text: &str) -> Option<Self> {
+    pub(crate) fn at(text: &(impl AsRef<[u8]> + ?Sized)) -> Option<Self> {
+        let text = text.as_ref();
         THINK_MARKS.iter().find_map(|&(start, end)| {
-            if starts_with_mark(text.as_bytes(), start) {
+            if starts_with_mark(text, start) {
                 Some(Self::Starts(end))
             } else {
                 // This one ends every kind of message, so that alone it says nothing.
-                (end != "<|end|>" && starts_with_mark(text.as_bytes(), end)).then_some(Self::Ends(end))
+                (end != "<|end|>" && starts_with_mark(text, end)).then_some(Self::Ends(end))
             }
         })
     }
 
+    /// Whether `text`, which is still arriving, is too short to tell if it starts with a mark.
+    pub(crate) fn may_come(text: &[u8]) -> bool {
+        let mut marks = THINK_MARKS.iter().flat_map(|(start, end)| [start.as_bytes(), end.as_bytes()]);
+        marks.any(|mark| mark.len() > text.len() && mark[..text.len()].eq_ignore_ascii_case(text))
+    }
+
     /// The length of `text` up to and with the mark `end`.
-    pub(super) fn length(text: &str, end: &str) -> Option<usize> {
-        let mut starts = memchr::memchr_iter(end.as_bytes()[0], text.as_bytes());
-        starts.find(|&at| starts_with_mark(&text.as_bytes()[at..], end)).map(|at| at + end.len())
+    pub(crate) fn length(text: &(impl AsRef<[u8]> + ?Sized), end: &str) -> Option<usize> {
+        let text = text.as_ref();
+        let mut starts = memchr::memchr_iter(end.as_bytes()[0], text);
+        starts.find(|&at| starts_with_mark(&text[at..], end)).map(|at| at + end.len())
     }
 }
 

@@ -7,6 +7,7 @@ mod read;
 mod scan;
 mod span;
 
+pub(crate) use margin::Thinking;
 pub(super) use read::{Read, read_encoded, starts_encoded};
 pub(super) use scan::{Found, Scan};
 pub(super) use span::keys_in;
