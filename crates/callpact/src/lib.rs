@@ -25,3 +25,4 @@ pub use limits::Limits;
 pub use outcome::{Accepted, Outcome, Refusal};
 pub use repair::{ParseOptions, Repair, RepairCode, Unknown};
 pub use schema::SchemaError;
+pub use typed::{Parsed, Typed};

@@ -62,6 +62,12 @@ impl<'a> Accepted<'a> {
         (self.value.into_inner().unwrap_or_default(), self.repairs)
     }
 
+    /// The repairs, to keep. No tree is built.
+    #[inline]
+    pub fn into_repairs(self) -> Vec<Repair> {
+        self.repairs
+    }
+
     /// The same result without the borrow of the input.
     pub fn into_owned(self) -> Accepted<'static> {
         let (value, repairs) = self.into_parts();

@@ -1,24 +1,29 @@
 //! Refusing a union whose output would depend on the order of its branches.
 
+use std::cmp::Reverse;
+
 use hashbrown::HashSet;
 
 use super::fault::{Built, Site};
 use super::forge::Forge;
-use super::intersect::{Meeting, is_same_fill, is_same_step};
+use super::intersect::{Meeting, is_closed, is_same_fill, is_same_step};
 use crate::schema::{
-    ArrayRules, Fill, Graph, Node, NodeId, ObjectRules, Step, Types, Undeclared, Union, with_stack,
+    ArrayRules, Builder, Fill, Graph, Node, NodeId, ObjectRules, Step, Types, Undeclared, Union, with_stack,
 };
 
 /// Checks that no two branches of any of `unions` take one input and convert it differently.
 ///
-/// `credit` is the work that the definition has paid for and not used.
-pub(super) fn check(graph: &Graph, unions: &[(Site, NodeId)], credit: usize) -> Built<()> {
+/// Overlapping branches may differ in the keys that they delete. The result is then a graph with
+/// the same ids in which the branch that declares most goes first, so that a point in space does not
+/// lose a key to a point in the plane. `credit` is what the definition has paid for and not used.
+pub(super) fn check(graph: &Graph, unions: &[(Site, NodeId)], credit: usize) -> Built<Option<Builder>> {
     if !graph.ids().any(|id| graph[id].converts()) {
-        return Ok(());
+        return Ok(None);
     }
     let mut forge = Forge::new(graph.to_builder());
-    forge.earn(credit / 4);
+    forge.earn(credit);
     let mut judge = Judge { forge, converting: graph.converting(), agreed: HashSet::new() };
+    let mut overlapping = HashSet::new();
     for &(site, id) in unions {
         judge.forge.site = site;
         let Some(union) = graph[id].logic.as_ref().and_then(|logic| logic.any_of.as_ref()) else { continue };
@@ -32,10 +37,28 @@ pub(super) fn check(graph: &Graph, unions: &[(Site, NodeId)], credit: usize) -> 
                         .fault("two branches of this union take the same input and convert it differently")
                         .hint("tell them apart by type, or by a literal key such as `kind`"));
                 }
+                if one != other && judge.forge.meet(one, other, Meeting::Inputs)? != NodeId::NEVER {
+                    overlapping.insert(&union[..]);
+                }
             }
         }
     }
-    Ok(())
+    let deletes =
+        graph.ids().any(|id| graph[id].object.as_ref().is_some_and(|it| it.undeclared == Undeclared::Strip));
+    Ok((deletes && !overlapping.is_empty()).then(|| widest_first(graph, &overlapping)))
+}
+
+/// Orders each union that has one of these lists of branches. An alias holds a copy of its union.
+fn widest_first(graph: &Graph, unions: &HashSet<&[NodeId]>) -> Builder {
+    let keys = |id| graph[id].object.as_ref().map_or(0, |rules| rules.properties.len());
+    let width = |&branch: &NodeId| Reverse(graph.reachable(branch).into_iter().map(keys).sum::<usize>());
+    let mut builder = graph.to_builder();
+    for id in graph.ids().filter(|&id| graph[id].logic.is_some()) {
+        if let Some(union) = builder[id].logic_mut().any_of.as_mut().filter(|it| unions.contains(&it[..])) {
+            union.branches_mut().sort_by_cached_key(width);
+        }
+    }
+    builder
 }
 
 /// The sets of branches that one value's type and tag leave.
@@ -133,10 +156,8 @@ impl Judge {
         other: &ObjectRules,
         pairs: &mut Vec<(NodeId, NodeId)>,
     ) -> Built<bool> {
-        let refuses =
-            |rules: &ObjectRules| matches!(rules.undeclared, Undeclared::Closed | Undeclared::Reject);
         // Branches that all delete may overlap: the first that fits says which keys stay.
-        if own.undeclared == Undeclared::Strip && other.undeclared != Undeclared::Strip && !refuses(other) {
+        if own.undeclared == Undeclared::Strip && other.undeclared != Undeclared::Strip && !is_closed(other) {
             return Ok(false);
         }
         for (key, property) in own.properties.iter() {
@@ -147,13 +168,13 @@ impl Judge {
             }
             match self.forge.value_at(other, key)? {
                 Some(node) => pairs.push((property.node, node)),
-                None if refuses(other) || other.undeclared == Undeclared::Strip => {}
+                None if is_closed(other) || other.undeclared == Undeclared::Strip => {}
                 None => pairs.push((property.node, NodeId::ANY)),
             }
         }
         for rule in &own.key_rules {
             pairs.extend(other.key_rules.iter().map(|rival| (rule.value, rival.value)));
-            if other.key_rules.is_empty() && !refuses(other) {
+            if other.key_rules.is_empty() && !is_closed(other) {
                 pairs.push((rule.value, NodeId::ANY));
             }
         }

@@ -109,7 +109,8 @@ impl Forge {
     #[inline]
     fn kinds_to_limit(&mut self, id: NodeId) -> Built<Types> {
         let node = &self.nodes[id];
-        if node.logic.is_none() && node.steps.is_empty() && node.types != Types::NONE {
+        if node.logic.is_none() && node.steps.is_empty() && node.values.is_none() && node.types != Types::NONE
+        {
             return Ok(node.types);
         }
         if self.is_morph(id)? {

@@ -249,8 +249,11 @@ impl Forge {
     /// The types that a value of `id` can have.
     pub(super) fn kinds(&mut self, id: NodeId) -> Built<Types> {
         self.leaves(id)?.into_iter().try_fold(Types::NONE, |all, leaf| {
-            if self.nodes[leaf].logic.is_none() {
-                return Ok(all | self.nodes[leaf].types);
+            let node = &self.nodes[leaf];
+            if node.logic.is_none() {
+                let listed =
+                    node.values.as_ref().map(|it| it.iter().fold(Types::NONE, |all, it| all | Types::of(it)));
+                return Ok(all | (node.types & listed.unwrap_or(Types::ANY)));
             }
             let schema = self.snapshot(leaf)?;
             Ok(all | schema.graph().kinds(schema.graph().root()))
@@ -262,10 +265,13 @@ impl Forge {
     pub(super) fn finish(mut self, root: NodeId) -> Built<Schema> {
         self.settle_all()?;
         let Self { nodes, site, unions, defaults, fuel, .. } = self;
-        let schema = Schema::from(nodes.finish(root).map_err(|error| site.fault(error.to_string()))?);
+        let finish = |nodes: Builder| nodes.finish(root).map_err(|error| site.fault(error.to_string()));
+        let mut graph = finish(nodes)?;
         if !unions.is_empty() {
-            super::ambiguity::check(schema.graph(), &unions, fuel.max(0).unsigned_abs() / 16)?;
+            let credit = (fuel / FUEL_PER_UNIT).max(0).unsigned_abs();
+            graph = super::ambiguity::check(&graph, &unions, credit)?.map_or(Ok(graph), finish)?;
         }
+        let schema = Schema::from(graph);
         // Inner defaults come first, so that one which doubles at each level is stopped early.
         for (site, node, value) in defaults {
             let output = schema.check_node(node, &value).map_err(|refusal| {

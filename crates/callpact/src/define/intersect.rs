@@ -159,8 +159,10 @@ impl Forge {
             let [first, second] =
                 [left, right].map(|it| it.prefix.get(at).cloned().unwrap_or(rest(it).into()));
             let node = self.meet(first.node, second.node, meeting)?;
-            let needed = (at as u64) < rules.length.min;
-            let default = self.merge_defaults(node, [first.default, second.default], needed, meeting)?;
+            // Only a position that may be either present or absent has use for a default.
+            let settled =
+                (at as u64) < rules.length.min || rules.length.max.is_some_and(|max| max <= at as u64);
+            let default = self.merge_defaults(node, [first.default, second.default], settled, meeting)?;
             rules.prefix.push(Element { node, default });
         }
         for (own, other) in [(left, right), (right, left)] {
@@ -180,8 +182,7 @@ impl Forge {
         let (mut left, right) = (self.with_index(left), self.with_index(right));
         // A key that one side refuses, as seen by an input that must satisfy both.
         let absent = |rules: &ObjectRules| {
-            let refuses = matches!(rules.undeclared, Undeclared::Closed | Undeclared::Reject);
-            let never = meeting == Meeting::Inputs && refuses && rules.key_rules.is_empty();
+            let never = meeting == Meeting::Inputs && is_closed(rules) && rules.key_rules.is_empty();
             Property::optional(if never { NodeId::NEVER } else { NodeId::ANY })
         };
         let added = right.properties.keys().filter(|key| !left.properties.contains_key(key));
@@ -199,7 +200,7 @@ impl Forge {
         let order = [Undeclared::Keep, Undeclared::Strip, Undeclared::Closed, Undeclared::Reject];
         let strictness = |policy: &Undeclared| order.iter().position(|it| it == policy);
         left.undeclared = std::cmp::max_by_key(left.undeclared, right.undeclared, strictness);
-        Ok(self.without_index(left))
+        self.finished(left)
     }
 
     pub(super) fn merge_properties(
@@ -285,6 +286,11 @@ fn add_new<T>(list: &mut Vec<T>, more: Vec<T>, same: impl Fn(&T, &T) -> bool) {
             list.push(item);
         }
     }
+}
+
+/// Whether an undeclared key makes an object invalid.
+pub(super) fn is_closed(rules: &ObjectRules) -> bool {
+    matches!(rules.undeclared, Undeclared::Closed | Undeclared::Reject)
 }
 
 fn is_verbatim(node: &Node) -> bool {

@@ -4,14 +4,15 @@ use hashbrown::HashSet;
 
 use super::fault::Built;
 use super::forge::Forge;
-use super::intersect::{is_plain, is_same_step, lengths};
+use super::intersect::{is_closed, is_plain, is_same_step, lengths};
 use super::union::listed;
 use crate::json::Value;
 use crate::schema::{
-    ArrayRules, Count, Node, NodeId, NumberRules, ObjectRules, StringRules, Types, Undeclared, with_stack,
+    ArrayRules, Count, Node, NodeId, NumberRules, ObjectRules, StringRules, Types, with_stack,
 };
 
-/// The pairs that are being compared further out. Recursion that comes back to one has found no fault.
+/// The pairs that hold or are being compared: recursion that comes back to one has found no fault.
+/// A failure voids the set, so each alternative is tried with a copy.
 type Assumed = HashSet<(NodeId, NodeId)>;
 
 /// Which branches of a union to keep.
@@ -60,12 +61,7 @@ impl Forge {
         }
         self.settle(inner)?;
         self.settle(outer)?;
-        let holds = with_stack(|| self.compare(inner, outer, assumed))?;
-        if !holds {
-            // What was concluded from this pair is void too.
-            assumed.clear();
-        }
-        Ok(holds)
+        with_stack(|| self.compare(inner, outer, assumed))
     }
 
     fn compare(&mut self, inner: NodeId, outer: NodeId, assumed: &mut Assumed) -> Built<bool> {
@@ -80,22 +76,17 @@ impl Forge {
         if let Some(branches) = self.alternatives(inner) {
             return self.all_within(branches.into_iter().map(|branch| (branch, outer)), assumed);
         }
-        let (first, second) = (self.copy(inner), self.copy(outer));
+        let (first, mut second) = (self.copy(inner), self.copy(outer));
         let parts = first.logic.iter().flat_map(|logic| logic.conjuncts()).map(|part| (part, outer));
         let branches = self.alternatives(outer).into_iter().flatten().map(|branch| (inner, branch));
-        for (inner, outer) in parts.chain(branches) {
-            // An alternative that fails must not undo what is assumed further out.
-            self.spend(assumed.len())?;
-            if self.within(inner, outer, &mut assumed.clone())? {
-                return Ok(true);
-            }
+        if self.any_within(parts.chain(branches), assumed)? {
+            return Ok(true);
         }
         for union in first.logic.iter().flat_map(|logic| logic.unions()) {
             if self.all_within(union.iter().map(|&branch| (branch, outer)), &mut assumed.clone())? {
                 return Ok(true);
             }
         }
-        let mut second = second;
         if let Some(logic) = second.logic.take() {
             need!(logic.unions().next().is_none() && logic.not.is_none() && logic.condition.is_none());
             need!(self.all_within(logic.conjuncts().map(|part| (inner, part)), assumed)?);
@@ -112,6 +103,20 @@ impl Forge {
             need!(self.within(inner, outer, assumed)?);
         }
         Ok(true)
+    }
+
+    fn any_within(
+        &mut self,
+        pairs: impl IntoIterator<Item = (NodeId, NodeId)>,
+        assumed: &Assumed,
+    ) -> Built<bool> {
+        for (inner, outer) in pairs {
+            self.spend(assumed.len() / 16)?;
+            if self.within(inner, outer, &mut assumed.clone())? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn rules_within(&mut self, inner: Node, outer: Node, assumed: &mut Assumed) -> Built<bool> {
@@ -163,37 +168,49 @@ impl Forge {
         assumed: &mut Assumed,
     ) -> Built<bool> {
         let (inner, outer) = (self.with_index(inner), self.with_index(outer));
-        let closed =
-            |rules: &ObjectRules| matches!(rules.undeclared, Undeclared::Closed | Undeclared::Reject);
         let required: HashSet<_> = inner.required().collect();
         need!(outer.required().all(|key| required.contains(key)));
         need!(counts_within(inner.size, outer.size) && outer.dependent_required.is_empty());
-        for (key, property) in outer.properties.iter() {
-            let value = self.value_at(&inner, key)?.unwrap_or(if closed(&inner) {
-                NodeId::NEVER
-            } else {
-                NodeId::ANY
-            });
-            need!(self.within(value, property.node, assumed)?);
-        }
-        for (key, property) in inner.properties.iter() {
-            let values = self.indexed_values(&outer, key)?;
-            need!(!closed(&outer) || !values.is_empty() || outer.properties.contains_key(key));
-            need!(self.all_within(values.into_iter().map(|value| (property.node, value)), assumed)?);
-        }
-        if closed(&inner) && inner.key_rules.is_empty() {
-            return Ok(true);
-        }
-        need!(!closed(&outer));
-        for rule in &outer.key_rules {
-            let mut covered = self.within(NodeId::ANY, rule.value, &mut assumed.clone())?;
-            for own in &inner.key_rules {
-                let pairs = [(rule.key, own.key), (own.value, rule.value)];
-                covered = covered || self.all_within(pairs, &mut assumed.clone())?;
+        let extra = inner.properties.keys().filter(|key| !outer.properties.contains_key(key));
+        for key in outer.properties.keys().chain(extra) {
+            let known = self.all_values_at(&inner, key)?;
+            for wanted in self.all_values_at(&outer, key)? {
+                need!(match known[..] {
+                    [only] => self.within(only, wanted, assumed)?,
+                    _ => self.any_within(known.iter().map(|&value| (value, wanted)), assumed)?,
+                });
             }
-            need!(covered);
+        }
+        // What is left are the keys that neither names.
+        let every_key = self.add(Node::of(Types::STRING));
+        let possible = if is_closed(&inner) {
+            inner.key_rules.iter().map(|it| it.key).collect()
+        } else {
+            vec![every_key]
+        };
+        for keys in possible {
+            let declared = outer.key_rules.iter().map(|rule| (keys, rule.key));
+            need!(!is_closed(&outer) || self.any_within(declared, assumed)?);
+            for rule in &outer.key_rules {
+                let mut values = vec![NodeId::ANY];
+                for own in &inner.key_rules {
+                    let applies = self.any_within([(keys, own.key), (rule.key, own.key)], assumed)?;
+                    values.extend(applies.then_some(own.value));
+                }
+                need!(self.any_within(values.into_iter().map(|value| (value, rule.value)), assumed)?);
+            }
         }
         Ok(true)
+    }
+
+    /// Every node that the value of `key` must satisfy.
+    fn all_values_at(&mut self, rules: &ObjectRules, key: &str) -> Built<Vec<NodeId>> {
+        let mut values = self.indexed_values(rules, key)?;
+        values.extend(rules.properties.get(key).map(|property| property.node));
+        if values.is_empty() {
+            values.push(if is_closed(rules) { NodeId::NEVER } else { NodeId::ANY });
+        }
+        Ok(values)
     }
 }
 

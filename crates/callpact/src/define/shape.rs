@@ -31,8 +31,13 @@ impl Forge {
         rules
     }
 
-    /// The reverse: a plain map takes the form that an imported one has.
-    pub(super) fn without_index(&self, mut rules: ObjectRules) -> ObjectRules {
+    /// The reverse: a plain map takes the form that an imported one has. Defaults must fit the index.
+    pub(super) fn finished(&mut self, mut rules: ObjectRules) -> Built<ObjectRules> {
+        for (key, property) in rules.properties.iter().filter(|(_, property)| property.default.is_some()) {
+            for value in self.indexed_values(&rules, key)? {
+                self.require_fit(value, property.default.as_ref());
+            }
+        }
         if let ([only], true) = (&rules.key_rules[..], rules.properties.is_empty()) {
             let key = &self.nodes[only.key];
             if key.types == Types::STRING && !key.has_rules() && key.logic.is_none() && key.steps.is_empty() {
@@ -40,7 +45,7 @@ impl Forge {
                 rules.key_rules.clear();
             }
         }
-        rules
+        Ok(rules)
     }
 
     /// The values of the index signatures that cover `key`.
@@ -86,10 +91,10 @@ impl Forge {
     }
 
     /// An object with `rules` and the remarks of `origin`.
-    fn object_like(&mut self, origin: NodeId, rules: ObjectRules) -> NodeId {
-        let object = Some(Box::new(self.without_index(rules)));
+    fn object_like(&mut self, origin: NodeId, rules: ObjectRules) -> Built {
+        let object = Some(Box::new(self.finished(rules)?));
         let node = Node { object, ..self.copy(origin) };
-        self.add(node)
+        Ok(self.add(node))
     }
 
     pub(super) fn reshape(&mut self, id: NodeId, change: &Reshape) -> Built {
@@ -115,7 +120,7 @@ impl Forge {
                 Reshape::Policy(_) if matches!(rules.undeclared, Undeclared::Match(_)) => {}
                 Reshape::Policy(policy) => rules.undeclared = *policy,
             }
-            Ok(forge.object_like(leaf, rules))
+            forge.object_like(leaf, rules)
         })
     }
 
@@ -173,7 +178,7 @@ impl Forge {
             if own.undeclared != Undeclared::Unstated {
                 rules.undeclared = own.undeclared;
             }
-            branches.push(self.object_like(over, rules));
+            branches.push(self.object_like(over, rules)?);
         }
         self.union(&branches)
     }
@@ -194,7 +199,7 @@ impl Forge {
                 None => rules.key_rules.push(KeyRule { key: leaf, value }),
             }
         }
-        Ok(self.object_like(object, rules))
+        self.object_like(object, rules)
     }
 
     /// `Record<key, value>`. A key that is a number stands for its text.
