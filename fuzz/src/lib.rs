@@ -1,0 +1,45 @@
+//! Properties of callpact that hold on any bytes. Each function panics where its property does not.
+//!
+//! An input that needs a schema has it first, then a zero byte, then the text.
+
+mod schemas;
+mod seeds;
+mod texts;
+
+use callpact::{Schema, Value};
+pub use schemas::{define, import, wire};
+pub use seeds::seeds;
+pub use texts::{repair, scanner, streams, tiers};
+
+/// A property's name, and its check.
+pub type Property = (&'static str, fn(&[u8]));
+
+/// Every property.
+pub const PROPERTIES: [Property; 7] = [
+    ("scanner", scanner),
+    ("tiers", tiers),
+    ("repair", repair),
+    ("streams", streams),
+    ("define", define),
+    ("import", import),
+    ("wire", wire),
+];
+
+fn halves(input: &[u8]) -> (&[u8], &[u8]) {
+    input.iter().position(|&byte| byte == 0).map_or((input, b"{}"), |at| (&input[..at], &input[at + 1..]))
+}
+
+fn json(bytes: &[u8]) -> Option<Value> {
+    std::str::from_utf8(bytes).ok()?.parse().ok()
+}
+
+/// The schema of a definition file, or of JSON Schema.
+fn schema(source: &[u8]) -> Option<Schema> {
+    let source = json(source)?;
+    if source.get("def").is_some() {
+        Schema::define_document(&source)
+    } else {
+        Schema::from_json_schema(&source)
+    }
+    .ok()
+}

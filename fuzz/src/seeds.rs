@@ -1,0 +1,90 @@
+//! The inputs that fuzzing starts from.
+
+use callpact::{Value, object};
+use callpact_testkit::case_lines;
+use callpact_testkit::generate::{schema_with_values, spell};
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::TestRunner;
+
+const GENERATED_SCHEMAS: u64 = 150;
+
+const RESPONSES: [&str; 6] = [
+    r#"{"choices":[{"finish_reason":"tool_calls","message":{"tool_calls":[{"id":"1","function":{"name":"f","arguments":"{\"a\":[1]}"}}]}}]}"#,
+    r#"{"type":"message","stop_reason":"tool_use","content":[{"type":"tool_use","id":"1","name":"f","input":{"a":[1]}}]}"#,
+    r#"data: {"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"id":"1","function":{"name":"f","arguments":"{\"a\":"}}]}}]}
+
+data: {"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"[1]}"}}]},"finish_reason":"tool_calls"}]}
+
+data: [DONE]
+
+"#,
+    r#"data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"1","name":"f","input":{}}}
+
+data: {"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"{\"a\":[1]}"}}
+
+data: {"type":"message_delta","delta":{"stop_reason":"tool_use"}}
+
+data: {"type":"message_stop"}
+
+"#,
+    r#"data: {"candidates":[{"finishReason":"STOP","content":{"parts":[{"functionCall":{"name":"f","args":{"a":[1]}}}]}}]}
+
+"#,
+    r#"data: {"type":"response.output_item.added","output_index":0,"item":{"type":"function_call","call_id":"1","name":"f","arguments":""}}
+
+data: {"type":"response.function_call_arguments.delta","output_index":0,"delta":"{\"a\":[1]}"}
+
+data: {"type":"response.completed","response":{"status":"completed"}}
+
+"#,
+];
+
+fn cases(file: &str) -> impl Iterator<Item = Value> {
+    case_lines(file).into_iter().map(|line| line.parse().expect("a case is JSON"))
+}
+
+fn model_texts() -> Vec<String> {
+    let seed = |case: Value| format!("{}\0{}", case["schema"], case["input"].as_str().unwrap_or_default());
+    cases("parsing.jsonl").map(seed).collect()
+}
+
+fn definitions() -> Vec<String> {
+    let seed = |case: Value| match (case["def"].as_str(), case.get("scope")) {
+        (_, Some(scope)) => format!(
+            "{}\0{}",
+            object! { "def" => case["def"].clone(), "scope" => scope.clone() },
+            case["input"]
+        ),
+        (Some(expression), None) if expression.len() % 2 == 0 => format!("{expression}\0{}", case["input"]),
+        _ => format!("{}\0{}", object! { "def" => case["def"].clone() }, case["input"]),
+    };
+    cases("definitions.jsonl").map(seed).collect()
+}
+
+fn generated() -> Vec<String> {
+    let mut runner = TestRunner::new(callpact_testkit::seeded(1));
+    let mut seeds = Vec::new();
+    for number in 0..GENERATED_SCHEMAS {
+        let (schema, values) = schema_with_values(2).new_tree(&mut runner).expect("a schema").current();
+        seeds.extend(values.iter().map(|value| format!("{schema}\0{}", spell(value, number))));
+    }
+    seeds
+}
+
+/// The starting inputs of the property `name`.
+pub fn seeds(name: &str) -> Vec<String> {
+    match name {
+        "scanner" => [model_texts(), generated()]
+            .concat()
+            .iter()
+            .flat_map(|it| it.split('\0').nth(1))
+            .map(String::from)
+            .collect(),
+        "define" => definitions(),
+        "streams" => {
+            [model_texts(), RESPONSES.map(|it| format!("{{\"required\":[\"a\"]}}\0{it}")).into()].concat()
+        }
+        "import" => [model_texts(), generated()].concat(),
+        _ => [model_texts(), generated(), definitions()].concat(),
+    }
+}
