@@ -12,12 +12,13 @@ macro_rules! of_text {
         Morph {
             name: $name,
             expected: $expected,
+            takes: Types::NONE,
             output: Types::$output,
             convert: |value| value.as_str().and_then(|$text| $converted),
         }
     };
     ($name:literal, |$text:ident| $converted:expr) => {
-        of_text!($name, "a string", STRING, |$text| Some($converted.into()))
+        Morph { takes: Types::STRING, ..of_text!($name, "a string", STRING, |$text| Some($converted.into())) }
     };
 }
 
@@ -37,6 +38,7 @@ static ALL: [Morph; 13] = [
     Morph {
         name: "object.json.stringify",
         expected: "JSON data",
+        takes: Types::JSON,
         output: Types::STRING,
         convert: |value| Some(value.to_string().into()),
     },
@@ -53,6 +55,7 @@ const SYNONYMS: [(&str, &str); 4] = [
 pub(super) static LIFT: Morph = Morph {
     name: "Array.liftFrom",
     expected: "JSON data",
+    takes: Types::JSON,
     output: Types::ARRAY,
     convert: |value| Some(Value::Array(vec![value.clone()])),
 };

@@ -25,6 +25,8 @@ pub struct Morph {
     pub name: &'static str,
     /// What an input that it fails on must be, such as "a JSON string".
     pub expected: &'static str,
+    /// The types of which it refuses no value.
+    pub takes: Types,
     /// The types that it gives.
     pub output: Types,
     /// The conversion; `None` refuses the value.
