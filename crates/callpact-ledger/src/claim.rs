@@ -13,7 +13,6 @@ pub const DEFAULT_LEASE: Duration = Duration::from_secs(300);
 
 /// The answer to [`Ledger::claim`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[must_use = "only a claim that was won allows the side effect"]
 pub enum Claim {
     /// The caller, and nobody else, may run the action. It must then `finish` or `abandon` it.
     Won,

@@ -58,7 +58,9 @@ pub(crate) fn repairs(repairs: &[Repair]) -> Vec<Value> {
 
 /// The errors with which `text` was refused.
 pub(crate) fn errors(errors: &[Error], text: &str) -> Vec<Value> {
-    let undeclared = |error: &Error| error.code == Code::Undeclared;
+    // A key that is to be renamed or moved is a slip, and not one to adopt.
+    let to_remove = |expected: &str| expected.starts_with("removed") && !expected.contains(" moved up ");
+    let undeclared = |error: &Error| error.code == Code::Undeclared && to_remove(&error.expected);
     let sent = errors.iter().any(undeclared).then(|| candidates(text, Limits::default()).ok()).flatten();
     let stored = |error: &Error| {
         let mut stored = error.to_json();

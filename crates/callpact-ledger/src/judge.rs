@@ -61,13 +61,9 @@ impl Judge {
         version: Option<u32>,
         stop: Option<&str>,
     ) -> Result<Reading, Unread> {
-        let (mut lines, mut masked) = (Vec::new(), Vec::new());
-        for line in text.lines() {
-            let mut value = Value::read(line, MAX_DEPTH).map_err(|_| Unread::Masked)?;
-            masked.extend(self.privacy.stand_in(&mut value, version));
-            lines.push(value.to_string());
-        }
-        match self.read(&lines.join("\n"), version, stop) {
+        let mut value = Value::read(text, MAX_DEPTH).map_err(|_| Unread::Masked)?;
+        let masked = self.privacy.stand_in(&mut value, version);
+        match self.read(&value.to_string(), version, stop) {
             Ok(mut reading) => {
                 for path in &masked {
                     reading.value.at_mut(path).into_iter().for_each(|value| *value = MASK.into());
@@ -126,9 +122,9 @@ impl Judge {
             return;
         }
         self.privacy.mask(record);
-        // Masking can take away what made a repair safe, such as a key's being equal to its neighbour.
+        // Masking can take away what a repair went by. Replay must not take that for a regression.
         if let (Some(value), Some(text), false) = (&record.value, &record.text, record.repairs.is_empty())
-            && self.read_masked(text, record.schema_version, None).is_err()
+            && !self.read_masked(text, record.schema_version, None).is_ok_and(|read| read.value == *value)
         {
             record.text = Some(value.to_string());
         }

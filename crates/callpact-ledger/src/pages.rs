@@ -21,7 +21,7 @@ pub struct Records {
     page: std::vec::IntoIter<Row>,
 }
 
-pub(crate) fn page_query(condition: &Condition) -> String {
+fn page_query(condition: &Condition) -> String {
     let (columns, condition) = (row::column_list(), &condition.sql);
     // `+` keeps SQLite from taking the index of times, after which it would sort for every page.
     let condition = condition.replace("recorded_at", "+recorded_at");
@@ -30,18 +30,18 @@ pub(crate) fn page_query(condition: &Condition) -> String {
     )
 }
 
+/// The numbers between which the rows of a span of time lie.
+fn range_query(times: &Condition) -> String {
+    // Adding 0 keeps a database from looking for the ends along the key, past every other time.
+    let ends =
+        if times.cells.is_empty() { "CAST(0 AS BIGINT), MAX(seq)" } else { "MIN(seq + 0) - 1, MAX(seq + 0)" };
+    format!("SELECT {ends} FROM callpact_calls WHERE {}", times.sql)
+}
+
 impl Records {
     pub(crate) fn new(ledger: &Ledger, filter: &Filter, condition: Condition) -> Result<Self> {
         let times = Filter { since: filter.since, until: filter.until, ..Filter::default() }.condition()?;
-        // Adding 0 keeps a database from looking for the ends along the key, past every other time.
-        let ends = if times.cells.is_empty() {
-            "CAST(0 AS BIGINT), MAX(seq)"
-        } else {
-            "MIN(seq + 0) - 1, MAX(seq + 0)"
-        };
-        let ends = ledger
-            .store
-            .query(&format!("SELECT {ends} FROM callpact_calls WHERE {}", times.sql), &times.cells)?;
+        let ends = ledger.store.query(&range_query(&times), &times.cells)?;
         let range = ends.first().and_then(|ends| ends[0].integer().zip(ends[1].integer()));
         let sql = page_query(&condition);
         Ok(Self { ledger: ledger.clone(), sql, condition, range, rows: 4, page: Vec::new().into_iter() })
@@ -71,5 +71,59 @@ impl Iterator for Records {
             }
         }
         self.page.next().map(row::decode)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use callpact_testkit::on_both_stores;
+
+    use super::*;
+    use crate::State;
+
+    /// 20,000 rows, of which one in a hundred is in review and another has a rare name.
+    const FILL: &str = "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 20000) \
+        INSERT INTO callpact_calls (request_id, name, recorded_at, state, masked, digest, text_bytes, history) \
+        SELECT CAST(n AS TEXT), CASE n % 100 WHEN 1 THEN 'rare' ELSE 'usual' END, n, \
+        CASE n % 100 WHEN 2 THEN 'manual_review' ELSE 'migrated' END, 0, '', 0, '[]' FROM numbers";
+
+    #[test]
+    fn a_page_is_read_through_an_index_and_never_by_a_scan() {
+        on_both_stores(|place| {
+            let ledger = Ledger::open(&place.location).unwrap();
+            ledger.store.query(FILL, &[]).unwrap();
+            let explain = if place.is_postgres() { "EXPLAIN" } else { "EXPLAIN QUERY PLAN" };
+            if place.is_postgres() {
+                place.psql("ANALYZE callpact_calls");
+            }
+            let plan = |sql: &str, cells: &[Cell]| {
+                format!("{:?}", ledger.store.query(&format!("{explain} {sql}"), cells).unwrap())
+            };
+            let recent = Filter { since: Some(crate::Time::from_unix_millis(19_900)), ..Filter::default() };
+            let key = if place.is_postgres() { "callpact_calls_pkey" } else { "PRIMARY KEY" };
+            for (filter, index) in [
+                (Filter::default(), key),
+                (recent.clone(), key),
+                (Filter { name: Some("rare".into()), ..Filter::default() }, "callpact_calls_by_name"),
+                (
+                    Filter { state: Some(State::ManualReview), ..Filter::default() },
+                    "callpact_calls_in_review",
+                ),
+            ] {
+                let records = ledger.records(&filter).unwrap();
+                let (after, last) = records.range.unwrap();
+                let plan = plan(
+                    &records.sql,
+                    &[&records.condition.cells[..], &[after, last, 50].map(Cell::from)].concat(),
+                );
+                assert!(
+                    plan.contains(index) && !["SCAN", "Seq Scan", "TEMP"].iter().any(|it| plan.contains(it)),
+                    "{plan}"
+                );
+            }
+            let times = recent.condition().unwrap();
+            assert!(plan(&range_query(&times), &times.cells).contains("callpact_calls_by_time"));
+            assert_eq!(ledger.records(&recent).unwrap().range, Some((19_899, 20_000)));
+        });
     }
 }

@@ -15,6 +15,18 @@ use crate::finding::{path_of, set};
 /// What an error can say of a value without quoting it.
 const KINDS: [&str; 8] =
     ["", "missing", "null", "a boolean", "a number", "a string", "an array", "an object"];
+/// The faults that `parse` describes in words of its own, which quote nothing.
+const OF_FORM: [Code; 9] = [
+    Code::Undeclared,
+    Code::DuplicateKey,
+    Code::Truncated,
+    Code::Stopped,
+    Code::Syntax,
+    Code::NoValue,
+    Code::Prose,
+    Code::SchemaEcho,
+    Code::Limit,
+];
 /// The repairs whose `was` is a key.
 const OF_KEYS: [&str; 4] = ["renamed_key", "alias", "flattened_key", "unwrapped"];
 
@@ -84,8 +96,11 @@ impl<'a> Findings<'a> {
             && actual.bytes().all(|byte| byte.is_ascii_digit())
             && !self.trail.secrets.are_in_text(actual)
             && self.trail.visible.as_ref().is_some_and(|visible| !visible.is_empty());
-        let shown =
-            KINDS.contains(&actual) || (!self.is_hidden(&path) && (count || self.quotable.contains(actual)));
+        let of_form =
+            error.get("stage").is_none() && OF_FORM.iter().any(|code| code.as_str() == text("code"));
+        let shown = of_form
+            || KINDS.contains(&actual)
+            || (!self.is_hidden(&path) && (count || self.quotable.contains(actual)));
         let plain =
             Error::new(Code::Predicate, self.shown_path(&path), expected, if shown { actual } else { MASK });
         let plain = plain.to_json();

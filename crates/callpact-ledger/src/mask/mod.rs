@@ -138,19 +138,27 @@ impl Privacy {
             record.repairs.iter_mut().for_each(|repair| findings.mask_repair(repair));
             record.errors.iter_mut().for_each(|error| findings.mask_error(error));
         }
-        record.text = match (&sent[..], &record.value) {
-            ([], value) => value.as_ref().map(Value::to_string),
-            (sent, _) => Some(sent.iter().map(Value::to_string).collect::<Vec<_>>().join("\n")),
-        };
+        record.text = sent.as_ref().or(record.value.as_ref()).map(Value::to_string);
         record.masked = true;
     }
 
     /// The JSON in a record's text, unless the record's value says the same or says it better.
-    fn read_text(&self, record: &Record) -> Vec<Value> {
+    fn read_text(&self, record: &Record) -> Option<Value> {
         let clean = record.value.is_some() && record.repairs.is_empty() && !self.converts;
-        let text = record.text.as_deref().filter(|_| !clean);
-        let sent = text.and_then(|text| candidates(text, self.editions[0].outlines.schema.limits()).ok());
-        sent.filter(|sent| sent.len() == 1 || record.value.is_none()).unwrap_or_default()
+        let text = record.text.as_deref().filter(|_| !clean)?;
+        let [sent] = candidates(text, self.editions[0].outlines.schema.limits()).ok()?.try_into().ok()?;
+        Some(sent).filter(|sent| record.value.is_some() || !self.may_be_fragment(sent, text))
+    }
+
+    /// Whether the JSON found in a refused text may be an inner part of something broken. Its keys
+    /// would then not mean what they mean at the root.
+    fn may_be_fragment(&self, sent: &Value, text: &str) -> bool {
+        let brackets = |text: &str| text.bytes().filter(|byte| b"{}[]".contains(byte)).count();
+        let before = text.split(['{', '[']).next().unwrap_or_default();
+        let mut labels = before.split_inclusive(':').filter_map(|piece| piece.strip_suffix(':'));
+        brackets(text) != brackets(&sent.to_string())
+            || labels.any(|label| label.trim_end().ends_with(['"', '\'']))
+            || self.names.are_assigned_in(before)
     }
 
     /// Makes masked JSON fit for parsing, with a valid sample for each mask that the schema would refuse.

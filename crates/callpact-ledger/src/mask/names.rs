@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
-use callpact::json::{DEFAULT_DEPTH, Text};
+use callpact::json::Text;
 use callpact::{Schema, Value};
 use callpact_contract::contract::{Part, Pointer};
 
-use super::outline::fold;
 use super::secrets::Secrets;
 
 /// The longest undeclared key that is stored.
@@ -14,7 +13,7 @@ const LONGEST_NAME: usize = 48;
 
 /// The names in all the versions of one contract or tool.
 pub(super) struct Names {
-    /// The last key of each sensitive path, folded.
+    /// The last key of each sensitive path, as its [`letters`].
     sensitive: Vec<String>,
     declared: HashSet<Text>,
     version_key: Option<String>,
@@ -30,7 +29,7 @@ impl Names {
     ) -> Self {
         let last_key = |pointer: &Pointer| {
             pointer.iter().rev().find_map(|part| match part {
-                Part::Key(key) if key.parse::<usize>().is_err() => Some(fold(key)),
+                Part::Key(key) if key.parse::<usize>().is_err() => Some(letters(key)),
                 _ => None,
             })
         };
@@ -59,8 +58,9 @@ impl Names {
             || (key == "name" && value.as_str() == Some(&self.tool))
     }
 
-    /// Whether a folded key holds a sensitive name, or is a typo of one.
-    pub(super) fn resemble(&self, folded: &str) -> bool {
+    /// Whether `key` holds a sensitive name, or is a typo of one.
+    pub(super) fn resemble(&self, key: &str) -> bool {
+        let folded = &letters(key);
         self.sensitive.iter().any(|name| match name.len() {
             ..4 => folded.ends_with(name),
             length => {
@@ -80,7 +80,7 @@ impl Names {
             let in_name = |it: char| it.is_alphanumeric() || matches!(it, '_' | '-');
             // A name may be written as up to three words.
             before.rsplit(|it| !in_name(it)).take(3).any(|word| {
-                joined.insert_str(0, &fold(word));
+                joined.insert_str(0, &letters(word));
                 self.sensitive.contains(&joined)
             })
         })
@@ -89,7 +89,7 @@ impl Names {
     /// Adds the values that an undeclared member holds under something like a sensitive name.
     pub(super) fn find_secrets(&self, key: &str, value: &Value, secrets: &mut Secrets) {
         match value {
-            _ if self.resemble(&fold(key)) => secrets.add(value),
+            _ if self.resemble(key) => secrets.add(value),
             Value::Object(members) => {
                 members.iter().for_each(|(key, it)| self.find_secrets(key, it, secrets))
             }
@@ -106,13 +106,7 @@ pub(super) fn is_name(key: &str) -> bool {
     key.len() <= LONGEST_NAME && digits <= 2 && key.chars().all(plain)
 }
 
-pub(super) fn is_wrapper(key: &str) -> bool {
-    matches!(fold(key).as_str(), "arguments" | "args" | "parameters" | "input")
-}
-
-/// The pieces of a key such as `a[0].b`.
-pub(super) fn flattened(key: &str) -> Option<Vec<&str>> {
-    let pieces = key.split(['.', '[', ']']).filter(|piece| !piece.is_empty());
-    Some(pieces.take(DEFAULT_DEPTH + 1).collect())
-        .filter(|it: &Vec<_>| (2..=DEFAULT_DEPTH).contains(&it.len()))
+/// Only the letters and digits, in lower case: looser than the folding by which `parse` matches keys.
+fn letters(key: &str) -> String {
+    key.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

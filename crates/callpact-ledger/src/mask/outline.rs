@@ -4,15 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 use callpact::json::{Map, Text};
+use callpact::repair::fold;
 use callpact::schema::{KeyRule, NodeId, Types, Undeclared};
 use callpact::{Schema, Value};
 use callpact_contract::sample::sample_of;
-
-/// A key with only its letters and digits, in lower case. Any two keys that `parse` takes for
-/// spellings of one name fold alike.
-pub(super) fn fold(key: &str) -> String {
-    key.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
 
 pub(super) fn distinct<T: Ord>(mut items: Vec<T>) -> Vec<T> {
     items.sort_unstable();
@@ -24,7 +19,7 @@ pub(super) fn distinct<T: Ord>(mut items: Vec<T>) -> Vec<T> {
 pub(super) struct Outline {
     pub(super) members: Map<Vec<NodeId>>,
     /// The declared keys that each folded spelling or alias may stand for.
-    pub(super) spellings: HashMap<String, Vec<Text>>,
+    pub(super) spellings: HashMap<Text, Vec<Text>>,
     /// What a map's keys and values must be.
     pub(super) entries: Vec<KeyRule>,
     items: Vec<NodeId>,

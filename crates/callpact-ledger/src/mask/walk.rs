@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 
 use callpact::json::{MAX_DEPTH, Object, Segment, Text};
+use callpact::repair::{WRAPPERS, flattened_path, fold};
 use callpact::schema::{NodeId, Types, with_stack};
 use callpact::{Path, Value};
 use callpact_contract::contract::Pointer;
 
-use super::names::{Names, flattened, is_name, is_wrapper};
-use super::outline::{Outlines, distinct, fold};
+use super::names::{Names, is_name};
+use super::outline::{Outlines, distinct};
 use super::secrets::Secrets;
 use super::{MASK, is_mask};
 
@@ -187,7 +188,7 @@ impl Walk<'_> {
             && !self.paths.iter().any(|it| it.covers(&self.path.join(key)))
         {
             self.show(|| value.clone());
-        } else if at_root && !dropped && is_wrapper(key) {
+        } else if at_root && !dropped && WRAPPERS.contains(&key) {
             self.visit(nodes, value);
         } else {
             self.inside(&[key.into()], |walk| {
@@ -202,19 +203,23 @@ impl Walk<'_> {
         if let Some(member) = self.member(nodes, key) {
             return Some(member);
         }
-        let (pieces, mut reached) = (flattened(key)?, Member { steps: Vec::new(), nodes: nodes.to_vec() });
-        for piece in pieces {
-            let items = self.outlines.items(&reached.nodes);
-            let next = match piece.parse::<usize>() {
-                Ok(index) if !items.is_empty() => Member { steps: vec![index.into()], nodes: items },
-                _ => self.inside(&reached.steps, |walk| walk.member(&reached.nodes, piece))?,
+        let mut reached = Member { steps: Vec::new(), nodes: nodes.to_vec() };
+        for step in flattened_path(key)?.iter() {
+            let next = match step {
+                Segment::Index(_) => {
+                    Member { steps: vec![step.clone()], nodes: self.outlines.items(&reached.nodes) }
+                }
+                Segment::Key(piece) => self.inside(&reached.steps, |walk| {
+                    let member = walk.member(&reached.nodes, piece)?;
+                    if !walk.is_covered() && !walk.repeated.are_in_text(piece) {
+                        walk.show(|| piece.clone().into());
+                    }
+                    Some(member)
+                })?,
             };
-            if !self.inside(&reached.steps, |walk| walk.is_covered()) && !self.repeated.are_in_text(piece) {
-                self.show(|| piece.into());
-            }
             reached = Member { steps: [reached.steps, next.steps].concat(), nodes: next.nodes };
         }
-        Some(reached)
+        Some(reached).filter(|reached| !reached.nodes.is_empty())
     }
 
     /// The member that `key` names: itself, the one it is a spelling of, or an entry of a map.
@@ -234,7 +239,7 @@ impl Walk<'_> {
         let doubtful = self.is_on_route() && outlines().any(|it| !it.members.is_empty());
         match distinct(outlines().filter_map(|it| it.spellings.get(&folded)).flatten().collect())[..] {
             [only] => declared(only),
-            [] if !doubtful && !self.names.resemble(&folded) => {
+            [] if !doubtful && !self.names.resemble(key) => {
                 let (name, schema) = (Value::from(key), &self.outlines.schema);
                 let rules =
                     outlines().flat_map(|it| &it.entries).filter(|rule| schema.node_allows(rule.key, &name));

@@ -193,3 +193,26 @@ fn retry_after(header: &str) -> Option<Duration> {
         Some(Duration::from_millis(left.try_into().unwrap_or(0)))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Making a client sends nothing. `PATH` stands in for a variable that holds a key.
+    fn url_for(url: &str) -> Result<String, String> {
+        let endpoint = Endpoint { key_variable: "PATH".into(), ..Endpoint::new(url, "m") };
+        Client::new(&endpoint).map(|client| client.url).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_key_never_leaves_the_machine_in_the_clear() {
+        assert_eq!(
+            url_for("http://model.invalid/v1").unwrap_err(),
+            "PATH is sent to another machine only over https"
+        );
+        assert!(!url_for("https://me:hunter2@model.invalid/v1").unwrap_err().contains("hunter2"));
+        for url in ["https://model.invalid/v1/?v=2", "https://model.invalid/v1/chat/completions?v=2"] {
+            assert_eq!(url_for(url).unwrap(), "https://model.invalid/v1/chat/completions?v=2");
+        }
+    }
+}

@@ -9,7 +9,7 @@ mod report;
 
 use std::sync::Arc;
 
-use callpact::{ParseOptions, Value};
+use callpact::{Code, ParseOptions, Value};
 use callpact_contract::contract::{Contract, Failure, Judgement};
 
 use self::compare::Comparison;
@@ -220,6 +220,8 @@ fn shows_fault(record: &Record, value: &Value, judgement: &Judgement) -> bool {
         (Some(_), _) => judgement.unjudged.iter().all(|rule| error["step"].as_str() != Some(&rule.name)),
         // The prose and the spelling of the text are gone.
         (None, path) if path.is_empty() => false,
+        // Two values that differed are now the same mask.
+        (None, _) if error["code"].as_str() == Some(Code::DuplicateKey.as_str()) => false,
         (None, path) => finding::is_of_undeclared_key(error) || !has_mask_near(value, &path),
     })
 }

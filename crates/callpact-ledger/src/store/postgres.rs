@@ -5,7 +5,7 @@ use std::error::Error as _;
 use std::fmt::Write;
 use std::sync::mpsc;
 
-use futures_executor::block_on;
+use pollster::block_on;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Statement};
