@@ -5,6 +5,7 @@ mod cases;
 mod generated;
 mod language;
 mod mistakes;
+mod reference;
 mod typed;
 
 use callpact::{Schema, SchemaError, Value};
