@@ -31,6 +31,8 @@ pub(crate) struct Line<'a> {
     pub(crate) number: u64,
     /// Its text without a byte order mark or line end, unless it is too long or not UTF-8.
     pub(crate) text: Result<&'a str, Refusal>,
+    /// The same as bytes, whatever they are. There are none if the line was too long to keep.
+    pub(crate) bytes: &'a [u8],
 }
 
 /// Runs `work` on each line of `input`, and hands the results to `sink` in the input's order.
@@ -153,7 +155,10 @@ impl Batch {
     fn run<B: Default>(&self, limits: Limits, work: impl Fn(Line<'_>, &mut B)) -> B {
         let mut results = B::default();
         if self.overlong {
-            work(Line { number: self.first_line, text: limits.admit(usize::MAX).map(|()| "") }, &mut results);
+            work(
+                Line { number: self.first_line, text: limits.admit(usize::MAX).map(|()| ""), bytes: &[] },
+                &mut results,
+            );
         }
         let ends = memchr::memchr_iter(b'\n', &self.bytes).chain([self.bytes.len()]);
         let mut start = 0;
@@ -165,7 +170,7 @@ impl Batch {
             let line = line.strip_suffix(b"\r").unwrap_or(line);
             if !line.iter().all(u8::is_ascii_whitespace) {
                 let text = limits.admit(line.len()).and_then(|()| Ok(utf8(line)?));
-                work(Line { number, text }, &mut results);
+                work(Line { number, text, bytes: line }, &mut results);
             }
         }
         results

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use callpact::document::{Document, Form, Syntax, Tool};
 use callpact::json_schema::{Draft, Import};
 use callpact::{Limits, Schema, SchemaError};
+use callpact_contract::contract::{Contract, Loader, Version};
 
 use crate::failure::Failure;
 use crate::input::Input;
@@ -78,6 +79,7 @@ impl SchemaOptions {
             )));
         }
         let folder = path.parent().map(PathBuf::from).unwrap_or_default();
+        let loader = Loader::new().folder(&folder);
         let import = Import::new().draft(self.draft).formats(!self.no_formats).files(move |relative| {
             let path = folder.join(relative);
             // A pipe or a device could keep the command waiting for ever.
@@ -86,8 +88,17 @@ impl SchemaOptions {
             }
             Source::read(&path).map(|source| source.document.into_value()).map_err(Failure::into_message)
         });
-        Ok(SchemaFile { source, import, options: self.clone() })
+        Ok(SchemaFile { source, loader: loader.import(import.clone()), import, options: self.clone() })
     }
+}
+
+/// The version of `contract` that an option names.
+pub(crate) fn version_of(contract: &Contract, number: u32) -> Result<&Version, Failure> {
+    contract.version(number).ok_or_else(|| {
+        let known: Vec<_> = contract.versions().iter().map(|version| version.number().to_string()).collect();
+        let failure = Failure::usage(format_args!("{} has no version {number}", contract.name()));
+        failure.with_hint(format_args!("its versions are {}", known.join(", ")))
+    })
 }
 
 /// A definition, a JSON Schema, tools or a contract.
@@ -95,6 +106,7 @@ pub(crate) struct SchemaFile {
     pub(crate) source: Source,
     /// How its JSON Schemas are read: the draft, formats, and files beside it.
     pub(crate) import: Import,
+    loader: Loader,
     options: SchemaOptions,
 }
 
@@ -113,13 +125,53 @@ impl SchemaFile {
         if self.form() == Form::Tools {
             return self.tool()?.schema(&self.import).map_err(|error| self.fault(error));
         }
+        if self.form() == Form::Contract {
+            return self.of_version(Version::schema);
+        }
         let schema = self.source.document.schema(self.options.tool.as_deref(), &self.import);
         schema.map_err(|error| self.fault(error))
     }
 
+    /// The same for checking values: those of a contract may also hold its version key.
+    pub(crate) fn schema_for_values(&self) -> Result<Schema, Failure> {
+        if self.form() == Form::Contract { self.of_version(Version::stamped_schema) } else { self.schema() }
+    }
+
+    fn of_version(&self, pick: fn(&Version) -> &Schema) -> Result<Schema, Failure> {
+        if self.options.tool.is_some() {
+            return Err(Failure::usage(format_args!(
+                "--tool needs tools, and {} is a contract",
+                self.source.name
+            )));
+        }
+        let contract = self.contract()?;
+        Ok(pick(version_of(&contract, self.options.version.unwrap_or(contract.write()))?).clone())
+    }
+
+    /// The contract that the file holds. Each of its mistakes is shown at its place.
+    pub(crate) fn contract(&self) -> Result<Contract, Failure> {
+        self.contract_within(Limits::default())
+    }
+
+    /// The same, with other limits on its values.
+    pub(crate) fn contract_within(&self, limits: Limits) -> Result<Contract, Failure> {
+        self.loader.clone().limits(limits).document(&self.source.document).map_err(|error| {
+            let faults = error.mistakes.into_iter().map(|mistake| self.fault(mistake.error));
+            let show_earlier = |earlier: Failure, later| {
+                _ = earlier.report();
+                later
+            };
+            faults.reduce(show_earlier).expect("a contract that cannot be read has a mistake")
+        })
+    }
+
     /// Whether the file says that calls of that schema cannot be undone.
     pub(crate) fn is_destructive(&self) -> Result<bool, Failure> {
-        Ok(self.form() == Form::Tools && self.tool()?.is_destructive())
+        Ok(match self.form() {
+            Form::Tools => self.tool()?.is_destructive(),
+            Form::Contract => self.contract()?.destructive(),
+            Form::Definition | Form::JsonSchema => false,
+        })
     }
 
     /// Every tool, or the one that `--tool` names.

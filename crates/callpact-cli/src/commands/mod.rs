@@ -3,8 +3,11 @@
 //! A command's module has an `Args`, whose doc comment is its help and whose `after_help` gives an
 //! example, and a `run(args, out)`.
 
+mod check;
 mod completions;
 mod export;
+mod init;
+mod migrate;
 mod parse;
 mod validate;
 mod wire;
@@ -31,5 +34,8 @@ commands! {
     Parse => parse,
     Export => export,
     Wire => wire,
+    Init => init,
+    Check => check,
+    Migrate => migrate,
     Completions => completions,
 }

@@ -87,7 +87,8 @@ fn value_parser(
     target: Option<Target>,
     mut options: ParseOptions,
 ) -> Result<ValueParser, Failure> {
-    let schema = file.schema()?.with_limits(judge.limits());
+    let schema = if target.is_some() { file.schema()? } else { file.schema_for_values()? };
+    let schema = schema.with_limits(judge.limits());
     options.destructive |= file.is_destructive()?;
     if file.form() == Form::Tools {
         options.tool = Some(file.tool()?.name.into());

@@ -16,6 +16,6 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(Args { judge }: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let schema = judge.open_schema()?.schema()?.with_limits(judge.limits());
+    let schema = judge.open_schema()?.schema_for_values()?.with_limits(judge.limits());
     judge.run(out, |json| Verdict::Value(schema.validate(json)))
 }

@@ -97,7 +97,7 @@ impl JudgeOptions {
 
     fn each_line(&self, input: Input, out: &mut Output, judge: impl Judge) -> Result<Exit, Failure> {
         let json = out.wants_json();
-        let work = |Line { number, text }: Line<'_>, report: &mut Report| {
+        let work = |Line { number, text, .. }: Line<'_>, report: &mut Report| {
             let text =
                 text.and_then(|text| self.field.as_ref().map_or(Ok(text.into()), |name| field(text, name)));
             let verdict = match &text {

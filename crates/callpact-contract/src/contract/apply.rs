@@ -8,7 +8,8 @@ use super::expression::{Expression, Session};
 use super::failure::{complaint, quoted};
 use super::mask::{MASK, Masks, holds_mask, is_mask};
 use super::pointer::index_of;
-use super::step::{Action, Guard, Step};
+use super::shape::Shapes;
+use super::step::{Action, Guard, Pairs, Step};
 
 type Done = Result<(), Box<Error>>;
 
@@ -35,6 +36,28 @@ impl Step {
         let mut run = Run { step: self, masks, blinded: false, path: Path::root(), session };
         run.walk(value, 0, false)?;
         Ok(run.blinded)
+    }
+
+    /// Turns a result of the step into a value that it may have come from, as far as the step's own
+    /// words tell. Unlike the way back this guesses, and so serves only the search for an example.
+    pub(crate) fn undo_roughly(&self, value: &mut Value) {
+        let action = match &self.action {
+            Action::Move { from, to, .. } => Action::Move { from: to.clone(), to: from.clone(), kept: 0 },
+            Action::Map(pairs) => {
+                let mut shapes = Shapes::new(&self.before);
+                let found = shapes.seen_by(self, &self.scope);
+                let (values, mut back) = (shapes.schema(found), Pairs::default());
+                for (from, to) in pairs.list().iter().filter(|(from, _)| values.allows(from)) {
+                    back.add(to.clone(), from.clone());
+                }
+                Action::Map(back)
+            }
+            Action::Wrap(key) => Action::Unwrap(key.clone()),
+            Action::Unwrap(key) => Action::Wrap(key.clone()),
+            Action::Convert(conversion) => conversion.reversed().map_or(Action::OneWay(""), Action::Convert),
+            _ => return,
+        };
+        _ = Self { action, ..self.clone() }.apply(value, Masks::Plain);
     }
 }
 

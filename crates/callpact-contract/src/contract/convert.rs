@@ -68,6 +68,11 @@ impl Conversion {
         }
     }
 
+    /// The conversion that undoes this one.
+    pub(super) fn reversed(self) -> Option<Self> {
+        Some(Self { from: Some(self.to), to: self.from?, scale: -self.scale })
+    }
+
     /// The number that becomes 1.
     pub(crate) fn unit(self) -> Number {
         scaled(&1.into(), -self.scale).expect("a scale is far below the limit on zeros")

@@ -49,7 +49,7 @@ pub(super) fn trace_back(newer: &[Pointer], migration: &Migration) -> Vec<Pointe
 
 /// Whether a value can be at `pointer` before `step`, although the step moves something there.
 fn stays(step: &Step, pointer: &Pointer) -> bool {
-    !step.guards.is_empty() || Shapes::new(&step.before).found(pointer, &[]) != NodeId::NEVER
+    !step.guards.is_empty() || Shapes::new(&step.before).found_at(pointer) != NodeId::NEVER
 }
 
 /// Where the data at `pointers` goes. A pointer whose data has gone intact is kept only if it `stays`.

@@ -232,6 +232,12 @@ impl Contract {
         Some(self.hop(&mut traveller, next, &mut Sight::new(Masks::Plain)).map(|()| traveller.value))
     }
 
+    /// `value` as it is stored in `version`.
+    pub(crate) fn stamped(&self, mut value: Value, version: &Version) -> Value {
+        self.stamp(&mut value, version, 0);
+        value
+    }
+
     pub(crate) fn route(&self, at: usize, next: usize) -> &Route {
         let migration = self.versions()[at.max(next)].migration.as_ref();
         let migration = migration.expect("every version but the first has a migration");

@@ -33,14 +33,17 @@ use std::sync::Arc;
 
 use callpact::Value;
 
+pub(crate) use convert::{Conversion, Scalar};
+pub(crate) use expression::Expression;
 pub(crate) use failure::quoted;
 pub use failure::{Failure, FailureKind};
 pub use load::{ContractError, Loader, Mistake};
 pub use mask::MASK;
 pub use migrate::Reading;
 pub use pointer::{Part, Pointer};
-pub(crate) use rules::Rule;
+pub(crate) use rules::{Body, Rule};
 pub use rules::{Judgement, RuleKind, Unjudged};
+pub(crate) use shape::{Others, Shapes, matching};
 pub use step::HostFunction;
 pub(crate) use step::{Action, Flow, Route, Step};
 pub use version::Version;

@@ -101,6 +101,16 @@ impl Contract {
         }
     }
 
+    /// The invariants, then the decisions.
+    pub(crate) fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.0.invariants.iter().chain(&self.0.decisions)
+    }
+
+    /// Why `rule` has no outcome for a value of the newest version, if it has none.
+    pub(crate) fn try_rule(&self, rule: &Rule, value: &Value) -> Result<(), String> {
+        self.outcome(rule, value, Masks::Plain).map(drop)
+    }
+
     fn broken(&self, kind: FailureKind, rule: &Rule, problem: String) -> Failure {
         let error = complaint(Path::root(), &format!("a value that passes `{}`", rule.name), problem);
         Failure::of(kind, Some(self.newest()), Some(&rule.name), error)

@@ -7,6 +7,7 @@ use callpact::schema::{Builder, Graph, Node, NodeId, Property, Step, Types, Unde
 use callpact::{Schema, Value};
 
 use super::{Pointer, Route};
+use crate::diff::as_parsed;
 
 /// One version of a contract.
 #[derive(Debug)]
@@ -34,6 +35,8 @@ pub struct Version {
 pub(crate) struct Migration {
     pub(crate) up: Route,
     pub(crate) down: Route,
+    /// The steps as they are written.
+    pub(crate) written: Value,
     /// Whether `down` was written by the author, and not worked out from `up`.
     pub(crate) down_is_written: bool,
     /// The names of what the author accepts without a proof.
@@ -103,10 +106,6 @@ impl Version {
             node.object.iter_mut().for_each(|rules| _ = rules.properties.remove(key));
         })
     }
-}
-
-fn as_parsed(schema: &Schema) -> Schema {
-    schema.clone()
 }
 
 /// `schema` with `edit` run on each node.

@@ -216,7 +216,12 @@ impl<'t> Reader<'t> {
                 return Err(self.error(at, format!("the key {} is given twice", Value::String(key))));
             }
             let (event, bytes) = self.next()?;
-            let (value, inner) = self.value(event, bytes, depth)?;
+            let (value, mut inner) = self.value(event, bytes, depth)?;
+            // A block is known by its key. Its first line would point at one member instead.
+            let is_below = self.text.get(at..inner.bytes.start).is_some_and(|gap| gap.contains('\n'));
+            if is_below && !inner.inner.is_empty() {
+                inner.bytes.start = at;
+            }
             if merges {
                 merged.push((value, inner.bytes));
             } else {

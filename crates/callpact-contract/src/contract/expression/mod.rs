@@ -23,8 +23,10 @@ const LONGEST: usize = 4096;
 const ITERATIONS: u64 = 1_000_000;
 /// The function put around the range of each loop. No expression can spell its name.
 const IN_ORDER: &str = "@in_order";
-/// What an expression nested to the parser's limit needs in a debug build.
-const STACK: usize = 16 << 20;
+/// The stack for parsing an expression that nests to the parser's limit, in a debug build.
+const PARSER_STACK: usize = 32 << 20;
+/// The stack for evaluating one level of an expression, likewise.
+const STACK_PER_LEVEL: usize = 128 << 10;
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib().with_optional_support(true);
@@ -65,6 +67,7 @@ pub(super) struct Mistake {
 pub(crate) struct Expression {
     pub(crate) source: String,
     tree: IdedExpr,
+    height: usize,
     reads: Vec<Read>,
     needs: Vec<(Variable, Need)>,
 }
@@ -75,20 +78,20 @@ impl Expression {
             let message = format!("an expression has at most {LONGEST} bytes (this has {})", source.len());
             return Err(Mistake { message, span: None });
         }
-        let parsed = stacker::maybe_grow(STACK, STACK, || ENVIRONMENT.parser().parse(source));
+        let parsed = stacker::maybe_grow(PARSER_STACK, PARSER_STACK, || ENVIRONMENT.parser().parse(source));
         let mut tree = parsed.map_err(|all| {
             let first = all.errors.first();
             let start = first.and_then(|error| offset(source, error.pos));
             let message = format!("not valid CEL: {}", first.map_or("", |error| &error.msg));
             Mistake { message, span: start.map(|start| start..start) }
         })?;
-        let reads = reads::study(&mut tree, role).map_err(|(name, message)| Mistake {
+        let (reads, height) = reads::study(&mut tree, role).map_err(|(name, message)| Mistake {
             message,
             span: source.find(&name).map(|start| start..start + name.len()),
         })?;
         let need = |variable| Some((variable, Need::of_variable(&reads, variable)?));
         let needs = Variable::ALL.into_iter().filter_map(need).collect();
-        Ok(Self { source: source.to_owned(), tree, reads, needs })
+        Ok(Self { source: source.to_owned(), tree, height, reads, needs })
     }
 
     /// The places whose content it can depend on, when it stands at `at`.
@@ -151,7 +154,8 @@ impl<'a> Session<'a> {
                 return Ok(None);
             }
         }
-        let result = self.context.resolve(&self.expression.tree);
+        let stack = (self.expression.height + 1) * STACK_PER_LEVEL;
+        let result = stacker::maybe_grow(stack, stack, || self.context.resolve(&self.expression.tree));
         bind::to_json(&result.map_err(|error| format!("cannot be worked out: {error}"))?).map(Some)
     }
 }

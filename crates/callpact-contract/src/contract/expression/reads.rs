@@ -78,19 +78,22 @@ type Place = (Variable, Pointer);
 /// A name that does not exist, and the message for it.
 type Unknown = (String, String);
 
-/// Lists what `tree` reads, checks its names, and makes its loops run in a fixed order.
-pub(super) fn study(tree: &mut IdedExpr, role: Role) -> Result<Vec<Read>, Unknown> {
+/// Checks the names in `tree` and makes its loops run in a fixed order. Gives what it reads, and how
+/// deep it nests.
+pub(super) fn study(tree: &mut IdedExpr, role: Role) -> Result<(Vec<Read>, usize), Unknown> {
     let variables = if role == Role::Step { &Variable::ALL[..] } else { &Variable::ALL[..1] };
     let names = variables.iter().map(|&it| (it.name().to_owned(), Some((it, Pointer::default())))).collect();
-    let mut study = Study { names, reads: Vec::new() };
+    let mut study = Study { names, reads: Vec::new(), level: 0, height: 0 };
     study.visit(tree, Depth::Whole)?;
-    Ok(study.reads)
+    Ok((study.reads, study.height))
 }
 
 struct Study {
     /// The names in scope, innermost last, each with the place that it stands for.
     names: Vec<(String, Option<Place>)>,
     reads: Vec<Read>,
+    level: usize,
+    height: usize,
 }
 
 impl Study {
@@ -99,13 +102,21 @@ impl Study {
     }
 
     fn visit(&mut self, tree: &mut IdedExpr, depth: Depth) -> Result<(), Unknown> {
-        let place = callpact::schema::with_stack(|| self.place(tree))?;
+        let place = self.place(tree)?;
         self.note(place, depth);
         Ok(())
     }
 
     /// The place that `tree` names. If it names none, what it reads is noted.
     fn place(&mut self, tree: &mut IdedExpr) -> Result<Option<Place>, Unknown> {
+        self.level += 1;
+        self.height = self.height.max(self.level);
+        let place = callpact::schema::with_stack(|| self.node(tree));
+        self.level -= 1;
+        place
+    }
+
+    fn node(&mut self, tree: &mut IdedExpr) -> Result<Option<Place>, Unknown> {
         match &mut tree.expr {
             Expr::Ident(name) => return self.look_up(name),
             Expr::Select(select) => {

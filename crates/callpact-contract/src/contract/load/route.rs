@@ -6,7 +6,7 @@ use callpact::Schema;
 use callpact::schema::Types;
 
 use super::draft::{Draft, Plan};
-use crate::contract::convert::{Conversion, Scalar};
+use crate::contract::convert::Scalar;
 use crate::contract::shape::{Shapes, carry};
 use crate::contract::step::Pairs;
 use crate::contract::{Action, Pointer, Route, Step};
@@ -101,9 +101,7 @@ fn undo(draft: &Draft, step: &Step) -> Option<Draft> {
         (_, Action::Map(pairs)) => return Some(map_back(draft, pairs, swapped(pairs))),
         (_, Action::Wrap(key)) => Action::Unwrap(key.clone()),
         (_, Action::Unwrap(key)) => Action::Wrap(key.clone()),
-        (_, &Action::Convert(Conversion { from: Some(from), to, scale })) => {
-            Action::Convert(Conversion { from: Some(to), to: from, scale: -scale })
-        }
+        (_, Action::Convert(conversion)) if let Some(back) = conversion.reversed() => Action::Convert(back),
         (_, Action::Convert(_)) => {
             Action::OneWay("the old values are of several types, and `from` picks none")
         }

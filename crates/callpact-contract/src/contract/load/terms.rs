@@ -1,5 +1,6 @@
 //! The top level of a contract, its versions and its rules.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use callpact::schema::{NodeId, Types};
@@ -187,9 +188,9 @@ impl Reader<'_> {
             Ok(draft)
         };
         let drafts = self.list(entry, "migrate", |field| step(field, false));
-        let written = self.list(entry, "back", |field| step(field, true));
+        let back = self.list(entry, "back", |field| step(field, true));
         let reviewed = self.keep(entry.goes_to_review());
-        let drafts: Vec<Draft> = drafts?;
+        let drafts = distinctly_named(drafts?);
         let names: Vec<_> = drafts.iter().map(|draft| draft.name.as_str()).chain([RESULT]).collect();
         let accepted = self.list(entry, "accept", |field| match field.text()? {
             name if names.contains(&name) => Ok(name.to_owned()),
@@ -202,8 +203,10 @@ impl Reader<'_> {
         let (old, new) = (older.values(key), newer.values(key));
         let up = route(&drafts, old.clone(), &new);
         let down_is_written = entry.given("back").is_some();
-        let down = route(&if down_is_written { written? } else { reversed(&drafts, &up) }, new, &old);
-        Some(Migration { up, down, down_is_written, accepted: accepted?, reviewed: reviewed? })
+        let down =
+            route(&if down_is_written { distinctly_named(back?) } else { reversed(&drafts, &up) }, new, &old);
+        let written = entry.value["migrate"].clone();
+        Some(Migration { up, down, written, down_is_written, accepted: accepted?, reviewed: reviewed? })
     }
 
     /// Gives each version its sensitive paths. A path that names nothing would mask nothing.
@@ -213,7 +216,7 @@ impl Reader<'_> {
             steps.filter(|it| matches!(it.action, Action::Drop { .. })).map(|it| it.target()).collect();
         let Some(newest) = versions.last() else { return };
         for (pointer, place) in &listed {
-            let exists = Shapes::new(&newest.exact).found(pointer, &[]) != NodeId::NEVER;
+            let exists = Shapes::new(&newest.exact).found_at(pointer) != NodeId::NEVER;
             if !exists && !dropped.iter().any(|gone| pointer.starts_with(gone)) {
                 let message = format!("version {}, the newest, has nothing at {pointer}", newest.number);
                 self.mistakes.push(SchemaError::new(place.clone(), message));
@@ -225,6 +228,18 @@ impl Reader<'_> {
             version.sensitive = std::mem::replace(&mut sensitive, older.unwrap_or_default());
         }
     }
+}
+
+/// `drafts`, where the second with a name is called `name (2)`, and so on.
+fn distinctly_named(mut drafts: Vec<Draft>) -> Vec<Draft> {
+    let mut counts = HashMap::from([(RESULT.to_owned(), 1)]);
+    for draft in &mut drafts {
+        let count = counts.entry(draft.name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count > 1 {
+            draft.name = format!("{} ({count})", draft.name);
+        }
+    }
+    drafts
 }
 
 /// The version to write, which is one of `numbers`.

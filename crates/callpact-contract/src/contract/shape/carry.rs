@@ -9,6 +9,7 @@ use callpact::{Schema, Value};
 use super::{Others, Shapes, Slot, narrowed};
 use crate::contract::convert::{Conversion, Scalar, scaled};
 use crate::contract::{Action, Step};
+use crate::diff::{Objects, inclusion};
 
 /// A schema that holds every value which `step` gives.
 ///
@@ -90,8 +91,12 @@ impl Shapes {
                 )
             }
             Action::Convert(conversion) => {
-                let nodes: Vec<_> =
-                    self.alternatives(id).iter().flat_map(|it| converted(it, *conversion)).collect();
+                let is_unsigned = self.is_unsigned(id);
+                let nodes: Vec<_> = self
+                    .alternatives(id)
+                    .iter()
+                    .flat_map(|it| converted(it, *conversion, is_unsigned))
+                    .collect();
                 self.any_of(nodes)
             }
             Action::Compute { keys, .. } if keys.is_empty() => assumed,
@@ -141,20 +146,28 @@ impl Shapes {
             if rest.is_empty() {
                 return left(shapes, slot);
             }
-            let was_there = !shapes.slot_at(slot.node, rest).may_be_absent;
+            let was_filled = !shapes.alternatives(slot.node).iter().any(may_be_empty);
             let node = shapes.take(slot.node, rest, kept.saturating_sub(1), left);
             if kept > 0 {
                 return Slot { node, ..slot };
             }
             // An object that has lost its last key is gone.
             let mut remains = shapes.alternatives(node);
-            let may_empty = |it: &Node| {
-                it.types.overlaps(Types::OBJECT) && it.object.iter().all(|it| it.required().next().is_none())
-            };
-            let may_be_absent = slot.may_be_absent || remains.iter().any(may_empty);
-            remains.retain(|node| !(was_there && shapes.is_empty_object(node)));
+            let may_be_absent = slot.may_be_absent || remains.iter().any(may_be_empty);
+            if was_filled {
+                remains.retain(|node| !shapes.is_empty_object(node));
+                remains.iter_mut().filter(|it| may_be_empty(it)).for_each(|it| it.object_mut().size.min = 1);
+            }
             Slot { node: shapes.any_of(remains), may_be_absent }
         })
+    }
+
+    /// Whether no value of `id` is, or spells, a negative number.
+    fn is_unsigned(&mut self, id: NodeId) -> bool {
+        let mut unsigned = Node { types: Types::JSON, ..matching("^([^-]|$)") };
+        unsigned.number_mut().min = Some(from_zero());
+        let unsigned = self.add(unsigned);
+        inclusion(&self.schema(id), &self.schema(unsigned), Objects::Exact).is_yes()
     }
 
     fn is_empty_object(&mut self, node: &Node) -> bool {
@@ -181,8 +194,25 @@ impl Shapes {
     }
 }
 
+fn from_zero() -> Bound {
+    Bound { limit: 0.into(), exclusive: false }
+}
+
+/// Whether the flat `node` may hold `{}`.
+fn may_be_empty(node: &Node) -> bool {
+    node.types.overlaps(Types::OBJECT)
+        && node.object.iter().all(|rules| rules.size.min == 0 && rules.required().next().is_none())
+}
+
+/// The strings that match `pattern`.
+pub(crate) fn matching(pattern: &str) -> Node {
+    let mut node = Node::of(Types::STRING);
+    node.string_mut().patterns.push(Pattern::new(pattern).expect("the pattern is well formed"));
+    node
+}
+
 /// Nodes that hold what `conversion` makes of the flat `node`.
-fn converted(node: &Node, conversion: Conversion) -> Vec<Node> {
+fn converted(node: &Node, conversion: Conversion, is_unsigned: bool) -> Vec<Node> {
     if let Some(values) = Shapes::listed(node) {
         // A literal such as `1` also stands for `1.0`, which is another string.
         let keeps_spelling = conversion.to == Scalar::String
@@ -199,7 +229,7 @@ fn converted(node: &Node, conversion: Conversion) -> Vec<Node> {
     let only_integers = only_numbers && !node.types.overlaps(Types::FRACTION) && conversion.scale >= 0;
     match conversion.to {
         Scalar::String if only_integers && conversion.from == Some(Scalar::Integer) => {
-            result.string_mut().patterns.extend(Pattern::new("^(0|-?[1-9][0-9]*)$"));
+            result = matching(if is_unsigned { "^(0|[1-9][0-9]*)$" } else { "^(0|-?[1-9][0-9]*)$" });
         }
         Scalar::String => result.string_mut().length.min = 1,
         Scalar::Integer | Scalar::Number if only_numbers => {
@@ -219,6 +249,7 @@ fn converted(node: &Node, conversion: Conversion) -> Vec<Node> {
                 result.types = Types::INTEGER;
             }
         }
+        Scalar::Integer | Scalar::Number if is_unsigned => result.number_mut().min = Some(from_zero()),
         Scalar::Integer | Scalar::Number => {}
     }
     let convertible = node.types.overlaps(Types::NUMBER | Types::STRING);

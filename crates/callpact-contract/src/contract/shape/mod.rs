@@ -12,6 +12,7 @@ use callpact::schema::{Builder, Node, NodeId, Property, Types, Undeclared};
 use callpact::{Schema, Value};
 
 pub(super) use carry::carry;
+pub(crate) use carry::matching;
 pub(crate) use walk::Others;
 
 /// How many nodes one question may take apart. Past that, each counts as holding every value.

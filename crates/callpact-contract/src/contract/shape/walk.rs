@@ -54,6 +54,11 @@ impl Shapes {
         self.either(found)
     }
 
+    /// What can be at `pointer`.
+    pub(crate) fn found_at(&mut self, pointer: &Pointer) -> NodeId {
+        self.found(pointer, &[])
+    }
+
     /// What `step` finds at `pointer`, which starts with its scope.
     pub(crate) fn seen_by(&mut self, step: &Step, pointer: &Pointer) -> NodeId {
         self.found(pointer, &step.guards)

@@ -1,0 +1,201 @@
+//! `callpact migrate`.
+
+use std::fmt::Write;
+use std::io::{self, IsTerminal};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use callpact::{Value, object};
+use callpact_contract::contract::{self, Contract, FailureKind};
+
+use crate::failure::{Exit, Failure};
+use crate::input::{Input, LimitOptions};
+use crate::lines::{Line, each_line};
+use crate::load::{SchemaOptions, version_of};
+use crate::output::Output;
+use crate::replace::Replacement;
+
+/// Move stored values, one a line, to another version of their contract
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  callpact migrate support-ticket.yaml tickets.jsonl --from 1 > new.jsonl
+  callpact migrate support-ticket.yaml new.jsonl --to 1 --out old.jsonl --rejects rejects.jsonl")]
+pub(crate) struct Args {
+    /// The contract file
+    contract: PathBuf,
+    /// The values, as JSON Lines [default: standard input]
+    file: Option<PathBuf>,
+    /// The version to move them to [default: the newest]
+    #[arg(long, value_name = "N")]
+    to: Option<u32>,
+    /// The version of the values that do not hold one
+    #[arg(long, value_name = "N")]
+    from: Option<u32>,
+    /// Replace this file, which may be the input, once all is written [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Write each line that cannot be moved, with its reason, here [default: standard error]
+    #[arg(long, value_name = "FILE")]
+    rejects: Option<PathBuf>,
+    #[command(flatten)]
+    limit_options: LimitOptions,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    migrated: u64,
+    rejected: u64,
+    /// Rejected lines that were too long to be kept.
+    overlong: u64,
+}
+
+#[derive(Default)]
+struct Batch {
+    values: String,
+    rejects: String,
+    counts: Counts,
+}
+
+pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
+    let limits = args.limit_options.limits();
+    let file = SchemaOptions::default().open(&args.contract)?;
+    let contract = file.contract_within(limits)?;
+    let to = args.to.unwrap_or(contract.newest());
+    args.from.into_iter().chain([to]).try_for_each(|number| version_of(&contract, number).map(drop))?;
+    let in_place = args.check_files()?;
+    let input = Input::open(args.file.as_deref())?;
+    let mut values = args.out.as_deref().map(Replacement::begin).transpose()?;
+    let mut rejects = args.rejects.as_deref().map(Replacement::begin).transpose()?;
+
+    let work =
+        |line: Line<'_>, batch: &mut Batch| match migrate(&contract, &line, args.from, to, limits.depth) {
+            Ok(value) => {
+                value.write(&mut batch.values);
+                batch.values.push('\n');
+                batch.counts.migrated += 1;
+            }
+            Err(failure) => {
+                _ = writeln!(batch.rejects, "{}", reject(&line, &failure));
+                batch.counts.rejected += 1;
+                batch.counts.overlong += u64::from(line.bytes.is_empty());
+            }
+        };
+    let mut total = Counts::default();
+    each_line(input, limits, work, |batch: Batch| {
+        total.migrated += batch.counts.migrated;
+        total.rejected += batch.counts.rejected;
+        total.overlong += batch.counts.overlong;
+        match &mut values {
+            Some(file) => file.write(&batch.values)?,
+            None => out.data(&batch.values),
+        }
+        out.flush();
+        match &mut rejects {
+            Some(file) => file.write(&batch.rejects)?,
+            None => batch.rejects.strip_suffix('\n').into_iter().for_each(|lines| out.remark(lines)),
+        }
+        Ok(if out.is_closed() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    })?;
+    let exit = Exit::from_verdict(total.rejected == 0);
+    if out.is_closed() {
+        return Ok(exit);
+    }
+    if in_place && (total.overlong > 0 || (total.rejected > 0 && rejects.is_none())) {
+        let hint = if total.overlong > 0 { "raise --max-bytes" } else { "give --rejects FILE to keep them" };
+        return Err(Failure::refused("the input was left as it is, since rejected lines would be lost")
+            .with_hint(hint));
+    }
+    // The rejects first: with the input replaced, they are the only copy of their lines.
+    rejects.into_iter().chain(values).try_for_each(Replacement::commit)?;
+    report(&args, total, to, out);
+    Ok(exit)
+}
+
+fn report(args: &Args, Counts { migrated, rejected, .. }: Counts, to: u32, out: &mut Output) {
+    let counts =
+        object! { "ok" => rejected == 0, "to" => to, "migrated" => migrated, "rejected" => rejected };
+    // Where the rejects go to a program through standard error, nothing else may.
+    let may_remark = args.rejects.is_some() || io::stderr().is_terminal();
+    match (out.wants_json(), &args.out) {
+        (true, Some(_)) => out.json(&counts),
+        (true, None) if may_remark => out.remark(counts),
+        (false, _) if may_remark => {
+            out.remark(format_args!("{migrated} in version {to}, {rejected} rejected"))
+        }
+        _ => {}
+    }
+}
+
+impl Args {
+    /// Refuses files whose replacement would lose lines, and says whether the input is replaced.
+    fn check_files(&self) -> Result<bool, Failure> {
+        let stdin = PathBuf::from("/dev/stdin");
+        let input = self.file.as_ref().filter(|file| file.as_os_str() != "-").unwrap_or(&stdin);
+        let is =
+            |option: &Option<PathBuf>, other: &Path| option.as_deref().is_some_and(|it| same_file(it, other));
+        if self.contract.as_os_str() == "-" && *input == stdin {
+            return Err(Failure::usage("the contract and the input cannot both be standard input"));
+        }
+        if is(&self.out, &self.contract) || is(&self.rejects, &self.contract) {
+            return Err(Failure::usage("the contract cannot be an output file"));
+        }
+        if is(&self.rejects, input) || self.out.as_deref().is_some_and(|out| is(&self.rejects, out)) {
+            return Err(Failure::usage("--rejects needs a file of its own"));
+        }
+        let in_place = is(&self.out, input);
+        let has_lines =
+            |path: &&PathBuf| path.metadata().is_ok_and(|about| about.is_file() && about.len() > 0);
+        if let Some(path) = self.rejects.as_ref().filter(has_lines).filter(|_| in_place) {
+            let message = format!(
+                "{} may hold the only copy of the lines that an earlier run rejected",
+                path.display()
+            );
+            return Err(Failure::usage(message).with_hint("remove it, or name another file"));
+        }
+        Ok(in_place)
+    }
+}
+
+/// Whether two paths lead to one regular file, which need not exist yet.
+fn same_file(a: &Path, b: &Path) -> bool {
+    let resolved = |path: &Path| match path.canonicalize() {
+        Ok(real) => real.is_file().then_some(real),
+        Err(_) => {
+            Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?))
+        }
+    };
+    resolved(a).is_some_and(|a| Some(a) == resolved(b))
+}
+
+fn migrate(
+    contract: &Contract,
+    line: &Line<'_>,
+    from: Option<u32>,
+    to: u32,
+    depth: usize,
+) -> Result<Value, contract::Failure> {
+    let value = line.text.clone().and_then(|text| Ok(Value::read(text, depth)?));
+    contract.migrate(value.map_err(|refusal| contract::Failure::invalid(None, refusal))?, from, to)
+}
+
+/// The record of a rejected line: its number, its whole text, and the failure.
+fn reject(line: &Line<'_>, failure: &contract::Failure) -> Value {
+    let mut record = callpact::json::Object::from_iter([("line", Value::from(line.number))]);
+    if let Value::Object(members) = failure.to_json() {
+        record.extend(members.into_iter().filter(|(key, _)| key != "ok"));
+    }
+    if failure.kind == FailureKind::NoVersion {
+        record.insert("reason", format!("{failure}; give it with --from").into());
+    }
+    let text = String::from_utf8_lossy(line.bytes);
+    record.insert("input", (!line.bytes.is_empty()).then_some(&*text).into());
+    if text.as_bytes() != line.bytes {
+        let hex = line.bytes.iter().fold(String::new(), |mut hex, byte| {
+            _ = write!(hex, "{byte:02x}");
+            hex
+        });
+        record.insert("input_hex", hex.into());
+    }
+    record.into()
+}

@@ -1,0 +1,141 @@
+//! The proof that every value of one version reaches a neighbouring one.
+//!
+//! The old schema is carried through the steps. Each step must take all that reaches it, and the new
+//! schema all that comes out. Where that is in doubt, inputs are sought, and count only if they fail.
+
+use callpact::Value;
+
+use super::example::input_for;
+use super::gaps::{Doubt, doubt};
+use super::{Finding, Level, Totality, place_of};
+use crate::contract::{Action, Contract, Failure, FailureKind, RESULT, Step, Version};
+use crate::diff::{Objects, Verdict, inclusion};
+use crate::sample::samples;
+
+/// What is known about one claim: that a step takes every value, or that the result fits.
+enum Standing {
+    Proved,
+    Refuted(Value, Failure),
+    Open(String),
+}
+
+/// One standing for each step of a route, and a last one for its result.
+pub(super) struct Proof<'c> {
+    steps: &'c [Step],
+    claims: Vec<Standing>,
+}
+
+impl<'c> Proof<'c> {
+    /// The proof for the route between the versions at the positions `at` and `next`.
+    pub(super) fn of(contract: &'c Contract, at: usize, next: usize) -> Self {
+        let (route, source, goal) =
+            (contract.route(at, next), &contract.versions()[at], &contract.versions()[next]);
+        // On the way back, a key that the old version does not declare may stay.
+        let goal =
+            goal.without_key(if next > at { &goal.exact } else { &goal.stored }, contract.version_key());
+        let result = match inclusion(&route.after, &goal, Objects::Exact) {
+            Verdict::Yes => None,
+            Verdict::No { witness } => {
+                let reason = format!("the steps may give {witness}, though no input for that was found");
+                Some(Doubt { reason, examples: vec![witness] })
+            }
+            Verdict::Unknown { reason } => Some(Doubt { reason, examples: Vec::new() }),
+        };
+        let (mut proof, mut inputs) = (Self { steps: &route.steps, claims: Vec::new() }, Vec::new());
+        let start = source.without_key(&source.exact, contract.version_key());
+        for (position, doubt) in route.steps.iter().map(doubt).chain([result]).enumerate() {
+            proof.claims.push(doubt.map_or(Standing::Proved, |Doubt { reason, examples }| {
+                inputs.extend(examples.into_iter().map(|it| input_for(it, &route.steps[..position], &start)));
+                Standing::Open(reason)
+            }));
+        }
+        if proof.claims.iter().any(|claim| !matches!(claim, Standing::Proved)) {
+            for input in inputs.into_iter().chain(samples(&start)) {
+                if let Some(Err(failure)) = contract.try_hop(input.clone(), at, next) {
+                    proof.refute(contract.stamped(input, source), failure);
+                }
+            }
+        }
+        proof
+    }
+
+    fn refute(&mut self, input: Value, failure: Failure) {
+        let named = self.steps.iter().position(|step| Some(&step.name) == failure.step.as_ref());
+        // A result that does not fit is a step's own fault only where it was taken on trust.
+        let at_fault = named.filter(|&at| failure.kind == FailureKind::Step || self.steps[at].is_opaque());
+        let is_unbound = |at: usize| matches!(&self.steps[at].action, Action::Call(call) if !call.is_bound());
+        let claim = &mut self.claims[at_fault.unwrap_or(self.steps.len())];
+        if !at_fault.is_some_and(is_unbound) && !matches!(claim, Standing::Refuted(..)) {
+            *claim = Standing::Refuted(input, failure);
+        }
+    }
+
+    fn name(&self, position: usize) -> &str {
+        self.steps.get(position).map_or(RESULT, |step| &step.name)
+    }
+
+    pub(super) fn totality(&self) -> Totality {
+        let mut unproved = Vec::new();
+        let mut refuted = Vec::new();
+        for (position, claim) in self.claims.iter().enumerate() {
+            match claim {
+                Standing::Proved => {}
+                Standing::Open(_) => unproved.push(self.name(position).to_owned()),
+                Standing::Refuted(witness, failure) => {
+                    refuted.push((
+                        self.steps.get(position).is_some_and(|step| step.reviewed),
+                        witness,
+                        failure,
+                    ));
+                }
+            }
+        }
+        match refuted.into_iter().min_by_key(|(reviewed, ..)| *reviewed) {
+            Some((_, witness, failure)) => {
+                Totality::Partial { witness: witness.clone(), failure: failure.clone() }
+            }
+            None if unproved.is_empty() => Totality::Total,
+            None => Totality::Unknown { unproved },
+        }
+    }
+
+    /// What the gate says of this proof, which is for the way up to `version`.
+    pub(super) fn findings(&self, version: &Version) -> Vec<Finding> {
+        let Some(migration) = &version.migration else { return Vec::new() };
+        let finding = |(position, claim): (usize, &Standing)| {
+            let (step, name) = (self.steps.get(position), self.name(position));
+            let place = step.map_or_else(|| place_of(version.number()), |step| step.place.clone());
+            let reviewed = migration.reviewed || step.is_some_and(|step| step.reviewed);
+            let holder = if step.is_some() { "the step" } else { "the version" };
+            let subject = match step {
+                Some(_) => format!("step `{name}` takes every value"),
+                None => format!("every result fits version {}", version.number()),
+            };
+            Some(match claim {
+                Standing::Proved => return None,
+                Standing::Refuted(witness, failure) if reviewed => {
+                    let message = format!("some values go to review: {failure}");
+                    Finding::new(Level::Note, "goes_to_review", place, message).with_witness(witness.clone())
+                }
+                Standing::Refuted(witness, failure) => {
+                    Finding::new(Level::Error, "partial", place, failure.to_string())
+                        .with_witness(witness.clone())
+                        .with_hint(format!("migrate such values, or give {holder} `otherwise: review`"))
+                }
+                Standing::Open(_)
+                    if reviewed || migration.accepted.iter().any(|accepted| accepted == name) =>
+                {
+                    Finding::new(Level::Note, "accepted", place, format!("accepted without proof: {subject}"))
+                }
+                Standing::Open(why) => {
+                    Finding::new(Level::Error, "unknown", place, format!("not proved that {subject}: {why}"))
+                        .with_hint(format!(
+                            "to accept that, give the version `accept: [{}]`",
+                            Value::from(name)
+                        ))
+                }
+            })
+        };
+        self.claims.iter().enumerate().filter_map(finding).collect()
+    }
+}

@@ -1,0 +1,11 @@
+//! Contracts, their migrations and the gate.
+
+mod gate;
+mod lock;
+mod masks;
+mod mistakes;
+mod rules;
+mod soundness;
+mod steps;
+mod support;
+mod versions;
