@@ -16,6 +16,7 @@
 
 mod apis;
 mod call;
+mod mould;
 mod part;
 mod partial;
 mod sse;

@@ -67,6 +67,8 @@ pub(super) struct PartialReader {
     depth: usize,
     /// The key of the value that is about to start.
     key: Option<Text>,
+    /// The number or literal that is under way.
+    word: Text,
     state: State,
     at: usize,
 }
@@ -82,9 +84,7 @@ enum State {
     BetweenTokens,
     InKey,
     InString,
-    InWord {
-        start: usize,
-    },
+    InWord,
     /// The value is whole, or has stopped being JSON. The tree stays as it is.
     Done,
 }
@@ -92,60 +92,62 @@ enum State {
 impl PartialReader {
     /// The value in `text`, which must extend the text of the last call.
     pub(super) fn read(&mut self, text: &[u8], depth_limit: usize) -> Option<Partial<'_>> {
-        while let Some(next) = self.step(text, depth_limit.min(MAX_DEPTH)) {
-            self.state = next;
+        if self.state != State::Done {
+            // The rest of a character may be on its way. Bytes that never become one hold up the display.
+            let new = &text[self.at..];
+            let new =
+                str::from_utf8(new).unwrap_or_else(|_| new.utf8_chunks().next().map_or("", |c| c.valid()));
+            let mut rest = new;
+            while let Some(next) = self.step(&mut rest, depth_limit.min(MAX_DEPTH)) {
+                self.state = next;
+            }
+            self.at += new.len() - rest.len();
         }
         self.root.as_ref().map(Partial)
     }
 
-    /// The next state, or `None` to wait for more text.
-    fn step(&mut self, text: &[u8], depth_limit: usize) -> Option<State> {
-        let rest = text.get(self.at..).filter(|rest| !rest.is_empty())?;
+    /// Takes something from `rest` and gives the next state, or `None` to wait for more text.
+    fn step(&mut self, rest: &mut &str, depth_limit: usize) -> Option<State> {
         match self.state {
-            State::Before => self.seek(rest),
+            State::Before => seek(rest),
             State::Thinking { end } => {
                 let length = Thinking::length(rest, end);
-                self.at += length.unwrap_or(rest.len().saturating_sub(end.len()));
+                take(rest, length.unwrap_or(rest.floor_char_boundary(rest.len().saturating_sub(end.len()))));
                 length.map(|_| State::Before)
             }
-            State::BetweenTokens => Some(self.token(rest[0], depth_limit).unwrap_or_else(|| self.give_up())),
-            State::InKey | State::InString => self.string(text),
-            State::InWord { start } => {
-                self.at +=
-                    rest.iter().take_while(|b| b.is_ascii_alphanumeric() || b"+-.".contains(b)).count();
-                text.get(self.at)?;
-                let word = str::from_utf8(&text[start..self.at]).ok().and_then(|word| word.parse().ok());
-                Some(
-                    word.and_then(|word| self.add(word))
-                        .map_or_else(|| self.give_up(), |()| State::BetweenTokens),
-                )
+            State::BetweenTokens => {
+                take(rest, rest.bytes().take_while(|byte| b" \n\r\t,:".contains(byte)).count());
+                match rest.bytes().next()? {
+                    b'-' | b'0'..=b'9' | b't' | b'f' | b'n' => Some(State::InWord),
+                    mark @ (b'{' | b'[' | b'}' | b']' | b'"') => {
+                        take(rest, 1);
+                        Some(self.mark(mark, depth_limit).unwrap_or_else(|| self.give_up()))
+                    }
+                    _ => Some(self.give_up()),
+                }
+            }
+            State::InKey => string(rest, self.key.as_mut()?),
+            State::InString => match self.open(self.depth + 1)? {
+                Value::String(content) => string(rest, content),
+                _ => None,
+            },
+            State::InWord => {
+                let length =
+                    rest.bytes().take_while(|b| b.is_ascii_alphanumeric() || b"+-.".contains(b)).count();
+                self.word.push_str(take(rest, length));
+                rest.bytes().next()?;
+                let added = std::mem::take(&mut self.word).parse().ok().and_then(|word| self.add(word));
+                Some(added.map_or_else(|| self.give_up(), |()| State::BetweenTokens))
             }
             State::Done => None,
         }
     }
 
-    fn seek(&mut self, rest: &[u8]) -> Option<State> {
-        let skipped = memchr::memchr3(b'{', b'[', b'<', rest).unwrap_or(rest.len());
-        self.at += skipped;
-        let rest = &rest[skipped..];
-        match Thinking::at(rest) {
-            Some(Thinking::Starts(end)) => Some(State::Thinking { end }),
-            None if Thinking::may_come(rest) => None,
-            None if rest[0] != b'<' => Some(State::BetweenTokens),
-            _ => {
-                self.at += 1;
-                Some(State::Before)
-            }
-        }
-    }
-
-    /// Takes the first byte of a token, or gives `None` if it cannot stand here.
-    fn token(&mut self, byte: u8, depth_limit: usize) -> Option<State> {
-        self.at += 1;
-        match byte {
-            b' ' | b'\n' | b'\r' | b'\t' | b',' | b':' => {}
+    /// Takes a bracket or a quote, or gives `None` if it cannot stand here.
+    fn mark(&mut self, mark: u8, depth_limit: usize) -> Option<State> {
+        match mark {
             b'{' | b'[' if self.depth < depth_limit => {
-                self.add(if byte == b'{' {
+                self.add(if mark == b'{' {
                     crate::object! {}
                 } else {
                     Value::Array(Vec::new())
@@ -159,7 +161,6 @@ impl PartialReader {
                 return Some(State::InKey);
             }
             b'"' => return self.add("".into()).map(|()| State::InString),
-            b'-' | b'0'..=b'9' | b't' | b'f' | b'n' => return Some(State::InWord { start: self.at - 1 }),
             _ => return None,
         }
         Some(State::BetweenTokens)
@@ -172,41 +173,6 @@ impl PartialReader {
         }
         (self.root, self.depth, self.key) = (None, 0, None);
         State::Before
-    }
-
-    fn string(&mut self, text: &[u8]) -> Option<State> {
-        let mut at = self.at;
-        let content = match self.state {
-            State::InKey => self.key.as_mut()?,
-            _ => match self.open(self.depth + 1)? {
-                Value::String(content) => content,
-                _ => return None,
-            },
-        };
-        let next = loop {
-            let special = vector::next_special(text, at);
-            let run = text[at..special].utf8_chunks().next().map_or("", |chunk| chunk.valid());
-            content.push_str(run);
-            at += run.len();
-            let (character, end) = match text.get(at) {
-                // The rest of a character may be on its way.
-                _ if at < special => break (special < text.len() || special - at > 3).then_some(State::Done),
-                None => break None,
-                Some(b'"') => {
-                    at += 1;
-                    break Some(State::BetweenTokens);
-                }
-                Some(b'\\') => match token::escape(text, at) {
-                    Err(error) if error.kind == SyntaxErrorKind::UnexpectedEnd => break None,
-                    escape => escape.unwrap_or(('\\', at + 1)),
-                },
-                Some(&control) => (control.into(), at + 1),
-            };
-            content.push(character);
-            at = end;
-        };
-        self.at = at;
-        next
     }
 
     /// Puts a value in the innermost open container.
@@ -237,5 +203,45 @@ fn last_child(value: &mut Value) -> Option<&mut Value> {
         Value::Array(items) => items.last_mut(),
         Value::Object(members) => members.last_mut(),
         _ => None,
+    }
+}
+
+fn take<'t>(rest: &mut &'t str, length: usize) -> &'t str {
+    let taken;
+    (taken, *rest) = rest.split_at(length);
+    taken
+}
+
+/// Passes text up to a bracket or a think-block.
+fn seek(rest: &mut &str) -> Option<State> {
+    take(rest, memchr::memchr3(b'{', b'[', b'<', rest.as_bytes()).unwrap_or(rest.len()));
+    match Thinking::at(rest) {
+        Some(Thinking::Starts(end)) => Some(State::Thinking { end }),
+        None if Thinking::may_come(rest.as_bytes()) => None,
+        None if !rest.starts_with('<') => Some(State::BetweenTokens),
+        _ => {
+            take(rest, 1);
+            Some(State::Before)
+        }
+    }
+}
+
+/// Adds to a string's `content`, and stops before an escape that is not yet whole.
+fn string(rest: &mut &str, content: &mut Text) -> Option<State> {
+    loop {
+        content.push_str(take(rest, vector::next_special(rest.as_bytes(), 0)));
+        let (character, length) = match rest.bytes().next()? {
+            b'"' => {
+                take(rest, 1);
+                return Some(State::BetweenTokens);
+            }
+            b'\\' => match token::escape(rest.as_bytes(), 0) {
+                Err(error) if error.kind == SyntaxErrorKind::UnexpectedEnd => return None,
+                escape => escape.unwrap_or(('\\', 1)),
+            },
+            control => (control.into(), 1),
+        };
+        content.push(character);
+        take(rest, length);
     }
 }

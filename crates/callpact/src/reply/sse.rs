@@ -44,7 +44,10 @@ impl Events {
         let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
         match line.strip_prefix(b"data:") {
             Some(data) if data.trim_ascii() == b"[DONE]" => {}
-            Some(data) => self.data.extend(data.iter().chain(b"\n")),
+            Some(data) => {
+                self.data.extend_from_slice(data);
+                self.data.push(b'\n');
+            }
             None if line.is_empty() && !self.data.is_empty() => {
                 event(&self.data);
                 self.data.clear();

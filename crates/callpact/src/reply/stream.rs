@@ -1,5 +1,6 @@
 //! A provider's response, as it arrives.
 
+use super::mould::{Appended, Mould};
 use super::part::Part;
 use super::partial::{Partial, PartialReader};
 use super::sse::Events;
@@ -17,6 +18,7 @@ pub struct ReplyStream {
     tools: Toolset,
     options: ReadOptions,
     events: Events,
+    mould: Option<Mould>,
     turn: Turn,
     answer: PartialReader,
 }
@@ -44,18 +46,25 @@ impl PartialCall<'_> {
 impl ReplyStream {
     pub(super) fn new(tools: Toolset, options: ReadOptions) -> Self {
         let turn = Turn::new(options.choice);
-        Self { tools, options, events: Events::default(), turn, answer: PartialReader::default() }
+        Self {
+            tools,
+            options,
+            events: Events::default(),
+            mould: None,
+            turn,
+            answer: PartialReader::default(),
+        }
     }
 
     /// Takes one whole event as JSON text, as an SDK hands it out.
     pub fn push_event(&mut self, json: &(impl AsRef<[u8]> + ?Sized)) {
-        take_events(&mut self.turn, json.as_ref(), self.tools.limits());
+        take_events(&mut self.turn, &mut self.mould, json.as_ref(), self.tools.limits());
     }
 
     /// Takes the next bytes of an HTTP body of server-sent events, split anywhere.
     pub fn push_sse(&mut self, chunk: &(impl AsRef<[u8]> + ?Sized)) {
         let limits = self.tools.limits();
-        self.events.push(chunk.as_ref(), |data| take_events(&mut self.turn, data, limits));
+        self.events.push(chunk.as_ref(), |data| take_events(&mut self.turn, &mut self.mould, data, limits));
         if let Err(fault) = limits.admit(self.events.waiting()) {
             self.turn.refuse(fault);
             self.events = Events::default();
@@ -90,19 +99,33 @@ impl ReplyStream {
     /// Ends the stream. Unless the provider's closing event has come, every call is refused.
     pub fn finish(mut self) -> Reply {
         let limits = self.tools.limits();
-        self.events.finish(|data| take_events(&mut self.turn, data, limits));
+        self.events.finish(|data| take_events(&mut self.turn, &mut self.mould, data, limits));
         Reply::new(self.turn, &self.tools, &self.options)
     }
 }
 
 /// Reading goes on after a fault, so that later calls are listed among the refused.
-fn take_events(turn: &mut Turn, json: &[u8], limits: Limits) {
+fn take_events(turn: &mut Turn, mould: &mut Option<Mould>, json: &[u8], limits: Limits) {
+    let last = mould.take();
     let read = limits.admit(json.len().max(turn.bytes)).and_then(|()| {
-        let text = utf8(json)?;
-        if text.trim() != "[DONE]" {
-            Part::sequence(text).try_for_each(|event| apis::read_event(turn, &event?))?;
+        if let Some((call, fragment)) = last.as_ref().and_then(|last| last.fragment(json)) {
+            turn.extend(call, Ok(fragment));
+            *mould = last;
+        } else if json.trim_ascii() != b"[DONE]" {
+            let text = utf8(json)?;
+            for (position, event) in Part::sequence(text).enumerate() {
+                let (event, before) = (event?, turn.bytes);
+                turn.appended = None;
+                apis::read_event(turn, &event)?;
+                let did_no_more =
+                    |it: &Appended| position == 0 && !turn.closed && turn.bytes == before + it.bytes;
+                *mould = turn.appended.filter(did_no_more).and_then(|it| Mould::of(text, &event, it));
+            }
         }
         limits.admit(turn.bytes)
     });
-    read.unwrap_or_else(|fault| turn.refuse(fault));
+    if let Err(fault) = read {
+        *mould = None;
+        turn.refuse(fault);
+    }
 }

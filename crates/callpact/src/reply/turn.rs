@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use super::mould::Appended;
 use super::part::{Part, misshapen};
 use super::partial::PartialReader;
 use crate::Refusal;
@@ -90,6 +91,8 @@ pub(super) struct Turn {
     pub(super) bytes: usize,
     /// Gemini's call whose arguments are coming path by path.
     pub(super) pieces: Option<super::apis::Pieces>,
+    /// The last fragment that went on a call's arguments, after its first.
+    pub(super) appended: Option<Appended>,
     /// The call at each of the provider's positions. `None` is a block that is no call of ours.
     slots: HashMap<usize, Option<usize>>,
     ids: HashMap<String, usize>,
@@ -140,6 +143,19 @@ impl Turn {
         }
         let fault = Some(misshapen("a call that starts with its name", "only a fragment of arguments"));
         Some(self.open(slot, Draft { fault, ..Draft::default() }))
+    }
+
+    /// Adds the fragment that an event holds at `part` to a call's arguments.
+    pub(super) fn append(&mut self, call: usize, part: &Part) {
+        let (draft, before) = (&self.calls[call], self.bytes);
+        let is_first = draft.placeholder || draft.arguments.is_empty();
+        self.extend(call, part.argument_text());
+        if let Part::Leaf(raw) = part
+            && raw.starts_with('"')
+            && !is_first
+        {
+            self.appended = Some(Appended { call, address: raw.as_ptr().addr(), bytes: self.bytes - before });
+        }
     }
 
     /// Adds a fragment to a call's arguments.

@@ -110,6 +110,36 @@ fn chat_deltas_are_joined_by_index_and_by_id() {
 }
 
 #[test]
+fn events_that_look_alike_each_have_their_whole_effect() {
+    let event = |(number, (index, fragment, text)): (usize, &(u8, &str, &str))| {
+        let call = format!(
+            r#"{{"index":{index},"function":{{"name":"now","arguments":{}}}}}"#,
+            Value::from(*fragment)
+        );
+        let choice = format!(r#"{{"delta":{{"content":"{text}","tool_calls":[{call}]}}}}"#);
+        format!(r#"{{"created":{number},"choices":[{choice}],"obfuscation":"{}"}}"#, "x".repeat(number))
+    };
+    let deltas = [
+        (0, "{", ""),
+        (0, "\"a", ""),
+        (0, "\":", ""),
+        (1, "{", ""),
+        (0, "1", "x"),
+        (0, "2", "x"),
+        (0, "", ""),
+        (0, "3", ""),
+        (0, "}", ""),
+        (1, "}", ""),
+    ];
+    let mut events: Vec<_> = deltas.iter().enumerate().map(event).collect();
+    events.push(r#"{"choices":[{"delta":{},"finish_reason":"stop"}]}"#.into());
+    let reply = streamed(&events);
+    assert_eq!((summary(&reply), reply.text()), (vec![r#"now {"a":123}"#.into(), "now {}".into()], "xx"));
+    events[2].pop();
+    assert!(!streamed(&events).is_ok());
+}
+
+#[test]
 fn vertex_pieces_become_arguments() {
     let read = |calls: &[&str]| {
         let event = |call: &&str| {

@@ -48,7 +48,7 @@ fn event(turn: &mut Turn, event: &Part) -> Result<(), Refusal> {
         "message_start" => return Err(misshapen("one message", "followed by the start of another")),
         "content_block_start" => block(turn, &event["content_block"], slot)?,
         "content_block_delta" if delta.has("partial_json") => {
-            turn.owner(slot).into_iter().for_each(|call| turn.extend(call, delta["partial_json"].text()));
+            turn.owner(slot).into_iter().for_each(|call| turn.append(call, &delta["partial_json"]));
         }
         "content_block_delta" => turn.say(&delta["text"])?,
         "message_delta" => _ = turn.stop(&delta["stop_reason"].text()?),

@@ -41,7 +41,7 @@ fn event(turn: &mut Turn, event: &Part) -> Result<(), Refusal> {
     tool_use(turn, &block["start"]["toolUse"], slot);
     let fragment = &block["delta"]["toolUse"];
     if fragment.is_set() {
-        turn.owner(slot).into_iter().for_each(|call| turn.extend(call, fragment["input"].text()));
+        turn.owner(slot).into_iter().for_each(|call| turn.append(call, &fragment["input"]));
     }
     turn.say(&block["delta"]["text"])?;
     turn.closed |= turn.stop(&event["messageStop"]["stopReason"].text()?);

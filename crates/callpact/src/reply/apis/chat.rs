@@ -38,7 +38,7 @@ fn read(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
             let mut draft = Draft::new(&Part::Absent, &function["name"]);
             draft.origin = Origin::Function;
             let call = merge(turn, turn.call_at(FUNCTION_SLOT), Some(FUNCTION_SLOT), draft);
-            turn.extend(call, function["arguments"].argument_text());
+            turn.append(call, &function["arguments"]);
         }
         match &message["content"] {
             Part::List(parts) => parts.iter().try_for_each(|part| turn.say(&part["text"]))?,
@@ -66,7 +66,7 @@ fn tool_call(turn: &mut Turn, entry: &Part, streamed: bool) -> Result<(), Refusa
         (!is_named_late || (slot.is_some() && draft.name == open.name)).then_some(call)
     });
     let call = merge(turn, known, slot, draft);
-    turn.extend(call, function["arguments"].or(&function["input"]).argument_text());
+    turn.append(call, function["arguments"].or(&function["input"]));
     Ok(())
 }
 

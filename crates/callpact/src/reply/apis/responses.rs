@@ -77,7 +77,7 @@ fn event(turn: &mut Turn, event: &Part) -> Result<(), Refusal> {
     match kind(event).trim_start_matches("response.") {
         "output_item.added" if is_call(item)? => {
             let call = open(turn, item, slot);
-            turn.extend(call, arguments(item).argument_text());
+            turn.append(call, arguments(item));
         }
         "output_item.done" if is_call(item)? => {
             let id = item["call_id"].text().unwrap_or_default();
@@ -85,7 +85,7 @@ fn event(turn: &mut Turn, event: &Part) -> Result<(), Refusal> {
             finished_call(turn, item, unnamed.or(turn.call_with_id(&id)), slot);
         }
         "function_call_arguments.delta" | "custom_tool_call_input.delta" => {
-            turn.owner(slot).into_iter().for_each(|call| turn.extend(call, event["delta"].text()));
+            turn.owner(slot).into_iter().for_each(|call| turn.append(call, &event["delta"]));
         }
         "function_call_arguments.done" | "custom_tool_call_input.done" => {
             turn.owner(slot).into_iter().for_each(|call| turn.restate(call, arguments(event).text()));
