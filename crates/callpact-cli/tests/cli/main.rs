@@ -4,4 +4,7 @@ mod contracts;
 mod docs;
 mod export;
 mod help;
+mod lines;
+mod parse;
 mod support;
+mod validate;
