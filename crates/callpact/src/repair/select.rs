@@ -1,5 +1,6 @@
 //! From the candidates of one text to the one value that the model meant.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -98,7 +99,7 @@ impl<'a> Call<'a> {
         let Choice { index, mending, joined } = self.choose(&scan)?;
         let Found { span, reading } = scan.found.swap_remove(index);
         let mut read = reading.map_err(|flaw| flaw.to_error())?;
-        for place in joined.last().into_iter().chain([&span]) {
+        for place in joined.iter().max_by_key(|it| it.end).into_iter().chain([&span]) {
             scan.check_whole(place, |key| self.vocabulary().has_exactly(key))?;
         }
         let removals = scan.removals(&span, &joined);
@@ -140,52 +141,77 @@ impl<'a> Call<'a> {
 
     fn choose(&self, scan: &Scan) -> Result<Choice, Error> {
         let guide = self.guide();
-        if let [Found { reading: Ok(read), .. }] = &scan.found[..] {
-            return Ok(Choice { index: 0, mending: guide.mend(&read.value), joined: Vec::new() });
-        }
         let mut joined = Vec::new();
-        let mut winner: Option<(usize, &Value, Mending)> = None;
-        let mut losers = Vec::new();
+        let mut others = Vec::new();
+        let mut choice = None;
         for (index, found) in scan.found.iter().enumerate() {
-            let Some(value) = found.value() else {
-                losers.push(index);
-                continue;
-            };
-            if is_joined_blank(scan, index) || winner.as_ref().is_some_and(|(_, first, _)| *first == value) {
-                joined.push(found.span.clone());
-                continue;
-            }
-            let mending = guide.mend(value);
-            match &winner {
-                _ if !guide.is_sound(&mending, value) => losers.push(index),
-                None => winner = Some((index, value, mending)),
-                Some((_, first, chosen)) if chosen.result(first) == mending.result(value) => {
-                    joined.push(found.span.clone())
+            match found.value() {
+                _ if is_joined_blank(scan, index) => joined.push(found.span.clone()),
+                Some(value) if choice.is_none() => {
+                    let mending = guide.mend(value);
+                    if scan.found.len() == 1 || guide.is_sound(&mending, value) {
+                        choice = Some((Choice { index, mending, joined: Vec::new() }, value));
+                    } else {
+                        others.push(index);
+                    }
                 }
-                Some(_) => return Err(second_value(found)),
+                _ => others.push(index),
             }
         }
-        let named = |&index: &usize| self.names_a_key(scan, &scan.found[index]);
-        let Some((index, value, mending)) = winner else {
-            // The likeliest candidate goes on, to be refused for its own faults.
-            let length =
-                |&index: &usize| (scan.is_meant_as_value(&scan.found[index]), scan.found[index].span.len());
-            let likeliest =
-                losers.iter().copied().find(named).or_else(|| losers.iter().copied().max_by_key(length));
-            return match likeliest.map(|index| (index, &scan.found[index].reading)) {
-                Some((index, Ok(read))) => Ok(Choice { index, mending: guide.mend(&read.value), joined }),
-                Some((index, Err(flaw))) if named(&index) => Err(flaw.to_error()),
-                _ => Err(unreadable(scan)),
-            };
-        };
-        // Where no declared key tells values from prose, any other value of the kind is a rival.
+        let Some((mut choice, value)) = choice else { return self.likeliest(scan, &others) };
+        choice.joined = joined;
+        if !others.is_empty() {
+            self.dismiss(scan, &others, &mut choice, value)?;
+        }
+        Ok(choice)
+    }
+
+    /// Checks that the `others` are copies of the chosen `value`, or only prose.
+    fn dismiss(
+        &self,
+        scan: &Scan,
+        others: &[usize],
+        choice: &mut Choice,
+        value: &Value,
+    ) -> Result<(), Error> {
+        let guide = self.guide();
         let bracket = |found: &Found| scan.text.as_bytes()[found.span.start];
-        let alike =
-            |found: &Found| scan.is_meant_as_value(found) && bracket(found) == bracket(&scan.found[index]);
-        let is_anonymous = !losers.is_empty() && !self.vocabulary().is_used_in(value);
-        match losers.into_iter().find(|index| named(index) || (is_anonymous && alike(&scan.found[*index]))) {
-            Some(rival) => Err(second_value(&scan.found[rival])),
-            None => Ok(Choice { index, mending, joined }),
+        // Where no declared key tells values from prose, any other value of the kind is a rival.
+        let is_anonymous = !self.vocabulary().is_used_in(value);
+        let is_alike =
+            |found| scan.is_meant_as_value(found) && bracket(found) == bracket(&scan.found[choice.index]);
+        // Each copy is compared with the one before, so that a long one is compared only twice.
+        let mut meant = Cow::Borrowed(choice.mending.result(value));
+        for found in others.iter().map(|&index| &scan.found[index]) {
+            let sound = found
+                .value()
+                .map(|it| (it, guide.mend(it)))
+                .filter(|(it, mending)| guide.is_sound(mending, it));
+            match sound.map(|(it, mending)| mending.into_result(it)) {
+                Some(copy) if copy == meant => {
+                    choice.joined.push(found.span.clone());
+                    meant = copy;
+                }
+                None if !self.names_a_key(scan, found) && !(is_anonymous && is_alike(found)) => {}
+                _ => return Err(second_value(found)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Of candidates that all fail, the one that is refused for its own faults.
+    fn likeliest(&self, scan: &Scan, failed: &[usize]) -> Result<Choice, Error> {
+        let named = |&index: &usize| self.names_a_key(scan, &scan.found[index]);
+        let length =
+            |&index: &usize| (scan.is_meant_as_value(&scan.found[index]), scan.found[index].span.len());
+        let likeliest =
+            failed.iter().copied().find(named).or_else(|| failed.iter().copied().max_by_key(length));
+        match likeliest.map(|index| (index, &scan.found[index].reading)) {
+            Some((index, Ok(read))) => {
+                Ok(Choice { index, mending: self.guide().mend(&read.value), joined: Vec::new() })
+            }
+            Some((index, Err(flaw))) if named(&index) => Err(flaw.to_error()),
+            _ => Err(unreadable(scan)),
         }
     }
 

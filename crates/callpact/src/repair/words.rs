@@ -11,7 +11,7 @@ const PATH_LENGTH: usize = 80;
 const PROBLEM_LENGTH: usize = 400;
 
 pub(crate) fn feedback(errors: &[Error]) -> String {
-    let mut text = String::from("The output was not accepted, and nothing was run.");
+    let mut text = String::from("This output was refused and not used.");
     for error in errors.iter().take(SHOWN) {
         let (path, message) = (error.path.to_string(), error.message());
         let line = match message.strip_prefix(&path) {

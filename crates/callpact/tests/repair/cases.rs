@@ -12,16 +12,20 @@ fn run_cases(file: &str) {
     let mut failures = Vec::new();
     for case in case_lines(file).iter().map(|line| json(line)) {
         let (schema, options) = (import(&case["schema"]), options(&case["options"]));
-        let (id, input, expect) = (case["id"].as_str().unwrap(), case["input"].as_str().unwrap(), &case["expect"]);
+        let (id, input, expect) =
+            (case["id"].as_str().unwrap(), case["input"].as_str().unwrap(), &case["expect"]);
         for run in 0..RUNS {
             let outcome = schema.parse_with(input, &options);
             let is_right = match (&outcome, expect.get("value")) {
                 (Ok(accepted), Some(value)) => {
                     let untouched = input.parse().as_ref() == Ok(value) && !input.starts_with('\u{feff}');
-                    accepted.value() == value && (untouched || !accepted.repairs().is_empty())
+                    accepted.value() == value
+                        && (untouched || !accepted.repairs().is_empty())
                         && (case["clean"].is_null() || accepted.repairs().is_empty())
                 }
-                (Err(_), None) => case["kind"].as_str() != Some("truncated") || codes(&outcome) == ["truncated"],
+                (Err(_), None) => {
+                    case["kind"].as_str() != Some("truncated") || codes(&outcome) == ["truncated"]
+                }
                 _ => false,
             };
             if !is_right || expect.get("codes").is_some_and(|wanted| *wanted != codes(&outcome).into()) {
@@ -42,21 +46,25 @@ fn every_case_passes() {
     run_cases("parsing.jsonl");
 }
 
+#[test]
+fn every_rule_gives_its_codes() {
+    run_cases("parsing-rules.jsonl");
+}
+
 /// The number of accepted outputs. Each must be settled, and each refusal must give short feedback.
 fn accepted_of(lines: impl Iterator<Item = impl AsRef<str>>) -> usize {
     let mut accepted = 0;
     for record in lines.map(|line| json(line.as_ref())) {
         let (schema, id) = (import(&record["schema"]), record["id"].as_str().unwrap());
-        let options = ParseOptions { stop: record["finish"].as_str().map(String::from), ..Default::default() };
+        let options =
+            ParseOptions { stop: record["finish"].as_str().map(String::from), ..Default::default() };
         match schema.parse_with(record["text"].as_str().unwrap(), &options) {
             Ok(call) => {
                 assert_ne!(options.stop.as_deref(), Some("length"), "{id}");
                 assert_settled(&schema, call.value(), &options, id);
                 accepted += 1;
-                println!("DUMP {}", callpact::object! {"id" => id, "r" => call.to_json()});
             }
             Err(refusal) => {
-                println!("DUMP {}", callpact::object! {"id" => id, "r" => refusal.to_json()});
                 assert!(refusal.feedback().len() < 2000, "{id}: {}", refusal.feedback())
             }
         }
@@ -66,8 +74,7 @@ fn accepted_of(lines: impl Iterator<Item = impl AsRef<str>>) -> usize {
 
 #[test]
 fn a_small_model_is_refused_or_settled() {
-    let accepted = accepted_of(case_lines("small-model-outputs.jsonl").iter());
-    assert!(accepted > 0);
+    assert_eq!(accepted_of(case_lines("small-model-outputs.jsonl").iter()), 68);
 }
 
 #[test]

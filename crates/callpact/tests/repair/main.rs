@@ -1,4 +1,7 @@
 //! `parse`: what it repairs and what it refuses.
 
+mod api;
 mod cases;
+mod hostile;
+mod properties;
 mod support;

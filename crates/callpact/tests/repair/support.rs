@@ -40,6 +40,7 @@ pub(crate) fn codes(outcome: &Outcome) -> Vec<&'static str> {
 pub(crate) fn assert_settled(schema: &Schema, value: &Value, options: &ParseOptions, about: &str) {
     let text = value.to_string();
     assert!(schema.validate(&text).is_ok(), "{about}: {text} is not valid");
-    let again = schema.parse_with(&text, options).unwrap_or_else(|refusal| panic!("{about}: {text}: {refusal}"));
+    let again =
+        schema.parse_with(&text, options).unwrap_or_else(|refusal| panic!("{about}: {text}: {refusal}"));
     assert_eq!((again.value(), again.repairs()), (value, &[][..]), "{about}");
 }

@@ -147,7 +147,7 @@ impl<'a> Reader<'a> {
         })?;
         // In Python `7 // 2` is arithmetic, so that a comment of only figures has two readings.
         if let Some(comment) = self.rest().trim_start_matches(' ').strip_prefix("//") {
-            let line = comment.lines().next().unwrap_or_default().trim_start();
+            let line = comment.split(['\n', '\r']).next().unwrap_or_default().trim_start();
             if line.starts_with(|first: char| first.is_ascii_digit()) && !line.contains(char::is_alphabetic) {
                 return Err(Kind::NotANumber.at(start));
             }
@@ -207,21 +207,26 @@ impl<'a> Reader<'a> {
             self.key()?;
             let value = self.value()?;
             self.separator(b'}', &value)?;
-            let earlier = self.path.last().and_then(|key| match key {
-                Segment::Key(key) => members.get(key),
-                Segment::Index(_) => None,
-            });
-            if earlier.is_some_and(|earlier| *earlier != value) {
-                return Err(SyntaxErrorKind::DuplicateKey.at(start).into());
-            } else if earlier.is_some() {
-                self.note(RepairCode::RepeatedKey, value);
-                self.path.pop();
-            } else if let Some(Segment::Key(key)) = self.path.pop() {
-                members.push_absent(key, value);
+            if let Some(Segment::Key(key)) = self.path.pop() {
+                match members.get_mut(&key) {
+                    None => members.push_absent(key, value),
+                    Some(earlier) => self.repeated(key, earlier, value, start)?,
+                }
             }
             more = self.more(b'}')?;
         }
         Ok(members)
+    }
+
+    /// Takes a key given again at `start`. The later value stays, so that a long one is compared only twice.
+    fn repeated(&mut self, key: Text, earlier: &mut Value, value: Value, start: usize) -> Result<(), Flaw> {
+        self.path.push(Segment::Key(key));
+        if *earlier != value {
+            return Err(SyntaxErrorKind::DuplicateKey.at(start).into());
+        }
+        self.note(RepairCode::RepeatedKey, std::mem::replace(earlier, value));
+        self.path.pop();
+        Ok(())
     }
 
     /// Reads a key onto the path, and moves to its value.

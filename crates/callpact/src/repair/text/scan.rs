@@ -69,7 +69,9 @@ impl<'t> Scan<'t> {
 
     /// Whether the candidate is meant as a value, even if it does not parse.
     pub(in crate::repair) fn is_meant_as_value(&self, found: &Found) -> bool {
-        found.reading.is_ok() || span::is_meant_as_value(&self.text[found.span.clone()])
+        let text = &self.text[found.span.clone()];
+let starts_with_a_number = |it: &str| it.trim_start().starts_with(|first: char| first.is_ascii_digit());
+found.reading.is_ok() || span::is_meant_as_value(text) || text.strip_prefix('[').is_some_and(starts_with_a_number)
     }
 
     /// Refuses a value that is only a piece of a larger one, whose brackets went wrong.
@@ -157,11 +159,8 @@ impl Scanner<'_> {
         if self.scan.found.is_empty() { self.lone_scalar(end) } else { Ok(end) }
     }
 
-    /// An end with no start makes all before it reasoning. After another block, it is a stray tag.
+    /// An end with no start makes all before it reasoning.
     fn unopened_think_block(&mut self, end: usize) -> Result<usize, Flaw> {
-        if self.scan.removed.iter().rev().any(|(_, code)| *code == RepairCode::Think) {
-            return Ok(end);
-        }
         self.scan.found.clear();
         self.scan.removed.retain(|(_, code)| *code == RepairCode::Bom);
         self.left_open = 0;

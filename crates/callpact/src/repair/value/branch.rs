@@ -1,19 +1,24 @@
 //! Unions and conditions: finding the one reading among several.
 
+use hashbrown::HashSet;
+
 use super::Mending;
+use super::mending::at;
 use super::shape::Shape;
 use super::walk::{Content, Place, Sent, Walk};
 use crate::check::{Code, Error, list, show};
 use crate::json::{Path, Value};
-use crate::schema::{NodeId, Tag, Types, Union};
+use crate::schema::{NodeId, Tag, Types, Union, with_stack};
 
 /// How many combinations of the branches of several unions one value is tried on.
 const COMBINATIONS: usize = 4096;
 /// How often a repair may change the answers of a value's conditions.
 const ROUNDS: usize = 4;
 
-fn at_tag<'v>(tag: &Tag, value: &'v Value) -> Option<&'v Value> {
-    tag.path.iter().try_fold(value, |value, key| value.get(key))
+/// The branches that the tag of `value` leaves, if it has one.
+fn selected<'t>(tag: Option<&'t Tag>, value: &Value) -> Option<&'t [NodeId]> {
+    let tag = tag?;
+    Some(tag.select(tag.path.iter().try_fold(value, |value, key| value.get(key))?))
 }
 
 impl<'a> Walk<'a> {
@@ -28,15 +33,12 @@ impl<'a> Walk<'a> {
         let kind = if let Content::Members(_) = sent.content { Types::OBJECT } else { Types::ARRAY };
         let tag = union.tag(graph).filter(|_| kind == Types::OBJECT);
         // A tag that is missing or unknown may itself be repaired, so that it rules out nothing.
-        let selected = tag.and_then(|tag| {
-            Some(tag.select(at_tag(tag, sent.value)?)).filter(|it| it.len() > tag.untagged.len())
-        });
+        let known =
+            selected(tag, sent.value).filter(|it| tag.is_some_and(|tag| it.len() > tag.untagged.len()));
         let branches =
-            selected.unwrap_or(union).iter().copied().filter(|&branch| graph.kinds(branch).overlaps(kind));
+            known.unwrap_or(union).iter().copied().filter(|&branch| graph.kinds(branch).overlaps(kind));
         if let (Some(only), None) = (branches.clone().next(), branches.clone().nth(1)) {
-            return crate::schema::with_stack(|| {
-                self.container(guide.with_branches(shape, &[only]), sent, place)
-            });
+            return with_stack(|| self.container(guide.with_branches(shape, &[only]), sent, place));
         }
         let branches: Vec<_> = branches.collect();
         let mut readings = Vec::new();
@@ -53,8 +55,37 @@ impl<'a> Walk<'a> {
         if satisfied.len() > 1 {
             readings.push(self.trial(shape, &satisfied, sent, place));
         }
-        settle(sent.value, readings)
-            .unwrap_or_else(|readings| self.nearest(readings, &branches, tag, sent.value))
+        match settle(sent.value, readings) {
+            Ok(reading) if reading.ignored > 0 => {
+                self.uncontested(shape, reading, (&branches, tag), sent, place)
+            }
+            Ok(reading) => reading,
+            Err(readings) => self.nearest(readings, &branches, tag, sent.value),
+        }
+    }
+
+    /// Refuses a reading that ignores a key which means something to a branch that only just failed.
+    ///
+    /// Otherwise `{"id": 1, "limit": 500}` would escape a maximum through a branch that has only `id`.
+    fn uncontested(
+        &mut self,
+        shape: &'a Shape,
+        mut reading: Mending,
+        (branches, tag): (&[NodeId], Option<&Tag>),
+        sent: Sent<'a, '_>,
+        place: Place,
+    ) -> Mending {
+        let rivals = selected(tag, reading.result(sent.value)).unwrap_or(branches);
+        let pooled = self.trial(shape, rivals, sent, place);
+        if pooled.ignored < reading.ignored {
+            let harmless: HashSet<_> = pooled.strays.iter().collect();
+            let contested =
+                reading.strays.iter().find(|stray| stray.0.is_none() && !harmless.contains(stray));
+            let path = contested.map_or_else(Path::root, |(_, key)| at(key));
+            let expected = "written to fit one of the alternatives exactly";
+            reading.fault(Error::new(Code::Union, path, expected, "a mix of several"));
+        }
+        reading
     }
 
     fn trial(&mut self, shape: &'a Shape, chosen: &[NodeId], sent: Sent<'a, '_>, place: Place) -> Mending {
@@ -76,14 +107,10 @@ impl<'a> Walk<'a> {
         tag: Option<&Tag>,
         sent: &Value,
     ) -> Mending {
-        let agrees = |reading: &Mending, branch: &NodeId| {
-            tag.and_then(|tag| Some(tag.select(at_tag(tag, reading.result(sent))?)))
-                .map(|it| it.contains(branch))
-        };
         let ranked = readings.into_iter().zip(branches).filter_map(|(reading, branch)| {
-            let (tagged, valid) =
-                (agrees(&reading, branch), self.guide.node_allows(*branch, reading.result(sent)));
-            (valid || tagged == Some(true)).then_some(((!valid, reading.lost), reading))
+            let valid = self.guide.node_allows(*branch, reading.result(sent));
+            let tagged = selected(tag, reading.result(sent)).is_some_and(|it| it.contains(branch));
+            (valid || tagged).then_some(((!valid, reading.lost), reading))
         });
         let mut nearest =
             ranked.min_by_key(|(rank, _)| *rank).map(|(_, reading)| reading).unwrap_or_default();

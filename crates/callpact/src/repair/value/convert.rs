@@ -27,17 +27,20 @@ impl<'a> Walk<'a> {
         if self.guide.allows(shape, value) {
             return Mending::default();
         }
-        let takes = |types| shape.kinds.overlaps(types);
+        let reach = self.guide.reach(shape);
+let takes = |types| reach.wanted.overlaps(types);
+// A value of a type that is allowed is out of range, and no other branch rescues it.
+let is_foreign = !shape.kinds.overlaps(Types::of(value));
         let replaced = |code, new: Value| Mending::replacing(code, value, new);
         let mut readings = Vec::new();
-        let mut is_lone = place.may_wrap && takes(Types::ARRAY);
+        let mut is_lone = place.may_wrap && takes(Types::ARRAY) && (is_foreign || value.as_str().is_some() && !reach.strings.is_empty());
         match value {
-            // A number that is out of range is not rescued by a branch for strings.
-            Value::Number(number) if takes(Types::STRING) && !takes(Types::of(value)) => {
+            
+            Value::Number(number) if takes(Types::STRING) && is_foreign => {
                 readings.push(replaced(RepairCode::NumberToString, number.as_str().into()));
             }
             Value::String(text) => {
-                match self.guide.reach(shape).strings.get(&fold(text)).map(Vec::as_slice) {
+                match reach.strings.get(&fold(text)).map(Vec::as_slice) {
                     Some([name]) => readings.push(replaced(RepairCode::EnumSpelling, name.clone().into())),
                     Some(names) => {
                         let expected = list(names.iter().map(|name| Value::from(name.clone()).to_string()));

@@ -31,7 +31,7 @@ fn is_blank(value: &Value) -> bool {
 }
 
 fn undeclared(path: Path, expected: String) -> Error {
-    Error::new(Code::Undeclared, path, expected, "not a declared key")
+    Error::new(Code::Undeclared, path, expected, "undeclared")
 }
 
 impl<'a> Walk<'a> {
@@ -89,6 +89,7 @@ impl<'a> Walk<'a> {
             }
             if role == Role::Stray {
                 mending.strays.push((None, name.into()));
+                mending.ignored += usize::from(!is_blank(value));
             }
             if options.unknown != Unknown::Forward || shape.policy != Policy::Unstated {
                 mending.note(RepairCode::DroppedKey, at(name), value.clone());
@@ -190,8 +191,7 @@ impl<'a> Walk<'a> {
             let key = spellings.meanings(stray).iter().find(|&&key| members.by_key[key].is_none())?;
             let path =
                 [name.into()].into_iter().chain(item.map(Segment::Index)).chain([stray.as_str().into()]);
-            let expected =
-                format!("moved up beside {}, as {}", at(name), quoted(&shape.keys.entries()[*key].0));
+            let expected = format!("moved up one level, as {}", quoted(&shape.keys.entries()[*key].0));
             Some(undeclared(path.collect(), expected))
         });
         misplaced.take(self.guide.limits.errors.max(1)).for_each(|error| mending.fault(error));

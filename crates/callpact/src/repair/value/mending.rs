@@ -1,5 +1,6 @@
 //! What the value stage makes of one value.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::Guide;
@@ -21,6 +22,8 @@ pub(in crate::repair) struct Mending {
     pub(super) refused: bool,
     /// How many of the keys sent are left out.
     pub(super) lost: usize,
+    /// How many undeclared keys with content were let go.
+    pub(super) ignored: usize,
     /// The undeclared keys that were let go, in this object or in this array's items.
     pub(super) strays: Vec<(Option<usize>, Text)>,
 }
@@ -48,6 +51,10 @@ impl Mending {
 
     pub(in crate::repair) fn result<'v>(&'v self, sent: &'v Value) -> &'v Value {
         self.value.as_ref().unwrap_or(sent)
+    }
+
+    pub(in crate::repair) fn into_result(self, sent: &Value) -> Cow<'_, Value> {
+        self.value.map_or(Cow::Borrowed(sent), Cow::Owned)
     }
 
     pub(super) fn note(&mut self, code: RepairCode, path: Path, was: Value) {
@@ -82,6 +89,7 @@ impl Mending {
         self.bent |= other.bent;
         self.refused |= other.refused;
         self.lost += other.lost;
+        self.ignored += other.ignored;
     }
 }
 

@@ -65,7 +65,9 @@ impl<'a> Members<'a> {
 
     /// Whether an undeclared member may be read as `key`. An open object fits unless it lacks that key.
     pub(super) fn may_become(&self, shape: &Shape, role: Role, key: usize) -> bool {
-        role == Role::Stray || (shape.keys.entries()[key].1.required && self.by_key[key].is_none())
+        let is_wanted =
+            (shape.policy != Policy::Open && shape.declares_keys) || shape.keys.entries()[key].1.required;
+        role == Role::Stray || (is_wanted && self.by_key[key].is_none())
     }
 
     pub(super) fn remove(&mut self, position: usize) {

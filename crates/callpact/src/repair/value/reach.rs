@@ -5,7 +5,7 @@ use hashbrown::{HashMap, HashSet};
 use super::shape::{Guide, Shape};
 use crate::json::{Text, Value};
 use crate::repair::names::{Spelling, fold};
-use crate::schema::{Graph, NodeId};
+use crate::schema::{Graph, NodeId, Types};
 
 /// `starts` and every node that may apply to the same value, in any branch.
 pub(super) fn in_place(graph: &Graph, starts: &[NodeId]) -> Vec<NodeId> {
@@ -21,8 +21,10 @@ pub(super) fn in_place(graph: &Graph, starts: &[NodeId]) -> Vec<NodeId> {
 }
 
 /// What some branch of a shape declares, by folded name.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Reach {
+/// The types that are asked for. `{"maxLength": 2}` takes any number, but asks for none.
+pub(super) wanted: Types,
     pub(super) strings: HashMap<Text, Vec<Text>>,
     exact: HashSet<Text>,
     /// The keys of the object, or of the array's items.
@@ -67,8 +69,10 @@ impl<'a> Guide<'a> {
     pub(super) fn reach(&self, shape: &'a Shape) -> &'a Reach {
         shape.reach.get_or_init(|| {
             let graph = self.graphs.full;
-            let mut reach = Reach::default();
             let own = in_place(graph, &shape.parts);
+let stated = own.iter().map(|&id| graph.kinds(id)).filter(|kinds| !kinds.contains(Types::JSON));
+let wanted = shape.kinds & stated.fold(Types::NONE, |all, kinds| all | kinds);
+let mut reach = Reach { wanted, strings: HashMap::new(), exact: HashSet::new(), keys: HashMap::new() };
             let literals = own.iter().filter_map(|&id| graph[id].values.as_deref()).flat_map(|it| it.iter());
             for text in literals.filter_map(Value::as_str) {
                 add_once(reach.strings.entry(fold(text)).or_default(), text.into());

@@ -1,13 +1,12 @@
 //! An object that stands for something else: a wrapper around the arguments, or an array's only item.
 
 use super::Mending;
-use super::branch::settle;
 use super::mending::at;
 use super::shape::{Policy, Shape};
 use super::walk::{Content, Place, Sent, Walk};
 use crate::check::{Code, Error, show};
 use crate::json::{Object, Value};
-use crate::repair::RepairCode;
+use crate::repair::{RepairCode, Unknown, fold};
 use crate::schema::Types;
 
 /// The keys under which `parse` looks for wrapped arguments.
@@ -27,36 +26,34 @@ impl<'a> Walk<'a> {
         members: &'a Object,
         place: Place,
     ) -> Mending {
-        let sent = Sent { value, content: Content::Members(members) };
-        let takes_object = shape.kinds.overlaps(Types::OBJECT);
-        let is_lone = place.may_wrap && shape.kinds.overlaps(Types::ARRAY) && !members.is_empty();
-        let wrapper = self.wrapper(shape, members, place);
-        if wrapper.is_none() && !is_lone {
-            return if takes_object { self.container(shape, sent, place) } else { Mending::default() };
-        }
+        let Some(wrapper) = self.wrapper(shape, members, place) else {
+            return self.object_or_item(shape, value, members, place);
+        };
+        // Keeping undeclared keys does not make a wrapper one of them.
+        let is_kept = self.guide.options.unknown == Unknown::Keep && shape.declares_keys && shape.policy == Policy::Unstated;
         self.forked(|walk| {
-            let mut readings = Vec::new();
-            if takes_object {
-                let reading = walk.container(shape, sent, place);
-                let reading = walk.judged(shape, value, reading);
-                if !reading.refused && !reading.bent {
-                    return reading;
-                }
-                readings.push(reading);
-            }
-            if is_lone {
-                let reading = walk.lone_item(shape, value, place);
-                readings.push(walk.judged(shape, value, reading));
-            }
-            let keeps =
-                |reading: &Mending, key| !reading.refused && reading.strays.iter().all(|(_, it)| it != key);
-            match wrapper {
-                Some(wrapper) if !readings.iter().any(|it| keeps(it, wrapper.key)) => {
-                    walk.unwrapped(shape, value, &wrapper, place)
-                }
-                _ => settle(value, readings).unwrap_or_else(|mut refused| refused.swap_remove(0)),
-            }
+            let reading = walk.object_or_item(shape, value, members, place);
+            let reading = walk.judged(shape, value, reading);
+            let is_data = !is_kept && !reading.refused && reading.strays.iter().all(|(_, key)| key != wrapper.key);
+            if is_data { reading } else { walk.unwrapped(shape, value, &wrapper, place) }
         })
+    }
+
+    fn object_or_item(&mut self, shape: &'a Shape, value: &'a Value, members: &'a Object, place: Place) -> Mending {
+        if shape.kinds.overlaps(Types::OBJECT) {
+            return self.container(shape, Sent { value, content: Content::Members(members) }, place);
+        }
+        if !place.may_wrap || members.is_empty() {
+            return Mending::default();
+        }
+        // An object that is nothing like an item is better told that it must be an array.
+        let declared = &self.guide.reach(shape).keys;
+        let is_like_an_item = members.keys().any(|key| declared.contains_key(&fold(key)));
+        let reading = self.lone_item(shape, value, place);
+        if is_like_an_item {
+            return reading;
+        }
+        Some(self.judged(shape, value, reading)).filter(|reading| !reading.refused).unwrap_or_default()
     }
 
     /// The wrapper, if `members` are one, perhaps beside the tool's name.
