@@ -197,7 +197,11 @@ fn every_code_is_documented() {
 fn every_repair_has_a_case() {
     let cases: Vec<_> = case_lines("parsing-rules.jsonl").iter().map(|line| json(line)).collect();
     // A call in a reply's text is found by `reply`, and not by `parse`.
-for code in RepairCode::ALL.iter().filter(|code| **code != RepairCode::CallInText).map(|code| Value::from(code.as_str())) {
+    for code in RepairCode::ALL
+        .iter()
+        .filter(|code| **code != RepairCode::CallInText)
+        .map(|code| Value::from(code.as_str()))
+    {
         assert!(
             cases.iter().any(|case| case["expect"]["codes"].as_array().unwrap().contains(&code)),
             "{code}"

@@ -59,7 +59,8 @@ fn one_call_is_found_among_thousands_of_candidates() {
 
 #[test]
 fn strings_inside_strings_come_to_an_end() {
-    let encoded = |times| (0..times).fold(String::from(r#"{"query":"x"}"#), |text, _| Value::from(text).to_string());
+    let encoded =
+        |times| (0..times).fold(String::from(r#"{"query":"x"}"#), |text, _| Value::from(text).to_string());
     assert_eq!(codes(&search().parse(&encoded(8))), ["decoded_string"]);
     assert_eq!(refusal(&search(), &encoded(16)), ["domain"]);
 

@@ -70,8 +70,11 @@ impl<'t> Scan<'t> {
     /// Whether the candidate is meant as a value, even if it does not parse.
     pub(in crate::repair) fn is_meant_as_value(&self, found: &Found) -> bool {
         let text = &self.text[found.span.clone()];
-let starts_with_a_number = |it: &str| it.trim_start().starts_with(|first: char| first.is_ascii_digit());
-found.reading.is_ok() || span::is_meant_as_value(text) || text.strip_prefix('[').is_some_and(starts_with_a_number)
+        let starts_with_a_number =
+            |it: &str| it.trim_start().starts_with(|first: char| first.is_ascii_digit());
+        found.reading.is_ok()
+            || span::is_meant_as_value(text)
+            || text.strip_prefix('[').is_some_and(starts_with_a_number)
     }
 
     /// Refuses a value that is only a piece of a larger one, whose brackets went wrong.

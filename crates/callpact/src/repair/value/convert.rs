@@ -28,14 +28,15 @@ impl<'a> Walk<'a> {
             return Mending::default();
         }
         let reach = self.guide.reach(shape);
-let takes = |types| reach.wanted.overlaps(types);
-// A value of a type that is allowed is out of range, and no other branch rescues it.
-let is_foreign = !shape.kinds.overlaps(Types::of(value));
+        let takes = |types| reach.wanted.overlaps(types);
+        // A value of a type that is allowed is out of range, and no other branch rescues it.
+        let is_foreign = !shape.kinds.overlaps(Types::of(value));
         let replaced = |code, new: Value| Mending::replacing(code, value, new);
         let mut readings = Vec::new();
-        let mut is_lone = place.may_wrap && takes(Types::ARRAY) && (is_foreign || value.as_str().is_some() && !reach.strings.is_empty());
+        let mut is_lone = place.may_wrap
+            && takes(Types::ARRAY)
+            && (is_foreign || value.as_str().is_some() && !reach.strings.is_empty());
         match value {
-            
             Value::Number(number) if takes(Types::STRING) && is_foreign => {
                 readings.push(replaced(RepairCode::NumberToString, number.as_str().into()));
             }

@@ -23,8 +23,8 @@ pub(super) fn in_place(graph: &Graph, starts: &[NodeId]) -> Vec<NodeId> {
 /// What some branch of a shape declares, by folded name.
 #[derive(Debug)]
 pub(super) struct Reach {
-/// The types that are asked for. `{"maxLength": 2}` takes any number, but asks for none.
-pub(super) wanted: Types,
+    /// The types that are asked for. `{"maxLength": 2}` takes any number, but asks for none.
+    pub(super) wanted: Types,
     pub(super) strings: HashMap<Text, Vec<Text>>,
     exact: HashSet<Text>,
     /// The keys of the object, or of the array's items.
@@ -70,9 +70,10 @@ impl<'a> Guide<'a> {
         shape.reach.get_or_init(|| {
             let graph = self.graphs.full;
             let own = in_place(graph, &shape.parts);
-let stated = own.iter().map(|&id| graph.kinds(id)).filter(|kinds| !kinds.contains(Types::JSON));
-let wanted = shape.kinds & stated.fold(Types::NONE, |all, kinds| all | kinds);
-let mut reach = Reach { wanted, strings: HashMap::new(), exact: HashSet::new(), keys: HashMap::new() };
+            let stated = own.iter().map(|&id| graph.kinds(id)).filter(|kinds| !kinds.contains(Types::JSON));
+            let wanted = shape.kinds & stated.fold(Types::NONE, |all, kinds| all | kinds);
+            let mut reach =
+                Reach { wanted, strings: HashMap::new(), exact: HashSet::new(), keys: HashMap::new() };
             let literals = own.iter().filter_map(|&id| graph[id].values.as_deref()).flat_map(|it| it.iter());
             for text in literals.filter_map(Value::as_str) {
                 add_once(reach.strings.entry(fold(text)).or_default(), text.into());

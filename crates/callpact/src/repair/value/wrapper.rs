@@ -30,16 +30,25 @@ impl<'a> Walk<'a> {
             return self.object_or_item(shape, value, members, place);
         };
         // Keeping undeclared keys does not make a wrapper one of them.
-        let is_kept = self.guide.options.unknown == Unknown::Keep && shape.declares_keys && shape.policy == Policy::Unstated;
+        let is_kept = self.guide.options.unknown == Unknown::Keep
+            && shape.declares_keys
+            && shape.policy == Policy::Unstated;
         self.forked(|walk| {
             let reading = walk.object_or_item(shape, value, members, place);
             let reading = walk.judged(shape, value, reading);
-            let is_data = !is_kept && !reading.refused && reading.strays.iter().all(|(_, key)| key != wrapper.key);
+            let is_data =
+                !is_kept && !reading.refused && reading.strays.iter().all(|(_, key)| key != wrapper.key);
             if is_data { reading } else { walk.unwrapped(shape, value, &wrapper, place) }
         })
     }
 
-    fn object_or_item(&mut self, shape: &'a Shape, value: &'a Value, members: &'a Object, place: Place) -> Mending {
+    fn object_or_item(
+        &mut self,
+        shape: &'a Shape,
+        value: &'a Value,
+        members: &'a Object,
+        place: Place,
+    ) -> Mending {
         if shape.kinds.overlaps(Types::OBJECT) {
             return self.container(shape, Sent { value, content: Content::Members(members) }, place);
         }
