@@ -5,10 +5,12 @@
 
 mod check;
 mod completions;
+mod diff;
 mod export;
 mod init;
 mod migrate;
 mod parse;
+mod snapshot;
 mod validate;
 mod wire;
 
@@ -34,6 +36,8 @@ commands! {
     Parse => parse,
     Export => export,
     Wire => wire,
+    Diff => diff,
+    Snapshot => snapshot,
     Init => init,
     Check => check,
     Migrate => migrate,

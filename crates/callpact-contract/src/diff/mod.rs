@@ -6,6 +6,7 @@
 mod as_parsed;
 mod change;
 mod changes;
+mod declared;
 mod inclusion;
 mod report;
 mod schemas;

@@ -14,7 +14,7 @@ use super::{Miss, Solver};
 /// The most bytes for one automaton, and as many again for its states.
 const MEMORY: usize = 8 << 20;
 /// The characters that read best in an example, best first.
-const PREFERRED: &str = "abcdefghijklmnopqrstuvwxyz1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ-_.";
+const PREFERRED: &str = "abcdefghijklmnopqrstuvwxyz1234567809ABCDEFGHIJKLMNOPQRSTUVWXYZ-_.";
 const TOO_COMPLEX: Miss = Miss::Unsure("it depends on a pattern that is too large to compare");
 
 /// What a string must be like.
@@ -24,6 +24,8 @@ pub(super) struct Wanted {
     /// Patterns and their complements. Those that need backtracking are left out of the search.
     pub(super) patterns: Vec<Set>,
     pub(super) excluded: Vec<String>,
+    /// Whether to take the last of the preferred characters first, for a string unlike the usual one.
+    pub(super) odd: bool,
 }
 
 /// Sorted, inclusive ranges of characters.
@@ -102,7 +104,7 @@ fn collect_classes(hir: &Hir, classes: &mut Vec<Ranges>) {
 }
 
 /// One character for each group of characters that no class tells apart.
-fn alphabet(classes: &[Ranges]) -> Vec<char> {
+fn alphabet(classes: &[Ranges], odd: bool) -> Vec<char> {
     let after = |last: char| (last..=char::MAX).nth(1);
     let edges = classes.iter().flatten().flat_map(|&(first, last)| [Some(first), after(last)]).flatten();
     let mut edges: Vec<_> = edges.chain(['\0']).collect();
@@ -117,7 +119,8 @@ fn alphabet(classes: &[Ranges]) -> Vec<char> {
         };
         seen.insert(classes.iter().map(holds).collect::<Vec<_>>())
     };
-    PREFERRED.chars().chain(' '..='~').chain(edges).filter(is_new).collect()
+    let last_first = PREFERRED.chars().rev().filter(|_| odd);
+    last_first.chain(PREFERRED.chars()).chain(' '..='~').chain(edges).filter(is_new).collect()
 }
 
 /// Where all the automata are, and the text so far while an excluded string starts with it.
@@ -171,7 +174,7 @@ impl Solver {
         classes.sort_unstable();
         classes.dedup();
         self.spend(classes.len() * (64 + classes.iter().map(Vec::len).sum::<usize>()) / 2)?;
-        let alphabet = alphabet(&classes);
+        let alphabet = alphabet(&classes, wanted.odd);
 
         let state = State { progress, prefix: Some(String::new()) };
         let (mut visits, mut seen) = (vec![Visit { state, length: 0, from: None }], HashSet::new());

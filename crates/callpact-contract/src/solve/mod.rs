@@ -46,6 +46,8 @@ pub(crate) type Answer = Result<Rc<Value>, Miss>;
 
 pub(crate) const OUT_OF_STEPS: &str = "the question is too large to decide within the step limit";
 pub(crate) const TOO_DEEP: &str = "it depends on values that nest too deeply";
+/// How deep a value that is built may nest. Proofs may go deeper.
+const DEEPEST: usize = callpact::json::DEFAULT_DEPTH;
 const TOO_LARGE: Miss = Miss::Unsure("it depends on values that are too large to build");
 
 /// The sets of one or more schemas, and what is known about them so far.
@@ -64,7 +66,8 @@ impl Solver {
     pub(crate) fn solve(&mut self, set: Set, steps: u64) -> Answer {
         self.fuel = steps;
         // Shallow rounds come first, so that a recursive schema gives a shallow value.
-        let mut rounds = [4, 8, 16, 40, 128, 1024].into_iter().map(|depth| self.find_within(set, depth));
+        let mut rounds =
+            [2, 3, 5, 8, 16, 40, 130, 1024].into_iter().map(|depth| self.find_within(set, depth));
         rounds.find(|answer| !matches!(answer, Err(Miss::Deep))).unwrap_or(Err(Miss::Deep))
     }
 
@@ -81,8 +84,20 @@ impl Solver {
     /// A copy of `value`, paid for by its size: shared nodes can double a value at every level.
     fn copy(&mut self, value: &Value) -> Result<Value, Miss> {
         self.spend(weight(value))?;
+        if !nests_within(value, DEEPEST) {
+            return Err(Miss::Unsure(TOO_DEEP));
+        }
         Ok(value.clone())
     }
+}
+
+fn nests_within(value: &Value, levels: usize) -> bool {
+    let mut inner = value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain(value.as_object().into_iter().flat_map(|it| it.values()));
+    inner.all(|inner| levels > 0 && nests_within(inner, levels - 1))
 }
 
 fn weight(value: &Value) -> usize {

@@ -23,7 +23,7 @@ pub(crate) const KINDS: [Types; 7] = [
 /// How many unions in a row are split with no value to say which of them matter.
 const BLIND_SPLITS: usize = 3;
 /// Inputs that conversions and callbacks often take or refuse.
-const PROBES: &str = r#"["", "a", "1", "0", "-1", "1.5", " a ", "A", "{}", "[]", "null", "true", "2024-01-31",
+const PROBES: &str = r#"["", "a", "1", "0", "-1", "1.5", " ", " a ", "A", "{}", "[]", "null", "true", "2024-01-31",
     "https://example.com", 0, 1, 2, 3, -1, 10, 100, 0.5, -0.5]"#;
 const OPAQUE: Miss = Miss::Unsure("it depends on a conversion or a callback, which can only be run");
 
@@ -195,8 +195,15 @@ impl Solver {
             }
             let to_beat = best.as_ref().map_or(usize::MAX, Vec::len);
             let possible = options.into_iter().filter(|&option| {
-                let mark = case.mark();
-                let outcome = self.assume(case, option);
+                let (mark, rules) = (case.mark(), case.rules.len());
+                let mut outcome = self.assume(case, option);
+                // Assuming checks only rules about named keys; the others show their faults in building.
+                if outcome.is_ok()
+                    && case.rules.len() > rules
+                    && case.rules.iter().all(|&it| self.sets.listed(it).is_none())
+                {
+                    outcome = self.build(case).map(drop);
+                }
                 case.undo(&self.sets, mark);
                 outcome != Err(Miss::Empty)
             });

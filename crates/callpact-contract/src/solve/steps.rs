@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use callpact::Schema;
-use callpact::schema::{Node, NodeId, Step};
+use callpact::schema::{Node, NodeId, Step, Types};
 
 use super::Reading;
 use super::sets::{Set, Sets, Term};
@@ -29,7 +29,7 @@ impl Reading {
     pub(super) fn steps(&mut self, sets: &mut Sets, id: NodeId, rules: Set) -> Set {
         let schema = self.schema.clone();
         let node = &schema.graph()[id];
-        if node.steps.is_empty() {
+        if never_refuse(&node.steps, node.types) {
             return Set::ALL;
         }
         let mut stages = Vec::new();
@@ -84,6 +84,15 @@ impl Reading {
         }
         sets.add(Term::Opaque(index))
     }
+}
+
+/// Whether `steps` are conversions that take every value of `types`.
+fn never_refuse(steps: &[Step], types: Types) -> bool {
+    let output = steps.iter().try_fold(types & Types::JSON, |types, step| match step {
+        Step::Convert(morph) if morph.takes.contains(types) => Some(morph.output),
+        _ => None,
+    });
+    output.is_some()
 }
 
 /// Whether `node`, whose children are in `schema`, can change a value.

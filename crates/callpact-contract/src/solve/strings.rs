@@ -18,7 +18,7 @@ const STRETCHED: usize = 1 << 13;
 impl Solver {
     pub(super) fn string(&mut self, case: &Case) -> Result<Value, Miss> {
         let (min, max) = case.sizes(&self.sets)?;
-        let mut wanted = Wanted { min, max, patterns: Vec::new(), excluded: Vec::new() };
+        let mut wanted = Wanted { min, max, odd: false, patterns: Vec::new(), excluded: Vec::new() };
         let (mut formats, mut refused) = (Vec::new(), Vec::new());
         for &rule in &case.rules {
             match self.sets.term(rule) {
@@ -55,6 +55,7 @@ impl Solver {
                 return Ok(value);
             }
             wanted.excluded.push(text);
+            wanted.odd = !wanted.odd;
         }
         Err(Miss::Unsure(if formats.is_empty() && refused.is_empty() {
             "it depends on a pattern that needs backtracking"

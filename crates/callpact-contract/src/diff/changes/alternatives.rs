@@ -69,12 +69,23 @@ impl<'g> Spread<'g> {
         // A branch speaks for the place, unless there are others of its type to tell it from.
         let shared = FAMILIES.into_iter().filter(|&family| spread.of_family(family).len() > 1);
         let shared = shared.fold(Types::NONE, |all, family| all | family);
+        let lists = spread.alternatives.iter().filter(|it| it.merged.values.is_some()).count();
         for it in &mut spread.alternatives {
-            if it.merged.values.is_some() || !it.merged.types.overlaps(shared) {
+            let is_alone =
+                if it.merged.values.is_some() { lists == 1 } else { !it.merged.types.overlaps(shared) };
+            if is_alone {
                 spread.remarks.append(&mut it.remarks);
             }
         }
         spread
+    }
+
+    /// The remarks of each branch that lists values, under the first of them.
+    fn remarks_by_value(&self) -> HashMap<&Value, &[(&'g str, Value)]> {
+        self.alternatives
+            .iter()
+            .filter_map(|it| Some((it.merged.values.as_ref()?.first()?, &it.remarks[..])))
+            .collect()
     }
 
     fn of_family(&self, family: Types) -> Vec<&Alternative<'g>> {
@@ -156,6 +167,16 @@ impl<'g> Walk<'g> {
         let aliases = words::transition("list of aliases", was, is);
         found.extend(aliases.map(|message| Found::new(ChangeCode::AliasChanged, Effect::NONE, message)));
         found.extend(words::remarks(&old.remarks, &new.remarks));
+        let (was, is) = (old.remarks_by_value(), new.remarks_by_value());
+        let mut seen = HashSet::new();
+        for value in new.listed.iter().filter(|&value| seen.insert(value)) {
+            let [was, is] = [&was, &is].map(|remarks| remarks.get(value).copied().unwrap_or_default());
+            found.extend(
+                words::remarks(was, is)
+                    .into_iter()
+                    .map(|it| it.qualified(&format!("for {}", words::short(value)))),
+            );
+        }
         for family in FAMILIES {
             match [old, new].map(|spread| spread.of_family(family)) {
                 [old, new] if old.is_empty() || new.is_empty() => {}

@@ -110,7 +110,14 @@ pub(super) fn between(old: &Schema, new: &Schema, readings: Readings) -> Vec<Fou
 }
 
 impl Walk<'_> {
-    fn place(&mut self, place: Place) -> Vec<Found> {
+    fn place(&mut self, mut place: Place) -> Vec<Found> {
+        for (nodes, graph) in place.iter_mut().zip(self.graphs) {
+            for id in nodes {
+                while let Some(target) = graph[*id].alias_of().filter(|_| graph[*id].notes.is_none()) {
+                    *id = target;
+                }
+            }
+        }
         match self.places.get(&place) {
             Some(Some(known)) => return known.clone(),
             None if self.places.len() < PLACES => {}

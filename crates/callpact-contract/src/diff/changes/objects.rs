@@ -7,7 +7,7 @@ use callpact::schema::{Fill, NodeId, Types, Undeclared};
 use super::arrays::fill_change;
 use super::{EVERY, Effect, Found, Walk, words};
 use crate::canonical::Merged;
-use crate::diff::as_parsed::{drops_keys, other_member};
+use crate::diff::declared::{drops_keys, other_member};
 use crate::diff::{ChangeCode, Objects};
 
 #[derive(Default)]

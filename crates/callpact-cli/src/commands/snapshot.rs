@@ -1,0 +1,106 @@
+//! `callpact snapshot`.
+
+use std::path::{Path, PathBuf};
+
+use callpact::document::Form;
+use callpact::json_schema::Import;
+use callpact::object;
+use callpact_contract::snapshot::{Snapshot, VERSION_KEY};
+
+use super::diff::{Listed, ReportOptions};
+use crate::failure::{Exit, Failure};
+use crate::load::{SchemaOptions, Source};
+use crate::output::Output;
+use crate::replace::write_file;
+
+/// Write a tool list in one spelling to keep in git, or check that the tools still match it
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  callpact snapshot examples/diff/tools-old.json --out tools.snapshot.json"
+)]
+pub(crate) struct Args {
+    /// Tools in any provider's shape, in JSON or YAML; - for standard input
+    source: PathBuf,
+    /// The snapshot's file [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Write nothing, and fail with the diff if the tools differ from the file
+    #[arg(long, requires = "out")]
+    check: bool,
+    #[command(flatten)]
+    report: ReportOptions,
+    #[command(flatten)]
+    options: SchemaOptions,
+}
+
+pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
+    let file = args.options.open(&args.source)?;
+    if file.form() != Form::Tools {
+        let failure = Failure::usage(format_args!("{}: expected tools", file.source.name));
+        return Err(failure.with_hint("to compare two schemas, use `callpact diff`"));
+    }
+    let mut listed = Listed::read(&file)?;
+    if args.options.tool.is_some() {
+        listed.keep_only(&file.tool()?.name);
+    }
+    listed.build_all()?;
+    let list = listed.list();
+    let snapshot = Snapshot::new(list.tools, list.built_in, list.import);
+    match &args.out {
+        Some(path) if args.check => check(&snapshot, path, &args.report, list.import, out),
+        Some(path) => write(&snapshot, path, out),
+        None => {
+            out.document(&snapshot.to_json());
+            Ok(Exit::Ok)
+        }
+    }
+}
+
+fn check(
+    snapshot: &Snapshot,
+    path: &Path,
+    report: &ReportOptions,
+    import: &Import,
+    out: &mut Output,
+) -> Result<Exit, Failure> {
+    const HINT: &str = "run the command without --check";
+    let stored = Source::read(path).map_err(|failure| {
+        if path.exists() { failure } else { failure.with_hint(format_args!("to write it, {HINT}")) }
+    })?;
+    let known = Snapshot::read(stored.document.value()).map_err(|error| stored.fault(error))?;
+    let diff = known.diff(snapshot, report.objects(), import);
+    report.print_tools(&diff, out);
+    if !diff.tools.is_empty() {
+        out.remark(format_args!("{} is out of date; to accept the changes, {HINT}", stored.name));
+    }
+    Ok(Exit::from_verdict(diff.tools.is_empty()))
+}
+
+fn write(snapshot: &Snapshot, path: &Path, out: &mut Output) -> Result<Exit, Failure> {
+    if path.metadata().is_ok_and(|about| about.is_file() && about.len() > 0) {
+        let is_snapshot = match Source::read(path) {
+            Ok(stored) => {
+                Snapshot::check_version(stored.document.value()).map_err(|error| stored.fault(error))?
+            }
+            // Writing it anew is how a merge conflict in a snapshot is settled.
+            Err(_) => std::fs::read_to_string(path).is_ok_and(|text| text.contains(VERSION_KEY)),
+        };
+        if !is_snapshot {
+            let failure =
+                Failure::usage(format_args!("{} is not a snapshot, and would be lost", path.display()));
+            return Err(failure.with_hint("name another file, or delete it first"));
+        }
+    }
+    write_file(path, &snapshot.to_text())?;
+    let count = snapshot.tools().len();
+    if out.wants_json() {
+        out.json(&object! { "file" => &*path.to_string_lossy(), "tools" => count });
+    } else {
+        out.remark(format_args!(
+            "wrote {count} tool{} to {}",
+            if count == 1 { "" } else { "s" },
+            path.display()
+        ));
+    }
+    Ok(Exit::Ok)
+}

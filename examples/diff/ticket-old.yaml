@@ -1,0 +1,5 @@
+def:
+  title: string
+  priority: "'low' | 'medium' | 'high'"
+  customer_id?: string
+  actions: string[]
