@@ -35,8 +35,8 @@ impl Comparator {
     }
 }
 
-/// One limit, and the other of a two-sided bound.
-pub(super) type Range = [Option<(Comparator, Number)>; 2];
+/// At most one limit for each side, as the text of a JSON number.
+type Limits<'a> = &'a [(Comparator, &'a str)];
 
 /// What a bound may apply to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,17 +47,18 @@ pub(super) enum Measure {
 }
 
 impl Forge {
-    pub(super) fn bound(&mut self, id: NodeId, measure: Measure, range: Range) -> Built {
+    pub(super) fn bound(&mut self, id: NodeId, measure: Measure, limits: Limits) -> Built {
+        self.spend(1)?;
         let kinds = self.kinds_to_limit(id)?;
         let mut limit = Node::of(kinds);
         if Types::NUMBER.contains(kinds) && measure != Measure::Length {
             let rules = limit.number_mut();
-            range.into_iter().flatten().for_each(|(comparator, limit)| limit_value(rules, comparator, limit));
+            limits.iter().for_each(|&(comparator, limit)| limit_value(rules, comparator, limit));
             if is_empty_range(rules) {
                 return Err(self.fault("no number is in this range"));
             }
         } else if (Types::STRING | Types::ARRAY).contains(kinds) && measure != Measure::Value {
-            let length = self.lengths(&range)?;
+            let length = self.lengths(limits)?;
             if kinds.overlaps(Types::STRING) {
                 limit.string_mut().length = length;
             }
@@ -74,11 +75,11 @@ impl Forge {
         self.restrict(id, limit)
     }
 
-    fn lengths(&self, range: &Range) -> Built<Count> {
+    fn lengths(&self, limits: Limits) -> Built<Count> {
         let mut lengths = Count::ANY;
         let empty = || self.fault("no length is in this range");
-        for (comparator, limit) in range.iter().flatten() {
-            let Some(limit) = limit.as_str().parse::<u64>().ok().or_else(|| limit.to_integer()) else {
+        for (comparator, limit) in limits {
+            let Some(limit) = limit.parse::<u64>().ok() else {
                 return Err(self.fault(format!("a length must be a non-negative integer (was {limit})")));
             };
             let step = u64::from(comparator.is_strict());
@@ -138,11 +139,13 @@ impl Forge {
     }
 }
 
-#[inline]
-fn limit_value(rules: &mut NumberRules, comparator: Comparator, limit: Number) {
-    let bound = Bound { limit, exclusive: comparator.is_strict() };
-    if comparator == Comparator::Exactly {
-        rules.raise_min(bound.clone());
+#[inline(always)]
+fn limit_value(rules: &mut NumberRules, comparator: Comparator, limit: &str) {
+    let bound = || Some(Bound { limit: Number::known(limit), exclusive: comparator.is_strict() });
+    if comparator.limits_below() {
+        rules.min = bound();
     }
-    if comparator.limits_above() { rules.lower_max(bound) } else { rules.raise_min(bound) }
+    if comparator.limits_above() {
+        rules.max = bound();
+    }
 }

@@ -1,8 +1,9 @@
 //! The tokens of an expression.
 
+use std::borrow::Cow;
+
 use super::Comparator;
 use super::fault::{Built, Fault, Site, quoted};
-use crate::json::{Number, Text};
 
 /// A place in an expression.
 #[derive(Clone)]
@@ -13,10 +14,15 @@ pub(super) struct Cursor<'a> {
     origin: Site,
 }
 
-#[inline]
-fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-')
-}
+/// The ASCII characters of names and numbers.
+const WORD_BYTES: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-');
+        byte += 1;
+    }
+    table
+};
 
 /// Whether an alias or a parameter can be called `text`.
 pub(super) fn is_name(text: &str) -> bool {
@@ -54,10 +60,11 @@ impl<'a> Cursor<'a> {
     }
 
     /// Passes white space and shows the next byte.
-    #[inline]
+    #[inline(always)]
     pub(super) fn peek(&mut self) -> Option<u8> {
         loop {
             match *self.text.as_bytes().get(self.at)? {
+                byte @ b'!'..0x80 => return Some(byte),
                 b' ' | b'\t' | b'\n' | b'\r' => self.at += 1,
                 0x80.. if self.skip_wide_space() => {}
                 byte => return Some(byte),
@@ -73,14 +80,14 @@ impl<'a> Cursor<'a> {
     }
 
     /// Passes white space and gives the offset of the next token.
-    #[inline]
+    #[inline(always)]
     pub(super) fn start(&mut self) -> usize {
         self.peek();
         self.at
     }
 
     /// Reads `token` if it comes next.
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat(&mut self, token: &str) -> bool {
         let found = self.peek().is_some() && self.rest().starts_with(token.as_bytes());
         self.at += if found { token.len() } else { 0 };
@@ -88,7 +95,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a `|` that is not part of `|>`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat_bar(&mut self) -> bool {
         self.peek() == Some(b'|') && !self.rest().starts_with(b"|>") && self.eat("|")
     }
@@ -114,11 +121,11 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a name or a number; nothing if neither comes next.
-    #[inline]
+    #[inline(always)]
     pub(super) fn word(&mut self) -> &'a str {
         let start = self.at;
         loop {
-            self.at += self.rest().iter().take_while(|&&byte| is_word_byte(byte)).count();
+            self.at += self.rest().iter().take_while(|&&byte| WORD_BYTES[usize::from(byte)]).count();
             if self.rest().first().is_none_or(u8::is_ascii) {
                 return &self.text[start..self.at];
             }
@@ -129,13 +136,13 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn at_number(&mut self) -> bool {
         matches!(self.peek(), Some(b'0'..=b'9' | b'-' | b'.'))
     }
 
     /// Whether a host language's literal comes next: `10n`, `d'2030-01-01'` or `x/re/`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn at_foreign_literal(&mut self) -> bool {
         match self.peek() {
             Some(b'd') => matches!(self.rest().get(1), Some(b'\'' | b'"')),
@@ -157,8 +164,8 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a number in its shortest plain spelling.
-    #[inline]
-    pub(super) fn number(&mut self) -> Built<Number> {
+    #[inline(always)]
+    pub(super) fn number(&mut self) -> Built<&'a str> {
         if !self.at_number() {
             return Err(self.expected("a number"));
         }
@@ -171,17 +178,21 @@ impl<'a> Cursor<'a> {
             _ => false,
         };
         if plain_tail && matches!(whole, [b'0'] | [b'1'..=b'9', ..]) {
-            return Ok(Number::known(word));
+            return Ok(word);
         }
-        let plain =
-            word.parse::<f64>().ok().filter(|it| it.abs() < 1e15).map(|it| format!("write `{}`", it + 0.0));
-        Err(self
-            .since(start)
-            .fault(format!("{} is not a number in its shortest plain spelling", quoted(word)))
-            .maybe_hint(plain))
+        Err(self.misspelt(start, word))
     }
 
-    #[inline]
+    #[cold]
+    fn misspelt(&self, start: usize, word: &str) -> Fault {
+        let plain =
+            word.parse::<f64>().ok().filter(|it| it.abs() < 1e15).map(|it| format!("write `{}`", it + 0.0));
+        self.since(start)
+            .fault(format!("{} is not a number in its shortest plain spelling", quoted(word)))
+            .maybe_hint(plain)
+    }
+
+    #[inline(always)]
     pub(super) fn comparator(&mut self) -> Option<Comparator> {
         self.peek()?;
         let (comparator, length) = match self.rest() {
@@ -203,7 +214,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads the quotes or slashes that start here, and gives what is between them as it is written.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enclosed(&mut self) -> Built<&'a str> {
         let (start, bytes) = (self.at, self.text.as_bytes());
         let (mut at, mut in_class) = (start + 1, false);
@@ -224,18 +235,18 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a string literal. A backslash escapes the quote and itself, and is otherwise kept.
-    #[inline]
-    pub(super) fn string(&mut self) -> Built<Text> {
+    #[inline(always)]
+    pub(super) fn string(&mut self) -> Built<Cow<'a, str>> {
         let quote = char::from(self.rest()[0]);
         let written = self.enclosed()?;
         if !written.bytes().any(|byte| byte == b'\\') {
             return Ok(written.into());
         }
-        let (mut text, mut characters) = (Text::default(), written.chars().peekable());
+        let (mut text, mut characters) = (String::new(), written.chars().peekable());
         while let Some(character) = characters.next() {
             let escaped = characters.next_if(|&next| character == '\\' && (next == quote || next == '\\'));
             text.push(escaped.unwrap_or(character));
         }
-        Ok(text)
+        Ok(text.into())
     }
 }

@@ -8,26 +8,24 @@ use super::fault::{Built, Site, quoted};
 use super::forge::Forge;
 use super::keywords;
 use super::lower::{Lowering, Member, Presence};
-use crate::json::{DEFAULT_DEPTH, Number, Scanner, Value};
+use crate::json::{DEFAULT_DEPTH, Number, Scanner, Text, Value};
 use crate::schema::{Fill, Node, NodeId, Pattern, Step, Types, with_stack};
 
 /// The work that compiling one pattern counts as.
 const PATTERN_COST: usize = 100;
 
 /// A literal gets no node of its own until it is known not to be part of a union of literals.
+#[derive(Clone, Copy)]
 enum Term {
-    Literal(Value),
+    /// The last of the parser's `literals`.
+    Literal,
     Node(NodeId),
-}
-
-enum Limit<'a> {
-    Number(Number),
-    Foreign(&'a str),
 }
 
 struct Parser<'l, 'a> {
     lowering: &'l mut Lowering<'a>,
     cursor: Cursor<'a>,
+    literals: Vec<Value>,
     /// Whether a `>` may close the arguments of a generic.
     in_arguments: bool,
 }
@@ -35,7 +33,12 @@ struct Parser<'l, 'a> {
 impl<'a> Lowering<'a> {
     pub(super) fn expression(&mut self, text: &'a str, origin: Site) -> Built<Member> {
         self.account(origin, text.len())?;
-        let mut parser = Parser { lowering: self, cursor: Cursor::new(text, origin), in_arguments: false };
+        let mut parser = Parser {
+            lowering: self,
+            cursor: Cursor::new(text, origin),
+            literals: Vec::new(),
+            in_arguments: false,
+        };
         let node = parser.pipe()?;
         if parser.cursor.peek().is_none() {
             return Ok(node.into());
@@ -65,9 +68,21 @@ impl<'a> Parser<'_, 'a> {
     #[inline]
     fn node(&mut self, term: Term) -> NodeId {
         match term {
-            Term::Literal(value) => self.lowering.forge.literals(vec![value]),
+            Term::Literal => self.literals_from(self.literals.len() - 1),
             Term::Node(node) => node,
         }
+    }
+
+    #[inline(always)]
+    fn literal(&mut self, value: Value) -> Term {
+        self.literals.push(value);
+        Term::Literal
+    }
+
+    fn literals_from(&mut self, first: usize) -> NodeId {
+        let values =
+            if first == 0 { std::mem::take(&mut self.literals) } else { self.literals.split_off(first) };
+        self.lowering.forge.literals(values)
     }
 
     /// Applies an operation for the text from `start` to here.
@@ -91,7 +106,7 @@ impl<'a> Parser<'_, 'a> {
     fn default(&mut self) -> Built<Value> {
         let start = self.cursor.start();
         match self.cursor.peek() {
-            Some(b'\'' | b'"') => self.cursor.string().map(Value::String),
+            Some(b'\'' | b'"') => self.cursor.string().map(|text| Value::from(&*text)),
             Some(b'[' | b'{') => {
                 let mut scanner = Scanner::starting_at(self.cursor.text, start);
                 let value = scanner.value(DEFAULT_DEPTH);
@@ -100,7 +115,7 @@ impl<'a> Parser<'_, 'a> {
                     self.cursor.since(start).fault(format!("the default is not JSON: {}", error.kind))
                 })
             }
-            _ if self.cursor.at_number() => self.cursor.number().map(Value::Number),
+            _ if self.cursor.at_number() => self.cursor.number().map(|text| Number::known(text).into()),
             _ => keywords::literal(self.cursor.word()).ok_or_else(|| {
                 self.cursor.at = start;
                 self.cursor.expected("a literal").hint("text needs quotes, as in `string = 'auto'`")
@@ -108,6 +123,7 @@ impl<'a> Parser<'_, 'a> {
         }
     }
 
+    #[inline]
     fn pipe(&mut self) -> Built {
         let start = self.cursor.start();
         let first = self.union()?;
@@ -123,19 +139,16 @@ impl<'a> Parser<'_, 'a> {
     }
 
     fn union(&mut self) -> Built {
-        let start = self.cursor.start();
+        let (start, first) = (self.cursor.start(), self.literals.len());
         let mut term = self.intersection()?;
         if !self.cursor.eat_bar() {
             return Ok(self.node(term));
         }
-        let (mut branches, mut literals, mut place, mut more) = (Vec::new(), Vec::new(), None, true);
+        let (mut branches, mut place, mut more) = (Vec::new(), None, true);
         loop {
             match term {
                 Term::Node(node) => branches.push(node),
-                Term::Literal(value) => {
-                    place.get_or_insert(branches.len());
-                    literals.push(value);
-                }
+                Term::Literal => _ = place.get_or_insert(branches.len()),
             }
             if !more {
                 break;
@@ -144,7 +157,7 @@ impl<'a> Parser<'_, 'a> {
             more = self.cursor.eat_bar();
         }
         if let Some(place) = place {
-            let literals = self.lowering.forge.literals(literals);
+            let literals = self.literals_from(first);
             if branches.is_empty() {
                 return Ok(literals);
             }
@@ -153,7 +166,7 @@ impl<'a> Parser<'_, 'a> {
         self.apply(start, &branches.clone(), move |forge| forge.union(&branches))
     }
 
-    #[inline]
+    #[inline(always)]
     fn intersection(&mut self) -> Built<Term> {
         let start = self.cursor.start();
         let mut term = self.bounded()?;
@@ -168,29 +181,39 @@ impl<'a> Parser<'_, 'a> {
     /// An operand with its divisors, its bounds, and the `[]` that wrap those.
     fn bounded(&mut self) -> Built<Term> {
         let (start, depth) = (self.cursor.start(), self.lowering.frame.depth);
-        let (mut lower, mut term) = (None, None);
-        if self.cursor.at_number() || self.cursor.at_foreign_literal() {
+        let mut lower = None;
+        let mut term = if self.cursor.at_number() || self.cursor.at_foreign_literal() {
             let limit = self.limit()?;
-            match (self.comparator(), limit) {
-                (Some(Comparator::Below), limit) => lower = Some((Comparator::Above, limit)),
-                (Some(Comparator::AtMost), limit) => lower = Some((Comparator::AtLeast, limit)),
-                (Some(_), _) => return Err(self.two_sided(start)),
-                (None, Limit::Number(number)) => term = Some(Term::Literal(number.into())),
-                (None, Limit::Foreign(word)) => term = Some(Term::Node(self.foreign(start, word)?)),
+            match self.comparator() {
+                Some(comparator @ (Comparator::Below | Comparator::AtMost)) => {
+                    let reversed =
+                        if comparator == Comparator::Below { Comparator::Above } else { Comparator::AtLeast };
+                    lower = Some((reversed, limit));
+                    self.operand()?
+                }
+                Some(_) => return Err(self.two_sided(start)),
+                None if is_foreign(limit) => Term::Node(self.foreign(start, limit)?),
+                None => self.literal(Number::known(limit).into()),
             }
-        }
-        let mut term = term.map_or_else(|| self.operand(), Ok)?;
+        } else {
+            self.operand()?
+        };
         loop {
-            term = self.postfix(start, term)?;
+            if matches!(self.cursor.peek(), Some(b'[' | b'#')) {
+                term = self.postfix(start, term)?;
+            }
             if self.cursor.eat("%") {
-                let (node, divisor) = (self.node(term), self.cursor.number()?);
+                let (node, divisor) = (self.node(term), Number::known(self.cursor.number()?));
                 term = Term::Node(self.apply(start, &[node], move |forge| forge.divisible(node, &divisor))?);
             } else if let Some(comparator) = self.comparator() {
                 let (node, limit) = (self.node(term), self.limit()?);
-                if lower.is_some() && !matches!(comparator, Comparator::Below | Comparator::AtMost) {
-                    return Err(self.two_sided(start));
-                }
-                term = Term::Node(self.bound(start, node, [lower.take(), Some((comparator, limit))])?);
+                term = Term::Node(match lower.take() {
+                    None => self.bound(start, node, &[(comparator, limit)])?,
+                    Some(lower) if matches!(comparator, Comparator::Below | Comparator::AtMost) => {
+                        self.bound(start, node, &[lower, (comparator, limit)])?
+                    }
+                    Some(_) => return Err(self.two_sided(start)),
+                });
             } else if lower.is_some() {
                 let fault = self.cursor.since(start).fault("a bound on the left needs one on the right");
                 return Err(fault.hint("put a single bound on the right, as in `number > 1`"));
@@ -201,7 +224,7 @@ impl<'a> Parser<'_, 'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn comparator(&mut self) -> Option<Comparator> {
         if self.in_arguments && self.cursor.peek() == Some(b'>') && !self.cursor.limit_ahead() {
             return None;
@@ -209,12 +232,9 @@ impl<'a> Parser<'_, 'a> {
         self.cursor.comparator()
     }
 
-    #[inline]
-    fn limit(&mut self) -> Built<Limit<'a>> {
-        if self.cursor.at_foreign_literal() {
-            return self.cursor.foreign_literal().map(Limit::Foreign);
-        }
-        self.cursor.number().map(Limit::Number)
+    #[inline(always)]
+    fn limit(&mut self) -> Built<&'a str> {
+        if self.cursor.at_foreign_literal() { self.cursor.foreign_literal() } else { self.cursor.number() }
     }
 
     fn two_sided(&self, start: usize) -> super::fault::Fault {
@@ -222,31 +242,27 @@ impl<'a> Parser<'_, 'a> {
         fault.hint("write the lower limit first, as in `0 < number <= 5`")
     }
 
-    #[inline]
-    fn bound(&mut self, start: usize, mut node: NodeId, limits: [Option<(Comparator, Limit)>; 2]) -> Built {
-        let mut range = [None, None];
-        for (slot, limit) in range.iter_mut().zip(limits) {
-            match limit {
-                Some((comparator, Limit::Number(number))) => *slot = Some((comparator, number)),
-                Some((comparator, Limit::Foreign(word))) => {
-                    let schema =
-                        self.lowering.scope.dialect.as_ref().and_then(|it| it.bound(comparator, word));
-                    let site = self.cursor.since(start);
-                    let schema = schema
-                        .ok_or_else(|| site.fault(format!("{} cannot be a limit here", quoted(word))))?;
-                    let limit = self.lowering.embed(&schema, site)?;
-                    node = self.apply(start, &[node], move |forge| forge.intersect(node, limit))?;
-                }
-                None => {}
+    fn bound(&mut self, start: usize, node: NodeId, limits: &[(Comparator, &str)]) -> Built {
+        let (site, forge) = (self.cursor.since(start), &mut self.lowering.forge);
+        if forge.is_settled(node) && !limits.iter().any(|(_, limit)| is_foreign(limit)) {
+            forge.site = site;
+            return forge.bound(node, Measure::Either, limits);
+        }
+        limits.iter().try_fold(node, |node, &(comparator, limit)| {
+            if !is_foreign(limit) {
+                let limit = limit.to_owned();
+                return self.apply(start, &[node], move |it| {
+                    it.bound(node, Measure::Either, &[(comparator, &limit)])
+                });
             }
-        }
-        if range.iter().all(Option::is_none) {
-            return Ok(node);
-        }
-        self.apply(start, &[node], move |forge| forge.bound(node, Measure::Either, range))
+            let schema = self.lowering.scope.dialect.as_ref().and_then(|it| it.bound(comparator, limit));
+            let schema =
+                schema.ok_or_else(|| site.fault(format!("{} cannot be a limit here", quoted(limit))))?;
+            let limit = self.lowering.embed(&schema, site)?;
+            self.apply(start, &[node], move |forge| forge.intersect(node, limit))
+        })
     }
 
-    #[inline]
     fn postfix(&mut self, start: usize, mut term: Term) -> Built<Term> {
         loop {
             match self.cursor.peek() {
@@ -273,7 +289,10 @@ impl<'a> Parser<'_, 'a> {
     fn operand(&mut self) -> Built<Term> {
         let start = self.cursor.start();
         let node = match self.cursor.peek() {
-            Some(b'\'' | b'"') => return Ok(Term::Literal(self.cursor.string()?.into())),
+            Some(b'\'' | b'"') => {
+                let text = self.cursor.string()?;
+                return Ok(self.literal(Value::String(Text::new(text))));
+            }
             Some(b'/') => self.pattern(start)?,
             Some(b'`') => {
                 let source = keywords::template(&self.cursor.string()?);
@@ -289,7 +308,10 @@ impl<'a> Parser<'_, 'a> {
                 }
                 node
             }
-            _ if self.cursor.at_number() => return Ok(Term::Literal(self.cursor.number()?.into())),
+            _ if self.cursor.at_number() => {
+                let number = Number::known(self.cursor.number()?);
+                return Ok(self.literal(number.into()));
+            }
             _ if self.cursor.at_foreign_literal() => {
                 let word = self.cursor.foreign_literal()?;
                 self.foreign(start, word)?
@@ -358,7 +380,7 @@ impl<'a> Parser<'_, 'a> {
         } else if let Some(node) = keywords::lower(name, &mut self.lowering.forge) {
             Term::Node(node)
         } else if let Some(value) = keywords::literal(name) {
-            Term::Literal(value)
+            self.literal(value)
         } else if name == "this" {
             let this = *frame.this.get_or_insert_with(|| self.lowering.forge.promise());
             frame.mentioned.push(this);
@@ -417,6 +439,12 @@ impl<'a> Parser<'_, 'a> {
         }
         Ok(arguments)
     }
+}
+
+/// Whether a limit is a host language's literal, and not a number.
+#[inline]
+fn is_foreign(limit: &str) -> bool {
+    !limit.as_bytes().last().is_some_and(u8::is_ascii_digit)
 }
 
 impl Forge {

@@ -17,8 +17,8 @@ macro_rules! bounds {
     ($measure:ident $limit:ty: $($(#[$doc:meta])* $name:ident $comparator:ident,)*) => {$(
         $(#[$doc])*
         pub fn $name(&self, limit: $limit) -> Made {
-            let range = [Some((Comparator::$comparator, number(limit.into())?)), None];
-            self.derived(|forge, root| forge.bound(root, Measure::$measure, range))
+            let limit = number(limit.into())?;
+            self.derived(|forge, root| forge.bound(root, Measure::$measure, &[(Comparator::$comparator, limit.as_str())]))
         }
     )*};
 }

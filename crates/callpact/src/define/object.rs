@@ -10,12 +10,14 @@ enum Key<'a> {
     Policy,
     Spread,
     Index(&'a str),
-    Required(Text),
-    Optional(Text),
+    Required(&'a str),
+    Optional(&'a str),
+    /// What comes before an escaped question mark.
+    Question(&'a str),
 }
 
 impl<'a> Key<'a> {
-    #[inline]
+    #[inline(always)]
     fn read(key: &'a str) -> Self {
         let unescaped = |name: &'a str| match name.as_bytes() {
             br"\+" | br"\..." | [b'\\', b'[', .., b']'] => &name[1..],
@@ -25,9 +27,9 @@ impl<'a> Key<'a> {
             b"+" => Self::Policy,
             b"..." => Self::Spread,
             [b'[', .., b']'] => Self::Index(&key[1..key.len() - 1]),
-            [.., b'\\', b'?'] => Self::Required(Text::from(&key[..key.len() - 2]) + "?"),
-            [.., b'?'] => Self::Optional(unescaped(&key[..key.len() - 1]).into()),
-            _ => Self::Required(unescaped(key).into()),
+            [.., b'\\', b'?'] => Self::Question(&key[..key.len() - 2]),
+            [.., b'?'] => Self::Optional(unescaped(&key[..key.len() - 1])),
+            _ => Self::Required(unescaped(key)),
         }
     }
 }
@@ -44,9 +46,14 @@ impl<'a> Lowering<'a> {
         let (mut spread, mut signatures) = (None, Vec::new());
         for (key, value) in members {
             let site = Site::whole(value.address());
+            let question;
             let (name, optional) = match Key::read(key) {
                 Key::Required(name) => (name, false),
                 Key::Optional(name) => (name, true),
+                Key::Question(start) => {
+                    question = [start, "?"].concat();
+                    (question.as_str(), false)
+                }
                 Key::Policy => {
                     rules.undeclared = policy(value, site)?;
                     continue;
@@ -60,23 +67,26 @@ impl<'a> Lowering<'a> {
                     continue;
                 }
             };
+            if rules.properties.contains_key(name) {
+                return Err(site.fault(format!("the key {} is declared twice", quoted(name))));
+            }
+            let name = Text::new(name);
             let Member { node, presence } = self.member(value)?;
-            let property = match presence {
-                Presence::Required if !optional => Property::required(node),
-                Presence::Required | Presence::Optional => Property::optional(node),
-                Presence::Default(fill) if !optional => {
-                    Property { node, required: false, default: Some(*fill) }
-                }
+            let (required, default) = match presence {
+                Presence::Required => (!optional, None),
+                Presence::Optional => (false, None),
+                Presence::Default(fill) if !optional => (false, Some(fill)),
                 Presence::Default(_) => {
-                    return Err(site
-                        .fault("a key with a default is optional already")
-                        .hint("take the `?` off the key"));
+                    let fault = site.fault("a key with a default is optional already");
+                    return Err(fault.hint("take the `?` off the key"));
                 }
             };
-            if rules.properties.contains_key(&name) {
-                return Err(site.fault(format!("the key {} is declared twice", quoted(&name))));
+            match default {
+                None => rules.properties.push_absent(name, Property { node, required, default: None }),
+                Some(fill) => {
+                    rules.properties.push_absent(name, Property { node, required, default: Some(*fill) })
+                }
             }
-            rules.properties.push_absent(name, property);
         }
         let mut object = self.forge.add(Node { object: Some(rules), ..Node::of(Types::OBJECT) });
         for (site, key, value) in signatures {

@@ -71,7 +71,7 @@ pub(crate) fn closing_quote(bytes: &[u8], mut at: usize) -> Result<usize, Syntax
 }
 
 /// The character that the escape at `at` stands for, and the offset after the escape.
-#[inline]
+#[inline(always)]
 pub(crate) fn escape(bytes: &[u8], at: usize) -> Result<(char, usize), SyntaxError> {
     let character = match bytes.get(at + 1) {
         Some(&byte @ (b'"' | b'\\' | b'/')) => char::from(byte),

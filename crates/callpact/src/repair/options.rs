@@ -54,7 +54,7 @@ pub struct ParseOptions {
 }
 
 impl ParseOptions {
-    pub(super) const DEFAULT: Self =
+    pub(crate) const DEFAULT: Self =
         Self { unknown: Unknown::Strip, destructive: false, defaults: false, stop: None, tool: None };
 }
 

@@ -60,19 +60,28 @@ impl Schema {
 
     #[inline]
     fn parse_bytes<'a>(&self, bytes: &'a [u8], options: &ParseOptions) -> Outcome<'a> {
+        match self.clean_text(bytes, options) {
+            Some(text) => Ok(Accepted::clean(text)),
+            None => self.repair_text(bytes, options, None),
+        }
+    }
+
+    /// The input, if the single pass shows that `parse` has nothing to do.
+    #[inline]
+    pub(crate) fn clean_text<'a>(&self, bytes: &'a [u8], options: &ParseOptions) -> Option<&'a str> {
         let clean = if options.defaults { Clean::FittingWithDefaults } else { Clean::Fitting };
         if bytes.len() <= self.limits().input_bytes
             && let Ok(text) = utf8(bytes)
             && self.is_clean(text, clean)
             && options.stop.as_deref().is_none_or(|reason| check_stop(reason).is_ok())
         {
-            return Ok(Accepted::clean(text));
+            return Some(text);
         }
-        self.repair_text(bytes, options, None)
+        None
     }
 
     #[inline(never)]
-    fn repair_text<'a>(
+    pub(crate) fn repair_text<'a>(
         &self,
         bytes: &'a [u8],
         options: &ParseOptions,

@@ -30,7 +30,8 @@ pub struct EndlessLoop {
 
 impl Default for Builder {
     fn default() -> Self {
-        let mut nodes = Vec::with_capacity(8);
+        // As many as fit in a kilobyte, up to which allocators are at their quickest.
+        let mut nodes = Vec::with_capacity(1024 / size_of::<Node>());
         nodes.extend([Node::of(Types::ANY), Node::of(Types::NONE)]);
         Self { nodes }
     }

@@ -18,22 +18,30 @@ pub(super) struct Items<'r, 'de> {
 pub(super) struct Members<'r, 'de> {
     pub(super) reader: &'r mut Reader<'de>,
     pub(super) open: &'r mut bool,
+    /// The keys that most likely come next.
+    pub(super) fields: std::slice::Iter<'static, &'static str>,
 }
 
 /// An object of one member, whose key names the variant.
 pub(super) struct Variant<'r, 'de>(pub(super) &'r mut Reader<'de>);
 
-/// A key, which is text but may stand for a number, a boolean or a variant.
-struct Key<'r, 'de>(&'r mut Reader<'de>);
+/// A key, which is text but may stand for a number, a boolean or a variant; and its likely length.
+struct Key<'r, 'de>(&'r mut Reader<'de>, Option<usize>);
 
 impl Reader<'_> {
     /// Moves to the next member or item. False at `bracket`, which is read too.
     #[inline(always)]
     fn advance(&mut self, bracket: u8, open: &mut bool) -> bool {
-        if *open {
-            let byte = self.peek();
-            *open = byte != bracket;
-            self.at += usize::from(byte == b',' || byte == bracket);
+        if !*open {
+            return false;
+        }
+        match self.peek() {
+            b',' => self.at += 1,
+            byte if byte == bracket => {
+                self.at += 1;
+                *open = false;
+            }
+            _ => {}
         }
         *open
     }
@@ -69,7 +77,7 @@ impl<'de> MapAccess<'de> for Members<'_, 'de> {
     #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Misfit> {
         if self.reader.advance(b'}', self.open) {
-            seed.deserialize(Key(self.reader)).map(Some)
+            seed.deserialize(Key(self.reader, self.fields.next().map(|field| field.len()))).map(Some)
         } else {
             Ok(None)
         }
@@ -100,7 +108,7 @@ impl<'de> EnumAccess<'de> for Variant<'_, 'de> {
         if self.0.peek() != b'"' {
             return Err(Misfit::new(Code::Min, "an object with exactly 1 key", 0));
         }
-        let variant = seed.deserialize(Key(self.0))?;
+        let variant = seed.deserialize(Key(self.0, None))?;
         self.0.pass_colon();
         Ok((variant, self))
     }
@@ -123,10 +131,10 @@ impl<'de> VariantAccess<'de> for Variant<'_, 'de> {
 
     fn struct_variant<V: Visitor<'de>>(
         self,
-        _: &'static [&'static str],
+        fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Misfit> {
-        self.0.deserialize_map(visitor)
+        self.0.deserialize_struct("", fields, visitor)
     }
 }
 
@@ -168,7 +176,10 @@ impl<'de> Deserializer<'de> for Key<'_, 'de> {
     #[inline(always)]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
         self.0.peek();
-        self.0.visit_string(visitor)
+        match self.1 {
+            Some(length) => self.0.visit_key(length, visitor),
+            None => self.0.visit_string(visitor),
+        }
     }
 
     #[inline(always)]

@@ -83,16 +83,24 @@ impl<T: DeserializeOwned> Typed<T> {
     /// [`Schema::parse`], into `T`.
     #[inline]
     pub fn parse(&self, text: &(impl AsRef<[u8]> + ?Sized)) -> Result<Parsed<T>, Refusal> {
-        self.read(self.schema.parse(text)?)
+        self.parse_with(text, &ParseOptions::DEFAULT)
     }
 
     /// [`Schema::parse_with`], into `T`.
+    #[inline]
     pub fn parse_with(
         &self,
         text: &(impl AsRef<[u8]> + ?Sized),
         options: &ParseOptions,
     ) -> Result<Parsed<T>, Refusal> {
-        self.read(self.schema.parse_with(text, options)?)
+        let Some(clean) = self.schema.clean_text(text.as_ref(), options) else {
+            return self.read(self.schema.repair_text(text.as_ref(), options, None)?);
+        };
+        let mut reader = Reader::new(clean, WholeFloats::AsFloats);
+        match T::deserialize(&mut reader) {
+            Ok(value) if self.float_check(reader.seen).is_none() => Ok(Parsed { value, repairs: Vec::new() }),
+            _ => self.read(Accepted::clean(clean)),
+        }
     }
 
     /// [`Schema::validate`], into `T`.
@@ -101,14 +109,18 @@ impl<T: DeserializeOwned> Typed<T> {
     }
 
     /// Reads what the schema accepted in any other way, such as through a wire form or a toolset.
-    #[inline]
     pub fn read(&self, accepted: Accepted) -> Result<Parsed<T>, Refusal> {
         let quick = accepted.source().and_then(|text| Reader::read(text, WholeFloats::AsFloats).ok());
         let (value, seen) = quick.map_or_else(|| read_tree(accepted.value()), Ok)?;
-        if let Some(floats) = self.floats.as_ref().filter(|floats| floats.is_needed(seen)) {
+        if let Some(floats) = self.float_check(seen) {
             floats.check(accepted.value())?;
         }
         Ok(Parsed { value, repairs: accepted.into_repairs() })
+    }
+
+    #[inline]
+    fn float_check(&self, seen: Seen) -> Option<&FloatCheck> {
+        self.floats.as_ref().filter(|floats| floats.is_needed(seen))
     }
 }
 

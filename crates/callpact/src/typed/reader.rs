@@ -110,6 +110,30 @@ impl<'de> Reader<'de> {
         visitor.visit_string(self.string()?.into_owned())
     }
 
+    /// Reads the key that starts here. Where it is `length` bytes long, as the next field's name is,
+    /// the processor can go on to the value without waiting for the search.
+    #[inline(always)]
+    pub(super) fn visit_key<V: Visitor<'de>>(
+        &mut self,
+        length: usize,
+        visitor: V,
+    ) -> Result<V::Value, Misfit> {
+        let (start, end) = (self.at + 1, self.at + 1 + length);
+        if self.byte(end) == b'"'
+            && vector::next_special(self.text.as_bytes(), start) >= end
+            && let Some(key) = self.text.get(start..end)
+        {
+            self.at = end + 1;
+            return visitor.visit_borrowed_str(key);
+        }
+        self.visit_other_key(visitor)
+    }
+
+    #[inline(never)]
+    fn visit_other_key<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Misfit> {
+        self.visit_string(visitor)
+    }
+
     /// Reads the closing bracket, which a visitor must have come to.
     #[inline(always)]
     pub(super) fn close(&mut self, bracket: u8) -> Result<(), Misfit> {
@@ -140,9 +164,18 @@ impl<'de> Reader<'de> {
 
     #[inline(always)]
     fn visit_object<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Misfit> {
+        self.visit_struct(&[], visitor)
+    }
+
+    #[inline(always)]
+    fn visit_struct<V: Visitor<'de>>(
+        &mut self,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Misfit> {
         self.at += 1;
         let mut open = true;
-        let value = visitor.visit_map(Members { reader: self, open: &mut open })?;
+        let value = visitor.visit_map(Members { reader: self, open: &mut open, fields: fields.iter() })?;
         if open {
             self.close(b'}')?;
         }
@@ -210,7 +243,16 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         deserialize_tuple(usize) b'[' visit_array;
         deserialize_tuple_struct(&'static str, usize) b'[' visit_array;
         deserialize_map() b'{' visit_object;
-        deserialize_struct(&'static str, &'static [&'static str]) b'{' visit_object;
+    }
+
+    #[inline]
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Misfit> {
+        if self.peek() == b'{' { self.visit_struct(fields, visitor) } else { self.visit_other(visitor) }
     }
 
     numbers! {
