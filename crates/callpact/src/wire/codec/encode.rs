@@ -1,100 +1,95 @@
 //! From a value to the wire value that stands for it.
 
 use super::{Codec, Encoding, KEY, VALUE, choices};
-use crate::json::{MAX_DEPTH, Object, Value};
+use crate::check::{Code, Error, show};
+use crate::json::{MAX_DEPTH, Object, Path, Segment, Value};
 use crate::schema::{NodeId, Types, Undeclared, with_stack};
 use crate::{Refusal, object};
+
+/// A wire value, or the fault in a part that the wire form is too narrow for.
+type Encoded<T = Value> = Result<T, Box<Error>>;
 
 impl Codec {
     pub(in crate::wire) fn encode(&self, value: &Value) -> Result<Value, Refusal> {
         self.neutral.check(value)?;
-        let encoded = self.encoded(self.graph().root(), value);
+        let encoded = self.encoded(self.graph().root(), value).map_err(|error| *error)?;
         // The wire form may be narrower than the neutral one, where the losses say so.
         self.wire.check(&encoded)?;
         Ok(encoded)
     }
 
-    fn encoded(&self, id: NodeId, value: &Value) -> Value {
+    fn encoded(&self, id: NodeId, value: &Value) -> Encoded {
         if !self.coded[id.index()] {
-            return value.clone();
+            return Ok(value.clone());
         }
         let mut fitting = choices(self.graph(), id);
         fitting.retain(|choice| self.codings[choice.index()].takes.overlaps(Types::of(value)));
         let carries = |choice: &&NodeId| self.neutral.node_allows(self.codings[choice.index()].source, value);
-        let chosen = if let [only] = &fitting[..] { Some(only) } else { fitting.iter().find(carries) };
-        chosen.map_or_else(|| value.clone(), |&id| with_stack(|| self.encoded_as(id, value)))
+        match if let [only] = &fitting[..] { Some(only) } else { fitting.iter().find(carries) } {
+            Some(&chosen) => with_stack(|| self.encoded_as(chosen, value)),
+            None => Err(Error::new(Code::Domain, Path::root(), "of a type that the wire form has", show(value)).into()),
+        }
     }
 
-    fn encoded_as(&self, id: NodeId, value: &Value) -> Value {
+    fn encoded_at(&self, step: impl Into<Segment>, id: NodeId, value: &Value) -> Encoded {
+        self.encoded(id, value).map_err(|mut error| {
+            error.path = [step.into()].into_iter().chain(error.path.iter().cloned()).collect();
+            error
+        })
+    }
+
+    fn encoded_as(&self, id: NodeId, value: &Value) -> Encoded {
         let node = &self.graph()[id];
-        let only_key = || node.object.as_ref().and_then(|rules| rules.properties.iter().next());
-        match (self.encoding(id), value) {
-            (Encoding::Text, _) => {
+        let first_key = node.object.as_ref().and_then(|rules| rules.properties.iter().next());
+        Ok(match (self.encoding(id), value, first_key) {
+            (Encoding::Text, ..) => {
                 // An enum lists one spelling of each value.
-                let spells = |it: &&Value| {
-                    Value::read(it.as_str().unwrap_or_default(), MAX_DEPTH).is_ok_and(|it| it == *value)
+                let spells = |listed: &&Value| {
+                    listed.as_str().is_some_and(|text| Value::read(text, MAX_DEPTH).is_ok_and(|it| it == *value))
                 };
                 let listed = node.values.as_ref().and_then(|values| values.iter().find(spells));
                 listed.cloned().unwrap_or_else(|| value.to_string().into())
             }
-            (Encoding::Null, _) => only_key().map_or(Value::Null, |(key, _)| object! { key => true }),
-            (Encoding::Wrapped, _) => only_key()
-                .map_or(Value::Null, |(key, inner)| object! { key => self.encoded(inner.node, value) }),
-            (Encoding::Pairs, Value::Object(members)) => self.pairs(id, members.iter()),
-            (_, Value::Object(members)) => self.encoded_members(id, members).into(),
-            (_, Value::Array(items)) => {
+            (Encoding::Null, _, Some((key, _))) => object! { key => true },
+            (Encoding::Wrapped, _, Some((key, inner))) => object! { key => self.encoded(inner.node, value)? },
+            (Encoding::Pairs, Value::Object(members), _) => self.pairs(id, members.iter())?,
+            (_, Value::Object(members), _) => self.encoded_members(id, members)?.into(),
+            (_, Value::Array(items), _) => {
                 let item = |at| node.array.as_ref().and_then(|rules| rules.item(at, items.len()));
-                items
-                    .iter()
-                    .enumerate()
-                    .map(|(at, it)| self.encoded(item(at).unwrap_or(NodeId::ANY), it))
-                    .collect()
+                let encoded = |(at, value)| self.encoded_at(at, item(at).unwrap_or(NodeId::ANY), value);
+                items.iter().enumerate().map(encoded).collect::<Encoded>()?
             }
             _ => value.clone(),
-        }
+        })
     }
 
-    fn pairs<'v>(&self, list: NodeId, members: impl Iterator<Item = (&'v str, &'v Value)>) -> Value {
+    fn pairs<'v>(&self, list: NodeId, members: impl Iterator<Item = (&'v str, &'v Value)>) -> Encoded {
         let node = self.entry_value(list);
-        members.map(|(key, value)| object! { KEY => key, VALUE => self.encoded(node, value) }).collect()
+        members.map(|(key, value)| Ok(object! { KEY => key, VALUE => self.encoded_at(key, node, value)? })).collect()
     }
 
-    /// The node for the values of a map that travels as `list`.
-    pub(super) fn entry_value(&self, list: NodeId) -> NodeId {
-        let graph = self.graph();
-        let entry = graph[list].array.as_ref().and_then(|rules| graph[rules.rest?].object.as_ref());
-        entry.and_then(|rules| rules.properties.get(VALUE)).map_or(NodeId::ANY, |value| value.node)
-    }
-
-    fn encoded_members(&self, id: NodeId, members: &Object) -> Object {
-        let Some(rules) = self.graph()[id].object.as_deref() else { return members.clone() };
+    fn encoded_members(&self, id: NodeId, members: &Object) -> Encoded<Object> {
+        let Some(rules) = self.graph()[id].object.as_deref() else { return Ok(members.clone()) };
         let (renamed, others) = self.keys(id);
         let (mut encoded, mut left) = (Object::new(), vec![true; members.len()]);
         for (wire_key, property) in rules.properties.iter().filter(|&(key, _)| Some(key) != others) {
             let key = renamed.and_then(|it| it.get(wire_key)).map_or(wire_key, |key| key.as_str());
             if let Some(at) = members.position(key) {
                 left[at] = false;
-                encoded.insert(wire_key, self.encoded(property.node, &members.entries()[at].1));
+                encoded.insert(wire_key, self.encoded_at(key, property.node, &members.entries()[at].1)?);
             } else if property.required {
                 encoded.insert(wire_key, Value::Null);
             }
         }
         let left = members.iter().zip(left).filter_map(|(member, left)| left.then_some(member));
-        match others.and_then(|key| Some((key, rules.properties.get(key)?.node))) {
-            Some((key, list)) => _ = encoded.insert(key, self.pairs(list, left)),
-            None => {
-                let node = if let Undeclared::Match(node) = rules.undeclared { node } else { NodeId::ANY };
-                encoded.extend(left.map(|(key, value)| (key, self.encoded(node, value))));
-            }
+        if let Some((key, list)) = others.and_then(|key| Some((key, rules.properties.get(key)?.node))) {
+            encoded.insert(key, self.pairs(list, left)?);
+            return Ok(encoded);
         }
-        encoded
-    }
-
-    /// An object's renamed keys, and the key that holds its other entries.
-    pub(super) fn keys(&self, id: NodeId) -> (Option<&crate::json::Map<crate::json::Text>>, Option<&str>) {
-        match self.encoding(id) {
-            Encoding::Keys { renamed, others } => (Some(renamed), others.as_deref()),
-            _ => (None, None),
+        let node = if let Undeclared::Match(node) = rules.undeclared { node } else { NodeId::ANY };
+        for (key, value) in left {
+            encoded.insert(key, self.encoded_at(key, node, value)?);
         }
+        Ok(encoded)
     }
 }

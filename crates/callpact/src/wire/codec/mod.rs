@@ -127,6 +127,21 @@ impl Codec {
     fn encoding(&self, id: NodeId) -> &Encoding {
         &self.codings[id.index()].encoding
     }
+
+    /// An object's renamed keys, and the key that holds its other entries.
+    fn keys(&self, id: NodeId) -> (Option<&Map<Text>>, Option<&str>) {
+        match self.encoding(id) {
+            Encoding::Keys { renamed, others } => (Some(renamed), others.as_deref()),
+            _ => (None, None),
+        }
+    }
+
+    /// The node for the values of a map that travels as `list`.
+    fn entry_value(&self, list: NodeId) -> NodeId {
+        let graph = self.graph();
+        let entry = graph[list].array.as_ref().and_then(|rules| graph[rules.rest?].object.as_ref());
+        entry.and_then(|rules| rules.properties.get(VALUE)).map_or(NodeId::ANY, |value| value.node)
+    }
 }
 
 /// The nodes that `id` is a choice of, past aliases and nested unions, each once and in order.

@@ -14,6 +14,8 @@ const SEARCHED_NODES: usize = 2048;
 #[derive(Default)]
 pub(super) struct Declared {
     pub(super) keys: Map<()>,
+    /// Whether any is declared, and not only required.
+    has_properties: bool,
     /// Whether keys other than those may be meant.
     open: bool,
 }
@@ -30,7 +32,8 @@ impl<'a> Lowering<'a> {
             if let Some(rules) = &node.object {
                 let keys = rules.properties.keys().chain(rules.also_required.iter().map(Text::as_str));
                 found.keys.extend(keys.map(|key| (key, ())));
-                found.open |= !rules.key_rules.is_empty()
+                found.has_properties |= !rules.properties.is_empty();
+found.open |= rules.unevaluated.is_some_and(|rest| rest != NodeId::NEVER) || !rules.key_rules.is_empty()
                     || matches!(rules.undeclared, Undeclared::Keep | Undeclared::Match(_));
             }
             if seen.len() > SEARCHED_NODES + nodes.len() {
@@ -47,7 +50,7 @@ impl<'a> Lowering<'a> {
         let graph = self.graph;
         let objects = own.iter().filter_map(|&id| Some((id, graph[id].object.as_deref()?)));
         let (ids, parts): (Vec<NodeId>, Vec<&ObjectRules>) = objects.unzip();
-        if parts.is_empty() {
+        if parts.is_empty() && !self.keys_in_place(&beside).has_properties {
             return;
         }
         let mut merged = ObjectRules { properties: self.properties(&parts), ..ObjectRules::default() };
@@ -62,7 +65,9 @@ impl<'a> Lowering<'a> {
             }
         }
         merged.names = (!names.is_empty()).then(|| self.all_of(&names, None));
-        if !self.other_keys(&parts, &mut merged) {
+        // What `unevaluatedProperties` leaves depends on where it stands, so that only the outermost merges.
+let inner_unevaluated = parts.iter().skip(1).any(|rules| rules.unevaluated.is_some());
+if !self.other_keys(&parts, &mut merged) || inner_unevaluated {
             let copies: Vec<_> = ids.iter().map(|&id| self.copy(id, None)).collect();
             node.logic_mut().all_of.extend(copies);
         } else if matches!(merged.undeclared, Undeclared::Unstated) {
@@ -76,7 +81,7 @@ impl<'a> Lowering<'a> {
 
     /// Every key that a part declares or requires, with all that the parts say about its value.
     fn properties(&mut self, parts: &[&ObjectRules]) -> Map<Property> {
-        let mut required = Map::<bool>::with_capacity(parts[0].properties.len());
+        let mut required = Map::<bool>::with_capacity(parts.first().map_or(0, |it| it.properties.len()));
         for rules in parts {
             let declared = rules.properties.iter().map(|(key, property)| (key, property.required));
             for (key, needed) in declared.chain(rules.also_required.iter().map(|key| (key.as_str(), true))) {
@@ -149,15 +154,14 @@ impl<'a> Lowering<'a> {
     fn close(&mut self, parts: &[&ObjectRules], beside: &[NodeId], merged: &mut ObjectRules) {
         let elsewhere = self.keys_in_place(beside);
         let more: Vec<_> = elsewhere.keys.keys().filter(|key| !merged.properties.contains_key(key)).collect();
-        let unevaluated: Vec<_> = parts.iter().filter_map(|rules| rules.unevaluated).collect();
-        if !unevaluated.is_empty() {
-            let rest = self.all_of(&unevaluated, None);
+        if let Some(rest) = parts.first().and_then(|rules| rules.unevaluated) {
+            let rest = self.all_of(&[rest], None);
             if more.is_empty() && !elsewhere.open {
                 merged.undeclared = policy(rest);
             } else {
                 merged.unevaluated = Some(rest);
             }
-        } else if !elsewhere.open && parts.iter().any(|rules| !rules.properties.is_empty()) {
+        } else if !elsewhere.open && (elsewhere.has_properties || parts.iter().any(|rules| !rules.properties.is_empty())) {
             let dependents = parts.iter().flat_map(|rules| &rules.dependent_required).flat_map(|it| &it.1);
             for key in more.into_iter().chain(dependents.map(Text::as_str)) {
                 if !merged.properties.contains_key(key) {
