@@ -9,6 +9,7 @@ use std::fmt;
 
 use callpact::json_schema::Export;
 use callpact::repair::pool_intersections;
+use callpact::schema::Node;
 use callpact::wire::{LossKind, Target, Wire};
 use callpact::{Path, Schema, Value, object};
 use jsonschema::Validator;
@@ -101,6 +102,8 @@ impl fmt::Display for Fault {
 #[derive(Clone, Debug)]
 pub struct Verifier {
     cases: Vec<Case>,
+/// Whether the schema has parts that no wire form merges, and whose objects may so stay open.
+has_unmerged_parts: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -136,7 +139,9 @@ impl Verifier {
                 judged,
             })
         };
-        Ok(Self { cases: with_mutations(samples).into_iter().filter_map(case).collect() })
+        let graph = schema.graph();
+let has_unmerged_parts = graph.ids().any(|id| is_unmerged(&graph[id]));
+Ok(Self { cases: with_mutations(samples).into_iter().filter_map(case).collect(), has_unmerged_parts })
     }
 
     /// Checks `wire`, which must be a form of the same schema.
@@ -179,7 +184,7 @@ impl Verifier {
                                 && wire.decode(value.clone()).is_ok_and(|it| it == *value)
                         }
                     };
-                    match (taken, loosens) {
+                    match (taken, loosens || self.has_unmerged_parts && case.open == Some(true)) {
                         (false, _) => Ok(&mut found.refused),
                         (true, true) => Ok(&mut found.left_to_parse),
                         (true, false) => Err("it is invalid, and the wire schema takes it".into()),
@@ -196,6 +201,14 @@ impl Verifier {
         }
         Ok(found)
     }
+}
+
+fn is_unmerged(node: &Node) -> bool {
+    node.logic.as_ref().is_some_and(|logic| logic.condition.is_some())
+        || node.array.as_ref().is_some_and(|rules| rules.contains.is_some() || rules.unevaluated.is_some())
+        || node.object.as_ref().is_some_and(|rules| {
+            !rules.key_rules.is_empty() || !rules.dependent_schemas.is_empty() || rules.unevaluated.is_some() || rules.size.min > rules.properties.len() as u64
+        })
 }
 
 fn round_trip(wire: &Wire, judge: &Validator, value: &Value, encoded: Value) -> Result<(), String> {

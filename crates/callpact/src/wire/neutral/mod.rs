@@ -87,12 +87,18 @@ enum Part {
     Own(NodeId),
     AnyOf(NodeId),
     OneOf(NodeId),
+    /// A node that applies only under a condition. It constrains nothing here, but declares its keys.
+    Maybe(NodeId),
 }
 
 impl Part {
     fn node(self) -> NodeId {
-        let (Self::Whole(id) | Self::Own(id) | Self::AnyOf(id) | Self::OneOf(id)) = self;
+        let (Self::Whole(id) | Self::Own(id) | Self::AnyOf(id) | Self::OneOf(id) | Self::Maybe(id)) = self;
         id
+    }
+
+    fn must_hold(&self) -> bool {
+        !matches!(self, Self::Maybe(_))
     }
 
     fn union(self, graph: &Graph) -> Option<&Union> {
@@ -100,7 +106,7 @@ impl Part {
         match self {
             Self::AnyOf(_) => logic.any_of.as_ref(),
             Self::OneOf(_) => logic.one_of.as_ref(),
-            Self::Whole(_) | Self::Own(_) => None,
+            Self::Whole(_) | Self::Own(_) | Self::Maybe(_) => None,
         }
     }
 }
@@ -147,9 +153,15 @@ impl Lowering<'_> {
     }
 
     fn all_of(&mut self, nodes: &[NodeId], key: Option<&str>) -> NodeId {
+    self.all_of_beside(nodes, &[], key)
+}
+
+/// The same, leaving room for the keys that `maybe` declare.
+fn all_of_beside(&mut self, nodes: &[NodeId], maybe: &[NodeId], key: Option<&str>) -> NodeId {
         let mut parts: Vec<_> =
             nodes.iter().filter(|&&id| id != NodeId::ANY).map(|&id| Part::Whole(id)).collect();
-        parts.dedup();
+        parts.extend(maybe.iter().filter(|id| !nodes.contains(id)).map(|&id| Part::Maybe(id)));
+parts.dedup();
         self.merge(parts, key)
     }
 
@@ -162,7 +174,7 @@ impl Lowering<'_> {
     }
 
     fn shared_kinds(&self, parts: &[Part]) -> Types {
-        parts.iter().fold(Types::JSON, |all, part| all & self.kinds(part.node()))
+        parts.iter().filter(|part| part.must_hold()).fold(Types::JSON, |all, part| all & self.kinds(part.node()))
     }
 
     /// A definition's default is told to the model as JSON Schema's is.
@@ -203,7 +215,7 @@ impl Lowering<'_> {
         let (flat, notes) = self.flatten(parts);
         let node = if flat.len() > 1 && !self.afford(&flat) {
             let mut node = Node::of(json_types(self.shared_kinds(parts)));
-            node.logic_mut().all_of = parts.iter().map(|part| self.copy(part.node(), None)).collect();
+            node.logic_mut().all_of = parts.iter().filter(|part| part.must_hold()).map(|part| self.copy(part.node(), None)).collect();
             node
         } else {
             match self.union_to_spread(&flat) {
@@ -262,7 +274,7 @@ impl Lowering<'_> {
 
     /// The union to make the outermost, with the other parts merged into each of its branches.
     ///
-    /// A union whose branches only add rules to keys that are declared beside it stays where it is.
+    /// A union whose branches only add rules to scalars that are declared beside it stays where it is.
     fn union_to_spread(&self, parts: &[Part]) -> Option<Part> {
         let mut unions = parts.iter().filter_map(|&part| Some((part, part.union(self.graph)?))).peekable();
         unions.peek()?;
@@ -270,7 +282,8 @@ impl Lowering<'_> {
         let objects = own.filter_map(|part| self.graph[part.node()].object.as_deref());
         let declared: HashSet<_> = objects.flat_map(|rules| rules.properties.keys()).collect();
         let mut adding = unions.filter(|(_, union)| {
-            declared.is_empty() || self.keys_in_place(union).keys.keys().any(|key| !declared.contains(key))
+            let adds = |(key, nested): (&str, &Vec<_>)| !declared.contains(key) || !nested.is_empty();
+declared.is_empty() || self.keys_in_place(union).keys.iter().any(adds)
         });
         let (first, union) = adding.next()?;
         let product = adding.fold(union.len(), |product, (_, union)| product.saturating_mul(union.len()));

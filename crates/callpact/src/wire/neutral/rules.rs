@@ -18,6 +18,10 @@ impl Lowering<'_> {
         for &part in parts {
             let id = part.node();
             let merged = match part.union(graph) {
+None if !part.must_hold() => {
+    beside.push(id);
+    true
+}
                 Some(union) => {
                     beside.extend(union.iter());
                     let branches = union.iter().map(|&branch| self.copy(branch, None));
@@ -45,11 +49,14 @@ impl Lowering<'_> {
                 .collect::<Vec<_>>()
                 .into();
         }
-        if node.types.overlaps(Types::ARRAY) {
-            self.add_arrays(&mut node, &own);
+        let dependents = own.iter().flat_map(|&id| &graph[id].object).flat_map(|it| &it.dependent_schemas);
+beside.extend(dependents.map(|(_, dependent)| dependent));
+let elsewhere = self.keys_in_place(&beside);
+if node.types.overlaps(Types::ARRAY) {
+            self.add_arrays(&mut node, &own, &elsewhere.items);
         }
         if node.types.overlaps(Types::OBJECT) {
-            self.add_objects(&mut node, &own, beside);
+            self.add_objects(&mut node, &own, &elsewhere);
         }
         drop_noise(graph, None, &mut node);
         node
@@ -97,7 +104,8 @@ impl Lowering<'_> {
         merged
     }
 
-    fn add_arrays(&mut self, node: &mut Node, own: &[NodeId]) {
+    /// `maybe` apply to some of the items, under a condition.
+fn add_arrays(&mut self, node: &mut Node, own: &[NodeId], maybe: &[NodeId]) {
         let graph = self.graph;
         let mut parts: Vec<&ArrayRules> = Vec::new();
         for (&id, rules) in own.iter().filter_map(|id| Some((id, graph[*id].array.as_deref()?))) {
@@ -112,10 +120,12 @@ impl Lowering<'_> {
             }
         }
         let Some(first) = parts.first() else { return };
-        let mut at = |index: usize| {
+        let maybe: Vec<_> = maybe.iter().copied().chain(parts.iter().filter_map(|it| Some(it.contains.as_ref()?.node)).filter(|&it| self.is_structured(it))).collect();
+let maybe = &maybe[..];
+let mut at = |index: usize| {
             let nodes = parts.iter().filter_map(|it| it.prefix.get(index).map(|it| it.node).or(it.rest));
             let nodes: Vec<_> = nodes.collect();
-            (!nodes.is_empty()).then(|| self.all_of(&nodes, None))
+            (!nodes.is_empty()).then(|| self.all_of_beside(&nodes, maybe, None))
         };
         let longest = parts.iter().map(|rules| rules.prefix.len()).max().unwrap_or(0);
         let mut merged = ArrayRules {

@@ -1,0 +1,59 @@
+//! Every target on generated schemas.
+
+use std::cell::RefCell;
+
+use callpact::wire::{LossKind, Target};
+use callpact::{ParseOptions, Schema, Value};
+use callpact_contract::diff::as_parsed;
+use callpact_contract::verify::Verifier;
+use callpact_testkit::{generate, seeded};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, TestRunner};
+
+use crate::rules;
+
+/// A smaller seed gives no smaller schema.
+fn runner(cases: u32) -> TestRunner {
+    let cases = std::env::var("CALLPACT_CASES").map_or(cases, |cases| cases.parse().unwrap());
+    TestRunner::new(Config { max_shrink_iters: 0, ..seeded(cases) })
+}
+
+#[test]
+fn every_form_passes_verification_and_the_providers_rules() {
+    let cases = RefCell::new(Vec::new());
+    let check = |json| {
+        let json = Value::from(json);
+        let schema = Schema::from_json_schema(&json).unwrap();
+        let verifier = Verifier::with_sample_limit(&schema, 12).unwrap();
+        for wire in Target::ALL.map(|target| schema.wire(target)) {
+            let faults = verifier.verify(&wire).unwrap().faults;
+            prop_assert!(faults.is_empty(), "{}: {}\n{json}\n{}", wire.target(), faults[0], wire.schema());
+            cases.borrow_mut().push(rules::case(&json.to_string(), &wire));
+        }
+        Ok(())
+    };
+    runner(150).run(&generate::schema(), check).unwrap_or_else(|why| panic!("{why}"));
+    assert_eq!(rules::violations(cases.into_inner()).unwrap_or_default().first(), None);
+}
+
+#[test]
+fn parsing_an_encoded_value_gives_it_back_with_no_repair() {
+    let check = |(json, values): (_, Vec<_>)| {
+        let schema = Schema::from_json_schema(&Value::from(&json)).unwrap();
+        let closed = as_parsed(&schema);
+        let values: Vec<_> = values.iter().map(Value::from).filter(|value| closed.allows(value)).collect();
+        for wire in Target::ALL.map(|target| schema.wire(target)) {
+            let narrows = wire.losses().iter().any(|loss| loss.kind == LossKind::Narrowed);
+            for value in &values {
+                let Ok(encoded) = wire.encode(value).map(|it| it.to_string()) else {
+                    prop_assert!(narrows, "{}: no wire form for {value}\n{json}\n{}", wire.target(), wire.schema());
+                    continue;
+                };
+                let parsed = wire.parse(&encoded, &ParseOptions::default()).map(|it| it.into_parts());
+                prop_assert_eq!(parsed, Ok((value.clone(), Vec::new())), "{}: {}\n{}", wire.target(), encoded, json);
+            }
+        }
+        Ok(())
+    };
+    runner(300).run(&generate::schema_with_values(12), check).unwrap_or_else(|why| panic!("{why}"));
+}
