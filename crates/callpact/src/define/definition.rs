@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::json::{Map, Number, Path, Segment, Text, Value};
+use crate::json::{Number, Path, Segment, Text, Value};
 use crate::schema::Host;
 use crate::{Schema, SchemaError};
 
@@ -15,8 +15,8 @@ pub enum Definition {
     Json(Value),
     /// An operator form or a tuple.
     Array(Vec<Definition>),
-    /// An object shape.
-    Object(Map<Definition>),
+    /// An object shape. A key that is repeated is a mistake.
+    Object(Vec<(Text, Definition)>),
     /// That schema.
     Schema(Schema),
     /// The callback of `[D, "=>", host]` or `[D, ":", host]`, or the factory of `[D, "=", host]`.
@@ -75,12 +75,34 @@ impl From<Arc<dyn Host>> for Definition {
     }
 }
 
+/// A literal in [`definition!`](crate::definition). Text that lives for ever needs no copy.
+#[doc(hidden)]
+pub trait Literal: Into<Definition> {
+    #[inline]
+    fn into_definition(self) -> Definition {
+        self.into()
+    }
+}
+
+impl Literal for &'static str {
+    #[inline(always)]
+    fn into_definition(self) -> Definition {
+        Definition::Json(Value::String(Text::const_new(self)))
+    }
+}
+
+macro_rules! literals {
+    ($($literal:ty)*) => {$( impl Literal for $literal {} )*};
+}
+
+literals!(bool f64 i32 i64 u32 u64 usize);
+
 /// One part of a definition, borrowed from either kind of tree.
 #[derive(Clone, Copy)]
 pub(super) enum Source<'a> {
     Json(&'a Value),
     Array(&'a Vec<Definition>),
-    Object(&'a Map<Definition>),
+    Object(&'a Vec<(Text, Definition)>),
     Schema(&'a Schema),
     Host(&'a Arc<dyn Host>),
 }
@@ -125,15 +147,15 @@ impl<'a> Source<'a> {
     }
 
     #[inline]
-    pub(super) fn members(self) -> Option<impl ExactSizeIterator<Item = (&'a str, Self)>> {
+    pub(super) fn members(self) -> Option<impl ExactSizeIterator<Item = (&'a Text, Self)>> {
         let (json, mixed) = match self {
             Self::Json(Value::Object(members)) => (members.entries(), &[][..]),
-            Self::Object(members) => (&[][..], members.entries()),
+            Self::Object(members) => (&[][..], &members[..]),
             _ => return None,
         };
         Some((0..json.len() + mixed.len()).map(move |at| match json.get(at) {
-            Some((key, value)) => (key.as_str(), Self::Json(value)),
-            None => (mixed[at].0.as_str(), Self::from(&mixed[at].1)),
+            Some((key, value)) => (key, Self::Json(value)),
+            None => (&mixed[at].0, Self::from(&mixed[at].1)),
         }))
     }
 
@@ -143,7 +165,7 @@ impl<'a> Source<'a> {
             Self::Json(value) => Some(value.clone()),
             Self::Array(items) => items.iter().map(|item| Self::from(item).data()).collect(),
             Self::Object(_) => {
-                let members = self.members()?.map(|(key, part)| Some((key, part.data()?)));
+                let members = self.members()?.map(|(key, part)| Some((key.clone(), part.data()?)));
                 Some(Value::Object(members.collect::<Option<_>>()?))
             }
             Self::Schema(_) | Self::Host(_) => None,
@@ -161,7 +183,8 @@ impl<'a> Source<'a> {
                 return Some(trail.into_iter().collect());
             }
             let items = part.items().into_iter().flatten().enumerate().map(|(at, it)| (at.into(), it));
-            let members = part.members().into_iter().flatten().map(|(key, it)| (Segment::from(key), it));
+            let members =
+                part.members().into_iter().flatten().map(|(key, it)| (Segment::Key(key.clone()), it));
             waiting.extend(items.chain(members).map(|(segment, it)| (trail.len(), Some(segment), it)));
         }
         None

@@ -33,6 +33,12 @@ struct Parser<'l, 'a> {
 impl<'a> Lowering<'a> {
     pub(super) fn expression(&mut self, text: &'a str, origin: Site) -> Built<Member> {
         self.account(origin, text.len())?;
+        // Most expressions are one keyword, which only a scope can hide.
+        if self.scope.is_empty()
+            && let Some(node) = keywords::plain(text, &mut self.forge)
+        {
+            return Ok(node.into());
+        }
         let mut parser = Parser {
             lowering: self,
             cursor: Cursor::new(text, origin),

@@ -72,7 +72,7 @@ impl Forge {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, node: Node) -> NodeId {
         self.fuel -= 1;
         self.nodes.add(node)

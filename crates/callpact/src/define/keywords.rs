@@ -72,27 +72,38 @@ const HABITS: [(&[&str], &str); 9] = [
 ];
 
 /// The node for the keyword `name`.
-#[inline]
+#[inline(always)]
 pub(super) fn lower(name: &str, forge: &mut Forge) -> Option<NodeId> {
-    let node = match name {
-        "string" => Node::of(Types::STRING),
-        "number" => Node::of(Types::NUMBER),
-        "number.integer" => Node::of(Types::INTEGER),
-        "boolean" => Node::of(Types::BOOLEAN),
-        "object" | "object.json" => Node::of(Types::OBJECT),
-        "Array" | "Array.readonly" => Node::of(Types::ARRAY),
+    plain(name, forge).or_else(|| with_rules(name).map(|node| forge.add(node)))
+}
+
+/// The same for a keyword that names only a type.
+#[inline(always)]
+pub(super) fn plain(name: &str, forge: &mut Forge) -> Option<NodeId> {
+    let types = match name {
+        "string" => Types::STRING,
+        "number" => Types::NUMBER,
+        "number.integer" => Types::INTEGER,
+        "boolean" => Types::BOOLEAN,
+        "object" | "object.json" => Types::OBJECT,
+        "Array" | "Array.readonly" => Types::ARRAY,
         "unknown" | "unknown.any" | "any" => return Some(NodeId::ANY),
         "never" => return Some(NodeId::NEVER),
-        "number.safe" => within(Types::NUMBER, (1 << 53) - 1),
-        "number.epoch" => within(Types::INTEGER, formats::LAST_EPOCH),
-        _ if !name.contains('.') => return None,
+        _ => return None,
+    };
+    Some(forge.add(Node::of(types)))
+}
+
+fn with_rules(name: &str) -> Option<Node> {
+    match name {
+        "number.safe" => Some(within(Types::NUMBER, (1 << 53) - 1)),
+        "number.epoch" => Some(within(Types::INTEGER, formats::LAST_EPOCH)),
         _ => formats::ALL
             .iter()
             .find(|it| it.name == name)
             .map(|it| formats::node(it))
-            .or_else(|| morphs::node(name))?,
-    };
-    Some(forge.add(node))
+            .or_else(|| morphs::node(name)),
+    }
 }
 
 fn within(types: Types, magnitude: i64) -> Node {

@@ -141,7 +141,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn member(&mut self, source: Source<'a>) -> Built<Member> {
         let site = Site::whole(source.address());
         if let Some(text) = source.text() {
@@ -276,7 +276,7 @@ fn annotate(notes: &mut Notes, source: Source) -> Built<()> {
         |source: Source| source.text().map(Text::from).ok_or_else(|| fault(source, "expected text".into()));
     let Some(members) = source.members() else { return text(source).map(|text| describe(notes, &text)) };
     // The description goes first, so that `expected` overrides it wherever that stands.
-    let mut members: Vec<_> = members.collect();
+    let mut members: Vec<_> = members.map(|(key, value)| (key.as_str(), value)).collect();
     members.sort_by_key(|&(key, _)| key != "description");
     for (key, value) in members {
         match key {

@@ -39,11 +39,7 @@ macro_rules! definition {
     };
 
     (@members [$($done:expr,)*] $($key:tt: $value:tt),* $(,)?) => {
-        $crate::define::Definition::Object(
-            <$crate::json::Map<_> as ::core::iter::FromIterator<($crate::json::Text, _)>>::from_iter([
-                $($done,)* $($crate::definition!(@member $key $value),)*
-            ]),
-        )
+        $crate::define::Definition::Object(::std::vec![$($done,)* $($crate::definition!(@member $key $value),)*])
     };
     (@members [$($done:expr,)*] $key:tt: $value:tt, $($rest:tt)*) => {
         $crate::definition!(@members [$($done,)* $crate::definition!(@member $key $value),] $($rest)*)
@@ -52,11 +48,16 @@ macro_rules! definition {
         $crate::definition!(@members [$($done,)* $crate::definition!(@member $key $value),] $($($rest)*)?)
     };
     (@member $key:ident $value:tt) => {
-        ($crate::json::Text::from(::core::stringify!($key).trim_start_matches("r#")), $crate::definition!($value))
+        ({
+            const WORD: &str = ::core::stringify!($key);
+            const KEY: &str = if let [b'r', b'#', ..] = WORD.as_bytes() { WORD.split_at(2).1 } else { WORD };
+            const { $crate::json::Text::const_new(KEY) }
+        }, $crate::definition!($value))
     };
     (@member ($key:expr) $value:tt) => { ($crate::json::Text::from($key), $crate::definition!($value)) };
-    (@member $key:literal $value:tt) => { ($crate::json::Text::const_new($key), $crate::definition!($value)) };
+    (@member $key:literal $value:tt) => { (const { $crate::json::Text::const_new($key) }, $crate::definition!($value)) };
 
+    ($value:literal) => { $crate::define::Literal::into_definition($value) };
     (($value:expr)) => { $crate::define::Definition::from($value) };
     ($value:expr) => { $crate::define::Definition::from($value) };
 }

@@ -34,7 +34,7 @@ mod tuple;
 mod union;
 
 pub use bound::Comparator;
-pub use definition::Definition;
+pub use definition::{Definition, Literal};
 pub use scope::{Dialect, Scope};
 
 use crate::json::{Path, Value};

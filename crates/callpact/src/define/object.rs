@@ -1,7 +1,7 @@
 //! Reading an object shape.
 
 use super::definition::Source;
-use super::fault::{Built, Site, quoted};
+use super::fault::{Built, Fault, Site, quoted};
 use super::lower::{Lowering, Member, Presence};
 use crate::json::{Map, Text};
 use crate::schema::{Node, ObjectRules, Property, Types, Undeclared};
@@ -37,7 +37,7 @@ impl<'a> Key<'a> {
 impl<'a> Lowering<'a> {
     pub(super) fn object(
         &mut self,
-        members: impl ExactSizeIterator<Item = (&'a str, Source<'a>)>,
+        members: impl ExactSizeIterator<Item = (&'a Text, Source<'a>)>,
         whole: Site,
     ) -> Built {
         self.account(whole, members.len())?;
@@ -54,6 +54,8 @@ impl<'a> Lowering<'a> {
                     question = [start, "?"].concat();
                     (question.as_str(), false)
                 }
+                Key::Policy if rules.undeclared != Undeclared::Unstated => return Err(repeated(key, site)),
+                Key::Spread if spread.is_some() => return Err(repeated(key, site)),
                 Key::Policy => {
                     rules.undeclared = policy(value, site)?;
                     continue;
@@ -68,9 +70,9 @@ impl<'a> Lowering<'a> {
                 }
             };
             if rules.properties.contains_key(name) {
-                return Err(site.fault(format!("the key {} is declared twice", quoted(name))));
+                return Err(repeated(name, site));
             }
-            let name = Text::new(name);
+            let name = if name.len() == key.len() { key.clone() } else { Text::new(name) };
             let Member { node, presence } = self.member(value)?;
             let (required, default) = match presence {
                 Presence::Required => (!optional, None),
@@ -99,6 +101,10 @@ impl<'a> Lowering<'a> {
             None => Ok(object),
         }
     }
+}
+
+fn repeated(key: &str, site: Site) -> Fault {
+    site.fault(format!("the key {} is declared twice", quoted(key)))
 }
 
 fn policy(value: Source, site: Site) -> Built<Undeclared> {

@@ -130,6 +130,12 @@ impl Scope {
         Ok(names.into_iter().zip(elements).map(|(name, element)| (name, all.part(element.node))).collect())
     }
 
+    /// Whether it adds no name to the language.
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.aliases.is_empty() && self.dialect.is_none()
+    }
+
     /// The path of the part of an alias that is at `address`.
     pub(super) fn find(&self, address: usize) -> Option<Path> {
         self.aliases.values().find_map(|alias| {

@@ -32,6 +32,7 @@ fn the_macro_takes_schemas_expressions_and_data() -> Test {
     let filled = r#"{"id":1,"type":"a","computed":-1.5,"nested":{"on":null},"other":7}"#;
     assert_eq!(run(&schema, r#"{"id":1,"type":"a"}"#), filled);
     assert_eq!(run(&schema, r#"{"id":1,"type":"a","ids":[1,0]}"#), "ids[1] must be positive (was 0)");
+    assert!(def!({ a: "1", "a": "2" }).unwrap_err().to_string().ends_with("declared twice"));
     let error = def!({ outer: { n: id.default(0) } }).unwrap_err();
     assert_eq!(error.to_string(), "at outer.n[2]: the default must be positive (was 0)");
     Ok(())
