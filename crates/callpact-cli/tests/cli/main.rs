@@ -1,6 +1,7 @@
 //! The `callpact` binary, run as a user runs it. There is a module for each command.
 
 mod contracts;
+mod definitions;
 mod diff;
 mod docs;
 mod export;
