@@ -93,7 +93,7 @@ impl Style {
         );
         let lines = lines.collect::<Vec<_>>().join(if self == Self::Text { "\n" } else { "\n\n" });
         match self {
-            Self::Text => blocks.push(format!("{lines}\n{}{count}", headline.to_lowercase())),
+            Self::Text => blocks.push(format!("{lines}\nresult:   {}{count}", headline.to_lowercase())),
             Self::Markdown => blocks.insert(0, format!("### {headline}{count}\n\n{lines}")),
         }
         blocks.join("\n\n")

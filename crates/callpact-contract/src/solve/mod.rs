@@ -42,6 +42,11 @@ pub(crate) enum Miss {
     Deep,
 }
 
+impl Miss {
+/// Whether further rules cannot change the outcome in this round. They can settle an unsure case.
+fn is_final(self) -> bool { !matches!(self, Self::Unsure(_)) }
+}
+
 pub(crate) type Answer = Result<Rc<Value>, Miss>;
 
 pub(crate) const OUT_OF_STEPS: &str = "the question is too large to decide within the step limit";

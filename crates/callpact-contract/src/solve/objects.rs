@@ -40,9 +40,7 @@ impl Solver {
             let rules = &case.by_key[key];
             if rules.last() == Some(&rule) && rules.iter().any(|rule| !rule.is_complement()) {
                 let value = self.member(case, key)?;
-                if self.find(value) == Err(Miss::Empty) {
-                    return Err(Miss::Empty);
-                }
+                if let Err(miss) = self.find(value) && miss.is_final() { return Err(miss); }
             }
         }
         Ok(())

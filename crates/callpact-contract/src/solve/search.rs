@@ -148,7 +148,7 @@ impl Solver {
         };
         let complete = broken.is_empty();
         broken.retain(|&choice| case.is_open(&self.sets, choice));
-        let Some(options) = self.fewest_options(case, &broken)? else {
+        let Some((options, mut miss)) = self.fewest_options(case, &broken)? else {
             let value = built?;
             return if complete && self.holds_all(&case.opaque, &value) {
                 Ok(value)
@@ -156,7 +156,6 @@ impl Solver {
                 self.probe(case)
             };
         };
-        let mut miss = Miss::Empty;
         for option in options {
             let mark = case.mark();
             let found =
@@ -166,7 +165,7 @@ impl Solver {
             miss = miss.max(other);
             // Ruling out a rule that led nowhere keeps the other options from trying its values again.
             let is_rule = !matches!(self.sets.term(option), Term::All(_) | Term::Opaque(_));
-            if other == Miss::Empty && is_rule && case.choices.len() > 2 {
+            if other.is_final() && is_rule && case.choices.len() > 2 {
                 self.assume(case, !option).map_err(|other| miss.max(other))?;
             }
             self.spend(1)?;
@@ -184,16 +183,16 @@ impl Solver {
         }
     }
 
-    /// The options of the choice that has the fewest which lead to no plain contradiction.
-    fn fewest_options(&mut self, case: &mut Case, choices: &[Set]) -> Result<Option<Vec<Set>>, Miss> {
-        let mut best: Option<Vec<Set>> = None;
+    /// The options of the choice that has the fewest which lead to no plain contradiction, and the
+/// worst miss of its other options.
+    fn fewest_options(&mut self, case: &mut Case, choices: &[Set]) -> Result<Option<(Vec<Set>, Miss)>, Miss> { let mut best: Option<(Vec<Set>, Miss)> = None;
         for &choice in choices {
             let options = case.options(&self.sets, choice);
             self.spend(options.len())?;
             if choices.len() == 1 {
-                return Ok(Some(options));
+                return Ok(Some((options, Miss::Empty)));
             }
-            let to_beat = best.as_ref().map_or(usize::MAX, Vec::len);
+            let (to_beat, mut miss) = (best.as_ref().map_or(usize::MAX, |best| best.0.len()), Miss::Empty);
             let possible = options.into_iter().filter(|&option| {
                 let (mark, rules) = (case.mark(), case.rules.len());
                 let mut outcome = self.assume(case, option);
@@ -205,10 +204,12 @@ impl Solver {
                     outcome = self.build(case).map(drop);
                 }
                 case.undo(&self.sets, mark);
-                outcome != Err(Miss::Empty)
+                let failed = outcome.err().filter(|it| it.is_final());
+miss = miss.max(failed.unwrap_or(Miss::Empty));
+failed.is_none()
             });
             let possible: Vec<_> = possible.take(to_beat).collect();
-            if possible.len() < to_beat && best.insert(possible).len() <= 1 {
+            if possible.len() < to_beat && best.insert((possible, miss)).0.len() <= 1 {
                 break;
             }
         }
@@ -217,12 +218,11 @@ impl Solver {
 
     /// Tries likely inputs on a case whose plain rules give a value that its opaque tests refuse.
     fn probe(&mut self, case: &Case) -> Result<Value, Miss> {
-        let mut values = Vec::new();
-        for &test in &case.opaque {
+        let (mut values, mut miss) = (Vec::new(), OPAQUE); for &test in &case.opaque {
             let Term::Opaque(index) = *self.sets.term(test) else { continue };
             for target in self.sets.opaque[index].targets.clone() {
                 for wanted in [target, !target] {
-                    let Ok(value) = self.find(wanted) else { continue };
+                    let Ok(value) = self.find(wanted).inspect_err(|&other| miss = miss.max(other)) else { continue };
                     values.extend([value.to_string().into(), self.copy(&value)?]);
                 }
             }
@@ -231,6 +231,6 @@ impl Solver {
         values.extend(PROBES.parse::<Value>().iter().filter_map(Value::as_array).flatten().cloned());
         values.retain(|value| Types::of(value) == case.kind);
         let all = [&case.rules[..], &case.keyed, &case.choices, &case.opaque].concat();
-        self.first_in(&all, values).ok_or(OPAQUE)
+        self.first_in(&all, values).ok_or(miss)
     }
 }

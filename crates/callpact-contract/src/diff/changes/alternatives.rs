@@ -12,11 +12,11 @@ use crate::diff::ChangeCode;
 const SPREAD: usize = 4096;
 
 /// One way for a value to fit a place.
-struct Alternative<'g> {
-    nodes: Vec<NodeId>,
-    merged: Merged<'g>,
+pub(super) struct Alternative<'g> {
+    pub(super) nodes: Vec<NodeId>,
+    pub(super) merged: Merged<'g>,
     /// What the branch itself says, apart from the place.
-    remarks: Vec<(&'g str, Value)>,
+    pub(super) remarks: Vec<(&'g str, Value)>,
 }
 
 /// A place with its unions spread out.
@@ -52,7 +52,9 @@ impl<'g> Spread<'g> {
                 spread.remarks.extend(remarks);
                 continue;
             }
-            spread.types = spread.types | merged.types;
+            // Zod writes `undefined` as a branch that negates everything.
+if merged.not.iter().any(|&it| Merged::of(graph, &[it]).takes_anything()) { continue; }
+spread.types = spread.types | merged.types;
             for step in &merged.steps {
                 spread.conversions.extend(if let Step::Convert(morph) = step {
                     Some(morph.name)
@@ -93,47 +95,6 @@ impl<'g> Spread<'g> {
             .iter()
             .filter(|it| it.merged.values.is_none() && it.merged.types.overlaps(family))
             .collect()
-    }
-}
-
-impl Alternative<'_> {
-    fn keys(&self) -> impl Iterator<Item = &str> {
-        self.merged.objects.iter().flat_map(|rules| rules.properties.keys().chain(rules.required()))
-    }
-
-    /// Each key that can have only one value, with that value, in words.
-    fn tags(&self, graph: &Graph) -> Vec<String> {
-        let properties = self.merged.objects.iter().flat_map(|rules| rules.properties.iter());
-        let tag = |(key, node)| match graph.literals(node)?.as_slice() {
-            [only] => Some(format!("{} is {}", Value::from(key), words::short(only))),
-            _ => None,
-        };
-        let mut tags: Vec<_> =
-            properties.map(|(key, property)| (key, property.node)).filter_map(tag).collect();
-        tags.sort_unstable();
-        tags
-    }
-
-    /// Words that tell it from the other branches of its type.
-    fn label(&self, graph: &Graph, family: Types) -> String {
-        let mut seen = HashSet::new();
-        let keys: Vec<Value> = self.keys().filter(|&key| seen.insert(key)).take(4).map(Value::from).collect();
-        let kind = words::types(self.merged.types & family);
-        match (self.tags(graph), scalars::summary(&self.merged, family)) {
-            (tags, _) if family == Types::OBJECT && !tags.is_empty() => {
-                format!("where {}", tags.join(" and "))
-            }
-            _ if family == Types::OBJECT && !keys.is_empty() => {
-                format!("object with {}", words::values(&keys))
-            }
-            (_, rules) if !rules.is_empty() => format!("{kind} with {}", rules.join(", ")),
-            _ => match self.merged.arrays.iter().find_map(|rules| rules.rest) {
-                Some(item) if family == Types::ARRAY => {
-                    format!("array of {}", words::types(graph.kinds(item)))
-                }
-                _ => kind,
-            },
-        }
     }
 }
 
@@ -181,7 +142,7 @@ impl<'g> Walk<'g> {
             match [old, new].map(|spread| spread.of_family(family)) {
                 [old, new] if old.is_empty() || new.is_empty() => {}
                 [old, new] if old.len() + new.len() == 2 => found.extend(self.rules(old[0], new[0], family)),
-                [old, new] => found.extend(self.branches([&old, &new], family)),
+                [old, new] => found.extend(self.branches(place, [&old, &new], family)),
             }
         }
         if let ([old], [new]) = (&old.alternatives[..], &new.alternatives[..]) {
@@ -223,7 +184,7 @@ impl<'g> Walk<'g> {
         found
     }
 
-    fn rules(&mut self, old: &Alternative<'g>, new: &Alternative<'g>, family: Types) -> Vec<Found> {
+    pub(super) fn rules(&mut self, old: &Alternative<'g>, new: &Alternative<'g>, family: Types) -> Vec<Found> {
         let merged = [&old.merged, &new.merged];
         let mut found = scalars::between(merged, family);
         match family {
@@ -233,93 +194,4 @@ impl<'g> Walk<'g> {
         }
         found
     }
-
-    /// Pairs the branches of one type: by their tags, then by their values, then by their keys.
-    fn branches(&mut self, sides: [&[&Alternative<'g>]; 2], family: Types) -> Vec<Found> {
-        let graphs = self.graphs;
-        let mut left = sides.map(|side| (0..side.len()).collect::<Vec<_>>());
-        let tags = [0, 1].map(|side| sides[side].iter().map(|it| it.tags(graphs[side])).collect::<Vec<_>>());
-        let mut pairs = pair_equal(&mut left, |side, at| Some(self.values(side, &sides[side][at].nodes)));
-        pairs.extend(pair_equal(&mut left, |side, at| Some(&tags[side][at]).filter(|tags| !tags.is_empty())));
-        let keys = sides.map(|side| side.iter().map(|it| it.keys().collect()).collect::<Vec<HashSet<_>>>());
-        let similar = words::best_pairs(left[0].len(), left[1].len(), |old, new| {
-            let (old, new) = (left[0][old], left[1][new]);
-            let clash = !tags[0][old].is_empty()
-                && !tags[1][new].is_empty()
-                && !tags[0][old].iter().any(|it| tags[1][new].contains(it));
-            let shared = keys[0][old].intersection(&keys[1][new]).count();
-            if clash { 0 } else { shared + usize::from(family != Types::OBJECT) }
-        });
-        pairs.extend(similar.into_iter().map(|(old, new)| (left[0][old], left[1][new])));
-        pairs.sort_unstable();
-
-        let mut found = Vec::new();
-        for (old, new) in pairs.iter().map(|&(old, new)| (sides[0][old], sides[1][new])) {
-            let skipped = self.skipped;
-            let mut inner = self.rules(old, new, family);
-            inner.extend(words::remarks(&old.remarks, &new.remarks));
-            self.correct(&[old.nodes.clone(), new.nodes.clone()], &mut inner, self.skipped == skipped);
-            let label = old.label(graphs[0], family);
-            found.extend(
-                inner.into_iter().map(|it| if sides[0].len() > 1 { it.qualified(&label) } else { it }),
-            );
-        }
-        let ways = [
-            (ChangeCode::BranchRemoved, Effect::NARROWS, "removed"),
-            (ChangeCode::BranchAdded, Effect::WIDENS, "added"),
-        ];
-        for (side, (code, effect, verb)) in ways.into_iter().enumerate() {
-            let paired: HashSet<_> = pairs.iter().map(|pair| [pair.0, pair.1][side]).collect();
-            for &at in left[side].iter().filter(|&at| !paired.contains(at)) {
-                let label = sides[side][at].label(graphs[side], family);
-                found.push(Found::new(code, effect, format!("branch {verb}: {label}")));
-            }
-        }
-        found
-    }
-
-    /// Changes under conditions whose tests are the same.
-    fn conditions(&mut self, old: &Merged, new: &Merged) -> Vec<Found> {
-        let sides = [&old.conditions, &new.conditions];
-        let mut left = sides.map(|side| (0..side.len()).collect());
-        let mut found = Vec::new();
-        for (old, new) in pair_equal(&mut left, |side, at| Some(self.values(side, &[sides[side][at].test]))) {
-            let (old, new) = (sides[0][old], sides[1][new]);
-            let test = Alternative {
-                nodes: Vec::new(),
-                merged: Merged::of(self.graphs[0], &[old.test]),
-                remarks: Vec::new(),
-            };
-            let test = Some(test.tags(self.graphs[0]).join(" and ")).filter(|tags| !tags.is_empty());
-            let test = test.unwrap_or_else(|| "its condition holds".into());
-            for (word, nodes) in [("if", [old.then, new.then]), ("unless", [old.otherwise, new.otherwise])] {
-                let inner = self.place(nodes.map(|node| vec![node])).into_iter();
-                // Keys that a condition names are mostly declared beside it, so that only values tell.
-                let inner =
-                    inner.map(|it| Found { by_dropping: false, ..it.qualified(&format!("{word} {test}")) });
-                found.extend(inner);
-            }
-        }
-        found
-    }
-}
-
-/// Takes out of `left` the pairs of an old and a new index that have equal keys.
-pub(super) fn pair_equal<K: Eq + std::hash::Hash>(
-    left: &mut [Vec<usize>; 2],
-    mut key: impl FnMut(usize, usize) -> Option<K>,
-) -> Vec<(usize, usize)> {
-    let mut waiting: HashMap<K, Vec<usize>> = HashMap::new();
-    for &new in left[1].iter().rev() {
-        key(1, new).into_iter().for_each(|key| waiting.entry(key).or_default().push(new));
-    }
-    let mut pairs = Vec::new();
-    left[0].retain(|&old| {
-        let new = key(0, old).and_then(|key| waiting.get_mut(&key)?.pop());
-        pairs.extend(new.map(|new| (old, new)));
-        new.is_none()
-    });
-    let paired: HashSet<_> = pairs.iter().map(|pair| pair.1).collect();
-    left[1].retain(|new| !paired.contains(new));
-    pairs
 }

@@ -5,6 +5,7 @@
 
 mod alternatives;
 mod arrays;
+mod branches;
 mod objects;
 mod scalars;
 pub(super) mod words;
@@ -28,7 +29,7 @@ const PLACES: usize = 50_000;
 const EVERY: &str = "*";
 
 /// What a change does to the set of values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Effect {
     /// Some old value no longer fits.
     pub(super) loses: bool,
@@ -174,7 +175,8 @@ impl Walk<'_> {
         for (answer, effect, words) in
             [(lost, Effect::NARROWS, "no longer takes"), (gained, Effect::WIDENS, "now also takes")]
         {
-            let is_explained = found.iter().any(|found| found.effect.within(effect) == effect);
+            // To an exact question, a key that is added or removed is a difference either way.
+let is_explained = found.iter().any(|found| found.by_dropping || found.effect.within(effect) == effect);
             if let Some(value) = answer.ok().filter(|_| is_whole && !is_explained) {
                 let message = format!("{words} values such as {}", words::short(&value));
                 found.push(Found::new(ChangeCode::RuleChanged, effect, message));
