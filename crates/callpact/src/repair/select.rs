@@ -192,7 +192,7 @@ impl<'a> Call<'a> {
                     choice.joined.push(found.span.clone());
                     meant = copy;
                 }
-                None if !self.names_a_key(scan, found) && !(is_anonymous && is_alike(found)) => {}
+                None if !(self.names_a_key(scan, found) || is_anonymous && is_alike(found)) => {}
                 _ => return Err(second_value(found)),
             }
         }

@@ -45,14 +45,14 @@ pub(super) fn is_meant_as_value(text: &str) -> bool {
         || (text.starts_with('{') && leading_key(inner).is_some())
 }
 
-/// The key that `text` starts with, in quotes or bare, and what follows its colon.
+/// The key that `text` starts with, in quotes or bare, and what follows its colon or equals sign.
 pub(super) fn leading_key(text: &str) -> Option<(&str, &str)> {
     let mut characters = text.chars();
     let (key, rest) = match closing_quote(characters.next()?) {
         Some(close) => characters.as_str().split_once(close)?,
         None => Some(text.split_at(word(text).len())).filter(|(key, _)| !key.is_empty())?,
     };
-    Some((key, rest.trim_start().strip_prefix(':')?.trim_start()))
+    Some((key, rest.trim_start().strip_prefix([':', '='])?.trim_start()))
 }
 
 /// Everything in `text` that stands where a key would: before a colon or an equals sign.

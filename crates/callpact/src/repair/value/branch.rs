@@ -11,7 +11,7 @@ use crate::json::{Path, Value};
 use crate::schema::{NodeId, Tag, Types, Union, with_stack};
 
 /// How many combinations of the branches of several unions one value is tried on.
-const COMBINATIONS: usize = 4096;
+const COMBINATIONS: usize = 1024;
 /// How often a repair may change the answers of a value's conditions.
 const ROUNDS: usize = 4;
 

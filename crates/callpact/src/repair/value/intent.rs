@@ -9,7 +9,7 @@ use super::shape::{Policy, Shape};
 use super::walk::{Place, Walk};
 use super::wrapper::WRAPPERS;
 use crate::check::{Code, Error, list};
-use crate::json::{Path, Segment, Text, Value};
+use crate::json::{Object, Path, Segment, Text, Value};
 use crate::repair::names::Spelling;
 use crate::repair::{RepairCode, Unknown};
 
@@ -160,9 +160,11 @@ impl<'a> Walk<'a> {
     ) -> Option<String> {
         let Member { name, value, .. } = members.all[position];
         let is_wrapper = WRAPPERS.contains(&name);
-        let held = if is_wrapper { self.content(value, place)? } else { value }.as_object()?;
+        let held = if is_wrapper { self.content(value, place)? } else { value };
+        let objects =
+            held.as_array().unwrap_or(std::slice::from_ref(held)).iter().filter_map(Value::as_object);
         let spellings = self.guide.spellings(shape);
-        let key = held.iter().find_map(|(inner, value)| {
+        let key = objects.flat_map(Object::iter).find_map(|(inner, value)| {
             let is_lost =
                 |&key: &usize| members.value_of(key).is_none_or(|outer| is_wrapper && outer != value);
             spellings.meanings(inner).iter().copied().find(is_lost)
