@@ -99,7 +99,13 @@ impl ReplyStream {
     /// Ends the stream. Unless the provider's closing event has come, every call is refused.
     pub fn finish(mut self) -> Reply {
         let limits = self.tools.limits();
-        self.events.finish(|data| take_events(&mut self.turn, &mut self.mould, data, limits));
+        self.events.finish(|data| {
+            // Half an event is better reported as the missing end of the stream.
+            let is_whole = utf8(data).is_ok_and(|text| Part::sequence(text).all(|event| event.is_ok()));
+            if is_whole || self.turn.closed {
+                take_events(&mut self.turn, &mut self.mould, data, limits);
+            }
+        });
         Reply::new(self.turn, &self.tools, &self.options)
     }
 }

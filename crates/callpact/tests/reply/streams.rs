@@ -51,6 +51,7 @@ fn nothing_is_accepted_without_the_closing_event() {
             let mut stream = tools.stream();
             stream.push_sse(&sse.as_bytes()[..cut]);
             let reply = stream.finish();
+            assert!(reply.refusal().unwrap().to_string().contains("closing event"));
             assert!(
                 !reply.is_ok() && reply.calls().iter().copied().flatten().all(|call| call.outcome().is_err())
             );
