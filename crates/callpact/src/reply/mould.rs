@@ -3,10 +3,8 @@
 //! A long call is thousands of events that differ only in their fragment. Once one has been read and has
 //! done nothing but add its fragment, any event with the same text around the fragment does the same.
 
-use std::borrow::Cow;
-
 use super::part::Part;
-use crate::json::{Scanner, token};
+use crate::json::token;
 
 /// Members that change from event to event, and that nothing reads.
 const NOISE: [&str; 4] = ["sequence_number", "obfuscation", "created", "p"];
@@ -33,6 +31,8 @@ pub(super) struct Mould {
     /// Each hole, after the text that leads to it.
     holes: Vec<(Box<[u8]>, Hole)>,
     end: Box<[u8]>,
+    /// The latest fragment, kept for its allocation.
+    fragment: String,
 }
 
 impl Mould {
@@ -51,22 +51,27 @@ impl Mould {
             at = start + scalar(&text.as_bytes()[start..])?.len();
         }
         // An empty fragment shows nothing about what else its event would do.
-        (appended.bytes > 0).then(|| Self { call: appended.call, holes, end: text.as_bytes()[at..].into() })
+        (appended.bytes > 0).then(|| Self {
+            call: appended.call,
+            holes,
+            end: text.as_bytes()[at..].into(),
+            fragment: String::new(),
+        })
     }
 
     /// The call and the fragment, if `event` fits the mould.
     #[inline]
-    pub(super) fn fragment<'e>(&self, mut event: &'e [u8]) -> Option<(usize, Cow<'e, str>)> {
-        let mut fragment = "";
+    pub(super) fn fragment(&mut self, mut event: &[u8]) -> Option<(usize, &str)> {
+        self.fragment.clear();
         for (lead, hole) in &self.holes {
             event = event.strip_prefix(&**lead)?;
             let value = scalar(event)?;
             event = &event[value.len()..];
             if *hole == Hole::Fragment {
-                fragment = value;
+                token::unescape_known(value, 1, value.strip_prefix('"')?.len(), &mut self.fragment);
             }
         }
-        (*event == *self.end).then_some((self.call, Scanner::new(fragment).string().ok()?))
+        (*event == *self.end).then_some((self.call, &self.fragment))
     }
 }
 

@@ -67,8 +67,8 @@ pub(super) struct PartialReader {
     depth: usize,
     /// The key of the value that is about to start.
     key: Option<Text>,
-    /// The number or literal that is under way.
-    word: Text,
+    /// What has come of a token and is not yet in the tree.
+    token: String,
     state: State,
     at: usize,
 }
@@ -126,17 +126,27 @@ impl PartialReader {
                     _ => Some(self.give_up()),
                 }
             }
-            State::InKey => string(rest, self.key.as_mut()?),
-            State::InString => match self.open(self.depth + 1)? {
-                Value::String(content) => string(rest, content),
-                _ => None,
-            },
+            State::InKey => {
+                let next = string(rest, &mut self.token)?;
+                self.key = Some(self.token.as_str().into());
+                self.token.clear();
+                Some(next)
+            }
+            State::InString => {
+                let next = string(rest, &mut self.token);
+                if let Value::String(content) = open(&mut self.root, self.depth + 1)? {
+                    content.push_str(&self.token);
+                }
+                self.token.clear();
+                next
+            }
             State::InWord => {
                 let length =
                     rest.bytes().take_while(|b| b.is_ascii_alphanumeric() || b"+-.".contains(b)).count();
-                self.word.push_str(take(rest, length));
+                self.token.push_str(take(rest, length));
                 rest.bytes().next()?;
-                let added = std::mem::take(&mut self.word).parse().ok().and_then(|word| self.add(word));
+                let added = self.token.parse().ok().and_then(|word| self.add(word));
+                self.token.clear();
                 Some(added.map_or_else(|| self.give_up(), |()| State::BetweenTokens))
             }
             State::Done => None,
@@ -156,8 +166,7 @@ impl PartialReader {
             }
             b'}' | b']' if self.depth == 1 => return Some(State::Done),
             b'}' | b']' => (self.depth, self.key) = (self.depth.checked_sub(1)?, None),
-            b'"' if self.key.is_none() && matches!(self.open(self.depth)?, Value::Object(_)) => {
-                self.key = Some(Text::default());
+            b'"' if self.key.is_none() && matches!(open(&mut self.root, self.depth)?, Value::Object(_)) => {
                 return Some(State::InKey);
             }
             b'"' => return self.add("".into()).map(|()| State::InString),
@@ -182,7 +191,7 @@ impl PartialReader {
             return Some(());
         }
         let key = self.key.take();
-        match (self.open(self.depth)?, key) {
+        match (open(&mut self.root, self.depth)?, key) {
             (Value::Array(items), _) => items.push(value),
             (Value::Object(members), Some(key)) if !members.contains_key(&key) => {
                 members.push_absent(key, value)
@@ -191,11 +200,11 @@ impl PartialReader {
         }
         Some(())
     }
+}
 
-    /// The unfinished value at `depth`, where the root's is 1.
-    fn open(&mut self, depth: usize) -> Option<&mut Value> {
-        (1..depth).try_fold(self.root.as_mut()?, |value, _| last_child(value))
-    }
+/// The unfinished value at `depth`, where the root's is 1.
+fn open(root: &mut Option<Value>, depth: usize) -> Option<&mut Value> {
+    (1..depth).try_fold(root.as_mut()?, |value, _| last_child(value))
 }
 
 fn last_child(value: &mut Value) -> Option<&mut Value> {
@@ -227,7 +236,7 @@ fn seek(rest: &mut &str) -> Option<State> {
 }
 
 /// Adds to a string's `content`, and stops before an escape that is not yet whole.
-fn string(rest: &mut &str, content: &mut Text) -> Option<State> {
+fn string(rest: &mut &str, content: &mut String) -> Option<State> {
     loop {
         content.push_str(take(rest, vector::next_special(rest.as_bytes(), 0)));
         let (character, length) = match rest.bytes().next()? {

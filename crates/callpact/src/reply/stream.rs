@@ -112,11 +112,9 @@ impl ReplyStream {
 
 /// Reading goes on after a fault, so that later calls are listed among the refused.
 fn take_events(turn: &mut Turn, mould: &mut Option<Mould>, json: &[u8], limits: Limits) {
-    let last = mould.take();
     let read = limits.admit(json.len().max(turn.bytes)).and_then(|()| {
-        if let Some((call, fragment)) = last.as_ref().and_then(|last| last.fragment(json)) {
-            turn.extend(call, Ok(fragment));
-            *mould = last;
+        if let Some((call, fragment)) = mould.as_mut().and_then(|mould| mould.fragment(json)) {
+            turn.extend(call, Ok(fragment.into()));
         } else if json.trim_ascii() != b"[DONE]" {
             let text = utf8(json)?;
             for (position, event) in Part::sequence(text).enumerate() {
