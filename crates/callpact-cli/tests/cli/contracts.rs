@@ -57,7 +57,8 @@ fn check_holds_released_versions_from_any_folder() {
         ("contracts/t.yaml", &ticket()),
         (".git/HEAD", ""),
         ("node_modules/x.yaml", "contract: x"),
-        ("ci.yaml", "{{ x"),
+        ("ci.yaml", "{{ x }}: the contract has versions: ["),
+        ("token.json", r#"{"contract":"0x1"}"#),
     ]);
     folder.run("check --update").exits(0).prints("updated callpact.lock");
     let lock = folder.read("callpact.lock");

@@ -149,8 +149,13 @@ impl Run<'_> {
                 }
             }
             Action::Map(pairs) => {
-                let unpaired =
-                    || self.fault(Code::Unit, &[], "a value that the map has a pair for", quoted(value));
+                let unpaired = || {
+                    let expected = match pairs.merged.contains(value) {
+                        true => "a value that `back` has a pair for, as several old values become it",
+                        false => "a value that the map has a pair for",
+                    };
+                    self.fault(Code::Unit, &[], expected, quoted(value))
+                };
                 *value = pairs.get(value).ok_or_else(unpaired)?.clone();
             }
             Action::Wrap(None) => *value = Value::Array(vec![std::mem::take(value)]),

@@ -51,6 +51,8 @@ pub(crate) struct Guard {
 pub(crate) struct Pairs {
     list: Vec<(Value, Value)>,
     positions: HashMap<Value, usize>,
+    /// For a way back: the values into which several old ones merge.
+    pub(super) merged: Vec<Value>,
 }
 
 impl Pairs {

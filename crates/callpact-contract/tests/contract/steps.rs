@@ -101,7 +101,10 @@ fn a_merge_goes_back_only_where_back_says_how() {
         contract(&two("{p: \"'a'|'b'|'c'\"}", "{p: '1|2'}", &step))
     };
     assert_eq!(moved(&merge(""), r#"{"p":2}"#, 2, 1), r#"{"p":"c"}"#);
-    assert_has(&moved(&merge(""), r#"{"p":1}"#, 2, 1), "step `map /p` to version 1 failed");
+    assert_has(
+        &moved(&merge(""), r#"{"p":1}"#, 2, 1),
+        "to version 1 failed: p must be a value that `back` has a pair for",
+    );
     assert_eq!(moved(&merge(", back: [[1, b]]"), r#"{"p":1.0}"#, 2, 1), r#"{"p":"b"}"#);
     assert_eq!(moved(&merge(", back: [[1, b]]"), r#"{"p":2}"#, 2, 1), r#"{"p":"c"}"#);
 }

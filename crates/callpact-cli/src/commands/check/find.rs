@@ -52,12 +52,18 @@ impl Found {
 fn is_contract(path: &Path) -> Result<bool, Failure> {
     let bytes = Input::open(Some(path))?.bytes(Limits::default())?;
     // Without its zero bytes, UTF-16 shows its keys too.
-    let visible: Vec<_> = bytes.iter().copied().filter(|&byte| byte != 0).collect();
-    let has = |text: &str| memchr::memmem::find(&visible, text.as_bytes()).is_some();
-    let named = has("contract:") || has("contract\"") || has("contract'") || has("contract ");
-    Ok(named
-        && Document::read(&bytes, Syntax::of_file(path))
-            .map_or(has("versions"), |it| it.form() == Form::Contract))
+    let text = String::from_utf8_lossy(&bytes).replace('\0', "");
+    let syntax = Syntax::of_file(path);
+    // Other programs write JSON with a `contract` of their own.
+    if !text.contains("contract") || (syntax == Syntax::Json && !text.contains("\"versions\"")) {
+        return Ok(false);
+    }
+    let names_one = |line: &str| match syntax {
+        Syntax::Json => line.contains("\"contract\""),
+        Syntax::Yaml => line.trim_start_matches(['\u{feff}', '\u{fffd}', '{']).starts_with("contract:"),
+    };
+    Ok(Document::read(&bytes, syntax)
+        .map_or_else(|_| text.lines().any(names_one), |it| it.form() == Form::Contract))
 }
 
 /// The nearest lock file in or above the folder of `contract`, within its repository.

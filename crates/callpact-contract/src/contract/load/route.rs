@@ -124,7 +124,9 @@ pub(super) fn swapped(pairs: &Pairs) -> Pairs {
 }
 
 /// The map with the pairs `back`, whose `when` follows a tag that `forth` has renamed.
-pub(super) fn map_back(draft: &Draft, forth: &Pairs, back: Pairs) -> Draft {
+pub(super) fn map_back(draft: &Draft, forth: &Pairs, mut back: Pairs) -> Draft {
+    back.merged =
+        forth.list().iter().map(|(_, to)| to).filter(|to| back.get(to).is_none()).cloned().collect();
     let mut undo = draft.with(draft.at.clone(), Plan::InPlace(Action::Map(back)));
     for guard in &mut undo.guards {
         let elements: Pointer = draft.at[..guard.depth].iter().cloned().collect();
