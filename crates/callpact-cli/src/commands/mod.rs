@@ -8,12 +8,14 @@ mod completions;
 mod diff;
 mod export;
 mod init;
+mod ledger;
 mod migrate;
 mod parse;
 mod snapshot;
 mod validate;
 mod wire;
 
+use self::ledger::{drift, fixtures, prune, record, replay, review, status};
 use crate::failure::{Exit, Failure};
 use crate::output::Output;
 
@@ -41,5 +43,12 @@ commands! {
     Init => init,
     Check => check,
     Migrate => migrate,
+    Record => record,
+    Review => review,
+    Replay => replay,
+    Fixtures => fixtures,
+    Drift => drift,
+    Status => status,
+    Prune => prune,
     Completions => completions,
 }

@@ -122,7 +122,7 @@ impl<'a> Client<'a> {
         loop {
             self.sent += 1;
             let (why, asked) = match self.send(body) {
-                Ok((status, _, text)) if status.is_success() => return Ok(self.without_key(text)),
+                Ok((status, _, text)) if status.is_success() => return Ok(text),
                 Ok((status, asked, _)) => (retriable(status)?, asked),
                 Err(ureq::Error::Timeout(_)) => ("the endpoint did not answer in time".into(), None),
                 Err(ureq::Error::Io(error)) => {
@@ -165,7 +165,8 @@ impl<'a> Client<'a> {
         Ok((response.status(), asked, text))
     }
 
-    fn without_key(&self, answer: String) -> String {
+    /// An answer may repeat the key, and a report may quote the answer.
+    pub(super) fn without_key(&self, answer: String) -> String {
         // Placeholders such as "x" are keys too, and would be found in any answer.
         match self.key.as_deref().filter(|key| key.len() >= 8) {
             Some(key) => answer.replace(key, MASK),

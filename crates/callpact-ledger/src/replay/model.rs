@@ -38,6 +38,7 @@ impl Replay {
             {
                 Ok(call) => {
                     failures = 0;
+                    let call = Call { text: client.without_key(call.text), ..call };
                     self.compare_answer(&self.concealed(record), call, &mut report)?;
                     continue;
                 }

@@ -1,0 +1,229 @@
+//! `callpact replay`.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+
+use callpact::{Limits, Value};
+use callpact_ledger::{Change, Difference, Filter, Record, Replay, ReplayOptions, Report};
+
+use super::{Filters, Location, Parsing, calls_bar, counted, load_contract, or_dash, shortened};
+use crate::failure::{Exit, Failure};
+use crate::input::Input;
+use crate::lines::{Line, each_line};
+use crate::output::Output;
+use crate::table::Table;
+
+/// Judge the stored calls again with today's contract, or send their requests to another model
+#[derive(clap::Args)]
+#[command(after_help = "\
+Nothing is written. The exit status is 1 if a call that was accepted is now refused, or a value or a
+decision has changed.
+
+Examples:
+  callpact replay ticket.yaml --since 7d
+  callpact replay ticket.yaml --fixtures tests/tickets.jsonl
+  callpact replay ticket.yaml --model small --endpoint http://localhost:8000/v1")]
+pub(crate) struct Args {
+    /// The contract's file
+    contract: PathBuf,
+    #[command(flatten)]
+    location: Location,
+    /// Replay the calls in this file, as `callpact fixtures` writes it, and use no ledger
+    #[arg(long, value_name = "FILE", conflicts_with = "ledger")]
+    fixtures: Option<PathBuf>,
+    /// The most changes to list; all are counted [default: 50, or 1000 with --json]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    #[command(flatten)]
+    parsing: Parsing,
+    #[command(flatten)]
+    filters: Filters,
+    #[cfg(feature = "model-replay")]
+    #[command(flatten)]
+    model: model::Options,
+}
+
+const LISTED: usize = 50;
+
+type Calls<'a> = &'a mut dyn Iterator<Item = Result<Record, Failure>>;
+
+pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
+    let contract = load_contract(&args.contract)?;
+    let most_changes =
+        args.limit.unwrap_or(if out.wants_json() { ReplayOptions::default().most_changes } else { LISTED });
+    let replay = Replay::new(&contract, &ReplayOptions { parse: args.parsing.options(), most_changes });
+    let filter = args.filters.into_filter(Some(contract.name()));
+    #[cfg(feature = "model-replay")]
+    let (endpoint, filter) = args.model.split(filter)?;
+    let judge = |calls: Calls| {
+        #[cfg(feature = "model-replay")]
+        if let Some(endpoint) = &endpoint {
+            return replay.run_model(calls, endpoint);
+        }
+        replay.run(calls)
+    };
+    let report = match &args.fixtures {
+        Some(path) => with_fixtures(path, &filter, judge)?,
+        None => {
+            let ledger = args.location.open()?;
+            let (records, bar) = (ledger.records_under(&contract, &filter)?, calls_bar(&ledger, &filter)?);
+            judge(&mut bar.wrap_iter(records).map(|record| Ok(record?)))?
+        }
+    };
+    if out.wants_json() {
+        out.json(&report.to_json());
+    } else {
+        describe(&report, out);
+    }
+    if report.total().calls() == 0 {
+        let hint = if filter.model.is_some() { "; without --endpoint, --model is a filter" } else { "" };
+        out.remark(format_args!(
+            "no call under {} was chosen, so that nothing was checked{hint}",
+            contract.name()
+        ));
+    }
+    Ok(Exit::from_verdict(report.passed()))
+}
+
+/// Runs `judge` on the calls that `filter` chooses in a file.
+fn with_fixtures(
+    path: &Path,
+    filter: &Filter,
+    judge: impl FnOnce(Calls) -> Result<Report, Failure>,
+) -> Result<Report, Failure> {
+    let input = Input::open(Some(path))?;
+    let (file, name) = (input.name.clone(), filter.name.as_deref().unwrap_or_default());
+    let read = |line: Line, batch: &mut Vec<Result<Record, Failure>>| {
+        let fault = |why: String| Failure::usage(format_args!("{file}: line {}: {why}", line.number));
+        let text = line.text.map_err(|refusal| fault(format!("the line {refusal}")));
+        match text
+            .and_then(|text| Record::from_fixture(text.as_bytes()).map_err(|error| fault(error.to_string())))
+        {
+            Ok(record) if !record.name.is_empty() && record.name != name => {
+                batch.push(Err(fault(format!("the call belongs to {}, and not to {name}", record.name))));
+            }
+            Ok(mut record) => {
+                record.name = name.into();
+                batch.extend(filter.matches(&record).then_some(Ok(record)));
+            }
+            Err(failure) => batch.push(Err(failure)),
+        }
+    };
+    std::thread::scope(|scope| {
+        let (sender, batches) = mpsc::sync_channel(1);
+        scope.spawn(move || {
+            let send = |batch| Ok(sender.send(batch).map_or(ControlFlow::Break(()), ControlFlow::Continue));
+            if let Err(failure) = each_line(input, Limits::default(), read, send) {
+                _ = sender.send(vec![Err(failure)]);
+            }
+        });
+        judge(&mut batches.into_iter().flatten())
+    })
+}
+
+fn describe(report: &Report, out: &mut Output) {
+    let total = report.total();
+    let Some(coverage) = report.coverage() else { return };
+    let mut versions = Table::new(["version", "calls", "accepted", "refused", "skipped"]);
+    for (version, it) in &report.versions {
+        let counts = [it.calls(), it.accepted, it.refused, it.skipped].map(|count| count.to_string());
+        versions.row([or_dash(*version)].into_iter().chain(counts));
+    }
+    out.line(format_args!("{versions}\n"));
+    if !report.changes.is_empty() {
+        let mut changes = Table::new(["request id", "change", "before", "after"]);
+        report.changes.iter().for_each(|change| changes.row(cells(change)));
+        out.line(format_args!("{changes}\n"));
+    }
+    if report.changes_left_out > 0 {
+        out.line(format_args!(
+            "not listed: {}; raise --limit to see them",
+            counted(report.changes_left_out, "change")
+        ));
+    }
+    for (heading, counts) in [("not judged", &report.unjudged), ("skipped", &report.skipped)] {
+        counts.iter().for_each(|(what, &calls)| {
+            out.line(format_args!("{heading} for {}: {what}", counted(calls, "call")))
+        });
+    }
+    // Rounded down, so that 100% means every call.
+    let percent = (coverage * 1000.0).floor() / 10.0;
+    let mut summary = format!(
+        "coverage {percent}% of {}, {}",
+        counted(total.calls(), "call"),
+        counted(report.regressions, "regression")
+    );
+    for (count, what) in [(report.recovered, "now accepted"), (report.failed, "not answered")] {
+        summary.extend((count > 0).then(|| format!(", {count} {what}")));
+    }
+    summary.extend((report.requests > 0).then(|| format!("; {} sent", counted(report.requests, "request"))));
+    out.line(summary);
+}
+
+fn cells(change: &Change) -> [String; 4] {
+    let what = match &change.difference {
+        Difference::Value(path, _) if !path.is_empty() => format!("value at {path}"),
+        Difference::Decision(name) => format!("decision {name}"),
+        Difference::Refused | Difference::Accepted => "state".into(),
+        other => other.as_str().into(),
+    };
+    let side = |value: &Option<Value>| match value {
+        None => "absent".into(),
+        Some(Value::String(words)) if what == "state" => shortened(words),
+        Some(value) => shortened(&value.to_string()),
+    };
+    [change.request_id.clone(), shortened(&what), side(&change.before), side(&change.after)]
+}
+
+#[cfg(feature = "model-replay")]
+mod model {
+    use std::time::Duration;
+
+    use callpact_ledger::{Endpoint, Filter, parse_duration};
+
+    use crate::failure::Failure;
+
+    #[derive(clap::Args)]
+    #[command(next_help_heading = "Model replay", about = None, long_about = None)]
+    pub(super) struct Options {
+        /// Send the stored requests to this OpenAI-compatible endpoint. --model then names the model to ask
+        #[arg(long, value_name = "URL", requires = "model")]
+        endpoint: Option<String>,
+        /// Only calls that this model made
+        #[arg(long, value_name = "NAME", requires = "endpoint")]
+        recorded_model: Option<String>,
+        /// The environment variable that holds the key [default: CALLPACT_API_KEY]
+        #[arg(long, value_name = "NAME", requires = "endpoint")]
+        key_env: Option<String>,
+        /// How long one request may take [default: 60s]
+        #[arg(long, value_name = "TIME", requires = "endpoint", value_parser = parse_duration)]
+        timeout: Option<Duration>,
+        /// How often a failed request is sent again [default: 3]
+        #[arg(long, value_name = "N", requires = "endpoint")]
+        retries: Option<u32>,
+        /// The most requests to send, retries included [default: 100]
+        #[arg(long, value_name = "N", requires = "endpoint")]
+        max_requests: Option<u64>,
+    }
+
+    impl Options {
+        /// The endpoint, if there is one, and the filter that is then left.
+        pub(super) fn split(self, filter: Filter) -> Result<(Option<Endpoint>, Filter), Failure> {
+            let (Some(url), Some(model)) = (self.endpoint, &filter.model) else { return Ok((None, filter)) };
+            // The name is not shown, since it may be the key itself, given by mistake.
+            if self.key_env.as_ref().is_some_and(|name| std::env::var_os(name).is_none()) {
+                return Err(Failure::usage("the variable that --key-env names is not set"));
+            }
+            let usual = Endpoint::new(url, model);
+            let endpoint = Endpoint {
+                key_variable: self.key_env.unwrap_or_else(|| usual.key_variable.clone()),
+                timeout: self.timeout.unwrap_or(usual.timeout),
+                retries: self.retries.unwrap_or(usual.retries),
+                most_requests: self.max_requests.unwrap_or(usual.most_requests),
+                ..usual
+            };
+            Ok((Some(endpoint), Filter { model: self.recorded_model, ..filter }))
+        }
+    }
+}
