@@ -2,12 +2,13 @@
 
 use hashbrown::HashSet;
 
+use super::words::QUOTED;
 use crate::schema::{Graph, Node, NodeId, with_stack};
 use crate::wire::table::{Recursion, References, Table};
 
 /// Without references, a shared part is written out at each use. This is how many nodes, or
 /// descriptions' lines, all the repeats may add up to before only small parts are repeated.
-const REPEATED_WEIGHT: usize = 10_000;
+const REPEATED_WEIGHT: usize = 4000;
 const SMALL_WEIGHT: usize = 16;
 const LINE: usize = 64;
 /// Without references, the most nodes that may nest.
@@ -70,7 +71,10 @@ impl Search<'_> {
                     size.weight = size.weight.saturating_add(inner.weight);
                     size.height = size.height.max(inner.height);
                 }
-                None => _ = self.cuts.insert((id, child)),
+                None => {
+    self.cuts.insert((id, child));
+    size.weight = size.weight.saturating_add(QUOTED / LINE);
+}
             }
         }
         size.height += usize::from(node.alias_of().is_none());
@@ -85,7 +89,7 @@ impl Search<'_> {
             Mark::Open => None,
             Mark::New if inlines && depth > HEIGHT && !self.graph[child].children().is_empty() => None,
             Mark::New => Some(with_stack(|| self.visit(child, depth))),
-            Mark::Done(size) if !inlines || size.height <= 1 => Some(size),
+            Mark::Done(size) if !inlines || size.height <= 1 && size.weight <= SMALL_WEIGHT => Some(size),
             Mark::Done(size) => {
                 let affordable = self.repeated.saturating_add(size.weight) <= REPEATED_WEIGHT;
                 self.repeated += if affordable { size.weight } else { 0 };

@@ -8,7 +8,7 @@ use crate::wire::LossKind;
 use crate::wire::neutral::join;
 
 /// About how many characters of JSON Schema one description quotes; deeper parts become `{}`.
-const QUOTED: usize = 1500;
+pub(super) const QUOTED: usize = 1500;
 /// What a node costs of that, beside its description, and what each of its parts does.
 const NODE_COST: usize = 16;
 
