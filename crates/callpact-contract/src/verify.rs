@@ -102,8 +102,8 @@ impl fmt::Display for Fault {
 #[derive(Clone, Debug)]
 pub struct Verifier {
     cases: Vec<Case>,
-/// Whether the schema has parts that no wire form merges, and whose objects may so stay open.
-has_unmerged_parts: bool,
+    /// Whether the schema has parts that no wire form merges, and whose objects may so stay open.
+    has_unmerged_parts: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -140,8 +140,8 @@ impl Verifier {
             })
         };
         let graph = schema.graph();
-let has_unmerged_parts = graph.ids().any(|id| is_unmerged(&graph[id]));
-Ok(Self { cases: with_mutations(samples).into_iter().filter_map(case).collect(), has_unmerged_parts })
+        let has_unmerged_parts = graph.ids().any(|id| is_unmerged(&graph[id]));
+        Ok(Self { cases: with_mutations(samples).into_iter().filter_map(case).collect(), has_unmerged_parts })
     }
 
     /// Checks `wire`, which must be a form of the same schema.
@@ -207,7 +207,10 @@ fn is_unmerged(node: &Node) -> bool {
     node.logic.as_ref().is_some_and(|logic| logic.condition.is_some())
         || node.array.as_ref().is_some_and(|rules| rules.contains.is_some() || rules.unevaluated.is_some())
         || node.object.as_ref().is_some_and(|rules| {
-            !rules.key_rules.is_empty() || !rules.dependent_schemas.is_empty() || rules.unevaluated.is_some() || rules.size.min > rules.properties.len() as u64
+            !rules.key_rules.is_empty()
+                || !rules.dependent_schemas.is_empty()
+                || rules.unevaluated.is_some()
+                || rules.size.min > rules.properties.len() as u64
         })
 }
 

@@ -13,11 +13,14 @@ fn main() {
     let tools: Vec<Tool> = lists.flatten().collect();
     // Only the input schemas, minified: the least text that the rival could be given.
     let texts: Vec<String> = tools.iter().map(|tool| tool.input_schema.to_string()).collect();
-    let schemas: Vec<Schema> = tools.iter().map(|tool| tool.schema(&Import::new()).expect("a schema")).collect();
+    let schemas: Vec<Schema> =
+        tools.iter().map(|tool| tool.schema(&Import::new()).expect("a schema")).collect();
     for target in Target::ALL {
         let times = Race::default()
             .enter("serde_json", || {
-                texts.iter().for_each(|text| drop(serde_json::from_str::<serde_json::Value>(text).expect("JSON")));
+                texts
+                    .iter()
+                    .for_each(|text| drop(serde_json::from_str::<serde_json::Value>(text).expect("JSON")));
             })
             .enter("wire", || schemas.iter().for_each(|schema| drop(schema.wire(target))))
             .enter("import and wire", || {

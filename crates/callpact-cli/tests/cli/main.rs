@@ -10,3 +10,4 @@ mod lines;
 mod parse;
 mod support;
 mod validate;
+mod wire;

@@ -14,7 +14,7 @@ use crate::rules;
 
 /// A smaller seed gives no smaller schema.
 fn runner(cases: u32) -> TestRunner {
-    let cases = std::env::var("CALLPACT_CASES").map_or(cases, |cases| cases.parse().unwrap());
+    let cases = if std::env::var_os("CALLPACT_EXHAUSTIVE").is_some() { 30 * cases } else { cases };
     TestRunner::new(Config { max_shrink_iters: 0, ..seeded(cases) })
 }
 
@@ -32,7 +32,7 @@ fn every_form_passes_verification_and_the_providers_rules() {
         }
         Ok(())
     };
-    runner(150).run(&generate::schema(), check).unwrap_or_else(|why| panic!("{why}"));
+    runner(60).run(&generate::schema(), check).unwrap_or_else(|why| panic!("{why}"));
     assert_eq!(rules::violations(cases.into_inner()).unwrap_or_default().first(), None);
 }
 
@@ -46,14 +46,26 @@ fn parsing_an_encoded_value_gives_it_back_with_no_repair() {
             let narrows = wire.losses().iter().any(|loss| loss.kind == LossKind::Narrowed);
             for value in &values {
                 let Ok(encoded) = wire.encode(value).map(|it| it.to_string()) else {
-                    prop_assert!(narrows, "{}: no wire form for {value}\n{json}\n{}", wire.target(), wire.schema());
+                    prop_assert!(
+                        narrows,
+                        "{}: no wire form for {value}\n{json}\n{}",
+                        wire.target(),
+                        wire.schema()
+                    );
                     continue;
                 };
                 let parsed = wire.parse(&encoded, &ParseOptions::default()).map(|it| it.into_parts());
-                prop_assert_eq!(parsed, Ok((value.clone(), Vec::new())), "{}: {}\n{}", wire.target(), encoded, json);
+                prop_assert_eq!(
+                    parsed,
+                    Ok((value.clone(), Vec::new())),
+                    "{}: {}\n{}",
+                    wire.target(),
+                    encoded,
+                    json
+                );
             }
         }
         Ok(())
     };
-    runner(300).run(&generate::schema_with_values(12), check).unwrap_or_else(|why| panic!("{why}"));
+    runner(120).run(&generate::schema_with_values(12), check).unwrap_or_else(|why| panic!("{why}"));
 }

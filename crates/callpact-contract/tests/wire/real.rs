@@ -16,7 +16,9 @@ fn tools() -> Option<Vec<(String, Tool)>> {
     let mut tools = Vec::new();
     for file in public_data("real/tools")?.read_dir().unwrap().map(Result::unwrap) {
         let name = file.file_name().into_string().unwrap();
-        tools.extend(Tool::list(&json(&read(file.path()))).unwrap().into_iter().map(|tool| (name.clone(), tool)));
+        tools.extend(
+            Tool::list(&json(&read(file.path()))).unwrap().into_iter().map(|tool| (name.clone(), tool)),
+        );
     }
     assert_eq!(tools.len(), 561);
     Some(tools)
@@ -34,7 +36,8 @@ fn walk(schema: &Value) -> Vec<&Value> {
     while let Some(&schema) = found.get(next) {
         let maps = ["properties", "$defs"].into_iter().filter_map(|keyword| schema[keyword].as_object());
         found.extend(maps.flat_map(|members| members.values()));
-        found.extend(["anyOf", "oneOf", "allOf"].into_iter().filter_map(|it| schema[it].as_array()).flatten());
+        found
+            .extend(["anyOf", "oneOf", "allOf"].into_iter().filter_map(|it| schema[it].as_array()).flatten());
         found.extend(["items", "additionalProperties"].into_iter().filter_map(|keyword| schema.get(keyword)));
         next += 1;
     }
@@ -59,22 +62,30 @@ fn every_tool_keeps_every_known_rule_and_most_stay_strict() {
     assert_eq!(rules::violations(cases).unwrap_or_default(), []);
 }
 
-/// `callpact wire --verify` tries every sample; this takes the first few, unless `CALLPACT_CASES` says more.
+/// With `CALLPACT_EXHAUSTIVE` set this tries every sample for every target. Without it each tool gets its
+/// first few samples, for `llm` and for one other target in turn.
 #[test]
 fn every_form_agrees_with_the_closed_original() {
     let Some(tools) = tools() else { return };
-    let limit = std::env::var("CALLPACT_CASES").map_or(3, |cases| cases.parse().unwrap());
+    let exhaustive = std::env::var_os("CALLPACT_EXHAUSTIVE").is_some();
     let (mut values, mut narrowed) = ([0; Target::ALL.len()], BTreeSet::new());
-    for (file, tool) in &tools {
+    for ((file, tool), turn) in tools.iter().zip(Target::ALL.into_iter().cycle()) {
         let schema = Schema::from_json_schema(&tool.input_schema).unwrap();
-        let verifier = Verifier::with_sample_limit(&schema, limit).unwrap();
-        for (target, values) in Target::ALL.into_iter().zip(&mut values).filter(|it| it.0 != Target::Prompt) {
+        let verifier =
+            if exhaustive { Verifier::new(&schema) } else { Verifier::with_sample_limit(&schema, 3) }
+                .unwrap();
+        let is_tried = |target| exhaustive || target == Target::Llm || target == turn;
+        for (target, values) in Target::ALL.into_iter().zip(&mut values).filter(|it| is_tried(it.0)) {
             let wire = alone(tool, target);
             let found = verifier.verify(&wire).unwrap();
             assert!(found.passed() && found.round_trips > 0, "{} for {target}: {found:?}", tool.name);
             *values += found.values();
             if wire.losses().iter().any(|loss| loss.kind == LossKind::Narrowed) {
-                assert!(tool.input_schema["properties"].as_object().is_none_or(|it| it.is_empty()), "{}", tool.name);
+                assert!(
+                    tool.input_schema["properties"].as_object().is_none_or(|it| it.is_empty()),
+                    "{}",
+                    tool.name
+                );
                 narrowed.insert((file, &tool.name));
             }
             assert!(target != Target::Llm || wire.losses().is_empty(), "{}", tool.name);
@@ -87,7 +98,8 @@ fn every_form_agrees_with_the_closed_original() {
 fn the_llm_form_keeps_required_sets_and_descriptions() {
     let Some(tools) = tools() else { return };
     let required = |schema| -> BTreeSet<BTreeSet<String>> {
-        let lists = walk(schema).into_iter().filter_map(|it| it["required"].as_array()).filter(|it| !it.is_empty());
+        let lists =
+            walk(schema).into_iter().filter_map(|it| it["required"].as_array()).filter(|it| !it.is_empty());
         lists.map(|keys| keys.iter().map(Value::to_string).collect()).collect()
     };
     let wires: Vec<_> = tools.iter().map(|(_, tool)| alone(tool, Target::Llm)).collect();
@@ -114,11 +126,15 @@ fn the_llm_form_is_smaller() {
     let Some(tools) = tools() else { return };
     let (mut all, mut lightdash) = ((0, 0), (0, 0));
     for (file, tool) in &tools {
-        let (before, after) = (tool.input_schema.to_string().len(), alone(tool, Target::Llm).schema().to_string().len());
-        let is_open = |it: &&Value| it.get("properties").is_some() && it.get("additionalProperties").is_none();
+        let (before, after) =
+            (tool.input_schema.to_string().len(), alone(tool, Target::Llm).schema().to_string().len());
+        let is_open =
+            |it: &&Value| it.get("properties").is_some() && it.get("additionalProperties").is_none();
         let closing = CLOSING * walk(&tool.input_schema).into_iter().filter(is_open).count();
         assert!(after <= before + closing, "{}: {before} + {closing} < {after}", tool.name);
-        for total in [Some(&mut all), (file == "lightdash.json").then_some(&mut lightdash)].into_iter().flatten() {
+        for total in
+            [Some(&mut all), (file == "lightdash.json").then_some(&mut lightdash)].into_iter().flatten()
+        {
             *total = (total.0 + before, total.1 + after);
         }
     }

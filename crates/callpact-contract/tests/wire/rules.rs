@@ -29,7 +29,8 @@ pub(crate) fn violations(cases: Vec<Value>) -> Option<Vec<Value>> {
     let folder = public_data("../tools")?;
     let mut python = Command::new("python3");
     python.args(["-B", "-c", SCRIPT]).arg(&folder).stdin(Stdio::piped()).stdout(Stdio::piped());
-    let Some(mut child) = folder.join("provider_rules.py").is_file().then(|| python.spawn().ok()).flatten() else {
+    let Some(mut child) = folder.join("provider_rules.py").is_file().then(|| python.spawn().ok()).flatten()
+    else {
         say_skipped("python3 or provider_rules.py is not present");
         return None;
     };
@@ -45,7 +46,8 @@ pub(crate) fn violations(cases: Vec<Value>) -> Option<Vec<Value>> {
 fn reported_faults_break_a_rule_as_written_and_none_in_any_form() {
     let (mut written, mut encoded) = (Vec::new(), Vec::new());
     for fault in case_lines("schema-faults.jsonl").iter().map(|line| crate::json(line)) {
-        let (name, schema) = (fault["id"].as_str().unwrap(), Schema::from_json_schema(&fault["schema"]).unwrap());
+        let (name, schema) =
+            (fault["id"].as_str().unwrap(), Schema::from_json_schema(&fault["schema"]).unwrap());
         written.push(object! { "name" => name, "target" => fault["target"].clone(), "schema" => fault["schema"].clone() });
         for target in Target::ALL {
             let wire = schema.wire(target);

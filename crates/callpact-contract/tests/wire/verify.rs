@@ -38,14 +38,15 @@ fn what_a_loss_explains_is_counted_and_is_no_fault() {
     let found = verify(&choice.wire(Target::AnthropicStrict)).unwrap();
     assert!(found.passed() && found.left_to_parse > 0 && found.narrowed == 0, "{found:?}");
 
-    let found = verify(&schema(r#"{"type": "object", "properties": {}}"#).wire(Target::OpenAiStrict)).unwrap();
+    let found =
+        verify(&schema(r#"{"type": "object", "properties": {}}"#).wire(Target::OpenAiStrict)).unwrap();
     assert!(found.passed() && found.narrowed > 0, "{found:?}");
 }
 
 #[test]
 fn definitions_verify_on_their_input_side() {
     let definition = json(
-        r#"{"id": "string.integer.parse", "tags?": "string[]", "mode": "'a' | 'b' = 'a'", "at?": "undefined | number",
+        r#"{"id": "string.integer.parse", "tags?": "string[]", "mode": "'a' | 'b' = 'a'",
             "pair": ["string", "number?"], "scores": {"[string]": "0 <= number <= 1"}, "mail?": "string.email | null"}"#,
     );
     let schema = Schema::define(&definition).unwrap();

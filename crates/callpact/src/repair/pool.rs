@@ -19,8 +19,9 @@ pub fn pool_intersections(graph: &Graph) -> Cow<'_, Graph> {
             !logic.all_of.is_empty() && logic.conjuncts().count() + usize::from(node.object.is_some()) > 1
         })
     };
+    let has_closed = graph.ids().any(|id| graph[id].object.as_deref().is_some_and(is_closed));
     let mut pooling = None;
-    for id in graph.ids().filter(|&id| joins(&graph[id])) {
+    for id in graph.ids().filter(|&id| has_closed && joins(&graph[id])) {
         let parts = graph.conjuncts(id);
         if needs_pooling(graph, &parts) {
             let pooling = pooling.get_or_insert_with(|| Pooling::new(graph));

@@ -14,11 +14,16 @@ fn reads(wire: &Wire, sent: &str, value: &str) {
 #[test]
 fn a_list_of_pairs_loses_nothing() {
     let map = required(r#"{"type":"object","additionalProperties":{"type":"integer"}}"#, OpenAiStrict);
-    assert_eq!(refused(&map, r#"{"a":[{"key":"k","value":1},{"key":"k","value":2}]}"#), ["duplicate_key a.k"]);
+    assert_eq!(
+        refused(&map, r#"{"a":[{"key":"k","value":1},{"key":"k","value":2}]}"#),
+        ["duplicate_key a.k"]
+    );
     for entry in [r#"{"key":"k"}"#, r#"{"key":1,"value":1}"#, r#"{"key":"k","value":1,"more":2}"#, "null"] {
         assert_eq!(refused(&map, &format!(r#"{{"a":[{entry}]}}"#)), ["domain a"]);
     }
-    let mixed = schema(r#"{"type":"object","properties":{"x":{"type":"integer"}},"additionalProperties":{"type":"integer"}}"#);
+    let mixed = schema(
+        r#"{"type":"object","properties":{"x":{"type":"integer"}},"additionalProperties":{"type":"integer"}}"#,
+    );
     let sent = r#"{"x":1,"other_entries":[{"key":"x","value":2}]}"#;
     assert_eq!(refused(&mixed.wire(OpenAiStrict), sent), ["duplicate_key x"]);
 }
@@ -57,7 +62,10 @@ fn repairs_apply_to_the_decoded_value() {
     let sent = "```json\n{\"n\": \"5\", \"dry_run\": null, \"data\": \"[1]\", \"note\": [],}\n```";
     reads(&wire, sent, r#"{"n":5,"data":[1]}"#);
     // The null is no value, so that the misspelt key is still seen as one that was meant.
-    assert_eq!(refused(&wire, r#"{"n":5,"dry_run":null,"data":null,"dry_rnu":true}"#), ["undeclared dry_rnu"]);
+    assert_eq!(
+        refused(&wire, r#"{"n":5,"dry_run":null,"data":null,"dry_rnu":true}"#),
+        ["undeclared dry_rnu"]
+    );
     let cut = ParseOptions { stop: Some("length".into()), ..ParseOptions::default() };
     assert!(wire.parse(r#"{"n":5,"dry_run":null,"data":null}"#, &cut).is_err());
 }
@@ -69,7 +77,8 @@ fn a_repair_never_moves_json_text_past_the_decoder() {
         let parsed = wire.parse(sent, &ParseOptions::default()).map(|it| it.into_value());
         assert!(parsed.is_err() || parsed == Ok(json(r#"{"a":[1]}"#)), "{sent}: {parsed:?}");
     }
-    let nested = required(r#"{"type":"array","items":{"type":"object","properties":{"x":true}}}"#, AnthropicStrict);
+    let nested =
+        required(r#"{"type":"array","items":{"type":"object","properties":{"x":true}}}"#, AnthropicStrict);
     assert_eq!(refused(&nested, r#"{"a":{"x":"1"}}"#), ["domain a"]);
     assert_eq!(refused(&nested, r#"{"a":"[{\"x\":\"1\"}]"}"#), ["domain a"]);
 }

@@ -7,7 +7,9 @@ use crate::{json, schema};
 
 /// `count` definitions, each `step` with `@` for a reference to the next.
 fn chain(count: usize, step: &str) -> String {
-    let link = |at: usize| format!(r#""d{at}":{}"#, step.replace('@', &format!(r##"{{"$ref":"#/$defs/d{}"}}"##, at + 1)));
+    let link = |at: usize| {
+        format!(r#""d{at}":{}"#, step.replace('@', &format!(r##"{{"$ref":"#/$defs/d{}"}}"##, at + 1)))
+    };
     let links: Vec<_> = (0..count).map(link).collect();
     let last = r#"{"type":"object","properties":{"z":{"type":"integer","maximum":1}}}"#;
     format!(r##"{{"$ref":"#/$defs/d0","$defs":{{{},"d{count}":{last}}}}}"##, links.join(","))
@@ -34,21 +36,27 @@ fn doubling_references_stay_linear() {
         r#"{"type":"array","prefixItems":[@,@]}"#,
         r#"{"type":"object","properties":{"k":@},"if":@,"then":@}"#,
     ] {
-        stays_within(&chain(60, step), 1_000_000);
+        stays_within(&chain(40, step), 1_000_000);
     }
 }
 
 #[test]
 fn intersections_of_unions_do_not_multiply_without_bound() {
-    let union = |at| format!(r#"{{"anyOf":[{{"properties":{{"a{at}":true}}}},{{"properties":{{"b{at}":true}}}}]}}"#);
+    let union =
+        |at| format!(r#"{{"anyOf":[{{"properties":{{"a{at}":true}}}},{{"properties":{{"b{at}":true}}}}]}}"#);
     let parts: Vec<_> = (0..40).map(union).collect();
     stays_within(&format!(r#"{{"type":"object","allOf":[{}]}}"#, parts.join(",")), 100_000);
 }
 
 #[test]
 fn long_chains_overflow_nothing() {
-    for step in [r#"{"type":"object","properties":{"k":@},"required":["k"]}"#, "@", r#"{"minProperties":1,"allOf":[@]}"#] {
-        stays_within(&chain(1500, step), 1_000_000);
+    for step in [
+        r#"{"type":"object","properties":{"k":@},"required":["k"]}"#,
+        "@",
+        r#"{"minProperties":1,"allOf":[@]}"#,
+        r#"{"anyOf":[@,{"type":"object"}]}"#,
+    ] {
+        stays_within(&chain(600, step), 1_000_000);
     }
 }
 

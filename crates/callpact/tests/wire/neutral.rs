@@ -1,6 +1,7 @@
 //! The `llm` and `mcp` forms.
 
 use callpact::Schema;
+use callpact::schema::{Builder, Node, Types};
 use callpact::wire::Target;
 
 use crate::{json, losses, required, schema};
@@ -19,9 +20,18 @@ fn each_rewrite_of_the_llm_form() {
             r#"{"anyOf":[{"type":"integer","description":"D"},{"type":"null"}]}"#,
             r#"{"type":["integer","null"],"description":"D"}"#,
         ),
-        (r#"{"description":"A","allOf":[{"type":"string","description":"B"}]}"#, r#"{"type":"string","description":"A\nB"}"#),
-        (r#"{"type":"integer","minimum":-9007199254740991,"maximum":9007199254740991}"#, r#"{"type":"integer"}"#),
-        (r#"{"type":"object","propertyNames":{"type":"string"},"additionalProperties":{"type":"null"}}"#, r#"{"type":"object","additionalProperties":{"type":"null"}}"#),
+        (
+            r#"{"description":"A","allOf":[{"type":"string","description":"B"}]}"#,
+            r#"{"type":"string","description":"A\nB"}"#,
+        ),
+        (
+            r#"{"type":"integer","minimum":-9007199254740991,"maximum":9007199254740991}"#,
+            r#"{"type":"integer"}"#,
+        ),
+        (
+            r#"{"type":"object","propertyNames":{"type":"string"},"additionalProperties":{"type":"null"}}"#,
+            r#"{"type":"object","additionalProperties":{"type":"null"}}"#,
+        ),
         (r#"{"type":"string","title":"A","x-order":1}"#, r#"{"type":"string"}"#),
         ("{}", "true"),
         (
@@ -88,13 +98,32 @@ fn small_definitions_go_in_place_and_large_repeats_are_shared() {
 
 #[test]
 fn a_host_only_branch_never_reaches_the_wire() {
-    let defined = Schema::define(&json(r#"{"a?": "string | undefined", "n": "string.integer.parse", "d": "number = 3"}"#));
+    let mut builder = Builder::default();
+    let branches = [Types::STRING, Types::FOREIGN].map(|types| builder.add(Node::of(types)));
+    let root = builder.add(Node::any_of(branches.into()));
+    let schema = Schema::from(builder.finish(root).unwrap());
+    assert_eq!(*schema.wire(Target::Llm).schema(), json(r#"{"type":"string"}"#));
+    for target in [Target::Mcp, Target::OpenAiStrict] {
+        assert_eq!(schema.wire(target).schema()["properties"]["value"], json(r#"{"type":"string"}"#));
+    }
+}
+
+#[test]
+fn a_definition_is_sent_as_its_input() {
+    let defined =
+        Schema::define(&json(r#"{"a?": "string", "n": "string.integer.parse", "d": "number = 3"}"#));
     for target in [Target::Llm, Target::Mcp, Target::AnthropicStrict] {
         let wire = defined.as_ref().unwrap().wire(target);
         let properties = &wire.schema()["properties"];
         assert_eq!(properties["a"], json(r#"{"type":"string"}"#));
-        assert_eq!((properties["n"]["type"].as_str(), &properties["d"]["default"]), (Some("string"), &json("3")));
-        assert_eq!(wire.parse(r#"{"n":"7"}"#, &Default::default()).unwrap().into_value(), json(r#"{"n":7,"d":3}"#));
+        assert_eq!(
+            (properties["n"]["type"].as_str(), &properties["d"]["default"]),
+            (Some("string"), &json("3"))
+        );
+        assert_eq!(
+            wire.parse(r#"{"n":"7"}"#, &Default::default()).unwrap().into_value(),
+            json(r#"{"n":7,"d":3}"#)
+        );
     }
 }
 

@@ -33,7 +33,10 @@ fn a_signature_states_types_values_bounds_and_descriptions() {
 #[test]
 fn tools_are_calls_and_recursion_has_a_name() {
     let tree = schema(r##"{"type":"object","properties":{"kids":{"type":"array","items":{"$ref":"#"}}}}"##);
-    let tools = WireTools::new(Target::Prompt, [ToolSpec { name: "plant", description: Some("Plants it"), schema: &tree }]);
+    let tools = WireTools::new(
+        Target::Prompt,
+        [ToolSpec { name: "plant", description: Some("Plants it"), schema: &tree }],
+    );
     let expected = "\ntype Arguments = {\n  kids?: Arguments[]\n}\n// Plants it\nplant(Arguments)\n";
     assert_eq!(tools.request(Api::Mcp).as_str().unwrap().split_once('\n').unwrap().1, expected);
 }

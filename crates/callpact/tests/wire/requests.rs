@@ -52,12 +52,17 @@ fn each_api_has_its_shapes() {
             r#"[{"toolSpec":{"name":"t","description":"D","inputSchema":{"json":@},"strict":false}}]"#,
             r#"{"outputConfig":{"textFormat":{"type":"json_schema","structure":{"jsonSchema":{"name":"a_b","schema":%}}}}}"#,
         ),
-        ((Target::Mcp, Api::Mcp), r#"[{"name":"t","description":"D","inputSchema":@}]"#, r#"{"outputSchema":@}"#),
+        (
+            (Target::Mcp, Api::Mcp),
+            r#"[{"name":"t","description":"D","inputSchema":@}]"#,
+            r#"{"outputSchema":@}"#,
+        ),
     ];
     for ((target, api), request, envelope) in cases {
         let wire = schema(EMPTY).wire(target);
         let text = wire.schema().to_string();
-        let filled = |shape: &str| json(&shape.replace('@', &text).replace('%', &Value::from(&*text).to_string()));
+        let filled =
+            |shape: &str| json(&shape.replace('@', &text).replace('%', &Value::from(&*text).to_string()));
         assert_eq!(list(target, &["t"], wire.original()).request(api), filled(request));
         assert_eq!(wire.output_format(api, "a.b"), filled(envelope));
     }
@@ -72,17 +77,25 @@ fn names_are_legal_distinct_and_lead_back_in_any_order() {
     let backward = list(Target::OpenAi, &names, &schema(EMPTY));
     for tool in forward.tools() {
         let name = tool.wire_name();
-        assert!(name.len() <= 64 && name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_'), "{name}");
+        assert!(
+            name.len() <= 64 && name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_'),
+            "{name}"
+        );
         assert_eq!([&forward, &backward].map(|tools| tools.find(name).unwrap().name()), [tool.name(); 2]);
     }
     assert_eq!(forward.find("files_read").unwrap().name(), "files_read");
     let gemini = list(Target::Gemini, &["1st", "files.read"], &schema(EMPTY));
-    assert_eq!(gemini.tools().iter().map(|tool| tool.wire_name()).collect::<Vec<_>>(), ["_1st", "files.read"]);
+    assert_eq!(
+        gemini.tools().iter().map(|tool| tool.wire_name()).collect::<Vec<_>>(),
+        ["_1st", "files.read"]
+    );
 }
 
 #[test]
 fn mcp_tools_keep_their_other_members() {
-    let written = format!(r#"[{{"name":"t","title":"T","inputSchema":{EMPTY},"annotations":{{"destructiveHint":true}}}}]"#);
+    let written = format!(
+        r#"[{{"name":"t","title":"T","inputSchema":{EMPTY},"annotations":{{"destructiveHint":true}}}}]"#
+    );
     let tools = WireTools::from_tools(Target::Mcp, &Tool::list(&json(&written)).unwrap(), &Import::new());
     assert_eq!(tools.unwrap().request(Api::Mcp), json(&written));
 }
@@ -99,7 +112,11 @@ fn a_tool_that_declares_no_key_takes_none() {
 fn anthropics_budgets_are_per_request() {
     let strict = |count, schema: &str| -> Vec<bool> {
         let names: Vec<_> = (0..count).map(|at| format!("t{at}")).collect();
-        let tools = list(Target::AnthropicStrict, &names.iter().map(String::as_str).collect::<Vec<_>>(), &crate::schema(schema));
+        let tools = list(
+            Target::AnthropicStrict,
+            &names.iter().map(String::as_str).collect::<Vec<_>>(),
+            &crate::schema(schema),
+        );
         tools.tools().iter().map(|tool| tool.wire().strict()).collect()
     };
     assert_eq!(strict(21, EMPTY), [vec![true; 20], vec![false]].concat());
@@ -110,9 +127,14 @@ fn anthropics_budgets_are_per_request() {
 #[test]
 fn sharing_escapes_no_budget() {
     let twice = schema(&object_of(2, &object_of(12, r#"{"type":"string"}"#))).wire(Target::AnthropicStrict);
-    assert!(!twice.strict() && twice.losses()[0].how.contains("26 optional parameters"), "{:?}", twice.losses());
+    assert!(
+        !twice.strict() && twice.losses()[0].how.contains("26 optional parameters"),
+        "{:?}",
+        twice.losses()
+    );
 
-    let nested = |levels| (1..levels).fold(object_of(1, r#"{"type":"null"}"#), |inner, _| object_of(2, &inner));
+    let nested =
+        |levels| (1..levels).fold(object_of(1, r#"{"type":"null"}"#), |inner, _| object_of(2, &inner));
     assert!(schema(&nested(10)).wire(Target::OpenAiStrict).strict());
     assert!(schema(&nested(11)).wire(Target::OpenAiStrict).losses()[0].how.contains("11 levels"));
 }
@@ -120,9 +142,15 @@ fn sharing_escapes_no_budget() {
 #[test]
 fn a_fallback_is_the_non_strict_form_with_the_reason_first() {
     let many: Value = (0..1001).map(|at| format!("v{at}")).collect();
-    for (property, reason) in [(format!(r#"{{"enum":{many}}}"#), "1001 enum values"), ("false".into(), "satisfies a")] {
+    for (property, reason) in
+        [(format!(r#"{{"enum":{many}}}"#), "1001 enum values"), ("false".into(), "satisfies a")]
+    {
         let wire = required(&property, Target::OpenAiStrict);
-        assert!(!wire.strict() && wire.losses()[0].kind == LossKind::Fallback && wire.losses()[0].how.contains(reason));
+        assert!(
+            !wire.strict()
+                && wire.losses()[0].kind == LossKind::Fallback
+                && wire.losses()[0].how.contains(reason)
+        );
         assert_eq!(wire.schema(), required(&property, Target::OpenAi).schema());
         assert_eq!(wire.to_json()["target"].as_str(), Some("openai-strict"));
     }

@@ -27,7 +27,10 @@ impl Codec {
         let carries = |choice: &&NodeId| self.neutral.node_allows(self.codings[choice.index()].source, value);
         match if let [only] = &fitting[..] { Some(only) } else { fitting.iter().find(carries) } {
             Some(&chosen) => with_stack(|| self.encoded_as(chosen, value)),
-            None => Err(Error::new(Code::Domain, Path::root(), "of a type that the wire form has", show(value)).into()),
+            None => {
+                Err(Error::new(Code::Domain, Path::root(), "of a type that the wire form has", show(value))
+                    .into())
+            }
         }
     }
 
@@ -45,7 +48,9 @@ impl Codec {
             (Encoding::Text, ..) => {
                 // An enum lists one spelling of each value.
                 let spells = |listed: &&Value| {
-                    listed.as_str().is_some_and(|text| Value::read(text, MAX_DEPTH).is_ok_and(|it| it == *value))
+                    listed
+                        .as_str()
+                        .is_some_and(|text| Value::read(text, MAX_DEPTH).is_ok_and(|it| it == *value))
                 };
                 let listed = node.values.as_ref().and_then(|values| values.iter().find(spells));
                 listed.cloned().unwrap_or_else(|| value.to_string().into())
@@ -65,7 +70,9 @@ impl Codec {
 
     fn pairs<'v>(&self, list: NodeId, members: impl Iterator<Item = (&'v str, &'v Value)>) -> Encoded {
         let node = self.entry_value(list);
-        members.map(|(key, value)| Ok(object! { KEY => key, VALUE => self.encoded_at(key, node, value)? })).collect()
+        members
+            .map(|(key, value)| Ok(object! { KEY => key, VALUE => self.encoded_at(key, node, value)? }))
+            .collect()
     }
 
     fn encoded_members(&self, id: NodeId, members: &Object) -> Encoded<Object> {

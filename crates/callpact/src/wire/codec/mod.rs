@@ -146,6 +146,9 @@ impl Codec {
 
 /// The nodes that `id` is a choice of, past aliases and nested unions, each once and in order.
 pub(super) fn choices(nodes: &impl std::ops::Index<NodeId, Output = Node>, id: NodeId) -> Vec<NodeId> {
+    if nodes[id].logic.is_none() {
+        return vec![id];
+    }
     let (mut found, mut seen, mut todo) = (Vec::new(), HashSet::new(), vec![id]);
     while let Some(id) = todo.pop() {
         match (nodes[id].alias_of(), bare_union(&nodes[id])) {

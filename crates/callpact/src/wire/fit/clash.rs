@@ -4,20 +4,24 @@
 //! beside JSON text, or a list beside a map's pairs. One of them is then wrapped in an object under a
 //! key of its own, so that decoding never has to choose.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use hashbrown::HashSet;
 
 use super::Fitting;
 use super::object::closed;
-use crate::schema::{Node, NodeId, ObjectRules, Types, Undeclared, with_stack};
+use crate::schema::{Builder, Node, NodeId, ObjectRules, Types, Undeclared, with_stack};
 use crate::wire::codec::{Coding, Draft, Encoding, choices};
 use crate::wire::neutral::bare_union;
 
-/// How many pairs of nodes are compared for one schema. Past that, encoded branches are all wrapped.
-const COMPARISONS: usize = 2_000_000;
+/// How many pairs of nodes are compared for any schema, and for each of its nodes. Past that, encoded
+/// branches are all wrapped.
+const LEAST_COMPARISONS: usize = 50_000;
+const COMPARISONS_PER_NODE: usize = 16;
 
 impl Fitting<'_> {
     pub(super) fn part_clashing_branches(&mut self) {
-        let mut room = COMPARISONS;
+        let mut room = LEAST_COMPARISONS + COMPARISONS_PER_NODE * self.draft.ids.len();
         let mut wrappers = 0;
         // Wrapping changes what the unions around it accept, so that they are looked at again.
         loop {
@@ -78,6 +82,7 @@ impl Comparison<'_> {
         let is_fixed = |this: &Self, id| {
             matches!(this.encoding(id), Encoding::Wrapped | Encoding::Null | Encoding::Absent)
         };
+        let tags: Vec<_> = branches.iter().map(|&branch| tag(&self.draft.nodes, branch)).collect();
         let mut wrapped = Vec::new();
         for (at, &branch) in branches.iter().enumerate() {
             if is_fixed(self, branch) {
@@ -85,6 +90,12 @@ impl Comparison<'_> {
             }
             let is_coded = self.coded[branch.index()];
             let clashes = branches.iter().enumerate().any(|(other_at, &other)| {
+                if let (Some((key, value)), Some((other_key, other_value))) = (&tags[at], &tags[other_at])
+                    && key == other_key
+                    && value != other_value
+                {
+                    return false;
+                }
                 // Of two encoded branches the later one yields; a plain one yields only to a wrapper.
                 let yields =
                     is_fixed(self, other) || is_coded && (other_at < at || !self.coded[other.index()]);
@@ -138,13 +149,7 @@ impl Comparison<'_> {
 
     /// Whether one requires a key that the other forbids, or gives other literals.
     fn objects_are_disjoint(&self, left: &ObjectRules, right: &ObjectRules) -> bool {
-        let nodes = &self.draft.nodes;
-        let resolved = |mut id: NodeId| {
-            while let Some(target) = nodes[id].alias_of() {
-                id = target;
-            }
-            &nodes[id]
-        };
+        let resolved = |id| resolved(&self.draft.nodes, id);
         [(left, right), (right, left)].into_iter().any(|(one, other)| {
             let mut required = one.properties.iter().filter(|(_, property)| property.required);
             required.any(|(key, property)| match other.properties.get(key) {
@@ -153,6 +158,23 @@ impl Comparison<'_> {
             })
         })
     }
+}
+
+fn resolved(nodes: &Builder, mut id: NodeId) -> &Node {
+    while let Some(target) = nodes[id].alias_of() {
+        id = target;
+    }
+    &nodes[id]
+}
+
+/// An object's first required key with one literal, and a hash of that: most pairs of a large union
+/// differ there.
+fn tag(nodes: &Builder, id: NodeId) -> Option<(&str, u64)> {
+    let node = Some(resolved(nodes, id)).filter(|node| node.types == Types::OBJECT)?;
+    node.object.as_ref()?.properties.iter().filter(|(_, it)| it.required).find_map(|(key, property)| {
+        let [literal] = &resolved(nodes, property.node).values.as_ref()?[..] else { return None };
+        Some((key, BuildHasherDefault::<DefaultHasher>::new().hash_one(literal)))
+    })
 }
 
 fn disjoint(left: &Node, right: &Node) -> bool {

@@ -72,9 +72,9 @@ impl Search<'_> {
                     size.height = size.height.max(inner.height);
                 }
                 None => {
-    self.cuts.insert((id, child));
-    size.weight = size.weight.saturating_add(QUOTED / LINE);
-}
+                    self.cuts.insert((id, child));
+                    size.weight = size.weight.saturating_add(QUOTED / LINE);
+                }
             }
         }
         size.height += usize::from(node.alias_of().is_none());

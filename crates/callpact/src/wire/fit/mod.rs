@@ -171,9 +171,9 @@ impl Fitting<'_> {
     /// The node as it is, for a target that knows every keyword.
     fn kept(&mut self, id: NodeId, types: Types) -> Node {
         if let Some(target) = self.graph[id].alias_of() {
-    return Node { notes: self.graph[id].notes.clone(), ..Node::reference(self.node(target, types)) };
-}
-let mut node = Node { steps: Vec::new(), ..self.graph[id].clone() };
+            return Node { notes: self.graph[id].notes.clone(), ..Node::reference(self.node(target, types)) };
+        }
+        let mut node = Node { steps: Vec::new(), ..self.graph[id].clone() };
         if types != self.graph.kinds(id) & Types::JSON {
             node.types = types;
         }
@@ -237,7 +237,7 @@ let mut node = Node { steps: Vec::new(), ..self.graph[id].clone() };
                 "the target needs a type, so only those that have rules are offered",
             );
             types = implied;
- self.coding(wire).takes = types;
+            self.coding(wire).takes = types;
         }
         let kinds = [Types::STRING, Types::NUMBER, Types::BOOLEAN, Types::OBJECT, Types::ARRAY, Types::NULL];
         let each: Vec<_> =

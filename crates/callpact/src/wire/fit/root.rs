@@ -91,7 +91,8 @@ impl Fitting<'_> {
         {
             return None;
         }
-        let mut node = Node { types: Types::OBJECT, number: None, string: None, array: None, ..fitted.clone() };
+        let mut node =
+            Node { types: Types::OBJECT, number: None, string: None, array: None, ..fitted.clone() };
         let mut changed = fitted.types != Types::OBJECT;
         let source = self.draft.codings[wire.index()].source;
         if let (Some(logic), Some(own)) = (node.logic.as_deref_mut(), self.graph[source].logic.as_deref()) {

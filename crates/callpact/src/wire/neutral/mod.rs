@@ -153,15 +153,15 @@ impl Lowering<'_> {
     }
 
     fn all_of(&mut self, nodes: &[NodeId], key: Option<&str>) -> NodeId {
-    self.all_of_beside(nodes, &[], key)
-}
+        self.all_of_beside(nodes, &[], key)
+    }
 
-/// The same, leaving room for the keys that `maybe` declare.
-fn all_of_beside(&mut self, nodes: &[NodeId], maybe: &[NodeId], key: Option<&str>) -> NodeId {
+    /// The same, leaving room for the keys that `maybe` declare.
+    fn all_of_beside(&mut self, nodes: &[NodeId], maybe: &[NodeId], key: Option<&str>) -> NodeId {
         let mut parts: Vec<_> =
             nodes.iter().filter(|&&id| id != NodeId::ANY).map(|&id| Part::Whole(id)).collect();
         parts.extend(maybe.iter().filter(|id| !nodes.contains(id)).map(|&id| Part::Maybe(id)));
-parts.dedup();
+        parts.dedup();
         self.merge(parts, key)
     }
 
@@ -174,7 +174,10 @@ parts.dedup();
     }
 
     fn shared_kinds(&self, parts: &[Part]) -> Types {
-        parts.iter().filter(|part| part.must_hold()).fold(Types::JSON, |all, part| all & self.kinds(part.node()))
+        parts
+            .iter()
+            .filter(|part| part.must_hold())
+            .fold(Types::JSON, |all, part| all & self.kinds(part.node()))
     }
 
     /// A definition's default is told to the model as JSON Schema's is.
@@ -215,7 +218,11 @@ parts.dedup();
         let (flat, notes) = self.flatten(parts);
         let node = if flat.len() > 1 && !self.afford(&flat) {
             let mut node = Node::of(json_types(self.shared_kinds(parts)));
-            node.logic_mut().all_of = parts.iter().filter(|part| part.must_hold()).map(|part| self.copy(part.node(), None)).collect();
+            node.logic_mut().all_of = parts
+                .iter()
+                .filter(|part| part.must_hold())
+                .map(|part| self.copy(part.node(), None))
+                .collect();
             node
         } else {
             match self.union_to_spread(&flat) {
@@ -283,7 +290,7 @@ parts.dedup();
         let declared: HashSet<_> = objects.flat_map(|rules| rules.properties.keys()).collect();
         let mut adding = unions.filter(|(_, union)| {
             let adds = |(key, nested): (&str, &Vec<_>)| !declared.contains(key) || !nested.is_empty();
-declared.is_empty() || self.keys_in_place(union).keys.iter().any(adds)
+            declared.is_empty() || self.keys_in_place(union).keys.iter().any(adds)
         });
         let (first, union) = adding.next()?;
         let product = adding.fold(union.len(), |product, (_, union)| product.saturating_mul(union.len()));

@@ -14,9 +14,9 @@ const SEARCHED_NODES: usize = 2048;
 #[derive(Default)]
 pub(super) struct Declared {
     /// Each key, with those of its nodes that may declare keys in turn.
-pub(super) keys: Map<Vec<NodeId>>,
-/// The same for items.
-pub(super) items: Vec<NodeId>,
+    pub(super) keys: Map<Vec<NodeId>>,
+    /// The same for items.
+    pub(super) items: Vec<NodeId>,
     /// Whether any is declared, and not only required.
     has_properties: bool,
     /// Whether keys other than those may be meant.
@@ -25,12 +25,13 @@ pub(super) items: Vec<NodeId>,
 
 impl Lowering<'_> {
     /// Whether `id` may declare keys, at any depth.
-pub(super) fn is_structured(&self, id: NodeId) -> bool {
-    let node = &self.graph[self.graph.resolve(id)];
-    self.kinds(id).overlaps(Types::OBJECT | Types::ARRAY) && (node.object.is_some() || node.array.is_some() || node.logic.is_some())
-}
+    pub(super) fn is_structured(&self, id: NodeId) -> bool {
+        let node = &self.graph[self.graph.resolve(id)];
+        self.kinds(id).overlaps(Types::OBJECT | Types::ARRAY)
+            && (node.object.is_some() || node.array.is_some() || node.logic.is_some())
+    }
 
-pub(super) fn keys_in_place(&self, nodes: &[NodeId]) -> Declared {
+    pub(super) fn keys_in_place(&self, nodes: &[NodeId]) -> Declared {
         let (mut found, mut seen, mut todo) = (Declared::default(), HashSet::new(), nodes.to_vec());
         todo.reverse();
         while let Some(id) = todo.pop() {
@@ -40,20 +41,28 @@ pub(super) fn keys_in_place(&self, nodes: &[NodeId]) -> Declared {
             let node = &self.graph[id];
             if let Some(rules) = &node.object {
                 let declared = rules.properties.iter().map(|(key, property)| (key, property.node));
-for (key, value) in declared.chain(rules.also_required.iter().map(|key| (key.as_str(), NodeId::ANY))) {
-    let mut nested = found.keys.get_mut(key).map(std::mem::take).unwrap_or_default();
-    nested.extend(Some(value).filter(|&value| self.is_structured(value)));
-    found.keys.insert(key, nested);
-}
+                for (key, value) in
+                    declared.chain(rules.also_required.iter().map(|key| (key.as_str(), NodeId::ANY)))
+                {
+                    let mut nested = found.keys.get_mut(key).map(std::mem::take).unwrap_or_default();
+                    nested.extend(Some(value).filter(|&value| self.is_structured(value)));
+                    found.keys.insert(key, nested);
+                }
                 found.has_properties |= !rules.properties.is_empty();
-found.open |= rules.unevaluated.is_some_and(|rest| rest != NodeId::NEVER) || !rules.key_rules.is_empty()
+                found.open |= rules.unevaluated.is_some_and(|rest| rest != NodeId::NEVER)
+                    || !rules.key_rules.is_empty()
                     || matches!(rules.undeclared, Undeclared::Keep | Undeclared::Match(_));
             }
             for rules in node.array.iter() {
-    let items = rules.prefix.iter().map(|it| it.node).chain(rules.rest).chain(rules.contains.as_ref().map(|it| it.node));
-    found.items.extend(items.filter(|&item| self.is_structured(item)));
-}
-if seen.len() > SEARCHED_NODES + nodes.len() {
+                let items = rules
+                    .prefix
+                    .iter()
+                    .map(|it| it.node)
+                    .chain(rules.rest)
+                    .chain(rules.contains.as_ref().map(|it| it.node));
+                found.items.extend(items.filter(|&item| self.is_structured(item)));
+            }
+            if seen.len() > SEARCHED_NODES + nodes.len() {
                 return Declared { open: true, ..found };
             }
             let excluded = node.logic.as_ref().and_then(|logic| logic.not);
@@ -70,21 +79,21 @@ if seen.len() > SEARCHED_NODES + nodes.len() {
         if parts.is_empty() && !elsewhere.has_properties {
             return;
         }
-        let mut merged = ObjectRules { properties: self.properties(&parts, elsewhere), ..ObjectRules::default() };
+        let mut merged =
+            ObjectRules { properties: self.properties(&parts, elsewhere), ..ObjectRules::default() };
         let mut names = Vec::new();
         for rules in &parts {
             merged.size = merged.size.intersect(rules.size);
             names.extend(rules.names.filter(|&names| !takes_every_key(graph, names)));
             merged.dependent_required.extend(rules.dependent_required.iter().cloned());
             for (key, dependent) in &rules.dependent_schemas {
-                
                 merged.dependent_schemas.push((key.clone(), self.copy(*dependent, None)));
             }
         }
         merged.names = (!names.is_empty()).then(|| self.all_of(&names, None));
         // What `unevaluatedProperties` leaves depends on where it stands, so that only the outermost merges.
-let inner_unevaluated = parts.iter().skip(1).any(|rules| rules.unevaluated.is_some());
-if !self.other_keys(&parts, &mut merged) || inner_unevaluated {
+        let inner_unevaluated = parts.iter().skip(1).any(|rules| rules.unevaluated.is_some());
+        if !self.other_keys(&parts, &mut merged) || inner_unevaluated {
             let copies: Vec<_> = ids.iter().map(|&id| self.copy(id, None)).collect();
             node.logic_mut().all_of.extend(copies);
         } else if matches!(merged.undeclared, Undeclared::Unstated) {
@@ -177,7 +186,9 @@ if !self.other_keys(&parts, &mut merged) || inner_unevaluated {
             } else {
                 merged.unevaluated = Some(rest);
             }
-        } else if !elsewhere.open && (elsewhere.has_properties || parts.iter().any(|rules| !rules.properties.is_empty())) {
+        } else if !elsewhere.open
+            && (elsewhere.has_properties || parts.iter().any(|rules| !rules.properties.is_empty()))
+        {
             let dependents = parts.iter().flat_map(|rules| &rules.dependent_required).flat_map(|it| &it.1);
             for key in more.into_iter().chain(dependents.map(Text::as_str)) {
                 if !merged.properties.contains_key(key) {

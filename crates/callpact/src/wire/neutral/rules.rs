@@ -18,10 +18,10 @@ impl Lowering<'_> {
         for &part in parts {
             let id = part.node();
             let merged = match part.union(graph) {
-None if !part.must_hold() => {
-    beside.push(id);
-    true
-}
+                None if !part.must_hold() => {
+                    beside.push(id);
+                    true
+                }
                 Some(union) => {
                     beside.extend(union.iter());
                     let branches = union.iter().map(|&branch| self.copy(branch, None));
@@ -50,9 +50,9 @@ None if !part.must_hold() => {
                 .into();
         }
         let dependents = own.iter().flat_map(|&id| &graph[id].object).flat_map(|it| &it.dependent_schemas);
-beside.extend(dependents.map(|(_, dependent)| dependent));
-let elsewhere = self.keys_in_place(&beside);
-if node.types.overlaps(Types::ARRAY) {
+        beside.extend(dependents.map(|(_, dependent)| dependent));
+        let elsewhere = self.keys_in_place(&beside);
+        if node.types.overlaps(Types::ARRAY) {
             self.add_arrays(&mut node, &own, &elsewhere.items);
         }
         if node.types.overlaps(Types::OBJECT) {
@@ -105,7 +105,7 @@ if node.types.overlaps(Types::ARRAY) {
     }
 
     /// `maybe` apply to some of the items, under a condition.
-fn add_arrays(&mut self, node: &mut Node, own: &[NodeId], maybe: &[NodeId]) {
+    fn add_arrays(&mut self, node: &mut Node, own: &[NodeId], maybe: &[NodeId]) {
         let graph = self.graph;
         let mut parts: Vec<&ArrayRules> = Vec::new();
         for (&id, rules) in own.iter().filter_map(|id| Some((id, graph[*id].array.as_deref()?))) {
@@ -120,9 +120,18 @@ fn add_arrays(&mut self, node: &mut Node, own: &[NodeId], maybe: &[NodeId]) {
             }
         }
         let Some(first) = parts.first() else { return };
-        let maybe: Vec<_> = maybe.iter().copied().chain(parts.iter().filter_map(|it| Some(it.contains.as_ref()?.node)).filter(|&it| self.is_structured(it))).collect();
-let maybe = &maybe[..];
-let mut at = |index: usize| {
+        let maybe: Vec<_> = maybe
+            .iter()
+            .copied()
+            .chain(
+                parts
+                    .iter()
+                    .filter_map(|it| Some(it.contains.as_ref()?.node))
+                    .filter(|&it| self.is_structured(it)),
+            )
+            .collect();
+        let maybe = &maybe[..];
+        let mut at = |index: usize| {
             let nodes = parts.iter().filter_map(|it| it.prefix.get(index).map(|it| it.node).or(it.rest));
             let nodes: Vec<_> = nodes.collect();
             (!nodes.is_empty()).then(|| self.all_of_beside(&nodes, maybe, None))

@@ -193,7 +193,9 @@ impl Writer<'_> {
             self.cycles.push((name, piece));
             return self.at_use(piece);
         }
-        if let Some(body) = body.filter(|&body| self.pieces[body].is_recursive && self.notes(piece).is_empty()) {
+        if let Some(body) =
+            body.filter(|&body| self.pieces[body].is_recursive && self.notes(piece).is_empty())
+        {
             return self.at_use(body);
         }
         let value = with_stack(|| self.in_full(piece));
