@@ -1,0 +1,13 @@
+//! The ledger through its public interface, on SQLite and on PostgreSQL.
+
+mod claims;
+mod drift;
+mod format;
+mod masking;
+#[cfg(feature = "postgres")]
+mod postgres;
+mod recording;
+mod replay;
+mod review;
+mod status;
+mod support;

@@ -1,0 +1,183 @@
+//! No sensitive value reaches the store. Every planted one holds `zq7` or `9081726`.
+
+use callpact::{Schema, Value};
+use callpact_contract::contract::Contract;
+use callpact_ledger::{Call, Correction, DriftOptions, Filter, Ledger, RecordOptions, Requests};
+use callpact_testkit::{Place, case_lines, on_both_stores, read, repository, seeded};
+use proptest::prelude::*;
+
+use crate::support::*;
+
+fn patients() -> Contract {
+    contract(&read(repository("cases/masking/contract.yaml")))
+}
+
+fn planted_calls() -> Vec<Call> {
+    case_lines("masking/calls.jsonl").iter().map(|line| Call::from_line(line.as_bytes()).unwrap()).collect()
+}
+
+#[track_caller]
+fn assert_private(text: &str) {
+    let text = text.to_ascii_lowercase();
+    for mark in ["zq7", "9081726"] {
+        if let Some(at) = text.find(mark) {
+            panic!(
+                "leaked: {}",
+                &text[text.floor_char_boundary(at.saturating_sub(300))..text.floor_char_boundary(at + 100)]
+            );
+        }
+    }
+}
+
+#[test]
+fn no_planted_value_is_in_the_files_or_in_any_report() {
+    on_both_stores(|place| {
+        let (contract, all) = (patients(), Filter::default());
+        let (ledger, recorder) = open(place, &contract);
+        record_all(&recorder, planted_calls());
+        let schema = contract.version(2).unwrap().schema();
+        let tool =
+            ledger.tool_recorder("admit", schema, contract.sensitive(2), &RecordOptions::default()).unwrap();
+        for call in planted_calls().into_iter().filter(|call| call.schema_version == Some(2)) {
+            tool.record(Call { request_id: format!("tool {}", call.request_id), ..call }).unwrap();
+        }
+        let fix = |text: &str| {
+            ledger.fix("cut off", &Correction { text: text.into(), ..Correction::default() }, Some(&contract))
+        };
+        assert_private(&format!(
+            "{:?}",
+            fix(r#"{"title":"x","patient":{"ssn":"zq7-fix"},"pin":"zq7"}"#).unwrap_err()
+        ));
+        fix(r#"{"title":"for S-zq7-fix","patient":{"ssn":"S-zq7-fix"}}"#).unwrap();
+        ledger.run_once("clean", "mail", || Err::<(), _>("no such patient S-zq7-aa")).unwrap();
+
+        ledger.records(&all).unwrap().for_each(|record| assert_private(&format!("{:?}", record.unwrap())));
+        assert_private(&String::from_utf8_lossy(&place.bytes()));
+        assert_private(
+            &ledger.drift(None, &all, DriftOptions { fewest_calls: 1 }, || {}).unwrap().to_json().to_string(),
+        );
+        ledger
+            .fixtures(&contract, &all, Requests::Keep)
+            .unwrap()
+            .for_each(|line| assert_private(&line.unwrap().to_string()));
+        assert_eq!(ledger.replay(&contract, &all).unwrap().changes, []);
+        assert!(holds(place, "visible-title"), "the search finds what is stored");
+    });
+}
+
+#[test]
+fn what_became_sensitive_later_is_masked_in_reports() {
+    let (place, all) = (Place::sqlite(), Filter::default());
+    let text = read(repository("cases/masking/contract.yaml"));
+    let before: Vec<_> = text.lines().filter(|line| !line.starts_with("sensitive")).collect();
+    let (ledger, recorder) = open(&place, &contract(&before.join("\n")));
+    record_all(&recorder, planted_calls());
+    assert!(holds(&place, "zq7"));
+    ledger
+        .fixtures(&patients(), &all, Requests::Omit)
+        .unwrap()
+        .for_each(|line| assert_private(&line.unwrap().to_string()));
+    assert_eq!(ledger.replay(&patients(), &all).unwrap().changes, []);
+    let stricter = ledger
+        .replay(
+            &contract(&text.replace("^S-", "^T-").replace("ward: {type: string}", "ward: {type: boolean}")),
+            &all,
+        )
+        .unwrap();
+    assert!(stricter.regressions > 0);
+    assert_private(&stricter.to_json().to_string());
+}
+
+#[test]
+fn what_is_not_sensitive_stays_readable() {
+    let place = Place::sqlite();
+    let (ledger, recorder) = open(&place, &ticket(&[]));
+    let stored = |id: &str, text: &str| {
+        recorder
+            .record(Call { request: Some(json(r#"{"messages":["C-88213"]}"#)), ..call(id, 2, text) })
+            .unwrap();
+        ledger.get(id).unwrap()
+    };
+    let record = stored(
+        "repaired",
+        r#"Sure! {"Title":"Late","priority":"2","customer_id":"C-88213","actions":"call","note":"hi"}"#,
+    );
+    let text =
+        r#"{"Title":"Late","priority":"2","customer_id":"[masked]","actions":"call","note":"[masked]"}"#;
+    assert_eq!((record.text.as_deref(), &record.request), (Some(text), &None));
+    assert_eq!(
+        record.value,
+        Some(json(r#"{"title":"Late","priority":2,"customerId":"[masked]","actions":["call"]}"#))
+    );
+    let was = |code: &str| {
+        record.repairs.iter().find(|it| it["code"].as_str() == Some(code)).unwrap()["was"].clone()
+    };
+    assert_eq!(
+        ["renamed_key", "string_to_number", "dropped_key"].map(was),
+        ["Title", "2", "[masked]"].map(Value::from)
+    );
+
+    assert_eq!(stored("refused", &URGENT.replace(":3", ":5")).reason(), "priority must be at most 3 (was 5)");
+    assert!(stored("rule", &URGENT.replace(r#""refund""#, "")).reason().ends_with("size(self.actions) > 0"));
+
+    let broken = stored("broken", &URGENT[..60]);
+    assert_eq!((broken.text, broken.text_bytes, broken.digest.len()), (None, 60, 32));
+    let elsewhere = Place::sqlite();
+    let (other, recorder) = open(&elsewhere, &ticket(&[]));
+    recorder.record(call("broken", 2, &URGENT[..60])).unwrap();
+    assert_ne!(other.get("broken").unwrap().digest, broken.digest);
+}
+
+#[test]
+fn a_request_is_kept_only_when_asked_for() {
+    on_both_stores(|place| {
+        let ledger = Ledger::open(&place.location).unwrap();
+        let recorder = ledger
+            .recorder(&ticket(&[]), &RecordOptions { keep_requests: true, ..RecordOptions::default() })
+            .unwrap();
+        recorder.record(Call { request: Some(json(r#"{"seed":1}"#)), ..call("a", 2, URGENT) }).unwrap();
+        let record = ledger.get("a").unwrap();
+        assert_eq!((record.to_json().get("request"), record.request), (None, Some(json(r#"{"seed":1}"#))));
+    });
+}
+
+#[test]
+fn deep_and_wide_values_are_masked_without_running_out_of_stack_or_time() {
+    let place = Place::sqlite();
+    let ledger = Ledger::open(&place.location).unwrap();
+    let schema = r##"{"properties":{"keys":{"items":{"type":"string"}},"notes":{"items":{"type":"string"}},"in":{"$ref":"#"}}}"##;
+    let schema = Schema::from_json_schema(&json(schema)).unwrap();
+    let tool =
+        ledger.tool_recorder("t", &schema, &["/keys/*".parse().unwrap()], &RecordOptions::default()).unwrap();
+    let list = |text: &str| (0..5000).map(|n| format!("{text}zq7-{n}")).collect::<Value>();
+    let wide = callpact::object! { "keys" => list(""), "notes" => list("see ") }.to_string();
+    let deep = format!(r#"{}{{"x":"zq7"}}{}"#, r#"{"in":"#.repeat(120), "}".repeat(120));
+    for (id, text) in [("wide", wide), ("deep", deep), ("deeper", format!(r#"{}"zq7""#, "[".repeat(100_000)))]
+    {
+        tool.record(Call::new(id, text)).unwrap();
+        assert_private(&format!("{:?}", ledger.get(id).unwrap()));
+    }
+}
+
+/// Each planted call with a piece of its text cut out or repeated, or a character of JSON put in.
+#[test]
+fn no_damage_to_a_text_lets_a_value_through() {
+    let (place, mut calls) = (Place::sqlite(), planted_calls());
+    // These stand at places that are not sensitive, and only a name or a copy elsewhere gives them away.
+    calls.retain(|call| {
+        !["repeated", "sensitive name", "JSON in", "wrapper beside", "fragment", "think"]
+            .iter()
+            .any(|it| call.request_id.starts_with(it))
+    });
+    let (_, recorder) = open(&place, &patients());
+    let marks =
+        proptest::sample::select(&["", "\"", "'", ",", ":", "{", "}", "[", "]", "\\", "\n", "//"][..]);
+    proptest!(seeded(1500), |(which in 0..calls.len(), at in any::<prop::sample::Index>(), cut in 0..3usize, mark in marks)| {
+        let mut call = calls[which].clone();
+        let start = call.text.floor_char_boundary(at.index(call.text.len()));
+        call.text.replace_range(start..call.text.ceil_char_boundary(start + cut), mark);
+        let text = call.text.clone();
+        let stored = format!("{:?}", recorder.prepare(call).unwrap()).to_ascii_lowercase();
+        prop_assert!(!stored.contains("zq7") && !stored.contains("9081726"), "{text}\n{stored}");
+    });
+}
