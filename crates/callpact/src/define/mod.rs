@@ -38,6 +38,7 @@ pub use definition::{Definition, Literal};
 pub use scope::{Dialect, Scope};
 
 use crate::json::{Path, Value};
+use crate::schema::{Node, NodeId};
 use crate::{Schema, SchemaError};
 use definition::Source;
 use lower::{Aliases, build};
@@ -81,9 +82,14 @@ impl Schema {
         if title.is_none() && description.is_none() {
             return Ok(schema);
         }
-        Ok(schema.with_notes(|notes| {
-            notes.title = title.or(notes.title.take());
-            notes.description = description.or(notes.description.take());
-        }))
+        // On the root itself: a described copy would export a recursive definition twice.
+        let (mut nodes, mut root) = (schema.graph().to_builder(), schema.graph().root());
+        if root <= NodeId::NEVER {
+            root = nodes.add(Node::reference(root));
+        }
+        let notes = nodes[root].notes_mut();
+        notes.title = title.or(notes.title.take());
+        notes.description = description.or(notes.description.take());
+        nodes.finish(root).map(Self::from).map_err(|error| SchemaError::new(at("def"), error.to_string()))
     }
 }

@@ -136,6 +136,15 @@ fn descriptions_wording_and_verbatim_schemas() -> Test {
 }
 
 #[test]
+fn a_described_recursive_document_exports_once() -> Test {
+    let schema = crate::build(r#"{"def": "A", "scope": {"A": {"next?": "A"}}, "description": "A chain."}"#)?;
+    let expected = r##"{"type":"object","description":"A chain.","properties":{"next":{"$ref":"#"}}}"##;
+    assert_eq!(json(&export(&schema)), json(expected));
+    judges(&crate::build(r#"{"def": "never", "description": "Nothing."}"#)?, "[]", "[null]");
+    Ok(())
+}
+
+#[test]
 fn scopes_export_their_public_aliases() -> Test {
     let geo = Scope::new(
         definition!({ "#Degrees": "number", root: ["Degrees", "Degrees"], Path: "root[]", "Box<t>": ["t"] }),
