@@ -11,14 +11,25 @@ use crate::place::{self, Place};
 #[must_use]
 pub(crate) enum Exit {
     /// Accepted, or nothing wrong.
-    Ok = 0,
+    Ok,
     /// Refused, or a check failed.
-    Refused = 1,
+    Refused,
     /// Bad usage, a bad schema, or a file that cannot be read or written.
-    Usage = 2,
+    Usage,
+    /// As the server behind the proxy exited.
+    Server(u8),
 }
 
 impl Exit {
+    pub(crate) fn code(self) -> u8 {
+        match self {
+            Self::Ok => 0,
+            Self::Refused => 1,
+            Self::Usage => 2,
+            Self::Server(code) => code,
+        }
+    }
+
     /// `Ok` if `passed`, else `Refused`.
     pub(crate) fn from_verdict(passed: bool) -> Self {
         if passed { Self::Ok } else { Self::Refused }

@@ -12,6 +12,7 @@ mod output;
 mod place;
 mod progress;
 mod replace;
+mod server;
 mod table;
 
 use std::ffi::OsString;
@@ -55,5 +56,5 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
             if error.use_stderr() { Exit::Usage } else { Exit::Ok }
         }
     };
-    exit as u8
+    exit.code()
 }

@@ -11,6 +11,7 @@ mod init;
 mod ledger;
 mod migrate;
 mod parse;
+mod proxy;
 mod snapshot;
 mod validate;
 mod wire;
@@ -50,5 +51,6 @@ commands! {
     Drift => drift,
     Status => status,
     Prune => prune,
+    Proxy => proxy,
     Completions => completions,
 }

@@ -2,25 +2,29 @@
 
 use std::path::{Path, PathBuf};
 
-use callpact::document::Form;
+use callpact::document::{Form, Tool};
 use callpact::json_schema::Import;
 use callpact::object;
 use callpact_contract::snapshot::{Snapshot, VERSION_KEY};
+use callpact_mcp::stdio::list_tools;
 
 use super::diff::{Listed, ReportOptions};
 use crate::failure::{Exit, Failure};
 use crate::load::{SchemaOptions, Source};
 use crate::output::Output;
 use crate::replace::write_file;
+use crate::server::ServerOptions;
 
 /// Write a tool list in one spelling to keep in git, or check that the tools still match it
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  callpact snapshot examples/diff/tools-old.json --out tools.snapshot.json"
+    after_help = "Example:\n  callpact snapshot examples/diff/tools-old.json --out tools.snapshot.json\n  \
+        callpact snapshot --out tools.snapshot.json --check -- node server.js"
 )]
 pub(crate) struct Args {
     /// Tools in any provider's shape, in JSON or YAML; - for standard input
-    source: PathBuf,
+    #[arg(required_unless_present = "server", conflicts_with = "server")]
+    source: Option<PathBuf>,
     /// The snapshot's file [default: standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -28,32 +32,52 @@ pub(crate) struct Args {
     #[arg(long, requires = "out")]
     check: bool,
     #[command(flatten)]
+    server: ServerOptions,
+    #[command(flatten)]
     report: ReportOptions,
     #[command(flatten)]
     options: SchemaOptions,
 }
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let file = args.options.open(&args.source)?;
-    if file.form() != Form::Tools {
-        let failure = Failure::usage(format_args!("{}: expected tools", file.source.name));
-        return Err(failure.with_hint("to compare two schemas, use `callpact diff`"));
-    }
-    let mut listed = Listed::read(&file)?;
-    if args.options.tool.is_some() {
-        listed.keep_only(&file.tool()?.name);
-    }
-    listed.build_all()?;
-    let list = listed.list();
-    let snapshot = Snapshot::new(list.tools, list.built_in, list.import);
+    let (snapshot, import) = match &args.source {
+        Some(path) => of_file(path, &args.options)?,
+        None => of_server(&args.server, &args.options)?,
+    };
     match &args.out {
-        Some(path) if args.check => check(&snapshot, path, &args.report, list.import, out),
+        Some(path) if args.check => check(&snapshot, path, &args.report, &import, out),
         Some(path) => write(&snapshot, path, out),
         None => {
             out.document(&snapshot.to_json());
             Ok(Exit::Ok)
         }
     }
+}
+
+fn of_file(path: &Path, options: &SchemaOptions) -> Result<(Snapshot, Import), Failure> {
+    let file = options.open(path)?;
+    if file.form() != Form::Tools {
+        let failure = Failure::usage(format_args!("{}: expected tools", file.source.name));
+        return Err(failure.with_hint("to compare two schemas, use `callpact diff`"));
+    }
+    let mut listed = Listed::read(&file)?;
+    if options.tool.is_some() {
+        listed.keep_only(&file.tool()?.name);
+    }
+    listed.build_all()?;
+    let list = listed.list();
+    Ok((Snapshot::new(list.tools, list.built_in, list.import), list.import.clone()))
+}
+
+/// A server's schemas are kept as it lists them, even if they are faulty.
+fn of_server(server: &ServerOptions, options: &SchemaOptions) -> Result<(Snapshot, Import), Failure> {
+    let listed = list_tools(server.command()?, server.patience()).map_err(Failure::usage)?;
+    let fault = |error| Failure::usage(format_args!("the server's list of tools: {error}"));
+    let mut tools = Tool::list(&object! { "tools" => listed }).map_err(fault)?;
+    if let Some(name) = &options.tool {
+        tools = vec![Tool::pick(&tools, Some(name)).map_err(fault)?.clone()];
+    }
+    Ok((Snapshot::new(&tools, &[], &Import::new()), Import::new().formats(!options.no_formats)))
 }
 
 fn check(

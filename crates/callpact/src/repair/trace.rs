@@ -9,13 +9,13 @@ pub(super) fn report(schema: &Schema, outcome: &Outcome<'_>) {
     match outcome {
         Ok(accepted) if tracing::enabled!(target: "callpact::parse", Level::DEBUG) => {
             for repair in accepted.repairs() {
-                let (code, path) = (repair.code.as_str(), masked(schema, &repair.path));
+                let (code, path) = (repair.code.as_str(), schema.loggable_path(&repair.path));
                 tracing::debug!(target: "callpact::parse", code, path, "repaired");
             }
         }
         Err(refusal) if tracing::enabled!(target: "callpact::parse", Level::INFO) => {
             for error in refusal.errors() {
-                let (code, path) = (error.code.as_str(), masked(schema, &error.path));
+                let (code, path) = (error.code.as_str(), schema.loggable_path(&error.path));
                 tracing::info!(target: "callpact::parse", code, path, "refused");
             }
         }
@@ -23,12 +23,14 @@ pub(super) fn report(schema: &Schema, outcome: &Outcome<'_>) {
     }
 }
 
-/// `path` as a JSON Pointer, with `*` for each key that the schema does not declare.
-fn masked(schema: &Schema, path: &Path) -> String {
-    let vocabulary = schema.plan().vocabulary(schema.graph());
-    let mask = |segment: &Segment| match segment {
-        Segment::Key(key) if !vocabulary.has_exactly(key) => "*".into(),
-        _ => segment.clone(),
-    };
-    path.iter().map(mask).collect::<Path>().to_pointer()
+impl Schema {
+    /// `path` as a JSON Pointer that is safe to log: a key that the schema does not declare is `*`.
+    pub fn loggable_path(&self, path: &Path) -> String {
+        let vocabulary = self.plan().vocabulary(self.graph());
+        let mask = |segment: &Segment| match segment {
+            Segment::Key(key) if !vocabulary.has_exactly(key) => "*".into(),
+            _ => segment.clone(),
+        };
+        path.iter().map(mask).collect::<Path>().to_pointer()
+    }
 }

@@ -1,0 +1,254 @@
+//! `callpact proxy` and a live `snapshot` as processes, against servers that are shell scripts.
+#![cfg(unix)]
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use callpact::Value;
+use tempfile::TempDir;
+
+/// `answer RESULT` answers the request in `$line`, and `serve` is a server with one tool that echoes its calls.
+const PRELUDE: &str = r#"
+answer() { id=${line#*\"id\":}; printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "${id%%,*}" "$1"; }
+tool='{"name":"login","inputSchema":{"type":"object","properties":{"password":{"type":"string"},"tries":{"type":"integer"}}},"outputSchema":{"type":"object"}}'
+serve() {
+  while read -r line; do
+    case $line in
+      *'"cursor"'*) answer "{\"tools\":[$tool]}" ;;
+      *tools/list*) answer '{"tools":[],"nextCursor":"2"}' ;;
+      *'"id"'*) answer "{\"got\":$line}" ;;
+    esac
+  done
+}
+"#;
+const PING: &str = "{\"id\":7,\"method\":\"ping\"}\n";
+
+fn call(arguments: &str) -> String {
+    format!(
+        "{{\"id\":1,\"method\":\"tools/call\",\"params\":{{\"name\":\"login\",\"arguments\":{arguments}}}}}\n"
+    )
+}
+
+fn callpact(folder: &TempDir, arguments: &str, script: Option<&str>) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_callpact"));
+    command.current_dir(folder).args(arguments.split_whitespace());
+    command.args(
+        script
+            .into_iter()
+            .flat_map(|script| ["--".into(), "sh".into(), "-c".into(), [PRELUDE, script].concat()]),
+    );
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+struct Running {
+    folder: TempDir,
+    process: Child,
+    output: BufReader<ChildStdout>,
+}
+
+/// The exit status, the rest of standard output, and standard error.
+type Ending = (i32, String, String);
+
+impl Running {
+    fn start(options: &str, script: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        let mut process = callpact(&folder, &format!("proxy {options}"), Some(script)).spawn().unwrap();
+        Self { output: BufReader::new(process.stdout.take().unwrap()), folder, process }
+    }
+
+    fn send(&mut self, text: &str) -> &mut Self {
+        self.process.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
+        self
+    }
+
+    fn line(&mut self) -> String {
+        let mut line = String::new();
+        self.output.read_line(&mut line).unwrap();
+        line
+    }
+
+    fn message(&mut self) -> Value {
+        self.line().parse().unwrap()
+    }
+
+    fn hang_up(&mut self) -> &mut Self {
+        self.process.stdin.take();
+        self
+    }
+
+    /// Standard error is shared with the server's processes, so this returns only once all have ended.
+    fn end(&mut self) -> Ending {
+        let (start, mut rest, mut remarks) = (Instant::now(), String::new(), String::new());
+        self.output.read_to_string(&mut rest).unwrap();
+        self.process.stderr.take().unwrap().read_to_string(&mut remarks).unwrap();
+        assert!(start.elapsed() < Duration::from_secs(200), "a process was left to sleep its time out");
+        (self.process.wait().unwrap().code().unwrap_or(-1), rest, remarks)
+    }
+
+    fn signal(&mut self, name: &str) -> &mut Self {
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -{name} {}", self.process.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
+        self
+    }
+}
+
+#[test]
+fn calls_are_answered_after_the_client_has_finished_and_nothing_is_stored() {
+    let mut proxy = Running::start("", "serve; echo goodbye >&2; exit 4");
+    let (code, answers, remarks) = proxy.send(&call(r#"{"tries":"3","password":"hunter2"}"#)).hang_up().end();
+    assert!(answers.contains(r#"{"tries":3,"password":"hunter2"}"#), "{answers}");
+    assert!(
+        remarks.contains("callpact: login: call repaired")
+            && remarks.contains("goodbye")
+            && !remarks.contains("hunter2")
+    );
+    assert_eq!((code, proxy.folder.path().read_dir().unwrap().count()), (4, 0));
+}
+
+#[test]
+fn a_crash_answers_open_requests_and_leaves_no_process() {
+    let mut proxy = Running::start("", "sleep 300 & read -r line; printf '{\"half'; kill -KILL $$");
+    let (code, answers, _) = proxy.send(PING).end();
+    let error: Value = answers.strip_prefix("{\"half\n").unwrap().parse().unwrap();
+    assert_eq!((code, &error["id"]), (137, &7.into()));
+    assert!(error["error"]["message"].as_str().unwrap().contains("SIGKILL"));
+}
+
+#[test]
+fn a_server_that_hangs_is_refused_and_then_killed() {
+    let mut proxy = Running::start("--timeout 1", "trap '' TERM; sleep 300 & wait");
+    assert_eq!(proxy.send(&call("{}")).message()["result"]["isError"], true.into());
+    let (code, _, remarks) = proxy.hang_up().end();
+    assert!(code == 137 && remarks.contains("did not list its tools in time"), "{code} {remarks}");
+}
+
+#[test]
+fn a_client_that_goes_away_is_noticed_while_the_server_is_not_reading() {
+    let mut proxy = Running::start("--timeout 1", "sleep 300");
+    let large = format!("{{\"id\":1,\"method\":\"ping\",\"params\":\"{}\"}}\n", "x".repeat(1 << 20));
+    assert_eq!(proxy.send(&large).hang_up().end().0, 143);
+}
+
+#[test]
+fn a_signal_ends_the_server_too() {
+    let mut proxy = Running::start("", "sleep 300 & echo '{}'; wait");
+    proxy.line();
+    assert_eq!(proxy.signal("TERM").end().0, 143);
+    if cfg!(target_os = "linux") {
+        let mut proxy = Running::start("", "echo '{}'; exec sleep 300");
+        proxy.line();
+        assert_eq!(proxy.signal("KILL").end().0, -1);
+    }
+}
+
+#[test]
+fn rubbish_is_passed_on_with_one_warning() {
+    let mut proxy = Running::start("", "echo starting; echo '{ready'; serve");
+    let (code, answers, remarks) = proxy.send(PING).hang_up().end();
+    assert!(answers.starts_with("starting\n{ready\n{\"jsonrpc\""), "{answers}");
+    assert_eq!((code, remarks.lines().count()), (0, 1));
+}
+
+#[test]
+fn half_a_line_is_not_sent_on() {
+    let (code, answers, _) = Running::start("", "cat >&2").send(&call("{}")[..50]).hang_up().end();
+    assert_eq!((code, &answers.parse::<Value>().unwrap()["error"]["code"]), (0, &(-32700).into()));
+}
+
+#[test]
+fn huge_answers_pass_whole_in_bounded_memory() {
+    for bytes in [50_000_000, 200_000_000] {
+        let script = format!(
+            r#"read -r line; printf '{{"id":7,"result":"'; head -c {bytes} /dev/zero | tr '\0' x; echo '"}}'; serve"#
+        );
+        let mut proxy = Running::start("", &script);
+        assert_eq!(proxy.send(PING).line().len(), bytes + r#"{"id":7,"result":""}"#.len() + 1);
+        assert_eq!(proxy.send(PING).message()["id"], 7.into());
+        if let Ok(status) = std::fs::read_to_string(format!("/proc/{}/status", proxy.process.id())) {
+            let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+            assert!(peak.trim_end_matches("kB").trim().parse::<u32>().unwrap() < 150_000, "{peak}");
+        }
+        assert_eq!(proxy.hang_up().end().0, 0);
+    }
+}
+
+#[test]
+fn a_request_past_the_limit_is_refused_and_the_next_one_served() {
+    let mut proxy = Running::start("", "serve");
+    let refusal = proxy.send(&call(&format!("\"{}\"", "x".repeat(65 << 20)))).message();
+    assert_eq!((&refusal["id"], &refusal["error"]["code"]), (&1.into(), &(-32600).into()));
+    assert_eq!(proxy.send(PING).message()["id"], 7.into());
+    assert_eq!(proxy.hang_up().end().0, 0);
+}
+
+#[test]
+fn a_ledger_gets_every_call_with_its_secrets_masked() {
+    for target in ["", "--for openai-strict"] {
+        let mut proxy = Running::start(&format!("--ledger calls.db --sensitive /password {target}"), "serve");
+        for arguments in [
+            r#"{"password":"hunter2","tries":"1"}"#,
+            r#"{"pasword":"hunter2"}"#,
+            r#""{\"password\":\"hunter2""#,
+        ] {
+            proxy.send(&call(arguments)).line();
+        }
+        assert_eq!(proxy.hang_up().end().0, 0);
+        let report = |command| {
+            String::from_utf8(callpact(&proxy.folder, command, None).output().unwrap().stdout).unwrap()
+        };
+        assert_eq!(report("review list --ledger calls.db").matches("login").count(), 2);
+        assert!(report("drift --ledger calls.db").contains("tries"));
+        for file in proxy.folder.path().read_dir().unwrap() {
+            assert!(
+                !String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).contains("hunter2")
+            );
+        }
+    }
+}
+
+#[test]
+fn a_ledger_that_fails_stops_no_call() {
+    let mut proxy = Running::start("--ledger /dev/null/calls.db", "serve");
+    assert!(proxy.send(&call("{}")).message()["result"].get("got").is_some());
+    let (code, _, remarks) = proxy.hang_up().end();
+    assert!(
+        code == 0 && remarks.contains("calls go on") && remarks.contains("1 call(s) were not recorded"),
+        "{remarks}"
+    );
+}
+
+#[test]
+fn a_snapshot_is_what_the_live_server_lists() {
+    let folder = TempDir::new().unwrap();
+    let snapshot = |options: &str, script| {
+        let output = callpact(&folder, &format!("snapshot --out tools.json {options}"), Some(script))
+            .output()
+            .unwrap();
+        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    assert_eq!(snapshot("", "serve"), (0, "wrote 1 tool to tools.json\n".into()));
+    let without_handshake =
+        r#"read -r line; echo '{"id":0,"error":{"code":-32601}}'; grep --line-buffered 2026-07-28 | serve"#;
+    assert_eq!(snapshot("--check", without_handshake).0, 0);
+    let (code, report) =
+        snapshot("--check", r#"tool=$(echo "$tool" | sed 's/"object"}}$/"array"}}/'); serve"#);
+    assert!(code == 1 && report.contains("login"), "{report}");
+    for (script, cause) in [("exit 3", "exit status: 3"), ("sleep 300", "in time")] {
+        let (code, report) = snapshot("--timeout 1", script);
+        assert!(code == 2 && report.contains(cause), "{report}");
+    }
+}
+
+#[test]
+fn a_server_that_cannot_start_is_named() {
+    let output = callpact(&TempDir::new().unwrap(), "proxy -- no-such-server", None).output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("cannot run no-such-server"));
+}

@@ -1,0 +1,17 @@
+//! Standing in front of an MCP server: a proxy that repairs or refuses its tools' calls.
+//!
+//! [`Proxy`] handles messages and knows no transport; [`stdio`] runs it between this process's
+//! standard streams and a server's.
+
+mod journal;
+mod listing;
+mod message;
+mod proxy;
+mod spans;
+pub mod stdio;
+
+pub use journal::Journal;
+pub use proxy::{Action, JudgedCall, Options, Proxy};
+
+/// The most bytes of one message that are held in memory.
+pub const MESSAGE_LIMIT: usize = 64 << 20;

@@ -1,0 +1,108 @@
+use std::time::Duration;
+
+use callpact_mcp::Options;
+
+use crate::{Effects, TOOLS, Wiretap, call};
+
+const CHANGED: &str = r#"{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}"#;
+
+fn page(more: &str) -> String {
+    format!(r#"{{"tools":{TOOLS}{more}}}"#)
+}
+
+#[test]
+fn a_call_that_comes_first_waits_for_every_page() {
+    let mut tap = Wiretap::new(Options::default());
+    let first = tap.call("read", r#"{"head":"1"}"#).sent();
+    assert_eq!(first["method"], "tools/list".into());
+    assert_eq!(tap.client(r#"{"id":2,"method":"ping"}"#), Effects::default());
+    // The server may need an answer of the client's before it lists anything.
+    assert_eq!(tap.client(r#"{"id":0,"result":{"roots":[]}}"#).sent()["id"], 0.into());
+
+    let second = tap.answer(&first["id"], r#"{"tools":[],"nextCursor":"c"}"#).sent();
+    assert_eq!(second["params"]["cursor"], "c".into());
+    let released = tap.answer(&second["id"], &page(""));
+    assert_eq!(
+        released.server,
+        [call(1, "read", r#"{"head":1}"#) + "\n", r#"{"id":2,"method":"ping"}"#.into()]
+    );
+    assert!(released.client.is_empty());
+}
+
+#[test]
+fn the_request_for_a_list_carries_the_protocol_but_not_the_calls_own_meta() {
+    let general = r#""io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}"#;
+    let line = format!(
+        r#"{{"id":1,"method":"tools/call","params":{{"name":"a","_meta":{{{general},"progressToken":1}}}}}}"#
+    );
+    assert_eq!(
+        Wiretap::new(Options::default()).client(&line).sent()["params"]["_meta"].to_string(),
+        format!("{{{general}}}")
+    );
+}
+
+#[test]
+fn a_call_that_is_cancelled_while_it_waits_never_runs() {
+    let mut tap = Wiretap::new(Options::default());
+    let request = tap.call("read", "{}").sent();
+    tap.client(r#"{"method":"notifications/cancelled","params":{"requestId":1}}"#);
+    assert_eq!(tap.answer(&request["id"], &page("")), Effects::default());
+}
+
+#[test]
+fn a_changed_list_is_asked_for_again() {
+    let mut tap = Wiretap::listed();
+    assert_eq!(tap.server(CHANGED).client, [CHANGED]);
+    let request = tap.call("read", r#"{"head":1}"#).sent();
+    let changed = page("").replace("integer", "string");
+    assert_eq!(tap.answer(&request["id"], &changed).sent()["params"]["arguments"]["head"], "1".into());
+    assert_eq!(tap.forwards("read", r#"{"head":2}"#), r#"{"head":"2"}"#);
+}
+
+#[test]
+fn a_list_is_asked_for_again_when_its_time_is_up() {
+    let mut tap = Wiretap::new(Options::default());
+    let request = tap.call("read", "{}").sent();
+    tap.answer(&request["id"], &page(r#","ttlMs":60000"#));
+    for (seconds, method) in [(59, "tools/call"), (2, "tools/list")] {
+        tap.now += Duration::from_secs(seconds);
+        assert_eq!(tap.call("read", "{}").sent()["method"], method.into());
+    }
+}
+
+#[test]
+fn a_tool_that_is_not_listed_is_left_to_the_server() {
+    let mut tap = Wiretap::listed();
+    let request = tap.call("other", "{}").sent();
+    assert_eq!(tap.answer(&request["id"], &page("")).server, [call(1, "other", "{}")]);
+}
+
+#[test]
+fn a_call_that_cannot_be_checked_is_refused_unless_the_server_has_no_lists() {
+    let fail = |code: i32| {
+        let mut tap = Wiretap::new(Options::default());
+        let id = tap.call("read", "{}").sent()["id"].clone();
+        tap.server(&format!(r#"{{"id":{id},"error":{{"code":{code},"message":"no"}}}}"#))
+    };
+    assert_eq!(fail(-32601).sent()["method"], "tools/call".into());
+    assert!(fail(-32603).refusal().contains("error -32603"));
+}
+
+#[test]
+fn a_list_that_does_not_come_ends_in_a_refusal() {
+    let mut tap = Wiretap::new(Options::default());
+    let request = tap.call("read", "{}").sent();
+    assert_eq!(Effects::of(tap.proxy.tick(tap.now + Duration::from_secs(29))), Effects::default());
+    assert!(Effects::of(tap.proxy.tick(tap.now + Duration::from_secs(31))).refusal().contains("in time"));
+    assert_eq!(tap.answer(&request["id"], &page("")), Effects::default());
+}
+
+#[test]
+fn cursors_that_go_round_end_in_a_refusal() {
+    let mut tap = Wiretap::new(Options::default());
+    let mut effects = tap.call("read", "{}");
+    while effects.client.is_empty() {
+        effects = tap.answer(&effects.sent()["id"], r#"{"tools":[],"nextCursor":"again"}"#);
+    }
+    assert!(effects.refusal().contains("pages"));
+}
