@@ -112,13 +112,15 @@ pub struct Error {
     /// The node whose rule was broken.
     pub node: Option<NodeId>,
     wording: Option<Box<Wording>>,
+    /// A callback has said what it `expected`, which the node's description would only blur.
+    pub(super) is_from_callback: bool,
 }
 
 impl Error {
     /// The fault that the value at `path` must be `expected` and was `actual`.
     pub fn new(code: Code, path: Path, expected: impl Into<Text>, actual: impl Into<Text>) -> Self {
         let (expected, actual) = (expected.into(), actual.into());
-        Self { code, path, expected, actual, offset: None, node: None, wording: None }
+        Self { code, path, expected, actual, offset: None, node: None, wording: None, is_from_callback: false }
     }
 
     /// The same fault in other words.

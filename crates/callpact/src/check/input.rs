@@ -8,8 +8,18 @@ use crate::schema::{Complaint, Host, Reply, Types};
 /// A handle may read its value on the first [`view`](Self::view) and keep the result, so that only
 /// the parts which the schema looks at are touched.
 pub trait Input: Clone {
+    /// Whether one array or object can stand in several places. Each is then checked once for each
+    /// node, so that a value which doubles at every level takes linear time.
+    const SHARES_PARTS: bool = false;
+
     /// The top level of the value.
     fn view(&self) -> View<'_, Self>;
+
+    /// What two handles have in common only if they are on the very same value.
+    #[inline]
+    fn identity(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
 
     /// Whether this stands in for a value that has already passed the one node that applies to it.
     #[doc(hidden)]

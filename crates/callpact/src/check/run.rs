@@ -219,7 +219,9 @@ impl<'g, I: Input> Run<'g, I> {
     fn reword(&mut self, node: &Node, from: usize, at: &Place) {
         if let Some(wording) = node.notes.as_ref().and_then(|notes| notes.wording.as_deref()) {
             for error in self.errors.iter_mut().skip(from).filter(|error| error.path.len() == at.depth) {
+                let own = error.is_from_callback.then(|| error.expected.clone());
                 *error = error.clone().reworded(wording);
+                error.expected = own.unwrap_or_else(|| std::mem::take(&mut error.expected));
             }
         }
     }
@@ -229,10 +231,10 @@ impl<'g, I: Input> Run<'g, I> {
         if self.fatal.is_some() {
             return Err(Failed);
         }
-        if self.forks == 0 || self.visits < VISITS_BEFORE_MEMO {
+        if (self.forks == 0 && !I::SHARES_PARTS) || self.visits < VISITS_BEFORE_MEMO {
             return self.compound(id, input, at, seen);
         }
-        let key = (id, std::ptr::from_ref(input).addr());
+        let key = (id, input.identity());
         match self.memo.get(&key) {
             Some(Remembered { outcome: None, .. }) if !self.collecting() => return Err(Failed),
             Some(Remembered { outcome: Some(output), seen: marks }) if seen.is_none() || marks.is_some() => {
@@ -285,6 +287,7 @@ impl<'g, I: Input> Run<'g, I> {
             let actual = if complaint.path.is_empty() { phrase::show(value) } else { String::new() };
             let mut error = Error::new(Code::Predicate, path, "valid", actual).reworded(&complaint.wording);
             error.node = Some(id);
+            error.is_from_callback = complaint.wording.expected.is_some();
             error
         };
         match reply {

@@ -107,6 +107,11 @@ impl Schema {
         }
         write::document(&graph, &plan::Plan::new(&graph, export)?, export)
     }
+
+    /// The schema of this one's outputs. A callback that converts stays, as all that is known of its result.
+    pub fn output_side(&self) -> Result<Self, SchemaError> {
+        Ok(Self::from(side::side(self.graph(), Io::Output)?).with_limits(self.limits()))
+    }
 }
 
 fn finish(builder: Builder, root: NodeId) -> Result<Graph, SchemaError> {
