@@ -1,0 +1,174 @@
+//! Contracts, whose functions and schemas may be JavaScript.
+
+use std::sync::{Arc, mpsc};
+use std::thread::{self, ThreadId};
+
+use callpact::json::MAX_DEPTH;
+use callpact::schema::{Complaint, Host, Reply};
+use callpact::{Path, Schema, Value, object};
+use callpact_contract::contract::{Contract, Failure, Loader, Version};
+use napi::Status;
+use napi::bindgen_prelude::{External, Function};
+use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
+use napi_derive::napi;
+
+use crate::fault::{Result, fault, misuse};
+use crate::host::complaint;
+use crate::numbers::Big;
+use crate::options::Options;
+use crate::parse::{read_value, unsettled};
+use crate::session::{Bridge, Session};
+use crate::text::{Bytes, Json};
+use crate::{Handle, tape};
+
+/// The `serve` function of `contract.ts`. It does not keep the process alive.
+struct Server {
+    serve: ThreadsafeFunction<String, String, String, Status, false, true>,
+    home: ThreadId,
+}
+
+impl Server {
+    /// Runs the function `name` on the JavaScript thread, from there or from a ledger's.
+    fn call(&self, name: &Value, value: &Value, big: Big) -> Result<Value, String> {
+        let value = tape::of_value(value.clone(), big).map_err(|refusal| refusal.to_string())?;
+        let request = format!(r#"["serve",{name},{value}]"#);
+        let answer = Session::with(|session| session.ask(napi::Either::B(request.clone())));
+        let answer = answer.unwrap_or_else(|| {
+            // The JavaScript thread would wait for itself.
+            if thread::current().id() == self.home {
+                return None;
+            }
+            let (sender, receiver) = mpsc::channel();
+            self.serve.call_with_return_value(
+                request,
+                ThreadsafeFunctionCallMode::Blocking,
+                move |answer, _| {
+                    _ = sender.send(answer.ok());
+                    Ok(())
+                },
+            );
+            Value::read(&receiver.recv().ok()??, MAX_DEPTH).ok()
+        });
+        let answer = answer.unwrap_or_default();
+        let why = || answer["error"].as_str().unwrap_or("JavaScript gave no answer").to_owned();
+        answer.get("value").cloned().ok_or_else(why)
+    }
+}
+
+/// The JavaScript in one version's schema. It only judges, because a contract's values stay JSON.
+struct Judge {
+    server: Arc<Server>,
+    version: u32,
+}
+
+impl std::fmt::Debug for Judge {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Judge").field(&self.version).finish()
+    }
+}
+
+impl Host for Judge {
+    fn converts(&self) -> bool {
+        false
+    }
+
+    fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
+        // As text, so that JavaScript treats its numbers as those of any other output.
+        match self.server.call(&self.version.into(), &value.to_string().into(), Big::Refuse) {
+            Ok(Value::Array(faults)) => Reply::Reject(faults.iter().map(complaint).collect()),
+            Ok(_) => Reply::Pass,
+            Err(why) => {
+                let mut complaint = Complaint::must_be("a value on which the schema does not throw");
+                complaint.wording.actual = Some(why.into());
+                Reply::Abort(complaint)
+            }
+        }
+    }
+}
+
+/// `setup` has one of `file`, `text` and `value`, the names of the `functions`, and for each of `schemas`
+/// its version and whether JavaScript must judge it too.
+#[napi(catch_unwind)]
+pub fn contract(
+    setup: Json,
+    schemas: Vec<&Handle>,
+    serve: Function<String, String>,
+    bridge: Bridge,
+) -> Result<(External<Contract>, String)> {
+    let setup = Options(setup.0);
+    let server = Arc::new(Server {
+        serve: serve.build_threadsafe_function().weak::<true>().build()?,
+        home: thread::current().id(),
+    });
+    let big = Big::from_option(setup.is_set("bigint")?);
+    let mut loader = Loader::new();
+    for name in setup.0["functions"].as_array().unwrap_or_default() {
+        let (server, key) = (Arc::clone(&server), name.clone());
+        loader =
+            loader.function(name.as_str().unwrap_or_default(), move |value| server.call(&key, value, big));
+    }
+    for (about, schema) in setup.0["versions"].as_array().unwrap_or_default().iter().zip(schemas) {
+        let version = about[0].as_integer().ok_or_else(|| misuse("a version must be a whole number"))?;
+        let schema = match about[1] {
+            Value::Bool(true) => schema.with_step(Arc::new(Judge { server: Arc::clone(&server), version })),
+            _ => Schema::clone(schema),
+        };
+        loader = loader.schema(version, schema);
+    }
+    let (file, text) = (setup.text("file")?, setup.text("text")?);
+    let contract = Session::new(&bridge).run(|| match (file, text) {
+        (Some(file), _) => loader.open(file),
+        (_, Some(text)) => loader.text(&text),
+        _ => loader.value(&setup.0["value"]),
+    });
+    let contract = contract.map_err(|error| {
+        fault("DefinitionError", &error, object! { "path" => error.mistakes[0].error.path.to_json() })
+    })?;
+    let about = object! {
+        "name" => contract.name(),
+        "write" => contract.write(),
+        "newest" => contract.newest(),
+        "versionKey" => contract.version_key(),
+        "versions" => contract.versions().iter().map(Version::number).collect::<Value>(),
+    };
+    Ok((External::new(contract), about.to_string()))
+}
+
+#[napi(catch_unwind)]
+pub fn contract_schema(contract: &External<Contract>, version: u32) -> Result<Handle> {
+    let found =
+        contract.version(version).ok_or_else(|| misuse(format!("the contract has no version {version}")))?;
+    Ok(External::new(found.schema().clone()))
+}
+
+pub(crate) fn failure_json(failure: &Failure) -> Value {
+    let mut json = failure.to_json();
+    json.as_object_mut().into_iter().for_each(|it| _ = it.insert("feedback", failure.feedback().into()));
+    json
+}
+
+/// Runs `parse` on a model's text, or `migrate` or `judge` on a stored value, and gives the outcome's tape.
+#[napi(catch_unwind)]
+pub fn contract_run(
+    contract: &External<Contract>,
+    method: String,
+    input: Bytes,
+    options: Option<Json>,
+    bridge: Bridge,
+) -> Result<String> {
+    let options = Options::from(options);
+    let (from, parse) = (options.count("from")?, options.parse()?);
+    let to = options.count("to")?.unwrap_or(contract.newest());
+    let outcome = Session::new(&bridge).run(|| {
+        if method == "parse" {
+            return contract.parse(&input.0, from, to, &parse).map(|reading| reading.to_json());
+        }
+        let value = read_value(&input).map_err(|refusal| Failure::invalid(from, refusal))?;
+        if method == "migrate" {
+            return Ok(object! { "ok" => true, "value" => contract.migrate(value, from, to)? });
+        }
+        let judgement = contract.judge(value, from)?;
+        Ok(object! { "ok" => true, "value" => judgement.value, "decisions" => judgement.decisions })
+    });
+    Ok(tape::report(outcome.map_or_else(|failure| failure_json(&failure), unsettled)))
+}

@@ -1,0 +1,111 @@
+//! JavaScript functions as steps of a schema.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use callpact::check::Input;
+use callpact::json::{MAX_DEPTH, Segment, Text};
+use callpact::schema::{Complaint, Host, Reply, Step, Wording};
+use callpact::{Path, Value};
+use napi::Either;
+
+use crate::input::Js;
+use crate::numbers::Big;
+use crate::session::Session;
+use crate::tape;
+
+/// Starts a string that stands for a slot, while the core holds an output that is not JSON.
+const STAND_IN: &str = "\0slot ";
+
+/// The conversion that makes a `bigint` of a JSON integer.
+pub(crate) const REVIVE_BIGINT: &str = "revive.bigint";
+
+/// What a function may do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It says only whether a value is of a kind, and can be asked any number of times.
+    Test,
+    /// It is the user's, and checks.
+    Narrow,
+    /// It gives the output.
+    Morph,
+}
+
+#[derive(Debug)]
+pub(crate) struct Callback {
+    /// A user's function by its number, or one of `words.ts` by its word.
+    pub(crate) key: Value,
+    pub(crate) role: Role,
+}
+
+impl Callback {
+    pub(crate) fn host(key: impl Into<Value>, role: Role) -> Arc<dyn Host> {
+        Arc::new(Self { key: key.into(), role })
+    }
+
+    pub(crate) fn of(host: &dyn Host) -> Option<&Self> {
+        (host as &dyn Any).downcast_ref()
+    }
+
+    /// The step's function, if it tests for a kind of value.
+    pub(crate) fn test_in(step: &Step) -> Option<&Self> {
+        let Step::Host(host) = step else { return None };
+        Self::of(&**host).filter(|callback| callback.role == Role::Test)
+    }
+}
+
+impl Host for Callback {
+    fn converts(&self) -> bool {
+        self.role == Role::Morph
+    }
+
+    /// The core calls this while it builds a schema, to check defaults and literals.
+    fn call(&self, value: &Value, path: &Path) -> Reply<Value> {
+        let slot = value.as_str().and_then(|text| text.strip_prefix(STAND_IN)?.parse().ok());
+        match call(self, &slot.map_or_else(|| Js::from_value(value.clone()), Js::in_slot), path) {
+            Reply::Convert(output) => Reply::Convert(match output.to_value(MAX_DEPTH) {
+                Some(json) => json.into_owned(),
+                None => format!("{STAND_IN}{}", output.slot.unwrap_or_default()).into(),
+            }),
+            Reply::Pass => Reply::Pass,
+            Reply::Reject(complaints) => Reply::Reject(complaints),
+            Reply::Abort(complaint) => Reply::Abort(complaint),
+        }
+    }
+}
+
+/// Runs `host` in JavaScript. It answers `true`, the slot of its output, its complaints, or `null` if it threw.
+pub(crate) fn call(host: &dyn Host, value: &Js, path: &Path) -> Reply<Js> {
+    let answer = Session::with(|session| {
+        let key = &Callback::of(host)?.key;
+        let big = if key.as_str() == Some(REVIVE_BIGINT) { Big::BigInt } else { session.big };
+        let value = tape::of(value, big, path).map_err(|refusal| session.refuse(refusal)).ok()?;
+        session.ask(Either::B(format!(r#"["call",{key},{value},{}]"#, path.to_json())))
+    });
+    let answer = answer.flatten().unwrap_or_default();
+    match (&answer, answer.as_integer()) {
+        (Value::Bool(true), _) => Reply::Pass,
+        (Value::Array(complaints), _) => Reply::Reject(complaints.iter().map(complaint).collect()),
+        (_, Some(slot)) => Reply::Convert(Js::in_slot(slot)),
+        _ => Reply::Abort(Complaint::must_be("a value on which the callback does not throw")),
+    }
+}
+
+/// Reads `{path, expected, actual, problem, message}`, any of which may be absent.
+pub(crate) fn complaint(json: &Value) -> Complaint {
+    let text = |key: &str| json[key].as_str().map(Text::from);
+    let (expected, actual, problem) = (text("expected"), text("actual"), text("problem"));
+    Complaint {
+        path: path(&json["path"]),
+        wording: Wording { expected, actual, problem, message: text("message") },
+    }
+}
+
+/// Reads a list of keys and indexes.
+pub(crate) fn path(json: &Value) -> Path {
+    let segment = |it: &Value| match it.as_integer() {
+        Some(index) => Segment::Index(index),
+        None => Segment::Key(it.as_str().map_or_else(|| it.to_string().into(), Text::from)),
+    };
+    json.as_array().unwrap_or_default().iter().map(segment).collect()
+}

@@ -1,0 +1,48 @@
+//! Code for the rules for arrays.
+
+use callpact::schema::{ArrayRules, Node, NodeId, Types};
+
+use super::scalar::{all, within};
+use super::{Body, Generator, emit};
+
+const STORE: &str = "if(o===v)o=[...v];o[i]=y;";
+
+impl Generator<'_> {
+    pub(super) fn array(&mut self, body: &mut Body, node: &Node, rules: &ArrayRules) -> Option<()> {
+        let (prefix, suffix, fail) = (rules.prefix.len(), rules.suffix.len(), body.fail);
+        emit!(body, "{}{{const n=v.length;", if node.types == Types::ARRAY { "" } else { "if(isArray(v))" });
+        emit!(body, "if(!{}){fail}if((fuel-=n)<0)bail();", all(within(rules.length, "n")));
+        for (index, element) in rules.prefix.iter().enumerate() {
+            emit!(body, "if(n>{index}){{const i={index},x=v[i];");
+            self.part(body, element.node, "x", "i", STORE);
+            emit!(body, "}}");
+        }
+        if let Some(rest) = rules.rest.filter(|&rest| rest != NodeId::ANY) {
+            emit!(body, "for(let i={prefix};i<n-{suffix};i++){{const x=v[i];");
+            self.part(body, rest, "x", "i", STORE);
+            emit!(body, "}}");
+        }
+        for (position, &item) in rules.suffix.iter().enumerate() {
+            emit!(body, "{{const i=n-{};if(i>={prefix}){{const x=v[i];", suffix - position);
+            self.part(body, item, "x", "i", STORE);
+            emit!(body, "}}}}");
+        }
+        for (index, element) in rules.prefix.iter().enumerate() {
+            if let Some(default) = &element.default {
+                emit!(body, "if(o.length==={index}){{const i={index};");
+                self.fill(body, element.node, default, "i", STORE)?;
+                emit!(body, "}}");
+            }
+        }
+        if let Some(contains) = &rules.contains {
+            let matches = self.test(contains.node, "x", "d+1");
+            emit!(body, "let m=0;for(let i=0;i<n;i++){{const x=v[i];if({matches})m++}}");
+            emit!(body, "if(!{}){fail}", all(within(contains.count, "m")));
+        }
+        if rules.unique {
+            emit!(body, "if(!distinct(v,d)){fail}");
+        }
+        emit!(body, "}}");
+        Some(())
+    }
+}

@@ -1,0 +1,190 @@
+//! JavaScript values as the interpreter's input. An array or object is read when it is first looked at.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::rc::{Rc, Weak};
+
+use callpact::check::{Input, View};
+use callpact::json::{Map, Text};
+use callpact::schema::{Host, Reply};
+use callpact::{Path, Value};
+use napi::Either;
+
+use crate::session::Session;
+
+/// A JavaScript value, or an output that is not one yet.
+#[derive(Clone)]
+pub(crate) struct Js {
+    /// Where JavaScript keeps it.
+    pub(crate) slot: Option<u32>,
+    body: Body,
+}
+
+#[derive(Clone)]
+enum Body {
+    /// Null, a boolean, a number or a string.
+    Scalar(Value),
+    /// The session owns the top level, so that a cyclic value is freed too.
+    Kept(OnceCell<Weak<Top>>),
+    Made(Rc<Top>),
+}
+
+/// The top level of a value.
+pub(crate) enum Top {
+    Scalar(Value),
+    Foreign(Text),
+    Array(Vec<Js>),
+    Object(Map<Js>),
+}
+
+const UNREAD: &str = "unreadable";
+
+impl Js {
+    pub(crate) fn in_slot(slot: u32) -> Self {
+        Self { slot: Some(slot), body: Body::Kept(OnceCell::new()) }
+    }
+
+    /// The value in slot 0, whose top level came with the call.
+    pub(crate) fn root(session: &Session, description: Value) -> Self {
+        Self { slot: Some(0), body: Body::Made(Rc::new(Top::described(session, description))) }
+    }
+
+    /// A member, which is `[]` where it is not a scalar.
+    fn member(slot: u32, description: Value) -> Self {
+        match description {
+            Value::Array(_) => Self::in_slot(slot),
+            scalar => Self { slot: Some(slot), body: Body::Scalar(scalar) },
+        }
+    }
+
+    #[allow(unsafe_code)]
+    fn top(&self) -> Option<&Top> {
+        match &self.body {
+            Body::Scalar(_) => None,
+            Body::Made(top) => Some(top),
+            Body::Kept(top) => {
+                let open = || Session::with(|session| Top::open(session, self.slot?)).flatten();
+                let top = top.get_or_init(|| open().unwrap_or_default());
+                // SAFETY: it is alive now, and only the end of its session frees it. A `Js` is used only
+                // inside `Session::run`, which borrows that session.
+                (top.strong_count() > 0).then(|| unsafe { &*top.as_ptr() })
+            }
+        }
+    }
+}
+
+impl Top {
+    fn open(session: &Session, slot: u32) -> Option<Weak<Self>> {
+        let known = |slot| session.tops.borrow().get(&slot).map(Rc::downgrade);
+        known(slot).or_else(|| {
+            let description = session.ask(Either::A(slot))?;
+            if description[0].as_str() == Some("same") {
+                return known(description[1].as_integer()?);
+            }
+            let top = Rc::new(Self::described(session, description));
+            Some(Rc::downgrade(session.tops.borrow_mut().entry(slot).or_insert(top)))
+        })
+    }
+
+    /// Reads what `describe` in `session.ts` wrote.
+    fn described(session: &Session, description: Value) -> Self {
+        let Value::Array(parts) = description else { return Self::Scalar(description) };
+        session.earn(parts.len());
+        let mut parts = parts.into_iter();
+        let (kind, head) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        let slots = head.as_integer().unwrap_or(0)..;
+        match kind.as_str() {
+            Some("array") => Self::Array(slots.zip(parts).map(|(slot, it)| Js::member(slot, it)).collect()),
+            Some("object") => {
+                let enumerable = parts.next().and_then(|it| it.as_integer()).unwrap_or(0);
+                let mut members = Map::with_capacity(enumerable);
+                let pairs = std::iter::from_fn(|| parts.next().zip(parts.next()));
+                for (position, (slot, pair)) in slots.zip(pairs).enumerate() {
+                    let (Value::String(key), member) = pair else { continue };
+                    if position < enumerable || is_declared(session, &key) {
+                        members.insert(key, Js::member(slot, member));
+                    }
+                }
+                Self::Object(members)
+            }
+            Some("limit") => {
+                session.exceed(head.as_str().unwrap_or_default());
+                Self::Foreign(UNREAD.into())
+            }
+            _ => Self::Foreign(head.as_str().unwrap_or(UNREAD).into()),
+        }
+    }
+}
+
+/// A key that is not enumerable counts only where it is asked for by name, as in the generated code.
+fn is_declared(session: &Session, key: &str) -> bool {
+    session.schema.map(|schema| schema.graph()).is_some_and(|graph| {
+        graph.ids().any(|id| graph[id].object.as_ref().is_some_and(|it| it.properties.contains_key(key)))
+    })
+}
+
+impl Input for Js {
+    const SHARES_PARTS: bool = true;
+
+    fn view(&self) -> View<'_, Self> {
+        match (&self.body, self.top()) {
+            (Body::Scalar(value), _) | (_, Some(Top::Scalar(value))) => match value {
+                Value::Bool(flag) => View::Bool(*flag),
+                Value::Number(number) => View::Number(number),
+                Value::String(text) => View::String(text),
+                _ => View::Null,
+            },
+            (_, Some(Top::Array(items))) => View::Array(items),
+            (_, Some(Top::Object(members))) => View::Object(members),
+            (_, Some(Top::Foreign(name))) => View::Foreign(name),
+            (_, None) => View::Foreign(UNREAD),
+        }
+    }
+
+    fn identity(&self) -> usize {
+        self.top().map_or(std::ptr::from_ref(self).addr(), |top| std::ptr::from_ref(top).addr())
+    }
+
+    fn from_value(value: Value) -> Self {
+        match value {
+            Value::Array(items) => Self::from_items(items.into_iter().map(Self::from_value).collect()),
+            Value::Object(members) => {
+                Self::from_members(members.into_iter().map(|(key, it)| (key, Self::from_value(it))).collect())
+            }
+            scalar => Self { slot: None, body: Body::Scalar(scalar) },
+        }
+    }
+
+    fn from_items(items: Vec<Self>) -> Self {
+        Session::with(|session| session.earn(items.len()));
+        Self { slot: None, body: Body::Made(Rc::new(Top::Array(items))) }
+    }
+
+    fn from_members(members: Map<Self>) -> Self {
+        Session::with(|session| session.earn(members.len()));
+        Self { slot: None, body: Body::Made(Rc::new(Top::Object(members))) }
+    }
+
+    fn to_value(&self, depth: usize) -> Option<Cow<'_, Value>> {
+        if let Body::Scalar(value) = &self.body {
+            return Some(Cow::Borrowed(value));
+        }
+        let inner = |part: &Self| Some(part.to_value(depth.checked_sub(1)?)?.into_owned());
+        let may_copy = |parts| Session::with(|session| session.spend(parts)).unwrap_or(true);
+        Some(match self.top()? {
+            Top::Scalar(value) => Cow::Borrowed(value),
+            Top::Array(items) if may_copy(items.len()) => {
+                Cow::Owned(items.iter().map(inner).collect::<Option<_>>()?)
+            }
+            Top::Object(members) if may_copy(members.len()) => {
+                let members = members.iter().map(|(key, part)| Some((key, inner(part)?)));
+                Cow::Owned(Value::Object(members.collect::<Option<_>>()?))
+            }
+            _ => return None,
+        })
+    }
+
+    fn call(&self, host: &dyn Host, path: &Path) -> Reply<Self> {
+        crate::host::call(host, self, path)
+    }
+}

@@ -1,0 +1,243 @@
+//! The ledger. Each has a thread of its own, which does what it is asked in order.
+//!
+//! Node's pool is not used: a job may wait for a contract's JavaScript, or for a lock in the database,
+//! and would hold up the program's file and DNS work meanwhile.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use callpact::{ParseOptions, Schema, Value, object};
+use callpact_contract::contract::{Contract, Pointer};
+use callpact_ledger::{
+    Call, Correction, DEFAULT_LEASE, DEFAULT_LOCATION, DriftOptions, Filter, InReview, Ledger, Receipt,
+    RecordOptions, Recorder, Records, Replay, ReplayOptions, Settlement,
+};
+use napi::Env;
+use napi::bindgen_prelude::{External, Object};
+use napi_derive::napi;
+
+use crate::check::read_faults;
+use crate::contract::failure_json;
+use crate::fault::{Result, fault, misuse};
+use crate::options::Options;
+use crate::parse::unsettled;
+use crate::text::Json;
+use crate::{Handle, tape};
+
+type Job = Box<dyn FnOnce(&mut Desk) + Send>;
+
+/// One request, with its arguments by name.
+struct Request {
+    method: String,
+    arguments: Options,
+    contract: Option<Contract>,
+    schema: Option<Schema>,
+}
+
+/// What the thread keeps between requests.
+#[derive(Default)]
+pub struct Desk {
+    ledger: Option<Ledger>,
+    /// The last recorder, which is costly to make, and the `recorder` number that it was made for.
+    recorder: Option<(Value, Recorder)>,
+}
+
+/// Why a request failed.
+struct Failed(napi::Error);
+
+impl From<napi::Error> for Failed {
+    fn from(error: napi::Error) -> Self {
+        Self(error)
+    }
+}
+
+impl From<callpact_ledger::Error> for Failed {
+    fn from(error: callpact_ledger::Error) -> Self {
+        let details = object! { "code" => error.kind().as_str(), "errors" => error.faults().to_vec() };
+        Self(fault("LedgerError", &error, details))
+    }
+}
+
+/// Starts a ledger's thread, which ends when the handle is collected or the ledger is closed.
+#[napi(catch_unwind)]
+pub fn ledger() -> Result<External<Option<mpsc::Sender<Job>>>> {
+    let (sender, jobs) = mpsc::channel::<Job>();
+    let work = move || {
+        let mut desk = Desk::default();
+        jobs.into_iter().for_each(|job| job(&mut desk));
+    };
+    std::thread::Builder::new().name("callpact-ledger".into()).stack_size(8 << 20).spawn(work)?;
+    Ok(External::new(Some(sender)))
+}
+
+/// A promise of the answer's tape.
+#[napi(catch_unwind)]
+pub fn ledger_run<'env>(
+    env: &'env Env,
+    ledger: &mut External<Option<mpsc::Sender<Job>>>,
+    method: String,
+    arguments: Json,
+    contract: Option<&External<Contract>>,
+    schema: Option<&Handle>,
+) -> Result<Object<'env>> {
+    let sender = if method == "close" { ledger.take() } else { Option::clone(ledger) };
+    let sender = sender.ok_or_else(closed)?;
+    let (contract, schema) = (contract.map(|it| Contract::clone(it)), schema.map(|it| Schema::clone(it)));
+    let request = Request { method, arguments: Options(arguments.0), contract, schema };
+    let (deferred, promise) = env.create_deferred()?;
+    let job = move |desk: &mut Desk| {
+        let answer = match catch_unwind(AssertUnwindSafe(|| desk.answer(&request).map(tape::report))) {
+            Ok(answer) => answer.map_err(|Failed(error)| error),
+            Err(_) => Err(napi::Error::from_reason("the ledger failed on an internal fault")),
+        };
+        deferred.resolve(move |_| answer);
+    };
+    sender.send(Box::new(job)).map_err(|_| closed())?;
+    Ok(promise)
+}
+
+fn closed() -> napi::Error {
+    misuse("the ledger is closed")
+}
+
+impl Request {
+    fn contract(&self) -> Result<&Contract> {
+        self.contract.as_ref().ok_or_else(|| misuse(format!("`{}` needs a contract", self.method)))
+    }
+
+    fn filter(&self) -> Result<Filter> {
+        let filter = Options(self.arguments.0["filter"].clone());
+        Ok(Filter {
+            name: filter.text("name")?,
+            since: filter.named("since")?,
+            until: filter.named("until")?,
+            model: filter.text("model")?,
+            prompt_version: filter.text("promptVersion")?,
+            schema_version: filter.count("schemaVersion")?,
+            state: filter.named("state")?,
+        })
+    }
+
+    fn record_options(&self) -> Result<RecordOptions> {
+        Ok(RecordOptions {
+            parse: self.arguments.parse()?,
+            keep_requests: self.arguments.is_set("keepRequests")?,
+        })
+    }
+
+    fn call(&self) -> Result<Call, Failed> {
+        Ok(Call::from_json(self.arguments.0["call"].clone())?)
+    }
+
+    fn list(&self, records: Records) -> Result<Value, Failed> {
+        let records = records.take(self.arguments.count("limit")?.unwrap_or(usize::MAX));
+        records.map(|record| Ok(record?.to_json())).collect()
+    }
+}
+
+fn receipt_json(receipt: Receipt) -> Value {
+    let json = receipt.to_json();
+    let verdict = receipt.verdict.map(|verdict| match *verdict {
+        Ok(it) => unsettled(object! { "ok" => true, "value" => it.value, "decisions" => it.decisions }),
+        Err(failure) => failure_json(&failure),
+    });
+    object! { "receipt" => json, "verdict" => verdict }
+}
+
+impl Desk {
+    fn answer(&mut self, request: &Request) -> Result<Value, Failed> {
+        let arguments = &request.arguments;
+        match request.method.as_str() {
+            "open" => {
+                let location = arguments.text("location")?.unwrap_or(DEFAULT_LOCATION.into());
+                let open = if arguments.is_set("mustExist")? { Ledger::open_existing } else { Ledger::open };
+                self.ledger = Some(open(location)?);
+            }
+            "close" => *self = Self::default(),
+            "record" => {
+                let (ledger, number) = (self.ledger.as_ref().ok_or_else(closed)?, &arguments.0["recorder"]);
+                let recorder = match self.recorder.take().filter(|(made_for, _)| made_for == number) {
+                    Some((_, recorder)) => recorder,
+                    None => ledger.recorder(request.contract()?, &request.record_options()?)?,
+                };
+                let (_, recorder) = self.recorder.insert((number.clone(), recorder));
+                return Ok(receipt_json(recorder.record(request.call()?)?));
+            }
+            _ => return stateless(self.ledger.as_ref().ok_or_else(closed)?, request),
+        }
+        Ok(Value::Null)
+    }
+}
+
+fn stateless(ledger: &Ledger, request: &Request) -> Result<Value, Failed> {
+    let arguments = &request.arguments;
+    let (id, action) = (|| arguments.required("requestId"), || arguments.required("action"));
+    let replay =
+        || Ok::<_, napi::Error>(ReplayOptions { parse: arguments.parse()?, ..ReplayOptions::default() });
+    let done = |()| Value::Null;
+    Ok(match request.method.as_str() {
+        "recordTool" => record_tool(ledger, request)?,
+        "get" => ledger.get(&id()?)?.to_json(),
+        "records" => request.list(ledger.records(&request.filter()?)?)?,
+        "review" => request.list(ledger.review(&request.filter()?)?)?,
+        "count" => ledger.count(&request.filter()?)?.into(),
+        "claim" => {
+            let lease = arguments.count("leaseMs")?.map_or(DEFAULT_LEASE, Duration::from_millis);
+            ledger.claim(&id()?, &action()?, lease)?.as_str().into()
+        }
+        "finish" => done(ledger.finish(&id()?, &action()?)?),
+        "abandon" => done(ledger.abandon(&id()?, &action()?, &arguments.required("reason")?)?),
+        "markProcessed" => done(ledger.mark_processed(&id()?)?),
+        "settle" => {
+            let ran = arguments.flag("ran")?.ok_or_else(|| misuse("`ran` is required"))?;
+            let found = if ran { Settlement::Ran } else { Settlement::DidNotRun };
+            ledger.settle(&id()?, &action()?, found)?.to_json()
+        }
+        "dismiss" => ledger.dismiss(&id()?, &arguments.required("reason")?)?.to_json(),
+        "fix" => {
+            let (version, reason) = (arguments.count("version")?, arguments.text("reason")?);
+            let correction = Correction { text: arguments.0["value"].to_string(), version, reason };
+            ledger.fix(&id()?, &correction, request.contract.as_ref())?.to_json()
+        }
+        "valueAs" => {
+            let contract = request.contract()?;
+            let version = arguments.count("version")?.unwrap_or(contract.newest());
+            ledger.value_as(&id()?, contract, version)?.to_string().into()
+        }
+        "replay" => {
+            let records = ledger.records_under(request.contract()?, &request.filter()?)?;
+            Replay::new(request.contract()?, &replay()?).run(records)?.to_json()
+        }
+        "status" => ledger.status(request.contract()?, &request.filter()?, &replay()?, || {})?.to_json(),
+        "drift" => ledger
+            .drift(request.contract.as_ref(), &request.filter()?, DriftOptions::default(), || {})?
+            .to_json(),
+        "prune" => {
+            let before = arguments.named("before")?.ok_or_else(|| misuse("`before` is required"))?;
+            let in_review =
+                arguments.choice("inReview", &[("keep", InReview::Keep), ("delete", InReview::Delete)])?;
+            ledger.prune(before, &request.filter()?, in_review, |_| {})?.to_json()
+        }
+        method => return Err(misuse(format!("a ledger has no method `{method}`")).into()),
+    })
+}
+
+/// Records a call of a plain tool. Its `faults` count where only JavaScript finds any.
+fn record_tool(ledger: &Ledger, request: &Request) -> Result<Value, Failed> {
+    let arguments = &request.arguments;
+    let schema = request.schema.as_ref().ok_or_else(|| misuse("a tool needs a schema"))?;
+    let pointer = |it: &Value| it.as_str().unwrap_or("?").parse::<Pointer>().map_err(misuse);
+    let sensitive = arguments.0["sensitive"].as_array().unwrap_or_default().iter().map(pointer);
+    let (sensitive, options) = (sensitive.collect::<Result<Vec<_>>>()?, request.record_options()?);
+    let recorder = ledger.tool_recorder(&arguments.required("name")?, schema, &sensitive, &options)?;
+    let call = request.call()?;
+    let is_accepted = || {
+        let options = ParseOptions { stop: call.stop.clone(), ..options.parse.clone() };
+        schema.parse_with(&call.text, &options).is_ok()
+    };
+    Ok(receipt_json(match read_faults(&arguments.0["faults"]).filter(|_| is_accepted()) {
+        Some(refusal) => recorder.record_parsed(call, &Err(refusal))?,
+        None => recorder.record(call)?,
+    }))
+}

@@ -1,0 +1,105 @@
+//! Which exact numbers a JavaScript number can stand for.
+
+use callpact::Value;
+use callpact::json::Number;
+
+const LARGEST_SAFE: f64 = 9_007_199_254_740_991.0;
+/// Every integer with fewer digits is safe.
+const RISKY_DIGITS: usize = 16;
+
+/// What becomes of a number that a JavaScript number cannot hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Big {
+    /// The value is refused.
+    Refuse,
+    /// Every integer past the safe range is a `bigint`.
+    BigInt,
+    /// For reports and schemas, which cannot be refused: a number wherever that prints alike, else a
+    /// `bigint`, else its text.
+    Report,
+}
+
+/// How one number reaches JavaScript.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Form {
+    Number,
+    BigInt(String),
+    Unheld,
+}
+
+impl Big {
+    pub(crate) fn from_option(bigint: bool) -> Self {
+        if bigint { Self::BigInt } else { Self::Refuse }
+    }
+
+    pub(crate) fn form(self, number: &Number) -> Form {
+        let (text, nearest) = (number.as_str(), number.to_f64());
+        if nearest.abs() <= LARGEST_SAFE {
+            // A fraction takes the nearest double, unless that loses all of it.
+            let is_lost = nearest == 0.0 && *number != Number::from(0);
+            return if is_lost { Form::Unheld } else { Form::Number };
+        }
+        let prints_alike = Number::from_f64(nearest).is_some_and(|it| it == *number);
+        let is_plain = !text.contains(['.', 'e', 'E']);
+        match self {
+            Self::BigInt | Self::Refuse if is_plain => match self {
+                Self::BigInt => Form::BigInt(text.into()),
+                _ if prints_alike && format!("{nearest:.0}") == text => Form::Number,
+                _ => Form::Unheld,
+            },
+            _ if prints_alike || nearest.is_finite() && !number.is_integer() => Form::Number,
+            Self::Refuse => Form::Unheld,
+            _ if is_plain => Form::BigInt(text.into()),
+            _ => number.to_integer::<i128>().map_or(Form::Unheld, |it| Form::BigInt(it.to_string())),
+        }
+    }
+
+    /// Whether `JSON.parse` gives every number of `value` its form.
+    pub(crate) fn is_plain(self, value: &Value) -> bool {
+        match value {
+            Value::Number(number) => self.form(number) == Form::Number,
+            Value::Array(items) => items.iter().all(|item| self.is_plain(item)),
+            Value::Object(members) => members.values().all(|member| self.is_plain(member)),
+            _ => true,
+        }
+    }
+
+    /// [`is_plain`](Self::is_plain) for strict JSON text, with no tree.
+    pub(crate) fn is_plain_text(self, json: &[u8]) -> bool {
+        let is_plain = |token: &[u8]| {
+            let number = str::from_utf8(token).ok().and_then(|text| text.parse().ok());
+            number.is_some_and(|number| self.form(&number) == Form::Number)
+        };
+        !may_be_risky(json) || numbers(json).filter(|token| may_be_risky(token)).all(is_plain)
+    }
+}
+
+/// Whether the text has an exponent or a long run of digits anywhere, also in its strings.
+fn may_be_risky(text: &[u8]) -> bool {
+    // With no early exit, the loop is vectorised.
+    let pairs = text.iter().zip(text.get(1..).unwrap_or_default());
+    let has_exponent = pairs.fold(false, |found, (a, b)| found | (a.is_ascii_digit() & (b | 0x20 == b'e')));
+    // Any such run covers a whole chunk of half its length.
+    has_exponent || text.chunks_exact(RISKY_DIGITS / 2).any(|chunk| chunk.iter().all(u8::is_ascii_digit))
+}
+
+fn numbers(mut json: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        loop {
+            json = &json[json.iter().position(|it| matches!(it, b'"' | b'-' | b'0'..=b'9'))?..];
+            if json[0] != b'"' {
+                let length = json.iter().take_while(|it| b"0123456789+-.eE".contains(it)).count();
+                return json.split_off(..length);
+            }
+            let mut end = 1;
+            loop {
+                end += memchr::memchr2(b'"', b'\\', json.get(end..)?)? + 1;
+                if json[end - 1] == b'"' {
+                    break;
+                }
+                end += 1;
+            }
+            json = &json[end..];
+        }
+    })
+}

@@ -1,0 +1,111 @@
+//! One call from JavaScript during which the addon may call back.
+//!
+//! JavaScript keeps the values of the call in numbered slots, and answers requests through the
+//! function of `session.ts`: a slot's number asks for its top level, and JSON text for anything else.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::ptr::NonNull;
+
+use callpact::{Code, Error, Path, Refusal, Schema, Value};
+use napi::Either;
+use napi::bindgen_prelude::Function;
+
+use crate::input::Top;
+use crate::numbers::Big;
+use crate::text::Json;
+
+/// How many parts may be copied for comparing or converting, before any has been read.
+const BASE_FUEL: usize = 250_000;
+/// The further copies that each part which is read pays for.
+const FUEL_PER_PART: usize = 128;
+
+pub(crate) type Bridge<'a> = Function<'a, Either<u32, String>, Json>;
+
+pub(crate) struct Session<'a> {
+    bridge: &'a Bridge<'a>,
+    /// The schema that is being run.
+    pub(crate) schema: Option<&'a Schema>,
+    /// How numbers reach callbacks.
+    pub(crate) big: Big,
+    /// The top levels that have been read, by slot. They live as long as the session, because the
+    /// value may be cyclic.
+    pub(crate) tops: RefCell<HashMap<u32, std::rc::Rc<Top>>>,
+    fuel: Cell<usize>,
+    fault: RefCell<Option<Refusal>>,
+}
+
+thread_local! {
+    static CURRENT: Cell<Option<NonNull<Session<'static>>>> = const { Cell::new(None) };
+}
+
+/// Puts the outer session back, also on a panic.
+struct Restore(Option<NonNull<Session<'static>>>);
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        CURRENT.set(self.0);
+    }
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(bridge: &'a Bridge<'a>) -> Self {
+        let (tops, fuel, fault) = (RefCell::default(), Cell::new(BASE_FUEL), RefCell::default());
+        Self { bridge, schema: None, big: Big::Refuse, tops, fuel, fault }
+    }
+
+    /// Makes this the current session during `work`.
+    pub(crate) fn run<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _outer = Restore(CURRENT.replace(Some(NonNull::from(self).cast())));
+        work()
+    }
+
+    /// Runs `work` with this thread's innermost session, if it has one.
+    #[allow(unsafe_code)]
+    pub(crate) fn with<T>(work: impl FnOnce(&Session) -> T) -> Option<T> {
+        // SAFETY: the pointer is set only while `run`, further up this stack, borrows the session, and
+        // `work` takes any lifetime, so that it can keep nothing of it.
+        CURRENT.get().map(|session| work(unsafe { session.as_ref() }))
+    }
+
+    /// JavaScript's answer. It catches what callbacks throw, so that only a full stack leaves none.
+    pub(crate) fn ask(&self, request: Either<u32, String>) -> Option<Value> {
+        let answer = self.bridge.call(request).ok().map(|Json(value)| value);
+        if answer.is_none() {
+            self.exceed("nested less deep than the call stack allows");
+        }
+        answer
+    }
+
+    pub(crate) fn earn(&self, parts: usize) {
+        self.fuel.set(self.fuel.get().saturating_add(FUEL_PER_PART * parts));
+    }
+
+    /// Pays for copying `parts`, which a value that shares its parts can ask for without end.
+    pub(crate) fn spend(&self, parts: usize) -> bool {
+        let left = self.fuel.get().checked_sub(parts);
+        self.fuel.set(left.unwrap_or(0));
+        if left.is_none() {
+            self.exceed("small enough to compare, with each shared part counted every time");
+        }
+        left.is_some()
+    }
+
+    pub(crate) fn exceed(&self, expected: &str) {
+        self.refuse(Error::new(Code::Limit, Path::root(), expected, "").into());
+    }
+
+    /// Makes the call end in `refusal`, whatever the interpreter makes of the rest.
+    pub(crate) fn refuse(&self, refusal: Refusal) {
+        self.fault.borrow_mut().get_or_insert(refusal);
+    }
+
+    pub(crate) fn verdict(&self) -> Result<(), Refusal> {
+        self.fault.take().map_or(Ok(()), Err)
+    }
+}
+
+/// Puts a request to the current session.
+pub(crate) fn request(parts: Vec<Value>) -> Option<Value> {
+    Session::with(|session| session.ask(Either::B(Value::Array(parts).to_string())))?
+}

@@ -1,0 +1,192 @@
+//! Other views of a schema that has JavaScript in it.
+//!
+//! The core repairs, encodes and compares JSON. So a model's output is first read with the schema's
+//! [`json`] side, and the result then runs through its [`reviving`] side, in JavaScript.
+
+use callpact::schema::{Bound, Builder, Fill, Node, NodeId, Step, Types, Undeclared};
+use callpact::{Schema, json_schema};
+
+use crate::host::{Callback, REVIVE_BIGINT, Role};
+
+/// Starts a `message` that stands for functions given to `configure`.
+const COMPUTED_MESSAGE: char = '\0';
+
+/// How JSON spells a kind of JavaScript value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spelling {
+    BigInt,
+    Date,
+    Undefined,
+    None,
+}
+
+/// `None` for a node that does not test for a kind of JavaScript value.
+fn spelling(node: &Node) -> Option<Spelling> {
+    let test = node.steps.first().and_then(Callback::test_in)?;
+    Some(match test.key.as_str().unwrap_or_default() {
+        "undefined" => Spelling::Undefined,
+        word if word.starts_with("Date") => Spelling::Date,
+        word if word == "bigint" || word.ends_with('n') && !word.starts_with(char::is_alphabetic) => {
+            Spelling::BigInt
+        }
+        _ => Spelling::None,
+    })
+}
+
+/// Gives a node that tests for a `bigint` or a `Date` the rules of its spelling.
+fn respell(node: &mut Node, spelling: Spelling) {
+    if spelling == Spelling::BigInt {
+        node.types = Types::INTEGER;
+    } else {
+        node.types = Types::STRING;
+        node.string_mut().formats.extend(json_schema::format("date-time"));
+    }
+    node.notes.iter_mut().for_each(|notes| notes.wording = None);
+}
+
+fn rewritten(schema: &Schema, mut change: impl FnMut(NodeId, &mut Builder)) -> Schema {
+    let graph = schema.graph();
+    let mut builder = graph.to_builder();
+    graph.ids().filter(|&id| id > NodeId::NEVER).for_each(|id| change(id, &mut builder));
+    let graph = builder.finish(graph.root()).expect("no rewrite adds a way back");
+    Schema::from(graph).with_limits(schema.limits())
+}
+
+fn defaults(node: &mut Node) -> impl Iterator<Item = &mut Option<Fill>> {
+    let properties = node.object.iter_mut().flat_map(|rules| rules.properties.iter_mut());
+    let elements = node.array.iter_mut().flat_map(|rules| &mut rules.prefix);
+    properties.map(|(_, it)| &mut it.default).chain(elements.map(|it| &mut it.default))
+}
+
+/// Drops the first step that converts, and all that see its output.
+fn keep_input_steps(node: &mut Node, converting: &[bool]) {
+    let steps = std::mem::take(&mut node.steps);
+    let mut converted = node.converts() || node.children().iter().any(|child| converting[child.index()]);
+    for step in steps {
+        let converts = match &step {
+            Step::Convert(_) => true,
+            Step::Pipe(next) => converting[next.index()],
+            Step::Host(host) => host.converts(),
+        };
+        if !converted && (!converts || matches!(step, Step::Pipe(_))) {
+            node.steps.push(step);
+        }
+        converted |= converts;
+    }
+}
+
+fn drop_branches(node: &mut Node, unwanted: impl Fn(NodeId) -> bool) {
+    let Some(union) = node.logic.as_mut().and_then(|logic| logic.any_of.as_mut()) else { return };
+    union.branches_mut().retain(|&branch| !unwanted(branch));
+    match union[..] {
+        [] => *node = Node::of(Types::NONE),
+        [only] => {
+            node.logic_mut().any_of = None;
+            node.logic_mut().all_of.push(only);
+        }
+        _ => {}
+    }
+}
+
+fn has_computed_message(node: &Node) -> bool {
+    let message = node.notes.as_ref().and_then(|notes| notes.wording.as_ref()?.message.as_ref());
+    message.is_some_and(|message| message.starts_with(COMPUTED_MESSAGE))
+}
+
+pub(crate) fn has_factory(node: &Node) -> bool {
+    let properties = node.object.iter().flat_map(|rules| rules.properties.values()).map(|it| &it.default);
+    let elements = node.array.iter().flat_map(|rules| &rules.prefix).map(|it| &it.default);
+    properties.chain(elements).any(|default| matches!(default, Some(Fill::Factory(_))))
+}
+
+/// Whether the node needs JavaScript to run.
+pub(crate) fn has_javascript(node: &Node) -> bool {
+    node.steps.iter().any(|step| matches!(step, Step::Host(_)))
+        || has_factory(node)
+        || has_computed_message(node)
+}
+
+/// What the schema takes. It converts nothing.
+pub(crate) fn input(schema: &Schema) -> Schema {
+    let converting = schema.graph().converting();
+    rewritten(schema, |id, builder| {
+        let node = &mut builder[id];
+        keep_input_steps(node, &converting);
+        defaults(node).for_each(|default| *default = None);
+        if let Some(rules) = node.object.as_mut().filter(|rules| rules.undeclared == Undeclared::Strip) {
+            rules.undeclared = Undeclared::Unstated;
+        }
+    })
+}
+
+/// The JSON that the schema may take. It needs no JavaScript, and its output is an input of the schema.
+pub(crate) fn json(schema: &Schema) -> Schema {
+    let (graph, converting) = (schema.graph(), schema.graph().converting());
+    let has_no_form = |id| matches!(spelling(&graph[id]), Some(Spelling::Undefined | Spelling::None));
+    rewritten(schema, |id, builder| {
+        let node = &mut builder[id];
+        match spelling(node) {
+            Some(spelling @ (Spelling::BigInt | Spelling::Date)) => respell(node, spelling),
+            Some(_) => *node = Node::of(Types::NONE),
+            None => drop_branches(node, |branch| has_no_form(graph.resolve(branch))),
+        }
+        keep_input_steps(node, &converting);
+        node.steps.retain(|step| matches!(step, Step::Pipe(_)));
+        defaults(node).for_each(|default| _ = default.take_if(|it| matches!(it, Fill::Factory(_))));
+        if has_computed_message(node) {
+            node.notes_mut().wording.get_or_insert_default().message = None;
+        }
+    })
+}
+
+/// The schema itself, which also takes the JSON spelling of each `bigint` and `Date`.
+pub(crate) fn reviving(schema: &Schema) -> Schema {
+    let graph = schema.graph();
+    rewritten(schema, |id, builder| {
+        let mut branches = graph[id].logic.iter().flat_map(|logic| &logic.any_of).flat_map(|it| it.iter());
+        // In `number | bigint`, an integer that is too large for the one goes to the other.
+        if let Some(&big) =
+            branches.find(|&&it| spelling(&graph[graph.resolve(it)]) == Some(Spelling::BigInt))
+        {
+            let large = large_integers(builder, big);
+            builder[id].logic_mut().any_of.iter_mut().for_each(|union| union.branches_mut().insert(0, large));
+        }
+        let node = &mut builder[id];
+        if let Some(spelling @ (Spelling::BigInt | Spelling::Date)) = spelling(node) {
+            respell(node, spelling);
+            node.types = node.types | Types::FOREIGN;
+            let word = if spelling == Spelling::BigInt { REVIVE_BIGINT } else { "revive.Date" };
+            node.steps.insert(0, Step::Host(Callback::host(word, Role::Morph)));
+        }
+    })
+}
+
+fn large_integers(builder: &mut Builder, next: NodeId) -> NodeId {
+    let bound = |sign: i64| Some(Bound { limit: (sign * ((1 << 53) - 1)).into(), exclusive: false });
+    let mut safe = Node::default();
+    (safe.number_mut().min, safe.number_mut().max) = (bound(-1), bound(1));
+    let mut large = Node { steps: vec![Step::Pipe(next)], ..Node::of(Types::INTEGER) };
+    large.logic_mut().not = Some(builder.add(safe));
+    builder.add(large)
+}
+
+/// The schema as JSON Schema can say it. Callbacks stay, for the fallback to be asked about.
+pub(crate) fn exportable(schema: &Schema) -> Schema {
+    let graph = schema.graph();
+    let is_undefined = |id| spelling(&graph[graph.resolve(id)]) == Some(Spelling::Undefined);
+    rewritten(schema, |id, builder| {
+        let node = &mut builder[id];
+        match spelling(node) {
+            Some(spelling @ (Spelling::BigInt | Spelling::Date)) => respell(node, spelling),
+            Some(Spelling::None) => node.types = Types::ANY,
+            Some(Spelling::Undefined) => {}
+            None => drop_branches(node, is_undefined),
+        }
+    })
+}
+
+/// What the schema gives. After a function that says nothing of its result, that is anything.
+pub(crate) fn output(schema: &Schema) -> Result<Schema, callpact::SchemaError> {
+    let converts = |step: &Step| matches!(step, Step::Host(host) if host.converts());
+    Ok(rewritten(&schema.output_side()?, |id, builder| builder[id].steps.retain(|step| !converts(step))))
+}

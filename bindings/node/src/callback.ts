@@ -1,0 +1,101 @@
+/** The user's functions inside a schema. */
+
+import { type Complaint, type ErrorData, type Path, refusalOf, TypeErrors, TypeFault } from "./errors.js";
+import { callbackFor } from "./words.js";
+
+/** What a callback may say of a fault. `path` counts from the root, and `relativePath` from its value. */
+export type Objection = string | (Omit<Complaint, "code"> & { readonly relativePath?: Path });
+
+/** The second argument of `narrow`, `filter` and `pipe`. */
+export class Context {
+  /** @internal */
+  readonly complaints: Complaint[] = [];
+
+  /** @param path Where the value is. */
+  constructor(readonly path: Path) {}
+
+  /** Refuses the value, which must be `expected`. */
+  mustBe(expected: string): false {
+    return this.reject(expected);
+  }
+
+  /** Refuses the value. */
+  reject(objection: Objection): false {
+    const { relativePath, path = [], ...words } = typeof objection === "string" ? { expected: objection } : objection;
+    const isInside = this.path.every((key, at) => path[at] === key);
+    this.complaints.push({ ...words, path: relativePath ?? (isInside ? path.slice(this.path.length) : path) });
+    return false;
+  }
+
+  /** Refuses the value. A conversion returns this in place of an output. */
+  error(objection: Objection): TypeFault {
+    this.reject(objection);
+    const [fault] = TypeErrors.fromComplaints(this.complaints.slice(-1));
+    return fault as TypeFault;
+  }
+}
+
+export interface Callback {
+  readonly role: "test" | "narrow" | "morph";
+  readonly run: (value: never, context: Context) => unknown;
+}
+
+/** A fault's words, as a function of `configure` gets them. */
+export type FaultInfo = ErrorData & { readonly data: unknown };
+
+/** Other words for a value's own faults. */
+export interface Wording {
+  readonly expected?: string | ((fault: FaultInfo) => string);
+  readonly actual?: string | ((data: unknown) => string);
+  readonly problem?: string | ((fault: FaultInfo) => string);
+  readonly message?: string | ((fault: FaultInfo) => string);
+}
+
+/** The JavaScript that a schema's nodes name by number. Each schema keeps its own alive. */
+export type Hosts = ReadonlyMap<number, Callback | Wording>;
+export const NO_HOSTS: Hosts = new Map();
+
+export function callbackIn(hosts: Hosts, key: number | string): Callback {
+  return typeof key === "string" ? callbackFor(key) : (hosts.get(key) as Callback);
+}
+
+export type Reply = { output: unknown } | { complaints: readonly Complaint[] } | { thrown: unknown } | "pass";
+
+export function invoke({ role, run }: Callback, value: unknown, path: Path): Reply {
+  const context = new Context(path);
+  let result: unknown;
+  try {
+    result = run(value as never, context);
+  } catch (thrown) {
+    return role === "test" ? { complaints: [] } : { thrown };
+  }
+  if (context.complaints.length > 0) return { complaints: context.complaints };
+  if (result instanceof TypeErrors) {
+    return { complaints: result.map(({ path, expected, actual, problem }) => ({ path, expected, actual, problem })) };
+  }
+  if (role === "morph") return { output: result };
+  if (result instanceof Promise) {
+    return { thrown: new TypeError("a predicate must be synchronous: its promise would pass every value") };
+  }
+  if (result) return "pass";
+  return { complaints: role === "narrow" && run.name ? [{ expected: `valid according to ${run.name}` }] : [] };
+}
+
+/** Starts a message that is only the number of a {@link Wording} with functions. */
+export const COMPUTED = "\0";
+
+/** Runs the functions that `configure` gave for this fault, if it has any. */
+export function reworded(error: ErrorData, hosts: Hosts, root: unknown): ErrorData {
+  const wording = error.message.startsWith(COMPUTED) && (hosts.get(Number(error.message.slice(1))) as Wording | undefined);
+  if (!wording) return error;
+  const { data } = new TypeFault(error, root);
+  const { code, path } = error;
+  let words: Complaint = { code, path, expected: error.expected, actual: error.actual };
+  const completed = () => refusalOf([words]).errors[0] as ErrorData;
+  for (const part of ["expected", "actual", "problem", "message"] as const) {
+    const given = wording[part];
+    const argument = part === "actual" ? data : { ...completed(), data };
+    if (given !== undefined) words = { ...words, [part]: typeof given === "string" ? given : given(argument as FaultInfo) };
+  }
+  return completed();
+}

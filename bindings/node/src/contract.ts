@@ -1,0 +1,232 @@
+/** A schema in all its versions, with the ways between them. */
+
+import { fileURLToPath } from "node:url";
+
+import { NO_HOSTS } from "./callback.js";
+import { complaintsJson, TypeErrors } from "./errors.js";
+import { bytesOf, type JsonObject, optionsJson, stringify } from "./json.js";
+import { schemaOf } from "./methods.js";
+import { bare, type Bytes, type Held, native } from "./native.js";
+import { type Accepted, PARSE_OPTIONS, type ParseOptions, type Refused, settled, withJson } from "./parse.js";
+import { Program } from "./program.js";
+import { type Input, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
+import { bridge, Session } from "./session.js";
+import { assemble, read, type Tape } from "./tape.js";
+import { isRecord, messageOf } from "./values.js";
+
+/** A function that a contract calls. It gets and gives JSON data, and must always give the same for the same. */
+export type ContractFunction = (value: never) => unknown;
+
+export interface VersionDefinition {
+  readonly schema?: SchemaLike | string;
+  readonly def?: unknown;
+  readonly prompt?: string;
+  /** The way from the version before: steps as in a contract file, or a function of the whole value. */
+  readonly migrate?: readonly (object | ContractFunction)[] | ContractFunction;
+  /** With a function as `migrate`, the way back. */
+  readonly back?: ContractFunction;
+  readonly [key: string]: unknown;
+}
+
+/** A contract file's content, in which schemas, steps, invariants and decisions may be JavaScript. */
+export interface ContractDefinition {
+  readonly contract: string;
+  readonly version_key?: string;
+  readonly write?: number;
+  readonly sensitive?: readonly string[];
+  readonly destructive?: boolean;
+  readonly versions: Readonly<Record<number, VersionDefinition>>;
+  readonly invariants?: Readonly<Record<string, string | object | ContractFunction>>;
+  readonly decisions?: Readonly<Record<string, string | object | ContractFunction>>;
+}
+
+export interface ContractOptions {
+  /** The functions that the contract names. */
+  readonly functions?: Readonly<Record<string, ContractFunction>>;
+  /** The schemas of the versions that have neither `def` nor `schema`. */
+  readonly schemas?: Readonly<Record<number, SchemaLike>>;
+  /** Whether an integer past the safe range is given as a `bigint`, instead of being refused. */
+  readonly bigint?: boolean;
+}
+
+/** Why a value cannot be read, migrated or judged. */
+export interface Failure extends Refused {
+  /** The stage at which it failed, such as `invalid`, `step` or `invariant`. */
+  readonly code: string;
+  readonly version: number | null;
+  /** The name of the step, invariant or decision at fault. */
+  readonly step: string | null;
+  readonly reason: string;
+}
+
+export type Migrated<T> = { readonly ok: true; readonly value: T } | Failure;
+export type Judged<T> = { readonly ok: true; readonly value: T; readonly decisions: JsonObject } | Failure;
+
+export interface Route<To> {
+  /** The version of a value that does not say it itself. It is never guessed. */
+  readonly from?: number;
+  /** The version that is wanted: the newest by default. */
+  readonly to?: To;
+}
+
+/** What the ledger needs of a contract. */
+export const INNER: unique symbol = Symbol("callpact contract");
+
+/** A contract's outcome, with its value made a JavaScript value. */
+export function concluded<T>(outcome: unknown, bigint: boolean | undefined): T {
+  return asFailure(settled({}, outcome as never, { bigint: bigint ?? false })) as T;
+}
+
+function asFailure<T extends { ok: boolean }>(outcome: T | Refused): T | Failure {
+  if (outcome.ok || "code" in outcome) return outcome as T;
+  const refusal = outcome as Refused;
+  return { ...refusal, code: "invalid", version: null, step: null, reason: refusal.errors.summary };
+}
+
+type Count<N, Seen extends unknown[] = []> = Seen["length"] extends N ? Seen : Count<N, [...Seen, unknown]>;
+type Smaller<N> = N extends number ? (keyof Count<N> extends infer K ? (K extends `${infer M extends number}` ? M : never) : never) : never;
+
+/** The type of the newest version, where the versions are known and small enough to count. */
+export type Newest<Versions> = number extends keyof Versions
+  ? Versions[number & keyof Versions]
+  : `${keyof Versions & number}` extends `${string}${infer _}${infer _}${infer _}${infer _}`
+    ? Versions[keyof Versions]
+    : Versions[Exclude<keyof Versions, Smaller<keyof Versions>>];
+
+type ValueIn<Versions, To> = [To] extends [never] ? Newest<Versions> : Versions[To & keyof Versions];
+
+/** `Versions` has the type of each version's values by its number. They are JSON, so that no callback converts them. */
+export class Contract<Versions = Record<number, unknown>> {
+  readonly name: string;
+  /** The version that the model is asked for. */
+  readonly write: number;
+  readonly newest: number;
+  /** The key in each value that holds its version. */
+  readonly versionKey: string | null;
+  readonly versions: readonly number[];
+  /** @internal */
+  readonly [INNER]: { readonly handle: Held<"contract">; readonly bigint: boolean };
+  readonly #functions: ReadonlyMap<string, ContractFunction>;
+  readonly #schemas: Map<number, SchemaLike>;
+
+  /** @internal */
+  constructor(source: object, options: ContractOptions) {
+    const { functions = {}, schemas = {}, ...rest } = options;
+    optionsJson(rest, ["functions", "schemas", "bigint"]);
+    const bigint = rest.bigint ?? false;
+    this.#functions = new Map(Object.entries(functions));
+    this.#schemas = new Map(Object.entries(schemas).map(([version, schema]) => [Number(version), schema]));
+    const resolved = [...this.#schemas].map(([version, schema]) => [version, resolve(schema)] as const);
+    const versions = resolved.map(([version, it]) => [version, it.finish !== undefined]);
+    const setup = stringify({ ...source, functions: [...this.#functions.keys()], versions, bigint });
+    // The addon keeps this function alive, and must not keep the contract alive through it.
+    const serve = server(new WeakRef(this), (contract, request) => contract.#serve(request));
+    const [handle, about] = this.#session().run(() => bare.contract(setup, resolved.map(([, it]) => it.handle), serve, bridge));
+    ({ name: this.name, write: this.write, newest: this.newest, versionKey: this.versionKey, versions: this.versions } = JSON.parse(about) as this);
+    this[INNER] = { handle, bigint };
+  }
+
+  /** The schema to ask the model for: that of `write`, or of another version. */
+  schema(version: number = this.write): SchemaLike {
+    if (!this.#schemas.has(version)) {
+      this.#schemas.set(version, schemaOf(new Program(native.contractSchema(this[INNER].handle, version), NO_HOSTS)));
+    }
+    return this.#schemas.get(version) as SchemaLike;
+  }
+
+  /** Parses a model's text of any version into version `to`. `version` is the one that the model wrote. */
+  parse<const To extends keyof Versions = never>(
+    text: string | Uint8Array,
+    options?: ParseOptions & Route<To>,
+  ): (Accepted<ValueIn<Versions, To>> & { readonly version: number }) | Failure {
+    return this.#run("parse", bytesOf(text), options, PARSE_OPTIONS);
+  }
+
+  /** Takes a stored value to version `to`, up or down. */
+  migrate<const To extends keyof Versions = never>(value: unknown, route?: Route<To>): Migrated<ValueIn<Versions, To>> {
+    return asFailure(withJson(value, (json) => this.#run<Migrated<ValueIn<Versions, To>>>("migrate", json, route)));
+  }
+
+  /** Takes a stored value to the newest version, checks the invariants and makes the decisions. */
+  judge(value: unknown, route?: Pick<Route<never>, "from">): Judged<Newest<Versions>> {
+    return asFailure(withJson(value, (json) => this.#run<Judged<Newest<Versions>>>("judge", json, route)));
+  }
+
+  #run<T>(method: string, input: Bytes, options: (ParseOptions & Route<unknown>) | undefined, more: string[] = []): T {
+    const [given, { handle, bigint }] = [optionsJson(options, ["from", "to", ...more]), this[INNER]];
+    return concluded(read(this.#session().run(() => bare.contractRun(handle, method, input, given, bridge))), options?.bigint ?? bigint);
+  }
+
+  #session(): Session {
+    const session = new Session(NO_HOSTS);
+    session.serve = (request) => this.#serve(request);
+    return session;
+  }
+
+  /** Runs a function by its name, or the second stage of a version's schema by its number. */
+  #serve([, name, tape]: unknown[]): string {
+    try {
+      const value = assemble(tape as Tape);
+      if (typeof name === "number") return `{"value":${this.#faults(resolve(this.schema(name)), value as string)}}`;
+      const result = this.#functions.get(name as string)?.(value as never);
+      if (result instanceof Promise) throw new TypeError("a contract's function must be synchronous");
+      return `{"value":${stringify(result)}}`;
+    } catch (thrown) {
+      return JSON.stringify({ error: messageOf(thrown) });
+    }
+  }
+
+  #faults(schema: Resolved, json: string): string {
+    const output = settle(schema, json, this[INNER]?.bigint);
+    if (!(output instanceof TypeErrors)) return "null";
+    return complaintsJson(output.map(({ path, expected, actual, problem }) => ({ path, expected, actual, problem })));
+  }
+}
+
+function server<T extends object>(target: WeakRef<T>, serve: (target: T, request: unknown[]) => string): (request: string) => string {
+  return (request) => {
+    const alive = target.deref();
+    return alive ? serve(alive, JSON.parse(request) as unknown[]) : "null";
+  };
+}
+
+/** Moves a definition's functions and schemas out into options, and leaves what a file could hold. */
+function split(definition: ContractDefinition, options: ContractOptions): [object, ContractOptions] {
+  const functions: Record<string, ContractFunction> = { ...options.functions };
+  const schemas: Record<number, SchemaLike> = { ...options.schemas };
+  const named = (name: string, it: unknown): unknown => {
+    if (typeof it !== "function") return it;
+    functions[name] = it as ContractFunction;
+    return name;
+  };
+  const step = (name: string, it: unknown, back?: unknown): unknown => {
+    const call = typeof it === "function" ? { function: it, back } : isRecord(it) && it["call"];
+    if (!isRecord(call)) return it;
+    const functions = { function: named(name, call["function"]), back: named(`${name}-back`, call["back"]) };
+    return { ...(typeof it === "function" ? {} : (it as object)), call: { ...call, ...functions } };
+  };
+  const rules = (kind: string, all: object | undefined) =>
+    all && Object.fromEntries(Object.entries(all).map(([name, it]) => [name, typeof it === "function" ? { call: named(`${kind}-${name}`, it) } : it]));
+  const versions = Object.entries(definition.versions ?? {}).map(([number, { schema, migrate, back, ...rest }]) => {
+    if (schema !== undefined && typeof schema !== "string") schemas[Number(number)] = schema;
+    const steps = typeof migrate === "function" ? [step(`to-${number}`, migrate, back)] : migrate?.map((it, at) => step(`to-${number}-${at + 1}`, it));
+    return [number, { ...rest, schema: typeof schema === "string" ? schema : undefined, migrate: steps, back: typeof migrate === "function" ? undefined : back }];
+  });
+  const { invariants, decisions } = definition;
+  const value = { ...definition, versions: Object.fromEntries(versions), invariants: rules("invariant", invariants), decisions: rules("decision", decisions) };
+  return [{ value }, { ...options, functions, schemas }];
+}
+
+type VersionsOf<D extends ContractDefinition> = {
+  -readonly [N in keyof D["versions"]]: D["versions"][N] extends { readonly schema: infer S } ? Input<S> : unknown;
+};
+
+/** Builds a contract that is written in JavaScript. */
+export function contract<const D extends ContractDefinition>(definition: D, options: ContractOptions = {}): Contract<VersionsOf<D>> {
+  return new Contract(...split(definition, options));
+}
+
+/** Reads a contract file, in YAML or JSON. */
+export function openContract<Versions = Record<number, unknown>>(file: string | URL, options: ContractOptions = {}): Contract<Versions> {
+  return new Contract({ file: typeof file === "string" ? file : fileURLToPath(file) }, options);
+}

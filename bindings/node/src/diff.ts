@@ -1,0 +1,58 @@
+/** What a change to a schema, or to a list of tools, does. */
+
+import type { Path } from "./errors.js";
+import { type Json, optionsJson, stringify } from "./json.js";
+import { native } from "./native.js";
+import { resolve, type SchemaLike } from "./resolve.js";
+import { read } from "./tape.js";
+
+/** Whether every value of one schema fits another. A `no` has a value that shows it. */
+export type Verdict =
+  | { readonly verdict: "yes" }
+  | { readonly verdict: "no"; readonly witness: Json }
+  | { readonly verdict: "unknown"; readonly reason: string };
+
+export interface Change {
+  readonly code: string;
+  readonly path: Path;
+  readonly breaking: boolean;
+  readonly message: string;
+}
+
+export interface Diff {
+  /** Whether every old value fits the new schema. */
+  readonly backward: Verdict;
+  readonly forward: Verdict;
+  readonly changes: readonly Change[];
+  /** Whether `backward` is not `yes`. An `unknown` never counts as a pass. */
+  readonly breaking: boolean;
+  /** The report for people. */
+  readonly text: string;
+}
+
+export interface DiffOptions {
+  /** Whether objects are read as JSON Schema reads them, and not as `parse` does. */
+  readonly exact?: boolean;
+  /** Whether the schemas are of a tool's result, and so are judged from its reader's side. */
+  readonly outputs?: boolean;
+}
+
+function reported(tape: string): Diff {
+  const { json, ...rest } = read<Pick<Diff, "breaking" | "text"> & { json: Diff }>(tape);
+  return { ...json, ...rest };
+}
+
+/** Compares the JSON that two schemas take. Callbacks are not compared. */
+export function diff(before: SchemaLike, after: SchemaLike, options?: DiffOptions): Diff {
+  return reported(native.diff(resolve(before).handle, resolve(after).handle, optionsJson(options, ["exact", "outputs"])));
+}
+
+/** Compares two tool lists in any provider's shape, or two snapshots. */
+export function diffTools(before: object, after: object, options?: Pick<DiffOptions, "exact">): Diff {
+  return reported(native.diffTools(stringify(before), stringify(after), optionsJson(options, ["exact"])));
+}
+
+/** The text of the snapshot file for a tool list in any provider's shape. */
+export function snapshot(tools: object): string {
+  return native.snapshot(stringify(tools));
+}

@@ -1,0 +1,130 @@
+/** What is wrong with a value. */
+
+import { native } from "./native.js";
+
+/** Keys and indexes from the root of a value. */
+export type Path = readonly (string | number)[];
+
+/** One fault, as plain data. */
+export interface ErrorData {
+  /** The kind of fault, such as `required`, `domain` or `truncated`. */
+  readonly code: string;
+  /** Where it is. A missing key's path ends in that key. */
+  readonly path: Path;
+  /** What the value must be, such as "a string". */
+  readonly expected: string;
+  /** What it was. This may quote the input. */
+  readonly actual: string;
+  /** `must be a string (was a number)`. */
+  readonly problem: string;
+  /** `a.b[1] must be a string (was a number)`. */
+  readonly message: string;
+}
+
+/** A refusal as the addon writes it. */
+export interface RefusalData {
+  readonly errors: readonly ErrorData[];
+  readonly feedback: string;
+}
+
+/** A fault that is found in JavaScript. The words that are left out are worked out from the others. */
+export type Complaint = Partial<ErrorData>;
+
+/** One fault in a value. */
+export class TypeFault implements ErrorData {
+  readonly code: string;
+  readonly path: Path;
+  readonly expected: string;
+  readonly actual: string;
+  readonly problem: string;
+  readonly message: string;
+  readonly #root: unknown;
+
+  constructor(error: ErrorData, root?: unknown) {
+    this.code = error.code;
+    this.path = error.path;
+    this.expected = error.expected;
+    this.actual = error.actual;
+    this.problem = error.problem;
+    this.message = error.message;
+    this.#root = root;
+  }
+
+  /** What the checked value has at `path`. It is not part of the fault's JSON, so that logs do not get it. */
+  get data(): unknown {
+    try {
+      return this.path.reduce((value, key) => (Object.hasOwn(value as object, key) ? Reflect.get(value as object, key) : undefined), this.#root);
+    } catch {
+      return undefined;
+    }
+  }
+
+  toString(): string {
+    return this.message;
+  }
+}
+
+/** The faults of a refused value: one or more. Test for it with `instanceof type.errors`. */
+export class TypeErrors extends Array<TypeFault> {
+  static override get [Symbol.species](): ArrayConstructor {
+    return Array;
+  }
+
+  /** The list for faults that were found outside the core, as by another library's refinement. */
+  static fromComplaints(complaints: readonly Complaint[], root?: unknown): TypeErrors {
+    return errorList(refusalOf(complaints).errors, root);
+  }
+
+  /** One message a line. Several faults of one value become bullets under one heading. */
+  get summary(): string {
+    const [first] = this;
+    const isAlike = (it: TypeFault) =>
+      it.actual === first?.actual && it.problem.startsWith(`must be ${it.expected}`) && it.message.endsWith(it.problem);
+    if (first === undefined || this.length === 1 || Object.keys(this.byPath).length > 1 || !this.every(isAlike)) {
+      return this.map((it) => it.message).join("\n");
+    }
+    const heading = `${first.message.slice(0, -first.problem.length)}${first.actual ? `(${first.actual}) ` : ""}must be...`;
+    return [heading, ...this.map((it) => `  ◦ ${it.expected}`)].join("\n");
+  }
+
+  /** The first fault at each path, which is joined with dots. */
+  get byPath(): Record<string, TypeFault | undefined> {
+    const byPath: Record<string, TypeFault> = Object.create(null);
+    for (const fault of this) byPath[fault.path.join(".")] ??= fault;
+    return byPath;
+  }
+
+  /** Throws these as a {@link TraversalError}. */
+  throw(): never {
+    throw new TraversalError(this);
+  }
+
+  override toString(): string {
+    return this.summary;
+  }
+}
+
+/** What `assert` throws. */
+export class TraversalError extends Error {
+  override readonly name = "TraversalError";
+
+  constructor(readonly errors: TypeErrors) {
+    super(errors.summary);
+  }
+}
+
+export function errorList(errors: readonly ErrorData[], root?: unknown): TypeErrors {
+  const list = new TypeErrors();
+  for (const error of errors) list.push(new TypeFault(error, root));
+  return list;
+}
+
+/** Complaints as JSON that the addon can read, whatever their text holds. */
+export function complaintsJson(complaints: readonly Complaint[]): string {
+  return JSON.stringify(complaints, (_, it: unknown) => (typeof it === "string" ? it.toWellFormed() : it));
+}
+
+/** The core's words and feedback for `complaints`. */
+export function refusalOf(complaints: readonly Complaint[]): RefusalData {
+  return JSON.parse(native.refusal(complaintsJson(complaints))) as RefusalData;
+}

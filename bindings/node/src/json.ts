@@ -1,0 +1,105 @@
+/** Writing data for the addon. Unlike `JSON.stringify`, this never changes a value in silence. */
+
+import type { Complaint, Path } from "./errors.js";
+import type { Bytes } from "./native.js";
+import { foreignName, isRecord, messageOf } from "./values.js";
+
+/** JSON data. An integer past the safe range may be a `bigint`. */
+export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+const DEEPEST = 512;
+const LONGEST = 64 << 20;
+
+/** A value that was given as data, and is not. */
+export class NotJson extends TypeError {
+  readonly complaint: Complaint;
+
+  constructor(code: string, path: Path, expected: string, actual: string) {
+    super(`${path.length > 0 && path.length < 32 ? path.join(".") : "the value"} must be ${expected} (was ${actual})`);
+    this.complaint = { code, path: [...path], expected, actual };
+  }
+}
+
+/** The JSON of `value`, without its keys that hold `undefined`. It throws {@link NotJson}. */
+export function stringify(value: unknown): string {
+  const path: (string | number)[] = [];
+  // Each shared part is written once, so that a value which doubles at every level meets the limit at once.
+  const written = new Map<object, string>();
+
+  function joined(parent: object, keys: Iterable<string | number>): string {
+    if (path.length >= DEEPEST) throw new NotJson("limit", [], `nested at most ${DEEPEST} deep`, "deeper, or cyclic");
+    let text = "";
+    for (const key of keys) {
+      path.push(key);
+      const part: unknown = Reflect.get(parent, key);
+      if (typeof key === "number") text += `${text && ","}${write(part)}`;
+      else if (part !== undefined) text += `${text && ","}${JSON.stringify(key)}:${write(part)}`;
+      path.pop();
+      if (text.length > LONGEST) throw new NotJson("limit", [], `at most ${LONGEST} bytes as JSON`, "longer");
+    }
+    return text;
+  }
+
+  function write(part: unknown): string {
+    if (typeof part === "string") return JSON.stringify(part);
+    if (part === null || typeof part === "boolean" || typeof part === "bigint" || Number.isFinite(part)) return String(part);
+    if (!Array.isArray(part) && !isRecord(part)) throw new NotJson("domain", path, "JSON data", foreignName(part));
+    const text = written.get(part) ?? (Array.isArray(part) ? `[${joined(part, part.keys())}]` : `{${joined(part, Object.keys(part))}}`);
+    written.set(part, text);
+    return text;
+  }
+
+  try {
+    return write(value);
+  } catch (error) {
+    throw error instanceof NotJson ? error : new NotJson("domain", path, "JSON data", `unreadable: ${messageOf(error)}`);
+  }
+}
+
+/** Options as JSON. A misspelt `destructive` must not pass for the default, so that unknown keys are refused. */
+export function optionsJson(options: object | undefined, known: readonly string[]): string | undefined {
+  if (options === undefined) return undefined;
+  if (!isRecord(options)) throw new TypeError("options must be an object");
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown !== undefined) throw new TypeError(`there is no option \`${unknown}\`; use ${known.join(", ")}`);
+  return JSON.stringify(options);
+}
+
+/**
+ * Text for the addon. Half a surrogate pair becomes bytes that are not UTF-8, which the core refuses,
+ * where Node would put U+FFFD in its place.
+ */
+export function bytesOf(text: unknown): Bytes {
+  if (typeof text === "string") {
+    if (text.isWellFormed()) return text;
+    return Buffer.concat([Buffer.from(text.slice(0, text.search(/\p{Cs}/u))), Uint8Array.of(0xed, 0xa0, 0x80)]);
+  }
+  if (ArrayBuffer.isView(text)) return new Uint8Array(text.buffer, text.byteOffset, text.byteLength);
+  throw new TypeError("expected text, as a string or a Uint8Array; arguments that are already a value go to `parseValue`");
+}
+
+/** Takes the chunks of a text, which may be split inside a surrogate pair. */
+export class Chunks {
+  #half = "";
+
+  constructor(private readonly push: (bytes: Bytes) => void) {}
+
+  add(chunk: Bytes): void {
+    if (typeof chunk !== "string") {
+      this.flush();
+      return this.push(bytesOf(chunk));
+    }
+    const text = this.#half + chunk;
+    const end = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.length - 1 : text.length;
+    this.#half = text.slice(end);
+    this.push(bytesOf(text.slice(0, end)));
+  }
+
+  flush(): void {
+    if (this.#half) this.push(bytesOf(this.#half));
+    this.#half = "";
+  }
+}

@@ -1,0 +1,258 @@
+/** A ledger of model calls, in a SQLite file or in PostgreSQL. Its work runs on a thread of its own. */
+
+import { concluded, type Contract, INNER, type Judged, type Migrated, type Newest } from "./contract.js";
+import type { ErrorData } from "./errors.js";
+import { translated } from "./faults.js";
+import { type Json, type JsonObject, optionsJson, stringify } from "./json.js";
+import { type Handle, type Held, native } from "./native.js";
+import { type Outcome, parse, PARSE_OPTIONS, type ParseOptions, type Repair } from "./parse.js";
+import { type Output, resolve, type SchemaLike } from "./resolve.js";
+import { read } from "./tape.js";
+import { messageOf } from "./values.js";
+
+/** One output of a model. */
+export interface LedgerCall {
+  /** What identifies the call in the whole ledger. */
+  readonly requestId: string;
+  /** The model's raw output. */
+  readonly text: string;
+  readonly schemaVersion?: number;
+  readonly promptVersion?: string;
+  readonly model?: string;
+  readonly codeVersion?: string;
+  /** Why the model stopped, in its provider's word. */
+  readonly stop?: string | null | undefined;
+  /** The request's body, for model replay. */
+  readonly request?: object;
+  /** When the call was made, if that was not now. */
+  readonly time?: Date | string;
+}
+
+export type State = "received" | "validated" | "migrated" | "processed" | "rejected" | "manual_review" | "dismissed";
+export type Claim = "won" | "running" | "done" | "in_review" | "dismissed";
+
+/** What recording came to. It exists only once the call is on disk. */
+export interface Receipt<Verdict> {
+  readonly requestId: string;
+  /** False if the ledger had this call already, so that nothing changed. */
+  readonly isNew: boolean;
+  readonly state: State;
+  /** The value, unmasked, or why the text was refused. */
+  readonly outcome: Verdict;
+}
+
+/** A stored call, as the command line's `--json` prints it. */
+export interface LedgerRecord {
+  readonly request_id: string;
+  readonly state: State;
+  readonly value?: Json;
+  readonly repairs?: readonly Repair[];
+  readonly errors?: readonly ErrorData[];
+  readonly [key: string]: unknown;
+}
+
+/** Which calls to look at. */
+export interface Filter {
+  /** The name of a contract or a tool. */
+  readonly name?: string;
+  readonly since?: Date | string;
+  readonly until?: Date | string;
+  readonly model?: string;
+  readonly promptVersion?: string;
+  readonly schemaVersion?: number;
+  readonly state?: State;
+}
+
+export interface RecordOptions extends Omit<ParseOptions, "stop"> {
+  /** Whether `request` is stored even under sensitive paths. It is then stored unmasked. */
+  readonly keepRequests?: boolean;
+}
+
+/** A tool that has no contract. */
+export interface LedgerTool<S> {
+  readonly name: string;
+  readonly schema: S;
+  /** JSON Pointers to the values that are masked before anything is written. */
+  readonly sensitive?: readonly string[];
+}
+
+type AnyContract = Pick<Contract, typeof INNER>;
+interface Recorded {
+  receipt: { request_id: string; new: boolean; state: State };
+  verdict: unknown;
+}
+
+const RECORD_OPTIONS = [...PARSE_OPTIONS.filter((it) => it !== "stop"), "keepRequests"];
+const CALL_KEYS = ["requestId", "text", "schemaVersion", "promptVersion", "model", "codeVersion", "stop", "request", "time"];
+const FILTER_KEYS = ["name", "since", "until", "model", "promptVersion", "schemaVersion", "state"];
+
+/** The options as plain data, with dates as text. */
+function plain(options: object | undefined, known: readonly string[]): JsonObject {
+  return JSON.parse(optionsJson(options, known) ?? "{}") as JsonObject;
+}
+
+/** The call with the keys of `callpact record`'s lines. */
+function line({ request, ...call }: LedgerCall): object {
+  const entries = Object.entries(plain(call, CALL_KEYS)).map(([key, it]) => [key.replace(/[A-Z]/g, (c) => `_${c.toLowerCase()}`), it]);
+  // Half a surrogate pair cannot be stored, and the call must be. Its escape is refused as the half would be.
+  const text = typeof call.text === "string" ? call.text.replace(/\p{Cs}/gu, (half) => JSON.stringify(half).slice(1, -1)) : call.text;
+  return { ...Object.fromEntries(entries), text, request };
+}
+
+function receiptOf<Verdict>({ receipt }: Recorded, outcome: Verdict): Receipt<Verdict> {
+  return { requestId: receipt.request_id, isNew: receipt.new, state: receipt.state, outcome };
+}
+
+const numbers = new WeakMap<object, number>();
+let lastNumber = 0;
+
+export class Ledger {
+  readonly #ledger: Held<"ledger"> = native.ledger();
+  /** The contracts of the requests under way, whose functions the ledger's thread may still call. */
+  readonly #inUse = new Set<{ contract: unknown }>();
+
+  private constructor() {}
+
+  /** Opens the ledger in a file or at a `postgres://` URL, by default `.callpact/ledger.db`. It makes one if there is none. */
+  static async open(location?: string, options?: { readonly mustExist?: boolean }): Promise<Ledger> {
+    const [given, ledger] = [plain(options, ["mustExist"]), new Ledger()];
+    try {
+      await ledger.#run("open", { location, ...given });
+    } catch (error) {
+      await ledger.close();
+      throw error;
+    }
+    return ledger;
+  }
+
+  /** Parses, migrates, judges, masks and stores one call. A refused text is stored too, for review. */
+  async record<Versions>(contract: Contract<Versions>, call: LedgerCall, options?: RecordOptions): Promise<Receipt<Judged<Newest<Versions>>>> {
+    const given = plain(options, RECORD_OPTIONS);
+    if (!numbers.has(contract)) numbers.set(contract, ++lastNumber);
+    const recorded = await this.#run<Recorded>("record", { ...given, call: line(call), recorder: [numbers.get(contract), given] }, contract);
+    return receiptOf(recorded, concluded(recorded.verdict, options?.bigint ?? contract[INNER].bigint));
+  }
+
+  /** Parses, masks and stores one call of a tool that has no contract. */
+  async recordTool<S extends SchemaLike>(tool: LedgerTool<S>, call: LedgerCall, options: RecordOptions = {}): Promise<Receipt<Outcome<Output<S>>>> {
+    const { keepRequests, ...rest } = options;
+    const [given, { schema, ...about }] = [{ tool: tool.name, ...rest }, tool];
+    const outcome = parse(schema, call.text, { ...given, stop: call.stop });
+    const faults = outcome.ok ? undefined : outcome.errors.map(({ code, path, expected, actual }) => ({ code, path, expected, actual: actual.toWellFormed() }));
+    const request = { ...given, ...plain(about, ["name", "sensitive"]), keepRequests, call: line(call), faults };
+    return receiptOf(await this.#run<Recorded>("recordTool", request, undefined, resolve(schema).handle), outcome);
+  }
+
+  get(requestId: string): Promise<LedgerRecord> {
+    return this.#run("get", { requestId });
+  }
+
+  /** The records that `filter` chooses, the oldest first. */
+  async records(filter?: Filter, limit?: number): Promise<LedgerRecord[]> {
+    return this.#run("records", { filter: plain(filter, FILTER_KEYS), limit });
+  }
+
+  async count(filter?: Filter): Promise<number> {
+    return this.#run("count", { filter: plain(filter, FILTER_KEYS) });
+  }
+
+  /** A call's accepted value in any version of its contract: the newest by default. */
+  async valueAs(requestId: string, contract: AnyContract, version?: number): Promise<Migrated<unknown>> {
+    const value = await this.#run("valueAs", { requestId, version }, contract);
+    return concluded({ ok: true, value }, contract[INNER].bigint);
+  }
+
+  /** Asks for the right to run a side effect. Of all who ever ask, exactly one wins, and must `finish` or `abandon`. */
+  claim(requestId: string, action: string, leaseMs?: number): Promise<Claim> {
+    return this.#run("claim", { requestId, action, leaseMs });
+  }
+
+  async finish(requestId: string, action: string): Promise<void> {
+    await this.#run("finish", { requestId, action });
+  }
+
+  /** Says that a claimed action failed, and sends the call to review. */
+  async abandon(requestId: string, action: string, reason: string): Promise<void> {
+    await this.#run("abandon", { requestId, action, reason });
+  }
+
+  /** Claims `action`, and on winning runs `effect` and finishes it. If it throws, the call goes to review. */
+  async runOnce<T>(
+    requestId: string,
+    action: string,
+    effect: () => T | Promise<T>,
+  ): Promise<{ claim: "won"; result: T } | { claim: Exclude<Claim, "won"> }> {
+    const claim = await this.claim(requestId, action);
+    if (claim !== "won") return { claim };
+    let result: T;
+    try {
+      result = await effect();
+    } catch (error) {
+      await this.abandon(requestId, action, messageOf(error));
+      throw error;
+    }
+    await this.finish(requestId, action);
+    return { claim, result };
+  }
+
+  /** Marks a call as processed, for a program that does not claim its side effects. */
+  async markProcessed(requestId: string): Promise<void> {
+    await this.#run("markProcessed", { requestId });
+  }
+
+  /** Says whether an action that was left unfinished took effect. */
+  settle(requestId: string, action: string, ran: boolean): Promise<LedgerRecord> {
+    return this.#run("settle", { requestId, action, ran });
+  }
+
+  /** The calls that wait for a person, the oldest first. */
+  async review(filter?: Filter, limit?: number): Promise<LedgerRecord[]> {
+    return this.#run("review", { filter: plain(filter, FILTER_KEYS), limit });
+  }
+
+  /** Validates a correction of a call in review, and stores it beside the original. */
+  fix(requestId: string, value: unknown, options: { contract?: AnyContract; version?: number; reason?: string } = {}): Promise<LedgerRecord> {
+    return this.#run("fix", { requestId, value, version: options.version, reason: options.reason }, options.contract);
+  }
+
+  dismiss(requestId: string, reason: string): Promise<LedgerRecord> {
+    return this.#run("dismiss", { requestId, reason });
+  }
+
+  /** Judges the stored calls with today's contract, and writes nothing. The reports are those of `--json`. */
+  async replay(contract: AnyContract, filter?: Filter, options?: RecordOptions): Promise<JsonObject> {
+    return this.#run("replay", { ...plain(options, RECORD_OPTIONS), filter: plain(filter, FILTER_KEYS) }, contract);
+  }
+
+  /** Where a rollout stands. */
+  async status(contract: AnyContract, filter?: Filter, options?: RecordOptions): Promise<JsonObject> {
+    return this.#run("status", { ...plain(options, RECORD_OPTIONS), filter: plain(filter, FILTER_KEYS) }, contract);
+  }
+
+  /** Counts repairs and refusals, and proposes to adopt the keys that models keep inventing. */
+  async drift(contract?: AnyContract, filter?: Filter): Promise<JsonObject> {
+    return this.#run("drift", { filter: plain(filter, FILTER_KEYS) }, contract);
+  }
+
+  /** Deletes the calls made before a time. Those in review stay, unless `inReview` is `delete`. */
+  async prune(before: Date | string, filter?: Filter, inReview?: "keep" | "delete"): Promise<JsonObject> {
+    return this.#run("prune", { ...plain({ before }, ["before"]), filter: plain(filter, FILTER_KEYS), inReview });
+  }
+
+  /** Closes the database, after all that has been asked of it. */
+  async close(): Promise<void> {
+    await this.#run("close", {});
+  }
+
+  async #run<T>(method: string, request: object, contract?: AnyContract, schema?: Handle): Promise<T> {
+    const use = { contract };
+    this.#inUse.add(use);
+    try {
+      return read(await native.ledgerRun(this.#ledger, method, stringify(request), contract?.[INNER].handle, schema));
+    } catch (error) {
+      throw translated(error);
+    } finally {
+      this.#inUse.delete(use);
+    }
+  }
+}

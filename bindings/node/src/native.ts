@@ -1,0 +1,115 @@
+/** The addon, as `../addon` defines it. Data crosses as JSON text, and comes back as a tape or as JSON. */
+
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+
+import { translated } from "./faults.js";
+
+declare const kind: unique symbol;
+/** Something that the addon holds for JavaScript. */
+export interface Held<Kind extends string> {
+  readonly [kind]: Kind;
+}
+
+export type Handle = Held<"schema">;
+export type Bridge = (request: number | string) => string;
+export type Bytes = string | Uint8Array;
+type Options = string | undefined;
+type Embedded = Handle[] | undefined;
+type Scope = Held<"scope">;
+type Wire = Held<"wire">;
+type Texts = Held<"text stream">;
+type Tools = Held<"toolset">;
+type Replies = Held<"reply stream">;
+type Reply = [Held<"reply">, string];
+type Contract = Held<"contract">;
+
+interface Addon {
+  define(definition: string, bridge: Bridge, schemas: Embedded, scope: Scope | undefined): Handle;
+  scope(aliases: string, schemas: Embedded): Scope;
+  exportScope(scope: Scope, bridge: Bridge): [string, Handle][];
+  importJsonSchema(json: string, options: Options, guarded: boolean): Handle;
+  derive(schema: Handle, method: string, argument: string, bridge: Bridge, schemas: Embedded): Handle;
+  inputSide(schema: Handle): Handle | null;
+  jsonSides(schema: Handle): [json: Handle, reviving: Handle] | null;
+  relate(schema: Handle, relation: "extends" | "overlaps", other: Handle, bridge: Bridge): boolean;
+  description(schema: Handle): string;
+  properties(schema: Handle): [string, Handle][];
+  toJsonSchema(schema: Handle, options: Options, bridge: Bridge): string;
+
+  check(schema: Handle, description: string, bridge: Bridge): string | null;
+  checkNode(schema: Handle, node: number, depth: number, description: string, bridge: Bridge, step?: number): string | null;
+  allowsText(schema: Handle, node: number, text: string): boolean | null;
+  allowsNumber(schema: Handle, node: number, json: string): boolean | null;
+  settle(json: string, bigint: boolean, schema: Handle | undefined, bridge: Bridge): string | null;
+  refusal(faults: string): string;
+  generate(schema: Handle): string | null;
+
+  parse(schema: Handle, text: Bytes, options: Options): string | null;
+  parseValue(schema: Handle, json: string, options: Options): string;
+  wire(schema: Handle, target: string): [Wire, string];
+  wireParse(wire: Wire, text: Bytes, options: Options): string | null;
+  wireParseValue(wire: Wire, json: string, options: Options): string;
+  wireEncode(wire: Wire, json: string): string;
+  wireOutputFormat(wire: Wire, name: string, api: string | undefined): string;
+  schemaStream(schema: Handle): Texts;
+  wireStream(wire: Wire): Texts;
+  streamPush(stream: Texts, chunk: Bytes): void;
+  streamPartial(stream: Texts): string | null;
+  streamFinish(stream: Texts, options: Options): string;
+
+  toolset(tools: string, schemas: Handle[], options: Options): Tools;
+  toolsetFromList(list: string, options: Options): Tools;
+  toolsetWire(tools: Tools, api: string | undefined): string;
+  toolsetFind(tools: Tools, name: string): string | null;
+  toolsetParse(tools: Tools, name: string, text: Bytes, options: Options): string;
+  toolsetParseValue(tools: Tools, name: string, json: string, options: Options): string;
+  toolsetRead(tools: Tools, response: Bytes, options: Options): Reply;
+  replyErrorResult(reply: Held<"reply">, call: number, message: string): string;
+  replyStream(tools: Tools, options: Options): Replies;
+  replyPushEvent(stream: Replies, event: Bytes): void;
+  replyPushSse(stream: Replies, chunk: Bytes): void;
+  replyText(stream: Replies): string;
+  replyPartialCalls(stream: Replies): string;
+  replyPartialAnswer(stream: Replies): string | null;
+  replyFinish(stream: Replies): Reply;
+
+  diff(before: Handle, after: Handle, options: Options): string;
+  diffTools(before: string, after: string, options: Options): string;
+  snapshot(list: string): string;
+
+  contract(setup: string, schemas: Handle[], serve: (request: string) => string, bridge: Bridge): [Contract, string];
+  contractSchema(contract: Contract, version: number): Handle;
+  contractRun(contract: Contract, method: string, input: Bytes, options: Options, bridge: Bridge): string;
+  ledger(): Held<"ledger">;
+  ledgerRun(ledger: Held<"ledger">, method: string, json: string, contract?: Contract, schema?: Handle): Promise<string>;
+}
+
+function load(): Addon {
+  const platform = `${process.platform}-${process.arch}`;
+  const file = join(__dirname, `callpact.${platform}.node`);
+  if (!existsSync(file)) {
+    throw new Error(
+      `callpact has no addon for ${platform} at ${file}: install it from its git URL, which builds one, ` +
+        "and keep it out of bundles",
+    );
+  }
+  return require(file) as Addon;
+}
+
+/** For the few calls in which a wrapper would show. What they throw needs `translated`. */
+export const bare = load();
+
+function translating(call: (...args: unknown[]) => unknown): unknown {
+  return (...args: unknown[]) => {
+    try {
+      return call(...args);
+    } catch (error) {
+      throw translated(error);
+    }
+  };
+}
+
+export const native = Object.fromEntries(
+  Object.entries(bare).map(([name, call]) => [name, translating(call)]),
+) as unknown as Addon;

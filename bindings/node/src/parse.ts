@@ -1,0 +1,146 @@
+/** Reading a model's output. */
+
+import { errorList, type Path, type RefusalData, refusalOf, TypeErrors } from "./errors.js";
+import { translated } from "./faults.js";
+import { bytesOf, Chunks, type Json, NotJson, optionsJson, stringify } from "./json.js";
+import { bare, type Bytes, type Held, native } from "./native.js";
+import { type Output, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
+import { read } from "./tape.js";
+
+/** How a model's output is read. */
+export interface ParseOptions {
+  /** What to do with undeclared keys. By default they are dropped, unless that would lose an intent. */
+  readonly unknown?: "strip" | "keep" | "reject";
+  /** Whether the call cannot be undone, so that less is repaired. */
+  readonly destructive?: boolean;
+  /** Whether an absent key gets its JSON Schema `default`. */
+  readonly defaults?: boolean;
+  /** Why the model stopped, in its provider's word. One that means cut short or filtered refuses the output. */
+  readonly stop?: string | null | undefined;
+  /** The tool's name. A wrapper that names another tool is refused. */
+  readonly tool?: string;
+  /** Whether an integer past the safe range is given as a `bigint`, instead of being refused. */
+  readonly bigint?: boolean;
+}
+
+export const PARSE_OPTIONS = ["unknown", "destructive", "defaults", "stop", "tool", "bigint"];
+
+/** One change that `parse` made. */
+export interface Repair {
+  readonly code: string;
+  readonly path: Path;
+  /** What was there: the value, the old name of a key, or the piece of text. */
+  readonly was: Json;
+}
+
+export interface Accepted<T> {
+  readonly ok: true;
+  readonly value: T;
+  /** Every change that was made, in order. */
+  readonly repairs: readonly Repair[];
+  /** One line that tells the model which keys were dropped, to send with the tool's result. */
+  readonly notice?: string;
+}
+
+export interface Refused {
+  readonly ok: false;
+  readonly errors: TypeErrors;
+  /** A short text for the model that says how to correct its output. */
+  readonly feedback: string;
+}
+
+/** The value that a model meant, or the reasons why its output cannot be used. */
+export type Outcome<T> = Accepted<T> | Refused;
+
+/** An outcome as the addon writes it, with the value as JSON text. */
+export type Unsettled = Accepted<string> | ({ readonly ok: false } & RefusalData);
+
+export function refused(errors: TypeErrors): Refused {
+  return { ok: false, errors, feedback: refusalOf(errors).feedback };
+}
+
+/** Runs the second stage of `schema`. Any further members of the outcome stay. */
+export function settled<T>(schema: Partial<Resolved>, outcome: Unsettled, options?: ParseOptions): Outcome<T> {
+  if (!outcome.ok) return { ...outcome, errors: errorList(outcome.errors) };
+  const value = settle(schema, outcome.value, options?.bigint);
+  return value instanceof TypeErrors ? refused(value) : { ...outcome, value: value as T };
+}
+
+/** The outcome for what the addon answered about `text`: nothing, if `JSON.parse` gives its value. */
+export function answered<T>(schema: Resolved, text: Bytes, answer: string | null, options?: ParseOptions): Outcome<T> {
+  if (answer !== null) return settled(schema, read(answer), options);
+  const json: unknown = JSON.parse(typeof text === "string" ? text : new TextDecoder().decode(text));
+  if (schema.finish === undefined) return { ok: true, value: json as T, repairs: [] };
+  const value = schema.finish(json);
+  return value instanceof TypeErrors ? refused(value) : { ok: true, value: value as T, repairs: [] };
+}
+
+/** Gives `use` the JSON of a value, or refuses one that has none. */
+export function withJson<T>(value: unknown, use: (json: string) => T): T | Refused {
+  let json: string;
+  try {
+    json = stringify(value);
+  } catch (error) {
+    if (error instanceof NotJson) return refused(TypeErrors.fromComplaints([error.complaint]));
+    throw error;
+  }
+  return use(json);
+}
+
+/** Reads a model's text: repairs what has one reading, reports every repair, and refuses the rest. */
+export function parse<S extends SchemaLike>(schema: S, text: string | Uint8Array, options?: ParseOptions): Outcome<Output<S>> {
+  const resolved = resolve(schema);
+  let answer: string | null;
+  try {
+    answer = bare.parse(resolved.handle, bytesOf(text), optionsJson(options, PARSE_OPTIONS));
+  } catch (error) {
+    throw translated(error);
+  }
+  return answered(resolved, text, answer, options);
+}
+
+/** {@link parse} for arguments that arrive already as a value. */
+export function parseValue<S extends SchemaLike>(schema: S, value: unknown, options?: ParseOptions): Outcome<Output<S>> {
+  const [resolved, given] = [resolve(schema), optionsJson(options, PARSE_OPTIONS)];
+  return withJson(value, (json) => settled<Output<S>>(resolved, read(native.parseValue(resolved.handle, json, given)), options));
+}
+
+/** The part of a value that has arrived. It is for display: it is unchecked, and may yet be refused. */
+export interface PartialValue {
+  readonly partial: Json;
+}
+
+/** Gathers text that is split anywhere, and parses it at the end. */
+export class TextStream<T> {
+  readonly #schema: Resolved;
+  readonly #stream: Held<"text stream">;
+  readonly #chunks = new Chunks((bytes) => native.streamPush(this.#stream, bytes));
+
+  /** @internal */
+  constructor(schema: Resolved, stream: Held<"text stream">) {
+    this.#schema = schema;
+    this.#stream = stream;
+  }
+
+  push(chunk: string | Uint8Array): void {
+    this.#chunks.add(chunk);
+  }
+
+  /** A copy of the object or array so far, once it has started. */
+  partial(): PartialValue | undefined {
+    const tape = native.streamPartial(this.#stream);
+    return tape === null ? undefined : read(tape);
+  }
+
+  /** Parses the whole text. Give the provider's `stop`, since text has no closing event. */
+  finish(options?: ParseOptions): Outcome<T> {
+    this.#chunks.flush();
+    return settled(this.#schema, read(native.streamFinish(this.#stream, optionsJson(options, PARSE_OPTIONS))), options);
+  }
+}
+
+/** A stream for one value of a schema. */
+export function stream<S extends SchemaLike>(schema: S): TextStream<Output<S>> {
+  const resolved = resolve(schema);
+  return new TextStream(resolved, native.schemaStream(resolved.handle));
+}

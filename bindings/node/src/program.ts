@@ -1,0 +1,71 @@
+/** A built schema with its JavaScript, and the two tiers that run it. */
+
+import type { Hosts } from "./callback.js";
+import { TypeErrors } from "./errors.js";
+import { compile, FAILED, type Run } from "./hot.js";
+import { bare, type Handle, type Held, native } from "./native.js";
+import { bridge, type Entry, Session } from "./session.js";
+
+/** A schema that is used only once or twice never pays for generated code. */
+const INTERPRETED_CALLS = 2;
+
+/** The key under which a schema function keeps its program. */
+export const PROGRAM: unique symbol = Symbol("callpact program");
+
+/** Built aliases. */
+export interface Aliases {
+  readonly handle: Held<"scope">;
+  readonly hosts: Hosts;
+}
+
+export class Program {
+  /** Gives the output or the errors. The third call replaces it. */
+  run: Run = this.warmUp;
+  private calls = 0;
+  private takes: Program | undefined = undefined;
+
+  /** @param aliases The scope in which the operands of its methods are read. */
+  constructor(
+    readonly handle: Handle,
+    readonly hosts: Hosts,
+    readonly aliases?: Aliases,
+  ) {}
+
+  /** The schema of its inputs, which converts nothing. */
+  get input(): Program {
+    if (this.takes === undefined) {
+      const handle = native.inputSide(this.handle);
+      this.takes = handle === null ? this : this.with(handle);
+    }
+    return this.takes;
+  }
+
+  /** Another schema that has no JavaScript but this one's. */
+  with(handle: Handle): Program {
+    return new Program(handle, this.hosts, this.aliases);
+  }
+
+  allows(value: unknown): boolean {
+    const output = this.input.run(value, true);
+    return Object.is(output, value) || !(output === FAILED || output instanceof TypeErrors);
+  }
+
+  private warmUp(value: unknown): unknown {
+    if (++this.calls <= INTERPRETED_CALLS) return this.interpret(value);
+    this.run = compile(this.handle, this.hosts, this.interpret.bind(this)) ?? ((it) => this.interpret(it));
+    return this.run(value);
+  }
+
+  private interpret(value: unknown, journal?: readonly Entry[]): unknown {
+    const session = new Session(this.hosts);
+    if (journal) session.replay(journal);
+    const description = session.start(value);
+    const answer = session.run(() => bare.check(this.handle, description, bridge));
+    return answer === null ? value : session.result(answer);
+  }
+}
+
+/** The program of a schema that this copy of the package built. */
+export function programOf(schema: unknown): Program | undefined {
+  return typeof schema === "function" ? (schema as { [PROGRAM]?: Program })[PROGRAM] : undefined;
+}

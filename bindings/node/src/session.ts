@@ -1,0 +1,171 @@
+/** One call of the addon during which it may call back: the other half of `../addon/session.rs`. */
+
+import { callbackIn, type Hosts, invoke, type Reply, reworded } from "./callback.js";
+import { complaintsJson, errorList, type Path, type RefusalData, TypeErrors } from "./errors.js";
+import { translated } from "./faults.js";
+import { assemble, isUnreadable, type Tape, Unreadable } from "./tape.js";
+import { foreignName, isRecord, maskSurrogates, messageOf, unmaskSurrogates } from "./values.js";
+import { instant } from "./words.js";
+
+/** How many items and members one check may read. */
+const MOST_PARTS = 1 << 24;
+/** A small value is not worth looking for shared parts in. */
+const SLOTS_BEFORE_SHARING = 256;
+/** Stands for a member that is not a JSON scalar. */
+const UNOPENED: never[] = [];
+
+/** A callback that the hot tier has run already, and that the interpreter must not run again. */
+export interface Entry {
+  readonly key: number | string;
+  readonly path: Path;
+  readonly value: unknown;
+  readonly reply: Reply;
+}
+
+let current: Session | undefined;
+
+/** The one function through which the addon calls back. */
+export function bridge(request: number | string): string {
+  return (current as Session).answer(request);
+}
+
+export class Session {
+  /** Answers the requests that are particular to one method, with JSON text. */
+  serve: ((request: unknown[]) => string) | undefined = undefined;
+  private readonly slots: unknown[] = [];
+  private opened: Map<unknown, number> | undefined = undefined;
+  private journal: Map<string, Entry[]> | undefined = undefined;
+  private failure: { thrown: unknown } | undefined = undefined;
+  private isMasked = false;
+
+  constructor(private readonly hosts: Hosts) {}
+
+  /** Makes `call` with this as the current session, and throws what a callback threw. */
+  run<T>(call: () => T): T {
+    const outer = current;
+    // oxlint-disable-next-line typescript/no-this-alias
+    current = this;
+    let result: T;
+    try {
+      result = call();
+    } catch (error) {
+      throw this.failure ? this.failure.thrown : translated(error);
+    } finally {
+      current = outer;
+    }
+    if (this.failure) throw this.failure.thrown;
+    return result;
+  }
+
+  replay(entries: readonly Entry[]): void {
+    this.journal = new Map();
+    for (const entry of entries.toReversed()) {
+      const place = JSON.stringify([entry.key, entry.path]);
+      if (!this.journal.get(place)?.push(entry)) this.journal.set(place, [entry]);
+    }
+  }
+
+  /** Puts the value to be checked in the first slot, and describes it. */
+  start(value: unknown): string {
+    this.slots.push(value);
+    return this.describe(0);
+  }
+
+  /** The output or the errors that an answer of the interpreter stands for. */
+  result(answer: string): unknown {
+    const parsed = this.parse(answer) as Tape | RefusalData;
+    const [root] = this.slots;
+    if (!Array.isArray(parsed)) return errorList(parsed.errors.map((it) => reworded(it, this.hosts, root)), root);
+    try {
+      return assemble(parsed, this.slots);
+    } catch (error) {
+      if (!isUnreadable(error)) throw error;
+      return TypeErrors.fromComplaints([{ code: "domain", expected: "readable throughout", actual: unreadable(error.thrown) }]);
+    }
+  }
+
+  answer(request: number | string): string {
+    if (typeof request === "number") return this.describe(request);
+    try {
+      const parts = this.parse(request) as unknown[];
+      if (parts[0] === "call") return this.call(parts[1] as number | string, parts[2] as Tape, parts[3] as Path);
+      return parts[0] === "instant" ? JSON.stringify(instant(parts[1] as string)) : (this.serve?.(parts) ?? "null");
+    } catch (thrown) {
+      if (!isUnreadable(thrown)) this.failure ??= { thrown };
+      return "null";
+    }
+  }
+
+  private parse(json: string): unknown {
+    return JSON.parse(this.isMasked ? unmaskSurrogates(json) : json);
+  }
+
+  private call(key: number | string, tape: Tape, path: Path): string {
+    const value = assemble(tape, this.slots);
+    const earlier = this.journal?.get(JSON.stringify([key, path]))?.pop();
+    // An object that has been converted on the way is a new copy in each tier.
+    const isSame = earlier && (typeof value === "object" || Object.is(earlier.value, value));
+    const reply = isSame ? earlier.reply : invoke(callbackIn(this.hosts, key), value, path);
+    if (reply === "pass") return "true";
+    if ("thrown" in reply) throw reply.thrown;
+    return "output" in reply ? String(this.slots.push(reply.output) - 1) : complaintsJson(reply.complaints);
+  }
+
+  /** The top level of a slot's value, as `Top::described` reads it. Each member gets the next slot. */
+  private describe(slot: number): string {
+    const value = this.slots[slot];
+    const scalar = this.scalar(value);
+    try {
+      return JSON.stringify(scalar === UNOPENED ? this.open(value, slot) : scalar);
+    } catch (thrown) {
+      return JSON.stringify(["foreign", unreadable(thrown)]);
+    }
+  }
+
+  private open(value: unknown, slot: number): unknown[] {
+    if (value instanceof Unreadable) throw value.thrown;
+    const isArray = Array.isArray(value);
+    if (!isArray && !isRecord(value)) return ["foreign", foreignName(value).toWellFormed()];
+    const { slots } = this;
+    if (slots.length > SLOTS_BEFORE_SHARING && slot > 0) {
+      const earlier = (this.opened ??= new Map()).get(value);
+      if (earlier !== undefined) return ["same", earlier];
+      this.opened.set(value, slot);
+    }
+    if (isArray) {
+      const { length } = value;
+      if (slots.length + length > MOST_PARTS) return ["limit", `made of at most ${MOST_PARTS} parts`];
+      const description: unknown[] = ["array", slots.length];
+      for (let index = 0; index < length; index++) description.push(this.member(value, index));
+      return description;
+    }
+    let keys = Object.keys(value);
+    const description: unknown[] = ["object", slots.length, keys.length];
+    const names = Object.getOwnPropertyNames(value);
+    if (names.length > keys.length) keys = [...new Set([...keys, ...names])];
+    for (const key of keys) description.push(this.scalar(key), this.member(value, key));
+    return description;
+  }
+
+  private member(parent: object, key: string | number): unknown {
+    let value: unknown;
+    try {
+      value = (parent as Record<string | number, unknown>)[key];
+    } catch (thrown) {
+      value = new Unreadable(thrown);
+    }
+    this.slots.push(value);
+    return this.scalar(value);
+  }
+
+  private scalar(value: unknown): unknown {
+    if (typeof value !== "string") return value === null || typeof value === "boolean" || Number.isFinite(value) ? value : UNOPENED;
+    if (value.isWellFormed()) return value;
+    this.isMasked = true;
+    return maskSurrogates(value);
+  }
+}
+
+function unreadable(thrown: unknown): string {
+  return `unreadable: ${messageOf(thrown).slice(0, 200).toWellFormed()}`;
+}

@@ -1,0 +1,145 @@
+/** `type`, with the builders that hang on it. */
+
+import { NO_HOSTS } from "./callback.js";
+import { define, defineUnion, derive } from "./definition.js";
+import { TypeErrors } from "./errors.js";
+import { DefinitionError } from "./faults.js";
+import { fn, type Fn } from "./fn.js";
+import type { Checked, Infer, Merged, NoAliases } from "./infer/definition.js";
+import { optionsJson, stringify } from "./json.js";
+import { type Keywords, withKeywords } from "./keywords.js";
+import { type Built, schemaOf } from "./methods.js";
+import { native } from "./native.js";
+import { Program } from "./program.js";
+import { type Exports, type Generic, generic, type GenericOf, isSignature, scope } from "./scope.js";
+import type { Define, Pipe, Type, TypeOf } from "./surface.js";
+
+type Out<D> = Infer<D, NoAliases, "out">;
+type In<D> = Infer<D, NoAliases, "in">;
+type All<List, Io extends "in" | "out"> = List extends readonly [infer First, ...infer Rest]
+  ? Infer<First, NoAliases, Io> & All<Rest, Io>
+  : unknown;
+type Laid<List, Io extends "in" | "out"> = List extends readonly [...infer Rest, infer Last]
+  ? Merged<Laid<Rest, Io>, Infer<Last, NoAliases, Io>>
+  : NoAliases;
+type Parameter = string | readonly [name: string, constraint: unknown];
+
+/** How JSON Schema is read. */
+export interface ImportOptions {
+  /** The draft of a document whose `$schema` names none: 2020-12 by default. */
+  readonly draft?: "4" | "6" | "7" | "2019-09" | "2020-12";
+  /** Whether known formats are asserted, as they are by default. */
+  readonly formats?: boolean;
+  /** The documents that `$ref` may name, by URI. Nothing is fetched. */
+  readonly documents?: Readonly<Record<string, unknown>>;
+}
+
+/** Reads JSON Schema. `T` is the caller's word for its values, and is not checked. */
+export function fromJsonSchema<T = unknown>(schema: object | boolean, options?: ImportOptions): Type<T> {
+  const handle = native.importJsonSchema(stringify(schema), optionsJson(options, ["draft", "formats", "documents"]), false);
+  return schemaOf(new Program(handle, NO_HOSTS)) as Type as Type<T>;
+}
+
+export interface TypeFunction extends Define<NoAliases>, Keywords {
+  /** The class of what a schema gives for a value that it refuses. */
+  readonly errors: typeof TypeErrors;
+  readonly keywords: Keywords;
+  /** Builds a definition that is known only at run time. */
+  raw(definition: unknown): Type;
+  /** Checks a definition's static type, and gives it back. */
+  define<const D>(definition: Checked<D, NoAliases>): D;
+  /** Lets the compiler check that a definition gives `T`. */
+  declare<T>(): { type<const D>(definition: D & ([Out<D>, T] extends [T, Out<D>] ? unknown : never)): Type<T, In<D>> };
+  unit<const V>(value: V): Type<V>;
+  enumerated<const V extends readonly unknown[]>(...values: V): Type<V[number]>;
+  enumeration<const V extends readonly unknown[]>(values: V): Type<V[number]>;
+  /** The values of an object, or of a TypeScript enum. */
+  valueOf<const E extends object>(members: E): Type<E[keyof E]>;
+  instanceOf<T>(constructor: abstract new (...args: never[]) => T): Type<T>;
+  or<const D extends readonly unknown[]>(...branches: D): Type<Out<D[number]>, In<D[number]>>;
+  union<const D extends readonly unknown[]>(branches: D): Type<Out<D[number]>, In<D[number]>>;
+  and<const D extends readonly unknown[]>(...parts: D): Type<All<D, "out">, All<D, "in">>;
+  merge<const D extends readonly unknown[]>(...objects: D): Type<Laid<D, "out">, Laid<D, "in">>;
+  readonly pipe: Pipe<unknown, unknown, NoAliases>;
+  tuple<const D extends readonly unknown[]>(elements: D): TypeOf<D>;
+  array<const D>(item: Checked<D, NoAliases>): Type<Out<D>[], In<D>[]>;
+  record<const K, const V>(key: K, value: V): Type<Record<Out<K> & string, Out<V>>, Record<In<K> & string, In<V>>>;
+  readonly scope: typeof scope;
+  /** A scope's exports. */
+  module<const $ extends object>(aliases: $): Exports<$>;
+  generic<const Signature extends `<${string}>`, const Body>(signature: Signature, body: Body): GenericOf<Signature, Body, NoAliases>;
+  generic<const P extends readonly Parameter[]>(
+    ...parameters: P
+  ): <const Body>(body: Body) => Generic<{ [K in keyof P]: P[K] extends readonly unknown[] ? P[K][0] : P[K] }, Body, NoAliases>;
+  /** `type.fn("string", "number?", ":", "string")(implementation)` checks the arguments and the result. */
+  readonly fn: Fn;
+  /** Checks as `definition` does, and exports as `jsonSchema`. It refuses a schema that converts. */
+  withJsonSchema<const D>(definition: Checked<D, NoAliases>, jsonSchema: object | boolean): TypeOf<D>;
+  readonly fromJsonSchema: typeof fromJsonSchema;
+}
+
+const raw = (definition: unknown): Built => schemaOf(define(definition));
+const enumeration = (values: readonly unknown[]) => raw(["===", ...values]);
+const union = (branches: readonly unknown[]) => schemaOf(defineUnion(branches));
+
+/** A numeric enum also maps each number back to its name, which is not one of its values. */
+function valueOf(members: Record<string, unknown>): Built {
+  const isReverse = ([key, name]: [string, unknown]) =>
+    typeof name === "string" && typeof members[name] === "number" && String(members[name]) === key;
+  return enumeration(Object.entries(members).filter((entry) => !isReverse(entry)).map(([, value]) => value));
+}
+
+function genericOf(...parts: unknown[]): unknown {
+  if (isSignature(parts[0])) return generic(parts[0], parts[1]);
+  const parameters = (parts as Parameter[]).map((it) => (typeof it === "string" ? ([it, undefined] as const) : it));
+  if (parameters.length === 0) throw new DefinitionError("a generic needs a parameter");
+  return (body: unknown) => generic(`<${parameters.map(([name]) => name).join(", ")}>`, body, [], parameters.map(([, it]) => it));
+}
+
+const builders = {
+  errors: TypeErrors,
+  keywords: withKeywords({}),
+  raw,
+  define: (definition: unknown) => definition,
+  declare: () => ({ type: raw }),
+  unit: (value: unknown) => enumeration([value]),
+  enumerated: (...values: unknown[]) => enumeration(values),
+  enumeration,
+  valueOf,
+  instanceOf: (constructor: unknown) => raw(["instanceof", constructor]),
+  or: (...branches: unknown[]) => union(branches),
+  union,
+  and: (...parts: unknown[]) => parts.reduce((all: Type, part) => all.and(part), raw("unknown")),
+  merge: (...objects: unknown[]) => objects.reduce((all: Type, object) => all.merge(object), raw({})),
+  pipe: (...stages: [never]) => raw("unknown").pipe(...stages),
+  tuple: raw,
+  array: (item: unknown) => raw([item, "[]"]),
+  record: (key: unknown, value: unknown) => (generic("<k, v>", "Record<k, v>") as (...parts: unknown[]) => Built)(key, value),
+  scope,
+  module: (aliases: object) => scope(aliases).export(),
+  generic: genericOf,
+  fn,
+  withJsonSchema: (definition: unknown, json: unknown) => schemaOf(derive(define(definition), "withJsonSchema", () => stringify(json))),
+  fromJsonSchema,
+};
+
+function build(...parts: unknown[]): unknown {
+  if (parts.length === 1) return raw(parts[0]);
+  if (parts.length === 0) throw new DefinitionError("`type` needs a definition");
+  return isSignature(parts[0]) ? generic(parts[0], parts[1]) : raw(parts);
+}
+
+/**
+ * Builds a schema from a definition.
+ *
+ * ```ts
+ * const Forecast = type({ city: "string > 0", days: "1 <= number.integer <= 14 = 3" });
+ * ```
+ */
+export const type = withKeywords(Object.assign(build, builders)) as unknown as TypeFunction;
+
+export declare namespace type {
+  export type errors = TypeErrors;
+  /** The type of a definition's output. */
+  export type infer<D> = TypeOf<D>["infer"];
+}

@@ -1,0 +1,82 @@
+/** Schemas in the forms that providers accept. */
+
+import { errorList, type Path, type RefusalData } from "./errors.js";
+import { bytesOf, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
+import { type Held, native } from "./native.js";
+import { answered, type Outcome, PARSE_OPTIONS, type ParseOptions, settled, TextStream, withJson } from "./parse.js";
+import { type Output, resolve, type Resolved, type SchemaLike } from "./resolve.js";
+import { read } from "./tape.js";
+
+export type Target =
+  | "llm"
+  | "mcp"
+  | "openai"
+  | "openai-strict"
+  | "anthropic"
+  | "anthropic-strict"
+  | "gemini"
+  | "gemini-openapi"
+  | "bedrock"
+  | "prompt";
+
+/** A provider's API, which fixes the shapes of requests. */
+export type Api = "openai-chat" | "openai-responses" | "anthropic" | "gemini" | "bedrock" | "mcp";
+
+/** Something that the original says and a wire form does not. It is still checked on the way back. */
+export interface Loss {
+  readonly path: Path;
+  readonly keyword: string;
+  readonly how: string;
+}
+
+/** A schema in one target's form, with the way back from values of that form. */
+export class Wire<T, Form = JsonObject> {
+  readonly target: Target;
+  /** Whether to ask the provider to enforce it. */
+  readonly strict: boolean;
+  /** What to send: JSON Schema in the target's dialect, or text for `prompt`. */
+  readonly schema: Form;
+  readonly losses: readonly Loss[];
+  readonly #original: Resolved;
+  readonly #wire: Held<"wire">;
+
+  /** @internal */
+  constructor(original: Resolved, target: Target) {
+    const [handle, tape] = native.wire(original.handle, target);
+    ({ target: this.target, strict: this.strict, schema: this.schema, losses: this.losses } = read<this>(tape));
+    this.#original = original;
+    this.#wire = handle;
+  }
+
+  /** Decodes a model's output in this form, then repairs and checks it against the original. */
+  parse(text: string | Uint8Array, options?: ParseOptions): Outcome<T> {
+    const answer = native.wireParse(this.#wire, bytesOf(text), optionsJson(options, PARSE_OPTIONS));
+    return answered(this.#original, text, answer, options);
+  }
+
+  /** `parse` for arguments that arrive already as a value. */
+  parseValue(value: unknown, options?: ParseOptions): Outcome<T> {
+    const given = optionsJson(options, PARSE_OPTIONS);
+    return withJson(value, (json) => settled<T>(this.#original, read(native.wireParseValue(this.#wire, json, given)), options));
+  }
+
+  stream(): TextStream<T> {
+    return new TextStream(this.#original, native.wireStream(this.#wire));
+  }
+
+  /** The wire value for a JSON value, as for an example in a prompt. It throws a `TraversalError` if there is none. */
+  encode(value: unknown): Json {
+    const answer = native.wireEncode(this.#wire, stringify(value));
+    return answer.startsWith("[") ? read(answer) : errorList((JSON.parse(answer) as RefusalData).errors, value).throw();
+  }
+
+  /** The members of a request that ask for structured output in this form. */
+  outputFormat(name: string, api?: Api): JsonObject {
+    return read(native.wireOutputFormat(this.#wire, name, api));
+  }
+}
+
+/** A schema in the smallest form that `target` accepts. */
+export function wire<S extends SchemaLike, To extends Target>(schema: S, target: To): Wire<Output<S>, To extends "prompt" ? string : JsonObject> {
+  return new Wire(resolve(schema), target);
+}

@@ -1,0 +1,81 @@
+/** The functions behind the keywords of `../addon/words.rs`. */
+
+import type { Callback, Context } from "./callback.js";
+
+type Test = (value: unknown) => boolean;
+
+const isDate = (value: unknown): value is Date => value instanceof Date && !Number.isNaN(value.getTime());
+
+const TESTS: Record<string, Test> = {
+  undefined: (value) => value === undefined,
+  bigint: (value) => typeof value === "bigint",
+  symbol: (value) => typeof value === "symbol",
+  "number.NaN": (value) => Number.isNaN(value),
+  "number.Infinity": (value) => value === Infinity,
+  "number.NegativeInfinity": (value) => value === -Infinity,
+  Function: (value) => typeof value === "function",
+  Date: isDate,
+};
+
+/** The signs of `value - limit` that each relation allows. */
+const RELATIONS: Record<string, number[]> = {
+  after: [1],
+  "at or after": [0, 1],
+  at: [0],
+  "at or before": [-1, 0],
+  before: [-1],
+};
+
+function toDate(source: string | number, context: Context): unknown {
+  const date = new Date(source);
+  // `Date` reads February 31 as March 3.
+  const day = /^\d{4}-\d\d-(\d\d)/.exec(String(source));
+  const exists = day === null || new Date(day[0]).getUTCDate() === Number(day[1]);
+  return isDate(date) && exists ? date : context.error("a date that exists");
+}
+
+function toRecord(form: FormData): unknown {
+  const values = [...new Set(form.keys())].map((name) => [name, form.getAll(name)] as const);
+  return Object.fromEntries(values.map(([name, all]) => [name, all.length > 1 ? all : all[0]]));
+}
+
+const MORPHS: Record<string, (value: never, context: Context) => unknown> = {
+  "string.date.parse": toDate,
+  "parse.date": toDate,
+  "string.date.iso.parse": toDate,
+  "string.date.epoch.parse": (text: string, context) => toDate(Number(text), context),
+  "string.url.parse": (text: string) => new URL(text),
+  "parse.url": (text: string) => new URL(text),
+  "parse.bigint": (text: string) => BigInt(text),
+  "FormData.parse": toRecord,
+  "revive.bigint": (value: unknown) => (Number.isInteger(value) ? BigInt(value as number) : value),
+  "revive.Date": (value: unknown, context) => (typeof value === "string" ? toDate(value, context) : value),
+};
+
+function testFor(word: string): Test {
+  if (word.startsWith("Date ")) {
+    const space = word.lastIndexOf(" ");
+    const [signs, limit] = [RELATIONS[word.slice("Date ".length, space)], Date.parse(word.slice(space + 1))];
+    return (value) => isDate(value) && signs?.includes(Math.sign(value.getTime() - limit)) === true;
+  }
+  if (/^-?\d+n$/.test(word)) {
+    const literal = BigInt(word.slice(0, -1));
+    return (value) => value === literal;
+  }
+  return TESTS[word] ?? ((value) => value instanceof Reflect.get(globalThis, word));
+}
+
+export function callbackFor(word: string): Callback {
+  if (word.startsWith("x/")) {
+    const end = word.lastIndexOf("/");
+    return { role: "morph", run: (text: string) => new RegExp(word.slice(2, end), "u").exec(text) };
+  }
+  const morph = MORPHS[word];
+  return morph ? { role: "morph", run: morph } : { role: "test", run: testFor(word) };
+}
+
+/** The instant of a `d'…'` literal, in one spelling; null if it is none. */
+export function instant(text: string): string | null {
+  const date = new Date(/^-?\d{5,}$/.test(text) ? Number(text) : text);
+  return isDate(date) ? date.toISOString() : null;
+}
