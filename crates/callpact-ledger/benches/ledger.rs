@@ -146,6 +146,8 @@ impl Rows {
     }
 }
 
+// The library has the same provider, for the reason that it gives.
+#[allow(deprecated)]
 fn connect(url: &str) -> (tokio::runtime::Runtime, tokio_postgres::Client) {
     let (start, rest) =
         url.split_once("sslmode=verify-full&sslrootcert=").expect("the server of .ci/postgres");

@@ -6,6 +6,7 @@ mod diff;
 mod docs;
 mod export;
 mod help;
+mod ledger;
 mod lines;
 mod parse;
 mod support;

@@ -1,0 +1,183 @@
+//! Odd input, mistakes, and what reaches the terminal.
+
+use callpact_testkit::{Place, on_both_stores, read, repository};
+
+use super::{Desk, LOW, line};
+use crate::support::json;
+
+#[test]
+fn every_line_is_answered_and_a_faulty_one_stops_no_other() {
+    on_both_stores(|place| {
+        let desk = Desk::at(place);
+        let (good, other, last) = (line("a", LOW), line("a", "other"), line("é", "?"));
+        let input =
+            ["\u{feff}", &good, "\n{oops\n", &other, &good, last.trim_end()].concat().replace('\n', "\r\n");
+        let answers = desk.pipe("record ticket-v1.yaml --json", &input).exits(1).json_lines();
+        let short = |it: &callpact::Value| {
+            format!("{} {} {}", it["line"], it.get("code").unwrap_or(&it["state"]), it["new"])
+        };
+        let expected = [
+            r#"1 "migrated" true"#,
+            r#"3 "invalid" null"#,
+            r#"4 "conflict" null"#,
+            r#"5 "migrated" false"#,
+            r#"6 "manual_review" true"#,
+        ];
+        assert_eq!(answers.iter().map(short).collect::<Vec<_>>(), expected);
+        desk.pipe("record ticket-v1.yaml", &input)
+            .exits(1)
+            .prints("3 recorded before; 2 lines not stored")
+            .remarks("line 4: request id \"a\" is already recorded with other text");
+    });
+}
+
+#[test]
+fn only_record_makes_a_ledger_and_none_touches_another_file() {
+    let place = Place::sqlite();
+    let Desk { folder, .. } = Desk::at(&place);
+    let before = folder.read("calls-v1.jsonl");
+    for command in [
+        "review list",
+        "replay ticket-v1.yaml",
+        "drift",
+        "status ticket-v1.yaml",
+        "prune --older-than 1d",
+        "fixtures ticket-v1.yaml",
+    ] {
+        folder.run(command).exits(2).remarks("there is no ledger at .callpact/ledger.db");
+        folder
+            .run(&format!("{command} --ledger calls-v1.jsonl"))
+            .exits(2)
+            .remarks("is not a callpact ledger");
+    }
+    folder
+        .run("record ticket-v1.yaml calls-v2.jsonl --ledger calls-v1.jsonl")
+        .exits(2)
+        .remarks("is not a callpact ledger");
+    folder.run("record ticket-v1.yaml absent.jsonl").exits(2);
+    assert!(folder.read("calls-v1.jsonl") == before && !folder.path(".callpact").exists());
+
+    folder.run("record ticket-v1.yaml calls-v1.jsonl").exits(0);
+    folder.run("fixtures ticket-v1.yaml --out .callpact/ledger.db").exits(2).remarks("the ledger itself");
+    folder.run("review show r9").exits(1).remarks("no call has the request id");
+    folder.run("review dismiss r1").exits(1).remarks("is migrated");
+    folder.run("review fix r1").exits(2).remarks("--contract");
+    folder.run("drift --since yesterday").exits(2).remarks("2026-05-01");
+    folder.run("replay ticket-v1.yaml --fixtures ticket-v1.yaml").exits(2).remarks("line 1");
+}
+
+#[test]
+fn filters_narrow_every_report() {
+    let place = Place::sqlite();
+    let desk = Desk::at(&place);
+    for file in ["calls-v1.jsonl", "calls-v2.jsonl"] {
+        desk.run(&format!("record ticket-v2.yaml {file}")).exits(0);
+    }
+    desk.run("fixtures ticket-v2.yaml --out all.jsonl").exits(0);
+    for (filter, calls) in [
+        ("--since 2026-03-05", 2),
+        ("--until 2026-03-02T09:02:00Z", 2),
+        ("--model small --prompt-version support-v1", 4),
+        ("--model large", 0),
+        ("--state manual_review", 1),
+    ] {
+        let run = |command: &str| desk.run(&format!("{command} {filter} --json")).exits(0);
+        let sum = |command| {
+            run(command).json()["traffic"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter_map(|it| it["calls"].as_integer::<usize>())
+                .sum()
+        };
+        let replayed = |command| run(command).json()["calls"].as_integer().unwrap();
+        let exported = run("fixtures ticket-v2.yaml").json_lines().len();
+        let counts = [
+            sum("drift"),
+            sum("status ticket-v2.yaml"),
+            replayed("replay ticket-v2.yaml"),
+            replayed("replay ticket-v2.yaml --fixtures all.jsonl"),
+            exported,
+        ];
+        assert_eq!(counts, [calls; 5], "{filter}");
+    }
+    assert_eq!(
+        desk.run("prune --older-than 1s --schema-version 2 --json").json(),
+        json(r#"{"deleted":1,"kept":1}"#)
+    );
+}
+
+#[test]
+fn control_characters_in_a_call_are_escaped() {
+    let place = Place::sqlite();
+    let desk = Desk::at(&place);
+    let odd = "\u{1b}[2J\u{9b}\r\u{202e}";
+    let text = format!(r#"{{"title":"{odd}","priority":"{odd}","actions":[],"{odd}":1}}"#);
+    let call = |id: &str, text: &str| callpact::object! { "request_id" => format!("{id}{odd}"), "model" => odd, "text" => text };
+    let input =
+        format!("{}\n{}\n{}\n", call("a", &text), call("b", &LOW.replace("Typo", odd)), call("b", "other"));
+    let recorded = desk.pipe("record ticket-v1.yaml", &input).exits(1);
+    desk.edit("ticket-v1.yaml", "short.yaml", "title: string", "title: \"'x'\"");
+    let mut show = desk.command("review show");
+    let shown = crate::support::Ran::of(show.arg(format!("a{odd}")), b"").exits(0);
+    for ran in [
+        recorded,
+        shown,
+        desk.run("review list"),
+        desk.run("drift --min-calls 1"),
+        desk.run("replay short.yaml"),
+    ] {
+        let output = ran.stdout + &ran.stderr;
+        assert!(
+            output.contains("[2J") && !output.contains(['\u{1b}', '\u{9b}', '\r', '\u{202e}']),
+            "{output:?}"
+        );
+    }
+}
+
+#[test]
+fn no_planted_value_is_in_any_output_or_file() {
+    on_both_stores(|place| {
+        let desk = Desk::at(place);
+        let calls = read(repository("cases/masking/calls.jsonl"));
+        desk.folder.write("c.yaml", read(repository("cases/masking/contract.yaml")));
+        desk.edit("c.yaml", "strict.yaml", "ward: {type: string}", "ward: {type: boolean}");
+        let faulty = r#"{"request_id":"clean","text":"zq7"}{"zq7":"#.replace("}{", "}\n{");
+        let mut runs = vec![
+            desk.pipe("record c.yaml --json", &(calls.clone() + &faulty)).exits(1),
+            desk.pipe("record c.yaml", &(calls + &faulty)).exits(1),
+            desk.pipe("review fix pattern --contract c.yaml", r#"{"title":"x","patient":{"ssn":"zq7"}}"#)
+                .exits(1),
+            desk.pipe(
+                "review fix pattern --contract c.yaml --json",
+                r#"{"title":"x","patient":{"ssn":"S-zq7"}}"#,
+            )
+            .exits(0),
+            desk.run("replay strict.yaml").exits(1),
+        ];
+        let reports = [
+            "review list --state received",
+            "review show clean",
+            "review show union",
+            "drift --min-calls 1",
+            "replay c.yaml",
+            "status c.yaml",
+            "fixtures c.yaml --keep-requests",
+        ];
+        runs.extend(
+            reports
+                .iter()
+                .flat_map(|args| ["", "--json"].map(|form| desk.run(&format!("{args} {form}")).exits(0))),
+        );
+        let files = String::from_utf8_lossy(&place.bytes()).into_owned();
+        assert!(files.contains("visible-title"), "the search finds what is stored");
+        for text in runs
+            .into_iter()
+            .map(|ran| ran.stdout + &ran.stderr)
+            .chain([files])
+            .map(|it| it.to_ascii_lowercase())
+        {
+            assert!(!text.contains("zq7") && !text.contains("9081726"), "{text}");
+        }
+    });
+}
