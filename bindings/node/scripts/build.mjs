@@ -10,7 +10,11 @@ import { fileURLToPath } from "node:url";
 const home = fileURLToPath(new URL("..", import.meta.url));
 
 function run(command, args, stdout) {
-  const result = spawnSync(command, args, { cwd: home, stdio: ["ignore", stdout, "inherit"], maxBuffer: 1 << 28 });
+  const result = spawnSync(command, args, {
+    cwd: home,
+    stdio: ["ignore", stdout, "inherit"],
+    maxBuffer: 1 << 28,
+  });
   if (result.error?.code === "ENOENT") {
     console.error(`callpact is built from source here, which needs ${command}: install Rust 1.95 or later`);
   }
@@ -19,13 +23,26 @@ function run(command, args, stdout) {
 }
 
 function buildAddon(profile) {
-  const args = ["build", "--locked", "-p", "callpact-node", "--message-format=json-render-diagnostics", ...profile];
-  const messages = run("cargo", args, "pipe").trim().split("\n").map((line) => JSON.parse(line));
+  const args = [
+    "build",
+    "--locked",
+    "-p",
+    "callpact-node",
+    "--message-format=json-render-diagnostics",
+    ...profile,
+  ];
+  const messages = run("cargo", args, "pipe")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
   const { filenames } = messages.find((it) => it.filenames && it.target.name === "callpact_node");
   const addon = join(home, "dist", `callpact.${process.platform}-${process.arch}.node`);
   mkdirSync(dirname(addon), { recursive: true });
   // Writing over a library that a running process has loaded would crash that process.
-  copyFileSync(filenames.find((name) => /\.(so|dylib|dll)$/.test(name)), `${addon}.new`);
+  copyFileSync(
+    filenames.find((name) => /\.(so|dylib|dll)$/.test(name)),
+    `${addon}.new`,
+  );
   renameSync(`${addon}.new`, addon);
 }
 

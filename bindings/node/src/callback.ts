@@ -21,9 +21,16 @@ export class Context {
 
   /** Refuses the value. */
   reject(objection: Objection): false {
-    const { relativePath, path = [], ...words } = typeof objection === "string" ? { expected: objection } : objection;
+    const {
+      relativePath,
+      path = [],
+      ...words
+    } = typeof objection === "string" ? { expected: objection } : objection;
     const isInside = this.path.every((key, at) => path[at] === key);
-    this.complaints.push({ ...words, path: relativePath ?? (isInside ? path.slice(this.path.length) : path) });
+    this.complaints.push({
+      ...words,
+      path: relativePath ?? (isInside ? path.slice(this.path.length) : path),
+    });
     return false;
   }
 
@@ -71,14 +78,18 @@ export function invoke({ role, run }: Callback, value: unknown, path: Path): Rep
   }
   if (context.complaints.length > 0) return { complaints: context.complaints };
   if (result instanceof TypeErrors) {
-    return { complaints: result.map(({ path, expected, actual, problem }) => ({ path, expected, actual, problem })) };
+    return {
+      complaints: result.map(({ path, expected, actual, problem }) => ({ path, expected, actual, problem })),
+    };
   }
   if (role === "morph") return { output: result };
   if (result instanceof Promise) {
     return { thrown: new TypeError("a predicate must be synchronous: its promise would pass every value") };
   }
   if (result) return "pass";
-  return { complaints: role === "narrow" && run.name ? [{ expected: `valid according to ${run.name}` }] : [] };
+  return {
+    complaints: role === "narrow" && run.name ? [{ expected: `valid according to ${run.name}` }] : [],
+  };
 }
 
 /** Starts a message that is only the number of a {@link Wording} with functions. */
@@ -86,7 +97,8 @@ export const COMPUTED = "\0";
 
 /** Runs the functions that `configure` gave for this fault, if it has any. */
 export function reworded(error: ErrorData, hosts: Hosts, root: unknown): ErrorData {
-  const wording = error.message.startsWith(COMPUTED) && (hosts.get(Number(error.message.slice(1))) as Wording | undefined);
+  const wording =
+    error.message.startsWith(COMPUTED) && (hosts.get(Number(error.message.slice(1))) as Wording | undefined);
   if (!wording) return error;
   const { data } = new TypeFault(error, root);
   const { code, path } = error;
@@ -95,7 +107,8 @@ export function reworded(error: ErrorData, hosts: Hosts, root: unknown): ErrorDa
   for (const part of ["expected", "actual", "problem", "message"] as const) {
     const given = wording[part];
     const argument = part === "actual" ? data : { ...completed(), data };
-    if (given !== undefined) words = { ...words, [part]: typeof given === "string" ? given : given(argument as FaultInfo) };
+    if (given !== undefined)
+      words = { ...words, [part]: typeof given === "string" ? given : given(argument as FaultInfo) };
   }
   return completed();
 }

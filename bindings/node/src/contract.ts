@@ -84,7 +84,13 @@ function asFailure<T extends { ok: boolean }>(outcome: T | Refused): T | Failure
 }
 
 type Count<N, Seen extends unknown[] = []> = Seen["length"] extends N ? Seen : Count<N, [...Seen, unknown]>;
-type Smaller<N> = N extends number ? (keyof Count<N> extends infer K ? (K extends `${infer M extends number}` ? M : never) : never) : never;
+type Smaller<N> = N extends number
+  ? keyof Count<N> extends infer K
+    ? K extends `${infer M extends number}`
+      ? M
+      : never
+    : never
+  : never;
 
 /** The type of the newest version, where the versions are known and small enough to count. */
 export type Newest<Versions> = number extends keyof Versions
@@ -121,15 +127,31 @@ export class Contract<Versions = Record<number, unknown>> {
     const setup = stringify({ ...source, functions: [...this.#functions.keys()], versions, bigint });
     // The addon keeps this function alive, and must not keep the contract alive through it.
     const serve = server(new WeakRef(this), (contract, request) => contract.#serve(request));
-    const [handle, about] = this.#session().run(() => bare.contract(setup, resolved.map(([, it]) => it.handle), serve, bridge));
-    ({ name: this.name, write: this.write, newest: this.newest, versionKey: this.versionKey, versions: this.versions } = JSON.parse(about) as this);
+    const [handle, about] = this.#session().run(() =>
+      bare.contract(
+        setup,
+        resolved.map(([, it]) => it.handle),
+        serve,
+        bridge,
+      ),
+    );
+    ({
+      name: this.name,
+      write: this.write,
+      newest: this.newest,
+      versionKey: this.versionKey,
+      versions: this.versions,
+    } = JSON.parse(about) as this);
     this[INNER] = { handle, bigint };
   }
 
   /** The schema to ask the model for: that of `write`, or of another version. */
   schema(version: number = this.write): SchemaLike {
     if (!this.#schemas.has(version)) {
-      this.#schemas.set(version, schemaOf(new Program(native.contractSchema(this[INNER].handle, version), NO_HOSTS)));
+      this.#schemas.set(
+        version,
+        schemaOf(new Program(native.contractSchema(this[INNER].handle, version), NO_HOSTS)),
+      );
     }
     return this.#schemas.get(version) as SchemaLike;
   }
@@ -143,8 +165,13 @@ export class Contract<Versions = Record<number, unknown>> {
   }
 
   /** Takes a stored value to version `to`, up or down. */
-  migrate<const To extends keyof Versions = never>(value: unknown, route?: Route<To>): Migrated<ValueIn<Versions, To>> {
-    return asFailure(withJson(value, (json) => this.#run<Migrated<ValueIn<Versions, To>>>("migrate", json, route)));
+  migrate<const To extends keyof Versions = never>(
+    value: unknown,
+    route?: Route<To>,
+  ): Migrated<ValueIn<Versions, To>> {
+    return asFailure(
+      withJson(value, (json) => this.#run<Migrated<ValueIn<Versions, To>>>("migrate", json, route)),
+    );
   }
 
   /** Takes a stored value to the newest version, checks the invariants and makes the decisions. */
@@ -152,9 +179,17 @@ export class Contract<Versions = Record<number, unknown>> {
     return asFailure(withJson(value, (json) => this.#run<Judged<Newest<Versions>>>("judge", json, route)));
   }
 
-  #run<T>(method: string, input: Bytes, options: (ParseOptions & Route<unknown>) | undefined, more: string[] = []): T {
+  #run<T>(
+    method: string,
+    input: Bytes,
+    options: (ParseOptions & Route<unknown>) | undefined,
+    more: string[] = [],
+  ): T {
     const [given, { handle, bigint }] = [optionsJson(options, ["from", "to", ...more]), this[INNER]];
-    return concluded(read(this.#session().run(() => bare.contractRun(handle, method, input, given, bridge))), options?.bigint ?? bigint);
+    return concluded(
+      read(this.#session().run(() => bare.contractRun(handle, method, input, given, bridge))),
+      options?.bigint ?? bigint,
+    );
   }
 
   #session(): Session {
@@ -167,7 +202,8 @@ export class Contract<Versions = Record<number, unknown>> {
   #serve([, name, tape]: unknown[]): string {
     try {
       const value = assemble(tape as Tape);
-      if (typeof name === "number") return `{"value":${this.#faults(resolve(this.schema(name)), value as string)}}`;
+      if (typeof name === "number")
+        return `{"value":${this.#faults(resolve(this.schema(name)), value as string)}}`;
       const result = this.#functions.get(name as string)?.(value as never);
       if (result instanceof Promise) throw new TypeError("a contract's function must be synchronous");
       return `{"value":${stringify(result)}}`;
@@ -179,11 +215,16 @@ export class Contract<Versions = Record<number, unknown>> {
   #faults(schema: Resolved, json: string): string {
     const output = settle(schema, json, this[INNER]?.bigint);
     if (!(output instanceof TypeErrors)) return "null";
-    return complaintsJson(output.map(({ path, expected, actual, problem }) => ({ path, expected, actual, problem })));
+    return complaintsJson(
+      output.map(({ path, expected, actual, problem }) => ({ path, expected, actual, problem })),
+    );
   }
 }
 
-function server<T extends object>(target: WeakRef<T>, serve: (target: T, request: unknown[]) => string): (request: string) => string {
+function server<T extends object>(
+  target: WeakRef<T>,
+  serve: (target: T, request: unknown[]) => string,
+): (request: string) => string {
   return (request) => {
     const alive = target.deref();
     return alive ? serve(alive, JSON.parse(request) as unknown[]) : "null";
@@ -206,27 +247,59 @@ function split(definition: ContractDefinition, options: ContractOptions): [objec
     return { ...(typeof it === "function" ? {} : (it as object)), call: { ...call, ...functions } };
   };
   const rules = (kind: string, all: object | undefined) =>
-    all && Object.fromEntries(Object.entries(all).map(([name, it]) => [name, typeof it === "function" ? { call: named(`${kind}-${name}`, it) } : it]));
-  const versions = Object.entries(definition.versions ?? {}).map(([number, { schema, migrate, back, ...rest }]) => {
-    if (schema !== undefined && typeof schema !== "string") schemas[Number(number)] = schema;
-    const steps = typeof migrate === "function" ? [step(`to-${number}`, migrate, back)] : migrate?.map((it, at) => step(`to-${number}-${at + 1}`, it));
-    return [number, { ...rest, schema: typeof schema === "string" ? schema : undefined, migrate: steps, back: typeof migrate === "function" ? undefined : back }];
-  });
+    all &&
+    Object.fromEntries(
+      Object.entries(all).map(([name, it]) => [
+        name,
+        typeof it === "function" ? { call: named(`${kind}-${name}`, it) } : it,
+      ]),
+    );
+  const versions = Object.entries(definition.versions ?? {}).map(
+    ([number, { schema, migrate, back, ...rest }]) => {
+      if (schema !== undefined && typeof schema !== "string") schemas[Number(number)] = schema;
+      const steps =
+        typeof migrate === "function"
+          ? [step(`to-${number}`, migrate, back)]
+          : migrate?.map((it, at) => step(`to-${number}-${at + 1}`, it));
+      return [
+        number,
+        {
+          ...rest,
+          schema: typeof schema === "string" ? schema : undefined,
+          migrate: steps,
+          back: typeof migrate === "function" ? undefined : back,
+        },
+      ];
+    },
+  );
   const { invariants, decisions } = definition;
-  const value = { ...definition, versions: Object.fromEntries(versions), invariants: rules("invariant", invariants), decisions: rules("decision", decisions) };
+  const value = {
+    ...definition,
+    versions: Object.fromEntries(versions),
+    invariants: rules("invariant", invariants),
+    decisions: rules("decision", decisions),
+  };
   return [{ value }, { ...options, functions, schemas }];
 }
 
 type VersionsOf<D extends ContractDefinition> = {
-  -readonly [N in keyof D["versions"]]: D["versions"][N] extends { readonly schema: infer S } ? Input<S> : unknown;
+  -readonly [N in keyof D["versions"]]: D["versions"][N] extends { readonly schema: infer S }
+    ? Input<S>
+    : unknown;
 };
 
 /** Builds a contract that is written in JavaScript. */
-export function contract<const D extends ContractDefinition>(definition: D, options: ContractOptions = {}): Contract<VersionsOf<D>> {
+export function contract<const D extends ContractDefinition>(
+  definition: D,
+  options: ContractOptions = {},
+): Contract<VersionsOf<D>> {
   return new Contract(...split(definition, options));
 }
 
 /** Reads a contract file, in YAML or JSON. */
-export function openContract<Versions = Record<number, unknown>>(file: string | URL, options: ContractOptions = {}): Contract<Versions> {
+export function openContract<Versions = Record<number, unknown>>(
+  file: string | URL,
+  options: ContractOptions = {},
+): Contract<Versions> {
   return new Contract({ file: typeof file === "string" ? file : fileURLToPath(file) }, options);
 }

@@ -28,11 +28,13 @@ export class Writer {
 
   definition(part: unknown, depth = 0): string {
     if (typeof part === "string") return JSON.stringify(part);
-    if (depth > DEEPEST) throw new DefinitionError("the definition nests too deep, or holds itself; use `this` or a scope");
+    if (depth > DEEPEST)
+      throw new DefinitionError("the definition nests too deep, or holds itself; use `this` or a scope");
     if (depth === 0) return this.compound(part, depth);
     // Each shared part is written once, so that a definition which doubles meets the limit at once.
     const text = (this.written ??= new Map()).get(part) ?? this.compound(part, depth);
-    if (text.length > LONGEST) throw new DefinitionError("the definition expands to a schema that is too large");
+    if (text.length > LONGEST)
+      throw new DefinitionError("the definition expands to a schema that is too large");
     this.written.set(part, text);
     return text;
   }
@@ -45,7 +47,8 @@ export class Writer {
 
   /** The operand of `@`. */
   notes(notes: unknown): string {
-    if (!isRecord(notes) || !Object.values(notes).some((it) => typeof it === "function")) return stringify(notes);
+    if (!isRecord(notes) || !Object.values(notes).some((it) => typeof it === "function"))
+      return stringify(notes);
     const { expected, actual, problem, message, ...rest } = notes;
     const number = this.host({ expected, actual, problem, message } as Wording);
     return stringify({ ...rest, message: COMPUTED + number });
@@ -58,7 +61,9 @@ export class Writer {
       return this.embedded("schema", (this.schemas ??= []).push(program.handle) - 1);
     }
     if (Object(part) === part && "~standard" in (part as object)) {
-      throw new DefinitionError("another library's schema cannot be part of a definition; give it to `parse` as it is");
+      throw new DefinitionError(
+        "another library's schema cannot be part of a definition; give it to `parse` as it is",
+      );
     }
     if (isRecord(part)) return this.object(part, depth);
     if (Array.isArray(part)) return this.array(part, depth);
@@ -86,7 +91,8 @@ export class Writer {
     if (first === "instanceof") return anyOf(items.slice(1).map((it) => this.instances(it)));
     const parts = Array.from(items, (item, at) => {
       if (at !== 2) return this.definition(item, depth + 1);
-      if (operator === "=>" || operator === ":") return this.callback(operator === ":" ? "narrow" : "morph", operand);
+      if (operator === "=>" || operator === ":")
+        return this.callback(operator === ":" ? "narrow" : "morph", operand);
       if (operator === "=") return this.fill(operand);
       return operator === "@" ? this.notes(operand) : this.definition(item, depth + 1);
     });
@@ -105,17 +111,25 @@ export class Writer {
       const json = asData(value);
       if (json !== undefined) data.push(json);
       else if (value instanceof Date) others.push(this.definition(value));
-      else if (value === undefined || typeof value === "bigint") others.push(value === undefined ? '"undefined"' : `"${value}n"`);
+      else if (value === undefined || typeof value === "bigint")
+        others.push(value === undefined ? '"undefined"' : `"${value}n"`);
       else {
         const number = this.host({ role: "test", run: (it: unknown) => Object.is(it, value) });
-        others.push(this.embedded(typeof value === "object" ? "instance" : "unit", number, typeof value === "symbol" ? String(value) : foreignName(value)));
+        others.push(
+          this.embedded(
+            typeof value === "object" ? "instance" : "unit",
+            number,
+            typeof value === "symbol" ? String(value) : foreignName(value),
+          ),
+        );
       }
     }
     return anyOf([`[${['"==="', ...data]}]`, ...others]);
   }
 
   private instances(constructor: unknown): string {
-    if (typeof constructor !== "function") throw new DefinitionError(`\`instanceof\` takes classes (was ${typeof constructor})`);
+    if (typeof constructor !== "function")
+      throw new DefinitionError(`\`instanceof\` takes classes (was ${typeof constructor})`);
     const number = this.host({ role: "test", run: (value: unknown) => value instanceof constructor });
     return this.embedded("instance", number, withArticle(`instance of ${constructor.name || "the class"}`));
   }
@@ -135,7 +149,10 @@ export class Writer {
 function asData(value: unknown): string | undefined {
   const isPlain = (part: unknown): boolean => {
     if (typeof part !== "object" || part === null) return typeof part !== "bigint" && part !== undefined;
-    return (Array.isArray(part) || Object.getPrototypeOf(part) === Object.prototype) && Object.values(part).every(isPlain);
+    return (
+      (Array.isArray(part) || Object.getPrototypeOf(part) === Object.prototype) &&
+      Object.values(part).every(isPlain)
+    );
   };
   try {
     const json = stringify(value);
@@ -157,7 +174,9 @@ function anyOf(branches: readonly string[]): string {
 export function build(write: (writer: Writer) => string, aliases?: Aliases): Program {
   const writer = new Writer(aliases?.hosts ?? NO_HOSTS);
   const json = write(writer);
-  const handle = new Session(writer.hosts).run(() => bare.define(json, bridge, writer.schemas, aliases?.handle));
+  const handle = new Session(writer.hosts).run(() =>
+    bare.define(json, bridge, writer.schemas, aliases?.handle),
+  );
   return new Program(handle, writer.hosts, aliases);
 }
 
@@ -173,6 +192,8 @@ export function defineUnion(branches: readonly unknown[], aliases?: Aliases): Pr
 export function derive(program: Program, method: string, write: (writer: Writer) => string): Program {
   const writer = new Writer(program.hosts);
   const json = write(writer);
-  const handle = new Session(writer.hosts).run(() => bare.derive(program.handle, method, json, bridge, writer.schemas));
+  const handle = new Session(writer.hosts).run(() =>
+    bare.derive(program.handle, method, json, bridge, writer.schemas),
+  );
   return new Program(handle, writer.hosts, program.aliases);
 }

@@ -44,7 +44,9 @@ function reported(tape: string): Diff {
 
 /** Compares the JSON that two schemas take. Callbacks are not compared. */
 export function diff(before: SchemaLike, after: SchemaLike, options?: DiffOptions): Diff {
-  return reported(native.diff(resolve(before).handle, resolve(after).handle, optionsJson(options, ["exact", "outputs"])));
+  return reported(
+    native.diff(resolve(before).handle, resolve(after).handle, optionsJson(options, ["exact", "outputs"])),
+  );
 }
 
 /** Compares two tool lists in any provider's shape, or two snapshots. */

@@ -53,7 +53,10 @@ export class TypeFault implements ErrorData {
   /** What the checked value has at `path`. It is not part of the fault's JSON, so that logs do not get it. */
   get data(): unknown {
     try {
-      return this.path.reduce((value, key) => (Object.hasOwn(value as object, key) ? Reflect.get(value as object, key) : undefined), this.#root);
+      return this.path.reduce(
+        (value, key) => (Object.hasOwn(value as object, key) ? Reflect.get(value as object, key) : undefined),
+        this.#root,
+      );
     } catch {
       return undefined;
     }
@@ -79,8 +82,15 @@ export class TypeErrors extends Array<TypeFault> {
   get summary(): string {
     const [first] = this;
     const isAlike = (it: TypeFault) =>
-      it.actual === first?.actual && it.problem.startsWith(`must be ${it.expected}`) && it.message.endsWith(it.problem);
-    if (first === undefined || this.length === 1 || Object.keys(this.byPath).length > 1 || !this.every(isAlike)) {
+      it.actual === first?.actual &&
+      it.problem.startsWith(`must be ${it.expected}`) &&
+      it.message.endsWith(it.problem);
+    if (
+      first === undefined ||
+      this.length === 1 ||
+      Object.keys(this.byPath).length > 1 ||
+      !this.every(isAlike)
+    ) {
       return this.map((it) => it.message).join("\n");
     }
     const heading = `${first.message.slice(0, -first.problem.length)}${first.actual ? `(${first.actual}) ` : ""}must be...`;

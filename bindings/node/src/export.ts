@@ -26,11 +26,26 @@ export interface ExportOptions {
 
 export function exportJsonSchema(program: Program, options: ExportOptions = {}): JsonObject {
   const { dialect, description, fallback, ...rest } = options;
-  const json = optionsJson({ ...rest, fallback: fallback !== undefined }, ["target", "dialect", "description", "io", "reused", "cycles", "fallback"]);
+  const json = optionsJson({ ...rest, fallback: fallback !== undefined }, [
+    "target",
+    "dialect",
+    "description",
+    "io",
+    "reused",
+    "cycles",
+    "fallback",
+  ]);
   const session = new Session(program.hosts);
   session.serve = ([, base]) => stringify(fallback?.({ base: base as JsonObject }) ?? null);
-  const written = read<JsonObject | boolean>(session.run(() => bare.toJsonSchema(program.handle, json, bridge)));
-  const { $schema: named, ...schema } = typeof written === "boolean" ? ((written ? {} : { not: {} }) as JsonObject) : written;
+  const written = read<JsonObject | boolean>(
+    session.run(() => bare.toJsonSchema(program.handle, json, bridge)),
+  );
+  const { $schema: named, ...schema } =
+    typeof written === "boolean" ? ((written ? {} : { not: {} }) as JsonObject) : written;
   const $schema = dialect === undefined ? named : dialect;
-  return { ...($schema ? { $schema } : {}), ...schema, ...(description === undefined ? {} : { description }) };
+  return {
+    ...($schema ? { $schema } : {}),
+    ...schema,
+    ...(description === undefined ? {} : { description }),
+  };
 }

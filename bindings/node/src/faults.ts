@@ -41,5 +41,7 @@ export function translated(error: unknown): unknown {
   if (typeof text !== "string" || !text.startsWith('{"class":')) return error;
   const { class: name, message, details } = JSON.parse(text) as Fault;
   if (name === "DefinitionError") return new DefinitionError(message, details.path);
-  return name === "LedgerError" ? new LedgerError(message, details.code, details.errors) : new TypeError(message);
+  return name === "LedgerError"
+    ? new LedgerError(message, details.code, details.errors)
+    : new TypeError(message);
 }

@@ -30,7 +30,8 @@ export type Fn = <const Parts extends readonly unknown[]>(
 
 export function fn(...parts: unknown[]): unknown {
   const colon = parts.indexOf(":");
-  if (colon >= 0 && colon !== parts.length - 2) throw new DefinitionError("`:` must be followed by one definition, of the result");
+  if (colon >= 0 && colon !== parts.length - 2)
+    throw new DefinitionError("`:` must be followed by one definition, of the result");
   const params = schemaOf(define(colon < 0 ? parts : parts.slice(0, colon)));
   const returns = schemaOf(define(colon < 0 ? "unknown" : parts.at(-1)));
   return (raw: (...args: unknown[]) => unknown) => {
@@ -39,6 +40,8 @@ export function fn(...parts: unknown[]): unknown {
       return colon < 0 ? result : returns.assert(result);
     }
     const expression = () => `(...args: ${params.expression}) => ${returns.expression}`;
-    return Object.defineProperty(Object.assign(checked, { params, returns, raw }), "expression", { get: expression });
+    return Object.defineProperty(Object.assign(checked, { params, returns, raw }), "expression", {
+      get: expression,
+    });
   };
 }

@@ -35,7 +35,9 @@ function plain(copy: object): object {
 }
 
 function own(value: unknown, key: string): unknown {
-  return typeof value === "object" && value !== null && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined;
+  return typeof value === "object" && value !== null && Object.hasOwn(value, key)
+    ? Reflect.get(value, key)
+    : undefined;
 }
 
 function count(text: string): number {
@@ -48,7 +50,8 @@ function count(text: string): number {
 function distinct(items: readonly unknown[]): boolean {
   const seen = new Set<unknown>();
   for (const item of items) {
-    if (item !== null && typeof item !== "string" && typeof item !== "boolean" && !Number.isFinite(item)) bail();
+    if (item !== null && typeof item !== "string" && typeof item !== "boolean" && !Number.isFinite(item))
+      bail();
     seen.add(item);
   }
   return seen.size === items.length;
@@ -82,11 +85,14 @@ export function compile(
     test: (key: number | string) => callbackIn(hosts, key).run,
     allowsText: (node: number, text: string) =>
       bare.allowsText(handle, node, text.isWellFormed() ? text : maskSurrogates(text)) ?? bail(),
-    allowsNumber: (node: number, number: number) => bare.allowsNumber(handle, node, stringify(number)) ?? bail(),
+    allowsNumber: (node: number, number: number) =>
+      bare.allowsNumber(handle, node, stringify(number)) ?? bail(),
 
     ask(node: number, value: unknown, depth: number, step?: number): unknown {
       const session = new Session(hosts);
-      const answer = session.run(() => bare.checkNode(handle, node, depth, session.start(value), bridge, step));
+      const answer = session.run(() =>
+        bare.checkNode(handle, node, depth, session.start(value), bridge, step),
+      );
       const output = answer === null ? value : session.result(answer);
       if (answer === null || !(output instanceof TypeErrors)) return output;
       return output[0]?.code === "limit" ? bail() : FAILED;

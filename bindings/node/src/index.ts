@@ -2,7 +2,16 @@
 
 export type { Context, FaultInfo, Objection, Wording } from "./callback.js";
 export { Contract, contract, openContract } from "./contract.js";
-export type { ContractDefinition, ContractFunction, ContractOptions, Failure, Judged, Migrated, Route, VersionDefinition } from "./contract.js";
+export type {
+  ContractDefinition,
+  ContractFunction,
+  ContractOptions,
+  Failure,
+  Judged,
+  Migrated,
+  Route,
+  VersionDefinition,
+} from "./contract.js";
 export { diff, diffTools, snapshot } from "./diff.js";
 export type { Change, Diff, DiffOptions, Verdict } from "./diff.js";
 export { TraversalError, TypeErrors, TypeFault } from "./errors.js";
@@ -13,7 +22,16 @@ export type { Signature } from "./fn.js";
 export type { Inferred, Module, NoAliases } from "./infer/definition.js";
 export type { Json, JsonObject } from "./json.js";
 export { Ledger } from "./ledger.js";
-export type { Claim, Filter, LedgerCall, LedgerRecord, LedgerTool, Receipt, RecordOptions, State } from "./ledger.js";
+export type {
+  Claim,
+  Filter,
+  LedgerCall,
+  LedgerRecord,
+  LedgerTool,
+  Receipt,
+  RecordOptions,
+  State,
+} from "./ledger.js";
 export { parse, parseValue, stream } from "./parse.js";
 export type { Accepted, Outcome, ParseOptions, PartialValue, Refused, Repair, TextStream } from "./parse.js";
 export type { Input, Output, SchemaLike } from "./resolve.js";
@@ -22,7 +40,16 @@ export type { Exports, Generic, Scope } from "./scope.js";
 export type { Standard } from "./standard.js";
 export type { Limits, Notes, Policy, Property, Type, TypeOf } from "./surface.js";
 export { toolset } from "./toolset.js";
-export type { Call, ReadOptions, Reply, ReplyStream, Tool, Toolset, ToolsetOptions, WireTools } from "./toolset.js";
+export type {
+  Call,
+  ReadOptions,
+  Reply,
+  ReplyStream,
+  Tool,
+  Toolset,
+  ToolsetOptions,
+  WireTools,
+} from "./toolset.js";
 export { fromJsonSchema, type } from "./type.js";
 export type { ImportOptions } from "./type.js";
 export { wire } from "./wire.js";

@@ -18,7 +18,9 @@ export class NotJson extends TypeError {
   readonly complaint: Complaint;
 
   constructor(code: string, path: Path, expected: string, actual: string) {
-    super(`${path.length > 0 && path.length < 32 ? path.join(".") : "the value"} must be ${expected} (was ${actual})`);
+    super(
+      `${path.length > 0 && path.length < 32 ? path.join(".") : "the value"} must be ${expected} (was ${actual})`,
+    );
     this.complaint = { code, path: [...path], expected, actual };
   }
 }
@@ -30,7 +32,8 @@ export function stringify(value: unknown): string {
   const written = new Map<object, string>();
 
   function joined(parent: object, keys: Iterable<string | number>): string {
-    if (path.length >= DEEPEST) throw new NotJson("limit", [], `nested at most ${DEEPEST} deep`, "deeper, or cyclic");
+    if (path.length >= DEEPEST)
+      throw new NotJson("limit", [], `nested at most ${DEEPEST} deep`, "deeper, or cyclic");
     let text = "";
     for (const key of keys) {
       path.push(key);
@@ -45,9 +48,13 @@ export function stringify(value: unknown): string {
 
   function write(part: unknown): string {
     if (typeof part === "string") return JSON.stringify(part);
-    if (part === null || typeof part === "boolean" || typeof part === "bigint" || Number.isFinite(part)) return String(part);
-    if (!Array.isArray(part) && !isRecord(part)) throw new NotJson("domain", path, "JSON data", foreignName(part));
-    const text = written.get(part) ?? (Array.isArray(part) ? `[${joined(part, part.keys())}]` : `{${joined(part, Object.keys(part))}}`);
+    if (part === null || typeof part === "boolean" || typeof part === "bigint" || Number.isFinite(part))
+      return String(part);
+    if (!Array.isArray(part) && !isRecord(part))
+      throw new NotJson("domain", path, "JSON data", foreignName(part));
+    const text =
+      written.get(part) ??
+      (Array.isArray(part) ? `[${joined(part, part.keys())}]` : `{${joined(part, Object.keys(part))}}`);
     written.set(part, text);
     return text;
   }
@@ -55,7 +62,9 @@ export function stringify(value: unknown): string {
   try {
     return write(value);
   } catch (error) {
-    throw error instanceof NotJson ? error : new NotJson("domain", path, "JSON data", `unreadable: ${messageOf(error)}`);
+    throw error instanceof NotJson
+      ? error
+      : new NotJson("domain", path, "JSON data", `unreadable: ${messageOf(error)}`);
   }
 }
 
@@ -64,7 +73,8 @@ export function optionsJson(options: object | undefined, known: readonly string[
   if (options === undefined) return undefined;
   if (!isRecord(options)) throw new TypeError("options must be an object");
   const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown !== undefined) throw new TypeError(`there is no option \`${unknown}\`; use ${known.join(", ")}`);
+  if (unknown !== undefined)
+    throw new TypeError(`there is no option \`${unknown}\`; use ${known.join(", ")}`);
   return JSON.stringify(options);
 }
 
@@ -75,10 +85,15 @@ export function optionsJson(options: object | undefined, known: readonly string[
 export function bytesOf(text: unknown): Bytes {
   if (typeof text === "string") {
     if (text.isWellFormed()) return text;
-    return Buffer.concat([Buffer.from(text.slice(0, text.search(/\p{Cs}/u))), Uint8Array.of(0xed, 0xa0, 0x80)]);
+    return Buffer.concat([
+      Buffer.from(text.slice(0, text.search(/\p{Cs}/u))),
+      Uint8Array.of(0xed, 0xa0, 0x80),
+    ]);
   }
   if (ArrayBuffer.isView(text)) return new Uint8Array(text.buffer, text.byteOffset, text.byteLength);
-  throw new TypeError("expected text, as a string or a Uint8Array; arguments that are already a value go to `parseValue`");
+  throw new TypeError(
+    "expected text, as a string or a Uint8Array; arguments that are already a value go to `parseValue`",
+  );
 }
 
 /** Takes the chunks of a text, which may be split inside a surrogate pair. */

@@ -10,10 +10,25 @@ const each = <Prefix extends string, const Name extends string>(prefix: Prefix, 
 
 const STRINGS = [
   "string",
-  ...each("string", ["alpha", "alphanumeric", "digits", "hex", "base64", "base64.url", "email", "url", "semver"]),
+  ...each("string", [
+    "alpha",
+    "alphanumeric",
+    "digits",
+    "hex",
+    "base64",
+    "base64.url",
+    "email",
+    "url",
+    "semver",
+  ]),
   ...each("string", ["uuid", "ip", "ip.v4", "ip.v6", "creditCard", "integer", "numeric", "json", "regex"]),
   ...each("string", ["date", "date.iso", "date.epoch", "trim", "lower", "upper", "capitalize", "normalize"]),
-  ...each("string", ["trim.preformatted", "lower.preformatted", "upper.preformatted", "capitalize.preformatted"]),
+  ...each("string", [
+    "trim.preformatted",
+    "lower.preformatted",
+    "upper.preformatted",
+    "capitalize.preformatted",
+  ]),
   ...each("string.uuid", ["v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8"]),
   ...each("string.normalize", FORMS),
   ...each("string.normalize", FORMS).map((name) => `${name}.preformatted` as const),
@@ -89,9 +104,35 @@ export const KEYWORDS: readonly Keyword[] = [
   ...STRINGS,
   "number",
   ...each("number", ["integer", "safe", "epoch", "NaN", "Infinity", "NegativeInfinity"]),
-  "boolean", "true", "false", "null", "undefined", "bigint", "symbol", "unknown", "unknown.any", "any", "never",
-  "object", "object.json", "object.json.stringify", "Array", "Array.readonly", "Key", "Date", "Function", "RegExp",
-  "Error", "File", "FormData", "FormData.parse", "Map", "Set", "WeakMap", "WeakSet", "Promise",
+  "boolean",
+  "true",
+  "false",
+  "null",
+  "undefined",
+  "bigint",
+  "symbol",
+  "unknown",
+  "unknown.any",
+  "any",
+  "never",
+  "object",
+  "object.json",
+  "object.json.stringify",
+  "Array",
+  "Array.readonly",
+  "Key",
+  "Date",
+  "Function",
+  "RegExp",
+  "Error",
+  "File",
+  "FormData",
+  "FormData.parse",
+  "Map",
+  "Set",
+  "WeakMap",
+  "WeakSet",
+  "Promise",
   ...each("string", ["integer.parse", "numeric.parse", "json.parse", "url.parse"]),
   ...each("string.date", ["parse", "iso.parse", "epoch.parse"]),
   ...each("parse", ["number", "integer", "json", "boolean", "date", "url", "bigint"]),
@@ -106,16 +147,21 @@ type Child<Prefix extends string, Name = Keyword> = Name extends `${Prefix}${inf
 /** The keywords that start with `Prefix`, as a tree of schemas. */
 export type Keywords<Prefix extends string = ""> = {
   readonly [Name in Child<Prefix>]: Keywords<`${Prefix}${Name}.`> &
-    (`${Prefix}${Name}` extends infer Full extends Keyword ? Type<KeywordType<Full, "out">, KeywordType<Full, "in">> : unknown);
+    (`${Prefix}${Name}` extends infer Full extends Keyword
+      ? Type<KeywordType<Full, "out">, KeywordType<Full, "in">>
+      : unknown);
 };
 
 /** Gives `target` the keywords under `prefix`, each built when it is first read. */
 export function withKeywords<T extends object>(target: T, prefix = ""): T {
-  const names = KEYWORDS.filter((it) => it.startsWith(prefix)).map((it) => it.slice(prefix.length).split(".")[0] as string);
+  const names = KEYWORDS.filter((it) => it.startsWith(prefix)).map(
+    (it) => it.slice(prefix.length).split(".")[0] as string,
+  );
   for (const name of new Set(names)) {
     const full = prefix + name;
     let built: object | undefined;
-    const build = () => withKeywords(KEYWORDS.includes(full as Keyword) ? schemaOf(define(full)) : {}, `${full}.`);
+    const build = () =>
+      withKeywords(KEYWORDS.includes(full as Keyword) ? schemaOf(define(full)) : {}, `${full}.`);
     Object.defineProperty(target, name, { get: () => (built ??= build()) });
   }
   return target;

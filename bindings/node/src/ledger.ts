@@ -28,7 +28,8 @@ export interface LedgerCall {
   readonly time?: Date | string;
 }
 
-export type State = "received" | "validated" | "migrated" | "processed" | "rejected" | "manual_review" | "dismissed";
+export type State =
+  "received" | "validated" | "migrated" | "processed" | "rejected" | "manual_review" | "dismissed";
 export type Claim = "won" | "running" | "done" | "in_review" | "dismissed";
 
 /** What recording came to. It exists only once the call is on disk. */
@@ -83,7 +84,17 @@ interface Recorded {
 }
 
 const RECORD_OPTIONS = [...PARSE_OPTIONS.filter((it) => it !== "stop"), "keepRequests"];
-const CALL_KEYS = ["requestId", "text", "schemaVersion", "promptVersion", "model", "codeVersion", "stop", "request", "time"];
+const CALL_KEYS = [
+  "requestId",
+  "text",
+  "schemaVersion",
+  "promptVersion",
+  "model",
+  "codeVersion",
+  "stop",
+  "request",
+  "time",
+];
 const FILTER_KEYS = ["name", "since", "until", "model", "promptVersion", "schemaVersion", "state"];
 
 /** The options as plain data, with dates as text. */
@@ -93,9 +104,15 @@ function plain(options: object | undefined, known: readonly string[]): JsonObjec
 
 /** The call with the keys of `callpact record`'s lines. */
 function line({ request, ...call }: LedgerCall): object {
-  const entries = Object.entries(plain(call, CALL_KEYS)).map(([key, it]) => [key.replace(/[A-Z]/g, (c) => `_${c.toLowerCase()}`), it]);
+  const entries = Object.entries(plain(call, CALL_KEYS)).map(([key, it]) => [
+    key.replace(/[A-Z]/g, (c) => `_${c.toLowerCase()}`),
+    it,
+  ]);
   // Half a surrogate pair cannot be stored, and the call must be. Its escape is refused as the half would be.
-  const text = typeof call.text === "string" ? call.text.replace(/\p{Cs}/gu, (half) => JSON.stringify(half).slice(1, -1)) : call.text;
+  const text =
+    typeof call.text === "string"
+      ? call.text.replace(/\p{Cs}/gu, (half) => JSON.stringify(half).slice(1, -1))
+      : call.text;
   return { ...Object.fromEntries(entries), text, request };
 }
 
@@ -126,21 +143,49 @@ export class Ledger {
   }
 
   /** Parses, migrates, judges, masks and stores one call. A refused text is stored too, for review. */
-  async record<Versions>(contract: Contract<Versions>, call: LedgerCall, options?: RecordOptions): Promise<Receipt<Judged<Newest<Versions>>>> {
+  async record<Versions>(
+    contract: Contract<Versions>,
+    call: LedgerCall,
+    options?: RecordOptions,
+  ): Promise<Receipt<Judged<Newest<Versions>>>> {
     const given = plain(options, RECORD_OPTIONS);
     if (!numbers.has(contract)) numbers.set(contract, ++lastNumber);
-    const recorded = await this.#run<Recorded>("record", { ...given, call: line(call), recorder: [numbers.get(contract), given] }, contract);
+    const recorded = await this.#run<Recorded>(
+      "record",
+      { ...given, call: line(call), recorder: [numbers.get(contract), given] },
+      contract,
+    );
     return receiptOf(recorded, concluded(recorded.verdict, options?.bigint ?? contract[INNER].bigint));
   }
 
   /** Parses, masks and stores one call of a tool that has no contract. */
-  async recordTool<S extends SchemaLike>(tool: LedgerTool<S>, call: LedgerCall, options: RecordOptions = {}): Promise<Receipt<Outcome<Output<S>>>> {
+  async recordTool<S extends SchemaLike>(
+    tool: LedgerTool<S>,
+    call: LedgerCall,
+    options: RecordOptions = {},
+  ): Promise<Receipt<Outcome<Output<S>>>> {
     const { keepRequests, ...rest } = options;
     const [given, { schema, ...about }] = [{ tool: tool.name, ...rest }, tool];
     const outcome = parse(schema, call.text, { ...given, stop: call.stop });
-    const faults = outcome.ok ? undefined : outcome.errors.map(({ code, path, expected, actual }) => ({ code, path, expected, actual: actual.toWellFormed() }));
-    const request = { ...given, ...plain(about, ["name", "sensitive"]), keepRequests, call: line(call), faults };
-    return receiptOf(await this.#run<Recorded>("recordTool", request, undefined, resolve(schema).handle), outcome);
+    const faults = outcome.ok
+      ? undefined
+      : outcome.errors.map(({ code, path, expected, actual }) => ({
+          code,
+          path,
+          expected,
+          actual: actual.toWellFormed(),
+        }));
+    const request = {
+      ...given,
+      ...plain(about, ["name", "sensitive"]),
+      keepRequests,
+      call: line(call),
+      faults,
+    };
+    return receiptOf(
+      await this.#run<Recorded>("recordTool", request, undefined, resolve(schema).handle),
+      outcome,
+    );
   }
 
   get(requestId: string): Promise<LedgerRecord> {
@@ -211,8 +256,16 @@ export class Ledger {
   }
 
   /** Validates a correction of a call in review, and stores it beside the original. */
-  fix(requestId: string, value: unknown, options: { contract?: AnyContract; version?: number; reason?: string } = {}): Promise<LedgerRecord> {
-    return this.#run("fix", { requestId, value, version: options.version, reason: options.reason }, options.contract);
+  fix(
+    requestId: string,
+    value: unknown,
+    options: { contract?: AnyContract; version?: number; reason?: string } = {},
+  ): Promise<LedgerRecord> {
+    return this.#run(
+      "fix",
+      { requestId, value, version: options.version, reason: options.reason },
+      options.contract,
+    );
   }
 
   dismiss(requestId: string, reason: string): Promise<LedgerRecord> {
@@ -221,12 +274,20 @@ export class Ledger {
 
   /** Judges the stored calls with today's contract, and writes nothing. The reports are those of `--json`. */
   async replay(contract: AnyContract, filter?: Filter, options?: RecordOptions): Promise<JsonObject> {
-    return this.#run("replay", { ...plain(options, RECORD_OPTIONS), filter: plain(filter, FILTER_KEYS) }, contract);
+    return this.#run(
+      "replay",
+      { ...plain(options, RECORD_OPTIONS), filter: plain(filter, FILTER_KEYS) },
+      contract,
+    );
   }
 
   /** Where a rollout stands. */
   async status(contract: AnyContract, filter?: Filter, options?: RecordOptions): Promise<JsonObject> {
-    return this.#run("status", { ...plain(options, RECORD_OPTIONS), filter: plain(filter, FILTER_KEYS) }, contract);
+    return this.#run(
+      "status",
+      { ...plain(options, RECORD_OPTIONS), filter: plain(filter, FILTER_KEYS) },
+      contract,
+    );
   }
 
   /** Counts repairs and refusals, and proposes to adopt the keys that models keep inventing. */
@@ -236,7 +297,11 @@ export class Ledger {
 
   /** Deletes the calls made before a time. Those in review stay, unless `inReview` is `delete`. */
   async prune(before: Date | string, filter?: Filter, inReview?: "keep" | "delete"): Promise<JsonObject> {
-    return this.#run("prune", { ...plain({ before }, ["before"]), filter: plain(filter, FILTER_KEYS), inReview });
+    return this.#run("prune", {
+      ...plain({ before }, ["before"]),
+      filter: plain(filter, FILTER_KEYS),
+      inReview,
+    });
   }
 
   /** Closes the database, after all that has been asked of it. */
@@ -248,7 +313,9 @@ export class Ledger {
     const use = { contract };
     this.#inUse.add(use);
     try {
-      return read(await native.ledgerRun(this.#ledger, method, stringify(request), contract?.[INNER].handle, schema));
+      return read(
+        await native.ledgerRun(this.#ledger, method, stringify(request), contract?.[INNER].handle, schema),
+      );
     } catch (error) {
       throw translated(error);
     } finally {

@@ -44,7 +44,9 @@ function withOperand(schema: Holder, method: string, definition: unknown): Built
 }
 
 function withCallback(schema: Holder, role: "narrow" | "morph", run: unknown): Built {
-  return schemaOf(derive(schema[PROGRAM], role === "narrow" ? ":" : "=>", (writer) => writer.callback(role, run)));
+  return schemaOf(
+    derive(schema[PROGRAM], role === "narrow" ? ":" : "=>", (writer) => writer.callback(role, run)),
+  );
 }
 
 function withDate(schema: Holder, comparator: string, limit: Date | string | number): Built {
@@ -55,7 +57,9 @@ function withDate(schema: Holder, comparator: string, limit: Date | string | num
 
 function piped(schema: Holder, stages: readonly unknown[], guard: (run: Callback["run"]) => unknown): Built {
   const step = (last: Holder, stage: unknown) =>
-    programOf(stage) ? withOperand(last, "|>", stage) : withCallback(last, "morph", guard(stage as Callback["run"]));
+    programOf(stage)
+      ? withOperand(last, "|>", stage)
+      : withCallback(last, "morph", guard(stage as Callback["run"]));
   return stages.reduce<Holder>(step, schema) as Built;
 }
 
@@ -64,14 +68,18 @@ function catching(run: Callback["run"]): Callback["run"] {
     try {
       return run(value, context);
     } catch (thrown) {
-      return context.error({ problem: `must be convertible, but the conversion threw: ${messageOf(thrown)}` });
+      return context.error({
+        problem: `must be convertible, but the conversion threw: ${messageOf(thrown)}`,
+      });
     }
   };
 }
 
 function relate(schema: Holder, relation: "extends" | "overlaps", definition: unknown): boolean {
   const [own, other] = [schema[PROGRAM], operand(schema, definition)];
-  return new Session(new Map([...own.hosts, ...other.hosts])).run(() => bare.relate(own.handle, relation, other.handle, bridge));
+  return new Session(new Map([...own.hosts, ...other.hosts])).run(() =>
+    bare.relate(own.handle, relation, other.handle, bridge),
+  );
 }
 
 /** Keeps what a getter made, so that the getter runs once. */
@@ -135,12 +143,19 @@ class Methods {
   }
 
   configure(notes: unknown, selector?: unknown): Built {
-    if (selector !== undefined && selector !== "self") throw new DefinitionError("`configure` takes no selector");
+    if (selector !== undefined && selector !== "self")
+      throw new DefinitionError("`configure` takes no selector");
     return schemaOf(derive(this[PROGRAM], "@", (writer) => writer.notes(notes)));
   }
 
   withLimits(limits: object): Built {
-    return schemaOf(derive(this[PROGRAM], "withLimits", () => optionsJson(limits, ["inputBytes", "depth", "errors"]) ?? "{}"));
+    return schemaOf(
+      derive(
+        this[PROGRAM],
+        "withLimits",
+        () => optionsJson(limits, ["inputBytes", "depth", "errors"]) ?? "{}",
+      ),
+    );
   }
 
   positive(): Built {
@@ -195,7 +210,9 @@ class Methods {
 
   filter(predicate: unknown): Built {
     const { input } = this[PROGRAM];
-    return input === this[PROGRAM] ? this.narrow(predicate) : withOperand(withCallback(schemaOf(input), "narrow", predicate), "|>", this);
+    return input === this[PROGRAM]
+      ? this.narrow(predicate)
+      : withOperand(withCallback(schemaOf(input), "narrow", predicate), "|>", this);
   }
 
   pick(...keys: string[]): Built {
@@ -219,7 +236,12 @@ class Methods {
     return native.properties(program.handle).map(([tape, handle]) => {
       const { required, factory, ...rest } = read<{ key: string; required: boolean; factory?: number }>(tape);
       const made = factory === undefined ? {} : { default: (program.hosts.get(factory) as Callback).run };
-      return { kind: required ? "required" : "optional", value: schemaOf(program.with(handle)), ...rest, ...made };
+      return {
+        kind: required ? "required" : "optional",
+        value: schemaOf(program.with(handle)),
+        ...rest,
+        ...made,
+      };
     });
   }
 
@@ -228,7 +250,8 @@ class Methods {
     const shape = {};
     for (const property of props.flatMap(change)) {
       const { key, value, kind = props.find((it) => it.key === key)?.kind } = property;
-      const definition = "default" in property ? [value, "=", property.default] : kind === "optional" ? [value, "?"] : value;
+      const definition =
+        "default" in property ? [value, "=", property.default] : kind === "optional" ? [value, "?"] : value;
       put(shape, literalKey(String(key)), definition);
     }
     // Laid over what is left of this object, it keeps the index signatures and the policy.
@@ -283,9 +306,21 @@ class Methods {
 }
 
 const PLAIN = [
-  "atLeast", "atMost", "moreThan", "lessThan", "divisibleBy",
-  "atLeastLength", "atMostLength", "moreThanLength", "lessThanLength", "exactlyLength",
-  "partial", "required", "keyof", "onUndeclaredKey", "onDeepUndeclaredKey",
+  "atLeast",
+  "atMost",
+  "moreThan",
+  "lessThan",
+  "divisibleBy",
+  "atLeastLength",
+  "atMostLength",
+  "moreThanLength",
+  "lessThanLength",
+  "exactlyLength",
+  "partial",
+  "required",
+  "keyof",
+  "onUndeclaredKey",
+  "onDeepUndeclaredKey",
 ];
 
 function addMethod(name: string, value: (this: Methods, argument: unknown) => unknown): void {

@@ -38,7 +38,14 @@ interface Addon {
   toJsonSchema(schema: Handle, options: Options, bridge: Bridge): string;
 
   check(schema: Handle, description: string, bridge: Bridge): string | null;
-  checkNode(schema: Handle, node: number, depth: number, description: string, bridge: Bridge, step?: number): string | null;
+  checkNode(
+    schema: Handle,
+    node: number,
+    depth: number,
+    description: string,
+    bridge: Bridge,
+    step?: number,
+  ): string | null;
   allowsText(schema: Handle, node: number, text: string): boolean | null;
   allowsNumber(schema: Handle, node: number, json: string): boolean | null;
   settle(json: string, bigint: boolean, schema: Handle | undefined, bridge: Bridge): string | null;
@@ -78,11 +85,22 @@ interface Addon {
   diffTools(before: string, after: string, options: Options): string;
   snapshot(list: string): string;
 
-  contract(setup: string, schemas: Handle[], serve: (request: string) => string, bridge: Bridge): [Contract, string];
+  contract(
+    setup: string,
+    schemas: Handle[],
+    serve: (request: string) => string,
+    bridge: Bridge,
+  ): [Contract, string];
   contractSchema(contract: Contract, version: number): Handle;
   contractRun(contract: Contract, method: string, input: Bytes, options: Options, bridge: Bridge): string;
   ledger(): Held<"ledger">;
-  ledgerRun(ledger: Held<"ledger">, method: string, json: string, contract?: Contract, schema?: Handle): Promise<string>;
+  ledgerRun(
+    ledger: Held<"ledger">,
+    method: string,
+    json: string,
+    contract?: Contract,
+    schema?: Handle,
+  ): Promise<string>;
 }
 
 function load(): Addon {

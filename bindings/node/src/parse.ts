@@ -60,14 +60,23 @@ export function refused(errors: TypeErrors): Refused {
 }
 
 /** Runs the second stage of `schema`. Any further members of the outcome stay. */
-export function settled<T>(schema: Partial<Resolved>, outcome: Unsettled, options?: ParseOptions): Outcome<T> {
+export function settled<T>(
+  schema: Partial<Resolved>,
+  outcome: Unsettled,
+  options?: ParseOptions,
+): Outcome<T> {
   if (!outcome.ok) return { ...outcome, errors: errorList(outcome.errors) };
   const value = settle(schema, outcome.value, options?.bigint);
   return value instanceof TypeErrors ? refused(value) : { ...outcome, value: value as T };
 }
 
 /** The outcome for what the addon answered about `text`: nothing, if `JSON.parse` gives its value. */
-export function answered<T>(schema: Resolved, text: Bytes, answer: string | null, options?: ParseOptions): Outcome<T> {
+export function answered<T>(
+  schema: Resolved,
+  text: Bytes,
+  answer: string | null,
+  options?: ParseOptions,
+): Outcome<T> {
   if (answer !== null) return settled(schema, read(answer), options);
   const json: unknown = JSON.parse(typeof text === "string" ? text : new TextDecoder().decode(text));
   if (schema.finish === undefined) return { ok: true, value: json as T, repairs: [] };
@@ -88,7 +97,11 @@ export function withJson<T>(value: unknown, use: (json: string) => T): T | Refus
 }
 
 /** Reads a model's text: repairs what has one reading, reports every repair, and refuses the rest. */
-export function parse<S extends SchemaLike>(schema: S, text: string | Uint8Array, options?: ParseOptions): Outcome<Output<S>> {
+export function parse<S extends SchemaLike>(
+  schema: S,
+  text: string | Uint8Array,
+  options?: ParseOptions,
+): Outcome<Output<S>> {
   const resolved = resolve(schema);
   let answer: string | null;
   try {
@@ -100,9 +113,15 @@ export function parse<S extends SchemaLike>(schema: S, text: string | Uint8Array
 }
 
 /** {@link parse} for arguments that arrive already as a value. */
-export function parseValue<S extends SchemaLike>(schema: S, value: unknown, options?: ParseOptions): Outcome<Output<S>> {
+export function parseValue<S extends SchemaLike>(
+  schema: S,
+  value: unknown,
+  options?: ParseOptions,
+): Outcome<Output<S>> {
   const [resolved, given] = [resolve(schema), optionsJson(options, PARSE_OPTIONS)];
-  return withJson(value, (json) => settled<Output<S>>(resolved, read(native.parseValue(resolved.handle, json, given)), options));
+  return withJson(value, (json) =>
+    settled<Output<S>>(resolved, read(native.parseValue(resolved.handle, json, given)), options),
+  );
 }
 
 /** The part of a value that has arrived. It is for display: it is unchecked, and may yet be refused. */
@@ -135,7 +154,11 @@ export class TextStream<T> {
   /** Parses the whole text. Give the provider's `stop`, since text has no closing event. */
   finish(options?: ParseOptions): Outcome<T> {
     this.#chunks.flush();
-    return settled(this.#schema, read(native.streamFinish(this.#stream, optionsJson(options, PARSE_OPTIONS))), options);
+    return settled(
+      this.#schema,
+      read(native.streamFinish(this.#stream, optionsJson(options, PARSE_OPTIONS))),
+      options,
+    );
   }
 }
 

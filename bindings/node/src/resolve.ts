@@ -43,7 +43,9 @@ function resolveAnew(schema: unknown): Resolved {
   const program = programOf(schema);
   if (program) return ofProgram(program);
   if (isRecord(schema) && !("~standard" in schema)) return ofJsonSchema(schema);
-  throw new DefinitionError("expected a callpact schema or JSON Schema; build a definition with `type` first");
+  throw new DefinitionError(
+    "expected a callpact schema or JSON Schema; build a definition with `type` first",
+  );
 }
 
 function ofProgram(source: Program): Resolved {

@@ -13,7 +13,9 @@ import { isRecord } from "./values.js";
 
 type PublicName<$> = Exclude<keyof $ & string, `#${string}` | `${string}<${string}`>;
 type Alias<$, Name extends keyof $> =
-  $[Name] extends Module<infer Members> ? Module<Members> : Type<Infer<$[Name], $, "out">, Infer<$[Name], $, "in">, $>;
+  $[Name] extends Module<infer Members>
+    ? Module<Members>
+    : Type<Infer<$[Name], $, "out">, Infer<$[Name], $, "in">, $>;
 
 /** The built aliases of a scope, by name. */
 export type Exports<$, Name extends keyof $ = PublicName<$>> = Module<{ [K in Name]: Alias<$, K> }>;
@@ -27,7 +29,9 @@ export interface Scope<$> {
   /** One alias. */
   resolve<Name extends PublicName<$>>(name: Name): Alias<$, Name>;
   /** The named aliases, or all the public ones. Every alias is built, so that a broken one fails here. */
-  export<const Names extends PublicName<$>[]>(...names: Names): Exports<$, Names extends [] ? PublicName<$> : Names[number]>;
+  export<const Names extends PublicName<$>[]>(
+    ...names: Names
+  ): Exports<$, Names extends [] ? PublicName<$> : Names[number]>;
   /** The same as private aliases, to spread into another scope. */
   import<const Names extends PublicName<$>[]>(
     ...names: Names
@@ -38,9 +42,20 @@ export interface Scope<$> {
 export interface Generic<Names, Body, $> {
   <const Arguments extends { readonly [K in keyof Names]: unknown } & readonly unknown[]>(
     ...definitions: Arguments
-  ): TypeOf<Body, Bind<$, Names, { [K in keyof Arguments]: Inferred<Infer<Arguments[K], $, "out">, Infer<Arguments[K], $, "in">> }>>;
+  ): TypeOf<
+    Body,
+    Bind<
+      $,
+      Names,
+      { [K in keyof Arguments]: Inferred<Infer<Arguments[K], $, "out">, Infer<Arguments[K], $, "in">> }
+    >
+  >;
 }
-export type GenericOf<Signature, Body, $> = Generic<Signature extends `<${infer List}>` ? ParameterNames<List> : never, Body, $>;
+export type GenericOf<Signature, Body, $> = Generic<
+  Signature extends `<${infer List}>` ? ParameterNames<List> : never,
+  Body,
+  $
+>;
 
 const modules = new WeakSet<object>();
 const generics = new WeakMap<object, { signature: string; body: unknown }>();
@@ -58,7 +73,9 @@ function flattened(key: string, value: unknown): [string, unknown][] {
 
 function buildAliases(entries: readonly [string, unknown][]): Aliases {
   const writer = new Writer(NO_HOSTS);
-  const json = writer.definition(Object.fromEntries(entries.flatMap(([key, value]) => flattened(key, value))));
+  const json = writer.definition(
+    Object.fromEntries(entries.flatMap(([key, value]) => flattened(key, value))),
+  );
   return { handle: native.scope(json, writer.schemas), hosts: writer.hosts };
 }
 
@@ -88,7 +105,12 @@ export function isSignature(text: unknown): text is string {
 }
 
 /** `constraints` has, by position, the definition that each argument must extend. */
-export function generic(signature: string, body: unknown, entries: readonly [string, unknown][] = [], constraints: readonly unknown[] = []): unknown {
+export function generic(
+  signature: string,
+  body: unknown,
+  entries: readonly [string, unknown][] = [],
+  constraints: readonly unknown[] = [],
+): unknown {
   const name = "_generic";
   const own: [string, unknown][] = [...entries, [name + signature.trim(), body]];
   const outer = lazyAliases(own);
@@ -103,7 +125,8 @@ export function generic(signature: string, body: unknown, entries: readonly [str
     const use = given.length > 0 ? `${name}<${given.map(([key]) => key).join(", ")}>` : name;
     return schemaOf(define(use, lazyAliases([...own, ...given])()));
   };
-  if (entries.length === 0 && constraints.every((it) => it === undefined)) generics.set(instantiate, { signature: signature.trim(), body });
+  if (entries.length === 0 && constraints.every((it) => it === undefined))
+    generics.set(instantiate, { signature: signature.trim(), body });
   return instantiate;
 }
 
@@ -122,7 +145,8 @@ export function scope<const $ extends object>(aliases: $): Scope<$> {
       return handle ? [[name, schemaOf(new Program(handle, own.hosts, own))]] : [];
     });
     const unknown = names.find((name) => !all.some(([known]) => known === name));
-    if (unknown !== undefined) throw new DefinitionError(`the scope has no public alias ${JSON.stringify(unknown)}`);
+    if (unknown !== undefined)
+      throw new DefinitionError(`the scope has no public alias ${JSON.stringify(unknown)}`);
     return all.filter(([name]) => names.length === 0 || names.includes(name));
   }
 
@@ -138,7 +162,8 @@ export function scope<const $ extends object>(aliases: $): Scope<$> {
       modules.add(module);
       return module;
     },
-    import: (...names: string[]) => Object.fromEntries(exported(names).map(([name, schema]) => [`#${name}`, schema])),
+    import: (...names: string[]) =>
+      Object.fromEntries(exported(names).map(([name, schema]) => [`#${name}`, schema])),
   };
   return untyped as unknown as Scope<$>;
 }

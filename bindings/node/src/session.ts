@@ -75,12 +75,18 @@ export class Session {
   result(answer: string): unknown {
     const parsed = this.parse(answer) as Tape | RefusalData;
     const [root] = this.slots;
-    if (!Array.isArray(parsed)) return errorList(parsed.errors.map((it) => reworded(it, this.hosts, root)), root);
+    if (!Array.isArray(parsed))
+      return errorList(
+        parsed.errors.map((it) => reworded(it, this.hosts, root)),
+        root,
+      );
     try {
       return assemble(parsed, this.slots);
     } catch (error) {
       if (!isUnreadable(error)) throw error;
-      return TypeErrors.fromComplaints([{ code: "domain", expected: "readable throughout", actual: unreadable(error.thrown) }]);
+      return TypeErrors.fromComplaints([
+        { code: "domain", expected: "readable throughout", actual: unreadable(error.thrown) },
+      ]);
     }
   }
 
@@ -88,8 +94,11 @@ export class Session {
     if (typeof request === "number") return this.describe(request);
     try {
       const parts = this.parse(request) as unknown[];
-      if (parts[0] === "call") return this.call(parts[1] as number | string, parts[2] as Tape, parts[3] as Path);
-      return parts[0] === "instant" ? JSON.stringify(instant(parts[1] as string)) : (this.serve?.(parts) ?? "null");
+      if (parts[0] === "call")
+        return this.call(parts[1] as number | string, parts[2] as Tape, parts[3] as Path);
+      return parts[0] === "instant"
+        ? JSON.stringify(instant(parts[1] as string))
+        : (this.serve?.(parts) ?? "null");
     } catch (thrown) {
       if (!isUnreadable(thrown)) this.failure ??= { thrown };
       return "null";
@@ -159,7 +168,8 @@ export class Session {
   }
 
   private scalar(value: unknown): unknown {
-    if (typeof value !== "string") return value === null || typeof value === "boolean" || Number.isFinite(value) ? value : UNOPENED;
+    if (typeof value !== "string")
+      return value === null || typeof value === "boolean" || Number.isFinite(value) ? value : UNOPENED;
     if (value.isWellFormed()) return value;
     this.isMasked = true;
     return maskSurrogates(value);

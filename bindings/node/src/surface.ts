@@ -3,7 +3,16 @@
 import type { Context, Wording } from "./callback.js";
 import type { TypeErrors } from "./errors.js";
 import type { ExportOptions } from "./export.js";
-import type { Checked, Converted, Flat, Infer, Inferred, Meet, Merged, NoAliases } from "./infer/definition.js";
+import type {
+  Checked,
+  Converted,
+  Flat,
+  Infer,
+  Inferred,
+  Meet,
+  Merged,
+  NoAliases,
+} from "./infer/definition.js";
 import type { JsonObject } from "./json.js";
 import type { GenericOf } from "./scope.js";
 import type { Standard } from "./standard.js";
@@ -17,7 +26,10 @@ export type TypeOf<D, $ = NoAliases> = Type<Out<D, $>, In<D, $>, $>;
 /** `type`, or a scope's. */
 export interface Define<$> {
   <const D>(definition: Checked<D, $>): TypeOf<D, $>;
-  <const Signature extends `<${string}>`, const Body>(signature: Signature, body: Body): GenericOf<Signature, Body, $>;
+  <const Signature extends `<${string}>`, const Body>(
+    signature: Signature,
+    body: Body,
+  ): GenericOf<Signature, Body, $>;
   /** Several arguments are one array: `type("string", "|", "number")`. */
   <const D extends readonly [unknown, unknown, ...unknown[]]>(...definition: D): TypeOf<D, $>;
 }
@@ -123,7 +135,9 @@ export interface Type<out O = unknown, out I = O, $ = NoAliases> extends Inferre
   /** Runs a definition on the output. */
   to<const D>(next: Checked<D, $>): Type<Out<D, $>, I, $>;
   /** Tests the output so far. */
-  narrow<Narrowed extends O>(predicate: (value: O, context: Context) => value is Narrowed): Type<Narrowed, I, $>;
+  narrow<Narrowed extends O>(
+    predicate: (value: O, context: Context) => value is Narrowed,
+  ): Type<Narrowed, I, $>;
   narrow(predicate: (value: O, context: Context) => boolean): Type<O, I, $>;
   /** Tests the input, before any conversion. */
   filter(predicate: (value: I, context: Context) => boolean): Type<O, I, $>;
@@ -134,9 +148,13 @@ export interface Type<out O = unknown, out I = O, $ = NoAliases> extends Inferre
   required(): Type<Flat<Required<O>>, Flat<Required<I>>, $>;
   merge<const D>(other: Checked<D, $>): Type<Merged<O, Out<D, $>>, Merged<I, In<D, $>>, $>;
   /** The object whose properties are what `change` makes of each: one, several or none. */
-  map(change: (property: Property) => Mapped | readonly Mapped[]): Type<Record<string, unknown>, Record<string, unknown>, $>;
+  map(
+    change: (property: Property) => Mapped | readonly Mapped[],
+  ): Type<Record<string, unknown>, Record<string, unknown>, $>;
   keyof(): Type<keyof O, keyof O, $>;
-  get<const Path extends readonly [keyof O, ...(string | number)[]]>(...path: Path): Type<At<O, Path>, At<I, Path>, $>;
+  get<const Path extends readonly [keyof O, ...(string | number)[]]>(
+    ...path: Path
+  ): Type<At<O, Path>, At<I, Path>, $>;
   readonly props: readonly Property[];
   onUndeclaredKey(policy: Policy): Type<O, I, $>;
   onDeepUndeclaredKey(policy: Policy): Type<O, I, $>;

@@ -23,7 +23,8 @@ export function assemble(tape: Tape, slots: readonly unknown[] = []): unknown {
       value = parts.map((entry) => made[entry as number]);
     } else if (kind === "object") {
       value = {};
-      for (let at = 0; at < parts.length; at += 2) put(value as object, parts[at] as string, made[parts[at + 1] as number]);
+      for (let at = 0; at < parts.length; at += 2)
+        put(value as object, parts[at] as string, made[parts[at + 1] as number]);
     }
     made.push(value);
   }

@@ -48,7 +48,8 @@ interface Called {
 /** One call. `Values` has each tool's arguments by its name. A refused call has the `result` to send back. */
 export type Call<Values> = Called &
   (
-    | { [Name in keyof Values & string]: Accepted<Values[Name]> & { readonly name: Name } }[keyof Values & string]
+    | { [Name in keyof Values & string]: Accepted<Values[Name]> & { readonly name: Name } }[keyof Values &
+        string]
     | (Refused & { readonly name: string; readonly result: JsonObject })
   );
 
@@ -73,17 +74,27 @@ export interface Reply<Values> {
 }
 
 type Written = Pick<Reply<unknown>, "api" | "stop" | "text"> &
-  Partial<RefusalData> & { calls: (Unsettled & { id: string | null; name: string })[]; calls_left_in_text?: number };
+  Partial<RefusalData> & {
+    calls: (Unsettled & { id: string | null; name: string })[];
+    calls_left_in_text?: number;
+  };
 
 type Schemas = ReadonlyMap<string, Resolved>;
 
-function replied<Values>([handle, tape]: [Held<"reply">, string], schemas: Schemas, options?: ReadOptions): Reply<Values> {
+function replied<Values>(
+  [handle, tape]: [Held<"reply">, string],
+  schemas: Schemas,
+  options?: ReadOptions,
+): Reply<Values> {
   const { api, stop, text, errors, feedback = "", ...written } = read<Written>(tape);
   const calls = written.calls.map((call, index) => {
     const outcome = settled(schemas.get(call.name) ?? {}, call, options);
-    const errorResult = (message: string) => read<JsonObject>(native.replyErrorResult(handle, index, message));
+    const errorResult = (message: string) =>
+      read<JsonObject>(native.replyErrorResult(handle, index, message));
     const result = !outcome.ok && call.ok ? { result: errorResult(outcome.feedback) } : {};
-    return Object.defineProperty({ id: call.id, name: call.name, ...outcome, ...result }, "errorResult", { value: errorResult });
+    return Object.defineProperty({ id: call.id, name: call.name, ...outcome, ...result }, "errorResult", {
+      value: errorResult,
+    });
   }) as unknown as Call<Values>[];
   const refusal = errors && ({ ok: false, errors: errorList(errors), feedback } as const);
   const ok = !refusal && calls.every((call) => call.ok);
@@ -179,22 +190,38 @@ export class Toolset<Values> {
   }
 
   /** Parses the arguments of one call. */
-  parse<Name extends string>(name: Name, text: string | Uint8Array, options?: ParseOptions): Outcome<ValueOf<Values, Name>> {
+  parse<Name extends string>(
+    name: Name,
+    text: string | Uint8Array,
+    options?: ParseOptions,
+  ): Outcome<ValueOf<Values, Name>> {
     const tape = native.toolsetParse(this.#tools, name, bytesOf(text), optionsJson(options, PARSE_OPTIONS));
     return settled(this.#schemaOf(name), read(tape), options);
   }
 
   /** `parse` for arguments that arrive already as a value. */
-  parseValue<Name extends string>(name: Name, value: unknown, options?: ParseOptions): Outcome<ValueOf<Values, Name>> {
+  parseValue<Name extends string>(
+    name: Name,
+    value: unknown,
+    options?: ParseOptions,
+  ): Outcome<ValueOf<Values, Name>> {
     const given = optionsJson(options, PARSE_OPTIONS);
     return withJson(value, (json) =>
-      settled<ValueOf<Values, Name>>(this.#schemaOf(name), read(native.toolsetParseValue(this.#tools, name, json, given)), options),
+      settled<ValueOf<Values, Name>>(
+        this.#schemaOf(name),
+        read(native.toolsetParseValue(this.#tools, name, json, given)),
+        options,
+      ),
     );
   }
 
   /** Reads a whole response of OpenAI Chat, OpenAI Responses, Anthropic, Gemini or Bedrock. */
   read(response: string | object, options?: ReadOptions): Reply<Values> {
-    return replied(native.toolsetRead(this.#tools, jsonText(response), optionsJson(options, READ_OPTIONS)), this.#schemas, options);
+    return replied(
+      native.toolsetRead(this.#tools, jsonText(response), optionsJson(options, READ_OPTIONS)),
+      this.#schemas,
+      options,
+    );
   }
 
   /** A stream for one response. */
@@ -225,11 +252,19 @@ export function toolset(tools: readonly object[] | Record<string, Tool>, options
   if (Array.isArray(tools)) return new Toolset(native.toolsetFromList(stringify(tools), given), new Map());
   const schemas = new Map<string, Resolved>();
   const offers = Object.entries(tools).map(([name, tool]: [string, unknown]) => {
-    if (!isRecord(tool) || !("schema" in tool)) throw new DefinitionError("a tool must be an object with a `schema`", [name]);
+    if (!isRecord(tool) || !("schema" in tool))
+      throw new DefinitionError("a tool must be an object with a `schema`", [name]);
     const { schema, ...about } = tool;
     optionsJson(about, ["description", "destructive"]);
     schemas.set(name, resolve(schema as SchemaLike));
     return { name, ...about };
   });
-  return new Toolset(native.toolset(stringify(offers), [...schemas.values()].map((it) => it.handle), given), schemas);
+  return new Toolset(
+    native.toolset(
+      stringify(offers),
+      [...schemas.values()].map((it) => it.handle),
+      given,
+    ),
+    schemas,
+  );
 }

@@ -36,7 +36,11 @@ export interface ImportOptions {
 
 /** Reads JSON Schema. `T` is the caller's word for its values, and is not checked. */
 export function fromJsonSchema<T = unknown>(schema: object | boolean, options?: ImportOptions): Type<T> {
-  const handle = native.importJsonSchema(stringify(schema), optionsJson(options, ["draft", "formats", "documents"]), false);
+  const handle = native.importJsonSchema(
+    stringify(schema),
+    optionsJson(options, ["draft", "formats", "documents"]),
+    false,
+  );
   return schemaOf(new Program(handle, NO_HOSTS)) as Type as Type<T>;
 }
 
@@ -49,7 +53,9 @@ export interface TypeFunction extends Define<NoAliases>, Keywords {
   /** Checks a definition's static type, and gives it back. */
   define<const D>(definition: Checked<D, NoAliases>): D;
   /** Lets the compiler check that a definition gives `T`. */
-  declare<T>(): { type<const D>(definition: D & ([Out<D>, T] extends [T, Out<D>] ? unknown : never)): Type<T, In<D>> };
+  declare<T>(): {
+    type<const D>(definition: D & ([Out<D>, T] extends [T, Out<D>] ? unknown : never)): Type<T, In<D>>;
+  };
   unit<const V>(value: V): Type<V>;
   enumerated<const V extends readonly unknown[]>(...values: V): Type<V[number]>;
   enumeration<const V extends readonly unknown[]>(values: V): Type<V[number]>;
@@ -63,14 +69,22 @@ export interface TypeFunction extends Define<NoAliases>, Keywords {
   readonly pipe: Pipe<unknown, unknown, NoAliases>;
   tuple<const D extends readonly unknown[]>(elements: D): TypeOf<D>;
   array<const D>(item: Checked<D, NoAliases>): Type<Out<D>[], In<D>[]>;
-  record<const K, const V>(key: K, value: V): Type<Record<Out<K> & string, Out<V>>, Record<In<K> & string, In<V>>>;
+  record<const K, const V>(
+    key: K,
+    value: V,
+  ): Type<Record<Out<K> & string, Out<V>>, Record<In<K> & string, In<V>>>;
   readonly scope: typeof scope;
   /** A scope's exports. */
   module<const $ extends object>(aliases: $): Exports<$>;
-  generic<const Signature extends `<${string}>`, const Body>(signature: Signature, body: Body): GenericOf<Signature, Body, NoAliases>;
+  generic<const Signature extends `<${string}>`, const Body>(
+    signature: Signature,
+    body: Body,
+  ): GenericOf<Signature, Body, NoAliases>;
   generic<const P extends readonly Parameter[]>(
     ...parameters: P
-  ): <const Body>(body: Body) => Generic<{ [K in keyof P]: P[K] extends readonly unknown[] ? P[K][0] : P[K] }, Body, NoAliases>;
+  ): <const Body>(
+    body: Body,
+  ) => Generic<{ [K in keyof P]: P[K] extends readonly unknown[] ? P[K][0] : P[K] }, Body, NoAliases>;
   /** `type.fn("string", "number?", ":", "string")(implementation)` checks the arguments and the result. */
   readonly fn: Fn;
   /** Checks as `definition` does, and exports as `jsonSchema`. It refuses a schema that converts. */
@@ -86,14 +100,26 @@ const union = (branches: readonly unknown[]) => schemaOf(defineUnion(branches));
 function valueOf(members: Record<string, unknown>): Built {
   const isReverse = ([key, name]: [string, unknown]) =>
     typeof name === "string" && typeof members[name] === "number" && String(members[name]) === key;
-  return enumeration(Object.entries(members).filter((entry) => !isReverse(entry)).map(([, value]) => value));
+  return enumeration(
+    Object.entries(members)
+      .filter((entry) => !isReverse(entry))
+      .map(([, value]) => value),
+  );
 }
 
 function genericOf(...parts: unknown[]): unknown {
   if (isSignature(parts[0])) return generic(parts[0], parts[1]);
-  const parameters = (parts as Parameter[]).map((it) => (typeof it === "string" ? ([it, undefined] as const) : it));
+  const parameters = (parts as Parameter[]).map((it) =>
+    typeof it === "string" ? ([it, undefined] as const) : it,
+  );
   if (parameters.length === 0) throw new DefinitionError("a generic needs a parameter");
-  return (body: unknown) => generic(`<${parameters.map(([name]) => name).join(", ")}>`, body, [], parameters.map(([, it]) => it));
+  return (body: unknown) =>
+    generic(
+      `<${parameters.map(([name]) => name).join(", ")}>`,
+      body,
+      [],
+      parameters.map(([, it]) => it),
+    );
 }
 
 const builders = {
@@ -114,12 +140,14 @@ const builders = {
   pipe: (...stages: [never]) => raw("unknown").pipe(...stages),
   tuple: raw,
   array: (item: unknown) => raw([item, "[]"]),
-  record: (key: unknown, value: unknown) => (generic("<k, v>", "Record<k, v>") as (...parts: unknown[]) => Built)(key, value),
+  record: (key: unknown, value: unknown) =>
+    (generic("<k, v>", "Record<k, v>") as (...parts: unknown[]) => Built)(key, value),
   scope,
   module: (aliases: object) => scope(aliases).export(),
   generic: genericOf,
   fn,
-  withJsonSchema: (definition: unknown, json: unknown) => schemaOf(derive(define(definition), "withJsonSchema", () => stringify(json))),
+  withJsonSchema: (definition: unknown, json: unknown) =>
+    schemaOf(derive(define(definition), "withJsonSchema", () => stringify(json))),
   fromJsonSchema,
 };
 

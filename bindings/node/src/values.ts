@@ -24,8 +24,11 @@ export function withArticle(name: string): string {
 /** What an error calls a value that JSON has no form for. */
 export function foreignName(value: unknown): string {
   if (value === undefined || typeof value === "number") return String(value);
-  if (value instanceof Date) return Number.isNaN(value.getTime()) ? "an invalid Date" : `the Date ${value.toISOString()}`;
-  return withArticle(typeof value === "object" ? Object.prototype.toString.call(value).slice(8, -1) : typeof value);
+  if (value instanceof Date)
+    return Number.isNaN(value.getTime()) ? "an invalid Date" : `the Date ${value.toISOString()}`;
+  return withArticle(
+    typeof value === "object" ? Object.prototype.toString.call(value).slice(8, -1) : typeof value,
+  );
 }
 
 export function messageOf(thrown: unknown): string {
@@ -42,9 +45,13 @@ const STAND_INS = 0x10f800;
 
 /** UTF-8 has no form for half a surrogate pair, so that the core sees a private code point in its place. */
 export function maskSurrogates(text: string): string {
-  return text.replace(/\p{Cs}/gu, (half) => String.fromCodePoint(half.charCodeAt(0) - SURROGATES + STAND_INS));
+  return text.replace(/\p{Cs}/gu, (half) =>
+    String.fromCodePoint(half.charCodeAt(0) - SURROGATES + STAND_INS),
+  );
 }
 
 export function unmaskSurrogates(text: string): string {
-  return text.replace(/[\u{10f800}-\u{10ffff}]/gu, (it) => String.fromCharCode((it.codePointAt(0) ?? 0) - STAND_INS + SURROGATES));
+  return text.replace(/[\u{10f800}-\u{10ffff}]/gu, (it) =>
+    String.fromCharCode((it.codePointAt(0) ?? 0) - STAND_INS + SURROGATES),
+  );
 }

@@ -3,7 +3,15 @@
 import { errorList, type Path, type RefusalData } from "./errors.js";
 import { bytesOf, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
 import { type Held, native } from "./native.js";
-import { answered, type Outcome, PARSE_OPTIONS, type ParseOptions, settled, TextStream, withJson } from "./parse.js";
+import {
+  answered,
+  type Outcome,
+  PARSE_OPTIONS,
+  type ParseOptions,
+  settled,
+  TextStream,
+  withJson,
+} from "./parse.js";
 import { type Output, resolve, type Resolved, type SchemaLike } from "./resolve.js";
 import { read } from "./tape.js";
 
@@ -43,7 +51,12 @@ export class Wire<T, Form = JsonObject> {
   /** @internal */
   constructor(original: Resolved, target: Target) {
     const [handle, tape] = native.wire(original.handle, target);
-    ({ target: this.target, strict: this.strict, schema: this.schema, losses: this.losses } = read<this>(tape));
+    ({
+      target: this.target,
+      strict: this.strict,
+      schema: this.schema,
+      losses: this.losses,
+    } = read<this>(tape));
     this.#original = original;
     this.#wire = handle;
   }
@@ -57,7 +70,9 @@ export class Wire<T, Form = JsonObject> {
   /** `parse` for arguments that arrive already as a value. */
   parseValue(value: unknown, options?: ParseOptions): Outcome<T> {
     const given = optionsJson(options, PARSE_OPTIONS);
-    return withJson(value, (json) => settled<T>(this.#original, read(native.wireParseValue(this.#wire, json, given)), options));
+    return withJson(value, (json) =>
+      settled<T>(this.#original, read(native.wireParseValue(this.#wire, json, given)), options),
+    );
   }
 
   stream(): TextStream<T> {
@@ -67,7 +82,9 @@ export class Wire<T, Form = JsonObject> {
   /** The wire value for a JSON value, as for an example in a prompt. It throws a `TraversalError` if there is none. */
   encode(value: unknown): Json {
     const answer = native.wireEncode(this.#wire, stringify(value));
-    return answer.startsWith("[") ? read(answer) : errorList((JSON.parse(answer) as RefusalData).errors, value).throw();
+    return answer.startsWith("[")
+      ? read(answer)
+      : errorList((JSON.parse(answer) as RefusalData).errors, value).throw();
   }
 
   /** The members of a request that ask for structured output in this form. */
@@ -77,6 +94,9 @@ export class Wire<T, Form = JsonObject> {
 }
 
 /** A schema in the smallest form that `target` accepts. */
-export function wire<S extends SchemaLike, To extends Target>(schema: S, target: To): Wire<Output<S>, To extends "prompt" ? string : JsonObject> {
+export function wire<S extends SchemaLike, To extends Target>(
+  schema: S,
+  target: To,
+): Wire<Output<S>, To extends "prompt" ? string : JsonObject> {
   return new Wire(resolve(schema), target);
 }

@@ -48,5 +48,8 @@ type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 
 
 /** `exactly<T>()(value)` compiles only if the value's static type is `T`. */
 export function exactly<Expected>() {
-  return <Actual>(_value: Actual, ..._mismatch: Same<Actual, Expected> extends true ? [] : [never]): void => {};
+  return <Actual>(
+    _value: Actual,
+    ..._mismatch: Same<Actual, Expected> extends true ? [] : [never]
+  ): void => {};
 }

@@ -17,17 +17,40 @@ const SEED = Number(process.env["CALLPACT_SEED"] ?? 8);
 // Few keys and scalars, so that random values often fit random schemas.
 const key = fc.constantFrom("a", "b", "kind", "__proto__", "constructor", "length", '"\\\u2028');
 const number = fc.constantFrom(0, 1, 2, -1, 6, 0.5, 0.3, 1e21, 2 ** 53);
-const scalar = fc.oneof(number, fc.constantFrom(null, true, false, "", "a", "ab", " 12 ", "12", "😀", "😀😀", "a@b.co"));
-const record = <T>(value: fc.Arbitrary<T>) => fc.array(fc.tuple(key, value), { maxLength: 3 }).map((it) => Object.fromEntries(it));
+const scalar = fc.oneof(
+  number,
+  fc.constantFrom(null, true, false, "", "a", "ab", " 12 ", "12", "😀", "😀😀", "a@b.co"),
+);
+const record = <T>(value: fc.Arbitrary<T>) =>
+  fc.array(fc.tuple(key, value), { maxLength: 3 }).map((it) => Object.fromEntries(it));
 const small = fc.nat(3);
 
 class Point {
   a = 1;
 }
-const odd = fc.constantFrom<unknown>(undefined, NaN, -0, 1n, new Date(0), new Map(), new Point(), Object.create({ a: 1, kind: "a" }), Object.create(null), "\ud800");
+const odd = fc.constantFrom<unknown>(
+  undefined,
+  NaN,
+  -0,
+  1n,
+  new Date(0),
+  new Map(),
+  new Point(),
+  Object.create({ a: 1, kind: "a" }),
+  Object.create(null),
+  "\ud800",
+);
 
 const { value } = fc.letrec<{ value: unknown }>((tie) => ({
-  value: fc.oneof({ maxDepth: 3 }, scalar, scalar, odd, fc.array(tie("value"), { maxLength: 3 }), record(tie("value")), record(tie("value"))),
+  value: fc.oneof(
+    { maxDepth: 3 },
+    scalar,
+    scalar,
+    odd,
+    fc.array(tie("value"), { maxLength: 3 }),
+    record(tie("value")),
+    record(tie("value")),
+  ),
 }));
 
 const { schema: jsonSchema } = fc.letrec<{ schema: unknown }>((tie) => {
@@ -41,40 +64,96 @@ const { schema: jsonSchema } = fc.letrec<{ schema: unknown }>((tie) => {
   const leaves = {
     type: fc.oneof(name, fc.uniqueArray(name, { minLength: 1 })),
     enum: fc.array(fc.oneof(scalar, fc.constant([]), fc.constant({ a: 1 })), { minLength: 1, maxLength: 20 }),
-    minimum: number, exclusiveMaximum: number, multipleOf: fc.constantFrom(2, 3, 0.1),
-    minLength: small, maxLength: small, format: fc.constant("email"),
+    minimum: number,
+    exclusiveMaximum: number,
+    multipleOf: fc.constantFrom(2, 3, 0.1),
+    minLength: small,
+    maxLength: small,
+    format: fc.constant("email"),
     pattern: fc.constantFrom("^a", "^.$", "^(a+)+$", "\\d", "(?=a)"),
   };
   const keywords = {
     ...leaves,
-    items: inner, prefixItems: several, contains: inner, minItems: small, maxItems: small, uniqueItems: fc.boolean(),
-    properties: record(inner), required: fc.uniqueArray(key, { maxLength: 2 }), additionalProperties: inner,
-    patternProperties: inner.map((it) => ({ "^[ab]": it })), propertyNames: inner, minProperties: small, maxProperties: small,
-    dependentRequired: record(fc.uniqueArray(key, { maxLength: 2 })), dependentSchemas: record(inner),
-    unevaluatedProperties: inner, allOf: several, not: inner, if: inner, else: inner,
+    items: inner,
+    prefixItems: several,
+    contains: inner,
+    minItems: small,
+    maxItems: small,
+    uniqueItems: fc.boolean(),
+    properties: record(inner),
+    required: fc.uniqueArray(key, { maxLength: 2 }),
+    additionalProperties: inner,
+    patternProperties: inner.map((it) => ({ "^[ab]": it })),
+    propertyNames: inner,
+    minProperties: small,
+    maxProperties: small,
+    dependentRequired: record(fc.uniqueArray(key, { maxLength: 2 })),
+    dependentSchemas: record(inner),
+    unevaluatedProperties: inner,
+    allOf: several,
+    not: inner,
+    if: inner,
+    else: inner,
     anyOf: fc.oneof(several, fc.array(fc.oneof(tagged, tagged, inner), { minLength: 2, maxLength: 4 })),
     oneOf: fc.oneof(several, fc.array(fc.oneof(tagged, tagged, inner), { minLength: 2, maxLength: 4 })),
   };
   const some = (from: Record<string, fc.Arbitrary<unknown>>) =>
     fc
-      .array(fc.oneof(...Object.entries(from).map(([word, it]) => it.map((given) => [word, given]))), { minLength: 1, maxLength: 3 })
+      .array(fc.oneof(...Object.entries(from).map(([word, it]) => it.map((given) => [word, given]))), {
+        minLength: 1,
+        maxLength: 3,
+      })
       .map((entries) => Object.fromEntries(entries));
   const recursive = fc.constant({ items: { $ref: "#" } });
-  return { schema: fc.oneof({ maxDepth: 2 }, fc.oneof(fc.boolean(), some(leaves), some(leaves), recursive), some(keywords), some(keywords), some(keywords)) };
+  return {
+    schema: fc.oneof(
+      { maxDepth: 2 },
+      fc.oneof(fc.boolean(), some(leaves), some(leaves), recursive),
+      some(keywords),
+      some(keywords),
+      some(keywords),
+    ),
+  };
 });
 
 const { definition } = fc.letrec<{ definition: unknown }>((tie) => {
   const inner = tie("definition");
   const word = fc.constantFrom(
-    "string", "number", "unknown", "unknown", "string.trim", "string.integer.parse", "string.upper |> string < 2", "'a' | 1 | null",
-    "undefined", "bigint", "Date", "object", "number % 2", "Array.liftFrom<number>", "string.email", "boolean",
+    "string",
+    "number",
+    "unknown",
+    "unknown",
+    "string.trim",
+    "string.integer.parse",
+    "string.upper |> string < 2",
+    "'a' | 1 | null",
+    "undefined",
+    "bigint",
+    "Date",
+    "object",
+    "number % 2",
+    "Array.liftFrom<number>",
+    "string.email",
+    "boolean",
   );
   const member = fc.oneof(
     inner,
     inner.map((it) => [it, "?"]),
-    fc.constantFrom<unknown>("number = 1", "string.trim = ' x '", ["unknown", "=", { a: [] }], ["number", "=", () => 2]),
+    fc.constantFrom<unknown>(
+      "number = 1",
+      "string.trim = ' x '",
+      ["unknown", "=", { a: [] }],
+      ["number", "=", () => 2],
+    ),
   );
-  const policy = fc.constantFrom<object>({}, {}, { "+": "delete" }, { "+": "reject" }, { "[string]": "string.trim | number" }, { "[/^[ab]/]": "string.trim", "+": "delete" });
+  const policy = fc.constantFrom<object>(
+    {},
+    {},
+    { "+": "delete" },
+    { "+": "reject" },
+    { "[string]": "string.trim | number" },
+    { "[/^[ab]/]": "string.trim", "+": "delete" },
+  );
   return {
     definition: fc.oneof(
       { maxDepth: 2 },
@@ -90,7 +169,8 @@ const { definition } = fc.letrec<{ definition: unknown }>((tie) => {
   };
 });
 
-const plainly = (result: unknown) => (result instanceof type.errors ? { errors: result.map((it) => ({ ...it })) } : { output: result });
+const plainly = (result: unknown) =>
+  result instanceof type.errors ? { errors: result.map((it) => ({ ...it })) } : { output: result };
 
 function agree(source: fc.Arbitrary<unknown>, build: (source: unknown) => Type): void {
   let [valid, invalid] = [0, 0];
@@ -134,32 +214,55 @@ function interpreted(run: () => void): number {
 
 test("generated code serves from the third call on", () => {
   for (const workload of ["flat-small", "query", "file-edit", "rows", "tree"]) {
-    const load = (name: string) => JSON.parse(readFileSync(join(ROOT, "cases/workloads", workload, `${name}.json`), "utf8"));
+    const load = (name: string) =>
+      JSON.parse(readFileSync(join(ROOT, "cases/workloads", workload, `${name}.json`), "utf8"));
     const [schema, valid] = [fromJsonSchema(load("schema")), load("valid")];
     const calls = [1, 2, 3, 4].map(() => interpreted(() => assert.equal(schema(valid), valid)) > 0);
     assert.deepEqual(calls, [true, true, false, false], workload);
     assert.ok(schema(load("invalid")) instanceof type.errors);
   }
-  const converting = heated(type({ n: "number = 1", s: type("string.trim").pipe((it) => it.length), "+": "delete" }));
-  assert.equal(interpreted(() => assert.deepEqual(converting({ s: " a ", x: 1 }), { s: 1, n: 1 })), 0);
+  const converting = heated(
+    type({ n: "number = 1", s: type("string.trim").pipe((it) => it.length), "+": "delete" }),
+  );
+  assert.equal(
+    interpreted(() => assert.deepEqual(converting({ s: " a ", x: 1 }), { s: 1, n: 1 })),
+    0,
+  );
 });
 
 test("a callback runs once for each value, also when the hot tier hands it over", () => {
   const seen: unknown[] = [];
-  const build = () => type({ list: type("number").pipe((it, { path }) => seen.push([it, ...path])).array(), last: "string" });
+  const build = () =>
+    type({
+      list: type("number")
+        .pipe((it, { path }) => seen.push([it, ...path]))
+        .array(),
+      last: "string",
+    });
   inBothTiers(build, (schema) => {
     seen.length = 0;
     assert.deepEqual(faults(schema({ list: [7, 8], last: 1 })), ["domain@last"]);
-    assert.deepEqual(seen, [[7, "list", 0], [8, "list", 1]]);
+    assert.deepEqual(seen, [
+      [7, "list", 0],
+      [8, "list", 1],
+    ]);
   });
 });
 
 test("keys, literals and patterns stay data", () => {
   for (const text of ['"];throw 1//', "\\", "`${process.exit(1)}`", "*/\n\u2028'", "fuel", "__proto__"]) {
     const pattern = `^${text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")}$`;
-    const schema = { properties: { [text]: { const: text, pattern }, p: { pattern } }, required: [text], additionalProperties: false };
+    const schema = {
+      properties: { [text]: { const: text, pattern }, p: { pattern } },
+      required: [text],
+      additionalProperties: false,
+    };
     const [hot, valid] = [heated(fromJsonSchema(schema)), { [text]: text, p: text }];
-    assert.equal(interpreted(() => assert.equal(hot(valid), valid)), 0, text);
+    assert.equal(
+      interpreted(() => assert.equal(hot(valid), valid)),
+      0,
+      text,
+    );
     assert.deepEqual(faults(hot({ p: "x" })), [`required@${text}`, "pattern@p"]);
   }
 });
@@ -177,7 +280,10 @@ test("only own keys count, and `__proto__` is an ordinary one", () => {
   const [open, closed] = [heated(type({ admin: "boolean" })), heated(type({ "a?": "1", "+": "reject" }))];
   Reflect.set(Object.prototype, "admin", true);
   try {
-    assert.deepEqual([open.allows({}), open({}) instanceof type.errors, closed.allows({})], [false, true, true]);
+    assert.deepEqual(
+      [open.allows({}), open({}) instanceof type.errors, closed.allows({})],
+      [false, true, true],
+    );
   } finally {
     Reflect.deleteProperty(Object.prototype, "admin");
   }
@@ -186,6 +292,14 @@ test("only own keys count, and `__proto__` is an ordinary one", () => {
 test("the interpreter serves where code generation is forbidden", () => {
   const script = `const T = require("callpact").type({ n: "number = 1" });
     console.log(JSON.stringify([{}, {}, {}, {}, { n: "" }].map((it) => T(it).summary ?? T(it))))`;
-  const printed = execFileSync(process.execPath, ["--disallow-code-generation-from-strings", "-e", script], { cwd: ROOT });
-  assert.deepEqual(JSON.parse(String(printed)), [{ n: 1 }, { n: 1 }, { n: 1 }, { n: 1 }, "n must be a number (was a string)"]);
+  const printed = execFileSync(process.execPath, ["--disallow-code-generation-from-strings", "-e", script], {
+    cwd: ROOT,
+  });
+  assert.deepEqual(JSON.parse(String(printed)), [
+    { n: 1 },
+    { n: 1 },
+    { n: 1 },
+    { n: 1 },
+    "n must be a number (was a string)",
+  ]);
 });

@@ -1,7 +1,19 @@
 /** The static type of a definition. `$` holds the aliases in scope, and `Io` picks the input or the output. */
 
 import type { Keyword, KeywordType } from "../keywords.js";
-import type { Both, Call, Exactly, Expression, KeyOf, List, Mistake, Name, Piped, Trim, Word } from "./expression.js";
+import type {
+  Both,
+  Call,
+  Exactly,
+  Expression,
+  KeyOf,
+  List,
+  Mistake,
+  Name,
+  Piped,
+  Trim,
+  Word,
+} from "./expression.js";
 
 export type Side = "in" | "out";
 export type NoAliases = Record<never, never>;
@@ -27,7 +39,9 @@ export type Infer<D, $, Io extends Side> = unknown extends D
   : D extends string
     ? Evaluate<Expression<D>[0], $, Io>
     : D extends Inferred<infer Out, infer In>
-      ? Io extends "in" ? In : Out
+      ? Io extends "in"
+        ? In
+        : Out
       : D extends readonly unknown[]
         ? Form<D, $, Io>
         : D extends RegExp
@@ -48,7 +62,12 @@ type Evaluate<Tree, $, Io extends Side> =
       : Tree extends List<infer Item>
         ? Evaluate<Item, $, Io>[]
         : Tree extends Both<infer Left, infer Right>
-          ? Meet<Evaluate<Left, $, Io>, Evaluate<Right, $, Io>, Evaluate<Left, $, "in">, Evaluate<Right, $, "in">>
+          ? Meet<
+              Evaluate<Left, $, Io>,
+              Evaluate<Right, $, Io>,
+              Evaluate<Left, $, "in">,
+              Evaluate<Right, $, "in">
+            >
           : Tree extends Piped<infer From, infer To>
             ? Evaluate<Io extends "in" ? From : To, $, Io>
             : Tree extends KeyOf<infer Of>
@@ -61,7 +80,9 @@ type Evaluate<Tree, $, Io extends Side> =
 export type Meet<Left, Right, LeftIn, RightIn> = [Left & Right] extends [never]
   ? [LeftIn & RightIn] extends [never]
     ? never
-    : [Left] extends [LeftIn] ? Right : Left
+    : [Left] extends [LeftIn]
+      ? Right
+      : Left
   : Left & Right;
 
 type AliasKey<Text extends string, $> = (Text | `#${Text}`) & keyof $;
@@ -71,7 +92,11 @@ type GenericKey<Text extends string, $> = keyof $ & `${"" | "#"}${Text}<${string
 type Declared<Text extends string, $> = [AliasKey<Text, $>] extends [never]
   ? Text extends `${infer Head}.${infer Member}`
     ? $[AliasKey<Head, $>] extends infer Found
-      ? [Found] extends [never] ? [] : Found extends Module<infer Members> ? Declared<Member, Members> : []
+      ? [Found] extends [never]
+        ? []
+        : Found extends Module<infer Members>
+          ? Declared<Member, Members>
+          : []
       : never
     : []
   : $[AliasKey<Text, $>] extends { readonly [members]: { root: infer Root } }
@@ -98,7 +123,11 @@ type Instantiate<Text extends string, Trees, $, Io extends Side> = [GenericKey<T
   : GenericKey<Text, $> extends `${string}<${infer Parameters}>`
     ? Infer<
         $[GenericKey<Text, $>],
-        Bind<$, ParameterNames<Parameters>, { [K in keyof Trees]: Inferred<Evaluate<Trees[K], $, "out">, Evaluate<Trees[K], $, "in">> }>,
+        Bind<
+          $,
+          ParameterNames<Parameters>,
+          { [K in keyof Trees]: Inferred<Evaluate<Trees[K], $, "out">, Evaluate<Trees[K], $, "in">> }
+        >,
         Io
       >
     : never;
@@ -123,12 +152,18 @@ type BuiltIn<Text, Arguments, Io> = Arguments extends unknown[]
 
 type Callable = (...args: never[]) => unknown;
 /** What a conversion gives when it does not refuse. */
-export type Converted<Result> = Exclude<Result, { readonly problem: string; readonly data: unknown } | { readonly byPath: unknown; readonly summary: string }>;
+export type Converted<Result> = Exclude<
+  Result,
+  | { readonly problem: string; readonly data: unknown }
+  | { readonly byPath: unknown; readonly summary: string }
+>;
 
 type Form<D extends readonly unknown[], $, Io extends Side> = D extends readonly ["===", ...infer Values]
   ? Values[number]
   : D extends readonly ["instanceof", ...infer Classes]
-    ? Classes[number] extends abstract new (...args: never[]) => infer Instance ? Instance : never
+    ? Classes[number] extends abstract new (...args: never[]) => infer Instance
+      ? Instance
+      : never
     : D extends readonly ["keyof", infer Of]
       ? keyof Infer<Of, $, Io>
       : D extends readonly [infer Item, "[]"]
@@ -142,49 +177,94 @@ type Form<D extends readonly unknown[], $, Io extends Side> = D extends readonly
               : D extends readonly [infer From, "|>", infer To]
                 ? Infer<Io extends "in" ? From : To, $, Io>
                 : D extends readonly [infer From, "=>", infer Convert extends Callable]
-                  ? Io extends "in" ? Infer<From, $, Io> : Converted<ReturnType<Convert>>
+                  ? Io extends "in"
+                    ? Infer<From, $, Io>
+                    : Converted<ReturnType<Convert>>
                   : Tuple<D, $, Io>;
 
 /** Whether a property or an element may be absent. */
 type MayLack<D, Io> = (
-  D extends string ? Expression<D>[1] : D extends readonly [unknown, "?"] ? "optional" : D extends readonly [unknown, "=", unknown] ? "default" : "required"
+  D extends string
+    ? Expression<D>[1]
+    : D extends readonly [unknown, "?"]
+      ? "optional"
+      : D extends readonly [unknown, "=", unknown]
+        ? "default"
+        : "required"
 ) extends "optional" | (Io extends "in" ? "default" : never)
   ? true
   : false;
 
-type Tuple<D, $, Io extends Side, Read extends unknown[] = []> = D extends readonly ["...", infer Spread, ...infer Rest]
-  ? Infer<Spread, $, Io> extends infer Items extends readonly unknown[] ? Tuple<Rest, $, Io, [...Read, ...Items]> : never
+type Tuple<D, $, Io extends Side, Read extends unknown[] = []> = D extends readonly [
+  "...",
+  infer Spread,
+  ...infer Rest,
+]
+  ? Infer<Spread, $, Io> extends infer Items extends readonly unknown[]
+    ? Tuple<Rest, $, Io, [...Read, ...Items]>
+    : never
   : D extends readonly [infer First, ...infer Rest]
-    ? Tuple<Rest, $, Io, MayLack<First, Io> extends true ? [...Read, Infer<First, $, Io>?] : [...Read, Infer<First, $, Io>]>
-    : D extends readonly [] ? Read : unknown[];
+    ? Tuple<
+        Rest,
+        $,
+        Io,
+        MayLack<First, Io> extends true ? [...Read, Infer<First, $, Io>?] : [...Read, Infer<First, $, Io>]
+      >
+    : D extends readonly []
+      ? Read
+      : unknown[];
 
 type KeyKind<K, D, Io> = K extends "+" | "..."
   ? "none"
   : K extends `[${string}]`
     ? "index"
     : K extends `${string}?`
-      ? K extends `${string}\\?` ? (MayLack<D, Io> extends true ? "optional" : "required") : "optional"
-      : MayLack<D, Io> extends true ? "optional" : "required";
+      ? K extends `${string}\\?`
+        ? MayLack<D, Io> extends true
+          ? "optional"
+          : "required"
+        : "optional"
+      : MayLack<D, Io> extends true
+        ? "optional"
+        : "required";
 
 type KeyName<K> = K extends `${infer Text}\\?`
   ? `${Text}?`
   : K extends `${infer Text}?`
     ? KeyName<Text>
-    : K extends `\\${infer Text extends "+" | "..." | `[${string}]`}` ? Text : K;
+    : K extends `\\${infer Text extends "+" | "..." | `[${string}]`}`
+      ? Text
+      : K;
 
 type Shape<D, $, Io extends Side> = Flat<
   {
-    -readonly [K in keyof D as KeyKind<K, D[K], Io> extends "required" ? KeyName<K> : never]: Infer<D[K], $, Io>;
+    -readonly [K in keyof D as KeyKind<K, D[K], Io> extends "required" ? KeyName<K> : never]: Infer<
+      D[K],
+      $,
+      Io
+    >;
   } & {
-    -readonly [K in keyof D as KeyKind<K, D[K], Io> extends "optional" ? KeyName<K> : never]?: Infer<D[K], $, Io>;
+    -readonly [K in keyof D as KeyKind<K, D[K], Io> extends "optional" ? KeyName<K> : never]?: Infer<
+      D[K],
+      $,
+      Io
+    >;
   } & {
-    -readonly [K in keyof D as K extends `[${infer Keys}]` ? Infer<Keys, $, "in"> & string : never]: Infer<D[K], $, Io>;
+    -readonly [K in keyof D as K extends `[${infer Keys}]` ? Infer<Keys, $, "in"> & string : never]: Infer<
+      D[K],
+      $,
+      Io
+    >;
   }
 >;
 
 type TreeMistakes<Tree, $> =
   Tree extends Name<infer Text extends string>
-    ? Text extends Keyword | "this" ? never : Declared<Text, $> extends [unknown] ? never : `'${Text}' is not a keyword or an alias`
+    ? Text extends Keyword | "this"
+      ? never
+      : Declared<Text, $> extends [unknown]
+        ? never
+        : `'${Text}' is not a keyword or an alias`
     : Tree extends Mistake<infer Message>
       ? Message
       : Tree extends Call<unknown, infer Arguments extends unknown[]>

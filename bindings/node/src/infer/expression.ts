@@ -28,7 +28,11 @@ export type Word<S, Read extends string = ""> = S extends `${infer Next}${infer 
   : [Read, ""];
 
 /** The text up to `Close`, where a backslash escapes it. */
-type Enclosed<S, Close extends string, Read extends string = ""> = S extends `${infer Text}${Close}${infer Rest}`
+type Enclosed<
+  S,
+  Close extends string,
+  Read extends string = "",
+> = S extends `${infer Text}${Close}${infer Rest}`
   ? Text extends `${string}\\\\`
     ? [`${Read}${Text}`, Rest]
     : Text extends `${infer Before}\\`
@@ -45,12 +49,15 @@ type AfterPattern<S> =
     : never;
 
 type LimitStart = `${Digit | "-" | `d${Quote}`}${string}`;
-type AfterLimit<S> = S extends `d${infer Close extends Quote}${infer Rest}` ? Enclosed<Rest, Close>[1] : Word<S>[1];
+type AfterLimit<S> = S extends `d${infer Close extends Quote}${infer Rest}`
+  ? Enclosed<Rest, Close>[1]
+  : Word<S>[1];
 
 /** A literal, or the lower limit of a two-sided bound. */
-type Limit<Value, Rest> = Trim<Rest> extends `<=${infer Bounded}` | `<${infer Bounded}`
-  ? Operand<Trim<Bounded extends `=${string}` ? never : Bounded>>
-  : [Exactly<Value>, Rest];
+type Limit<Value, Rest> =
+  Trim<Rest> extends `<=${infer Bounded}` | `<${infer Bounded}`
+    ? Operand<Trim<Bounded extends `=${string}` ? never : Bounded>>
+    : [Exactly<Value>, Rest];
 
 type Operand<S> = S extends `${infer Close extends Quote}${infer Rest}`
   ? Enclosed<Rest, Close> extends [infer Text, infer After]
