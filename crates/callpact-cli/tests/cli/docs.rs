@@ -45,7 +45,13 @@ fn run(steps: &[Step]) -> Vec<String> {
     let path = env::join_paths([built].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap())));
     let folder = copy_of_examples();
     let mut shell = Command::new("bash");
-    shell.args(["-c", &script]).current_dir(&folder).env("PATH", path.unwrap()).stdin(Stdio::null());
+    // The README's first command builds the binary, which is built already.
+    let cargo = r#"cargo() { [ "$1 $2 $3" = "run -q --" ] && shift 3 && callpact "$@"; }; "#;
+    shell
+        .args(["-c", &[cargo, &script].concat()])
+        .current_dir(&folder)
+        .env("PATH", path.unwrap())
+        .stdin(Stdio::null());
     let printed = shell.output().unwrap().stdout;
     String::from_utf8_lossy(&printed).split(END_OF_OUTPUT).map(String::from).collect()
 }
