@@ -89,7 +89,7 @@ impl Rows {
         recording(&place, contract)(BATCH);
         let connection = rusqlite::Connection::open(&place.location).unwrap();
         let mut select = connection.prepare("SELECT * FROM callpact_calls").unwrap();
-        let columns: Vec<_> = select.column_names().into_iter().skip(2).map(String::from).collect();
+        let columns: Vec<_> = select.column_names().skip(2).map(String::from).collect();
         let cells = select.query_map([], |row| (0..columns.len()).map(|index| row.get(index + 2)).collect());
         Self { cells: cells.unwrap().map(Result::unwrap).collect(), columns }
     }

@@ -80,8 +80,11 @@ impl<'a> Findings<'a> {
         let path = path_of(error);
         let text = |key: &str| error[key].as_str().unwrap_or_default();
         let (expected, actual) = (text("expected"), text("actual"));
-        if text("stage") == FailureKind::Invariant.as_str() && actual.starts_with("must satisfy ") {
-            // That quotes the contract alone.
+        let of_form =
+            error.get("stage").is_none() && OF_FORM.iter().any(|code| code.as_str() == text("code"));
+        let quotes_rule =
+            text("stage") == FailureKind::Invariant.as_str() && actual.starts_with("must satisfy ");
+        if quotes_rule || (of_form && path.is_empty()) {
             return;
         }
         // A union's error spells out the faults in its branches.
@@ -96,8 +99,6 @@ impl<'a> Findings<'a> {
             && actual.bytes().all(|byte| byte.is_ascii_digit())
             && !self.trail.secrets.are_in_text(actual)
             && self.trail.visible.as_ref().is_some_and(|visible| !visible.is_empty());
-        let of_form =
-            error.get("stage").is_none() && OF_FORM.iter().any(|code| code.as_str() == text("code"));
         let shown = of_form
             || KINDS.contains(&actual)
             || (!self.is_hidden(&path) && (count || self.quotable.contains(actual)));

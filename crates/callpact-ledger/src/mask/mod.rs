@@ -118,11 +118,15 @@ impl Privacy {
             sent.iter_mut().map(|value| self.piece(value, version, &undeclared)).collect();
         pieces.iter_mut().filter(|_| refused).for_each(|piece| piece.paths = &self.all_paths);
         pieces.extend(record.value.iter_mut().map(|value| self.piece(value, version, &none)));
-        let later = record.correction.iter_mut().chain(&mut record.migrated);
-        pieces.extend(later.map(|it| self.piece(&mut it.value, it.version, &none)));
-
+        pieces.extend(record.correction.iter_mut().map(|it| self.piece(&mut it.value, it.version, &none)));
         let mut first = Trail::default();
         pieces.iter_mut().for_each(|piece| self.walk(piece, &Secrets::default(), false, &mut first));
+        if let Some(migrated) = &mut record.migrated {
+            // What a step adds at a sensitive place, such as "unknown", is no secret to look for elsewhere.
+            let mut piece = self.piece(&mut migrated.value, migrated.version, &none);
+            self.walk(&mut piece, &Secrets::default(), false, &mut Trail::default());
+            pieces.push(piece);
+        }
         let mut secrets = first.secrets;
         secrets.seal();
         let mut trail = Trail { visible: explained.then(HashSet::new), ..Trail::default() };

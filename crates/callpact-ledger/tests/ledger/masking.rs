@@ -120,6 +120,9 @@ fn what_is_not_sensitive_stays_readable() {
     assert_eq!(stored("refused", &URGENT.replace(":3", ":5")).reason(), "priority must be at most 3 (was 5)");
     assert!(stored("rule", &URGENT.replace(r#""refund""#, "")).reason().ends_with("size(self.actions) > 0"));
 
+    recorder.record(call("old", 1, &LOW.replace("Typo", "An unknown error"))).unwrap();
+    assert_eq!(ledger.value_as("old", &ticket(&[]), 2).unwrap()["title"].as_str(), Some("An unknown error"));
+
     let broken = stored("broken", &URGENT[..60]);
     assert_eq!((broken.text, broken.text_bytes, broken.digest.len()), (None, 60, 32));
     let elsewhere = Place::sqlite();
