@@ -1,0 +1,102 @@
+//! Building schemas from definitions, JSON Schema and files.
+
+use std::path::Path;
+
+use callpact::document::{self, Document, Syntax};
+use callpact::{Definition, Scope, Value, object};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::fault::{bad_schema, mistake};
+use crate::host::{Role, callback, released};
+use crate::schema::Schema;
+use crate::{input, options, output};
+
+/// The only key of an object that stands for a schema or a function, by its place in a list.
+const EMBEDDED: &str = "\0embedded";
+
+fn read_definition(source: &Bound<'_, PyAny>) -> PyResult<Definition> {
+    let mut parts = Vec::new();
+    let json = input::document(
+        source,
+        Some(&mut |part| {
+            parts.push(part.clone());
+            (part.is_instance_of::<Schema>() || part.is_callable())
+                .then(|| object! { EMBEDDED => parts.len() - 1 })
+        }),
+    )?;
+    if parts.is_empty() { Ok(Definition::Json(json)) } else { with_parts(json, &parts, None) }
+}
+
+/// `role` is what the operator before `json` makes of a function.
+fn with_parts(json: Value, parts: &[Bound<'_, PyAny>], role: Option<Role>) -> PyResult<Definition> {
+    if let Some(part) = json[EMBEDDED].as_integer().and_then(|at: usize| parts.get(at)) {
+        return match (part.cast::<Schema>().ok().map(Bound::get), role) {
+            (Some(Schema { core, finish: None, .. }), _) => Ok(core.into()),
+            (None, Some(role)) => Ok(callback(part, role).into()),
+            _ => Err(PyTypeError::new_err(format!(
+                "{} cannot stand here: a definition holds no class or model, \
+                 and a function only after \":\", \"=>\" or \"=\"",
+                part.repr()?
+            ))),
+        };
+    }
+    Ok(match json {
+        Value::Array(items) => {
+            let mut next = None;
+            let item = |item: Value| {
+                let role = match item.as_str() {
+                    Some(":") => Some(Role::Narrow),
+                    Some("=>") => Some(Role::Morph),
+                    Some("=") => Some(Role::Factory),
+                    _ => None,
+                };
+                with_parts(item, parts, std::mem::replace(&mut next, role))
+            };
+            Definition::Array(items.into_iter().map(item).collect::<PyResult<_>>()?)
+        }
+        Value::Object(members) => {
+            let members = members.into_iter().map(|(key, it)| Ok((key, with_parts(it, parts, None)?)));
+            Definition::Object(members.collect::<PyResult<_>>()?)
+        }
+        scalar => Definition::Json(scalar),
+    })
+}
+
+#[pyfunction]
+pub(crate) fn define(definition: &Bound<'_, PyAny>, scope: Option<&Bound<'_, PyAny>>) -> PyResult<Schema> {
+    let (py, definition) = (definition.py(), read_definition(definition)?);
+    let aliases = scope.map(read_definition).transpose()?;
+    let built =
+        released(py, || aliases.map_or_else(|| Ok(Scope::default()), Scope::new)?.build(&definition))?;
+    built.map(Schema::from).map_err(bad_schema)
+}
+
+/// The schema in a document. With `guarded`, its form is told as that of a file is.
+#[pyfunction]
+pub(crate) fn schema_in(
+    document: &Bound<'_, PyAny>,
+    guarded: bool,
+    tool: Option<&str>,
+    draft: Option<&str>,
+    formats: bool,
+    documents: Option<&Bound<'_, PyDict>>,
+) -> PyResult<Schema> {
+    let (json, import) = (input::document(document, None)?, options::import(draft, formats, documents)?);
+    let built = released(document.py(), || match guarded {
+        true => document::schema(&json, tool, &import),
+        false => callpact::Schema::from_json_schema_with(&json, &import),
+    })?;
+    built.map(Schema::from).map_err(bad_schema)
+}
+
+/// The value in the JSON or YAML file `name`, which holds `content`.
+#[pyfunction]
+pub(crate) fn read_document<'py>(py: Python<'py>, name: &str, content: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+    let document = py.detach(|| Document::read(content, Syntax::of_file(Path::new(name))));
+    let document = document.map_err(|error| {
+        mistake(format_args!("{name}, line {}: {}", error.line, error.message), &callpact::Path::root())
+    })?;
+    output::exact(py, document.value())
+}

@@ -1,0 +1,136 @@
+//! Calling Python from the core, and running the core without the GIL.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use callpact::schema::{Complaint, Host, Reply};
+use callpact::{Path, Value};
+use pyo3::exceptions::PyException;
+use pyo3::marker::Ungil;
+use pyo3::prelude::*;
+
+use crate::outcome::complaints;
+use crate::{input, output};
+
+/// Below this size, giving up the GIL and waiting to get it back costs more than the work.
+const LONG_TEXT: usize = 32 << 10;
+
+thread_local! {
+    /// What a callback raised, until the core has returned.
+    static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
+}
+
+/// Runs `work` without the GIL, and raises what a callback raised meanwhile.
+pub(crate) fn released<T: Ungil>(py: Python<'_>, work: impl Ungil + FnOnce() -> T) -> PyResult<T> {
+    raising(py.detach(work))
+}
+
+/// [`released`] where the text that `work` reads is long.
+#[inline]
+pub(crate) fn released_for<T: Ungil>(
+    py: Python<'_>,
+    text: &[u8],
+    work: impl Ungil + FnOnce() -> T,
+) -> PyResult<T> {
+    if text.len() < LONG_TEXT { raising(work()) } else { released(py, work) }
+}
+
+/// [`released`] for work that records a callback's failure. Only the likes of Ctrl-C are raised.
+pub(crate) fn recorded<T: Ungil>(py: Python<'_>, work: impl Ungil + FnOnce() -> T) -> PyResult<T> {
+    let done = py.detach(work);
+    RAISED.take().filter(|error| !error.is_instance_of::<PyException>(py)).map_or(Ok(done), Err)
+}
+
+#[inline]
+fn raising<T>(done: T) -> PyResult<T> {
+    RAISED.take().map_or(Ok(done), Err)
+}
+
+/// Runs Python code for the core, which learns of an exception only as text.
+pub(crate) fn attempt<T>(run: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T, String> {
+    Python::attach(|py| {
+        let is_ordinary = |error: &PyErr| error.is_instance_of::<PyException>(py);
+        // The code may use callpact itself, which must not see an earlier exception.
+        let earlier = RAISED.take();
+        let result = match &earlier {
+            Some(error) if !is_ordinary(error) => Err(error.clone_ref(py)),
+            _ => run(py),
+        };
+        let (result, raised) = match result {
+            Ok(output) => (Ok(output), earlier),
+            Err(error) => (Err(error.to_string()), earlier.filter(|_| is_ordinary(&error)).or(Some(error))),
+        };
+        RAISED.set(raised);
+        result
+    })
+}
+
+/// What a function gave, as JSON.
+pub(crate) fn returned(output: &Bound<'_, PyAny>) -> PyResult<Value> {
+    let not_json = |error| crate::fault::misuse(format!("a function's result is not JSON data: {error}"));
+    input::value(output, input::widest()).map_err(not_json)
+}
+
+/// What a function in a schema does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It says whether a value is valid.
+    Narrow,
+    /// It gives the output.
+    Morph,
+    /// It gives a default.
+    Factory,
+    /// It builds a model or raises `ModelError`, and only its verdict counts.
+    Judge,
+}
+
+#[derive(Debug)]
+struct Callback {
+    function: Py<PyAny>,
+    role: Role,
+}
+
+pub(crate) fn callback(function: &Bound<'_, PyAny>, role: Role) -> Arc<dyn Host> {
+    Arc::new(Callback { function: function.clone().unbind(), role })
+}
+
+impl Callback {
+    fn run(&self, py: Python<'_>, value: &Value) -> PyResult<Reply<Value>> {
+        let function = self.function.bind(py);
+        let output = match (self.role, output::from_text(py, &value.to_string(), None)) {
+            (Role::Factory, _) => function.call0(),
+            (_, Ok(value)) => function.call1((value,)),
+            (_, Err(why)) => {
+                let error = why.into_error()?;
+                return Ok(Reply::Abort(Complaint {
+                    path: error.path,
+                    ..Complaint::must_be(&error.expected)
+                }));
+            }
+        };
+        Ok(match (self.role, output) {
+            (Role::Judge, Err(error)) => Reply::Reject(complaints(py, error)?),
+            (_, Err(error)) => return Err(error),
+            (Role::Morph | Role::Factory, Ok(output)) => Reply::Convert(returned(&output)?),
+            (Role::Narrow, Ok(verdict)) if !verdict.is_truthy()? => {
+                let name = function.getattr("__name__").map_or("a predicate".into(), |it| it.to_string());
+                Reply::Reject(vec![Complaint::must_be(&format!("valid according to {name}"))])
+            }
+            _ => Reply::Pass,
+        })
+    }
+}
+
+impl Host for Callback {
+    fn converts(&self) -> bool {
+        matches!(self.role, Role::Morph | Role::Factory)
+    }
+
+    fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
+        attempt(|py| self.run(py, value)).unwrap_or_else(|why| {
+            let mut complaint = Complaint::must_be("a value on which the callback does not raise");
+            complaint.wording.actual = Some(why.into());
+            Reply::Abort(complaint)
+        })
+    }
+}

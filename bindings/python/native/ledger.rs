@@ -1,0 +1,285 @@
+//! The ledger. All its work is done without the GIL, since it may wait for a lock or a server.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use callpact::{Accepted, ParseOptions, Value};
+use callpact_contract::contract::Pointer;
+use callpact_ledger::{
+    self as store, Call, Correction, DEFAULT_LEASE, DEFAULT_LOCATION, DriftOptions, Filter, InReview,
+    RecordOptions, Replay, ReplayOptions, Settlement,
+};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::contract::Contract;
+use crate::fault::bad_ledger;
+use crate::host::{attempt, recorded, released, returned};
+use crate::input;
+use crate::options::{self, named};
+use crate::outcome::{accepted, refused};
+use crate::output::{exact, report};
+use crate::schema::Schema;
+
+type Answer<'py> = PyResult<Bound<'py, PyAny>>;
+
+fn run<T: Send>(py: Python<'_>, work: impl Send + FnOnce() -> store::Result<T>) -> PyResult<T> {
+    recorded(py, work)?.map_err(bad_ledger)
+}
+
+fn answer<'py>(py: Python<'py>, work: impl Send + FnOnce() -> store::Result<Value>) -> Answer<'py> {
+    report(py, &run(py, work)?)
+}
+
+fn read_filter(keywords: &Bound<'_, PyDict>) -> PyResult<Filter> {
+    let mut filter = Filter::default();
+    options::each(Some(keywords), |key, value| {
+        match key {
+            "name" => filter.name = Some(value.extract()?),
+            "since" => filter.since = Some(named(key, value.extract()?)?),
+            "until" => filter.until = Some(named(key, value.extract()?)?),
+            "model" => filter.model = Some(value.extract()?),
+            "prompt_version" => filter.prompt_version = Some(value.extract()?),
+            "schema_version" => filter.schema_version = Some(value.extract()?),
+            "state" => filter.state = Some(named(key, value.extract()?)?),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    })?;
+    Ok(filter)
+}
+
+fn replay_options(parse: &Bound<'_, PyDict>) -> PyResult<ReplayOptions> {
+    Ok(ReplayOptions { parse: options::parse(Some(parse))?, ..ReplayOptions::default() })
+}
+
+#[pyclass(frozen, module = "callpact._native")]
+pub(crate) struct Ledger(store::Ledger);
+
+#[pymethods]
+impl Ledger {
+    #[new]
+    fn new(py: Python<'_>, location: Option<PathBuf>, must_exist: bool) -> PyResult<Self> {
+        let location = location.unwrap_or_else(|| DEFAULT_LOCATION.into());
+        let open = if must_exist { store::Ledger::open_existing } else { store::Ledger::open };
+        run(py, || open(location)).map(Self)
+    }
+
+    fn recorder(
+        &self,
+        contract: Py<Contract>,
+        keep_requests: bool,
+        parse: &Bound<'_, PyDict>,
+    ) -> PyResult<Recorder> {
+        let options = RecordOptions { parse: options::parse(Some(parse))?, keep_requests };
+        let recorder = run(parse.py(), || self.0.recorder(&contract.get().core, &options))?;
+        Ok(Recorder(Subject::Contract(recorder.into(), contract)))
+    }
+
+    fn tool_recorder(
+        &self,
+        name: &str,
+        schema: Py<Schema>,
+        sensitive: Vec<String>,
+        keep_requests: bool,
+        parse: &Bound<'_, PyDict>,
+    ) -> PyResult<Recorder> {
+        let sensitive =
+            sensitive.iter().map(|it| named("sensitive", it)).collect::<PyResult<Vec<Pointer>>>()?;
+        let options = RecordOptions { parse: options::parse(Some(parse))?, keep_requests };
+        let recorder =
+            run(parse.py(), || self.0.tool_recorder(name, &schema.get().core, &sensitive, &options))?;
+        let parse = ParseOptions { tool: options.parse.tool.or_else(|| Some(name.into())), ..options.parse };
+        Ok(Recorder(Subject::Tool(recorder.into(), schema, parse)))
+    }
+
+    fn get<'py>(&self, py: Python<'py>, id: &str) -> Answer<'py> {
+        answer(py, || Ok(self.0.get(id)?.to_json()))
+    }
+
+    fn records(&self, in_review: bool, filter: &Bound<'_, PyDict>) -> PyResult<Records> {
+        let (py, filter) = (filter.py(), read_filter(filter)?);
+        let records = run(py, || if in_review { self.0.review(&filter) } else { self.0.records(&filter) })?;
+        Ok(Records(Mutex::new(records)))
+    }
+
+    fn count<'py>(&self, filter: &Bound<'py, PyDict>) -> Answer<'py> {
+        let (py, filter) = (filter.py(), read_filter(filter)?);
+        answer(py, || Ok(self.0.count(&filter)?.into()))
+    }
+
+    fn claim(
+        &self,
+        py: Python<'_>,
+        id: &str,
+        action: &str,
+        lease: Option<Duration>,
+    ) -> PyResult<&'static str> {
+        run(py, || Ok(self.0.claim(id, action, lease.unwrap_or(DEFAULT_LEASE))?.as_str()))
+    }
+
+    fn finish(&self, py: Python<'_>, id: &str, action: &str) -> PyResult<()> {
+        run(py, || self.0.finish(id, action))
+    }
+
+    fn abandon(&self, py: Python<'_>, id: &str, action: &str, reason: &str) -> PyResult<()> {
+        run(py, || self.0.abandon(id, action, reason))
+    }
+
+    fn mark_processed(&self, py: Python<'_>, id: &str) -> PyResult<()> {
+        run(py, || self.0.mark_processed(id))
+    }
+
+    fn settle<'py>(&self, py: Python<'py>, id: &str, action: &str, ran: bool) -> Answer<'py> {
+        let found = if ran { Settlement::Ran } else { Settlement::DidNotRun };
+        answer(py, || Ok(self.0.settle(id, action, found)?.to_json()))
+    }
+
+    fn dismiss<'py>(&self, py: Python<'py>, id: &str, reason: &str) -> Answer<'py> {
+        answer(py, || Ok(self.0.dismiss(id, reason)?.to_json()))
+    }
+
+    fn fix<'py>(
+        &self,
+        id: &str,
+        value: &Bound<'py, PyAny>,
+        contract: Option<&Contract>,
+        version: Option<u32>,
+        reason: Option<String>,
+    ) -> Answer<'py> {
+        let correction = Correction { text: input::argument(value)?.to_string(), version, reason };
+        answer(value.py(), || Ok(self.0.fix(id, &correction, contract.map(|it| &it.core))?.to_json()))
+    }
+
+    fn value_as<'py>(&self, py: Python<'py>, id: &str, contract: &Contract, version: u32) -> Answer<'py> {
+        exact(py, &run(py, || self.0.value_as(id, &contract.core, version))?)
+    }
+
+    fn replay<'py>(
+        &self,
+        contract: &Contract,
+        business: Option<Py<PyAny>>,
+        filter: &Bound<'py, PyDict>,
+        parse: &Bound<'py, PyDict>,
+    ) -> Answer<'py> {
+        let (filter, options) = (read_filter(filter)?, replay_options(parse)?);
+        answer(parse.py(), || {
+            let records = self.0.records_under(&contract.core, &filter)?;
+            let replay = Replay::new(&contract.core, &options);
+            let report = match &business {
+                None => replay.run(records)?,
+                Some(business) => replay.run_with(records, |value, version| {
+                    attempt(|py| returned(&business.bind(py).call1((exact(py, value)?, version))?))
+                })?,
+            };
+            Ok(report.to_json())
+        })
+    }
+
+    fn status<'py>(
+        &self,
+        contract: &Contract,
+        filter: &Bound<'py, PyDict>,
+        parse: &Bound<'py, PyDict>,
+    ) -> Answer<'py> {
+        let (filter, options) = (read_filter(filter)?, replay_options(parse)?);
+        answer(parse.py(), || Ok(self.0.status(&contract.core, &filter, &options, || {})?.to_json()))
+    }
+
+    fn drift<'py>(&self, contract: Option<&Contract>, filter: &Bound<'py, PyDict>) -> Answer<'py> {
+        let (py, filter, contract) = (filter.py(), read_filter(filter)?, contract.map(|it| &it.core));
+        answer(py, || Ok(self.0.drift(contract, &filter, DriftOptions::default(), || {})?.to_json()))
+    }
+
+    fn prune<'py>(&self, before: &str, in_review: bool, filter: &Bound<'py, PyDict>) -> Answer<'py> {
+        let (py, before, filter) = (filter.py(), named("before", before)?, read_filter(filter)?);
+        let in_review = if in_review { InReview::Delete } else { InReview::Keep };
+        answer(py, || Ok(self.0.prune(before, &filter, in_review, |_| {})?.to_json()))
+    }
+}
+
+/// Stored calls, read a page at a time.
+#[pyclass(frozen, module = "callpact._native")]
+pub(crate) struct Records(Mutex<store::Records>);
+
+#[pymethods]
+impl Records {
+    fn __iter__(this: Py<Self>) -> Py<Self> {
+        this
+    }
+
+    fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let next = run(py, || self.0.lock().unwrap_or_else(PoisonError::into_inner).next().transpose())?;
+        next.map(|record| report(py, &record.to_json())).transpose()
+    }
+}
+
+enum Subject {
+    Contract(Box<store::Recorder>, Py<Contract>),
+    Tool(Box<store::ToolRecorder>, Py<Schema>, ParseOptions),
+}
+
+#[pyclass(frozen, module = "callpact._native")]
+pub(crate) struct Recorder(Subject);
+
+/// Whether the call is new, its state, its result and its decisions.
+type Receipt<'py> = (bool, &'static str, Option<Bound<'py, PyAny>>, Bound<'py, PyAny>);
+
+#[pymethods]
+impl Recorder {
+    fn record<'py>(&self, call: &Bound<'py, PyAny>) -> PyResult<Receipt<'py>> {
+        let (py, call) = (call.py(), Call::from_json(input::argument(call)?).map_err(bad_ledger)?);
+        let mut decisions = callpact::object! {};
+        let (receipt, result) = match &self.0 {
+            Subject::Contract(recorder, contract) => {
+                let mut receipt = run(py, || recorder.record(call))?;
+                let result = receipt.verdict.take().map(|verdict| {
+                    let outcome = verdict.map(|judgement| {
+                        decisions = Value::Object(judgement.decisions);
+                        Accepted::new(judgement.value, Vec::new())
+                    });
+                    contract.get().conclude(py, contract.get().core.newest(), outcome)
+                });
+                (receipt, result.transpose()?)
+            }
+            Subject::Tool(recorder, schema, options) => {
+                let (receipt, result) = record_tool(py, recorder, schema.get(), options, call)?;
+                (receipt, Some(result))
+            }
+        };
+        Ok((receipt.is_new, receipt.state.as_str(), result, exact(py, &decisions)?))
+    }
+}
+
+/// Records a call as the model's validators judge it. If one of them raises, the call is kept for review.
+fn record_tool<'py>(
+    py: Python<'py>,
+    recorder: &store::ToolRecorder,
+    schema: &Schema,
+    options: &ParseOptions,
+    call: Call,
+) -> PyResult<(store::Receipt, Bound<'py, PyAny>)> {
+    let options = ParseOptions { stop: call.stop.clone(), ..options.clone() };
+    let parsed = released(py, || schema.core.parse_with(&call.text, &options).map(Accepted::into_owned));
+    let judged = parsed.and_then(|outcome| match outcome {
+        Ok(from) => Ok(schema.instance(py, &from)?.map(|value| (from, value))),
+        Err(refusal) => Ok(Err(refusal)),
+    });
+    let (outcome, result) = match judged {
+        Ok(Ok((from, value))) => {
+            let result = accepted(value, &from, &schema.core);
+            (Ok(from), result)
+        }
+        Ok(Err(refusal)) => {
+            let result = refused(py, &refusal, Some(&schema.core));
+            (Err(refusal), result)
+        }
+        Err(raised) => {
+            let expected = "a value on which the schema does not raise";
+            let error = callpact::Error::new(callpact::Code::Predicate, callpact::Path::root(), expected, "");
+            (Err(error.into()), Err(raised))
+        }
+    };
+    Ok((run(py, || recorder.record_parsed(call, &outcome))?, result?))
+}

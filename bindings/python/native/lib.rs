@@ -1,0 +1,49 @@
+//! The native module of the Python package. It is private to `../src/callpact`, whose `_native.pyi` declares it.
+
+mod build;
+mod contract;
+mod diff;
+mod fault;
+mod host;
+mod input;
+mod ledger;
+mod options;
+mod outcome;
+mod output;
+mod schema;
+mod toolset;
+mod wire;
+mod words;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+/// Runs the `callpact` command, and gives its exit status.
+#[pyfunction]
+fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| callpact_cli::run(arguments))
+}
+
+#[pymodule(name = "_native")]
+fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<contract::Contract>()?;
+    module.add_class::<ledger::Ledger>()?;
+    module.add_class::<ledger::Recorder>()?;
+    module.add_class::<ledger::Records>()?;
+    module.add_class::<outcome::Accepted>()?;
+    module.add_class::<schema::Schema>()?;
+    module.add_class::<toolset::Reply>()?;
+    module.add_class::<toolset::ReplyStream>()?;
+    module.add_class::<toolset::Toolset>()?;
+    module.add_class::<wire::TextStream>()?;
+    module.add_class::<wire::Wire>()?;
+    module.add_function(wrap_pyfunction!(build::define, module)?)?;
+    module.add_function(wrap_pyfunction!(build::read_document, module)?)?;
+    module.add_function(wrap_pyfunction!(build::schema_in, module)?)?;
+    module.add_function(wrap_pyfunction!(diff::diff, module)?)?;
+    module.add_function(wrap_pyfunction!(diff::diff_tools, module)?)?;
+    module.add_function(wrap_pyfunction!(diff::snapshot, module)?)?;
+    module.add_function(wrap_pyfunction!(run_command, module)?)
+}

@@ -1,0 +1,161 @@
+//! Results, as Python sees them. `Refused` and `Repair` are in `_results.py`.
+
+use callpact::json::{Segment, Text};
+use callpact::schema::{Complaint, Wording};
+use callpact::{Code, Error, Path, Refusal, Repair, Value};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use pyo3::{PyTraverseError, PyVisit};
+
+use crate::fault::exception;
+use crate::input;
+use crate::output::report;
+
+/// A value that satisfies its schema, with every change that was made to get it.
+#[pyclass(frozen, generic, module = "callpact")]
+pub(crate) struct Accepted {
+    /// The value.
+    #[pyo3(get)]
+    value: Py<PyAny>,
+    repairs: Option<Py<PyAny>>,
+    /// One line that tells the model which keys were dropped, to send with the tool's result.
+    #[pyo3(get)]
+    notice: Option<String>,
+}
+
+#[pymethods]
+impl Accepted {
+    #[classattr]
+    fn ok() -> bool {
+        true
+    }
+
+    #[classattr]
+    fn __match_args__() -> (&'static str, &'static str) {
+        ("value", "repairs")
+    }
+
+    /// Every change that was made, in order.
+    #[getter]
+    fn repairs<'py>(&self, py: Python<'py>) -> Bound<'py, PyAny> {
+        self.repairs.as_ref().map_or_else(|| PyTuple::empty(py).into_any(), |it| it.bind(py).clone())
+    }
+
+    /// The value. On a refusal, this raises `RefusedError`.
+    fn unwrap(&self, py: Python<'_>) -> Py<PyAny> {
+        self.value.clone_ref(py)
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("Accepted(value={}, repairs={})", self.value.bind(py).repr()?, self.repairs(py).repr()?))
+    }
+
+    fn __eq__(&self, py: Python<'_>, other: &Self) -> PyResult<bool> {
+        Ok(self.value.bind(py).eq(&other.value)? && self.repairs(py).eq(other.repairs(py))?)
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.value)?;
+        visit.call(&self.repairs)
+    }
+}
+
+/// Each code and path, with only those keys that `schema` declares.
+fn loggable<'a>(
+    schema: Option<&callpact::Schema>,
+    events: impl Iterator<Item = (&'a str, &'a Path)>,
+) -> Value {
+    let path = |path: &Path| schema.map_or_else(|| "/*".repeat(path.len()), |it| it.loggable_path(path));
+    events.map(|(code, at)| Value::from(vec![code.to_owned(), path(at)])).collect()
+}
+
+fn make<'py>(py: Python<'py>, function: &str, json: &Value, events: &Value) -> PyResult<Bound<'py, PyAny>> {
+    py.import("callpact._results")?.call_method1(function, (report(py, json)?, report(py, events)?))
+}
+
+#[inline]
+pub(crate) fn accepted<'py>(
+    value: Bound<'py, PyAny>,
+    from: &callpact::Accepted<'_>,
+    schema: &callpact::Schema,
+) -> PyResult<Bound<'py, PyAny>> {
+    let py = value.py();
+    let mut accepted = Accepted { value: value.unbind(), repairs: None, notice: None };
+    if !from.repairs().is_empty() {
+        let events = loggable(Some(schema), from.repairs().iter().map(|it| (it.code.as_str(), &it.path)));
+        let json = from.repairs().iter().map(Repair::to_json).collect();
+        accepted.repairs = Some(make(py, "repairs_from", &json, &events)?.unbind());
+        accepted.notice = from.notice();
+    }
+    Ok(Bound::new(py, accepted)?.into_any())
+}
+
+/// The `Refused` for `errors`, whose other members are those of `json`.
+pub(crate) fn refused_as<'py>(
+    py: Python<'py>,
+    json: &Value,
+    errors: &[Error],
+    schema: Option<&callpact::Schema>,
+) -> PyResult<Bound<'py, PyAny>> {
+    make(py, "refused_from", json, &loggable(schema, errors.iter().map(|it| (it.code.as_str(), &it.path))))
+}
+
+pub(crate) fn refused<'py>(
+    py: Python<'py>,
+    refusal: &Refusal,
+    schema: Option<&callpact::Schema>,
+) -> PyResult<Bound<'py, PyAny>> {
+    refused_as(py, &refusal.to_json(), refusal.errors(), schema)
+}
+
+/// The `RefusedError` for `refusal`.
+pub(crate) fn raised(py: Python<'_>, refusal: &Refusal, schema: Option<&callpact::Schema>) -> PyErr {
+    refused(py, refusal, schema).map_or_else(|error| error, |it| exception(py, "RefusedError", (it,)))
+}
+
+/// The result for a Python value that could not be read. One past a limit is an exception.
+pub(crate) fn unread<'py>(
+    py: Python<'py>,
+    error: Error,
+    schema: Option<&callpact::Schema>,
+) -> PyResult<Bound<'py, PyAny>> {
+    match error.code {
+        Code::Limit => Err(raised(py, &error.into(), schema)),
+        _ => refused(py, &error.into(), schema),
+    }
+}
+
+/// What a model's own validators found, if `error` is a `ModelError`. Anything else is raised.
+fn faults(py: Python<'_>, error: PyErr) -> PyResult<Vec<(Code, Complaint)>> {
+    if !error.is_instance(py, &py.import("callpact._errors")?.getattr("ModelError")?) {
+        return Err(error);
+    }
+    let faults = input::argument(&error.value(py).getattr("faults")?)?;
+    let segment = |it: &Value| match it.as_integer() {
+        Some(index) => Segment::Index(index),
+        None => Segment::from(it.as_str().unwrap_or_default()),
+    };
+    let fault = |json: &Value| {
+        let code = Code::ALL.iter().find(|code| json["code"].as_str() == Some(code.as_str()));
+        let text = |key: &str| json[key].as_str().map(Text::from);
+        let actual =
+            Some(json.get("input").map_or_else(Text::default, |it| callpact::check::show(it).into()));
+        let wording = Wording { expected: text("expected"), actual, problem: text("problem"), message: None };
+        let path = json["path"].as_array().unwrap_or_default().iter().map(segment).collect();
+        (code.copied().unwrap_or(Code::Predicate), Complaint { path, wording })
+    };
+    Ok(faults.as_array().unwrap_or_default().iter().map(fault).collect())
+}
+
+/// [`faults`] for the core.
+pub(crate) fn complaints(py: Python<'_>, error: PyErr) -> PyResult<Vec<Complaint>> {
+    Ok(faults(py, error)?.into_iter().map(|(_, complaint)| complaint).collect())
+}
+
+/// [`faults`] as a refusal of at most `most` errors.
+pub(crate) fn model_refusal(py: Python<'_>, error: PyErr, most: usize) -> PyResult<Refusal> {
+    let faults = faults(py, error)?.into_iter().take(most.max(1));
+    Ok(Refusal::new(
+        faults.map(|(code, it)| Error::new(code, it.path, "valid", "").reworded(&it.wording)).collect(),
+    ))
+}

@@ -1,0 +1,179 @@
+//! A schema, with the way from its values to a model's instances.
+
+use std::sync::OnceLock;
+
+use callpact::json_schema::{Export, Io};
+use callpact::{Limits, Outcome, Refusal, Value};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use pyo3::{PyTraverseError, PyVisit};
+
+use crate::fault::bad_schema;
+use crate::host::{Role, callback, released, released_for};
+use crate::outcome::{accepted, model_refusal, refused, unread};
+use crate::words::Words;
+use crate::{input, options, output};
+
+/// The base of `callpact.Schema`. Its methods are called with no Python frame between.
+#[pyclass(frozen, subclass, generic, module = "callpact._native")]
+pub(crate) struct Schema {
+    pub(crate) core: callpact::Schema,
+    /// Makes an instance of the user's model from a valid value, or raises `ModelError`.
+    pub(crate) finish: Option<Py<PyAny>>,
+    words: OnceLock<Words>,
+}
+
+impl From<callpact::Schema> for Schema {
+    fn from(core: callpact::Schema) -> Self {
+        Self { core, finish: None, words: OnceLock::new() }
+    }
+}
+
+impl Schema {
+    /// The Python value of `from`, unless it has none or the model's validators refuse it.
+    #[inline]
+    pub(crate) fn instance<'py>(
+        &self,
+        py: Python<'py>,
+        from: &callpact::Accepted<'_>,
+    ) -> PyResult<Result<Bound<'py, PyAny>, Refusal>> {
+        let words = Some(self.words.get_or_init(|| Words::of(py, self.core.graph())));
+        let built = match from.source() {
+            Some(json) => output::from_text(py, json, words),
+            None => output::from_text(py, &from.value().to_string(), words),
+        };
+        Ok(match (built, &self.finish) {
+            (Err(why), _) => Err(why.into_error()?.into()),
+            (Ok(value), None) => Ok(value),
+            (Ok(value), Some(finish)) => match finish.bind(py).call1((value,)) {
+                Ok(instance) => Ok(instance),
+                Err(error) => Err(model_refusal(py, error, self.core.limits().errors)?),
+            },
+        })
+    }
+
+    /// The `Accepted` or `Refused` for `outcome`.
+    #[inline]
+    pub(crate) fn conclude<'py>(
+        &self,
+        py: Python<'py>,
+        outcome: &Outcome<'_>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        match outcome {
+            Ok(from) => match self.instance(py, from)? {
+                Ok(value) => accepted(value, from, &self.core),
+                Err(refusal) => refused(py, &refusal, Some(&self.core)),
+            },
+            Err(refusal) => refused(py, refusal, Some(&self.core)),
+        }
+    }
+
+    /// [`conclude`](Self::conclude) for what `run` makes of a copy of `value`.
+    pub(crate) fn conclude_value<'py>(
+        &self,
+        value: &Bound<'py, PyAny>,
+        run: impl Send + FnOnce(Value) -> Outcome<'static>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = value.py();
+        match input::value(value, self.core.limits()) {
+            Ok(value) => self.conclude(py, &released(py, || run(value))?),
+            Err(error) => unread(py, *error, Some(&self.core)),
+        }
+    }
+
+    /// The schema with the model's validators as a step, for where values stay JSON.
+    pub(crate) fn judging(&self, py: Python<'_>) -> callpact::Schema {
+        let with_step = |finish: &Py<PyAny>| self.core.with_step(callback(finish.bind(py), Role::Judge));
+        self.finish.as_ref().map_or_else(|| self.core.clone(), with_step)
+    }
+}
+
+#[pymethods]
+impl Schema {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        base: &Self,
+        finish: Option<Py<PyAny>>,
+        input_bytes: Option<usize>,
+        depth: Option<usize>,
+        errors: Option<usize>,
+    ) -> Self {
+        let old = base.core.limits();
+        let limits = Limits {
+            input_bytes: input_bytes.unwrap_or(old.input_bytes),
+            depth: depth.unwrap_or(old.depth),
+            errors: errors.unwrap_or(old.errors),
+        };
+        let finish = finish.or_else(|| base.finish.as_ref().map(|it| it.clone_ref(py)));
+        Self { finish, ..base.core.clone().with_limits(limits).into() }
+    }
+
+    /// Reads a model's output: repairs what has one reading, and refuses the rest.
+    #[pyo3(signature = (text, /, **options))]
+    fn parse<'py>(
+        &self,
+        text: &Bound<'py, PyAny>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, text, options) = (text.py(), input::text(text)?, options::parse(options)?);
+        self.conclude(py, &released_for(py, &text, || self.core.parse_with(&*text, &options))?)
+    }
+
+    /// `parse` for arguments that have been decoded already.
+    #[pyo3(signature = (value, /, **options))]
+    fn parse_value<'py>(
+        &self,
+        value: &Bound<'py, PyAny>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let options = options::parse(options)?;
+        self.conclude_value(value, |value| self.core.parse_value(value, &options))
+    }
+
+    /// Checks a value exactly, with no repair. The result holds a copy.
+    #[pyo3(signature = (value, /))]
+    fn validate<'py>(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        self.conclude_value(value, |value| {
+            self.core.validate_value(value).map(|output| callpact::Accepted::new(output, Vec::new()))
+        })
+    }
+
+    /// Checks JSON text exactly, with no repair.
+    #[pyo3(signature = (text, /))]
+    fn validate_json<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, text) = (text.py(), input::text(text)?);
+        self.conclude(py, &released_for(py, &text, || self.core.validate(&*text))?)
+    }
+
+    /// The schema as JSON Schema: what it accepts, or with `output` what it gives.
+    #[pyo3(signature = (*, draft = None, output = false))]
+    fn json_schema<'py>(
+        &self,
+        py: Python<'py>,
+        draft: Option<&str>,
+        output: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let export = Export {
+            target: draft.map(|it| options::named("draft", it)).transpose()?,
+            io: if output { Io::Output } else { Io::Input },
+            ..Export::default()
+        };
+        output::report(py, &released(py, || self.core.to_json_schema(&export))?.map_err(bad_schema)?)
+    }
+
+    /// What follows "must be".
+    fn _describe(&self) -> String {
+        callpact::check::describe(self.core.graph(), self.core.graph().root())
+    }
+
+    /// Whether a value is valid. It logs nothing, and does not ask the model's validators.
+    fn _allows(&self, value: &Bound<'_, PyAny>) -> bool {
+        input::value(value, input::widest())
+            .is_ok_and(|value| self.core.clone().with_limits(input::widest()).allows(&value))
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.finish)
+    }
+}

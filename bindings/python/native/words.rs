@@ -1,0 +1,83 @@
+//! A schema's own keys and literals as Python strings, made and hashed once.
+//!
+//! Nothing that a model wrote is ever kept, so that the table needs no lock and holds no private data.
+
+use callpact::Value;
+use callpact::schema::Graph;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+/// Two words hold every byte of a string up to this length.
+const WHOLE: usize = 16;
+/// How many slots are tried. A word that finds none free is left out, which bounds every search.
+const PROBES: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Sketch {
+    head: u64,
+    tail: u64,
+    length: usize,
+}
+
+impl Sketch {
+    #[inline(always)]
+    fn of(text: &str) -> Self {
+        let (bytes, length) = (text.as_bytes(), text.len());
+        let (head, tail) = if let Some((head, tail)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+            (u64::from_le_bytes(*head), u64::from_le_bytes(*tail))
+        } else if let Some((head, tail)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+            (u32::from_le_bytes(*head).into(), u32::from_le_bytes(*tail).into())
+        } else {
+            (bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), 0)
+        };
+        Self { head, tail, length }
+    }
+
+    #[inline(always)]
+    fn slots(self, count: usize) -> impl Iterator<Item = usize> {
+        let mixed = self.head ^ self.tail.rotate_left(29) ^ self.length as u64;
+        let first = ((mixed ^ mixed >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) as usize;
+        (0..PROBES).map(move |probe| (first + probe) & (count - 1))
+    }
+}
+
+struct Word {
+    sketch: Sketch,
+    text: Box<str>,
+    string: Py<PyString>,
+}
+
+/// An open hash table, whose length is a power of two.
+pub(crate) struct Words(Vec<Option<Word>>);
+
+impl Words {
+    pub(crate) fn of(py: Python<'_>, graph: &Graph) -> Self {
+        let nodes = || graph.ids().map(|id| &graph[id]);
+        let keys = nodes().filter_map(|node| node.object.as_ref()).flat_map(|rules| rules.properties.keys());
+        let literals = nodes().filter_map(|node| node.values.as_ref()).flat_map(|values| values.iter());
+        let texts: Vec<_> = keys.chain(literals.filter_map(Value::as_str)).collect();
+        let count = (texts.len() * 4).next_power_of_two();
+        let mut words = Self(std::iter::repeat_with(|| None).take(count).collect());
+        for text in texts {
+            let sketch = Sketch::of(text);
+            let free = sketch.slots(count).find(|&slot| words.0[slot].is_none());
+            if let (Some(slot), None) = (free, words.get(text)) {
+                words.0[slot] =
+                    Some(Word { sketch, text: text.into(), string: PyString::new(py, text).unbind() });
+            }
+        }
+        words
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, text: &str) -> Option<&Py<PyString>> {
+        let sketch = Sketch::of(text);
+        for slot in sketch.slots(self.0.len()) {
+            let word = self.0[slot].as_ref()?;
+            if word.sketch == sketch && (text.len() <= WHOLE || *word.text == *text) {
+                return Some(&word.string);
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,74 @@
+"""The contract layer between a language model and the code that acts on its output.
+
+A call is never lost in silence, and never run on a guess.
+"""
+
+from ._contract import Contract
+from ._diff import Change, Diff, Verdict, diff, diff_tools, snapshot
+from ._errors import CallpactError, LedgerError, RefusedError, SchemaError
+from ._ledger import Filter, Ledger, Receipt, Recorder
+from ._native import Accepted, __version__
+from ._options import Api, ParseOptions, Target
+from ._results import ContractRefused, Error, Refused, Repair, Result
+from ._schema import (
+    Schema,
+    SchemaLike,
+    define,
+    from_json_schema,
+    load,
+    parse,
+    parse_value,
+    validate,
+    validate_json,
+)
+from ._toolset import Call, PartialCall, Reply, ReplyStream, Tool, Toolset
+from ._wire import Loss, Partial, TextStream, Wire, stream, wire
+
+__all__ = [
+    "Accepted",
+    "Api",
+    "Call",
+    "CallpactError",
+    "Change",
+    "Contract",
+    "ContractRefused",
+    "Diff",
+    "Error",
+    "Filter",
+    "Ledger",
+    "LedgerError",
+    "Loss",
+    "ParseOptions",
+    "Partial",
+    "PartialCall",
+    "Receipt",
+    "Recorder",
+    "Refused",
+    "RefusedError",
+    "Repair",
+    "Reply",
+    "ReplyStream",
+    "Result",
+    "Schema",
+    "SchemaError",
+    "SchemaLike",
+    "Target",
+    "TextStream",
+    "Tool",
+    "Toolset",
+    "Verdict",
+    "Wire",
+    "__version__",
+    "define",
+    "diff",
+    "diff_tools",
+    "from_json_schema",
+    "load",
+    "parse",
+    "parse_value",
+    "snapshot",
+    "stream",
+    "validate",
+    "validate_json",
+    "wire",
+]

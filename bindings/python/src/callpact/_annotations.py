@@ -1,0 +1,170 @@
+"""Dataclasses, TypedDicts and plain annotations as schemas, with the standard library alone."""
+
+import dataclasses
+import enum
+import functools
+import inspect
+import types
+import typing
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired, Required, TypeAlias, Union
+
+from . import _native
+from ._errors import ModelError
+
+Path: TypeAlias = tuple[str | int, ...]
+
+_SCALARS: dict[object, str] = {str: "string", int: "integer", bool: "boolean", None: "null", type(None): "null"}
+
+
+class UnsupportedError(Exception):
+    """An annotation that takes Pydantic to honour."""
+
+
+class _Part(NamedTuple):
+    schema: dict[str, Any]
+    build: Callable[[Any, Path], Any] = lambda value, _path: value
+    """Makes the Python value of a valid JSON value."""
+
+
+def read(annotation: object) -> tuple[_native.Schema[Any], Callable[[Any], Any]]:
+    """The schema of `annotation`, and the function that makes its instances."""
+    reader = _Reader()
+    root = reader.part(annotation)
+    return reader.schema(root), lambda value: root.build(value, ())
+
+
+def _to_float(number: float, path: Path) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        expected = "a number within the range of a Python float"
+        raise ModelError([{"code": "limit", "path": path, "expected": expected}]) from None
+
+
+def _literals(choices: tuple[Any, ...]) -> _Part:
+    values = [it.value if isinstance(it, enum.Enum) else it for it in choices]
+    if not all(type(value) in _SCALARS for value in values):
+        raise UnsupportedError(choices)
+    # To a dict, `True` is `1`.
+    by_value = {(type(value), value): choice for value, choice in zip(values, choices, strict=True)}
+    return _Part({"enum": values}, lambda value, _path: by_value[type(value), value])
+
+
+def _description(cls: type) -> dict[str, str]:
+    # A dataclass with no docstring is given its signature as one.
+    written = cls.__doc__ and not cls.__doc__.startswith(f"{cls.__name__}(")
+    return {"description": inspect.cleandoc(cls.__doc__ or "")} if written else {}
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._definitions: dict[str, Any] = {}
+        self._classes: dict[type, _Part] = {}
+
+    def schema(self, part: _Part) -> _native.Schema[Any]:
+        return _native.schema_in(part.schema | {"$defs": self._definitions}, False, None, None, True, None)
+
+    def part(self, annotation: Any) -> _Part:
+        origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
+        if origin is Any or origin is object:
+            return _Part({})
+        if origin is float:
+            return _Part({"type": "number"}, _to_float)
+        if origin in _SCALARS:
+            return _Part({"type": _SCALARS[origin]})
+        if origin in (Required, NotRequired):
+            return self.part(arguments[0])
+        if isinstance(origin, typing.NewType):
+            return self.part(origin.__supertype__)
+        if origin is Annotated and all(isinstance(note, str) for note in arguments[1:]):
+            inner = self.part(arguments[0])
+            return _Part(inner.schema | {"description": " ".join(arguments[1:])}, inner.build)
+        if origin is Literal:
+            return _literals(arguments)
+        if origin in (Union, types.UnionType):
+            return self._union([self.part(branch) for branch in arguments])
+        if origin is list or (origin is tuple and (annotation is tuple or arguments[1:] == (...,))):
+            item = self.part(arguments[0] if arguments else Any)
+            return _Part(
+                {"type": "array", "items": item.schema},
+                lambda value, path: origin(item.build(it, (*path, at)) for at, it in enumerate(value)),
+            )
+        if origin is tuple and arguments:
+            items = [self.part(it) for it in arguments]
+            rules = {"prefixItems": [it.schema for it in items], "minItems": len(items), "maxItems": len(items)}
+            return _Part(
+                {"type": "array", **rules},
+                lambda value, path: tuple(it.build(value[at], (*path, at)) for at, it in enumerate(items)),
+            )
+        if origin is dict and arguments[:1] in ((), (str,)):
+            member = self.part(arguments[1] if arguments else Any)
+            return _Part(
+                {"type": "object", "additionalProperties": member.schema or True},
+                lambda value, path: {key: member.build(it, (*path, key)) for key, it in value.items()},
+            )
+        if isinstance(annotation, type) and not arguments:
+            return self._classes.get(annotation) or self._class(annotation)
+        raise UnsupportedError(annotation)
+
+    def _union(self, branches: list[_Part]) -> _Part:
+        # Built late, since a class that holds itself is not yet defined.
+        schemas = functools.cache(lambda: [self.schema(branch) for branch in branches[:-1]])
+
+        def build(value: Any, path: Path) -> Any:
+            # An integer stays exact wherever a branch takes it as it is.
+            if type(value) is int and any(it.schema.get("type") == "integer" for it in branches):
+                return value
+            fitting = (it for it, schema in zip(branches, schemas(), strict=False) if schema._allows(value))
+            return next(fitting, branches[-1]).build(value, path)
+
+        return _Part({"anyOf": [branch.schema for branch in branches]}, build)
+
+    def _class(self, cls: type) -> _Part:
+        if any(name.startswith(("__pydantic", "__get_pydantic")) for name in dir(cls)):
+            raise UnsupportedError(cls)
+        if issubclass(cls, enum.Enum) and not issubclass(cls, enum.Flag):
+            return _literals(tuple(cls))
+        is_dataclass = dataclasses.is_dataclass(cls)
+        if not is_dataclass and not hasattr(cls, "__required_keys__"):
+            raise UnsupportedError(cls)
+        fields: dict[str, _Part] = {}
+
+        def build(value: dict[str, Any], path: Path) -> Any:
+            members = {key: fields[key].build(it, (*path, key)) if key in fields else it for key, it in value.items()}
+            try:
+                return cls(**members) if is_dataclass else members
+            except (ValueError, AssertionError) as error:
+                raise ModelError([{"code": "predicate", "path": path, "problem": f"is not valid: {error}"}]) from None
+
+        name = cls.__name__ if cls.__name__.isidentifier() else "Model"
+        name += str(len(self._definitions)) if name in self._definitions else ""
+        definition = self._definitions[name] = {"type": "object", **_description(cls)}
+        part = self._classes[cls] = _Part({"$ref": f"#/$defs/{name}"}, build)
+        hints = typing.get_type_hints(cls, localns={cls.__name__: cls}, include_extras=True)
+        required = self._dataclass(cls, hints, fields) if is_dataclass else self._typed_dict(cls, hints, fields)
+        definition |= {"properties": {key: it.schema for key, it in fields.items()}, "required": required}
+        # An instance has no place for another key.
+        definition |= {"additionalProperties": False} if is_dataclass else {}
+        return part
+
+    def _dataclass(self, cls: type, hints: dict[str, Any], fields: dict[str, _Part]) -> list[str]:
+        taken = [field for field in dataclasses.fields(cls) if field.init]
+        has_init_var = any(isinstance(hint, dataclasses.InitVar) for hint in hints.values())
+        if has_init_var or any(type(field.default).__name__ == "FieldInfo" for field in taken):
+            raise UnsupportedError(cls)
+        for field in taken:
+            part = self.part(hints[field.name])
+            default = {"default": field.default} if type(field.default) in _SCALARS else {}
+            fields[field.name] = _Part(part.schema | default, part.build)
+        return [it.name for it in taken if it.default is it.default_factory is dataclasses.MISSING]
+
+    def _typed_dict(self, cls: Any, hints: dict[str, Any], fields: dict[str, _Part]) -> list[str]:
+        fields.update((key, self.part(hint)) for key, hint in hints.items())
+        # `__required_keys__` cannot see a mark in an annotation that is a string.
+        marks = {key: typing.get_origin(hint) for key, hint in hints.items()}
+        return [
+            key
+            for key, mark in marks.items()
+            if mark is Required or (mark is not NotRequired and key in cls.__required_keys__)
+        ]

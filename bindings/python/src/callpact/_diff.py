@@ -1,0 +1,73 @@
+"""What a change to a schema or a list of tools does."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from . import _native
+from ._schema import SchemaLike, resolve
+from ._toolset import tool_list
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """Whether one schema takes all that another does. "no" has a `witness`, and "unknown" a `reason`."""
+
+    verdict: Literal["yes", "no", "unknown"]
+    witness: Any = None
+    reason: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.verdict == "yes"
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One difference. `tool` is set where lists of tools are compared."""
+
+    code: str
+    path: tuple[str | int, ...]
+    breaking: bool
+    message: str
+    tool: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    """`backward` asks whether the new takes every old value, and `forward` the reverse. It prints as a report."""
+
+    breaking: bool
+    backward: Verdict
+    forward: Verdict
+    changes: tuple[Change, ...]
+    _report: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._report
+
+
+def _read(json: dict[str, Any], breaking: bool, report: str) -> Diff:
+    backward, forward = (
+        Verdict(it["verdict"], it.get("witness"), it.get("reason")) for it in (json["backward"], json["forward"])
+    )
+    changes = (
+        Change(it["code"], tuple(it["path"]), it["breaking"], it["message"], it.get("tool")) for it in json["changes"]
+    )
+    return Diff(breaking, backward, forward, tuple(changes), report)
+
+
+def diff(old: SchemaLike[Any], new: SchemaLike[Any], *, exact: bool = False, outputs: bool = False) -> Diff:
+    """Compare two schemas as `parse` reads them, or `exact`ly. A model's own validators are not compared.
+
+    With `outputs` they describe results, so that taking more is what breaks a reader.
+    """
+    return _read(*_native.diff(resolve(old), resolve(new), exact, outputs))
+
+
+def diff_tools(old: object, new: object, *, exact: bool = False) -> Diff:
+    """Compare two lists of tools or snapshots, or the files that hold them."""
+    return _read(*_native.diff_tools(tool_list(old), tool_list(new), exact))
+
+
+def snapshot(tools: object) -> str:
+    """The text of a canonical list of tools, to commit."""
+    return _native.snapshot(tool_list(tools))

@@ -1,0 +1,39 @@
+"""The types of arguments that several functions share."""
+
+from typing import Literal, TypeAlias, TypedDict
+
+Text: TypeAlias = str | bytes | bytearray | memoryview
+
+Target: TypeAlias = Literal[
+    "llm",
+    "mcp",
+    "openai",
+    "openai-strict",
+    "anthropic",
+    "anthropic-strict",
+    "gemini",
+    "gemini-openapi",
+    "bedrock",
+    "prompt",
+]
+
+Api: TypeAlias = Literal["openai-chat", "openai-responses", "anthropic", "gemini", "bedrock", "mcp"]
+
+Draft: TypeAlias = Literal["4", "6", "7", "2019-09", "2020-12"]
+
+Unknown: TypeAlias = Literal["strip", "keep", "reject", "forward"]
+
+
+class ParseOptions(TypedDict, total=False):
+    """The keyword arguments of `parse`."""
+
+    unknown: Unknown
+    """What to do with undeclared keys. By default they are dropped and reported."""
+    destructive: bool
+    """Whether the call cannot be undone, so that less is repaired."""
+    defaults: bool
+    """Whether an absent key gets its JSON Schema `default`."""
+    stop: str | None
+    """Why the model stopped, in its provider's word. Output that was cut short or filtered is refused."""
+    tool: str | None
+    """The tool's name. A wrapper that names another tool is refused."""

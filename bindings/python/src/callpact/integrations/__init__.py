@@ -1,0 +1,1 @@
+"""One module for each framework. Each needs its framework installed."""
