@@ -30,6 +30,11 @@ pub struct Receipt {
 }
 
 impl Receipt {
+    /// The unmasked value and its decisions, if [`verdict`](Self::verdict) accepts the text.
+    pub fn accepted(&self) -> Option<&Judgement> {
+        self.verdict.as_deref()?.as_ref().ok()
+    }
+
     /// The form that `--json` prints.
     pub fn to_json(&self) -> Value {
         let (request_id, state) = (self.request_id.as_str(), self.state.as_str());

@@ -20,7 +20,7 @@ fn a_record_keeps_the_call_and_what_it_came_to() {
         };
         let receipt = recorder.record(Call::from_line(line.to_string().as_bytes()).unwrap()).unwrap();
         let newest = json(r#"{"title":"Zoë\u0000","priority":3,"actions":["a"],"customerId":"unknown"}"#);
-        assert_eq!(receipt.verdict.unwrap().unwrap().value, newest);
+        assert_eq!(receipt.accepted().unwrap().value, newest);
 
         let record = ledger.get("r'1; --?").unwrap();
         let stored = record.to_json();
