@@ -14,9 +14,6 @@ use crate::numbers::Big;
 use crate::session::Session;
 use crate::tape;
 
-/// Starts a string that stands for a slot, while the core holds an output that is not JSON.
-const STAND_IN: &str = "\0slot ";
-
 /// The conversion that makes a `bigint` of a JSON integer.
 pub(crate) const REVIVE_BIGINT: &str = "revive.bigint";
 
@@ -59,14 +56,18 @@ impl Host for Callback {
         self.role == Role::Morph
     }
 
+    fn kind(&self) -> Option<&str> {
+        let word = self.key.as_str().filter(|_| self.role == Role::Test)?;
+        Some(if word.starts_with(char::is_alphabetic) { word.split(' ').next()? } else { "bigint" })
+    }
+
     /// The core calls this while it builds a schema, to check defaults and literals.
     fn call(&self, value: &Value, path: &Path) -> Reply<Value> {
-        let slot = value.as_str().and_then(|text| text.strip_prefix(STAND_IN)?.parse().ok());
-        match call(self, &slot.map_or_else(|| Js::from_value(value.clone()), Js::in_slot), path) {
-            Reply::Convert(output) => Reply::Convert(match output.to_value(MAX_DEPTH) {
-                Some(json) => json.into_owned(),
-                None => format!("{STAND_IN}{}", output.slot.unwrap_or_default()).into(),
-            }),
+        match call(self, &Js::from_value(value.clone()), path) {
+            Reply::Convert(output) => match output.to_value(MAX_DEPTH) {
+                Some(json) => Reply::Convert(json.into_owned()),
+                None => Reply::Abort(Complaint::must_be(Complaint::NOT_JSON)),
+            },
             Reply::Pass => Reply::Pass,
             Reply::Reject(complaints) => Reply::Reject(complaints),
             Reply::Abort(complaint) => Reply::Abort(complaint),

@@ -115,3 +115,9 @@ pub fn stream_partial(stream: &mut External<TextStream>) -> Option<String> {
 pub fn stream_finish(stream: &External<TextStream>, options: Option<Json>) -> Result<String> {
     Ok(outcome_tape(&stream.finish(&Options::from(options).parse()?)))
 }
+
+/// A path as a JSON Pointer in which the keys that the schema does not declare are `*`.
+#[napi(catch_unwind)]
+pub fn loggable_path(schema: &Handle, path: Json) -> String {
+    schema.loggable_path(&crate::host::path(&path.0))
+}

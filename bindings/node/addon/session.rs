@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use std::ptr::NonNull;
 
 use callpact::{Code, Error, Path, Refusal, Schema, Value};
-use napi::Either;
-use napi::bindgen_prelude::Function;
+use napi::bindgen_prelude::{FromNapiValue, Function, ToNapiValue};
+use napi::{Either, JsValue, sys};
 
 use crate::input::Top;
 use crate::numbers::Big;
@@ -19,6 +19,9 @@ use crate::text::Json;
 const BASE_FUEL: usize = 250_000;
 /// The further copies that each part which is read pays for.
 const FUEL_PER_PART: usize = 128;
+
+/// Less than what the core uses of a thread's stack before it moves on: a worker's has 4 MiB.
+const OWN_STACK: usize = 3 << 20;
 
 pub(crate) type Bridge<'a> = Function<'a, Either<u32, String>, Json>;
 
@@ -70,11 +73,32 @@ impl<'a> Session<'a> {
 
     /// JavaScript's answer. It catches what callbacks throw, so that only a full stack leaves none.
     pub(crate) fn ask(&self, request: Either<u32, String>) -> Option<Value> {
-        let answer = self.bridge.call(request).ok().map(|Json(value)| value);
+        // The core moves a very deep recursion to a stack of its own, on which JavaScript must not run.
+        let used = std::ptr::from_ref(self).addr().abs_diff(std::ptr::from_ref(&request).addr());
+        let may_ask = used < OWN_STACK && self.fault.borrow().is_none();
+        let answer = may_ask.then(|| self.call(request)).flatten();
         if answer.is_none() {
             self.exceed("nested less deep than the call stack allows");
         }
         answer
+    }
+
+    /// napi's own `call` reads the exception, which on a full stack throws again, without end.
+    #[allow(unsafe_code)]
+    fn call(&self, request: Either<u32, String>) -> Option<Value> {
+        let (env, function, mut result) = (self.bridge.value().env, self.bridge.raw(), std::ptr::null_mut());
+        // SAFETY: the bridge is an argument of the call that is under way on this thread, so that it and its
+        // `env` are live. `result` is read only after Node-API has set it.
+        unsafe {
+            let argument = ToNapiValue::to_napi_value(env, request).ok()?;
+            if sys::napi_call_function(env, function, function, 1, &argument, &mut result)
+                != sys::Status::napi_ok
+            {
+                sys::napi_get_and_clear_last_exception(env, &mut result);
+                return None;
+            }
+            Json::from_napi_value(env, result).ok().map(|Json(value)| value)
+        }
     }
 
     pub(crate) fn earn(&self, parts: usize) {

@@ -3,7 +3,7 @@
 //! The core repairs, encodes and compares JSON. So a model's output is first read with the schema's
 //! [`json`] side, and the result then runs through its [`reviving`] side, in JavaScript.
 
-use callpact::schema::{Bound, Builder, Fill, Node, NodeId, Step, Types, Undeclared};
+use callpact::schema::{Bound, Builder, Fill, Host, Node, NodeId, Step, Types, Undeclared};
 use callpact::{Schema, json_schema};
 
 use crate::host::{Callback, REVIVE_BIGINT, Role};
@@ -23,12 +23,10 @@ enum Spelling {
 /// `None` for a node that does not test for a kind of JavaScript value.
 fn spelling(node: &Node) -> Option<Spelling> {
     let test = node.steps.first().and_then(Callback::test_in)?;
-    Some(match test.key.as_str().unwrap_or_default() {
-        "undefined" => Spelling::Undefined,
-        word if word.starts_with("Date") => Spelling::Date,
-        word if word == "bigint" || word.ends_with('n') && !word.starts_with(char::is_alphabetic) => {
-            Spelling::BigInt
-        }
+    Some(match test.kind() {
+        Some("undefined") => Spelling::Undefined,
+        Some("Date") => Spelling::Date,
+        Some("bigint") => Spelling::BigInt,
         _ => Spelling::None,
     })
 }

@@ -45,6 +45,8 @@ export class Context {
 export interface Callback {
   readonly role: "test" | "narrow" | "morph";
   readonly run: (value: never, context: Context) => unknown;
+  /** What a value that fails must be, where its node does not say. */
+  readonly expected?: string;
 }
 
 /** A fault's words, as a function of `configure` gets them. */
@@ -68,7 +70,7 @@ export function callbackIn(hosts: Hosts, key: number | string): Callback {
 
 export type Reply = { output: unknown } | { complaints: readonly Complaint[] } | { thrown: unknown } | "pass";
 
-export function invoke({ role, run }: Callback, value: unknown, path: Path): Reply {
+export function invoke({ role, run, expected }: Callback, value: unknown, path: Path): Reply {
   const context = new Context(path);
   let result: unknown;
   try {
@@ -87,6 +89,7 @@ export function invoke({ role, run }: Callback, value: unknown, path: Path): Rep
     return { thrown: new TypeError("a predicate must be synchronous: its promise would pass every value") };
   }
   if (result) return "pass";
+  if (expected) return { complaints: [{ expected }] };
   return {
     complaints: role === "narrow" && run.name ? [{ expected: `valid according to ${run.name}` }] : [],
   };

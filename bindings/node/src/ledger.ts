@@ -102,6 +102,11 @@ function plain(options: object | undefined, known: readonly string[]): JsonObjec
   return JSON.parse(optionsJson(options, known) ?? "{}") as JsonObject;
 }
 
+/** The escape of `half`, which the backslashes before it must not undo. */
+function escaped(_: string, slashes: string, half: string): string {
+  return slashes + (slashes.length % 2 ? "\\" : "") + JSON.stringify(half).slice(1, -1);
+}
+
 /** The call with the keys of `callpact record`'s lines. */
 function line({ request, ...call }: LedgerCall): object {
   const entries = Object.entries(plain(call, CALL_KEYS)).map(([key, it]) => [
@@ -110,8 +115,8 @@ function line({ request, ...call }: LedgerCall): object {
   ]);
   // Half a surrogate pair cannot be stored, and the call must be. Its escape is refused as the half would be.
   const text =
-    typeof call.text === "string"
-      ? call.text.replace(/\p{Cs}/gu, (half) => JSON.stringify(half).slice(1, -1))
+    typeof call.text === "string" && !call.text.isWellFormed()
+      ? call.text.replace(/(?<!\\)(\\*)(\p{Cs})/gu, escaped)
       : call.text;
   return { ...Object.fromEntries(entries), text, request };
 }

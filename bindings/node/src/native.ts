@@ -54,6 +54,7 @@ interface Addon {
 
   parse(schema: Handle, text: Bytes, options: Options): string | null;
   parseValue(schema: Handle, json: string, options: Options): string;
+  loggablePath(schema: Handle, pathJson: string): string;
   wire(schema: Handle, target: string): [Wire, string];
   wireParse(wire: Wire, text: Bytes, options: Options): string | null;
   wireParseValue(wire: Wire, json: string, options: Options): string;

@@ -70,6 +70,7 @@ export function callbackFor(word: string): Callback {
     const end = word.lastIndexOf("/");
     return { role: "morph", run: (text: string) => new RegExp(word.slice(2, end), "u").exec(text) };
   }
+  if (word.startsWith("Date ")) return { role: "test", run: testFor(word), expected: `a ${word}` };
   const morph = MORPHS[word];
   return morph ? { role: "morph", run: morph } : { role: "test", run: testFor(word) };
 }

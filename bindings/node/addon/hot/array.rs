@@ -1,6 +1,6 @@
 //! Code for the rules for arrays.
 
-use callpact::schema::{ArrayRules, Node, NodeId, Types};
+use callpact::schema::{ArrayRules, NodeId, Types};
 
 use super::scalar::{all, within};
 use super::{Body, Generator, emit};
@@ -8,10 +8,13 @@ use super::{Body, Generator, emit};
 const STORE: &str = "if(o===v)o=[...v];o[i]=y;";
 
 impl Generator<'_> {
-    pub(super) fn array(&mut self, body: &mut Body, node: &Node, rules: &ArrayRules) -> Option<()> {
+    pub(super) fn array(&mut self, body: &mut Body, id: NodeId, rules: &ArrayRules) -> Option<()> {
+        let node = &self.graph[id];
         let (prefix, suffix, fail) = (rules.prefix.len(), rules.suffix.len(), body.fail);
         emit!(body, "{}{{const n=v.length;", if node.types == Types::ARRAY { "" } else { "if(isArray(v))" });
-        emit!(body, "if(!{}){fail}if((fuel-=n)<0)bail();", all(within(rules.length, "n")));
+        // Copying or hashing an item takes longer than checking it.
+        let cost = if rules.unique || self.acts(id) { "8*n" } else { "n" };
+        emit!(body, "if(!{}){fail}if((fuel-={cost})<0)bail();", all(within(rules.length, "n")));
         for (index, element) in rules.prefix.iter().enumerate() {
             emit!(body, "if(n>{index}){{const i={index},x=v[i];");
             self.part(body, element.node, "x", "i", STORE);

@@ -25,6 +25,8 @@ use crate::tape;
 /// How many items, members and shared nodes one run may visit. A value or a schema that shares its parts
 /// can ask for far more, which the interpreter does in linear time.
 const FUEL: u32 = 1 << 24;
+/// What a call of the core or of a callback counts as.
+const CALL_COST: u32 = 100;
 const HELPERS: &str = "F,MARK,begin,interpret,bail,isRecord,flatten,own,plain,put,count,\
     distinct,ask,allowsText,allowsNumber,test,call,assemble";
 
@@ -108,7 +110,11 @@ impl<'a> Generator<'a> {
         for (number, constant) in self.constants.iter().enumerate() {
             _ = writeln!(code, "const c{number}={constant};");
         }
-        let refuel = if functions.contains("fuel") { format!("fuel={FUEL};") } else { String::new() };
+        let refuel = if functions.contains("fuel") || run.contains("fuel") {
+            format!("fuel={FUEL};")
+        } else {
+            String::new()
+        };
         let path = if self.calls[root.index()] { "begin()" } else { "undefined" };
         Some(format!(
             "{code}{functions}return function(v,quiet){{{refuel}const p={path};\
@@ -198,10 +204,14 @@ impl<'a> Generator<'a> {
         let (parameters, fail, pass) =
             if acts { ("v,d,p", "return F;", "return o") } else { ("v,d", "return false;", "return true") };
         let mut body = Body { code: format!("function n{}({parameters}){{\n", id.index()), fail };
-        if self.uses[id.index()] > 1 {
+        let is_supported = self.is_supported(node);
+        let calls_out = node.steps.iter().any(|step| !matches!(step, Step::Pipe(_)));
+        if calls_out || !is_supported {
+            emit!(body, "if((fuel-={CALL_COST})<0)bail();");
+        } else if self.uses[id.index()] > 1 {
             emit!(body, "if(--fuel<0)bail();");
         }
-        if !self.is_supported(node) {
+        if !is_supported {
             let verdict = if acts { "" } else { "!==F" };
             emit!(body, "return ask({},v,d){verdict}}}", id.index());
             return (!self.calls[id.index()]).then_some(body.code);
@@ -212,7 +222,7 @@ impl<'a> Generator<'a> {
             emit!(body, "if(!{}){fail}", self.scalar(id, "v"));
         }
         if let Some(rules) = &node.array {
-            self.array(&mut body, node, rules)?;
+            self.array(&mut body, id, rules)?;
         }
         if let Some(rules) = &node.object {
             self.object(&mut body, node, rules)?;

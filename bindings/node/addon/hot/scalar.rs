@@ -4,7 +4,7 @@ use callpact::Value;
 use callpact::json::Number;
 use callpact::schema::{Bound, Count, Literals, Node, NodeId, NumberRules, StringRules, Types};
 
-use super::{Generator, literal};
+use super::{CALL_COST, Generator, literal};
 
 /// Up to this many literals, comparing with each is quicker than a `Set`.
 const COMPARED: usize = 12;
@@ -116,7 +116,7 @@ impl Generator<'_> {
                 tests.push(format!("{pattern}.test({v})"));
             }
         } else {
-            tests.push(format!("allowsText({},{v})", id.index()));
+            tests.push(format!("(fuel-={CALL_COST},allowsText({},{v}))", id.index()));
         }
         tests
     }
@@ -127,7 +127,7 @@ fn number(id: NodeId, rules: &NumberRules, v: &str) -> Vec<String> {
         Some(format!("{v}{relation}{} {}", if bound.exclusive { "" } else { "=" }, as_double(&bound.limit)?))
     };
     let bounds = rules.min.iter().map(|it| bound(it, ">")).chain(rules.max.iter().map(|it| bound(it, "<")));
-    let core = format!("allowsNumber({},{v})", id.index());
+    let core = format!("(fuel-={CALL_COST},allowsNumber({},{v}))", id.index());
     let divisors = rules.multiple_of.iter().map(|divisor| {
         let divisor = divisor.to_integer::<u32>()?;
         Some(format!("(isSafeInteger({v})?{v}%{divisor}===0:{core})"))

@@ -92,12 +92,20 @@ type Named<Text, Rest> = Text extends ""
           ? [KeyOf<Tree>, After]
           : never
         : Trim<Rest> extends `<${infer Inside}`
-          ? IsBound<Inside> extends true
+          ? [IsBound<Inside>, LooksGeneric<Text, Rest>] extends [true, false]
             ? [Name<Text>, Rest]
             : Arguments<Text, Inside>
           : [Name<Text>, Rest];
 
-/** In `Box<5>` and `Pair<1, 2>`, the number is an argument. */
+type LooksGeneric<Text, Rest> = Text extends "Date" | "Array" | Uncapitalize<Text & string>
+  ? false
+  : Rest extends `<=${string}`
+    ? false
+    : Rest extends `<${string}`
+      ? true
+      : false;
+
+/** In `box<5>` and `pair<1, 2>`, the number is an argument. */
 type IsBound<Inside> = Inside extends `=${string}`
   ? true
   : Trim<Inside> extends LimitStart

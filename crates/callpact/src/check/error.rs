@@ -120,7 +120,16 @@ impl Error {
     /// The fault that the value at `path` must be `expected` and was `actual`.
     pub fn new(code: Code, path: Path, expected: impl Into<Text>, actual: impl Into<Text>) -> Self {
         let (expected, actual) = (expected.into(), actual.into());
-        Self { code, path, expected, actual, offset: None, node: None, wording: None, is_from_callback: false }
+        Self {
+            code,
+            path,
+            expected,
+            actual,
+            offset: None,
+            node: None,
+            wording: None,
+            is_from_callback: false,
+        }
     }
 
     /// The same fault in other words.

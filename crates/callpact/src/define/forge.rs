@@ -12,7 +12,7 @@ use super::fault::{Built, Fault, Site};
 use super::intersect::Meeting;
 use crate::Schema;
 use crate::json::Value;
-use crate::schema::{Builder, Fill, Node, NodeId, Notes, Step, Types, with_stack};
+use crate::schema::{Builder, Complaint, Fill, Node, NodeId, Notes, Step, Types, with_stack};
 
 /// The steps of work that any definition may take.
 const BASE_FUEL: isize = 300_000;
@@ -274,7 +274,11 @@ impl Forge {
         let schema = Schema::from(graph);
         // Inner defaults come first, so that one which doubles at each level is stopped early.
         for (site, node, value) in defaults {
-            let output = schema.check_node(node, &value).map_err(|refusal| {
+            let output = schema.check_node(node, &value);
+            if output.as_ref().is_err_and(|refusal| refusal.errors()[0].expected == Complaint::NOT_JSON) {
+                continue;
+            }
+            let output = output.map_err(|refusal| {
                 let error = &refusal.errors()[0];
                 match error.code {
                     crate::Code::Limit => site.fault("the default never ends, or nests too deep"),

@@ -69,7 +69,11 @@ impl Forge {
 
     fn meet_leaves(&mut self, left: NodeId, right: NodeId, meeting: Meeting) -> Built {
         let types = self.kinds(left)? & self.kinds(right)?;
-        if types == Types::NONE {
+        let [own, other] = [left, right].map(|id| match self.nodes[id].steps.first() {
+            Some(Step::Host(host)) => host.kind(),
+            _ => None,
+        });
+        if types == Types::NONE || own.zip(other).is_some_and(|(own, other)| own != other) {
             return Ok(NodeId::NEVER);
         }
         let (first, second) = (self.copy(left), self.copy(right));

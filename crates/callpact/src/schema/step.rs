@@ -41,6 +41,11 @@ pub trait Host: Any + Debug + Send + Sync {
     /// Whether it may answer [`Reply::Convert`].
     fn converts(&self) -> bool;
 
+    /// The one kind of foreign value that it passes, such as `Date`. No value is of two kinds.
+    fn kind(&self) -> Option<&str> {
+        None
+    }
+
     /// Judges or converts the value at `path`.
     fn call(&self, value: &Value, path: &Path) -> Reply<Value>;
 }
@@ -68,6 +73,9 @@ pub struct Complaint {
 }
 
 impl Complaint {
+    /// What a host aborts with where its output is no [`Value`]. A default is then checked only when it is used.
+    pub const NOT_JSON: &str = "a value whose output is JSON data";
+
     /// The complaint that the value must be `expected`, such as "an even number".
     pub fn must_be(expected: &str) -> Self {
         Self {

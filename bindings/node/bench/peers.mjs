@@ -1,0 +1,113 @@
+// callpact beside ArkType, Zod, ajv and omptype. Each time is the minimum of interleaved rounds, in µs.
+
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
+
+import * as omptype from "@oh-my-pi/omptype";
+import Ajv from "ajv/dist/2020.js";
+import * as arktype from "arktype";
+import * as callpact from "callpact";
+import * as z from "zod";
+
+import { defined, zod } from "./schemas.mjs";
+
+const WORKLOADS = ["flat-small", "query", "file-edit", "rows", "tree"];
+const ROUNDS = 40;
+const ROUND_MS = 4;
+const PEERS = ["arktype", "zod", "zod compiled", "ajv", "omptype"];
+
+let loops = 0;
+
+/** Each entrant gets a loop of its own, so that the engine optimises it as it would a program's one call site. */
+function loop({ subject, call }) {
+  const body = `let passed = 0; for (let i = 0; i < times; i++) { const v = inputs[i & 7]; if (${call}) passed++ }`;
+  const run = new Function("S", `/* ${loops++} */ return (inputs, times) => { ${body} return passed }`)(
+    subject,
+  );
+  return async (inputs, times) => {
+    const start = performance.now();
+    assert.equal(run(inputs, times), times, call);
+    // Finalisers run here, and count.
+    await setImmediate();
+    return performance.now() - start;
+  };
+}
+
+async function race(entrants, inputs) {
+  const runners = [];
+  for (const [name, entrant] of Object.entries(entrants)) {
+    const run = loop(entrant);
+    let times = 4;
+    for (let round = 0; round < 30; round++) if ((await run(inputs, times)) < ROUND_MS) times *= 2;
+    runners.push({ name, run, times, best: Infinity });
+  }
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const it of runners)
+      it.best = Math.min(it.best, ((await it.run(inputs, it.times)) * 1000) / it.times);
+  }
+  return Object.fromEntries(runners.map(({ name, best }) => [name, best]));
+}
+
+const rounded = (row) =>
+  Object.fromEntries(Object.entries(row).map(([name, it]) => [name, Number(it.toPrecision(3))]));
+
+const [validation, parsing] = [{}, {}];
+for (const workload of WORKLOADS) {
+  const load = (name) =>
+    readFileSync(new URL(`../../../cases/workloads/${workload}/${name}.json`, import.meta.url), "utf8");
+  const [schema, text] = [JSON.parse(load("schema")), load("valid")];
+  const own = defined(schema, callpact);
+  const entrants = {
+    callpact: { subject: own, call: "S(v) === v" },
+    arktype: { subject: defined(schema, arktype), call: "S(v) === v" },
+    zod: { subject: zod(schema), call: "S.safeParse(v).success" },
+    "zod compiled": { subject: z.compile(zod(schema)), call: "S.safeParse(v).success" },
+    ajv: { subject: new Ajv().compile(schema), call: "S(v)" },
+    omptype: { subject: defined(schema, omptype), call: "S(v) === v" },
+  };
+  for (const [name, { subject, call }] of Object.entries(entrants)) {
+    assert.ok(
+      !new Function("S", "v", `return ${call}`)(subject, JSON.parse(load("invalid"))),
+      `${name} takes invalid.json`,
+    );
+  }
+  const times = await race(
+    entrants,
+    Array.from({ length: 8 }, () => JSON.parse(text)),
+  );
+  const [fastest] = PEERS.toSorted((a, b) => times[a] - times[b]);
+  validation[workload] = rounded({
+    ...times,
+    "omptype ÷ ours": times.omptype / times.callpact,
+    "ours ÷ fastest": times.callpact / times[fastest],
+  });
+
+  const { subject, call } = entrants[fastest];
+  const parsed = await race(
+    {
+      callpact: { subject: [callpact.parse, own], call: "S[0](S[1], v).ok" },
+      "JSON.parse + fastest": { subject, call: `((v) => ${call})(JSON.parse(v))` },
+    },
+    Array(8).fill(text),
+  );
+  parsing[workload] = rounded({ ...parsed, ratio: parsed.callpact / parsed["JSON.parse + fastest"] });
+}
+console.log("Hot validation of a value");
+console.table(validation);
+console.log("parse of clean text");
+console.table(parsing);
+
+const shape = `{ city: "1 <= string <= 100", days: "1 <= number.integer <= 14", units: "'metric' | 'imperial'", include_hourly: "boolean" }`;
+const zodShape = `{ city: S.string().min(1).max(100), days: S.int().min(1).max(14), units: S.enum(["metric", "imperial"]), include_hourly: S.boolean() }`;
+const built = await race(
+  {
+    callpact: { subject: callpact.type, call: `S(${shape})(v) === v` },
+    omptype: { subject: omptype.type, call: `S(${shape})(v) === v` },
+    arktype: { subject: arktype.type, call: `S(${shape})(v) === v` },
+    zod: { subject: z, call: `S.object(${zodShape}).safeParse(v).success` },
+  },
+  Array(8).fill({ city: "San Francisco, CA", days: 7, units: "metric", include_hourly: true }),
+);
+console.log("Building a four-field schema and calling it once");
+console.table({ "flat-small": rounded({ ...built, "omptype ÷ ours": built.omptype / built.callpact }) });
