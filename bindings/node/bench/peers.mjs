@@ -98,16 +98,28 @@ console.table(validation);
 console.log("parse of clean text");
 console.table(parsing);
 
-const shape = `{ city: "1 <= string <= 100", days: "1 <= number.integer <= 14", units: "'metric' | 'imperial'", include_hourly: "boolean" }`;
-const zodShape = `{ city: S.string().min(1).max(100), days: S.int().min(1).max(14), units: S.enum(["metric", "imperial"]), include_hourly: S.boolean() }`;
-const built = await race(
-  {
-    callpact: { subject: callpact.type, call: `S(${shape})(v) === v` },
-    omptype: { subject: omptype.type, call: `S(${shape})(v) === v` },
-    arktype: { subject: arktype.type, call: `S(${shape})(v) === v` },
-    zod: { subject: z, call: `S.object(${zodShape}).safeParse(v).success` },
-  },
-  Array(8).fill({ city: "San Francisco, CA", days: 7, units: "metric", include_hourly: true }),
-);
+// omptype keeps the expressions that it has read, and callpact whole definitions, so that it matters how much is new.
+const fresh = "(globalThis.serial = (globalThis.serial ?? 100) + 1)";
+const NOVELTY = {
+  "three new expressions": [fresh, fresh, fresh],
+  "one new expression": [fresh, 14, 0],
+  "the same definition": [100, 14, 0],
+};
+const building = {};
+for (const [novelty, parts] of Object.entries(NOVELTY)) {
+  const [city, days, unit] = parts.map((it) => (it === fresh ? `" + ${it} + "` : it));
+  const shape = `{ city: "1 <= string <= ${city}", days: "1 <= number.integer <= ${days}", units: "'metric' | 'unit ${unit}'", include_hourly: "boolean" }`;
+  const zodShape = `{ city: S.string().min(1).max(${parts[0]}), days: S.int().min(1).max(${parts[1]}), units: S.enum(["metric", "unit ${unit}"]), include_hourly: S.boolean() }`;
+  const times = await race(
+    {
+      callpact: { subject: callpact.type, call: `S(${shape})(v) === v` },
+      omptype: { subject: omptype.type, call: `S(${shape})(v) === v` },
+      zod: { subject: z, call: `S.object(${zodShape}).safeParse(v).success` },
+      arktype: { subject: arktype.type, call: `S(${shape})(v) === v` },
+    },
+    Array(8).fill({ city: "San Francisco, CA", days: 7, units: "metric", include_hourly: true }),
+  );
+  building[novelty] = rounded({ ...times, "omptype ÷ ours": times.omptype / times.callpact });
+}
 console.log("Building a four-field schema and calling it once");
-console.table({ "flat-small": rounded({ ...built, "omptype ÷ ours": built.omptype / built.callpact }) });
+console.table(building);

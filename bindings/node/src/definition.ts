@@ -170,22 +170,36 @@ function anyOf(branches: readonly string[]): string {
   return `[${anyOf(branches.slice(0, half))},"|",${anyOf(branches.slice(half))}]`;
 }
 
-/** Builds what `write` writes. */
-export function build(write: (writer: Writer) => string, aliases?: Aliases): Program {
-  const writer = new Writer(aliases?.hosts ?? NO_HOSTS);
-  const json = write(writer);
+/** Recent definitions that are plain JSON. One that is written inside a function is built once, and gets hot. */
+const recent = new Map<string, Program>();
+const MOST_RECENT = 256;
+const LONGEST_RECENT = 4096;
+
+function build(writer: Writer, json: string, aliases: Aliases | undefined): Program {
+  const isKept =
+    aliases === undefined &&
+    writer.schemas === undefined &&
+    writer.hosts === NO_HOSTS &&
+    json.length <= LONGEST_RECENT;
+  const known = isKept ? recent.get(json) : undefined;
+  if (known) return known;
   const handle = new Session(writer.hosts).run(() =>
     bare.define(json, bridge, writer.schemas, aliases?.handle),
   );
-  return new Program(handle, writer.hosts, aliases);
+  const program = new Program(handle, writer.hosts, aliases);
+  if (recent.size === MOST_RECENT) recent.clear();
+  if (isKept) recent.set(json, program);
+  return program;
 }
 
 export function define(definition: unknown, aliases?: Aliases): Program {
-  return build((writer) => writer.definition(definition), aliases);
+  const writer = new Writer(aliases?.hosts ?? NO_HOSTS);
+  return build(writer, writer.definition(definition), aliases);
 }
 
-export function defineUnion(branches: readonly unknown[], aliases?: Aliases): Program {
-  return build((writer) => anyOf(branches.map((branch) => writer.definition(branch))), aliases);
+export function defineUnion(branches: readonly unknown[]): Program {
+  const writer = new Writer(NO_HOSTS);
+  return build(writer, anyOf(branches.map((branch) => writer.definition(branch))), undefined);
 }
 
 /** The schema that the addon's `derive` makes of `program`, with the argument that `write` writes. */

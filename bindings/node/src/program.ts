@@ -2,7 +2,7 @@
 
 import type { Hosts } from "./callback.js";
 import { TypeErrors } from "./errors.js";
-import { compile, FAILED, type Run } from "./hot.js";
+import { compile, FAILED } from "./hot.js";
 import { bare, type Handle, type Held, native } from "./native.js";
 import { bridge, type Entry, Session } from "./session.js";
 
@@ -19,8 +19,6 @@ export interface Aliases {
 }
 
 export class Program {
-  /** Gives the output or the errors. The third call replaces it. */
-  run: Run = this.warmUp;
   private calls = 0;
   private takes: Program | undefined = undefined;
 
@@ -50,7 +48,11 @@ export class Program {
     return Object.is(output, value) || !(output === FAILED || output instanceof TypeErrors);
   }
 
-  private warmUp(value: unknown): unknown {
+  /**
+   * Gives the output or the errors: see `Run`. The third call hides this behind a property that never changes
+   * again, so that the engine can inline the generated code into a caller.
+   */
+  run(value: unknown, _quiet?: boolean): unknown {
     if (++this.calls <= INTERPRETED_CALLS) return this.interpret(value);
     this.run = compile(this.handle, this.hosts, this.interpret.bind(this)) ?? ((it) => this.interpret(it));
     return this.run(value);

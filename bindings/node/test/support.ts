@@ -18,9 +18,14 @@ export function heated<T extends Type>(schema: T): T {
   return schema;
 }
 
+/** A copy that has never run. Equal definitions share one program, and so one count of calls. */
+export function unused<T extends Type>(schema: T): T {
+  return schema.withLimits({}) as T;
+}
+
 /** Runs `test` on a schema's first call, and on its hot tier. */
 export function inBothTiers<T extends Type>(build: () => T, test: (schema: T) => void): void {
-  test(build());
+  test(unused(build()));
   test(heated(build()));
 }
 

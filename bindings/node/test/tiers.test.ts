@@ -9,7 +9,7 @@ import { test } from "node:test";
 import { DefinitionError, fromJsonSchema, type Type, type } from "callpact";
 import fc from "fast-check";
 
-import { faults, heated, inBothTiers, ROOT } from "./support.js";
+import { faults, heated, inBothTiers, ROOT, unused } from "./support.js";
 
 const RUNS = Number(process.env["CALLPACT_RUNS"] ?? 600);
 const SEED = Number(process.env["CALLPACT_SEED"] ?? 8);
@@ -184,10 +184,10 @@ function agree(source: fc.Arbitrary<unknown>, build: (source: unknown) => Type):
     }
     for (let call = 0; call < 3; call++) hot.allows(null);
     for (const input of values) {
-      const [expected, actual] = [build(given)(input), hot(input)];
+      const [expected, actual] = [unused(hot)(input), hot(input)];
       assert.deepEqual(plainly(actual), plainly(expected));
       // `allows` never asks the interpreter about a failure, so that it shows a wrong refusal too.
-      assert.equal(hot.allows(input), build(given).allows(input));
+      assert.equal(hot.allows(input), unused(hot).allows(input));
       if (expected instanceof type.errors) invalid++;
       else valid++;
     }
