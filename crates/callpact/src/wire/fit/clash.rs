@@ -40,7 +40,8 @@ impl Fitting<'_> {
             if found.is_empty() {
                 return;
             }
-            for (id, at) in found {
+            // Inner unions come later, and wrapping them first leaves the outer ones little to look through.
+            for (id, at) in found.into_iter().rev() {
                 wrappers += 1;
                 self.wrap_branch(id, at, wrappers);
             }
