@@ -34,6 +34,7 @@ const CASES: &[(&str, &str, &str, &str, &str)] = &[
     ("{a: string, o: 'string|null'}", "object", "move: {from: /a, to: /o/a}", "partial", "one-way"),
     ("{c: string, z?: string}", "{o: {c: string, z?: string}}", "move: {from: /c, to: /o/c}, move: {from: /z, to: /o/z}", "total", "lossless"),
     ("{o: {c: string, z?: string}}", "{c: string, z?: string}", "move: {from: /o/c, to: /c}, move: {from: /o/z, to: /z}", "total", "lossless"),
+    ("{c?: string}", "{o: {c?: string}}", "add: {at: /o, value: {}}, move: {from: /c, to: /o/c}", "total", "lossless"),
     ("{p: boolean}", "{p: '0|1'}", "map: {at: /p, pairs: [[false, 0], [true, 1]]}", "total", "lossless"),
     ("{p: string}", "{p: '1'}", "map: {at: /p, pairs: [[a, 1]]}", "partial", "lossless"),
     ("{p: '1|2'}", "{p: '1|2'}", "map: {at: /p, pairs: [[1, 1], [2, 3]]}", "partial", "one-way"),

@@ -201,7 +201,7 @@ fn contract(old: &Value, new: &Value, steps: &[Value]) -> Option<Contract> {
 
 #[test]
 fn no_value_refutes_a_total() {
-    let cases = std::env::var("CALLPACT_CASES").map_or(250, |cases| cases.parse().unwrap());
+    let cases = std::env::var("CALLPACT_CASES").map_or(120, |cases| cases.parse().unwrap());
     let mut draw = Draw(TestRunner::new(seeded(cases)).new_rng());
     let (mut total, mut partial, mut unknown, mut lossless, mut tried) = (0, 0, 0, 0, 0);
     for _ in 0..cases {

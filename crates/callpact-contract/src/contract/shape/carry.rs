@@ -64,7 +64,7 @@ impl Shapes {
                 self.either(moved)
             }
             Action::Add { keys, value } => {
-                let filler = self.literals(value.iter().cloned().collect());
+                let filler = value.as_ref().map_or(NodeId::NEVER, |value| self.exactly(value));
                 self.put(id, keys, Slot::present(filler), Occupant::Stays)
             }
             Action::Drop { keys, only } => self.take(id, keys, 0, &mut |shapes, slot| match only {
@@ -109,6 +109,16 @@ impl Shapes {
             Action::Call(_) => assumed,
             Action::OneWay(_) => NodeId::NEVER,
         }
+    }
+
+    /// The node for `value` alone, with an object's keys spelled out so that later steps can edit them.
+    fn exactly(&mut self, value: &Value) -> NodeId {
+        let Value::Object(members) = value else { return self.literals(vec![value.clone()]) };
+        let mut node = Node::of(Types::OBJECT);
+        node.object_mut().undeclared = Undeclared::Closed;
+        node.object_mut().properties =
+            members.iter().map(|(key, it)| (key, Property::required(self.exactly(it)))).collect();
+        self.add(node)
     }
 
     /// An object with `inner` under its one `key`, or an array with it as its one item.
