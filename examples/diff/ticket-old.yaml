@@ -1,5 +1,5 @@
 def:
-  title: string
+  title: string <= 60
   priority: "'low' | 'medium' | 'high'"
   customer_id?: string
   actions: string[]

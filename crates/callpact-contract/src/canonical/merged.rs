@@ -132,9 +132,11 @@ impl<'g> Merged<'g> {
     }
 
     /// Whether it says nothing about any value.
-pub(crate) fn takes_anything(&self) -> bool { self.types == Types::JSON && self.values.is_none() && !self.has_rules() && self.logic_count() == 0 }
+    pub(crate) fn takes_anything(&self) -> bool {
+        self.types == Types::JSON && self.values.is_none() && !self.has_rules() && self.logic_count() == 0
+    }
 
-/// How many unions, negations, conditions and steps it has.
+    /// How many unions, negations, conditions and steps it has.
     pub(crate) fn logic_count(&self) -> usize {
         self.any_of.len() + self.one_of.len() + self.not.len() + self.conditions.len() + self.steps.len()
     }

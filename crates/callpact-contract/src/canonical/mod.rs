@@ -54,6 +54,16 @@ pub fn form(schema: &Schema) -> Value {
     table(schema, Detail::Shape)
 }
 
+/// Whether two schemas differ at most in key order and remarks. Unlike [`form`], it takes linear time.
+pub(crate) fn are_written_alike(one: &Schema, other: &Schema) -> bool {
+    let [one, other] = [one, other].map(|schema| {
+        let mut outline = Outline::new(schema.graph(), Detail::Shape);
+        outline.node(schema.graph().root());
+        outline.entries
+    });
+    one == other
+}
+
 /// The first half of the SHA-256 of the value's compact text.
 fn digest(value: &Value) -> String {
     Sha256::digest(value.to_string()).iter().take(16).map(|byte| format!("{byte:02x}")).collect()

@@ -11,6 +11,7 @@ use hashbrown::{HashMap, HashSet};
 use super::{Detail, FAMILIES, Merged, normalized};
 
 /// What one keyword of an entry holds.
+#[derive(PartialEq)]
 pub(super) enum Field {
     Value(Value),
     List(Vec<usize>),
@@ -222,7 +223,9 @@ impl<'g> Outline<'g> {
 
     fn object(&mut self, rules: &ObjectRules) -> Option<usize> {
         let mut fields = Fields::default();
-        for (key, property) in rules.properties.iter() {
+        let mut properties = rules.properties.clone();
+        properties.sort_keys();
+        for (key, property) in properties.iter() {
             fields.list(&format!("key:{key}"), [self.node(property.node)]);
             fields.fill(&format!("fill:{key}"), property.default.as_ref());
         }

@@ -1,8 +1,10 @@
 //! Whether every value of one schema fits another.
 
+use callpact::schema::{NodeId, Step};
 use callpact::{Schema, Value, object};
 
 use super::as_parsed::Parsed;
+use crate::canonical::are_written_alike;
 use crate::solve::{Miss, Reading, Set, Solver, TOO_DEEP};
 
 /// The most steps that one question may take.
@@ -85,12 +87,19 @@ pub fn inclusion(inner: &Schema, outer: &Schema, objects: Objects) -> Verdict {
 
 /// Whether any value fits the schema; `None` if that was not decided.
 pub fn satisfiable(schema: &Schema, objects: Objects) -> Option<bool> {
-    let nothing = schema.part(callpact::schema::NodeId::NEVER);
+    let nothing = schema.part(NodeId::NEVER);
     match inclusion(schema, &nothing, objects) {
         Verdict::Yes => Some(false),
         Verdict::No { .. } => Some(true),
         Verdict::Unknown { .. } => None,
     }
+}
+
+/// Whether two schemas are written alike, and have no callback that could still tell them apart.
+fn are_same(one: &Schema, other: &Schema) -> bool {
+    let graph = one.graph();
+    let mut steps = graph.ids().flat_map(|id| &graph[id].steps);
+    !steps.any(|step| matches!(step, Step::Host(_))) && are_written_alike(one, other)
 }
 
 /// One schema of a question.
@@ -100,17 +109,20 @@ pub(crate) struct Side {
     /// The values that fit.
     pub(crate) values: Set,
     complete: bool,
+    given: Schema,
+    objects: Objects,
 }
 
 impl Side {
     pub(crate) fn new(solver: &mut Solver, schema: &Schema, objects: Objects) -> Self {
+        let given = schema.clone();
         let Parsed { schema, complete } = match objects {
             Objects::AsParsed => Parsed::of(schema),
             Objects::Exact => Parsed { schema: schema.clone(), complete: true },
         };
         let mut reading = Reading::new(&schema);
         let values = reading.valid(&mut solver.sets, schema.graph().root());
-        Self { reading, values, complete }
+        Self { reading, values, complete, given, objects }
     }
 
     pub(super) fn fits(&self, outer: &Self, solver: &mut Solver) -> Verdict {
@@ -122,6 +134,9 @@ impl Side {
                 return Verdict::No { witness: Value::clone(&witness) };
             }
             Err(Miss::Empty) if outer.complete => return Verdict::Yes,
+            Err(_) if are_same(&self.given, &outer.given) && self.objects == outer.objects => {
+                return Verdict::Yes;
+            }
             Err(Miss::Empty) => "too many subschemas apply together to work out which keys are declared",
             Ok(_) => "the only differing value that was found is past the limits on input",
             Err(Miss::Deep) => TOO_DEEP,

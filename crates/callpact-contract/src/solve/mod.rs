@@ -43,8 +43,10 @@ pub(crate) enum Miss {
 }
 
 impl Miss {
-/// Whether further rules cannot change the outcome in this round. They can settle an unsure case.
-fn is_final(self) -> bool { !matches!(self, Self::Unsure(_)) }
+    /// Whether further rules cannot change the outcome in this round. They can settle an unsure case.
+    fn is_final(self) -> bool {
+        !matches!(self, Self::Unsure(_))
+    }
 }
 
 pub(crate) type Answer = Result<Rc<Value>, Miss>;

@@ -33,14 +33,26 @@ struct Draft<'c> {
 }
 
 impl Solver {
-    /// Fails if a key that the newest rules name must be present and can have no value.
+    /// Fails if a key that the newest rules name must be present and can have no value, or no room.
     pub(super) fn check_keys(&mut self, case: &Case, first_new: usize) -> Result<(), Miss> {
+        let required = |rules: &&Vec<Set>| rules.iter().any(|rule| !rule.is_complement());
+        let (_, max) = case.sizes(&self.sets)?;
+        if first_new < case.keyed.len()
+            && max < case.by_key.len() as u64
+            && case.by_key.values().filter(required).count() as u64 > max
+        {
+            return Err(Miss::Empty);
+        }
         for &rule in &case.keyed[first_new..] {
             let Term::Key(key, _) = &*self.sets.shared(rule) else { continue };
             let rules = &case.by_key[key];
-            if rules.last() == Some(&rule) && rules.iter().any(|rule| !rule.is_complement()) {
+            if rules.last() == Some(&rule) && required(&rules) {
                 let value = self.member(case, key)?;
-                if let Err(miss) = self.find(value) && miss.is_final() { return Err(miss); }
+                if let Err(miss) = self.find(value)
+                    && miss.is_final()
+                {
+                    return Err(miss);
+                }
             }
         }
         Ok(())

@@ -33,6 +33,8 @@ pub(super) struct Known {
     entries: HashMap<Set, Entry>,
     /// The sets that are [`Entry::EmptyIf`] and no longer open, oldest first.
     provisional: Vec<Set>,
+    /// How often every option of a choice has failed.
+    dead_ends: HashMap<Set, usize>,
     depth: usize,
     depth_limit: usize,
     /// The least depth of an open set that the current search took to be empty.
@@ -46,6 +48,15 @@ enum Entry {
     EmptyIf(usize),
     /// Undecided with this many levels left.
     Deep(usize),
+}
+
+/// A choice to split on.
+struct Split {
+    choice: Set,
+    /// Its options that lead to no plain contradiction.
+    options: Vec<Set>,
+    /// The worst miss of its other options.
+    miss: Miss,
 }
 
 impl Solver {
@@ -148,7 +159,7 @@ impl Solver {
         };
         let complete = broken.is_empty();
         broken.retain(|&choice| case.is_open(&self.sets, choice));
-        let Some((options, mut miss)) = self.fewest_options(case, &broken)? else {
+        let Some(Split { choice, options, mut miss }) = self.best_split(case, broken)? else {
             let value = built?;
             return if complete && self.holds_all(&case.opaque, &value) {
                 Ok(value)
@@ -170,6 +181,7 @@ impl Solver {
             }
             self.spend(1)?;
         }
+        *self.known.dead_ends.entry(choice).or_default() += 1;
         Err(miss)
     }
 
@@ -183,46 +195,62 @@ impl Solver {
         }
     }
 
-    /// The options of the choice that has the fewest which lead to no plain contradiction, and the
-/// worst miss of its other options.
-    fn fewest_options(&mut self, case: &mut Case, choices: &[Set]) -> Result<Option<(Vec<Set>, Miss)>, Miss> { let mut best: Option<(Vec<Set>, Miss)> = None;
-        for &choice in choices {
-            let options = case.options(&self.sets, choice);
+    /// The choice with the fewest options for its number of dead ends. Taking early the choices that
+    /// keep failing stops the search from failing on them again under every unrelated option.
+    fn best_split(&mut self, case: &mut Case, mut choices: Vec<Set>) -> Result<Option<Split>, Miss> {
+        let weight_of = |known: &Known, choice: &Set| 1 + known.dead_ends.get(choice).unwrap_or(&0);
+        choices.sort_by_key(|choice| std::cmp::Reverse(weight_of(&self.known, choice)));
+        let mut best: Option<(Split, usize)> = None;
+        for &choice in &choices {
+            let (options, mut miss) = (case.options(&self.sets, choice), Miss::Empty);
             self.spend(options.len())?;
             if choices.len() == 1 {
-                return Ok(Some((options, Miss::Empty)));
+                return Ok(Some(Split { choice, options, miss }));
             }
-            let (to_beat, mut miss) = (best.as_ref().map_or(usize::MAX, |best| best.0.len()), Miss::Empty);
-            let possible = options.into_iter().filter(|&option| {
-                let (mark, rules) = (case.mark(), case.rules.len());
-                let mut outcome = self.assume(case, option);
-                // Assuming checks only rules about named keys; the others show their faults in building.
-                if outcome.is_ok()
-                    && case.rules.len() > rules
-                    && case.rules.iter().all(|&it| self.sets.listed(it).is_none())
-                {
-                    outcome = self.build(case).map(drop);
-                }
-                case.undo(&self.sets, mark);
-                let failed = outcome.err().filter(|it| it.is_final());
-miss = miss.max(failed.unwrap_or(Miss::Empty));
-failed.is_none()
+            let weight = weight_of(&self.known, &choice);
+            let to_beat = best.as_ref().map_or(usize::MAX, |(it, its_weight)| {
+                (it.options.len() * weight).div_ceil(*its_weight).max(2)
             });
-            let possible: Vec<_> = possible.take(to_beat).collect();
-            if possible.len() < to_beat && best.insert((possible, miss)).0.len() <= 1 {
+            let possible = options.into_iter().filter(|&option| {
+                let failed = self.try_option(case, option).err().filter(|it| it.is_final());
+                miss = miss.max(failed.unwrap_or(Miss::Empty));
+                failed.is_none()
+            });
+            let options: Vec<_> = possible.take(to_beat).collect();
+            if options.len() < to_beat
+                && best.insert((Split { choice, options, miss }, weight)).0.options.len() <= 1
+            {
                 break;
             }
         }
-        Ok(best)
+        Ok(best.map(|(split, _)| split))
+    }
+
+    /// Whether `option` plainly contradicts the case, which ends unchanged.
+    fn try_option(&mut self, case: &mut Case, option: Set) -> Result<(), Miss> {
+        let (mark, rules) = (case.mark(), case.rules.len());
+        let mut outcome = self.assume(case, option);
+        // Assuming checks only rules about named keys; the others show their faults in building.
+        if outcome.is_ok()
+            && case.rules.len() > rules
+            && case.rules.iter().all(|&it| self.sets.listed(it).is_none())
+        {
+            outcome = self.build(case).map(drop);
+        }
+        case.undo(&self.sets, mark);
+        outcome
     }
 
     /// Tries likely inputs on a case whose plain rules give a value that its opaque tests refuse.
     fn probe(&mut self, case: &Case) -> Result<Value, Miss> {
-        let (mut values, mut miss) = (Vec::new(), OPAQUE); for &test in &case.opaque {
+        let (mut values, mut miss) = (Vec::new(), OPAQUE);
+        for &test in &case.opaque {
             let Term::Opaque(index) = *self.sets.term(test) else { continue };
             for target in self.sets.opaque[index].targets.clone() {
                 for wanted in [target, !target] {
-                    let Ok(value) = self.find(wanted).inspect_err(|&other| miss = miss.max(other)) else { continue };
+                    let Ok(value) = self.find(wanted).inspect_err(|&other| miss = miss.max(other)) else {
+                        continue;
+                    };
                     values.extend([value.to_string().into(), self.copy(&value)?]);
                 }
             }

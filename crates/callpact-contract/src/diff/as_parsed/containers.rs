@@ -205,13 +205,19 @@ impl<'s> Closing<'s> {
                 .filter(|it| it.1 == NodeId::ANY)
                 .filter_map(|it| Some(it.0.contains.as_ref()?.node));
             let wanted: Vec<_> = wanted.collect();
-            if inner.is_empty() && wanted.is_empty() {
+            let is_unevaluated = inner.is_empty();
+            if is_unevaluated {
                 inner.extend(arrays.iter().filter_map(|&(rules, when)| Some((rules.unevaluated?, when))));
             }
             if inner.is_empty() {
                 continue;
             }
-            let closed = if wanted.is_empty() || inner.iter().any(|it| it.1 != NodeId::ANY) {
+            let closed = if is_unevaluated && !wanted.is_empty() {
+                // An item that `contains` takes is evaluated, and stays as free as it was.
+                let others =
+                    self.close(inner.iter().filter(|it| it.1 == NodeId::ANY).map(|it| it.0).collect());
+                self.any([wanted, vec![others]].concat())
+            } else if wanted.is_empty() || inner.iter().any(|it| it.1 != NodeId::ANY) {
                 self.close_inner(node, inner, |closed| {
                     let mut node = Node::default();
                     node.array_mut().prefix.resize(index, NodeId::ANY.into());

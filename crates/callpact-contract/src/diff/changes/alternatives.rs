@@ -53,8 +53,10 @@ impl<'g> Spread<'g> {
                 continue;
             }
             // Zod writes `undefined` as a branch that negates everything.
-if merged.not.iter().any(|&it| Merged::of(graph, &[it]).takes_anything()) { continue; }
-spread.types = spread.types | merged.types;
+            if merged.not.iter().any(|&it| Merged::of(graph, &[it]).takes_anything()) {
+                continue;
+            }
+            spread.types = spread.types | merged.types;
             for step in &merged.steps {
                 spread.conversions.extend(if let Step::Convert(morph) = step {
                     Some(morph.name)
@@ -184,7 +186,12 @@ impl<'g> Walk<'g> {
         found
     }
 
-    pub(super) fn rules(&mut self, old: &Alternative<'g>, new: &Alternative<'g>, family: Types) -> Vec<Found> {
+    pub(super) fn rules(
+        &mut self,
+        old: &Alternative<'g>,
+        new: &Alternative<'g>,
+        family: Types,
+    ) -> Vec<Found> {
         let merged = [&old.merged, &new.merged];
         let mut found = scalars::between(merged, family);
         match family {

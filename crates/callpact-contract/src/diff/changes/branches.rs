@@ -31,10 +31,10 @@ impl Alternative<'_> {
     /// Words that tell it from the other branches of its type.
     fn label(&self, graph: &Graph, family: Types) -> String {
         // Keys that stand beside the union are the same for all its branches.
-let own = Merged::of(graph, &self.nodes[self.nodes.len().saturating_sub(1)..]);
-let keys = own.objects.iter().flat_map(|rules| rules.required().chain(rules.properties.keys()));
-let mut seen = HashSet::new();
-let keys: Vec<Value> = keys.filter(|&key| seen.insert(key)).take(3).map(Value::from).collect();
+        let own = Merged::of(graph, &self.nodes[self.nodes.len().saturating_sub(1)..]);
+        let keys = own.objects.iter().flat_map(|rules| rules.required().chain(rules.properties.keys()));
+        let mut seen = HashSet::new();
+        let keys: Vec<Value> = keys.filter(|&key| seen.insert(key)).take(3).map(Value::from).collect();
         let kind = words::types(self.merged.types & family);
         match (self.tags(graph), scalars::summary(&self.merged, family)) {
             (tags, _) if family == Types::OBJECT && !tags.is_empty() => {
@@ -56,7 +56,12 @@ let keys: Vec<Value> = keys.filter(|&key| seen.insert(key)).take(3).map(Value::f
 
 impl<'g> Walk<'g> {
     /// Pairs the branches of one type: by their tags, then by their values, then by their keys.
-    pub(super) fn branches(&mut self, place: &Place, sides: [&[&Alternative<'g>]; 2], family: Types) -> Vec<Found> {
+    pub(super) fn branches(
+        &mut self,
+        place: &Place,
+        sides: [&[&Alternative<'g>]; 2],
+        family: Types,
+    ) -> Vec<Found> {
         let graphs = self.graphs;
         let mut left = sides.map(|side| (0..side.len()).collect::<Vec<_>>());
         let tags = [0, 1].map(|side| sides[side].iter().map(|it| it.tags(graphs[side])).collect::<Vec<_>>());
@@ -74,13 +79,15 @@ impl<'g> Walk<'g> {
         pairs.extend(similar.into_iter().map(|(old, new)| (left[0][old], left[1][new])));
         pairs.sort_unstable();
 
-        let mut labelled = Vec::new(); for (old, new) in pairs.iter().map(|&(old, new)| (sides[0][old], sides[1][new])) {
+        let mut labelled = Vec::new();
+        for (old, new) in pairs.iter().map(|&(old, new)| (sides[0][old], sides[1][new])) {
             let skipped = self.skipped;
             let mut inner = self.rules(old, new, family);
             inner.extend(words::remarks(&old.remarks, &new.remarks));
             self.correct(&[old.nodes.clone(), new.nodes.clone()], &mut inner, self.skipped == skipped);
-            labelled.push((old.label(graphs[0], family), inner)); }
-let mut found = once_if_shared(labelled, sides[0].len());
+            labelled.push((old.label(graphs[0], family), inner));
+        }
+        let mut found = once_if_shared(labelled, sides[0].len());
         let ways = [
             (ChangeCode::BranchRemoved, Effect::NARROWS, "removed"),
             (ChangeCode::BranchAdded, Effect::WIDENS, "added"),
@@ -88,10 +95,13 @@ let mut found = once_if_shared(labelled, sides[0].len());
         for (side, (code, effect, verb)) in ways.into_iter().enumerate() {
             let paired: HashSet<_> = pairs.iter().map(|pair| [pair.0, pair.1][side]).collect();
             for &at in left[side].iter().filter(|&at| !paired.contains(at)) {
-                let (own, others) = (self.values(side, &sides[side][at].nodes), self.values(1 - side, &place[1 - side]));
-let by_dropping = family == Types::OBJECT && self.readings.writer == Objects::AsParsed;
-if !by_dropping && self.difference(own, others) == Err(Miss::Empty) { continue; }
-let label = sides[side][at].label(graphs[side], family);
+                let (own, others) =
+                    (self.values(side, &sides[side][at].nodes), self.values(1 - side, &place[1 - side]));
+                let by_dropping = family == Types::OBJECT && self.readings.writer == Objects::AsParsed;
+                if !by_dropping && self.difference(own, others) == Err(Miss::Empty) {
+                    continue;
+                }
+                let label = sides[side][at].label(graphs[side], family);
                 found.push(Found::new(code, effect, format!("branch {verb}: {label}")));
             }
         }
@@ -126,16 +136,20 @@ let label = sides[side][at].label(graphs[side], family);
 
 /// The changes of each branch with its label, but those that all the old `branches` share only once.
 fn once_if_shared(labelled: Vec<(String, Vec<Found>)>, branches: usize) -> Vec<Found> {
-let mut counts: HashMap<_, usize> = HashMap::new();
-let identity = |found: &Found| (found.steps.clone(), found.message.clone(), found.effect);
-labelled.iter().flat_map(|it| &it.1).for_each(|found| *counts.entry(identity(found)).or_default() += 1);
-let mut all = Vec::new();
-for (position, (label, inner)) in labelled.into_iter().enumerate() {
-for found in inner {
-if counts[&identity(&found)] != branches { all.push(found.qualified(&label)); } else if position == 0 { all.push(found); }
-}
-}
-all
+    let mut counts: HashMap<_, usize> = HashMap::new();
+    let identity = |found: &Found| (found.steps.clone(), found.message.clone(), found.effect);
+    labelled.iter().flat_map(|it| &it.1).for_each(|found| *counts.entry(identity(found)).or_default() += 1);
+    let mut all = Vec::new();
+    for (position, (label, inner)) in labelled.into_iter().enumerate() {
+        for found in inner {
+            if counts[&identity(&found)] != branches {
+                all.push(found.qualified(&label));
+            } else if position == 0 {
+                all.push(found);
+            }
+        }
+    }
+    all
 }
 
 /// Takes out of `left` the pairs of an old and a new index that have equal keys.

@@ -176,7 +176,8 @@ impl Walk<'_> {
             [(lost, Effect::NARROWS, "no longer takes"), (gained, Effect::WIDENS, "now also takes")]
         {
             // To an exact question, a key that is added or removed is a difference either way.
-let is_explained = found.iter().any(|found| found.by_dropping || found.effect.within(effect) == effect);
+            let is_explained =
+                found.iter().any(|found| found.by_dropping || found.effect.within(effect) == effect);
             if let Some(value) = answer.ok().filter(|_| is_whole && !is_explained) {
                 let message = format!("{words} values such as {}", words::short(&value));
                 found.push(Found::new(ChangeCode::RuleChanged, effect, message));

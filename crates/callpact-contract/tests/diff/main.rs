@@ -1,0 +1,12 @@
+//! Samples, inclusion, fingerprints, lists of changes and snapshots.
+
+mod cases;
+mod changes;
+mod fingerprint;
+mod inclusion;
+mod limits;
+mod properties;
+mod samples;
+mod snapshot;
+mod support;
+mod tools;
