@@ -1,5 +1,6 @@
 """JSON Schema that Pydantic wrote, and that Pydantic checks again afterwards."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -29,22 +30,25 @@ def _import(schema: object) -> _native.Schema[Any]:
     return _native.schema_in(schema, False, None, None, False, None)
 
 
-def _is_json(value: object) -> bool:
-    return _import(True)._allows(value)
+_ANYTHING = _import(True)
 
 
-def _readable(part: dict[str, Any]) -> dict[str, Any]:
-    """`part` without a pattern in Python's own syntax, or a default or bound such as infinity."""
+def _is_portable(pattern: object) -> bool:
+    """Whether JSON Schema reads `pattern` as Pydantic does. Its word characters are ASCII only."""
     try:
-        _import({"pattern": part.get("pattern", "")})
+        _import({"pattern": pattern})
     except SchemaError:
-        del part["pattern"]
-    return {keyword: value for keyword, value in part.items() if _is_json(value)}
+        return False
+    return not re.search(r"\\[wWbB]|\[\[:", str(pattern))
+
+
+def _portable(part: dict[str, Any]) -> dict[str, Any]:
+    if "pattern" in part and not _is_portable(part["pattern"]):
+        part["description"] = f"{part.get('description', '')} Must match {part.pop('pattern')}".lstrip()
+    # A default or a bound may be infinite.
+    return {key: it for key, it in part.items() if key in _SCHEMAS | _SCHEMAS_BY_NAME or _ANYTHING._allows(it)}
 
 
 def read(schema: dict[str, Any]) -> _native.Schema[Any]:
     """Import `schema`, leaving to Pydantic what JSON Schema cannot say."""
-    try:
-        return _import(schema)
-    except SchemaError:
-        return _import(rewritten(schema, _readable))
+    return _import(rewritten(schema, _portable))

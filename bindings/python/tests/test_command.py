@@ -1,0 +1,27 @@
+"""The `callpact` command in the package."""
+
+import signal
+import subprocess
+import sys
+
+from support import EXAMPLES
+
+PARSE = [sys.executable, "-m", "callpact", "parse", EXAMPLES / "forecast.schema.json"]
+
+
+def test_it_gives_results_and_exit_statuses() -> None:
+    accepted = subprocess.run(PARSE, input=b"{city: 'Oslo', days: '3'}", capture_output=True, check=False)
+    assert (accepted.returncode, accepted.stdout) == (0, b'{"city":"Oslo","days":3}\n')
+    assert subprocess.run(PARSE, input=b"{", capture_output=True, check=False).returncode == 1
+
+
+def test_ctrl_c_ends_it_while_it_waits() -> None:
+    def as_in_a_terminal() -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(PARSE, stdin=subprocess.PIPE, preexec_fn=as_in_a_terminal) as command:
+        # More than a pipe holds, so that this returns only once the command is reading.
+        command.stdin.write(b" " * 1_000_000)
+        command.stdin.flush()
+        command.send_signal(signal.SIGINT)
+        assert command.wait(timeout=20) == -signal.SIGINT
