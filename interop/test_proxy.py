@@ -13,7 +13,7 @@ CALLPACT = os.environ.get("CALLPACT", str(HERE.parent / "target/debug/callpact")
 SCENARIOS = json.loads((HERE / "scenarios.json").read_text(encoding="utf-8"))
 
 
-def connect(name, folder, prefix):
+def connect(name: str, folder: str, prefix: list[str]) -> Client:
     program, *args = SCENARIOS[name]["command"]
     command = [*prefix, str(HERE / program), *(arg.replace("{folder}", folder) for arg in args)]
     env = {"PATH": os.environ["PATH"], "MEMORY_FILE_PATH": f"{folder}/memory-{len(prefix)}.jsonl"}
@@ -21,7 +21,7 @@ def connect(name, folder, prefix):
 
 
 class Proxy(unittest.IsolatedAsyncioTestCase):
-    async def walk(self, name):
+    async def walk(self, name: str) -> str:
         folder = self.enterContext(tempfile.TemporaryDirectory())
         note = Path(folder, "note.txt")
         note.write_text("one\n")
@@ -39,14 +39,14 @@ class Proxy(unittest.IsolatedAsyncioTestCase):
             self.assertEqual(proxied.protocol_version, direct.protocol_version)
             return proxied.protocol_version
 
-    async def test_filesystem(self):
+    async def test_filesystem(self) -> None:
         await self.walk("filesystem")
 
-    async def test_memory(self):
+    async def test_memory(self) -> None:
         await self.walk("memory")
 
-    async def test_everything(self):
+    async def test_everything(self) -> None:
         await self.walk("everything")
 
-    async def test_time(self):
+    async def test_time(self) -> None:
         self.assertEqual(await self.walk("time"), "2026-07-28")

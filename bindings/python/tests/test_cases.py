@@ -31,7 +31,10 @@ def test_definitions() -> None:
                 callpact.define(case["def"], scope=case.get("scope"))
             continue
         schema = callpact.define(case["def"], scope=case.get("scope"))
-        for result in [schema.validate(case["input"]), *(schema.validate_json(json.dumps(case["input"])) for _ in RUNS)]:
+        for result in [
+            schema.validate(case["input"]),
+            *(schema.validate_json(json.dumps(case["input"])) for _ in RUNS),
+        ]:
             assert result.ok == expect["ok"], (case["id"], result)
             if result.ok:
                 assert same(result.value, expect["value"]), case["id"]

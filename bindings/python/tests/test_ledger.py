@@ -114,7 +114,8 @@ def test_a_validator_that_quotes_a_sensitive_value_leaves_no_trace(ledger: callp
     terms = {"contract": "card", "sensitive": ["/number"]}
     judged = callpact.Contract(terms | {"versions": {1: {}}}, schemas={1: Card})
     raising = callpact.Contract(
-        terms | {"contract": "raising", "versions": {1: {"def": {"number": "string"}}}, "decisions": {"d": {"call": "f"}}},
+        terms
+        | {"contract": "raising", "versions": {1: {"def": {"number": "string"}}}, "decisions": {"d": {"call": "f"}}},
         functions={"f": lookup},
     )
     recorders = [ledger.tool_recorder("pay", Card, sensitive=["/number"]), *map(ledger.recorder, (judged, raising))]

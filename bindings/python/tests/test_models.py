@@ -122,7 +122,9 @@ class Task:
 
 
 def test_dataclasses_and_typed_dicts() -> None:
-    text = '{"weight": 1, "colour": "Red", "span": [1, 2], "notes": {"a": {"text": "x"}}, "steps": [{"weight": 2}, "s"]}'
+    text = (
+        '{"weight": 1, "colour": "Red", "span": [1, 2], "notes": {"a": {"text": "x"}}, "steps": [{"weight": 2}, "s"]}'
+    )
     task = callpact.parse(Task, text).unwrap()
     assert task == Task(1.0, Colour.RED, (1, 2), {"a": {"text": "x"}}, [Task(2.0), "s"])
     assert type(task.weight) is float

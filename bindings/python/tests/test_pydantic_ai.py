@@ -87,6 +87,11 @@ def test_output_that_the_framework_wraps_is_kept() -> None:
     for response, output_type in [
         (calling('{"response": "[1]"}', name="final_result"), list[int]),
         (ModelResponse([TextPart('{"response": [1]}')]), PromptedOutput(list[int])),
-        (ModelResponse([TextPart('{"result": {"kind": "list", "data": {"response": [1]}}}')]), PromptedOutput([list[int], Answer])),
+        (
+            ModelResponse([TextPart('{"result": {"kind": "list", "data": {"response": [1]}}}')]),
+            PromptedOutput([list[int], Answer]),
+        ),
     ]:
-        assert Agent(answering(response), output_type=output_type, capabilities=[Callpact()]).run_sync("go").output == [1]
+        assert Agent(answering(response), output_type=output_type, capabilities=[Callpact()]).run_sync("go").output == [
+            1
+        ]

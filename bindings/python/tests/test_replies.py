@@ -63,7 +63,9 @@ def test_a_validator_refuses_one_call_of_a_reply() -> None:
 
 
 def test_a_lost_call_cannot_pass_for_an_answer() -> None:
-    reply = callpact.Toolset({"forecast": Forecast}).read({"type": "message", "content": [], "stop_reason": "max_tokens"})
+    reply = callpact.Toolset({"forecast": Forecast}).read(
+        {"type": "message", "content": [], "stop_reason": "max_tokens"}
+    )
     with pytest.raises(callpact.RefusedError):
         _ = reply.calls
     with pytest.raises(callpact.RefusedError):

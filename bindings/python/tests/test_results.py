@@ -90,7 +90,12 @@ def test_functions_in_a_definition() -> None:
         return number % 2 == 0
 
     schema = callpact.define(
-        {"n": ["number", ":", even], "word": ["string", "=>", str.upper], "tags": ["string[]", "=", list], "to?": FORECAST}
+        {
+            "n": ["number", ":", even],
+            "word": ["string", "=>", str.upper],
+            "tags": ["string[]", "=", list],
+            "to?": FORECAST,
+        }
     )
     assert schema.parse('{"n": "2", "word": "a"}').unwrap() == {"n": 2, "word": "A", "tags": []}
     assert "according to even" in str(schema.validate({"n": 1, "word": "a"}))

@@ -57,7 +57,7 @@ class _WithAliases(GenerateJsonSchema):
         return json
 
 
-def read(annotation: object) -> tuple[_native.Schema[Any], Callable[[Any], Any]]:
+def read(annotation: Any) -> tuple[_native.Schema[Any], Callable[[Any], Any]]:
     """The schema of `annotation`, and the function that makes its instances."""
     adapter: TypeAdapter[Any] = TypeAdapter(annotation)
     by_name = None

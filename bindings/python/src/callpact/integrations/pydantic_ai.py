@@ -62,7 +62,8 @@ class Callpact(AbstractCapability[Any]):
             if isinstance(part, ToolCallPart) and part.tool_name in tools:
                 result = self._parse(tools[part.tool_name], part.args, response.finish_reason)
                 if result.ok and result.repairs:
-                    parts[at] = replace(part, args=_usable(result, part.args or ""))
+                    repaired: Any = _arguments.as_text(result.value) if isinstance(part.args, str) else result.value
+                    parts[at] = replace(part, args=repaired)
                     if result.notice:
                         self._notices[part.tool_call_id] = result.notice
         return replace(response, parts=parts)
