@@ -228,7 +228,7 @@ fn record_tool(ledger: &Ledger, request: &Request) -> Result<Value, Failed> {
     let arguments = &request.arguments;
     let schema = request.schema.as_ref().ok_or_else(|| misuse("a tool needs a schema"))?;
     let pointer = |it: &Value| it.as_str().unwrap_or("?").parse::<Pointer>().map_err(misuse);
-    let sensitive = arguments.0["sensitive"].as_array().unwrap_or_default().iter().map(pointer);
+    let sensitive = arguments.list("sensitive")?.iter().map(pointer);
     let (sensitive, options) = (sensitive.collect::<Result<Vec<_>>>()?, request.record_options()?);
     let recorder = ledger.tool_recorder(&arguments.required("name")?, schema, &sensitive, &options)?;
     let call = request.call()?;

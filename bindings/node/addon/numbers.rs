@@ -91,15 +91,8 @@ fn numbers(mut json: &[u8]) -> impl Iterator<Item = &[u8]> {
                 let length = json.iter().take_while(|it| b"0123456789+-.eE".contains(it)).count();
                 return json.split_off(..length);
             }
-            let mut end = 1;
-            loop {
-                end += memchr::memchr2(b'"', b'\\', json.get(end..)?)? + 1;
-                if json[end - 1] == b'"' {
-                    break;
-                }
-                end += 1;
-            }
-            json = &json[end..];
+            let is_escaped = |at| json[..at].iter().rev().take_while(|&&it| it == b'\\').count() % 2 == 1;
+            json = &json[memchr::memchr_iter(b'"', json).skip(1).find(|&at| !is_escaped(at))? + 1..];
         }
     })
 }

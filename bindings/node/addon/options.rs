@@ -44,6 +44,10 @@ impl Options {
         self.read(key, "a string", |value| value.as_str().map(String::from))
     }
 
+    pub(crate) fn list(&self, key: &str) -> Result<&[Value]> {
+        Ok(self.read(key, "an array", Value::as_array)?.unwrap_or_default())
+    }
+
     pub(crate) fn required(&self, key: &str) -> Result<String> {
         self.text(key)?.ok_or_else(|| misuse(format!("`{key}` is required")))
     }

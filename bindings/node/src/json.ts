@@ -78,18 +78,9 @@ export function optionsJson(options: object | undefined, known: readonly string[
   return JSON.stringify(options);
 }
 
-/**
- * Text for the addon. Half a surrogate pair becomes bytes that are not UTF-8, which the core refuses,
- * where Node would put U+FFFD in its place.
- */
+/** Text for the addon. */
 export function bytesOf(text: unknown): Bytes {
-  if (typeof text === "string") {
-    if (text.isWellFormed()) return text;
-    return Buffer.concat([
-      Buffer.from(text.slice(0, text.search(/\p{Cs}/u))),
-      Uint8Array.of(0xed, 0xa0, 0x80),
-    ]);
-  }
+  if (typeof text === "string") return text;
   if (ArrayBuffer.isView(text)) return new Uint8Array(text.buffer, text.byteOffset, text.byteLength);
   throw new TypeError(
     "expected text, as a string or a Uint8Array; arguments that are already a value go to `parseValue`",
@@ -110,11 +101,11 @@ export class Chunks {
     const text = this.#half + chunk;
     const end = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.length - 1 : text.length;
     this.#half = text.slice(end);
-    this.push(bytesOf(text.slice(0, end)));
+    this.push(text.slice(0, end));
   }
 
   flush(): void {
-    if (this.#half) this.push(bytesOf(this.#half));
+    if (this.#half) this.push(this.#half);
     this.#half = "";
   }
 }

@@ -83,8 +83,10 @@ export interface Pipe<O, I, $> {
   ): Type<Converted<D>, I, $>;
 }
 
+// The variance is stated because the compiler cannot work it out through the inference types. Only a
+// directive in this form survives into the declaration file.
 /** A schema that takes `I` and gives `O`. No method changes it, and running it never changes the input. */
-// @ts-ignore The variance is stated because working it out through the inference types is slow, and fails.
+/** @ts-ignore */
 export interface Type<out O = unknown, out I = O, $ = NoAliases> extends Inferred<O, I> {
   /** The output, or the errors. */
   (value: unknown): O | TypeErrors;

@@ -17,6 +17,7 @@ test("expressions", () => {
   exactly<(string | number)[][]>()(type("(string | number)[][] > 1").infer);
   exactly<string[]>()(type("string > 1[]").infer);
   exactly<string | undefined>()(type("/a|b\\/c/ & string.alpha#name | undefined").infer);
+  exactly<string[]>()(type("/^[a-z/]+$/[]").infer);
   exactly<Date>()(type("d'2020-01-01' < Date < d'2021-01-01'").infer);
   exactly<Record<string, number[]>>()(type("Record<string, number[]>").infer);
   exactly<1>()(type("Exclude<1 | 2, 2>").infer);

@@ -40,13 +40,14 @@ type Enclosed<
       : [`${Read}${Text}`, Rest]
   : [Read, ""];
 
-/** Skips a pattern. A slash inside a class does not end it. */
-type AfterPattern<S> =
-  Enclosed<S, "/"> extends [infer Text, infer Rest]
-    ? Text extends `${string}[${"" | "^"}`
-      ? AfterPattern<Rest>
-      : Word<Rest>[1]
-    : never;
+/** Skips a pattern. A slash that is escaped, or inside a class, does not end it. */
+type AfterPattern<S, InClass = false> = S extends `\\${infer _}${infer Rest}`
+  ? AfterPattern<Rest, InClass>
+  : S extends `${infer Next}${infer Rest}`
+    ? [Next, InClass] extends ["/", false]
+      ? Word<Rest>[1]
+      : AfterPattern<Rest, Next extends "[" ? true : Next extends "]" ? false : InClass>
+    : "";
 
 type LimitStart = `${Digit | "-" | `d${Quote}`}${string}`;
 type AfterLimit<S> = S extends `d${infer Close extends Quote}${infer Rest}`
