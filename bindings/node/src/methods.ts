@@ -89,7 +89,7 @@ function kept<T>(schema: object, key: string, value: T): T {
 }
 
 /** Escapes what a definition would read as an operator in a key. */
-function literalKey(key: string): string {
+export function literalKey(key: string): string {
   return key === "+" || key === "..." || /^\[.*\]$/s.test(key) ? `\\${key}` : key.replace(/\?$/, "\\?");
 }
 

@@ -3,6 +3,7 @@
 import { NO_HOSTS } from "./callback.js";
 import { TypeErrors } from "./errors.js";
 import { DefinitionError } from "./faults.js";
+import { type Foreign, inputSideOf, isForeign, outputOf } from "./foreign.js";
 import type { Inferred } from "./infer/definition.js";
 import { stringify } from "./json.js";
 import { bare, type Handle, native } from "./native.js";
@@ -10,14 +11,23 @@ import { type Program, programOf } from "./program.js";
 import { bridge, Session } from "./session.js";
 import { isRecord } from "./values.js";
 
-/** A callpact schema, which is a function, or JSON Schema, which is plain data. */
-export type SchemaLike = Inferred<unknown, unknown> | object | boolean;
+/** A callpact schema, another library's with Standard JSON Schema, or JSON Schema, which is plain data. */
+export type SchemaLike = Inferred<unknown, unknown> | Foreign | object | boolean;
+
+/** A side of another library's schema. TypeBox's are JSON Schema with a `static` type. */
+type ForeignSide<S, Io extends "input" | "output"> = S extends {
+  readonly "~standard": { readonly types?: infer Types };
+}
+  ? NonNullable<Types>[Io & keyof NonNullable<Types>]
+  : S extends { readonly static: infer T }
+    ? T
+    : unknown;
 
 /** The type of what a schema gives. */
-export type Output<S> = S extends Inferred<infer Out, unknown> ? Out : unknown;
+export type Output<S> = S extends Inferred<infer Out, unknown> ? Out : ForeignSide<S, "output">;
 
 /** The type of what a schema takes. */
-export type Input<S> = S extends Inferred<unknown, infer In> ? In : unknown;
+export type Input<S> = S extends Inferred<unknown, infer In> ? In : ForeignSide<S, "input">;
 
 /** A schema argument, in the two stages in which a model's output goes through it. */
 export interface Resolved {
@@ -42,9 +52,10 @@ export function resolve(schema: SchemaLike): Resolved {
 function resolveAnew(schema: unknown): Resolved {
   const program = programOf(schema);
   if (program) return ofProgram(program);
-  if (isRecord(schema) && !("~standard" in schema)) return ofJsonSchema(schema);
+  if (isForeign(schema)) return ofForeign(schema);
+  if (isRecord(schema)) return ofJsonSchema(schema);
   throw new DefinitionError(
-    "expected a callpact schema or JSON Schema; build a definition with `type` first",
+    "expected a callpact schema, a Standard Schema or JSON Schema; build a definition with `type` first",
   );
 }
 
@@ -53,6 +64,12 @@ function ofProgram(source: Program): Resolved {
   if (sides === null) return { handle: source.handle };
   const program = source.with(sides[1]);
   return { handle: sides[0], finish: (value) => program.run(value), program };
+}
+
+/** Libraries differ on what a format allows, so that is left to the schema's own check. */
+function ofForeign(schema: Foreign): Resolved {
+  const handle = native.importJsonSchema(stringify(inputSideOf(schema)), '{"formats":false}', false);
+  return { handle, finish: (value) => outputOf(schema, value) };
 }
 
 function ofJsonSchema(schema: unknown): Resolved {

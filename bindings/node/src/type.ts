@@ -97,14 +97,12 @@ const enumeration = (values: readonly unknown[]) => raw(["===", ...values]);
 const union = (branches: readonly unknown[]) => schemaOf(defineUnion(branches));
 
 /** A numeric enum also maps each number back to its name, which is not one of its values. */
-function valueOf(members: Record<string, unknown>): Built {
+export function enumValues(members: Record<string, unknown>): unknown[] {
   const isReverse = ([key, name]: [string, unknown]) =>
     typeof name === "string" && typeof members[name] === "number" && String(members[name]) === key;
-  return enumeration(
-    Object.entries(members)
-      .filter((entry) => !isReverse(entry))
-      .map(([, value]) => value),
-  );
+  return Object.entries(members)
+    .filter((entry) => !isReverse(entry))
+    .map(([, value]) => value);
 }
 
 function genericOf(...parts: unknown[]): unknown {
@@ -131,7 +129,7 @@ const builders = {
   unit: (value: unknown) => enumeration([value]),
   enumerated: (...values: unknown[]) => enumeration(values),
   enumeration,
-  valueOf,
+  valueOf: (members: Record<string, unknown>) => enumeration(enumValues(members)),
   instanceOf: (constructor: unknown) => raw(["instanceof", constructor]),
   or: (...branches: unknown[]) => union(branches),
   union,

@@ -1,0 +1,252 @@
+/** The parts of a Zod-style schema, and the definition that they stand for. */
+
+import type { Context, FaultInfo } from "../callback.js";
+import { TypeErrors } from "../errors.js";
+import { DefinitionError } from "../faults.js";
+import { literalKey } from "../methods.js";
+import { scope } from "../scope.js";
+import type { Policy, Type } from "../surface.js";
+import { type } from "../type.js";
+import { put } from "../values.js";
+
+export interface Part {
+  /** Which methods apply, such as `string` or `object`. */
+  readonly kind: string;
+  readonly write: (assembly: Assembly) => unknown;
+  /** The only kinds of value that it takes, where that is known. */
+  readonly domains?: readonly string[] | undefined;
+  /** The only values that it takes, where it is a literal or an enum. */
+  readonly values?: readonly unknown[] | undefined;
+  /** Whether it is known to give every input back unchanged. */
+  readonly isPlain?: boolean;
+  /** Whether further rules apply to a converted value, as after `trim`. */
+  readonly isPiped?: boolean;
+  readonly isRefined?: boolean;
+  /** Gives each rule's own message. */
+  readonly problem?: (fault: FaultInfo) => string;
+  /** What `describe` and `meta` last said. */
+  readonly notes?: object | undefined;
+  /** As a key or an element: whether it may be absent, and whether it then runs on `undefined`. */
+  readonly absent?: "stays" | "runs" | undefined;
+  /** A default that can be written as data. */
+  readonly fill?: (() => { readonly value: unknown } | undefined) | undefined;
+  /** What `optional`, `nullable` or `default` wraps, or an array's items. */
+  readonly inner?: Part;
+  readonly object?: ObjectParts;
+  /** What `lazy` stands for. */
+  readonly later?: () => Part;
+}
+
+export interface ObjectParts {
+  readonly shape: () => Readonly<Record<string, Part>>;
+  readonly rest: Policy | Part;
+}
+
+export type Operator = "|>" | "=>" | ":";
+
+/** Writes definitions. A part that holds itself becomes an alias. */
+export class Assembly {
+  readonly #written = new Map<Part, unknown>();
+  readonly #open = new Map<Part, string | undefined>();
+  #inputs: Assembly | undefined;
+
+  /** @param converts False to write only what a part takes, with no callback or conversion. */
+  constructor(
+    readonly aliases: Record<string, unknown>,
+    readonly converts: boolean,
+  ) {}
+
+  get inputs(): Assembly {
+    return this.converts ? (this.#inputs ??= new Assembly(this.aliases, false)) : this;
+  }
+
+  of(part: Part): unknown {
+    if (this.#written.has(part)) return this.#written.get(part);
+    if (this.#open.has(part)) return this.#open.get(part) ?? this.#name(part);
+    this.#open.set(part, undefined);
+    const definition = part.write(this);
+    const alias = this.#open.get(part);
+    if (alias) this.aliases[alias] = definition;
+    this.#written.set(part, alias ?? definition);
+    return alias ?? definition;
+  }
+
+  /** `definition`, followed by a step on its output. */
+  step(definition: unknown, operator: Operator, operand: unknown): unknown {
+    return this.converts ? [definition, operator, operand] : definition;
+  }
+
+  /** The definition of a key or an element. */
+  member(part: Part): unknown {
+    const definition = this.of(part);
+    if (part.absent === undefined) return definition;
+    if (part.absent === "stays" || !this.converts) return [definition, "?"];
+    const fill = part.fill?.();
+    return [definition, "=", fill ? fill.value : () => undefined];
+  }
+
+  #name(part: Part): string {
+    const alias = `Node${Object.keys(this.aliases).length + 1}`;
+    this.aliases[alias] = "never";
+    this.#open.set(part, alias);
+    return alias;
+  }
+}
+
+const schemas = new WeakMap<Part, Type>();
+
+export function built(part: Part): Type {
+  let schema = schemas.get(part);
+  if (schema === undefined) {
+    const assembly = new Assembly({}, true);
+    const definition = assembly.of(part);
+    const define = Object.keys(assembly.aliases).length > 0 ? scope(assembly.aliases).type : type.raw;
+    schemas.set(part, (schema = (define as typeof type.raw)(definition)));
+  }
+  return schema;
+}
+
+export function once<T>(make: () => T): () => T {
+  let made: { value: T } | undefined;
+  return () => (made ??= { value: make() }).value;
+}
+
+export function leaf(kind: string, definition: unknown = kind): Part {
+  const domains = ["string", "number", "boolean", "null", "undefined", "bigint"].includes(kind)
+    ? [kind]
+    : undefined;
+  return { kind, write: () => definition, domains, isPlain: true };
+}
+
+export function literals(values: readonly unknown[]): Part {
+  const domains = values.map((value) => (value === null ? "null" : typeof value));
+  return { ...leaf("enum", ["===", ...values]), values, domains };
+}
+
+export function objectPart(object: ObjectParts): Part {
+  const write = (assembly: Assembly) => {
+    const { rest } = object;
+    const definition = {};
+    for (const [key, part] of Object.entries(object.shape()))
+      put(definition, literalKey(key), assembly.member(part));
+    if (typeof rest !== "string") return { ...definition, [otherKeys(object)]: assembly.of(rest) };
+    return rest === "delete" && !assembly.converts ? definition : { ...definition, "+": rest };
+  };
+  return { kind: "object", domains: ["object"], object, write };
+}
+
+/** An index signature covers declared keys too, and `catchall` does not. */
+function otherKeys({ shape }: ObjectParts): string {
+  const names = Object.keys(shape()).map(escaped);
+  return names.length === 0 ? "[string]" : `[/^(?!(?:${names.join("|")})$)/]`;
+}
+
+function areDisjoint(a: Part, b: Part): boolean {
+  if (a.later || b.later) return areDisjoint(a.later?.() ?? a, b.later?.() ?? b);
+  if (a.values && b.values) return !a.values.some((value) => b.values?.includes(value));
+  if (a.domains && b.domains && !a.domains.some((domain) => b.domains?.includes(domain))) return true;
+  const [left, right] = [a.object?.shape(), b.object?.shape()];
+  if (!left || !right) return false;
+  return Object.entries(left).some(([key, tag]) => {
+    const other = Object.hasOwn(right, key) ? right[key] : undefined;
+    return tag.values && other?.values && !tag.absent && !other.absent && areDisjoint(tag, other);
+  });
+}
+
+function anyOf(definitions: readonly unknown[]): unknown {
+  if (definitions.length <= 1) return definitions[0] ?? "never";
+  const half = definitions.length >> 1;
+  return [anyOf(definitions.slice(0, half)), "|", anyOf(definitions.slice(half))];
+}
+
+/** The first branch that takes a value gives the output. Where that cannot matter, this is an ordinary union. */
+export function unionPart(branches: readonly Part[]): Part {
+  const first = (value: unknown) => {
+    let output: unknown;
+    for (const branch of branches) if (!((output = built(branch)(value)) instanceof TypeErrors)) break;
+    return output;
+  };
+  const write = (assembly: Assembly) => {
+    const isOrdered = branches.some((a, at) =>
+      branches.slice(0, at).some((b) => !(a.isPlain && b.isPlain) && !areDisjoint(a, b)),
+    );
+    if (!isOrdered) return anyOf(branches.map((branch) => assembly.of(branch)));
+    return assembly.step(anyOf(branches.map((branch) => assembly.inputs.of(branch))), "=>", first);
+  };
+  const absences = branches.map((branch) => branch.absent);
+  return {
+    kind: "union",
+    write,
+    domains: branches.every((it) => it.domains) ? branches.flatMap((it) => it.domains ?? []) : undefined,
+    isPlain: branches.every((it) => it.isPlain),
+    absent: absences.find((absent) => absent !== undefined),
+  };
+}
+
+/** `part`, or `null` or `undefined`. */
+export function orElse(part: Part, unit: "null" | "undefined"): Part {
+  const isKept = part.absent === "runs" && unit === "undefined";
+  const union = unionPart([leaf(unit), part]);
+  return {
+    kind: unit === "null" ? "nullable" : "optional",
+    write: isKept ? (assembly) => assembly.of(part) : union.write,
+    domains: union.domains,
+    isPlain: part.isPlain ?? false,
+    absent: unit === "undefined" ? (part.absent ?? "stays") : part.absent,
+    fill: part.fill,
+    inner: part,
+  };
+}
+
+/** As in Zod 4, the default is an output: it is neither checked nor converted. */
+export function withDefault(part: Part, given: unknown): Part {
+  const make = typeof given === "function" ? (given as () => unknown) : () => copyOf(given);
+  const present = required(part);
+  const filler: Part = {
+    kind: "default",
+    domains: ["undefined"],
+    write: (assembly) => assembly.step("undefined", "=>", () => make()),
+  };
+  // Only a default that its schema gives back unchanged can be written as one, for the model to see.
+  const fill = once(() => {
+    if (typeof given === "function" || given === undefined) return undefined;
+    return present.isPlain && !(built(present)(given) instanceof TypeErrors) ? { value: given } : undefined;
+  });
+  return { ...unionPart([filler, present]), kind: "default", absent: "runs", fill, inner: part };
+}
+
+function copyOf(value: unknown): unknown {
+  if (Array.isArray(value)) return [...value];
+  return typeof value === "object" && value?.constructor === Object ? { ...value } : value;
+}
+
+/** `part` without its `optional`. */
+export function required(part: Part): Part {
+  const { inner, notes } = part;
+  if (part.kind !== "optional" || !inner) return part;
+  // A refinement of the optional schema must still run.
+  if (part.isRefined) return { ...part, absent: undefined };
+  const present = required(inner);
+  return notes ? { ...present, write: (assembly) => [assembly.of(present), "@", notes] } : present;
+}
+
+/** Takes anything for `convert` to work on, and shows the model what `shown` takes. */
+export function converting(
+  shown: Part,
+  convert: (value: unknown, context: Context) => unknown,
+): Part["write"] {
+  return (assembly) => {
+    const anything = shown.isPlain ? type.withJsonSchema("unknown", built(shown).toJsonSchema()) : "unknown";
+    return assembly.step(anything, "=>", convert);
+  };
+}
+
+export function expectKind(part: Part, method: string, ...kinds: string[]): Part {
+  if (kinds.includes(part.kind)) return part;
+  throw new DefinitionError(`\`${method}\` is for a schema of kind ${kinds.join(" or ")} (was ${part.kind})`);
+}
+
+/** A pattern that matches exactly `text`. */
+export function escaped(text: string): string {
+  return text.replace(/[$()*+./?[\\\]^{|}]/g, "\\$&");
+}

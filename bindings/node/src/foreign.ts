@@ -1,0 +1,157 @@
+/** Other libraries' schemas, through Standard Schema and Standard JSON Schema. */
+
+import { type Complaint, TypeErrors } from "./errors.js";
+import { DefinitionError } from "./faults.js";
+import { messageOf } from "./values.js";
+
+interface Issue {
+  readonly message: string;
+  readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
+  readonly code?: unknown;
+  /** ArkType's message without the path. */
+  readonly problem?: unknown;
+}
+
+interface Result {
+  readonly value?: unknown;
+  readonly issues?: readonly Issue[] | undefined;
+}
+
+/** A schema of Zod 4, ArkType or any library with Standard JSON Schema. */
+export interface Foreign {
+  readonly "~standard": {
+    readonly vendor: string;
+    validate(value: unknown): Result | Promise<Result>;
+    readonly jsonSchema?: {
+      input(options: { target: string; libraryOptions?: Record<string, unknown> | undefined }): object;
+    };
+  };
+}
+
+interface ZodSchema {
+  readonly _zod: { readonly def: { readonly checks?: readonly ZodCheck[] } };
+  safeParse(value: unknown): { data?: unknown; error?: { issues: Issue[] } };
+}
+
+interface ZodCheck {
+  readonly _zod: { readonly def: { readonly check: string; readonly pattern?: RegExp } };
+}
+
+interface StringRules {
+  pattern?: string;
+  maxLength?: number;
+  allOf?: StringRules[];
+}
+
+export function isForeign(schema: unknown): schema is Foreign {
+  return Object(schema) === schema && "~standard" in (schema as object);
+}
+
+function isZod(schema: object): schema is ZodSchema {
+  return "_zod" in schema && "safeParse" in schema;
+}
+
+/** Zod exports patterns without their flags, and rules that hold only after `trim` and the like, as input rules. */
+function admitWhatZodTakes({
+  zodSchema,
+  jsonSchema,
+}: {
+  zodSchema: ZodSchema;
+  jsonSchema: StringRules;
+}): void {
+  const checks = (zodSchema["_zod"].def.checks ?? []).map((check) => check["_zod"].def);
+  if (checks.some(({ check }) => check === "overwrite")) {
+    delete jsonSchema.pattern;
+    delete jsonSchema.maxLength;
+    jsonSchema.allOf?.forEach((part) => delete part.pattern);
+  }
+  for (const { pattern } of checks) {
+    const flags = pattern?.flags.replace(/[^ims]/g, "");
+    if (!pattern || !flags) continue;
+    for (const part of [jsonSchema, ...(jsonSchema.allOf ?? [])])
+      if (part.pattern === pattern.source) part.pattern = `(?${flags}:${pattern.source})`;
+  }
+}
+
+/** A part that JSON Schema cannot say is left open, since the schema's own check follows. */
+const LIBRARY_OPTIONS: Record<string, Record<string, unknown> | undefined> = {
+  zod: { unrepresentable: "any", override: admitWhatZodTakes },
+  arktype: { fallback: (part: { base: object }) => part.base },
+  valibot: { errorMode: "ignore" },
+};
+
+function exported(schema: Foreign, target: string): object {
+  const { vendor, jsonSchema } = schema["~standard"];
+  const libraryOptions = LIBRARY_OPTIONS[vendor];
+  if (jsonSchema) return jsonSchema.input({ target, libraryOptions });
+  if (!isZod(schema)) throw new Error("it has no `~standard.jsonSchema`, which Zod has from version 4");
+  // Zod Mini leaves the converter out of its schemas.
+  const core = require("zod/v4/core") as { toJSONSchema(schema: object, options: object): object };
+  return core.toJSONSchema(schema, { ...libraryOptions, io: "input" });
+}
+
+/** The JSON Schema of what `schema` takes. A library need only write one of the two drafts. */
+export function inputSideOf(schema: Foreign): object {
+  try {
+    return exported(schema, "draft-2020-12");
+  } catch (first) {
+    try {
+      return { $schema: "http://json-schema.org/draft-07/schema#", ...exported(schema, "draft-07") };
+    } catch {
+      const { vendor } = schema["~standard"];
+      throw new DefinitionError(`this ${vendor} schema gives no JSON Schema: ${messageOf(first)}`);
+    }
+  }
+}
+
+/** Zod's and ArkType's codes that callpact spells differently. One that it does not know becomes `predicate`. */
+const CODES = new Map([
+  ["invalid_type", "domain"],
+  ["proto", "domain"],
+  ["invalid_value", "unit"],
+  ["too_small", "min"],
+  ["minLength", "min"],
+  ["too_big", "max"],
+  ["maxLength", "max"],
+  ["not_multiple_of", "divisor"],
+  ["invalid_format", "format"],
+  ["invalid_union", "union"],
+  ["invalid_key", "key"],
+  ["unrecognized_keys", "undeclared"],
+]);
+
+/** A message in anyone's words, as what follows the path in an error. */
+export function problemFor(message: string): string {
+  return message.startsWith("must ") ? message : `is invalid: ${message}`;
+}
+
+function complaintOf({ code, path, message, problem }: Issue): Complaint {
+  const keys = Array.from(path ?? [], (step) => (typeof step === "object" ? step.key : step));
+  return {
+    code: CODES.get(String(code)) ?? String(code),
+    path: keys.map((key) => (typeof key === "number" ? key : String(key))),
+    problem: problemFor(typeof problem === "string" ? problem : message),
+  };
+}
+
+function validated(schema: Foreign, value: unknown): Result {
+  // Zod's `validate` turns a callback's exception into a promise, after running the callback again.
+  if (isZod(schema)) {
+    const { data, error } = schema.safeParse(value);
+    return { value: data, issues: error?.issues };
+  }
+  const result = schema["~standard"].validate(value);
+  if (!(result instanceof Promise)) return result;
+  result.catch(() => {});
+  throw new TypeError(
+    "a schema must be synchronous; run asynchronous checks on the value that `parse` gives",
+  );
+}
+
+/** Runs the schema's own defaults, refinements and transforms, and gives the output or `TypeErrors`. */
+export function outputOf(schema: Foreign, value: unknown): unknown {
+  const result = validated(schema, value);
+  if (!result.issues) return result.value;
+  const complaints = Array.from(result.issues, complaintOf);
+  return TypeErrors.fromComplaints(complaints.length > 0 ? complaints : [{}], value);
+}

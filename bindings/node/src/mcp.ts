@@ -1,0 +1,162 @@
+/** Set-up for a server on the MCP TypeScript SDK, 1.x or 2.x. It loads no part of the SDK. */
+
+import { snapshot } from "./diff.js";
+import { everyTool, type ListedTool, Loopback } from "./frameworks/mcp-listing.js";
+import { entryFor, migrated, type Versioned } from "./frameworks/versions.js";
+import { Watch, type WatchOptions } from "./frameworks/watch.js";
+import { parse, parseValue } from "./parse.js";
+
+export type { Versioned } from "./frameworks/versions.js";
+export type { CallEvent } from "./frameworks/watch.js";
+
+/** An `McpServer`, or the low-level `Server`. */
+export interface Server {
+  connect(transport: never): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface GuardOptions extends WatchOptions {
+  /** Each tool's contract for its `structuredContent`, which is brought to the newest version. */
+  readonly results?: Readonly<Record<string, Versioned>>;
+}
+
+interface Request {
+  readonly method: string;
+  readonly params?: { readonly name?: unknown; readonly arguments?: unknown; readonly task?: unknown };
+}
+
+interface Result {
+  readonly content?: readonly { readonly type: string; readonly text?: string }[];
+  readonly structuredContent?: unknown;
+  readonly isError?: boolean;
+}
+
+type Handler = (request: Request, context: unknown) => Promise<Result>;
+
+/** What an `McpServer` has beside its `Server`. */
+interface Registry {
+  readonly _registeredTools: Readonly<Record<string, object>>;
+  executeToolHandler(tool: object, ...rest: unknown[]): Promise<Result>;
+}
+
+const INVALID_PARAMS = -32602;
+const guarded = new WeakSet<object>();
+
+function failed(text: string): Result {
+  return { content: [{ type: "text", text }], isError: true };
+}
+
+/** Neither version has a public way to wrap a handler that is registered already, or is yet to be. */
+function handlersOf(server: Server): Map<string, Handler> {
+  const handlers: unknown = Reflect.get(Reflect.get(server, "server") ?? server, "_requestHandlers");
+  if (handlers instanceof Map) return handlers;
+  throw new TypeError("expected an `McpServer` or a `Server` of the MCP TypeScript SDK, 1.x or 2.x");
+}
+
+/** The tool as the server lists it to this client now, so that no change to the list is ever missed. */
+async function listed(
+  list: Handler | undefined,
+  request: Request,
+  context: unknown,
+): Promise<ListedTool | undefined> {
+  if (!list) return undefined;
+  for await (const tool of everyTool((params) => list({ ...request, method: "tools/list", params }, context)))
+    if (tool.name === request.params?.name) return tool;
+  return undefined;
+}
+
+async function judged(
+  watch: Watch,
+  tool: ListedTool,
+  request: Request,
+  run: (request: Request) => Promise<Result>,
+): Promise<Result> {
+  const { name } = tool;
+  const schema = watch.schema(name, tool.inputSchema);
+  if (!schema) return run(request);
+  const given = request.params?.arguments ?? {};
+  const options = { ...watch.parseOptions(name, tool.annotations?.destructiveHint === true), tool: name };
+  const outcome =
+    typeof given === "string" ? parse(schema, given, options) : parseValue(schema, given, options);
+  watch.report({ name, text: textOf(given), outcome, schema, options });
+  if (!outcome.ok) {
+    // A client that asked for a task cannot take a result.
+    if (request.params?.task) throw Object.assign(new Error(outcome.feedback), { code: INVALID_PARAMS });
+    return failed(outcome.feedback);
+  }
+  const result = await run({ ...request, params: { ...request.params, arguments: outcome.value } });
+  if (outcome.notice === undefined || !Array.isArray(result.content)) return result;
+  return { ...result, content: [...result.content, { type: "text", text: outcome.notice }] };
+}
+
+function textOf(given: unknown): string {
+  try {
+    return typeof given === "string" ? given : JSON.stringify(given);
+  } catch {
+    return "arguments that nest too deep to be written";
+  }
+}
+
+/** A text block that only repeats the structured content follows it to the new version. */
+function upToDate(watch: Watch, name: unknown, contract: Versioned | undefined, result: Result): Result {
+  if (!contract || result.isError || result.structuredContent === undefined) return result;
+  const outcome = migrated(contract, result.structuredContent);
+  if (!outcome.ok) {
+    watch.log(`${String(name)}: result refused: ${outcome.code}`);
+    return failed(`The tool ran, but its result cannot be read: ${outcome.reason}`);
+  }
+  const [before, text] = [JSON.stringify(result.structuredContent), JSON.stringify(outcome.value)];
+  const content = result.content?.map((block) => (block.text === before ? { ...block, text } : block));
+  return { ...result, ...(content && { content }), structuredContent: outcome.value };
+}
+
+/**
+ * Makes `server` repair each call against the schema that it lists, or refuse it with feedback. It gives the
+ * same server back, and covers the tools that are registered before and after.
+ *
+ * ```ts
+ * const server = guard(new McpServer({ name: "notes", version: "1.0.0" }));
+ * ```
+ */
+export function guard<S extends Server>(server: S, options: GuardOptions = {}): S {
+  const [watch, handlers] = [new Watch(options, ["results"]), handlersOf(server)];
+  if (guarded.has(handlers)) throw new TypeError("this server is guarded already");
+  guarded.add(handlers);
+  const current = (name: unknown, result: Result) =>
+    upToDate(watch, name, entryFor(options.results, name), result);
+  const isRegistry = "executeToolHandler" in server;
+  // An `McpServer` checks a result against the output schema as soon as the tool has run.
+  if (isRegistry && options.results) {
+    const registry = server as unknown as Registry;
+    const execute = registry.executeToolHandler.bind(registry);
+    registry.executeToolHandler = async (tool, ...rest) => {
+      const name = Object.entries(registry["_registeredTools"]).find(([, it]) => it === tool)?.[0];
+      return current(name, await execute(tool, ...rest));
+    };
+  }
+  const get = handlers.get.bind(handlers);
+  handlers.get = (method) => {
+    const handler = get(method);
+    if (method !== "tools/call" || !handler) return handler;
+    return async (request, context) => {
+      const run = async (call: Request) => {
+        const result = await handler(call, context);
+        return isRegistry ? result : current(call.params?.name, result);
+      };
+      const tool = await listed(get("tools/list"), request, context);
+      return tool ? judged(watch, tool, request, run) : run(request);
+    };
+  };
+  return server;
+}
+
+/** The text of the snapshot file for the tools that `server` lists. The server must not be connected. */
+export async function snapshotOf(server: Server): Promise<string> {
+  const transport = new Loopback();
+  await server.connect(transport as never);
+  try {
+    return snapshot({ tools: await transport.tools() });
+  } finally {
+    await server.close();
+  }
+}

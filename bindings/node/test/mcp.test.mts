@@ -1,0 +1,172 @@
+import assert from "node:assert/strict";
+import { describe, test, type TestContext } from "node:test";
+
+import { Client as Client2 } from "@modelcontextprotocol/client";
+import { Client as Client1 } from "@modelcontextprotocol/sdk/client/index.js";
+import { InMemoryTransport as Transport1 } from "@modelcontextprotocol/sdk/inMemory.js";
+import { McpServer as McpServer1 } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { InMemoryTransport, McpServer, Server } from "@modelcontextprotocol/server";
+import { contract, snapshot } from "callpact";
+import { type CallEvent, guard, type GuardOptions, snapshotOf } from "callpact/mcp";
+import { z } from "zod";
+
+const about = { name: "files", version: "1.0.0" };
+const Remove = z.object({ paths: z.array(z.string()), dryRun: z.boolean().default(false) });
+const Weather = z.object({ v: z.literal(2), celsius: z.number() });
+const weather = contract({
+  contract: "weather",
+  version_key: "v",
+  versions: {
+    1: { schema: z.object({ v: z.literal(1), temp: z.number() }) },
+    2: { schema: Weather, migrate: [{ move: { from: "/temp", to: "/celsius" } }] },
+  },
+});
+
+// Version 1 is driven through the types of 2. This line checks its own.
+guard(new McpServer1(about));
+const SDKS = [
+  ["2", McpServer, Client2, InMemoryTransport],
+  [
+    "1",
+    McpServer1 as unknown as typeof McpServer,
+    Client1 as unknown as typeof Client2,
+    Transport1 as unknown as typeof InMemoryTransport,
+  ],
+] as const;
+
+for (const [version, Mcp, Client, Transport] of SDKS) {
+  function build(options: GuardOptions | false = {}) {
+    const [ran, logs, server] = [[] as unknown[], [] as string[], new Mcp(about)];
+    const run = (input: unknown) => (
+      ran.push(input),
+      { content: [{ type: "text" as const, text: "removed" }] }
+    );
+    const remove = server.registerTool("remove", { inputSchema: Remove, description: "Removes files" }, run);
+    if (options) guard(server, { log: (line) => logs.push(line), ...options });
+    server.registerTool("strict", { inputSchema: Remove.strict() }, run);
+    server.registerTool("wipe", { inputSchema: Remove, annotations: { destructiveHint: true } }, run);
+    server.registerTool(
+      "weather",
+      { inputSchema: z.object({ temp: z.unknown() }), outputSchema: Weather },
+      ({ temp }) => {
+        const structuredContent = { v: 1, temp };
+        return { content: [{ type: "text", text: JSON.stringify(structuredContent) }], structuredContent };
+      },
+    );
+    return { server, ran, logs, remove };
+  }
+
+  async function connect(context: TestContext, server: McpServer | Server) {
+    const [client, [near, far]] = [new Client(about), Transport.createLinkedPair()];
+    await Promise.all([server.connect(far), client.connect(near)]);
+    context.after(() => client.close());
+    const call = async (name: string, given: unknown) => {
+      const result = await client.callTool({ name, arguments: given as Record<string, unknown> });
+      return { ...result, text: result.content.map((it) => (it.type === "text" ? it.text : "")).join("\n") };
+    };
+    return { client, call };
+  }
+
+  describe(`MCP SDK ${version}`, () => {
+    test("a stringified array and an extra key no longer lose the call", async (context) => {
+      const given = { paths: '["a"]', mood: "fine" };
+      assert.equal((await (await connect(context, build(false).server)).call("strict", given)).isError, true);
+      const events: CallEvent[] = [];
+      const { server, ran, logs } = build({ onEvent: (event) => events.push(event) });
+      const { call } = await connect(context, server);
+      for (const name of ["remove", "strict"])
+        assert.match((await call(name, given)).text, /^removed\n.*mood/);
+      assert.equal((await call("remove", `{"paths": ["a"]}`)).text, "removed");
+      assert.deepEqual(
+        ran,
+        Array.from({ length: 3 }, () => ({ paths: ["a"], dryRun: false })),
+      );
+      assert.deepEqual([events.map((it) => it.name).slice(0, 2), logs], [["remove", "strict"], []]);
+    });
+
+    test("a misspelt optional key is refused, and then corrected", async (context) => {
+      const { server, ran, logs } = build();
+      const { call } = await connect(context, server);
+      const { isError, text } = await call("remove", { paths: ["secret", {}], dryRnu: true });
+      assert.equal(isError, true);
+      assert.match(text, /dryRnu must be renamed to "dryRun"/);
+      assert.match(
+        logs.join(),
+        /^callpact: remove: call refused: (?=.*undeclared at \/\*)(?=.*domain at \/paths\/1)/,
+      );
+      assert.doesNotMatch(logs.join(), /secret|dryRnu/);
+      await call("remove", { paths: ["secret"], dryRun: true });
+      assert.deepEqual(ran, [{ paths: ["secret"], dryRun: true }]);
+    });
+
+    test("a cut-off call never runs, nor a destructive one with an extra key", async (context) => {
+      const { server, ran } = build();
+      const { call } = await connect(context, server);
+      for (const given of [`{"paths": ["a"]`, { paths: `["a", "b` }])
+        assert.equal((await call("remove", given)).isError, true);
+      assert.equal((await call("wipe", { paths: [], force: true })).isError, true);
+      assert.deepEqual(ran, []);
+    });
+
+    test("a tool that changes is judged by its new schema, and a disabled one by the server", async (context) => {
+      const { server, ran, remove } = build();
+      const { call } = await connect(context, server);
+      await call("remove", { paths: "a" });
+      const shape = { count: z.number() };
+      remove.update({ paramsSchema: version === "1" ? (shape as never) : z.object(shape) });
+      await call("remove", { count: "1" });
+      assert.deepEqual(ran, [{ paths: ["a"], dryRun: false }, { count: 1 }]);
+      remove.disable();
+      assert.match(await call("remove", {}).then((it) => it.text, String), /disabled/);
+    });
+
+    test("a version 1 result is read by version 2 code", async (context) => {
+      assert.equal(
+        (await (await connect(context, build().server)).call("weather", { temp: 3 })).isError,
+        true,
+      );
+      const { server, logs } = build({ results: { weather } });
+      const { client, call } = await connect(context, server);
+      await client.listTools();
+      const { structuredContent, text } = await call("weather", { temp: 3 });
+      assert.deepEqual(
+        [Weather.parse(structuredContent), JSON.parse(text)],
+        [
+          { v: 2, celsius: 3 },
+          { v: 2, celsius: 3 },
+        ],
+      );
+      assert.equal((await call("weather", { temp: "warm" })).isError, true);
+      assert.deepEqual(logs, ["callpact: weather: result refused: invalid"]);
+    });
+
+    test("the snapshot equals what the running server lists", async (context) => {
+      const { server } = build();
+      const written = await snapshotOf(server);
+      assert.equal(written, snapshot(await (await connect(context, server)).client.listTools()));
+      assert.match(written, /Removes files/);
+    });
+
+    test("a low-level server with pages is guarded", async (context) => {
+      const server = guard(new Server(about, { capabilities: { tools: {} } }), { log: false });
+      const inputSchema = { type: "object" as const, properties: { n: { type: "number" } }, required: ["n"] };
+      server.setRequestHandler("tools/list", ({ params }) =>
+        params?.cursor
+          ? { tools: [{ name: "b", inputSchema }] }
+          : { tools: [{ name: "a", inputSchema }], nextCursor: "2" },
+      );
+      server.setRequestHandler("tools/call", ({ params }) => ({
+        content: [{ type: "text", text: JSON.stringify(params.arguments) }],
+      }));
+      assert.match(await snapshotOf(server), /"b"/);
+      const { call } = await connect(context, server);
+      assert.equal((await call("b", { n: "1" })).text, `{"n":1}`);
+      assert.equal((await call("b", {})).isError, true);
+    });
+  });
+}
+
+test("a mistake in the set-up throws", () => {
+  assert.throws(() => guard({} as McpServer), /expected an `McpServer`/);
+  assert.throws(() => guard(guard(new McpServer(about))), /already/);
+});
