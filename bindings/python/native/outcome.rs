@@ -25,6 +25,17 @@ pub(crate) struct Accepted {
 
 #[pymethods]
 impl Accepted {
+    #[new]
+    #[pyo3(signature = (value, repairs = None, notice = None))]
+    fn new(value: Py<PyAny>, repairs: Option<Py<PyTuple>>, notice: Option<String>) -> Self {
+        Self { value, repairs: repairs.map(Py::into_any), notice }
+    }
+
+    /// For `pickle` and `copy`.
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (&Py<PyAny>, Bound<'py, PyAny>, Option<&str>) {
+        (&self.value, self.repairs(py), self.notice.as_deref())
+    }
+
     #[classattr]
     fn ok() -> bool {
         true

@@ -24,6 +24,7 @@ def test_an_accepted_result_reports_its_repairs() -> None:
         callpact.Repair("dropped_key", ("why",), "a hike"),
     )
     assert "why" in result.notice
+    assert pickle.loads(pickle.dumps(result)) == result
     assert repr(FORECAST.parse('{"city": "Oslo"}')) == "Accepted(value={'city': 'Oslo'}, repairs=())"
     assert callpact.parse("boolean", "false")
 
@@ -49,6 +50,8 @@ def test_mistakes_of_the_program_raise() -> None:
         FORECAST.parse({"city": "Oslo"})
     with pytest.raises(TypeError, match="distructive"):
         FORECAST.parse("{}", distructive=True)
+    with pytest.raises(TypeError, match="expected a schema, not function"):
+        callpact.parse(lambda city: city, '{"city": "Oslo"}')
     with pytest.raises(ValueError, match="strip"):
         FORECAST.parse("{}", unknown="drop")
     with pytest.raises(callpact.SchemaError, match=r"callpact\.define"):

@@ -22,6 +22,7 @@ assert_type(callpact.Schema(Forecast).parse(b"").unwrap(), Forecast)
 assert_type(callpact.parse(list[Forecast], "").unwrap(), list[Forecast])
 assert_type(callpact.wire(Forecast, "gemini").stream().finish().unwrap(), Forecast)
 assert_type(callpact.define({"city": "string"}).parse("").unwrap(), Any)
-callpact.parse({"type": "object"}, "").unwrap()["city"]
-callpact.parse("string[]", "").unwrap().append("")
+assert_type(callpact.parse({"type": "object"}, "").unwrap(), Any)
+assert_type(callpact.Schema("string[]").parse("").unwrap(), Any)
+assert_type(callpact.wire("string[]", "llm").parse("").unwrap(), Any)
 callpact.parse(Forecast, "", unknown="drop")  # type: ignore[arg-type]

@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack
+from typing import Any, Generic, Literal, TypedDict, Unpack
 
 from . import _native
 from ._contract import Contract
-from ._options import ParseOptions
+from ._options import ParseOptions, T
 from ._results import Result
 from ._schema import SchemaLike, resolve
-
-T = TypeVar("T")
 
 
 class Filter(TypedDict, total=False):

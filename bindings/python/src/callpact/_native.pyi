@@ -18,6 +18,7 @@ class Accepted(Generic[_T_co]):
 
     __match_args__ = ("value", "repairs")
     ok: ClassVar[Literal[True]]
+    def __new__(cls, value: _T_co, repairs: tuple[Repair, ...] = (), notice: str | None = None) -> Self: ...
     @property
     def value(self) -> _T_co: ...
     @property

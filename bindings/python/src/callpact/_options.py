@@ -1,6 +1,18 @@
 """The types of arguments that several functions share."""
 
-from typing import Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+
+# The value of a schema that is not a type is `Any`. Only Python 3.13 can say so at run time.
+if TYPE_CHECKING:
+    import typing_extensions
+
+    T = typing_extensions.TypeVar("T", default=Any)
+    T_co = typing_extensions.TypeVar("T_co", default=Any, covariant=True)
+else:
+    from typing import TypeVar
+
+    T = TypeVar("T")
+    T_co = TypeVar("T_co", covariant=True)
 
 Text: TypeAlias = str | bytes | bytearray | memoryview
 

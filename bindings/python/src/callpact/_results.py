@@ -2,12 +2,11 @@
 
 import logging
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NoReturn, TypeAlias, TypeVar
+from typing import Any, ClassVar, Literal, NoReturn, TypeAlias
 
 from ._errors import RefusedError
 from ._native import Accepted
-
-T = TypeVar("T")
+from ._options import T
 
 _logger = logging.getLogger("callpact")
 

@@ -4,15 +4,12 @@ import functools
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self, TypeAlias, TypeVar, Unpack
+from typing import Any, Self, TypeAlias, Unpack, get_origin
 
 from . import _annotations, _native
 from ._errors import SchemaError
-from ._options import Draft, ParseOptions, Text
+from ._options import Draft, ParseOptions, T, T_co, Text
 from ._results import Result
-
-T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
 
 SchemaLike: TypeAlias = type[T] | _native.Schema[T] | dict[str, Any] | str | bool | os.PathLike[str]
 """A model or another type, a `Schema`, JSON Schema, an expression such as "string[]", or a schema file."""
@@ -54,7 +51,8 @@ def resolve(source: object) -> _native.Schema[Any]:
         except SchemaError as error:
             message = str(error).replace("put it under `def`", "pass it to `callpact.define`")
             raise SchemaError(message, error.path) from None
-    if source is None or isinstance(source, list | tuple | bytes | int | float):
+    # Pydantic would take a function too, and would call it with whatever the model wrote.
+    if get_origin(source) is None and type(source).__module__ not in ("typing", "typing_extensions"):
         raise TypeError(
             f"expected a schema, not {type(source).__name__}; "
             "`callpact.define` takes any definition, and `Toolset.from_list` a list of tools"

@@ -1,14 +1,12 @@
 """A schema in a provider's form, and text that arrives in pieces."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, Unpack
+from typing import Any, Generic, Unpack
 
 from . import _native
-from ._options import Api, ParseOptions, Target, Text
+from ._options import Api, ParseOptions, T, Target, Text
 from ._results import Result
 from ._schema import SchemaLike, resolve
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,12 +8,11 @@ from agents import Agent, AgentOutputSchemaBase, FunctionTool, ModelBehaviorErro
 from agents.tool_context import ToolContext
 
 from .._generated import rewritten
-from .._options import Unknown
+from .._options import T, Unknown
 from .._schema import SchemaLike
 from .._wire import wire
 from . import _arguments
 
-T = TypeVar("T")
 AgentT = TypeVar("AgentT", bound=Agent[Any])
 
 
