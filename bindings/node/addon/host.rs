@@ -79,7 +79,7 @@ impl Host for Callback {
 pub(crate) fn call(host: &dyn Host, value: &Js, path: &Path) -> Reply<Js> {
     let answer = Session::with(|session| {
         let key = &Callback::of(host)?.key;
-        let big = if key.as_str() == Some(REVIVE_BIGINT) { Big::BigInt } else { session.big };
+        let big = if key.as_str() == Some(REVIVE_BIGINT) { Big::Exact } else { session.big };
         let value = tape::of(value, big, path).map_err(|refusal| session.refuse(refusal)).ok()?;
         session.ask(Either::B(format!(r#"["call",{key},{value},{}]"#, path.to_json())))
     });

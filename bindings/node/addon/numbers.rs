@@ -13,7 +13,7 @@ pub(crate) enum Big {
     /// The value is refused.
     Refuse,
     /// Every integer past the safe range is a `bigint`.
-    BigInt,
+    Exact,
     /// For reports and schemas, which cannot be refused: a number wherever that prints alike, else a
     /// `bigint`, else its text.
     Report,
@@ -29,7 +29,7 @@ pub(crate) enum Form {
 
 impl Big {
     pub(crate) fn from_option(bigint: bool) -> Self {
-        if bigint { Self::BigInt } else { Self::Refuse }
+        if bigint { Self::Exact } else { Self::Refuse }
     }
 
     pub(crate) fn form(self, number: &Number) -> Form {
@@ -42,11 +42,9 @@ impl Big {
         let prints_alike = Number::from_f64(nearest).is_some_and(|it| it == *number);
         let is_plain = !text.contains(['.', 'e', 'E']);
         match self {
-            Self::BigInt | Self::Refuse if is_plain => match self {
-                Self::BigInt => Form::BigInt(text.into()),
-                _ if prints_alike && format!("{nearest:.0}") == text => Form::Number,
-                _ => Form::Unheld,
-            },
+            Self::Exact if is_plain => Form::BigInt(text.into()),
+            // An id must also survive `BigInt(number)`, which gives the double's own digits.
+            Self::Refuse if is_plain && format!("{nearest:.0}") != text => Form::Unheld,
             _ if prints_alike || nearest.is_finite() && !number.is_integer() => Form::Number,
             Self::Refuse => Form::Unheld,
             _ if is_plain => Form::BigInt(text.into()),
