@@ -35,7 +35,9 @@ type Handler = (request: Request, context: unknown) => Promise<Result>;
 
 /** What an `McpServer` has beside its `Server`. */
 interface Registry {
-  readonly _registeredTools: Readonly<Record<string, object>>;
+  readonly _registeredTools: Readonly<
+    Record<string, Record<"inputSchema" | "annotations" | "enabled", unknown>>
+  >;
   executeToolHandler(tool: object, ...rest: unknown[]): Promise<Result>;
 }
 
@@ -53,16 +55,26 @@ function handlersOf(server: Server): Map<string, Handler> {
   throw new TypeError("expected an `McpServer` or a `Server` of the MCP TypeScript SDK, 1.x or 2.x");
 }
 
-/** The tool as the server lists it to this client now, so that no change to the list is ever missed. */
-async function listed(
-  list: Handler | undefined,
-  request: Request,
-  context: unknown,
-): Promise<ListedTool | undefined> {
-  if (!list) return undefined;
-  for await (const tool of everyTool((params) => list({ ...request, method: "tools/list", params }, context)))
-    if (tool.name === request.params?.name) return tool;
-  return undefined;
+/** Gives the tool that a request calls, as the server lists it now. */
+function finder(server: Server, handlers: ReadonlyMap<string, Handler>) {
+  // An `McpServer` converts every schema for each list, so its answer is kept until the tool changes.
+  const kept = new WeakMap<object, { marks: unknown[]; tool: ListedTool }>();
+  return async (request: Request, context: unknown): Promise<ListedTool | undefined> => {
+    const [list, name] = [handlers.get("tools/list"), request.params?.name];
+    if (!list) return undefined;
+    const own = entryFor((server as Partial<Registry>)["_registeredTools"], name);
+    const marks = [list, name, own?.inputSchema, own?.annotations, own?.enabled];
+    const earlier = own && kept.get(own);
+    if (earlier?.marks.every((mark, at) => mark === marks[at])) return earlier.tool;
+    for await (const tool of everyTool((params) =>
+      list({ ...request, method: "tools/list", params }, context),
+    )) {
+      if (tool.name !== name) continue;
+      if (own) kept.set(own, { marks, tool });
+      return tool;
+    }
+    return undefined;
+  };
 }
 
 async function judged(
@@ -134,7 +146,7 @@ export function guard<S extends Server>(server: S, options: GuardOptions = {}): 
       return current(name, await execute(tool, ...rest));
     };
   }
-  const get = handlers.get.bind(handlers);
+  const [get, listed] = [handlers.get.bind(handlers), finder(server, handlers)];
   handlers.get = (method) => {
     const handler = get(method);
     if (method !== "tools/call" || !handler) return handler;
@@ -143,7 +155,7 @@ export function guard<S extends Server>(server: S, options: GuardOptions = {}): 
         const result = await handler(call, context);
         return isRegistry ? result : current(call.params?.name, result);
       };
-      const tool = await listed(get("tools/list"), request, context);
+      const tool = await listed(request, context);
       return tool ? judged(watch, tool, request, run) : run(request);
     };
   };

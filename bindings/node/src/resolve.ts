@@ -39,6 +39,9 @@ export interface Resolved {
   readonly program?: Program;
 }
 
+/** The key under which a schema that takes anything in some place keeps what a model should write there. */
+export const FOR_MODELS: unique symbol = Symbol("callpact schema for models");
+
 const cache = new WeakMap<object, Resolved>();
 
 /** JSON Schema is read when its object is first seen, so that changing the object afterwards changes nothing. */
@@ -51,7 +54,10 @@ export function resolve(schema: SchemaLike): Resolved {
 
 function resolveAnew(schema: unknown): Resolved {
   const program = programOf(schema);
-  if (program) return ofProgram(program);
+  if (program) {
+    const narrower = (schema as { [FOR_MODELS]?: SchemaLike })[FOR_MODELS];
+    return narrower ? { ...ofProgram(program), handle: resolve(narrower).handle } : ofProgram(program);
+  }
   if (isForeign(schema)) return ofForeign(schema);
   if (isRecord(schema)) return ofJsonSchema(schema);
   throw new DefinitionError(

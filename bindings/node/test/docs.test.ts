@@ -1,5 +1,5 @@
 /**
- * The `ts` examples of the README and of this package's page compile with `--strict` and run, each as a module
+ * The `ts` examples of the README and of this package's pages compile with `--strict` and run, each as a module
  * of its own. A comment after `console.log(…);` is what that line prints.
  */
 
@@ -11,7 +11,7 @@ import { test } from "node:test";
 
 import { ROOT } from "./support.js";
 
-const PAGES = ["README.md", "docs/typescript.md"];
+const PAGES = ["README.md", "docs/typescript.md", "docs/frameworks.md"];
 
 test("the documentation's examples compile, and print what they say", () => {
   // Inside the package, so that `callpact` resolves by its own name.
@@ -25,7 +25,13 @@ test("the documentation's examples compile, and print what they say", () => {
     return blocks.map(([, code = ""], at) => ({ name: `${page.replace(/\W/g, "-")}-${at + 1}`, code }));
   });
   for (const { name, code } of examples) writeFileSync(join(folder, `${name}.mts`), code);
-  const compilerOptions = { strict: true, module: "node16", target: "es2023", types: ["node"] };
+  const compilerOptions = {
+    strict: true,
+    module: "node16",
+    target: "es2023",
+    types: ["node"],
+    skipLibCheck: true,
+  };
   writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
   const tsc = spawnSync(process.execPath, [join(ROOT, "node_modules/typescript/bin/tsc"), "-p", folder]);
   assert.equal(tsc.status, 0, String(tsc.stdout));

@@ -9,6 +9,7 @@ import { InMemoryTransport, McpServer, Server } from "@modelcontextprotocol/serv
 import { contract, snapshot } from "callpact";
 import { type CallEvent, guard, type GuardOptions, snapshotOf } from "callpact/mcp";
 import { z } from "zod";
+import { z as z3 } from "zod/v3";
 
 const about = { name: "files", version: "1.0.0" };
 const Remove = z.object({ paths: z.array(z.string()), dryRun: z.boolean().default(false) });
@@ -165,6 +166,18 @@ for (const [version, Mcp, Client, Transport] of SDKS) {
     });
   });
 }
+
+test("a 1.x server with Zod 3 is guarded", async (context) => {
+  const server = guard(new McpServer1(about));
+  server.registerTool("count", { inputSchema: { paths: z3.array(z3.string()) } }, ({ paths }) => ({
+    content: [{ type: "text", text: String(paths.length) }],
+  }));
+  const [client, [near, far]] = [new Client1(about), Transport1.createLinkedPair()];
+  await Promise.all([server.connect(far), client.connect(near)]);
+  context.after(() => client.close());
+  const { content } = await client.callTool({ name: "count", arguments: { paths: '["a", "b"]' } });
+  assert.deepEqual(content, [{ type: "text", text: "2" }]);
+});
 
 test("a mistake in the set-up throws", () => {
   assert.throws(() => guard({} as McpServer), /expected an `McpServer`/);

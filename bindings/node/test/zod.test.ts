@@ -55,6 +55,8 @@ const TABLE: readonly ((z: Z) => Pick<z.ZodType, "safeParse">)[] = [
   (z) => z.object({ a: z.string().optional().transform((it) => it ?? "t") }),
   (z) => z.object({ a: z.string().optional().nullable() }), (z) => z.object({ a: z.string().default("d").nullable() }),
   (z) => z.object({ "a?": z.string(), "+": z.number(), "[k]": z.number() }),
+  (z) => z.object({ a: z.string().catch("c").optional() }), (z) => z.object({ a: z.string().optional().catch("c") }),
+  (z) => z.object({ a: z.lazy(() => z.string().optional()) }),
   (z) => pair(z).refine((it) => it.b !== 1, { path: ["b"] }),
   (z) => z.record(z.string(), z.number()), (z) => z.record(z.enum(["a", "b"]), z.number()),
   (z) => z.record(z.string().regex(/^a/), z.string().trim()), (z) => z.record(z.string().refine((it) => it !== "b"), z.number()),
@@ -132,6 +134,15 @@ test("they are ordinary schemas", () => {
   );
   assert.deepEqual(type({ inner: pair(z) }).assert({ inner: { a: "x", c: 1 } }), { inner: { a: "x" } });
   assert.equal(accepted(parse(z.object({ n: z.coerce.number() }), `{"n": "5"}`)).value.n, 5);
+});
+
+test("a repair comes before a fallback, as with Zod's own schemas", () => {
+  for (const each of [z, real as unknown as Z]) {
+    const schema = each.object({ n: each.number().catch(1) });
+    assert.deepEqual(accepted(parse(schema, `{"n": "5"}`)).value, { n: 5 });
+    assert.deepEqual(faults(refused(parse(schema, `{"n": "many"}`)).errors), ["domain@n"]);
+  }
+  assert.deepEqual(accepted(parse(z.object({ n: z.number().catch(1) }), "{}")).value, { n: 1 });
 });
 
 test("the model sees every rule that JSON Schema can say", () => {

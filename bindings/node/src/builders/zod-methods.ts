@@ -4,10 +4,12 @@ import type { Context, FaultInfo } from "../callback.js";
 import { type Path, TypeErrors } from "../errors.js";
 import { DefinitionError } from "../faults.js";
 import { problemFor } from "../foreign.js";
+import { FOR_MODELS } from "../resolve.js";
 import type { Policy } from "../surface.js";
 import { fromJsonSchema, type } from "../type.js";
 import { deferred, withMethods } from "./deferred.js";
 import {
+  assembled,
   built,
   converting,
   escaped,
@@ -38,6 +40,7 @@ export function partOf(schema: unknown): Part {
 export function schemaFor(part: Part): never {
   const schema = deferred(PROTOTYPE, () => built(part));
   parts.set(schema, part);
+  Object.defineProperty(schema, FOR_MODELS, { get: () => assembled(part, false) });
   return schema as never;
 }
 
@@ -262,12 +265,13 @@ const PROTOTYPE = withMethods({
   },
   catch(fallback: unknown) {
     const part = partOf(this);
-    const write = converting(part, (value) => {
+    const caught = converting(part, (value) => {
       const output = built(part)(value);
       if (!(output instanceof TypeErrors)) return output;
       return typeof fallback === "function" ? fallback() : fallback;
     });
-    return schemaFor({ kind: "catch", write, absent: "runs" });
+    const write: Part["write"] = (assembly) => (assembly.catches ? caught(assembly) : assembly.of(part));
+    return schemaFor({ kind: "catch", write, absent: part.absent ?? "runs" });
   },
   unwrap() {
     return schemaFor(

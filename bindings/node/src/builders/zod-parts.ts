@@ -50,14 +50,18 @@ export class Assembly {
   readonly #open = new Map<Part, string | undefined>();
   #inputs: Assembly | undefined;
 
-  /** @param converts False to write only what a part takes, with no callback or conversion. */
+  /**
+   * @param converts False to write only what a part takes, with no callback or conversion.
+   * @param catches False to leave out `catch`, which would put its fallback in place of a repair.
+   */
   constructor(
     readonly aliases: Record<string, unknown>,
     readonly converts: boolean,
+    readonly catches: boolean,
   ) {}
 
   get inputs(): Assembly {
-    return this.converts ? (this.#inputs ??= new Assembly(this.aliases, false)) : this;
+    return this.converts ? (this.#inputs ??= new Assembly(this.aliases, false, this.catches)) : this;
   }
 
   of(part: Part): unknown {
@@ -79,8 +83,9 @@ export class Assembly {
   /** The definition of a key or an element. */
   member(part: Part): unknown {
     const definition = this.of(part);
-    if (part.absent === undefined) return definition;
-    if (part.absent === "stays" || !this.converts) return [definition, "?"];
+    const absent = part.absent ?? part.later?.().absent;
+    if (absent === undefined) return definition;
+    if (absent === "stays" || !this.converts) return [definition, "?"];
     const fill = part.fill?.();
     return [definition, "=", fill ? fill.value : () => undefined];
   }
@@ -95,14 +100,16 @@ export class Assembly {
 
 const schemas = new WeakMap<Part, Type>();
 
+export function assembled(part: Part, catches: boolean): Type {
+  const assembly = new Assembly({}, true, catches);
+  const definition = assembly.of(part);
+  const define = Object.keys(assembly.aliases).length > 0 ? scope(assembly.aliases).type : type.raw;
+  return (define as typeof type.raw)(definition);
+}
+
 export function built(part: Part): Type {
   let schema = schemas.get(part);
-  if (schema === undefined) {
-    const assembly = new Assembly({}, true);
-    const definition = assembly.of(part);
-    const define = Object.keys(assembly.aliases).length > 0 ? scope(assembly.aliases).type : type.raw;
-    schemas.set(part, (schema = (define as typeof type.raw)(definition)));
-  }
+  if (schema === undefined) schemas.set(part, (schema = assembled(part, true)));
   return schema;
 }
 
@@ -185,14 +192,14 @@ export function unionPart(branches: readonly Part[]): Part {
 
 /** `part`, or `null` or `undefined`. */
 export function orElse(part: Part, unit: "null" | "undefined"): Part {
-  const isKept = part.absent === "runs" && unit === "undefined";
+  const isKept = part.absent === "runs" && unit === "undefined" && part.kind !== "catch";
   const union = unionPart([leaf(unit), part]);
   return {
     kind: unit === "null" ? "nullable" : "optional",
     write: isKept ? (assembly) => assembly.of(part) : union.write,
     domains: union.domains,
     isPlain: part.isPlain ?? false,
-    absent: unit === "undefined" ? (part.absent ?? "stays") : part.absent,
+    absent: unit === "undefined" && !isKept ? "stays" : part.absent,
     fill: part.fill,
     inner: part,
   };
