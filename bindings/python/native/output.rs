@@ -4,13 +4,15 @@ use callpact::json::{Scanner, Segment, SyntaxError};
 use callpact::{Code, Error, Value};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList};
 
 use crate::fault::misuse;
-use crate::words::Words;
+use crate::words::{Strings, Words};
 
 /// From this size on, text may hold enough containers to set off the cycle collector.
 const MANY_BYTES: usize = 4096;
+/// How many keys CPython puts in a new dict before it grows.
+const NEW_DICT_ROOM: usize = 5;
 /// Below this, a float tells every two whole numbers apart.
 const EXACT_FLOATS: f64 = 9_007_199_254_740_992.0;
 
@@ -60,7 +62,7 @@ impl Unbuilt {
 /// The value of `json`, which is strict JSON within the nesting limit. No integer is rounded.
 #[inline]
 pub(crate) fn from_text<'py>(py: Python<'py>, json: &str, words: Option<&Words>) -> Built<'py> {
-    Builder { py, scanner: Scanner::new(json), words, is_report: false, items: Vec::new() }.whole(json.len())
+    build(py, json, words, false)
 }
 
 /// A value for a function of the program.
@@ -70,34 +72,35 @@ pub(crate) fn exact<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, 
 
 /// A report or a schema, which cannot be refused: a number that Python cannot hold stays text.
 pub(crate) fn report<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
-    let json = value.to_string();
-    let builder =
-        Builder { py, scanner: Scanner::new(&json), words: None, is_report: true, items: Vec::new() };
-    builder.whole(json.len()).or_else(|why| Err(misuse(why.into_error()?)))
+    build(py, &value.to_string(), None, true).or_else(|why| Err(misuse(why.into_error()?)))
+}
+
+fn build<'py>(py: Python<'py>, json: &str, words: Option<&Words>, is_report: bool) -> Built<'py> {
+    let _pause = (json.len() >= MANY_BYTES).then(|| CollectorPause::new(py));
+    let (scanner, strings) = (Scanner::new(json), Strings::new(py, words, json.len()));
+    let parts = Vec::with_capacity(64);
+    Builder { py, scanner, strings, is_report, parts, last_wide: None, last_wide_keys: Vec::new() }.value()
 }
 
 struct Builder<'a, 'py> {
     py: Python<'py>,
     scanner: Scanner<'a>,
-    words: Option<&'a Words>,
+    strings: Strings<'a, 'py>,
     is_report: bool,
-    /// The items of all open lists, so that each list is allocated once, at its size.
-    items: Vec<Bound<'py, PyAny>>,
+    /// The items, keys and members of all open containers, so that each is allocated once, at its size.
+    parts: Vec<Bound<'py, PyAny>>,
+    /// The last dict that had to grow, and the addresses of the keys that it holds.
+    last_wide: Option<Bound<'py, PyDict>>,
+    last_wide_keys: Vec<usize>,
 }
 
 impl<'py> Builder<'_, 'py> {
-    #[inline]
-    fn whole(mut self, bytes: usize) -> Built<'py> {
-        let _pause = (bytes >= MANY_BYTES).then(|| CollectorPause::new(self.py));
-        self.value()
-    }
-
     #[inline(always)]
     fn value(&mut self) -> Built<'py> {
         match self.scanner.peek() {
             Some(b'"') => {
                 let text = self.scanner.string()?;
-                Ok(self.string(&text))
+                Ok(self.strings.make(&text))
             }
             Some(b'{') => self.dict(),
             Some(b'[') => self.list(),
@@ -109,43 +112,57 @@ impl<'py> Builder<'_, 'py> {
         }
     }
 
-    #[inline(always)]
-    fn string(&self, text: &str) -> Bound<'py, PyAny> {
-        match self.words.and_then(|words| words.get(text)) {
-            Some(word) => word.bind(self.py).clone().into_any(),
-            None => PyString::new(self.py, text).into_any(),
-        }
-    }
-
     fn dict(&mut self) -> Built<'py> {
-        let dict = PyDict::new(self.py);
+        let start = self.parts.len();
         let mut more = self.scanner.enter(b'}');
         while more {
             let key = self.scanner.key()?;
+            self.parts.push(self.strings.make(&key));
             let member = self.value().map_err(|why| why.inside(&*key))?;
-            match self.words.and_then(|words| words.get(&key)) {
-                Some(word) => dict.set_item(word, member)?,
-                None => dict.set_item(&*key, member)?,
-            }
+            self.parts.push(member);
             more = self.scanner.more(b'}')?;
         }
+        let (members, _) = self.parts[start..].as_chunks();
+        let keys = || members.iter().map(|[key, _]| key.as_ptr().addr());
+        let dict = match &self.last_wide {
+            _ if members.len() <= NEW_DICT_ROOM => PyDict::new(self.py),
+            // The stable ABI has no other way to make a dict at its size.
+            Some(last) if keys().eq(self.last_wide_keys.iter().copied()) => last.copy()?,
+            _ => {
+                self.last_wide_keys.clear();
+                self.last_wide_keys.extend(keys());
+                self.last_wide.insert(PyDict::new(self.py)).clone()
+            }
+        };
+        for [key, member] in members {
+            dict.set_item(key, member)?;
+        }
+        self.parts.truncate(start);
         Ok(dict.into_any())
     }
 
     fn list(&mut self) -> Built<'py> {
-        let start = self.items.len();
+        let start = self.parts.len();
         let mut more = self.scanner.enter(b']');
         while more {
-            let item = self.value().map_err(|why| why.inside(self.items.len() - start))?;
-            self.items.push(item);
+            let item = self.value().map_err(|why| why.inside(self.parts.len() - start))?;
+            self.parts.push(item);
             more = self.scanner.more(b']')?;
         }
-        Ok(PyList::new(self.py, self.items.drain(start..))?.into_any())
+        Ok(PyList::new(self.py, self.parts.drain(start..))?.into_any())
     }
 
     /// A whole number is an `int` however it is written, because JSON Schema takes `3.0` as an integer.
     fn number(&mut self) -> Built<'py> {
         let text = self.scanner.number()?;
+        match short_decimal(text) {
+            Some((digits, 1)) => return Ok(PyInt::new(self.py, digits).into_any()),
+            // Both are exact as floats, so that their quotient is rounded once, and rightly.
+            Some((digits, scale)) if !text.ends_with('0') => {
+                return Ok(PyFloat::new(self.py, digits as f64 / scale as f64).into_any());
+            }
+            _ => {}
+        }
         if let Ok(integer) = text.parse::<i64>() {
             return Ok(PyInt::new(self.py, integer).into_any());
         }
@@ -154,10 +171,28 @@ impl<'py> Builder<'_, 'py> {
             return Ok(PyFloat::new(self.py, nearest).into_any());
         }
         match rare_number(self.py, text, nearest) {
-            Err(why) if self.is_report && matches!(*why, Unbuilt::Number(..)) => Ok(self.string(text)),
+            Err(why) if self.is_report && matches!(*why, Unbuilt::Number(..)) => Ok(self.strings.make(text)),
             built => built,
         }
     }
+}
+
+/// The digits of a short number with no exponent, and the power of ten that they are over.
+#[inline(always)]
+fn short_decimal(text: &str) -> Option<(i64, i64)> {
+    let (sign, unsigned) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
+    if unsigned.len() > f64::DIGITS as usize {
+        return None;
+    }
+    let (mut digits, mut scale) = (0, 0);
+    for byte in unsigned.bytes() {
+        match byte {
+            b'0'..=b'9' => (digits, scale) = (digits * 10 + i64::from(byte - b'0'), scale * 10),
+            b'.' => scale = 1,
+            _ => return None,
+        }
+    }
+    Some((sign * digits, scale.max(1)))
 }
 
 /// A number that is past 64 bits, or whose `nearest` float is whole or infinite.

@@ -1,6 +1,6 @@
-//! A schema's own keys and literals as Python strings, made and hashed once.
+//! Python strings that are made and hashed once: a schema's own words, and what one text repeats.
 //!
-//! Nothing that a model wrote is ever kept, so that the table needs no lock and holds no private data.
+//! Nothing that a model wrote outlives its call, so that no lock is needed and no private data is kept.
 
 use callpact::Value;
 use callpact::schema::Graph;
@@ -34,9 +34,14 @@ impl Sketch {
     }
 
     #[inline(always)]
-    fn slots(self, count: usize) -> impl Iterator<Item = usize> {
+    fn hash(self) -> usize {
         let mixed = self.head ^ self.tail.rotate_left(29) ^ self.length as u64;
-        let first = ((mixed ^ mixed >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) as usize;
+        ((mixed ^ mixed >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) as usize
+    }
+
+    #[inline(always)]
+    fn slots(self, count: usize) -> impl Iterator<Item = usize> {
+        let first = self.hash();
         (0..PROBES).map(move |probe| (first + probe) & (count - 1))
     }
 }
@@ -61,7 +66,7 @@ impl Words {
         for text in texts {
             let sketch = Sketch::of(text);
             let free = sketch.slots(count).find(|&slot| words.0[slot].is_none());
-            if let (Some(slot), None) = (free, words.get(text)) {
+            if let (Some(slot), None) = (free, words.get(text, sketch)) {
                 words.0[slot] =
                     Some(Word { sketch, text: text.into(), string: PyString::new(py, text).unbind() });
             }
@@ -70,8 +75,7 @@ impl Words {
     }
 
     #[inline(always)]
-    pub(crate) fn get(&self, text: &str) -> Option<&Py<PyString>> {
-        let sketch = Sketch::of(text);
+    fn get(&self, text: &str, sketch: Sketch) -> Option<&Py<PyString>> {
         for slot in sketch.slots(self.0.len()) {
             let word = self.0[slot].as_ref()?;
             if word.sketch == sketch && (text.len() <= WHOLE || *word.text == *text) {
@@ -79,5 +83,36 @@ impl Words {
             }
         }
         None
+    }
+}
+
+/// Makes the strings of one text.
+pub(crate) struct Strings<'a, 'py> {
+    py: Python<'py>,
+    words: Option<&'a Words>,
+    /// The last short string of each hash. Its length is a power of two, or none for a short text.
+    recent: Vec<Option<(Sketch, Bound<'py, PyString>)>>,
+}
+
+impl<'a, 'py> Strings<'a, 'py> {
+    #[inline]
+    pub(crate) fn new(py: Python<'py>, words: Option<&'a Words>, text_bytes: usize) -> Self {
+        let slots = if text_bytes < 2048 { 0 } else { (text_bytes / 64).min(1024).next_power_of_two() };
+        Self { py, words, recent: vec![None; slots] }
+    }
+
+    #[inline(always)]
+    pub(crate) fn make(&mut self, text: &str) -> Bound<'py, PyAny> {
+        let sketch = Sketch::of(text);
+        if let Some(word) = self.words.and_then(|words| words.get(text, sketch)) {
+            return word.bind(self.py).clone().into_any();
+        }
+        let slot = sketch.hash() & self.recent.len().wrapping_sub(1);
+        let string = match self.recent.get_mut(slot).filter(|_| text.len() <= WHOLE) {
+            Some(Some((known, string))) if *known == sketch => string.clone(),
+            Some(slot) => slot.insert((sketch, PyString::new(self.py, text))).1.clone(),
+            None => PyString::new(self.py, text),
+        };
+        string.into_any()
     }
 }

@@ -1,8 +1,10 @@
 """Results, errors, logs and arguments."""
 
 import gc
+import json
 import logging
 import pickle
+import random
 import sys
 import threading
 from pathlib import Path
@@ -66,6 +68,20 @@ def test_keys_that_look_alike_stay_apart() -> None:
     schema = callpact.Schema({"properties": {key: {} for key in keys[::2]}, "additionalProperties": True})
     value = {key: key for key in keys}
     assert schema.validate(value).unwrap() == value
+
+
+def test_values_are_what_the_standard_library_reads() -> None:
+    pick = random.Random(1)
+    words = ["".join(pick.choices("abé", k=pick.randrange(20))) for _ in range(300)]
+
+    def part() -> object:
+        number = round(pick.uniform(-1, 1) * 10 ** pick.randrange(15), pick.randrange(15))
+        return pick.choice([number, pick.choice(words), [pick.choice(words)], pick.randrange(-(10**20), 10**20)])
+
+    shapes = ["abcdef", "abcdef", "abcdfe", "abcdefg", "ab"]
+    rows = [{key: part() for key in pick.choice(shapes)} for _ in range(2000)]
+    read = callpact.parse(True, json.dumps(rows)).unwrap()
+    assert [list(row.items()) for row in read] == [list(row.items()) for row in rows]
 
 
 def test_a_schema_file_may_have_a_bom_and_any_name(tmp_path: Path) -> None:
