@@ -55,15 +55,15 @@ impl Case {
         }
     }
 
-    /// Whether no option of `choice` is assumed yet.
-    pub(super) fn is_open(&self, sets: &Sets, choice: Set) -> bool {
-        !parts(sets, choice).any(|option| self.assumed.contains(&option))
-    }
-
     /// The options of `choice` that are not plainly ruled out, with inner unions spread out.
-    pub(super) fn options(&self, sets: &Sets, choice: Set) -> Vec<Set> {
-        let (mut options, mut seen, mut work) = (Vec::new(), HashSet::new(), vec![choice]);
+    /// `None` if one is assumed already, so that splitting on it again would get no further.
+    pub(super) fn options(&self, sets: &Sets, choice: Set) -> Option<Vec<Set>> {
+        let (mut options, mut seen, mut work) =
+            (Vec::new(), HashSet::new(), Vec::from_iter(parts(sets, choice).rev()));
         while let Some(set) = work.pop() {
+            if self.assumed.contains(&set) {
+                return None;
+            }
             if self.assumed.contains(&!set) || !seen.insert(set) {
                 continue;
             }
@@ -72,7 +72,7 @@ impl Case {
                 _ => options.push(set),
             }
         }
-        options
+        Some(options)
     }
 
     /// The range of sizes that the rules leave.

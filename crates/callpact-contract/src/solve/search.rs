@@ -33,8 +33,7 @@ pub(super) struct Known {
     entries: HashMap<Set, Entry>,
     /// The sets that are [`Entry::EmptyIf`] and no longer open, oldest first.
     provisional: Vec<Set>,
-    /// How often every option of a choice has failed.
-    dead_ends: HashMap<Set, usize>,
+
     depth: usize,
     depth_limit: usize,
     /// The least depth of an open set that the current search took to be empty.
@@ -52,7 +51,6 @@ enum Entry {
 
 /// A choice to split on.
 struct Split {
-    choice: Set,
     /// Its options that lead to no plain contradiction.
     options: Vec<Set>,
     /// The worst miss of its other options.
@@ -150,18 +148,17 @@ impl Solver {
             return self.first_in(&all, values.iter().cloned()).ok_or(Miss::Empty);
         }
         let built = self.build(case);
-        let (mut broken, blind_splits) = match &built {
+        let (broken, blind_splits): (Vec<_>, _) = match &built {
             Ok(value) => {
                 (case.choices.iter().copied().filter(|&it| !self.holds(it, value)).collect(), blind_splits)
             }
             Err(Miss::Unsure(_)) if blind_splits > 0 => (case.choices.clone(), blind_splits - 1),
             Err(_) => return built,
         };
-        let complete = broken.is_empty();
-        broken.retain(|&choice| case.is_open(&self.sets, choice));
-        let Some(Split { choice, options, mut miss }) = self.best_split(case, broken)? else {
+
+        let Some(Split { options, mut miss }) = self.best_split(case, &broken)? else {
             let value = built?;
-            return if complete && self.holds_all(&case.opaque, &value) {
+            return if broken.is_empty() && self.holds_all(&case.opaque, &value) {
                 Ok(value)
             } else {
                 self.probe(case)
@@ -181,7 +178,7 @@ impl Solver {
             }
             self.spend(1)?;
         }
-        *self.known.dead_ends.entry(choice).or_default() += 1;
+
         Err(miss)
     }
 
@@ -195,35 +192,28 @@ impl Solver {
         }
     }
 
-    /// The choice with the fewest options for its number of dead ends. Taking early the choices that
-    /// keep failing stops the search from failing on them again under every unrelated option.
-    fn best_split(&mut self, case: &mut Case, mut choices: Vec<Set>) -> Result<Option<Split>, Miss> {
-        let weight_of = |known: &Known, choice: &Set| 1 + known.dead_ends.get(choice).unwrap_or(&0);
-        choices.sort_by_key(|choice| std::cmp::Reverse(weight_of(&self.known, choice)));
-        let mut best: Option<(Split, usize)> = None;
-        for &choice in &choices {
-            let (options, mut miss) = (case.options(&self.sets, choice), Miss::Empty);
+    /// The open choice that has the fewest options.
+    fn best_split(&mut self, case: &mut Case, choices: &[Set]) -> Result<Option<Split>, Miss> {
+        let mut best: Option<Split> = None;
+        for &choice in choices {
+            let Some(options) = case.options(&self.sets, choice) else { continue };
             self.spend(options.len())?;
+            let mut miss = Miss::Empty;
             if choices.len() == 1 {
-                return Ok(Some(Split { choice, options, miss }));
+                return Ok(Some(Split { options, miss }));
             }
-            let weight = weight_of(&self.known, &choice);
-            let to_beat = best.as_ref().map_or(usize::MAX, |(it, its_weight)| {
-                (it.options.len() * weight).div_ceil(*its_weight).max(2)
-            });
+            let to_beat = best.as_ref().map_or(usize::MAX, |best| best.options.len());
             let possible = options.into_iter().filter(|&option| {
                 let failed = self.try_option(case, option).err().filter(|it| it.is_final());
                 miss = miss.max(failed.unwrap_or(Miss::Empty));
                 failed.is_none()
             });
             let options: Vec<_> = possible.take(to_beat).collect();
-            if options.len() < to_beat
-                && best.insert((Split { choice, options, miss }, weight)).0.options.len() <= 1
-            {
+            if options.len() < to_beat && best.insert(Split { options, miss }).options.len() <= 1 {
                 break;
             }
         }
-        Ok(best.map(|(split, _)| split))
+        Ok(best)
     }
 
     /// Whether `option` plainly contradicts the case, which ends unchanged.

@@ -174,6 +174,19 @@ fn keys_are_declared_by_the_branches_and_conditions_that_hold() {
 }
 
 #[test]
+fn a_union_inside_a_union_is_split_only_once() {
+    let nested = |more: &str| {
+        let tagged =
+            |tag| format!("{{type: object, required: [kind], properties: {{kind: {{const: {tag}}}{more}}}}}");
+        let plain = "{type: object, properties: {a: {type: integer}, c: {type: array}}}";
+        format!("{{oneOf: [{{type: string}}, {plain}, {{anyOf: [{}, {}]}}]}}", tagged("x"), tagged("y"))
+    };
+    let (old, new) = (nested(""), nested(", b: {type: object}"));
+    // A tagged object stays out of the plain branch only by a key that `parse` would drop.
+    check(Objects::AsParsed, &[(&old, &new, "yes"), (&new, &old, "yes")]);
+}
+
+#[test]
 fn a_large_union_with_optional_tags_is_decided() {
     let union = |extra: &str| {
         let branch = |n| {

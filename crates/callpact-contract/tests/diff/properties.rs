@@ -97,7 +97,7 @@ proptest! {
         for value in values {
             let only = without_formats(&object! { "const" => value.clone() });
             let verdict = inclusion(&only, &schema, Objects::Exact);
-            prop_assert_ne!(verdict.as_str(), if schema.allows(&value) { "no" } else { "yes" }, "{} in {}", value, text);
+            prop_assert_eq!(verdict.as_str(), if schema.allows(&value) { "yes" } else { "no" }, "{} in {}", value, text);
             prop_assert!(!schema.allows(&value) || satisfiable(&schema, Objects::Exact) != Some(false), "{text}");
         }
     }
