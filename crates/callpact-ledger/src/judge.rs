@@ -129,7 +129,7 @@ impl Judge {
             record.text = Some(value.to_string());
         }
         // What steps and decisions make of a masked value is masked too.
-        let Some((value, version)) = record.accepted() else { return };
+        let Some((value, version)) = record.accepted().filter(|(value, _)| holds_mask(value)) else { return };
         let blind = self.judge(value.clone(), version, true).ok();
         let none = Object::new();
         let known = blind.as_ref().map_or(&none, |blind| &blind.decisions);
