@@ -117,7 +117,12 @@ for (const [novelty, parts] of Object.entries(NOVELTY)) {
       zod: { subject: z, call: `S.object(${zodShape}).safeParse(v).success` },
       arktype: { subject: arktype.type, call: `S(${shape})(v) === v` },
     },
-    Array(8).fill({ city: "San Francisco, CA", days: 7, units: "metric", include_hourly: true }),
+    Array.from({ length: 8 }, () => ({
+      city: "San Francisco, CA",
+      days: 7,
+      units: "metric",
+      include_hourly: true,
+    })),
   );
   building[novelty] = rounded({ ...times, "omptype ÷ ours": times.omptype / times.callpact });
 }
