@@ -113,6 +113,13 @@ fn calls_are_answered_after_the_client_has_finished_and_nothing_is_stored() {
 }
 
 #[test]
+fn a_server_has_time_to_end_after_a_slow_last_answer() {
+    let mut proxy = Running::start("", "read -r line; sleep 2.5; answer '{}'; sleep 0.3; echo saved >&2");
+    let (code, _, remarks) = proxy.send(PING).hang_up().end();
+    assert_eq!((code, remarks.as_str()), (0, "saved\n"));
+}
+
+#[test]
 fn a_crash_answers_open_requests_and_leaves_no_process() {
     let mut proxy = Running::start("", "sleep 300 & read -r line; printf '{\"half'; kill -KILL $$");
     let (code, answers, _) = proxy.send(PING).end();

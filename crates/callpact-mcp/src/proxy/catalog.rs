@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use callpact::document::Tool;
-use callpact::json::Map;
+use callpact::json::{Map, Object};
 use callpact::json_schema::Import;
 use callpact::wire::{Target, ToolSpec, WireTool, WireTools};
 use callpact::{ParseOptions, Schema, Unknown, Value};
@@ -99,7 +99,8 @@ impl Catalog {
         let expires = page.lifetime.and_then(|lifetime| now.checked_add(lifetime.max(SHORTEST_LIFETIME)));
         let learn = |span: &Span| {
             let name = span.get("name")?.text()?;
-            let tool = read_tool(*span);
+            // A snapshot vouches only for a definition that was read whole.
+            let tool = read_tool(*span).or_else(|| read_essentials(*span).filter(|_| !self.is_pinned()));
             match self.tools.get_mut(&name).filter(|entry| entry.tool == tool) {
                 Some(entry) => (entry.edition, entry.expires) = (edition, expires),
                 None => {
@@ -183,6 +184,14 @@ impl Catalog {
 
 fn read_tool(listed: Span) -> Option<Tool> {
     Tool::from_json(&listed.value()?).ok()
+}
+
+/// What calls are judged by, of a tool that has a fault elsewhere, such as half an emoji in its description.
+fn read_essentials(listed: Span) -> Option<Tool> {
+    let members = listed.members()?;
+    let read = |key: &'static str| Some((key, members.get(key)?.value()?));
+    let essentials: Object = ["name", "inputSchema", "annotations"].into_iter().filter_map(read).collect();
+    Tool::from_json(&essentials.into()).ok()
 }
 
 impl Entry {

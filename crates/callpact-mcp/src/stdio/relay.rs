@@ -146,7 +146,7 @@ impl Relay {
         interrupts: &Interrupts,
         patience: Duration,
     ) -> io::Result<ExitStatus> {
-        let (mut closing_since, mut input_closed) = (None, false);
+        let (mut closing_since, mut settled_since, mut input_closed) = (None, None, false);
         while server.wait(Duration::ZERO)?.is_none() && !interrupts.came() {
             let queued = self.act(|proxy| proxy.tick(Instant::now()));
             if queued.for_client || queued.for_server {
@@ -163,7 +163,9 @@ impl Relay {
             if input_closed || hung_up(io::stdin()) {
                 let since = *closing_since.get_or_insert_with(Instant::now);
                 let owed = !nobody_listens && (!all_sent || lock(&self.proxy).is_busy());
-                if since.elapsed() > GRACE + if owed { patience } else { Duration::ZERO } {
+                // However long the last answer took, the server then has its time to end.
+                settled_since = (!owed).then(|| settled_since.unwrap_or_else(Instant::now));
+                if settled_since.map_or(since.elapsed() > GRACE + patience, |it| it.elapsed() > GRACE) {
                     (self.log)("the server did not end by itself, and is stopped");
                     break;
                 }

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use callpact_contract::snapshot::Snapshot;
 use callpact_mcp::Options;
 
 use crate::{Effects, TOOLS, Wiretap, call};
@@ -105,4 +106,19 @@ fn cursors_that_go_round_end_in_a_refusal() {
         effects = tap.answer(&effects.sent()["id"], r#"{"tools":[],"nextCursor":"again"}"#);
     }
     assert!(effects.refusal().contains("pages"));
+}
+
+#[test]
+fn a_fault_outside_the_input_schema_leaves_no_call_unchecked() {
+    for fault in [r#""description":"cut \ud83d""#, r#""_meta":{"cost":NaN}"#, r#""title":"a","title":"b""#] {
+        let tools = TOOLS.replace(r#""name":"edit""#, &format!(r#""name":"edit",{fault}"#));
+        let mut tap = Wiretap::new(Options::default());
+        assert!(tap.list(&tools).client[0].contains(fault));
+        assert!(tap.call("edit", r#"{"path":"a","dry_rnu":true}"#).refusal().contains("dryRun"), "{fault}");
+
+        let snapshot = Snapshot::read(&TOOLS.parse().unwrap()).ok();
+        let mut tap = Wiretap::new(Options { snapshot, ..Options::default() });
+        tap.list(&tools);
+        assert!(tap.call("edit", r#"{"path":"a"}"#).refusal().contains("has changed"), "{fault}");
+    }
 }
