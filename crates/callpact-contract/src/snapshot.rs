@@ -101,7 +101,7 @@ impl Snapshot {
         self.tools.binary_search_by(|tool| tool.name.as_str().cmp(name)).ok().map(|at| &self.tools[at])
     }
 
-    /// Whether it has `tool` with the very same name, title, description, annotations and schemas.
+    /// Whether it has `tool` with the very same name, title, description, annotations, execution and schemas.
     /// Only order and the spelling of numbers may differ.
     pub fn has(&self, tool: &Tool) -> bool {
         self.tool(&tool.name)
@@ -139,9 +139,10 @@ impl Snapshot {
     }
 }
 
-/// MCP's `title`.
-pub(crate) fn title(tool: &Tool) -> Option<&Value> {
-    tool.original.get("title").filter(|title| !title.is_null())
+/// What only MCP's tools have: a title, and whether a call must ask for a task.
+pub(crate) fn mcp_members(tool: &Tool) -> impl Iterator<Item = (&'static str, Value)> {
+    let member = |key| Some((key, normalized(tool.original.get(key).filter(|it| !it.is_null())?)));
+    ["title", "execution"].into_iter().filter_map(member)
 }
 
 fn canonical_tool(tool: &Tool, prepare: impl Fn(&Value) -> Value) -> Tool {
@@ -151,10 +152,7 @@ fn canonical_tool(tool: &Tool, prepare: impl Fn(&Value) -> Value) -> Tool {
     copy.annotations = tool.annotations.iter().map(|(key, value)| (key, normalized(value))).collect();
     copy.annotations.sort_keys();
     copy.original = copy.to_json();
-    copy.original
-        .as_object_mut()
-        .into_iter()
-        .for_each(|it| it.extend(title(tool).map(|it| ("title", normalized(it)))));
+    copy.original.as_object_mut().into_iter().for_each(|it| it.extend(mcp_members(tool)));
     copy
 }
 

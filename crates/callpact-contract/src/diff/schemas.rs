@@ -80,6 +80,11 @@ impl Diff {
         };
         let unexplained = unexplained.filter(|_| !changes.iter().any(|change| change.breaking));
         changes.extend(unexplained.map(|message| Change::at_root(ChangeCode::RuleChanged, true, message)));
+        if let (Verdict::No { witness }, []) = (&forward, &changes[..]) {
+            let verb = if flow == Flow::In { "now also takes" } else { "no longer gives" };
+            let message = format!("{verb} values such as {}", words::short(witness));
+            changes.push(Change::at_root(ChangeCode::RuleChanged, false, message));
+        }
         if changes.is_empty() {
             changes.extend(words::remarks(&all_remarks(old), &all_remarks(new)).into_iter().map(|found| {
                 Change::at_root(

@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use super::changes::words;
 use super::{Change, ChangeCode, Diff, Objects, Verdict};
 use crate::sample::samples_up_to;
-use crate::snapshot::{canonical_schema, title};
+use crate::snapshot::{canonical_schema, mcp_members};
 
 /// One side of a [`ToolsDiff`].
 #[derive(Clone, Copy)]
@@ -232,9 +232,10 @@ fn call(tool: &Tool, import: &Import) -> Value {
 }
 
 fn remarks(tool: &Tool) -> Vec<(&str, Value)> {
-    let own = [("description", tool.description.clone().map(Value::from)), ("title", title(tool).cloned())];
-    let own = own.into_iter().filter_map(|(keyword, value)| Some((keyword, value?)));
-    own.chain(tool.annotations.iter().map(|(key, value)| (key, value.clone()))).collect()
+    let description = tool.description.clone().map(|text| ("description", Value::from(text)));
+    let mut remarks: Vec<(&str, Value)> = description.into_iter().chain(mcp_members(tool)).collect();
+    remarks.extend(tool.annotations.iter().map(|(key, value)| (key, value.clone())));
+    remarks
 }
 
 fn remark_changes(old: &[(&str, Value)], new: &[(&str, Value)]) -> Vec<Change> {

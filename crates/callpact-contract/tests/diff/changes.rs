@@ -260,3 +260,9 @@ fn every_code_is_documented() {
         assert!(page.contains(&format!("`{}`", code.as_str())), "{}", code.as_str());
     }
 }
+
+#[test]
+fn a_widening_that_the_walk_misses_is_still_listed() {
+    let (old, new) = ("{items: {$ref: '#'}, contains: {items: {$ref: '#'}}}", "{items: {$ref: '#'}}");
+    lists(diff(old, new), &["rule_changed : now also takes values such as []"]);
+}

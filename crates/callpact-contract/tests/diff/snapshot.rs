@@ -101,3 +101,11 @@ fn a_snapshot_of_real_tools_means_what_they_do() {
         }
     }
 }
+
+#[test]
+fn a_tool_that_now_needs_a_task_has_changed() {
+    let [old, new] = ["optional", "required"]
+        .map(|support| snapshot(&format!("[{{name: a, execution: {{taskSupport: {support}}}}}]")));
+    let diff = old.diff(&new, Objects::AsParsed, &Import::new());
+    assert!(diff.to_string().contains("execution") && !old.has(&new.tools()[0]), "{diff}");
+}
