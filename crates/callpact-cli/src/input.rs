@@ -9,6 +9,7 @@ use callpact::json::MAX_DEPTH;
 use clap::builder::RangedU64ValueParser;
 
 use crate::failure::Failure;
+use crate::identity::stream_into;
 
 /// The options that adjust the limits on input.
 #[derive(Clone, Copy, clap::Args)]
@@ -58,7 +59,13 @@ pub(crate) struct Input {
 impl Input {
     /// Opens `path`. With no path, or `-`, that is standard input.
     pub(crate) fn open(path: Option<&Path>) -> Result<Self, Failure> {
-        let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
+        let path = path.filter(|path| path.as_os_str() != "-");
+        // The command would read its own results without end.
+        if path.unwrap_or("/dev/stdin".as_ref()).metadata().is_ok_and(|it| stream_into(&it).is_some()) {
+            return Err(Failure::usage("the input is also where the output goes")
+                .with_hint("send the output to another file"));
+        }
+        let Some(path) = path else {
             if io::stdin().is_terminal() {
                 _ = writeln!(io::stderr(), "reading standard input; end it with Ctrl-D");
             }

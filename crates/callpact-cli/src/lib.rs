@@ -4,6 +4,7 @@ mod commands;
 mod escape;
 mod failure;
 mod field;
+mod identity;
 mod input;
 mod judge;
 mod lines;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
 use crate::failure::Failure;
+use crate::identity::stream_into;
 
 /// Replaces the file at `path` with `text`, or leaves it as it was.
 pub(crate) fn write_file(path: &Path, text: &str) -> Result<(), Failure> {
@@ -19,7 +20,7 @@ pub(crate) fn write_file(path: &Path, text: &str) -> Result<(), Failure> {
 pub(crate) struct Replacement {
     path: PathBuf,
     file: BufWriter<File>,
-    /// The temporary file and the name it takes. A device or pipe has none: it is written directly.
+    /// The temporary file and the name it takes. A device, pipe or standard stream has none: it is written directly.
     rename: Option<(TempPath, PathBuf)>,
 }
 
@@ -32,6 +33,10 @@ impl Replacement {
 
     fn open(path: &Path) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
         let old = fs::metadata(path).ok();
+        // Such as `/dev/stderr` with `2>> log`: what the file holds already is not ours to replace.
+        if let Some(stream) = old.as_ref().and_then(stream_into) {
+            return Ok((stream, None));
+        }
         let target = match &old {
             Some(old) if !old.is_file() => return Ok((File::options().write(true).open(path)?, None)),
             Some(old) if old.permissions().readonly() => return Err(io::ErrorKind::PermissionDenied.into()),

@@ -142,11 +142,12 @@ impl Fields {
 
     /// Every field of a call but its text.
     pub(crate) fn labels(&mut self) -> Result<Call> {
+        let version = |value: Value| value.as_integer().or_else(|| value.as_str()?.parse().ok());
         let time = |value: Value| Time::from_rfc3339(value.as_str()?);
         let call = Call {
             request_id: self.label("request_id")?.unwrap_or_default(),
             text: String::new(),
-            schema_version: self.read("schema_version", "a version's number", |value| value.as_integer())?,
+            schema_version: self.read("schema_version", "a version's number", version)?,
             prompt_version: self.label("prompt_version")?,
             model: self.label("model")?,
             code_version: self.label("code_version")?,

@@ -39,8 +39,12 @@ impl Time {
         Self(self.0.saturating_add(milliseconds(wait)))
     }
 
+    /// The offset may lack its colon, as `strftime` writes it.
     pub(crate) fn from_rfc3339(text: &str) -> Option<Self> {
-        DateTime::parse_from_rfc3339(text).ok().map(|time| Self(time.timestamp_millis()))
+        let time = DateTime::parse_from_rfc3339(text);
+        time.or_else(|_| DateTime::parse_from_str(text, "%Y-%m-%dT%H:%M:%S%.f%z"))
+            .ok()
+            .map(|time| Self(time.timestamp_millis()))
     }
 }
 

@@ -9,6 +9,7 @@ use callpact::{Value, object};
 use callpact_contract::contract::{self, Contract, FailureKind};
 
 use crate::failure::{Exit, Failure};
+use crate::identity::same_file;
 use crate::input::{Input, LimitOptions};
 use crate::lines::{Line, each_line};
 use crate::load::{SchemaOptions, version_of};
@@ -155,17 +156,6 @@ impl Args {
         }
         Ok(in_place)
     }
-}
-
-/// Whether two paths lead to one regular file, which need not exist yet.
-fn same_file(a: &Path, b: &Path) -> bool {
-    let resolved = |path: &Path| match path.canonicalize() {
-        Ok(real) => real.is_file().then_some(real),
-        Err(_) => {
-            Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?))
-        }
-    };
-    resolved(a).is_some_and(|a| Some(a) == resolved(b))
 }
 
 fn migrate(

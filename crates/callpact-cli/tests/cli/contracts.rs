@@ -193,3 +193,23 @@ fn as_a_schema_a_contract_is_the_version_that_it_writes() {
     folder.write("t.yaml", ticket().replace("destructive: false", "destructive: true"));
     folder.pipe("parse t.yaml", &extra).exits(1);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_file_behind_a_standard_stream_is_neither_replaced_nor_read_back() {
+    let folder = folder();
+    let appending = |name| std::fs::File::options().append(true).open(folder.path(name)).unwrap();
+    for name in ["out", "log", "in"] {
+        folder.write(name, format!("{OLD}\n"));
+    }
+    let mut command = folder.command("migrate t.yaml --out /dev/stdout --rejects /dev/stderr");
+    Ran::of(command.stdout(appending("out")).stderr(appending("log")), format!("{OLD}\n?\n").as_bytes())
+        .exits(1);
+    assert_eq!(folder.read("out"), format!("{OLD}\n{NEW}\n"));
+    assert!(folder.read("log").starts_with(&format!("{OLD}\n{{\"line\":2,")));
+
+    for args in ["migrate t.yaml in", "validate t.yaml in --lines"] {
+        Ran::of(folder.command(args).stdout(appending("in")), b"").exits(2).remarks("where the output goes");
+    }
+    assert_eq!(folder.read("in"), format!("{OLD}\n"));
+}

@@ -6,6 +6,7 @@ use callpact_ledger::Requests;
 
 use super::{Filters, Location, calls_bar, counted, load_contract};
 use crate::failure::{Exit, Failure};
+use crate::identity::same_file;
 use crate::output::Output;
 use crate::replace::Replacement;
 
@@ -43,11 +44,10 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         }
         return Ok(Exit::Ok);
     };
-    if path
-        .canonicalize()
-        .is_ok_and(|path| args.location.path().canonicalize().is_ok_and(|ledger| ledger == path))
-    {
-        return Err(Failure::usage("--out names the ledger itself"));
+    for (input, what) in [(&*args.location.path(), "ledger"), (&*args.contract, "contract")] {
+        if same_file(&path, input) {
+            return Err(Failure::usage(format_args!("--out names the {what} itself")));
+        }
     }
     let (mut file, mut written) = (Replacement::begin(&path)?, 0);
     for fixture in calls_bar(&ledger, &filter)?.wrap_iter(fixtures) {

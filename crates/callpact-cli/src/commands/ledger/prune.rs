@@ -13,7 +13,7 @@ use crate::output::Output;
 #[command(after_help = "Example:\n  callpact prune --older-than 90d")]
 pub(crate) struct Args {
     /// The retention time, such as 12h, 30d or 8w
-    #[arg(long, value_name = "AGE", value_parser = parse_duration)]
+    #[arg(long, value_name = "AGE", value_parser = retention)]
     older_than: Duration,
     /// Also delete old calls that still wait for review
     #[arg(long)]
@@ -22,6 +22,15 @@ pub(crate) struct Args {
     location: Location,
     #[command(flatten)]
     subject: Subject,
+}
+
+/// A retention time of `6m` is far more likely months than minutes, and nothing brings the calls back.
+fn retention(text: &str) -> Result<Duration, String> {
+    let length = parse_duration(text).map_err(|error| error.to_string())?;
+    if text.ends_with('m') {
+        return Err("`m` could be months or minutes; give days, as in 180d, or seconds".into());
+    }
+    Ok(length)
 }
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {

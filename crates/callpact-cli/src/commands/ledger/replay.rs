@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 
 use callpact::{Limits, Value};
@@ -94,7 +95,9 @@ fn with_fixtures(
 ) -> Result<Report, Failure> {
     let input = Input::open(Some(path))?;
     let (file, name) = (input.name.clone(), filter.name.as_deref().unwrap_or_default());
+    let has_calls = AtomicBool::new(false);
     let read = |line: Line, batch: &mut Vec<Result<Record, Failure>>| {
+        has_calls.store(true, Ordering::Relaxed);
         let fault = |why: String| Failure::usage(format_args!("{file}: line {}: {why}", line.number));
         let text = line.text.map_err(|refusal| fault(format!("the line {refusal}")));
         match text
@@ -110,7 +113,7 @@ fn with_fixtures(
             Err(failure) => batch.push(Err(failure)),
         }
     };
-    std::thread::scope(|scope| {
+    let report = std::thread::scope(|scope| {
         let (sender, batches) = mpsc::sync_channel(1);
         scope.spawn(move || {
             let send = |batch| Ok(sender.send(batch).map_or(ControlFlow::Break(()), ControlFlow::Continue));
@@ -119,7 +122,12 @@ fn with_fixtures(
             }
         });
         judge(&mut batches.into_iter().flatten())
-    })
+    })?;
+    // A failed export leaves such a file, and a check of it could never fail.
+    if !has_calls.load(Ordering::Relaxed) {
+        return Err(Failure::usage(format_args!("{file} has no calls")));
+    }
+    Ok(report)
 }
 
 fn describe(report: &Report, out: &mut Output) {

@@ -94,7 +94,11 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let changed = match args.step {
         Step::List { subject, limit } => return list(&ledger, subject.resolve()?.1, limit, out),
         Step::Show { id, version: Some(version), contract: Some(contract) } => {
-            out.document(&ledger.value_as(&id, &load_contract(&contract)?, version)?);
+            let contract = load_contract(&contract)?;
+            let mut value = ledger.value_as(&id, &contract, version)?;
+            // The call may have been stored before a path was named as sensitive.
+            contract.mask(&mut value, version);
+            out.document(&value);
             return Ok(Exit::Ok);
         }
         Step::Show { id, .. } => return show(&ledger.get(&id)?, &ledger.actions(&id)?, out),

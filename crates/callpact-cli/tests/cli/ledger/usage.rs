@@ -181,3 +181,39 @@ fn no_planted_value_is_in_any_output_or_file() {
         }
     });
 }
+
+#[test]
+fn a_slip_on_the_command_line_loses_nothing_and_passes_no_check() {
+    let place = Place::sqlite();
+    let desk = Desk::at(&place);
+    desk.run("record ticket-v1.yaml calls-v1.jsonl").exits(0);
+    desk.run("prune --older-than 6m").exits(2).remarks("months or minutes");
+    desk.run("fixtures ticket-v1.yaml --out ./ticket-v1.yaml").exits(2).remarks("the contract itself");
+    desk.folder.write("none.jsonl", "\n");
+    desk.run("replay ticket-v1.yaml --fixtures none.jsonl").exits(2).remarks("none.jsonl has no calls");
+    desk.run("replay ticket-v1.yaml").exits(0).prints("of 4 calls");
+}
+
+#[test]
+fn labels_are_read_as_loggers_write_them() {
+    let place = Place::sqlite();
+    let desk = Desk::at(&place);
+    let call = callpact::object! {
+        "request_id" => "a", "text" => LOW, "schema_version" => "1", "time" => "2026-03-02T10:00:00+0100",
+    };
+    desk.pipe("record ticket-v2.yaml", &call.to_string()).exits(0).prints("1 accepted");
+    desk.run("review show a").exits(0).prints("2026-03-02T09:00:00.000Z");
+}
+
+#[test]
+fn a_value_is_shown_masked_by_what_is_sensitive_today() {
+    let place = Place::sqlite();
+    let desk = Desk::at(&place);
+    desk.pipe("record ticket-v1.yaml", &line("a", LOW)).exits(0);
+    desk.edit("ticket-v1.yaml", "private.yaml", "versions:", "sensitive: [/title]\nversions:");
+    let title = |contract| {
+        desk.run(&format!("review show a --contract {contract} --as 1")).exits(0).json()["title"].clone()
+    };
+    assert_eq!(title("ticket-v1.yaml"), json(LOW)["title"]);
+    assert_eq!(title("private.yaml"), "[masked]".into());
+}
