@@ -34,7 +34,11 @@ fn main() {
         return say_skipped("json_repair is left out, as `json_repair[schema]` is not installed");
     };
     for (mode, theirs) in [("with the schema", guided), ("without a schema", plain)] {
-        println!("json_repair {version} {mode} {:.0} ms: callpact is {:.0}x as fast", theirs * 1e3, theirs / ours);
+        println!(
+            "json_repair {version} {mode} {:.0} ms: callpact is {:.0}x as fast",
+            theirs * 1e3,
+            theirs / ours
+        );
     }
 }
 
