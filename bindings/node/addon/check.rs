@@ -23,7 +23,11 @@ fn answer(session: &Session, run: impl FnOnce() -> Result<Option<Js>, Refusal>) 
 
 #[napi(catch_unwind)]
 pub fn check(schema: &Handle, description: Json, bridge: Bridge) -> Option<String> {
-    let mut session = Session::new(&bridge);
+    run(schema, description, &bridge)
+}
+
+pub(crate) fn run(schema: &Schema, description: Json, bridge: &Bridge) -> Option<String> {
+    let mut session = Session::new(bridge);
     session.schema = Some(schema);
     answer(&session, || schema.check(&Js::root(&session, description.0)))
 }

@@ -19,6 +19,7 @@ mod ledger;
 mod numbers;
 mod options;
 mod parse;
+mod quick;
 mod session;
 mod sides;
 mod tape;

@@ -26,7 +26,7 @@ pub(crate) fn outcome_tape(outcome: &Outcome) -> String {
 }
 
 /// Nothing if `JSON.parse` of the input gives the value, and otherwise the outcome's tape.
-fn answer(outcome: &Outcome, input: &[u8], options: &Options) -> Result<Option<String>> {
+pub(crate) fn answer(outcome: &Outcome, input: &[u8], options: &Options) -> Result<Option<String>> {
     let big = Big::from_option(options.is_set("bigint")?);
     let source = outcome.as_ref().ok().and_then(|accepted| accepted.source());
     let is_clean = source

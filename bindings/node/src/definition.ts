@@ -4,7 +4,7 @@ import { type Callback, COMPUTED, type Hosts, NO_HOSTS, type Wording } from "./c
 import { DefinitionError } from "./faults.js";
 import { NotJson, stringify } from "./json.js";
 import { bare, type Handle } from "./native.js";
-import { type Aliases, Program, programOf } from "./program.js";
+import { type Aliases, Draft, Program, programOf } from "./program.js";
 import { bridge, Session } from "./session.js";
 import { foreignName, isRecord, withArticle } from "./values.js";
 
@@ -183,12 +183,20 @@ function build(writer: Writer, json: string, aliases: Aliases | undefined): Prog
     json.length <= LONGEST_RECENT;
   const known = isKept ? recent.get(json) : undefined;
   if (known) return known;
-  const handle = new Session(writer.hosts).run(() =>
-    bare.define(json, bridge, writer.schemas, aliases?.handle),
+  const session = new Session(writer.hosts);
+  if (!isKept) {
+    const handle = session.run(() => bare.define(json, bridge, writer.schemas, aliases?.handle));
+    return new Program(handle, writer.hosts, aliases);
+  }
+  const program = new Program(
+    new Draft(
+      json,
+      session.run(() => bare.draft(json, bridge)),
+    ),
+    NO_HOSTS,
   );
-  const program = new Program(handle, writer.hosts, aliases);
   if (recent.size === MOST_RECENT) recent.clear();
-  if (isKept) recent.set(json, program);
+  recent.set(json, program);
   return program;
 }
 

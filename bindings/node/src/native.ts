@@ -26,6 +26,9 @@ type Contract = Held<"contract">;
 
 interface Addon {
   define(definition: string, bridge: Bridge, schemas: Embedded, scope: Scope | undefined): Handle;
+  draft(definition: string, bridge: Bridge): number;
+  checkDraft(draft: number, description: string, bridge: Bridge): string | null | false;
+  plainParser(): (schema: Handle, text: Bytes) => string | null | undefined;
   scope(aliases: string, schemas: Embedded): Scope;
   exportScope(scope: Scope, bridge: Bridge): [string, Handle][];
   importJsonSchema(json: string, options: Options, guarded: boolean): Handle;

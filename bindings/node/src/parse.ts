@@ -1,9 +1,8 @@
 /** Reading a model's output. */
 
 import { errorList, type Path, type RefusalData, refusalOf, TypeErrors } from "./errors.js";
-import { translated } from "./faults.js";
 import { bytesOf, Chunks, type Json, NotJson, optionsJson, stringify } from "./json.js";
-import { bare, type Bytes, type Held, native } from "./native.js";
+import { type Bytes, type Held, native } from "./native.js";
 import { type Output, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
 import { read } from "./tape.js";
 
@@ -96,6 +95,8 @@ export function withJson<T>(value: unknown, use: (json: string) => T): T | Refus
   return use(json);
 }
 
+const parsePlainly = native.plainParser();
+
 /** Reads a model's text: repairs what has one reading, reports every repair, and refuses the rest. */
 export function parse<S extends SchemaLike>(
   schema: S,
@@ -103,12 +104,10 @@ export function parse<S extends SchemaLike>(
   options?: ParseOptions,
 ): Outcome<Output<S>> {
   const resolved = resolve(schema);
-  let answer: string | null;
-  try {
-    answer = bare.parse(resolved.handle, bytesOf(text), optionsJson(options, PARSE_OPTIONS));
-  } catch (error) {
-    throw translated(error);
-  }
+  const bytes = bytesOf(text);
+  let answer = options === undefined ? parsePlainly(resolved.handle, bytes) : undefined;
+  if (answer === undefined)
+    answer = native.parse(resolved.handle, bytes, optionsJson(options, PARSE_OPTIONS));
   return answered(resolved, text, answer, options);
 }
 

@@ -18,16 +18,32 @@ export interface Aliases {
   readonly hosts: Hosts;
 }
 
+/** A definition that the addon has found sound, and that has no handle yet: see `../addon/quick.rs`. */
+export class Draft {
+  constructor(
+    readonly json: string,
+    readonly number: number,
+  ) {}
+}
+
 export class Program {
   private calls = 0;
   private takes: Program | undefined = undefined;
 
   /** @param aliases The scope in which the operands of its methods are read. */
   constructor(
-    readonly handle: Handle,
+    private source: Handle | Draft,
     readonly hosts: Hosts,
     readonly aliases?: Aliases,
   ) {}
+
+  get handle(): Handle {
+    const { source } = this;
+    if (!(source instanceof Draft)) return source;
+    return (this.source = new Session(this.hosts).run(() =>
+      bare.define(source.json, bridge, undefined, undefined),
+    ));
+  }
 
   /** The schema of its inputs, which converts nothing. */
   get input(): Program {
@@ -62,7 +78,11 @@ export class Program {
     const session = new Session(this.hosts);
     if (journal) session.replay(journal);
     const description = session.start(value);
-    const answer = session.run(() => bare.check(this.handle, description, bridge));
+    const answer = session.run(() => {
+      const drafted =
+        this.source instanceof Draft && bare.checkDraft(this.source.number, description, bridge);
+      return drafted === false ? bare.check(this.handle, description, bridge) : drafted;
+    });
     return answer === null ? value : session.result(answer);
   }
 }

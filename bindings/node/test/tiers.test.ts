@@ -303,3 +303,17 @@ test("the interpreter serves where code generation is forbidden", () => {
     "n must be a number (was a string)",
   ]);
 });
+
+test("a new schema is itself, whatever has been built since", () => {
+  const [first, second] = [type("'first draft'"), type("'second draft'")];
+  assert.deepEqual(
+    [first, second].map((schema) => schema("second draft") instanceof type.errors),
+    [true, false],
+  );
+  const building = {
+    get a() {
+      return type("'third draft'")("third draft");
+    },
+  };
+  assert.deepEqual(faults(type({ a: "'fourth draft'", b: "1" })(building)), ["unit@a", "required@b"]);
+});

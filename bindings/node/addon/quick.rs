@@ -1,0 +1,66 @@
+//! Short cuts for the two calls in which the cost of crossing from JavaScript is most of the work.
+
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::null_mut;
+
+use callpact::Schema;
+use napi::bindgen_prelude::{External, FromNapiValue, Function, ToNapiValue};
+use napi::{Either, Env, sys};
+use napi_derive::napi;
+
+use crate::fault::{Result, bad_schema};
+use crate::options::Options;
+use crate::session::{Bridge, Session};
+use crate::text::{Bytes, Json};
+use crate::{check, parse, words};
+
+thread_local! {
+    /// The newest draft and its number.
+    static DRAFT: RefCell<(u32, Option<Schema>)> = const { RefCell::new((0, None)) };
+}
+
+/// Builds a definition that is plain JSON, keeps it until the next one, and gives its number.
+///
+/// A handle costs the garbage collector more than the building does, and a schema that is called once
+/// needs none. JavaScript builds the definition again if it does need one.
+#[napi(catch_unwind)]
+pub fn draft(definition: Json, bridge: Bridge) -> Result<u32> {
+    let schema = Session::new(&bridge).run(|| words::AMBIENT.define(definition.0)).map_err(bad_schema)?;
+    Ok(DRAFT.with_borrow_mut(|draft| {
+        *draft = (draft.0.wrapping_add(1), Some(schema));
+        draft.0
+    }))
+}
+
+/// `check` with a draft; `false` if that is no longer kept.
+#[napi(catch_unwind)]
+pub fn check_draft(number: u32, description: Json, bridge: Bridge) -> Either<bool, Option<String>> {
+    match DRAFT.with_borrow(|(newest, schema)| schema.clone().filter(|_| *newest == number)) {
+        Some(schema) => Either::B(check::run(&schema, description, &bridge)),
+        None => Either::A(false),
+    }
+}
+
+/// `parse` with no options, as a bare Node-API function: `#[napi]` keeps books on borrows, which take longer
+/// than checking a small call. It gives `undefined` where it has no answer, and `parse` must be asked.
+#[napi(catch_unwind)]
+pub fn plain_parser(env: &Env) -> Result<Function<'_>> {
+    env.create_function("parse", parse_plainly)
+}
+
+#[allow(unsafe_code)]
+unsafe extern "C" fn parse_plainly(env: sys::napi_env, info: sys::napi_callback_info) -> sys::napi_value {
+    let (mut arguments, mut count, mut handle) = ([null_mut(); 2], 2, null_mut());
+    // SAFETY: Node gives a live `env` and `info`, and fills both arguments. `inner_from_raw` checks that the
+    // pointer is a handle's, which its argument keeps alive, and which nothing ever changes.
+    let answer = || unsafe {
+        sys::napi_get_cb_info(env, info, &mut count, arguments.as_mut_ptr(), null_mut(), null_mut());
+        sys::napi_get_value_external(env, arguments[0], &mut handle);
+        let schema = External::<Schema>::inner_from_raw(handle)?;
+        let Bytes(text) = Bytes::from_napi_value(env, arguments[1]).ok()?;
+        let answer = parse::answer(&schema.parse(&text), &text, &Options::default()).ok()?;
+        ToNapiValue::to_napi_value(env, answer).ok()
+    };
+    catch_unwind(AssertUnwindSafe(answer)).ok().flatten().unwrap_or(null_mut())
+}
