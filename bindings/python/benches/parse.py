@@ -132,8 +132,10 @@ def race(runners: dict[str, Callable[[bytes], object]], text: bytes) -> dict[str
 def main() -> None:
     pydantic_models = models(Model, pydantic.Field, tagged_model, pydantic.Discriminator("type"))
     structs = models(Struct, msgspec.Meta, tagged_struct, None)
-    print("| µs | callpact | Pydantic | msgspec | Pydantic / callpact | callpact / msgspec | callpact with the model |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print(
+        "| µs | callpact | Pydantic | msgspec | Pydantic / callpact | callpact / msgspec | With the model | Unchecked |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for name, model in pydantic_models.items():
         text = (WORKLOADS / name / "valid.json").read_bytes()
         schema = callpact.load(WORKLOADS / name / "schema.json")
@@ -142,12 +144,15 @@ def main() -> None:
             "pydantic": model.model_validate_json,
             "msgspec": msgspec.json.Decoder(structs[name]).decode,
             "both": callpact.Schema(model).parse,
+            "unchecked": msgspec.json.decode,
         }
         assert schema.parse(text).unwrap() == json.loads(text)
         assert callpact.parse(model, text).unwrap() == model.model_validate_json(text)
-        ours, theirs, fastest, both = race(runners, text).values()
-        times = " | ".join(f"{it:.3g}" if it < 1000 else f"{it:.0f}" for it in (ours, theirs, fastest))
-        print(f"| {name} | {times} | {theirs / ours:.2f} | {ours / fastest:.2f} | {both:.1f} |")
+        best = race(runners, text)
+        times = {name: f"{it:.3g}" if it < 999 else f"{it:.0f}" for name, it in best.items()}
+        ratios = [f"{best['pydantic'] / best['callpact']:.2f}", f"{best['callpact'] / best['msgspec']:.2f}"]
+        cells = [name, times["callpact"], times["pydantic"], times["msgspec"], *ratios]
+        print(f"| {' | '.join(cells)} | {times['both']} | {times['unchecked']} |")
 
 
 if __name__ == "__main__":

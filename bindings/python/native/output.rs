@@ -76,7 +76,7 @@ pub(crate) fn report<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py,
 }
 
 fn build<'py>(py: Python<'py>, json: &str, words: Option<&Words>, is_report: bool) -> Built<'py> {
-    let _pause = (json.len() >= MANY_BYTES).then(|| CollectorPause::new(py));
+    let _pause = CollectorPause::for_text(py, json);
     let (scanner, strings) = (Scanner::new(json), Strings::new(py, words, json.len()));
     let parts = Vec::with_capacity(64);
     Builder { py, scanner, strings, is_report, parts, last_wide: None, last_wide_keys: Vec::new() }.value()
@@ -220,16 +220,19 @@ fn rare_number<'py>(py: Python<'py>, text: &str, nearest: f64) -> Built<'py> {
 }
 
 /// Keeps the cycle collector from walking, again and again, a value that can hold no cycle.
-struct CollectorPause<'py> {
+pub(crate) struct CollectorPause<'py> {
     _attached: Python<'py>,
     was_enabled: bool,
 }
 
 #[allow(unsafe_code)]
 impl<'py> CollectorPause<'py> {
-    fn new(py: Python<'py>) -> Self {
+    /// A pause, if `json` is long enough to need one.
+    #[inline]
+    pub(crate) fn for_text(py: Python<'py>, json: &str) -> Option<Self> {
         // SAFETY: `py` shows that this thread is attached to the interpreter.
-        Self { _attached: py, was_enabled: unsafe { pyo3::ffi::PyGC_Disable() } != 0 }
+        let pause = || Self { _attached: py, was_enabled: unsafe { pyo3::ffi::PyGC_Disable() } != 0 };
+        (json.len() >= MANY_BYTES).then(pause)
     }
 }
 

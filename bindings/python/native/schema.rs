@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use callpact::json_schema::{Export, Io};
-use callpact::{Limits, Outcome, Refusal, Value};
+use callpact::{Limits, Outcome, ParseOptions, Refusal, Unknown, Value};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pyo3::{PyTraverseError, PyVisit};
@@ -11,6 +11,7 @@ use pyo3::{PyTraverseError, PyVisit};
 use crate::fault::bad_schema;
 use crate::host::{Role, callback, released, released_for};
 use crate::outcome::{accepted, model_refusal, refused, unread};
+use crate::output::CollectorPause;
 use crate::words::Words;
 use crate::{input, options, output};
 
@@ -59,10 +60,17 @@ impl Schema {
         py: Python<'py>,
         outcome: &Outcome<'_>,
     ) -> PyResult<Bound<'py, PyAny>> {
+        // Making the result would set off the collection that building its value has put off.
+        let is_plain = |from: &&callpact::Accepted<'_>| self.finish.is_none() && from.repairs().is_empty();
+        let plain_text = outcome.as_ref().ok().filter(is_plain).and_then(callpact::Accepted::source);
+        let mut pause = plain_text.and_then(|json| CollectorPause::for_text(py, json));
         match outcome {
             Ok(from) => match self.instance(py, from)? {
                 Ok(value) => accepted(value, from, &self.core),
-                Err(refusal) => refused(py, &refusal, Some(&self.core)),
+                Err(refusal) => {
+                    drop(pause.take());
+                    refused(py, &refusal, Some(&self.core))
+                }
             },
             Err(refusal) => refused(py, refusal, Some(&self.core)),
         }
@@ -110,13 +118,20 @@ impl Schema {
     }
 
     /// Reads a model's output: repairs what has one reading, and refuses the rest.
-    #[pyo3(signature = (text, /, **options))]
+    // The keywords are spelt out because `**options` costs every call a tuple.
+    #[pyo3(signature = (text, /, *, unknown = None, destructive = false, defaults = false, stop = None, tool = None))]
     fn parse<'py>(
         &self,
         text: &Bound<'py, PyAny>,
-        options: Option<&Bound<'py, PyDict>>,
+        unknown: Option<&str>,
+        destructive: bool,
+        defaults: bool,
+        stop: Option<String>,
+        tool: Option<String>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, text, options) = (text.py(), input::text(text)?, options::parse(options)?);
+        let unknown = unknown.map_or(Ok(Unknown::default()), |name| options::named("unknown", name))?;
+        let options = ParseOptions { unknown, destructive, defaults, stop, tool };
+        let (py, text) = (text.py(), input::text(text)?);
         self.conclude(py, &released_for(py, &text, || self.core.parse_with(&*text, &options))?)
     }
 
