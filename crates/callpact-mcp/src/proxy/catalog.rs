@@ -153,8 +153,14 @@ impl Catalog {
             description: description.as_deref(),
             schema: &rules.schema,
         });
+        // The others keep their own names, which no encoded tool may then take.
+        let anything = Schema::from_json_schema(&true.into()).expect("`true` is a schema");
+        let others = (self.tools.iter())
+            .filter(|(_, entry)| !matches!(entry.treatment, Some(Treatment::Judge(_))))
+            .map(|(name, _)| ToolSpec { name, description: None, schema: &anything });
+        let encoded = WireTools::new(target, specs.chain(others));
         self.own_names.clear();
-        for served in WireTools::new(target, specs).tools() {
+        for served in encoded.tools().iter().take(judged.len()) {
             self.own_names.insert(served.wire_name().into(), served.name().into());
             self.tools
                 .get_mut(served.name())

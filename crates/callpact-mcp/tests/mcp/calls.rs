@@ -128,7 +128,7 @@ fn any_damaged_line_is_passed_on_or_answered() {
             let line = [&whole[..at], patch, &whole[at + 1..]].concat();
             let effects = Wiretap::listed().client(&line);
             assert!(
-                !(effects.server.is_empty() && effects.client.is_empty()) || !line.contains(r#""id":1"#),
+                !(effects.server.is_empty() && effects.client.is_empty() && line.contains(r#""id":1"#)),
                 "{line}"
             );
             assert_eq!(tap.server(&line).client, [line]);

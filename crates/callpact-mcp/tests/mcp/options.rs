@@ -57,3 +57,13 @@ fn a_snapshot_hides_and_refuses_what_has_changed() {
     }
     assert_eq!(tap.forwards("read", "{}"), "{}");
 }
+
+#[test]
+fn an_encoded_tool_never_takes_the_name_of_one_that_is_passed_through() {
+    let mut tap = Wiretap::new(Options { target: Some(Target::OpenAiStrict), ..Options::default() });
+    let listed = tap.list(&TOOLS.replace("broken", "find_all")).answered();
+    let served = listed["result"]["tools"].as_array().unwrap()[2]["name"].as_str().unwrap();
+    assert_eq!(tap.call("find_all", "{}").sent()["params"]["name"], "find_all".into());
+    let sent = tap.call(served, r#"{"query":null,"limit":null}"#).sent();
+    assert_eq!(sent["params"]["name"], "find.all".into());
+}
