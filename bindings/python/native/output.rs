@@ -1,5 +1,7 @@
 //! Python values, built straight from JSON text.
 
+use std::rc::Rc;
+
 use callpact::json::{Scanner, Segment, SyntaxError};
 use callpact::{Code, Error, Value};
 use pyo3::exceptions::PyValueError;
@@ -11,8 +13,8 @@ use crate::words::{Strings, Words};
 
 /// From this size on, text may hold enough containers to set off the cycle collector.
 const MANY_BYTES: usize = 4096;
-/// How many keys CPython puts in a new dict before it grows.
-const NEW_DICT_ROOM: usize = 5;
+/// The sizes of dict that are worth copying: a new one has room for fewer, and a wrong guess must stay cheap.
+const WIDE_KEYS: std::ops::Range<usize> = 6..64;
 /// Below this, a float tells every two whole numbers apart.
 const EXACT_FLOATS: f64 = 9_007_199_254_740_992.0;
 
@@ -78,8 +80,14 @@ pub(crate) fn report<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py,
 fn build<'py>(py: Python<'py>, json: &str, words: Option<&Words>, is_report: bool) -> Built<'py> {
     let _pause = CollectorPause::for_text(py, json);
     let (scanner, strings) = (Scanner::new(json), Strings::new(py, words, json.len()));
-    let parts = Vec::with_capacity(64);
-    Builder { py, scanner, strings, is_report, parts, last_wide: None, last_wide_keys: Vec::new() }.value()
+    let is_long = json.len() >= MANY_BYTES;
+    Builder { py, scanner, strings, is_report, is_long, items: Vec::new(), last_wide: None }.value()
+}
+
+/// A dict that had to grow, and its keys. The stable ABI can make a dict at its size only as a copy.
+struct Wide<'py> {
+    dict: Bound<'py, PyDict>,
+    keys: Vec<Bound<'py, PyAny>>,
 }
 
 struct Builder<'a, 'py> {
@@ -87,11 +95,10 @@ struct Builder<'a, 'py> {
     scanner: Scanner<'a>,
     strings: Strings<'a, 'py>,
     is_report: bool,
-    /// The items, keys and members of all open containers, so that each is allocated once, at its size.
-    parts: Vec<Bound<'py, PyAny>>,
-    /// The last dict that had to grow, and the addresses of the keys that it holds.
-    last_wide: Option<Bound<'py, PyDict>>,
-    last_wide_keys: Vec<usize>,
+    is_long: bool,
+    /// The items of all open lists, so that each list is allocated once, at its size.
+    items: Vec<Bound<'py, PyAny>>,
+    last_wide: Option<Rc<Wide<'py>>>,
 }
 
 impl<'py> Builder<'_, 'py> {
@@ -113,43 +120,71 @@ impl<'py> Builder<'_, 'py> {
     }
 
     fn dict(&mut self) -> Built<'py> {
-        let start = self.parts.len();
-        let mut more = self.scanner.enter(b'}');
-        while more {
-            let key = self.scanner.key()?;
-            self.parts.push(self.strings.make(&key));
-            let member = self.value().map_err(|why| why.inside(&*key))?;
-            self.parts.push(member);
-            more = self.scanner.more(b'}')?;
+        if !self.scanner.enter(b'}') {
+            return Ok(PyDict::new(self.py).into_any());
         }
-        let (members, _) = self.parts[start..].as_chunks();
-        let keys = || members.iter().map(|[key, _]| key.as_ptr().addr());
-        let dict = match &self.last_wide {
-            _ if members.len() <= NEW_DICT_ROOM => PyDict::new(self.py),
-            // The stable ABI has no other way to make a dict at its size.
-            Some(last) if keys().eq(self.last_wide_keys.iter().copied()) => last.copy()?,
-            _ => {
-                self.last_wide_keys.clear();
-                self.last_wide_keys.extend(keys());
-                self.last_wide.insert(PyDict::new(self.py)).clone()
+        let mut key = self.key()?;
+        let dict = match self.last_wide.as_ref().filter(|wide| wide.keys[0].is(&key)).cloned() {
+            None => PyDict::new(self.py),
+            Some(wide) => {
+                let (dict, mut unset, mut more) = (wide.dict.copy()?, &wide.keys[..], true);
+                while more && unset.first().is_some_and(|next| next.is(&key)) {
+                    unset = &unset[1..];
+                    more = self.member(&dict, &mut key)?;
+                }
+                unset.iter().try_for_each(|stale| dict.del_item(stale))?;
+                if !more && unset.is_empty() {
+                    return Ok(dict.into_any());
+                }
+                // The guess was wrong, and must not cost every later dict a copy.
+                self.last_wide = None;
+                if !more {
+                    return Ok(dict.into_any());
+                }
+                dict
             }
         };
-        for [key, member] in members {
-            dict.set_item(key, member)?;
+        while self.member(&dict, &mut key)? {}
+        if self.is_long && WIDE_KEYS.contains(&dict.len()) {
+            self.last_wide = Some(Rc::new(Wide { keys: dict.keys().iter().collect(), dict: dict.clone() }));
         }
-        self.parts.truncate(start);
         Ok(dict.into_any())
     }
 
+    #[inline(always)]
+    fn key(&mut self) -> Built<'py> {
+        let key = self.scanner.key()?;
+        Ok(self.strings.make(&key))
+    }
+
+    /// Reads the member of `key` into `dict`. If another follows, it reads that one's key and gives true.
+    #[inline(always)]
+    fn member(
+        &mut self,
+        dict: &Bound<'py, PyDict>,
+        key: &mut Bound<'py, PyAny>,
+    ) -> Result<bool, Box<Unbuilt>> {
+        dict.set_item(&*key, self.value().map_err(|why| why.inside(key.to_string().as_str()))?)?;
+        let more = self.scanner.more(b'}')?;
+        if more {
+            *key = self.key()?;
+        }
+        Ok(more)
+    }
+
     fn list(&mut self) -> Built<'py> {
-        let start = self.parts.len();
         let mut more = self.scanner.enter(b']');
+        if !more {
+            return Ok(PyList::empty(self.py).into_any());
+        }
+        let start = self.items.len();
+        self.items.reserve(32);
         while more {
-            let item = self.value().map_err(|why| why.inside(self.parts.len() - start))?;
-            self.parts.push(item);
+            let item = self.value().map_err(|why| why.inside(self.items.len() - start))?;
+            self.items.push(item);
             more = self.scanner.more(b']')?;
         }
-        Ok(PyList::new(self.py, self.parts.drain(start..))?.into_any())
+        Ok(PyList::new(self.py, self.items.drain(start..))?.into_any())
     }
 
     /// A whole number is an `int` however it is written, because JSON Schema takes `3.0` as an integer.

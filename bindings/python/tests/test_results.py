@@ -78,7 +78,7 @@ def test_values_are_what_the_standard_library_reads() -> None:
         number = round(pick.uniform(-1, 1) * 10 ** pick.randrange(15), pick.randrange(15))
         return pick.choice([number, pick.choice(words), [pick.choice(words)], pick.randrange(-(10**20), 10**20)])
 
-    shapes = ["abcdef", "abcdef", "abcdfe", "abcdefg", "ab"]
+    shapes = ["abcdef", "abcdef", "abcdfe", "abcdefg", "ab", "bcdefa", ""]
     rows = [{key: part() for key in pick.choice(shapes)} for _ in range(2000)]
     read = callpact.parse(True, json.dumps(rows)).unwrap()
     assert [list(row.items()) for row in read] == [list(row.items()) for row in rows]
