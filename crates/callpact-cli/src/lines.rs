@@ -76,8 +76,8 @@ pub(crate) fn each_line<B: Default + Send + 'static>(
         let (mut read, mut sunk, mut waiting, mut ended) = (0, 0, BTreeMap::new(), None);
         for event in &events {
             match event {
-                Event::Read(batch) if batch.is_utf16() => {
-                    return Err(Failure::refused(format_args!("{name}: {}", SyntaxErrorKind::Utf16)));
+                Event::Read(batch) if let Some(cause) = batch.why_not_lines() => {
+                    return Err(Failure::refused(format_args!("{name}: {cause}")));
                 }
                 Event::Read(batch) => {
                     _ = assign.send((read, batch));
@@ -147,9 +147,17 @@ impl Batch {
         self.bytes.len().max(READ_BYTES)
     }
 
-    fn is_utf16(&self) -> bool {
-        let start = &self.bytes[..self.bytes.len().min(2)];
-        self.first_line == 1 && utf8(start).is_err_and(|error| error.kind == SyntaxErrorKind::Utf16)
+    /// What is wrong with the whole input, which would otherwise be blamed on its lines.
+    fn why_not_lines(&self) -> Option<String> {
+        if self.first_line > 1 {
+            return None;
+        }
+        let (start, text) = (&self.bytes[..self.bytes.len().min(2)], self.bytes.trim_ascii());
+        if utf8(start).is_err_and(|error| error.kind == SyntaxErrorKind::Utf16) {
+            return Some(SyntaxErrorKind::Utf16.to_string());
+        }
+        (!self.bytes.contains(&b'\n') && text.contains(&b'\r'))
+            .then(|| "its lines end in a carriage return alone; save it with LF or CRLF".into())
     }
 
     fn run<B: Default>(&self, limits: Limits, work: impl Fn(Line<'_>, &mut B)) -> B {

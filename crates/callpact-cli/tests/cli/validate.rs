@@ -77,6 +77,15 @@ fn input_that_is_not_utf8_is_named() {
 }
 
 #[test]
+fn lines_that_end_in_a_carriage_return_alone_are_named() {
+    let call = r#"{"city":"Oslo","days":3}"#;
+    for command in ["validate s.json --lines", "parse s.json --lines"] {
+        forecast().pipe(command, format!("{call}\r{call}\r")).exits(1).remarks("carriage return alone");
+        forecast().pipe(command, format!("{call}\r")).exits(0);
+    }
+}
+
+#[test]
 fn the_limits_refuse_and_can_be_moved() {
     let folder = Folder::with(&[("any.json", "true")]);
     let text = |bytes: usize| format!("\"{}\"", "a".repeat(bytes - 2));
