@@ -6,6 +6,7 @@ use crate::json_schema::{Import, Keyword, format};
 use crate::schema::Types;
 use crate::{Schema, SchemaError};
 
+pub(super) const IGNORED: &str = "this is not a keyword of JSON Schema, and would be ignored";
 const UNDER_DEF: &str = "if this is a definition, put it under `def`";
 
 /// What a schema file holds.
@@ -64,26 +65,14 @@ fn json_schema(document: &Value, import: &Import) -> Result<Schema, SchemaError>
         Value::String(_) => return refuse(Path::root(), "expected a schema, but this is only a string"),
         _ => return Schema::from_json_schema_with(document, import),
     };
-    let constrains = |(key, value): (&str, &Value)| match Keyword::named(key) {
-        Some(Keyword::Format) => value.as_str().and_then(format).is_some(),
-        keyword => keyword.is_some_and(Keyword::constrains),
-    };
     if !members.iter().any(constrains) {
         return refuse(
             Path::root(),
             "as JSON Schema this has no keyword that constrains, and would accept everything",
         );
     }
-    // In `{pattern: string, path: string}`, one field happens to have a keyword's name.
-    let is_field = |(key, value): &(&str, &Value)| {
-        Keyword::named(key).is_none()
-            && key.starts_with(char::is_alphabetic)
-            && !key.starts_with("x-")
-            && members.get("properties").is_none()
-            && value.as_str().is_some_and(|text| Types::named(text.trim_end_matches("[]")).is_some())
-    };
-    if let Some((key, _)) = members.iter().find(is_field) {
-        return refuse(Path::root().join(key), "this is not a keyword of JSON Schema, and would be ignored");
+    if let Some(key) = ignored_field(document) {
+        return refuse(Path::root().join(key), IGNORED);
     }
     Schema::from_json_schema_with(document, import).map_err(|error| {
         let at_type = error.path.first() == Some(&"type".into());
@@ -99,4 +88,30 @@ fn json_schema(document: &Value, import: &Import) -> Result<Schema, SchemaError>
             None => error.with_hint(UNDER_DEF),
         }
     })
+}
+
+fn constrains((key, value): (&str, &Value)) -> bool {
+    match Keyword::named(key) {
+        Some(Keyword::Format) => value.as_str().and_then(format).is_some(),
+        keyword => keyword.is_some_and(Keyword::constrains),
+    }
+}
+
+/// A field that stands where keywords do, as `path` in `{pattern: string, path: string}`.
+pub(super) fn ignored_field(schema: &Value) -> Option<&str> {
+    let members = schema.as_object().filter(|members| !members.contains_key("properties"))?;
+    // Beside other keywords, a schema under any key may be what a `$ref` points at.
+    let is_bare = !members.iter().filter(|(key, _)| *key != "type" && *key != "required").any(constrains);
+    let is_type = |value: &Value| match value.as_str() {
+        Some(text) => {
+            let rest = text.trim_start_matches(char::is_alphabetic);
+            Types::named(&text[..text.len() - rest.len()]).is_some()
+                && !rest.trim_start().starts_with(char::is_alphabetic)
+        }
+        None => is_bare && value.as_object().is_some_and(|inner| inner.iter().any(constrains)),
+    };
+    let is_field = |key: &str| {
+        Keyword::named(key).is_none() && key.starts_with(char::is_alphabetic) && !key.starts_with("x-")
+    };
+    members.iter().find(|(key, value)| is_field(key) && is_type(value)).map(|(key, _)| key)
 }

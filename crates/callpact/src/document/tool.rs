@@ -119,6 +119,10 @@ impl Tool {
 
     /// Builds the schema of its arguments. An error's path counts from the top of the tool's document.
     pub fn schema(&self, import: &Import) -> Result<Schema, SchemaError> {
+        if let Some(key) = super::form::ignored_field(&self.input_schema) {
+            let error = SchemaError::new(self.input_path.join(key), super::form::IGNORED);
+            return Err(error.with_hint("a tool's parameters go under `properties`"));
+        }
         Schema::from_json_schema_with(&self.input_schema, import)
             .map_err(|error| error.inside(&self.input_path))
     }

@@ -100,6 +100,8 @@ fn a_definition_without_def_is_refused() {
         "{format: string, description: string}",
         "{type: \"'bug' | 'task'\"}",
         "{pattern: string, path: string}",
+        "{pattern: string, limit: number > 0}",
+        "{type: object, city: {type: string}}",
         "{items: 'string[]'}",
         "{required: boolean}",
         "string",
@@ -112,5 +114,6 @@ fn a_definition_without_def_is_refused() {
     {
         assert!(yaml(text).schema(None, &Import::new()).is_ok(), "{text}");
     }
+    assert!(yaml("{$ref: '#/City', City: {type: string}}").schema(None, &Import::new()).is_ok());
     assert!(yaml("title: a").schema(None, &Import::new().draft(Draft::V7)).is_ok());
 }

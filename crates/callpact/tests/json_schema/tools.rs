@@ -58,6 +58,13 @@ fn a_mistake_is_named_with_its_place() {
             "at [0].inputschema: the tool's schema would",
         ),
         (r#"{"tools":[{"name":"a","inputSchema":{"enum":1}}]}"#, None, "at tools[0].inputSchema.enum:"),
+        (
+            r#"[{"name":"a","parameters":{"b":{"type":"string"}}}]"#,
+            None,
+            "at [0].parameters.b: this is not a",
+        ),
+        (r#"[{"name":"a","parameters":{"b":"string"}}]"#, None, "go under `properties`"),
+        (r#"[{"name":"a","inputSchema":{"jsonSchema":{"type":"object"}}}]"#, None, "would be ignored"),
         (r#"{"tools":"string[]"}"#, None, "at tools: expected a list"),
         (r#"{"type":"object"}"#, Some("a"), "this is one schema"),
     ] {
