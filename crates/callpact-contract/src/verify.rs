@@ -68,9 +68,9 @@ pub struct Fault {
 }
 
 impl Verification {
-    /// Whether there is no fault.
+    /// Whether a valid value was found to try, and there is no fault.
     pub fn passed(&self) -> bool {
-        self.faults.is_empty()
+        self.faults.is_empty() && self.round_trips + self.narrowed > 0
     }
 
     /// How many values were tried without a fault.

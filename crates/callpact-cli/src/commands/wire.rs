@@ -221,10 +221,11 @@ fn print_verifications(entries: &[Entry], verifications: &[Verification], out: &
         ];
         let shown = counts.iter().enumerate().filter(|&(at, &(count, _))| at == 0 || count > 0);
         let shown: Vec<_> = shown.map(|(_, (count, what))| format!("{count} {what}")).collect();
-        out.line(format_args!(
-            "{label}{}: {}",
-            if found.passed() { "ok" } else { "failed" },
-            shown.join(", ")
-        ));
+        let verdict = match (found.passed(), found.faults.is_empty()) {
+            (true, _) => "ok",
+            (false, true) => "not verified, as no valid value was found",
+            (false, false) => "failed",
+        };
+        out.line(format_args!("{label}{verdict}: {}", shown.join(", ")));
     }
 }

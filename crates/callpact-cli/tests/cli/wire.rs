@@ -75,6 +75,12 @@ fn verification_and_statistics_join_the_report() {
 }
 
 #[test]
+fn a_schema_with_no_valid_value_is_not_verified() {
+    let folder = Folder::with(&[("s.json", r#"{"type":"string","minLength":5,"maxLength":2}"#)]);
+    assert!(folder.run("wire s.json --for llm --verify").exits(1).stdout.contains("not verified"));
+}
+
+#[test]
 fn a_wrong_combination_is_bad_usage() {
     folder().run("wire rate.json").exits(2).remarks("--for");
     folder().run("wire rate.json --for openai-strcit").exits(2).remarks("openai-strict");
