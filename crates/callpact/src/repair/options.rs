@@ -2,6 +2,9 @@
 
 use std::str::FromStr;
 
+use crate::check::{Code, Error, show};
+use crate::json::{Path, Value};
+
 /// What `parse` does with a key that the schema does not declare.
 ///
 /// Maps, objects that declare no key and objects opened on purpose keep their keys under each of these.
@@ -49,13 +52,26 @@ pub struct ParseOptions {
     /// Why the model stopped, in its provider's word. One that means cut short, filtered or malformed
     /// refuses the output.
     pub stop: Option<String>,
-    /// The tool's name. A wrapper that names another tool is refused.
+    /// The tool's name. A wrapper, tag or call that names another tool is refused.
     pub tool: Option<String>,
 }
 
 impl ParseOptions {
     pub(crate) const DEFAULT: Self =
         Self { unknown: Unknown::Strip, destructive: false, defaults: false, stop: None, tool: None };
+
+    pub(super) fn is_own_name(&self, name: &str) -> bool {
+        // OpenAI's models know their tools under this namespace.
+        self.tool.as_deref().is_some_and(|tool| tool == name || tool == name.trim_start_matches("functions."))
+    }
+
+    /// Refuses `name`, which stands at `path`, if the tool is known and is another.
+    pub(super) fn check_tool(&self, name: &str, path: Path) -> Result<(), Error> {
+        let Some(tool) = self.tool.as_deref().filter(|_| !self.is_own_name(name)) else { return Ok(()) };
+        let relation = if path.is_empty() { "a call of" } else { "this tool's name," };
+        let expected = format!("{relation} {}", Value::from(tool));
+        Err(Error::new(Code::WrongTool, path, expected, show(&Value::from(name))))
+    }
 }
 
 impl Default for ParseOptions {

@@ -8,6 +8,8 @@ use crate::schema::{Builder, Graph, Node, NodeId, ObjectRules, Property, Types, 
 
 /// How many nodes pooling may add for each node of the schema. Past that, the rest stays as written.
 const GROWTH: usize = 16;
+/// How many parts it may look at beyond that share. Each link of a chain of `allOf` has all later ones as parts.
+const SPARE_PARTS: usize = 200_000;
 
 /// The graph in which each `allOf` of closed objects that forbid each other's keys is one closed
 /// object with the keys pooled. Zod 3 exports intersections so, and no useful value satisfies them.
@@ -20,9 +22,11 @@ pub fn pool_intersections(graph: &Graph) -> Cow<'_, Graph> {
         })
     };
     let has_closed = graph.ids().any(|id| graph[id].object.as_deref().is_some_and(is_closed));
-    let mut pooling = None;
+    let (mut pooling, mut parts_left) = (None, SPARE_PARTS + graph.size() * GROWTH);
     for id in graph.ids().filter(|&id| has_closed && joins(&graph[id])) {
         let parts = graph.conjuncts(id);
+        let Some(left) = parts_left.checked_sub(parts.len()) else { break };
+        parts_left = left;
         if needs_pooling(graph, &parts) {
             let pooling = pooling.get_or_insert_with(|| Pooling::new(graph));
             pooling.builder[id] = pooling.pool(&parts);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::parse::Decoder;
 use super::plan::{Graphs, Vocabulary};
 use super::room::Room;
-use super::text::{Found, Read, Scan, keys_in, read_encoded};
+use super::text::{Found, Read, Scan, Surroundings, keys_in, read_encoded};
 use super::value::{Guide, Mending, Shapes};
 use super::{ParseOptions, Repair, RepairCode};
 use crate::check::{Code, Error, Run, describe};
@@ -103,6 +103,8 @@ impl<'a> Call<'a> {
             scan.check_whole(place, |key| self.vocabulary().has_exactly(key))?;
         }
         let removals = scan.removals(&span, &joined);
+        Surroundings { text: scan.text, span: &span, value: &read.value, removals: &removals }
+            .check(self.options, |key| self.vocabulary().has_exactly(key))?;
         if removals.iter().any(|repair| repair.code == RepairCode::Prose) && self.is_wary() {
             let expected = "JSON alone, as this call cannot be undone";
             return Err(Error::new(Code::Prose, Path::root(), expected, "inside other text").into());

@@ -1,5 +1,6 @@
 //! Providers' reasons for ending a reply.
 
+use super::fold;
 use crate::Refusal;
 use crate::check::{Code, Error, show};
 use crate::json::{Path, Value};
@@ -49,13 +50,16 @@ const FAILED: &[&str] = &[
 ];
 
 /// Refuses a stop reason that means the output was cut short (`truncated`), or filtered or
-/// malformed (`stopped`). Case does not matter, nor `-` for `_`. Any other reason passes.
+/// malformed (`stopped`). Case, `_` and `-` do not matter, nor an enum's name before a dot. Any other
+/// reason passes.
 pub fn check_stop(reason: &str) -> Result<(), Refusal> {
-    let name = reason.trim().to_ascii_lowercase().replace('-', "_");
+    let name = fold(reason.rsplit('.').next().unwrap_or(reason).trim());
+    let is_in =
+        |list: &[&str]| list.iter().any(|known| known.bytes().filter(|&it| it != b'_').eq(name.bytes()));
     let (code, expected) = match name.as_str() {
-        name if CUT_SHORT.contains(&name) => (Code::Truncated, "complete"),
-        name if FILTERED.contains(&name) || name.starts_with("image_") => (Code::Stopped, "unfiltered"),
-        name if FAILED.contains(&name) || name.starts_with("malformed_") => (Code::Stopped, "well-formed"),
+        _ if is_in(CUT_SHORT) => (Code::Truncated, "complete"),
+        name if is_in(FILTERED) || name.starts_with("image") => (Code::Stopped, "unfiltered"),
+        name if is_in(FAILED) || name.starts_with("malformed") => (Code::Stopped, "well-formed"),
         _ => return Ok(()),
     };
     let actual = format!("stopped with the reason {}", show(&Value::from(reason)));

@@ -98,6 +98,11 @@ impl<'a> Part<'a> {
         if self.is_set() { self } else { other }
     }
 
+    /// The arguments of this call: under its provider's `key`, or else under another provider's.
+    pub(super) fn arguments(&self, key: &str) -> &Self {
+        WRAPPERS.iter().fold(&self[key], |found, other| found.or(&self[other]))
+    }
+
     /// The string here, which is empty if none is set.
     pub(super) fn text(&self) -> Result<Cow<'a, str>, Refusal> {
         match self {

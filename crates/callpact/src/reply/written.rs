@@ -1,5 +1,6 @@
 //! Calls that a model wrote in its text.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -12,7 +13,7 @@ use super::turn::{Draft, Origin};
 use crate::check::{Code, Error};
 use crate::json::Path;
 use crate::repair::{Repair, RepairCode, Thinking, WRAPPERS};
-use crate::{Refusal, Schema};
+use crate::{Outcome, Refusal, Schema};
 
 const OPEN: &str = "<tool_call>";
 const CLOSE: &str = "</tool_call>";
@@ -29,13 +30,23 @@ pub(super) struct Written {
 
 /// The calls in `text`, and whether there is prose beside them. Think-blocks hold neither.
 pub(super) fn calls(text: &str, tools: &Toolset) -> (Vec<Written>, bool) {
-    let (pieces, mut prose) = pieces(text);
+    let Pieces { sure, doubtful, mut prose } = pieces(text);
+    let content = |piece: &Piece| text[piece.span.clone()].trim();
+    let repeated: HashSet<_> = sure.iter().filter(|_| !doubtful.is_empty()).map(content).collect();
+    let doubtful = doubtful.iter().filter(|piece| piece.tagged && !repeated.contains(content(piece)));
     let mut calls = Vec::new();
-    for Piece { span, tagged } in pieces {
-        let drafts = Reading { tools, tagged }.piece(&text[span]);
-        prose |= drafts.is_empty();
-        let written = |draft| Written { draft: Draft { origin: Origin::Text, ..draft }, tagged };
-        calls.extend(drafts.into_iter().map(written));
+    for (piece, is_sure) in doubtful.map(|it| (it, false)).chain(sure.iter().map(|it| (it, true))) {
+        let (drafts, has_prose) = Reading { tools, tagged: piece.tagged }.piece(&text[piece.span.clone()]);
+        prose |= is_sure && (has_prose || drafts.is_empty());
+        for mut draft in drafts {
+            if !is_sure {
+                let actual = "in what may be reasoning";
+                draft.refuse(
+                    Error::new(Code::Prose, Path::root(), "a call after all reasoning", actual).into(),
+                );
+            }
+            calls.push(Written { draft: Draft { origin: Origin::Text, ..draft }, tagged: piece.tagged });
+        }
     }
     (calls, prose)
 }
@@ -46,13 +57,24 @@ struct Piece {
     tagged: bool,
 }
 
-fn pieces(text: &str) -> (Vec<Piece>, bool) {
+struct Pieces {
+    sure: Vec<Piece>,
+    /// Those in a think-block that lacks its start or its end, whose other mark may be only a mention.
+    doubtful: Vec<Piece>,
+    prose: bool,
+}
+
+fn pieces(text: &str) -> Pieces {
+    static MORE_MEMBERS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"^[\s,}]*["'][^"'\n]+["']\s*:"#).expect("a valid pattern"));
     let find = |needle: &str, from: usize| text[from..].find(needle).map_or(text.len(), |found| from + found);
-    let (mut pieces, mut prose, mut at) = (Vec::new(), false, 0);
+    let (mut pieces, mut doubtful, mut prose, mut at) = (Vec::new(), Vec::new(), false, 0);
     // Where the open tag's content starts, and how many pieces came before it.
     let mut tag: Option<(usize, usize)> = None;
     // After one search for a closing bracket has failed, later ones stop at a tag, to stay linear.
     let mut fence: Option<usize> = None;
+    // How many pieces came before a think-block that never ends.
+    let mut endless: Option<usize> = None;
     loop {
         let start =
             memchr::memchr3(b'<', b'[', b'{', &text.as_bytes()[at..]).map_or(text.len(), |found| at + found);
@@ -62,12 +84,16 @@ fn pieces(text: &str) -> (Vec<Piece>, bool) {
             let empty = tag.take().filter(|(_, before)| *before == pieces.len());
             pieces.extend(empty.map(|(content, _)| Piece { span: content..start, tagged: true }));
         }
+        let mark = Thinking::at(rest).filter(|_| endless.is_none());
         at = if rest.is_empty() {
-            return (pieces, prose);
+            doubtful.extend(pieces.drain(endless.unwrap_or(pieces.len())..));
+            return Pieces { sure: pieces, doubtful, prose };
         } else if rest.starts_with('{') {
             fence = fence.map(|fence| if fence < start { find(CLOSE, start) } else { fence });
             let end = loose_end(&text.as_bytes()[..fence.unwrap_or(text.len())], start);
             let end = end.unwrap_or_else(|| *fence.insert(find(CLOSE, start)));
+            // An object that was closed early takes the next key along, and is refused for it.
+            let end = end + MORE_MEMBERS.find(&text[end..]).map_or(0, |more| more.len());
             pieces.push(Piece { span: start..end, tagged: tag.is_some() });
             end
         } else if rest.starts_with(OPEN) {
@@ -75,11 +101,14 @@ fn pieces(text: &str) -> (Vec<Piece>, bool) {
             start + OPEN.len()
         } else if rest.starts_with(CLOSE) {
             start + CLOSE.len()
-        } else if let Some(Thinking::Starts(end)) = Thinking::at(rest) {
-            start + Thinking::length(rest, end).unwrap_or(rest.len())
-        } else if let Some(Thinking::Ends(mark)) = Thinking::at(rest) {
+        } else if let Some(Thinking::Starts(end)) = mark {
+            let length = Thinking::length(rest, end);
+            endless = length.is_none().then_some(pieces.len());
+            start + length.unwrap_or(1)
+        } else if let Some(Thinking::Ends(mark)) = mark {
             // Some chat templates open the think-block themselves.
-            (pieces, prose, tag) = (Vec::new(), false, None);
+            doubtful.append(&mut pieces);
+            (prose, tag) = (false, None);
             start + mark.len()
         } else {
             start + 1
@@ -102,16 +131,19 @@ struct Reading<'t> {
 }
 
 impl Reading<'_> {
-    fn piece(&self, piece: &str) -> Vec<Draft> {
+    /// The calls in `piece`, and whether it has prose beside them.
+    fn piece(&self, piece: &str) -> (Vec<Draft>, bool) {
         if !self.tagged && !piece.contains("name") {
-            return Vec::new();
+            return (Vec::new(), true);
         }
-        let mut drafts = Vec::new();
+        let (mut drafts, mut prose) = (Vec::new(), false);
         let read = match Part::sequence(piece).collect::<Result<Vec<_>, _>>().as_deref() {
             Ok([part]) => self.gather(part, &mut drafts),
-            _ => self
-                .repaired(piece)
-                .and_then(|json| Part::sequence(&json).try_for_each(|part| self.gather(&part?, &mut drafts))),
+            _ => self.repaired(piece).and_then(|call| {
+                prose = call.repairs().iter().any(|repair| repair.code == RepairCode::Prose);
+                Part::sequence(&call.value().to_string())
+                    .try_for_each(|part| self.gather(&part?, &mut drafts))
+            }),
         };
         if let Err(fault) = read {
             drafts.extend(self.unreadable(piece, fault));
@@ -125,15 +157,15 @@ impl Reading<'_> {
                 was: was.take().into(),
             });
         }
-        drafts
+        (drafts, prose)
     }
 
-    /// The piece as strict JSON, under the rules of `parse`.
-    fn repaired(&self, piece: &str) -> Result<String, Refusal> {
+    /// The piece under the rules of `parse`.
+    fn repaired<'p>(&self, piece: &'p str) -> Outcome<'p> {
         static ANY_OBJECT: LazyLock<Schema> = LazyLock::new(|| {
             Schema::from_json_schema(&crate::object! { "type" => "object" }).expect("a valid schema")
         });
-        Ok(ANY_OBJECT.clone().with_limits(self.tools.limits()).parse(piece)?.value().to_string())
+        ANY_OBJECT.clone().with_limits(self.tools.limits()).parse(piece)
     }
 
     /// The refused call, if a piece that cannot be read was meant as one.

@@ -41,6 +41,7 @@ fn a_flood_of_one_token_is_refused() {
         "<think>",
         "</think>",
         "<think></think>'",
+        "'query':",
     ];
     for token in tokens {
         let size = if matches!(token, "{" | "[") { MEGABYTE } else { MEGABYTE / 16 };
@@ -135,4 +136,13 @@ fn repairs_do_not_pass_the_limits() {
     let deepest = schema(r##"{"type":["array","integer"],"items":{"$ref":"#"}}"##)
         .with_limits(Limits { depth: 512, ..Limits::default() });
     assert!(deepest.parse(&("[".repeat(512) + "'1'" + &"]".repeat(512))).is_ok());
+}
+
+#[test]
+fn a_long_chain_of_intersections_is_planned_quickly() {
+    let link = |n| format!(r##""d{n}":{{"allOf":[{{"$ref":"#/$defs/d{}"}},{{"type":"object"}}]}},"##, n + 1);
+    let links: String = (0..10_000).map(link).collect();
+    let end = r#""d10000":{"properties":{"a":{"type":"integer"}},"additionalProperties":false}"#;
+    let chain = schema(&format!(r##"{{"$ref":"#/$defs/d0","$defs":{{{links}{end}}}}}"##));
+    assert_eq!(chain.parse(r#"{"a":"1"}"#).unwrap().value().to_string(), r#"{"a":1}"#);
 }

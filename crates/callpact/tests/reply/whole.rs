@@ -101,6 +101,9 @@ fn other_spellings_of_a_call_are_read() {
     for response in [
         r#"{"choices":[{"message":{"function_call":{"name":"forecast","arguments":"{\"city\":\"Oslo\"}"}}}]}"#,
         r#"{"choices":[{"message":{"tool_calls":[{"function":{"name":"forecast","arguments":{"city":"Oslo"}}}]}}]}"#,
+        r#"{"choices":[{"message":{"tool_calls":[{"function":{"name":"forecast","parameters":{"city":"Oslo"}}}]}}]}"#,
+        r#"{"candidates":[{"content":{"parts":[{"functionCall":{"name":"forecast","arguments":{"city":"Oslo"}}}]},
+            "finishReason":"STOP"}]}"#,
         r#"{"output":[{"type":"web_search_call","id":"w"},
             {"type":"custom_tool_call","call_id":"a","name":"forecast","input":"{\"city\":\"Oslo\"}"}]}"#,
         r#"{"candidates":[{"content":{"parts":[{"text":"Hm.","thought":true,"function_call":null},
@@ -115,6 +118,8 @@ fn other_spellings_of_a_call_are_read() {
     let unfinished =
         r#"{"output":[{"type":"function_call","name":"now","arguments":"","status":"incomplete"}]}"#;
     assert_eq!(summary(&tools().read(unfinished)), ["now truncated"]);
+    let unended = r#"{"choices":[{"finish_reason":null,"message":{"tool_calls":[{"function":{"name":"now","arguments":""}}]}}]}"#;
+    assert_eq!(summary(&tools().read(unended)), ["now truncated"]);
 }
 
 #[test]

@@ -68,6 +68,8 @@ fn a_broken_call_is_refused_and_the_others_are_kept() {
     refused(r#"<tool_call>{"name": "forecast", "arguments": {"city": "a", "city": "b"}}</tool_call>"#);
     refused(r#"<tool_call>{"name": "files.delete", "path": "a"}</tool_call>"#);
     refused(r#"{"name": "now", "arguments": {}, "dry_run": true}"#);
+    refused(r#"<tool_call>{"name": "now", "arguments": {}}, "dry_run": true}</tool_call>"#);
+    refused(r#"{"name": "now", "arguments": {}}, "dry_run": true}"#);
     refused(r#"{"name": "forcast", "arguments": {}}"#);
     refused("<tool_call><function=now></function></tool_call>");
     refused("<tool_call></tool_call>");
@@ -79,6 +81,10 @@ fn a_doubtful_call_is_refused() {
     let delete = r#"{"name": "files.delete", "arguments": {"path": "a"}}"#;
     gives(&format!("<think>Yes.</think>```json\n{delete}\n```"), &[r#"files.delete {"path":"a"}"#]);
     gives(&format!("Never send <tool_call>{delete}</tool_call>"), &["files.delete prose"]);
+    gives(&format!("{{ Do not run this: {delete}"), &["files.delete prose"]);
+    gives("<tool_call>@</tool_call> I removed the </think> tag", &["forecast prose"]);
+    gives("I saw a <think> tag. <tool_call>@</tool_call>", &["forecast prose"]);
+    gives("Say <tool_call>@</tool_call></think><tool_call> @ </tool_call>", &[READ]);
     assert_eq!(summary(&recover(&Answer(CALL, &[], End::Cut))), ["forecast truncated"]);
     assert_eq!(summary(&recover(&Answer(CALL, &[("now", "{}")], End::Normal))), ["now {}", "forecast prose"]);
     assert_eq!(summary(&recover(&Answer(CALL, &[("forecast", r#"{"city":"Oslo"}"#)], End::Normal))), [READ]);
@@ -86,7 +92,7 @@ fn a_doubtful_call_is_refused() {
 
 #[test]
 fn many_open_brackets_and_tags_end() {
-    for unit in ["{", "{</tool_call>", "<think", "<", "{}", "</think", "{\""] {
+    for unit in ["{", "{</tool_call>", "<think", "<think>", "{}'", "<", "{}", "</think", "{\""] {
         gives(&unit.repeat(50_000), &[]);
     }
 }

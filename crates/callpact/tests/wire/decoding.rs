@@ -21,6 +21,8 @@ fn a_list_of_pairs_loses_nothing() {
     for entry in [r#"{"key":"k"}"#, r#"{"key":1,"value":1}"#, r#"{"key":"k","value":1,"more":2}"#, "null"] {
         assert_eq!(refused(&map, &format!(r#"{{"a":[{entry}]}}"#)), ["domain a"]);
     }
+    let labels = required(r#"{"type":"object","additionalProperties":{"type":"string"}}"#, OpenAiStrict);
+    assert_eq!(refused(&labels, r#"{"a":{"key":"env","value":"prod"}}"#), ["domain a"]);
     let mixed = schema(
         r#"{"type":"object","properties":{"x":{"type":"integer"}},"additionalProperties":{"type":"integer"}}"#,
     );

@@ -17,8 +17,10 @@ pub(super) enum Kind {
     Json(SyntaxErrorKind),
     MixedEscapes,
     EscapedApostrophe,
+    ForeignEscape,
     BareQuote,
     NotANumber,
+    SecondThinkEnd,
     NoRoom,
 }
 
@@ -52,6 +54,13 @@ impl Flaw {
             ),
             Kind::EscapedApostrophe => {
                 syntax(r"a string with ' for an apostrophe, or \\' to keep the backslash", r"\'")
+            }
+            Kind::ForeignEscape => syntax(
+                r"a string with the character itself, or \\ to keep the backslash",
+                "an escape of another language",
+            ),
+            Kind::SecondThinkEnd => {
+                syntax("one JSON value after all reasoning", "one between two ends of it")
             }
             Kind::BareQuote => {
                 syntax(r#"one string, with each quote inside it written as \""#, "ended by a bare quote")

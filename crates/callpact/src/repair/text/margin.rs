@@ -81,7 +81,8 @@ pub(super) fn markup(text: &str) -> Option<(RepairCode, usize)> {
         b'<' => {
             let length = text.bytes().take(TAG_LENGTH).position(|byte| byte == b'>')?;
             let mut words = text[1..length].split_whitespace();
-            (words.next().is_some()
+            // Some languages write a sentence without spaces.
+            (words.next().is_some_and(|name| name.chars().all(|it| it.is_ascii() || !it.is_alphabetic()))
                 && words.all(|word| word.contains('='))
                 && !text[..length].contains(['{', '[']))
             .then_some((RepairCode::Tag, length + 1))

@@ -103,6 +103,18 @@ fn escape(text: &str, at: usize, close: char) -> Result<(char, usize), Flaw> {
         (_, Some(b'\'')) if matches!(close, '\'' | '’') => Ok(('\'', at + 2)),
         (_, Some(b'\'')) => Err(Kind::EscapedApostrophe.at(at)),
         (Err(error), _) if error.kind == SyntaxErrorKind::UnexpectedEnd || half_a_pair() => Err(error.into()),
+        _ if is_foreign_escape(&bytes[at + 1..], close) => Err(Kind::ForeignEscape.at(at)),
         (Err(_), _) => Ok(('\\', at + 1)),
     }
+}
+
+/// Whether Python or JavaScript would read a character here. In JSON's quotes, `\x41` is a pattern's.
+fn is_foreign_escape(after_backslash: &[u8], close: char) -> bool {
+    let (digits, count) = match after_backslash {
+        [b'x', digits @ ..] if close != '"' => (digits, 2),
+        [b'U', digits @ ..] => (digits, 8),
+        [b'u', b'{', digits @ ..] => (digits, 1),
+        _ => return false,
+    };
+    digits.get(..count).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit))
 }

@@ -162,8 +162,12 @@ impl Scanner<'_> {
         if self.scan.found.is_empty() { self.lone_scalar(end) } else { Ok(end) }
     }
 
-    /// An end with no start makes all before it reasoning.
+    /// An end with no start makes all before it reasoning, unless a value stands between two ends.
     fn unopened_think_block(&mut self, end: usize) -> Result<usize, Flaw> {
+        let is_second = self.scan.removed.iter().any(|(_, code)| *code == RepairCode::Think);
+        if is_second && self.scan.found.iter().any(|found| self.scan.is_meant_as_value(found)) {
+            return Err(Kind::SecondThinkEnd.at(end));
+        }
         self.scan.found.clear();
         self.scan.removed.retain(|(_, code)| *code == RepairCode::Bom);
         self.left_open = 0;

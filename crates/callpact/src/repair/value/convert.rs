@@ -71,10 +71,12 @@ impl<'a> Walk<'a> {
             _ => {}
         }
         let conversions = readings.len();
-        if is_lone {
-            readings.push(self.lone_item(shape, value, place));
+        let mut readings: Vec<_> = readings.into_iter().map(|it| self.judged(shape, value, it)).collect();
+        // "50" is as much out of range as 50 is.
+        if is_lone && (conversions == 0 || readings.iter().any(|reading| !reading.refused)) {
+            let reading = self.lone_item(shape, value, place);
+            readings.push(self.judged(shape, value, reading));
         }
-        let readings = readings.into_iter().map(|reading| self.judged(shape, value, reading)).collect();
         // A refused conversion explains itself: "121" is too large, rather than not a number.
         settle(value, readings).unwrap_or_else(|mut refused| {
             if conversions == 1 { refused.swap_remove(0) } else { Mending::default() }

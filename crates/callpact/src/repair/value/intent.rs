@@ -130,7 +130,7 @@ impl<'a> Walk<'a> {
         Some(format!("renamed to {}, if that is meant", list(meant)))
     }
 
-    /// The member that declares the name one level down, and lacks it.
+    /// The member that declares the name one level down, and lacks it. The name may start with the member's.
     fn place_below(
         &self,
         shape: &'a Shape,
@@ -139,7 +139,12 @@ impl<'a> Walk<'a> {
         known: &mut Vacancies<'a>,
     ) -> Option<String> {
         shape.keys.keys().enumerate().find_map(|(key, outer)| {
-            let inner = self.guide.reach(self.declared_shape(shape, key)).keys.get(&name.folded)?.as_str();
+            let declared = &self.guide.reach(self.declared_shape(shape, key)).keys;
+            let prefix = self.guide.spellings(shape).of_key[key][0].folded.as_str();
+            let inner = declared
+                .get(&name.folded)
+                .or_else(|| declared.get(name.folded.strip_prefix(prefix)?))?
+                .as_str();
             let is_vacant = *known.entry((key, inner)).or_insert_with(|| match members.value_of(key) {
                 Some(Value::Array(items)) if !items.is_empty() => {
                     items.iter().any(|item| item.get(inner).is_none())
@@ -160,7 +165,7 @@ impl<'a> Walk<'a> {
     ) -> Option<String> {
         let Member { name, value, .. } = members.all[position];
         let is_wrapper = WRAPPERS.contains(&name);
-        let held = if is_wrapper { self.content(value, place)? } else { value };
+        let held = self.content(value, place)?;
         let objects =
             held.as_array().unwrap_or(std::slice::from_ref(held)).iter().filter_map(Value::as_object);
         let spellings = self.guide.spellings(shape);

@@ -4,7 +4,6 @@ use super::Mending;
 use super::mending::at;
 use super::shape::{Policy, Shape};
 use super::walk::{Content, Place, Sent, Walk};
-use crate::check::{Code, Error, show};
 use crate::json::{Object, Value};
 use crate::repair::{RepairCode, Unknown, fold};
 use crate::schema::Types;
@@ -15,7 +14,7 @@ pub const WRAPPERS: [&str; 4] = ["arguments", "args", "parameters", "input"];
 struct Wrapper<'a> {
     key: &'a str,
     content: &'a Value,
-    name: Option<&'a Value>,
+    name: Option<&'a str>,
 }
 
 impl<'a> Walk<'a> {
@@ -71,7 +70,7 @@ impl<'a> Walk<'a> {
             return None;
         }
         let (key, content) = members.iter().find(|(key, _)| WRAPPERS.contains(key))?;
-        let name = members.get("name").filter(|name| name.as_str().is_some() && place.is_root());
+        let name = members.get("name").and_then(Value::as_str).filter(|_| place.is_root());
         let declared = &self.guide.reach(shape).keys;
         // In a map, any key is data.
         let is_map =
@@ -81,8 +80,11 @@ impl<'a> Walk<'a> {
         }
         let inner = self.content(content, place)?;
         // Where the schema declares `name`, the one beside the wrapper may be an argument.
-        let is_argument =
-            |name| declared.contains_key("name") && inner.get("name").is_none() && !self.is_own_name(name);
+        let is_argument = |name| {
+            declared.contains_key("name")
+                && inner.get("name").is_none()
+                && !self.guide.options.is_own_name(name)
+        };
         (!name.is_some_and(is_argument)).then_some(Wrapper { key, content, name })
     }
 
@@ -95,19 +97,10 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn is_own_name(&self, name: &Value) -> bool {
-        let (tool, name) = (self.guide.options.tool.as_deref(), name.as_str().unwrap_or_default());
-        // OpenAI's models know their tools under this namespace.
-        tool == Some(name) || tool == Some(name.trim_start_matches("functions."))
-    }
-
     fn unwrapped(&mut self, shape: &'a Shape, sent: &Value, wrapper: &Wrapper<'a>, place: Place) -> Mending {
         let mut reading = Mending::replacing(RepairCode::Unwrapped, sent, wrapper.content.clone());
-        if let (Some(tool), Some(name)) = (&self.guide.options.tool, wrapper.name)
-            && !self.is_own_name(name)
-        {
-            let expected = format!("this tool's name, {}", Value::from(tool.as_str()));
-            reading.fault(Error::new(Code::WrongTool, at("name"), expected, show(name)));
+        if let Some(Err(error)) = wrapper.name.map(|name| self.guide.options.check_tool(name, at("name"))) {
+            reading.fault(error);
         }
         let place = Place { may_unwrap: false, ..place };
         reading.then(self.mend(shape, wrapper.content, place))

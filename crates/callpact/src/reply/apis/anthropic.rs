@@ -33,7 +33,9 @@ fn message(turn: &mut Turn, message: &Part) -> Result<(), Refusal> {
 
 fn block(turn: &mut Turn, block: &Part, slot: Option<usize>) -> Result<(), Refusal> {
     match &*block["type"].text()? {
-        "tool_use" => _ = turn.open(slot, Draft::with_value(&block["id"], &block["name"], &block["input"])),
+        "tool_use" => {
+            _ = turn.open(slot, Draft::with_value(&block["id"], &block["name"], block.arguments("input")))
+        }
         "text" => turn.say(&block["text"])?,
         "" => return Err(misshapen("a content block with a type", "")),
         _ => turn.pass_over(slot),

@@ -31,7 +31,7 @@ fn tool_use(turn: &mut Turn, call: &Part, slot: Option<usize>) {
     if kind(call) == "server_tool_use" {
         turn.pass_over(slot);
     } else if call.is_set() {
-        turn.open(slot, Draft::with_value(&call["toolUseId"], &call["name"], &call["input"]));
+        turn.open(slot, Draft::with_value(&call["toolUseId"], &call["name"], call.arguments("input")));
     }
 }
 

@@ -2,6 +2,8 @@
 
 use super::{Reader, reported_error};
 use crate::Refusal;
+use crate::check::{Code, Error};
+use crate::json::Path;
 use crate::reply::part::{Part, misshapen};
 use crate::reply::turn::{Draft, Origin, Turn};
 use crate::wire::Api;
@@ -23,7 +25,13 @@ fn whole(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
     if turn.chosen(&response["choices"])?.is_empty() {
         return Err(misshapen("a response that has the choice named", ""));
     }
-    read(turn, response)
+    read(turn, response)?;
+    // Some servers never give a finish reason. Without one, no arguments may be ones that never came.
+    for draft in turn.calls.iter_mut().filter(|draft| turn.stop.is_none() && draft.arguments.is_empty()) {
+        let actual = "one with no arguments and no finish reason";
+        draft.refuse(Error::new(Code::Truncated, Path::root(), "a complete call", actual).into());
+    }
+    Ok(())
 }
 
 fn read(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
@@ -38,7 +46,7 @@ fn read(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
             let mut draft = Draft::new(&Part::Absent, &function["name"]);
             draft.origin = Origin::Function;
             let call = merge(turn, turn.call_at(FUNCTION_SLOT), Some(FUNCTION_SLOT), draft);
-            turn.append(call, &function["arguments"]);
+            turn.append(call, function.arguments("arguments"));
         }
         match &message["content"] {
             Part::List(parts) => parts.iter().try_for_each(|part| turn.say(&part["text"]))?,
@@ -66,7 +74,7 @@ fn tool_call(turn: &mut Turn, entry: &Part, streamed: bool) -> Result<(), Refusa
         (!is_named_late || (slot.is_some() && draft.name == open.name)).then_some(call)
     });
     let call = merge(turn, known, slot, draft);
-    turn.append(call, function["arguments"].or(&function["input"]));
+    turn.append(call, function.arguments("arguments"));
     Ok(())
 }
 

@@ -42,13 +42,14 @@ fn read(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
 }
 
 fn function_call(turn: &mut Turn, call: &Part) {
+    let arguments = call.arguments("args");
     let pieces = call["partialArgs"].or(&call["partial_args"]);
     let goes_on = *call["willContinue"].or(&call["will_continue"]) == TRUE;
     let mut open = match turn.pieces.take() {
-        Some(open) if !call.has("name") && !call.has("args") => open,
+        Some(open) if !call.has("name") && !arguments.is_set() => open,
         // A call that is left open has no closing bracket, and is refused for that.
-        _ if call.has("args") || !(goes_on || pieces.is_set()) => {
-            let mut draft = Draft::with_value(&call["id"], &call["name"], &call["args"]);
+        _ if arguments.is_set() || !(goes_on || pieces.is_set()) => {
+            let mut draft = Draft::with_value(&call["id"], &call["name"], arguments);
             if goes_on || pieces.items() != Ok(&[]) {
                 draft.refuse(Pieces::mixed());
             }

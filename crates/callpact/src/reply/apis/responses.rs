@@ -60,7 +60,7 @@ fn open(turn: &mut Turn, item: &Part, slot: Option<usize>) -> usize {
 
 fn finished_call(turn: &mut Turn, item: &Part, known: Option<usize>, slot: Option<usize>) {
     let call = known.unwrap_or_else(|| open(turn, item, slot));
-    turn.restate(call, arguments(item).argument_text());
+    turn.restate(call, item.arguments("arguments").argument_text());
     let draft = &mut turn.calls[call];
     let status = draft.readable(item["status"].text());
     if !matches!(&*status, "" | "completed") {
@@ -68,16 +68,12 @@ fn finished_call(turn: &mut Turn, item: &Part, known: Option<usize>, slot: Optio
     }
 }
 
-fn arguments<'p, 'a>(holder: &'p Part<'a>) -> &'p Part<'a> {
-    holder["arguments"].or(&holder["input"])
-}
-
 fn event(turn: &mut Turn, event: &Part) -> Result<(), Refusal> {
     let (item, slot) = (&event["item"], event["output_index"].position()?);
     match kind(event).trim_start_matches("response.") {
         "output_item.added" if is_call(item)? => {
             let call = open(turn, item, slot);
-            turn.append(call, arguments(item));
+            turn.append(call, item.arguments("arguments"));
         }
         "output_item.done" if is_call(item)? => {
             let id = item["call_id"].text().unwrap_or_default();
@@ -88,7 +84,9 @@ fn event(turn: &mut Turn, event: &Part) -> Result<(), Refusal> {
             turn.owner(slot).into_iter().for_each(|call| turn.append(call, &event["delta"]));
         }
         "function_call_arguments.done" | "custom_tool_call_input.done" => {
-            turn.owner(slot).into_iter().for_each(|call| turn.restate(call, arguments(event).text()));
+            turn.owner(slot)
+                .into_iter()
+                .for_each(|call| turn.restate(call, event.arguments("arguments").text()));
         }
         "output_text.delta" => turn.say(&event["delta"])?,
         "refusal.delta" => turn.decline(&event["delta"])?,

@@ -250,7 +250,11 @@ impl Decoding<'_> {
                 self.add(members, key, value);
                 None
             }),
-            Value::Object(plain) if plain.values().all(|value| self.reads_the_same(node, value)) => {
+            // With an entry's keys, it could as well be one entry without its list.
+            Value::Object(plain)
+                if !(plain.contains_key(KEY) && plain.contains_key(VALUE))
+                    && plain.values().all(|value| self.reads_the_same(node, value)) =>
+            {
                 plain.into_iter().for_each(|(key, value)| self.add(members, key, value));
                 None
             }
@@ -312,7 +316,8 @@ impl Decoding<'_> {
             let expected = format!("an entry of {}", Value::from(others));
             self.fail(Error::new(Code::Undeclared, self.path.join(key), expected, "a key of its own"));
         } else if self.stray.is_none() && codec.hides[id.index()] && may_be_encoded(value) {
-            self.stray = Some(Error::new(Code::Undeclared, self.path.join(key), "removed", ""));
+            let expected = "named and placed exactly as the schema says";
+            self.stray = Some(Error::new(Code::Undeclared, self.path.join(key), expected, ""));
         }
     }
 }
