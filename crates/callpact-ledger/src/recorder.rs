@@ -10,7 +10,7 @@ use crate::call::check_name;
 use crate::commit::Catalog;
 use crate::judge::{Judge, write_history};
 use crate::mask::Privacy;
-use crate::{Call, Error, Ledger, Pending, Receipt, Record, Result, finding};
+use crate::{Call, Error, ErrorKind, Ledger, Pending, Receipt, Record, Result, finding};
 
 /// One transaction of bulk recording takes this many calls, or about [`BATCH_BYTES`].
 const BATCH_CALLS: usize = 1000;
@@ -75,7 +75,23 @@ impl Ledger {
     }
 
     /// A recorder for calls of a tool that has no contract. Making one does not touch the database.
+    ///
+    /// A sensitive path that the schema does not have is an error, since it would mask nothing.
     pub fn tool_recorder(
+        &self,
+        name: &str,
+        schema: &Schema,
+        sensitive: &[Pointer],
+        options: &RecordOptions,
+    ) -> Result<ToolRecorder> {
+        if let Some(path) = sensitive.iter().find(|path| !path.may_be_in(schema)) {
+            return Err(ErrorKind::Invalid.error(format!("{name} has nothing at the sensitive path {path}")));
+        }
+        self.tool_recorder_among_others(name, schema, sensitive, options)
+    }
+
+    /// The same where many tools share one list of sensitive paths, so that this one may lack some.
+    pub fn tool_recorder_among_others(
         &self,
         name: &str,
         schema: &Schema,

@@ -134,7 +134,8 @@ impl Scribe {
             self.recorders.get(&rules.name).is_some_and(|(known, _)| known.as_ptr() == Arc::as_ptr(rules));
         if !current {
             let options = RecordOptions { parse: rules.options.clone(), ..RecordOptions::default() };
-            let recorder = ledger.tool_recorder(&rules.name, &rules.schema, &self.sensitive, &options)?;
+            let recorder =
+                ledger.tool_recorder_among_others(&rules.name, &rules.schema, &self.sensitive, &options)?;
             self.recorders.insert(rules.name.clone(), (Arc::downgrade(rules), recorder));
         }
         self.calls += 1;

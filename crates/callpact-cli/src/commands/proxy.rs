@@ -47,6 +47,7 @@ pub(crate) fn run(args: Args, _: &mut Output) -> Result<Exit, Failure> {
         target: args.target,
         observe: args.observe,
         snapshot: args.snapshot.as_deref().map(read_snapshot).transpose()?,
+        sensitive: args.sensitive.clone(),
         patience: args.server.patience(),
         ..Options::default()
     };

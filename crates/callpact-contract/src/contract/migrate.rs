@@ -156,7 +156,12 @@ impl Contract {
     fn no_version(&self) -> Failure {
         let error = match self.version_key() {
             Some(key) => Error::new(Code::Required, Path::root().join(key), "the value's version", "missing"),
-            None => Error::new(Code::Required, Path::root(), "of a stated version, as values hold none", ""),
+            None => Error::new(
+                Code::Required,
+                Path::root(),
+                "given with its version, as the contract has no `version_key`",
+                "",
+            ),
         };
         Failure::of(FailureKind::NoVersion, None, None, error)
     }

@@ -5,7 +5,12 @@ use std::ops::Deref;
 use std::str::FromStr;
 
 use callpact::json::{Segment, Text};
-use callpact::{Path, Value};
+use callpact::schema::NodeId;
+use callpact::{Path, Schema, Value};
+
+use super::shape::Shapes;
+use super::version::{Conversions, output_side};
+use crate::diff::as_parsed;
 
 /// One step of a [`Pointer`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -44,6 +49,12 @@ impl Pointer {
     /// Whether `path` is, lies inside, or holds a place that this pointer names.
     pub fn overlaps(&self, path: &Path) -> bool {
         self.iter().zip(path.iter()).all(|(part, segment)| part.matches(segment))
+    }
+
+    /// Whether a value that `schema` accepts can have a place that this pointer names.
+    pub fn may_be_in(&self, schema: &Schema) -> bool {
+        let has_it = |side: &Schema| Shapes::new(&as_parsed(side)).found_at(self) != NodeId::NEVER;
+        has_it(schema) || has_it(&output_side(schema, Conversions::ToOtherTypes))
     }
 
     /// The places in `value` that this pointer names.

@@ -123,14 +123,14 @@ pub(super) fn finished(builder: Builder, root: NodeId, original: &Schema) -> Sch
 
 /// Which conversions of a schema are taken as done.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Conversions {
+pub(super) enum Conversions {
     All,
     /// One that keeps the type, such as trimming, can simply run again.
     ToOtherTypes,
 }
 
 /// The schema for what `schema` gives.
-fn output_side(schema: &Schema, done: Conversions) -> Schema {
+pub(super) fn output_side(schema: &Schema, done: Conversions) -> Schema {
     let graph = schema.graph();
     if !graph.converts() {
         return schema.clone();

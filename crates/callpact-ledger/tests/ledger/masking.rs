@@ -145,6 +145,18 @@ fn a_request_is_kept_only_when_asked_for() {
 }
 
 #[test]
+fn a_tools_sensitive_path_must_be_in_its_schema() {
+    let place = Place::sqlite();
+    let ledger = Ledger::open(&place.location).unwrap();
+    let schema = callpact::def!({ "card": "string", "tries": "number = 1" }).unwrap();
+    let recorder = |path: &str| {
+        ledger.tool_recorder("pay", &schema, &[path.parse().unwrap()], &RecordOptions::default())
+    };
+    assert!(recorder("/card").is_ok());
+    assert_eq!(recorder("/crad").err().unwrap().to_string(), "pay has nothing at the sensitive path /crad");
+}
+
+#[test]
 fn deep_and_wide_values_are_masked_without_running_out_of_stack_or_time() {
     let place = Place::sqlite();
     let ledger = Ledger::open(&place.location).unwrap();

@@ -10,6 +10,7 @@ use callpact::json::{Map, Object};
 use callpact::json_schema::Import;
 use callpact::wire::{Target, ToolSpec, WireTool, WireTools};
 use callpact::{ParseOptions, Schema, Unknown, Value};
+use callpact_contract::contract::{Part, Pointer};
 use callpact_contract::diff::{Objects, satisfiable};
 use callpact_contract::snapshot::Snapshot;
 
@@ -139,6 +140,15 @@ impl Catalog {
         Some((entry.treatment(name, log).clone(), entry.served.as_ref()))
     }
 
+    /// Whether the arguments of some tool can have this path.
+    pub(super) fn has_path(&mut self, path: &Pointer, log: &mut Vec<Action>) -> bool {
+        self.tools.iter_mut().any(|(name, entry)| match entry.treatment(name, log) {
+            // A tool that declares no key takes any, and has them all masked.
+            Treatment::Judge(rules) => path.may_be_in(&rules.schema) && !any_key().may_be_in(&rules.schema),
+            _ => false,
+        })
+    }
+
     /// Puts all tools in the target's form. That is done together, as they share names and budgets.
     pub(super) fn encode(&mut self, log: &mut Vec<Action>) {
         let Some(target) = self.target else { return };
@@ -186,6 +196,11 @@ impl Catalog {
         });
         Some(encoded.map_or(Cow::Borrowed(listed.bytes()), Cow::Owned))
     }
+}
+
+/// A key that no schema declares.
+fn any_key() -> Pointer {
+    [Part::Key("\0".into())].into_iter().collect()
 }
 
 fn read_tool(listed: Span) -> Option<Tool> {

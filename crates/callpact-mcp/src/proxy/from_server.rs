@@ -52,6 +52,7 @@ impl Proxy {
                 hold.listed.extend(
                     self.catalog.learn(&page, hold.edition, now, &mut self.actions).into_iter().flatten(),
                 );
+                self.check_sensitive_paths(&page);
                 match page.next_cursor {
                     Some(cursor) => self.ask_for_page(Some(cursor)),
                     None => self.release(Ok(())),
@@ -61,11 +62,23 @@ impl Proxy {
         }
     }
 
+    /// Checks them once, after the last page of the first list.
+    fn check_sensitive_paths(&mut self, page: &Page) {
+        if page.next_cursor.is_none() {
+            for path in std::mem::take(&mut self.options.sensitive) {
+                if !self.catalog.has_path(&path, &mut self.actions) {
+                    self.log(format!("no tool has the sensitive path {path}; check its spelling"));
+                }
+            }
+        }
+    }
+
     /// Learns from a page that the client asked for, and gives what it gets instead, if anything.
     fn served_page(&mut self, response: &Message, edition: Edition, now: Instant) -> Option<Vec<u8>> {
         let page = Page::read(response).ok()?;
         let names = self.catalog.learn(&page, edition, now, &mut self.actions);
         self.catalog.encode(&mut self.actions);
+        self.check_sensitive_paths(&page);
         let served: Vec<_> = page
             .tools
             .iter()

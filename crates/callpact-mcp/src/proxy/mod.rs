@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 pub use call::JudgedCall;
 use callpact::Value;
 use callpact::wire::Target;
+use callpact_contract::contract::Pointer;
 use callpact_contract::snapshot::Snapshot;
 pub(crate) use catalog::Rules;
 use catalog::{Catalog, Edition};
@@ -31,6 +32,8 @@ pub struct Options {
     pub snapshot: Option<Snapshot>,
     /// Whether to give an [`Action::Record`] for each judged call.
     pub record: bool,
+    /// The paths that are masked in those records. One that no tool has is logged, as it masks nothing.
+    pub sensitive: Vec<Pointer>,
     /// How long a server may take to list its tools, and to answer once the client has finished.
     pub patience: Duration,
 }
@@ -42,6 +45,7 @@ impl Default for Options {
             observe: false,
             snapshot: None,
             record: false,
+            sensitive: Vec::new(),
             patience: Duration::from_secs(30),
         }
     }

@@ -67,3 +67,14 @@ fn an_encoded_tool_never_takes_the_name_of_one_that_is_passed_through() {
     let sent = tap.call(served, r#"{"query":null,"limit":null}"#).sent();
     assert_eq!(sent["params"]["name"], "find.all".into());
 }
+
+#[test]
+fn a_sensitive_path_that_no_tool_has_is_logged_once() {
+    let sensitive = ["/query", "/qeury"].map(|path| path.parse().unwrap()).into();
+    let mut tap = Wiretap::new(Options { sensitive, ..Options::default() });
+    let tools = TOOLS.replacen('[', r#"[{"name":"ping","inputSchema":{"type":"object"}},"#, 1);
+    let mut warnings =
+        || tap.list(&tools).log.into_iter().filter(|it| it.contains("sensitive")).collect::<Vec<_>>();
+    assert_eq!(warnings(), ["no tool has the sensitive path /qeury; check its spelling"]);
+    assert!(warnings().is_empty());
+}
