@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use callpact::schema::{Complaint, Host, Reply};
 use callpact::{Path, Value};
-use pyo3::exceptions::PyException;
+use pyo3::exceptions::{PyException, PyTypeError};
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;
+use pyo3::types::PyBool;
 
 use crate::outcome::complaints;
 use crate::{input, output};
@@ -65,10 +66,27 @@ pub(crate) fn attempt<T>(run: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<
     })
 }
 
+/// What a function gave, unless its body has yet to run: such an object is true whatever that would say.
+fn settled<'a, 'py>(output: &'a Bound<'py, PyAny>) -> PyResult<&'a Bound<'py, PyAny>> {
+    if output.is_exact_instance_of::<PyBool>() {
+        return Ok(output);
+    }
+    for mark in ["__await__", "__anext__", "gi_frame"] {
+        if output.hasattr(mark)? {
+            // Else a coroutine also warns that it was never awaited.
+            _ = output.call_method0("close");
+            return Err(PyTypeError::new_err(
+                "a function gave an awaitable or a generator, which callpact cannot run; use a plain `def`",
+            ));
+        }
+    }
+    Ok(output)
+}
+
 /// What a function gave, as JSON.
 pub(crate) fn returned(output: &Bound<'_, PyAny>) -> PyResult<Value> {
     let not_json = |error| crate::fault::misuse(format!("a function's result is not JSON data: {error}"));
-    input::value(output, input::widest()).map_err(not_json)
+    input::value(settled(output)?, input::widest()).map_err(not_json)
 }
 
 /// What a function in a schema does.
@@ -112,7 +130,7 @@ impl Callback {
             (Role::Judge, Err(error)) => Reply::Reject(complaints(py, error)?),
             (_, Err(error)) => return Err(error),
             (Role::Morph | Role::Factory, Ok(output)) => Reply::Convert(returned(&output)?),
-            (Role::Narrow, Ok(verdict)) if !verdict.is_truthy()? => {
+            (Role::Narrow, Ok(verdict)) if !settled(&verdict)?.is_truthy()? => {
                 let name = function.getattr("__name__").map_or("a predicate".into(), |it| it.to_string());
                 Reply::Reject(vec![Complaint::must_be(&format!("valid according to {name}"))])
             }
