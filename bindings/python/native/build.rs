@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use callpact::document::{self, Document, Syntax};
+use callpact::schema::{Fill, NodeId};
 use callpact::{Definition, Scope, Value, object};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::fault::{bad_schema, mistake};
 use crate::host::{Role, callback, released};
@@ -15,6 +16,9 @@ use crate::{input, options, output};
 
 /// The only key of an object that stands for a schema or a function, by its place in a list.
 const EMBEDDED: &str = "\0embedded";
+
+/// The mark that `_model.py` describes.
+const FILLS: &str = "x-fills";
 
 fn read_definition(source: &Bound<'_, PyAny>) -> PyResult<Definition> {
     let mut parts = Vec::new();
@@ -89,6 +93,31 @@ pub(crate) fn schema_in(
         false => callpact::Schema::from_json_schema_with(&json, &import),
     })?;
     built.map(Schema::from).map_err(bad_schema)
+}
+
+/// `schema` with the defaults of its model, which are filled as a definition's are.
+///
+/// Each of `fills` is a value in a tuple, a factory or `None`. A key whose default cannot be filled is required.
+#[pyfunction]
+pub(crate) fn with_defaults(schema: &Schema, fills: Vec<Bound<'_, PyAny>>) -> PyResult<Schema> {
+    let (schema, graph) = (&schema.core, schema.core.graph());
+    let mut builder = graph.to_builder();
+    for id in graph.ids().filter(|&id| id > NodeId::NEVER) {
+        let node = &mut builder[id];
+        let Some(marks) = node.notes.as_mut().and_then(|notes| notes.extra.remove(FILLS)) else { continue };
+        for (key, property) in node.object.iter_mut().flat_map(|rules| rules.properties.iter_mut()) {
+            let Some(fill) = marks[key].as_integer().and_then(|at: usize| fills.get(at)) else { continue };
+            property.default = match fill.cast::<PyTuple>() {
+                Ok(constant) => input::value(&constant.get_item(0)?, input::widest())
+                    .ok()
+                    .filter(|value| schema.node_allows(property.node, value))
+                    .map(Fill::Value),
+                Err(_) => fill.is_callable().then(|| Fill::Factory(callback(fill, Role::Factory))),
+            };
+            property.required = property.default.is_none();
+        }
+    }
+    Ok(callpact::Schema::from(builder.finish(graph.root()).expect("a default adds no loop")).into())
 }
 
 /// The value in the JSON or YAML file `name`, which holds `content`.

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use callpact::document::{Document, Syntax};
 use callpact::{Accepted, Value, object};
 use callpact_contract::contract::{self, Failure, Loader, Version};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyBool, PyDict};
 
 use crate::fault::{mistake, misuse};
-use crate::host::{attempt, released, returned};
+use crate::host::{Role, attempt, callback, released, returned};
 use crate::outcome::{refused_as, unread};
 use crate::output::{exact, report};
 use crate::schema::Schema;
@@ -20,9 +21,30 @@ pub(crate) struct Contract {
     pub(crate) core: contract::Contract,
     /// The schema of every version, with its model if it has one.
     schemas: BTreeMap<u32, Py<Schema>>,
+    /// What `core` was read with, and from.
+    loader: Loader,
+    document: Value,
 }
 
 impl Contract {
+    /// The same contract, except that each version refuses a number that Python cannot hold.
+    pub(crate) fn within_python(&self, py: Python<'_>) -> PyResult<contract::Contract> {
+        // A judge is given the value, which fails for such a number. It need do nothing.
+        let judge = callback(py.get_type::<PyBool>().as_any(), Role::Judge);
+        let (mut loader, mut document) = (self.loader.clone(), self.document.clone());
+        for version in self.core.versions() {
+            loader = loader.schema(version.number(), version.schema().with_step(judge.clone()));
+        }
+        let versions =
+            document.at_mut(&callpact::Path::root().join("versions")).and_then(Value::as_object_mut);
+        for entry in
+            versions.into_iter().flat_map(|it| it.iter_mut()).filter_map(|(_, it)| it.as_object_mut())
+        {
+            ["def", "scope", "description", "schema"].iter().for_each(|key| _ = entry.remove(key));
+        }
+        released(py, || loader.value(&document))?.map_err(misuse)
+    }
+
     fn schema_of(&self, version: u32) -> PyResult<&Py<Schema>> {
         self.schemas.get(&version).ok_or_else(|| misuse(format!("the contract has no version {version}")))
     }
@@ -58,21 +80,23 @@ impl Contract {
         let py = source.py();
         let mut loader = Loader::new();
         for (&version, schema) in &schemas {
-            loader = loader.schema(version, schema.get().judging(py));
+            loader = loader.schema(version, schema.get().judging(py)?);
         }
         for (name, function) in functions {
             let call =
                 move |value: &Value| attempt(|py| returned(&function.bind(py).call1((exact(py, value)?,))?));
             loader = loader.function(&name, call);
         }
-        let loaded = if is_file {
+        let mistaken = |error: contract::ContractError| mistake(&error, &error.mistakes[0].error.path);
+        let (core, document) = if is_file {
             let path: PathBuf = source.extract()?;
-            released(py, || loader.open(path))?
+            let core = released(py, || loader.open(&path))?.map_err(mistaken)?;
+            let document = Document::read(&std::fs::read(&path)?, Syntax::of_file(&path));
+            (core, document.map_err(|error| misuse(error.message))?.value().clone())
         } else {
             let value = input::document(source, None)?;
-            released(py, || loader.value(&value))?
+            (released(py, || loader.value(&value))?.map_err(mistaken)?, value)
         };
-        let core = loaded.map_err(|error| mistake(&error, &error.mistakes[0].error.path))?;
         if let Some(stray) = schemas.keys().find(|&&number| core.version(number).is_none()) {
             return Err(misuse(format!("`schemas` has a version {stray}, which the contract does not")));
         }
@@ -80,7 +104,7 @@ impl Contract {
             let written = Py::new(py, Schema::from(version.schema().clone()))?;
             schemas.entry(version.number()).or_insert(written);
         }
-        Ok(Self { core, schemas })
+        Ok(Self { core, schemas, loader, document })
     }
 
     fn about<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

@@ -1,10 +1,11 @@
 //! Reading Python's text and values.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use callpact::json::{MAX_DEPTH, Map, Number, Text};
-use callpact::{Code, Error, Limits, Path, Value};
+use callpact::repair::RepairCode;
+use callpact::{Code, Error, Limits, Outcome, Path, Refusal, Value};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{
@@ -65,6 +66,26 @@ pub(crate) fn document<'py>(source: &Bound<'py, PyAny>, embed: Option<Embed<'_, 
     Reader::new(widest(), embed).read(source, false).map_err(|error| mistake(&error, &error.path))
 }
 
+/// Refuses a string that was made of a float in `source`, whose digits are Python's and not the model's.
+pub(crate) fn as_written<'a>(source: &Bound<'_, PyAny>, outcome: Outcome<'a>) -> Outcome<'a> {
+    let accepted = outcome?;
+    let mut numbers = accepted.repairs().iter().filter(|it| it.code == RepairCode::NumberToString).peekable();
+    if numbers.peek().is_none() {
+        return Ok(accepted);
+    }
+    let mut reader = Reader {
+        floats: Some(HashSet::new()),
+        ..Reader::new(Limits { input_bytes: usize::MAX, ..widest() }, None)
+    };
+    reader.read(source, false).map_err(|error| *error)?;
+    let floats = reader.floats.unwrap_or_default();
+    let errors: Vec<_> = numbers
+        .filter(|it| floats.contains(&it.was.to_string()))
+        .map(|it| Error::new(Code::Domain, it.path.clone(), "a string", "a number"))
+        .collect();
+    if errors.is_empty() { Ok(accepted) } else { Err(Refusal::new(errors)) }
+}
+
 pub(crate) fn widest() -> Limits {
     Limits { depth: MAX_DEPTH, ..Limits::default() }
 }
@@ -80,11 +101,21 @@ struct Reader<'a, 'py> {
     /// At most the size of what has been read, as JSON.
     bytes: usize,
     repeated: usize,
+    /// The digits of the floats met so far, if they are wanted.
+    floats: Option<HashSet<String>>,
 }
 
 impl<'a, 'py> Reader<'a, 'py> {
     fn new(limits: Limits, embed: Option<Embed<'a, 'py>>) -> Self {
-        Self { limits, embed, path: Path::root(), containers: HashMap::new(), bytes: 0, repeated: 0 }
+        Self {
+            limits,
+            embed,
+            path: Path::root(),
+            containers: HashMap::new(),
+            bytes: 0,
+            repeated: 0,
+            floats: None,
+        }
     }
 
     fn fault(&self, code: Code, expected: &str, actual: &str) -> Box<Error> {
@@ -117,7 +148,9 @@ impl<'a, 'py> Reader<'a, 'py> {
             source.extract::<i64>().map(Value::from).or_else(|_| self.long_integer(source))
         } else if let Ok(float) = source.cast::<PyFloat>() {
             let infinite = || self.fault(Code::Domain, "a finite number", &float.value().to_string());
-            Number::from_f64(float.value()).map(Value::Number).ok_or_else(infinite)
+            let number = Number::from_f64(float.value()).ok_or_else(infinite)?;
+            self.floats.iter_mut().for_each(|floats| _ = floats.insert(number.as_str().into()));
+            Ok(Value::Number(number))
         } else if let Ok(dict) = source.cast::<PyDict>() {
             self.container(source, is_repeat, |reader, is_repeat| reader.members(dict, is_repeat))
         } else if let Ok(list) = source.cast::<PyList>() {

@@ -74,7 +74,9 @@ impl Ledger {
     ) -> PyResult<Recorder> {
         let options = RecordOptions { parse: options::parse(Some(parse))?, keep_requests };
         let recorder = run(parse.py(), || self.0.recorder(&contract.get().core, &options))?;
-        Ok(Recorder(Subject::Contract(recorder.into(), contract)))
+        let within_python = contract.get().within_python(parse.py())?;
+        let wary = run(parse.py(), || self.0.recorder(&within_python, &options))?;
+        Ok(Recorder(Subject::Contract { usual: recorder.into(), wary: wary.into(), contract }))
     }
 
     fn tool_recorder(
@@ -216,7 +218,12 @@ impl Records {
 }
 
 enum Subject {
-    Contract(Box<store::Recorder>, Py<Contract>),
+    /// `wary` keeps a number that Python cannot hold for review, at the cost of building each value again.
+    Contract {
+        usual: Box<store::Recorder>,
+        wary: Box<store::Recorder>,
+        contract: Py<Contract>,
+    },
     Tool(Box<store::ToolRecorder>, Py<Schema>, ParseOptions),
 }
 
@@ -232,7 +239,8 @@ impl Recorder {
         let (py, call) = (call.py(), Call::from_json(input::argument(call)?).map_err(bad_ledger)?);
         let mut decisions = callpact::object! {};
         let (receipt, result) = match &self.0 {
-            Subject::Contract(recorder, contract) => {
+            Subject::Contract { usual, wary, contract } => {
+                let recorder = if may_hold_extreme_number(&call.text) { wary } else { usual };
                 let mut receipt = run(py, || recorder.record(call))?;
                 let result = receipt.verdict.take().map(|verdict| {
                     let outcome = verdict.map(|judgement| {
@@ -250,6 +258,14 @@ impl Recorder {
         };
         Ok((receipt.is_new, receipt.state.as_str(), result, exact(py, &decisions)?))
     }
+}
+
+/// Whether `text` has an exponent of three digits, or enough digits to pass a float's range without one.
+fn may_hold_extreme_number(text: &str) -> bool {
+    let digits =
+        |part: &str| part.trim_start_matches(['+', '-']).bytes().take_while(u8::is_ascii_digit).count();
+    text.split(['e', 'E']).skip(1).any(|rest| digits(rest) >= 3)
+        || text.split(|it: char| !it.is_ascii_digit()).any(|run| run.len() >= 200)
 }
 
 /// Records a call as the model's validators judge it. If one of them raises, the call is kept for review.

@@ -42,8 +42,10 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(build::define, module)?)?;
     module.add_function(wrap_pyfunction!(build::read_document, module)?)?;
     module.add_function(wrap_pyfunction!(build::schema_in, module)?)?;
+    module.add_function(wrap_pyfunction!(build::with_defaults, module)?)?;
     module.add_function(wrap_pyfunction!(diff::diff, module)?)?;
     module.add_function(wrap_pyfunction!(diff::diff_tools, module)?)?;
     module.add_function(wrap_pyfunction!(diff::snapshot, module)?)?;
+    module.add_function(wrap_pyfunction!(outcome::refusal, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)
 }

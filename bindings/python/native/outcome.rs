@@ -170,3 +170,10 @@ pub(crate) fn model_refusal(py: Python<'_>, error: PyErr, most: usize) -> PyResu
         faults.map(|(code, it)| Error::new(code, it.path, "valid", "").reworded(&it.wording)).collect(),
     ))
 }
+
+/// The `Refused` for a `ModelError`.
+#[pyfunction]
+pub(crate) fn refusal<'py>(error: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let py = error.py();
+    refused(py, &model_refusal(py, PyErr::from_value(error), callpact::Limits::default().errors)?, None)
+}

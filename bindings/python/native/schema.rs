@@ -21,12 +21,15 @@ pub(crate) struct Schema {
     pub(crate) core: callpact::Schema,
     /// Makes an instance of the user's model from a valid value, or raises `ModelError`.
     pub(crate) finish: Option<Py<PyAny>>,
+    /// The `Model` that `finish` is of.
+    #[pyo3(get, name = "_model")]
+    model: Option<Py<PyAny>>,
     words: OnceLock<Words>,
 }
 
 impl From<callpact::Schema> for Schema {
     fn from(core: callpact::Schema) -> Self {
-        Self { core, finish: None, words: OnceLock::new() }
+        Self { core, finish: None, model: None, words: OnceLock::new() }
     }
 }
 
@@ -84,15 +87,19 @@ impl Schema {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = value.py();
         match input::value(value, self.core.limits()) {
-            Ok(value) => self.conclude(py, &released(py, || run(value))?),
+            Ok(copy) => self.conclude(py, &input::as_written(value, released(py, || run(copy))?)),
             Err(error) => unread(py, *error, Some(&self.core)),
         }
     }
 
-    /// The schema with the model's validators as a step, for where values stay JSON.
-    pub(crate) fn judging(&self, py: Python<'_>) -> callpact::Schema {
-        let with_step = |finish: &Py<PyAny>| self.core.with_step(callback(finish.bind(py), Role::Judge));
-        self.finish.as_ref().map_or_else(|| self.core.clone(), with_step)
+    /// The schema with the model's defaults, and its validators as a step, for where values stay JSON.
+    pub(crate) fn judging(&self, py: Python<'_>) -> PyResult<callpact::Schema> {
+        let Some((model, finish)) = self.model.as_ref().zip(self.finish.as_ref()) else {
+            return Ok(self.core.clone());
+        };
+        let filled: Py<Self> = model.call_method0(py, "filled")?.extract(py)?;
+        let judge = callback(finish.bind(py), Role::Judge);
+        Ok(filled.get().core.clone().with_limits(self.core.limits()).with_step(judge))
     }
 }
 
@@ -102,19 +109,20 @@ impl Schema {
     fn new(
         py: Python<'_>,
         base: &Self,
-        finish: Option<Py<PyAny>>,
+        model: Option<Py<PyAny>>,
         input_bytes: Option<usize>,
         depth: Option<usize>,
         errors: Option<usize>,
-    ) -> Self {
+    ) -> PyResult<Self> {
         let old = base.core.limits();
         let limits = Limits {
             input_bytes: input_bytes.unwrap_or(old.input_bytes),
             depth: depth.unwrap_or(old.depth),
             errors: errors.unwrap_or(old.errors),
         };
-        let finish = finish.or_else(|| base.finish.as_ref().map(|it| it.clone_ref(py)));
-        Self { finish, ..base.core.clone().with_limits(limits).into() }
+        let model = model.or_else(|| base.model.as_ref().map(|it| it.clone_ref(py)));
+        let finish = model.as_ref().map(|it| it.getattr(py, "build")).transpose()?;
+        Ok(Self { finish, model, ..base.core.clone().with_limits(limits).into() })
     }
 
     /// Reads a model's output: repairs what has one reading, and refuses the rest.
@@ -189,6 +197,7 @@ impl Schema {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.model)?;
         visit.call(&self.finish)
     }
 }

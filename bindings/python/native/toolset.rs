@@ -130,11 +130,10 @@ impl Toolset {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, options, offer) = (value.py(), options::parse(Some(options))?, self.tools.find(name));
         match input::value(value, offer.map_or(self.tools.limits(), |it| it.schema.limits())) {
-            Ok(value) => self.conclude(
-                py,
-                self.find(name),
-                &released(py, || self.tools.parse_value(name, value, &options))?,
-            ),
+            Ok(copy) => {
+                let outcome = released(py, || self.tools.parse_value(name, copy, &options))?;
+                self.conclude(py, self.find(name), &input::as_written(value, outcome))
+            }
             Err(error) => unread(py, *error, offer.map(|it| &it.schema)),
         }
     }

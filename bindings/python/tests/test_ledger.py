@@ -1,12 +1,14 @@
 """Contracts, and the ledger."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
+from uuid import UUID, uuid4
 
 import pytest
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel, Field, SecretStr, field_validator
 from support import EXAMPLES, faults
 
 import callpact
@@ -143,3 +145,64 @@ def test_a_side_effect_that_raises_goes_to_review(ledger: callpact.Ledger) -> No
     assert ledger.claim("r1", "greet") == "in_review"
     ledger.settle("r1", "greet", ran=True)
     assert ledger.claim("r1", "greet") == "done"
+
+
+class Careful(BaseModel):
+    dry_run: bool = True
+
+
+@dataclass
+class PlainCareful:
+    dry_run: bool = True
+
+
+def deciding(model: Any) -> callpact.Contract:
+    terms = {"contract": "c", "versions": {1: {}}, "decisions": {"saw": {"call": "saw"}}}
+    return callpact.Contract(terms, schemas={1: model}, functions={"saw": lambda value: value})
+
+
+@pytest.mark.parametrize("model", [Careful, PlainCareful])
+def test_steps_and_decisions_see_a_models_defaults(model: Any, ledger: callpact.Ledger) -> None:
+    class Bold(BaseModel):
+        dry_run: bool = False
+
+    receipt = ledger.recorder(deciding(model)).record("r1", "{}")
+    assert (receipt.result.unwrap(), receipt.decisions) == (model(), {"saw": {"dry_run": True}})
+    assert deciding(list[model]).decide([{}]).unwrap() == {"saw": [{"dry_run": True}]}
+    both = callpact.Contract({"contract": "c", "versions": {1: {}, 2: {}}}, schemas={1: model, 2: Bold})
+    assert both.parse("{}", version=1).unwrap() == both.migrate({}, version=1).unwrap() == Bold(dry_run=True)
+
+
+def test_a_factory_runs_once_for_the_value_and_its_decisions(ledger: callpact.Ledger) -> None:
+    class Job(BaseModel):
+        id: UUID = Field(default_factory=uuid4)
+        how: Careful = Careful()
+
+    receipt = ledger.recorder(deciding(Job)).record("r1", "{}")
+    assert receipt.decisions == {"saw": {"id": str(receipt.result.unwrap().id), "how": {"dry_run": True}}}
+    assert ledger.value_as("r1", deciding(Job)) == receipt.decisions["saw"]
+
+
+def test_a_default_that_json_cannot_say_is_required() -> None:
+    class Odd(BaseModel):
+        most: float = float("inf")
+        key: SecretStr = SecretStr("a")
+        twice: float = Field(default_factory=lambda data: 2 * data["most"])
+
+    assert faults(deciding(Odd).parse("{}")) == [("required", "most"), ("required", "key"), ("required", "twice")]
+
+
+@pytest.mark.parametrize("number", ["1e-400", "1e400", "9" * 5000])
+def test_a_number_that_python_cannot_hold_goes_to_review(number: str, ledger: callpact.Ledger) -> None:
+    version = {"def": {"x": "number", "key": "string"}}
+    contract = callpact.Contract({"contract": "n", "sensitive": ["/key"], "versions": {1: version}})
+    recorder = ledger.recorder(contract)
+    assert recorder.record("r1", '{"x": 1e-300, "key": "secret"}').result
+    assert not recorder.record("r2", f'{{"x": {number}, "key": "secret"}}').result
+    assert [record["request_id"] for record in ledger.review()] == ["r2"]
+    assert "secret" not in str(list(ledger.records()))
+
+
+def test_a_version_is_asked_for_only_where_there_is_a_choice() -> None:
+    assert deciding(Careful).migrate({}).unwrap() == Careful()
+    assert "`version=`" in str(PEOPLE.migrate({"name": "A B"}))

@@ -66,3 +66,15 @@ def test_a_final_answer_is_repaired_or_raises() -> None:
     assert answer('```json\n{"sizes": [{"key": "a", "value": 1}]}\n```') == Answer(sizes={"a": 1})
     with pytest.raises(ModelBehaviorError):
         answer('{"sizes": [')
+
+
+@pytest.mark.parametrize("behavior", ["stop_on_first_tool", {"stop_at_tool_names": ["delete"]}])
+def test_words_for_the_model_are_never_the_final_output(behavior: Any) -> None:
+    @function_tool
+    def delete(path: str, dry_run: bool = False) -> str:
+        return "deleted"
+
+    texts = ['{"path": "a", "dry_rnu": true}', '{"path": "a", "mood": "calm"}']
+    model = ScriptedModel([[function_call("delete", text, call_id=str(at))] for at, text in enumerate(texts)])
+    agent = protect(Agent("test", model=model, tools=[delete], tool_use_behavior=behavior))
+    assert asyncio.run(Runner.run(agent, "go")).final_output == "deleted"

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from pydantic_ai import Agent, PromptedOutput
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import AgentInfo, DeltaToolCall, FunctionModel
@@ -95,3 +95,17 @@ def test_output_that_the_framework_wraps_is_kept() -> None:
         assert Agent(answering(response), output_type=output_type, capabilities=[Callpact()]).run_sync("go").output == [
             1
         ]
+
+
+def test_an_aliased_field_reaches_structured_output() -> None:
+    class Plan(BaseModel, populate_by_name=True):
+        path: str
+        dry_run: bool = Field(False, alias="simulate")
+
+    text = '{"path": "a", "dry_run": true}'
+    for response, output_type in [
+        (calling(text, name="final_result"), Plan),
+        (ModelResponse([TextPart(text)]), PromptedOutput(Plan)),
+    ]:
+        agent = Agent(answering(response), output_type=output_type, capabilities=[Callpact()])
+        assert agent.run_sync("go").output.dry_run

@@ -7,14 +7,17 @@ import inspect
 import types
 import typing
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, NamedTuple, NotRequired, Required, TypeAlias, Union
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired, Required, Union
 
-from . import _native
+from . import _generated, _native
 from ._errors import ModelError
-
-Path: TypeAlias = tuple[str | int, ...]
+from ._model import FILLS, Fill, Model, Path
 
 _SCALARS: dict[object, str] = {str: "string", int: "integer", bool: "boolean", None: "null", type(None): "null"}
+
+# What Pydantic applies to a value from the `metadata` of a dataclass's field.
+_RULES = {"gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length", "pattern", "max_digits", "decimal_places"}
+_RULES |= {"alias", "validation_alias", "discriminator", "union_mode", "validate_default"}
 
 
 class UnsupportedError(Exception):
@@ -27,11 +30,38 @@ class _Part(NamedTuple):
     """Makes the Python value of a valid JSON value."""
 
 
-def read(annotation: object) -> tuple[_native.Schema[Any], Callable[[Any], Any]]:
-    """The schema of `annotation`, and the function that makes its instances."""
+def read(annotation: object) -> tuple[_native.Schema[Any], Model]:
+    """The schema of `annotation`, and what makes its instances."""
     reader = _Reader()
     root = reader.part(annotation)
-    return reader.schema(root), lambda value: root.build(value, ())
+    schema = reader.schema(root)
+    return schema, Model(lambda value: root.build(value, ()), lambda: reader.filled(root), lambda: schema)
+
+
+def _as_json(value: Any) -> object:
+    if isinstance(value, enum.Enum):
+        return value.value
+    if dataclasses.is_dataclass(value):
+        value = {it.name: getattr(value, it.name) for it in dataclasses.fields(value) if it.init}
+    if isinstance(value, dict):
+        return {key: _as_json(it) for key, it in value.items()}
+    return [_as_json(it) for it in value] if isinstance(value, list | tuple) else value
+
+
+def _fill(field: dataclasses.Field[Any]) -> Fill:
+    factory = field.default_factory
+    return (_as_json(field.default),) if factory is dataclasses.MISSING else lambda: _as_json(factory())
+
+
+def _extra_items(cls: Any) -> Any:
+    """The type of a TypedDict's other keys: `Never` if it is closed, and `MISSING` if it does not say."""
+    if getattr(cls, "__closed__", None):
+        return typing.Never
+    own = getattr(cls, "__extra_items__", dataclasses.MISSING)
+    if own is not dataclasses.MISSING and not repr(own).endswith("NoExtraItems"):
+        return own
+    inherited = (_extra_items(base) for base in getattr(cls, "__orig_bases__", ()))
+    return next((it for it in inherited if it is not dataclasses.MISSING), dataclasses.MISSING)
 
 
 def _to_float(number: float, path: Path) -> float:
@@ -61,9 +91,15 @@ class _Reader:
     def __init__(self) -> None:
         self._definitions: dict[str, Any] = {}
         self._classes: dict[type, _Part] = {}
+        self._fills: list[Fill] = []
 
     def schema(self, part: _Part) -> _native.Schema[Any]:
-        return _native.schema_in(part.schema | {"$defs": self._definitions}, False, None, None, True, None)
+        document = _generated.unmarked(part.schema | {"$defs": self._definitions})
+        return _native.schema_in(document, False, None, None, True, None)
+
+    def filled(self, part: _Part) -> _native.Schema[Any]:
+        marked = _native.schema_in(part.schema | {"$defs": self._definitions}, False, None, None, True, None)
+        return _native.with_defaults(marked, self._fills)
 
     def part(self, annotation: Any) -> _Part:
         origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
@@ -131,7 +167,7 @@ class _Reader:
         fields: dict[str, _Part] = {}
 
         def build(value: dict[str, Any], path: Path) -> Any:
-            members = {key: fields[key].build(it, (*path, key)) if key in fields else it for key, it in value.items()}
+            members = {key: fields.get(key, other).build(it, (*path, key)) for key, it in value.items()}
             try:
                 return cls(**members) if is_dataclass else members
             except (ValueError, AssertionError) as error:
@@ -145,18 +181,27 @@ class _Reader:
         required = self._dataclass(cls, hints, fields) if is_dataclass else self._typed_dict(cls, hints, fields)
         definition |= {"properties": {key: it.schema for key, it in fields.items()}, "required": required}
         # An instance has no place for another key.
-        definition |= {"additionalProperties": False} if is_dataclass else {}
+        extra = typing.Never if is_dataclass else _extra_items(cls)
+        is_closed = extra in (typing.Never, typing.NoReturn)
+        other = self.part(Any if is_closed or extra is dataclasses.MISSING else extra)
+        if extra is not dataclasses.MISSING:
+            definition["additionalProperties"] = not is_closed and (other.schema or True)
+        if dataclasses.is_dataclass(cls):
+            optional = [it for it in dataclasses.fields(cls) if it.init and it.name not in required]
+            definition[FILLS] = {it.name: at for at, it in enumerate(optional, len(self._fills))}
+            self._fills += map(_fill, optional)
         return part
 
     def _dataclass(self, cls: type, hints: dict[str, Any], fields: dict[str, _Part]) -> list[str]:
         taken = [field for field in dataclasses.fields(cls) if field.init]
         has_init_var = any(isinstance(hint, dataclasses.InitVar) for hint in hints.values())
-        if has_init_var or any(type(field.default).__name__ == "FieldInfo" for field in taken):
+        if has_init_var or any(type(it.default).__name__ == "FieldInfo" or _RULES & it.metadata.keys() for it in taken):
             raise UnsupportedError(cls)
         for field in taken:
             part = self.part(hints[field.name])
             default = {"default": field.default} if type(field.default) in _SCALARS else {}
-            fields[field.name] = _Part(part.schema | default, part.build)
+            remark = {"description": field.metadata["description"]} if "description" in field.metadata else {}
+            fields[field.name] = _Part(part.schema | default | remark, part.build)
         return [it.name for it in taken if it.default is it.default_factory is dataclasses.MISSING]
 
     def _typed_dict(self, cls: Any, hints: dict[str, Any], fields: dict[str, _Part]) -> list[str]:

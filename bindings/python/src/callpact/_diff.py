@@ -55,12 +55,17 @@ def _read(json: dict[str, Any], breaking: bool, report: str) -> Diff:
     return Diff(breaking, backward, forward, tuple(changes), report)
 
 
+def _compared(source: SchemaLike[Any]) -> _native.Schema[Any]:
+    schema = resolve(source)
+    return schema._model.compared() if schema._model else schema
+
+
 def diff(old: SchemaLike[Any], new: SchemaLike[Any], *, exact: bool = False, outputs: bool = False) -> Diff:
     """Compare two schemas as `parse` reads them, or `exact`ly. A model's own validators are not compared.
 
     With `outputs` they describe results, so that taking more is what breaks a reader.
     """
-    return _read(*_native.diff(resolve(old), resolve(new), exact, outputs))
+    return _read(*_native.diff(_compared(old), _compared(new), exact, outputs))
 
 
 def diff_tools(old: object, new: object, *, exact: bool = False) -> Diff:

@@ -1,14 +1,21 @@
 """JSON Schema that Pydantic wrote, and that Pydantic checks again afterwards."""
 
 import re
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Collection
 from typing import Any
 
 from . import _native
 from ._errors import SchemaError
+from ._model import FILLS
 
 _SCHEMAS_BY_NAME = {"properties", "patternProperties", "$defs", "definitions"}
 _SCHEMAS = {"items", "prefixItems", "additionalProperties", "propertyNames", "anyOf", "oneOf", "allOf"}
+
+_WORD = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\u200c\u200d"
+# Those that the core asserts, and those that take any string.
+_KNOWN_FORMATS = {"date-time", "date", "time", "duration", "email", "hostname", "ipv4", "ipv6", "uri", "uuid", "regex"}
+_KNOWN_FORMATS |= {"binary", "password", "path"}
 
 
 def rewritten(schema: Any, rewrite: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
@@ -21,8 +28,14 @@ def rewritten(schema: Any, rewrite: Callable[[dict[str, Any]], dict[str, Any]]) 
     for keyword in _SCHEMAS & copy.keys():
         copy[keyword] = rewritten(copy[keyword], rewrite)
     for keyword in _SCHEMAS_BY_NAME & copy.keys():
-        copy[keyword] = {name: rewritten(part, rewrite) for name, part in copy[keyword].items()}
+        if isinstance(copy[keyword], dict):
+            copy[keyword] = {name: rewritten(part, rewrite) for name, part in copy[keyword].items()}
     return rewrite(copy)
+
+
+def unmarked(schema: Any) -> Any:
+    """A copy of `schema` without the marks of its defaults."""
+    return rewritten(schema, lambda part: {key: it for key, it in part.items() if key != FILLS})
 
 
 def _import(schema: object) -> _native.Schema[Any]:
@@ -33,22 +46,59 @@ def _import(schema: object) -> _native.Schema[Any]:
 _ANYTHING = _import(True)
 
 
-def _is_portable(pattern: object) -> bool:
-    """Whether JSON Schema reads `pattern` as Pydantic does. Its word characters are ASCII only."""
+def _is_readable(pattern: object) -> bool:
     try:
         _import({"pattern": pattern})
     except SchemaError:
         return False
-    return not re.search(r"\\[wWbB]|\[\[:", str(pattern))
+    return True
 
 
-def _portable(part: dict[str, Any]) -> dict[str, Any]:
-    if "pattern" in part and not _is_portable(part["pattern"]):
-        part["description"] = f"{part.get('description', '')} Must match {part.pop('pattern')}".lstrip()
-    # A default or a bound may be infinite.
+def _is_portable(pattern: object) -> bool:
+    """Whether JSON Schema reads `pattern` as Pydantic does. Its word characters are ASCII only."""
+    return _is_readable(pattern) and not re.search(r"\\[wWbB]|\[\[:", str(pattern))
+
+
+def _finite(part: dict[str, Any]) -> dict[str, Any]:
+    """A default or a bound may be infinite."""
     return {key: it for key, it in part.items() if key in _SCHEMAS | _SCHEMAS_BY_NAME or _ANYTHING._allows(it)}
 
 
-def read(schema: dict[str, Any]) -> _native.Schema[Any]:
-    """Import `schema`, leaving to Pydantic what JSON Schema cannot say."""
-    return _import(rewritten(schema, _portable))
+def read(schema: dict[str, Any], checked: Collection[str] | None) -> _native.Schema[Any]:
+    """Import `schema`. `checked` has the patterns that Pydantic applies afterwards, if it has a say at all."""
+
+    def portable(part: dict[str, Any]) -> dict[str, Any]:
+        pattern = part.get("pattern")
+        if checked is not None and pattern and not (_is_portable if pattern in checked else _is_readable)(pattern):
+            part["description"] = f"{part.get('description', '')} Must match {part.pop('pattern')}".lstrip()
+        return _finite(part)
+
+    return _import(rewritten(schema, portable))
+
+
+def _with_unicode_words(pattern: str) -> str:
+    def spelt(token: re.Match[str]) -> str:
+        if token[0].startswith("["):
+            return re.sub(r"\\.", lambda it: _WORD if it[0] == r"\w" else it[0], token[0])
+        return {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]"}.get(token[0], token[0])
+
+    return re.sub(r"\\.|\[(?:\\.|[^]\\])*]", spelt, pattern)
+
+
+def _opaque(rule: str) -> str:
+    """A pattern that equals only that of the same rule. Nothing is proved about a back-reference."""
+    return rf"()\1|{zlib.crc32(rule.encode())}"
+
+
+def _whole(part: dict[str, Any]) -> dict[str, Any]:
+    if "pattern" in part:
+        pattern = _with_unicode_words(part["pattern"])
+        part["pattern"] = pattern if _is_portable(pattern) else _opaque(pattern)
+    elif part.get("type") == "string" and part.get("format", "path") not in _KNOWN_FORMATS:
+        part["pattern"] = _opaque(part["format"])
+    return _finite(part)
+
+
+def read_whole(schema: dict[str, Any]) -> _native.Schema[Any]:
+    """Import `schema` with what `read` leaves to Pydantic. This is for comparing, and not for checking."""
+    return _native.schema_in(rewritten(schema, _whole), False, None, None, True, None)

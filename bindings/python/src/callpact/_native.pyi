@@ -3,6 +3,8 @@ from datetime import timedelta
 from os import PathLike
 from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar, Unpack, final
 
+from ._errors import ModelError
+from ._model import Fill, Model
 from ._options import Draft, ParseOptions, Text
 from ._results import Refused, Repair, Result
 
@@ -34,7 +36,7 @@ class Schema(Generic[_T_co]):
     def __new__(
         cls,
         base: Schema[Any],
-        finish: Callable[[Any], Any] | None,
+        model: Model | None,
         input_bytes: int | None,
         depth: int | None,
         errors: int | None,
@@ -49,6 +51,8 @@ class Schema(Generic[_T_co]):
         """Check JSON text exactly, with no repair."""
     def json_schema(self, *, draft: Draft | None = None, output: bool = False) -> Any:
         """The schema as JSON Schema: what it accepts, or with `output` what it gives."""
+    @property
+    def _model(self) -> Model | None: ...
     def _describe(self) -> str: ...
     def _allows(self, value: object) -> bool: ...
 
@@ -149,6 +153,8 @@ def define(definition: object, scope: object | None) -> Schema[Any]: ...
 def schema_in(
     document: object, guarded: bool, tool: str | None, draft: str | None, formats: bool, documents: _Keywords | None
 ) -> Schema[Any]: ...
+def with_defaults(schema: Schema[Any], fills: list[Fill]) -> Schema[Any]: ...
+def refusal(error: ModelError) -> Refused: ...
 def read_document(name: str, content: bytes) -> Any: ...
 def diff(old: Schema[Any], new: Schema[Any], exact: bool, outputs: bool) -> tuple[_Json, bool, str]: ...
 def diff_tools(old: object, new: object, exact: bool) -> tuple[_Json, bool, str]: ...

@@ -1,99 +1,81 @@
 """Pydantic models as schemas. Importing this fails without Pydantic."""
 
-from collections.abc import Callable, Mapping
+import functools
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic.version import version_short
-from pydantic_core import ErrorDetails, core_schema, to_json
+from pydantic_core import core_schema, to_json
 
 from . import _generated, _native
+from ._core_schema import CoreSchema, Field, Node, fault, read_object
 from ._errors import ModelError
+from ._model import FILLS, Model
 
 if tuple(map(int, version_short().split("."))) < (2, 11):
     raise ImportError("Pydantic is older than 2.11")
 
-# Marks an object with a field whose alias is a path. The schema shows such a field under its name.
-_BY_NAME = "x-by-name"
 
-_CODES = {
-    "required": ("missing",),
-    "undeclared": ("extra_forbidden", "unexpected_keyword_argument"),
-    "unit": ("literal_error", "enum"),
-    "min": ("greater_than", "greater_than_equal", "too_short"),
-    "max": ("less_than", "less_than_equal", "too_long"),
-    "divisor": ("multiple_of",),
-    "pattern": ("pattern_mismatch",),
-    "format": ("_parsing", "url_scheme", "uuid_version", "timezone_aware", "timezone_naive"),
-    "domain": ("_type",),
-    "limit": ("recursion_loop", "json_invalid"),
-}
+class _Generator(GenerateJsonSchema):
+    """Also writes a field's other names, which `parse` would otherwise drop, and marks the fields with defaults."""
 
-
-class _WithAliases(GenerateJsonSchema):
-    """Also writes a field's other names, which `parse` would otherwise drop as undeclared."""
+    def __init__(self) -> None:
+        super().__init__()
+        self.defaults: list[Field] = []
 
     def model_fields_schema(self, schema: core_schema.ModelFieldsSchema) -> dict[str, Any]:
-        return self._add_aliases(super().model_fields_schema(schema), schema["fields"])
+        return self._marked(super().model_fields_schema(schema), schema)
 
     def typed_dict_schema(self, schema: core_schema.TypedDictSchema) -> dict[str, Any]:
-        return self._add_aliases(super().typed_dict_schema(schema), schema["fields"])
+        return self._marked(super().typed_dict_schema(schema), schema)
 
     def dataclass_args_schema(self, schema: core_schema.DataclassArgsSchema) -> dict[str, Any]:
-        return self._add_aliases(super().dataclass_args_schema(schema), {it["name"]: it for it in schema["fields"]})
+        return self._marked(super().dataclass_args_schema(schema), schema)
 
-    def _add_aliases(self, json: dict[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
-        properties = json.get("properties", {})
-        for name, field in fields.items():
-            alias = field.get("validation_alias", name)
-            paths = [[alias]] if isinstance(alias, str) else alias if isinstance(alias[0], list) else [alias]
-            keys = [path[0] for path in paths if len(path) == 1]
-            keys += [name] if self._config.validate_by_name else []
-            if not keys:
-                json[_BY_NAME] = True
-            elif keys[0] in properties and (others := [key for key in keys if key not in properties]):
-                properties[keys[0]] = properties[keys[0]] | {"x-aliases": others}
-        return json
+    def _marked(self, json: dict[str, Any], node: Node) -> dict[str, Any]:
+        properties, fills = json.get("properties", {}), {}
+        config = node.get("config") or {"validate_by_name": self._config.validate_by_name}
+        for field in read_object(node, config, by_alias=True).fields:
+            shown = field.shown if field.shown in properties else field.name
+            if shown not in properties:
+                continue
+            if others := [key for key in field.keys if key not in properties]:
+                properties[shown] = properties[shown] | {"x-aliases": others}
+            if field.has_default:
+                fills[shown] = len(self.defaults)
+                self.defaults.append(field)
+        return json | {FILLS: fills}
 
 
-def read(annotation: Any) -> tuple[_native.Schema[Any], Callable[[Any], Any]]:
-    """The schema of `annotation`, and the function that makes its instances."""
+def _closed(part: dict[str, Any]) -> dict[str, Any]:
+    """Pydantic would drop another key without a word."""
+    return part | {"additionalProperties": False} if FILLS in part and "additionalProperties" not in part else part
+
+
+def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
+    """The schema of `annotation`, and what makes its instances."""
     adapter: TypeAdapter[Any] = TypeAdapter(annotation)
-    by_name = None
+    # A model that names a later class is complete only now.
+    adapter.rebuild()
+    core, generator = CoreSchema(adapter.core_schema, is_ours=True), _Generator()
+    marked = _generated.rewritten(generator.generate(adapter.core_schema), _closed)
+    schema = _generated.unmarked(marked)
 
-    def unmarked(part: dict[str, Any]) -> dict[str, Any]:
-        nonlocal by_name
-        by_name = part.pop(_BY_NAME, by_name)
-        return part
-
-    schema = _generated.rewritten(adapter.json_schema(schema_generator=_WithAliases), unmarked)
-
-    def finish(value: object) -> object:
+    def build(value: object) -> object:
+        # As JSON, so that a strict model takes a date as text.
+        text = to_json(value)
+        review = core.review(value, text)
+        if review and review.faults:
+            raise ModelError(review.faults)
         try:
-            # As JSON, so that a strict model takes a date as text.
-            return adapter.validate_json(to_json(value), by_alias=True, by_name=by_name)
+            return adapter.validate_json(text, by_alias=True, by_name=(review and review.needs_names) or None)
         except ValidationError as error:
-            raise ModelError([_fault(it, value) for it in error.errors(include_url=False)]) from None
+            raise ModelError([fault(it, value) for it in error.errors(include_url=False)]) from None
 
-    return _generated.read(schema), finish
+    def filled() -> _native.Schema[Any]:
+        fills = [core.fill(field) for field in generator.defaults]
+        return _native.with_defaults(_generated.read(marked, core.patterns), fills)
 
-
-def _fault(error: ErrorDetails, value: Any) -> dict[str, object]:
-    path: list[str | int] = []
-    # A location also names the branches of unions, which are no places in the value.
-    for step in error["loc"]:
-        is_key = isinstance(value, dict) and step in value
-        if is_key or (isinstance(value, list) and isinstance(step, int) and step < len(value)):
-            path.append(step)
-            value = value[step]
-    code = next((code for code, endings in _CODES.items() if error["type"].endswith(endings)), "predicate")
-    if code == "required":
-        return {"code": code, "path": [*path, *error["loc"][-1:]], "expected": "given"}
-    fault: dict[str, object] = {"code": code, "path": path, "input": value}
-    _, should_be, expected = error["msg"].partition("nput should be ")
-    if should_be and code != "predicate":
-        return fault | {"expected": expected}
-    # A validator's own words may quote the input, which `expected` never does.
-    reason = error["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
-    return fault | {"problem": f"is not valid: {reason}"}
+    compared = functools.cache(lambda: _generated.read_whole(schema))
+    return _generated.read(schema, core.patterns), Model(build, filled, compared)

@@ -62,14 +62,14 @@ def resolve(source: object) -> _native.Schema[Any]:
 
 def _of_type(annotation: object) -> _native.Schema[Any]:
     try:
-        schema, finish = _annotations.read(annotation)
+        schema, model = _annotations.read(annotation)
     except _annotations.UnsupportedError as unsupported:
         try:
             from . import _pydantic
         except ImportError as missing:
             raise TypeError(f"{unsupported} can be part of a schema only with Pydantic 2.11 or later") from missing
-        schema, finish = _pydantic.read(annotation)
-    return _native.Schema(schema, finish, None, None, None)
+        schema, model = _pydantic.read(annotation)
+    return _native.Schema(schema, model, None, None, None)
 
 
 # Only classes are kept: `int | str` equals `str | int`, and yet their order counts.

@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self, Unpack
 
 from . import _native
-from ._errors import RefusedError
+from ._errors import ModelError, RefusedError
 from ._options import Api, ParseOptions, Target, Text
 from ._results import Result
 from ._schema import SchemaLike, read_file, resolve
@@ -44,10 +44,21 @@ class Call:
         return self._error_result(message)
 
 
+def _as_written(result: Result[Any], decoded: Sequence[Text]) -> Result[Any]:
+    """Refuse a string that was made of a float in `decoded`, whose digits are Python's and not the model's."""
+    numbers = [it for it in result.repairs if it.code == "number_to_string"] if result.ok else []
+    floats: set[float] = set()
+    for text in decoded if numbers else ():
+        json.loads(str(text), parse_float=lambda digits: floats.add(float(digits)))
+    changed = [it for it in numbers if it.was in floats]
+    faults = [{"code": "domain", "path": it.path, "expected": "a string", "input": it.was} for it in changed]
+    return _native.refusal(ModelError(faults)) if faults else result
+
+
 class Reply:
     """What a model answered: its text, and every call that it made."""
 
-    def __init__(self, native: _native.Reply, tools: _native.Toolset) -> None:
+    def __init__(self, native: _native.Reply, tools: _native.Toolset, decoded: Sequence[Text]) -> None:
         about, calls = native.about(), native.calls(tools)
         self.api: Api | None = about["api"]
         self.stop: str | None = about["stop"]
@@ -57,7 +68,10 @@ class Reply:
         """How many calls the model wrote in its text that `text_calls=True` would recover."""
         self.refusal = native.refusal()
         """Why the reply as a whole is refused, if it is."""
-        self._calls = tuple(Call(*call, partial(native.error_result, at)) for at, call in enumerate(calls or ()))
+        self._calls = tuple(
+            Call(*call[:4], _as_written(call[4], decoded), partial(native.error_result, at))
+            for at, call in enumerate(calls or ())
+        )
 
     @property
     def ok(self) -> bool:
@@ -103,10 +117,14 @@ class ReplyStream:
 
     def __init__(self, native: _native.ReplyStream, tools: _native.Toolset) -> None:
         self._native, self._tools = native, tools
+        self._decoded: list[Text] = []
 
     def push_event(self, event: object) -> None:
         """Take one whole event: JSON text, a dict, or an SDK's object."""
-        self._native.push_event(_as_text(event))
+        text = _as_text(event)
+        self._native.push_event(text)
+        if text is not event:
+            self._decoded.append(text)
 
     def push_sse(self, chunk: Text) -> None:
         """Take the next bytes of a body of server-sent events, split anywhere."""
@@ -127,7 +145,7 @@ class ReplyStream:
 
     def finish(self) -> Reply:
         """End the stream. Unless the provider's closing event has come, every call is refused."""
-        return Reply(self._native.finish(), self._tools)
+        return Reply(self._native.finish(), self._tools, self._decoded)
 
 
 def tool_list(tools: object) -> object:
@@ -175,7 +193,9 @@ class Toolset:
         self, response: object, *, text_calls: bool = False, choice: int | None = None, **options: Unpack[ParseOptions]
     ) -> Reply:
         """Read a whole response: its JSON text, a dict, or an SDK's object."""
-        return Reply(self._native.read(_as_text(response), text_calls, choice, options), self._native)
+        text = _as_text(response)
+        reply = self._native.read(text, text_calls, choice, options)
+        return Reply(reply, self._native, () if text is response else (text,))
 
     def stream(
         self, *, text_calls: bool = False, choice: int | None = None, **options: Unpack[ParseOptions]

@@ -1,29 +1,128 @@
-"""Parsing a call against the JSON Schema that a framework holds for its tool."""
+"""Parsing a call against what a framework holds for its tool: JSON Schema, and often a Pydantic model."""
 
 import functools
 import json
+import logging
+from collections.abc import Collection
 from typing import Any, Unpack
 
+from pydantic_core import to_json
+
 from .. import _generated, _native
-from .._errors import RefusedError
-from .._options import ParseOptions
+from .._core_schema import CoreSchema, Field, Object
+from .._errors import ModelError, RefusedError, SchemaError
+from .._options import ParseOptions, Unknown
 from .._results import Result
+
+_logger = logging.getLogger("callpact")
 
 
 @functools.lru_cache(maxsize=1024)
-def _schema(text: str) -> _native.Schema[Any]:
-    return _generated.read(json.loads(text))
+def _model(validator: object) -> CoreSchema | None:
+    # Frameworks and Pydantic's plugins wrap the validator, which shows its schema only to `pickle`.
+    while inner := getattr(validator, "validator", getattr(validator, "__pydantic_schema_validator__", None)):
+        validator = inner
+    if type(validator).__name__ != "SchemaValidator":
+        return None
+    model = CoreSchema(*validator.__reduce__()[1][:2])
+    return model if model.objects else None
 
 
-def parse(schema: dict[str, Any], arguments: object, **options: Unpack[ParseOptions]) -> Result[Any]:
-    """Parse arguments that are text, decoded already, or absent."""
-    built = _schema(json.dumps(schema))
-    if isinstance(arguments, str):
-        return built.parse(arguments, **options)
+class _Identity:
+    """A cache key for what may have no hash. It keeps its object alive, so that the address stays unique."""
+
+    def __init__(self, validator: object) -> None:
+        self.validator = validator
+
+    def __hash__(self) -> int:
+        return id(self.validator)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and other.validator is self.validator
+
+
+def _as_read(part: dict[str, Any], objects: list[Object]) -> dict[str, Any]:
+    """`part`, with the keys that the models which it may stand for really read."""
+    if not isinstance(part.get("properties"), dict) or not isinstance(part.get("required", []), list):
+        return part
+    properties, required = dict(part["properties"]), part.get("required", [])
+    fitting = [it for it in objects if properties.keys() <= {key for f in it.fields for key in (f.shown, f.name)}]
+    exact = [it for it in fitting if len(it.fields) == len(properties)]
+    models = exact or (fitting if properties else [])
+    for fields in zip(*([_field(it, key) for key in properties] for it in models), strict=True):
+        field = fields[0]
+        shown = field.shown if field.shown in properties else field.name
+        is_required = shown in required and not all(it.has_default for it in fields)
+        required = [key for key in required if key != shown]
+        if not isinstance(properties.get(shown), dict) or any(it.keys != field.keys for it in fields):
+            # Models with the same keys cannot be told apart here, so the names of each are let through.
+            properties = {key: True for it in fields for key in it.keys} | properties
+            required += [shown] if is_required else []
+            continue
+        member = properties[shown]
+        if field.keys:
+            key = shown if shown in field.keys else field.keys[0]
+            properties = {key if it == shown else it: schema for it, schema in properties.items()}
+            others = [it for it in dict.fromkeys((*field.keys, shown, field.shown)) if it not in properties]
+            properties[key] = member | {"x-aliases": others} if others else member
+            required += [key] if is_required and not field.heads else []
+        for head in field.heads:
+            properties.setdefault(head, True)
+    is_closed = bool(models) and not any(it.is_open for it in models)
+    closing = {"additionalProperties": False} if is_closed else {}
+    return closing | part | {"properties": properties, "required": required}
+
+
+def _field(model: Object, key: str) -> Field:
+    return next((it for it in model.fields if it.shown == key), None) or next(
+        it for it in model.fields if it.name == key
+    )
+
+
+def _without_numerals(part: dict[str, Any]) -> dict[str, Any]:
+    """Whatever reads a date afterwards might take "20240115" for seconds since 1970."""
+    return {"pattern": "^[0-9]{4}-"} | part if part.get("format") in ("date", "date-time") else part
+
+
+@functools.lru_cache(maxsize=1024)
+def _schema(text: str, model: CoreSchema | None, tool: str | None) -> _native.Schema[Any]:
+    schema = json.loads(text)
     try:
-        return built.parse_value({} if arguments is None else arguments, **options)
+        if model is None:
+            return _generated.read(_generated.rewritten(schema, _without_numerals), None)
+        return _generated.read(_generated.rewritten(schema, lambda it: _as_read(it, model.objects)), model.patterns)
+    except SchemaError as error:
+        _logger.warning(
+            "the schema of %s cannot be read, so only its syntax is checked: %s", tool or "the output", error
+        )
+        return _generated.read({"type": "object"}, None)
+
+
+def parse(schema: dict[str, Any], validator: object, arguments: object, **options: Unpack[ParseOptions]) -> Result[Any]:
+    """Parse arguments that are text, decoded already, or absent. Pydantic's `validator`, if any, reads them next."""
+    model = _model(_Identity(validator))
+    built = _schema(json.dumps(schema), model, options.get("tool"))
+    try:
+        if isinstance(arguments, str):
+            result = built.parse(arguments, **options)
+        else:
+            result = built.parse_value({} if arguments is None else arguments, **options)
     except RefusedError as error:
         return error.refused
+    review = model.review(result.value, to_json(result.value)) if model and result.ok else None
+    return _native.refusal(ModelError(review.faults)) if review and review.faults else result
+
+
+def check_unknown(unknown: Unknown) -> None:
+    """Raise now, and not at the first call, if there is no such mode."""
+    _native.define("unknown", None).parse("{}", unknown=unknown)
+
+
+def is_destructive(name: str, destructive: Collection[str] | bool) -> bool:
+    """Whether the tool `name` is among `destructive`: names, one name, or `True` for all."""
+    if isinstance(destructive, bool):
+        return destructive
+    return name == destructive if isinstance(destructive, str) else name in destructive
 
 
 def as_text(value: object) -> str:

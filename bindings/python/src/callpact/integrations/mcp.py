@@ -27,6 +27,7 @@ def protect(server: ServerT, *, unknown: Unknown = "strip") -> ServerT:
 
     This covers tools that are added later. Less is repaired for one with the destructive hint.
     """
+    _arguments.check_unknown(unknown)
 
     async def parse(ctx: ServerRequestContext[Any, Any]) -> Result[Any] | None:
         if ctx.method != "tools/call" or not ctx.params:
@@ -36,7 +37,12 @@ def protect(server: ServerT, *, unknown: Unknown = "strip") -> ServerT:
             return None
         destructive = bool(tool.annotations and tool.annotations.destructive_hint)
         arguments = ctx.params.get("arguments")
-        return _arguments.parse(tool.input_schema, arguments, unknown=unknown, destructive=destructive, tool=tool.name)
+        # The server has no public way to a tool's model.
+        own = server._tool_manager.get_tool(tool.name)
+        validator = own.fn_metadata.arg_model.__pydantic_validator__ if own else None
+        return _arguments.parse(
+            tool.input_schema, validator, arguments, unknown=unknown, destructive=destructive, tool=tool.name
+        )
 
     async def repair(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
         result = await parse(ctx)

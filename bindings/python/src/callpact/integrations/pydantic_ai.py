@@ -1,9 +1,11 @@
 """pydantic-ai: `Agent(model, capabilities=[Callpact()])`."""
 
+import functools
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from pydantic import PydanticUserError, TypeAdapter, create_model
 from pydantic_ai import ModelRetry, RunContext, ToolDefinition, ToolReturn
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelResponse, ToolCallPart
@@ -26,27 +28,43 @@ def _usable(result: Result[Any], sent: str | dict[str, Any]) -> str | dict[str, 
     return _arguments.as_text(result.value) if isinstance(sent, str) else result.value
 
 
+@functools.lru_cache(maxsize=256)
+def _output_validator(output_type: Any, may_be_wrapped: bool) -> object:
+    """The validator of an answer in text. The framework puts one that is no object under `response`."""
+    if output_type is None:
+        return None
+    if may_be_wrapped and "response" not in getattr(output_type, "__annotations__", ()):
+        return create_model("Output", response=(output_type, ...)).__pydantic_validator__
+    return TypeAdapter(output_type).validator
+
+
 @dataclass
 class Callpact(AbstractCapability[Any]):
     """Repairs an agent's tool calls and structured output, and retries with feedback what it refuses.
 
-    Less is repaired for the tools named in `destructive`, and those that have MCP's destructive hint.
+    Less is repaired for the tools named in `destructive`, or all if it is `True`, and those with MCP's hint.
     """
 
     unknown: Unknown = "strip"
-    destructive: Collection[str] = ()
+    destructive: Collection[str] | bool = ()
     _notices: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        _arguments.check_unknown(self.unknown)
+        _arguments.is_destructive("", self.destructive)
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         return replace(self)
 
-    def _parse(self, tool: ToolDefinition, arguments: object, stop: str | None) -> Result[Any]:
+    def _parse(self, ctx: RunContext[Any], tool: ToolDefinition, arguments: object, stop: str | None) -> Result[Any]:
         hinted = bool(tool.annotations and tool.annotations.destructive)
+        own = (ctx.tool_manager.tools or {}).get(tool.name) if ctx.tool_manager else None
         return _arguments.parse(
             tool.parameters_json_schema,
+            own.args_validator if own else None,
             arguments,
             unknown=self.unknown,
-            destructive=hinted or tool.name in self.destructive,
+            destructive=hinted or _arguments.is_destructive(tool.name, self.destructive),
             stop=stop,
             tool=tool.name,
         )
@@ -60,7 +78,7 @@ class Callpact(AbstractCapability[Any]):
         parts = list(response.parts)
         for at, part in enumerate(parts):
             if isinstance(part, ToolCallPart) and part.tool_name in tools:
-                result = self._parse(tools[part.tool_name], part.args, response.finish_reason)
+                result = self._parse(ctx, tools[part.tool_name], part.args, response.finish_reason)
                 if result.ok and result.repairs:
                     repaired: Any = _arguments.as_text(result.value) if isinstance(part.args, str) else result.value
                     parts[at] = replace(part, args=repaired)
@@ -72,7 +90,7 @@ class Callpact(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: str | dict[str, Any]
     ) -> str | dict[str, Any]:
         """Refuse one call, which leaves the others of its response to run."""
-        return _usable(self._parse(tool_def, args, _finish_reason(ctx)), args)
+        return _usable(self._parse(ctx, tool_def, args, _finish_reason(ctx)), args)
 
     async def after_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: dict[str, Any], result: Any
@@ -92,8 +110,14 @@ class Callpact(AbstractCapability[Any]):
         if ctx.partial_output:
             return output
         if output_context.tool_def is not None:
-            return _usable(self._parse(output_context.tool_def, output, _finish_reason(ctx)), output)
+            return _usable(self._parse(ctx, output_context.tool_def, output, _finish_reason(ctx)), output)
         if output_context.object_def is None:
             return output
         schema = output_context.object_def.json_schema
-        return _usable(_arguments.parse(schema, output, unknown=self.unknown, stop=_finish_reason(ctx)), output)
+        output_type: Any = output_context.output_type
+        try:
+            validator = _output_validator(output_type, [*schema.get("properties", ())] == ["response"])
+        except (PydanticUserError, TypeError):
+            validator = None
+        result = _arguments.parse(schema, validator, output, unknown=self.unknown, stop=_finish_reason(ctx))
+        return _usable(result, output)
