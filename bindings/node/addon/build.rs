@@ -1,7 +1,7 @@
 //! Building schemas: from definitions, from JSON Schema, and from other schemas.
 
 use callpact::json::{Map, Text};
-use callpact::schema::{Types, Undeclared};
+use callpact::schema::{Fill, NodeId, Types, Undeclared};
 use callpact::{Definition, Limits, Schema, SchemaError, Scope, Value, definition, document};
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
@@ -15,6 +15,8 @@ use crate::{Handle, sides, tape, words};
 
 /// The only key of an object that stands for a part which is not JSON: see `definition.ts`.
 const EMBEDDED: &str = "\0embedded";
+/// The only key of a `default` that a function makes: see `zod-export.ts`.
+const FACTORY: &str = "\0factory";
 
 fn read_definition(json: Value, schemas: Option<&[&Handle]>) -> Definition {
     let Some(embedded) = schemas else { return Definition::Json(json) };
@@ -169,6 +171,37 @@ pub fn json_sides(schema: &Handle) -> Option<(Handle, Handle)> {
     has_javascript.then(|| (External::new(sides::json(schema)), External::new(sides::reviving(schema))))
 }
 
+/// The JSON side for a contract, which must fill every default.
+#[napi(catch_unwind)]
+pub fn json_with_factories(schema: &Handle) -> Handle {
+    External::new(sides::json_with_factories(schema))
+}
+
+/// Another library's export, in which each `default` of an optional key or element is filled.
+/// `{"\0factory": n}` stands for the function `n`.
+#[napi(catch_unwind)]
+pub fn filling(schema: &Handle) -> Handle {
+    let graph = schema.graph();
+    let remarked = |id: NodeId| {
+        let mut chain = std::iter::successors(Some(id), |&id| graph[id].logic.as_ref()?.reference);
+        let default = chain.find_map(|id| graph[id].notes.as_ref()?.default.as_ref())?;
+        Some(match default.get(FACTORY) {
+            Some(number) => Fill::Factory(Callback::host(number.clone(), Role::Morph)),
+            None => Fill::Value(default.clone()),
+        })
+    };
+    External::new(sides::rewritten(schema, |id, builder| {
+        let node = &mut builder[id];
+        let properties = node.object.iter_mut().flat_map(|rules| rules.properties.iter_mut());
+        properties.filter(|(_, it)| !it.required).for_each(|(_, it)| it.default = remarked(it.node));
+        for rules in node.array.iter_mut() {
+            let optional = rules.prefix.iter_mut().skip(rules.length.min as usize);
+            optional.for_each(|it| it.default = remarked(it.node));
+        }
+        node.notes.iter_mut().for_each(|notes| _ = notes.default.take_if(|it| it.get(FACTORY).is_some()));
+    }))
+}
+
 #[napi(catch_unwind)]
 pub fn relate(schema: &Handle, relation: String, other: &Handle, bridge: Bridge) -> Result<bool> {
     let relate = if relation == "extends" { Schema::extends } else { Schema::overlaps };
@@ -186,7 +219,6 @@ pub fn description(schema: &Handle) -> String {
 /// Each declared key: the tape of `{key, required, default, factory}`, and its schema.
 #[napi(catch_unwind)]
 pub fn properties(schema: &Handle) -> Result<Vec<(String, Handle)>> {
-    use callpact::schema::Fill;
     let graph = schema.graph();
     let node = &graph[graph.resolve(graph.root())];
     if node.types != Types::OBJECT || node.logic.is_some() {

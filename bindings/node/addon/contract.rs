@@ -4,7 +4,7 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, ThreadId};
 
 use callpact::json::MAX_DEPTH;
-use callpact::schema::{Complaint, Host, Reply};
+use callpact::schema::{Complaint, Fill, Host, Reply};
 use callpact::{Path, Schema, Value, object};
 use callpact_contract::contract::{Contract, Failure, Loader, Version};
 use napi::Status;
@@ -13,13 +13,13 @@ use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi_derive::napi;
 
 use crate::fault::{Result, fault, misuse};
-use crate::host::complaint;
+use crate::host::{Callback, complaint};
 use crate::numbers::Big;
 use crate::options::Options;
 use crate::parse::{read_value, unsettled};
 use crate::session::{Bridge, Session};
 use crate::text::{Bytes, Json};
-use crate::{Handle, tape};
+use crate::{Handle, sides, tape};
 
 /// The `serve` function of `contract.ts`. It does not keep the process alive.
 struct Server {
@@ -86,6 +86,49 @@ impl Host for Judge {
     }
 }
 
+/// A function that makes a default. Unlike a schema's own callback, a ledger's thread can call it.
+struct Factory {
+    server: Arc<Server>,
+    /// The version, and the function's number in its schema.
+    name: Value,
+}
+
+impl std::fmt::Debug for Factory {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Factory").field(&self.name).finish()
+    }
+}
+
+impl Host for Factory {
+    fn converts(&self) -> bool {
+        true
+    }
+
+    fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
+        match self.server.call(&self.name, value, Big::Refuse) {
+            Ok(made) => Reply::Convert(made),
+            Err(why) => {
+                let mut complaint = Complaint::must_be("given, as its default cannot be made as JSON");
+                complaint.wording.actual = Some(why.into());
+                Reply::Abort(complaint)
+            }
+        }
+    }
+}
+
+fn with_served_factories(schema: &Schema, server: &Arc<Server>, version: u32) -> Schema {
+    sides::rewritten(schema, |id, builder| {
+        for default in sides::defaults(&mut builder[id]) {
+            if let Some(Fill::Factory(host)) = default
+                && let Some(callback) = Callback::of(&**host)
+            {
+                let name = vec![version.into(), callback.key.clone()].into();
+                *host = Arc::new(Factory { server: Arc::clone(server), name });
+            }
+        }
+    })
+}
+
 /// `setup` has one of `file`, `text` and `value`, the names of the `functions`, and for each of `schemas`
 /// its version and whether JavaScript must judge it too.
 #[napi(catch_unwind)]
@@ -110,7 +153,8 @@ pub fn contract(
     for (about, schema) in setup.0["versions"].as_array().unwrap_or_default().iter().zip(schemas) {
         let version = about[0].as_integer().ok_or_else(|| misuse("a version must be a whole number"))?;
         let schema = match about[1] {
-            Value::Bool(true) => schema.with_step(Arc::new(Judge { server: Arc::clone(&server), version })),
+            Value::Bool(true) => with_served_factories(schema, &server, version)
+                .with_step(Arc::new(Judge { server: Arc::clone(&server), version })),
             _ => Schema::clone(schema),
         };
         loader = loader.schema(version, schema);
@@ -158,6 +202,8 @@ pub fn contract_run(
 ) -> Result<String> {
     let options = Options::from(options);
     let (from, parse) = (options.count("from")?, options.parse()?);
+    let only = contract.versions().first().filter(|_| contract.versions().len() == 1);
+    let from = from.or(only.map(Version::number));
     let to = options.count("to")?.unwrap_or(contract.newest());
     let outcome = Session::new(&bridge).run(|| {
         if method == "parse" {

@@ -6,7 +6,7 @@ use std::rc::{Rc, Weak};
 
 use callpact::check::{Input, View};
 use callpact::json::{Map, Text};
-use callpact::schema::{Host, Reply};
+use callpact::schema::{Host, ObjectRules, Reply};
 use callpact::{Path, Value};
 use napi::Either;
 
@@ -118,9 +118,14 @@ impl Top {
 
 /// A key that is not enumerable counts only where it is asked for by name, as in the generated code.
 fn is_declared(session: &Session, key: &str) -> bool {
-    session.schema.map(|schema| schema.graph()).is_some_and(|graph| {
-        graph.ids().any(|id| graph[id].object.as_ref().is_some_and(|it| it.properties.contains_key(key)))
-    })
+    let names = |rules: &ObjectRules| {
+        let dependent = rules.dependent_required.iter().flat_map(|(cause, keys)| keys.iter().chain([cause]));
+        let causes = rules.dependent_schemas.iter().map(|(cause, _)| cause);
+        rules.properties.contains_key(key)
+            || rules.also_required.iter().chain(dependent).chain(causes).any(|it| it == key)
+    };
+    let graph = session.schema.map(|schema| schema.graph());
+    graph.is_some_and(|graph| graph.ids().any(|id| graph[id].object.as_deref().is_some_and(names)))
 }
 
 impl Input for Js {

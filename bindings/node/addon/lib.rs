@@ -22,6 +22,7 @@ mod parse;
 mod quick;
 mod session;
 mod sides;
+mod stripping;
 mod tape;
 mod text;
 mod toolset;

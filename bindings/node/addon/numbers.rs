@@ -43,12 +43,13 @@ impl Big {
         let is_plain = !text.contains(['.', 'e', 'E']);
         match self {
             Self::Exact if is_plain => Form::BigInt(text.into()),
+            Self::Exact if number.is_integer() => digits(number).map_or(Form::Unheld, Form::BigInt),
             // An id must also survive `BigInt(number)`, which gives the double's own digits.
             Self::Refuse if is_plain && format!("{nearest:.0}") != text => Form::Unheld,
             _ if prints_alike || nearest.is_finite() && !number.is_integer() => Form::Number,
             Self::Refuse => Form::Unheld,
             _ if is_plain => Form::BigInt(text.into()),
-            _ => number.to_integer::<i128>().map_or(Form::Unheld, |it| Form::BigInt(it.to_string())),
+            _ => digits(number).map_or(Form::Unheld, Form::BigInt),
         }
     }
 
@@ -72,8 +73,19 @@ impl Big {
     }
 }
 
+/// An integer that has a point or an exponent, written out. A double's range bounds its length.
+fn digits(number: &Number) -> Option<String> {
+    if !number.is_integer() || !number.to_f64().is_finite() {
+        return None;
+    }
+    let (mantissa, exponent) = number.as_str().split_once(['e', 'E']).unwrap_or((number.as_str(), "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let length = whole.len().checked_add_signed(exponent.parse().ok()?)?;
+    Some(whole.chars().chain(fraction.chars()).chain(std::iter::repeat('0')).take(length).collect())
+}
+
 /// Whether the text has an exponent or a long run of digits anywhere, also in its strings.
-fn may_be_risky(text: &[u8]) -> bool {
+pub(crate) fn may_be_risky(text: &[u8]) -> bool {
     // With no early exit, the loop is vectorised.
     let pairs = text.iter().zip(text.get(1..).unwrap_or_default());
     let has_exponent = pairs.fold(false, |found, (a, b)| found | (a.is_ascii_digit() & (b | 0x20 == b'e')));

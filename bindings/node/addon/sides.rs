@@ -42,7 +42,7 @@ fn respell(node: &mut Node, spelling: Spelling) {
     node.notes.iter_mut().for_each(|notes| notes.wording = None);
 }
 
-fn rewritten(schema: &Schema, mut change: impl FnMut(NodeId, &mut Builder)) -> Schema {
+pub(crate) fn rewritten(schema: &Schema, mut change: impl FnMut(NodeId, &mut Builder)) -> Schema {
     let graph = schema.graph();
     let mut builder = graph.to_builder();
     graph.ids().filter(|&id| id > NodeId::NEVER).for_each(|id| change(id, &mut builder));
@@ -50,7 +50,7 @@ fn rewritten(schema: &Schema, mut change: impl FnMut(NodeId, &mut Builder)) -> S
     Schema::from(graph).with_limits(schema.limits())
 }
 
-fn defaults(node: &mut Node) -> impl Iterator<Item = &mut Option<Fill>> {
+pub(crate) fn defaults(node: &mut Node) -> impl Iterator<Item = &mut Option<Fill>> {
     let properties = node.object.iter_mut().flat_map(|rules| rules.properties.iter_mut());
     let elements = node.array.iter_mut().flat_map(|rules| &mut rules.prefix);
     properties.map(|(_, it)| &mut it.default).chain(elements.map(|it| &mut it.default))
@@ -119,6 +119,14 @@ pub(crate) fn input(schema: &Schema) -> Schema {
 
 /// The JSON that the schema may take. It needs no JavaScript, and its output is an input of the schema.
 pub(crate) fn json(schema: &Schema) -> Schema {
+    rewritten(&json_with_factories(schema), |id, builder| {
+        defaults(&mut builder[id])
+            .for_each(|default| _ = default.take_if(|it| matches!(it, Fill::Factory(_))));
+    })
+}
+
+/// [`json`], whose only JavaScript is the functions that make defaults.
+pub(crate) fn json_with_factories(schema: &Schema) -> Schema {
     let (graph, converting) = (schema.graph(), schema.graph().converting());
     let has_no_form = |id| matches!(spelling(&graph[id]), Some(Spelling::Undefined | Spelling::None));
     rewritten(schema, |id, builder| {
@@ -130,7 +138,6 @@ pub(crate) fn json(schema: &Schema) -> Schema {
         }
         keep_input_steps(node, &converting);
         node.steps.retain(|step| matches!(step, Step::Pipe(_)));
-        defaults(node).for_each(|default| _ = default.take_if(|it| matches!(it, Fill::Factory(_))));
         if has_computed_message(node) {
             node.notes_mut().wording.get_or_insert_default().message = None;
         }

@@ -33,8 +33,8 @@ const KINDS: [(&str, &str); 17] = [
 
 /// Each conversion, with what it takes.
 const MORPHS: [(&str, &str); 8] = [
-    ("string.date.parse", "string"),
-    ("parse.date", "string"),
+    ("string.date.parse", "string.date"),
+    ("parse.date", "string.date"),
     ("string.date.iso.parse", "string.date.iso"),
     ("string.date.epoch.parse", "string.date.epoch"),
     ("string.url.parse", "string.url"),

@@ -9,7 +9,7 @@ import { schemaOf } from "./methods.js";
 import { bare, type Bytes, type Held, native } from "./native.js";
 import { type Accepted, PARSE_OPTIONS, type ParseOptions, type Refused, settled, withJson } from "./parse.js";
 import { Program } from "./program.js";
-import { type Input, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
+import { type Input, resolveStored, type SchemaLike, settle, type Stored } from "./resolve.js";
 import { bridge, Session } from "./session.js";
 import { assemble, read, type Tape } from "./tape.js";
 import { isRecord, messageOf } from "./values.js";
@@ -63,7 +63,7 @@ export type Migrated<T> = { readonly ok: true; readonly value: T } | Failure;
 export type Judged<T> = { readonly ok: true; readonly value: T; readonly decisions: JsonObject } | Failure;
 
 export interface Route<To> {
-  /** The version of a value that does not say it itself. It is never guessed. */
+  /** The version of a value that does not say it itself. It is never guessed, but a contract's only one needs no naming. */
   readonly from?: number;
   /** The version that is wanted: the newest by default. */
   readonly to?: To;
@@ -114,6 +114,7 @@ export class Contract<Versions = Record<number, unknown>> {
   readonly [INNER]: { readonly handle: Held<"contract">; readonly bigint: boolean };
   readonly #functions: ReadonlyMap<string, ContractFunction>;
   readonly #schemas: Map<number, SchemaLike>;
+  readonly #stored: ReadonlyMap<number, Stored>;
 
   /** @internal */
   constructor(source: object, options: ContractOptions) {
@@ -122,7 +123,8 @@ export class Contract<Versions = Record<number, unknown>> {
     const bigint = rest.bigint ?? false;
     this.#functions = new Map(Object.entries(functions));
     this.#schemas = new Map(Object.entries(schemas).map(([version, schema]) => [Number(version), schema]));
-    const resolved = [...this.#schemas].map(([version, schema]) => [version, resolve(schema)] as const);
+    const resolved = [...this.#schemas].map(([version, schema]) => [version, resolveStored(schema)] as const);
+    this.#stored = new Map(resolved);
     const versions = resolved.map(([version, it]) => [version, it.finish !== undefined]);
     const setup = stringify({ ...source, functions: [...this.#functions.keys()], versions, bigint });
     // The addon keeps this function alive, and must not keep the contract alive through it.
@@ -156,7 +158,7 @@ export class Contract<Versions = Record<number, unknown>> {
     return this.#schemas.get(version) as SchemaLike;
   }
 
-  /** Parses a model's text of any version into version `to`. `version` is the one that the model wrote. */
+  /** Parses a model's text of any version into version `to`. The option `from` is the one that the model wrote. */
   parse<const To extends keyof Versions = never>(
     text: string | Uint8Array,
     options?: ParseOptions & Route<To>,
@@ -186,10 +188,11 @@ export class Contract<Versions = Record<number, unknown>> {
     more: string[] = [],
   ): T {
     const [given, { handle, bigint }] = [optionsJson(options, ["from", "to", ...more]), this[INNER]];
-    return concluded(
-      read(this.#session().run(() => bare.contractRun(handle, method, input, given, bridge))),
-      options?.bigint ?? bigint,
+    const outcome = read<Partial<Failure>>(
+      this.#session().run(() => bare.contractRun(handle, method, input, given, bridge)),
     );
+    const hint = outcome.code === "no_version" && { reason: `${outcome.reason}; give the option \`from\`` };
+    return concluded({ ...outcome, ...hint }, options?.bigint ?? bigint);
   }
 
   #session(): Session {
@@ -198,12 +201,16 @@ export class Contract<Versions = Record<number, unknown>> {
     return session;
   }
 
-  /** Runs a function by its name, or the second stage of a version's schema by its number. */
+  /** Runs a function by its name, the second stage of a version's schema by its number, or one of its factories. */
   #serve([, name, tape]: unknown[]): string {
     try {
       const value = assemble(tape as Tape);
       if (typeof name === "number")
-        return `{"value":${this.#faults(resolve(this.schema(name)), value as string)}}`;
+        return `{"value":${this.#faults(this.#stored.get(name) as Stored, value as string)}}`;
+      if (Array.isArray(name)) {
+        const made = this.#stored.get(name[0])?.make?.(name[1]);
+        return `{"value":${stringify(made instanceof Date ? made.toISOString() : made)}}`;
+      }
       const result = this.#functions.get(name as string)?.(value as never);
       if (result instanceof Promise) throw new TypeError("a contract's function must be synchronous");
       return `{"value":${stringify(result)}}`;
@@ -212,7 +219,7 @@ export class Contract<Versions = Record<number, unknown>> {
     }
   }
 
-  #faults(schema: Resolved, json: string): string {
+  #faults(schema: Stored, json: string): string {
     const output = settle(schema, json, this[INNER]?.bigint);
     if (!(output instanceof TypeErrors)) return "null";
     return complaintsJson(

@@ -1,8 +1,10 @@
 /** Other libraries' schemas, through Standard Schema and Standard JSON Schema. */
 
-import { type Complaint, TypeErrors } from "./errors.js";
+import { type Complaint, type Path, TypeErrors } from "./errors.js";
 import { DefinitionError } from "./faults.js";
 import { messageOf } from "./values.js";
+import { completed, type Override } from "./zod-export.js";
+import { isZod, type ZodSchema } from "./zod-tree.js";
 
 interface Issue {
   readonly message: string;
@@ -28,61 +30,22 @@ export interface Foreign {
   };
 }
 
-interface ZodSchema {
-  readonly _zod: { readonly def: { readonly checks?: readonly ZodCheck[] } };
-  safeParse(value: unknown): { data?: unknown; error?: { issues: Issue[] } };
-}
-
-interface ZodCheck {
-  readonly _zod: { readonly def: { readonly check: string; readonly pattern?: RegExp } };
-}
-
-interface StringRules {
-  pattern?: string;
-  maxLength?: number;
-  allOf?: StringRules[];
-}
-
 export function isForeign(schema: unknown): schema is Foreign {
   return Object(schema) === schema && "~standard" in (schema as object);
 }
 
-function isZod(schema: object): schema is ZodSchema {
-  return "_zod" in schema && "safeParse" in schema;
-}
-
-/** Zod exports patterns without their flags, and rules that hold only after `trim` and the like, as input rules. */
-function admitWhatZodTakes({
-  zodSchema,
-  jsonSchema,
-}: {
-  zodSchema: ZodSchema;
-  jsonSchema: StringRules;
-}): void {
-  const checks = (zodSchema["_zod"].def.checks ?? []).map((check) => check["_zod"].def);
-  if (checks.some(({ check }) => check === "overwrite")) {
-    delete jsonSchema.pattern;
-    delete jsonSchema.maxLength;
-    jsonSchema.allOf?.forEach((part) => delete part.pattern);
-  }
-  for (const { pattern } of checks) {
-    const flags = pattern?.flags.replace(/[^ims]/g, "");
-    if (!pattern || !flags) continue;
-    for (const part of [jsonSchema, ...(jsonSchema.allOf ?? [])])
-      if (part.pattern === pattern.source) part.pattern = `(?${flags}:${pattern.source})`;
-  }
-}
-
 /** A part that JSON Schema cannot say is left open, since the schema's own check follows. */
 const LIBRARY_OPTIONS: Record<string, Record<string, unknown> | undefined> = {
-  zod: { unrepresentable: "any", override: admitWhatZodTakes },
+  zod: { unrepresentable: "any" },
   arktype: { fallback: (part: { base: object }) => part.base },
   valibot: { errorMode: "ignore" },
 };
 
-function exported(schema: Foreign, target: string): object {
+function exported(schema: Foreign, target: string, overrides: readonly Override[]): object {
   const { vendor, jsonSchema } = schema["~standard"];
-  const libraryOptions = LIBRARY_OPTIONS[vendor];
+  const override = (part: { zodSchema: ZodSchema; jsonSchema: object; path: unknown[] }) =>
+    [completed, ...overrides].forEach((change) => change(part.zodSchema, part.jsonSchema, part.path));
+  const libraryOptions = isZod(schema) ? { ...LIBRARY_OPTIONS["zod"], override } : LIBRARY_OPTIONS[vendor];
   if (jsonSchema) return jsonSchema.input({ target, libraryOptions });
   if (!isZod(schema)) throw new Error("it has no `~standard.jsonSchema`, which Zod has from version 4");
   // Zod Mini leaves the converter out of its schemas.
@@ -91,12 +54,15 @@ function exported(schema: Foreign, target: string): object {
 }
 
 /** The JSON Schema of what `schema` takes. A library need only write one of the two drafts. */
-export function inputSideOf(schema: Foreign): object {
+export function inputSideOf(schema: Foreign, ...overrides: Override[]): object {
   try {
-    return exported(schema, "draft-2020-12");
+    return exported(schema, "draft-2020-12", overrides);
   } catch (first) {
     try {
-      return { $schema: "http://json-schema.org/draft-07/schema#", ...exported(schema, "draft-07") };
+      return {
+        $schema: "http://json-schema.org/draft-07/schema#",
+        ...exported(schema, "draft-07", overrides),
+      };
     } catch {
       const { vendor } = schema["~standard"];
       throw new DefinitionError(`this ${vendor} schema gives no JSON Schema: ${messageOf(first)}`);
@@ -154,4 +120,14 @@ export function outputOf(schema: Foreign, value: unknown): unknown {
   if (!result.issues) return result.value;
   const complaints = Array.from(result.issues, complaintOf);
   return TypeErrors.fromComplaints(complaints.length > 0 ? complaints : [{}], value);
+}
+
+/** The refusal of keys that a schema would drop with no report. */
+export function lossOf(paths: readonly Path[]): TypeErrors | undefined {
+  if (paths.length === 0) return undefined;
+  const expected = "removed, and only if the call is still meant without it";
+  const actual = "undeclared in the part of the schema that reads it";
+  return TypeErrors.fromComplaints(
+    paths.slice(0, 10).map((path) => ({ code: "undeclared", path, expected, actual })),
+  );
 }

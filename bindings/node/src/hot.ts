@@ -6,7 +6,7 @@ import { stringify } from "./json.js";
 import { bare, type Handle } from "./native.js";
 import { bridge, type Entry, Session } from "./session.js";
 import { read } from "./tape.js";
-import { isRecord, maskSurrogates, put } from "./values.js";
+import { isRecord, put, StandIns } from "./values.js";
 
 /** What generated code gives for a value that fails. */
 export const FAILED: unique symbol = Symbol("failed");
@@ -57,6 +57,19 @@ function distinct(items: readonly unknown[]): boolean {
   return seen.size === items.length;
 }
 
+type Check = (value: unknown, depth: number, trail?: Trail) => unknown;
+type Memo = WeakMap<object, { check: Check; depth: number; outcome: unknown }[]>;
+
+/** Runs `check` once for each object, however many branches of a union lead to it. */
+function recall(memo: Memo, check: Check, value: unknown, depth: number, trail?: Trail): unknown {
+  if (typeof value !== "object" || value === null) return check(value, depth, trail);
+  const earlier = memo.get(value)?.find((it) => it.check === check && it.depth === depth);
+  if (earlier) return earlier.outcome;
+  const outcome = check(value, depth, trail);
+  memo.set(value, [...(memo.get(value) ?? []), { check, depth, outcome }]);
+  return outcome;
+}
+
 const SHARED = {
   F: FAILED,
   MARK: Symbol("on no object"),
@@ -70,6 +83,7 @@ const SHARED = {
   own,
   plain,
   put,
+  recall,
 };
 
 /** The hot tier of a schema, unless the core has none for it or the runtime forbids generated code. */
@@ -84,7 +98,7 @@ export function compile(
     interpret: (value: unknown, trail?: Trail) => interpret(value, trail?.journal),
     test: (key: number | string) => callbackIn(hosts, key).run,
     allowsText: (node: number, text: string) =>
-      bare.allowsText(handle, node, text.isWellFormed() ? text : maskSurrogates(text)) ?? bail(),
+      bare.allowsText(handle, node, text.isWellFormed() ? text : new StandIns().mask(text)) ?? bail(),
     allowsNumber: (node: number, number: number) =>
       bare.allowsNumber(handle, node, stringify(number)) ?? bail(),
 

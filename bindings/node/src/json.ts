@@ -25,8 +25,12 @@ export class NotJson extends TypeError {
   }
 }
 
-/** The JSON of `value`, without its keys that hold `undefined`. It throws {@link NotJson}. */
-export function stringify(value: unknown): string {
+/**
+ * The JSON of `value`, without its keys that hold `undefined`. It throws {@link NotJson}.
+ *
+ * @param inexact Gets each number whose digits may not be those that were written.
+ */
+export function stringify(value: unknown, inexact?: number[]): string {
   const path: (string | number)[] = [];
   // Each shared part is written once, so that a value which doubles at every level meets the limit at once.
   const written = new Map<object, string>();
@@ -48,10 +52,14 @@ export function stringify(value: unknown): string {
 
   function write(part: unknown): string {
     if (typeof part === "string") return JSON.stringify(part);
+    if (inexact && isInexact(part)) inexact.push(part);
     if (part === null || typeof part === "boolean" || typeof part === "bigint" || Number.isFinite(part))
       return String(part);
     if (!Array.isArray(part) && !isRecord(part))
       throw new NotJson("domain", path, "JSON data", foreignName(part));
+    // Its members would pass for JSON Schema that has none of its rules.
+    if (typeof (part as { safeParse?: unknown }).safeParse === "function")
+      throw new NotJson("domain", path, "JSON data", "a Zod schema");
     const text =
       written.get(part) ??
       (Array.isArray(part) ? `[${joined(part, part.keys())}]` : `{${joined(part, Object.keys(part))}}`);
@@ -68,14 +76,25 @@ export function stringify(value: unknown): string {
   }
 }
 
+export function isInexact(value: unknown): value is number {
+  return typeof value === "number" && !Number.isSafeInteger(value);
+}
+
 /** Options as JSON. A misspelt `destructive` must not pass for the default, so that unknown keys are refused. */
 export function optionsJson(options: object | undefined, known: readonly string[]): string | undefined {
   if (options === undefined) return undefined;
   if (!isRecord(options)) throw new TypeError("options must be an object");
-  const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown !== undefined)
-    throw new TypeError(`there is no option \`${unknown}\`; use ${known.join(", ")}`);
+  for (const key of Object.keys(options)) {
+    if (!known.includes(key)) throw new TypeError(`there is no option \`${key}\`; use ${known.join(", ")}`);
+    if (vanishes(options[key])) throw new TypeError(`\`${key}\` cannot be ${foreignName(options[key])}`);
+  }
   return JSON.stringify(options);
+}
+
+/** Whether `JSON.stringify` would leave it out or write `null`, which both read as no option. */
+function vanishes(option: unknown): boolean {
+  if (typeof option === "number" || option instanceof Date) return !Number.isFinite(Number(option));
+  return typeof option === "function" || typeof option === "symbol";
 }
 
 /** Text for the addon. */

@@ -1,11 +1,11 @@
 /** A ledger of model calls, in a SQLite file or in PostgreSQL. Its work runs on a thread of its own. */
 
 import { concluded, type Contract, INNER, type Judged, type Migrated, type Newest } from "./contract.js";
-import type { ErrorData } from "./errors.js";
+import { type ErrorData, TypeErrors } from "./errors.js";
 import { translated } from "./faults.js";
 import { type Json, type JsonObject, optionsJson, stringify } from "./json.js";
 import { type Handle, type Held, native } from "./native.js";
-import { type Outcome, parse, PARSE_OPTIONS, type ParseOptions, type Repair } from "./parse.js";
+import { type Outcome, parse, PARSE_OPTIONS, type ParseOptions, refused, type Repair } from "./parse.js";
 import { type Output, resolve, type SchemaLike } from "./resolve.js";
 import { read } from "./tape.js";
 import { messageOf } from "./values.js";
@@ -69,8 +69,13 @@ export interface RecordOptions extends Omit<ParseOptions, "stop"> {
   readonly keepRequests?: boolean;
 }
 
+/** Marks an integration's tool. Those share one `sensitive`, and may be refused for what the text does not show. */
+export const WATCHED: unique symbol = Symbol("callpact watched tool");
+
 /** A tool that has no contract. */
 export interface LedgerTool<S> {
+  /** @internal */
+  readonly [WATCHED]?: { readonly errors?: TypeErrors };
   readonly name: string;
   readonly schema: S;
   /** JSON Pointers to the values that are masked before anything is written. */
@@ -154,24 +159,41 @@ export class Ledger {
     options?: RecordOptions,
   ): Promise<Receipt<Judged<Newest<Versions>>>> {
     const given = plain(options, RECORD_OPTIONS);
+    const bigint = options?.bigint ?? contract[INNER].bigint;
     if (!numbers.has(contract)) numbers.set(contract, ++lastNumber);
     const recorded = await this.#run<Recorded>(
       "record",
-      { ...given, call: line(call), recorder: [numbers.get(contract), given] },
+      { ...given, bigint, call: line(call), recorder: [numbers.get(contract), given] },
       contract,
     );
-    return receiptOf(recorded, concluded(recorded.verdict, options?.bigint ?? contract[INNER].bigint));
+    return receiptOf(recorded, concluded(recorded.verdict, bigint));
   }
 
-  /** Parses, masks and stores one call of a tool that has no contract. */
+  /** Parses, masks and stores one call of a tool that has no contract. If its schema throws, the call is stored first. */
   async recordTool<S extends SchemaLike>(
     tool: LedgerTool<S>,
     call: LedgerCall,
     options: RecordOptions = {},
   ): Promise<Receipt<Outcome<Output<S>>>> {
     const { keepRequests, ...rest } = options;
-    const [given, { schema, ...about }] = [{ tool: tool.name, ...rest }, tool];
-    const outcome = parse(schema, call.text, { ...given, stop: call.stop });
+    const [given, { schema, [WATCHED]: watched, ...about }] = [
+      { tool: tool.name, ...plain(rest, RECORD_OPTIONS) },
+      tool,
+    ];
+    const { handle } = resolve(schema);
+    let outcome: Outcome<Output<S>>;
+    let failure: { thrown: unknown } | undefined;
+    try {
+      outcome = watched?.errors
+        ? refused(watched.errors)
+        : parse(schema, call.text, { ...given, stop: call.stop });
+    } catch (thrown) {
+      failure = { thrown };
+      // The exception's message may quote a sensitive value.
+      outcome = refused(
+        TypeErrors.fromComplaints([{ expected: "a value on which the schema does not throw" }]),
+      );
+    }
     const faults = outcome.ok
       ? undefined
       : outcome.errors.map(({ code, path, expected, actual }) => ({
@@ -186,11 +208,11 @@ export class Ledger {
       keepRequests,
       call: line(call),
       faults,
+      amongOthers: watched !== undefined,
     };
-    return receiptOf(
-      await this.#run<Recorded>("recordTool", request, undefined, resolve(schema).handle),
-      outcome,
-    );
+    const recorded = await this.#run<Recorded>("recordTool", request, undefined, handle);
+    if (failure) throw failure.thrown;
+    return receiptOf(recorded, outcome);
   }
 
   get(requestId: string): Promise<LedgerRecord> {

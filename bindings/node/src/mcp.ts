@@ -1,10 +1,12 @@
 /** Set-up for a server on the MCP TypeScript SDK, 1.x or 2.x. It loads no part of the SDK. */
 
 import { snapshot } from "./diff.js";
+import { byExport, byZod, type Checked, unlessLost } from "./frameworks/losses.js";
 import { everyTool, type ListedTool, Loopback } from "./frameworks/mcp-listing.js";
 import { entryFor, migrated, type Versioned } from "./frameworks/versions.js";
 import { Watch, type WatchOptions } from "./frameworks/watch.js";
 import { parse, parseValue } from "./parse.js";
+import { isRecord } from "./values.js";
 
 export type { Versioned } from "./frameworks/versions.js";
 export type { CallEvent } from "./frameworks/watch.js";
@@ -77,20 +79,48 @@ function finder(server: Server, handlers: ReadonlyMap<string, Handler>) {
   };
 }
 
+type Registered = Registry["_registeredTools"][string];
+
+/** Whether a listed schema says that there are no arguments. JSON Schema reads it as any object. */
+function isEmpty(json: unknown): json is object {
+  if (!isRecord(json) || !isRecord(json["properties"]) || Object.keys(json["properties"]).length > 0)
+    return false;
+  return Object.keys(json).every((key) =>
+    ["$schema", "type", "properties", "title", "description"].includes(key),
+  );
+}
+
+function checkedOf(
+  watch: Watch,
+  tool: ListedTool,
+  own: Registered | undefined,
+  isDestructive: boolean,
+): Checked | undefined {
+  const fromZod = byZod(own?.inputSchema);
+  if (fromZod) return fromZod;
+  const listed = tool.inputSchema;
+  const takesNone = isEmpty(listed) && (own ? own.inputSchema === undefined : isDestructive);
+  const schema = watch.schema(tool.name, takesNone ? { ...listed, additionalProperties: false } : listed);
+  return schema && (own ? byExport(schema, listed) : { schema });
+}
+
 async function judged(
   watch: Watch,
   tool: ListedTool,
+  own: Registered | undefined,
   request: Request,
   run: (request: Request) => Promise<Result>,
 ): Promise<Result> {
   const { name } = tool;
-  const schema = watch.schema(name, tool.inputSchema);
-  if (!schema) return run(request);
-  const given = request.params?.arguments ?? {};
   const options = { ...watch.parseOptions(name, tool.annotations?.destructiveHint === true), tool: name };
-  const outcome =
-    typeof given === "string" ? parse(schema, given, options) : parseValue(schema, given, options);
-  watch.report({ name, text: textOf(given), outcome, schema, options });
+  const checked = checkedOf(watch, tool, own, options.destructive === true);
+  if (!checked) return run(request);
+  const [{ schema }, given] = [checked, request.params?.arguments ?? {}];
+  const outcome = unlessLost(
+    checked,
+    typeof given === "string" ? parse(schema, given, options) : parseValue(schema, given, options),
+  );
+  watch.report({ name, text: textOf(given), outcome, schema, options, isUnencoded: true });
   if (!outcome.ok) {
     // A client that asked for a task cannot take a result.
     if (request.params?.task) throw Object.assign(new Error(outcome.feedback), { code: INVALID_PARAMS });
@@ -156,7 +186,8 @@ export function guard<S extends Server>(server: S, options: GuardOptions = {}): 
         return isRegistry ? result : current(call.params?.name, result);
       };
       const tool = await listed(request, context);
-      return tool ? judged(watch, tool, request, run) : run(request);
+      const own = entryFor((server as Partial<Registry>)["_registeredTools"], tool?.name);
+      return tool ? judged(watch, tool, own, request, run) : run(request);
     };
   };
   return server;

@@ -35,6 +35,10 @@ interface Addon {
   derive(schema: Handle, method: string, argument: string, bridge: Bridge, schemas: Embedded): Handle;
   inputSide(schema: Handle): Handle | null;
   jsonSides(schema: Handle): [json: Handle, reviving: Handle] | null;
+  jsonWithFactories(schema: Handle): Handle;
+  filling(schema: Handle): Handle;
+  opened(schema: Handle): Handle | null;
+  strippedKey(schema: Handle, opened: Handle, json: string): string | null;
   relate(schema: Handle, relation: "extends" | "overlaps", other: Handle, bridge: Bridge): boolean;
   description(schema: Handle): string;
   properties(schema: Handle): [string, Handle][];

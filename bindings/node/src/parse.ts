@@ -4,6 +4,7 @@ import { errorList, type Path, type RefusalData, refusalOf, TypeErrors } from ".
 import { bytesOf, Chunks, type Json, NotJson, optionsJson, stringify } from "./json.js";
 import { type Bytes, type Held, native } from "./native.js";
 import { type Output, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
+import { unlessRounded } from "./rounded.js";
 import { read } from "./tape.js";
 
 /** How a model's output is read. */
@@ -58,14 +59,16 @@ export function refused(errors: TypeErrors): Refused {
   return { ok: false, errors, feedback: refusalOf(errors).feedback };
 }
 
-/** Runs the second stage of `schema`. Any further members of the outcome stay. */
+/** Runs the second stage of `schema`. Any further members of the outcome stay. `inexact` is as `stringify` gives it. */
 export function settled<T>(
   schema: Partial<Resolved>,
   outcome: Unsettled,
   options?: ParseOptions,
+  inexact?: readonly number[],
 ): Outcome<T> {
   if (!outcome.ok) return { ...outcome, errors: errorList(outcome.errors) };
-  const value = settle(schema, outcome.value, options?.bigint);
+  const run = () => settle(schema, outcome.value, options?.bigint);
+  const value = inexact?.length ? unlessRounded(inexact, outcome, run) : run();
   return value instanceof TypeErrors ? refused(value) : { ...outcome, value: value as T };
 }
 
@@ -84,15 +87,16 @@ export function answered<T>(
 }
 
 /** Gives `use` the JSON of a value, or refuses one that has none. */
-export function withJson<T>(value: unknown, use: (json: string) => T): T | Refused {
+export function withJson<T>(value: unknown, use: (json: string, inexact: number[]) => T): T | Refused {
+  const inexact: number[] = [];
   let json: string;
   try {
-    json = stringify(value);
+    json = stringify(value, inexact);
   } catch (error) {
     if (error instanceof NotJson) return refused(TypeErrors.fromComplaints([error.complaint]));
     throw error;
   }
-  return use(json);
+  return use(json, inexact);
 }
 
 const parsePlainly = native.plainParser();
@@ -118,8 +122,8 @@ export function parseValue<S extends SchemaLike>(
   options?: ParseOptions,
 ): Outcome<Output<S>> {
   const [resolved, given] = [resolve(schema), optionsJson(options, PARSE_OPTIONS)];
-  return withJson(value, (json) =>
-    settled<Output<S>>(resolved, read(native.parseValue(resolved.handle, json, given)), options),
+  return withJson(value, (json, inexact) =>
+    settled<Output<S>>(resolved, read(native.parseValue(resolved.handle, json, given)), options, inexact),
   );
 }
 

@@ -3,13 +3,15 @@
 import { NO_HOSTS } from "./callback.js";
 import { TypeErrors } from "./errors.js";
 import { DefinitionError } from "./faults.js";
-import { type Foreign, inputSideOf, isForeign, outputOf } from "./foreign.js";
+import { type Foreign, inputSideOf, isForeign, lossOf, outputOf } from "./foreign.js";
 import type { Inferred } from "./infer/definition.js";
 import { stringify } from "./json.js";
 import { bare, type Handle, native } from "./native.js";
 import { type Program, programOf } from "./program.js";
 import { bridge, Session } from "./session.js";
 import { isRecord } from "./values.js";
+import { admitting, closing, noting, numbering } from "./zod-export.js";
+import { isZod, partWithoutJson, strippedKeys } from "./zod-tree.js";
 
 /** A callpact schema, another library's with Standard JSON Schema, or JSON Schema, which is plain data. */
 export type SchemaLike = Inferred<unknown, unknown> | Foreign | object | boolean;
@@ -37,10 +39,20 @@ export interface Resolved {
   readonly finish?: (value: unknown) => unknown;
   /** For a callpact schema, the program behind `finish`, which can also run on numbers that are still exact. */
   readonly program?: Program;
+  /** The part of `finish` that refuses keys which the schema would drop with no report. */
+  readonly loss?: (value: unknown) => TypeErrors | undefined;
 }
 
-/** The key under which a schema that takes anything in some place keeps what a model should write there. */
+/** What a model should write, what then makes the output, and what a contract stores. */
+export type Use = "shown" | "finishing" | "stored";
+
+/** The key under which a schema that guesses or strips when it is called keeps its form for each use. */
 export const FOR_MODELS: unique symbol = Symbol("callpact schema for models");
+
+function programFor(schema: unknown, use: Use): Program | undefined {
+  if (typeof schema !== "function") return undefined;
+  return programOf((schema as { [FOR_MODELS]?: (use: Use) => unknown })[FOR_MODELS]?.(use) ?? schema);
+}
 
 const cache = new WeakMap<object, Resolved>();
 
@@ -53,10 +65,13 @@ export function resolve(schema: SchemaLike): Resolved {
 }
 
 function resolveAnew(schema: unknown): Resolved {
-  const program = programOf(schema);
-  if (program) {
-    const narrower = (schema as { [FOR_MODELS]?: SchemaLike })[FOR_MODELS];
-    return narrower ? { ...ofProgram(program), handle: resolve(narrower).handle } : ofProgram(program);
+  const [shown, finishing] = [programFor(schema, "shown"), programFor(schema, "finishing")];
+  if (shown && finishing) {
+    if (shown === finishing) return ofProgram(shown);
+    const { program = finishing } = ofProgram(finishing);
+    // It must not convert, since `finishing` does.
+    const handle = native.jsonSides(shown.handle)?.[0] ?? native.jsonWithFactories(shown.handle);
+    return { handle, finish: (value) => program.run(value), program };
   }
   if (isForeign(schema)) return ofForeign(schema);
   if (isRecord(schema)) return ofJsonSchema(schema);
@@ -73,13 +88,70 @@ function ofProgram(source: Program): Resolved {
 }
 
 /** Libraries differ on what a format allows, so that is left to the schema's own check. */
+function imported(json: object): Handle {
+  return native.importJsonSchema(stringify(json), '{"formats":false}', false);
+}
+
 function ofForeign(schema: Foreign): Resolved {
-  const handle = native.importJsonSchema(stringify(inputSideOf(schema)), '{"formats":false}', false);
-  return { handle, finish: (value) => outputOf(schema, value) };
+  const finish = (value: unknown) => outputOf(schema, value);
+  if (!isZod(schema)) return { handle: imported(inputSideOf(schema)), finish };
+  const part = partWithoutJson(schema);
+  if (part) {
+    const place = part.path.length > 0 ? `${part.path.join(".")}: ` : "";
+    throw new DefinitionError(
+      `${place}no JSON satisfies \`z.${part.type}()\`; use \`z.coerce.${part.type}()\``,
+      part.path,
+    );
+  }
+  const risks = new Set<string>();
+  const closed = inputSideOf(schema, admitting, closing, noting(risks));
+  // The sides of an intersection must take each other's keys.
+  const handle = imported(risks.has("intersection") ? inputSideOf(schema, admitting) : closed);
+  if (risks.size === 0) return { handle, finish };
+  const loss = (value: unknown) => lossOf(strippedKeys(schema, value));
+  return { handle, loss, finish: (value) => loss(value) ?? finish(value) };
 }
 
 function ofJsonSchema(schema: unknown): Resolved {
-  return { handle: native.importJsonSchema(stringify(schema), undefined, true) };
+  try {
+    return { handle: native.importJsonSchema(stringify(schema), undefined, true) };
+  } catch (error) {
+    if (!(error instanceof DefinitionError)) throw error;
+    // The core's hint is for files.
+    throw new DefinitionError(
+      error.message.replace("put it under `def`", "build it with `type(...)`"),
+      error.path,
+    );
+  }
+}
+
+/** A version's schema. A contract keeps the JSON and not the output, so that the core must fill its defaults. */
+export interface Stored extends Resolved {
+  /** Runs the function that makes a default. */
+  readonly make?: (factory: number) => unknown;
+}
+
+export function resolveStored(schema: SchemaLike): Stored {
+  const program = programFor(schema, "stored");
+  if (program) {
+    const make = (factory: number) => (program.hosts.get(factory) as { run(): unknown }).run();
+    const resolved = ofProgram(program);
+    if (!resolved.finish) return resolved;
+    return { ...resolved, handle: native.jsonWithFactories(program.handle), make };
+  }
+  const resolved = resolve(schema);
+  if (!isForeign(schema)) return resolved;
+  const factories: (() => unknown)[] = [];
+  const json = inputSideOf(schema, admitting, numbering(factories));
+  if (!isZod(schema) && stringify(json) !== stringify(inputSideOf(schema)))
+    throw new DefinitionError(
+      "a contract cannot fill this library's default that changes; make the key required",
+    );
+  return {
+    handle: native.filling(imported(json)),
+    finish: (value) => outputOf(schema, value),
+    make: (factory) => factories[factory]?.(),
+  };
 }
 
 /** The output or the `TypeErrors` for JSON text that the core has accepted. No number is rounded. */

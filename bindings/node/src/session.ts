@@ -4,7 +4,7 @@ import { callbackIn, type Hosts, invoke, type Reply, reworded } from "./callback
 import { complaintsJson, errorList, type Path, type RefusalData, TypeErrors } from "./errors.js";
 import { translated } from "./faults.js";
 import { assemble, isUnreadable, type Tape, Unreadable } from "./tape.js";
-import { foreignName, isRecord, maskSurrogates, messageOf, unmaskSurrogates } from "./values.js";
+import { foreignName, hasSurrogate, isRecord, messageOf, StandIns } from "./values.js";
 import { instant } from "./words.js";
 
 /** How many items and members one check may read. */
@@ -36,7 +36,7 @@ export class Session {
   private opened: Map<unknown, number> | undefined = undefined;
   private journal: Map<string, Entry[]> | undefined = undefined;
   private failure: { thrown: unknown } | undefined = undefined;
-  private isMasked = false;
+  private standIns: StandIns | undefined = undefined;
 
   constructor(private readonly hosts: Hosts) {}
 
@@ -106,7 +106,7 @@ export class Session {
   }
 
   private parse(json: string): unknown {
-    return JSON.parse(this.isMasked ? unmaskSurrogates(json) : json);
+    return JSON.parse(this.standIns?.unmask(json) ?? json);
   }
 
   private call(key: number | string, tape: Tape, path: Path): string {
@@ -123,8 +123,8 @@ export class Session {
   /** The top level of a slot's value, as `Top::described` reads it. Each member gets the next slot. */
   private describe(slot: number): string {
     const value = this.slots[slot];
-    const scalar = this.scalar(value);
     try {
+      const scalar = this.scalar(value);
       return JSON.stringify(scalar === UNOPENED ? this.open(value, slot) : scalar);
     } catch (thrown) {
       return JSON.stringify(["foreign", unreadable(thrown)]);
@@ -170,9 +170,7 @@ export class Session {
   private scalar(value: unknown): unknown {
     if (typeof value !== "string")
       return value === null || typeof value === "boolean" || Number.isFinite(value) ? value : UNOPENED;
-    if (value.isWellFormed()) return value;
-    this.isMasked = true;
-    return maskSurrogates(value);
+    return hasSurrogate(value) ? (this.standIns ??= new StandIns()).mask(value) : value;
   }
 }
 

@@ -2,7 +2,7 @@
 
 import { errorList, type RefusalData } from "./errors.js";
 import { DefinitionError } from "./faults.js";
-import { bytesOf, Chunks, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
+import { bytesOf, Chunks, isInexact, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
 import { type Bytes, type Held, native } from "./native.js";
 import {
   type Accepted,
@@ -84,11 +84,12 @@ type Schemas = ReadonlyMap<string, Resolved>;
 function replied<Values>(
   [handle, tape]: [Held<"reply">, string],
   schemas: Schemas,
-  options?: ReadOptions,
+  options: ReadOptions | undefined,
+  inexact: readonly number[],
 ): Reply<Values> {
   const { api, stop, text, errors, feedback = "", ...written } = read<Written>(tape);
   const calls = written.calls.map((call, index) => {
-    const outcome = settled(schemas.get(call.name) ?? {}, call, options);
+    const outcome = settled(schemas.get(call.name) ?? {}, call, options, inexact);
     const errorResult = (message: string) =>
       read<JsonObject>(native.replyErrorResult(handle, index, message));
     const result = !outcome.ok && call.ok ? { result: errorResult(outcome.feedback) } : {};
@@ -104,31 +105,34 @@ function replied<Values>(
 }
 
 /** A response or an event, as text or as the object that an SDK made of it. */
-function jsonText(response: string | object): Bytes {
+function jsonText(response: string | object, inexact: number[]): Bytes {
   if (typeof response === "string" || ArrayBuffer.isView(response)) return bytesOf(response);
   // An SDK's object may hold more than data, such as dates and bytes, in places that are not read.
   try {
-    return stringify(response);
+    return stringify(response, inexact);
   } catch {
-    return JSON.stringify(response);
+    return JSON.stringify(response, (_, part: unknown) => (isInexact(part) && inexact.push(part), part));
   }
 }
+
+type Finish<Values> = (reply: [Held<"reply">, string], inexact: readonly number[]) => Reply<Values>;
 
 /** Gathers a provider's events, and gives the reply at the end. */
 export class ReplyStream<Values> {
   readonly #stream: Held<"reply stream">;
-  readonly #finish: (reply: [Held<"reply">, string]) => Reply<Values>;
+  readonly #finish: Finish<Values>;
+  readonly #inexact: number[] = [];
   readonly #chunks = new Chunks((bytes) => native.replyPushSse(this.#stream, bytes));
 
   /** @internal */
-  constructor(stream: Held<"reply stream">, finish: (reply: [Held<"reply">, string]) => Reply<Values>) {
+  constructor(stream: Held<"reply stream">, finish: Finish<Values>) {
     this.#stream = stream;
     this.#finish = finish;
   }
 
   /** Takes one whole event, as an SDK hands it out. */
   pushEvent(event: string | object): void {
-    native.replyPushEvent(this.#stream, jsonText(event));
+    native.replyPushEvent(this.#stream, jsonText(event, this.#inexact));
   }
 
   /** Takes the next piece of an HTTP body of server-sent events, split anywhere. */
@@ -155,7 +159,7 @@ export class ReplyStream<Values> {
   /** Ends the stream. Unless the provider's closing event has come, every call is refused. */
   finish(): Reply<Values> {
     this.#chunks.flush();
-    return this.#finish(native.replyFinish(this.#stream));
+    return this.#finish(native.replyFinish(this.#stream), this.#inexact);
   }
 }
 
@@ -206,28 +210,31 @@ export class Toolset<Values> {
     options?: ParseOptions,
   ): Outcome<ValueOf<Values, Name>> {
     const given = optionsJson(options, PARSE_OPTIONS);
-    return withJson(value, (json) =>
+    return withJson(value, (json, inexact) =>
       settled<ValueOf<Values, Name>>(
         this.#schemaOf(name),
         read(native.toolsetParseValue(this.#tools, name, json, given)),
         options,
+        inexact,
       ),
     );
   }
 
   /** Reads a whole response of OpenAI Chat, OpenAI Responses, Anthropic, Gemini or Bedrock. */
   read(response: string | object, options?: ReadOptions): Reply<Values> {
+    const inexact: number[] = [];
     return replied(
-      native.toolsetRead(this.#tools, jsonText(response), optionsJson(options, READ_OPTIONS)),
+      native.toolsetRead(this.#tools, jsonText(response, inexact), optionsJson(options, READ_OPTIONS)),
       this.#schemas,
       options,
+      inexact,
     );
   }
 
   /** A stream for one response. */
   stream(options?: ReadOptions): ReplyStream<Values> {
     const stream = native.replyStream(this.#tools, optionsJson(options, READ_OPTIONS));
-    return new ReplyStream(stream, (reply) => replied(reply, this.#schemas, options));
+    return new ReplyStream(stream, (reply, inexact) => replied(reply, this.#schemas, options, inexact));
   }
 
   #schemaOf(name: string): Partial<Resolved> {

@@ -39,19 +39,43 @@ export function messageOf(thrown: unknown): string {
   }
 }
 
-const SURROGATES = 0xd800;
-/** The last 2,048 code points, which are for private use. */
-const STAND_INS = 0x10f800;
+const SURROGATE = /[\ud800-\udfff]/;
+/** Half a surrogate pair, or a character of the two planes for private use. */
+const MASKED = /[\p{Cs}\u{f0000}-\u{10ffff}]/gu;
+/** Far from the ends of those planes, where a schema's own literals might be. */
+const FIRST_STAND_IN = 0x10e4b7;
+const LAST_STAND_IN = 0xf0000;
 
-/** UTF-8 has no form for half a surrogate pair, so that the core sees a private code point in its place. */
-export function maskSurrogates(text: string): string {
-  return text.replace(/\p{Cs}/gu, (half) =>
-    String.fromCodePoint(half.charCodeAt(0) - SURROGATES + STAND_INS),
-  );
+export function hasSurrogate(text: string): boolean {
+  return SURROGATE.test(text);
 }
 
-export function unmaskSurrogates(text: string): string {
-  return text.replace(/[\u{10f800}-\u{10ffff}]/gu, (it) =>
-    String.fromCharCode((it.codePointAt(0) ?? 0) - STAND_INS + SURROGATES),
-  );
+/**
+ * UTF-8 has no form for half a surrogate pair, so that the core sees a private character in its place.
+ * No two characters of one value are shown alike.
+ */
+export class StandIns {
+  readonly #shown = new Map<string, string>();
+  readonly #meant = new Map<string, string>();
+  #next = FIRST_STAND_IN;
+
+  mask(text: string): string {
+    return text.replace(MASKED, (it) => this.#shown.get(it) ?? this.#choose(it));
+  }
+
+  unmask(text: string): string {
+    return text.replace(MASKED, (it) => this.#meant.get(it) ?? it);
+  }
+
+  #choose(character: string): string {
+    let shown = character;
+    while (shown.length === 1 || this.#meant.has(shown)) {
+      if (this.#next < LAST_STAND_IN)
+        throw new RangeError("half a surrogate pair beside too many private characters");
+      shown = String.fromCodePoint(this.#next--);
+    }
+    this.#shown.set(character, shown);
+    this.#meant.set(shown, character);
+    return shown;
+  }
 }

@@ -70,8 +70,8 @@ export class Wire<T, Form = JsonObject> {
   /** `parse` for arguments that arrive already as a value. */
   parseValue(value: unknown, options?: ParseOptions): Outcome<T> {
     const given = optionsJson(options, PARSE_OPTIONS);
-    return withJson(value, (json) =>
-      settled<T>(this.#original, read(native.wireParseValue(this.#wire, json, given)), options),
+    return withJson(value, (json, inexact) =>
+      settled<T>(this.#original, read(native.wireParseValue(this.#wire, json, given)), options, inexact),
     );
   }
 

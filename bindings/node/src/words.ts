@@ -1,6 +1,7 @@
 /** The functions behind the keywords of `../addon/words.rs`. */
 
 import type { Callback, Context } from "./callback.js";
+import { isoDate } from "./dates.js";
 
 type Test = (value: unknown) => boolean;
 
@@ -27,11 +28,19 @@ const RELATIONS: Record<string, number[]> = {
 };
 
 function toDate(source: string | number, context: Context): unknown {
-  const date = new Date(source);
-  // `Date` reads February 31 as March 3.
-  const day = /^\d{4}-\d\d-(\d\d)/.exec(String(source));
-  const exists = day === null || new Date(day[0]).getUTCDate() === Number(day[1]);
-  return isDate(date) && exists ? date : context.error("a date that exists");
+  const date = typeof source === "string" ? isoDate(source) : new Date(source);
+  return isDate(date) ? date : context.error("a date that exists");
+}
+
+/** The integer that a number prints as. `BigInt(1e23)` has the digits of the nearest double instead. */
+function toBigInt(integer: number): bigint {
+  if (Number.isSafeInteger(integer)) return BigInt(integer);
+  const [whole = "", fraction = "", exponent] =
+    integer
+      .toExponential()
+      .match(/^(-?\d)\.?(\d*)e(.+)$/)
+      ?.slice(1) ?? [];
+  return BigInt(whole + fraction.padEnd(Number(exponent), "0"));
 }
 
 function toRecord(form: FormData): unknown {
@@ -48,7 +57,7 @@ const MORPHS: Record<string, (value: never, context: Context) => unknown> = {
   "parse.url": (text: string) => new URL(text),
   "parse.bigint": (text: string) => BigInt(text),
   "FormData.parse": toRecord,
-  "revive.bigint": (value: unknown) => (Number.isInteger(value) ? BigInt(value as number) : value),
+  "revive.bigint": (value: unknown) => (Number.isInteger(value) ? toBigInt(value as number) : value),
   "revive.Date": (value: unknown, context) => (typeof value === "string" ? toDate(value, context) : value),
 };
 

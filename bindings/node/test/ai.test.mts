@@ -144,6 +144,19 @@ for (const [version, ai, Mock] of SDKS) {
         assert.deepEqual([codes.toSorted(), logs], [["decoded_string", "dropped_key"], []]);
       });
 
+      test("a call whose key a union would strip does not run", async () => {
+        const [Path, Dry] = [
+          z.object({ path: z.string() }),
+          z.object({ path: z.string(), dryRun: z.boolean() }),
+        ];
+        const turns = [{ tool: "remove", text: `{"at": {"path": "a", "dryRun": true}}` }];
+        const { ran, told } = await run(turns, { schema: z.object({ at: z.union([Path, Dry]) }) });
+        assert.deepEqual(ran, []);
+        assert.match(told.value, /at.dryRun must be removed/);
+        const ordered = await run(turns, { schema: z.object({ at: z.union([Dry, Path]) }) });
+        assert.deepEqual(ordered.ran, [{ at: { path: "a", dryRun: true } }]);
+      });
+
       test("a misspelt optional key is refused, and the model corrects it", async () => {
         const turns = [`{"paths": ["secret"], "dryRnu": true}`, `{"paths": ["secret"], "dryRun": true}`].map(
           (text) => ({ tool: "remove", text }),

@@ -142,6 +142,56 @@ test("a plain tool's calls are masked, also where only JavaScript refuses them",
     assert.ok(!readFileSync(join(place, file)).includes("-secret"), file);
 });
 
+test("a ledger's thread fills a default that a function makes", async () => {
+  const ledger = await Ledger.open(join(folder, "defaults.db"));
+  const schema = type({ dryRun: type.boolean.default(() => true) });
+  const terms = contract({ contract: "c", versions: { 1: { schema } }, decisions: { plans: "self.dryRun" } });
+  const { outcome } = await ledger.record(terms, { requestId: "r", text: "{}" });
+  assert.deepEqual(
+    [accepted(outcome).decisions, (await ledger.get("r")).value],
+    [{ plans: true }, { dryRun: true }],
+  );
+  await ledger.close();
+});
+
+test("an invalid Date is never taken for an absent option", async () => {
+  const [ledger, never] = [await Ledger.open(join(folder, "dates.db")), new Date("nope")];
+  const [tool, call] = [
+    { name: "t", schema: true },
+    { requestId: "r", text: "1", time: new Date(0) },
+  ];
+  await assert.rejects(ledger.recordTool(tool, { ...call, time: never }), /`time` cannot be an invalid Date/);
+  await ledger.recordTool(tool, call);
+  await assert.rejects(ledger.prune(new Date(), { since: never }), /`since` cannot be an invalid Date/);
+  await assert.rejects(ledger.count({ until: never }), /invalid Date/);
+  assert.equal(await ledger.count(), 1);
+  await ledger.close();
+});
+
+test("a call that JavaScript cannot be given, or on which a schema throws, waits for review", async () => {
+  const ledger = await Ledger.open(join(folder, "review.db"));
+  const text = '{"id": 9007199254740993}';
+  const schema = type({ id: "number" });
+  for (const [requestId, version] of Object.entries({ schema: { schema }, def: { def: { id: "number" } } })) {
+    const ids = contract({ contract: requestId, versions: { 1: version } });
+    const { state, outcome } = await ledger.record(ids, { requestId, text });
+    assert.deepEqual([state, refused(outcome).errors[0]?.code], ["manual_review", "limit"]);
+    assert.deepEqual(await ledger.runOnce(requestId, "act", () => assert.fail("ran")), {
+      claim: "in_review",
+    });
+    const exact = await ledger.record(ids, { requestId: `${requestId} exact`, text }, { bigint: true });
+    assert.deepEqual(accepted(exact.outcome).value, { id: 9007199254740993n });
+  }
+  const tool = { name: "t", schema: type.number.pipe(() => assert.fail("own")) };
+  await assert.rejects(ledger.recordTool(tool, { requestId: "thrown", text: "1" }), /own/);
+  assert.deepEqual((await ledger.review()).map((it) => it.request_id).toSorted(), [
+    "def",
+    "schema",
+    "thrown",
+  ]);
+  await ledger.close();
+});
+
 test("the event loop runs while the ledger works", async () => {
   const ledger = await Ledger.open(join(folder, "busy.db"));
   let turns = 0;

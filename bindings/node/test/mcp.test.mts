@@ -1,4 +1,7 @@
 import assert from "node:assert/strict";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { describe, test, type TestContext } from "node:test";
 
 import { Client as Client2 } from "@modelcontextprotocol/client";
@@ -6,7 +9,7 @@ import { Client as Client1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { InMemoryTransport as Transport1 } from "@modelcontextprotocol/sdk/inMemory.js";
 import { McpServer as McpServer1 } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { InMemoryTransport, McpServer, Server } from "@modelcontextprotocol/server";
-import { contract, snapshot } from "callpact";
+import { contract, Ledger, snapshot } from "callpact";
 import { type CallEvent, guard, type GuardOptions, snapshotOf } from "callpact/mcp";
 import { z } from "zod";
 import { z as z3 } from "zod/v3";
@@ -98,6 +101,42 @@ for (const [version, Mcp, Client, Transport] of SDKS) {
       assert.doesNotMatch(logs.join(), /secret|dryRnu/);
       await call("remove", { paths: ["secret"], dryRun: true });
       assert.deepEqual(ran, [{ paths: ["secret"], dryRun: true }]);
+    });
+
+    test("no tool runs without a key that was sent, or with a rounded id", async (context) => {
+      const { server, ran } = build();
+      const run = (input: unknown) => (ran.push(input), { content: [] });
+      const annotations = { destructiveHint: true };
+      const shape = (Z: typeof z) => ({
+        at: Z.union([Z.object({ path: Z.string() }), Z.object({ path: Z.string(), dryRun: Z.boolean() })]),
+      });
+      server.registerTool("none", { annotations }, run);
+      server.registerTool("empty", { inputSchema: z.object({}), annotations }, run);
+      server.registerTool("either", { inputSchema: z.object(shape(z)) }, run);
+      server.registerTool("id", { inputSchema: z.object({ id: z.string().trim().regex(/^\w+$/) }) }, run);
+      if (version === "1")
+        server.registerTool("old", { inputSchema: shape(z3 as never) as never }, run as never);
+      const { call } = await connect(context, server);
+      for (const name of ["none", "empty"])
+        assert.match((await call(name, { dryRun: true })).text, /dryRun must be removed/);
+      for (const name of version === "1" ? ["either", "old"] : ["either"])
+        assert.match(
+          (await call(name, { at: { path: "a", dryRun: true } })).text,
+          /at.dryRun must be removed/,
+        );
+      assert.match((await call("id", { id: 2 ** 60 })).text, /in quotes/);
+      await call("id", { id: " a " });
+      assert.deepEqual(ran, [{ id: "a" }]);
+      assert.throws(() => build({ destructive: new Set(["id"]) as never }), /an array of tool names/);
+    });
+
+    test("the ledger has each call, also of a tool with no sensitive key", async (context) => {
+      const folder = mkdtempSync(join(tmpdir(), "callpact-"));
+      const ledger = await Ledger.open(join(folder, "calls.db"));
+      context.after(() => ledger.close().then(() => rmSync(folder, { recursive: true })));
+      const { call } = await connect(context, build({ ledger, sensitive: ["/card"] }).server);
+      for (const path of ["a", 3.1]) await call("remove", { paths: [path] });
+      assert.deepEqual([await ledger.count(), (await ledger.review()).length], [2, 1]);
     });
 
     test("a cut-off call never runs, nor a destructive one with an extra key", async (context) => {

@@ -96,7 +96,7 @@ test("JavaScript's own values have keywords and literals", () => {
   gives(() => type("string.url.parse").pipe((url) => url.host), "https://example.org/a", "example.org");
   gives(() => type("x/(\\d+)/").pipe((match) => match[1]), "a12", "12");
   gives(() => type("undefined").or(type("Date").pipe((it) => it.getTime())), new Date(7), 7);
-  says(() => type("string.date.parse"), "2021-02-31", 'must be a date that exists (was "2021-02-31")');
+  says(() => type("string.date.parse"), "2021-02-31", 'must be a date (was "2021-02-31")');
   says(
     () => type.Date.atOrAfter(1000),
     new Date(0),

@@ -14,7 +14,7 @@ use std::fmt::Write;
 
 use callpact::Schema;
 use callpact::json::MAX_DEPTH;
-use callpact::schema::{Fill, Graph, Node, NodeId, Step, Types};
+use callpact::schema::{Fill, Graph, Node, NodeId, Step, Types, Union};
 use napi_derive::napi;
 
 use crate::Handle;
@@ -27,8 +27,10 @@ use crate::tape;
 const FUEL: u32 = 1 << 24;
 /// What a call of the core or of a callback counts as.
 const CALL_COST: u32 = 100;
+/// How many forks a run takes before it remembers their outcomes, where they lead to callbacks and where not.
+const FORKS_BEFORE_MEMO: (u32, u32) = (32, 4096);
 const HELPERS: &str = "F,MARK,begin,interpret,bail,isRecord,flatten,own,plain,put,count,\
-    distinct,ask,allowsText,allowsNumber,test,call,assemble";
+    distinct,ask,allowsText,allowsNumber,test,call,assemble,recall";
 
 /// Appends a line of code.
 macro_rules! emit {
@@ -105,7 +107,7 @@ impl<'a> Generator<'a> {
         }
         let mut code = format!(
             "\"use strict\";const{{{HELPERS}}}=helpers,OP=Object.prototype,proto=Object.getPrototypeOf,\
-             isArray=Array.isArray,{{hasOwn,is}}=Object,{{isFinite,isInteger,isSafeInteger}}=Number;var fuel=0;\n"
+             isArray=Array.isArray,{{hasOwn,is}}=Object,{{isFinite,isInteger,isSafeInteger}}=Number;var fuel=0,forks=0,memo;\n"
         );
         for (number, constant) in self.constants.iter().enumerate() {
             _ = writeln!(code, "const c{number}={constant};");
@@ -115,9 +117,10 @@ impl<'a> Generator<'a> {
         } else {
             String::new()
         };
+        let forget = if functions.contains("++forks") { "forks=0;memo=undefined;" } else { "" };
         let path = if self.calls[root.index()] { "begin()" } else { "undefined" };
         Some(format!(
-            "{code}{functions}return function(v,quiet){{{refuel}const p={path};\
+            "{code}{functions}return function(v,quiet){{{refuel}{forget}const p={path};\
              try{{const o={run};if(o!==F||quiet)return o}}catch{{}}return interpret(v,p)}}"
         ))
     }
@@ -203,7 +206,17 @@ impl<'a> Generator<'a> {
         let (node, acts) = (&self.graph[id], self.acts(id));
         let (parameters, fail, pass) =
             if acts { ("v,d,p", "return F;", "return o") } else { ("v,d", "return false;", "return true") };
-        let mut body = Body { code: format!("function n{}({parameters}){{\n", id.index()), fail };
+        let (number, mut code) = (id.index(), String::new());
+        _ = writeln!(code, "function n{number}({parameters}){{");
+        if self.forks_into_itself(id) {
+            let free = if self.calls[number] { FORKS_BEFORE_MEMO.0 } else { FORKS_BEFORE_MEMO.1 };
+            _ = writeln!(
+                code,
+                "return ++forks<{free}?m{number}({parameters}):recall(memo??=new WeakMap,m{number},{parameters})}}\n\
+                 function m{number}({parameters}){{"
+            );
+        }
+        let mut body = Body { code, fail };
         let is_supported = self.is_supported(node);
         let calls_out = node.steps.iter().any(|step| !matches!(step, Step::Pipe(_)));
         if calls_out || !is_supported {
@@ -235,6 +248,23 @@ impl<'a> Generator<'a> {
         }
         emit!(body, "{pass}}}");
         Some(body.code)
+    }
+
+    /// Whether several of its parts may walk one value and lead back to it, which doubles the work at each level.
+    fn forks_into_itself(&self, id: NodeId) -> bool {
+        let graph = self.graph;
+        let Some(logic) = &graph[id].logic else { return false };
+        let overlap = |parts: &[NodeId]| {
+            [Types::OBJECT, Types::ARRAY]
+                .into_iter()
+                .any(|kind| parts.iter().filter(|&&it| graph.kinds(it).overlaps(kind)).count() > 1)
+        };
+        let is_open = |union: &Union| match union.tag(graph) {
+            Some(tag) => overlap(&tag.when_absent) || tag.literals.iter().any(|it| overlap(tag.select(it))),
+            None => overlap(union),
+        };
+        (logic.unions().any(is_open) || overlap(&logic.conjuncts().collect::<Vec<_>>()))
+            && graph.reachable(id).into_iter().any(|inner| graph[inner].children().contains(&id))
     }
 
     fn step(

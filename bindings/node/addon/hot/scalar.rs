@@ -112,14 +112,24 @@ impl Generator<'_> {
         tests.extend(rules.length.max.map(|max| format!("({v}.length<={max}||count({v})<={max})")));
         if rules.formats.is_empty() && rules.patterns.iter().all(|pattern| pattern.is_backtrack_free()) {
             for pattern in &rules.patterns {
-                let pattern = self.constant(format!(r#"new RegExp({},"u")"#, literal(pattern.source())));
-                tests.push(format!("{pattern}.test({v})"));
+                let compiled = self.constant(format!(r#"new RegExp({},"u")"#, literal(pattern.source())));
+                tests.push(if may_tell_halves(pattern.source()) {
+                    format!("({v}.isWellFormed()?{compiled}.test({v}):allowsText({},{v}))", id.index())
+                } else {
+                    format!("{compiled}.test({v})")
+                });
             }
         } else {
             tests.push(format!("(fuel-={CALL_COST},allowsText({},{v}))", id.index()));
         }
         tests
     }
+}
+
+/// Whether a pattern might tell half a surrogate pair from the private character that the core sees for it.
+fn may_tell_halves(source: &str) -> bool {
+    ["\\u", "\\p", "\\P"].iter().any(|escape| source.contains(escape))
+        || source.chars().any(|it| it > '\u{d7ff}')
 }
 
 fn number(id: NodeId, rules: &NumberRules, v: &str) -> Vec<String> {

@@ -202,13 +202,15 @@ export function lazy<S extends Some>(get: () => S): ZodType<output<S>, input<S>>
   return schemaFor({ kind: "lazy", later, write: (assembly) => assembly.of(later()) });
 }
 
-/** Runs `convert` on any value, and then `schema` on what it gives. */
+/** Runs `convert` on any value, and then `schema` on what it gives. A model must write what `schema` takes. */
 export function preprocess<S extends Some>(
   convert: (value: unknown) => unknown,
   schema: S,
 ): ZodType<output<S>, unknown> {
   const part = partOf(schema);
-  const head = converting(part, (value) => convert(value));
+  const run = (value: unknown) => convert(value);
+  const head: Part["write"] = (it) =>
+    it.form === "direct" ? converting(part, run)(it) : it.step(it.inputs.of(part), "=>", run);
   const write: Part["write"] = (assembly) => assembly.step(head(assembly), "|>", assembly.of(part));
-  return schemaFor({ kind: "pipe", write, absent: part.absent && "runs" });
+  return schemaFor({ kind: "pipe", write, absent: part.absent && "runs", make: part.make });
 }

@@ -4,12 +4,11 @@ import type { Context, FaultInfo } from "../callback.js";
 import { type Path, TypeErrors } from "../errors.js";
 import { DefinitionError } from "../faults.js";
 import { problemFor } from "../foreign.js";
-import { FOR_MODELS } from "../resolve.js";
+import { FOR_MODELS, type Use } from "../resolve.js";
 import type { Policy } from "../surface.js";
 import { fromJsonSchema, type } from "../type.js";
 import { deferred, withMethods } from "./deferred.js";
 import {
-  assembled,
   built,
   converting,
   escaped,
@@ -40,7 +39,7 @@ export function partOf(schema: unknown): Part {
 export function schemaFor(part: Part): never {
   const schema = deferred(PROTOTYPE, () => built(part));
   parts.set(schema, part);
-  Object.defineProperty(schema, FOR_MODELS, { get: () => assembled(part, false) });
+  Object.defineProperty(schema, FOR_MODELS, { value: (use: Use) => built(part, use) });
   return schema as never;
 }
 
@@ -219,12 +218,22 @@ export function arrayPart(item: Part): Part {
 }
 
 export function intersectionPart(a: Part, b: Part): Part {
-  return { kind: "intersection", domains: a.domains, write: (it) => [it.of(a), "&", it.of(b)] };
+  return {
+    kind: "intersection",
+    domains: a.domains,
+    write: (it) => [it.stripping.of(a), "&", it.stripping.of(b)],
+  };
 }
 
 /** A part that converts what `part` gives. An absent key that `part` allows is converted too. */
 function conversion(part: Part, write: Part["write"]): never {
-  return schemaFor({ kind: "pipe", write, domains: part.domains, absent: part.absent && "runs" });
+  return schemaFor({
+    kind: "pipe",
+    write,
+    domains: part.domains,
+    absent: part.absent && "runs",
+    make: part.make,
+  });
 }
 
 const PROTOTYPE = withMethods({
@@ -270,8 +279,12 @@ const PROTOTYPE = withMethods({
       if (!(output instanceof TypeErrors)) return output;
       return typeof fallback === "function" ? fallback() : fallback;
     });
-    const write: Part["write"] = (assembly) => (assembly.catches ? caught(assembly) : assembly.of(part));
-    return schemaFor({ kind: "catch", write, absent: part.absent ?? "runs" });
+    // For a model, the fallback stands in only for an absent key, and never for a repair or a refusal.
+    const careful = part.absent
+      ? part
+      : withDefault(part, typeof fallback === "function" ? fallback : () => fallback);
+    const write: Part["write"] = (it) => (it.form === "direct" ? caught(it) : it.of(careful));
+    return schemaFor({ kind: "catch", write, absent: careful.absent, make: careful.make });
   },
   unwrap() {
     return schemaFor(
@@ -313,7 +326,13 @@ const PROTOTYPE = withMethods({
   },
   pipe(next: object) {
     const [part, then] = [partOf(this), partOf(next)];
-    return conversion(part, (assembly) => assembly.step(assembly.of(part), "|>", assembly.of(then)));
+    // Keys that a transform or a stripping object gave are the author's to drop.
+    const isOwn = part.kind === "pipe" || part.object?.rest === "delete";
+    return conversion(part, (it) => {
+      // The core reports no key that is stripped after a pipe.
+      const isInCore = it.form === "shown" || it.form === "stored";
+      return it.step(it.of(part), "|>", (isInCore ? it.inputs : isOwn ? it.stripping : it).of(then));
+    });
   },
 
   get shape() {
@@ -365,7 +384,7 @@ const PROTOTYPE = withMethods({
   },
 });
 
-/** `z.coerce`: JavaScript's own conversion, and then the rules. */
+/** `z.coerce`: JavaScript's own conversion, and then the rules. A model's value is repaired instead. */
 export function coerced(kind: string, convert: (value: never) => unknown, definition = kind): never {
   const attempt = (value: unknown, context: Context) => {
     try {
@@ -375,5 +394,9 @@ export function coerced(kind: string, convert: (value: never) => unknown, defini
     }
   };
   const head = converting(leaf(kind, definition), attempt);
-  return schemaFor({ kind, isPiped: true, write: (it) => it.step(head(it), "|>", definition) });
+  const careful: Part["write"] = (it) =>
+    kind === "date" ? it.step("string.date", "|>", "string.date.parse") : kind;
+  const write: Part["write"] = (it) =>
+    it.form === "direct" ? it.step(head(it), "|>", definition) : careful(it);
+  return schemaFor({ kind, isPiped: true, write });
 }

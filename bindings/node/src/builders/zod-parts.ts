@@ -4,6 +4,7 @@ import type { Context, FaultInfo } from "../callback.js";
 import { TypeErrors } from "../errors.js";
 import { DefinitionError } from "../faults.js";
 import { literalKey } from "../methods.js";
+import type { Use } from "../resolve.js";
 import { scope } from "../scope.js";
 import type { Policy, Type } from "../surface.js";
 import { type } from "../type.js";
@@ -30,6 +31,8 @@ export interface Part {
   readonly absent?: "stays" | "runs" | undefined;
   /** A default that can be written as data. */
   readonly fill?: (() => { readonly value: unknown } | undefined) | undefined;
+  /** Makes the default, whether or not it is data. */
+  readonly make?: (() => unknown) | undefined;
   /** What `optional`, `nullable` or `default` wraps, or an array's items. */
   readonly inner?: Part;
   readonly object?: ObjectParts;
@@ -44,24 +47,37 @@ export interface ObjectParts {
 
 export type Operator = "|>" | "=>" | ":";
 
+/**
+ * `direct` is for calling the schema, where `catch`, `coerce` and `preprocess` take anything. `stripping` is for a
+ * part of `finishing` that drops keys on purpose.
+ */
+export type Form = Use | "direct" | "stripping";
+
 /** Writes definitions. A part that holds itself becomes an alias. */
 export class Assembly {
   readonly #written = new Map<Part, unknown>();
   readonly #open = new Map<Part, string | undefined>();
   #inputs: Assembly | undefined;
+  #stripping: Assembly | undefined;
 
   /**
    * @param converts False to write only what a part takes, with no callback or conversion.
-   * @param catches False to leave out `catch`, which would put its fallback in place of a repair.
+   * @param form In `finishing`, objects refuse the keys that they would strip with no report.
    */
   constructor(
     readonly aliases: Record<string, unknown>,
     readonly converts: boolean,
-    readonly catches: boolean,
+    readonly form: Form,
   ) {}
 
   get inputs(): Assembly {
-    return this.converts ? (this.#inputs ??= new Assembly(this.aliases, false, this.catches)) : this;
+    return this.converts ? (this.#inputs ??= new Assembly(this.aliases, false, this.form)) : this;
+  }
+
+  /** For parts that are meant to see keys which they do not declare. */
+  get stripping(): Assembly {
+    if (this.form !== "finishing") return this;
+    return (this.#stripping ??= new Assembly(this.aliases, this.converts, "stripping"));
   }
 
   of(part: Part): unknown {
@@ -85,8 +101,10 @@ export class Assembly {
     const definition = this.of(part);
     const absent = part.absent ?? part.later?.().absent;
     if (absent === undefined) return definition;
-    if (absent === "stays" || !this.converts) return [definition, "?"];
+    const make = part.make ?? part.later?.().make;
+    if (absent === "stays" || (this.form === "stored" ? !make : !this.converts)) return [definition, "?"];
     const fill = part.fill?.();
+    if (this.form === "stored") return [definition, "=", fill ? fill.value : make];
     return [definition, "=", fill ? fill.value : () => undefined];
   }
 
@@ -98,19 +116,19 @@ export class Assembly {
   }
 }
 
-const schemas = new WeakMap<Part, Type>();
+const schemas = new WeakMap<Part, Partial<Record<Form, Type>>>();
 
-export function assembled(part: Part, catches: boolean): Type {
-  const assembly = new Assembly({}, true, catches);
+function assembled(part: Part, form: Form): Type {
+  const assembly = new Assembly({}, true, form);
   const definition = assembly.of(part);
   const define = Object.keys(assembly.aliases).length > 0 ? scope(assembly.aliases).type : type.raw;
   return (define as typeof type.raw)(definition);
 }
 
-export function built(part: Part): Type {
-  let schema = schemas.get(part);
-  if (schema === undefined) schemas.set(part, (schema = assembled(part, true)));
-  return schema;
+export function built(part: Part, form: Form = "direct"): Type {
+  let forms = schemas.get(part);
+  if (forms === undefined) schemas.set(part, (forms = {}));
+  return (forms[form] ??= assembled(part, form));
 }
 
 export function once<T>(make: () => T): () => T {
@@ -137,7 +155,10 @@ export function objectPart(object: ObjectParts): Part {
     for (const [key, part] of Object.entries(object.shape()))
       put(definition, literalKey(key), assembly.member(part));
     if (typeof rest !== "string") return { ...definition, [otherKeys(object)]: assembly.of(rest) };
-    return rest === "delete" && !assembly.converts ? definition : { ...definition, "+": rest };
+    if (rest !== "delete") return { ...definition, "+": rest };
+    return assembly.converts
+      ? { ...definition, "+": assembly.form === "finishing" ? "reject" : rest }
+      : definition;
   };
   return { kind: "object", domains: ["object"], object, write };
 }
@@ -166,19 +187,41 @@ function anyOf(definitions: readonly unknown[]): unknown {
   return [anyOf(definitions.slice(0, half)), "|", anyOf(definitions.slice(half))];
 }
 
+/** What each branch gave for each object, while the outermost union runs. Nested unions would double the work. */
+let tried: Map<Type, Map<unknown, unknown>> | undefined;
+
+function attempt(branch: Type, value: unknown): unknown {
+  if (tried === undefined || typeof value !== "object" || value === null) return branch(value);
+  const outputs = tried.get(branch) ?? new Map<unknown, unknown>();
+  tried.set(branch, outputs);
+  if (!outputs.has(value)) outputs.set(value, branch(value));
+  return outputs.get(value);
+}
+
 /** The first branch that takes a value gives the output. Where that cannot matter, this is an ordinary union. */
 export function unionPart(branches: readonly Part[]): Part {
-  const first = (value: unknown) => {
-    let output: unknown;
-    for (const branch of branches) if (!((output = built(branch)(value)) instanceof TypeErrors)) break;
-    return output;
+  const first = (value: unknown, form: Form) => {
+    const outer = tried;
+    tried ??= new Map();
+    try {
+      let output: unknown;
+      for (const branch of branches)
+        if (!((output = attempt(built(branch, form), value)) instanceof TypeErrors)) break;
+      return output;
+    } finally {
+      tried = outer;
+    }
   };
   const write = (assembly: Assembly) => {
     const isOrdered = branches.some((a, at) =>
       branches.slice(0, at).some((b) => !(a.isPlain && b.isPlain) && !areDisjoint(a, b)),
     );
     if (!isOrdered) return anyOf(branches.map((branch) => assembly.of(branch)));
-    return assembly.step(anyOf(branches.map((branch) => assembly.inputs.of(branch))), "=>", first);
+    return assembly.step(
+      anyOf(branches.map((branch) => assembly.inputs.of(branch))),
+      "=>",
+      (value: unknown) => first(value, assembly.form),
+    );
   };
   const absences = branches.map((branch) => branch.absent);
   return {
@@ -187,6 +230,7 @@ export function unionPart(branches: readonly Part[]): Part {
     domains: branches.every((it) => it.domains) ? branches.flatMap((it) => it.domains ?? []) : undefined,
     isPlain: branches.every((it) => it.isPlain),
     absent: absences.find((absent) => absent !== undefined),
+    make: branches.find((branch) => branch.absent)?.make,
   };
 }
 
@@ -201,6 +245,7 @@ export function orElse(part: Part, unit: "null" | "undefined"): Part {
     isPlain: part.isPlain ?? false,
     absent: unit === "undefined" && !isKept ? "stays" : part.absent,
     fill: part.fill,
+    make: part.make,
     inner: part,
   };
 }
@@ -219,7 +264,14 @@ export function withDefault(part: Part, given: unknown): Part {
     if (typeof given === "function" || given === undefined) return undefined;
     return present.isPlain && !(built(present)(given) instanceof TypeErrors) ? { value: given } : undefined;
   });
-  return { ...unionPart([filler, present]), kind: "default", absent: "runs", fill, inner: part };
+  return {
+    ...unionPart([filler, present]),
+    kind: "default",
+    absent: "runs",
+    fill,
+    make: given === undefined ? undefined : make,
+    inner: part,
+  };
 }
 
 function copyOf(value: unknown): unknown {
@@ -237,7 +289,7 @@ export function required(part: Part): Part {
   return notes ? { ...present, write: (assembly) => [assembly.of(present), "@", notes] } : present;
 }
 
-/** Takes anything for `convert` to work on, and shows the model what `shown` takes. */
+/** Takes anything for `convert` to work on, and exports as `shown` does. */
 export function converting(
   shown: Part,
   convert: (value: unknown, context: Context) => unknown,

@@ -1,11 +1,11 @@
 /** One request of the AI SDK, and the judging of its response. */
 
 import { stringify } from "../json.js";
-import type { Type } from "../surface.js";
 import { type Wire, wire } from "../wire.js";
 import { retold, withRemarks } from "./ai-history.js";
 import { type Family, type Offer, reopened, strictTarget } from "./ai-request.js";
 import type { FinishReason, Generated, Params, Part } from "./ai-shapes.js";
+import { byExport, type Checked, unlessLost } from "./losses.js";
 import type { Watch } from "./watch.js";
 
 /** The core's words for the SDK's reasons that refuse a response. */
@@ -33,7 +33,7 @@ export class Exchange {
   /** What to send. */
   readonly params: Params;
   readonly #setting: Setting;
-  readonly #output: { name: string; schema: Type; form: Wire<unknown> } | undefined;
+  readonly #output: (Checked & { name: string; form: Wire<unknown> }) | undefined;
 
   constructor(params: Params, setting: Setting) {
     this.#setting = setting;
@@ -61,7 +61,7 @@ export class Exchange {
       ...providerOptions,
       openai: { ...providerOptions?.["openai"], strictJsonSchema: false },
     };
-    this.#output = { name, schema, form };
+    this.#output = { ...byExport(schema, format.schema), name, form };
     this.params = {
       ...this.params,
       responseFormat: { ...format, schema: form.schema },
@@ -132,7 +132,10 @@ export class Exchange {
     if (offer.isUnchecked(name)) return part;
     const tool = offer.checked.get(name);
     const options = { ...watch.parseOptions(name), stop: stopOf(reason) };
-    const outcome = (tool?.tools ?? offer.names).parse(tool?.wireName ?? name, text, options);
+    const outcome = unlessLost(
+      tool,
+      (tool?.tools ?? offer.names).parse(tool?.wireName ?? name, text, options),
+    );
     watch.report({ name, text, outcome, schema: tool?.schema, options, model });
     if (!outcome.ok) {
       const { feedback } = outcome;
@@ -150,7 +153,7 @@ export class Exchange {
     if (!this.#output) return text;
     const [{ watch, model }, { name, schema, form }] = [this.#setting, this.#output];
     const options = { ...watch.parseOptions(name), destructive: false, stop: stopOf(reason) };
-    const outcome = form.parse(text, options);
+    const outcome = unlessLost(this.#output, form.parse(text, options));
     watch.report({ name, text, outcome, schema, options, model });
     if (outcome.ok) return stringify(outcome.value);
     return `callpact refused this output. ${outcome.feedback}`;

@@ -6,6 +6,7 @@ import { type Toolset, toolset } from "../toolset.js";
 import { isRecord } from "../values.js";
 import { type Target, wire } from "../wire.js";
 import type { FunctionTool, Model } from "./ai-shapes.js";
+import { byExport, type Checked } from "./losses.js";
 import type { Watch } from "./watch.js";
 
 /** The targets that the middleware can send. Each tool's `strict` chooses the strict sibling. */
@@ -50,8 +51,7 @@ export function reopened(schema: unknown): unknown {
 
 type Tools = Toolset<Record<string, unknown>>;
 
-interface Offered {
-  readonly schema: Type;
+interface Offered extends Checked {
   readonly wireName: string;
   /** The toolset that knows its form, under its wire name. */
   readonly tools: Tools;
@@ -106,7 +106,11 @@ export class Offer {
     for (const { tool, schema, name } of named) {
       const isStrict = strictTools.find(name) !== undefined;
       const form = forms.get(name);
-      this.checked.set(tool.name, { schema, wireName: name, tools: isStrict ? strictTools : this.names });
+      this.checked.set(tool.name, {
+        ...byExport(schema, tool.inputSchema),
+        wireName: name,
+        tools: isStrict ? strictTools : this.names,
+      });
       sent.set(tool, {
         ...tool,
         name,

@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 
 import { LedgerError } from "../faults.js";
 import { optionsJson, stringify } from "../json.js";
-import type { Ledger } from "../ledger.js";
+import { type Ledger, WATCHED } from "../ledger.js";
 import { native } from "../native.js";
 import { type Outcome, parse, type ParseOptions } from "../parse.js";
 import { resolve } from "../resolve.js";
@@ -42,6 +42,8 @@ export interface Judged extends Omit<CallEvent, "requestId"> {
   readonly schema: Type | undefined;
   readonly options: ParseOptions;
   readonly model?: string;
+  /** Whether the text is known to be in no wire form. */
+  readonly isUnencoded?: boolean;
 }
 
 const WATCH_OPTIONS = ["unknown", "destructive", "onEvent", "ledger", "sensitive", "log"];
@@ -67,6 +69,10 @@ function kindOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.name : "an exception";
 }
 
+function isTexts(option: unknown): boolean {
+  return Array.isArray(option) && option.every((it) => typeof it === "string");
+}
+
 function printable(text: string): string {
   return text.replace(/\p{Cc}/gu, "\ufffd");
 }
@@ -81,6 +87,10 @@ export class Watch {
       ...WATCH_OPTIONS,
       ...more,
     ]);
+    const { destructive = false, sensitive = [] } = options;
+    if (typeof destructive !== "boolean" && !isTexts(destructive))
+      throw new TypeError("`destructive` must be a boolean or an array of tool names");
+    if (!isTexts(sensitive)) throw new TypeError("`sensitive` must be an array of JSON Pointers");
     this.#options = options;
     // A mistake in `unknown` shows now, and not at the first call.
     parse(true, "0", this.parseOptions(""));
@@ -140,7 +150,7 @@ export class Watch {
     const { name, model, schema = false } = call;
     const text = storable(call, sensitive.length > 0);
     return ledger.recordTool(
-      { name, schema, sensitive },
+      { name, schema, sensitive, [WATCHED]: call.outcome.ok ? {} : call.outcome },
       { requestId, text, stop, ...(model && { model }) },
       options,
     );
@@ -148,10 +158,11 @@ export class Watch {
 }
 
 /** The ledger knows no wire form, so it gets the text as it came only where that reads the same without one. */
-function storable({ name, text, outcome, schema, options }: Judged, masks: boolean): string {
+function storable({ name, text, outcome, schema, options, isUnencoded }: Judged, masks: boolean): string {
+  if (isUnencoded) return text;
   const plain = parse(schema ?? false, text, { ...options, tool: name });
   if (outcome.ok)
     return plain.ok && isDeepStrictEqual(plain.value, outcome.value) ? text : stringify(outcome.value);
-  if (plain.ok) return WITHHELD;
+  if (plain.ok) return masks ? WITHHELD : text;
   return !masks || plain.errors.summary === outcome.errors.summary ? text : WITHHELD;
 }

@@ -1,0 +1,78 @@
+//! Foreseeing what a library drops, where only its JSON Schema is at hand.
+//!
+//! Zod takes the first branch of a union that fits once its undeclared keys are stripped. A framework
+//! exports such an object as a closed one, so that the core may have accepted a later branch.
+
+use callpact::schema::{NodeId, Undeclared, with_stack};
+use callpact::{Path, Schema, Value};
+use napi::bindgen_prelude::External;
+use napi_derive::napi;
+
+use crate::text::Json;
+use crate::{Handle, sides};
+
+/// The schema with its closed objects open, if it has a union.
+#[napi(catch_unwind)]
+pub fn opened(schema: &Handle) -> Option<Handle> {
+    let graph = schema.graph();
+    graph.ids().find(|&id| graph[id].logic.as_ref().is_some_and(|logic| logic.any_of.is_some()))?;
+    Some(External::new(sides::rewritten(schema, |id, builder| {
+        let closed = builder[id].object.as_mut().filter(|rules| rules.undeclared == Undeclared::Closed);
+        closed.into_iter().for_each(|rules| rules.undeclared = Undeclared::Unstated);
+    })))
+}
+
+/// The JSON of the path of a key that the first fitting branch of a union does not declare.
+#[napi(catch_unwind)]
+pub fn stripped_key(schema: &Handle, opened: &Handle, value: Json) -> Option<String> {
+    let mut walk = Walk { closed: schema, opened, path: Path::root() };
+    walk.finds(schema.graph().root(), &value.0).then(|| walk.path.to_json().to_string())
+}
+
+/// Both schemas number their nodes alike.
+struct Walk<'a> {
+    closed: &'a Schema,
+    opened: &'a Schema,
+    path: Path,
+}
+
+impl Walk<'_> {
+    /// Whether a key is lost, which `path` then leads to.
+    fn finds(&mut self, id: NodeId, value: &Value) -> bool {
+        let node = &self.closed.graph()[id];
+        let members = value.as_object().zip(node.object.as_ref());
+        let items = value.as_array().zip(node.array.as_ref());
+        if let Some((members, rules)) = members {
+            for (key, member) in members.iter() {
+                self.path.push(key);
+                let is_lost = match (rules.properties.get(key), rules.undeclared) {
+                    (Some(property), _) => with_stack(|| self.finds(property.node, member)),
+                    (None, Undeclared::Match(rest)) => with_stack(|| self.finds(rest, member)),
+                    (None, policy) => policy == Undeclared::Closed && rules.key_rules.is_empty(),
+                };
+                if is_lost {
+                    return true;
+                }
+                self.path.pop();
+            }
+        }
+        if let Some((items, rules)) = items {
+            for (index, item) in items.iter().enumerate() {
+                self.path.push(index);
+                let inner = rules.prefix.get(index).map(|it| it.node).or(rules.rest);
+                if inner.is_some_and(|inner| with_stack(|| self.finds(inner, item))) {
+                    return true;
+                }
+                self.path.pop();
+            }
+        }
+        let Some(logic) = &node.logic else { return false };
+        let first = logic
+            .unions()
+            .filter_map(|union| union.iter().copied().find(|&branch| self.opened.node_allows(branch, value)));
+        // The parts of an intersection pool their keys.
+        let parts: Vec<_> =
+            first.chain(logic.conjuncts().filter(|_| logic.conjuncts().count() == 1)).collect();
+        parts.into_iter().any(|part| with_stack(|| self.finds(part, value)))
+    }
+}
