@@ -64,7 +64,7 @@ impl<'a> Accepted<'a> {
 
     /// The repairs, to keep. No tree is built.
     #[inline]
-    pub fn into_repairs(self) -> Vec<Repair> {
+    pub(crate) fn into_repairs(self) -> Vec<Repair> {
         self.repairs
     }
 

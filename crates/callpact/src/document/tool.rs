@@ -12,7 +12,7 @@ use crate::{Schema, SchemaError, object};
 const LISTS: [&[&str]; 4] =
     [&["tools"], &["result", "tools"], &["toolConfig", "tools"], &["config", "tools"]];
 /// The keys under which an entry of the list has its tool.
-const WRAPPERS: [&str; 2] = ["function", "toolSpec"];
+const HOLDERS: [&str; 2] = ["function", "toolSpec"];
 /// The keys under which one entry of Gemini's list has several tools.
 const GROUPS: [&str; 2] = ["functionDeclarations", "function_declarations"];
 const INPUTS: [&str; 5] =
@@ -152,7 +152,7 @@ impl Tool {
 
     fn read(entry: &Value, mut path: Path) -> Result<Self, SchemaError> {
         let mut body = entry;
-        if let Some((key, inner)) = first_of(entry, &WRAPPERS) {
+        if let Some((key, inner)) = first_of(entry, &HOLDERS) {
             path.push(key);
             body = inner;
         }
@@ -217,7 +217,7 @@ pub(super) fn holds_tools(document: &Value) -> bool {
     document.as_array().is_some()
         || list_in(document).is_some()
         || first_of(document, &GROUPS).is_some()
-        || first_of(document, &WRAPPERS).is_some_and(|(_, tool)| tool.get("name").is_some())
+        || first_of(document, &HOLDERS).is_some_and(|(_, tool)| tool.get("name").is_some())
         || document.get("name").is_some()
             && (has_object(&INPUTS) || document["type"].as_str() == Some("function"))
 }
@@ -246,7 +246,7 @@ fn items<'v>(list: &'v Value, path: &Path) -> Result<Vec<(&'v Value, Path)>, Sch
 
 fn is_built_in(entry: &Value) -> bool {
     let Some(members) = entry.as_object() else { return false };
-    if first_of(entry, &INPUTS).or_else(|| first_of(entry, &WRAPPERS)).is_some() {
+    if first_of(entry, &INPUTS).or_else(|| first_of(entry, &HOLDERS)).is_some() {
         return false;
     }
     match entry["type"].as_str() {

@@ -49,7 +49,7 @@ impl Schema {
     }
 
     /// [`parse_value`](Self::parse_value), with `decode` applied to the value.
-    pub fn parse_value_decoded(
+    pub(crate) fn parse_value_decoded(
         &self,
         value: Value,
         options: &ParseOptions,

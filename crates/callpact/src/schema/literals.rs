@@ -29,7 +29,7 @@ impl Literals {
     }
 
     /// Whether the string `text` is one of them.
-    pub fn contains_str(&self, text: &str) -> bool {
+    pub(crate) fn contains_str(&self, text: &str) -> bool {
         if self.values.len() <= SCAN_LIMIT {
             return self.values.iter().any(|value| value.as_str() == Some(text));
         }

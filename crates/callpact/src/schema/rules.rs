@@ -65,12 +65,12 @@ impl NumberRules {
     }
 
     /// The lower bound, if `number` breaks it.
-    pub fn broken_min(&self, number: &Number) -> Option<&Bound> {
+    pub(crate) fn broken_min(&self, number: &Number) -> Option<&Bound> {
         self.min.as_ref().filter(|min| if min.exclusive { *number <= min.limit } else { *number < min.limit })
     }
 
     /// The upper bound, if `number` breaks it.
-    pub fn broken_max(&self, number: &Number) -> Option<&Bound> {
+    pub(crate) fn broken_max(&self, number: &Number) -> Option<&Bound> {
         self.max.as_ref().filter(|max| if max.exclusive { *number >= max.limit } else { *number > max.limit })
     }
 
@@ -112,7 +112,7 @@ pub struct StringRules {
 impl StringRules {
     /// Whether the length of `text` is allowed.
     #[inline]
-    pub fn allows_length(&self, text: &str) -> bool {
+    pub(crate) fn allows_length(&self, text: &str) -> bool {
         // A code point takes one to four bytes, which often settles the length without counting.
         self.length.contains(text.len()) && self.length.contains(text.len().div_ceil(4))
             || self.length.contains(text.chars().count())

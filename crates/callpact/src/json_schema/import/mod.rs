@@ -72,7 +72,7 @@ impl Import {
     }
 
     /// The draft that was asked for, if any.
-    pub fn chosen_draft(&self) -> Option<Draft> {
+    pub(crate) fn chosen_draft(&self) -> Option<Draft> {
         self.draft
     }
 }
