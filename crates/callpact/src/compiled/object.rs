@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use super::pass::{Pass, Scan, peek};
 use super::program::{Op, Shape};
-use super::word::{SCAN_LIMIT, window};
+use super::word::window;
 use crate::json::Scanner;
 
 /// What the members that were not told by their words have added up to.
@@ -34,7 +34,7 @@ impl Pass<'_> {
                     _ => {
                         std::hint::cold_path();
                         at = peek(bytes, at).1;
-                        find_field(shape, expected, bytes, at)
+                        find_field(shape, seen, expected, bytes, at)
                     }
                 };
                 let end = match position.and_then(|position| Some((position, fields.get(position)?))) {
@@ -130,13 +130,25 @@ impl Shape {
     }
 }
 
-/// The position of the field whose word stands at `at`, looking from `expected` on first.
+/// The position of the unseen field whose word stands at `at`: the nearest from `expected` on, or else before it.
 #[inline(always)]
-fn find_field(shape: &Shape, expected: usize, bytes: &[u8], at: usize) -> Option<usize> {
+fn find_field(shape: &Shape, seen: u64, expected: usize, bytes: &[u8], at: usize) -> Option<usize> {
     let ahead = window(bytes, at);
-    let stands = |&position: &usize| shape.fields[position].0.stands_at(ahead, bytes, at);
-    let count = shape.fields.len();
-    (expected..count.min(expected + SCAN_LIMIT))
-        .find(stands)
-        .or_else(|| (expected.saturating_sub(SCAN_LIMIT)..expected.min(count)).rfind(stands))
+    let below = |count: usize| u64::MAX.unbounded_shr(64 - count as u32);
+    let unseen = below(shape.fields.len()) & !seen;
+    let (mut later, mut earlier) = (unseen & !below(expected), unseen & below(expected));
+    let stands = |position: u32| shape.fields.get(position as usize).is_some_and(|it| it.0.stands_at(ahead, bytes, at));
+    while later != 0 {
+        if stands(later.trailing_zeros()) {
+            return Some(later.trailing_zeros() as usize);
+        }
+        later &= later - 1;
+    }
+    while earlier != 0 {
+        if stands(earlier.ilog2()) {
+            return Some(earlier.ilog2() as usize);
+        }
+        earlier ^= 1 << earlier.ilog2();
+    }
+    None
 }

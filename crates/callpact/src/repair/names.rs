@@ -21,7 +21,13 @@ pub fn fold(name: &str) -> Text {
         if after_digit && piece.starts_with(|first: char| first.is_ascii_digit()) {
             folded.push('_');
         }
-        folded.extend(piece.chars().flat_map(char::to_lowercase));
+        if piece.is_ascii() {
+            let start = folded.len();
+            folded.push_str(piece);
+            folded[start..].make_ascii_lowercase();
+        } else {
+            folded.extend(piece.chars().flat_map(char::to_lowercase));
+        }
         after_digit = piece.ends_with(|last: char| last.is_ascii_digit());
     }
     folded + &name[start + inner.len()..]

@@ -43,6 +43,9 @@ pub(crate) fn notice(repairs: &[Repair]) -> Option<String> {
 
 /// At most `length` characters of `text`, on one line.
 fn clip(text: &str, length: usize) -> String {
+    if text.len() <= length && text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
     let breaks = |character: char| character.is_control() || matches!(character, '\u{2028}' | '\u{2029}');
     let mut rest = text.chars().map(|character| if breaks(character) { ' ' } else { character });
     let mut clipped: String = rest.by_ref().take(length).collect();
