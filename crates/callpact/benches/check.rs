@@ -121,12 +121,20 @@ fn reversed(value: &Value) -> Value {
     }
 }
 
+/// One line with a space after each comma and colon, as Python writes it.
+fn spaced(value: &Value) -> String {
+    let indented = format!("{value:#}");
+    let lines = indented.lines().map(str::trim_start);
+    lines.flat_map(|line| [line, if line.ends_with(',') { " " } else { "" }]).collect()
+}
+
 /// A way to write a value, and the words that a title gains for it.
 type Spelling = (&'static str, fn(&Value) -> String);
 
-const SPELLINGS: [Spelling; 3] = [
+const SPELLINGS: [Spelling; 4] = [
     ("", Value::to_string),
     (", keys reversed", |value| reversed(value).to_string()),
+    (", spaced", spaced),
     (", indented", |value| format!("{value:#}")),
 ];
 

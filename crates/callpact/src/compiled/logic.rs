@@ -29,23 +29,23 @@ impl Pass<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn tagged(&mut self, union: &Tagged, open: usize, depth: usize) -> Scan {
+    pub(super) fn tagged<const SPACED: bool>(&mut self, union: &Tagged, open: usize, depth: usize) -> Scan {
         let bytes = self.text.as_bytes();
-        let first = peek(bytes, open + 1).1;
+        let first = peek::<SPACED>(bytes, open + 1).1;
         let key = if union.key.stands_at(window(bytes, first), bytes, first) {
             Some(first)
         } else {
             self.find_tag(union, first)?
         };
         let case = key.and_then(|key| {
-            let at = peek(bytes, key + union.key.len()).1;
+            let at = peek::<SPACED>(bytes, key + union.key.len()).1;
             let ahead = window(bytes, at);
             let listed = union.cases.iter().find(|(word, _)| word.stands_at(ahead, bytes, at));
             let looked_up = || union.by_value.get(&Scanner::starting_at(self.text, at).string().ok()?);
             listed.map(|(_, op)| op).or_else(looked_up)
         });
         match *case.unwrap_or(&union.otherwise) {
-            Op::Shape(shape) => self.object(&self.program.shapes[shape as usize], open, depth),
+            Op::Shape(shape) => self.object::<SPACED>(&self.program.shapes[shape as usize], open, depth),
             op => self.nested(open, |pass| pass.any_value(op, open, depth)),
         }
     }
@@ -75,7 +75,7 @@ impl Pass<'_> {
                     };
                 }
                 Some(b',') if open == 0 => {
-                    let key = peek(bytes, at + 1).1;
+                    let key = peek::<false>(bytes, at + 1).1;
                     if union.key.stands_at(window(bytes, key), bytes, key) {
                         break Some(key);
                     }

@@ -18,22 +18,25 @@ struct Others {
 
 impl Pass<'_> {
     #[inline(never)]
-    pub(super) fn object(&mut self, shape: &Shape, open: usize, depth: usize) -> Scan {
+    pub(super) fn object<const SPACED: bool>(&mut self, shape: &Shape, open: usize, depth: usize) -> Scan {
         let bytes = self.text.as_bytes();
         let Some(depth) = depth.checked_sub(1) else { return self.give_up(open) };
         let fields = &shape.fields[..];
         let mut others = None;
         let (mut seen, mut expected) = (0_u64, 0);
-        let (mut next, mut at) = peek(bytes, open + 1);
+        let (mut next, mut at) = peek::<SPACED>(bytes, open + 1);
         if next != b'}' {
             loop {
+                if SPACED {
+                    at = peek::<true>(bytes, at).1;
+                }
                 // Models mostly write keys in the declared order.
                 let ahead = window(bytes, at);
                 let position = match fields.get(expected) {
                     Some((word, _)) if word.stands_at(ahead, bytes, at) => Some(expected),
                     _ => {
                         std::hint::cold_path();
-                        at = peek(bytes, at).1;
+                        at = peek::<SPACED>(bytes, at).1;
                         find_field(shape, seen, expected, bytes, at)
                     }
                 };
@@ -44,11 +47,11 @@ impl Pass<'_> {
                         }
                         seen |= 1 << position;
                         expected = position + 1;
-                        self.value(bytes, op, at + word.len(), depth)?
+                        self.value::<SPACED>(bytes, op, at + word.len(), depth)?
                     }
                     None => self.other_member(shape, &mut others, at, depth)?,
                 };
-                (next, at) = peek(bytes, end);
+                (next, at) = peek::<SPACED>(bytes, end);
                 if next != b',' {
                     break;
                 }
@@ -137,7 +140,9 @@ fn find_field(shape: &Shape, seen: u64, expected: usize, bytes: &[u8], at: usize
     let below = |count: usize| u64::MAX.unbounded_shr(64 - count as u32);
     let unseen = below(shape.fields.len()) & !seen;
     let (mut later, mut earlier) = (unseen & !below(expected), unseen & below(expected));
-    let stands = |position: u32| shape.fields.get(position as usize).is_some_and(|it| it.0.stands_at(ahead, bytes, at));
+    let stands = |position: u32| {
+        shape.fields.get(position as usize).is_some_and(|it| it.0.stands_at(ahead, bytes, at))
+    };
     while later != 0 {
         if stands(later.trailing_zeros()) {
             return Some(later.trailing_zeros() as usize);

@@ -2,7 +2,8 @@
 
 use super::program::{ANY_LIST, ANY_SHAPE, Kind, List, Op, Program};
 use crate::Limits;
-use crate::json::token::skip_space;
+use crate::json::token::{skip_indentation, skip_space};
+use crate::json::vector;
 use crate::schema::Graph;
 
 /// The offset after a value that passed, or the offset that was reached before it failed.
@@ -34,20 +35,43 @@ impl Program {
     pub(crate) fn passes(&self, graph: &Graph, text: &str, limits: &Limits) -> bool {
         let mut pass = Pass::new(self, graph, text);
         let scan = match self.root {
-            Op::Shape(at) if text.starts_with('{') => {
-                pass.object(&self.shapes[at as usize], 0, limits.depth())
-            }
+            Op::Shape(at) if text.starts_with('{') => match is_spaced(text.as_bytes()) {
+                true => pass.object::<true>(&self.shapes[at as usize], 0, limits.depth()),
+                false => pass.object::<false>(&self.shapes[at as usize], 0, limits.depth()),
+            },
             root => pass.any_value(root, 0, limits.depth()),
         };
         scan.is_ok_and(|end| skip_space(text.as_bytes(), end) == text.len())
     }
 }
 
+/// Whether an object's first member has white space before its key or its value.
+///
+/// This only picks the copy of the checks that expects it, as `SPACED`. Both take any text.
+#[inline(always)]
+fn is_spaced(bytes: &[u8]) -> bool {
+    bytes.get(1) != Some(&b'"') || bytes.get(vector::next_special(bytes, 2) + 2) == Some(&b' ')
+}
+
 /// The first byte of the next token, or zero at the end, and its offset.
 #[inline(always)]
-pub(super) fn peek(bytes: &[u8], at: usize) -> (u8, usize) {
+pub(super) fn peek<const SPACED: bool>(bytes: &[u8], at: usize) -> (u8, usize) {
     match bytes.get(at) {
         Some(&byte) if byte > b' ' => (byte, at),
+        Some(&space) if SPACED => {
+            let next = match space {
+                b' ' => at + 1,
+                b'\n' => skip_indentation(bytes, at + 1),
+                _ => at,
+            };
+            match bytes.get(next) {
+                Some(&byte) if byte > b' ' => (byte, next),
+                _ => {
+                    std::hint::cold_path();
+                    peek_past_space(bytes, next)
+                }
+            }
+        }
         _ => {
             std::hint::cold_path();
             match bytes.get(at..at + 2) {
@@ -90,14 +114,20 @@ impl<'a> Pass<'a> {
     /// [`value`](Self::value), for the places that are not worth a copy of it.
     #[inline(never)]
     pub(super) fn any_value(&mut self, op: Op, at: usize, depth: usize) -> Scan {
-        self.value(self.text.as_bytes(), &op, at, depth)
+        self.value::<false>(self.text.as_bytes(), &op, at, depth)
     }
 
     /// Checks the value that starts at `at` or after white space. It may nest `depth` deep.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn value(&mut self, bytes: &[u8], op: &Op, at: usize, depth: usize) -> Scan {
+    pub(super) fn value<const SPACED: bool>(
+        &mut self,
+        bytes: &[u8],
+        op: &Op,
+        at: usize,
+        depth: usize,
+    ) -> Scan {
         let program = self.program;
-        let (first, at) = peek(bytes, at);
+        let (first, at) = peek::<SPACED>(bytes, at);
         let mut op = op;
         loop {
             return match *op {
@@ -113,9 +143,15 @@ impl<'a> Pass<'a> {
                 Op::Boolean => super::scalar::boolean(bytes, at),
                 Op::Null => super::scalar::null(bytes, at),
                 Op::RuledText(node) if first == b'"' => self.ruled_text(node, at),
-                Op::Shape(shape) if first == b'{' => self.object(&program.shapes[shape as usize], at, depth),
-                Op::List(list) if first == b'[' => self.array(&program.lists[list as usize], at, depth),
-                Op::Tagged(union) if first == b'{' => self.tagged(&program.tagged[union as usize], at, depth),
+                Op::Shape(shape) if first == b'{' => {
+                    self.object::<SPACED>(&program.shapes[shape as usize], at, depth)
+                }
+                Op::List(list) if first == b'[' => {
+                    self.array::<SPACED>(&program.lists[list as usize], at, depth)
+                }
+                Op::Tagged(union) if first == b'{' => {
+                    self.tagged::<SPACED>(&program.tagged[union as usize], at, depth)
+                }
                 Op::ByKind(table) => {
                     op = &program.by_kind[table as usize][Kind::of(first) as usize];
                     continue;
@@ -137,16 +173,17 @@ impl<'a> Pass<'a> {
     }
 
     #[inline(never)]
-    fn array(&mut self, list: &List, open: usize, depth: usize) -> Scan {
+    fn array<const SPACED: bool>(&mut self, list: &List, open: usize, depth: usize) -> Scan {
         let bytes = self.text.as_bytes();
         let Some(depth) = depth.checked_sub(1) else { return self.give_up(open) };
-        let (mut next, mut at) = peek(bytes, open + 1);
+        let (mut next, mut at) = peek::<SPACED>(bytes, open + 1);
         let mut count = 0;
         if next != b']' {
             loop {
-                let end = self.value(bytes, list.prefix.get(count).unwrap_or(&list.rest), at, depth)?;
+                let end =
+                    self.value::<SPACED>(bytes, list.prefix.get(count).unwrap_or(&list.rest), at, depth)?;
                 count += 1;
-                (next, at) = peek(bytes, end);
+                (next, at) = peek::<SPACED>(bytes, end);
                 if next != b',' {
                     break;
                 }

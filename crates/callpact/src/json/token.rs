@@ -15,8 +15,9 @@ pub(crate) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
-#[inline]
-fn skip_indentation(bytes: &[u8], mut at: usize) -> usize {
+/// Passes spaces from `at` on, but for any in the last 15 bytes.
+#[inline(always)]
+pub(crate) fn skip_indentation(bytes: &[u8], mut at: usize) -> usize {
     while let Some(chunk) = bytes.get(at..at + 16).and_then(<[u8]>::first_chunk) {
         let others = u128::from_le_bytes(*chunk) ^ u128::from_le_bytes([b' '; 16]);
         if others != 0 {

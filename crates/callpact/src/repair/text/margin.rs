@@ -38,6 +38,8 @@ impl Thinking {
     /// The mark that `text` starts with.
     pub(crate) fn at(text: &(impl AsRef<[u8]> + ?Sized)) -> Option<Self> {
         let text = text.as_ref();
+        // Most brackets open an array.
+        text.get(1).filter(|second| second.is_ascii_alphabetic() || matches!(second, b'/' | b'|'))?;
         THINK_MARKS.iter().find_map(|&(start, end)| {
             if starts_with_mark(text, start) {
                 Some(Self::Starts(end))
