@@ -1,6 +1,8 @@
 //! Recording calls, under a contract or of a plain tool.
 
-use std::sync::{Arc, mpsc};
+use std::num::NonZero;
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::{Arc, Mutex};
 
 use callpact::{Outcome, ParseOptions, Schema};
 use callpact_contract::canonical::Fingerprint;
@@ -14,7 +16,9 @@ use crate::{Call, Error, ErrorKind, Ledger, Pending, Receipt, Record, Result, fi
 
 /// One transaction of bulk recording takes this many calls, or about [`BATCH_BYTES`].
 const BATCH_CALLS: usize = 1000;
-const BATCH_BYTES: usize = 4 << 20;
+const BATCH_BYTES: usize = 2 << 20;
+/// More threads than this judge faster than one connection can write.
+const MOST_WORKERS: usize = 4;
 
 /// How calls are recorded.
 #[derive(Clone, Debug, Default)]
@@ -130,7 +134,7 @@ impl Recorder {
         Ok((Pending::new(&record, &self.intake.catalog), verdict))
     }
 
-    /// Records many calls, judging one batch while the one before is written.
+    /// Records many calls, judging batches on other threads while earlier ones are written.
     ///
     /// `acknowledge` hears of each call in order, once its batch is on disk. An error here means that
     /// the store failed; recording the same calls again then completes the work.
@@ -139,38 +143,55 @@ impl Recorder {
         calls: impl IntoIterator<Item = Call, IntoIter: Send>,
         mut acknowledge: impl FnMut(Result<Receipt>),
     ) -> Result<()> {
-        let mut calls = calls.into_iter();
+        let workers = std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST_WORKERS);
+        let (sender, batches) = mpsc::sync_channel(workers);
+        let source = Arc::new(Mutex::new((calls.into_iter().fuse(), sender)));
         std::thread::scope(|scope| {
-            let (sender, batches) = mpsc::sync_channel(1);
-            scope.spawn(move || {
-                let batches = std::iter::repeat_with(|| self.next_batch(&mut calls));
-                _ = batches
-                    .take_while(|(_, order)| !order.is_empty())
-                    .try_for_each(|batch| sender.send(batch));
-            });
-            batches.into_iter().try_for_each(|(pending, order)| {
+            for source in std::iter::repeat_n(source, workers) {
+                scope.spawn(move || {
+                    while let Some((calls, done)) = take_batch(&source) {
+                        _ = done.send(self.prepare_batch(calls));
+                    }
+                });
+            }
+            // A batch never comes only if its worker panicked, which the scope passes on.
+            batches.into_iter().map_while(|batch| batch.recv().ok()).try_for_each(|(pending, order)| {
                 let mut receipts = self.intake.ledger.commit(&pending)?.into_iter();
-                order
-                    .into_iter()
-                    .filter_map(|fault| fault.map(Err).or_else(|| receipts.next()))
-                    .for_each(&mut acknowledge);
+                let answers =
+                    order.into_iter().filter_map(|fault| fault.map(Err).or_else(|| receipts.next()));
+                answers.for_each(&mut acknowledge);
                 Ok(())
             })
         })
     }
 
-    /// The calls that can be stored, and for every call its fault if it cannot.
-    fn next_batch(&self, calls: &mut impl Iterator<Item = Call>) -> (Vec<Pending>, Vec<Option<Error>>) {
-        let (mut pending, mut order, mut bytes) = (Vec::new(), Vec::new(), 0);
-        while order.len() < BATCH_CALLS
-            && bytes < BATCH_BYTES
-            && let Some(call) = calls.next()
-        {
-            let prepared = self.prepare(call).inspect(|call| bytes += call.bytes());
-            order.push(prepared.map(|call| pending.push(call)).err());
-        }
+    fn prepare_batch(&self, calls: Vec<Call>) -> Batch {
+        let mut pending = Vec::with_capacity(calls.len());
+        let order =
+            calls.into_iter().map(|call| self.prepare(call).map(|call| pending.push(call)).err()).collect();
         (pending, order)
     }
+}
+
+/// The calls that can be stored, and for every call its fault if it cannot.
+type Batch = (Vec<Pending>, Vec<Option<Error>>);
+
+/// The next calls, and where to send them once judged. Their place in the writer's queue is taken
+/// under the same lock, which keeps the order.
+fn take_batch(
+    source: &Mutex<(impl Iterator<Item = Call>, SyncSender<Receiver<Batch>>)>,
+) -> Option<(Vec<Call>, Sender<Batch>)> {
+    let (rest, queue) = &mut *source.lock().ok()?;
+    let (mut calls, mut bytes) = (Vec::new(), 0);
+    while calls.len() < BATCH_CALLS
+        && bytes < BATCH_BYTES
+        && let Some(call) = rest.next()
+    {
+        bytes += call.text.len() + call.request.as_ref().map_or(0, |request| request.to_string().len());
+        calls.push(call);
+    }
+    let (done, batch) = mpsc::channel();
+    (!calls.is_empty() && queue.send(batch).is_ok()).then_some((calls, done))
 }
 
 impl ToolRecorder {

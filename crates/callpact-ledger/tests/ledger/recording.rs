@@ -217,6 +217,12 @@ fn prune_deletes_old_calls_from_the_files_and_keeps_open_work() {
         assert_eq!(ledger.claim("running", "mail", hour).unwrap(), Claim::Won);
         ledger.run_once("done", "stale-action", || Ok::<_, String>(())).unwrap();
         assert!(holds(place, "stale-"));
+        let kept: Vec<_> =
+            ids(&ledger, &Filter::default()).into_iter().filter(|id| id.starts_with("new")).collect();
+        assert!(
+            kept.into_iter().eq((0..2400).step_by(8).map(|n| format!("new{n}"))),
+            "batches keep their order"
+        );
 
         let prune =
             |in_review| ledger.prune(Time::ago(day * 30), &Filter::default(), in_review, |_| {}).unwrap();
