@@ -72,17 +72,19 @@ fn main() {
     let proxied = Client::start(
         Command::new(env!("CARGO_BIN_EXE_callpact")).args(["proxy", "--"]).arg(&server).arg("stdio"),
     );
-    let mut clients = [(direct, Vec::new()), (proxied, Vec::new())];
+    // The least that anything between two pipes can cost.
+    let copied = Client::start(Command::new("sh").args(["-c", r#"cat | "$0" stdio | cat"#]).arg(&server));
+    let mut clients = [(direct, Vec::new()), (proxied, Vec::new()), (copied, Vec::new())];
     for _ in 0..(WARM_UP + TIMED) / TURN {
         clients.iter_mut().for_each(|(client, times)| times.extend((0..TURN).map(|_| client.call())));
     }
-    let [direct, proxied] = clients
+    let [direct, proxied, copied] = clients
         .each_mut()
         .map(|(_, times)| *times[WARM_UP..].select_nth_unstable_by(TIMED / 2, f64::total_cmp).1);
-    println!(
-        "median round trip (µs): direct {direct:.1} | proxied {proxied:.1}: {:+.1}%",
-        (proxied / direct - 1.0) * 100.0
-    );
+    println!("median round trip of a bare client (µs): direct {direct:.1}");
+    for (name, time) in [("proxied", proxied), ("through cat", copied)] {
+        println!("  {name} {time:.1}: {:+.1}%", (time / direct - 1.0) * 100.0);
+    }
 
     let proxied = &mut clients[1].0;
     while proxied.calls <= CALLS {
