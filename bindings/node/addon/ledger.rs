@@ -8,7 +8,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use callpact::{ParseOptions, Schema, Value, object};
-use callpact_contract::contract::{Contract, Failure, Pointer, Version};
+use callpact_contract::contract::{Contract, Pointer};
 use callpact_ledger::{
     Call, Correction, DEFAULT_LEASE, DEFAULT_LOCATION, DriftOptions, Filter, InReview, Ledger, Receipt,
     RecordOptions, Recorder, Records, Replay, ReplayOptions, Settlement,
@@ -20,7 +20,7 @@ use napi_derive::napi;
 use crate::check::read_faults;
 use crate::contract::failure_json;
 use crate::fault::{Result, fault, misuse};
-use crate::numbers::{Big, may_be_risky};
+use crate::numbers::Big;
 use crate::options::Options;
 use crate::parse::unsettled;
 use crate::text::Json;
@@ -158,15 +158,14 @@ impl Desk {
             "close" => *self = Self::default(),
             "record" => {
                 let (ledger, number) = (self.ledger.as_ref().ok_or_else(closed)?, &arguments.0["recorder"]);
-                if let Some(receipt) = record_unheld(ledger, request)? {
-                    return Ok(receipt);
-                }
                 let recorder = match self.recorder.take().filter(|(made_for, _)| made_for == number) {
                     Some((_, recorder)) => recorder,
                     None => ledger.recorder(request.contract()?, &request.record_options()?)?,
                 };
                 let (_, recorder) = self.recorder.insert((number.clone(), recorder));
-                return Ok(receipt_json(recorder.record(request.call()?)?));
+                let big = Big::from_option(arguments.is_set("bigint")?);
+                let can_be_held = |value: &Value| tape::of_value(value.clone(), big).map(drop);
+                return Ok(receipt_json(recorder.record_if_usable(request.call()?, can_be_held)?));
             }
             _ => return stateless(self.ledger.as_ref().ok_or_else(closed)?, request),
         }
@@ -225,28 +224,6 @@ fn stateless(ledger: &Ledger, request: &Request) -> Result<Value, Failed> {
         }
         method => return Err(misuse(format!("a ledger has no method `{method}`")).into()),
     })
-}
-
-/// Stores a call for review if its contract accepts it, but JavaScript cannot be given its value.
-fn record_unheld(ledger: &Ledger, request: &Request) -> Result<Option<Value>, Failed> {
-    let text = request.arguments.0["call"]["text"].as_str().unwrap_or_default();
-    if !may_be_risky(text.as_bytes()) {
-        return Ok(None);
-    }
-    let (contract, call, options) = (request.contract()?, request.call()?, request.record_options()?);
-    let big = Big::from_option(request.arguments.is_set("bigint")?);
-    let parse = ParseOptions { stop: call.stop.clone(), ..options.parse.clone() };
-    let Ok(reading) = contract.read(text, call.schema_version, &parse) else { return Ok(None) };
-    let (number, schema) = (reading.version, contract.version(reading.version).map(Version::stamped_schema));
-    let judged = contract.judge(reading.value, Some(number)).ok();
-    let refusal = judged.and_then(|judgement| tape::of_value(judgement.value, big).err());
-    let Some((refusal, schema)) = refusal.zip(schema) else { return Ok(None) };
-    // A contract's recorder takes no verdict but its own.
-    let recorder =
-        ledger.tool_recorder_among_others(contract.name(), schema, contract.sensitive(number), &options)?;
-    let receipt = recorder.record_parsed(call, &Err(refusal.clone()))?;
-    let verdict = failure_json(&Failure::invalid(Some(number), refusal));
-    Ok(Some(object! { "receipt" => receipt.to_json(), "verdict" => verdict }))
 }
 
 /// Records a call of a plain tool. Its `faults` count where only JavaScript finds any.

@@ -85,7 +85,7 @@ fn digits(number: &Number) -> Option<String> {
 }
 
 /// Whether the text has an exponent or a long run of digits anywhere, also in its strings.
-pub(crate) fn may_be_risky(text: &[u8]) -> bool {
+fn may_be_risky(text: &[u8]) -> bool {
     // With no early exit, the loop is vectorised.
     let pairs = text.iter().zip(text.get(1..).unwrap_or_default());
     let has_exponent = pairs.fold(false, |found, (a, b)| found | (a.is_ascii_digit() & (b | 0x20 == b'e')));

@@ -176,6 +176,7 @@ test("a call that JavaScript cannot be given, or on which a schema throws, waits
     const ids = contract({ contract: requestId, versions: { 1: version } });
     const { state, outcome } = await ledger.record(ids, { requestId, text });
     assert.deepEqual([state, refused(outcome).errors[0]?.code], ["manual_review", "limit"]);
+    assert.equal((await ledger.get(requestId)).schema_version, 1);
     assert.deepEqual(await ledger.runOnce(requestId, "act", () => assert.fail("ran")), {
       claim: "in_review",
     });

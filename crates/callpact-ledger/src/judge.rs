@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use callpact::json::{MAX_DEPTH, Object};
-use callpact::{Code, Error, ParseOptions, Path, Value};
+use callpact::{Code, Error, ParseOptions, Path, Refusal, Value};
 use callpact_contract::contract::{Contract, Failure, Judgement, Reading};
 
 use crate::mask::{MASK, Privacy, is_mask};
@@ -88,13 +88,21 @@ impl Judge {
     }
 
     /// Takes a record that has just been received as far as it can go.
-    pub(crate) fn receive(&self, record: &mut Record) -> Result<Result<Judgement, Failure>> {
+    pub(crate) fn receive(
+        &self,
+        record: &mut Record,
+        usable: impl FnOnce(&Value) -> Result<(), Refusal>,
+    ) -> Result<Result<Judgement, Failure>> {
         let text = record.text.take().unwrap_or_default();
         let verdict = self.read(&text, record.schema_version, record.stop.as_deref()).and_then(|reading| {
             record.schema_version = Some(reading.version);
             record.repairs = finding::repairs(&reading.repairs);
             record.value = Some(reading.value.clone());
-            self.judge(reading.value, Some(reading.version), false)
+            let judgement = self.judge(reading.value, Some(reading.version), false)?;
+            usable(&judgement.value).map(|()| judgement).map_err(|refusal| {
+                (record.value, record.repairs) = (None, Vec::new());
+                Failure::invalid(Some(reading.version), refusal)
+            })
         });
         match &verdict {
             Ok(judgement) => self.note(record, judgement),

@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::sync::{Arc, Mutex};
 
-use callpact::{Outcome, ParseOptions, Schema};
+use callpact::{Outcome, ParseOptions, Refusal, Schema, Value};
 use callpact_contract::canonical::Fingerprint;
 use callpact_contract::contract::{Contract, Failure, Judgement, Pointer, Version};
 
@@ -119,18 +119,32 @@ impl Ledger {
 impl Recorder {
     /// Parses, migrates, judges, masks and stores one call. A refused text is stored too, for review.
     pub fn record(&self, call: Call) -> Result<Receipt> {
-        let (pending, verdict) = self.judge(call)?;
+        self.record_if_usable(call, |_| Ok(()))
+    }
+
+    /// The same for a caller that cannot take every valid value. One that `usable` refuses, in the
+    /// newest version, is stored for review.
+    pub fn record_if_usable(
+        &self,
+        call: Call,
+        usable: impl FnOnce(&Value) -> Result<(), Refusal>,
+    ) -> Result<Receipt> {
+        let (pending, verdict) = self.judge(call, usable)?;
         Ok(Receipt { verdict: Some(Box::new(verdict)), ..self.intake.ledger.commit_one(pending)? })
     }
 
     /// Does all of [`record`](Self::record) that needs no database, on any thread.
     pub fn prepare(&self, call: Call) -> Result<Pending> {
-        self.judge(call).map(|(pending, _)| pending)
+        self.judge(call, |_| Ok(())).map(|(pending, _)| pending)
     }
 
-    fn judge(&self, call: Call) -> Result<(Pending, Result<Judgement, Failure>)> {
+    fn judge(
+        &self,
+        call: Call,
+        usable: impl FnOnce(&Value) -> Result<(), Refusal>,
+    ) -> Result<(Pending, Result<Judgement, Failure>)> {
         let mut record = self.intake.receive(call)?;
-        let verdict = self.judge.receive(&mut record)?;
+        let verdict = self.judge.receive(&mut record, usable)?;
         Ok((Pending::new(&record, &self.intake.catalog), verdict))
     }
 

@@ -174,7 +174,7 @@ fn fix_under(contract: &Contract, original: &Record, correction: &Correction) ->
     }
     match given.filter(|given| original.masked && holds_mask(given)) {
         Some(given) => judge_with_masks(&judge, original, &given, &mut fixed)?,
-        None => _ = judge.receive(&mut fixed)?,
+        None => _ = judge.receive(&mut fixed, |_| Ok(()))?,
     }
     if fixed.errors.is_empty() { Ok(fixed) } else { Err(refused(fixed.errors)) }
 }

@@ -80,7 +80,7 @@ impl Replay {
 
     fn compare_answer(&self, record: &Record, call: Call, report: &mut Report) -> Result<()> {
         let (mut answer, mut found) = (Record::received(&record.name, call), Comparison::new(record));
-        let accepted = self.judge.receive(&mut answer)?.is_ok();
+        let accepted = self.judge.receive(&mut answer, |_| Ok(()))?.is_ok();
         // A correction is a person's work: the model's own answer is what is compared.
         found.state(&record.errors, &answer.errors);
         let tally = report.versions.entry(record.schema_version).or_default();
