@@ -22,6 +22,7 @@ fn the_properties_hold_on_their_seeds() {
 fn past_findings_stay_fixed() {
     let findings: Vec<Value> =
         read(repository("fuzz/findings.jsonl")).lines().map(|it| it.parse().unwrap()).collect();
+    assert!(findings.iter().all(|it| PROPERTIES.iter().any(|(name, _)| it["target"].as_str() == Some(name))));
     assert_all_hold(|name| {
         let own = findings.iter().filter(|finding| finding["target"].as_str() == Some(name));
         own.map(|finding| finding["input"].as_str().unwrap().to_owned()).collect()

@@ -148,7 +148,9 @@ impl<'a> Cursor<'a> {
             Some(b'd') => matches!(self.rest().get(1), Some(b'\'' | b'"')),
             Some(b'x') => self.rest().get(1) == Some(&b'/'),
             Some(b'0'..=b'9' | b'-') => {
-                self.rest()[1..].iter().find(|it| !it.is_ascii_digit()) == Some(&b'n')
+                let mut after_digits = self.rest()[1..].iter().skip_while(|it| it.is_ascii_digit());
+                after_digits.next() == Some(&b'n')
+                    && !after_digits.next().is_some_and(u8::is_ascii_alphanumeric)
             }
             _ => false,
         }

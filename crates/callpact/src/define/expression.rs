@@ -450,7 +450,7 @@ impl<'a> Parser<'_, 'a> {
 /// Whether a limit is a host language's literal, and not a number.
 #[inline]
 fn is_foreign(limit: &str) -> bool {
-    !limit.as_bytes().last().is_some_and(u8::is_ascii_digit)
+    limit.starts_with(['d', 'x']) || limit.contains('n')
 }
 
 impl Forge {

@@ -27,6 +27,8 @@ fn an_error_points_at_its_span_and_says_what_was_meant() {
         ("null | /a(/", "/a(/", "bad pattern"),
         ("/a)(b/i", "/a)(b/i", "bad pattern"),
         ("10n", "10n", "only in JavaScript"),
+        ("number < 1n5", "1n5", "number"),
+        ("1n.5", "1n.5", "only in JavaScript"),
         ("Pick<object>", "Pick<object>", "write `Pick<O, K>`"),
         ("string.trim | string", "string.trim | string", "convert it differently"),
         ("string.trim & string.lower", "string.trim & string.lower", "chain them"),
