@@ -1,5 +1,6 @@
 //! Python values, built straight from JSON text.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use callpact::json::{Scanner, Segment, SyntaxError};
@@ -25,6 +26,7 @@ pub(crate) enum Unbuilt {
     Raised(PyErr),
 }
 
+type Lent<'a, 'py> = Cow<'a, Bound<'py, PyAny>>;
 type Built<'py> = Result<Bound<'py, PyAny>, Box<Unbuilt>>;
 
 impl From<PyErr> for Box<Unbuilt> {
@@ -101,14 +103,11 @@ struct Builder<'a, 'py> {
     last_wide: Option<Rc<Wide<'py>>>,
 }
 
-impl<'py> Builder<'_, 'py> {
+impl<'a, 'py: 'a> Builder<'a, 'py> {
     #[inline(always)]
     fn value(&mut self) -> Built<'py> {
         match self.scanner.peek() {
-            Some(b'"') => {
-                let text = self.scanner.string()?;
-                Ok(self.strings.make(&text))
-            }
+            Some(b'"') => self.string().map(Cow::into_owned),
             Some(b'{') => self.dict(),
             Some(b'[') => self.list(),
             Some(b'-' | b'0'..=b'9') => self.number(),
@@ -124,11 +123,11 @@ impl<'py> Builder<'_, 'py> {
             return Ok(PyDict::new(self.py).into_any());
         }
         let mut key = self.key()?;
-        let dict = match self.last_wide.as_ref().filter(|wide| wide.keys[0].is(&key)).cloned() {
+        let dict = match self.last_wide.as_ref().filter(|wide| wide.keys[0].is(&*key)).cloned() {
             None => PyDict::new(self.py),
             Some(wide) => {
                 let (dict, mut unset, mut more) = (wide.dict.copy()?, &wide.keys[..], true);
-                while more && unset.first().is_some_and(|next| next.is(&key)) {
+                while more && unset.first().is_some_and(|next| next.is(&*key)) {
                     unset = &unset[1..];
                     more = self.member(&dict, &mut key)?;
                 }
@@ -152,19 +151,23 @@ impl<'py> Builder<'_, 'py> {
     }
 
     #[inline(always)]
-    fn key(&mut self) -> Built<'py> {
+    fn string(&mut self) -> Result<Lent<'a, 'py>, Box<Unbuilt>> {
+        let text = self.scanner.string()?;
+        Ok(self.strings.make(&text))
+    }
+
+    #[inline(always)]
+    fn key(&mut self) -> Result<Lent<'a, 'py>, Box<Unbuilt>> {
         let key = self.scanner.key()?;
         Ok(self.strings.make(&key))
     }
 
     /// Reads the member of `key` into `dict`. If another follows, it reads that one's key and gives true.
     #[inline(always)]
-    fn member(
-        &mut self,
-        dict: &Bound<'py, PyDict>,
-        key: &mut Bound<'py, PyAny>,
-    ) -> Result<bool, Box<Unbuilt>> {
-        dict.set_item(&*key, self.value().map_err(|why| why.inside(key.to_string().as_str()))?)?;
+    fn member(&mut self, dict: &Bound<'py, PyDict>, key: &mut Lent<'a, 'py>) -> Result<bool, Box<Unbuilt>> {
+        let value =
+            if self.scanner.peek() == Some(b'"') { self.string() } else { self.value().map(Cow::Owned) };
+        dict.set_item(&**key, &*value.map_err(|why| why.inside(key.to_string().as_str()))?)?;
         let more = self.scanner.more(b'}')?;
         if more {
             *key = self.key()?;
@@ -206,7 +209,9 @@ impl<'py> Builder<'_, 'py> {
             return Ok(PyFloat::new(self.py, nearest).into_any());
         }
         match rare_number(self.py, text, nearest) {
-            Err(why) if self.is_report && matches!(*why, Unbuilt::Number(..)) => Ok(self.strings.make(text)),
+            Err(why) if self.is_report && matches!(*why, Unbuilt::Number(..)) => {
+                Ok(self.strings.make(text).into_owned())
+            }
             built => built,
         }
     }

@@ -2,6 +2,8 @@
 //!
 //! Nothing that a model wrote outlives its call, so that no lock is needed and no private data is kept.
 
+use std::borrow::Cow;
+
 use callpact::Value;
 use callpact::schema::Graph;
 use pyo3::prelude::*;
@@ -94,18 +96,19 @@ pub(crate) struct Strings<'a, 'py> {
     recent: Vec<Option<(Sketch, Bound<'py, PyString>)>>,
 }
 
-impl<'a, 'py> Strings<'a, 'py> {
+impl<'a, 'py: 'a> Strings<'a, 'py> {
     #[inline]
     pub(crate) fn new(py: Python<'py>, words: Option<&'a Words>, text_bytes: usize) -> Self {
-        let slots = if text_bytes < 2048 { 0 } else { (text_bytes / 64).min(1024).next_power_of_two() };
-        Self { py, words, recent: vec![None; slots] }
+        let slots = || vec![None; (text_bytes / 64).min(1024).next_power_of_two()];
+        Self { py, words, recent: if text_bytes < 2048 { Vec::new() } else { slots() } }
     }
 
+    /// A schema's word is only lent, since counting a reference takes a call in the stable ABI.
     #[inline(always)]
-    pub(crate) fn make(&mut self, text: &str) -> Bound<'py, PyAny> {
+    pub(crate) fn make(&mut self, text: &str) -> Cow<'a, Bound<'py, PyAny>> {
         let sketch = Sketch::of(text);
         if let Some(word) = self.words.and_then(|words| words.get(text, sketch)) {
-            return word.bind(self.py).clone().into_any();
+            return Cow::Borrowed(word.bind(self.py).as_any());
         }
         let slot = sketch.hash() & self.recent.len().wrapping_sub(1);
         let string = match self.recent.get_mut(slot).filter(|_| text.len() <= WHOLE) {
@@ -113,6 +116,6 @@ impl<'a, 'py> Strings<'a, 'py> {
             Some(slot) => slot.insert((sketch, PyString::new(self.py, text))).1.clone(),
             None => PyString::new(self.py, text),
         };
-        string.into_any()
+        Cow::Owned(string.into_any())
     }
 }
