@@ -8,7 +8,7 @@ use callpact::json_schema::Export;
 use callpact::{Schema, Value, object};
 use callpact_contract::contract::{Failure, Judgement, Pointer};
 
-use crate::store::{Cell, Driver, Row, row, weight};
+use crate::store::{Cell, Driver, Row, row};
 use crate::{ErrorKind, Ledger, Record, Result, State};
 
 /// How many ids one statement looks up.
@@ -88,11 +88,6 @@ impl Pending {
     /// What identifies the call.
     pub fn request_id(&self) -> &str {
         self.row[0].text().unwrap_or_default()
-    }
-
-    /// About how many bytes it holds.
-    pub fn bytes(&self) -> usize {
-        weight(&self.row)
     }
 
     /// `stored` is the request id, name, digest and state of the call that has this one's id.
