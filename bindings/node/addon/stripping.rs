@@ -59,7 +59,7 @@ impl Walk<'_> {
         if let Some((items, rules)) = items {
             for (index, item) in items.iter().enumerate() {
                 self.path.push(index);
-                let inner = rules.prefix.get(index).map(|it| it.node).or(rules.rest);
+                let inner = rules.item(index, items.len());
                 if inner.is_some_and(|inner| with_stack(|| self.finds(inner, item))) {
                     return true;
                 }
