@@ -79,6 +79,7 @@ impl Options {
             defaults: self.is_set("defaults")?,
             stop: self.text("stop")?,
             tool: self.text("tool")?,
+            ..ParseOptions::default()
         })
     }
 

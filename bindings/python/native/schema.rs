@@ -138,7 +138,7 @@ impl Schema {
         tool: Option<String>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let unknown = unknown.map_or(Ok(Unknown::default()), |name| options::named("unknown", name))?;
-        let options = ParseOptions { unknown, destructive, defaults, stop, tool };
+        let options = ParseOptions { unknown, destructive, defaults, stop, tool, ..ParseOptions::default() };
         let (py, text) = (text.py(), input::text(text)?);
         self.conclude(py, &released_for(py, &text, || self.core.parse_with(&*text, &options))?)
     }

@@ -17,12 +17,12 @@ pub mod schema;
 pub mod typed;
 pub mod wire;
 
-pub use check::{Code, Error};
+pub use check::{Code, Error, Quotes, Remedy};
 pub use define::{Definition, Scope};
 pub use handle::Schema;
 pub use json::{Path, Value};
 pub use limits::Limits;
 pub use outcome::{Accepted, Outcome, Refusal};
-pub use repair::{ParseOptions, Repair, RepairCode, Unknown};
+pub use repair::{Level, Mark, ParseOptions, Repair, RepairCode, Unknown};
 pub use schema::SchemaError;
 pub use typed::{Parsed, Typed};

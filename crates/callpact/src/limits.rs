@@ -33,6 +33,7 @@ impl Limits {
             return Ok(());
         }
         Err(Error::new(Code::Limit, Path::root(), format!("at most {} bytes", self.input_bytes), "longer")
+            .quoting(crate::Quotes::Nothing)
             .into())
     }
 }

@@ -53,7 +53,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let Args { judge, unknown, destructive, defaults, stop, target, response, text_calls, choice } = args;
     let file = judge.open_schema()?;
-    let parse = ParseOptions { unknown, destructive, defaults, stop, tool: None };
+    let parse = ParseOptions { unknown, destructive, defaults, stop, ..ParseOptions::default() };
     let options = ReadOptions { parse, text_calls, choice };
     let toolset = |tools: &[_]| {
         let tools = Toolset::from_tools(tools, &file.import).map_err(|error| file.fault(error))?;

@@ -94,6 +94,35 @@ codes! {
     Response = "response",
 }
 
+/// What to do about a key that is refused for its name or its place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Remedy {
+    /// Leave the key out. The schema has no place for it, so its author may want to add one.
+    Remove,
+    /// Send declared keys instead, since the object has no others.
+    Replace,
+    /// Use one of these declared names.
+    RenameTo(Vec<Text>),
+    /// Move the value to this path, counted from the object that holds the key.
+    MoveTo(Path),
+    /// Move the value to the enclosing object, under this declared name.
+    MoveUp(Text),
+    /// Take the arguments out of the key's value, and leave the key out.
+    Unwrap,
+}
+
+/// Which of an error's texts may quote the input. The keys in its path may always come from the input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Quotes {
+    /// None of them does: they are made of callpact's words and the schema's.
+    Nothing,
+    /// Only `actual` may, and so the problem and the message that are built from it.
+    Actual,
+    /// Any of them may, as when a callback wrote it.
+    Anything,
+}
+
 /// One fault in a value. It displays as its [`message`](Self::message).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}", self.message())]
@@ -111,6 +140,9 @@ pub struct Error {
     pub offset: Option<usize>,
     /// The node whose rule was broken.
     pub node: Option<NodeId>,
+    /// Which texts may quote the input, for those who store or log the error.
+    pub quotes: Quotes,
+    remedy: Option<Box<Remedy>>,
     wording: Option<Box<Wording>>,
     /// A callback has said what it `expected`, which the node's description would only blur.
     pub(super) is_from_callback: bool,
@@ -118,9 +150,13 @@ pub struct Error {
 
 impl Error {
     /// The fault that the value at `path` must be `expected` and was `actual`.
+    ///
+    /// Only `actual` may quote the input, unless [`quoting`](Self::quoting) says otherwise.
     pub fn new(code: Code, path: Path, expected: impl Into<Text>, actual: impl Into<Text>) -> Self {
         let (expected, actual) = (expected.into(), actual.into());
         Self {
+            quotes: if actual.is_empty() { Quotes::Nothing } else { Quotes::Actual },
+            remedy: None,
             code,
             path,
             expected,
@@ -130,6 +166,23 @@ impl Error {
             wording: None,
             is_from_callback: false,
         }
+    }
+
+    /// The same fault, with a statement of which texts may quote the input.
+    #[must_use]
+    pub fn quoting(self, quotes: Quotes) -> Self {
+        Self { quotes, ..self }
+    }
+
+    /// The same fault, with what to do about it.
+    #[must_use]
+    pub fn with_remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(Box::new(remedy)), ..self }
+    }
+
+    /// What to do about the key at `path`, if the fault is its name or its place.
+    pub fn remedy(&self) -> Option<&Remedy> {
+        self.remedy.as_deref()
     }
 
     /// The same fault in other words.
@@ -195,7 +248,7 @@ impl From<SyntaxError> for Error {
             _ => (Code::Syntax, "valid JSON"),
         };
         let problem = Some(format!("must be {expected}: {error}").into());
-        let fault = Self::new(code, Path::root(), expected, error.kind.to_string());
+        let fault = Self::new(code, Path::root(), expected, error.kind.to_string()).quoting(Quotes::Nothing);
         Self { offset: Some(error.offset), ..fault.reworded(&Wording { problem, ..Wording::default() }) }
     }
 }

@@ -13,7 +13,7 @@ mod scalar;
 mod union;
 
 pub(crate) use error::codes;
-pub use error::{Code, Error};
+pub use error::{Code, Error, Quotes, Remedy};
 pub use input::{Input, View};
 pub use phrase::{describe, list, show};
 pub(crate) use run::Run;

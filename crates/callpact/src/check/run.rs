@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::{Code, Error, Input, View, phrase};
+use super::{Code, Error, Input, Quotes, Remedy, View, phrase};
 use crate::Limits;
 use crate::json::{Path, Segment, Text, Value};
 use crate::schema::{Complaint, Fill, Graph, Node, NodeId, Reply, Step, with_stack};
@@ -147,7 +147,13 @@ impl<'g, I: Input> Run<'g, I> {
             let (expected, actual) = words();
             let mut error = Error::new(code, at.path(), expected, actual);
             error.node = Some(id);
-            self.errors.push(error);
+            self.errors.push(match code {
+                Code::Required => error.quoting(Quotes::Nothing),
+                Code::Undeclared => error.with_remedy(Remedy::Remove),
+                // It names the place of each branch's fault, which may be a key of the input.
+                Code::Union => error.quoting(Quotes::Anything),
+                _ => error,
+            });
         }
         Err(Failed)
     }
@@ -155,7 +161,9 @@ impl<'g, I: Input> Run<'g, I> {
     /// Ends the whole run in a refusal.
     #[cold]
     pub(super) fn give_up<T>(&mut self, at: &Place, expected: String, actual: String) -> Result<T, Failed> {
-        self.fatal.get_or_insert_with(|| Error::new(Code::Limit, at.path(), expected, actual));
+        self.fatal.get_or_insert_with(|| {
+            Error::new(Code::Limit, at.path(), expected, actual).quoting(Quotes::Nothing)
+        });
         Err(Failed)
     }
 
@@ -287,6 +295,7 @@ impl<'g, I: Input> Run<'g, I> {
             let actual = if complaint.path.is_empty() { phrase::show(value) } else { String::new() };
             let mut error = Error::new(Code::Predicate, path, "valid", actual).reworded(&complaint.wording);
             error.node = Some(id);
+            error.quotes = Quotes::Anything;
             error.is_from_callback = complaint.wording.expected.is_some();
             error
         };

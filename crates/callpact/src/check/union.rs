@@ -175,6 +175,7 @@ fn join(errors: &[&Error]) -> Error {
             errors.iter().filter(|error| error.code != Code::Union).map(|error| error.expected.to_string());
         joined.expected = distinct(expected).take(JOINED_BRANCHES).collect::<Vec<_>>().join(" or ").into();
     }
+    joined.quotes = errors.iter().map(|error| error.quotes).fold(joined.quotes, Ord::max);
     if errors.iter().any(|error| error.code != joined.code) {
         joined.code = Code::Union;
     }

@@ -7,7 +7,6 @@ use crate::schema::Types;
 use crate::{Schema, SchemaError};
 
 pub(super) const IGNORED: &str = "this is not a keyword of JSON Schema, and would be ignored";
-const UNDER_DEF: &str = "if this is a definition, put it under `def`";
 
 /// What a schema file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +58,7 @@ pub fn schema(document: &Value, tool: Option<&str>, import: &Import) -> Result<S
 
 fn json_schema(document: &Value, import: &Import) -> Result<Schema, SchemaError> {
     let declared = document.get("$schema").is_some() || import.chosen_draft().is_some();
-    let refuse = |path: Path, message: &str| Err(SchemaError::new(path, message).with_hint(UNDER_DEF));
+    let refuse = |path: Path, message: &str| Err(SchemaError::new(path, message).in_possible_definition());
     let members = match document {
         Value::Object(members) if !declared && !members.is_empty() => members,
         Value::String(_) => return refuse(Path::root(), "expected a schema, but this is only a string"),
@@ -79,14 +78,10 @@ fn json_schema(document: &Value, import: &Import) -> Result<Schema, SchemaError>
         let at_expression = error.path.len() == 1
             && members.get("type").is_none()
             && document.at(&error.path).is_some_and(|it| it.as_str().is_some());
-        match &error.hint {
-            _ if !at_type && !at_expression || error.path.first() == Some(&"$ref".into()) => error,
-            Some(hint) => {
-                let both = format!("{hint} (or, {UNDER_DEF})");
-                error.with_hint(both)
-            }
-            None => error.with_hint(UNDER_DEF),
+        if !at_type && !at_expression || error.path.first() == Some(&"$ref".into()) {
+            return error;
         }
+        error.in_possible_definition()
     })
 }
 

@@ -1,5 +1,6 @@
 //! Reading a model's output: repairing what has one reading, and refusing the rest.
 
+mod level;
 mod names;
 mod options;
 mod parse;
@@ -14,6 +15,7 @@ mod trace;
 mod value;
 mod words;
 
+pub use level::{Level, Mark};
 pub use names::fold;
 pub use options::{ParseOptions, Unknown};
 pub use parse::{Decoder, candidates};

@@ -66,7 +66,7 @@ impl Spelling {
 }
 
 /// The words of `maxDepth`, `max_depth2` or `HTTPProxy`, in lower case.
-fn words(name: &str) -> Vec<Text> {
+pub(super) fn words(name: &str) -> Vec<Text> {
     let mut words: Vec<Text> = Vec::new();
     let mut characters = name.chars().peekable();
     let mut before = ' ';

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use super::{Level, Mark};
 use crate::check::{Code, Error, show};
 use crate::json::{Path, Value};
 
@@ -10,9 +11,11 @@ use crate::json::{Path, Value};
 /// Maps, objects that declare no key and objects opened on purpose keep their keys under each of these.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Unknown {
-    /// Drop it, unless it shows an intent that the call would lose; then refuse.
+    /// Drop it if that is known to lose nothing at the call's [`Level`], and otherwise refuse.
     #[default]
     Strip,
+    /// Drop and report it, whatever it holds.
+    Drop,
     /// Keep it where the schema allows that, and elsewhere do as [`Strip`](Self::Strip) does.
     Keep,
     /// Refuse it.
@@ -28,10 +31,11 @@ impl FromStr for Unknown {
     fn from_str(name: &str) -> Result<Self, String> {
         match name {
             "strip" => Ok(Self::Strip),
+            "drop" => Ok(Self::Drop),
             "keep" => Ok(Self::Keep),
             "reject" => Ok(Self::Reject),
             "forward" => Ok(Self::Forward),
-            _ => Err(format!("must be strip, keep, reject or forward (was {name:?})")),
+            _ => Err(format!("must be strip, drop, keep, reject or forward (was {name:?})")),
         }
     }
 }
@@ -47,6 +51,13 @@ pub struct ParseOptions {
     pub unknown: Unknown,
     /// Whether the call cannot be undone, so that less is repaired.
     pub destructive: bool,
+    /// Whether the tool changes nothing, so that its arguments are read as data. `destructive` overrules it.
+    pub read_only: bool,
+    /// Whether the tool is known to destroy nothing, whatever its name suggests. `destructive` overrules it.
+    pub not_destructive: bool,
+    /// Whether another parser has already read the numbers as floats. A string is then not made of a number
+    /// that may have been written with other digits.
+    pub rounded_numbers: bool,
     /// Whether an absent key gets its JSON Schema `default`.
     pub defaults: bool,
     /// Why the model stopped, in its provider's word. One that means cut short, filtered or malformed
@@ -57,8 +68,49 @@ pub struct ParseOptions {
 }
 
 impl ParseOptions {
-    pub(crate) const DEFAULT: Self =
-        Self { unknown: Unknown::Strip, destructive: false, defaults: false, stop: None, tool: None };
+    pub(crate) const DEFAULT: Self = Self {
+        unknown: Unknown::Strip,
+        destructive: false,
+        read_only: false,
+        not_destructive: false,
+        rounded_numbers: false,
+        defaults: false,
+        stop: None,
+        tool: None,
+    };
+
+    /// The level that the marks and the tool's name give. Without either, the output is data.
+    pub fn level(&self) -> Level {
+        match (self.tool.as_deref(), self.mark()) {
+            (None, Mark::Unmarked) => Level::Data,
+            (name, mark) => Level::of_tool(name.unwrap_or_default(), mark),
+        }
+    }
+
+    /// These options for a call of the tool `name`, which has `mark`. Of two marks, the stricter holds.
+    #[must_use]
+    pub fn for_tool(&self, name: &str, mark: Mark) -> Self {
+        let mark = mark.max(self.mark());
+        Self {
+            tool: Some(name.into()),
+            destructive: mark == Mark::Destructive,
+            not_destructive: mark == Mark::NotDestructive,
+            read_only: mark == Mark::ReadOnly,
+            ..self.clone()
+        }
+    }
+
+    fn mark(&self) -> Mark {
+        if self.destructive {
+            Mark::Destructive
+        } else if self.not_destructive {
+            Mark::NotDestructive
+        } else if self.read_only {
+            Mark::ReadOnly
+        } else {
+            Mark::Unmarked
+        }
+    }
 
     pub(super) fn is_own_name(&self, name: &str) -> bool {
         // OpenAI's models know their tools under this namespace.

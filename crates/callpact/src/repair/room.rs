@@ -1,6 +1,6 @@
 //! The bound on what repairing one input may build.
 
-use crate::check::{Code, Error};
+use crate::check::{Code, Error, Quotes};
 use crate::json::{Path, Segment, Value};
 
 /// Every repair holds its whole path, and a decoded string may hold more strings to decode, so that
@@ -48,5 +48,6 @@ impl Room {
 
     pub(super) fn error() -> Error {
         Error::new(Code::Limit, Path::root(), "closer to the schema", "in need of too many repairs")
+            .quoting(Quotes::Nothing)
     }
 }

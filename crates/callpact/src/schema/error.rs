@@ -17,12 +17,14 @@ pub struct SchemaError {
     pub span: Option<Range<usize>>,
     /// What to write instead.
     pub hint: Option<String>,
+    /// Set if the document may be a definition: the part of the hint that does not depend on that.
+    hint_as_json_schema: Option<Box<str>>,
 }
 
 impl SchemaError {
     /// The mistake `message` at `path`.
     pub fn new(path: Path, message: impl Into<String>) -> Self {
-        Self { message: message.into(), path, span: None, hint: None }
+        Self { message: message.into(), path, span: None, hint: None, hint_as_json_schema: None }
     }
 
     /// The same mistake, narrowed to a part of an expression.
@@ -35,6 +37,24 @@ impl SchemaError {
     #[must_use]
     pub fn with_hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// The same mistake, with the remark that the document may be a definition in a file without `def`.
+    #[must_use]
+    pub(crate) fn in_possible_definition(mut self) -> Self {
+        self.hint_as_json_schema = Some(self.hint.take().unwrap_or_default().into());
+        self.with_definition_hint("put it under `def`")
+    }
+
+    /// If the document may be a definition, the same mistake with a hint that says `how` to pass one.
+    #[must_use]
+    pub fn with_definition_hint(self, how: &str) -> Self {
+        let hint = match self.hint_as_json_schema.as_deref() {
+            None => return self,
+            Some("") => format!("if this is a definition, {how}"),
+            Some(other) => format!("{other} (or, if this is a definition, {how})"),
+        };
+        self.with_hint(hint)
     }
 
     /// The same mistake, seen from a document that holds the faulty one at `outer`.

@@ -14,13 +14,17 @@ fn run_cases(file: &str) {
         let (schema, options) = (import(&case["schema"]), options(&case["options"]));
         let (id, input, expect) =
             (case["id"].as_str().unwrap(), case["input"].as_str().unwrap(), &case["expect"]);
+        let wire = case["options"]["for"].as_str().map(|target| schema.wire(target.parse().unwrap()));
         for run in 0..RUNS {
-            let outcome = schema.parse_with(input, &options);
+            let outcome = match &wire {
+                Some(wire) => wire.parse(input, &options),
+                None => schema.parse_with(input, &options),
+            };
             let is_right = match (&outcome, expect.get("value")) {
                 (Ok(accepted), Some(value)) => {
                     let untouched = input.parse().as_ref() == Ok(value) && !input.starts_with('\u{feff}');
                     accepted.value() == value
-                        && (untouched || !accepted.repairs().is_empty())
+                        && (untouched || wire.is_some() || !accepted.repairs().is_empty())
                         && (case["clean"].is_null() || accepted.repairs().is_empty())
                 }
                 (Err(_), None) => {

@@ -19,6 +19,9 @@ pub(crate) fn options(options: &Value) -> ParseOptions {
     ParseOptions {
         unknown: options["unknown"].as_str().map(|name| name.parse().unwrap()).unwrap_or_default(),
         destructive: options["destructive"].as_bool().unwrap_or(false),
+        read_only: options["read_only"].as_bool().unwrap_or(false),
+        not_destructive: options["not_destructive"].as_bool().unwrap_or(false),
+        rounded_numbers: options["rounded_numbers"].as_bool().unwrap_or(false),
         defaults: options["defaults"].as_bool().unwrap_or(false),
         stop: options["stop"].as_str().map(String::from),
         tool: options["tool"].as_str().map(String::from),

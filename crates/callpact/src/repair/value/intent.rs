@@ -8,7 +8,7 @@ use super::object::{Member, Members, Role};
 use super::shape::{Policy, Shape};
 use super::walk::{Place, Walk};
 use super::wrapper::WRAPPERS;
-use crate::check::{Code, Error, list};
+use crate::check::{Code, Error, Quotes, Remedy, list};
 use crate::json::{Object, Path, Segment, Text, Value};
 use crate::repair::names::Spelling;
 use crate::repair::{RepairCode, Unknown};
@@ -30,8 +30,8 @@ fn is_blank(value: &Value) -> bool {
     }
 }
 
-fn undeclared(path: Path, expected: String) -> Error {
-    Error::new(Code::Undeclared, path, expected, "undeclared")
+fn undeclared(path: Path, (expected, remedy): (String, Remedy)) -> Error {
+    Error::new(Code::Undeclared, path, expected, "undeclared").quoting(Quotes::Nothing).with_remedy(remedy)
 }
 
 impl<'a> Walk<'a> {
@@ -61,8 +61,10 @@ impl<'a> Walk<'a> {
             let expected = if faults >= self.guide.limits.errors.max(1) {
                 members.remove(position);
                 continue;
+            } else if options.unknown == Unknown::Drop && !rejects {
+                None
             } else if role == Role::Copy {
-                rejects.then(|| "removed".into())
+                rejects.then(|| ("removed".into(), Remedy::Remove))
             } else {
                 let spelling = Spelling::of(name);
                 self.misspelling(shape, members, &spelling)
@@ -78,7 +80,10 @@ impl<'a> Walk<'a> {
                                 _ if rejects => "removed",
                                 _ => return None,
                             };
-                        Some(self.with_keys(shape, remedy))
+                        Some((
+                            self.with_keys(shape, remedy),
+                            if is_needed { Remedy::Replace } else { Remedy::Remove },
+                        ))
                     })
             };
             if let Some(expected) = expected {
@@ -118,16 +123,20 @@ impl<'a> Walk<'a> {
     }
 
     /// The absent keys that the name is a typo of, or shares all its words with.
-    fn misspelling(&self, shape: &'a Shape, members: &Members, name: &Spelling) -> Option<String> {
+    fn misspelling(&self, shape: &'a Shape, members: &Members, name: &Spelling) -> Option<(String, Remedy)> {
         let keys = shape.keys.keys().zip(&self.guide.spellings(shape).of_key).zip(&members.by_key);
         let mut meant = keys
             .filter(|((_, spellings), present)| {
                 present.is_none() && spellings.iter().any(|it| it.resembles(name))
             })
-            .map(|((key, _), _)| quoted(key))
+            .map(|((key, _), _)| Text::from(key))
             .peekable();
         meant.peek()?;
-        Some(format!("renamed to {}, if that is meant", list(meant)))
+        let meant: Vec<_> = meant.collect();
+        Some((
+            format!("renamed to {}, if that is meant", list(meant.iter().map(|it| quoted(it)))),
+            Remedy::RenameTo(meant),
+        ))
     }
 
     /// The member that declares the name one level down, and lacks it. The name may start with the member's.
@@ -137,7 +146,7 @@ impl<'a> Walk<'a> {
         members: &Members,
         name: &Spelling,
         known: &mut Vacancies<'a>,
-    ) -> Option<String> {
+    ) -> Option<(String, Remedy)> {
         shape.keys.keys().enumerate().find_map(|(key, outer)| {
             let declared = &self.guide.reach(self.declared_shape(shape, key)).keys;
             let prefix = self.guide.spellings(shape).of_key[key][0].folded.as_str();
@@ -151,7 +160,12 @@ impl<'a> Walk<'a> {
                 }
                 given => given.and_then(|it| it.get(inner)).is_none(),
             });
-            is_vacant.then(|| format!("moved into {}, as {}", quoted(outer), quoted(inner)))
+            is_vacant.then(|| {
+                (
+                    format!("moved into {}, as {}", quoted(outer), quoted(inner)),
+                    Remedy::MoveTo(at(outer).join(inner)),
+                )
+            })
         })
     }
 
@@ -162,7 +176,7 @@ impl<'a> Walk<'a> {
         members: &Members<'a>,
         position: usize,
         place: Place,
-    ) -> Option<String> {
+    ) -> Option<(String, Remedy)> {
         let Member { name, value, .. } = members.all[position];
         let is_wrapper = WRAPPERS.contains(&name);
         let held = self.content(value, place)?;
@@ -174,7 +188,10 @@ impl<'a> Walk<'a> {
                 |&key: &usize| members.value_of(key).is_none_or(|outer| is_wrapper && outer != value);
             spellings.meanings(inner).iter().copied().find(is_lost)
         })?;
-        Some(format!("removed, with {} moved up out of it", quoted(&shape.keys.entries()[key].0)))
+        Some((
+            format!("removed, with {} moved up out of it", quoted(&shape.keys.entries()[key].0)),
+            Remedy::Unwrap,
+        ))
     }
 
     /// Whether the value is a string that a declared sibling of a related name has too.
@@ -199,7 +216,7 @@ impl<'a> Walk<'a> {
             let path =
                 [name.into()].into_iter().chain(item.map(Segment::Index)).chain([stray.as_str().into()]);
             let expected = format!("moved up one level, as {}", quoted(&shape.keys.entries()[*key].0));
-            Some(undeclared(path.collect(), expected))
+            Some(undeclared(path.collect(), (expected, Remedy::MoveUp(shape.keys.entries()[*key].0.clone()))))
         });
         misplaced.take(self.guide.limits.errors.max(1)).for_each(|error| mending.fault(error));
     }
