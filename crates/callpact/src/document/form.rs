@@ -1,12 +1,15 @@
 //! Telling what a schema file holds.
 
 use super::Tool;
-use crate::json::{Path, Value};
+use crate::json::{Object, Path, Value};
 use crate::json_schema::{Import, Keyword, format};
 use crate::schema::Types;
 use crate::{Schema, SchemaError};
 
 pub(super) const IGNORED: &str = "this is not a keyword of JSON Schema, and would be ignored";
+/// Keys of JSON Schema and OpenAPI that may hold objects, and are known to demand nothing of a value.
+const REMARKS: [&str; 7] =
+    ["example", "examples", "externalDocs", "xml", "discriminator", "contentSchema", "metadata"];
 
 /// What a schema file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,17 +60,28 @@ pub fn schema(document: &Value, tool: Option<&str>, import: &Import) -> Result<S
 }
 
 fn json_schema(document: &Value, import: &Import) -> Result<Schema, SchemaError> {
-    let declared = document.get("$schema").is_some() || import.chosen_draft().is_some();
     let refuse = |path: Path, message: &str| Err(SchemaError::new(path, message).in_possible_definition());
     let members = match document {
-        Value::Object(members) if !declared && !members.is_empty() => members,
+        Value::Object(members) if import.chosen_draft().is_none() && !members.is_empty() => members,
         Value::String(_) => return refuse(Path::root(), "expected a schema, but this is only a string"),
         _ => return Schema::from_json_schema_with(document, import),
     };
+    let names_draft = members.contains_key("$schema");
     if !members.iter().any(constrains) {
+        if let Some(key) = ["$defs", "definitions"].into_iter().find(|key| has_members(&document[*key])) {
+            let message = "nothing refers to these definitions, so the schema would accept everything";
+            let hint = format!(r##"name the one to use at the top, as in "$ref": "#/{key}/NAME""##);
+            return Err(SchemaError::new(Path::root().join(key), message).with_hint(hint));
+        }
+        if !names_draft {
+            let message = "as JSON Schema this has no keyword that constrains, and would accept everything";
+            return refuse(Path::root(), message);
+        }
+    }
+    if let Some(key) = field_named_like_keyword(members) {
         return refuse(
-            Path::root(),
-            "as JSON Schema this has no keyword that constrains, and would accept everything",
+            Path::root().join(key),
+            "this names a type, but would be read as a keyword of JSON Schema",
         );
     }
     if let Some(key) = ignored_field(document) {
@@ -78,7 +92,7 @@ fn json_schema(document: &Value, import: &Import) -> Result<Schema, SchemaError>
         let at_expression = error.path.len() == 1
             && members.get("type").is_none()
             && document.at(&error.path).is_some_and(|it| it.as_str().is_some());
-        if !at_type && !at_expression || error.path.first() == Some(&"$ref".into()) {
+        if names_draft || !at_type && !at_expression || error.path.first() == Some(&"$ref".into()) {
             return error;
         }
         error.in_possible_definition()
@@ -92,21 +106,45 @@ fn constrains((key, value): (&str, &Value)) -> bool {
     }
 }
 
+fn has_members(value: &Value) -> bool {
+    value.as_object().is_some_and(|members| !members.is_empty())
+}
+
+/// Whether a value is an object with members, or a list with such an object, as any way of describing
+/// parameters is.
+pub(super) fn has_structure(value: &Value) -> bool {
+    has_members(value) || value.as_array().is_some_and(|items| items.iter().any(has_members))
+}
+
+/// Whether a value is a type of the definition language, such as `string` or `number > 0`.
+fn names_type(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| {
+        let rest = text.trim_start_matches(char::is_alphabetic);
+        Types::named(&text[..text.len() - rest.len()]).is_some()
+            && !rest.trim_start().starts_with(char::is_alphabetic)
+    })
+}
+
+/// A field whose name happens to be a keyword, as both are in `{format: string, pattern: string}`.
+fn field_named_like_keyword(members: &Object) -> Option<&str> {
+    if ["$schema", "type", "properties"].iter().any(|key| members.contains_key(key)) {
+        return None;
+    }
+    ["pattern", "format"].into_iter().find(|key| members.get(key).is_some_and(names_type))
+}
+
 /// A field that stands where keywords do, as `path` in `{pattern: string, path: string}`.
 pub(super) fn ignored_field(schema: &Value) -> Option<&str> {
-    let members = schema.as_object().filter(|members| !members.contains_key("properties"))?;
+    let members = schema.as_object().filter(|_| !has_members(&schema["properties"]))?;
     // Beside other keywords, a schema under any key may be what a `$ref` points at.
-    let is_bare = !members.iter().filter(|(key, _)| *key != "type" && *key != "required").any(constrains);
-    let is_type = |value: &Value| match value.as_str() {
-        Some(text) => {
-            let rest = text.trim_start_matches(char::is_alphabetic);
-            Types::named(&text[..text.len() - rest.len()]).is_some()
-                && !rest.trim_start().starts_with(char::is_alphabetic)
-        }
-        None => is_bare && value.as_object().is_some_and(|inner| inner.iter().any(constrains)),
-    };
+    let is_bare =
+        !members.iter().filter(|(key, _)| !["type", "required", "properties"].contains(key)).any(constrains);
     let is_field = |key: &str| {
-        Keyword::named(key).is_none() && key.starts_with(char::is_alphabetic) && !key.starts_with("x-")
+        Keyword::named(key).is_none()
+            && key.starts_with(char::is_alphabetic)
+            && !key.starts_with("x-")
+            && !REMARKS.contains(&key)
     };
-    members.iter().find(|(key, value)| is_field(key) && is_type(value)).map(|(key, _)| key)
+    let describes_field = |value: &Value| names_type(value) || is_bare && has_structure(value);
+    members.iter().find(|(key, value)| is_field(key) && describes_field(value)).map(|(key, _)| key)
 }

@@ -10,16 +10,17 @@ use crate::{Limits, Schema, SchemaError};
 /// The language of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
-    /// Strict JSON.
+    /// JSON, which may have comments and trailing commas.
     Json,
     /// YAML 1.2, of which JSON is a part.
     Yaml,
 }
 
 impl Syntax {
-    /// JSON for a name that ends in `.json`, and YAML for any other.
+    /// JSON for a name that ends in `.json` or `.jsonc`, and YAML for any other.
     pub fn of_file(name: impl AsRef<std::path::Path>) -> Self {
-        if name.as_ref().extension().is_some_and(|it| it.eq_ignore_ascii_case("json")) {
+        let extension = name.as_ref().extension().unwrap_or_default();
+        if ["json", "jsonc"].iter().any(|known| extension.eq_ignore_ascii_case(known)) {
             Self::Json
         } else {
             Self::Yaml
@@ -50,13 +51,27 @@ fn line_of(bytes: &[u8], offset: usize) -> usize {
     1 + memchr::memchr_iter(b'\n', &bytes[..offset.min(bytes.len())]).count()
 }
 
+/// `text` with spaces in place of JSON's comments and trailing commas. Text with a `/` that starts no
+/// comment is given as it is, so that the JSON reader names that place.
+fn without_comments(text: &str) -> String {
+    let mut strict = String::from(text);
+    if json_strip_comments::strip(&mut strict).is_ok() { strict } else { text.into() }
+}
+
 /// The text of a JSON or YAML file, and its value.
 #[derive(Clone, Debug)]
 pub struct Document {
     text: String,
     value: Value,
-    /// Where the values are, if the text is not JSON.
-    places: Option<yaml::Place>,
+    positions: Positions,
+}
+
+/// How the bytes of a value are found.
+#[derive(Clone, Debug)]
+enum Positions {
+    /// The text with spaces in place of its comments, which is strict JSON with the same offsets.
+    Json(String),
+    Yaml(yaml::Position),
 }
 
 impl Document {
@@ -77,14 +92,19 @@ impl Document {
         if text.trim_start_matches('\u{feff}').trim().is_empty() {
             return Err(DocumentError::new(bytes, 0, yaml::EMPTY));
         }
-        let (value, places) = match Value::read(text, limits.depth) {
-            Ok(value) => (value, None),
+        // JSON is tried first even in a YAML file, since YAML would take its comments for text.
+        let strict = without_comments(text);
+        let (value, positions) = match Value::read(&strict, limits.depth) {
+            Ok(value) => (value, Positions::Json(strict)),
             Err(error) if syntax == Syntax::Json || error.kind == SyntaxErrorKind::Depth => {
                 return Err(not_json(error));
             }
-            Err(_) => yaml::read(text, limits.depth).map(|(value, places)| (value, Some(places)))?,
+            Err(_) => {
+                let (value, position) = yaml::read(text, limits.depth)?;
+                (value, Positions::Yaml(position))
+            }
         };
-        Ok(Self { text: text.into(), value, places })
+        Ok(Self { text: text.into(), value, positions })
     }
 
     /// The text, with its byte order mark if it had one. Every offset counts in this.
@@ -114,9 +134,9 @@ impl Document {
 
     /// The bytes of the value at `path`, or of the deepest part of the path that exists.
     pub fn locate(&self, path: &[Segment]) -> Range<usize> {
-        match &self.places {
-            Some(places) => places.locate(&self.value, path),
-            None => json::locate(&self.text, path).unwrap_or(0..0),
+        match &self.positions {
+            Positions::Json(strict) => json::locate(strict, path).unwrap_or(0..0),
+            Positions::Yaml(position) => position.locate(&self.value, path),
         }
     }
 

@@ -19,6 +19,21 @@ const INPUTS: [&str; 5] =
     ["inputSchema", "input_schema", "parametersJsonSchema", "parameters_json_schema", "parameters"];
 const OUTPUTS: [&str; 5] =
     ["outputSchema", "output_schema", "responseJsonSchema", "response_json_schema", "response"];
+/// The members of a tool that may hold objects, and are known not to describe its arguments.
+const SETTINGS: [&str; 12] = [
+    "annotations",
+    "_meta",
+    "meta",
+    "metadata",
+    "execution",
+    "icons",
+    "securitySchemes",
+    "cache_control",
+    "input_examples",
+    "examples",
+    "providerOptions",
+    "format",
+];
 /// How many names an error lists.
 const NAMES_SHOWN: usize = 12;
 
@@ -170,7 +185,7 @@ impl Tool {
                 _ => (schema.clone(), path.join(key)),
             })
         };
-        let (input_schema, input_path) = match (schema(&INPUTS), misplaced_schema(body)) {
+        let (input_schema, input_path) = match (schema(&INPUTS), unread_member(body)) {
             (Some(found), _) => found,
             (None, None) => (object! { "type" => "object", "properties" => object! {} }, path.clone()),
             (None, Some(key)) => {
@@ -203,6 +218,20 @@ fn misplaced_schema(tool: &Value) -> Option<&str> {
         !OUTPUTS.contains(&key) && (key == "properties" || value.get("properties").is_some())
     };
     tool.as_object()?.iter().find(|(key, value)| looks_like(key, value)).map(|(key, _)| key)
+}
+
+/// In a tool that has no schema in a known place, a member that may describe its arguments in another way.
+fn unread_member(tool: &Value) -> Option<&str> {
+    let is_known = |key: &str| OUTPUTS.contains(&key) || SETTINGS.contains(&key) || key.starts_with("x-");
+    let may_describe = |key: &str, value: &Value| {
+        super::form::has_structure(value)
+            || key == "properties"
+            || key.to_ascii_lowercase().contains("schema") && value.as_str().is_some()
+    };
+    tool.as_object()?
+        .iter()
+        .find(|(key, value)| !is_known(key) && may_describe(key, value))
+        .map(|(key, _)| key)
 }
 
 fn list_in(document: &Value) -> Option<(&Value, Path)> {

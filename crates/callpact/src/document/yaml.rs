@@ -19,20 +19,20 @@ const MOST_RADIX_DIGITS: usize = 1000;
 
 /// The bytes of a value, and the places of its items or members in their order.
 #[derive(Clone, Debug)]
-pub(super) struct Place {
+pub(super) struct Position {
     bytes: Range<usize>,
-    inner: Vec<Place>,
+    inner: Vec<Position>,
 }
 
-impl Place {
+impl Position {
     pub(super) fn locate(&self, value: &Value, path: &[Segment]) -> Range<usize> {
         let step = || {
-            let (position, inner) = match (path.first()?, value) {
+            let (index, inner) = match (path.first()?, value) {
                 (Segment::Key(key), Value::Object(members)) => (members.position(key)?, members.get(key)?),
                 (Segment::Index(index), Value::Array(items)) => (*index, items.get(*index)?),
                 _ => return None,
             };
-            Some(self.inner.get(position)?.locate(inner, &path[1..]))
+            Some(self.inner.get(index)?.locate(inner, &path[1..]))
         };
         step().unwrap_or_else(|| self.bytes.clone())
     }
@@ -51,11 +51,13 @@ struct Reader<'t> {
     cursor: (usize, usize),
     anchors: HashMap<usize, Anchored>,
     allowance: usize,
+    /// Whether the whole file is in brackets, as JSON is.
+    looks_like_json: bool,
 }
 
 type Result<T> = std::result::Result<T, DocumentError>;
 
-pub(super) fn read(text: &str, depth: usize) -> Result<(Value, Place)> {
+pub(super) fn read(text: &str, depth: usize) -> Result<(Value, Position)> {
     let body = text.strip_prefix('\u{feff}').unwrap_or(text);
     let mut reader = Reader {
         text,
@@ -63,6 +65,7 @@ pub(super) fn read(text: &str, depth: usize) -> Result<(Value, Place)> {
         cursor: (0, text.len() - body.len()),
         anchors: HashMap::new(),
         allowance: COPY_ALLOWANCE + COPIES_PER_BYTE * text.len(),
+        looks_like_json: body.trim_start().starts_with(['{', '[', '/']),
     };
     // The parser would take one for the end of the text.
     if let Some(offset) = text.find('\0') {
@@ -122,21 +125,24 @@ impl<'t> Reader<'t> {
         }
     }
 
-    fn value(&mut self, event: Event<'t>, bytes: Range<usize>, depth: usize) -> Result<(Value, Place)> {
+    fn value(&mut self, event: Event<'t>, bytes: Range<usize>, depth: usize) -> Result<(Value, Position)> {
         let start = bytes.start;
-        let mut place = Place { bytes, inner: Vec::new() };
+        let mut position = Position { bytes, inner: Vec::new() };
         let (value, anchor) = match event {
             Event::Alias(anchor) => (self.alias(anchor, start, depth)?, 0),
             Event::Scalar(text, style, anchor, tag) => {
+                if style == ScalarStyle::Plain && self.looks_like_json {
+                    self.refuse_comment(&text, start)?;
+                }
                 (scalar(&text, style, tag.as_deref()).map_err(|why| self.error(start, why))?, anchor)
             }
             Event::SequenceStart(anchor, tag) => {
                 let depth = self.descend(start, depth, tag.as_deref(), "seq")?;
-                (self.sequence(&mut place, depth)?, anchor)
+                (self.sequence(&mut position, depth)?, anchor)
             }
             Event::MappingStart(anchor, tag) => {
                 let depth = self.descend(start, depth, tag.as_deref(), "map")?;
-                (self.mapping(&mut place, depth)?, anchor)
+                (self.mapping(&mut position, depth)?, anchor)
             }
             _ => return Err(self.error(start, "expected a value")),
         };
@@ -145,7 +151,21 @@ impl<'t> Reader<'t> {
             self.spend(weight, start)?;
             self.anchors.insert(anchor, Anchored { value: value.clone(), weight, depth });
         }
-        Ok((value, place))
+        Ok((value, position))
+    }
+
+    /// YAML has no `//` or `/* */` comments. It would read one as part of the key or value beside it,
+    /// and a keyword would vanish. The wildcard of a path such as `/*/ssn` is no comment.
+    fn refuse_comment(&self, unquoted: &str, offset: usize) -> Result<()> {
+        let is_wildcard = |word: &str| word == unquoted && (word == "/*" || word.starts_with("/*/"));
+        let starts_comment =
+            |word: &str| (word.starts_with("//") || word.starts_with("/*")) && !is_wildcard(word);
+        if unquoted.split_whitespace().any(starts_comment) {
+            let message = "this is not JSON, and as YAML it would read a comment as text; \
+                           start the comment with `#`, or put the text in quotes";
+            return Err(self.error(offset, message));
+        }
+        Ok(())
     }
 
     fn descend(&self, offset: usize, depth: usize, tag: Option<&Tag>, own: &str) -> Result<usize> {
@@ -161,11 +181,11 @@ impl<'t> Reader<'t> {
         Ok(())
     }
 
-    fn alias(&mut self, anchor: usize, offset: usize, room: usize) -> Result<Value> {
+    fn alias(&mut self, anchor: usize, offset: usize, depth_left: usize) -> Result<Value> {
         let Some(&Anchored { weight, depth, .. }) = self.anchors.get(&anchor) else {
             return Err(self.error(offset, "the alias is inside the value that it stands for"));
         };
-        if depth > room {
+        if depth > depth_left {
             return Err(self.error(offset, SyntaxErrorKind::Depth.to_string()));
         }
         self.spend(weight, offset)?;
@@ -173,37 +193,40 @@ impl<'t> Reader<'t> {
     }
 
     /// Ends a collection at its bracket, or at its last value if it has no brackets.
-    fn close(&self, place: &mut Place, end: Range<usize>) {
-        let bracketed = self.text[place.bytes.start..].starts_with(['[', '{']);
-        let last = place.inner.iter().map(|inner| inner.bytes.end).max().unwrap_or(place.bytes.end);
-        place.bytes.end = if bracketed { end.end.max(last) } else { last }.max(place.bytes.start);
+    fn close(&self, position: &mut Position, end: Range<usize>) {
+        let bracketed = self.text[position.bytes.start..].starts_with(['[', '{']);
+        let last = position.inner.iter().map(|inner| inner.bytes.end).max().unwrap_or(position.bytes.end);
+        position.bytes.end = if bracketed { end.end.max(last) } else { last }.max(position.bytes.start);
     }
 
-    fn sequence(&mut self, place: &mut Place, depth: usize) -> Result<Value> {
+    fn sequence(&mut self, position: &mut Position, depth: usize) -> Result<Value> {
         let mut items = Vec::new();
         loop {
             let (event, bytes) = self.next()?;
             if event == Event::SequenceEnd {
-                self.close(place, bytes);
+                self.close(position, bytes);
                 return Ok(Value::Array(items));
             }
             let (item, inner) = self.value(event, bytes, depth)?;
             items.push(item);
-            place.inner.push(inner);
+            position.inner.push(inner);
         }
     }
 
-    fn mapping(&mut self, place: &mut Place, depth: usize) -> Result<Value> {
+    fn mapping(&mut self, position: &mut Position, depth: usize) -> Result<Value> {
         let mut members = Object::new();
         let mut merged = Vec::new();
         loop {
             let (key, merges, at) = match self.next()? {
                 (Event::MappingEnd, bytes) => {
-                    self.merge(merged, &mut members, place)?;
-                    self.close(place, bytes);
+                    self.merge(merged, &mut members, position)?;
+                    self.close(position, bytes);
                     return Ok(Value::Object(members));
                 }
                 (Event::Scalar(key, style, 0, None), at) => {
+                    if style == ScalarStyle::Plain {
+                        self.refuse_comment(&key, at.start)?;
+                    }
                     let merges = style == ScalarStyle::Plain && key == "<<";
                     (key.into(), merges, at.start)
                 }
@@ -226,7 +249,7 @@ impl<'t> Reader<'t> {
                 merged.push((value, inner.bytes));
             } else {
                 members.push_absent(key, value);
-                place.inner.push(inner);
+                position.inner.push(inner);
             }
         }
     }
@@ -236,7 +259,7 @@ impl<'t> Reader<'t> {
         &self,
         merged: Vec<(Value, Range<usize>)>,
         members: &mut Object,
-        place: &mut Place,
+        position: &mut Position,
     ) -> Result<()> {
         for (value, bytes) in merged {
             for source in if let Value::Array(sources) = value { sources } else { vec![value] } {
@@ -246,7 +269,7 @@ impl<'t> Reader<'t> {
                 for (key, value) in source {
                     if !members.contains_key(&key) {
                         members.push_absent(key, value);
-                        place.inner.push(Place { bytes: bytes.clone(), inner: Vec::new() });
+                        position.inner.push(Position { bytes: bytes.clone(), inner: Vec::new() });
                     }
                 }
             }

@@ -104,6 +104,10 @@ fn a_definition_without_def_is_refused() {
         "{type: object, city: {type: string}}",
         "{items: 'string[]'}",
         "{required: boolean}",
+        "{format: string, pattern: string}",
+        "{type: object, parameters: {city: {type: string}}}",
+        "{type: object, properties: {}, fields: [{name: city, type: string}]}",
+        "{$schema: 'http://json-schema.org/draft-07/schema', city: {type: string}}",
         "string",
     ] {
         let error = yaml(text).schema(None, &Import::new()).unwrap_err();
@@ -116,4 +120,44 @@ fn a_definition_without_def_is_refused() {
     }
     assert!(yaml("{$ref: '#/City', City: {type: string}}").schema(None, &Import::new()).is_ok());
     assert!(yaml("title: a").schema(None, &Import::new().draft(Draft::V7)).is_ok());
+}
+
+#[test]
+fn a_schema_that_would_be_ignored_is_refused_with_its_place() {
+    for (text, place) in [
+        (
+            "{$schema: 'http://json-schema.org/draft-07/schema#', definitions: {A: {type: object}}}",
+            "definitions",
+        ),
+        ("[{name: x, parameter_definitions: {city: {type: str}}}]", "[0].parameter_definitions"),
+        ("[{name: x, args: [{name: city}]}]", "[0].args"),
+        ("[{name: x, argsSchema: '{}'}]", "[0].argsSchema"),
+        (
+            "[{name: x, inputSchema: {type: object, params: {city: {type: string}}}}]",
+            "[0].inputSchema.params",
+        ),
+    ] {
+        assert_eq!(yaml(text).schema(None, &Import::new()).unwrap_err().path.to_string(), place, "{text}");
+    }
+    for text in ["[{name: x, annotations: {readOnlyHint: true}}]", "{type: object, examples: [{a: 1}]}"] {
+        assert!(yaml(text).schema(None, &Import::new()).is_ok(), "{text}");
+    }
+}
+
+#[test]
+fn comments_in_json_are_never_read_as_text() {
+    let text = "// é\n{\"enum\": [\n\"c\", // celsius\n\"//f\",\n], /* cap */ \"maximum\": 100}";
+    for syntax in [Syntax::Json, Syntax::Yaml] {
+        let document = Document::read(text, syntax).unwrap();
+        assert_eq!(document.value().to_string(), r#"{"enum":["c","//f"],"maximum":100}"#);
+        assert_eq!(&text[document.locate(&Path::root().join("maximum"))], "100");
+    }
+    for text in [
+        "{type: number, /* cap */ maximum: 100}",
+        "{enum: [c, // celsius\n f]}",
+        "type: number\n// maximum: 1",
+    ] {
+        assert!(Document::read(text, Syntax::Yaml).unwrap_err().message.contains("comment"), "{text}");
+    }
+    assert_eq!(yaml("{sensitive: [/*/ssn, /*], url: http://a}").value()["sensitive"][0], "/*/ssn".into());
 }
