@@ -7,6 +7,7 @@ pub(crate) use crate::compiled::Clean;
 use crate::compiled::Programs;
 use crate::json::{Value, utf8};
 use crate::repair::Plan;
+use crate::schema::view::{SchemaView, ViewCache};
 use crate::schema::{Builder, Graph, NodeId};
 use crate::{Accepted, Limits, Outcome, Refusal};
 
@@ -22,11 +23,13 @@ struct Shared {
     graph: Graph,
     programs: Programs,
     plan: OnceLock<Plan>,
+    views: OnceLock<ViewCache>,
 }
 
 impl From<Graph> for Schema {
     fn from(graph: Graph) -> Self {
-        let shared = Shared { graph, programs: Programs::default(), plan: OnceLock::new() };
+        let shared =
+            Shared { graph, programs: Programs::default(), plan: OnceLock::new(), views: OnceLock::new() };
         Self { shared: Arc::new(shared), limits: Limits::default() }
     }
 }
@@ -40,7 +43,20 @@ impl Schema {
 
     /// What `parse` needs for input that is not clean, worked out on first use.
     pub(crate) fn plan(&self) -> &Plan {
-        self.shared.plan.get_or_init(|| Plan::new(self.graph()))
+        self.shared.plan.get_or_init(Plan::default)
+    }
+
+    /// The schema as `parse` reads it, for walking one value.
+    #[doc(hidden)]
+    pub fn view(&self) -> SchemaView<'_> {
+        self.shared.views.get_or_init(|| ViewCache::new(self.graph())).view(self.graph(), self.limits)
+    }
+
+    /// The schema after [`Graph::map_nodes`], with the same limits.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn map_nodes(&self, change: impl FnMut(NodeId, &mut Builder)) -> Self {
+        Self::from(self.graph().map_nodes(change)).with_limits(self.limits)
     }
 
     /// The limits on input.

@@ -16,6 +16,7 @@ mod value;
 mod words;
 
 pub use level::{Level, Mark};
+pub(crate) use names::Spelling;
 pub use names::fold;
 pub use options::{ParseOptions, Unknown};
 pub use parse::{Decoder, candidates};

@@ -35,14 +35,14 @@ pub fn fold(name: &str) -> Text {
 
 /// A name, taken apart for comparing it with others.
 #[derive(Debug)]
-pub(super) struct Spelling {
-    pub(super) folded: Text,
+pub(crate) struct Spelling {
+    pub(crate) folded: Text,
     characters: usize,
     words: Vec<Text>,
 }
 
 impl Spelling {
-    pub(super) fn of(name: &str) -> Self {
+    pub(crate) fn of(name: &str) -> Self {
         let folded = fold(name);
         Self { characters: folded.chars().count(), folded, words: words(name) }
     }

@@ -2,25 +2,24 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::parse::Decoder;
-use super::plan::{Graphs, Vocabulary};
+use super::plan::Vocabulary;
 use super::room::Room;
 use super::text::{Found, Read, Scan, Surroundings, keys_in, read_encoded};
-use super::value::{Guide, Mending, Shapes};
+use super::value::{Guide, Mending};
 use super::{ParseOptions, Repair, RepairCode};
 use crate::check::{Code, Error, Run, describe};
 use crate::json::{Path, Value};
 use crate::schema::Types;
+use crate::schema::view::SchemaView;
 use crate::{Accepted, Outcome, Refusal, Schema};
 
 /// One call of `parse` on input that is not known to be clean.
 pub(super) struct Call<'a> {
     schema: &'a Schema,
     options: &'a ParseOptions,
-    graphs: Graphs<'a>,
-    shapes: Arc<Shapes>,
+    view: SchemaView<'a>,
 }
 
 /// The candidate that is meant.
@@ -33,17 +32,11 @@ struct Choice {
 
 impl<'a> Call<'a> {
     pub(super) fn new(schema: &'a Schema, options: &'a ParseOptions) -> Self {
-        let (plan, graph) = (schema.plan(), schema.graph());
-        Self { schema, options, graphs: plan.graphs(graph), shapes: plan.shapes(graph) }
+        Self { schema, options, view: schema.view() }
     }
 
     fn guide(&self) -> Guide<'_> {
-        Guide {
-            graphs: self.graphs,
-            shapes: &self.shapes,
-            limits: self.schema.limits(),
-            options: self.options,
-        }
+        Guide { view: &self.view, options: self.options }
     }
 
     fn vocabulary(&self) -> &Vocabulary {
@@ -51,7 +44,7 @@ impl<'a> Call<'a> {
     }
 
     fn kinds(&self) -> Types {
-        self.graphs.full.kinds(self.graphs.full.root())
+        self.view.graph().kinds(self.view.graph().root())
     }
 
     /// Whether the tool is destructive and declares keys.
@@ -115,7 +108,7 @@ impl<'a> Call<'a> {
 
     fn blank(&self, text: &str) -> Outcome<'static> {
         if !self.kinds().overlaps(Types::OBJECT) || self.is_wary() {
-            let expected = describe(self.graphs.full, self.graphs.full.root());
+            let expected = describe(self.view.graph(), self.view.graph().root());
             return Err(Error::new(Code::NoValue, Path::root(), expected, "empty text").into());
         }
         let repair = Repair { code: RepairCode::EmptyText, path: Path::root(), was: text.into() };
@@ -132,7 +125,7 @@ impl<'a> Call<'a> {
         source: Option<&'t str>,
     ) -> Outcome<'t> {
         let value = self.guide().apply(mending, sent, &mut repairs)?;
-        let graph = self.graphs.full;
+        let graph = self.view.graph();
         let output =
             Run::new(graph, self.schema.limits()).check(graph.root(), &value).map_err(Refusal::new)?;
         Ok(match (output, source) {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::{Index, IndexMut};
 use std::sync::OnceLock;
 
-use super::{Node, NodeId, Types, with_stack};
+use super::{Node, NodeId, Tests, Types, with_stack};
 
 /// The nodes of one schema. It may be recursive, but only through an item or a member.
 #[derive(Clone, Debug)]
@@ -61,6 +61,11 @@ impl Builder {
         copies[&node]
     }
 
+    /// As [`Graph::in_place`].
+    pub fn in_place(&self, starts: &[NodeId], tests: Tests) -> Vec<NodeId> {
+        search(starts, |id| self[id].beside(tests))
+    }
+
     /// Ends the building.
     pub fn finish(self, root: NodeId) -> Result<Graph, EndlessLoop> {
         let graph = Graph { nodes: self.nodes, root, kinds: OnceLock::new() };
@@ -76,6 +81,18 @@ impl Builder {
         }
         Ok(graph)
     }
+}
+
+/// `starts` and all that `next` leads to from them, each once and nearest first.
+fn search(starts: &[NodeId], mut next: impl FnMut(NodeId) -> Vec<NodeId>) -> Vec<NodeId> {
+    let mut seen = hashbrown::HashSet::new();
+    let mut found: Vec<_> = starts.iter().copied().filter(|&id| seen.insert(id)).collect();
+    let mut position = 0;
+    while let Some(&id) = found.get(position) {
+        found.extend(next(id).into_iter().filter(|&id| seen.insert(id)));
+        position += 1;
+    }
+    found
 }
 
 #[derive(Clone, Copy)]
@@ -112,13 +129,27 @@ impl Graph {
 
     /// `start` and all that it leads to, nearest first.
     pub fn reachable(&self, start: NodeId) -> Vec<NodeId> {
-        let (mut found, mut seen) = (vec![start], HashSet::from([start]));
-        let mut next = 0;
-        while let Some(&id) = found.get(next) {
-            found.extend(self[id].children().into_iter().filter(|&child| seen.insert(child)));
-            next += 1;
+        search(&[start], |id| self[id].children())
+    }
+
+    /// `starts` and every node that may apply to the same value, in any branch, nearest first.
+    pub fn in_place(&self, starts: &[NodeId], tests: Tests) -> Vec<NodeId> {
+        search(starts, |id| self[id].beside(tests))
+    }
+
+    /// The graph after `change` has run for each node but [`NodeId::ANY`] and [`NodeId::NEVER`].
+    /// Every node keeps its id, and `change` may add more.
+    ///
+    /// # Panics
+    ///
+    /// If `change` makes a node lead back to itself without an object or array in between.
+    #[must_use]
+    pub fn map_nodes(&self, mut change: impl FnMut(NodeId, &mut Builder)) -> Self {
+        let mut builder = self.to_builder();
+        for id in self.ids().filter(|&id| id > NodeId::NEVER) {
+            change(id, &mut builder);
         }
-        found
+        builder.finish(self.root).expect("the change adds no endless loop")
     }
 
     /// The node that `id` stands for, past references and wrappers that add only notes.

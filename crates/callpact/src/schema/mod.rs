@@ -14,11 +14,13 @@ mod rules;
 mod step;
 mod types;
 mod union;
+#[doc(hidden)]
+pub mod view;
 
 pub use error::SchemaError;
 pub use graph::{Builder, EndlessLoop, Graph};
 pub use literals::Literals;
-pub use node::{Condition, Logic, Node, NodeId};
+pub use node::{Condition, Logic, Node, NodeId, Tests};
 pub use notes::{Notes, Wording};
 pub use pattern::{OverBudget, Pattern, PatternError};
 pub use rules::{

@@ -1,7 +1,7 @@
 //! One node of a schema.
 
 use super::{
-    ArrayRules, Literals, Notes, NumberRules, ObjectRules, Step, StringRules, Types, Undeclared, Union,
+    ArrayRules, Fill, Literals, Notes, NumberRules, ObjectRules, Step, StringRules, Types, Undeclared, Union,
 };
 
 /// A node's place in its [`Graph`](super::Graph).
@@ -75,7 +75,23 @@ pub struct Condition {
     pub otherwise: NodeId,
 }
 
+/// Whether a search for the nodes that apply to a value enters those that only test it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tests {
+    /// It enters `if` and `not`.
+    Include,
+    /// It enters `if`, which a valid value may satisfy, but not `not`.
+    SkipNot,
+    /// It enters neither.
+    Skip,
+}
+
 impl Logic {
+    /// The nodes that only test the value: `not`, then `if`.
+    pub fn tests(&self) -> impl Iterator<Item = NodeId> {
+        self.not.into_iter().chain(self.condition.map(|it| it.test))
+    }
+
     /// The nodes that must always hold: the reference, then `all_of`.
     pub fn conjuncts(&self) -> impl Iterator<Item = NodeId> {
         self.reference.iter().chain(&self.all_of).copied()
@@ -167,11 +183,8 @@ impl Node {
             Step::Host(host) => host.converts(),
         };
         self.steps.iter().any(step)
-            || self.array.iter().flat_map(|rules| &rules.prefix).any(|element| element.default.is_some())
-            || self.object.iter().any(|rules| {
-                rules.undeclared == Undeclared::Strip
-                    || rules.properties.values().any(|property| property.default.is_some())
-            })
+            || self.defaults().next().is_some()
+            || self.object.as_ref().is_some_and(|rules| rules.undeclared == Undeclared::Strip)
     }
 
     /// The node that this one stands for, if it only refers to it or wraps it, notes aside.
@@ -183,18 +196,38 @@ impl Node {
         conjuncts.next().filter(|_| alone && plain && conjuncts.next().is_none())
     }
 
-    /// The nodes that run on the same value as this one, or on its output.
+    /// The defaults that a definition gives its keys and items.
+    pub fn defaults(&self) -> impl Iterator<Item = &Fill> {
+        let properties = self.object.iter().flat_map(|rules| rules.properties.values()).map(|it| &it.default);
+        let elements = self.array.iter().flat_map(|rules| &rules.prefix).map(|it| &it.default);
+        properties.chain(elements).flatten()
+    }
+
+    /// The place for the default of each of its keys and items.
+    pub fn defaults_mut(&mut self) -> impl Iterator<Item = &mut Option<Fill>> {
+        let properties = self.object.iter_mut().flat_map(|rules| rules.properties.iter_mut());
+        let elements = self.array.iter_mut().flat_map(|rules| &mut rules.prefix);
+        properties.map(|(_, it)| &mut it.default).chain(elements.map(|it| &mut it.default))
+    }
+
+    /// The nodes that it refers to which run on the same value, or on its output.
     pub fn in_place(&self) -> Vec<NodeId> {
+        self.beside(Tests::Include)
+    }
+
+    /// The same, with or without its tests.
+    pub fn beside(&self, tests: Tests) -> Vec<NodeId> {
         let mut found = Vec::new();
         if let Some(logic) = &self.logic {
-            found.extend(logic.conjuncts().chain(logic.not));
+            found.extend(logic.conjuncts().chain(logic.not.filter(|_| tests == Tests::Include)));
             found.extend(logic.unions().flat_map(|union| union.iter()));
-            found.extend(logic.condition.iter().flat_map(|it| [it.test, it.then, it.otherwise]));
+            if let Some(Condition { test, then, otherwise }) = logic.condition {
+                found.extend((tests != Tests::Skip).then_some(test));
+                found.extend([then, otherwise]);
+            }
         }
         found.extend(self.object.iter().flat_map(|rules| &rules.dependent_schemas).map(|(_, node)| node));
-        found.extend(
-            self.steps.iter().filter_map(|step| if let Step::Pipe(to) = step { Some(to) } else { None }),
-        );
+        found.extend(self.steps.iter().filter_map(Step::piped));
         found
     }
 

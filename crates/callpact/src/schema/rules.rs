@@ -257,6 +257,30 @@ pub struct ObjectRules {
 }
 
 impl ObjectRules {
+    /// The nodes that the value of `key` must satisfy. `matches` says whether `key` satisfies a node.
+    pub fn nodes_for(&self, key: &str, matches: impl FnMut(NodeId) -> bool) -> Vec<NodeId> {
+        let mut nodes = self.declared_nodes(key, matches);
+        if nodes.is_empty() {
+            nodes.extend(self.undeclared_node());
+        }
+        nodes
+    }
+
+    /// The nodes that a property and key rules give `key`. There are none for an undeclared key.
+    pub fn declared_nodes(&self, key: &str, mut matches: impl FnMut(NodeId) -> bool) -> Vec<NodeId> {
+        let matched = self.key_rules.iter().filter(|rule| matches(rule.key)).map(|rule| rule.value);
+        self.properties.get(key).map(|property| property.node).into_iter().chain(matched).collect()
+    }
+
+    /// What the value of an undeclared key must satisfy in a valid input, if anything.
+    pub fn undeclared_node(&self) -> Option<NodeId> {
+        match self.undeclared {
+            Undeclared::Unstated | Undeclared::Keep | Undeclared::Strip => None,
+            Undeclared::Closed | Undeclared::Reject => Some(NodeId::NEVER),
+            Undeclared::Match(node) => Some(node),
+        }
+    }
+
     /// Every key that must be present.
     pub fn required(&self) -> impl Iterator<Item = &str> {
         let declared = self.properties.iter().filter(|(_, property)| property.required).map(|(key, _)| key);

@@ -18,6 +18,13 @@ pub enum Step {
     Host(Arc<dyn Host>),
 }
 
+impl Step {
+    /// The node that it runs, if it is a pipe.
+    pub fn piped(&self) -> Option<NodeId> {
+        if let Self::Pipe(next) = self { Some(*next) } else { None }
+    }
+}
+
 /// A built-in conversion.
 #[derive(Debug)]
 pub struct Morph {

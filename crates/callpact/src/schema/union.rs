@@ -40,12 +40,23 @@ impl Tag {
     pub fn select(&self, value: &Value) -> &[NodeId] {
         self.by_literal.get(value).unwrap_or(&self.untagged)
     }
+
+    /// The branches that the tag of `object` leaves, or `None` if it has no tag.
+    pub fn select_in(&self, object: &Value) -> Option<&[NodeId]> {
+        Some(self.select(self.path.iter().try_fold(object, |value, key| value.get(key))?))
+    }
 }
 
 impl Union {
     /// The tag, if the object branches differ by a literal. `graph` must be the union's own.
     pub fn tag(&self, graph: &Graph) -> Option<&Tag> {
         self.tag.get_or_init(|| find_tag(graph, &self.branches).map(Box::new)).as_deref()
+    }
+
+    /// The branches that `value` may be meant for: those that its tag selects, or else all.
+    pub fn candidates(&self, graph: &Graph, value: &Value) -> &[NodeId] {
+        let selected = value.as_object().and_then(|_| self.tag(graph)?.select_in(value));
+        selected.filter(|selected| !selected.is_empty()).unwrap_or(self)
     }
 
     /// The branches, to change.

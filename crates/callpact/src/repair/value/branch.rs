@@ -4,10 +4,10 @@ use hashbrown::HashSet;
 
 use super::Mending;
 use super::mending::at;
-use super::shape::Shape;
 use super::walk::{Content, Place, Sent, Walk};
 use crate::check::{Code, Error, list, show};
 use crate::json::{Path, Value};
+use crate::schema::view::Shape;
 use crate::schema::{NodeId, Tag, Types, Union, with_stack};
 
 /// How many combinations of the branches of several unions one value is tried on.

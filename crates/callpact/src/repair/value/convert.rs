@@ -2,7 +2,6 @@
 
 use super::Mending;
 use super::branch::settle;
-use super::shape::Shape;
 use super::walk::{Decoded, Place, Walk, address};
 use crate::check::{Code, Error, list, show};
 use crate::json::{Number, Path, Value};
@@ -10,6 +9,7 @@ use crate::repair::RepairCode;
 use crate::repair::names::fold;
 use crate::repair::text::{read_encoded, starts_encoded};
 use crate::schema::Types;
+use crate::schema::view::Shape;
 
 const LIST_SEPARATORS: [char; 5] = [',', '，', '、', '\n', '\r'];
 

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use super::Mending;
 use super::mending::at;
 use super::object::{Members, Role};
-use super::shape::Shape;
 use super::walk::{Place, Walk, address};
 use crate::check::{Code, Error};
 use crate::json::{MAX_DEPTH, Map, Path, Segment, Value};
 use crate::repair::RepairCode;
 use crate::schema::Types;
+use crate::schema::view::Shape;
 
 /// The key that `name` starts with, and the rest of its path.
 fn split(name: &str) -> Option<(&str, &str)> {

@@ -5,13 +5,13 @@ use hashbrown::HashMap;
 use super::Mending;
 use super::mending::at;
 use super::object::{Member, Members, Role};
-use super::shape::{Policy, Shape};
 use super::walk::{Place, Walk};
 use super::wrapper::WRAPPERS;
 use crate::check::{Code, Error, Quotes, Remedy, list};
 use crate::json::{Object, Path, Segment, Text, Value};
 use crate::repair::names::Spelling;
 use crate::repair::{RepairCode, Unknown};
+use crate::schema::view::{Policy, Shape};
 
 /// Whether the key that a member's object or items declare is missing there, by the member's key.
 type Vacancies<'a> = HashMap<(usize, &'a str), bool>;

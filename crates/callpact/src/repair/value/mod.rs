@@ -9,12 +9,10 @@ mod flatten;
 mod intent;
 mod mending;
 mod object;
-mod reach;
-mod shape;
 mod walk;
 mod wrapper;
 
 pub use flatten::flattened_path;
 pub(super) use mending::Mending;
-pub(super) use shape::{Guide, Shapes};
+pub(super) use walk::Guide;
 pub use wrapper::WRAPPERS;

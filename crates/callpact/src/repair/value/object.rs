@@ -2,12 +2,12 @@
 
 use super::Mending;
 use super::mending::at;
-use super::shape::{Policy, Shape};
 use super::walk::{Place, Walk};
 use crate::check::{Code, Error, list, show};
 use crate::json::{Object, Path, Text, Value};
 use crate::repair::{RepairCode, Unknown};
 use crate::schema::Types;
+use crate::schema::view::{Policy, Shape};
 
 /// What a member is to its object's schema.
 #[derive(Clone, Copy, PartialEq, Eq)]

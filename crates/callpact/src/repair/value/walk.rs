@@ -5,12 +5,27 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 
 use super::Mending;
-use super::shape::{Guide, Shape};
 use crate::check::Error;
 use crate::json::{Object, Path, Value};
 use crate::repair::room::Room;
-use crate::repair::{Repair, RepairCode};
+use crate::repair::{ParseOptions, Repair, RepairCode};
+use crate::schema::view::{SchemaView, Shape};
 use crate::schema::{Types, with_stack};
+
+/// A schema and the options of one call.
+#[derive(Clone, Copy)]
+pub(in crate::repair) struct Guide<'a> {
+    pub(in crate::repair) view: &'a SchemaView<'a>,
+    pub(in crate::repair) options: &'a ParseOptions,
+}
+
+impl<'a> std::ops::Deref for Guide<'a> {
+    type Target = &'a SchemaView<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.view
+    }
+}
 
 /// Where a value stands, as far as that changes its reading.
 #[derive(Clone, Copy)]

@@ -2,11 +2,11 @@
 
 use super::Mending;
 use super::mending::at;
-use super::shape::{Policy, Shape};
 use super::walk::{Content, Place, Sent, Walk};
 use crate::json::{Object, Value};
 use crate::repair::{RepairCode, Unknown, fold};
 use crate::schema::Types;
+use crate::schema::view::{Policy, Shape};
 
 /// The keys under which `parse` looks for wrapped arguments.
 pub const WRAPPERS: [&str; 4] = ["arguments", "args", "parameters", "input"];

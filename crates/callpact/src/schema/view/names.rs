@@ -2,59 +2,46 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::shape::{Guide, Shape};
+use super::{SchemaView, Shape};
 use crate::json::{Text, Value};
-use crate::repair::names::{Spelling, fold};
-use crate::schema::{Graph, NodeId, Types};
-
-/// `starts` and every node that may apply to the same value, in any branch.
-pub(super) fn in_place(graph: &Graph, starts: &[NodeId]) -> Vec<NodeId> {
-    let mut seen: HashSet<_> = starts.iter().copied().collect();
-    let (mut found, mut next) = (starts.to_vec(), 0);
-    while let Some(node) = found.get(next).map(|&id| &graph[id]) {
-        let tests = node.logic.as_ref().map(|logic| [logic.not, logic.condition.map(|it| it.test)]);
-        let applies = |inner: &NodeId| !tests.is_some_and(|tests| tests.contains(&Some(*inner)));
-        found.extend(node.in_place().into_iter().filter(applies).filter(|&inner| seen.insert(inner)));
-        next += 1;
-    }
-    found
-}
+use crate::repair::{Spelling, fold};
+use crate::schema::{Tests, Types};
 
 /// What some branch of a shape declares, by folded name.
 #[derive(Debug)]
-pub(super) struct Reach {
+pub(crate) struct DeclaredNames {
     /// The types that are asked for. `{"maxLength": 2}` takes any number, but asks for none.
-    pub(super) wanted: Types,
-    pub(super) strings: HashMap<Text, Vec<Text>>,
+    pub(crate) wanted: Types,
+    pub(crate) strings: HashMap<Text, Vec<Text>>,
     exact: HashSet<Text>,
     /// The keys of the object, or of the array's items.
-    pub(super) keys: HashMap<Text, Text>,
+    pub(crate) keys: HashMap<Text, Text>,
 }
 
-impl Reach {
+impl DeclaredNames {
     /// Whether `text` may be another spelling of one of the strings.
     #[inline]
-    pub(super) fn may_respell(&self, text: &str) -> bool {
+    pub(crate) fn may_respell(&self, text: &str) -> bool {
         !self.strings.is_empty() && !self.exact.contains(text)
     }
 }
 
 /// The ways to write a shape's keys. A key is given by its position.
 #[derive(Debug, Default)]
-pub(super) struct Spellings {
+pub struct Spellings {
     /// For each key, its name and then its aliases.
-    pub(super) of_key: Vec<Vec<Spelling>>,
+    pub(crate) of_key: Vec<Vec<Spelling>>,
     aliases: HashMap<Text, Vec<usize>>,
     folded: HashMap<Text, Vec<usize>>,
 }
 
 impl Spellings {
     /// The keys that `name` may stand for.
-    pub(super) fn meanings(&self, name: &str) -> &[usize] {
+    pub fn meanings(&self, name: &str) -> &[usize] {
         self.aliases.get(name).or_else(|| self.folded.get(&fold(name))).map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn is_alias(&self, name: &str, key: usize) -> bool {
+    pub(crate) fn is_alias(&self, name: &str, key: usize) -> bool {
         self.aliases.contains_key(name) || self.of_key[key][0].folded != fold(name)
     }
 }
@@ -65,23 +52,29 @@ fn add_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
     }
 }
 
-impl<'a> Guide<'a> {
-    pub(super) fn reach(&self, shape: &'a Shape) -> &'a Reach {
+impl SchemaView<'_> {
+    pub(crate) fn reach<'a>(&self, shape: &'a Shape) -> &'a DeclaredNames {
         shape.reach.get_or_init(|| {
             let graph = self.graphs.full;
-            let own = in_place(graph, &shape.parts);
+            let own = graph.in_place(&shape.parts, Tests::Skip);
             let stated = own.iter().map(|&id| graph.kinds(id)).filter(|kinds| !kinds.contains(Types::JSON));
             let wanted = shape.kinds & stated.fold(Types::NONE, |all, kinds| all | kinds);
-            let mut reach =
-                Reach { wanted, strings: HashMap::new(), exact: HashSet::new(), keys: HashMap::new() };
+            let mut reach = DeclaredNames {
+                wanted,
+                strings: HashMap::new(),
+                exact: HashSet::new(),
+                keys: HashMap::new(),
+            };
             let literals = own.iter().filter_map(|&id| graph[id].values.as_deref()).flat_map(|it| it.iter());
             for text in literals.filter_map(Value::as_str) {
                 add_once(reach.strings.entry(fold(text)).or_default(), text.into());
                 reach.exact.insert(text.into());
             }
             let items: Vec<_> = own.iter().filter_map(|&id| graph[id].array.as_ref()?.rest).collect();
-            let objects =
-                own.into_iter().chain(in_place(graph, &items)).filter_map(|id| graph[id].object.as_ref());
+            let objects = own
+                .into_iter()
+                .chain(graph.in_place(&items, Tests::Skip))
+                .filter_map(|id| graph[id].object.as_ref());
             reach
                 .keys
                 .extend(objects.flat_map(|rules| rules.properties.keys()).map(|key| (fold(key), key.into())));
@@ -89,7 +82,8 @@ impl<'a> Guide<'a> {
         })
     }
 
-    pub(super) fn spellings(&self, shape: &'a Shape) -> &'a Spellings {
+    /// The ways in which a model may write the shape's keys.
+    pub fn spellings<'a>(&self, shape: &'a Shape) -> &'a Spellings {
         shape.spellings.get_or_init(|| {
             let mut spellings = Spellings::default();
             for (position, (name, key)) in shape.keys.iter().enumerate() {
@@ -100,9 +94,9 @@ impl<'a> Guide<'a> {
                     add_once(spellings.aliases.entry(alias.clone()).or_default(), position);
                     all.push(Spelling::of(alias));
                 }
-                all.iter().for_each(|it| {
-                    add_once(spellings.folded.entry(it.folded.clone()).or_default(), position)
-                });
+                for spelling in &all {
+                    add_once(spellings.folded.entry(spelling.folded.clone()).or_default(), position);
+                }
                 spellings.of_key.push(all);
             }
             spellings
