@@ -117,6 +117,7 @@ impl Request {
             prompt_version: filter.text("promptVersion")?,
             schema_version: filter.count("schemaVersion")?,
             state: filter.named("state")?,
+            ..Filter::default()
         })
     }
 
@@ -200,7 +201,12 @@ fn stateless(ledger: &Ledger, request: &Request) -> Result<Value, Failed> {
         "dismiss" => ledger.dismiss(&id()?, &arguments.required("reason")?)?.to_json(),
         "fix" => {
             let (version, reason) = (arguments.count("version")?, arguments.text("reason")?);
-            let correction = Correction { text: arguments.0["value"].to_string(), version, reason };
+            let correction = Correction {
+                text: arguments.0["value"].to_string(),
+                version,
+                reason,
+                ..Correction::default()
+            };
             ledger.fix(&id()?, &correction, request.contract.as_ref())?.to_json()
         }
         "valueAs" => {

@@ -150,7 +150,12 @@ impl Ledger {
         version: Option<u32>,
         reason: Option<String>,
     ) -> Answer<'py> {
-        let correction = Correction { text: input::argument(value)?.to_string(), version, reason };
+        let correction = Correction {
+            text: input::argument(value)?.to_string(),
+            version,
+            reason,
+            ..Correction::default()
+        };
         answer(value.py(), || Ok(self.0.fix(id, &correction, contract.map(|it| &it.core))?.to_json()))
     }
 

@@ -1,12 +1,24 @@
 //! One output of a model, as it is handed in.
 
+use std::collections::BTreeMap;
+
 use callpact::Value;
 use callpact::json::{MAX_DEPTH, utf8};
+use callpact::wire::Target;
 
 use crate::{Error, ErrorKind, Result, Time};
 
 /// The most bytes in a request id, an action or a label. An index entry must fit in a page.
 const LABEL_BYTES: usize = 512;
+/// The most labels of the user's own on one call.
+const MOST_LABELS: usize = 64;
+/// The most bytes in the value of such a label, which may be a link.
+const LABEL_VALUE_BYTES: usize = 4096;
+
+/// The user's own labels of a call, by name: a trace id, a tenant, a link.
+///
+/// A name is made of letters, digits and `_ - . /`.
+pub type Labels = BTreeMap<String, String>;
 
 /// One output of a model, to be recorded. Only `request_id` and `text` are required.
 ///
@@ -31,6 +43,14 @@ pub struct Call {
     pub request: Option<Value>,
     /// When the call was made, if that was not now.
     pub time: Option<Time>,
+    /// The wire form in which the model was shown the schema, and from which its text is decoded.
+    pub target: Option<Target>,
+    /// The server whose tool was called.
+    pub server: Option<String>,
+    /// The user's own labels.
+    pub labels: Labels,
+    /// The request id of the refused call that this one tries again.
+    pub retry_of: Option<String>,
 }
 
 impl Call {
@@ -59,8 +79,13 @@ impl Call {
             ("model", &self.model),
             ("code_version", &self.code_version),
             ("stop", &self.stop),
+            ("server", &self.server),
+            ("retry_of", &self.retry_of),
         ];
-        labels.iter().try_for_each(|(key, label)| check_label(key, label.as_deref().unwrap_or_default()))?;
+        for (key, label) in labels {
+            check_label(key, label.as_deref().unwrap_or_default())?;
+        }
+        check_own_labels(&self.labels)?;
         if self.request.as_ref().is_some_and(|request| !is_within(request, MAX_DEPTH)) {
             return Err(must_be("request", &format!("nested at most {MAX_DEPTH} deep")));
         }
@@ -94,6 +119,33 @@ pub(crate) fn check_label(what: &str, label: &str) -> Result<()> {
         return Err(must_be(what, &format!("at most {LABEL_BYTES} bytes, with no NUL")));
     }
     Ok(())
+}
+
+pub(crate) fn check_own_labels(labels: &Labels) -> Result<()> {
+    if labels.len() > MOST_LABELS {
+        return Err(must_be("labels", &format!("at most {MOST_LABELS}")));
+    }
+    for (name, value) in labels {
+        check_name("a label's name", name)?;
+        if !name.chars().all(|it| it.is_alphanumeric() || "_-./".contains(it)) {
+            return Err(must_be("a label's name", "made of letters, digits and _ - . /"));
+        }
+        if value.len() > LABEL_VALUE_BYTES {
+            return Err(must_be(&format!("the label {name}"), &format!("at most {LABEL_VALUE_BYTES} bytes")));
+        }
+    }
+    Ok(())
+}
+
+/// Reads an object of labels. A number or a boolean stands for its text, and `null` counts as absent.
+#[doc(hidden)]
+pub fn read_labels(labels: &Value) -> Option<Labels> {
+    let given = labels.as_object()?.iter().filter(|(_, value)| !value.is_null());
+    let label = |(name, value): (&str, &Value)| match value {
+        Value::Array(_) | Value::Object(_) => None,
+        _ => Some((name.into(), value.as_str().map_or_else(|| value.to_string(), String::from))),
+    };
+    given.map(label).collect()
 }
 
 /// It never says what the field was, which may be sensitive.
@@ -154,6 +206,12 @@ impl Fields {
             stop: self.label("stop")?,
             request: self.take("request").filter(|request| !request.is_null()),
             time: self.read("time", "a time such as 2026-05-01T09:30:00Z", time)?,
+            target: self.read("target", "a wire form's name, such as openai-strict", |it| {
+                it.as_str()?.parse().ok()
+            })?,
+            server: self.label("server")?,
+            labels: self.read("labels", "an object of strings", |it| read_labels(&it))?.unwrap_or_default(),
+            retry_of: self.label("retry_of")?,
         };
         call.check().map(|()| call)
     }

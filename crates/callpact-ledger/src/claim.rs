@@ -222,11 +222,14 @@ impl Ledger {
         })
     }
 
-    /// Sends to review every call with an action whose lease has ended.
+    /// Sends to review every call with an action whose lease has ended. A user who may only read leaves that to the next writer.
     pub(crate) fn expire_claims(&self) -> Result<()> {
         let sql = "SELECT request_id FROM callpact_claims WHERE state = 'running' AND expires_at <= ?";
         for row in self.store.query(sql, &[Time::now().into()])? {
-            self.change(row[0].text().unwrap_or_default(), expire)?;
+            match self.change(row[0].text().unwrap_or_default(), expire) {
+                Err(error) if error.kind() == ErrorKind::ReadOnly => break,
+                outcome => _ = outcome?,
+            }
         }
         Ok(())
     }

@@ -14,11 +14,13 @@ pub enum ErrorKind {
     Full,
     /// The server cannot be reached, or the connection was lost. The next call connects again.
     Connection,
+    /// This user may not write to the ledger. Nothing was changed.
+    ReadOnly,
     /// The database failed in another way.
     Store,
     /// An argument or a call cannot be used.
     Invalid,
-    /// The request id is taken by a different call.
+    /// The request id is taken by a different call, or someone else has changed the call meanwhile.
     Conflict,
     /// No call has that request id.
     NotFound,
@@ -38,6 +40,7 @@ impl ErrorKind {
             Self::NewerFormat => "newer_format",
             Self::Full => "full",
             Self::Connection => "connection",
+            Self::ReadOnly => "read_only",
             Self::Store => "store",
             Self::Invalid => "invalid",
             Self::Conflict => "conflict",

@@ -1,8 +1,8 @@
 //! Choosing calls.
 
-use crate::call::check_label;
-use crate::store::Cell;
-use crate::{Record, Result, State, Time};
+use crate::call::{check_label, check_own_labels};
+use crate::store::{Cell, row};
+use crate::{Labels, Record, Result, State, Time};
 
 /// Which calls a report looks at. The default chooses all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,6 +22,14 @@ pub struct Filter {
     /// Those in this state. Since a call only passes through `received`, `validated` and `rejected`,
     /// these choose the calls that have done so.
     pub state: Option<State>,
+    /// Those in the wire form with this name.
+    pub target: Option<String>,
+    /// Those of this server's tools.
+    pub server: Option<String>,
+    /// Those that have all of these labels.
+    pub labels: Labels,
+    /// Those that try again the call with this request id.
+    pub retry_of: Option<String>,
 }
 
 /// A `WHERE` clause and its parameters.
@@ -35,6 +43,16 @@ impl Condition {
     pub(crate) fn and(mut self, sql: &str) -> Self {
         self.sql.extend([" AND ", sql]);
         self
+    }
+
+    /// Looks for the label's own bytes in the stored JSON, since the databases share no JSON function.
+    ///
+    /// With the opening brace turned into a comma, every member starts with `,"`. Elsewhere those two
+    /// bytes can only end a string, and what follows a string cannot start a label's name.
+    fn and_label(self, name: &str, value: &str) -> Self {
+        let mut member = String::from(",");
+        row::write_label(name, value, &mut member);
+        self.and_given("LENGTH(REPLACE(',' || SUBSTR(labels, 2), ?, '')) < LENGTH(labels)", member)
     }
 
     pub(crate) fn and_given(mut self, sql: &str, cell: impl Into<Cell>) -> Self {
@@ -58,6 +76,10 @@ impl Filter {
             && has(&self.model, &record.model)
             && has(&self.prompt_version, &record.prompt_version)
             && self.schema_version.is_none_or(|version| record.schema_version == Some(version))
+            && has(&self.target, &record.target)
+            && has(&self.server, &record.server)
+            && has(&self.retry_of, &record.retry_of)
+            && self.labels.iter().all(|(name, value)| record.labels.get(name) == Some(value))
             && match self.state {
                 None | Some(State::Received) => true,
                 Some(State::Validated) => record.value.is_some(),
@@ -67,8 +89,12 @@ impl Filter {
     }
 
     pub(crate) fn condition(&self) -> Result<Condition> {
-        let labels = [&self.name, &self.model, &self.prompt_version];
-        labels.into_iter().flatten().try_for_each(|label| check_label("a filter", label))?;
+        let texts =
+            [&self.name, &self.model, &self.prompt_version, &self.target, &self.server, &self.retry_of];
+        for text in texts.into_iter().flatten() {
+            check_label("a filter", text)?;
+        }
+        check_own_labels(&self.labels)?;
         // The state is spelled out, or the index of the calls in review would not be used.
         let sql = match self.state {
             None | Some(State::Received) => "TRUE".into(),
@@ -76,13 +102,17 @@ impl Filter {
             Some(State::Rejected) => "errors IS NOT NULL".into(),
             Some(state) => format!("state = '{state}'"),
         };
-        Ok(Condition { sql, cells: Vec::new() }
+        let condition = Condition { sql, cells: Vec::new() }
             .and_given("name = ?", self.name.as_deref())
             .and_given("recorded_at >= ?", self.since)
             .and_given("recorded_at < ?", self.until)
             .and_given("model = ?", self.model.as_deref())
             .and_given("prompt_version = ?", self.prompt_version.as_deref())
-            .and_given("schema_version = ?", self.schema_version))
+            .and_given("schema_version = ?", self.schema_version)
+            .and_given("target = ?", self.target.as_deref())
+            .and_given("server = ?", self.server.as_deref())
+            .and_given("retry_of = ?", self.retry_of.as_deref());
+        Ok(self.labels.iter().fold(condition, |condition, (name, value)| condition.and_label(name, value)))
     }
 
     /// The condition for the calls under one contract, whatever name the filter has.

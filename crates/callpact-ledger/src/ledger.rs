@@ -55,19 +55,23 @@ impl Ledger {
     /// Opens the ledger in a file or at a `postgres://` URL, and makes it if there is none.
     ///
     /// A new file and its folder are for their owner alone. Anything that is not a ledger, or is one in
-    /// a newer format, is refused untouched.
+    /// a newer format, is refused untouched. One in an older format is upgraded, or read as it is by a
+    /// user who may not write to it.
     pub fn open(location: impl AsRef<Path>) -> Result<Self> {
         Ok(Self { store: Arc::new(Store::open(location.as_ref(), Absent::Create)?) })
     }
 
     /// [`open`](Self::open) for a ledger that must be there already.
+    ///
+    /// An older format is upgraded only by the first write, so that looking at a ledger never locks out
+    /// the earlier release that still records to it.
     pub fn open_existing(location: impl AsRef<Path>) -> Result<Self> {
         Ok(Self { store: Arc::new(Store::open(location.as_ref(), Absent::Refuse)?) })
     }
 
     /// The record of one call.
     pub fn get(&self, request_id: &str) -> Result<Record> {
-        self.store.with(|driver| row::fetch(driver, request_id, ""))
+        row::fetch(request_id, "", |sql, cells| self.store.query(sql, cells))
     }
 
     /// The records that `filter` chooses, the oldest first.
@@ -93,7 +97,7 @@ impl Ledger {
     ) -> Result<T> {
         self.store.write(|driver| {
             let lock = driver.dialect().for_update;
-            let mut record = row::fetch(driver, request_id, lock)?;
+            let mut record = row::fetch(request_id, lock, |sql, cells| driver.query(sql, cells))?;
             let before = record.history.len();
             let result = change(driver, &mut record)?;
             if record.history.len() > before {

@@ -26,7 +26,7 @@ mod time;
 #[cfg(any(feature = "postgres", feature = "model-replay"))]
 mod tls;
 
-pub use call::Call;
+pub use call::{Call, Labels, read_labels};
 pub use claim::{Action, Claim, DEFAULT_LEASE, Progress, Settlement};
 pub use commit::{Pending, Receipt};
 pub use drift::{Drift, DriftOptions, InventedKey, Pattern, Proposal, Source, Traffic};

@@ -3,7 +3,7 @@
 use callpact::json::Object;
 use callpact::{Value, object};
 
-use crate::{Call, ErrorKind, Result, State, Time, Transition};
+use crate::{Call, ErrorKind, Labels, Result, State, Time, Transition};
 
 /// A value, and the contract's version that it is in. A plain tool's values have none.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +41,14 @@ pub struct Record {
     pub code_version: Option<String>,
     /// Why the model stopped.
     pub stop: Option<String>,
+    /// The name of the wire form that the model wrote in. The text of a masked record is already decoded.
+    pub target: Option<String>,
+    /// The server whose tool was called.
+    pub server: Option<String>,
+    /// The user's own labels.
+    pub labels: Labels,
+    /// The request id of the refused call that this one tries again.
+    pub retry_of: Option<String>,
     /// When the call was made.
     pub time: Time,
     /// Where it stands.
@@ -49,6 +57,8 @@ pub struct Record {
     pub masked: bool,
     /// The raw output. In a masked record it is the masked JSON that was read from that, if any could be.
     pub text: Option<String>,
+    /// The raw output of a masked record, encrypted. It is not in [`to_json`](Self::to_json).
+    pub sealed: Option<Vec<u8>>,
     /// The length of the raw output.
     pub text_bytes: u64,
     /// A hash of the raw output, keyed for this ledger.
@@ -63,12 +73,20 @@ pub struct Record {
     pub errors: Vec<Value>,
     /// What a reviewer put in the text's place.
     pub correction: Option<Versioned>,
+    /// The whole text of a masked correction, encrypted. It is not in [`to_json`](Self::to_json).
+    pub sealed_correction: Option<Vec<u8>>,
+    /// Who made the correction, if they gave a name.
+    pub corrected_by: Option<String>,
     /// The accepted value in the version that was then the newest, if it was in an older one.
     pub migrated: Option<Versioned>,
     /// The contract's decisions on the accepted value.
     pub decisions: Object,
     /// Each change of state, the oldest first.
     pub history: Vec<Transition>,
+    /// The rules under which the call was judged, so that replay can tell which have changed.
+    pub(crate) judged_by: Option<Value>,
+    /// How far the correction was checked.
+    pub(crate) correction_check: Option<Value>,
 }
 
 impl Record {
@@ -83,10 +101,14 @@ impl Record {
             stop,
             request,
             time,
+            target,
+            server,
+            labels,
+            retry_of,
         } = call;
         let time = time.unwrap_or_else(Time::now);
         let mut history = Vec::with_capacity(4);
-        history.push(Transition { state: State::Received, time, reason: "recorded".into() });
+        history.push(Transition { state: State::Received, time, reason: "recorded".into(), by: None });
         Self {
             request_id,
             name: name.into(),
@@ -96,6 +118,10 @@ impl Record {
             code_version,
             stop,
             time,
+            target: target.map(|target| target.as_str().into()),
+            server,
+            labels,
+            retry_of,
             text_bytes: text.len() as u64,
             text: Some(text),
             request,
@@ -126,13 +152,38 @@ impl Record {
         self.history.last().map_or("", |transition| &transition.reason)
     }
 
+    /// How many changes the record has had. Each adds an entry to its history, which is never shortened, so two
+    /// readers who see the same revision see the same record.
+    pub fn revision(&self) -> usize {
+        self.history.len()
+    }
+
+    /// Refuses an edit that was made on the revision `seen`, if the record has changed since.
+    pub(crate) fn check_revision(&self, seen: Option<usize>) -> Result<()> {
+        if seen.is_none_or(|seen| seen == self.revision()) {
+            return Ok(());
+        }
+        let (id, state) = (&self.request_id, self.state);
+        Err(ErrorKind::Conflict
+            .error(format!("call {id:?} has changed since it was read, and is now {state}")))
+    }
+
+    /// Names the person who made the latest change.
+    pub(crate) fn sign(&mut self, by: Option<&str>) -> Result<()> {
+        if let (Some(latest), Some(by)) = (self.history.last_mut(), by) {
+            crate::call::check_name("a reviewer's name", by)?;
+            latest.by = Some(by.into());
+        }
+        Ok(())
+    }
+
     pub(crate) fn enter(&mut self, state: State, time: Time, reason: impl Into<String>) -> Result<()> {
         if !self.state.leads_to(state) {
             let (id, now) = (&self.request_id, self.state);
             return Err(ErrorKind::State.error(format!("call {id:?} is {now}, and cannot become {state}")));
         }
         self.state = state;
-        self.history.push(Transition { state, time, reason: reason.into() });
+        self.history.push(Transition { state, time, reason: reason.into(), by: None });
         Ok(())
     }
 
@@ -140,6 +191,7 @@ impl Record {
     pub fn to_json(&self) -> Value {
         let list = |items: &[Value]| Some(Value::from(items.to_vec()));
         let label = |label: &Option<String>| label.as_deref().map(Value::from);
+        let labels = self.labels.iter().map(|(name, value)| (name.as_str(), Value::from(value.as_str())));
         let members = [
             ("request_id", Some(self.request_id.as_str().into())),
             ("name", Some(self.name.as_str().into())),
@@ -149,6 +201,10 @@ impl Record {
             ("model", label(&self.model)),
             ("code_version", label(&self.code_version)),
             ("stop", label(&self.stop)),
+            ("target", label(&self.target)),
+            ("server", label(&self.server)),
+            ("labels", (!self.labels.is_empty()).then(|| Value::Object(labels.collect()))),
+            ("retry_of", label(&self.retry_of)),
             ("time", Some(self.time.to_string().into())),
             ("state", Some(self.state.as_str().into())),
             ("masked", Some(self.masked.into())),
@@ -160,6 +216,7 @@ impl Record {
             ("repairs", list(&self.repairs)),
             ("errors", list(&self.errors)),
             ("correction", self.correction.as_ref().map(Versioned::to_json)),
+            ("corrected_by", label(&self.corrected_by)),
             ("migrated", self.migrated.as_ref().map(Versioned::to_json)),
             ("decisions", Some(Value::Object(self.decisions.clone()))),
             ("history", Some(self.history.iter().map(Transition::to_json).collect())),

@@ -18,6 +18,10 @@ pub struct Correction {
     pub version: Option<u32>,
     /// Why, for the history. It is stored as it is.
     pub reason: Option<String>,
+    /// Who makes the correction.
+    pub by: Option<String>,
+    /// The [`Record::revision`] that the reviewer saw. If the record has changed since, the correction is refused.
+    pub revision: Option<usize>,
 }
 
 /// A person's mistyped key must not be dropped as a model's is.
@@ -50,6 +54,7 @@ impl Ledger {
         contract: Option<&Contract>,
     ) -> Result<Record> {
         let original = self.get(request_id)?;
+        original.check_revision(correction.revision)?;
         check_fixable(&original)?;
         let fixed = match (&original.fingerprint, contract) {
             (Some(fingerprint), _) => self.fix_tool_call(&original, fingerprint, correction)?,
@@ -57,6 +62,7 @@ impl Ledger {
             (None, None) => return Err(needs_contract(&original)),
         };
         self.change(request_id, |driver, record| {
+            record.check_revision(correction.revision)?;
             check_fixable(record)?;
             if has_unfinished(driver, record)? {
                 return Err(ErrorKind::State
@@ -66,7 +72,9 @@ impl Ledger {
             (record.migrated, record.decisions) = (fixed.migrated, fixed.decisions);
             let reason =
                 correction.reason.as_ref().map_or("corrected".into(), |why| format!("corrected: {why}"));
-            record.enter(State::Migrated, Time::now(), reason).map(|()| record.clone())
+            record.enter(State::Migrated, Time::now(), reason)?;
+            record.corrected_by.clone_from(&correction.by);
+            record.sign(correction.by.as_deref()).map(|()| record.clone())
         })
     }
 

@@ -102,11 +102,17 @@ pub struct Transition {
     pub time: Time,
     /// Why it did.
     pub reason: String,
+    /// The person who made the change, if they gave a name.
+    pub by: Option<String>,
 }
 
 impl Transition {
     /// The form that `--json` prints.
     pub fn to_json(&self) -> Value {
-        object! { "state" => self.state.as_str(), "time" => self.time.to_string(), "reason" => self.reason.as_str() }
+        let mut json = object! { "state" => self.state.as_str(), "time" => self.time.to_string(), "reason" => self.reason.as_str() };
+        if let (Some(members), Some(by)) = (json.as_object_mut(), &self.by) {
+            members.insert("by", by.as_str().into());
+        }
+        json
     }
 }

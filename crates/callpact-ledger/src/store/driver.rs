@@ -9,6 +9,7 @@ pub(crate) enum Cell {
     Null,
     Integer(i64),
     Text(String),
+    Bytes(Vec<u8>),
 }
 
 pub(crate) type Row = Vec<Cell>;
@@ -19,6 +20,8 @@ pub(crate) struct Dialect {
     pub(crate) serial: &'static str,
     /// The type of text that is compared byte by byte.
     pub(crate) bytewise: &'static str,
+    /// The type of bytes that are not text.
+    pub(crate) bytes: &'static str,
     /// Starts a transaction that will write.
     pub(crate) begin: &'static str,
     /// Keeps others from creating or upgrading the tables until the transaction ends.
@@ -38,7 +41,7 @@ pub(crate) trait Driver: Send {
         Ok(())
     }
 
-    /// Makes commits durable. It is called once the database is known to be a ledger or empty.
+    /// Makes commits durable. It is called before the first write, on a ledger or an empty database.
     fn adopt(&mut self) -> Result<()> {
         Ok(())
     }
@@ -74,6 +77,14 @@ impl Cell {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    pub(crate) fn bytes(&self) -> Option<&[u8]> {
+        if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
+    }
+
+    pub(crate) fn into_bytes(self) -> Option<Vec<u8>> {
+        if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
+    }
+
     pub(crate) fn into_text(self) -> Option<String> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
@@ -81,7 +92,7 @@ impl Cell {
 
 /// About how many bytes a row holds.
 pub(crate) fn weight(row: &[Cell]) -> usize {
-    row.iter().map(|cell| cell.text().map_or(8, str::len)).sum()
+    row.iter().map(|cell| cell.text().map(str::as_bytes).or(cell.bytes()).map_or(8, <[u8]>::len)).sum()
 }
 
 impl From<i64> for Cell {
@@ -105,6 +116,12 @@ impl From<crate::Time> for Cell {
 impl From<String> for Cell {
     fn from(text: String) -> Self {
         Self::Text(text)
+    }
+}
+
+impl From<&[u8]> for Cell {
+    fn from(bytes: &[u8]) -> Self {
+        Self::Bytes(bytes.into())
     }
 }
 

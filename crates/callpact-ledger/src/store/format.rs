@@ -1,29 +1,42 @@
 //! The stored format: its tables, its version and its upgrades.
 
-use super::{Absent, Driver, no_ledger, not_a_ledger, transaction};
+use super::row::COLUMNS;
+use super::{Driver, not_a_ledger, transaction};
 use crate::{ErrorKind, Result};
 
 /// The SQL that leads to each format from the one before. A released step is never edited: a change
 /// of format is a new step at the end.
-const STEPS: &[&str] = &[include_str!("format-1.sql")];
+const STEPS: &[&str] = &[include_str!("format-1.sql"), include_str!("format-2.sql")];
 
-/// The version of the stored format that this release writes. It upgrades older ones as it opens them.
+/// The version of the stored format that this release writes. It reads and upgrades older ones.
 pub const FORMAT: usize = STEPS.len();
 
-/// Checks that the database is a ledger, creates or upgrades it, and gives the key of its hashes.
-pub(super) fn settle(driver: &mut dyn Driver, name: &str, absent: Absent) -> Result<String> {
-    settle_with(driver, name, absent, STEPS)
+/// The columns of `callpact_calls` that format 1 lacks.
+const NEW_IN_FORMAT_2: [&str; 9] = [
+    "target",
+    "server",
+    "labels",
+    "retry_of",
+    "corrected_by",
+    "sealed",
+    "sealed_correction",
+    "judged_by",
+    "correction_check",
+];
+
+/// Rewrites a query of today's tables so that it reads those of format 1, where each new column is null.
+pub(super) fn for_format_1(sql: &str) -> String {
+    let columns = COLUMNS.map(|(name, _)| {
+        if NEW_IN_FORMAT_2.contains(&name) { format!("CAST(NULL AS TEXT) AS {name}") } else { name.into() }
+    });
+    let calls = format!("FROM (SELECT seq, {} FROM callpact_calls) AS callpact_calls", columns.join(", "));
+    let schemas = "FROM (SELECT name, edition, json_schema, sensitive, CAST(NULL AS BIGINT) AS host_checks \
+                   FROM callpact_schemas) AS callpact_schemas";
+    sql.replace("FROM callpact_calls", &calls).replace("FROM callpact_schemas", schemas)
 }
 
-fn settle_with(driver: &mut dyn Driver, name: &str, absent: Absent, steps: &[&str]) -> Result<String> {
-    let found = version(driver, name, steps.len())?;
-    if found == 0 && absent == Absent::Refuse {
-        return Err(no_ledger(name));
-    }
-    driver.adopt()?;
-    if found < steps.len() {
-        transaction(driver, |driver| upgrade(driver, name, steps))?;
-    }
+/// The key of the ledger's hashes.
+pub(super) fn hash_key(driver: &mut dyn Driver, name: &str) -> Result<String> {
     setting(driver, "hash_key")?.ok_or_else(|| not_a_ledger(name))
 }
 
@@ -33,7 +46,7 @@ fn setting(driver: &mut dyn Driver, key: &str) -> Result<Option<String>> {
 }
 
 /// The format's version, or 0 for an empty database.
-fn version(driver: &mut dyn Driver, name: &str, newest: usize) -> Result<usize> {
+pub(super) fn version(driver: &mut dyn Driver, name: &str) -> Result<usize> {
     let tables = driver.query(driver.dialect().tables, &[])?;
     if tables.is_empty() {
         return Ok(0);
@@ -43,20 +56,26 @@ fn version(driver: &mut dyn Driver, name: &str, newest: usize) -> Result<usize> 
     }
     match setting(driver, "format")?.and_then(|format| format.parse().ok()) {
         None | Some(0) => Err(not_a_ledger(name)),
-        Some(found) if found > newest => Err(ErrorKind::NewerFormat.error(format!(
-            "the ledger {name} has format {found}, and this release reads up to {newest}: upgrade callpact"
+        Some(found) if found > FORMAT => Err(ErrorKind::NewerFormat.error(format!(
+            "the ledger {name} has format {found}, and this release reads up to {FORMAT}: upgrade callpact"
         ))),
         Some(found) => Ok(found),
     }
 }
 
-fn upgrade(driver: &mut dyn Driver, name: &str, steps: &[&str]) -> Result<()> {
+/// Creates the tables, or upgrades them, in one transaction.
+pub(super) fn upgrade(driver: &mut dyn Driver, name: &str) -> Result<()> {
+    transaction(driver, |driver| run_missing_steps(driver, name))
+}
+
+fn run_missing_steps(driver: &mut dyn Driver, name: &str) -> Result<()> {
     let dialect = driver.dialect();
     driver.script(dialect.lock_format)?;
     // Another process may have done it while this one waited.
-    let found = version(driver, name, steps.len())?;
-    for step in &steps[found..] {
-        driver.script(&step.replace("{serial}", dialect.serial).replace("{bytewise}", dialect.bytewise))?;
+    let found = version(driver, name)?;
+    for step in &STEPS[found..] {
+        let step = step.replace("{serial}", dialect.serial).replace("{bytewise}", dialect.bytewise);
+        driver.script(&step.replace("{bytes}", dialect.bytes))?;
     }
     let set = "INSERT INTO callpact_meta (name, value) VALUES (?, ?) \
                ON CONFLICT (name) DO UPDATE SET value = excluded.value";
@@ -66,27 +85,5 @@ fn upgrade(driver: &mut dyn Driver, name: &str, steps: &[&str]) -> Result<()> {
             .map_err(|error| ErrorKind::Store.error(format!("cannot make a key: {error}")))?;
         driver.query(set, &["hash_key".into(), super::hex(&key).into()])?;
     }
-    driver.query(set, &["format".into(), steps.len().to_string().into()]).map(drop)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::super::sqlite::Sqlite;
-    use super::*;
-
-    #[test]
-    fn an_upgrade_runs_whole_or_not_at_all() {
-        let folder = tempfile::tempdir().unwrap();
-        let driver = &mut Sqlite::open(&folder.path().join("ledger.db"), Absent::Create).unwrap();
-        let key = settle(driver, "it", Absent::Create).unwrap();
-        let addition = "ALTER TABLE callpact_calls ADD COLUMN cost BIGINT";
-
-        let broken = [STEPS, &[addition, "not SQL"]].concat();
-        settle_with(driver, "it", Absent::Refuse, &broken).unwrap_err();
-        assert_eq!(version(driver, "it", FORMAT).unwrap(), FORMAT);
-
-        assert_eq!(settle_with(driver, "it", Absent::Refuse, &[STEPS, &[addition]].concat()).unwrap(), key);
-        driver.query("SELECT cost FROM callpact_calls", &[]).unwrap();
-        assert_eq!(settle(driver, "it", Absent::Refuse).unwrap_err().kind(), ErrorKind::NewerFormat);
-    }
+    driver.query(set, &["format".into(), FORMAT.to_string().into()]).map(drop)
 }

@@ -32,8 +32,34 @@ pub(crate) enum Absent {
 pub(crate) struct Store {
     /// The place, with no user or password.
     pub(crate) name: String,
-    driver: Mutex<Box<dyn Driver>>,
+    session: Mutex<Session>,
     keyed: Hmac<Sha256>,
+}
+
+/// A connection, and what is known of the ledger behind it.
+struct Session {
+    driver: Box<dyn Driver>,
+    /// The stored format's version, or 0 for an empty database.
+    format: usize,
+    ready_to_write: bool,
+}
+
+impl Session {
+    /// Makes commits durable, and creates or upgrades the tables. Reading needs neither.
+    fn prepare_to_write(&mut self, name: &str) -> Result<()> {
+        if self.ready_to_write {
+            return Ok(());
+        }
+        self.driver.adopt()?;
+        if self.format < FORMAT {
+            format::upgrade(&mut *self.driver, name).map_err(|error| match self.format {
+                0 => error,
+                old => error.kind().error(format!("cannot upgrade from format {old} to {FORMAT}: {error}")),
+            })?;
+        }
+        (self.format, self.ready_to_write) = (FORMAT, true);
+        Ok(())
+    }
 }
 
 impl Store {
@@ -47,35 +73,55 @@ impl Store {
             }
             _ => return Err(ErrorKind::Invalid.error("a ledger is a file or a postgres:// URL")),
         };
-        let key = format::settle(&mut *driver, &name, absent)?;
+        let format = format::version(&mut *driver, &name)?;
+        let mut session = Session { driver, format, ready_to_write: false };
+        match absent {
+            Absent::Refuse if format == 0 => return Err(no_ledger(&name)),
+            Absent::Refuse => {}
+            Absent::Create => match session.prepare_to_write(&name) {
+                Err(error) if error.kind() == ErrorKind::ReadOnly && format > 0 => {}
+                outcome => outcome?,
+            },
+        }
+        let key = format::hash_key(&mut *session.driver, &name)?;
         let keyed = Hmac::new_from_slice(key.as_bytes()).map_err(|_| not_a_ledger(&name))?;
-        Ok(Self { name, driver: Mutex::new(driver), keyed })
+        Ok(Self { name, session: Mutex::new(session), keyed })
     }
 
-    fn driver(&self) -> Result<MutexGuard<'_, Box<dyn Driver>>> {
-        let mut driver = self.driver.lock().unwrap_or_else(|poisoned| {
-            self.driver.clear_poison();
-            let mut driver = poisoned.into_inner();
-            _ = driver.script("ROLLBACK");
-            driver
+    fn session(&self) -> Result<MutexGuard<'_, Session>> {
+        let mut session = self.session.lock().unwrap_or_else(|poisoned| {
+            self.session.clear_poison();
+            let mut session = poisoned.into_inner();
+            _ = session.driver.script("ROLLBACK");
+            session
         });
-        driver.revive()?;
-        Ok(driver)
+        session.driver.revive()?;
+        Ok(session)
     }
 
     /// Runs `work` outside a transaction.
     pub(crate) fn with<T>(&self, work: impl FnOnce(&mut dyn Driver) -> Result<T>) -> Result<T> {
-        work(&mut **self.driver()?)
+        work(&mut *self.session()?.driver)
     }
 
-    /// Runs one statement.
+    /// Runs one statement that reads. It sees today's columns, also in a ledger of an older format.
     pub(crate) fn query(&self, sql: &str, parameters: &[Cell]) -> Result<Vec<Row>> {
-        self.driver()?.query(sql, parameters)
+        let session = &mut *self.session()?;
+        if session.format < FORMAT {
+            // Another process may have upgraded it since the last query.
+            session.format = format::version(&mut *session.driver, &self.name)?;
+        }
+        match session.format {
+            1 => session.driver.query(&format::for_format_1(sql), parameters),
+            _ => session.driver.query(sql, parameters),
+        }
     }
 
     /// Runs `work` in a transaction. When this returns `Ok`, it is on disk.
     pub(crate) fn write<T>(&self, work: impl FnOnce(&mut dyn Driver) -> Result<T>) -> Result<T> {
-        transaction(&mut **self.driver()?, work)
+        let mut session = self.session()?;
+        session.prepare_to_write(&self.name)?;
+        transaction(&mut *session.driver, work)
     }
 
     /// A hash of `text` that means nothing outside this ledger.
@@ -116,6 +162,10 @@ fn no_ledger(name: &str) -> Error {
 
 fn not_a_ledger(name: &str) -> Error {
     ErrorKind::NotALedger.error(format!("{name} is not a callpact ledger; it was left as it is"))
+}
+
+fn read_only(name: &str, cause: impl std::fmt::Display) -> Error {
+    ErrorKind::ReadOnly.error(format!("this user may not change the ledger {name}: {cause}"))
 }
 
 fn disk_full(name: &str) -> Error {

@@ -18,6 +18,7 @@ use crate::{Error, ErrorKind, Result};
 static DIALECT: Dialect = Dialect {
     serial: "BIGSERIAL PRIMARY KEY",
     bytewise: r#"TEXT COLLATE "C""#,
+    bytes: "BYTEA",
     // Claims rely on seeing what a rival has just committed, whatever the server's default is.
     begin: "BEGIN ISOLATION LEVEL READ COMMITTED",
     // The number spells "callpact".
@@ -41,7 +42,11 @@ pub(super) struct Postgres {
 
 impl Postgres {
     pub(super) fn connect(address: Address) -> Result<Self> {
-        let arrays = COLUMNS.map(|(_, kind)| if kind == Kind::Integer { "?::BIGINT[]" } else { "?::TEXT[]" });
+        let arrays = COLUMNS.map(|(_, kind)| match kind {
+            Kind::Integer => "?::BIGINT[]",
+            Kind::Text => "?::TEXT[]",
+            Kind::Bytes => "?::BYTEA[]",
+        });
         let (columns, arrays) = (column_list(), arrays.join(", "));
         // Rows are numbered in their own order but inserted in that of their ids, so that writers
         // with the same ids never wait for each other in a ring.
@@ -72,6 +77,7 @@ impl Postgres {
         let cells = |row: &tokio_postgres::Row| {
             let cell = |(index, column): (usize, &tokio_postgres::Column)| match *column.type_() {
                 Type::INT8 => row.try_get::<_, Option<i64>>(index).map(Cell::from),
+                Type::BYTEA => row.try_get::<_, Option<&[u8]>>(index).map(Cell::from),
                 _ => row.try_get::<_, Option<String>>(index).map(Cell::from),
             };
             row.columns().iter().enumerate().map(cell).collect()
@@ -86,6 +92,11 @@ impl Postgres {
         let broken = error.is_closed() || error.source().is_some_and(|source| source.is::<std::io::Error>());
         if error.code() == Some(&SqlState::DISK_FULL) {
             super::disk_full(name)
+        } else if matches!(
+            error.code(),
+            Some(&SqlState::READ_ONLY_SQL_TRANSACTION | &SqlState::INSUFFICIENT_PRIVILEGE)
+        ) {
+            super::read_only(name, cause)
         } else if broken || state.is_some_and(|state| state.starts_with("08") || state.starts_with("57P")) {
             ErrorKind::Connection.error(format!("lost the connection to the ledger {name}: {cause}"))
         } else {
@@ -153,7 +164,11 @@ impl Driver for Postgres {
 
     fn query(&mut self, sql: &str, parameters: &[Cell]) -> Result<Vec<Row>> {
         fn bind<'a>((cell, kind): (&'a Cell, &Type)) -> Parameter<'a> {
-            if *kind == Type::INT8 { Box::new(cell.integer()) } else { Box::new(cell.text()) }
+            match *kind {
+                Type::INT8 => Box::new(cell.integer()),
+                Type::BYTEA => Box::new(cell.bytes()),
+                _ => Box::new(cell.text()),
+            }
         }
         let statement = self.statement(sql)?;
         self.run(&statement, &parameters.iter().zip(statement.params()).map(bind).collect::<Vec<_>>())
@@ -165,6 +180,7 @@ impl Driver for Postgres {
             let cells = rows.iter().map(|row| &row[index]);
             match kind {
                 Kind::Integer => Box::new(cells.map(Cell::integer).collect::<Vec<_>>()),
+                Kind::Bytes => Box::new(cells.map(Cell::bytes).collect::<Vec<_>>()),
                 Kind::Text => Box::new(cells.map(Cell::text).collect::<Vec<_>>()),
             }
         };

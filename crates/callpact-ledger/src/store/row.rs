@@ -7,16 +7,17 @@ use callpact::json::write_string;
 
 use super::{Cell, Driver, Row};
 use crate::call::STORED_DEPTH;
-use crate::{ErrorKind, Record, Result, Time, Transition, Versioned};
+use crate::{ErrorKind, Labels, Record, Result, Time, Transition, Versioned};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Integer,
     Text,
+    Bytes,
 }
 
 /// The columns in the order of [`encode`] and [`decode`]. The request id is the first.
-pub(super) const COLUMNS: [(&str, Kind); 24] = [
+pub(super) const COLUMNS: [(&str, Kind); 33] = [
     ("request_id", Kind::Text),
     ("name", Kind::Text),
     ("fingerprint", Kind::Text),
@@ -34,7 +35,16 @@ pub(super) const COLUMNS: [(&str, Kind); 24] = [
     ("value", Kind::Text),
     ("repairs", Kind::Text),
     ("errors", Kind::Text),
+    ("target", Kind::Text),
+    ("server", Kind::Text),
+    ("labels", Kind::Text),
+    ("retry_of", Kind::Text),
+    ("sealed", Kind::Bytes),
     ("state", Kind::Text),
+    ("corrected_by", Kind::Text),
+    ("sealed_correction", Kind::Bytes),
+    ("judged_by", Kind::Text),
+    ("correction_check", Kind::Text),
     ("correction_version", Kind::Integer),
     ("correction", Kind::Text),
     ("migrated_version", Kind::Integer),
@@ -46,7 +56,7 @@ pub(super) const COLUMNS: [(&str, Kind); 24] = [
 pub(crate) const NAME: usize = 1;
 pub(crate) const DIGEST: usize = 10;
 /// The columns before this one are the original call, and are never written again.
-const FIRST_CHANGING: usize = 17;
+const FIRST_CHANGING: usize = 22;
 
 pub(crate) fn column_list() -> String {
     COLUMNS.map(|(name, _)| name).join(", ")
@@ -79,6 +89,13 @@ fn joined<T>(
     })
 }
 
+/// Writes one member of the column `labels`. A filter looks for these very bytes.
+pub(crate) fn write_label(name: &str, value: &str, out: &mut String) {
+    write_string(name, out);
+    out.push(':');
+    write_string(value, out);
+}
+
 pub(crate) fn encode(record: &Record) -> Row {
     let version = |it: &Option<Versioned>| Cell::from(it.as_ref().and_then(|it| it.version));
     let value = |it: &Option<Versioned>| json(it.as_ref().map(|it| &it.value));
@@ -101,7 +118,16 @@ pub(crate) fn encode(record: &Record) -> Row {
         json(record.value.as_ref()),
         joined(['[', ']'], record.repairs.iter(), Value::write),
         joined(['[', ']'], record.errors.iter(), Value::write),
+        record.target.as_deref().into(),
+        record.server.as_deref().into(),
+        joined(['{', '}'], record.labels.iter(), |(name, value), out| write_label(name, value, out)),
+        record.retry_of.as_deref().into(),
+        record.sealed.as_deref().into(),
         record.state.as_str().into(),
+        record.corrected_by.as_deref().into(),
+        record.sealed_correction.as_deref().into(),
+        json(record.judged_by.as_ref()),
+        json(record.correction_check.as_ref()),
         version(&record.correction),
         value(&record.correction),
         version(&record.migrated),
@@ -111,9 +137,13 @@ pub(crate) fn encode(record: &Record) -> Row {
             out.push(':');
             outcome.write(out);
         }),
-        joined(['[', ']'], record.history.iter(), |Transition { state, time, reason }, out| {
+        joined(['[', ']'], record.history.iter(), |Transition { state, time, reason, by }, out| {
             _ = write!(out, r#"["{}",{},"#, state.as_str(), time.unix_millis());
             write_string(reason, out);
+            if let Some(by) = by {
+                out.push(',');
+                write_string(by, out);
+            }
             out.push(']');
         }),
     ]
@@ -135,6 +165,11 @@ impl Cells {
         self.json()?.map_or(Some(Vec::new()), |mut list| list.as_array_mut().map(std::mem::take))
     }
 
+    fn labels(&mut self) -> Option<Labels> {
+        let Some(labels) = self.json()? else { return Some(Labels::new()) };
+        labels.as_object()?.iter().map(|(name, value)| Some((name.into(), value.as_str()?.into()))).collect()
+    }
+
     fn versioned(&mut self) -> Option<Option<Versioned>> {
         let version = self.next().version();
         Some(self.json()?.map(|value| Versioned { version, value }))
@@ -143,7 +178,12 @@ impl Cells {
 
 fn transition(entry: &Value) -> Option<Transition> {
     let (state, time) = (entry[0].as_str()?.parse().ok()?, Time::from_unix_millis(entry[1].as_integer()?));
-    Some(Transition { state, time, reason: entry[2].as_str()?.into() })
+    Some(Transition {
+        state,
+        time,
+        reason: entry[2].as_str()?.into(),
+        by: entry[3].as_str().map(String::from),
+    })
 }
 
 pub(crate) fn decode(row: Row) -> Result<Record> {
@@ -168,7 +208,16 @@ pub(crate) fn decode(row: Row) -> Result<Record> {
             value: cells.json()?,
             repairs: cells.list()?,
             errors: cells.list()?,
+            target: cells.next().into_text(),
+            server: cells.next().into_text(),
+            labels: cells.labels()?,
+            retry_of: cells.next().into_text(),
+            sealed: cells.next().into_bytes(),
             state: cells.next().text()?.parse().ok()?,
+            corrected_by: cells.next().into_text(),
+            sealed_correction: cells.next().into_bytes(),
+            judged_by: cells.json()?,
+            correction_check: cells.json()?,
             correction: cells.versioned()?,
             migrated: cells.versioned()?,
             decisions: cells
@@ -181,11 +230,15 @@ pub(crate) fn decode(row: Row) -> Result<Record> {
     read().ok_or_else(|| ErrorKind::Store.error(format!("the record of call {request_id:?} is damaged")))
 }
 
-/// The record of one call. `suffix` ends the statement.
-pub(crate) fn fetch(driver: &mut dyn Driver, request_id: &str, suffix: &str) -> Result<Record> {
+/// The record of one call, read through `query`. `suffix` ends the statement.
+pub(crate) fn fetch(
+    request_id: &str,
+    suffix: &str,
+    query: impl FnOnce(&str, &[Cell]) -> Result<Vec<Row>>,
+) -> Result<Record> {
     crate::call::check_name("request_id", request_id)?;
     let sql = format!("SELECT {} FROM callpact_calls WHERE request_id = ?{suffix}", column_list());
-    let row = driver.query(&sql, &[request_id.into()])?.pop();
+    let row = query(&sql, &[request_id.into()])?.pop();
     decode(
         row.ok_or_else(|| ErrorKind::NotFound.error(format!("no call has the request id {request_id:?}")))?,
     )
@@ -198,4 +251,26 @@ pub(crate) fn update(driver: &mut dyn Driver, record: &Record) -> Result<()> {
     cells.push(record.request_id.as_str().into());
     let sql = format!("UPDATE callpact_calls SET {} WHERE request_id = ?", changes.join(", "));
     driver.query(&sql, &cells).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use callpact_testkit::on_both_stores;
+
+    use super::*;
+    use crate::{Call, Ledger};
+
+    #[test]
+    fn sealed_bytes_come_back_as_they_went_in() {
+        on_both_stores(|place| {
+            let ledger = Ledger::open(&place.location).unwrap();
+            let mut record = Record::received("tool", Call::new("a", "{}"));
+            record.sealed = Some((0..=255).collect());
+            ledger.store.write(|driver| driver.insert_calls(&[&encode(&record)])).unwrap();
+            (record.judged_by, record.correction_check) = (Some(1.into()), Some(2.into()));
+            record.sealed_correction = Some(vec![0, 255, b'\\']);
+            ledger.store.write(|driver| update(driver, &record)).unwrap();
+            assert_eq!(ledger.get("a").unwrap(), record);
+        });
+    }
 }

@@ -23,6 +23,7 @@ const OWN_FOLDER: &str = ".callpact";
 static DIALECT: Dialect = Dialect {
     serial: "INTEGER PRIMARY KEY",
     bytewise: "TEXT",
+    bytes: "BLOB",
     begin: "BEGIN IMMEDIATE",
     lock_format: "",
     for_update: "",
@@ -112,6 +113,7 @@ fn create(path: &Path) -> io::Result<()> {
 fn explain(name: &str, error: &rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::NotADatabase) => not_a_ledger(name),
+        Some(ErrorCode::ReadOnly) => super::read_only(name, error),
         Some(ErrorCode::DiskFull) => super::disk_full(name),
         Some(ErrorCode::SystemIoFailure) => ErrorKind::Store.error(format!(
             "cannot use the ledger {name}: {error}; is its disk full, or a size limit reached?"
@@ -126,6 +128,7 @@ impl ToSql for Cell {
             Self::Null => assign.assign_null(),
             Self::Integer(integer) => assign.assign_int(*integer),
             Self::Text(text) => assign.assign_transient_text(text),
+            Self::Bytes(bytes) => assign.assign_transient_blob(bytes),
         }
     }
 }
@@ -165,6 +168,7 @@ impl Driver for Sqlite {
             let cell = |row: &rusqlite::Row, index| match row.get_ref(index)? {
                 ValueRef::Null => Ok(Cell::Null),
                 ValueRef::Integer(integer) => Ok(Cell::Integer(integer)),
+                ValueRef::Blob(bytes) => Ok(Cell::from(bytes)),
                 _ => row.get(index).map(Cell::Text),
             };
             let cells = |row: &rusqlite::Row| (0..width).map(|index| cell(row, index)).collect();

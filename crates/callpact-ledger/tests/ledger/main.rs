@@ -3,6 +3,7 @@
 mod claims;
 mod drift;
 mod format;
+mod labels;
 mod masking;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -11,3 +12,4 @@ mod replay;
 mod review;
 mod status;
 mod support;
+mod upgrade;

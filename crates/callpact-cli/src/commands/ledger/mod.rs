@@ -11,6 +11,7 @@ pub(super) mod status;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use callpact::wire::Target;
 use callpact::{ParseOptions, Unknown};
 use callpact_contract::contract::Contract;
 use callpact_ledger::{DEFAULT_LOCATION, Error, ErrorKind, Filter, Ledger, State, Time};
@@ -66,12 +67,39 @@ struct Filters {
     #[arg(long, help_heading = "Filters")]
     #[arg(value_parser = PossibleValuesParser::new(State::ALL.map(State::as_str)).try_map(|name| name.parse::<State>()))]
     state: Option<State>,
+    /// Only calls in this wire form
+    #[arg(long, help_heading = "Filters", value_name = "TARGET")]
+    target: Option<Target>,
+    /// Only calls of this server's tools
+    #[arg(long, help_heading = "Filters", value_name = "NAME")]
+    server: Option<String>,
+    /// Only calls with this label; repeat it for several
+    #[arg(long = "label", help_heading = "Filters", value_name = "NAME=VALUE", value_parser = label)]
+    labels: Vec<(String, String)>,
+    /// Only the retries of the call with this request id
+    #[arg(long, help_heading = "Filters", value_name = "ID")]
+    retry_of: Option<String>,
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("expected NAME=VALUE")
 }
 
 impl Filters {
     fn into_filter(self, name: Option<&str>) -> Filter {
-        let Self { since, until, model, prompt_version, schema_version, state } = self;
-        Filter { name: name.map(String::from), since, until, model, prompt_version, schema_version, state }
+        Filter {
+            name: name.map(String::from),
+            since: self.since,
+            until: self.until,
+            model: self.model,
+            prompt_version: self.prompt_version,
+            schema_version: self.schema_version,
+            state: self.state,
+            target: self.target.map(|target| target.as_str().into()),
+            server: self.server,
+            labels: self.labels.into_iter().collect(),
+            retry_of: self.retry_of,
+        }
     }
 }
 

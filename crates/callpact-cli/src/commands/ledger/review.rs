@@ -62,6 +62,9 @@ enum Step {
         /// Why, for the history
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
+        /// Who makes the correction
+        #[arg(long, value_name = "NAME")]
+        by: Option<String>,
     },
     /// Close a call without acting on it
     Dismiss {
@@ -102,7 +105,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
             return Ok(Exit::Ok);
         }
         Step::Show { id, .. } => return show(&ledger.get(&id)?, &ledger.actions(&id)?, out),
-        Step::Fix { id, file, contract, version, reason } => {
+        Step::Fix { id, file, contract, version, reason, by } => {
             let contract = contract.as_deref().map(load_contract).transpose()?;
             if contract.is_none() && ledger.get(&id)?.fingerprint.is_none() {
                 return Err(Failure::usage("a correction is checked against its contract")
@@ -112,7 +115,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
             let text = utf8(&bytes)
                 .map_err(|error| Failure::refused(format_args!("the correction: {error}")))?
                 .into();
-            ledger.fix(&id, &Correction { text, version, reason }, contract.as_ref())
+            ledger.fix(&id, &Correction { text, version, reason, by, revision: None }, contract.as_ref())
         }
         Step::Dismiss { id, reason } => ledger.dismiss(&id, &reason),
         Step::Settle { id, action, ran, .. } => {
@@ -182,6 +185,12 @@ fn show(record: &Record, actions: &[Action], out: &mut Output) -> Result<Exit, F
     fact("model", record.model.clone());
     fact("code", record.code_version.clone());
     fact("stop", record.stop.clone());
+    fact("target", record.target.clone());
+    fact("server", record.server.clone());
+    fact("retry of", record.retry_of.clone());
+    for (name, value) in &record.labels {
+        fact("label", Some(format!("{name}={value}")));
+    }
     fact("state", Some(record.state.to_string()));
     let lost = || {
         format!("unreadable, and not kept: {}, hash {}", counted(record.text_bytes, "byte"), record.digest)
@@ -194,6 +203,7 @@ fn show(record: &Record, actions: &[Action], out: &mut Output) -> Result<Exit, F
     }
     record.errors.iter().for_each(|error| fact("error", error["message"].as_str().map(String::from)));
     fact("correction", record.correction.as_ref().map(|it| it.value.to_string()));
+    fact("corrected by", record.corrected_by.clone());
     fact("migrated", record.migrated.as_ref().map(|it| it.value.to_string()));
     record.decisions.iter().for_each(|(name, outcome)| fact("decision", Some(format!("{name} = {outcome}"))));
     actions
