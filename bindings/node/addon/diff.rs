@@ -2,8 +2,8 @@
 
 use callpact::json_schema::Import;
 use callpact::{Value, object};
-use callpact_contract::diff::{Diff, Objects};
-use callpact_contract::snapshot::Snapshot;
+use callpact_analysis::diff::{Diff, Objects};
+use callpact_analysis::snapshot::Snapshot;
 use napi_derive::napi;
 
 use crate::fault::{Result, bad_schema};

@@ -1,8 +1,8 @@
 //! Diffs and snapshots.
 
 use callpact::json_schema::Import;
-use callpact_contract::diff::{Diff, Objects};
-use callpact_contract::snapshot::Snapshot;
+use callpact_analysis::diff::{Diff, Objects};
+use callpact_analysis::snapshot::Snapshot;
 use pyo3::prelude::*;
 
 use crate::fault::bad_schema;

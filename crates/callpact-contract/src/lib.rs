@@ -1,11 +1,4 @@
-//! Changing a schema safely: diffs with proof, snapshots, versioned contracts and migrations.
+//! Changing a schema safely: versioned contracts, their migrations and rules, and the gate that checks them.
 
-pub mod canonical;
 pub mod contract;
-pub mod diff;
 pub mod gate;
-pub mod sample;
-pub mod snapshot;
-mod solve;
-pub mod stats;
-pub mod verify;

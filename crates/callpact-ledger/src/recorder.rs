@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::sync::{Arc, Mutex};
 
 use callpact::{Outcome, ParseOptions, Refusal, Schema, Value};
-use callpact_contract::canonical::Fingerprint;
+use callpact_analysis::canonical::Fingerprint;
 use callpact_contract::contract::{Contract, Failure, Judgement, Pointer, Version};
 
 use crate::call::check_name;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use callpact::document::{Form, Tool};
 use callpact::{SchemaError, Value};
-use callpact_contract::diff::{Diff, Objects, ToolList, ToolsDiff};
-use callpact_contract::snapshot::Snapshot;
+use callpact_analysis::diff::{Diff, Objects, ToolList, ToolsDiff};
+use callpact_analysis::snapshot::Snapshot;
 
 use crate::failure::{Exit, Failure};
 use crate::load::{SchemaFile, SchemaOptions};

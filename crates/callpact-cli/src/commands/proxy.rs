@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use callpact::wire::Target;
+use callpact_analysis::snapshot::Snapshot;
 use callpact_contract::contract::Pointer;
-use callpact_contract::snapshot::Snapshot;
 use callpact_mcp::{Journal, Options, stdio};
 
 use crate::escape::one_line;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use callpact::document::{Form, Tool};
 use callpact::json_schema::Import;
 use callpact::object;
-use callpact_contract::snapshot::{Snapshot, VERSION_KEY};
+use callpact_analysis::snapshot::{Snapshot, VERSION_KEY};
 use callpact_mcp::stdio::list_tools;
 
 use super::diff::{Listed, ReportOptions};

@@ -7,8 +7,8 @@ use callpact::document::{Form, Tool};
 use callpact::json_schema::Export;
 use callpact::wire::{Api, Target, Wire, WireTools};
 use callpact::{Value, object};
-use callpact_contract::stats::{Size, Stats};
-use callpact_contract::verify::{Verification, verify};
+use callpact_analysis::stats::{Size, Stats};
+use callpact_analysis::verify::{Verification, verify};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::escape::one_line;

@@ -7,10 +7,10 @@ use std::str::FromStr;
 use callpact::json::{Segment, Text};
 use callpact::schema::NodeId;
 use callpact::{Path, Schema, Value};
+use callpact_analysis::diff::as_parsed;
 
 use super::shape::Shapes;
 use super::version::{Conversions, output_side};
-use crate::diff::as_parsed;
 
 /// One step of a [`Pointer`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

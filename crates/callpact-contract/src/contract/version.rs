@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use callpact::schema::{Builder, Graph, Node, NodeId, Property, Step, Types, Undeclared, with_stack};
 use callpact::{Schema, Value};
+use callpact_analysis::diff::as_parsed;
 
 use super::{Pointer, Route};
-use crate::diff::as_parsed;
 
 /// One version of a contract.
 #[derive(Debug)]

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use callpact::schema::{Node, NodeId, Types};
 use callpact::{Code, Value};
+use callpact_analysis::diff::{Objects, Verdict, inclusion};
+use callpact_analysis::sample::samples;
 
 use super::totality::Proof;
 use super::{Totality, WayBack};
 use crate::contract::{Action, Contract, Conversion, Route, Scalar, Shapes, Step, matching, quoted};
-use crate::diff::{Objects, Verdict, inclusion};
-use crate::sample::samples;
 
 /// The way back to the version at position `older`, from the one after it.
 pub(super) fn way_back(contract: &Contract, older: usize) -> WayBack {

@@ -4,9 +4,9 @@
 
 use callpact::json::Segment;
 use callpact::{Code, Error, Schema, Value};
+use callpact_analysis::sample::sample_of;
 
 use crate::contract::Step;
-use crate::sample::sample_of;
 
 /// How often a value is checked and mended before it is taken as it is.
 const MENDINGS: usize = 8;

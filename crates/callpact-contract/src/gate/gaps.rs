@@ -3,10 +3,10 @@
 use callpact::Value;
 use callpact::json::Text;
 use callpact::schema::{Node, NodeId, Types};
+use callpact_analysis::diff::{Objects, Verdict, inclusion};
+use callpact_analysis::sample::samples_up_to;
 
 use crate::contract::{Action, Conversion, Others, Scalar, Shapes, Step, matching};
-use crate::diff::{Objects, Verdict, inclusion};
-use crate::sample::samples_up_to;
 
 /// How many values are drawn from a step's gap.
 const EXAMPLES: usize = 8;

@@ -2,10 +2,10 @@
 
 use callpact::schema::NodeId;
 use callpact::{Schema, Value};
+use callpact_analysis::sample::samples;
 
 use super::{Finding, Level};
 use crate::contract::{Action, Body, Contract, Expression, Part, Pointer, Rule, Shapes, Step};
-use crate::sample::samples;
 
 pub(super) fn findings(contract: &Contract) -> Vec<Finding> {
     let migrations = contract.versions().iter().flat_map(|version| &version.migration);

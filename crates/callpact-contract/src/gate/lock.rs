@@ -7,11 +7,11 @@ use std::str::FromStr;
 use callpact::json::Object;
 use callpact::json_schema::Export;
 use callpact::{Path, Schema, Value, object};
+use callpact_analysis::canonical::Fingerprint;
+use callpact_analysis::diff::{Change, Diff, Objects};
 
 use super::{Finding, Level, place_of};
-use crate::canonical::Fingerprint;
 use crate::contract::{Contract, Version};
-use crate::diff::{Change, Diff, Objects};
 
 /// The format that this release writes, and the newest that it reads.
 const FORMAT: u32 = 1;

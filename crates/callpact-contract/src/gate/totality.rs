@@ -4,13 +4,13 @@
 //! schema all that comes out. Where that is in doubt, inputs are sought, and count only if they fail.
 
 use callpact::Value;
+use callpact_analysis::diff::{Objects, Verdict, inclusion};
+use callpact_analysis::sample::samples;
 
 use super::example::input_for;
 use super::gaps::{Doubt, doubt};
 use super::{Finding, Level, Totality, place_of};
 use crate::contract::{Action, Contract, Failure, FailureKind, RESULT, Step, Version};
-use crate::diff::{Objects, Verdict, inclusion};
-use crate::sample::samples;
 
 /// What is known about one claim: that a step takes every value, or that the result fits.
 enum Standing {

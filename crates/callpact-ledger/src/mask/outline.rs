@@ -7,7 +7,7 @@ use callpact::json::{Map, Text};
 use callpact::repair::fold;
 use callpact::schema::{KeyRule, NodeId, Types, Undeclared};
 use callpact::{Schema, Value};
-use callpact_contract::sample::sample_of;
+use callpact_analysis::sample::sample_of;
 
 pub(super) fn distinct<T: Ord>(mut items: Vec<T>) -> Vec<T> {
     items.sort_unstable();

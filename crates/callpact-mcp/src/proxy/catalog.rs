@@ -10,9 +10,9 @@ use callpact::json::{Map, Object};
 use callpact::json_schema::Import;
 use callpact::wire::{Target, ToolSpec, WireTool, WireTools};
 use callpact::{ParseOptions, Schema, Unknown, Value};
+use callpact_analysis::diff::{Objects, satisfiable};
+use callpact_analysis::snapshot::Snapshot;
 use callpact_contract::contract::{Part, Pointer};
-use callpact_contract::diff::{Objects, satisfiable};
-use callpact_contract::snapshot::Snapshot;
 
 use super::Action;
 use crate::listing::Page;

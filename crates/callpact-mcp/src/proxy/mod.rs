@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 pub use call::JudgedCall;
 use callpact::Value;
 use callpact::wire::Target;
+use callpact_analysis::snapshot::Snapshot;
 use callpact_contract::contract::Pointer;
-use callpact_contract::snapshot::Snapshot;
 pub(crate) use catalog::Rules;
 use catalog::{Catalog, Edition};
 

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use callpact_contract::snapshot::Snapshot;
+use callpact_analysis::snapshot::Snapshot;
 use callpact_mcp::Options;
 
 use crate::{Effects, TOOLS, Wiretap, call};

@@ -1,5 +1,5 @@
 use callpact::wire::Target;
-use callpact_contract::snapshot::Snapshot;
+use callpact_analysis::snapshot::Snapshot;
 use callpact_mcp::Options;
 
 use crate::{TOOLS, Wiretap, call};

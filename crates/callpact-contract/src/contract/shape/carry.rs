@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use callpact::json::{Number, Text};
 use callpact::schema::{Bound, Count, Node, NodeId, NumberRules, Pattern, Property, Types, Undeclared};
 use callpact::{Schema, Value};
+use callpact_analysis::diff::{Objects, inclusion};
 
 use super::{Others, Shapes, Slot, narrowed};
 use crate::contract::convert::{Conversion, Scalar, scaled};
 use crate::contract::{Action, Step};
-use crate::diff::{Objects, inclusion};
 
 /// A schema that holds every value which `step` gives.
 ///

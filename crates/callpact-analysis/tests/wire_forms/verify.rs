@@ -2,7 +2,7 @@
 
 use callpact::wire::Target;
 use callpact::{Schema, Value};
-use callpact_contract::verify::{Verifier, verify};
+use callpact_analysis::verify::{Verifier, verify};
 
 use crate::{json, schema};
 

@@ -1,7 +1,7 @@
 //! Fingerprints ignore how a schema is written, notice what it means, and never move.
 
-use callpact_contract::canonical::{Fingerprint, form};
-use callpact_contract::diff::{Diff, Objects};
+use callpact_analysis::canonical::{Fingerprint, form};
+use callpact_analysis::diff::{Diff, Objects};
 
 use crate::support::schema;
 

@@ -1,6 +1,6 @@
 //! The list of changes: its codes, paths and words.
 
-use callpact_contract::diff::{Change, ChangeCode, Diff, Objects};
+use callpact_analysis::diff::{Change, ChangeCode, Diff, Objects};
 
 use crate::support::{schema, value};
 

@@ -11,7 +11,7 @@ use crate::solve::Solver;
 ///
 /// ```
 /// use callpact::Schema;
-/// use callpact_contract::diff::{Diff, Objects};
+/// use callpact_analysis::diff::{Diff, Objects};
 ///
 /// let old = Schema::from_json_schema(&r#"{"enum": ["low", "high"]}"#.parse()?)?;
 /// let new = Schema::from_json_schema(&r#"{"enum": ["low"]}"#.parse()?)?;

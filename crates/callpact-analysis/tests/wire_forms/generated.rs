@@ -4,8 +4,8 @@ use std::cell::RefCell;
 
 use callpact::wire::{LossKind, Target};
 use callpact::{ParseOptions, Schema, Value};
-use callpact_contract::diff::as_parsed;
-use callpact_contract::verify::Verifier;
+use callpact_analysis::diff::as_parsed;
+use callpact_analysis::verify::Verifier;
 use callpact_testkit::{generate, seeded};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, TestRunner};

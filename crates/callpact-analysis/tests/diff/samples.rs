@@ -4,8 +4,8 @@ use callpact::document::Tool;
 use callpact::json_schema::Import;
 use callpact::schema::NodeId;
 use callpact::{Path, Value};
-use callpact_contract::diff::as_parsed;
-use callpact_contract::sample::{MutationKind, mutations, sample_of, samples, samples_up_to};
+use callpact_analysis::diff::as_parsed;
+use callpact_analysis::sample::{MutationKind, mutations, sample_of, samples, samples_up_to};
 
 use crate::support::{schema, value};
 

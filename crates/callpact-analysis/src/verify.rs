@@ -26,7 +26,7 @@ const FAULTS: usize = 20;
 /// use callpact::{Schema, wire::Target};
 ///
 /// let schema = Schema::from_json_schema(&r#"{"properties": {"tags": {"type": "object"}}}"#.parse()?)?;
-/// assert!(callpact_contract::verify::verify(&schema.wire(Target::OpenAiStrict))?.passed());
+/// assert!(callpact_analysis::verify::verify(&schema.wire(Target::OpenAiStrict))?.passed());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn verify(wire: &Wire) -> Result<Verification, Unjudgeable> {

@@ -6,7 +6,7 @@ use callpact::document::Tool;
 use callpact::json_schema::Import;
 use callpact::wire::{LossKind, Target, Wire, WireTools};
 use callpact::{Schema, Value};
-use callpact_contract::verify::Verifier;
+use callpact_analysis::verify::Verifier;
 use callpact_testkit::{public_data, read};
 
 use crate::{json, rules};

@@ -42,7 +42,7 @@ const SCHEMAS: [&str; 15] = [
 ///
 /// ```
 /// use callpact::{document::Tool, json_schema::Import};
-/// use callpact_contract::snapshot::Snapshot;
+/// use callpact_analysis::snapshot::Snapshot;
 ///
 /// let tools = [Tool::new("ping", r#"{"type": "object"}"#.parse()?)];
 /// let text = Snapshot::new(&tools, &[], &Import::new()).to_text();

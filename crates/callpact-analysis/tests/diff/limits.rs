@@ -1,9 +1,9 @@
 //! Huge, deep and hard schemas end in an answer or in `unknown`.
 
 use callpact::{Schema, Value, object};
-use callpact_contract::canonical::Fingerprint;
-use callpact_contract::diff::{Diff, Objects, Verdict, inclusion, satisfiable};
-use callpact_contract::sample::samples_up_to;
+use callpact_analysis::canonical::Fingerprint;
+use callpact_analysis::diff::{Diff, Objects, Verdict, inclusion, satisfiable};
+use callpact_analysis::sample::samples_up_to;
 
 use crate::support::{schema, value};
 

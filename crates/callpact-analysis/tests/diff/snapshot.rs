@@ -2,8 +2,8 @@
 
 use callpact::document::Tool;
 use callpact::json_schema::Import;
-use callpact_contract::diff::{ChangeCode, Objects};
-use callpact_contract::snapshot::Snapshot;
+use callpact_analysis::diff::{ChangeCode, Objects};
+use callpact_analysis::snapshot::Snapshot;
 
 use crate::support::value;
 
@@ -92,7 +92,7 @@ fn a_snapshot_of_real_tools_means_what_they_do() {
         for tool in Tool::list(&document).unwrap() {
             let [before, after] =
                 [&tool, stored.tool(&tool.name).unwrap()].map(|it| it.schema(&Import::new()).unwrap());
-            let diff = callpact_contract::diff::Diff::between(&before, &after, Objects::AsParsed);
+            let diff = callpact_analysis::diff::Diff::between(&before, &after, Objects::AsParsed);
             assert!(
                 stored.has(&tool) && diff.changes.is_empty() && diff.forward.is_yes(),
                 "{}\n{diff}",

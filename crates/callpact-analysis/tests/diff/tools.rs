@@ -2,7 +2,7 @@
 
 use callpact::document::Tool;
 use callpact::json_schema::Import;
-use callpact_contract::diff::{Objects, ToolList, ToolsDiff, Verdict};
+use callpact_analysis::diff::{Objects, ToolList, ToolsDiff, Verdict};
 
 use crate::support::value;
 

@@ -1,9 +1,9 @@
 //! Seeded properties: no value refutes a `yes`, and every witness holds.
 
 use callpact::{ParseOptions, Schema, Value, object};
-use callpact_contract::canonical::Fingerprint;
-use callpact_contract::diff::{Diff, Objects, Verdict, as_parsed, inclusion, satisfiable};
-use callpact_contract::sample::{mutations, samples_up_to};
+use callpact_analysis::canonical::Fingerprint;
+use callpact_analysis::diff::{Diff, Objects, Verdict, as_parsed, inclusion, satisfiable};
+use callpact_analysis::sample::{mutations, samples_up_to};
 use callpact_testkit::{generate, seeded};
 use proptest::prelude::*;
 
@@ -28,7 +28,7 @@ fn edits(schema: &Value) -> Vec<Value> {
         let Some(number) = schema.at(&edit.path).and_then(Value::as_integer::<i64>) else { continue };
         let mut value = schema.clone();
         *value.at_mut(&edit.path).unwrap() = (number + 1).into();
-        edits.push(callpact_contract::sample::Mutation { value, ..edit });
+        edits.push(callpact_analysis::sample::Mutation { value, ..edit });
     }
     edits.into_iter().map(|edit| edit.value).filter(|it| Schema::from_json_schema(it).is_ok()).collect()
 }

@@ -1,7 +1,7 @@
 //! Sizes before and after.
 
 use callpact::wire::Target;
-use callpact_contract::stats::{Size, Stats};
+use callpact_analysis::stats::{Size, Stats};
 
 use crate::{json, schema};
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use callpact::schema::{Builder, Complaint, Host, Node, Reply, Step, Types};
 use callpact::{Path, Schema, Value};
-use callpact_contract::diff::{Objects, Verdict, inclusion, satisfiable};
+use callpact_analysis::diff::{Objects, Verdict, inclusion, satisfiable};
 
 use crate::support::{schema, value};
 

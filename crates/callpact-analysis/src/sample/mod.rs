@@ -27,7 +27,7 @@ const STEPS: (u64, u64) = (200_000, 10_000_000);
 ///
 /// ```
 /// let schema = callpact::Schema::from_json_schema(&r#"{"enum": ["low", "high"]}"#.parse()?)?;
-/// assert_eq!(callpact_contract::sample::samples(&schema), ["low".into(), "high".into()]);
+/// assert_eq!(callpact_analysis::sample::samples(&schema), ["low".into(), "high".into()]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn samples(schema: &Schema) -> Vec<Value> {

@@ -1,7 +1,7 @@
 //! The case files, and the history of real tools.
 
 use callpact::{Schema, Value};
-use callpact_contract::diff::{Diff, Objects, Verdict, inclusion};
+use callpact_analysis::diff::{Diff, Objects, Verdict, inclusion};
 
 use crate::support::{oracle, real_pairs, without_formats};
 

@@ -71,7 +71,7 @@ impl Verdict {
 ///
 /// ```
 /// use callpact::Schema;
-/// use callpact_contract::diff::{Objects, Verdict, inclusion};
+/// use callpact_analysis::diff::{Objects, Verdict, inclusion};
 ///
 /// let old = Schema::from_json_schema(&r#"{"type": "integer", "maximum": 10}"#.parse()?)?;
 /// let new = Schema::from_json_schema(&r#"{"type": "integer", "maximum": 5}"#.parse()?)?;

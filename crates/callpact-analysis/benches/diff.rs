@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use callpact::json_schema::Import;
 use callpact::{Schema, Value};
-use callpact_contract::diff::{Diff, Objects};
+use callpact_analysis::diff::{Diff, Objects};
 use callpact_testkit::{case_lines, public_data, read};
 
 fn main() {
