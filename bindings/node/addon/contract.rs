@@ -6,20 +6,24 @@ use std::thread::{self, ThreadId};
 use callpact::json::MAX_DEPTH;
 use callpact::schema::{Complaint, Fill, Host, Reply};
 use callpact::{Path, Schema, Value, object};
-use callpact_contract::contract::{Contract, Failure, Loader, Version};
+use callpact_contract::contract::{Contract, Failure, Loader};
+use callpact_host::contract::{self as operations, Route};
+use callpact_host::faults::complaint;
+use callpact_host::js::callback::Callback;
+use callpact_host::js::numbers::BigNumbers;
+use callpact_host::js::parse::{read_value, unsettled};
+use callpact_host::js::{Request, Session, sides, tape};
+use callpact_host::{HostError, Language};
 use napi::Status;
 use napi::bindgen_prelude::{External, Function};
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi_derive::napi;
 
-use crate::fault::{Result, fault, misuse};
-use crate::host::{Callback, complaint};
-use crate::numbers::Big;
-use crate::options::Options;
-use crate::parse::{read_value, unsettled};
-use crate::session::{Bridge, Session};
+use crate::Handle;
+use crate::bridge::Bridge;
+use crate::fault::{Result, misuse};
+use crate::options::{for_parse, optional, options};
 use crate::text::{Bytes, Json};
-use crate::{Handle, sides, tape};
 
 /// The `serve` function of `contract.ts`. It does not keep the process alive.
 struct Server {
@@ -29,10 +33,10 @@ struct Server {
 
 impl Server {
     /// Runs the function `name` on the JavaScript thread, from there or from a ledger's.
-    fn call(&self, name: &Value, value: &Value, big: Big) -> Result<Value, String> {
+    fn call(&self, name: &Value, value: &Value, big: BigNumbers) -> Result<Value, String> {
         let value = tape::of_value(value.clone(), big).map_err(|refusal| refusal.to_string())?;
         let request = format!(r#"["serve",{name},{value}]"#);
-        let answer = Session::with(|session| session.ask(napi::Either::B(request.clone())));
+        let answer = Session::with(|session| session.ask(Request::Json(request.clone())));
         let answer = answer.unwrap_or_else(|| {
             // The JavaScript thread would wait for itself.
             if thread::current().id() == self.home {
@@ -74,7 +78,7 @@ impl Host for Judge {
 
     fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
         // As text, so that JavaScript treats its numbers as those of any other output.
-        match self.server.call(&self.version.into(), &value.to_string().into(), Big::Refuse) {
+        match self.server.call(&self.version.into(), &value.to_string().into(), BigNumbers::Refuse) {
             Ok(Value::Array(faults)) => Reply::Reject(faults.iter().map(complaint).collect()),
             Ok(_) => Reply::Pass,
             Err(why) => {
@@ -105,7 +109,7 @@ impl Host for Factory {
     }
 
     fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
-        match self.server.call(&self.name, value, Big::Refuse) {
+        match self.server.call(&self.name, value, BigNumbers::Refuse) {
             Ok(made) => Reply::Convert(made),
             Err(why) => {
                 let mut complaint = Complaint::must_be("given, as its default cannot be made as JSON");
@@ -138,19 +142,19 @@ pub fn contract(
     serve: Function<String, String>,
     bridge: Bridge,
 ) -> Result<(External<Contract>, String)> {
-    let setup = Options(setup.0);
+    let setup = options(setup.0);
     let server = Arc::new(Server {
         serve: serve.build_threadsafe_function().weak::<true>().build()?,
         home: thread::current().id(),
     });
-    let big = Big::from_option(setup.is_set("bigint")?);
+    let big = BigNumbers::from_option(setup.is_set("bigint")?);
     let mut loader = Loader::new();
-    for name in setup.0["functions"].as_array().unwrap_or_default() {
+    for name in setup.list("functions")? {
         let (server, key) = (Arc::clone(&server), name.clone());
         loader =
             loader.function(name.as_str().unwrap_or_default(), move |value| server.call(&key, value, big));
     }
-    for (about, schema) in setup.0["versions"].as_array().unwrap_or_default().iter().zip(schemas) {
+    for (about, schema) in setup.list("versions")?.iter().zip(schemas) {
         let version = about[0].as_integer().ok_or_else(|| misuse("a version must be a whole number"))?;
         let schema = match about[1] {
             Value::Bool(true) => with_served_factories(schema, &server, version)
@@ -163,32 +167,16 @@ pub fn contract(
     let contract = Session::new(&bridge).run(|| match (file, text) {
         (Some(file), _) => loader.open(file),
         (_, Some(text)) => loader.text(&text),
-        _ => loader.value(&setup.0["value"]),
+        _ => loader.value(setup.get("value")),
     });
-    let contract = contract.map_err(|error| {
-        fault("DefinitionError", &error, object! { "path" => error.mistakes[0].error.path.to_json() })
-    })?;
-    let about = object! {
-        "name" => contract.name(),
-        "write" => contract.write(),
-        "newest" => contract.newest(),
-        "versionKey" => contract.version_key(),
-        "versions" => contract.versions().iter().map(Version::number).collect::<Value>(),
-    };
+    let contract = contract.map_err(HostError::from)?;
+    let about = operations::summary(&contract);
     Ok((External::new(contract), about.to_string()))
 }
 
 #[napi(catch_unwind)]
 pub fn contract_schema(contract: &External<Contract>, version: u32) -> Result<Handle> {
-    let found =
-        contract.version(version).ok_or_else(|| misuse(format!("the contract has no version {version}")))?;
-    Ok(External::new(found.schema().clone()))
-}
-
-pub(crate) fn failure_json(failure: &Failure) -> Value {
-    let mut json = failure.to_json();
-    json.as_object_mut().into_iter().for_each(|it| _ = it.insert("feedback", failure.feedback().into()));
-    json
+    Ok(External::new(operations::version(contract, version)?.schema().clone()))
 }
 
 /// Runs `parse` on a model's text, or `migrate` or `judge` on a stored value, and gives the outcome's tape.
@@ -200,21 +188,21 @@ pub fn contract_run(
     options: Option<Json>,
     bridge: Bridge,
 ) -> Result<String> {
-    let options = Options::from(options);
-    let (from, parse) = (options.count("from")?, options.parse()?);
-    let only = contract.versions().first().filter(|_| contract.versions().len() == 1);
-    let from = from.or(only.map(Version::number));
-    let to = options.count("to")?.unwrap_or(contract.newest());
+    let options = optional(options);
+    let route = Route::read(contract, &options)?;
+    let parse = if method == "parse" { Some(for_parse(&options)?.0) } else { None };
+    options.finish()?;
     let outcome = Session::new(&bridge).run(|| {
-        if method == "parse" {
-            return contract.parse(&input.0, from, to, &parse).map(|reading| reading.to_json());
+        if let Some(parse) = parse {
+            return route.parse(&input.0, &parse).map(|reading| reading.to_json());
         }
-        let value = read_value(&input).map_err(|refusal| Failure::invalid(from, refusal))?;
+        let value = read_value(&input.0).map_err(|refusal| Failure::invalid(route.from, refusal))?;
         if method == "migrate" {
-            return Ok(object! { "ok" => true, "value" => contract.migrate(value, from, to)? });
+            return Ok(object! { "ok" => true, "value" => route.migrate(value)? });
         }
-        let judgement = contract.judge(value, from)?;
+        let judgement = route.judge(value)?;
         Ok(object! { "ok" => true, "value" => judgement.value, "decisions" => judgement.decisions })
     });
-    Ok(tape::report(outcome.map_or_else(|failure| failure_json(&failure), unsettled)))
+    let failed = |failure| operations::route_failure_json(&failure, Language::JavaScript);
+    Ok(tape::report(outcome.map_or_else(failed, unsettled)))
 }

@@ -3,22 +3,50 @@
 use std::fmt::Display;
 
 use callpact::{SchemaError, Value, object};
+use callpact_host::HostError;
+
+/// An exception. It is the addon's own type so that `?` can convert other crates' errors to it.
+pub struct Thrown(pub(crate) napi::Error);
 
 /// Unlike napi's own, its second parameter is the whole error.
-pub(crate) type Result<T, E = napi::Error> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = Thrown> = std::result::Result<T, E>;
 
 /// An exception whose message is JSON, from which `faults.ts` makes an error of the class `class`.
-pub(crate) fn fault(class: &str, message: impl Display, details: Value) -> napi::Error {
+pub(crate) fn fault(class: &str, message: impl Display, details: Value) -> Thrown {
     let fault = object! { "class" => class, "message" => message.to_string(), "details" => details };
-    napi::Error::from_reason(fault.to_string())
+    Thrown(napi::Error::from_reason(fault.to_string()))
 }
 
 /// An argument or an option that cannot be used.
-pub(crate) fn misuse(message: impl Display) -> napi::Error {
+pub(crate) fn misuse(message: impl Display) -> Thrown {
     fault("TypeError", message, object! {})
 }
 
-/// A mistake in a definition or a JSON Schema.
-pub(crate) fn bad_schema(error: SchemaError) -> napi::Error {
-    fault("DefinitionError", &error, object! { "path" => error.path.to_json() })
+impl From<HostError> for Thrown {
+    fn from(error: HostError) -> Self {
+        match error {
+            HostError::Type(message) | HostError::Value(message) => misuse(message),
+            HostError::Schema { message, path } => {
+                fault("DefinitionError", message, object! { "path" => path.to_json() })
+            }
+        }
+    }
+}
+
+impl From<SchemaError> for Thrown {
+    fn from(error: SchemaError) -> Self {
+        HostError::from(error).into()
+    }
+}
+
+impl From<napi::Error> for Thrown {
+    fn from(error: napi::Error) -> Self {
+        Self(error)
+    }
+}
+
+impl From<Thrown> for napi::JsError {
+    fn from(Thrown(error): Thrown) -> Self {
+        error.into()
+    }
 }

@@ -9,6 +9,11 @@ use std::time::Duration;
 
 use callpact::{ParseOptions, Schema, Value, object};
 use callpact_contract::contract::{Contract, Pointer};
+use callpact_host::contract::failure_json;
+use callpact_host::js::numbers::BigNumbers;
+use callpact_host::js::parse::unsettled;
+use callpact_host::js::tape;
+use callpact_host::{Options, faults};
 use callpact_ledger::{
     Call, Correction, DEFAULT_LEASE, DEFAULT_LOCATION, DriftOptions, Filter, InReview, Ledger, Receipt,
     RecordOptions, Recorder, Records, Replay, ReplayOptions, Settlement,
@@ -17,14 +22,10 @@ use napi::Env;
 use napi::bindgen_prelude::{External, Object};
 use napi_derive::napi;
 
-use crate::check::read_faults;
-use crate::contract::failure_json;
-use crate::fault::{Result, fault, misuse};
-use crate::numbers::Big;
-use crate::options::Options;
-use crate::parse::unsettled;
+use crate::Handle;
+use crate::fault::{Result, Thrown, fault, misuse};
+use crate::options::options;
 use crate::text::Json;
-use crate::{Handle, tape};
 
 type Job = Box<dyn FnOnce(&mut Desk) + Send>;
 
@@ -44,19 +45,10 @@ pub struct Desk {
     recorder: Option<(Value, Recorder)>,
 }
 
-/// Why a request failed.
-struct Failed(napi::Error);
-
-impl From<napi::Error> for Failed {
-    fn from(error: napi::Error) -> Self {
-        Self(error)
-    }
-}
-
-impl From<callpact_ledger::Error> for Failed {
+impl From<callpact_ledger::Error> for Thrown {
     fn from(error: callpact_ledger::Error) -> Self {
         let details = object! { "code" => error.kind().as_str(), "errors" => error.faults().to_vec() };
-        Self(fault("LedgerError", &error, details))
+        fault("LedgerError", &error, details)
     }
 }
 
@@ -68,7 +60,11 @@ pub fn ledger() -> Result<External<Option<mpsc::Sender<Job>>>> {
         let mut desk = Desk::default();
         jobs.into_iter().for_each(|job| job(&mut desk));
     };
-    std::thread::Builder::new().name("callpact-ledger".into()).stack_size(8 << 20).spawn(work)?;
+    std::thread::Builder::new()
+        .name("callpact-ledger".into())
+        .stack_size(8 << 20)
+        .spawn(work)
+        .map_err(napi::Error::from)?;
     Ok(External::new(Some(sender)))
 }
 
@@ -85,11 +81,11 @@ pub fn ledger_run<'env>(
     let sender = if method == "close" { ledger.take() } else { Option::clone(ledger) };
     let sender = sender.ok_or_else(closed)?;
     let (contract, schema) = (contract.map(|it| Contract::clone(it)), schema.map(|it| Schema::clone(it)));
-    let request = Request { method, arguments: Options(arguments.0), contract, schema };
+    let request = Request { method, arguments: options(arguments.0), contract, schema };
     let (deferred, promise) = env.create_deferred()?;
     let job = move |desk: &mut Desk| {
         let answer = match catch_unwind(AssertUnwindSafe(|| desk.answer(&request).map(tape::report))) {
-            Ok(answer) => answer.map_err(|Failed(error)| error),
+            Ok(answer) => answer.map_err(|Thrown(error)| error),
             Err(_) => Err(napi::Error::from_reason("the ledger failed on an internal fault")),
         };
         deferred.resolve(move |_| answer);
@@ -98,7 +94,7 @@ pub fn ledger_run<'env>(
     Ok(promise)
 }
 
-fn closed() -> napi::Error {
+fn closed() -> Thrown {
     misuse("the ledger is closed")
 }
 
@@ -108,17 +104,7 @@ impl Request {
     }
 
     fn filter(&self) -> Result<Filter> {
-        let filter = Options(self.arguments.0["filter"].clone());
-        Ok(Filter {
-            name: filter.text("name")?,
-            since: filter.named("since")?,
-            until: filter.named("until")?,
-            model: filter.text("model")?,
-            prompt_version: filter.text("promptVersion")?,
-            schema_version: filter.count("schemaVersion")?,
-            state: filter.named("state")?,
-            ..Filter::default()
-        })
+        Ok(self.arguments.inner("filter").read_all(Options::filter)?)
     }
 
     fn record_options(&self) -> Result<RecordOptions> {
@@ -128,11 +114,11 @@ impl Request {
         })
     }
 
-    fn call(&self) -> Result<Call, Failed> {
-        Ok(Call::from_json(self.arguments.0["call"].clone())?)
+    fn call(&self) -> Result<Call> {
+        Ok(Call::from_json(self.arguments.get("call").clone())?)
     }
 
-    fn list(&self, records: Records) -> Result<Value, Failed> {
+    fn list(&self, records: Records) -> Result<Value> {
         let records = records.take(self.arguments.count("limit")?.unwrap_or(usize::MAX));
         records.map(|record| Ok(record?.to_json())).collect()
     }
@@ -148,7 +134,7 @@ fn receipt_json(receipt: Receipt) -> Value {
 }
 
 impl Desk {
-    fn answer(&mut self, request: &Request) -> Result<Value, Failed> {
+    fn answer(&mut self, request: &Request) -> Result<Value> {
         let arguments = &request.arguments;
         match request.method.as_str() {
             "open" => {
@@ -158,13 +144,13 @@ impl Desk {
             }
             "close" => *self = Self::default(),
             "record" => {
-                let (ledger, number) = (self.ledger.as_ref().ok_or_else(closed)?, &arguments.0["recorder"]);
+                let (ledger, number) = (self.ledger.as_ref().ok_or_else(closed)?, arguments.get("recorder"));
                 let recorder = match self.recorder.take().filter(|(made_for, _)| made_for == number) {
                     Some((_, recorder)) => recorder,
                     None => ledger.recorder(request.contract()?, &request.record_options()?)?,
                 };
                 let (_, recorder) = self.recorder.insert((number.clone(), recorder));
-                let big = Big::from_option(arguments.is_set("bigint")?);
+                let big = BigNumbers::from_option(arguments.is_set("bigint")?);
                 let can_be_held = |value: &Value| tape::of_value(value.clone(), big).map(drop);
                 return Ok(receipt_json(recorder.record_if_usable(request.call()?, can_be_held)?));
             }
@@ -174,11 +160,10 @@ impl Desk {
     }
 }
 
-fn stateless(ledger: &Ledger, request: &Request) -> Result<Value, Failed> {
+fn stateless(ledger: &Ledger, request: &Request) -> Result<Value> {
     let arguments = &request.arguments;
     let (id, action) = (|| arguments.required("requestId"), || arguments.required("action"));
-    let replay =
-        || Ok::<_, napi::Error>(ReplayOptions { parse: arguments.parse()?, ..ReplayOptions::default() });
+    let replay = || Ok::<_, Thrown>(ReplayOptions { parse: arguments.parse()?, ..ReplayOptions::default() });
     let done = |()| Value::Null;
     Ok(match request.method.as_str() {
         "recordTool" => record_tool(ledger, request)?,
@@ -202,7 +187,7 @@ fn stateless(ledger: &Ledger, request: &Request) -> Result<Value, Failed> {
         "fix" => {
             let (version, reason) = (arguments.count("version")?, arguments.text("reason")?);
             let correction = Correction {
-                text: arguments.0["value"].to_string(),
+                text: arguments.get("value").to_string(),
                 version,
                 reason,
                 ..Correction::default()
@@ -228,12 +213,12 @@ fn stateless(ledger: &Ledger, request: &Request) -> Result<Value, Failed> {
                 arguments.choice("inReview", &[("keep", InReview::Keep), ("delete", InReview::Delete)])?;
             ledger.prune(before, &request.filter()?, in_review, |_| {})?.to_json()
         }
-        method => return Err(misuse(format!("a ledger has no method `{method}`")).into()),
+        method => return Err(misuse(format!("a ledger has no method `{method}`"))),
     })
 }
 
 /// Records a call of a plain tool. Its `faults` count where only JavaScript finds any.
-fn record_tool(ledger: &Ledger, request: &Request) -> Result<Value, Failed> {
+fn record_tool(ledger: &Ledger, request: &Request) -> Result<Value> {
     let arguments = &request.arguments;
     let schema = request.schema.as_ref().ok_or_else(|| misuse("a tool needs a schema"))?;
     let pointer = |it: &Value| it.as_str().unwrap_or("?").parse::<Pointer>().map_err(misuse);
@@ -250,7 +235,7 @@ fn record_tool(ledger: &Ledger, request: &Request) -> Result<Value, Failed> {
         let options = ParseOptions { stop: call.stop.clone(), ..options.parse.clone() };
         schema.parse_with(&call.text, &options).is_ok()
     };
-    Ok(receipt_json(match read_faults(&arguments.0["faults"]).filter(|_| is_accepted()) {
+    Ok(receipt_json(match faults::refusal(arguments.list("faults")?).filter(|_| is_accepted()) {
         Some(refusal) => recorder.record_parsed(call, &Err(refusal))?,
         None => recorder.record(call)?,
     }))

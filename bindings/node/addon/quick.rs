@@ -5,15 +5,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
 use callpact::Schema;
+use callpact_host::js::numbers::BigNumbers;
+use callpact_host::js::{build, check, parse};
 use napi::bindgen_prelude::{External, FromNapiValue, Function, ToNapiValue};
 use napi::{Either, Env, sys};
 use napi_derive::napi;
 
-use crate::fault::{Result, bad_schema};
-use crate::options::Options;
-use crate::session::{Bridge, Session};
+use crate::bridge::Bridge;
+use crate::fault::Result;
 use crate::text::{Bytes, Json};
-use crate::{check, parse, words};
 
 thread_local! {
     /// The newest draft and its number.
@@ -26,7 +26,7 @@ thread_local! {
 /// needs none. JavaScript builds the definition again if it does need one.
 #[napi(catch_unwind)]
 pub fn draft(definition: Json, bridge: Bridge) -> Result<u32> {
-    let schema = Session::new(&bridge).run(|| words::AMBIENT.define(definition.0)).map_err(bad_schema)?;
+    let schema = build::define_plain(definition.0, &bridge)?;
     Ok(DRAFT.with_borrow_mut(|draft| {
         *draft = (draft.0.wrapping_add(1), Some(schema));
         draft.0
@@ -37,7 +37,7 @@ pub fn draft(definition: Json, bridge: Bridge) -> Result<u32> {
 #[napi(catch_unwind)]
 pub fn check_draft(number: u32, description: Json, bridge: Bridge) -> Either<bool, Option<String>> {
     match DRAFT.with_borrow(|(newest, schema)| schema.clone().filter(|_| *newest == number)) {
-        Some(schema) => Either::B(check::run(&schema, description, &bridge)),
+        Some(schema) => Either::B(check::check(&schema, description.0, &bridge)),
         None => Either::A(false),
     }
 }
@@ -45,7 +45,7 @@ pub fn check_draft(number: u32, description: Json, bridge: Bridge) -> Either<boo
 /// `parse` with no options, as a bare Node-API function: `#[napi]` keeps books on borrows, which take longer
 /// than checking a small call. It gives `undefined` where it has no answer, and `parse` must be asked.
 #[napi(catch_unwind)]
-pub fn plain_parser(env: &Env) -> Result<Function<'_>> {
+pub fn plain_parser(env: &Env) -> napi::Result<Function<'_>> {
     env.create_function("parse", parse_plainly)
 }
 
@@ -59,7 +59,7 @@ unsafe extern "C" fn parse_plainly(env: sys::napi_env, info: sys::napi_callback_
         sys::napi_get_value_external(env, arguments[0], &mut handle);
         let schema = External::<Schema>::inner_from_raw(handle)?;
         let Bytes(text) = Bytes::from_napi_value(env, arguments[1]).ok()?;
-        let answer = parse::answer(&schema.parse(&text), &text, &Options::default()).ok()?;
+        let answer = parse::answer(&schema.parse(&text), &text, BigNumbers::Refuse);
         ToNapiValue::to_napi_value(env, answer).ok()
     };
     catch_unwind(AssertUnwindSafe(answer)).ok().flatten().unwrap_or(null_mut())

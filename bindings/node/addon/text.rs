@@ -70,6 +70,6 @@ impl FromNapiValue for Json {
         // SAFETY: the caller's promise is passed on.
         let Bytes(bytes) = unsafe { Bytes::from_napi_value(env, value) }?;
         let value = callpact::json::utf8(&bytes).and_then(|text| Value::read(text, MAX_DEPTH));
-        value.map(Self).map_err(|error| misuse(format!("an argument is not JSON data: {}", error.kind)))
+        value.map(Self).map_err(|error| misuse(format!("an argument is not JSON data: {}", error.kind)).0)
     }
 }

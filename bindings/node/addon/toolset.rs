@@ -4,21 +4,23 @@ use callpact::document::Tool;
 use callpact::json_schema::Import;
 use callpact::reply::{Offer, ReadOptions, Reply, ReplyStream, Toolset};
 use callpact::{Schema, Value};
+use callpact_host::Options;
+use callpact_host::js::parse::{outcome_tape, read_value, unsettled};
+use callpact_host::js::tape;
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
 
-use crate::fault::{Result, bad_schema, misuse};
-use crate::options::Options;
-use crate::parse::{api, outcome_tape, read_value, unsettled};
+use crate::Handle;
+use crate::fault::{Result, misuse};
+use crate::options::{for_parse, optional, options};
 use crate::text::{Bytes, Json};
-use crate::{Handle, tape};
 
 type Tools = External<Toolset>;
 /// Empty once it has been finished.
 type Stream = External<Option<ReplyStream>>;
 
 fn aimed(tools: Toolset, options: &Options) -> Result<Tools> {
-    Ok(External::new(match options.named("target")? {
+    Ok(External::new(match options.read_all(Options::target)? {
         Some(target) => tools.for_target(target),
         None => tools,
     }))
@@ -28,27 +30,27 @@ fn aimed(tools: Toolset, options: &Options) -> Result<Tools> {
 #[napi(catch_unwind)]
 pub fn toolset(tools: Json, schemas: Vec<&Handle>, options: Option<Json>) -> Result<Tools> {
     let offers = tools.0.as_array().unwrap_or_default().iter().zip(schemas).map(|(tool, schema)| {
-        let tool = Options(tool.clone());
+        let tool = self::options(tool.clone());
         Ok(Offer {
             description: tool.text("description")?,
             destructive: tool.is_set("destructive")?,
             ..Offer::new(tool.required("name")?, Schema::clone(schema))
         })
     });
-    aimed(Toolset::new(offers.collect::<Result<Vec<_>>>()?).map_err(bad_schema)?, &options.into())
+    aimed(Toolset::new(offers.collect::<Result<Vec<_>>>()?)?, &optional(options))
 }
 
 #[napi(catch_unwind)]
 pub fn toolset_from_list(list: Json, options: Option<Json>) -> Result<Tools> {
     let tools = Tool::list(&list.0).and_then(|tools| Toolset::from_tools(&tools, &Import::new()));
-    aimed(tools.map_err(bad_schema)?, &options.into())
+    aimed(tools?, &optional(options))
 }
 
 /// The tape of `{target, tools, request}`.
 #[napi(catch_unwind)]
-pub fn toolset_wire(tools: &Tools, api_name: Option<String>) -> Result<String> {
+pub fn toolset_wire(tools: &Tools, options: Option<Json>) -> Result<String> {
     let wire = tools.wire().ok_or_else(|| misuse("a toolset needs a `target` to be sent"))?;
-    Ok(tape::report(wire.to_json(api(wire.target(), api_name)?)))
+    Ok(tape::report(wire.to_json(optional(options).api(wire.target())?)))
 }
 
 /// The own name of the tool that a model calls `name`.
@@ -59,7 +61,7 @@ pub fn toolset_find(tools: &Tools, name: String) -> Option<String> {
 
 #[napi(catch_unwind)]
 pub fn toolset_parse(tools: &Tools, name: String, text: Bytes, options: Option<Json>) -> Result<String> {
-    Ok(outcome_tape(&tools.parse(&name, &text.0, &Options::from(options).parse()?)))
+    Ok(outcome_tape(&tools.parse(&name, &text.0, &for_parse(&optional(options))?.0)))
 }
 
 #[napi(catch_unwind)]
@@ -69,14 +71,15 @@ pub fn toolset_parse_value(
     json: Bytes,
     options: Option<Json>,
 ) -> Result<String> {
-    let options = Options::from(options).parse()?;
-    Ok(outcome_tape(&read_value(&json).and_then(|value| tools.parse_value(&name, value, &options))))
+    let options = for_parse(&optional(options))?.0;
+    Ok(outcome_tape(&read_value(&json.0).and_then(|value| tools.parse_value(&name, value, &options))))
 }
 
 fn read_options(options: Option<Json>) -> Result<ReadOptions> {
-    let options = Options::from(options);
-    let (text_calls, choice) = (options.is_set("textCalls")?, options.count("choice")?);
-    Ok(ReadOptions { parse: options.parse()?, text_calls, choice })
+    let options = optional(options);
+    let read = options.reply()?;
+    for_parse(&options)?;
+    Ok(read)
 }
 
 fn replied(reply: Reply) -> (External<Reply>, String) {
@@ -108,7 +111,7 @@ pub fn reply_stream(tools: &Tools, options: Option<Json>) -> Result<Stream> {
     Ok(External::new(Some(tools.stream_with(&read_options(options)?))))
 }
 
-fn finished() -> napi::Error {
+fn finished() -> crate::fault::Thrown {
     misuse("the stream has been finished")
 }
 

@@ -1,7 +1,7 @@
 /** The user's functions inside a schema. */
 
 import { type Complaint, type ErrorData, type Path, refusalOf, TypeErrors, TypeFault } from "./errors.js";
-import { callbackFor } from "./words.js";
+import { callbackFor } from "./js-keywords.js";
 
 /** What a callback may say of a fault. `path` counts from the root, and `relativePath` from its value. */
 export type Objection = string | (Omit<Complaint, "code"> & { readonly relativePath?: Path });

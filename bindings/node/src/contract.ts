@@ -7,7 +7,7 @@ import { complaintsJson, TypeErrors } from "./errors.js";
 import { bytesOf, type JsonObject, optionsJson, stringify } from "./json.js";
 import { schemaOf } from "./methods.js";
 import { bare, type Bytes, type Held, native } from "./native.js";
-import { type Accepted, PARSE_OPTIONS, type ParseOptions, type Refused, settled, withJson } from "./parse.js";
+import { type Accepted, type ParseOptions, type Refused, settled, withJson } from "./parse.js";
 import { Program } from "./program.js";
 import { type Input, resolveStored, type SchemaLike, settle, type Stored } from "./resolve.js";
 import { bridge, Session } from "./session.js";
@@ -141,9 +141,9 @@ export class Contract<Versions = Record<number, unknown>> {
       name: this.name,
       write: this.write,
       newest: this.newest,
-      versionKey: this.versionKey,
+      version_key: this.versionKey,
       versions: this.versions,
-    } = JSON.parse(about) as this);
+    } = JSON.parse(about) as this & { version_key: string | null });
     this[INNER] = { handle, bigint };
   }
 
@@ -163,7 +163,7 @@ export class Contract<Versions = Record<number, unknown>> {
     text: string | Uint8Array,
     options?: ParseOptions & Route<To>,
   ): (Accepted<ValueIn<Versions, To>> & { readonly version: number }) | Failure {
-    return this.#run("parse", bytesOf(text), options, PARSE_OPTIONS);
+    return this.#run("parse", bytesOf(text), options);
   }
 
   /** Takes a stored value to version `to`, up or down. */
@@ -185,14 +185,12 @@ export class Contract<Versions = Record<number, unknown>> {
     method: string,
     input: Bytes,
     options: (ParseOptions & Route<unknown>) | undefined,
-    more: string[] = [],
   ): T {
-    const [given, { handle, bigint }] = [optionsJson(options, ["from", "to", ...more]), this[INNER]];
+    const [given, { handle, bigint }] = [optionsJson(options), this[INNER]];
     const outcome = read<Partial<Failure>>(
       this.#session().run(() => bare.contractRun(handle, method, input, given, bridge)),
     );
-    const hint = outcome.code === "no_version" && { reason: `${outcome.reason}; give the option \`from\`` };
-    return concluded({ ...outcome, ...hint }, options?.bigint ?? bigint);
+    return concluded(outcome, options?.bigint ?? bigint);
   }
 
   #session(): Session {

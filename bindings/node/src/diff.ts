@@ -39,11 +39,6 @@ export interface DiffOptions {
   readonly outputs?: boolean;
 }
 
-function reported(tape: string): Diff {
-  const { json, ...rest } = read<Pick<Diff, "breaking" | "text"> & { json: Diff }>(tape);
-  return { ...json, ...rest };
-}
-
 /** A schema with all its rules, also those that `parse` leaves to another library, and its formats that have no rule. */
 function compared(schema: SchemaLike): [Handle, unruled: string[]] {
   if (programOf(schema) || !isForeign(schema)) return [resolve(schema).handle, []];
@@ -65,7 +60,7 @@ function doubted(verdict: Verdict, from: readonly string[], to: readonly string[
 /** Compares the JSON that two schemas take. Callbacks are not compared. */
 export function diff(before: SchemaLike, after: SchemaLike, options?: DiffOptions): Diff {
   const [[old, had], [next, has]] = [compared(before), compared(after)];
-  const found = reported(native.diff(old, next, optionsJson(options, ["exact", "outputs"])));
+  const found = read<Diff>(native.diff(old, next, optionsJson(options)));
   const [backward, forward] = [doubted(found.backward, had, has), doubted(found.forward, has, had)];
   if (backward === found.backward && forward === found.forward) return found;
   const breaking = found.breaking || (options?.outputs ? forward : backward).verdict !== "yes";
@@ -78,7 +73,7 @@ export function diff(before: SchemaLike, after: SchemaLike, options?: DiffOption
 
 /** Compares two tool lists in any provider's shape, or two snapshots. */
 export function diffTools(before: object, after: object, options?: Pick<DiffOptions, "exact">): Diff {
-  return reported(native.diffTools(stringify(before), stringify(after), optionsJson(options, ["exact"])));
+  return read<Diff>(native.diffTools(stringify(before), stringify(after), optionsJson(options)));
 }
 
 /** The text of the snapshot file for a tool list in any provider's shape. */

@@ -26,15 +26,7 @@ export interface ExportOptions {
 
 export function exportJsonSchema(program: Program, options: ExportOptions = {}): JsonObject {
   const { dialect, description, fallback, ...rest } = options;
-  const json = optionsJson({ ...rest, fallback: fallback !== undefined }, [
-    "target",
-    "dialect",
-    "description",
-    "io",
-    "reused",
-    "cycles",
-    "fallback",
-  ]);
+  const json = optionsJson({ ...rest, fallback: fallback !== undefined });
   const session = new Session(program.hosts);
   session.serve = ([, base]) => stringify(fallback?.({ base: base as JsonObject }) ?? null);
   const written = read<JsonObject | boolean>(

@@ -1,4 +1,4 @@
-/** The hot tier: the code that `../addon/hot` generates, and the helpers that it calls. */
+/** The hot tier: the code that `callpact-host/src/js/hot` generates, and the helpers that it calls. */
 
 import { callbackIn, type Hosts, invoke } from "./callback.js";
 import { TypeErrors } from "./errors.js";

@@ -80,12 +80,16 @@ export function isInexact(value: unknown): value is number {
   return typeof value === "number" && !Number.isSafeInteger(value);
 }
 
-/** Options as JSON. A misspelt `destructive` must not pass for the default, so that unknown keys are refused. */
-export function optionsJson(options: object | undefined, known: readonly string[]): string | undefined {
+/**
+ * Options as JSON. The addon refuses a key that it does not read.
+ *
+ * @param known The keys of options that are read in TypeScript.
+ */
+export function optionsJson(options: object | undefined, known?: readonly string[]): string | undefined {
   if (options === undefined) return undefined;
   if (!isRecord(options)) throw new TypeError("options must be an object");
   for (const key of Object.keys(options)) {
-    if (!known.includes(key)) throw new TypeError(`there is no option \`${key}\`; use ${known.join(", ")}`);
+    if (known && !known.includes(key)) throw new TypeError(`there is no option \`${key}\`; use ${known.join(", ")}`);
     if (vanishes(options[key])) throw new TypeError(`\`${key}\` cannot be ${foreignName(options[key])}`);
   }
   return JSON.stringify(options);

@@ -100,10 +100,9 @@ const CALL_KEYS = [
   "request",
   "time",
 ];
-const FILTER_KEYS = ["name", "since", "until", "model", "promptVersion", "schemaVersion", "state"];
 
 /** The options as plain data, with dates as text. */
-function plain(options: object | undefined, known: readonly string[]): JsonObject {
+function plain(options: object | undefined, known?: readonly string[]): JsonObject {
   return JSON.parse(optionsJson(options, known) ?? "{}") as JsonObject;
 }
 
@@ -221,11 +220,11 @@ export class Ledger {
 
   /** The records that `filter` chooses, the oldest first. */
   async records(filter?: Filter, limit?: number): Promise<LedgerRecord[]> {
-    return this.#run("records", { filter: plain(filter, FILTER_KEYS), limit });
+    return this.#run("records", { filter: plain(filter), limit });
   }
 
   async count(filter?: Filter): Promise<number> {
-    return this.#run("count", { filter: plain(filter, FILTER_KEYS) });
+    return this.#run("count", { filter: plain(filter) });
   }
 
   /** A call's accepted value in any version of its contract: the newest by default. */
@@ -279,7 +278,7 @@ export class Ledger {
 
   /** The calls that wait for a person, the oldest first. */
   async review(filter?: Filter, limit?: number): Promise<LedgerRecord[]> {
-    return this.#run("review", { filter: plain(filter, FILTER_KEYS), limit });
+    return this.#run("review", { filter: plain(filter), limit });
   }
 
   /** Validates a correction of a call in review, and stores it beside the original. */
@@ -303,7 +302,7 @@ export class Ledger {
   async replay(contract: AnyContract, filter?: Filter, options?: RecordOptions): Promise<JsonObject> {
     return this.#run(
       "replay",
-      { ...plain(options, RECORD_OPTIONS), filter: plain(filter, FILTER_KEYS) },
+      { ...plain(options, RECORD_OPTIONS), filter: plain(filter) },
       contract,
     );
   }
@@ -312,21 +311,21 @@ export class Ledger {
   async status(contract: AnyContract, filter?: Filter, options?: RecordOptions): Promise<JsonObject> {
     return this.#run(
       "status",
-      { ...plain(options, RECORD_OPTIONS), filter: plain(filter, FILTER_KEYS) },
+      { ...plain(options, RECORD_OPTIONS), filter: plain(filter) },
       contract,
     );
   }
 
   /** Counts repairs and refusals, and proposes to adopt the keys that models keep inventing. */
   async drift(contract?: AnyContract, filter?: Filter): Promise<JsonObject> {
-    return this.#run("drift", { filter: plain(filter, FILTER_KEYS) }, contract);
+    return this.#run("drift", { filter: plain(filter) }, contract);
   }
 
   /** Deletes the calls made before a time. Those in review stay, unless `inReview` is `delete`. */
   async prune(before: Date | string, filter?: Filter, inReview?: "keep" | "delete"): Promise<JsonObject> {
     return this.#run("prune", {
       ...plain({ before }, ["before"]),
-      filter: plain(filter, FILTER_KEYS),
+      filter: plain(filter),
       inReview,
     });
   }

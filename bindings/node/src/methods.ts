@@ -153,7 +153,7 @@ class Methods {
       derive(
         this[PROGRAM],
         "withLimits",
-        () => optionsJson(limits, ["inputBytes", "depth", "errors"]) ?? "{}",
+        () => optionsJson(limits) ?? "{}",
       ),
     );
   }

@@ -55,10 +55,11 @@ interface Addon {
   ): string | null;
   allowsText(schema: Handle, node: number, text: string): boolean | null;
   allowsNumber(schema: Handle, node: number, json: string): boolean | null;
-  settle(json: string, bigint: boolean, schema: Handle | undefined, bridge: Bridge): string | null;
+  settle(json: string, bigint: boolean, bridge: Bridge, acceptedBy: Handle | undefined, finishing: Handle | undefined, sentAsValue: string | undefined): string | null;
   refusal(faults: string): string;
   generate(schema: Handle): string | null;
 
+  parseOptionKeys(): string[];
   parse(schema: Handle, text: Bytes, options: Options): string | null;
   parseValue(schema: Handle, json: string, options: Options): string;
   loggablePath(schema: Handle, pathJson: string): string;
@@ -66,7 +67,7 @@ interface Addon {
   wireParse(wire: Wire, text: Bytes, options: Options): string | null;
   wireParseValue(wire: Wire, json: string, options: Options): string;
   wireEncode(wire: Wire, json: string): string;
-  wireOutputFormat(wire: Wire, name: string, api: string | undefined): string;
+  wireOutputFormat(wire: Wire, name: string, options: Options): string;
   schemaStream(schema: Handle): Texts;
   wireStream(wire: Wire): Texts;
   streamPush(stream: Texts, chunk: Bytes): void;
@@ -75,7 +76,7 @@ interface Addon {
 
   toolset(tools: string, schemas: Handle[], options: Options): Tools;
   toolsetFromList(list: string, options: Options): Tools;
-  toolsetWire(tools: Tools, api: string | undefined): string;
+  toolsetWire(tools: Tools, options: Options): string;
   toolsetFind(tools: Tools, name: string): string | null;
   toolsetParse(tools: Tools, name: string, text: Bytes, options: Options): string;
   toolsetParseValue(tools: Tools, name: string, json: string, options: Options): string;

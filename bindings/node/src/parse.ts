@@ -4,26 +4,32 @@ import { errorList, type Path, type RefusalData, refusalOf, TypeErrors } from ".
 import { bytesOf, Chunks, type Json, NotJson, optionsJson, stringify } from "./json.js";
 import { type Bytes, type Held, native } from "./native.js";
 import { type Output, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
-import { unlessRounded } from "./rounded.js";
 import { read } from "./tape.js";
 
 /** How a model's output is read. */
 export interface ParseOptions {
-  /** What to do with undeclared keys. By default they are dropped, unless that would lose an intent. */
-  readonly unknown?: "strip" | "keep" | "reject";
+  /** What to do with undeclared keys. By default only those that are known to say nothing are dropped. */
+  readonly unknown?: "strip" | "drop" | "keep" | "reject";
   /** Whether the call cannot be undone, so that less is repaired. */
   readonly destructive?: boolean;
+  /** Whether the tool changes nothing, so that its arguments are read as data. */
+  readonly readOnly?: boolean;
+  /** Whether the tool is known to destroy nothing, whatever its name suggests. */
+  readonly notDestructive?: boolean;
   /** Whether an absent key gets its JSON Schema `default`. */
   readonly defaults?: boolean;
-  /** Why the model stopped, in its provider's word. One that means cut short or filtered refuses the output. */
+  /** Why the model stopped, in its provider's word. Any that is not known as a normal end refuses the output. */
   readonly stop?: string | null | undefined;
-  /** The tool's name. A wrapper that names another tool is refused. */
+  /** More stop reasons that mean a normal end. */
+  readonly normalStops?: readonly string[];
+  /** The tool's name, which makes the output a call. A wrapper that names another tool is refused. */
   readonly tool?: string;
   /** Whether an integer past the safe range is given as a `bigint`, instead of being refused. */
   readonly bigint?: boolean;
 }
 
-export const PARSE_OPTIONS = ["unknown", "destructive", "defaults", "stop", "tool", "bigint"];
+/** The keys of {@link ParseOptions}, for where they stand among options that are read in TypeScript. */
+export const PARSE_OPTIONS = native.parseOptionKeys();
 
 /** One change that `parse` made. */
 export interface Repair {
@@ -67,8 +73,8 @@ export function settled<T>(
   inexact?: readonly number[],
 ): Outcome<T> {
   if (!outcome.ok) return { ...outcome, errors: errorList(outcome.errors) };
-  const run = () => settle(schema, outcome.value, options?.bigint);
-  const value = inexact?.length ? unlessRounded(inexact, outcome, run) : run();
+  const sentAsValue = inexact?.length ? stringify([inexact, outcome.repairs ?? []]) : undefined;
+  const value = settle(schema, outcome.value, options?.bigint, sentAsValue);
   return value instanceof TypeErrors ? refused(value) : { ...outcome, value: value as T };
 }
 
@@ -111,7 +117,7 @@ export function parse<S extends SchemaLike>(
   const bytes = bytesOf(text);
   let answer = options === undefined ? parsePlainly(resolved.handle, bytes) : undefined;
   if (answer === undefined)
-    answer = native.parse(resolved.handle, bytes, optionsJson(options, PARSE_OPTIONS));
+    answer = native.parse(resolved.handle, bytes, optionsJson(options));
   return answered(resolved, text, answer, options);
 }
 
@@ -121,7 +127,7 @@ export function parseValue<S extends SchemaLike>(
   value: unknown,
   options?: ParseOptions,
 ): Outcome<Output<S>> {
-  const [resolved, given] = [resolve(schema), optionsJson(options, PARSE_OPTIONS)];
+  const [resolved, given] = [resolve(schema), optionsJson(options)];
   return withJson(value, (json, inexact) =>
     settled<Output<S>>(resolved, read(native.parseValue(resolved.handle, json, given)), options, inexact),
   );
@@ -159,7 +165,7 @@ export class TextStream<T> {
     this.#chunks.flush();
     return settled(
       this.#schema,
-      read(native.streamFinish(this.#stream, optionsJson(options, PARSE_OPTIONS))),
+      read(native.streamFinish(this.#stream, optionsJson(options))),
       options,
     );
   }

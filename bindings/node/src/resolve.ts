@@ -113,16 +113,7 @@ function ofForeign(schema: Foreign): Resolved {
 }
 
 function ofJsonSchema(schema: unknown): Resolved {
-  try {
-    return { handle: native.importJsonSchema(stringify(schema), undefined, true) };
-  } catch (error) {
-    if (!(error instanceof DefinitionError)) throw error;
-    // The core's hint is for files.
-    throw new DefinitionError(
-      error.message.replace("put it under `def`", "build it with `type(...)`"),
-      error.path,
-    );
-  }
+  return { handle: native.importJsonSchema(stringify(schema), undefined, true) };
 }
 
 /** A version's schema. A contract keeps the JSON and not the output, so that the core must fill its defaults. */
@@ -154,10 +145,14 @@ export function resolveStored(schema: SchemaLike): Stored {
   };
 }
 
-/** The output or the `TypeErrors` for JSON text that the core has accepted. No number is rounded. */
-export function settle({ finish, program }: Partial<Resolved>, json: string, bigint = false): unknown {
+/**
+ * The output or the `TypeErrors` for JSON text that the core has accepted. No integer is rounded.
+ *
+ * @param sentAsValue For input that came as a value, the JSON of its inexact numbers and of the repairs.
+ */
+export function settle({ handle, finish, program }: Partial<Resolved>, json: string, bigint = false, sentAsValue?: string): unknown {
   const session = new Session(program?.hosts ?? NO_HOSTS);
-  const answer = session.run(() => bare.settle(json, bigint, program?.handle, bridge));
+  const answer = session.run(() => bare.settle(json, bigint, bridge, handle, program?.handle, sentAsValue));
   const value: unknown = answer === null ? JSON.parse(json) : session.result(answer);
   const isFinished = answer !== null && (program !== undefined || value instanceof TypeErrors);
   return finish && !isFinished ? finish(value) : value;

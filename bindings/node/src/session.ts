@@ -1,11 +1,11 @@
-/** One call of the addon during which it may call back: the other half of `../addon/session.rs`. */
+/** One call of the addon during which it may call back: the other half of `callpact-host/src/js/session.rs`. */
 
 import { callbackIn, type Hosts, invoke, type Reply, reworded } from "./callback.js";
 import { complaintsJson, errorList, type Path, type RefusalData, TypeErrors } from "./errors.js";
 import { translated } from "./faults.js";
 import { assemble, isUnreadable, type Tape, Unreadable } from "./tape.js";
 import { foreignName, hasSurrogate, isRecord, messageOf, StandIns } from "./values.js";
-import { instant } from "./words.js";
+import { instant } from "./js-keywords.js";
 
 /** How many items and members one check may read. */
 const MOST_PARTS = 1 << 24;

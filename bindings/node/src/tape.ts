@@ -1,4 +1,4 @@
-/** Putting together the values that `../addon/tape.rs` writes. */
+/** Putting together the values that `callpact-host/src/js/tape.rs` writes. */
 
 import { put } from "./values.js";
 

@@ -7,7 +7,6 @@ import { type Bytes, type Held, native } from "./native.js";
 import {
   type Accepted,
   type Outcome,
-  PARSE_OPTIONS,
   type ParseOptions,
   type PartialValue,
   type Refused,
@@ -35,8 +34,6 @@ export interface ReadOptions extends ParseOptions {
   /** Which answer to read, from 0, where several were asked for. */
   readonly choice?: number;
 }
-
-const READ_OPTIONS = [...PARSE_OPTIONS, "textCalls", "choice"];
 
 interface Called {
   /** The provider's id for the call, if it gave one. */
@@ -185,7 +182,7 @@ export class Toolset<Values> {
 
   /** The tools in the form of the toolset's `target`. */
   wire(api?: Api): WireTools {
-    return read(native.toolsetWire(this.#tools, api));
+    return read(native.toolsetWire(this.#tools, optionsJson({ api })));
   }
 
   /** The own name of the tool that a model calls `name`, which may be its name on the wire. */
@@ -199,7 +196,7 @@ export class Toolset<Values> {
     text: string | Uint8Array,
     options?: ParseOptions,
   ): Outcome<ValueOf<Values, Name>> {
-    const tape = native.toolsetParse(this.#tools, name, bytesOf(text), optionsJson(options, PARSE_OPTIONS));
+    const tape = native.toolsetParse(this.#tools, name, bytesOf(text), optionsJson(options));
     return settled(this.#schemaOf(name), read(tape), options);
   }
 
@@ -209,7 +206,7 @@ export class Toolset<Values> {
     value: unknown,
     options?: ParseOptions,
   ): Outcome<ValueOf<Values, Name>> {
-    const given = optionsJson(options, PARSE_OPTIONS);
+    const given = optionsJson(options);
     return withJson(value, (json, inexact) =>
       settled<ValueOf<Values, Name>>(
         this.#schemaOf(name),
@@ -224,7 +221,7 @@ export class Toolset<Values> {
   read(response: string | object, options?: ReadOptions): Reply<Values> {
     const inexact: number[] = [];
     return replied(
-      native.toolsetRead(this.#tools, jsonText(response, inexact), optionsJson(options, READ_OPTIONS)),
+      native.toolsetRead(this.#tools, jsonText(response, inexact), optionsJson(options)),
       this.#schemas,
       options,
       inexact,
@@ -233,7 +230,7 @@ export class Toolset<Values> {
 
   /** A stream for one response. */
   stream(options?: ReadOptions): ReplyStream<Values> {
-    const stream = native.replyStream(this.#tools, optionsJson(options, READ_OPTIONS));
+    const stream = native.replyStream(this.#tools, optionsJson(options));
     return new ReplyStream(stream, (reply, inexact) => replied(reply, this.#schemas, options, inexact));
   }
 
@@ -255,7 +252,7 @@ export function toolset<const Tools extends Readonly<Record<string, Tool>>>(
   options?: ToolsetOptions,
 ): Toolset<{ -readonly [Name in keyof Tools]: Output<Tools[Name]["schema"]> }>;
 export function toolset(tools: readonly object[] | Record<string, Tool>, options?: ToolsetOptions): unknown {
-  const given = optionsJson(options, ["target"]);
+  const given = optionsJson(options);
   if (Array.isArray(tools)) return new Toolset(native.toolsetFromList(stringify(tools), given), new Map());
   const schemas = new Map<string, Resolved>();
   const offers = Object.entries(tools).map(([name, tool]: [string, unknown]) => {

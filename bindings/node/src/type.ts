@@ -38,7 +38,7 @@ export interface ImportOptions {
 export function fromJsonSchema<T = unknown>(schema: object | boolean, options?: ImportOptions): Type<T> {
   const handle = native.importJsonSchema(
     stringify(schema),
-    optionsJson(options, ["draft", "formats", "documents"]),
+    optionsJson(options),
     false,
   );
   return schemaOf(new Program(handle, NO_HOSTS)) as Type as Type<T>;

@@ -6,7 +6,6 @@ import { type Held, native } from "./native.js";
 import {
   answered,
   type Outcome,
-  PARSE_OPTIONS,
   type ParseOptions,
   settled,
   TextStream,
@@ -63,13 +62,13 @@ export class Wire<T, Form = JsonObject> {
 
   /** Decodes a model's output in this form, then repairs and checks it against the original. */
   parse(text: string | Uint8Array, options?: ParseOptions): Outcome<T> {
-    const answer = native.wireParse(this.#wire, bytesOf(text), optionsJson(options, PARSE_OPTIONS));
+    const answer = native.wireParse(this.#wire, bytesOf(text), optionsJson(options));
     return answered(this.#original, text, answer, options);
   }
 
   /** `parse` for arguments that arrive already as a value. */
   parseValue(value: unknown, options?: ParseOptions): Outcome<T> {
-    const given = optionsJson(options, PARSE_OPTIONS);
+    const given = optionsJson(options);
     return withJson(value, (json, inexact) =>
       settled<T>(this.#original, read(native.wireParseValue(this.#wire, json, given)), options, inexact),
     );
@@ -89,7 +88,7 @@ export class Wire<T, Form = JsonObject> {
 
   /** The members of a request that ask for structured output in this form. */
   outputFormat(name: string, api?: Api): JsonObject {
-    return read(native.wireOutputFormat(this.#wire, name, api));
+    return read(native.wireOutputFormat(this.#wire, name, optionsJson({ api })));
   }
 }
 

@@ -63,7 +63,7 @@ export const closing: Override = (schema, json) => {
   if (strips(schema, json)) json.additionalProperties = false;
 };
 
-/** Writes each default as the number of a function in `factories`: see `filling` in `../addon/build.rs`. */
+/** Writes each default as the number of a function in `factories`: see `filling` in `callpact-host/src/js/build.rs`. */
 export function numbering(factories: (() => unknown)[]): Override {
   return (schema, json) => {
     const make = defaultOf(schema);

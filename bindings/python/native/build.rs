@@ -5,16 +5,18 @@ use std::path::Path;
 use callpact::document::{self, Document, Syntax};
 use callpact::schema::{Fill, NodeId};
 use callpact::{Definition, Scope, Value, object};
+use callpact_host::{HostError, Language, Options};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use crate::fault::{bad_schema, mistake};
+use crate::fault::{bad_schema, mistake, raise};
 use crate::host::{Role, callback, released};
 use crate::schema::Schema;
 use crate::{input, options, output};
 
-/// The only key of an object that stands for a schema or a function, by its place in a list.
+/// The only key of an object that stands for a schema or a function, by its place in a list. It starts
+/// with NUL so that it is no key of a user's own definition.
 const EMBEDDED: &str = "\0embedded";
 
 /// The mark that `_model.py` describes.
@@ -77,22 +79,33 @@ pub(crate) fn define(definition: &Bound<'_, PyAny>, scope: Option<&Bound<'_, PyA
     built.map(Schema::from).map_err(bad_schema)
 }
 
-/// The schema in a document. With `guarded`, its form is told as that of a file is.
+/// Imports JSON Schema.
 #[pyfunction]
+#[pyo3(signature = (schema, /, **options))]
+pub(crate) fn import_json_schema(
+    schema: &Bound<'_, PyAny>,
+    options: Option<&Bound<'_, PyDict>>,
+) -> PyResult<Schema> {
+    let (json, import) = (input::document(schema, None)?, options::read(options, Options::import)?);
+    let built = released(schema.py(), || callpact::Schema::from_json_schema_with(&json, &import))?;
+    built.map(Schema::from).map_err(bad_schema)
+}
+
+/// The schema in a document, whose form is told from its top level.
+#[pyfunction]
+#[pyo3(signature = (document, /, *, is_file, **options))]
 pub(crate) fn schema_in(
     document: &Bound<'_, PyAny>,
-    guarded: bool,
-    tool: Option<&str>,
-    draft: Option<&str>,
-    formats: bool,
-    documents: Option<&Bound<'_, PyDict>>,
+    is_file: bool,
+    options: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<Schema> {
-    let (json, import) = (input::document(document, None)?, options::import(draft, formats, documents)?);
-    let built = released(document.py(), || match guarded {
-        true => document::schema(&json, tool, &import),
-        false => callpact::Schema::from_json_schema_with(&json, &import),
-    })?;
-    built.map(Schema::from).map_err(bad_schema)
+    let json = input::document(document, None)?;
+    let (tool, import) = options::read(options, |it| Ok((it.text("tool")?, it.import()?)))?;
+    match released(document.py(), || document::schema(&json, tool.as_deref(), &import))? {
+        Ok(schema) => Ok(schema.into()),
+        Err(error) if is_file => Err(bad_schema(error)),
+        Err(error) => Err(raise(HostError::in_data(error, Language::Python))),
+    }
 }
 
 /// `schema` with the defaults of its model, which are filled as a definition's are.

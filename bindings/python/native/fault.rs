@@ -3,7 +3,8 @@
 use std::fmt::Display;
 
 use callpact::SchemaError;
-use pyo3::exceptions::PyValueError;
+use callpact_host::HostError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::output::report;
@@ -29,6 +30,14 @@ pub(crate) fn mistake(message: impl Display, path: &callpact::Path) -> PyErr {
         Ok(path) => exception(py, "SchemaError", (message.to_string(), path)),
         Err(error) => error,
     })
+}
+
+pub(crate) fn raise(error: HostError) -> PyErr {
+    match error {
+        HostError::Type(message) => PyTypeError::new_err(message),
+        HostError::Value(message) => misuse(message),
+        HostError::Schema { message, path } => mistake(message, &path),
+    }
 }
 
 pub(crate) fn bad_schema(error: SchemaError) -> PyErr {

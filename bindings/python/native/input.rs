@@ -1,11 +1,12 @@
 //! Reading Python's text and values.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use callpact::json::{MAX_DEPTH, Map, Number, Text};
-use callpact::repair::RepairCode;
-use callpact::{Code, Error, Limits, Outcome, Path, Refusal, Value};
+use callpact::{Code, Error, Limits, Outcome, Path, Value};
+use callpact_host::Language;
+use callpact_host::rounding::{Doubles, quoted_numbers};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{
@@ -69,21 +70,14 @@ pub(crate) fn document<'py>(source: &Bound<'py, PyAny>, embed: Option<Embed<'_, 
 /// Refuses a string that was made of a float in `source`, whose digits are Python's and not the model's.
 pub(crate) fn as_written<'a>(source: &Bound<'_, PyAny>, outcome: Outcome<'a>) -> Outcome<'a> {
     let accepted = outcome?;
-    let mut numbers = accepted.repairs().iter().filter(|it| it.code == RepairCode::NumberToString).peekable();
-    if numbers.peek().is_none() {
+    if quoted_numbers(&accepted).next().is_none() {
         return Ok(accepted);
     }
-    let mut reader = Reader {
-        floats: Some(HashSet::new()),
-        ..Reader::new(Limits { input_bytes: usize::MAX, ..widest() }, None)
-    };
+    let limits = Limits { input_bytes: usize::MAX, ..widest() };
+    let mut reader = Reader { floats: Some(Doubles::default()), ..Reader::new(limits, None) };
     reader.read(source, false).map_err(|error| *error)?;
-    let floats = reader.floats.unwrap_or_default();
-    let errors: Vec<_> = numbers
-        .filter(|it| floats.contains(&it.was.to_string()))
-        .map(|it| Error::new(Code::Domain, it.path.clone(), "a string", "a number"))
-        .collect();
-    if errors.is_empty() { Ok(accepted) } else { Err(Refusal::new(errors)) }
+    reader.floats.unwrap_or_default().check_quoted(quoted_numbers(&accepted), Language::Python)?;
+    Ok(accepted)
 }
 
 pub(crate) fn widest() -> Limits {
@@ -101,8 +95,8 @@ struct Reader<'a, 'py> {
     /// At most the size of what has been read, as JSON.
     bytes: usize,
     repeated: usize,
-    /// The digits of the floats met so far, if they are wanted.
-    floats: Option<HashSet<String>>,
+    /// The floats met so far, if they are wanted.
+    floats: Option<Doubles>,
 }
 
 impl<'a, 'py> Reader<'a, 'py> {
@@ -149,7 +143,9 @@ impl<'a, 'py> Reader<'a, 'py> {
         } else if let Ok(float) = source.cast::<PyFloat>() {
             let infinite = || self.fault(Code::Domain, "a finite number", &float.value().to_string());
             let number = Number::from_f64(float.value()).ok_or_else(infinite)?;
-            self.floats.iter_mut().for_each(|floats| _ = floats.insert(number.as_str().into()));
+            if let Some(floats) = &mut self.floats {
+                floats.insert(float.value());
+            }
             Ok(Value::Number(number))
         } else if let Ok(dict) = source.cast::<PyDict>() {
             self.container(source, is_repeat, |reader, is_repeat| reader.members(dict, is_repeat))

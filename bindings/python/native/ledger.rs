@@ -19,7 +19,7 @@ use crate::host::{attempt, recorded, released, returned};
 use crate::input;
 use crate::options::{self, named};
 use crate::outcome::{accepted, refused};
-use crate::output::{exact, report};
+use crate::output::{exact, max_int_digits, report};
 use crate::schema::Schema;
 
 type Answer<'py> = PyResult<Bound<'py, PyAny>>;
@@ -33,21 +33,7 @@ fn answer<'py>(py: Python<'py>, work: impl Send + FnOnce() -> store::Result<Valu
 }
 
 fn read_filter(keywords: &Bound<'_, PyDict>) -> PyResult<Filter> {
-    let mut filter = Filter::default();
-    options::each(Some(keywords), |key, value| {
-        match key {
-            "name" => filter.name = Some(value.extract()?),
-            "since" => filter.since = Some(named(key, value.extract()?)?),
-            "until" => filter.until = Some(named(key, value.extract()?)?),
-            "model" => filter.model = Some(value.extract()?),
-            "prompt_version" => filter.prompt_version = Some(value.extract()?),
-            "schema_version" => filter.schema_version = Some(value.extract()?),
-            "state" => filter.state = Some(named(key, value.extract()?)?),
-            _ => return Ok(false),
-        }
-        Ok(true)
-    })?;
-    Ok(filter)
+    options::read(Some(keywords), callpact_host::Options::filter)
 }
 
 fn replay_options(parse: &Bound<'_, PyDict>) -> PyResult<ReplayOptions> {
@@ -74,9 +60,7 @@ impl Ledger {
     ) -> PyResult<Recorder> {
         let options = RecordOptions { parse: options::parse(Some(parse))?, keep_requests };
         let recorder = run(parse.py(), || self.0.recorder(&contract.get().core, &options))?;
-        let within_python = contract.get().within_python(parse.py())?;
-        let wary = run(parse.py(), || self.0.recorder(&within_python, &options))?;
-        Ok(Recorder(Subject::Contract { usual: recorder.into(), wary: wary.into(), contract }))
+        Ok(Recorder(Subject::Contract(recorder.into(), contract)))
     }
 
     fn tool_recorder(
@@ -223,12 +207,7 @@ impl Records {
 }
 
 enum Subject {
-    /// `wary` keeps a number that Python cannot hold for review, at the cost of building each value again.
-    Contract {
-        usual: Box<store::Recorder>,
-        wary: Box<store::Recorder>,
-        contract: Py<Contract>,
-    },
+    Contract(Box<store::Recorder>, Py<Contract>),
     Tool(Box<store::ToolRecorder>, Py<Schema>, ParseOptions),
 }
 
@@ -244,9 +223,10 @@ impl Recorder {
         let (py, call) = (call.py(), Call::from_json(input::argument(call)?).map_err(bad_ledger)?);
         let mut decisions = callpact::object! {};
         let (receipt, result) = match &self.0 {
-            Subject::Contract { usual, wary, contract } => {
-                let recorder = if may_hold_extreme_number(&call.text) { wary } else { usual };
-                let mut receipt = run(py, || recorder.record(call))?;
+            Subject::Contract(recorder, contract) => {
+                let max_digits = max_int_digits(py)?;
+                let can_be_held = |value: &Value| callpact_host::python::check_numbers(value, max_digits);
+                let mut receipt = run(py, || recorder.record_if_usable(call, can_be_held))?;
                 let result = receipt.verdict.take().map(|verdict| {
                     let outcome = verdict.map(|judgement| {
                         decisions = Value::Object(judgement.decisions);
@@ -263,14 +243,6 @@ impl Recorder {
         };
         Ok((receipt.is_new, receipt.state.as_str(), result, exact(py, &decisions)?))
     }
-}
-
-/// Whether `text` has an exponent of three digits, or enough digits to pass a float's range without one.
-fn may_hold_extreme_number(text: &str) -> bool {
-    let digits =
-        |part: &str| part.trim_start_matches(['+', '-']).bytes().take_while(u8::is_ascii_digit).count();
-    text.split(['e', 'E']).skip(1).any(|rest| digits(rest) >= 3)
-        || text.split(|it: char| !it.is_ascii_digit()).any(|run| run.len() >= 200)
 }
 
 /// Records a call as the model's validators judge it. If one of them raises, the call is kept for review.

@@ -6,6 +6,7 @@ mod diff;
 mod fault;
 mod host;
 mod input;
+mod interned;
 mod ledger;
 mod options;
 mod outcome;
@@ -13,7 +14,6 @@ mod output;
 mod schema;
 mod toolset;
 mod wire;
-mod words;
 
 use std::ffi::OsString;
 
@@ -40,6 +40,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<wire::TextStream>()?;
     module.add_class::<wire::Wire>()?;
     module.add_function(wrap_pyfunction!(build::define, module)?)?;
+    module.add_function(wrap_pyfunction!(build::import_json_schema, module)?)?;
     module.add_function(wrap_pyfunction!(build::read_document, module)?)?;
     module.add_function(wrap_pyfunction!(build::schema_in, module)?)?;
     module.add_function(wrap_pyfunction!(build::with_defaults, module)?)?;

@@ -1,13 +1,12 @@
 //! Results, as Python sees them. `Refused` and `Repair` are in `_results.py`.
 
-use callpact::json::{Segment, Text};
-use callpact::schema::{Complaint, Wording};
+use callpact::schema::Complaint;
 use callpact::{Code, Error, Path, Refusal, Repair, Value};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
 
-use crate::fault::exception;
+use crate::fault::{exception, misuse};
 use crate::input;
 use crate::output::report;
 
@@ -137,38 +136,30 @@ pub(crate) fn unread<'py>(
 }
 
 /// What a model's own validators found, if `error` is a `ModelError`. Anything else is raised.
-fn faults(py: Python<'_>, error: PyErr) -> PyResult<Vec<(Code, Complaint)>> {
+fn faults(py: Python<'_>, error: PyErr) -> PyResult<Vec<Value>> {
     if !error.is_instance(py, &py.import("callpact._errors")?.getattr("ModelError")?) {
         return Err(error);
     }
     let faults = input::argument(&error.value(py).getattr("faults")?)?;
-    let segment = |it: &Value| match it.as_integer() {
-        Some(index) => Segment::Index(index),
-        None => Segment::from(it.as_str().unwrap_or_default()),
-    };
-    let fault = |json: &Value| {
-        let code = Code::ALL.iter().find(|code| json["code"].as_str() == Some(code.as_str()));
-        let text = |key: &str| json[key].as_str().map(Text::from);
-        let actual =
-            Some(json.get("input").map_or_else(Text::default, |it| callpact::check::show(it).into()));
-        let wording = Wording { expected: text("expected"), actual, problem: text("problem"), message: None };
-        let path = json["path"].as_array().unwrap_or_default().iter().map(segment).collect();
-        (code.copied().unwrap_or(Code::Predicate), Complaint { path, wording })
-    };
-    Ok(faults.as_array().unwrap_or_default().iter().map(fault).collect())
+    Ok(faults.as_array().unwrap_or_default().to_vec())
 }
 
 /// [`faults`] for the core.
 pub(crate) fn complaints(py: Python<'_>, error: PyErr) -> PyResult<Vec<Complaint>> {
-    Ok(faults(py, error)?.into_iter().map(|(_, complaint)| complaint).collect())
+    // The core would otherwise show the whole value for a fault that has no `input`.
+    let read = |fault| {
+        let mut complaint = callpact_host::faults::complaint(fault);
+        complaint.wording.actual.get_or_insert_default();
+        complaint
+    };
+    Ok(faults(py, error)?.iter().map(read).collect())
 }
 
 /// [`faults`] as a refusal of at most `most` errors.
 pub(crate) fn model_refusal(py: Python<'_>, error: PyErr, most: usize) -> PyResult<Refusal> {
-    let faults = faults(py, error)?.into_iter().take(most.max(1));
-    Ok(Refusal::new(
-        faults.map(|(code, it)| Error::new(code, it.path, "valid", "").reworded(&it.wording)).collect(),
-    ))
+    let mut faults = faults(py, error)?;
+    faults.truncate(most.max(1));
+    callpact_host::faults::refusal(&faults).ok_or_else(|| misuse("a refusal needs a fault"))
 }
 
 /// The `Refused` for a `ModelError`.

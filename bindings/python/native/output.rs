@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use callpact::json::{Scanner, Segment, SyntaxError};
-use callpact::{Code, Error, Value};
-use pyo3::exceptions::PyValueError;
+use callpact::json::{MAX_DEPTH, Scanner, Segment, SyntaxError};
+use callpact::{Code, Error, Refusal, Schema, Value};
+use callpact_host::rounding::{check_as_doubles, is_rounded};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList};
 
 use crate::fault::misuse;
-use crate::words::{Strings, Words};
+use crate::interned::{SchemaStrings, Strings};
 
 /// From this size on, text may hold enough containers to set off the cycle collector.
 const MANY_BYTES: usize = 4096;
@@ -65,8 +66,25 @@ impl Unbuilt {
 
 /// The value of `json`, which is strict JSON within the nesting limit. No integer is rounded.
 #[inline]
-pub(crate) fn from_text<'py>(py: Python<'py>, json: &str, words: Option<&Words>) -> Built<'py> {
-    build(py, json, words, false)
+pub(crate) fn from_text<'py>(py: Python<'py>, json: &str, words: Option<&SchemaStrings>) -> Built<'py> {
+    build(py, json, words, false).map(|(value, _)| value)
+}
+
+/// [`from_text`] for an output of `schema`, which it must still satisfy once its fractions are floats.
+#[inline]
+pub(crate) fn from_output<'py>(
+    py: Python<'py>,
+    json: &str,
+    words: &SchemaStrings,
+    schema: Option<&Schema>,
+) -> PyResult<Result<Bound<'py, PyAny>, Refusal>> {
+    Ok(match (build(py, json, Some(words), false), schema) {
+        (Err(why), _) => Err(why.into_error()?.into()),
+        (Ok((value, true)), Some(schema)) => {
+            check_as_doubles(schema, &Value::read(json, MAX_DEPTH).map_err(misuse)?).map(|()| value)
+        }
+        (Ok((value, _)), _) => Ok(value),
+    })
 }
 
 /// A value for a function of the program.
@@ -76,14 +94,32 @@ pub(crate) fn exact<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, 
 
 /// A report or a schema, which cannot be refused: a number that Python cannot hold stays text.
 pub(crate) fn report<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
-    build(py, &value.to_string(), None, true).or_else(|why| Err(misuse(why.into_error()?)))
+    build(py, &value.to_string(), None, true)
+        .map(|(value, _)| value)
+        .or_else(|why| Err(misuse(why.into_error()?)))
 }
 
-fn build<'py>(py: Python<'py>, json: &str, words: Option<&Words>, is_report: bool) -> Built<'py> {
+/// The value, and whether a fraction in it was rounded.
+fn build<'py>(
+    py: Python<'py>,
+    json: &str,
+    words: Option<&SchemaStrings>,
+    is_report: bool,
+) -> Result<(Bound<'py, PyAny>, bool), Box<Unbuilt>> {
     let _pause = CollectorPause::for_text(py, json);
     let (scanner, strings) = (Scanner::new(json), Strings::new(py, words, json.len()));
     let is_long = json.len() >= MANY_BYTES;
-    Builder { py, scanner, strings, is_report, is_long, items: Vec::new(), last_wide: None }.value()
+    let mut builder = Builder {
+        py,
+        scanner,
+        strings,
+        is_report,
+        is_long,
+        has_rounded: false,
+        items: Vec::new(),
+        last_wide: None,
+    };
+    Ok((builder.value()?, builder.has_rounded))
 }
 
 /// A dict that had to grow, and its keys. The stable ABI can make a dict at its size only as a copy.
@@ -98,6 +134,7 @@ struct Builder<'a, 'py> {
     strings: Strings<'a, 'py>,
     is_report: bool,
     is_long: bool,
+    has_rounded: bool,
     /// The items of all open lists, so that each list is allocated once, at its size.
     items: Vec<Bound<'py, PyAny>>,
     last_wide: Option<Rc<Wide<'py>>>,
@@ -205,6 +242,7 @@ impl<'a, 'py: 'a> Builder<'a, 'py> {
             return Ok(PyInt::new(self.py, integer).into_any());
         }
         let nearest = text.parse().unwrap_or(f64::NAN);
+        self.has_rounded = self.has_rounded || is_rounded(text);
         if nearest.abs() < EXACT_FLOATS && nearest != nearest as i64 as f64 {
             return Ok(PyFloat::new(self.py, nearest).into_any());
         }
@@ -238,25 +276,26 @@ fn short_decimal(text: &str) -> Option<(i64, i64)> {
 /// A number that is past 64 bits, or whose `nearest` float is whole or infinite.
 #[cold]
 fn rare_number<'py>(py: Python<'py>, text: &str, nearest: f64) -> Built<'py> {
-    let unheld = |expected| Box::new(Unbuilt::Number(expected, Vec::new()));
+    let number: callpact::json::Number = text.parse()?;
+    if let Some(expected) = callpact_host::python::number_fault(&number, max_int_digits(py)?) {
+        return Err(Box::new(Unbuilt::Number(expected, Vec::new())));
+    }
     let int = py.get_type::<PyInt>();
     if !text.contains(['.', 'e', 'E']) {
-        return int.call1((text,)).map_err(|error| match error.is_instance_of::<PyValueError>(py) {
-            true => unheld("an integer within Python's limit on digits"),
-            false => error.into(),
-        });
-    }
-    let number: callpact::json::Number = text.parse()?;
-    if let Some(integer) = number.to_integer::<i64>() {
+        Ok(int.call1((text,))?)
+    } else if let Some(integer) = number.to_integer::<i64>() {
         Ok(PyInt::new(py, integer).into_any())
-    } else if nearest == 0.0 || !nearest.is_finite() {
-        // A few bytes of exponent must not become megabytes of digits.
-        Err(unheld("a number within the range of a Python float"))
     } else if number.is_integer() {
         Ok(int.call1((py.import("decimal")?.call_method1("Decimal", (text,))?,))?)
     } else {
         Ok(PyFloat::new(py, nearest).into_any())
     }
+}
+
+/// How many digits Python will read as an integer. The program may change that at any time.
+pub(crate) fn max_int_digits(py: Python<'_>) -> PyResult<usize> {
+    static ASK: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    ASK.import(py, "sys", "get_int_max_str_digits")?.call0()?.extract()
 }
 
 /// Keeps the cycle collector from walking, again and again, a value that can hold no cycle.

@@ -1,18 +1,19 @@
 //! A schema, with the way from its values to a model's instances.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use callpact::json_schema::{Export, Io};
-use callpact::{Limits, Outcome, ParseOptions, Refusal, Unknown, Value};
+use callpact::{Outcome, ParseOptions, Refusal, Value, object};
+use callpact_host::Options;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pyo3::{PyTraverseError, PyVisit};
 
-use crate::fault::bad_schema;
+use crate::fault::{bad_schema, raise};
 use crate::host::{Role, callback, released, released_for};
+use crate::interned::SchemaStrings;
 use crate::outcome::{accepted, model_refusal, refused, unread};
 use crate::output::CollectorPause;
-use crate::words::Words;
 use crate::{input, options, output};
 
 /// The base of `callpact.Schema`. Its methods are called with no Python frame between.
@@ -24,7 +25,7 @@ pub(crate) struct Schema {
     /// The `Model` that `finish` is of.
     #[pyo3(get, name = "_model")]
     model: Option<Py<PyAny>>,
-    words: OnceLock<Words>,
+    words: OnceLock<SchemaStrings>,
 }
 
 impl From<callpact::Schema> for Schema {
@@ -41,13 +42,10 @@ impl Schema {
         py: Python<'py>,
         from: &callpact::Accepted<'_>,
     ) -> PyResult<Result<Bound<'py, PyAny>, Refusal>> {
-        let words = Some(self.words.get_or_init(|| Words::of(py, self.core.graph())));
-        let built = match from.source() {
-            Some(json) => output::from_text(py, json, words),
-            None => output::from_text(py, &from.value().to_string(), words),
-        };
-        Ok(match (built, &self.finish) {
-            (Err(why), _) => Err(why.into_error()?.into()),
+        let words = self.words.get_or_init(|| SchemaStrings::of(py, self.core.graph()));
+        let json = from.source().map_or_else(|| Cow::Owned(from.value().to_string()), Cow::Borrowed);
+        Ok(match (output::from_output(py, &json, words, Some(&self.core))?, &self.finish) {
+            (Err(refusal), _) => Err(refusal),
             (Ok(value), None) => Ok(value),
             (Ok(value), Some(finish)) => match finish.bind(py).call1((value,)) {
                 Ok(instance) => Ok(instance),
@@ -103,23 +101,27 @@ impl Schema {
     }
 }
 
+#[inline]
+fn parse_options(keywords: &[(&str, Option<&Bound<'_, PyAny>>)]) -> PyResult<ParseOptions> {
+    if keywords.iter().all(|(_, value)| value.is_none()) {
+        return Ok(ParseOptions::default());
+    }
+    let given = keywords.iter().filter_map(|&(key, value)| Some((key, value?)));
+    let members = given.map(|(key, value)| Ok((key, options::json(value)?))).collect::<PyResult<_>>()?;
+    options::of(Value::Object(members)).read_all(Options::parse).map_err(raise)
+}
+
 #[pymethods]
 impl Schema {
     #[new]
+    #[pyo3(signature = (base, model, /, **limits))]
     fn new(
         py: Python<'_>,
         base: &Self,
         model: Option<Py<PyAny>>,
-        input_bytes: Option<usize>,
-        depth: Option<usize>,
-        errors: Option<usize>,
+        limits: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
-        let old = base.core.limits();
-        let limits = Limits {
-            input_bytes: input_bytes.unwrap_or(old.input_bytes),
-            depth: depth.unwrap_or(old.depth),
-            errors: errors.unwrap_or(old.errors),
-        };
+        let limits = options::read(limits, |it| it.limits(base.core.limits()))?;
         let model = model.or_else(|| base.model.as_ref().map(|it| it.clone_ref(py)));
         let finish = model.as_ref().map(|it| it.getattr(py, "build")).transpose()?;
         Ok(Self { finish, model, ..base.core.clone().with_limits(limits).into() })
@@ -127,18 +129,33 @@ impl Schema {
 
     /// Reads a model's output: repairs what has one reading, and refuses the rest.
     // The keywords are spelt out because `**options` costs every call a tuple.
-    #[pyo3(signature = (text, /, *, unknown = None, destructive = false, defaults = false, stop = None, tool = None))]
+    #[pyo3(signature = (
+        text, /, *, unknown = None, destructive = None, read_only = None, not_destructive = None,
+        defaults = None, stop = None, normal_stops = None, tool = None,
+    ))]
+    #[allow(clippy::too_many_arguments)]
     fn parse<'py>(
         &self,
         text: &Bound<'py, PyAny>,
-        unknown: Option<&str>,
-        destructive: bool,
-        defaults: bool,
-        stop: Option<String>,
-        tool: Option<String>,
+        unknown: Option<&Bound<'py, PyAny>>,
+        destructive: Option<&Bound<'py, PyAny>>,
+        read_only: Option<&Bound<'py, PyAny>>,
+        not_destructive: Option<&Bound<'py, PyAny>>,
+        defaults: Option<&Bound<'py, PyAny>>,
+        stop: Option<&Bound<'py, PyAny>>,
+        normal_stops: Option<&Bound<'py, PyAny>>,
+        tool: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let unknown = unknown.map_or(Ok(Unknown::default()), |name| options::named("unknown", name))?;
-        let options = ParseOptions { unknown, destructive, defaults, stop, tool, ..ParseOptions::default() };
+        let options = parse_options(&[
+            ("unknown", unknown),
+            ("destructive", destructive),
+            ("read_only", read_only),
+            ("not_destructive", not_destructive),
+            ("defaults", defaults),
+            ("stop", stop),
+            ("normal_stops", normal_stops),
+            ("tool", tool),
+        ])?;
         let (py, text) = (text.py(), input::text(text)?);
         self.conclude(py, &released_for(py, &text, || self.core.parse_with(&*text, &options))?)
     }
@@ -177,11 +194,8 @@ impl Schema {
         draft: Option<&str>,
         output: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let export = Export {
-            target: draft.map(|it| options::named("draft", it)).transpose()?,
-            io: if output { Io::Output } else { Io::Input },
-            ..Export::default()
-        };
+        let options = options::of(object! { "draft" => draft, "io" => output.then_some("output") });
+        let export = options.export().map_err(raise)?;
         output::report(py, &released(py, || self.core.to_json_schema(&export))?.map_err(bad_schema)?)
     }
 

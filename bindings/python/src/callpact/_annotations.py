@@ -95,10 +95,10 @@ class _Reader:
 
     def schema(self, part: _Part) -> _native.Schema[Any]:
         document = _generated.unmarked(part.schema | {"$defs": self._definitions})
-        return _native.schema_in(document, False, None, None, True, None)
+        return _native.import_json_schema(document)
 
     def filled(self, part: _Part) -> _native.Schema[Any]:
-        marked = _native.schema_in(part.schema | {"$defs": self._definitions}, False, None, None, True, None)
+        marked = _native.import_json_schema(part.schema | {"$defs": self._definitions})
         return _native.with_defaults(marked, self._fills)
 
     def part(self, annotation: Any) -> _Part:

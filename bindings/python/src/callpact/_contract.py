@@ -2,19 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any, Unpack
 
 from . import _native
 from ._options import ParseOptions, Text
-from ._results import ContractRefused, Result
+from ._results import Result
 from ._schema import Schema, SchemaLike, resolve
-
-
-def _explained(result: Result[Any]) -> Result[Any]:
-    if isinstance(result, ContractRefused) and result.code == "no_version":
-        return replace(result, reason=f"{result.reason}; pass the value's version as `version=`")
-    return result
 
 
 class Contract:
@@ -51,19 +44,15 @@ class Contract:
         self, text: Text, /, *, version: int | None = None, to: int | None = None, **options: Unpack[ParseOptions]
     ) -> Result[Any]:
         """Parse output that is in `version`, unless it names its own, and migrate it `to` one or the newest."""
-        return _explained(self._native.parse(text, version, self.newest if to is None else to, options))
+        return self._native.parse(text, {"version": version, "to": to, **options})
 
     def migrate(self, value: object, /, *, version: int | None = None, to: int | None = None) -> Result[Any]:
         """Check a stored value that is in `version`, and migrate it `to` one or the newest."""
-        return self._carry(value, version, self.newest if to is None else to)
+        return self._native.run_stored(value, False, {"version": version, "to": to})
 
     def decide(self, value: object, /, *, version: int | None = None) -> Result[dict[str, Any]]:
         """The contract's decisions for a stored value that is in `version`."""
-        return self._carry(value, version, None)
-
-    def _carry(self, value: object, version: int | None, to: int | None) -> Result[Any]:
-        only = self.newest if len(self.versions) == 1 else None
-        return _explained(self._native.carry(value, only if version is None else version, to))
+        return self._native.run_stored(value, True, {"version": version})
 
     def __repr__(self) -> str:
         return f"<Contract {self.name}: versions {self.versions}, writing {self.write}>"

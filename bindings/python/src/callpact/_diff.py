@@ -45,14 +45,14 @@ class Diff:
         return self._report
 
 
-def _read(json: dict[str, Any], breaking: bool, report: str) -> Diff:
+def _read(json: dict[str, Any]) -> Diff:
     backward, forward = (
         Verdict(it["verdict"], it.get("witness"), it.get("reason")) for it in (json["backward"], json["forward"])
     )
     changes = (
         Change(it["code"], tuple(it["path"]), it["breaking"], it["message"], it.get("tool")) for it in json["changes"]
     )
-    return Diff(breaking, backward, forward, tuple(changes), report)
+    return Diff(json["breaking"], backward, forward, tuple(changes), json["text"])
 
 
 def _compared(source: SchemaLike[Any]) -> _native.Schema[Any]:
@@ -65,12 +65,12 @@ def diff(old: SchemaLike[Any], new: SchemaLike[Any], *, exact: bool = False, out
 
     With `outputs` they describe results, so that taking more is what breaks a reader.
     """
-    return _read(*_native.diff(_compared(old), _compared(new), exact, outputs))
+    return _read(_native.diff(_compared(old), _compared(new), {"exact": exact, "outputs": outputs}))
 
 
 def diff_tools(old: object, new: object, *, exact: bool = False) -> Diff:
     """Compare two lists of tools or snapshots, or the files that hold them."""
-    return _read(*_native.diff_tools(tool_list(old), tool_list(new), exact))
+    return _read(_native.diff_tools(tool_list(old), tool_list(new), {"exact": exact}))
 
 
 def snapshot(tools: object) -> str:

@@ -40,7 +40,7 @@ def unmarked(schema: Any) -> Any:
 
 def _import(schema: object) -> _native.Schema[Any]:
     # Formats are Pydantic's to apply: it takes a datetime with no zone, which JSON Schema does not.
-    return _native.schema_in(schema, False, None, None, False, None)
+    return _native.import_json_schema(schema, formats=False)
 
 
 _ANYTHING = _import(True)
@@ -101,4 +101,4 @@ def _whole(part: dict[str, Any]) -> dict[str, Any]:
 
 def read_whole(schema: dict[str, Any]) -> _native.Schema[Any]:
     """Import `schema` with what `read` leaves to Pydantic. This is for comparing, and not for checking."""
-    return _native.schema_in(rewritten(schema, _whole), False, None, None, True, None)
+    return _native.import_json_schema(rewritten(schema, _whole))

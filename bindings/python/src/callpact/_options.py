@@ -33,19 +33,25 @@ Api: TypeAlias = Literal["openai-chat", "openai-responses", "anthropic", "gemini
 
 Draft: TypeAlias = Literal["4", "6", "7", "2019-09", "2020-12"]
 
-Unknown: TypeAlias = Literal["strip", "keep", "reject", "forward"]
+Unknown: TypeAlias = Literal["strip", "drop", "keep", "reject", "forward"]
 
 
 class ParseOptions(TypedDict, total=False):
     """The keyword arguments of `parse`."""
 
     unknown: Unknown
-    """What to do with undeclared keys. By default they are dropped and reported."""
+    """What to do with undeclared keys. By default only those that are known to say nothing are dropped."""
     destructive: bool
     """Whether the call cannot be undone, so that less is repaired."""
+    read_only: bool
+    """Whether the tool changes nothing, so that its arguments are read as data."""
+    not_destructive: bool
+    """Whether the tool is known to destroy nothing, whatever its name suggests."""
     defaults: bool
     """Whether an absent key gets its JSON Schema `default`."""
     stop: str | None
-    """Why the model stopped, in its provider's word. Output that was cut short or filtered is refused."""
+    """Why the model stopped, in its provider's word. Any that is not known as a normal end refuses the output."""
+    normal_stops: list[str] | tuple[str, ...]
+    """More stop reasons that mean a normal end."""
     tool: str | None
-    """The tool's name. A wrapper that names another tool is refused."""
+    """The tool's name, which makes the output a call. A wrapper that names another tool is refused."""

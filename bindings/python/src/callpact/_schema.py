@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias, Unpack, get_origin
 
 from . import _annotations, _native
-from ._errors import SchemaError
 from ._options import Draft, ParseOptions, T, T_co, Text
 from ._results import Result
 
@@ -29,7 +28,7 @@ class Schema(_native.Schema[T_co]):
         max_depth: int | None = None,
         max_errors: int | None = None,
     ) -> Self:
-        return super().__new__(cls, resolve(source), None, max_bytes, max_depth, max_errors)
+        return super().__new__(cls, resolve(source), None, max_bytes=max_bytes, max_depth=max_depth, max_errors=max_errors)
 
     def __repr__(self) -> str:
         return f"<Schema: {self._describe()}>"
@@ -46,11 +45,7 @@ def resolve(source: object) -> _native.Schema[Any]:
     if isinstance(source, os.PathLike):
         return load(source)
     if isinstance(source, dict | bool):
-        try:
-            return _native.schema_in(source, True, None, None, True, None)
-        except SchemaError as error:
-            message = str(error).replace("put it under `def`", "pass it to `callpact.define`")
-            raise SchemaError(message, error.path) from None
+        return _native.schema_in(source, is_file=False)
     # Pydantic would take a function too, and would call it with whatever the model wrote.
     if get_origin(source) is None and type(source).__module__ not in ("typing", "typing_extensions"):
         raise TypeError(
@@ -69,7 +64,7 @@ def _of_type(annotation: object) -> _native.Schema[Any]:
         except ImportError as missing:
             raise TypeError(f"{unsupported} can be part of a schema only with Pydantic 2.11 or later") from missing
         schema, model = _pydantic.read(annotation)
-    return _native.Schema(schema, model, None, None, None)
+    return _native.Schema(schema, model)
 
 
 # Only classes are kept: `int | str` equals `str | int`, and yet their order counts.
@@ -93,7 +88,7 @@ def from_json_schema(
     documents: Mapping[str, Any] | None = None,
 ) -> Schema[Any]:
     """Import JSON Schema. Nothing is fetched: `documents` holds what an outside `$ref` may name, by URI."""
-    return Schema(_native.schema_in(schema, False, None, draft, formats, dict(documents or {})))
+    return Schema(_native.import_json_schema(schema, draft=draft, formats=formats, documents=dict(documents or {})))
 
 
 def read_file(path: str | os.PathLike[str]) -> Any:
@@ -105,7 +100,7 @@ def load(
     path: str | os.PathLike[str], /, *, tool: str | None = None, draft: Draft | None = None, formats: bool = True
 ) -> Schema[Any]:
     """Read a JSON or YAML file that holds a definition, JSON Schema, or tools of which `tool` picks one."""
-    return Schema(_native.schema_in(read_file(path), True, tool, draft, formats, None))
+    return Schema(_native.schema_in(read_file(path), is_file=True, tool=tool, draft=draft, formats=formats))
 
 
 def parse(schema: SchemaLike[T], text: Text, /, **options: Unpack[ParseOptions]) -> Result[T]:

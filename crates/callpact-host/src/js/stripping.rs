@@ -5,28 +5,23 @@
 
 use callpact::schema::{NodeId, Undeclared, with_stack};
 use callpact::{Path, Schema, Value};
-use napi::bindgen_prelude::External;
-use napi_derive::napi;
 
-use crate::text::Json;
-use crate::{Handle, sides};
+use super::sides;
 
 /// The schema with its closed objects open, if it has a union.
-#[napi(catch_unwind)]
-pub fn opened(schema: &Handle) -> Option<Handle> {
+pub fn opened(schema: &Schema) -> Option<Schema> {
     let graph = schema.graph();
     graph.ids().find(|&id| graph[id].logic.as_ref().is_some_and(|logic| logic.any_of.is_some()))?;
-    Some(External::new(sides::rewritten(schema, |id, builder| {
+    Some(sides::rewritten(schema, |id, builder| {
         let closed = builder[id].object.as_mut().filter(|rules| rules.undeclared == Undeclared::Closed);
         closed.into_iter().for_each(|rules| rules.undeclared = Undeclared::Unstated);
-    })))
+    }))
 }
 
 /// The JSON of the path of a key that the first fitting branch of a union does not declare.
-#[napi(catch_unwind)]
-pub fn stripped_key(schema: &Handle, opened: &Handle, value: Json) -> Option<String> {
+pub fn stripped_key(schema: &Schema, opened: &Schema, value: &Value) -> Option<String> {
     let mut walk = Walk { closed: schema, opened, path: Path::root() };
-    walk.finds(schema.graph().root(), &value.0).then(|| walk.path.to_json().to_string())
+    walk.finds(schema.graph().root(), value).then(|| walk.path.to_json().to_string())
 }
 
 /// Both schemas number their nodes alike.

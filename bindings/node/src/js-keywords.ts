@@ -1,4 +1,4 @@
-/** The functions behind the keywords of `../addon/words.rs`. */
+/** The functions behind the keywords of `callpact-host/src/js/keywords.rs`. */
 
 import type { Callback, Context } from "./callback.js";
 import { isoDate } from "./dates.js";

@@ -8,9 +8,8 @@ use callpact::check::{Input, View};
 use callpact::json::{Map, Text};
 use callpact::schema::{Host, ObjectRules, Reply};
 use callpact::{Path, Value};
-use napi::Either;
 
-use crate::session::Session;
+use crate::js::session::{Request, Session};
 
 /// A JavaScript value, or an output that is not one yet.
 #[derive(Clone)]
@@ -77,7 +76,7 @@ impl Top {
     fn open(session: &Session, slot: u32) -> Option<Weak<Self>> {
         let known = |slot| session.tops.borrow().get(&slot).map(Rc::downgrade);
         known(slot).or_else(|| {
-            let description = session.ask(Either::A(slot))?;
+            let description = session.ask(Request::Slot(slot))?;
             if description[0].as_str() == Some("same") {
                 return known(description[1].as_integer()?);
             }
@@ -89,7 +88,7 @@ impl Top {
     /// Reads what `describe` in `session.ts` wrote.
     fn described(session: &Session, description: Value) -> Self {
         let Value::Array(parts) = description else { return Self::Scalar(description) };
-        session.earn(parts.len());
+        session.grant(parts.len());
         let mut parts = parts.into_iter();
         let (kind, head) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         let slots = head.as_integer().unwrap_or(0)..;
@@ -161,12 +160,12 @@ impl Input for Js {
     }
 
     fn from_items(items: Vec<Self>) -> Self {
-        Session::with(|session| session.earn(items.len()));
+        Session::with(|session| session.grant(items.len()));
         Self { slot: None, body: Body::Made(Rc::new(Top::Array(items))) }
     }
 
     fn from_members(members: Map<Self>) -> Self {
-        Session::with(|session| session.earn(members.len()));
+        Session::with(|session| session.grant(members.len()));
         Self { slot: None, body: Body::Made(Rc::new(Top::Object(members))) }
     }
 
@@ -175,7 +174,7 @@ impl Input for Js {
             return Some(Cow::Borrowed(value));
         }
         let inner = |part: &Self| Some(part.to_value(depth.checked_sub(1)?)?.into_owned());
-        let may_copy = |parts| Session::with(|session| session.spend(parts)).unwrap_or(true);
+        let may_copy = |parts| Session::with(|session| session.charge(parts)).unwrap_or(true);
         Some(match self.top()? {
             Top::Scalar(value) => Cow::Borrowed(value),
             Top::Array(items) if may_copy(items.len()) => {
@@ -190,6 +189,6 @@ impl Input for Js {
     }
 
     fn call(&self, host: &dyn Host, path: &Path) -> Reply<Self> {
-        crate::host::call(host, self, path)
+        crate::js::callback::call(host, self, path)
     }
 }

@@ -15,12 +15,10 @@ use std::fmt::Write;
 use callpact::Schema;
 use callpact::json::MAX_DEPTH;
 use callpact::schema::{Fill, Graph, Node, NodeId, Step, Types, Union};
-use napi_derive::napi;
 
-use crate::Handle;
-use crate::host::{Callback, Role};
-use crate::numbers::Big;
-use crate::tape;
+use crate::js::callback::{Callback, CallbackRole};
+use crate::js::numbers::BigNumbers;
+use crate::js::tape;
 
 /// How many items, members and shared nodes one run may visit. A value or a schema that shares its parts
 /// can ask for far more, which the interpreter does in linear time.
@@ -42,8 +40,7 @@ macro_rules! emit {
 use emit;
 
 /// The body of a function of the helpers that returns the hot tier; nothing if only the interpreter will do.
-#[napi(catch_unwind)]
-pub fn generate(schema: &Handle) -> Option<String> {
+pub fn generate(schema: &Schema) -> Option<String> {
     Generator::new(schema).program()
 }
 
@@ -180,7 +177,7 @@ impl<'a> Generator<'a> {
         let (made, is_factory) = match default {
             Fill::Value(value) => {
                 // A default that JavaScript cannot hold is left to the interpreter to refuse.
-                let made = match tape::of_value(value.clone(), Big::Refuse) {
+                let made = match tape::of_value(value.clone(), BigNumbers::Refuse) {
                     Ok(tape) if value.as_array().is_some() || value.as_object().is_some() => {
                         format!("assemble({})", literal(&tape))
                     }
@@ -277,7 +274,7 @@ impl<'a> Generator<'a> {
         match step {
             Step::Pipe(next) => self.in_place(body, *next, value),
             Step::Host(host) => match Callback::of(&**host)? {
-                Callback { key, role: Role::Test } => {
+                Callback { key, role: CallbackRole::Test } => {
                     emit!(body, "if(!{}({value})){}", self.constant(format!("test({key})")), body.fail);
                 }
                 Callback { key, .. } => emit!(body, "if((o=call({key},o,p))===F)return F;"),
@@ -344,7 +341,7 @@ fn is_leaf(node: &Node) -> bool {
 
 fn has_callback(node: &Node) -> bool {
     let is_callback = |step: &Step| matches!(step, Step::Host(_)) && Callback::test_in(step).is_none();
-    node.steps.iter().any(is_callback) || crate::sides::has_factory(node)
+    node.steps.iter().any(is_callback) || crate::js::sides::has_factory(node)
 }
 
 /// Text as a string literal.

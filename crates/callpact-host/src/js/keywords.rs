@@ -1,4 +1,4 @@
-//! The keywords and literals that exist only in JavaScript. Their functions are in `words.ts`.
+//! The keywords and literals that exist only in JavaScript. Their functions are in `js-keywords.ts`.
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
@@ -7,8 +7,8 @@ use callpact::define::{Comparator, Dialect};
 use callpact::schema::{Builder, Node, Step, Types};
 use callpact::{Schema, Scope, definition};
 
-use crate::host::{Callback, Role};
-use crate::session::request;
+use crate::js::callback::{Callback, CallbackRole};
+use crate::js::session::request;
 
 /// Each kind of value, with what follows "must be".
 const KINDS: [(&str, &str); 17] = [
@@ -48,7 +48,8 @@ static KEYWORDS: LazyLock<HashMap<&str, Schema>> = LazyLock::new(|| {
     let mut keywords: HashMap<_, _> = KINDS.map(|(word, expected)| (word, foreign(word, expected))).into();
     for (word, input) in MORPHS {
         let input = keywords.get(input).cloned().or_else(|| definition!(input).build().ok());
-        keywords.extend(input.map(|input| (word, input.with_step(Callback::host(word, Role::Morph)))));
+        keywords
+            .extend(input.map(|input| (word, input.with_step(Callback::host(word, CallbackRole::Morph)))));
     }
     keywords.extend(keywords["symbol"].or("string").ok().map(|key| ("Key", key)));
     keywords
@@ -62,12 +63,13 @@ pub(crate) fn in_javascript(scope: Scope) -> Scope {
 }
 
 fn foreign(word: &str, expected: &str) -> Schema {
-    Schema::foreign(expected, Callback::host(word, Role::Test))
+    Schema::foreign(expected, Callback::host(word, CallbackRole::Test))
 }
 
 /// The instances of a class, or one value that is not JSON: what the user's function `id` passes.
 pub(crate) fn tested(id: u32, expected: &str, types: Types) -> Schema {
-    let mut node = Node { steps: vec![Step::Host(Callback::host(id, Role::Test))], ..Node::of(types) };
+    let mut node =
+        Node { steps: vec![Step::Host(Callback::host(id, CallbackRole::Test))], ..Node::of(types) };
     node.notes_mut().wording.get_or_insert_default().expected = Some(expected.into());
     let mut builder = Builder::default();
     let root = builder.add(node);
@@ -84,7 +86,7 @@ impl Dialect for JavaScript {
             [b'd', b'\'' | b'"', ..] => self.bound(Comparator::Exactly, word),
             [b'x', b'/', ..] => {
                 let pattern = definition!(&word[1..]).build().ok()?;
-                Some(pattern.with_step(Callback::host(word, Role::Morph)))
+                Some(pattern.with_step(Callback::host(word, CallbackRole::Morph)))
             }
             [b'-' | b'0'..=b'9', .., b'n'] => Some(foreign(word, word)),
             _ => KEYWORDS.get(word).cloned(),

@@ -6,7 +6,7 @@
 use callpact::schema::{Bound, Builder, Fill, Host, Node, NodeId, Step, Types, Undeclared};
 use callpact::{Schema, json_schema};
 
-use crate::host::{Callback, REVIVE_BIGINT, Role};
+use crate::js::callback::{Callback, CallbackRole, REVIVE_BIGINT};
 
 /// Starts a `message` that stands for functions given to `configure`.
 const COMPUTED_MESSAGE: char = '\0';
@@ -42,7 +42,8 @@ fn respell(node: &mut Node, spelling: Spelling) {
     node.notes.iter_mut().for_each(|notes| notes.wording = None);
 }
 
-pub(crate) fn rewritten(schema: &Schema, mut change: impl FnMut(NodeId, &mut Builder)) -> Schema {
+/// `schema` with `change` run on each node.
+pub fn rewritten(schema: &Schema, mut change: impl FnMut(NodeId, &mut Builder)) -> Schema {
     let graph = schema.graph();
     let mut builder = graph.to_builder();
     graph.ids().filter(|&id| id > NodeId::NEVER).for_each(|id| change(id, &mut builder));
@@ -50,7 +51,8 @@ pub(crate) fn rewritten(schema: &Schema, mut change: impl FnMut(NodeId, &mut Bui
     Schema::from(graph).with_limits(schema.limits())
 }
 
-pub(crate) fn defaults(node: &mut Node) -> impl Iterator<Item = &mut Option<Fill>> {
+/// The place of the default of each key and element.
+pub fn defaults(node: &mut Node) -> impl Iterator<Item = &mut Option<Fill>> {
     let properties = node.object.iter_mut().flat_map(|rules| rules.properties.iter_mut());
     let elements = node.array.iter_mut().flat_map(|rules| &mut rules.prefix);
     properties.map(|(_, it)| &mut it.default).chain(elements.map(|it| &mut it.default))
@@ -98,14 +100,14 @@ pub(crate) fn has_factory(node: &Node) -> bool {
 }
 
 /// Whether the node needs JavaScript to run.
-pub(crate) fn has_javascript(node: &Node) -> bool {
+pub fn has_javascript(node: &Node) -> bool {
     node.steps.iter().any(|step| matches!(step, Step::Host(_)))
         || has_factory(node)
         || has_computed_message(node)
 }
 
 /// What the schema takes. It converts nothing.
-pub(crate) fn input(schema: &Schema) -> Schema {
+pub fn input(schema: &Schema) -> Schema {
     let converting = schema.graph().converting();
     rewritten(schema, |id, builder| {
         let node = &mut builder[id];
@@ -118,7 +120,7 @@ pub(crate) fn input(schema: &Schema) -> Schema {
 }
 
 /// The JSON that the schema may take. It needs no JavaScript, and its output is an input of the schema.
-pub(crate) fn json(schema: &Schema) -> Schema {
+pub fn json(schema: &Schema) -> Schema {
     rewritten(&json_with_factories(schema), |id, builder| {
         defaults(&mut builder[id])
             .for_each(|default| _ = default.take_if(|it| matches!(it, Fill::Factory(_))));
@@ -126,7 +128,7 @@ pub(crate) fn json(schema: &Schema) -> Schema {
 }
 
 /// [`json`], whose only JavaScript is the functions that make defaults.
-pub(crate) fn json_with_factories(schema: &Schema) -> Schema {
+pub fn json_with_factories(schema: &Schema) -> Schema {
     let (graph, converting) = (schema.graph(), schema.graph().converting());
     let has_no_form = |id| matches!(spelling(&graph[id]), Some(Spelling::Undefined | Spelling::None));
     rewritten(schema, |id, builder| {
@@ -145,7 +147,7 @@ pub(crate) fn json_with_factories(schema: &Schema) -> Schema {
 }
 
 /// The schema itself, which also takes the JSON spelling of each `bigint` and `Date`.
-pub(crate) fn reviving(schema: &Schema) -> Schema {
+pub fn reviving(schema: &Schema) -> Schema {
     let graph = schema.graph();
     rewritten(schema, |id, builder| {
         let mut branches = graph[id].logic.iter().flat_map(|logic| &logic.any_of).flat_map(|it| it.iter());
@@ -161,7 +163,7 @@ pub(crate) fn reviving(schema: &Schema) -> Schema {
             respell(node, spelling);
             node.types = node.types | Types::FOREIGN;
             let word = if spelling == Spelling::BigInt { REVIVE_BIGINT } else { "revive.Date" };
-            node.steps.insert(0, Step::Host(Callback::host(word, Role::Morph)));
+            node.steps.insert(0, Step::Host(Callback::host(word, CallbackRole::Morph)));
         }
     })
 }

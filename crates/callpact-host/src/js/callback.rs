@@ -4,22 +4,22 @@ use std::any::Any;
 use std::sync::Arc;
 
 use callpact::check::Input;
-use callpact::json::{MAX_DEPTH, Segment, Text};
-use callpact::schema::{Complaint, Host, Reply, Step, Wording};
+use callpact::json::MAX_DEPTH;
+use callpact::schema::{Complaint, Host, Reply, Step};
 use callpact::{Path, Value};
-use napi::Either;
 
-use crate::input::Js;
-use crate::numbers::Big;
-use crate::session::Session;
-use crate::tape;
+use crate::faults::complaint;
+use crate::js::input::Js;
+use crate::js::numbers::BigNumbers;
+use crate::js::session::{Request, Session};
+use crate::js::tape;
 
 /// The conversion that makes a `bigint` of a JSON integer.
 pub(crate) const REVIVE_BIGINT: &str = "revive.bigint";
 
 /// What a function may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum CallbackRole {
     /// It says only whether a value is of a kind, and can be asked any number of times.
     Test,
     /// It is the user's, and checks.
@@ -28,36 +28,38 @@ pub(crate) enum Role {
     Morph,
 }
 
+/// A function in a schema.
 #[derive(Debug)]
-pub(crate) struct Callback {
-    /// A user's function by its number, or one of `words.ts` by its word.
-    pub(crate) key: Value,
-    pub(crate) role: Role,
+pub struct Callback {
+    /// A user's function by its number, or one of `js-keywords.ts` by its word.
+    pub key: Value,
+    pub(crate) role: CallbackRole,
 }
 
 impl Callback {
-    pub(crate) fn host(key: impl Into<Value>, role: Role) -> Arc<dyn Host> {
+    pub(crate) fn host(key: impl Into<Value>, role: CallbackRole) -> Arc<dyn Host> {
         Arc::new(Self { key: key.into(), role })
     }
 
-    pub(crate) fn of(host: &dyn Host) -> Option<&Self> {
+    /// `host`, if it is a function of JavaScript's.
+    pub fn of(host: &dyn Host) -> Option<&Self> {
         (host as &dyn Any).downcast_ref()
     }
 
     /// The step's function, if it tests for a kind of value.
     pub(crate) fn test_in(step: &Step) -> Option<&Self> {
         let Step::Host(host) = step else { return None };
-        Self::of(&**host).filter(|callback| callback.role == Role::Test)
+        Self::of(&**host).filter(|callback| callback.role == CallbackRole::Test)
     }
 }
 
 impl Host for Callback {
     fn converts(&self) -> bool {
-        self.role == Role::Morph
+        self.role == CallbackRole::Morph
     }
 
     fn kind(&self) -> Option<&str> {
-        let word = self.key.as_str().filter(|_| self.role == Role::Test)?;
+        let word = self.key.as_str().filter(|_| self.role == CallbackRole::Test)?;
         Some(if word.starts_with(char::is_alphabetic) { word.split(' ').next()? } else { "bigint" })
     }
 
@@ -79,9 +81,9 @@ impl Host for Callback {
 pub(crate) fn call(host: &dyn Host, value: &Js, path: &Path) -> Reply<Js> {
     let answer = Session::with(|session| {
         let key = &Callback::of(host)?.key;
-        let big = if key.as_str() == Some(REVIVE_BIGINT) { Big::Exact } else { session.big };
+        let big = if key.as_str() == Some(REVIVE_BIGINT) { BigNumbers::Exact } else { session.big };
         let value = tape::of(value, big, path).map_err(|refusal| session.refuse(refusal)).ok()?;
-        session.ask(Either::B(format!(r#"["call",{key},{value},{}]"#, path.to_json())))
+        session.ask(Request::Json(format!(r#"["call",{key},{value},{}]"#, path.to_json())))
     });
     let answer = answer.flatten().unwrap_or_default();
     match (&answer, answer.as_integer()) {
@@ -90,23 +92,4 @@ pub(crate) fn call(host: &dyn Host, value: &Js, path: &Path) -> Reply<Js> {
         (_, Some(slot)) => Reply::Convert(Js::in_slot(slot)),
         _ => Reply::Abort(Complaint::must_be("a value on which the callback does not throw")),
     }
-}
-
-/// Reads `{path, expected, actual, problem, message}`, any of which may be absent.
-pub(crate) fn complaint(json: &Value) -> Complaint {
-    let text = |key: &str| json[key].as_str().map(Text::from);
-    let (expected, actual, problem) = (text("expected"), text("actual"), text("problem"));
-    Complaint {
-        path: path(&json["path"]),
-        wording: Wording { expected, actual, problem, message: text("message") },
-    }
-}
-
-/// Reads a list of keys and indexes.
-pub(crate) fn path(json: &Value) -> Path {
-    let segment = |it: &Value| match it.as_integer() {
-        Some(index) => Segment::Index(index),
-        None => Segment::Key(it.as_str().map_or_else(|| it.to_string().into(), Text::from)),
-    };
-    json.as_array().unwrap_or_default().iter().map(segment).collect()
 }

@@ -2,14 +2,19 @@
 
 use callpact::Value;
 use callpact::json::Number;
+use callpact::{Error, Path, Refusal};
+
+use crate::rounding::{Doubles, digits_lost, find_number, rounded};
 
 const LARGEST_SAFE: f64 = 9_007_199_254_740_991.0;
+/// From here on a number is written with an exponent, and nobody takes it for exact.
+const LEAST_SCIENTIFIC: f64 = 1e21;
 /// Every integer with fewer digits is safe.
 const RISKY_DIGITS: usize = 16;
 
 /// What becomes of a number that a JavaScript number cannot hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Big {
+pub enum BigNumbers {
     /// The value is refused.
     Refuse,
     /// Every integer past the safe range is a `bigint`.
@@ -21,56 +26,70 @@ pub(crate) enum Big {
 
 /// How one number reaches JavaScript.
 #[derive(PartialEq, Eq)]
-pub(crate) enum Form {
+pub(crate) enum JsNumber {
     Number,
     BigInt(String),
     Unheld,
 }
 
-impl Big {
-    pub(crate) fn from_option(bigint: bool) -> Self {
+impl BigNumbers {
+    /// What the option `bigint` asks for.
+    pub fn from_option(bigint: bool) -> Self {
         if bigint { Self::Exact } else { Self::Refuse }
     }
 
-    pub(crate) fn form(self, number: &Number) -> Form {
+    pub(crate) fn form(self, number: &Number) -> JsNumber {
         let (text, nearest) = (number.as_str(), number.to_f64());
         if nearest.abs() <= LARGEST_SAFE {
             // A fraction takes the nearest double, unless that loses all of it.
             let is_lost = nearest == 0.0 && *number != Number::from(0);
-            return if is_lost { Form::Unheld } else { Form::Number };
+            return if is_lost { JsNumber::Unheld } else { JsNumber::Number };
         }
         let prints_alike = Number::from_f64(nearest).is_some_and(|it| it == *number);
         let is_plain = !text.contains(['.', 'e', 'E']);
         match self {
-            Self::Exact if is_plain => Form::BigInt(text.into()),
-            Self::Exact if number.is_integer() => digits(number).map_or(Form::Unheld, Form::BigInt),
+            Self::Exact if is_plain => JsNumber::BigInt(text.into()),
+            Self::Exact if number.is_integer() => digits(number).map_or(JsNumber::Unheld, JsNumber::BigInt),
             // An id must also survive `BigInt(number)`, which gives the double's own digits.
-            Self::Refuse if is_plain && format!("{nearest:.0}") != text => Form::Unheld,
-            _ if prints_alike || nearest.is_finite() && !number.is_integer() => Form::Number,
-            Self::Refuse => Form::Unheld,
-            _ if is_plain => Form::BigInt(text.into()),
-            _ => digits(number).map_or(Form::Unheld, Form::BigInt),
+            Self::Refuse if is_plain && format!("{nearest:.0}") != text => JsNumber::Unheld,
+            _ if prints_alike || nearest.is_finite() && !number.is_integer() => JsNumber::Number,
+            Self::Refuse => JsNumber::Unheld,
+            _ if is_plain => JsNumber::BigInt(text.into()),
+            _ => digits(number).map_or(JsNumber::Unheld, JsNumber::BigInt),
         }
     }
 
     /// Whether `JSON.parse` gives every number of `value` its form.
     pub(crate) fn is_plain(self, value: &Value) -> bool {
         match value {
-            Value::Number(number) => self.form(number) == Form::Number,
+            Value::Number(number) => self.form(number) == JsNumber::Number,
             Value::Array(items) => items.iter().all(|item| self.is_plain(item)),
             Value::Object(members) => members.values().all(|member| self.is_plain(member)),
             _ => true,
         }
     }
 
-    /// [`is_plain`](Self::is_plain) for strict JSON text, with no tree.
+    /// Whether `JSON.parse` of strict JSON text gives every number its form, and rounds no fraction.
     pub(crate) fn is_plain_text(self, json: &[u8]) -> bool {
         let is_plain = |token: &[u8]| {
             let number = str::from_utf8(token).ok().and_then(|text| text.parse().ok());
-            number.is_some_and(|number| self.form(&number) == Form::Number)
+            number.is_some_and(|number| self.form(&number) == JsNumber::Number && rounded(&number).is_none())
         };
         !may_be_risky(json) || numbers(json).filter(|token| may_be_risky(token)).all(is_plain)
     }
+}
+
+/// Refuses an integer past the safe range that is one of `doubles`, and that would pass for an exact one.
+pub(crate) fn check_large_integers(value: &Value, doubles: &Doubles) -> Result<(), Refusal> {
+    let passes_for_exact = |number: &Number| {
+        let size = number.to_f64().abs();
+        (size > LARGEST_SAFE && size < LEAST_SCIENTIFIC && doubles.contains(number)).then_some(())
+    };
+    find_number(value, &passes_for_exact).map_or(Ok(()), |(path, ())| Err(unsafe_integer(path).into()))
+}
+
+pub(crate) fn unsafe_integer(path: Path) -> Error {
+    digits_lost(path, &format!("an integer within ±{LARGEST_SAFE}"))
 }
 
 /// An integer that has a point or an exponent, written out. A double's range bounds its length.

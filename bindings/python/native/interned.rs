@@ -15,13 +15,13 @@ const WHOLE: usize = 16;
 const PROBES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Sketch {
+struct StringKey {
     head: u64,
     tail: u64,
     length: usize,
 }
 
-impl Sketch {
+impl StringKey {
     #[inline(always)]
     fn of(text: &str) -> Self {
         let (bytes, length) = (text.as_bytes(), text.len());
@@ -48,16 +48,16 @@ impl Sketch {
     }
 }
 
-struct Word {
-    sketch: Sketch,
+struct Entry {
+    key: StringKey,
     text: Box<str>,
     string: Py<PyString>,
 }
 
 /// An open hash table, whose length is a power of two.
-pub(crate) struct Words(Vec<Option<Word>>);
+pub(crate) struct SchemaStrings(Vec<Option<Entry>>);
 
-impl Words {
+impl SchemaStrings {
     pub(crate) fn of(py: Python<'_>, graph: &Graph) -> Self {
         let nodes = || graph.ids().map(|id| &graph[id]);
         let keys = nodes().filter_map(|node| node.object.as_ref()).flat_map(|rules| rules.properties.keys());
@@ -66,21 +66,21 @@ impl Words {
         let count = (texts.len() * 4).next_power_of_two();
         let mut words = Self(std::iter::repeat_with(|| None).take(count).collect());
         for text in texts {
-            let sketch = Sketch::of(text);
-            let free = sketch.slots(count).find(|&slot| words.0[slot].is_none());
-            if let (Some(slot), None) = (free, words.get(text, sketch)) {
+            let key = StringKey::of(text);
+            let free = key.slots(count).find(|&slot| words.0[slot].is_none());
+            if let (Some(slot), None) = (free, words.get(text, key)) {
                 words.0[slot] =
-                    Some(Word { sketch, text: text.into(), string: PyString::new(py, text).unbind() });
+                    Some(Entry { key, text: text.into(), string: PyString::new(py, text).unbind() });
             }
         }
         words
     }
 
     #[inline(always)]
-    fn get(&self, text: &str, sketch: Sketch) -> Option<&Py<PyString>> {
-        for slot in sketch.slots(self.0.len()) {
+    fn get(&self, text: &str, key: StringKey) -> Option<&Py<PyString>> {
+        for slot in key.slots(self.0.len()) {
             let word = self.0[slot].as_ref()?;
-            if word.sketch == sketch && (text.len() <= WHOLE || *word.text == *text) {
+            if word.key == key && (text.len() <= WHOLE || *word.text == *text) {
                 return Some(&word.string);
             }
         }
@@ -91,14 +91,14 @@ impl Words {
 /// Makes the strings of one text.
 pub(crate) struct Strings<'a, 'py> {
     py: Python<'py>,
-    words: Option<&'a Words>,
+    words: Option<&'a SchemaStrings>,
     /// The last short string of each hash. Its length is a power of two, or none for a short text.
-    recent: Vec<Option<(Sketch, Bound<'py, PyString>)>>,
+    recent: Vec<Option<(StringKey, Bound<'py, PyString>)>>,
 }
 
 impl<'a, 'py: 'a> Strings<'a, 'py> {
     #[inline]
-    pub(crate) fn new(py: Python<'py>, words: Option<&'a Words>, text_bytes: usize) -> Self {
+    pub(crate) fn new(py: Python<'py>, words: Option<&'a SchemaStrings>, text_bytes: usize) -> Self {
         let slots = || vec![None; (text_bytes / 64).min(1024).next_power_of_two()];
         Self { py, words, recent: if text_bytes < 2048 { Vec::new() } else { slots() } }
     }
@@ -106,14 +106,14 @@ impl<'a, 'py: 'a> Strings<'a, 'py> {
     /// A schema's word is only lent, since counting a reference takes a call in the stable ABI.
     #[inline(always)]
     pub(crate) fn make(&mut self, text: &str) -> Cow<'a, Bound<'py, PyAny>> {
-        let sketch = Sketch::of(text);
-        if let Some(word) = self.words.and_then(|words| words.get(text, sketch)) {
+        let key = StringKey::of(text);
+        if let Some(word) = self.words.and_then(|words| words.get(text, key)) {
             return Cow::Borrowed(word.bind(self.py).as_any());
         }
-        let slot = sketch.hash() & self.recent.len().wrapping_sub(1);
+        let slot = key.hash() & self.recent.len().wrapping_sub(1);
         let string = match self.recent.get_mut(slot).filter(|_| text.len() <= WHOLE) {
-            Some(Some((known, string))) if *known == sketch => string.clone(),
-            Some(slot) => slot.insert((sketch, PyString::new(self.py, text))).1.clone(),
+            Some(Some((known, string))) if *known == key => string.clone(),
+            Some(slot) => slot.insert((key, PyString::new(self.py, text))).1.clone(),
             None => PyString::new(self.py, text),
         };
         Cow::Owned(string.into_any())

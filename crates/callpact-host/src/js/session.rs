@@ -1,4 +1,4 @@
-//! One call from JavaScript during which the addon may call back.
+//! One call from JavaScript during which Rust may call back.
 //!
 //! JavaScript keeps the values of the call in numbered slots, and answers requests through the
 //! function of `session.ts`: a slot's number asks for its top level, and JSON text for anything else.
@@ -8,12 +8,10 @@ use std::collections::HashMap;
 use std::ptr::NonNull;
 
 use callpact::{Code, Error, Path, Refusal, Schema, Value};
-use napi::bindgen_prelude::{FromNapiValue, Function, ToNapiValue};
-use napi::{Either, JsValue, sys};
 
-use crate::input::Top;
-use crate::numbers::Big;
-use crate::text::Json;
+use crate::js::input::Top;
+use crate::js::numbers::BigNumbers;
+use crate::rounding::Doubles;
 
 /// How many parts may be copied for comparing or converting, before any has been read.
 const BASE_FUEL: usize = 250_000;
@@ -23,14 +21,29 @@ const FUEL_PER_PART: usize = 128;
 /// Less than what the core uses of a thread's stack before it moves on: a worker's has 4 MiB.
 const OWN_STACK: usize = 3 << 20;
 
-pub(crate) type Bridge<'a> = Function<'a, Either<u32, String>, Json>;
+/// What Rust asks of JavaScript.
+pub enum Request {
+    /// The top level of the value in this slot.
+    Slot(u32),
+    /// Anything else, as JSON text.
+    Json(String),
+}
 
-pub(crate) struct Session<'a> {
-    bridge: &'a Bridge<'a>,
+/// The one function through which Rust calls JavaScript.
+pub trait Bridge {
+    /// JavaScript's answer, or nothing if the call threw.
+    fn call(&self, request: Request) -> Option<Value>;
+}
+
+/// The state of one call from JavaScript.
+pub struct Session<'a> {
+    bridge: &'a dyn Bridge,
     /// The schema that is being run.
     pub(crate) schema: Option<&'a Schema>,
     /// How numbers reach callbacks.
-    pub(crate) big: Big,
+    pub(crate) big: BigNumbers,
+    /// The numbers that another parser may have rounded, which must not pass for exact `bigint`s.
+    pub(crate) doubles: Doubles,
     /// The top levels that have been read, by slot. They live as long as the session, because the
     /// value may be cyclic.
     pub(crate) tops: RefCell<HashMap<u32, std::rc::Rc<Top>>>,
@@ -52,61 +65,52 @@ impl Drop for Restore {
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn new(bridge: &'a Bridge<'a>) -> Self {
-        let (tops, fuel, fault) = (RefCell::default(), Cell::new(BASE_FUEL), RefCell::default());
-        Self { bridge, schema: None, big: Big::Refuse, tops, fuel, fault }
+    /// A session that has read nothing yet.
+    pub fn new(bridge: &'a dyn Bridge) -> Self {
+        Self {
+            bridge,
+            schema: None,
+            big: BigNumbers::Refuse,
+            doubles: Doubles::default(),
+            tops: RefCell::default(),
+            fuel: Cell::new(BASE_FUEL),
+            fault: RefCell::default(),
+        }
     }
 
     /// Makes this the current session during `work`.
-    pub(crate) fn run<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
         let _outer = Restore(CURRENT.replace(Some(NonNull::from(self).cast())));
         work()
     }
 
     /// Runs `work` with this thread's innermost session, if it has one.
     #[allow(unsafe_code)]
-    pub(crate) fn with<T>(work: impl FnOnce(&Session) -> T) -> Option<T> {
+    pub fn with<T>(work: impl FnOnce(&Session) -> T) -> Option<T> {
         // SAFETY: the pointer is set only while `run`, further up this stack, borrows the session, and
         // `work` takes any lifetime, so that it can keep nothing of it.
         CURRENT.get().map(|session| work(unsafe { session.as_ref() }))
     }
 
     /// JavaScript's answer. It catches what callbacks throw, so that only a full stack leaves none.
-    pub(crate) fn ask(&self, request: Either<u32, String>) -> Option<Value> {
+    pub fn ask(&self, request: Request) -> Option<Value> {
         // The core moves a very deep recursion to a stack of its own, on which JavaScript must not run.
         let used = std::ptr::from_ref(self).addr().abs_diff(std::ptr::from_ref(&request).addr());
         let may_ask = used < OWN_STACK && self.fault.borrow().is_none();
-        let answer = may_ask.then(|| self.call(request)).flatten();
+        let answer = may_ask.then(|| self.bridge.call(request)).flatten();
         if answer.is_none() {
             self.exceed("nested less deep than the call stack allows");
         }
         answer
     }
 
-    /// napi's own `call` reads the exception, which on a full stack throws again, without end.
-    #[allow(unsafe_code)]
-    fn call(&self, request: Either<u32, String>) -> Option<Value> {
-        let (env, function, mut result) = (self.bridge.value().env, self.bridge.raw(), std::ptr::null_mut());
-        // SAFETY: the bridge is an argument of the call that is under way on this thread, so that it and its
-        // `env` are live. `result` is read only after Node-API has set it.
-        unsafe {
-            let argument = ToNapiValue::to_napi_value(env, request).ok()?;
-            if sys::napi_call_function(env, function, function, 1, &argument, &mut result)
-                != sys::Status::napi_ok
-            {
-                sys::napi_get_and_clear_last_exception(env, &mut result);
-                return None;
-            }
-            Json::from_napi_value(env, result).ok().map(|Json(value)| value)
-        }
-    }
-
-    pub(crate) fn earn(&self, parts: usize) {
+    /// Allows the copies that reading `parts` pays for.
+    pub(crate) fn grant(&self, parts: usize) {
         self.fuel.set(self.fuel.get().saturating_add(FUEL_PER_PART * parts));
     }
 
     /// Pays for copying `parts`, which a value that shares its parts can ask for without end.
-    pub(crate) fn spend(&self, parts: usize) -> bool {
+    pub(crate) fn charge(&self, parts: usize) -> bool {
         let left = self.fuel.get().checked_sub(parts);
         self.fuel.set(left.unwrap_or(0));
         if left.is_none() {
@@ -131,5 +135,5 @@ impl<'a> Session<'a> {
 
 /// Puts a request to the current session.
 pub(crate) fn request(parts: Vec<Value>) -> Option<Value> {
-    Session::with(|session| session.ask(Either::B(Value::Array(parts).to_string())))?
+    Session::with(|session| session.ask(Request::Json(Value::Array(parts).to_string())))?
 }

@@ -8,28 +8,30 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use callpact::check::{Input, View, show};
-use callpact::json::write_string;
+use callpact::json::{Number, write_string};
 use callpact::schema::with_stack;
 use callpact::{Code, Error, Path, Refusal, Value};
 
-use crate::input::Js;
-use crate::numbers::{Big, Form};
+use crate::js::input::Js;
+use crate::js::numbers::{BigNumbers, JsNumber, unsafe_integer};
+use crate::js::session::Session;
 
 struct Tape {
     text: String,
     entries: usize,
-    big: Big,
+    big: BigNumbers,
     path: Path,
     /// The entry of each array or object, so that shared parts stay shared.
     written: HashMap<usize, usize>,
 }
 
 /// The tape of a report, a schema or anything else that is not to be acted on.
-pub(crate) fn report(value: Value) -> String {
-    of_value(value, Big::Report).expect("a report has a form for every number")
+pub fn report(value: Value) -> String {
+    of_value(value, BigNumbers::Report).expect("a report has a form for every number")
 }
 
-pub(crate) fn of_value(value: Value, big: Big) -> Result<String, Refusal> {
+/// The tape of a value to act on, or the refusal of a number that JavaScript cannot hold.
+pub fn of_value(value: Value, big: BigNumbers) -> Result<String, Refusal> {
     if big.is_plain(&value) {
         return Ok(format!(r#"[["json",{value}]]"#));
     }
@@ -37,10 +39,14 @@ pub(crate) fn of_value(value: Value, big: Big) -> Result<String, Refusal> {
 }
 
 /// The tape of `value`, which stands at `path`.
-pub(crate) fn of(value: &Js, big: Big, path: &Path) -> Result<String, Refusal> {
+pub(crate) fn of(value: &Js, big: BigNumbers, path: &Path) -> Result<String, Refusal> {
     let mut tape = Tape { text: String::new(), entries: 0, big, path: path.clone(), written: HashMap::new() };
     tape.value(value)?;
     Ok(tape.text + "]")
+}
+
+fn came_as_double(number: &Number) -> bool {
+    Session::with(|session| session.doubles.contains(number)).unwrap_or(false)
 }
 
 impl Tape {
@@ -66,10 +72,13 @@ impl Tape {
             View::String(text) => return Ok(self.json(text)),
             View::Number(number) => {
                 return match self.big.form(number) {
-                    Form::Number => Ok(self.json(number.clone())),
-                    Form::BigInt(digits) => Ok(self.entry("bigint", format_args!(r#","{digits}""#))),
-                    Form::Unheld if self.big == Big::Report => Ok(self.json(number.as_str())),
-                    Form::Unheld => {
+                    JsNumber::Number => Ok(self.json(number.clone())),
+                    JsNumber::BigInt(_) if self.big == BigNumbers::Exact && came_as_double(number) => {
+                        Err(unsafe_integer(self.path.clone()))
+                    }
+                    JsNumber::BigInt(digits) => Ok(self.entry("bigint", format_args!(r#","{digits}""#))),
+                    JsNumber::Unheld if self.big == BigNumbers::Report => Ok(self.json(number.as_str())),
+                    JsNumber::Unheld => {
                         let expected = "a number that JavaScript can hold without rounding";
                         Err(Error::new(Code::Limit, self.path.clone(), expected, show(value)))
                     }

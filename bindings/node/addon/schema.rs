@@ -1,0 +1,195 @@
+//! Building, running, writing and comparing schemas. `callpact_host` says what each function does.
+
+use callpact::{Schema, Scope, document};
+use callpact_host::js::check::Settling;
+use callpact_host::js::numbers::BigNumbers;
+use callpact_host::js::{self, Session, build, sides, stripping, tape};
+use callpact_host::{HostError, Language, Options, faults};
+use napi::bindgen_prelude::External;
+use napi_derive::napi;
+
+use crate::Handle;
+use crate::bridge::Bridge;
+use crate::fault::{Result, misuse};
+use crate::options::optional;
+use crate::text::{Bytes, Json};
+
+fn embedded(handles: Option<Vec<&Handle>>) -> Option<Vec<&Schema>> {
+    handles.map(|handles| handles.into_iter().map(|handle| &**handle).collect())
+}
+
+#[napi(catch_unwind)]
+pub fn define(
+    definition: Json,
+    bridge: Bridge,
+    schemas: Option<Vec<&Handle>>,
+    scope: Option<&External<Scope>>,
+) -> Result<Handle> {
+    let scope = scope.map(|scope| &**scope);
+    Ok(External::new(build::define(definition.0, &bridge, embedded(schemas).as_deref(), scope)?))
+}
+
+#[napi(catch_unwind)]
+pub fn scope(aliases: Json, schemas: Option<Vec<&Handle>>) -> Result<External<Scope>> {
+    Ok(External::new(build::scope(aliases.0, embedded(schemas).as_deref())?))
+}
+
+#[napi(catch_unwind)]
+pub fn export_scope(scope: &External<Scope>, bridge: Bridge) -> Result<Vec<(String, Handle)>> {
+    let module = Session::new(&bridge).run(|| scope.export())?;
+    Ok(module.into_iter().map(|(name, schema)| (name.into(), External::new(schema))).collect())
+}
+
+/// With `guarded`, what looks like a definition, and as JSON Schema would take anything, is refused.
+#[napi(catch_unwind)]
+pub fn import_json_schema(json: Json, options: Option<Json>, guarded: bool) -> Result<Handle> {
+    let import = optional(options).read_all(Options::import)?;
+    let schema = if guarded {
+        document::schema(&json.0, None, &import)
+    } else {
+        Schema::from_json_schema_with(&json.0, &import)
+    };
+    Ok(External::new(schema.map_err(|error| HostError::in_data(error, Language::JavaScript))?))
+}
+
+#[napi(catch_unwind)]
+pub fn derive(
+    schema: &Handle,
+    method: String,
+    argument: Json,
+    bridge: Bridge,
+    schemas: Option<Vec<&Handle>>,
+) -> Result<Handle> {
+    Ok(External::new(build::derive(schema, &method, &argument.0, &bridge, embedded(schemas).as_deref())?))
+}
+
+/// What the schema takes, if it converts.
+#[napi(catch_unwind)]
+pub fn input_side(schema: &Handle) -> Option<Handle> {
+    schema.graph().converts().then(|| External::new(sides::input(schema)))
+}
+
+/// The JSON side and the reviving side, if the schema has JavaScript in it.
+#[napi(catch_unwind)]
+pub fn json_sides(schema: &Handle) -> Option<(Handle, Handle)> {
+    let graph = schema.graph();
+    let has_javascript = graph.ids().any(|id| sides::has_javascript(&graph[id]));
+    has_javascript.then(|| (External::new(sides::json(schema)), External::new(sides::reviving(schema))))
+}
+
+/// The JSON side for a contract, which must fill every default.
+#[napi(catch_unwind)]
+pub fn json_with_factories(schema: &Handle) -> Handle {
+    External::new(sides::json_with_factories(schema))
+}
+
+#[napi(catch_unwind)]
+pub fn filling(schema: &Handle) -> Handle {
+    External::new(build::filling(schema))
+}
+
+#[napi(catch_unwind)]
+pub fn opened(schema: &Handle) -> Option<Handle> {
+    stripping::opened(schema).map(External::new)
+}
+
+#[napi(catch_unwind)]
+pub fn stripped_key(schema: &Handle, opened: &Handle, value: Json) -> Option<String> {
+    stripping::stripped_key(schema, opened, &value.0)
+}
+
+#[napi(catch_unwind)]
+pub fn relate(schema: &Handle, relation: String, other: &Handle, bridge: Bridge) -> Result<bool> {
+    let relate = if relation == "extends" { Schema::extends } else { Schema::overlaps };
+    Ok(Session::new(&bridge).run(|| relate(schema, other))?)
+}
+
+#[napi(catch_unwind)]
+pub fn description(schema: &Handle) -> String {
+    build::description(schema)
+}
+
+#[napi(catch_unwind)]
+pub fn properties(schema: &Handle) -> Result<Vec<(String, Handle)>> {
+    Ok(build::properties(schema)?.into_iter().map(|(about, part)| (about, External::new(part))).collect())
+}
+
+#[napi(catch_unwind)]
+pub fn to_json_schema(schema: &Handle, options: Option<Json>, bridge: Bridge) -> Result<String> {
+    Ok(js::to_json_schema(schema, &optional(options), &bridge)?)
+}
+
+#[napi(catch_unwind)]
+pub fn check(schema: &Handle, description: Json, bridge: Bridge) -> Option<String> {
+    js::check::check(schema, description.0, &bridge)
+}
+
+#[napi(catch_unwind)]
+pub fn check_node(
+    schema: &Handle,
+    node: u32,
+    depth: u32,
+    description: Json,
+    bridge: Bridge,
+    step: Option<u32>,
+) -> Result<Option<String>> {
+    Ok(js::check::check_node(schema, node, depth, description.0, &bridge, step)?)
+}
+
+#[napi(catch_unwind)]
+pub fn allows_text(schema: &Handle, node: u32, text: Bytes) -> Option<bool> {
+    js::check::allows_text(schema, node, &text.0)
+}
+
+#[napi(catch_unwind)]
+pub fn allows_number(schema: &Handle, node: u32, number: Json) -> Option<bool> {
+    js::check::allows_number(schema, node, &number.0)
+}
+
+/// `sent_as_value` is `[doubles, repairs]`.
+#[napi(catch_unwind)]
+pub fn settle(
+    json: Bytes,
+    bigint: bool,
+    bridge: Bridge,
+    accepted_by: Option<&Handle>,
+    finishing: Option<&Handle>,
+    sent_as_value: Option<Json>,
+) -> Option<String> {
+    let how = Settling {
+        accepted_by: accepted_by.map(|handle| &**handle),
+        finishing: finishing.map(|handle| &**handle),
+        big: BigNumbers::from_option(bigint),
+        sent_as_value: sent_as_value
+            .as_ref()
+            .and_then(|Json(pair)| pair[0].as_array().zip(pair[1].as_array())),
+    };
+    js::check::settle(&json.0, &how, &bridge)
+}
+
+/// The JSON of the refusal for faults that were found in JavaScript.
+#[napi(catch_unwind)]
+pub fn refusal(faults: Json) -> Result<String> {
+    let refusal = faults.0.as_array().and_then(faults::refusal);
+    Ok(refusal.ok_or_else(|| misuse("a refusal needs a fault"))?.to_json().to_string())
+}
+
+#[napi(catch_unwind)]
+pub fn generate(schema: &Handle) -> Option<String> {
+    js::generate(schema)
+}
+
+#[napi(catch_unwind)]
+pub fn diff(old: &Handle, new: &Handle, options: Option<Json>) -> Result<String> {
+    Ok(tape::report(callpact_host::diff::schemas(old, new, optional(options))?))
+}
+
+#[napi(catch_unwind)]
+pub fn diff_tools(old: Json, new: Json, options: Option<Json>) -> Result<String> {
+    Ok(tape::report(callpact_host::diff::tools(&old.0, &new.0, optional(options))?))
+}
+
+#[napi(catch_unwind)]
+pub fn snapshot(list: Json) -> Result<String> {
+    Ok(callpact_host::diff::snapshot(&list.0)?)
+}

@@ -1,0 +1,23 @@
+//! All that a binding for JavaScript needs beside the way in which it is called.
+//!
+//! Reading and building JavaScript's objects from outside is slow. So data crosses as JSON text, comes
+//! back as a [`tape`], and Rust reaches JavaScript through one function, the [`Bridge`]. The TypeScript
+//! files that comments name here are in `bindings/node/src`.
+
+pub mod build;
+pub mod callback;
+pub mod check;
+mod export;
+mod hot;
+mod input;
+mod keywords;
+pub mod numbers;
+pub mod parse;
+mod session;
+pub mod sides;
+pub mod stripping;
+pub mod tape;
+
+pub use export::to_json_schema;
+pub use hot::generate;
+pub use session::{Bridge, Request, Session};

@@ -1,0 +1,35 @@
+//! Handing what `parse` found to JavaScript.
+
+use callpact::json::MAX_DEPTH;
+use callpact::{Outcome, Refusal, Value};
+
+use super::numbers::BigNumbers;
+use super::tape;
+
+/// An outcome's JSON with its `value` as JSON text, which [`settle`](super::check::settle) turns into a
+/// JavaScript value.
+pub fn unsettled(mut outcome: Value) -> Value {
+    if let Some(value) = outcome.as_object_mut().and_then(|members| members.get_mut("value")) {
+        *value = value.to_string().into();
+    }
+    outcome
+}
+
+/// The tape of an [`unsettled`] outcome.
+pub fn outcome_tape(outcome: &Outcome) -> String {
+    tape::report(outcome.as_ref().map_or_else(Refusal::to_json, |accepted| unsettled(accepted.to_json())))
+}
+
+/// Nothing if `JSON.parse` of the input gives the value, and otherwise the outcome's tape.
+#[inline]
+pub fn answer(outcome: &Outcome, input: &[u8], big: BigNumbers) -> Option<String> {
+    let source = outcome.as_ref().ok().and_then(|accepted| accepted.source());
+    let is_clean = source
+        .is_some_and(|it| it.len() == input.len() && !it.starts_with('\u{feff}') && big.is_plain_text(input));
+    (!is_clean).then(|| outcome_tape(outcome))
+}
+
+/// Reads arguments that were already JSON.
+pub fn read_value(json: &[u8]) -> Result<Value, Refusal> {
+    Ok(Value::read(callpact::json::utf8(json)?, MAX_DEPTH)?)
+}

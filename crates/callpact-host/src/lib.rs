@@ -1,0 +1,26 @@
+//! What callpact's bindings share. It knows neither Node-API nor PyO3.
+//!
+//! A binding converts its arguments to JSON, makes one call here or in the core, and converts the
+//! result. So each option is read in one place ([`Options`]), and each rule about the numbers that a
+//! language can hold stands once ([`rounding`], [`python`] and [`js::numbers`]).
+
+pub mod contract;
+pub mod diff;
+mod error;
+pub mod faults;
+pub mod js;
+mod options;
+pub mod python;
+pub mod rounding;
+
+pub use error::{HostError, Result};
+pub use options::Options;
+
+/// The language of the calling program, which decides how options are spelt and what advice says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// Options are in camel case.
+    JavaScript,
+    /// Options are in snake case.
+    Python,
+}

@@ -1,0 +1,121 @@
+//! Numbers whose digits change on their way from or to a language's doubles.
+
+use std::collections::HashSet;
+
+use callpact::json::{Number, Segment};
+use callpact::repair::RepairCode;
+use callpact::{Accepted, Code, Error, Path, Refusal, Schema, Value};
+
+use crate::Language;
+
+/// The numbers of an input that reached callpact as doubles. Another parser has read them, so their digits
+/// need not be those that the model wrote: `3.10` has become `3.1`.
+#[derive(Clone, Debug, Default)]
+pub struct Doubles(HashSet<u64>);
+
+impl Doubles {
+    /// Adds one.
+    pub fn insert(&mut self, double: f64) {
+        self.0.insert(double.to_bits());
+    }
+
+    /// Whether `number` may have come from one of them.
+    pub fn contains(&self, number: &Number) -> bool {
+        !self.0.is_empty() && self.0.contains(&number.to_f64().to_bits())
+    }
+
+    /// Refuses a string that a repair made of one of them. `quoted` has the path and the number of each
+    /// such repair.
+    pub fn check_quoted<'a>(
+        &self,
+        quoted: impl Iterator<Item = (Path, &'a Value)>,
+        language: Language,
+    ) -> Result<(), Refusal> {
+        let error = |path| match language {
+            Language::JavaScript => digits_lost(path, "a string, written in quotes"),
+            Language::Python => Error::new(Code::Domain, path, "a string", "a number"),
+        };
+        let guessed = quoted.filter(|(_, was)| was.as_number().is_some_and(|number| self.contains(number)));
+        let errors: Vec<_> = guessed.map(|(path, _)| error(path)).collect();
+        if errors.is_empty() { Ok(()) } else { Err(Refusal::new(errors)) }
+    }
+}
+
+/// The path and the number of each repair that made a string of a number.
+pub fn quoted_numbers<'a>(accepted: &'a Accepted<'_>) -> impl Iterator<Item = (Path, &'a Value)> {
+    let quoted = accepted.repairs().iter().filter(|repair| repair.code == RepairCode::NumberToString);
+    quoted.map(|repair| (repair.path.clone(), &repair.was))
+}
+
+pub(crate) fn digits_lost(path: Path, expected: &str) -> Error {
+    Error::new(Code::Limit, path, expected, "a number whose digits may be lost")
+}
+
+/// The number that a program gets for a fraction, if that is another. An integer is exact or is refused.
+pub(crate) fn rounded(number: &Number) -> Option<Number> {
+    // A double holds any 15 digits.
+    if number.as_str().len() <= f64::DIGITS as usize || number.is_integer() {
+        return None;
+    }
+    Number::from_f64(number.to_f64()).filter(|nearest| nearest != number)
+}
+
+/// Whether the number that `text` writes is a fraction that no double prints as.
+pub fn is_rounded(text: &str) -> bool {
+    text.len() > f64::DIGITS as usize && text.parse().is_ok_and(|number| rounded(&number).is_some())
+}
+
+/// Refuses an output of `schema` that would break its rules once each fraction is the nearest double, as
+/// `0.99999999999999999999` breaks `< 1`.
+pub fn check_as_doubles(schema: &Schema, output: &Value) -> Result<(), Refusal> {
+    let Some((first, _)) = find_number(output, &rounded) else { return Ok(()) };
+    let mut as_doubles = output.clone();
+    round_fractions(&mut as_doubles);
+    let outputs = schema.output_side().unwrap_or_else(|_| schema.clone());
+    // An output that fails as it is shows that `outputs` is not exact, and says nothing about rounding.
+    let refusal = match outputs.check(&as_doubles) {
+        Err(refusal) if outputs.allows(output) => refusal,
+        _ => return Ok(()),
+    };
+    let at_fault = &refusal.errors()[0].path;
+    let inside = output.at(at_fault).and_then(|part| find_number(part, &rounded));
+    let path = inside.map_or(first, |(rest, _)| at_fault.iter().chain(rest.iter()).cloned().collect());
+    let expected = "a number that is still valid when rounded to 15 digits";
+    let actual = output.at(&path).map(callpact::check::show).unwrap_or_default();
+    Err(Error::new(Code::Limit, path, expected, actual).into())
+}
+
+fn round_fractions(value: &mut Value) {
+    match value {
+        Value::Number(number) => {
+            if let Some(nearest) = rounded(number) {
+                *number = nearest;
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                round_fractions(item);
+            }
+        }
+        Value::Object(members) => {
+            for (_, member) in members.iter_mut() {
+                round_fractions(member);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The path of the first number for which `test` gives something, and what it gave.
+pub(crate) fn find_number<T>(value: &Value, test: &impl Fn(&Number) -> Option<T>) -> Option<(Path, T)> {
+    let inside = |segment: &dyn Fn() -> Segment, part| {
+        let (rest, found) = find_number(part, test)?;
+        Some((std::iter::once(segment()).chain(rest.iter().cloned()).collect(), found))
+    };
+    match value {
+        Value::Number(number) => Some((Path::root(), test(number)?)),
+        Value::Array(items) => items.iter().enumerate().find_map(|(at, item)| inside(&|| at.into(), item)),
+        Value::Object(members) => members.iter().find_map(|(key, member)| inside(&|| key.into(), member)),
+        _ => None,
+    }
+}
