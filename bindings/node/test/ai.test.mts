@@ -313,5 +313,5 @@ for (const [version, ai, Mock] of SDKS) {
 
 test("a misspelt option is refused at set-up", () => {
   assert.throws(() => callpact({ destructve: true } as MiddlewareOptions), /no option `destructve`/);
-  assert.throws(() => callpact({ unknown: "drop" as never }), TypeError);
+  assert.throws(() => callpact({ unknown: "discard" as never }), TypeError);
 });

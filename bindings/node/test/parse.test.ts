@@ -71,7 +71,7 @@ test("a schema argument is never guessed at, and neither is an option", () => {
     assert.throws(() => parse(mistaken as never, "{}"), DefinitionError, String(mistaken));
   }
   assert.throws(() => parse(forecast, "{}", { destrutive: true } as never), /no option `destrutive`/);
-  assert.throws(() => parse(forecast, "{}", { unknown: "drop" } as never), TypeError);
+  assert.throws(() => parse(forecast, "{}", { unknown: "discard" } as never), TypeError);
   assert.throws(() => parse(forecast, {} as never), /parseValue/);
 });
 

@@ -169,6 +169,6 @@ def test_a_tool_whose_schema_cannot_be_read_runs_with_one_warning(
 
 def test_a_wrong_option_raises_at_once() -> None:
     with pytest.raises(ValueError, match="unknown"):
-        Callpact(unknown="drop")
+        Callpact(unknown="discard")
     with pytest.raises(TypeError):
         Callpact(destructive=1)

@@ -55,7 +55,7 @@ def test_mistakes_of_the_program_raise() -> None:
     with pytest.raises(TypeError, match="expected a schema, not function"):
         callpact.parse(lambda city: city, '{"city": "Oslo"}')
     with pytest.raises(ValueError, match="strip"):
-        FORECAST.parse("{}", unknown="drop")
+        FORECAST.parse("{}", unknown="discard")
     with pytest.raises(callpact.SchemaError, match=r"callpact\.define"):
         callpact.parse({"city": "string"}, "{}")
     with pytest.raises(callpact.SchemaError) as raised:
