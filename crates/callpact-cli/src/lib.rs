@@ -15,6 +15,7 @@ mod progress;
 mod replace;
 mod server;
 mod table;
+mod writers;
 
 use std::ffi::OsString;
 

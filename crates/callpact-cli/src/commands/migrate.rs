@@ -9,12 +9,13 @@ use callpact::{Value, object};
 use callpact_contract::contract::{self, Contract, FailureKind};
 
 use crate::failure::{Exit, Failure};
-use crate::identity::same_file;
+use crate::identity::{same_file, stream_into};
 use crate::input::{Input, LimitOptions};
 use crate::lines::{Line, each_line};
 use crate::load::{SchemaOptions, version_of};
 use crate::output::Output;
 use crate::replace::Replacement;
+use crate::writers::WatchedFile;
 
 /// Move stored values, one a line, to another version of their contract
 #[derive(clap::Args)]
@@ -65,6 +66,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let to = args.to.unwrap_or(contract.newest());
     args.from.into_iter().chain([to]).try_for_each(|number| version_of(&contract, number).map(drop))?;
     let in_place = args.check_files()?;
+    let watched = args.out.as_deref().filter(|_| in_place).map(WatchedFile::new);
     let input = Input::open(args.file.as_deref())?;
     let mut values = args.out.as_deref().map(Replacement::begin).transpose()?;
     let mut rejects = args.rejects.as_deref().map(Replacement::begin).transpose()?;
@@ -104,8 +106,12 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     }
     if in_place && (total.overlong > 0 || (total.rejected > 0 && rejects.is_none())) {
         let hint = if total.overlong > 0 { "raise --max-bytes" } else { "give --rejects FILE to keep them" };
-        return Err(Failure::refused("the input was left as it is, since rejected lines would be lost")
+        return Err(Failure::refused("the file was left as it is, since rejected lines would be lost")
             .with_hint(hint));
+    }
+    if watched.is_some_and(|file| file.has_other_writer()) {
+        return Err(Failure::refused("the file was left as it is, since another program writes to it")
+            .with_hint("stop that program, or give --out another file"));
     }
     // The rejects first: with the input replaced, they are the only copy of their lines.
     rejects.into_iter().chain(values).try_for_each(Replacement::commit)?;
@@ -129,7 +135,7 @@ fn report(args: &Args, Counts { migrated, rejected, .. }: Counts, to: u32, out: 
 }
 
 impl Args {
-    /// Refuses files whose replacement would lose lines, and says whether the input is replaced.
+    /// Refuses files whose replacement would lose lines, and says whether `--out` may be the input.
     fn check_files(&self) -> Result<bool, Failure> {
         let stdin = PathBuf::from("/dev/stdin");
         let input = self.file.as_ref().filter(|file| file.as_os_str() != "-").unwrap_or(&stdin);
@@ -144,9 +150,13 @@ impl Args {
         if is(&self.rejects, input) || self.out.as_deref().is_some_and(|out| is(&self.rejects, out)) {
             return Err(Failure::usage("--rejects needs a file of its own"));
         }
-        let in_place = is(&self.out, input);
-        let has_lines =
-            |path: &&PathBuf| path.metadata().is_ok_and(|about| about.is_file() && about.len() > 0);
+        let has_lines = |path: &&PathBuf| {
+            path.metadata()
+                .is_ok_and(|about| about.is_file() && about.len() > 0 && stream_into(&about).is_none())
+        };
+        // A pipe does not say where its lines come from: `cat FILE | callpact migrate --out FILE`.
+        let is_piped = input.metadata().map_or(*input == stdin, |about| !about.is_file());
+        let in_place = is(&self.out, input) || is_piped && self.out.as_ref().filter(has_lines).is_some();
         if let Some(path) = self.rejects.as_ref().filter(has_lines).filter(|_| in_place) {
             let message = format!(
                 "{} may hold the only copy of the lines that an earlier run rejected",

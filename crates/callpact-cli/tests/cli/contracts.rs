@@ -176,6 +176,25 @@ fn migrating_in_place_loses_no_line() {
 }
 
 #[test]
+fn migrating_a_file_through_a_pipe_into_itself_loses_no_line() {
+    let (folder, input) = (folder(), format!("{OLD}\nbad\n"));
+    folder.write("v.jsonl", &input);
+    folder.pipe("migrate t.yaml --out v.jsonl", &input).exits(1).remarks("left as it is");
+    assert_eq!(folder.read("v.jsonl"), input);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_that_another_program_writes_to_is_not_replaced() {
+    let (folder, input) = (folder(), format!("{OLD}\n"));
+    folder.write("v.jsonl", &input);
+    let logger = std::fs::File::options().append(true).open(folder.path("v.jsonl")).unwrap();
+    folder.run("migrate t.yaml v.jsonl --out v.jsonl").exits(1).remarks("another program");
+    drop(logger);
+    assert_eq!(folder.read("v.jsonl"), input);
+}
+
+#[test]
 fn as_a_schema_a_contract_is_the_version_that_it_writes() {
     let folder = folder();
     folder.pipe("validate t.yaml", OLD).exits(0);
