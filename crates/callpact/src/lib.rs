@@ -2,6 +2,9 @@
 //!
 //! A call is never lost in silence, and never run on a guess.
 
+// Some helpers serve only the modules behind this feature.
+#![cfg_attr(not(feature = "providers"), allow(dead_code, unused_imports))]
+
 pub mod check;
 mod compiled;
 pub mod define;
@@ -12,9 +15,12 @@ pub mod json_schema;
 mod limits;
 mod outcome;
 pub mod repair;
+#[cfg(feature = "providers")]
 pub mod reply;
 pub mod schema;
+#[cfg(feature = "typed")]
 pub mod typed;
+#[cfg(feature = "providers")]
 pub mod wire;
 
 pub use check::{Code, Error, Quotes, Remedy};
@@ -25,4 +31,5 @@ pub use limits::Limits;
 pub use outcome::{Accepted, Outcome, Refusal};
 pub use repair::{Level, Mark, ParseOptions, Repair, RepairCode, Unknown};
 pub use schema::SchemaError;
+#[cfg(feature = "typed")]
 pub use typed::{Parsed, Typed};

@@ -63,7 +63,7 @@ pub(super) static INTEGER: Format =
 pub(super) static NUMERIC: Format = keyword!("string.numeric", "a numeric string", "1.5", None,
     pattern r"^(?:0|-?(?:[1-9][0-9]*(?:\.[0-9]+)?|0?\.[0-9]+)(?:[eE][+-]?[0-9]{1,9})?)$");
 
-pub(super) static ALL: [&Format; 38] = [
+pub(super) static ALL: &[&Format] = &[
     &INTEGER,
     &NUMERIC,
     &keyword!("string.alpha", "only letters", "abc", None, pattern "^[A-Za-z]*$"),
@@ -78,6 +78,7 @@ pub(super) static ALL: [&Format; 38] = [
         pattern r"^[A-Za-z0-9_%+'-]+(?:\.[A-Za-z0-9_%+'-]+)*@(?:[A-Za-z0-9]+(?:-+[A-Za-z0-9]+)*\.)+[A-Za-z]{2,}$",
         and has_mailbox_lengths),
     // Not the format `uri`, which refuses the spaces and letters that a browser takes.
+    #[cfg(feature = "url")]
     &keyword!("string.url", "a URL", "https://example.org/", None, pattern "^[A-Za-z][A-Za-z0-9+.-]*:",
         and |text| url::Url::parse(text).is_ok()),
     &keyword!("string.uuid", "a UUID", "6f1c2a9e-3b4d-4e5f-8a6b-7c8d9e0f1a2b", Some("uuid"),
@@ -200,7 +201,7 @@ mod tests {
 
     #[test]
     fn every_example_passes_its_keyword_and_its_exported_pattern() {
-        for format in ALL {
+        for &format in ALL {
             assert!((format.test)(format.example), "{}", format.name);
             let pattern = Pattern::new(format.pattern.unwrap_or_default()).unwrap();
             assert_eq!(pattern.is_match(format.example), Ok(true), "{}", format.name);

@@ -15,6 +15,7 @@ mod form;
 mod gemini;
 mod text;
 mod tool;
+#[cfg(feature = "yaml")]
 mod yaml;
 
 pub use form::{Form, schema};

@@ -2,10 +2,14 @@
 
 use std::ops::Range;
 
-use super::{Form, yaml};
+use super::Form;
+#[cfg(feature = "yaml")]
+use super::yaml;
 use crate::json::{self, Segment, SyntaxError, SyntaxErrorKind, Value};
 use crate::json_schema::Import;
 use crate::{Limits, Schema, SchemaError};
+
+pub(super) const EMPTY: &str = "the file is empty";
 
 /// The language of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +75,7 @@ pub struct Document {
 enum Positions {
     /// The text with spaces in place of its comments, which is strict JSON with the same offsets.
     Json(String),
+    #[cfg(feature = "yaml")]
     Yaml(yaml::Position),
 }
 
@@ -90,7 +95,7 @@ impl Document {
         let not_json = |error: SyntaxError| DocumentError::new(bytes, error.offset, error.kind.to_string());
         let text = json::utf8(bytes).map_err(not_json)?;
         if text.trim_start_matches('\u{feff}').trim().is_empty() {
-            return Err(DocumentError::new(bytes, 0, yaml::EMPTY));
+            return Err(DocumentError::new(bytes, 0, EMPTY));
         }
         // JSON is tried first even in a YAML file, since YAML would take its comments for text.
         let strict = without_comments(text);
@@ -99,6 +104,12 @@ impl Document {
             Err(error) if syntax == Syntax::Json || error.kind == SyntaxErrorKind::Depth => {
                 return Err(not_json(error));
             }
+            #[cfg(not(feature = "yaml"))]
+            Err(error) => {
+                let message = "this is not JSON, and reading YAML needs callpact's feature `yaml`";
+                return Err(DocumentError::new(bytes, error.offset, message));
+            }
+            #[cfg(feature = "yaml")]
             Err(_) => {
                 let (value, position) = yaml::read(text, limits.depth)?;
                 (value, Positions::Yaml(position))
@@ -136,6 +147,7 @@ impl Document {
     pub fn locate(&self, path: &[Segment]) -> Range<usize> {
         match &self.positions {
             Positions::Json(strict) => json::locate(strict, path).unwrap_or(0..0),
+            #[cfg(feature = "yaml")]
             Positions::Yaml(position) => position.locate(&self.value, path),
         }
     }

@@ -7,9 +7,8 @@ use num_bigint::BigUint;
 use saphyr_parser::{Event, Parser, ScalarStyle, Span, StrInput, Tag};
 
 use super::DocumentError;
+use super::text::EMPTY;
 use crate::json::{Number, Object, Segment, SyntaxErrorKind, Value};
-
-pub(super) const EMPTY: &str = "the file is empty";
 
 /// What anchors and aliases may copy in all, in bytes of memory, beyond a multiple of the text's length.
 const COPY_ALLOWANCE: usize = 16 << 20;

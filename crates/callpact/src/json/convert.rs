@@ -76,7 +76,7 @@ impl Value {
     }
 }
 
-fn exact_serde_number(number: &Number) -> Option<serde_json::Number> {
+pub(super) fn exact_serde_number(number: &Number) -> Option<serde_json::Number> {
     let text = number.as_str();
     let integer = text.parse::<i64>().map(Into::into).or_else(|_| text.parse::<u64>().map(Into::into));
     integer.ok().or_else(|| {

@@ -7,6 +7,7 @@ mod number;
 mod path;
 mod read;
 mod scan;
+mod serialize;
 mod syntax_error;
 pub(crate) mod token;
 mod value;
@@ -19,6 +20,8 @@ pub use number::Number;
 pub use path::{Path, Segment};
 pub use read::{DEFAULT_DEPTH, MAX_DEPTH, locate, utf8};
 pub use scan::Scanner;
+#[doc(hidden)]
+pub use serde;
 pub use syntax_error::{SyntaxError, SyntaxErrorKind};
 pub use value::{Object, Value};
 pub use write::{write_minified, write_string};

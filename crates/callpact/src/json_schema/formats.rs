@@ -155,6 +155,13 @@ pub(crate) fn is_hostname(text: &str) -> bool {
     text.len() <= 253 && plain && (!international || is_international(text))
 }
 
+/// Without Unicode's tables no such name is known to be valid.
+#[cfg(not(feature = "url"))]
+fn is_international(_: &str) -> bool {
+    false
+}
+
+#[cfg(feature = "url")]
 #[cold]
 fn is_international(host: &str) -> bool {
     let (decoded, mapping) = idna::domain_to_unicode(host);
@@ -162,6 +169,7 @@ fn is_international(host: &str) -> bool {
 }
 
 /// The rules of RFC 5891 and RFC 5892 that the mapping of UTS 46 leaves out.
+#[cfg(feature = "url")]
 fn fits_idna_2008(label: &str) -> bool {
     let chars: Vec<_> = label.chars().collect();
     let japanese =

@@ -2,13 +2,10 @@
 
 use std::cell::OnceCell;
 
-use referencing::meta;
-
 use super::fault::{Fault, Result, fault, hinted, path_to};
 use super::{Import, uri};
 use crate::SchemaError;
 use crate::json::{Path, Value};
-use crate::json_schema::draft::without_scheme;
 
 /// The most outside documents that one schema may lead to.
 const MOST_DOCUMENTS: usize = 1000;
@@ -109,7 +106,17 @@ pub(super) fn quoted(text: &str) -> String {
     Value::from(text).to_string()
 }
 
+#[cfg(not(feature = "metaschemas"))]
+fn official(_: &str) -> Option<&'static serde_json::Value> {
+    None
+}
+
+#[cfg(feature = "metaschemas")]
 fn official(uri: &str) -> Option<&'static serde_json::Value> {
+    use referencing::meta;
+
+    use crate::json_schema::draft::without_scheme;
+
     Some(match without_scheme(uri)?.strip_prefix("json-schema.org/draft")? {
         "-04/schema" => &meta::DRAFT4,
         "-06/schema" => &meta::DRAFT6,

@@ -2,6 +2,22 @@
 
 use std::borrow::Cow;
 
+use fluent_uri::{Uri, UriRef};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+/// What people write in a reference although a URI may not hold it.
+const NOT_IN_URI: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'<')
+    .add(b'>')
+    .add(b'\\')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
+
 pub(super) fn has_scheme(uri: &str) -> bool {
     uri.split_once(':').is_some_and(|(scheme, _)| {
         scheme.starts_with(|c: char| c.is_ascii_alphabetic())
@@ -14,12 +30,20 @@ pub(super) fn join(base: &str, reference: &str) -> Option<String> {
     if reference.is_empty() {
         Some(base.into())
     } else if has_scheme(reference) {
-        url::Url::parse(reference).ok().map(String::from)
+        resolve(reference, "")
     } else if has_scheme(base) {
-        url::Url::parse(base).and_then(|base| base.join(reference)).ok().map(String::from)
+        resolve(base, reference)
     } else {
         Some(join_paths(base, reference))
     }
+}
+
+/// The URI that `reference` leads to from `base`, in the one spelling that equal URIs share.
+fn resolve(base: &str, reference: &str) -> Option<String> {
+    let [base, reference] = [base, reference].map(|text| utf8_percent_encode(text, NOT_IN_URI).to_string());
+    let resolved = UriRef::parse(reference).ok()?.resolve_against(&Uri::parse(base).ok()?).ok()?.normalize();
+    let is_bare_host = resolved.has_authority() && resolved.path().is_empty() && !resolved.has_query();
+    Some(if is_bare_host { format!("{resolved}/") } else { resolved.into_string() })
 }
 
 /// Unlike a URL, a relative path keeps the `..` that leads out of its first folder.
