@@ -11,7 +11,8 @@ fn main() {
     for name in ["compat.jsonl", "compat-hard.jsonl"] {
         measure(name, &case_lines(name), Objects::Exact);
     }
-    if let Some(path) = public_data("real/history/pairs.jsonl") {
+    if callpact_testkit::has_public_data() {
+        let path = public_data("real/history/pairs.jsonl");
         let lines: Vec<_> = read(path).lines().map(String::from).collect();
         measure("real pairs, exact", &lines, Objects::Exact);
         measure("real pairs, default", &lines, Objects::AsParsed);

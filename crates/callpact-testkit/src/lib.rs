@@ -5,7 +5,8 @@ mod material;
 mod race;
 mod stores;
 
-pub use material::{case_lines, public_data, read, repository, say_skipped};
+pub use callpact_test_needs::needs;
+pub use material::{case_lines, has_public_data, named_by, public_data, read, repository, say_skipped};
 pub use race::{Race, Times};
 pub use stores::{Place, on_both_stores};
 

@@ -19,20 +19,29 @@ pub fn case_lines(name: &str) -> Vec<String> {
     read(repository("cases").join(name)).lines().map(String::from).collect()
 }
 
-/// The path of `relative` in the third-party data, which is not part of the repository.
-///
-/// That is the folder `CALLPACT_DATA`, or else `../shared/data`. Where it is absent this says that
-/// the caller is skipped, and gives `None`.
-pub fn public_data(relative: &str) -> Option<PathBuf> {
-    let root = std::env::var_os("CALLPACT_DATA").map_or_else(|| repository("../shared/data"), PathBuf::from);
-    if !root.is_dir() {
-        say_skipped(&format!("the public data ({relative}) is not present"));
-        return None;
-    }
-    Some(root.join(relative))
+/// The path in an environment variable. A test that calls this is marked `#[needs(VARIABLE)]`.
+pub fn named_by(variable: &str) -> PathBuf {
+    let path = PathBuf::from(std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set")));
+    assert!(path.exists(), "{variable} names {}, which does not exist", path.display());
+    path
 }
 
-/// Says that the running test is left out, and why.
+/// The path of `relative` in the third-party data, which is not part of the repository.
+/// A test that calls this is marked `#[needs(CALLPACT_DATA)]`.
+pub fn public_data(relative: &str) -> PathBuf {
+    named_by("CALLPACT_DATA").join(relative)
+}
+
+/// Whether a benchmark can use the third-party data. If it cannot, this says so.
+pub fn has_public_data() -> bool {
+    let is_named = std::env::var_os("CALLPACT_DATA").is_some();
+    if !is_named {
+        say_skipped("the public data is left out, as CALLPACT_DATA is not set");
+    }
+    is_named
+}
+
+/// Says that a part of the running test or benchmark is left out, and why.
 pub fn say_skipped(reason: &str) {
     let thread = std::thread::current();
     // Not `eprintln!`, whose output the test runner hides for a passing test.

@@ -153,7 +153,7 @@ fn main() {
     let file = |name: &str, file: &str| -> Value {
         read(repository("cases/workloads").join(name).join(file)).parse().expect("JSON")
     };
-    let calls = public_data("real/calls/calls.jsonl").map(read);
+    let calls = callpact_testkit::has_public_data().then(|| read(public_data("real/calls/calls.jsonl")));
     let calls: Option<Vec<Value>> =
         calls.map(|text| text.lines().map(|it| it.parse().expect("JSON")).collect());
 

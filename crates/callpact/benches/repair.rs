@@ -14,7 +14,10 @@ use callpact_testkit::{public_data, read, repository, say_skipped};
 const ROUNDS: usize = 5;
 
 fn main() {
-    let Some(path) = public_data("real/calls/raw-outputs.jsonl") else { return };
+    if !callpact_testkit::has_public_data() {
+        return;
+    }
+    let path = public_data("real/calls/raw-outputs.jsonl");
     let (mut count, mut accepted, mut ours) = (0, 0, 0.0);
     for record in read(&path).lines().map(|line| line.parse::<Value>().expect("JSON")) {
         let schema = Schema::from_json_schema(&record["schema"]).expect("a schema");

@@ -7,7 +7,10 @@ use callpact::{Schema, Value};
 use callpact_testkit::{Race, public_data, read};
 
 fn main() {
-    let Some(folder) = public_data("real/tools") else { return };
+    if !callpact_testkit::has_public_data() {
+        return;
+    }
+    let folder = public_data("real/tools");
     let files = folder.read_dir().expect("a folder").map(|file| read(file.expect("a file").path()));
     let lists = files.map(|text| Tool::list(&text.parse::<Value>().expect("JSON")).expect("tools"));
     let tools: Vec<Tool> = lists.flatten().collect();

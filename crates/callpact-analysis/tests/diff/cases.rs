@@ -35,6 +35,7 @@ fn every_hard_case_is_right() {
     check_file("compat-hard.jsonl");
 }
 
+#[callpact_testkit::needs(CALLPACT_DATA)]
 #[test]
 fn real_changes_are_decided_both_ways() {
     for pair in real_pairs() {
@@ -43,6 +44,7 @@ fn real_changes_are_decided_both_ways() {
     }
 }
 
+#[callpact_testkit::needs(CALLPACT_DATA)]
 #[test]
 fn real_changes_are_decided_and_explained_by_default() {
     for pair in real_pairs() {

@@ -69,9 +69,10 @@ fn samples_are_bounded_and_always_the_same() {
     assert_eq!(sample_of(&tree(), tree().graph().root()), Some(value("{}")));
 }
 
+#[callpact_testkit::needs(CALLPACT_DATA)]
 #[test]
 fn every_key_of_every_real_tool_is_reached() {
-    let Some(folder) = callpact_testkit::public_data("real/tools") else { return };
+    let folder = callpact_testkit::public_data("real/tools");
     for file in std::fs::read_dir(folder).unwrap() {
         for tool in Tool::list(&callpact_testkit::read(file.unwrap().path()).parse().unwrap()).unwrap() {
             let schema = tool.schema(&Import::new()).unwrap();

@@ -83,9 +83,10 @@ fn a_snapshot_stands_without_the_files_that_its_schemas_refer_to() {
     assert!(schema.allows(&value("{x: a}")) && !schema.allows(&value("{x: 1}")));
 }
 
+#[callpact_testkit::needs(CALLPACT_DATA)]
 #[test]
 fn a_snapshot_of_real_tools_means_what_they_do() {
-    let Some(folder) = callpact_testkit::public_data("real/tools") else { return };
+    let folder = callpact_testkit::public_data("real/tools");
     for file in std::fs::read_dir(folder).unwrap() {
         let document = callpact_testkit::read(file.unwrap().path()).parse().unwrap();
         let stored = Snapshot::read(&Snapshot::read(&document).unwrap().to_text().parse().unwrap()).unwrap();

@@ -31,8 +31,8 @@ pub(crate) fn oracle(schema: &Value) -> impl Fn(&Value) -> bool + use<> {
     move |value| validator.is_valid(&value.to_serde().unwrap())
 }
 
-/// The lines of the public history of tool schemas, where that is present.
+/// The lines of the public history of tool schemas.
 pub(crate) fn real_pairs() -> Vec<Value> {
-    let text = callpact_testkit::public_data("real/history/pairs.jsonl").map(callpact_testkit::read);
-    text.iter().flat_map(|text| text.lines()).map(|line| line.parse().unwrap()).collect()
+    let text = callpact_testkit::read(callpact_testkit::public_data("real/history/pairs.jsonl"));
+    text.lines().map(|line| line.parse().unwrap()).collect()
 }

@@ -19,8 +19,7 @@ fn runner(cases: u32) -> TestRunner {
 }
 
 #[test]
-fn every_form_passes_verification_and_the_providers_rules() {
-    let cases = RefCell::new(Vec::new());
+fn every_form_passes_verification() {
     let check = |json| {
         let json = Value::from(json);
         let schema = Schema::from_json_schema(&json).unwrap();
@@ -28,12 +27,26 @@ fn every_form_passes_verification_and_the_providers_rules() {
         for wire in Target::ALL.map(|target| schema.wire(target)) {
             let faults = verifier.verify(&wire).unwrap().faults;
             prop_assert!(faults.is_empty(), "{}: {}\n{json}\n{}", wire.target(), faults[0], wire.schema());
-            cases.borrow_mut().push(rules::case(&json.to_string(), &wire));
         }
         Ok(())
     };
     runner(60).run(&generate::schema(), check).unwrap_or_else(|why| panic!("{why}"));
-    assert_eq!(rules::violations(cases.into_inner()).unwrap_or_default().first(), None);
+}
+
+#[callpact_testkit::needs(CALLPACT_PROVIDER_RULES)]
+#[test]
+fn every_form_keeps_the_providers_rules() {
+    let cases = RefCell::new(Vec::new());
+    let collect = |json| {
+        let json = Value::from(json);
+        let schema = Schema::from_json_schema(&json).unwrap();
+        cases
+            .borrow_mut()
+            .extend(Target::ALL.map(|target| rules::case(&json.to_string(), &schema.wire(target))));
+        Ok(())
+    };
+    runner(60).run(&generate::schema(), collect).unwrap();
+    assert_eq!(rules::violations(cases.into_inner()).first(), None);
 }
 
 #[test]

@@ -12,16 +12,16 @@ use callpact_testkit::{public_data, read};
 use crate::{json, rules};
 
 /// Each tool, with the name of its file.
-fn tools() -> Option<Vec<(String, Tool)>> {
+fn tools() -> Vec<(String, Tool)> {
     let mut tools = Vec::new();
-    for file in public_data("real/tools")?.read_dir().unwrap().map(Result::unwrap) {
+    for file in public_data("real/tools").read_dir().unwrap().map(Result::unwrap) {
         let name = file.file_name().into_string().unwrap();
         tools.extend(
             Tool::list(&json(&read(file.path()))).unwrap().into_iter().map(|tool| (name.clone(), tool)),
         );
     }
     assert_eq!(tools.len(), 561);
-    Some(tools)
+    tools
 }
 
 /// The tool as the only one of a request.
@@ -44,9 +44,10 @@ fn walk(schema: &Value) -> Vec<&Value> {
     found
 }
 
+#[callpact_testkit::needs(CALLPACT_DATA, CALLPACT_PROVIDER_RULES)]
 #[test]
 fn every_tool_keeps_every_known_rule_and_most_stay_strict() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let mut cases = Vec::new();
     for target in Target::ALL {
         let wires: Vec<_> = tools.iter().map(|(_, tool)| alone(tool, target)).collect();
@@ -59,14 +60,15 @@ fn every_tool_keeps_every_known_rule_and_most_stay_strict() {
         }
         cases.extend(tools.iter().zip(&wires).map(|((_, tool), wire)| rules::case(&tool.name, wire)));
     }
-    assert_eq!(rules::violations(cases).unwrap_or_default(), []);
+    assert_eq!(rules::violations(cases), []);
 }
 
 /// With `CALLPACT_EXHAUSTIVE` set this tries every sample for every target. Without it each tool gets its
 /// first few samples, for `llm` and for one other target in turn.
+#[callpact_testkit::needs(CALLPACT_DATA)]
 #[test]
 fn every_form_agrees_with_the_closed_original() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let exhaustive = std::env::var_os("CALLPACT_EXHAUSTIVE").is_some();
     let (mut values, mut narrowed) = ([0; Target::ALL.len()], BTreeSet::new());
     for ((file, tool), turn) in tools.iter().zip(Target::ALL.into_iter().cycle()) {
@@ -94,9 +96,10 @@ fn every_form_agrees_with_the_closed_original() {
     println!("values for each target: {values:?}; tools that are sent as taking no key: {}", narrowed.len());
 }
 
+#[callpact_testkit::needs(CALLPACT_DATA)]
 #[test]
 fn the_llm_form_keeps_required_sets_and_descriptions() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let required = |schema| -> BTreeSet<BTreeSet<String>> {
         let lists =
             walk(schema).into_iter().filter_map(|it| it["required"].as_array()).filter(|it| !it.is_empty());
@@ -120,10 +123,11 @@ fn the_llm_form_keeps_required_sets_and_descriptions() {
     }
 }
 
+#[callpact_testkit::needs(CALLPACT_DATA)]
 #[test]
 fn the_llm_form_is_smaller() {
     const CLOSING: usize = r#","additionalProperties":false"#.len();
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let (mut all, mut lightdash) = ((0, 0), (0, 0));
     for (file, tool) in &tools {
         let (before, after) =

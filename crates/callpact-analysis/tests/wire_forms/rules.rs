@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use callpact::wire::{Target, Wire};
 use callpact::{Schema, Value, object};
-use callpact_testkit::{case_lines, public_data, say_skipped};
+use callpact_testkit::{case_lines, named_by};
 
 const SCRIPT: &str = "
 import json, sys
@@ -24,24 +24,21 @@ pub(crate) fn case(name: &str, wire: &Wire) -> Value {
     object! { "name" => name, "target" => target.as_str(), "schema" => wire.schema().clone() }
 }
 
-/// The rules that `cases` break, from one run of the script; `None` if it cannot be run.
-pub(crate) fn violations(cases: Vec<Value>) -> Option<Vec<Value>> {
-    let folder = public_data("../tools")?;
+/// The rules that `cases` break, from one run of the script.
+pub(crate) fn violations(cases: Vec<Value>) -> Vec<Value> {
+    let folder = named_by("CALLPACT_PROVIDER_RULES");
     let mut python = Command::new("python3");
     python.args(["-B", "-c", SCRIPT]).arg(&folder).stdin(Stdio::piped()).stdout(Stdio::piped());
-    let Some(mut child) = folder.join("provider_rules.py").is_file().then(|| python.spawn().ok()).flatten()
-    else {
-        say_skipped("python3 or provider_rules.py is not present");
-        return None;
-    };
+    let mut child = python.spawn().expect("python3");
     child.stdin.take().unwrap().write_all(Value::from(cases).to_string().as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success());
     let report = crate::json(str::from_utf8(&output.stdout).unwrap());
     assert!(report["checked"].as_integer::<usize>().unwrap() > 0);
-    Some(report["found"].as_array().unwrap().to_vec())
+    report["found"].as_array().unwrap().to_vec()
 }
 
+#[callpact_testkit::needs(CALLPACT_PROVIDER_RULES)]
 #[test]
 fn reported_faults_break_a_rule_as_written_and_none_in_any_form() {
     let (mut written, mut encoded) = (Vec::new(), Vec::new());
@@ -56,7 +53,7 @@ fn reported_faults_break_a_rule_as_written_and_none_in_any_form() {
             encoded.push(case(name, &wire));
         }
     }
-    let Some(found) = violations(written.clone()) else { return };
+    let found = violations(written.clone());
     assert!(written.iter().all(|fault| found.iter().any(|it| it[0] == fault["name"])));
-    assert_eq!(violations(encoded).unwrap(), []);
+    assert_eq!(violations(encoded), []);
 }

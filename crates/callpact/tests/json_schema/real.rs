@@ -9,22 +9,24 @@ use callpact_testkit::{public_data, read};
 
 use crate::{exports, json, json_files, oracle, verdict};
 
-fn real_tools() -> Option<Vec<Tool>> {
-    let files = json_files(&public_data("real/tools")?);
-    Some(files.iter().flat_map(|file| Tool::list(&json(&read(file))).unwrap()).collect())
+fn real_tools() -> Vec<Tool> {
+    let files = json_files(&public_data("real/tools"));
+    files.iter().flat_map(|file| Tool::list(&json(&read(file))).unwrap()).collect()
 }
 
+#[callpact_testkit::needs(CALLPACT_DATA)]
 #[test]
 fn every_tool_imports() {
-    let Some(tools) = real_tools() else { return };
+    let tools = real_tools();
     let import = Import::new();
     let faults = tools.iter().filter_map(|tool| tool.schema(&import).and(tool.result_schema(&import)).err());
     assert_eq!((tools.len(), faults.collect::<Vec<_>>()), (561, vec![]));
 }
 
+#[callpact_testkit::needs(CALLPACT_DATA)]
 #[test]
 fn every_call_gets_its_label() {
-    let Some(calls) = public_data("real/calls/calls.jsonl") else { return };
+    let calls = public_data("real/calls/calls.jsonl");
     let mut count = 0;
     for case in read(calls).lines().map(json) {
         let schema = Schema::from_json_schema_with(&case["schema"], &Import::new().formats(false)).unwrap();
@@ -75,9 +77,10 @@ fn guess(graph: &Graph, id: NodeId, depth: usize, roll: &mut impl FnMut(usize) -
     }
 }
 
+#[callpact_testkit::needs(CALLPACT_DATA)]
 #[test]
 fn exported_tools_get_the_same_verdicts_from_another_validator_and_after_import() {
-    let Some(tools) = real_tools() else { return };
+    let tools = real_tools();
     let mut state = 1_u64;
     let mut roll = |sides: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use callpact::Schema;
 use callpact::json_schema::{Draft, Import};
-use callpact_testkit::{public_data, read};
+use callpact_testkit::{named_by, read};
 
 use crate::{exports, json, json_files, verdict};
 
@@ -52,18 +52,20 @@ fn run(files: &[PathBuf], import: &Import, derive: impl Fn(Schema) -> Vec<Schema
     (count, misses)
 }
 
+#[callpact_testkit::needs(CALLPACT_SUITE)]
 #[test]
 fn every_required_test_passes() {
-    let Some(suite) = public_data("json-schema-test-suite") else { return };
+    let suite = named_by("CALLPACT_SUITE");
     for ((folder, draft), count) in DRAFTS.into_iter().zip([927, 1299]) {
         let files = json_files(&suite.join("tests").join(folder));
         assert_eq!(run(&files, &options(&suite, draft), |schema| vec![schema]), (count, vec![]), "{folder}");
     }
 }
 
+#[callpact_testkit::needs(CALLPACT_SUITE)]
 #[test]
 fn the_optional_tests_pass_apart_from_content() {
-    let Some(suite) = public_data("json-schema-test-suite") else { return };
+    let suite = named_by("CALLPACT_SUITE");
     for (folder, draft) in DRAFTS {
         let mut files = json_files(&suite.join("tests").join(folder).join("optional"));
         files.retain(|file| !file.ends_with("content.json"));
@@ -73,9 +75,10 @@ fn the_optional_tests_pass_apart_from_content() {
     }
 }
 
+#[callpact_testkit::needs(CALLPACT_SUITE)]
 #[test]
 fn the_tests_of_each_asserted_format_pass() {
-    let Some(suite) = public_data("json-schema-test-suite") else { return };
+    let suite = named_by("CALLPACT_SUITE");
     for (folder, draft) in DRAFTS {
         let mut files = json_files(&suite.join("tests").join(folder).join("optional/format"));
         files.retain(|file| FORMATS.split(' ').any(|name| file.file_stem().unwrap() == name));
@@ -85,9 +88,10 @@ fn the_tests_of_each_asserted_format_pass() {
     }
 }
 
+#[callpact_testkit::needs(CALLPACT_SUITE)]
 #[test]
 fn exporting_and_importing_again_changes_no_verdict() {
-    let Some(suite) = public_data("json-schema-test-suite") else { return };
+    let suite = named_by("CALLPACT_SUITE");
     let again = |schema: Schema| {
         let written = exports().into_iter().filter_map(|export| match schema.to_json_schema(&export) {
             Err(error) if error.message.starts_with("draft-07 cannot say") => None,

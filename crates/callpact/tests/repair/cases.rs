@@ -81,9 +81,10 @@ fn a_small_model_is_refused_or_settled() {
     assert_eq!(accepted_of(case_lines("small-model-outputs.jsonl").iter()), 68);
 }
 
+#[callpact_testkit::needs(CALLPACT_DATA)]
 #[test]
 fn most_real_outputs_are_accepted() {
-    let Some(path) = public_data("real/calls/raw-outputs.jsonl") else { return };
+    let path = public_data("real/calls/raw-outputs.jsonl");
     let accepted = accepted_of(read(path).lines());
     assert!(accepted >= 730, "only {accepted} are accepted");
 }

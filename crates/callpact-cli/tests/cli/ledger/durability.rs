@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use callpact_testkit::{Place, on_both_stores, say_skipped};
+use callpact_testkit::{Place, on_both_stores};
 
 use super::{Desk, LOW, ids, line};
 use crate::support::Ran;
@@ -116,16 +116,12 @@ fn a_limit_on_file_size_is_a_clear_error_and_harms_nothing() {
     run_out_of_room(&["bash", "-c"], script, "size limit");
 }
 
+#[callpact_testkit::needs(CALLPACT_CAN_MOUNT)]
 #[test]
 fn a_full_disk_is_a_clear_error_and_harms_nothing() {
     // The small disk exists only for this shell, and goes with it.
     let shell = ["unshare", "--map-root-user", "--mount", "sh", "-c"];
     let mount = "mkdir small && mount -t tmpfs -o size=1000k tmpfs small";
-    let probe = tempfile::tempdir().unwrap();
-    let mounted = Command::new(shell[0]).args(&shell[1..]).arg(mount).current_dir(&probe).output();
-    if !mounted.is_ok_and(|output| output.status.success()) {
-        return say_skipped("this machine does not let a test mount a small disk");
-    }
     let record = r#""$0" record ticket-v1.yaml many.jsonl --json --ledger small/ledger.db"#;
     let script = format!(
         r#"{mount} && {record}; status=$?; cp small/* "$(dirname "$CALLPACT_LEDGER")"; exit $status"#
