@@ -36,7 +36,7 @@ def test_a_stringified_array_is_repaired() -> None:
 def test_a_cut_off_call_never_runs_and_the_model_hears_why(text: str, status: str | None) -> None:
     ran, told = run(text, status)
     assert ran == []
-    assert "Send the whole value again" in told
+    assert "Call the tool again" in told
 
 
 def test_the_model_hears_of_a_dropped_key() -> None:

@@ -45,7 +45,7 @@ def test_a_stringified_array_is_repaired_also_in_the_history(arguments: Any) -> 
 def test_a_cut_off_call_never_runs_and_the_model_hears_why(text: str, finish: str) -> None:
     ran, messages = run(calling(text, finish=finish), calling('{"paths": ["c"]}'))
     assert ran == [["c"]]
-    assert "Send the whole value again" in messages[2].parts[0].content
+    assert "Call the tool again" in messages[2].parts[0].content
 
 
 def test_a_refused_call_leaves_its_neighbour_to_run() -> None:

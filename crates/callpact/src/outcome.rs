@@ -120,13 +120,27 @@ impl<'a> Accepted<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
     errors: Vec<Error>,
+    is_call: bool,
 }
 
 impl Refusal {
     /// A refusal for `errors`, of which there must be one or more.
     pub fn new(errors: Vec<Error>) -> Self {
         debug_assert!(!errors.is_empty());
-        Self { errors }
+        Self { errors, is_call: false }
+    }
+
+    /// The same refusal, of a tool call: its [`feedback`](Self::feedback) asks the model to call
+    /// the tool again, where that of an answer asks for JSON. `parse` does this itself when its
+    /// options describe a tool.
+    #[must_use]
+    pub fn for_call(self) -> Self {
+        Self { is_call: true, ..self }
+    }
+
+    /// Whether a tool call was refused, and not an answer.
+    pub fn is_call(&self) -> bool {
+        self.is_call
     }
 
     /// The faults: declared keys in the schema's order, then the input's other keys.
@@ -141,7 +155,7 @@ impl Refusal {
 
     /// A short text for the model that says how to correct its output.
     pub fn feedback(&self) -> String {
-        crate::repair::feedback(&self.errors)
+        crate::repair::feedback(self)
     }
 
     /// The form that `--json` prints.

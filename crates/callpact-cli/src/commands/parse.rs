@@ -35,6 +35,9 @@ pub(crate) struct Args {
     /// Why the model stopped, in its provider's word, such as length or end_turn
     #[arg(long, value_name = "REASON")]
     stop: Option<String>,
+    /// A further stop reason that means a normal end; repeat it for several
+    #[arg(long = "normal-stop", value_name = "REASON")]
+    normal_stops: Vec<String>,
     /// Decode output that answers the schema as `wire --for TARGET` wrote it
     #[arg(long = "for", value_name = "TARGET")]
     #[arg(value_parser = PossibleValuesParser::new(Target::ALL.map(Target::as_str)).try_map(|name| name.parse::<Target>()))]
@@ -51,9 +54,21 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let Args { judge, unknown, destructive, defaults, stop, target, response, text_calls, choice } = args;
+    let Args {
+        judge,
+        unknown,
+        destructive,
+        defaults,
+        stop,
+        normal_stops,
+        target,
+        response,
+        text_calls,
+        choice,
+    } = args;
     let file = judge.open_schema()?;
-    let parse = ParseOptions { unknown, destructive, defaults, stop, ..ParseOptions::default() };
+    let parse =
+        ParseOptions { unknown, destructive, defaults, stop, normal_stops, ..ParseOptions::default() };
     let options = ReadOptions { parse, text_calls, choice };
     let toolset = |tools: &[_]| {
         let tools = Toolset::from_tools(tools, &file.import).map_err(|error| file.fault(error))?;

@@ -1,7 +1,7 @@
 //! Taking a value from one version to another.
 
 use callpact::json::{Object, Text};
-use callpact::repair::{ParseOptions, Repair, candidates, check_stop};
+use callpact::repair::{ParseOptions, Repair, candidates};
 use callpact::{Code, Error, Path, Refusal, Schema, Value, object};
 
 use super::failure::quoted;
@@ -141,7 +141,7 @@ impl Contract {
     fn version_in(&self, text: &[u8], options: &ParseOptions) -> Result<u32, Failure> {
         let key = self.version_key().ok_or_else(|| self.no_version())?;
         let unread = |refusal| Failure::invalid(None, refusal);
-        options.stop.as_deref().map_or(Ok(()), check_stop).map_err(unread)?;
+        options.check_own_stop().map_err(unread)?;
         let found = candidates(text, self.newest_version().schema().limits()).map_err(unread)?;
         let stamped = found.iter().filter(|value| value.get(key).is_some());
         let mut numbers = stamped.map(|value| self.version_of(value, None));

@@ -23,7 +23,6 @@ pub use parse::{Decoder, candidates};
 pub(crate) use plan::Plan;
 pub use pool::pool_intersections;
 pub use record::{Repair, RepairCode};
-pub use stop::check_stop;
 pub(crate) use text::Thinking;
 pub use value::{WRAPPERS, flattened_path};
 pub(crate) use words::{feedback, notice};

@@ -60,9 +60,11 @@ pub struct ParseOptions {
     pub rounded_numbers: bool,
     /// Whether an absent key gets its JSON Schema `default`.
     pub defaults: bool,
-    /// Why the model stopped, in its provider's word. One that means cut short, filtered or malformed
+    /// Why the model stopped, in its provider's word. Any that is not known to mean a normal end
     /// refuses the output.
     pub stop: Option<String>,
+    /// Further stop reasons that mean a normal end, for a server that has words of its own.
+    pub normal_stops: Vec<String>,
     /// The tool's name. A wrapper, tag or call that names another tool is refused.
     pub tool: Option<String>,
 }
@@ -76,6 +78,7 @@ impl ParseOptions {
         rounded_numbers: false,
         defaults: false,
         stop: None,
+        normal_stops: Vec::new(),
         tool: None,
     };
 
@@ -98,6 +101,11 @@ impl ParseOptions {
             read_only: mark == Mark::ReadOnly,
             ..self.clone()
         }
+    }
+
+    /// Whether the output is a tool's arguments, and not an answer.
+    pub(crate) fn is_tool_call(&self) -> bool {
+        self.tool.is_some() || self.mark() != Mark::Unmarked
     }
 
     fn mark(&self) -> Mark {

@@ -3,7 +3,7 @@
 use super::room::Room;
 use super::select::Call;
 use super::text::{Scan, read_encoded};
-use super::{ParseOptions, check_stop, trace};
+use super::{ParseOptions, trace};
 use crate::handle::Clean;
 use crate::json::{Value, utf8};
 use crate::{Accepted, Limits, Outcome, Refusal, Schema};
@@ -73,7 +73,7 @@ impl Schema {
         if bytes.len() <= self.limits().input_bytes
             && let Ok(text) = utf8(bytes)
             && self.is_clean(text, clean)
-            && options.stop.as_deref().is_none_or(|reason| check_stop(reason).is_ok())
+            && options.check_own_stop().is_ok()
         {
             return Some(text);
         }
@@ -94,7 +94,8 @@ impl Schema {
     }
 
     fn traced<'a>(&self, options: &ParseOptions, parse: impl FnOnce() -> Outcome<'a>) -> Outcome<'a> {
-        let outcome = options.stop.as_deref().map_or(Ok(()), check_stop).and_then(|()| parse());
+        let outcome = options.check_own_stop().and_then(|()| parse());
+        let outcome = if options.is_tool_call() { outcome.map_err(Refusal::for_call) } else { outcome };
         trace::report(self, &outcome);
         outcome
     }

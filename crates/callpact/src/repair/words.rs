@@ -1,7 +1,8 @@
 //! The texts that go back to the model.
 
 use super::{Repair, RepairCode};
-use crate::check::{Code, Error};
+use crate::Refusal;
+use crate::check::Code;
 
 /// How many errors or keys one text names.
 const SHOWN: usize = 10;
@@ -10,8 +11,13 @@ const PATH_LENGTH: usize = 80;
 /// The most characters of one problem.
 const PROBLEM_LENGTH: usize = 400;
 
-pub(crate) fn feedback(errors: &[Error]) -> String {
-    let mut text = String::from("This output was refused and not used.");
+pub(crate) fn feedback(refusal: &Refusal) -> String {
+    let errors = refusal.errors();
+    let mut text = String::from(if refusal.is_call() {
+        "This call was refused, and the tool did not run."
+    } else {
+        "This output was refused and not used."
+    });
     for error in errors.iter().take(SHOWN) {
         let (path, message) = (error.path.to_string(), error.message());
         let line = match message.strip_prefix(&path) {
@@ -26,10 +32,23 @@ pub(crate) fn feedback(errors: &[Error]) -> String {
     if errors.len() > SHOWN {
         text += &format!("\n- and {} more", errors.len() - SHOWN);
     }
-    text + match errors.first().map(|error| error.code) {
-        Some(Code::Truncated) => "\nSend the whole value again; make it shorter if it was too long.",
-        Some(Code::Stopped) => "\nSend it again, as one JSON value.",
-        _ => "\nCorrect this and send the whole value again, as JSON alone.",
+    text + "\n" + next_step(refusal)
+}
+
+/// A model that is asked for JSON after a tool call writes the arguments as text, and the call is lost.
+fn next_step(refusal: &Refusal) -> &'static str {
+    match (refusal.is_call(), refusal.errors().first().map(|error| error.code)) {
+        (true, Some(Code::Truncated)) => {
+            "Call the tool again with all its arguments; make them shorter if they were too long."
+        }
+        (true, Some(Code::Stopped)) => "Call the tool again.",
+        (true, Some(Code::UnknownTool | Code::WrongTool)) => {
+            "Call the tool that you mean again, by its own name."
+        }
+        (true, _) => "Correct this and call the tool again, with all its arguments.",
+        (false, Some(Code::Truncated)) => "Send the whole value again; make it shorter if it was too long.",
+        (false, Some(Code::Stopped)) => "Send it again, as one JSON value.",
+        (false, _) => "Correct this and send the whole value again, as JSON alone.",
     }
 }
 

@@ -214,12 +214,12 @@ impl Call {
 
     /// The arguments and their repairs, or why the call must not be run.
     pub fn outcome(&self) -> Result<&Accepted<'static>, Refusal> {
-        self.outcome.as_ref().map_err(Refusal::clone)
+        self.outcome.as_ref().map_err(|refusal| refusal.clone().for_call())
     }
 
     /// For a refused call, the result that tells the model how to correct it, in its provider's shape.
     pub fn error_result(&self) -> Option<Value> {
-        Some(self.error_result_with(&self.outcome.as_ref().err()?.feedback()))
+        Some(self.error_result_with(&self.outcome().err()?.feedback()))
     }
 
     /// The result that reports `message` as this call's failure, as when the tool itself fails.
@@ -262,7 +262,7 @@ impl Call {
 
     /// The form that `--json` prints: `id` and `name`, then what `parse` gives, and a refused call's `result`.
     pub fn to_json(&self) -> Value {
-        let outcome = self.outcome.as_ref().map_or_else(Refusal::to_json, Accepted::to_json);
+        let outcome = self.outcome().map_or_else(|refusal| refusal.to_json(), Accepted::to_json);
         let namespace = self.namespace().map(|namespace| object! { "namespace" => namespace });
         let result = self.error_result().map(|result| object! { "result" => result });
         let head = object! { "id" => self.id(), "name" => self.name() };

@@ -45,7 +45,7 @@ impl PartialCall<'_> {
 
 impl ReplyStream {
     pub(super) fn new(tools: Toolset, options: ReadOptions) -> Self {
-        let turn = Turn::new(options.choice);
+        let turn = Turn::new(&options);
         Self {
             tools,
             options,

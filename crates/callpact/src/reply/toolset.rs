@@ -166,7 +166,7 @@ impl Toolset {
 
     /// [`read`](Self::read) with options.
     pub fn read_with(&self, response: &(impl AsRef<[u8]> + ?Sized), options: &ReadOptions) -> Reply {
-        let (bytes, mut turn) = (response.as_ref(), Turn::new(options.choice));
+        let (bytes, mut turn) = (response.as_ref(), Turn::new(options));
         let text = self.limits.admit(bytes.len()).and_then(|()| Ok(utf8(bytes)?));
         match text.map(|text| text.trim_start_matches('\u{feff}').trim_start()) {
             Ok(text) if Events::start(text) => {

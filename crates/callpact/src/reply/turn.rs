@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use super::ReadOptions;
 use super::mould::Appended;
 use super::part::{Part, misshapen};
 use super::partial::PartialReader;
 use crate::Refusal;
 use crate::check::{Code, Error};
 use crate::json::Path;
-use crate::repair::{Repair, check_stop};
+use crate::repair::{ParseOptions, Repair};
 use crate::wire::Api;
 
 /// What a call counts towards the size limit before it has any content.
@@ -84,6 +85,8 @@ pub(super) struct Turn {
     /// The model's words, if it declines to answer.
     pub(super) declined: String,
     pub(super) stop: Option<String>,
+    /// They say which stop reasons are normal.
+    options: ParseOptions,
     pub(super) fault: Option<Refusal>,
     /// Whether the closing event has come, and nothing of a call since.
     pub(super) closed: bool,
@@ -99,8 +102,8 @@ pub(super) struct Turn {
 }
 
 impl Turn {
-    pub(super) fn new(choice: Option<usize>) -> Self {
-        Self { choice, ..Self::default() }
+    pub(super) fn new(options: &ReadOptions) -> Self {
+        Self { choice: options.choice, options: options.parse.clone(), ..Self::default() }
     }
 
     /// Adds a call, at the provider's position `slot` if it has one, and gives its place in `calls`.
@@ -208,7 +211,7 @@ impl Turn {
             return false;
         }
         if self.fault.is_none() {
-            self.fault = check_stop(reason).err();
+            self.fault = self.options.check_stop(reason).err();
             self.stop = Some(reason.into());
         }
         true

@@ -24,6 +24,9 @@ pub(crate) fn options(options: &Value) -> ParseOptions {
         rounded_numbers: options["rounded_numbers"].as_bool().unwrap_or(false),
         defaults: options["defaults"].as_bool().unwrap_or(false),
         stop: options["stop"].as_str().map(String::from),
+        normal_stops: (options["normal_stops"].as_array().into_iter().flatten())
+            .map(|reason| reason.as_str().unwrap().into())
+            .collect(),
         tool: options["tool"].as_str().map(String::from),
     }
 }
