@@ -13,6 +13,7 @@ mod handle;
 pub mod json;
 pub mod json_schema;
 mod limits;
+pub mod mask;
 mod outcome;
 pub mod repair;
 #[cfg(feature = "providers")]

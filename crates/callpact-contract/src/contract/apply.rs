@@ -1,13 +1,13 @@
 //! Running a migration step on a value.
 
 use callpact::json::{Object, Text};
+use callpact::mask::{MASK, holds_mask, index_of, is_mask};
 use callpact::{Code, Error, Path, Value};
 
 use super::Part;
 use super::expression::{Expression, Session};
 use super::failure::{complaint, quoted};
-use super::mask::{MASK, Masks, holds_mask, is_mask};
-use super::pointer::index_of;
+use super::mask::Masks;
 use super::shape::Shapes;
 use super::step::{Action, Guard, Pairs, Step};
 

@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
+use callpact::mask::{Envelope, MASK, Mask, holds_mask, is_mask, members};
 use callpact::schema::{Complaint, Host, Node, NodeId, Reply, Step as SchemaStep};
 use callpact::{Path, Refusal, Schema, Value};
 
-use super::pointer::members;
 use super::shape::Shapes;
 use super::version::{Migration, finished};
 use super::{Flow, Pointer, Step, Version};
-
-/// What stands in the place of a sensitive value.
-pub const MASK: &str = "[masked]";
 
 /// Whether [`MASK`] stands for a hidden value, or is a string like any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,12 +17,13 @@ pub(super) enum Masks {
     Plain,
 }
 
-pub(super) fn is_mask(value: &Value) -> bool {
-    value.as_str() == Some(MASK)
-}
-
-pub(super) fn holds_mask(value: &Value) -> bool {
-    is_mask(value) || members(value).any(|(_, member)| holds_mask(member))
+/// The mask for all `versions` of a contract. A call that names no version is most likely in `write`.
+pub(super) fn mask_of(name: &str, version_key: Option<&str>, write: u32, versions: &[Version]) -> Mask {
+    let mut versions: Vec<_> = versions.iter().collect();
+    versions.sort_by_key(|version| version.number != write);
+    let envelope = Envelope { tool: Some(name.into()), version_key: version_key.map(String::from) };
+    Mask::of_versions(versions.iter().map(|it| (Some(it.number), it.schema(), &it.sensitive[..])))
+        .with_envelope(envelope)
 }
 
 /// The sensitive paths of the version before: all that the way up reads into one of `newer`, and all

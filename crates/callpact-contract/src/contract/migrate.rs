@@ -1,11 +1,12 @@
 //! Taking a value from one version to another.
 
 use callpact::json::{Object, Text};
+use callpact::mask::holds_mask;
 use callpact::repair::{ParseOptions, Repair, candidates};
 use callpact::{Code, Error, Path, Refusal, Schema, Value, object};
 
 use super::failure::quoted;
-use super::mask::{Masks, holds_mask};
+use super::mask::Masks;
 use super::rules::Sight;
 use super::{Contract, Failure, FailureKind, Judgement, Route, RuleKind, Version};
 

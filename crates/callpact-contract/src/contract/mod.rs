@@ -23,7 +23,6 @@ mod failure;
 mod load;
 mod mask;
 mod migrate;
-mod pointer;
 mod rules;
 mod shape;
 mod step;
@@ -32,15 +31,15 @@ mod version;
 use std::sync::Arc;
 
 use callpact::Value;
+use callpact::mask::Mask;
+pub use callpact::mask::{MASK, Part, Pointer};
 
 pub(crate) use convert::{Conversion, Scalar};
 pub(crate) use expression::Expression;
 pub(crate) use failure::quoted;
 pub use failure::{Failure, FailureKind};
 pub use load::{ContractError, Loader, Mistake};
-pub use mask::MASK;
 pub use migrate::Reading;
-pub use pointer::{Part, Pointer};
 pub(crate) use rules::{Body, Rule};
 pub use rules::{Judgement, RuleKind, Unjudged};
 pub(crate) use shape::{Others, Shapes, matching};
@@ -65,6 +64,7 @@ struct Terms {
     versions: Vec<Version>,
     invariants: Vec<Rule>,
     decisions: Vec<Rule>,
+    mask: Mask,
 }
 
 impl Contract {
@@ -133,26 +133,26 @@ impl Contract {
         self.0.decisions.iter().map(|rule| rule.name.as_str())
     }
 
-    /// Whether it names any path as sensitive.
+    /// Whether any version has a sensitive place.
     pub fn has_sensitive(&self) -> bool {
-        !self.newest_version().sensitive.is_empty()
+        self.0.mask.applies()
     }
 
-    /// The sensitive paths of a version, traced back from the newest through every step. All that an
-    /// expression or a host function reads to make a sensitive value is sensitive too. For a version
-    /// that the contract lacks there are none.
+    /// The sensitive paths of a version, traced back from the newest through every step, with those
+    /// that its schema marks. All that an expression reads to make a sensitive value is sensitive too.
+    /// For a version that the contract lacks there are none.
     pub fn sensitive(&self, version: u32) -> &[Pointer] {
         self.version(version).map_or(&[], |version| &version.sensitive)
     }
 
-    /// Puts [`MASK`] at each sensitive path of a value of `version`.
+    /// What is sensitive in its calls, in all versions.
+    pub fn masks(&self) -> &Mask {
+        &self.0.mask
+    }
+
+    /// Masks a value of `version`.
     pub fn mask(&self, value: &mut Value, version: u32) {
-        let stamp = self.version_key().map(|key| callpact::Path::root().join(key));
-        for pointer in self.sensitive(version) {
-            for path in pointer.find(value).into_iter().filter(|path| Some(path) != stamp.as_ref()) {
-                value.at_mut(&path).into_iter().for_each(|place| *place = MASK.into());
-            }
-        }
+        *value = self.masks().value(std::mem::take(value), Some(version));
     }
 }
 

@@ -1,11 +1,12 @@
 //! Invariants and decisions.
 
 use callpact::json::Object;
+use callpact::mask::{MASK, holds_mask};
 use callpact::{Path, Value};
 
 use super::expression::{Expression, Session};
 use super::failure::{complaint, quoted};
-use super::mask::{MASK, Masks, holds_mask};
+use super::mask::Masks;
 use super::step::Call;
 use super::{Contract, Failure, FailureKind};
 

@@ -15,5 +15,6 @@ mod union;
 pub(crate) use error::codes;
 pub use error::{Code, Error, Quotes, Remedy};
 pub use input::{Input, View};
+pub(crate) use phrase::kind;
 pub use phrase::{describe, list, show};
 pub(crate) use run::Run;

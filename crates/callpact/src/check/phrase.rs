@@ -89,7 +89,7 @@ pub(super) fn types(types: Types) -> Text {
     }
 }
 
-pub(super) fn kind<'a, I>(view: &View<'a, I>) -> &'a str {
+pub(crate) fn kind<'a, I>(view: &View<'a, I>) -> &'a str {
     match view {
         View::Null => "null",
         View::Bool(_) => "a boolean",

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use callpact::json::{Map, Number, Object, Segment};
+use callpact::mask::{holds_mask, is_mask, members};
 use callpact::schema::{Graph, NodeId, Types, Undeclared};
 use callpact::{Path, Value};
 use cel::common::types::{
@@ -13,8 +14,6 @@ use cel::objects::Key;
 
 use super::reads::{Depth, Read, Variable};
 use crate::contract::Part;
-use crate::contract::mask::{holds_mask, is_mask};
-use crate::contract::pointer::members;
 
 /// The parts of a value that an expression looks at. Only these are handed to it, so that a number
 /// which CEL cannot hold stands in the way only of the rules that read it.

@@ -52,7 +52,7 @@ fn fit(draft: &Draft, before: Schema, goal: &Schema) -> Step {
         Plan::Compute(expression) => {
             let (scope, keys) = within(&before);
             let in_array = types_at(draft, &before, &scope).overlaps(Types::ARRAY)
-                && keys.first().is_some_and(|key| crate::contract::pointer::index_of(key).is_some());
+                && keys.first().is_some_and(|key| callpact::mask::index_of(key).is_some());
             let (scope, keys) = if in_array { (at.clone(), Vec::new()) } else { (scope, keys) };
             (scope, Action::Compute { keys, expression })
         }

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use callpact::schema::{NodeId, Types};
+use callpact::mask::marked_paths;
+use callpact::schema::Types;
 use callpact::{Path, SchemaError};
 
 use super::draft::{Draft, Plan};
@@ -11,9 +12,8 @@ use super::fields::{Field, Read, suggestion};
 use super::route::{reversed, route};
 use super::{Loader, expression};
 use crate::contract::expression::Role;
-use crate::contract::mask::trace_back;
+use crate::contract::mask::{mask_of, trace_back};
 use crate::contract::rules::{Body, Rule};
-use crate::contract::shape::Shapes;
 use crate::contract::version::Migration;
 use crate::contract::{Action, Contract, Pointer, RESULT, Terms, Version, write_variable};
 
@@ -82,7 +82,8 @@ impl Reader<'_> {
         let mut versions = self.versions(&entries, version_key)?;
         self.spread(sensitive?, &mut versions);
         let (name, version_key) = (name?.to_owned(), version_key.map(str::to_owned));
-        Some(Terms { name, version_key, write: write?, destructive, versions, invariants, decisions })
+        let (write, mask) = (write?, mask_of(&name, version_key.as_deref(), write?, &versions));
+        Some(Terms { name, version_key, write, destructive, versions, invariants, decisions, mask })
     }
 
     fn rules(&mut self, top: &Field, key: &str) -> Vec<Rule> {
@@ -216,7 +217,7 @@ impl Reader<'_> {
             steps.filter(|it| matches!(it.action, Action::Drop { .. })).map(|it| it.target()).collect();
         let Some(newest) = versions.last() else { return };
         for (pointer, place) in &listed {
-            let exists = Shapes::new(&newest.exact).found_at(pointer) != NodeId::NEVER;
+            let exists = pointer.may_be_in(newest.schema());
             if !exists && !dropped.iter().any(|gone| pointer.starts_with(gone)) {
                 let message = format!("version {}, the newest, has nothing at {pointer}", newest.number);
                 self.mistakes.push(SchemaError::new(place.clone(), message));
@@ -224,6 +225,11 @@ impl Reader<'_> {
         }
         let mut sensitive: Vec<_> = listed.into_iter().map(|(pointer, _)| pointer).collect();
         for version in versions.iter_mut().rev() {
+            for marked in marked_paths(version.schema()) {
+                if !sensitive.contains(&marked) {
+                    sensitive.push(marked);
+                }
+            }
             let older = version.migration.as_ref().map(|migration| trace_back(&sensitive, migration));
             version.sensitive = std::mem::replace(&mut sensitive, older.unwrap_or_default());
         }

@@ -1,10 +1,10 @@
 //! Following a step's scope and `when` through a schema.
 
 use callpact::Value;
+use callpact::mask::index_of;
 use callpact::schema::{Element, Node, NodeId, Types, Undeclared};
 
 use super::{Shapes, Slot, narrowed};
-use crate::contract::pointer::index_of;
 use crate::contract::step::Guard;
 use crate::contract::{Part, Pointer, Step};
 

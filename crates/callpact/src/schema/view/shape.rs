@@ -29,7 +29,8 @@ impl Decided {
 pub struct Shape {
     /// A number that no other shape of the same view has.
     pub id: usize,
-    pub(super) roots: Vec<NodeId>,
+    /// The nodes that it was made from.
+    pub roots: Vec<NodeId>,
     /// Its nodes, with all their conjuncts.
     pub parts: Vec<NodeId>,
     pub(super) decided: Decided,

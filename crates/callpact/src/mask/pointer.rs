@@ -4,13 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
 
-use callpact::json::{Segment, Text};
-use callpact::schema::NodeId;
-use callpact::{Path, Schema, Value};
-use callpact_analysis::diff::as_parsed;
-
-use super::shape::Shapes;
-use super::version::{Conversions, output_side};
+use crate::json::{DEFAULT_DEPTH, Path, Segment, Text, Value};
 
 /// One step of a [`Pointer`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -22,7 +16,7 @@ pub enum Part {
 }
 
 impl Part {
-    fn matches(&self, segment: &Segment) -> bool {
+    pub(super) fn matches(&self, segment: &Segment) -> bool {
         match (self, segment) {
             (Self::Every, _) => true,
             (Self::Key(key), Segment::Key(other)) => key == other,
@@ -32,7 +26,8 @@ impl Part {
 }
 
 /// The array index that `key` spells.
-pub(super) fn index_of(key: &str) -> Option<usize> {
+#[doc(hidden)]
+pub fn index_of(key: &str) -> Option<usize> {
     key.parse().ok().filter(|_| key == "0" || !key.starts_with(['0', '+']))
 }
 
@@ -51,10 +46,17 @@ impl Pointer {
         self.iter().zip(path.iter()).all(|(part, segment)| part.matches(segment))
     }
 
-    /// Whether a value that `schema` accepts can have a place that this pointer names.
-    pub fn may_be_in(&self, schema: &Schema) -> bool {
-        let has_it = |side: &Schema| Shapes::new(&as_parsed(side)).found_at(self) != NodeId::NEVER;
-        has_it(schema) || has_it(&output_side(schema, Conversions::ToOtherTypes))
+    /// Reads one pointer, or several with commas between them, as in `/password,/token`.
+    pub fn list(text: &str) -> Result<Vec<Self>, String> {
+        let mut pointers: Vec<String> = Vec::new();
+        for piece in text.split(',') {
+            match pointers.last_mut() {
+                // A comma that no path follows is part of a key.
+                Some(last) if !piece.trim_start().starts_with('/') => last.extend([",", piece]),
+                _ => pointers.push(piece.trim_start().into()),
+            }
+        }
+        pointers.iter().map(|pointer| pointer.parse()).collect()
     }
 
     /// The places in `value` that this pointer names.
@@ -73,40 +75,47 @@ impl Pointer {
     }
 
     /// Whether the two name places of which one may be, or lie inside, the other.
-    pub(crate) fn meets(&self, other: &[Part]) -> bool {
+    #[doc(hidden)]
+    pub fn meets(&self, other: &[Part]) -> bool {
         self.iter().zip(other).all(|(a, b)| a == b || *a == Part::Every || *b == Part::Every)
     }
 
     /// This pointer with more steps.
-    pub(crate) fn join(&self, more: impl IntoIterator<Item = Part>) -> Self {
+    #[doc(hidden)]
+    pub fn join(&self, more: impl IntoIterator<Item = Part>) -> Self {
         self.iter().cloned().chain(more).collect()
     }
 
     /// This pointer with more keys.
-    pub(crate) fn with_keys(&self, keys: &[Text]) -> Self {
+    #[doc(hidden)]
+    pub fn with_keys(&self, keys: &[Text]) -> Self {
         self.join(keys.iter().cloned().map(Part::Key))
     }
 
     /// The number of steps up to and including the last `*`.
-    pub(super) fn starred(&self) -> usize {
+    #[doc(hidden)]
+    pub fn starred(&self) -> usize {
         self.iter().rposition(|part| *part == Part::Every).map_or(0, |last| last + 1)
     }
 
     /// The first `depth` steps, and the keys after them. No `*` may be among the latter.
-    pub(super) fn split(&self, depth: usize) -> (Self, Vec<Text>) {
+    #[doc(hidden)]
+    pub fn split(&self, depth: usize) -> (Self, Vec<Text>) {
         debug_assert!(depth >= self.starred());
         let key = |part: &Part| if let Part::Key(key) = part { Some(key.clone()) } else { None };
         (self[..depth].iter().cloned().collect(), self[depth..].iter().filter_map(key).collect())
     }
 
     /// The pointer for a sentence, where an empty one would be lost.
-    pub(crate) fn shown(&self) -> String {
+    #[doc(hidden)]
+    pub fn shown(&self) -> String {
         if self.is_empty() { "the whole value".to_owned() } else { self.to_string() }
     }
 }
 
 /// The items or members of `value`.
-pub(crate) fn members(value: &Value) -> impl Iterator<Item = (Segment, &Value)> {
+#[doc(hidden)]
+pub fn members(value: &Value) -> impl Iterator<Item = (Segment, &Value)> {
     let items = value.as_array().into_iter().flatten().enumerate();
     let members = value.as_object().into_iter().flat_map(|object| object.iter());
     items.map(|(index, item)| (index.into(), item)).chain(members.map(|(key, member)| (key.into(), member)))
@@ -134,8 +143,8 @@ impl FromStr for Pointer {
         if tokens.next() != Some("") {
             return Err(format!("a path starts with `/`, as in `/{}`", text.replace('.', "/")));
         }
-        if text.matches('/').count() > callpact::json::DEFAULT_DEPTH {
-            return Err(format!("a path has at most {} steps", callpact::json::DEFAULT_DEPTH));
+        if text.matches('/').count() > DEFAULT_DEPTH {
+            return Err(format!("a path has at most {DEFAULT_DEPTH} steps"));
         }
         tokens
             .map(|token| match token {
