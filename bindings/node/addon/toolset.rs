@@ -1,9 +1,7 @@
 //! Toolsets, and the replies that they read.
 
-use callpact::document::Tool;
-use callpact::json_schema::Import;
 use callpact::reply::{Offer, ReadOptions, Reply, ReplyStream, Toolset};
-use callpact::{Schema, Value};
+use callpact::{Mark, Schema, Value};
 use callpact_host::Options;
 use callpact_host::js::parse::{outcome_tape, read_value, unsettled};
 use callpact_host::js::tape;
@@ -33,7 +31,7 @@ pub fn toolset(tools: Json, schemas: Vec<&Handle>, options: Option<Json>) -> Res
         let tool = self::options(tool.clone());
         Ok(Offer {
             description: tool.text("description")?,
-            destructive: tool.is_set("destructive")?,
+            mark: if tool.is_set("destructive")? { Mark::Destructive } else { Mark::Unmarked },
             ..Offer::new(tool.required("name")?, Schema::clone(schema))
         })
     });
@@ -42,7 +40,7 @@ pub fn toolset(tools: Json, schemas: Vec<&Handle>, options: Option<Json>) -> Res
 
 #[napi(catch_unwind)]
 pub fn toolset_from_list(list: Json, options: Option<Json>) -> Result<Tools> {
-    let tools = Tool::list(&list.0).and_then(|tools| Toolset::from_tools(&tools, &Import::new()));
+    let tools = Toolset::from_json(&list.0);
     aimed(tools?, &optional(options))
 }
 

@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 
-use callpact::document::Tool;
-use callpact::json_schema::Import;
 use callpact::reply::{self, Offer, ReadOptions};
-use callpact::{Outcome, Value, object};
+use callpact::{Mark, Outcome, Value, object};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -71,7 +69,7 @@ impl Toolset {
     ) -> PyResult<Self> {
         let offers = tools.iter().map(|(name, description, schema, destructive)| Offer {
             description: description.clone(),
-            destructive: *destructive,
+            mark: if *destructive { Mark::Destructive } else { Mark::Unmarked },
             ..Offer::new(name, schema.get().core.clone())
         });
         let toolset = reply::Toolset::new(offers).map_err(bad_schema)?;
@@ -86,7 +84,7 @@ impl Toolset {
     #[staticmethod]
     fn from_list(list: &Bound<'_, PyAny>, target: Option<&str>) -> PyResult<Self> {
         let (py, list) = (list.py(), input::document(list, None)?);
-        let tools = released(py, || reply::Toolset::from_tools(&Tool::list(&list)?, &Import::new()))?;
+        let tools = released(py, || reply::Toolset::from_json(&list))?;
         let tools = tools.map_err(bad_schema)?;
         let schemas =
             tools.offers().map(|it| Ok((it.name.clone(), Py::new(py, Schema::from(it.schema.clone()))?)));

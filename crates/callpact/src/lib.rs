@@ -9,6 +9,8 @@ pub mod check;
 mod compiled;
 pub mod define;
 pub mod document;
+#[cfg(feature = "providers")]
+pub mod guard;
 mod handle;
 pub mod json;
 pub mod json_schema;

@@ -3,6 +3,7 @@
 use callpact::json::{Object, Text};
 use callpact::mask::holds_mask;
 use callpact::repair::{ParseOptions, Repair, candidates};
+use callpact::wire::Target;
 use callpact::{Code, Error, Path, Refusal, Schema, Value, object};
 
 use super::failure::quoted;
@@ -99,17 +100,41 @@ impl Contract {
         from: Option<u32>,
         options: &ParseOptions,
     ) -> Result<Reading, Failure> {
+        self.read_wire(text, from, None, options)
+    }
+
+    /// [`read`](Self::read) for text in a wire form: that of the version's schema for `target`.
+    ///
+    /// A wire form was made of one version. Unless `from` or the text says which, it is the one that the
+    /// contract [writes](Self::write).
+    pub fn read_wire(
+        &self,
+        text: &(impl AsRef<[u8]> + ?Sized),
+        from: Option<u32>,
+        target: Option<Target>,
+        options: &ParseOptions,
+    ) -> Result<Reading, Failure> {
         let number = match (from, self.versions()) {
             (Some(number), _) => number,
             (None, [only]) => only.number,
+            (None, _) if target.is_some() => self.version_in(text.as_ref(), options).unwrap_or(self.write()),
             (None, _) => self.version_in(text.as_ref(), options)?,
         };
         let version = &self.versions()[self.position(number)?];
         let options =
             ParseOptions { destructive: options.destructive || self.destructive(), ..options.clone() };
-        let parsed = version.stamped_schema().parse_with(text, &options);
-        let (mut value, repairs) =
+        let parsed = match target {
+            Some(target) => version.wire(target).parse(text, &options),
+            None => version.stamped_schema().parse_with(text, &options),
+        };
+        let (value, repairs) =
             parsed.map_err(|refusal| Failure::invalid(Some(number), refusal))?.into_parts();
+        Ok(Reading { version: number, value: self.stamped_as_asked(value, version)?, repairs })
+    }
+
+    /// A value that was parsed as `version`, with its version key. A key that says otherwise is refused.
+    pub(super) fn stamped_as_asked(&self, mut value: Value, version: &Version) -> Result<Value, Failure> {
+        let number = version.number;
         if self.version_of(&value, Some(number))? != number {
             let key = self.version_key().unwrap_or_default();
             let error =
@@ -118,7 +143,7 @@ impl Contract {
         }
         let place = self.take_stamp(&mut value);
         self.stamp(&mut value, version, place);
-        Ok(Reading { version: number, value, repairs })
+        Ok(value)
     }
 
     /// Parses a model's text of any version, as [`read`](Self::read) does, into version `to`.
@@ -131,7 +156,19 @@ impl Contract {
         to: u32,
         options: &ParseOptions,
     ) -> Result<Reading, Failure> {
-        let reading = self.read(text, from, options)?;
+        self.parse_wire(text, from, to, None, options)
+    }
+
+    /// [`parse`](Self::parse) for text in a wire form, as [`read_wire`](Self::read_wire) reads it.
+    pub fn parse_wire(
+        &self,
+        text: &(impl AsRef<[u8]> + ?Sized),
+        from: Option<u32>,
+        to: u32,
+        target: Option<Target>,
+        options: &ParseOptions,
+    ) -> Result<Reading, Failure> {
+        let reading = self.read_wire(text, from, target, options)?;
         let from = Some(reading.version);
         if !self.0.invariants.is_empty() && reading.version.max(to) < self.newest() {
             self.migrate(reading.value.clone(), from, self.newest())?;

@@ -23,6 +23,7 @@ mod failure;
 mod load;
 mod mask;
 mod migrate;
+mod offer;
 mod rules;
 mod shape;
 mod step;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use callpact::schema::{Builder, Graph, Node, NodeId, Property, Step, Types, Undeclared, with_stack};
+use callpact::wire::{Target, Wire};
 use callpact::{Schema, Value};
 use callpact_analysis::diff::as_parsed;
 
@@ -16,6 +17,8 @@ pub struct Version {
     pub(super) prompt: Option<String>,
     schema: Schema,
     stamped: Schema,
+    /// Its wire forms, in the order of [`Target::ALL`].
+    wires: [OnceLock<Wire>; Target::ALL.len()],
     /// What the version key holds: the number, or its digits where the schema wants a string.
     pub(super) stamp: Option<Value>,
     /// Whether the schema itself declares the version key.
@@ -55,6 +58,7 @@ impl Version {
             number,
             prompt,
             stamped: key.map_or_else(|| schema.clone(), |key| with_key(&schema, key, number)),
+            wires: Default::default(),
             stamp,
             declares_stamp: !declared.is_empty(),
             exact: as_parsed(&stored),
@@ -84,6 +88,12 @@ impl Version {
     /// Its schema, with the contract's version key as an optional key that holds this version's number.
     pub fn stamped_schema(&self) -> &Schema {
         &self.stamped
+    }
+
+    /// Its schema in `target`'s form, which is made on first use.
+    pub fn wire(&self, target: Target) -> &Wire {
+        let position = Target::ALL.iter().position(|&known| known == target);
+        self.wires[position.expect("`ALL` has every target")].get_or_init(|| self.schema.wire(target))
     }
 
     /// A schema that holds every value of this version as the first step meets it: checked, with its

@@ -1,6 +1,7 @@
 //! Contracts, their migrations and the gate.
 
 mod gate;
+mod guarded;
 mod lock;
 mod masks;
 mod mistakes;

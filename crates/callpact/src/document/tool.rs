@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use super::gemini;
 use crate::json::{Object, Path, Text, Value};
 use crate::json_schema::Import;
+use crate::repair::fold;
 use crate::schema::Types;
-use crate::{Schema, SchemaError, object};
+use crate::{Mark, Schema, SchemaError, object};
 
 /// Where a list of tools stands: a file, a request body, a JSON-RPC response, or a Bedrock request.
 const LISTS: [&[&str]; 4] =
@@ -43,6 +44,10 @@ const NAMES_SHOWN: usize = 12;
 pub struct Tool {
     /// Its name.
     pub name: Text,
+    /// The namespace that holds it, for a tool from [`in_namespaces`](Self::in_namespaces).
+    pub namespace: Option<Text>,
+    /// Whether it asks the provider to enforce its schema, if it says.
+    pub strict: Option<bool>,
     /// What it does.
     pub description: Option<Text>,
     /// JSON Schema for its arguments. A tool that gives none takes an object with no declared keys.
@@ -64,6 +69,8 @@ impl Tool {
     pub fn new(name: &str, input_schema: Value) -> Self {
         Self {
             name: name.into(),
+            namespace: None,
+            strict: None,
             description: None,
             original: object! { "name" => name, "inputSchema" => input_schema.clone() },
             input_schema,
@@ -108,6 +115,40 @@ impl Tool {
             .collect()
     }
 
+    /// [`built_in`](Self::built_in) as entries for a request, with those that share an entry with Gemini's
+    /// function declarations.
+    pub fn built_in_entries(document: &Value) -> Vec<Value> {
+        let mut found: Vec<Value> = Self::built_in(document).into_iter().cloned().collect();
+        for (entry, _) in outer_entries(document).into_iter().flatten() {
+            let Some(members) = entry.as_object().filter(|_| first_of(entry, &GROUPS).is_some()) else {
+                continue;
+            };
+            let others = members.iter().filter(|(key, value)| !GROUPS.contains(key) && !value.is_null());
+            found.extend(others.map(|(key, value)| object! { key => value.clone() }));
+        }
+        found
+    }
+
+    /// The tools inside the list's `namespace` entries, which [`list`](Self::list) leaves out.
+    pub fn in_namespaces(document: &Value) -> Result<Vec<Self>, SchemaError> {
+        let mut tools = Vec::new();
+        for (entry, path) in entries(document)? {
+            let Some(members) = entry.get("tools").filter(|_| entry["type"].as_str() == Some("namespace"))
+            else {
+                continue;
+            };
+            let Some(namespace) = entry["name"].as_str().filter(|name| !name.is_empty()) else {
+                return Err(SchemaError::new(path, "expected a namespace with a `name`"));
+            };
+            for (member, path) in items(members, &path.join("tools"))? {
+                if !is_built_in(member) {
+                    tools.push(Self { namespace: Some(namespace.into()), ..Self::read(member, path)? });
+                }
+            }
+        }
+        Ok(tools)
+    }
+
     /// The tool called `name`, or the only one if no name is given.
     pub fn pick<'t>(tools: &'t [Self], name: Option<&str>) -> Result<&'t Self, SchemaError> {
         let found = match (name, tools) {
@@ -148,9 +189,34 @@ impl Tool {
         built.transpose().map_err(|error| error.inside(&self.output_path))
     }
 
-    /// Whether its annotations say `destructiveHint: true`.
+    /// What its hints say about its effects.
+    ///
+    /// As in MCP, a tool that says that it is not read-only is destructive unless it also denies that.
+    /// Where hints contradict each other, the stricter holds.
+    pub fn mark(&self) -> Mark {
+        match (self.hints("destructive").max(), self.hints("readonly").min()) {
+            (Some(true), _) | (None, Some(false)) => Mark::Destructive,
+            (_, Some(true)) => Mark::ReadOnly,
+            (Some(false), _) => Mark::NotDestructive,
+            (None, None) => Mark::Unmarked,
+        }
+    }
+
+    /// Whether it is [marked](Self::mark) as a tool whose calls cannot be undone.
     pub fn is_destructive(&self) -> bool {
-        self.annotations.get("destructiveHint") == Some(&Value::Bool(true))
+        self.mark() == Mark::Destructive
+    }
+
+    /// What it says of `quality`, among its annotations or beside its name. SDKs spell one hint as
+    /// `destructiveHint`, `destructive_hint` or `destructive`, and some servers write its value as a string.
+    fn hints(&self, quality: &str) -> impl Iterator<Item = bool> {
+        let beside = [&self.original, &self.original["function"]];
+        let beside = beside.into_iter().filter_map(Value::as_object).flat_map(Object::iter);
+        self.annotations.iter().chain(beside).filter_map(move |(key, value)| {
+            let key = fold(key);
+            let said = value.as_bool().or_else(|| value.as_str()?.to_lowercase().parse().ok());
+            said.filter(|_| key.strip_suffix("hint").unwrap_or(&key) == quality)
+        })
     }
 
     /// The tool in MCP's shape.
@@ -197,6 +263,8 @@ impl Tool {
         let (output_schema, output_path) = schema(&OUTPUTS).unzip();
         Ok(Self {
             name: name.into(),
+            namespace: None,
+            strict: body["strict"].as_bool(),
             description: body["description"].as_str().map(Text::from),
             input_schema,
             output_schema,
@@ -251,15 +319,19 @@ pub(super) fn holds_tools(document: &Value) -> bool {
             && (has_object(&INPUTS) || document["type"].as_str() == Some("function"))
 }
 
-/// Each entry of the document's list with its path, and Gemini's groups opened.
+/// Each entry of the document's list, with its path.
+fn outer_entries(document: &Value) -> Result<Vec<(&Value, Path)>, SchemaError> {
+    match list_in(document) {
+        Some((list, path)) => items(list, &path),
+        None if document.as_array().is_some() => items(document, &Path::root()),
+        None => Ok(vec![(document, Path::root())]),
+    }
+}
+
+/// The same, with Gemini's groups opened.
 fn entries(document: &Value) -> Result<Vec<(&Value, Path)>, SchemaError> {
-    let outer = match list_in(document) {
-        Some((list, path)) => items(list, &path)?,
-        None if document.as_array().is_some() => items(document, &Path::root())?,
-        None => vec![(document, Path::root())],
-    };
     let mut found = Vec::new();
-    for (entry, path) in outer {
+    for (entry, path) in outer_entries(document)? {
         match first_of(entry, &GROUPS) {
             Some((key, group)) => found.extend(items(group, &path.join(key))?),
             None => found.push((entry, path)),

@@ -1,151 +1,13 @@
-//! A reply and its calls.
+//! One call of a reply, and the result that answers it.
 
-use std::collections::HashSet;
-
-use super::part::misshapen;
-use super::turn::{Draft, Origin, Turn};
-use super::written::{self, Written};
-use super::{ReadOptions, Toolset};
-use crate::check::{Code, Error};
-use crate::json::{Path, Value};
+use super::turn::Origin;
+use crate::guard::{Guard, HostCheck, Judged, Provisional, quoted};
+use crate::json::Value;
 use crate::wire::Api;
-use crate::{Accepted, Outcome, Refusal, object};
-
-/// The most characters of a model's or a provider's words that an error quotes.
-const QUOTED: usize = 200;
-
-pub(super) fn quoted(words: &str) -> String {
-    match words.char_indices().nth(QUOTED) {
-        Some((cut, _)) => format!("{}…", Value::from(&words[..cut])),
-        None => Value::from(words).to_string(),
-    }
-}
-
-/// What a model answered: its text, and every call that it made.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Reply {
-    api: Option<Api>,
-    calls: Vec<Call>,
-    text: String,
-    stop: Option<String>,
-    refusal: Option<Refusal>,
-    calls_left_in_text: usize,
-}
-
-impl Reply {
-    pub(super) fn new(mut turn: Turn, tools: &Toolset, options: &ReadOptions) -> Self {
-        let (written, prose) = written::calls(&turn.text, tools);
-        let (written, calls_left_in_text) =
-            if options.text_calls { (written, 0) } else { (Vec::new(), written.len()) };
-        let refusal = fault_of(&mut turn, options, !written.is_empty());
-        let api = turn.api.unwrap_or(Api::OpenAiChat);
-        let judge = |draft| Call::new(draft, api, refusal.as_ref(), tools, options);
-        let mut calls: Vec<_> = turn.calls.into_iter().map(judge).collect();
-
-        let has_own_calls = !calls.is_empty();
-        let mut seen: HashSet<_> =
-            calls.iter().filter(|_| !written.is_empty()).filter_map(Call::identity).collect();
-        for Written { draft, tagged } in written {
-            let mut call = judge(draft);
-            // Text that shows a call again does not ask for it twice; a second pair of tags does.
-            if call.identity().is_some_and(|identity| !seen.insert(identity)) && (has_own_calls || !tagged) {
-                continue;
-            }
-            let destructive =
-                options.parse.destructive || tools.find(&call.wire_name).is_some_and(|tool| tool.destructive);
-            if call.outcome.is_ok() && (has_own_calls || (prose && destructive)) {
-                let actual =
-                    if has_own_calls { "text beside other tool calls" } else { "written inside prose" };
-                call.outcome =
-                    Err(Error::new(Code::Prose, Path::root(), "made as a tool call", actual).into());
-            }
-            calls.push(call);
-        }
-        Self { api: turn.api, calls, text: turn.text, stop: turn.stop, refusal, calls_left_in_text }
-    }
-
-    /// The calls, in order, each parsed or refused.
-    ///
-    /// A reply that was cut off, filtered or unreadable has all its calls refused. If it has none to
-    /// show, this is an error, so that a lost call cannot pass for an answer with no calls.
-    pub fn calls(&self) -> Result<&[Call], Refusal> {
-        match &self.refusal {
-            Some(refusal) if self.calls.is_empty() => Err(refusal.clone()),
-            _ => Ok(&self.calls),
-        }
-    }
-
-    /// The model's text, to parse as structured output, unless the reply is refused.
-    pub fn answer(&self) -> Result<&str, Refusal> {
-        self.refusal.clone().map_or(Ok(&self.text), Err)
-    }
-
-    /// The model's text without its reasoning, however the reply ended.
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-
-    /// The API whose shape the response has.
-    pub fn api(&self) -> Option<Api> {
-        self.api
-    }
-
-    /// Why the model stopped, in the provider's word.
-    pub fn stop(&self) -> Option<&str> {
-        self.stop.as_deref()
-    }
-
-    /// Why the reply as a whole is refused, if it is.
-    pub fn refusal(&self) -> Option<&Refusal> {
-        self.refusal.as_ref()
-    }
-
-    /// How many calls the model wrote in its text that [`ReadOptions::text_calls`] would recover.
-    pub fn calls_left_in_text(&self) -> usize {
-        self.calls_left_in_text
-    }
-
-    /// Whether the reply and all its calls are accepted.
-    pub fn is_ok(&self) -> bool {
-        self.refusal.is_none() && self.calls.iter().all(|call| call.outcome.is_ok())
-    }
-
-    /// The form that `--json` prints.
-    pub fn to_json(&self) -> Value {
-        let reply = object! {
-            "ok" => self.is_ok(),
-            "api" => self.api.map(Api::as_str),
-            "stop" => self.stop(),
-            "text" => self.text(),
-            "calls" => self.calls.iter().map(Call::to_json).collect::<Value>(),
-        };
-        let left = (self.calls_left_in_text > 0)
-            .then(|| object! { "calls_left_in_text" => self.calls_left_in_text });
-        joined([reply].into_iter().chain(left).chain(self.refusal.as_ref().map(Refusal::to_json)))
-    }
-}
-
-/// What refuses the whole reply.
-fn fault_of(turn: &mut Turn, options: &ReadOptions, has_written_calls: bool) -> Option<Refusal> {
-    if !turn.declined.is_empty() {
-        let actual = format!("the model's refusal: {}", quoted(&turn.declined));
-        return Some(Error::new(Code::Stopped, Path::root(), "an answer", actual).into());
-    }
-    turn.stop(options.parse.stop.as_deref().unwrap_or_default());
-    if !turn.closed {
-        let actual = "cut off before the provider's closing event";
-        turn.refuse(Error::new(Code::Truncated, Path::root(), "a complete reply", actual).into());
-    }
-    let announces_calls = matches!(turn.stop.as_deref(), Some("tool_calls" | "function_call" | "tool_use"));
-    if announces_calls && turn.calls.is_empty() && !has_written_calls {
-        turn.refuse(misshapen("a reply with the tool call that its stop reason announces", "one with none"));
-    }
-    turn.fault.take()
-}
+use crate::{Accepted, Refusal, object};
 
 /// The members of all the `objects`.
-fn joined(objects: impl IntoIterator<Item = Value>) -> Value {
+pub(super) fn joined(objects: impl IntoIterator<Item = Value>) -> Value {
     let mut all = crate::json::Object::new();
     for mut object in objects {
         for (key, value) in object.as_object_mut().into_iter().flat_map(|members| members.iter_mut()) {
@@ -159,32 +21,37 @@ fn joined(objects: impl IntoIterator<Item = Value>) -> Value {
 #[derive(Clone, Debug)]
 pub struct Call {
     id: String,
-    name: String,
-    wire_name: String,
-    namespace: String,
-    raw: String,
     api: Api,
     origin: Origin,
-    outcome: Outcome<'static>,
+    judged: Judged<'static>,
 }
 
 impl Call {
-    fn new(draft: Draft, api: Api, fault: Option<&Refusal>, tools: &Toolset, options: &ReadOptions) -> Self {
-        let Draft { id, name: wire_name, namespace, origin, arguments: raw, mut repairs, .. } = draft;
-        let outcome = match fault.cloned().or(draft.fault) {
-            Some(fault) => Err(fault),
-            None => tools.parse(&wire_name, &raw, &options.parse).map(|accepted| {
-                let (value, later) = accepted.into_parts();
-                repairs.extend(later);
-                Accepted::new(value, repairs)
-            }),
-        };
-        let name = tools.find(&wire_name).map_or(&wire_name, |tool| &tool.name).clone();
-        Self { id, name, wire_name, namespace, raw, api, origin, outcome }
+    pub(super) fn new(
+        id: String,
+        api: Api,
+        origin: Origin,
+        Provisional(judged): Provisional<'static>,
+    ) -> Self {
+        Self { id, api, origin, judged }
     }
 
-    fn identity(&self) -> Option<(String, Value)> {
-        Some((self.name.clone(), self.outcome.as_ref().ok()?.value().clone()))
+    pub(super) fn concluded(self, guard: &Guard, check: HostCheck) -> Self {
+        Self { judged: guard.conclude(Provisional(self.judged), check), ..self }
+    }
+
+    pub(super) fn refuse(&mut self, refusal: Refusal) {
+        self.judged.refuse(refusal);
+    }
+
+    /// What two accepted calls share if they ask for the same thing.
+    pub(super) fn identity(&self) -> Option<(String, Value)> {
+        Some((self.name().into(), self.outcome().ok()?.value().clone()))
+    }
+
+    /// All that the guard made of the call.
+    pub fn judged(&self) -> &Judged<'static> {
+        &self.judged
     }
 
     /// The provider's id for the call. Gemini may give none, and a call written as text has none.
@@ -194,17 +61,17 @@ impl Call {
 
     /// The tool's own name, or what the model wrote if no tool has that name.
     pub fn name(&self) -> &str {
-        &self.name
+        self.judged.name()
     }
 
-    /// The namespace in which the Responses API says that the tool is.
+    /// The tool's namespace in the Responses API, or its toolset in Anthropic's.
     pub fn namespace(&self) -> Option<&str> {
-        Some(self.namespace.as_str()).filter(|namespace| !namespace.is_empty())
+        self.judged.namespace()
     }
 
     /// The arguments as the model sent them, for a log.
     pub fn raw(&self) -> &str {
-        &self.raw
+        str::from_utf8(self.judged.bytes()).unwrap_or_default()
     }
 
     /// Whether the call was recovered from the model's text.
@@ -214,12 +81,12 @@ impl Call {
 
     /// The arguments and their repairs, or why the call must not be run.
     pub fn outcome(&self) -> Result<&Accepted<'static>, Refusal> {
-        self.outcome.as_ref().map_err(|refusal| refusal.clone().for_call())
+        self.judged.outcome()
     }
 
     /// For a refused call, the result that tells the model how to correct it, in its provider's shape.
     pub fn error_result(&self) -> Option<Value> {
-        Some(self.error_result_with(&self.outcome().err()?.feedback()))
+        Some(self.error_result_with(&self.judged.feedback()?))
     }
 
     /// The result that reports `message` as this call's failure, as when the tool itself fails.
@@ -227,7 +94,7 @@ impl Call {
     /// A provider refuses a result for a call that it does not know of, so a call that was written as
     /// text gets a user message (OpenAI) or a text block (the others).
     pub fn error_result_with(&self, message: &str) -> Value {
-        let (id, name) = (self.id.as_str(), self.wire_name.as_str());
+        let (id, name) = (self.id.as_str(), self.judged.called_name());
         let text = |text: &str| object! { "type" => "text", "text" => text };
         match (&self.origin, self.api) {
             (Origin::Text, api) => {
@@ -262,10 +129,12 @@ impl Call {
 
     /// The form that `--json` prints: `id` and `name`, then what `parse` gives, and a refused call's `result`.
     pub fn to_json(&self) -> Value {
-        let outcome = self.outcome().map_or_else(|refusal| refusal.to_json(), Accepted::to_json);
+        let outcome = self.judged.to_json();
         let namespace = self.namespace().map(|namespace| object! { "namespace" => namespace });
         let result = self.error_result().map(|result| object! { "result" => result });
         let head = object! { "id" => self.id(), "name" => self.name() };
         joined([head].into_iter().chain(namespace).chain([outcome]).chain(result))
     }
 }
+
+crate::serialize_as_json!(Call);

@@ -24,10 +24,14 @@ mod stream;
 mod text_stream;
 mod toolset;
 mod turn;
+mod whole;
 mod written;
 
-pub use call::{Call, Reply};
+pub use call::Call;
 pub use partial::Partial;
 pub use stream::{PartialCall, ReplyStream};
 pub use text_stream::TextStream;
-pub use toolset::{Offer, ReadOptions, Toolset};
+pub use toolset::{ReadOptions, Toolset};
+pub use whole::{ProvisionalReply, Reply};
+
+pub use crate::guard::Offer;

@@ -5,7 +5,8 @@ use super::part::Part;
 use super::partial::{Partial, PartialReader};
 use super::sse::Events;
 use super::turn::Turn;
-use super::{ReadOptions, Reply, Toolset, apis};
+use super::{ProvisionalReply, ReadOptions, Reply, Toolset, apis};
+use crate::guard::HostCheck;
 use crate::json::utf8;
 use crate::{Limits, Refusal};
 
@@ -45,7 +46,7 @@ impl PartialCall<'_> {
 
 impl ReplyStream {
     pub(super) fn new(tools: Toolset, options: ReadOptions) -> Self {
-        let turn = Turn::new(&options);
+        let turn = Turn::new(&tools, &options);
         Self {
             tools,
             options,
@@ -97,7 +98,12 @@ impl ReplyStream {
     }
 
     /// Ends the stream. Unless the provider's closing event has come, every call is refused.
-    pub fn finish(mut self) -> Reply {
+    pub fn finish(self) -> Reply {
+        self.examine().conclude(|_, _| HostCheck::Passed)
+    }
+
+    /// The first half of [`finish`](Self::finish), for a host that has checks of its own.
+    pub fn examine(mut self) -> ProvisionalReply {
         let limits = self.tools.limits();
         self.events.finish(|data| {
             // Half an event is better reported as the missing end of the stream.
@@ -106,7 +112,7 @@ impl ReplyStream {
                 take_events(&mut self.turn, &mut self.mould, data, limits);
             }
         });
-        Reply::new(self.turn, &self.tools, &self.options)
+        ProvisionalReply::new(self.turn, &self.tools, &self.options)
     }
 }
 

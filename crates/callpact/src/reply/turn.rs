@@ -9,6 +9,7 @@ use super::part::{Part, misshapen};
 use super::partial::PartialReader;
 use crate::Refusal;
 use crate::check::{Code, Error};
+use crate::guard::Guard;
 use crate::json::Path;
 use crate::repair::{ParseOptions, Repair};
 use crate::wire::Api;
@@ -31,7 +32,7 @@ pub(super) enum Origin {
 
 /// A call that has not been parsed.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Draft {
+pub(super) struct RawCall {
     pub(super) id: String,
     pub(super) name: String,
     pub(super) namespace: String,
@@ -45,7 +46,7 @@ pub(super) struct Draft {
     pub(super) placeholder: bool,
 }
 
-impl Draft {
+impl RawCall {
     /// A call with the id and name that the response gives.
     pub(super) fn new(id: &Part, name: &Part) -> Self {
         let mut draft = Self::default();
@@ -80,11 +81,12 @@ pub(super) struct Turn {
     pub(super) api: Option<Api>,
     /// Which of several alternative answers is wanted.
     pub(super) choice: Option<usize>,
-    pub(super) calls: Vec<Draft>,
+    pub(super) calls: Vec<RawCall>,
     pub(super) text: String,
     /// The model's words, if it declines to answer.
     pub(super) declined: String,
     pub(super) stop: Option<String>,
+    pub(super) model: Option<String>,
     /// They say which stop reasons are normal.
     options: ParseOptions,
     pub(super) fault: Option<Refusal>,
@@ -102,12 +104,14 @@ pub(super) struct Turn {
 }
 
 impl Turn {
-    pub(super) fn new(options: &ReadOptions) -> Self {
-        Self { choice: options.choice, options: options.parse.clone(), ..Self::default() }
+    pub(super) fn new(guard: &Guard, options: &ReadOptions) -> Self {
+        let normal_stops = [&guard.policy().normal_stops[..], &options.parse.normal_stops].concat();
+        let stops = ParseOptions { normal_stops, ..ParseOptions::default() };
+        Self { choice: options.choice, options: stops, ..Self::default() }
     }
 
     /// Adds a call, at the provider's position `slot` if it has one, and gives its place in `calls`.
-    pub(super) fn open(&mut self, slot: Option<usize>, draft: Draft) -> usize {
+    pub(super) fn open(&mut self, slot: Option<usize>, draft: RawCall) -> usize {
         let call = self.calls.len();
         self.slots.extend(slot.map(|slot| (slot, Some(call))));
         self.bytes += CALL_BYTES + draft.name.len() + draft.namespace.len() + draft.arguments.len();
@@ -145,7 +149,7 @@ impl Turn {
             return *known;
         }
         let fault = Some(misshapen("a call that starts with its name", "only a fragment of arguments"));
-        Some(self.open(slot, Draft { fault, ..Draft::default() }))
+        Some(self.open(slot, RawCall { fault, ..RawCall::default() }))
     }
 
     /// Adds the fragment that an event holds at `part` to a call's arguments.

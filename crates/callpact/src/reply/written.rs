@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Toolset;
-use super::call::quoted;
 use super::part::{Part, loose_end};
-use super::turn::{Draft, Origin};
+use super::turn::{Origin, RawCall};
 use crate::check::{Code, Error};
+use crate::guard::quoted;
 use crate::json::Path;
 use crate::repair::{Repair, RepairCode, Thinking, WRAPPERS};
 use crate::{Outcome, Refusal, Schema};
@@ -24,7 +24,7 @@ const LABELS: [&str; 5] = ["name", "type", "id", "call_id", "index"];
 
 /// A call in the text.
 pub(super) struct Written {
-    pub(super) draft: Draft,
+    pub(super) call: RawCall,
     pub(super) tagged: bool,
 }
 
@@ -45,7 +45,7 @@ pub(super) fn calls(text: &str, tools: &Toolset) -> (Vec<Written>, bool) {
                     Error::new(Code::Prose, Path::root(), "a call after all reasoning", actual).into(),
                 );
             }
-            calls.push(Written { draft: Draft { origin: Origin::Text, ..draft }, tagged: piece.tagged });
+            calls.push(Written { call: RawCall { origin: Origin::Text, ..draft }, tagged: piece.tagged });
         }
     }
     (calls, prose)
@@ -132,7 +132,7 @@ struct Reading<'t> {
 
 impl Reading<'_> {
     /// The calls in `piece`, and whether it has prose beside them.
-    fn piece(&self, piece: &str) -> (Vec<Draft>, bool) {
+    fn piece(&self, piece: &str) -> (Vec<RawCall>, bool) {
         if !self.tagged && !piece.contains("name") {
             return (Vec::new(), true);
         }
@@ -169,7 +169,7 @@ impl Reading<'_> {
     }
 
     /// The refused call, if a piece that cannot be read was meant as one.
-    fn unreadable(&self, piece: &str, fault: Refusal) -> Option<Draft> {
+    fn unreadable(&self, piece: &str, fault: Refusal) -> Option<RawCall> {
         static NAME: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"(?:name["']?[ \n]*:[ \n]*["']|<function=)([^"'<>\n]+)"#).expect("a valid pattern")
         });
@@ -177,10 +177,10 @@ impl Reading<'_> {
         let meant = self.tagged
             || self.tools.find(&name).is_some()
             || (!name.is_empty() && piece.contains("arguments"));
-        meant.then(|| Draft { name, fault: Some(fault), ..Draft::default() })
+        meant.then(|| RawCall { name, fault: Some(fault), ..RawCall::default() })
     }
 
-    fn gather(&self, part: &Part, drafts: &mut Vec<Draft>) -> Result<(), Refusal> {
+    fn gather(&self, part: &Part, drafts: &mut Vec<RawCall>) -> Result<(), Refusal> {
         let not_a_call =
             || Error::new(Code::Required, Path::root(), "an object with `name` and `arguments`", "");
         let members = match part {
@@ -194,7 +194,7 @@ impl Reading<'_> {
         if let Some(holder) = holder {
             self.gather(&part[holder], drafts)?;
         } else if part.has("name") {
-            let draft = Draft::with_value(
+            let draft = RawCall::with_value(
                 &Part::Absent,
                 &part["name"],
                 arguments.map_or(&Part::Absent, |key| &part[key]),

@@ -38,6 +38,7 @@ use std::sync::Arc;
 pub use api::Api;
 pub use loss::{Loss, LossKind};
 pub use target::Target;
+pub(crate) use tools::WireEntry;
 pub use tools::{ToolSpec, WireTool, WireTools};
 
 use crate::json::{Path, Value};

@@ -20,6 +20,15 @@ pub struct ToolSpec<'a> {
     pub schema: &'a Schema,
 }
 
+/// One tool of a request whose tools are not all in one form.
+pub(crate) struct WireEntry<'a> {
+    pub(crate) spec: ToolSpec<'a>,
+    /// The request's target, or its strict or loose sibling.
+    pub(crate) target: Target,
+    /// The schema to send as it is, for a tool whose schema could not be read.
+    pub(crate) as_listed: Option<&'a Value>,
+}
+
 /// One tool in a target's form.
 #[derive(Clone, Debug)]
 pub struct WireTool {
@@ -72,20 +81,33 @@ pub struct WireTools {
     target: Target,
     tools: Vec<WireTool>,
     by_wire_name: Map<usize>,
+    /// The provider's own entries, which follow the tools in the request.
+    built_in: Vec<Value>,
 }
 
 impl WireTools {
     /// Encodes `tools`. Where a budget is per request, earlier tools get it first.
     pub fn new<'a>(target: Target, tools: impl IntoIterator<Item = ToolSpec<'a>>) -> Self {
-        let specs: Vec<_> = tools.into_iter().collect();
-        let names: Vec<_> = specs.iter().map(|spec| spec.name).collect();
+        let entries: Vec<_> =
+            tools.into_iter().map(|spec| WireEntry { spec, target, as_listed: None }).collect();
+        Self::assemble(target, &entries, Vec::new())
+    }
+
+    /// [`new`](Self::new) with a form for each tool, and with the provider's own entries.
+    pub(crate) fn assemble(target: Target, entries: &[WireEntry], built_in: Vec<Value>) -> Self {
+        let names: Vec<_> = entries.iter().map(|entry| entry.spec.name).collect();
         let wire_names = match target.table().tool_names {
             Some(rule) => rule.assign(&names),
             None => names.iter().map(Text::new).collect(),
         };
         let (mut spent, most) = (Spent::default(), target.table().most_tools);
-        let encode = |(at, (spec, wire_name)): (usize, (&ToolSpec, Text))| {
-            let mut parts = Parts::new(spec.schema, target, Role::Arguments, &mut spent);
+        let encode = |(at, (entry, wire_name)): (usize, (&WireEntry, Text))| {
+            let spec = entry.spec;
+            let form = if entry.as_listed.is_some() { Target::Mcp } else { entry.target };
+            let mut parts = Parts::new(spec.schema, form, Role::Arguments, &mut spent);
+            if let Some(listed) = entry.as_listed {
+                parts.schema = listed.clone();
+            }
             if at >= most {
                 let how = format!("a request takes at most {most} tools, and this is number {}", at + 1);
                 parts.losses.push(Loss::new(Path::root(), "tools", LossKind::OverLimit, how));
@@ -98,9 +120,9 @@ impl WireTools {
                 wire: Wire(parts.into()),
             }
         };
-        let tools: Vec<_> = specs.iter().zip(wire_names).enumerate().map(encode).collect();
+        let tools: Vec<_> = entries.iter().zip(wire_names).enumerate().map(encode).collect();
         let by_wire_name = tools.iter().enumerate().map(|(at, tool)| (tool.wire_name(), at)).collect();
-        Self { target, tools, by_wire_name }
+        Self { target, tools, by_wire_name, built_in }
     }
 
     /// [`new`](Self::new) for tools that were read from a list. In MCP's shape they keep their other
@@ -142,7 +164,11 @@ impl WireTools {
     /// is a string.
     pub fn request(&self, api: Api) -> Value {
         if self.target.table().form != Form::Signature {
-            return api.tools(&self.tools);
+            let mut request = api.tools(&self.tools);
+            if let Some(entries) = request.as_array_mut() {
+                entries.extend_from_slice(&self.built_in);
+            }
+            return request;
         }
         let mut text = format!("Each tool takes JSON arguments of the type shown. {}\n", prompt::RULES);
         for tool in &self.tools {

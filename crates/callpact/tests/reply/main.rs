@@ -1,5 +1,6 @@
 //! Toolsets, whole responses and streams.
 
+mod guard;
 mod providers;
 mod streams;
 mod whole;

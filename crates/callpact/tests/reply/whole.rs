@@ -15,7 +15,7 @@ fn every_api_gives_each_call_with_its_id() {
         let reply =
             tools().read(&format!("\u{feff}\r\n{}", Answer("Looking.", &calls, End::Normal).whole(api)));
         assert_eq!(summary(&reply), [r#"forecast {"city":"Oslo","days":12345678901234567890123}"#, "now {}"]);
-        assert_eq!((reply.api(), reply.answer(), reply.is_ok()), (Some(api), Ok("Looking."), true));
+        assert_eq!((reply.api(), reply.text(), reply.is_ok()), (Some(api), "Looking.", true));
         let call = &reply.calls().unwrap()[0];
         assert_eq!((call.id(), call.raw(), call.error_result()), (Some("c0"), calls[0].1, None));
         assert_eq!(call.to_json()["repairs"][0]["code"], json(r#""string_to_number""#));

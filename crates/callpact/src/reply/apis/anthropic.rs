@@ -3,7 +3,7 @@
 use super::{Reader, kind};
 use crate::Refusal;
 use crate::reply::part::{Part, misshapen};
-use crate::reply::turn::{Draft, Turn};
+use crate::reply::turn::{RawCall, Turn};
 use crate::wire::Api;
 
 pub(super) const READER: Reader = Reader {
@@ -34,7 +34,7 @@ fn message(turn: &mut Turn, message: &Part) -> Result<(), Refusal> {
 fn block(turn: &mut Turn, block: &Part, slot: Option<usize>) -> Result<(), Refusal> {
     match &*block["type"].text()? {
         "tool_use" => {
-            _ = turn.open(slot, Draft::with_value(&block["id"], &block["name"], block.arguments("input")))
+            _ = turn.open(slot, RawCall::with_value(&block["id"], &block["name"], block.arguments("input")))
         }
         "text" => turn.say(&block["text"])?,
         "" => return Err(misshapen("a content block with a type", "")),

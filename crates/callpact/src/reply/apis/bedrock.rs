@@ -3,7 +3,7 @@
 use super::{Reader, kind};
 use crate::Refusal;
 use crate::reply::part::Part;
-use crate::reply::turn::{Draft, Turn};
+use crate::reply::turn::{RawCall, Turn};
 use crate::wire::Api;
 
 pub(super) const READER: Reader = Reader {
@@ -31,7 +31,7 @@ fn tool_use(turn: &mut Turn, call: &Part, slot: Option<usize>) {
     if kind(call) == "server_tool_use" {
         turn.pass_over(slot);
     } else if call.is_set() {
-        turn.open(slot, Draft::with_value(&call["toolUseId"], &call["name"], call.arguments("input")));
+        turn.open(slot, RawCall::with_value(&call["toolUseId"], &call["name"], call.arguments("input")));
     }
 }
 

@@ -5,7 +5,7 @@ use crate::Refusal;
 use crate::check::{Code, Error};
 use crate::json::Path;
 use crate::reply::part::{Part, misshapen};
-use crate::reply::turn::{Draft, Origin, Turn};
+use crate::reply::turn::{Origin, RawCall, Turn};
 use crate::wire::Api;
 
 pub(super) const READER: Reader = Reader {
@@ -43,7 +43,7 @@ fn read(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
         }
         let function = &message["function_call"];
         if function.is_set() {
-            let mut draft = Draft::new(&Part::Absent, &function["name"]);
+            let mut draft = RawCall::new(&Part::Absent, &function["name"]);
             draft.origin = Origin::Function;
             let call = merge(turn, turn.call_at(FUNCTION_SLOT), Some(FUNCTION_SLOT), draft);
             turn.append(call, function.arguments("arguments"));
@@ -61,7 +61,7 @@ fn read(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
 
 fn tool_call(turn: &mut Turn, entry: &Part, streamed: bool) -> Result<(), Refusal> {
     let function = entry["function"].or(&entry["custom"]);
-    let draft = Draft::new(&entry["id"], &function["name"]);
+    let draft = RawCall::new(&entry["id"], &function["name"]);
     let slot = if streamed { entry["index"].position()? } else { None };
     // Some servers give every call the index 0, or none, so that only a new id or name shows a new call.
     let latest = slot.map_or(turn.calls.len().checked_sub(1), |slot| turn.call_at(slot));
@@ -79,7 +79,7 @@ fn tool_call(turn: &mut Turn, entry: &Part, streamed: bool) -> Result<(), Refusa
 }
 
 /// Opens a call, or adds what a later delta says about the `known` one.
-fn merge(turn: &mut Turn, known: Option<usize>, slot: Option<usize>, delta: Draft) -> usize {
+fn merge(turn: &mut Turn, known: Option<usize>, slot: Option<usize>, delta: RawCall) -> usize {
     let Some(call) = known else { return turn.open(slot, delta) };
     let draft = &mut turn.calls[call];
     // A name may come in fragments, or whole in every delta.

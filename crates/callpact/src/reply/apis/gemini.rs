@@ -3,7 +3,7 @@
 use super::{Pieces, Reader};
 use crate::Refusal;
 use crate::reply::part::Part;
-use crate::reply::turn::{Draft, Turn};
+use crate::reply::turn::{RawCall, Turn};
 use crate::wire::Api;
 
 /// A response has the shape of a stream's chunk, and is whole only if it has a finish reason.
@@ -49,14 +49,14 @@ fn function_call(turn: &mut Turn, call: &Part) {
         Some(open) if !call.has("name") && !arguments.is_set() => open,
         // A call that is left open has no closing bracket, and is refused for that.
         _ if arguments.is_set() || !(goes_on || pieces.is_set()) => {
-            let mut draft = Draft::with_value(&call["id"], &call["name"], arguments);
+            let mut draft = RawCall::with_value(&call["id"], &call["name"], arguments);
             if goes_on || pieces.items() != Ok(&[]) {
                 draft.refuse(Pieces::mixed());
             }
             turn.open(None, draft);
             return;
         }
-        _ => Pieces::start(turn, Draft::new(&call["id"], &call["name"])),
+        _ => Pieces::start(turn, RawCall::new(&call["id"], &call["name"])),
     };
     open.add(turn, pieces);
     if goes_on { turn.pieces = Some(open) } else { open.finish(turn) }

@@ -73,7 +73,7 @@ fn reported_error(error: &Part) -> Result<(), Refusal> {
         return Ok(());
     }
     let words = error["message"].text().or_else(|_| error.text()).unwrap_or_default();
-    let actual = format!("an error from the provider: {}", super::call::quoted(&words));
+    let actual = format!("an error from the provider: {}", crate::guard::quoted(&words));
     Err(Error::new(Code::Stopped, Path::root(), "a finished reply", actual).into())
 }
 

@@ -4,7 +4,7 @@ use super::gemini::TRUE;
 use crate::Refusal;
 use crate::json::{Segment, write_string};
 use crate::reply::part::{Part, misshapen};
-use crate::reply::turn::{Draft, Turn};
+use crate::reply::turn::{RawCall, Turn};
 
 /// A call whose arguments are still coming.
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub(in crate::reply) struct Pieces {
 }
 
 impl Pieces {
-    pub(super) fn start(turn: &mut Turn, mut draft: Draft) -> Self {
+    pub(super) fn start(turn: &mut Turn, mut draft: RawCall) -> Self {
         draft.arguments.push('{');
         Self { call: turn.open(None, draft), path: Vec::new(), in_string: false }
     }

@@ -5,7 +5,7 @@ use crate::Refusal;
 use crate::check::{Code, Error};
 use crate::json::Path;
 use crate::reply::part::Part;
-use crate::reply::turn::{Draft, Origin, Turn};
+use crate::reply::turn::{Origin, RawCall, Turn};
 use crate::wire::Api;
 
 pub(super) const READER: Reader = Reader {
@@ -52,7 +52,7 @@ fn is_call(item: &Part) -> Result<bool, Refusal> {
 }
 
 fn open(turn: &mut Turn, item: &Part, slot: Option<usize>) -> usize {
-    let mut draft = Draft::new(&item["call_id"], item["name"].or(&item["type"]));
+    let mut draft = RawCall::new(&item["call_id"], item["name"].or(&item["type"]));
     draft.namespace = draft.readable(item["namespace"].text()).into();
     draft.origin = Origin::Item(kind(item).into());
     turn.open(slot, draft)

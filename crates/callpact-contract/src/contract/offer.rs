@@ -1,0 +1,77 @@
+//! A contract as the terms of a guarded tool.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use callpact::guard::{Breach, Migrated, Offer, Terms, ToolContract};
+use callpact::{Refusal, Schema, Value};
+
+use super::{Contract, Pointer, Version};
+
+/// A contract, and the version of it that a model is asked for.
+#[derive(Debug)]
+struct Asked {
+    contract: Contract,
+    /// The position of the version in the contract.
+    position: usize,
+}
+
+impl Asked {
+    fn asked(&self) -> &Version {
+        &self.contract.versions()[self.position]
+    }
+}
+
+impl ToolContract for Asked {
+    fn version(&self) -> u32 {
+        self.asked().number()
+    }
+
+    fn schema(&self) -> &Schema {
+        self.asked().schema()
+    }
+
+    fn stamped_schema(&self) -> &Schema {
+        self.asked().stamped_schema()
+    }
+
+    fn sensitive(&self) -> &[Pointer] {
+        self.contract.sensitive(self.version())
+    }
+
+    fn is_destructive(&self) -> bool {
+        self.contract.destructive()
+    }
+
+    fn apply(&self, parsed: &Value) -> Result<Migrated, Breach> {
+        let stamped = self.contract.stamped_as_asked(parsed.clone(), self.asked());
+        match stamped.and_then(|value| self.contract.judge(value, Some(self.version()))) {
+            Ok(judgement) => Ok(Migrated { value: judgement.value, decisions: judgement.decisions }),
+            Err(failure) => {
+                Err(Breach { refusal: Refusal::new(failure.errors.clone()), cause: Arc::new(failure) })
+            }
+        }
+    }
+}
+
+impl Contract {
+    /// The terms of a tool or an answer for which the model is asked for `version`, if there is one.
+    ///
+    /// The contract itself converts into the terms for the version that it [writes](Self::write).
+    pub fn asking_for(&self, version: u32) -> Option<Terms> {
+        let position = self.versions().iter().position(|known| known.number() == version)?;
+        Some(Terms::Contract(Arc::new(Asked { contract: self.clone(), position })))
+    }
+
+    /// The contract behind an offer, if it has one.
+    pub fn of(offer: &Offer) -> Option<&Self> {
+        let terms: &dyn Any = offer.contract.as_deref()?;
+        terms.downcast_ref::<Asked>().map(|asked| &asked.contract)
+    }
+}
+
+impl From<Contract> for Terms {
+    fn from(contract: Contract) -> Self {
+        contract.asking_for(contract.write()).expect("a contract has the version that it writes")
+    }
+}

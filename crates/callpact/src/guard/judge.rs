@@ -1,0 +1,149 @@
+//! The stages that a call goes through.
+
+use std::borrow::Cow;
+use std::ops::Deref;
+use std::sync::LazyLock;
+
+use super::{Guard, GuardedTool, Judged, Sent, unknown};
+use crate::check::{Code, Error};
+use crate::json::{Path, Value};
+use crate::{Accepted, Level, Outcome, ParseOptions, Refusal, Repair, Schema, object};
+
+/// A call that has passed or failed callpact's own stages, and waits for the host's checks.
+///
+/// It borrows nothing from the guard, so a host can await its checks meanwhile. Nothing has been recorded
+/// or reported until it is given to [`Guard::conclude`].
+#[derive(Clone, Debug)]
+#[must_use = "a call is recorded only when it is concluded"]
+pub struct Provisional<'a>(pub(crate) Judged<'a>);
+
+impl Provisional<'_> {
+    /// The same call without the borrow of its text.
+    pub fn into_owned(self) -> Provisional<'static> {
+        Provisional(self.0.into_owned())
+    }
+}
+
+impl<'a> Deref for Provisional<'a> {
+    type Target = Judged<'a>;
+
+    fn deref(&self) -> &Judged<'a> {
+        &self.0
+    }
+}
+
+/// What a host's own checks, such as Zod's or Pydantic's, made of an accepted call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum HostCheck {
+    /// They passed, there are none, or the call was refused before them.
+    Passed,
+    /// They found these faults.
+    Refused(Refusal),
+    /// One of them threw an exception of this type. Its message stays with the host, as it may hold secrets.
+    Threw(String),
+}
+
+impl Guard {
+    /// Judges one call or answer, records it and reports it.
+    pub fn judge<'a>(&self, sent: Sent<'a>) -> Judged<'a> {
+        self.conclude(self.examine(sent, None), HostCheck::Passed)
+    }
+
+    /// [`judge`](Self::judge) with options for this call, which add to the policy.
+    pub fn judge_with<'a>(&self, sent: Sent<'a>, options: &ParseOptions) -> Judged<'a> {
+        self.conclude(self.examine(sent, Some(options)), HostCheck::Passed)
+    }
+
+    /// The first half of [`judge_with`](Self::judge_with), for a host that has checks of its own.
+    pub fn examine<'a>(&self, sent: Sent<'a>, options: Option<&ParseOptions>) -> Provisional<'a> {
+        let Sent { name, namespace, text, value, mut labels, repairs, fault } = sent;
+        let tool = match &name {
+            Some(name) => self.tool_in(namespace.as_deref(), name),
+            None => self.offered_answer(),
+        };
+        let called = name.as_deref().unwrap_or_default();
+        let parsed = match (fault, tool) {
+            (Some(fault), _) => Err(fault),
+            (None, None) if name.is_none() => Err(unknown::answer().into()),
+            (None, None) => Err(unknown::tool(self, namespace.as_deref(), called).into()),
+            (None, Some(tool)) => {
+                let options = tool.options_for(called, labels.stop.as_deref(), options);
+                parse(tool, &text, value, &options).map(|accepted| after(repairs, accepted))
+            }
+        };
+        labels.stop = options.and_then(|options| options.stop.clone()).or(labels.stop);
+        let mut judged = Judged::new(tool.cloned(), name, namespace, text, labels, parsed);
+        if let Some(contract) = tool.and_then(|tool| tool.offer().contract.as_ref()) {
+            judged.apply(&**contract);
+        }
+        Provisional(judged)
+    }
+
+    /// The second half: takes the verdict of the host's checks, then records and reports the call.
+    pub fn conclude<'a>(&self, Provisional(mut call): Provisional<'a>, check: HostCheck) -> Judged<'a> {
+        match check {
+            HostCheck::Passed => {}
+            HostCheck::Refused(refusal) => call.refuse(refusal),
+            HostCheck::Threw(kind) => {
+                let actual = format!("one on which its check threw {kind}");
+                let error = Error::new(Code::Predicate, Path::root(), "a value that can be checked", actual);
+                call.refuse(error.into());
+            }
+        }
+        if let Some(recorder) = &self.recorder {
+            call.labels.request_id = Some(recorder.record(&call));
+        }
+        if let Some(hook) = self.on_event.as_ref().filter(|_| !call.is_clean()) {
+            hook(&call);
+        }
+        call
+    }
+}
+
+fn parse<'a>(
+    tool: &GuardedTool,
+    text: &Cow<'a, [u8]>,
+    value: Option<Value>,
+    options: &ParseOptions,
+) -> Outcome<'a> {
+    let accepted = match (value, text, tool.wire()) {
+        (Some(value), _, Some(wire)) => wire.parse_value(value, options),
+        (Some(value), _, None) => tool.schema().parse_value(value, options),
+        (None, Cow::Borrowed(text), _) => parse_text(tool, text, options),
+        (None, Cow::Owned(text), _) => parse_text(tool, text, options).map(Accepted::into_owned),
+    }?;
+    if tool.offer().lists_no_arguments && options.level() == Level::Destructive {
+        return without_arguments(accepted, options);
+    }
+    Ok(accepted)
+}
+
+fn parse_text<'a>(tool: &GuardedTool, text: &'a [u8], options: &ParseOptions) -> Outcome<'a> {
+    match tool.wire() {
+        Some(wire) => wire.parse(text, options),
+        None => tool.schema().parse_with(text, options),
+    }
+}
+
+/// A tool that takes no arguments ignores a filter, and then acts on everything.
+fn without_arguments<'a>(accepted: Accepted<'a>, options: &ParseOptions) -> Outcome<'a> {
+    static NO_ARGUMENTS: LazyLock<Schema> = LazyLock::new(|| {
+        let closed = object! { "type" => "object", "additionalProperties" => false };
+        Schema::from_json_schema(&closed).expect("a valid schema")
+    });
+    if accepted.value().as_object().is_some_and(|arguments| arguments.is_empty()) {
+        return Ok(accepted);
+    }
+    let (value, repairs) = accepted.into_parts();
+    NO_ARGUMENTS.parse_value(value, options).map(|accepted| after(repairs, accepted))
+}
+
+/// `accepted`, with the repairs that came before its own.
+fn after(mut earlier: Vec<Repair>, accepted: Accepted<'_>) -> Accepted<'_> {
+    if earlier.is_empty() {
+        return accepted;
+    }
+    let (value, later) = accepted.into_parts();
+    earlier.extend(later);
+    Accepted::new(value, earlier)
+}

@@ -1,0 +1,223 @@
+//! What happens to one call, for every front end.
+//!
+//! Tools and a [`Policy`] go into a [`Guard`]. Out come the tools to offer a model and, for each call,
+//! one [`Judged`]. A front end moves the bytes and decides nothing.
+//!
+//! ```
+//! use callpact::guard::{Guard, Offer, Policy, Sent};
+//! use callpact::wire::Target;
+//!
+//! let schema = r#"{"properties": {"id": {"type": "integer"}, "dry_run": {"type": "boolean"}}}"#.parse()?;
+//! let offer = Offer::new("notes.delete", callpact::Schema::from_json_schema(&schema)?);
+//! let guard = Guard::new([offer], Policy { target: Some(Target::OpenAiStrict), ..Policy::default() })?;
+//!
+//! let call = guard.judge(Sent::text("notes_delete", r#"{"id": "7", "dry_run": null}"#));
+//! assert_eq!(call.name(), "notes.delete");
+//! assert_eq!(call.outcome()?.value().to_string(), r#"{"id":7}"#);
+//! assert_eq!(call.log_line().unwrap(), "notes.delete: call repaired: string_to_number at /id");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A call goes through these stages, and the first that refuses it is the last:
+//!
+//! 1. Its name finds the tool. A name that only resembles a tool's is never run.
+//! 2. Its arguments are decoded from the tool's wire form, and parsed at the tool's level.
+//! 3. A [contract](ToolContract) takes them to its newest version and checks its invariants.
+//! 4. The host runs [its own checks](Provisional), such as a Zod refinement.
+//!
+//! Accepted or not, it then goes to the [`Recorder`] and to the event hook.
+
+mod contract;
+mod judge;
+mod judged;
+mod offer;
+mod policy;
+mod sent;
+mod tool;
+mod unknown;
+
+use std::sync::Arc;
+
+pub use contract::{Breach, Migrated, ToolContract};
+pub use judge::{HostCheck, Provisional};
+pub use judged::Judged;
+pub use offer::{Offer, Purpose, Terms};
+pub use policy::{Policy, ToolNames, Unreadable, target_for};
+pub use sent::{CallLabels, Sent};
+pub use tool::GuardedTool;
+pub(crate) use unknown::quoted;
+
+use crate::document::Tool;
+use crate::json::{Map, Path, Value};
+use crate::json_schema::Import;
+use crate::wire::{Target, WireEntry, WireTools};
+use crate::{Limits, SchemaError};
+
+/// Where judged calls are stored. The ledger implements it.
+pub trait Recorder: Send + Sync {
+    /// Says at set-up why calls of `tool` could not be stored, as when its name is too long.
+    fn admit(&self, tool: &GuardedTool) -> Result<(), String> {
+        let _ = tool;
+        Ok(())
+    }
+
+    /// Stores a call, and gives its request id: the one in its labels, or else a new one.
+    ///
+    /// A failure to store never changes what happens to the call, so the recorder reports that itself.
+    fn record(&self, call: &Judged<'_>) -> String;
+}
+
+type EventHook = dyn Fn(&Judged<'_>) + Send + Sync;
+
+/// Tools and a policy, ready to judge calls on any thread. Clones share one copy.
+#[derive(Clone)]
+pub struct Guard {
+    catalog: Arc<Catalog>,
+    recorder: Option<Arc<dyn Recorder>>,
+    on_event: Option<Arc<EventHook>>,
+}
+
+#[derive(Debug)]
+struct Catalog {
+    policy: Policy,
+    /// The tools by [`qualified`] name.
+    tools: Map<Arc<GuardedTool>>,
+    answer: Option<Arc<GuardedTool>>,
+    /// The entries of the list that the provider defines.
+    built_in: Vec<Value>,
+    wire: Option<WireTools>,
+}
+
+impl Guard {
+    /// The guard of `offers`, of which one may be a structured [answer](Offer::answer).
+    ///
+    /// Two tools with one name are an error, and so is a name in the policy that no tool has. Schemas are
+    /// shared, not copied, so without a target this takes a few allocations for each tool.
+    pub fn new(offers: impl IntoIterator<Item = Offer>, policy: Policy) -> Result<Self, SchemaError> {
+        Self::assemble(offers, Vec::new(), policy)
+    }
+
+    /// The guard of a tool list in any provider's shape or in MCP's, or of a request that holds one.
+    ///
+    /// Entries that the provider defines, such as its web search, stay in the [request](Self::wire).
+    pub fn from_list(list: &Value, import: &Import, policy: Policy) -> Result<Self, SchemaError> {
+        let tools = [Tool::list(list)?, Tool::in_namespaces(list)?].concat();
+        let offers = tools.iter().map(|tool| policy.offer(tool, import)).collect::<Result<Vec<_>, _>>()?;
+        Self::assemble(offers, Tool::built_in_entries(list), policy)
+    }
+
+    fn assemble(
+        offers: impl IntoIterator<Item = Offer>,
+        built_in: Vec<Value>,
+        policy: Policy,
+    ) -> Result<Self, SchemaError> {
+        let (mut tools, mut answer) = (Map::new(), None);
+        for offer in offers {
+            let tool = GuardedTool::new(offer, &policy);
+            let earlier = match tool.offer().purpose {
+                Purpose::Answer => answer.replace(tool).map(|_| "there are two answers".into()),
+                Purpose::Tool => (tools.insert(qualified(tool.namespace(), tool.name()), tool))
+                    .map(|earlier| format!("two tools are named {}", quoted(earlier.name()))),
+            };
+            if let Some(message) = earlier {
+                return Err(SchemaError::new(Path::root(), message));
+            }
+        }
+        policy.check_names(&tools.values().map(GuardedTool::name).collect::<Vec<_>>())?;
+
+        let wire = policy.target.map(|target| {
+            // A namespace goes into the request as it was written, among the provider's entries.
+            let is_sent = |tool: &GuardedTool| tool.namespace().is_none();
+            let entries: Vec<WireEntry> =
+                tools.values().filter(|tool| is_sent(tool)).map(|tool| tool.wire_entry(target)).collect();
+            let wire = WireTools::assemble(target, &entries, built_in.clone());
+            let sent = tools.iter_mut().map(|(_, tool)| tool).filter(|tool| is_sent(tool));
+            for (tool, encoded) in sent.zip(wire.tools()) {
+                tool.send_as(encoded);
+            }
+            wire
+        });
+        let tools = tools.into_iter().map(|(key, tool)| (key, Arc::new(tool))).collect();
+        let catalog = Catalog { policy, tools, answer: answer.map(Arc::new), built_in, wire };
+        Ok(Self { catalog: Arc::new(catalog), recorder: None, on_event: None })
+    }
+
+    /// The same tools, recorder and hook, with another target and other limits.
+    pub(crate) fn reshaped(&self, target: Option<Target>, limits: Option<Limits>) -> Self {
+        let offers = self.everything().map(|tool| tool.offer().clone());
+        let policy = Policy { target, limits, ..self.policy().clone() };
+        let rebuilt = Self::assemble(offers, self.catalog.built_in.clone(), policy);
+        let catalog = rebuilt.expect("no target or limit makes tools clash").catalog;
+        Self { catalog, ..self.clone() }
+    }
+
+    /// The same guard, which gives every call to `recorder`. It is an error if that cannot take some tool.
+    pub fn with_recorder(self, recorder: Arc<dyn Recorder>) -> Result<Self, SchemaError> {
+        for tool in self.everything() {
+            recorder.admit(tool).map_err(|why| SchemaError::new(Path::root(), why))?;
+        }
+        Ok(Self { recorder: Some(recorder), ..self })
+    }
+
+    /// The same guard, which tells `hook` of each repaired or refused call once that is recorded.
+    #[must_use]
+    pub fn on_event(self, hook: impl Fn(&Judged<'_>) + Send + Sync + 'static) -> Self {
+        Self { on_event: Some(Arc::new(hook)), ..self }
+    }
+
+    /// The policy.
+    pub fn policy(&self) -> &Policy {
+        &self.catalog.policy
+    }
+
+    /// The tools, in the order given.
+    pub fn tools(&self) -> impl ExactSizeIterator<Item = &Arc<GuardedTool>> {
+        self.catalog.tools.values()
+    }
+
+    /// The structured answer, if one was offered.
+    pub fn offered_answer(&self) -> Option<&Arc<GuardedTool>> {
+        self.catalog.answer.as_ref()
+    }
+
+    /// The tools in the target's form, for the request, if the policy has a target.
+    pub fn wire(&self) -> Option<&WireTools> {
+        self.catalog.wire.as_ref()
+    }
+
+    /// The tool that a model calls `name`: by its wire name, or else its own.
+    pub fn tool(&self, name: &str) -> Option<&Arc<GuardedTool>> {
+        self.tool_in(None, name)
+    }
+
+    /// The same within a namespace. A tool of that name outside the namespace is another tool.
+    pub fn tool_in(&self, namespace: Option<&str>, name: &str) -> Option<&Arc<GuardedTool>> {
+        let encoded = self.wire().filter(|_| namespace.is_none()).and_then(|wire| wire.find(name));
+        let name = encoded.map_or(name, |tool| tool.name());
+        let found = match namespace {
+            None => self.catalog.tools.get(name),
+            Some(_) => self.catalog.tools.get(&qualified(namespace, name)),
+        };
+        found.filter(|tool| tool.namespace() == namespace)
+    }
+
+    /// A line for the log about each tool whose calls are not checked. It holds nothing that a model wrote.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.everything().filter_map(|tool| tool.offer().warning())
+    }
+
+    fn everything(&self) -> impl Iterator<Item = &Arc<GuardedTool>> {
+        self.tools().chain(self.offered_answer())
+    }
+}
+
+impl std::fmt::Debug for Guard {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Guard").field("catalog", &self.catalog).finish_non_exhaustive()
+    }
+}
+
+/// The key that tells tools of one name in different namespaces apart.
+fn qualified(namespace: Option<&str>, name: &str) -> String {
+    namespace.map_or_else(|| name.into(), |namespace| format!("{namespace}\0{name}"))
+}

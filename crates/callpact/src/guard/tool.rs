@@ -1,0 +1,172 @@
+//! One tool, with what the policy has made of it.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use super::{Offer, Policy, Purpose};
+use crate::mask::{Mask, Pointer};
+use crate::wire::{Target, ToolSpec, Wire, WireEntry, WireTool};
+use crate::{Level, Mark, ParseOptions, Schema, Unknown};
+
+/// An [`Offer`] under a [`Policy`]: its level, its wire form and its sensitive paths.
+#[derive(Debug)]
+pub struct GuardedTool {
+    offer: Offer,
+    schema: Schema,
+    wire_name: String,
+    wire: Option<Wire>,
+    mark: Mark,
+    options: ParseOptions,
+    sensitive: Vec<Pointer>,
+    mask: OnceLock<Mask>,
+}
+
+impl GuardedTool {
+    pub(super) fn new(mut offer: Offer, policy: &Policy) -> Self {
+        let by_contract = offer.contract.as_ref().map_or(&[][..], |contract| contract.sensitive());
+        let sensitive = [&policy.sensitive, &offer.sensitive, by_contract].concat();
+        let mut schema = offer.contract.as_ref().map_or(&offer.schema, |it| it.stamped_schema()).clone();
+        if let Some(limits) = policy.limits {
+            (offer.schema, schema) = (offer.schema.with_limits(limits), schema.with_limits(limits));
+        }
+        let is_tool = offer.purpose == Purpose::Tool;
+        let mark = policy.mark(&offer);
+        let base = ParseOptions {
+            unknown: policy.unknown,
+            defaults: policy.defaults,
+            normal_stops: policy.normal_stops.clone(),
+            ..ParseOptions::default()
+        };
+        let options = match offer.purpose {
+            Purpose::Tool => base.for_tool(&offer.name, mark),
+            Purpose::Answer => ParseOptions { destructive: mark == Mark::Destructive, ..base },
+        };
+        let wire =
+            policy.target.filter(|_| !is_tool).map(|target| offer.schema.wire(form_of(&offer, target)));
+        Self {
+            wire_name: offer.name.clone(),
+            offer,
+            schema,
+            wire,
+            mark,
+            options,
+            sensitive,
+            mask: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn wire_entry(&self, target: Target) -> WireEntry<'_> {
+        let Offer { name, description, schema, unchecked, .. } = &self.offer;
+        WireEntry {
+            spec: ToolSpec { name, description: description.as_deref(), schema },
+            target: form_of(&self.offer, target),
+            as_listed: unchecked.as_ref().map(|(_, listed)| listed),
+        }
+    }
+
+    pub(super) fn send_as(&mut self, encoded: &WireTool) {
+        self.wire_name = encoded.wire_name().into();
+        self.wire = self.offer.unchecked.is_none().then(|| encoded.wire().clone());
+    }
+
+    /// The options for one call, in which the model wrote the tool's name as `called`.
+    ///
+    /// What the caller asks for this call adds to the policy. It can never loosen a destructive mark.
+    pub(super) fn options_for(
+        &self,
+        called: &str,
+        stop: Option<&str>,
+        asked: Option<&ParseOptions>,
+    ) -> Cow<'_, ParseOptions> {
+        let own = &self.options;
+        let is_renamed = own.tool.as_deref().is_some_and(|name| name != called);
+        if !is_renamed && stop.is_none() && asked.is_none_or(|asked| *asked == ParseOptions::default()) {
+            return Cow::Borrowed(own);
+        }
+        let asked = asked.unwrap_or(own);
+        let mut options = match self.offer.purpose {
+            Purpose::Tool => asked.for_tool(self.name(), self.mark),
+            Purpose::Answer => {
+                ParseOptions { destructive: asked.destructive || own.destructive, ..asked.clone() }
+            }
+        };
+        if options.unknown == Unknown::default() {
+            options.unknown = own.unknown;
+        }
+        options.defaults |= own.defaults;
+        options.normal_stops.extend_from_slice(&own.normal_stops);
+        options.stop = options.stop.or(stop.map(String::from));
+        if is_renamed {
+            // A wire name may have lost the word that makes the tool's own name destructive.
+            options.destructive = options.level() == Level::Destructive;
+            options.tool = Some(called.into());
+        }
+        Cow::Owned(options)
+    }
+
+    /// The tool as its owner described it.
+    pub fn offer(&self) -> &Offer {
+        &self.offer
+    }
+
+    /// Its own name.
+    pub fn name(&self) -> &str {
+        &self.offer.name
+    }
+
+    /// The namespace that it is in.
+    pub fn namespace(&self) -> Option<&str> {
+        self.offer.namespace.as_deref()
+    }
+
+    /// The name that the model sees and calls.
+    pub fn wire_name(&self) -> &str {
+        &self.wire_name
+    }
+
+    /// The schema that its arguments are parsed against. Under a contract it also takes the version key.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// Its schema as it is sent, with the way back, if the policy has a target.
+    pub fn wire(&self) -> Option<&Wire> {
+        self.wire.as_ref()
+    }
+
+    /// The form that it is really sent in: a strict target's fallback, if it had to fall back.
+    pub fn form(&self) -> Option<Target> {
+        let wire = self.wire()?;
+        Some(wire.target().fallback().filter(|_| !wire.strict()).unwrap_or(wire.target()))
+    }
+
+    /// How much is repaired in its calls.
+    pub fn level(&self) -> Level {
+        self.options.level()
+    }
+
+    /// The options that its calls are parsed with.
+    pub fn options(&self) -> &ParseOptions {
+        &self.options
+    }
+
+    /// The sensitive paths of the policy, of the offer, and of the contract's version that is asked for.
+    pub fn sensitive(&self) -> &[Pointer] {
+        &self.sensitive
+    }
+
+    /// What hides those paths, and what the schema marks as secret, in its arguments as they are parsed.
+    pub fn mask(&self) -> &Mask {
+        self.mask.get_or_init(|| Mask::new(&self.schema, &self.sensitive))
+    }
+}
+
+/// The strict or the loose sibling of `target`, as the offer asks, where there is one.
+fn form_of(offer: &Offer, target: Target) -> Target {
+    let sibling = match offer.strict {
+        Some(true) => Target::ALL.into_iter().find(|strict| strict.fallback() == Some(target)),
+        Some(false) => target.fallback(),
+        None => None,
+    };
+    sibling.unwrap_or(target)
+}

@@ -1,0 +1,207 @@
+//! A model's whole reply.
+
+use std::collections::HashSet;
+use std::ops::Deref;
+
+use super::call::joined;
+use super::part::misshapen;
+use super::turn::{RawCall, Turn};
+use super::written::{self, Written};
+use super::{Call, ReadOptions, Toolset};
+use crate::check::{Code, Error};
+use crate::guard::{Guard, HostCheck, Sent, quoted};
+use crate::json::{Path, Value};
+use crate::wire::Api;
+use crate::{Level, Refusal, object};
+
+/// What a model answered: its text, and every call that it made.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Reply {
+    api: Option<Api>,
+    calls: Vec<Call>,
+    text: String,
+    stop: Option<String>,
+    model: Option<String>,
+    refusal: Option<Refusal>,
+    calls_left_in_text: usize,
+}
+
+/// A reply whose calls wait for the host's own checks, as a [`Provisional`](crate::guard::Provisional) does.
+#[derive(Clone, Debug)]
+#[must_use = "calls are recorded only when they are concluded"]
+pub struct ProvisionalReply {
+    reply: Reply,
+    guard: Guard,
+}
+
+impl Deref for ProvisionalReply {
+    type Target = Reply;
+
+    fn deref(&self) -> &Reply {
+        &self.reply
+    }
+}
+
+impl ProvisionalReply {
+    pub(super) fn new(mut turn: Turn, tools: &Toolset, options: &ReadOptions) -> Self {
+        let (written, prose) = written::calls(&turn.text, tools);
+        let (written, calls_left_in_text) =
+            if options.text_calls { (written, 0) } else { (Vec::new(), written.len()) };
+        let refusal = fault_of(&mut turn, options, !written.is_empty());
+        let Turn { api, calls, text, stop, model, .. } = turn;
+        let mut reply = Reply { api, calls: Vec::new(), text, stop, model, refusal, calls_left_in_text };
+        reply.calls = calls.into_iter().map(|call| reply.examine(call, tools, options)).collect();
+        reply.add_written(written, prose, tools, options);
+        Self { reply, guard: Guard::clone(tools) }
+    }
+
+    /// Asks `check` for the host's verdict on each accepted call, with its position, and then records and
+    /// reports every call. A host whose checks are asynchronous awaits them first.
+    pub fn conclude(self, mut check: impl FnMut(usize, &Call) -> HostCheck) -> Reply {
+        let Self { mut reply, guard } = self;
+        let conclude = |(position, call): (usize, Call)| {
+            let verdict = if call.judged().is_ok() { check(position, &call) } else { HostCheck::Passed };
+            call.concluded(&guard, verdict)
+        };
+        reply.calls = std::mem::take(&mut reply.calls).into_iter().enumerate().map(conclude).collect();
+        reply
+    }
+}
+
+impl Reply {
+    fn examine(&self, call: RawCall, tools: &Toolset, options: &ReadOptions) -> Call {
+        let RawCall { id, name, namespace, origin, arguments, repairs, fault, .. } = call;
+        let sent = Sent::owned(&name, arguments).in_namespace(Some(&namespace)).after_repairs(repairs);
+        let sent = self.labelled(sent, self.refusal.clone().or(fault));
+        Call::new(id, self.api.unwrap_or(Api::OpenAiChat), origin, tools.examine(sent, Some(&options.parse)))
+    }
+
+    fn labelled<'a>(&self, sent: Sent<'a>, fault: Option<Refusal>) -> Sent<'a> {
+        let sent = sent.stopped(self.stop()).by_model(self.model.as_deref());
+        match fault {
+            Some(fault) => sent.refused(fault),
+            None => sent,
+        }
+    }
+
+    /// Adds the calls that the model wrote in its text, which has `prose` beside them or not.
+    fn add_written(&mut self, written: Vec<Written>, prose: bool, tools: &Toolset, options: &ReadOptions) {
+        if written.is_empty() {
+            return;
+        }
+        let has_own_calls = !self.calls.is_empty();
+        let mut seen: HashSet<_> = self.calls.iter().filter_map(Call::identity).collect();
+        for Written { call, tagged } in written {
+            let mut call = self.examine(call, tools, options);
+            // Text that shows a call again does not ask for it twice; a second pair of tags does.
+            if call.identity().is_some_and(|identity| !seen.insert(identity)) && (has_own_calls || !tagged) {
+                continue;
+            }
+            let is_destructive = options.parse.destructive
+                || call.judged().tool().is_some_and(|tool| tool.level() == Level::Destructive);
+            if has_own_calls || (prose && is_destructive) {
+                let actual =
+                    if has_own_calls { "text beside other tool calls" } else { "written inside prose" };
+                call.refuse(Error::new(Code::Prose, Path::root(), "made as a tool call", actual).into());
+            }
+            self.calls.push(call);
+        }
+    }
+
+    /// The calls, in order, each parsed or refused.
+    ///
+    /// A reply that was cut off, filtered or unreadable has all its calls refused. If it has none to
+    /// show, this is an error, so that a lost call cannot pass for an answer with no calls.
+    pub fn calls(&self) -> Result<&[Call], Refusal> {
+        match &self.refusal {
+            Some(refusal) if self.calls.is_empty() => Err(refusal.clone()),
+            _ => Ok(&self.calls),
+        }
+    }
+
+    /// The model's text, to parse as structured output.
+    ///
+    /// A reply that is refused has none. Nor has one that calls a tool, or that has no text: parsing that
+    /// would give a value made of defaults, which the model never gave.
+    pub fn answer(&self) -> Result<&str, Refusal> {
+        match &self.refusal {
+            Some(refusal) => Err(refusal.clone()),
+            None if !self.calls.is_empty() => Err(misshapen("an answer", "a tool call")),
+            None if self.text.trim().is_empty() => {
+                Err(Error::new(Code::NoValue, Path::root(), "an answer", "a reply with no text").into())
+            }
+            None => Ok(&self.text),
+        }
+    }
+
+    /// The [`answer`](Self::answer), for a guard to judge against the one that it
+    /// [offered](crate::guard::Offer::answer).
+    pub fn sent_answer(&self) -> Sent<'_> {
+        self.labelled(Sent::answer(&self.text), self.answer().err())
+    }
+
+    /// The model's text without its reasoning, however the reply ended.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The API whose shape the response has.
+    pub fn api(&self) -> Option<Api> {
+        self.api
+    }
+
+    /// Why the model stopped, in the provider's word.
+    pub fn stop(&self) -> Option<&str> {
+        self.stop.as_deref()
+    }
+
+    /// Why the reply as a whole is refused, if it is.
+    pub fn refusal(&self) -> Option<&Refusal> {
+        self.refusal.as_ref()
+    }
+
+    /// How many calls the model wrote in its text that [`ReadOptions::text_calls`] would recover.
+    pub fn calls_left_in_text(&self) -> usize {
+        self.calls_left_in_text
+    }
+
+    /// Whether the reply and all its calls are accepted.
+    pub fn is_ok(&self) -> bool {
+        self.refusal.is_none() && self.calls.iter().all(|call| call.judged().is_ok())
+    }
+
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        let reply = object! {
+            "ok" => self.is_ok(),
+            "api" => self.api.map(Api::as_str),
+            "stop" => self.stop(),
+            "text" => self.text(),
+            "calls" => self.calls.iter().map(Call::to_json).collect::<Value>(),
+        };
+        let left = (self.calls_left_in_text > 0)
+            .then(|| object! { "calls_left_in_text" => self.calls_left_in_text });
+        joined([reply].into_iter().chain(left).chain(self.refusal.as_ref().map(Refusal::to_json)))
+    }
+}
+
+/// What refuses the whole reply.
+fn fault_of(turn: &mut Turn, options: &ReadOptions, has_written_calls: bool) -> Option<Refusal> {
+    if !turn.declined.is_empty() {
+        let actual = format!("the model's refusal: {}", quoted(&turn.declined));
+        return Some(Error::new(Code::Stopped, Path::root(), "an answer", actual).into());
+    }
+    turn.stop(options.parse.stop.as_deref().unwrap_or_default());
+    if !turn.closed {
+        let actual = "cut off before the provider's closing event";
+        turn.refuse(Error::new(Code::Truncated, Path::root(), "a complete reply", actual).into());
+    }
+    let announces_calls = matches!(turn.stop.as_deref(), Some("tool_calls" | "function_call" | "tool_use"));
+    if announces_calls && turn.calls.is_empty() && !has_written_calls {
+        turn.refuse(misshapen("a reply with the tool call that its stop reason announces", "one with none"));
+    }
+    turn.fault.take()
+}
+
+crate::serialize_as_json!(Reply);
