@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use callpact::Value;
 use callpact::json::{MAX_DEPTH, utf8};
 use callpact::wire::Target;
+use callpact::{ParseOptions, Value};
 
 use crate::{Error, ErrorKind, Result, Time};
 
@@ -192,6 +192,23 @@ impl Fields {
         })
     }
 
+    /// Why the model stopped, under this crate's key or under a provider's own. Where two disagree, the one that
+    /// refuses the call is taken.
+    fn stop(&mut self) -> Result<Option<String>> {
+        let mut reasons = Vec::new();
+        for key in ["stop", "finish_reason", "finishReason"] {
+            reasons.extend(self.label(key)?);
+        }
+        // Beside a `finish_reason`, vLLM uses this key for the stop sequence that was met.
+        if reasons.is_empty() {
+            for key in ["stop_reason", "stopReason"] {
+                reasons.extend(self.label(key)?);
+            }
+        }
+        let abnormal = reasons.iter().position(|reason| ParseOptions::default().check_stop(reason).is_err());
+        Ok(reasons.into_iter().nth(abnormal.unwrap_or_default()))
+    }
+
     /// Every field of a call but its text.
     pub(crate) fn labels(&mut self) -> Result<Call> {
         let version = |value: Value| value.as_integer().or_else(|| value.as_str()?.parse().ok());
@@ -203,7 +220,7 @@ impl Fields {
             prompt_version: self.label("prompt_version")?,
             model: self.label("model")?,
             code_version: self.label("code_version")?,
-            stop: self.label("stop")?,
+            stop: self.stop()?,
             request: self.take("request").filter(|request| !request.is_null()),
             time: self.read("time", "a time such as 2026-05-01T09:30:00Z", time)?,
             target: self.read("target", "a wire form's name, such as openai-strict", |it| {

@@ -127,7 +127,9 @@ impl Ledger {
             calls.iter().zip(&new).filter(|(_, new)| **new).map(|(call, _)| &call.row[..]).collect();
         let stored = self.store.write(|driver| {
             let added = driver.insert_calls(&rows)?;
-            new.iter_mut().filter(|new| **new).zip(added).for_each(|(new, added)| *new = added);
+            for (new, added) in new.iter_mut().filter(|new| **new).zip(added) {
+                *new = added;
+            }
             let taken: Vec<_> = calls
                 .iter()
                 .zip(&new)
@@ -147,8 +149,9 @@ impl Ledger {
         Ok(calls.iter().zip(new).map(answer).collect())
     }
 
+    /// Stores one call, in the same transaction as those that other threads are storing just now.
     pub(crate) fn commit_one(&self, call: Pending) -> Result<Receipt> {
-        self.commit(&[call])?.remove(0)
+        self.store.commits.get().submit(call, |calls| self.commit(calls))
     }
 
     fn store_catalogs(&self, calls: &[Pending]) -> Result<()> {
@@ -179,7 +182,7 @@ impl Ledger {
 fn look_up(driver: &mut dyn Driver, ids: &[Cell]) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for ids in ids.chunks(LOOKED_UP_AT_ONCE) {
-        // Few sizes of statement, since each is kept prepared.
+        // Padding keeps the sizes of statement few, since SQLite keeps each one prepared.
         let mut ids = ids.to_vec();
         ids.resize(ids.len().next_power_of_two(), Cell::Null);
         let marks = vec!["?"; ids.len()].join(", ");

@@ -16,6 +16,8 @@ pub enum ErrorKind {
     Connection,
     /// This user may not write to the ledger. Nothing was changed.
     ReadOnly,
+    /// The ledger has been closed.
+    Closed,
     /// The database failed in another way.
     Store,
     /// An argument or a call cannot be used.
@@ -41,6 +43,7 @@ impl ErrorKind {
             Self::Full => "full",
             Self::Connection => "connection",
             Self::ReadOnly => "read_only",
+            Self::Closed => "closed",
             Self::Store => "store",
             Self::Invalid => "invalid",
             Self::Conflict => "conflict",

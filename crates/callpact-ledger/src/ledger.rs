@@ -1,7 +1,7 @@
 //! The handle on a ledger.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use callpact::{Value, object};
@@ -10,7 +10,7 @@ use crate::filter::Condition;
 use crate::store::{Absent, Cell, Driver, Store, row};
 use crate::{Filter, Record, Records, Result, State, Time};
 
-/// Where the command line keeps its ledger unless told otherwise.
+/// Where a ledger is kept unless its user or `CALLPACT_LEDGER` names another place.
 pub const DEFAULT_LOCATION: &str = ".callpact/ledger.db";
 
 /// How many calls one transaction of [`Ledger::prune`] deletes, so that writers get their turn.
@@ -18,7 +18,8 @@ const PRUNED_AT_ONCE: i64 = 2000;
 
 /// A store of calls, in a SQLite file or in PostgreSQL. Clones share one connection.
 ///
-/// Every method blocks until the database has answered. What a method has returned is on disk.
+/// Every method blocks until the database has answered. What a method has returned is on disk. Threads may
+/// share a ledger, and a forked child may go on using its parent's.
 #[derive(Clone)]
 pub struct Ledger {
     pub(crate) store: Arc<Store>,
@@ -52,7 +53,14 @@ impl Pruned {
 }
 
 impl Ledger {
-    /// Opens the ledger in a file or at a `postgres://` URL, and makes it if there is none.
+    /// The place that the variable `CALLPACT_LEDGER` names, or else [`DEFAULT_LOCATION`].
+    pub fn default_location() -> PathBuf {
+        let named = std::env::var_os("CALLPACT_LEDGER").filter(|it| !it.is_empty());
+        named.map_or_else(|| DEFAULT_LOCATION.into(), PathBuf::from)
+    }
+
+    /// Opens the ledger in a file or at a `postgres://` URL, and makes it if there is none. `:memory:`
+    /// gives an empty one that lasts until it is closed.
     ///
     /// A new file and its folder are for their owner alone. Anything that is not a ledger, or is one in
     /// a newer format, is refused untouched. One in an older format is upgraded, or read as it is by a
@@ -67,6 +75,13 @@ impl Ledger {
     /// the earlier release that still records to it.
     pub fn open_existing(location: impl AsRef<Path>) -> Result<Self> {
         Ok(Self { store: Arc::new(Store::open(location.as_ref(), Absent::Refuse)?) })
+    }
+
+    /// Closes the connection, for every clone and recorder. What is asked of them afterwards fails.
+    ///
+    /// Dropping the last of them closes it too.
+    pub fn close(&self) {
+        self.store.close();
     }
 
     /// The record of one call.

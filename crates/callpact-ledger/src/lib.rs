@@ -19,6 +19,7 @@ mod record;
 mod recorder;
 mod replay;
 mod review;
+mod shared_commit;
 mod state;
 mod status;
 mod store;

@@ -10,7 +10,7 @@ pub use callpact_test_needs::needs;
 pub use material::{case_lines, has_public_data, named_by, public_data, read, repository, say_skipped};
 pub use policy::{PolicyResult, run_policy_cases};
 pub use race::{Race, Times};
-pub use stores::{Place, on_both_stores};
+pub use stores::{Place, on_both_stores, on_both_stores_and_pooled};
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -15,13 +15,25 @@ pub struct Place {
     pub name: String,
     /// The server's URL, for a place in PostgreSQL.
     server: Option<String>,
+    /// Whether it is a database of its own, reached through PgBouncer.
+    pooled: bool,
     folder: PathBuf,
 }
 
 /// Runs `test` on an empty place in SQLite, and then on one in PostgreSQL if there is a server.
 pub fn on_both_stores(test: impl Fn(&Place)) {
     test(&Place::sqlite());
-    Place::postgres().iter().for_each(test);
+    if let Some(place) = Place::postgres() {
+        test(&place);
+    }
+}
+
+/// The same, and then on a place behind PgBouncer if there is one.
+pub fn on_both_stores_and_pooled(test: impl Fn(&Place)) {
+    on_both_stores(&test);
+    if let Some(place) = Place::pooled() {
+        test(&place);
+    }
 }
 
 impl Place {
@@ -32,7 +44,13 @@ impl Place {
         let folder = std::env::temp_dir().join(&name);
         _ = fs::remove_dir_all(&folder);
         fs::create_dir(&folder).expect("a temporary folder");
-        Self { location: folder.join("ledger.db").display().to_string(), name, server: None, folder }
+        Self {
+            location: folder.join("ledger.db").display().to_string(),
+            name,
+            server: None,
+            pooled: false,
+            folder,
+        }
     }
 
     /// A new schema on the server at `CALLPACT_TEST_POSTGRES`. Without one, this says that PostgreSQL is left out.
@@ -46,6 +64,25 @@ impl Place {
         place.location = format!("{server}{joint}application_name={name}&options=-csearch_path%3D{name}");
         place.server = Some(server);
         place.psql(&format!("CREATE SCHEMA {name}"));
+        Some(place)
+    }
+
+    /// A new database behind the PgBouncer at `CALLPACT_TEST_PGBOUNCER`, which passes no search path on.
+    pub fn pooled() -> Option<Self> {
+        let (Ok(server), Ok(pooler)) =
+            (std::env::var("CALLPACT_TEST_POSTGRES"), std::env::var("CALLPACT_TEST_PGBOUNCER"))
+        else {
+            say_skipped("PgBouncer was left out; `.ci/postgres cargo test` includes it");
+            return None;
+        };
+        let mut place = Self::sqlite();
+        let name = place.name.clone();
+        place.server = Some(server.clone());
+        place.psql(&format!("CREATE DATABASE {name}"));
+        let in_database = |url: &str| url.replace("/postgres?", &format!("/{name}?"));
+        (place.location, place.server, place.pooled) =
+            (in_database(&pooler), Some(in_database(&server)), true);
+        place.psql(&format!("CREATE SCHEMA {name}; ALTER DATABASE {name} SET search_path = {name}"));
         Some(place)
     }
 
@@ -85,7 +122,13 @@ impl Place {
 impl Drop for Place {
     fn drop(&mut self) {
         _ = fs::remove_dir_all(&self.folder);
-        if self.is_postgres() && !std::thread::panicking() {
+        if std::thread::panicking() {
+            return;
+        }
+        if self.pooled {
+            self.server = std::env::var("CALLPACT_TEST_POSTGRES").ok();
+            self.psql(&format!("DROP DATABASE {} WITH (FORCE)", self.name));
+        } else if self.is_postgres() {
             self.psql(&format!("DROP SCHEMA {} CASCADE", self.name));
         }
     }

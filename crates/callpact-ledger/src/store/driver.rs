@@ -36,13 +36,11 @@ pub(crate) struct Dialect {
 pub(crate) trait Driver: Send {
     fn dialect(&self) -> &'static Dialect;
 
-    /// Connects again if the connection was lost. It is never called inside a transaction.
-    fn revive(&mut self) -> Result<()> {
-        Ok(())
-    }
+    /// Whether the connection still leads to the ledger. It is never asked inside a transaction.
+    fn is_usable(&self) -> bool;
 
-    /// Makes commits durable. It is called before the first write, on a ledger or an empty database.
-    fn adopt(&mut self) -> Result<()> {
+    /// Sets the database up for durable commits. It is called before the first write, on a ledger or an empty database.
+    fn prepare_to_write(&mut self) -> Result<()> {
         Ok(())
     }
 

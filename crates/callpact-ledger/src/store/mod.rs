@@ -1,26 +1,28 @@
 //! One connection to a ledger's database, of either kind.
 
-#[cfg(feature = "postgres")]
-mod address;
 mod driver;
+mod fork;
 mod format;
+mod location;
 #[cfg(feature = "postgres")]
 mod postgres;
 pub(crate) mod row;
 mod sqlite;
-#[cfg(feature = "postgres")]
-mod trust;
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
 pub(crate) use driver::{Cell, Dialect, Driver, Row, weight};
+pub(crate) use fork::PerProcess;
 pub use format::FORMAT;
 
-use crate::{Error, ErrorKind, Result};
+use self::location::Location;
+use crate::shared_commit::CommitQueue;
+use crate::{Error, ErrorKind, Pending, Receipt, Result};
 
 /// What opening does where there is no ledger yet.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +34,13 @@ pub(crate) enum Absent {
 pub(crate) struct Store {
     /// The place, with no user or password.
     pub(crate) name: String,
-    session: Mutex<Session>,
+    location: Location,
+    /// It is empty in a forked child until its first use, after a lost connection, and once the store is closed.
+    session: PerProcess<Mutex<Option<Session>>>,
+    pub(crate) commits: PerProcess<CommitQueue<Pending, Receipt>>,
+    closed: AtomicBool,
+    /// The key of the hashes, which also tells this ledger from another that has taken its place.
+    key: String,
     keyed: Hmac<Sha256>,
 }
 
@@ -45,12 +53,20 @@ struct Session {
 }
 
 impl Session {
+    fn connect(location: &Location, name: &str, absent: Absent) -> Result<Self> {
+        let mut driver = location.connect(name, absent)?;
+        match format::version(&mut *driver, name)? {
+            0 if absent == Absent::Refuse => Err(no_ledger(name)),
+            format => Ok(Self { driver, format, ready_to_write: false }),
+        }
+    }
+
     /// Makes commits durable, and creates or upgrades the tables. Reading needs neither.
     fn prepare_to_write(&mut self, name: &str) -> Result<()> {
         if self.ready_to_write {
             return Ok(());
         }
-        self.driver.adopt()?;
+        self.driver.prepare_to_write()?;
         if self.format < FORMAT {
             format::upgrade(&mut *self.driver, name).map_err(|error| match self.format {
                 0 => error,
@@ -63,65 +79,87 @@ impl Session {
 }
 
 impl Store {
-    pub(crate) fn open(location: &Path, absent: Absent) -> Result<Self> {
-        let text = location.to_string_lossy();
-        let (name, mut driver) = match text.trim().split_once("://") {
-            Some(("postgres" | "postgresql", _)) => connect(text.trim())?,
-            // As a file's name, a mistyped address would be shown with its password.
-            None if !text.contains("password=") && !text.starts_with("postgres:") && !text.is_empty() => {
-                (text.to_string(), Box::new(sqlite::Sqlite::open(location, absent)?) as Box<dyn Driver>)
-            }
-            _ => return Err(ErrorKind::Invalid.error("a ledger is a file or a postgres:// URL")),
-        };
-        let format = format::version(&mut *driver, &name)?;
-        let mut session = Session { driver, format, ready_to_write: false };
-        match absent {
-            Absent::Refuse if format == 0 => return Err(no_ledger(&name)),
-            Absent::Refuse => {}
-            Absent::Create => match session.prepare_to_write(&name) {
-                Err(error) if error.kind() == ErrorKind::ReadOnly && format > 0 => {}
+    pub(crate) fn open(place: &Path, absent: Absent) -> Result<Self> {
+        let (location, name) = Location::parse(place)?;
+        // This comes before connecting, because it also starts the watch for forks.
+        let shared = PerProcess::<Mutex<Option<Session>>>::default();
+        let mut session = Session::connect(&location, &name, absent)?;
+        if absent == Absent::Create {
+            match session.prepare_to_write(&name) {
+                Err(error) if error.kind() == ErrorKind::ReadOnly && session.format > 0 => {}
                 outcome => outcome?,
-            },
+            }
         }
         let key = format::hash_key(&mut *session.driver, &name)?;
         let keyed = Hmac::new_from_slice(key.as_bytes()).map_err(|_| not_a_ledger(&name))?;
-        Ok(Self { name, session: Mutex::new(session), keyed })
+        *lock(shared.get()) = Some(session);
+        let (commits, closed) = (PerProcess::default(), AtomicBool::new(false));
+        Ok(Self { name, location, session: shared, commits, closed, key, keyed })
     }
 
-    fn session(&self) -> Result<MutexGuard<'_, Session>> {
-        let mut session = self.session.lock().unwrap_or_else(|poisoned| {
-            self.session.clear_poison();
-            let mut session = poisoned.into_inner();
-            _ = session.driver.script("ROLLBACK");
-            session
-        });
-        session.driver.revive()?;
-        Ok(session)
+    /// Waits for the operation that is under way, and disconnects for good.
+    pub(crate) fn close(&self) {
+        self.closed.store(true, Ordering::Relaxed);
+        *lock(self.session.get()) = None;
+    }
+
+    /// Runs `work` on this process's connection, which is made first if there is no usable one.
+    fn with_session<T>(&self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
+        let mut slot = lock(self.session.get());
+        if self.closed.load(Ordering::Relaxed) {
+            return Err(ErrorKind::Closed.error(format!("the ledger {} is closed", self.name)));
+        }
+        // The session is out of its slot meanwhile, so that a panic drops it, which ends an open transaction.
+        let mut session = match slot.take().filter(|session| session.driver.is_usable()) {
+            Some(session) => session,
+            None => self.reconnect()?,
+        };
+        let outcome = work(&mut session);
+        *slot = Some(session);
+        outcome
+    }
+
+    fn reconnect(&self) -> Result<Session> {
+        let name = &self.name;
+        if matches!(self.location, Location::Memory) {
+            let message = "a ledger in memory stays in the process that opened it; use a file to share one";
+            return Err(ErrorKind::Invalid.error(message));
+        }
+        let mut session =
+            Session::connect(&self.location, name, Absent::Refuse).map_err(|error| match error.kind() {
+                ErrorKind::NotALedger => gone(name),
+                _ => error,
+            })?;
+        if format::hash_key(&mut *session.driver, name)? == self.key { Ok(session) } else { Err(gone(name)) }
     }
 
     /// Runs `work` outside a transaction.
     pub(crate) fn with<T>(&self, work: impl FnOnce(&mut dyn Driver) -> Result<T>) -> Result<T> {
-        work(&mut *self.session()?.driver)
+        self.with_session(|session| work(&mut *session.driver))
     }
 
     /// Runs one statement that reads. It sees today's columns, also in a ledger of an older format.
     pub(crate) fn query(&self, sql: &str, parameters: &[Cell]) -> Result<Vec<Row>> {
-        let session = &mut *self.session()?;
-        if session.format < FORMAT {
-            // Another process may have upgraded it since the last query.
-            session.format = format::version(&mut *session.driver, &self.name)?;
-        }
-        match session.format {
-            1 => session.driver.query(&format::for_format_1(sql), parameters),
-            _ => session.driver.query(sql, parameters),
-        }
+        self.with_session(|session| {
+            if session.format < FORMAT {
+                // Another process may have upgraded it since the last query.
+                session.format = format::version(&mut *session.driver, &self.name)?;
+            }
+            match session.format {
+                1 => session.driver.query(&format::for_format_1(sql), parameters),
+                _ => session.driver.query(sql, parameters),
+            }
+        })
     }
 
     /// Runs `work` in a transaction. When this returns `Ok`, it is on disk.
+    ///
+    /// `work` must not call the host's code, since a fork waits for the transaction to end.
     pub(crate) fn write<T>(&self, work: impl FnOnce(&mut dyn Driver) -> Result<T>) -> Result<T> {
-        let mut session = self.session()?;
-        session.prepare_to_write(&self.name)?;
-        transaction(&mut *session.driver, work)
+        self.with_session(|session| {
+            session.prepare_to_write(&self.name)?;
+            transaction(&mut *session.driver, work)
+        })
     }
 
     /// A hash of `text` that means nothing outside this ledger.
@@ -130,22 +168,18 @@ impl Store {
     }
 }
 
-#[cfg(feature = "postgres")]
-fn connect(url: &str) -> Result<(String, Box<dyn Driver>)> {
-    let address = address::Address::parse(url)?;
-    Ok((address.name.clone(), Box::new(postgres::Postgres::connect(address)?)))
-}
-
-#[cfg(not(feature = "postgres"))]
-fn connect(_url: &str) -> Result<(String, Box<dyn Driver>)> {
-    Err(ErrorKind::Invalid.error("this build has no PostgreSQL: it needs the cargo feature `postgres`"))
+/// Locks a mutex whose value a panic cannot leave half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn transaction<T>(driver: &mut dyn Driver, work: impl FnOnce(&mut dyn Driver) -> Result<T>) -> Result<T> {
-    driver.script(driver.dialect().begin)?;
-    let outcome = work(driver).and_then(|result| driver.script("COMMIT").map(|()| result));
+    let outcome = driver
+        .script(driver.dialect().begin)
+        .and_then(|()| work(driver))
+        .and_then(|result| driver.script("COMMIT").map(|()| result));
     if outcome.is_err() {
-        // This fails only where the database has already rolled back.
+        // This fails only where no transaction is open any more.
         _ = driver.script("ROLLBACK");
     }
     outcome
@@ -158,6 +192,11 @@ fn hex(bytes: &[u8]) -> String {
 
 fn no_ledger(name: &str) -> Error {
     ErrorKind::NotALedger.error(format!("there is no ledger at {name}; recording a call makes one"))
+}
+
+fn gone(name: &str) -> Error {
+    ErrorKind::NotALedger
+        .error(format!("the ledger {name} was deleted or replaced while it was open; open it again"))
 }
 
 fn not_a_ledger(name: &str) -> Error {

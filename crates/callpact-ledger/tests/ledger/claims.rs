@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use callpact_ledger::{Claim, DEFAULT_LEASE, ErrorKind, Filter, Ledger, RecordOptions, Settlement, State};
-use callpact_testkit::on_both_stores;
+use callpact_testkit::{on_both_stores, on_both_stores_and_pooled};
 
 use crate::support::*;
 
@@ -110,7 +110,7 @@ fn eight_processes_racing_leave_one_record_and_one_claim_each() {
     if let Some((start, location)) = std::env::var(RACER).ok().as_deref().and_then(|it| it.split_once(' ')) {
         return race(start.parse().unwrap(), location);
     }
-    on_both_stores(|place| {
+    on_both_stores_and_pooled(|place| {
         let start = |number| {
             let mut racer = Command::new(std::env::current_exe().unwrap());
             racer

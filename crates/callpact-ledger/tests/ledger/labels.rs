@@ -80,3 +80,25 @@ fn a_correction_names_its_author_and_the_second_of_two_is_refused() {
         assert_eq!(record.history.last().unwrap().by.as_deref(), Some("ann"));
     });
 }
+
+#[test]
+fn a_providers_own_key_says_that_the_text_was_cut_off() {
+    let place = callpact_testkit::Place::sqlite();
+    let (_, recorder) = open(&place, &ticket(&[OPEN]));
+    for (id, (keys, accepted)) in [
+        (r#""finish_reason":"length""#, false),
+        (r#""stop":"stop","finish_reason":"length""#, false),
+        (r#""stop":"length","finish_reason":"stop""#, false),
+        (r#""stop_reason":"max_tokens""#, false),
+        (r#""finishReason":"SAFETY""#, false),
+        (r#""finish_reason":"tool_calls","stop_reason":128008"#, true),
+        (r#""finish_reason":null"#, true),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let line = format!(r#"{{"request_id":{id},"schema_version":1,"text":{LOW},{keys}}}"#);
+        let receipt = recorder.record(Call::from_line(line.as_bytes()).unwrap()).unwrap();
+        assert_eq!(receipt.accepted().is_some(), accepted, "{keys}");
+    }
+}

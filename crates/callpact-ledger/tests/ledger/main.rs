@@ -3,6 +3,7 @@
 mod claims;
 mod drift;
 mod format;
+mod hosts;
 mod labels;
 mod masking;
 #[cfg(feature = "postgres")]

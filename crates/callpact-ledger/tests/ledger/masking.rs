@@ -3,7 +3,9 @@
 use callpact::{Schema, Value};
 use callpact_contract::contract::Contract;
 use callpact_ledger::{Call, Correction, DriftOptions, Filter, Ledger, RecordOptions, Requests};
-use callpact_testkit::{Place, case_lines, on_both_stores, read, repository, seeded};
+use callpact_testkit::{
+    Place, case_lines, on_both_stores, on_both_stores_and_pooled, read, repository, seeded,
+};
 use proptest::prelude::*;
 
 use crate::support::*;
@@ -31,7 +33,7 @@ fn assert_private(text: &str) {
 
 #[test]
 fn no_planted_value_is_in_the_files_or_in_any_report() {
-    on_both_stores(|place| {
+    on_both_stores_and_pooled(|place| {
         let (contract, all) = (patients(), Filter::default());
         let (ledger, recorder) = open(place, &contract);
         record_all(&recorder, planted_calls());

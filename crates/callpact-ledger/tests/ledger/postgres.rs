@@ -14,9 +14,10 @@ fn between<'a>(place: &'a Place, start: &str, end: char) -> &'a str {
     place.location.split_once(start).unwrap().1.split(end).next().unwrap()
 }
 
+#[callpact_testkit::needs(CALLPACT_TEST_POSTGRES)]
 #[test]
 fn tls_checks_what_the_url_asks_for() {
-    let Some(place) = Place::postgres() else { return };
+    let place = Place::postgres().unwrap();
     let ledger = Ledger::open(&place.location).unwrap();
     let sql = "SELECT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = current_schema()";
     assert_eq!(place.psql(sql), "t");
@@ -51,9 +52,10 @@ fn tls_checks_what_the_url_asks_for() {
     }
 }
 
+#[callpact_testkit::needs(CALLPACT_TEST_POSTGRES)]
 #[test]
 fn a_connection_cut_in_mid_batch_loses_nothing_and_is_made_again() {
-    let Some(place) = Place::postgres() else { return };
+    let place = Place::postgres().unwrap();
     let (server, relay) = (between(&place, "@", '/').to_owned(), TcpListener::bind("127.0.0.1:0").unwrap());
     let url = place.location.replace(&server, &relay.local_addr().unwrap().to_string());
     thread::spawn(move || {
@@ -97,9 +99,10 @@ fn a_server_that_never_answers_is_given_up() {
 }
 
 /// The server is shared, so that a trigger raises the error of a full disk in its stead.
+#[callpact_testkit::needs(CALLPACT_TEST_POSTGRES)]
 #[test]
 fn a_full_disk_is_a_clear_error_and_harms_nothing() {
-    let Some(place) = Place::postgres() else { return };
+    let place = Place::postgres().unwrap();
     let (ledger, recorder) = open(&place, &ticket(&[]));
     recorder.record(call("a", 1, LOW)).unwrap();
     place.psql(
@@ -114,10 +117,54 @@ fn a_full_disk_is_a_clear_error_and_harms_nothing() {
     record_all(&recorder, calls());
 }
 
+#[callpact_testkit::needs(CALLPACT_TEST_POSTGRES)]
 #[test]
 fn it_can_be_called_from_async_code() {
-    let Some(place) = Place::postgres() else { return };
+    let place = Place::postgres().unwrap();
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     let record = || open(&place, &ticket(&[])).1.record(call("a", 1, LOW)).unwrap().is_new;
     assert!(runtime.block_on(async { record() }));
+}
+
+#[callpact_testkit::needs(CALLPACT_TEST_POSTGRES)]
+#[test]
+fn an_option_of_the_url_works_or_is_named() {
+    let place = Place::postgres().unwrap();
+    for (options, fault) in [
+        ("target_session_attrs=primary", None),
+        ("target_session_attrs=read-write", None),
+        ("target_session_attrs=prefer-standby", None),
+        ("gssencmode=disable&client_encoding=UTF8&keepalives_count=2&channel_binding=require", None),
+        ("target_session_attrs=standby", Some("not of the kind that target_session_attrs asks for")),
+        ("target_session_attrs=leader", Some("target_session_attrs must be")),
+        ("pgbouncer=true", Some(r#"the option "pgbouncer" is not supported"#)),
+        ("channel_binding=always", Some("channel_binding has a value")),
+    ] {
+        match (Ledger::open(format!("{}&{options}", place.location)), fault) {
+            (Ok(_), None) => {}
+            (Err(error), Some(fault)) if error.to_string().contains(fault) => {}
+            (outcome, _) => panic!("{options}: {outcome:?}"),
+        }
+    }
+}
+
+#[callpact_testkit::needs(CALLPACT_TEST_POSTGRES)]
+#[test]
+fn the_second_host_is_tried_when_the_first_is_silent() {
+    let (place, silent) = (Place::postgres().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = place.location.replace('@', &format!("@{},", silent.local_addr().unwrap()));
+    Ledger::open(format!("{url}&connect_timeout=3")).unwrap();
+}
+
+/// PgBouncer's certificate is of version 1.
+#[callpact_testkit::needs(CALLPACT_TEST_PGBOUNCER)]
+#[test]
+fn a_certificate_of_version_1_serves_unless_its_issuer_or_name_must_be_checked() {
+    let (place, direct) = (Place::pooled().unwrap(), Place::postgres().unwrap());
+    let root = between(&direct, "sslrootcert=", '&');
+    let open = |tls: &str| Ledger::open(place.location.replace("sslmode=require", tls));
+    open("sslmode=prefer").unwrap();
+    open(&format!("sslmode=verify-ca&sslrootcert={}", root.replace("root.crt", "pooler.crt"))).unwrap();
+    let error = open(&format!("sslmode=verify-full&sslrootcert={root}")).unwrap_err();
+    assert!(error.to_string().contains("X.509 version 1"), "{error}");
 }

@@ -5,7 +5,7 @@
 
 use callpact::Value;
 use callpact_ledger::{Action, Call, Claim, DEFAULT_LEASE, ErrorKind, FORMAT, Filter, Labels, Ledger};
-use callpact_testkit::{Place, on_both_stores, read, repository};
+use callpact_testkit::{Place, on_both_stores, on_both_stores_and_pooled, read, repository};
 
 use crate::support::*;
 
@@ -43,7 +43,7 @@ fn assert_whole(ledger: &Ledger, place: &Place) {
 
 #[test]
 fn every_record_claim_and_history_entry_is_read_before_and_after_the_upgrade() {
-    on_both_stores(|place| {
+    on_both_stores_and_pooled(|place| {
         restore(place);
         let reader = Ledger::open_existing(&place.location).unwrap();
         let labels = Labels::from([("tenant".into(), "acme".into())]);
@@ -101,9 +101,10 @@ fn many_writers_upgrade_once() {
     });
 }
 
+#[callpact_testkit::needs(CALLPACT_TEST_POSTGRES)]
 #[test]
 fn a_read_only_connection_to_postgres_reads_an_old_ledger() {
-    let Some(place) = Place::postgres() else { return };
+    let place = Place::postgres().unwrap();
     restore(&place);
     let ledger = Ledger::open(format!("{}%20-cdefault_transaction_read_only%3Don", place.location)).unwrap();
     assert_whole(&ledger, &place);

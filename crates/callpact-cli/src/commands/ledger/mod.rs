@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use callpact::wire::Target;
 use callpact::{ParseOptions, Unknown};
 use callpact_contract::contract::Contract;
-use callpact_ledger::{DEFAULT_LOCATION, Error, ErrorKind, Filter, Ledger, State, Time};
+use callpact_ledger::{Error, ErrorKind, Filter, Ledger, State, Time};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressBar;
 
@@ -35,8 +35,7 @@ struct Location {
 
 impl Location {
     fn path(&self) -> PathBuf {
-        let variable = || std::env::var_os("CALLPACT_LEDGER").filter(|it| !it.is_empty()).map(PathBuf::from);
-        self.ledger.clone().or_else(variable).unwrap_or_else(|| DEFAULT_LOCATION.into())
+        self.ledger.clone().unwrap_or_else(Ledger::default_location)
     }
 
     /// Only `record` makes a ledger, so that a mistyped name is not taken for an empty one.

@@ -2,6 +2,8 @@
 
 #[cfg(unix)]
 mod durability;
+#[cfg(all(unix, feature = "postgres"))]
+mod libpq;
 #[cfg(feature = "model-replay")]
 mod model;
 mod release;
@@ -16,12 +18,12 @@ use crate::support::{Folder, Ran};
 const LOW: &str = r#"{"title":"Typo","priority":"low","actions":[]}"#;
 
 /// A folder with the files of `examples/rollout`, in which commands use one ledger.
-struct Desk<'a> {
+struct Workspace<'a> {
     folder: Folder,
     place: &'a Place,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> Workspace<'a> {
     fn at(place: &'a Place) -> Self {
         let folder = Folder::with(&[]);
         for file in repository("examples/rollout").read_dir().unwrap().map(Result::unwrap) {

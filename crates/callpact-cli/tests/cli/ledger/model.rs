@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use callpact::{Value, object};
 use callpact_testkit::Place;
 
-use super::{Desk, LOW};
+use super::{LOW, Workspace};
 use crate::support::{Ran, json};
 
 const KEY: &str = "sk-test-0123456789";
@@ -71,15 +71,16 @@ fn content(text: &str) -> String {
 /// Replays `calls` stored calls, and one with no request, against `answers`.
 fn replay(calls: usize, answers: &[String], options: &str) -> (Ran, Server) {
     let (place, server) = (Place::sqlite(), Server::start(answers.to_vec()));
-    let desk = Desk::at(&place);
+    let workspace = Workspace::at(&place);
     let request =
         |n| object! { "model" => "old", "stream" => true, "messages" => vec![object! { "content" => n }] };
     let call = |n| object! { "request_id" => n, "model" => "old", "text" => LOW, "request" => (n < calls).then(|| request(n)) };
-    desk.pipe("record ticket-v1.yaml", &(0..=calls).map(|n| format!("{}\n", call(n))).collect::<String>())
+    workspace
+        .pipe("record ticket-v1.yaml", &(0..=calls).map(|n| format!("{}\n", call(n))).collect::<String>())
         .exits(0);
     let before = place.bytes();
     let mut command =
-        desk.command(&format!("replay ticket-v1.yaml --model new --endpoint {} {options}", server.url));
+        workspace.command(&format!("replay ticket-v1.yaml --model new --endpoint {} {options}", server.url));
     let ran = Ran::of(command.env("CALLPACT_API_KEY", KEY).env("OTHER_KEY", "sk-other"), b"");
     assert!(!ran.stdout.contains(KEY) && !ran.stderr.contains(KEY), "{ran:?}");
     assert!(place.bytes() == before);

@@ -2,17 +2,17 @@
 
 use callpact_testkit::{Place, on_both_stores, read, repository};
 
-use super::{Desk, LOW, line};
+use super::{LOW, Workspace, line};
 use crate::support::json;
 
 #[test]
 fn every_line_is_answered_and_a_faulty_one_stops_no_other() {
     on_both_stores(|place| {
-        let desk = Desk::at(place);
+        let workspace = Workspace::at(place);
         let (good, other, last) = (line("a", LOW), line("a", "other"), line("é", "?"));
         let input =
             ["\u{feff}", &good, "\n{oops\n", &other, &good, last.trim_end()].concat().replace('\n', "\r\n");
-        let answers = desk.pipe("record ticket-v1.yaml --json", &input).exits(1).json_lines();
+        let answers = workspace.pipe("record ticket-v1.yaml --json", &input).exits(1).json_lines();
         let short = |it: &callpact::Value| {
             format!("{} {} {}", it["line"], it.get("code").unwrap_or(&it["state"]), it["new"])
         };
@@ -24,7 +24,8 @@ fn every_line_is_answered_and_a_faulty_one_stops_no_other() {
             r#"6 "manual_review" true"#,
         ];
         assert_eq!(answers.iter().map(short).collect::<Vec<_>>(), expected);
-        desk.pipe("record ticket-v1.yaml", &input)
+        workspace
+            .pipe("record ticket-v1.yaml", &input)
             .exits(1)
             .prints("3 recorded before; 2 lines not stored")
             .remarks("line 4: request id \"a\" is already recorded with other text");
@@ -34,7 +35,7 @@ fn every_line_is_answered_and_a_faulty_one_stops_no_other() {
 #[test]
 fn only_record_makes_a_ledger_and_none_touches_another_file() {
     let place = Place::sqlite();
-    let Desk { folder, .. } = Desk::at(&place);
+    let Workspace { folder, .. } = Workspace::at(&place);
     let before = folder.read("calls-v1.jsonl");
     for command in [
         "review list",
@@ -69,11 +70,11 @@ fn only_record_makes_a_ledger_and_none_touches_another_file() {
 #[test]
 fn filters_narrow_every_report() {
     let place = Place::sqlite();
-    let desk = Desk::at(&place);
+    let workspace = Workspace::at(&place);
     for file in ["calls-v1.jsonl", "calls-v2.jsonl"] {
-        desk.run(&format!("record ticket-v2.yaml {file}")).exits(0);
+        workspace.run(&format!("record ticket-v2.yaml {file}")).exits(0);
     }
-    desk.run("fixtures ticket-v2.yaml --out all.jsonl").exits(0);
+    workspace.run("fixtures ticket-v2.yaml --out all.jsonl").exits(0);
     for (filter, calls) in [
         ("--since 2026-03-05", 2),
         ("--until 2026-03-02T09:02:00Z", 2),
@@ -81,7 +82,7 @@ fn filters_narrow_every_report() {
         ("--model large", 0),
         ("--state manual_review", 1),
     ] {
-        let run = |command: &str| desk.run(&format!("{command} {filter} --json")).exits(0);
+        let run = |command: &str| workspace.run(&format!("{command} {filter} --json")).exits(0);
         let sum = |command| {
             run(command).json()["traffic"]
                 .as_array()
@@ -102,7 +103,7 @@ fn filters_narrow_every_report() {
         assert_eq!(counts, [calls; 5], "{filter}");
     }
     assert_eq!(
-        desk.run("prune --older-than 1s --schema-version 2 --json").json(),
+        workspace.run("prune --older-than 1s --schema-version 2 --json").json(),
         json(r#"{"deleted":1,"kept":1}"#)
     );
 }
@@ -110,22 +111,22 @@ fn filters_narrow_every_report() {
 #[test]
 fn control_characters_in_a_call_are_escaped() {
     let place = Place::sqlite();
-    let desk = Desk::at(&place);
+    let workspace = Workspace::at(&place);
     let odd = "\u{1b}[2J\u{9b}\r\u{202e}";
     let text = format!(r#"{{"title":"{odd}","priority":"{odd}","actions":[],"{odd}":1}}"#);
     let call = |id: &str, text: &str| callpact::object! { "request_id" => format!("{id}{odd}"), "model" => odd, "text" => text };
     let input =
         format!("{}\n{}\n{}\n", call("a", &text), call("b", &LOW.replace("Typo", odd)), call("b", "other"));
-    let recorded = desk.pipe("record ticket-v1.yaml", &input).exits(1);
-    desk.edit("ticket-v1.yaml", "short.yaml", "title: string", "title: \"'x'\"");
-    let mut show = desk.command("review show");
+    let recorded = workspace.pipe("record ticket-v1.yaml", &input).exits(1);
+    workspace.edit("ticket-v1.yaml", "short.yaml", "title: string", "title: \"'x'\"");
+    let mut show = workspace.command("review show");
     let shown = crate::support::Ran::of(show.arg(format!("a{odd}")), b"").exits(0);
     for ran in [
         recorded,
         shown,
-        desk.run("review list"),
-        desk.run("drift --min-calls 1"),
-        desk.run("replay short.yaml"),
+        workspace.run("review list"),
+        workspace.run("drift --min-calls 1"),
+        workspace.run("replay short.yaml"),
     ] {
         let output = ran.stdout + &ran.stderr;
         assert!(
@@ -138,22 +139,24 @@ fn control_characters_in_a_call_are_escaped() {
 #[test]
 fn no_planted_value_is_in_any_output_or_file() {
     on_both_stores(|place| {
-        let desk = Desk::at(place);
+        let workspace = Workspace::at(place);
         let calls = read(repository("cases/masking/calls.jsonl"));
-        desk.folder.write("c.yaml", read(repository("cases/masking/contract.yaml")));
-        desk.edit("c.yaml", "strict.yaml", "ward: {type: string}", "ward: {type: boolean}");
+        workspace.folder.write("c.yaml", read(repository("cases/masking/contract.yaml")));
+        workspace.edit("c.yaml", "strict.yaml", "ward: {type: string}", "ward: {type: boolean}");
         let faulty = r#"{"request_id":"clean","text":"zq7"}{"zq7":"#.replace("}{", "}\n{");
         let mut runs = vec![
-            desk.pipe("record c.yaml --json", &(calls.clone() + &faulty)).exits(1),
-            desk.pipe("record c.yaml", &(calls + &faulty)).exits(1),
-            desk.pipe("review fix pattern --contract c.yaml", r#"{"title":"x","patient":{"ssn":"zq7"}}"#)
+            workspace.pipe("record c.yaml --json", &(calls.clone() + &faulty)).exits(1),
+            workspace.pipe("record c.yaml", &(calls + &faulty)).exits(1),
+            workspace
+                .pipe("review fix pattern --contract c.yaml", r#"{"title":"x","patient":{"ssn":"zq7"}}"#)
                 .exits(1),
-            desk.pipe(
-                "review fix pattern --contract c.yaml --json",
-                r#"{"title":"x","patient":{"ssn":"S-zq7"}}"#,
-            )
-            .exits(0),
-            desk.run("replay strict.yaml").exits(1),
+            workspace
+                .pipe(
+                    "review fix pattern --contract c.yaml --json",
+                    r#"{"title":"x","patient":{"ssn":"S-zq7"}}"#,
+                )
+                .exits(0),
+            workspace.run("replay strict.yaml").exits(1),
         ];
         let reports = [
             "review list --state received",
@@ -165,9 +168,9 @@ fn no_planted_value_is_in_any_output_or_file() {
             "fixtures c.yaml --keep-requests",
         ];
         runs.extend(
-            reports
-                .iter()
-                .flat_map(|args| ["", "--json"].map(|form| desk.run(&format!("{args} {form}")).exits(0))),
+            reports.iter().flat_map(|args| {
+                ["", "--json"].map(|form| workspace.run(&format!("{args} {form}")).exits(0))
+            }),
         );
         let files = String::from_utf8_lossy(&place.bytes()).into_owned();
         assert!(files.contains("visible-title"), "the search finds what is stored");
@@ -185,34 +188,34 @@ fn no_planted_value_is_in_any_output_or_file() {
 #[test]
 fn a_slip_on_the_command_line_loses_nothing_and_passes_no_check() {
     let place = Place::sqlite();
-    let desk = Desk::at(&place);
-    desk.run("record ticket-v1.yaml calls-v1.jsonl").exits(0);
-    desk.run("prune --older-than 6m").exits(2).remarks("months or minutes");
-    desk.run("fixtures ticket-v1.yaml --out ./ticket-v1.yaml").exits(2).remarks("the contract itself");
-    desk.folder.write("none.jsonl", "\n");
-    desk.run("replay ticket-v1.yaml --fixtures none.jsonl").exits(2).remarks("none.jsonl has no calls");
-    desk.run("replay ticket-v1.yaml").exits(0).prints("of 4 calls");
+    let workspace = Workspace::at(&place);
+    workspace.run("record ticket-v1.yaml calls-v1.jsonl").exits(0);
+    workspace.run("prune --older-than 6m").exits(2).remarks("months or minutes");
+    workspace.run("fixtures ticket-v1.yaml --out ./ticket-v1.yaml").exits(2).remarks("the contract itself");
+    workspace.folder.write("none.jsonl", "\n");
+    workspace.run("replay ticket-v1.yaml --fixtures none.jsonl").exits(2).remarks("none.jsonl has no calls");
+    workspace.run("replay ticket-v1.yaml").exits(0).prints("of 4 calls");
 }
 
 #[test]
 fn labels_are_read_as_loggers_write_them() {
     let place = Place::sqlite();
-    let desk = Desk::at(&place);
+    let workspace = Workspace::at(&place);
     let call = callpact::object! {
         "request_id" => "a", "text" => LOW, "schema_version" => "1", "time" => "2026-03-02T10:00:00+0100",
     };
-    desk.pipe("record ticket-v2.yaml", &call.to_string()).exits(0).prints("1 accepted");
-    desk.run("review show a").exits(0).prints("2026-03-02T09:00:00.000Z");
+    workspace.pipe("record ticket-v2.yaml", &call.to_string()).exits(0).prints("1 accepted");
+    workspace.run("review show a").exits(0).prints("2026-03-02T09:00:00.000Z");
 }
 
 #[test]
 fn a_value_is_shown_masked_by_what_is_sensitive_today() {
     let place = Place::sqlite();
-    let desk = Desk::at(&place);
-    desk.pipe("record ticket-v1.yaml", &line("a", LOW)).exits(0);
-    desk.edit("ticket-v1.yaml", "private.yaml", "versions:", "sensitive: [/title]\nversions:");
+    let workspace = Workspace::at(&place);
+    workspace.pipe("record ticket-v1.yaml", &line("a", LOW)).exits(0);
+    workspace.edit("ticket-v1.yaml", "private.yaml", "versions:", "sensitive: [/title]\nversions:");
     let title = |contract| {
-        desk.run(&format!("review show a --contract {contract} --as 1")).exits(0).json()["title"].clone()
+        workspace.run(&format!("review show a --contract {contract} --as 1")).exits(0).json()["title"].clone()
     };
     assert_eq!(title("ticket-v1.yaml"), json(LOW)["title"]);
     assert_eq!(title("private.yaml"), "[masked]".into());

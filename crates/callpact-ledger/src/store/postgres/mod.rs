@@ -1,26 +1,41 @@
 //! The driver for PostgreSQL.
+//!
+//! Nothing here outlasts a transaction: statements are unnamed and settings are local. A pooler such as PgBouncer
+//! may therefore hand each transaction to another server connection.
 
-use std::collections::{HashMap, HashSet};
+mod address;
+mod passfile;
+mod settings;
+mod trust;
+
+use std::collections::HashSet;
 use std::error::Error as _;
 use std::fmt::Write;
 use std::sync::mpsc;
 
 use pollster::block_on;
+use tokio::task::JoinHandle;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Statement};
+use tokio_postgres::{Client, Config};
 
-use super::address::Address;
+pub(super) use self::address::Address;
 use super::row::{COLUMNS, Kind, column_list};
 use super::{Cell, Dialect, Driver, Row};
 use crate::{Error, ErrorKind, Result};
+
+/// Claims rely on seeing what a rival has just committed, whatever the server's default is. A commit is acknowledged
+/// only when it is on disk. A process that dies while a forked child still has its socket is not seen to
+/// disconnect, so the server is told to end a transaction that falls silent.
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; \
+    SET LOCAL idle_in_transaction_session_timeout = '60s'; \
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
 
 static DIALECT: Dialect = Dialect {
     serial: "BIGSERIAL PRIMARY KEY",
     bytewise: r#"TEXT COLLATE "C""#,
     bytes: "BYTEA",
-    // Claims rely on seeing what a rival has just committed, whatever the server's default is.
-    begin: "BEGIN ISOLATION LEVEL READ COMMITTED",
+    begin: BEGIN,
     // The number spells "callpact".
     lock_format: "SELECT pg_advisory_xact_lock(7161124095493497716)",
     for_update: " FOR UPDATE",
@@ -28,20 +43,16 @@ static DIALECT: Dialect = Dialect {
              WHERE schemaname = current_schema() AND starts_with(tablename, 'callpact_')",
 };
 
-/// A commit is acknowledged only when it is on disk.
-const DURABLE: &str = "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
-
-type Parameter<'a> = Box<dyn ToSql + Sync + 'a>;
+type Parameter<'a> = (Box<dyn ToSql + Sync + 'a>, Type);
 
 pub(super) struct Postgres {
-    address: Address,
+    name: String,
     client: Client,
-    statements: HashMap<String, Statement>,
     insert: String,
 }
 
 impl Postgres {
-    pub(super) fn connect(address: Address) -> Result<Self> {
+    pub(super) fn connect(address: &Address) -> Result<Self> {
         let arrays = COLUMNS.map(|(_, kind)| match kind {
             Kind::Integer => "?::BIGINT[]",
             Kind::Text => "?::TEXT[]",
@@ -56,24 +67,15 @@ impl Postgres {
              AS numbered ORDER BY request_id COLLATE \"C\" \
              ON CONFLICT (request_id) DO NOTHING RETURNING request_id"
         );
-        Ok(Self { client: dial(&address)?, address, statements: HashMap::new(), insert })
+        Ok(Self { name: address.name.clone(), client: dial(address)?, insert })
     }
 
-    fn statement(&mut self, sql: &str) -> Result<Statement> {
-        if let Some(statement) = self.statements.get(sql) {
-            return Ok(statement.clone());
-        }
+    fn run(&self, sql: &str, parameters: &[Parameter]) -> Result<Vec<Row>> {
         let mut numbered = String::new();
         for (number, piece) in sql.split('?').enumerate() {
             _ = if number == 0 { write!(numbered, "{piece}") } else { write!(numbered, "${number}{piece}") };
         }
-        let statement = block_on(self.client.prepare(&numbered)).map_err(|error| self.explain(&error))?;
-        self.statements.insert(sql.into(), statement.clone());
-        Ok(statement)
-    }
-
-    fn run(&self, statement: &Statement, parameters: &[Parameter]) -> Result<Vec<Row>> {
-        let parameters: Vec<_> = parameters.iter().map(|parameter| &**parameter).collect();
+        let parameters: Vec<_> = parameters.iter().map(|(value, kind)| (&**value, kind.clone())).collect();
         let cells = |row: &tokio_postgres::Row| {
             let cell = |(index, column): (usize, &tokio_postgres::Column)| match *column.type_() {
                 Type::INT8 => row.try_get::<_, Option<i64>>(index).map(Cell::from),
@@ -82,12 +84,12 @@ impl Postgres {
             };
             row.columns().iter().enumerate().map(cell).collect()
         };
-        let rows = block_on(self.client.query(statement, &parameters));
+        let rows = block_on(self.client.query_typed(&numbered, &parameters));
         rows.and_then(|rows| rows.iter().map(cells).collect()).map_err(|error| self.explain(&error))
     }
 
     fn explain(&self, error: &tokio_postgres::Error) -> Error {
-        let (name, cause) = (&self.address.name, cause(error));
+        let (name, cause) = (&self.name, cause(error));
         let state = error.code().map(SqlState::code);
         let broken = error.is_closed() || error.source().is_some_and(|source| source.is::<std::io::Error>());
         if error.code() == Some(&SqlState::DISK_FULL) {
@@ -117,32 +119,58 @@ fn cause(error: &tokio_postgres::Error) -> String {
 /// Connects on a thread of its own, so that the caller may be inside any async runtime or none.
 /// The thread ends when the client is dropped.
 fn dial(address: &Address) -> Result<Client> {
-    let (config, tls) = (address.config.clone(), address.tls.clone());
-    let (sender, receiver) = mpsc::channel();
+    let (own, (sender, receiver)) = (address.clone(), mpsc::channel());
+    let serve = async move {
+        match first_fitting_server(&own).await {
+            Ok((client, connection)) => {
+                _ = sender.send(Ok(client));
+                _ = connection.await;
+            }
+            Err(why) => _ = sender.send(Err(why)),
+        }
+    };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build();
-    let patience = address.patience();
-    let started = runtime.and_then(|runtime| {
-        std::thread::Builder::new().name("callpact-postgres".into()).spawn(move || {
-            runtime.block_on(async {
-                // The driver's own time-out ends once the socket is open, before the server has answered.
-                match tokio::time::timeout(patience, config.connect(tls)).await {
-                    Ok(Ok((client, connection))) => {
-                        _ = sender.send(Ok(client));
-                        _ = connection.await;
-                    }
-                    Ok(Err(error)) => _ = sender.send(Err(cause(&error))),
-                    Err(_) => _ = sender.send(Err("the server did not answer in time".into())),
-                }
-            });
-        })
-    });
-    let client = started.map_err(|error| error.to_string()).and_then(|_| {
-        let client: Client = receiver.recv().map_err(|error| error.to_string())??;
-        block_on(client.batch_execute(DURABLE)).map(|()| client).map_err(|error| cause(&error))
-    });
+    let thread = std::thread::Builder::new().name("callpact-postgres".into());
+    let client = match runtime.and_then(|runtime| thread.spawn(move || runtime.block_on(serve))) {
+        Ok(_) => receiver.recv().unwrap_or_else(|error| Err(error.to_string())),
+        Err(error) => Err(error.to_string()),
+    };
     client.map_err(|why| {
         ErrorKind::Connection.error(format!("cannot connect to the ledger {}: {why}", address.name))
     })
+}
+
+/// A client, and the task that carries its messages.
+type Connected = (Client, JoinHandle<Result<(), tokio_postgres::Error>>);
+
+async fn first_fitting_server(address: &Address) -> Result<Connected, String> {
+    let mut failures = Vec::new();
+    for test in address.tests {
+        for server in &address.servers {
+            // The driver's own time-out ends once the socket is open, before the server has answered.
+            let limit = server.get_connect_timeout().copied().unwrap_or_default();
+            failures.push(match tokio::time::timeout(limit, connect_if(server, address, test)).await {
+                Ok(Ok(Some(connected))) => return Ok(connected),
+                Ok(Ok(None)) => "the server is not of the kind that target_session_attrs asks for".into(),
+                Ok(Err(error)) => cause(&error),
+                Err(_) => "the server did not answer in time".into(),
+            });
+        }
+    }
+    failures.dedup();
+    Err(failures.join("; "))
+}
+
+/// Connects to `server`, and keeps the connection if the SQL condition `test` holds there.
+async fn connect_if(
+    server: &Config,
+    address: &Address,
+    test: &str,
+) -> Result<Option<Connected>, tokio_postgres::Error> {
+    let (client, connection) = server.connect(address.tls.clone()).await?;
+    let connection = tokio::spawn(connection);
+    let fits = !client.query_typed(&format!("SELECT 1 WHERE {test}"), &[]).await?.is_empty();
+    Ok(fits.then_some((client, connection)))
 }
 
 impl Driver for Postgres {
@@ -150,12 +178,8 @@ impl Driver for Postgres {
         &DIALECT
     }
 
-    fn revive(&mut self) -> Result<()> {
-        if self.client.is_closed() {
-            self.client = dial(&self.address)?;
-            self.statements.clear();
-        }
-        Ok(())
+    fn is_usable(&self) -> bool {
+        !self.client.is_closed()
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {
@@ -163,28 +187,28 @@ impl Driver for Postgres {
     }
 
     fn query(&mut self, sql: &str, parameters: &[Cell]) -> Result<Vec<Row>> {
-        fn bind<'a>((cell, kind): (&'a Cell, &Type)) -> Parameter<'a> {
-            match *kind {
-                Type::INT8 => Box::new(cell.integer()),
-                Type::BYTEA => Box::new(cell.bytes()),
-                _ => Box::new(cell.text()),
+        fn bind(cell: &Cell) -> Parameter<'_> {
+            match cell {
+                // The server works out the type from the statement.
+                Cell::Null => (Box::new(None::<&str>), Type::UNKNOWN),
+                Cell::Integer(integer) => (Box::new(integer), Type::INT8),
+                Cell::Text(text) => (Box::new(text), Type::TEXT),
+                Cell::Bytes(bytes) => (Box::new(bytes), Type::BYTEA),
             }
         }
-        let statement = self.statement(sql)?;
-        self.run(&statement, &parameters.iter().zip(statement.params()).map(bind).collect::<Vec<_>>())
+        self.run(sql, &parameters.iter().map(bind).collect::<Vec<_>>())
     }
 
     fn insert_calls(&mut self, rows: &[&[Cell]]) -> Result<Vec<bool>> {
-        let statement = self.statement(&self.insert.clone())?;
         let array = |(index, (_, kind)): (usize, &(&str, Kind))| -> Parameter {
             let cells = rows.iter().map(|row| &row[index]);
             match kind {
-                Kind::Integer => Box::new(cells.map(Cell::integer).collect::<Vec<_>>()),
-                Kind::Bytes => Box::new(cells.map(Cell::bytes).collect::<Vec<_>>()),
-                Kind::Text => Box::new(cells.map(Cell::text).collect::<Vec<_>>()),
+                Kind::Integer => (Box::new(cells.map(Cell::integer).collect::<Vec<_>>()), Type::INT8_ARRAY),
+                Kind::Text => (Box::new(cells.map(Cell::text).collect::<Vec<_>>()), Type::TEXT_ARRAY),
+                Kind::Bytes => (Box::new(cells.map(Cell::bytes).collect::<Vec<_>>()), Type::BYTEA_ARRAY),
             }
         };
-        let added = self.run(&statement, &COLUMNS.iter().enumerate().map(array).collect::<Vec<_>>())?;
+        let added = self.run(&self.insert, &COLUMNS.iter().enumerate().map(array).collect::<Vec<_>>())?;
         if added.len() == rows.len() {
             return Ok(vec![true; rows.len()]);
         }
