@@ -34,7 +34,7 @@ fn an_error_is_shown_at_its_place_inside_prose() {
 
 #[test]
 fn options_reach_the_parser() {
-    let (folder, call) = (tools(), r#"{"city":"a","mood":1}"#);
+    let (folder, call) = (tools(), r#"{"city":"a","thought":1}"#);
     let value = |args: &str| folder.pipe(&format!("parse {args} --json"), call).json()["value"].to_string();
     assert_eq!(value("s.json"), r#"{"city":"a"}"#);
     assert_eq!(value("s.json --unknown keep"), call);

@@ -238,7 +238,9 @@ impl<'g> Compiler<'g> {
             let by_value: Map<Op> = tag.literals.iter().filter_map(case).collect();
             let cases =
                 by_value.iter().take(SCAN_LIMIT).map(|(text, &op)| (Word::string(text), op)).collect();
-            let otherwise = ops[Kind::Object as usize];
+            // `parse` may refuse a valid object that leaves the choice of its branch to a default.
+            let is_in_doubt = leeway != Leeway::Everywhere && tag.has_rival_defaults(union);
+            let otherwise = if is_in_doubt { Op::Unsure } else { ops[Kind::Object as usize] };
             let key = Word::key(&tag.path[0]);
             let finder = tag.path[0].starts_with(char::is_alphabetic).then(|| Box::new(key.finder()));
             let tagged = Tagged { key, finder, cases, by_value, otherwise };

@@ -55,9 +55,6 @@ pub struct ParseOptions {
     pub read_only: bool,
     /// Whether the tool is known to destroy nothing, whatever its name suggests. `destructive` overrules it.
     pub not_destructive: bool,
-    /// Whether another parser has already read the numbers as floats. A string is then not made of a number
-    /// that may have been written with other digits.
-    pub rounded_numbers: bool,
     /// Whether an absent key gets its JSON Schema `default`.
     pub defaults: bool,
     /// Why the model stopped, in its provider's word. Any that is not known to mean a normal end
@@ -75,7 +72,6 @@ impl ParseOptions {
         destructive: false,
         read_only: false,
         not_destructive: false,
-        rounded_numbers: false,
         defaults: false,
         stop: None,
         normal_stops: Vec::new(),

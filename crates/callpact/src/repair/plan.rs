@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use hashbrown::HashSet;
 
-use super::names::fold;
+use super::names::{fold, unquoted};
 use crate::json::{Text, Value};
 use crate::schema::Graph;
 
@@ -47,6 +47,7 @@ impl Vocabulary {
 
     /// Whether `key` is a declared one in any spelling, or a flattened path that starts with one.
     pub(super) fn has(&self, key: &str) -> bool {
+        let key = unquoted(key);
         let head = key.split(['.', '[']).next().unwrap_or(key);
         self.folded.contains(&fold(key)) || (head != key && self.folded.contains(&fold(head)))
     }

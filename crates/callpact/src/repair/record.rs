@@ -45,18 +45,22 @@ crate::check::codes! {
     StringToNumber = "string_to_number",
     /// A boolean was sent as a string.
     StringToBoolean = "string_to_boolean",
+    /// Null was sent as the string `"null"` or `"None"`.
+    StringToNull = "string_to_null",
     /// A string was sent as a number.
     NumberToString = "number_to_string",
     /// An enum value differed from the declared one in case or separators.
     EnumSpelling = "enum_spelling",
-    /// A key differed from the declared one in case or separators.
+    /// A key differed from the declared one in case or separators, or stood in a second pair of quotes.
     RenamedKey = "renamed_key",
     /// A key was sent under a declared alias.
     Alias = "alias",
-    /// `null`, `""` or `"null"` on an optional key was read as absent.
+    /// `null`, a word for it or `""` was read as an absent key, or `null` as no arguments.
     NullAsAbsent = "null_as_absent",
     /// A lone value was put in an array.
     WrappedInArray = "wrapped_in_array",
+    /// A bare list was put under the only key of its object.
+    WrappedInObject = "wrapped_in_object",
     /// The arguments were taken out of a wrapper.
     Unwrapped = "unwrapped",
     /// A key such as `a[0].b` was read as a path.

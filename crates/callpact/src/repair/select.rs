@@ -36,7 +36,7 @@ impl<'a> Call<'a> {
     }
 
     fn guide(&self) -> Guide<'_> {
-        Guide { view: &self.view, options: self.options }
+        Guide { view: &self.view, options: self.options, vocabulary: self.vocabulary() }
     }
 
     fn vocabulary(&self) -> &Vocabulary {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
 use std::sync::OnceLock;
 
-use super::{Graph, NodeId, Types};
+use super::{Fill, Graph, NodeId, Types};
 use crate::json::{Text, Value};
 
 /// How many keys deep a tag is looked for.
@@ -33,12 +33,20 @@ pub struct Tag {
     /// The branches that take objects which lack it.
     pub when_absent: Vec<NodeId>,
     by_literal: HashMap<Value, Vec<NodeId>>,
+    /// The default that each branch gives a tag at its top level.
+    defaults: HashMap<NodeId, Value>,
 }
 
 impl Tag {
     /// The branches that an object with `value` at the tag may satisfy, in their order.
     pub fn select(&self, value: &Value) -> &[NodeId] {
         self.by_literal.get(value).unwrap_or(&self.untagged)
+    }
+
+    /// Whether two of `branches` give the tag different defaults, so that leaving it out picks neither.
+    pub(crate) fn has_rival_defaults(&self, branches: &[NodeId]) -> bool {
+        let mut defaults = branches.iter().filter_map(|branch| self.defaults.get(branch));
+        defaults.next().is_some_and(|first| defaults.any(|other| other != first))
     }
 
     /// The branches that the tag of `object` leaves, or `None` if it has no tag.
@@ -177,12 +185,29 @@ fn find_tag(graph: &Graph, branches: &[NodeId]) -> Option<Tag> {
     let (_, path) =
         order.into_iter().filter_map(|path| Some((rank(&path)?, path))).min_by_key(|(rank, _)| *rank)?;
     let claims = places.remove(&path)?;
-    Some(tabulate(path, &objects, &claims))
+    let mut tag = tabulate(path, &objects, &claims);
+    if let [key] = &tag.path[..] {
+        let default = |&branch: &NodeId| Some((branch, default_of(graph, branch, key)?.clone()));
+        tag.defaults = tag.when_absent.iter().filter_map(default).collect();
+    }
+    Some(tag)
+}
+
+/// The default that a definition or JSON Schema gives the property `key` of `branch`.
+fn default_of<'g>(graph: &'g Graph, branch: NodeId, key: &str) -> Option<&'g Value> {
+    graph.conjuncts(branch).into_iter().find_map(|part| {
+        let property = graph[part].object.as_ref()?.properties.get(key)?;
+        if let Some(Fill::Value(default)) = &property.default {
+            return Some(default);
+        }
+        graph.conjuncts(property.node).into_iter().find_map(|it| graph[it].notes.as_ref()?.default.as_ref())
+    })
 }
 
 fn tabulate(path: Vec<Text>, objects: &[NodeId], claims: &HashMap<usize, Claim>) -> Tag {
     let (literals, untagged, when_absent) = (Vec::new(), Vec::new(), Vec::new());
-    let mut tag = Tag { path, literals, untagged, when_absent, by_literal: HashMap::new() };
+    let mut tag =
+        Tag { path, literals, untagged, when_absent, by_literal: HashMap::new(), defaults: HashMap::new() };
     for (position, &branch) in objects.iter().enumerate() {
         let claim = claims.get(&position);
         if !claim.is_some_and(|claim| claim.required) {

@@ -101,11 +101,11 @@ fn a_definition_has_its_defaults_morphs_and_policies() {
         )))
         .unwrap()
     };
-    let text = r#"{"n": 4, "zzz": 0}"#;
+    let text = r#"{"n": 4, "zzz": true}"#;
     let deleted = define("delete").parse(text);
     assert_eq!(codes(&deleted), ["number_to_string", "dropped_key", "default"]);
     assert_eq!(deleted.unwrap().into_value(), json(r#"{"n":4,"page":1}"#));
-    assert_eq!(define("ignore").parse(text).unwrap().into_value(), json(r#"{"n":4,"zzz":0,"page":1}"#));
+    assert_eq!(define("ignore").parse(text).unwrap().into_value(), json(r#"{"n":4,"zzz":true,"page":1}"#));
     assert_eq!(codes(&define("reject").parse(text)), ["undeclared"]);
     assert_eq!(codes(&define("delete").parse(r#"{"n": "4", "pgae": 2}"#)), ["undeclared"]);
 }

@@ -109,7 +109,7 @@ fn a_million_digits_are_kept() {
 
 #[test]
 fn a_hundred_thousand_undeclared_keys_are_recorded() {
-    let keys: String = (0..100_000).map(|index| format!(r#","k{index}":1"#)).collect();
+    let keys: String = (0..100_000).map(|index| format!(r#","k{index}":true"#)).collect();
     let text = format!(r#"{{"query":"x"{keys}}}"#);
     let accepted = search().parse(&text).unwrap();
     assert_eq!(accepted.repairs().len(), 100_000);
@@ -129,7 +129,8 @@ fn a_long_key_over_many_repairs_reaches_a_limit() {
 #[test]
 fn repairs_do_not_pass_the_limits() {
     let limits = Limits { depth: 2, input_bytes: 40, ..Limits::default() };
-    let rows = schema(r#"{"properties":{"rows":{"type":"array"}}}"#).with_limits(limits);
+    let rows = schema(r#"{"properties":{"rows":{"type":"array","items":{"properties":{"a":{}}}}}}"#)
+        .with_limits(limits);
     for text in [r#"{"rows":{"a":1}}"#, r#"{"rows":"[[1]]"}"#, r#"{"rows":[[1]]}"#, &" ".repeat(41)] {
         assert_eq!(refusal(&rows, text), ["limit"], "{text}");
     }

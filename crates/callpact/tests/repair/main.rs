@@ -3,5 +3,6 @@
 mod api;
 mod cases;
 mod hostile;
+mod levels;
 mod properties;
 mod support;

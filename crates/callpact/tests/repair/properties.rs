@@ -7,8 +7,9 @@ use proptest::prelude::*;
 use crate::support::{assert_settled, import, json, schema};
 
 fn options() -> impl Strategy<Value = ParseOptions> {
-    let unknown =
-        prop::sample::select(&[Unknown::Strip, Unknown::Keep, Unknown::Reject, Unknown::Forward][..]);
+    let unknown = prop::sample::select(
+        &[Unknown::Strip, Unknown::Drop, Unknown::Keep, Unknown::Reject, Unknown::Forward][..],
+    );
     (unknown, any::<bool>(), any::<bool>()).prop_map(|(unknown, destructive, defaults)| ParseOptions {
         unknown,
         destructive,

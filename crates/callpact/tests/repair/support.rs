@@ -21,7 +21,6 @@ pub(crate) fn options(options: &Value) -> ParseOptions {
         destructive: options["destructive"].as_bool().unwrap_or(false),
         read_only: options["read_only"].as_bool().unwrap_or(false),
         not_destructive: options["not_destructive"].as_bool().unwrap_or(false),
-        rounded_numbers: options["rounded_numbers"].as_bool().unwrap_or(false),
         defaults: options["defaults"].as_bool().unwrap_or(false),
         stop: options["stop"].as_str().map(String::from),
         normal_stops: (options["normal_stops"].as_array().into_iter().flatten())

@@ -172,8 +172,8 @@ fn a_target_decodes_names_and_arguments() {
 #[test]
 fn a_destructive_hint_holds_for_its_tool_alone() {
     let parse = |name, text| tools().parse_value(name, json(text), &ParseOptions::default());
-    assert!(parse("files.delete", r#"{"path":"a","simulate":true}"#).is_err());
-    assert!(parse("forecast", r#"{"city":"a","simulate":true}"#).is_ok());
+    assert!(parse("files.delete", r#"{"path":"a","thought":"asked"}"#).is_err());
+    assert!(parse("forecast", r#"{"city":"a","thought":"asked"}"#).is_ok());
 }
 
 #[test]

@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use super::Mending;
 use super::mending::at;
 use super::walk::{Content, Place, Sent, Walk};
-use crate::check::{Code, Error, list, show};
+use crate::check::{Code, Error, Quotes, list, show};
 use crate::json::{Path, Value};
 use crate::schema::view::Shape;
 use crate::schema::{NodeId, Tag, Types, Union, with_stack};
@@ -29,6 +29,18 @@ impl<'a> Walk<'a> {
         sent: Sent<'a, '_>,
         place: Place,
     ) -> Mending {
+        let mut reading = self.branch(shape, union, sent, place);
+        if !reading.refused {
+            self.check_other_branches(union, sent.value, &mut reading);
+        }
+        reading
+    }
+
+    /// Reads the value as the branch that it picks.
+    ///
+    /// Each branch that its type and tag leave is tried. A branch that it fits as it is wins at once, and
+    /// otherwise [`settle`] compares the repaired values.
+    fn branch(&mut self, shape: &'a Shape, union: &'a Union, sent: Sent<'a, '_>, place: Place) -> Mending {
         let (guide, graph) = (self.guide, self.guide.graphs.full);
         let kind = if let Content::Members(_) = sent.content { Types::OBJECT } else { Types::ARRAY };
         let tag = union.tag(graph).filter(|_| kind == Types::OBJECT);
@@ -41,13 +53,24 @@ impl<'a> Walk<'a> {
             return with_stack(|| self.container(guide.with_branches(shape, &[only]), sent, place));
         }
         let branches: Vec<_> = branches.collect();
+        let defaulted_tag = tag.filter(|tag| known.is_none() && tag.has_rival_defaults(&branches));
         let mut readings = Vec::new();
         for &branch in &branches {
             let reading = self.trial(shape, &[branch], sent, place);
-            if !reading.refused && reading.value.is_none() {
+            if !reading.refused && reading.value.is_none() && reading.ignored == 0 && defaulted_tag.is_none()
+            {
                 return reading;
             }
             readings.push(reading);
+        }
+        if let Some(tag) = defaulted_tag.filter(|tag| tag.has_rival_defaults(&closest(&branches, &readings)))
+        {
+            let expected = format!(
+                "{}, to say which alternative is meant",
+                list(tag.literals.iter().map(Value::to_string))
+            );
+            let error = Error::new(Code::Ambiguous, at(&tag.path[0]), expected, "missing");
+            return Mending::refusing(error.quoting(Quotes::Nothing));
         }
         // Every branch that the value satisfies applies, and so declares its keys.
         let satisfied: Vec<_> =
@@ -76,14 +99,15 @@ impl<'a> Walk<'a> {
         place: Place,
     ) -> Mending {
         let rivals = selected(tag, reading.result(sent.value)).unwrap_or(branches);
-        let pooled = self.trial(shape, rivals, sent, place);
+        let pooled = self.trial(shape, rivals, sent, Place { is_pooled: true, ..place });
         if pooled.ignored < reading.ignored {
             let harmless: HashSet<_> = pooled.strays.iter().collect();
             let contested =
-                reading.strays.iter().find(|stray| stray.0.is_none() && !harmless.contains(stray));
-            let path = contested.map_or_else(Path::root, |(_, key)| at(key));
+                reading.strays.iter().find(|stray| stray.item.is_none() && !harmless.contains(stray));
+            let path = contested.map_or_else(Path::root, |stray| at(&stray.key));
             let expected = "written to fit one of the alternatives exactly";
-            reading.fault(Error::new(Code::Union, path, expected, "a mix of several"));
+            reading
+                .fault(Error::new(Code::Union, path, expected, "a mix of several").quoting(Quotes::Nothing));
         }
         reading
     }
@@ -134,6 +158,14 @@ impl<'a> Walk<'a> {
     }
 }
 
+/// The branches whose sound readings set the least aside.
+fn closest(branches: &[NodeId], readings: &[Mending]) -> Vec<NodeId> {
+    let distance = |reading: &Mending| (!reading.refused).then_some((reading.ignored, reading.bent));
+    let least = readings.iter().filter_map(distance).min();
+    let tied = branches.iter().zip(readings).filter(|(_, it)| least.is_some() && distance(it) == least);
+    tied.map(|(&branch, _)| branch).collect()
+}
+
 /// The one sound reading, or the fault that there are several. If none is sound, all are given back.
 pub(super) fn settle(sent: &Value, readings: Vec<Mending>) -> Result<Mending, Vec<Mending>> {
     if readings.iter().all(|reading| reading.refused) {
@@ -143,10 +175,12 @@ pub(super) fn settle(sent: &Value, readings: Vec<Mending>) -> Result<Mending, Ve
     let unbent = readings.iter().any(|reading| !reading.refused && !reading.bent);
     let mut best: Vec<Mending> = Vec::new();
     for reading in readings.into_iter().filter(|reading| !(reading.refused || unbent && reading.bent)) {
-        if !best
-            .iter()
-            .any(|other| other.result(sent) == reading.result(sent) || betters(other, &reading, sent))
-        {
+        if let Some(same) = best.iter_mut().find(|other| other.result(sent) == reading.result(sent)) {
+            // A key that is passed on unjudged gives the same value as one that a branch declares.
+            if reading.ignored < same.ignored {
+                *same = reading;
+            }
+        } else if !best.iter().any(|other| betters(other, &reading, sent)) {
             best.retain(|other| !betters(&reading, other, sent));
             best.push(reading);
         }

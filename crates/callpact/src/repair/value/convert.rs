@@ -2,25 +2,16 @@
 
 use super::Mending;
 use super::branch::settle;
+use super::lone::is_one_item;
+use super::respell::is_same_choice;
 use super::walk::{Decoded, Place, Walk, address};
-use crate::check::{Code, Error, list, show};
+use crate::check::{Code, Error, Quotes, list, show};
 use crate::json::{Number, Path, Value};
-use crate::repair::RepairCode;
 use crate::repair::names::fold;
 use crate::repair::text::{read_encoded, starts_encoded};
+use crate::repair::{Level, RepairCode};
 use crate::schema::Types;
 use crate::schema::view::Shape;
-
-const LIST_SEPARATORS: [char; 5] = [',', '，', '、', '\n', '\r'];
-
-/// Whether `text` can only be one item: not a list, and not a way to say that there are none.
-fn is_one_item(text: &str) -> bool {
-    let word = text.trim();
-    !(word.is_empty()
-        || word.eq_ignore_ascii_case("null")
-        || word == "None"
-        || text.contains(LIST_SEPARATORS))
-}
 
 impl<'a> Walk<'a> {
     pub(super) fn scalar(&mut self, shape: &'a Shape, value: &'a Value, place: Place) -> Mending {
@@ -32,31 +23,49 @@ impl<'a> Walk<'a> {
         // A value of a type that is allowed is out of range, and no other branch rescues it.
         let is_foreign = !shape.kinds.overlaps(Types::of(value));
         let replaced = |code, new: Value| Mending::replacing(code, value, new);
+        let refusing =
+            |code, expected: &str| Mending::refusing(Error::new(code, Path::root(), expected, show(value)));
         let mut readings = Vec::new();
         let mut is_lone = place.may_wrap
             && takes(Types::ARRAY)
             && (is_foreign || value.as_str().is_some() && !reach.strings.is_empty());
         match value {
             Value::Number(number) if takes(Types::STRING) && is_foreign => {
+                // An identifier that is written with an exponent has been through a float.
+                if number.as_str().contains(['e', 'E']) {
+                    return refusing(Code::Domain, "a string, written in quotes");
+                }
                 readings.push(replaced(RepairCode::NumberToString, number.as_str().into()));
             }
             Value::String(text) => {
                 match reach.strings.get(&fold(text)).map(Vec::as_slice) {
-                    Some([name]) => readings.push(replaced(RepairCode::EnumSpelling, name.clone().into())),
+                    Some([name])
+                        if is_same_choice(
+                            text,
+                            name,
+                            reach.strings.values().flatten().map(|it| it.as_str()),
+                        ) =>
+                    {
+                        readings.push(replaced(RepairCode::EnumSpelling, name.clone().into()));
+                    }
                     Some(names) => {
-                        let expected = list(names.iter().map(|name| Value::from(name.clone()).to_string()));
-                        let expected = format!("exactly {expected}");
-                        return Mending::refusing(Error::new(
-                            Code::Ambiguous,
-                            Path::root(),
-                            expected,
-                            show(value),
-                        ));
+                        let names = list(names.iter().map(|name| Value::from(name.clone()).to_string()));
+                        return refusing(Code::Ambiguous, &format!("exactly {names}, if that is meant"));
                     }
                     None => {}
                 }
                 if let (true, Ok(number)) = (takes(Types::NUMBER), text.parse::<Number>()) {
+                    // Where no fraction is allowed, `"25.000"` may be 25 or 25,000.
+                    if text.contains('.') && number.is_integer() && !self.takes_fractions(shape) {
+                        return refusing(
+                            Code::Ambiguous,
+                            "an integer, written without quotes, point or separators",
+                        );
+                    }
                     readings.push(replaced(RepairCode::StringToNumber, number.into()));
+                }
+                if takes(Types::NULL) && self.spells_null(shape, value) {
+                    readings.push(replaced(RepairCode::StringToNull, Value::Null));
                 }
                 if let (true, "true" | "True" | "TRUE" | "false" | "False" | "FALSE") =
                     (takes(Types::BOOLEAN), text.as_str())
@@ -66,7 +75,9 @@ impl<'a> Walk<'a> {
                 if takes(Types::OBJECT | Types::ARRAY) && starts_encoded(text) {
                     readings.push(self.encoded(shape, value, text, place));
                 }
-                is_lone &= is_one_item(text) && !starts_encoded(text);
+                // A whole answer that is a string is more likely a remark than an item.
+                is_lone =
+                    is_lone && !place.is_root() && is_one_item(text, self.level) && !starts_encoded(text);
             }
             _ => {}
         }
@@ -83,11 +94,28 @@ impl<'a> Walk<'a> {
         })
     }
 
+    fn takes_fractions(&self, shape: &'a Shape) -> bool {
+        let graph = self.guide.graph();
+        let mut divisors =
+            shape.parts.iter().filter_map(|&part| graph[part].number.as_ref()).flat_map(|it| &it.multiple_of);
+        shape.kinds.overlaps(Types::FRACTION) && !divisors.any(Number::is_integer)
+    }
+
     fn encoded(&mut self, shape: &'a Shape, value: &'a Value, text: &str, place: Place) -> Mending {
         match self.decode(value, text, place) {
+            Ok((_, repairs))
+                if self.level == Level::Destructive
+                    && repairs.iter().any(|it| it.code == RepairCode::Comment) =>
+            {
+                let expected = "written out in full and without comments, as this call cannot be undone";
+                let error = Error::new(Code::Syntax, Path::root(), expected, "a string with a comment");
+                Mending::refusing(error.quoting(Quotes::Nothing))
+            }
             Ok((inner, repairs)) => {
                 let mut reading = Mending::replacing(RepairCode::DecodedString, value, inner.clone());
-                repairs.iter().for_each(|it| reading.note(it.code, it.path.clone(), it.was.clone()));
+                for repair in repairs.iter() {
+                    reading.note(repair.code, repair.path.clone(), repair.was.clone());
+                }
                 reading.then(self.mend(shape, inner, place))
             }
             Err(error) if matches!(error.code, Code::DuplicateKey | Code::Limit) => Mending::refusing(error),

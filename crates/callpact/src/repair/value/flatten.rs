@@ -6,9 +6,9 @@ use super::Mending;
 use super::mending::at;
 use super::object::{Members, Role};
 use super::walk::{Place, Walk, address};
-use crate::check::{Code, Error};
+use crate::check::{Code, Error, Quotes};
 use crate::json::{MAX_DEPTH, Map, Path, Segment, Value};
-use crate::repair::RepairCode;
+use crate::repair::{RepairCode, Unknown};
 use crate::schema::Types;
 use crate::schema::view::Shape;
 
@@ -121,13 +121,18 @@ impl<'a> Walk<'a> {
         }
         for (key, mut group) in groups {
             let name = shape.keys.entries()[key].0.as_str();
-            for &position in &group {
-                mending.note(RepairCode::FlattenedKey, at(name), members.all[position].name.into());
-            }
             let given = members.by_key[key];
             group.splice(0..0, given);
             let value = self.gathered(members, &group, given, place);
-            group.iter().for_each(|&position| members.all[position].role = Role::Gone);
+            if value.is_none() && self.guide.options.unknown == Unknown::Drop {
+                continue;
+            }
+            for &position in &group {
+                if given != Some(position) {
+                    mending.note(RepairCode::FlattenedKey, at(name), members.all[position].name.into());
+                }
+                members.all[position].role = Role::Gone;
+            }
             match value {
                 Some(value) => {
                     members.all[group[0]].value = value;
@@ -135,7 +140,10 @@ impl<'a> Walk<'a> {
                 }
                 None => {
                     let actual = "flattened into keys that leave a gap or overlap";
-                    mending.fault(Error::new(Code::Ambiguous, at(name), "one nested value", actual));
+                    mending.fault(
+                        Error::new(Code::Ambiguous, at(name), "one nested value", actual)
+                            .quoting(Quotes::Nothing),
+                    );
                 }
             }
         }

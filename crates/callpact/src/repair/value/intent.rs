@@ -1,223 +1,246 @@
-//! Undeclared keys: letting go of those that say nothing, and refusing those that show an intent.
+//! The signs that an undeclared key was meant to have an effect. Each check gives advice if it sees its sign.
 
 use hashbrown::HashMap;
 
 use super::Mending;
-use super::mending::at;
-use super::object::{Member, Members, Role};
+use super::mending::{Stray, StrayKind, at};
+use super::object::Members;
+use super::undeclared::{is_blank, unlisted};
 use super::walk::{Place, Walk};
-use super::wrapper::WRAPPERS;
+use super::wrapper::is_envelope;
 use crate::check::{Code, Error, Quotes, Remedy, list};
-use crate::json::{Object, Path, Segment, Text, Value};
-use crate::repair::names::Spelling;
-use crate::repair::{RepairCode, Unknown};
-use crate::schema::view::{Policy, Shape};
+use crate::json::{Path, Segment, Text, Value};
+use crate::repair::names::{Spelling, fold};
+use crate::schema::view::Shape;
+use crate::schema::{Types, Union};
 
 /// Whether the key that a member's object or items declare is missing there, by the member's key.
-type Vacancies<'a> = HashMap<(usize, &'a str), bool>;
+pub(super) type Vacancies<'a> = HashMap<(usize, &'a str), bool>;
 
-fn quoted(name: &str) -> String {
+/// The keys under which the envelope of a call gives the tool's name or the call's id.
+const ENVELOPE_LABELS: [&str; 5] = ["name", "action", "tool", "tool_name", "id"];
+
+/// What the model must do about an undeclared key, in words and as data. It quotes only the schema.
+pub(super) struct Advice {
+    expected: String,
+    remedy: Remedy,
+}
+
+impl Advice {
+    pub(super) fn new(expected: impl Into<String>, remedy: Remedy) -> Self {
+        Self { expected: expected.into(), remedy }
+    }
+
+    pub(super) fn into_error(self, path: Path) -> Error {
+        let error = Error::new(Code::Undeclared, path, self.expected, "undeclared");
+        error.quoting(Quotes::Nothing).with_remedy(self.remedy)
+    }
+
+    fn rename(names: Vec<Text>) -> Self {
+        let expected = format!("renamed to {}, if that is meant", list(names.iter().map(|it| quoted(it))));
+        Self::new(expected, Remedy::RenameTo(names))
+    }
+}
+
+pub(super) fn quoted(name: &str) -> String {
     Value::from(name).to_string()
 }
 
-fn is_blank(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(members) => members.is_empty(),
-        _ => false,
+impl Members<'_> {
+    /// Whether the declared key is absent, or holds only a blank that stands in for a value.
+    fn is_vacant(&self, key: usize) -> bool {
+        self.value_of(key).is_none_or(is_blank)
     }
-}
-
-fn undeclared(path: Path, (expected, remedy): (String, Remedy)) -> Error {
-    Error::new(Code::Undeclared, path, expected, "undeclared").quoting(Quotes::Nothing).with_remedy(remedy)
 }
 
 impl<'a> Walk<'a> {
-    /// Judges the undeclared members. `is_emptied` says that no others are left.
-    pub(super) fn strays(
-        &mut self,
+    /// Advises a rename to the declared keys for which `is_meant` holds, given a position and a spelling.
+    fn check_meant(
+        &self,
         shape: &'a Shape,
-        members: &mut Members<'a>,
-        is_emptied: bool,
-        place: Place,
-        mending: &mut Mending,
-    ) {
-        if self.is_echo(shape, members) {
-            let expected = "the values that the schema describes";
-            return mending.fault(Error::new(Code::SchemaEcho, Path::root(), expected, "the schema itself"));
-        }
-        let options = self.guide.options;
-        let rejects = shape.policy == Policy::Reject || options.unknown == Unknown::Reject;
-        let is_needed = is_emptied && (shape.declares_keys || shape.has_key_rules);
-        let mut vacancies = Vacancies::new();
-        let mut faults = 0;
-        for position in 0..members.all.len() {
-            let Member { name, value, role: role @ (Role::Stray | Role::Copy), .. } = members.all[position]
-            else {
-                continue;
-            };
-            let expected = if faults >= self.guide.limits.errors.max(1) {
-                members.remove(position);
-                continue;
-            } else if options.unknown == Unknown::Drop && !rejects {
-                None
-            } else if role == Role::Copy {
-                rejects.then(|| ("removed".into(), Remedy::Remove))
-            } else {
-                let spelling = Spelling::of(name);
-                self.misspelling(shape, members, &spelling)
-                    .or_else(|| self.place_below(shape, members, &spelling, &mut vacancies))
-                    .or_else(|| self.held_key(shape, members, position, place))
-                    .or_else(|| {
-                        let remedy =
-                            match options.destructive && !self.repeats(shape, members, &spelling, value) {
-                                _ if is_needed => "replaced",
-                                true if !is_blank(value) => {
-                                    "removed, and only if the call is still meant without it"
-                                }
-                                _ if rejects => "removed",
-                                _ => return None,
-                            };
-                        Some((
-                            self.with_keys(shape, remedy),
-                            if is_needed { Remedy::Replace } else { Remedy::Remove },
-                        ))
-                    })
-            };
-            if let Some(expected) = expected {
-                mending.fault(undeclared(at(name), expected));
-                members.remove(position);
-                faults += 1;
-                continue;
-            }
-            if role == Role::Stray {
-                mending.strays.push((None, name.into()));
-                mending.ignored += usize::from(!is_blank(value));
-            }
-            if options.unknown != Unknown::Forward || shape.policy != Policy::Unstated {
-                mending.note(RepairCode::DroppedKey, at(name), value.clone());
-                members.remove(position);
-            }
-        }
+        is_meant: impl Fn(usize, &Spelling) -> bool,
+    ) -> Result<(), Advice> {
+        let meant: Vec<Text> = (shape.keys.keys().zip(&self.guide.spellings(shape).of_key).enumerate())
+            .filter(|(key, (_, spellings))| spellings.iter().any(|it| is_meant(*key, it)))
+            .map(|(_, (name, _))| name.into())
+            .collect();
+        if meant.is_empty() { Ok(()) } else { Err(Advice::rename(meant)) }
     }
 
-    fn with_keys(&self, shape: &'a Shape, remedy: &str) -> String {
-        if !shape.declares_keys {
-            return remedy.into();
-        }
-        let mut names: Vec<_> = self.guide.objects(shape).flat_map(|rules| rules.properties.keys()).collect();
-        names.sort_by_key(|name| shape.keys.position(name));
-        names.dedup();
-        format!("{remedy}; a key here is {}", list(names.into_iter().map(quoted)))
+    /// The name is a typo of an absent key.
+    pub(super) fn check_typo(
+        &self,
+        shape: &'a Shape,
+        members: &Members,
+        name: &Spelling,
+    ) -> Result<(), Advice> {
+        self.check_meant(shape, |key, declared| members.by_key[key].is_none() && name.is_typo_of(declared))
     }
 
-    /// Whether the object has an undeclared `properties` that lists declared keys, beside `"type": "object"`.
-    fn is_echo(&self, shape: &'a Shape, members: &Members) -> bool {
-        let named = |name| members.all.iter().find(|member| member.name == name);
-        let listed =
-            named("properties").filter(|it| it.role == Role::Stray).and_then(|it| it.value.as_object());
-        listed.is_some_and(|listed| listed.keys().any(|key| shape.keys.contains_key(key)))
-            && named("type").is_some_and(|member| member.value.as_str() == Some("object"))
-    }
-
-    /// The absent keys that the name is a typo of, or shares all its words with.
-    fn misspelling(&self, shape: &'a Shape, members: &Members, name: &Spelling) -> Option<(String, Remedy)> {
-        let keys = shape.keys.keys().zip(&self.guide.spellings(shape).of_key).zip(&members.by_key);
-        let mut meant = keys
-            .filter(|((_, spellings), present)| {
-                present.is_none() && spellings.iter().any(|it| it.resembles(name))
-            })
-            .map(|((key, _), _)| Text::from(key))
-            .peekable();
-        meant.peek()?;
-        let meant: Vec<_> = meant.collect();
-        Some((
-            format!("renamed to {}, if that is meant", list(meant.iter().map(|it| quoted(it)))),
-            Remedy::RenameTo(meant),
-        ))
-    }
-
-    /// The member that declares the name one level down, and lacks it. The name may start with the member's.
-    fn place_below(
+    /// The name is near that of a vacant key, or is declared one level down and missing there.
+    pub(super) fn check_name(
         &self,
         shape: &'a Shape,
         members: &Members,
         name: &Spelling,
         known: &mut Vacancies<'a>,
-    ) -> Option<(String, Remedy)> {
-        shape.keys.keys().enumerate().find_map(|(key, outer)| {
+    ) -> Result<(), Advice> {
+        self.check_meant(shape, |key, declared| members.is_vacant(key) && name.resembles(declared))?;
+        for (key, outer) in shape.keys.keys().enumerate() {
             let declared = &self.guide.reach(self.declared_shape(shape, key)).keys;
+            // The name may start with the member's, as `filter_status` does.
             let prefix = self.guide.spellings(shape).of_key[key][0].folded.as_str();
-            let inner = declared
-                .get(&name.folded)
-                .or_else(|| declared.get(name.folded.strip_prefix(prefix)?))?
-                .as_str();
-            let is_vacant = *known.entry((key, inner)).or_insert_with(|| match members.value_of(key) {
-                Some(Value::Array(items)) if !items.is_empty() => {
-                    items.iter().any(|item| item.get(inner).is_none())
-                }
-                given => given.and_then(|it| it.get(inner)).is_none(),
+            let inner =
+                declared.get(&name.folded).or_else(|| declared.get(name.folded.strip_prefix(prefix)?));
+            let Some(inner) = inner.map(Text::as_str) else { continue };
+            let lacks = |object: &Value| object.get(inner).is_none_or(is_blank);
+            let is_missing = *known.entry((key, inner)).or_insert_with(|| match members.value_of(key) {
+                Some(Value::Array(items)) if !items.is_empty() => items.iter().any(lacks),
+                given => given.is_none_or(lacks),
             });
-            is_vacant.then(|| {
-                (
-                    format!("moved into {}, as {}", quoted(outer), quoted(inner)),
-                    Remedy::MoveTo(at(outer).join(inner)),
-                )
-            })
-        })
+            if is_missing {
+                let expected = format!("moved into {}, as {}", quoted(outer), quoted(inner));
+                return Err(Advice::new(expected, Remedy::MoveTo(at(outer).join(inner))));
+            }
+        }
+        Ok(())
     }
 
-    /// The declared key that the member holds one level too deep. In a wrapper, one that differs counts too.
-    fn held_key(
-        &mut self,
+    /// The name is a form of a key that has another value, or a vacant key would take the value as it is.
+    pub(super) fn check_free_key(
+        &self,
         shape: &'a Shape,
-        members: &Members<'a>,
-        position: usize,
-        place: Place,
-    ) -> Option<(String, Remedy)> {
-        let Member { name, value, .. } = members.all[position];
-        let is_wrapper = WRAPPERS.contains(&name);
-        let held = self.content(value, place)?;
-        let objects =
-            held.as_array().unwrap_or(std::slice::from_ref(held)).iter().filter_map(Value::as_object);
-        let spellings = self.guide.spellings(shape);
-        let key = objects.flat_map(Object::iter).find_map(|(inner, value)| {
-            let is_lost =
-                |&key: &usize| members.value_of(key).is_none_or(|outer| is_wrapper && outer != value);
-            spellings.meanings(inner).iter().copied().find(is_lost)
-        })?;
-        Some((
-            format!("removed, with {} moved up out of it", quoted(&shape.keys.entries()[key].0)),
-            Remedy::Unwrap,
+        members: &Members,
+        name: &Spelling,
+        value: &Value,
+    ) -> Result<(), Advice> {
+        let mut takers = Vec::new();
+        for (key, declared) in shape.keys.keys().enumerate() {
+            if self.guide.spellings(shape).of_key[key].iter().any(|it| name.is_form_of(it))
+                && members.value_of(key).is_some_and(|kept| unlisted(kept) != unlisted(value))
+            {
+                let expected =
+                    format!("removed, with the one value that is meant under {}", quoted(declared));
+                return Err(Advice::new(expected, Remedy::RenameTo(vec![declared.into()])));
+            }
+            // A key that only a test names, such as one that `not` forbids, is no place for a value.
+            let is_offered =
+                || self.guide.objects(shape).any(|rules| rules.properties.contains_key(declared));
+            if members.is_vacant(key)
+                && self.guide.allows(self.declared_shape(shape, key), value)
+                && is_offered()
+            {
+                takers.push(quoted(declared));
+            }
+        }
+        if takers.is_empty() || is_envelope(&name.folded) {
+            return Ok(());
+        }
+        // Only its value links the key to a declared one, so it may as well be a key that the schema lacks.
+        Err(Advice::new(
+            format!("renamed to {} if that is meant, or else removed", list(takers)),
+            Remedy::Remove,
         ))
     }
 
-    /// Whether the value is a string that a declared sibling of a related name has too.
-    fn repeats(&self, shape: &'a Shape, members: &Members, name: &Spelling, value: &Value) -> bool {
-        let mut siblings = self.guide.spellings(shape).of_key.iter().enumerate();
-        value.as_str().is_some()
-            && siblings.any(|(key, it)| members.value_of(key) == Some(value) && it[0].shares_a_word(name))
+    /// The key is the envelope of a call, or it holds a declared key at any depth or in leaked markup.
+    pub(super) fn check_content(
+        &mut self,
+        shape: &'a Shape,
+        written: &str,
+        name: &Spelling,
+        value: &'a Value,
+        place: Place,
+    ) -> Result<(), Advice> {
+        let vocabulary = self.guide.vocabulary;
+        let marked_up = value.as_str().filter(|text| text.contains('<') && text.contains('>'));
+        let mut words =
+            marked_up.unwrap_or_default().split(|it: char| !(it.is_alphanumeric() || "_-".contains(it)));
+        if written.contains(['<', '>']) || words.any(|word| !word.is_empty() && vocabulary.has_exactly(word))
+        {
+            return Err(self.with_keys(
+                shape,
+                "written as plain JSON members, without markup",
+                Remedy::Unwrap,
+            ));
+        }
+        if is_envelope(&name.folded) || self.content(value, place).is_some_and(|it| vocabulary.is_used_in(it))
+        {
+            return Err(self.unwrap_advice(shape));
+        }
+        Ok(())
     }
 
-    /// Refuses the keys that the member `name` let go of, if they are declared and absent here.
-    pub(super) fn strays_below(
+    /// The key holds the empty arguments of an envelope, whose label would pass for an argument.
+    pub(super) fn check_empty_envelope(
+        &self,
+        shape: &'a Shape,
+        members: &Members,
+        name: &Spelling,
+        value: &Value,
+    ) -> Result<(), Advice> {
+        let is_label = |label| shape.keys.position(label).is_some_and(|key| members.by_key[key].is_some());
+        if is_envelope(&name.folded)
+            && value.as_array().is_none()
+            && ENVELOPE_LABELS.into_iter().any(is_label)
+        {
+            return Err(self.unwrap_advice(shape));
+        }
+        Ok(())
+    }
+
+    fn unwrap_advice(&self, shape: &'a Shape) -> Advice {
+        self.with_keys(
+            shape,
+            "removed, with what is meant of its content under the declared keys",
+            Remedy::Unwrap,
+        )
+    }
+
+    /// Refuses the keys that the member `name` dropped, if they are declared and vacant here.
+    pub(super) fn check_strays_below(
         &self,
         shape: &'a Shape,
         members: &Members,
         name: &str,
-        strays: &[(Option<usize>, Text)],
+        strays: &[Stray],
         mending: &mut Mending,
     ) {
         let spellings = self.guide.spellings(shape);
-        let misplaced = strays.iter().filter_map(|(item, stray)| {
-            let key = spellings.meanings(stray).iter().find(|&&key| members.by_key[key].is_none())?;
-            let path =
-                [name.into()].into_iter().chain(item.map(Segment::Index)).chain([stray.as_str().into()]);
-            let expected = format!("moved up one level, as {}", quoted(&shape.keys.entries()[*key].0));
-            Some(undeclared(path.collect(), (expected, Remedy::MoveUp(shape.keys.entries()[*key].0.clone()))))
+        let misplaced = strays.iter().filter(|stray| stray.kind != StrayKind::Empty).filter_map(|stray| {
+            Some((stray, *spellings.meanings(&stray.key).iter().find(|&&key| members.is_vacant(key))?))
         });
-        misplaced.take(self.guide.limits.errors.max(1)).for_each(|error| mending.fault(error));
+        for (stray, key) in misplaced.take(self.guide.limits.errors.max(1)) {
+            let declared = &shape.keys.entries()[key].0;
+            let steps = [Some(name.into()), stray.item.map(Segment::Index), Some(stray.key.as_str().into())];
+            let expected = format!("moved up one level, as {}", quoted(declared));
+            let advice = Advice::new(expected, Remedy::MoveUp(declared.clone()));
+            mending.fault(advice.into_error(steps.into_iter().flatten().collect()));
+        }
+    }
+
+    /// Refuses the keys that a branch of `union` dropped from `sent`, if they point to another branch.
+    pub(super) fn check_other_branches(&self, union: &'a Union, sent: &Value, reading: &mut Mending) {
+        let is_suspect = |stray: &&Stray| stray.item.is_none() && stray.kind == StrayKind::Content;
+        let suspects: Vec<_> = reading.strays.iter().filter(is_suspect).map(|it| it.key.clone()).collect();
+        if suspects.is_empty() || Types::of(sent) != Types::OBJECT {
+            return;
+        }
+        let declared = self.guide.spellings(self.guide.widen(self.guide.shape_of(union)));
+        let missing_tag = union.tag(self.guide.graph()).filter(|tag| tag.select_in(sent).is_none());
+        let literals = missing_tag.iter().flat_map(|tag| &tag.literals);
+        let tag_names: Vec<_> = literals.filter_map(Value::as_str).map(fold).collect();
+        let advice_for = |key: &str| {
+            if !declared.meanings(key).is_empty() {
+                let expected = "removed, or sent with the alternative that declares it";
+                return Some(Advice::new(expected, Remedy::Replace));
+            }
+            let tag = missing_tag?.path.last()?;
+            tag_names.contains(&fold(sent.get(key)?.as_str()?)).then(|| Advice::rename(vec![tag.clone()]))
+        };
+        let refused = suspects.iter().filter_map(|key| Some(advice_for(key)?.into_error(at(key))));
+        for error in refused.take(self.guide.limits.errors.max(1)) {
+            reading.fault(error);
+        }
     }
 }

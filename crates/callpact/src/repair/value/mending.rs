@@ -25,7 +25,26 @@ pub(in crate::repair) struct Mending {
     /// How many undeclared keys with content were let go.
     pub(super) ignored: usize,
     /// The undeclared keys that were let go, in this object or in this array's items.
-    pub(super) strays: Vec<(Option<usize>, Text)>,
+    pub(super) strays: Vec<Stray>,
+}
+
+/// An undeclared key that did not refuse its object.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Stray {
+    /// The index of the item that had it, if it was not this object's own.
+    pub(super) item: Option<usize>,
+    pub(super) key: Text,
+    pub(super) kind: StrayKind,
+}
+
+/// What dropping an undeclared key takes away, which decides whether enclosing values look at it again.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum StrayKind {
+    /// Nothing: it is blank or a copy, or the caller asked for every such key to be dropped.
+    Empty,
+    /// The model's words about its own output.
+    Talk,
+    Content,
 }
 
 #[derive(Clone)]

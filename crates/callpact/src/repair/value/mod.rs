@@ -3,12 +3,16 @@
 //! The walk never stops at a fault. It gives the nearest value that it can, so that a refusal
 //! lists every fault and none that a repair would have cured.
 
+mod absence;
 mod branch;
 mod convert;
 mod flatten;
 mod intent;
+mod lone;
 mod mending;
 mod object;
+mod respell;
+mod undeclared;
 mod walk;
 mod wrapper;
 

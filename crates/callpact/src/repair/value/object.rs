@@ -1,12 +1,12 @@
-//! Reading an object: its keys' names, nulls that mean absence, and defaults.
+//! Reading an object: its keys' names, its members and its defaults.
 
 use super::Mending;
 use super::mending::at;
 use super::walk::{Place, Walk};
-use crate::check::{Code, Error, list, show};
+use crate::check::{Code, Error, Quotes, list};
 use crate::json::{Object, Path, Text, Value};
-use crate::repair::{RepairCode, Unknown};
-use crate::schema::Types;
+use crate::repair::names::unquoted;
+use crate::repair::{Level, RepairCode, Unknown};
 use crate::schema::view::{Policy, Shape};
 
 /// What a member is to its object's schema.
@@ -113,10 +113,16 @@ impl<'a> Walk<'a> {
         if members.all.iter().any(|member| matches!(member.role, Role::Stray | Role::Copy)) {
             self.strays(shape, &mut members, is_emptied, place, &mut mending);
         }
-        if is_emptied && nulls > 0 && !mending.refused && (!place.is_root() || self.guide.options.destructive)
+        if is_emptied
+            && nulls > 0
+            && !mending.refused
+            && (!place.is_root() || self.level == Level::Destructive)
         {
             let expected = "an object with at least one real value";
-            mending.fault(Error::new(Code::Emptied, Path::root(), expected, "only nulls or empty strings"));
+            mending.fault(
+                Error::new(Code::Emptied, Path::root(), expected, "only nulls or empty strings")
+                    .quoting(Quotes::Nothing),
+            );
         }
         let defaults = self.defaults(shape, &members, place, &mut mending);
         mending.value = members.changed.then(|| Value::Object(members.into_object()));
@@ -153,14 +159,14 @@ impl<'a> Walk<'a> {
         let name_of = |key: usize| shape.keys.entries()[key].0.as_str();
         let undeclared = members.all.iter().enumerate().filter(|(_, member)| member.role.is_undeclared());
         let misspelt: Vec<_> = undeclared
-            .map(|(position, member)| (position, member.role, spellings.meanings(member.name)))
+            .map(|(position, member)| (position, member.role, spellings.meanings(unquoted(member.name))))
             .filter(|(_, role, keys)| keys.iter().any(|&key| members.may_become(shape, *role, key)))
             .collect();
         for (position, _, keys) in misspelt {
             let Member { name, value, .. } = members.all[position];
             let error = match (keys, members.value_of(keys[0])) {
                 (&[key], None) => {
-                    let code = if spellings.is_alias(name, key) {
+                    let code = if spellings.is_alias(unquoted(name), key) {
                         RepairCode::Alias
                     } else {
                         RepairCode::RenamedKey
@@ -174,9 +180,11 @@ impl<'a> Walk<'a> {
                     *role = if *role == Role::Stray { Role::Copy } else { *role };
                     continue;
                 }
+                _ if self.guide.options.unknown == Unknown::Drop => continue,
                 (&[key], Some(_)) => {
                     let expected = format!("given once, as {}", Value::from(name_of(key)));
                     Error::new(Code::DuplicateKey, at(name), expected, "given again with another value")
+                        .quoting(Quotes::Nothing)
                 }
                 _ => {
                     let names = list(keys.iter().map(|&key| Value::from(name_of(key)).to_string()));
@@ -186,34 +194,6 @@ impl<'a> Walk<'a> {
             mending.fault(error);
             members.remove(position);
         }
-    }
-
-    /// Reads a null that an optional key does not allow as absence, and gives the number of these.
-    fn remove_nulls(&self, shape: &'a Shape, members: &mut Members<'a>, mending: &mut Mending) -> usize {
-        let mut removed = 0;
-        for position in 0..members.all.len() {
-            let Member { name, value, role: Role::Declared(key), .. } = members.all[position] else {
-                continue;
-            };
-            // Where null is allowed, `"null"` could mean that as well as absence.
-            let excluding = match value {
-                Value::Null => Types::NULL,
-                Value::String(text) if text.is_empty() || text == "null" => Types::NULL | Types::STRING,
-                _ => continue,
-            };
-            let kinds = self.declared_shape(shape, key).kinds;
-            if shape.keys.entries()[key].1.required || kinds.overlaps(excluding) {
-                continue;
-            }
-            if self.guide.options.destructive && kinds.overlaps(Types::OBJECT) {
-                let expected = "an object; leave it out only if the call is meant without it";
-                mending.fault(Error::new(Code::Emptied, at(name), expected, show(value)));
-            }
-            mending.note(RepairCode::NullAsAbsent, at(name), value.clone());
-            members.remove(position);
-            removed += 1;
-        }
-        removed
     }
 
     fn member(
@@ -232,7 +212,7 @@ impl<'a> Walk<'a> {
         };
         let inner = self.mend(inner_shape, value, place.inside());
         if !inner.strays.is_empty() {
-            self.strays_below(shape, members, name, &inner.strays, mending);
+            self.check_strays_below(shape, members, name, &inner.strays, mending);
         }
         if let Some(new) = mending.absorb(name, inner) {
             members.all[position].new = Some(new);
@@ -265,10 +245,15 @@ impl<'a> Walk<'a> {
         remarked
     }
 
+    /// JSON Schema's `default` for a value of the shape.
+    pub(super) fn stated_default(&self, shape: &'a Shape) -> Option<&'a Value> {
+        let graph = self.guide.graph();
+        shape.parts.iter().find_map(|&part| graph[part].notes.as_ref()?.default.as_ref())
+    }
+
     /// The shape's `default` with its own defaults filled, if that fits and comes to an end.
     fn remarked_default(&mut self, shape: &'a Shape, place: Place, outer: &mut Mending) -> Option<Value> {
-        let graph = self.guide.graphs.full;
-        let default = shape.parts.iter().find_map(|&part| graph[part].notes.as_ref()?.default.as_ref())?;
+        let default = self.stated_default(shape)?;
         if self.filling.contains(&shape.id) {
             outer.refused = true;
             return None;
@@ -290,7 +275,9 @@ impl<'a> Walk<'a> {
             members.extend(defaults);
         }
         if self.guide.allows(shape, &filled) || !self.guide.allows(shape, &without) {
-            paths.into_iter().for_each(|path| mending.note(RepairCode::Default, path, Value::Null));
+            for path in paths {
+                mending.note(RepairCode::Default, path, Value::Null);
+            }
             mending.value = Some(filled);
         }
     }

@@ -5,10 +5,13 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 
 use super::Mending;
+use super::absence::is_null_word;
+use super::mending::Stray;
 use crate::check::Error;
 use crate::json::{Object, Path, Value};
+use crate::repair::plan::Vocabulary;
 use crate::repair::room::Room;
-use crate::repair::{ParseOptions, Repair, RepairCode};
+use crate::repair::{Level, ParseOptions, Repair, RepairCode};
 use crate::schema::view::{SchemaView, Shape};
 use crate::schema::{Types, with_stack};
 
@@ -17,6 +20,7 @@ use crate::schema::{Types, with_stack};
 pub(in crate::repair) struct Guide<'a> {
     pub(in crate::repair) view: &'a SchemaView<'a>,
     pub(in crate::repair) options: &'a ParseOptions,
+    pub(in crate::repair) vocabulary: &'a Vocabulary,
 }
 
 impl<'a> std::ops::Deref for Guide<'a> {
@@ -33,10 +37,12 @@ pub(super) struct Place {
     pub(super) depth: usize,
     pub(super) may_wrap: bool,
     pub(super) may_unwrap: bool,
+    /// Whether the shape is several rival branches at once, so that its absent keys are not on offer.
+    pub(super) is_pooled: bool,
 }
 
 impl Place {
-    const ROOT: Self = Self { depth: 0, may_wrap: true, may_unwrap: true };
+    const ROOT: Self = Self { depth: 0, may_wrap: true, may_unwrap: true, is_pooled: false };
 
     pub(super) fn inside(self) -> Self {
         Self { depth: self.depth + 1, ..Self::ROOT }
@@ -67,6 +73,7 @@ pub(super) type Decoded<'a> = Result<(&'a Value, Rc<[Repair]>), Error>;
 /// The state of the value stage. Values are known by address, which keeps nested unions linear.
 pub(super) struct Walk<'a> {
     pub(super) guide: Guide<'a>,
+    pub(super) level: Level,
     /// Keeps decoded and unflattened values in place until the walk ends.
     arena: &'a boxcar::Vec<Value>,
     pub(super) room: Room,
@@ -91,6 +98,7 @@ impl Guide<'_> {
         let arena = boxcar::Vec::new();
         let mut walk = Walk {
             guide: *self,
+            level: self.options.level(),
             arena: &arena,
             room: Room::default(),
             forks: 0,
@@ -100,7 +108,8 @@ impl Guide<'_> {
             decoded: HashMap::default(),
             unflattened: HashMap::default(),
         };
-        let mending = walk.mend(walk.guide.root(), value, Place::ROOT);
+        let root = walk.guide.root();
+        let mending = walk.no_arguments(root, value).unwrap_or_else(|| walk.mend(root, value, Place::ROOT));
         if walk.room.is_spent() { Mending::refusing(Room::error()) } else { mending }
     }
 
@@ -130,11 +139,12 @@ impl<'a> Walk<'a> {
         let takes = |types| shape.kinds.overlaps(types);
         match value {
             Value::Null => false,
-            Value::Bool(_) | Value::Array(_) => takes(Types::ARRAY),
+            Value::Bool(_) => takes(Types::ARRAY),
             Value::Number(_) => takes(Types::STRING | Types::ARRAY),
-            Value::Object(_) => takes(Types::OBJECT | Types::ARRAY),
+            Value::Array(_) | Value::Object(_) => takes(Types::OBJECT | Types::ARRAY),
             Value::String(text) => {
                 takes(Types::NUMBER | Types::BOOLEAN | Types::OBJECT | Types::ARRAY)
+                    || (takes(Types::NULL) && is_null_word(text))
                     || self.guide.reach(shape).may_respell(text)
             }
         }
@@ -147,6 +157,9 @@ impl<'a> Walk<'a> {
         }
         let outer = std::mem::take(&mut self.combinations);
         let mending = with_stack(|| match value {
+            Value::Array(items) if !shape.kinds.overlaps(Types::ARRAY) => {
+                self.bare_list(shape, value, items, place).unwrap_or_default()
+            }
             Value::Array(items) => self.container(
                 shape,
                 Sent { value, content: Content::Items(items) },
@@ -195,8 +208,8 @@ impl<'a> Walk<'a> {
         let mut changed: Option<Vec<Value>> = None;
         for (index, item) in items.iter().enumerate() {
             let mut inner = self.mend(self.guide.item(shape, item, index, items.len()), item, place);
-            let strays = std::mem::take(&mut inner.strays).into_iter().filter(|(item, _)| item.is_none());
-            mending.strays.extend(strays.map(|(_, key)| (Some(index), key)));
+            let strays = std::mem::take(&mut inner.strays).into_iter().filter(|it| it.item.is_none());
+            mending.strays.extend(strays.map(|stray| Stray { item: Some(index), ..stray }));
             let new = mending.absorb(index, inner);
             if new.is_some() || changed.is_some() {
                 changed
@@ -208,24 +221,11 @@ impl<'a> Walk<'a> {
             let absent = self.guide.arrays(shape).flat_map(|rules| {
                 rules.prefix.iter().enumerate().skip(items.len()).take_while(|(_, it)| it.default.is_some())
             });
-            absent.for_each(|(index, _)| {
-                mending.note(RepairCode::Default, Path::root().join(index), Value::Null)
-            });
+            for (index, _) in absent {
+                mending.note(RepairCode::Default, Path::root().join(index), Value::Null);
+            }
         }
         mending.value = changed.map(Value::Array);
         mending
-    }
-
-    /// Reads `value` as the only item of an array.
-    pub(super) fn lone_item(&mut self, shape: &'a Shape, value: &'a Value, place: Place) -> Mending {
-        let array = Value::Array(vec![value.clone()]);
-        let place = Place { may_wrap: false, ..place };
-        // The item is read where it stands, so that what is known about its parts is found again.
-        let inner = self.container(
-            shape,
-            Sent { value: &array, content: Content::Items(std::slice::from_ref(value)) },
-            place,
-        );
-        Mending::replacing(RepairCode::WrappedInArray, value, array).then(inner)
     }
 }

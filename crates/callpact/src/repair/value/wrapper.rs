@@ -1,15 +1,37 @@
-//! An object that stands for something else: a wrapper around the arguments, or an array's only item.
+//! An object that is only a wrapper around the arguments.
 
 use super::Mending;
 use super::mending::at;
 use super::walk::{Content, Place, Sent, Walk};
 use crate::json::{Object, Value};
-use crate::repair::{RepairCode, Unknown, fold};
+use crate::repair::{RepairCode, Unknown};
 use crate::schema::Types;
 use crate::schema::view::{Policy, Shape};
 
 /// The keys under which `parse` looks for wrapped arguments.
 pub const WRAPPERS: [&str; 4] = ["arguments", "args", "parameters", "input"];
+
+/// Whether the folded `name` is a key under which the envelope of a call holds the call or its arguments.
+pub(super) fn is_envelope(name: &str) -> bool {
+    const OTHERS: [&str; 15] = [
+        "actioninput",
+        "function",
+        "functionargs",
+        "functioncall",
+        "inputs",
+        "kwargs",
+        "params",
+        "toolargs",
+        "toolarguments",
+        "toolcall",
+        "toolcalls",
+        "toolinput",
+        "toolparameters",
+        "toolparams",
+        "tooluse",
+    ];
+    WRAPPERS.contains(&name) || OTHERS.contains(&name)
+}
 
 struct Wrapper<'a> {
     key: &'a str,
@@ -36,7 +58,7 @@ impl<'a> Walk<'a> {
             let reading = walk.object_or_item(shape, value, members, place);
             let reading = walk.judged(shape, value, reading);
             let is_data =
-                !is_kept && !reading.refused && reading.strays.iter().all(|(_, key)| key != wrapper.key);
+                !is_kept && !reading.refused && reading.strays.iter().all(|it| it.key != wrapper.key);
             if is_data { reading } else { walk.unwrapped(shape, value, &wrapper, place) }
         })
     }
@@ -51,17 +73,7 @@ impl<'a> Walk<'a> {
         if shape.kinds.overlaps(Types::OBJECT) {
             return self.container(shape, Sent { value, content: Content::Members(members) }, place);
         }
-        if !place.may_wrap || members.is_empty() {
-            return Mending::default();
-        }
-        // An object that is nothing like an item is better told that it must be an array.
-        let declared = &self.guide.reach(shape).keys;
-        let is_like_an_item = members.keys().any(|key| declared.contains_key(&fold(key)));
-        let reading = self.lone_item(shape, value, place);
-        if is_like_an_item {
-            return reading;
-        }
-        Some(self.judged(shape, value, reading)).filter(|reading| !reading.refused).unwrap_or_default()
+        self.lone_object(shape, value, members, place)
     }
 
     /// The wrapper, if `members` are one, perhaps beside the tool's name.

@@ -4,14 +4,15 @@
 //! it would have to choose between two readings or drop something.
 
 use super::{Codec, Encoding, KEY, VALUE, choices};
-use crate::Refusal;
-use crate::check::{Code, Error, describe, show};
+use crate::check::{Code, Error, Quotes, describe, show};
 use crate::json::{Object, Path, Segment, SyntaxErrorKind, Text, Value};
 use crate::schema::{NodeId, Types, Undeclared, with_stack};
+use crate::{Level, Refusal};
 
 /// The decoding of one value.
 pub(super) struct Decoding<'a> {
     codec: &'a Codec,
+    level: Level,
     /// The place in the decoded value.
     path: Path,
     errors: Vec<Error>,
@@ -21,12 +22,17 @@ pub(super) struct Decoding<'a> {
 
 impl Codec {
     pub(in crate::wire) fn decode(&self, value: Value) -> Result<Value, Refusal> {
-        self.decode_noting_strays(value).map(|(value, _)| value)
+        self.decode_noting_strays(value, Level::Data).map(|(value, _)| value)
     }
 
     /// The decoded value, and the fault in a part that was left as it came.
-    pub(super) fn decode_noting_strays(&self, value: Value) -> Result<(Value, Option<Error>), Refusal> {
-        let mut decoding = Decoding { codec: self, path: Path::root(), errors: Vec::new(), stray: None };
+    pub(super) fn decode_noting_strays(
+        &self,
+        value: Value,
+        level: Level,
+    ) -> Result<(Value, Option<Error>), Refusal> {
+        let mut decoding =
+            Decoding { codec: self, level, path: Path::root(), errors: Vec::new(), stray: None };
         let decoded = decoding.value(self.graph().root(), value).unwrap_or_default();
         if decoding.errors.is_empty() {
             Ok((decoded, decoding.stray))
@@ -230,8 +236,13 @@ impl Decoding<'_> {
         if !self.codec.coded[id.index()] {
             return true;
         }
-        let mut trial =
-            Decoding { codec: self.codec, path: self.path.clone(), errors: Vec::new(), stray: None };
+        let mut trial = Decoding {
+            codec: self.codec,
+            level: Level::Data,
+            path: self.path.clone(),
+            errors: Vec::new(),
+            stray: None,
+        };
         trial.value(id, value.clone()).is_some_and(|decoded| decoded == *value) && trial.errors.is_empty()
     }
 
@@ -278,6 +289,7 @@ impl Decoding<'_> {
         let Some(rules) = codec.graph()[id].object.as_deref() else { return members };
         let (renamed, others) = codec.keys(id);
         let mut decoded = Object::with_capacity(members.len());
+        let mut has_absent_key = false;
         for (sent, value) in members {
             let key = renamed.and_then(|it| it.get(&sent)).cloned().unwrap_or_else(|| sent.clone());
             let under_own_name =
@@ -297,9 +309,15 @@ impl Decoding<'_> {
                     NodeId::ANY
                 }
             };
-            if let Some(value) = self.inside(key.as_str(), node, value) {
-                self.add(&mut decoded, key, value);
+            match self.inside(key.as_str(), node, value) {
+                Some(value) => self.add(&mut decoded, key, value),
+                None => has_absent_key = true,
             }
+        }
+        // An empty filter selects everything.
+        if has_absent_key && decoded.is_empty() && !self.path.is_empty() && self.level == Level::Destructive {
+            let expected = "an object with at least one real value, as this call cannot be undone";
+            self.fail(self.fault(Code::Emptied, expected, "only nulls").quoting(Quotes::Nothing));
         }
         decoded
     }

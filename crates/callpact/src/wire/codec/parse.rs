@@ -6,9 +6,10 @@ use crate::repair::RepairCode;
 use crate::{ParseOptions, Refusal, Schema};
 
 /// The repairs that give a value another place, where an encoding might have applied to it.
-const MOVES: [RepairCode; 6] = [
+const MOVES: [RepairCode; 7] = [
     RepairCode::DecodedString,
     RepairCode::WrappedInArray,
+    RepairCode::WrappedInObject,
     RepairCode::Unwrapped,
     RepairCode::RenamedKey,
     RepairCode::Alias,
@@ -31,7 +32,7 @@ impl Codec {
         value: Value,
         options: &ParseOptions,
     ) -> Result<Value, Refusal> {
-        let (decoded, stray) = self.decode_noting_strays(value)?;
+        let (decoded, stray) = self.decode_noting_strays(value, options.level())?;
         let moves = |_: &_| {
             let repaired = original.parse_value(decoded.clone(), options);
             repaired.is_ok_and(|it| it.repairs().iter().any(|repair| MOVES.contains(&repair.code)))

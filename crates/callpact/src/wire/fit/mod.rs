@@ -41,6 +41,7 @@ pub(super) fn fit(neutral: &Schema, table: &'static Table, role: Role) -> Fitted
         draft: Draft::new(),
         made: HashMap::with_capacity(graph.size()),
         cuts: cuts::cuts(graph, table),
+        defaulted_tags: if table.fallback.is_some() { object::defaulted_tags(graph) } else { HashMap::new() },
         no_arguments: None,
         keys: None,
         path: Path::root(),
@@ -62,6 +63,8 @@ struct Fitting<'a> {
     made: HashMap<(NodeId, Types, Carried), NodeId>,
     /// The references, from and to, that the target cannot follow.
     cuts: HashSet<(NodeId, NodeId)>,
+    /// The keys that a strict form requires although they have a default, by their object.
+    defaulted_tags: HashMap<NodeId, Text>,
     /// The root, where it is an object that declares no key and means none.
     no_arguments: Option<NodeId>,
     /// Every key that the schema declares, once one has to be made up.

@@ -1,8 +1,10 @@
 //! Objects, for a target that knows only some keywords.
 
+use hashbrown::HashMap;
+
 use super::{EVERY, Fitting, union_of, words};
 use crate::json::{Map, Path, Text};
-use crate::schema::{Node, NodeId, ObjectRules, Property, Types, Undeclared};
+use crate::schema::{Graph, Node, NodeId, ObjectRules, Property, Types, Undeclared};
 use crate::wire::codec::{Coding, Encoding, KEY, VALUE};
 use crate::wire::table::{AnyValue, Objects};
 use crate::wire::{Loss, LossKind};
@@ -14,6 +16,20 @@ pub(super) fn closed<const N: usize>(members: [(&str, NodeId); N]) -> Node {
         members.into_iter().map(|(key, id)| (key, Property::required(id))).collect();
     node.object_mut().undeclared = Undeclared::Closed;
     node
+}
+
+/// The objects that are told from other branches of a union by a key with a default, each with that key.
+///
+/// A strict form requires such a key, since `parse` refuses an object that leaves the choice open.
+pub(super) fn defaulted_tags(graph: &Graph) -> HashMap<NodeId, Text> {
+    let mut tags = HashMap::new();
+    for union in graph.ids().filter_map(|id| graph[id].logic.as_deref()).flat_map(|logic| logic.unions()) {
+        let Some(tag) = union.tag(graph).filter(|tag| tag.has_rival_defaults(union)) else { continue };
+        for &branch in tag.when_absent.iter().filter(|branch| !tag.untagged.contains(branch)) {
+            tags.extend(graph.conjuncts(branch).into_iter().map(|part| (part, tag.path[0].clone())));
+        }
+    }
+    tags
 }
 
 impl Fitting<'_> {
@@ -37,7 +53,7 @@ impl Fitting<'_> {
         };
         let mut properties = Map::with_capacity(rules.properties.len());
         for (key, property) in rules.properties.entries() {
-            match self.under(key.as_str(), |this| this.property(id, property)) {
+            match self.under(key.as_str(), |this| this.property(id, key, property)) {
                 Some(property) => properties.push_absent(key.clone(), property),
                 None if rules.undeclared == Undeclared::Closed => {}
                 None => {
@@ -85,9 +101,13 @@ impl Fitting<'_> {
     }
 
     /// `None` for a key that cannot be present.
-    fn property(&mut self, id: NodeId, property: &Property) -> Option<Property> {
+    fn property(&mut self, id: NodeId, key: &Text, property: &Property) -> Option<Property> {
         let node = property.node;
-        if property.required {
+        let is_tag = !property.required && self.defaulted_tags.get(&id) == Some(key);
+        if is_tag {
+            self.lose("default", LossKind::Narrowed, "the key picks a branch of a union, so it must be sent");
+        }
+        if property.required || is_tag {
             let wire = self.child(id, node, Types::JSON);
             return Some(Property::required(self.or_impossible(wire)));
         }

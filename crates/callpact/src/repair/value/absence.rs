@@ -1,0 +1,102 @@
+//! Values that stand for nothing: `null`, the words for it, and `""`.
+
+use super::Mending;
+use super::mending::at;
+use super::object::{Member, Members, Role};
+use super::walk::Walk;
+use crate::check::{Code, Error, show};
+use crate::json::Value;
+use crate::repair::{Level, RepairCode, fold};
+use crate::schema::Types;
+use crate::schema::view::{Policy, Shape};
+
+/// Whether `text` is how JSON, SQL or Python writes null.
+pub(super) fn is_null_word(text: &str) -> bool {
+    matches!(text, "null" | "NULL" | "None")
+}
+
+impl<'a> Walk<'a> {
+    /// Whether the string `value` can only mean null where `shape` applies.
+    pub(super) fn spells_null(&self, shape: &'a Shape, value: &Value) -> bool {
+        let Some(text) = value.as_str().filter(|text| is_null_word(text)) else { return false };
+        // Among listed strings, `"None"` may be a choice that the model missed, such as no access at all.
+        let is_unlisted = || {
+            let listed = &self.guide.reach(shape).strings;
+            !listed.is_empty() && !listed.contains_key(&fold(text)) && !self.guide.allows(shape, value)
+        };
+        !shape.kinds.overlaps(Types::STRING) || (text != "None" && is_unlisted())
+    }
+
+    /// Whether `value`, on an optional key, says that the key has no value and has no other reading.
+    fn means_absent(&self, shape: &'a Shape, value: &Value) -> bool {
+        let takes_null = shape.kinds.overlaps(Types::NULL);
+        match value {
+            Value::Null => !takes_null,
+            // To a tool that acts, null may mean "clear it" while absence means "leave it".
+            Value::String(text) if text.is_empty() => {
+                !self.guide.allows(shape, value)
+                    && (!takes_null
+                        || self.level == Level::Data
+                        || self.stated_default(shape).is_some_and(Value::is_null))
+            }
+            _ => !takes_null && self.spells_null(shape, value),
+        }
+    }
+
+    /// Whether leaving out the declared `key` cannot make the call reach further than the model meant.
+    fn may_leave_out(&self, shape: &'a Shape, key: usize) -> bool {
+        let inner = self.declared_shape(shape, key);
+        match self.level {
+            Level::Data => true,
+            _ if inner.kinds.overlaps(Types::OBJECT) => false,
+            Level::Action => true,
+            Level::Destructive => {
+                (Types::BOOLEAN | Types::NULL).contains(inner.kinds)
+                    || shape.keys.entries()[key].1.has_default
+                    || self.stated_default(inner).is_some()
+            }
+        }
+    }
+
+    /// Removes the optional members that stand for nothing, and gives their number.
+    pub(super) fn remove_nulls(
+        &self,
+        shape: &'a Shape,
+        members: &mut Members<'a>,
+        mending: &mut Mending,
+    ) -> usize {
+        let mut removed = 0;
+        for position in 0..members.all.len() {
+            let Member { name, value, role: Role::Declared(key), .. } = members.all[position] else {
+                continue;
+            };
+            let is_suspect =
+                value.is_null() || value.as_str().is_some_and(|it| it.is_empty() || is_null_word(it));
+            if !is_suspect
+                || shape.keys.entries()[key].1.required
+                || !self.means_absent(self.declared_shape(shape, key), value)
+            {
+                continue;
+            }
+            if !self.may_leave_out(shape, key) {
+                let expected = "a real value; leave it out only if the call is meant without it";
+                mending.fault(Error::new(Code::Emptied, at(name), expected, show(value)));
+            }
+            mending.note(RepairCode::NullAsAbsent, at(name), value.clone());
+            members.remove(position);
+            removed += 1;
+        }
+        removed
+    }
+
+    /// The reading of `null` as the arguments of a tool that has none.
+    pub(super) fn no_arguments(&self, shape: &'a Shape, value: &Value) -> Option<Mending> {
+        let is_map = shape.has_key_rules || shape.policy == Policy::Open;
+        let has_none = value.is_null()
+            && shape.kinds == Types::OBJECT
+            && self.guide.vocabulary.is_empty()
+            && !is_map
+            && (self.guide.options.is_tool_call() || shape.policy >= Policy::Closed);
+        has_none.then(|| Mending::replacing(RepairCode::NullAsAbsent, value, crate::object! {}))
+    }
+}

@@ -1,0 +1,141 @@
+//! A value without the container that it belongs in: a lone item, or the bare list of an object's only key.
+
+use super::Mending;
+use super::walk::{Content, Place, Sent, Walk};
+use super::wrapper::is_envelope;
+use crate::json::{Object, Value};
+use crate::repair::{Level, RepairCode, fold};
+use crate::schema::Types;
+use crate::schema::view::Shape;
+
+const SEPARATORS: [char; 13] =
+    [',', ';', '|', '，', '；', '｜', '、', '،', '•', '\n', '\r', '\t', '\u{2028}'];
+
+/// Words and signs that join items when they stand alone between them.
+const JOINERS: [&str; 5] = ["and", "or", "&", "+", "/"];
+
+/// The ways to say that there are no items, in lower case.
+const WORDS_FOR_NOTHING: &[&str] = &[
+    "",
+    "-",
+    "--",
+    "—",
+    "...",
+    "…",
+    "empty",
+    "false",
+    "n.a",
+    "n/a",
+    "na",
+    "nan",
+    "nil",
+    "no",
+    "no one",
+    "nobody",
+    "none",
+    "none found",
+    "not applicable",
+    "not available",
+    "not provided",
+    "not specified",
+    "nothing",
+    "null",
+    "undefined",
+    "unknown",
+    "unspecified",
+    "无",
+    "暂无",
+    "没有",
+    "空",
+    "なし",
+    "없음",
+];
+
+/// Whether `text` can only be one item: not a list, and not a way to say that there are none.
+pub(super) fn is_one_item(text: &str, level: Level) -> bool {
+    let bare = text.trim_matches(|it: char| it.is_whitespace() || ".。()<>".contains(it));
+    if text.contains(SEPARATORS) || WORDS_FOR_NOTHING.contains(&bare.to_lowercase().as_str()) {
+        return false;
+    }
+    if !text.contains(char::is_whitespace) {
+        return true;
+    }
+    let words = || text.split_whitespace();
+    let is_flag = |word: &str| word.starts_with('-') && word.contains(char::is_alphabetic);
+    // An address, a path, a hashtag or a number is whole without the word beside it.
+    let is_whole = |word: &&str| {
+        word.trim_end_matches('.').contains(['@', '/', '.', '#', '=', '"'])
+            || word.ends_with(|last: char| last.is_ascii_digit())
+    };
+    level != Level::Destructive
+        && !words().any(|word| JOINERS.contains(&word) || is_flag(word))
+        && words().filter(is_whole).count() < 2
+}
+
+impl<'a> Walk<'a> {
+    /// Reads `value` as the only item of an array.
+    pub(super) fn lone_item(&mut self, shape: &'a Shape, value: &'a Value, place: Place) -> Mending {
+        let array = Value::Array(vec![value.clone()]);
+        let place = Place { may_wrap: false, ..place };
+        // The item is read where it stands, so that what is known about its parts is found again.
+        let sent = Sent { value: &array, content: Content::Items(std::slice::from_ref(value)) };
+        let inner = self.container(shape, sent, place);
+        Mending::replacing(RepairCode::WrappedInArray, value, array).then(inner)
+    }
+
+    /// Reads an object as the only item of an array, if it has a key that an item declares.
+    ///
+    /// Any other object may as well hold the list, or say why there is none.
+    pub(super) fn lone_object(
+        &mut self,
+        shape: &'a Shape,
+        value: &'a Value,
+        members: &Object,
+        place: Place,
+    ) -> Mending {
+        let declared = &self.guide.reach(shape).keys;
+        if place.may_wrap && members.keys().any(|key| declared.contains_key(&fold(key))) {
+            return self.lone_item(shape, value, place);
+        }
+        Mending::default()
+    }
+
+    /// Reads a list as the value of the only key that an object declares.
+    pub(super) fn bare_list(
+        &mut self,
+        shape: &'a Shape,
+        value: &'a Value,
+        items: &[Value],
+        place: Place,
+    ) -> Option<Mending> {
+        let object = self.only_object(shape)?;
+        let [(name, key)] = object.keys.entries() else { return None };
+        let inner = self.declared_shape(object, 0);
+        let names = self.guide.reach(inner);
+        // The list may also be one of whole calls, and `[]` is how some languages write `{}`.
+        let is_of_call = |it: &str| {
+            let it = fold(it);
+            it == fold(name) || (is_envelope(&it) && !names.keys.contains_key(&it))
+        };
+        let holds_calls = items.iter().filter_map(Value::as_object).any(|it| it.keys().any(is_of_call));
+        if !names.wanted.overlaps(Types::ARRAY) || holds_calls || (items.is_empty() && !key.required) {
+            return None;
+        }
+        let mut reading = Mending::replacing(RepairCode::WrappedInObject, value, Value::Null);
+        let list = self.mend(inner, value, place.inside());
+        let list = reading.absorb(name.as_str(), list).unwrap_or_else(|| value.clone());
+        reading.value = Some(crate::object! { name.as_str() => list });
+        Some(self.judged(shape, value, reading)).filter(|reading| !reading.refused)
+    }
+
+    /// The shape for an object, if no union or condition leaves a choice.
+    fn only_object(&self, mut shape: &'a Shape) -> Option<&'a Shape> {
+        while let Some(union) = self.guide.open_union(shape) {
+            let mut objects =
+                union.iter().filter(|&&it| self.guide.graph().kinds(it).overlaps(Types::OBJECT));
+            let (Some(&only), None) = (objects.next(), objects.next()) else { return None };
+            shape = self.guide.with_branches(shape, &[only]);
+        }
+        (!shape.has_conditions && !shape.has_key_rules).then_some(shape)
+    }
+}
