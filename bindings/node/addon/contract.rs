@@ -12,7 +12,7 @@ use callpact_host::faults::complaint;
 use callpact_host::js::callback::Callback;
 use callpact_host::js::numbers::BigNumbers;
 use callpact_host::js::parse::{read_value, unsettled};
-use callpact_host::js::{Request, Session, sides, tape};
+use callpact_host::js::{Request, Session, tape};
 use callpact_host::{HostError, Language};
 use napi::Status;
 use napi::bindgen_prelude::{External, Function};
@@ -121,8 +121,8 @@ impl Host for Factory {
 }
 
 fn with_served_factories(schema: &Schema, server: &Arc<Server>, version: u32) -> Schema {
-    sides::rewritten(schema, |id, builder| {
-        for default in sides::defaults(&mut builder[id]) {
+    schema.map_nodes(|id, builder| {
+        for default in builder[id].defaults_mut() {
             if let Some(Fill::Factory(host)) = default
                 && let Some(callback) = Callback::of(&**host)
             {

@@ -3,8 +3,8 @@
 use callpact::Value;
 use callpact::json::Text;
 use callpact::schema::{
-    ArrayRules, Bound, Condition, Count, Graph, NodeId, Notes, NumberRules, ObjectRules, Step, StringRules,
-    Types, Undeclared, Union,
+    ArrayRules, Bound, Condition, Count, Graph, Node, NodeId, Notes, NumberRules, ObjectRules, Step,
+    StringRules, Types, Undeclared, Union,
 };
 use hashbrown::HashSet;
 
@@ -29,42 +29,13 @@ pub(crate) struct Merged<'g> {
 
 impl<'g> Merged<'g> {
     pub(crate) fn of(graph: &'g Graph, ids: &[NodeId]) -> Self {
-        let (number, string, arrays, objects, any_of, one_of, not, conditions, steps, notes) =
-            Default::default();
-        let (types, values) = (Types::JSON, None);
-        let mut merged = Self {
-            types,
-            values,
-            number,
-            string,
-            arrays,
-            objects,
-            any_of,
-            one_of,
-            not,
-            conditions,
-            steps,
-            notes,
-        };
+        let (mut merged, mut scalars) = (Self::anything(), Node::of(Types::JSON));
         for node in ids.iter().flat_map(|&id| graph.conjuncts(id)).map(|part| &graph[part]) {
-            merged.types = merged.types & node.types;
-            match (&mut merged.values, &node.values) {
-                (Some(known), Some(values)) => known.retain(|value| values.contains(value)),
-                (None, Some(values)) => merged.values = Some(values.to_vec()),
-                _ => {}
-            }
-            if let Some(rules) = &node.number {
-                rules.min.iter().for_each(|bound| merged.number.raise_min(bound.clone()));
-                rules.max.iter().for_each(|bound| merged.number.lower_max(bound.clone()));
-                merged.number.multiple_of.extend(rules.multiple_of.iter().cloned());
-            }
-            if let Some(rules) = &node.string {
-                merged.string.length = merged.string.length.intersect(rules.length);
-                merged.string.patterns.extend(rules.patterns.iter().cloned());
-                merged.string.formats.extend(&rules.formats);
-            }
+            scalars.meet_scalars(node);
             merged.arrays.extend(node.array.as_deref());
-            node.object.iter().for_each(|rules| merged.add_object(rules));
+            if let Some(rules) = &node.object {
+                merged.add_object(rules);
+            }
             if let Some(logic) = &node.logic {
                 merged.any_of.extend(&logic.any_of);
                 merged.one_of.extend(&logic.one_of);
@@ -74,7 +45,27 @@ impl<'g> Merged<'g> {
             merged.steps.extend(&node.steps);
             merged.notes.extend(node.notes.as_deref());
         }
-        merged.only(Types::JSON)
+        merged.values = scalars.values.map(|values| values.to_vec());
+        merged.number = *scalars.number.unwrap_or_default();
+        merged.string = *scalars.string.unwrap_or_default();
+        merged.only(scalars.types)
+    }
+
+    fn anything() -> Self {
+        Self {
+            types: Types::JSON,
+            values: None,
+            number: NumberRules::default(),
+            string: StringRules::default(),
+            arrays: Vec::new(),
+            objects: Vec::new(),
+            any_of: Vec::new(),
+            one_of: Vec::new(),
+            not: Vec::new(),
+            conditions: Vec::new(),
+            steps: Vec::new(),
+            notes: Vec::new(),
+        }
     }
 
     fn add_object(&mut self, rules: &ObjectRules) {

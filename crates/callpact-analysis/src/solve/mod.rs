@@ -29,7 +29,7 @@ use hashbrown::HashMap;
 pub(crate) use numbers::{digits_and_exponent, shifted};
 pub(crate) use search::KINDS;
 pub(crate) use sets::{Set, Sets, Span, exactly};
-pub(crate) use translate::{Reading, is_disjoint};
+pub(crate) use translate::Reading;
 
 /// Why no value was found. Where several ways were tried, the greatest of their misses stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,8 +1,7 @@
 //! From a schema's nodes to sets.
 
 use callpact::schema::{
-    ArrayRules, Fill, Graph, Logic, Node, NodeId, NumberRules, ObjectRules, StringRules, Tag, Types,
-    Undeclared, Union, with_stack,
+    ArrayRules, Fill, Logic, Node, NodeId, NumberRules, ObjectRules, StringRules, Types, with_stack,
 };
 use callpact::{Schema, Value};
 use hashbrown::HashMap;
@@ -79,7 +78,7 @@ impl Reading {
             let branches: Vec<_> = union.iter().map(|&branch| self.valid(sets, branch)).collect();
             parts.push(match by_count(sets, &branches, |count| count == 1) {
                 Some(listed) => listed,
-                None if is_disjoint(self.schema.graph(), union) => sets.any(branches),
+                None if union.is_disjoint(self.schema.graph(), Types::ANY) => sets.any(branches),
                 None => exactly_one(sets, &branches).0,
             });
         }
@@ -137,10 +136,9 @@ impl Reading {
             let (keys, value) = (self.valid(sets, rule.key), self.valid(sets, rule.value));
             parts.push(sets.each_key(keys, value));
         }
-        let others = match rules.undeclared {
-            Undeclared::Unstated | Undeclared::Keep | Undeclared::Strip => Set::ALL,
-            Undeclared::Closed | Undeclared::Reject => Set::NONE,
-            Undeclared::Match(node) => self.valid(sets, node),
+        let others = match rules.undeclared_node() {
+            None => Set::ALL,
+            Some(node) => self.valid(sets, node),
         };
         if others != Set::ALL {
             let declared = self.declared_keys(sets, rules);
@@ -168,18 +166,6 @@ impl Reading {
         parts.push(names(sets, rules.properties.keys()));
         sets.any(parts)
     }
-}
-
-/// Whether types or a required tag keep any value from satisfying two branches.
-pub(crate) fn is_disjoint(graph: &Graph, union: &Union) -> bool {
-    let (mut seen, mut shared) = (Types::NONE, Types::NONE);
-    for kinds in union.iter().map(|&branch| graph.kinds(branch)) {
-        (seen, shared) = (seen | kinds, shared | (seen & kinds));
-    }
-    let tagged = |tag: &Tag| {
-        tag.when_absent.is_empty() && tag.literals.iter().all(|value| tag.select(value).len() == 1)
-    };
-    shared == Types::NONE || (shared == Types::OBJECT && union.tag(graph).is_some_and(tagged))
 }
 
 /// A set of keys, which is the same in whatever order they are given.

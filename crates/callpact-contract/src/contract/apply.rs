@@ -6,7 +6,7 @@ use callpact::{Code, Error, Path, Value};
 
 use super::Part;
 use super::expression::{Expression, Session};
-use super::failure::{complaint, quoted};
+use super::failure::{complaint, excerpt};
 use super::mask::Masks;
 use super::shape::Shapes;
 use super::step::{Action, Guard, Pairs, Step};
@@ -154,7 +154,7 @@ impl Run<'_> {
                         true => "a value that `back` has a pair for, as several old values become it",
                         false => "a value that the map has a pair for",
                     };
-                    self.fault(Code::Unit, &[], expected, quoted(value))
+                    self.fault(Code::Unit, &[], expected, excerpt(value))
                 };
                 *value = pairs.get(value).ok_or_else(unpaired)?.clone();
             }
@@ -163,7 +163,7 @@ impl Run<'_> {
             Action::Unwrap(key) => *value = self.unwrap(value, key.as_deref())?,
             Action::Convert(conversion) => {
                 *value = (conversion.run(value))
-                    .map_err(|(code, expected)| self.fault(code, &[], expected, quoted(value)))?;
+                    .map_err(|(code, expected)| self.fault(code, &[], expected, excerpt(value)))?;
             }
             Action::Compute { keys, expression } => return self.compute(value, keys, expression),
             Action::Call(_) if self.masks == Masks::Honoured && holds_mask(value) => {
@@ -188,7 +188,7 @@ impl Run<'_> {
         // Look before removing, and never overwrite: the value there would be lost.
         if let Some(occupant) = self.follow(value, to).filter(|occupant| !self.is_hidden(occupant)) {
             let expected = format!("absent, since {} moves there", self.path_to(from));
-            return Err(self.fault(Code::Undeclared, to, expected, quoted(occupant)));
+            return Err(self.fault(Code::Undeclared, to, expected, excerpt(occupant)));
         }
         if let ([old], [new], Value::Object(members)) = (from, to, &mut *value) {
             let renamed =
@@ -211,7 +211,7 @@ impl Run<'_> {
                     members.get_mut(key).expect("the key was just made")
                 }
                 hidden if self.is_hidden(hidden) => return Ok(()),
-                other => return Err(self.fault(Code::Domain, &keys[..depth], "an object", quoted(other))),
+                other => return Err(self.fault(Code::Domain, &keys[..depth], "an object", excerpt(other))),
             };
         }
         *value = member;
@@ -226,7 +226,7 @@ impl Run<'_> {
         };
         let wrapper = |key| format!("an object with the one key {}", Value::from(key));
         let expected = || key.map_or("an array of one item".to_owned(), wrapper);
-        inner.ok_or_else(|| self.fault(Code::Domain, &[], expected(), quoted(value)))
+        inner.ok_or_else(|| self.fault(Code::Domain, &[], expected(), excerpt(value)))
     }
 
     fn compute(&mut self, value: &mut Value, keys: &[Text], expression: &Expression) -> Done {

@@ -103,7 +103,7 @@ impl fmt::Display for Failure {
 impl std::error::Error for Failure {}
 
 /// The start of `value` as JSON, for a message.
-pub(crate) fn quoted(value: &Value) -> Text {
+pub(crate) fn excerpt(value: &Value) -> Text {
     const LONGEST: usize = 60;
     let text = value.to_string();
     text.char_indices()

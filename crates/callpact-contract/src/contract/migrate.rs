@@ -6,7 +6,7 @@ use callpact::repair::{ParseOptions, Repair, candidates};
 use callpact::wire::Target;
 use callpact::{Code, Error, Path, Refusal, Schema, Value, object};
 
-use super::failure::quoted;
+use super::failure::excerpt;
 use super::mask::Masks;
 use super::rules::Sight;
 use super::{Contract, Failure, FailureKind, Judgement, Route, RuleKind, Version};
@@ -138,7 +138,7 @@ impl Contract {
         if self.version_of(&value, Some(number))? != number {
             let key = self.version_key().unwrap_or_default();
             let error =
-                Error::new(Code::Unit, Path::root().join(key), number.to_string(), quoted(&value[key]));
+                Error::new(Code::Unit, Path::root().join(key), number.to_string(), excerpt(&value[key]));
             return Err(Failure::invalid(Some(number), error.into()));
         }
         let place = self.take_stamp(&mut value);
@@ -207,7 +207,7 @@ impl Contract {
     fn unknown_version(&self, number: &Value, key: Option<&str>) -> Failure {
         let known: Vec<_> = self.versions().iter().map(|version| version.number.to_string()).collect();
         let expected = format!("a version of {}: {}", self.name(), known.join(", "));
-        let error = Error::new(Code::Unit, key.into_iter().collect(), expected, quoted(number));
+        let error = Error::new(Code::Unit, key.into_iter().collect(), expected, excerpt(number));
         Failure::of(FailureKind::UnknownVersion, None, None, error)
     }
 

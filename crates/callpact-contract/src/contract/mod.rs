@@ -37,7 +37,7 @@ pub use callpact::mask::{MASK, Part, Pointer};
 
 pub(crate) use convert::{Conversion, Scalar};
 pub(crate) use expression::Expression;
-pub(crate) use failure::quoted;
+pub(crate) use failure::excerpt;
 pub use failure::{Failure, FailureKind};
 pub use load::{ContractError, Loader, Mistake};
 pub use migrate::Reading;

@@ -5,7 +5,7 @@ use callpact::mask::{MASK, holds_mask};
 use callpact::{Path, Value};
 
 use super::expression::{Expression, Session};
-use super::failure::{complaint, quoted};
+use super::failure::{complaint, excerpt};
 use super::mask::Masks;
 use super::step::Call;
 use super::{Contract, Failure, FailureKind};
@@ -129,7 +129,7 @@ impl Contract {
                     format!("must satisfy {}", it.source.trim())
                 }
                 (Ok(Some(Value::Bool(false))), Body::Call(call)) => format!("must satisfy `{}`", call.name),
-                (Ok(Some(other)), _) => format!("gives {}, not true or false", quoted(&other)),
+                (Ok(Some(other)), _) => format!("gives {}, not true or false", excerpt(&other)),
                 (Err(why), _) => why,
             };
             return Err(self.broken(FailureKind::Invariant, rule, problem));

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use callpact::schema::{Builder, Graph, Node, NodeId, Property, Step, Types, Undeclared, with_stack};
+use callpact::schema::sides::Conversions;
+use callpact::schema::{Builder, Graph, Node, NodeId, Property, Step, Tests, Types, Undeclared, with_stack};
 use callpact::wire::{Target, Wire};
 use callpact::{Schema, Value};
 use callpact_analysis::diff::as_parsed;
@@ -50,7 +51,7 @@ pub(crate) struct Migration {
 
 impl Version {
     pub(super) fn new(number: u32, prompt: Option<String>, schema: Schema, key: Option<&str>) -> Self {
-        let stored = output_side(&schema, Conversions::ToOtherTypes);
+        let stored = after_conversions(&schema, Done::ToOtherTypes);
         let declared = key.map_or(Vec::new(), |key| declarations(schema.graph(), key));
         let takes = |stamp: &Value| declared.iter().all(|&node| schema.node_allows(node, stamp));
         let stamp = [number.into(), number.to_string().into()].into_iter().find(takes);
@@ -99,8 +100,9 @@ impl Version {
     /// A schema that holds every value of this version as the first step meets it: checked, with its
     /// defaults filled and no version key.
     pub(crate) fn values(&self, key: Option<&str>) -> Schema {
-        let outputs = as_parsed(&output_side(&self.schema, Conversions::All));
-        let filled = rewritten(&outputs, |node| {
+        let outputs = as_parsed(&after_conversions(&self.schema, Done::All));
+        let filled = outputs.map_nodes(|id, builder| {
+            let node = &mut builder[id];
             node.steps.retain(|step| matches!(step, Step::Pipe(_)));
             for (_, property) in node.object.iter_mut().flat_map(|rules| rules.properties.iter_mut()) {
                 property.required |= property.default.take().is_some();
@@ -118,14 +120,6 @@ impl Version {
     }
 }
 
-/// `schema` with `edit` run on each node.
-fn rewritten(schema: &Schema, mut edit: impl FnMut(&mut Node)) -> Schema {
-    let graph = schema.graph();
-    let mut builder = graph.to_builder();
-    graph.ids().filter(|&id| id > NodeId::NEVER).for_each(|id| edit(&mut builder[id]));
-    finished(builder, graph.root(), schema)
-}
-
 pub(super) fn finished(builder: Builder, root: NodeId, original: &Schema) -> Schema {
     let graph = builder.finish(root).expect("the rewrite adds no loop to a schema that has none");
     Schema::from(graph).with_limits(original.limits())
@@ -133,57 +127,44 @@ pub(super) fn finished(builder: Builder, root: NodeId, original: &Schema) -> Sch
 
 /// Which conversions of a schema are taken as done.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Conversions {
+pub(super) enum Done {
     All,
     /// One that keeps the type, such as trimming, can simply run again.
     ToOtherTypes,
 }
 
-/// The schema for what `schema` gives.
-pub(super) fn output_side(schema: &Schema, done: Conversions) -> Schema {
+/// A schema that holds all that `schema` gives. Unlike [`Schema::output_side`] it keeps each node's
+/// id and never fails, since a node that converts keeps only what follows its last conversion.
+pub(super) fn after_conversions(schema: &Schema, done: Done) -> Schema {
     let graph = schema.graph();
     if !graph.converts() {
         return schema.clone();
     }
-    let mut builder = graph.to_builder();
-    for id in graph.ids() {
+    let conversions = Conversions::of(graph);
+    schema.map_nodes(|id, builder| {
         let steps = &graph[id].steps;
         let last = steps.iter().enumerate().rev().find_map(|(position, step)| match step {
-            Step::Convert(morph) if done == Conversions::ToOtherTypes && graph.kinds(id) == morph.output => {
-                None
-            }
+            _ if !conversions.step_converts(step) => None,
+            Step::Convert(morph) if done == Done::ToOtherTypes && graph.kinds(id) == morph.output => None,
             Step::Convert(morph) => Some((position + 1, morph.output)),
-            Step::Host(host) => host.converts().then_some((position + 1, Types::ANY)),
-            Step::Pipe(next) => schema.part(*next).graph().converts().then_some((position, Types::ANY)),
+            Step::Host(_) => Some((position + 1, Types::ANY)),
+            Step::Pipe(_) => Some((position, Types::ANY)),
         });
-        if let Some((rest, types)) = last {
-            let mut node = Node { notes: graph[id].notes.clone(), ..Node::of(types) };
-            for step in &steps[rest..] {
-                match step {
-                    Step::Pipe(next) => node.logic_mut().all_of.push(*next),
-                    other => node.steps.push(other.clone()),
-                }
+        let Some((rest, types)) = last else { return };
+        let mut node = Node { notes: graph[id].notes.clone(), ..Node::of(types) };
+        for step in &steps[rest..] {
+            match step {
+                Step::Pipe(next) => node.logic_mut().all_of.push(*next),
+                other => node.steps.push(other.clone()),
             }
-            builder[id] = node;
         }
-    }
-    finished(builder, graph.root(), schema)
+        builder[id] = node;
+    })
 }
 
 /// The nodes that `graph` has for `key` of the whole value.
 fn declarations(graph: &Graph, key: &str) -> Vec<NodeId> {
-    let (mut parts, mut next) = (vec![graph.root()], 0);
-    while let Some(&id) = parts.get(next) {
-        let logic = graph[id].logic.iter();
-        for part in
-            logic.flat_map(|it| it.conjuncts().chain(it.unions().flat_map(|union| union.iter().copied())))
-        {
-            if !parts.contains(&part) {
-                parts.push(part);
-            }
-        }
-        next += 1;
-    }
+    let parts = graph.in_place(&[graph.root()], Tests::Skip);
     parts.iter().filter_map(|&id| Some(graph[id].object.as_ref()?.properties.get(key)?.node)).collect()
 }
 

@@ -9,7 +9,7 @@ use callpact_analysis::sample::samples;
 
 use super::totality::Proof;
 use super::{Totality, WayBack};
-use crate::contract::{Action, Contract, Conversion, Route, Scalar, Shapes, Step, matching, quoted};
+use crate::contract::{Action, Contract, Conversion, Route, Scalar, Shapes, Step, excerpt, matching};
 
 /// The way back to the version at position `older`, from the one after it.
 pub(super) fn way_back(contract: &Contract, older: usize) -> WayBack {
@@ -75,7 +75,12 @@ fn loss(step: &Step, opposite: &Route) -> Option<String> {
             let mut live = pairs.list().iter().filter(|(from, _)| values.allows(from));
             let (one, other, merged) =
                 live.find_map(|(from, to)| Some((first.insert(to, from)?, from, to)))?;
-            Some(format!("{} and {} at {place} both become {}", quoted(one), quoted(other), quoted(merged)))
+            Some(format!(
+                "{} and {} at {place} both become {}",
+                excerpt(one),
+                excerpt(other),
+                excerpt(merged)
+            ))
         }
         Action::Convert(conversion) => (!all_within(&mut shapes, plainly_spelled(*conversion)))
             .then(|| format!("{place} loses its spelling")),

@@ -143,7 +143,7 @@ pub fn filling(schema: &Schema) -> Schema {
             None => Fill::Value(default.clone()),
         })
     };
-    sides::rewritten(schema, |id, builder| {
+    schema.map_nodes(|id, builder| {
         let node = &mut builder[id];
         let properties = node.object.iter_mut().flat_map(|rules| rules.properties.iter_mut());
         for (_, property) in properties.filter(|(_, it)| !it.required) {

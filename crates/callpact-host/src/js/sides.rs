@@ -3,6 +3,7 @@
 //! The core repairs, encodes and compares JSON. So a model's output is first read with the schema's
 //! [`json`] side, and the result then runs through its [`reviving`] side, in JavaScript.
 
+use callpact::schema::sides::Conversions;
 use callpact::schema::{Bound, Builder, Fill, Host, Node, NodeId, Step, Types, Undeclared};
 use callpact::{Schema, json_schema};
 
@@ -42,39 +43,6 @@ fn respell(node: &mut Node, spelling: Spelling) {
     node.notes.iter_mut().for_each(|notes| notes.wording = None);
 }
 
-/// `schema` with `change` run on each node.
-pub fn rewritten(schema: &Schema, mut change: impl FnMut(NodeId, &mut Builder)) -> Schema {
-    let graph = schema.graph();
-    let mut builder = graph.to_builder();
-    graph.ids().filter(|&id| id > NodeId::NEVER).for_each(|id| change(id, &mut builder));
-    let graph = builder.finish(graph.root()).expect("no rewrite adds a way back");
-    Schema::from(graph).with_limits(schema.limits())
-}
-
-/// The place of the default of each key and element.
-pub fn defaults(node: &mut Node) -> impl Iterator<Item = &mut Option<Fill>> {
-    let properties = node.object.iter_mut().flat_map(|rules| rules.properties.iter_mut());
-    let elements = node.array.iter_mut().flat_map(|rules| &mut rules.prefix);
-    properties.map(|(_, it)| &mut it.default).chain(elements.map(|it| &mut it.default))
-}
-
-/// Drops the first step that converts, and all that see its output.
-fn keep_input_steps(node: &mut Node, converting: &[bool]) {
-    let steps = std::mem::take(&mut node.steps);
-    let mut converted = node.converts() || node.children().iter().any(|child| converting[child.index()]);
-    for step in steps {
-        let converts = match &step {
-            Step::Convert(_) => true,
-            Step::Pipe(next) => converting[next.index()],
-            Step::Host(host) => host.converts(),
-        };
-        if !converted && (!converts || matches!(step, Step::Pipe(_))) {
-            node.steps.push(step);
-        }
-        converted |= converts;
-    }
-}
-
 fn drop_branches(node: &mut Node, unwanted: impl Fn(NodeId) -> bool) {
     let Some(union) = node.logic.as_mut().and_then(|logic| logic.any_of.as_mut()) else { return };
     union.branches_mut().retain(|&branch| !unwanted(branch));
@@ -94,9 +62,7 @@ fn has_computed_message(node: &Node) -> bool {
 }
 
 pub(crate) fn has_factory(node: &Node) -> bool {
-    let properties = node.object.iter().flat_map(|rules| rules.properties.values()).map(|it| &it.default);
-    let elements = node.array.iter().flat_map(|rules| &rules.prefix).map(|it| &it.default);
-    properties.chain(elements).any(|default| matches!(default, Some(Fill::Factory(_))))
+    node.defaults().any(|default| matches!(default, Fill::Factory(_)))
 }
 
 /// Whether the node needs JavaScript to run.
@@ -108,11 +74,13 @@ pub fn has_javascript(node: &Node) -> bool {
 
 /// What the schema takes. It converts nothing.
 pub fn input(schema: &Schema) -> Schema {
-    let converting = schema.graph().converting();
-    rewritten(schema, |id, builder| {
+    let conversions = Conversions::of(schema.graph());
+    schema.map_nodes(|id, builder| {
         let node = &mut builder[id];
-        keep_input_steps(node, &converting);
-        defaults(node).for_each(|default| *default = None);
+        conversions.keep_input_steps(node);
+        for default in node.defaults_mut() {
+            *default = None;
+        }
         if let Some(rules) = node.object.as_mut().filter(|rules| rules.undeclared == Undeclared::Strip) {
             rules.undeclared = Undeclared::Unstated;
         }
@@ -121,24 +89,25 @@ pub fn input(schema: &Schema) -> Schema {
 
 /// The JSON that the schema may take. It needs no JavaScript, and its output is an input of the schema.
 pub fn json(schema: &Schema) -> Schema {
-    rewritten(&json_with_factories(schema), |id, builder| {
-        defaults(&mut builder[id])
-            .for_each(|default| _ = default.take_if(|it| matches!(it, Fill::Factory(_))));
+    json_with_factories(schema).map_nodes(|id, builder| {
+        for default in builder[id].defaults_mut() {
+            default.take_if(|it| matches!(it, Fill::Factory(_)));
+        }
     })
 }
 
 /// [`json`], whose only JavaScript is the functions that make defaults.
 pub fn json_with_factories(schema: &Schema) -> Schema {
-    let (graph, converting) = (schema.graph(), schema.graph().converting());
+    let (graph, conversions) = (schema.graph(), Conversions::of(schema.graph()));
     let has_no_form = |id| matches!(spelling(&graph[id]), Some(Spelling::Undefined | Spelling::None));
-    rewritten(schema, |id, builder| {
+    schema.map_nodes(|id, builder| {
         let node = &mut builder[id];
         match spelling(node) {
             Some(spelling @ (Spelling::BigInt | Spelling::Date)) => respell(node, spelling),
             Some(_) => *node = Node::of(Types::NONE),
             None => drop_branches(node, |branch| has_no_form(graph.resolve(branch))),
         }
-        keep_input_steps(node, &converting);
+        conversions.keep_input_steps(node);
         node.steps.retain(|step| matches!(step, Step::Pipe(_)));
         if has_computed_message(node) {
             node.notes_mut().wording.get_or_insert_default().message = None;
@@ -149,7 +118,7 @@ pub fn json_with_factories(schema: &Schema) -> Schema {
 /// The schema itself, which also takes the JSON spelling of each `bigint` and `Date`.
 pub fn reviving(schema: &Schema) -> Schema {
     let graph = schema.graph();
-    rewritten(schema, |id, builder| {
+    schema.map_nodes(|id, builder| {
         let mut branches = graph[id].logic.iter().flat_map(|logic| &logic.any_of).flat_map(|it| it.iter());
         // In `number | bigint`, an integer that is too large for the one goes to the other.
         if let Some(&big) =
@@ -181,7 +150,7 @@ fn large_integers(builder: &mut Builder, next: NodeId) -> NodeId {
 pub(crate) fn exportable(schema: &Schema) -> Schema {
     let graph = schema.graph();
     let is_undefined = |id| spelling(&graph[graph.resolve(id)]) == Some(Spelling::Undefined);
-    rewritten(schema, |id, builder| {
+    schema.map_nodes(|id, builder| {
         let node = &mut builder[id];
         match spelling(node) {
             Some(spelling @ (Spelling::BigInt | Spelling::Date)) => respell(node, spelling),
@@ -195,5 +164,5 @@ pub(crate) fn exportable(schema: &Schema) -> Schema {
 /// What the schema gives. After a function that says nothing of its result, that is anything.
 pub(crate) fn output(schema: &Schema) -> Result<Schema, callpact::SchemaError> {
     let converts = |step: &Step| matches!(step, Step::Host(host) if host.converts());
-    Ok(rewritten(&schema.output_side()?, |id, builder| builder[id].steps.retain(|step| !converts(step))))
+    Ok(schema.output_side()?.map_nodes(|id, builder| builder[id].steps.retain(|step| !converts(step))))
 }

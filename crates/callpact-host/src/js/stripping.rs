@@ -6,15 +6,14 @@
 use callpact::schema::{NodeId, Undeclared, with_stack};
 use callpact::{Path, Schema, Value};
 
-use super::sides;
-
 /// The schema with its closed objects open, if it has a union.
 pub fn opened(schema: &Schema) -> Option<Schema> {
     let graph = schema.graph();
     graph.ids().find(|&id| graph[id].logic.as_ref().is_some_and(|logic| logic.any_of.is_some()))?;
-    Some(sides::rewritten(schema, |id, builder| {
-        let closed = builder[id].object.as_mut().filter(|rules| rules.undeclared == Undeclared::Closed);
-        closed.into_iter().for_each(|rules| rules.undeclared = Undeclared::Unstated);
+    Some(schema.map_nodes(|id, builder| {
+        if let Some(rules) = builder[id].object.as_mut().filter(|it| it.undeclared == Undeclared::Closed) {
+            rules.undeclared = Undeclared::Unstated;
+        }
     }))
 }
 
@@ -40,11 +39,9 @@ impl Walk<'_> {
         if let Some((members, rules)) = members {
             for (key, member) in members.iter() {
                 self.path.push(key);
-                let is_lost = match (rules.properties.get(key), rules.undeclared) {
-                    (Some(property), _) => with_stack(|| self.finds(property.node, member)),
-                    (None, Undeclared::Match(rest)) => with_stack(|| self.finds(rest, member)),
-                    (None, policy) => policy == Undeclared::Closed && rules.key_rules.is_empty(),
-                };
+                let nodes = rules.nodes_for(key, |rule| self.closed.node_allows(rule, &Value::from(key)));
+                let is_lost =
+                    nodes.into_iter().any(|id| id == NodeId::NEVER || with_stack(|| self.finds(id, member)));
                 if is_lost {
                     return true;
                 }

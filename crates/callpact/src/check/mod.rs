@@ -16,5 +16,6 @@ pub(crate) use error::codes;
 pub use error::{Code, Error, Quotes, Remedy};
 pub use input::{Input, View};
 pub(crate) use phrase::kind;
-pub use phrase::{describe, list, show};
+#[doc(hidden)]
+pub use phrase::{describe, likely_meant, list, quoted, show};
 pub(crate) use run::Run;

@@ -8,6 +8,29 @@ use crate::schema::{Bound, Graph, NodeId, Types};
 const SHOWN_LENGTH: usize = 40;
 /// Longer lists of alternatives end in a count.
 const SHOWN_ALTERNATIVES: usize = 30;
+/// The most characters of a name, or of someone's words, that a message quotes.
+const QUOTED_LENGTH: usize = 200;
+
+/// A name or someone's words for a message: a JSON string, cut short if it is long.
+pub fn quoted(text: &str) -> String {
+    match text.char_indices().nth(QUOTED_LENGTH) {
+        Some((cut, _)) => format!("{}…", Value::from(&text[..cut])),
+        None => Value::from(text).to_string(),
+    }
+}
+
+/// The one of `known` that `name` is most likely a typo of, for a hint to a schema's author.
+///
+/// It is no ground for a repair, which has stricter rules of its own.
+pub fn likely_meant<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+    // Comparing takes quadratic time, so that long names get no hint.
+    let name = Some(name).filter(|name| name.len() <= QUOTED_LENGTH)?.to_lowercase();
+    let allowed = (name.chars().count() / 3).clamp(1, 3);
+    let near = known.into_iter().filter(|known| known.len().abs_diff(name.len()) <= 4 * allowed);
+    let distances = near.map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known));
+    let (distance, best) = distances.min_by_key(|&(distance, _)| distance)?;
+    (distance <= allowed).then_some(best)
+}
 
 /// Alternatives as a phrase: `"a", "b" or "c"`.
 pub fn list(alternatives: impl IntoIterator<Item = impl AsRef<str>>) -> String {

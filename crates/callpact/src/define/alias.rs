@@ -1,7 +1,7 @@
 //! Aliases and generics.
 
 use super::definition::Source;
-use super::fault::{Built, Site, quoted};
+use super::fault::{Built, Site, in_backticks};
 use super::forge::Forge;
 use super::lower::{Frame, Lowering};
 use super::morphs;
@@ -80,7 +80,7 @@ impl Lowering<'_> {
         let generic = usize::from(!alias.parameters.is_empty());
         if self.open_generics + generic > DEEPEST_EXPANSION {
             return Err(used_at
-                .fault(format!("the generic {} never stops expanding", quoted(name)))
+                .fault(format!("the generic {} never stops expanding", in_backticks(name)))
                 .hint("where it uses itself, pass its parameters on unchanged"));
         }
         let placeholder = self.forge.promise();
@@ -100,9 +100,9 @@ impl Lowering<'_> {
                     [self.frame.parameters[at].1, self.key_expression(constraint, site)?];
                 let message = format!(
                     "{} of {} must extend {}",
-                    quoted(parameter),
-                    quoted(name),
-                    quoted(constraint.trim())
+                    in_backticks(parameter),
+                    in_backticks(name),
+                    in_backticks(constraint.trim())
                 );
                 self.forge.apply_deep(used_at, &both, move |forge| {
                     if forge.extends(argument, limit)? {

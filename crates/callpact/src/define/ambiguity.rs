@@ -22,7 +22,7 @@ pub(super) fn check(graph: &Graph, unions: &[(Site, NodeId)], credit: usize) -> 
     }
     let mut forge = Forge::new(graph.to_builder());
     forge.earn(credit);
-    let mut judge = Judge { forge, converting: graph.converting(), agreed: HashSet::new() };
+    let mut judge = Judge { forge, converting: graph.reaching(Node::converts), agreed: HashSet::new() };
     let mut overlapping = HashSet::new();
     for &(site, id) in unions {
         judge.forge.site = site;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Comparator;
-use super::fault::{Built, Fault, Site, quoted};
+use super::fault::{Built, Fault, Site, in_backticks};
 
 /// A place in an expression.
 #[derive(Clone)]
@@ -115,8 +115,11 @@ impl<'a> Cursor<'a> {
         if self.word().is_empty() {
             self.at = self.text.ceil_char_boundary(start + 1);
         }
-        let found =
-            if start == self.text.len() { "the end".into() } else { quoted(&self.text[start..self.at]) };
+        let found = if start == self.text.len() {
+            "the end".into()
+        } else {
+            in_backticks(&self.text[start..self.at])
+        };
         self.since(start).fault(format!("expected {wanted}, found {found}"))
     }
 
@@ -190,7 +193,7 @@ impl<'a> Cursor<'a> {
         let plain =
             word.parse::<f64>().ok().filter(|it| it.abs() < 1e15).map(|it| format!("write `{}`", it + 0.0));
         self.since(start)
-            .fault(format!("{} is not a number in its shortest plain spelling", quoted(word)))
+            .fault(format!("{} is not a number in its shortest plain spelling", in_backticks(word)))
             .maybe_hint(plain)
     }
 

@@ -4,7 +4,7 @@ use super::Comparator;
 use super::alias::Generic;
 use super::bound::Measure;
 use super::cursor::Cursor;
-use super::fault::{Built, Site, quoted};
+use super::fault::{Built, Site, in_backticks};
 use super::forge::Forge;
 use super::keywords;
 use super::lower::{Lowering, Member, Presence};
@@ -262,8 +262,8 @@ impl<'a> Parser<'_, 'a> {
                 });
             }
             let schema = self.lowering.scope.dialect.as_ref().and_then(|it| it.bound(comparator, limit));
-            let schema =
-                schema.ok_or_else(|| site.fault(format!("{} cannot be a limit here", quoted(limit))))?;
+            let schema = schema
+                .ok_or_else(|| site.fault(format!("{} cannot be a limit here", in_backticks(limit))))?;
             let limit = self.lowering.embed(&schema, site)?;
             self.apply(start, &[node], move |forge| forge.intersect(node, limit))
         })
@@ -341,7 +341,8 @@ impl<'a> Parser<'_, 'a> {
             self.cursor.enclosed()?.split(r"\\").map(|part| part.replace(r"\/", "/")).collect();
         let (source, flags) = (parts.join(r"\\"), self.cursor.word());
         if flags.chars().any(|flag| !"imsug".contains(flag) || flags.matches(flag).count() > 1) {
-            let fault = self.cursor.since(start).fault(format!("{} is not a set of flags", quoted(flags)));
+            let fault =
+                self.cursor.since(start).fault(format!("{} is not a set of flags", in_backticks(flags)));
             return Err(fault.hint("a pattern takes `i`, `m`, `s` and `u`"));
         }
         let modifiers = flags.replace(['u', 'g'], "");
@@ -365,7 +366,7 @@ impl<'a> Parser<'_, 'a> {
         let site = self.cursor.since(start);
         match self.lowering.scope.dialect.as_ref().and_then(|dialect| dialect.word(word)) {
             Some(schema) => self.lowering.embed(&schema, site),
-            None => Err(site.fault(format!("{} exists only in JavaScript", quoted(word)))),
+            None => Err(site.fault(format!("{} exists only in JavaScript", in_backticks(word)))),
         }
     }
 
@@ -414,7 +415,7 @@ impl<'a> Parser<'_, 'a> {
         {
             return Ok(());
         }
-        let fault = self.cursor.since(start).fault(format!("{} takes no arguments", quoted(name)));
+        let fault = self.cursor.since(start).fault(format!("{} takes no arguments", in_backticks(name)));
         Err(fault.maybe_hint((name == "Array").then(|| "write an array of T as `T[]`".into())))
     }
 
@@ -440,7 +441,7 @@ impl<'a> Parser<'_, 'a> {
             let fault = self
                 .cursor
                 .since(start)
-                .fault(format!("{} takes {wanted} argument(s), not {given}", quoted(name)));
+                .fault(format!("{} takes {wanted} argument(s), not {given}", in_backticks(name)));
             return Err(fault.hint(format!("write `{name}<{}>`", parameters.join(", "))));
         }
         Ok(arguments)

@@ -1,5 +1,6 @@
 //! A mistake in a definition, before its path is known.
 
+use crate::check::likely_meant;
 use std::ops::Range;
 
 use crate::SchemaError;
@@ -51,17 +52,11 @@ impl Fault {
 
 /// A hint that names the one of `known` which `name` most resembles.
 pub(super) fn did_you_mean<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<String> {
-    let name = name.to_lowercase();
-    let allowed = (name.chars().count() / 3).clamp(1, 3);
-    let near = known.into_iter().filter(|known| known.len().abs_diff(name.len()) <= 4 * allowed);
-    let (distance, best) = near
-        .map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known))
-        .min_by_key(|&(distance, _)| distance)?;
-    (distance <= allowed).then(|| format!("did you mean `{best}`?"))
+    likely_meant(name, known).map(|best| format!("did you mean `{best}`?"))
 }
 
 /// The author's text for a message: in backticks, cut short, with control characters escaped.
-pub(super) fn quoted(text: &str) -> String {
+pub(super) fn in_backticks(text: &str) -> String {
     let mut shown = String::from('`');
     for (count, character) in text.chars().enumerate() {
         match character {

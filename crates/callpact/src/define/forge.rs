@@ -220,7 +220,7 @@ impl Forge {
 
     fn endless(&self, id: NodeId) -> Fault {
         let name = self.nodes[id].notes.as_ref().and_then(|notes| notes.name.as_deref());
-        let subject = name.map_or("the definition".into(), super::fault::quoted);
+        let subject = name.map_or("the definition".into(), super::fault::in_backticks);
         self.fault(format!("{subject} is defined in terms of itself"))
             .hint("recursion must pass through a property or an array element")
     }

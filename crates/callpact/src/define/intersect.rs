@@ -8,8 +8,8 @@ use super::forge::{Forge, lasting_notes};
 use crate::Schema;
 use crate::json::Value;
 use crate::schema::{
-    ArrayRules, Builder, Count, Element, Fill, Node, NodeId, NumberRules, ObjectRules, Property, Step,
-    StringRules, Types, Undeclared, with_stack,
+    ArrayRules, Builder, Count, Element, Fill, Node, NodeId, NumberRules, ObjectRules, Property, Step, Types,
+    Undeclared, with_stack,
 };
 
 /// What an intersection is for.
@@ -119,9 +119,8 @@ impl Forge {
 
     /// Adds the rules of `other` to `node`, and drops each type that they leave no value of.
     fn merge_rules(&mut self, mut node: Node, other: Node, meeting: Meeting) -> Built<Node> {
+        node.meet_scalars(&other);
         node.notes = node.notes.or(other.notes);
-        node.number = merged(node.number, other.number, |a, b| Ok(merge_numbers(a, b)))?;
-        node.string = merged(node.string, other.string, |a, b| Ok(merge_strings(a, b)))?;
         node.array = merged(node.array, other.array, |a, b| self.merge_arrays(&a, &b, meeting))?;
         node.object = merged(node.object, other.object, |a, b| self.merge_objects(a, b, meeting))?;
         let empty = [
@@ -137,14 +136,10 @@ impl Forge {
         node.array.take_if(|_| !node.types.overlaps(Types::ARRAY));
         node.object.take_if(|_| !node.types.overlaps(Types::OBJECT));
 
-        let (candidates, values) = match (node.values.take(), other.values) {
-            (None, None) => return Ok(node),
-            (Some(first), second) => (first, second),
-            (None, Some(second)) => (second, None),
-        };
+        let Some(candidates) = node.values.take() else { return Ok(node) };
         let mut builder = Builder::default();
         let (number, string) = (node.number.take(), node.string.take());
-        let scalar = builder.add(Node { values, number, string, ..Node::of(node.types) });
+        let scalar = builder.add(Node { number, string, ..Node::of(node.types) });
         let scalar = Schema::from(builder.finish(scalar).map_err(|error| self.fault(error.to_string()))?);
         let kept: Vec<Value> = candidates.iter().filter(|&value| scalar.allows(value)).cloned().collect();
         let Node { types, values, .. } = Node::literals(kept);
@@ -267,28 +262,6 @@ fn merged<T>(
     match (left, right) {
         (Some(left), Some(right)) => merge(*left, *right).map(|rules| Some(Box::new(rules))),
         (left, right) => Ok(left.or(right)),
-    }
-}
-
-fn merge_numbers(mut rules: NumberRules, other: NumberRules) -> NumberRules {
-    other.min.into_iter().for_each(|bound| rules.raise_min(bound));
-    other.max.into_iter().for_each(|bound| rules.lower_max(bound));
-    add_new(&mut rules.multiple_of, other.multiple_of, PartialEq::eq);
-    rules
-}
-
-fn merge_strings(mut rules: StringRules, other: StringRules) -> StringRules {
-    rules.length = rules.length.intersect(other.length);
-    add_new(&mut rules.patterns, other.patterns, |a, b| a.source() == b.source());
-    add_new(&mut rules.formats, other.formats, |a, b| a.name == b.name);
-    rules
-}
-
-fn add_new<T>(list: &mut Vec<T>, more: Vec<T>, same: impl Fn(&T, &T) -> bool) {
-    for item in more {
-        if !list.iter().any(|known| same(known, &item)) {
-            list.push(item);
-        }
     }
 }
 

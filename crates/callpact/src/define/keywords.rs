@@ -1,7 +1,7 @@
 //! The built-in names.
 
 use super::alias::Generic;
-use super::fault::{Fault, Site, did_you_mean, quoted};
+use super::fault::{Fault, Site, did_you_mean, in_backticks};
 use super::forge::Forge;
 use super::{formats, morphs};
 use crate::json::Value;
@@ -140,9 +140,9 @@ pub(super) fn unknown<'k>(name: &str, declared: impl Iterator<Item = &'k str>, s
     let hint =
         alias.or(meant.map(|meant| format!("did you mean `{meant}`?"))).or_else(|| did_you_mean(name, known));
     let hint = hint.unwrap_or_else(|| {
-        format!("declare it in the scope, or write {} for that text", quoted(&format!("'{name}'")))
+        format!("declare it in the scope, or write {} for that text", in_backticks(&format!("'{name}'")))
     });
-    site.fault(format!("{} is not a keyword or an alias", quoted(name))).hint(hint)
+    site.fault(format!("{} is not a keyword or an alias", in_backticks(name))).hint(hint)
 }
 
 /// The pattern for the text between backticks.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Scope;
 use super::definition::Source;
-use super::fault::{Built, Site, did_you_mean, quoted};
+use super::fault::{Built, Site, did_you_mean, in_backticks};
 use super::forge::Forge;
 use crate::json::{Path, Text, Value};
 use crate::schema::{Builder, Fill, Node, NodeId, Notes, Step, Types, with_stack};
@@ -161,7 +161,7 @@ impl<'a> Lowering<'a> {
             (Some(items), _) => self.array_form(&items, site),
             (_, Source::Schema(schema)) => self.embed(schema, site).map(Member::from),
             (_, Source::Json(value)) => Err(site
-                .fault(format!("a bare {} is not a definition", quoted(&value.to_string())))
+                .fault(format!("a bare {} is not a definition", in_backticks(&value.to_string())))
                 .hint(format!("for that value, write it in quotes: \"{value}\""))),
             _ => Err(site.fault("a callback is not a definition").hint("put it after `=>`, `:` or `=`")),
         }
@@ -299,7 +299,7 @@ fn annotate(notes: &mut Notes, source: Source) -> Built<()> {
             _ => {
                 let hint = did_you_mean(key, NOTE_KEYS)
                     .unwrap_or_else(|| format!("use {}", crate::check::list(NOTE_KEYS)));
-                return Err(fault(value, format!("`@` has no setting {}", quoted(key))).hint(hint));
+                return Err(fault(value, format!("`@` has no setting {}", in_backticks(key))).hint(hint));
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Reading an object shape.
 
 use super::definition::Source;
-use super::fault::{Built, Fault, Site, quoted};
+use super::fault::{Built, Fault, Site, in_backticks};
 use super::lower::{Lowering, Member, Presence};
 use crate::json::{Map, Text};
 use crate::schema::{Node, ObjectRules, Property, Types, Undeclared};
@@ -104,7 +104,7 @@ impl<'a> Lowering<'a> {
 }
 
 fn repeated(key: &str, site: Site) -> Fault {
-    site.fault(format!("the key {} is declared twice", quoted(key)))
+    site.fault(format!("the key {} is declared twice", in_backticks(key)))
 }
 
 fn policy(value: Source, site: Site) -> Built<Undeclared> {

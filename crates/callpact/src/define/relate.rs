@@ -205,12 +205,9 @@ impl Forge {
 
     /// Every node that the value of `key` must satisfy.
     fn all_values_at(&mut self, rules: &ObjectRules, key: &str) -> Built<Vec<NodeId>> {
-        let mut values = self.indexed_values(rules, key)?;
-        values.extend(rules.properties.get(key).map(|property| property.node));
-        if values.is_empty() {
-            values.push(if is_closed(rules) { NodeId::NEVER } else { NodeId::ANY });
-        }
-        Ok(values)
+        let matched = self.matching_rules(rules, key)?;
+        let values = rules.nodes_for(key, |rule| matched.iter().any(|it| it.key == rule));
+        Ok(if values.is_empty() { vec![NodeId::ANY] } else { values })
     }
 }
 
@@ -220,8 +217,7 @@ fn counts_within(inner: Count, outer: Count) -> bool {
 
 fn numbers_within(inner: &NumberRules, types: Types, outer: &NumberRules) -> bool {
     let mut both = inner.clone();
-    outer.min.iter().for_each(|bound| both.raise_min(bound.clone()));
-    outer.max.iter().for_each(|bound| both.lower_max(bound.clone()));
+    both.meet(outer);
     let one = (!types.overlaps(Types::FRACTION)).then(|| 1.into());
     let divides = |divisor| inner.multiple_of.iter().chain(&one).any(|own| own.is_multiple_of(divisor));
     (&both.min, &both.max) == (&inner.min, &inner.max) && outer.multiple_of.iter().all(divides)

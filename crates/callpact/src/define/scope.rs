@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::cursor::is_name;
 use super::definition::Source;
-use super::fault::quoted;
+use super::fault::in_backticks;
 use super::lower::{Aliases, build};
 use super::{Comparator, Definition};
 use crate::json::{Map, Path, Text, Value};
@@ -81,12 +81,12 @@ impl Scope {
             None => (signature, Vec::new()),
         };
         if !is_name(name) {
-            return Err(fault(format!("{} cannot be the name of an alias", quoted(name)))
+            return Err(fault(format!("{} cannot be the name of an alias", in_backticks(name)))
                 .with_hint("use letters, digits and `_`, and start with a letter"));
         }
         if self.aliases.insert(name, Alias { key: key.into(), parameters, body: definition.into() }).is_some()
         {
-            return Err(fault(format!("the alias {} is declared twice", quoted(name))));
+            return Err(fault(format!("the alias {} is declared twice", in_backticks(name))));
         }
         Ok(self)
     }
@@ -157,12 +157,12 @@ fn parameters(list: &str) -> Result<Vec<(Text, Option<Text>)>, String> {
         let (name, constraint) = match one.trim().split_once(char::is_whitespace) {
             Some((name, tail)) => match tail.trim_start().strip_prefix("extends") {
                 Some(constraint) => (name, Some(constraint.into())),
-                None => return Err(format!("expected `extends` or a comma after {}", quoted(name))),
+                None => return Err(format!("expected `extends` or a comma after {}", in_backticks(name))),
             },
             None => (one.trim(), None),
         };
         if !is_name(name) || parameters.insert(name, constraint).is_some() {
-            return Err(format!("each parameter needs a name of its own (was {})", quoted(name)));
+            return Err(format!("each parameter needs a name of its own (was {})", in_backticks(name)));
         }
         match more.strip_prefix(',') {
             Some(more) => rest = more,

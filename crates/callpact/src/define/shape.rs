@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 
-use super::fault::{Built, did_you_mean, quoted};
+use super::fault::{Built, did_you_mean, in_backticks};
 use super::forge::Forge;
 use super::formats;
 use super::intersect::Meeting;
@@ -34,7 +34,7 @@ impl Forge {
     /// The reverse: a plain map takes the form that an imported one has. Defaults must fit the index.
     pub(super) fn finished(&mut self, mut rules: ObjectRules) -> Built<ObjectRules> {
         for (key, property) in rules.properties.iter().filter(|(_, property)| property.default.is_some()) {
-            for value in self.indexed_values(&rules, key)? {
+            for KeyRule { value, .. } in self.matching_rules(&rules, key)? {
                 self.require_fit(value, property.default.as_ref());
             }
         }
@@ -49,22 +49,24 @@ impl Forge {
     }
 
     /// The values of the index signatures that cover `key`.
-    pub(super) fn indexed_values(&mut self, rules: &ObjectRules, key: &str) -> Built<Vec<NodeId>> {
-        let mut values = Vec::new();
+    pub(super) fn matching_rules(&mut self, rules: &ObjectRules, key: &str) -> Built<Vec<KeyRule>> {
+        let mut matched = Vec::new();
         for rule in &rules.key_rules {
             if self.snapshot(rule.key)?.allows(&Value::from(key)) {
-                values.push(rule.value);
+                matched.push(rule.clone());
             }
         }
-        Ok(values)
+        Ok(matched)
     }
 
     /// What `rules` declare for `key`: its property, or else an index signature.
     pub(super) fn value_at(&mut self, rules: &ObjectRules, key: &str) -> Built<Option<NodeId>> {
         match (rules.properties.get(key), rules.undeclared) {
             (Some(property), _) => Ok(Some(property.node)),
-            (None, Undeclared::Match(other)) => Ok(self.indexed_values(rules, key)?.pop().or(Some(other))),
-            (None, _) => Ok(self.indexed_values(rules, key)?.pop()),
+            (None, Undeclared::Match(other)) => {
+                Ok(self.matching_rules(rules, key)?.pop().map(|rule| rule.value).or(Some(other)))
+            }
+            (None, _) => Ok(self.matching_rules(rules, key)?.pop().map(|rule| rule.value)),
         }
     }
 
@@ -131,7 +133,7 @@ impl Forge {
         self.spend(keys.len())?;
         // The index signatures go, so what they said about a picked key moves into its property.
         for key in keys {
-            for value in self.indexed_values(rules, key)? {
+            for KeyRule { value, .. } in self.matching_rules(rules, key)? {
                 self.declare(rules, key, Property::optional(value))?;
             }
         }
@@ -256,7 +258,7 @@ impl Forge {
                 Segment::Key(key) => {
                     let rules = self.rules_of(leaf, "a key")?;
                     found.push(self.value_at(&rules, key)?.ok_or_else(|| {
-                        self.fault(format!("the key {} is not declared", quoted(key)))
+                        self.fault(format!("the key {} is not declared", in_backticks(key)))
                             .maybe_hint(did_you_mean(key, rules.properties.keys()))
                     })?);
                 }

@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::OnceLock;
 
 use super::{Node, NodeId, Tests, Types, with_stack};
+use crate::json::Value;
 
 /// The nodes of one schema. It may be recursive, but only through an item or a member.
 #[derive(Clone, Debug)]
@@ -137,6 +138,11 @@ impl Graph {
         search(starts, |id| self[id].beside(tests))
     }
 
+    /// The same without tests, and without the branches that a tag of `value` rules out.
+    pub fn in_place_for(&self, starts: &[NodeId], value: &Value) -> Vec<NodeId> {
+        search(starts, |id| self[id].beside_with(Tests::Skip, |union| union.candidates(self, value)))
+    }
+
     /// The graph after `change` has run for each node but [`NodeId::ANY`] and [`NodeId::NEVER`].
     /// Every node keeps its id, and `change` may add more.
     ///
@@ -187,14 +193,16 @@ impl Graph {
         self.reachable(self.root).into_iter().any(|id| self[id].converts())
     }
 
-    /// For each node, whether it or anything that it leads to converts.
-    pub fn converting(&self) -> Vec<bool> {
+    /// For each node, whether it or anything that it leads to passes `test`.
+    pub fn reaching(&self, test: impl Fn(&Node) -> bool) -> Vec<bool> {
         let mut parents = vec![Vec::new(); self.size()];
         for id in self.ids() {
-            self[id].children().into_iter().for_each(|child| parents[child.index()].push(id));
+            for child in self[id].children() {
+                parents[child.index()].push(id);
+            }
         }
         let mut marks = vec![false; self.size()];
-        let mut waiting: Vec<_> = self.ids().filter(|&id| self[id].converts()).collect();
+        let mut waiting: Vec<_> = self.ids().filter(|&id| test(&self[id])).collect();
         while let Some(id) = waiting.pop() {
             marks[id.index()] = true;
             waiting.append(&mut parents[id.index()]);

@@ -28,6 +28,12 @@ impl Literals {
         self.index.get_or_init(|| Box::new(Index(self.values.iter().cloned().collect()))).0.contains(value)
     }
 
+    /// Keeps those that `other` has too.
+    pub fn meet(&mut self, other: &Self) {
+        self.values.retain(|value| other.contains(value));
+        self.index.take();
+    }
+
     /// Whether the string `text` is one of them.
     pub(crate) fn contains_str(&self, text: &str) -> bool {
         if self.values.len() <= SCAN_LIMIT {

@@ -11,6 +11,8 @@ mod node;
 mod notes;
 mod pattern;
 mod rules;
+#[doc(hidden)]
+pub mod sides;
 mod step;
 mod types;
 mod union;

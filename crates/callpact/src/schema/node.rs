@@ -161,6 +161,24 @@ impl Node {
         notes_mut: notes, Notes;
     }
 
+    /// Adds the types, values and rules for numbers and strings of `other`.
+    ///
+    /// Arrays and objects have no one intersection: it may be exact, pooled or only an upper bound.
+    pub fn meet_scalars(&mut self, other: &Self) {
+        self.types = self.types & other.types;
+        match (&mut self.values, &other.values) {
+            (Some(values), Some(others)) => values.meet(others),
+            (values @ None, others) => values.clone_from(others),
+            (Some(_), None) => {}
+        }
+        if let Some(rules) = &other.number {
+            self.number_mut().meet(rules);
+        }
+        if let Some(rules) = &other.string {
+            self.string_mut().meet(rules);
+        }
+    }
+
     /// The description in its own notes.
     pub fn description(&self) -> Option<&str> {
         self.notes.as_ref()?.description.as_deref()
@@ -217,10 +235,15 @@ impl Node {
 
     /// The same, with or without its tests.
     pub fn beside(&self, tests: Tests) -> Vec<NodeId> {
+        self.beside_with(tests, |union| union)
+    }
+
+    /// The same, with only the `branches` of each union.
+    pub(super) fn beside_with(&self, tests: Tests, branches: impl Fn(&Union) -> &[NodeId]) -> Vec<NodeId> {
         let mut found = Vec::new();
         if let Some(logic) = &self.logic {
             found.extend(logic.conjuncts().chain(logic.not.filter(|_| tests == Tests::Include)));
-            found.extend(logic.unions().flat_map(|union| union.iter()));
+            found.extend(logic.unions().flat_map(branches));
             if let Some(Condition { test, then, otherwise }) = logic.condition {
                 found.extend((tests != Tests::Skip).then_some(test));
                 found.extend([then, otherwise]);

@@ -38,6 +38,17 @@ impl Count {
     }
 }
 
+/// Adds those of `more` that `list` lacks. A repeat does no harm, so that only the start of a long
+/// list is searched, which keeps a long intersection linear.
+fn add_new<T: Clone>(list: &mut Vec<T>, more: &[T], same: impl Fn(&T, &T) -> bool) {
+    const SEARCHED: usize = 64;
+    for item in more {
+        if !list.iter().take(SEARCHED).any(|known| same(known, item)) {
+            list.push(item.clone());
+        }
+    }
+}
+
 /// Rules for numbers.
 #[derive(Clone, Debug, Default)]
 pub struct NumberRules {
@@ -50,6 +61,17 @@ pub struct NumberRules {
 }
 
 impl NumberRules {
+    /// Adds the rules of `other`.
+    pub fn meet(&mut self, other: &Self) {
+        if let Some(bound) = &other.min {
+            self.raise_min(bound.clone());
+        }
+        if let Some(bound) = &other.max {
+            self.lower_max(bound.clone());
+        }
+        add_new(&mut self.multiple_of, &other.multiple_of, PartialEq::eq);
+    }
+
     /// Adds a lower bound; the tighter one wins.
     pub fn raise_min(&mut self, bound: Bound) {
         if self.min.as_ref().is_none_or(|old| (&bound.limit, bound.exclusive) > (&old.limit, old.exclusive)) {
@@ -110,6 +132,13 @@ pub struct StringRules {
 }
 
 impl StringRules {
+    /// Adds the rules of `other`.
+    pub fn meet(&mut self, other: &Self) {
+        self.length = self.length.intersect(other.length);
+        add_new(&mut self.patterns, &other.patterns, |a, b| a.source() == b.source());
+        add_new(&mut self.formats, &other.formats, |a, b| a.name == b.name);
+    }
+
     /// Whether the length of `text` is allowed.
     #[inline]
     pub(crate) fn allows_length(&self, text: &str) -> bool {

@@ -67,6 +67,38 @@ impl Union {
         selected.filter(|selected| !selected.is_empty()).unwrap_or(self)
     }
 
+    /// Whether types, literals or a tag keep any value of `types` from satisfying two branches.
+    pub fn is_disjoint(&self, graph: &Graph, types: Types) -> bool {
+        let tagged = self.tag(graph).is_some_and(|tag| {
+            tag.untagged.is_empty()
+                && tag.when_absent.len() <= 1
+                && tag.literals.iter().all(|literal| tag.select(literal).len() == 1)
+                // A value on the way to a nested tag is known to be an object only where all have the tag.
+                && (tag.path.len() == 1 || tag.when_absent.is_empty())
+        });
+        let types = if tagged { types & !Types::OBJECT } else { types };
+        // The types of the branches so far, for those that list their values and for the others.
+        let (mut listed, mut unlisted) = (Types::NONE, Types::NONE);
+        let mut literals = HashSet::new();
+        for &branch in self.iter() {
+            let kinds = graph.kinds(branch) & types;
+            if unlisted.overlaps(kinds) {
+                return false;
+            }
+            match graph.literals(branch) {
+                Some(values) => {
+                    if !values.into_iter().all(|value| literals.insert(value)) {
+                        return false;
+                    }
+                    listed = listed | kinds;
+                }
+                None if listed.overlaps(kinds) => return false,
+                None => unlisted = unlisted | kinds,
+            }
+        }
+        true
+    }
+
     /// The branches, to change.
     pub fn branches_mut(&mut self) -> &mut Vec<NodeId> {
         self.tag.take();

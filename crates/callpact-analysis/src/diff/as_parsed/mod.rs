@@ -8,7 +8,6 @@ use callpact::schema::{Builder, Graph, Node, NodeId, ObjectRules, Types, Undecla
 use hashbrown::{HashMap, HashSet};
 
 use super::declared::{beside, drops_keys};
-use crate::solve::is_disjoint;
 
 /// How many nodes may be added for each node of the schema, and how many for a schema of any size.
 const GROWTH: (usize, usize) = (32, 8192);
@@ -132,7 +131,7 @@ impl<'s> Closing<'s> {
         let containers =
             union.iter().filter(|&&it| self.graph.kinds(it).overlaps(Types::OBJECT | Types::ARRAY));
         let containers: Union = containers.copied().collect::<Vec<_>>().into();
-        containers.iter().any(|it| self.drops.contains(it)) && !is_disjoint(self.graph, &containers)
+        containers.iter().any(|it| self.drops.contains(it)) && !containers.is_disjoint(self.graph, Types::ANY)
     }
 
     /// A copy of the only node, if it is a plain container, a plain reference or a plain union.
@@ -159,7 +158,7 @@ impl<'s> Closing<'s> {
             && logic.condition.is_none()
             && logic.conjuncts().count() + logic.unions().count() == 1
             && logic.any_of.iter().all(|union| !self.pools(union))
-            && logic.one_of.iter().all(|union| is_disjoint(self.graph, union));
+            && logic.one_of.iter().all(|union| union.is_disjoint(self.graph, Types::ANY));
         is_plain.then(|| {
             node.map_children(|child| self.close(vec![child]));
             node

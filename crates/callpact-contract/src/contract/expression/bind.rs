@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use callpact::json::{Map, Number, Object, Segment};
 use callpact::mask::{holds_mask, is_mask, members};
-use callpact::schema::{Graph, NodeId, Types, Undeclared};
-use callpact::{Path, Value};
+use callpact::schema::{Graph, NodeId, Types};
+use callpact::{Path, Schema, Value};
 use cel::common::types::{
     CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelUInt,
 };
@@ -75,48 +75,48 @@ impl Need {
 
 /// The CEL form of `value`, which is at `place` in `root`.
 pub(super) fn bind<'v>(
-    graph: &Graph,
+    schema: &Schema,
     root: &Value,
     place: &Path,
     value: &'v Value,
     need: &Need,
 ) -> Result<Box<dyn Val + 'v>, String> {
-    let (mut nodes, mut holder) = (vec![graph.root()], root);
+    let (mut nodes, mut holder) = (vec![schema.graph().root()], root);
     for segment in place.iter() {
-        nodes = below(graph, &applying(graph, nodes, holder), holder, segment);
+        nodes = below(schema, &schema.graph().in_place_for(&nodes, holder), holder, segment);
         holder = match segment {
             Segment::Key(key) => &holder[key.as_str()],
             Segment::Index(index) => &holder[*index],
         };
     }
-    typed(graph, nodes, value, need)
+    typed(schema, nodes, value, need)
 }
 
 fn typed<'v>(
-    graph: &Graph,
+    schema: &Schema,
     nodes: Vec<NodeId>,
     value: &'v Value,
     need: &Need,
 ) -> Result<Box<dyn Val + 'v>, String> {
     let inner = |nodes: &[NodeId], segment: Segment, member: &'v Value| {
         let need = need.inside(&segment)?;
-        let nodes = if need.is_presence() { Vec::new() } else { below(graph, nodes, value, &segment) };
-        Some(typed(graph, nodes, member, need))
+        let nodes = if need.is_presence() { Vec::new() } else { below(schema, nodes, value, &segment) };
+        Some(typed(schema, nodes, member, need))
     };
     Ok(match value {
         _ if need.is_presence() => Box::new(CelNull),
         Value::Null => Box::new(CelNull),
         Value::Bool(flag) => Box::new(CelBool::from(*flag)),
         Value::String(text) => Box::new(CelString::from(text.as_str())),
-        Value::Number(number) => return typed_number(graph, &nodes, number),
+        Value::Number(number) => return typed_number(schema.graph(), &nodes, number),
         Value::Array(items) => {
-            let nodes = applying(graph, nodes, value);
+            let nodes = schema.graph().in_place_for(&nodes, value);
             let items =
                 items.iter().enumerate().filter_map(|(index, item)| inner(&nodes, index.into(), item));
             Box::new(CelList::from(items.collect::<Result<Vec<_>, _>>()?))
         }
         Value::Object(members) => {
-            let nodes = applying(graph, nodes, value);
+            let nodes = schema.graph().in_place_for(&nodes, value);
             let members = members.iter().filter_map(|(key, member)| {
                 Some(inner(&nodes, key.into(), member)?.map(|member| (CelMapKey::from(key), member)))
             });
@@ -137,44 +137,20 @@ fn typed_number(graph: &Graph, nodes: &[NodeId], number: &Number) -> Result<Box<
         let nearest = number.to_f64();
         (Number::from_f64(nearest).as_ref() == Some(number)).then(|| Box::new(CelDouble::from(nearest)) as _)
     };
-    let shown = || crate::contract::quoted(&number.clone().into());
+    let shown = || crate::contract::excerpt(&number.clone().into());
     exact.ok_or_else(|| format!("cannot be worked out: CEL would have to round {}", shown()))
 }
 
-/// `nodes` with those that may apply to the same value. A union's tag narrows it.
-fn applying(graph: &Graph, mut nodes: Vec<NodeId>, value: &Value) -> Vec<NodeId> {
-    let mut next = 0;
-    while let Some(&id) = nodes.get(next) {
-        next += 1;
-        let Some(logic) = &graph[id].logic else { continue };
-        let branches = logic.unions().flat_map(|union| {
-            let tagged = union.tag(graph).and_then(|tag| {
-                Some(tag.select(tag.path.iter().try_fold(value, |value, key| value.get(key))?))
-            });
-            tagged.filter(|selected| !selected.is_empty()).unwrap_or(union)
-        });
-        let outcomes = logic.condition.iter().flat_map(|it| [it.then, it.otherwise]);
-        for part in logic.conjuncts().chain(branches.copied()).chain(outcomes) {
-            if !nodes.contains(&part) {
-                nodes.push(part);
-            }
-        }
-    }
-    nodes
-}
-
 /// The nodes that `nodes` have for one member of `holder`.
-fn below(graph: &Graph, nodes: &[NodeId], holder: &Value, segment: &Segment) -> Vec<NodeId> {
+fn below(schema: &Schema, nodes: &[NodeId], holder: &Value, segment: &Segment) -> Vec<NodeId> {
     let mut found = Vec::new();
-    for node in nodes.iter().map(|&id| &graph[id]) {
+    for node in nodes.iter().map(|&id| &schema.graph()[id]) {
         match (segment, &node.object, &node.array) {
-            (Segment::Key(key), Some(rules), _) => match (rules.properties.get(key), rules.undeclared) {
-                (Some(property), _) => found.push(property.node),
-                (None, policy) => {
-                    found.extend(rules.key_rules.iter().map(|rule| rule.value));
-                    found.extend(if let Undeclared::Match(node) = policy { Some(node) } else { None });
-                }
-            },
+            (Segment::Key(key), Some(rules), _) => {
+                found.extend(
+                    rules.nodes_for(key, |rule| schema.node_allows(rule, &Value::from(key.as_str()))),
+                );
+            }
             (Segment::Index(index), _, Some(rules)) => {
                 found.extend(rules.item(*index, holder.as_array().map_or(0, <[_]>::len)));
             }

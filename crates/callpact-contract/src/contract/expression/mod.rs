@@ -145,7 +145,7 @@ impl<'a> Session<'a> {
                     self.masks == Masks::Honoured && value.is_some_and(|value| need.meets_mask(value));
                 let value = value.ok_or_else(|| format!("has no `{}` to read", variable.name()))?;
                 if !hidden {
-                    let typed = bind::bind(self.schema.graph(), self.root, &place, value, need)?;
+                    let typed = bind::bind(self.schema, self.root, &place, value, need)?;
                     self.context.add_variable_as_val(variable.name(), typed);
                 }
                 *bound = Some((place, hidden));

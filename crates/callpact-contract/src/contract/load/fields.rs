@@ -3,7 +3,7 @@
 use callpact::json::{Object, Segment};
 use callpact::{Path, SchemaError, Value};
 
-use crate::contract::{Pointer, quoted};
+use crate::contract::{Pointer, excerpt};
 
 pub(super) type Read<T> = Result<T, SchemaError>;
 
@@ -20,7 +20,7 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn must_be(&self, expected: &str) -> SchemaError {
-        self.mistake(format!("must be {expected} (was {})", quoted(self.value)))
+        self.mistake(format!("must be {expected} (was {})", excerpt(self.value)))
     }
 
     fn inner(&self, segment: impl Into<Segment>, value: &'a Value) -> Self {
@@ -91,9 +91,8 @@ impl<'a> Field<'a> {
 
 /// The nearest of `known` to `word`, or else all of them.
 pub(super) fn suggestion(word: &str, known: &[&str]) -> String {
-    let distances = known.iter().map(|known| (strsim::osa_distance(&word.to_lowercase(), known), known));
-    match distances.min().filter(|&(distance, _)| distance <= 1 + word.len() / 5) {
-        Some((_, nearest)) => format!("did you mean `{nearest}`?"),
+    match callpact::check::likely_meant(word, known.iter().copied()) {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
         None => format!("expected one of: {}", known.join(", ")),
     }
 }

@@ -3,10 +3,9 @@
 //! A flat node has no union or reference. What cannot be merged into it (`not`, `if`, dependent
 //! schemas) stays in its `all_of` until a step changes something that this looks at.
 
-use std::collections::HashSet;
-
 use callpact::Value;
-use callpact::schema::{Count, Node, NodeId, Types, Undeclared, with_stack};
+use callpact::schema::view::Policy;
+use callpact::schema::{Count, Node, NodeId, Tests, Types, Undeclared, with_stack};
 
 use super::{Shapes, Slot, narrowed};
 
@@ -57,27 +56,13 @@ impl Shapes {
         flat
     }
 
-    /// `id`, and every node that looks at the same value.
-    fn in_place(&self, id: NodeId) -> Vec<NodeId> {
-        let (mut found, mut seen, mut next) = (vec![id], HashSet::from([id]), 0);
-        while let Some(&id) = found.get(next) {
-            found.extend(self.nodes[id].in_place().into_iter().filter(|&part| seen.insert(part)));
-            next += 1;
-        }
-        found
-    }
-
     /// Puts the `unevaluatedProperties: false` of `origin` into a flat alternative of it.
     fn close(&mut self, node: &mut Node, origin: NodeId) {
         // Another part that the value also satisfies may declare more keys.
-        let parts = self.in_place(origin);
+        let parts = self.nodes.in_place(&[origin], Tests::Include);
         let mut keys = Vec::new();
         for rules in parts.iter().filter_map(|&part| self.nodes[part].object.as_deref()) {
-            let takes_others = matches!(rules.undeclared, Undeclared::Keep | Undeclared::Match(_));
-            if takes_others
-                || !rules.key_rules.is_empty()
-                || rules.unevaluated.is_some_and(|it| it != NodeId::NEVER)
-            {
+            if Policy::stated(rules) == Policy::Open || !rules.key_rules.is_empty() {
                 return;
             }
             if !self.excludes(node, rules) {
@@ -121,7 +106,12 @@ impl Shapes {
                 })
         };
         let is_blind = |&id: &NodeId| {
-            key.is_some_and(|key| self.in_place(id).into_iter().all(|part| !looks(&self.nodes[part], key)))
+            key.is_some_and(|key| {
+                self.nodes
+                    .in_place(&[id], Tests::Include)
+                    .into_iter()
+                    .all(|part| !looks(&self.nodes[part], key))
+            })
         };
         node.logic.iter_mut().for_each(|logic| logic.all_of.retain(is_blind));
         node.logic = node.logic.take().filter(|logic| !logic.all_of.is_empty());
@@ -129,25 +119,8 @@ impl Shapes {
 
     /// A flat node that holds what both do; `None` if they plainly share nothing.
     fn merged(&mut self, a: &Node, b: &Node) -> Option<Node> {
-        let mut node = Node { types: a.types & b.types, ..a.clone() };
-        node.values = match (&a.values, &b.values) {
-            (Some(a), Some(b)) => {
-                Some(Box::new(a.iter().filter(|it| b.contains(it)).cloned().collect::<Vec<_>>().into()))
-            }
-            (a, b) => a.clone().or_else(|| b.clone()),
-        };
-        if let Some(more) = &b.number {
-            let rules = node.number_mut();
-            more.min.iter().for_each(|min| rules.raise_min(min.clone()));
-            more.max.iter().for_each(|max| rules.lower_max(max.clone()));
-            rules.multiple_of.extend(more.multiple_of.iter().cloned());
-        }
-        if let Some(more) = &b.string {
-            let rules = node.string_mut();
-            rules.length = rules.length.intersect(more.length);
-            rules.patterns.extend(more.patterns.iter().cloned());
-            rules.formats.extend(&more.formats);
-        }
+        let mut node = a.clone();
+        node.meet_scalars(b);
         node.array = match (a.array.clone(), &b.array) {
             (Some(mut rules), Some(more)) => {
                 (rules.length, rules.unique) =

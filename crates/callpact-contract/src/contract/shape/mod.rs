@@ -114,10 +114,10 @@ impl Shapes {
     /// What the values of the keys that `object` does not name can be.
     fn other_members(&mut self, object: &Node) -> NodeId {
         let Some(rules) = &object.object else { return NodeId::ANY };
+        // These are outputs, from which a stripped key is gone.
         let undeclared = match rules.undeclared {
-            Undeclared::Unstated | Undeclared::Keep => NodeId::ANY,
-            Undeclared::Strip | Undeclared::Closed | Undeclared::Reject => NodeId::NEVER,
-            Undeclared::Match(node) => node,
+            Undeclared::Strip => NodeId::NEVER,
+            _ => rules.undeclared_node().unwrap_or(NodeId::ANY),
         };
         self.either(rules.key_rules.iter().map(|rule| rule.value).chain([undeclared]))
     }

@@ -86,7 +86,12 @@ impl<'a> Generator<'a> {
             calls[id.index()] = true;
             waiting.append(&mut parents[id.index()]);
         }
-        let acts = graph.converting().iter().zip(&calls).map(|(converts, calls)| converts | calls).collect();
+        let acts = graph
+            .reaching(Node::converts)
+            .iter()
+            .zip(&calls)
+            .map(|(converts, calls)| converts | calls)
+            .collect();
         let (depth, queued) = (schema.limits().depth.min(MAX_DEPTH), vec![false; graph.size()]);
         Self { graph, depth, calls, acts, uses, constants: Vec::new(), waiting, queued }
     }

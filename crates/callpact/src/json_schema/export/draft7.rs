@@ -1,12 +1,10 @@
 //! Saying in draft-07 what only later drafts have a keyword for.
 
-use std::collections::HashSet;
-
 use super::place::error_at;
 use crate::SchemaError;
 use crate::json::{Object, Value};
 use crate::schema::{
-    ArrayRules, Count, Graph, KeyRule, Node, NodeId, ObjectRules, Pattern, Property, Undeclared,
+    ArrayRules, Count, Graph, KeyRule, Node, NodeId, ObjectRules, Pattern, Property, Tests, Undeclared,
 };
 
 /// The formats that came after draft-07, which its validators would ignore, as patterns.
@@ -57,12 +55,8 @@ pub(super) fn downgrade(graph: &Graph) -> Result<Graph, SchemaError> {
 
 /// The other nodes that run on the value of `id`: those that always do, and those that only may.
 fn beside(graph: &Graph, id: NodeId) -> (Vec<&Node>, Vec<&Node>) {
-    let mut all = graph.conjuncts(id);
-    let (always, mut seen, mut next) = (all.len(), all.iter().copied().collect::<HashSet<_>>(), 0);
-    while let Some(&part) = all.get(next) {
-        all.extend(graph[part].in_place().into_iter().filter(|&inner| seen.insert(inner)));
-        next += 1;
-    }
+    let conjuncts = graph.conjuncts(id);
+    let (always, all) = (conjuncts.len(), graph.in_place(&conjuncts, Tests::Include));
     let nodes = |ids: &[NodeId]| ids.iter().map(|&id| &graph[id]).collect();
     (nodes(&all[1..always]), nodes(&all[always..]))
 }

@@ -9,13 +9,14 @@ use super::place::error_at;
 use super::plan::verbatim;
 use crate::check::Run;
 use crate::json::Value;
+use crate::schema::sides::Conversions;
 use crate::schema::{
     Builder, Count, Graph, KeyRule, Logic, Node, NodeId, ObjectRules, Step, Types, Undeclared,
 };
 use crate::{Limits, SchemaError};
 
 pub(super) fn side(graph: &Graph, io: Io) -> Result<Graph, SchemaError> {
-    let converts = graph.converting();
+    let converts = Conversions::of(graph);
     let mut builder = graph.to_builder();
     for id in graph.ids().filter(|&id| id > NodeId::NEVER) {
         if verbatim(&graph[id]).is_some() {
@@ -36,32 +37,19 @@ pub(super) fn side(graph: &Graph, io: Io) -> Result<Graph, SchemaError> {
     super::finish(builder, root)
 }
 
-fn step_converts(step: &Step, converts: &[bool]) -> bool {
-    match step {
-        Step::Convert(_) => true,
-        Step::Pipe(next) => converts[next.index()],
-        Step::Host(host) => host.converts(),
+/// Makes the pipes that see the input further constraints on it, and keeps the callbacks that only check.
+fn keep_input_steps(node: &mut Node, converts: &Conversions) {
+    let later = converts.keep_input_steps(node);
+    for next in node.steps.iter().filter_map(Step::piped).collect::<Vec<_>>() {
+        node.logic_mut().all_of.push(next);
     }
-}
-
-/// Keeps the steps that see the input itself: pipes among them are further constraints on it.
-fn keep_input_steps(node: &mut Node, converts: &[bool]) {
-    let steps = std::mem::take(&mut node.steps);
-    let mut converted = node.converts() || node.children().iter().any(|child| converts[child.index()]);
-    for step in steps {
-        let converts_here = step_converts(&step, converts);
-        match step {
-            Step::Pipe(next) if !converted => node.logic_mut().all_of.push(next),
-            Step::Host(_) if !converts_here => node.steps.push(step),
-            _ => {}
-        }
-        converted |= converts_here;
-    }
+    node.steps.extend(later);
+    node.steps.retain(|step| matches!(step, Step::Host(host) if !host.converts()));
 }
 
 struct Outputs<'g> {
     graph: &'g Graph,
-    converts: Vec<bool>,
+    converts: Conversions,
     builder: Builder,
     copies: HashMap<NodeId, NodeId>,
     /// Converting nodes whose copy is still to be filled in.
@@ -70,7 +58,7 @@ struct Outputs<'g> {
 
 impl Outputs<'_> {
     fn converts(&self, id: NodeId) -> bool {
-        self.converts[id.index()]
+        self.converts.node_converts(id)
     }
 
     fn of(&mut self, id: NodeId) -> NodeId {
@@ -92,7 +80,7 @@ impl Outputs<'_> {
     fn node(&mut self, id: NodeId) -> Result<Node, SchemaError> {
         let original = &self.graph[id];
         // The last conversion decides; what follows it only narrows.
-        let last = original.steps.iter().rposition(|step| step_converts(step, &self.converts));
+        let last = original.steps.iter().rposition(|step| self.converts.step_converts(step));
         let later = &original.steps[last.map_or(0, |last| last + 1)..];
         let piped = later.iter().any(|step| matches!(step, Step::Pipe(_)));
         let mut node = match last.map(|last| &original.steps[last]) {
@@ -166,7 +154,7 @@ impl Outputs<'_> {
                         && matches!(rules.undeclared, Undeclared::Unstated | Undeclared::Keep)
                 };
                 let mut properties = node.object.iter().flat_map(|rules| rules.properties.iter());
-                (part == id || !node.steps.iter().any(|step| step_converts(step, &self.converts)))
+                (part == id || !node.steps.iter().any(|step| self.converts.step_converts(step)))
                     && node.logic.as_ref().is_none_or(|logic| logic.unions().next().is_none())
                     && node.object.as_deref().is_none_or(is_plain)
                     && properties.all(|(key, property)| {

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use super::fault::{Fault, Result, fault, hinted, path_to};
 use super::{Import, uri};
 use crate::SchemaError;
+use crate::check::quoted;
 use crate::json::{Path, Value};
 
 /// The most outside documents that one schema may lead to.
@@ -100,10 +101,6 @@ impl<'a> Documents<'a> {
         error.hint = hint;
         error
     }
-}
-
-pub(super) fn quoted(text: &str) -> String {
-    Value::from(text).to_string()
 }
 
 #[cfg(not(feature = "metaschemas"))]

@@ -3,6 +3,7 @@
 use super::dialect::{Dialect, Formats};
 use super::fault::{Fault, Result, fault, hinted};
 use super::reference::{Importer, Pending, Site};
+use crate::check::likely_meant;
 use crate::json::{Map, Number, Object, Text, Value};
 use crate::json_schema::{Draft, Keyword, format};
 use crate::schema::{
@@ -367,10 +368,10 @@ fn unknown_type(name: &Value) -> Box<Fault<'_>> {
         "dict" | "map" => Some("object"),
         "list" | "tuple" => Some("array"),
         "" => None,
-        _ => Types::JSON
-            .names()
-            .chain(["integer"])
-            .find(|known| known.starts_with(&lower) || strsim::osa_distance(known, &lower) <= 1),
+        _ => {
+            let names = || Types::JSON.names().chain(["integer"]);
+            names().find(|known| known.starts_with(&lower)).or_else(|| likely_meant(&lower, names()))
+        }
     };
     meant.map_or_else(
         || fault(name, message),

@@ -2,18 +2,17 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::documents::{Documents, Shelf, quoted};
+use super::documents::{Documents, Shelf};
 use super::fault::{Result, address, fault, hinted};
 use super::resource::{RECURSIVE_ANCHOR, ResourceId, Resources};
 use super::{Import, uri};
+use crate::check::{likely_meant, quoted};
 use crate::json::{Text, Value};
 use crate::json_schema::Keyword;
 use crate::schema::{Builder, Graph, Node, NodeId};
 
 /// Each scope can copy the whole schema, so their number is what keeps an import linear.
 const MOST_SCOPES: usize = 128;
-/// Comparing spellings takes quadratic time.
-const LONGEST_SUGGESTION: usize = 100;
 
 /// Where a schema is being read.
 #[derive(Clone, Copy)]
@@ -229,9 +228,8 @@ impl<'a> Importer<'a> {
             schema = next.ok_or_else(|| {
                 let message = format!("the reference {via} leads nowhere: there is no {}", quoted(&token));
                 let keys = schema.as_object().into_iter().flat_map(|members| members.keys());
-                let keys = keys.filter(|key| key.len().max(token.len()) <= LONGEST_SUGGESTION);
-                match keys.map(|key| (strsim::osa_distance(key, &token), key)).min() {
-                    Some((..=2, near)) => hinted(via, message, format!("did you mean {}?", quoted(near))),
+                match likely_meant(&token, keys) {
+                    Some(near) => hinted(via, message, format!("did you mean {}?", quoted(near))),
                     _ => fault(via, message),
                 }
             })?;

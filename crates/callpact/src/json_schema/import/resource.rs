@@ -3,10 +3,11 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::dialect::{Dialect, Formats};
-use super::documents::{DocumentId, quoted};
+use super::documents::DocumentId;
 use super::fault::{Result, address, fault, hinted};
 use super::reference::Importer;
 use super::uri;
+use crate::check::quoted;
 use crate::json::Value;
 use crate::json_schema::draft::without_scheme;
 use crate::json_schema::keyword::Holds;

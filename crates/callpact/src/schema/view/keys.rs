@@ -3,6 +3,8 @@
 //! A [`Shape`](super::Shape) applies it to the nodes that hold for one value. Code that rewrites a
 //! schema, and so has no value, applies it to nodes.
 
+use hashbrown::HashSet;
+
 use crate::schema::{Graph, Node, NodeId, ObjectRules, Tests, Undeclared};
 
 /// What an object's schema says about undeclared keys. Of several, the greatest holds.
@@ -34,36 +36,70 @@ impl Policy {
         let objects = || super::objects(graph, parts);
         match objects().map(Self::stated).max().unwrap_or(Self::Unstated) {
             Self::Unstated if objects().any(|rules| rules.unevaluated == Some(NodeId::NEVER)) => Self::Closed,
+            Self::Unstated if graph.needs_more_keys(parts) => Self::Open,
             stated => stated,
         }
     }
 }
 
 impl Graph {
-    /// The keys that `node` names, some of them more than once.
+    /// Whether `minProperties` asks for more keys than `parts` can declare, so that the author means
+    /// further keys to be sent. `parts` hold their own conjuncts, and the branches that are chosen.
     ///
-    /// A key is named as a property, in a rule about presence, or by a node that tests the same object
-    /// or that it is piped to. The keys of conjuncts, branches and outcomes are those nodes' own.
+    /// The keys under a condition count whether it holds or not, so that the answer needs no value.
+    pub fn needs_more_keys(&self, parts: &[NodeId]) -> bool {
+        let least = super::objects(self, parts).map(|rules| rules.size.min).max().unwrap_or(0);
+        if least == 0 {
+            return false;
+        }
+        let chosen: HashSet<_> = parts.iter().collect();
+        let mut undecided = Vec::new();
+        for node in parts.iter().map(|&part| &self[part]) {
+            if let Some(logic) = &node.logic {
+                let open = logic.unions().filter(|union| !union.iter().any(|branch| chosen.contains(branch)));
+                undecided.extend(open.flat_map(|union| union.iter()));
+                undecided.extend(logic.condition.iter().flat_map(|it| [it.test, it.then, it.otherwise]));
+            }
+            undecided.extend(node.object.iter().flat_map(|rules| &rules.dependent_schemas).map(|it| it.1));
+        }
+        let all = [parts, &self.in_place(&undecided, Tests::SkipNot)].concat();
+        let named: HashSet<_> = self.named_keys_of(all.iter().map(|&id| &self[id])).into_iter().collect();
+        (named.len() as u64) < least && super::objects(self, &all).all(|rules| rules.key_rules.is_empty())
+    }
+
+    /// The keys that `node` names, some of them more than once: its properties, and then its
+    /// [mentioned keys](Self::mentioned_keys). Conjuncts, branches and outcomes name their own.
     pub fn named_keys<'g>(&'g self, node: &'g Node) -> Vec<&'g str> {
-        let mut keys: Vec<_> = node.object.iter().flat_map(|rules| rules.named_keys()).collect();
-        let mut readers: Vec<_> = node.logic.iter().flat_map(|logic| logic.tests()).collect();
-        readers.extend(node.steps.iter().map_while(|step| step.piped()));
+        self.named_keys_of([node])
+    }
+
+    /// The same for several nodes, with all their properties first.
+    pub fn named_keys_of<'g>(&'g self, nodes: impl IntoIterator<Item = &'g Node> + Clone) -> Vec<&'g str> {
+        let objects = nodes.clone().into_iter().filter_map(|node| node.object.as_deref());
+        objects.flat_map(|rules| rules.properties.keys()).chain(self.mentioned_keys(nodes)).collect()
+    }
+
+    /// The keys that `nodes` name without giving their values a schema: in `required`, in a
+    /// dependency, or in a node that tests the same object or that it is piped to.
+    pub fn mentioned_keys<'g>(&'g self, nodes: impl IntoIterator<Item = &'g Node>) -> Vec<&'g str> {
+        let (mut keys, mut readers) = (Vec::new(), Vec::new());
+        for node in nodes {
+            keys.extend(node.object.as_deref().into_iter().flat_map(presence_keys));
+            readers.extend(node.logic.iter().flat_map(|logic| logic.tests()));
+            readers.extend(node.steps.iter().map_while(|step| step.piped()));
+        }
         if !readers.is_empty() {
-            let inner = self.in_place(&readers, Tests::Include);
-            keys.extend(
-                inner.iter().filter_map(|&id| self[id].object.as_deref()).flat_map(|it| it.named_keys()),
-            );
+            for rules in super::objects(self, &self.in_place(&readers, Tests::Include)) {
+                keys.extend(rules.properties.keys().chain(presence_keys(rules)));
+            }
         }
         keys
     }
 }
 
-impl ObjectRules {
-    /// The properties, and the keys in `required` and in dependencies.
-    fn named_keys(&self) -> impl Iterator<Item = &str> {
-        let needed = self.dependent_required.iter().flat_map(|(cause, keys)| keys.iter().chain([cause]));
-        let causes = self.dependent_schemas.iter().map(|(cause, _)| cause);
-        let others = self.also_required.iter().chain(needed).chain(causes);
-        self.properties.keys().chain(others.map(|key| key.as_str()))
-    }
+/// The keys in `required` that are no properties, and those in dependencies.
+fn presence_keys(rules: &ObjectRules) -> impl Iterator<Item = &str> {
+    let needed = rules.dependent_required.iter().flat_map(|(cause, keys)| keys.iter().chain([cause]));
+    let causes = rules.dependent_schemas.iter().map(|(cause, _)| cause);
+    rules.also_required.iter().chain(needed).chain(causes).map(|key| key.as_str())
 }

@@ -85,9 +85,7 @@ pub(super) fn unions<'g>(graph: &'g Graph, parts: &[NodeId]) -> impl Iterator<It
 /// The keys that `parts` name.
 fn named_keys(graph: &Graph, parts: &[NodeId]) -> Map<Key> {
     let mut keys: Map<Key> = Map::new();
-    // Properties come first, in the author's order, since feedback lists keys in this order.
-    let properties = objects(graph, parts).flat_map(|rules| rules.properties.keys());
-    for name in properties.chain(parts.iter().flat_map(|&part| graph.named_keys(&graph[part]))) {
+    for name in graph.named_keys_of(parts.iter().map(|&part| &graph[part])) {
         if !keys.contains_key(name) {
             keys.insert(name, Key::default());
         }

@@ -187,10 +187,6 @@ fn disjoint(left: &Node, right: &Node) -> bool {
 /// The node for the member `key`, or for the undeclared ones.
 fn member(node: &Node, key: Option<&str>) -> NodeId {
     let Some(rules) = &node.object else { return NodeId::ANY };
-    match (key.and_then(|key| rules.properties.get(key)), rules.undeclared) {
-        (Some(property), _) => property.node,
-        (None, Undeclared::Closed) => NodeId::NEVER,
-        (None, Undeclared::Match(node)) => node,
-        (None, _) => NodeId::ANY,
-    }
+    let declared = key.and_then(|key| rules.properties.get(key)).map(|property| property.node);
+    declared.or(rules.undeclared_node()).unwrap_or(NodeId::ANY)
 }

@@ -154,11 +154,9 @@ impl Fitting<'_> {
 
     /// The node for the values of undeclared keys; `None` if there can be no such key.
     fn other_values(&mut self, id: NodeId, rules: &ObjectRules) -> Option<NodeId> {
-        let unmatched = match rules.undeclared {
-            _ if self.no_arguments == Some(id) => NodeId::NEVER,
-            Undeclared::Closed | Undeclared::Reject => NodeId::NEVER,
-            Undeclared::Match(node) => node,
-            Undeclared::Unstated | Undeclared::Keep | Undeclared::Strip => NodeId::ANY,
+        let unmatched = match self.no_arguments {
+            Some(root) if root == id => NodeId::NEVER,
+            _ => rules.undeclared_node().unwrap_or(NodeId::ANY),
         };
         // The value of a rule that covers a declared key is not in the merged form, and only described.
         let covers_declared =

@@ -104,7 +104,8 @@ impl Fitting<'_> {
             if refuses("not") {
                 (logic.not, moved.not) = (None, own.not);
             }
-            let moved = words::quoted(self.graph, &Node { logic: Some(Box::new(moved)), ..Node::default() });
+            let moved =
+                words::constraints(self.graph, &Node { logic: Some(Box::new(moved)), ..Node::default() });
             // What those keywords declared is no longer there to count as evaluated.
             if !moved.is_empty() && node.object.as_ref().is_some_and(|rules| rules.unevaluated.is_some()) {
                 return None;

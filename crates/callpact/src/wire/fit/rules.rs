@@ -98,7 +98,7 @@ impl Fitting<'_> {
         let mut described = crate::json::Object::new();
         // The count of a map's keys is not that of the keys it travels under.
         let counts_keys = self.coding(wire).encoding == Encoding::Same;
-        for (keyword, value) in words::quoted(self.graph, limits) {
+        for (keyword, value) in words::constraints(self.graph, limits) {
             if self.table.takes(&keyword, &value) && (counts_keys || !keyword.ends_with("Properties")) {
                 self.coding(wire).keywords.push_absent(keyword, value);
             } else {

@@ -77,7 +77,7 @@ impl Fitting<'_> {
 }
 
 /// The constraints of `node`, with its parts in `graph` quoted in place.
-pub(super) fn quoted(graph: &Graph, node: &Node) -> Object {
+pub(super) fn constraints(graph: &Graph, node: &Node) -> Object {
     let mut outline = Outline { graph, open: Vec::new(), room: QUOTED, is_whole: false };
     keywords(graph, node, &mut |child| outline.of(child))
 }

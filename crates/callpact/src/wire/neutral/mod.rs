@@ -13,7 +13,7 @@ pub(super) use notes::{absorb, join};
 
 use super::table::Form;
 use crate::Schema;
-use crate::json::{Text, Value};
+use crate::json::Text;
 use crate::repair::pool_intersections;
 use crate::schema::{Builder, Fill, Graph, Node, NodeId, Notes, Property, Types, Union};
 
@@ -316,7 +316,7 @@ impl Lowering<'_> {
         match branches[..] {
             [] => Node::of(Types::NONE),
             [only] => Node::reference(only),
-            _ if matches!(part, Part::AnyOf(_)) || self.is_disjoint(union, self.shared_kinds(parts)) => {
+            _ if matches!(part, Part::AnyOf(_)) || union.is_disjoint(graph, self.shared_kinds(parts)) => {
                 Node::any_of(branches)
             }
             _ => {
@@ -325,33 +325,6 @@ impl Lowering<'_> {
                 node
             }
         }
-    }
-
-    /// Whether no value of `types` can satisfy two branches, so that `oneOf` and `anyOf` are the same.
-    fn is_disjoint(&self, union: &Union, types: Types) -> bool {
-        let tagged = union.tag(self.graph).is_some_and(|tag| {
-            tag.untagged.is_empty()
-                && tag.when_absent.len() <= 1
-                && tag.literals.iter().all(|literal| tag.select(literal).len() == 1)
-                // A value on the way to a nested tag is known to be an object only where all have the tag.
-                && (tag.path.len() == 1 || tag.when_absent.is_empty())
-        });
-        let (mut open, mut listed) = (Types::NONE, Types::NONE);
-        let mut literals = HashSet::<Value>::new();
-        union.iter().all(|&branch| {
-            let kinds = self.kinds(branch) & types & if tagged { !Types::OBJECT } else { Types::ANY };
-            let was_open = open;
-            match self.graph.literals(branch) {
-                Some(values) => {
-                    listed = listed | kinds;
-                    !was_open.overlaps(kinds) && values.into_iter().all(|value| literals.insert(value))
-                }
-                None => {
-                    open = open | kinds;
-                    !(was_open | listed).overlaps(kinds)
-                }
-            }
-        })
     }
 }
 

@@ -1,7 +1,6 @@
 //! Merging the rules of several nodes into one.
 
 use super::{Lowering, Part, json_types};
-use crate::json::Value;
 use crate::schema::{ArrayRules, Bound, Condition, Contains, Element, Graph, Node, NodeId, Step, Types};
 
 /// JavaScript's largest safe integer, which Zod writes as a bound on every integer.
@@ -65,26 +64,7 @@ impl Lowering<'_> {
     /// Adds all of `id` but its rules for arrays and objects. False if something had no room.
     fn add_own(&mut self, node: &mut Node, id: NodeId, beside: &mut Vec<NodeId>) -> bool {
         let own = &self.graph[id];
-        node.types = node.types & own.types;
-        if let Some(values) = &own.values {
-            let shared = |earlier: &[Value]| -> Vec<_> {
-                earlier.iter().filter(|value| values.contains(value)).cloned().collect()
-            };
-            node.values =
-                Some(node.values.take().map_or_else(|| values.clone(), |it| Box::new(shared(&it).into())));
-        }
-        if let Some(rules) = &own.number {
-            let merged = node.number_mut();
-            rules.min.iter().for_each(|bound| merged.raise_min(bound.clone()));
-            rules.max.iter().for_each(|bound| merged.lower_max(bound.clone()));
-            merged.multiple_of.extend(rules.multiple_of.iter().cloned());
-        }
-        if let Some(rules) = &own.string {
-            let merged = node.string_mut();
-            merged.length = merged.length.intersect(rules.length);
-            merged.patterns.extend(rules.patterns.iter().cloned());
-            merged.formats.extend(&rules.formats);
-        }
+        node.meet_scalars(own);
         for step in &own.steps {
             let step =
                 if let Step::Pipe(to) = *step { Step::Pipe(self.copy(to, None)) } else { step.clone() };
