@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use callpact::{ParseOptions, Schema, Value, object};
+use callpact::{Schema, Value, object};
 use callpact_contract::contract::{Contract, Pointer};
 use callpact_host::contract::failure_json;
 use callpact_host::js::numbers::BigNumbers;
@@ -15,8 +15,8 @@ use callpact_host::js::parse::unsettled;
 use callpact_host::js::tape;
 use callpact_host::{Options, faults};
 use callpact_ledger::{
-    Call, Correction, DEFAULT_LEASE, DEFAULT_LOCATION, DriftOptions, Filter, InReview, Ledger, Receipt,
-    RecordOptions, Recorder, Records, Replay, ReplayOptions, Settlement,
+    Action, Call, Correction, DEFAULT_LEASE, DriftOptions, Filter, InReview, Ledger, Receipt, RecordOptions,
+    Recorder, Records, Replay, ReplayOptions, Settlement,
 };
 use napi::Env;
 use napi::bindgen_prelude::{External, Object};
@@ -27,7 +27,7 @@ use crate::fault::{Result, Thrown, fault, misuse};
 use crate::options::options;
 use crate::text::Json;
 
-type Job = Box<dyn FnOnce(&mut Desk) + Send>;
+type Job = Box<dyn FnOnce(&mut LedgerWorker) + Send>;
 
 /// One request, with its arguments by name.
 struct Request {
@@ -39,7 +39,7 @@ struct Request {
 
 /// What the thread keeps between requests.
 #[derive(Default)]
-pub struct Desk {
+pub struct LedgerWorker {
     ledger: Option<Ledger>,
     /// The last recorder, which is costly to make, and the `recorder` number that it was made for.
     recorder: Option<(Value, Recorder)>,
@@ -57,8 +57,10 @@ impl From<callpact_ledger::Error> for Thrown {
 pub fn ledger() -> Result<External<Option<mpsc::Sender<Job>>>> {
     let (sender, jobs) = mpsc::channel::<Job>();
     let work = move || {
-        let mut desk = Desk::default();
-        jobs.into_iter().for_each(|job| job(&mut desk));
+        let mut worker = LedgerWorker::default();
+        for job in jobs {
+            job(&mut worker);
+        }
     };
     std::thread::Builder::new()
         .name("callpact-ledger".into())
@@ -83,8 +85,8 @@ pub fn ledger_run<'env>(
     let (contract, schema) = (contract.map(|it| Contract::clone(it)), schema.map(|it| Schema::clone(it)));
     let request = Request { method, arguments: options(arguments.0), contract, schema };
     let (deferred, promise) = env.create_deferred()?;
-    let job = move |desk: &mut Desk| {
-        let answer = match catch_unwind(AssertUnwindSafe(|| desk.answer(&request).map(tape::report))) {
+    let job = move |worker: &mut LedgerWorker| {
+        let answer = match catch_unwind(AssertUnwindSafe(|| worker.answer(&request).map(tape::report))) {
             Ok(answer) => answer.map_err(|Thrown(error)| error),
             Err(_) => Err(napi::Error::from_reason("the ledger failed on an internal fault")),
         };
@@ -133,12 +135,12 @@ fn receipt_json(receipt: Receipt) -> Value {
     object! { "receipt" => json, "verdict" => verdict }
 }
 
-impl Desk {
+impl LedgerWorker {
     fn answer(&mut self, request: &Request) -> Result<Value> {
         let arguments = &request.arguments;
         match request.method.as_str() {
             "open" => {
-                let location = arguments.text("location")?.unwrap_or(DEFAULT_LOCATION.into());
+                let location = arguments.text("location")?.map_or_else(Ledger::default_location, Into::into);
                 let open = if arguments.is_set("mustExist")? { Ledger::open_existing } else { Ledger::open };
                 self.ledger = Some(open(location)?);
             }
@@ -177,6 +179,7 @@ fn stateless(ledger: &Ledger, request: &Request) -> Result<Value> {
         }
         "finish" => done(ledger.finish(&id()?, &action()?)?),
         "abandon" => done(ledger.abandon(&id()?, &action()?, &arguments.required("reason")?)?),
+        "actions" => ledger.actions(&id()?)?.iter().map(Action::to_json).collect(),
         "markProcessed" => done(ledger.mark_processed(&id()?)?),
         "settle" => {
             let ran = arguments.flag("ran")?.ok_or_else(|| misuse("`ran` is required"))?;
@@ -190,6 +193,7 @@ fn stateless(ledger: &Ledger, request: &Request) -> Result<Value> {
                 text: arguments.get("value").to_string(),
                 version,
                 reason,
+                by: arguments.text("by")?,
                 ..Correction::default()
             };
             ledger.fix(&id()?, &correction, request.contract.as_ref())?.to_json()
@@ -231,12 +235,10 @@ fn record_tool(ledger: &Ledger, request: &Request) -> Result<Value> {
     };
     let recorder = make(ledger, &arguments.required("name")?, schema, &sensitive, &options)?;
     let call = request.call()?;
-    let is_accepted = || {
-        let options = ParseOptions { stop: call.stop.clone(), ..options.parse.clone() };
-        schema.parse_with(&call.text, &options).is_ok()
+    let outcome = recorder.parse(&call);
+    let outcome = match faults::refusal(arguments.list("faults")?) {
+        Some(refusal) if outcome.is_ok() => Err(refusal),
+        _ => outcome,
     };
-    Ok(receipt_json(match faults::refusal(arguments.list("faults")?).filter(|_| is_accepted()) {
-        Some(refusal) => recorder.record_parsed(call, &Err(refusal))?,
-        None => recorder.record(call)?,
-    }))
+    Ok(receipt_json(recorder.record_parsed(call, &outcome)?))
 }

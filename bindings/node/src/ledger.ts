@@ -9,6 +9,7 @@ import { type Outcome, parse, PARSE_OPTIONS, type ParseOptions, refused, type Re
 import { type Output, resolve, type SchemaLike } from "./resolve.js";
 import { read } from "./tape.js";
 import { messageOf } from "./values.js";
+import { type Target, wire, type Wire } from "./wire.js";
 
 /** One output of a model. */
 export interface LedgerCall {
@@ -26,6 +27,14 @@ export interface LedgerCall {
   readonly request?: object;
   /** When the call was made, if that was not now. */
   readonly time?: Date | string;
+  /** The wire form that the model wrote in, from which the text is decoded. */
+  readonly target?: Target | undefined;
+  /** The server whose tool was called. */
+  readonly server?: string | undefined;
+  /** Your own labels, such as a trace id, a tenant or a link. They are stored unmasked. */
+  readonly labels?: Readonly<Record<string, string | undefined>> | undefined;
+  /** The request id of the refused call that this one tries again. */
+  readonly retryOf?: string | undefined;
 }
 
 export type State =
@@ -62,11 +71,18 @@ export interface Filter {
   readonly promptVersion?: string;
   readonly schemaVersion?: number;
   readonly state?: State;
+  readonly target?: Target;
+  readonly server?: string;
+  /** Calls that have all of these labels. */
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly retryOf?: string;
 }
 
 export interface RecordOptions extends Omit<ParseOptions, "stop"> {
   /** Whether `request` is stored even under sensitive paths. It is then stored unmasked. */
   readonly keepRequests?: boolean;
+  /** The wire form of a call that names none. */
+  readonly target?: Target | undefined;
 }
 
 /** Marks an integration's tool. Those share one `sensitive`, and may be refused for what the text does not show. */
@@ -88,7 +104,7 @@ interface Recorded {
   verdict: unknown;
 }
 
-const RECORD_OPTIONS = [...PARSE_OPTIONS.filter((it) => it !== "stop"), "keepRequests"];
+const RECORD_OPTIONS = [...PARSE_OPTIONS.filter((it) => it !== "stop"), "keepRequests", "target"];
 const CALL_KEYS = [
   "requestId",
   "text",
@@ -99,6 +115,10 @@ const CALL_KEYS = [
   "stop",
   "request",
   "time",
+  "target",
+  "server",
+  "labels",
+  "retryOf",
 ];
 
 /** The options as plain data, with dates as text. */
@@ -132,6 +152,23 @@ function receiptOf<Verdict>({ receipt }: Recorded, outcome: Verdict): Receipt<Ve
 const numbers = new WeakMap<object, number>();
 let lastNumber = 0;
 
+/** What tells the ledger's thread that it has made a recorder for this contract or schema before. */
+function numberOf(terms: object): number {
+  if (!numbers.has(terms)) numbers.set(terms, ++lastNumber);
+  return numbers.get(terms) as number;
+}
+
+const wires = new WeakMap<object, Map<Target, Wire<unknown, unknown>>>();
+
+function parseIn(target: Target | undefined, schema: SchemaLike, text: string, options: ParseOptions): Outcome<unknown> {
+  if (!target) return parse(schema, text, options);
+  const key = resolve(schema);
+  const made = wires.get(key) ?? new Map<Target, Wire<unknown, unknown>>();
+  const form = made.get(target) ?? wire(schema, target);
+  wires.set(key, made.set(target, form));
+  return form.parse(text, options);
+}
+
 export class Ledger {
   readonly #ledger: Held<"ledger"> = native.ledger();
   /** The contracts of the requests under way, whose functions the ledger's thread may still call. */
@@ -139,7 +176,10 @@ export class Ledger {
 
   private constructor() {}
 
-  /** Opens the ledger in a file or at a `postgres://` URL, by default `.callpact/ledger.db`. It makes one if there is none. */
+  /**
+   * Opens the ledger in a file, at a `postgres://` URL or in `:memory:`, and makes one if there is none.
+   * The default is `$CALLPACT_LEDGER`, or else `.callpact/ledger.db`.
+   */
   static async open(location?: string, options?: { readonly mustExist?: boolean }): Promise<Ledger> {
     const [given, ledger] = [plain(options, ["mustExist"]), new Ledger()];
     try {
@@ -159,10 +199,9 @@ export class Ledger {
   ): Promise<Receipt<Judged<Newest<Versions>>>> {
     const given = plain(options, RECORD_OPTIONS);
     const bigint = options?.bigint ?? contract[INNER].bigint;
-    if (!numbers.has(contract)) numbers.set(contract, ++lastNumber);
     const recorded = await this.#run<Recorded>(
       "record",
-      { ...given, bigint, call: line(call), recorder: [numbers.get(contract), given] },
+      { ...given, bigint, call: line({ ...call, target: call.target ?? options?.target }), recorder: [numberOf(contract), given] },
       contract,
     );
     return receiptOf(recorded, concluded(recorded.verdict, bigint));
@@ -174,7 +213,8 @@ export class Ledger {
     call: LedgerCall,
     options: RecordOptions = {},
   ): Promise<Receipt<Outcome<Output<S>>>> {
-    const { keepRequests, ...rest } = options;
+    const { keepRequests, target: usual, ...rest } = options;
+    const target = call.target ?? usual;
     const [given, { schema, [WATCHED]: watched, ...about }] = [
       { tool: tool.name, ...plain(rest, RECORD_OPTIONS) },
       tool,
@@ -185,7 +225,7 @@ export class Ledger {
     try {
       outcome = watched?.errors
         ? refused(watched.errors)
-        : parse(schema, call.text, { ...given, stop: call.stop });
+        : (parseIn(target, schema, call.text, { ...given, stop: call.stop }) as Outcome<Output<S>>);
     } catch (thrown) {
       failure = { thrown };
       // The exception's message may quote a sensitive value.
@@ -201,14 +241,8 @@ export class Ledger {
           expected,
           actual: actual.toWellFormed(),
         }));
-    const request = {
-      ...given,
-      ...plain(about, ["name", "sensitive"]),
-      keepRequests,
-      call: line(call),
-      faults,
-      amongOthers: watched !== undefined,
-    };
+    const setUp = { ...given, ...plain(about, ["name", "sensitive"]), keepRequests, amongOthers: watched !== undefined };
+    const request = { ...setUp, call: line({ ...call, target }), faults, recorder: [numberOf(handle), setUp] };
     const recorded = await this.#run<Recorded>("recordTool", request, undefined, handle);
     if (failure) throw failure.thrown;
     return receiptOf(recorded, outcome);
@@ -266,6 +300,11 @@ export class Ledger {
     return { claim, result };
   }
 
+  /** The side effects that have been claimed for a call, and how far each has come. */
+  actions(requestId: string): Promise<JsonObject[]> {
+    return this.#run("actions", { requestId });
+  }
+
   /** Marks a call as processed, for a program that does not claim its side effects. */
   async markProcessed(requestId: string): Promise<void> {
     await this.#run("markProcessed", { requestId });
@@ -281,15 +320,15 @@ export class Ledger {
     return this.#run("review", { filter: plain(filter), limit });
   }
 
-  /** Validates a correction of a call in review, and stores it beside the original. */
+  /** Validates a correction of a call in review, and stores it beside the original. `by` says who made it. */
   fix(
     requestId: string,
     value: unknown,
-    options: { contract?: AnyContract; version?: number; reason?: string } = {},
+    options: { contract?: AnyContract; version?: number; reason?: string; by?: string } = {},
   ): Promise<LedgerRecord> {
     return this.#run(
       "fix",
-      { requestId, value, version: options.version, reason: options.reason },
+      { requestId, value, version: options.version, reason: options.reason, by: options.by },
       options.contract,
     );
   }

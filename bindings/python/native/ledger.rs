@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use callpact::{Accepted, ParseOptions, Value};
+use callpact::wire::Target;
+use callpact::{Accepted, Value};
 use callpact_contract::contract::Pointer;
 use callpact_ledger::{
-    self as store, Call, Correction, DEFAULT_LEASE, DEFAULT_LOCATION, DriftOptions, Filter, InReview,
-    RecordOptions, Replay, ReplayOptions, Settlement,
+    self as store, Action, Call, Correction, DEFAULT_LEASE, DriftOptions, Filter, InReview, RecordOptions,
+    Replay, ReplayOptions, Settlement,
 };
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -47,26 +48,32 @@ pub(crate) struct Ledger(store::Ledger);
 impl Ledger {
     #[new]
     fn new(py: Python<'_>, location: Option<PathBuf>, must_exist: bool) -> PyResult<Self> {
-        let location = location.unwrap_or_else(|| DEFAULT_LOCATION.into());
+        let location = location.unwrap_or_else(store::Ledger::default_location);
         let open = if must_exist { store::Ledger::open_existing } else { store::Ledger::open };
         run(py, || open(location)).map(Self)
+    }
+
+    fn close(&self, py: Python<'_>) {
+        py.detach(|| self.0.close());
     }
 
     fn recorder(
         &self,
         contract: Py<Contract>,
+        target: Option<&str>,
         keep_requests: bool,
         parse: &Bound<'_, PyDict>,
     ) -> PyResult<Recorder> {
         let options = RecordOptions { parse: options::parse(Some(parse))?, keep_requests };
         let recorder = run(parse.py(), || self.0.recorder(&contract.get().core, &options))?;
-        Ok(Recorder(Subject::Contract(recorder.into(), contract)))
+        Recorder::new(Subject::Contract(recorder.into(), contract), target)
     }
 
     fn tool_recorder(
         &self,
         name: &str,
         schema: Py<Schema>,
+        target: Option<&str>,
         sensitive: Vec<String>,
         keep_requests: bool,
         parse: &Bound<'_, PyDict>,
@@ -76,8 +83,7 @@ impl Ledger {
         let options = RecordOptions { parse: options::parse(Some(parse))?, keep_requests };
         let recorder =
             run(parse.py(), || self.0.tool_recorder(name, &schema.get().core, &sensitive, &options))?;
-        let parse = ParseOptions { tool: options.parse.tool.or_else(|| Some(name.into())), ..options.parse };
-        Ok(Recorder(Subject::Tool(recorder.into(), schema, parse)))
+        Recorder::new(Subject::Tool(recorder.into(), schema), target)
     }
 
     fn get<'py>(&self, py: Python<'py>, id: &str) -> Answer<'py> {
@@ -113,6 +119,10 @@ impl Ledger {
         run(py, || self.0.abandon(id, action, reason))
     }
 
+    fn actions<'py>(&self, py: Python<'py>, id: &str) -> Answer<'py> {
+        answer(py, || Ok(self.0.actions(id)?.iter().map(Action::to_json).collect()))
+    }
+
     fn mark_processed(&self, py: Python<'_>, id: &str) -> PyResult<()> {
         run(py, || self.0.mark_processed(id))
     }
@@ -133,11 +143,13 @@ impl Ledger {
         contract: Option<&Contract>,
         version: Option<u32>,
         reason: Option<String>,
+        by: Option<String>,
     ) -> Answer<'py> {
         let correction = Correction {
             text: input::argument(value)?.to_string(),
             version,
             reason,
+            by,
             ..Correction::default()
         };
         answer(value.py(), || Ok(self.0.fix(id, &correction, contract.map(|it| &it.core))?.to_json()))
@@ -208,11 +220,21 @@ impl Records {
 
 enum Subject {
     Contract(Box<store::Recorder>, Py<Contract>),
-    Tool(Box<store::ToolRecorder>, Py<Schema>, ParseOptions),
+    Tool(Box<store::ToolRecorder>, Py<Schema>),
 }
 
 #[pyclass(frozen, module = "callpact._native")]
-pub(crate) struct Recorder(Subject);
+pub(crate) struct Recorder {
+    subject: Subject,
+    /// The wire form of a call that names none.
+    target: Option<Target>,
+}
+
+impl Recorder {
+    fn new(subject: Subject, target: Option<&str>) -> PyResult<Self> {
+        Ok(Self { subject, target: target.map(|name| named("target", name)).transpose()? })
+    }
+}
 
 /// Whether the call is new, its state, its result and its decisions.
 type Receipt<'py> = (bool, &'static str, Option<Bound<'py, PyAny>>, Bound<'py, PyAny>);
@@ -221,8 +243,9 @@ type Receipt<'py> = (bool, &'static str, Option<Bound<'py, PyAny>>, Bound<'py, P
 impl Recorder {
     fn record<'py>(&self, call: &Bound<'py, PyAny>) -> PyResult<Receipt<'py>> {
         let (py, call) = (call.py(), Call::from_json(input::argument(call)?).map_err(bad_ledger)?);
+        let call = Call { target: call.target.or(self.target), ..call };
         let mut decisions = callpact::object! {};
-        let (receipt, result) = match &self.0 {
+        let (receipt, result) = match &self.subject {
             Subject::Contract(recorder, contract) => {
                 let max_digits = max_int_digits(py)?;
                 let can_be_held = |value: &Value| callpact_host::python::check_numbers(value, max_digits);
@@ -236,8 +259,8 @@ impl Recorder {
                 });
                 (receipt, result.transpose()?)
             }
-            Subject::Tool(recorder, schema, options) => {
-                let (receipt, result) = record_tool(py, recorder, schema.get(), options, call)?;
+            Subject::Tool(recorder, schema) => {
+                let (receipt, result) = record_tool(py, recorder, schema.get(), call)?;
                 (receipt, Some(result))
             }
         };
@@ -250,11 +273,9 @@ fn record_tool<'py>(
     py: Python<'py>,
     recorder: &store::ToolRecorder,
     schema: &Schema,
-    options: &ParseOptions,
     call: Call,
 ) -> PyResult<(store::Receipt, Bound<'py, PyAny>)> {
-    let options = ParseOptions { stop: call.stop.clone(), ..options.clone() };
-    let parsed = released(py, || schema.core.parse_with(&call.text, &options).map(Accepted::into_owned));
+    let parsed = released(py, || recorder.parse(&call));
     let judged = parsed.and_then(|outcome| match outcome {
         Ok(from) => Ok(schema.instance(py, &from)?.map(|value| (from, value))),
         Err(refusal) => Ok(Err(refusal)),

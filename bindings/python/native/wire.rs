@@ -23,6 +23,10 @@ impl Wire {
         Ok(Self { wire: released(py, || schema.get().core.wire(target))?, schema })
     }
 
+    fn original(&self, py: Python<'_>) -> Py<Schema> {
+        self.schema.clone_ref(py)
+    }
+
     fn form<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         report(py, &self.wire.to_json())
     }

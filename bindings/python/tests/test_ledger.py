@@ -206,3 +206,38 @@ def test_a_number_that_python_cannot_hold_goes_to_review(number: str, ledger: ca
 def test_a_version_is_asked_for_only_where_there_is_a_choice() -> None:
     assert deciding(Careful).migrate({}).unwrap() == Careful()
     assert "`version=`" in str(PEOPLE.migrate({"name": "A B"}))
+
+
+class Update(BaseModel):
+    title: str | None = None
+    assignee: str | None = None
+    tags: dict[str, str] = Field(default_factory=dict)
+
+
+WIRE_CALLS: list[tuple[str, dict[str, object]]] = [
+    ('{"title": "x", "assignee": null, "tags": null}', {"title": "x"}),
+    ('{"title": null, "assignee": {"is_null": true}, "tags": null}', {"assignee": None}),
+    ('{"title": null, "assignee": null, "tags": [{"key": "a", "value": "b"}]}', {"tags": {"a": "b"}}),
+]
+
+
+@pytest.mark.parametrize(("text", "meant"), WIRE_CALLS)
+def test_a_tools_wire_form_is_decoded_and_stored(text: str, meant: object, ledger: callpact.Ledger) -> None:
+    receipts = [
+        ledger.tool_recorder("update", Update, target="openai-strict").record("a", text),
+        ledger.tool_recorder("update", callpact.wire(Update, "openai-strict")).record("b", text),
+        ledger.tool_recorder("update", Update).record("c", text, target="openai-strict"),
+    ]
+    assert [it.result.unwrap().model_dump(exclude_unset=True) for it in receipts] == [meant] * 3
+    assert [(it["text"], it["value"]) for it in ledger.records(target="openai-strict")] == [(text, meant)] * 3
+
+
+def test_labels_a_retry_and_a_reviewer_are_stored(ledger: callpact.Ledger) -> None:
+    recorder = ledger.tool_recorder("greet", Old)
+    recorder.record("r1", "{", labels={"tenant": "acme"}, server="desk")
+    recorder.record("r2", '{"name": "A"}', labels={"tenant": "other"}, retry_of="r1")
+    assert [it["request_id"] for it in ledger.records(labels={"tenant": "acme"}, server="desk")] == ["r1"]
+    assert [it["labels"] for it in ledger.records(retry_of="r1")] == [{"tenant": "other"}]
+    assert ledger.fix("r1", {"name": "A"}, by="ann")["corrected_by"] == "ann"
+    with pytest.raises(TypeError, match="lables"):
+        recorder.record("r3", "{}", lables={})  # type: ignore[call-arg]

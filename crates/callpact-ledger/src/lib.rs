@@ -11,6 +11,7 @@ mod error;
 mod filter;
 mod finding;
 mod fixtures;
+mod guard;
 mod judge;
 mod ledger;
 mod mask;

@@ -10,6 +10,7 @@ use callpact_contract::contract::{Contract, Failure, Judgement, Pointer, Version
 
 use crate::call::check_name;
 use crate::commit::Catalog;
+use crate::guard::ToolParser;
 use crate::judge::{Judge, write_history};
 use crate::mask::Privacy;
 use crate::{Call, Error, ErrorKind, Ledger, Pending, Receipt, Record, Result, finding};
@@ -59,8 +60,7 @@ pub struct Recorder {
 pub struct ToolRecorder {
     intake: Intake,
     fingerprint: String,
-    schema: Schema,
-    parse: ParseOptions,
+    parser: Arc<ToolParser>,
     privacy: Arc<Privacy>,
 }
 
@@ -109,8 +109,7 @@ impl Ledger {
         Ok(ToolRecorder {
             intake: Intake { ledger: self.clone(), name: name.into(), catalog, keeps_requests },
             fingerprint,
-            schema: schema.clone(),
-            parse: ParseOptions { tool: Some(name.into()), ..options.parse.clone() },
+            parser: Arc::new(ToolParser::new(name, schema, &options.parse)),
             privacy: Arc::new(Privacy::of_tool(name, schema, sensitive)),
         })
     }
@@ -216,9 +215,13 @@ impl ToolRecorder {
 
     /// Parses, masks and stores one call.
     pub fn record(&self, call: Call) -> Result<Receipt> {
-        let options = ParseOptions { stop: call.stop.clone(), ..self.parse.clone() };
-        let outcome = self.schema.parse_with(&call.text, &options).map(callpact::Accepted::into_owned);
+        let outcome = self.parse(&call);
         self.record_parsed(call, &outcome)
+    }
+
+    /// Decodes and parses a call as [`record`](Self::record) does, for a caller who has checks of its own.
+    pub fn parse(&self, call: &Call) -> Outcome<'static> {
+        self.parser.parse(call)
     }
 
     /// Masks and stores one call whose text the caller has parsed already.

@@ -3,6 +3,7 @@
 A call is never lost in silence, and never run on a guess.
 """
 
+from ._async_ledger import AsyncLedger, AsyncRecorder
 from ._contract import Contract
 from ._diff import Change, Diff, Verdict, diff, diff_tools, snapshot
 from ._errors import CallpactError, LedgerError, RefusedError, SchemaError
@@ -27,6 +28,8 @@ from ._wire import Loss, Partial, TextStream, Wire, stream, wire
 __all__ = [
     "Accepted",
     "Api",
+    "AsyncLedger",
+    "AsyncRecorder",
     "Call",
     "CallpactError",
     "Change",

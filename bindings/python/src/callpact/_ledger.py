@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Generic, Literal, TypedDict, Unpack
+from typing import Any, Generic, Literal, Self, TypedDict, Unpack
 
 from . import _native
 from ._contract import Contract
-from ._options import ParseOptions, T
+from ._options import ParseOptions, T, Target
 from ._results import Result
 from ._schema import SchemaLike, resolve
+from ._wire import Wire
 
 
 class Filter(TypedDict, total=False):
@@ -24,6 +25,52 @@ class Filter(TypedDict, total=False):
     prompt_version: str
     schema_version: int
     state: str
+    target: Target
+    server: str
+    labels: Mapping[str, str]
+    """Calls that have all of these labels."""
+    retry_of: str
+
+
+class RecordKeys(TypedDict, total=False):
+    """What is stored with a call's text. All but `request` is stored unmasked."""
+
+    schema_version: int | None
+    prompt_version: str | None
+    model: str | None
+    code_version: str | None
+    stop: str | None
+    """Why the model stopped, in its provider's word."""
+    request: object
+    """The request's body, for model replay."""
+    time: str | datetime | None
+    target: Target | None
+    """The wire form that the model wrote in, if that is not the recorder's."""
+    server: str | None
+    """The server whose tool was called."""
+    labels: Mapping[str, str] | None
+    """Your own labels, such as a trace id, a tenant or a link."""
+    retry_of: str | None
+    """The request id of the refused call that this one tries again."""
+
+
+class OpenOptions(TypedDict, total=False):
+    """The keyword arguments of `Ledger`."""
+
+    must_exist: bool
+
+
+class RecorderOptions(ParseOptions, total=False):
+    """The keyword arguments of `Ledger.recorder`."""
+
+    target: Target | None
+    keep_requests: bool
+
+
+class ToolRecorderOptions(RecorderOptions, total=False):
+    """The keyword arguments of `Ledger.tool_recorder`."""
+
+    sensitive: Iterable[str]
 
 
 def _time(time: str | datetime) -> str:
@@ -31,7 +78,10 @@ def _time(time: str | datetime) -> str:
 
 
 def _plain(keywords: Mapping[str, object]) -> dict[str, object]:
-    return {key: _time(it) if isinstance(it, datetime) else it for key, it in keywords.items() if it is not None}
+    plain = {key: _time(it) if isinstance(it, datetime) else it for key, it in keywords.items() if it is not None}
+    if isinstance(labels := plain.get("labels"), Mapping):
+        plain["labels"] = dict(labels)
+    return plain
 
 
 @dataclass(frozen=True)
@@ -52,58 +102,63 @@ class Recorder(Generic[T]):
     def __init__(self, native: _native.Recorder) -> None:
         self._native = native
 
-    def record(
-        self,
-        request_id: str,
-        text: str,
-        *,
-        schema_version: int | None = None,
-        prompt_version: str | None = None,
-        model: str | None = None,
-        code_version: str | None = None,
-        stop: str | None = None,
-        request: object = None,
-        time: str | datetime | None = None,
-    ) -> Receipt[T]:
+    def record(self, request_id: str, text: str, **keys: Unpack[RecordKeys]) -> Receipt[T]:
         """Parse, migrate, judge, mask and store one call. A refused one is stored too, for review."""
-        call = {
-            "request_id": request_id,
-            "text": text,
-            "schema_version": schema_version,
-            "prompt_version": prompt_version,
-            "model": model,
-            "code_version": code_version,
-            "stop": stop,
-            "request": request,
-            "time": time,
-        }
-        return Receipt(request_id, *self._native.record(_plain(call)))
+        if unknown := keys.keys() - RecordKeys.__optional_keys__:
+            raise TypeError(f"record() got an unexpected keyword argument {min(unknown)!r}")
+        return Receipt(request_id, *self._native.record(_plain({"request_id": request_id, "text": text, **keys})))
 
 
 class Ledger:
-    """A SQLite file or a `postgres://` URL, by default `.callpact/ledger.db`. Threads may share it."""
+    """A SQLite file, a `postgres://` URL or ":memory:". The default is `$CALLPACT_LEDGER`, or `.callpact/ledger.db`.
+
+    Threads may share it, and a forked child may go on using it. A `with` block closes it.
+    """
 
     def __init__(self, location: str | os.PathLike[str] | None = None, *, must_exist: bool = False) -> None:
         self._native = _native.Ledger(location, must_exist)
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the connection. What is then asked of the ledger or its recorders raises `LedgerError`."""
+        self._native.close()
+
     def recorder(
-        self, contract: Contract, *, keep_requests: bool = False, **options: Unpack[ParseOptions]
+        self,
+        contract: Contract,
+        *,
+        target: Target | None = None,
+        keep_requests: bool = False,
+        **options: Unpack[ParseOptions],
     ) -> Recorder[Any]:
-        """A recorder for the calls of a contract."""
-        return Recorder(self._native.recorder(contract._native, keep_requests, options))
+        """A recorder for the calls of a contract, which are in the wire form `target` if one is given."""
+        return Recorder(self._native.recorder(contract._native, target, keep_requests, options))
 
     def tool_recorder(
         self,
         name: str,
-        schema: SchemaLike[T],
+        schema: SchemaLike[T] | Wire[T],
         *,
+        target: Target | None = None,
         sensitive: Iterable[str] = (),
         keep_requests: bool = False,
         **options: Unpack[ParseOptions],
     ) -> Recorder[T]:
-        """A recorder for a tool with no contract. What the pointers in `sensitive` name is masked."""
+        """A recorder for a tool with no contract. What the pointers in `sensitive` name is masked.
+
+        A `Wire` stands for its schema and its target.
+        """
         pointers = [sensitive] if isinstance(sensitive, str) else list(sensitive)
-        return Recorder(self._native.tool_recorder(name, resolve(schema), pointers, keep_requests, options))
+        if isinstance(schema, Wire):
+            original, target = schema._native.original(), target or schema.target
+        else:
+            original = resolve(schema)
+        return Recorder(self._native.tool_recorder(name, original, target, pointers, keep_requests, options))
 
     def get(self, request_id: str) -> dict[str, Any]:
         """One record."""
@@ -148,6 +203,10 @@ class Ledger:
         """Give up a claim, which sends the call to review."""
         self._native.abandon(request_id, action, reason)
 
+    def actions(self, request_id: str) -> list[dict[str, Any]]:
+        """The side effects that have been claimed for a call, and how far each has come."""
+        return self._native.actions(request_id)
+
     def mark_processed(self, request_id: str) -> None:
         """Mark a call as acted on, in a program that does not claim its side effects."""
         self._native.mark_processed(request_id)
@@ -164,9 +223,10 @@ class Ledger:
         *,
         version: int | None = None,
         reason: str | None = None,
+        by: str | None = None,
     ) -> dict[str, Any]:
-        """Store a correction beside a refused call."""
-        return self._native.fix(request_id, value, contract._native if contract else None, version, reason)
+        """Store a correction beside a refused call. `by` says who made it."""
+        return self._native.fix(request_id, value, contract._native if contract else None, version, reason, by)
 
     def dismiss(self, request_id: str, reason: str) -> dict[str, Any]:
         """Take a call out of review, never to be acted on."""

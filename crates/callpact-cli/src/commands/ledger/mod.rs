@@ -67,7 +67,7 @@ struct Filters {
     #[arg(value_parser = PossibleValuesParser::new(State::ALL.map(State::as_str)).try_map(|name| name.parse::<State>()))]
     state: Option<State>,
     /// Only calls in this wire form
-    #[arg(long, help_heading = "Filters", value_name = "TARGET")]
+    #[arg(long, help_heading = "Filters", value_name = "TARGET", alias = "for")]
     target: Option<Target>,
     /// Only calls of this server's tools
     #[arg(long, help_heading = "Filters", value_name = "NAME")]

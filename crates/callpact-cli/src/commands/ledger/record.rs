@@ -3,10 +3,11 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
+use callpact::wire::Target;
 use callpact::{Limits, Value, object};
 use callpact_ledger::{Call, Ledger, Pending, Receipt, RecordOptions, Recorder, State};
 
-use super::{Location, Parsing, counted, load_contract};
+use super::{Location, Parsing, counted, label, load_contract};
 use crate::failure::{Exit, Failure};
 use crate::input::Input;
 use crate::lines::{Line, each_line};
@@ -16,7 +17,8 @@ use crate::output::Output;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Each line is an object with request_id and text, and perhaps schema_version, prompt_version, model,
-code_version, stop, request and time. With --json, each line is answered once its call is on disk.
+code_version, stop (or finish_reason), request, time, target, server, labels and retry_of. With
+--json, each line is answered once its call is on disk.
 
 Example:
   callpact record ticket.yaml calls.jsonl")]
@@ -29,6 +31,12 @@ pub(crate) struct Args {
     location: Location,
     #[command(flatten)]
     parsing: Parsing,
+    /// Decode each line that has no `target` from the form that `wire --for TARGET` wrote
+    #[arg(long = "for", value_name = "TARGET")]
+    target: Option<Target>,
+    /// Give this label to each call that lacks it; repeat it for several
+    #[arg(long = "label", value_name = "NAME=VALUE", value_parser = label)]
+    labels: Vec<(String, String)>,
     /// Store each request, unmasked, even though the contract has sensitive paths
     #[arg(long)]
     keep_requests: bool,
@@ -74,7 +82,9 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let mut counts = Counts::default();
     let work = |line: Line, batch: &mut Batch| {
         let number = line.number;
-        batch.lines.push((number, prepare(&recorder, line).map(|call| batch.pending.push(call)).err()));
+        batch
+            .lines
+            .push((number, prepare(&recorder, &args, line).map(|call| batch.pending.push(call)).err()));
     };
     each_line(input, Limits::default(), work, |Batch { lines, pending }| {
         let first = lines.first().map_or(0, |(number, _)| *number);
@@ -101,20 +111,25 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     Ok(Exit::from_verdict(counts.faulty == 0))
 }
 
-fn prepare(recorder: &Recorder, line: Line) -> Result<Pending, Fault> {
+fn prepare(recorder: &Recorder, args: &Args, line: Line) -> Result<Pending, Fault> {
     let text = line.text.map_err(|refusal| Fault {
         request_id: None,
         code: "invalid",
         message: format!("the line {refusal}"),
     })?;
-    Call::from_line(text.as_bytes())
-        .and_then(|call| recorder.prepare(call))
-        .map_err(|error| Fault::of(&error, None))
+    let mut call = Call::from_line(text.as_bytes()).map_err(|error| Fault::of(&error, None))?;
+    call.target = call.target.or(args.target);
+    for (name, value) in &args.labels {
+        call.labels.entry(name.clone()).or_insert_with(|| value.clone());
+    }
+    recorder.prepare(call).map_err(|error| Fault::of(&error, None))
 }
 
 fn show(out: &mut Output, number: u64, answer: Result<Receipt, Fault>) {
     let with_line = |mut json: Value| {
-        json.as_object_mut().into_iter().for_each(|members| _ = members.insert("line", number.into()));
+        if let Some(members) = json.as_object_mut() {
+            members.insert("line", number.into());
+        }
         json
     };
     match (answer, out.wants_json()) {

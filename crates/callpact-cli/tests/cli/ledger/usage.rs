@@ -220,3 +220,21 @@ fn a_value_is_shown_masked_by_what_is_sensitive_today() {
     assert_eq!(title("ticket-v1.yaml"), json(LOW)["title"]);
     assert_eq!(title("private.yaml"), "[masked]".into());
 }
+
+#[test]
+fn labels_and_the_author_of_a_correction_are_stored_shown_and_filtered_by() {
+    let place = callpact_testkit::Place::sqlite();
+    let workspace = Workspace::at(&place);
+    let retry = format!(r#"{{"request_id":"b","text":{LOW},"retry_of":"a","labels":{{"tenant":"own"}}}}"#);
+    workspace
+        .pipe("record ticket-v1.yaml --label tenant=acme --label link=/?a=b", &(line("a", "{") + &retry))
+        .exits(0);
+    let listed = |filter: &str| {
+        super::ids(&workspace.run(&format!("review list --state received --json {filter}")).exits(0).stdout)
+    };
+    assert_eq!(listed("--label link=/?a=b"), ["a", "b"]);
+    assert_eq!(listed("--label link=/?a=b --label tenant=acme"), ["a"]);
+    assert_eq!(listed("--retry-of a"), ["b"]);
+    workspace.pipe("review fix a --contract ticket-v1.yaml --by ann", LOW).exits(0);
+    workspace.run("review show a").exits(0).prints("tenant=acme").prints("corrected by  ann");
+}
