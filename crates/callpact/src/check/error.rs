@@ -76,11 +76,11 @@ codes! {
     Limit = "limit",
     /// The output has more than one reading.
     Ambiguous = "ambiguous",
-    /// The provider filtered the output, or found it malformed.
+    /// The stop reason is not known to mean a normal end.
     Stopped = "stopped",
     /// The text holds no value.
     NoValue = "no_value",
-    /// A destructive call stands inside prose, which may say not to run it.
+    /// Prose or a comment beside the value may change it, or say not to run it.
     Prose = "prose",
     /// Nothing that the model sent would be left of an object.
     Emptied = "emptied",

@@ -19,6 +19,8 @@ crate::check::codes! {
     TrailingComma = "trailing_comma",
     /// A comment was removed.
     Comment = "comment",
+    /// `\n`, `\r` or `\t`, written out between tokens, was read as white space.
+    EscapedSpace = "escaped_space",
     /// A key had no quotes.
     BareKey = "bare_key",
     /// A string was in single or curly quotes.
@@ -29,7 +31,7 @@ crate::check::codes! {
     ControlCharacter = "control_character",
     /// A backslash that starts no escape was kept as a backslash.
     InvalidEscape = "invalid_escape",
-    /// A bare quote between two letters was kept as part of its string.
+    /// A bare quote between two letters, or beside CJK punctuation, was kept as part of its string.
     InnerQuote = "inner_quote",
     /// A key was given twice with the same value.
     RepeatedKey = "repeated_key",

@@ -1,18 +1,17 @@
 //! From the candidates of one text to the one value that the model meant.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use super::parse::Decoder;
 use super::plan::Vocabulary;
 use super::room::Room;
-use super::text::{Found, Read, Scan, Surroundings, keys_in, read_encoded};
+use super::text::{Found, Read, Scan, Surroundings, doubt, keys_in, read_encoded};
 use super::value::{Guide, Mending};
-use super::{ParseOptions, Repair, RepairCode};
-use crate::check::{Code, Error, Run, describe};
+use super::{Level, ParseOptions, Repair, RepairCode};
+use crate::check::{Code, Error, Quotes, Run, describe};
 use crate::json::{Path, Value};
 use crate::schema::Types;
-use crate::schema::view::SchemaView;
+use crate::schema::view::{Policy, SchemaView};
 use crate::{Accepted, Outcome, Refusal, Schema};
 
 /// One call of `parse` on input that is not known to be clean.
@@ -47,9 +46,8 @@ impl<'a> Call<'a> {
         self.view.graph().kinds(self.view.graph().root())
     }
 
-    /// Whether the tool is destructive and declares keys.
-    fn is_wary(&self) -> bool {
-        self.options.destructive && !self.vocabulary().is_empty()
+    fn is_destructive(&self) -> bool {
+        self.options.level() == Level::Destructive
     }
 
     pub(super) fn value(&self, value: Value, decode: Option<Decoder>) -> Outcome<'static> {
@@ -84,10 +82,9 @@ impl<'a> Call<'a> {
             return self.blank(scan.text);
         }
         if let Some(decode) = decode {
-            scan.found
-                .iter_mut()
-                .flat_map(|found| &mut found.reading)
-                .for_each(|read| self.decode(read, decode));
+            for read in scan.found.iter_mut().flat_map(|found| &mut found.reading) {
+                self.decode(read, decode);
+            }
         }
         let Choice { index, mending, joined } = self.choose(&scan)?;
         let Found { span, reading } = scan.found.swap_remove(index);
@@ -95,21 +92,24 @@ impl<'a> Call<'a> {
         for place in joined.iter().max_by_key(|it| it.end).into_iter().chain([&span]) {
             scan.check_whole(place, |key| self.vocabulary().has_exactly(key))?;
         }
-        let removals = scan.removals(&span, &joined);
-        Surroundings { text: scan.text, span: &span, value: &read.value, removals: &removals }
-            .check(self.options, |key| self.vocabulary().has_exactly(key))?;
-        if removals.iter().any(|repair| repair.code == RepairCode::Prose) && self.is_wary() {
-            let expected = "JSON alone, as this call cannot be undone";
-            return Err(Error::new(Code::Prose, Path::root(), expected, "inside other text").into());
-        }
-        read.repairs.splice(0..0, removals);
+        let layout = scan.layout(&span, &joined);
+        let is_declared = &|key: &str| self.vocabulary().has_exactly(key);
+        Surroundings { layout: &layout, value: &read.value, options: self.options, is_declared }.check()?;
+        read.repairs.splice(0..0, layout.removals());
         self.finish(mending, read.value, read.repairs, Some(scan.text).filter(|_| decode.is_none()))
     }
 
     fn blank(&self, text: &str) -> Outcome<'static> {
-        if !self.kinds().overlaps(Types::OBJECT) || self.is_wary() {
+        // Some servers send no text for a call without arguments. An empty answer is never `{}`.
+        let root = self.view.root();
+        let is_map = root.has_key_rules || root.policy == Policy::Open;
+        let may_be_empty = (self.vocabulary().is_empty() && !is_map)
+            || (self.options.is_tool_call() && !self.is_destructive());
+        if !(may_be_empty && self.kinds().overlaps(Types::OBJECT)) {
             let expected = describe(self.view.graph(), self.view.graph().root());
-            return Err(Error::new(Code::NoValue, Path::root(), expected, "empty text").into());
+            return Err(Error::new(Code::NoValue, Path::root(), expected, "empty text")
+                .quoting(Quotes::Nothing)
+                .into());
         }
         let repair = Repair { code: RepairCode::EmptyText, path: Path::root(), was: text.into() };
         let value = crate::object! {};
@@ -124,6 +124,13 @@ impl<'a> Call<'a> {
         mut repairs: Vec<Repair>,
         source: Option<&'t str>,
     ) -> Outcome<'t> {
+        if let Some(comment) =
+            repairs.iter().find(|it| it.code == RepairCode::Comment && self.is_destructive())
+        {
+            let expected = "JSON without comments, as this call cannot be undone";
+            let error = Error::new(Code::Prose, comment.path.clone(), expected, "commented");
+            return Err(error.quoting(Quotes::Nothing).into());
+        }
         let value = self.guide().apply(mending, sent, &mut repairs)?;
         let graph = self.view.graph();
         let output =
@@ -134,13 +141,20 @@ impl<'a> Call<'a> {
         })
     }
 
-    fn choose(&self, scan: &Scan) -> Result<Choice, Error> {
+    fn choose(&self, scan: &Scan) -> Result<Choice, Refusal> {
         let guide = self.guide();
         let mut joined = Vec::new();
         let mut others = Vec::new();
         let mut choice = None;
+        let last_apart = (scan.found.iter())
+            .rposition(|found| scan.is_meant_as_value(found) && scan.words_beside(found) == (false, false));
         for (index, found) in scan.found.iter().enumerate() {
             match found.value() {
+                // A sentence that leads up to a value may quote a list. One after it may correct it.
+                Some(value)
+                    if Some(index) < last_apart
+                        && is_plain(value)
+                        && scan.words_beside(found) == (true, true) => {}
                 _ if is_joined_blank(scan, index) => joined.push(found.span.clone()),
                 Some(value) if choice.is_none() => {
                     let mending = guide.mend(value);
@@ -153,49 +167,44 @@ impl<'a> Call<'a> {
                 _ => others.push(index),
             }
         }
-        let Some((mut choice, value)) = choice else { return self.likeliest(scan, &others) };
+        let Some((mut choice, value)) = choice else { return Err(self.refuse_likeliest(scan, &others)) };
         choice.joined = joined;
-        if !others.is_empty() {
-            self.dismiss(scan, &others, &mut choice, value)?;
+        // Each copy is compared with the one before, so that a long one is compared only twice.
+        let mut meant = value;
+        for found in others.iter().map(|&index| &scan.found[index]) {
+            match found.value() {
+                // Copies are compared as they were sent, since a repair may remove the name of another tool.
+                Some(copy) if copy == meant && !self.is_destructive() => {
+                    choice.joined.push(found.span.clone());
+                    meant = copy;
+                }
+                _ if self.is_prose(scan, found, value) => {}
+                _ => return Err(second_value(found).into()),
+            }
         }
         Ok(choice)
     }
 
-    /// Checks that the `others` are copies of the chosen `value`, or only prose.
-    fn dismiss(
-        &self,
-        scan: &Scan,
-        others: &[usize],
-        choice: &mut Choice,
-        value: &Value,
-    ) -> Result<(), Error> {
-        let guide = self.guide();
-        let bracket = |found: &Found| scan.text.as_bytes()[found.span.start];
-        // Where no declared key tells values from prose, any other value of the kind is a rival.
-        let is_anonymous = !self.vocabulary().is_used_in(value);
-        let is_alike =
-            |found| scan.is_meant_as_value(found) && bracket(found) == bracket(&scan.found[choice.index]);
-        // Each copy is compared with the one before, so that a long one is compared only twice.
-        let mut meant = Cow::Borrowed(choice.mending.result(value));
-        for found in others.iter().map(|&index| &scan.found[index]) {
-            let sound = found
-                .value()
-                .map(|it| (it, guide.mend(it)))
-                .filter(|(it, mending)| guide.is_sound(mending, it));
-            match sound.map(|(it, mending)| mending.into_result(it)) {
-                Some(copy) if copy == meant => {
-                    choice.joined.push(found.span.clone());
-                    meant = copy;
-                }
-                None if !(self.names_a_key(scan, found) || is_anonymous && is_alike(found)) => {}
-                _ => return Err(second_value(found)),
-            }
+    /// Whether a candidate beside the `chosen` value is known to be only a part of the prose.
+    fn is_prose(&self, scan: &Scan, found: &Found, chosen: &Value) -> bool {
+        if self.names_a_key(scan, found) {
+            return false;
         }
-        Ok(())
+        if !scan.is_meant_as_value(found) {
+            return true;
+        }
+        let text = &scan.text[found.span.clone()];
+        let is_rival = match found.value() {
+            Some(value) => !is_plain(value) || self.guide().is_sound(&self.guide().mend(value), value),
+            None => text.contains('{'),
+        };
+        // Where no declared key tells the value from prose, any other array may be the one that is meant.
+        let is_alike = chosen.as_array().is_some() && !self.vocabulary().is_used_in(chosen);
+        !is_rival && !is_alike && scan.words_beside(found) != (false, false)
     }
 
-    /// Of candidates that all fail, the one that is refused for its own faults.
-    fn likeliest(&self, scan: &Scan, failed: &[usize]) -> Result<Choice, Error> {
+    /// Of candidates that all fail, the one that was most likely meant is refused for its own faults.
+    fn refuse_likeliest(&self, scan: &Scan, failed: &[usize]) -> Refusal {
         let named = |&index: &usize| self.names_a_key(scan, &scan.found[index]);
         let length =
             |&index: &usize| (scan.is_meant_as_value(&scan.found[index]), scan.found[index].span.len());
@@ -203,10 +212,12 @@ impl<'a> Call<'a> {
             failed.iter().copied().find(named).or_else(|| failed.iter().copied().max_by_key(length));
         match likeliest.map(|index| (index, &scan.found[index].reading)) {
             Some((index, Ok(read))) => {
-                Ok(Choice { index, mending: self.guide().mend(&read.value), joined: Vec::new() })
+                let outcome =
+                    self.finish(self.guide().mend(&read.value), read.value.clone(), Vec::new(), None);
+                outcome.err().unwrap_or_else(|| second_value(&scan.found[index]).into())
             }
-            Some((index, Err(flaw))) if named(&index) => Err(flaw.to_error()),
-            _ => Err(unreadable(scan)),
+            Some((index, Err(flaw))) if named(&index) => flaw.to_error().into(),
+            _ => unreadable(scan).into(),
         }
     }
 
@@ -239,9 +250,17 @@ fn is_joined_blank(scan: &Scan, index: usize) -> bool {
                 .is_some_and(|next| !is_blank(next) && scan.is_meant_as_value(next) && touch(found, next)))
 }
 
+/// Whether a sentence may hold the value as one of its words: it is `{}`, or an array without objects.
+fn is_plain(value: &Value) -> bool {
+    match value {
+        Value::Object(members) => members.is_empty(),
+        Value::Array(items) => items.iter().all(is_plain),
+        _ => true,
+    }
+}
+
 fn second_value(found: &Found) -> Error {
-    let mut error =
-        Error::new(Code::Ambiguous, Path::root(), "exactly one JSON value", "several that differ");
+    let mut error = doubt("exactly one JSON value", "several");
     error.offset = Some(found.span.start);
     error
 }
@@ -257,6 +276,7 @@ pub(super) fn unreadable(scan: &Scan) -> Error {
         .max_by_key(|(length, _)| *length)
     {
         Some((_, flaw)) => flaw.to_error(),
-        None => Error::new(Code::NoValue, Path::root(), "a JSON value", "text without one"),
+        None => Error::new(Code::NoValue, Path::root(), "a JSON value", "text without one")
+            .quoting(Quotes::Nothing),
     }
 }

@@ -137,7 +137,7 @@ fn a_callback_runs_once_on_the_final_value() {
     let root = builder.add(Node::any_of(branches.into()));
     let schema = Schema::from(builder.finish(root).unwrap());
     for run in 1..=5 {
-        assert!(schema.parse("[1] {right: '1'} {right: 1}").is_ok());
+        assert!(schema.parse("See [1]: {right: '1'} {right: '1'}").is_ok());
         assert!(schema.parse("{right: '1'} {right: 2}").is_err());
         assert_eq!(counter.0.load(Ordering::Relaxed), run);
     }

@@ -55,6 +55,16 @@ fn every_rule_gives_its_codes() {
     run_cases("parsing-rules.jsonl");
 }
 
+#[test]
+fn no_value_is_guessed() {
+    run_cases("guesses.jsonl");
+}
+
+#[test]
+fn text_that_may_say_more_than_the_value_is_refused() {
+    run_cases("parsing-text.jsonl");
+}
+
 /// The number of accepted outputs. Each must be settled, and each refusal must give short feedback.
 fn accepted_of(lines: impl Iterator<Item = impl AsRef<str>>) -> usize {
     let mut accepted = 0;
@@ -78,7 +88,7 @@ fn accepted_of(lines: impl Iterator<Item = impl AsRef<str>>) -> usize {
 
 #[test]
 fn a_small_model_is_refused_or_settled() {
-    assert_eq!(accepted_of(case_lines("small-model-outputs.jsonl").iter()), 68);
+    assert_eq!(accepted_of(case_lines("small-model-outputs.jsonl").iter()), 67);
 }
 
 #[callpact_testkit::needs(CALLPACT_DATA)]

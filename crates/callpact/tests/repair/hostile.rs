@@ -52,10 +52,50 @@ fn a_flood_of_one_token_is_refused() {
 
 #[test]
 fn one_call_is_found_among_thousands_of_candidates() {
-    let prose = "see [1], {that} and {\"other\": 2}; ".repeat(2000);
-    let text = format!("{prose}{}{prose}", r#"{"query":"x"} "#.repeat(2000));
+    let prose = "see [1] and {that} for more. ".repeat(2000);
+    let text = format!("{prose}{}\nThe rest of it is prose, {prose}", r#"{"query":"x"} "#.repeat(2000));
     assert_eq!(search().parse(&text).unwrap().value().to_string(), r#"{"query":"x"}"#);
     assert_eq!(refusal(&search(), &(text + r#"{"query":"y"}"#)), ["ambiguous"]);
+}
+
+#[test]
+fn a_flood_of_one_token_beside_a_call_is_read_in_linear_time() {
+    let tokens = [
+        "a",
+        "a ",
+        "(",
+        "a(",
+        "aa(b",
+        "<",
+        "<b>",
+        "<a ",
+        "`",
+        "```\n",
+        "\\n",
+        "\"",
+        "\"a\" ",
+        "limit ",
+        "limit: ",
+        "to ",
+        "[A",
+        "Action: f\n",
+        "=functions.",
+        "我",
+        ". ",
+        "<answer>",
+        "</think>",
+        "{}",
+        "\n",
+    ];
+    let action = ParseOptions { tool: Some("f".into()), ..ParseOptions::default() };
+    for token in tokens {
+        let flood = token.repeat(MEGABYTE / 16 / token.len());
+        for text in [format!(r#"{flood} {{"query":"x"}}"#), format!("{{\"query\":\"x\"}}\n{flood}")] {
+            if let Ok(call) = search().parse_with(&text, &action) {
+                assert_eq!(call.value().to_string(), r#"{"query":"x"}"#, "{token}");
+            }
+        }
+    }
 }
 
 #[test]

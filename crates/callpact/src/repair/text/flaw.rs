@@ -1,6 +1,6 @@
 //! Why a piece of text has no single reading.
 
-use crate::check::{Code, Error};
+use crate::check::{Code, Error, Quotes};
 use crate::json::{Path, SyntaxError, SyntaxErrorKind};
 use crate::repair::room::Room;
 
@@ -20,6 +20,7 @@ pub(super) enum Kind {
     ForeignEscape,
     BareQuote,
     NotANumber,
+    Elision,
     SecondThinkEnd,
     NoRoom,
 }
@@ -45,19 +46,21 @@ impl Flaw {
     }
 
     pub(in crate::repair) fn to_error(&self) -> Error {
-        let syntax = |expected, actual| Error::new(Code::Syntax, Path::root(), expected, actual);
+        let syntax = |expected, actual| {
+            Error::new(Code::Syntax, Path::root(), expected, actual).quoting(Quotes::Nothing)
+        };
         let mut error = match self.kind {
             Kind::Json(kind) => kind.at(self.offset).into(),
             Kind::MixedEscapes => syntax(
-                r"a string with each literal backslash written as \\",
-                "a mix of valid and invalid escapes",
+                r"JSON with each literal backslash written as \\ and each line break as \n",
+                "escaped in some places and not in others",
             ),
             Kind::EscapedApostrophe => {
                 syntax(r"a string with ' for an apostrophe, or \\' to keep the backslash", r"\'")
             }
             Kind::ForeignEscape => syntax(
                 r"a string with the character itself, or \\ to keep the backslash",
-                "an escape of another language",
+                "an escape that JSON does not have",
             ),
             Kind::SecondThinkEnd => {
                 syntax("one JSON value after all reasoning", "one between two ends of it")
@@ -68,6 +71,7 @@ impl Flaw {
             Kind::NotANumber => {
                 syntax("one finite number, written out in digits", "an expression or another form")
             }
+            Kind::Elision => syntax("written out in full, with no comments", "a comment in place of content"),
             Kind::NoRoom => Room::error(),
         };
         error.offset = Some(self.offset);

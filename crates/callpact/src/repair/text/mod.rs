@@ -1,15 +1,25 @@
-//! The text stage: finding the values in a model's text, and reading their syntax.
+//! The text stage: finding the values in a model's text, reading their syntax, and accounting for the rest.
+//!
+//! [`Scan`] finds the candidates and reads each. Once one is chosen, the text becomes a `Layout` of
+//! pieces, and [`Surroundings`] refuses the value unless every other piece is known to say nothing.
 
+mod calls;
+mod edges;
 mod flaw;
-mod margin;
+mod harmless;
+mod layout;
+mod markup;
+mod members;
 mod quoted;
 mod read;
 mod scan;
 mod span;
 mod surroundings;
+mod thinking;
+mod wording;
 
-pub(crate) use margin::Thinking;
 pub(super) use read::{Read, read_encoded, starts_encoded};
 pub(super) use scan::{Found, Scan};
 pub(super) use span::keys_in;
-pub(super) use surroundings::Surroundings;
+pub(super) use surroundings::{Surroundings, doubt};
+pub(crate) use thinking::Thinking;

@@ -20,6 +20,57 @@ pub(super) fn between_letters(text: &str, at: usize) -> bool {
     text[at..].chars().nth(1).is_some_and(char::is_alphabetic) && text[..at].ends_with(char::is_alphabetic)
 }
 
+/// Whether `text` has a `quote` that is not one of a pair which opens before a word and closes after it.
+/// Such text may be the rest of a string whose quotes were not escaped.
+pub(super) fn has_stray_quote(text: &str, quote: char) -> bool {
+    let mut is_open = false;
+    for (at, _) in text.match_indices(quote) {
+        if quote == '\'' && between_letters(text, at) {
+            continue;
+        }
+        let follows_word =
+            text[..at].ends_with(|it: char| it.is_ascii_alphanumeric() || ")]}>;".contains(it));
+        if !is_open && (follows_word || !text[at + 1..].starts_with(|it: char| !it.is_whitespace())) {
+            return true;
+        }
+        is_open = !is_open;
+    }
+    is_open
+}
+
+/// Whether the quote at `at` opens or closes a quotation beside CJK punctuation.
+///
+/// One that opens must have a word after it: in `["甲"，"乙"]` the comma parts two strings.
+fn quotes_cjk_text(text: &str, at: usize, opens: bool) -> bool {
+    let is_punctuation = |it: char| "，。、：；！？（）《》【】「」…—".contains(it);
+    let (Some(before), Some(after)) = (text[..at].chars().next_back(), text[at..].chars().nth(1)) else {
+        return false;
+    };
+    if opens {
+        is_punctuation(before) && after.is_alphanumeric()
+    } else {
+        is_punctuation(after) || (is_punctuation(before) && (after.is_alphanumeric() || after == '"'))
+    }
+}
+
+/// How the writer of one value treats backslashes. It is judged over all the value's strings.
+#[derive(Default)]
+pub(super) struct Escaping {
+    /// An invalid escape or a raw line break has shown that strings were written as they are.
+    is_raw: bool,
+    /// There is an escape, other than of a quote, which in a raw string would be two characters.
+    has_escape: bool,
+    /// White space is escaped between tokens, so all the text may have been escaped once too often.
+    pub(super) is_doubled: bool,
+    has_escaped_backslash: bool,
+}
+
+impl Escaping {
+    pub(super) fn has_two_readings(&self) -> bool {
+        (self.is_raw && self.has_escape) || (self.is_doubled && self.has_escaped_backslash)
+    }
+}
+
 /// What a string held that JSON does not allow.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Liberties {
@@ -48,7 +99,7 @@ impl Reader<'_> {
         let (text, bytes, start) = (self.text, self.text.as_bytes(), self.at);
         let mut liberties = Liberties { quotes: open != '"', ..Liberties::default() };
         let mut content = Text::default();
-        let mut valid_escape = false;
+        let (mut inner_quotes, mut must_pair) = (0_usize, false);
         let mut at = start + open.len_utf8();
         loop {
             let special = if open == '"' { vector::next_special(bytes, at) } else { next_special(bytes, at) };
@@ -68,20 +119,38 @@ impl Reader<'_> {
                 '\\' => {
                     let (meaning, end) = escape(text, special, close)?;
                     liberties.invalid_escape |= end == at;
-                    valid_escape |= end > at && !matches!(bytes[at], b'"' | b'\'');
+                    // A writer that escapes has no need to escape `"` between single quotes.
+                    if meaning == '"' && close == '\'' {
+                        return Err(Kind::MixedEscapes.at(start));
+                    }
+                    self.escaping.is_raw |= end == at;
+                    self.escaping.has_escape |= end > at && !matches!(bytes[at], b'"' | b'\'');
+                    self.escaping.has_escaped_backslash |= end > at && meaning == '\\';
                     content.push(meaning);
                     at = end;
                     continue;
                 }
-                _ if may_end && between_letters(text, special) => liberties.inner_quote = true,
+                _ if may_end && between_letters(text, special) => inner_quotes += 1,
+                '"' if close == '"' && quotes_cjk_text(text, special, inner_quotes.is_multiple_of(2)) => {
+                    inner_quotes += 1;
+                    must_pair = true;
+                }
                 _ if character == close => break,
                 _ if may_end => return Err(Kind::BareQuote.at(special)),
-                _ => liberties.control |= character < ' ',
+                _ => {
+                    liberties.control |= character < ' ';
+                    self.escaping.is_raw |= matches!(character, '\n' | '\r');
+                }
             }
             content.push(character);
         }
         self.at = at;
-        if liberties.invalid_escape && valid_escape {
+        liberties.inner_quote = inner_quotes > 0;
+        self.has_single_quotes |= open == '\'';
+        if must_pair && !inner_quotes.is_multiple_of(2) {
+            return Err(Kind::BareQuote.at(start));
+        }
+        if self.escaping.has_two_readings() {
             return Err(Kind::MixedEscapes.at(start));
         }
         Ok((content, liberties))
@@ -103,18 +172,25 @@ fn escape(text: &str, at: usize, close: char) -> Result<(char, usize), Flaw> {
         (_, Some(b'\'')) if matches!(close, '\'' | '’') => Ok(('\'', at + 2)),
         (_, Some(b'\'')) => Err(Kind::EscapedApostrophe.at(at)),
         (Err(error), _) if error.kind == SyntaxErrorKind::UnexpectedEnd || half_a_pair() => Err(error.into()),
-        _ if is_foreign_escape(&bytes[at + 1..], close) => Err(Kind::ForeignEscape.at(at)),
-        (Err(_), _) => Ok(('\\', at + 1)),
+        _ if keeps_backslash(&bytes[at + 1..]) => Ok(('\\', at + 1)),
+        _ => Err(Kind::ForeignEscape.at(at)),
     }
 }
 
-/// Whether Python or JavaScript would read a character here. In JSON's quotes, `\x41` is a pattern's.
-fn is_foreign_escape(after_backslash: &[u8], close: char) -> bool {
-    let (digits, count) = match after_backslash {
-        [b'x', digits @ ..] if close != '"' => (digits, 2),
-        [b'U', digits @ ..] => (digits, 8),
-        [b'u', b'{', digits @ ..] => (digits, 1),
-        _ => return false,
-    };
-    digits.get(..count).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit))
+/// Whether a backslash before this is known to be meant as itself, as in a path, a pattern or TeX.
+///
+/// Elsewhere it may be an escape of Python, JavaScript, a shell or Markdown: `\xe9`, `\033`, `\$`, `\_`.
+fn keeps_backslash(after: &[u8]) -> bool {
+    let are_hex =
+        |digits: &[u8], count| digits.get(..count).is_some_and(|it| it.iter().all(u8::is_ascii_hexdigit));
+    match after {
+        [b'x', digits @ ..] => !are_hex(digits, 2),
+        [b'U', digits @ ..] => !are_hex(digits, 8),
+        [b'u' | b'N', b'{', ..] | [b'0', ..] | [b'1'..=b'3', b'0'..=b'7', b'0'..=b'7', ..] => false,
+        [b'a' | b'e' | b'v', next, ..] => next.is_ascii_alphabetic(),
+        [first, ..] => {
+            first.is_ascii_alphanumeric() || !first.is_ascii() || b".()[]{}+*?^|- ".contains(first)
+        }
+        [] => true,
+    }
 }

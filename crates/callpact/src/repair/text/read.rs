@@ -1,7 +1,7 @@
 //! One value in JSON, or in the dialects that models slip into.
 
 use super::flaw::{Flaw, Kind};
-use super::quoted::closing_quote;
+use super::quoted::{Escaping, closing_quote, has_stray_quote};
 use crate::json::{Number, Object, Path, Segment, SyntaxErrorKind, Text, Value, token};
 use crate::repair::room::Room;
 use crate::repair::{Repair, RepairCode};
@@ -19,6 +19,8 @@ pub(in crate::repair) struct Read {
 pub(super) struct Reader<'a> {
     pub(super) text: &'a str,
     pub(super) at: usize,
+    pub(super) escaping: Escaping,
+    pub(super) has_single_quotes: bool,
     depth: usize,
     path: Path,
     repairs: Vec<Repair>,
@@ -66,9 +68,23 @@ pub(super) fn word(text: &str) -> &str {
     &text[..text.find(|character| !is_word_character(character)).unwrap_or(text.len())]
 }
 
+/// The bare word that `text` ends with, which may be empty.
+pub(super) fn last_word(text: &str) -> &str {
+    &text[text.trim_end_matches(is_word_character).len()..]
+}
+
 impl<'a> Reader<'a> {
     pub(super) fn new(text: &'a str, depth: usize, room: &'a mut Room) -> Self {
-        Self { text, at: 0, depth, path: Path::root(), repairs: Vec::new(), room }
+        Self {
+            text,
+            at: 0,
+            escaping: Escaping::default(),
+            has_single_quotes: false,
+            depth,
+            path: Path::root(),
+            repairs: Vec::new(),
+            room,
+        }
     }
 
     /// Reads the value that starts at `start`, and gives its end.
@@ -76,6 +92,7 @@ impl<'a> Reader<'a> {
         self.at = token::skip_space(self.text.as_bytes(), start);
         match self.value() {
             _ if self.room.is_spent() => Err(Kind::NoRoom.at(self.at)),
+            Ok(_) if self.escaping.has_two_readings() => Err(Kind::MixedEscapes.at(start)),
             Ok(value) => Ok((Read { value, repairs: self.repairs }, self.at)),
             Err(flaw) => Err(Flaw { path: self.path, ..flaw }),
         }
@@ -102,6 +119,11 @@ impl<'a> Reader<'a> {
             self.at = token::skip_space(self.text.as_bytes(), self.at);
             match self.text.as_bytes().get(self.at) {
                 Some(b'/' | b'#') if self.comment()? => {}
+                Some(b'\\') if matches!(self.text.as_bytes().get(self.at + 1), Some(b'n' | b'r' | b't')) => {
+                    self.note(RepairCode::EscapedSpace, &self.rest()[..2]);
+                    self.escaping.is_doubled = true;
+                    self.at += 2;
+                }
                 Some(&byte) => return Ok(byte),
                 None => return Err(Kind::CUT_OFF.at(self.at)),
             }
@@ -117,9 +139,43 @@ impl<'a> Reader<'a> {
             _ => return Ok(false),
         };
         let comment = &rest[..length.ok_or_else(|| Kind::CUT_OFF.at(self.text.len()))?];
+        self.check_comment(comment)?;
         self.note(RepairCode::Comment, comment);
         self.at += comment.len();
         Ok(true)
+    }
+
+    /// Refuses the comment that starts here if it may be the rest of a string, or stand for content.
+    fn check_comment(&self, comment: &str) -> Result<(), Flaw> {
+        let before = &self.text[..self.at];
+        let touches_quote = before.ends_with(|last| closing_quote(last).is_some());
+        if touches_quote
+            || has_stray_quote(comment, '"')
+            || (self.has_single_quotes && has_stray_quote(comment, '\''))
+        {
+            return Err(Kind::BareQuote.at(self.at));
+        }
+        // A line break that is written out may end the comment, and members may follow it.
+        let may_hide_members = comment.contains("\\n");
+        if may_hide_members || comment.contains("...") || comment.contains('…') {
+            return Err(Kind::Elision.at(self.at));
+        }
+        Ok(())
+    }
+
+    /// Refuses a comment that stands where an item would, between `start` and the closing bracket here.
+    ///
+    /// One on the last item's own line is about that item, unless an array's comma has promised another.
+    /// One that holds a member has switched it off.
+    fn check_last_gap(&self, start: usize, close: u8) -> Result<(), Flaw> {
+        let gap = &self.text[start..self.at];
+        let is_elision = match (self.text.as_bytes()[start - 1], close) {
+            (b'{' | b'[' | b'(', _) | (b',', b']' | b')') => gap.contains(['/', '#']),
+            _ => gap
+                .split_once('\n')
+                .is_some_and(|(_, later)| later.contains(['/', '#']) && !later.contains("\":")),
+        };
+        if is_elision { Err(Kind::Elision.at(start)) } else { Ok(()) }
     }
 
     fn value(&mut self) -> Result<Value, Flaw> {
@@ -254,10 +310,14 @@ impl<'a> Reader<'a> {
         self.peek().map(drop)
     }
 
-    /// Reads an opening bracket. False if `close` follows at once; it is read too.
+    /// Reads an opening bracket or a comma. False if `close` follows at once; it is read too.
     fn enter(&mut self, close: u8) -> Result<bool, Flaw> {
         self.at += 1;
+        let start = self.at;
         let empty = self.peek()? == close;
+        if empty {
+            self.check_last_gap(start, close)?;
+        }
         self.at += usize::from(empty);
         Ok(!empty)
     }
@@ -266,7 +326,8 @@ impl<'a> Reader<'a> {
     fn separator(&mut self, close: u8, value: &Value) -> Result<(), Flaw> {
         let end = self.at;
         match (self.peek()?, value) {
-            (next, _) if next == b',' || next == close => Ok(()),
+            (b',', _) => Ok(()),
+            (next, _) if next == close => self.check_last_gap(end, close),
             (b'}' | b']' | b'`' | b'<', _) => Err(self.fault(SyntaxErrorKind::Separator)),
             _ if self.text[end..self.at].contains('\n') => Err(self.fault(SyntaxErrorKind::Separator)),
             (next, Value::String(_)) if next != b'"' || end == self.at => Err(Kind::BareQuote.at(self.at)),

@@ -3,19 +3,24 @@
 use std::ops::Range;
 
 use super::flaw::{Flaw, Kind};
-use super::margin::{self, Thinking};
+use super::layout::{Layout, PieceKind};
+use super::markup::{Markup, after_markup};
+use super::quoted::has_stray_quote;
 use super::read::{Read, Reader};
 use super::span;
+use super::thinking::Thinking;
 use crate::Limits;
-use crate::check::{Code, Error};
+use crate::check::{Code, Error, Quotes};
 use crate::json::{Path, token};
+use crate::repair::RepairCode;
 use crate::repair::room::Room;
-use crate::repair::{Repair, RepairCode};
 
 /// The most pieces of bracketed text in one input.
 const CANDIDATES: usize = 100_000;
 /// The most brackets that prose may leave open. Each costs a look through the rest of the text.
 const OPEN_BRACKETS: usize = 8;
+/// The first byte of the `◁` that starts Kimi's reasoning marks.
+const TRIANGLE: u8 = "◁".as_bytes()[0];
 
 /// Bracketed text, or a scalar that stands alone.
 pub(in crate::repair) struct Found {
@@ -51,7 +56,7 @@ impl<'t> Scan<'t> {
         let scan = Self { text, found: Vec::new(), removed, loose_bracket: None };
         let mut scanner = Scanner { scan, depth: limits.depth(), room: Room::default(), left_open: 0, start };
         let mut at = scanner.lone_scalar(start).map_err(|flaw| flaw.to_error())?;
-        let is_mark = |byte: &u8| matches!(byte, b'{' | b'[' | b'}' | b']' | b'<');
+        let is_mark = |byte: &u8| matches!(*byte, b'{' | b'[' | b'}' | b']' | b'<' | TRIANGLE);
         while let Some(length) = text.as_bytes()[at..].iter().position(is_mark) {
             at = scanner.mark(at + length).map_err(|flaw| flaw.to_error())?;
             if scanner.scan.found.len() > CANDIDATES {
@@ -96,7 +101,7 @@ impl<'t> Scan<'t> {
         };
         let prose_start =
             self.removed.iter().map(|(range, _)| range.end).take_while(|&end| end <= value.start).last();
-        let before = margin::after_markup(&self.text[prose_start.unwrap_or(0)..value.start], |_, _| {});
+        let before = after_markup(&self.text[prose_start.unwrap_or(0)..value.start]);
         let earlier_members = span::starts_with_quote(before)
             && span::leading_key(before).is_some_and(|(key, rest)| declares(key) || rest.contains(','));
         let (actual, offset) = match self.loose_bracket.filter(|&at| at >= value.end) {
@@ -106,29 +111,26 @@ impl<'t> Scan<'t> {
             None => return Ok(()),
         };
         let mut error =
-            Error::new(Code::Syntax, Path::root(), "one JSON value with balanced brackets", actual);
+            Error::new(Code::Syntax, Path::root(), "one JSON value with balanced brackets", actual)
+                .quoting(Quotes::Nothing);
         error.offset = Some(offset);
         Err(error)
     }
 
-    /// The record of removing all but the value at `kept`. `joined` are the places of `{}` and copies.
-    pub(in crate::repair) fn removals(&self, kept: &Range<usize>, joined: &[Range<usize>]) -> Vec<Repair> {
-        let mut pieces: Vec<_> = self.removed.iter().map(|(range, code)| (range, Some(*code))).collect();
-        pieces.extend(joined.iter().map(|range| (range, Some(RepairCode::JoinedValue))));
-        pieces.push((kept, None));
-        pieces.sort_unstable_by_key(|(range, _)| range.start);
-        let (mut repairs, mut at) = (Vec::new(), 0);
-        for (range, code) in pieces {
-            margin::record(&self.text[at..range.start], &mut repairs);
-            repairs.extend(code.map(|code| Repair {
-                code,
-                path: Path::root(),
-                was: self.text[range.clone()].into(),
-            }));
-            at = range.end;
-        }
-        margin::record(&self.text[at..], &mut repairs);
-        repairs
+    /// The pieces of the text when the value at `kept` is chosen. `joined` are the places of `{}` and copies.
+    pub(in crate::repair) fn layout(&self, kept: &Range<usize>, joined: &[Range<usize>]) -> Layout<'t> {
+        let removed = self.removed.iter().cloned();
+        let joined = joined.iter().map(|range| (range.clone(), RepairCode::JoinedValue));
+        let others = removed.chain(joined).map(|(range, code)| (range, PieceKind::Removed(code)));
+        Layout::new(self.text, others.chain([(kept.clone(), PieceKind::Value)]).collect())
+    }
+
+    /// Whether a word stands before the candidate on its line, and whether one stands after it.
+    pub(in crate::repair) fn words_beside(&self, found: &Found) -> (bool, bool) {
+        let is_between = |it: char| !it.is_alphanumeric() && !"\n{}[]<>".contains(it);
+        let before = self.text[..found.span.start].trim_end_matches(is_between);
+        let after = self.text[found.span.end..].trim_start_matches(is_between);
+        (before.ends_with(char::is_alphanumeric), after.starts_with(char::is_alphanumeric))
     }
 }
 
@@ -141,16 +143,16 @@ impl Scanner<'_> {
     fn mark(&mut self, at: usize) -> Result<usize, Flaw> {
         let rest = &self.scan.text[at..];
         let first = rest.as_bytes()[0];
-        match matches!(first, b'<' | b'[').then(|| Thinking::at(rest)).flatten() {
+        match matches!(first, b'<' | b'[' | TRIANGLE).then(|| Thinking::at(rest)).flatten() {
             Some(Thinking::Starts(mark)) => {
                 let length = Thinking::length(rest, mark).ok_or_else(|| Kind::CUT_OFF.at(at + rest.len()))?;
                 self.think_block(at..at + length)
             }
             Some(Thinking::Ends(mark)) => self.unopened_think_block(at + mark.len()),
             None => match first {
-                b'<' => Ok(at + 1),
+                b'<' | TRIANGLE => Ok(at + 1),
                 b'}' | b']' => Ok(self.closing_bracket(at)),
-                b'[' if let Some((_, length)) = margin::markup(rest) => Ok(at + length),
+                b'[' if let Some((_, length)) = Markup::at(rest) => Ok(at + length),
                 _ => self.opening_bracket(at),
             },
         }
@@ -168,6 +170,13 @@ impl Scanner<'_> {
         if is_second && self.scan.found.iter().any(|found| self.scan.is_meant_as_value(found)) {
             return Err(Kind::SecondThinkEnd.at(end));
         }
+        // The mark may be inside a string whose quotes were not escaped, and what follows it as well.
+        if let Some(first) = self.scan.found.iter().find(|found| self.scan.is_meant_as_value(found))
+            && let Err(flaw) = &first.reading
+            && (flaw.kind == Kind::BareQuote || has_stray_quote(&self.scan.text[first.span.start..end], '"'))
+        {
+            return Err(flaw.clone());
+        }
         self.scan.found.clear();
         self.scan.removed.retain(|(_, code)| *code == RepairCode::Bom);
         self.left_open = 0;
@@ -177,13 +186,13 @@ impl Scanner<'_> {
     /// Takes a string, number or literal that has only fences and tags around it.
     fn lone_scalar(&mut self, from: usize) -> Result<usize, Flaw> {
         let text = self.scan.text;
-        let body = margin::after_markup(&text[from..], |_, _| {});
+        let body = after_markup(&text[from..]);
         if body.is_empty() || body.starts_with(['{', '[']) {
             return Ok(from);
         }
         let start = text.len() - body.len();
         match self.read(start) {
-            Ok((read, end)) if margin::after_markup(&text[end..], |_, _| {}).is_empty() => {
+            Ok((read, end)) if after_markup(&text[end..]).is_empty() => {
                 self.scan.found.push(Found { span: start..end, reading: Ok(read) });
                 Ok(text.len())
             }
@@ -199,9 +208,9 @@ impl Scanner<'_> {
             Err(flaw) if flaw.is_final() => return Err(flaw),
             Err(flaw) => match span::end(text, start) {
                 Some(end) => (end.max(flaw.offset), Err(flaw)),
-                None if span::is_meant_as_value(&text[start..]) || self.left_open == OPEN_BRACKETS => {
+                None if !span::may_stay_open(&text[start..]) || self.left_open == OPEN_BRACKETS => {
                     // Text that stops at a fence or tag is cut off; elsewhere the flaw says more.
-                    let stops = margin::markup(&text[flaw.offset..]).is_some() || self.left_open > 0;
+                    let stops = Markup::at(&text[flaw.offset..]).is_some() || self.left_open > 0;
                     return Err(if stops { Kind::CUT_OFF.at(flaw.offset) } else { flaw });
                 }
                 None => {

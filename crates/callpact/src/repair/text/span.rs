@@ -1,8 +1,8 @@
 //! What can still be told about bracketed text that does not parse.
 
-use super::margin::Thinking;
 use super::quoted::{between_letters, closing_quote};
 use super::read::{is_word_character, word};
+use super::thinking::Thinking;
 
 /// Where the bracket at `start` is closed, or where a think-block's end cuts it off.
 pub(super) fn end(text: &str, start: usize) -> Option<usize> {
@@ -37,12 +37,27 @@ pub(super) fn starts_with_quote(text: &str) -> bool {
 
 /// Whether `text`, which starts with a bracket, is meant as a value and not as prose.
 pub(super) fn is_meant_as_value(text: &str) -> bool {
-    let inner = text[1..].trim_start();
+    let mut inner = text[1..].trim_start();
+    while let Some(rest) = ["\\n", "\\r", "\\t"].iter().find_map(|space| inner.strip_prefix(space)) {
+        inner = rest.trim_start();
+    }
     starts_with_quote(inner)
-        || inner.starts_with(['{', '[', '\\'])
+        || inner.starts_with(['{', '['])
+        || inner.starts_with("\\\"")
+        || inner.starts_with("\\\\")
         || inner.starts_with("//")
         || inner.starts_with("/*")
         || (text.starts_with('{') && leading_key(inner).is_some())
+}
+
+/// Whether the bracket that `text` starts with, which is never closed, is known to belong to prose:
+/// it opens an interval such as `[0, 1)`, or only words follow it. Any other may hold what comes next.
+pub(super) fn may_stay_open(text: &str) -> bool {
+    let inner = text[1..].split(['{', '[', '\n']).next().unwrap_or_default();
+    let is_interval = inner.split_once(')').is_some_and(|(bounds, _)| !bounds.contains(['(', '"', '\'']));
+    let is_words =
+        inner.contains(char::is_alphabetic) && inner.contains(' ') && !inner.contains(['"', '=', ',', '(']);
+    !is_meant_as_value(text) && (is_interval || is_words)
 }
 
 /// The key that `text` starts with, in quotes or bare, and what follows its colon or equals sign.

@@ -1,132 +1,200 @@
-//! What the text around a value says about it. Removing that text must not change the call.
+//! Accounting for the text around a value. Removing that text must not change the call.
+//!
+//! Markup is checked against lists of what is known. Prose cannot be understood, so it is held to what
+//! its form can show: it stands apart from the value, and holds no part of a call. The more a call
+//! can do, the less prose it may have: an action only harmless words, and a destructive call none.
 
-use std::ops::Range;
+use std::cell::OnceCell;
 
-use hashbrown::HashSet;
-
-use super::quoted::closing_quote;
-use super::read::{Reader, is_word_character};
-use crate::check::{Code, Error, show};
+use super::calls::{CallMarkup, name_before_value};
+use super::edges::{Edges, Neighbour};
+use super::layout::{Layout, Piece, PieceKind};
+use super::members::{Members, stated_members};
+use super::quoted::has_stray_quote;
+use super::read::{is_word_character, last_word};
+use super::wording::ends_with_colon;
+use crate::check::{Code, Error, Quotes, show};
 use crate::json::{Path, Value};
-use crate::repair::room::Room;
-use crate::repair::{ParseOptions, Repair, RepairCode};
+use crate::repair::{Level, ParseOptions, RepairCode};
 
-/// The attributes with which a tag names a tool, as in `<function=search>`.
-const NAMING: [&str; 2] = ["name", "function"];
+const APART: &str = "one JSON value with nothing else on its lines";
 
 /// A chosen value in its text.
-pub(in crate::repair) struct Surroundings<'a> {
-    pub(in crate::repair) text: &'a str,
-    pub(in crate::repair) span: &'a Range<usize>,
-    pub(in crate::repair) value: &'a Value,
-    /// The record of removing all the rest.
-    pub(in crate::repair) removals: &'a [Repair],
+pub(in crate::repair) struct Surroundings<'t> {
+    pub(in crate::repair) layout: &'t Layout<'t>,
+    pub(in crate::repair) value: &'t Value,
+    pub(in crate::repair) options: &'t ParseOptions,
+    /// Whether the schema declares a key, at any depth.
+    pub(in crate::repair) is_declared: &'t dyn Fn(&str) -> bool,
 }
 
-impl Surroundings<'_> {
-    /// Refuses a value that its text shows to be something else, or only a part of the call.
-    pub(in crate::repair) fn check(
-        &self,
-        options: &ParseOptions,
-        declares: impl Fn(&str) -> bool,
-    ) -> Result<(), Error> {
-        let fault = |code, expected, actual| Err(Error::new(code, Path::root(), expected, actual));
-        if self.removals.is_empty() {
+/// A refusal that comes from doubt. `expected` says how to remove it.
+pub(in crate::repair) fn doubt(expected: &'static str, actual: &'static str) -> Error {
+    Error::new(Code::Ambiguous, Path::root(), expected, actual).quoting(Quotes::Nothing)
+}
+
+/// The same, with the piece of the input that raised it.
+pub(super) fn doubt_about(expected: &'static str, relation: &str, piece: &str) -> Error {
+    Error::new(Code::Ambiguous, Path::root(), expected, format!("{relation} {}", show(&Value::from(piece))))
+}
+
+pub(super) fn cut_off() -> Error {
+    let actual = "cut off at the start of another call or answer";
+    Error::new(Code::Truncated, Path::root(), "complete output", actual).quoting(Quotes::Nothing)
+}
+
+pub(super) fn key_outside(key: &str) -> Error {
+    let actual = format!("one with {} outside it", show(&Value::from(key)));
+    Error::new(Code::Syntax, Path::root(), "one JSON value with all its keys", actual)
+}
+
+impl<'t> Surroundings<'t> {
+    /// Refuses a value unless all the rest of its text is known to say nothing.
+    pub(in crate::repair) fn check(&self) -> Result<(), Error> {
+        let pieces = &self.layout.pieces;
+        if pieces.len() == 1 {
             return Ok(());
         }
-        self.callees().try_for_each(|name| options.check_tool(name, Path::root()))?;
-        let in_tag = self.attributes().map(|(key, _)| key).find(|key| !NAMING.contains(key) && declares(key));
-        if let Some(key) = in_tag.or_else(|| self.member_in_prose(&declares)) {
-            let actual = format!("one with {} outside it", show(&Value::from(key)));
-            return Err(Error::new(Code::Syntax, Path::root(), "one JSON value with all its keys", actual));
+        let mut markup = self.call_markup()?;
+        let values: Vec<_> = (0..pieces.len()).filter(|&index| pieces[index].is_value()).collect();
+        for &index in &values {
+            let before = self.edges(index).before;
+            markup.names.extend(name_before_value(before.prose).filter(|_| before.touches));
         }
-        if self.opens_another_call() {
-            return fault(Code::Truncated, "complete output", "cut off at the start of another call");
+        self.check_names(&markup.names)?;
+        self.check_ending()?;
+        let Some(&first) = values.first().filter(|_| pieces.iter().any(Piece::is_prose)) else {
+            return Ok(());
+        };
+        if self.options.level() == Level::Destructive {
+            let expected = "JSON alone, as this call cannot be undone";
+            return Err(
+                Error::new(Code::Prose, Path::root(), expected, "inside other text").quoting(Quotes::Nothing)
+            );
         }
-        if self.is_array_of_the_prose() {
-            return fault(Code::Ambiguous, "a JSON array on a line of its own", "brackets inside other text");
+        self.check_members(first, &markup)?;
+        for &index in &values {
+            self.check_edges(index)?;
+        }
+        self.check_enclosure(first)?;
+        self.check_wording(first, &markup)
+    }
+
+    pub(super) fn declares(&self, key: &str) -> bool {
+        (self.is_declared)(key)
+    }
+
+    fn edges(&self, index: usize) -> Edges<'t> {
+        let pieces = &self.layout.pieces;
+        Edges {
+            before: neighbour(pieces[..index].iter().rev()),
+            after: neighbour(pieces[index + 1..].iter()),
+        }
+    }
+
+    /// Refuses a text that goes on to announce more, or whose writer is still thinking after a call.
+    fn check_ending(&self) -> Result<(), Error> {
+        let pieces = &self.layout.pieces;
+        if pieces.last().is_some_and(|last| last.is_prose() && ends_with_colon(last.text)) {
+            return Err(cut_off());
+        }
+        let mut after = pieces.iter().rev().take_while(|piece| !piece.is_value());
+        let is_reasoning = |piece: &Piece| matches!(piece.kind, PieceKind::Removed(RepairCode::Think));
+        if self.options.level() != Level::Data && after.any(is_reasoning) {
+            return Err(doubt("a call after all reasoning", "followed by more of it"));
         }
         Ok(())
     }
 
-    fn removed(&self, code: RepairCode) -> impl Iterator<Item = &str> {
-        self.removals.iter().filter(move |it| it.code == code).filter_map(|it| it.was.as_str())
+    /// Refuses prose that gives a declared key a value, unless the JSON has that too.
+    fn check_members(&self, first_value: usize, markup: &CallMarkup) -> Result<(), Error> {
+        let own = OnceCell::new();
+        for (index, piece) in self.layout.pieces.iter().enumerate() {
+            if !piece.is_prose() || markup.is_header[index] {
+                continue;
+            }
+            for (key, stated) in stated_members(piece.text, index > first_value, self.is_declared) {
+                if !own.get_or_init(|| Members::of(self.value)).has(key, stated) {
+                    return Err(key_outside(key));
+                }
+            }
+        }
+        Ok(())
     }
 
-    fn attributes(&self) -> impl Iterator<Item = (&str, &str)> {
-        let words = self.removed(RepairCode::Tag).flat_map(|tag| tag[1..tag.len() - 1].split_whitespace());
-        words.filter_map(|word| word.split_once('=')).map(|(key, it)| (key, it.trim_matches(['"', '\''])))
+    fn check_edges(&self, index: usize) -> Result<(), Error> {
+        let edges = self.edges(index);
+        let is_called =
+            edges.before.prose.trim_end().ends_with('(') && name_before_value(edges.before.prose).is_some();
+        let edges = edges.unwrapped();
+        if !edges.starts_apart() || !edges.ends_apart() {
+            return Err(doubt(APART, "a part of other text or code"));
+        }
+        // After `body:` on a line of its own, the value is that one argument.
+        let line = edges.before.prose.trim_end().rsplit('\n').next().unwrap_or_default();
+        let label =
+            line.strip_suffix(':').unwrap_or_default().trim_matches(|it| !is_word_character(it) || it == '-');
+        if self.declares(label) {
+            return Err(key_outside(label));
+        }
+        let is_plain = match self.value {
+            Value::Array(_) => true,
+            other => other.as_object().is_some_and(|members| members.is_empty()),
+        };
+        if is_plain && !is_called && edges.is_in_sentence() {
+            return Err(doubt(APART, "brackets inside a sentence"));
+        }
+        Ok(())
     }
 
-    /// The tools named in tags, and the one in `search({})` or `search[ARGS]{}`.
-    fn callees(&self) -> impl Iterator<Item = &str> {
-        let before = self.text[..self.span.start].trim_end();
-        let head = before.strip_suffix('(').or_else(|| before.strip_suffix("[ARGS]"));
-        let called = head.and_then(|head| head.rsplit(|it| !is_word_character(it)).next());
-        let named = self.attributes().filter(|(key, _)| NAMING.contains(key)).map(|(_, name)| name);
-        named.chain(called).filter(|name| !name.is_empty())
-    }
-
-    /// A declared key that the prose gives in quotes and with a value, unless the value has that too.
-    fn member_in_prose(&self, declares: impl Fn(&str) -> bool) -> Option<&str> {
-        let mut own = None;
-        let members = self.removed(RepairCode::Prose).flat_map(|prose| {
-            let mut from = 0;
-            prose.match_indices(':').filter_map(move |(colon, _)| {
-                let key = last_quoted(&prose[std::mem::replace(&mut from, colon + 1)..colon])?;
-                Some((key, prose[colon + 1..].trim_start()))
-            })
-        });
-        members.filter(|(key, _)| declares(key)).find_map(|(key, rest)| {
-            let scalar = if rest.starts_with(['{', '[']) {
-                None
-            } else {
-                Some(Reader::new(rest, 1, &mut Room::default()).read(0).ok()?.0.value)
-            };
-            let own = own.get_or_insert_with(|| members_at_any_depth(self.value));
-            (!own.contains(&(key, scalar))).then_some(key)
-        })
-    }
-
-    /// Whether the text ends as in `</tool_call><tool_call>`.
-    fn opens_another_call(&self) -> bool {
-        let [.., closed, opened] = self.removals else { return false };
-        let name = closed.was.as_str().and_then(|tag| tag.strip_prefix("</"));
-        opened.code == RepairCode::Tag
-            && name.is_some_and(|name| self.text.trim_end().ends_with(&format!("<{name}")))
-    }
-
-    /// Whether the value is an index, a citation or a check box, or a term as in `[1, 2] * 3`.
-    fn is_array_of_the_prose(&self) -> bool {
-        let Some(items) = self.value.as_array() else { return false };
-        let before = self.text[..self.span.start].rsplit('\n').next().unwrap_or_default();
-        let after = self.text[self.span.end..].lines().next().unwrap_or_default();
-        let is_short = matches!(items, [] | [Value::Number(_)]);
-        let is_announced = before.trim_end_matches([' ', '`']).ends_with(':');
-        let has_words = |side| super::margin::after_markup(side, |_, _| {}).contains(char::is_alphanumeric);
-        let goes_on = (after.trim_start().strip_prefix([',', '*', '+']))
-            .is_some_and(|next| next.trim_start().starts_with(|first: char| first.is_ascii_digit()));
-        let has_prose = self.removed(RepairCode::Prose).next().is_some();
-        goes_on || is_short && has_prose && (has_words(after) || has_words(before) && !is_announced)
+    /// Refuses a value inside a larger call, and one whose last string may run on into the prose.
+    fn check_enclosure(&self, index: usize) -> Result<(), Error> {
+        let pieces = &self.layout.pieces;
+        // For each round bracket that is open, whether a name stands before it.
+        let mut open = Vec::new();
+        for prose in pieces[..index].iter().filter(|piece| piece.is_prose()).map(|piece| piece.text) {
+            for (at, bracket) in prose.match_indices(['(', ')']) {
+                if bracket == "(" {
+                    open.push(!last_word(&prose[..at]).is_empty());
+                } else {
+                    open.pop();
+                }
+            }
+        }
+        // The edges have shown that this one holds only the value.
+        if self.edges(index).before.prose.trim_end().ends_with('(') {
+            open.pop();
+        }
+        if open.contains(&true) {
+            return Err(doubt("one JSON object that holds all the arguments", "one argument of a call"));
+        }
+        let last = pieces[index].text.trim_end_matches(|it: char| it.is_whitespace() || "}],".contains(it));
+        let after = self.edges(index).unwrapped().after.prose;
+        let mut later = pieces[index..].iter().filter(|piece| piece.is_prose()).skip(1);
+        let runs_on = match last.chars().next_back() {
+            Some('"') => has_stray_quote(after, '"') || later.any(|piece| has_stray_quote(piece.text, '"')),
+            Some('\'') => has_stray_quote(after.lines().next().unwrap_or_default(), '\''),
+            _ => false,
+        };
+        if runs_on {
+            let expected = r#"one JSON value, with each quote inside a string written as \""#;
+            let error =
+                Error::new(Code::Syntax, Path::root(), expected, "followed by text with a stray quote");
+            return Err(error.quoting(Quotes::Nothing));
+        }
+        Ok(())
     }
 }
 
-/// The quoted text that `text` ends with.
-fn last_quoted(text: &str) -> Option<&str> {
-    let is_quote = |character| closing_quote(character).is_some();
-    Some(text.trim_end().strip_suffix(is_quote)?.rsplit_once(is_quote)?.1)
-}
-
-/// Each key, with its value where that is a scalar.
-fn members_at_any_depth(value: &Value) -> HashSet<(&str, Option<Value>)> {
-    let (mut found, mut left) = (HashSet::new(), vec![value]);
-    while let Some(value) = left.pop() {
-        left.extend(value.as_array().into_iter().flatten());
-        for (key, member) in value.as_object().into_iter().flat_map(|members| members.iter()) {
-            let is_scalar = !matches!(member, Value::Array(_) | Value::Object(_));
-            found.insert((key, is_scalar.then(|| member.clone())));
-            left.push(member);
+/// The first prose among `pieces`, which lead away from a value.
+fn neighbour<'a, 't: 'a>(pieces: impl Iterator<Item = &'a Piece<'t>>) -> Neighbour<'t> {
+    let mut touches = true;
+    for piece in pieces.take_while(|piece| !piece.is_value()) {
+        match piece.kind {
+            PieceKind::Prose => return Neighbour { prose: piece.text, touches },
+            PieceKind::Removed(RepairCode::SurplusBracket) => {}
+            _ => touches = false,
         }
     }
-    found
+    Neighbour::default()
 }

@@ -1,6 +1,5 @@
 //! What the value stage makes of one value.
 
-use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::Guide;
@@ -70,10 +69,6 @@ impl Mending {
 
     pub(in crate::repair) fn result<'v>(&'v self, sent: &'v Value) -> &'v Value {
         self.value.as_ref().unwrap_or(sent)
-    }
-
-    pub(in crate::repair) fn into_result(self, sent: &Value) -> Cow<'_, Value> {
-        self.value.map_or(Cow::Borrowed(sent), Cow::Owned)
     }
 
     pub(super) fn note(&mut self, code: RepairCode, path: Path, was: Value) {

@@ -1,0 +1,130 @@
+//! Which prose must consist of harmless words: that which is best placed to change the value or take it back.
+
+use std::cell::LazyCell;
+use std::ops::Range;
+
+use super::calls::CallMarkup;
+use super::harmless::HarmlessWords;
+use super::layout::{Piece, PieceKind};
+use super::markup::{Markup, is_listed};
+use super::read::is_word_character;
+use super::surroundings::Surroundings;
+use crate::check::{Code, Error, show};
+use crate::json::{Path, Value};
+use crate::repair::Level;
+
+/// A clause of at most so many words is a remark, such as `Wait,` or `Scratch that.`.
+const REMARK_WORDS: usize = 3;
+/// The same in letters, for languages that are written without spaces.
+const REMARK_LETTERS: usize = 4;
+/// A sentence with one of these is English, so that the list of harmless words applies to it.
+const ENGLISH: &str = "the this that it is be i you not and should";
+/// With these, only the next words tell whether a sentence is about the value or about its writer's mistake.
+const OPEN_STARTS: &str = "i my that let we if";
+
+impl<'t> Surroundings<'t> {
+    /// `value_at` is the place of the first value among the pieces.
+    pub(super) fn check_wording(&self, value_at: usize, markup: &CallMarkup) -> Result<(), Error> {
+        let pieces = &self.layout.pieces;
+        let prose_in = |range: Range<usize>| {
+            let places = range.filter(|&index| pieces[index].is_prose() && !markup.is_header[index]);
+            places.map(|index| pieces[index].text)
+        };
+        let after = prose_in(value_at..pieces.len());
+        // A call's own tag introduces it, unless a colon makes the sentence before it do so.
+        let introduction = (prose_in(0..value_at).next_back().map(last_sentence))
+            .filter(|sentence| !is_thought(sentence) && (!markup.is_tagged || ends_with_colon(sentence)))
+            .unwrap_or_default();
+
+        // What shares a fence with the value is code, unless it is a comment or only presents the call.
+        let fenced = prose_in(fence_around(pieces, value_at)).flat_map(str::lines);
+        let mut held: Vec<_> = fenced.filter(|line| !is_comment(line) && !is_thought(line)).collect();
+        held.extend(after.clone().find(|prose| prose.contains(char::is_alphabetic)).map(opening));
+        if self.options.level() == Level::Action {
+            held.push(introduction);
+            held.extend(after);
+        }
+
+        let names = markup.names.iter().copied().chain(self.options.tool.as_deref());
+        let harmless = LazyCell::new(|| HarmlessWords::of_call(names, self.value));
+        if let Some(word) = held.into_iter().find_map(|prose| harmless.first_unknown(prose)) {
+            let actual = format!("beside text that says {}", show(&Value::from(word)));
+            return Err(Error::new(
+                Code::Prose,
+                Path::root(),
+                "JSON alone, with any change made in it",
+                actual,
+            ));
+        }
+
+        // Even a tool that only reads must not take arguments that were introduced as another's.
+        let is_lone_word = !introduction.trim().contains(' ');
+        for word in introduction.split(|it| !is_word_character(it)).filter(|_| self.options.tool.is_some()) {
+            let name = word.trim_matches(['.', '_']);
+            let may_be_name = name.is_ascii() && (is_lone_word || name.contains('_')) && !self.declares(name);
+            if may_be_name && harmless.first_unknown(name).is_some() {
+                self.options.check_tool(name, Path::root())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The places of the pieces in the fence that holds the one at `index`. There are none if no fence does.
+fn fence_around(pieces: &[Piece], index: usize) -> Range<usize> {
+    let is_fence = |piece: &Piece| matches!(piece.kind, PieceKind::Markup(Markup::Fence(_)));
+    let (before, after) = pieces.split_at(index);
+    match before.iter().rposition(is_fence) {
+        Some(start) if before.iter().filter(|piece| is_fence(piece)).count() % 2 == 1 => {
+            start..index + after.iter().position(is_fence).unwrap_or(after.len())
+        }
+        _ => 0..0,
+    }
+}
+
+pub(super) fn ends_with_colon(prose: &str) -> bool {
+    prose.trim_end().trim_end_matches([' ', '`', '*']).ends_with([':', '：'])
+}
+
+/// Whether `line` is the reasoning of a ReAct step.
+fn is_thought(line: &str) -> bool {
+    line.trim_start().starts_with("Thought:")
+}
+
+fn is_comment(line: &str) -> bool {
+    ["//", "# "].iter().any(|mark| line.trim_start().starts_with(mark))
+}
+
+/// The last line of `prose` that has words, from the start of its last sentence.
+fn last_sentence(prose: &str) -> &str {
+    let line = prose.lines().rev().find(|line| line.contains(char::is_alphanumeric)).unwrap_or(prose);
+    let words = &line[..line.rfind(char::is_alphanumeric).unwrap_or_default()];
+    let starts = [". ", "! ", "。", "！"].map(|end| words.rfind(end).map_or(0, |at| at + end.len()));
+    if is_thought(line) { line } else { &line[starts.into_iter().max().unwrap_or_default()..] }
+}
+
+/// The words with which the prose after a value opens, as far as they can be judged. A correction shows
+/// there: as a short remark in any language, or in the first words of an English sentence.
+fn opening(prose: &str) -> &str {
+    let start = prose.trim_start_matches(|it: char| !it.is_alphabetic() && it != '`');
+    let ends_clause = |it: char| ",.:;!?)]\n—–…，。：；！？".contains(it);
+    let clause = start.split(ends_clause).next().and_then(|it| it.split(" - ").next()).unwrap_or_default();
+    if clause.contains(|it| matches!(it, '\u{3040}'..='\u{9fff}')) {
+        return if clause.chars().count() <= REMARK_LETTERS { clause } else { "" };
+    }
+    // A name in backticks or quotes starts an explanation of the value.
+    let plain = clause.split(['`', '"']).next().unwrap_or_default();
+    let mut words = clause.split_whitespace();
+    if words.clone().count() <= REMARK_WORDS {
+        return plain;
+    }
+    let first = plain.split(|it: char| !it.is_alphanumeric()).next().unwrap_or_default();
+    let starts_sentence = first.starts_with(char::is_uppercase);
+    if !starts_sentence || !words.any(|word| is_listed(ENGLISH, word)) {
+        ""
+    } else if is_listed(OPEN_STARTS, first) {
+        plain.match_indices(' ').nth(REMARK_WORDS - 1).map_or(plain, |(end, _)| &plain[..end])
+    } else {
+        first
+    }
+}
