@@ -2,11 +2,13 @@
 //!
 //! An input that needs a schema has it first, then a zero byte, then the text.
 
+mod damage;
 mod schemas;
 mod seeds;
 mod texts;
 
 use callpact::{Schema, Value};
+pub use damage::{DamageOutcome, damage, damage_outcomes};
 pub use schemas::{define, import, wire};
 pub use seeds::seeds;
 pub use texts::{repair, scanner, streams, tiers};
@@ -15,10 +17,11 @@ pub use texts::{repair, scanner, streams, tiers};
 pub type Property = (&'static str, fn(&[u8]));
 
 /// Every property.
-pub const PROPERTIES: [Property; 7] = [
+pub const PROPERTIES: [Property; 8] = [
     ("scanner", scanner),
     ("tiers", tiers),
     ("repair", repair),
+    ("damage", damage),
     ("streams", streams),
     ("define", define),
     ("import", import),

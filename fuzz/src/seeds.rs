@@ -71,6 +71,13 @@ fn generated() -> Vec<String> {
     seeds
 }
 
+/// Rows of choices, for a property that builds its own text.
+fn choices() -> Vec<String> {
+    let mut runner = TestRunner::new(callpact_testkit::seeded(1));
+    let mut row = || "[ -~]{80}".new_tree(&mut runner).expect("a row").current();
+    (0..100).map(|_| row()).collect()
+}
+
 /// The starting inputs of the property `name`.
 pub fn seeds(name: &str) -> Vec<String> {
     match name {
@@ -80,6 +87,7 @@ pub fn seeds(name: &str) -> Vec<String> {
             .flat_map(|it| it.split('\0').nth(1))
             .map(String::from)
             .collect(),
+        "damage" => choices(),
         "define" => definitions(),
         "streams" => {
             [model_texts(), RESPONSES.map(|it| format!("{{\"required\":[\"a\"]}}\0{it}")).into()].concat()

@@ -1,8 +1,10 @@
 //! Every property, on its starting inputs and on the inputs that once broke one.
 
 use callpact::Value;
-use callpact_fuzz::{PROPERTIES, seeds};
-use callpact_testkit::{read, repository};
+use callpact_fuzz::{DamageOutcome, PROPERTIES, damage_outcomes, seeds};
+use callpact_testkit::{read, repository, seeded};
+use proptest::prelude::Rng;
+use proptest::test_runner::TestRunner;
 
 fn assert_all_hold(inputs: impl Fn(&str) -> Vec<String>) {
     let mut broken = Vec::new();
@@ -27,4 +29,28 @@ fn past_findings_stay_fixed() {
         let own = findings.iter().filter(|finding| finding["target"].as_str() == Some(name));
         own.map(|finding| finding["input"].as_str().unwrap().to_owned()).collect()
     });
+}
+
+#[test]
+fn a_damaged_call_is_restored_or_refused() {
+    const CALLS: usize = 20_000;
+    let mut runner = TestRunner::new(seeded(1));
+    let (mut wrong, mut restored, mut undetectable) = (Vec::new(), [0; 4], [0; 4]);
+    for _ in 0..CALLS {
+        let mut choices = [0; 96];
+        runner.rng().fill_bytes(&mut choices);
+        for (level, outcome) in damage_outcomes(&choices).into_iter().enumerate() {
+            match outcome {
+                DamageOutcome::Restored => restored[level] += 1,
+                DamageOutcome::Undetectable => undetectable[level] += 1,
+                DamageOutcome::Wrong(case) => wrong.push(case),
+                DamageOutcome::Refused => {}
+            }
+        }
+    }
+    wrong.sort_by_key(String::len);
+    assert!(wrong.is_empty(), "{} are wrong:\n{}", wrong.len(), wrong[..wrong.len().min(20)].join("\n"));
+    // Refusing everything would satisfy the property, and so would leaving everything out.
+    assert!(restored.iter().all(|&count| count > CALLS / 20), "only {restored:?} are restored");
+    assert!(undetectable.iter().all(|&count| count < CALLS / 25), "{undetectable:?} are left out");
 }
