@@ -101,6 +101,13 @@ impl Level {
     }
 }
 
+/// Whether `name`, after any namespace, is that of a tool that only gives something, as `get_time` is.
+pub(super) fn is_getter(name: &str) -> bool {
+    let words = words(name.rsplit("__").next().and_then(|it| it.rsplit(['.', '/']).next()).unwrap_or(name));
+    words.first().is_some_and(|verb| ["get", "list", "show", "describe"].contains(&verb.as_str()))
+        && !words.iter().any(|word| ["and", "or", "then"].contains(&word.as_str()))
+}
+
 /// Whether a word of `name` is destructive, alone or run together with its object as in `flushall`.
 fn sounds_destructive(name: &str) -> bool {
     const OBJECTS: [&str; 12] =

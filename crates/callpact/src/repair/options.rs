@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use super::level::is_getter;
 use super::{Level, Mark};
 use crate::check::{Code, Error, show};
 use crate::json::{Path, Value};
@@ -102,6 +103,11 @@ impl ParseOptions {
     /// Whether the output is a tool's arguments, and not an answer.
     pub(crate) fn is_tool_call(&self) -> bool {
         self.tool.is_some() || self.mark() != Mark::Unmarked
+    }
+
+    /// Whether the tool is unmarked and is named as one that only gives something.
+    pub(super) fn is_for_getter(&self) -> bool {
+        self.mark() == Mark::Unmarked && self.tool.as_deref().is_some_and(is_getter)
     }
 
     fn mark(&self) -> Mark {

@@ -89,14 +89,19 @@ impl<'a> Walk<'a> {
         removed
     }
 
-    /// The reading of `null` as the arguments of a tool that has none.
-    pub(super) fn no_arguments(&self, shape: &'a Shape, value: &Value) -> Option<Mending> {
-        let is_map = shape.has_key_rules || shape.policy == Policy::Open;
-        let has_none = value.is_null()
-            && shape.kinds == Types::OBJECT
+    /// Whether the whole schema is an object that declares no key and is no map.
+    pub(super) fn takes_no_arguments(&self) -> bool {
+        let root = self.guide.root();
+        root.kinds == Types::OBJECT
             && self.guide.vocabulary.is_empty()
-            && !is_map
-            && (self.guide.options.is_tool_call() || shape.policy >= Policy::Closed);
-        has_none.then(|| Mending::replacing(RepairCode::NullAsAbsent, value, crate::object! {}))
+            && !root.has_key_rules
+            && root.policy != Policy::Open
+    }
+
+    /// The reading of `null` as the arguments of a tool that has none.
+    pub(super) fn null_for_no_arguments(&self, value: &Value) -> Option<Mending> {
+        let is_tool = self.guide.options.is_tool_call() || self.guide.root().policy >= Policy::Closed;
+        (value.is_null() && is_tool && self.takes_no_arguments())
+            .then(|| Mending::replacing(RepairCode::NullAsAbsent, value, crate::object! {}))
     }
 }

@@ -55,12 +55,9 @@ impl<'a> Walk<'a> {
                     None => {}
                 }
                 if let (true, Ok(number)) = (takes(Types::NUMBER), text.parse::<Number>()) {
-                    // Where no fraction is allowed, `"25.000"` may be 25 or 25,000.
-                    if text.contains('.') && number.is_integer() && !self.takes_fractions(shape) {
-                        return refusing(
-                            Code::Ambiguous,
-                            "an integer, written without quotes, point or separators",
-                        );
+                    // Where no fraction is allowed, `"25.000"` may be 25 or 25,000, and `"12e3"` may be a code.
+                    if text.contains(['.', 'e', 'E']) && number.is_integer() && !self.takes_fractions(shape) {
+                        return refusing(Code::Ambiguous, "an integer, written as bare digits");
                     }
                     readings.push(replaced(RepairCode::StringToNumber, number.into()));
                 }

@@ -207,9 +207,12 @@ impl<'a> Walk<'a> {
         mending: &mut Mending,
     ) {
         let spellings = self.guide.spellings(shape);
-        let misplaced = strays.iter().filter(|stray| stray.kind != StrayKind::Empty).filter_map(|stray| {
-            Some((stray, *spellings.meanings(&stray.key).iter().find(|&&key| members.is_vacant(key))?))
-        });
+        let misplaced = strays
+            .iter()
+            .filter(|stray| matches!(stray.kind, StrayKind::Talk | StrayKind::Content))
+            .filter_map(|stray| {
+                Some((stray, *spellings.meanings(&stray.key).iter().find(|&&key| members.is_vacant(key))?))
+            });
         for (stray, key) in misplaced.take(self.guide.limits.errors.max(1)) {
             let declared = &shape.keys.entries()[key].0;
             let steps = [Some(name.into()), stray.item.map(Segment::Index), Some(stray.key.as_str().into())];

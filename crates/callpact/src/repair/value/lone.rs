@@ -12,7 +12,7 @@ const SEPARATORS: [char; 13] =
     [',', ';', '|', '，', '；', '｜', '、', '،', '•', '\n', '\r', '\t', '\u{2028}'];
 
 /// Words and signs that join items when they stand alone between them.
-const JOINERS: [&str; 5] = ["and", "or", "&", "+", "/"];
+const JOINERS: [&str; 7] = ["and", "or", "&", "+", "/", "-", "*"];
 
 /// The ways to say that there are no items, in lower case.
 const WORDS_FOR_NOTHING: &[&str] = &[
@@ -57,6 +57,15 @@ pub(super) fn is_one_item(text: &str, level: Level) -> bool {
     if text.contains(SEPARATORS) || WORDS_FOR_NOTHING.contains(&bare.to_lowercase().as_str()) {
         return false;
     }
+    // Quotes, a closing bracket and tags are what is left of a list's syntax.
+    if text.starts_with(['"', '\'']) || text.ends_with(']') || text.contains("</") {
+        return false;
+    }
+    // Chinese puts no space around "and".
+    let is_word = |side: &str| side.chars().nth(1).is_some();
+    if text.split_once(['和', '与', '及']).is_some_and(|(left, right)| is_word(left) && is_word(right)) {
+        return false;
+    }
     if !text.contains(char::is_whitespace) {
         return true;
     }
@@ -70,6 +79,12 @@ pub(super) fn is_one_item(text: &str, level: Level) -> bool {
     level != Level::Destructive
         && !words().any(|word| JOINERS.contains(&word) || is_flag(word))
         && words().filter(is_whole).count() < 2
+}
+
+/// Whether the member is a command line with several words, where a list would have one item for each.
+pub(super) fn is_command_line(name: &str, value: &Value) -> bool {
+    const KEYS: [&str; 7] = ["args", "arguments", "argv", "cmd", "command", "entrypoint", "flags"];
+    value.as_str().is_some_and(|text| KEYS.contains(&name) && text.contains(char::is_whitespace))
 }
 
 impl<'a> Walk<'a> {
@@ -94,7 +109,12 @@ impl<'a> Walk<'a> {
         place: Place,
     ) -> Mending {
         let declared = &self.guide.reach(shape).keys;
-        if place.may_wrap && members.keys().any(|key| declared.contains_key(&fold(key))) {
+        let is_declared = |key: &str| declared.contains_key(&fold(key));
+        let holds_items = |(key, member): (&str, &Value)| {
+            let items = member.as_array().unwrap_or_default().iter().filter_map(Value::as_object);
+            !is_declared(key) && items.flat_map(Object::keys).any(is_declared)
+        };
+        if place.may_wrap && members.keys().any(is_declared) && !members.iter().any(holds_items) {
             return self.lone_item(shape, value, place);
         }
         Mending::default()

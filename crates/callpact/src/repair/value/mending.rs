@@ -39,10 +39,13 @@ pub(super) struct Stray {
 /// What dropping an undeclared key takes away, which decides whether enclosing values look at it again.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum StrayKind {
-    /// Nothing: it is blank or a copy, or the caller asked for every such key to be dropped.
+    /// Nothing: it is null or a copy, or the caller asked for every such key to be dropped.
     Empty,
+    /// An empty string, list or object, which may be a selection of nothing.
+    Blank,
     /// The model's words about its own output.
     Talk,
+    /// Any other value.
     Content,
 }
 

@@ -1,7 +1,9 @@
 //! Reading an object: its keys' names, its members and its defaults.
 
 use super::Mending;
+use super::lone::is_command_line;
 use super::mending::at;
+use super::respell::is_same_choice;
 use super::walk::{Place, Walk};
 use crate::check::{Code, Error, Quotes, list};
 use crate::json::{Object, Path, Text, Value};
@@ -165,6 +167,14 @@ impl<'a> Walk<'a> {
         for (position, _, keys) in misspelt {
             let Member { name, value, .. } = members.all[position];
             let error = match (keys, members.value_of(keys[0])) {
+                // As a key too, `-d` is not `-D`.
+                (&[key], _)
+                    if name.starts_with('-')
+                        && !spellings.is_alias(name, key)
+                        && !is_same_choice(name, name_of(key), [].into_iter()) =>
+                {
+                    continue;
+                }
                 (&[key], None) => {
                     let code = if spellings.is_alias(unquoted(name), key) {
                         RepairCode::Alias
@@ -210,7 +220,11 @@ impl<'a> Walk<'a> {
             Role::Matched | Role::Extra => self.guide.member(shape, name, None),
             Role::Stray | Role::Copy | Role::Gone => return,
         };
-        let inner = self.mend(inner_shape, value, place.inside());
+        let inner = self.mend(
+            inner_shape,
+            value,
+            Place { may_wrap: !is_command_line(name, value), ..place.inside() },
+        );
         if !inner.strays.is_empty() {
             self.check_strays_below(shape, members, name, &inner.strays, mending);
         }

@@ -179,7 +179,8 @@ impl<'a> Walk<'a> {
             if self.level == Level::Destructive && !is_talk {
                 self.check_name(shape, members, &name, vacancies)?;
             }
-            (StrayKind::Empty, if is_talk || is_note { Level::Destructive } else { Level::Action })
+            let kind = if value.is_null() || is_talk { StrayKind::Empty } else { StrayKind::Blank };
+            (kind, if is_talk || is_note { Level::Destructive } else { Level::Action })
         } else {
             // A `reason` that the schema asks for under a longer name is an argument, and not talk.
             self.check_name(shape, members, &name, vacancies)?;
@@ -188,7 +189,9 @@ impl<'a> Walk<'a> {
             }
             self.check_content(shape, written, &name, value, place)?;
             let kind = if is_talk { StrayKind::Talk } else { StrayKind::Content };
-            (kind, if is_talk || is_note { Level::Action } else { Level::Data })
+            // Some models cannot call a tool without an argument. A getter that takes none has nothing to lose.
+            let is_needless = || self.takes_no_arguments() && self.guide.options.is_for_getter();
+            (kind, if is_talk || is_note || is_needless() { Level::Action } else { Level::Data })
         };
         if self.level > highest_level {
             let what = "removed, and only if the call is still meant without it";
@@ -203,7 +206,7 @@ impl<'a> Walk<'a> {
     fn may_leave_nothing(&self, kind: StrayKind, place: Place) -> bool {
         let is_plain_call = self.guide.options.is_tool_call() && self.level != Level::Destructive;
         self.guide.options.unknown == Unknown::Drop
-            || (kind != StrayKind::Content && place.is_root() && is_plain_call)
+            || (matches!(kind, StrayKind::Empty | StrayKind::Talk) && place.is_root() && is_plain_call)
     }
 
     /// Whether the value is one that a declared member of a related name, or the member's object, has too.

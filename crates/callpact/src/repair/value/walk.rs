@@ -109,7 +109,8 @@ impl Guide<'_> {
             unflattened: HashMap::default(),
         };
         let root = walk.guide.root();
-        let mending = walk.no_arguments(root, value).unwrap_or_else(|| walk.mend(root, value, Place::ROOT));
+        let mending =
+            walk.null_for_no_arguments(value).unwrap_or_else(|| walk.mend(root, value, Place::ROOT));
         if walk.room.is_spent() { Mending::refusing(Room::error()) } else { mending }
     }
 
