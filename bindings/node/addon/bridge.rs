@@ -8,7 +8,7 @@ use napi::{Either, JsValue, sys};
 use crate::text::Json;
 
 /// The `bridge` function of `session.ts`.
-pub struct Bridge<'a>(Function<'a, Either<u32, String>, Json>);
+pub struct Bridge<'a>(pub(crate) Function<'a, Either<u32, String>, Json>);
 
 #[allow(unsafe_code)]
 impl FromNapiValue for Bridge<'_> {

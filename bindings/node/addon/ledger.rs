@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use callpact::{Schema, Value, object};
 use callpact_contract::contract::{Contract, Pointer};
-use callpact_host::contract::failure_json;
+use callpact_host::contract::{check_as_doubles, failure_json};
 use callpact_host::js::numbers::BigNumbers;
 use callpact_host::js::parse::unsettled;
 use callpact_host::js::tape;
@@ -153,7 +153,11 @@ impl LedgerWorker {
                 };
                 let (_, recorder) = self.recorder.insert((number.clone(), recorder));
                 let big = BigNumbers::from_option(arguments.is_set("bigint")?);
-                let can_be_held = |value: &Value| tape::of_value(value.clone(), big).map(drop);
+                let contract = request.contract()?;
+                let can_be_held = |value: &Value| {
+                    tape::of_value(value.clone(), big)?;
+                    check_as_doubles(contract, contract.newest(), value)
+                };
                 return Ok(receipt_json(recorder.record_if_usable(request.call()?, can_be_held)?));
             }
             _ => return stateless(self.ledger.as_ref().ok_or_else(closed)?, request),

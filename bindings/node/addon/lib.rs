@@ -13,6 +13,7 @@ mod options;
 mod parse;
 mod quick;
 mod schema;
+mod server;
 mod text;
 mod toolset;
 

@@ -25,6 +25,12 @@ pub fn parse_value(schema: &Handle, json: Bytes, options: Option<Json>) -> Resul
     Ok(outcome_tape(&read_value(&json.0).and_then(|value| schema.parse_value(value, &options))))
 }
 
+/// The tape of the outcome for `null` in place of text.
+#[napi(catch_unwind)]
+pub fn no_content() -> String {
+    outcome_tape(&Err(faults::no_content()))
+}
+
 #[napi(catch_unwind)]
 pub fn wire(schema: &Handle, target: String) -> Result<(External<Wire>, String)> {
     let wire = schema.wire(target.parse::<Target>().map_err(misuse)?);
@@ -52,7 +58,7 @@ pub fn wire_encode(wire: &External<Wire>, value: Json) -> String {
 
 #[napi(catch_unwind)]
 pub fn wire_output_format(wire: &External<Wire>, name: String, options: Option<Json>) -> Result<String> {
-    Ok(tape::report(wire.output_format(optional(options).api(wire.target())?, &name)))
+    Ok(tape::report(callpact_host::wire::output_format(wire, &name, &optional(options))?))
 }
 
 #[napi(catch_unwind)]

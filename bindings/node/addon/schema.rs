@@ -84,6 +84,16 @@ pub fn json_with_factories(schema: &Handle) -> Handle {
 }
 
 #[napi(catch_unwind)]
+pub fn compared_side(schema: &Handle, functions: Json) -> Handle {
+    External::new(js::compared_side(schema, &functions.0))
+}
+
+#[napi(catch_unwind)]
+pub fn transforms(schema: &Handle) -> bool {
+    sides::transforms(schema)
+}
+
+#[napi(catch_unwind)]
 pub fn filling(schema: &Handle) -> Handle {
     External::new(build::filling(schema))
 }
@@ -167,11 +177,12 @@ pub fn settle(
     js::check::settle(&json.0, &how, &bridge)
 }
 
-/// The JSON of the refusal for faults that were found in JavaScript.
+/// The JSON of the refusal for faults that were found in JavaScript, under the `options` of `parse`.
 #[napi(catch_unwind)]
-pub fn refusal(faults: Json) -> Result<String> {
+pub fn refusal(faults: Json, options: Option<Json>) -> Result<String> {
     let refusal = faults.0.as_array().and_then(faults::refusal);
-    Ok(refusal.ok_or_else(|| misuse("a refusal needs a fault"))?.to_json().to_string())
+    let refusal = refusal.ok_or_else(|| misuse("a refusal needs a fault"))?;
+    Ok(faults::under(refusal, &optional(options).parse()?).to_json().to_string())
 }
 
 #[napi(catch_unwind)]

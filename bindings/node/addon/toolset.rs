@@ -83,7 +83,9 @@ fn read_options(options: Option<Json>) -> Result<ReadOptions> {
 fn replied(reply: Reply) -> (External<Reply>, String) {
     let mut json = reply.to_json();
     if let Some(calls) = json.as_object_mut().and_then(|it| it.get_mut("calls")?.as_array_mut()) {
-        calls.iter_mut().for_each(|call| *call = unsettled(std::mem::take(call)));
+        for call in calls {
+            *call = unsettled(std::mem::take(call));
+        }
     }
     (External::new(reply), tape::report(json))
 }

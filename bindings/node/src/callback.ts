@@ -95,7 +95,10 @@ export function invoke({ role, run, expected }: Callback, value: unknown, path: 
   };
 }
 
-/** Starts a message that is only the number of a {@link Wording} with functions. */
+/**
+ * The core keeps a node's wording as text. Where that has functions, its message is only this mark and the number of
+ * the {@link Wording}, and is replaced after the check. The mark is NUL so that no real message starts with it.
+ */
 export const COMPUTED = "\0";
 
 /** Runs the functions that `configure` gave for this fault, if it has any. */

@@ -6,13 +6,22 @@ import { NO_HOSTS } from "./callback.js";
 import { complaintsJson, TypeErrors } from "./errors.js";
 import { bytesOf, type JsonObject, optionsJson, stringify } from "./json.js";
 import { schemaOf } from "./methods.js";
-import { bare, type Bytes, type Held, native } from "./native.js";
-import { type Accepted, type ParseOptions, type Refused, settled, withJson } from "./parse.js";
+import { type Bytes, type Held, native } from "./native.js";
+import {
+  type Accepted,
+  type Content,
+  noContent,
+  type ParseOptions,
+  type Refused,
+  settled,
+  withJson,
+} from "./parse.js";
 import { Program } from "./program.js";
 import { type Input, resolveStored, type SchemaLike, settle, type Stored } from "./resolve.js";
-import { bridge, Session } from "./session.js";
+import { serve, server } from "./served.js";
 import { assemble, read, type Tape } from "./tape.js";
-import { isRecord, messageOf } from "./values.js";
+import { isRecord, put } from "./values.js";
+import type { Target } from "./wire.js";
 
 /** A function that a contract calls. It gets and gives JSON data, and must always give the same for the same. */
 export type ContractFunction = (value: never) => unknown;
@@ -69,6 +78,11 @@ export interface Route<To> {
   readonly to?: To;
 }
 
+export interface ContractParseOptions extends ParseOptions {
+  /** The wire form in which the model was asked for the value, and from which its text is decoded. */
+  readonly target?: Target;
+}
+
 /** What the ledger needs of a contract. */
 export const INNER: unique symbol = Symbol("callpact contract");
 
@@ -101,7 +115,7 @@ export type Newest<Versions> = number extends keyof Versions
 
 type ValueIn<Versions, To> = [To] extends [never] ? Newest<Versions> : Versions[To & keyof Versions];
 
-/** `Versions` has the type of each version's values by its number. They are JSON, so that no callback converts them. */
+/** `Versions` has the type of each version's values by its number. They are JSON, so a `Date` stays a string. */
 export class Contract<Versions = Record<number, unknown>> {
   readonly name: string;
   /** The version that the model is asked for. */
@@ -115,6 +129,7 @@ export class Contract<Versions = Record<number, unknown>> {
   readonly #functions: ReadonlyMap<string, ContractFunction>;
   readonly #schemas: Map<number, SchemaLike>;
   readonly #stored: ReadonlyMap<number, Stored>;
+  readonly #served = (request: [unknown, Tape]) => this.#serve(request);
 
   /** @internal */
   constructor(source: object, options: ContractOptions) {
@@ -125,18 +140,14 @@ export class Contract<Versions = Record<number, unknown>> {
     this.#schemas = new Map(Object.entries(schemas).map(([version, schema]) => [Number(version), schema]));
     const resolved = [...this.#schemas].map(([version, schema]) => [version, resolveStored(schema)] as const);
     this.#stored = new Map(resolved);
-    const versions = resolved.map(([version, it]) => [version, it.finish !== undefined]);
+    const versions = resolved.map(([version, it]) => ({
+      number: version,
+      hasJavascript: it.finish !== undefined,
+      transforms: it.transforms,
+    }));
     const setup = stringify({ ...source, functions: [...this.#functions.keys()], versions, bigint });
-    // The addon keeps this function alive, and must not keep the contract alive through it.
-    const serve = server(new WeakRef(this), (contract, request) => contract.#serve(request));
-    const [handle, about] = this.#session().run(() =>
-      bare.contract(
-        setup,
-        resolved.map(([, it]) => it.handle),
-        serve,
-        bridge,
-      ),
-    );
+    const handles = resolved.map(([, it]) => it.handle);
+    const [handle, about] = native.contract(setup, handles, server(), serve(this.#served));
     ({
       name: this.name,
       write: this.write,
@@ -160,9 +171,10 @@ export class Contract<Versions = Record<number, unknown>> {
 
   /** Parses a model's text of any version into version `to`. The option `from` is the one that the model wrote. */
   parse<const To extends keyof Versions = never>(
-    text: string | Uint8Array,
-    options?: ParseOptions & Route<To>,
+    text: Content,
+    options?: ContractParseOptions & Route<To>,
   ): (Accepted<ValueIn<Versions, To>> & { readonly version: number }) | Failure {
+    if (text === null) return asFailure<never>(noContent());
     return this.#run("parse", bytesOf(text), options);
   }
 
@@ -181,59 +193,51 @@ export class Contract<Versions = Record<number, unknown>> {
     return asFailure(withJson(value, (json) => this.#run<Judged<Newest<Versions>>>("judge", json, route)));
   }
 
-  #run<T>(
-    method: string,
-    input: Bytes,
-    options: (ParseOptions & Route<unknown>) | undefined,
-  ): T {
+  #run<T>(method: string, input: Bytes, options: (ParseOptions & Route<unknown>) | undefined): T {
     const [given, { handle, bigint }] = [optionsJson(options), this[INNER]];
-    const outcome = read<Partial<Failure>>(
-      this.#session().run(() => bare.contractRun(handle, method, input, given, bridge)),
-    );
-    return concluded(outcome, options?.bigint ?? bigint);
-  }
-
-  #session(): Session {
-    const session = new Session(NO_HOSTS);
-    session.serve = (request) => this.#serve(request);
-    return session;
+    return concluded(read(native.contractRun(handle, method, input, given)), options?.bigint ?? bigint);
   }
 
   /** Runs a function by its name, the second stage of a version's schema by its number, or one of its factories. */
-  #serve([, name, tape]: unknown[]): string {
-    try {
-      const value = assemble(tape as Tape);
-      if (typeof name === "number")
-        return `{"value":${this.#faults(this.#stored.get(name) as Stored, value as string)}}`;
-      if (Array.isArray(name)) {
-        const made = this.#stored.get(name[0])?.make?.(name[1]);
-        return `{"value":${stringify(made instanceof Date ? made.toISOString() : made)}}`;
-      }
-      const result = this.#functions.get(name as string)?.(value as never);
-      if (result instanceof Promise) throw new TypeError("a contract's function must be synchronous");
-      return `{"value":${stringify(result)}}`;
-    } catch (thrown) {
-      return JSON.stringify({ error: messageOf(thrown) });
+  #serve([name, tape]: [unknown, Tape]): string {
+    const value = assemble(tape);
+    if (typeof name === "number") return this.#check(this.#stored.get(name) as Stored, value as string);
+    if (Array.isArray(name)) {
+      const made = this.#stored.get(name[0])?.make?.(name[1]);
+      return stringify(made instanceof Date ? made.toISOString() : made);
     }
+    const result = this.#functions.get(name as string)?.(value as never);
+    if (result instanceof Promise) throw new TypeError("a contract's function must be synchronous");
+    return stringify(result);
   }
 
-  #faults(schema: Stored, json: string): string {
+  /** The schema's complaints, or an object with its `output` where a contract can keep that. */
+  #check(schema: Stored, json: string): string {
     const output = settle(schema, json, this[INNER]?.bigint);
-    if (!(output instanceof TypeErrors)) return "null";
+    if (!(output instanceof TypeErrors))
+      return schema.transforms ? "{}" : stringify({ output: asSent(output, JSON.parse(json)) });
     return complaintsJson(
       output.map(({ path, expected, actual, problem }) => ({ path, expected, actual, problem })),
     );
   }
 }
 
-function server<T extends object>(
-  target: WeakRef<T>,
-  serve: (target: T, request: unknown[]) => string,
-): (request: string) => string {
-  return (request) => {
-    const alive = target.deref();
-    return alive ? serve(alive, JSON.parse(request) as unknown[]) : "null";
-  };
+/** A schema's output as JSON data. A part that JSON has no form for keeps the spelling in which it was `sent`. */
+function asSent(output: unknown, sent: unknown): unknown {
+  const before = (key: string | number) =>
+    typeof sent === "object" && sent !== null && Object.hasOwn(sent, key)
+      ? Reflect.get(sent, key)
+      : undefined;
+  if (Array.isArray(output)) return output.map((item, at) => asSent(item, before(at)) ?? null);
+  if (isRecord(output)) {
+    const members = {};
+    for (const [key, member] of Object.entries(output)) put(members, key, asSent(member, before(key)));
+    return members;
+  }
+  const isJson =
+    output === null || typeof output === "string" || typeof output === "boolean" || Number.isFinite(output);
+  if (isJson || output === undefined) return output;
+  return sent ?? (output instanceof Date ? output.toISOString() : undefined);
 }
 
 /** Moves a definition's functions and schemas out into options, and leaves what a file could hold. */

@@ -8,6 +8,7 @@ import { type Aliases, Draft, Program, programOf } from "./program.js";
 import { bridge, Session } from "./session.js";
 import { foreignName, isRecord, withArticle } from "./values.js";
 
+/** The only key of an object that stands for a part which is not JSON. With NUL, it is no key that a user writes. */
 const EMBEDDED = "\0embedded";
 /** Just past the core's own limit, whose error gives the place. */
 const DEEPEST = 300;

@@ -134,7 +134,7 @@ export function complaintsJson(complaints: readonly Complaint[]): string {
   return JSON.stringify(complaints, (_, it: unknown) => (typeof it === "string" ? it.toWellFormed() : it));
 }
 
-/** The core's words and feedback for `complaints`. */
-export function refusalOf(complaints: readonly Complaint[]): RefusalData {
-  return JSON.parse(native.refusal(complaintsJson(complaints))) as RefusalData;
+/** The core's words and feedback for `complaints`. `options` is the JSON of the options of `parse`. */
+export function refusalOf(complaints: readonly Complaint[], options?: string): RefusalData {
+  return JSON.parse(native.refusal(complaintsJson(complaints), options)) as RefusalData;
 }

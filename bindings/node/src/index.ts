@@ -6,6 +6,7 @@ export type {
   ContractDefinition,
   ContractFunction,
   ContractOptions,
+  ContractParseOptions,
   Failure,
   Judged,
   Migrated,
@@ -33,7 +34,16 @@ export type {
   State,
 } from "./ledger.js";
 export { parse, parseValue, stream } from "./parse.js";
-export type { Accepted, Outcome, ParseOptions, PartialValue, Refused, Repair, TextStream } from "./parse.js";
+export type {
+  Accepted,
+  Content,
+  Outcome,
+  ParseOptions,
+  PartialValue,
+  Refused,
+  Repair,
+  TextStream,
+} from "./parse.js";
 export type { Input, Output, SchemaLike } from "./resolve.js";
 export { scope } from "./scope.js";
 export type { Exports, Generic, Scope } from "./scope.js";

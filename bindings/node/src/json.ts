@@ -89,7 +89,8 @@ export function optionsJson(options: object | undefined, known?: readonly string
   if (options === undefined) return undefined;
   if (!isRecord(options)) throw new TypeError("options must be an object");
   for (const key of Object.keys(options)) {
-    if (known && !known.includes(key)) throw new TypeError(`there is no option \`${key}\`; use ${known.join(", ")}`);
+    if (known && !known.includes(key))
+      throw new TypeError(`there is no option \`${key}\`; use ${known.join(", ")}`);
     if (vanishes(options[key])) throw new TypeError(`\`${key}\` cannot be ${foreignName(options[key])}`);
   }
   return JSON.stringify(options);

@@ -339,20 +339,12 @@ export class Ledger {
 
   /** Judges the stored calls with today's contract, and writes nothing. The reports are those of `--json`. */
   async replay(contract: AnyContract, filter?: Filter, options?: RecordOptions): Promise<JsonObject> {
-    return this.#run(
-      "replay",
-      { ...plain(options, RECORD_OPTIONS), filter: plain(filter) },
-      contract,
-    );
+    return this.#run("replay", { ...plain(options, RECORD_OPTIONS), filter: plain(filter) }, contract);
   }
 
   /** Where a rollout stands. */
   async status(contract: AnyContract, filter?: Filter, options?: RecordOptions): Promise<JsonObject> {
-    return this.#run(
-      "status",
-      { ...plain(options, RECORD_OPTIONS), filter: plain(filter) },
-      contract,
-    );
+    return this.#run("status", { ...plain(options, RECORD_OPTIONS), filter: plain(filter) }, contract);
   }
 
   /** Counts repairs and refusals, and proposes to adopt the keys that models keep inventing. */

@@ -149,13 +149,7 @@ class Methods {
   }
 
   withLimits(limits: object): Built {
-    return schemaOf(
-      derive(
-        this[PROGRAM],
-        "withLimits",
-        () => optionsJson(limits) ?? "{}",
-      ),
-    );
+    return schemaOf(derive(this[PROGRAM], "withLimits", () => optionsJson(limits) ?? "{}"));
   }
 
   positive(): Built {

@@ -36,6 +36,10 @@ interface Addon {
   inputSide(schema: Handle): Handle | null;
   jsonSides(schema: Handle): [json: Handle, reviving: Handle] | null;
   jsonWithFactories(schema: Handle): Handle;
+  comparedSide(schema: Handle, functions: string): Handle;
+  transforms(schema: Handle): boolean;
+  server(direct: (request: string) => string, queued: (request: string) => string): Held<"server">;
+  withConverters(schema: Handle, server: Held<"server">, atRoot: number | undefined): Handle;
   filling(schema: Handle): Handle;
   opened(schema: Handle): Handle | null;
   strippedKey(schema: Handle, opened: Handle, json: string): string | null;
@@ -55,13 +59,21 @@ interface Addon {
   ): string | null;
   allowsText(schema: Handle, node: number, text: string): boolean | null;
   allowsNumber(schema: Handle, node: number, json: string): boolean | null;
-  settle(json: string, bigint: boolean, bridge: Bridge, acceptedBy: Handle | undefined, finishing: Handle | undefined, sentAsValue: string | undefined): string | null;
-  refusal(faults: string): string;
+  settle(
+    json: string,
+    bigint: boolean,
+    bridge: Bridge,
+    acceptedBy: Handle | undefined,
+    finishing: Handle | undefined,
+    sentAsValue: string | undefined,
+  ): string | null;
+  refusal(faults: string, options?: string): string;
   generate(schema: Handle): string | null;
 
   parseOptionKeys(): string[];
   parse(schema: Handle, text: Bytes, options: Options): string | null;
   parseValue(schema: Handle, json: string, options: Options): string;
+  noContent(): string;
   loggablePath(schema: Handle, pathJson: string): string;
   wire(schema: Handle, target: string): [Wire, string];
   wireParse(wire: Wire, text: Bytes, options: Options): string | null;
@@ -94,14 +106,9 @@ interface Addon {
   diffTools(before: string, after: string, options: Options): string;
   snapshot(list: string): string;
 
-  contract(
-    setup: string,
-    schemas: Handle[],
-    serve: (request: string) => string,
-    bridge: Bridge,
-  ): [Contract, string];
+  contract(setup: string, schemas: Handle[], server: Held<"server">, served: number): [Contract, string];
   contractSchema(contract: Contract, version: number): Handle;
-  contractRun(contract: Contract, method: string, input: Bytes, options: Options, bridge: Bridge): string;
+  contractRun(contract: Contract, method: string, input: Bytes, options: Options): string;
   ledger(): Held<"ledger">;
   ledgerRun(
     ledger: Held<"ledger">,

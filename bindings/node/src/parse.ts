@@ -61,8 +61,8 @@ export type Outcome<T> = Accepted<T> | Refused;
 /** An outcome as the addon writes it, with the value as JSON text. */
 export type Unsettled = Accepted<string> | ({ readonly ok: false } & RefusalData);
 
-export function refused(errors: TypeErrors): Refused {
-  return { ok: false, errors, feedback: refusalOf(errors).feedback };
+export function refused(errors: TypeErrors, options?: ParseOptions): Refused {
+  return { ok: false, errors, feedback: refusalOf(errors, optionsJson(options)).feedback };
 }
 
 /** Runs the second stage of `schema`. Any further members of the outcome stay. `inexact` is as `stringify` gives it. */
@@ -75,7 +75,7 @@ export function settled<T>(
   if (!outcome.ok) return { ...outcome, errors: errorList(outcome.errors) };
   const sentAsValue = inexact?.length ? stringify([inexact, outcome.repairs ?? []]) : undefined;
   const value = settle(schema, outcome.value, options?.bigint, sentAsValue);
-  return value instanceof TypeErrors ? refused(value) : { ...outcome, value: value as T };
+  return value instanceof TypeErrors ? refused(value, options) : { ...outcome, value: value as T };
 }
 
 /** The outcome for what the addon answered about `text`: nothing, if `JSON.parse` gives its value. */
@@ -89,7 +89,7 @@ export function answered<T>(
   const json: unknown = JSON.parse(typeof text === "string" ? text : new TextDecoder().decode(text));
   if (schema.finish === undefined) return { ok: true, value: json as T, repairs: [] };
   const value = schema.finish(json);
-  return value instanceof TypeErrors ? refused(value) : { ok: true, value: value as T, repairs: [] };
+  return value instanceof TypeErrors ? refused(value, options) : { ok: true, value: value as T, repairs: [] };
 }
 
 /** Gives `use` the JSON of a value, or refuses one that has none. */
@@ -105,19 +105,26 @@ export function withJson<T>(value: unknown, use: (json: string, inexact: number[
   return use(json, inexact);
 }
 
+/** A model's text. An SDK gives `null` where the model wrote none, which is refused. */
+export type Content = string | Uint8Array | null;
+
+export function noContent(): Refused {
+  return settled({}, read(native.noContent())) as Refused;
+}
+
 const parsePlainly = native.plainParser();
 
 /** Reads a model's text: repairs what has one reading, reports every repair, and refuses the rest. */
 export function parse<S extends SchemaLike>(
   schema: S,
-  text: string | Uint8Array,
+  text: Content,
   options?: ParseOptions,
 ): Outcome<Output<S>> {
   const resolved = resolve(schema);
+  if (text === null) return noContent();
   const bytes = bytesOf(text);
   let answer = options === undefined ? parsePlainly(resolved.handle, bytes) : undefined;
-  if (answer === undefined)
-    answer = native.parse(resolved.handle, bytes, optionsJson(options));
+  if (answer === undefined) answer = native.parse(resolved.handle, bytes, optionsJson(options));
   return answered(resolved, text, answer, options);
 }
 
@@ -163,11 +170,7 @@ export class TextStream<T> {
   /** Parses the whole text. Give the provider's `stop`, since text has no closing event. */
   finish(options?: ParseOptions): Outcome<T> {
     this.#chunks.flush();
-    return settled(
-      this.#schema,
-      read(native.streamFinish(this.#stream, optionsJson(options))),
-      options,
-    );
+    return settled(this.#schema, read(native.streamFinish(this.#stream, optionsJson(options))), options);
   }
 }
 

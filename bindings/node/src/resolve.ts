@@ -1,6 +1,7 @@
 /** The one place that turns a function's schema argument into a schema. */
 
 import { NO_HOSTS } from "./callback.js";
+import { Converters } from "./converters.js";
 import { TypeErrors } from "./errors.js";
 import { DefinitionError } from "./faults.js";
 import { type Foreign, inputSideOf, isForeign, lossOf, outputOf } from "./foreign.js";
@@ -10,7 +11,7 @@ import { bare, type Handle, native } from "./native.js";
 import { type Program, programOf } from "./program.js";
 import { bridge, Session } from "./session.js";
 import { isRecord } from "./values.js";
-import { admitting, closing, noting, numbering } from "./zod-export.js";
+import { admitting, closing, noting, numbering, watching } from "./zod-export.js";
 import { isZod, partWithoutJson, strippedKeys } from "./zod-tree.js";
 
 /** A callpact schema, another library's with Standard JSON Schema, or JSON Schema, which is plain data. */
@@ -41,17 +42,35 @@ export interface Resolved {
   readonly program?: Program;
   /** The part of `finish` that refuses keys which the schema would drop with no report. */
   readonly loss?: (value: unknown) => TypeErrors | undefined;
+  /** The functions that `handle` calls, which it cannot keep alive itself. */
+  readonly converters?: Converters;
 }
 
-/** What a model should write, what then makes the output, and what a contract stores. */
-export type Use = "shown" | "finishing" | "stored";
+/**
+ * What a model should write, what then makes the output, and what a contract stores. `stripping` is `finishing` in
+ * which objects drop undeclared keys.
+ */
+export type Use = "shown" | "finishing" | "stripping" | "stored";
+
+/** Which of the user's own steps a schema in Zod's style has, as opposed to those that it is built with. */
+export interface Traits {
+  hasSteps: boolean;
+  transforms: boolean;
+  preprocesses: boolean;
+}
 
 /** The key under which a schema that guesses or strips when it is called keeps its form for each use. */
 export const FOR_MODELS: unique symbol = Symbol("callpact schema for models");
 
-function programFor(schema: unknown, use: Use): Program | undefined {
+type WithForms = { [FOR_MODELS]?: { built(use: Use): unknown; traits(): Traits } };
+
+export function programFor(schema: unknown, use: Use): Program | undefined {
   if (typeof schema !== "function") return undefined;
-  return programOf((schema as { [FOR_MODELS]?: (use: Use) => unknown })[FOR_MODELS]?.(use) ?? schema);
+  return programOf((schema as WithForms)[FOR_MODELS]?.built(use) ?? schema);
+}
+
+export function traitsOf(schema: unknown): Traits | undefined {
+  return (schema as WithForms)[FOR_MODELS]?.traits();
 }
 
 const cache = new WeakMap<object, Resolved>();
@@ -71,13 +90,25 @@ function resolveAnew(schema: unknown): Resolved {
     const { program = finishing } = ofProgram(finishing);
     // It must not convert, since `finishing` does.
     const handle = native.jsonSides(shown.handle)?.[0] ?? native.jsonWithFactories(shown.handle);
-    return { handle, finish: (value) => program.run(value), program };
+    return withPreprocess(schema, handle, program);
   }
   if (isForeign(schema)) return ofForeign(schema);
   if (isRecord(schema)) return ofJsonSchema(schema);
   throw new DefinitionError(
     "expected a callpact schema, a Standard Schema or JSON Schema; build a definition with `type` first",
   );
+}
+
+/** The two stages of a schema in Zod's style. If it has a `preprocess`, it is asked before any repair. */
+function withPreprocess(schema: unknown, handle: Handle, program: Program): Resolved {
+  const finish = (value: unknown) => program.run(value);
+  if (!traitsOf(schema)?.preprocesses) return { handle, finish, program };
+  const converters = new Converters();
+  const findFaults = (value: unknown) => {
+    const output = finish(value);
+    return output instanceof TypeErrors ? Array.from(output, (error) => error.path) : [];
+  };
+  return { handle: converters.attach(handle, findFaults), finish, program, converters };
 }
 
 function ofProgram(source: Program): Resolved {
@@ -104,22 +135,26 @@ function ofForeign(schema: Foreign): Resolved {
     );
   }
   const risks = new Set<string>();
-  const closed = inputSideOf(schema, admitting, closing, noting(risks));
+  const converters = new Converters();
+  const closed = inputSideOf(schema, admitting, closing, noting(risks), converters.marking);
   // The sides of an intersection must take each other's keys.
-  const handle = imported(risks.has("intersection") ? inputSideOf(schema, admitting) : closed);
-  if (risks.size === 0) return { handle, finish };
+  const json = risks.has("intersection") ? inputSideOf(schema, admitting, converters.marking) : closed;
+  const handle = converters.attach(imported(json));
+  if (risks.size === 0) return { handle, finish, converters };
   const loss = (value: unknown) => lossOf(strippedKeys(schema, value));
-  return { handle, loss, finish: (value) => loss(value) ?? finish(value) };
+  return { handle, loss, finish: (value) => loss(value) ?? finish(value), converters };
 }
 
 function ofJsonSchema(schema: unknown): Resolved {
   return { handle: native.importJsonSchema(stringify(schema), undefined, true) };
 }
 
-/** A version's schema. A contract keeps the JSON and not the output, so that the core must fill its defaults. */
+/** A version's schema. A contract keeps JSON, so the core must fill its defaults. */
 export interface Stored extends Resolved {
   /** Runs the function that makes a default. */
   readonly make?: (factory: number) => unknown;
+  /** Whether `finish` is known to give values that the schema would not take. */
+  readonly transforms?: boolean;
 }
 
 export function resolveStored(schema: SchemaLike): Stored {
@@ -128,18 +163,25 @@ export function resolveStored(schema: SchemaLike): Stored {
     const make = (factory: number) => (program.hosts.get(factory) as { run(): unknown }).run();
     const resolved = ofProgram(program);
     if (!resolved.finish) return resolved;
-    return { ...resolved, handle: native.jsonWithFactories(program.handle), make };
+    const [handle, traits] = [native.jsonWithFactories(program.handle), traitsOf(schema)];
+    const transforms = traits?.transforms ?? native.transforms(program.handle);
+    if (!traits?.preprocesses) return { ...resolved, handle, make, transforms };
+    const stripping = programFor(schema, "stripping") as Program;
+    return { ...withPreprocess(schema, handle, ofProgram(stripping).program ?? stripping), make, transforms };
   }
   const resolved = resolve(schema);
   if (!isForeign(schema)) return resolved;
   const factories: (() => unknown)[] = [];
-  const json = inputSideOf(schema, admitting, numbering(factories));
+  const [converters, found] = [new Converters(), { transforms: false }];
+  const json = inputSideOf(schema, admitting, numbering(factories), converters.marking, watching(found));
   if (!isZod(schema) && stringify(json) !== stringify(inputSideOf(schema)))
     throw new DefinitionError(
       "a contract cannot fill this library's default that changes; make the key required",
     );
   return {
-    handle: native.filling(imported(json)),
+    ...found,
+    converters,
+    handle: converters.attach(native.filling(imported(json))),
     finish: (value) => outputOf(schema, value),
     make: (factory) => factories[factory]?.(),
   };
@@ -150,7 +192,12 @@ export function resolveStored(schema: SchemaLike): Stored {
  *
  * @param sentAsValue For input that came as a value, the JSON of its inexact numbers and of the repairs.
  */
-export function settle({ handle, finish, program }: Partial<Resolved>, json: string, bigint = false, sentAsValue?: string): unknown {
+export function settle(
+  { handle, finish, program }: Partial<Resolved>,
+  json: string,
+  bigint = false,
+  sentAsValue?: string,
+): unknown {
   const session = new Session(program?.hosts ?? NO_HOSTS);
   const answer = session.run(() => bare.settle(json, bigint, bridge, handle, program?.handle, sentAsValue));
   const value: unknown = answer === null ? JSON.parse(json) : session.result(answer);

@@ -36,11 +36,7 @@ export interface ImportOptions {
 
 /** Reads JSON Schema. `T` is the caller's word for its values, and is not checked. */
 export function fromJsonSchema<T = unknown>(schema: object | boolean, options?: ImportOptions): Type<T> {
-  const handle = native.importJsonSchema(
-    stringify(schema),
-    optionsJson(options),
-    false,
-  );
+  const handle = native.importJsonSchema(stringify(schema), optionsJson(options), false);
   return schemaOf(new Program(handle, NO_HOSTS)) as Type as Type<T>;
 }
 

@@ -5,6 +5,8 @@ import { bytesOf, type Json, type JsonObject, optionsJson, stringify } from "./j
 import { type Held, native } from "./native.js";
 import {
   answered,
+  type Content,
+  noContent,
   type Outcome,
   type ParseOptions,
   settled,
@@ -61,7 +63,8 @@ export class Wire<T, Form = JsonObject> {
   }
 
   /** Decodes a model's output in this form, then repairs and checks it against the original. */
-  parse(text: string | Uint8Array, options?: ParseOptions): Outcome<T> {
+  parse(text: Content, options?: ParseOptions): Outcome<T> {
+    if (text === null) return noContent();
     const answer = native.wireParse(this.#wire, bytesOf(text), optionsJson(options));
     return answered(this.#original, text, answer, options);
   }
@@ -86,7 +89,7 @@ export class Wire<T, Form = JsonObject> {
       : errorList((JSON.parse(answer) as RefusalData).errors, value).throw();
   }
 
-  /** The members of a request that ask for structured output in this form. */
+  /** What to spread into an SDK's request, or into Gemini's `config`, to ask for structured output in this form. */
   outputFormat(name: string, api?: Api): JsonObject {
     return read(native.wireOutputFormat(this.#wire, name, optionsJson({ api })));
   }

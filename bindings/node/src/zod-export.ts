@@ -1,6 +1,6 @@
 /** Correcting the JSON Schema that Zod writes, part by part, for each use that callpact has for it. */
 
-import { defaultOf, definitionOf, passesKeysOn, type ZodSchema } from "./zod-tree.js";
+import { defaultOf, definitionOf, passesKeysOn, transformsInput, type ZodSchema } from "./zod-tree.js";
 
 interface Written {
   type?: string;
@@ -11,6 +11,8 @@ interface Written {
   properties?: object;
   additionalProperties?: unknown;
   allOf?: Written[];
+  "x-converter"?: number;
+  "x-host-checks"?: string[];
 }
 
 /** Changes what Zod wrote for one part. */
@@ -67,7 +69,7 @@ export const closing: Override = (schema, json) => {
 export function numbering(factories: (() => unknown)[]): Override {
   return (schema, json) => {
     const make = defaultOf(schema);
-    if (make) json.default = { "\0factory": factories.push(make) - 1 };
+    if (make) json.default = { "x-factory": factories.push(make) - 1 };
     else delete json.default;
   };
 }
@@ -82,4 +84,9 @@ export function noting(risks: Set<string>): Override {
     const isOrdered = containers.length > 1 && !("discriminator" in definitionOf(schema));
     if (type === "intersection" || isOrdered || (first && passesKeysOn(first))) risks.add(type);
   };
+}
+
+/** Notes whether any part gives a value that it would not take. */
+export function watching(found: { transforms: boolean }): Override {
+  return (schema) => void (found.transforms ||= transformsInput(schema));
 }

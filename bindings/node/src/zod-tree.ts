@@ -1,7 +1,9 @@
 /** What callpact reads of a Zod 4 schema's own tree, where its JSON Schema says too little. */
 
+import { isDeepStrictEqual } from "node:util";
+
 import type { Path } from "./errors.js";
-import { isRecord } from "./values.js";
+import { isRecord, put } from "./values.js";
 
 export interface ZodSchema {
   readonly _zod: {
@@ -11,15 +13,38 @@ export interface ZodSchema {
     /** What `lazy` stands for. */
     readonly innerType?: ZodSchema;
   };
-  safeParse(value: unknown): { data?: unknown; error?: { issues: never[] } };
+  safeParse(value: unknown): { data?: unknown; error?: { issues: ZodIssue[] } };
+}
+
+interface ZodIssue {
+  readonly message: string;
+  readonly path: Path;
+  /** The keys that a strict object does not declare. */
+  readonly keys?: readonly string[];
+}
+
+export interface ZodCheck {
+  readonly _zod: {
+    readonly def: {
+      readonly check: string;
+      readonly format?: string;
+      readonly pattern?: RegExp;
+      /** The function of `refine`. */
+      readonly fn?: object;
+      /** The function of `overwrite`, `trim` and the like. */
+      readonly tx?: object;
+    };
+  };
 }
 
 interface ZodDefinition {
   readonly type: string;
   readonly coerce?: boolean;
-  readonly checks?: readonly {
-    readonly _zod: { readonly def: { readonly check: string; readonly pattern?: RegExp } };
-  }[];
+  /** Set where the schema is itself a check, as a format is. */
+  readonly check?: string;
+  readonly checks?: readonly ZodCheck[];
+  /** The function of a transform or a codec. */
+  readonly transform?: object;
   readonly defaultValue?: unknown;
   readonly shape?: Readonly<Record<string, ZodSchema>>;
   readonly options?: readonly ZodSchema[];
@@ -47,6 +72,21 @@ export function definitionOf(schema: ZodSchema): ZodDefinition {
 function innerOf(schema: ZodSchema): ZodSchema | undefined {
   const { type, innerType, in: first } = definitionOf(schema);
   return type === "lazy" ? schema["_zod"].innerType : (innerType ?? first);
+}
+
+export function isPreprocess(schema: ZodSchema): boolean {
+  const { in: first } = definitionOf(schema);
+  return first !== undefined && definitionOf(first).type === "transform";
+}
+
+/** Whether it ends in a transform, or in a coercion to another type of JSON. */
+export function transformsInput(schema: ZodSchema): boolean {
+  const { transform, out } = definitionOf(schema);
+  if (transform) return !isPreprocess(schema);
+  if (out === undefined) return false;
+  const { type, coerce = false } = definitionOf(out);
+  const changesType = coerce && !isPreprocess(schema) && (type === "number" || type === "boolean");
+  return changesType || transformsInput(out);
 }
 
 /** The function that makes what an absent key is given, if there is one. */
@@ -121,11 +161,49 @@ function takes(schema: ZodSchema, value: unknown): boolean {
 
 const startsWith = (path: Path, start: Path) => start.every((key, at) => path[at] === key);
 
+/** How many keys are tried one by one. Any further ones count as unread, which loses nothing. */
+const MOST_TRIED_KEYS = 16;
+
+function without(value: unknown, [key, ...rest]: Path): unknown {
+  if (key === undefined || typeof value !== "object" || value === null || !Object.hasOwn(value, key))
+    return value;
+  const copy = Array.isArray(value) ? [...value] : { ...value };
+  if (rest.length === 0) Reflect.deleteProperty(copy, key);
+  else put(copy, String(key), without(Reflect.get(value, key), rest));
+  return copy;
+}
+
+/** Of the keys that are `stripped` after a `preprocess`, those that it has not read: its result is the same without. */
+function unread(schema: ZodSchema, value: unknown, stripped: readonly Path[]): readonly Path[] {
+  if (stripped.length === 0) return stripped;
+  const run = (input: unknown) => {
+    try {
+      const { data, error } = schema.safeParse(structuredClone(input));
+      return error ? undefined : { data };
+    } catch {
+      return undefined;
+    }
+  };
+  const whole = run(value);
+  // A default that changes from call to call makes every two results differ.
+  const isSteady = isDeepStrictEqual(whole, run(value));
+  return stripped.filter((path, at) => {
+    if (whole === undefined || at >= MOST_TRIED_KEYS) return true;
+    const result = run(without(value, path));
+    return result !== undefined && (!isSteady || isDeepStrictEqual(result, whole));
+  });
+}
+
 /** The keys of `root` that Zod would strip. A union's callbacks run here only if its choice decides that. */
 export function strippedKeys(whole: ZodSchema, root: unknown): readonly Path[] {
   const known = new Map<ZodSchema, Map<object, readonly Path[]>>();
 
   function within(schema: ZodSchema | null | undefined, value: unknown): readonly Path[] {
+    if (schema && isPreprocess(schema)) {
+      const { in: first, out } = definitionOf(schema);
+      // The function may change its argument, and may make an object of a string.
+      return unread(schema, value, within(out, first?.safeParse(structuredClone(value)).data));
+    }
     if (!schema || typeof value !== "object" || value === null) return [];
     const found = known.get(schema) ?? new Map<object, readonly Path[]>();
     known.set(schema, found);
@@ -149,8 +227,7 @@ export function strippedKeys(whole: ZodSchema, root: unknown): readonly Path[] {
       const isIn = (others: readonly Path[]) => (path: Path) => others.some((it) => startsWith(path, it));
       return [...a.filter(isIn(b)), ...b.filter(isIn(a))];
     }
-    if (first && (passesKeysOn(first) || definitionOf(first).type === "transform"))
-      return [...within(first, value), ...within(out, value)];
+    if (first && passesKeysOn(first)) return [...within(first, value), ...within(out, value)];
     const inner = innerOf(schema);
     if (inner) return within(inner, value);
     if (Array.isArray(value))

@@ -3,7 +3,17 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { DefinitionError, fromJsonSchema, parse, type ParseOptions, scope, type Type, type } from "callpact";
+import {
+  DefinitionError,
+  fromJsonSchema,
+  parse,
+  type ParseOptions,
+  scope,
+  type Target,
+  type Type,
+  type,
+  wire,
+} from "callpact";
 
 import { errorsOf, heated, inBothTiers, lines } from "./support.js";
 
@@ -52,21 +62,38 @@ interface ParsingCase {
   id: string;
   schema: object;
   input: string;
-  options?: ParseOptions;
+  /** In snake case. `for` names a wire target. */
+  options?: Record<string, unknown>;
   clean?: boolean;
-  expect: { value?: unknown; reject?: true };
+  expect: { value?: unknown; codes?: string[] };
 }
 
-test("the parsing cases pass on the first call and once the schema is compiled", () => {
-  const cases = lines("cases/parsing.jsonl").map((line) => exact<ParsingCase>(line));
-  assert.ok(cases.length > 170);
-  for (const { id, schema, input, options, clean, expect } of cases) {
-    for (const form of [schema, heated(fromJsonSchema(schema))]) {
-      for (let call = 0; call < 4; call++) {
-        const outcome = parse(form, input, { ...options, bigint: true });
-        assert.deepEqual(outcome.ok ? { value: outcome.value } : { reject: true }, expect, id);
-        if (clean) assert.deepEqual(outcome.ok && outcome.repairs, [], id);
+function inCamelCase(options: object): ParseOptions {
+  const camel = (key: string) => key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
+  return Object.fromEntries(Object.entries(options).map(([key, it]) => [camel(key), it]));
+}
+
+for (const file of ["parsing.jsonl", "parsing-rules.jsonl"]) {
+  test(`the cases of ${file} pass on the first call and once the schema is compiled`, () => {
+    const cases = lines(`cases/${file}`).map((line) => exact<ParsingCase>(line));
+    assert.ok(cases.length > 70);
+    for (const { id, schema, input, options: { for: target, ...rest } = {}, clean, expect } of cases) {
+      const options = { ...inCamelCase(rest), bigint: true };
+      for (const form of [fromJsonSchema(schema), heated(fromJsonSchema(schema))]) {
+        const sent = target ? wire(form, target as Target) : undefined;
+        for (let call = 0; call < 4; call++) {
+          const outcome = sent ? sent.parse(input, options) : parse(form, input, options);
+          assert.deepEqual(outcome.ok ? [outcome.value] : [], "value" in expect ? [expect.value] : [], id);
+          const codes = [
+            ...new Set(
+              Array.from<{ code: string }>(outcome.ok ? outcome.repairs : outcome.errors).map(
+                (it) => it.code,
+              ),
+            ),
+          ];
+          assert.deepEqual(codes, clean ? [] : (expect.codes ?? codes), id);
+        }
       }
     }
-  }
-});
+  });
+}

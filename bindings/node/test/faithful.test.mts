@@ -17,11 +17,9 @@ const faultsOf = (schema: object, text: string, options = {}) =>
 
 test("coerce, preprocess and catch never guess at a model's value", () => {
   for (const Z of LIBRARIES) {
-    assert.equal(valueOf(Z.coerce.boolean(), '"false"'), false);
     assert.equal(valueOf(Z.coerce.number().min(1), '"5"'), 5);
     assert.equal(valueOf(Z.coerce.bigint(), "9007199254740993"), 9007199254740993n);
     assert.deepEqual(valueOf(Z.coerce.date(), '"2024-02-29"'), new Date("2024-02-29"));
-    assert.deepEqual(valueOf(Z.object({ d: Z.coerce.date().optional() }), '{"d": null}'), {});
     for (const text of ["null", '""', "[]", "true", '"9007199254740993"']) faultsOf(Z.coerce.number(), text);
     for (const text of ["null", "5", '"foo 1"', '"2023-02-29"']) faultsOf(Z.coerce.date(), text);
     assert.equal(valueOf(Z.string().min(3).trim(), '" a "'), "a");
@@ -36,6 +34,11 @@ test("coerce, preprocess and catch never guess at a model's value", () => {
       { a: "x", dryRun: true },
     );
   }
+  // Zod itself gives `true` and the year 1970, so a repair would change its result.
+  faultsOf(z.coerce.boolean(), '"false"');
+  faultsOf(z.object({ d: z.coerce.date().optional() }), '{"d": null}');
+  assert.equal(valueOf(cz.coerce.boolean(), '"false"'), false);
+  assert.deepEqual(valueOf(cz.object({ d: cz.coerce.date().optional() }), '{"d": null}'), {});
   const Small = cz.object({
     n: cz
       .number()
@@ -77,7 +80,7 @@ test("a contract's steps and decisions see the schema's defaults", () => {
           .default(() => true)
           .nullable(),
       }),
-      Z.object({ dryRun: Z.boolean().default(true).transform(String) }),
+      Z.object({ dryRun: Z.boolean().default(true).pipe(Z.boolean()) }),
     ]),
     ark({ dryRun: "boolean = true" }),
     type({ dryRun: type("boolean").default(() => true) }),

@@ -10,8 +10,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
+use crate::callback::{CallbackRole, callback, released};
 use crate::fault::{bad_schema, mistake, raise};
-use crate::host::{Role, callback, released};
 use crate::schema::Schema;
 use crate::{input, options, output};
 
@@ -36,7 +36,7 @@ fn read_definition(source: &Bound<'_, PyAny>) -> PyResult<Definition> {
 }
 
 /// `role` is what the operator before `json` makes of a function.
-fn with_parts(json: Value, parts: &[Bound<'_, PyAny>], role: Option<Role>) -> PyResult<Definition> {
+fn with_parts(json: Value, parts: &[Bound<'_, PyAny>], role: Option<CallbackRole>) -> PyResult<Definition> {
     if let Some(part) = json[EMBEDDED].as_integer().and_then(|at: usize| parts.get(at)) {
         return match (part.cast::<Schema>().ok().map(Bound::get), role) {
             (Some(Schema { core, finish: None, .. }), _) => Ok(core.into()),
@@ -53,9 +53,9 @@ fn with_parts(json: Value, parts: &[Bound<'_, PyAny>], role: Option<Role>) -> Py
             let mut next = None;
             let item = |item: Value| {
                 let role = match item.as_str() {
-                    Some(":") => Some(Role::Narrow),
-                    Some("=>") => Some(Role::Morph),
-                    Some("=") => Some(Role::Factory),
+                    Some(":") => Some(CallbackRole::Narrow),
+                    Some("=>") => Some(CallbackRole::Morph),
+                    Some("=") => Some(CallbackRole::Factory),
                     _ => None,
                 };
                 with_parts(item, parts, std::mem::replace(&mut next, role))
@@ -125,12 +125,23 @@ pub(crate) fn with_defaults(schema: &Schema, fills: Vec<Bound<'_, PyAny>>) -> Py
                     .ok()
                     .filter(|value| schema.node_allows(property.node, value))
                     .map(Fill::Value),
-                Err(_) => fill.is_callable().then(|| Fill::Factory(callback(fill, Role::Factory))),
+                Err(_) => fill.is_callable().then(|| Fill::Factory(callback(fill, CallbackRole::Factory))),
             };
             property.required = property.default.is_none();
         }
     }
     Ok(callpact::Schema::from(builder.finish(graph.root()).expect("a default adds no loop")).into())
+}
+
+/// `schema` with the `converters` that its marks name by their place, and `at_root` for the whole value.
+#[pyfunction]
+pub(crate) fn with_converters(
+    schema: &Schema,
+    converters: Vec<Bound<'_, PyAny>>,
+    at_root: Option<usize>,
+) -> Schema {
+    let converter = |at| Some(callback(converters.get(at)?, CallbackRole::Converter));
+    callpact_host::converters::attach(&schema.core, at_root, converter).into()
 }
 
 /// The value in the JSON or YAML file `name`, which holds `content`.

@@ -1,17 +1,20 @@
 //! Contracts, whose functions and schemas may be Python.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use callpact::{Accepted, Value};
+use callpact::{Accepted, Refusal, Value};
 use callpact_contract::contract::{self, Failure, Loader};
 use callpact_host::Language;
 use callpact_host::contract::{self as operations, Route};
+use callpact_host::faults::no_content;
+use callpact_host::stored::{OwnSchemas, unstamped};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::callback::{attempt, released, returned};
 use crate::fault::{misuse, raise};
-use crate::host::{attempt, released, returned};
 use crate::outcome::{accepted, refused_as, unread};
 use crate::output::{exact, report};
 use crate::schema::Schema;
@@ -29,6 +32,15 @@ impl Contract {
         Ok(&self.schemas[&operations::version(&self.core, version).map_err(raise)?.number()])
     }
 
+    /// Refuses a value of the newest version that Python cannot hold, or that would not fit once it does.
+    pub(crate) fn check_numbers(&self, value: &Value, max_digits: usize) -> Result<(), Refusal> {
+        callpact_host::python::check_numbers(value, max_digits)?;
+        match self.schemas.get(&self.core.newest()) {
+            Some(schema) if schema.get().reads_text => Ok(()),
+            _ => operations::check_as_doubles(&self.core, self.core.newest(), value),
+        }
+    }
+
     /// The result for a value in `version`.
     pub(crate) fn conclude<'py>(
         &self,
@@ -37,7 +49,15 @@ impl Contract {
         outcome: Result<Accepted<'_>, Failure>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let failure = match outcome {
-            Ok(accepted) => return self.schema_of(version)?.get().conclude(py, &Ok(accepted)),
+            Ok(mut accepted) => {
+                let schema = self.schema_of(version)?.get();
+                // A class has no field for the version key, unless it declares one.
+                let key = self.core.version_key().filter(|_| schema.finish.is_some());
+                if let Cow::Owned(value) = unstamped(&schema.core, key, accepted.value()) {
+                    accepted = Accepted::new(value, accepted.repairs().to_vec());
+                }
+                return schema.conclude(py, &Ok(accepted), false);
+            }
             Err(failure) => failure,
         };
         let json = operations::route_failure_json(&failure, Language::Python);
@@ -57,9 +77,9 @@ impl Contract {
         functions: BTreeMap<String, Py<PyAny>>,
     ) -> PyResult<Self> {
         let py = source.py();
-        let mut loader = Loader::new();
+        let (mut loader, own) = (Loader::new(), OwnSchemas::default());
         for (&version, schema) in &schemas {
-            loader = loader.schema(version, schema.get().judging(py)?);
+            loader = loader.schema(version, schema.get().as_version(py, &own)?);
         }
         for (name, function) in functions {
             let call =
@@ -74,6 +94,7 @@ impl Contract {
             released(py, || loader.value(&value))?
         };
         let core = core.map_err(|error| raise(error.into()))?;
+        own.finish(&core).map_err(raise)?;
         if let Some(stray) = schemas.keys().find(|&&number| core.version(number).is_none()) {
             return Err(misuse(format!("`schemas` has a version {stray}, which the contract does not")));
         }
@@ -97,10 +118,14 @@ impl Contract {
         text: &Bound<'py, PyAny>,
         options: &Bound<'py, PyDict>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, text) = (text.py(), input::text(text)?);
-        let (route, options) =
-            options::read(Some(options), |it| Ok((Route::read(&self.core, it)?, it.parse()?)))?;
-        let reading = released(py, || route.parse(&text, &options))?;
+        let py = text.py();
+        let (route, target, options) =
+            options::read(Some(options), |it| Ok((Route::read(&self.core, it)?, it.target()?, it.parse()?)))?;
+        if text.is_none() {
+            return self.conclude(py, route.to, Err(Failure::invalid(route.from, no_content())));
+        }
+        let text = input::text(text)?;
+        let reading = released(py, || route.parse(&text, target, &options))?;
         self.conclude(py, route.to, reading.map(|it| Accepted::new(it.value, it.repairs)))
     }
 

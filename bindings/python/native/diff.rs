@@ -4,8 +4,8 @@ use callpact_host::diff as operations;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::callback::released;
 use crate::fault::raise;
-use crate::host::released;
 use crate::output::report;
 use crate::schema::Schema;
 use crate::{input, options};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use callpact::json::{MAX_DEPTH, Map, Number, Text};
-use callpact::{Code, Error, Limits, Outcome, Path, Value};
+use callpact::{Code, Error, Limits, Outcome, Path, Refusal, Value};
 use callpact_host::Language;
 use callpact_host::rounding::{Doubles, quoted_numbers};
 use pyo3::exceptions::PyTypeError;
@@ -77,6 +77,18 @@ pub(crate) fn as_written<'a>(source: &Bound<'_, PyAny>, outcome: Outcome<'a>) ->
     let mut reader = Reader { floats: Some(Doubles::default()), ..Reader::new(limits, None) };
     reader.read(source, false).map_err(|error| *error)?;
     reader.floats.unwrap_or_default().check_quoted(quoted_numbers(&accepted), Language::Python)?;
+    Ok(accepted)
+}
+
+/// [`as_written`] for input that Python has decoded, and has written again as `texts`.
+pub(crate) fn as_decoded<'a>(texts: &[String], outcome: Outcome<'a>) -> Outcome<'a> {
+    let (accepted, mut floats) = (outcome?, Doubles::default());
+    if quoted_numbers(&accepted).next().is_some() {
+        for value in texts.iter().filter_map(|text| Value::read(text, MAX_DEPTH).ok()) {
+            floats.insert_fractions_of(&value);
+        }
+    }
+    floats.check_quoted(quoted_numbers(&accepted), Language::Python).map_err(Refusal::for_call)?;
     Ok(accepted)
 }
 

@@ -14,9 +14,9 @@ use callpact_ledger::{
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::callback::{attempt, recorded, released, returned};
 use crate::contract::Contract;
 use crate::fault::bad_ledger;
-use crate::host::{attempt, recorded, released, returned};
 use crate::input;
 use crate::options::{self, named};
 use crate::outcome::{accepted, refused};
@@ -248,7 +248,7 @@ impl Recorder {
         let (receipt, result) = match &self.subject {
             Subject::Contract(recorder, contract) => {
                 let max_digits = max_int_digits(py)?;
-                let can_be_held = |value: &Value| callpact_host::python::check_numbers(value, max_digits);
+                let can_be_held = |value: &Value| contract.get().check_numbers(value, max_digits);
                 let mut receipt = run(py, || recorder.record_if_usable(call, can_be_held))?;
                 let result = receipt.verdict.take().map(|verdict| {
                     let outcome = verdict.map(|judgement| {

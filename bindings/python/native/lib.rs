@@ -1,10 +1,10 @@
 //! The native module of the Python package. It is private to `../src/callpact`, whose `_native.pyi` declares it.
 
 mod build;
+mod callback;
 mod contract;
 mod diff;
 mod fault;
-mod host;
 mod input;
 mod interned;
 mod ledger;
@@ -43,10 +43,10 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(build::import_json_schema, module)?)?;
     module.add_function(wrap_pyfunction!(build::read_document, module)?)?;
     module.add_function(wrap_pyfunction!(build::schema_in, module)?)?;
+    module.add_function(wrap_pyfunction!(build::with_converters, module)?)?;
     module.add_function(wrap_pyfunction!(build::with_defaults, module)?)?;
     module.add_function(wrap_pyfunction!(diff::diff, module)?)?;
     module.add_function(wrap_pyfunction!(diff::diff_tools, module)?)?;
     module.add_function(wrap_pyfunction!(diff::snapshot, module)?)?;
-    module.add_function(wrap_pyfunction!(outcome::refusal, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)
 }

@@ -161,10 +161,3 @@ pub(crate) fn model_refusal(py: Python<'_>, error: PyErr, most: usize) -> PyResu
     faults.truncate(most.max(1));
     callpact_host::faults::refusal(&faults).ok_or_else(|| misuse("a refusal needs a fault"))
 }
-
-/// The `Refused` for a `ModelError`.
-#[pyfunction]
-pub(crate) fn refusal<'py>(error: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    let py = error.py();
-    refused(py, &model_refusal(py, PyErr::from_value(error), callpact::Limits::default().errors)?, None)
-}

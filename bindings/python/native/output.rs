@@ -168,7 +168,9 @@ impl<'a, 'py: 'a> Builder<'a, 'py> {
                     unset = &unset[1..];
                     more = self.member(&dict, &mut key)?;
                 }
-                unset.iter().try_for_each(|stale| dict.del_item(stale))?;
+                for stale in unset {
+                    dict.del_item(stale)?;
+                }
                 if !more && unset.is_empty() {
                     return Ok(dict.into_any());
                 }

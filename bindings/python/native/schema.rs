@@ -5,12 +5,14 @@ use std::sync::OnceLock;
 
 use callpact::{Outcome, ParseOptions, Refusal, Value, object};
 use callpact_host::Options;
+use callpact_host::faults::no_content;
+use callpact_host::stored::OwnSchemas;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pyo3::{PyTraverseError, PyVisit};
 
+use crate::callback::{check_stored, released, released_for};
 use crate::fault::{bad_schema, raise};
-use crate::host::{Role, callback, released, released_for};
 use crate::interned::SchemaStrings;
 use crate::outcome::{accepted, model_refusal, refused, unread};
 use crate::output::CollectorPause;
@@ -25,12 +27,14 @@ pub(crate) struct Schema {
     /// The `Model` that `finish` is of.
     #[pyo3(get, name = "_model")]
     model: Option<Py<PyAny>>,
+    /// Whether `finish` takes the value's JSON too, for the digits of its numbers.
+    pub(crate) reads_text: bool,
     words: OnceLock<SchemaStrings>,
 }
 
 impl From<callpact::Schema> for Schema {
     fn from(core: callpact::Schema) -> Self {
-        Self { core, finish: None, model: None, words: OnceLock::new() }
+        Self { core, finish: None, model: None, reads_text: false, words: OnceLock::new() }
     }
 }
 
@@ -44,22 +48,29 @@ impl Schema {
     ) -> PyResult<Result<Bound<'py, PyAny>, Refusal>> {
         let words = self.words.get_or_init(|| SchemaStrings::of(py, self.core.graph()));
         let json = from.source().map_or_else(|| Cow::Owned(from.value().to_string()), Cow::Borrowed);
-        Ok(match (output::from_output(py, &json, words, Some(&self.core))?, &self.finish) {
-            (Err(refusal), _) => Err(refusal),
-            (Ok(value), None) => Ok(value),
-            (Ok(value), Some(finish)) => match finish.bind(py).call1((value,)) {
-                Ok(instance) => Ok(instance),
-                Err(error) => Err(model_refusal(py, error, self.core.limits().errors)?),
+        let text = self.reads_text.then_some(&*json);
+        Ok(
+            match (
+                output::from_output(py, &json, words, (!self.reads_text).then_some(&self.core))?,
+                &self.finish,
+            ) {
+                (Err(refusal), _) => Err(refusal),
+                (Ok(value), None) => Ok(value),
+                (Ok(value), Some(finish)) => match finish.bind(py).call1((value, text)) {
+                    Ok(instance) => Ok(instance),
+                    Err(error) => Err(model_refusal(py, error, self.core.limits().errors)?),
+                },
             },
-        })
+        )
     }
 
-    /// The `Accepted` or `Refused` for `outcome`.
+    /// The `Accepted` or `Refused` for `outcome`. `is_call` says what the feedback of the model's own validators asks for.
     #[inline]
     pub(crate) fn conclude<'py>(
         &self,
         py: Python<'py>,
         outcome: &Outcome<'_>,
+        is_call: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
         // Making the result would set off the collection that building its value has put off.
         let is_plain = |from: &&callpact::Accepted<'_>| self.finish.is_none() && from.repairs().is_empty();
@@ -70,6 +81,7 @@ impl Schema {
                 Ok(value) => accepted(value, from, &self.core),
                 Err(refusal) => {
                     drop(pause.take());
+                    let refusal = if is_call { refusal.for_call() } else { refusal };
                     refused(py, &refusal, Some(&self.core))
                 }
             },
@@ -81,23 +93,24 @@ impl Schema {
     pub(crate) fn conclude_value<'py>(
         &self,
         value: &Bound<'py, PyAny>,
+        is_call: bool,
         run: impl Send + FnOnce(Value) -> Outcome<'static>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = value.py();
         match input::value(value, self.core.limits()) {
-            Ok(copy) => self.conclude(py, &input::as_written(value, released(py, || run(copy))?)),
+            Ok(copy) => self.conclude(py, &input::as_written(value, released(py, || run(copy))?), is_call),
             Err(error) => unread(py, *error, Some(&self.core)),
         }
     }
 
     /// The schema with the model's defaults, and its validators as a step, for where values stay JSON.
-    pub(crate) fn judging(&self, py: Python<'_>) -> PyResult<callpact::Schema> {
-        let Some((model, finish)) = self.model.as_ref().zip(self.finish.as_ref()) else {
+    pub(crate) fn as_version(&self, py: Python<'_>, own: &OwnSchemas) -> PyResult<callpact::Schema> {
+        let Some(model) = self.model.as_ref().map(|it| it.clone_ref(py)) else {
             return Ok(self.core.clone());
         };
         let filled: Py<Self> = model.call_method0(py, "filled")?.extract(py)?;
-        let judge = callback(finish.bind(py), Role::Judge);
-        Ok(filled.get().core.clone().with_limits(self.core.limits()).with_step(judge))
+        let filled = filled.get().core.clone().with_limits(self.core.limits());
+        Ok(own.version(&filled, move |value| check_stored(&model, value)))
     }
 }
 
@@ -124,7 +137,9 @@ impl Schema {
         let limits = options::read(limits, |it| it.limits(base.core.limits()))?;
         let model = model.or_else(|| base.model.as_ref().map(|it| it.clone_ref(py)));
         let finish = model.as_ref().map(|it| it.getattr(py, "build")).transpose()?;
-        Ok(Self { finish, model, ..base.core.clone().with_limits(limits).into() })
+        let reads_text =
+            model.as_ref().map_or(Ok(false), |it| it.getattr(py, "reads_text")?.is_truthy(py))?;
+        Ok(Self { finish, model, reads_text, ..base.core.clone().with_limits(limits).into() })
     }
 
     /// Reads a model's output: repairs what has one reading, and refuses the rest.
@@ -156,8 +171,15 @@ impl Schema {
             ("normal_stops", normal_stops),
             ("tool", tool),
         ])?;
+        if text.is_none() {
+            return self.conclude(text.py(), &Err(no_content()), false);
+        }
         let (py, text) = (text.py(), input::text(text)?);
-        self.conclude(py, &released_for(py, &text, || self.core.parse_with(&*text, &options))?)
+        self.conclude(
+            py,
+            &released_for(py, &text, || self.core.parse_with(&*text, &options))?,
+            options.is_tool_call(),
+        )
     }
 
     /// `parse` for arguments that have been decoded already.
@@ -168,13 +190,13 @@ impl Schema {
         options: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let options = options::parse(options)?;
-        self.conclude_value(value, |value| self.core.parse_value(value, &options))
+        self.conclude_value(value, options.is_tool_call(), |value| self.core.parse_value(value, &options))
     }
 
     /// Checks a value exactly, with no repair. The result holds a copy.
     #[pyo3(signature = (value, /))]
     fn validate<'py>(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        self.conclude_value(value, |value| {
+        self.conclude_value(value, false, |value| {
             self.core.validate_value(value).map(|output| callpact::Accepted::new(output, Vec::new()))
         })
     }
@@ -183,7 +205,7 @@ impl Schema {
     #[pyo3(signature = (text, /))]
     fn validate_json<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (py, text) = (text.py(), input::text(text)?);
-        self.conclude(py, &released_for(py, &text, || self.core.validate(&*text))?)
+        self.conclude(py, &released_for(py, &text, || self.core.validate(&*text))?, false)
     }
 
     /// The schema as JSON Schema: what it accepts, or with `output` what it gives.

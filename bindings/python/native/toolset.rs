@@ -7,8 +7,8 @@ use callpact::{Mark, Outcome, Value, object};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::callback::{released, released_for};
 use crate::fault::{bad_schema, misuse};
-use crate::host::{released, released_for};
 use crate::outcome::{refused, unread};
 use crate::output::report;
 use crate::schema::Schema;
@@ -43,7 +43,7 @@ impl Toolset {
         outcome: &Outcome<'_>,
     ) -> PyResult<Bound<'py, PyAny>> {
         match (name.and_then(|name| self.schemas.get(name)), outcome) {
-            (Some(schema), _) => schema.get().conclude(py, outcome),
+            (Some(schema), _) => schema.get().conclude(py, outcome, true),
             (None, Err(refusal)) => refused(py, refusal, None),
             (None, Ok(_)) => Err(misuse("a call of no tool was accepted")),
         }
@@ -180,11 +180,18 @@ impl Reply {
         self.0.refusal().map(|refusal| refused(py, refusal, None)).transpose()
     }
 
-    /// Nothing if the reply is refused and has no call to carry that.
-    fn calls<'py>(&self, py: Python<'py>, tools: &Toolset) -> PyResult<Option<Vec<CallParts<'_, 'py>>>> {
+    /// Nothing if the reply is refused and has no call to carry that. `decoded` has the texts that Python wrote
+    /// for a response that came as objects.
+    fn calls<'py>(
+        &self,
+        py: Python<'py>,
+        tools: &Toolset,
+        decoded: Vec<String>,
+    ) -> PyResult<Option<Vec<CallParts<'_, 'py>>>> {
         let Ok(calls) = self.0.calls() else { return Ok(None) };
         let parts = calls.iter().map(|call| {
-            let result = tools.conclude(py, Some(call.name()), &call.outcome().cloned())?;
+            let outcome = input::as_decoded(&decoded, call.outcome().cloned());
+            let result = tools.conclude(py, Some(call.name()), &outcome)?;
             Ok((call.id(), call.name(), call.namespace(), call.raw(), result))
         });
         parts.collect::<PyResult<_>>().map(Some)

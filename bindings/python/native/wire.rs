@@ -3,7 +3,8 @@
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::host::{released, released_for};
+use crate::callback::{released, released_for};
+use crate::fault::raise;
 use crate::outcome::raised;
 use crate::output::report;
 use crate::schema::Schema;
@@ -37,7 +38,8 @@ impl Wire {
         name: &str,
         api: Option<&str>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        report(py, &self.wire.output_format(options::api(self.wire.target(), api)?, name))
+        let options = options::of(callpact::object! { "api" => api });
+        report(py, &callpact_host::wire::output_format(&self.wire, name, &options).map_err(raise)?)
     }
 
     fn encode<'py>(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
@@ -51,8 +53,15 @@ impl Wire {
         text: &Bound<'py, PyAny>,
         options: &Bound<'py, PyDict>,
     ) -> PyResult<Bound<'py, PyAny>> {
+        if text.is_none() {
+            return self.schema.get().conclude(text.py(), &Err(callpact_host::faults::no_content()), false);
+        }
         let (py, text, options) = (text.py(), input::text(text)?, options::parse(Some(options))?);
-        self.schema.get().conclude(py, &released_for(py, &text, || self.wire.parse(&*text, &options))?)
+        self.schema.get().conclude(
+            py,
+            &released_for(py, &text, || self.wire.parse(&*text, &options))?,
+            options.is_tool_call(),
+        )
     }
 
     fn parse_value<'py>(
@@ -61,7 +70,9 @@ impl Wire {
         options: &Bound<'py, PyDict>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let options = options::parse(Some(options))?;
-        self.schema.get().conclude_value(value, |value| self.wire.parse_value(value, &options))
+        self.schema
+            .get()
+            .conclude_value(value, options.is_tool_call(), |value| self.wire.parse_value(value, &options))
     }
 
     fn stream(&self, py: Python<'_>) -> TextStream {
@@ -92,6 +103,10 @@ impl TextStream {
 
     fn finish<'py>(&self, options: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyAny>> {
         let (py, options) = (options.py(), options::parse(Some(options))?);
-        self.schema.get().conclude(py, &released(py, || self.stream.finish(&options))?)
+        self.schema.get().conclude(
+            py,
+            &released(py, || self.stream.finish(&options))?,
+            options.is_tool_call(),
+        )
     }
 }

@@ -15,12 +15,15 @@ RUNS = range(5)
 def test_parsing(name: str) -> None:
     for case in cases(name):
         schema, expect = callpact.from_json_schema(case["schema"]), case["expect"]
+        options = case.get("options", {})
+        reader = callpact.wire(schema, options.pop("for")) if "for" in options else schema
         for _ in RUNS:
-            result = schema.parse(case["input"], **case.get("options", {}))
+            result = reader.parse(case["input"], **options)
             assert result.ok == ("value" in expect), (case["id"], result)
             assert not result.ok or same(result.value, expect["value"]), (case["id"], result)
             codes = list(dict.fromkeys(it.code for it in (result.repairs if result.ok else result.errors)))
             assert codes == expect.get("codes", codes), case["id"]
+            assert not (case.get("clean") and codes), case["id"]
 
 
 def test_definitions() -> None:

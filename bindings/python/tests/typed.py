@@ -25,4 +25,4 @@ assert_type(callpact.define({"city": "string"}).parse("").unwrap(), Any)
 assert_type(callpact.parse({"type": "object"}, "").unwrap(), Any)
 assert_type(callpact.Schema("string[]").parse("").unwrap(), Any)
 assert_type(callpact.wire("string[]", "llm").parse("").unwrap(), Any)
-callpact.parse(Forecast, "", unknown="drop")  # type: ignore[arg-type]
+callpact.parse(Forecast, "", unknown="discard")  # type: ignore[arg-type]

@@ -1,10 +1,10 @@
 //! Running a contract for a program.
 
-use callpact::ParseOptions;
-use callpact::{Value, object};
+use callpact::wire::Target;
+use callpact::{ParseOptions, Refusal, Value, object};
 use callpact_contract::contract::{Contract, Failure, FailureKind, Judgement, Reading, Version};
 
-use crate::{HostError, Language, Options, Result};
+use crate::{HostError, Language, Options, Result, rounding};
 
 /// The version that a value is in, and the one that is wanted.
 #[derive(Clone, Copy, Debug)]
@@ -24,9 +24,14 @@ impl<'a> Route<'a> {
         Ok(Self { contract, from, to: options.count("to")?.unwrap_or(contract.newest()) })
     }
 
-    /// Parses a model's text, and migrates it.
-    pub fn parse(self, text: &[u8], options: &ParseOptions) -> Result<Reading, Failure> {
-        self.contract.parse(text, self.from, self.to, options)
+    /// Parses a model's text, which is in the wire form of `target` if there is one, and migrates it.
+    pub fn parse(
+        self,
+        text: &[u8],
+        target: Option<Target>,
+        options: &ParseOptions,
+    ) -> Result<Reading, Failure> {
+        self.contract.parse_wire(text, self.from, self.to, target, options)
     }
 
     /// Migrates a stored value.
@@ -43,6 +48,11 @@ impl<'a> Route<'a> {
 /// The version with this number.
 pub fn version(contract: &Contract, number: u32) -> Result<&Version> {
     contract.version(number).ok_or_else(|| HostError::Value(format!("the contract has no version {number}")))
+}
+
+/// Refuses a value of the version `number` that would break its rules once each fraction is a double.
+pub fn check_as_doubles(contract: &Contract, number: u32, value: &Value) -> Result<(), Refusal> {
+    contract.version(number).map_or(Ok(()), |it| rounding::check_as_doubles(it.stamped_schema(), value))
 }
 
 /// What a program can ask of a contract without running it.

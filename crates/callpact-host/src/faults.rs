@@ -1,9 +1,9 @@
 //! Faults that a program's own checks found, which reach a binding as JSON.
 
-use callpact::check::show;
+use callpact::check::{Quotes, show};
 use callpact::json::{Segment, Text};
 use callpact::schema::{Complaint, Wording};
-use callpact::{Code, Error, Path, Refusal, Value};
+use callpact::{Code, Error, ParseOptions, Path, Refusal, Value};
 
 /// Reads a list of keys and indexes.
 pub fn path(json: &Value) -> Path {
@@ -32,7 +32,21 @@ pub fn refusal(faults: &[Value]) -> Option<Refusal> {
     let error = |fault: &Value| {
         let code = Code::ALL.iter().find(|code| fault["code"].as_str() == Some(code.as_str()));
         let Complaint { path, wording } = complaint(fault);
-        Error::new(code.copied().unwrap_or(Code::Predicate), path, "valid", "").reworded(&wording)
+        let error = Error::new(code.copied().unwrap_or(Code::Predicate), path, "valid", "");
+        // The program chose these words, and may have put any part of the input in them.
+        error.reworded(&wording).quoting(Quotes::Anything)
     };
     (!faults.is_empty()).then(|| Refusal::new(faults.iter().map(error).collect()))
+}
+
+/// The refusal of a message whose content is `null`, as it is where a model declines to answer.
+pub fn no_content() -> Refusal {
+    Error::new(Code::NoValue, Path::root(), "a JSON value", "a message with no content")
+        .quoting(Quotes::Nothing)
+        .into()
+}
+
+/// `refusal`, whose feedback asks for a call again if `options` are those of a tool.
+pub fn under(refusal: Refusal, options: &ParseOptions) -> Refusal {
+    if options.is_tool_call() { refusal.for_call() } else { refusal }
 }

@@ -5,6 +5,7 @@
 //! language can hold stands once ([`rounding`], [`python`] and [`js::numbers`]).
 
 pub mod contract;
+pub mod converters;
 pub mod diff;
 mod error;
 pub mod faults;
@@ -12,6 +13,8 @@ pub mod js;
 mod options;
 pub mod python;
 pub mod rounding;
+pub mod stored;
+pub mod wire;
 
 pub use error::{HostError, Result};
 pub use options::Options;

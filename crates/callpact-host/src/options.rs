@@ -162,6 +162,7 @@ impl Options {
             not_destructive: self.is_set("not_destructive")?,
             defaults: self.is_set("defaults")?,
             stop: self.text("stop")?,
+            normal_stops: self.texts("normal_stops")?,
             tool: self.text("tool")?,
             ..ParseOptions::default()
         })

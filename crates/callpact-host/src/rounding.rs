@@ -19,6 +19,26 @@ impl Doubles {
         self.0.insert(double.to_bits());
     }
 
+    /// Adds each number in `value` that has a point or an exponent.
+    pub fn insert_fractions_of(&mut self, value: &Value) {
+        match value {
+            Value::Number(number) if number.as_str().contains(['.', 'e', 'E']) => {
+                self.insert(number.to_f64())
+            }
+            Value::Array(items) => {
+                for item in items {
+                    self.insert_fractions_of(item);
+                }
+            }
+            Value::Object(members) => {
+                for member in members.values() {
+                    self.insert_fractions_of(member);
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// Whether `number` may have come from one of them.
     pub fn contains(&self, number: &Number) -> bool {
         !self.0.is_empty() && self.0.contains(&number.to_f64().to_bits())

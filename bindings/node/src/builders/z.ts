@@ -209,8 +209,15 @@ export function preprocess<S extends Some>(
 ): ZodType<output<S>, unknown> {
   const part = partOf(schema);
   const run = (value: unknown) => convert(value);
-  const head: Part["write"] = (it) =>
-    it.form === "direct" ? converting(part, run)(it) : it.step(it.inputs.of(part), "=>", run);
-  const write: Part["write"] = (assembly) => assembly.step(head(assembly), "|>", assembly.of(part));
+  const head: Part["write"] = (it) => {
+    if (it.form === "direct") return converting(part, run)(it);
+    // A model is shown what the function must give, and the function gets what the model sent.
+    const isShown = it.form === "shown" || it.form === "stored";
+    return it.step(isShown ? it.inputs.of(part) : "unknown", "=>", run);
+  };
+  const write: Part["write"] = (assembly) => {
+    assembly.traits.hasSteps = assembly.traits.preprocesses = true;
+    return assembly.step(head(assembly), "|>", assembly.of(part));
+  };
   return schemaFor({ kind: "pipe", write, absent: part.absent && "runs", make: part.make });
 }

@@ -22,6 +22,7 @@ import {
   orElse,
   type Part,
   required,
+  traitsIn,
   unionPart,
   withDefault,
 } from "./zod-parts.js";
@@ -39,7 +40,9 @@ export function partOf(schema: unknown): Part {
 export function schemaFor(part: Part): never {
   const schema = deferred(PROTOTYPE, () => built(part));
   parts.set(schema, part);
-  Object.defineProperty(schema, FOR_MODELS, { value: (use: Use) => built(part, use) });
+  Object.defineProperty(schema, FOR_MODELS, {
+    value: { built: (use: Use) => built(part, use), traits: () => traitsIn(part) },
+  });
   return schema as never;
 }
 
@@ -76,7 +79,11 @@ function ruled(part: Part, rule: unknown, message?: Message): never {
 }
 
 function followed(part: Part, operator: Operator, operand: unknown): Part["write"] {
-  return (assembly) => assembly.step(assembly.of(part), operator, operand);
+  return (assembly) => {
+    assembly.traits.hasSteps = true;
+    assembly.traits.transforms ||= operator === "=>";
+    return assembly.step(assembly.of(part), operator, operand);
+  };
 }
 
 function sized(method: string, length: "atLeastLength" | "atMostLength" | "exactlyLength", number?: Bound) {
@@ -329,6 +336,7 @@ const PROTOTYPE = withMethods({
     // Keys that a transform or a stripping object gave are the author's to drop.
     const isOwn = part.kind === "pipe" || part.object?.rest === "delete";
     return conversion(part, (it) => {
+      it.traits.hasSteps = true;
       // The core reports no key that is stripped after a pipe.
       const isInCore = it.form === "shown" || it.form === "stored";
       return it.step(it.of(part), "|>", (isInCore ? it.inputs : isOwn ? it.stripping : it).of(then));

@@ -4,7 +4,7 @@ import type { Context, FaultInfo } from "../callback.js";
 import { TypeErrors } from "../errors.js";
 import { DefinitionError } from "../faults.js";
 import { literalKey } from "../methods.js";
-import type { Use } from "../resolve.js";
+import type { Traits, Use } from "../resolve.js";
 import { scope } from "../scope.js";
 import type { Policy, Type } from "../surface.js";
 import { type } from "../type.js";
@@ -47,11 +47,8 @@ export interface ObjectParts {
 
 export type Operator = "|>" | "=>" | ":";
 
-/**
- * `direct` is for calling the schema, where `catch`, `coerce` and `preprocess` take anything. `stripping` is for a
- * part of `finishing` that drops keys on purpose.
- */
-export type Form = Use | "direct" | "stripping";
+/** `direct` is for calling the schema, where `catch`, `coerce` and `preprocess` take anything. */
+export type Form = Use | "direct";
 
 /** Writes definitions. A part that holds itself becomes an alias. */
 export class Assembly {
@@ -63,21 +60,25 @@ export class Assembly {
   /**
    * @param converts False to write only what a part takes, with no callback or conversion.
    * @param form In `finishing`, objects refuse the keys that they would strip with no report.
+   * @param traits Where parts note the user's own steps as they are written.
    */
   constructor(
     readonly aliases: Record<string, unknown>,
     readonly converts: boolean,
     readonly form: Form,
+    readonly traits: Traits,
   ) {}
 
   get inputs(): Assembly {
-    return this.converts ? (this.#inputs ??= new Assembly(this.aliases, false, this.form)) : this;
+    return this.converts
+      ? (this.#inputs ??= new Assembly(this.aliases, false, this.form, this.traits))
+      : this;
   }
 
   /** For parts that are meant to see keys which they do not declare. */
   get stripping(): Assembly {
     if (this.form !== "finishing") return this;
-    return (this.#stripping ??= new Assembly(this.aliases, this.converts, "stripping"));
+    return (this.#stripping ??= new Assembly(this.aliases, this.converts, "stripping", this.traits));
   }
 
   of(part: Part): unknown {
@@ -118,8 +119,18 @@ export class Assembly {
 
 const schemas = new WeakMap<Part, Partial<Record<Form, Type>>>();
 
+function newAssembly(form: Form): Assembly {
+  return new Assembly({}, true, form, { hasSteps: false, transforms: false, preprocesses: false });
+}
+
+export function traitsIn(part: Part): Traits {
+  const assembly = newAssembly("shown");
+  assembly.of(part);
+  return assembly.traits;
+}
+
 function assembled(part: Part, form: Form): Type {
-  const assembly = new Assembly({}, true, form);
+  const assembly = newAssembly(form);
   const definition = assembly.of(part);
   const define = Object.keys(assembly.aliases).length > 0 ? scope(assembly.aliases).type : type.raw;
   return (define as typeof type.raw)(definition);

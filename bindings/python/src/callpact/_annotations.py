@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple, NotRequired, Required, U
 
 from . import _generated, _native
 from ._errors import ModelError
-from ._model import FILLS, Fill, Model, Path
+from ._model import FILLS, HOST_CHECKS, Fill, Model, Path, identity
 
 _SCALARS: dict[object, str] = {str: "string", int: "integer", bool: "boolean", None: "null", type(None): "null"}
 
@@ -35,7 +35,8 @@ def read(annotation: object) -> tuple[_native.Schema[Any], Model]:
     reader = _Reader()
     root = reader.part(annotation)
     schema = reader.schema(root)
-    return schema, Model(lambda value: root.build(value, ()), lambda: reader.filled(root), lambda: schema)
+    filled, compared = functools.partial(reader.filled, root), functools.partial(reader.compared, root)
+    return schema, Model(lambda value, _text: root.build(value, ()), filled, compared, converts=bool(reader.hooks))
 
 
 def _as_json(value: Any) -> object:
@@ -92,6 +93,8 @@ class _Reader:
         self._definitions: dict[str, Any] = {}
         self._classes: dict[type, _Part] = {}
         self._fills: list[Fill] = []
+        self.hooks: dict[str, object] = {}
+        """The `__post_init__` of each definition that has one."""
 
     def schema(self, part: _Part) -> _native.Schema[Any]:
         document = _generated.unmarked(part.schema | {"$defs": self._definitions})
@@ -100,6 +103,10 @@ class _Reader:
     def filled(self, part: _Part) -> _native.Schema[Any]:
         marked = _native.import_json_schema(part.schema | {"$defs": self._definitions})
         return _native.with_defaults(marked, self._fills)
+
+    def compared(self, part: _Part) -> _native.Schema[Any]:
+        checked = {name: self._definitions[name] | {HOST_CHECKS: [identity(it)]} for name, it in self.hooks.items()}
+        return _native.import_json_schema(_generated.unmarked(part.schema | {"$defs": self._definitions | checked}))
 
     def part(self, annotation: Any) -> _Part:
         origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
@@ -176,6 +183,8 @@ class _Reader:
         name = cls.__name__ if cls.__name__.isidentifier() else "Model"
         name += str(len(self._definitions)) if name in self._definitions else ""
         definition = self._definitions[name] = {"type": "object", **_description(cls)}
+        if hook := getattr(cls, "__post_init__", None):
+            self.hooks[name] = hook
         part = self._classes[cls] = _Part({"$ref": f"#/$defs/{name}"}, build)
         hints = typing.get_type_hints(cls, localns={cls.__name__: cls}, include_extras=True)
         required = self._dataclass(cls, hints, fields) if is_dataclass else self._typed_dict(cls, hints, fields)

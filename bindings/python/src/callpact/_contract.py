@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
 from . import _native
-from ._options import ParseOptions, Text
+from ._options import ParseOptions, Target, Text
 from ._results import Result
 from ._schema import Schema, SchemaLike, resolve
 
@@ -41,10 +41,20 @@ class Contract:
         return Schema(self._native.schema(self.write if version is None else version))
 
     def parse(
-        self, text: Text, /, *, version: int | None = None, to: int | None = None, **options: Unpack[ParseOptions]
+        self,
+        text: Text | None,
+        /,
+        *,
+        version: int | None = None,
+        to: int | None = None,
+        target: Target | None = None,
+        **options: Unpack[ParseOptions],
     ) -> Result[Any]:
-        """Parse output that is in `version`, unless it names its own, and migrate it `to` one or the newest."""
-        return self._native.parse(text, {"version": version, "to": to, **options})
+        """Parse output that is in `version`, unless it names its own, and migrate it `to` one or the newest.
+
+        `target` is the wire form in which the model was asked for it, and from which it is decoded.
+        """
+        return self._native.parse(text, {"version": version, "to": to, "target": target, **options})
 
     def migrate(self, value: object, /, *, version: int | None = None, to: int | None = None) -> Result[Any]:
         """Check a stored value that is in `version`, and migrate it `to` one or the newest."""

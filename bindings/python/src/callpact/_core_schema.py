@@ -1,26 +1,26 @@
 """What Pydantic will make of a value, read from its core schema. Importing this fails without Pydantic."""
 
+import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from decimal import Decimal
+from typing import Any, NoReturn, TypeAlias
 
 from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, core_schema, from_json, to_json
 
+from ._core_nodes import Field, Node, all_nodes, choices_of, converts_first, may_convert, read_object
 from ._model import Fill, Path
 
-Node: TypeAlias = Mapping[str, Any]
 Fault: TypeAlias = dict[str, Any]
 
 _OBJECTS = ("model-fields", "typed-dict", "dataclass-args")
 _UNIONS = ("union", "tagged-union")
 _TIMES = ("date", "datetime")
-_CONVERTERS = ("function-before", "function-wrap")
-_CHILDREN = (
-    *("schema", "items_schema", "keys_schema", "values_schema", "extras_schema", "lax_schema", "json_schema"),
-    *("choices", "steps", "fields", "definitions"),
-)
+
+# How many keys are tried one by one. Any further ones count as unread, which loses nothing.
+_MOST_TRIED_KEYS = 16
 
 _NUMERAL = re.compile(rb'"[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?"')
 _AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
@@ -61,82 +61,66 @@ def fault(error: ErrorDetails, value: Any, at: Path = ()) -> Fault:
     return found | {"problem": f"is not valid: {reason}"}
 
 
-@dataclass(frozen=True, slots=True)
-class Field:
-    """One field. It is read from the first of its `keys` that is present, or from a path that starts at a head."""
-
-    name: str
-    schema: Node
-    shown: str
-    """Its key in the JSON Schema that Pydantic writes."""
-    keys: tuple[str, ...]
-    heads: tuple[str, ...]
-
-    @property
-    def has_default(self) -> bool:
-        return bool(self.schema["type"] == "default")
-
-
-@dataclass(frozen=True, slots=True)
-class Object:
-    """A model, a dataclass or a TypedDict."""
-
-    fields: tuple[Field, ...]
-    is_open: bool
-    by_key: Mapping[str, Field]
-
-
-def read_object(node: Node, config: Node, *, by_alias: bool) -> Object:
-    """With `by_alias`, aliases count even where the model turns them off."""
-    listed = node["fields"]
-    by_alias = by_alias or config.get("validate_by_alias", True)
-    fields = []
-    for name, it in listed.items() if isinstance(listed, dict) else ((it["name"], it) for it in listed):
-        alias = it.get("validation_alias", name)
-        paths = [[alias]] if isinstance(alias, str) else alias if isinstance(alias[0], list) else [alias]
-        aliases = [path[0] for path in paths if len(path) == 1]
-        keys = (aliases if by_alias else []) + ([name] if config.get("validate_by_name") or not by_alias else [])
-        heads = [path[0] for path in paths if len(path) > 1 and by_alias]
-        fields.append(Field(name, it["schema"], (*aliases, name)[0], tuple(keys), tuple(heads)))
-    is_open = (node.get("extra_behavior") or config.get("extra_fields_behavior")) == "allow"
-    return Object(tuple(fields), is_open, {key: it for it in fields for key in it.keys})
-
-
-def _nodes(node: Any, config: Node) -> Iterator[tuple[Node, Node]]:
-    """Every schema in `node`, with the settings that it is built under."""
-    if isinstance(node, dict) and isinstance(node.get("type"), str):
-        config = node.get("config", config)
-        yield node, config
-        node = [node[key] for key in _CHILDREN if key in node]
-    if isinstance(node, dict | list | tuple):
-        for child in node.values() if isinstance(node, dict) else node:
-            yield from _nodes(child, config)
-
-
 def _holds_numeral(text: bytes) -> bool:
     # The first test is several times as fast as the second, and most text fails it.
     return b'""' in text.translate(None, b"+-.0123456789eE") and _NUMERAL.search(text) is not None
 
 
-def _choices(union: Node) -> list[Node]:
-    choices = union["choices"]
-    return [
-        it[0] if isinstance(it, tuple) else it for it in (choices.values() if isinstance(choices, dict) else choices)
-    ]
-
-
 def _may_lose_keys(node: Node) -> bool:
     def has_keys(choice: Node) -> bool:
-        return any(it["type"] in (*_OBJECTS, "dict", "definition-ref") for it, _ in _nodes(choice, {}))
+        return any(it["type"] in (*_OBJECTS, "dict", "definition-ref") for it, _ in all_nodes(choice, {}))
 
     if node["type"] == "union" or callable(node.get("discriminator")):
-        return sum(map(has_keys, _choices(node))) > 1
+        return sum(map(has_keys, choices_of(node))) > 1
     return node["type"] == "dict" and _converts_keys(node)
 
 
 def _converts_keys(node: Node) -> bool:
     keys = node.get("keys_schema", {"type": "any"})
     return keys["type"] not in ("any", "str") or bool(keys.keys() & {"to_lower", "to_upper", "strip_whitespace"})
+
+
+def _fractions(part: object, path: Path = ()) -> Iterator[tuple[Path, Decimal]]:
+    """Each `Decimal` in JSON data, with its path."""
+    if isinstance(part, Decimal):
+        yield path, part
+    elif isinstance(part, dict | list):
+        for step, member in part.items() if isinstance(part, dict) else enumerate(part):
+            yield from _fractions(member, (*path, step))
+
+
+def _is_rounded(number: Decimal) -> bool:
+    return number != number.to_integral_value() and number != Decimal(repr(float(number)))
+
+
+def _copy(part: Any) -> Any:
+    if isinstance(part, dict):
+        return {key: _copy(it) for key, it in part.items()}
+    return [_copy(it) for it in part] if isinstance(part, list) else part
+
+
+def _without(part: Any, path: Path) -> Any:
+    """A copy of JSON data without the key at `path`, if it has one."""
+    step, rest = path[0], path[1:]
+    if isinstance(part, dict) and step in part:
+        return (
+            part | {step: _without(part[step], rest)} if rest else {key: it for key, it in part.items() if key != step}
+        )
+    if isinstance(part, list) and rest:
+        return [_without(it, rest) if at == step else it for at, it in enumerate(part)]
+    return part
+
+
+def _digits_lost(path: Path) -> Fault:
+    return {"code": "limit", "path": path, "expected": "written in quotes, so that no digit is lost"}
+
+
+class _Converted(BaseException):
+    """Stops a validator at the point where it hands its value on. No `except Exception` in it can catch this."""
+
+
+def _stop(value: object) -> NoReturn:
+    raise _Converted(value)
 
 
 @dataclass(slots=True)
@@ -148,6 +132,23 @@ class Review:
     """Whether a field whose alias is a path was sent under its name, as its JSON Schema asks."""
     clashes: list[Path] = field(default_factory=list)
     """The keys that would fill two fields if fields were read by name."""
+    written: dict[Path, Decimal] = field(default_factory=dict)
+    """The numbers that were written with a point or an exponent. After a converter their paths are unknown."""
+    rounded: frozenset[float] = frozenset()
+    """The floats that stand for numbers with more digits."""
+    decimals: dict[Path, str] = field(default_factory=dict)
+    """The digits of each number that is read as a `Decimal`, which Pydantic would read through a float."""
+
+    def with_decimals(self, value: Any) -> Any:
+        """A copy of the value in which each of the `decimals` is a string."""
+        holder = [_copy(value)]
+        for path, digits in self.decimals.items():
+            *parents, last = (0, *path)
+            parent: Any = holder
+            for step in parents:
+                parent = parent[step]
+            parent[last] = digits
+        return holder[0]
 
 
 class CoreSchema:
@@ -157,12 +158,13 @@ class CoreSchema:
     """
 
     def __init__(self, root: Node, config: Node | None = None, *, is_ours: bool = False) -> None:
-        nodes = list(_nodes(root, config or {}))
+        nodes = list(all_nodes(root, config or {}))
         self._root, self._is_ours = root, is_ours
         self._configs = {id(node): config for node, config in nodes}
         self._definitions = {it["ref"]: it for node, _ in nodes for it in node.get("definitions", ())}
         self._validators: dict[tuple[int, bool], SchemaValidator] = {}
         self._key_maps: dict[int, Node] = {}
+        self._stopping: dict[int, Node] = {}
         self._objects = {
             id(node): read_object(node, config, by_alias=is_ours) for node, config in nodes if node["type"] in _OBJECTS
         }
@@ -170,18 +172,23 @@ class CoreSchema:
         self.patterns = {str(getattr(it, "pattern", it)) for node, _ in nodes if (it := node.get("pattern"))}
         types = {node["type"] for node, _ in nodes}
         self._has_times, self._has_floats = not types.isdisjoint(_TIMES), "float" in types
+        self.has_decimals = "decimal" in types
+        self.has_converters = any(converts_first(node) for node, _ in nodes)
+        self.may_convert = any(may_convert(node, config) for node, config in nodes)
         self._has_paths = any(not it.keys for model in self.objects for it in model.fields)
         self._is_at_risk = self._has_paths or any(_may_lose_keys(node) for node, _ in nodes)
 
-    def review(self, value: object, text: bytes) -> Review | None:
-        """Look through `value`, whose JSON is `text`. Most need no look, and give `None`."""
+    def review(self, value: object, text: bytes, written: str | None = None) -> Review | None:
+        """Look through `value`, whose JSON is `text` and was `written` so. Most need no look, and give `None`."""
+        fractions = dict(_fractions(json.loads(written, parse_float=Decimal))) if written else {}
         if not (
             self._is_at_risk
+            or fractions
             or (self._has_times and _holds_numeral(text))
             or (self._has_floats and len(text) >= len(_PAST_FLOATS) and _PAST_FLOATS in text.translate(_AS_ZEROS))
         ):
             return None
-        review = Review()
+        review = Review(written=fractions, rounded=frozenset(float(it) for it in fractions.values() if _is_rounded(it)))
         try:
             self._walk(self._root, value, (), review)
         except RecursionError:
@@ -190,6 +197,25 @@ class CoreSchema:
             problem = "cannot be sent beside a field whose alias is a path"
             review.faults += [{"code": "ambiguous", "path": path, "problem": problem} for path in review.clashes]
         return review
+
+    def faults_as_sent(self, node: Node | None, value: object) -> list[Path]:
+        """Where the validator of `node`, or of the whole model, refuses `value` or would lose a part of it."""
+        node = node or self._root
+        try:
+            self._run(node, value)
+        except ValidationError as error:
+            return [fault(it, value)["path"] for it in error.errors(include_url=False)]
+        except Exception:
+            # One that reads other fields or a context cannot run alone, so the whole validation must tell.
+            functions = (it["function"] for it, _ in all_nodes(node, {}) if it["type"].startswith("function-"))
+            if all(it["type"] == "no-info" for it in functions):
+                return [()]
+        review = Review()
+        try:
+            self._walk(node, value, (), review)
+        except RecursionError:
+            return [()]
+        return [it["path"] for it in review.faults]
 
     def fill(self, member: Field) -> Fill:
         """The default of a field that has one."""
@@ -234,7 +260,7 @@ class CoreSchema:
         if (id(node), picks) not in self._validators:
             schema: Any = node
             if picks:
-                named, tags = list(map(naming, _choices(node))), node["choices"]
+                named, tags = list(map(naming, choices_of(node))), node["choices"]
                 schema = {**node, "choices": dict(zip(tags, named, strict=True)) if isinstance(tags, dict) else named}
                 schema.pop("ref", None)
             whole = core_schema.definitions_schema(schema, list(self._definitions.values()))
@@ -248,17 +274,22 @@ class CoreSchema:
         return validator.validate_json(to_json(value), by_alias=self._is_ours or None, by_name=by_name)
 
     def _walk(self, node: Node, value: Any, path: Path, review: Review) -> None:
-        is_converted = False
-        while inner := self._inner(node):
-            is_converted |= node["type"] in _CONVERTERS
+        while not converts_first(node) and (inner := self._inner(node)):
             node = inner
         kind = node["type"]
         members: Iterable[tuple[str | int, Node | None]] = ()
-        if kind in _UNIONS:
+        if converts_first(node):
+            self._converter(node, value, path, review)
+        elif kind == "decimal" and type(value) in (int, float):
+            if path in review.written:
+                review.decimals[path] = str(review.written[path])
+            elif value in review.rounded:
+                review.faults.append(_digits_lost(path))
+        elif kind in _UNIONS:
             self._union(node, value, path, review)
         elif kind in _TIMES and isinstance(value, str):
-            # Pydantic reads it as seconds since 1970, unless the model's own validator reads it first.
-            if not is_converted and _NUMERAL.fullmatch(to_json(value)):
+            # Pydantic reads it as seconds since 1970.
+            if _NUMERAL.fullmatch(to_json(value)):
                 expected = "a date such as 2024-01-15" if kind == "date" else "a time such as 2024-01-15T09:30:00Z"
                 review.faults.append({"code": "format", "path": path, "expected": expected, "input": value})
         elif kind == "float" and isinstance(value, int):
@@ -283,10 +314,53 @@ class CoreSchema:
         """The schema to which `node` hands its input."""
         if node["type"] == "definition-ref":
             return self._definitions.get(node["schema_ref"])
-        if node["type"] == "json" or "json_schema_input_schema" in node:
+        if node["type"] == "json":
             return None
         inner: Node | None = node.get("schema") or node.get("lax_schema") or node.get("json_schema")
         return inner or next(iter(node.get("steps", ())), None)
+
+    def _converter(self, node: Node, value: object, path: Path, review: Review) -> None:
+        """Look through what a `before` or `wrap` validator hands on."""
+        if "schema" not in node:
+            return
+        if id(node) not in self._stopping:
+            stopping = {key: it for key, it in node.items() if key != "ref"}
+            stopping["schema"] = core_schema.no_info_plain_validator_function(_stop)
+            self._configs[id(self._stopping.setdefault(id(node), stopping))] = self._configs[id(node)]
+        inner, is_known = Review(rounded=review.rounded), True
+        try:
+            self._run(self._stopping[id(node)], value)
+        except _Converted as converted:
+            self._walk(node["schema"], converted.args[0], path, inner)
+        except ValidationError:
+            # The whole validation fails in the same way, and says why.
+            return
+        except Exception:
+            # It cannot run apart from its model. It may be there to read a date, but cannot excuse a lost key.
+            self._walk(node["schema"], value, path, inner)
+            is_known = False
+        stripped = [it["path"][len(path) :] for it in inner.faults if it["code"] == "undeclared"]
+        read = [(*path, *key) for key in self._keys_read(node, value, stripped)]
+        review.faults += [it for it in inner.faults if it["path"] not in read and (is_known or it["code"] != "format")]
+        review.needs_names |= inner.needs_names
+        review.clashes += inner.clashes
+
+    def _keys_read(self, node: Node, value: object, stripped: list[Path]) -> list[Path]:
+        """Of the keys that are `stripped` after a validator, those without which its result is another."""
+
+        def outcome(sent: object) -> tuple[object] | None:
+            try:
+                return (self._run(node, sent),)
+            except Exception:
+                return None
+
+        whole = outcome(value) if stripped else None
+        if whole is None:
+            return []
+        # A default that changes from call to call makes every two results differ.
+        is_steady = outcome(value) == whole
+        results = ((key, outcome(_without(value, key))) for key in stripped[:_MOST_TRIED_KEYS])
+        return [key for key, result in results if result is None or (is_steady and result != whole)]
 
     def _members(self, node: Node, value: dict[str, Any], path: Path, review: Review) -> list[tuple[str, Node | None]]:
         model, members = self._objects[id(node)], []
@@ -330,19 +404,30 @@ class CoreSchema:
             return
         known = len(review.faults)
         self._walk(picked, value, path, review)
+        if path in review.decimals and not self._picks(node, review.decimals[path], picked):
+            # As a string it would go to another branch.
+            del review.decimals[path]
+            review.faults += [_digits_lost(path)] if value in review.rounded else []
         lost = [it["path"] for it in review.faults[known:] if it["code"] == "undeclared"]
         # Why the branch that has the key was passed over tells the model more than that the key is lost.
         causes = [
             cause
-            for choice in (_choices(node) if lost else ())
+            for choice in (choices_of(node) if lost else ())
             for cause in self._errors(choice, value, path)
             if cause["code"] != "undeclared" and any(cause["path"][: len(it)] == it for it in lost)
         ]
         review.faults[known:] = causes or review.faults[known:]
 
+    def _picks(self, union: Node, value: object, choice: Node) -> bool:
+        try:
+            return self._run(union, value, picks=True) is choice
+        except ValidationError:
+            # Its digits break a rule that the float kept, which the whole validation will say.
+            return True
+
     def _any_branch(self, node: Node, value: Any, path: Path, review: Review) -> None:
         """Refuse a value that a branch which is known to take it would change."""
-        for choice in _choices(node):
+        for choice in choices_of(node):
             try:
                 self._run(choice, value)
             except Exception:

@@ -61,7 +61,7 @@ def _compared(source: SchemaLike[Any]) -> _native.Schema[Any]:
 
 
 def diff(old: SchemaLike[Any], new: SchemaLike[Any], *, exact: bool = False, outputs: bool = False) -> Diff:
-    """Compare two schemas as `parse` reads them, or `exact`ly. A model's own validators are not compared.
+    """Compare two schemas as `parse` reads them, or `exact`ly. An added or changed validator gives "unknown".
 
     With `outputs` they describe results, so that taking more is what breaks a reader.
     """

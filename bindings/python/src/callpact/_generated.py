@@ -1,13 +1,12 @@
 """JSON Schema that Pydantic wrote, and that Pydantic checks again afterwards."""
 
 import re
-import zlib
 from collections.abc import Callable, Collection
 from typing import Any
 
 from . import _native
 from ._errors import SchemaError
-from ._model import FILLS
+from ._model import FILLS, HOST_CHECKS
 
 _SCHEMAS_BY_NAME = {"properties", "patternProperties", "$defs", "definitions"}
 _SCHEMAS = {"items", "prefixItems", "additionalProperties", "propertyNames", "anyOf", "oneOf", "allOf"}
@@ -85,18 +84,15 @@ def _with_unicode_words(pattern: str) -> str:
     return re.sub(r"\\.|\[(?:\\.|[^]\\])*]", spelt, pattern)
 
 
-def _opaque(rule: str) -> str:
-    """A pattern that equals only that of the same rule. Nothing is proved about a back-reference."""
-    return rf"()\1|{zlib.crc32(rule.encode())}"
-
-
 def _whole(part: dict[str, Any]) -> dict[str, Any]:
+    names = []
     if "pattern" in part:
-        pattern = _with_unicode_words(part["pattern"])
-        part["pattern"] = pattern if _is_portable(pattern) else _opaque(pattern)
+        part["pattern"] = _with_unicode_words(part["pattern"])
+        if not _is_portable(part["pattern"]):
+            names.append(f"pattern {part.pop('pattern')}")
     elif part.get("type") == "string" and part.get("format", "path") not in _KNOWN_FORMATS:
-        part["pattern"] = _opaque(part["format"])
-    return _finite(part)
+        names.append(f"format {part['format']}")
+    return _finite(part | {HOST_CHECKS: names + part.get(HOST_CHECKS, [])} if names else part)
 
 
 def read_whole(schema: dict[str, Any]) -> _native.Schema[Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from . import _native
+from ._stored import as_sent
 
 Path: TypeAlias = tuple[str | int, ...]
 
@@ -14,14 +15,34 @@ Fill: TypeAlias = tuple[object] | Callable[[], object] | None
 FILLS = "x-fills"
 """Marks an object that has defaults: for each such key, a place in a list of `Fill`."""
 
+CONVERTER = "x-converter"
+"""Marks a part whose value a validator converts first: see `converters.rs` in `callpact-host`."""
+
+HOST_CHECKS = "x-host-checks"
+"""Names the checks of a part that its JSON Schema does not say, for `diff`."""
+
+
+def identity(check: object) -> str:
+    """A name that only this object has, for as long as it lives."""
+    return f"#{id(check)}"
+
 
 @dataclass(frozen=True, slots=True)
 class Model:
     """Its other schemas are built on request, since few programs need them."""
 
-    build: Callable[[Any], Any]
-    """Makes an instance of a valid value, or raises `ModelError`."""
+    build: Callable[[Any, str | None], Any]
+    """Makes an instance of a valid value, whose JSON it gets if it `reads_text`, or raises `ModelError`."""
     filled: Callable[[], _native.Schema[Any]]
     """The schema that fills the type's defaults, for where values stay JSON."""
     compared: Callable[[], _native.Schema[Any]]
-    """The schema with the formats and patterns that are otherwise left to `build`."""
+    """The schema with the formats, patterns and validators that are otherwise left to `build`."""
+    converts: bool = False
+    """Whether the program's own code may change a value while its instance is built."""
+    reads_text: bool = False
+    """Whether `build` needs the digits of numbers, which a float does not keep."""
+
+    def check(self, value: Any, text: str) -> Any:
+        """The JSON data that the instance of `value` stands for, or `value` itself. It raises as `build` does."""
+        instance = self.build(value, text if self.reads_text else None)
+        return as_sent(instance, value) if self.converts else value

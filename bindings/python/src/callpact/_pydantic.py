@@ -1,6 +1,7 @@
 """Pydantic models as schemas. Importing this fails without Pydantic."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -8,10 +9,11 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic.version import version_short
 from pydantic_core import core_schema, to_json
 
-from . import _generated, _native
-from ._core_schema import CoreSchema, Field, Node, fault, read_object
+from . import _generated, _host_checks, _native
+from ._core_nodes import Field, Node, all_nodes, converts_first, read_object
+from ._core_schema import CoreSchema, fault
 from ._errors import ModelError
-from ._model import FILLS, Model
+from ._model import CONVERTER, FILLS, HOST_CHECKS, Model
 
 if tuple(map(int, version_short().split("."))) < (2, 11):
     raise ImportError("Pydantic is older than 2.11")
@@ -20,20 +22,34 @@ if tuple(map(int, version_short().split("."))) < (2, 11):
 class _Generator(GenerateJsonSchema):
     """Also writes a field's other names, which `parse` would otherwise drop, and marks the fields with defaults."""
 
-    def __init__(self) -> None:
+    def __init__(self, mark: Callable[[Node, dict[str, Any]], dict[str, Any]]) -> None:
+        """`mark` gets each node once, with its JSON Schema, and gives what to write for it."""
         super().__init__()
         self.defaults: list[Field] = []
+        self._mark = mark
+        self._marked_definitions: set[str] = set()
+
+    def generate_inner(self, schema: Any) -> dict[str, Any]:
+        json = super().generate_inner(schema)
+        if "ref" not in schema:
+            return self._mark(schema, json)
+        # Pydantic has written the node as a definition, and `json` only refers to that.
+        name, _ = self.get_cache_defs_ref_schema(schema["ref"])
+        if name in self.definitions and name not in self._marked_definitions:
+            self._marked_definitions.add(name)
+            self.definitions[name] = self._mark(schema, self.definitions[name])
+        return json
 
     def model_fields_schema(self, schema: core_schema.ModelFieldsSchema) -> dict[str, Any]:
-        return self._marked(super().model_fields_schema(schema), schema)
+        return self._with_fields(super().model_fields_schema(schema), schema)
 
     def typed_dict_schema(self, schema: core_schema.TypedDictSchema) -> dict[str, Any]:
-        return self._marked(super().typed_dict_schema(schema), schema)
+        return self._with_fields(super().typed_dict_schema(schema), schema)
 
     def dataclass_args_schema(self, schema: core_schema.DataclassArgsSchema) -> dict[str, Any]:
-        return self._marked(super().dataclass_args_schema(schema), schema)
+        return self._with_fields(super().dataclass_args_schema(schema), schema)
 
-    def _marked(self, json: dict[str, Any], node: Node) -> dict[str, Any]:
+    def _with_fields(self, json: dict[str, Any], node: Node) -> dict[str, Any]:
         properties, fills = json.get("properties", {}), {}
         config = node.get("config") or {"validate_by_name": self._config.validate_by_name}
         for field in read_object(node, config, by_alias=True).fields:
@@ -58,24 +74,58 @@ def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
     adapter: TypeAdapter[Any] = TypeAdapter(annotation)
     # A model that names a later class is complete only now.
     adapter.rebuild()
-    core, generator = CoreSchema(adapter.core_schema, is_ours=True), _Generator()
-    marked = _generated.rewritten(generator.generate(adapter.core_schema), _closed)
-    schema = _generated.unmarked(marked)
+    core = CoreSchema(adapter.core_schema, is_ours=True)
+    converters: list[Callable[[object], object]] = []
 
-    def build(value: object) -> object:
+    def with_converter(node: Node, json: dict[str, Any]) -> dict[str, Any]:
+        if not converts_first(node):
+            return json
+        converters.append(functools.partial(core.faults_as_sent, node))
+        return json | {CONVERTER: len(converters) - 1}
+
+    generator = _Generator(with_converter)
+    marked = _generated.rewritten(generator.generate(adapter.core_schema), _closed)
+
+    def imported(json: dict[str, Any]) -> _native.Schema[Any]:
+        schema = _generated.read(json, core.patterns)
+        return _native.with_converters(schema, converters, None) if converters else schema
+
+    def build(value: object, written: str | None) -> object:
         # As JSON, so that a strict model takes a date as text.
         text = to_json(value)
-        review = core.review(value, text)
+        review = core.review(value, text, written)
         if review and review.faults:
             raise ModelError(review.faults)
+        if review and review.decimals:
+            text = to_json(review.with_decimals(value))
         try:
             return adapter.validate_json(text, by_alias=True, by_name=(review and review.needs_names) or None)
         except ValidationError as error:
             raise ModelError([fault(it, value) for it in error.errors(include_url=False)]) from None
 
     def filled() -> _native.Schema[Any]:
-        fills = [core.fill(field) for field in generator.defaults]
-        return _native.with_defaults(_generated.read(marked, core.patterns), fills)
+        return _native.with_defaults(imported(marked), [core.fill(field) for field in generator.defaults])
 
-    compared = functools.cache(lambda: _generated.read_whole(schema))
-    return _generated.read(schema, core.patterns), Model(build, filled, compared)
+    compared = functools.cache(lambda: _compared(adapter.core_schema))
+    model = Model(build, filled, compared, converts=core.may_convert, reads_text=core.has_decimals)
+    return imported(_generated.unmarked(marked)), model
+
+
+def _compared(root: core_schema.CoreSchema) -> _native.Schema[Any]:
+    """The schema for `diff`, which names every check that JSON Schema cannot say."""
+    written: set[int] = set()
+
+    def with_checks(node: Node, json: dict[str, Any]) -> dict[str, Any]:
+        written.add(id(node))
+        return _host_checks.marked(node, _closed(json), converts_first=converts_first(node))
+
+    whole = _Generator(with_checks).generate(root)
+    definitions = whole.pop("$defs", {})
+    whole = _generated.rewritten(whole, lambda it: _host_checks.completed(it, definitions))
+    completed = _generated.rewritten({"$defs": definitions}, lambda it: _host_checks.completed(it, definitions))
+    # A type that writes its own JSON Schema hides the nodes inside it.
+    hidden = [
+        name for node, _ in all_nodes(root, {}) if id(node) not in written for name in _host_checks.names_of(node)
+    ]
+    schema = completed | {"allOf": [whole], HOST_CHECKS: hidden} if hidden else completed | whole
+    return _generated.read_whole(_generated.unmarked(_generated.rewritten(schema, _closed)))

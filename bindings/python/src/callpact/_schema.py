@@ -28,7 +28,9 @@ class Schema(_native.Schema[T_co]):
         max_depth: int | None = None,
         max_errors: int | None = None,
     ) -> Self:
-        return super().__new__(cls, resolve(source), None, max_bytes=max_bytes, max_depth=max_depth, max_errors=max_errors)
+        return super().__new__(
+            cls, resolve(source), None, max_bytes=max_bytes, max_depth=max_depth, max_errors=max_errors
+        )
 
     def __repr__(self) -> str:
         return f"<Schema: {self._describe()}>"
@@ -103,7 +105,7 @@ def load(
     return Schema(_native.schema_in(read_file(path), is_file=True, tool=tool, draft=draft, formats=formats))
 
 
-def parse(schema: SchemaLike[T], text: Text, /, **options: Unpack[ParseOptions]) -> Result[T]:
+def parse(schema: SchemaLike[T], text: Text | None, /, **options: Unpack[ParseOptions]) -> Result[T]:
     """Read a model's output: repair what has one reading, and refuse the rest."""
     return resolve(schema).parse(text, **options)
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Self, Unpack
 
 from . import _native
-from ._errors import ModelError, RefusedError
+from ._errors import RefusedError
 from ._options import Api, ParseOptions, Target, Text
 from ._results import Result
 from ._schema import SchemaLike, read_file, resolve
@@ -44,22 +44,11 @@ class Call:
         return self._error_result(message)
 
 
-def _as_written(result: Result[Any], decoded: Sequence[Text]) -> Result[Any]:
-    """Refuse a string that was made of a float in `decoded`, whose digits are Python's and not the model's."""
-    numbers = [it for it in result.repairs if it.code == "number_to_string"] if result.ok else []
-    floats: set[float] = set()
-    for text in decoded if numbers else ():
-        json.loads(str(text), parse_float=lambda digits: floats.add(float(digits)))
-    changed = [it for it in numbers if it.was in floats]
-    faults = [{"code": "domain", "path": it.path, "expected": "a string", "input": it.was} for it in changed]
-    return _native.refusal(ModelError(faults)) if faults else result
-
-
 class Reply:
     """What a model answered: its text, and every call that it made."""
 
     def __init__(self, native: _native.Reply, tools: _native.Toolset, decoded: Sequence[Text]) -> None:
-        about, calls = native.about(), native.calls(tools)
+        about, calls = native.about(), native.calls(tools, [str(text) for text in decoded])
         self.api: Api | None = about["api"]
         self.stop: str | None = about["stop"]
         self.text: str = about["text"]
@@ -68,10 +57,7 @@ class Reply:
         """How many calls the model wrote in its text that `text_calls=True` would recover."""
         self.refusal = native.refusal()
         """Why the reply as a whole is refused, if it is."""
-        self._calls = tuple(
-            Call(*call[:4], _as_written(call[4], decoded), partial(native.error_result, at))
-            for at, call in enumerate(calls or ())
-        )
+        self._calls = tuple(Call(*call, partial(native.error_result, at)) for at, call in enumerate(calls or ()))
 
     @property
     def ok(self) -> bool:

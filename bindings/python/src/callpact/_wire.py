@@ -63,14 +63,14 @@ class Wire(Generic[T]):
         self.losses = tuple(Loss(tuple(it["path"]), it["keyword"], it["how"], it["kind"]) for it in form["losses"])
 
     def output_format(self, name: str, *, api: Api | None = None) -> dict[str, Any]:
-        """The members of a request that ask for structured output in this form."""
+        """The arguments of an SDK's request, or of Gemini's `config`, that ask for structured output in this form."""
         return self._native.output_format(name, api)
 
     def encode(self, value: object) -> Any:
         """The wire value that stands for `value`. One that the schema refuses raises `RefusedError`."""
         return self._native.encode(value)
 
-    def parse(self, text: Text, /, **options: Unpack[ParseOptions]) -> Result[T]:
+    def parse(self, text: Text | None, /, **options: Unpack[ParseOptions]) -> Result[T]:
         """Decode a model's output, then repair and check it against the original schema."""
         return self._native.parse(text, options)
 

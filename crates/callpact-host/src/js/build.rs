@@ -13,8 +13,8 @@ use crate::{HostError, Language, Options, Result};
 /// The only key of an object that stands for a part which is not JSON: see `definition.ts`. It starts
 /// with NUL so that it is no key of a user's own definition.
 const EMBEDDED: &str = "\0embedded";
-/// The only key of a `default` that a function makes: see `zod-export.ts`.
-const FACTORY: &str = "\0factory";
+/// The only key of a `default` that a function makes: see `zod-export.ts`, which rewrites every default.
+const FACTORY: &str = "x-factory";
 
 fn read_definition(json: Value, schemas: Option<&[&Schema]>) -> Definition {
     let Some(embedded) = schemas else { return Definition::Json(json) };
@@ -132,7 +132,7 @@ pub fn derive(
 }
 
 /// Another library's export, in which each `default` of an optional key or element is filled.
-/// `{"\0factory": n}` stands for the function `n`.
+/// `{"x-factory": n}` stands for the function `n`.
 pub fn filling(schema: &Schema) -> Schema {
     let graph = schema.graph();
     let remarked = |id: NodeId| {

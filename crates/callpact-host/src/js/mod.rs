@@ -7,6 +7,7 @@
 pub mod build;
 pub mod callback;
 pub mod check;
+mod compared;
 mod export;
 mod hot;
 mod input;
@@ -18,6 +19,7 @@ pub mod sides;
 pub mod stripping;
 pub mod tape;
 
+pub use compared::compared_side;
 pub use export::to_json_schema;
 pub use hot::generate;
-pub use session::{Bridge, Request, Session};
+pub use session::{Bridge, Request, Session, is_on_own_stack};

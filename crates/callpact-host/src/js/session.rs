@@ -86,17 +86,15 @@ impl<'a> Session<'a> {
 
     /// Runs `work` with this thread's innermost session, if it has one.
     #[allow(unsafe_code)]
-    pub fn with<T>(work: impl FnOnce(&Session) -> T) -> Option<T> {
+    pub(crate) fn with<T>(work: impl FnOnce(&Session) -> T) -> Option<T> {
         // SAFETY: the pointer is set only while `run`, further up this stack, borrows the session, and
         // `work` takes any lifetime, so that it can keep nothing of it.
         CURRENT.get().map(|session| work(unsafe { session.as_ref() }))
     }
 
     /// JavaScript's answer. It catches what callbacks throw, so that only a full stack leaves none.
-    pub fn ask(&self, request: Request) -> Option<Value> {
-        // The core moves a very deep recursion to a stack of its own, on which JavaScript must not run.
-        let used = std::ptr::from_ref(self).addr().abs_diff(std::ptr::from_ref(&request).addr());
-        let may_ask = used < OWN_STACK && self.fault.borrow().is_none();
+    pub(crate) fn ask(&self, request: Request) -> Option<Value> {
+        let may_ask = is_on_own_stack(std::ptr::from_ref(self).addr()) && self.fault.borrow().is_none();
         let answer = may_ask.then(|| self.bridge.call(request)).flatten();
         if answer.is_none() {
             self.exceed("nested less deep than the call stack allows");
@@ -131,6 +129,12 @@ impl<'a> Session<'a> {
     pub(crate) fn verdict(&self) -> Result<(), Refusal> {
         self.fault.take().map_or(Ok(()), Err)
     }
+}
+
+/// Whether the caller is still on the stack that holds the address `near_top`. The core moves a very deep
+/// recursion to a stack of its own, on which JavaScript must not run.
+pub fn is_on_own_stack(near_top: usize) -> bool {
+    near_top.abs_diff(std::ptr::from_ref(&near_top).addr()) < OWN_STACK
 }
 
 /// Puts a request to the current session.

@@ -72,6 +72,21 @@ pub fn has_javascript(node: &Node) -> bool {
         || has_computed_message(node)
 }
 
+/// Whether a step may give a value that the schema would not take: a user's function, or a keyword that
+/// changes the type. JavaScript's own keywords give values such as dates, which JSON spells as their input.
+pub fn transforms(schema: &Schema) -> bool {
+    let graph = schema.graph();
+    graph.ids().any(|id| {
+        graph[id].steps.iter().any(|step| match step {
+            Step::Convert(morph) => !morph.output.overlaps(graph.kinds(id)),
+            Step::Host(host) => {
+                host.converts() && Callback::of(&**host).is_some_and(|it| it.key.as_str().is_none())
+            }
+            Step::Pipe(_) => false,
+        })
+    })
+}
+
 /// What the schema takes. It converts nothing.
 pub fn input(schema: &Schema) -> Schema {
     let conversions = Conversions::of(schema.graph());

@@ -19,18 +19,18 @@ pub fn opened(schema: &Schema) -> Option<Schema> {
 
 /// The JSON of the path of a key that the first fitting branch of a union does not declare.
 pub fn stripped_key(schema: &Schema, opened: &Schema, value: &Value) -> Option<String> {
-    let mut walk = Walk { closed: schema, opened, path: Path::root() };
-    walk.finds(schema.graph().root(), value).then(|| walk.path.to_json().to_string())
+    let mut search = LostKeySearch { closed: schema, opened, path: Path::root() };
+    search.finds(schema.graph().root(), value).then(|| search.path.to_json().to_string())
 }
 
 /// Both schemas number their nodes alike.
-struct Walk<'a> {
+struct LostKeySearch<'a> {
     closed: &'a Schema,
     opened: &'a Schema,
     path: Path,
 }
 
-impl Walk<'_> {
+impl LostKeySearch<'_> {
     /// Whether a key is lost, which `path` then leads to.
     fn finds(&mut self, id: NodeId, value: &Value) -> bool {
         let node = &self.closed.graph()[id];

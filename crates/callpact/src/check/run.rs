@@ -216,10 +216,20 @@ impl<'g, I: Input> Run<'g, I> {
             } else {
                 with_stack(|| self.remembering(id, input, at, seen))
             };
-        if outcome.is_err() {
+        if outcome.is_err() && node.notes.is_some() {
+            if self.converter_takes(node, input, at) {
+                self.errors.truncate(before);
+                return self.steps(id, input, None, at);
+            }
             self.reword(node, before, at);
         }
         outcome
+    }
+
+    #[cold]
+    fn converter_takes(&self, node: &Node, input: &I, at: &Place) -> bool {
+        let converter = node.converter().filter(|_| self.fatal.is_none());
+        converter.is_some_and(|converter| matches!(input.call(&**converter, &at.path()), Reply::Pass))
     }
 
     /// A node's wording touches its own faults, not those of the values inside.
@@ -265,12 +275,18 @@ impl<'g, I: Input> Run<'g, I> {
         if at.depth >= self.limits.depth() && matches!(view, View::Array(_) | View::Object(_)) {
             return self.give_up(at, format!("nested at most {} deep", self.limits.depth()), "deeper".into());
         }
-        let mut output = if revisits(node) {
+        let output = if revisits(node) {
             self.forked(|run| run.applicators(id, input, &view, at, seen))?
         } else {
             self.applicators(id, input, &view, at, seen)?
         };
-        for step in &node.steps {
+        self.steps(id, input, output, at)
+    }
+
+    /// Runs the node's steps on `output`, or on `input` if nothing has converted that.
+    #[inline]
+    fn steps(&mut self, id: NodeId, input: &I, mut output: Option<I>, at: &Place) -> Outcome<I> {
+        for step in &self.graph[id].steps {
             output = self.step(id, step, output.as_ref().unwrap_or(input), at)?.or(output);
         }
         Ok(output)

@@ -321,5 +321,10 @@ pub(super) fn lasting_notes(node: &Node) -> Option<Box<Notes>> {
         wording.expected = None;
     }
     let said = notes.description.is_some() || notes.title.is_some() || notes.wording.is_some();
-    (said || notes.default.is_some() || !notes.aliases.is_empty() || !notes.extra.is_empty()).then_some(notes)
+    (said
+        || notes.converter.is_some()
+        || notes.default.is_some()
+        || !notes.aliases.is_empty()
+        || !notes.extra.is_empty())
+    .then_some(notes)
 }

@@ -101,7 +101,7 @@ impl ParseOptions {
     }
 
     /// Whether the output is a tool's arguments, and not an answer.
-    pub(crate) fn is_tool_call(&self) -> bool {
+    pub fn is_tool_call(&self) -> bool {
         self.tool.is_some() || self.mark() != Mark::Unmarked
     }
 

@@ -184,6 +184,11 @@ impl Node {
         self.notes.as_ref()?.description.as_deref()
     }
 
+    /// The [`converter`](Notes::converter) in its own notes.
+    pub fn converter(&self) -> Option<&std::sync::Arc<dyn super::Host>> {
+        self.notes.as_ref()?.converter.as_ref()
+    }
+
     /// Whether it has `values`, or rules for any type.
     pub fn has_rules(&self) -> bool {
         self.values.is_some()

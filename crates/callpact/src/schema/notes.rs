@@ -1,8 +1,11 @@
 //! What a node says beside its rules.
 
+use std::sync::Arc;
+
+use super::Host;
 use crate::json::{Object, Text, Value};
 
-/// What a node says beside its rules. None of it changes which values are valid.
+/// What a node says beside its rules. Only a `converter` changes which values are valid.
 #[derive(Clone, Debug, Default)]
 pub struct Notes {
     /// The name that the author gave it: an alias, or a key of `$defs`.
@@ -21,6 +24,13 @@ pub struct Notes {
     pub wording: Option<Box<Wording>>,
     /// JSON Schema to emit in place of this node.
     pub verbatim: Option<Value>,
+    /// A program's own function that converts the value before the node's rules apply, such as Zod's
+    /// `preprocess`. It runs after `parse`, which only asks it about a value that does not fit as sent:
+    ///
+    /// - `Pass`: the value is valid, and is not repaired.
+    /// - `Reject`: the value is repaired only at the paths of the complaints.
+    /// - `Abort`: the function would guess at the value, which is neither valid nor repaired.
+    pub converter: Option<Arc<dyn Host>>,
 }
 
 /// Replacements for the parts of an [`Error`](crate::Error).

@@ -45,7 +45,7 @@ pub struct Morph {
 /// A binding overrides [`Input::call`](crate::check::Input::call) and downcasts its own hosts there,
 /// so that they see the language's values.
 pub trait Host: Any + Debug + Send + Sync {
-    /// Whether it may answer [`Reply::Convert`].
+    /// Whether it may answer [`Reply::Convert`] with a value that it would not itself pass unchanged.
     fn converts(&self) -> bool;
 
     /// The one kind of foreign value that it passes, such as `Date`. No value is of two kinds.

@@ -9,8 +9,10 @@ from typing import Any, Unpack
 from pydantic_core import to_json
 
 from .. import _generated, _native
-from .._core_schema import CoreSchema, Field, Object
+from .._core_nodes import Field, Object
+from .._core_schema import CoreSchema
 from .._errors import ModelError, RefusedError, SchemaError
+from .._model import Model
 from .._options import ParseOptions, Unknown
 from .._results import Result
 
@@ -84,13 +86,29 @@ def _without_numerals(part: dict[str, Any]) -> dict[str, Any]:
     return {"pattern": "^[0-9]{4}-"} | part if part.get("format") in ("date", "date-time") else part
 
 
+def _reviewed(schema: _native.Schema[Any], model: CoreSchema) -> _native.Schema[Any]:
+    """`schema`, whose values stay JSON data, and are those that `model` reads without loss."""
+
+    def review(value: object, written: str | None) -> object:
+        found = model.review(value, to_json(value), written)
+        if found and found.faults:
+            raise ModelError(found.faults)
+        return found.with_decimals(value) if found and found.decimals else value
+
+    if model.has_converters:
+        # The framework's JSON Schema does not say where they are, so the whole model is asked.
+        schema = _native.with_converters(schema, [functools.partial(model.faults_as_sent, None)], 0)
+    return _native.Schema(schema, Model(review, lambda: schema, lambda: schema, reads_text=model.has_decimals))
+
+
 @functools.lru_cache(maxsize=1024)
 def _schema(text: str, model: CoreSchema | None, tool: str | None) -> _native.Schema[Any]:
     schema = json.loads(text)
     try:
         if model is None:
             return _generated.read(_generated.rewritten(schema, _without_numerals), None)
-        return _generated.read(_generated.rewritten(schema, lambda it: _as_read(it, model.objects)), model.patterns)
+        read = _generated.read(_generated.rewritten(schema, lambda it: _as_read(it, model.objects)), model.patterns)
+        return _reviewed(read, model)
     except SchemaError as error:
         _logger.warning(
             "the schema of %s cannot be read, so only its syntax is checked: %s", tool or "the output", error
@@ -104,13 +122,10 @@ def parse(schema: dict[str, Any], validator: object, arguments: object, **option
     built = _schema(json.dumps(schema), model, options.get("tool"))
     try:
         if isinstance(arguments, str):
-            result = built.parse(arguments, **options)
-        else:
-            result = built.parse_value({} if arguments is None else arguments, **options)
+            return built.parse(arguments, **options)
+        return built.parse_value({} if arguments is None else arguments, **options)
     except RefusedError as error:
         return error.refused
-    review = model.review(result.value, to_json(result.value)) if model and result.ok else None
-    return _native.refusal(ModelError(review.faults)) if review and review.faults else result
 
 
 def check_unknown(unknown: Unknown) -> None:

@@ -75,6 +75,7 @@ impl<'a> Walk<'a> {
             if !is_suspect
                 || shape.keys.entries()[key].1.required
                 || !self.means_absent(self.declared_shape(shape, key), value)
+                || self.guide.converter_takes(self.declared_shape(shape, key), value)
             {
                 continue;
             }

@@ -102,6 +102,14 @@ impl Mending {
         Self { value: next.value.or(self.value), strays: next.strays, ..self }
     }
 
+    /// Whether `test` holds for each repair, which it gets with the path that leads to it.
+    pub(super) fn all_repairs(&self, mut test: impl FnMut(Path, &Repair) -> bool) -> bool {
+        visit_log(&self.log, &mut Path::root(), &mut |path, entry| match entry {
+            Entry::Repair(repair) => test(joined(path, &repair.path), repair),
+            _ => true,
+        })
+    }
+
     fn count_in(&mut self, other: &Self) {
         self.bent |= other.bent;
         self.refused |= other.refused;

@@ -6,6 +6,7 @@
 mod absence;
 mod branch;
 mod convert;
+mod converter;
 mod flatten;
 mod intent;
 mod lone;

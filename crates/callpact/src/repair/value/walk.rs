@@ -170,6 +170,7 @@ impl<'a> Walk<'a> {
             _ => self.scalar(shape, value, place),
         });
         self.combinations = outer;
+        let mending = self.guide.within_converters(shape, value, mending);
         if self.forks > 0 && (mending.bent || matches!(value, Value::Array(_) | Value::Object(_))) {
             self.readings.insert(key, mending.clone());
         }

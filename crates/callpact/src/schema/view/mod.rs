@@ -98,15 +98,38 @@ impl ViewCache {
 
 /// The graph without callbacks, morphs and defaults, if it has any.
 fn without_steps(graph: &Graph) -> Option<Graph> {
-    let acts = |node: &Node| !node.steps.is_empty() || node.defaults().next().is_some();
+    let acts = |node: &Node| {
+        !node.steps.is_empty() || node.defaults().next().is_some() || node.converter().is_some()
+    };
     graph.ids().any(|id| acts(&graph[id])).then(|| {
         graph.map_nodes(|id, builder| {
             builder[id].steps.clear();
+            if let Some(converter) = graph[id].converter() {
+                builder[id].notes_mut().converter = Some(Arc::new(TrialConverter(Arc::clone(converter))));
+            }
             for default in builder[id].defaults_mut() {
                 *default = None;
             }
         })
     })
+}
+
+/// A converter in the trial graph. There a value that it would guess at counts as fitting, so that no repair
+/// is tried, and the final check refuses it.
+#[derive(Debug)]
+struct TrialConverter(Arc<dyn super::Host>);
+
+impl super::Host for TrialConverter {
+    fn converts(&self) -> bool {
+        false
+    }
+
+    fn call(&self, value: &Value, path: &crate::Path) -> super::Reply<Value> {
+        match self.0.call(value, path) {
+            super::Reply::Abort(_) => super::Reply::Pass,
+            reply => reply,
+        }
+    }
 }
 
 impl<'g> SchemaView<'g> {

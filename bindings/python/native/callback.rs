@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use callpact::schema::{Complaint, Host, Reply};
 use callpact::{Path, Value};
+use callpact_host::converters;
 use pyo3::exceptions::{PyException, PyTypeError};
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;
@@ -91,64 +92,90 @@ pub(crate) fn returned(output: &Bound<'_, PyAny>) -> PyResult<Value> {
 
 /// What a function in a schema does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum CallbackRole {
     /// It says whether a value is valid.
     Narrow,
     /// It gives the output.
     Morph,
     /// It gives a default.
     Factory,
-    /// It builds a model or raises `ModelError`, and only its verdict counts.
-    Judge,
+    /// It says where a model's own validator finds fault with a value as it was sent.
+    Converter,
 }
 
 #[derive(Debug)]
 struct Callback {
     function: Py<PyAny>,
-    role: Role,
+    role: CallbackRole,
 }
 
-pub(crate) fn callback(function: &Bound<'_, PyAny>, role: Role) -> Arc<dyn Host> {
+pub(crate) fn callback(function: &Bound<'_, PyAny>, role: CallbackRole) -> Arc<dyn Host> {
     Arc::new(Callback { function: function.clone().unbind(), role })
 }
 
 impl Callback {
     fn run(&self, py: Python<'_>, value: &Value) -> PyResult<Reply<Value>> {
         let function = self.function.bind(py);
-        let output = match (self.role, output::from_text(py, &value.to_string(), None)) {
-            (Role::Factory, _) => function.call0(),
-            (_, Ok(value)) => function.call1((value,)),
-            (_, Err(why)) => {
-                let error = why.into_error()?;
-                return Ok(Reply::Abort(Complaint {
-                    path: error.path,
-                    ..Complaint::must_be(&error.expected)
-                }));
-            }
+        let output = match self.role {
+            CallbackRole::Factory => function.call0()?,
+            _ => match argument(py, &value.to_string())? {
+                Ok(value) => function.call1((value,))?,
+                Err(complaint) => return Ok(Reply::Abort(complaint)),
+            },
         };
-        Ok(match (self.role, output) {
-            (Role::Judge, Err(error)) => Reply::Reject(complaints(py, error)?),
-            (_, Err(error)) => return Err(error),
-            (Role::Morph | Role::Factory, Ok(output)) => Reply::Convert(returned(&output)?),
-            (Role::Narrow, Ok(verdict)) if !settled(&verdict)?.is_truthy()? => {
+        Ok(match self.role {
+            CallbackRole::Converter => converters::reply(&returned(&output)?),
+            CallbackRole::Morph | CallbackRole::Factory => Reply::Convert(returned(&output)?),
+            CallbackRole::Narrow if !settled(&output)?.is_truthy()? => {
                 let name = function.getattr("__name__").map_or("a predicate".into(), |it| it.to_string());
                 Reply::Reject(vec![Complaint::must_be(&format!("valid according to {name}"))])
             }
-            _ => Reply::Pass,
+            CallbackRole::Narrow => Reply::Pass,
         })
     }
 }
 
 impl Host for Callback {
     fn converts(&self) -> bool {
-        matches!(self.role, Role::Morph | Role::Factory)
+        matches!(self.role, CallbackRole::Morph | CallbackRole::Factory)
     }
 
     fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
-        attempt(|py| self.run(py, value)).unwrap_or_else(|why| {
-            let mut complaint = Complaint::must_be("a value on which the callback does not raise");
-            complaint.wording.actual = Some(why.into());
-            Reply::Abort(complaint)
-        })
+        replying(|py| self.run(py, value))
     }
+}
+
+/// The Python value of `json`, or the complaint about a number that Python cannot hold.
+fn argument<'py>(py: Python<'py>, json: &str) -> PyResult<Result<Bound<'py, PyAny>, Complaint>> {
+    match output::from_text(py, json, None) {
+        Ok(value) => Ok(Ok(value)),
+        Err(why) => {
+            let error = why.into_error()?;
+            Ok(Err(Complaint { path: error.path, ..Complaint::must_be(&error.expected) }))
+        }
+    }
+}
+
+fn replying(run: impl FnOnce(Python<'_>) -> PyResult<Reply<Value>>) -> Reply<Value> {
+    attempt(run).unwrap_or_else(|why| {
+        let mut complaint = Complaint::must_be("a value on which the callback does not raise");
+        complaint.wording.actual = Some(why.into());
+        Reply::Abort(complaint)
+    })
+}
+
+/// Runs `Model.check` for a contract, which keeps JSON.
+pub(crate) fn check_stored(model: &Py<PyAny>, value: &Value) -> Reply<Value> {
+    replying(|py| {
+        let json = value.to_string();
+        let value = match argument(py, &json)? {
+            Ok(value) => value,
+            Err(complaint) => return Ok(Reply::Abort(complaint)),
+        };
+        Ok(match model.bind(py).call_method1("check", (&value, json)) {
+            Ok(output) if output.is(&value) => Reply::Pass,
+            Ok(output) => Reply::Convert(returned(&output)?),
+            Err(error) => Reply::Reject(complaints(py, error)?),
+        })
+    })
 }

@@ -1,0 +1,95 @@
+//! Calling JavaScript from a schema or a contract, which a ledger's thread may run.
+
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, mpsc};
+use std::thread::{self, ThreadId};
+
+use callpact::json::MAX_DEPTH;
+use callpact::schema::{Host, Reply};
+use callpact::{Path, Value};
+use callpact_host::converters;
+use callpact_host::js::{Bridge as _, Request, is_on_own_stack};
+use napi::bindgen_prelude::{External, Function, FunctionRef};
+use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
+use napi::{Either, Env, Status};
+use napi_derive::napi;
+
+use crate::Handle;
+use crate::bridge::Bridge;
+use crate::fault::Result;
+use crate::text::Json;
+
+/// The `answer` function of `served.ts`, of which each copy of the package makes one.
+pub struct Server {
+    /// It is never released, because the last schema may be dropped on another thread or after Node has gone.
+    direct: ManuallyDrop<FunctionRef<Either<u32, String>, Json>>,
+    /// It does not keep the process alive.
+    queued: ThreadsafeFunction<String, String, String, Status, false, true>,
+    env: usize,
+    home: ThreadId,
+    /// An address in the stack of the `home` thread.
+    stack: usize,
+}
+
+impl Server {
+    /// The answer of the function with this `number` to the JSON `argument`, on any thread.
+    pub(crate) fn call(&self, number: u32, argument: impl std::fmt::Display) -> Option<Value> {
+        let request = format!("[{number},{argument}]");
+        if thread::current().id() == self.home {
+            let env = Env::from_raw(self.env as napi::sys::napi_env);
+            let function = self.direct.borrow_back(&env).ok().filter(|_| is_on_own_stack(self.stack))?;
+            return Bridge(function).call(Request::Json(request));
+        }
+        let (sender, receiver) = mpsc::channel();
+        self.queued.call_with_return_value(
+            request,
+            ThreadsafeFunctionCallMode::Blocking,
+            move |answer, _| {
+                _ = sender.send(answer.ok());
+                Ok(())
+            },
+        );
+        Value::read(&receiver.recv().ok()??, MAX_DEPTH).ok()
+    }
+}
+
+/// `direct` and `queued` are the same function.
+#[napi(catch_unwind)]
+pub fn server(env: &Env, direct: Bridge, queued: Function<String, String>) -> Result<External<Arc<Server>>> {
+    Ok(External::new(Arc::new(Server {
+        stack: std::ptr::from_ref(&direct).addr(),
+        direct: ManuallyDrop::new(direct.0.create_ref()?),
+        queued: queued.build_threadsafe_function().weak::<true>().build()?,
+        env: env.raw() as usize,
+        home: thread::current().id(),
+    })))
+}
+
+struct Converter {
+    server: Arc<Server>,
+    number: u32,
+}
+
+impl std::fmt::Debug for Converter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Converter").field(&self.number).finish()
+    }
+}
+
+impl Host for Converter {
+    fn converts(&self) -> bool {
+        false
+    }
+
+    fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
+        converters::reply(&self.server.call(self.number, value).unwrap_or_default()["value"])
+    }
+}
+
+/// The schema with the served functions that its marks name, and `at_root` for the whole value.
+#[napi(catch_unwind)]
+pub fn with_converters(schema: &Handle, server: &External<Arc<Server>>, at_root: Option<u32>) -> Handle {
+    External::new(converters::attach(schema, at_root.map(|number| number as usize), |number| {
+        Some(Arc::new(Converter { server: Arc::clone(server), number: number.try_into().ok()? }))
+    }))
+}

@@ -1,0 +1,142 @@
+/**
+ * Schemas for `diff`, which must know of every check, also of those that JSON Schema cannot say.
+ *
+ * Each such check is named in the keyword `x-host-checks`. Equal names must mean the same check, so a user's
+ * function is named by its identity, and never by its name or its source.
+ */
+
+import { type Foreign, inputSideOf, isForeign } from "./foreign.js";
+import { stringify } from "./json.js";
+import { type Handle, native } from "./native.js";
+import { programFor, resolve, type SchemaLike, traitsOf } from "./resolve.js";
+import { isRecord } from "./values.js";
+import type { Override } from "./zod-export.js";
+import { definitionOf, isPreprocess, isZod, type ZodCheck, type ZodSchema } from "./zod-tree.js";
+
+const KEYWORD = "x-host-checks";
+
+const identities = new WeakMap<object, string>();
+let lastIdentity = 0;
+
+function identityOf(thing: object): string {
+  if (!identities.has(thing)) identities.set(thing, `#${++lastIdentity}`);
+  return identities.get(thing) as string;
+}
+
+export function compared(schema: SchemaLike): Handle {
+  const program = programFor(schema, "shown");
+  if (program && traitsOf(schema)?.hasSteps !== false) {
+    const names = [...program.hosts].map(([number, it]) => [number, identityOf("run" in it ? it.run : it)]);
+    return native.comparedSide(program.handle, stringify(Object.fromEntries(names)));
+  }
+  if (program || !isForeign(schema)) return resolve(schema).handle;
+  const json = isZod(schema) ? zodJson(schema) : { ...inputSideOf(schema), ...otherChecks(schema) };
+  return native.importJsonSchema(stringify(json), undefined, false);
+}
+
+/** The checks of Zod that its JSON Schema says exactly, on the types that have them there. */
+const EXPORTED_CHECKS = /^((less|greater)_than|multiple_of|number_format|(min|max)_length|length_equals)$/;
+const EXPORTED_TYPES = /^(string|number|array)$/;
+/** The formats that Zod checks with nothing but the pattern that it exports. */
+const PATTERN_FORMATS = new Set(
+  `regex starts_with ends_with includes lowercase uppercase email guid uuid emoji nanoid cuid cuid2 ulid xid ksuid
+  datetime date time duration ipv4 cidrv4 mac e164`.split(/\s+/),
+);
+/** Zod makes a new function for each `trim()`. One with this source reads nothing but its argument. */
+const PURE_OVERWRITE = /^\(?(\w+)\)? ?=> ?\1\.(trim|toLowerCase|toUpperCase)\(\)$/;
+
+/** The targets of pipes that are being written. One that holds its own pipe is named by its identity. */
+const underWay = new Set<ZodSchema>();
+
+function zodJson(schema: ZodSchema): object {
+  return inputSideOf(schema as ZodSchema & Foreign, naming);
+}
+
+function nameOfTarget(target: ZodSchema | undefined): string {
+  if (target === undefined) return "";
+  if (underWay.has(target)) return identityOf(target);
+  underWay.add(target);
+  try {
+    return stringify(zodJson(target));
+  } finally {
+    underWay.delete(target);
+  }
+}
+
+function namesOfCheck(check: ZodCheck, type: string): string[] {
+  const { check: kind = "", format = "", fn, tx, pattern } = check["_zod"].def;
+  if (kind === "describe" || kind === "meta") return [];
+  if (kind === "custom") return [identityOf(fn ?? check)];
+  if (tx) return [PURE_OVERWRITE.exec(String(tx))?.[2] ?? identityOf(tx)];
+  const isExported =
+    kind === "string_format" ? PATTERN_FORMATS.has(format) && !fn : EXPORTED_CHECKS.test(kind);
+  if (isExported && EXPORTED_TYPES.test(type)) return [];
+  // Each setting is a check of its own, so that dropping one is known to take more.
+  const settings = Object.entries(check["_zod"].def)
+    .filter(([key, it]) => it !== undefined && !/^(type|check|format|checks|error|when|abort)$/.test(key))
+    .filter(([key]) => key !== "fn" || !pattern)
+    .map(([key, it]) => `${key}=${nameOfSetting(it)}`);
+  if (kind !== "string_format") return [`${kind} ${settings}`];
+  return [format, ...settings.map((setting) => `${format} ${setting}`)];
+}
+
+function nameOfSetting(setting: unknown): string {
+  if (setting instanceof Date) return String(setting.getTime());
+  return Object(setting) === setting && !(setting instanceof RegExp)
+    ? identityOf(setting as object)
+    : String(setting);
+}
+
+const naming: Override = (schema, json) => {
+  const { type, check, checks = [], transform, in: first, out } = definitionOf(schema);
+  const all = [...(check ? [schema as unknown as ZodCheck] : []), ...checks];
+  while (all.at(-1)?.["_zod"].def.tx) all.pop();
+  const names = all.flatMap((it) => namesOfCheck(it, type));
+  /** What Zod wrote holds only for a converted value, so it becomes a part of one name. */
+  const replace = (name: string, takes: object) => {
+    for (const key of Object.keys(json)) Reflect.deleteProperty(json, key);
+    Object.assign(json, takes, { [KEYWORD]: [name] });
+  };
+  if (isPreprocess(schema)) return replace(`${nameOfTarget(first)} ${nameOfTarget(out)} ${names}`, {});
+  if (all.some((it) => it["_zod"].def.tx)) {
+    const rules = all.map((it) => it["_zod"].def).map((def) => Object.entries(def).filter(isPlainSetting));
+    return replace(`${json[KEYWORD] ?? ""} ${names} ${rules}`, withoutRules(json));
+  }
+  if (transform ?? out) names.unshift(`pipe ${transform ? identityOf(transform) : ""} ${nameOfTarget(out)}`);
+  // A wrapper starts with the names of what it wraps.
+  if (names.length > 0) json[KEYWORD] = [...new Set([...(json[KEYWORD] ?? []), ...names])];
+};
+
+function isPlainSetting([, setting]: [string, unknown]): boolean {
+  return Object(setting) !== setting || setting instanceof RegExp;
+}
+
+function withoutRules(json: object): object {
+  const isRule = /^(pattern|format|allOf|(min|max)(Length|Items|imum)|exclusiveM..imum|multipleOf)$/;
+  return Object.fromEntries(Object.entries(json).filter(([key]) => !isRule.test(key)));
+}
+
+/** The checks of a library other than Zod, as checks of the whole value. */
+function otherChecks(schema: Foreign): object {
+  const { vendor, jsonSchema } = schema["~standard"];
+  if (vendor === "arktype") return { [KEYWORD]: arkChecks((schema as { json?: unknown }).json, "") };
+  try {
+    jsonSchema?.input({ target: "draft-07" });
+    return {};
+  } catch {
+    // Unless it is told to leave them out, a library throws for the checks that it cannot write.
+    return { [KEYWORD]: [identityOf(schema)] };
+  }
+}
+
+/** ArkType's own JSON names each function by its identity. */
+function arkChecks(node: unknown, place: string): string[] {
+  if (Array.isArray(node))
+    return node.flatMap((it, at) =>
+      arkChecks(it, `${place}/${isRecord(it) && "key" in it ? it["key"] : at}`),
+    );
+  if (!isRecord(node)) return [];
+  return Object.entries(node).flatMap(([key, part]) =>
+    /^(morphs|predicate)$/.test(key) ? [`${place} ${JSON.stringify(part)}`] : arkChecks(part, place),
+  );
+}

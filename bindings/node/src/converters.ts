@@ -1,0 +1,61 @@
+/** Parts of a schema that convert a value before their rules apply: see `converters.rs` in `callpact-host`. */
+
+import type { Path } from "./errors.js";
+import { type Handle, native } from "./native.js";
+import { serve, type Served, server } from "./served.js";
+import type { Override } from "./zod-export.js";
+import { definitionOf, isPreprocess, strippedKeys, type ZodSchema } from "./zod-tree.js";
+
+/** Where a part finds fault with a value as it was sent. `null` means that it would guess at the value. */
+type FaultFinder = (value: unknown) => readonly Path[] | null;
+
+/** The converters of one schema. Whoever holds the schema's handle must keep this alive. */
+export class Converters {
+  readonly #served: Served[] = [];
+
+  /** Marks each part of a Zod schema that converts first. */
+  readonly marking: Override = (schema, json) => {
+    if (isPreprocess(schema) || definitionOf(schema).coerce)
+      json["x-converter"] = this.#add((value) => zodFaults(schema, value));
+  };
+
+  /** `handle` with the converters that have been marked in it, and with one for the `whole` value. */
+  attach(handle: Handle, whole?: FaultFinder): Handle {
+    const atRoot = whole && this.#add(whole);
+    return this.#served.length > 0 ? native.withConverters(handle, server(), atRoot) : handle;
+  }
+
+  #add(findFaults: FaultFinder): number {
+    const run = (value: unknown) => {
+      try {
+        return JSON.stringify(findFaults(value));
+      } catch {
+        // A function that throws on a value has refused it.
+        return "[[]]";
+      }
+    };
+    this.#served.push(run);
+    return serve(run);
+  }
+}
+
+/**
+ * The values of another type that each coercion reads for what they say. JavaScript converts the rest too, and
+ * makes 0 of `null`, `true` of "false" and "[object Object]" of an object.
+ */
+const READS: Record<string, ((value: unknown) => boolean) | undefined> = {
+  number: (value) =>
+    typeof value === "string" && value.trim() !== "" && Math.abs(Number(value)) <= Number.MAX_SAFE_INTEGER,
+  string: (value) => typeof value === "number" || typeof value === "boolean",
+  boolean: (value) => value === 0 || value === 1 || /^"(true|yes|1)"$/i.test(JSON.stringify(value)),
+};
+
+function zodFaults(schema: ZodSchema, value: unknown): readonly Path[] | null {
+  const { type, coerce } = definitionOf(schema);
+  const { error } = schema.safeParse(value);
+  if (error) return error.issues.flatMap(({ path, keys }) => keys?.map((key) => [...path, key]) ?? [path]);
+  if (!coerce) return strippedKeys(schema, value);
+  // The core hands an integer on as its digits, which gives the same `bigint` with none of them lost.
+  if (type === "bigint" && typeof value === "number") return [[]];
+  return READS[type]?.(value) ? [] : null;
+}

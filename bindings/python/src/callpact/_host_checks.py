@@ -1,0 +1,98 @@
+"""Names for the checks of a Pydantic model that its JSON Schema does not say, which `diff` must know of.
+
+Equal names must mean the same check, so a user's function is named by its identity, and never by its name.
+"""
+
+import dataclasses
+import functools
+import json
+import types
+from typing import Any
+
+from ._core_nodes import CHILDREN, Node, is_pydantics_own
+from ._model import HOST_CHECKS, identity
+
+# The kinds of node whose own rules are all in their JSON Schema.
+_EXPORTED = {"any", "none", "bool", "int", "float", "str", "literal", "enum", "nullable", "default"}
+_EXPORTED |= {"list", "tuple", "set", "frozenset", "dict", "union", "tagged-union", "definitions", "definition-ref"}
+_EXPORTED |= {"model-fields", "model-field", "typed-dict-field", "dataclass-args", "dataclass-field"}
+_EXPORTED |= {"json-or-python", "lax-or-strict"}
+_NOT_RULES = {"type", "ref", "metadata", "serialization", "microseconds_precision", "field_name"}
+
+_INNER = "x-converted-to"
+"""Holds the JSON Schema of what a converter must give, until its definitions are known."""
+
+
+def _name(part: object, depth: int = 0) -> str:
+    """A name for a function, a setting or a core schema."""
+    if depth > 32:
+        return identity(part)
+    inside = functools.partial(_name, depth=depth + 1)
+    if isinstance(part, dict):
+        kept = (key for key in part if key == "type" or key not in _NOT_RULES)
+        return repr({key: inside(part[key]) for key in kept})
+    if isinstance(part, list | tuple):
+        return repr([inside(it) for it in part])
+    if isinstance(part, functools.partial):
+        return inside([part.func, part.args, list(part.keywords.items())])
+    if isinstance(part, types.MethodType):
+        # A validator that two models inherit is bound to each of them.
+        return inside([part.__func__, None if isinstance(part.__self__, type) else part.__self__])
+    if isinstance(part, types.FunctionType) and is_pydantics_own(part):
+        # Pydantic makes its own functions anew for each model.
+        return part.__qualname__ + inside([cell.cell_contents for cell in part.__closure__ or ()])
+    if dataclasses.is_dataclass(part) and is_pydantics_own(type(part)) and not isinstance(part, type):
+        return inside([type(part), *(getattr(part, it.name) for it in dataclasses.fields(part))])
+    is_data = not callable(part) and type(part).__module__ in ("builtins", "datetime", "decimal", "re")
+    return repr(part) if is_data else identity(part)
+
+
+def names_of(node: Node) -> list[str]:
+    """The checks that `node` itself runs, and that its JSON Schema does not say."""
+    kind = node["type"]
+    if kind in ("model", "dataclass", "typed-dict"):
+        hooks = ["__init__"] if node.get("custom_init") else []
+        hooks += [node["post_init"] if kind == "model" else "__post_init__"] if node.get("post_init") else []
+        settings = [f"{key}={it}" for key, it in node.get("config", {}).items() if key.startswith("str_") and it]
+        return [_name(getattr(node["cls"], hook)) for hook in hooks] + settings
+    if kind == "chain":
+        return [_name(node["steps"][1:])]
+    if kind == "tagged-union" and callable(node["discriminator"]):
+        return [_name(node["discriminator"])]
+    if kind in _EXPORTED:
+        return []
+    return [f"{kind} {key}={_name(it)}" for key, it in node.items() if key not in (*_NOT_RULES, *CHILDREN)]
+
+
+def marked(node: Node, schema: dict[str, Any], *, converts_first: bool) -> dict[str, Any]:
+    """`schema`, which is the JSON Schema of `node`, with the names of its checks."""
+    is_stripped = node["type"] == "str" and node.get("strip_whitespace")
+    if is_stripped and (rules := {key: schema[key] for key in ("minLength", "maxLength", "pattern") if key in schema}):
+        # These rules hold for the stripped string.
+        return {key: it for key, it in schema.items() if key not in rules} | {HOST_CHECKS: [f"stripped {rules}"]}
+    names = names_of(node)
+    if converts_first:
+        return {HOST_CHECKS: names, _INNER: schema}
+    return schema | {HOST_CHECKS: list(dict.fromkeys([*schema.get(HOST_CHECKS, ()), *names]))} if names else schema
+
+
+def completed(part: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """`part`, in which a converter's name includes all that its output must satisfy."""
+    if _INNER not in part:
+        return part
+    places: dict[str, int] = {}
+
+    def spelt_out(inner: Any) -> Any:
+        if isinstance(inner, list):
+            return [spelt_out(it) for it in inner]
+        if not isinstance(inner, dict):
+            return inner
+        remarks = [key for key in ("title", "description") if isinstance(inner.get(key), str)]
+        copy = {key: spelt_out(it) for key, it in inner.items() if key not in remarks}
+        if isinstance(reference := inner.get("$ref"), str):
+            is_new = reference not in places
+            place = places.setdefault(reference, len(places))
+            copy["$ref"] = spelt_out(definitions.get(reference.rpartition("/")[2], reference)) if is_new else place
+        return copy
+
+    return {HOST_CHECKS: [json.dumps([part[HOST_CHECKS], spelt_out(part[_INNER])], default=str)]}

@@ -1,0 +1,271 @@
+"""A program's own validators, under `parse`, contracts and `diff`."""
+
+import itertools
+import json
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+import pytest
+from pydantic import (
+    AfterValidator,
+    AnyUrl,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    PlainValidator,
+    SecretStr,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    WithJsonSchema,
+    WrapValidator,
+    create_model,
+    field_validator,
+    model_validator,
+)
+from support import faults
+
+import callpact
+from callpact.integrations import _arguments
+
+
+def to_cents(sent: Any) -> Any:
+    return round(float(sent) * 100) if isinstance(sent, str) else sent
+
+
+def split(sent: Any) -> Any:
+    return sent.split(";") if isinstance(sent, str) else sent
+
+
+Cents = Annotated[int, BeforeValidator(to_cents)]
+
+
+def holding(annotation: Any) -> Any:
+    return create_model("Holder", a=(annotation, ...))
+
+
+class Pay(BaseModel):
+    cents: Cents
+    to: list[str]
+    days: int = 1
+
+    @field_validator("to", mode="before")
+    @classmethod
+    def split_to(cls, sent: Any, info: ValidationInfo) -> Any:
+        return split(sent) if info.data["cents"] else sent
+
+
+def test_a_before_validator_gets_the_value_as_sent_through_every_way_in() -> None:
+    text, meant = '{"cents": "12.50", "to": "a;b", "days": 1}', Pay(cents=1250, to=["a", "b"])
+    chunks = callpact.stream(Pay)
+    chunks.push(text)
+    results = [
+        callpact.parse(Pay, text),
+        callpact.parse_value(Pay, json.loads(text)),
+        callpact.validate_json(Pay, text),
+        chunks.finish(),
+        callpact.wire(Pay, "openai-strict").parse(text),
+        callpact.Toolset({"pay": Pay}).parse("pay", text),
+        callpact.Contract({"contract": "pay", "versions": {1: {}}}, schemas={1: Pay}).parse(text),
+    ]
+    assert results == [callpact.Accepted(meant)] * len(results)
+    assert "x-" not in json.dumps(callpact.wire(Pay, "mcp").schema)
+    validator = TypeAdapter(Pay).validator
+    assert _arguments.parse(Pay.model_json_schema(), validator, text).unwrap() == json.loads(text)
+
+
+def test_whatever_pydantic_takes_gives_its_result() -> None:
+    parts: list[Any] = [
+        Cents,
+        Annotated[list[str], BeforeValidator(split)],
+        Annotated[float, WrapValidator(lambda sent, handler: handler(to_cents(sent)))],
+        Annotated[int, PlainValidator(lambda sent: int(to_cents(sent)), json_schema_input_type=int)],
+        Annotated[str, BeforeValidator(lambda sent: "none" if sent is None else sent)],
+        Annotated[Literal["low", "high"], BeforeValidator(lambda sent: "high" if sent == "LOW" else sent)],
+    ]
+    scalars = [None, True, 0, 3.5, "", "5", "12.50", "null", "LOW", "a;b"]
+    taken = 0
+    for part, sent in itertools.product(parts, scalars):
+        for annotation, value in ((part, sent), (part | None, sent), (list[part], [sent, sent])):
+            model, text = holding(annotation), json.dumps({"a": value})
+            try:
+                own = model.model_validate_json(text)
+            except (ValidationError, TypeError):
+                continue
+            taken += 1
+            assert callpact.parse(model, text) == callpact.Accepted(own), (annotation, text)
+    assert taken > 50
+
+
+class Person(BaseModel):
+    name: str = ""
+    cents: int = 0
+    days: int = Field(0, strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def upgrade(cls, sent: Any) -> Any:
+        return {"name": sent.get("old", "")} | sent | {"cents": to_cents(sent.get("cents", 0))}
+
+
+def test_only_what_a_validator_refuses_is_repaired() -> None:
+    assert callpact.parse(Pay, '{"cents": "1.50", "to": [], "Days": "2"}').unwrap() == Pay(cents=150, to=[], days=2)
+    assert callpact.parse(Person, '{"cents": 5, "days": "2"}').unwrap() == Person(cents=5, days=2)
+    # Repairing `days` would repair `cents` too, to 12.
+    assert not callpact.parse(Person, '{"cents": "12", "days": "2"}')
+    raising = holding(Annotated[list[str], BeforeValidator(lambda sent: sent.copy())])
+    assert callpact.parse(raising, '{"a": "x"}').unwrap().a == ["x"]
+
+
+def test_a_key_is_not_lost_behind_a_validator_and_one_that_it_reads_is_not_dropped() -> None:
+    assert callpact.parse(Person, '{"old": "a"}') == callpact.Accepted(Person(name="a"))
+    assert ("undeclared", "filter") in faults(callpact.parse(Person, '{"filter": "id = 3"}', destructive=True))
+    decoding = holding(Annotated[holding(int), BeforeValidator(lambda it: json.loads(it) if type(it) is str else it)])
+    assert callpact.parse(decoding, r'{"a": "{\"a\": 1}"}').unwrap().a.a == 1
+    assert not callpact.parse(decoding, r'{"a": "{\"a\": 1, \"tenant\": 2}"}', destructive=True)
+
+
+@pytest.mark.parametrize("digits", ["1.123456789012345678", "12345678901234567.89", "19.90", "5.00", "1E-30"])
+def test_a_decimal_keeps_every_digit(digits: str) -> None:
+    for annotation in (Decimal, Decimal | None, Annotated[Decimal, Field(strict=True)]):
+        assert str(callpact.parse(holding(annotation), f'{{"a": {digits}}}').unwrap().a) == digits
+    assert str(callpact.parse(Decimal, digits).unwrap()) == digits
+    nested = callpact.parse(dict[str, list[Decimal]], f"{{a: [1, {digits}]}}").unwrap()
+    assert [str(it) for it in nested["a"]] == ["1", digits]
+    model = holding(Decimal)
+    given = _arguments.parse(model.model_json_schema(), TypeAdapter(model).validator, f'{{"a": {digits}}}')
+    assert given.unwrap() == {"a": digits}
+
+
+def test_digits_that_cannot_be_kept_are_refused() -> None:
+    long = '{"a": 1.0000000000000000001}'
+    assert not callpact.parse(holding(Annotated[Decimal, Field(decimal_places=2)]), long)
+    for annotation in (str | Decimal, Annotated[Decimal, BeforeValidator(lambda sent: sent)]):
+        assert faults(callpact.parse(holding(annotation), long)) == [("limit", "a")]
+        assert callpact.parse(holding(annotation), '{"a": 1.5}').unwrap().a == Decimal("1.5")
+    below = '{"a": 0.99999999999999999999}'
+    assert callpact.parse(holding(Annotated[Decimal, Field(lt=1)]), below).unwrap().a < 1
+    assert faults(callpact.define({"a": "number < 1"}).parse(below)) == [("limit", "a")]
+    assert callpact.define({"a": "number <= 1"}).parse(below).unwrap() == {"a": 1}
+
+
+class Shipment(BaseModel):
+    model_config = ConfigDict(str_strip_whitespace=True)
+    country: Annotated[str, AfterValidator(str.upper)] = Field(alias="countryCode")
+    on: date
+    key: SecretStr
+
+
+@dataclass
+class Parcel:
+    countryCode: str
+    on: str
+    key: str
+
+    def __post_init__(self) -> None:
+        self.countryCode = self.countryCode.strip().upper()
+
+
+def ruled(schema: Any, decide: Any, **more: Any) -> callpact.Contract:
+    source = {"contract": "c", "versions": {1: {}}, "decisions": {"it": {"call": "decide"}}, **more}
+    return callpact.Contract(source, schemas={1: schema}, functions={"decide": decide})
+
+
+@pytest.mark.parametrize("schema", [Shipment, Parcel])
+def test_rules_see_the_value_that_parse_gives(schema: Any) -> None:
+    sent = {"countryCode": " kp", "on": "2024-01-15", "key": "k"}
+    for more in ({}, {"version_key": "v"}):
+        contract = ruled(schema, lambda value: value, **more)
+        assert contract.decide(sent).unwrap() == {"it": sent | {"countryCode": "KP"}}
+        assert contract.parse(json.dumps(sent)) == callpact.parse(schema, json.dumps(sent))
+
+
+def test_a_conversion_that_rules_cannot_see_is_refused() -> None:
+    model = holding(Annotated[int, AfterValidator(lambda it: it * 100)])
+    assert "rules cannot see" in str(ruled(model, bool).decide({"a": 2}))
+    without_rules = callpact.Contract({"contract": "c", "versions": {1: {}}}, schemas={1: model})
+    assert without_rules.parse('{"a": 2}').unwrap().a == 200
+
+
+class Update(BaseModel):
+    assignee: str | None = "unchanged"
+    labels: dict[str, str] = {}
+
+
+def test_a_contract_decodes_the_wire_form_that_it_was_asked_for_in() -> None:
+    contract = callpact.Contract({"contract": "update", "versions": {1: {}}}, schemas={1: Update})
+    for meant in ({}, {"assignee": None}, {"labels": {"a": "b"}}):
+        text = json.dumps(callpact.wire(contract.schema(), "openai-strict").encode(meant))
+        assert contract.parse(text, target="openai-strict").unwrap() == Update.model_validate(meant)
+
+
+def test_no_content_is_no_answer() -> None:
+    contract = callpact.Contract({"contract": "update", "versions": {1: {}}}, schemas={1: Update})
+    for read in (callpact.Schema(Update).parse, callpact.wire(Update, "openai-strict").parse, contract.parse):
+        assert faults(read(None)) == [("no_value",)]
+
+
+def is_short(text: str) -> str:
+    assert len(text) < 3
+    return text
+
+
+@dataclass
+class Checked:
+    a: str
+
+    def __post_init__(self) -> None:
+        is_short(self.a)
+
+
+class Hooked(BaseModel):
+    a: str
+
+    def model_post_init(self, _context: Any) -> None:
+        is_short(self.a)
+
+
+class Whole(BaseModel):
+    a: str
+
+    @model_validator(mode="after")
+    def check(self) -> "Whole":
+        is_short(self.a)
+        return self
+
+
+Short = Annotated[str, AfterValidator(is_short)]
+NARROWED: list[tuple[Any, Any]] = [
+    (str, Short),
+    (Short, Annotated[str, AfterValidator(lambda it: is_short(it * 2))]),
+    (str, Annotated[Short, WithJsonSchema({"type": "string"})]),
+    (Cents, int),
+    (Cents, Annotated[int, Field(le=5), BeforeValidator(to_cents)]),
+    (Annotated[holding(int), BeforeValidator(split)], Annotated[holding(bool), BeforeValidator(split)]),
+    (Any, Annotated[Any, PlainValidator(is_short)]),
+    (holding(str), Hooked),
+    (holding(str), Whole),
+    (datetime, AwareDatetime),
+    (date, Annotated[date, Field(gt=date(2030, 1, 1))]),
+    (AnyUrl, HttpUrl),
+    (Annotated[Decimal, Field(le=9)], Annotated[Decimal, Field(le=9, max_digits=2)]),
+]
+
+
+@pytest.mark.parametrize(("old", "new"), NARROWED)
+def test_diff_never_says_yes_to_a_check_that_it_cannot_see(old: Any, new: Any) -> None:
+    found = callpact.diff(holding(old), holding(new))
+    assert (bool(found.backward), found.breaking) == (False, True)
+    for same in (old, new):
+        assert callpact.diff(holding(same), create_model("Wider", a=(same, ...), b=(int, 0))).backward
+
+
+def test_diff_sees_through_a_check_that_goes() -> None:
+    assert callpact.diff(Short, str).backward
+    assert callpact.diff(Checked, holding(str)).backward
+    assert callpact.diff(holding(str), Checked).backward.verdict == "unknown"
