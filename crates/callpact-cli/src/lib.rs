@@ -11,6 +11,7 @@ mod lines;
 mod load;
 mod output;
 mod place;
+mod policy;
 mod progress;
 mod replace;
 mod server;

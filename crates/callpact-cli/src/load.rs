@@ -138,14 +138,28 @@ impl SchemaFile {
     }
 
     fn of_version(&self, pick: fn(&Version) -> &Schema) -> Result<Schema, Failure> {
-        if self.options.tool.is_some() {
+        Ok(pick(self.version_in(&self.contract()?)?).clone())
+    }
+
+    /// The version that the options pick of `contract`, which is this file's.
+    pub(crate) fn version_in<'c>(&self, contract: &'c Contract) -> Result<&'c Version, Failure> {
+        if self.picks_tool() {
             return Err(Failure::usage(format_args!(
                 "--tool needs tools, and {} is a contract",
                 self.source.name
             )));
         }
-        let contract = self.contract()?;
-        Ok(pick(version_of(&contract, self.options.version.unwrap_or(contract.write()))?).clone())
+        version_of(contract, self.options.version.unwrap_or(contract.write()))
+    }
+
+    /// Whether `--tool` is given.
+    pub(crate) fn picks_tool(&self) -> bool {
+        self.options.tool.is_some()
+    }
+
+    /// The file's name without its folder and extensions.
+    pub(crate) fn stem(&self) -> &str {
+        Path::new(&self.source.name).file_prefix().and_then(|stem| stem.to_str()).unwrap_or("output")
     }
 
     /// The contract that the file holds. Each of its mistakes is shown at its place.
@@ -187,7 +201,8 @@ impl SchemaFile {
         })
     }
 
-    fn all_tools(&self) -> Result<Vec<Tool>, Failure> {
+    /// Every tool, whatever `--tool` says.
+    pub(crate) fn all_tools(&self) -> Result<Vec<Tool>, Failure> {
         Tool::list(self.source.document.value()).map_err(|error| self.fault(error))
     }
 }

@@ -8,11 +8,8 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use callpact_contract::contract::Pointer;
+use callpact::guard::{GuardedTool, Judged};
 use callpact_ledger::{Call, Ledger, RecordOptions, ToolRecorder};
-
-use crate::JudgedCall;
-use crate::proxy::Rules;
 
 /// How much may wait for the ledger. A call that finds this much ahead of it is not recorded.
 const BACKLOG_BYTES: usize = 8 << 20;
@@ -35,28 +32,28 @@ struct Counts {
 }
 
 enum Order {
-    Record(Box<JudgedCall>),
+    Record(Box<Judged<'static>>),
     Confirm(Sender<()>),
 }
 
-fn weight(call: &JudgedCall) -> usize {
-    CALL_BYTES + call.text.as_ref().map_or(0, String::len)
+fn weight(call: &Judged<'static>) -> usize {
+    CALL_BYTES + call.bytes().len()
 }
 
 impl Journal {
-    /// Starts recording into the ledger at `location`, with the `sensitive` paths of every tool masked.
-    pub fn start(location: PathBuf, sensitive: Vec<Pointer>, log: fn(&str)) -> Self {
+    /// Starts recording into the ledger at `location`.
+    pub fn start(location: PathBuf, log: fn(&str)) -> Self {
         let ((queue, orders), counts) = (channel(), Arc::<Counts>::default());
         let run = format!("mcp-{:016x}", RandomState::new().hash_one(0));
         let (ledger, recorders) = (None, HashMap::new());
-        let scribe = Scribe { location, sensitive, log, run, calls: 0, ledger, recorders, complaint: None };
+        let scribe = Scribe { location, log, run, calls: 0, ledger, recorders, complaint: None };
         let shared = Arc::clone(&counts);
         std::thread::spawn(move || scribe.work(&orders, &shared));
         Self { queue, counts }
     }
 
     /// Queues a call, without waiting.
-    pub fn record(&self, call: Box<JudgedCall>) {
+    pub fn record(&self, call: Box<Judged<'static>>) {
         self.counts.unrecorded.fetch_add(1, Ordering::Relaxed);
         if self.counts.waiting_bytes.load(Ordering::Relaxed) < BACKLOG_BYTES {
             self.counts.waiting_bytes.fetch_add(weight(&call), Ordering::Relaxed);
@@ -75,13 +72,12 @@ impl Journal {
 
 struct Scribe {
     location: PathBuf,
-    sensitive: Vec<Pointer>,
     log: fn(&str),
     /// The start of each request id, since a client's own ids begin anew on each connection.
     run: String,
     calls: u64,
     ledger: Option<Ledger>,
-    recorders: HashMap<String, (Weak<Rules>, ToolRecorder)>,
+    recorders: HashMap<String, (Weak<GuardedTool>, ToolRecorder)>,
     complaint: Option<String>,
 }
 
@@ -105,7 +101,7 @@ impl Scribe {
     }
 
     /// Gives how many were stored.
-    fn store(&mut self, calls: Vec<JudgedCall>) -> usize {
+    fn store(&mut self, calls: Vec<Judged<'static>>) -> usize {
         let opened = self.ledger.take().map_or_else(|| Ledger::open(&self.location), Ok);
         let stored = opened.and_then(|ledger| {
             let mut pending = Vec::new();
@@ -127,22 +123,25 @@ impl Scribe {
     fn prepare(
         &mut self,
         ledger: &Ledger,
-        call: JudgedCall,
+        call: Judged<'static>,
     ) -> callpact_ledger::Result<callpact_ledger::Pending> {
-        let rules = &call.rules;
+        let tool = call.tool().expect("the proxy judges only calls of listed tools");
         let current =
-            self.recorders.get(&rules.name).is_some_and(|(known, _)| known.as_ptr() == Arc::as_ptr(rules));
+            self.recorders.get(tool.name()).is_some_and(|(known, _)| known.as_ptr() == Arc::as_ptr(tool));
         if !current {
-            let options = RecordOptions { parse: rules.options.clone(), ..RecordOptions::default() };
+            let options = RecordOptions { parse: tool.options().clone(), ..RecordOptions::default() };
             let recorder =
-                ledger.tool_recorder_among_others(&rules.name, &rules.schema, &self.sensitive, &options)?;
-            self.recorders.insert(rules.name.clone(), (Arc::downgrade(rules), recorder));
+                ledger.tool_recorder_among_others(tool.name(), tool.schema(), tool.sensitive(), &options)?;
+            self.recorders.insert(tool.name().into(), (Arc::downgrade(tool), recorder));
         }
         self.calls += 1;
-        let text = call.text.unwrap_or_else(|| "(arguments that could not be decoded)".into());
-        self.recorders[&rules.name]
-            .1
-            .prepare(Call::new(format!("{}-{}", self.run, self.calls), text), &call.outcome)
+        let text = call.decoded_text().unwrap_or("(arguments that could not be decoded)".into());
+        let outcome = call.outcome().and_then(|_| call.parsed().clone());
+        let stored = Call {
+            server: call.labels().server.clone(),
+            ..Call::new(format!("{}-{}", self.run, self.calls), text)
+        };
+        self.recorders[tool.name()].1.prepare(stored, &outcome)
     }
 
     fn complain(&mut self, error: &callpact_ledger::Error) {

@@ -7,11 +7,10 @@ mod journal;
 mod listing;
 mod message;
 mod proxy;
-mod spans;
 pub mod stdio;
 
 pub use journal::Journal;
-pub use proxy::{Action, JudgedCall, Options, Proxy};
+pub use proxy::{Action, Options, Proxy};
 
 /// The most bytes of one message that are held in memory.
 pub const MESSAGE_LIMIT: usize = 64 << 20;

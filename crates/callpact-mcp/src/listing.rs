@@ -1,12 +1,12 @@
 //! Asking a server for its tools, page by page.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use callpact::Value;
-use callpact::json::Object;
+use callpact::json::{Object, Span};
 
 use crate::message::{self, METHOD_NOT_FOUND, Message};
-use crate::spans::Span;
 
 /// More pages than this mean that the cursors go round.
 const MOST_PAGES: usize = 10_000;
@@ -14,7 +14,9 @@ const MOST_PAGES: usize = 10_000;
 /// One answer to `tools/list`.
 pub(crate) struct Page<'a> {
     pub(crate) array: Span<'a>,
+    /// Each is opened as far as its own members.
     pub(crate) tools: Vec<Span<'a>>,
+    /// An empty one is a cursor like any other.
     pub(crate) next_cursor: Option<String>,
     /// How long the server says that it holds.
     pub(crate) lifetime: Option<Duration>,
@@ -37,7 +39,7 @@ pub(crate) enum NoList {
 
 impl<'a> Page<'a> {
     pub(crate) fn read(response: &Message<'a>) -> Result<Self, NoList> {
-        match response.members.get("error").and_then(|error| error.get("code")?.value()?.as_integer()) {
+        match response.span["error"]["code"].to_value().and_then(|code| code.as_integer()) {
             Some(code) if code == i64::from(METHOD_NOT_FOUND) => Err(NoList::Unsupported),
             Some(code) => Err(NoList::Error(code)),
             None => Self::of_result(response).ok_or(NoList::Malformed),
@@ -45,12 +47,16 @@ impl<'a> Page<'a> {
     }
 
     fn of_result(response: &Message<'a>) -> Option<Self> {
-        let result = response.members.get("result")?.members()?;
-        let array = result.get("tools")?;
-        let next_cursor = result.get("nextCursor").and_then(Span::text).filter(|cursor| !cursor.is_empty());
-        let lifetime =
-            result.get("ttlMs").and_then(|ttl| ttl.value()?.as_integer()).map(Duration::from_millis);
-        Some(Self { array, tools: array.items()?, next_cursor, lifetime })
+        let result = &response.span["result"];
+        let array = result["tools"].opened(1);
+        let tools = array
+            .as_array()?
+            .iter()
+            .map(|tool| Span::read(tool.bytes(), 1).unwrap_or(tool.clone()))
+            .collect();
+        let next_cursor = result["nextCursor"].as_str().map(String::from);
+        let lifetime = result["ttlMs"].to_value().and_then(|ttl| ttl.as_integer()).map(Duration::from_millis);
+        Some(Self { array, tools, next_cursor, lifetime })
     }
 }
 
@@ -58,15 +64,40 @@ impl<'a> Page<'a> {
 pub(crate) struct Listing {
     meta: Option<Value>,
     pages: usize,
+    names: HashSet<String>,
+    /// Whether the latest request had an empty cursor.
+    asked_after_empty: bool,
 }
 
 impl Listing {
     pub(crate) fn new(meta: Option<Value>) -> Self {
-        Self { meta, pages: 0 }
+        Self { meta, pages: 0, names: HashSet::new(), asked_after_empty: false }
+    }
+
+    /// The page that answers the latest request, or `None` if the list turns out to have ended before it.
+    ///
+    /// Some servers write an empty cursor to mean that there is no next page. Asked for that page, they
+    /// give the first again, or say that the cursor is not valid.
+    pub(crate) fn read<'a>(&mut self, response: &Message<'a>) -> Result<Option<Page<'a>>, NoList> {
+        let page = match Page::read(response) {
+            Err(NoList::Error(_)) if self.asked_after_empty => return Ok(None),
+            page => page?,
+        };
+        let mut has_new_tool = false;
+        for name in page.tools.iter().filter_map(|tool| tool["name"].as_str()) {
+            has_new_tool |= self.names.insert(name.into());
+        }
+        Ok((has_new_tool || !self.asked_after_empty).then_some(page))
+    }
+
+    /// The names of the tools so far.
+    pub(crate) fn names(&self) -> &HashSet<String> {
+        &self.names
     }
 
     pub(crate) fn request(&mut self, id: Value, cursor: Option<String>) -> Result<Value, NoList> {
         self.pages += 1;
+        self.asked_after_empty = cursor.as_deref() == Some("");
         let params = [("cursor", cursor.map(Value::from)), ("_meta", self.meta.clone())];
         let params: Object = params.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
         if self.pages > MOST_PAGES {

@@ -1,16 +1,16 @@
 //! `callpact parse`.
 
 use callpact::document::Form;
-use callpact::repair::Unknown;
+use callpact::guard::{Guard, Judged, Offer, Policy, Sent, ToolNames};
 use callpact::reply::{ReadOptions, Toolset};
-use callpact::wire::{Target, ToolSpec, WireTools};
-use callpact::{Accepted, Outcome, ParseOptions};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use callpact::wire::Target;
+use callpact::{Accepted, Mark, Outcome, ParseOptions, Unknown};
 
 use crate::failure::{Exit, Failure};
 use crate::judge::{JudgeOptions, Verdict};
 use crate::load::SchemaFile;
 use crate::output::Output;
+use crate::policy::{EVERY_TOOL, target_parser, tool_names, unknown_parser};
 
 /// Read a model's output: repair what has one reading, and refuse the rest
 #[derive(clap::Args)]
@@ -23,12 +23,14 @@ pub(crate) struct Args {
     #[command(flatten)]
     judge: JudgeOptions,
     /// What to do with undeclared keys
-    #[arg(long, value_name = "POLICY", default_value = "strip")]
-    #[arg(value_parser = PossibleValuesParser::new(["strip", "keep", "reject"]).try_map(|name| name.parse::<Unknown>()))]
+    #[arg(long, value_name = "POLICY", default_value = "strip", value_parser = unknown_parser())]
     unknown: Unknown,
-    /// The call cannot be undone, so repair less
-    #[arg(long)]
-    destructive: bool,
+    /// Calls cannot be undone, so repair less; with =TOOL, those of that tool
+    #[arg(long, value_name = "TOOL", num_args = 0..=1, require_equals = true, default_missing_value = EVERY_TOOL)]
+    destructive: Vec<String>,
+    /// Calls change nothing, so read them as data; with =TOOL, those of that tool
+    #[arg(long, value_name = "TOOL", num_args = 0..=1, require_equals = true, default_missing_value = EVERY_TOOL)]
+    read_only: Vec<String>,
     /// Give absent keys their JSON Schema defaults
     #[arg(long)]
     defaults: bool,
@@ -39,8 +41,7 @@ pub(crate) struct Args {
     #[arg(long = "normal-stop", value_name = "REASON")]
     normal_stops: Vec<String>,
     /// Decode output that answers the schema as `wire --for TARGET` wrote it
-    #[arg(long = "for", value_name = "TARGET")]
-    #[arg(value_parser = PossibleValuesParser::new(Target::ALL.map(Target::as_str)).try_map(|name| name.parse::<Target>()))]
+    #[arg(long = "for", value_name = "TARGET", value_parser = target_parser())]
     target: Option<Target>,
     /// The input is a provider's whole response, or a recorded stream
     #[arg(long, help_heading = "Responses")]
@@ -54,69 +55,86 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let Args {
-        judge,
-        unknown,
-        destructive,
-        defaults,
-        stop,
-        normal_stops,
-        target,
-        response,
-        text_calls,
-        choice,
-    } = args;
+    let Args { judge, response, text_calls, choice, stop, .. } = args;
     let file = judge.open_schema()?;
-    let parse =
-        ParseOptions { unknown, destructive, defaults, stop, normal_stops, ..ParseOptions::default() };
-    let options = ReadOptions { parse, text_calls, choice };
-    let toolset = |tools: &[_]| {
-        let tools = Toolset::from_tools(tools, &file.import).map_err(|error| file.fault(error))?;
-        Ok::<_, Failure>(target.into_iter().fold(tools.with_limits(judge.limits()), Toolset::for_target))
+    let policy = Policy {
+        target: args.target,
+        unknown: args.unknown,
+        defaults: args.defaults,
+        normal_stops: args.normal_stops,
+        destructive: tool_names(args.destructive),
+        read_only: tool_names(args.read_only),
+        limits: Some(judge.limits()),
+        ..Policy::default()
     };
-    if response && file.form() == Form::Tools {
-        let tools = toolset(&file.tools()?)?;
-        return judge.run(out, |response| Verdict::Reply(Box::new(tools.read_with(response, &options))));
-    }
-    let parse = value_parser(&file, &judge, target, options.parse.clone())?;
+    let guard = match file.form() {
+        Form::Tools => guard_of_tools(&file, policy, response)?,
+        _ => guard_of_answer(&file, policy, out)?,
+    };
+    let tools = Toolset::from(guard);
+    let options = ReadOptions { parse: ParseOptions { stop, ..ParseOptions::default() }, text_calls, choice };
     if !response {
-        return judge.run(out, |text| Verdict::Value(parse(text)));
+        let name = tools.offers().next().map(|offer| offer.name.as_str());
+        return judge.run(out, |text| {
+            let sent = name.map_or_else(|| Sent::answer(text), |name| Sent::text(name, text));
+            Verdict::Value(as_written(tools.judge(sent.stopped(options.parse.stop.as_deref()))))
+        });
     }
-    // With a schema in place of tools, the response's text is structured output.
-    let no_tools = toolset(&[])?;
     judge.run(out, |response| {
-        let reply = no_tools.read_with(response, &options);
-        if reply.calls().is_ok_and(|calls| !calls.is_empty()) {
+        let reply = tools.read_with(response, &options);
+        if tools.offered_answer().is_none() || reply.calls().is_ok_and(|calls| !calls.is_empty()) {
             return Verdict::Reply(Box::new(reply));
         }
-        Verdict::Value(reply.answer().and_then(|text| parse(text.as_bytes()).map(Accepted::into_owned)))
+        Verdict::Value(as_written(tools.judge(reply.sent_answer())).map(Accepted::into_owned))
     })
 }
 
-type ValueParser = Box<dyn for<'a> Fn(&'a [u8]) -> Outcome<'a> + Sync>;
-
-/// What parses one value of the file's schema.
-fn value_parser(
-    file: &SchemaFile,
-    judge: &JudgeOptions,
-    target: Option<Target>,
-    mut options: ParseOptions,
-) -> Result<ValueParser, Failure> {
-    let schema = if target.is_some() { file.schema()? } else { file.schema_for_values()? };
-    let schema = schema.with_limits(judge.limits());
-    options.destructive |= file.is_destructive()?;
-    if file.form() == Form::Tools {
-        options.tool = Some(file.tool()?.name.into());
-    }
-    let wire = |target| match options.tool.as_deref() {
-        Some(name) => WireTools::new(target, [ToolSpec { name, description: None, schema: &schema }]).tools()
-            [0]
-        .wire()
-        .clone(),
-        None => schema.wire(target),
+/// The guard of all the file's tools if a response may call any, and otherwise of the one that is picked.
+fn guard_of_tools(file: &SchemaFile, policy: Policy, response: bool) -> Result<Guard, Failure> {
+    let (list, picks_one) = (file.source.document.value(), file.picks_tool() || !response);
+    let built = if picks_one {
+        let (tool, all) = (file.tool()?, file.all_tools()?);
+        let names: Vec<_> = all.iter().map(|tool| tool.name.as_str()).collect();
+        policy.check_names(&names).map_err(Failure::usage)?;
+        policy
+            .offer(&tool, &file.import)
+            .and_then(|offer| Guard::new([offer], policy.narrowed_to(&[&tool.name])))
+    } else {
+        Guard::from_list(list, &file.import, policy)
     };
-    Ok(match target.map(wire) {
-        Some(wire) => Box::new(move |text| wire.parse(text, &options)),
-        None => Box::new(move |text| schema.parse_with(text, &options)),
+    built.map_err(|error| file.fault(error))
+}
+
+/// The guard of a schema or a contract, which describes an answer unless an option marks it as a tool's.
+fn guard_of_answer(file: &SchemaFile, policy: Policy, out: &mut Output) -> Result<Guard, Failure> {
+    let mut offer = match file.form() {
+        Form::Contract => offer_of_contract(file, &policy, out)?,
+        _ => Offer::answer(file.stem(), file.schema()?),
+    };
+    if policy.destructive == ToolNames::All {
+        offer.mark = Mark::Destructive;
+    } else if policy.read_only == ToolNames::All {
+        offer.mark = offer.mark.max(Mark::ReadOnly);
+    }
+    Guard::new([offer], policy).map_err(Failure::usage)
+}
+
+fn offer_of_contract(file: &SchemaFile, policy: &Policy, out: &mut Output) -> Result<Offer, Failure> {
+    let contract = file.contract_within(policy.limits.unwrap_or_default())?;
+    let version = file.version_in(&contract)?;
+    if let Some(terms) = contract.asking_for(version.number()).filter(|_| !contract.calls_functions()) {
+        return Ok(Offer::answer(contract.name(), terms));
+    }
+    out.remark("the contract calls a program's functions, so only its schema is checked here");
+    let schema = if policy.target.is_some() { version.schema() } else { version.stamped_schema() };
+    Ok(Offer {
+        mark: if contract.destructive() { Mark::Destructive } else { Mark::Unmarked },
+        sensitive: contract.sensitive(version.number()).to_vec(),
+        ..Offer::answer(contract.name(), schema.clone())
     })
+}
+
+/// The outcome, with an accepted value in the version that the model wrote.
+fn as_written(judged: Judged<'_>) -> Outcome<'_> {
+    if judged.decisions().is_some() { judged.parsed().clone() } else { judged.into_outcome() }
 }

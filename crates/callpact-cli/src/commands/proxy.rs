@@ -3,15 +3,19 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use callpact::Unknown;
+use callpact::guard::Policy;
+use callpact::mask::Pointer;
 use callpact::wire::Target;
 use callpact_analysis::snapshot::Snapshot;
-use callpact_contract::contract::Pointer;
+use callpact_contract::contract::Contract;
 use callpact_mcp::{Journal, Options, stdio};
 
 use crate::escape::one_line;
 use crate::failure::{Exit, Failure};
-use crate::load::Source;
+use crate::load::{SchemaOptions, Source};
 use crate::output::Output;
+use crate::policy::{EVERY_TOOL, tool_names, unknown_parser};
 use crate::server::ServerOptions;
 
 /// Stand in front of an MCP server, and repair or refuse the calls of its tools
@@ -21,6 +25,21 @@ pub(crate) struct Args {
     /// Serve the tools in this provider's form, and decode their calls
     #[arg(long = "for", value_name = "TARGET", conflicts_with = "observe")]
     target: Option<Target>,
+    /// What to do with undeclared keys
+    #[arg(long, value_name = "POLICY", default_value = "forward", value_parser = unknown_parser())]
+    unknown: Unknown,
+    /// Calls of this tool, or of all, cannot be undone, so repair less; may be repeated
+    #[arg(long, value_name = "TOOL", num_args = 0..=1, default_missing_value = EVERY_TOOL)]
+    destructive: Vec<String>,
+    /// Calls of this tool, or of all, change nothing, so read them as data; may be repeated
+    #[arg(long, value_name = "TOOL", num_args = 0..=1, default_missing_value = EVERY_TOOL)]
+    read_only: Vec<String>,
+    /// Take every tool that has no hints for destructive
+    #[arg(long)]
+    assume_destructive: bool,
+    /// Hold the tool that has this contract's name to it; may be repeated
+    #[arg(long = "contract", value_name = "FILE")]
+    contracts: Vec<PathBuf>,
     /// Report what would be repaired or refused, and change nothing
     #[arg(long)]
     observe: bool,
@@ -44,17 +63,43 @@ pub(crate) fn run(args: Args, _: &mut Output) -> Result<Exit, Failure> {
     let server = args.server.command()?;
     let program = server.get_program().to_owned();
     let options = Options {
-        target: args.target,
+        policy: Policy {
+            target: args.target,
+            unknown: args.unknown,
+            destructive: tool_names(args.destructive),
+            read_only: tool_names(args.read_only),
+            assume_destructive: args.assume_destructive,
+            sensitive: args.sensitive,
+            ..Policy::proxy()
+        },
+        contracts: read_contracts(&args.contracts)?,
         observe: args.observe,
         snapshot: args.snapshot.as_deref().map(read_snapshot).transpose()?,
-        sensitive: args.sensitive.clone(),
         patience: args.server.patience(),
         ..Options::default()
     };
-    let journal = args.ledger.map(|location| Journal::start(location, args.sensitive, log));
+    let journal = args.ledger.map(|location| Journal::start(location, log));
     stdio::relay(server, options, journal, log)
         .map(Exit::Server)
         .map_err(|error| Failure::io("run", program, &error))
+}
+
+fn read_contracts(paths: &[PathBuf]) -> Result<Vec<Contract>, Failure> {
+    let mut contracts: Vec<Contract> = Vec::new();
+    for path in paths {
+        let file = SchemaOptions::default().open(path)?;
+        let (contract, name) = (file.contract()?, &file.source.name);
+        if contract.calls_functions() {
+            return Err(Failure::usage(format_args!(
+                "{name} calls a program's functions, which the proxy lacks"
+            )));
+        }
+        if contracts.iter().any(|earlier| earlier.name() == contract.name()) {
+            return Err(Failure::usage(format_args!("{name} is a second contract for {}", contract.name())));
+        }
+        contracts.push(contract);
+    }
+    Ok(contracts)
 }
 
 fn read_snapshot(path: &Path) -> Result<Snapshot, Failure> {

@@ -1,5 +1,10 @@
 //! `callpact parse`.
 
+use std::io::{BufRead, BufReader, Write};
+
+use callpact::Value;
+use callpact_testkit::{PolicyResult, run_policy_cases};
+
 use crate::support::{Folder, json};
 use crate::validate::{FORECAST, forecast};
 
@@ -47,7 +52,7 @@ fn options_reach_the_parser() {
     }
     let wrapped = r#"{"name": "purge", "arguments": {"city": "a"}}"#;
     folder.pipe("parse tools.json --tool weather.get", wrapped).exits(1);
-    folder.run("parse s.json --unknown drop").exits(2).remarks("strip, keep, reject");
+    folder.run("parse s.json --unknown lose").exits(2).remarks("strip, keep, reject");
     folder.run("parse s.json --for openia").exits(2).remarks("openai");
     folder.run("parse s.json --text-calls").exits(2).remarks("--response");
 }
@@ -104,4 +109,103 @@ fn with_a_schema_the_response_is_structured_output() {
         .pipe("parse s.json --response", anthropic("tool_use", &format!("{text},{call}")))
         .exits(1)
         .remarks("purge");
+}
+
+/// The flags for the options of a case of tool policy.
+fn flags(options: &Value) -> String {
+    let mut flags = format!("--unknown {}", options["unknown"].as_str().unwrap_or("strip"));
+    flags.extend(options["target"].as_str().map(|target| format!(" --for {target}")));
+    for (key, flag) in [("destructive", " --destructive"), ("read_only", " --read-only")] {
+        match options[key].as_array() {
+            Some(names) => {
+                flags.extend(names.iter().map(|name| format!("{flag}={}", name.as_str().unwrap())))
+            }
+            None => flags.extend(options.get(key).map(|_| flag)),
+        }
+    }
+    flags
+}
+
+#[test]
+fn the_cases_of_tool_policy_pass() {
+    run_policy_cases("command", |line| {
+        let case = json(line);
+        let folder = Folder::with(&[("tools.json", &case["tools"].to_string())]);
+        let (name, arguments, flags) =
+            (&case["call"]["name"], &case["call"]["arguments"], flags(&case["options"]));
+        let response = anthropic(
+            "tool_use",
+            &format!(r#"{{"type":"tool_use","id":"a","name":{name},"input":{arguments}}}"#),
+        );
+        let ran = folder.pipe(&format!("parse tools.json --response --json {flags}"), response);
+        if ran.code == 2 {
+            return PolicyResult::SetupError(ran.stdout + &ran.stderr);
+        }
+        let call = &ran.json()["calls"][0];
+        if call["errors"][0]["code"].as_str() != Some("unknown_tool") {
+            let alone = format!("parse tools.json --tool {} --json {flags}", call["name"].as_str().unwrap());
+            let alone = folder.pipe(&alone, arguments.to_string()).json();
+            assert_eq!((&alone["ok"], &alone["value"]), (&call["ok"], &call["value"]), "{}", case["id"]);
+        }
+        PolicyResult::of_outcome(&call.to_string())
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn the_cases_of_tool_policy_pass_through_the_proxy() {
+    // It lists the case's tools, and answers a call with the call.
+    let server = r#"read -r line; printf '{"id":0,"result":{"tools":%s}}\n' "$(cat tools.json)"
+        while read -r line; do printf '{"id":1,"result":{"content":[],"got":%s}}\n' "$line"; done"#;
+    run_policy_cases("proxy", |line| {
+        let case = json(line);
+        let folder = Folder::with(&[("tools.json", &case["tools"].to_string()), ("server.sh", server)]);
+        let mut proxy =
+            folder.command(&format!("proxy {} -- sh server.sh", flags(&case["options"]))).spawn().unwrap();
+        let (mut input, mut output) =
+            (proxy.stdin.take().unwrap(), BufReader::new(proxy.stdout.take().unwrap()));
+        let mut ask = |request: String| {
+            writeln!(input, "{request}").unwrap();
+            json(&(&mut output).lines().next().unwrap().unwrap())
+        };
+        ask(r#"{"id":0,"method":"tools/list"}"#.into());
+        let answer = ask(format!(r#"{{"id":1,"method":"tools/call","params":{}}}"#, case["call"]));
+        drop(input);
+        let log = String::from_utf8(proxy.wait_with_output().unwrap().stderr).unwrap();
+        if log.contains("no tool has that name") {
+            return PolicyResult::SetupError(log);
+        }
+        let findings = log.trim_end().rsplit_once("ed: ").map_or("", |(_, findings)| findings);
+        let codes =
+            findings.split(", ").filter_map(|it| it.split_whitespace().next()).map(String::from).collect();
+        match answer["result"].get("got") {
+            Some(call) => PolicyResult::Ran(call["params"]["arguments"].to_string().parse().unwrap(), codes),
+            None => PolicyResult::Refused(codes),
+        }
+    });
+}
+
+#[test]
+fn a_contracts_invariants_hold_and_the_value_stays_in_its_version() {
+    let contract = "contract: pay
+write: 1
+versions:
+  1: {schema: {type: object, required: [sum], properties: {sum: {type: integer}}}}
+  2:
+    schema: {type: object, required: [amount], properties: {amount: {type: integer}}}
+    migrate: [move: {from: /sum, to: /amount}]
+invariants:
+  positive: ";
+    let [own, hosted] = ["self.amount > 0", "{call: positive}"].map(|rule| format!("{contract}{rule}"));
+    let folder = Folder::with(&[("pay.yaml", &own), ("hosted.yaml", &hosted)]);
+    assert_eq!(folder.pipe("parse pay.yaml", "{sum: '5'}").exits(0).stdout, "{\"sum\":5}\n");
+    folder.pipe("parse pay.yaml --for openai-strict", r#"{"sum":0}"#).exits(1).remarks("self.amount > 0");
+    folder.pipe("parse hosted.yaml", r#"{"sum":0}"#).exits(0).remarks("only its schema");
+}
+
+#[test]
+fn a_response_with_no_text_is_no_answer() {
+    let folder = Folder::with(&[("s.json", r#"{"properties": {"safe": {"default": true}}}"#)]);
+    let ran = folder.pipe("parse s.json --response --defaults --json", anthropic("end_turn", "")).exits(1);
+    assert_eq!(ran.json()["errors"][0]["code"], json(r#""no_value""#));
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use callpact::guard::{Breach, Migrated, Offer, Terms, ToolContract};
 use callpact::{Refusal, Schema, Value};
 
-use super::{Contract, Pointer, Version};
+use super::{Action, Body, Contract, Pointer, Version};
 
 /// A contract, and the version of it that a model is asked for.
 #[derive(Debug)]
@@ -61,6 +61,15 @@ impl Contract {
     pub fn asking_for(&self, version: u32) -> Option<Terms> {
         let position = self.versions().iter().position(|known| known.number() == version)?;
         Some(Terms::Contract(Arc::new(Asked { contract: self.clone(), position })))
+    }
+
+    /// Whether taking a value to the newest version and judging it may call a function of the host's.
+    pub fn calls_functions(&self) -> bool {
+        let migrations = self.versions().iter().filter_map(|version| version.migration.as_ref());
+        migrations
+            .flat_map(|migration| &migration.up.steps)
+            .any(|step| matches!(step.action, Action::Call { .. }))
+            || self.rules().any(|rule| matches!(rule.body, Body::Call { .. }))
     }
 
     /// The contract behind an offer, if it has one.

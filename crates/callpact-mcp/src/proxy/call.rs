@@ -1,26 +1,26 @@
 //! Judging one `tools/call`.
 
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::time::Instant;
 
-use callpact::wire::Wire;
-use callpact::{Accepted, Outcome, Path, Schema, Value};
+use callpact::Value;
+use callpact::guard::{Judged, Sent};
+use callpact::json::Span;
+use callpact_contract::contract::Contract;
 
-use super::catalog::{Rules, Treatment};
+use super::catalog::Freshness;
 use super::{Action, Awaited, Fate, Proxy};
 use crate::listing::NoList;
 use crate::message::{self, INVALID_PARAMS, Message};
-use crate::spans::Span;
 
-/// How many repairs or errors one line of the log names.
-const LOGGED: usize = 10;
+/// The tool's name, if every reader of the call's `params` would find the same name and arguments.
+fn tool_name<'a>(params: &Span<'a>) -> Option<Cow<'a, str>> {
+    params["name"].as_str().filter(|_| !params["name"].is_repeated() && !params["arguments"].is_repeated())
+}
 
-/// A call and what was made of it, for a [`Journal`](crate::Journal).
-#[derive(Debug)]
-pub struct JudgedCall {
-    pub(crate) rules: Arc<Rules>,
-    /// The arguments in the tool's own form; `None` if they could not be decoded into it.
-    pub(crate) text: Option<String>,
-    pub(crate) outcome: Outcome<'static>,
+fn sent<'a>(name: &str, params: &Span<'a>) -> Sent<'a> {
+    let arguments = &params["arguments"];
+    Sent::member(name, arguments.is_set().then(|| arguments.bytes()))
 }
 
 fn refuse(call: &Message, feedback: &str) -> (Fate, Awaited) {
@@ -28,115 +28,84 @@ fn refuse(call: &Message, feedback: &str) -> (Fate, Awaited) {
 }
 
 impl Proxy {
+    /// Whether `message` is a call that cannot be judged until the server has listed its tools anew.
+    pub(super) fn needs_list(&mut self, message: &Message, now: Instant) -> bool {
+        let params = message.params();
+        let Some(name) = tool_name(params).filter(|_| message.is("tools/call")) else { return false };
+        match self.catalog.freshness(&name, now) {
+            Freshness::Current => false,
+            Freshness::Unknown => true,
+            Freshness::JustExpired => {
+                let guard = self.catalog.guard_for(&name, &mut self.actions);
+                !guard.examine(sent(&name, params), None).is_clean()
+            }
+        }
+    }
+
     pub(super) fn call(&mut self, call: &Message, listed: &Result<(), NoList>) -> (Fate, Awaited) {
         const UNTOUCHED: (Fate, Awaited) = (Fate::Forward, Awaited::Nothing);
-        let Some(params) = call.members.get("params") else { return UNTOUCHED };
-        let parts = params.members().and_then(|it| {
-            let name = it.only("name").ok()??;
-            Some((name, name.text()?, it.only("arguments").ok()?))
-        });
-        let Some((name_span, name, arguments)) = parts else {
+        let params = call.params();
+        if params.is_absent() {
+            return UNTOUCHED;
+        }
+        let Some(name) = tool_name(params) else {
             self.log("the client sent a call that does not give one name and one value for its arguments");
             let complaint = "a call must have one name, and at most one value for its arguments";
-            return (
-                Fate::Stop(call.id.as_ref().map(|id| message::error(id, INVALID_PARAMS, complaint))),
-                Awaited::Nothing,
-            );
+            let error = call.id.as_ref().map(|id| message::error(id, INVALID_PARAMS, complaint));
+            return (Fate::Stop(error), Awaited::Nothing);
         };
-        let (own_name, pinned) = (self.catalog.own_name(&name).to_owned(), self.catalog.is_pinned());
+        let pinned = self.catalog.is_pinned();
         if let Err(why) = listed
             && (pinned || !matches!(why, NoList::Unsupported))
         {
             return refuse(call, &format!("The call was not run, because it could not be checked: {why}."));
         }
-        let (rules, wire) = match self.catalog.find(&own_name, &mut self.actions) {
-            Some((Treatment::Judge(rules), served)) => (rules, served.map(|tool| tool.wire().clone())),
-            Some((Treatment::PassThrough, _)) => return UNTOUCHED,
+        match self.catalog.is_blocked(&name) {
+            Some(false) => {}
+            Some(true) => {
+                let mood = if self.options.observe { "would be " } else { "" };
+                self.log(format!("{name}: call {mood}refused: it is not as the snapshot has it"));
+                let why = "this tool's definition has changed since it was approved. Tell the user";
+                return refuse(call, &format!("The call was not run: {why}."));
+            }
+            None if pinned => return refuse(call, "The call was not run: the server lists no such tool."),
             // It is for the server to say that it has no such tool.
-            None if !pinned => return UNTOUCHED,
-            None => return refuse(call, "The call was not run: the server lists no such tool."),
-            Some((Treatment::Block, _)) => {
-                self.report(&own_name, "refused", "it is not as the snapshot has it");
-                return refuse(
-                    call,
-                    "The call was not run: this tool's definition has changed since it was approved. Tell the user.",
-                );
+            None => return UNTOUCHED,
+        }
+
+        let guard = self.catalog.guard_for(&name, &mut self.actions);
+        let judged = guard.judge(sent(&name, params).on_server(self.server_name.as_deref()));
+        let line = if self.options.observe { judged.observed_log_line() } else { judged.log_line() };
+        self.actions.extend(line.map(Action::Log));
+        let decision = match judged.feedback() {
+            Some(feedback) => refuse(call, &feedback),
+            None => {
+                (self.handed_on(call, &judged), judged.notice().map_or(Awaited::Nothing, Awaited::AddNotice))
             }
         };
-
-        let quoted = arguments.and_then(Span::text);
-        let sent = arguments.map(Span::bytes).filter(|&bytes| bytes != b"null").unwrap_or(b"{}");
-        let text = quoted.as_ref().map_or(sent, String::as_bytes);
-        let outcome = match &wire {
-            Some(wire) => wire.parse(text, &rules.options),
-            None => rules.schema.parse_with(text, &rules.options),
-        };
-        self.report_outcome(&rules, &outcome, quoted.is_some());
         if self.options.record {
-            let (text, outcome) = (own_form(text, wire.as_ref()), outcome.clone().map(Accepted::into_owned));
-            self.actions.push(Action::Record(Box::new(JudgedCall { rules, text, outcome })));
+            self.actions.push(Action::Record(Box::new(judged.into_owned())));
         }
-        let accepted = match outcome {
-            Ok(accepted) => accepted,
-            Err(refusal) => return refuse(call, &refusal.feedback()),
-        };
-
-        let mut edits = Vec::new();
-        let decoded =
-            || wire.is_some() && accepted.source().is_none() && read(text).as_ref() != Some(accepted.value());
-        if quoted.is_some() || !accepted.repairs().is_empty() || decoded() {
-            let value = accepted.value();
-            edits.push(match arguments {
-                Some(span) => (span.range(), value.to_string().into_bytes()),
-                None => params.appending(&format!(r#""arguments":{value}"#)),
-            });
-        }
-        if own_name != name {
-            edits.push((name_span.range(), Value::from(own_name).to_string().into_bytes()));
-        }
-        let fate = if edits.is_empty() { Fate::Forward } else { Fate::Replace(call.span.edited(edits)) };
-        (fate, accepted.notice().map_or(Awaited::Nothing, Awaited::AddNotice))
+        decision
     }
 
-    fn report(&mut self, tool: &str, what: &str, detail: &str) {
-        let mood = if self.options.observe { "would be " } else { "" };
-        self.log(format!("{tool}: call {mood}{what}: {detail}"));
-    }
-
-    fn report_outcome(&mut self, rules: &Rules, outcome: &Outcome, quoted: bool) {
-        match outcome {
-            Ok(accepted) if !quoted && accepted.repairs().is_empty() => {}
-            Ok(accepted) => {
-                let mut repairs =
-                    places(&rules.schema, accepted.repairs().iter().map(|it| (it.code.as_str(), &it.path)));
-                repairs.splice(..0, quoted.then(|| "arguments sent as a string".into()));
-                self.report(&rules.name, "repaired", &repairs.join(", "));
+    /// What the server gets of an accepted call: the same bytes, but for its name and its arguments.
+    fn handed_on(&self, call: &Message, judged: &Judged) -> Fate {
+        let (params, mut edits) = (call.params(), Vec::new());
+        if let (false, Ok(accepted)) = (judged.is_unchanged(), judged.outcome()) {
+            let mut arguments = accepted.value().clone();
+            // A contract adds its version key, which a server that does not know it may refuse.
+            let version_key = judged.tool().and_then(|tool| Contract::of(tool.offer())?.version_key());
+            if let (Some(key), Some(members)) = (version_key, arguments.as_object_mut())
+                && !self.catalog.declares(judged.name(), key)
+            {
+                members.remove(key);
             }
-            Err(refusal) => {
-                let errors =
-                    places(&rules.schema, refusal.errors().iter().map(|it| (it.code.as_str(), &it.path)));
-                self.report(&rules.name, "refused", &errors.join(", "));
-            }
+            edits.push(params.setting("arguments", &arguments.to_string()));
         }
-    }
-}
-
-fn places<'a>(schema: &Schema, all: impl ExactSizeIterator<Item = (&'a str, &'a Path)>) -> Vec<String> {
-    let more = all.len().checked_sub(LOGGED).filter(|&more| more > 0).map(|more| format!("{more} more"));
-    let place = |(code, path): (&str, &Path)| {
-        if path.is_empty() { code.into() } else { format!("{code} at {}", schema.loggable_path(path)) }
-    };
-    all.take(LOGGED).map(place).chain(more).collect()
-}
-
-fn read(text: &[u8]) -> Option<Value> {
-    Span::of(text)?.value()
-}
-
-/// Sensitive paths are the tool's own, so only that form can be masked.
-fn own_form(text: &[u8], wire: Option<&Wire>) -> Option<String> {
-    match wire {
-        Some(wire) => Some(wire.decode(read(text)?).ok()?.to_string()),
-        None => Some(String::from_utf8_lossy(text).into_owned()),
+        if judged.name() != judged.called_name() {
+            edits.push(params["name"].replacing(Value::from(judged.name()).to_string()));
+        }
+        if edits.is_empty() { Fate::Forward } else { Fate::Replace(call.span.edited(edits)) }
     }
 }

@@ -1,123 +1,164 @@
 //! What the proxy knows of the server's tools.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use callpact::document::Tool;
-use callpact::json::{Map, Object};
+use callpact::guard::{Guard, Offer, Policy};
+use callpact::json::{Map, Object, Span};
 use callpact::json_schema::Import;
-use callpact::wire::{Target, ToolSpec, WireTool, WireTools};
-use callpact::{ParseOptions, Schema, Unknown, Value};
+use callpact::mask::{Part, Pointer};
+use callpact::wire::Target;
+use callpact::{Value, object};
 use callpact_analysis::diff::{Objects, satisfiable};
 use callpact_analysis::snapshot::Snapshot;
-use callpact_contract::contract::{Part, Pointer};
+use callpact_contract::contract::Contract;
 
-use super::Action;
+use super::{Action, Options};
 use crate::listing::Page;
-use crate::spans::Span;
 
-/// Servers commonly say that a list holds for no time at all, which would double every call.
-const SHORTEST_LIFETIME: Duration = Duration::from_secs(10);
+/// Servers commonly say that a list holds for no time at all, and asking again for every call would double
+/// the traffic. For this long, a list whose time is up may still pass a call that needs no repair.
+const GRACE: Duration = Duration::from_secs(10);
 
-/// How many times the server has said that its tools changed.
+/// One pass through the pages of the list, by the client or by the proxy.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Edition(u64);
+pub(super) struct Round {
+    /// How many times the server had said that its tools changed when the pass began.
+    changes: u64,
+    number: u64,
+}
+
+/// How far what is known of a tool can be relied on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Freshness {
+    Current,
+    /// It may pass a call as it came, but no call is repaired or refused by it.
+    JustExpired,
+    Unknown,
+}
 
 pub(super) struct Catalog {
-    target: Option<Target>,
+    policy: Policy,
+    contracts: Vec<Contract>,
     snapshot: Option<Snapshot>,
-    edition: Edition,
-    tools: Map<Entry>,
-    /// The tools' own names by those that they are served under.
-    own_names: HashMap<String, String>,
+    latest: Round,
+    tools: Map<ListedTool>,
+    /// The guard of each tool that has an offer, unless one of those has changed since it was built.
+    guard: Option<Guard>,
 }
 
-struct Entry {
+struct ListedTool {
     /// `None` if it is not a tool in MCP's shape.
-    tool: Option<Tool>,
-    edition: Edition,
-    expires: Option<Instant>,
-    /// Worked out when it is first needed.
-    treatment: Option<Treatment>,
-    served: Option<WireTool>,
-}
-
-/// What is done with one tool's calls.
-#[derive(Clone)]
-pub(super) enum Treatment {
-    Judge(Arc<Rules>),
-    PassThrough,
-    /// It is not as the snapshot has it.
-    Block,
-}
-
-/// How one tool's arguments are parsed.
-#[derive(Debug)]
-pub(crate) struct Rules {
-    pub(crate) name: String,
-    pub(crate) schema: Schema,
-    pub(crate) options: ParseOptions,
+    definition: Option<Tool>,
+    round: Round,
+    listed_at: Instant,
+    lifetime: Option<Duration>,
+    /// Whether it is not as the snapshot has it.
+    is_blocked: bool,
+    /// Made when it is first needed, since a client calls few of a large server's tools.
+    offer: Option<Offer>,
 }
 
 impl Catalog {
-    pub(super) fn new(target: Option<Target>, snapshot: Option<Snapshot>) -> Self {
-        Self { target, snapshot, edition: Edition::default(), tools: Map::new(), own_names: HashMap::new() }
+    pub(super) fn new(options: &Options) -> Self {
+        let target = options.policy.target.filter(|_| !options.observe);
+        Self {
+            policy: Policy { target, ..options.policy.clone() },
+            contracts: options.contracts.clone(),
+            snapshot: options.snapshot.clone(),
+            latest: Round::default(),
+            tools: Map::new(),
+            guard: None,
+        }
     }
 
-    pub(super) fn edition(&self) -> Edition {
-        self.edition
+    pub(super) fn start_round(&mut self) -> Round {
+        self.latest.number += 1;
+        self.latest
     }
 
+    /// Notes that the server's tools have changed.
     pub(super) fn outdate(&mut self) {
-        self.edition.0 += 1;
+        self.latest.changes += 1;
     }
 
     pub(super) fn is_pinned(&self) -> bool {
         self.snapshot.is_some()
     }
 
-    pub(super) fn own_name<'a>(&'a self, served: &'a str) -> &'a str {
-        self.own_names.get(served).map_or(served, String::as_str)
+    /// The own name of the tool that is served as `name`.
+    pub(super) fn own_name<'a>(&'a self, name: &'a str) -> &'a str {
+        self.guard.as_ref().and_then(|guard| guard.tool(name)).map_or(name, |tool| tool.name())
     }
 
-    /// Whether what it has on the tool that is served as `name` still holds.
-    pub(super) fn knows(&self, name: &str, now: Instant) -> bool {
-        let holds =
-            |entry: &Entry| entry.edition == self.edition && entry.expires.is_none_or(|end| now < end);
-        self.tools.get(self.own_name(name)).is_some_and(holds)
+    /// Whether the tool that is served as `name` is not as the snapshot has it. `None` if it is not listed.
+    pub(super) fn is_blocked(&self, name: &str) -> Option<bool> {
+        Some(self.tools.get(self.own_name(name))?.is_blocked)
     }
 
-    /// Takes in a page that was asked for in `edition`, and gives the name of each of its tools.
+    pub(super) fn freshness(&self, name: &str, now: Instant) -> Freshness {
+        let Some(tool) = self.tools.get(self.own_name(name)) else { return Freshness::Unknown };
+        let age = now.duration_since(tool.listed_at);
+        match tool.lifetime {
+            _ if tool.round.changes != self.latest.changes => Freshness::Unknown,
+            Some(lifetime) if age >= lifetime.max(GRACE) => Freshness::Unknown,
+            Some(lifetime) if age >= lifetime => Freshness::JustExpired,
+            _ => Freshness::Current,
+        }
+    }
+
+    /// Takes in a page that belongs to `round`, and gives the name of each of its tools.
     pub(super) fn learn(
         &mut self,
         page: &Page,
-        edition: Edition,
+        round: Round,
         now: Instant,
         log: &mut Vec<Action>,
     ) -> Vec<Option<String>> {
-        let expires = page.lifetime.and_then(|lifetime| now.checked_add(lifetime.max(SHORTEST_LIFETIME)));
-        let learn = |span: &Span| {
-            let name = span.get("name")?.text()?;
-            // A snapshot vouches only for a definition that was read whole.
-            let tool = read_tool(*span).or_else(|| read_essentials(*span).filter(|_| !self.is_pinned()));
-            match self.tools.get_mut(&name).filter(|entry| entry.tool == tool) {
-                Some(entry) => (entry.edition, entry.expires) = (edition, expires),
-                None => {
-                    let treatment = (!self.allows(tool.as_ref())).then(|| {
-                        log.push(Action::Log(format!(
-                            "{name}: its definition is not the one in the snapshot"
-                        )));
-                        Treatment::Block
-                    });
-                    self.tools
-                        .insert(name.as_str(), Entry { tool, edition, expires, treatment, served: None });
-                }
+        let mut names = Vec::new();
+        for listed in &page.tools {
+            let name = listed["name"].as_str().map(String::from);
+            if let Some(name) = &name {
+                // A snapshot vouches only for a definition that was read whole.
+                let definition =
+                    read_tool(listed).or_else(|| read_essentials(listed).filter(|_| !self.is_pinned()));
+                let is_blocked = !self.allows(definition.as_ref());
+                let lifetime = page.lifetime;
+                let tool =
+                    ListedTool { definition, round, listed_at: now, lifetime, is_blocked, offer: None };
+                self.learn_tool(name, tool, log);
             }
-            Some(name)
-        };
-        page.tools.iter().map(learn).collect()
+            names.push(name);
+        }
+        self.encode(log);
+        names
+    }
+
+    fn learn_tool(&mut self, name: &str, mut new: ListedTool, log: &mut Vec<Action>) {
+        match self.tools.get_mut(name) {
+            Some(known) if known.round.number > new.round.number => return,
+            // The server may run either, so repairing a call towards one could break it for the other.
+            Some(known) if known.round == new.round && known.definition != new.definition => {
+                let reason = "the server lists two different tools with this name";
+                let mut offer = Offer::unchecked(&definition_or_name(known.definition.take(), name), reason);
+                offer.mark = new.definition.as_ref().map_or(offer.mark, |other| other.mark().max(offer.mark));
+                new.is_blocked |= known.is_blocked;
+                log.extend(offer.warning().filter(|_| !new.is_blocked).map(Action::Log));
+                (new.definition, new.offer) = (None, Some(offer));
+            }
+            Some(known) if known.definition == new.definition && known.is_blocked == new.is_blocked => {
+                (known.round, known.listed_at, known.lifetime) = (new.round, new.listed_at, new.lifetime);
+                return;
+            }
+            _ => {}
+        }
+        if new.is_blocked {
+            log.push(Action::Log(format!("{name}: its definition is not the one in the snapshot")));
+        }
+        self.tools.insert(name, new);
+        self.guard = None;
     }
 
     fn allows(&self, tool: Option<&Tool>) -> bool {
@@ -126,124 +167,133 @@ impl Catalog {
 
     /// Forgets the tools that a whole list no longer has.
     pub(super) fn keep_only(&mut self, names: &HashSet<String>, log: &mut Vec<Action>) {
+        let before = self.tools.len();
         self.tools.retain(|name, _| names.contains(name));
-        self.encode(log);
-    }
-
-    /// The treatment of the tool with this own name, and its served form, if it is listed.
-    pub(super) fn find(
-        &mut self,
-        name: &str,
-        log: &mut Vec<Action>,
-    ) -> Option<(Treatment, Option<&WireTool>)> {
-        let entry = self.tools.get_mut(name)?;
-        Some((entry.treatment(name, log).clone(), entry.served.as_ref()))
-    }
-
-    /// Whether the arguments of some tool can have this path.
-    pub(super) fn has_path(&mut self, path: &Pointer, log: &mut Vec<Action>) -> bool {
-        self.tools.iter_mut().any(|(name, entry)| match entry.treatment(name, log) {
-            // A tool that declares no key takes any, and has them all masked.
-            Treatment::Judge(rules) => path.may_be_in(&rules.schema) && !any_key().may_be_in(&rules.schema),
-            _ => false,
-        })
-    }
-
-    /// Puts all tools in the target's form. That is done together, as they share names and budgets.
-    pub(super) fn encode(&mut self, log: &mut Vec<Action>) {
-        let Some(target) = self.target else { return };
-        let judged: Vec<_> = (self.tools.iter_mut())
-            .filter_map(|(name, entry)| match entry.treatment(name, log).clone() {
-                Treatment::Judge(rules) => Some((rules, entry.tool.as_ref()?.description.clone())),
-                _ => None,
-            })
-            .collect();
-        let specs = judged.iter().map(|(rules, description)| ToolSpec {
-            name: &rules.name,
-            description: description.as_deref(),
-            schema: &rules.schema,
-        });
-        // The others keep their own names, which no encoded tool may then take.
-        let anything = Schema::from_json_schema(&true.into()).expect("`true` is a schema");
-        let others = (self.tools.iter())
-            .filter(|(_, entry)| !matches!(entry.treatment, Some(Treatment::Judge(_))))
-            .map(|(name, _)| ToolSpec { name, description: None, schema: &anything });
-        let encoded = WireTools::new(target, specs.chain(others));
-        self.own_names.clear();
-        for served in encoded.tools().iter().take(judged.len()) {
-            self.own_names.insert(served.wire_name().into(), served.name().into());
-            self.tools
-                .get_mut(served.name())
-                .into_iter()
-                .for_each(|entry| entry.served = Some(served.clone()));
+        if self.tools.len() != before {
+            self.guard = None;
+            self.encode(log);
         }
+    }
+
+    /// Under a target all tools are prepared together, as they share names and budgets.
+    fn encode(&mut self, log: &mut Vec<Action>) {
+        if self.policy.target.is_some() {
+            self.prepare(|_| true, log);
+        }
+    }
+
+    /// The guard that judges calls of the tool that is served as `name`.
+    pub(super) fn guard_for(&mut self, name: &str, log: &mut Vec<Action>) -> Guard {
+        match &self.guard {
+            Some(guard) if guard.tool(name).is_some() => guard.clone(),
+            _ => self.prepare(|listed| listed == name, log),
+        }
+    }
+
+    /// Makes the offers of the tools whose names are `wanted`, and gives the guard of all that have one.
+    fn prepare(&mut self, wanted: impl Fn(&str) -> bool, log: &mut Vec<Action>) -> Guard {
+        for (name, tool) in self.tools.iter_mut() {
+            if tool.offer.is_none() && !tool.is_blocked && wanted(name) {
+                let offer = offer_for(name, tool.definition.clone(), &self.policy, &self.contracts);
+                log.extend(offer.warning().map(Action::Log));
+                (tool.offer, self.guard) = (Some(offer), None);
+            }
+        }
+        let build = || {
+            let allowed = self.tools.values().filter(|tool| !tool.is_blocked);
+            let offers: Vec<_> = allowed.filter_map(|tool| tool.offer.clone()).collect();
+            let policy =
+                self.policy.narrowed_to(&offers.iter().map(|it| it.name.as_str()).collect::<Vec<_>>());
+            Guard::new(offers, policy).expect("the tools have distinct names, and the policy names no other")
+        };
+        self.guard.get_or_insert_with(build).clone()
+    }
+
+    /// Logs each name and path in the options that no tool has, as it protects nothing.
+    pub(super) fn check_options(&mut self, log: &mut Vec<Action>) {
+        let mut complaints = Vec::new();
+        if let Err(error) = self.policy.check_names(&self.tools.keys().collect::<Vec<_>>()) {
+            complaints.push(error.to_string());
+        }
+        for contract in self.contracts.iter().filter(|it| !self.tools.contains_key(it.name())) {
+            complaints.push(format!("no tool has the name of the contract {}", contract.name()));
+        }
+        if !self.policy.sensitive.is_empty() {
+            let guard = self.prepare(|_| true, log);
+            // A tool that takes any key has every path, which says nothing about the spelling of one.
+            let any_key: Pointer = [Part::Key("\0".into())].into_iter().collect();
+            let schemas: Vec<_> =
+                guard.tools().map(|it| it.schema()).filter(|it| !any_key.may_be_in(it)).collect();
+            for path in
+                self.policy.sensitive.iter().filter(|path| !schemas.iter().any(|it| path.may_be_in(it)))
+            {
+                complaints.push(format!("no tool has the sensitive path {path}; check its spelling"));
+            }
+        }
+        log.extend(complaints.into_iter().map(Action::Log));
     }
 
     /// What the client sees of a tool that has just been learnt, if anything.
-    pub(super) fn served<'a>(&self, listed: Span<'a>, name: Option<&str>) -> Option<Cow<'a, [u8]>> {
+    pub(super) fn served<'a>(&self, listed: &Span<'a>, name: Option<&str>) -> Option<Cow<'a, [u8]>> {
         if self.is_pinned() && !self.allows(read_tool(listed).as_ref()) {
             return None;
         }
-        let encoded = name.and_then(|name| {
-            let served = self.tools.get(name)?.served.as_ref()?;
-            let mut schema = served.wire().schema().clone();
+        let mut edits = Vec::new();
+        let tool = name.and_then(|name| self.guard.as_ref()?.tool(name));
+        if let Some(tool) = tool.filter(|tool| tool.wire_name() != tool.name()) {
+            edits.push(listed["name"].replacing(Value::from(tool.wire_name()).to_string()));
+        }
+        let contract = self.contracts.iter().find(|contract| Some(contract.name()) == name);
+        let asked_for = contract.and_then(|it| Some(it.version(it.write())?.wire(Target::Mcp)));
+        if let Some(wire) = tool.and_then(|tool| tool.wire()).or(asked_for)
+            && !listed["inputSchema"].is_repeated()
+        {
+            let mut schema = wire.schema().clone();
             // MCP asks for this at the root, whatever the provider does.
-            schema.as_object_mut()?.insert("type", "object".into());
-            let edits = [("name", Value::from(served.wire_name())), ("inputSchema", schema)];
-            let edit =
-                |(key, value): (_, Value)| Some((listed.get(key)?.range(), value.to_string().into_bytes()));
-            Some(listed.edited(edits.into_iter().map(edit).collect::<Option<_>>()?))
-        });
-        Some(encoded.map_or(Cow::Borrowed(listed.bytes()), Cow::Owned))
+            if let Some(members) = schema.as_object_mut() {
+                members.insert("type", "object".into());
+            }
+            edits.push(listed.setting("inputSchema", &schema.to_string()));
+        }
+        Some(if edits.is_empty() { Cow::Borrowed(listed.bytes()) } else { Cow::Owned(listed.edited(edits)) })
+    }
+
+    /// Whether the server's own schema for the tool with this own name declares `key`.
+    pub(super) fn declares(&self, name: &str, key: &str) -> bool {
+        let definition = self.tools.get(name).and_then(|tool| tool.definition.as_ref());
+        definition.is_some_and(|tool| tool.input_schema["properties"].get(key).is_some())
     }
 }
 
-/// A key that no schema declares.
-fn any_key() -> Pointer {
-    [Part::Key("\0".into())].into_iter().collect()
-}
-
-fn read_tool(listed: Span) -> Option<Tool> {
-    Tool::from_json(&listed.value()?).ok()
+fn read_tool(listed: &Span) -> Option<Tool> {
+    Tool::from_json(&listed.to_value()?).ok()
 }
 
 /// What calls are judged by, of a tool that has a fault elsewhere, such as half an emoji in its description.
-fn read_essentials(listed: Span) -> Option<Tool> {
-    let members = listed.members()?;
-    let read = |key: &'static str| Some((key, members.get(key)?.value()?));
+fn read_essentials(listed: &Span) -> Option<Tool> {
+    let read = |key: &'static str| Some((key, listed[key].to_value()?));
     let essentials: Object = ["name", "inputSchema", "annotations"].into_iter().filter_map(read).collect();
     Tool::from_json(&essentials.into()).ok()
 }
 
-impl Entry {
-    fn treatment(&mut self, name: &str, log: &mut Vec<Action>) -> &Treatment {
-        self.treatment.get_or_insert_with(|| match Rules::of(self.tool.as_ref()) {
-            Ok(rules) => Treatment::Judge(Arc::new(rules)),
-            Err(why) => {
-                log.push(Action::Log(format!("{name}: its calls are passed on unchecked, as {why}")));
-                Treatment::PassThrough
-            }
-        })
-    }
+/// The definition, or one that has only the name.
+fn definition_or_name(definition: Option<Tool>, name: &str) -> Tool {
+    definition.unwrap_or_else(|| Tool::new(name, object! { "type" => "object" }))
 }
 
-impl Rules {
-    fn of(tool: Option<&Tool>) -> Result<Self, String> {
-        let tool = tool.filter(|tool| tool.original.get("inputSchema").is_some());
-        let tool = tool.ok_or("it has no input schema that can be read")?;
-        // The server stays the judge of formats.
-        let schema = tool.schema(&Import::new().formats(false));
-        let schema = schema.map_err(|error| format!("its schema cannot be imported: {error}"))?;
-        if satisfiable(&schema, Objects::AsParsed) == Some(false) {
-            return Err("nothing satisfies its schema".into());
+fn offer_for(name: &str, definition: Option<Tool>, policy: &Policy, contracts: &[Contract]) -> Offer {
+    let has_schema = definition.as_ref().is_some_and(|tool| tool.original.get("inputSchema").is_some());
+    let tool = definition_or_name(definition, name);
+    if let Some(contract) = contracts.iter().find(|contract| contract.name() == name) {
+        return Offer::described_by(&tool, contract.clone());
+    }
+    match policy.offer(&tool, &Import::new()) {
+        _ if !has_schema => Offer::unchecked(&tool, "it has no input schema that can be read"),
+        Err(error) => Offer::unchecked(&tool, error.to_string()),
+        // Such a schema is the server's mistake. Enforcing it would take a working tool away.
+        Ok(offer) if satisfiable(&offer.schema, Objects::AsParsed) == Some(false) => {
+            Offer::unchecked(&tool, "nothing satisfies its schema")
         }
-        let says = |hint, value: bool| tool.annotations.get(hint) == Some(&value.into());
-        let options = ParseOptions {
-            unknown: Unknown::Forward,
-            destructive: !(says("readOnlyHint", true) || says("destructiveHint", false)),
-            tool: Some(tool.name.to_string()),
-            ..ParseOptions::default()
-        };
-        Ok(Self { name: tool.name.to_string(), schema, options })
+        Ok(offer) => offer,
     }
 }

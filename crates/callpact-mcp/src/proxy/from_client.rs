@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::time::Instant;
 
 use callpact::Value;
+use callpact::json::Span;
 
-use super::{Action, Awaited, Fate, Hold, Proxy, Sorted};
+use super::{Action, Awaited, Fate, Hold, Proxy, Routed};
 use crate::MESSAGE_LIMIT;
 use crate::listing::{Listing, NoList};
 use crate::message::{self, Batch, INTERNAL_ERROR, INVALID_REQUEST, Message, PARSE_ERROR};
-use crate::spans::Span;
 
 /// A server that never answers cannot make the proxy remember more requests than this.
 const MOST_PENDING: usize = 1 << 15;
@@ -21,14 +21,14 @@ impl Proxy {
         match Batch::read(&line) {
             Some(batch) if self.must_wait(&batch, now) => self.hold_back(&batch, &line),
             Some(batch) => {
-                let sorted = self.sort(&batch, |proxy, message| proxy.client_message(message, &Ok(())));
-                self.send_on(line, sorted);
+                let routed = self.route(&batch, |proxy, message| proxy.client_message(message, &Ok(())));
+                self.send_on(line, routed);
             }
             None if line.trim_ascii().is_empty() => self.actions.push(Action::ToServer(line)),
             None => {
                 self.log("the client sent a line that is not one whole JSON-RPC message");
                 // A more lenient server could still find a call in it, which nothing has checked.
-                let id = Span::of(&line).and_then(|span| span.get("id")?.value());
+                let id = id_in(&line);
                 let code = if id.is_some() { INVALID_REQUEST } else { PARSE_ERROR };
                 let error = message::error(&id.unwrap_or_default(), code, "not one whole JSON-RPC message");
                 let observing = self.options.observe;
@@ -51,11 +51,7 @@ impl Proxy {
 
     /// Whether the batch has to wait for the list of tools, which this asks for if need be.
     fn must_wait(&mut self, batch: &Batch, now: Instant) -> bool {
-        let unknown = |call: &&Message| {
-            call.is("tools/call")
-                && call.param("name").and_then(Span::text).is_some_and(|name| !self.catalog.knows(&name, now))
-        };
-        let Some(call) = batch.messages.iter().find(unknown) else {
+        let Some(call) = batch.messages.iter().find(|message| self.needs_list(message, now)) else {
             // Answers and notifications pass, since the server may need one before it lists anything.
             return self.hold.is_some()
                 && batch.messages.iter().any(|message| message.request_id().is_some());
@@ -63,10 +59,9 @@ impl Proxy {
         if self.hold.is_none() {
             self.hold = Some(Hold {
                 listing: Listing::new(call.protocol_meta()),
-                edition: self.catalog.edition(),
+                round: self.catalog.start_round(),
                 request_id: Value::Null,
                 since: now,
-                listed: HashSet::new(),
                 lines: Vec::new(),
                 bytes: 0,
                 ids: HashSet::new(),
@@ -107,38 +102,49 @@ impl Proxy {
     pub(super) fn release(&mut self, listed: Result<(), NoList>) {
         let Some(hold) = self.hold.take() else { return };
         match &listed {
-            Ok(()) => self.catalog.keep_only(&hold.listed, &mut self.actions),
+            Ok(()) => {
+                self.catalog.keep_only(hold.listing.names(), &mut self.actions);
+                self.check_options();
+            }
             Err(why) => self.log(why.to_string()),
         }
         for line in hold.lines {
             let Some(batch) = Batch::read(&line) else { continue };
-            let sorted = self.sort(&batch, |proxy, message| match message.request_id() {
+            let routed = self.route(&batch, |proxy, message| match message.request_id() {
                 Some(cancelled) if !hold.ids.contains(cancelled) => Fate::Stop(None),
                 _ => proxy.client_message(message, &listed),
             });
-            self.send_on(line, sorted);
+            self.send_on(line, routed);
         }
     }
 
-    fn send_on(&mut self, line: Vec<u8>, sorted: Sorted) {
-        self.actions.extend(sorted.changed.unwrap_or(Some(line)).map(Action::ToServer));
-        self.actions.extend(sorted.answers.map(Action::ToClient));
+    fn send_on(&mut self, line: Vec<u8>, routed: Routed) {
+        self.actions.extend(routed.forward.line(line).map(Action::ToServer));
+        self.actions.extend(routed.answers.map(Action::ToClient));
     }
 
     fn client_message(&mut self, message: &Message, listed: &Result<(), NoList>) -> Fate {
         let (fate, awaited) = match message.method.as_deref() {
-            Some("tools/call") => Some(self.call(message, listed)).filter(|_| !self.options.observe),
-            Some("tools/list") => Some((Fate::Forward, Awaited::Learn(self.catalog.edition()))),
+            Some("tools/call") if self.options.observe => {
+                _ = self.call(message, listed);
+                (Fate::Forward, Awaited::Nothing)
+            }
+            Some("tools/call") => self.call(message, listed),
+            Some("tools/list") => {
+                if !message.params().has("cursor") {
+                    self.client_round = self.catalog.start_round();
+                }
+                (Fate::Forward, Awaited::Learn(self.client_round))
+            }
             Some("notifications/cancelled") => {
                 self.cancel(message);
-                None
+                (Fate::Forward, Awaited::Nothing)
             }
-            _ => None,
-        }
-        .unwrap_or((Fate::Forward, Awaited::Nothing));
-        let short = message.members.get("id").is_some_and(|id| id.bytes().len() <= LONGEST_ID);
-        let room = short && self.pending.len() < MOST_PENDING;
-        let wanted = room || matches!(awaited, Awaited::Learn(_));
+            _ => (Fate::Forward, Awaited::Nothing),
+        };
+        let is_within_limits =
+            message.span["id"].bytes().len() <= LONGEST_ID && self.pending.len() < MOST_PENDING;
+        let wanted = is_within_limits || matches!(awaited, Awaited::Learn(_));
         if let Some(id) = message.request_id().filter(|_| wanted && !matches!(fate, Fate::Stop(_))) {
             self.pending.insert(id.clone(), awaited);
         }
@@ -146,8 +152,10 @@ impl Proxy {
     }
 
     fn cancel(&mut self, notification: &Message) {
-        let Some(id) = notification.param("requestId").and_then(Span::value) else { return };
-        self.hold.iter_mut().for_each(|hold| _ = hold.ids.remove(&id));
+        let Some(id) = notification.params()["requestId"].to_value() else { return };
+        if let Some(hold) = &mut self.hold {
+            hold.ids.remove(&id);
+        }
         // A list may still come, and must then be served like any other.
         if !matches!(self.pending.get(&id), Some(Awaited::Learn(_))) {
             self.pending.remove(&id);
@@ -159,5 +167,9 @@ impl Proxy {
 fn leading_id(start: &[u8]) -> Option<Value> {
     let params = memchr::memmem::find(start, br#""params""#)?;
     let envelope = [&start[..params], br#""params":0}"#].concat();
-    Span::of(&envelope)?.get("id")?.value()
+    id_in(&envelope)
+}
+
+fn id_in(message: &[u8]) -> Option<Value> {
+    Span::read(message, 1).ok()?["id"].to_value()
 }

@@ -10,13 +10,11 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
-pub use call::JudgedCall;
 use callpact::Value;
-use callpact::wire::Target;
+use callpact::guard::{Judged, Policy};
 use callpact_analysis::snapshot::Snapshot;
-use callpact_contract::contract::Pointer;
-pub(crate) use catalog::Rules;
-use catalog::{Catalog, Edition};
+use callpact_contract::contract::Contract;
+use catalog::{Catalog, Round};
 
 use crate::listing::{Listing, NoList};
 use crate::message::{self, Batch, INTERNAL_ERROR, Message};
@@ -24,16 +22,18 @@ use crate::message::{self, Batch, INTERNAL_ERROR, Message};
 /// How a [`Proxy`] treats calls.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// Serve the tools in this form, and decode their calls.
-    pub target: Option<Target>,
+    /// How calls are judged, and in which form the tools are served: [`Policy::proxy`] by default. A name
+    /// or a sensitive path in it that no tool has is logged.
+    pub policy: Policy,
+    /// Contracts for the tools of the same names. The client is offered the version that a contract writes,
+    /// and the server gets the newest.
+    pub contracts: Vec<Contract>,
     /// Report what would be repaired or refused, and change nothing.
     pub observe: bool,
     /// Hide and refuse every tool that is not as this has it.
     pub snapshot: Option<Snapshot>,
     /// Whether to give an [`Action::Record`] for each judged call.
     pub record: bool,
-    /// The paths that are masked in those records. One that no tool has is logged, as it masks nothing.
-    pub sensitive: Vec<Pointer>,
     /// How long a server may take to list its tools, and to answer once the client has finished.
     pub patience: Duration,
 }
@@ -41,11 +41,11 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            target: None,
+            policy: Policy::proxy(),
+            contracts: Vec::new(),
             observe: false,
             snapshot: None,
             record: false,
-            sensitive: Vec::new(),
             patience: Duration::from_secs(30),
         }
     }
@@ -61,7 +61,7 @@ pub enum Action {
     /// Tell the operator. It holds no argument's value.
     Log(String),
     /// Store this call.
-    Record(Box<JudgedCall>),
+    Record(Box<Judged<'static>>),
 }
 
 /// The state of one connection between a client and a server.
@@ -77,23 +77,28 @@ pub struct Proxy {
     /// The start of the ids of the proxy's own requests, which no client will think of.
     own_prefix: String,
     own_requests: u64,
-    warned_of_rubbish: bool,
+    /// The pass through the list that the client began last.
+    client_round: Round,
+    /// What the server calls itself, once it has said.
+    server_name: Option<String>,
+    has_checked_options: bool,
+    warned_of_other_output: bool,
     actions: Vec<Action>,
 }
 
 /// What to do with the answer to a request.
 enum Awaited {
     Nothing,
-    Learn(Edition),
+    Learn(Round),
     AddNotice(String),
 }
 
+/// The proxy's own request for the list, and the client's requests that wait for it.
 struct Hold {
     listing: Listing,
-    edition: Edition,
+    round: Round,
     request_id: Value,
     since: Instant,
-    listed: HashSet<String>,
     /// The client's requests since, which keep their order.
     lines: Vec<Vec<u8>>,
     bytes: usize,
@@ -109,9 +114,27 @@ enum Fate {
     Stop(Option<Value>),
 }
 
-/// What goes on of a line, unless it is the line itself, and what goes back.
-struct Sorted {
-    changed: Option<Option<Vec<u8>>>,
+/// What the other side gets of one line.
+enum Forward {
+    Unchanged,
+    Rewritten(Vec<u8>),
+    Nothing,
+}
+
+impl Forward {
+    fn line(self, original: Vec<u8>) -> Option<Vec<u8>> {
+        match self {
+            Self::Unchanged => Some(original),
+            Self::Rewritten(line) => Some(line),
+            Self::Nothing => None,
+        }
+    }
+}
+
+/// What becomes of the messages of one line.
+struct Routed {
+    forward: Forward,
+    /// The line that answers those that go no further.
     answers: Option<Vec<u8>>,
 }
 
@@ -119,13 +142,16 @@ impl Proxy {
     /// A proxy that has seen no message yet.
     pub fn new(options: Options) -> Self {
         Self {
-            catalog: Catalog::new(options.target.filter(|_| !options.observe), options.snapshot.clone()),
+            catalog: Catalog::new(&options),
             options,
             pending: HashMap::new(),
             hold: None,
             own_prefix: format!("callpact-{:x}-", RandomState::new().hash_one(0)),
             own_requests: 0,
-            warned_of_rubbish: false,
+            client_round: Round::default(),
+            server_name: None,
+            has_checked_options: false,
+            warned_of_other_output: false,
             actions: Vec::new(),
         }
     }
@@ -181,7 +207,7 @@ impl Proxy {
     }
 
     /// Decides each message's fate.
-    fn sort(&mut self, batch: &Batch, mut decide: impl FnMut(&mut Self, &Message) -> Fate) -> Sorted {
+    fn route(&mut self, batch: &Batch, mut decide: impl FnMut(&mut Self, &Message) -> Fate) -> Routed {
         let (mut onward, mut answers, mut changed) = (Vec::new(), Vec::new(), false);
         for message in &batch.messages {
             let fate = decide(self, message);
@@ -192,6 +218,10 @@ impl Proxy {
                 Fate::Stop(answer) => answers.extend(answer.map(|answer| answer.to_string().into_bytes())),
             }
         }
-        Sorted { changed: changed.then(|| batch.line_of(&onward)), answers: batch.line_of(&answers) }
+        let forward = match changed {
+            true => batch.line_of(&onward).map_or(Forward::Nothing, Forward::Rewritten),
+            false => Forward::Unchanged,
+        };
+        Routed { forward, answers: batch.line_of(&answers) }
     }
 }

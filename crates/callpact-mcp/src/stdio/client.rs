@@ -10,7 +10,7 @@ use callpact::{Value, object};
 use super::server::{GRACE, Server};
 use super::{is_cut, read_line};
 use crate::MESSAGE_LIMIT;
-use crate::listing::{Listing, NoList, Page};
+use crate::listing::{Listing, NoList};
 use crate::message::{self, Batch, META_PREFIX, METHOD_NOT_FOUND, Message};
 
 /// The last revision that opens with `initialize`, and the first that does not.
@@ -59,7 +59,7 @@ impl Client {
     fn open(&mut self) -> Result<Option<Value>, ListError> {
         let us = object! { "name" => "callpact", "version" => env!("CARGO_PKG_VERSION") };
         let hello = object! { "protocolVersion" => WITH_HANDSHAKE, "capabilities" => object! {}, "clientInfo" => us.clone() };
-        let succeeded = |answer: &Message| Ok(answer.members.get("result").is_some());
+        let succeeded = |answer: &Message| Ok(!answer.span["result"].is_absent());
         if self.ask(&message::request(0.into(), "initialize", hello), succeeded)? {
             self.send(&object! { "jsonrpc" => "2.0", "method" => "notifications/initialized" });
             return Ok(None);
@@ -78,13 +78,13 @@ impl Client {
         let (mut listing, mut tools, mut bytes, mut cursor) = (Listing::new(meta), Vec::new(), 0, None);
         for id in 2.. {
             cursor = self.ask(&listing.request(id.into(), cursor)?, |answer| {
-                let page = Page::read(answer)?;
+                let Some(page) = listing.read(answer)? else { return Ok(None) };
                 bytes += page.array.bytes().len();
                 for tool in page.tools {
                     let fault = || {
                         ListError(format!("tool {} of the server's list is not valid JSON", tools.len() + 1))
                     };
-                    let tool = tool.value().ok_or_else(fault)?;
+                    let tool = tool.to_value().ok_or_else(fault)?;
                     tools.push(tool);
                 }
                 if bytes > MESSAGE_LIMIT { Err(too_much()) } else { Ok(page.next_cursor) }

@@ -16,7 +16,8 @@ const TICK: Duration = Duration::from_millis(100);
 const CLOSING_TICK: Duration = Duration::from_millis(5);
 const BUFFER: usize = 64 << 10;
 
-/// Each direction has a thread that reads, decides and writes, so that a message changes threads never.
+/// Each direction has a thread that reads, decides and writes, so that no message has to wait for
+/// another thread to wake.
 struct Relay {
     proxy: Mutex<Proxy>,
     to_server: Outlet,
@@ -96,7 +97,9 @@ impl Relay {
             }
         }
         drop(proxy);
-        remarks.iter().for_each(|text| (self.log)(text));
+        for text in remarks {
+            (self.log)(&text);
+        }
         queued
     }
 

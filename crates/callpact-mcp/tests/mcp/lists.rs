@@ -122,3 +122,49 @@ fn a_fault_outside_the_input_schema_leaves_no_call_unchecked() {
         assert!(tap.call("edit", r#"{"path":"a"}"#).refusal().contains("has changed"), "{fault}");
     }
 }
+
+#[test]
+fn of_two_tools_with_one_name_neither_is_repaired_towards() {
+    let tool = |kind| {
+        format!(
+            r#"{{"name":"t","inputSchema":{{"properties":{{"id":{{"type":"{kind}"}}}},"additionalProperties":false}}}}"#
+        )
+    };
+    let mut tap = Wiretap::new(Options::default());
+    let first = tap.call("t", r#"{"id":"7","reason":"x"}"#).sent();
+    let second =
+        tap.answer(&first["id"], &format!(r#"{{"tools":[{}],"nextCursor":"c"}}"#, tool("string"))).sent();
+    let released = tap.answer(&second["id"], &format!(r#"{{"tools":[{}]}}"#, tool("integer")));
+    assert_eq!(released.server, [call(1, "t", r#"{"id":"7","reason":"x"}"#)]);
+    assert!(released.log[0].contains("two different tools"));
+    tap.list(&format!("[{0},{0}]", tool("integer")));
+    assert_eq!(tap.forwards("t", r#"{"id":"7"}"#), r#"{"id":7}"#);
+}
+
+#[test]
+fn an_empty_cursor_is_followed_until_it_leads_nowhere_new() {
+    let first_page = r#"{"tools":[{"name":"a","inputSchema":{}}],"nextCursor":""}"#;
+    let after_empty = |name, rest: &str| {
+        let mut tap = Wiretap::new(Options::default());
+        let first = tap.call(name, r#"{"head":"1"}"#).sent();
+        let second = tap.answer(&first["id"], first_page).sent();
+        assert_eq!(second["params"]["cursor"], "".into());
+        tap.server(&format!(r#"{{"id":{},{rest}}}"#, second["id"])).sent()["params"]["arguments"].to_string()
+    };
+    assert_eq!(after_empty("read", &format!(r#""result":{}"#, page(""))), r#"{"head":1}"#);
+    assert_eq!(after_empty("a", &format!(r#""result":{first_page}"#)), r#"{"head":"1"}"#);
+    assert_eq!(after_empty("a", r#""error":{"code":-32602}"#), r#"{"head":"1"}"#);
+}
+
+#[test]
+fn a_list_whose_time_is_up_repairs_and_refuses_nothing() {
+    for arguments in [r#"{"head":"7"}"#, r#"{"head":"007x"}"#] {
+        let mut tap = Wiretap::new(Options::default());
+        let request = tap.call("read", "{}").sent();
+        tap.answer(&request["id"], &page(r#","ttlMs":0"#));
+        assert_eq!(tap.forwards("read", r#"{"head":7}"#), r#"{"head":7}"#);
+        let request = tap.call("read", arguments).sent();
+        let changed = page(r#","ttlMs":0"#).replace("integer", "string");
+        assert_eq!(tap.answer(&request["id"], &changed).server, [call(1, "read", arguments)]);
+    }
+}

@@ -192,13 +192,15 @@ impl Guard {
 
     /// The same within a namespace. A tool of that name outside the namespace is another tool.
     pub fn tool_in(&self, namespace: Option<&str>, name: &str) -> Option<&Arc<GuardedTool>> {
-        let encoded = self.wire().filter(|_| namespace.is_none()).and_then(|wire| wire.find(name));
-        let name = encoded.map_or(name, |tool| tool.name());
-        let found = match namespace {
-            None => self.catalog.tools.get(name),
-            Some(_) => self.catalog.tools.get(&qualified(namespace, name)),
+        let tools = &self.catalog.tools;
+        let Some(namespace) = namespace else {
+            let encoded = self.wire().and_then(|wire| wire.find(name));
+            return tools.get(encoded.map_or(name, |tool| tool.name())).filter(|it| it.namespace().is_none());
         };
-        found.filter(|tool| tool.namespace() == namespace)
+        // OpenAI gives a tool that was loaded by a search a namespace of its own name, and knows all
+        // other plain tools under `functions`.
+        let is_plain = namespace == name || namespace == "functions";
+        tools.get(&qualified(Some(namespace), name)).or_else(|| self.tool(name).filter(|_| is_plain))
     }
 
     /// A line for the log about each tool whose calls are not checked. It holds nothing that a model wrote.

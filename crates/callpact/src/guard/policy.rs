@@ -144,12 +144,12 @@ impl Policy {
 
     /// Refuses a name in an option that is none of `tools`: a misspelt one would protect nothing.
     pub fn check_names(&self, tools: &[&str]) -> Result<(), SchemaError> {
-        for (option, names) in [("destructive", &self.destructive), ("read_only", &self.read_only)] {
+        for (option, names) in [("destructive", &self.destructive), ("read-only", &self.read_only)] {
             let Some(name) = names.listed().iter().find(|name| !tools.contains(&name.as_str())) else {
                 continue;
             };
-            let message = format!("no tool is named {}", quoted(name));
-            let error = SchemaError::new(Path::root().join(option), message);
+            let message = format!("{} is given as {option}, but no tool has that name", quoted(name));
+            let error = SchemaError::new(Path::root(), message);
             return Err(match super::unknown::nearest(name, tools) {
                 Some(nearest) => error.with_hint(format!("did you mean {}?", quoted(nearest))),
                 None => error,

@@ -13,6 +13,8 @@ pub struct CallLabels {
     pub request_id: Option<String>,
     /// The model's name.
     pub model: Option<String>,
+    /// The name of the MCP server that has the tool.
+    pub server: Option<String>,
     /// Why the model stopped, in its provider's word.
     pub stop: Option<String>,
 }
@@ -93,6 +95,12 @@ impl<'a> Sent<'a> {
     /// The same call, by this model.
     pub fn by_model(mut self, model: Option<&str>) -> Self {
         self.labels.model = model.map(String::from);
+        self
+    }
+
+    /// The same call, of a tool on this server.
+    pub fn on_server(mut self, server: Option<&str>) -> Self {
+        self.labels.server = server.map(String::from);
         self
     }
 

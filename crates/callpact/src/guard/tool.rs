@@ -39,7 +39,11 @@ impl GuardedTool {
         };
         let options = match offer.purpose {
             Purpose::Tool => base.for_tool(&offer.name, mark),
-            Purpose::Answer => ParseOptions { destructive: mark == Mark::Destructive, ..base },
+            Purpose::Answer => ParseOptions {
+                destructive: mark == Mark::Destructive,
+                read_only: mark == Mark::ReadOnly,
+                ..base
+            },
         };
         let wire =
             policy.target.filter(|_| !is_tool).map(|target| offer.schema.wire(form_of(&offer, target)));
@@ -86,9 +90,11 @@ impl GuardedTool {
         let asked = asked.unwrap_or(own);
         let mut options = match self.offer.purpose {
             Purpose::Tool => asked.for_tool(self.name(), self.mark),
-            Purpose::Answer => {
-                ParseOptions { destructive: asked.destructive || own.destructive, ..asked.clone() }
-            }
+            Purpose::Answer => ParseOptions {
+                destructive: asked.destructive || own.destructive,
+                read_only: asked.read_only || own.read_only,
+                ..asked.clone()
+            },
         };
         if options.unknown == Unknown::default() {
             options.unknown = own.unknown;

@@ -8,6 +8,7 @@ mod path;
 mod read;
 mod scan;
 mod serialize;
+mod span;
 mod syntax_error;
 pub(crate) mod token;
 mod value;
@@ -22,6 +23,8 @@ pub use read::{DEFAULT_DEPTH, MAX_DEPTH, locate, utf8};
 pub use scan::Scanner;
 #[doc(hidden)]
 pub use serde;
+pub(crate) use span::loose_end;
+pub use span::{Edit, Span, SpanError};
 pub use syntax_error::{SyntaxError, SyntaxErrorKind};
 pub use value::{Object, Value};
 pub use write::{write_minified, write_string};

@@ -1,7 +1,7 @@
 //! One call of a reply, and the result that answers it.
 
-use super::turn::Origin;
-use crate::guard::{Guard, HostCheck, Judged, Provisional, quoted};
+use super::raw_call::Origin;
+use crate::guard::{Judged, quoted};
 use crate::json::Value;
 use crate::wire::Api;
 use crate::{Accepted, Refusal, object};
@@ -20,30 +20,14 @@ pub(super) fn joined(objects: impl IntoIterator<Item = Value>) -> Value {
 /// One call of a tool, parsed or refused.
 #[derive(Clone, Debug)]
 pub struct Call {
-    id: String,
-    api: Api,
-    origin: Origin,
-    judged: Judged<'static>,
+    pub(super) id: String,
+    pub(super) sent_id: Option<String>,
+    pub(super) api: Api,
+    pub(super) origin: Origin,
+    pub(super) judged: Judged<'static>,
 }
 
 impl Call {
-    pub(super) fn new(
-        id: String,
-        api: Api,
-        origin: Origin,
-        Provisional(judged): Provisional<'static>,
-    ) -> Self {
-        Self { id, api, origin, judged }
-    }
-
-    pub(super) fn concluded(self, guard: &Guard, check: HostCheck) -> Self {
-        Self { judged: guard.conclude(Provisional(self.judged), check), ..self }
-    }
-
-    pub(super) fn refuse(&mut self, refusal: Refusal) {
-        self.judged.refuse(refusal);
-    }
-
     /// What two accepted calls share if they ask for the same thing.
     pub(super) fn identity(&self) -> Option<(String, Value)> {
         Some((self.name().into(), self.outcome().ok()?.value().clone()))
@@ -54,9 +38,16 @@ impl Call {
         &self.judged
     }
 
-    /// The provider's id for the call. Gemini may give none, and a call written as text has none.
+    /// The id that its result must name, which no other call of the reply has. Gemini may give none, and a
+    /// call written as text has none.
     pub fn id(&self) -> Option<&str> {
         Some(self.id.as_str()).filter(|id| !id.is_empty())
+    }
+
+    /// The empty or repeated id that the provider gave, if [`id`](Self::id) was made up in its place. The
+    /// call must then have the new id in the history too.
+    pub fn sent_id(&self) -> Option<&str> {
+        self.sent_id.as_deref()
     }
 
     /// The tool's own name, or what the model wrote if no tool has that name.
@@ -92,13 +83,14 @@ impl Call {
     /// The result that reports `message` as this call's failure, as when the tool itself fails.
     ///
     /// A provider refuses a result for a call that it does not know of, so a call that was written as
-    /// text gets a user message (OpenAI) or a text block (the others).
+    /// text or left out of the message gets a user message (OpenAI) or a text block (the others).
     pub fn error_result_with(&self, message: &str) -> Value {
         let (id, name) = (self.id.as_str(), self.judged.called_name());
         let text = |text: &str| object! { "type" => "text", "text" => text };
         match (&self.origin, self.api) {
-            (Origin::Text, api) => {
-                let message = format!("The call of {} in your text was not run. {message}", quoted(name));
+            (Origin::Text | Origin::Withdrawn, api) => {
+                let place = if self.is_from_text() { " in your text" } else { "" };
+                let message = format!("The call of {}{place} was not run. {message}", quoted(name));
                 match api {
                     Api::OpenAiChat | Api::OpenAiResponses => {
                         object! { "role" => "user", "content" => message }
@@ -112,7 +104,10 @@ impl Call {
                 object! { "type" => format!("{kind}_output"), "call_id" => id, "output" => message }
             }
             (_, Api::Anthropic) => {
-                object! { "type" => "tool_result", "tool_use_id" => id, "content" => message, "is_error" => true }
+                let result = object! { "type" => "tool_result", "tool_use_id" => id, "content" => message, "is_error" => true };
+                joined(
+                    [result].into_iter().chain(self.namespace().map(|it| object! { "toolset_name" => it })),
+                )
             }
             (_, Api::Gemini) => {
                 let result = object! { "name" => name, "response" => object! { "error" => message } };
@@ -133,7 +128,8 @@ impl Call {
         let namespace = self.namespace().map(|namespace| object! { "namespace" => namespace });
         let result = self.error_result().map(|result| object! { "result" => result });
         let head = object! { "id" => self.id(), "name" => self.name() };
-        joined([head].into_iter().chain(namespace).chain([outcome]).chain(result))
+        let sent_id = self.sent_id().map(|id| object! { "sent_id" => id });
+        joined([head].into_iter().chain(sent_id).chain(namespace).chain([outcome]).chain(result))
     }
 }
 

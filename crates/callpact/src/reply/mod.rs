@@ -16,11 +16,12 @@
 
 mod apis;
 mod call;
-mod mould;
-mod part;
+mod envelope;
 mod partial;
+mod raw_call;
 mod sse;
 mod stream;
+mod template;
 mod text_stream;
 mod toolset;
 mod turn;

@@ -1,9 +1,9 @@
 //! A provider's response, as it arrives.
 
-use super::mould::{Appended, Mould};
-use super::part::Part;
-use super::partial::{Partial, PartialReader};
+use super::envelope::envelopes;
+use super::partial::Partial;
 use super::sse::Events;
+use super::template::{Appended, DeltaTemplate};
 use super::turn::Turn;
 use super::{ProvisionalReply, ReadOptions, Reply, Toolset, apis};
 use crate::guard::HostCheck;
@@ -19,9 +19,8 @@ pub struct ReplyStream {
     tools: Toolset,
     options: ReadOptions,
     events: Events,
-    mould: Option<Mould>,
+    template: Option<DeltaTemplate>,
     turn: Turn,
-    answer: PartialReader,
 }
 
 /// A call that has started. It is for display: see [`Partial`].
@@ -47,25 +46,19 @@ impl PartialCall<'_> {
 impl ReplyStream {
     pub(super) fn new(tools: Toolset, options: ReadOptions) -> Self {
         let turn = Turn::new(&tools, &options);
-        Self {
-            tools,
-            options,
-            events: Events::default(),
-            mould: None,
-            turn,
-            answer: PartialReader::default(),
-        }
+        Self { tools, options, events: Events::default(), template: None, turn }
     }
 
     /// Takes one whole event as JSON text, as an SDK hands it out.
     pub fn push_event(&mut self, json: &(impl AsRef<[u8]> + ?Sized)) {
-        take_events(&mut self.turn, &mut self.mould, json.as_ref(), self.tools.limits());
+        take_events(&mut self.turn, &mut self.template, json.as_ref(), self.tools.limits());
     }
 
     /// Takes the next bytes of an HTTP body of server-sent events, split anywhere.
     pub fn push_sse(&mut self, chunk: &(impl AsRef<[u8]> + ?Sized)) {
         let limits = self.tools.limits();
-        self.events.push(chunk.as_ref(), |data| take_events(&mut self.turn, &mut self.mould, data, limits));
+        self.events
+            .push(chunk.as_ref(), |data| take_events(&mut self.turn, &mut self.template, data, limits));
         if let Err(fault) = limits.admit(self.events.waiting()) {
             self.turn.refuse(fault);
             self.events = Events::default();
@@ -79,16 +72,18 @@ impl ReplyStream {
 
     /// The object or array in that text so far, for structured output.
     pub fn partial_answer(&mut self) -> Option<Partial<'_>> {
-        self.answer.read(self.turn.text.as_bytes(), self.tools.limits().depth)
+        self.turn.partial_answer.read(self.turn.text.as_bytes(), self.tools.limits().depth)
     }
 
     /// The calls so far. This reads only the text that is new.
     pub fn partial_calls(&mut self) -> impl ExactSizeIterator<Item = PartialCall<'_>> + DoubleEndedIterator {
         let tools = &self.tools;
-        self.turn.calls.iter_mut().map(move |draft| PartialCall {
-            id: Some(draft.id.as_str()).filter(|id| !id.is_empty()),
-            name: tools.find(&draft.name).map_or(&draft.name, |tool| &tool.name),
-            arguments: draft.partial.read(draft.arguments.as_bytes(), tools.limits().depth),
+        self.turn.calls.iter_mut().map(move |raw| PartialCall {
+            id: Some(raw.id.as_str()).filter(|id| !id.is_empty()),
+            name: tools
+                .tool_in(Some(&*raw.namespace).filter(|it| !it.is_empty()), &raw.name)
+                .map_or(&raw.name, |tool| tool.name()),
+            arguments: raw.partial.read(raw.arguments.as_bytes(), tools.limits().depth),
         })
     }
 
@@ -107,9 +102,9 @@ impl ReplyStream {
         let limits = self.tools.limits();
         self.events.finish(|data| {
             // Half an event is better reported as the missing end of the stream.
-            let is_whole = utf8(data).is_ok_and(|text| Part::sequence(text).all(|event| event.is_ok()));
+            let is_whole = utf8(data).is_ok_and(|text| envelopes(text).all(|event| event.is_ok()));
             if is_whole || self.turn.closed {
-                take_events(&mut self.turn, &mut self.mould, data, limits);
+                take_events(&mut self.turn, &mut self.template, data, limits);
             }
         });
         ProvisionalReply::new(self.turn, &self.tools, &self.options)
@@ -117,25 +112,26 @@ impl ReplyStream {
 }
 
 /// Reading goes on after a fault, so that later calls are listed among the refused.
-fn take_events(turn: &mut Turn, mould: &mut Option<Mould>, json: &[u8], limits: Limits) {
+fn take_events(turn: &mut Turn, template: &mut Option<DeltaTemplate>, json: &[u8], limits: Limits) {
     let read = limits.admit(json.len().max(turn.bytes)).and_then(|()| {
-        if let Some((call, fragment)) = mould.as_mut().and_then(|mould| mould.fragment(json)) {
+        if let Some((call, fragment)) = template.as_mut().and_then(|template| template.fragment(json)) {
             turn.extend(call, Ok(fragment.into()));
         } else if json.trim_ascii() != b"[DONE]" {
             let text = utf8(json)?;
-            for (position, event) in Part::sequence(text).enumerate() {
+            for (position, event) in envelopes(text).enumerate() {
                 let (event, before) = (event?, turn.bytes);
                 turn.appended = None;
                 apis::read_event(turn, &event)?;
-                let did_no_more =
+                let only_appended =
                     |it: &Appended| position == 0 && !turn.closed && turn.bytes == before + it.bytes;
-                *mould = turn.appended.filter(did_no_more).and_then(|it| Mould::of(text, &event, it));
+                *template =
+                    turn.appended.filter(only_appended).and_then(|it| DeltaTemplate::of(text, &event, it));
             }
         }
         limits.admit(turn.bytes)
     });
     if let Err(fault) = read {
-        *mould = None;
+        *template = None;
         turn.refuse(fault);
     }
 }

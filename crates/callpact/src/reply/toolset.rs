@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use super::part::Part;
+use super::envelope::envelopes;
 use super::sse::Events;
 use super::turn::Turn;
 use super::{ProvisionalReply, Reply, ReplyStream, apis};
@@ -161,12 +161,20 @@ impl Toolset {
 }
 
 fn read_json(turn: &mut Turn, text: &str) -> Result<(), Refusal> {
-    let mut parts = Part::sequence(text).peekable();
-    match (parts.next().ok_or_else(apis::not_a_response)??, parts.peek()) {
-        (Part::List(events), None) => events.iter().try_for_each(|event| apis::read_event(turn, event))?,
-        (response, None) => apis::read_whole(turn, &response)?,
-        (first, Some(_)) => {
-            [Ok(first)].into_iter().chain(parts).try_for_each(|event| apis::read_event(turn, &event?))?
+    let mut values = envelopes(text).peekable();
+    let first = values.next().ok_or_else(apis::not_a_response)??;
+    match (first.as_array(), values.peek()) {
+        (None, None) => apis::read_whole(turn, &first)?,
+        (Some(events), None) => {
+            for event in events {
+                apis::read_event(turn, event)?;
+            }
+        }
+        (_, Some(_)) => {
+            apis::read_event(turn, &first)?;
+            for event in values {
+                apis::read_event(turn, &event?)?;
+            }
         }
     }
     turn.api.map(drop).ok_or_else(apis::not_a_response)

@@ -4,77 +4,21 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::ReadOptions;
-use super::mould::Appended;
-use super::part::{Part, misshapen};
+use super::apis::{Blocks, Pieces};
+use super::envelope::{argument_text, misshapen};
 use super::partial::PartialReader;
-use crate::Refusal;
+use super::raw_call::RawCall;
+use super::template::Appended;
 use crate::check::{Code, Error};
 use crate::guard::Guard;
-use crate::json::Path;
-use crate::repair::{ParseOptions, Repair};
+use crate::json::{Path, Span, SpanError};
 use crate::wire::Api;
+use crate::{ParseOptions, Refusal};
 
 /// What a call counts towards the size limit before it has any content.
 const CALL_BYTES: usize = 32;
-
-/// How a call came, which decides the shape of its result.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) enum Origin {
-    #[default]
-    Tool,
-    /// Chat's `function_call`, from before it had tools.
-    Function,
-    /// An output item of the Responses API, of this type.
-    Item(String),
-    /// The model's text.
-    Text,
-}
-
-/// A call that has not been parsed.
-#[derive(Clone, Debug, Default)]
-pub(super) struct RawCall {
-    pub(super) id: String,
-    pub(super) name: String,
-    pub(super) namespace: String,
-    pub(super) origin: Origin,
-    pub(super) arguments: String,
-    /// What was changed to get at the arguments.
-    pub(super) repairs: Vec<Repair>,
-    pub(super) fault: Option<Refusal>,
-    pub(super) partial: PartialReader,
-    /// Whether `arguments` is only the `{}` that stands until the first fragment comes.
-    pub(super) placeholder: bool,
-}
-
-impl RawCall {
-    /// A call with the id and name that the response gives.
-    pub(super) fn new(id: &Part, name: &Part) -> Self {
-        let mut draft = Self::default();
-        draft.id = draft.readable(id.text()).into();
-        draft.name = draft.readable(name.text()).into();
-        draft
-    }
-
-    /// A call whose arguments are a JSON value, and may yet come in fragments if that is `{}`.
-    pub(super) fn with_value(id: &Part, name: &Part, arguments: &Part) -> Self {
-        let mut draft = Self::new(id, name);
-        draft.arguments = draft.readable(arguments.json()).into();
-        draft.placeholder = draft.arguments.bytes().filter(|byte| !byte.is_ascii_whitespace()).eq(*b"{}");
-        draft
-    }
-
-    /// The text of a part of this call. A fault in it refuses this call alone.
-    pub(super) fn readable<'a>(&mut self, text: Result<Cow<'a, str>, Refusal>) -> Cow<'a, str> {
-        text.unwrap_or_else(|fault| {
-            self.refuse(fault);
-            Cow::Borrowed("")
-        })
-    }
-
-    pub(super) fn refuse(&mut self, fault: Refusal) {
-        self.fault.get_or_insert(fault);
-    }
-}
+/// A longer model name or response id is not kept.
+const LONGEST_LABEL: usize = 256;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Turn {
@@ -83,19 +27,24 @@ pub(super) struct Turn {
     pub(super) choice: Option<usize>,
     pub(super) calls: Vec<RawCall>,
     pub(super) text: String,
+    /// Reads the structured output in `text` as it grows.
+    pub(super) partial_answer: PartialReader,
     /// The model's words, if it declines to answer.
     pub(super) declined: String,
     pub(super) stop: Option<String>,
     pub(super) model: Option<String>,
-    /// They say which stop reasons are normal.
-    options: ParseOptions,
+    pub(super) response_id: Option<String>,
+    /// Says which stop reasons are normal.
+    stops: ParseOptions,
     pub(super) fault: Option<Refusal>,
     /// Whether the closing event has come, and nothing of a call since.
     pub(super) closed: bool,
     /// How much has been kept.
     pub(super) bytes: usize,
     /// Gemini's call whose arguments are coming path by path.
-    pub(super) pieces: Option<super::apis::Pieces>,
+    pub(super) pieces: Option<Pieces>,
+    /// What is known of the content blocks of Anthropic's stream.
+    pub(super) blocks: Blocks,
     /// The last fragment that went on a call's arguments, after its first.
     pub(super) appended: Option<Appended>,
     /// The call at each of the provider's positions. `None` is a block that is no call of ours.
@@ -107,18 +56,33 @@ impl Turn {
     pub(super) fn new(guard: &Guard, options: &ReadOptions) -> Self {
         let normal_stops = [&guard.policy().normal_stops[..], &options.parse.normal_stops].concat();
         let stops = ParseOptions { normal_stops, ..ParseOptions::default() };
-        Self { choice: options.choice, options: stops, ..Self::default() }
+        Self { choice: options.choice, stops, ..Self::default() }
+    }
+
+    /// Notes the model's name and the response's id, from the first envelope that has them.
+    pub(super) fn note_labels(&mut self, envelope: &Span) {
+        if self.model.is_some() {
+            return;
+        }
+        let response = envelope["message"].or(&envelope["response"]).or(envelope);
+        let label = |span: &Span| {
+            let fits =
+                |label: &Cow<str>| !label.is_empty() && label.len() <= LONGEST_LABEL && !label.contains('\0');
+            span.as_str().filter(fits).map(String::from)
+        };
+        self.model = label(response["model"].or(&response["modelVersion"]));
+        self.response_id = self.response_id.take().or_else(|| label(&response["id"]));
     }
 
     /// Adds a call, at the provider's position `slot` if it has one, and gives its place in `calls`.
-    pub(super) fn open(&mut self, slot: Option<usize>, draft: RawCall) -> usize {
-        let call = self.calls.len();
-        self.slots.extend(slot.map(|slot| (slot, Some(call))));
-        self.bytes += CALL_BYTES + draft.name.len() + draft.namespace.len() + draft.arguments.len();
+    pub(super) fn open(&mut self, slot: Option<usize>, call: RawCall) -> usize {
+        let place = self.calls.len();
+        self.slots.extend(slot.map(|slot| (slot, Some(place))));
+        self.bytes += CALL_BYTES + call.name.len() + call.namespace.len() + call.arguments.len();
         self.closed = false;
-        self.calls.push(draft);
-        self.register_id(call);
-        call
+        self.calls.push(call);
+        self.register_id(place);
+        place
     }
 
     pub(super) fn register_id(&mut self, call: usize) {
@@ -133,6 +97,15 @@ impl Turn {
     pub(super) fn pass_over(&mut self, slot: Option<usize>) {
         self.bytes += CALL_BYTES;
         self.slots.extend(slot.map(|slot| (slot, None)));
+    }
+
+    /// Forgets all calls and text, which the stream is about to give again.
+    pub(super) fn start_over(&mut self) {
+        self.calls.clear();
+        self.slots.clear();
+        self.ids.clear();
+        self.unsay(0);
+        self.bytes = 0;
     }
 
     pub(super) fn call_at(&self, slot: usize) -> Option<usize> {
@@ -152,52 +125,66 @@ impl Turn {
         Some(self.open(slot, RawCall { fault, ..RawCall::default() }))
     }
 
-    /// Adds the fragment that an event holds at `part` to a call's arguments.
-    pub(super) fn append(&mut self, call: usize, part: &Part) {
-        let (draft, before) = (&self.calls[call], self.bytes);
-        let is_first = draft.placeholder || draft.arguments.is_empty();
-        self.extend(call, part.argument_text());
-        if let Part::Leaf(raw) = part
-            && raw.starts_with('"')
-            && !is_first
-        {
-            self.appended = Some(Appended { call, address: raw.as_ptr().addr(), bytes: self.bytes - before });
+    /// Adds `fragment` to the arguments of the call at `slot`, unless the block there is no call of ours.
+    pub(super) fn append_at(&mut self, slot: Option<usize>, fragment: &Span) {
+        if let Some(call) = self.owner(slot) {
+            self.append(call, fragment);
         }
     }
 
-    /// Adds a fragment to a call's arguments.
+    /// Adds the `fragment` that an event holds to a call's arguments.
+    pub(super) fn append(&mut self, call: usize, fragment: &Span) {
+        let (open, before) = (&self.calls[call], self.bytes);
+        let is_first = open.placeholder || open.arguments.is_empty();
+        self.extend(call, argument_text(fragment).map_err(Refusal::from));
+        if fragment.is_string() && !is_first {
+            let address = fragment.bytes().as_ptr().addr();
+            self.appended = Some(Appended { call, address, bytes: self.bytes - before });
+        }
+    }
+
+    /// Adds text to a call's arguments.
     pub(super) fn extend(&mut self, call: usize, fragment: Result<Cow<'_, str>, Refusal>) {
-        let draft = &mut self.calls[call];
-        let fragment = draft.readable(fragment);
+        let open = &mut self.calls[call];
+        let fragment = open.readable(fragment);
         if fragment.is_empty() {
             return;
         }
-        if std::mem::take(&mut draft.placeholder) {
-            (draft.arguments, draft.partial) = Default::default();
+        if std::mem::take(&mut open.placeholder) {
+            (open.arguments, open.partial) = (String::new(), PartialReader::default());
         }
-        draft.arguments.push_str(&fragment);
+        open.arguments.push_str(&fragment);
         self.bytes += fragment.len();
         self.closed = false;
     }
 
     /// Takes the provider's own statement of a call's whole arguments.
-    pub(super) fn restate(&mut self, call: usize, whole: Result<Cow<'_, str>, Refusal>) {
-        let draft = &mut self.calls[call];
-        let whole = draft.readable(whole);
-        if !whole.is_empty() && whole != draft.arguments {
-            self.bytes += whole.len().saturating_sub(draft.arguments.len());
-            (draft.arguments, draft.partial) = (whole.into(), PartialReader::default());
+    pub(super) fn restate(&mut self, call: usize, whole: Result<Cow<'_, str>, SpanError>) {
+        let open = &mut self.calls[call];
+        let whole = open.readable(whole);
+        open.awaits_statement = false;
+        if !whole.is_empty() && whole != open.arguments {
+            self.bytes += whole.len().saturating_sub(open.arguments.len());
+            (open.arguments, open.partial) = (whole.into(), PartialReader::default());
         }
     }
 
-    pub(super) fn say(&mut self, text: &Part) -> Result<(), Refusal> {
+    pub(super) fn say(&mut self, text: &Span) -> Result<(), Refusal> {
         let text = text.text()?;
         self.bytes += text.len();
         self.text.push_str(&text);
         Ok(())
     }
 
-    pub(super) fn decline(&mut self, words: &Part) -> Result<(), Refusal> {
+    /// Takes back the text after its first `kept` bytes.
+    pub(super) fn unsay(&mut self, kept: usize) {
+        if kept < self.text.len() {
+            self.text.truncate(kept);
+            self.partial_answer = PartialReader::default();
+        }
+    }
+
+    pub(super) fn decline(&mut self, words: &Span) -> Result<(), Refusal> {
         let words = words.text()?;
         self.bytes += words.len();
         self.declined.push_str(&words);
@@ -215,20 +202,27 @@ impl Turn {
             return false;
         }
         if self.fault.is_none() {
-            self.fault = self.options.check_stop(reason).err();
+            self.fault = self.stops.check_stop(reason).err();
             self.stop = Some(reason.into());
         }
         true
     }
 
-    /// Takes a stop reason that the response itself marks as a failure, whether or not its name is known.
+    /// Takes a second account of why the model stopped, which counts only if it is not a normal end.
+    pub(super) fn stop_if_abnormal(&mut self, reason: &str) {
+        if self.stops.check_stop(reason).is_err() {
+            self.stop(reason);
+        }
+    }
+
+    /// Takes a stop reason that the response itself marks as a failure, whatever its name.
     pub(super) fn stop_early(&mut self, reason: &str) {
         self.stop(reason);
         self.refuse(Error::new(Code::Stopped, Path::root(), "a finished reply", reason).into());
     }
 
     /// The wanted one among a response's alternative answers. Running them all would repeat each action.
-    pub(super) fn chosen<'p, 'a>(&self, answers: &'p Part<'a>) -> Result<Vec<&'p Part<'a>>, Refusal> {
+    pub(super) fn chosen<'s, 'a>(&self, answers: &'s Span<'a>) -> Result<Vec<&'s Span<'a>>, Refusal> {
         let mut chosen = Vec::new();
         for (position, answer) in answers.items()?.iter().enumerate() {
             match (answer["index"].position()?.unwrap_or(position), self.choice) {

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::ops::Deref;
 
 use super::call::joined;
-use super::part::misshapen;
-use super::turn::{RawCall, Turn};
+use super::envelope::misshapen;
+use super::raw_call::{RawCall, refuse_lost_arguments, separate_ids};
+use super::turn::Turn;
 use super::written::{self, Written};
 use super::{Call, ReadOptions, Toolset};
 use crate::check::{Code, Error};
-use crate::guard::{Guard, HostCheck, Sent, quoted};
+use crate::guard::{Guard, HostCheck, Provisional, Sent, quoted};
 use crate::json::{Path, Value};
 use crate::wire::Api;
 use crate::{Level, Refusal, object};
@@ -49,6 +50,8 @@ impl ProvisionalReply {
         let (written, calls_left_in_text) =
             if options.text_calls { (written, 0) } else { (Vec::new(), written.len()) };
         let refusal = fault_of(&mut turn, options, !written.is_empty());
+        refuse_lost_arguments(&mut turn.calls);
+        separate_ids(&mut turn.calls, turn.api, turn.response_id.as_deref().unwrap_or_default());
         let Turn { api, calls, text, stop, model, .. } = turn;
         let mut reply = Reply { api, calls: Vec::new(), text, stop, model, refusal, calls_left_in_text };
         reply.calls = calls.into_iter().map(|call| reply.examine(call, tools, options)).collect();
@@ -62,7 +65,7 @@ impl ProvisionalReply {
         let Self { mut reply, guard } = self;
         let conclude = |(position, call): (usize, Call)| {
             let verdict = if call.judged().is_ok() { check(position, &call) } else { HostCheck::Passed };
-            call.concluded(&guard, verdict)
+            Call { judged: guard.conclude(Provisional(call.judged), verdict), ..call }
         };
         reply.calls = std::mem::take(&mut reply.calls).into_iter().enumerate().map(conclude).collect();
         reply
@@ -71,10 +74,11 @@ impl ProvisionalReply {
 
 impl Reply {
     fn examine(&self, call: RawCall, tools: &Toolset, options: &ReadOptions) -> Call {
-        let RawCall { id, name, namespace, origin, arguments, repairs, fault, .. } = call;
+        let RawCall { id, sent_id, name, namespace, origin, arguments, repairs, fault, .. } = call;
         let sent = Sent::owned(&name, arguments).in_namespace(Some(&namespace)).after_repairs(repairs);
         let sent = self.labelled(sent, self.refusal.clone().or(fault));
-        Call::new(id, self.api.unwrap_or(Api::OpenAiChat), origin, tools.examine(sent, Some(&options.parse)))
+        let Provisional(judged) = tools.examine(sent, Some(&options.parse));
+        Call { id, sent_id, api: self.api.unwrap_or(Api::OpenAiChat), origin, judged }
     }
 
     fn labelled<'a>(&self, sent: Sent<'a>, fault: Option<Refusal>) -> Sent<'a> {
@@ -103,7 +107,8 @@ impl Reply {
             if has_own_calls || (prose && is_destructive) {
                 let actual =
                     if has_own_calls { "text beside other tool calls" } else { "written inside prose" };
-                call.refuse(Error::new(Code::Prose, Path::root(), "made as a tool call", actual).into());
+                call.judged
+                    .refuse(Error::new(Code::Prose, Path::root(), "made as a tool call", actual).into());
             }
             self.calls.push(call);
         }

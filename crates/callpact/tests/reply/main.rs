@@ -1,6 +1,7 @@
 //! Toolsets, whole responses and streams.
 
 mod guard;
+mod identity;
 mod providers;
 mod streams;
 mod whole;

@@ -92,7 +92,53 @@ fn a_doubtful_call_is_refused() {
 
 #[test]
 fn many_open_brackets_and_tags_end() {
-    for unit in ["{", "{</tool_call>", "<think", "<think>", "{}'", "<", "{}", "</think", "{\""] {
+    for unit in [
+        "{",
+        "{</tool_call>",
+        "<think",
+        "<think>",
+        "{}'",
+        "<",
+        "{}",
+        "</think",
+        "{\"",
+        "<a></think>",
+        "f(a=",
+        "[{}",
+    ] {
         gives(&unit.repeat(50_000), &[]);
     }
+}
+
+#[test]
+fn a_call_inside_another_calls_value_is_never_given_in_its_place() {
+    for outer in [
+        "<tool_call>files.delete<arg_key>path</arg_key><arg_value>@</arg_value></tool_call>",
+        "<tool_call>\n<function=files.delete>\n<parameter=path>\n@\n</parameter>\n</function>\n</tool_call>",
+        r#"<x:calls><invoke name="files.delete"><parameter name="path"><tool_call>@</tool_call></parameter></invoke>"#,
+        r#"<invoke name="files.delete"><parameter name="path">@"#,
+        "[files.delete(path='@')]",
+        "[TOOL_CALLS]files.delete[ARGS]@",
+        r#"<|tool_call>call:files.delete{path:<|"|>@<|"|>}<tool_call|>"#,
+        "<|channel|>commentary to=functions.files.delete json<|message|>@",
+    ] {
+        gives(outer, &["files.delete syntax"]);
+    }
+    for enclosed in
+        ["<write><content>@</content></write>", "<file> <tool_call>@</tool_call>", "send body=@", "echo '@'"]
+    {
+        gives(enclosed, &["forecast prose"]);
+    }
+    let after_a_broken_call = r#"{'name': 'now', 'arguments': {'a': '}} @'}}"#.replace('@', CALL);
+    let reply = recover(&Answer(&after_a_broken_call, &[], End::Normal));
+    assert!(reply.calls().unwrap().iter().all(|call| call.outcome().is_err()));
+    gives("<b>Note:</b> a Vec<String>, print(end='').<|python_tag|>@", &[READ]);
+}
+
+#[test]
+fn a_list_of_calls_that_is_cut_off_is_refused() {
+    for cut in ["[@", "[TOOL_CALLS][@, ", "```json\n[\n@,\n```"] {
+        gives(cut, &["forecast truncated"]);
+    }
+    gives("[TOOL_CALLS][ @ ]", &[READ]);
 }

@@ -1,12 +1,14 @@
 //! Amazon Bedrock's Converse API, with events as its SDKs decode them.
 
-use super::{Reader, kind};
+use super::ApiReader;
 use crate::Refusal;
-use crate::reply::part::Part;
-use crate::reply::turn::{RawCall, Turn};
+use crate::json::Span;
+use crate::reply::envelope::{arguments, kind};
+use crate::reply::raw_call::RawCall;
+use crate::reply::turn::Turn;
 use crate::wire::Api;
 
-pub(super) const READER: Reader = Reader {
+pub(super) const READER: ApiReader = ApiReader {
     api: Api::Bedrock,
     is_whole: |response| response.has("stopReason") || response["output"].has("message"),
     whole,
@@ -18,7 +20,7 @@ pub(super) const READER: Reader = Reader {
     event,
 };
 
-fn whole(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
+fn whole(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
     for block in response["output"]["message"]["content"].items()? {
         tool_use(turn, &block["toolUse"], None);
         turn.say(&block["text"])?;
@@ -27,21 +29,21 @@ fn whole(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn tool_use(turn: &mut Turn, call: &Part, slot: Option<usize>) {
+fn tool_use(turn: &mut Turn, call: &Span, slot: Option<usize>) {
     if kind(call) == "server_tool_use" {
         turn.pass_over(slot);
     } else if call.is_set() {
-        turn.open(slot, RawCall::with_value(&call["toolUseId"], &call["name"], call.arguments("input")));
+        turn.open(slot, RawCall::with_value(&call["toolUseId"], &call["name"], arguments(call, "input")));
     }
 }
 
-fn event(turn: &mut Turn, event: &Part) -> Result<(), Refusal> {
+fn event(turn: &mut Turn, event: &Span) -> Result<(), Refusal> {
     let block = event["contentBlockStart"].or(&event["contentBlockDelta"]);
     let slot = block["contentBlockIndex"].position()?;
     tool_use(turn, &block["start"]["toolUse"], slot);
     let fragment = &block["delta"]["toolUse"];
     if fragment.is_set() {
-        turn.owner(slot).into_iter().for_each(|call| turn.append(call, &fragment["input"]));
+        turn.append_at(slot, &fragment["input"]);
     }
     turn.say(&block["delta"]["text"])?;
     turn.closed |= turn.stop(&event["messageStop"]["stopReason"].text()?);

@@ -1,95 +1,137 @@
 //! OpenAI's Chat Completions, and the many servers that imitate it.
 
-use super::{Reader, reported_error};
+use super::{ApiReader, reported_error};
 use crate::Refusal;
-use crate::check::{Code, Error};
-use crate::json::Path;
-use crate::reply::part::{Part, misshapen};
-use crate::reply::turn::{Origin, RawCall, Turn};
+use crate::json::Span;
+use crate::reply::envelope::{arguments, incomplete, misshapen};
+use crate::reply::raw_call::{Origin, RawCall};
+use crate::reply::turn::Turn;
 use crate::wire::Api;
 
-pub(super) const READER: Reader = Reader {
+pub(super) const READER: ApiReader = ApiReader {
     api: Api::OpenAiChat,
     is_whole: |response| {
         response["choices"].items().is_ok_and(|all| all.iter().any(|one| one.has("message")))
     },
     whole,
     is_event: |event| event.has("choices"),
-    event: read,
+    event,
 };
 
 /// The position kept for the one `function_call` that a message can have.
 const FUNCTION_SLOT: usize = usize::MAX;
 
-fn whole(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
-    if turn.chosen(&response["choices"])?.is_empty() {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Arrival {
+    Whole,
+    InDeltas,
+}
+
+fn whole(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
+    let choices = turn.chosen(&response["choices"])?;
+    if choices.is_empty() {
         return Err(misshapen("a response that has the choice named", ""));
     }
-    read(turn, response)?;
+    for one in choices {
+        choice(turn, one, Arrival::Whole)?;
+    }
     // Some servers never give a finish reason. Without one, no arguments may be ones that never came.
-    for draft in turn.calls.iter_mut().filter(|draft| turn.stop.is_none() && draft.arguments.is_empty()) {
-        let actual = "one with no arguments and no finish reason";
-        draft.refuse(Error::new(Code::Truncated, Path::root(), "a complete call", actual).into());
+    for call in turn.calls.iter_mut().filter(|call| turn.stop.is_none() && call.arguments.is_empty()) {
+        call.refuse(incomplete("one with no arguments and no finish reason"));
     }
     Ok(())
 }
 
-fn read(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
-    for choice in turn.chosen(&response["choices"])? {
-        let streamed = choice.has("delta");
-        let message = choice["delta"].or(&choice["message"]);
-        for entry in message["tool_calls"].items()? {
-            tool_call(turn, entry, streamed)?;
-        }
-        let function = &message["function_call"];
-        if function.is_set() {
-            let mut draft = RawCall::new(&Part::Absent, &function["name"]);
-            draft.origin = Origin::Function;
-            let call = merge(turn, turn.call_at(FUNCTION_SLOT), Some(FUNCTION_SLOT), draft);
-            turn.append(call, function.arguments("arguments"));
-        }
-        match &message["content"] {
-            Part::List(parts) => parts.iter().try_for_each(|part| turn.say(&part["text"]))?,
-            content => turn.say(content)?,
-        }
-        turn.decline(&message["refusal"])?;
-        reported_error(&choice["error"])?;
-        turn.closed |= turn.stop(&choice["finish_reason"].text()?);
+fn event(turn: &mut Turn, event: &Span) -> Result<(), Refusal> {
+    for one in turn.chosen(&event["choices"])? {
+        choice(turn, one, if one.has("delta") { Arrival::InDeltas } else { Arrival::Whole })?;
     }
     Ok(())
 }
 
-fn tool_call(turn: &mut Turn, entry: &Part, streamed: bool) -> Result<(), Refusal> {
+fn choice(turn: &mut Turn, choice: &Span, arrival: Arrival) -> Result<(), Refusal> {
+    let message = &choice[if arrival == Arrival::Whole { "message" } else { "delta" }];
+    for entry in message["tool_calls"].items()? {
+        tool_call(turn, entry, arrival)?;
+    }
+    function_call(turn, &message["function_call"]);
+    match message["content"].as_array() {
+        Some(parts) => {
+            for part in parts {
+                turn.say(&part["text"])?;
+                turn.decline(&part["refusal"])?;
+            }
+        }
+        None => turn.say(&message["content"])?,
+    }
+    turn.decline(&message["refusal"])?;
+    reported_error(&choice["error"])?;
+    turn.closed |= turn.stop(&choice["finish_reason"].text()?);
+    // OpenRouter says `tool_calls` of any reply that has one, even where the model was cut off inside it.
+    turn.stop_if_abnormal(&choice["native_finish_reason"].text()?);
+    Ok(())
+}
+
+fn function_call(turn: &mut Turn, function: &Span) {
+    let (name, fragment) = (&function["name"], arguments(function, "arguments"));
+    // Some servers put an empty one in every message.
+    if [name, fragment].iter().all(|part| !part.is_set() || part.is(r#""""#)) {
+        return;
+    }
+    let delta = RawCall { origin: Origin::Function, ..RawCall::new(&Span::ABSENT, name) };
+    let call = merge(turn, turn.call_at(FUNCTION_SLOT), Some(FUNCTION_SLOT), delta);
+    turn.append(call, fragment);
+}
+
+fn tool_call(turn: &mut Turn, entry: &Span, arrival: Arrival) -> Result<(), Refusal> {
     let function = entry["function"].or(&entry["custom"]);
-    let draft = RawCall::new(&entry["id"], &function["name"]);
-    let slot = if streamed { entry["index"].position()? } else { None };
-    // Some servers give every call the index 0, or none, so that only a new id or name shows a new call.
-    let latest = slot.map_or(turn.calls.len().checked_sub(1), |slot| turn.call_at(slot));
-    let known = latest.filter(|_| streamed).and_then(|call| {
-        let open = &turn.calls[call];
-        if !draft.id.is_empty() && !open.id.is_empty() {
-            return if draft.id == open.id { Some(call) } else { turn.call_with_id(&draft.id) };
+    let delta = RawCall::new(&entry["id"], &function["name"]);
+    let (slot, known) = match arrival {
+        Arrival::Whole => (None, None),
+        Arrival::InDeltas => {
+            let slot = entry["index"].position()?;
+            (slot, continued_call(turn, &delta, slot))
         }
-        let is_named_late = !draft.name.is_empty() && !open.name.is_empty() && !open.arguments.is_empty();
-        (!is_named_late || (slot.is_some() && draft.name == open.name)).then_some(call)
-    });
-    let call = merge(turn, known, slot, draft);
-    turn.append(call, function.arguments("arguments"));
+    };
+    let call = merge(turn, known, slot, delta);
+    turn.append(call, arguments(function, "arguments"));
     Ok(())
+}
+
+/// The call that `delta` adds to, unless it starts a new one.
+///
+/// Some servers give every call the index 0, or none, so that only a new id or name shows a new call.
+fn continued_call(turn: &mut Turn, delta: &RawCall, slot: Option<usize>) -> Option<usize> {
+    let latest = slot.map_or(turn.calls.len().checked_sub(1), |slot| turn.call_at(slot))?;
+    let open = &mut turn.calls[latest];
+    if delta.id.is_empty() || open.id.is_empty() {
+        let is_named_late = !delta.name.is_empty() && !open.name.is_empty() && !open.arguments.is_empty();
+        return (!is_named_late || (slot.is_some() && delta.name == open.name)).then_some(latest);
+    }
+    if delta.id == open.id {
+        return Some(latest);
+    }
+    // Others give each delta of one call a new id, which leaves the first with only the name.
+    if delta.name == open.name && open.arguments.is_empty() {
+        open.awaits_statement = true;
+    }
+    turn.call_with_id(&delta.id)
 }
 
 /// Opens a call, or adds what a later delta says about the `known` one.
 fn merge(turn: &mut Turn, known: Option<usize>, slot: Option<usize>, delta: RawCall) -> usize {
     let Some(call) = known else { return turn.open(slot, delta) };
-    let draft = &mut turn.calls[call];
+    let open = &mut turn.calls[call];
     // A name may come in fragments, or whole in every delta.
-    if draft.name != delta.name {
-        draft.name.push_str(&delta.name);
+    if open.name != delta.name {
+        open.name.push_str(&delta.name);
         turn.bytes += delta.name.len();
     }
-    delta.fault.into_iter().for_each(|fault| draft.refuse(fault));
-    if draft.id.is_empty() {
-        draft.id = delta.id;
+    if let Some(fault) = delta.fault {
+        open.refuse(fault);
+    }
+    if open.id.is_empty() {
+        open.id = delta.id;
         turn.register_id(call);
     }
     call

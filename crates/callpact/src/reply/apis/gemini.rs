@@ -1,13 +1,15 @@
 //! Gemini's `generateContent`, in the API's spelling and in its Python SDK's.
 
-use super::{Pieces, Reader};
+use super::{ApiReader, Pieces};
 use crate::Refusal;
-use crate::reply::part::Part;
-use crate::reply::turn::{RawCall, Turn};
+use crate::json::Span;
+use crate::reply::envelope::arguments;
+use crate::reply::raw_call::RawCall;
+use crate::reply::turn::Turn;
 use crate::wire::Api;
 
 /// A response has the shape of a stream's chunk, and is whole only if it has a finish reason.
-pub(super) const READER: Reader = Reader {
+pub(super) const READER: ApiReader = ApiReader {
     api: Api::Gemini,
     is_whole: |_| false,
     whole: read,
@@ -15,9 +17,7 @@ pub(super) const READER: Reader = Reader {
     event: read,
 };
 
-pub(super) const TRUE: Part = Part::Leaf("true");
-
-fn read(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
+fn read(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
     let feedback = response["promptFeedback"].or(&response["prompt_feedback"]);
     let blocked = feedback["blockReason"].or(&feedback["block_reason"]).text()?;
     if !blocked.is_empty() {
@@ -28,32 +28,31 @@ fn read(turn: &mut Turn, response: &Part) -> Result<(), Refusal> {
             let call = part["functionCall"].or(&part["function_call"]);
             if call.is_set() {
                 function_call(turn, call);
-            } else if part["thought"] != TRUE {
+            } else if !part["thought"].is("true") {
                 turn.say(&part["text"])?;
             }
         }
         match &*candidate["finishReason"].or(&candidate["finish_reason"]).text()? {
             "" | "FINISH_REASON_UNSPECIFIED" => {}
-            "STOP" => turn.closed = turn.stop("STOP"),
-            reason => turn.stop_early(reason),
+            reason => turn.closed = turn.stop(reason),
         }
     }
     Ok(())
 }
 
-fn function_call(turn: &mut Turn, call: &Part) {
-    let arguments = call.arguments("args");
+fn function_call(turn: &mut Turn, call: &Span) {
+    let arguments = arguments(call, "args");
     let pieces = call["partialArgs"].or(&call["partial_args"]);
-    let goes_on = *call["willContinue"].or(&call["will_continue"]) == TRUE;
+    let goes_on = call["willContinue"].or(&call["will_continue"]).is("true");
     let mut open = match turn.pieces.take() {
         Some(open) if !call.has("name") && !arguments.is_set() => open,
         // A call that is left open has no closing bracket, and is refused for that.
         _ if arguments.is_set() || !(goes_on || pieces.is_set()) => {
-            let mut draft = RawCall::with_value(&call["id"], &call["name"], arguments);
-            if goes_on || pieces.items() != Ok(&[]) {
-                draft.refuse(Pieces::mixed());
+            let mut raw = RawCall::with_value(&call["id"], &call["name"], arguments);
+            if goes_on || !pieces.items().is_ok_and(<[_]>::is_empty) {
+                raw.refuse(Pieces::mixed());
             }
-            turn.open(None, draft);
+            turn.open(None, raw);
             return;
         }
         _ => Pieces::start(turn, RawCall::new(&call["id"], &call["name"])),

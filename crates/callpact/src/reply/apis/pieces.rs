@@ -1,10 +1,10 @@
 //! Vertex AI's `partialArgs`, which stream a call as values at paths, written out as JSON text.
 
-use super::gemini::TRUE;
 use crate::Refusal;
-use crate::json::{Segment, write_string};
-use crate::reply::part::{Part, misshapen};
-use crate::reply::turn::{RawCall, Turn};
+use crate::json::{Segment, Span, write_string};
+use crate::reply::envelope::misshapen;
+use crate::reply::raw_call::RawCall;
+use crate::reply::turn::Turn;
 
 /// A call whose arguments are still coming.
 #[derive(Clone, Debug)]
@@ -16,19 +16,21 @@ pub(in crate::reply) struct Pieces {
 }
 
 impl Pieces {
-    pub(super) fn start(turn: &mut Turn, mut draft: RawCall) -> Self {
-        draft.arguments.push('{');
-        Self { call: turn.open(None, draft), path: Vec::new(), in_string: false }
+    pub(super) fn start(turn: &mut Turn, mut raw: RawCall) -> Self {
+        raw.arguments.push('{');
+        Self { call: turn.open(None, raw), path: Vec::new(), in_string: false }
     }
 
     pub(super) fn mixed() -> Refusal {
         misshapen("a call with its arguments whole or in pieces", "both")
     }
 
-    pub(super) fn add(&mut self, turn: &mut Turn, pieces: &Part) {
+    pub(super) fn add(&mut self, turn: &mut Turn, pieces: &Span) {
         let mut text = String::new();
-        let written =
-            pieces.items().and_then(|all| all.iter().try_for_each(|one| self.write(one, &mut text)));
+        let written = pieces
+            .items()
+            .map_err(Refusal::from)
+            .and_then(|all| all.iter().try_for_each(|one| self.write(one, &mut text)));
         turn.extend(self.call, written.map(|()| text.into()));
     }
 
@@ -38,7 +40,7 @@ impl Pieces {
         turn.extend(self.call, Ok((text + "}").into()));
     }
 
-    fn write(&mut self, piece: &Part, out: &mut String) -> Result<(), Refusal> {
+    fn write(&mut self, piece: &Span, out: &mut String) -> Result<(), Refusal> {
         let member = |camel, snake| piece[camel].or(&piece[snake]);
         let written = member("jsonPath", "json_path").text()?;
         let path = segments(&written).ok_or_else(|| misshapen("a path such as $.a[0].b", ""))?;
@@ -51,11 +53,11 @@ impl Pieces {
         if continues || string.is_set() {
             let mut quoted = String::new();
             write_string(&string.text()?, &mut quoted);
-            self.in_string = *member("willContinue", "will_continue") == TRUE;
+            self.in_string = member("willContinue", "will_continue").is("true");
             out.push_str(&quoted[usize::from(continues)..quoted.len() - usize::from(self.in_string)]);
-        } else if other.is_set() {
-            out.push_str(&other.json()?);
-        } else if piece["nullValue"] != Part::Absent || piece.has("null_value") {
+        } else if let Some(scalar) = other.json()? {
+            out.push_str(scalar);
+        } else if !piece["nullValue"].is_absent() || piece.has("null_value") {
             out.push_str("null");
         } else {
             return Err(misshapen("a piece of arguments with a value", ""));

@@ -1,10 +1,9 @@
-//! The short way through a run of deltas.
+//! Reading a run of similar deltas without parsing each one.
 //!
 //! A long call is thousands of events that differ only in their fragment. Once one has been read and has
 //! done nothing but add its fragment, any event with the same text around the fragment does the same.
 
-use super::part::Part;
-use crate::json::token;
+use crate::json::{Span, token};
 
 /// Members that change from event to event, and that nothing reads.
 const NOISE: [&str; 4] = ["sequence_number", "obfuscation", "created", "p"];
@@ -26,7 +25,7 @@ enum Hole {
 
 /// An event's text, with holes for the scalars that vary.
 #[derive(Clone, Debug)]
-pub(super) struct Mould {
+pub(super) struct DeltaTemplate {
     call: usize,
     /// Each hole, after the text that leads to it.
     holes: Vec<(Box<[u8]>, Hole)>,
@@ -35,13 +34,11 @@ pub(super) struct Mould {
     fragment: String,
 }
 
-impl Mould {
-    /// The mould of `event`, which was read from `text`.
-    pub(super) fn of(text: &str, event: &Part, appended: Appended) -> Option<Self> {
-        let noise = NOISE.iter().filter_map(|key| match event[key] {
-            Part::Leaf(raw) => Some((raw.as_ptr().addr(), Hole::Noise)),
-            _ => None,
-        });
+impl DeltaTemplate {
+    /// The template of `event`, which was read from `text`.
+    pub(super) fn of(text: &str, event: &Span, appended: Appended) -> Option<Self> {
+        let noise = NOISE.iter().map(|key| event[key].bytes()).filter(|bytes| scalar(bytes).is_some());
+        let noise = noise.map(|bytes| (bytes.as_ptr().addr(), Hole::Noise));
         let mut places: Vec<_> = noise.chain([(appended.address, Hole::Fragment)]).collect();
         places.sort_unstable();
         let (mut holes, mut at) = (Vec::new(), 0);
@@ -59,7 +56,7 @@ impl Mould {
         })
     }
 
-    /// The call and the fragment, if `event` fits the mould.
+    /// The call and the fragment, if `event` fits the template.
     #[inline]
     pub(super) fn fragment(&mut self, mut event: &[u8]) -> Option<(usize, &str)> {
         self.fragment.clear();

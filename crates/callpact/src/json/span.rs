@@ -1,0 +1,392 @@
+//! Reading and editing the JSON around a call, without reading the call.
+//!
+//! An envelope, such as a provider's response or a JSON-RPC message, is not read as a [`Value`]. If it
+//! were, a repeated key, deep nesting or half a surrogate pair in one call's arguments would take all the
+//! other calls with it, and the bytes could not be passed on as they came.
+//!
+//! Containers are opened down to a given depth. The end of anything deeper, and of every string, is found
+//! by quotes and brackets alone, so a fault stays where it is until something asks for that place.
+
+use std::borrow::Cow;
+use std::ops::{Index, Range};
+
+use super::{MAX_DEPTH, Map, Scanner, SyntaxError, SyntaxErrorKind, Text, Value, token, utf8, vector};
+
+/// One value inside an envelope: its bytes, and its members or items if it was opened.
+///
+/// Indexing never fails. A missing member is [`ABSENT`](Self::ABSENT), and one that has no single reading
+/// gives an error when its content is asked for.
+///
+/// ```
+/// use callpact::json::Span;
+///
+/// let message = Span::read(br#"{"name": "a.b", "arguments": {"n": 1.10}}"#, 1)?;
+/// assert_eq!(message["name"].text()?, "a.b");
+/// let renamed = message.edited(vec![message["name"].replacing(r#""a_b""#)]);
+/// assert_eq!(renamed, br#"{"name": "a_b", "arguments": {"n": 1.10}}"#);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Span<'a> {
+    bytes: &'a [u8],
+    content: Content<'a>,
+    is_repeated: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Content<'a> {
+    Absent,
+    Object(Map<Span<'a>>),
+    Array(Vec<Span<'a>>),
+    /// A scalar, or a container that was not opened.
+    Closed,
+    /// A member that has no single reading, for this reason.
+    Unreadable(&'static str),
+}
+
+/// Why a part of an envelope is not what was asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SpanError {
+    /// It is something else.
+    #[error("expected {expected}, but found {actual}")]
+    Mismatch {
+        /// What was asked for.
+        expected: &'static str,
+        /// What is there, in words that quote nothing.
+        actual: &'static str,
+    },
+    /// It is a string that is not valid JSON.
+    #[error(transparent)]
+    Syntax(#[from] SyntaxError),
+}
+
+/// A change to some bytes of an envelope, for [`Span::edited`].
+#[derive(Clone, Debug)]
+pub struct Edit<'a> {
+    old: &'a [u8],
+    new: Vec<u8>,
+}
+
+impl<'a> Span<'a> {
+    /// A member that is not there.
+    pub const ABSENT: Self = Self::without_bytes(Content::Absent);
+    const NOT_A_MEMBER: Self =
+        Self::without_bytes(Content::Unreadable("inside something that is not an object"));
+
+    const fn without_bytes(content: Content<'a>) -> Self {
+        Self { bytes: &[], content, is_repeated: false }
+    }
+
+    /// The one value that `bytes` holds, with `depth` levels of containers opened.
+    pub fn read(bytes: &'a [u8], depth: usize) -> Result<Self, SyntaxError> {
+        let at = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+        let mut reader = SpanReader { bytes, at, closed_keys: &[] };
+        let span = reader.value(depth.min(MAX_DEPTH))?;
+        if reader.peek().is_some() { Err(SyntaxErrorKind::Trailing.at(reader.at)) } else { Ok(span) }
+    }
+
+    /// The values that follow each other in `bytes`, up to the first fault. A member under one of
+    /// `closed_keys` is not opened, however shallow it is.
+    pub fn sequence(
+        bytes: &'a [u8],
+        depth: usize,
+        closed_keys: &'static [&'static str],
+    ) -> impl Iterator<Item = Result<Self, SyntaxError>> {
+        let mut reader = SpanReader { bytes, at: 0, closed_keys };
+        std::iter::from_fn(move || {
+            reader.peek()?;
+            Some(reader.value(depth.min(MAX_DEPTH)).inspect_err(|_| reader.at = bytes.len()))
+        })
+    }
+
+    /// This value with `depth` levels opened. It is absent if it has a fault that far down.
+    #[must_use]
+    pub fn opened(&self, depth: usize) -> Self {
+        Self::read(self.bytes, depth).unwrap_or(Self::ABSENT)
+    }
+
+    /// Its bytes, of which there are none if it is absent or has no single reading.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// Whether it is written exactly as `json`.
+    pub fn is(&self, json: &str) -> bool {
+        self.bytes == json.as_bytes()
+    }
+
+    /// Whether there is nothing here, not even `null`.
+    pub fn is_absent(&self) -> bool {
+        matches!(self.content, Content::Absent)
+    }
+
+    /// Whether there is something here other than `null`, which SDKs write for every unset field.
+    pub fn is_set(&self) -> bool {
+        !self.is_absent() && !self.is("null")
+    }
+
+    /// Whether it is a string.
+    pub fn is_string(&self) -> bool {
+        self.bytes.starts_with(b"\"")
+    }
+
+    /// Whether its key is given more than once, so that an edit would change only one copy.
+    pub fn is_repeated(&self) -> bool {
+        self.is_repeated
+    }
+
+    /// Whether it is an opened object with the member `key` set.
+    pub fn has(&self, key: &str) -> bool {
+        self.as_object().is_some() && self[key].is_set()
+    }
+
+    /// This, or `other` if this is not set.
+    pub fn or<'s>(&'s self, other: &'s Self) -> &'s Self {
+        if self.is_set() { self } else { other }
+    }
+
+    /// The members, if it is an opened object.
+    pub fn as_object(&self) -> Option<&Map<Self>> {
+        if let Content::Object(members) = &self.content { Some(members) } else { None }
+    }
+
+    /// The items, if it is an opened array.
+    pub fn as_array(&self) -> Option<&[Self]> {
+        if let Content::Array(items) = &self.content { Some(items) } else { None }
+    }
+
+    /// The content, if it is a valid string.
+    pub fn as_str(&self) -> Option<Cow<'a, str>> {
+        self.text().ok().filter(|_| self.is_string())
+    }
+
+    /// The value, if it is strict JSON.
+    pub fn to_value(&self) -> Option<Value> {
+        Value::read(utf8(self.bytes).ok()?, MAX_DEPTH).ok()
+    }
+
+    /// The string here, which is empty if none is set.
+    pub fn text(&self) -> Result<Cow<'a, str>, SpanError> {
+        match self.is_set() {
+            true if self.is_string() => Ok(Scanner::new(utf8(self.bytes)?).string()?),
+            true => Err(self.is_not("a string")),
+            false => Ok(Cow::Borrowed("")),
+        }
+    }
+
+    /// The JSON text here, unchecked, if any is set.
+    pub fn json(&self) -> Result<Option<&'a str>, SpanError> {
+        match self.content {
+            Content::Unreadable(_) => Err(self.is_not("a value")),
+            _ if self.is_set() => Ok(Some(utf8(self.bytes)?)),
+            _ => Ok(None),
+        }
+    }
+
+    /// The items here, of which there are none if no array is set.
+    pub fn items(&self) -> Result<&[Self], SpanError> {
+        if self.is_set() { self.as_array().ok_or_else(|| self.is_not("a list")) } else { Ok(&[]) }
+    }
+
+    /// The index given here, if one is set.
+    pub fn position(&self) -> Result<Option<usize>, SpanError> {
+        self.json()?.map(|digits| digits.parse().map_err(|_| self.is_not("an index"))).transpose()
+    }
+
+    fn is_not(&self, expected: &'static str) -> SpanError {
+        let actual = match self.content {
+            Content::Absent => "missing",
+            Content::Object(_) => "an object",
+            Content::Array(_) => "a list",
+            Content::Closed => "another value",
+            Content::Unreadable(why) => why,
+        };
+        SpanError::Mismatch { expected, actual }
+    }
+
+    /// Where these bytes are among `envelope`'s, if they are a part of them.
+    pub fn range_in(&self, envelope: &[u8]) -> Option<Range<usize>> {
+        range_of(self.bytes, envelope)
+    }
+
+    /// The edit that puts `json` in place of this value.
+    pub fn replacing(&self, json: impl Into<Vec<u8>>) -> Edit<'a> {
+        Edit { old: self.bytes, new: json.into() }
+    }
+
+    /// The edit that adds an item at the end of this array, or a member at the end of this object.
+    pub fn appending(&self, json: &str) -> Edit<'a> {
+        let close = self.bytes.len().saturating_sub(1);
+        let comma = if token::skip_space(self.bytes, 1) == close { "" } else { "," };
+        Edit { old: &self.bytes[close..close], new: [comma, json].concat().into_bytes() }
+    }
+
+    /// The edit that sets the member `key` of this opened object to `json`.
+    pub fn setting(&self, key: &str, json: &str) -> Edit<'a> {
+        match &self[key] {
+            member if member.is_absent() => self.appending(&format!("{}:{json}", Value::from(key))),
+            member => member.replacing(json),
+        }
+    }
+
+    /// These bytes with `edits` made, and all else as it is.
+    ///
+    /// # Panics
+    ///
+    /// If two edits overlap, or one is not of a value inside this one that has a single reading.
+    pub fn edited(&self, mut edits: Vec<Edit<'a>>) -> Vec<u8> {
+        edits.sort_by_key(|edit| edit.old.as_ptr());
+        let (mut bytes, mut at) = (Vec::with_capacity(self.bytes.len()), 0);
+        for Edit { old, new } in edits {
+            let range = range_of(old, self.bytes).expect("an edit lies inside the span that it is made in");
+            bytes.extend_from_slice(&self.bytes[at..range.start]);
+            bytes.extend(new);
+            at = range.end;
+        }
+        bytes.extend_from_slice(&self.bytes[at..]);
+        bytes
+    }
+}
+
+impl Index<&str> for Span<'_> {
+    type Output = Self;
+
+    fn index(&self, key: &str) -> &Self {
+        match &self.content {
+            Content::Object(members) => members.get(key).unwrap_or(const { &Span::ABSENT }),
+            Content::Absent | Content::Unreadable(_) => self,
+            _ if self.is("null") => self,
+            Content::Array(_) | Content::Closed => const { &Span::NOT_A_MEMBER },
+        }
+    }
+}
+
+fn range_of(part: &[u8], whole: &[u8]) -> Option<Range<usize>> {
+    let start = part.as_ptr().addr().checked_sub(whole.as_ptr().addr())?;
+    Some(start..start + part.len()).filter(|range| range.end <= whole.len())
+}
+
+/// It works on bytes, because a message that is not UTF-8 somewhere must still be passed on.
+struct SpanReader<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    closed_keys: &'static [&'static str],
+}
+
+impl<'a> SpanReader<'a> {
+    fn peek(&mut self) -> Option<u8> {
+        self.at = token::skip_space(self.bytes, self.at);
+        self.bytes.get(self.at).copied()
+    }
+
+    fn eat(&mut self, byte: u8) -> bool {
+        let is_next = self.peek() == Some(byte);
+        self.at += usize::from(is_next);
+        is_next
+    }
+
+    fn expect(&mut self, byte: u8, otherwise: SyntaxErrorKind) -> Result<(), SyntaxError> {
+        if self.eat(byte) { Ok(()) } else { Err(otherwise.or_end(self.bytes, self.at)) }
+    }
+
+    fn value(&mut self, depth: usize) -> Result<Span<'a>, SyntaxError> {
+        let (first, start) = (self.peek(), self.at);
+        let content = match first {
+            Some(b'{') if depth > 0 => Content::Object(self.members(depth - 1)?),
+            Some(b'[') if depth > 0 => Content::Array(self.items(depth - 1)?),
+            _ => {
+                self.at = self.end_of_closed()?;
+                Content::Closed
+            }
+        };
+        Ok(Span { bytes: &self.bytes[start..self.at], content, is_repeated: false })
+    }
+
+    fn end_of_closed(&self) -> Result<usize, SyntaxError> {
+        // Python's encoder writes the last three, as in a log probability that nothing here reads.
+        const WORDS: [&str; 6] = ["null", "true", "false", "NaN", "Infinity", "-Infinity"];
+        let (rest, cut_off) =
+            (&self.bytes[self.at..], || SyntaxErrorKind::UnexpectedEnd.at(self.bytes.len()));
+        match rest {
+            [b'"' | b'{' | b'[', ..] => loose_end(self.bytes, self.at).ok_or_else(cut_off),
+            [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => token::number_end(self.bytes, self.at),
+            _ => match WORDS.iter().find(|word| rest.starts_with(word.as_bytes())) {
+                Some(word) => Ok(self.at + word.len()),
+                None if WORDS.iter().any(|word| word.as_bytes().starts_with(rest)) => Err(cut_off()),
+                None => Err(SyntaxErrorKind::Value.at(self.at)),
+            },
+        }
+    }
+
+    fn items(&mut self, depth: usize) -> Result<Vec<Span<'a>>, SyntaxError> {
+        let mut items = Vec::new();
+        self.at += 1;
+        while !self.eat(b']') {
+            if !items.is_empty() {
+                self.expect(b',', SyntaxErrorKind::Separator)?;
+            }
+            items.push(self.value(depth)?);
+        }
+        Ok(items)
+    }
+
+    fn members(&mut self, depth: usize) -> Result<Map<Span<'a>>, SyntaxError> {
+        let mut members = Map::<Span>::new();
+        self.at += 1;
+        while !self.eat(b'}') {
+            if !members.is_empty() {
+                self.expect(b',', SyntaxErrorKind::Separator)?;
+            }
+            let key = self.key()?;
+            let member = self.value(if self.closed_keys.contains(&key.as_str()) { 0 } else { depth })?;
+            let Some(first) = members.get_mut(&key) else {
+                members.push_absent(key, member);
+                continue;
+            };
+            if first.bytes != member.bytes {
+                *first = Span::without_bytes(Content::Unreadable("a key that is given twice"));
+            }
+            first.is_repeated = true;
+        }
+        Ok(members)
+    }
+
+    fn key(&mut self) -> Result<Text, SyntaxError> {
+        if self.peek() != Some(b'"') {
+            return Err(SyntaxErrorKind::Key.or_end(self.bytes, self.at));
+        }
+        let key = self.value(0)?;
+        self.expect(b':', SyntaxErrorKind::Colon)?;
+        // A key that is not valid keeps its quotes, so that it is no key that anything asks for.
+        Ok(key.text().unwrap_or_else(|_| String::from_utf8_lossy(key.bytes)).into())
+    }
+}
+
+/// The end of the string, object or array at `start`, going only by quotes and brackets.
+pub(crate) fn loose_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let (mut at, mut depth) = (start, 0_usize);
+    loop {
+        match bytes.get(at)? {
+            b'"' => at = loose_closing_quote(bytes, at + 1)?,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.checked_sub(1)?,
+            _ => {}
+        }
+        at += 1;
+        if depth == 0 {
+            return Some(at);
+        }
+        at = token::skip_space(bytes, at);
+    }
+}
+
+fn loose_closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at = vector::next_special(bytes, at);
+        match bytes.get(at)? {
+            b'"' => return Some(at),
+            b'\\' => at = bytes.len().min(at + 2),
+            _ => at += 1,
+        }
+    }
+}
