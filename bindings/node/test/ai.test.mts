@@ -124,14 +124,14 @@ for (const [version, ai, Mock] of SDKS) {
 
     describe(`AI SDK ${version}, ${mode}`, () => {
       test("a stringified array and an extra key no longer lose the call", async () => {
-        const turns = [{ tool: "remove", text: `{"paths": "[\\"a\\"]", "mood": "fine"}` }];
+        const turns = [{ tool: "remove", text: `{"paths": "[\\"a\\"]", "file_paths": ["a"]}` }];
         assert.deepEqual((await run(turns, { options: false })).ran, []);
         const events: CallEvent[] = [];
         const { ran, told, logs, call } = await run(turns, {
           options: { onEvent: (event) => events.push(event) },
         });
         assert.deepEqual(ran, [{ paths: ["a"] }]);
-        assert.match(told.value, /^\{"removed":1\}\n\n.*mood/);
+        assert.match(told.value, /^\{"removed":1\}\n\n.*file_paths/);
         assert.deepEqual(call, {
           type: "tool-call",
           toolCallId: "call_1",
@@ -224,8 +224,9 @@ for (const [version, ai, Mock] of SDKS) {
       });
 
       test("a destructive tool refuses an extra key, and a broken callback loses no call", async () => {
-        const turns = [{ tool: "remove", text: `{"paths": ["a"], "force": true}` }];
-        assert.deepEqual((await run(turns, { options: { destructive: ["remove"] } })).ran, []);
+        const forced = [{ tool: "remove", text: `{"paths": ["a"], "force": true}` }];
+        assert.deepEqual((await run(forced, { options: { destructive: ["remove"] } })).ran, []);
+        const turns = [{ tool: "remove", text: `{"paths": ["a"]}` }];
         const { ran, logs } = await run(turns, { options: { onEvent: ({ text }) => assert.fail(text) } });
         assert.deepEqual([ran.length, logs], [1, ["callpact: remove: onEvent failed: AssertionError"]]);
       });

@@ -73,13 +73,13 @@ for (const [version, Mcp, Client, Transport] of SDKS) {
 
   describe(`MCP SDK ${version}`, () => {
     test("a stringified array and an extra key no longer lose the call", async (context) => {
-      const given = { paths: '["a"]', mood: "fine" };
+      const given = { paths: '["a"]', file_paths: ["a"] };
       assert.equal((await (await connect(context, build(false).server)).call("strict", given)).isError, true);
       const events: CallEvent[] = [];
       const { server, ran, logs } = build({ onEvent: (event) => events.push(event) });
       const { call } = await connect(context, server);
       for (const name of ["remove", "strict"])
-        assert.match((await call(name, given)).text, /^removed\n.*mood/);
+        assert.match((await call(name, given)).text, /^removed\n.*file_paths/);
       assert.equal((await call("remove", `{"paths": ["a"]}`)).text, "removed");
       assert.deepEqual(
         ran,

@@ -124,7 +124,7 @@ test("static types are Zod's", () => {
 
 test("they are ordinary schemas", () => {
   const { value } = accepted(
-    parse(Order, `{sku: "A", size: "[1, 2]", tags: [{name: "x"}], note: null, mood: 1}`),
+    parse(Order, `{sku: "A", size: "[1, 2]", tags: [{name: "x"}], note: null, thought: 1}`),
   );
   exactly<z.infer<typeof Order>>()(value);
   assert.deepEqual(value, { sku: "A", count: 1, size: [1, 2], tags: 1 });

@@ -33,9 +33,9 @@ def call(arguments: dict[str, Any], mode: str = "auto") -> tuple[list[list[str]]
 
 def test_a_stringified_array_is_repaired_and_a_dropped_key_reported() -> None:
     for mode in ("auto", "legacy"):
-        ran, result = call({"selection": {"paths": '["a", "b"]'}, "thought": "calm"}, mode)
+        ran, result = call({"selection": {"paths": '["a", "b"]'}, "paths": ["a", "b"]}, mode)
         assert (ran, result.structured_content) == ([["a", "b"]], {"result": 2})
-        assert "thought" in result.content[-1].text
+        assert "paths" in result.content[-1].text
 
 
 def test_a_cut_off_call_never_runs_and_the_model_hears_why() -> None:

@@ -40,9 +40,9 @@ def test_a_cut_off_call_never_runs_and_the_model_hears_why(text: str, status: st
 
 
 def test_the_model_hears_of_a_dropped_key() -> None:
-    ran, told = run('{"paths": ["a"], "thought": "calm"}')
+    ran, told = run('{"paths": ["a"], "file_paths": ["a"]}')
     assert ran == [["a"]]
-    assert "thought" in told
+    assert "file_paths" in told
 
 
 def test_a_repair_cannot_slip_past_an_approval() -> None:
@@ -74,7 +74,7 @@ def test_words_for_the_model_are_never_the_final_output(behavior: Any) -> None:
     def delete(path: str, dry_run: bool = False) -> str:
         return "deleted"
 
-    texts = ['{"path": "a", "dry_rnu": true}', '{"path": "a", "thought": "calm"}']
+    texts = ['{"path": "a", "dry_rnu": true}', '{"path": "a", "file_path": "a"}']
     model = ScriptedModel([[function_call("delete", text, call_id=str(at))] for at, text in enumerate(texts)])
     agent = protect(Agent("test", model=model, tools=[delete], tool_use_behavior=behavior))
     assert asyncio.run(Runner.run(agent, "go")).final_output == "deleted"

@@ -49,10 +49,10 @@ def test_a_cut_off_call_never_runs_and_the_model_hears_why(text: str, finish: st
 
 
 def test_a_refused_call_leaves_its_neighbour_to_run() -> None:
-    ran, messages = run(calling('{"paths": ["a"], "dry_rnu": true}', '{"paths": ["b"], "thought": "calm"}'))
+    ran, messages = run(calling('{"paths": ["a"], "dry_rnu": true}', '{"paths": ["b"], "file_paths": ["b"]}'))
     assert ran == [["b"]]
     assert "dry_run" in str(messages[2].parts)
-    assert "thought" in str(messages[2].parts)
+    assert "file_paths" in str(messages[2].parts)
 
 
 def test_less_is_repaired_for_a_destructive_tool() -> None:

@@ -81,8 +81,14 @@ impl Letters {
             return false;
         }
         if length == 1 && self.is_alone {
-            // Among capitals, such as grades, a small letter is only a slip. But `m` may be minutes or milli.
-            return self.sent != "m" && listed.all(|it| !it.contains(char::is_lowercase));
+            // Among options or grades the case is a slip. But `m` and `M` are minutes and months, `b` and `B`
+            // may be bits and bytes, and a list that has letters of both cases tells them apart.
+            let is_capital = |text: &str| text.starts_with(char::is_uppercase);
+            let shows_that_case_counts = |other: &str| match other.chars().count() {
+                1 => is_capital(other) != is_capital(&self.declared),
+                _ => self.changes_size() && self::is_unit(other),
+            };
+            return !self.sent.eq_ignore_ascii_case("m") && !listed.any(shows_that_case_counts);
         }
         // Nobody writes `mW` by accident.
         if has_odd_case(&self.sent) && (length <= 3 || is_unit) {
