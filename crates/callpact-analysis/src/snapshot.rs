@@ -71,9 +71,11 @@ impl Snapshot {
         Self { tools, built_in }
     }
 
-    /// Reads a snapshot, or any other tools file. A snapshot of a later format is an error.
+    /// Reads a snapshot, or any other tools file. A snapshot of a later format is an error, and so is
+    /// one page of a longer list.
     pub fn read(document: &Value) -> Result<Self, SchemaError> {
         Self::check_version(document)?;
+        Self::check_last_page(document)?;
         let built_in: Vec<_> = Tool::built_in(document).into_iter().cloned().collect();
         Ok(Self::new(&Tool::list(document)?, &built_in, &Import::new()))
     }
@@ -89,6 +91,17 @@ impl Snapshot {
             }
             version => Ok(version.is_some()),
         }
+    }
+
+    /// Fails if `document` is an MCP server's answer that further pages follow, whose tools would go unchecked.
+    pub fn check_last_page(document: &Value) -> Result<(), SchemaError> {
+        for path in [Path::from_iter(["nextCursor"]), Path::from_iter(["result", "nextCursor"])] {
+            if document.at(&path).and_then(Value::as_str).is_some_and(|cursor| !cursor.is_empty()) {
+                return Err(SchemaError::new(path, "this is only one page of the server's tools")
+                    .with_hint("`callpact snapshot -- SERVER` reads every page"));
+            }
+        }
+        Ok(())
     }
 
     /// The tools, sorted by name.

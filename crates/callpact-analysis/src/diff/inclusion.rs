@@ -1,9 +1,12 @@
 //! Whether every value of one schema fits another.
 
+use callpact::repair::RepairCode;
 use callpact::schema::{NodeId, Step};
-use callpact::{Schema, Value, object};
+use callpact::{ParseOptions, Schema, Value, object};
 
-use super::as_parsed::Parsed;
+use super::changes::words::short;
+use super::host_checks::{with_check_steps, with_failing_checks};
+use super::{ClosedSchema, Estimate};
 use crate::canonical::are_written_alike;
 use crate::solve::{Miss, Reading, Set, Solver, TOO_DEEP};
 
@@ -29,7 +32,7 @@ pub enum Verdict {
     Yes,
     /// It is refuted.
     No {
-        /// A small value that the validator has found to fit the first schema and not the second.
+        /// A small value that has been tried, and fits the first schema and not the second.
         witness: Value,
     },
     /// Neither was shown. A release gate must not treat this as a pass.
@@ -81,8 +84,8 @@ impl Verdict {
 /// ```
 pub fn inclusion(inner: &Schema, outer: &Schema, objects: Objects) -> Verdict {
     let mut solver = Solver::default();
-    let (inner, outer) = (Side::new(&mut solver, inner, objects), Side::new(&mut solver, outer, objects));
-    inner.fits(&outer, &mut solver)
+    let [inner, outer] = [inner, outer].map(|it| Side::new(&mut solver, &with_check_steps(it), objects));
+    inner.is_within(&outer, &mut solver)
 }
 
 /// Whether any value fits the schema; `None` if that was not decided.
@@ -103,45 +106,70 @@ fn are_same(one: &Schema, other: &Schema) -> bool {
 }
 
 /// One schema of a question.
-pub(crate) struct Side {
-    /// It has every node of the schema as given, under the same id.
-    pub(crate) reading: Reading,
-    /// The values that fit.
-    pub(crate) values: Set,
-    complete: bool,
-    given: Schema,
+pub(super) struct Side {
+    schema: Schema,
     objects: Objects,
+    /// A set that holds every value which fits.
+    upper: Set,
+    /// A set that holds only values which fit. For nearly every schema it is the same set.
+    lower: Set,
 }
 
 impl Side {
-    pub(crate) fn new(solver: &mut Solver, schema: &Schema, objects: Objects) -> Self {
-        let given = schema.clone();
-        let Parsed { schema, complete } = match objects {
-            Objects::AsParsed => Parsed::of(schema),
-            Objects::Exact => Parsed { schema: schema.clone(), complete: true },
+    pub(super) fn new(solver: &mut Solver, schema: &Schema, objects: Objects) -> Self {
+        let mut values =
+            |schema: &Schema| Reading::new(schema).valid(&mut solver.sets, schema.graph().root());
+        let (upper, lower) = match objects {
+            Objects::Exact => (values(schema), None),
+            Objects::AsParsed => {
+                let upper = ClosedSchema::of(schema, Estimate::Upper);
+                let lower = (!upper.is_exact).then(|| ClosedSchema::of(schema, Estimate::Lower));
+                (values(&upper.schema), lower.map(|it| values(&it.schema)))
+            }
         };
-        let mut reading = Reading::new(&schema);
-        let values = reading.valid(&mut solver.sets, schema.graph().root());
-        Self { reading, values, complete, given, objects }
+        Self { schema: schema.clone(), objects, upper, lower: lower.unwrap_or(upper) }
     }
 
-    pub(super) fn fits(&self, outer: &Self, solver: &mut Solver) -> Verdict {
-        let lost = solver.sets.all([self.values, !outer.values]);
-        let reason = match solver.solve(lost, STEPS) {
-            Ok(witness)
-                if self.reading.schema.allows(&*witness) && !outer.reading.schema.allows(&*witness) =>
+    /// Whether `value` fits `schema`, which is a form of this side's. `parse` itself is asked.
+    fn fits(&self, schema: &Schema, value: &Value) -> bool {
+        match self.objects {
+            Objects::Exact => schema.allows(value),
+            Objects::AsParsed => schema
+                .parse_value(value.clone(), &ParseOptions::default())
+                .is_ok_and(|accepted| accepted.repairs().iter().all(|it| it.code == RepairCode::Default)),
+        }
+    }
+
+    pub(super) fn is_within(&self, outer: &Self, solver: &mut Solver) -> Verdict {
+        let is_exact = self.upper == self.lower && outer.upper == outer.lower;
+        let refutes = |value: &Value| self.fits(&self.schema, value) && !outer.fits(&outer.schema, value);
+        let mut search = |inside: Set, outside: Set| {
+            let lost = solver.sets.all([inside, !outside]);
+            solver.solve(lost, STEPS)
+        };
+        let answer = search(self.upper, outer.lower);
+        if answer == Err(Miss::Empty) {
+            return Verdict::Yes;
+        }
+        let mut witness = answer.clone().ok().filter(|value| refutes(value));
+        if witness.is_none() && !is_exact {
+            witness = search(self.lower, outer.upper).ok().filter(|value| refutes(value));
+        }
+        let reason = match (witness, answer) {
+            (Some(value), _)
+                if with_failing_checks(&self.schema).is_some_and(|it| !self.fits(&it, &value)) =>
             {
-                return Verdict::No { witness: Value::clone(&witness) };
+                format!("{} is lost if it passes checks that only the program can run", short(&value))
             }
-            Err(Miss::Empty) if outer.complete => return Verdict::Yes,
-            Err(_) if are_same(&self.given, &outer.given) && self.objects == outer.objects => {
+            (Some(value), _) => return Verdict::No { witness: Value::clone(&value) },
+            _ if self.objects == outer.objects && are_same(&self.schema, &outer.schema) => {
                 return Verdict::Yes;
             }
-            Err(Miss::Empty) => "too many subschemas apply together to work out which keys are declared",
-            Ok(_) => "the only differing value that was found is past the limits on input",
-            Err(Miss::Deep) => TOO_DEEP,
-            Err(Miss::Unsure(reason)) => reason,
+            (_, Err(Miss::Unsure(reason))) => reason.into(),
+            (_, Err(_)) => TOO_DEEP.into(),
+            _ if is_exact => "the only differing value that was found is past the limits on input".into(),
+            _ => "too many subschemas apply together to work out which keys are declared".into(),
         };
-        Verdict::Unknown { reason: reason.into() }
+        Verdict::Unknown { reason }
     }
 }

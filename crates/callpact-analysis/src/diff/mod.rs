@@ -6,15 +6,16 @@
 mod as_parsed;
 mod change;
 mod changes;
-mod declared;
+mod host_checks;
 mod inclusion;
 mod report;
 mod schemas;
 mod tools;
 
 pub use as_parsed::as_parsed;
+pub(crate) use as_parsed::{ClosedSchema, Estimate};
 pub use change::{Change, ChangeCode};
-pub(crate) use inclusion::Side;
+pub use host_checks::HOST_CHECKS;
 pub use inclusion::{Objects, Verdict, inclusion, satisfiable};
 pub use schemas::Diff;
 pub use tools::{ToolDiff, ToolList, ToolsDiff};

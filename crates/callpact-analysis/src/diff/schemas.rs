@@ -3,7 +3,9 @@
 use callpact::{Schema, Value, object};
 
 use super::changes::{self, Effect, Found, LISTED, Readings, words};
-use super::{Change, ChangeCode, Objects, Side, Verdict};
+use super::host_checks::with_check_steps;
+use super::inclusion::Side;
+use super::{Change, ChangeCode, Objects, Verdict};
 use crate::canonical::notes_in_words;
 use crate::solve::Solver;
 
@@ -47,14 +49,15 @@ impl Diff {
     }
 
     fn new(old: &Schema, new: &Schema, readings: Readings, flow: Flow) -> Self {
+        let (old, new) = (&with_check_steps(old), &with_check_steps(new));
         let mut solver = Solver::default();
         let [kept, known] = [(old, new), (new, old)].map(|(written, read)| {
             let writer = Side::new(&mut solver, written, readings.writer);
             let reader = Side::new(&mut solver, read, readings.reader);
-            writer.fits(&reader, &mut solver)
+            writer.is_within(&reader, &mut solver)
         });
         let possible = Effect { loses: !kept.is_yes(), gains: !known.is_yes() };
-        let (backward, forward) = if flow == Flow::In { (kept, known) } else { (known, kept) };
+        let (mut backward, mut forward) = if flow == Flow::In { (kept, known) } else { (known, kept) };
 
         let mut changes = Vec::new();
         for Found { code, steps, effect, message, .. } in changes::between(old, new, readings) {
@@ -63,7 +66,16 @@ impl Diff {
                 matches!(code, ChangeCode::KeyAdded | ChangeCode::KeyRemoved | ChangeCode::KeyRenamed);
             if effect == Effect::NONE || possible != Effect::NONE || (is_key && flow == Flow::Out) {
                 let effect = effect.within(possible);
-                let breaking = if flow == Flow::In { effect.loses } else { effect.gains };
+                let mut breaking = if flow == Flow::In { effect.loses } else { effect.gains };
+                // A reader that does not know the new name still takes the result, and misses the value.
+                if code == ChangeCode::KeyRenamed && flow == Flow::Out && readings.writer == Objects::AsParsed
+                {
+                    breaking = true;
+                    for verdict in [&mut backward, &mut forward].into_iter().filter(|it| it.is_yes()) {
+                        let reason = "a key of the result was probably renamed, and its reader would miss it";
+                        *verdict = Verdict::Unknown { reason: reason.into() };
+                    }
+                }
                 changes.push(Change { code, path: steps.into_iter().rev().collect(), breaking, message });
             }
         }

@@ -84,17 +84,25 @@ impl ToolsDiff {
 
     /// The worst of the tools' backward verdicts.
     pub fn backward(&self) -> Verdict {
-        worst(self.tools.iter().map(|tool| tool.backward.clone()))
+        self.verdict(|tool| &tool.backward)
     }
 
     /// The worst of the tools' forward verdicts.
     pub fn forward(&self) -> Verdict {
-        worst(self.tools.iter().map(|tool| tool.forward.clone()))
+        self.verdict(|tool| &tool.forward)
     }
 
-    /// Whether any tool's backward verdict is not `yes`.
+    /// Two lists without a tool are mostly the wrong files, or a server that has not started properly.
+    fn verdict(&self, of_tool: impl Fn(&ToolDiff) -> &Verdict) -> Verdict {
+        if self.tools.is_empty() && self.unchanged == 0 {
+            return Verdict::Unknown { reason: "neither list has a tool, so nothing was compared".into() };
+        }
+        worst(self.tools.iter().map(|tool| of_tool(tool).clone()))
+    }
+
+    /// Whether the backward verdict is not `yes`.
     pub fn is_breaking(&self) -> bool {
-        self.tools.iter().any(|tool| !tool.backward.is_yes())
+        !self.backward().is_yes()
     }
 
     /// The form that `--json` prints: that of a [`Diff`], with each change's `tool` and `part`, and

@@ -11,8 +11,8 @@ use hashbrown::HashSet;
 
 pub use mutate::{Mutation, MutationKind, mutations};
 
-use crate::diff::{Objects, Side};
-use crate::solve::Solver;
+use crate::diff::{ClosedSchema, Estimate};
+use crate::solve::{Reading, Solver};
 
 /// The most values that [`samples`] gives.
 const SAMPLES: usize = 2000;
@@ -37,21 +37,21 @@ pub fn samples(schema: &Schema) -> Vec<Value> {
 /// The first `limit` of [`samples`]. Shallow parts come before deep ones.
 pub fn samples_up_to(schema: &Schema, limit: usize) -> Vec<Value> {
     let mut solver = Solver::default();
-    let mut side = Side::new(&mut solver, schema, Objects::AsParsed);
+    let closed = ClosedSchema::of(schema, Estimate::Lower).schema;
+    let mut reading = Reading::new(&closed);
+    let fitting = reading.valid(&mut solver.sets, closed.graph().root());
     let mut goals = goals::Goals::new(schema.graph().root());
     let (mut samples, mut seen, mut steps_left) = (Vec::new(), HashSet::new(), STEPS.1);
     while samples.len() < limit
         && steps_left > 0
-        && let Some(goal) = goals.next(&mut solver.sets, &mut side.reading)
+        && let Some(goal) = goals.next(&mut solver.sets, &mut reading)
     {
-        let wanted = solver.sets.all([side.values, goal]);
+        let wanted = solver.sets.all([fitting, goal]);
         // The first sample is worth the most, and its parts serve all the others.
         let steps = if samples.is_empty() { STEPS.1 / 4 } else { STEPS.0 };
         let found = solver.solve(wanted, steps);
         steps_left = steps_left.saturating_sub(steps - solver.steps_left() + goals::STEPS_EACH);
-        if let Some(value) =
-            found.ok().filter(|it| seen.insert(it.clone()) && side.reading.schema.allows(&**it))
-        {
+        if let Some(value) = found.ok().filter(|it| seen.insert(it.clone()) && closed.allows(&**it)) {
             samples.push(Value::clone(&value));
         }
     }

@@ -50,7 +50,7 @@ impl Case {
                 change(&mut self.keyed);
                 change(self.by_key.entry(key.clone()).or_default());
             }
-            Term::Opaque(_) => change(&mut self.opaque),
+            Term::Opaque(_) | Term::HostCheck(_) => change(&mut self.opaque),
             _ => change(&mut self.rules),
         }
     }

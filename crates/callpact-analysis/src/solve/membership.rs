@@ -13,10 +13,36 @@ const STEPS_BEFORE_MEMO: u64 = 256;
 const TEST_STEPS: usize = 4;
 
 impl Solver {
-    /// Whether `value` is in `set`. Once the steps are used up, the answer means nothing.
+    /// Whether `value` is in `set` if it passes every host check. Once the steps are used up, the
+    /// answer means nothing.
     pub(super) fn holds(&mut self, set: Set, value: &Value) -> bool {
+        self.test(&[]).holds(set, value)
+    }
+
+    /// Whether the scalar `value` is in all of `sets`. It is `None` if that takes a host check that fails.
+    pub(super) fn membership(&mut self, sets: &[Set], value: &Value) -> Option<bool> {
+        // Each check that a run meets is made to fail in a further run, until every outcome has been tried.
+        let (mut waiting, mut seen) = (vec![Vec::new()], HashSet::new());
+        while let Some(failing) = waiting.pop() {
+            let mut test = self.test(&failing);
+            if sets.iter().all(|&set| test.holds(set, value)) {
+                return failing.is_empty().then_some(true);
+            }
+            for check in test.passed_checks {
+                let mut more = [&failing[..], &[check]].concat();
+                more.sort_unstable();
+                if seen.insert(more.clone()) {
+                    waiting.push(more);
+                }
+            }
+        }
+        Some(false)
+    }
+
+    fn test<'s>(&'s mut self, failing_checks: &'s [Set]) -> Test<'s> {
         let memo_below = self.fuel.saturating_sub(STEPS_BEFORE_MEMO);
-        Test { sets: &self.sets, fuel: &mut self.fuel, memo_below, memo: None }.holds(set, value)
+        let passed_checks = Vec::new();
+        Test { sets: &self.sets, fuel: &mut self.fuel, memo_below, memo: None, failing_checks, passed_checks }
     }
 
     pub(super) fn holds_all(&mut self, sets: &[Set], value: &Value) -> bool {
@@ -30,6 +56,9 @@ struct Test<'s> {
     memo_below: u64,
     /// Results by the value's address, which keep shared parts linear.
     memo: Option<HashMap<(Set, usize), bool>>,
+    /// The host checks that are taken to fail, and the others that have been met.
+    failing_checks: &'s [Set],
+    passed_checks: Vec<Set>,
 }
 
 impl Test<'_> {
@@ -83,6 +112,10 @@ impl Test<'_> {
                 let owner = sets.opaque[*index].owners.iter().find(|owner| self.holds(owner.0, value));
                 self.spend(TEST_STEPS * super::weight(value));
                 owner.is_some_and(|(_, schema, node)| schema.node_allows(*node, value))
+            }
+            (Term::HostCheck(_), _) if !self.failing_checks.contains(&set) => {
+                self.passed_checks.push(set);
+                true
             }
             _ => false,
         }

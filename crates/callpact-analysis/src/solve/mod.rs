@@ -13,7 +13,6 @@ mod lookaround;
 mod membership;
 mod numbers;
 mod objects;
-mod prover;
 mod search;
 mod sets;
 mod steps;
@@ -29,6 +28,7 @@ use hashbrown::HashMap;
 pub(crate) use numbers::{digits_and_exponent, shifted};
 pub(crate) use search::KINDS;
 pub(crate) use sets::{Set, Sets, Span, exactly};
+pub(crate) use steps::HostCheck;
 pub(crate) use translate::Reading;
 
 /// Why no value was found. Where several ways were tried, the greatest of their misses stands.
@@ -65,7 +65,6 @@ pub(crate) struct Solver {
     automata: HashMap<Set, Option<automaton::Automaton>>,
     /// Steps left. At zero, no result is trusted or remembered.
     fuel: u64,
-    prover_calls: usize,
 }
 
 impl Solver {

@@ -25,7 +25,9 @@ const BLIND_SPLITS: usize = 3;
 /// Inputs that conversions and callbacks often take or refuse.
 const PROBES: &str = r#"["", "a", "1", "0", "-1", "1.5", " ", " a ", "A", "{}", "[]", "null", "true", "2024-01-31",
     "https://example.com", 0, 1, 2, 3, -1, 10, 100, 0.5, -0.5]"#;
-const OPAQUE: Miss = Miss::Unsure("it depends on a conversion or a callback, which can only be run");
+const OPAQUE: Miss = Miss::Unsure(
+    "it depends on a conversion, a callback or a check of the program's own, which can only be run",
+);
 
 /// What is known about the sets that were searched.
 #[derive(Default)]
@@ -82,10 +84,7 @@ impl Solver {
         known.depth += 1;
         let (outer, mark) = (std::mem::replace(&mut known.relied_on, usize::MAX), known.provisional.len());
 
-        let mut answer = with_stack(|| self.find_any_kind(set));
-        if self.fuel > 0 && matches!(answer, Err(Miss::Unsure(_))) && self.prover_shows_empty(set) {
-            answer = Err(Miss::Empty);
-        }
+        let answer = with_stack(|| self.find_any_kind(set));
 
         let known = &mut self.known;
         known.depth = depth;
@@ -113,10 +112,8 @@ impl Solver {
         for kind in KINDS {
             let found = match (kind, self.sets.narrow(set, kind)) {
                 (_, Set::NONE) => continue,
-                (Types::NULL, set) => self.first_in(&[set], [Value::Null]).ok_or(Miss::Empty),
-                (Types::BOOLEAN, set) => {
-                    self.first_in(&[set], [true.into(), false.into()]).ok_or(Miss::Empty)
-                }
+                (Types::NULL, set) => self.pick(&[set], [Value::Null]),
+                (Types::BOOLEAN, set) => self.pick(&[set], [true.into(), false.into()]),
                 (_, set) => {
                     self.spend(8)?;
                     let mut case = Case::new(kind);
@@ -139,13 +136,26 @@ impl Solver {
         values.into_iter().find(|value| self.holds_all(sets, value))
     }
 
+    /// The first of `values` that is in all of `sets`, where no other value can be.
+    fn pick(&mut self, sets: &[Set], values: impl IntoIterator<Item = Value>) -> Result<Value, Miss> {
+        let mut miss = Miss::Empty;
+        for value in values {
+            match self.membership(sets, &value) {
+                Some(true) => return Ok(value),
+                Some(false) => {}
+                None => miss = OPAQUE,
+            }
+        }
+        Err(miss)
+    }
+
     fn explore(&mut self, case: &mut Case, blind_splits: usize) -> Result<Value, Miss> {
         let lists = case.rules.iter().filter_map(|&rule| Some((self.sets.listed(rule)?.len(), rule)));
         if let Some((_, shortest)) = lists.min()
             && let Term::Among(values) = &*self.sets.shared(shortest)
         {
             let all = [&case.rules[..], &case.choices, &case.opaque].concat();
-            return self.first_in(&all, values.iter().cloned()).ok_or(Miss::Empty);
+            return self.pick(&all, values.iter().cloned());
         }
         let built = self.build(case);
         let (broken, blind_splits): (Vec<_>, _) = match &built {
@@ -172,7 +182,8 @@ impl Solver {
             let Err(other) = found else { return found };
             miss = miss.max(other);
             // Ruling out a rule that led nowhere keeps the other options from trying its values again.
-            let is_rule = !matches!(self.sets.term(option), Term::All(_) | Term::Opaque(_));
+            let is_rule =
+                !matches!(self.sets.term(option), Term::All(_) | Term::Opaque(_) | Term::HostCheck(_));
             if other.is_final() && is_rule && case.choices.len() > 2 {
                 self.assume(case, !option).map_err(|other| miss.max(other))?;
             }

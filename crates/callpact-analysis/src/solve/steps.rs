@@ -1,12 +1,36 @@
 //! Conversions and callbacks, which can be run on a value and not reasoned about.
 
+use std::any::Any;
 use std::sync::Arc;
 
-use callpact::Schema;
-use callpact::schema::{Node, NodeId, Step, Types};
+use callpact::json::Text;
+use callpact::schema::{Host, Node, NodeId, Reply, Step, Types};
+use callpact::{Path, Schema, Value};
 
 use super::Reading;
 use super::sets::{Set, Sets, Term};
+
+/// Stands for a check that only a program's own library can run. Two that are equal are the same check.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct HostCheck(pub(crate) Text);
+
+impl HostCheck {
+    pub(crate) fn of(step: &Step) -> Option<&Self> {
+        let Step::Host(host) = step else { return None };
+        (&**host as &dyn Any).downcast_ref()
+    }
+}
+
+/// To the validator every value passes it, so that the other rules can still be tried.
+impl Host for HostCheck {
+    fn converts(&self) -> bool {
+        false
+    }
+
+    fn call(&self, _: &Value, _: &Path) -> Reply<Value> {
+        Reply::Pass
+    }
+}
 
 /// A test that is the same for every node which has the same steps on an unconverted value.
 pub(super) struct Opaque {
@@ -28,19 +52,28 @@ impl Reading {
     /// Of the values in `rules`, those that the steps of `id` let through.
     pub(super) fn steps(&mut self, sets: &mut Sets, id: NodeId, rules: Set) -> Set {
         let schema = self.schema.clone();
+        let all = &schema.graph()[id].steps;
+        let checks = all.iter().filter_map(HostCheck::of);
+        let mut parts: Vec<_> = checks.map(|check| sets.add(Term::HostCheck(check.0.clone()))).collect();
+        // Host checks come after a node's other steps.
+        parts.push(self.runnable_steps(sets, id, &all[..all.len() - parts.len()], rules));
+        sets.all(parts)
+    }
+
+    fn runnable_steps(&mut self, sets: &mut Sets, id: NodeId, steps: &[Step], rules: Set) -> Set {
+        let schema = self.schema.clone();
         let node = &schema.graph()[id];
-        if never_refuse(&node.steps, node.types) {
+        if never_refuse(steps, node.types) {
             return Set::ALL;
         }
         let mut stages = Vec::new();
         let mut hidden_conversion = converts(&schema, Node { steps: Vec::new(), ..node.clone() });
-        for (index, step) in node.steps.iter().enumerate() {
+        for (index, step) in steps.iter().enumerate() {
             stages.push(match step {
                 Step::Convert(morph) => Stage::Convert(morph.name),
                 Step::Host(host) => Stage::Host(Arc::as_ptr(host).addr()),
                 Step::Pipe(next) => {
-                    hidden_conversion |=
-                        index + 1 < node.steps.len() && schema.part(*next).graph().converts();
+                    hidden_conversion |= index + 1 < steps.len() && schema.part(*next).graph().converts();
                     Stage::Pipe(self.valid(sets, *next))
                 }
             });

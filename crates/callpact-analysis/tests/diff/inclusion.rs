@@ -174,6 +174,121 @@ fn keys_are_declared_by_the_branches_and_conditions_that_hold() {
 }
 
 #[test]
+fn overlapping_key_rules_pool_their_keys() {
+    let with = |kind: &str| {
+        format!(
+            "{{type: object, properties: {{n: {{}}}}, patternProperties: {{
+                '^x-': {{type: object, properties: {{a: {{}}}}, required: [a]}},
+                '^x-ext': {{type: object, properties: {{b: {{type: {kind}}}}}, required: [b]}}}}}}"
+        )
+    };
+    let (strings, integers, numbers) = (with("string"), with("integer"), with("number"));
+    check(Objects::AsParsed, &[(&strings, &integers, "{x-ext: {a: a, b: a}}"), (&integers, &numbers, "yes")]);
+}
+
+#[test]
+fn any_number_of_conditions_pool_their_keys() {
+    for count in [3, 4, 7, 12] {
+        let with = |more: &str| {
+            let condition = |n| {
+                let config =
+                    format!("{{type: object, properties: {{to{n}: {{type: string}}}}, required: [to{n}]}}");
+                format!(
+                    "{{if: {{required: [k{n}]}}, then: {{properties: {{config: {config}}}, required: [config]}}}}"
+                )
+            };
+            let conditions: Vec<_> = (0..count).map(condition).collect();
+            format!(
+                "{{type: object, properties: {{config: {{type: object}}{more}, allOf: [{}]}}",
+                conditions.join(", ")
+            )
+        };
+        let (old, apart, wider) = (with("}"), with("}, not: {required: [k0, k1]}"), with(", note: {}}"));
+        check(Objects::AsParsed, &[(&old, &apart, "no"), (&apart, &old, "yes"), (&old, &wider, "yes")]);
+    }
+}
+
+#[test]
+fn combinations_past_the_limit_are_never_taken_on_trust() {
+    // Each condition gives the nested object a condition of its own, so that all 256 combinations differ.
+    let with = |more: &str| {
+        let condition = |n| {
+            let config = format!("{{if: {{required: [on]}}, then: {{properties: {{to{n}: {{}}}}}}}}");
+            format!("{{if: {{required: [k{n}]}}, then: {{properties: {{config: {config}}}}}}}")
+        };
+        format!("{{type: object, allOf: [{}]{more}}}", (0..8).map(condition).collect::<Vec<_>>().join(", "))
+    };
+    let (old, apart) = (with(""), with(", not: {required: [k0, k1]}"));
+    let both = |config| format!("{{const: {{k0: 1, k1: 1, config: {config}}}}}");
+    check(
+        Objects::AsParsed,
+        &[
+            (&old, &apart, "no"),
+            (&old, &old, "yes"),
+            ("{const: {k3: 1, config: {on: 1, to3: 1}}}", &old, "yes"),
+            (&both("{on: 1, to0: 1, to1: 1}"), &old, "unknown"),
+            (&both("{on: 1, to0: 1, to2: 1}"), &old, "no"),
+        ],
+    );
+}
+
+#[test]
+fn a_witness_is_a_value_that_parse_treats_so() {
+    let map =
+        "{type: object, additionalProperties: {type: object, properties: {meta: {}}, required: [meta]}}";
+    let either = format!("{{anyOf: [{map}, {{type: object, unevaluatedProperties: false}}]}}");
+    let closed = "{properties: {a: {type: object}}, additionalProperties: false}";
+    let all = format!("{{properties: {{k: {{}}}}, allOf: [{{properties: {{m: {{}}}}}}, {closed}]}}");
+    let some = format!("{{properties: {{k: {{}}}}, anyOf: [{closed}, {{}}]}}");
+    check(
+        Objects::AsParsed,
+        &[(&either, map, "yes"), ("{const: {a: {}}}", &all, "yes"), ("{const: {a: {}}}", &some, "yes")],
+    );
+}
+
+#[test]
+fn a_check_that_only_a_program_can_run_is_never_taken_on_trust() {
+    let checked = |rules: &str, checks: &str| format!("{{{rules}, x-host-checks: [{checks}]}}");
+    for rules in
+        ["type: string", "enum: [a, b]", "type: boolean", "type: 'null'", "type: object, properties: {a: {}}"]
+    {
+        let (plain, f, g) = (format!("{{{rules}}}"), checked(rules, "f"), checked(rules, "g"));
+        let (f_g, g_f) = (checked(rules, "f, g"), checked(rules, "g, f"));
+        check(
+            Objects::AsParsed,
+            &[
+                (&f, &f, "yes"),
+                (&f, &plain, "yes"),
+                (&f_g, &f, "yes"),
+                (&plain, &f, "unknown"),
+                (&f, &g, "unknown"),
+                // The first check may have changed what the second one sees.
+                (&f_g, &g, "unknown"),
+                (&f_g, &g_f, "unknown"),
+            ],
+        );
+    }
+    let with_default = |n| checked(&format!("type: object, properties: {{a: {{default: {n}}}}}"), "f");
+    let keyed = |names: &str| format!("{{type: object, propertyNames: {names}}}");
+    let field = |rules: &str| {
+        format!("{{type: object, properties: {{a: {}, b: {rules}}}}}", checked("type: string", "f"))
+    };
+    check(
+        Objects::AsParsed,
+        &[
+            (&checked("enum: [a]", "f"), &checked("enum: [a, b]", "f"), "yes"),
+            (&checked("type: string", "f"), &checked("type: string, maxLength: 2", "f"), "unknown"),
+            ("{type: string}", &checked("type: string, maxLength: 2", "f"), "no"),
+            (&with_default(1), &with_default(1), "yes"),
+            (&with_default(1), &with_default(2), "unknown"),
+            (&keyed("{enum: [a]}"), &keyed(&checked("enum: [a]", "f")), "unknown"),
+            (&field("{type: integer}"), &field("{type: number}"), "yes"),
+            (&field("{type: number}"), &field("{type: integer}"), "{b: 0.5}"),
+        ],
+    );
+}
+
+#[test]
 fn a_union_inside_a_union_is_split_only_once() {
     let nested = |more: &str| {
         let tagged =

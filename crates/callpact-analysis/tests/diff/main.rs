@@ -2,9 +2,11 @@
 
 mod cases;
 mod changes;
+mod draw;
 mod fingerprint;
 mod inclusion;
 mod limits;
+mod parsed;
 mod properties;
 mod samples;
 mod snapshot;

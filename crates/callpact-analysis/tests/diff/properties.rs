@@ -7,12 +7,7 @@ use callpact_analysis::sample::{mutations, samples_up_to};
 use callpact_testkit::{generate, seeded};
 use proptest::prelude::*;
 
-use crate::support::{oracle, without_formats};
-
-/// `CALLPACT_CASES` asks for a longer run.
-fn cases(default: u32) -> ProptestConfig {
-    seeded(std::env::var("CALLPACT_CASES").map_or(default, |cases| cases.parse().unwrap()))
-}
+use crate::support::{case_count, oracle, without_formats};
 
 /// Schemas and values that fit them or nearly do.
 fn material() -> impl Strategy<Value = (Value, Vec<Value>)> {
@@ -76,7 +71,7 @@ fn fits(schema: &Schema, value: &Value) -> bool {
 }
 
 proptest! {
-    #![proptest_config(cases(60))]
+    #![proptest_config(seeded(case_count(60)))]
 
     #[test]
     fn no_value_refutes_a_yes_between_unrelated_schemas((one, mut values) in material(), (other, more) in material()) {

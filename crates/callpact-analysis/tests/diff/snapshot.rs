@@ -110,3 +110,13 @@ fn a_tool_that_now_needs_a_task_has_changed() {
     let diff = old.diff(&new, Objects::AsParsed, &Import::new());
     assert!(diff.to_string().contains("execution") && !old.has(&new.tools()[0]), "{diff}");
 }
+
+/// callpact 0.1.0 wrote the file in `format-1`, which must never be written again.
+#[test]
+fn a_snapshot_of_the_first_format_still_matches_its_tools() {
+    let read = |path| callpact_testkit::read(callpact_testkit::repository(path));
+    let text = read("crates/callpact-analysis/tests/diff/format-1/tools.snapshot.json");
+    let (stored, now) = (snapshot(&text), snapshot(&read("examples/diff/tools-old.json")));
+    assert_eq!(stored.diff(&now, Objects::AsParsed, &Import::new()).unchanged, 2);
+    assert_eq!(now.to_text(), text);
+}

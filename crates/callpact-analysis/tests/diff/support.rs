@@ -36,3 +36,8 @@ pub(crate) fn real_pairs() -> Vec<Value> {
     let text = callpact_testkit::read(callpact_testkit::public_data("real/history/pairs.jsonl"));
     text.lines().map(|line| line.parse().unwrap()).collect()
 }
+
+/// How many cases a property tries. `CALLPACT_CASES` asks for a longer run.
+pub(crate) fn case_count(default: u32) -> u32 {
+    std::env::var("CALLPACT_CASES").map_or(default, |cases| cases.parse().unwrap())
+}

@@ -104,7 +104,8 @@ pub(crate) struct Listed<'f> {
 impl<'f> Listed<'f> {
     pub(crate) fn read(file: &'f SchemaFile) -> Result<Self, Failure> {
         let document = file.source.document.value();
-        let tools = Snapshot::check_version(document).and_then(|_| Tool::list(document));
+        let is_whole = Snapshot::check_version(document).and_then(|_| Snapshot::check_last_page(document));
+        let tools = is_whole.and_then(|()| Tool::list(document));
         let tools = tools.map_err(|error| file.fault(error))?;
         Ok(Self { file, tools, built_in: Tool::built_in(document).into_iter().cloned().collect() })
     }

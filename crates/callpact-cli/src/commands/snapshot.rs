@@ -97,7 +97,7 @@ fn check(
     if !diff.tools.is_empty() {
         out.remark(format_args!("{} is out of date; to accept the changes, {HINT}", stored.name));
     }
-    Ok(Exit::from_verdict(diff.tools.is_empty()))
+    Ok(Exit::from_verdict(diff.tools.is_empty() && !diff.is_breaking()))
 }
 
 fn write(snapshot: &Snapshot, path: &Path, out: &mut Output) -> Result<Exit, Failure> {

@@ -1,239 +1,228 @@
 //! A schema with its objects read as `parse` reads them.
+//!
+//! A value *fits* if it is valid and `parse` would drop none of its keys. This module writes that as
+//! an ordinary schema, so that the solver and the validator need to know nothing of `parse`.
+//!
+//! A plain object is copied and closed. Where several subschemas apply to one object, they stay as
+//! they are, and rules about the keys that they declare together are put beside them. Which of them
+//! apply can depend on the value, so [`parts`] lists each with its *guard*: the node for the values to
+//! which it applies. [`objects`] and [`arrays`] write the rules for one level, and [`members`] goes on
+//! to the next.
+//!
+//! Some schemas have more combinations of subschemas than can be written out. For those there are two
+//! [`Estimate`]s, one that takes every value which fits and one that takes no other. A proof sets the
+//! first of one schema against the second of the other, so that a limit can cost an answer, but
+//! cannot make one wrong.
 
-mod containers;
+mod arrays;
+mod guards;
+mod members;
+mod objects;
+mod parts;
 
 use callpact::Schema;
 use callpact::repair::pool_intersections;
-use callpact::schema::{Builder, Graph, Node, NodeId, ObjectRules, Types, Undeclared, Union, with_stack};
-use hashbrown::{HashMap, HashSet};
+use callpact::schema::view::Policy;
+use callpact::schema::{Builder, Graph, Node, NodeId, ObjectRules, Undeclared, with_stack};
+use hashbrown::HashMap;
 
-use super::declared::{beside, drops_keys};
+use guards::all_of;
+use members::Position;
+use parts::Subschema;
 
-/// How many nodes may be added for each node of the schema, and how many for a schema of any size.
-const GROWTH: (usize, usize) = (32, 8192);
+/// How many nodes may be added for each node of the schema.
+const GROWTH: usize = 32;
+/// How many nodes may be added to a schema of any size.
+const SPARE_NODES: usize = 16_384;
 
 /// The schema whose valid values are those that `parse` leaves as they are: each object from which
 /// `parse` would drop an undeclared key is closed.
 ///
 /// A plain object becomes [`Undeclared::Closed`]. Where several subschemas apply to one object, a
-/// closed object with all their keys is put beside them.
+/// closed object with all their keys is put beside them. An object with too many combinations of
+/// subschemas stays open, so the result never refuses a value that `parse` leaves alone.
 pub fn as_parsed(schema: &Schema) -> Schema {
-    Parsed::of(schema).schema
+    ClosedSchema::of(schema, Estimate::Upper).schema
 }
 
-pub(crate) struct Parsed {
+/// Which way to err for a value whose fit was not worked out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Estimate {
+    /// Take it.
+    Upper,
+    /// Refuse it.
+    Lower,
+}
+
+pub(crate) struct ClosedSchema {
     /// Every node of the original is still there under its id.
     pub(crate) schema: Schema,
-    /// False if there were too many combinations of subschemas, so that some objects stayed open.
-    pub(crate) complete: bool,
+    /// Whether the two estimates are the same.
+    pub(crate) is_exact: bool,
 }
 
-impl Parsed {
-    pub(crate) fn of(schema: &Schema) -> Self {
-        let pooled = Schema::from(pool_intersections(schema.graph()).into_owned());
-        let graph = pooled.graph();
-        let (done, builder) = (HashMap::new(), graph.to_builder());
-        let mut closing =
-            Closing { schema: &pooled, graph, builder, done, drops: reaching_a_drop(graph), complete: true };
-        let root = closing.close(vec![graph.root()]);
-        let complete = closing.complete;
-        // A new node applies in place only what the nodes that it stands for did, so that no loop is made.
-        match closing.builder.finish(root) {
-            Ok(graph) => Self { schema: Schema::from(graph).with_limits(schema.limits()), complete },
-            Err(_) => Self { schema: schema.clone(), complete: false },
+impl ClosedSchema {
+    pub(crate) fn of(given: &Schema, estimate: Estimate) -> Self {
+        let (graph, stepless) = with_stepless_copies(&pool_intersections(given.graph()));
+        let schema = Schema::from(graph);
+        let graph = schema.graph();
+        let mut closer = Closer {
+            schema: &schema,
+            graph,
+            builder: graph.to_builder(),
+            stepless,
+            reaches_a_drop: graph.reaching(|node| node.object.as_deref().is_some_and(may_drop_a_valid_key)),
+            done: HashMap::new(),
+            estimate,
+            is_exact: true,
+        };
+        let root = closer.close(vec![graph.root()]);
+        let graph =
+            closer.builder.finish(root).expect("a new node applies in place only what its original did");
+        Self { schema: Schema::from(graph).with_limits(given.limits()), is_exact: closer.is_exact }
+    }
+}
+
+/// Whether `parse` may drop a key that `rules` allow.
+fn may_drop_a_valid_key(rules: &ObjectRules) -> bool {
+    rules.undeclared == Undeclared::Strip
+        || (Policy::stated(rules) == Policy::Unstated && !rules.properties.is_empty())
+}
+
+/// `graph` with a copy of each node that leads to a step, and for each node the id of its copy.
+///
+/// `parse` decides unions and conditions before it runs any conversion or callback, so a guard must
+/// run none either.
+fn with_stepless_copies(graph: &Graph) -> (Graph, Vec<NodeId>) {
+    let has_steps = graph.reaching(|node| !node.steps.is_empty());
+    let mut builder = graph.to_builder();
+    let mut copies: Vec<_> = graph.ids().collect();
+    for id in graph.ids().filter(|id| has_steps[id.index()]) {
+        copies[id.index()] = builder.add(Node::default());
+    }
+    for id in graph.ids().filter(|id| has_steps[id.index()]) {
+        let mut copy = Node { steps: Vec::new(), ..graph[id].clone() };
+        if graph[id].steps.iter().any(|step| step.piped().is_some()) {
+            // A pipe names keys. So does a dependency, and one that needs no key refuses nothing.
+            for key in graph.named_keys(&graph[id]) {
+                copy.object_mut().dependent_required.push((key.into(), Vec::new()));
+            }
         }
+        copy.map_children(|child| copies[child.index()]);
+        builder[copies[id.index()]] = copy;
     }
+    (builder.finish(graph.root()).expect("a copy has no loop that its original lacks"), copies)
 }
 
-/// The nodes that lead to an object which takes a key that `parse` would drop.
-fn reaching_a_drop(graph: &Graph) -> HashSet<NodeId> {
-    let mut parents: HashMap<NodeId, Vec<NodeId>> = HashMap::new();
-    graph.ids().for_each(|id| {
-        graph[id].children().into_iter().for_each(|it| parents.entry(it).or_default().push(id))
-    });
-    let drops = |rules: &ObjectRules| {
-        matches!(rules.undeclared, Undeclared::Unstated | Undeclared::Strip) && drops_keys([rules])
-    };
-    let mut work: Vec<_> = graph.ids().filter(|&id| graph[id].object.as_deref().is_some_and(drops)).collect();
-    let mut found = HashSet::new();
-    while let Some(id) = work.pop() {
-        found.insert(id);
-        work.extend(parents.remove(&id).into_iter().flatten());
-    }
-    found
-}
-
-/// A node that applies to a value, and the node for the values to which it does: `ANY` if always.
-#[derive(Clone, Copy)]
-struct Part<'g> {
-    node: &'g Node,
-    when: NodeId,
-}
-
-struct Closing<'s> {
+/// The state while one schema is closed.
+struct Closer<'s> {
     schema: &'s Schema,
     graph: &'s Graph,
     builder: Builder,
-    done: HashMap<Vec<NodeId>, NodeId>,
-    drops: HashSet<NodeId>,
-    complete: bool,
+    stepless: Vec<NodeId>,
+    /// For each node, whether it leads to an object that allows a key which `parse` may drop.
+    reaches_a_drop: Vec<bool>,
+    /// The results of [`close_item`](Self::close_item), which also end recursion.
+    done: HashMap<(Vec<NodeId>, Vec<NodeId>), NodeId>,
+    estimate: Estimate,
+    is_exact: bool,
 }
 
-impl<'s> Closing<'s> {
-    fn has_room(&mut self) -> bool {
-        self.complete &= self.builder.size() < self.graph.size() * GROWTH.0 + GROWTH.1;
-        self.complete
+impl Closer<'_> {
+    fn has_budget(&self) -> bool {
+        self.builder.size() < self.graph.size() * GROWTH + SPARE_NODES
     }
 
-    fn all(&mut self, nodes: impl IntoIterator<Item = NodeId>) -> NodeId {
-        match nodes.into_iter().filter(|&id| id != NodeId::ANY).collect::<Vec<_>>() {
-            nodes if nodes.len() < 2 => nodes.first().copied().unwrap_or(NodeId::ANY),
-            nodes => self.builder.add(all_of(nodes)),
+    fn reaches_a_drop(&self, id: NodeId) -> bool {
+        self.reaches_a_drop[id.index()]
+    }
+
+    /// The node without conversions and callbacks. A copy is its own copy.
+    fn stepless(&self, id: NodeId) -> NodeId {
+        self.stepless.get(id.index()).copied().unwrap_or(id)
+    }
+
+    /// The node for values whose fit is not worked out.
+    fn undecided(&mut self) -> NodeId {
+        self.is_exact = false;
+        match self.estimate {
+            Estimate::Upper => NodeId::ANY,
+            Estimate::Lower => NodeId::NEVER,
         }
     }
 
-    fn any(&mut self, nodes: Vec<NodeId>) -> NodeId {
-        match nodes[..] {
-            _ if nodes.contains(&NodeId::ANY) => NodeId::ANY,
-            [] => NodeId::NEVER,
-            [only] => only,
-            _ => self.builder.add(Node::any_of(nodes)),
+    /// The values that satisfy all of `nodes`, and from which `parse` drops nothing.
+    fn close(&mut self, nodes: Vec<NodeId>) -> NodeId {
+        self.close_item(nodes, Vec::new())
+    }
+
+    /// The same for an array's item, to which each of `contained` also applies if the item satisfies it.
+    fn close_item(&mut self, mut nodes: Vec<NodeId>, mut contained: Vec<NodeId>) -> NodeId {
+        for list in [&mut nodes, &mut contained] {
+            list.retain(|&id| id != NodeId::ANY);
+            list.sort_unstable();
+            list.dedup();
         }
-    }
-
-    fn not(&mut self, id: NodeId) -> NodeId {
-        let mut node = Node::default();
-        node.logic_mut().not = Some(id);
-        self.builder.add(node)
-    }
-
-    /// The values that satisfy all of `nodes`, and in which `parse` drops nothing.
-    fn close(&mut self, mut nodes: Vec<NodeId>) -> NodeId {
-        nodes.retain(|&id| id != NodeId::ANY);
-        nodes.sort_unstable();
-        nodes.dedup();
-        if !nodes.iter().any(|id| self.drops.contains(id)) {
+        if !nodes.iter().chain(&contained).any(|&id| self.reaches_a_drop(id)) {
             return self.all(nodes);
         }
-        if let Some(&known) = self.done.get(&nodes) {
+        let key = (nodes.clone(), contained.clone());
+        if let Some(&known) = self.done.get(&key) {
             return known;
         }
-        let id = self.builder.add(all_of(nodes.clone()));
-        self.done.insert(nodes.clone(), id);
-        if self.has_room() {
-            self.builder[id] = with_stack(|| self.alone(&nodes).unwrap_or_else(|| self.together(&nodes)));
-        }
+        let id = self.builder.add(Node::default());
+        self.done.insert(key, id);
+        self.builder[id] = with_stack(|| {
+            if !self.has_budget() {
+                nodes.push(self.undecided());
+                return all_of(nodes);
+            }
+            let copy = match nodes[..] {
+                [only] if contained.is_empty() => self.closed_copy(only),
+                _ => None,
+            };
+            copy.unwrap_or_else(|| self.close_together(nodes, &contained))
+        });
         id
     }
 
-    /// Whether a value can satisfy several branches of an `anyOf`, whose keys are then pooled.
-    fn pools(&self, union: &Union) -> bool {
-        let containers =
-            union.iter().filter(|&&it| self.graph.kinds(it).overlaps(Types::OBJECT | Types::ARRAY));
-        let containers: Union = containers.copied().collect::<Vec<_>>().into();
-        containers.iter().any(|it| self.drops.contains(it)) && !containers.is_disjoint(self.graph, Types::ANY)
-    }
-
-    /// A copy of the only node, if it is a plain container, a plain reference or a plain union.
-    fn alone(&mut self, nodes: &[NodeId]) -> Option<Node> {
-        let &[id] = nodes else { return None };
+    /// A closed copy of a plain container, a plain reference, or a union that no container satisfies twice.
+    fn closed_copy(&mut self, id: NodeId) -> Option<Node> {
         let original = &self.graph[id];
-        let (mut node, inner) = (original.clone(), beside(original));
         let (object, array) = (original.object.as_deref(), original.array.as_deref());
-        if inner.is_empty()
-            && object.is_none_or(|it| it.unevaluated.is_none())
-            && array.is_none_or(|it| it.unevaluated.is_none())
-        {
-            let parts = [Part { node: original, when: NodeId::ANY }];
-            self.close_object(&mut node, &parts);
-            self.close_array(&mut node, &parts);
-            return Some(node);
+        let logic = original.logic.as_deref();
+        let subschemas = logic.map_or(0, |it| it.conjuncts().count() + it.unions().count());
+        let mut copy = original.clone();
+        if logic.is_some_and(|it| it.condition.is_some()) {
+            return None;
         }
-        let logic = original
-            .logic
-            .as_deref()
-            .filter(|_| object.is_none() && array.is_none() && original.steps.is_empty())?;
-        // Closing the branches of a `oneOf` could make a value fit one where it had fitted two.
-        let is_plain = logic.not.is_none()
-            && logic.condition.is_none()
-            && logic.conjuncts().count() + logic.unions().count() == 1
-            && logic.any_of.iter().all(|union| !self.pools(union))
-            && logic.one_of.iter().all(|union| union.is_disjoint(self.graph, Types::ANY));
+        if subschemas == 0 {
+            let is_plain = object
+                .is_none_or(|it| it.dependent_schemas.is_empty() && it.unevaluated.is_none())
+                && array.is_none_or(|it| it.unevaluated.is_none());
+            return is_plain.then(|| {
+                self.close_container(&mut copy, &[Subschema { id, guard: NodeId::ANY }]);
+                copy
+            });
+        }
+        let is_plain = subschemas == 1
+            && object.is_none()
+            && array.is_none()
+            && original.steps.is_empty()
+            && logic.is_some_and(|it| it.not.is_none() && it.unions().all(|it| self.is_disjoint(it)));
         is_plain.then(|| {
-            node.map_children(|child| self.close(vec![child]));
-            node
+            copy.map_children(|child| self.close(vec![child]));
+            copy
         })
     }
 
-    /// Splits on the first union that has no branch among `nodes` yet.
-    fn together(&mut self, nodes: &[NodeId]) -> Node {
-        let graph = self.graph;
-        let mut seen = HashSet::new();
-        let must: Vec<_> =
-            nodes.iter().flat_map(|&id| graph.conjuncts(id)).filter(|&id| seen.insert(id)).collect();
-        let logics = must.iter().flat_map(|&id| &graph[id].logic);
-        let mut unions = logics.flat_map(|it| {
-            it.any_of.iter().map(|it| (it, true)).chain(it.one_of.iter().map(|it| (it, false)))
-        });
-        let is_open = |union: &Union| {
-            !union.iter().any(|it| seen.contains(it))
-                && union.iter().any(|&it| graph[it].has_rules() || graph[it].logic.is_some())
-        };
-        let Some((union, is_any_of)) = unions.find(|(union, _)| is_open(union)) else {
-            return self.declaring(nodes, &must, false);
-        };
-        let mut readings = Vec::new();
-        for &branch in union.iter() {
-            readings.push(match branch {
-                // It would not stay among the nodes, and so not mark its union as decided.
-                NodeId::ANY => {
-                    let node = self.declaring(nodes, &must, false);
-                    self.builder.add(node)
-                }
-                _ => self.close([nodes, &[branch]].concat()),
-            });
+    /// Adds to `node` the rules that keep `parse` from dropping a key, where `subschemas` apply.
+    fn close_container(&mut self, node: &mut Node, subschemas: &[Subschema]) {
+        let mut position = Position::default();
+        self.close_object(node, subschemas, &mut position);
+        self.close_array(node, subschemas, &mut position);
+        if !position.guarded_rules.is_empty() {
+            node.logic_mut().all_of.extend(position.guarded_rules);
         }
-        if is_any_of && self.pools(union) {
-            let pooled = self.declaring(nodes, &must, true);
-            readings.push(self.builder.add(pooled));
-        }
-        Node::any_of(readings)
     }
-
-    /// All the nodes as they are, and beside them what they declare together. With `pool`, the
-    /// branches of their unions declare keys too, where they hold.
-    fn declaring(&mut self, nodes: &[NodeId], must: &[NodeId], pool: bool) -> Node {
-        let graph = self.graph;
-        let mut parts: Vec<_> = must.iter().map(|&id| Part { node: &graph[id], when: NodeId::ANY }).collect();
-        for next in 0.. {
-            let Some(&Part { node, when }) = parts.get(next).filter(|_| self.has_room()) else { break };
-            let mut inner = Vec::new();
-            for (key, dependent) in node.object.iter().flat_map(|rules| &rules.dependent_schemas) {
-                let mut present = Node::of(Types::OBJECT);
-                present.object_mut().also_required.push(key.clone());
-                inner.push((*dependent, self.builder.add(present)));
-            }
-            if let Some(logic) = &node.logic {
-                if let Some(it) = logic.condition {
-                    inner.extend([(it.test, it.test), (it.then, it.test), (it.otherwise, self.not(it.test))]);
-                }
-                let unions = logic.unions().filter(|_| pool || next >= must.len());
-                inner.extend(unions.flat_map(|union| union.iter()).map(|&branch| (branch, branch)));
-            }
-            for (id, condition) in inner {
-                let when = self.builder.add(all_of(vec![when, condition]));
-                parts.extend(graph.conjuncts(id).into_iter().map(|id| Part { node: &graph[id], when }));
-            }
-        }
-        let mut node = all_of(nodes.to_vec());
-        self.close_object(&mut node, &parts);
-        self.close_array(&mut node, &parts);
-        node
-    }
-}
-
-fn all_of(nodes: Vec<NodeId>) -> Node {
-    let mut node = Node::default();
-    node.logic_mut().all_of = nodes;
-    node
 }

@@ -7,6 +7,7 @@ use hashbrown::{HashMap, HashSet};
 use super::{Effect, Found, Place, Walk, scalars, words};
 use crate::canonical::{FAMILIES, Merged};
 use crate::diff::ChangeCode;
+use crate::solve::HostCheck;
 
 /// The most alternatives into which a union beside other rules is spread.
 const SPREAD: usize = 4096;
@@ -28,6 +29,7 @@ struct Spread<'g> {
     alternatives: Vec<Alternative<'g>>,
     remarks: Vec<(&'g str, Value)>,
     conversions: Vec<&'static str>,
+    host_checks: Vec<&'g HostCheck>,
 }
 
 fn remarks_of<'g>(merged: &Merged<'g>) -> Vec<(&'g str, Value)> {
@@ -36,9 +38,15 @@ fn remarks_of<'g>(merged: &Merged<'g>) -> Vec<(&'g str, Value)> {
 
 impl<'g> Spread<'g> {
     fn of(graph: &'g Graph, nodes: &[NodeId]) -> Self {
-        let (listed, alternatives, remarks, conversions) = Default::default();
-        let mut spread =
-            Self { types: Types::NONE, listed, unlisted: Types::NONE, alternatives, remarks, conversions };
+        let mut spread = Self {
+            types: Types::NONE,
+            listed: Vec::new(),
+            unlisted: Types::NONE,
+            alternatives: Vec::new(),
+            remarks: Vec::new(),
+            conversions: Vec::new(),
+            host_checks: Vec::new(),
+        };
         let (mut work, mut seen) = (vec![(nodes.to_vec(), nodes.to_vec())], HashSet::new());
         while let Some((nodes, own)) = work.pop() {
             let merged = Merged::of(graph, &nodes);
@@ -58,11 +66,10 @@ impl<'g> Spread<'g> {
             }
             spread.types = spread.types | merged.types;
             for step in &merged.steps {
-                spread.conversions.extend(if let Step::Convert(morph) = step {
-                    Some(morph.name)
-                } else {
-                    None
-                });
+                if let Step::Convert(morph) = step {
+                    spread.conversions.push(morph.name);
+                }
+                spread.host_checks.extend(HostCheck::of(step));
             }
             match &merged.values {
                 Some(values) => spread.listed.extend(values.iter().cloned()),
@@ -118,6 +125,18 @@ impl<'g> Walk<'g> {
         found.extend(
             conversion.map(|message| Found::new(ChangeCode::ConversionChanged, Effect::NONE, message)),
         );
+        let lacks_one_of =
+            |own: &Spread, other: &Spread| other.host_checks.iter().any(|it| !own.host_checks.contains(it));
+        let effect = Effect { loses: lacks_one_of(old, new), gains: lacks_one_of(new, old) };
+        if effect != Effect::NONE {
+            let what = match (effect.loses, effect.gains) {
+                (true, true) => "has changed, or is given other values",
+                (true, false) => "was added",
+                _ => "was removed",
+            };
+            let message = format!("a check that only the program can run {what}");
+            found.push(Found::new(ChangeCode::RuleChanged, effect, message));
+        }
         let [was, is] = [0, 1].map(|side| {
             let aliases: Vec<Value> = Merged::of(self.graphs[side], &place[side])
                 .aliases()

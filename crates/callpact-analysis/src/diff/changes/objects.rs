@@ -2,12 +2,12 @@
 
 use callpact::Value;
 use callpact::json::Map;
-use callpact::schema::{Fill, NodeId, Types, Undeclared};
+use callpact::schema::view::Policy;
+use callpact::schema::{Fill, NodeId, ObjectRules, Types, Undeclared};
 
 use super::arrays::fill_change;
 use super::{EVERY, Effect, Found, Walk, words};
 use crate::canonical::Merged;
-use crate::diff::declared::{drops_keys, other_member};
 use crate::diff::{ChangeCode, Objects};
 
 #[derive(Default)]
@@ -51,7 +51,12 @@ impl Walk<'_> {
             matches!(rules.undeclared, Undeclared::Closed | Undeclared::Reject)
                 || rules.unevaluated == Some(NodeId::NEVER)
         });
-        let keeps = |objects| !is_closed && (objects == Objects::Exact || !drops_keys(merged.objects.iter()));
+        let parse_keeps = match merged.objects.iter().map(Policy::stated).max() {
+            Some(Policy::Closed | Policy::Reject) => false,
+            Some(Policy::Open) => true,
+            _ => merged.objects.iter().all(|rules| rules.properties.is_empty()),
+        };
+        let keeps = |objects| !is_closed && (objects == Objects::Exact || parse_keeps);
         let (writes_others, reads_others) = (keeps(self.readings.writer), keeps(self.readings.reader));
         let mut shape = Shape { keys: Map::new(), is_closed, writes_others, reads_others };
         for (name, property) in merged.objects.iter().flat_map(|rules| rules.properties.iter()) {
@@ -112,7 +117,8 @@ impl Walk<'_> {
             let message = format!("undeclared keys were {}, are now {}", old.policy(), new.policy());
             found.push(change(ChangeCode::UndeclaredChanged, loses, gains, message));
         }
-        let others = merged.map(|it| it.objects.iter().filter_map(other_member).collect::<Vec<_>>());
+        let others =
+            merged.map(|it| it.objects.iter().filter_map(ObjectRules::undeclared_node).collect::<Vec<_>>());
         if old.writes_others && new.writes_others && others.iter().any(|nodes| !nodes.is_empty()) {
             found.extend(self.inner(EVERY, others));
         }
