@@ -24,6 +24,16 @@ pub(crate) enum Body {
     Call(Call),
 }
 
+impl Rule {
+    /// The rule as a contract file has it.
+    pub(crate) fn written(&self) -> Value {
+        match &self.body {
+            Body::Expression(expression) => expression.source.trim().into(),
+            Body::Call(call) => callpact::object! { "call" => call.name.as_str() },
+        }
+    }
+}
+
 /// What a contract makes of a value in which some paths may be masked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -105,6 +115,11 @@ impl Contract {
     /// The invariants, then the decisions.
     pub(crate) fn rules(&self) -> impl Iterator<Item = &Rule> {
         self.0.invariants.iter().chain(&self.0.decisions)
+    }
+
+    /// The invariants, and the decisions.
+    pub(crate) fn rules_by_kind(&self) -> [&[Rule]; 2] {
+        [&self.0.invariants, &self.0.decisions]
     }
 
     /// Why `rule` has no outcome for a value of the newest version, if it has none.

@@ -39,10 +39,10 @@ pub struct Version {
 pub(crate) struct Migration {
     pub(crate) up: Route,
     pub(crate) down: Route,
-    /// The steps as they are written.
-    pub(crate) written: Value,
-    /// Whether `down` was written by the author, and not worked out from `up`.
-    pub(crate) down_is_written: bool,
+    /// The version's `migrate` as it is written.
+    pub(crate) written_up: Value,
+    /// The version's `back` as it is written. It is null where `down` was worked out from `up`.
+    pub(crate) written_down: Value,
     /// The names of what the author accepts without a proof.
     pub(crate) accepted: Vec<String>,
     /// Whether results that do not fit the version are declared to go to review.

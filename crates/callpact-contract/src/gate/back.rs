@@ -37,7 +37,8 @@ pub(super) fn way_back(contract: &Contract, older: usize) -> WayBack {
     if losses.is_empty() {
         losses.extend(round_trip(contract, newer, older).or_else(|| round_trip(contract, older, newer)));
     }
-    let is_written = contract.versions()[newer].migration.as_ref().is_some_and(|it| it.down_is_written);
+    let is_written =
+        contract.versions()[newer].migration.as_ref().is_some_and(|it| !it.written_down.is_null());
     match up.steps.iter().find(|step| step.is_opaque()) {
         Some(step) => losses.push(format!("it is not proved that `back` undoes step `{}`", step.name)),
         None if !unproved.is_empty() => {

@@ -34,14 +34,19 @@ pub fn check(contract: &Contract, lock: &Lock) -> Report {
 
 /// [`check`], and if that passes, records the contract as it is now in `lock`.
 ///
-/// This releases its new versions, and retires those that it no longer lists. A released version that
-/// has been changed still fails.
+/// This releases its new versions, retires those that it no longer lists, and accepts changes to its
+/// safeguards and steps. A released version whose schema has been changed still fails.
 pub fn release(contract: &Contract, lock: &mut Lock) -> Report {
     let mut updated = lock.clone();
     updated.update(contract);
     let mut report = check(contract, &updated);
-    // What a person should look at is shown once more as it is recorded.
-    report.findings.extend(lock.compare(contract).into_iter().filter(|it| it.level == Level::Review));
+    // An update is also the routine way to release, so all that it accepts is shown once more.
+    for finding in lock.compare(contract) {
+        if finding.level != Level::Note && !report.findings.contains(&finding) {
+            let hint = finding.hint.filter(|_| finding.level == Level::Review);
+            report.findings.push(Finding { level: Level::Review, hint, ..finding });
+        }
+    }
     report.findings.sort_by_key(|finding| finding.level);
     if report.passes() {
         *lock = updated;

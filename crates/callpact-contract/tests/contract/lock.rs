@@ -1,5 +1,6 @@
 //! Released versions.
 
+use callpact_contract::contract::Contract;
 use callpact_contract::gate::{self, Level, Lock, LockError};
 
 use crate::support::{assert_has, contract, ticket, ticket_text};
@@ -44,7 +45,6 @@ fn what_may_change_the_meaning_is_shown_for_review() {
         edit("customerId: string,", "customerId: [string, '@', the account],"),
         [(Level::Review, "description_changed")]
     );
-    assert_eq!(edit("value: unknown", "value: none"), [(Level::Review, "migration_changed")]);
     assert_eq!(edit("support-v2", "support-v3"), [(Level::Review, "prompt_changed")]);
     let reused = contract(&ticket_text().replace("support-v2", "support-v1"));
     assert_eq!(gate::check(&reused, &Lock::default()).findings[0].code, "prompt_reused");
@@ -55,7 +55,7 @@ fn a_version_is_retired_only_by_an_update() {
     let text = ticket_text();
     let (start, end) = (text.find("  2:").unwrap(), text.len());
     let only_first = text.replace(&text[start..end], "").replace("[/customerId]", "[]");
-    assert_eq!(findings(&only_first), [(Level::Error, "version_removed")]);
+    assert_eq!(findings(&only_first)[0], (Level::Error, "version_removed"));
     let mut lock = released();
     assert!(gate::release(&contract(&only_first), &mut lock).passes());
     assert!(gate::check(&contract(&only_first), &lock).findings.is_empty());
@@ -63,20 +63,116 @@ fn a_version_is_retired_only_by_an_update() {
 }
 
 #[test]
-fn a_lock_of_the_first_format_still_holds_the_example() {
+fn a_lost_safeguard_or_a_changed_step_fails_until_it_is_accepted() {
+    let original = ticket_text().replace("destructive: false", "destructive: true");
+    let mut lock = Lock::default();
+    assert!(gate::release(&contract(&original), &mut lock).passes());
+    let lock: Lock = lock.to_string().parse().unwrap();
+    for (from, to, code) in [
+        ("sensitive: [/customerId]", "", "sensitive_removed"),
+        ("destructive: true", "destructive: false", "destructive_removed"),
+        ("destructive: true", "", "destructive_removed"),
+        ("  urgent-has-action:", "  # urgent-has-action:", "rule_removed"),
+        ("  queue:", "  # queue:", "rule_removed"),
+        ("size(self.actions) > 0", "size(self.actions) >= 0", "rule_changed"),
+        ("'urgent' : 'normal'", "'normal' : 'urgent'", "rule_changed"),
+        ("[low, 1], [medium, 2]", "[low, 2], [medium, 1]", "migration_changed"),
+        (
+            "    prompt: support-v2",
+            "    prompt: support-v2\n    back: [drop: {at: /customerId}]",
+            "migration_changed",
+        ),
+    ] {
+        let (edited, mut lock) = (contract(&original.replace(from, to)), lock.clone());
+        let levels =
+            |report: gate::Report| report.findings.iter().map(|it| (it.level, it.code)).collect::<Vec<_>>();
+        assert_eq!(levels(gate::check(&edited, &lock)), [(Level::Error, code)], "{from}");
+        assert_eq!(levels(gate::release(&edited, &mut lock)), [(Level::Review, code)], "{from}");
+        assert_eq!(levels(gate::check(&edited, &lock)), [], "{from}");
+    }
+}
+
+#[test]
+fn a_sensitive_path_is_followed_through_a_later_version() {
+    let first = "contract: c\nsensitive: [PATHS]\nversions:\n  1: {def: {ssn: string, n: string}}\n";
+    let mut lock = Lock::default();
+    assert!(gate::release(&contract(&first.replace("PATHS", "/ssn")), &mut lock).passes());
+    let moved = "  2: {def: {who: {ssn: string}, n: string}, migrate: [move: {from: /ssn, to: /who/ssn}]}";
+    let dropped = "  2: {def: {n: string}, migrate: [drop: {at: /ssn}]}";
+    for (second, paths, passes) in [
+        (moved, "/who/ssn", true),
+        (moved, "/who", true),
+        (moved, "/n", false),
+        (dropped, "/ssn", true),
+        (dropped, "", false),
+        ("", "/*", true),
+    ] {
+        let report = gate::check(&contract(&(first.replace("PATHS", paths) + second)), &lock);
+        assert_eq!(report.passes(), passes, "{second} with {paths}: {}", report.to_json());
+    }
+}
+
+#[test]
+fn a_mark_in_the_schema_is_a_safeguard_too() {
+    let marked =
+        "{contract: c, versions: {1: {schema: {properties: {key: {type: string, writeOnly: true}}}}}}";
+    let mut lock = Lock::default();
+    assert!(gate::release(&contract(marked), &mut lock).passes());
+    let report = gate::check(&contract(&marked.replace("true", "false")), &lock);
+    assert_eq!(report.findings[0].code, "sensitive_removed");
+}
+
+#[test]
+fn a_new_safeguard_passes_and_asks_to_be_recorded() {
+    for (from, to) in [
+        ("[/customerId]", "[/customerId, /title]"),
+        ("destructive: false", "destructive: true"),
+        ("  queue:", "  other: self.title\n  queue:"),
+    ] {
+        assert_eq!(findings(&ticket_text().replace(from, to)), [(Level::Note, "unrecorded")], "{to}");
+    }
+}
+
+#[test]
+fn the_example_has_its_lock() {
     let text = callpact_testkit::read(callpact_testkit::repository("examples/callpact.lock"));
     for text in [format!("\u{feff}{}", text.replace('\n', "\r\n")), text] {
         assert_eq!(gate::check(&ticket(), &text.parse().unwrap()).findings, []);
     }
 }
 
+/// The files in `format-1` were released by callpact 0.1.0, and must never be written again.
+#[test]
+fn a_lock_of_the_first_format_holds_its_contracts() {
+    let folder = callpact_testkit::repository("crates/callpact-contract/tests/contract/format-1");
+    let text = callpact_testkit::read(folder.join("callpact.lock"));
+    let old: Lock = text.parse().unwrap();
+    assert_eq!(old.contracts().count(), 5);
+    let mut upgraded = old.clone();
+    for name in old.contracts() {
+        let contract = Contract::open(folder.join(format!("{name}.yaml"))).unwrap();
+        // The other contracts are carried into the new format before they are recorded in it.
+        for lock in [&old, &upgraded.to_string().parse().unwrap()] {
+            let report = gate::check(&contract, lock);
+            assert!(report.findings.iter().all(|it| it.level == Level::Note), "{}", report.to_json());
+            assert!(report.findings.iter().all(|it| it.code != "unreleased"), "{}", report.to_json());
+        }
+        assert!(gate::release(&contract, &mut upgraded).passes());
+        assert!(gate::check(&contract, &upgraded).findings.iter().all(|it| it.code != "unrecorded"));
+    }
+    let scaled = callpact_testkit::read(folder.join("payment.yaml")).replace("scale: 2", "scale: 3");
+    assert_eq!(gate::check(&contract(&scaled), &old).findings[0].code, "migration_changed");
+}
+
 #[test]
 fn a_damaged_or_newer_lock_is_refused() {
-    assert_eq!(r#"{"format":2}"#.parse::<Lock>(), Err(LockError::Newer(2)));
+    assert_eq!(r#"{"format":3}"#.parse::<Lock>(), Err(LockError::Newer(3)));
     let text = released().to_string();
     for damaged in [
         text.replacen('\n', "\n<<<<<<< HEAD\n", 1),
         text.replace("shape", "shap"),
+        text.replace("invariants", "invariant"),
+        text.replace("\"/customerId\"", "\"customerId\""),
         String::new(),
         "{}".into(),
     ] {

@@ -203,11 +203,10 @@ impl Reader<'_> {
         let (older, newer) = sides?;
         let (old, new) = (older.values(key), newer.values(key));
         let up = route(&drafts, old.clone(), &new);
-        let down_is_written = entry.given("back").is_some();
-        let down =
-            route(&if down_is_written { distinctly_named(back?) } else { reversed(&drafts, &up) }, new, &old);
-        let written = entry.value["migrate"].clone();
-        Some(Migration { up, down, written, down_is_written, accepted: accepted?, reviewed: reviewed? })
+        let (written_up, written_down) = (entry.value["migrate"].clone(), entry.value["back"].clone());
+        let back = if written_down.is_null() { reversed(&drafts, &up) } else { distinctly_named(back?) };
+        let down = route(&back, new, &old);
+        Some(Migration { up, down, written_up, written_down, accepted: accepted?, reviewed: reviewed? })
     }
 
     /// Gives each version its sensitive paths. A path that names nothing would mask nothing.

@@ -1,0 +1,3 @@
+contract: filter
+versions:
+  1: {schema: filter.schema.json}
