@@ -105,3 +105,33 @@ fn a_snapshot_replaces_only_a_snapshot_that_it_understands() {
     folder.run("snapshot tools.json --out conflict.json").exits(0);
     folder.run("snapshot tools.json --out conflict.json --check").exits(0);
 }
+
+#[test]
+fn a_check_over_nothing_or_over_a_part_does_not_pass() {
+    let folder = Folder::with(&[
+        ("none.json", r#"{"tools": []}"#),
+        (
+            "page.json",
+            r#"{"jsonrpc": "2.0", "id": 1, "result": {"tools": [{"name": "a"}], "nextCursor": "2"}}"#,
+        ),
+        ("last.json", r#"{"tools": [{"name": "a"}], "nextCursor": ""}"#),
+        ("callpact.lock", r#"{"format": 1, "contracts": {}}"#),
+    ]);
+    folder.run("diff none.json none.json").exits(1).prints("nothing was compared");
+    folder.run("snapshot none.json --out none.snapshot.json").exits(0);
+    folder.run("snapshot none.json --out none.snapshot.json --check").exits(1);
+    folder.run("diff page.json page.json").exits(2);
+    folder.run("snapshot page.json").exits(2);
+    folder.run("diff last.json last.json").exits(0);
+    folder.run("check").exits(2);
+}
+
+#[test]
+fn a_renamed_key_of_a_result_does_not_pass() {
+    let tools = |key: &str| {
+        format!("tools: [{{name: t, outputSchema: {{type: object, properties: {{{key}: {{}}}}}}}}]")
+    };
+    let folder = Folder::with(&[("old.yaml", &tools("next_cursor")), ("new.yaml", &tools("nextCursor"))]);
+    folder.run("diff old.yaml new.yaml").exits(1).prints("breaking  output.next_cursor: probably renamed");
+    folder.run("diff old.yaml new.yaml --exact").exits(0);
+}

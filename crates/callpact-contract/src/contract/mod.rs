@@ -25,6 +25,7 @@ mod mask;
 mod migrate;
 mod offer;
 mod rules;
+mod settled;
 mod shape;
 mod step;
 mod version;
@@ -39,13 +40,14 @@ pub(crate) use convert::{Conversion, Scalar};
 pub(crate) use expression::Expression;
 pub(crate) use failure::excerpt;
 pub use failure::{Failure, FailureKind};
-pub use load::{ContractError, Loader, Mistake};
+pub use load::{ContractError, Environment, Loader, Mistake};
 pub use migrate::Reading;
 pub(crate) use rules::{Body, Rule};
 pub use rules::{Judgement, RuleKind, Unjudged};
+pub(crate) use settled::{conversion_keywords, settled};
 pub(crate) use shape::{Others, Shapes, matching};
 pub use step::HostFunction;
-pub(crate) use step::{Action, Flow, Route, Step};
+pub(crate) use step::{Action, Flow, Pairs, Route, Step};
 pub use version::Version;
 
 /// What `accept` calls the claim that the result of a version's steps fits its schema.
@@ -69,21 +71,6 @@ struct Terms {
 }
 
 impl Contract {
-    /// Reads a contract file. A [`Loader`] can add schemas and host functions.
-    pub fn open(path: impl AsRef<std::path::Path>) -> Result<Self, ContractError> {
-        Loader::new().open(path)
-    }
-
-    /// Reads a contract from YAML or JSON text.
-    pub fn from_text(text: &str) -> Result<Self, ContractError> {
-        Loader::new().text(text)
-    }
-
-    /// Reads a contract from a value in the form of a contract file.
-    pub fn from_value(value: &Value) -> Result<Self, ContractError> {
-        Loader::new().value(value)
-    }
-
     /// Its name.
     pub fn name(&self) -> &str {
         &self.0.name

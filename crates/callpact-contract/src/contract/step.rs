@@ -153,6 +153,13 @@ impl Step {
         matches!(self.action, Action::Compute { .. } | Action::Call(_))
     }
 
+    /// Whether its `when` looks at the very place that it changes.
+    pub(crate) fn tests_its_own_place(&self) -> bool {
+        let tag =
+            |guard: &Guard| Pointer::from_iter(self.scope[..guard.depth].to_vec()).with_keys(&guard.keys);
+        self.guards.iter().any(|guard| tag(guard) == self.scope)
+    }
+
     /// The place that it writes.
     pub(crate) fn target(&self) -> Pointer {
         match &self.action {

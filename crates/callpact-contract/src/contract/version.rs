@@ -9,6 +9,7 @@ use callpact::wire::{Target, Wire};
 use callpact::{Schema, Value};
 use callpact_analysis::diff::as_parsed;
 
+use super::settled::with_output_formats;
 use super::{Pointer, Route};
 
 /// One version of a contract.
@@ -100,7 +101,8 @@ impl Version {
     /// A schema that holds every value of this version as the first step meets it: checked, with its
     /// defaults filled and no version key.
     pub(crate) fn values(&self, key: Option<&str>) -> Schema {
-        let outputs = as_parsed(&after_conversions(&self.schema, Done::All));
+        let outputs = after_conversions(&self.schema, Done::All);
+        let outputs = as_parsed(&with_output_formats(&outputs, &self.schema));
         let filled = outputs.map_nodes(|id, builder| {
             let node = &mut builder[id];
             node.steps.retain(|step| matches!(step, Step::Pipe(_)));

@@ -1,15 +1,23 @@
 //! Whether values can go back to the version before, and what that loses.
+//!
+//! `lossless` is proved piece by piece. Every value must be able to go back. Each step, in either
+//! direction, must be undone by its opposite for all the values that reach it. And checking a value
+//! in the version where it arrives must not change it. Samples are also sent there and back, since
+//! one that comes back changed says best what is lost.
 
 use std::collections::HashMap;
 
 use callpact::schema::{Node, NodeId, Types};
-use callpact::{Code, Value};
-use callpact_analysis::diff::{Objects, Verdict, inclusion};
+use callpact::{Code, Schema, Value};
+use callpact_analysis::diff::{Objects, Verdict, inclusion, satisfiable};
 use callpact_analysis::sample::samples;
 
 use super::totality::Proof;
 use super::{Totality, WayBack};
-use crate::contract::{Action, Contract, Conversion, Route, Scalar, Shapes, Step, excerpt, matching};
+use crate::contract::{
+    Action, Contract, Conversion, Others, Pairs, Route, Scalar, Shapes, Step, conversion_keywords, excerpt,
+    matching, settled,
+};
 
 /// The way back to the version at position `older`, from the one after it.
 pub(super) fn way_back(contract: &Contract, older: usize) -> WayBack {
@@ -31,8 +39,13 @@ pub(super) fn way_back(contract: &Contract, older: usize) -> WayBack {
         }
     }
     let mut losses: Vec<_> = down.steps.iter().filter_map(|step| loss(step, up)).collect();
-    losses.extend(undeclared(contract, older));
-    let lost_on_the_way_up = up.steps.iter().filter_map(|step| loss(step, down));
+    losses.extend(undeclared(contract, older, unproved.is_empty()));
+    losses.extend(conversion_on_arrival(contract, newer, older));
+    let lost_on_the_way_up = up
+        .steps
+        .iter()
+        .filter_map(|step| loss(step, down))
+        .chain(conversion_on_arrival(contract, older, newer));
     losses.extend(lost_on_the_way_up.map(|loss| format!("on the way up, {loss}")));
     if losses.is_empty() {
         losses.extend(round_trip(contract, newer, older).or_else(|| round_trip(contract, older, newer)));
@@ -54,42 +67,72 @@ pub(super) fn way_back(contract: &Contract, older: usize) -> WayBack {
 
 /// What `step` loses that the `opposite` route cannot bring back.
 fn loss(step: &Step, opposite: &Route) -> Option<String> {
+    if let Action::Move { from, to, .. } = &step.action {
+        let mut shapes = Shapes::new(&step.before);
+        let in_place = shapes.along(step, Others::LeftOut, &mut |shapes, id| {
+            let staying = shapes.lacking(id, from, &mut |_, _| NodeId::NEVER);
+            shapes.having(staying, to, &mut |_, occupant| occupant)
+        });
+        let (source, target) = (step.scope.with_keys(from), step.target());
+        return (satisfiable(&shapes.schema(in_place), Objects::Exact) != Some(false))
+            .then(|| format!("what is at {target} already comes back at {source}"));
+    }
     let (mut shapes, target) = (Shapes::new(&step.before), step.target());
     let found = Some(shapes.seen_by(step, &target)).filter(|&found| found != NodeId::NEVER)?;
     let (values, place) = (shapes.schema(found), target.shown());
-    let all_within = |shapes: &mut Shapes, node: Node| {
+    let mut all_within = |node: Node| {
         let outer = shapes.add(node);
         inclusion(&values, &shapes.schema(outer), Objects::Exact).is_yes()
     };
-    match &step.action {
-        Action::Drop { only: None, .. } => {
-            let undoing = opposite.steps.iter().filter(|other| other.name == step.name);
-            let restored = undoing.filter_map(|other| match &other.action {
-                Action::Add { value, .. } => value.clone(),
-                _ => None,
-            });
-            (!all_within(&mut shapes, Node::literals(restored.collect())))
+    let undoing = opposite.steps.iter().find(|other| other.name == step.name).map(|other| &other.action);
+    match (&step.action, undoing) {
+        (Action::Drop { only: None, .. }, _) => {
+            let restored = if let Some(Action::Add { value, .. }) = undoing { value.clone() } else { None };
+            (!all_within(Node::literals(restored.into_iter().collect())))
                 .then(|| format!("{place} is dropped"))
         }
-        Action::Map(pairs) => {
-            let mut first = HashMap::new();
-            let mut live = pairs.list().iter().filter(|(from, _)| values.allows(from));
-            let (one, other, merged) =
-                live.find_map(|(from, to)| Some((first.insert(to, from)?, from, to)))?;
-            Some(format!(
-                "{} and {} at {place} both become {}",
-                excerpt(one),
-                excerpt(other),
-                excerpt(merged)
-            ))
+        (Action::Map(pairs), _) => {
+            let back = if let Some(Action::Map(back)) = undoing { Some(back) } else { None };
+            map_loss(step, pairs, back, &values)
         }
-        Action::Convert(conversion) => (!all_within(&mut shapes, plainly_spelled(*conversion)))
-            .then(|| format!("{place} loses its spelling")),
+        (Action::Convert(conversion), _) if !all_within(plainly_spelled(*conversion)) => {
+            Some(format!("{place} loses its spelling"))
+        }
+        (Action::Convert(Conversion { from: Some(from), .. }), _) => {
+            let others = (Types::NUMBER | Types::STRING) & !from.types();
+            (!all_within(Node::of(!others))).then(|| format!("{place} loses its type"))
+        }
         _ => None,
     }
 }
 
-/// The values that come back from `conversion` as they were.
+/// Two of `values` that `pairs` merge, or one that `back` turns into another than it was.
+fn map_loss(step: &Step, pairs: &Pairs, back: Option<&Pairs>, values: &Schema) -> Option<String> {
+    let place = step.scope.shown();
+    let live: Vec<_> = pairs.list().iter().filter(|(from, _)| values.allows(from)).collect();
+    // A tag that `when` keeps from being mapped stays as it is, and may so meet a mapped one.
+    let mut shapes = Shapes::new(&step.before);
+    let tags = if step.tests_its_own_place() { shapes.found_at(&step.scope) } else { NodeId::NEVER };
+    let tags = shapes.schema(tags);
+    let staying = live.iter().map(|(_, to)| to).filter(|to| tags.allows(*to) && !values.allows(*to));
+    let mut sources: HashMap<_, _> = staying.map(|tag| (tag, tag)).collect();
+    for (from, to) in &live {
+        if let Some(other) = sources.insert(to, from) {
+            return Some(format!(
+                "{} and {} at {place} both become {}",
+                excerpt(other),
+                excerpt(from),
+                excerpt(to)
+            ));
+        }
+    }
+    live.iter().find_map(|(from, to)| {
+        let returned = back?.get(to).filter(|returned| *returned != from)?;
+        Some(format!("{} at {place} comes back as {}", excerpt(from), excerpt(returned)))
+    })
+}
+
+/// The values that come back from `conversion` in the spelling that they had.
 fn plainly_spelled(conversion: Conversion) -> Node {
     let fraction = match conversion {
         Conversion { to: Scalar::Number | Scalar::String, scale: 0, .. } => r"(\.[0-9]+)?",
@@ -99,19 +142,43 @@ fn plainly_spelled(conversion: Conversion) -> Node {
     Node { types: Types::JSON, ..plain }
 }
 
+/// What the version at position `next` may do to a value from `at` as it checks it.
+fn conversion_on_arrival(contract: &Contract, at: usize, next: usize) -> Option<String> {
+    let version = &contract.versions()[next];
+    let goal = version.without_key(&version.stored, contract.version_key());
+    let keywords = conversion_keywords(&goal);
+    if keywords.is_empty() {
+        return None;
+    }
+    // A value that the version refuses does not arrive, and so is not changed.
+    let arriving = Shapes::intersection(&contract.route(at, next).after, &goal);
+    (!inclusion(&arriving, &settled(&goal), Objects::Exact).is_yes())
+        .then(|| format!("version {} may change a value by {}", version.number(), keywords.join(" or ")))
+}
+
 /// The keys that go back with a value, but that no reader of the old version knows.
-fn undeclared(contract: &Contract, older: usize) -> Option<String> {
+///
+/// `all_are_valid` says that such keys are the only way in which a value can fail to fit that version.
+fn undeclared(contract: &Contract, older: usize, all_are_valid: bool) -> Option<String> {
     let version = &contract.versions()[older];
     let exact = version.without_key(&version.exact, contract.version_key());
     let after = &contract.route(older + 1, older).after;
-    let Verdict::No { witness } = inclusion(after, &exact, Objects::Exact) else { return None };
-    let refusals = [witness].into_iter().chain(samples(after)).filter_map(|value| exact.check(&value).err());
+    let witness = match super::totality::arrival(after, &exact) {
+        Verdict::Yes => return None,
+        Verdict::No { witness } => Some(witness),
+        Verdict::Unknown { .. } => None,
+    };
+    let refusals = witness.into_iter().chain(samples(after)).filter_map(|value| exact.check(&value).err());
     let errors =
         refusals.flat_map(callpact::Refusal::into_errors).filter(|error| error.code == Code::Undeclared);
     let mut paths: Vec<_> = errors.map(|error| error.path.to_pointer()).collect();
     paths.sort();
     paths.dedup();
-    (!paths.is_empty()).then(|| format!("version {} does not know {}", version.number(), paths.join(", ")))
+    match paths[..] {
+        [] => all_are_valid
+            .then(|| format!("it is not proved that version {} knows every key", version.number())),
+        _ => Some(format!("version {} does not know {}", version.number(), paths.join(", "))),
+    }
 }
 
 /// A sample of the version at `at` that loses something on its way to `next` and back.

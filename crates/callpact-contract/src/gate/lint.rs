@@ -1,21 +1,36 @@
-//! Steps and rules that cannot do what they say, which is mostly a slip in a name.
+//! Versions, steps and rules that cannot do what they say, which is mostly a slip in a name.
 
 use callpact::schema::NodeId;
 use callpact::{Schema, Value};
+use callpact_analysis::diff::{Objects, satisfiable};
 use callpact_analysis::sample::samples;
 
-use super::{Finding, Level};
-use crate::contract::{Action, Body, Contract, Expression, Part, Pointer, Rule, Shapes, Step};
+use super::{Finding, Level, place_of};
+use crate::contract::{Action, Body, Contract, Expression, Part, Pointer, Rule, Shapes, Step, Version};
 
 pub(super) fn findings(contract: &Contract) -> Vec<Finding> {
     let migrations = contract.versions().iter().flat_map(|version| &version.migration);
     let mut findings: Vec<_> = migrations.flat_map(|it| &it.up.steps).filter_map(idle_step).collect();
+    findings.extend(contract.versions().iter().filter_map(empty_version));
     if let Some(newest) = contract.versions().last().filter(|_| contract.rules().next().is_some()) {
         let values = newest.values(contract.version_key());
         let examples = samples(&values);
         findings.extend(contract.rules().filter_map(|rule| broken_rule(contract, rule, &values, &examples)));
     }
     findings
+}
+
+/// Every claim about the values of such a version is true, and none means anything.
+fn empty_version(version: &Version) -> Option<Finding> {
+    let number = version.number();
+    (satisfiable(version.schema(), Objects::AsParsed) == Some(false)).then(|| {
+        Finding::new(
+            Level::Error,
+            "empty_version",
+            place_of(number),
+            format!("no value fits version {number}"),
+        )
+    })
 }
 
 fn idle_step(step: &Step) -> Option<Finding> {

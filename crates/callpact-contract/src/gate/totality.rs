@@ -3,14 +3,25 @@
 //! The old schema is carried through the steps. Each step must take all that reaches it, and the new
 //! schema all that comes out. Where that is in doubt, inputs are sought, and count only if they fail.
 
-use callpact::Value;
+use callpact::{Schema, Value};
 use callpact_analysis::diff::{Objects, Verdict, inclusion};
 use callpact_analysis::sample::samples;
 
 use super::example::input_for;
 use super::gaps::{Doubt, doubt};
 use super::{Finding, Level, Totality, place_of};
-use crate::contract::{Action, Contract, Failure, FailureKind, RESULT, Step, Version};
+use crate::contract::{
+    Action, Contract, Failure, FailureKind, RESULT, Step, Version, conversion_keywords, settled,
+};
+
+/// Whether `goal` takes all of `values`.
+pub(super) fn arrival(values: &Schema, goal: &Schema) -> Verdict {
+    // The prover cannot tell what a rule behind a conversion takes, except of values that it leaves alone.
+    if !conversion_keywords(goal).is_empty() && inclusion(values, &settled(goal), Objects::Exact).is_yes() {
+        return Verdict::Yes;
+    }
+    inclusion(values, goal, Objects::Exact)
+}
 
 /// What is known about one claim: that a step takes every value, or that the result fits.
 enum Standing {
@@ -33,7 +44,7 @@ impl<'c> Proof<'c> {
         // On the way back, a key that the old version does not declare may stay.
         let goal =
             goal.without_key(if next > at { &goal.exact } else { &goal.stored }, contract.version_key());
-        let result = match inclusion(&route.after, &goal, Objects::Exact) {
+        let result = match arrival(&route.after, &goal) {
             Verdict::Yes => None,
             Verdict::No { witness } => {
                 let reason = format!("the steps may give {witness}, though no input for that was found");

@@ -63,12 +63,24 @@ const CASES: &[(&str, &str, &str, &str, &str)] = &[
     ("schema: {type: number, multipleOf: 0.01, minimum: 0, maximum: 9}", "'0 <= number.integer <= 900'", "convert: {at: '', to: integer, scale: 2}", "total", "lossless"),
     ("'0 <= number.integer <= 1000'", "'number <= 9'", "convert: {at: '', to: number, scale: -2}", "partial", "one-way"),
     (PAY, "[{k: \"'pay'\", sum: number}, '|', {k: \"'note'\", n: string}]", "move: {from: /n, to: /sum, when: {k: pay}}", "total", "lossless"),
-    (PAY, "[{k: \"'pay'\", sum: number}, '|', {k: \"'note'\", n: string}]", "move: {from: /n, to: /sum}", "partial", "lossless"),
+    (PAY, "[{k: \"'pay'\", sum: number}, '|', {k: \"'note'\", n: string}]", "move: {from: /n, to: /sum}", "partial", "lossy"),
     (PAY, "[{k: \"'pay'\", m: number}, '|', {k: \"'note'\", m: string}]", "move: {from: /n, to: /m}", "total", "lossless"),
     ("{a: string, kids?: 'this[]'}", "{b: string, kids?: 'this[]'}", "move: {from: /a, to: /b}", "partial", "one-way"),
     ("{a: string, kids?: 'this[]'}", "{a: string, kids?: 'this[]', b?: string}", "", "total", "lossy"),
     ("schema: {type: object, allOf: [{properties: {a: {type: string}}, required: [a]}, {properties: {z: {type: number}}}]}", "{b: string, z?: number}", "move: {from: /a, to: /b}", "total", "lossless"),
     ("schema: {type: object, properties: {a: {}, x: {}, y: {}}, if: {required: [x]}, then: {required: [y]}}", "schema: {type: object, properties: {b: {}, x: {}, y: {}}, if: {required: [x]}, then: {required: [y]}}", "move: {from: /a, to: /b}", "total", "lossless"),
+    ("{s: string}", "{s: string.lower}", "", "total", "lossy"),
+    ("{s: string.trim}", "{s: string}", "", "total", "lossy"),
+    ("{s: 'string[]'}", "{t: 'string.normalize[]'}", "move: {from: /s, to: /t}", "total", "lossy"),
+    ("{s: string.upper}", "{s: string.lower}", "", "total", "lossy"),
+    ("{s: string.lower}", "{t: string.lower}", "move: {from: /s, to: /t}", "total", "lossless"),
+    ("{s: [string.trim, '|>', 'string > 0']}", "{t: [string.trim, '|>', 'string > 0']}", "move: {from: /s, to: /t}", "total", "lossless"),
+    ("{s: [string.trim, '|>', string.lower]}", "{s: [string.trim, '|>', string.lower]}", "", "total", "lossless"),
+    ("{n: string.integer.parse}", "{n: number.integer}", "", "total", "lossless"),
+    ("{n: 'number.integer|\"7\"'}", "{n: number.integer}", "convert: {at: /n, from: integer, to: integer}", "total", "lossy"),
+    ("{p: '1|2'}", "{p: '3|4'}", "map: {at: /p, pairs: [[1, 3], [2, 4]], back: [[3, 2], [4, 1]]}", "total", "lossy"),
+    ("{k: '1|2'}", "{k: '2'}", "map: {at: /k, pairs: [[1, 2]], when: {k: 1}}", "total", "lossy"),
+    ("{a: string, '+': delete}", "[{a: string}, '|', {a: string, b: number}]", "", "total", "lossy"),
     ("{s: string}", "{s: string}", "compute: {at: /s, expr: 'value.trim()'}", "unknown", "one-way"),
     ("{s: string}", "{s: string}", "compute: {at: /s, expr: 'value.trim()', back: value}", "unknown", "lossy"),
     ("{s: string}", "{s: string}", "compute: {at: /s, expr: 'size(value)'}", "partial", "one-way"),
@@ -119,6 +131,41 @@ fn what_is_not_proved_passes_only_by_name() {
     assert!(!with("{s: string, t: string}", "[copy]").passes());
     assert!(with("{s: string, t: string}", "[copy, compute /s]").passes());
     assert!(!with("{s: string, t: string, u: string}", "[copy, compute /s]").passes());
+}
+
+#[test]
+fn keys_that_several_subschemas_declare_count_in_the_proof() {
+    let patterns = |kind: &str| {
+        let second =
+            format!("'^x-ext': {{type: object, properties: {{b: {{type: {kind}}}}}, required: [b]}}");
+        format!(
+            "schema: {{type: object, patternProperties: {{'^x-': {{properties: {{a: {{}}}}, required: [a]}}, {second}}}}}"
+        )
+    };
+    let conditions = |more: &str| {
+        let condition = |n| {
+            format!(
+                "{{if: {{required: [k{n}]}}, then: {{properties: {{c: {{type: object, properties: {{to{n}: {{}}}}, required: [to{n}]}}}}, required: [c]}}}}"
+            )
+        };
+        format!(
+            "schema: {{type: object, allOf: [{}]{more}}}",
+            (0..5).map(condition).collect::<Vec<_>>().join(", ")
+        )
+    };
+    for (old, new) in [
+        (patterns("string"), patterns("integer")),
+        (conditions(""), conditions(", not: {required: [k0, k1]}")),
+    ] {
+        assert_eq!(check(&two(&old, &new, "")).migrations[0].totality.as_str(), "partial", "{old}");
+        assert_eq!(check(&two(&old, &old, "")).migrations[0].totality.as_str(), "total", "{old}");
+    }
+}
+
+#[test]
+fn a_proof_about_no_values_does_not_pass() {
+    let report = check(&two("schema: {type: string, minLength: 2, maxLength: 1}", "number", ""));
+    assert_eq!((report.passes(), report.findings[0].code), (false, "empty_version"));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Contracts, their migrations and the gate.
 
+#[path = "../../../callpact-analysis/tests/diff/draw.rs"]
+mod draw;
 mod gate;
 mod guarded;
 mod lock;

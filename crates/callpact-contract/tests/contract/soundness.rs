@@ -4,13 +4,14 @@
 //! schema is inferred from what the steps make of a few values, so that it is often nearly right.
 
 use callpact::json::Object;
-use callpact::{Value, object};
-use callpact_contract::contract::Contract;
+use callpact::{ParseOptions, Value, object};
+use callpact_contract::contract::{Contract, Loader};
 use callpact_contract::gate::{self, Lock, Totality, WayBack};
 use callpact_testkit::seeded;
 use proptest::prelude::Rng;
 use proptest::test_runner::{TestRng, TestRunner};
 
+use crate::draw::{built, fits};
 use crate::support::json;
 
 const KEYS: [&str; 4] = ["a", "b", "c", "d"];
@@ -201,7 +202,7 @@ fn contract(old: &Value, new: &Value, steps: &[Value]) -> Option<Contract> {
 
 #[test]
 fn no_value_refutes_a_total() {
-    let cases = std::env::var("CALLPACT_CASES").map_or(120, |cases| cases.parse().unwrap());
+    let cases = case_count(120);
     let mut draw = Draw(TestRunner::new(seeded(cases)).new_rng());
     let (mut total, mut partial, mut unknown, mut lossless, mut tried) = (0, 0, 0, 0, 0);
     for _ in 0..cases {
@@ -259,6 +260,50 @@ fn no_value_refutes_a_total() {
     }
     println!("{total} total ({tried} values), {partial} partial, {unknown} unknown, {lossless} lossless");
     assert!(total * 5 > cases && partial * 5 > cases && unknown * 10 < cases && lossless > 0);
+}
+
+/// Here the versions differ by a small edit, and the values are those that `parse` gives.
+#[test]
+fn no_parsed_value_refutes_a_total_or_a_lossless() {
+    let mut draw = crate::draw::Draw::new();
+    let (mut total, mut lossless, mut tried) = (0, 0, 0);
+    for case in 0..case_count(24) {
+        let old = draw.file();
+        let new = draw.edited(&old);
+        let [Some(was), Some(is)] = [&old, &new].map(built) else { continue };
+        // Two steps that undo each other still take the schema through the prover's transfer.
+        let steps =
+            ["", "move: {from: /a, to: /z}, move: {from: /z, to: /a}", "wrap: {at: /b}, unwrap: {at: /b}"];
+        let steps = steps[case as usize % steps.len()];
+        let loader = Loader::new().schema(1, was.clone()).schema(2, is.clone());
+        let contract = loader
+            .text(&format!("{{contract: c, versions: {{1: {{}}, 2: {{migrate: [{steps}]}}}}}}"))
+            .unwrap();
+        let report = gate::check(&contract, &Lock::default()).migrations.remove(0);
+        let (is_total, is_lossless) = (report.totality == Totality::Total, report.back == WayBack::Lossless);
+        (total, lossless) = (total + usize::from(is_total), lossless + usize::from(is_lossless));
+        for (file, schema, from, to) in [(&old, &was, 1, 2), (&new, &is, 2, 1)] {
+            for sent in draw.values(file, schema).into_iter().filter(|it| fits(schema, it)) {
+                let value = schema.parse_value(sent, &ParseOptions::default()).unwrap().into_value();
+                let case = format!("{value} of version {from}\n{old}\n{new}\n{steps}");
+                let there = contract.migrate(value.clone(), Some(from), to);
+                let must_arrive = if from == 1 { is_total } else { is_lossless };
+                assert!(there.is_ok() || !must_arrive, "{there:?}: {case}");
+                tried += usize::from(must_arrive);
+                if let Some(there) = there.ok().filter(|_| is_lossless) {
+                    let back = contract.migrate(there, Some(to), from);
+                    assert!(back.as_ref().is_ok_and(|back| is_within(&value, back)), "{back:?}: {case}");
+                }
+            }
+        }
+    }
+    println!("{total} total, {lossless} lossless, {tried} values");
+    assert!(total > 2 && lossless > 1 && tried > 100);
+}
+
+/// `CALLPACT_CASES` asks for a longer run.
+fn case_count(default: u32) -> u32 {
+    std::env::var("CALLPACT_CASES").map_or(default, |cases| cases.parse().unwrap())
 }
 
 /// A key that `add` filled on the way up may still be there.

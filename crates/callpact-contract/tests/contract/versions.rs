@@ -135,3 +135,33 @@ fn schema_files_are_found_beside_the_contract() {
     let error = Contract::open(folder.path().join("c.yaml")).unwrap_err().to_string();
     assert_has(&error, "c.yaml: line 4: at versions.1.schema: 式/one.json: line 2");
 }
+
+#[test]
+fn files_and_variables_can_be_passed_in() {
+    struct InMemory;
+
+    impl callpact_contract::contract::Environment for InMemory {
+        fn schema_file(&self, path: &std::path::Path) -> std::io::Result<Vec<u8>> {
+            match path.file_name().and_then(|name| name.to_str()) {
+                Some("c.yaml") => {
+                    Ok("{contract: c, versions: {1: {schema: a.json}, 2: {def: unknown}}}".into())
+                }
+                Some("a.json") => Ok(r#"{"$ref": "b.json"}"#.into()),
+                Some("b.json") => Ok(r#"{"type": "integer"}"#.into()),
+                _ => Err(std::io::ErrorKind::NotFound.into()),
+            }
+        }
+
+        fn variable(&self, name: &str) -> Option<String> {
+            (name == "CALLPACT_WRITE_C").then(|| "1".into())
+        }
+    }
+
+    let loader = callpact_contract::contract::Loader::within(InMemory);
+    let contract = loader.open("nowhere/c.yaml").unwrap();
+    assert_eq!(contract.write(), 1);
+    assert!(
+        contract.migrate(7.into(), Some(1), 2).is_ok() && contract.migrate("7".into(), Some(1), 2).is_err()
+    );
+    assert!(loader.open(callpact_testkit::repository("examples/support-ticket.yaml")).is_err());
+}

@@ -27,7 +27,7 @@ pub(crate) struct Args {
     /// A contract file, or a folder to search for them
     #[arg(default_value = ".")]
     path: PathBuf,
-    /// If the check passes, release the new versions in callpact.lock, and retire those that are gone
+    /// If the check passes, release new versions in callpact.lock, and accept what was removed or changed
     #[arg(long)]
     update: bool,
 }
@@ -58,7 +58,9 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     }
     passes &= missing.is_empty();
     if !out.wants_json() {
-        results.iter().for_each(|(source, report)| print(source, report, out));
+        for (source, report) in &results {
+            print(source, report, out);
+        }
         for (name, lock) in &missing {
             out.line(format_args!("error: {} is released in {lock}, and its file is gone", one_line(name)));
             out.line("  help: once no value of it is stored, retire it with `callpact check --update`");
@@ -79,7 +81,9 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     } else if args.update && !passes {
         out.remark("nothing was released, since the check failed");
     } else {
-        updated.iter().for_each(|path| out.line(format_args!("updated {path}")));
+        for path in &updated {
+            out.line(format_args!("updated {path}"));
+        }
     }
     Ok(Exit::from_verdict(passes))
 }
@@ -95,14 +99,14 @@ fn gather(path: &Path) -> Result<BTreeMap<PathBuf, Locked>, Failure> {
         found.contracts.push(path.to_owned());
         path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
     };
-    if found.contracts.is_empty() && found.locks.is_empty() {
-        let failure = Failure::usage(format_args!("no contract in {}", path.display()));
-        return Err(failure.with_hint("start one with `callpact init NAME`"));
-    }
     let mut groups = BTreeMap::new();
     for lock in &found.locks {
         let folder = lock.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
         groups.insert(real(folder)?.join(Lock::FILE_NAME), Locked::read(lock, true)?);
+    }
+    if found.contracts.is_empty() && groups.values().all(|group| group.lock == Lock::default()) {
+        let failure = Failure::usage(format_args!("no contract in {}", path.display()));
+        return Err(failure.with_hint("start one with `callpact init NAME`"));
     }
     for path in &found.contracts {
         let file = SchemaOptions::default().open(path)?;
@@ -156,8 +160,12 @@ fn print(source: &Source, report: &Report, out: &mut Output) {
     }
     for finding in &report.findings {
         line(format!("  {}, line {}: {}", finding.level.as_str(), line_of(source, finding), finding.message));
-        finding.witness.iter().for_each(|witness| line(format!("    for example: {witness}")));
-        finding.hint.iter().for_each(|hint| line(format!("    help: {hint}")));
+        if let Some(witness) = &finding.witness {
+            line(format!("    for example: {witness}"));
+        }
+        if let Some(hint) = &finding.hint {
+            line(format!("    help: {hint}"));
+        }
     }
 }
 

@@ -1,13 +1,16 @@
 //! Reading a contract.
 
 mod draft;
+mod environment;
 mod error;
 mod fields;
 mod route;
+#[cfg(feature = "system")]
+mod system;
 mod terms;
 
 use std::collections::BTreeMap;
-use std::io::Read as _;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,6 +21,7 @@ use callpact::{Limits, Schema, Value};
 use super::expression::{Expression, Role};
 use super::step::Call;
 use super::{Contract, HostFunction};
+pub use environment::Environment;
 pub use error::{ContractError, Mistake};
 use fields::{Field, Read, suggestion};
 
@@ -36,9 +40,10 @@ use fields::{Field, Read, suggestion};
 /// assert_eq!(contract.migrate("hi".into(), Some(1), 2)?, Value::from("HI"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone)]
 #[must_use]
 pub struct Loader {
+    environment: Arc<dyn Environment>,
     schemas: BTreeMap<u32, Schema>,
     functions: BTreeMap<String, HostFunction>,
     import: Import,
@@ -47,9 +52,16 @@ pub struct Loader {
 }
 
 impl Loader {
-    /// A loader with nothing added.
-    pub fn new() -> Self {
-        Self::default()
+    /// A loader that takes its files and variables from `environment`, with nothing added.
+    pub fn within(environment: impl Environment + 'static) -> Self {
+        Self {
+            environment: Arc::new(environment),
+            schemas: BTreeMap::new(),
+            functions: BTreeMap::new(),
+            import: Import::default(),
+            folder: None,
+            limits: None,
+        }
     }
 
     /// Supplies the schema of a version that has neither `def` nor `schema`.
@@ -90,7 +102,8 @@ impl Loader {
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Contract, ContractError> {
         let path = path.as_ref();
         let beside = self.clone().folder(path.parent().unwrap_or(path));
-        let contract = read_file(path).and_then(|document| beside.document(&document));
+        let contract = document_in(path, self.environment.contract_file(path))
+            .and_then(|document| beside.document(&document));
         contract.map_err(|error| ContractError { file: Some(path.to_owned()), ..error })
     }
 
@@ -145,14 +158,17 @@ impl Loader {
                 return Err(second.mistake("this version has a schema already"));
             }
         };
-        Ok(self.limits.into_iter().fold(schema, Schema::with_limits))
+        Ok(match self.limits {
+            Some(limits) => schema.with_limits(limits),
+            None => schema,
+        })
     }
 
     fn schema_file(&self, relative: &str) -> Result<Schema, String> {
         let no_folder =
             || format!("cannot read {relative}: the contract is not from a file, and has no folder");
         let path = self.folder.as_ref().ok_or_else(no_folder)?.join(relative);
-        let built = read_beside(&path).and_then(|document| {
+        let built = document_in(&path, self.environment.schema_file(&path)).and_then(|document| {
             let schema = document.schema(None, &self.import_from(path.parent()));
             schema.map_err(|error| ContractError::new(vec![error]).located(&document))
         });
@@ -161,18 +177,21 @@ impl Loader {
 
     /// The import whose relative references count from `folder`.
     fn import_from(&self, folder: Option<&Path>) -> Import {
-        folder.map(Path::to_owned).into_iter().fold(self.import.clone(), |import, folder| {
-            import.files(move |it| {
-                read_beside(&folder.join(it)).map(Document::into_value).map_err(|it| it.to_string())
-            })
+        let Some(folder) = folder.map(Path::to_owned) else { return self.import.clone() };
+        let environment = Arc::clone(&self.environment);
+        self.import.clone().files(move |relative| {
+            let path = folder.join(relative);
+            let document = document_in(&path, environment.schema_file(&path));
+            document.map(Document::into_value).map_err(|error| error.to_string())
         })
     }
 }
 
 fn expression(field: &Field, role: Role) -> Read<Expression> {
     let source = field.value.as_str().ok_or_else(|| field.must_be("a CEL expression in a string"))?;
-    Expression::compile(source, role).map_err(|fault| {
-        fault.span.into_iter().fold(field.mistake(fault.message), |it, span| it.with_span(span))
+    Expression::compile(source, role).map_err(|fault| match fault.span {
+        Some(span) => field.mistake(fault.message).with_span(span),
+        None => field.mistake(fault.message),
     })
 }
 
@@ -180,18 +199,9 @@ fn read_text(bytes: &[u8], syntax: Syntax) -> Result<Document, ContractError> {
     Document::read(bytes, syntax).map_err(|error| ContractError::unreadable(error.message, Some(error.line)))
 }
 
-fn read_file(path: &Path) -> Result<Document, ContractError> {
-    // One byte past the limit is enough to have the text refused.
-    let (mut bytes, most) = (Vec::new(), Limits::default().input_bytes as u64 + 1);
-    let read = std::fs::File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes));
-    read.map_err(|error| ContractError::unreadable(format!("cannot be read: {error}"), None))?;
+/// The document in the file at `path`, whose content has been asked for.
+fn document_in(path: &Path, content: io::Result<Vec<u8>>) -> Result<Document, ContractError> {
+    let bytes =
+        content.map_err(|error| ContractError::unreadable(format!("cannot be read: {error}"), None))?;
     read_text(&bytes, Syntax::of_file(path))
-}
-
-/// Reads a file that a contract names. A pipe or a device could keep the caller waiting for ever.
-fn read_beside(path: &Path) -> Result<Document, ContractError> {
-    if path.metadata().is_ok_and(|about| !about.is_file()) {
-        return Err(ContractError::unreadable("is not a regular file", None));
-    }
-    read_file(path)
 }

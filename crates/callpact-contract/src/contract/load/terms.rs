@@ -78,7 +78,7 @@ impl Reader<'_> {
         let listed = self.keep(top.required("versions"))?;
         let entries = self.entries(&listed)?;
         let numbers: Vec<_> = entries.iter().map(|(number, _)| *number).collect();
-        let write = self.keep(write(top, name.unwrap_or_default(), &numbers));
+        let write = self.keep(write(self.loader, top, name.unwrap_or_default(), &numbers));
         let mut versions = self.versions(&entries, version_key)?;
         self.spread(sensitive?, &mut versions);
         let (name, version_key) = (name?.to_owned(), version_key.map(str::to_owned));
@@ -248,15 +248,16 @@ fn distinctly_named(mut drafts: Vec<Draft>) -> Vec<Draft> {
 }
 
 /// The version to write, which is one of `numbers`.
-fn write(top: &Field, name: &str, numbers: &[u32]) -> Read<u32> {
+fn write(loader: &Loader, top: &Field, name: &str, numbers: &[u32]) -> Read<u32> {
     let listed = numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
     let expected = format!("one of the versions: {listed}");
     let known = |number: Option<u32>| number.filter(|number| numbers.contains(number));
     let stated = top.get("write").map(|it| known(it.value.as_integer()).ok_or_else(|| it.must_be(&expected)));
     let stated = stated.transpose()?.or(numbers.last().copied()).unwrap_or_default();
     let variable = write_variable(name);
-    let Some(text) = std::env::var_os(&variable).filter(|text| !text.is_empty()) else { return Ok(stated) };
-    let text = text.to_string_lossy();
+    let Some(text) = loader.environment.variable(&variable).filter(|text| !text.is_empty()) else {
+        return Ok(stated);
+    };
     let mistake = || top.mistake(format!("{variable} must be {expected} (was {text:?})"));
     known(text.trim().parse().ok()).ok_or_else(mistake)
 }

@@ -45,6 +45,14 @@ impl Shapes {
         Self { base: schema.clone(), nodes: schema.graph().to_builder(), fuel: FUEL }
     }
 
+    /// The values that both schemas take.
+    pub(crate) fn intersection(one: &Schema, other: &Schema) -> Schema {
+        let mut shapes = Self::new(one);
+        let adopted = shapes.nodes.adopt(other.graph(), other.graph().root());
+        let both = shapes.both(shapes.root(), adopted);
+        shapes.schema(both)
+    }
+
     pub(crate) fn root(&self) -> NodeId {
         self.base.graph().root()
     }
