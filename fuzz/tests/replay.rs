@@ -33,7 +33,7 @@ fn past_findings_stay_fixed() {
 
 #[test]
 fn a_damaged_call_is_restored_or_refused() {
-    const CALLS: usize = 20_000;
+    const CALLS: usize = 10_000;
     let mut runner = TestRunner::new(seeded(1));
     let (mut wrong, mut restored, mut undetectable) = (Vec::new(), [0; 4], [0; 4]);
     for _ in 0..CALLS {

@@ -18,6 +18,8 @@ const FRAMES: &[&str] = &[
     "Maybe {\"path\": \"draft.txt\"}\n</think>\nJSON",
     "<answer>JSON</answer>",
     "JSON}",
+    "\"JSON\"",
+    "{\"name\": \"NAME\", \"arguments\": \"JSON\"}",
     "{}JSON",
     "NAME(JSON)",
     "Action: NAME\nAction Input: JSON",

@@ -53,21 +53,25 @@ pub struct Failure {
     pub step: Option<String>,
     /// The faults; there is at least one.
     pub errors: Vec<Error>,
+    /// Whether the input was read as a tool call, so that the feedback asks for the call again.
+    pub(super) is_call: bool,
 }
 
 impl Failure {
     /// The failure of an input that is not JSON, or does not fit `version`.
     pub fn invalid(version: Option<u32>, refusal: Refusal) -> Self {
-        Self { kind: FailureKind::Invalid, version, step: None, errors: refusal.into_errors() }
+        let is_call = refusal.is_call();
+        Self { kind: FailureKind::Invalid, version, step: None, errors: refusal.into_errors(), is_call }
     }
 
     pub(super) fn of(kind: FailureKind, version: Option<u32>, step: Option<&str>, error: Error) -> Self {
-        Self { kind, version, step: step.map(str::to_owned), errors: vec![error] }
+        Self { kind, version, step: step.map(str::to_owned), errors: vec![error], is_call: false }
     }
 
     /// A short text for the model that says how to correct its output.
     pub fn feedback(&self) -> String {
-        Refusal::new(self.errors.clone()).feedback()
+        let refusal = Refusal::new(self.errors.clone());
+        if self.is_call { refusal.for_call().feedback() } else { refusal.feedback() }
     }
 
     /// The form that `--json` prints.

@@ -315,6 +315,7 @@ impl Contract {
             Failure {
                 kind: FailureKind::Result,
                 version: number,
+                is_call: false,
                 step: step.map(|it| it.name.clone()),
                 errors,
             }

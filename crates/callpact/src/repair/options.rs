@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use super::level::is_getter;
 use super::{Level, Mark};
+use crate::Refusal;
 use crate::check::{Code, Error, show};
 use crate::json::{Path, Value};
 
@@ -108,6 +109,11 @@ impl ParseOptions {
     /// Whether the tool is unmarked and is named as one that only gives something.
     pub(super) fn is_for_getter(&self) -> bool {
         self.mark() == Mark::Unmarked && self.tool.as_deref().is_some_and(is_getter)
+    }
+
+    /// `refusal`, marked as that of a tool call if these options describe one.
+    pub(crate) fn addressed(&self, refusal: Refusal) -> Refusal {
+        if self.is_tool_call() { refusal.for_call() } else { refusal }
     }
 
     fn mark(&self) -> Mark {

@@ -94,8 +94,7 @@ impl Schema {
     }
 
     fn traced<'a>(&self, options: &ParseOptions, parse: impl FnOnce() -> Outcome<'a>) -> Outcome<'a> {
-        let outcome = options.check_own_stop().and_then(|()| parse());
-        let outcome = if options.is_tool_call() { outcome.map_err(Refusal::for_call) } else { outcome };
+        let outcome = options.check_own_stop().and_then(|()| parse()).map_err(|it| options.addressed(it));
         trace::report(self, &outcome);
         outcome
     }

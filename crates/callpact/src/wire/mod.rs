@@ -180,7 +180,7 @@ impl Wire {
             let decoded = self.0.codec.decode_for(&self.0.original, value, options);
             decoded.map_err(|why| refusal.set(why)).unwrap_or_default()
         });
-        refusal.into_inner().map_or(outcome, Err)
+        refusal.into_inner().map_or(outcome, |refusal| Err(options.addressed(refusal)))
     }
 
     /// The form that `--json` prints.

@@ -187,6 +187,24 @@ fn events_hold_nothing_that_the_model_wrote() {
 }
 
 #[test]
+fn a_call_is_asked_for_again_and_only_an_answer_as_json() {
+    let schema = schema(r#"{"required":["city"]}"#);
+    let last_line = |text: &str, options: &ParseOptions| {
+        schema.parse_with(text, options).unwrap_err().feedback().lines().last().unwrap().to_lowercase()
+    };
+    let named = ParseOptions { tool: Some("forecast".into()), ..ParseOptions::default() };
+    let marked = ParseOptions { read_only: true, ..ParseOptions::default() };
+    let filtered = ParseOptions { stop: Some("SAFETY".into()), ..named.clone() };
+    for text in ["{}", "{", "no"] {
+        for options in [&named, &marked, &filtered] {
+            let line = last_line(text, options);
+            assert!(line.contains("call the tool again") && !line.contains("json"), "{line}");
+        }
+        assert!(!last_line(text, &ParseOptions::default()).contains("tool"));
+    }
+}
+
+#[test]
 fn every_code_is_documented() {
     let listed = |page: &str, code: &str| read(repository(page)).contains(&format!("\n| `{code}` |"));
     RepairCode::ALL.iter().for_each(|code| assert!(listed("docs/parsing.md", code.as_str()), "{code}"));

@@ -24,7 +24,7 @@ pub(super) struct CallMarkup<'t> {
     pub(super) names: Vec<&'t str>,
     /// For each piece, whether it is prose that only heads the call, as in `[TOOL_CALLS]search`.
     pub(super) is_header: Vec<bool>,
-    /// Whether a tag says that the value is a call.
+    /// Whether a tag, or a line such as `Action: search`, says that the value is a call.
     pub(super) is_tagged: bool,
 }
 
@@ -67,7 +67,7 @@ impl<'t> Surroundings<'t> {
                     if open.formats > 0 {
                         return Err(doubt("one JSON value, without tags of your own", "inside HTML"));
                     }
-                    markup.is_tagged |= !open.calls.is_empty();
+                    markup.is_tagged |= !open.calls.is_empty() || named_last.is_some();
                     (open, named_last) = (OpenTags::default(), None);
                 }
                 PieceKind::Markup(Markup::Fence(language)) => fence = fence.xor(Some(language)),
@@ -79,6 +79,11 @@ impl<'t> Surroundings<'t> {
                     if is_header {
                         let id = usize::from(std::mem::take(&mut open.expects_id));
                         markup.names.extend(header_names(piece.text).skip(id));
+                        let is_argument =
+                            |name: &&str| self.declares(name) && !self.options.is_own_name(name);
+                        if let Some(key) = header_names(piece.text).find(is_argument) {
+                            return Err(key_outside(key));
+                        }
                     } else {
                         let known = markup.names.len();
                         self.calls_in_prose(piece.text, &mut markup.names)?;
@@ -188,7 +193,7 @@ fn header_names(header: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| word.contains(char::is_alphabetic) && !is_listed(HEADER_WORDS, word))
 }
 
-/// The name in `search(q=…`, or in a line that is only `search(…)`, or that starts as `search --q`.
+/// The name in `search(q=…` or `search({…`, or in a line that is only `search(…)`, or that starts as `search --q`.
 fn written_call(line: &str) -> Option<&str> {
     let command = word(line);
     if !command.is_empty()
@@ -202,7 +207,8 @@ fn written_call(line: &str) -> Option<&str> {
         let has_keyword = !key.is_empty() && inside[key.len()..].starts_with('=');
         let is_whole_line = name.len() == at && inside.trim_end_matches(';').ends_with(')');
         // One letter is a function of mathematics, as in `P(X=2)`.
-        (name.len() > 1 && name.is_ascii() && (has_keyword || is_whole_line)).then_some(name)
+        (name.len() > 1 && name.is_ascii() && (has_keyword || inside.starts_with('{') || is_whole_line))
+            .then_some(name)
     })
 }
 

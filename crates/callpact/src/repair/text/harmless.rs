@@ -107,8 +107,8 @@ impl HarmlessWords {
         Self { own }
     }
 
-    /// The first word of `prose` that is not known to be harmless. A question counts as such a word.
-    pub(super) fn first_unknown(&self, prose: &str) -> Option<String> {
+    /// Whether every word of `prose` is harmless. A question is not.
+    pub(super) fn cover(&self, prose: &str) -> bool {
         let prose = prose.to_lowercase();
         let is_separator = |it: char| !it.is_alphanumeric() && !is_sign(it);
         let mut rest = prose.trim_start_matches(is_separator);
@@ -117,11 +117,11 @@ impl HarmlessWords {
             rest = match PHRASES.iter().find_map(|phrase| rest.strip_prefix(phrase)) {
                 Some(after) => after.trim_start_matches(['?', '？']),
                 None if self.has(word) => &rest[word.len()..],
-                None => return Some(word.into()),
+                None => return false,
             };
             rest = rest.trim_start_matches(is_separator);
         }
-        None
+        true
     }
 
     fn has(&self, word: &str) -> bool {

@@ -14,23 +14,23 @@ const LINKS: &str = "is be should must to actually really";
 const REACH: usize = 200;
 
 /// Each key of a value at any depth, with each scalar that it holds, alone or in an array.
-pub(super) struct Members<'v>(HashSet<(&'v str, Value)>);
+pub(super) struct Members(HashSet<(String, Value)>);
 
-impl<'v> Members<'v> {
-    pub(super) fn of(value: &'v Value) -> Self {
+impl Members {
+    pub(super) fn of(value: &Value) -> Self {
         let (mut members, mut left) = (HashSet::new(), vec![("", value)]);
         while let Some((key, value)) = left.pop() {
             match value {
                 Value::Array(items) => left.extend(items.iter().map(|item| (key, item))),
                 Value::Object(inner) => left.extend(inner.iter()),
-                scalar => _ = members.insert((key, comparable(scalar.clone()))),
+                scalar => _ = members.insert((key.to_lowercase(), comparable(scalar.clone()))),
             }
         }
         Self(members)
     }
 
     pub(super) fn has(&self, key: &str, value: Value) -> bool {
-        self.0.contains(&(key, comparable(value)))
+        self.0.contains(&(key.to_lowercase(), comparable(value)))
     }
 }
 
@@ -58,7 +58,8 @@ pub(super) fn stated_members<'t>(
             rest = &rest[start + key.len()..];
             let near = &rest[..rest.floor_char_boundary(REACH)];
             let starts_line_here = starts_line && start == 0;
-            if declares(key) {
+            // A sentence or a label gives a key a capital letter.
+            if declares(key) || (starts_line_here && declares(&key.to_lowercase())) {
                 stated.extend(stated_value(near, starts_line_here, follows_value).map(|it| (key, it)));
             } else if starts_line_here && key.starts_with(char::is_lowercase) {
                 stated.extend(lone_literal(near).map(|it| (key, it)));

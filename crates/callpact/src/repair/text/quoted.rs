@@ -49,7 +49,8 @@ fn quotes_cjk_text(text: &str, at: usize, opens: bool) -> bool {
     if opens {
         is_punctuation(before) && after.is_alphanumeric()
     } else {
-        is_punctuation(after) || (is_punctuation(before) && (after.is_alphanumeric() || after == '"'))
+        is_punctuation(after)
+            || (is_punctuation(before) && before != '：' && (after.is_alphanumeric() || after == '"'))
     }
 }
 

@@ -12,11 +12,12 @@ use super::layout::{Layout, Piece, PieceKind};
 use super::members::{Members, stated_members};
 use super::quoted::has_stray_quote;
 use super::read::{is_word_character, last_word};
-use super::wording::ends_with_colon;
+use super::wording::{ends_with_colon, is_thought};
 use crate::check::{Code, Error, Quotes, show};
 use crate::json::{Path, Value};
 use crate::repair::{Level, ParseOptions, RepairCode};
 
+const WITH_ALL_KEYS: &str = "one JSON value with all its keys";
 const APART: &str = "one JSON value with nothing else on its lines";
 
 /// A chosen value in its text.
@@ -43,9 +44,10 @@ pub(super) fn cut_off() -> Error {
     Error::new(Code::Truncated, Path::root(), "complete output", actual).quoting(Quotes::Nothing)
 }
 
+/// `key` must be a declared one, as the error counts as quoting only the schema.
 pub(super) fn key_outside(key: &str) -> Error {
     let actual = format!("one with {} outside it", show(&Value::from(key)));
-    Error::new(Code::Syntax, Path::root(), "one JSON value with all its keys", actual)
+    Error::new(Code::Syntax, Path::root(), WITH_ALL_KEYS, actual).quoting(Quotes::Nothing)
 }
 
 impl<'t> Surroundings<'t> {
@@ -115,7 +117,8 @@ impl<'t> Surroundings<'t> {
             }
             for (key, stated) in stated_members(piece.text, index > first_value, self.is_declared) {
                 if !own.get_or_init(|| Members::of(self.value)).has(key, stated) {
-                    return Err(key_outside(key));
+                    let undeclared = || doubt(WITH_ALL_KEYS, "one with a key outside it");
+                    return Err(if self.declares(key) { key_outside(key) } else { undeclared() });
                 }
             }
         }
@@ -126,8 +129,14 @@ impl<'t> Surroundings<'t> {
         let edges = self.edges(index);
         let is_called =
             edges.before.prose.trim_end().ends_with('(') && name_before_value(edges.before.prose).is_some();
+        // Between quotes, a backslash may belong to the string that the quotes make.
+        let is_quoted = edges.line_before().trim_end().ends_with(['"', '\'']);
+        let may_be_encoded = is_quoted && self.layout.pieces[index].text.contains('\\');
+        if is_thought(edges.line_before()) {
+            return Err(doubt("one JSON value after all reasoning", "inside it"));
+        }
         let edges = edges.unwrapped();
-        if !edges.starts_apart() || !edges.ends_apart() {
+        if may_be_encoded || !edges.starts_apart() || !edges.ends_apart() {
             return Err(doubt(APART, "a part of other text or code"));
         }
         // After `body:` on a line of its own, the value is that one argument.

@@ -9,8 +9,8 @@ use super::layout::{Piece, PieceKind};
 use super::markup::{Markup, is_listed};
 use super::read::is_word_character;
 use super::surroundings::Surroundings;
-use crate::check::{Code, Error, show};
-use crate::json::{Path, Value};
+use crate::check::{Code, Error, Quotes};
+use crate::json::Path;
 use crate::repair::Level;
 
 /// A clause of at most so many words is a remark, such as `Wait,` or `Scratch that.`.
@@ -43,18 +43,16 @@ impl<'t> Surroundings<'t> {
         if self.options.level() == Level::Action {
             held.push(introduction);
             held.extend(after);
+            let before = prose_in(0..value_at).filter(|_| !markup.is_tagged);
+            held.extend(before.flat_map(str::lines).filter(|line| !is_thought(line)));
         }
 
         let names = markup.names.iter().copied().chain(self.options.tool.as_deref());
         let harmless = LazyCell::new(|| HarmlessWords::of_call(names, self.value));
-        if let Some(word) = held.into_iter().find_map(|prose| harmless.first_unknown(prose)) {
-            let actual = format!("beside text that says {}", show(&Value::from(word)));
-            return Err(Error::new(
-                Code::Prose,
-                Path::root(),
-                "JSON alone, with any change made in it",
-                actual,
-            ));
+        if !held.into_iter().all(|prose| harmless.cover(prose)) {
+            let (expected, actual) =
+                ("JSON alone, with any change made in it", "beside text that may change it");
+            return Err(Error::new(Code::Prose, Path::root(), expected, actual).quoting(Quotes::Nothing));
         }
 
         // Even a tool that only reads must not take arguments that were introduced as another's.
@@ -62,7 +60,7 @@ impl<'t> Surroundings<'t> {
         for word in introduction.split(|it| !is_word_character(it)).filter(|_| self.options.tool.is_some()) {
             let name = word.trim_matches(['.', '_']);
             let may_be_name = name.is_ascii() && (is_lone_word || name.contains('_')) && !self.declares(name);
-            if may_be_name && harmless.first_unknown(name).is_some() {
+            if may_be_name && !harmless.cover(name) {
                 self.options.check_tool(name, Path::root())?;
             }
         }
@@ -87,7 +85,7 @@ pub(super) fn ends_with_colon(prose: &str) -> bool {
 }
 
 /// Whether `line` is the reasoning of a ReAct step.
-fn is_thought(line: &str) -> bool {
+pub(super) fn is_thought(line: &str) -> bool {
     line.trim_start().starts_with("Thought:")
 }
 
