@@ -88,9 +88,9 @@ impl<'a> Accepted<'a> {
     pub fn to_json(&self) -> Value {
         let repairs: Value = self.repairs.iter().map(Repair::to_json).collect();
         let mut json = crate::object! { "ok" => true, "value" => self.value().clone(), "repairs" => repairs };
-        json.as_object_mut()
-            .into_iter()
-            .for_each(|it| it.extend(self.notice().map(|it| ("notice", it.into()))));
+        if let (Some(members), Some(notice)) = (json.as_object_mut(), self.notice()) {
+            members.insert("notice", notice.into());
+        }
         json
     }
 

@@ -1,5 +1,6 @@
 //! Reading a model's output: repairing what has one reading, and refusing the rest.
 
+mod feedback;
 mod level;
 mod names;
 mod options;
@@ -13,8 +14,8 @@ mod stop;
 mod text;
 mod trace;
 mod value;
-mod words;
 
+pub(crate) use feedback::{feedback, notice};
 pub use level::{Level, Mark};
 pub(crate) use names::Spelling;
 pub use names::fold;
@@ -25,4 +26,3 @@ pub use pool::pool_intersections;
 pub use record::{Repair, RepairCode};
 pub(crate) use text::Thinking;
 pub use value::{WRAPPERS, flattened_path};
-pub(crate) use words::{feedback, notice};

@@ -1,7 +1,7 @@
 //! The entry points.
 
 use super::room::Room;
-use super::select::Call;
+use super::select::Selector;
 use super::text::{Scan, read_encoded};
 use super::{ParseOptions, trace};
 use crate::handle::Clean;
@@ -40,7 +40,7 @@ impl Schema {
 
     /// [`parse_with`](Self::parse_with) for arguments that arrive already as JSON.
     pub fn parse_value(&self, value: Value, options: &ParseOptions) -> Outcome<'static> {
-        self.traced(options, || Call::new(self, options).value(value, None))
+        self.traced(options, || Selector::new(self, options).value(value, None))
     }
 
     /// [`parse_with`](Self::parse_with), with `decode` applied to each candidate value that the text holds.
@@ -55,7 +55,7 @@ impl Schema {
         options: &ParseOptions,
         decode: Decoder,
     ) -> Outcome<'static> {
-        self.traced(options, || Call::new(self, options).value(value, Some(decode)))
+        self.traced(options, || Selector::new(self, options).value(value, Some(decode)))
     }
 
     #[inline]
@@ -89,7 +89,7 @@ impl Schema {
     ) -> Outcome<'a> {
         self.traced(options, || {
             self.limits().admit(bytes.len())?;
-            Call::new(self, options).text(Scan::of(utf8(bytes)?, self.limits())?, decode)
+            Selector::new(self, options).text(Scan::of(utf8(bytes)?, self.limits())?, decode)
         })
     }
 

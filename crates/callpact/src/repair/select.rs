@@ -14,8 +14,8 @@ use crate::schema::Types;
 use crate::schema::view::{Policy, SchemaView};
 use crate::{Accepted, Outcome, Refusal, Schema};
 
-/// One call of `parse` on input that is not known to be clean.
-pub(super) struct Call<'a> {
+/// Chooses and finishes the value of one input that is not known to be clean.
+pub(super) struct Selector<'a> {
     schema: &'a Schema,
     options: &'a ParseOptions,
     view: SchemaView<'a>,
@@ -29,7 +29,7 @@ struct Choice {
     joined: Vec<Range<usize>>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> Selector<'a> {
     pub(super) fn new(schema: &'a Schema, options: &'a ParseOptions) -> Self {
         Self { schema, options, view: schema.view() }
     }
@@ -141,6 +141,8 @@ impl<'a> Call<'a> {
         })
     }
 
+    /// Takes the first candidate that fits after repair. Each other one must then be a `{}` joined to it,
+    /// a copy of it, or a part of the prose, since anything else may be a second call or a correction.
     fn choose(&self, scan: &Scan) -> Result<Choice, Refusal> {
         let guide = self.guide();
         let mut joined = Vec::new();

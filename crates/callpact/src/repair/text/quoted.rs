@@ -74,14 +74,14 @@ impl Escaping {
 
 /// What a string held that JSON does not allow.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Liberties {
+pub(super) struct StringRepairs {
     quotes: bool,
     control: bool,
     invalid_escape: bool,
     inner_quote: bool,
 }
 
-impl Liberties {
+impl StringRepairs {
     pub(super) fn codes(self) -> impl Iterator<Item = RepairCode> {
         [
             (self.quotes, RepairCode::Quotes),
@@ -96,9 +96,9 @@ impl Liberties {
 
 impl Reader<'_> {
     /// Reads the string that the quote `open` starts here and `close` ends.
-    pub(super) fn string(&mut self, open: char, close: char) -> Result<(Text, Liberties), Flaw> {
+    pub(super) fn string(&mut self, open: char, close: char) -> Result<(Text, StringRepairs), Flaw> {
         let (text, bytes, start) = (self.text, self.text.as_bytes(), self.at);
-        let mut liberties = Liberties { quotes: open != '"', ..Liberties::default() };
+        let mut repairs = StringRepairs { quotes: open != '"', ..StringRepairs::default() };
         let mut content = Text::default();
         let (mut inner_quotes, mut must_pair) = (0_usize, false);
         let mut at = start + open.len_utf8();
@@ -119,7 +119,7 @@ impl Reader<'_> {
             match character {
                 '\\' => {
                     let (meaning, end) = escape(text, special, close)?;
-                    liberties.invalid_escape |= end == at;
+                    repairs.invalid_escape |= end == at;
                     // A writer that escapes has no need to escape `"` between single quotes.
                     if meaning == '"' && close == '\'' {
                         return Err(Kind::MixedEscapes.at(start));
@@ -139,14 +139,14 @@ impl Reader<'_> {
                 _ if character == close => break,
                 _ if may_end => return Err(Kind::BareQuote.at(special)),
                 _ => {
-                    liberties.control |= character < ' ';
+                    repairs.control |= character < ' ';
                     self.escaping.is_raw |= matches!(character, '\n' | '\r');
                 }
             }
             content.push(character);
         }
         self.at = at;
-        liberties.inner_quote = inner_quotes > 0;
+        repairs.inner_quote = inner_quotes > 0;
         self.has_single_quotes |= open == '\'';
         if must_pair && !inner_quotes.is_multiple_of(2) {
             return Err(Kind::BareQuote.at(start));
@@ -154,7 +154,7 @@ impl Reader<'_> {
         if self.escaping.has_two_readings() {
             return Err(Kind::MixedEscapes.at(start));
         }
-        Ok((content, liberties))
+        Ok((content, repairs))
     }
 }
 

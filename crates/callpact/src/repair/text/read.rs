@@ -1,7 +1,7 @@
 //! One value in JSON, or in the dialects that models slip into.
 
 use super::flaw::{Flaw, Kind};
-use super::quoted::{Escaping, closing_quote, has_stray_quote};
+use super::quoted::{Escaping, StringRepairs, closing_quote, has_stray_quote};
 use crate::json::{Number, Object, Path, Segment, SyntaxErrorKind, Text, Value, token};
 use crate::repair::room::Room;
 use crate::repair::{Repair, RepairCode};
@@ -108,6 +108,13 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Records the repairs to the string from `start` to here.
+    fn note_string(&mut self, repairs: StringRepairs, start: usize) {
+        for code in repairs.codes() {
+            self.note(code, &self.text[start..self.at]);
+        }
+    }
+
     fn fault(&self, kind: SyntaxErrorKind) -> Flaw {
         kind.or_end(self.text.as_bytes(), self.at).into()
     }
@@ -187,8 +194,8 @@ impl<'a> Reader<'a> {
             Some('(') if !self.path.is_empty() => self.tuple(),
             Some('-' | '0'..='9') => self.number(),
             Some(open) if let Some(close) = closing_quote(open) => {
-                let (content, liberties) = self.string(open, close)?;
-                liberties.codes().for_each(|code| self.note(code, &self.text[start..self.at]));
+                let (content, repairs) = self.string(open, close)?;
+                self.note_string(repairs, start);
                 Ok(Value::String(content))
             }
             _ => self.literal(),
@@ -290,9 +297,9 @@ impl<'a> Reader<'a> {
         let start = self.at;
         let quotes = self.rest().chars().next().and_then(|open| Some((open, closing_quote(open)?)));
         if let Some((open, close)) = quotes {
-            let (key, liberties) = self.string(open, close)?;
+            let (key, repairs) = self.string(open, close)?;
             self.path.push(Segment::Key(key));
-            liberties.codes().for_each(|code| self.note(code, &self.text[start..self.at]));
+            self.note_string(repairs, start);
         } else {
             let key = word(self.rest());
             if key.is_empty() {
