@@ -56,12 +56,19 @@ pub(super) struct Framed {
     pub(super) start: usize,
     /// Whether it also asks for another call, which accepting one value would lose.
     pub(super) has_second_call: bool,
+    /// Whether the call was put between quotes as it is, and that is a valid string which uses up its escapes.
+    pub(super) is_decoded_twice: bool,
 }
 
 /// Puts `json`, which spells `call`, into a text.
 pub(super) fn frame(call: &Value, json: &str, choices: &mut Choices) -> Framed {
     if choices.one_in(8) {
-        return Framed { text: by_argument(call, TOOL, choices), start: 0, has_second_call: false };
+        return Framed {
+            text: by_argument(call, TOOL, choices),
+            start: 0,
+            has_second_call: false,
+            is_decoded_twice: false,
+        };
     }
     let json = if choices.one_in(12) { &Value::from(json).to_string() } else { json };
     let frame = choices.pick(FRAMES);
@@ -84,7 +91,9 @@ pub(super) fn frame(call: &Value, json: &str, choices: &mut Choices) -> Framed {
             after = after + separator + &other;
         }
     }
-    Framed { start: before.len(), text: before + json + &after, has_second_call }
+    let is_decoded_twice = before.ends_with('"')
+        && format!("\"{json}\"").parse::<Value>().is_ok_and(|it| it.as_str() != Some(json));
+    Framed { start: before.len(), text: before + json + &after, has_second_call, is_decoded_twice }
 }
 
 fn by_argument(call: &Value, name: &str, choices: &mut Choices) -> String {

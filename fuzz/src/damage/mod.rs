@@ -79,6 +79,7 @@ pub fn damage_outcomes(input: &[u8]) -> [DamageOutcome; 4] {
     };
     let is_undetectable = strict.iter().any(|text| is_another(text))
         || (slips.bare_quotes && original["tags"].as_array().into_iter().flatten().any(splits))
+        || framed.is_decoded_twice
         || (is_cut && slips.bare_quotes && spelling::ends_like_a_whole_value(&text[framed.start..], &json));
 
     let tool = |read_only, destructive| ParseOptions {
