@@ -67,7 +67,7 @@ impl<'t> Edges<'t> {
 
     /// Whether the prose after the value starts as the rest of a sentence, or a new one, does.
     pub(super) fn ends_apart(&self) -> bool {
-        let prose = self.after.prose.trim_start_matches('`');
+        let prose = self.after.prose.trim_start_matches(['`', '\0']);
         let first_line = prose.trim_start().lines().next().unwrap_or_default();
         if has_leading_ellipsis(first_line) {
             return false;
