@@ -73,10 +73,10 @@ function inCamelCase(options: object): ParseOptions {
   return Object.fromEntries(Object.entries(options).map(([key, it]) => [camel(key), it]));
 }
 
-for (const file of ["parsing.jsonl", "parsing-rules.jsonl"]) {
+for (const file of ["parsing.jsonl", "parsing-rules.jsonl", "parsing-text.jsonl", "guesses.jsonl"]) {
   test(`the cases of ${file} pass on the first call and once the schema is compiled`, () => {
     const cases = lines(`cases/${file}`).map((line) => exact<ParsingCase>(line));
-    assert.ok(cases.length > 70);
+    assert.ok(cases.length > 50);
     for (const { id, schema, input, options: { for: target, ...rest } = {}, clean, expect } of cases) {
       const options = { ...inCamelCase(rest), bigint: true };
       for (const form of [fromJsonSchema(schema), heated(fromJsonSchema(schema))]) {

@@ -11,7 +11,7 @@ import callpact
 RUNS = range(5)
 
 
-@pytest.mark.parametrize("name", ["parsing.jsonl", "parsing-rules.jsonl"])
+@pytest.mark.parametrize("name", ["parsing.jsonl", "parsing-rules.jsonl", "parsing-text.jsonl", "guesses.jsonl"])
 def test_parsing(name: str) -> None:
     for case in cases(name):
         schema, expect = callpact.from_json_schema(case["schema"]), case["expect"]
