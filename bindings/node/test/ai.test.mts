@@ -226,7 +226,7 @@ for (const [version, ai, Mock] of SDKS) {
       test("a destructive tool refuses an extra key, and a broken callback loses no call", async () => {
         const forced = [{ tool: "remove", text: `{"paths": ["a"], "force": true}` }];
         assert.deepEqual((await run(forced, { options: { destructive: ["remove"] } })).ran, []);
-        const turns = [{ tool: "remove", text: `{"paths": ["a"]}` }];
+        const turns = [{ tool: "remove", text: `{"paths": "a"}` }];
         const { ran, logs } = await run(turns, { options: { onEvent: ({ text }) => assert.fail(text) } });
         assert.deepEqual([ran.length, logs], [1, ["callpact: remove: onEvent failed: AssertionError"]]);
       });

@@ -56,9 +56,16 @@ def test_a_refused_call_leaves_its_neighbour_to_run() -> None:
 
 
 def test_less_is_repaired_for_a_destructive_tool() -> None:
-    text = 'I would not run {"paths": ["a"]} yet.'
-    assert run(calling(text))[0] == [["a"]]
-    assert run(calling(text), destructive={"delete"})[0] == []
+    ran: list[list[str]] = []
+
+    def archive(paths: list[str]) -> None:
+        ran.append(paths)
+
+    for marked, expected in [(set[str](), [["a b"]]), ({"archive"}, [])]:
+        ran.clear()
+        model = answering(calling('{"paths": "a b"}', name="archive"))
+        Agent(model, tools=[archive], capabilities=[Callpact(destructive=marked)], retries=3).run_sync("go")
+        assert ran == expected
 
 
 def test_a_streamed_call_is_repaired() -> None:

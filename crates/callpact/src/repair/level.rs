@@ -118,5 +118,10 @@ fn sounds_destructive(name: &str) -> bool {
             .filter_map(|verb| word.strip_prefix(verb))
             .any(|rest| OBJECTS.contains(&rest))
     };
-    words(name).iter().any(|word| has_verb(word))
+    // These start no other word, so anything but an ending such as the `d` of `deleted` is their object.
+    let has_plain_verb = |word: &str| {
+        let verbs = ["delete", "destroy", "erase", "purge", "remove", "revoke"];
+        verbs.iter().filter_map(|verb| word.strip_prefix(verb)).any(|rest| rest.len() > 2)
+    };
+    words(name).iter().any(|word| has_verb(word) || has_plain_verb(word))
 }

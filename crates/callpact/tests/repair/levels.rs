@@ -14,7 +14,15 @@ fn for_tool(name: &str) -> ParseOptions {
 
 #[test]
 fn a_word_in_a_name_makes_an_unmarked_tool_destructive() {
-    for name in ["rm", "delete_rows", "crm.purgeAll", "mcp__fs__remove-file", "S3DeleteObject", "FLUSHALL"] {
+    for name in [
+        "rm",
+        "delete_rows",
+        "crm.purgeAll",
+        "mcp__fs__remove-file",
+        "S3DeleteObject",
+        "FLUSHALL",
+        "removeduplicates",
+    ] {
         assert_eq!(for_tool(name).level(), Level::Destructive, "{name}");
     }
     for name in ["get_model", "list_skills", "form_submit", "dropbox_search", "list_presets", "list_deleted"]
@@ -40,6 +48,7 @@ fn nulls_of_a_wire_form_do_not_empty_an_object_of_a_destructive_call() {
     let wire = schema(ROWS).wire(Target::OpenAiStrict);
     let emptied = r#"{"table":"t","filter":{"status":null},"dry_run":null}"#;
     assert_eq!(codes(&wire.parse(emptied, &for_tool("delete_rows"))), ["emptied"]);
+    assert!(wire.parse(emptied, &for_tool("delete_rows")).unwrap_err().is_call());
     let counted = wire.parse(emptied, &for_tool("count_rows")).unwrap();
     assert_eq!(counted.into_value(), json(r#"{"table":"t","filter":{}}"#));
     let absent = wire.parse(r#"{"table":"t","filter":null,"dry_run":null}"#, &for_tool("delete_rows"));

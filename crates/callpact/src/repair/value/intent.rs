@@ -177,13 +177,9 @@ impl<'a> Walk<'a> {
         shape: &'a Shape,
         members: &Members,
         name: &Spelling,
-        value: &Value,
     ) -> Result<(), Advice> {
         let is_label = |label| shape.keys.position(label).is_some_and(|key| members.by_key[key].is_some());
-        if is_envelope(&name.folded)
-            && value.as_array().is_none()
-            && ENVELOPE_LABELS.into_iter().any(is_label)
-        {
+        if is_envelope(&name.folded) && ENVELOPE_LABELS.into_iter().any(is_label) {
             return Err(self.unwrap_advice(shape));
         }
         Ok(())
@@ -229,12 +225,18 @@ impl<'a> Walk<'a> {
         if suspects.is_empty() || Types::of(sent) != Types::OBJECT {
             return;
         }
-        let declared = self.guide.spellings(self.guide.widen(self.guide.shape_of(union)));
+        let all = self.guide.widen(self.guide.shape_of(union));
+        let spellings = all.keys.keys().zip(&self.guide.spellings(all).of_key);
+        let unsent: Vec<_> =
+            spellings.filter(|(key, _)| sent.get(key).is_none()).flat_map(|(_, it)| it).collect();
         let missing_tag = union.tag(self.guide.graph()).filter(|tag| tag.select_in(sent).is_none());
         let literals = missing_tag.iter().flat_map(|tag| &tag.literals);
         let tag_names: Vec<_> = literals.filter_map(Value::as_str).map(fold).collect();
         let advice_for = |key: &str| {
-            if !declared.meanings(key).is_empty() {
+            let name = Spelling::of(key);
+            if all.keys.contains_key(key)
+                || unsent.iter().any(|declared| name.is_typo_of(declared) || name.is_form_of(declared))
+            {
                 let expected = "removed, or sent with the alternative that declares it";
                 return Some(Advice::new(expected, Remedy::Replace));
             }

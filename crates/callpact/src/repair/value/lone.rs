@@ -8,8 +8,8 @@ use crate::repair::{Level, RepairCode, fold};
 use crate::schema::Types;
 use crate::schema::view::Shape;
 
-const SEPARATORS: [char; 13] =
-    [',', ';', '|', '，', '；', '｜', '、', '،', '•', '\n', '\r', '\t', '\u{2028}'];
+const SEPARATORS: [char; 14] =
+    [',', ';', '|', '，', '；', '｜', '、', '،', '•', '·', '\n', '\r', '\t', '\u{2028}'];
 
 /// Words and signs that join items when they stand alone between them.
 const JOINERS: [&str; 7] = ["and", "or", "&", "+", "/", "-", "*"];
@@ -38,7 +38,9 @@ const WORDS_FOR_NOTHING: &[&str] = &[
     "not available",
     "not provided",
     "not specified",
+    "not found",
     "nothing",
+    "tbd",
     "null",
     "undefined",
     "unknown",
@@ -54,7 +56,13 @@ const WORDS_FOR_NOTHING: &[&str] = &[
 /// Whether `text` can only be one item: not a list, and not a way to say that there are none.
 pub(super) fn is_one_item(text: &str, level: Level) -> bool {
     let bare = text.trim_matches(|it: char| it.is_whitespace() || ".。()<>".contains(it));
-    if text.contains(SEPARATORS) || WORDS_FOR_NOTHING.contains(&bare.to_lowercase().as_str()) {
+    let lower = bare.to_lowercase();
+    if WORDS_FOR_NOTHING.contains(&lower.as_str()) || lower.starts_with("no ") {
+        return false;
+    }
+    // An address, a hashtag and a sentence each have their mark once.
+    let repeats_a_mark = ["@", "#", "。", "://"].into_iter().any(|mark| text.matches(mark).nth(1).is_some());
+    if text.contains(SEPARATORS) || repeats_a_mark {
         return false;
     }
     // Quotes, a closing bracket and tags are what is left of a list's syntax.
@@ -111,8 +119,8 @@ impl<'a> Walk<'a> {
         let declared = &self.guide.reach(shape).keys;
         let is_declared = |key: &str| declared.contains_key(&fold(key));
         let holds_items = |(key, member): (&str, &Value)| {
-            let items = member.as_array().unwrap_or_default().iter().filter_map(Value::as_object);
-            !is_declared(key) && items.flat_map(Object::keys).any(is_declared)
+            !is_declared(key)
+                && member.as_array().unwrap_or_default().iter().any(|it| it.as_object().is_some())
         };
         if place.may_wrap && members.keys().any(is_declared) && !members.iter().any(holds_items) {
             return self.lone_item(shape, value, place);

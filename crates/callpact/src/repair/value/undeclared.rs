@@ -17,7 +17,6 @@ use crate::schema::view::{Policy, Shape};
 
 /// The folded names under which a model explains itself.
 const TALK: &[&str] = &[
-    "analysis",
     "chainofthought",
     "confidence",
     "confidencelevel",
@@ -31,7 +30,6 @@ const TALK: &[&str] = &[
     "reasoning",
     "reasoningsteps",
     "reasons",
-    "reflection",
     "scratchpad",
     "thinking",
     "thought",
@@ -62,6 +60,7 @@ const HARNESS_KEYS: &[&str] = &[
 
 /// The folded names under which a model adds a remark that may be meant to be kept.
 const NOTES: &[&str] = &[
+    "analysis",
     "comment",
     "comments",
     "description",
@@ -69,6 +68,7 @@ const NOTES: &[&str] = &[
     "note",
     "notes",
     "placeholder",
+    "reflection",
     "remark",
     "remarks",
     "summary",
@@ -175,7 +175,7 @@ impl<'a> Walk<'a> {
         }
         let (is_talk, is_note) = (is_talk(&name, value), is_note(&name, value));
         let (kind, highest_level) = if is_blank(value) {
-            self.check_empty_envelope(shape, members, &name, value)?;
+            self.check_empty_envelope(shape, members, &name)?;
             if self.level == Level::Destructive && !is_talk {
                 self.check_name(shape, members, &name, vacancies)?;
             }

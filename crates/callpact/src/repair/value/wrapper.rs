@@ -13,14 +13,16 @@ pub const WRAPPERS: [&str; 4] = ["arguments", "args", "parameters", "input"];
 
 /// Whether the folded `name` is a key under which the envelope of a call holds the call or its arguments.
 pub(super) fn is_envelope(name: &str) -> bool {
-    const OTHERS: [&str; 15] = [
+    const OTHERS: [&str; 17] = [
         "actioninput",
+        "arg",
         "function",
         "functionargs",
         "functioncall",
         "inputs",
         "kwargs",
         "params",
+        "payload",
         "toolargs",
         "toolarguments",
         "toolcall",
