@@ -96,5 +96,5 @@ fn a_small_model_is_refused_or_settled() {
 fn most_real_outputs_are_accepted() {
     let path = public_data("real/calls/raw-outputs.jsonl");
     let accepted = accepted_of(read(path).lines());
-    assert!(accepted >= 730, "only {accepted} are accepted");
+    assert!(accepted >= 735, "only {accepted} are accepted");
 }

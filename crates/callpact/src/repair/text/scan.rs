@@ -171,11 +171,17 @@ impl Scanner<'_> {
             return Err(Kind::SecondThinkEnd.at(end));
         }
         // The mark may be inside a string whose quotes were not escaped, and what follows it as well.
-        if let Some(first) = self.scan.found.iter().find(|found| self.scan.is_meant_as_value(found))
-            && let Err(flaw) = &first.reading
-            && (flaw.kind == Kind::BareQuote || has_stray_quote(&self.scan.text[first.span.start..end], '"'))
-        {
-            return Err(flaw.clone());
+        if let Some(first) = self.scan.found.iter().find(|found| self.scan.is_meant_as_value(found)) {
+            let text = self.scan.text;
+            let has_bare_quote = |found: &Found| match &found.reading {
+                Ok(_) => span::starts_with_quote(&text[found.span.end..]),
+                Err(flaw) => flaw.kind == Kind::BareQuote && self.scan.is_meant_as_value(found),
+            };
+            if self.scan.found.iter().any(has_bare_quote)
+                || has_stray_quote(&text[first.span.start..end], '"')
+            {
+                return Err(Kind::BareQuote.at(first.span.start));
+            }
         }
         self.scan.found.clear();
         self.scan.removed.retain(|(_, code)| *code == RepairCode::Bom);
