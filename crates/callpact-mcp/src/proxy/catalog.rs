@@ -8,7 +8,6 @@ use callpact::document::Tool;
 use callpact::guard::{Guard, Offer, Policy};
 use callpact::json::{Map, Object, Span};
 use callpact::json_schema::Import;
-use callpact::mask::{Part, Pointer};
 use callpact::wire::Target;
 use callpact::{Value, object};
 use callpact_analysis::diff::{Objects, satisfiable};
@@ -219,14 +218,7 @@ impl Catalog {
             complaints.push(format!("no tool has the name of the contract {}", contract.name()));
         }
         if !self.policy.sensitive.is_empty() {
-            let guard = self.prepare(|_| true, log);
-            // A tool that takes any key has every path, which says nothing about the spelling of one.
-            let any_key: Pointer = [Part::Key("\0".into())].into_iter().collect();
-            let schemas: Vec<_> =
-                guard.tools().map(|it| it.schema()).filter(|it| !any_key.may_be_in(it)).collect();
-            for path in
-                self.policy.sensitive.iter().filter(|path| !schemas.iter().any(|it| path.may_be_in(it)))
-            {
+            for path in self.prepare(|_| true, log).unused_sensitive_paths() {
                 complaints.push(format!("no tool has the sensitive path {path}; check its spelling"));
             }
         }

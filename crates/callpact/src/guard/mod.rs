@@ -45,11 +45,12 @@ pub use offer::{Offer, Purpose, Terms};
 pub use policy::{Policy, ToolNames, Unreadable, target_for};
 pub use sent::{CallLabels, Sent};
 pub use tool::GuardedTool;
-pub(crate) use unknown::quoted;
 
+use crate::check::quoted;
 use crate::document::Tool;
 use crate::json::{Map, Path, Value};
 use crate::json_schema::Import;
+use crate::mask::{Part, Pointer};
 use crate::wire::{Target, WireEntry, WireTools};
 use crate::{Limits, SchemaError};
 
@@ -206,6 +207,16 @@ impl Guard {
     /// A line for the log about each tool whose calls are not checked. It holds nothing that a model wrote.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.everything().filter_map(|tool| tool.offer().warning())
+    }
+
+    /// The policy's sensitive paths that no tool has. They mask nothing, and are probably misspelt.
+    pub fn unused_sensitive_paths(&self) -> Vec<&Pointer> {
+        // A tool that takes any key has every path, which says nothing about the spelling of one.
+        let any_key: Pointer = [Part::Key("\0".into())].into_iter().collect();
+        let schemas: Vec<_> =
+            self.everything().map(|it| it.schema()).filter(|it| !any_key.may_be_in(it)).collect();
+        let is_used = |path: &Pointer| schemas.iter().any(|schema| path.may_be_in(schema));
+        self.policy().sensitive.iter().filter(|path| !is_used(path)).collect()
     }
 
     fn everything(&self) -> impl Iterator<Item = &Arc<GuardedTool>> {

@@ -1,6 +1,7 @@
 //! The choices that hold for all the tools of a guard.
 
-use super::{Offer, Purpose, quoted};
+use super::{Offer, Purpose};
+use crate::check::{likely_meant, quoted};
 use crate::document::Tool;
 use crate::json::Path;
 use crate::json_schema::Import;
@@ -150,7 +151,7 @@ impl Policy {
             };
             let message = format!("{} is given as {option}, but no tool has that name", quoted(name));
             let error = SchemaError::new(Path::root(), message);
-            return Err(match super::unknown::nearest(name, tools) {
+            return Err(match likely_meant(name, tools.iter().copied()) {
                 Some(nearest) => error.with_hint(format!("did you mean {}?", quoted(nearest))),
                 None => error,
             });

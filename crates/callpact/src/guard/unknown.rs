@@ -1,25 +1,15 @@
 //! The refusal of a call that names no tool.
 
 use super::Guard;
-use crate::check::{Code, Error};
-use crate::json::{Path, Value};
+use crate::check::{Code, Error, quoted};
+use crate::json::Path;
 
-/// The most characters of a model's or a provider's words that an error quotes.
-const QUOTED: usize = 200;
 /// The most names that the error for an unknown tool lists.
 const NAMES_LISTED: usize = 12;
 /// Twice the longest name that any provider allows. Comparing longer ones would be slow.
 const LONGEST_COMPARED: usize = 256;
 /// How alike two names must be, from 0 to 1, for one to be suggested for the other.
 const ALIKE: f64 = 0.6;
-
-/// The start of `words`, as a JSON string.
-pub(crate) fn quoted(words: &str) -> String {
-    match words.char_indices().nth(QUOTED) {
-        Some((cut, _)) => format!("{}…", Value::from(&words[..cut])),
-        None => Value::from(words).to_string(),
-    }
-}
 
 /// A name is only ever suggested: running the tool that it resembles would be a guess.
 pub(super) fn tool(guard: &Guard, namespace: Option<&str>, name: &str) -> Error {
@@ -43,7 +33,7 @@ pub(super) fn answer() -> Error {
 }
 
 /// The name most like `name`, apart from case, separators and a prefix such as `functions.`.
-pub(super) fn nearest<'n>(name: &str, names: &[&'n str]) -> Option<&'n str> {
+fn nearest<'n>(name: &str, names: &[&'n str]) -> Option<&'n str> {
     let fold = |name: &str| -> String {
         name.chars()
             .take(LONGEST_COMPARED)

@@ -1,7 +1,8 @@
 //! One call of a reply, and the result that answers it.
 
 use super::raw_call::Origin;
-use crate::guard::{Judged, quoted};
+use crate::check::quoted;
+use crate::guard::Judged;
 use crate::json::Value;
 use crate::wire::Api;
 use crate::{Accepted, Refusal, object};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::Refusal;
-use crate::check::{Code, Error};
+use crate::check::{Code, Error, Quotes};
 use crate::json::{Path, Span, SpanError, SyntaxError};
 use crate::repair::WRAPPERS;
 
@@ -17,7 +17,7 @@ pub(super) fn envelopes(text: &str) -> impl Iterator<Item = Result<Span<'_>, Syn
 
 /// The fault that a response does not have its provider's shape.
 pub(super) fn misshapen(expected: &str, actual: &str) -> Refusal {
-    Error::new(Code::Response, Path::root(), expected, actual).into()
+    Error::new(Code::Response, Path::root(), expected, actual).quoting(Quotes::Nothing).into()
 }
 
 /// The fault that a call, described by `actual`, did not arrive whole.

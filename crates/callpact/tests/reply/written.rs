@@ -113,9 +113,7 @@ fn many_open_brackets_and_tags_end() {
 #[test]
 fn a_call_inside_another_calls_value_is_never_given_in_its_place() {
     for outer in [
-        "<tool_call>files.delete<arg_key>path</arg_key><arg_value>@</arg_value></tool_call>",
         "<tool_call>\n<function=files.delete>\n<parameter=path>\n@\n</parameter>\n</function>\n</tool_call>",
-        r#"<x:calls><invoke name="files.delete"><parameter name="path"><tool_call>@</tool_call></parameter></invoke>"#,
         r#"<invoke name="files.delete"><parameter name="path">@"#,
         "[files.delete(path='@')]",
         "[TOOL_CALLS]files.delete[ARGS]@",
@@ -124,6 +122,14 @@ fn a_call_inside_another_calls_value_is_never_given_in_its_place() {
     ] {
         gives(outer, &["files.delete syntax"]);
     }
+    let whole = format!("files.delete {}", callpact::object! { "path" => CALL });
+    gives("<tool_call>files.delete<arg_key>path</arg_key><arg_value>@</arg_value></tool_call>", &[&whole]);
+    gives(r#"<invoke name="files.delete"><parameter name="path">@</parameter></invoke>"#, &[&whole]);
+    let inner = r#"<invoke name="forecast"><parameter name="city">Oslo</parameter></invoke>"#;
+    let holding_two =
+        format!(r#"<invoke name="now"><parameter name="zone">{inner}{inner}</parameter></invoke>"#);
+    gives(&holding_two, &["now ambiguous", "forecast prose"]);
+    gives(holding_two.strip_suffix("</parameter></invoke>").unwrap(), &["now ambiguous", "forecast prose"]);
     for enclosed in
         ["<write><content>@</content></write>", "<file> <tool_call>@</tool_call>", "send body=@", "echo '@'"]
     {
@@ -141,4 +147,28 @@ fn a_list_of_calls_that_is_cut_off_is_refused() {
         gives(cut, &["forecast truncated"]);
     }
     gives("[TOOL_CALLS][ @ ]", &[READ]);
+}
+
+#[test]
+fn the_schema_says_whether_an_element_holds_a_string() {
+    let call = |name, pairs: &[(&str, &str)]| {
+        let pair = |(key, value): &(_, _)| format!(r#"<parameter name="{key}">{value}</parameter>"#);
+        format!(
+            r#"<m:tool_call><invoke name="{name}">{}</invoke></m:tool_call>"#,
+            String::from_iter(pairs.iter().map(pair))
+        )
+    };
+    gives(
+        &call("forecast", &[("city", " 007\\n"), ("days", "7")]),
+        &[r#"forecast {"city":" 007\\n","days":7}"#],
+    );
+    gives(&call("forecast", &[("city", "null")]), &[r#"forecast {"city":"null"}"#]);
+    gives(&call("forecast", &[("city", "a"), ("city", "b")]), &["forecast duplicate_key"]);
+    gives(&call("now", &[("zone", "12")]), &["now ambiguous"]);
+    gives(&call("now", &[("zone", "a</parameter></invoke>b")]), &["now prose"]);
+    gives(
+        "<tool_call>forecast<arg_key>city</arg_key><arg_value>Oslo</arg_value><arg_key>days",
+        &["forecast syntax"],
+    );
+    gives(&format!("My build file has {}", call("compile", &[("debug", "true")])), &[]);
 }

@@ -13,7 +13,7 @@ pub(super) use pieces::Pieces;
 use super::envelope::misshapen;
 use super::turn::Turn;
 use crate::Refusal;
-use crate::check::{Code, Error};
+use crate::check::{Code, Error, quoted};
 use crate::json::{Path, Span};
 use crate::wire::Api;
 
@@ -76,6 +76,6 @@ fn reported_error(error: &Span) -> Result<(), Refusal> {
         return Ok(());
     }
     let words = error["message"].text().or_else(|_| error.text()).unwrap_or_default();
-    let actual = format!("an error from the provider: {}", crate::guard::quoted(&words));
+    let actual = format!("an error from the provider: {}", quoted(&words));
     Err(Error::new(Code::Stopped, Path::root(), "a finished reply", actual).into())
 }

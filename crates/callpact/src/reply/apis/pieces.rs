@@ -26,12 +26,16 @@ impl Pieces {
     }
 
     pub(super) fn add(&mut self, turn: &mut Turn, pieces: &Span) {
+        let written = self.write_all(pieces);
+        turn.extend(self.call, written.map(Into::into));
+    }
+
+    fn write_all(&mut self, pieces: &Span) -> Result<String, Refusal> {
         let mut text = String::new();
-        let written = pieces
-            .items()
-            .map_err(Refusal::from)
-            .and_then(|all| all.iter().try_for_each(|one| self.write(one, &mut text)));
-        turn.extend(self.call, written.map(|()| text.into()));
+        for piece in pieces.items()? {
+            self.write(piece, &mut text)?;
+        }
+        Ok(text)
     }
 
     pub(super) fn finish(mut self, turn: &mut Turn) {

@@ -1,5 +1,6 @@
 //! Calls that a model wrote in its text.
 
+mod elements;
 mod scan;
 
 use std::collections::HashSet;
@@ -11,8 +12,7 @@ use scan::{Doubt, Piece, PieceKind};
 use super::Toolset;
 use super::envelope::envelopes;
 use super::raw_call::{Origin, RawCall};
-use crate::check::{Code, Error};
-use crate::guard::quoted;
+use crate::check::{Code, Error, Quotes, quoted};
 use crate::json::{Path, Span};
 use crate::repair::{Repair, RepairCode, WRAPPERS};
 use crate::{Outcome, Refusal, Schema};
@@ -35,7 +35,7 @@ pub(super) fn calls(text: &str, tools: &Toolset) -> (Vec<Written>, bool) {
     let is_reasoning = |piece: &Piece| piece.doubt == Some(Doubt::Reasoning);
     let outside_reasoning: HashSet<_> =
         pieces.iter().filter(|piece| !is_reasoning(piece)).map(content).collect();
-    let (mut calls, mut follows_unreadable) = (Vec::new(), false);
+    let (mut calls, mut follows_unreadable, mut follows_raw_text) = (Vec::new(), false, false);
     for piece in &pieces {
         let tagged = piece.kind != PieceKind::Bare;
         // Models draft calls as they think. Only one in tags that is never made can have been meant.
@@ -43,13 +43,18 @@ pub(super) fn calls(text: &str, tools: &Toolset) -> (Vec<Written>, bool) {
             continue;
         }
         let (found, has_prose) = match &piece.kind {
-            PieceKind::OtherFormat(name) => (vec![in_other_format(name, content(piece))], false),
+            PieceKind::OtherFormat(name) => (vec![in_other_format(name, content(piece), tools)], false),
             _ => PieceReader { tools, tagged }.piece(&text[piece.range.clone()]),
         };
         prose |= !is_reasoning(piece) && (has_prose || found.is_empty());
-        // Where an unreadable call ends is a guess, so a bare object after it may be one of its values.
-        let doubt = piece.doubt.or((follows_unreadable && !tagged).then_some(Doubt::Enclosed));
-        follows_unreadable |= found.iter().any(|call| call.fault.is_some());
+        // Where an unreadable call ends is a guess, so a bare object after it may be one of its values. If
+        // those are raw text, so may a call in tags.
+        let doubt =
+            piece.doubt.or((follows_raw_text || (follows_unreadable && !tagged)).then_some(Doubt::Enclosed));
+        if found.iter().any(|call| call.fault.is_some()) {
+            follows_unreadable = true;
+            follows_raw_text |= ["</arg_value>", "parameter>"].iter().any(|end| content(piece).contains(end));
+        }
         for mut call in found {
             if let Some(doubt) = doubt {
                 call.refuse(doubtful(doubt));
@@ -66,12 +71,20 @@ fn doubtful(doubt: Doubt) -> Refusal {
         Doubt::Enclosed => (Code::Prose, "a call that stands on its own", "inside something else"),
         Doubt::OpenList => (Code::Truncated, "in a complete list of calls", "in one that is never closed"),
     };
-    Error::new(code, Path::root(), expected, actual).into()
+    Error::new(code, Path::root(), expected, actual).quoting(Quotes::Nothing).into()
 }
 
-fn in_other_format(name: &str, text: &str) -> RawCall {
-    let error = Error::new(Code::Syntax, Path::root(), "a call whose arguments are JSON", "in other markup");
-    RawCall { name: name.into(), arguments: text.into(), fault: Some(error.into()), ..RawCall::default() }
+fn in_other_format(name: &str, text: &str, tools: &Toolset) -> RawCall {
+    let call = RawCall { name: name.into(), arguments: text.into(), ..RawCall::default() };
+    match tools.tool(name).map(|tool| elements::arguments(text, tool)) {
+        Some(Ok((arguments, later))) => {
+            let recovered = Repair { code: RepairCode::CallInText, path: Path::root(), was: text.into() };
+            RawCall { arguments, repairs: [vec![recovered], later].concat(), ..call }
+        }
+        Some(Err(fault)) => RawCall { fault: Some(fault), ..call },
+        // The guard refuses it for its name.
+        None => call,
+    }
 }
 
 struct PieceReader<'t> {
@@ -90,7 +103,10 @@ impl PieceReader<'_> {
             Ok([part]) => self.gather(part, &mut found),
             _ => self.repaired(piece).and_then(|call| {
                 prose = call.repairs().iter().any(|repair| repair.code == RepairCode::Prose);
-                envelopes(&call.value().to_string()).try_for_each(|part| self.gather(&part?, &mut found))
+                for part in envelopes(&call.value().to_string()) {
+                    self.gather(&part?, &mut found)?;
+                }
+                Ok(())
             }),
         };
         if let Err(fault) = read {
@@ -98,8 +114,8 @@ impl PieceReader<'_> {
         }
         // Only the first holds the text, or many calls in one piece would each copy it.
         let mut was = Some(piece);
-        for raw in &mut found {
-            raw.repairs.push(Repair {
+        for call in &mut found {
+            call.repairs.push(Repair {
                 code: RepairCode::CallInText,
                 path: Path::root(),
                 was: was.take().into(),
@@ -132,7 +148,10 @@ impl PieceReader<'_> {
         let not_a_call =
             || Error::new(Code::Required, Path::root(), "an object with `name` and `arguments`", "");
         if let Some(items) = part.as_array() {
-            return items.iter().try_for_each(|item| self.gather(item, found));
+            for item in items {
+                self.gather(item, found)?;
+            }
+            return Ok(());
         }
         let members = part.as_object().ok_or_else(not_a_call)?;
         let first = found.len();

@@ -16,8 +16,16 @@ use crate::reply::Toolset;
 const OPEN: &str = "<tool_call>";
 const CLOSE: &str = "</tool_call>";
 /// The tags and tokens that are known to stand around calls, and to hold nothing else.
-const CALL_WRAPPERS: [&str; 7] =
-    ["|python_tag|", "tool_calls", "function_calls", "function_call", "tool_use", "tools", "json"];
+const CALL_WRAPPERS: [&str; 8] = [
+    "|python_tag|",
+    "tool_call",
+    "tool_calls",
+    "function_calls",
+    "function_call",
+    "tool_use",
+    "tools",
+    "json",
+];
 
 /// A stretch of the text that may be a call.
 pub(super) struct Piece {
@@ -32,7 +40,7 @@ pub(super) enum PieceKind {
     Bare,
     /// An object in `<tool_call>` tags, or the content of such tags that hold none.
     Tagged,
-    /// A call of the tool with this name, in a format that is not read.
+    /// A call of the tool with this name, in a format other than a JSON object.
     OtherFormat(String),
 }
 
@@ -89,6 +97,8 @@ struct TextScan<'t> {
     enclosed_until: usize,
     /// How far the text has been searched for the end of an element.
     searched_until: usize,
+    /// Whether an argument's closing tag stands outside any call, which shows that a call was ended early.
+    has_stray_end: bool,
     /// After one search for a closing bracket has failed, later ones stop at this tag, to stay linear.
     fence: Option<usize>,
 }
@@ -154,12 +164,17 @@ impl TextScan<'_> {
         let end = end.unwrap_or_else(|| *self.fence.insert(self.find(CLOSE, start)));
         // An object that was closed early takes the next key along, and is refused for it.
         let end = end + MORE_MEMBERS.find(&self.text[end..]).map_or(0, |more| more.len());
-        let before = &self.text[..start];
-        let is_value = before.ends_with(['"', '\'']) || before.trim_end_matches(' ').ends_with(['=', '(']);
         let kind = if self.tag.is_some() { PieceKind::Tagged } else { PieceKind::Bare };
-        let doubt = (is_value || start < self.enclosed_until).then_some(Doubt::Enclosed);
+        let doubt = self.enclosure(start);
         self.pieces.push(Piece { range: start..end, kind, doubt });
         end
+    }
+
+    /// The doubt about what starts at `start`, if it is inside an element or is written as a value.
+    fn enclosure(&self, start: usize) -> Option<Doubt> {
+        let before = &self.text[..start];
+        let is_value = before.ends_with(['"', '\'']) || before.trim_end_matches(' ').ends_with(['=', '(']);
+        (is_value || start < self.enclosed_until).then_some(Doubt::Enclosed)
     }
 
     /// Notes how far the element that may open at `start` reaches, unless it is known to wrap calls.
@@ -170,7 +185,10 @@ impl TextScan<'_> {
         let is_tag = name.starts_with(|c: char| c.is_alphabetic() || "|｜".contains(c))
             // This is a type's parameter, as in `Vec<String>`.
             && !self.text[..start].ends_with(char::is_alphanumeric);
-        if is_tag && start >= self.enclosed_until && !CALL_WRAPPERS.contains(&name) {
+        let closed = rest.strip_prefix('/').and_then(|it| it.split(['<', '>']).next()).unwrap_or_default();
+        self.has_stray_end |= closed.ends_with("parameter") || closed == "arg_value";
+        let is_wrapper = CALL_WRAPPERS.contains(&name.rsplit(':').next().unwrap_or(name));
+        if is_tag && start >= self.enclosed_until && !is_wrapper {
             // Searching the same text again, after a think-block has ended, would not be linear.
             let from = if start < self.searched_until { self.text.len() } else { start };
             self.enclosed_until = self.find(&format!("</{name}>"), from);
@@ -187,7 +205,8 @@ impl TextScan<'_> {
                 .expect("a valid pattern")
         });
         let end = END.find(&self.text[start..]).map_or(self.text.len(), |found| start + found.end());
-        self.pieces.push(Piece { range: start..end, kind: PieceKind::OtherFormat(name), doubt: None });
+        let doubt = self.enclosure(start);
+        self.pieces.push(Piece { range: start..end, kind: PieceKind::OtherFormat(name), doubt });
         end
     }
 
@@ -206,14 +225,17 @@ impl TextScan<'_> {
 
     fn finish(mut self) -> (Vec<Piece>, bool) {
         self.close_tag(self.text.len());
-        for (from, doubt) in [(self.list, Doubt::OpenList), (self.endless, Doubt::Reasoning)] {
+        let all = self.has_stray_end.then_some(self.reasoned);
+        for (from, doubt) in
+            [(all, Doubt::Enclosed), (self.list, Doubt::OpenList), (self.endless, Doubt::Reasoning)]
+        {
             self.cast_doubt(from.unwrap_or(self.pieces.len()), doubt);
         }
         (self.pieces, self.prose)
     }
 }
 
-/// Where the next call in a format that is not read starts, and the name that it gives.
+/// Where the next call in another format starts, and the name that it gives.
 ///
 /// Some formats look like ordinary code or XML, and count only if they name one of the tools.
 fn next_other_call(text: &str, mut from: usize, tools: &Toolset) -> Option<(usize, String)> {
