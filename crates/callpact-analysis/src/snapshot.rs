@@ -165,7 +165,9 @@ fn canonical_tool(tool: &Tool, prepare: impl Fn(&Value) -> Value) -> Tool {
     copy.annotations = tool.annotations.iter().map(|(key, value)| (key, normalized(value))).collect();
     copy.annotations.sort_keys();
     copy.original = copy.to_json();
-    copy.original.as_object_mut().into_iter().for_each(|it| it.extend(mcp_members(tool)));
+    if let Some(entry) = copy.original.as_object_mut() {
+        entry.extend(mcp_members(tool));
+    }
     copy
 }
 
@@ -184,7 +186,9 @@ pub(crate) fn canonical_schema(schema: &Value) -> Value {
 
 fn sort_lists(schema: &mut Value) {
     if let Value::Array(schemas) = schema {
-        schemas.iter_mut().for_each(sort_lists);
+        for schema in schemas {
+            sort_lists(schema);
+        }
     }
     for (keyword, value) in schema.as_object_mut().into_iter().flat_map(Object::iter_mut) {
         match value {
@@ -192,7 +196,9 @@ fn sort_lists(schema: &mut Value) {
                 items.sort_by_cached_key(|item| (item.as_number().cloned(), item.to_string()));
             }
             Value::Object(named) if NAMED_SCHEMAS.contains(&keyword) => {
-                named.iter_mut().for_each(|(_, schema)| sort_lists(schema));
+                for (_, schema) in named.iter_mut() {
+                    sort_lists(schema);
+                }
             }
             _ if SCHEMAS.contains(&keyword) => sort_lists(value),
             _ => {}

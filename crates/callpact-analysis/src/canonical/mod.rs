@@ -7,7 +7,7 @@
 //! [`inclusion`](crate::diff::inclusion) for that.
 
 mod merged;
-mod outline;
+mod table;
 
 use callpact::json::Object;
 use callpact::schema::Types;
@@ -15,7 +15,7 @@ use callpact::{Schema, Value};
 use sha2::{Digest, Sha256};
 
 pub(crate) use merged::{Merged, notes_in_words};
-use outline::{Entry, Field, Outline};
+use table::{Entry, Field, TableBuilder};
 
 use crate::solve::digits_and_exponent;
 
@@ -57,9 +57,9 @@ pub fn form(schema: &Schema) -> Value {
 /// Whether two schemas differ at most in key order and remarks. Unlike [`form`], it takes linear time.
 pub(crate) fn are_written_alike(one: &Schema, other: &Schema) -> bool {
     let [one, other] = [one, other].map(|schema| {
-        let mut outline = Outline::new(schema.graph(), Detail::Shape);
-        outline.node(schema.graph().root());
-        outline.entries
+        let mut builder = TableBuilder::new(schema.graph(), Detail::Shape);
+        builder.node(schema.graph().root());
+        builder.entries
     });
     one == other
 }
@@ -69,13 +69,20 @@ fn digest(value: &Value) -> String {
     Sha256::digest(value.to_string()).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// The schema's entries in an order that does not depend on how it was written.
+///
+/// Entries refer to each other, perhaps in cycles, so they cannot simply be sorted by their text.
+/// They are ranked by their text without references, and the ranks are refined by those of the
+/// entries referred to until nothing changes, as when an automaton is minimised. Entries that end
+/// with the same rank say the same, and become one row.
 fn table(schema: &Schema, detail: Detail) -> Value {
-    let mut outline = Outline::new(schema.graph(), detail);
-    let root = outline.node(schema.graph().root());
-    let mut entries = outline.entries;
-    entries.iter_mut().for_each(|entry| entry.sort_by(|a, b| a.0.cmp(&b.0)));
+    let mut builder = TableBuilder::new(schema.graph(), detail);
+    let root = builder.node(schema.graph().root());
+    let mut entries = builder.entries;
+    for entry in &mut entries {
+        entry.sort_by(|a, b| a.0.cmp(&b.0));
+    }
 
-    // Entries share a rank until their text, or the ranks of those that they refer to, differ.
     let (mut ranks, mut count) =
         ranked(entries.iter().map(|entry| written(entry, |_| Vec::new()).to_string()));
     loop {

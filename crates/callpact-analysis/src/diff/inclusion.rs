@@ -8,7 +8,7 @@ use super::changes::words::short;
 use super::host_checks::{with_check_steps, with_failing_checks};
 use super::{ClosedSchema, Estimate};
 use crate::canonical::are_written_alike;
-use crate::solve::{Miss, Reading, Set, Solver, TOO_DEEP};
+use crate::solve::{Miss, SchemaSets, Set, Solver, TOO_DEEP};
 
 /// The most steps that one question may take.
 pub(super) const STEPS: u64 = 5_000_000;
@@ -118,7 +118,7 @@ pub(super) struct Side {
 impl Side {
     pub(super) fn new(solver: &mut Solver, schema: &Schema, objects: Objects) -> Self {
         let mut values =
-            |schema: &Schema| Reading::new(schema).valid(&mut solver.sets, schema.graph().root());
+            |schema: &Schema| SchemaSets::new(schema).valid(&mut solver.sets, schema.graph().root());
         let (upper, lower) = match objects {
             Objects::Exact => (values(schema), None),
             Objects::AsParsed => {

@@ -135,7 +135,7 @@ impl Style {
         }
     }
 
-    /// Text that is not ours, and must not act as Markdown.
+    /// Text from a schema, which must not act as Markdown.
     fn literal(self, text: &str) -> String {
         if self == Self::Text {
             return text.into();
@@ -145,7 +145,7 @@ impl Style {
         format!("{fence}{pad}{text}{pad}{fence}")
     }
 
-    /// Our words, with other people's inside them as JSON strings.
+    /// A message, in which each piece of JSON comes from a schema and is therefore made a literal.
     fn sentence(self, mut text: &str) -> String {
         let mut written = String::new();
         while let Some(start) = text.find(['"', '[', '{']) {

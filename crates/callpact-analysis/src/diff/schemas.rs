@@ -2,7 +2,7 @@
 
 use callpact::{Schema, Value, object};
 
-use super::changes::{self, Effect, Found, LISTED, Readings, words};
+use super::changes::{self, Effect, LISTED, LocalChange, Readings, words};
 use super::host_checks::with_check_steps;
 use super::inclusion::Side;
 use super::{Change, ChangeCode, Objects, Verdict};
@@ -36,7 +36,7 @@ pub struct Diff {
 impl Diff {
     /// The diff of two schemas for what a model writes.
     pub fn between(old: &Schema, new: &Schema, objects: Objects) -> Self {
-        Self::new(old, new, Readings { writer: objects, reader: objects }, Flow::In)
+        Self::new(old, new, Readings { writer: objects, reader: objects }, Direction::In)
     }
 
     /// The diff of two schemas for a tool's result, judged from the side of whoever reads it: a
@@ -45,10 +45,10 @@ impl Diff {
     /// With [`Objects::AsParsed`] the tool is taken to write only keys that it declares. The reader
     /// takes what the schema allows.
     pub fn of_outputs(old: &Schema, new: &Schema, objects: Objects) -> Self {
-        Self::new(old, new, Readings { writer: objects, reader: Objects::Exact }, Flow::Out)
+        Self::new(old, new, Readings { writer: objects, reader: Objects::Exact }, Direction::Out)
     }
 
-    fn new(old: &Schema, new: &Schema, readings: Readings, flow: Flow) -> Self {
+    fn new(old: &Schema, new: &Schema, readings: Readings, direction: Direction) -> Self {
         let (old, new) = (&with_check_steps(old), &with_check_steps(new));
         let mut solver = Solver::default();
         let [kept, known] = [(old, new), (new, old)].map(|(written, read)| {
@@ -57,18 +57,21 @@ impl Diff {
             writer.is_within(&reader, &mut solver)
         });
         let possible = Effect { loses: !kept.is_yes(), gains: !known.is_yes() };
-        let (mut backward, mut forward) = if flow == Flow::In { (kept, known) } else { (known, kept) };
+        let (mut backward, mut forward) =
+            if direction == Direction::In { (kept, known) } else { (known, kept) };
 
         let mut changes = Vec::new();
-        for Found { code, steps, effect, message, .. } in changes::between(old, new, readings) {
-            // A key that only one side declares is news to a model, even if no value tells them apart.
+        for LocalChange { code, steps, effect, message, .. } in changes::between(old, new, readings) {
+            // A key that a result gains or loses matters to its reader, even if no value tells the two apart.
             let is_key =
                 matches!(code, ChangeCode::KeyAdded | ChangeCode::KeyRemoved | ChangeCode::KeyRenamed);
-            if effect == Effect::NONE || possible != Effect::NONE || (is_key && flow == Flow::Out) {
+            if effect == Effect::NONE || possible != Effect::NONE || (is_key && direction == Direction::Out) {
                 let effect = effect.within(possible);
-                let mut breaking = if flow == Flow::In { effect.loses } else { effect.gains };
+                let mut breaking = if direction == Direction::In { effect.loses } else { effect.gains };
                 // A reader that does not know the new name still takes the result, and misses the value.
-                if code == ChangeCode::KeyRenamed && flow == Flow::Out && readings.writer == Objects::AsParsed
+                if code == ChangeCode::KeyRenamed
+                    && direction == Direction::Out
+                    && readings.writer == Objects::AsParsed
                 {
                     breaking = true;
                     for verdict in [&mut backward, &mut forward].into_iter().filter(|it| it.is_yes()) {
@@ -84,7 +87,7 @@ impl Diff {
             let message = format!("there are more than these {LISTED} changes");
             changes.push(Change::at_root(ChangeCode::RuleChanged, false, message));
         }
-        let verb = if flow == Flow::In { "no longer takes" } else { "can now give" };
+        let verb = if direction == Direction::In { "no longer takes" } else { "can now give" };
         let unexplained = match &backward {
             Verdict::No { witness } => Some(format!("{verb} values such as {}", words::short(witness))),
             Verdict::Unknown { .. } => Some("a rule changed in a way that is not proved safe".into()),
@@ -93,7 +96,7 @@ impl Diff {
         let unexplained = unexplained.filter(|_| !changes.iter().any(|change| change.breaking));
         changes.extend(unexplained.map(|message| Change::at_root(ChangeCode::RuleChanged, true, message)));
         if let (Verdict::No { witness }, []) = (&forward, &changes[..]) {
-            let verb = if flow == Flow::In { "now also takes" } else { "no longer gives" };
+            let verb = if direction == Direction::In { "now also takes" } else { "no longer gives" };
             let message = format!("{verb} values such as {}", words::short(witness));
             changes.push(Change::at_root(ChangeCode::RuleChanged, false, message));
         }
@@ -132,7 +135,7 @@ fn all_remarks(schema: &Schema) -> Vec<(&str, Value)> {
 
 /// Whether values go into the schema's owner, or come out of it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Flow {
+enum Direction {
     In,
     Out,
 }

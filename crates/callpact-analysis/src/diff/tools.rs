@@ -111,8 +111,9 @@ impl ToolsDiff {
         let changes = self.tools.iter().flat_map(|tool| {
             tool.all_changes().map(|(part, change)| {
                 let mut json = change.to_json();
-                let place = [("tool", tool.name.clone().into()), ("part", part.into())];
-                json.as_object_mut().into_iter().for_each(|members| members.extend(place.clone()));
+                if let Some(members) = json.as_object_mut() {
+                    members.extend([("tool", tool.name.clone().into()), ("part", part.into())]);
+                }
                 json
             })
         });
@@ -155,7 +156,8 @@ impl ToolDiff {
         let is_removed = code == ChangeCode::ToolRemoved;
         let message = if is_removed { "tool removed" } else { "tool added" };
         let mut diff = Self::harmless(name, vec![Change::at_root(code, is_removed, message.into())]);
-        *(if is_removed { &mut diff.backward } else { &mut diff.forward }) = Verdict::No { witness };
+        let broken = if is_removed { &mut diff.backward } else { &mut diff.forward };
+        *broken = Verdict::No { witness };
         diff
     }
 
@@ -294,15 +296,16 @@ fn built_in(old: &[Value], new: &[Value]) -> Vec<ToolDiff> {
     let mut added: Vec<_> = new.iter().filter(|entry| !old.contains(entry)).collect();
     let mut diffs = Vec::new();
     for was in old {
-        let is = new.iter().find(|is| *is == was);
-        diffs.push(
-            match is.or_else(|| Some(added.remove(added.iter().position(|is| name(is) == name(was))?))) {
-                Some(is) => ToolDiff::harmless(&name(was), remark_changes(&settings(was), &settings(is))),
-                None => {
-                    ToolDiff::one_sided(&name(was), ChangeCode::ToolRemoved, object! { "name" => name(was) })
-                }
-            },
-        );
+        let mut is = new.iter().find(|is| *is == was);
+        if is.is_none()
+            && let Some(position) = added.iter().position(|is| name(is) == name(was))
+        {
+            is = Some(added.remove(position));
+        }
+        diffs.push(match is {
+            Some(is) => ToolDiff::harmless(&name(was), remark_changes(&settings(was), &settings(is))),
+            None => ToolDiff::one_sided(&name(was), ChangeCode::ToolRemoved, object! { "name" => name(was) }),
+        });
     }
     diffs.extend(
         added

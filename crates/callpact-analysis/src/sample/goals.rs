@@ -8,64 +8,66 @@ use callpact::json::Text;
 use callpact::schema::{ArrayRules, Bound, Count, Node, NodeId, NumberRules, ObjectRules, Types, Undeclared};
 use hashbrown::HashSet;
 
-use crate::solve::{KINDS, Reading, Set, Sets, Span, exactly, shifted};
+use crate::solve::{ItemRange, KINDS, SchemaSets, Set, Sets, exactly, shifted};
 
 /// What a goal costs beside its search.
 pub(super) const STEPS_EACH: u64 = 100;
-/// The greatest size of a string, and of an array or object, that a sample goes to for a bound.
-const LARGEST: (u64, u64) = (1 << 17, 1 << 10);
+/// The longest string that is built to reach a bound.
+const LONGEST_STRING: u64 = 1 << 17;
+/// The largest array or object that is built to reach a bound.
+const LARGEST_CONTAINER: u64 = 1 << 10;
 
 /// How a node's value lies in its parent's.
-enum Way {
+enum Nesting {
     /// It is the same value, and is in this set.
     Within(Set),
     Key(Text),
     SomeKey(Set),
-    Item(Span),
+    Item(ItemRange),
 }
 
-struct Place {
+struct NodeUse {
     node: NodeId,
-    parent: Option<(Rc<Place>, Way)>,
+    parent: Option<(Rc<NodeUse>, Nesting)>,
 }
 
-impl Place {
-    fn ancestry(&self) -> impl Iterator<Item = &(Rc<Self>, Way)> {
+impl NodeUse {
+    fn ancestry(&self) -> impl Iterator<Item = &(Rc<Self>, Nesting)> {
         std::iter::successors(self.parent.as_ref(), |(parent, _)| parent.parent.as_ref())
     }
 
     /// The whole values that have a value of `set` here.
     fn whole(&self, sets: &mut Sets, set: Set) -> Set {
         self.ancestry().fold(set, |set, (_, way)| match way {
-            Way::Within(outer) => sets.all([*outer, set]),
-            Way::Key(key) => sets.key(key, set),
-            Way::SomeKey(keys) => sets.some_key(*keys, set),
-            Way::Item(span) => sets.items(*span, set, 1),
+            Nesting::Within(outer) => sets.all([*outer, set]),
+            Nesting::Key(key) => sets.key(key, set),
+            Nesting::SomeKey(keys) => sets.some_key(*keys, set),
+            Nesting::Item(span) => sets.items(*span, set, 1),
         })
     }
 }
 
 /// A walk over the places of a schema: each node once, and then its other uses.
 pub(super) struct Goals {
-    first_uses: VecDeque<Rc<Place>>,
-    later_uses: VecDeque<Rc<Place>>,
+    first_uses: VecDeque<Rc<NodeUse>>,
+    later_uses: VecDeque<Rc<NodeUse>>,
     seen: HashSet<NodeId>,
     /// The nodes that have been visited inside themselves, which is done once.
     unrolled: HashSet<NodeId>,
-    ready: Option<(Rc<Place>, std::vec::IntoIter<Set>)>,
+    ready: Option<(Rc<NodeUse>, std::vec::IntoIter<Set>)>,
 }
 
 /// The goals for one node's value, and the nodes that it leads to.
-struct Visit<'a> {
+struct NodeGoals<'a> {
     sets: &'a mut Sets,
-    reading: &'a mut Reading,
+    schema_sets: &'a mut SchemaSets,
     goals: Vec<Set>,
-    inner: Vec<(NodeId, Way)>,
+    inner: Vec<(NodeId, Nesting)>,
 }
 
 impl Goals {
     pub(super) fn new(root: NodeId) -> Self {
-        let first_uses = [Rc::new(Place { node: root, parent: None })].into();
+        let first_uses = [Rc::new(NodeUse { node: root, parent: None })].into();
         Self {
             first_uses,
             later_uses: VecDeque::new(),
@@ -75,7 +77,7 @@ impl Goals {
         }
     }
 
-    pub(super) fn next(&mut self, sets: &mut Sets, reading: &mut Reading) -> Option<Set> {
+    pub(super) fn next(&mut self, sets: &mut Sets, schema_sets: &mut SchemaSets) -> Option<Set> {
         loop {
             if let Some((place, goals)) = &mut self.ready
                 && let Some(goal) = goals.next()
@@ -83,13 +85,13 @@ impl Goals {
                 return Some(place.whole(sets, goal));
             }
             let place = self.first_uses.pop_front().or_else(|| self.later_uses.pop_front())?;
-            let schema = reading.schema.clone();
-            let mut visit = Visit { sets, reading, goals: vec![Set::ALL], inner: Vec::new() };
+            let schema = schema_sets.schema.clone();
+            let mut visit = NodeGoals { sets, schema_sets, goals: vec![Set::ALL], inner: Vec::new() };
             visit.node(&schema.graph()[place.node], schema.graph().kinds(place.node));
-            // Past this, in-place nesting apart, no value is valid.
+            // No valid value nests this deep. The factor allows for steps that stay on the same value.
             let too_deep = place.ancestry().count() >= 2 * schema.limits().depth;
             for (node, way) in visit.inner.into_iter().filter(|_| !too_deep) {
-                let inner = Rc::new(Place { node, parent: Some((Rc::clone(&place), way)) });
+                let inner = Rc::new(NodeUse { node, parent: Some((Rc::clone(&place), way)) });
                 if self.seen.insert(node) {
                     self.first_uses.push_back(inner);
                 } else if inner.ancestry().all(|(it, _)| it.node != node) || self.unrolled.insert(node) {
@@ -101,9 +103,9 @@ impl Goals {
     }
 }
 
-impl Visit<'_> {
+impl NodeGoals<'_> {
     fn valid(&mut self, node: NodeId) -> Set {
-        self.reading.valid(self.sets, node)
+        self.schema_sets.valid(self.sets, node)
     }
 
     fn literals(&mut self, values: impl IntoIterator<Item = Value>) {
@@ -128,21 +130,23 @@ impl Visit<'_> {
             self.number(rules);
         }
         if let Some(rules) = &node.string {
-            self.sizes(Types::STRING, rules.length, LARGEST.0);
+            self.sizes(Types::STRING, rules.length, LONGEST_STRING);
         }
         if let Some(rules) = &node.array {
             self.array(rules);
         }
         let Some(logic) = &node.logic else { return };
-        self.inner.extend(logic.conjuncts().map(|part| (part, Way::Within(Set::ALL))));
+        self.inner.extend(logic.conjuncts().map(|part| (part, Nesting::Within(Set::ALL))));
         for &branch in logic.unions().flat_map(|union| union.iter()) {
             let values = self.valid(branch);
-            self.inner.push((branch, Way::Within(values)));
+            self.inner.push((branch, Nesting::Within(values)));
         }
         if let Some(condition) = logic.condition {
             let test = self.valid(condition.test);
-            self.inner
-                .extend([(condition.then, Way::Within(test)), (condition.otherwise, Way::Within(!test))]);
+            self.inner.extend([
+                (condition.then, Nesting::Within(test)),
+                (condition.otherwise, Nesting::Within(!test)),
+            ]);
         }
     }
 
@@ -166,26 +170,31 @@ impl Visit<'_> {
     }
 
     fn array(&mut self, rules: &ArrayRules) {
-        self.sizes(Types::ARRAY, rules.length, LARGEST.1);
+        self.sizes(Types::ARRAY, rules.length, LARGEST_CONTAINER);
         let (front, back) = (rules.prefix.len(), rules.suffix.len());
         self.goals.push(self.sets.sized(Types::ARRAY, exactly((front + back) as u64 + 2)));
-        let prefix = rules.prefix.iter().enumerate().map(|(index, it)| (it.node, Span::At(index)));
-        let suffix =
-            rules.suffix.iter().rev().enumerate().map(|(after, &it)| (it, Span::FromEnd { front, after }));
-        let rest = rules.rest.or(rules.unevaluated).map(|it| (it, Span::Between { front, back }));
-        let contains = rules.contains.as_ref().map(|it| (it.node, Span::WHOLE));
-        self.inner
-            .extend(prefix.chain(rest).chain(suffix).chain(contains).map(|(it, span)| (it, Way::Item(span))));
+        let prefix = rules.prefix.iter().enumerate().map(|(index, it)| (it.node, ItemRange::At(index)));
+        let suffix = rules
+            .suffix
+            .iter()
+            .rev()
+            .enumerate()
+            .map(|(after, &it)| (it, ItemRange::FromEnd { front, after }));
+        let rest = rules.rest.or(rules.unevaluated).map(|it| (it, ItemRange::Between { front, back }));
+        let contains = rules.contains.as_ref().map(|it| (it.node, ItemRange::WHOLE));
+        self.inner.extend(
+            prefix.chain(rest).chain(suffix).chain(contains).map(|(it, span)| (it, Nesting::Item(span))),
+        );
     }
 
     fn object(&mut self, rules: &ObjectRules) {
         let every_key: Vec<_> = rules.properties.keys().map(|key| self.sets.key(key, Set::ALL)).collect();
         self.goals.push(self.sets.all(every_key));
-        self.sizes(Types::OBJECT, rules.size, LARGEST.1);
-        self.inner.extend(rules.properties.iter().map(|(key, it)| (it.node, Way::Key(key.into()))));
+        self.sizes(Types::OBJECT, rules.size, LARGEST_CONTAINER);
+        self.inner.extend(rules.properties.iter().map(|(key, it)| (it.node, Nesting::Key(key.into()))));
         for rule in &rules.key_rules {
             let keys = self.valid(rule.key);
-            self.inner.push((rule.value, Way::SomeKey(keys)));
+            self.inner.push((rule.value, Nesting::SomeKey(keys)));
         }
         let others = match rules.undeclared {
             Undeclared::Match(node) => Some(node),
@@ -193,11 +202,11 @@ impl Visit<'_> {
             _ => rules.unevaluated,
         };
         if let Some(node) = others {
-            let declared = self.reading.declared_keys(self.sets, rules);
-            self.inner.push((node, Way::SomeKey(!declared)));
+            let declared = self.schema_sets.declared_keys(self.sets, rules);
+            self.inner.push((node, Nesting::SomeKey(!declared)));
         }
         for (key, node) in &rules.dependent_schemas {
-            self.inner.push((*node, Way::Within(self.sets.key(key, Set::ALL))));
+            self.inner.push((*node, Nesting::Within(self.sets.key(key, Set::ALL))));
         }
     }
 }

@@ -12,12 +12,14 @@ use hashbrown::HashSet;
 pub use mutate::{Mutation, MutationKind, mutations};
 
 use crate::diff::{ClosedSchema, Estimate};
-use crate::solve::{Reading, Solver};
+use crate::solve::{SchemaSets, Solver};
 
 /// The most values that [`samples`] gives.
 const SAMPLES: usize = 2000;
-/// The most steps for one sample, and for all the samples of one schema.
-const STEPS: (u64, u64) = (200_000, 10_000_000);
+/// The most steps for one sample.
+const STEPS_FOR_ONE: u64 = 200_000;
+/// The most steps for all the samples of one schema.
+const STEPS_FOR_ALL: u64 = 10_000_000;
 
 /// Up to 2,000 different valid values that between them reach every key, position, branch, type,
 /// enum value and bound of the schema. The first is a least value.
@@ -38,17 +40,17 @@ pub fn samples(schema: &Schema) -> Vec<Value> {
 pub fn samples_up_to(schema: &Schema, limit: usize) -> Vec<Value> {
     let mut solver = Solver::default();
     let closed = ClosedSchema::of(schema, Estimate::Lower).schema;
-    let mut reading = Reading::new(&closed);
-    let fitting = reading.valid(&mut solver.sets, closed.graph().root());
+    let mut schema_sets = SchemaSets::new(&closed);
+    let fitting = schema_sets.valid(&mut solver.sets, closed.graph().root());
     let mut goals = goals::Goals::new(schema.graph().root());
-    let (mut samples, mut seen, mut steps_left) = (Vec::new(), HashSet::new(), STEPS.1);
+    let (mut samples, mut seen, mut steps_left) = (Vec::new(), HashSet::new(), STEPS_FOR_ALL);
     while samples.len() < limit
         && steps_left > 0
-        && let Some(goal) = goals.next(&mut solver.sets, &mut reading)
+        && let Some(goal) = goals.next(&mut solver.sets, &mut schema_sets)
     {
         let wanted = solver.sets.all([fitting, goal]);
         // The first sample is worth the most, and its parts serve all the others.
-        let steps = if samples.is_empty() { STEPS.1 / 4 } else { STEPS.0 };
+        let steps = if samples.is_empty() { STEPS_FOR_ALL / 4 } else { STEPS_FOR_ONE };
         let found = solver.solve(wanted, steps);
         steps_left = steps_left.saturating_sub(steps - solver.steps_left() + goals::STEPS_EACH);
         if let Some(value) = found.ok().filter(|it| seen.insert(it.clone()) && closed.allows(&**it)) {

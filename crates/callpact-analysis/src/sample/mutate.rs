@@ -52,7 +52,9 @@ pub fn mutations(sample: &Value) -> Vec<Mutation> {
         let Some((place, value)) = places.get(next).cloned() else { break };
         let mut change = |kind, path: Path, edit: &dyn Fn(&mut Value)| {
             let mut value = sample.clone();
-            value.at_mut(&place).map(edit);
+            if let Some(part) = value.at_mut(&place) {
+                edit(part);
+            }
             found.push(Mutation { kind, path, value });
         };
         let other: Value = if value.as_str().is_some() { 7.into() } else { "wrong".into() };
@@ -65,7 +67,9 @@ pub fn mutations(sample: &Value) -> Vec<Mutation> {
         let Some(members) = value.as_object() else { continue };
         for (key, member) in members.iter().take(PLACES.saturating_sub(places.len())) {
             change(MutationKind::MissingKey, place.join(key), &|it| {
-                _ = it.as_object_mut().map(|it| it.remove(key))
+                if let Some(members) = it.as_object_mut() {
+                    members.remove(key);
+                }
             });
             places.push((place.join(key), member));
         }
@@ -74,7 +78,9 @@ pub fn mutations(sample: &Value) -> Vec<Mutation> {
             key.push('_');
         }
         change(MutationKind::UnknownKey, place.join(key.as_str()), &|it| {
-            it.as_object_mut().map(|it| it.insert(key.as_str(), "surplus".into()));
+            if let Some(members) = it.as_object_mut() {
+                members.insert(key.as_str(), "surplus".into());
+            }
         });
     }
     found

@@ -1,4 +1,9 @@
-//! Finding an array: choose a length, then give each demand some of the positions.
+//! Finding an array.
+//!
+//! Each rule becomes a demand that some number of the positions in a range hold values of a set.
+//! Lengths are tried from the shortest up to the one at which every demand could have positions of its
+//! own, since a longer array has an item that can be left out. For each length the demands are given
+//! positions with backtracking, and then each position is filled from the intersection of its sets.
 
 use std::ops::Range;
 
@@ -7,7 +12,7 @@ use callpact::schema::with_stack;
 use hashbrown::HashSet;
 
 use super::case::Case;
-use super::sets::{Set, Span, Term};
+use super::sets::{ItemRange, Set, Term};
 use super::{Miss, Solver, TOO_LARGE};
 
 /// The most items in an array that is built.
@@ -21,7 +26,7 @@ struct Demand {
 }
 
 /// An array of one length, as the set that each item must be in.
-struct Plan {
+struct ArraySlots {
     slots: Vec<Set>,
     /// The positions that no rule tells apart.
     middle: Range<usize>,
@@ -29,9 +34,9 @@ struct Plan {
     unique: Option<bool>,
 }
 
-impl Plan {
-    /// Positions with the same likeness can be swapped.
-    fn likeness(&self, index: usize) -> (Set, Option<usize>) {
+impl ArraySlots {
+    /// Two positions for which this is equal can be swapped, so only one of them need be tried.
+    fn swap_class(&self, index: usize) -> (Set, Option<usize>) {
         (self.slots[index], Some(index).filter(|index| !self.middle.contains(index)))
     }
 }
@@ -65,9 +70,12 @@ impl Solver {
             }
             let length = length as usize;
             self.spend(4 + length + counts.len())?;
-            let mut plan =
-                Plan { slots: vec![Set::ALL; length], middle: front..length.saturating_sub(back), unique };
-            match self.array_of_length(&mut plan, &counts) {
+            let mut array = ArraySlots {
+                slots: vec![Set::ALL; length],
+                middle: front..length.saturating_sub(back),
+                unique,
+            };
+            match self.array_of_length(&mut array, &counts) {
                 Ok(items) => return Ok(items.into()),
                 Err(other) => miss = miss.max(other),
             }
@@ -77,13 +85,13 @@ impl Solver {
 
     fn array_of_length(
         &mut self,
-        plan: &mut Plan,
-        counts: &[(Set, Span, Set, u64)],
+        array: &mut ArraySlots,
+        counts: &[(Set, ItemRange, Set, u64)],
     ) -> Result<Vec<Value>, Miss> {
         let mut demands = Vec::new();
         for &(rule, span, of, count) in counts {
             let (range, count) =
-                (span.within(plan.slots.len()), usize::try_from(count).unwrap_or(usize::MAX));
+                (span.within(array.slots.len()), usize::try_from(count).unwrap_or(usize::MAX));
             // Fewer than `count` are inside exactly when the others are outside.
             let (of, count) =
                 if rule.is_complement() { (!of, range.len().saturating_sub(count - 1)) } else { (of, count) };
@@ -91,53 +99,55 @@ impl Solver {
                 return Err(Miss::Empty);
             } else if count == range.len() {
                 self.spend(count)?;
-                plan.slots[range].iter_mut().for_each(|slot| *slot = self.sets.all([*slot, of]));
+                for slot in &mut array.slots[range] {
+                    *slot = self.sets.all([*slot, of]);
+                }
             } else if count > 0 {
                 demands.push(Demand { range, of, count });
             }
         }
-        if plan.slots.iter().any(|&slot| self.find(slot) == Err(Miss::Empty)) {
+        if array.slots.iter().any(|&slot| self.find(slot) == Err(Miss::Empty)) {
             return Err(Miss::Empty);
         }
-        self.place(plan, &demands, 0, 0)
+        self.place(array, &demands, 0, 0)
     }
 
     /// Meets the demands. The first already has `placed` positions, all before `from`.
     fn place(
         &mut self,
-        plan: &mut Plan,
+        array: &mut ArraySlots,
         demands: &[Demand],
         placed: usize,
         from: usize,
     ) -> Result<Vec<Value>, Miss> {
-        let Some(demand) = demands.first() else { return self.fill(plan) };
+        let Some(demand) = demands.first() else { return self.fill(array) };
         if placed == demand.count {
-            return self.place(plan, &demands[1..], 0, 0);
+            return self.place(array, &demands[1..], 0, 0);
         }
         let (mut miss, mut tried) = (Miss::Empty, HashSet::new());
         for index in from.max(demand.range.start)..=demand.range.end - (demand.count - placed) {
             self.spend(2)?;
-            let before = plan.slots[index];
-            if !tried.insert(plan.likeness(index)) {
+            let before = array.slots[index];
+            if !tried.insert(array.swap_class(index)) {
                 continue;
             }
-            plan.slots[index] = self.sets.all([before, demand.of]);
-            if self.find(plan.slots[index]) != Err(Miss::Empty) {
-                match with_stack(|| self.place(plan, demands, placed + 1, index + 1)) {
+            array.slots[index] = self.sets.all([before, demand.of]);
+            if self.find(array.slots[index]) != Err(Miss::Empty) {
+                match with_stack(|| self.place(array, demands, placed + 1, index + 1)) {
                     Ok(items) => return Ok(items),
                     Err(other) => miss = miss.max(other),
                 }
             }
-            plan.slots[index] = before;
+            array.slots[index] = before;
         }
         Err(miss)
     }
 
-    fn fill(&mut self, plan: &Plan) -> Result<Vec<Value>, Miss> {
-        match plan.unique {
-            None => self.one_of_each(&plan.slots),
-            Some(true) => self.all_different(&plan.slots),
-            Some(false) => self.with_equal_pair(plan),
+    fn fill(&mut self, array: &ArraySlots) -> Result<Vec<Value>, Miss> {
+        match array.unique {
+            None => self.one_of_each(&array.slots),
+            Some(true) => self.all_different(&array.slots),
+            Some(false) => self.with_equal_pair(array),
         }
     }
 
@@ -145,15 +155,15 @@ impl Solver {
         slots.iter().map(|&slot| self.find(slot).and_then(|item| self.copy(&item))).collect()
     }
 
-    fn with_equal_pair(&mut self, plan: &Plan) -> Result<Vec<Value>, Miss> {
+    fn with_equal_pair(&mut self, array: &ArraySlots) -> Result<Vec<Value>, Miss> {
         let (mut miss, mut tried) = (Miss::Empty, HashSet::new());
         for (first, second) in
-            (1..plan.slots.len()).flat_map(|second| (0..second).map(move |it| (it, second)))
+            (1..array.slots.len()).flat_map(|second| (0..second).map(move |it| (it, second)))
         {
             self.spend(1)?;
-            let both = self.sets.all([plan.slots[first], plan.slots[second]]);
+            let both = self.sets.all([array.slots[first], array.slots[second]]);
             if tried.insert(both) {
-                let mut slots = plan.slots.clone();
+                let mut slots = array.slots.clone();
                 (slots[first], slots[second]) = (both, both);
                 match self.find(both).and_then(|_| self.one_of_each(&slots)) {
                     Ok(items) => return Ok(items),

@@ -1,4 +1,9 @@
-//! The shortest string that matches some patterns and not others, by running their automata together.
+//! The shortest string that matches some patterns and not others.
+//!
+//! Each pattern becomes a lazy automaton, and a breadth-first search steps all of them together. It
+//! tries one character from each group that no pattern tells apart. A state also counts its length up
+//! to the least that is wanted, and follows the excluded strings that begin with its text. There are
+//! finitely many states, so running out of them proves that there is no such string.
 
 use hashbrown::{HashMap, HashSet};
 use regex_automata::Anchored;
@@ -18,7 +23,7 @@ const PREFERRED: &str = "abcdefghijklmnopqrstuvwxyz1234567809ABCDEFGHIJKLMNOPQRS
 const TOO_COMPLEX: Miss = Miss::Unsure("it depends on a pattern that is too large to compare");
 
 /// What a string must be like.
-pub(super) struct Wanted {
+pub(super) struct StringQuery {
     pub(super) min: u64,
     pub(super) max: u64,
     /// Patterns and their complements. Those that need backtracking are left out of the search.
@@ -99,7 +104,11 @@ fn collect_classes(hir: &Hir, classes: &mut Vec<Ranges>) {
         HirKind::Class(Class::Bytes(class)) => {
             classes.push(class.iter().map(|it| (it.start().into(), it.end().into())).collect());
         }
-        kind => kind.subs().iter().for_each(|inner| collect_classes(inner, classes)),
+        kind => {
+            for inner in kind.subs() {
+                collect_classes(inner, classes);
+            }
+        }
     }
 }
 
@@ -139,7 +148,7 @@ struct Visit {
 
 impl Solver {
     /// [`Miss::Empty`] is a proof. A string that is found may still break a pattern that was left out.
-    pub(super) fn shortest_string(&mut self, wanted: &Wanted) -> Result<String, Miss> {
+    pub(super) fn shortest_string(&mut self, wanted: &StringQuery) -> Result<String, Miss> {
         let mut automata = std::mem::take(&mut self.automata);
         let found = self.walk(&mut automata, wanted);
         self.automata = automata;
@@ -149,7 +158,7 @@ impl Solver {
     fn walk(
         &mut self,
         automata: &mut HashMap<Set, Option<Automaton>>,
-        wanted: &Wanted,
+        wanted: &StringQuery,
     ) -> Result<String, Miss> {
         let mut excluded: Vec<&str> = wanted.excluded.iter().map(String::as_str).collect();
         excluded.sort_unstable();

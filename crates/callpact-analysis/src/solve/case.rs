@@ -25,8 +25,16 @@ pub(super) struct Case {
 
 impl Case {
     pub(super) fn new(kind: Types) -> Self {
-        let (trail, choices, keyed, opaque, rules) = Default::default();
-        Self { kind, trail, assumed: HashSet::new(), choices, keyed, by_key: HashMap::new(), opaque, rules }
+        Self {
+            kind,
+            trail: Vec::new(),
+            assumed: HashSet::new(),
+            choices: Vec::new(),
+            keyed: Vec::new(),
+            by_key: HashMap::new(),
+            opaque: Vec::new(),
+            rules: Vec::new(),
+        }
     }
 
     pub(super) fn mark(&self) -> usize {

@@ -1,4 +1,7 @@
 //! Finding values that differ from each other.
+//!
+//! Where the items of a unique array come from different sets, this is a matching of positions to
+//! values, which is found by moving earlier positions aside along augmenting paths.
 
 use callpact::Value;
 use callpact::schema::with_stack;
@@ -44,7 +47,7 @@ impl Solver {
 
     /// One value for each slot, no two of them equal.
     pub(super) fn all_different(&mut self, slots: &[Set]) -> Result<Vec<Value>, Miss> {
-        // With as many values as there are slots, a set can never be what runs short.
+        // A set that offers as many values as there are slots always has one left, so no more are sought.
         let (mut pools, mut miss) = (HashMap::new(), Miss::Empty);
         for &slot in slots {
             pools.entry(slot).or_insert_with(|| {
@@ -64,7 +67,9 @@ impl Solver {
             }
         }
         let mut items = vec![Value::Null; slots.len()];
-        owners.into_iter().for_each(|(value, slot)| items[slot] = value.clone());
+        for (value, slot) in owners {
+            items[slot] = value.clone();
+        }
         Ok(items)
     }
 
@@ -81,16 +86,21 @@ impl Solver {
         let (before, after) = pool.split_at(slot.min(pool.len()));
         let mut chosen =
             after.iter().chain(before).find(|value| self.spend(1).is_err() || !owners.contains_key(*value));
-        for value in pool.iter().take(if chosen.is_none() { pool.len() } else { 0 }) {
-            self.spend(1)?;
-            let owner = owners[value];
-            if asked.insert(owner) && with_stack(|| self.claim(pools, owner, owners, asked))? {
-                chosen = Some(value);
-                break;
+        if chosen.is_none() {
+            for value in pool {
+                self.spend(1)?;
+                let owner = owners[value];
+                if asked.insert(owner) && with_stack(|| self.claim(pools, owner, owners, asked))? {
+                    chosen = Some(value);
+                    break;
+                }
             }
         }
         self.spend(1)?;
-        Ok(chosen.map(|value| owners.insert(value, slot)).is_some())
+        if let Some(value) = chosen {
+            owners.insert(value, slot);
+        }
+        Ok(chosen.is_some())
     }
 }
 

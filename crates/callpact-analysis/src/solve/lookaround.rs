@@ -9,24 +9,26 @@ use super::sets::{Set, Sets};
 /// The strings that `pattern` matches.
 pub(super) fn matching(sets: &mut Sets, pattern: &Pattern) -> Set {
     let source = pattern.source();
-    let Some(outline) = Outline::of(source).filter(|outline| !outline.lookarounds.is_empty()) else {
+    let Some(groups) = PatternGroups::of(source).filter(|groups| !groups.lookarounds.is_empty()) else {
         return sets.matching(pattern.clone());
     };
-    if let Some(exact) = split_leading(sets, source, &outline) {
+    if let Some(exact) = split_leading(sets, source, &groups) {
         return exact;
     }
     // Without its lookarounds a pattern matches no fewer strings.
     let mut relaxed = source.to_owned();
-    outline.lookarounds.iter().rev().for_each(|group| relaxed.replace_range(group.clone(), "(?:)"));
+    for group in groups.lookarounds.iter().rev() {
+        relaxed.replace_range(group.clone(), "(?:)");
+    }
     let relaxed = Pattern::new(&relaxed).map_or(Set::ALL, |relaxed| sets.matching(relaxed));
     let whole = sets.matching(pattern.clone());
     sets.all([relaxed, whole])
 }
 
 /// `^(?!A)B` matches what `^B` does and `^A` does not.
-fn split_leading(sets: &mut Sets, source: &str, outline: &Outline) -> Option<Set> {
+fn split_leading(sets: &mut Sets, source: &str, groups: &PatternGroups) -> Option<Set> {
     let (mut parts, mut end) = (Vec::new(), 1);
-    for group in outline.lookarounds.iter().filter(|_| source.starts_with('^') && !outline.alternates) {
+    for group in groups.lookarounds.iter().filter(|_| source.starts_with('^') && !groups.alternates) {
         let sign = match &source[group.start..group.start + 3] {
             "(?=" if group.start == end => Set::ALL,
             "(?!" if group.start == end => Set::NONE,
@@ -44,17 +46,17 @@ fn split_leading(sets: &mut Sets, source: &str, outline: &Outline) -> Option<Set
     Some(sets.all(parts))
 }
 
-struct Outline {
+struct PatternGroups {
     /// The lookarounds that are inside no other.
     lookarounds: Vec<Range<usize>>,
     /// Whether there is a `|` outside all groups.
     alternates: bool,
 }
 
-impl Outline {
+impl PatternGroups {
     /// `None` if one part of the pattern may change the meaning of another, as a backreference does.
     fn of(source: &str) -> Option<Self> {
-        let mut outline = Self { lookarounds: Vec::new(), alternates: false };
+        let mut groups = Self { lookarounds: Vec::new(), alternates: false };
         let (mut depth, mut in_class, mut open) = (0_usize, false, None);
         let mut bytes = source.bytes().enumerate();
         while let Some((at, byte)) = bytes.next() {
@@ -63,7 +65,7 @@ impl Outline {
                 b']' => in_class = false,
                 _ if in_class => {}
                 b'[' => in_class = true,
-                b'|' => outline.alternates |= depth == 0,
+                b'|' => groups.alternates |= depth == 0,
                 b'(' => {
                     let starts = |starts: &[&str]| starts.iter().any(|start| source[at..].starts_with(start));
                     if starts(&["(?"]) && !starts(&["(?:", "(?i:", "(?=", "(?!", "(?<"]) {
@@ -74,13 +76,13 @@ impl Outline {
                 }
                 b')' => {
                     depth = depth.checked_sub(1)?;
-                    outline
+                    groups
                         .lookarounds
                         .extend(open.take_if(|open| open.1 == depth).map(|open| open.0..at + 1));
                 }
                 _ => {}
             }
         }
-        Some(outline)
+        Some(groups)
     }
 }

@@ -39,10 +39,17 @@ impl Solver {
         Some(false)
     }
 
-    fn test<'s>(&'s mut self, failing_checks: &'s [Set]) -> Test<'s> {
-        let memo_below = self.fuel.saturating_sub(STEPS_BEFORE_MEMO);
+    fn test<'s>(&'s mut self, failing_checks: &'s [Set]) -> MembershipTest<'s> {
+        let memo_below = self.steps_left.saturating_sub(STEPS_BEFORE_MEMO);
         let passed_checks = Vec::new();
-        Test { sets: &self.sets, fuel: &mut self.fuel, memo_below, memo: None, failing_checks, passed_checks }
+        MembershipTest {
+            sets: &self.sets,
+            steps_left: &mut self.steps_left,
+            memo_below,
+            memo: None,
+            failing_checks,
+            passed_checks,
+        }
     }
 
     pub(super) fn holds_all(&mut self, sets: &[Set], value: &Value) -> bool {
@@ -50,9 +57,9 @@ impl Solver {
     }
 }
 
-struct Test<'s> {
+struct MembershipTest<'s> {
     sets: &'s Sets,
-    fuel: &'s mut u64,
+    steps_left: &'s mut u64,
     memo_below: u64,
     /// Results by the value's address, which keep shared parts linear.
     memo: Option<HashMap<(Set, usize), bool>>,
@@ -61,14 +68,14 @@ struct Test<'s> {
     passed_checks: Vec<Set>,
 }
 
-impl Test<'_> {
+impl MembershipTest<'_> {
     fn spend(&mut self, steps: usize) {
-        *self.fuel = self.fuel.saturating_sub(steps as u64);
+        *self.steps_left = self.steps_left.saturating_sub(steps as u64);
     }
 
     fn holds(&mut self, set: Set, value: &Value) -> bool {
         self.spend(1);
-        *self.fuel > 0 && self.term(set.positive(), value) != set.is_complement()
+        *self.steps_left > 0 && self.term(set.positive(), value) != set.is_complement()
     }
 
     fn term(&mut self, set: Set, value: &Value) -> bool {
@@ -87,7 +94,12 @@ impl Test<'_> {
             (Term::Size(Types::OBJECT, min), Value::Object(members)) => members.len() as u64 >= *min,
             (Term::Pattern(pattern), Value::String(text)) => {
                 self.spend(TEST_STEPS + text.len() / 16);
-                pattern.is_match(text).inspect_err(|_| *self.fuel = 0).unwrap_or(false)
+                let matches = pattern.is_match(text);
+                if matches.is_err() {
+                    // A pattern that gave up has no answer, so nothing that follows may be trusted.
+                    *self.steps_left = 0;
+                }
+                matches.unwrap_or(false)
             }
             (Term::Format(format), Value::String(text)) => {
                 self.spend(TEST_STEPS + text.len() / 16);
@@ -122,7 +134,7 @@ impl Test<'_> {
     }
 
     fn all(&mut self, set: Set, parts: &[Set], value: &Value) -> bool {
-        if *self.fuel >= self.memo_below {
+        if *self.steps_left >= self.memo_below {
             return parts.iter().all(|&part| self.holds(part, value));
         }
         let key = (set, std::ptr::from_ref(value).addr());

@@ -27,9 +27,9 @@ use hashbrown::HashMap;
 
 pub(crate) use numbers::{digits_and_exponent, shifted};
 pub(crate) use search::KINDS;
-pub(crate) use sets::{Set, Sets, Span, exactly};
+pub(crate) use sets::{ItemRange, Set, Sets, exactly};
 pub(crate) use steps::HostCheck;
-pub(crate) use translate::Reading;
+pub(crate) use translate::SchemaSets;
 
 /// Why no value was found. Where several ways were tried, the greatest of their misses stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +43,8 @@ pub(crate) enum Miss {
 }
 
 impl Miss {
-    /// Whether further rules cannot change the outcome in this round. They can settle an unsure case.
+    /// Whether the miss stands for this round whatever else is assumed. An unsure case may yet be
+    /// settled by further rules.
     fn is_final(self) -> bool {
         !matches!(self, Self::Unsure(_))
     }
@@ -61,16 +62,16 @@ const TOO_LARGE: Miss = Miss::Unsure("it depends on values that are too large to
 #[derive(Default)]
 pub(crate) struct Solver {
     pub(crate) sets: Sets,
-    known: search::Known,
+    known: search::SearchMemo,
     automata: HashMap<Set, Option<automaton::Automaton>>,
-    /// Steps left. At zero, no result is trusted or remembered.
-    fuel: u64,
+    /// At zero, no result is trusted or remembered.
+    steps_left: u64,
 }
 
 impl Solver {
     /// A small value of `set`, found in at most `steps` steps.
     pub(crate) fn solve(&mut self, set: Set, steps: u64) -> Answer {
-        self.fuel = steps;
+        self.steps_left = steps;
         // Shallow rounds come first, so that a recursive schema gives a shallow value.
         let mut rounds =
             [2, 3, 5, 8, 16, 40, 130, 1024].into_iter().map(|depth| self.find_within(set, depth));
@@ -79,12 +80,12 @@ impl Solver {
 
     /// The steps that the last [`solve`](Self::solve) did not use.
     pub(crate) fn steps_left(&self) -> u64 {
-        self.fuel
+        self.steps_left
     }
 
     fn spend(&mut self, steps: usize) -> Result<(), Miss> {
-        self.fuel = self.fuel.saturating_sub(steps as u64);
-        if self.fuel == 0 { Err(Miss::Unsure(OUT_OF_STEPS)) } else { Ok(()) }
+        self.steps_left = self.steps_left.saturating_sub(steps as u64);
+        if self.steps_left == 0 { Err(Miss::Unsure(OUT_OF_STEPS)) } else { Ok(()) }
     }
 
     /// A copy of `value`, paid for by its size: shared nodes can double a value at every level.

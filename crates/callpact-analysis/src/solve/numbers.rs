@@ -1,4 +1,7 @@
 //! Finding a number within bounds, with exact arithmetic.
+//!
+//! All numbers of the case are scaled to integers. The candidates are the multiples of the least common
+//! multiple of the divisors, nearest to zero first, or with no divisor those of ever finer powers of ten.
 
 use callpact::Value;
 use callpact::json::Number;

@@ -1,4 +1,8 @@
-//! Finding an object: the keys that must be there, then keys that meet demands, then padding.
+//! Finding an object.
+//!
+//! The keys that must be present come first. Then each demand that *some* key has a certain value is
+//! met, by trying the keys that are there, the other named keys and a new key, with backtracking. New
+//! keys are found by the search for strings. Last, keys are added until the object is large enough.
 
 use callpact::Value;
 use callpact::json::{Map, Object, Text};
@@ -17,12 +21,12 @@ const CROWDED: Miss = Miss::Unsure("it depends on several undeclared keys at onc
 
 /// Some keys, and a set for their values.
 #[derive(Clone, Copy)]
-struct Members {
+struct MemberRule {
     keys: Set,
     value: Set,
 }
 
-struct Draft<'c> {
+struct PartialObject<'c> {
     case: &'c Case,
     /// The keys so far, each with the set that its value must be in.
     members: Map<Set>,
@@ -33,7 +37,7 @@ struct Draft<'c> {
 }
 
 impl Solver {
-    /// Fails if a key that the newest rules name must be present and can have no value, or no room.
+    /// Fails if a key that the newest rules name must be present and can have no value, or would be one too many.
     pub(super) fn check_keys(&mut self, case: &Case, first_new: usize) -> Result<(), Miss> {
         let required = |rules: &&Vec<Set>| rules.iter().any(|rule| !rule.is_complement());
         let (_, max) = case.sizes(&self.sets)?;
@@ -59,10 +63,10 @@ impl Solver {
     }
 
     /// The rules of the case that some key must match (`wanted`), or that none may.
-    fn key_rules(&self, case: &Case, wanted: bool) -> Vec<Members> {
+    fn key_rules(&self, case: &Case, wanted: bool) -> Vec<MemberRule> {
         let rules = case.rules.iter().filter(|rule| rule.is_complement() != wanted);
         let members = |&rule| match *self.sets.term(rule) {
-            Term::SomeKey { keys, value } => Some(Members { keys, value }),
+            Term::SomeKey { keys, value } => Some(MemberRule { keys, value }),
             _ => None,
         };
         rules.filter_map(members).collect()
@@ -85,51 +89,51 @@ impl Solver {
 
     pub(super) fn object(&mut self, case: &Case) -> Result<Value, Miss> {
         let (min, max) = case.sizes(&self.sets)?;
-        let mut draft = Draft { case, members: Map::new(), named: Vec::new(), min, max };
+        let mut partial = PartialObject { case, members: Map::new(), named: Vec::new(), min, max };
         self.spend(4 + case.keyed.len() / 2)?;
         for &rule in &case.keyed {
             let Term::Key(key, _) = &*self.sets.shared(rule) else { continue };
             let rules = &case.by_key[key];
             if rules[0] == rule {
-                draft.named.push(key.clone());
+                partial.named.push(key.clone());
                 if rules.iter().any(|rule| !rule.is_complement()) {
                     let value = self.member(case, key)?;
-                    draft.members.insert(key.clone(), value);
+                    partial.members.insert(key.clone(), value);
                 }
             }
         }
-        if draft.members.len() as u64 > max
-            || draft.members.values().any(|&it| self.find(it) == Err(Miss::Empty))
+        if partial.members.len() as u64 > max
+            || partial.members.values().any(|&it| self.find(it) == Err(Miss::Empty))
         {
             return Err(Miss::Empty);
         }
         let demands = self.key_rules(case, true);
-        if demands.len() > 1 && demands.iter().any(|&it| self.meet(&mut draft, &[it]) == Err(Miss::Empty)) {
+        if demands.len() > 1 && demands.iter().any(|&it| self.meet(&mut partial, &[it]) == Err(Miss::Empty)) {
             return Err(Miss::Empty);
         }
-        self.meet(&mut draft, &demands)
+        self.meet(&mut partial, &demands)
     }
 
-    /// Meets each demand with a key that is there, a named key or a new one. The draft ends unchanged.
-    fn meet(&mut self, draft: &mut Draft, demands: &[Members]) -> Result<Value, Miss> {
-        let Some((demand, rest)) = demands.split_first() else { return self.finish(draft) };
-        let has_room = (draft.members.len() as u64) < draft.max;
-        let absent = draft.named.iter().filter(|key| has_room && !draft.members.contains_key(key));
-        let keys: Vec<Text> = draft.members.keys().map(Text::from).chain(absent.cloned()).collect();
+    /// Meets each demand with a key that is there, a named key or a new one. `partial` is left as it was.
+    fn meet(&mut self, partial: &mut PartialObject, demands: &[MemberRule]) -> Result<Value, Miss> {
+        let Some((demand, rest)) = demands.split_first() else { return self.finish(partial) };
+        let has_room = (partial.members.len() as u64) < partial.max;
+        let absent = partial.named.iter().filter(|key| has_room && !partial.members.contains_key(key));
+        let keys: Vec<Text> = partial.members.keys().map(Text::from).chain(absent.cloned()).collect();
         let mut miss = Miss::Empty;
         for key in keys {
             if self.holds(demand.keys, &key.as_str().into()) {
-                match self.meet_with(draft, &key, demand.value, rest) {
+                match self.meet_with(partial, &key, demand.value, rest) {
                     Ok(value) => return Ok(value),
                     Err(other) => miss = miss.max(other),
                 }
             }
         }
         if has_room {
-            let found = self.new_keys(draft, *demand, 1).and_then(|keys| {
+            let found = self.new_keys(partial, *demand, 1).and_then(|keys| {
                 // Only one new name is tried, and another might have met a later demand too.
                 let doubt = if rest.is_empty() { Miss::Empty } else { CROWDED };
-                self.meet_with(draft, &keys[0], demand.value, rest).map_err(|miss| miss.max(doubt))
+                self.meet_with(partial, &keys[0], demand.value, rest).map_err(|miss| miss.max(doubt))
             });
             return found.map_err(|other| miss.max(other));
         }
@@ -138,31 +142,37 @@ impl Solver {
 
     fn meet_with(
         &mut self,
-        draft: &mut Draft,
+        partial: &mut PartialObject,
         key: &str,
         value: Set,
-        rest: &[Members],
+        rest: &[MemberRule],
     ) -> Result<Value, Miss> {
-        let before = draft.members.get(key).copied();
-        let allowed = before.map_or_else(|| self.member(draft.case, key), Ok)?;
+        let before = partial.members.get(key).copied();
+        let allowed = before.map_or_else(|| self.member(partial.case, key), Ok)?;
         let value = self.sets.all([allowed, value]);
         self.find(value)?;
-        draft.members.insert(key, value);
-        let found = with_stack(|| self.meet(draft, rest));
+        partial.members.insert(key, value);
+        let found = with_stack(|| self.meet(partial, rest));
         match before {
-            Some(before) => draft.members.insert(key, before),
-            None => draft.members.remove(key),
+            Some(before) => partial.members.insert(key, before),
+            None => partial.members.remove(key),
         };
         found
     }
 
     /// `count` keys that are neither named nor present, and that can meet `demand`.
-    fn new_keys(&mut self, draft: &Draft, demand: Members, count: usize) -> Result<Vec<Text>, Miss> {
-        self.spend(draft.named.len() + draft.members.len())?;
-        let taken = names(&mut self.sets, draft.named.iter().map(Text::as_str).chain(draft.members.keys()));
+    fn new_keys(
+        &mut self,
+        partial: &PartialObject,
+        demand: MemberRule,
+        count: usize,
+    ) -> Result<Vec<Text>, Miss> {
+        self.spend(partial.named.len() + partial.members.len())?;
+        let taken =
+            names(&mut self.sets, partial.named.iter().map(Text::as_str).chain(partial.members.keys()));
         let mut open = vec![self.sets.of_type(Types::STRING), demand.keys, !taken];
         let (mut found, mut miss) = (Vec::new(), Miss::Empty);
-        let barred = self.key_rules(draft.case, false);
+        let barred = self.key_rules(partial.case, false);
         while found.len() < count {
             let left = self.sets.all(open.iter().copied());
             let (keys, shortage) = match self.first_in(&[left], [INVENTED.into()]) {
@@ -173,7 +183,7 @@ impl Solver {
                 return Err(miss.max(shortage));
             }
             for key in &keys {
-                let applying: Vec<&Members> =
+                let applying: Vec<&MemberRule> =
                     barred.iter().filter(|rule| self.holds(rule.keys, key)).collect();
                 let value = self.sets.all(applying.iter().map(|rule| !rule.value).chain([demand.value]));
                 match self.find(value) {
@@ -193,32 +203,35 @@ impl Solver {
     }
 
     /// The object, with further keys until it is large enough.
-    fn finish(&mut self, draft: &Draft) -> Result<Value, Miss> {
-        if draft.min > LARGEST {
+    fn finish(&mut self, partial: &PartialObject) -> Result<Value, Miss> {
+        if partial.min > LARGEST {
             return Err(TOO_LARGE);
         }
         let (mut object, mut miss) = (Object::new(), Miss::Empty);
-        for (key, &value) in draft.members.iter() {
+        for (key, &value) in partial.members.iter() {
             let value = self.find(value)?;
             object.insert(key, self.copy(&value)?);
         }
         let mut add = |solver: &mut Self, key: &str| {
-            if (object.len() as u64) < draft.min && !object.contains_key(key) {
-                let value = solver.member(draft.case, key).and_then(|set| solver.find(set))?;
+            if (object.len() as u64) < partial.min && !object.contains_key(key) {
+                let value = solver.member(partial.case, key).and_then(|set| solver.find(set))?;
                 object.insert(key, solver.copy(&value)?);
             }
-            Ok(draft.min.saturating_sub(object.len() as u64) as usize)
+            Ok(partial.min.saturating_sub(object.len() as u64) as usize)
         };
-        let mut missing = draft.min.saturating_sub(draft.members.len() as u64) as usize;
-        for key in draft.named.iter().take(if missing > 0 { usize::MAX } else { 0 }) {
+        let mut missing = partial.min.saturating_sub(partial.members.len() as u64) as usize;
+        for key in &partial.named {
+            if missing == 0 {
+                break;
+            }
             match add(self, key) {
                 Ok(left) => missing = left,
                 Err(other) => miss = miss.max(other),
             }
         }
         if missing > 0 {
-            let anything = Members { keys: Set::ALL, value: Set::ALL };
-            for key in self.new_keys(draft, anything, missing).map_err(|other| miss.max(other))? {
+            let anything = MemberRule { keys: Set::ALL, value: Set::ALL };
+            for key in self.new_keys(partial, anything, missing).map_err(|other| miss.max(other))? {
                 add(self, &key)?;
             }
         }

@@ -1,4 +1,15 @@
-//! The search: build a value from the plain rules, and split on a union only where that value breaks it.
+//! The search for a value of a set.
+//!
+//! The set is narrowed to one kind of value at a time, and taken apart into a [`Case`]: plain rules
+//! that must all hold, and unions of which one option must. A value is built from the plain rules
+//! alone. If it happens to satisfy the unions too, the search is over. If not, the broken union with
+//! the fewest possible options is split, and each option is assumed in turn and then taken back. When
+//! every option of every kind has ended in a contradiction, the set is proved empty.
+//!
+//! Building an object or an array searches for its members, so searches nest, and a recursive schema
+//! leads back to a set that is still open. There the set is taken to be empty: if it has any value,
+//! it has a smallest one, which holds no other. Results that rest on this assumption are provisional
+//! until the open search ends. They are kept if it ends empty, and forgotten if not.
 
 use std::rc::Rc;
 
@@ -20,7 +31,7 @@ pub(crate) const KINDS: [Types; 7] = [
     Types::ARRAY,
     Types::NULL,
 ];
-/// How many unions in a row are split with no value to say which of them matter.
+/// How many unions in a row are split where no value could be built to show which of them matter.
 const BLIND_SPLITS: usize = 3;
 /// Inputs that conversions and callbacks often take or refuse.
 const PROBES: &str = r#"["", "a", "1", "0", "-1", "1.5", " ", " a ", "A", "{}", "[]", "null", "true", "2024-01-31",
@@ -31,18 +42,18 @@ const OPAQUE: Miss = Miss::Unsure(
 
 /// What is known about the sets that were searched.
 #[derive(Default)]
-pub(super) struct Known {
-    entries: HashMap<Set, Entry>,
-    /// The sets that are [`Entry::EmptyIf`] and no longer open, oldest first.
+pub(super) struct SearchMemo {
+    entries: HashMap<Set, MemoEntry>,
+    /// The sets that are [`MemoEntry::EmptyIf`] and no longer open, oldest first.
     provisional: Vec<Set>,
-
+    /// How many searches are open, one inside the other, and how many this round allows.
     depth: usize,
     depth_limit: usize,
     /// The least depth of an open set that the current search took to be empty.
     relied_on: usize,
 }
 
-enum Entry {
+enum MemoEntry {
     Done(Answer),
     /// Empty if the set that is open at this depth is. A set is taken to be empty inside its own
     /// search, since its smallest value cannot hold another.
@@ -69,18 +80,18 @@ impl Solver {
     pub(super) fn find(&mut self, set: Set) -> Answer {
         self.spend(1)?;
         let known = &mut self.known;
-        let (depth, room) = (known.depth, known.depth_limit - known.depth);
+        let (depth, levels_left) = (known.depth, known.depth_limit - known.depth);
         match known.entries.get(&set) {
-            Some(Entry::Done(answer)) => return answer.clone(),
-            Some(&Entry::EmptyIf(open)) => {
+            Some(MemoEntry::Done(answer)) => return answer.clone(),
+            Some(&MemoEntry::EmptyIf(open)) => {
                 known.relied_on = known.relied_on.min(open);
                 return Err(Miss::Empty);
             }
-            Some(&Entry::Deep(tried)) if room <= tried => return Err(Miss::Deep),
-            _ if room == 0 => return Err(Miss::Deep),
+            Some(&MemoEntry::Deep(tried)) if levels_left <= tried => return Err(Miss::Deep),
+            _ if levels_left == 0 => return Err(Miss::Deep),
             _ => {}
         }
-        known.entries.insert(set, Entry::EmptyIf(depth));
+        known.entries.insert(set, MemoEntry::EmptyIf(depth));
         known.depth += 1;
         let (outer, mark) = (std::mem::replace(&mut known.relied_on, usize::MAX), known.provisional.len());
 
@@ -89,20 +100,26 @@ impl Solver {
         let known = &mut self.known;
         known.depth = depth;
         let relied_on = std::mem::replace(&mut known.relied_on, outer);
+        // What was found empty on the assumption that `set` is stands or falls with it.
         let mut dependents = known.provisional.split_off(mark);
         dependents.push(set);
-        if self.fuel == 0 || answer != Err(Miss::Empty) {
-            dependents.iter().for_each(|set| _ = known.entries.remove(set));
+        if self.steps_left == 0 || answer != Err(Miss::Empty) {
+            for set in &dependents {
+                known.entries.remove(set);
+            }
             self.spend(0)?;
-            let entry =
-                if answer == Err(Miss::Deep) { Entry::Deep(room) } else { Entry::Done(answer.clone()) };
+            let entry = if answer == Err(Miss::Deep) {
+                MemoEntry::Deep(levels_left)
+            } else {
+                MemoEntry::Done(answer.clone())
+            };
             self.known.entries.insert(set, entry);
         } else if relied_on < depth {
             known.relied_on = outer.min(relied_on);
-            known.entries.extend(dependents.iter().map(|&set| (set, Entry::EmptyIf(relied_on))));
+            known.entries.extend(dependents.iter().map(|&set| (set, MemoEntry::EmptyIf(relied_on))));
             known.provisional.append(&mut dependents);
         } else {
-            known.entries.extend(dependents.into_iter().map(|set| (set, Entry::Done(Err(Miss::Empty)))));
+            known.entries.extend(dependents.into_iter().map(|set| (set, MemoEntry::Done(Err(Miss::Empty)))));
         }
         answer
     }
@@ -149,6 +166,8 @@ impl Solver {
         Err(miss)
     }
 
+    /// A value of `case`. The value that its plain rules give is tried first, and only a union that
+    /// this value breaks is split.
     fn explore(&mut self, case: &mut Case, blind_splits: usize) -> Result<Value, Miss> {
         let lists = case.rules.iter().filter_map(|&rule| Some((self.sets.listed(rule)?.len(), rule)));
         if let Some((_, shortest)) = lists.min()
@@ -214,20 +233,28 @@ impl Solver {
                 return Ok(Some(Split { options, miss }));
             }
             let to_beat = best.as_ref().map_or(usize::MAX, |best| best.options.len());
-            let possible = options.into_iter().filter(|&option| {
-                let failed = self.try_option(case, option).err().filter(|it| it.is_final());
-                miss = miss.max(failed.unwrap_or(Miss::Empty));
-                failed.is_none()
-            });
-            let options: Vec<_> = possible.take(to_beat).collect();
-            if options.len() < to_beat && best.insert(Split { options, miss }).options.len() <= 1 {
-                break;
+            let mut possible = Vec::new();
+            for option in options {
+                if possible.len() == to_beat {
+                    break;
+                }
+                match self.try_option(case, option) {
+                    Err(failure) if failure.is_final() => miss = miss.max(failure),
+                    _ => possible.push(option),
+                }
+            }
+            let count = possible.len();
+            if count < to_beat {
+                best = Some(Split { options: possible, miss });
+                if count <= 1 {
+                    break;
+                }
             }
         }
         Ok(best)
     }
 
-    /// Whether `option` plainly contradicts the case, which ends unchanged.
+    /// Fails if `option` plainly contradicts the case. The case is left as it was.
     fn try_option(&mut self, case: &mut Case, option: Set) -> Result<(), Miss> {
         let (mark, rules) = (case.mark(), case.rules.len());
         let mut outcome = self.assume(case, option);
@@ -249,10 +276,10 @@ impl Solver {
             let Term::Opaque(index) = *self.sets.term(test) else { continue };
             for target in self.sets.opaque[index].targets.clone() {
                 for wanted in [target, !target] {
-                    let Ok(value) = self.find(wanted).inspect_err(|&other| miss = miss.max(other)) else {
-                        continue;
-                    };
-                    values.extend([value.to_string().into(), self.copy(&value)?]);
+                    match self.find(wanted) {
+                        Ok(value) => values.extend([value.to_string().into(), self.copy(&value)?]),
+                        Err(other) => miss = miss.max(other),
+                    }
                 }
             }
         }

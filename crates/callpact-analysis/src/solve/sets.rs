@@ -1,4 +1,8 @@
 //! Sets of JSON values, as formulas in which equal parts are stored once.
+//!
+//! A [`Set`] is the index of a [`Term`] and one bit for the complement, so that negation is free and a
+//! union is the complement of an intersection. What two schemas have in common gets the same index,
+//! and so cancels without any search.
 
 use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Not};
@@ -62,7 +66,7 @@ pub(super) enum Term {
     Format(Keyed<&'static Format>),
     /// The arrays in which at least `count` items of the span are in `of`.
     Items {
-        span: Span,
+        span: ItemRange,
         of: Set,
         count: u64,
     },
@@ -82,7 +86,7 @@ pub(super) enum Term {
 
 /// Positions in an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Span {
+pub(crate) enum ItemRange {
     At(usize),
     /// The item with `after` items behind it, unless it is among the first `front`.
     FromEnd {
@@ -96,7 +100,7 @@ pub(crate) enum Span {
     },
 }
 
-impl Span {
+impl ItemRange {
     pub(crate) const WHOLE: Self = Self::Between { front: 0, back: 0 };
 
     pub(super) fn within(self, length: usize) -> std::ops::Range<usize> {
@@ -293,7 +297,7 @@ impl Sets {
         self.add(Term::Format(Keyed(format)))
     }
 
-    pub(crate) fn items(&mut self, span: Span, of: Set, count: u64) -> Set {
+    pub(crate) fn items(&mut self, span: ItemRange, of: Set, count: u64) -> Set {
         match (of, count) {
             (_, 0) => self.of_type(Types::ARRAY),
             (Set::NONE, _) => Set::NONE,
@@ -302,7 +306,7 @@ impl Sets {
     }
 
     /// The values that have no item in the span outside `of`.
-    pub(super) fn each_item(&mut self, span: Span, of: Set) -> Set {
+    pub(super) fn each_item(&mut self, span: ItemRange, of: Set) -> Set {
         !self.items(span, !of, 1)
     }
 
@@ -363,7 +367,7 @@ impl Sets {
         let mut parts = Vec::new();
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {
             let item = self.among(vec![item.clone()]);
-            parts.push(self.items(Span::At(index), item, 1));
+            parts.push(self.items(ItemRange::At(index), item, 1));
         }
         for (key, member) in value.as_object().into_iter().flat_map(|members| members.iter()) {
             let member = self.among(vec![member.clone()]);

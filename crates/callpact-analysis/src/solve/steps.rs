@@ -7,7 +7,7 @@ use callpact::json::Text;
 use callpact::schema::{Host, Node, NodeId, Reply, Step, Types};
 use callpact::{Path, Schema, Value};
 
-use super::Reading;
+use super::SchemaSets;
 use super::sets::{Set, Sets, Term};
 
 /// Stands for a check that only a program's own library can run. Two that are equal are the same check.
@@ -48,7 +48,7 @@ enum Stage {
     Host(usize),
 }
 
-impl Reading {
+impl SchemaSets {
     /// Of the values in `rules`, those that the steps of `id` let through.
     pub(super) fn steps(&mut self, sets: &mut Sets, id: NodeId, rules: Set) -> Set {
         let schema = self.schema.clone();

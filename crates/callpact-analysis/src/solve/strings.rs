@@ -3,7 +3,7 @@
 use callpact::Value;
 use callpact::schema::{Format, Pattern};
 
-use super::automaton::Wanted;
+use super::automaton::StringQuery;
 use super::case::Case;
 use super::sets::Term;
 use super::{Miss, Solver, TOO_LARGE};
@@ -18,7 +18,7 @@ const STRETCHED: usize = 1 << 13;
 impl Solver {
     pub(super) fn string(&mut self, case: &Case) -> Result<Value, Miss> {
         let (min, max) = case.sizes(&self.sets)?;
-        let mut wanted = Wanted { min, max, odd: false, patterns: Vec::new(), excluded: Vec::new() };
+        let mut wanted = StringQuery { min, max, odd: false, patterns: Vec::new(), excluded: Vec::new() };
         let (mut formats, mut refused) = (Vec::new(), Vec::new());
         for &rule in &case.rules {
             match self.sets.term(rule) {

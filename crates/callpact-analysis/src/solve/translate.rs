@@ -6,10 +6,10 @@ use callpact::schema::{
 use callpact::{Schema, Value};
 use hashbrown::HashMap;
 
-use super::sets::{Set, Sets, Span, Term, exactly};
+use super::sets::{ItemRange, Set, Sets, Term, exactly};
 
 /// One schema, and the sets of those of its nodes that have been asked for.
-pub(crate) struct Reading {
+pub(crate) struct SchemaSets {
     pub(crate) schema: Schema,
     sets: HashMap<NodeId, Slot>,
 }
@@ -20,7 +20,7 @@ enum Slot {
     Done(Set),
 }
 
-impl Reading {
+impl SchemaSets {
     pub(crate) fn new(schema: &Schema) -> Self {
         Self { schema: schema.clone(), sets: HashMap::new() }
     }
@@ -100,18 +100,23 @@ impl Reading {
             fails = default.is_some() && (fails || self.fails_to_fill(element.node, default));
             parts.extend(fails.then(|| !sets.sized(Types::ARRAY, exactly(length as u64))));
         }
-        let prefix = rules.prefix.iter().enumerate().map(|(index, element)| (Span::At(index), element.node));
-        let suffix =
-            rules.suffix.iter().rev().enumerate().map(|(after, &it)| (Span::FromEnd { front, after }, it));
+        let prefix =
+            rules.prefix.iter().enumerate().map(|(index, element)| (ItemRange::At(index), element.node));
+        let suffix = rules
+            .suffix
+            .iter()
+            .rev()
+            .enumerate()
+            .map(|(after, &it)| (ItemRange::FromEnd { front, after }, it));
         for (span, node) in
-            prefix.chain(suffix).chain(rules.rest.map(|it| (Span::Between { front, back }, it)))
+            prefix.chain(suffix).chain(rules.rest.map(|it| (ItemRange::Between { front, back }, it)))
         {
             let item = self.valid(sets, node);
             parts.push(sets.each_item(span, item));
         }
         if let Some(contains) = &rules.contains {
             let item = self.valid(sets, contains.node);
-            parts.push(sets.counted(contains.count, |sets, count| sets.items(Span::WHOLE, item, count)));
+            parts.push(sets.counted(contains.count, |sets, count| sets.items(ItemRange::WHOLE, item, count)));
         }
         parts.extend(rules.unique.then(|| sets.add(Term::Unique)));
         parts

@@ -3,8 +3,8 @@
 use callpact::json::Map;
 use callpact::schema::{NodeId, Undeclared};
 
-use super::Reading;
-use super::sets::{Set, Sets, Span};
+use super::SchemaSets;
+use super::sets::{ItemRange, Set, Sets};
 use super::translate::names;
 
 /// How many subschemas of one node are followed.
@@ -20,7 +20,7 @@ struct Cover {
     set: Set,
 }
 
-impl Reading {
+impl SchemaSets {
     /// Of the values in `rules`, those that keep the `unevaluated*` keywords of `id`.
     pub(super) fn unevaluated(&mut self, sets: &mut Sets, id: NodeId, rules: Set) -> Set {
         let node = &self.schema.graph()[id];
@@ -79,7 +79,7 @@ impl Reading {
         }
         for_each_choice(sets, &covers, |sets, front, covered| {
             let allowed = sets.any([covered, rest]);
-            sets.each_item(Span::Between { front, back: 0 }, allowed)
+            sets.each_item(ItemRange::Between { front, back: 0 }, allowed)
         })
     }
 

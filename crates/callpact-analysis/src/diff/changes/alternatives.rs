@@ -4,7 +4,7 @@ use callpact::Value;
 use callpact::schema::{Graph, NodeId, Step, Types};
 use hashbrown::{HashMap, HashSet};
 
-use super::{Effect, Found, Place, Walk, scalars, words};
+use super::{Comparison, Effect, LocalChange, NodePair, scalars, words};
 use crate::canonical::{FAMILIES, Merged};
 use crate::diff::ChangeCode;
 use crate::solve::HostCheck;
@@ -107,8 +107,8 @@ impl<'g> Spread<'g> {
     }
 }
 
-impl<'g> Walk<'g> {
-    pub(super) fn alternatives(&mut self, place: &Place) -> Vec<Found> {
+impl<'g> Comparison<'g> {
+    pub(super) fn alternatives(&mut self, place: &NodePair) -> Vec<LocalChange> {
         let spreads = [0, 1].map(|side| Spread::of(self.graphs[side], &place[side]));
         let [old, new] = &spreads;
         let mut found = Vec::new();
@@ -116,14 +116,14 @@ impl<'g> Walk<'g> {
         if let Some(message) = words::transition("type", Some(was), Some(is)) {
             let effect =
                 Effect { loses: !new.types.contains(old.types), gains: !old.types.contains(new.types) };
-            found.push(Found::new(ChangeCode::TypeChanged, effect, message));
+            found.push(LocalChange::new(ChangeCode::TypeChanged, effect, message));
         }
         found.extend(self.listed(place, &spreads));
         let [was, is] =
             [old, new].map(|it| Some(it.conversions.join(", ")).filter(|names| !names.is_empty()));
         let conversion = words::transition("conversion", was, is);
         found.extend(
-            conversion.map(|message| Found::new(ChangeCode::ConversionChanged, Effect::NONE, message)),
+            conversion.map(|message| LocalChange::new(ChangeCode::ConversionChanged, Effect::NONE, message)),
         );
         let lacks_one_of =
             |own: &Spread, other: &Spread| other.host_checks.iter().any(|it| !own.host_checks.contains(it));
@@ -135,7 +135,7 @@ impl<'g> Walk<'g> {
                 _ => "was removed",
             };
             let message = format!("a check that only the program can run {what}");
-            found.push(Found::new(ChangeCode::RuleChanged, effect, message));
+            found.push(LocalChange::new(ChangeCode::RuleChanged, effect, message));
         }
         let [was, is] = [0, 1].map(|side| {
             let aliases: Vec<Value> = Merged::of(self.graphs[side], &place[side])
@@ -147,7 +147,8 @@ impl<'g> Walk<'g> {
             (!aliases.is_empty()).then(|| words::values(&aliases))
         });
         let aliases = words::transition("list of aliases", was, is);
-        found.extend(aliases.map(|message| Found::new(ChangeCode::AliasChanged, Effect::NONE, message)));
+        found
+            .extend(aliases.map(|message| LocalChange::new(ChangeCode::AliasChanged, Effect::NONE, message)));
         found.extend(words::remarks(&old.remarks, &new.remarks));
         let (was, is) = (old.remarks_by_value(), new.remarks_by_value());
         let mut seen = HashSet::new();
@@ -173,7 +174,7 @@ impl<'g> Walk<'g> {
     }
 
     /// Changes to the listed values of the types that both sides take.
-    fn listed(&self, place: &Place, spreads: &[Spread; 2]) -> Vec<Found> {
+    fn listed(&self, place: &NodePair, spreads: &[Spread; 2]) -> Vec<LocalChange> {
         let mut found = Vec::new();
         let ways = [
             (0, ChangeCode::EnumNarrowed, Effect::NARROWS, "no longer takes", "is now limited to"),
@@ -193,13 +194,13 @@ impl<'g> Walk<'g> {
             });
             let only_here: Vec<_> = only_here.collect();
             if !only_here.is_empty() {
-                found.push(Found::new(code, effect, format!("{some} {}", words::values(only_here))));
+                found.push(LocalChange::new(code, effect, format!("{some} {}", words::values(only_here))));
             }
             let limited = own.unlisted & !other.unlisted & !(Types::NULL | Types::BOOLEAN);
             let limits: Vec<_> =
                 other.listed.iter().filter(|value| limited.contains(Types::of(value))).collect();
             if !limits.is_empty() {
-                found.push(Found::new(code, effect, format!("{all} {}", words::values(limits))));
+                found.push(LocalChange::new(code, effect, format!("{all} {}", words::values(limits))));
             }
         }
         found
@@ -210,7 +211,7 @@ impl<'g> Walk<'g> {
         old: &Alternative<'g>,
         new: &Alternative<'g>,
         family: Types,
-    ) -> Vec<Found> {
+    ) -> Vec<LocalChange> {
         let merged = [&old.merged, &new.merged];
         let mut found = scalars::between(merged, family);
         match family {

@@ -3,20 +3,24 @@
 use callpact::Value;
 use callpact::schema::{ArrayRules, Fill, NodeId};
 
-use super::{EVERY, Effect, Found, Place, Walk, words};
+use super::{Comparison, EVERY, Effect, LocalChange, NodePair, words};
 use crate::canonical::Merged;
 use crate::diff::ChangeCode;
 
-impl Walk<'_> {
-    pub(super) fn arrays(&mut self, merged: [&Merged; 2]) -> Vec<Found> {
-        let place = |pick: &dyn Fn(&ArrayRules) -> Option<NodeId>| -> Place {
+impl Comparison<'_> {
+    pub(super) fn arrays(&mut self, merged: [&Merged; 2]) -> Vec<LocalChange> {
+        let place = |pick: &dyn Fn(&ArrayRules) -> Option<NodeId>| -> NodePair {
             merged.map(|it| it.arrays.iter().filter_map(|rules| pick(rules)).collect())
         };
         let mut found = Vec::new();
         let [was, is] = merged.map(|it| it.arrays.iter().any(|rules| rules.unique));
         if was != is {
             let message = if is { "items must now be unique" } else { "items may now repeat" };
-            found.push(Found::new(ChangeCode::RuleChanged, Effect { loses: is, gains: was }, message.into()));
+            found.push(LocalChange::new(
+                ChangeCode::RuleChanged,
+                Effect { loses: is, gains: was },
+                message.into(),
+            ));
         }
         let front = merged.iter().flat_map(|it| &it.arrays).map(|rules| rules.prefix.len()).max();
         for index in 0..front.unwrap_or(0) {
@@ -41,7 +45,7 @@ impl Walk<'_> {
 }
 
 /// The change to a definition's default.
-pub(super) fn fill_change(fills: [Option<&Fill>; 2]) -> Option<Found> {
+pub(super) fn fill_change(fills: [Option<&Fill>; 2]) -> Option<LocalChange> {
     let [old, new] = fills.map(|fill| match fill? {
         Fill::Value(value) => Some(value.clone()),
         Fill::Factory(_) => Some(Value::from("(computed)")),

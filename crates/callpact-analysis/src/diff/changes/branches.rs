@@ -5,7 +5,7 @@ use callpact::schema::{Graph, Types};
 use hashbrown::{HashMap, HashSet};
 
 use super::alternatives::Alternative;
-use super::{Effect, Found, Place, Walk, scalars, words};
+use super::{Comparison, Effect, LocalChange, NodePair, scalars, words};
 use crate::canonical::Merged;
 use crate::diff::{ChangeCode, Objects};
 use crate::solve::Miss;
@@ -54,14 +54,14 @@ impl Alternative<'_> {
     }
 }
 
-impl<'g> Walk<'g> {
+impl<'g> Comparison<'g> {
     /// Pairs the branches of one type: by their tags, then by their values, then by their keys.
     pub(super) fn branches(
         &mut self,
-        place: &Place,
+        place: &NodePair,
         sides: [&[&Alternative<'g>]; 2],
         family: Types,
-    ) -> Vec<Found> {
+    ) -> Vec<LocalChange> {
         let graphs = self.graphs;
         let mut left = sides.map(|side| (0..side.len()).collect::<Vec<_>>());
         let tags = [0, 1].map(|side| sides[side].iter().map(|it| it.tags(graphs[side])).collect::<Vec<_>>());
@@ -102,14 +102,14 @@ impl<'g> Walk<'g> {
                     continue;
                 }
                 let label = sides[side][at].label(graphs[side], family);
-                found.push(Found::new(code, effect, format!("branch {verb}: {label}")));
+                found.push(LocalChange::new(code, effect, format!("branch {verb}: {label}")));
             }
         }
         found
     }
 
     /// Changes under conditions whose tests are the same.
-    pub(super) fn conditions(&mut self, old: &Merged, new: &Merged) -> Vec<Found> {
+    pub(super) fn conditions(&mut self, old: &Merged, new: &Merged) -> Vec<LocalChange> {
         let sides = [&old.conditions, &new.conditions];
         let mut left = sides.map(|side| (0..side.len()).collect());
         let mut found = Vec::new();
@@ -125,8 +125,8 @@ impl<'g> Walk<'g> {
             for (word, nodes) in [("if", [old.then, new.then]), ("unless", [old.otherwise, new.otherwise])] {
                 let inner = self.place(nodes.map(|node| vec![node])).into_iter();
                 // Keys that a condition names are mostly declared beside it, so that only values tell.
-                let inner =
-                    inner.map(|it| Found { by_dropping: false, ..it.qualified(&format!("{word} {test}")) });
+                let inner = inner
+                    .map(|it| LocalChange { by_dropping: false, ..it.qualified(&format!("{word} {test}")) });
                 found.extend(inner);
             }
         }
@@ -134,11 +134,13 @@ impl<'g> Walk<'g> {
     }
 }
 
-/// The changes of each branch with its label, but those that all the old `branches` share only once.
-fn once_if_shared(labelled: Vec<(String, Vec<Found>)>, branches: usize) -> Vec<Found> {
+/// Gives each change its branch's label. A change that all the old `branches` share is listed once, with none.
+fn once_if_shared(labelled: Vec<(String, Vec<LocalChange>)>, branches: usize) -> Vec<LocalChange> {
     let mut counts: HashMap<_, usize> = HashMap::new();
-    let identity = |found: &Found| (found.steps.clone(), found.message.clone(), found.effect);
-    labelled.iter().flat_map(|it| &it.1).for_each(|found| *counts.entry(identity(found)).or_default() += 1);
+    let identity = |found: &LocalChange| (found.steps.clone(), found.message.clone(), found.effect);
+    for found in labelled.iter().flat_map(|(_, changes)| changes) {
+        *counts.entry(identity(found)).or_default() += 1;
+    }
     let mut all = Vec::new();
     for (position, (label, inner)) in labelled.into_iter().enumerate() {
         for found in inner {
@@ -159,7 +161,9 @@ fn pair_equal<K: Eq + std::hash::Hash>(
 ) -> Vec<(usize, usize)> {
     let mut waiting: HashMap<K, Vec<usize>> = HashMap::new();
     for &new in left[1].iter().rev() {
-        key(1, new).into_iter().for_each(|key| waiting.entry(key).or_default().push(new));
+        if let Some(key) = key(1, new) {
+            waiting.entry(key).or_default().push(new);
+        }
     }
     let mut pairs = Vec::new();
     left[0].retain(|&old| {

@@ -17,10 +17,12 @@ use callpact::{Schema, Value};
 use hashbrown::HashMap;
 
 use super::{ChangeCode, Objects};
-use crate::solve::{Answer, Miss, Reading, Set, Solver};
+use crate::solve::{Answer, Miss, SchemaSets, Set, Solver};
 
-/// The most steps for the question about one place, and for all such questions.
-const STEPS: (u64, u64) = (300_000, 1_500_000);
+/// The most steps for the question about one place.
+const STEPS_FOR_ONE: u64 = 300_000;
+/// The most steps for all such questions.
+const STEPS_FOR_ALL: u64 = 1_500_000;
 /// The most changes that are listed.
 pub(super) const LISTED: usize = 1000;
 /// The most places that are compared.
@@ -49,17 +51,18 @@ impl Effect {
 
 /// A change, seen from some place above it.
 #[derive(Clone)]
-pub(super) struct Found {
+pub(super) struct LocalChange {
     pub(super) code: ChangeCode,
     /// From the change outwards.
     pub(super) steps: Vec<Segment>,
     pub(super) effect: Effect,
     pub(super) message: String,
-    /// Whether the effect rests on which keys `parse` drops, of which exact questions know nothing.
+    /// Whether the effect rests on which keys `parse` drops. The solver is asked about exact schemas
+    /// here, and so cannot correct such a guess.
     by_dropping: bool,
 }
 
-impl Found {
+impl LocalChange {
     pub(super) fn new(code: ChangeCode, effect: Effect, message: String) -> Self {
         Self { code, steps: Vec::new(), effect, message, by_dropping: false }
     }
@@ -83,35 +86,42 @@ pub(super) struct Readings {
 }
 
 /// The nodes that apply to one value in the old schema, and in the new.
-type Place = [Vec<NodeId>; 2];
+type NodePair = [Vec<NodeId>; 2];
 
-struct Walk<'g> {
+struct Comparison<'g> {
     graphs: [&'g Graph; 2],
-    sides: [Reading; 2],
+    sides: [SchemaSets; 2],
     readings: Readings,
     solver: Solver,
     steps_left: u64,
     /// `None` while a place is open, and after that if it is part of a recursion.
-    places: HashMap<Place, Option<Vec<Found>>>,
+    places: HashMap<NodePair, Option<Vec<LocalChange>>>,
     /// How often the walk has met a place whose changes are listed elsewhere.
     skipped: usize,
 }
 
 /// At most one more than [`LISTED`] changes.
-pub(super) fn between(old: &Schema, new: &Schema, readings: Readings) -> Vec<Found> {
+pub(super) fn between(old: &Schema, new: &Schema, readings: Readings) -> Vec<LocalChange> {
     let schemas = [old, new].map(|schema| match readings.writer {
         Objects::AsParsed => Schema::from(pool_intersections(schema.graph()).into_owned()),
         Objects::Exact => schema.clone(),
     });
     let graphs = schemas.each_ref().map(Schema::graph);
-    let (sides, solver) = (schemas.each_ref().map(Reading::new), Solver::default());
-    let mut walk =
-        Walk { graphs, sides, readings, solver, steps_left: STEPS.1, places: HashMap::new(), skipped: 0 };
-    walk.place(graphs.map(|graph| vec![graph.root()]))
+    let (sides, solver) = (schemas.each_ref().map(SchemaSets::new), Solver::default());
+    let mut comparison = Comparison {
+        graphs,
+        sides,
+        readings,
+        solver,
+        steps_left: STEPS_FOR_ALL,
+        places: HashMap::new(),
+        skipped: 0,
+    };
+    comparison.place(graphs.map(|graph| vec![graph.root()]))
 }
 
-impl Walk<'_> {
-    fn place(&mut self, mut place: Place) -> Vec<Found> {
+impl Comparison<'_> {
+    fn place(&mut self, mut place: NodePair) -> Vec<LocalChange> {
         for (nodes, graph) in place.iter_mut().zip(self.graphs) {
             for id in nodes {
                 while let Some(target) = graph[*id].alias_of().filter(|_| graph[*id].notes.is_none()) {
@@ -137,7 +147,7 @@ impl Walk<'_> {
     }
 
     /// The changes at `place`, which lies one `step` further in.
-    fn inner(&mut self, step: impl Into<Segment>, place: Place) -> Vec<Found> {
+    fn inner(&mut self, step: impl Into<Segment>, place: NodePair) -> Vec<LocalChange> {
         let step = step.into();
         self.place(place).into_iter().map(|found| found.under(step.clone())).collect()
     }
@@ -156,14 +166,15 @@ impl Walk<'_> {
         if inside == outside {
             return Err(Miss::Empty);
         }
-        let (difference, steps) = (self.solver.sets.all([inside, !outside]), self.steps_left.min(STEPS.0));
+        let (difference, steps) =
+            (self.solver.sets.all([inside, !outside]), self.steps_left.min(STEPS_FOR_ONE));
         let answer = self.solver.solve(difference, steps);
         self.steps_left -= steps - self.solver.steps_left();
         answer
     }
 
     /// Brings the guessed effects into line with what is proved of the place.
-    fn correct(&mut self, place: &Place, found: &mut Vec<Found>, is_whole: bool) {
+    fn correct(&mut self, place: &NodePair, found: &mut Vec<LocalChange>, is_whole: bool) {
         let [old, new] = [0, 1].map(|side| self.values(side, &place[side]));
         let (lost, gained) = (self.difference(old, new), self.difference(new, old));
         let possible = Effect { loses: lost != Err(Miss::Empty), gains: gained != Err(Miss::Empty) };
@@ -180,7 +191,7 @@ impl Walk<'_> {
                 found.iter().any(|found| found.by_dropping || found.effect.within(effect) == effect);
             if let Some(value) = answer.ok().filter(|_| is_whole && !is_explained) {
                 let message = format!("{words} values such as {}", words::short(&value));
-                found.push(Found::new(ChangeCode::RuleChanged, effect, message));
+                found.push(LocalChange::new(ChangeCode::RuleChanged, effect, message));
             }
         }
     }

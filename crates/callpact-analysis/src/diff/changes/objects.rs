@@ -6,20 +6,20 @@ use callpact::schema::view::Policy;
 use callpact::schema::{Fill, NodeId, ObjectRules, Types, Undeclared};
 
 use super::arrays::fill_change;
-use super::{EVERY, Effect, Found, Walk, words};
+use super::{Comparison, EVERY, Effect, LocalChange, words};
 use crate::canonical::Merged;
 use crate::diff::{ChangeCode, Objects};
 
 #[derive(Default)]
-struct Key<'m> {
+struct DeclaredKey<'m> {
     nodes: Vec<NodeId>,
     required: bool,
     fill: Option<&'m Fill>,
 }
 
 /// One side's object, with all its parts taken together.
-struct Shape<'m> {
-    keys: Map<Key<'m>>,
+struct ObjectSide<'m> {
+    keys: Map<DeclaredKey<'m>>,
     /// Whether undeclared keys are invalid.
     is_closed: bool,
     /// Whether whoever writes a value may add undeclared keys.
@@ -28,10 +28,10 @@ struct Shape<'m> {
     reads_others: bool,
 }
 
-impl<'m> Shape<'m> {
-    fn key(&mut self, name: &str) -> Option<&mut Key<'m>> {
+impl<'m> ObjectSide<'m> {
+    fn key(&mut self, name: &str) -> Option<&mut DeclaredKey<'m>> {
         if !self.keys.contains_key(name) {
-            self.keys.insert(name, Key::default());
+            self.keys.insert(name, DeclaredKey::default());
         }
         self.keys.get_mut(name)
     }
@@ -45,8 +45,8 @@ impl<'m> Shape<'m> {
     }
 }
 
-impl Walk<'_> {
-    fn shape<'m>(&self, merged: &'m Merged) -> Shape<'m> {
+impl Comparison<'_> {
+    fn shape<'m>(&self, merged: &'m Merged) -> ObjectSide<'m> {
         let is_closed = merged.objects.iter().any(|rules| {
             matches!(rules.undeclared, Undeclared::Closed | Undeclared::Reject)
                 || rules.unevaluated == Some(NodeId::NEVER)
@@ -58,7 +58,7 @@ impl Walk<'_> {
         };
         let keeps = |objects| !is_closed && (objects == Objects::Exact || parse_keeps);
         let (writes_others, reads_others) = (keeps(self.readings.writer), keeps(self.readings.reader));
-        let mut shape = Shape { keys: Map::new(), is_closed, writes_others, reads_others };
+        let mut shape = ObjectSide { keys: Map::new(), is_closed, writes_others, reads_others };
         for (name, property) in merged.objects.iter().flat_map(|rules| rules.properties.iter()) {
             if let Some(key) = shape.key(name) {
                 key.nodes.push(property.node);
@@ -66,17 +66,19 @@ impl Walk<'_> {
             }
         }
         for name in merged.objects.iter().flat_map(|rules| rules.required()) {
-            shape.key(name).into_iter().for_each(|key| key.required = true);
+            if let Some(key) = shape.key(name) {
+                key.required = true;
+            }
         }
         shape
     }
 
-    pub(super) fn objects(&mut self, merged: [&Merged; 2]) -> Vec<Found> {
+    pub(super) fn objects(&mut self, merged: [&Merged; 2]) -> Vec<LocalChange> {
         let [old, new] = merged.map(|it| self.shape(it));
         let by_dropping = self.readings.writer == Objects::AsParsed;
-        let change = |code, loses, gains, message| Found {
+        let change = |code, loses, gains, message| LocalChange {
             by_dropping,
-            ..Found::new(code, Effect { loses, gains }, message)
+            ..LocalChange::new(code, Effect { loses, gains }, message)
         };
         let gone: Vec<_> = old.keys.iter().filter(|(name, _)| !new.keys.contains_key(name)).collect();
         let added: Vec<_> = new.keys.iter().filter(|(name, _)| !old.keys.contains_key(name)).collect();
@@ -135,15 +137,19 @@ impl Walk<'_> {
         found
     }
 
-    fn key(&mut self, name: &str, was: &Key, is: &Key) -> Vec<Found> {
+    fn key(&mut self, name: &str, was: &DeclaredKey, is: &DeclaredKey) -> Vec<LocalChange> {
         let mut found = Vec::new();
         match (was.required, is.required) {
-            (false, true) => {
-                found.push(Found::new(ChangeCode::RequiredAdded, Effect::NARROWS, "is now required".into()))
-            }
-            (true, false) => {
-                found.push(Found::new(ChangeCode::RequiredRemoved, Effect::WIDENS, "is now optional".into()))
-            }
+            (false, true) => found.push(LocalChange::new(
+                ChangeCode::RequiredAdded,
+                Effect::NARROWS,
+                "is now required".into(),
+            )),
+            (true, false) => found.push(LocalChange::new(
+                ChangeCode::RequiredRemoved,
+                Effect::WIDENS,
+                "is now optional".into(),
+            )),
             _ => {}
         }
         found.extend(fill_change([was.fill, is.fill]));
@@ -153,12 +159,16 @@ impl Walk<'_> {
 
     /// A rename needs a like name, the same description or an alias, or else to be the only such
     /// change with the rules kept.
-    fn renames(&mut self, gone: &[(&str, &Key)], added: &[(&str, &Key)]) -> Vec<(usize, usize)> {
+    fn renames(
+        &mut self,
+        gone: &[(&str, &DeclaredKey)],
+        added: &[(&str, &DeclaredKey)],
+    ) -> Vec<(usize, usize)> {
         if gone.is_empty() || added.is_empty() {
             return Vec::new();
         }
         let [old, new] = [(0, gone), (1, added)].map(|(side, keys)| {
-            let facts = |(_, key): &(&str, &Key)| {
+            let facts = |(_, key): &(&str, &DeclaredKey)| {
                 (self.values(side, &key.nodes), Merged::of(self.graphs[side], &key.nodes))
             };
             keys.iter().map(facts).collect::<Vec<_>>()
@@ -179,7 +189,7 @@ impl Walk<'_> {
 }
 
 /// Changes to the keys that other keys need.
-fn dependencies(merged: [&Merged; 2]) -> Vec<Found> {
+fn dependencies(merged: [&Merged; 2]) -> Vec<LocalChange> {
     let needs = merged.map(|it| {
         let rules = it.objects.iter().flat_map(|rules| &rules.dependent_required);
         rules.flat_map(|(cause, keys)| keys.iter().map(move |key| (cause, key))).collect::<Vec<_>>()
@@ -192,7 +202,7 @@ fn dependencies(merged: [&Merged; 2]) -> Vec<Found> {
     for (side, (code, effect, when)) in ways.into_iter().enumerate() {
         for (cause, key) in needs[side].iter().filter(|need| !needs[1 - side].contains(need)) {
             let message = format!("is {when} required together with {}", Value::from(cause.as_str()));
-            found.push(Found::new(code, effect, message).under(key.as_str()));
+            found.push(LocalChange::new(code, effect, message).under(key.as_str()));
         }
     }
     found

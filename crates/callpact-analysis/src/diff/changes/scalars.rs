@@ -3,7 +3,7 @@
 use callpact::Value;
 use callpact::schema::{Bound, Count, Types};
 
-use super::{Effect, Found, words};
+use super::{Effect, LocalChange, words};
 use crate::canonical::{Merged, normalized};
 use crate::diff::ChangeCode;
 
@@ -90,7 +90,7 @@ pub(super) fn summary(merged: &Merged, family: Types) -> Vec<String> {
     limits.chain(tests.map(|(name, _, values)| format!("{name} {}", words::values(&values)))).collect()
 }
 
-pub(super) fn between([old, new]: [&Merged; 2], family: Types) -> Vec<Found> {
+pub(super) fn between([old, new]: [&Merged; 2], family: Types) -> Vec<LocalChange> {
     let mut found = Vec::new();
     for (old, new) in limits(old, family).iter().zip(&limits(new, family)) {
         let (code, effect) = match new.is_tighter_than(old) {
@@ -98,7 +98,8 @@ pub(super) fn between([old, new]: [&Merged; 2], family: Types) -> Vec<Found> {
             false => (ChangeCode::BoundWidened, Effect::WIDENS),
         };
         found.extend(
-            words::transition(old.name, old.words(), new.words()).map(|it| Found::new(code, effect, it)),
+            words::transition(old.name, old.words(), new.words())
+                .map(|it| LocalChange::new(code, effect, it)),
         );
     }
     for ((name, code, old), (.., new)) in tests(old, family).into_iter().zip(tests(new, family)) {
@@ -108,7 +109,9 @@ pub(super) fn between([old, new]: [&Merged; 2], family: Types) -> Vec<Found> {
             (!only_here.is_empty()).then(|| only_here.join(", "))
         });
         let effect = Effect { loses: added.is_some(), gains: gone.is_some() };
-        found.extend(words::transition(name, gone, added).map(|message| Found::new(code, effect, message)));
+        found.extend(
+            words::transition(name, gone, added).map(|message| LocalChange::new(code, effect, message)),
+        );
     }
     found
 }

@@ -3,7 +3,7 @@
 use callpact::Value;
 use callpact::schema::Types;
 
-use super::{Effect, Found};
+use super::{Effect, LocalChange};
 use crate::diff::ChangeCode;
 
 /// The most characters of a value that are shown.
@@ -50,7 +50,11 @@ pub(super) fn transition(what: &str, old: Option<String>, new: Option<String>) -
 }
 
 /// The change to a description, a title, a default or another remark.
-pub(in crate::diff) fn remark(keyword: &str, old: Option<&Value>, new: Option<&Value>) -> Option<Found> {
+pub(in crate::diff) fn remark(
+    keyword: &str,
+    old: Option<&Value>,
+    new: Option<&Value>,
+) -> Option<LocalChange> {
     if old == new {
         return None;
     }
@@ -66,11 +70,11 @@ pub(in crate::diff) fn remark(keyword: &str, old: Option<&Value>, new: Option<&V
     };
     let is_word = keyword.chars().all(|it| it.is_ascii_alphanumeric() || it == '-');
     let what = if is_word { keyword.to_owned() } else { Value::from(keyword).to_string() };
-    Some(Found::new(code, Effect::NONE, transition(&what, old, new)?))
+    Some(LocalChange::new(code, Effect::NONE, transition(&what, old, new)?))
 }
 
 /// The changes between two lists of remarks, in which a keyword may repeat.
-pub(in crate::diff) fn remarks(old: &[(&str, Value)], new: &[(&str, Value)]) -> Vec<Found> {
+pub(in crate::diff) fn remarks(old: &[(&str, Value)], new: &[(&str, Value)]) -> Vec<LocalChange> {
     let only_in = |one: &[(&str, Value)], other: &[(&str, Value)]| {
         let (mut others, one) = (other.iter().collect::<hashbrown::HashSet<_>>(), one.iter().enumerate());
         one.filter(|(_, it)| others.insert(it)).map(|(index, _)| index).collect::<Vec<_>>()

@@ -23,7 +23,7 @@ pub(super) enum Field {
 
 pub(super) type Entry = Vec<(String, Field)>;
 
-pub(super) struct Outline<'g> {
+pub(super) struct TableBuilder<'g> {
     graph: &'g Graph,
     detail: Detail,
     converts: bool,
@@ -72,7 +72,7 @@ impl Fields {
     }
 }
 
-impl<'g> Outline<'g> {
+impl<'g> TableBuilder<'g> {
     pub(super) fn new(graph: &'g Graph, detail: Detail) -> Self {
         Self { graph, detail, converts: graph.converts(), entries: Vec::new(), by_node: HashMap::new() }
     }
@@ -156,9 +156,9 @@ impl<'g> Outline<'g> {
         fields.values("values", merged.values.iter().flatten().cloned());
         let (number, string) = (&merged.number, &merged.string);
         for (bound, names) in [(&number.min, ["atLeast", "above"]), (&number.max, ["atMost", "below"])] {
-            bound
-                .iter()
-                .for_each(|it| fields.value(names[usize::from(it.exclusive)], Some(it.limit.clone())));
+            if let Some(bound) = bound {
+                fields.value(names[usize::from(bound.exclusive)], Some(bound.limit.clone()));
+            }
         }
         fields.values("multipleOf", number.multiple_of.iter().cloned());
         fields.count("Length", string.length);
