@@ -117,7 +117,9 @@ impl Version {
     pub(crate) fn without_key(&self, schema: &Schema, key: Option<&str>) -> Schema {
         let Some(key) = key.filter(|_| self.declares_stamp) else { return schema.clone() };
         at_top(schema, &|node, _| {
-            node.object.iter_mut().for_each(|rules| _ = rules.properties.remove(key));
+            if let Some(rules) = &mut node.object {
+                rules.properties.remove(key);
+            }
         })
     }
 }

@@ -25,10 +25,13 @@ pub(super) fn input_for(mut value: Value, steps: &[Step], source: &Schema) -> Va
 fn mend(value: &mut Value, schema: &Schema) {
     for _ in 0..MENDINGS {
         let Err(refusal) = schema.check(&*value) else { return };
-        refusal.errors().iter().for_each(|error| _ = mend_one(value, schema, error));
+        for error in refusal.errors() {
+            mend_one(value, schema, error);
+        }
     }
 }
 
+/// Removes or replaces the part that `error` is about. It is `None` if no replacement was found.
 fn mend_one(value: &mut Value, schema: &Schema, error: &Error) -> Option<()> {
     let mut holder = error.path.clone();
     match (error.code, holder.pop()) {

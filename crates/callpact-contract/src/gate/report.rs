@@ -149,7 +149,9 @@ impl WayBack {
 
 /// `null` can be a witness, so that the key is left out where there is none.
 fn with_witness(mut object: Value, witness: Option<&Value>) -> Value {
-    object.as_object_mut().into_iter().for_each(|it| it.extend(witness.map(|it| ("witness", it.clone()))));
+    if let (Some(members), Some(witness)) = (object.as_object_mut(), witness) {
+        members.insert("witness", witness.clone());
+    }
     object
 }
 

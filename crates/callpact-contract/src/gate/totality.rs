@@ -24,16 +24,16 @@ pub(super) fn arrival(values: &Schema, goal: &Schema) -> Verdict {
 }
 
 /// What is known about one claim: that a step takes every value, or that the result fits.
-enum Standing {
+enum ClaimStatus {
     Proved,
     Refuted(Value, Failure),
     Open(String),
 }
 
-/// One standing for each step of a route, and a last one for its result.
+/// One status for each step of a route, and a last one for its result.
 pub(super) struct Proof<'c> {
     steps: &'c [Step],
-    claims: Vec<Standing>,
+    claims: Vec<ClaimStatus>,
 }
 
 impl<'c> Proof<'c> {
@@ -55,12 +55,14 @@ impl<'c> Proof<'c> {
         let (mut proof, mut inputs) = (Self { steps: &route.steps, claims: Vec::new() }, Vec::new());
         let start = source.without_key(&source.exact, contract.version_key());
         for (position, doubt) in route.steps.iter().map(doubt).chain([result]).enumerate() {
-            proof.claims.push(doubt.map_or(Standing::Proved, |Doubt { reason, examples }| {
-                inputs.extend(examples.into_iter().map(|it| input_for(it, &route.steps[..position], &start)));
-                Standing::Open(reason)
-            }));
+            let Some(Doubt { reason, examples }) = doubt else {
+                proof.claims.push(ClaimStatus::Proved);
+                continue;
+            };
+            inputs.extend(examples.into_iter().map(|it| input_for(it, &route.steps[..position], &start)));
+            proof.claims.push(ClaimStatus::Open(reason));
         }
-        if proof.claims.iter().any(|claim| !matches!(claim, Standing::Proved)) {
+        if proof.claims.iter().any(|claim| !matches!(claim, ClaimStatus::Proved)) {
             for input in inputs.into_iter().chain(samples(&start)) {
                 if let Some(Err(failure)) = contract.try_hop(input.clone(), at, next) {
                     proof.refute(contract.stamped(input, source), failure);
@@ -76,8 +78,8 @@ impl<'c> Proof<'c> {
         let at_fault = named.filter(|&at| failure.kind == FailureKind::Step || self.steps[at].is_opaque());
         let is_unbound = |at: usize| matches!(&self.steps[at].action, Action::Call(call) if !call.is_bound());
         let claim = &mut self.claims[at_fault.unwrap_or(self.steps.len())];
-        if !at_fault.is_some_and(is_unbound) && !matches!(claim, Standing::Refuted(..)) {
-            *claim = Standing::Refuted(input, failure);
+        if !at_fault.is_some_and(is_unbound) && !matches!(claim, ClaimStatus::Refuted(..)) {
+            *claim = ClaimStatus::Refuted(input, failure);
         }
     }
 
@@ -90,9 +92,9 @@ impl<'c> Proof<'c> {
         let mut refuted = Vec::new();
         for (position, claim) in self.claims.iter().enumerate() {
             match claim {
-                Standing::Proved => {}
-                Standing::Open(_) => unproved.push(self.name(position).to_owned()),
-                Standing::Refuted(witness, failure) => {
+                ClaimStatus::Proved => {}
+                ClaimStatus::Open(_) => unproved.push(self.name(position).to_owned()),
+                ClaimStatus::Refuted(witness, failure) => {
                     refuted.push((
                         self.steps.get(position).is_some_and(|step| step.reviewed),
                         witness,
@@ -113,7 +115,7 @@ impl<'c> Proof<'c> {
     /// What the gate says of this proof, which is for the way up to `version`.
     pub(super) fn findings(&self, version: &Version) -> Vec<Finding> {
         let Some(migration) = &version.migration else { return Vec::new() };
-        let finding = |(position, claim): (usize, &Standing)| {
+        let finding = |(position, claim): (usize, &ClaimStatus)| {
             let (step, name) = (self.steps.get(position), self.name(position));
             let place = step.map_or_else(|| place_of(version.number()), |step| step.place.clone());
             let reviewed = migration.reviewed || step.is_some_and(|step| step.reviewed);
@@ -123,22 +125,22 @@ impl<'c> Proof<'c> {
                 None => format!("every result fits version {}", version.number()),
             };
             Some(match claim {
-                Standing::Proved => return None,
-                Standing::Refuted(witness, failure) if reviewed => {
+                ClaimStatus::Proved => return None,
+                ClaimStatus::Refuted(witness, failure) if reviewed => {
                     let message = format!("some values go to review: {failure}");
                     Finding::new(Level::Note, "goes_to_review", place, message).with_witness(witness.clone())
                 }
-                Standing::Refuted(witness, failure) => {
+                ClaimStatus::Refuted(witness, failure) => {
                     Finding::new(Level::Error, "partial", place, failure.to_string())
                         .with_witness(witness.clone())
                         .with_hint(format!("migrate such values, or give {holder} `otherwise: review`"))
                 }
-                Standing::Open(_)
+                ClaimStatus::Open(_)
                     if reviewed || migration.accepted.iter().any(|accepted| accepted == name) =>
                 {
                     Finding::new(Level::Note, "accepted", place, format!("accepted without proof: {subject}"))
                 }
-                Standing::Open(why) => {
+                ClaimStatus::Open(why) => {
                     Finding::new(Level::Error, "unknown", place, format!("not proved that {subject}: {why}"))
                         .with_hint(format!(
                             "to accept that, give the version `accept: [{}]`",

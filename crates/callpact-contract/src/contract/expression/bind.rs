@@ -60,7 +60,7 @@ impl Need {
             return Some(self);
         }
         let named = if let Segment::Key(key) = segment { self.keys.get(key) } else { None };
-        named.or(self.every.as_deref()).or((self.depth == Depth::Outline).then_some(&PRESENCE))
+        named.or(self.every.as_deref()).or((self.depth == Depth::Surface).then_some(&PRESENCE))
     }
 
     pub(super) fn meets_mask(&self, value: &Value) -> bool {

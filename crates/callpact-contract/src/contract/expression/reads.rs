@@ -56,7 +56,7 @@ pub(super) enum Depth {
     /// Whether it is there.
     Presence,
     /// A scalar, or the keys and length of a container.
-    Outline,
+    Surface,
     Whole,
 }
 
@@ -74,41 +74,41 @@ impl Read {
     }
 }
 
-type Place = (Variable, Pointer);
+type VariablePath = (Variable, Pointer);
 /// A name that does not exist, and the message for it.
-type Unknown = (String, String);
+type UnknownName = (String, String);
 
 /// Checks the names in `tree` and makes its loops run in a fixed order. Gives what it reads, and how
 /// deep it nests.
-pub(super) fn study(tree: &mut IdedExpr, role: Role) -> Result<(Vec<Read>, usize), Unknown> {
+pub(super) fn study(tree: &mut IdedExpr, role: Role) -> Result<(Vec<Read>, usize), UnknownName> {
     let variables = if role == Role::Step { &Variable::ALL[..] } else { &Variable::ALL[..1] };
     let names = variables.iter().map(|&it| (it.name().to_owned(), Some((it, Pointer::default())))).collect();
-    let mut study = Study { names, reads: Vec::new(), level: 0, height: 0 };
-    study.visit(tree, Depth::Whole)?;
-    Ok((study.reads, study.height))
+    let mut finder = ReadFinder { names, reads: Vec::new(), level: 0, height: 0 };
+    finder.visit(tree, Depth::Whole)?;
+    Ok((finder.reads, finder.height))
 }
 
-struct Study {
+struct ReadFinder {
     /// The names in scope, innermost last, each with the place that it stands for.
-    names: Vec<(String, Option<Place>)>,
+    names: Vec<(String, Option<VariablePath>)>,
     reads: Vec<Read>,
     level: usize,
     height: usize,
 }
 
-impl Study {
-    fn note(&mut self, place: Option<Place>, depth: Depth) {
+impl ReadFinder {
+    fn note(&mut self, place: Option<VariablePath>, depth: Depth) {
         self.reads.extend(place.map(|(variable, pointer)| Read { variable, pointer, depth }));
     }
 
-    fn visit(&mut self, tree: &mut IdedExpr, depth: Depth) -> Result<(), Unknown> {
+    fn visit(&mut self, tree: &mut IdedExpr, depth: Depth) -> Result<(), UnknownName> {
         let place = self.place(tree)?;
         self.note(place, depth);
         Ok(())
     }
 
     /// The place that `tree` names. If it names none, what it reads is noted.
-    fn place(&mut self, tree: &mut IdedExpr) -> Result<Option<Place>, Unknown> {
+    fn place(&mut self, tree: &mut IdedExpr) -> Result<Option<VariablePath>, UnknownName> {
         self.level += 1;
         self.height = self.height.max(self.level);
         let place = callpact::schema::with_stack(|| self.node(tree));
@@ -116,7 +116,7 @@ impl Study {
         place
     }
 
-    fn node(&mut self, tree: &mut IdedExpr) -> Result<Option<Place>, Unknown> {
+    fn node(&mut self, tree: &mut IdedExpr) -> Result<Option<VariablePath>, UnknownName> {
         match &mut tree.expr {
             Expr::Ident(name) => return self.look_up(name),
             Expr::Select(select) => {
@@ -129,7 +129,7 @@ impl Study {
             Expr::Call(call) => return self.call(call),
             Expr::Comprehension(walk) => {
                 let range = self.place(&mut walk.iter_range)?;
-                self.note(range.clone(), Depth::Outline);
+                self.note(range.clone(), Depth::Surface);
                 self.visit(&mut walk.accu_init, Depth::Whole)?;
                 let outer = self.names.len();
                 self.names.push((walk.accu_var.clone(), None));
@@ -165,7 +165,7 @@ impl Study {
         Ok(None)
     }
 
-    fn look_up(&self, name: &str) -> Result<Option<Place>, Unknown> {
+    fn look_up(&self, name: &str) -> Result<Option<VariablePath>, UnknownName> {
         match self.names.iter().rfind(|(known, _)| known == name) {
             Some((_, place)) => Ok(place.clone()),
             None if TYPE_NAMES.contains(&name) => Ok(None),
@@ -175,7 +175,7 @@ impl Study {
         }
     }
 
-    fn call(&mut self, call: &mut CallExpr) -> Result<Option<Place>, Unknown> {
+    fn call(&mut self, call: &mut CallExpr) -> Result<Option<VariablePath>, UnknownName> {
         let name = call.func_name.as_str();
         if let (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [holder, index]) =
             (name, &mut call.args[..])
@@ -195,13 +195,13 @@ impl Study {
         if !(is_operator || is_qualified || is_declared(name) || matches!(name, "or" | "orValue")) {
             return Err((name.to_owned(), format!("CEL has no function `{name}`")));
         }
-        let depth = if name == "size" { Depth::Outline } else { Depth::Whole };
+        let depth = if name == "size" { Depth::Surface } else { Depth::Whole };
         let target = call.target.as_deref_mut().filter(|_| !is_qualified);
         target.into_iter().chain(&mut call.args).try_for_each(|argument| self.visit(argument, depth))?;
         Ok(None)
     }
 }
 
-fn inside(place: Option<Place>, part: Part) -> Option<Place> {
+fn inside(place: Option<VariablePath>, part: Part) -> Option<VariablePath> {
     place.map(|(variable, pointer)| (variable, pointer.join([part])))
 }

@@ -49,8 +49,12 @@ impl fmt::Display for ContractError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, Mistake { error, line }) in self.mistakes.iter().enumerate() {
             f.write_str(if position > 0 { "\n" } else { "" })?;
-            self.file.iter().try_for_each(|file| write!(f, "{}: ", file.display()))?;
-            line.iter().try_for_each(|line| write!(f, "line {line}: "))?;
+            if let Some(file) = &self.file {
+                write!(f, "{}: ", file.display())?;
+            }
+            if let Some(line) = line {
+                write!(f, "line {line}: ")?;
+            }
             write!(f, "{error}")?;
         }
         Ok(())

@@ -113,13 +113,13 @@ fn undo(draft: &Draft, step: &Step) -> Option<Draft> {
 /// The pairs the other way round, without the values into which several merge.
 pub(super) fn swapped(pairs: &Pairs) -> Pairs {
     let mut counts = HashMap::new();
-    pairs.list().iter().for_each(|(_, to)| *counts.entry(to).or_insert(0_usize) += 1);
+    for (_, to) in pairs.list() {
+        *counts.entry(to).or_insert(0_usize) += 1;
+    }
     let mut back = Pairs::default();
-    pairs
-        .list()
-        .iter()
-        .filter(|(_, to)| counts[to] == 1)
-        .for_each(|(from, to)| _ = back.add(to.clone(), from.clone()));
+    for (from, to) in pairs.list().iter().filter(|(_, to)| counts[to] == 1) {
+        back.add(to.clone(), from.clone());
+    }
     back
 }
 

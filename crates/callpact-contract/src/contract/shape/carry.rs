@@ -144,6 +144,8 @@ impl Shapes {
         Slot { node: self.either(found), may_be_absent }
     }
 
+    /// `id` after the slot at `keys` has become what `left` gives. Objects that this may empty become
+    /// optional, except those at the first `kept` keys.
     fn take(
         &mut self,
         id: NodeId,
@@ -166,7 +168,9 @@ impl Shapes {
             let may_be_absent = slot.may_be_absent || remains.iter().any(may_be_empty);
             if was_filled {
                 remains.retain(|node| !shapes.is_empty_object(node));
-                remains.iter_mut().filter(|it| may_be_empty(it)).for_each(|it| it.object_mut().size.min = 1);
+                for node in remains.iter_mut().filter(|node| may_be_empty(node)) {
+                    node.object_mut().size.min = 1;
+                }
             }
             Slot { node: shapes.any_of(remains), may_be_absent }
         })

@@ -18,8 +18,8 @@ impl Shapes {
         if id == NodeId::NEVER {
             return Vec::new();
         }
-        let Some(fuel) = self.fuel.checked_sub(1) else { return vec![Node::default()] };
-        self.fuel = fuel;
+        let Some(nodes_left) = self.nodes_left.checked_sub(1) else { return vec![Node::default()] };
+        self.nodes_left = nodes_left;
         let mut own = Node { steps: Vec::new(), notes: None, ..self.nodes[id].clone() };
         let mut logic = own.logic.take().unwrap_or_default();
         let mut rest = Node::default();
@@ -29,26 +29,30 @@ impl Shapes {
         if let Some(rules) = own.object.as_mut().filter(|rules| !rules.dependent_schemas.is_empty()) {
             rest.object_mut().dependent_schemas = std::mem::take(&mut rules.dependent_schemas);
         }
-        let is_residue = rest.logic.is_some() || rest.object.is_some();
-        let residue = is_residue.then(|| self.add(rest));
+        let has_unmerged_rules = rest.logic.is_some() || rest.object.is_some();
+        let unmerged = has_unmerged_rules.then(|| self.add(rest));
         let unevaluated = own.object.as_mut().and_then(|rules| rules.unevaluated.take());
-        own.array.iter_mut().for_each(|rules| rules.unevaluated = None);
-        own.logic_mut().all_of.extend(residue);
+        if let Some(rules) = &mut own.array {
+            rules.unevaluated = None;
+        }
+        own.logic_mut().all_of.extend(unmerged);
 
         let mut flat: Vec<_> = narrowed(&own, Types::ANY).into_iter().collect();
         let conjuncts = logic.conjuncts().map(|part| vec![part]);
         for choices in conjuncts.chain(logic.unions().map(|union| union.to_vec())) {
             let parts: Vec<_> =
                 choices.into_iter().flat_map(|it| with_stack(|| self.alternatives(it))).collect();
-            let Some(fuel) = self.fuel.checked_sub(flat.len() * parts.len()) else {
+            let Some(nodes_left) = self.nodes_left.checked_sub(flat.len() * parts.len()) else {
                 return vec![Node::default()];
             };
-            self.fuel = fuel;
+            self.nodes_left = nodes_left;
             let pairs = flat.iter().flat_map(|a| parts.iter().map(move |b| (a, b)));
             flat = pairs.filter_map(|(a, b)| self.merged(a, b)).collect();
         }
         if unevaluated == Some(NodeId::NEVER) {
-            flat.iter_mut().for_each(|node| self.close(node, id));
+            for node in &mut flat {
+                self.close(node, id);
+            }
         }
         for node in &mut flat {
             node.logic = node.logic.take().filter(|logic| !logic.all_of.is_empty());
@@ -91,7 +95,8 @@ impl Shapes {
         })
     }
 
-    /// Drops the residue of a flat node that looks at `key`, or all of it.
+    /// Drops those unmerged rules of a flat node that look at `key`, or all of them if there is no key.
+    /// They held for the value before the step, and need not hold after it.
     pub(super) fn forget_about(&self, node: &mut Node, key: Option<&str>) {
         let looks = |part: &Node, key: &str| {
             part.values.is_some()
@@ -105,7 +110,7 @@ impl Shapes {
                         || rules.size != Count::ANY
                 })
         };
-        let is_blind = |&id: &NodeId| {
+        let ignores_key = |&id: &NodeId| {
             key.is_some_and(|key| {
                 self.nodes
                     .in_place(&[id], Tests::Include)
@@ -113,7 +118,9 @@ impl Shapes {
                     .all(|part| !looks(&self.nodes[part], key))
             })
         };
-        node.logic.iter_mut().for_each(|logic| logic.all_of.retain(is_blind));
+        if let Some(logic) = &mut node.logic {
+            logic.all_of.retain(ignores_key);
+        }
         node.logic = node.logic.take().filter(|logic| !logic.all_of.is_empty());
     }
 

@@ -1,4 +1,10 @@
-//! Schemas as sets of values that a step can be run on.
+//! Running a migration step on a schema, to learn what it makes of all that schema's values.
+//!
+//! [`flat`] takes a node apart into alternatives that have no union or reference, so that each can say
+//! plainly what one key holds: a [`Slot`]. [`walk`] follows the step's path through those alternatives,
+//! and splits off the values that its `when` excludes. At the end of the path, [`carry`] does to the
+//! slots what the step does to values, and the edited alternatives are joined into a union again.
+//! Whatever lies off the path keeps its nodes, so recursion and conditions there are not disturbed.
 //!
 //! Where a set cannot be kept exactly it is made larger, never smaller. So what is proved of it holds,
 //! and a value that is found in it must still be tried.
@@ -16,13 +22,13 @@ pub(crate) use carry::matching;
 pub(crate) use walk::Others;
 
 /// How many nodes one question may take apart. Past that, each counts as holding every value.
-const FUEL: usize = 50_000;
+const NODE_BUDGET: usize = 50_000;
 
 /// A schema, and the nodes that are made from it.
 pub(crate) struct Shapes {
     base: Schema,
     nodes: Builder,
-    fuel: usize,
+    nodes_left: usize,
 }
 
 /// What one key of an object can be.
@@ -42,7 +48,7 @@ impl Slot {
 
 impl Shapes {
     pub(crate) fn new(schema: &Schema) -> Self {
-        Self { base: schema.clone(), nodes: schema.graph().to_builder(), fuel: FUEL }
+        Self { base: schema.clone(), nodes: schema.graph().to_builder(), nodes_left: NODE_BUDGET }
     }
 
     /// The values that both schemas take.

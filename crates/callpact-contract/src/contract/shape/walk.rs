@@ -19,7 +19,7 @@ pub(crate) enum Others {
 
 type Edit<'a> = &'a mut dyn FnMut(&mut Shapes, NodeId) -> NodeId;
 
-struct Walk<'a> {
+struct ScopeWalk<'a> {
     scope: &'a [Part],
     guards: &'a [Guard],
     others: Others,
@@ -32,7 +32,7 @@ impl Shapes {
     /// The whole schema, with each node in the scope of `step` replaced by what `edit` gives.
     pub(crate) fn along(&mut self, step: &Step, others: Others, edit: Edit) -> NodeId {
         let keeps_apart = super::carry::keeps_apart(step);
-        Walk { scope: &step.scope, guards: &step.guards, others, keeps_apart, edit }.enter(
+        ScopeWalk { scope: &step.scope, guards: &step.guards, others, keeps_apart, edit }.enter(
             self,
             self.root(),
             0,
@@ -46,7 +46,7 @@ impl Shapes {
             found.push(id);
             id
         };
-        Walk { scope: pointer, guards, others: Others::LeftOut, keeps_apart: true, edit }.enter(
+        ScopeWalk { scope: pointer, guards, others: Others::LeftOut, keeps_apart: true, edit }.enter(
             self,
             self.root(),
             0,
@@ -97,7 +97,7 @@ impl Shapes {
     }
 }
 
-impl Walk<'_> {
+impl ScopeWalk<'_> {
     fn enter(&mut self, shapes: &mut Shapes, mut id: NodeId, depth: usize) -> NodeId {
         let mut result = Vec::new();
         for Guard { keys, values, .. } in self.guards.iter().filter(|guard| guard.depth == depth) {
