@@ -99,6 +99,9 @@ fn stated_value(after_key: &str, starts_line: bool, follows_value: bool) -> Opti
     let after = rest[bare.len()..].trim_start();
     let is_sum = after.starts_with(['*', '/', '+', '^', '×', '%']) || after.starts_with(",0");
     let scalar = if bare.is_empty() { rest } else { bare };
-    let (read, _) = Reader::new(scalar, 0, &mut Room::default()).read(0).ok()?;
+    let Ok((read, _)) = Reader::new(scalar, 0, &mut Room::default()).read(0) else {
+        // A string that runs on out of reach cannot be shown to be the JSON's own.
+        return scalar.starts_with('"').then(|| scalar.into());
+    };
     (is_quoted || !(is_sum || read.value.is_null())).then_some(read.value)
 }

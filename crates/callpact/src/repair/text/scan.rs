@@ -148,7 +148,7 @@ impl Scanner<'_> {
                 let length = Thinking::length(rest, mark).ok_or_else(|| Kind::CUT_OFF.at(at + rest.len()))?;
                 self.think_block(at..at + length)
             }
-            Some(Thinking::Ends(mark)) => self.unopened_think_block(at + mark.len()),
+            Some(Thinking::Ends(mark)) => self.unopened_think_block(at, at + mark.len()),
             None => match first {
                 b'<' | TRIANGLE => Ok(at + 1),
                 b'}' | b']' => Ok(self.closing_bracket(at)),
@@ -165,7 +165,7 @@ impl Scanner<'_> {
     }
 
     /// An end with no start makes all before it reasoning, unless a value stands between two ends.
-    fn unopened_think_block(&mut self, end: usize) -> Result<usize, Flaw> {
+    fn unopened_think_block(&mut self, mark: usize, end: usize) -> Result<usize, Flaw> {
         let is_second = self.scan.removed.iter().any(|(_, code)| *code == RepairCode::Think);
         if is_second && self.scan.found.iter().any(|found| self.scan.is_meant_as_value(found)) {
             return Err(Kind::SecondThinkEnd.at(end));
@@ -175,7 +175,10 @@ impl Scanner<'_> {
             let text = self.scan.text;
             let has_bare_quote = |found: &Found| match &found.reading {
                 Ok(_) => span::starts_with_quote(&text[found.span.end..]),
-                Err(flaw) => flaw.kind == Kind::BareQuote && self.scan.is_meant_as_value(found),
+                Err(flaw) => {
+                    let holds_mark = found.span.end == mark && !text[..mark].ends_with('\n');
+                    (flaw.kind == Kind::BareQuote || holds_mark) && self.scan.is_meant_as_value(found)
+                }
             };
             if self.scan.found.iter().any(has_bare_quote)
                 || has_stray_quote(&text[first.span.start..end], '"')

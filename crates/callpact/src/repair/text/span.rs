@@ -55,8 +55,9 @@ pub(super) fn is_meant_as_value(text: &str) -> bool {
 pub(super) fn may_stay_open(text: &str) -> bool {
     let inner = text[1..].split(['{', '[', '\n']).next().unwrap_or_default();
     let is_interval = inner.split_once(')').is_some_and(|(bounds, _)| !bounds.contains(['(', '"', '\'']));
-    let is_words =
-        inner.contains(char::is_alphabetic) && inner.contains(' ') && !inner.contains(['"', '=', ',', '(']);
+    let is_words = inner.contains(char::is_alphabetic)
+        && inner.contains(' ')
+        && !inner.contains(['"', '=', ',', '(', '\\']);
     !is_meant_as_value(text) && (is_interval || is_words)
 }
 
