@@ -1,18 +1,20 @@
-//! A differential check of a wire schema, with the `jsonschema` crate as the judge.
+//! A differential check of a wire schema.
 //!
 //! The values tried are samples that reach every part of the original, and each sample changed in one
 //! place: a wrong type, a null, a missing key or an unknown key. The reference is the original with its
 //! objects closed, as `parse` reads it, or left open for [`Target::Mcp`].
+//!
+//! Both schemas are judged as written JSON Schema, read afresh as a provider would read them, so that
+//! the verdicts owe nothing to the nodes that the wire form was made from.
 
 use std::collections::HashSet;
 use std::fmt;
 
-use callpact::json_schema::Export;
+use callpact::json_schema::{Export, Import};
 use callpact::repair::pool_intersections;
-use callpact::schema::Node;
-use callpact::wire::{LossKind, Target, Wire};
+use callpact::schema::Types;
+use callpact::wire::{Loss, LossKind, Target, Wire};
 use callpact::{Path, Schema, Value, object};
-use jsonschema::Validator;
 
 use crate::diff::as_parsed;
 use crate::sample::{MutationKind, mutations, samples, samples_up_to};
@@ -31,6 +33,20 @@ const FAULTS: usize = 20;
 /// ```
 pub fn verify(wire: &Wire) -> Result<Verification, Unjudgeable> {
     Verifier::new(wire.original())?.verify(wire)
+}
+
+/// Gives the first fault in a value, if it has one.
+#[doc(hidden)]
+pub type Validator = Box<dyn Fn(&Value) -> Option<String>>;
+
+/// Reads JSON Schema, and asserts its formats if the flag is set. Tests pass an independent one.
+#[doc(hidden)]
+pub type ReadSchema = fn(&Value, bool) -> Result<Validator, String>;
+
+fn own_validator(schema: &Value, formats: bool) -> Result<Validator, String> {
+    let schema = Schema::from_json_schema_with(schema, &Import::new().formats(formats));
+    let schema = schema.map_err(|error| error.to_string())?;
+    Ok(Box::new(move |value| schema.check(value).err().map(|refusal| refusal.to_string())))
 }
 
 /// Why the judge could give no verdicts.
@@ -102,14 +118,18 @@ impl fmt::Display for Fault {
 #[derive(Clone, Debug)]
 pub struct Verifier {
     cases: Vec<Case>,
-    /// Whether the schema has parts that no wire form merges, and whose objects may so stay open.
-    has_unmerged_parts: bool,
+    judge: SchemaReader,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct SchemaReader {
+    read: ReadSchema,
+    asserts_formats: bool,
 }
 
 #[derive(Clone, Debug)]
 struct Case {
     value: Value,
-    judged: serde_json::Value,
     /// Whether it is valid with objects closed, and as written. `None` where only code refuses it.
     closed: Option<bool>,
     open: Option<bool>,
@@ -118,30 +138,28 @@ struct Case {
 impl Verifier {
     /// Generates and judges the values for `schema`.
     pub fn new(schema: &Schema) -> Result<Self, Unjudgeable> {
-        Self::from_samples(schema, samples(schema))
+        Self::with_judge(schema, samples(schema), own_validator)
     }
 
     /// The same from only the first `limit` samples.
     pub fn with_sample_limit(schema: &Schema, limit: usize) -> Result<Self, Unjudgeable> {
-        Self::from_samples(schema, samples_up_to(schema, limit))
+        Self::with_judge(schema, samples_up_to(schema, limit), own_validator)
     }
 
-    fn from_samples(schema: &Schema, samples: Vec<Value>) -> Result<Self, Unjudgeable> {
-        let closed = Reference::new(as_parsed(schema))?;
-        let open = Reference::new(pool_intersections(schema.graph()).into_owned().into())?;
-        let case = |value: Value| {
-            // The judge would round a number that serde_json cannot hold.
-            let judged = value.to_serde()?;
-            Some(Case {
-                closed: closed.verdict(&value, &judged),
-                open: open.verdict(&value, &judged),
-                value,
-                judged,
-            })
-        };
+    /// The same from the given samples, with another validator as the judge.
+    #[doc(hidden)]
+    pub fn with_judge(schema: &Schema, samples: Vec<Value>, read: ReadSchema) -> Result<Self, Unjudgeable> {
+        // Samples need not keep a format that is only a remark, and written JSON Schema does not tell it apart.
         let graph = schema.graph();
-        let has_unmerged_parts = graph.ids().any(|id| is_unmerged(&graph[id]));
-        Ok(Self { cases: with_mutations(samples).into_iter().filter_map(case).collect(), has_unmerged_parts })
+        let remarks_on_format = |id| {
+            graph.kinds(id).overlaps(Types::STRING)
+                && graph[id].notes.as_ref().is_some_and(|notes| notes.extra.contains_key("format"))
+        };
+        let judge = SchemaReader { read, asserts_formats: !graph.ids().any(remarks_on_format) };
+        let closed = Reference::new(as_parsed(schema), judge)?;
+        let open = Reference::new(pool_intersections(graph).into_owned().into(), judge)?;
+        let case = |value: Value| Case { closed: closed.verdict(&value), open: open.verdict(&value), value };
+        Ok(Self { cases: with_mutations(samples).into_iter().map(case).collect(), judge })
     }
 
     /// Checks `wire`, which must be a form of the same schema.
@@ -159,8 +177,10 @@ impl Verifier {
         if wire.target() == Target::GeminiOpenApi {
             spell_out_nullable(&mut sent);
         }
-        let judge = judge(&sent, "wire")?;
-        let has = |kinds: &[LossKind]| wire.losses().iter().any(|loss| kinds.contains(&loss.kind));
+        let fault_in = self.judge.validator(&sent, "wire")?;
+        let (of_keys, others): (Vec<_>, Vec<_>) =
+            wire.losses().iter().partition(|loss| loss.keyword == Loss::UNDECLARED);
+        let has = |kinds: &[LossKind]| others.iter().any(|loss| kinds.contains(&loss.kind));
         let (narrows, loosens) =
             (has(&[LossKind::Narrowed]), has(&[LossKind::Described, LossKind::Unsaid, LossKind::Encoded]));
         let mut found = Verification::default();
@@ -171,20 +191,20 @@ impl Verifier {
             let value = &case.value;
             let count = match (valid, wire.encode(value)) {
                 (true, Ok(encoded)) => {
-                    round_trip(wire, &judge, value, encoded).map(|()| &mut found.round_trips)
+                    round_trip(wire, &fault_in, value, encoded).map(|()| &mut found.round_trips)
                 }
                 (true, Err(_)) if narrows => Ok(&mut found.narrowed),
                 (true, Err(refusal)) => Err(format!("it is valid and has no wire form ({refusal})")),
                 (false, encoded) => {
                     // With no wire form it is tried as it is, where that stands for itself.
                     let taken = match encoded {
-                        Ok(encoded) => encoded.to_serde().is_some_and(|it| judge.is_valid(&it)),
+                        Ok(encoded) => fault_in(&encoded).is_none(),
                         Err(_) => {
-                            judge.is_valid(&case.judged)
+                            fault_in(value).is_none()
                                 && wire.decode(value.clone()).is_ok_and(|it| it == *value)
                         }
                     };
-                    match (taken, loosens || self.has_unmerged_parts && case.open == Some(true)) {
+                    match (taken, loosens || (!of_keys.is_empty() && case.open == Some(true))) {
                         (false, _) => Ok(&mut found.refused),
                         (true, true) => Ok(&mut found.left_to_parse),
                         (true, false) => Err("it is invalid, and the wire schema takes it".into()),
@@ -203,20 +223,8 @@ impl Verifier {
     }
 }
 
-fn is_unmerged(node: &Node) -> bool {
-    node.logic.as_ref().is_some_and(|logic| logic.condition.is_some())
-        || node.array.as_ref().is_some_and(|rules| rules.contains.is_some() || rules.unevaluated.is_some())
-        || node.object.as_ref().is_some_and(|rules| {
-            !rules.key_rules.is_empty()
-                || !rules.dependent_schemas.is_empty()
-                || rules.unevaluated.is_some()
-                || rules.size.min > rules.properties.len() as u64
-        })
-}
-
-fn round_trip(wire: &Wire, judge: &Validator, value: &Value, encoded: Value) -> Result<(), String> {
-    if let Some(error) = encoded.to_serde().and_then(|it| judge.validate(&it).err().map(|it| it.to_string()))
-    {
+fn round_trip(wire: &Wire, fault_in: &Validator, value: &Value, encoded: Value) -> Result<(), String> {
+    if let Some(error) = fault_in(&encoded) {
         return Err(format!("it is valid, and the wire schema refuses its wire form {encoded} ({error})"));
     }
     match wire.decode(encoded) {
@@ -254,29 +262,28 @@ fn shallow(value: &Value) -> Value {
 
 struct Reference {
     schema: Schema,
-    judge: Validator,
+    fault_in: Validator,
 }
 
 impl Reference {
-    fn new(schema: Schema) -> Result<Self, Unjudgeable> {
+    fn new(schema: Schema, judge: SchemaReader) -> Result<Self, Unjudgeable> {
         let exported = schema.to_json_schema(&Export::default());
         let exported =
             exported.map_err(|error| Unjudgeable { which: "original", reason: error.to_string() })?;
-        Ok(Self { judge: judge(&exported, "original")?, schema })
+        Ok(Self { fault_in: judge.validator(&exported, "original")?, schema })
     }
 
     /// The judge's verdict, unless callpact's differs: a predicate or a format is then what decides,
     /// and the wire schema has no part in that.
-    fn verdict(&self, value: &Value, judged: &serde_json::Value) -> Option<bool> {
-        Some(self.judge.is_valid(judged)).filter(|&valid| valid == self.schema.allows(value))
+    fn verdict(&self, value: &Value) -> Option<bool> {
+        Some((self.fault_in)(value).is_none()).filter(|&valid| valid == self.schema.allows(value))
     }
 }
 
-fn judge(schema: &Value, which: &'static str) -> Result<Validator, Unjudgeable> {
-    let unjudgeable = |reason| Unjudgeable { which, reason };
-    let schema = schema.to_serde().ok_or_else(|| unjudgeable("it would round one of its numbers".into()))?;
-    let options = jsonschema::draft202012::options().should_validate_formats(true);
-    options.build(&schema).map_err(|error| unjudgeable(error.to_string()))
+impl SchemaReader {
+    fn validator(self, schema: &Value, which: &'static str) -> Result<Validator, Unjudgeable> {
+        (self.read)(schema, self.asserts_formats).map_err(|reason| Unjudgeable { which, reason })
+    }
 }
 
 /// Turns OpenAPI's `nullable` into JSON Schema.
@@ -285,9 +292,15 @@ fn spell_out_nullable(schema: &mut Value) {
     for (keyword, value) in members.iter_mut() {
         match (keyword, value) {
             ("properties", Value::Object(inner)) => {
-                inner.iter_mut().for_each(|(_, it)| spell_out_nullable(it))
+                for (_, property) in inner.iter_mut() {
+                    spell_out_nullable(property);
+                }
             }
-            ("anyOf", Value::Array(branches)) => branches.iter_mut().for_each(spell_out_nullable),
+            ("anyOf", Value::Array(branches)) => {
+                for branch in branches {
+                    spell_out_nullable(branch);
+                }
+            }
             ("items", items) => spell_out_nullable(items),
             _ => {}
         }

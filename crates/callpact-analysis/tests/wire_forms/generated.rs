@@ -5,7 +5,6 @@ use std::cell::RefCell;
 use callpact::wire::{LossKind, Target};
 use callpact::{ParseOptions, Schema, Value};
 use callpact_analysis::diff::as_parsed;
-use callpact_analysis::verify::Verifier;
 use callpact_testkit::{generate, seeded};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, TestRunner};
@@ -23,7 +22,7 @@ fn every_form_passes_verification() {
     let check = |json| {
         let json = Value::from(json);
         let schema = Schema::from_json_schema(&json).unwrap();
-        let verifier = Verifier::with_sample_limit(&schema, 12).unwrap();
+        let verifier = crate::verifier(&schema, 12);
         for wire in Target::ALL.map(|target| schema.wire(target)) {
             let faults = verifier.verify(&wire).unwrap().faults;
             prop_assert!(faults.is_empty(), "{}: {}\n{json}\n{}", wire.target(), faults[0], wire.schema());

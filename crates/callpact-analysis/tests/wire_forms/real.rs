@@ -6,7 +6,6 @@ use callpact::document::Tool;
 use callpact::json_schema::Import;
 use callpact::wire::{LossKind, Target, Wire, WireTools};
 use callpact::{Schema, Value};
-use callpact_analysis::verify::Verifier;
 use callpact_testkit::{public_data, read};
 
 use crate::{json, rules};
@@ -73,9 +72,7 @@ fn every_form_agrees_with_the_closed_original() {
     let (mut values, mut narrowed) = ([0; Target::ALL.len()], BTreeSet::new());
     for ((file, tool), turn) in tools.iter().zip(Target::ALL.into_iter().cycle()) {
         let schema = Schema::from_json_schema(&tool.input_schema).unwrap();
-        let verifier =
-            if exhaustive { Verifier::new(&schema) } else { Verifier::with_sample_limit(&schema, 3) }
-                .unwrap();
+        let verifier = crate::verifier(&schema, if exhaustive { 2000 } else { 3 });
         let is_tried = |target| exhaustive || target == Target::Llm || target == turn;
         for (target, values) in Target::ALL.into_iter().zip(&mut values).filter(|it| is_tried(it.0)) {
             let wire = alone(tool, target);

@@ -1,5 +1,6 @@
 //! That verification fails when it should.
 
+use callpact::json_schema::Import;
 use callpact::wire::Target;
 use callpact::{Schema, Value};
 use callpact_analysis::verify::{Verifier, verify};
@@ -57,7 +58,23 @@ fn definitions_verify_on_their_input_side() {
 }
 
 #[test]
-fn a_number_that_the_judge_would_round_is_an_error_and_no_pass() {
-    let wire = schema(r#"{"const": 1234567890123456789012345}"#).wire(Target::Llm);
-    assert!(verify(&wire).unwrap_err().to_string().contains("round"));
+fn a_number_of_any_length_is_judged_exactly() {
+    let original = schema(r#"{"const": 1234567890123456789012345}"#);
+    let (verifier, wire) = (Verifier::new(&original).unwrap(), original.wire(Target::Llm));
+    assert!(verifier.verify(&wire).unwrap().passed());
+    assert!(!verifier.verify_as(&wire, &json(r#"{"const": 1234567890123456789012346}"#)).unwrap().passed());
+}
+
+#[test]
+fn a_format_that_is_only_a_remark_leaves_values_to_try() {
+    for (format, import) in [("iri", Import::new()), ("email", Import::new().formats(false))] {
+        let written = format!(
+            r#"{{"type": "object", "required": ["a"], "properties": {{"a": {{"type": "string", "format": "{format}"}}}}}}"#
+        );
+        let schema = Schema::from_json_schema_with(&json(&written), &import).unwrap();
+        for target in Target::ALL {
+            assert!(verify(&schema.wire(target)).unwrap().passed(), "{format} for {target}");
+            assert!(crate::verifier(&schema, 4).verify(&schema.wire(target)).unwrap().passed());
+        }
+    }
 }

@@ -129,7 +129,7 @@ impl<'g> Compiler<'g> {
 
     fn may_hold_objects(&self, id: NodeId) -> bool {
         let (graph, node) = (self.graph, &self.graph[id]);
-        let scalar = |child| !graph.kinds(child).overlaps(Types::OBJECT | Types::ARRAY);
+        let scalar = |child| !graph.kinds(child).overlaps(Types::CONTAINER);
         node.object.is_some() || !node.children().into_iter().all(scalar)
     }
 

@@ -72,7 +72,7 @@ pub(super) fn node(name: &str) -> Option<Node> {
         "string.integer.parse" => formats::node(&formats::INTEGER),
         "string.numeric.parse" => formats::node(&formats::NUMERIC),
         "parse.boolean" => Node::literals(vec!["true".into(), "false".into()]),
-        "object.json.stringify" => Node::of(Types::OBJECT | Types::ARRAY),
+        "object.json.stringify" => Node::of(Types::CONTAINER),
         _ => Node::of(Types::STRING),
     };
     Some(Node { steps: vec![Step::Convert(morph)], ..input })

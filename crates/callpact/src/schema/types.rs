@@ -34,6 +34,9 @@ impl Types {
     /// Every value.
     pub const ANY: Self = Self(255);
 
+    /// Objects and arrays.
+    pub const CONTAINER: Self = Self(96);
+
     const NAMES: [(&'static str, Self); 7] = [
         ("string", Self::STRING),
         ("number", Self::NUMBER),

@@ -172,7 +172,7 @@ fn claims_of(graph: &Graph, branch: NodeId) -> Claims {
                 places.extend(
                     Some(path()).filter(|it| it.len() < TAG_DEPTH).map(|it| (property.node, it, required)),
                 );
-            } else if !kinds.overlaps(Types::OBJECT | Types::ARRAY) {
+            } else if !kinds.overlaps(Types::CONTAINER) {
                 claims
                     .extend(graph.literals(property.node).map(|values| (path(), Claim { values, required })));
             }

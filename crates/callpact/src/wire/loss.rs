@@ -10,7 +10,7 @@ use crate::json::{Path, Text, Value};
 pub struct Loss {
     /// The first place in a value that it concerns; `*` stands for every item or map entry.
     pub path: Path,
-    /// The JSON Schema keyword; `strict` for a fallback, and `predicate` for a check in code.
+    /// The JSON Schema keyword; `strict` for a fallback, `predicate` for a check in code, or [`Loss::UNDECLARED`].
     pub keyword: Text,
     /// What became of it.
     pub kind: LossKind,
@@ -36,6 +36,9 @@ crate::check::codes! {
 }
 
 impl Loss {
+    /// The keyword of a loss that says only that the form allows a key which `parse` may not keep.
+    pub const UNDECLARED: &str = "undeclared";
+
     pub(super) fn new(path: Path, keyword: &str, kind: LossKind, how: impl Into<String>) -> Self {
         Self { path, keyword: keyword.into(), kind, how: how.into() }
     }

@@ -77,7 +77,7 @@ impl Parts {
         let mut build = |form: Target| {
             let table = form.table();
             let fitted = fit::fit(&neutral, table, role);
-            let codec = Codec::new(neutral.clone(), fitted.draft, fitted.root);
+            let codec = Codec::new(neutral.schema.clone(), fitted.draft, fitted.root);
             let written = write::write(&codec, table);
             let refusal = fitted.impossible.or_else(|| spent.admit(table.budget, &written).err());
             let signature =

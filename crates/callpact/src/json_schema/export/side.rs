@@ -122,7 +122,7 @@ impl Outputs<'_> {
         let alone = parts.len() + usize::from(node.object.is_some() || node.array.is_some()) <= 1;
         let kept = match converting {
             _ if self.has_separate_keys(id) => &parts[..],
-            Some(last) if alone || !self.graph.kinds(id).overlaps(Types::OBJECT | Types::ARRAY) => {
+            Some(last) if alone || !self.graph.kinds(id).overlaps(Types::CONTAINER) => {
                 node = Node::default();
                 &parts[last..=last]
             }

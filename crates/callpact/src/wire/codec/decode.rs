@@ -112,7 +112,7 @@ impl Decoding<'_> {
         if let [only] = left[..] {
             return Some(only);
         }
-        let is_container = Types::of(value).overlaps(Types::OBJECT | Types::ARRAY);
+        let is_container = Types::of(value).overlaps(Types::CONTAINER);
         let hidden = left.iter().any(|choice| codec.hides[choice.index()]);
         if !is_container {
             self.mismatch(id, value);

@@ -8,12 +8,14 @@ mod root;
 mod rules;
 mod words;
 
+use std::collections::BTreeMap;
+
 use hashbrown::{HashMap, HashSet};
 
 pub(super) use root::Role;
 
 use super::codec::{Coding, Draft, Encoding};
-use super::neutral::bare_union;
+use super::neutral::{Gap, Neutral, bare_union};
 use super::table::{AnyValue, Table};
 use super::{Loss, LossKind};
 use crate::Schema;
@@ -32,11 +34,12 @@ pub(super) struct Fitted {
     pub(super) impossible: Option<String>,
 }
 
-pub(super) fn fit(neutral: &Schema, table: &'static Table, role: Role) -> Fitted {
-    let graph = neutral.graph();
+pub(super) fn fit(neutral: &Neutral, table: &'static Table, role: Role) -> Fitted {
+    let graph = neutral.schema.graph();
     let mut fitting = Fitting {
         table,
-        neutral,
+        neutral: &neutral.schema,
+        gaps: neutral.gaps.clone(),
         graph,
         draft: Draft::new(),
         made: HashMap::with_capacity(graph.size()),
@@ -50,6 +53,12 @@ pub(super) fn fit(neutral: &Schema, table: &'static Table, role: Role) -> Fitted
     };
     let root = fitting.root(role);
     fitting.part_clashing_branches();
+    // The rest lie inside JSON text or a description, where a place has no path of its own.
+    for gap in std::mem::take(&mut fitting.gaps).into_values().flatten() {
+        if gap == Gap::MixedBranches {
+            fitting.report(gap);
+        }
+    }
     let mut seen = HashSet::new();
     fitting.losses.retain(|loss| seen.insert((loss.path.clone(), loss.keyword.clone(), loss.how.clone())));
     Fitted { draft: fitting.draft, root, losses: fitting.losses, impossible: fitting.impossible }
@@ -58,6 +67,8 @@ pub(super) fn fit(neutral: &Schema, table: &'static Table, role: Role) -> Fitted
 struct Fitting<'a> {
     table: &'static Table,
     neutral: &'a Schema,
+    /// The gaps of the neutral form that are still to be reported.
+    gaps: BTreeMap<NodeId, Vec<Gap>>,
     graph: &'a Graph,
     draft: Draft,
     made: HashMap<(NodeId, Types, Carried), NodeId>,
@@ -90,6 +101,14 @@ impl Fitting<'_> {
         // No value is deeper, and a long chain of references would make the paths quadratic.
         let path = self.path.iter().take(DEFAULT_DEPTH).cloned().collect();
         self.losses.push(Loss::new(path, keyword, kind, how));
+    }
+
+    fn report(&mut self, gap: Gap) {
+        // A target with few keywords has no `oneOf` at all, which is a loss of its own.
+        if gap != Gap::OverlappingBranches || self.table.keywords.is_none() {
+            let (keyword, kind, how) = gap.loss();
+            self.lose(keyword, kind, how);
+        }
     }
 
     fn under<T>(&mut self, step: impl Into<Segment>, work: impl FnOnce(&mut Self) -> T) -> T {
@@ -156,6 +175,9 @@ impl Fitting<'_> {
             return id;
         }
         self.once((id, types, Carried::Whole), |this, wire| {
+            for gap in this.gaps.remove(&id).into_iter().flatten() {
+                this.report(gap);
+            }
             if !this.graph[id].steps.is_empty() {
                 this.lose(
                     "predicate",

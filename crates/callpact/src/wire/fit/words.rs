@@ -52,7 +52,7 @@ impl Fitting<'_> {
         let mut described = Object::new();
         // A value as the author wrote it is a wire value only where no encoding applies.
         let travels_as_is = |value: &Value| {
-            !self.graph.kinds(id).overlaps(Types::ARRAY | Types::OBJECT)
+            !self.graph.kinds(id).overlaps(Types::CONTAINER)
                 && (table.literals.take(value) || self.graph.literals(id).is_none())
         };
         match own.default.clone().filter(|default| !default.is_null()) {

@@ -3,12 +3,17 @@
 //! In the compact form each node is an alias, a bare union, or one set of rules with all its
 //! `allOf` parts merged in. What cannot be merged stays beside those rules as written, and open.
 
+mod gap;
 mod notes;
 mod object;
 mod rules;
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
 use hashbrown::{HashMap, HashSet};
 
+pub(super) use gap::Gap;
 pub(super) use notes::{absorb, join};
 
 use super::table::Form;
@@ -21,11 +26,21 @@ use crate::schema::{Builder, Fill, Graph, Node, NodeId, Notes, Property, Types, 
 /// Past that, intersections stay as written.
 const WORK_PER_NODE: usize = 64;
 const LEAST_WORK: usize = 20_000;
+/// How many nodes may be searched for conditional keys, for each node of the schema and for any schema.
+/// Past that, a node with conditions stays as written.
+const SEARCH_PER_NODE: usize = 256;
+const LEAST_SEARCH: usize = 200_000;
 /// The most branches that the unions of one node may multiply out to.
 const WIDEST_PRODUCT: usize = 64;
 
-/// The neutral form of `schema`.
-pub(super) fn neutral(schema: &Schema, form: Form) -> Schema {
+/// A schema's neutral form.
+pub(super) struct Neutral {
+    pub(super) schema: Schema,
+    /// The nodes that differ from what `parse` leaves as it is.
+    pub(super) gaps: BTreeMap<NodeId, Vec<Gap>>,
+}
+
+pub(super) fn neutral(schema: &Schema, form: Form) -> Neutral {
     let stated = with_verbatim(schema);
     let source = match pool_intersections(stated.graph()) {
         std::borrow::Cow::Owned(pooled) => Schema::from(pooled),
@@ -40,12 +55,16 @@ pub(super) fn neutral(schema: &Schema, form: Form) -> Schema {
         made: HashMap::with_capacity(graph.size()),
         todo: Vec::new(),
         work: LEAST_WORK + WORK_PER_NODE * graph.size(),
+        search_work: LEAST_SEARCH + SEARCH_PER_NODE * graph.size(),
+        gaps: Vec::new(),
+        dropping: OnceCell::new(),
+        declaring: HashMap::new(),
     };
     let root = match form {
         Form::Faithful => lowering.copy(graph.root(), None),
         Form::Compact | Form::Signature => lowering.all_of(&[graph.root()], None),
     };
-    let mut unions = Vec::new();
+    let (mut unions, mut gaps) = (Vec::new(), BTreeMap::new());
     while let Some((id, job, key)) = lowering.todo.pop() {
         let mut node = match job {
             Job::Copy(original) => lowering.copied(original),
@@ -56,12 +75,15 @@ pub(super) fn neutral(schema: &Schema, form: Form) -> Schema {
         }
         unions.extend(bare_union(&node).map(|union| union.to_vec()));
         lowering.builder[id] = node;
+        if !lowering.gaps.is_empty() {
+            gaps.insert(id, std::mem::take(&mut lowering.gaps));
+        }
     }
     if form != Form::Faithful {
         unions.iter().for_each(|branches| notes::describe_once(&mut lowering.builder, branches));
     }
     let graph = lowering.builder.finish(root).expect("merging only shortens chains that apply in place");
-    Schema::from(graph).with_limits(schema.limits())
+    Neutral { schema: Schema::from(graph).with_limits(schema.limits()), gaps }
 }
 
 /// `schema`, with the JSON Schema that a node asks to be shown as in place of that node.
@@ -80,7 +102,7 @@ fn with_verbatim(schema: &Schema) -> Schema {
 
 /// Something that a value must satisfy.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Part {
+enum Conjunct {
     /// A node with all its conjuncts.
     Whole(NodeId),
     /// A node without its conjuncts and unions.
@@ -89,16 +111,23 @@ enum Part {
     OneOf(NodeId),
     /// A node that applies only under a condition. It constrains nothing here, but declares its keys.
     Maybe(NodeId),
+    /// The same, where at least one of the nodes of this kind is known to apply.
+    Alternative(NodeId),
 }
 
-impl Part {
+impl Conjunct {
     fn node(self) -> NodeId {
-        let (Self::Whole(id) | Self::Own(id) | Self::AnyOf(id) | Self::OneOf(id) | Self::Maybe(id)) = self;
+        let (Self::Whole(id)
+        | Self::Own(id)
+        | Self::AnyOf(id)
+        | Self::OneOf(id)
+        | Self::Maybe(id)
+        | Self::Alternative(id)) = self;
         id
     }
 
     fn must_hold(&self) -> bool {
-        !matches!(self, Self::Maybe(_))
+        !matches!(self, Self::Maybe(_) | Self::Alternative(_))
     }
 
     fn union(self, graph: &Graph) -> Option<&Union> {
@@ -106,7 +135,7 @@ impl Part {
         match self {
             Self::AnyOf(_) => logic.any_of.as_ref(),
             Self::OneOf(_) => logic.one_of.as_ref(),
-            Self::Whole(_) | Self::Own(_) | Self::Maybe(_) => None,
+            Self::Whole(_) | Self::Own(_) | Self::Maybe(_) | Self::Alternative(_) => None,
         }
     }
 }
@@ -116,7 +145,7 @@ enum Job {
     /// The node with its meaning unchanged.
     Copy(NodeId),
     /// One node for all the parts, with objects closed.
-    Merge(Vec<Part>),
+    Merge(Vec<Conjunct>),
 }
 
 /// Makes nodes from a list of jobs, so that neither long chains nor cycles use the stack.
@@ -129,6 +158,12 @@ struct Lowering<'a> {
     /// Nodes to fill in, each with the key that it was first met under.
     todo: Vec<(NodeId, Job, Option<Text>)>,
     work: usize,
+    search_work: usize,
+    /// The gaps of the node that is being made.
+    gaps: Vec<Gap>,
+    /// The answers of `drops_keys` and `always_declares`.
+    dropping: OnceCell<Vec<bool>>,
+    declaring: HashMap<NodeId, bool>,
 }
 
 impl Lowering<'_> {
@@ -153,19 +188,24 @@ impl Lowering<'_> {
     }
 
     fn all_of(&mut self, nodes: &[NodeId], key: Option<&str>) -> NodeId {
-        self.all_of_beside(nodes, &[], key)
+        self.all_of_beside(nodes, [], key)
     }
 
     /// The same, leaving room for the keys that `maybe` declare.
-    fn all_of_beside(&mut self, nodes: &[NodeId], maybe: &[NodeId], key: Option<&str>) -> NodeId {
+    fn all_of_beside(
+        &mut self,
+        nodes: &[NodeId],
+        maybe: impl IntoIterator<Item = Conjunct>,
+        key: Option<&str>,
+    ) -> NodeId {
         let mut parts: Vec<_> =
-            nodes.iter().filter(|&&id| id != NodeId::ANY).map(|&id| Part::Whole(id)).collect();
-        parts.extend(maybe.iter().filter(|id| !nodes.contains(id)).map(|&id| Part::Maybe(id)));
+            nodes.iter().filter(|&&id| id != NodeId::ANY).map(|&id| Conjunct::Whole(id)).collect();
+        parts.extend(maybe);
         parts.dedup();
         self.merge(parts, key)
     }
 
-    fn merge(&mut self, parts: Vec<Part>, key: Option<&str>) -> NodeId {
+    fn merge(&mut self, parts: Vec<Conjunct>, key: Option<&str>) -> NodeId {
         match self.shared_kinds(&parts) {
             _ if parts.is_empty() => NodeId::ANY,
             Types::NONE => NodeId::NEVER,
@@ -173,7 +213,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn shared_kinds(&self, parts: &[Part]) -> Types {
+    fn shared_kinds(&self, parts: &[Conjunct]) -> Types {
         parts
             .iter()
             .filter(|part| part.must_hold())
@@ -208,43 +248,47 @@ impl Lowering<'_> {
         node
     }
 
-    fn merged(&mut self, parts: &[Part]) -> Node {
+    fn merged(&mut self, parts: &[Conjunct]) -> Node {
         let graph = self.graph;
-        if let [Part::Whole(id)] = *parts
+        if let [Conjunct::Whole(id)] = *parts
             && let Some(target) = graph[id].alias_of()
         {
             return Node { notes: graph[id].notes.clone(), ..Node::reference(self.all_of(&[target], None)) };
         }
         let (flat, notes) = self.flatten(parts);
         let node = if flat.len() > 1 && !self.afford(&flat) {
-            let mut node = Node::of(json_types(self.shared_kinds(parts)));
-            node.logic_mut().all_of = parts
-                .iter()
-                .filter(|part| part.must_hold())
-                .map(|part| self.copy(part.node(), None))
-                .collect();
-            node
+            self.as_written(parts)
         } else {
             match self.union_to_spread(&flat) {
                 Some(union) => self.spread(union, &flat),
-                None => self.rules(&flat),
+                None => self.rules(&flat).unwrap_or_else(|| self.as_written(parts)),
             }
         };
         Node { notes, ..node }
     }
 
-    fn afford(&mut self, parts: &[Part]) -> bool {
-        let keys = |part: &Part| self.graph[part.node()].object.as_ref().map_or(0, |it| it.properties.len());
+    /// The intersection of `parts` with nothing merged or closed, for when a budget is spent.
+    fn as_written(&mut self, parts: &[Conjunct]) -> Node {
+        self.leave_open(parts.iter().map(|part| part.node()));
+        let mut node = Node::of(json_types(self.shared_kinds(parts)));
+        let holding = parts.iter().filter(|part| part.must_hold());
+        node.logic_mut().all_of = holding.map(|part| self.copy(part.node(), None)).collect();
+        node
+    }
+
+    fn afford(&mut self, parts: &[Conjunct]) -> bool {
+        let keys =
+            |part: &Conjunct| self.graph[part.node()].object.as_ref().map_or(0, |it| it.properties.len());
         let cost: usize = parts.iter().map(|part| 1 + keys(part)).sum();
         self.work = self.work.saturating_sub(cost);
         self.work > 0
     }
 
     /// `parts` with each whole node taken apart, and the notes of those nodes.
-    fn flatten(&mut self, parts: &[Part]) -> (Vec<Part>, Option<Box<Notes>>) {
+    fn flatten(&mut self, parts: &[Conjunct]) -> (Vec<Conjunct>, Option<Box<Notes>>) {
         let (mut flat, mut notes) = (Vec::new(), None);
         for &part in parts {
-            let Part::Whole(whole) = part else {
+            let Conjunct::Whole(whole) = part else {
                 flat.push(part);
                 continue;
             };
@@ -259,10 +303,10 @@ impl Lowering<'_> {
                 let node = &self.graph[id];
                 self.work = self.work.saturating_sub(usize::from(id != whole));
                 absorb(&mut notes, node.notes.as_deref());
-                let unions = [Part::AnyOf(id), Part::OneOf(id)];
+                let unions = [Conjunct::AnyOf(id), Conjunct::OneOf(id)];
                 flat.extend(
                     (!node.types.contains(Types::JSON) || says_more_than_types(node))
-                        .then_some(Part::Own(id)),
+                        .then_some(Conjunct::Own(id)),
                 );
                 flat.extend(unions.into_iter().filter(|union| union.union(self.graph).is_some()));
             }
@@ -282,41 +326,40 @@ impl Lowering<'_> {
     /// The union to make the outermost, with the other parts merged into each of its branches.
     ///
     /// A union whose branches only add rules to scalars that are declared beside it stays where it is.
-    fn union_to_spread(&self, parts: &[Part]) -> Option<Part> {
-        let mut unions = parts.iter().filter_map(|&part| Some((part, part.union(self.graph)?))).peekable();
+    fn union_to_spread(&mut self, parts: &[Conjunct]) -> Option<Conjunct> {
+        let graph = self.graph;
+        let mut unions = parts.iter().filter_map(|&part| Some((part, part.union(graph)?))).peekable();
         unions.peek()?;
-        let own = parts.iter().filter(|part| matches!(part, Part::Own(_)));
-        let objects = own.filter_map(|part| self.graph[part.node()].object.as_deref());
+        let own = parts.iter().filter(|part| matches!(part, Conjunct::Own(_)));
+        let objects = own.filter_map(|part| graph[part.node()].object.as_deref());
         let declared: HashSet<_> = objects.flat_map(|rules| rules.properties.keys()).collect();
-        let mut adding = unions.filter(|(_, union)| {
-            let adds = |(key, nested): (&str, &Vec<_>)| !declared.contains(key) || !nested.is_empty();
-            declared.is_empty() || self.keys_in_place(union).keys.iter().any(adds)
-        });
+        let mut adding = unions.filter(|(_, union)| declared.is_empty() || self.adds_keys(union, &declared));
         let (first, union) = adding.next()?;
         let product = adding.fold(union.len(), |product, (_, union)| product.saturating_mul(union.len()));
         (product == union.len() || product <= WIDEST_PRODUCT).then_some(first)
     }
 
     /// `A & (B | C)` as `(A & B) | (A & C)`.
-    fn spread(&mut self, part: Part, parts: &[Part]) -> Node {
+    fn spread(&mut self, part: Conjunct, parts: &[Conjunct]) -> Node {
         let graph = self.graph;
         let Some(union) = part.union(graph) else { return Node::default() };
         let mut branches = Vec::with_capacity(union.len());
         for &branch in union.iter() {
             // A branch to which nothing is added stays the node that its other uses share.
-            let adds = |other: &Part| match *other {
-                Part::Own(id) => {
+            let adds = |other: &Conjunct| match *other {
+                Conjunct::Own(id) => {
                     says_more_than_types(&graph[id]) || !graph[id].types.contains(self.kinds(branch))
                 }
                 other => other != part,
             };
-            let joined = parts.iter().copied().filter(adds).chain([Part::Whole(branch)]).collect();
+            let joined = parts.iter().copied().filter(adds).chain([Conjunct::Whole(branch)]).collect();
             branches.extend(Some(self.merge(joined, None)).filter(|&made| made != NodeId::NEVER));
         }
+        self.gaps.extend(self.union_gap(part, union, parts));
         match branches[..] {
             [] => Node::of(Types::NONE),
             [only] => Node::reference(only),
-            _ if matches!(part, Part::AnyOf(_)) || union.is_disjoint(graph, self.shared_kinds(parts)) => {
+            _ if matches!(part, Conjunct::AnyOf(_)) || union.is_disjoint(graph, self.shared_kinds(parts)) => {
                 Node::any_of(branches)
             }
             _ => {

@@ -1,88 +1,155 @@
-//! Merging objects, and closing those that declare keys.
+//! Merging objects, and closing those from which `parse` would drop a key.
+//!
+//! The rule for keys is the view's. `parse` applies it to one value, and so knows which conditions
+//! hold. A wire form is for all values: it lists each key that any of them may keep, and stays open if
+//! any of them is. Where that allows more than `parse` keeps, it reports a [`Gap`].
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
-use super::Lowering;
 use super::rules::takes_every_key;
+use super::{Conjunct, Gap, Lowering};
 use crate::json::{Map, Text, Value};
-use crate::schema::{Count, KeyRule, Node, NodeId, ObjectRules, Property, Types, Undeclared};
+use crate::schema::view::Policy;
+use crate::schema::{KeyRule, Node, NodeId, ObjectRules, Property, Tests, Types, Undeclared, with_stack};
 
-/// How many nodes are searched for the keys that they declare. Past that, the object stays open.
-const SEARCHED_NODES: usize = 2048;
-
-/// What some nodes, and all that apply in place with them, say about keys.
+/// What applies to a value only under a condition, and so stays beside its merged rules as written.
 #[derive(Default)]
-pub(super) struct Declared {
-    /// Each key, with those of its nodes that may declare keys in turn.
-    pub(super) keys: Map<Vec<NodeId>>,
-    /// The same for items.
-    pub(super) items: Vec<NodeId>,
-    /// Whether any is declared, and not only required.
-    has_properties: bool,
-    /// Whether keys other than those may be meant.
-    open: bool,
+pub(super) struct Conditional<'a> {
+    /// The nodes, with all that apply in place with them.
+    pub(super) nodes: Vec<NodeId>,
+    objects: Vec<&'a ObjectRules>,
+    /// Each key that they name, with the nodes of its properties.
+    keys: Map<Vec<NodeId>>,
+    /// The keys that they name without a schema.
+    mentioned: HashSet<&'a str>,
+    /// Their rules for keys that are no properties.
+    key_rules: Vec<&'a KeyRule>,
+    other_values: Vec<NodeId>,
 }
 
-impl Lowering<'_> {
+/// The rules that always hold for one object, and those that may.
+struct ObjectParts<'a, 'c> {
+    own: Vec<&'a ObjectRules>,
+    conditional: &'c Conditional<'a>,
+}
+
+impl<'a> Lowering<'a> {
     /// Whether `id` may declare keys, at any depth.
     pub(super) fn is_structured(&self, id: NodeId) -> bool {
         let node = &self.graph[self.graph.resolve(id)];
-        self.kinds(id).overlaps(Types::OBJECT | Types::ARRAY)
+        self.kinds(id).overlaps(Types::CONTAINER)
             && (node.object.is_some() || node.array.is_some() || node.logic.is_some())
     }
 
-    pub(super) fn keys_in_place(&self, nodes: &[NodeId]) -> Declared {
-        let (mut found, mut seen, mut todo) = (Declared::default(), HashSet::new(), nodes.to_vec());
-        todo.reverse();
-        while let Some(id) = todo.pop() {
-            if !seen.insert(id) {
-                continue;
-            }
-            let node = &self.graph[id];
-            if let Some(rules) = &node.object {
-                let declared = rules.properties.iter().map(|(key, property)| (key, property.node));
-                for (key, value) in
-                    declared.chain(rules.also_required.iter().map(|key| (key.as_str(), NodeId::ANY)))
-                {
-                    let mut nested = found.keys.get_mut(key).map(std::mem::take).unwrap_or_default();
-                    nested.extend(Some(value).filter(|&value| self.is_structured(value)));
-                    found.keys.insert(key, nested);
-                }
-                found.has_properties |= !rules.properties.is_empty();
-                found.open |= rules.unevaluated.is_some_and(|rest| rest != NodeId::NEVER)
-                    || !rules.key_rules.is_empty()
-                    || matches!(rules.undeclared, Undeclared::Keep | Undeclared::Match(_));
-            }
-            for rules in node.array.iter() {
-                let items = rules
-                    .prefix
-                    .iter()
-                    .map(|it| it.node)
-                    .chain(rules.rest)
-                    .chain(rules.contains.as_ref().map(|it| it.node));
-                found.items.extend(items.filter(|&item| self.is_structured(item)));
-            }
-            if seen.len() > SEARCHED_NODES + nodes.len() {
-                return Declared { open: true, ..found };
-            }
-            let excluded = node.logic.as_ref().and_then(|logic| logic.not);
-            todo.extend(node.in_place().into_iter().filter(|&next| Some(next) != excluded));
+    /// Gathers `starts`, which apply under a condition beside the nodes `own`. `None` once the budget is spent.
+    pub(super) fn conditional(&mut self, own: &[NodeId], starts: &[NodeId]) -> Option<Conditional<'a>> {
+        let graph = self.graph;
+        let mut searched = starts.to_vec();
+        for node in own.iter().map(|&id| &graph[id]) {
+            searched.extend(node.logic.iter().flat_map(|logic| logic.tests()));
+            searched.extend(node.steps.iter().filter_map(|step| step.piped()));
         }
-        found
+        if searched.is_empty() {
+            return Some(Conditional::default());
+        }
+        if self.search_work == 0 {
+            return None;
+        }
+        self.search_work = self.search_work.saturating_sub(graph.in_place(&searched, Tests::Include).len());
+
+        let mut found =
+            Conditional { nodes: graph.in_place(starts, Tests::SkipNot), ..Conditional::default() };
+        let nodes = found.nodes.iter().map(|&id| &graph[id]);
+        found.objects = nodes.clone().filter_map(|node| node.object.as_deref()).collect();
+        found.mentioned = graph.mentioned_keys(nodes.clone()).into_iter().collect();
+        found.keys = graph.named_keys_of(nodes).into_iter().map(|key| (key, Vec::new())).collect();
+        for rules in &found.objects {
+            for (key, property) in rules.properties.iter() {
+                if let Some(values) = found.keys.get_mut(key) {
+                    values.push(property.node);
+                }
+            }
+            found.key_rules.extend(&rules.key_rules);
+            found.other_values.extend(rules.undeclared_node().or(rules.unevaluated));
+        }
+        found.other_values.retain(|&value| self.is_structured(value));
+        Some(found)
     }
 
-    /// Gives `node` the object rules of all of `own`. `elsewhere` is what stays as written beside them.
-    pub(super) fn add_objects(&mut self, node: &mut Node, own: &[NodeId], elsewhere: &Declared) {
+    /// Whether the branches of a union say more about keys than that `declared` are scalars.
+    pub(super) fn adds_keys(&mut self, branches: &[NodeId], declared: &HashSet<&str>) -> bool {
+        let Some(found) = self.conditional(&[], branches) else { return false };
+        let adds = |(key, values): (&str, &Vec<_>)| {
+            !declared.contains(key) || values.iter().any(|&value| self.is_structured(value))
+        };
+        let opens = |rules: &&ObjectRules| {
+            Policy::stated(rules) == Policy::Open || rules.size.min > declared.len() as u64
+        };
+        !found.key_rules.is_empty() || found.objects.iter().any(opens) || found.keys.iter().any(adds)
+    }
+
+    /// Whether each object that satisfies `id` has properties declared, whichever way its conditions go.
+    fn always_declares(&self, id: NodeId, known: &mut HashMap<NodeId, bool>) -> bool {
+        let node = &self.graph[id];
+        let has_properties = node.object.as_ref().is_some_and(|rules| !rules.properties.is_empty());
+        if has_properties || !self.kinds(id).overlaps(Types::OBJECT) {
+            return true;
+        }
+        let Some(logic) = &node.logic else { return false };
+        if let Some(&answer) = known.get(&id) {
+            return answer;
+        }
+        let mut declares = |inner| with_stack(|| self.always_declares(inner, known));
+        let answer = logic.conjuncts().any(&mut declares)
+            || logic.unions().any(|union| union.iter().all(|&branch| declares(branch)))
+            || logic
+                .condition
+                .is_some_and(|it| (declares(it.test) || declares(it.then)) && declares(it.otherwise));
+        known.insert(id, answer);
+        answer
+    }
+
+    /// Whether an object that satisfies `parts` is never a map.
+    fn is_never_a_map(&mut self, parts: &[Conjunct]) -> bool {
+        let mut known = std::mem::take(&mut self.declaring);
+        let mut declares = |part: &Conjunct| self.always_declares(part.node(), &mut known);
+        let alternatives = || parts.iter().filter(|part| matches!(part, Conjunct::Alternative(_)));
+        let answer = parts.iter().filter(|part| part.must_hold()).any(&mut declares)
+            || (alternatives().next().is_some() && alternatives().all(declares));
+        self.declaring = known;
+        answer
+    }
+
+    /// Whether `unevaluated*` in `id` sees all of `others`, so that it means the same on their merger.
+    pub(super) fn sees_all(&self, id: NodeId, others: impl IntoIterator<Item = NodeId>) -> bool {
+        let mut others = others.into_iter().filter(|&other| other != id).peekable();
+        if others.peek().is_none() {
+            return true;
+        }
+        let seen: HashSet<_> = self.graph.in_place(&[id], Tests::SkipNot).into_iter().collect();
+        others.all(|other| seen.contains(&other))
+    }
+
+    /// Gives `node` the object rules of `parts`, of which `own` are the nodes that always hold.
+    pub(super) fn add_objects(
+        &mut self,
+        node: &mut Node,
+        parts: &[Conjunct],
+        own: &[NodeId],
+        conditional: &Conditional<'a>,
+    ) {
         let graph = self.graph;
-        let objects = own.iter().filter_map(|&id| Some((id, graph[id].object.as_deref()?)));
-        let (ids, parts): (Vec<NodeId>, Vec<&ObjectRules>) = objects.unzip();
-        if parts.is_empty() && !elsewhere.has_properties {
+        let (ids, rules): (Vec<_>, Vec<_>) =
+            own.iter().filter_map(|&id| Some((id, graph[id].object.as_deref()?))).unzip();
+        let object = ObjectParts { own: rules, conditional };
+        if ids.is_empty() && !conditional.objects.iter().copied().any(declares_or_strips) {
+            let inner = conditional.key_rules.iter().map(|rule| &rule.value).chain(&conditional.other_values);
+            self.leave_open(inner.copied());
             return;
         }
-        let mut merged =
-            ObjectRules { properties: self.properties(&parts, elsewhere), ..ObjectRules::default() };
+        let mut merged = ObjectRules { properties: self.properties(&object), ..ObjectRules::default() };
         let mut names = Vec::new();
-        for rules in &parts {
+        for rules in &object.own {
             merged.size = merged.size.intersect(rules.size);
             names.extend(rules.names.filter(|&names| !takes_every_key(graph, names)));
             merged.dependent_required.extend(rules.dependent_required.iter().cloned());
@@ -91,24 +158,50 @@ impl Lowering<'_> {
             }
         }
         merged.names = (!names.is_empty()).then(|| self.all_of(&names, None));
-        // What `unevaluatedProperties` leaves depends on where it stands, so that only the outermost merges.
-        let inner_unevaluated = parts.iter().skip(1).any(|rules| rules.unevaluated.is_some());
-        if !self.other_keys(&parts, &mut merged) || inner_unevaluated {
+        if !self.other_keys(&object, &mut merged) || !self.unevaluated_merges(&ids, &object) {
             let copies: Vec<_> = ids.iter().map(|&id| self.copy(id, None)).collect();
             node.logic_mut().all_of.extend(copies);
-        } else if matches!(merged.undeclared, Undeclared::Unstated) {
-            self.close(&parts, elsewhere, &mut merged);
+            self.leave_open(ids.iter().chain(&conditional.nodes).copied());
+        } else if merged.undeclared == Undeclared::Unstated {
+            match object.own.iter().find_map(|rules| rules.unevaluated) {
+                Some(rest) => self.add_unevaluated(rest, conditional, &mut merged),
+                None => self.close(parts, own, &object, &mut merged),
+            }
         }
         if merged.undeclared == Undeclared::Closed && merged.key_rules.is_empty() {
             merged.properties.retain(|_, property| property.required || property.node != NodeId::NEVER);
+        } else {
+            // These apply to keys that the merged object does not list.
+            let unlisted = conditional.keys.iter().filter(|(key, _)| !merged.properties.contains_key(key));
+            let values = unlisted.flat_map(|(_, values)| values).chain(&conditional.other_values);
+            self.leave_open(values.chain(conditional.key_rules.iter().map(|rule| &rule.value)).copied());
         }
         node.object = Some(Box::new(merged));
     }
 
+    /// Reports that `nodes` stay as written, if `parse` may drop a key from them.
+    pub(super) fn leave_open(&mut self, nodes: impl IntoIterator<Item = NodeId>) {
+        if nodes.into_iter().any(|id| self.drops_keys(id)) {
+            self.gaps.push(Gap::ConditionalKeys);
+        }
+    }
+
+    /// Whether `unevaluatedProperties`, whose meaning depends on where it stands, can move to the merger.
+    fn unevaluated_merges(&self, ids: &[NodeId], object: &ObjectParts) -> bool {
+        let mut holders = ids.iter().zip(&object.own).filter(|(_, rules)| rules.unevaluated.is_some());
+        let Some((&holder, _)) = holders.next() else { return true };
+        // The merger makes a property of a key that is only required, which would then count as evaluated.
+        let is_property = |key: &Text| object.own.iter().any(|rules| rules.properties.contains_key(key));
+        let conditional = object.conditional.nodes.iter().filter(|&&id| self.graph[id].object.is_some());
+        holders.next().is_none()
+            && object.own.iter().flat_map(|rules| &rules.also_required).all(is_property)
+            && self.sees_all(holder, ids.iter().chain(conditional).copied())
+    }
+
     /// Every key that a part declares or requires, with all that the parts say about its value.
-    fn properties(&mut self, parts: &[&ObjectRules], elsewhere: &Declared) -> Map<Property> {
-        let mut required = Map::<bool>::with_capacity(parts.first().map_or(0, |it| it.properties.len()));
-        for rules in parts {
+    fn properties(&mut self, object: &ObjectParts) -> Map<Property> {
+        let mut required = Map::<bool>::with_capacity(object.own.first().map_or(0, |it| it.properties.len()));
+        for rules in &object.own {
             let declared = rules.properties.iter().map(|(key, property)| (key, property.required));
             for (key, needed) in declared.chain(rules.also_required.iter().map(|key| (key.as_str(), true))) {
                 let earlier = required.get(key) == Some(&true);
@@ -116,92 +209,194 @@ impl Lowering<'_> {
             }
         }
         let property = |(key, required): (Text, bool)| {
-            let node = self.value_of(parts, elsewhere, &key);
-            let default = parts.iter().find_map(|rules| rules.properties.get(&key)?.default.as_ref());
+            let node = self.value_of(object, &key, Conjunct::Maybe);
+            let default = object.own.iter().find_map(|rules| rules.properties.get(&key)?.default.as_ref());
             let property = self.property(node, required, default);
             (key, property)
         };
         required.into_iter().map(property).collect()
     }
 
-    fn value_of(&mut self, parts: &[&ObjectRules], elsewhere: &Declared, key: &str) -> NodeId {
-        let mut nodes = Vec::with_capacity(parts.len());
-        for rules in parts {
-            let before = nodes.len();
-            nodes.extend(rules.properties.get(key).map(|property| property.node));
-            nodes.extend(rules.key_rules.iter().filter(|rule| self.covers(rule, key)).map(|rule| rule.value));
-            match rules.undeclared {
-                _ if nodes.len() > before => {}
-                Undeclared::Closed | Undeclared::Reject => nodes.push(NodeId::NEVER),
-                Undeclared::Match(node) => nodes.push(node),
-                Undeclared::Unstated | Undeclared::Keep | Undeclared::Strip => {}
-            }
+    /// The merged node for the value of `key`. `conjunct` says how its conditional nodes apply.
+    fn value_of(&mut self, object: &ObjectParts, key: &str, conjunct: fn(NodeId) -> Conjunct) -> NodeId {
+        let mut nodes = Vec::with_capacity(object.own.len());
+        for rules in &object.own {
+            nodes.extend(rules.nodes_for(key, |rule| self.matches(rule, key)));
         }
-        self.all_of_beside(&nodes, elsewhere.keys.get(key).map_or(&[], Vec::as_slice), Some(key))
+        let conditional = object.conditional;
+        let mut maybe = conditional.keys.get(key).cloned().unwrap_or_default();
+        maybe.extend(
+            conditional.key_rules.iter().filter(|rule| self.matches(rule.key, key)).map(|rule| rule.value),
+        );
+        maybe.extend(&conditional.other_values);
+        maybe.retain(|&value| self.is_structured(value) && !nodes.contains(&value));
+        self.all_of_beside(&nodes, maybe.into_iter().map(conjunct), Some(key))
     }
 
-    fn covers(&self, rule: &KeyRule, key: &str) -> bool {
-        self.source.node_allows(rule.key, &Value::from(key))
+    fn matches(&self, rule: NodeId, key: &str) -> bool {
+        self.source.node_allows(rule, &Value::from(key))
     }
 
     /// Says what becomes of keys that no part declares. False if one set of rules cannot say it.
-    fn other_keys(&mut self, parts: &[&ObjectRules], merged: &mut ObjectRules) -> bool {
-        let mut matches = Vec::new();
+    fn other_keys(&mut self, object: &ObjectParts, merged: &mut ObjectRules) -> bool {
+        // A key that is no property may match several rules, each of which declares keys for its value.
+        let conditional = object.conditional;
+        let unlisted = conditional.keys.iter().filter(|(key, _)| !merged.properties.contains_key(key));
+        let mut maybe: Vec<_> =
+            unlisted.flat_map(|(_, values)| values).chain(&conditional.other_values).copied().collect();
+        maybe.extend(conditional.key_rules.iter().map(|rule| rule.value));
+        maybe.retain(|&value| self.is_structured(value));
+        let mut ruled: Vec<_> =
+            object.own.iter().flat_map(|rules| &rules.key_rules).map(|rule| rule.value).collect();
+        if object.own.len() > 1 {
+            ruled.extend(object.own.iter().filter_map(|rules| rules.undeclared_node()));
+        }
+        ruled.retain(|&value| self.is_structured(value));
+
+        let mut others = Vec::new();
         let mut limiting = 0;
-        for rules in parts {
-            let before = matches.len();
+        for rules in &object.own {
+            let before = others.len();
             for rule in &rules.key_rules {
                 if takes_every_key(self.graph, rule.key) && rules.key_rules.len() == 1 {
-                    matches.push(rule.value);
+                    others.push(rule.value);
                     continue;
                 }
                 // A rule also runs on the declared keys that it covers, whose own keys it must not close off.
-                let shared = merged.properties.keys().any(|key| self.covers(rule, key));
-                let value =
-                    if shared { self.copy(rule.value, None) } else { self.all_of(&[rule.value], None) };
+                let value = if merged.properties.keys().any(|key| self.matches(rule.key, key)) {
+                    self.leave_open([rule.value]);
+                    self.copy(rule.value, None)
+                } else {
+                    self.beside_rules(&[rule.value], &[&maybe, &ruled])
+                };
                 merged.key_rules.push(KeyRule { key: self.copy(rule.key, None), value });
             }
-            match rules.undeclared {
-                _ if matches.len() > before => {}
-                Undeclared::Closed | Undeclared::Reject => matches.push(NodeId::NEVER),
-                Undeclared::Match(node) => matches.push(node),
-                Undeclared::Keep => merged.undeclared = Undeclared::Keep,
-                Undeclared::Unstated | Undeclared::Strip => {}
+            if others.len() == before {
+                others.extend(rules.undeclared_node());
             }
-            limiting += usize::from(matches.len() > before || !rules.key_rules.is_empty());
+            if rules.undeclared == Undeclared::Keep {
+                merged.undeclared = Undeclared::Keep;
+            }
+            limiting += usize::from(others.len() > before || !rules.key_rules.is_empty());
         }
-        if !matches.is_empty() {
-            merged.undeclared = policy(self.all_of(&matches, None));
+        if !others.is_empty() {
+            merged.undeclared = policy(self.beside_rules(&others, &[&maybe]));
         }
-        merged.key_rules.is_empty() || matches.is_empty() || limiting == 1
+        merged.key_rules.is_empty() || others.is_empty() || limiting == 1
     }
 
-    /// Closes an object that states no policy, once it has the keys that apply in place with it.
-    fn close(&mut self, parts: &[&ObjectRules], elsewhere: &Declared, merged: &mut ObjectRules) {
-        let more: Vec<_> = elsewhere.keys.keys().filter(|key| !merged.properties.contains_key(key)).collect();
-        if let Some(rest) = parts.first().and_then(|rules| rules.unevaluated) {
-            let rest = self.all_of(&[rest], None);
-            if more.is_empty() && !elsewhere.open {
-                merged.undeclared = policy(rest);
-            } else {
-                merged.unevaluated = Some(rest);
-            }
-        } else if !elsewhere.open
-            && (elsewhere.has_properties || parts.iter().any(|rules| !rules.properties.is_empty()))
-        {
-            let dependents = parts.iter().flat_map(|rules| &rules.dependent_required).flat_map(|it| &it.1);
-            for key in more.into_iter().chain(dependents.map(Text::as_str)) {
-                if !merged.properties.contains_key(key) {
-                    let node = self.value_of(parts, elsewhere, key);
-                    merged.properties.insert(key, Property::optional(node));
-                }
-            }
-            // An object that must have more keys than it declares is a map as well.
-            if (Count { max: None, ..merged.size }).contains(merged.properties.len()) {
-                merged.undeclared = Undeclared::Closed;
-            }
+    /// One node for `values`, which allows the keys of the nodes in `maybe` too.
+    fn beside_rules(&mut self, values: &[NodeId], maybe: &[&[NodeId]]) -> NodeId {
+        if !values.iter().any(|&value| self.is_structured(value)) {
+            return self.all_of(values, None);
+        }
+        let count: usize = maybe.iter().map(|nodes| nodes.len()).sum();
+        if count > self.search_work {
+            let node = self.as_written(&values.iter().copied().map(Conjunct::Whole).collect::<Vec<_>>());
+            return self.builder.add(node);
+        }
+        self.search_work -= count;
+        let maybe = maybe.concat().into_iter().filter(|other| !values.contains(other));
+        self.all_of_beside(values, maybe.map(Conjunct::Maybe), None)
+    }
+
+    /// Writes `unevaluatedProperties` as a policy, unless a condition decides which keys it leaves.
+    fn add_unevaluated(&mut self, rest: NodeId, conditional: &Conditional, merged: &mut ObjectRules) {
+        let evaluates_more = |rules: &&ObjectRules| {
+            Policy::stated(rules) == Policy::Open
+                || !rules.key_rules.is_empty()
+                || rules.properties.keys().any(|key| !merged.properties.contains_key(key))
+        };
+        let rest = self.all_of(&[rest], None);
+        if conditional.objects.iter().any(evaluates_more) {
+            merged.unevaluated = Some(rest);
+        } else {
+            merged.undeclared = policy(rest);
         }
     }
+
+    /// Lists the further keys of an object that states no policy, and closes it unless it may be a map.
+    fn close(&mut self, parts: &[Conjunct], own: &[NodeId], object: &ObjectParts, merged: &mut ObjectRules) {
+        let (graph, conditional) = (self.graph, object.conditional);
+        let all_rules = || object.own.iter().chain(&conditional.objects).copied();
+        if !all_rules().any(declares_or_strips) {
+            return;
+        }
+        let mentioned = graph.mentioned_keys(own.iter().map(|&id| &graph[id]));
+        let added =
+            mentioned.iter().filter(|key| !merged.properties.contains_key(key)).collect::<HashSet<_>>();
+        let least = all_rules().map(|rules| rules.size.min).max().unwrap_or(0);
+        let may_need_more =
+            least > (merged.properties.len() + added.len()) as u64 && merged.key_rules.is_empty();
+        let strips = object.own.iter().any(|rules| rules.undeclared == Undeclared::Strip);
+        let is_closed = strips
+            || !(may_need_more
+                || conditional.objects.iter().any(|rules| Policy::stated(rules) == Policy::Open))
+                && self.is_never_a_map(parts);
+
+        let mut is_exact = if is_closed {
+            conditional.key_rules.is_empty()
+        } else {
+            may_need_more && conditional.objects.is_empty()
+        };
+        let forbidden = self.forbidden_keys(own);
+        for key in conditional.keys.keys().chain(mentioned.iter().copied()) {
+            if merged.properties.contains_key(key) || forbidden.contains(key) {
+                continue;
+            }
+            is_exact &= added.contains(&key);
+            // Where only properties declare the key, it is there only if one of them applies.
+            let has_schemas = is_closed
+                && !added.contains(&key)
+                && !conditional.mentioned.contains(key)
+                && merged.key_rules.len() + conditional.key_rules.len() == 0
+                && conditional.keys.get(key).is_some_and(|values| {
+                    values
+                        .iter()
+                        .all(|&value| self.is_structured(value) || !self.kinds(value).overlaps(Types::OBJECT))
+                });
+            let node =
+                self.value_of(object, key, if has_schemas { Conjunct::Alternative } else { Conjunct::Maybe });
+            merged.properties.insert(key, Property::optional(node));
+        }
+        if is_closed {
+            merged.undeclared = Undeclared::Closed;
+            for rule in &conditional.key_rules {
+                merged.key_rules.push(KeyRule { key: self.copy(rule.key, None), value: NodeId::ANY });
+            }
+        }
+        // With no node that must hold, the object is a conditional key's, whose holder reports the gap.
+        if !is_exact && parts.iter().any(|part| !matches!(part, Conjunct::Alternative(_))) {
+            self.gaps.push(Gap::ConditionalKeys);
+        }
+    }
+
+    /// The keys that `not: {required: [key]}` forbids. Listing one would invite a model to send it.
+    fn forbidden_keys(&self, own: &[NodeId]) -> HashSet<&'a str> {
+        let graph = self.graph;
+        let only_required = |id: NodeId| {
+            let node = &graph[id];
+            let rules = node.object.as_deref().filter(|_| node.types.contains(Types::OBJECT))?;
+            let is_bare = node.in_place().is_empty() && node.steps.is_empty() && node.values.is_none();
+            let says_no_more = node.children().is_empty()
+                && rules.undeclared_node().is_none()
+                && rules.dependent_required.is_empty()
+                && rules.size == crate::schema::Count::ANY;
+            let [key] = &rules.also_required[..] else { return None };
+            (is_bare && says_no_more).then_some(key.as_str())
+        };
+        let excluded = own.iter().filter_map(|&id| Some(graph.resolve(graph[id].logic.as_ref()?.not?)));
+        let branches = |id: NodeId| match (super::bare_union(&graph[id]), &graph[id].logic) {
+            (Some(union), Some(logic)) if logic.any_of.is_some() => union.to_vec(),
+            _ => vec![id],
+        };
+        excluded.flat_map(branches).filter_map(only_required).collect()
+    }
+}
+
+/// Whether `parse` drops undeclared keys where `rules` apply, unless another part keeps them.
+fn declares_or_strips(rules: &ObjectRules) -> bool {
+    !rules.properties.is_empty() || rules.undeclared == Undeclared::Strip
 }
 
 fn policy(others: NodeId) -> Undeclared {

@@ -1,14 +1,14 @@
 //! Merging the rules of several nodes into one.
 
-use super::{Lowering, Part, json_types};
+use super::{Conjunct, Lowering, json_types};
 use crate::schema::{ArrayRules, Bound, Condition, Contains, Element, Graph, Node, NodeId, Step, Types};
 
 /// JavaScript's largest safe integer, which Zod writes as a bound on every integer.
 const SAFE: &str = "9007199254740991";
 
 impl Lowering<'_> {
-    /// One node for `parts`, none of which is whole.
-    pub(super) fn rules(&mut self, parts: &[Part]) -> Node {
+    /// One node for `parts`, none of which is whole. `None` if their conditions are too many to search.
+    pub(super) fn rules(&mut self, parts: &[Conjunct]) -> Option<Node> {
         let graph = self.graph;
         let mut node = Node::default();
         let mut own = Vec::with_capacity(parts.len());
@@ -26,7 +26,8 @@ impl Lowering<'_> {
                     let branches = union.iter().map(|&branch| self.copy(branch, None));
                     let branches: Vec<_> = branches.filter(|&branch| branch != NodeId::NEVER).collect();
                     let logic = node.logic_mut();
-                    let slot = if part == Part::AnyOf(id) { &mut logic.any_of } else { &mut logic.one_of };
+                    let slot =
+                        if part == Conjunct::AnyOf(id) { &mut logic.any_of } else { &mut logic.one_of };
                     slot.is_none() && slot.replace(branches.into()).is_none()
                 }
                 None => {
@@ -50,15 +51,15 @@ impl Lowering<'_> {
         }
         let dependents = own.iter().flat_map(|&id| &graph[id].object).flat_map(|it| &it.dependent_schemas);
         beside.extend(dependents.map(|(_, dependent)| dependent));
-        let elsewhere = self.keys_in_place(&beside);
+        let conditional = self.conditional(&own, &beside)?;
         if node.types.overlaps(Types::ARRAY) {
-            self.add_arrays(&mut node, &own, &elsewhere.items);
+            self.add_arrays(&mut node, &own, &conditional.nodes);
         }
         if node.types.overlaps(Types::OBJECT) {
-            self.add_objects(&mut node, &own, &elsewhere);
+            self.add_objects(&mut node, parts, &own, &conditional);
         }
         drop_noise(graph, None, &mut node);
-        node
+        Some(node)
     }
 
     /// Adds all of `id` but its rules for arrays and objects. False if something had no room.
@@ -84,47 +85,58 @@ impl Lowering<'_> {
         merged
     }
 
-    /// `maybe` apply to some of the items, under a condition.
-    fn add_arrays(&mut self, node: &mut Node, own: &[NodeId], maybe: &[NodeId]) {
+    /// Gives `node` the array rules of `own`. The nodes `conditional` stay beside them as written.
+    fn add_arrays(&mut self, node: &mut Node, own: &[NodeId], conditional: &[NodeId]) {
         let graph = self.graph;
+        let with_rules = |&id: &NodeId| Some((id, graph[id].array.as_deref()?));
+        let all = || own.iter().chain(conditional).filter_map(with_rules);
+        let mut unmerged: Vec<_> =
+            conditional.iter().filter_map(with_rules).map(|(_, rules)| rules).collect();
         let mut parts: Vec<&ArrayRules> = Vec::new();
-        for (&id, rules) in own.iter().filter_map(|id| Some((id, graph[*id].array.as_deref()?))) {
+        for (id, rules) in own.iter().filter_map(with_rules) {
             // These depend on what else their own node says, so that only the first part may have them.
             let stands_alone =
                 !rules.suffix.is_empty() || rules.contains.is_some() || rules.unevaluated.is_some();
-            if parts.first().is_some_and(|first| stands_alone || !first.suffix.is_empty()) {
+            if parts.first().is_some_and(|first| stands_alone || !first.suffix.is_empty())
+                || (rules.unevaluated.is_some() && !self.sees_all(id, all().map(|(id, _)| id)))
+            {
                 let copy = self.copy(id, None);
                 node.logic_mut().all_of.push(copy);
+                unmerged.push(rules);
             } else {
                 parts.push(rules);
             }
         }
+        // The nodes that may apply to an item beside its merged ones, and so declare keys for it.
+        let mut maybe = Vec::new();
+        for rules in unmerged {
+            maybe.extend(rules.prefix.iter().map(|element| element.node).chain(rules.rest));
+            maybe.extend(rules.suffix.iter().copied().chain(rules.unevaluated));
+        }
+        if parts.iter().all(|rules| rules.rest.is_none()) {
+            self.leave_open(maybe.iter().copied());
+        }
         let Some(first) = parts.first() else { return };
-        let maybe: Vec<_> = maybe
-            .iter()
-            .copied()
-            .chain(
-                parts
-                    .iter()
-                    .filter_map(|it| Some(it.contains.as_ref()?.node))
-                    .filter(|&it| self.is_structured(it)),
-            )
-            .collect();
-        let maybe = &maybe[..];
+        maybe.extend(all().filter_map(|(_, rules)| Some(rules.contains.as_ref()?.node)));
+        maybe.retain(|&item| self.is_structured(item));
+        let mut item = |nodes: &[NodeId]| {
+            let maybe = maybe.iter().copied().filter(|other| !nodes.contains(other));
+            self.all_of_beside(nodes, maybe.map(Conjunct::Maybe), None)
+        };
         let mut at = |index: usize| {
             let nodes = parts.iter().filter_map(|it| it.prefix.get(index).map(|it| it.node).or(it.rest));
             let nodes: Vec<_> = nodes.collect();
-            (!nodes.is_empty()).then(|| self.all_of_beside(&nodes, maybe, None))
+            (!nodes.is_empty()).then(|| item(&nodes))
         };
         let longest = parts.iter().map(|rules| rules.prefix.len()).max().unwrap_or(0);
         let mut merged = ArrayRules {
             prefix: (0..longest).filter_map(&mut at).map(Element::from).collect(),
             rest: at(longest),
-            suffix: first.suffix.iter().map(|&item| self.all_of(&[item], None)).collect(),
+            suffix: first.suffix.iter().map(|&last| item(&[last])).collect(),
             length: parts.iter().fold(first.length, |length, rules| length.intersect(rules.length)),
             unique: parts.iter().any(|rules| rules.unique),
+            unevaluated: first.unevaluated.map(|rest| item(&[rest])),
             contains: first.contains.as_ref().map(|it| Contains { node: self.copy(it.node, None), ..*it }),
-            unevaluated: first.unevaluated.map(|rest| self.all_of(&[rest], None)),
         };
         if node.logic.is_none() && merged.contains.is_none() {
             merged.rest = merged.rest.or(merged.unevaluated.take());
