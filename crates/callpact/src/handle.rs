@@ -37,6 +37,7 @@ impl From<Graph> for Schema {
 impl Schema {
     /// The nodes.
     #[inline]
+    #[doc(hidden)]
     pub fn graph(&self) -> &Graph {
         &self.shared.graph
     }
@@ -73,6 +74,7 @@ impl Schema {
 
     /// One node of this schema, as a schema of its own.
     #[must_use]
+    #[doc(hidden)]
     pub fn part(&self, node: NodeId) -> Self {
         let mut builder = Builder::default();
         let root = builder.adopt(self.graph(), node);
@@ -121,11 +123,13 @@ impl Schema {
     }
 
     /// [`check`](Self::check) for one node of this schema.
+    #[doc(hidden)]
     pub fn check_node<I: Input>(&self, node: NodeId, input: &I) -> Result<Option<I>, Refusal> {
         Run::new(self.graph(), self.limits).check(node, input).map_err(Refusal::new)
     }
 
     /// [`allows`](Self::allows) for one node of this schema.
+    #[doc(hidden)]
     pub fn node_allows(&self, node: NodeId, input: &impl Input) -> bool {
         Run::new(self.graph(), self.limits).verdict(node, input).is_some()
     }

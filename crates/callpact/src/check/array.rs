@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::run::{Failed, Outcome, Place, Seen};
+use super::run::{Checked, Failed, PathChain, Seen};
 use super::{Code, Input, Run, phrase};
 use crate::schema::{ArrayRules, Contains, NodeId};
 
@@ -12,9 +12,9 @@ impl<I: Input> Run<'_, I> {
         id: NodeId,
         rules: &ArrayRules,
         items: &[I],
-        at: &Place,
+        at: &PathChain,
         mut seen: Seen,
-    ) -> Outcome<I> {
+    ) -> Checked<I> {
         let mut allowed = rules.length;
         if rules.rest == Some(NodeId::NEVER) {
             let max = Some((rules.prefix.len() + rules.suffix.len()) as u64);
@@ -29,7 +29,9 @@ impl<I: Input> Run<'_, I> {
             if let Some(node) = rules.item(index, items.len()) {
                 let outcome = self.node(node, item, &at.index(index), None);
                 output = self.go_on(&mut all, outcome)?.flatten();
-                seen.iter_mut().for_each(|seen| seen[index] = true);
+                if let Some(seen) = &mut seen {
+                    seen[index] = true;
+                }
             }
             if output.is_some() || changed.is_some() {
                 changed
@@ -59,14 +61,16 @@ impl<I: Input> Run<'_, I> {
         id: NodeId,
         rule: &Contains,
         items: &[I],
-        at: &Place,
+        at: &PathChain,
         mut seen: Seen,
     ) -> Result<(), Failed> {
         let mut matches = 0;
         for (index, item) in items.iter().enumerate() {
             if self.quietly(|run| run.node(rule.node, item, &at.index(index), None)).is_ok() {
                 matches += 1;
-                seen.iter_mut().for_each(|seen| seen[index] = true);
+                if let Some(seen) = &mut seen {
+                    seen[index] = true;
+                }
             }
         }
         if rule.count.contains(matches) {
@@ -81,7 +85,7 @@ impl<I: Input> Run<'_, I> {
         })
     }
 
-    fn unique(&mut self, id: NodeId, items: &[I], at: &Place) -> Result<(), Failed> {
+    fn unique(&mut self, id: NodeId, items: &[I], at: &PathChain) -> Result<(), Failed> {
         let mut first = HashMap::with_capacity(items.len());
         for (index, item) in items.iter().enumerate() {
             let Some(value) = item.to_value(self.limits.depth()) else {

@@ -1,13 +1,13 @@
 //! Running all the parts of a node that lead to other nodes.
 
-use super::run::{Failed, Outcome, Place, Seen, mark_all};
+use super::run::{Checked, Failed, PathChain, Seen, mark_all};
 use super::union::Exclusivity;
 use super::{Code, Input, Run, View, phrase};
 use crate::json::MAX_DEPTH;
 use crate::schema::NodeId;
 
 /// The results so far of the parts that apply to one value.
-struct Parts<'i, I> {
+struct PartResults<'i, I> {
     input: &'i I,
     output: Option<I>,
     all: Result<(), Failed>,
@@ -19,9 +19,9 @@ impl<I: Input> Run<'_, I> {
         id: NodeId,
         input: &I,
         view: &View<I>,
-        at: &Place,
+        at: &PathChain,
         seen: Seen,
-    ) -> Outcome<I> {
+    ) -> Checked<I> {
         let node = &self.graph[id];
         let unevaluated = match (view, &node.array, &node.object) {
             (View::Array(items), Some(rules), _) => rules.unevaluated.map(|node| (node, items.len())),
@@ -48,13 +48,15 @@ impl<I: Input> Run<'_, I> {
             };
             self.go_on(&mut all, outcome)?;
         }
-        seen.into_iter().for_each(|seen| seen.fill(true));
+        if let Some(seen) = seen {
+            seen.fill(true);
+        }
         all.map(|()| output)
     }
 
-    fn parts(&mut self, id: NodeId, input: &I, view: &View<I>, at: &Place, mut seen: Seen) -> Outcome<I> {
+    fn parts(&mut self, id: NodeId, input: &I, view: &View<I>, at: &PathChain, mut seen: Seen) -> Checked<I> {
         let node = &self.graph[id];
-        let mut parts = Parts { input, output: None, all: Ok(()) };
+        let mut parts = PartResults { input, output: None, all: Ok(()) };
         match (view, &node.array, &node.object) {
             (View::Array(items), Some(rules), _) => {
                 self.part(&mut parts, |run| run.array(id, rules, items, at, seen.as_deref_mut()))?;
@@ -105,8 +107,8 @@ impl<I: Input> Run<'_, I> {
 
     fn part(
         &mut self,
-        parts: &mut Parts<I>,
-        work: impl FnOnce(&mut Self) -> Outcome<I>,
+        parts: &mut PartResults<I>,
+        work: impl FnOnce(&mut Self) -> Checked<I>,
     ) -> Result<(), Failed> {
         let outcome = work(self);
         if let Some(output) = self.go_on(&mut parts.all, outcome)?.flatten() {
@@ -119,7 +121,7 @@ impl<I: Input> Run<'_, I> {
     }
 
     /// Tries a node that is allowed to fail: that leaves no error and marks nothing as seen.
-    pub(super) fn attempt(&mut self, id: NodeId, input: &I, at: &Place, seen: Seen) -> Outcome<I> {
+    pub(super) fn attempt(&mut self, id: NodeId, input: &I, at: &PathChain, seen: Seen) -> Checked<I> {
         let mut marks = seen.as_ref().map(|seen| vec![false; seen.len()]);
         let output = self.quietly(|run| run.node(id, input, at, marks.as_deref_mut()))?;
         mark_all(seen, marks.as_deref().unwrap_or_default());

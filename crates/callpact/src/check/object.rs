@@ -1,6 +1,6 @@
 //! The rules for objects.
 
-use super::run::{Failed, Outcome, Place, Seen};
+use super::run::{Checked, Failed, PathChain, Seen};
 use super::{Code, Input, Run, phrase};
 use crate::json::{Map, Value};
 use crate::schema::{NodeId, ObjectRules, Undeclared};
@@ -14,9 +14,9 @@ impl<I: Input> Run<'_, I> {
         id: NodeId,
         rules: &ObjectRules,
         members: &Map<I>,
-        at: &Place,
+        at: &PathChain,
         mut seen: Seen,
-    ) -> Outcome<I> {
+    ) -> Checked<I> {
         let mut all = Ok(());
         let mut changes = Changes::new();
         let mut declared = 0;
@@ -26,7 +26,9 @@ impl<I: Input> Run<'_, I> {
             let outcome = match (next.or_else(|| members.position(key)), &property.default) {
                 (Some(position), _) => {
                     declared += 1;
-                    seen.iter_mut().for_each(|seen| seen[position] = true);
+                    if let Some(seen) = &mut seen {
+                        seen[position] = true;
+                    }
                     self.node(property.node, &members.entries()[position].1, &at.key(key), None)
                 }
                 (None, Some(default)) => self.fill(property.node, default, &at.key(key)).map(Some),
@@ -46,18 +48,20 @@ impl<I: Input> Run<'_, I> {
                 let mut looked = false;
                 let outcome = self.member(id, rules, (key, value), &at.key(key), &mut changes, &mut looked);
                 self.go_on(&mut all, outcome)?;
-                seen.iter_mut().for_each(|seen| seen[position] |= looked);
+                if let Some(seen) = &mut seen {
+                    seen[position] |= looked;
+                }
             }
         }
         all.map(|()| (!changes.is_empty()).then(|| apply(members, changes)))
     }
 
-    fn missing<T>(&mut self, node: NodeId, at: &Place) -> Result<T, Failed> {
+    fn missing<T>(&mut self, node: NodeId, at: &PathChain) -> Result<T, Failed> {
         let graph = self.graph;
         self.fail(node, Code::Required, at, || (phrase::describe(graph, node), "missing"))
     }
 
-    pub(super) fn undeclared<T>(&mut self, id: NodeId, at: &Place) -> Result<T, Failed> {
+    pub(super) fn undeclared<T>(&mut self, id: NodeId, at: &PathChain) -> Result<T, Failed> {
         self.fail(id, Code::Undeclared, at, || ("removed", String::new()))
     }
 
@@ -67,7 +71,7 @@ impl<I: Input> Run<'_, I> {
         id: NodeId,
         rules: &ObjectRules,
         members: &Map<I>,
-        at: &Place,
+        at: &PathChain,
     ) -> Result<(), Failed> {
         let mut all = Ok(());
         for key in rules.also_required.iter().filter(|key| !members.contains_key(key)) {
@@ -90,7 +94,7 @@ impl<I: Input> Run<'_, I> {
         id: NodeId,
         rules: &ObjectRules,
         (key, value): (&str, &I),
-        at: &Place,
+        at: &PathChain,
         changes: &mut Changes<I>,
         looked: &mut bool,
     ) -> Result<(), Failed> {
@@ -124,7 +128,7 @@ impl<I: Input> Run<'_, I> {
         Ok(())
     }
 
-    fn name(&mut self, names: NodeId, key: &str, at: &Place) -> Result<(), Failed> {
+    fn name(&mut self, names: NodeId, key: &str, at: &PathChain) -> Result<(), Failed> {
         let before = self.errors.len();
         let outcome = self.temporary(names, &I::from_value(key.into()), at);
         for error in &mut self.errors[before..] {

@@ -14,40 +14,40 @@ const VISITS_BEFORE_MEMO: usize = 512;
 pub(super) struct Failed;
 
 /// The output, where it differs from the input.
-pub(super) type Outcome<I> = Result<Option<I>, Failed>;
+pub(super) type Checked<I> = Result<Option<I>, Failed>;
 
 /// Which members or items, by position, a keyword has looked at. It is kept only for `unevaluated*`.
 pub(super) type Seen<'s> = Option<&'s mut [bool]>;
 
 /// A path as a chain through the call stack, so that a valid value allocates none.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'p> {
-    parent: Option<(&'p Place<'p>, Turn<'p>)>,
+pub(super) struct PathChain<'p> {
+    parent: Option<(&'p PathChain<'p>, PathStep<'p>)>,
     depth: usize,
 }
 
 #[derive(Clone, Copy)]
-enum Turn<'p> {
+enum PathStep<'p> {
     Key(&'p str),
     Index(usize),
 }
 
-impl<'p> Place<'p> {
+impl<'p> PathChain<'p> {
     const ROOT: Self = Self { parent: None, depth: 0 };
 
     pub(super) fn key(&'p self, key: &'p str) -> Self {
-        Self { parent: Some((self, Turn::Key(key))), depth: self.depth + 1 }
+        Self { parent: Some((self, PathStep::Key(key))), depth: self.depth + 1 }
     }
 
     pub(super) fn index(&'p self, index: usize) -> Self {
-        Self { parent: Some((self, Turn::Index(index))), depth: self.depth + 1 }
+        Self { parent: Some((self, PathStep::Index(index))), depth: self.depth + 1 }
     }
 
     pub(super) fn path(&self) -> Path {
         let turns =
             std::iter::successors(self.parent, |(place, _)| place.parent).map(|(_, turn)| match turn {
-                Turn::Key(key) => Segment::from(key),
-                Turn::Index(index) => Segment::Index(index),
+                PathStep::Key(key) => Segment::from(key),
+                PathStep::Index(index) => Segment::Index(index),
             });
         let mut segments = Vec::with_capacity(self.depth);
         segments.extend(turns);
@@ -87,7 +87,7 @@ impl<'g, I: Input> Run<'g, I> {
 
     /// The output where it differs from `input`, or at least one error.
     pub(crate) fn check(mut self, id: NodeId, input: &I) -> Result<Option<I>, Vec<Error>> {
-        let outcome = self.node(id, input, &Place::ROOT, None);
+        let outcome = self.node(id, input, &PathChain::ROOT, None);
         if let Some(fatal) = self.fatal {
             return Err(vec![fatal]);
         }
@@ -108,7 +108,7 @@ impl<'g, I: Input> Run<'g, I> {
     /// The output where it differs from `input`, or `None` if it is not valid. It builds no errors.
     pub(crate) fn verdict(mut self, id: NodeId, input: &I) -> Option<Option<I>> {
         self.quiet = true;
-        self.node(id, input, &Place::ROOT, None).ok().filter(|_| self.fatal.is_none())
+        self.node(id, input, &PathChain::ROOT, None).ok().filter(|_| self.fatal.is_none())
     }
 
     /// Whether a further error would be kept.
@@ -140,7 +140,7 @@ impl<'g, I: Input> Run<'g, I> {
         &mut self,
         id: NodeId,
         code: Code,
-        at: &Place,
+        at: &PathChain,
         words: impl FnOnce() -> (Expected, Actual),
     ) -> Result<T, Failed> {
         if self.collecting() {
@@ -160,7 +160,12 @@ impl<'g, I: Input> Run<'g, I> {
 
     /// Ends the whole run in a refusal.
     #[cold]
-    pub(super) fn give_up<T>(&mut self, at: &Place, expected: String, actual: String) -> Result<T, Failed> {
+    pub(super) fn give_up<T>(
+        &mut self,
+        at: &PathChain,
+        expected: String,
+        actual: String,
+    ) -> Result<T, Failed> {
         self.fatal.get_or_insert_with(|| {
             Error::new(Code::Limit, at.path(), expected, actual).quoting(Quotes::Nothing)
         });
@@ -182,7 +187,7 @@ impl<'g, I: Input> Run<'g, I> {
     }
 
     /// Checks a value that is not part of the input, whose address will be used again.
-    pub(super) fn temporary(&mut self, id: NodeId, value: &I, at: &Place) -> Outcome<I> {
+    pub(super) fn temporary(&mut self, id: NodeId, value: &I, at: &PathChain) -> Checked<I> {
         let memo = std::mem::take(&mut self.memo);
         let outcome = self.node(id, value, at, None);
         self.memo = memo;
@@ -190,7 +195,7 @@ impl<'g, I: Input> Run<'g, I> {
     }
 
     /// The output for an absent key or item that has a default.
-    pub(super) fn fill(&mut self, id: NodeId, default: &Fill, at: &Place) -> Result<I, Failed> {
+    pub(super) fn fill(&mut self, id: NodeId, default: &Fill, at: &PathChain) -> Result<I, Failed> {
         let value = match default {
             Fill::Value(value) => I::from_value(value.clone()),
             Fill::Factory(host) => {
@@ -203,7 +208,7 @@ impl<'g, I: Input> Run<'g, I> {
     }
 
     #[inline]
-    pub(super) fn node(&mut self, id: NodeId, input: &I, at: &Place, seen: Seen) -> Outcome<I> {
+    pub(super) fn node(&mut self, id: NodeId, input: &I, at: &PathChain, seen: Seen) -> Checked<I> {
         if input.is_proven() {
             return Ok(None);
         }
@@ -227,14 +232,14 @@ impl<'g, I: Input> Run<'g, I> {
     }
 
     #[cold]
-    fn converter_takes(&self, node: &Node, input: &I, at: &Place) -> bool {
+    fn converter_takes(&self, node: &Node, input: &I, at: &PathChain) -> bool {
         let converter = node.converter().filter(|_| self.fatal.is_none());
         converter.is_some_and(|converter| matches!(input.call(&**converter, &at.path()), Reply::Pass))
     }
 
     /// A node's wording touches its own faults, not those of the values inside.
     #[cold]
-    fn reword(&mut self, node: &Node, from: usize, at: &Place) {
+    fn reword(&mut self, node: &Node, from: usize, at: &PathChain) {
         if let Some(wording) = node.notes.as_ref().and_then(|notes| notes.wording.as_deref()) {
             for error in self.errors.iter_mut().skip(from).filter(|error| error.path.len() == at.depth) {
                 let own = error.is_from_callback.then(|| error.expected.clone());
@@ -244,7 +249,7 @@ impl<'g, I: Input> Run<'g, I> {
         }
     }
 
-    fn remembering(&mut self, id: NodeId, input: &I, at: &Place, seen: Seen) -> Outcome<I> {
+    fn remembering(&mut self, id: NodeId, input: &I, at: &PathChain, seen: Seen) -> Checked<I> {
         self.visits += 1;
         if self.fatal.is_some() {
             return Err(Failed);
@@ -268,7 +273,7 @@ impl<'g, I: Input> Run<'g, I> {
         outcome
     }
 
-    fn compound(&mut self, id: NodeId, input: &I, at: &Place, seen: Seen) -> Outcome<I> {
+    fn compound(&mut self, id: NodeId, input: &I, at: &PathChain, seen: Seen) -> Checked<I> {
         let node = &self.graph[id];
         let view = input.view();
         self.scalar(id, input, &view, at)?;
@@ -285,14 +290,14 @@ impl<'g, I: Input> Run<'g, I> {
 
     /// Runs the node's steps on `output`, or on `input` if nothing has converted that.
     #[inline]
-    fn steps(&mut self, id: NodeId, input: &I, mut output: Option<I>, at: &Place) -> Outcome<I> {
+    fn steps(&mut self, id: NodeId, input: &I, mut output: Option<I>, at: &PathChain) -> Checked<I> {
         for step in &self.graph[id].steps {
             output = self.step(id, step, output.as_ref().unwrap_or(input), at)?.or(output);
         }
         Ok(output)
     }
 
-    fn step(&mut self, id: NodeId, step: &Step, value: &I, at: &Place) -> Outcome<I> {
+    fn step(&mut self, id: NodeId, step: &Step, value: &I, at: &PathChain) -> Checked<I> {
         match step {
             Step::Pipe(next) => self.temporary(*next, value, at),
             Step::Host(host) => self.reply(id, value.call(&**host, &at.path()), value, at),
@@ -305,7 +310,7 @@ impl<'g, I: Input> Run<'g, I> {
         }
     }
 
-    fn reply(&mut self, id: NodeId, reply: Reply<I>, value: &I, at: &Place) -> Outcome<I> {
+    fn reply(&mut self, id: NodeId, reply: Reply<I>, value: &I, at: &PathChain) -> Checked<I> {
         let error = |complaint: &Complaint| {
             let path = at.path().iter().chain(complaint.path.iter()).cloned().collect();
             let actual = if complaint.path.is_empty() { phrase::show(value) } else { String::new() };
@@ -333,7 +338,9 @@ impl<'g, I: Input> Run<'g, I> {
 }
 
 pub(super) fn mark_all(seen: Seen, marks: &[bool]) {
-    seen.into_iter().flatten().zip(marks).for_each(|(seen, mark)| *seen |= mark);
+    for (seen, mark) in seen.into_iter().flatten().zip(marks) {
+        *seen |= mark;
+    }
 }
 
 /// Whether two parts of `node` can reach the same value.

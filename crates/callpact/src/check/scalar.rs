@@ -1,13 +1,19 @@
 //! The rules that look at one value and at nothing inside it.
 
-use super::run::{Failed, Place};
+use super::run::{Failed, PathChain};
 use super::{Code, Input, Run, View, phrase};
 use crate::json::Number;
 use crate::schema::{Count, NodeId, NumberRules, OverBudget, StringRules, Types};
 
 impl<I: Input> Run<'_, I> {
     #[inline]
-    pub(super) fn scalar(&mut self, id: NodeId, input: &I, view: &View<I>, at: &Place) -> Result<(), Failed> {
+    pub(super) fn scalar(
+        &mut self,
+        id: NodeId,
+        input: &I,
+        view: &View<I>,
+        at: &PathChain,
+    ) -> Result<(), Failed> {
         let (graph, types) = (self.graph, view.types());
         let node = &graph[id];
         if let Some(values) = &node.values {
@@ -42,7 +48,7 @@ impl<I: Input> Run<'_, I> {
         rules: &NumberRules,
         number: &Number,
         input: &I,
-        at: &Place,
+        at: &PathChain,
     ) -> Result<(), Failed> {
         let mut all = Ok(());
         for divisor in rules.multiple_of.iter().filter(|divisor| !number.is_multiple_of(divisor)) {
@@ -64,7 +70,7 @@ impl<I: Input> Run<'_, I> {
         rules: &StringRules,
         text: &str,
         input: &I,
-        at: &Place,
+        at: &PathChain,
     ) -> Result<(), Failed> {
         let mut all = Ok(());
         if !rules.allows_length(text) {
@@ -90,7 +96,7 @@ impl<I: Input> Run<'_, I> {
         id: NodeId,
         allowed: Count,
         length: usize,
-        at: &Place,
+        at: &PathChain,
     ) -> Result<(), Failed> {
         self.count(id, allowed, length, at, |relation, limit| match (relation, limit) {
             ("at least", 1) => "non-empty".into(),
@@ -104,7 +110,7 @@ impl<I: Input> Run<'_, I> {
         id: NodeId,
         allowed: Count,
         count: usize,
-        at: &Place,
+        at: &PathChain,
         expected: impl FnOnce(&str, u64) -> String,
     ) -> Result<(), Failed> {
         let (code, relation, limit) = match allowed.max {

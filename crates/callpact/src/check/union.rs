@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::run::{Failed, Outcome, Place, Seen};
+use super::run::{Checked, Failed, PathChain, Seen};
 use super::{Code, Error, Input, Run, View, phrase};
 use crate::json::Path;
 use crate::schema::{NodeId, Tag, Types, Union};
@@ -41,9 +41,9 @@ impl<'g, I: Input> Run<'g, I> {
         union: &'g Union,
         exclusivity: Exclusivity,
         input: &I,
-        at: &Place,
+        at: &PathChain,
         mut seen: Seen,
-    ) -> Outcome<I> {
+    ) -> Checked<I> {
         let candidates = self.candidates(union, input);
         if let [only] = *candidates {
             return self.node(only, input, at, seen);
@@ -92,8 +92,8 @@ impl<'g, I: Input> Run<'g, I> {
         union: &Union,
         candidates: &[NodeId],
         input: &I,
-        at: &Place,
-    ) -> Outcome<I> {
+        at: &PathChain,
+    ) -> Checked<I> {
         let graph = self.graph;
         let view = input.view();
         let tag = union.tag(graph).and_then(|tag| Some((tag, at_tag(tag, input)?)));
@@ -103,7 +103,9 @@ impl<'g, I: Input> Run<'g, I> {
                 AtTag::Found(value) => (Code::Unit, phrase::show(value)),
             };
             let mut path = at.path();
-            tag.path.iter().for_each(|key| path.push(key.as_str()));
+            for key in &tag.path {
+                path.push(key.as_str());
+            }
             self.errors.push(Error::new(code, path, phrase::literals(&tag.literals), actual));
             return Err(Failed);
         }
@@ -129,7 +131,13 @@ impl<'g, I: Input> Run<'g, I> {
     }
 
     /// Reports the places at which every candidate fails, or else each candidate's first fault.
-    fn explain_branches(&mut self, id: NodeId, candidates: &[NodeId], input: &I, at: &Place) -> Outcome<I> {
+    fn explain_branches(
+        &mut self,
+        id: NodeId,
+        candidates: &[NodeId],
+        input: &I,
+        at: &PathChain,
+    ) -> Checked<I> {
         let before = self.errors.len();
         let mut faults = Vec::new();
         for &branch in candidates {

@@ -1,9 +1,13 @@
 //! From a schema's graph to its program.
+//!
+//! A program may call text clean only if `parse` would leave it as it is, and may fail on any text. So
+//! it does not need the view's whole rule for keys: it allows an object the keys that one node declares,
+//! which are always among the view's, and leaves any other to the interpreter.
 
 use hashbrown::HashMap;
 
 use super::Clean;
-use super::program::{ANY_LIST, ANY_SHAPE, Compound, Kind, List, Named, Op, Program, Shape, Tagged};
+use super::program::{ANY_LIST, ANY_OBJECT, Compound, Kind, List, Named, ObjectCheck, Op, Program, Tagged};
 use super::word::{SCAN_LIMIT, Word};
 use crate::json::{Map, Number, Value};
 use crate::schema::{
@@ -13,24 +17,24 @@ use crate::schema::{
 
 /// Which objects may have keys that they do not declare, where they state no policy.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Leeway {
-    /// All: the check is exact, so that its failure can be relied on.
+enum ExtraKeys {
+    /// Every object may. The check is then exact, so that its failure can be relied on.
     Everywhere,
-    /// The value itself, whose keys another part answers for, but nothing inside it.
+    /// The value itself may, since another part checks its keys, but nothing inside it may.
     Here,
     Nowhere,
 }
 
-impl Leeway {
+impl ExtraKeys {
     fn inside(self) -> Self {
         if self == Self::Everywhere { self } else { Self::Nowhere }
     }
 }
 
 /// A container's check is filled in after its position is known, which is what lets schemas recur.
-enum Pending<'g> {
-    List(u32, &'g ArrayRules, Leeway),
-    Shape(u32, &'g ObjectRules, Leeway),
+enum PendingCheck<'g> {
+    List(u32, &'g ArrayRules, ExtraKeys),
+    Object(u32, &'g ObjectRules, ExtraKeys),
 }
 
 struct Compiler<'g> {
@@ -39,8 +43,8 @@ struct Compiler<'g> {
     /// A callback must run once, so a schema that has one never interprets part of a value early.
     has_steps: bool,
     program: Program,
-    done: HashMap<(NodeId, Leeway), Op>,
-    pending: Vec<Pending<'g>>,
+    done: HashMap<(NodeId, ExtraKeys), Op>,
+    pending: Vec<PendingCheck<'g>>,
 }
 
 pub(super) fn compile(graph: &Graph, clean: Clean) -> Program {
@@ -48,7 +52,7 @@ pub(super) fn compile(graph: &Graph, clean: Clean) -> Program {
         root: Op::Unsure,
         converts: graph.converts(),
         lists: vec![List::default()],
-        shapes: vec![Shape::default()],
+        objects: vec![ObjectCheck::default()],
         words: Vec::new(),
         by_kind: Vec::new(),
         tagged: Vec::new(),
@@ -58,15 +62,15 @@ pub(super) fn compile(graph: &Graph, clean: Clean) -> Program {
     let has_steps = graph.ids().any(|id| !graph[id].steps.is_empty());
     let mut compiler =
         Compiler { graph, clean, has_steps, program, done: HashMap::new(), pending: Vec::new() };
-    let leeway = if clean == Clean::Valid { Leeway::Everywhere } else { Leeway::Nowhere };
-    compiler.program.root = compiler.op(graph.root(), leeway);
+    let extra_keys = if clean == Clean::Valid { ExtraKeys::Everywhere } else { ExtraKeys::Nowhere };
+    compiler.program.root = compiler.op(graph.root(), extra_keys);
     while let Some(next) = compiler.pending.pop() {
         match next {
-            Pending::List(at, rules, leeway) => {
-                compiler.program.lists[at as usize] = compiler.list(rules, leeway.inside());
+            PendingCheck::List(at, rules, extra_keys) => {
+                compiler.program.lists[at as usize] = compiler.list(rules, extra_keys.inside());
             }
-            Pending::Shape(at, rules, leeway) => {
-                compiler.program.shapes[at as usize] = compiler.shape(rules, leeway);
+            PendingCheck::Object(at, rules, extra_keys) => {
+                compiler.program.objects[at as usize] = compiler.object_check(rules, extra_keys);
             }
         }
     }
@@ -90,33 +94,35 @@ fn types_of(kind: Kind) -> Types {
 }
 
 impl<'g> Compiler<'g> {
-    fn op(&mut self, id: NodeId, leeway: Leeway) -> Op {
-        if let Some(&op) = self.done.get(&(id, leeway)) {
+    fn op(&mut self, id: NodeId, extra_keys: ExtraKeys) -> Op {
+        if let Some(&op) = self.done.get(&(id, extra_keys)) {
             return op;
         }
-        let op = with_stack(|| self.node(id, leeway));
-        self.done.insert((id, leeway), op);
+        let op = with_stack(|| self.node(id, extra_keys));
+        self.done.insert((id, extra_keys), op);
         op
     }
 
-    fn node(&mut self, id: NodeId, leeway: Leeway) -> Op {
+    fn node(&mut self, id: NodeId, extra_keys: ExtraKeys) -> Op {
         let node = &self.graph[id];
         if !node.steps.is_empty() {
             return Op::Unsure;
         }
         if has_rare_keyword(node) {
             // The interpreter knows nothing of undeclared keys, so it cannot vouch for objects.
-            let vouches = !self.has_steps && (leeway == Leeway::Everywhere || !self.may_hold_objects(id));
+            let vouches =
+                !self.has_steps && (extra_keys == ExtraKeys::Everywhere || !self.may_hold_objects(id));
             return if vouches { self.compound(Compound::Interpret(id)) } else { Op::Unsure };
         }
-        let own = self.own_rules(id, leeway);
+        let own = self.own_rules(id, extra_keys);
         let Some(logic) = &node.logic else { return own };
         let answers_for_keys = node.object.as_ref().is_some_and(|rules| {
             !rules.properties.is_empty()
                 && matches!(rules.undeclared, Undeclared::Unstated | Undeclared::Closed | Undeclared::Reject)
         });
-        let leeway = if answers_for_keys && leeway == Leeway::Nowhere { Leeway::Here } else { leeway };
-        let mut parts = self.logic(logic, leeway);
+        let extra_keys =
+            if answers_for_keys && extra_keys == ExtraKeys::Nowhere { ExtraKeys::Here } else { extra_keys };
+        let mut parts = self.logic(logic, extra_keys);
         // A bare `type` beside a reference or a union often says nothing new.
         let implied = |part: NodeId| node.types.contains(self.graph.kinds(part) & Types::JSON);
         let redundant = !node.has_rules()
@@ -133,19 +139,19 @@ impl<'g> Compiler<'g> {
         node.object.is_some() || !node.children().into_iter().all(scalar)
     }
 
-    fn logic(&mut self, logic: &'g Logic, leeway: Leeway) -> Vec<Op> {
-        let mut parts: Vec<_> = logic.conjuncts().map(|part| self.op(part, leeway)).collect();
-        parts.extend(logic.any_of.as_ref().map(|union| self.union(union, Self::any_of, leeway)));
-        parts.extend(logic.one_of.as_ref().map(|union| self.union(union, Self::one_of, leeway)));
+    fn logic(&mut self, logic: &'g Logic, extra_keys: ExtraKeys) -> Vec<Op> {
+        let mut parts: Vec<_> = logic.conjuncts().map(|part| self.op(part, extra_keys)).collect();
+        parts.extend(logic.any_of.as_ref().map(|union| self.union(union, Self::any_of, extra_keys)));
+        parts.extend(logic.one_of.as_ref().map(|union| self.union(union, Self::one_of, extra_keys)));
         if let Some(excluded) = logic.not {
-            let test = self.op(excluded, Leeway::Everywhere);
+            let test = self.op(excluded, ExtraKeys::Everywhere);
             parts.push(self.compound(Compound::If { test, then: Op::Never, otherwise: Op::Any }));
         }
         if let Some(condition) = logic.condition {
-            let test = self.op(condition.test, Leeway::Everywhere);
-            let mut then = vec![self.op(condition.then, leeway)];
-            then.extend(Some(self.op(condition.test, leeway)).filter(|&fitting| fitting != test));
-            let (then, otherwise) = (self.all(then), self.op(condition.otherwise, leeway));
+            let test = self.op(condition.test, ExtraKeys::Everywhere);
+            let mut then = vec![self.op(condition.then, extra_keys)];
+            then.extend(Some(self.op(condition.test, extra_keys)).filter(|&fitting| fitting != test));
+            let (then, otherwise) = (self.all(then), self.op(condition.otherwise, extra_keys));
             parts.push(self.compound(Compound::If { test, then, otherwise }));
         }
         parts
@@ -172,7 +178,7 @@ impl<'g> Compiler<'g> {
         if live.all(|op| op == first) { first } else { Op::ByKind(add(&mut self.program.by_kind, ops)) }
     }
 
-    fn own_rules(&mut self, id: NodeId, leeway: Leeway) -> Op {
+    fn own_rules(&mut self, id: NodeId, extra_keys: ExtraKeys) -> Op {
         let node = &self.graph[id];
         if !node.has_rules() && node.types.contains(Types::JSON) {
             return Op::Any;
@@ -192,40 +198,40 @@ impl<'g> Compiler<'g> {
             Kind::String => string(id, node),
             Kind::Array => node.array.as_deref().map_or(ANY_LIST, |rules| {
                 let at = add(&mut self.program.lists, List::default());
-                self.pending.push(Pending::List(at, rules, leeway));
+                self.pending.push(PendingCheck::List(at, rules, extra_keys));
                 let distinct = if rules.unique { self.compound(Compound::Distinct) } else { Op::Any };
                 self.all(vec![Op::List(at), distinct])
             }),
-            Kind::Object => node.object.as_deref().map_or(ANY_SHAPE, |rules| {
-                let at = add(&mut self.program.shapes, Shape::default());
-                self.pending.push(Pending::Shape(at, rules, leeway));
-                Op::Shape(at)
+            Kind::Object => node.object.as_deref().map_or(ANY_OBJECT, |rules| {
+                let at = add(&mut self.program.objects, ObjectCheck::default());
+                self.pending.push(PendingCheck::Object(at, rules, extra_keys));
+                Op::Object(at)
             }),
         });
         self.by_kind(ops)
     }
 
-    fn any_of(&mut self, branches: &[NodeId], leeway: Leeway) -> Compound {
-        Compound::AnyOf(branches.iter().map(|&branch| self.op(branch, leeway)).collect())
+    fn any_of(&mut self, branches: &[NodeId], extra_keys: ExtraKeys) -> Compound {
+        Compound::AnyOf(branches.iter().map(|&branch| self.op(branch, extra_keys)).collect())
     }
 
-    fn one_of(&mut self, branches: &[NodeId], leeway: Leeway) -> Compound {
-        let checks = |&branch| (self.op(branch, Leeway::Everywhere), self.op(branch, leeway));
+    fn one_of(&mut self, branches: &[NodeId], extra_keys: ExtraKeys) -> Compound {
+        let checks = |&branch| (self.op(branch, ExtraKeys::Everywhere), self.op(branch, extra_keys));
         Compound::OneOf(branches.iter().map(checks).collect())
     }
 
     fn union(
         &mut self,
         union: &'g Union,
-        join: fn(&mut Self, &[NodeId], Leeway) -> Compound,
-        leeway: Leeway,
+        join: fn(&mut Self, &[NodeId], ExtraKeys) -> Compound,
+        extra_keys: ExtraKeys,
     ) -> Op {
         let graph = self.graph;
         let choice = |this: &mut Self, branches: &[NodeId]| match branches {
             [] => Op::Never,
-            [only] => this.op(*only, leeway),
+            [only] => this.op(*only, extra_keys),
             _ => {
-                let compound = join(this, branches, leeway);
+                let compound = join(this, branches, extra_keys);
                 this.compound(compound)
             }
         };
@@ -239,7 +245,7 @@ impl<'g> Compiler<'g> {
             let cases =
                 by_value.iter().take(SCAN_LIMIT).map(|(text, &op)| (Word::string(text), op)).collect();
             // `parse` may refuse a valid object that leaves the choice of its branch to a default.
-            let is_in_doubt = leeway != Leeway::Everywhere && tag.has_rival_defaults(union);
+            let is_in_doubt = extra_keys != ExtraKeys::Everywhere && tag.has_rival_defaults(union);
             let otherwise = if is_in_doubt { Op::Unsure } else { ops[Kind::Object as usize] };
             let key = Word::key(&tag.path[0]);
             let finder = tag.path[0].starts_with(char::is_alphabetic).then(|| Box::new(key.finder()));
@@ -249,47 +255,53 @@ impl<'g> Compiler<'g> {
         self.by_kind(ops)
     }
 
-    fn list(&mut self, rules: &ArrayRules, leeway: Leeway) -> List {
+    fn list(&mut self, rules: &ArrayRules, extra_keys: ExtraKeys) -> List {
         List {
-            prefix: rules.prefix.iter().map(|element| self.op(element.node, leeway)).collect(),
-            rest: rules.rest.map_or(Op::Any, |node| self.op(node, leeway)),
+            prefix: rules.prefix.iter().map(|element| self.op(element.node, extra_keys)).collect(),
+            rest: rules.rest.map_or(Op::Any, |node| self.op(node, extra_keys)),
             length: rules.length,
             filled_below: rules.prefix.iter().rposition(|it| it.default.is_some()).map_or(0, |at| at + 1),
         }
     }
 
-    fn shape(&mut self, rules: &ObjectRules, leeway: Leeway) -> Shape {
-        let inside = leeway.inside();
-        let mut shape =
-            Shape { size: rules.size, undeclared: self.undeclared(rules, leeway), ..Shape::default() };
+    fn object_check(&mut self, rules: &ObjectRules, extra_keys: ExtraKeys) -> ObjectCheck {
+        let inside = extra_keys.inside();
+        let mut object_check = ObjectCheck {
+            size: rules.size,
+            undeclared: self.undeclared(rules, extra_keys),
+            ..ObjectCheck::default()
+        };
         for (key, property) in rules.properties.iter() {
             let wanted = property.required || self.is_filled(property);
-            shape.named.insert(key, Named { op: Some(self.op(property.node, inside)), wanted });
+            object_check.named.insert(key, Named { op: Some(self.op(property.node, inside)), wanted });
         }
         for key in rules.also_required.iter().filter(|key| !rules.properties.contains_key(key)) {
-            shape.named.insert(key.clone(), Named { op: None, wanted: true });
+            object_check.named.insert(key.clone(), Named { op: None, wanted: true });
         }
         let bit = |position: usize| 1_u64.checked_shl(position.min(64) as u32).unwrap_or(0);
-        for position in rules.required().filter_map(|key| shape.named.position(key)) {
-            shape.required |= bit(position);
+        for position in rules.required().filter_map(|key| object_check.named.position(key)) {
+            object_check.required |= bit(position);
         }
-        for (position, _) in shape.named.values().enumerate().filter(|(_, named)| named.wanted) {
-            shape.wanted |= bit(position);
-            shape.wanted_later += usize::from(position >= 64);
+        for (position, _) in object_check.named.values().enumerate().filter(|(_, named)| named.wanted) {
+            object_check.wanted |= bit(position);
+            object_check.wanted_later += usize::from(position >= 64);
         }
         for rule in &rules.key_rules {
-            shape.key_rules.push((self.op(rule.key, Leeway::Everywhere), self.op(rule.value, inside)));
+            object_check
+                .key_rules
+                .push((self.op(rule.key, ExtraKeys::Everywhere), self.op(rule.value, inside)));
         }
         let any_string = |node: &Node| node.types.contains(Types::STRING) && !node.has_rules();
         let trivial = |node: &Node| any_string(node) && node.logic.is_none() && node.steps.is_empty();
         if let Some(names) = rules.names.filter(|&names| !trivial(&self.graph[names])) {
-            shape.names = self.op(names, Leeway::Everywhere);
+            object_check.names = self.op(names, ExtraKeys::Everywhere);
         }
-        if shape.key_rules.is_empty() && shape.names == Op::Any {
-            let field = |(key, named): (&str, &Named)| (Word::key(key), named.op.unwrap_or(shape.undeclared));
-            shape.fields = shape.named.iter().take(64).map(field).collect();
+        if object_check.key_rules.is_empty() && object_check.names == Op::Any {
+            let field =
+                |(key, named): (&str, &Named)| (Word::key(key), named.op.unwrap_or(object_check.undeclared));
+            object_check.fields = object_check.named.iter().take(64).map(field).collect();
         }
-        shape
+        object_check
     }
 
     fn is_filled(&self, property: &Property) -> bool {
@@ -299,17 +311,17 @@ impl<'g> Compiler<'g> {
                 && self.graph.conjuncts(property.node).into_iter().any(has_default)
     }
 
-    fn undeclared(&mut self, rules: &ObjectRules, leeway: Leeway) -> Op {
+    fn undeclared(&mut self, rules: &ObjectRules, extra_keys: ExtraKeys) -> Op {
         let names_a_key = !(rules.properties.is_empty() && rules.also_required.is_empty());
         match rules.undeclared {
-            Undeclared::Unstated if leeway == Leeway::Nowhere && names_a_key => {
+            Undeclared::Unstated if extra_keys == ExtraKeys::Nowhere && names_a_key => {
                 // A later branch of a union may fit, unless this one could have converted the value.
                 if self.program.converts { Op::Unsure } else { Op::Never }
             }
             Undeclared::Unstated | Undeclared::Keep => Op::Any,
             Undeclared::Strip => Op::Unsure,
             Undeclared::Closed | Undeclared::Reject => Op::Never,
-            Undeclared::Match(node) => self.op(node, leeway.inside()),
+            Undeclared::Match(node) => self.op(node, extra_keys.inside()),
         }
     }
 }

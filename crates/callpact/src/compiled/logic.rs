@@ -45,7 +45,9 @@ impl Pass<'_> {
             listed.map(|(_, op)| op).or_else(looked_up)
         });
         match *case.unwrap_or(&union.otherwise) {
-            Op::Shape(shape) => self.object::<SPACED>(&self.program.shapes[shape as usize], open, depth),
+            Op::Object(object_check) => {
+                self.object::<SPACED>(&self.program.objects[object_check as usize], open, depth)
+            }
             op => self.nested(open, |pass| pass.any_value(op, open, depth)),
         }
     }
@@ -150,7 +152,7 @@ impl Pass<'_> {
         }
     }
 
-    /// Builds the value at `at`. One that repeats a key never gets here unnoticed: it is not clean.
+    /// Builds the value at `at`. A repeated key fails, since such text is not clean.
     fn tree(&mut self, at: usize, depth: usize) -> Result<(Value, usize), usize> {
         let end = self.any_value(Op::Any, at, depth)?;
         self.charge(at, end)?;

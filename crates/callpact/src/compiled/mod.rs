@@ -3,12 +3,12 @@
 //! It answers only "clean" or "ask the interpreter", so errors and outputs have one source.
 
 mod compile;
+mod failure_tree;
 mod logic;
 mod object;
 mod pass;
 mod program;
 mod scalar;
-mod sketch;
 #[cfg(test)]
 mod tests;
 mod word;

@@ -3,12 +3,12 @@
 use std::hash::BuildHasher;
 
 use super::pass::{Pass, Scan, peek};
-use super::program::{Op, Shape};
+use super::program::{ObjectCheck, Op};
 use super::word::window;
 use crate::json::Scanner;
 
-/// What the members that were not told by their words have added up to.
-struct Others {
+/// The state for the members whose keys were scanned, because no [`Word`](super::word::Word) matched them.
+struct OtherMembers {
     /// Where this object's hashes start among the pass's.
     keys: usize,
     /// Bits for the shape's first 64 keys.
@@ -18,10 +18,15 @@ struct Others {
 
 impl Pass<'_> {
     #[inline(never)]
-    pub(super) fn object<const SPACED: bool>(&mut self, shape: &Shape, open: usize, depth: usize) -> Scan {
+    pub(super) fn object<const SPACED: bool>(
+        &mut self,
+        object_check: &ObjectCheck,
+        open: usize,
+        depth: usize,
+    ) -> Scan {
         let bytes = self.text.as_bytes();
         let Some(depth) = depth.checked_sub(1) else { return self.give_up(open) };
-        let fields = &shape.fields[..];
+        let fields = &object_check.fields[..];
         let mut others = None;
         let (mut seen, mut expected) = (0_u64, 0);
         let (mut next, mut at) = peek::<SPACED>(bytes, open + 1);
@@ -37,7 +42,7 @@ impl Pass<'_> {
                     _ => {
                         std::hint::cold_path();
                         at = peek::<SPACED>(bytes, at).1;
-                        find_field(shape, seen, expected, bytes, at)
+                        find_field(object_check, seen, expected, bytes, at)
                     }
                 };
                 let end = match position.and_then(|position| Some((position, fields.get(position)?))) {
@@ -49,7 +54,7 @@ impl Pass<'_> {
                         expected = position + 1;
                         self.value::<SPACED>(bytes, op, at + word.len(), depth)?
                     }
-                    None => self.other_member(shape, &mut others, at, depth)?,
+                    None => self.other_member(object_check, &mut others, at, depth)?,
                 };
                 (next, at) = peek::<SPACED>(bytes, end);
                 if next != b',' {
@@ -61,26 +66,27 @@ impl Pass<'_> {
         if next != b'}' {
             return Err(at);
         }
-        if others.is_none() && seen & shape.wanted == shape.wanted && shape.is_unsized() {
+        if others.is_none() && seen & object_check.wanted == object_check.wanted && object_check.is_unsized()
+        {
             return Ok(at + 1);
         }
-        self.close_object(shape, seen, others, at)
+        self.close_object(object_check, seen, others, at)
     }
 
     #[inline(never)]
     fn other_member(
         &mut self,
-        shape: &Shape,
-        others: &mut Option<Others>,
+        object_check: &ObjectCheck,
+        others: &mut Option<OtherMembers>,
         start: usize,
         depth: usize,
     ) -> Scan {
         let mut scanner = Scanner::starting_at(self.text, start);
         let key = scanner.key().map_err(|error| error.offset)?;
         let at = scanner.offset();
-        let others = others.get_or_insert(Others { keys: self.keys.len(), seen: 0, wanted_later: 0 });
-        let position = shape.named.position(&key);
-        let named = position.map(|position| &shape.named.entries()[position].1);
+        let others = others.get_or_insert(OtherMembers { keys: self.keys.len(), seen: 0, wanted_later: 0 });
+        let position = object_check.named.position(&key);
+        let named = position.map(|position| &object_check.named.entries()[position].1);
         match position {
             Some(position @ ..64) if others.seen >> position & 1 != 0 => return self.give_up(at),
             Some(position @ ..64) => others.seen |= 1 << position,
@@ -90,22 +96,28 @@ impl Pass<'_> {
             }
         }
         // A key is a JSON string, so it is checked like a value.
-        if shape.names != Op::Any {
-            self.any_value(shape.names, start, 0)?;
+        if object_check.names != Op::Any {
+            self.any_value(object_check.names, start, 0)?;
         }
         let mut end = named.and_then(|named| named.op).map(|op| self.any_value(op, at, depth)).transpose()?;
-        for &(key, value) in &shape.key_rules {
+        for &(key, value) in &object_check.key_rules {
             if self.attempt(key, start, 0)?.is_some() {
                 self.charge(at, end.unwrap_or(at))?;
                 end = Some(self.any_value(value, at, depth)?);
             }
         }
-        end.map_or_else(|| self.any_value(shape.undeclared, at, depth), Ok)
+        end.map_or_else(|| self.any_value(object_check.undeclared, at, depth), Ok)
     }
 
     #[inline(never)]
-    fn close_object(&mut self, shape: &Shape, seen: u64, others: Option<Others>, close: usize) -> Scan {
-        let others = others.unwrap_or(Others { keys: self.keys.len(), seen: 0, wanted_later: 0 });
+    fn close_object(
+        &mut self,
+        object_check: &ObjectCheck,
+        seen: u64,
+        others: Option<OtherMembers>,
+        close: usize,
+    ) -> Scan {
+        let others = others.unwrap_or(OtherMembers { keys: self.keys.len(), seen: 0, wanted_later: 0 });
         let hashes = &mut self.keys[others.keys..];
         hashes.sort_unstable();
         // Equal hashes may be two keys or one; the interpreter finds out.
@@ -115,9 +127,11 @@ impl Pass<'_> {
         self.keys.truncate(others.keys);
         if repeats {
             self.give_up(close)
-        } else if seen & shape.required != shape.required || !shape.size.contains(size) {
+        } else if seen & object_check.required != object_check.required || !object_check.size.contains(size) {
             Err(close)
-        } else if seen & shape.wanted != shape.wanted || others.wanted_later != shape.wanted_later {
+        } else if seen & object_check.wanted != object_check.wanted
+            || others.wanted_later != object_check.wanted_later
+        {
             self.give_up(close)
         } else {
             Ok(close + 1)
@@ -125,7 +139,7 @@ impl Pass<'_> {
     }
 }
 
-impl Shape {
+impl ObjectCheck {
     /// Whether the bits of the first 64 keys say all that there is to know about presence.
     #[inline(always)]
     fn is_unsized(&self) -> bool {
@@ -135,13 +149,19 @@ impl Shape {
 
 /// The position of the unseen field whose word stands at `at`: the nearest from `expected` on, or else before it.
 #[inline(always)]
-fn find_field(shape: &Shape, seen: u64, expected: usize, bytes: &[u8], at: usize) -> Option<usize> {
+fn find_field(
+    object_check: &ObjectCheck,
+    seen: u64,
+    expected: usize,
+    bytes: &[u8],
+    at: usize,
+) -> Option<usize> {
     let ahead = window(bytes, at);
     let below = |count: usize| u64::MAX.unbounded_shr(64 - count as u32);
-    let unseen = below(shape.fields.len()) & !seen;
+    let unseen = below(object_check.fields.len()) & !seen;
     let (mut later, mut earlier) = (unseen & !below(expected), unseen & below(expected));
     let stands = |position: u32| {
-        shape.fields.get(position as usize).is_some_and(|it| it.0.stands_at(ahead, bytes, at))
+        object_check.fields.get(position as usize).is_some_and(|it| it.0.stands_at(ahead, bytes, at))
     };
     while later != 0 {
         if stands(later.trailing_zeros()) {

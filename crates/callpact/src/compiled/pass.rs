@@ -1,6 +1,6 @@
 //! One run of a program over text: its state, the choice of a check, and arrays.
 
-use super::program::{ANY_LIST, ANY_SHAPE, Kind, List, Op, Program};
+use super::program::{ANY_LIST, ANY_OBJECT, Kind, List, Op, Program};
 use crate::Limits;
 use crate::json::token::{skip_indentation, skip_space};
 use crate::json::vector;
@@ -35,9 +35,9 @@ impl Program {
     pub(crate) fn passes(&self, graph: &Graph, text: &str, limits: &Limits) -> bool {
         let mut pass = Pass::new(self, graph, text);
         let scan = match self.root {
-            Op::Shape(at) if text.starts_with('{') => match is_spaced(text.as_bytes()) {
-                true => pass.object::<true>(&self.shapes[at as usize], 0, limits.depth()),
-                false => pass.object::<false>(&self.shapes[at as usize], 0, limits.depth()),
+            Op::Object(at) if text.starts_with('{') => match is_spaced(text.as_bytes()) {
+                true => pass.object::<true>(&self.objects[at as usize], 0, limits.depth()),
+                false => pass.object::<false>(&self.objects[at as usize], 0, limits.depth()),
             },
             root => pass.any_value(root, 0, limits.depth()),
         };
@@ -143,8 +143,8 @@ impl<'a> Pass<'a> {
                 Op::Boolean => super::scalar::boolean(bytes, at),
                 Op::Null => super::scalar::null(bytes, at),
                 Op::RuledText(node) if first == b'"' => self.ruled_text(node, at),
-                Op::Shape(shape) if first == b'{' => {
-                    self.object::<SPACED>(&program.shapes[shape as usize], at, depth)
+                Op::Object(object_check) if first == b'{' => {
+                    self.object::<SPACED>(&program.objects[object_check as usize], at, depth)
                 }
                 Op::List(list) if first == b'[' => {
                     self.array::<SPACED>(&program.lists[list as usize], at, depth)
@@ -165,7 +165,7 @@ impl<'a> Pass<'a> {
                 Op::Never
                 | Op::Text { .. }
                 | Op::RuledText(_)
-                | Op::Shape(_)
+                | Op::Object(_)
                 | Op::List(_)
                 | Op::Tagged(_) => Err(at),
             };
@@ -200,5 +200,5 @@ impl<'a> Pass<'a> {
 static ANY_BY_KIND: [Op; 6] = {
     let node = crate::schema::NodeId::ANY;
     let number = Op::Number { fractions: true, node, least: i64::MIN, most: i64::MAX };
-    [Op::Null, Op::Boolean, number, Op::Text { node, shortest: 0, longest: usize::MAX }, ANY_LIST, ANY_SHAPE]
+    [Op::Null, Op::Boolean, number, Op::Text { node, shortest: 0, longest: usize::MAX }, ANY_LIST, ANY_OBJECT]
 };

@@ -38,7 +38,7 @@ pub(super) enum Op {
         most: i64,
     },
     List(u32),
-    Shape(u32),
+    Object(u32),
     ByKind(u32),
     Tagged(u32),
     Compound(u32),
@@ -92,8 +92,8 @@ impl Default for List {
 /// The check of an object. What every object needs comes first, to share a cache line.
 #[derive(Debug)]
 #[repr(C)]
-pub(super) struct Shape {
-    /// The first of `named`, in the same order, for as far as they can be told by their words.
+pub(super) struct ObjectCheck {
+    /// The first of `named`, in the same order, as far as a [`Word`] can recognise their keys.
     pub(super) fields: Vec<(Word, Op)>,
     pub(super) size: Count,
     /// Bits for the first 64 of `named`: those that are required.
@@ -109,7 +109,7 @@ pub(super) struct Shape {
     pub(super) named: Map<Named>,
 }
 
-/// A key that a [`Shape`] knows.
+/// A key that a [`ObjectCheck`] knows.
 #[derive(Debug)]
 pub(super) struct Named {
     /// `None` for a key that is required without being declared.
@@ -117,7 +117,7 @@ pub(super) struct Named {
     pub(super) wanted: bool,
 }
 
-impl Default for Shape {
+impl Default for ObjectCheck {
     fn default() -> Self {
         Self {
             fields: Vec::new(),
@@ -169,9 +169,9 @@ pub(super) enum Compound {
 pub(crate) struct Program {
     pub(super) root: Op,
     pub(super) converts: bool,
-    /// The first of each are those that take any array or object.
+    /// The first entry of each table is the check that takes any array or object.
     pub(super) lists: Vec<List>,
-    pub(super) shapes: Vec<Shape>,
+    pub(super) objects: Vec<ObjectCheck>,
     pub(super) words: Vec<Word>,
     pub(super) by_kind: Vec<[Op; 6]>,
     pub(super) tagged: Vec<Tagged>,
@@ -180,4 +180,4 @@ pub(crate) struct Program {
 }
 
 pub(super) const ANY_LIST: Op = Op::List(0);
-pub(super) const ANY_SHAPE: Op = Op::Shape(0);
+pub(super) const ANY_OBJECT: Op = Op::Object(0);

@@ -1,9 +1,9 @@
 //! Aliases and generics.
 
 use super::definition::Source;
-use super::fault::{Built, Site, in_backticks};
-use super::forge::Forge;
-use super::lower::{Frame, Lowering};
+use super::fault::{Built, DefinitionSite, in_backticks};
+use super::graph_builder::GraphBuilder;
+use super::lower::{DefinitionReader, Frame};
 use super::morphs;
 use super::relate::Keep;
 use super::shape::Reshape;
@@ -42,36 +42,50 @@ impl Generic {
     ];
 
     /// Applies it to as many `arguments` as it has parameters.
-    pub(super) fn apply(self, forge: &mut Forge, arguments: &[NodeId], site: Site) -> Built {
+    pub(super) fn apply(
+        self,
+        builder: &mut GraphBuilder,
+        arguments: &[NodeId],
+        site: DefinitionSite,
+    ) -> Built {
         let (first, last) = (arguments[0], arguments[arguments.len() - 1]);
-        let operation = move |forge: &mut Forge| match self {
-            Self::Record => forge.record(first, last),
-            Self::Partial => forge.reshape(first, &Reshape::Partial),
-            Self::Required => forge.reshape(first, &Reshape::Required),
-            Self::Pick => forge.key_names(last).and_then(|keys| forge.reshape(first, &Reshape::Pick(keys))),
-            Self::Omit => forge.key_names(last).and_then(|keys| forge.reshape(first, &Reshape::Omit(keys))),
-            Self::Merge => forge.overlay(first, last, "`Merge`"),
-            Self::Extract => forge.select(first, last, Keep::Subtypes),
-            Self::Exclude => forge.select(first, last, Keep::Others),
+        let operation = move |builder: &mut GraphBuilder| match self {
+            Self::Record => builder.record(first, last),
+            Self::Partial => builder.reshape(first, &Reshape::Partial),
+            Self::Required => builder.reshape(first, &Reshape::Required),
+            Self::Pick => {
+                builder.key_names(last).and_then(|keys| builder.reshape(first, &Reshape::Pick(keys)))
+            }
+            Self::Omit => {
+                builder.key_names(last).and_then(|keys| builder.reshape(first, &Reshape::Omit(keys)))
+            }
+            Self::Merge => builder.overlay(first, last, "`Merge`"),
+            Self::Extract => builder.select(first, last, Keep::Subtypes),
+            Self::Exclude => builder.select(first, last, Keep::Others),
             Self::LiftFrom => {
-                let many = forge.array(first);
-                let one = forge.followed_by(first, [Step::Convert(&morphs::LIFT)]);
+                let many = builder.array(first);
+                let one = builder.followed_by(first, [Step::Convert(&morphs::LIFT)]);
                 // An input that fits both is an array already, so here the order does decide.
-                Ok(forge.add(crate::schema::Node::any_of(vec![many, one])))
+                Ok(builder.add(crate::schema::Node::any_of(vec![many, one])))
             }
         };
         match self {
-            // Only the key: a map may hold itself.
-            Self::Record => forge.apply(site, &[first], operation),
-            Self::Extract | Self::Exclude => forge.apply_deep(site, arguments, operation),
-            _ => forge.apply(site, arguments, operation),
+            // Only the key must be known by now, since a map may hold itself.
+            Self::Record => builder.apply(site, &[first], operation),
+            Self::Extract | Self::Exclude => builder.apply_deep(site, arguments, operation),
+            _ => builder.apply(site, arguments, operation),
         }
     }
 }
 
-impl Lowering<'_> {
+impl DefinitionReader<'_> {
     /// The node of the alias at `position`, given one argument for each of its parameters.
-    pub(super) fn alias(&mut self, position: usize, arguments: Vec<NodeId>, used_at: Site) -> Built {
+    pub(super) fn alias(
+        &mut self,
+        position: usize,
+        arguments: Vec<NodeId>,
+        used_at: DefinitionSite,
+    ) -> Built {
         let key = (position, arguments);
         if let Some(&known) = self.instances.get(&key) {
             return Ok(known);
@@ -83,8 +97,8 @@ impl Lowering<'_> {
                 .fault(format!("the generic {} never stops expanding", in_backticks(name)))
                 .hint("where it uses itself, pass its parameters on unchanged"));
         }
-        let placeholder = self.forge.promise();
-        self.forge.nodes[placeholder].notes_mut().name = Some(self.instance_name(name, &key.1));
+        let placeholder = self.builder.placeholder();
+        self.builder.nodes[placeholder].notes_mut().name = Some(self.instance_name(name, &key.1));
         let parameters = alias.parameters.iter().map(|(name, _)| name.as_str()).zip(key.1.iter().copied());
         let frame = Frame { parameters: parameters.collect(), this: Some(placeholder), ..Frame::default() };
         self.instances.insert(key, placeholder);
@@ -92,7 +106,7 @@ impl Lowering<'_> {
         let outer = std::mem::replace(&mut self.frame, frame);
         (self.open_aliases, self.open_generics) = (self.open_aliases + 1, self.open_generics + generic);
         let body = Source::from(&alias.body);
-        let site = Site::whole(body.address());
+        let site = DefinitionSite::whole(body.address());
         let node = with_stack(|| {
             for (at, (parameter, constraint)) in alias.parameters.iter().enumerate() {
                 let Some(constraint) = constraint else { continue };
@@ -104,8 +118,8 @@ impl Lowering<'_> {
                     in_backticks(name),
                     in_backticks(constraint.trim())
                 );
-                self.forge.apply_deep(used_at, &both, move |forge| {
-                    if forge.extends(argument, limit)? {
+                self.builder.apply_deep(used_at, &both, move |builder| {
+                    if builder.extends(argument, limit)? {
                         Ok(NodeId::ANY)
                     } else {
                         Err(used_at.fault(message))
@@ -117,9 +131,9 @@ impl Lowering<'_> {
         (self.open_aliases, self.open_generics) = (self.open_aliases - 1, self.open_generics - generic);
         self.frame = outer;
 
-        self.forge.fulfil(site, placeholder, node);
+        self.builder.fill_placeholder(site, placeholder, node);
         if self.open_aliases == 0 && self.frame.this.is_none() {
-            self.forge.settle_all()?;
+            self.builder.settle_all()?;
         }
         Ok(placeholder)
     }
@@ -128,7 +142,7 @@ impl Lowering<'_> {
     fn instance_name(&self, name: &str, arguments: &[NodeId]) -> Text {
         const LONGEST: usize = 64;
         arguments.iter().fold(name.into(), |whole: Text, &argument| {
-            let node = &self.forge.nodes[argument];
+            let node = &self.builder.nodes[argument];
             let mut types = node.types.names();
             let own = node.notes.as_ref().and_then(|notes| notes.name.as_deref());
             match own.or_else(|| types.next().filter(|_| types.next().is_none())) {

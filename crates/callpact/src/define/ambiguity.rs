@@ -1,12 +1,16 @@
 //! Refusing a union whose output would depend on the order of its branches.
+//!
+//! The branches are grouped by type and tag, since only those of one group can take the same input. Two
+//! branches agree if no input fits both, or if they have the same steps and defaults and their members
+//! and items agree in turn. A pair that recursion comes back to is taken to agree.
 
 use std::cmp::Reverse;
 
 use hashbrown::HashSet;
 
-use super::fault::{Built, Site};
-use super::forge::Forge;
-use super::intersect::{Meeting, is_closed, is_same_fill, is_same_step};
+use super::fault::{Built, DefinitionSite};
+use super::graph_builder::GraphBuilder;
+use super::intersect::{IntersectMode, is_closed, is_same_fill, is_same_step};
 use crate::schema::{
     ArrayRules, Builder, Fill, Graph, Node, NodeId, ObjectRules, Step, Types, Undeclared, Union, with_stack,
 };
@@ -15,29 +19,36 @@ use crate::schema::{
 ///
 /// Overlapping branches may differ in the keys that they delete. The result is then a graph with
 /// the same ids in which the branch that declares most goes first, so that a point in space does not
-/// lose a key to a point in the plane. `credit` is what the definition has paid for and not used.
-pub(super) fn check(graph: &Graph, unions: &[(Site, NodeId)], credit: usize) -> Built<Option<Builder>> {
+/// lose a key to a point in the plane. `spare_budget` is what building the definition left over.
+pub(super) fn check(
+    graph: &Graph,
+    unions: &[(DefinitionSite, NodeId)],
+    spare_budget: usize,
+) -> Built<Option<Builder>> {
     if !graph.ids().any(|id| graph[id].converts()) {
         return Ok(None);
     }
-    let mut forge = Forge::new(graph.to_builder());
-    forge.earn(credit);
-    let mut judge = Judge { forge, converting: graph.reaching(Node::converts), agreed: HashSet::new() };
+    let mut builder = GraphBuilder::new(graph.to_builder());
+    builder.grant(spare_budget);
+    let mut comparison =
+        BranchComparison { builder, converting: graph.reaching(Node::converts), agreed: HashSet::new() };
     let mut overlapping = HashSet::new();
     for &(site, id) in unions {
-        judge.forge.site = site;
+        comparison.builder.site = site;
         let Some(union) = graph[id].logic.as_ref().and_then(|logic| logic.any_of.as_ref()) else { continue };
-        for group in rivals(graph, union) {
-            let converting: Vec<_> = group.iter().copied().filter(|&it| judge.converts(it)).collect();
+        for group in competing_branches(graph, union) {
+            let converting: Vec<_> = group.iter().copied().filter(|&it| comparison.converts(it)).collect();
             for (&one, &other) in
                 converting.iter().flat_map(|one| group.iter().map(move |other| (one, other)))
             {
-                if !judge.agree(one, other)? {
+                if !comparison.agree(one, other)? {
                     return Err(site
                         .fault("two branches of this union take the same input and convert it differently")
                         .hint("tell them apart by type, or by a literal key such as `kind`"));
                 }
-                if one != other && judge.forge.meet(one, other, Meeting::Inputs)? != NodeId::NEVER {
+                if one != other
+                    && comparison.builder.meet(one, other, IntersectMode::Inputs)? != NodeId::NEVER
+                {
                     overlapping.insert(&union[..]);
                 }
             }
@@ -62,7 +73,7 @@ fn widest_first(graph: &Graph, unions: &HashSet<&[NodeId]>) -> Builder {
 }
 
 /// The sets of branches that one value's type and tag leave.
-fn rivals(graph: &Graph, union: &Union) -> Vec<Vec<NodeId>> {
+fn competing_branches(graph: &Graph, union: &Union) -> Vec<Vec<NodeId>> {
     let taking = |kind| union.iter().copied().filter(|&it| graph.kinds(it).overlaps(kind)).collect();
     let mut groups =
         [Types::NULL, Types::BOOLEAN, Types::NUMBER, Types::STRING, Types::ARRAY].map(taking).to_vec();
@@ -76,33 +87,33 @@ fn rivals(graph: &Graph, union: &Union) -> Vec<Vec<NodeId>> {
     groups
 }
 
-struct Judge {
-    forge: Forge,
+struct BranchComparison {
+    builder: GraphBuilder,
     converting: Vec<bool>,
     /// Pairs that agree or are being compared. The first disagreement ends the check.
     agreed: HashSet<(NodeId, NodeId)>,
 }
 
-impl Judge {
+impl BranchComparison {
     fn converts(&self, id: NodeId) -> bool {
         self.converting.get(id.index()) == Some(&true)
     }
 
     /// Whether both give the same output for every input that both take.
     fn agree(&mut self, left: NodeId, right: NodeId) -> Built<bool> {
-        self.forge.spend(1)?;
+        self.builder.charge(1)?;
         if left == right
             || !(self.converts(left) || self.converts(right))
             || !self.agreed.insert((left.min(right), left.max(right)))
-            || self.forge.meet(left, right, Meeting::Inputs)? == NodeId::NEVER
+            || self.builder.meet(left, right, IntersectMode::Inputs)? == NodeId::NEVER
         {
             return Ok(true);
         }
-        let pairs = match (self.forge.alternatives(left), self.forge.alternatives(right)) {
+        let pairs = match (self.builder.alternatives(left), self.builder.alternatives(right)) {
             (Some(branches), _) => Some(branches.into_iter().map(|branch| (branch, right)).collect()),
             (_, Some(branches)) => Some(branches.into_iter().map(|branch| (left, branch)).collect()),
             _ => {
-                let (left, right) = (self.forge.copy(left), self.forge.copy(right));
+                let (left, right) = (self.builder.copy(left), self.builder.copy(right));
                 self.inner_pairs(left, right)?
             }
         };
@@ -143,7 +154,7 @@ impl Judge {
             return Ok(None);
         }
         let [first, second] =
-            [left.object, right.object].map(|it| self.forge.with_index(*it.unwrap_or_default()));
+            [left.object, right.object].map(|it| self.builder.with_index(*it.unwrap_or_default()));
         let agree = !shared.overlaps(Types::OBJECT)
             || (self.member_pairs(&first, &second, &mut pairs)?
                 && self.member_pairs(&second, &first, &mut pairs)?);
@@ -166,7 +177,7 @@ impl Judge {
             if can_be_absent && !same_default(&property.default, &rival.and_then(|it| it.default.clone())) {
                 return Ok(false);
             }
-            match self.forge.value_at(other, key)? {
+            match self.builder.value_at(other, key)? {
                 Some(node) => pairs.push((property.node, node)),
                 None if is_closed(other) || other.undeclared == Undeclared::Strip => {}
                 None => pairs.push((property.node, NodeId::ANY)),

@@ -1,8 +1,8 @@
 //! Bounds and divisors.
 
 use super::fault::Built;
-use super::forge::Forge;
-use super::intersect::{Meeting, is_empty_count, is_empty_range};
+use super::graph_builder::GraphBuilder;
+use super::intersect::{IntersectMode, is_empty_count, is_empty_range};
 use crate::json::Number;
 use crate::schema::{Bound, Count, Node, NodeId, NumberRules, Types};
 
@@ -36,7 +36,7 @@ impl Comparator {
 }
 
 /// At most one limit for each side, as the text of a JSON number.
-type Limits<'a> = &'a [(Comparator, &'a str)];
+type Bounds<'a> = &'a [(Comparator, &'a str)];
 
 /// What a bound may apply to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,14 +46,16 @@ pub(super) enum Measure {
     Either,
 }
 
-impl Forge {
-    pub(super) fn bound(&mut self, id: NodeId, measure: Measure, limits: Limits) -> Built {
-        self.spend(1)?;
+impl GraphBuilder {
+    pub(super) fn bound(&mut self, id: NodeId, measure: Measure, limits: Bounds) -> Built {
+        self.charge(1)?;
         let kinds = self.kinds_to_limit(id)?;
         let mut limit = Node::of(kinds);
         if Types::NUMBER.contains(kinds) && measure != Measure::Length {
             let rules = limit.number_mut();
-            limits.iter().for_each(|&(comparator, limit)| limit_value(rules, comparator, limit));
+            for &(comparator, limit) in limits.iter() {
+                limit_value(rules, comparator, limit);
+            }
             if is_empty_range(rules) {
                 return Err(self.fault("no number is in this range"));
             }
@@ -75,7 +77,7 @@ impl Forge {
         self.restrict(id, limit)
     }
 
-    fn lengths(&self, limits: Limits) -> Built<Count> {
+    fn lengths(&self, limits: Bounds) -> Built<Count> {
         let mut lengths = Count::ANY;
         let empty = || self.fault("no length is in this range");
         for (comparator, limit) in limits {
@@ -132,7 +134,7 @@ impl Forge {
         if bare {
             return Ok(limit);
         }
-        match self.meet(id, limit, Meeting::Pooled)? {
+        match self.meet(id, limit, IntersectMode::Pooled)? {
             NodeId::NEVER => Err(self.fault("no value of the type is within this limit")),
             node => Ok(node),
         }

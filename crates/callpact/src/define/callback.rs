@@ -85,7 +85,7 @@ impl Schema {
     /// Runs `host` on the output so far.
     #[must_use]
     pub fn with_step(&self, host: Arc<dyn Host>) -> Self {
-        self.extended(|forge, root| forge.followed_by(root, [Step::Host(host)]))
+        self.extended(|builder, root| builder.followed_by(root, [Step::Host(host)]))
     }
 
     /// The values of a host language that JSON has no form for and that `test` passes.
@@ -94,6 +94,6 @@ impl Schema {
     pub fn foreign(expected: &str, test: Arc<dyn Host>) -> Self {
         let mut node = Node { steps: vec![Step::Host(test)], ..Node::of(Types::FOREIGN) };
         node.notes_mut().wording.get_or_insert_default().expected = Some(expected.into());
-        Self::from_parts(|forge| forge.add(node))
+        Self::from_parts(|builder| builder.add(node))
     }
 }

@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 
 use super::Comparator;
-use super::fault::{Built, Fault, Site, in_backticks};
+use super::fault::{Built, DefinitionFault, DefinitionSite, in_backticks};
 
 /// A place in an expression.
 #[derive(Clone)]
-pub(super) struct Cursor<'a> {
+pub(super) struct Tokens<'a> {
     pub(super) text: &'a str,
     pub(super) at: usize,
     /// The whole expression. It has no span if the expression is inside a key.
-    origin: Site,
+    origin: DefinitionSite,
 }
 
 /// The ASCII characters of names and numbers.
@@ -26,13 +26,13 @@ const WORD_BYTES: [bool; 256] = {
 
 /// Whether an alias or a parameter can be called `text`.
 pub(super) fn is_name(text: &str) -> bool {
-    let mut cursor = Cursor::new(text, Site::default());
+    let mut cursor = Tokens::new(text, DefinitionSite::default());
     !cursor.at_number() && !text.is_empty() && cursor.word().len() == text.len() && text != "keyof"
 }
 
 /// The first comma that is outside all brackets, quotes and patterns.
 pub(super) fn top_level_comma(text: &str) -> Option<usize> {
-    let (mut cursor, mut depth) = (Cursor::new(text, Site::default()), 0_usize);
+    let (mut cursor, mut depth) = (Tokens::new(text, DefinitionSite::default()), 0_usize);
     while let Some(byte) = cursor.peek() {
         match byte {
             b',' if depth == 0 => return Some(cursor.at),
@@ -48,9 +48,9 @@ pub(super) fn top_level_comma(text: &str) -> Option<usize> {
     None
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> Tokens<'a> {
     #[inline]
-    pub(super) fn new(text: &'a str, origin: Site) -> Self {
+    pub(super) fn new(text: &'a str, origin: DefinitionSite) -> Self {
         Self { text, at: 0, origin }
     }
 
@@ -102,15 +102,15 @@ impl<'a> Cursor<'a> {
 
     /// The bytes from `start` to the last token that was read.
     #[inline]
-    pub(super) fn since(&self, start: usize) -> Site {
+    pub(super) fn since(&self, start: usize) -> DefinitionSite {
         let spaces =
             self.text.as_bytes()[start..self.at].iter().rev().take_while(|it| it.is_ascii_whitespace());
-        Site { span: self.origin.span.map(|_| (start, self.at - spaces.count())), ..self.origin }
+        DefinitionSite { span: self.origin.span.map(|_| (start, self.at - spaces.count())), ..self.origin }
     }
 
     /// The mistake that the next token is not `wanted`.
     #[cold]
-    pub(super) fn expected(&mut self, wanted: &str) -> Fault {
+    pub(super) fn expected(&mut self, wanted: &str) -> DefinitionFault {
         let start = self.start();
         if self.word().is_empty() {
             self.at = self.text.ceil_char_boundary(start + 1);
@@ -189,7 +189,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
-    fn misspelt(&self, start: usize, word: &str) -> Fault {
+    fn misspelt(&self, start: usize, word: &str) -> DefinitionFault {
         let plain =
             word.parse::<f64>().ok().filter(|it| it.abs() < 1e15).map(|it| format!("write `{}`", it + 0.0));
         self.since(start)

@@ -75,7 +75,7 @@ impl From<Arc<dyn Host>> for Definition {
     }
 }
 
-/// A literal in [`definition!`](crate::definition). Text that lives for ever needs no copy.
+/// A literal in [`definition!`](crate::definition). A `&'static str` is borrowed, and not copied.
 #[doc(hidden)]
 pub trait Literal: Into<Definition> {
     #[inline]
@@ -121,7 +121,7 @@ impl<'a> From<&'a Definition> for Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// What tells this part from all others. Its path is worked out from it only for an error.
+    /// Its address in memory, which identifies it. Its path is worked out from that only for an error.
     #[inline]
     pub(super) fn address(self) -> usize {
         match self {

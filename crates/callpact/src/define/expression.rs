@@ -3,11 +3,11 @@
 use super::Comparator;
 use super::alias::Generic;
 use super::bound::Measure;
-use super::cursor::Cursor;
-use super::fault::{Built, Site, in_backticks};
-use super::forge::Forge;
+use super::cursor::Tokens;
+use super::fault::{Built, DefinitionSite, in_backticks};
+use super::graph_builder::GraphBuilder;
 use super::keywords;
-use super::lower::{Lowering, Member, Presence};
+use super::lower::{DefinitionReader, Member, Presence};
 use crate::json::{DEFAULT_DEPTH, Number, Scanner, Text, Value};
 use crate::schema::{Fill, Node, NodeId, Pattern, Step, Types, with_stack};
 
@@ -23,25 +23,25 @@ enum Term {
 }
 
 struct Parser<'l, 'a> {
-    lowering: &'l mut Lowering<'a>,
-    cursor: Cursor<'a>,
+    lowering: &'l mut DefinitionReader<'a>,
+    cursor: Tokens<'a>,
     literals: Vec<Value>,
     /// Whether a `>` may close the arguments of a generic.
     in_arguments: bool,
 }
 
-impl<'a> Lowering<'a> {
-    pub(super) fn expression(&mut self, text: &'a str, origin: Site) -> Built<Member> {
+impl<'a> DefinitionReader<'a> {
+    pub(super) fn expression(&mut self, text: &'a str, origin: DefinitionSite) -> Built<Member> {
         self.account(origin, text.len())?;
         // Most expressions are one keyword, which only a scope can hide.
         if self.scope.is_empty()
-            && let Some(node) = keywords::plain(text, &mut self.forge)
+            && let Some(node) = keywords::plain(text, &mut self.builder)
         {
             return Ok(node.into());
         }
         let mut parser = Parser {
             lowering: self,
-            cursor: Cursor::new(text, origin),
+            cursor: Tokens::new(text, origin),
             literals: Vec::new(),
             in_arguments: false,
         };
@@ -62,7 +62,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Reads an expression that stands inside a key.
-    pub(super) fn key_expression(&mut self, text: &'a str, site: Site) -> Built {
+    pub(super) fn key_expression(&mut self, text: &'a str, site: DefinitionSite) -> Built {
         match self.expression(text, site)? {
             Member { node, presence: Presence::Required } => Ok(node),
             _ => Err(site.fault("a type inside a key cannot take `?` or `=`")),
@@ -88,7 +88,7 @@ impl<'a> Parser<'_, 'a> {
     fn literals_from(&mut self, first: usize) -> NodeId {
         let values =
             if first == 0 { std::mem::take(&mut self.literals) } else { self.literals.split_off(first) };
-        self.lowering.forge.literals(values)
+        self.lowering.builder.literals(values)
     }
 
     /// Applies an operation for the text from `start` to here.
@@ -97,9 +97,9 @@ impl<'a> Parser<'_, 'a> {
         &mut self,
         start: usize,
         inputs: &[NodeId],
-        operation: impl FnOnce(&mut Forge) -> Built + 'static,
+        operation: impl FnOnce(&mut GraphBuilder) -> Built + 'static,
     ) -> Built {
-        self.lowering.forge.apply(self.cursor.since(start), inputs, operation)
+        self.lowering.builder.apply(self.cursor.since(start), inputs, operation)
     }
 
     fn nested<T>(&mut self, start: usize, read: impl FnOnce(&mut Self) -> Built<T>) -> Built<T> {
@@ -141,7 +141,7 @@ impl<'a> Parser<'_, 'a> {
             stages.push(self.union()?);
         }
         let steps: Vec<_> = stages[1..].iter().map(|&stage| Step::Pipe(stage)).collect();
-        self.apply(start, &stages, move |forge| Ok(forge.followed_by(first, steps)))
+        self.apply(start, &stages, move |builder| Ok(builder.followed_by(first, steps)))
     }
 
     fn union(&mut self) -> Built {
@@ -169,7 +169,7 @@ impl<'a> Parser<'_, 'a> {
             }
             branches.insert(place, literals);
         }
-        self.apply(start, &branches.clone(), move |forge| forge.union(&branches))
+        self.apply(start, &branches.clone(), move |builder| builder.union(&branches))
     }
 
     #[inline(always)]
@@ -179,7 +179,8 @@ impl<'a> Parser<'_, 'a> {
         while self.cursor.eat("&") {
             let (left, right) = (self.node(term), self.bounded()?);
             let right = self.node(right);
-            term = Term::Node(self.apply(start, &[left, right], move |forge| forge.intersect(left, right))?);
+            term =
+                Term::Node(self.apply(start, &[left, right], move |builder| builder.intersect(left, right))?);
         }
         Ok(term)
     }
@@ -210,7 +211,8 @@ impl<'a> Parser<'_, 'a> {
             }
             if self.cursor.eat("%") {
                 let (node, divisor) = (self.node(term), Number::known(self.cursor.number()?));
-                term = Term::Node(self.apply(start, &[node], move |forge| forge.divisible(node, &divisor))?);
+                term =
+                    Term::Node(self.apply(start, &[node], move |builder| builder.divisible(node, &divisor))?);
             } else if let Some(comparator) = self.comparator() {
                 let (node, limit) = (self.node(term), self.limit()?);
                 term = Term::Node(match lower.take() {
@@ -243,16 +245,16 @@ impl<'a> Parser<'_, 'a> {
         if self.cursor.at_foreign_literal() { self.cursor.foreign_literal() } else { self.cursor.number() }
     }
 
-    fn two_sided(&self, start: usize) -> super::fault::Fault {
+    fn two_sided(&self, start: usize) -> super::fault::DefinitionFault {
         let fault = self.cursor.since(start).fault("a two-sided bound takes only `<` and `<=`");
         fault.hint("write the lower limit first, as in `0 < number <= 5`")
     }
 
     fn bound(&mut self, start: usize, node: NodeId, limits: &[(Comparator, &str)]) -> Built {
-        let (site, forge) = (self.cursor.since(start), &mut self.lowering.forge);
-        if forge.is_settled(node) && !limits.iter().any(|(_, limit)| is_foreign(limit)) {
-            forge.site = site;
-            return forge.bound(node, Measure::Either, limits);
+        let (site, builder) = (self.cursor.since(start), &mut self.lowering.builder);
+        if builder.is_settled(node) && !limits.iter().any(|(_, limit)| is_foreign(limit)) {
+            builder.site = site;
+            return builder.bound(node, Measure::Either, limits);
         }
         limits.iter().try_fold(node, |node, &(comparator, limit)| {
             if !is_foreign(limit) {
@@ -265,7 +267,7 @@ impl<'a> Parser<'_, 'a> {
             let schema = schema
                 .ok_or_else(|| site.fault(format!("{} cannot be a limit here", in_backticks(limit))))?;
             let limit = self.lowering.embed(&schema, site)?;
-            self.apply(start, &[node], move |forge| forge.intersect(node, limit))
+            self.apply(start, &[node], move |builder| builder.intersect(node, limit))
         })
     }
 
@@ -278,7 +280,7 @@ impl<'a> Parser<'_, 'a> {
                     }
                     self.lowering.descend(self.cursor.since(start))?;
                     let item = self.node(term);
-                    term = Term::Node(self.lowering.forge.array(item));
+                    term = Term::Node(self.lowering.builder.array(item));
                 }
                 Some(b'#') => {
                     self.cursor.eat("#");
@@ -327,7 +329,7 @@ impl<'a> Parser<'_, 'a> {
                 "keyof" => self.nested(start, |parser| {
                     let object = parser.operand().and_then(|term| parser.postfix(start, term))?;
                     let object = parser.node(object);
-                    parser.apply(start, &[object], move |forge| forge.keyof(object))
+                    parser.apply(start, &[object], move |builder| builder.keyof(object))
                 })?,
                 name => return self.name(start, name),
             },
@@ -356,10 +358,10 @@ impl<'a> Parser<'_, 'a> {
     }
 
     fn matching(&mut self, start: usize, source: &str) -> Built {
-        let forge = &mut self.lowering.forge;
-        forge.site = self.cursor.since(start);
-        forge.spend(PATTERN_COST)?;
-        forge.matching(source)
+        let builder = &mut self.lowering.builder;
+        builder.site = self.cursor.since(start);
+        builder.charge(PATTERN_COST)?;
+        builder.matching(source)
     }
 
     fn foreign(&mut self, start: usize, word: &str) -> Built {
@@ -384,18 +386,18 @@ impl<'a> Parser<'_, 'a> {
             Term::Node(self.lowering.alias(position, arguments, self.cursor.since(start))?)
         } else if let Some(schema) = scope.dialect.as_ref().and_then(|dialect| dialect.word(name)) {
             Term::Node(self.lowering.embed(&schema, self.cursor.since(start))?)
-        } else if let Some(node) = keywords::lower(name, &mut self.lowering.forge) {
+        } else if let Some(node) = keywords::lower(name, &mut self.lowering.builder) {
             Term::Node(node)
         } else if let Some(value) = keywords::literal(name) {
             self.literal(value)
         } else if name == "this" {
-            let this = *frame.this.get_or_insert_with(|| self.lowering.forge.promise());
+            let this = *frame.this.get_or_insert_with(|| self.lowering.builder.placeholder());
             frame.mentioned.push(this);
             Term::Node(this)
         } else if let Some(&(_, parameters, generic)) = Generic::ALL.iter().find(|(known, ..)| *known == name)
         {
             let arguments = self.arguments(start, name, parameters)?;
-            Term::Node(generic.apply(&mut self.lowering.forge, &arguments, self.cursor.since(start))?)
+            Term::Node(generic.apply(&mut self.lowering.builder, &arguments, self.cursor.since(start))?)
         } else {
             let declared = frame.parameters.iter().map(|&(name, _)| name).chain(scope.aliases.keys());
             return Err(keywords::unknown(name, declared, self.cursor.since(start)));
@@ -454,7 +456,7 @@ fn is_foreign(limit: &str) -> bool {
     limit.starts_with(['d', 'x']) || limit.contains('n')
 }
 
-impl Forge {
+impl GraphBuilder {
     /// The strings in which the pattern `source` matches.
     pub(super) fn matching(&mut self, source: &str) -> Built {
         let pattern = Pattern::new(source).map_err(|error| self.fault(format!("bad pattern: {error}")))?;

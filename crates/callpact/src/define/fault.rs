@@ -7,33 +7,33 @@ use crate::SchemaError;
 use crate::json::Path;
 
 /// The result of building a part; by default, its node.
-pub(super) type Built<T = crate::schema::NodeId> = Result<T, Fault>;
+pub(super) type Built<T = crate::schema::NodeId> = Result<T, DefinitionFault>;
 
 /// A part of a definition, by its address, and the bytes inside it if it is an expression.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Site {
+pub(super) struct DefinitionSite {
     pub(super) address: usize,
     pub(super) span: Option<(usize, usize)>,
 }
 
 /// Boxed, so that results stay small on the way that succeeds.
-pub(super) struct Fault(Box<(usize, SchemaError)>);
+pub(super) struct DefinitionFault(Box<(usize, SchemaError)>);
 
-impl Site {
+impl DefinitionSite {
     #[inline]
     pub(super) fn whole(address: usize) -> Self {
         Self { address, span: None }
     }
 
     #[cold]
-    pub(super) fn fault(self, message: impl Into<String>) -> Fault {
+    pub(super) fn fault(self, message: impl Into<String>) -> DefinitionFault {
         let mut error = SchemaError::new(Path::root(), message);
         error.span = self.span.map(|(start, end)| Range { start, end });
-        Fault(Box::new((self.address, error)))
+        DefinitionFault(Box::new((self.address, error)))
     }
 }
 
-impl Fault {
+impl DefinitionFault {
     pub(super) fn hint(mut self, hint: impl Into<String>) -> Self {
         self.0.1.hint = Some(hint.into());
         self

@@ -2,8 +2,8 @@
 
 use super::bound::Measure;
 use super::fault::Built;
-use super::forge::Forge;
-use super::intersect::Meeting;
+use super::graph_builder::GraphBuilder;
+use super::intersect::IntersectMode;
 use super::relate::Keep;
 use super::shape::Reshape;
 use super::{Comparator, Definition};
@@ -18,7 +18,7 @@ macro_rules! bounds {
         $(#[$doc])*
         pub fn $name(&self, limit: $limit) -> Made {
             let limit = number(limit.into())?;
-            self.derived(|forge, root| forge.bound(root, Measure::$measure, &[(Comparator::$comparator, limit.as_str())]))
+            self.derived(|builder, root| builder.bound(root, Measure::$measure, &[(Comparator::$comparator, limit.as_str())]))
         }
     )*};
 }
@@ -36,71 +36,71 @@ fn unplaced<T>(built: Built<T>) -> Result<T, SchemaError> {
 
 impl Schema {
     /// For an operation that adds no loop, no union and no default, and so cannot fail.
-    pub(super) fn from_parts(make: impl FnOnce(&mut Forge) -> NodeId) -> Self {
-        let mut forge = Forge::new(Builder::default());
-        let root = make(&mut forge);
-        forge.nodes.finish(root).expect("nodes that lead only to finished schemas have no loop").into()
+    pub(super) fn from_parts(make: impl FnOnce(&mut GraphBuilder) -> NodeId) -> Self {
+        let mut builder = GraphBuilder::new(Builder::default());
+        let root = make(&mut builder);
+        builder.nodes.finish(root).expect("nodes that lead only to finished schemas have no loop").into()
     }
 
-    pub(super) fn extended(&self, extend: impl FnOnce(&mut Forge, NodeId) -> NodeId) -> Self {
-        Self::from_parts(|forge| {
-            let root = forge.adopt(self);
-            extend(forge, root)
+    pub(super) fn extended(&self, extend: impl FnOnce(&mut GraphBuilder, NodeId) -> NodeId) -> Self {
+        Self::from_parts(|builder| {
+            let root = builder.adopt(self);
+            extend(builder, root)
         })
         .with_limits(self.limits())
     }
 
-    /// A forge that holds this schema and has been paid for it.
-    fn lend(&self, forge: &mut Forge) -> NodeId {
+    /// A builder that holds this schema, with a budget in proportion to its size.
+    fn lend(&self, builder: &mut GraphBuilder) -> NodeId {
         let graph = self.graph();
         let listed = |id| graph[id].values.as_ref().map_or(0, |values| values.len());
-        forge.earn(graph.ids().map(|id| 1 + listed(id)).sum());
-        forge.adopt(self)
+        builder.grant(graph.ids().map(|id| 1 + listed(id)).sum());
+        builder.adopt(self)
     }
 
-    fn derived(&self, derive: impl FnOnce(&mut Forge, NodeId) -> Built) -> Made {
-        let mut forge = Forge::new(Builder::default());
-        let root = self.lend(&mut forge);
-        let schema = unplaced(derive(&mut forge, root).and_then(|root| forge.finish(root)))?;
+    fn derived(&self, derive: impl FnOnce(&mut GraphBuilder, NodeId) -> Built) -> Made {
+        let mut builder = GraphBuilder::new(Builder::default());
+        let root = self.lend(&mut builder);
+        let schema = unplaced(derive(&mut builder, root).and_then(|root| builder.finish(root)))?;
         Ok(schema.with_limits(self.limits()))
     }
 
     fn combined(
         &self,
         other: impl Into<Definition>,
-        combine: impl FnOnce(&mut Forge, NodeId, NodeId) -> Built,
+        combine: impl FnOnce(&mut GraphBuilder, NodeId, NodeId) -> Built,
     ) -> Made {
         let other = match other.into() {
             Definition::Schema(schema) => schema,
             definition => definition.build()?,
         };
-        self.derived(|forge, root| {
-            let other = other.lend(forge);
-            combine(forge, root, other)
+        self.derived(|builder, root| {
+            let other = other.lend(builder);
+            combine(builder, root, other)
         })
     }
 
     fn related(
         &self,
         other: &Self,
-        holds: impl FnOnce(&mut Forge, NodeId, NodeId) -> Built<bool>,
+        holds: impl FnOnce(&mut GraphBuilder, NodeId, NodeId) -> Built<bool>,
     ) -> Result<bool, SchemaError> {
-        let mut forge = Forge::new(Builder::default());
-        let (own, other) = (self.lend(&mut forge), other.lend(&mut forge));
-        unplaced(holds(&mut forge, own, other))
+        let mut builder = GraphBuilder::new(Builder::default());
+        let (own, other) = (self.lend(&mut builder), other.lend(&mut builder));
+        unplaced(holds(&mut builder, own, other))
     }
 
     pub(super) fn with_notes(&self, change: impl FnOnce(&mut Notes)) -> Self {
-        self.extended(|forge, root| {
-            let mut node = forge.extension(root);
+        self.extended(|builder, root| {
+            let mut node = builder.extension(root);
             change(node.notes_mut());
-            forge.add(node)
+            builder.add(node)
         })
     }
 
     /// One of `values`, which may be known only at run time. With none, it takes nothing.
     pub fn enumerated(values: impl IntoIterator<Item = impl Into<Value>>) -> Self {
-        Self::from_parts(|forge| forge.literals(values.into_iter().map(Into::into).collect()))
+        Self::from_parts(|builder| builder.literals(values.into_iter().map(Into::into).collect()))
     }
 
     /// Tells the model what the value is. The text also follows "must be" in the value's own errors.
@@ -153,22 +153,22 @@ impl Schema {
     /// An array of this.
     #[must_use]
     pub fn array(&self) -> Self {
-        self.extended(Forge::array)
+        self.extended(GraphBuilder::array)
     }
 
     /// What either takes: `A | B`.
     pub fn or(&self, other: impl Into<Definition>) -> Made {
-        self.combined(other, |forge, own, other| forge.union(&[own, other]))
+        self.combined(other, |builder, own, other| builder.union(&[own, other]))
     }
 
     /// What both take: `A & B`.
     pub fn and(&self, other: impl Into<Definition>) -> Made {
-        self.combined(other, Forge::intersect)
+        self.combined(other, GraphBuilder::intersect)
     }
 
     /// Runs `next` on the output: `A |> B`.
     pub fn to(&self, next: impl Into<Definition>) -> Made {
-        self.combined(next, |forge, own, next| Ok(forge.followed_by(own, [Step::Pipe(next)])))
+        self.combined(next, |builder, own, next| Ok(builder.followed_by(own, [Step::Pipe(next)])))
     }
 
     bounds! { Value impl Into<Definition>:
@@ -197,17 +197,17 @@ impl Schema {
 
     /// The multiples of the integer `divisor`.
     pub fn divisible_by(&self, divisor: impl Into<Number>) -> Made {
-        self.derived(|forge, root| forge.divisible(root, &divisor.into()))
+        self.derived(|builder, root| builder.divisible(root, &divisor.into()))
     }
 
     /// The strings in which the ECMAScript `pattern` matches.
     pub fn matching(&self, pattern: &str) -> Made {
-        self.derived(|forge, root| {
-            if forge.kinds(root)? != Types::STRING {
-                return Err(forge.fault("a pattern applies only to strings"));
+        self.derived(|builder, root| {
+            if builder.kinds(root)? != Types::STRING {
+                return Err(builder.fault("a pattern applies only to strings"));
             }
-            let pattern = forge.matching(pattern)?;
-            forge.intersect(root, pattern)
+            let pattern = builder.matching(pattern)?;
+            builder.intersect(root, pattern)
         })
     }
 
@@ -239,16 +239,16 @@ impl Schema {
     /// The same with `policy` for every object, at any depth, that declares keys and is not a map.
     pub fn on_deep_undeclared_key(&self, policy: Undeclared) -> Made {
         let policy = fixed(policy)?;
-        self.derived(|forge, _| {
+        self.derived(|builder, _| {
             let whole = self.part(self.graph().root());
-            forge.nodes = whole.graph().to_builder();
+            builder.nodes = whole.graph().to_builder();
             for id in whole.graph().ids().filter(|&id| id > NodeId::NEVER) {
-                let rules = forge.nodes[id].object.as_deref_mut();
+                let rules = builder.nodes[id].object.as_deref_mut();
                 if let Some(rules) = rules.filter(|rules| !matches!(rules.undeclared, Undeclared::Match(_))) {
                     rules.undeclared = policy;
                 }
-                if forge.nodes[id].logic.as_ref().is_some_and(|logic| logic.any_of.is_some()) {
-                    forge.unions.push((forge.site, id));
+                if builder.nodes[id].logic.as_ref().is_some_and(|logic| logic.any_of.is_some()) {
+                    builder.unions.push((builder.site, id));
                 }
             }
             Ok(whole.graph().root())
@@ -256,45 +256,47 @@ impl Schema {
     }
 
     fn reshaped(&self, change: &Reshape) -> Made {
-        self.derived(|forge, root| forge.reshape(root, change))
+        self.derived(|builder, root| builder.reshape(root, change))
     }
 
     /// The object with the properties of `other` laid over its own.
     pub fn merge(&self, other: impl Into<Definition>) -> Made {
-        self.combined(other, |forge, own, other| forge.overlay(own, other, "`merge`"))
+        self.combined(other, |builder, own, other| builder.overlay(own, other, "`merge`"))
     }
 
     /// The names of the declared keys.
     pub fn keyof(&self) -> Made {
-        self.derived(Forge::keyof)
+        self.derived(GraphBuilder::keyof)
     }
 
     /// The schema of the member or item at `path`.
     pub fn get(&self, path: impl IntoIterator<Item = impl Into<Segment>>) -> Made {
-        self.derived(|forge, root| {
-            path.into_iter().try_fold(root, |node, segment| forge.get(node, &segment.into()))
+        self.derived(|builder, root| {
+            path.into_iter().try_fold(root, |node, segment| builder.get(node, &segment.into()))
         })
     }
 
     /// The branches that are subtypes of `other`.
     pub fn extract(&self, other: impl Into<Definition>) -> Made {
-        self.combined(other, |forge, own, other| forge.select(own, other, Keep::Subtypes))
+        self.combined(other, |builder, own, other| builder.select(own, other, Keep::Subtypes))
     }
 
     /// The branches that are not subtypes of `other`.
     pub fn exclude(&self, other: impl Into<Definition>) -> Made {
-        self.combined(other, |forge, own, other| forge.select(own, other, Keep::Others))
+        self.combined(other, |builder, own, other| builder.select(own, other, Keep::Others))
     }
 
     /// Whether the rules show that `other` takes every input that this does. Patterns and callbacks
     /// are compared by identity, so false may mean only that it was not shown.
     pub fn extends(&self, other: &Self) -> Result<bool, SchemaError> {
-        self.related(other, Forge::extends)
+        self.related(other, GraphBuilder::extends)
     }
 
     /// False if the rules show that no input satisfies both.
     pub fn overlaps(&self, other: &Self) -> Result<bool, SchemaError> {
-        self.related(other, |forge, own, other| Ok(forge.meet(own, other, Meeting::Inputs)? != NodeId::NEVER))
+        self.related(other, |builder, own, other| {
+            Ok(builder.meet(own, other, IntersectMode::Inputs)? != NodeId::NEVER)
+        })
     }
 }
 

@@ -1,10 +1,13 @@
 //! Intersections, worked out into one node wherever that keeps the meaning.
+//!
+//! An intersection is spread over the branches of a union, and the rules of two plain nodes are merged.
+//! Anything else, and a pair that recursion comes back to, stays an `all_of`. Each pair is met once.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::fault::Built;
-use super::forge::{Forge, lasting_notes};
+use super::graph_builder::{GraphBuilder, lasting_notes};
 use crate::Schema;
 use crate::json::Value;
 use crate::schema::{
@@ -14,49 +17,49 @@ use crate::schema::{
 
 /// What an intersection is for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Meeting {
+pub(super) enum IntersectMode {
     /// The language's `&`: objects pool their keys, and conversions must not conflict.
     Pooled,
     /// Only to learn whether some input satisfies both.
     Inputs,
 }
 
-impl Forge {
+impl GraphBuilder {
     /// The language's `&`, for which an empty result is a mistake.
     pub(super) fn intersect(&mut self, left: NodeId, right: NodeId) -> Built {
-        match self.meet(left, right, Meeting::Pooled)? {
+        match self.meet(left, right, IntersectMode::Pooled)? {
             NodeId::NEVER => Err(self.fault("no value satisfies both sides of this intersection")),
             node => Ok(node),
         }
     }
 
     /// What satisfies both: [`NodeId::NEVER`] where that is seen to be nothing.
-    pub(super) fn meet(&mut self, left: NodeId, right: NodeId, meeting: Meeting) -> Built {
-        self.spend(1)?;
+    pub(super) fn meet(&mut self, left: NodeId, right: NodeId, mode: IntersectMode) -> Built {
+        self.charge(1)?;
         if self.nodes[left].types == Types::NONE || self.nodes[right].types == Types::NONE {
             return Ok(NodeId::NEVER);
         }
         if left == right || left == NodeId::ANY || right == NodeId::ANY {
             return Ok(left.max(right));
         }
-        match self.meetings.get(&(left, right, meeting)) {
+        match self.intersections.get(&(left, right, mode)) {
             Some(&Some(known)) => return Ok(known),
             None if self.is_settled(left) && self.is_settled(right) => {}
             // Recursion has come back to this pair, or one side is not known yet.
             _ => return Ok(self.both(left, right)),
         }
-        self.meetings.insert((left, right, meeting), None);
+        self.intersections.insert((left, right, mode), None);
         let open = |id| self.alternatives(id).filter(|_| !is_verbatim(&self.nodes[id]));
         let node = match (open(left), open(right)) {
             (Some(branches), _) => {
-                self.map_branches(left, &branches, &mut |it, one| it.meet(one, right, meeting))
+                self.map_branches(left, &branches, &mut |it, one| it.meet(one, right, mode))
             }
             (_, Some(branches)) => {
-                self.map_branches(right, &branches, &mut |it, one| it.meet(left, one, meeting))
+                self.map_branches(right, &branches, &mut |it, one| it.meet(left, one, mode))
             }
-            _ => with_stack(|| self.meet_leaves(left, right, meeting)),
+            _ => with_stack(|| self.meet_leaves(left, right, mode)),
         }?;
-        self.meetings.insert((left, right, meeting), Some(node));
+        self.intersections.insert((left, right, mode), Some(node));
         Ok(node)
     }
 
@@ -67,7 +70,7 @@ impl Forge {
         self.add(node)
     }
 
-    fn meet_leaves(&mut self, left: NodeId, right: NodeId, meeting: Meeting) -> Built {
+    fn meet_leaves(&mut self, left: NodeId, right: NodeId, mode: IntersectMode) -> Built {
         let types = self.kinds(left)? & self.kinds(right)?;
         let [own, other] = [left, right].map(|id| match self.nodes[id].steps.first() {
             Some(Step::Host(host)) => host.kind(),
@@ -87,17 +90,17 @@ impl Forge {
                 (false, true) => [&second.steps[..], &first.steps].concat(),
                 (false, false) => [&first.steps[..], &second.steps].concat(),
             };
-            match self.merge_rules(Node { types, steps, ..first }, second, meeting)? {
+            match self.merge_rules(Node { types, steps, ..first }, second, mode)? {
                 node if node.types == Types::NONE => return Ok(NodeId::NEVER),
                 node => self.add(node),
             }
-        } else if meeting == Meeting::Inputs && self.rules_conflict(left, right)? {
+        } else if mode == IntersectMode::Inputs && self.rules_conflict(left, right)? {
             return Ok(NodeId::NEVER);
         } else {
             self.both(left, right)
         };
         let same_morph = same_steps && !self.nodes[left].steps.is_empty();
-        if left_converts && right_converts && !same_morph && meeting == Meeting::Pooled {
+        if left_converts && right_converts && !same_morph && mode == IntersectMode::Pooled {
             return Err(self
                 .fault("two different conversions cannot be intersected")
                 .hint("chain them with `|>`"));
@@ -114,15 +117,16 @@ impl Forge {
             let bare = Node { steps: Vec::new(), notes: None, ..self.copy(id) };
             self.add(bare)
         });
-        Ok((first, second) != (left, right) && self.meet(first, second, Meeting::Inputs)? == NodeId::NEVER)
+        Ok((first, second) != (left, right)
+            && self.meet(first, second, IntersectMode::Inputs)? == NodeId::NEVER)
     }
 
     /// Adds the rules of `other` to `node`, and drops each type that they leave no value of.
-    fn merge_rules(&mut self, mut node: Node, other: Node, meeting: Meeting) -> Built<Node> {
+    fn merge_rules(&mut self, mut node: Node, other: Node, mode: IntersectMode) -> Built<Node> {
         node.meet_scalars(&other);
         node.notes = node.notes.or(other.notes);
-        node.array = merged(node.array, other.array, |a, b| self.merge_arrays(&a, &b, meeting))?;
-        node.object = merged(node.object, other.object, |a, b| self.merge_objects(a, b, meeting))?;
+        node.array = merged(node.array, other.array, |a, b| self.merge_arrays(&a, &b, mode))?;
+        node.object = merged(node.object, other.object, |a, b| self.merge_objects(a, b, mode))?;
         let empty = [
             (Types::NUMBER, node.number.as_deref().is_some_and(is_empty_range)),
             (Types::STRING, node.string.as_ref().is_some_and(|rules| is_empty_count(rules.length))),
@@ -146,27 +150,32 @@ impl Forge {
         Ok(Node { types, values, ..node })
     }
 
-    fn merge_arrays(&mut self, left: &ArrayRules, right: &ArrayRules, meeting: Meeting) -> Built<ArrayRules> {
+    fn merge_arrays(
+        &mut self,
+        left: &ArrayRules,
+        right: &ArrayRules,
+        mode: IntersectMode,
+    ) -> Built<ArrayRules> {
         let rest = |rules: &ArrayRules| rules.rest.unwrap_or(NodeId::ANY);
         let mut rules = ArrayRules {
             length: left.length.intersect(right.length),
             unique: left.unique || right.unique,
-            rest: Some(self.meet(rest(left), rest(right), meeting)?).filter(|&it| it != NodeId::ANY),
+            rest: Some(self.meet(rest(left), rest(right), mode)?).filter(|&it| it != NodeId::ANY),
             ..ArrayRules::default()
         };
         for at in 0..left.prefix.len().max(right.prefix.len()) {
             let [first, second] =
                 [left, right].map(|it| it.prefix.get(at).cloned().unwrap_or(rest(it).into()));
-            let node = self.meet(first.node, second.node, meeting)?;
+            let node = self.meet(first.node, second.node, mode)?;
             // Only a position that may be either present or absent has use for a default.
             let settled =
                 (at as u64) < rules.length.min || rules.length.max.is_some_and(|max| max <= at as u64);
-            let default = self.merge_defaults(node, [first.default, second.default], settled, meeting)?;
+            let default = self.merge_defaults(node, [first.default, second.default], settled, mode)?;
             rules.prefix.push(Element { node, default });
         }
         for (own, other) in [(left, right), (right, left)] {
             for &node in &own.suffix {
-                rules.suffix.push(self.meet(node, rest(other), meeting)?);
+                rules.suffix.push(self.meet(node, rest(other), mode)?);
             }
         }
         Ok(rules)
@@ -176,12 +185,12 @@ impl Forge {
         &mut self,
         left: ObjectRules,
         right: ObjectRules,
-        meeting: Meeting,
+        mode: IntersectMode,
     ) -> Built<ObjectRules> {
         let (mut left, right) = (self.with_index(left), self.with_index(right));
         // A key that one side refuses, as seen by an input that must satisfy both.
         let absent = |rules: &ObjectRules| {
-            let never = meeting == Meeting::Inputs && is_closed(rules) && rules.key_rules.is_empty();
+            let never = mode == IntersectMode::Inputs && is_closed(rules) && rules.key_rules.is_empty();
             Property::optional(if never { NodeId::NEVER } else { NodeId::ANY })
         };
         let added = right.properties.keys().filter(|key| !left.properties.contains_key(key));
@@ -189,7 +198,7 @@ impl Forge {
         for key in left.properties.keys().chain(added) {
             let [first, second] =
                 [&left, &right].map(|it| it.properties.get(key).cloned().unwrap_or_else(|| absent(it)));
-            properties.insert(key, self.merge_properties(first, second, meeting)?);
+            properties.insert(key, self.merge_properties(first, second, mode)?);
         }
         left.properties = properties;
         left.key_rules.extend(right.key_rules);
@@ -206,11 +215,11 @@ impl Forge {
         &mut self,
         first: Property,
         second: Property,
-        meeting: Meeting,
+        mode: IntersectMode,
     ) -> Built<Property> {
-        let node = self.meet(first.node, second.node, meeting)?;
+        let node = self.meet(first.node, second.node, mode)?;
         let required = first.required || second.required;
-        let default = self.merge_defaults(node, [first.default, second.default], required, meeting)?;
+        let default = self.merge_defaults(node, [first.default, second.default], required, mode)?;
         Ok(Property { node, required, default })
     }
 
@@ -219,10 +228,10 @@ impl Forge {
         node: NodeId,
         defaults: [Option<Fill>; 2],
         required: bool,
-        meeting: Meeting,
+        mode: IntersectMode,
     ) -> Built<Option<Fill>> {
         match defaults {
-            _ if required || meeting == Meeting::Inputs => Ok(None),
+            _ if required || mode == IntersectMode::Inputs => Ok(None),
             [Some(first), Some(second)] if !is_same_fill(&first, &second) => {
                 Err(self.fault("the two sides of this intersection give different defaults"))
             }
@@ -238,7 +247,7 @@ impl Forge {
     pub(super) fn is_morph(&mut self, id: NodeId) -> Built<bool> {
         let (mut waiting, mut seen) = (vec![id], hashbrown::HashSet::new());
         while let Some(next) = waiting.pop() {
-            self.spend(1)?;
+            self.charge(1)?;
             for step in self.nodes[next].steps.clone() {
                 if match step {
                     Step::Convert(_) => true,

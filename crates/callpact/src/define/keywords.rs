@@ -1,8 +1,8 @@
 //! The built-in names.
 
 use super::alias::Generic;
-use super::fault::{Fault, Site, did_you_mean, in_backticks};
-use super::forge::Forge;
+use super::fault::{DefinitionFault, DefinitionSite, did_you_mean, in_backticks};
+use super::graph_builder::GraphBuilder;
 use super::{formats, morphs};
 use crate::json::Value;
 use crate::schema::{Bound, Node, NodeId, Types};
@@ -73,13 +73,13 @@ const HABITS: [(&[&str], &str); 9] = [
 
 /// The node for the keyword `name`.
 #[inline(always)]
-pub(super) fn lower(name: &str, forge: &mut Forge) -> Option<NodeId> {
-    plain(name, forge).or_else(|| with_rules(name).map(|node| forge.add(node)))
+pub(super) fn lower(name: &str, builder: &mut GraphBuilder) -> Option<NodeId> {
+    plain(name, builder).or_else(|| with_rules(name).map(|node| builder.add(node)))
 }
 
 /// The same for a keyword that names only a type.
 #[inline(always)]
-pub(super) fn plain(name: &str, forge: &mut Forge) -> Option<NodeId> {
+pub(super) fn plain(name: &str, builder: &mut GraphBuilder) -> Option<NodeId> {
     let types = match name {
         "string" => Types::STRING,
         "number" => Types::NUMBER,
@@ -91,7 +91,7 @@ pub(super) fn plain(name: &str, forge: &mut Forge) -> Option<NodeId> {
         "never" => return Some(NodeId::NEVER),
         _ => return None,
     };
-    Some(forge.add(Node::of(types)))
+    Some(builder.add(Node::of(types)))
 }
 
 fn with_rules(name: &str) -> Option<Node> {
@@ -123,7 +123,11 @@ pub(super) fn literal(name: &str) -> Option<Value> {
 
 /// The mistake that `name` is neither built in nor `declared`.
 #[cold]
-pub(super) fn unknown<'k>(name: &str, declared: impl Iterator<Item = &'k str>, site: Site) -> Fault {
+pub(super) fn unknown<'k>(
+    name: &str,
+    declared: impl Iterator<Item = &'k str>,
+    site: DefinitionSite,
+) -> DefinitionFault {
     let dotted = || formats::ALL.iter().map(|format| format.name).chain(morphs::names());
     let mut known: Vec<&str> = declared.collect();
     let alias = did_you_mean(name, known.iter().copied());

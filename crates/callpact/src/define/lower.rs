@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Scope;
 use super::definition::Source;
-use super::fault::{Built, Site, did_you_mean, in_backticks};
-use super::forge::Forge;
+use super::fault::{Built, DefinitionSite, did_you_mean, in_backticks};
+use super::graph_builder::GraphBuilder;
 use crate::json::{Path, Text, Value};
 use crate::schema::{Builder, Fill, Node, NodeId, Notes, Step, Types, with_stack};
 use crate::{Schema, SchemaError};
@@ -30,8 +30,8 @@ pub(super) fn build(
     scope: &Scope,
     aliases: Aliases,
 ) -> Result<Schema, SchemaError> {
-    let mut lowering = Lowering {
-        forge: Forge::new(Builder::default()),
+    let mut lowering = DefinitionReader {
+        builder: GraphBuilder::new(Builder::default()),
         scope,
         frame: Frame::default(),
         instances: BTreeMap::new(),
@@ -39,8 +39,8 @@ pub(super) fn build(
         open_aliases: 0,
         open_generics: 0,
     };
-    match lowering.root(source, aliases).and_then(|root| lowering.forge.finish(root)) {
-        // Without the aliases that nothing uses.
+    match lowering.root(source, aliases).and_then(|root| lowering.builder.finish(root)) {
+        // The copy leaves out the aliases that nothing uses.
         Ok(schema) if !scope.aliases.is_empty() => Ok(schema.part(schema.graph().root())),
         Ok(schema) => Ok(schema),
         Err(fault) => Err(fault.placed(|address| {
@@ -51,8 +51,8 @@ pub(super) fn build(
     }
 }
 
-pub(super) struct Lowering<'a> {
-    pub(super) forge: Forge,
+pub(super) struct DefinitionReader<'a> {
+    pub(super) builder: GraphBuilder,
     pub(super) scope: &'a Scope,
     pub(super) frame: Frame<'a>,
     /// The node of each alias, by its position and its arguments.
@@ -92,12 +92,12 @@ impl From<NodeId> for Member {
     }
 }
 
-impl<'a> Lowering<'a> {
+impl<'a> DefinitionReader<'a> {
     fn root(&mut self, source: Source<'a>, aliases: Aliases) -> Built {
-        let site = Site::whole(source.address());
+        let site = DefinitionSite::whole(source.address());
         let mut root = self.node(source)?;
         if let Some(this) = self.frame.this.take() {
-            self.forge.fulfil(site, this, root);
+            self.builder.fill_placeholder(site, this, root);
             root = this;
         }
         if aliases == Aliases::All {
@@ -107,23 +107,24 @@ impl<'a> Lowering<'a> {
                 }
             }
         }
-        self.forge.site = site;
+        self.builder.site = site;
         Ok(root)
     }
 
-    /// Pays for, or is paid for, reading `size` bytes or parts: a generic's body is read many times.
+    /// Accounts for reading `size` bytes or parts. A generic's body can be read any number of times, so that
+    /// reading it spends the budget, where reading anything else raises it.
     #[inline]
-    pub(super) fn account(&mut self, site: Site, size: usize) -> Built<()> {
-        self.forge.site = site;
+    pub(super) fn account(&mut self, site: DefinitionSite, size: usize) -> Built<()> {
+        self.builder.site = site;
         if self.frame.parameters.is_empty() {
-            self.forge.earn(size);
+            self.builder.grant(size);
         }
-        self.forge.spend(size / 8)
+        self.builder.charge(size / 8)
     }
 
     /// Goes one level down.
     #[inline]
-    pub(super) fn descend(&mut self, site: Site) -> Built<()> {
+    pub(super) fn descend(&mut self, site: DefinitionSite) -> Built<()> {
         self.frame.depth += 1;
         if self.frame.depth > DEEPEST {
             return Err(site.fault(format!("the definition nests more than {DEEPEST} deep")));
@@ -135,7 +136,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn node(&mut self, source: Source<'a>) -> Built {
         match self.member(source)? {
             Member { node, presence: Presence::Required } => Ok(node),
-            _ => Err(Site::whole(source.address())
+            _ => Err(DefinitionSite::whole(source.address())
                 .fault("`?` and `=` apply only to a whole property value or tuple element")
                 .hint(r#"put them outermost, as in [["number", "@", "a count"], "=", 3]"#)),
         }
@@ -143,9 +144,9 @@ impl<'a> Lowering<'a> {
 
     #[inline(always)]
     pub(super) fn member(&mut self, source: Source<'a>) -> Built<Member> {
-        let site = Site::whole(source.address());
+        let site = DefinitionSite::whole(source.address());
         if let Some(text) = source.text() {
-            return self.expression(text, Site { span: Some((0, text.len())), ..site });
+            return self.expression(text, DefinitionSite { span: Some((0, text.len())), ..site });
         }
         self.descend(site)?;
         let member = with_stack(|| self.compound(source, site))?;
@@ -153,7 +154,7 @@ impl<'a> Lowering<'a> {
         Ok(member)
     }
 
-    fn compound(&mut self, source: Source<'a>, site: Site) -> Built<Member> {
+    fn compound(&mut self, source: Source<'a>, site: DefinitionSite) -> Built<Member> {
         if let Some(members) = source.members() {
             return self.object(members, site).map(Member::from);
         }
@@ -167,26 +168,26 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn embed(&mut self, schema: &Schema, site: Site) -> Built {
+    pub(super) fn embed(&mut self, schema: &Schema, site: DefinitionSite) -> Built {
         self.account(site, schema.graph().size())?;
-        Ok(self.forge.adopt(schema))
+        Ok(self.builder.adopt(schema))
     }
 
-    fn array_form(&mut self, items: &[Source<'a>], site: Site) -> Built<Member> {
+    fn array_form(&mut self, items: &[Source<'a>], site: DefinitionSite) -> Built<Member> {
         self.account(site, items.len())?;
         let word = |at: usize| items.get(at).and_then(|item| item.text());
         let node = match (word(0), word(1).filter(|word| OPERATORS.contains(word)), items) {
             (Some("==="), _, [_, values @ ..]) => {
                 let values = values.iter().map(|&value| data(value)).collect::<Built<_>>()?;
-                self.forge.literals(values)
+                self.builder.literals(values)
             }
             (Some("keyof"), None, &[_, object]) => {
                 let object = self.node(object)?;
-                self.forge.apply(site, &[object], move |forge| forge.keyof(object))?
+                self.builder.apply(site, &[object], move |builder| builder.keyof(object))?
             }
             (_, Some("[]"), &[item, _]) => {
                 let item = self.node(item)?;
-                self.forge.array(item)
+                self.builder.array(item)
             }
             (_, Some("?"), &[value, _]) => {
                 return Ok(Member { node: self.node(value)?, presence: Presence::Optional });
@@ -198,7 +199,7 @@ impl<'a> Lowering<'a> {
                 } else {
                     Fill::Value(data(default)?)
                 };
-                return Ok(self.defaulted(node, fill, Site::whole(default.address())));
+                return Ok(self.defaulted(node, fill, DefinitionSite::whole(default.address())));
             }
             (_, Some(operator @ ("[]" | "?")), _) => {
                 return Err(site.fault(format!("nothing may follow `{operator}` in this form")));
@@ -214,24 +215,24 @@ impl<'a> Lowering<'a> {
         Ok(node.into())
     }
 
-    pub(super) fn defaulted(&mut self, node: NodeId, fill: Fill, site: Site) -> Member {
-        self.forge.site = site;
-        self.forge.require_fit(node, Some(&fill));
+    pub(super) fn defaulted(&mut self, node: NodeId, fill: Fill, site: DefinitionSite) -> Member {
+        self.builder.site = site;
+        self.builder.require_fit(node, Some(&fill));
         Member { node, presence: Presence::Default(Box::new(fill)) }
     }
 
-    fn infix(&mut self, left: Source<'a>, operator: &str, right: Source<'a>, site: Site) -> Built {
+    fn infix(&mut self, left: Source<'a>, operator: &str, right: Source<'a>, site: DefinitionSite) -> Built {
         let left = self.node(left)?;
         match (operator, right) {
             ("@", _) => {
-                let mut node = self.forge.extension(left);
+                let mut node = self.builder.extension(left);
                 annotate(node.notes_mut(), right)?;
-                let node = self.forge.add(node);
-                self.forge.apply(site, &[left], move |_| Ok(node))
+                let node = self.builder.add(node);
+                self.builder.apply(site, &[left], move |_| Ok(node))
             }
             ("=>" | ":", Source::Host(host)) => {
                 let step = Step::Host(host.clone());
-                self.forge.apply(site, &[left], move |forge| Ok(forge.followed_by(left, [step])))
+                self.builder.apply(site, &[left], move |builder| Ok(builder.followed_by(left, [step])))
             }
             ("=>" | ":", _) => {
                 Err(site.fault(format!("`{operator}` takes a function, which JSON cannot hold")))
@@ -239,18 +240,18 @@ impl<'a> Lowering<'a> {
             _ => {
                 let both @ [_, right] = [left, self.node(right)?];
                 match operator {
-                    "|" => self.forge.apply(site, &both, move |forge| forge.union(&both)),
-                    "&" => self.forge.apply(site, &both, move |forge| forge.intersect(left, right)),
-                    _ => self
-                        .forge
-                        .apply(site, &both, move |forge| Ok(forge.followed_by(left, [Step::Pipe(right)]))),
+                    "|" => self.builder.apply(site, &both, move |builder| builder.union(&both)),
+                    "&" => self.builder.apply(site, &both, move |builder| builder.intersect(left, right)),
+                    _ => self.builder.apply(site, &both, move |builder| {
+                        Ok(builder.followed_by(left, [Step::Pipe(right)]))
+                    }),
                 }
             }
         }
     }
 }
 
-impl Forge {
+impl GraphBuilder {
     pub(super) fn array(&mut self, item: NodeId) -> NodeId {
         let mut node = Node::of(Types::ARRAY);
         node.array_mut().rest = Some(item).filter(|&item| item != NodeId::ANY);
@@ -259,9 +260,9 @@ impl Forge {
 }
 
 fn data(source: Source) -> Built<Value> {
-    source
-        .data()
-        .ok_or_else(|| Site::whole(source.address()).fault("expected data, not a schema or a callback"))
+    source.data().ok_or_else(|| {
+        DefinitionSite::whole(source.address()).fault("expected data, not a schema or a callback")
+    })
 }
 
 /// Sets a description, which also says in errors what was expected.
@@ -271,7 +272,7 @@ pub(super) fn describe(notes: &mut Notes, text: &str) {
 }
 
 fn annotate(notes: &mut Notes, source: Source) -> Built<()> {
-    let fault = |source: Source, message: String| Site::whole(source.address()).fault(message);
+    let fault = |source: Source, message: String| DefinitionSite::whole(source.address()).fault(message);
     let text =
         |source: Source| source.text().map(Text::from).ok_or_else(|| fault(source, "expected text".into()));
     let Some(members) = source.members() else { return text(source).map(|text| describe(notes, &text)) };

@@ -19,8 +19,8 @@ mod definition;
 mod expression;
 mod fault;
 mod fluent;
-mod forge;
 mod formats;
+mod graph_builder;
 mod intersect;
 mod keywords;
 mod lower;
@@ -82,7 +82,7 @@ impl Schema {
         if title.is_none() && description.is_none() {
             return Ok(schema);
         }
-        // On the root itself: a described copy would export a recursive definition twice.
+        // The notes go on the root itself, since a described copy would export a recursive definition twice.
         let (mut nodes, mut root) = (schema.graph().to_builder(), schema.graph().root());
         if root <= NodeId::NEVER {
             root = nodes.add(Node::reference(root));

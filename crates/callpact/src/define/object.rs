@@ -1,12 +1,12 @@
 //! Reading an object shape.
 
 use super::definition::Source;
-use super::fault::{Built, Fault, Site, in_backticks};
-use super::lower::{Lowering, Member, Presence};
+use super::fault::{Built, DefinitionFault, DefinitionSite, in_backticks};
+use super::lower::{DefinitionReader, Member, Presence};
 use crate::json::{Map, Text};
 use crate::schema::{Node, ObjectRules, Property, Types, Undeclared};
 
-enum Key<'a> {
+enum KeySyntax<'a> {
     Policy,
     Spread,
     Index(&'a str),
@@ -16,7 +16,7 @@ enum Key<'a> {
     Question(&'a str),
 }
 
-impl<'a> Key<'a> {
+impl<'a> KeySyntax<'a> {
     #[inline(always)]
     fn read(key: &'a str) -> Self {
         let unescaped = |name: &'a str| match name.as_bytes() {
@@ -34,37 +34,39 @@ impl<'a> Key<'a> {
     }
 }
 
-impl<'a> Lowering<'a> {
+impl<'a> DefinitionReader<'a> {
     pub(super) fn object(
         &mut self,
         members: impl ExactSizeIterator<Item = (&'a Text, Source<'a>)>,
-        whole: Site,
+        whole: DefinitionSite,
     ) -> Built {
         self.account(whole, members.len())?;
         let properties = Map::with_capacity(members.len());
         let mut rules = Box::new(ObjectRules { properties, ..ObjectRules::default() });
         let (mut spread, mut signatures) = (None, Vec::new());
         for (key, value) in members {
-            let site = Site::whole(value.address());
+            let site = DefinitionSite::whole(value.address());
             let question;
-            let (name, optional) = match Key::read(key) {
-                Key::Required(name) => (name, false),
-                Key::Optional(name) => (name, true),
-                Key::Question(start) => {
+            let (name, optional) = match KeySyntax::read(key) {
+                KeySyntax::Required(name) => (name, false),
+                KeySyntax::Optional(name) => (name, true),
+                KeySyntax::Question(start) => {
                     question = [start, "?"].concat();
                     (question.as_str(), false)
                 }
-                Key::Policy if rules.undeclared != Undeclared::Unstated => return Err(repeated(key, site)),
-                Key::Spread if spread.is_some() => return Err(repeated(key, site)),
-                Key::Policy => {
+                KeySyntax::Policy if rules.undeclared != Undeclared::Unstated => {
+                    return Err(repeated(key, site));
+                }
+                KeySyntax::Spread if spread.is_some() => return Err(repeated(key, site)),
+                KeySyntax::Policy => {
                     rules.undeclared = policy(value, site)?;
                     continue;
                 }
-                Key::Spread => {
+                KeySyntax::Spread => {
                     spread = Some((site, self.node(value)?));
                     continue;
                 }
-                Key::Index(keys) => {
+                KeySyntax::Index(keys) => {
                     signatures.push((site, self.key_expression(keys, site)?, self.node(value)?));
                     continue;
                 }
@@ -90,24 +92,25 @@ impl<'a> Lowering<'a> {
                 }
             }
         }
-        let mut object = self.forge.add(Node { object: Some(rules), ..Node::of(Types::OBJECT) });
+        let mut object = self.builder.add(Node { object: Some(rules), ..Node::of(Types::OBJECT) });
         for (site, key, value) in signatures {
-            object = self.forge.apply(site, &[object, key], move |forge| forge.index(object, key, value))?;
+            object =
+                self.builder.apply(site, &[object, key], move |builder| builder.index(object, key, value))?;
         }
         match spread {
             Some((site, base)) => {
-                self.forge.apply(site, &[base, object], move |it| it.overlay(base, object, "`...`"))
+                self.builder.apply(site, &[base, object], move |it| it.overlay(base, object, "`...`"))
             }
             None => Ok(object),
         }
     }
 }
 
-fn repeated(key: &str, site: Site) -> Fault {
+fn repeated(key: &str, site: DefinitionSite) -> DefinitionFault {
     site.fault(format!("the key {} is declared twice", in_backticks(key)))
 }
 
-fn policy(value: Source, site: Site) -> Built<Undeclared> {
+fn policy(value: Source, site: DefinitionSite) -> Built<Undeclared> {
     match value.text() {
         Some("ignore") => Ok(Undeclared::Keep),
         Some("reject") => Ok(Undeclared::Reject),

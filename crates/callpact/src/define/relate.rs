@@ -1,9 +1,13 @@
 //! Whether one type is part of another, and picking a union's branches by that.
+//!
+//! The two nodes are compared rule by rule, and then member by member. A union is within a node if each
+//! branch is, and a node is within a union if it is within one branch. That is sound but not complete:
+//! proofs that need sets and their complements are the work of `callpact-analysis`.
 
 use hashbrown::HashSet;
 
 use super::fault::Built;
-use super::forge::Forge;
+use super::graph_builder::GraphBuilder;
 use super::intersect::{is_closed, is_plain, is_same_step, lengths};
 use super::union::listed;
 use crate::json::Value;
@@ -31,7 +35,7 @@ macro_rules! need {
     };
 }
 
-impl Forge {
+impl GraphBuilder {
     /// Whether the rules show that every input of `inner` is one of `outer`.
     pub(super) fn extends(&mut self, inner: NodeId, outer: NodeId) -> Built<bool> {
         self.within(inner, outer, &mut Assumed::new())
@@ -40,22 +44,22 @@ impl Forge {
     /// `Extract` and `Exclude`.
     pub(super) fn select(&mut self, union: NodeId, test: NodeId, keep: Keep) -> Built {
         let wanted = |is_subtype: bool| is_subtype == (keep == Keep::Subtypes);
-        self.map_leaves(union, &mut |forge, leaf| {
-            let Some(values) = listed(&forge.nodes[leaf]).map(<[Value]>::to_vec) else {
-                return Ok(if wanted(forge.extends(leaf, test)?) { leaf } else { NodeId::NEVER });
+        self.map_leaves(union, &mut |builder, leaf| {
+            let Some(values) = listed(&builder.nodes[leaf]).map(<[Value]>::to_vec) else {
+                return Ok(if wanted(builder.extends(leaf, test)?) { leaf } else { NodeId::NEVER });
             };
-            let test = forge.snapshot(test)?;
+            let test = builder.snapshot(test)?;
             let kept: Vec<_> = values.iter().filter(|&value| wanted(test.allows(value))).cloned().collect();
             if kept.len() == values.len() {
                 return Ok(leaf);
             }
-            let kept = forge.literals(kept);
-            forge.meet(leaf, kept, super::intersect::Meeting::Pooled)
+            let kept = builder.literals(kept);
+            builder.meet(leaf, kept, super::intersect::IntersectMode::Pooled)
         })
     }
 
     fn within(&mut self, inner: NodeId, outer: NodeId, assumed: &mut Assumed) -> Built<bool> {
-        self.spend(1)?;
+        self.charge(1)?;
         if inner == outer || outer == NodeId::ANY || !assumed.insert((inner, outer)) {
             return Ok(true);
         }
@@ -69,7 +73,7 @@ impl Forge {
             return Ok(true);
         }
         if let Some(values) = listed(&self.nodes[inner]).map(<[Value]>::to_vec) {
-            self.spend(values.len())?;
+            self.charge(values.len())?;
             let outer = self.snapshot(outer)?;
             return Ok(values.iter().all(|value| outer.allows(value)));
         }
@@ -111,7 +115,7 @@ impl Forge {
         assumed: &Assumed,
     ) -> Built<bool> {
         for (inner, outer) in pairs {
-            self.spend(assumed.len() / 16)?;
+            self.charge(assumed.len() / 16)?;
             if self.within(inner, outer, &mut assumed.clone())? {
                 return Ok(true);
             }

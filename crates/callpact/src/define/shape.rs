@@ -3,9 +3,9 @@
 use hashbrown::HashSet;
 
 use super::fault::{Built, did_you_mean, in_backticks};
-use super::forge::Forge;
 use super::formats;
-use super::intersect::Meeting;
+use super::graph_builder::GraphBuilder;
+use super::intersect::IntersectMode;
 use super::union::listed;
 use crate::json::{Segment, Text, Value};
 use crate::schema::{KeyRule, Node, NodeId, ObjectRules, Property, Types, Undeclared};
@@ -19,7 +19,7 @@ pub(super) enum Reshape {
     Policy(Undeclared),
 }
 
-impl Forge {
+impl GraphBuilder {
     /// The same rules with a map's values stated as an index signature, which can stand beside keys.
     pub(super) fn with_index(&mut self, mut rules: ObjectRules) -> ObjectRules {
         if let (Undeclared::Match(value), true) =
@@ -48,7 +48,7 @@ impl Forge {
         Ok(rules)
     }
 
-    /// The values of the index signatures that cover `key`.
+    /// The index signatures that cover `key`.
     pub(super) fn matching_rules(&mut self, rules: &ObjectRules, key: &str) -> Built<Vec<KeyRule>> {
         let mut matched = Vec::new();
         for rule in &rules.key_rules {
@@ -81,7 +81,7 @@ impl Forge {
         Ok(self.with_index(*node.object.unwrap_or_default()))
     }
 
-    /// The rules of a branch that is about to change, which would take a callback's input from it.
+    /// The rules of a branch that is about to change. A branch with a callback is refused, as its input would change.
     fn rules_to_change(&mut self, leaf: NodeId, operation: &str) -> Built<ObjectRules> {
         let rules = self.rules_of(leaf, operation)?;
         if !self.nodes[leaf].steps.is_empty() {
@@ -107,22 +107,26 @@ impl Forge {
             Reshape::Omit(_) => "`Omit`",
             Reshape::Policy(_) => "a policy for undeclared keys",
         };
-        self.map_leaves(id, &mut |forge, leaf| {
-            let mut rules = forge.rules_to_change(leaf, name)?;
+        self.map_leaves(id, &mut |builder, leaf| {
+            let mut rules = builder.rules_to_change(leaf, name)?;
             match change {
                 Reshape::Partial => {
-                    rules.properties.iter_mut().for_each(|(_, property)| property.required = false);
+                    for (_, property) in rules.properties.iter_mut() {
+                        property.required = false;
+                    }
                     rules.also_required.clear();
                 }
                 Reshape::Required => {
-                    rules.properties.iter_mut().for_each(|(_, it)| *it = Property::required(it.node))
+                    for (_, it) in rules.properties.iter_mut() {
+                        *it = Property::required(it.node);
+                    }
                 }
-                Reshape::Pick(keys) => forge.pick(&mut rules, keys)?,
+                Reshape::Pick(keys) => builder.pick(&mut rules, keys)?,
                 Reshape::Omit(keys) => retain_keys(&mut rules, |key| !keys.contains(key)),
                 Reshape::Policy(_) if matches!(rules.undeclared, Undeclared::Match(_)) => {}
                 Reshape::Policy(policy) => rules.undeclared = *policy,
             }
-            forge.object_like(leaf, rules)
+            builder.object_like(leaf, rules)
         })
     }
 
@@ -130,7 +134,7 @@ impl Forge {
         retain_keys(rules, |key| keys.contains(key));
         let mut keys: Vec<_> = keys.iter().collect();
         keys.sort_unstable();
-        self.spend(keys.len())?;
+        self.charge(keys.len())?;
         // The index signatures go, so what they said about a picked key moves into its property.
         for key in keys {
             for KeyRule { value, .. } in self.matching_rules(rules, key)? {
@@ -144,7 +148,7 @@ impl Forge {
     /// Adds a property, which must hold together with any that has its key.
     fn declare(&mut self, rules: &mut ObjectRules, key: &str, property: Property) -> Built<()> {
         let property = match rules.properties.get(key) {
-            Some(known) => self.merge_properties(known.clone(), property, Meeting::Pooled)?,
+            Some(known) => self.merge_properties(known.clone(), property, IntersectMode::Pooled)?,
             None => property,
         };
         rules.properties.insert(key, property);
@@ -156,7 +160,7 @@ impl Forge {
         let (bases, overs) = (self.leaves(base)?, self.leaves(over)?);
         let mut branches = Vec::new();
         for (&base, &over) in bases.iter().flat_map(|base| overs.iter().map(move |over| (base, over))) {
-            self.spend(1)?;
+            self.charge(1)?;
             let (mut rules, own) =
                 (self.rules_to_change(base, operation)?, self.rules_to_change(over, operation)?);
             if !super::intersect::is_plain(&self.nodes[over]) {
@@ -206,14 +210,14 @@ impl Forge {
 
     /// `Record<key, value>`. A key that is a number stands for its text.
     pub(super) fn record(&mut self, key: NodeId, value: NodeId) -> Built {
-        let key = self.map_leaves(key, &mut |forge, leaf| {
-            let node = &forge.nodes[leaf];
+        let key = self.map_leaves(key, &mut |builder, leaf| {
+            let node = &builder.nodes[leaf];
             let text =
                 |it: &Value| it.as_number().map_or_else(|| it.clone(), |number| number.as_str().into());
             Ok(match (listed(node), node.types) {
-                (Some(values), _) => forge.literals(values.iter().map(text).collect()),
-                (None, Types::NUMBER) if !node.has_rules() => forge.add(formats::node(&formats::NUMERIC)),
-                (None, Types::INTEGER) if !node.has_rules() => forge.add(formats::node(&formats::INTEGER)),
+                (Some(values), _) => builder.literals(values.iter().map(text).collect()),
+                (None, Types::NUMBER) if !node.has_rules() => builder.add(formats::node(&formats::NUMERIC)),
+                (None, Types::INTEGER) if !node.has_rules() => builder.add(formats::node(&formats::INTEGER)),
                 _ => leaf,
             })
         })?;
@@ -243,7 +247,7 @@ impl Forge {
             let mut keys = vec![self.literals(rules.properties.keys().map(Value::from).collect())];
             keys.extend(rules.key_rules.iter().map(|rule| rule.key));
             let keys = self.union(&keys)?;
-            shared = self.meet(shared, keys, Meeting::Pooled)?;
+            shared = self.meet(shared, keys, IntersectMode::Pooled)?;
         }
         Some(shared)
             .filter(|&it| it != NodeId::NEVER)

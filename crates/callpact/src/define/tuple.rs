@@ -1,41 +1,41 @@
 //! Reading a tuple.
 
 use super::definition::Source;
-use super::fault::{Built, Site};
-use super::forge::Forge;
-use super::lower::{Lowering, Member, Presence};
+use super::fault::{Built, DefinitionSite};
+use super::graph_builder::GraphBuilder;
+use super::lower::{DefinitionReader, Member, Presence};
 use crate::schema::{ArrayRules, Count, Element, Node, NodeId, Types};
 
-enum Part {
+enum TupleEntry {
     One(Member),
     Spread(NodeId),
 }
 
-impl<'a> Lowering<'a> {
-    pub(super) fn tuple(&mut self, items: &[Source<'a>], whole: Site) -> Built {
+impl<'a> DefinitionReader<'a> {
+    pub(super) fn tuple(&mut self, items: &[Source<'a>], whole: DefinitionSite) -> Built {
         let (mut parts, mut spreads) = (Vec::new(), Vec::new());
         let mut items = items.iter().copied();
         while let Some(item) = items.next() {
-            let site = Site::whole(item.address());
+            let site = DefinitionSite::whole(item.address());
             if item.text() != Some("...") {
-                parts.push((site, Part::One(self.member(item)?)));
+                parts.push((site, TupleEntry::One(self.member(item)?)));
                 continue;
             }
             let spread = items.next().ok_or_else(|| site.fault("`...` must be followed by an array type"))?;
             let node = self.node(spread)?;
             spreads.push(node);
-            parts.push((Site::whole(spread.address()), Part::Spread(node)));
+            parts.push((DefinitionSite::whole(spread.address()), TupleEntry::Spread(node)));
         }
-        self.forge.apply(whole, &spreads, |forge| {
+        self.builder.apply(whole, &spreads, |builder| {
             let mut tuple = Tuple::default();
             for (site, part) in parts {
-                forge.site = site;
+                builder.site = site;
                 match part {
-                    Part::One(member) => tuple.push(member, site)?,
-                    Part::Spread(array) => tuple.spread(forge, array)?,
+                    TupleEntry::One(member) => tuple.push(member, site)?,
+                    TupleEntry::Spread(array) => tuple.spread(builder, array)?,
                 }
             }
-            Ok(forge.add(tuple.into_node()))
+            Ok(builder.add(tuple.into_node()))
         })
     }
 }
@@ -50,7 +50,7 @@ struct Tuple {
 }
 
 impl Tuple {
-    fn push(&mut self, Member { node, presence }: Member, site: Site) -> Built<()> {
+    fn push(&mut self, Member { node, presence }: Member, site: DefinitionSite) -> Built<()> {
         let rules = &mut self.rules;
         let may_end = self.required < rules.prefix.len();
         let after_optional = may_end && rules.prefix.last().is_some_and(|last| last.default.is_none());
@@ -73,13 +73,13 @@ impl Tuple {
         Ok(())
     }
 
-    fn spread(&mut self, forge: &mut Forge, array: NodeId) -> Built<()> {
-        let site = forge.site;
-        let node = match forge.leaves(array)?[..] {
-            [only] => forge.copy(only),
+    fn spread(&mut self, builder: &mut GraphBuilder, array: NodeId) -> Built<()> {
+        let site = builder.site;
+        let node = match builder.leaves(array)?[..] {
+            [only] => builder.copy(only),
             _ => Node::default(),
         };
-        forge.spend(1)?;
+        builder.charge(1)?;
         let plain = super::intersect::is_plain(&node) && node.steps.is_empty() && node.values.is_none();
         let rules = node.array.unwrap_or_default();
         if node.types != Types::ARRAY || !plain || rules.unique {

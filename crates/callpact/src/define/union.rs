@@ -3,14 +3,14 @@
 use hashbrown::HashSet;
 
 use super::fault::Built;
-use super::forge::Forge;
+use super::graph_builder::GraphBuilder;
 use crate::json::Value;
 use crate::schema::{Node, NodeId, Types, with_stack};
 
 /// Up to this many values, a scan finds repeats quicker than hashing.
 const SCAN_LIMIT: usize = 16;
 
-impl Forge {
+impl GraphBuilder {
     /// The node that takes exactly `values`.
     pub(super) fn literals(&mut self, mut values: Vec<Value>) -> NodeId {
         let repeats = |values: &[Value]| (1..values.len()).any(|at| values[..at].contains(&values[at]));
@@ -47,7 +47,7 @@ impl Forge {
                 None => branches.push(branch),
             }
         }
-        self.spend(flat.len() + values.len())?;
+        self.charge(flat.len() + values.len())?;
         if let Some(place) = place {
             branches.insert(place, self.literals(values));
         }
@@ -76,7 +76,7 @@ impl Forge {
     pub(super) fn leaves(&mut self, id: NodeId) -> Built<Vec<NodeId>> {
         let (mut leaves, mut waiting, mut seen) = (Vec::new(), vec![id], HashSet::new());
         while let Some(next) = waiting.pop() {
-            self.spend(1)?;
+            self.charge(1)?;
             match self.alternatives(next) {
                 Some(branches) => waiting.extend(branches.into_iter().rev().filter(|&it| seen.insert(it))),
                 None => leaves.push(next),
@@ -91,9 +91,11 @@ impl Forge {
         id: NodeId,
         change: &mut dyn FnMut(&mut Self, NodeId) -> Built,
     ) -> Built {
-        self.spend(1)?;
+        self.charge(1)?;
         match self.alternatives(id) {
-            Some(branches) => self.map_branches(id, &branches, &mut |forge, it| forge.map_leaves(it, change)),
+            Some(branches) => {
+                self.map_branches(id, &branches, &mut |builder, it| builder.map_leaves(it, change))
+            }
             None => change(self, id),
         }
     }

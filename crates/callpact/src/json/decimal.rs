@@ -156,6 +156,8 @@ impl Eq for Decimal<'_> {}
 impl Hash for Decimal<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.negative, self.point).hash(state);
-        self.digits().for_each(|digit| state.write_u8(digit));
+        for digit in self.digits() {
+            state.write_u8(digit);
+        }
     }
 }

@@ -156,7 +156,9 @@ impl<V> Map<V> {
     fn reindex(&mut self) {
         self.index = (self.len() > SCAN_LIMIT).then(|| {
             let mut index = Box::<Index>::default();
-            (0..self.len()).for_each(|position| index.add(&self.entries, position));
+            for position in 0..self.len() {
+                index.add(&self.entries, position);
+            }
             index
         });
     }

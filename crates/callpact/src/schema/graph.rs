@@ -58,7 +58,9 @@ impl Builder {
         for id in graph.reachable(node) {
             copies.entry(id).or_insert_with(|| self.add(graph[id].clone()));
         }
-        self.nodes[start..].iter_mut().for_each(|copy| copy.map_children(|child| copies[&child]));
+        for copy in &mut self.nodes[start..] {
+            copy.map_children(|child| copies[&child]);
+        }
         copies[&node]
     }
 
@@ -77,7 +79,7 @@ impl Builder {
         };
         let mut marks = Vec::new();
         for id in graph.ids().filter(|&id| leads_in_place(&graph[id])) {
-            marks.resize(graph.size(), Mark::New);
+            marks.resize(graph.size(), Visit::New);
             graph.find_loop(id, &mut marks)?;
         }
         Ok(graph)
@@ -97,7 +99,7 @@ fn search(starts: &[NodeId], mut next: impl FnMut(NodeId) -> Vec<NodeId>) -> Vec
 }
 
 #[derive(Clone, Copy)]
-enum Mark {
+enum Visit {
     New,
     Open,
     Done,
@@ -124,7 +126,9 @@ impl Graph {
     pub fn to_builder(&self) -> Builder {
         let mut nodes = self.nodes.clone();
         // Mapping drops what each union has worked out about branches that may now change.
-        nodes.iter_mut().for_each(|node| node.map_children(|child| child));
+        for node in &mut nodes {
+            node.map_children(|child| child);
+        }
         Builder { nodes }
     }
 
@@ -232,14 +236,14 @@ impl Graph {
         kinds
     }
 
-    fn find_loop(&self, id: NodeId, marks: &mut [Mark]) -> Result<(), EndlessLoop> {
+    fn find_loop(&self, id: NodeId, marks: &mut [Visit]) -> Result<(), EndlessLoop> {
         match marks[id.index()] {
-            Mark::Done => return Ok(()),
-            Mark::Open => return Err(EndlessLoop { node: id }),
-            Mark::New => marks[id.index()] = Mark::Open,
+            Visit::Done => return Ok(()),
+            Visit::Open => return Err(EndlessLoop { node: id }),
+            Visit::New => marks[id.index()] = Visit::Open,
         }
         self[id].in_place().into_iter().try_for_each(|next| with_stack(|| self.find_loop(next, marks)))?;
-        marks[id.index()] = Mark::Done;
+        marks[id.index()] = Visit::Done;
         Ok(())
     }
 }

@@ -13,11 +13,11 @@ const SCAN_LIMIT: usize = 16;
 #[derive(Clone, Debug)]
 pub struct Literals {
     values: Vec<Value>,
-    index: OnceLock<Box<Index>>,
+    index: OnceLock<Box<LiteralSet>>,
 }
 
 #[derive(Clone, Debug)]
-struct Index(HashSet<Value>);
+struct LiteralSet(HashSet<Value>);
 
 impl Literals {
     /// Whether `value` is one of them, in constant time for a long list.
@@ -25,7 +25,10 @@ impl Literals {
         if self.values.len() <= SCAN_LIMIT {
             return self.values.contains(value);
         }
-        self.index.get_or_init(|| Box::new(Index(self.values.iter().cloned().collect()))).0.contains(value)
+        self.index
+            .get_or_init(|| Box::new(LiteralSet(self.values.iter().cloned().collect())))
+            .0
+            .contains(value)
     }
 
     /// Keeps those that `other` has too.

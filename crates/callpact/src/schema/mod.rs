@@ -1,8 +1,11 @@
 //! The one representation of a schema, which every other part reads.
 //!
-//! A [`Graph`] is an immutable arena of [`Node`]s that refer to each other by [`NodeId`]. A value
-//! satisfies a node when it satisfies every part of it; as in JSON Schema, the rules for one type
-//! say nothing about values of another. Most programs need only [`Schema`](crate::Schema).
+//! A `Graph` is an immutable arena of `Node`s that refer to each other by `NodeId`. A value satisfies
+//! a node when it satisfies every part of it; as in JSON Schema, the rules for one type say nothing
+//! about values of another.
+//!
+//! The graph is public only for callpact's own crates, and may change in any release. Programs use
+//! [`Schema`](crate::Schema), and the items here to write a [`Host`] callback.
 
 mod error;
 mod graph;
@@ -20,20 +23,32 @@ mod union;
 pub mod view;
 
 pub use error::SchemaError;
+#[doc(hidden)]
 pub use graph::{Builder, EndlessLoop, Graph};
+#[doc(hidden)]
 pub use literals::Literals;
+#[doc(hidden)]
 pub use node::{Condition, Logic, Node, NodeId, Tests};
-pub use notes::{Notes, Wording};
+#[doc(hidden)]
+pub use notes::Notes;
+pub use notes::Wording;
+#[doc(hidden)]
 pub use pattern::{OverBudget, Pattern, PatternError};
+pub use rules::Undeclared;
+#[doc(hidden)]
 pub use rules::{
     ArrayRules, Bound, Contains, Count, Element, Format, KeyRule, NumberRules, ObjectRules, Property,
-    StringRules, Undeclared,
+    StringRules,
 };
-pub use step::{Complaint, Fill, Host, Morph, Reply, Step};
+pub use step::{Complaint, Host, Reply};
+#[doc(hidden)]
+pub use step::{Fill, Morph, Step};
 pub use types::Types;
+#[doc(hidden)]
 pub use union::{Tag, Union};
 
 /// Runs `work` with stack to spare, for recursion as deep as a schema's references go.
+#[doc(hidden)]
 #[inline]
 pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 << 10, 4 << 20, work)

@@ -25,22 +25,31 @@ impl NodeId {
 #[derive(Clone, Debug)]
 pub struct Node {
     /// The types that it allows.
+    #[doc(hidden)]
     pub types: Types,
     /// The only values that it allows.
+    #[doc(hidden)]
     pub values: Option<Box<Literals>>,
     /// Rules for a value that is a number.
+    #[doc(hidden)]
     pub number: Option<Box<NumberRules>>,
     /// Rules for a value that is a string.
+    #[doc(hidden)]
     pub string: Option<Box<StringRules>>,
     /// Rules for a value that is an array.
+    #[doc(hidden)]
     pub array: Option<Box<ArrayRules>>,
     /// Rules for a value that is an object.
+    #[doc(hidden)]
     pub object: Option<Box<ObjectRules>>,
     /// Other nodes that apply to the same value.
+    #[doc(hidden)]
     pub logic: Option<Box<Logic>>,
     /// What runs once all of the above holds.
+    #[doc(hidden)]
     pub steps: Vec<Step>,
     /// Names, descriptions and other remarks.
+    #[doc(hidden)]
     pub notes: Option<Box<Notes>>,
 }
 
@@ -280,42 +289,50 @@ impl Node {
 
     /// Replaces every node that this one refers to.
     pub fn map_children(&mut self, mut replace: impl FnMut(NodeId) -> NodeId) {
-        let mut visit = |id: &mut NodeId| *id = replace(*id);
-        if let Some(logic) = &mut self.logic {
-            logic.reference.iter_mut().chain(&mut logic.all_of).chain(&mut logic.not).for_each(&mut visit);
-            logic
-                .any_of
-                .iter_mut()
-                .chain(&mut logic.one_of)
-                .flat_map(Union::branches_mut)
-                .for_each(&mut visit);
+        let replace = &mut replace;
+        if let Some(logic) = self.logic.as_deref_mut() {
+            replace_each(logic.reference.iter_mut().chain(&mut logic.all_of).chain(&mut logic.not), replace);
+            replace_each(
+                logic.any_of.iter_mut().chain(&mut logic.one_of).flat_map(Union::branches_mut),
+                replace,
+            );
             if let Some(Condition { test, then, otherwise }) = &mut logic.condition {
-                [test, then, otherwise].into_iter().for_each(&mut visit);
+                replace_each([test, then, otherwise], replace);
             }
         }
         if let Some(rules) = self.array.as_deref_mut() {
-            rules
-                .prefix
-                .iter_mut()
-                .map(|element| &mut element.node)
-                .chain(&mut rules.rest)
-                .for_each(&mut visit);
-            rules.suffix.iter_mut().chain(&mut rules.unevaluated).for_each(&mut visit);
-            rules.contains.iter_mut().for_each(|contains| visit(&mut contains.node));
+            replace_each(
+                rules.prefix.iter_mut().map(|element| &mut element.node).chain(&mut rules.rest),
+                replace,
+            );
+            replace_each(rules.suffix.iter_mut().chain(&mut rules.unevaluated), replace);
+            replace_each(rules.contains.as_mut().map(|contains| &mut contains.node), replace);
         }
         if let Some(rules) = self.object.as_deref_mut() {
-            rules.properties.iter_mut().for_each(|(_, property)| visit(&mut property.node));
-            rules.key_rules.iter_mut().flat_map(|rule| [&mut rule.key, &mut rule.value]).for_each(&mut visit);
-            rules.names.iter_mut().chain(&mut rules.unevaluated).for_each(&mut visit);
-            rules.dependent_schemas.iter_mut().for_each(|(_, node)| visit(node));
+            replace_each(rules.properties.iter_mut().map(|(_, property)| &mut property.node), replace);
+            replace_each(
+                rules.key_rules.iter_mut().flat_map(|rule| [&mut rule.key, &mut rule.value]),
+                replace,
+            );
+            replace_each(rules.names.iter_mut().chain(&mut rules.unevaluated), replace);
+            replace_each(rules.dependent_schemas.iter_mut().map(|(_, node)| node), replace);
             if let Undeclared::Match(node) = &mut rules.undeclared {
-                visit(node);
+                *node = replace(*node);
             }
         }
         for step in &mut self.steps {
             if let Step::Pipe(node) = step {
-                visit(node);
+                *node = replace(*node);
             }
         }
+    }
+}
+
+fn replace_each<'a>(
+    ids: impl IntoIterator<Item = &'a mut NodeId>,
+    replace: &mut impl FnMut(NodeId) -> NodeId,
+) {
+    for id in ids {
+        *id = replace(*id);
     }
 }

@@ -1,4 +1,8 @@
 //! Unions, and the literal that tells their branches apart.
+//!
+//! To find a tag, each object branch lists the literals that it allows at each path of up to three keys.
+//! The path whose most shared literal leaves the fewest branches is the tag. A table then gives the
+//! branches for each literal, so that checking a tagged union does not try them all.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
@@ -146,15 +150,15 @@ impl Graph {
 }
 
 /// What one branch says about one place.
-struct Claim {
+struct TagRule {
     values: Vec<Value>,
     required: bool,
 }
 
-type Claims = Vec<(Vec<Text>, Claim)>;
+type TagRules = Vec<(Vec<Text>, TagRule)>;
 
-fn claims_of(graph: &Graph, branch: NodeId) -> Claims {
-    let mut claims = Claims::new();
+fn tag_rules(graph: &Graph, branch: NodeId) -> TagRules {
+    let mut rules_at = TagRules::new();
     let mut places = vec![(branch, Vec::new(), true)];
     let (mut next, mut nested) = (0, 0);
     while let Some((id, path, required)) = places.get(next).cloned() {
@@ -163,7 +167,7 @@ fn claims_of(graph: &Graph, branch: NodeId) -> Claims {
         for (key, property) in objects.flat_map(|rules| rules.properties.entries()) {
             nested += usize::from(next > 0);
             if nested > NESTED_PROPERTIES {
-                return claims;
+                return rules_at;
             }
             let required = required && property.required;
             let path = || path.iter().chain([key]).cloned().collect::<Vec<_>>();
@@ -173,13 +177,14 @@ fn claims_of(graph: &Graph, branch: NodeId) -> Claims {
                     Some(path()).filter(|it| it.len() < TAG_DEPTH).map(|it| (property.node, it, required)),
                 );
             } else if !kinds.overlaps(Types::CONTAINER) {
-                claims
-                    .extend(graph.literals(property.node).map(|values| (path(), Claim { values, required })));
+                rules_at.extend(
+                    graph.literals(property.node).map(|values| (path(), TagRule { values, required })),
+                );
             }
         }
         next += 1;
     }
-    claims
+    rules_at
 }
 
 fn find_tag(graph: &Graph, branches: &[NodeId]) -> Option<Tag> {
@@ -189,26 +194,23 @@ fn find_tag(graph: &Graph, branches: &[NodeId]) -> Option<Tag> {
         return None;
     }
     let mut order = Vec::new();
-    let mut places: HashMap<Vec<Text>, HashMap<usize, Claim>> = HashMap::new();
+    let mut places: HashMap<Vec<Text>, HashMap<usize, TagRule>> = HashMap::new();
     for (position, &branch) in objects.iter().enumerate() {
-        for (path, claim) in claims_of(graph, branch) {
+        for (path, rule) in tag_rules(graph, branch) {
             let place = places.entry(path).or_insert_with_key(|path| {
                 order.push(path.clone());
                 HashMap::new()
             });
-            place.entry(position).or_insert(claim);
+            place.entry(position).or_insert(rule);
         }
     }
     // The best place leaves the fewest branches for its most shared literal, then has the most literals.
     let rank = |path: &Vec<Text>| {
         let mut shares: HashMap<&Value, usize> = HashMap::new();
-        for claim in places[path].values() {
-            claim
-                .values
-                .iter()
-                .collect::<HashSet<_>>()
-                .into_iter()
-                .for_each(|it| *shares.entry(it).or_default() += 1);
+        for rule in places[path].values() {
+            for value in rule.values.iter().collect::<HashSet<_>>() {
+                *shares.entry(value).or_default() += 1;
+            }
         }
         let untagged = objects.len() - places[path].len();
         let differs = places[path].len() > 1 && shares.values().any(|&share| share < places[path].len());
@@ -216,8 +218,8 @@ fn find_tag(graph: &Graph, branches: &[NodeId]) -> Option<Tag> {
     };
     let (_, path) =
         order.into_iter().filter_map(|path| Some((rank(&path)?, path))).min_by_key(|(rank, _)| *rank)?;
-    let claims = places.remove(&path)?;
-    let mut tag = tabulate(path, &objects, &claims);
+    let rules_at = places.remove(&path)?;
+    let mut tag = tabulate(path, &objects, &rules_at);
     if let [key] = &tag.path[..] {
         let default = |&branch: &NodeId| Some((branch, default_of(graph, branch, key)?.clone()));
         tag.defaults = tag.when_absent.iter().filter_map(default).collect();
@@ -236,22 +238,24 @@ fn default_of<'g>(graph: &'g Graph, branch: NodeId, key: &str) -> Option<&'g Val
     })
 }
 
-fn tabulate(path: Vec<Text>, objects: &[NodeId], claims: &HashMap<usize, Claim>) -> Tag {
+fn tabulate(path: Vec<Text>, objects: &[NodeId], rules_at: &HashMap<usize, TagRule>) -> Tag {
     let (literals, untagged, when_absent) = (Vec::new(), Vec::new(), Vec::new());
     let mut tag =
         Tag { path, literals, untagged, when_absent, by_literal: HashMap::new(), defaults: HashMap::new() };
     for (position, &branch) in objects.iter().enumerate() {
-        let claim = claims.get(&position);
-        if !claim.is_some_and(|claim| claim.required) {
+        let rule = rules_at.get(&position);
+        if !rule.is_some_and(|rule| rule.required) {
             tag.when_absent.push(branch);
         }
-        let Some(claim) = claim else {
+        let Some(rule) = rule else {
             tag.untagged.push(branch);
-            tag.by_literal.values_mut().for_each(|selected| selected.push(branch));
+            for selected in tag.by_literal.values_mut() {
+                selected.push(branch);
+            }
             continue;
         };
         let mut seen = HashSet::new();
-        for value in claim.values.iter().filter(|&value| seen.insert(value)) {
+        for value in rule.values.iter().filter(|&value| seen.insert(value)) {
             let selected = tag.by_literal.entry(value.clone()).or_insert_with(|| {
                 tag.literals.push(value.clone());
                 tag.untagged.clone()

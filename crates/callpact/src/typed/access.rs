@@ -4,7 +4,7 @@ use serde::de::{
     Deserialize, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
 
-use super::misfit::Misfit;
+use super::mismatch::TypeMismatch;
 use super::reader::Reader;
 use crate::check::Code;
 use crate::json::{Number, Value};
@@ -54,10 +54,13 @@ impl Reader<'_> {
 }
 
 impl<'de> SeqAccess<'de> for Items<'_, 'de> {
-    type Error = Misfit;
+    type Error = TypeMismatch;
 
     #[inline(always)]
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Misfit> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, TypeMismatch> {
         if self.reader.advance(b']', self.open) {
             seed.deserialize(&mut *self.reader).map(Some)
         } else {
@@ -66,16 +69,16 @@ impl<'de> SeqAccess<'de> for Items<'_, 'de> {
     }
 
     #[inline(always)]
-    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, Misfit> {
+    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, TypeMismatch> {
         self.next_element_seed(std::marker::PhantomData)
     }
 }
 
 impl<'de> MapAccess<'de> for Members<'_, 'de> {
-    type Error = Misfit;
+    type Error = TypeMismatch;
 
     #[inline(always)]
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Misfit> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, TypeMismatch> {
         if self.reader.advance(b'}', self.open) {
             seed.deserialize(Key(self.reader, self.fields.next().map(|field| field.len()))).map(Some)
         } else {
@@ -84,29 +87,29 @@ impl<'de> MapAccess<'de> for Members<'_, 'de> {
     }
 
     #[inline(always)]
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Misfit> {
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, TypeMismatch> {
         self.reader.pass_colon();
         seed.deserialize(&mut *self.reader)
     }
 
     #[inline(always)]
-    fn next_key<K: Deserialize<'de>>(&mut self) -> Result<Option<K>, Misfit> {
+    fn next_key<K: Deserialize<'de>>(&mut self) -> Result<Option<K>, TypeMismatch> {
         self.next_key_seed(std::marker::PhantomData)
     }
 
     #[inline(always)]
-    fn next_value<T: Deserialize<'de>>(&mut self) -> Result<T, Misfit> {
+    fn next_value<T: Deserialize<'de>>(&mut self) -> Result<T, TypeMismatch> {
         self.next_value_seed(std::marker::PhantomData)
     }
 }
 
 impl<'de> EnumAccess<'de> for Variant<'_, 'de> {
-    type Error = Misfit;
+    type Error = TypeMismatch;
     type Variant = Self;
 
-    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self), Misfit> {
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self), TypeMismatch> {
         if self.0.peek() != b'"' {
-            return Err(Misfit::new(Code::Min, "an object with exactly 1 key", 0));
+            return Err(TypeMismatch::new(Code::Min, "an object with exactly 1 key", 0));
         }
         let variant = seed.deserialize(Key(self.0, None))?;
         self.0.pass_colon();
@@ -115,17 +118,17 @@ impl<'de> EnumAccess<'de> for Variant<'_, 'de> {
 }
 
 impl<'de> VariantAccess<'de> for Variant<'_, 'de> {
-    type Error = Misfit;
+    type Error = TypeMismatch;
 
-    fn unit_variant(self) -> Result<(), Misfit> {
+    fn unit_variant(self) -> Result<(), TypeMismatch> {
         Deserialize::deserialize(self.0)
     }
 
-    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Misfit> {
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, TypeMismatch> {
         seed.deserialize(self.0)
     }
 
-    fn tuple_variant<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Misfit> {
+    fn tuple_variant<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, TypeMismatch> {
         self.0.deserialize_seq(visitor)
     }
 
@@ -133,22 +136,24 @@ impl<'de> VariantAccess<'de> for Variant<'_, 'de> {
         self,
         fields: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Misfit> {
+    ) -> Result<V::Value, TypeMismatch> {
         self.0.deserialize_struct("", fields, visitor)
     }
 }
 
 impl<'de> Key<'_, 'de> {
     /// A reader of the key's text, if `is_literal` finds that to be the JSON that the type wants.
-    fn literal(self, expected: &str, is_literal: fn(&str) -> bool) -> Result<Reader<'de>, Misfit> {
+    fn literal(self, expected: &str, is_literal: fn(&str) -> bool) -> Result<Reader<'de>, TypeMismatch> {
         self.0.peek();
         match self.0.string()? {
             std::borrow::Cow::Borrowed(text) if is_literal(text) => {
                 Ok(Reader::new(text, self.0.whole_floats))
             }
-            text => {
-                Err(Misfit::new(Code::Key, format!("under a key that is {expected}"), Value::from(&*text)))
-            }
+            text => Err(TypeMismatch::new(
+                Code::Key,
+                format!("under a key that is {expected}"),
+                Value::from(&*text),
+            )),
         }
     }
 }
@@ -164,17 +169,17 @@ fn is_integer(text: &str) -> bool {
 
 macro_rules! literal_keys {
     ($expected:literal, $test:expr, $($method:ident)*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch> {
             self.literal($expected, $test)?.$method(visitor)
         }
     )*};
 }
 
 impl<'de> Deserializer<'de> for Key<'_, 'de> {
-    type Error = Misfit;
+    type Error = TypeMismatch;
 
     #[inline(always)]
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch> {
         self.0.peek();
         match self.1 {
             Some(length) => self.0.visit_key(length, visitor),
@@ -183,7 +188,7 @@ impl<'de> Deserializer<'de> for Key<'_, 'de> {
     }
 
     #[inline(always)]
-    fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+    fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch> {
         self.deserialize_any(visitor)
     }
 
@@ -193,7 +198,7 @@ impl<'de> Deserializer<'de> for Key<'_, 'de> {
     literal_keys!("a number", is_number, deserialize_f32 deserialize_f64);
     literal_keys!("true or false", |text| matches!(text, "true" | "false"), deserialize_bool);
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch> {
         visitor.visit_some(self)
     }
 
@@ -201,7 +206,7 @@ impl<'de> Deserializer<'de> for Key<'_, 'de> {
         self,
         _: &'static str,
         visitor: V,
-    ) -> Result<V::Value, Misfit> {
+    ) -> Result<V::Value, TypeMismatch> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -210,15 +215,15 @@ impl<'de> Deserializer<'de> for Key<'_, 'de> {
         name: &'static str,
         variants: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Misfit> {
+    ) -> Result<V::Value, TypeMismatch> {
         self.0.deserialize_enum(name, variants, visitor)
     }
 
-    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch> {
         self.0.deserialize_bytes(visitor)
     }
 
-    fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+    fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch> {
         self.0.deserialize_bytes(visitor)
     }
 

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::number::{Float, float_words, to_float};
-use super::reader::Seen;
+use super::reader::UntypedNumbers;
 use crate::json::{Path, Value};
 use crate::schema::{Complaint, Host, Reply, Step};
 use crate::{Refusal, Schema};
@@ -20,9 +20,9 @@ pub(super) struct FloatCheck {
 }
 
 #[derive(Debug)]
-struct Holds(fn(&Value) -> Reply<Value>);
+struct FloatRange(fn(&Value) -> Reply<Value>);
 
-impl Host for Holds {
+impl Host for FloatRange {
     fn converts(&self) -> bool {
         false
     }
@@ -52,7 +52,7 @@ impl FloatCheck {
         let mut builder = graph.to_builder();
         let is_f32 = |id| format(id) == Some("float");
         for &id in &floats {
-            builder[id].steps.push(Step::Host(Arc::new(Holds(if is_f32(id) {
+            builder[id].steps.push(Step::Host(Arc::new(FloatRange(if is_f32(id) {
                 holds::<f32>
             } else {
                 holds::<f64>
@@ -63,7 +63,7 @@ impl FloatCheck {
     }
 
     #[inline]
-    pub(super) fn is_needed(&self, seen: Seen) -> bool {
+    pub(super) fn is_needed(&self, seen: UntypedNumbers) -> bool {
         seen.beyond_f64 || (seen.beyond_f32 && self.has_f32)
     }
 

@@ -16,7 +16,7 @@
 
 mod access;
 mod floats;
-mod misfit;
+mod mismatch;
 mod number;
 mod order;
 mod reader;
@@ -31,7 +31,7 @@ use crate::json::Value;
 use crate::repair::{ParseOptions, Repair};
 use crate::{Accepted, Refusal, Schema, SchemaError};
 use floats::FloatCheck;
-use reader::{Reader, Seen, WholeFloats};
+use reader::{Reader, UntypedNumbers, WholeFloats};
 
 /// A schema together with the Rust type that its values are read into. Build it once and keep it.
 pub struct Typed<T> {
@@ -119,18 +119,18 @@ impl<T: DeserializeOwned> Typed<T> {
     }
 
     #[inline]
-    fn float_check(&self, seen: Seen) -> Option<&FloatCheck> {
+    fn float_check(&self, seen: UntypedNumbers) -> Option<&FloatCheck> {
         self.floats.as_ref().filter(|floats| floats.is_needed(seen))
     }
 }
 
 #[cold]
-fn read_tree<T: DeserializeOwned>(value: &Value) -> Result<(T, Seen), Refusal> {
+fn read_tree<T: DeserializeOwned>(value: &Value) -> Result<(T, UntypedNumbers), Refusal> {
     let text = value.to_string();
     // serde buffers flattened and tagged values without saying which of their numbers are integers.
     Reader::read(&text, WholeFloats::AsFloats)
         .or_else(|_| Reader::read(&text, WholeFloats::AsIntegers))
-        .map_err(|(misfit, offset)| misfit.into_error(&text, offset).into())
+        .map_err(|(mismatch, offset)| mismatch.into_error(&text, offset).into())
 }
 
 impl<T> Clone for Typed<T> {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::de::Visitor;
 
-use super::misfit::Misfit;
+use super::mismatch::TypeMismatch;
 use super::reader::{Reader, WholeFloats};
 use crate::check::{Code, show};
 use crate::json::{Number, Value, token};
@@ -13,7 +13,7 @@ use crate::json::{Number, Value, token};
 pub(super) trait Integer: TryFrom<u64> + TryFrom<i128> + FromStr + Display + Sized {
     const RANGE: (Self, Self);
 
-    fn visit<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit>;
+    fn visit<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch>;
 }
 
 macro_rules! integers {
@@ -22,7 +22,7 @@ macro_rules! integers {
             const RANGE: (Self, Self) = (Self::MIN, Self::MAX);
 
             #[inline(always)]
-            fn visit<'de, V: Visitor<'de>>(self, $visitor: V) -> Result<V::Value, Misfit> {
+            fn visit<'de, V: Visitor<'de>>(self, $visitor: V) -> Result<V::Value, TypeMismatch> {
                 let $value = self;
                 $visit
             }
@@ -127,7 +127,7 @@ impl<'de> Reader<'de> {
         })
     }
 
-    fn number(&mut self) -> Result<Number, Misfit> {
+    fn number(&mut self) -> Result<Number, TypeMismatch> {
         let start = self.at;
         self.at = token::number_end(self.text.as_bytes(), start).map_err(serde::de::Error::custom)?;
         Ok(Number::known(&self.text[start..self.at]))
@@ -137,7 +137,7 @@ impl<'de> Reader<'de> {
     pub(super) fn visit_integer<T: Integer, V: Visitor<'de>>(
         &mut self,
         visitor: V,
-    ) -> Result<V::Value, Misfit> {
+    ) -> Result<V::Value, TypeMismatch> {
         if let Some(Short { negative, digits, places: 0, end }) = self.short() {
             let integer =
                 if negative { T::try_from(-i128::from(digits)).ok() } else { T::try_from(digits).ok() };
@@ -150,7 +150,7 @@ impl<'de> Reader<'de> {
     }
 
     #[inline(never)]
-    fn any_integer<T: Integer>(&mut self) -> Result<T, Misfit> {
+    fn any_integer<T: Integer>(&mut self) -> Result<T, TypeMismatch> {
         let number = self.number()?;
         to_integer(&number).ok_or_else(|| {
             let (code, expected) = match (number.is_integer(), number.as_str().starts_with('-')) {
@@ -158,7 +158,7 @@ impl<'de> Reader<'de> {
                 (true, true) => (Code::Min, format!("at least {}", T::RANGE.0)),
                 (true, false) => (Code::Max, format!("at most {}", T::RANGE.1)),
             };
-            Misfit::new(code, expected, show(&Value::Number(number)))
+            TypeMismatch::new(code, expected, show(&Value::Number(number)))
         })
     }
 
@@ -171,7 +171,10 @@ impl<'de> Reader<'de> {
     }
 
     #[inline(always)]
-    pub(super) fn visit_float<F: Float, V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Misfit> {
+    pub(super) fn visit_float<F: Float, V: Visitor<'de>>(
+        &mut self,
+        visitor: V,
+    ) -> Result<V::Value, TypeMismatch> {
         let float = match self.short().and_then(|short| self.short_float::<F>(&short)) {
             Some(float) => float,
             None => self.any_float()?,
@@ -180,14 +183,14 @@ impl<'de> Reader<'de> {
     }
 
     #[inline(never)]
-    fn any_float<F: Float>(&mut self) -> Result<F, Misfit> {
+    fn any_float<F: Float>(&mut self) -> Result<F, TypeMismatch> {
         let number = self.number()?;
         to_float(&number).ok_or_else(|| not_a_float::<F>(number))
     }
 
     /// A number for a type that does not say what it wants.
     #[inline]
-    pub(super) fn visit_number<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Misfit> {
+    pub(super) fn visit_number<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, TypeMismatch> {
         match self.short() {
             Some(Short { negative: false, digits: digits @ ..=f32::EXACT, places: 0, end }) => {
                 self.at = end;
@@ -209,7 +212,7 @@ impl<'de> Reader<'de> {
         }
     }
 
-    fn untyped(&mut self) -> Result<Untyped, Misfit> {
+    fn untyped(&mut self) -> Result<Untyped, TypeMismatch> {
         let number = self.number()?;
         let text = number.as_str();
         let plain = text.parse().map(Untyped::Unsigned).or_else(|_| text.parse().map(Untyped::Signed));
@@ -254,6 +257,6 @@ fn to_integer<T: Integer>(number: &Number) -> Option<T> {
     number.to_integer().or_else(|| whole?.parse().ok())
 }
 
-fn not_a_float<F: Float>(number: Number) -> Misfit {
-    Misfit::new(Code::Limit, float_words::<F>(), show(&Value::Number(number)))
+fn not_a_float<F: Float>(number: Number) -> TypeMismatch {
+    TypeMismatch::new(Code::Limit, float_words::<F>(), show(&Value::Number(number)))
 }

@@ -14,31 +14,35 @@ use serde::de::{
 
 use crate::json::{Object, Value};
 
-type Names = &'static [&'static str];
+type FieldNames = &'static [&'static str];
 
 /// A newtype that holds only itself would otherwise be followed for ever.
 const DEEPEST: usize = 64;
 
 /// Puts the properties throughout `document`, the schema of `T`, in the order of their declaration.
 pub(super) fn restore<T: DeserializeOwned>(document: &mut Value) {
-    let mut survey = Survey { routes: vec![Vec::new()], ..Survey::default() };
-    while let Some(route) = survey.routes.pop() {
-        // Each attempt goes down one route, notes what is at its end, and gives up.
-        _ = T::deserialize(Probe { survey: &mut survey, route: &route, taken: 0, depth: 0 });
+    let mut search = FieldSearch { routes: vec![Vec::new()], ..FieldSearch::default() };
+    while let Some(route) = search.routes.pop() {
+        // Each attempt deserializes `T` along one route of fields, notes the names at its end, and then fails.
+        _ = T::deserialize(Probe { search: &mut search, route: &route, taken: 0, depth: 0 });
     }
-    reorder(document, &survey.structs);
+    reorder(document, &search.structs);
 }
 
-fn reorder(schema: &mut Value, structs: &[Names]) {
+fn reorder(schema: &mut Value, structs: &[FieldNames]) {
     if let Some(items) = schema.as_array_mut() {
-        items.iter_mut().for_each(|item| reorder(item, structs));
+        for item in items {
+            reorder(item, structs);
+        }
     }
     let Some(keywords) = schema.as_object_mut() else { return };
     let required = keywords.get("required").and_then(Value::as_array).unwrap_or_default().to_vec();
     for (keyword, value) in keywords.iter_mut() {
         match (keyword, value) {
             ("properties" | "patternProperties" | "$defs", Value::Object(named)) => {
-                named.iter_mut().for_each(|(_, inner)| reorder(inner, structs));
+                for (_, inner) in named.iter_mut() {
+                    reorder(inner, structs);
+                }
                 if keyword == "properties" && named.keys().is_sorted() {
                     sort(named, &required, structs);
                 }
@@ -51,9 +55,9 @@ fn reorder(schema: &mut Value, structs: &[Names]) {
 
 /// serde does not name the fields of a flattened or internally tagged type. There `required`, which
 /// schemars keeps in order, is the next best.
-fn sort(properties: &mut Object, required: &[Value], structs: &[Names]) {
+fn sort(properties: &mut Object, required: &[Value], structs: &[FieldNames]) {
     let required: Vec<_> = required.iter().filter_map(Value::as_str).collect();
-    let fits = |fields: &&Names| {
+    let fits = |fields: &&FieldNames| {
         properties.keys().all(|key| fields.contains(&key))
             && fields.iter().filter(|field| required.contains(field)).eq(&required)
     };
@@ -64,15 +68,15 @@ fn sort(properties: &mut Object, required: &[Value], structs: &[Names]) {
 }
 
 #[derive(Default)]
-struct Survey {
-    structs: Vec<Names>,
+struct FieldSearch {
+    structs: Vec<FieldNames>,
     /// The ways still to try: at each struct or enum, the position of a field or variant.
     routes: Vec<Vec<usize>>,
-    visited: HashSet<(&'static str, Names)>,
+    visited: HashSet<(&'static str, FieldNames)>,
 }
 
 struct Probe<'s> {
-    survey: &'s mut Survey,
+    search: &'s mut FieldSearch,
     route: &'s [usize],
     taken: usize,
     depth: usize,
@@ -91,13 +95,13 @@ impl<'s> Probe<'s> {
     }
 
     /// Takes the route's turn among `names`; at its end, plans a route through each of them.
-    fn turn<V>(self, names: Names) -> Result<Single<'s>, Error> {
+    fn turn<V>(self, names: FieldNames) -> Result<Single<'s>, Error> {
         if let Some(&position) = self.route.get(self.taken) {
             let name = names.get(position).map_or_else(stop, Ok)?;
             return Ok(Single(name, Some(Self { taken: self.taken + 1, ..self.deeper()? })));
         }
-        if self.survey.visited.insert((std::any::type_name::<V>(), names)) {
-            self.survey.routes.extend((0..names.len()).map(|position| [self.route, &[position]].concat()));
+        if self.search.visited.insert((std::any::type_name::<V>(), names)) {
+            self.search.routes.extend((0..names.len()).map(|position| [self.route, &[position]].concat()));
         }
         stop()
     }
@@ -133,11 +137,11 @@ impl<'de> Deserializer<'de> for Probe<'_> {
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _: &'static str,
-        fields: Names,
+        fields: FieldNames,
         visitor: V,
     ) -> Result<V::Value, Error> {
-        if !self.survey.structs.contains(&fields) {
-            self.survey.structs.push(fields);
+        if !self.search.structs.contains(&fields) {
+            self.search.structs.push(fields);
         }
         visitor.visit_map(self.turn::<V>(fields)?)
     }
@@ -145,7 +149,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         _: &'static str,
-        variants: Names,
+        variants: FieldNames,
         visitor: V,
     ) -> Result<V::Value, Error> {
         visitor.visit_enum(self.turn::<V>(variants)?)
@@ -207,7 +211,7 @@ impl<'de> VariantAccess<'de> for Single<'_> {
         stop()
     }
 
-    fn struct_variant<V: Visitor<'de>>(mut self, fields: Names, visitor: V) -> Result<V::Value, Error> {
+    fn struct_variant<V: Visitor<'de>>(mut self, fields: FieldNames, visitor: V) -> Result<V::Value, Error> {
         self.probe()?.deserialize_struct("", fields, visitor)
     }
 }

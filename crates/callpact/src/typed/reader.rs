@@ -6,7 +6,7 @@ use serde::de::value::CowStrDeserializer;
 use serde::de::{Deserialize, Deserializer, Error as _, Visitor};
 
 use super::access::{Items, Members, Variant};
-use super::misfit::Misfit;
+use super::mismatch::TypeMismatch;
 use crate::check::Code;
 use crate::json::{MAX_DEPTH, Scanner, token, vector};
 
@@ -19,7 +19,7 @@ pub(super) enum WholeFloats {
 
 /// The numbers that were handed to a type which did not say what it wants, and may have cast them.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Seen {
+pub(super) struct UntypedNumbers {
     pub(super) beyond_f32: bool,
     pub(super) beyond_f64: bool,
 }
@@ -28,25 +28,25 @@ pub(super) struct Reader<'de> {
     pub(super) text: &'de str,
     pub(super) at: usize,
     pub(super) whole_floats: WholeFloats,
-    pub(super) seen: Seen,
+    pub(super) seen: UntypedNumbers,
 }
 
 impl<'de> Reader<'de> {
     #[inline]
     pub(super) fn new(text: &'de str, whole_floats: WholeFloats) -> Self {
-        Self { text, at: 0, whole_floats, seen: Seen::default() }
+        Self { text, at: 0, whole_floats, seen: UntypedNumbers::default() }
     }
 
-    /// The value, or the misfit and the offset at which reading stopped.
+    /// The value, or the mismatch and the offset at which reading stopped.
     #[inline]
     pub(super) fn read<T: Deserialize<'de>>(
         text: &'de str,
         whole_floats: WholeFloats,
-    ) -> Result<(T, Seen), (Misfit, usize)> {
+    ) -> Result<(T, UntypedNumbers), (TypeMismatch, usize)> {
         let mut reader = Self::new(text, whole_floats);
         match T::deserialize(&mut reader) {
             Ok(value) => Ok((value, reader.seen)),
-            Err(misfit) => Err((misfit, reader.at)),
+            Err(mismatch) => Err((mismatch, reader.at)),
         }
     }
 
@@ -83,22 +83,22 @@ impl<'de> Reader<'de> {
     }
 
     /// Reads the string that starts here.
-    pub(super) fn string(&mut self) -> Result<Cow<'de, str>, Misfit> {
+    pub(super) fn string(&mut self) -> Result<Cow<'de, str>, TypeMismatch> {
         self.scanning(Scanner::string)
     }
 
     fn scanning<T>(
         &mut self,
         scan: impl FnOnce(&mut Scanner<'de>) -> Result<T, crate::json::SyntaxError>,
-    ) -> Result<T, Misfit> {
+    ) -> Result<T, TypeMismatch> {
         let mut scanner = Scanner::starting_at(self.text, self.at);
-        let found = scan(&mut scanner).map_err(Misfit::custom)?;
+        let found = scan(&mut scanner).map_err(TypeMismatch::custom)?;
         self.at = scanner.offset();
         Ok(found)
     }
 
     #[inline(always)]
-    pub(super) fn visit_string<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Misfit> {
+    pub(super) fn visit_string<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, TypeMismatch> {
         match self.plain_string() {
             Some(text) => visitor.visit_borrowed_str(text),
             None => self.visit_escaped(visitor),
@@ -106,7 +106,7 @@ impl<'de> Reader<'de> {
     }
 
     #[inline(never)]
-    fn visit_escaped<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Misfit> {
+    fn visit_escaped<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, TypeMismatch> {
         visitor.visit_string(self.string()?.into_owned())
     }
 
@@ -117,7 +117,7 @@ impl<'de> Reader<'de> {
         &mut self,
         length: usize,
         visitor: V,
-    ) -> Result<V::Value, Misfit> {
+    ) -> Result<V::Value, TypeMismatch> {
         let (start, end) = (self.at + 1, self.at + 1 + length);
         if self.byte(end) == b'"'
             && vector::next_special(self.text.as_bytes(), start) >= end
@@ -130,13 +130,13 @@ impl<'de> Reader<'de> {
     }
 
     #[inline(never)]
-    fn visit_other_key<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Misfit> {
+    fn visit_other_key<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, TypeMismatch> {
         self.visit_string(visitor)
     }
 
     /// Reads the closing bracket, which a visitor must have come to.
     #[inline(always)]
-    pub(super) fn close(&mut self, bracket: u8) -> Result<(), Misfit> {
+    pub(super) fn close(&mut self, bracket: u8) -> Result<(), TypeMismatch> {
         if self.peek() != bracket {
             return Err(self.surplus());
         }
@@ -146,13 +146,13 @@ impl<'de> Reader<'de> {
 
     /// Stops inside the first member or item that was left unread, which the error then names.
     #[cold]
-    fn surplus(&mut self) -> Misfit {
+    fn surplus(&mut self) -> TypeMismatch {
         self.at += 1 + usize::from(self.peek() == b',');
-        Misfit::new(Code::Undeclared, "removed", "")
+        TypeMismatch::new(Code::Undeclared, "removed", "")
     }
 
     #[inline(always)]
-    fn visit_array<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Misfit> {
+    fn visit_array<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, TypeMismatch> {
         self.at += 1;
         let mut open = true;
         let value = visitor.visit_seq(Items { reader: self, open: &mut open })?;
@@ -163,7 +163,7 @@ impl<'de> Reader<'de> {
     }
 
     #[inline(always)]
-    fn visit_object<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Misfit> {
+    fn visit_object<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, TypeMismatch> {
         self.visit_struct(&[], visitor)
     }
 
@@ -172,7 +172,7 @@ impl<'de> Reader<'de> {
         &mut self,
         fields: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Misfit> {
+    ) -> Result<V::Value, TypeMismatch> {
         self.at += 1;
         let mut open = true;
         let value = visitor.visit_map(Members { reader: self, open: &mut open, fields: fields.iter() })?;
@@ -182,9 +182,9 @@ impl<'de> Reader<'de> {
         Ok(value)
     }
 
-    /// Kept out of line: for a type that says what it wants, this is the way to an error.
+    /// This is not inlined, since a type that says what it wants comes here only with an error.
     #[inline(never)]
-    pub(super) fn visit_other<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Misfit> {
+    pub(super) fn visit_other<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, TypeMismatch> {
         self.deserialize_any(visitor)
     }
 
@@ -197,7 +197,7 @@ impl<'de> Reader<'de> {
 macro_rules! expecting {
     ($($method:ident($($unused:ty),*) $first:literal $visit:ident;)*) => {$(
         #[inline]
-        fn $method<V: Visitor<'de>>(self, $(_: $unused,)* visitor: V) -> Result<V::Value, Misfit> {
+        fn $method<V: Visitor<'de>>(self, $(_: $unused,)* visitor: V) -> Result<V::Value, TypeMismatch> {
             if self.peek() == $first { self.$visit(visitor) } else { self.visit_other(visitor) }
         }
     )*};
@@ -206,7 +206,7 @@ macro_rules! expecting {
 macro_rules! numbers {
     ($($method:ident $visit:ident $number:ty;)*) => {$(
         #[inline]
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch> {
             match self.peek() {
                 b'-' | b'0'..=b'9' => self.$visit::<$number, V>(visitor),
                 _ => self.visit_other(visitor),
@@ -216,10 +216,10 @@ macro_rules! numbers {
 }
 
 impl<'de> Deserializer<'de> for &mut Reader<'de> {
-    type Error = Misfit;
+    type Error = TypeMismatch;
 
     #[inline]
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch> {
         match self.peek() {
             b'"' => self.visit_string(visitor),
             b'{' => self.visit_object(visitor),
@@ -230,7 +230,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
                 visitor.visit_unit()
             }
             b'-' | b'0'..=b'9' => self.visit_number(visitor),
-            _ => Err(Misfit::custom("the type read past the end of its value")),
+            _ => Err(TypeMismatch::custom("the type read past the end of its value")),
         }
     }
 
@@ -251,7 +251,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         _: &'static str,
         fields: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Misfit> {
+    ) -> Result<V::Value, TypeMismatch> {
         if self.peek() == b'{' { self.visit_struct(fields, visitor) } else { self.visit_other(visitor) }
     }
 
@@ -271,14 +271,14 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     }
 
     #[inline]
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch> {
         let first @ (b't' | b'f') = self.peek() else { return self.visit_other(visitor) };
         self.literal(if first == b't' { "true" } else { "false" });
         visitor.visit_bool(first == b't')
     }
 
     #[inline]
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch> {
         if self.peek() != b'n' {
             return visitor.visit_some(self);
         }
@@ -291,7 +291,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         self,
         _: &'static str,
         visitor: V,
-    ) -> Result<V::Value, Misfit> {
+    ) -> Result<V::Value, TypeMismatch> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -301,7 +301,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         _: &'static str,
         _: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Misfit> {
+    ) -> Result<V::Value, TypeMismatch> {
         match self.peek() {
             b'"' => match self.plain_string() {
                 Some(name) => visitor.visit_enum(serde::de::value::BorrowedStrDeserializer::new(name)),
@@ -316,7 +316,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         }
     }
 
-    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch> {
         if self.peek() != b'"' {
             return self.visit_other(visitor);
         }
@@ -326,11 +326,11 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         }
     }
 
-    fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+    fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch> {
         self.deserialize_bytes(visitor)
     }
 
-    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, TypeMismatch> {
         self.scanning(|scanner| scanner.skip(MAX_DEPTH))?;
         visitor.visit_unit()
     }

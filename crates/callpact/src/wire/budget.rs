@@ -149,6 +149,8 @@ impl Totals {
             self.text += name.chars().count();
             self.add(inner, many_values);
         }
-        parts(schema).for_each(|part| self.add(part, many_values));
+        for part in parts(schema) {
+            self.add(part, many_values);
+        }
     }
 }

@@ -45,15 +45,15 @@ use crate::json::{Path, Value};
 use crate::{Outcome, ParseOptions, Refusal, Schema};
 use budget::Spent;
 use codec::Codec;
-use fit::Role;
+use fit::SchemaUse;
 use table::Form;
 
 /// A schema in one target's form, with the way back from values of that form. Clones share one copy.
 #[derive(Clone, Debug)]
-pub struct Wire(Arc<Parts>);
+pub struct Wire(Arc<WireData>);
 
 #[derive(Debug)]
-struct Parts {
+struct WireData {
     target: Target,
     strict: bool,
     original: Schema,
@@ -67,17 +67,17 @@ struct Parts {
 impl Schema {
     /// This schema in the form that `target` accepts, in time linear in its size.
     pub fn wire(&self, target: Target) -> Wire {
-        Wire(Arc::new(Parts::new(self, target, Role::Value, &mut Spent::default())))
+        Wire(Arc::new(WireData::new(self, target, SchemaUse::Value, &mut Spent::default())))
     }
 }
 
-impl Parts {
-    fn new(original: &Schema, target: Target, role: Role, spent: &mut Spent) -> Self {
+impl WireData {
+    fn new(original: &Schema, target: Target, schema_use: SchemaUse, spent: &mut Spent) -> Self {
         let neutral = neutral::neutral(original, target.table().form);
         let mut build = |form: Target| {
             let table = form.table();
-            let fitted = fit::fit(&neutral, table, role);
-            let codec = Codec::new(neutral.schema.clone(), fitted.draft, fitted.root);
+            let fitted = fit::fit(&neutral, table, schema_use);
+            let codec = Codec::new(neutral.schema.clone(), fitted.builder, fitted.root);
             let written = write::write(&codec, table);
             let refusal = fitted.impossible.or_else(|| spent.admit(table.budget, &written).err());
             let signature =
@@ -157,7 +157,7 @@ impl Wire {
 
     /// Reads a model's output in this form: decodes it, then repairs and checks it against the original.
     pub fn parse<'a>(&self, text: &'a (impl AsRef<[u8]> + ?Sized), options: &ParseOptions) -> Outcome<'a> {
-        let Parts { original, codec, .. } = &*self.0;
+        let WireData { original, codec, .. } = &*self.0;
         if codec.is_identity() {
             return original.parse_with(text, options);
         }

@@ -34,7 +34,9 @@ impl NameRule {
     pub(super) fn assign(self, names: &[&str]) -> Vec<Text> {
         let nearest: Vec<Text> = names.iter().map(|name| self.nearest(name)).collect();
         let mut claims = HashMap::<&str, usize>::new();
-        nearest.iter().for_each(|name| *claims.entry(name).or_default() += 1);
+        for name in &nearest {
+            *claims.entry(name).or_default() += 1;
+        }
         let (mut taken, mut salt) = (HashSet::new(), 0);
         let assign = |(&name, near): (&&str, &Text)| {
             if (name == near || claims[near.as_str()] == 1) && taken.insert(near.clone()) {

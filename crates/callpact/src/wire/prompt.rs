@@ -59,7 +59,9 @@ pub(super) fn declarations(schema: &Value, tool: Option<&str>, description: Opti
         writer.declaration(&format!("type {name} = "), definition, "");
     }
     let start = writer.out.len();
-    description.iter().for_each(|text| writer.comment(text, 0));
+    if let Some(text) = &description {
+        writer.comment(text, 0);
+    }
     let head = writer.out.len();
     match tool {
         Some(tool) => writer.declaration(&format!("{}(", key(tool)), schema, ")"),
@@ -102,7 +104,9 @@ impl Signature<'_> {
     }
 
     fn line(&mut self, before: &str, schema: &Value, after: &str, level: usize) {
-        words(schema).for_each(|text| self.comment(text, level));
+        for text in words(schema) {
+            self.comment(text, level);
+        }
         self.indent(level);
         self.out.push_str(before);
         self.choices(schema, level);

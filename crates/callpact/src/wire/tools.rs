@@ -1,9 +1,9 @@
 //! A list of tools in one target's form.
 
 use super::budget::Spent;
-use super::fit::Role;
+use super::fit::SchemaUse;
 use super::table::Form;
-use super::{Api, Loss, LossKind, Parts, Target, Wire, prompt};
+use super::{Api, Loss, LossKind, Target, Wire, WireData, prompt};
 use crate::document::Tool;
 use crate::json::{Map, Object, Path, Text, Value};
 use crate::json_schema::Import;
@@ -104,7 +104,7 @@ impl WireTools {
         let encode = |(at, (entry, wire_name)): (usize, (&WireEntry, Text))| {
             let spec = entry.spec;
             let form = if entry.as_listed.is_some() { Target::Mcp } else { entry.target };
-            let mut parts = Parts::new(spec.schema, form, Role::Arguments, &mut spent);
+            let mut parts = WireData::new(spec.schema, form, SchemaUse::Arguments, &mut spent);
             if let Some(listed) = entry.as_listed {
                 parts.schema = listed.clone();
             }

@@ -1,6 +1,6 @@
 //! Saying in draft-07 what only later drafts have a keyword for.
 
-use super::place::error_at;
+use super::paths::error_at;
 use crate::SchemaError;
 use crate::json::{Object, Value};
 use crate::schema::{

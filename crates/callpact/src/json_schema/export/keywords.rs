@@ -14,7 +14,7 @@ type Child<'c> = &'c mut dyn FnMut(NodeId) -> Value;
 
 struct Keywords<'c> {
     schema: Object,
-    /// Schemas that must hold too, and that have no room beside the others.
+    /// Schemas that must hold too, and go under `allOf` because their keyword is taken.
     also: Vec<Value>,
     child: Child<'c>,
 }
@@ -23,11 +23,21 @@ struct Keywords<'c> {
 pub(crate) fn keywords(graph: &Graph, node: &Node, child: Child) -> Object {
     let mut out = Keywords { schema: Object::new(), also: Vec::new(), child };
     out.types(node);
-    node.number.iter().for_each(|rules| out.number(rules));
-    node.string.iter().for_each(|rules| out.string(rules));
-    node.array.iter().for_each(|rules| out.array(rules));
-    node.object.iter().for_each(|rules| out.object(graph, rules));
-    node.logic.iter().for_each(|logic| out.logic(logic));
+    if let Some(rules) = &node.number {
+        out.number(rules);
+    }
+    if let Some(rules) = &node.string {
+        out.string(rules);
+    }
+    if let Some(rules) = &node.array {
+        out.array(rules);
+    }
+    if let Some(rules) = &node.object {
+        out.object(graph, rules);
+    }
+    if let Some(logic) = &node.logic {
+        out.logic(logic);
+    }
     let Keywords { mut schema, also, .. } = out;
     match <[Value; 1]>::try_from(also) {
         Ok([only]) => schema = intersect(schema, only),
@@ -96,7 +106,9 @@ impl Keywords<'_> {
         if count.min > 0 {
             self.put(min, count.min);
         }
-        count.max.into_iter().for_each(|limit| self.put(max, limit));
+        if let Some(limit) = count.max {
+            self.put(max, limit);
+        }
     }
 
     fn children(&mut self, ids: impl IntoIterator<Item = NodeId>) -> Vec<Value> {
@@ -143,18 +155,22 @@ impl Keywords<'_> {
                 self.put(if bound.exclusive { exclusive } else { inclusive }, bound.limit.clone());
             }
         }
-        rules.multiple_of.iter().for_each(|divisor| self.put("multipleOf", divisor.clone()));
+        for divisor in &rules.multiple_of {
+            self.put("multipleOf", divisor.clone());
+        }
     }
 
     fn string(&mut self, rules: &StringRules) {
         self.put_count("minLength", "maxLength", rules.length);
-        rules.formats.iter().filter_map(|format| format.format).for_each(|name| self.put("format", name));
-        rules.patterns.iter().for_each(|pattern| self.put("pattern", pattern.source()));
-        rules
-            .formats
-            .iter()
-            .filter_map(|format| format.pattern)
-            .for_each(|source| self.put("pattern", source));
+        for name in rules.formats.iter().filter_map(|format| format.format) {
+            self.put("format", name);
+        }
+        for pattern in &rules.patterns {
+            self.put("pattern", pattern.source());
+        }
+        for source in rules.formats.iter().filter_map(|format| format.pattern) {
+            self.put("pattern", source);
+        }
     }
 
     fn array(&mut self, rules: &ArrayRules) {
@@ -200,7 +216,9 @@ impl Keywords<'_> {
             if contains.count.min != 1 {
                 self.put("minContains", contains.count.min);
             }
-            contains.count.max.into_iter().for_each(|max| self.put("maxContains", max));
+            if let Some(max) = contains.count.max {
+                self.put("maxContains", max);
+            }
         }
         self.put_rest("unevaluatedItems", rules.unevaluated);
     }

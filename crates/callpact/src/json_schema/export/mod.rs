@@ -6,7 +6,7 @@
 mod draft7;
 mod key_pattern;
 mod keywords;
-mod place;
+mod paths;
 mod plan;
 mod share;
 mod side;
@@ -105,7 +105,7 @@ impl Schema {
         if export.reused == Reused::Ref {
             graph = share::share(&graph)?;
         }
-        write::document(&graph, &plan::Plan::new(&graph, export)?, export)
+        write::document(&graph, &plan::DefsPlan::new(&graph, export)?, export)
     }
 
     /// The schema of this one's outputs. A callback that converts stays, as all that is known of its result.

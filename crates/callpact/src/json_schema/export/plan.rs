@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::place::{Places, error_at};
+use super::paths::{NodePaths, error_at};
 use super::{Cycles, Export, Reused, keywords};
 use crate::SchemaError;
 use crate::json::{Path, Segment, Value};
@@ -17,46 +17,46 @@ const TALLEST: usize = 40;
 /// How far from a nameless part a key is looked for, to name it after.
 const NAME_DISTANCE: usize = 8;
 
-pub(super) struct Plan {
+pub(super) struct DefsPlan {
     /// The nodes under `$defs`, in the order of their first use.
     pub(super) defined: Vec<NodeId>,
     pub(super) names: HashMap<NodeId, String>,
 }
 
 #[derive(Clone, Default)]
-struct Facts {
+struct NodeFacts {
     children: Vec<NodeId>,
     uses: usize,
     /// About how many bytes it takes: alone at first, then with the children that are written in place.
     size: usize,
     height: usize,
-    state: State,
+    state: Visit,
     defined: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum State {
+enum Visit {
     #[default]
     New,
     Open,
     Done,
 }
 
-struct Planner<'p> {
+struct DefsPlanner<'p> {
     graph: &'p Graph,
     export: &'p Export,
-    facts: Vec<Facts>,
+    facts: Vec<NodeFacts>,
     order: Vec<NodeId>,
 }
 
-impl Plan {
+impl DefsPlan {
     pub(super) fn new(graph: &Graph, export: &Export) -> Result<Self, SchemaError> {
         let root = graph.root();
         let mut planner =
-            Planner { graph, export, facts: vec![Facts::default(); graph.size()], order: Vec::new() };
+            DefsPlanner { graph, export, facts: vec![NodeFacts::default(); graph.size()], order: Vec::new() };
         let alone = planner.count_uses();
         planner.visit(root)?;
-        let Planner { facts, mut order, .. } = planner;
+        let DefsPlanner { facts, mut order, .. } = planner;
         order.retain(|&id| id != root && facts[id.index()].defined);
         let written =
             order.iter().chain([&root]).map(|id| facts[id.index()].size).fold(0, usize::saturating_add);
@@ -69,7 +69,7 @@ impl Plan {
     }
 }
 
-impl Planner<'_> {
+impl DefsPlanner<'_> {
     /// Gives the size of all nodes, each counted once. Children are counted as the writer asks for them.
     fn count_uses(&mut self) -> usize {
         let (mut open, mut total) = (vec![self.graph.root()], 0);
@@ -95,17 +95,17 @@ impl Planner<'_> {
 
     fn visit(&mut self, id: NodeId) -> Result<(), SchemaError> {
         match self.facts[id.index()].state {
-            State::Done => return Ok(()),
+            Visit::Done => return Ok(()),
 
-            State::Open => {
+            Visit::Open => {
                 self.facts[id.index()].defined = true;
                 return Ok(());
             }
-            State::New => self.facts[id.index()].state = State::Open,
+            Visit::New => self.facts[id.index()].state = Visit::Open,
         }
         self.order.push(id);
         for child in std::mem::take(&mut self.facts[id.index()].children) {
-            if self.export.cycles == Cycles::Throw && self.facts[child.index()].state == State::Open {
+            if self.export.cycles == Cycles::Throw && self.facts[child.index()].state == Visit::Open {
                 return Err(error_at(
                     self.graph,
                     id,
@@ -114,12 +114,12 @@ impl Planner<'_> {
                 ));
             }
             with_stack(|| self.visit(child))?;
-            let Facts { size, height, defined: false, .. } = self.facts[child.index()] else { continue };
+            let NodeFacts { size, height, defined: false, .. } = self.facts[child.index()] else { continue };
             let facts = &mut self.facts[id.index()];
             (facts.size, facts.height) = (facts.size.saturating_add(size), facts.height.max(height + 1));
         }
         self.facts[id.index()].defined |= id > NodeId::NEVER && self.belongs_under_defs(id);
-        self.facts[id.index()].state = State::Done;
+        self.facts[id.index()].state = Visit::Done;
         Ok(())
     }
 
@@ -162,7 +162,7 @@ fn authors_name(node: &Node) -> Option<&str> {
 fn names(graph: &Graph, defined: &[NodeId]) -> HashMap<NodeId, String> {
     let (named, nameless): (Vec<_>, Vec<_>) =
         defined.iter().partition(|&&id| authors_name(&graph[id]).is_some());
-    let places = (!nameless.is_empty()).then(|| Places::new(graph));
+    let places = (!nameless.is_empty()).then(|| NodePaths::new(graph));
     let key_of = |id| {
         places.as_ref()?.back_from(id).take(NAME_DISTANCE).find_map(|step| match step? {
             Segment::Key(key) if key != "*" => Some(key.as_str()),

@@ -12,7 +12,7 @@ use crate::schema::{Graph, NodeId, with_stack};
 /// A part of fewer bytes than this is no shorter as a reference.
 const WORTH_SHARING: usize = 48;
 
-struct Twins<'g> {
+struct DuplicateFinder<'g> {
     graph: &'g Graph,
     /// By node: the first that is written alike, and about how many bytes that takes.
     first: Vec<Option<(NodeId, usize)>>,
@@ -21,22 +21,22 @@ struct Twins<'g> {
 
 /// The graph with every use of a repeated part leading to its first copy.
 pub(super) fn share(graph: &Graph) -> Result<Graph, SchemaError> {
-    let mut twins = Twins { graph, first: vec![None; graph.size()], by_text: HashMap::new() };
-    twins.visit(graph.root());
+    let mut finder = DuplicateFinder { graph, first: vec![None; graph.size()], by_text: HashMap::new() };
+    finder.visit(graph.root());
     let mut builder = graph.to_builder();
-    let shared = |id: NodeId| twins.first[id.index()].filter(|&(_, size)| size >= WORTH_SHARING);
+    let shared = |id: NodeId| finder.first[id.index()].filter(|&(_, size)| size >= WORTH_SHARING);
     for id in graph.ids().filter(|&id| id > NodeId::NEVER) {
         builder[id].map_children(|child| shared(child).map_or(child, |(first, _)| first));
     }
     super::finish(builder, graph.root())
 }
 
-impl Twins<'_> {
+impl DuplicateFinder<'_> {
     fn visit(&mut self, id: NodeId) -> (NodeId, usize) {
         if let Some(known) = self.first[id.index()] {
             return known;
         }
-        // Until it is finished, a node that leads back here is like no other.
+        // While this node is being visited, a reference back to it equals no other node.
         self.first[id.index()] = Some((id, 0));
         let (graph, mut children, mut inner) = (self.graph, Vec::new(), 0_usize);
         let node = &graph[id];

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use super::Io;
-use super::place::error_at;
+use super::paths::error_at;
 use super::plan::verbatim;
 use crate::check::Run;
 use crate::json::Value;
@@ -174,7 +174,9 @@ impl Outputs<'_> {
                 rules.length.min += 1;
             }
         }
-        rules.rest.iter_mut().chain(&mut rules.suffix).for_each(|item| *item = self.of(*item));
+        for item in rules.rest.iter_mut().chain(&mut rules.suffix) {
+            *item = self.of(*item);
+        }
     }
 
     fn members(&mut self, id: NodeId, rules: &mut ObjectRules) -> Result<(), SchemaError> {
@@ -193,7 +195,9 @@ impl Outputs<'_> {
             property.node = self.of(property.node);
             property.required |= property.default.take().is_some();
         }
-        rules.key_rules.iter_mut().for_each(|rule| rule.value = self.of(rule.value));
+        for rule in &mut rules.key_rules {
+            rule.value = self.of(rule.value);
+        }
         rules.undeclared = match rules.undeclared {
             Undeclared::Strip => {
                 rules.also_required.clear();

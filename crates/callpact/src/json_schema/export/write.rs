@@ -3,17 +3,17 @@
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 
 use super::keywords::{into_object, keywords};
-use super::place::error_at;
-use super::plan::{Plan, verbatim};
+use super::paths::error_at;
+use super::plan::{DefsPlan, verbatim};
 use super::{Export, draft7};
 use crate::json::{Object, Value};
 use crate::json_schema::Draft;
 use crate::schema::{Graph, Node, NodeId, Step, with_stack};
 use crate::{SchemaError, object};
 
-struct Writer<'w> {
+struct DocumentWriter<'w> {
     graph: &'w Graph,
-    plan: &'w Plan,
+    plan: &'w DefsPlan,
     export: &'w Export,
     /// The keyword that holds the definitions.
     defs: &'static str,
@@ -21,10 +21,15 @@ struct Writer<'w> {
     unknown_output: Option<NodeId>,
 }
 
-pub(super) fn document(graph: &Graph, plan: &Plan, export: &Export) -> Result<Value, SchemaError> {
+pub(super) fn document(graph: &Graph, plan: &DefsPlan, export: &Export) -> Result<Value, SchemaError> {
     let old = export.target == Some(Draft::V7);
-    let mut writer =
-        Writer { graph, plan, export, defs: if old { "definitions" } else { "$defs" }, unknown_output: None };
+    let mut writer = DocumentWriter {
+        graph,
+        plan,
+        export,
+        defs: if old { "definitions" } else { "$defs" },
+        unknown_output: None,
+    };
     let mut root = into_object(writer.body(graph.root()));
     if old && root.len() == 1 && root.contains_key("$ref") {
         root = Object::from_iter([("allOf", vec![root].into())]);
@@ -42,7 +47,7 @@ pub(super) fn document(graph: &Graph, plan: &Plan, export: &Export) -> Result<Va
     Err(error_at(graph, id, message, "pipe it into a schema that describes the result"))
 }
 
-impl Writer<'_> {
+impl DocumentWriter<'_> {
     fn pointer(&self, id: NodeId) -> Option<String> {
         if id == self.graph.root() {
             return Some("#".into());
@@ -59,7 +64,9 @@ impl Writer<'_> {
         let node = &graph[id];
         if let Some(given) = verbatim(node) {
             let mut given = given.clone();
-            self.pointer(id).iter().for_each(|pointer| rebase(&mut given, pointer));
+            if let Some(pointer) = &self.pointer(id) {
+                rebase(&mut given, pointer);
+            }
             return given;
         }
         let mut schema = keywords(graph, node, &mut |child| self.child(child));
@@ -106,7 +113,11 @@ pub(super) fn annotate(schema: &mut Object, node: &Node) {
 /// Makes the pointers in a schema that was written to stand alone start from `base`, where it now stands.
 fn rebase(schema: &mut Value, base: &str) {
     match schema {
-        Value::Array(items) => items.iter_mut().for_each(|item| rebase(item, base)),
+        Value::Array(items) => {
+            for item in items {
+                rebase(item, base);
+            }
+        }
         Value::Object(members) if members.get("$id").and_then(Value::as_str).is_none() => {
             for (key, value) in members.iter_mut() {
                 match value.as_str().and_then(|to| to.strip_prefix('#')) {

@@ -16,7 +16,7 @@ pub(super) enum Formats {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Dialect {
+pub(super) struct SchemaDialect {
     pub(super) draft: Draft,
     /// No draft was named, so older spellings count beside those of 2020-12.
     pub(super) lenient: bool,
@@ -25,7 +25,7 @@ pub(super) struct Dialect {
     vocabularies: u8,
 }
 
-impl Dialect {
+impl SchemaDialect {
     pub(super) fn new(draft: Option<Draft>, formats: Formats) -> Self {
         Self {
             draft: draft.unwrap_or(Draft::V2020),

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::fault::{Fault, Result, fault, hinted, path_to};
+use super::fault::{ImportFault, Result, fault, hinted, path_to};
 use super::{Import, uri};
 use crate::SchemaError;
 use crate::check::quoted;
@@ -13,7 +13,7 @@ const MOST_DOCUMENTS: usize = 1000;
 
 /// Owns the documents that are read on the way, while earlier ones stay borrowed.
 #[derive(Default)]
-pub(super) struct Shelf(OnceCell<Box<(Value, Shelf)>>);
+pub(super) struct DocumentArena(OnceCell<Box<(Value, DocumentArena)>>);
 
 pub(super) struct Outside<'a> {
     pub(super) value: &'a Value,
@@ -31,12 +31,12 @@ pub(super) struct Documents<'a> {
     pub(super) import: &'a Import,
     pub(super) first: &'a Value,
     pub(super) outside: Vec<Outside<'a>>,
-    free: &'a Shelf,
+    free: &'a DocumentArena,
 }
 
 impl<'a> Documents<'a> {
-    pub(super) fn new(first: &'a Value, import: &'a Import, shelf: &'a Shelf) -> Self {
-        Self { import, first, outside: Vec::new(), free: shelf }
+    pub(super) fn new(first: &'a Value, import: &'a Import, arena: &'a DocumentArena) -> Self {
+        Self { import, first, outside: Vec::new(), free: arena }
     }
 
     /// Opens the document at `uri`, which `via` in the document `from` wrote as `written`.
@@ -79,14 +79,14 @@ impl<'a> Documents<'a> {
     }
 
     fn keep(&mut self, value: Value) -> &'a Value {
-        let (value, rest) = &**self.free.0.get_or_init(|| Box::new((value, Shelf::default())));
+        let (value, rest) = &**self.free.0.get_or_init(|| Box::new((value, DocumentArena::default())));
         self.free = rest;
         value
     }
 
     /// A fault in an outside document is shown at the reference in the first one that led there.
     #[cold]
-    pub(super) fn explain(&self, Fault { mut at, mut message, hint }: Fault<'a>) -> SchemaError {
+    pub(super) fn explain(&self, ImportFault { mut at, mut message, hint }: ImportFault<'a>) -> SchemaError {
         let mut named = false;
         for document in self.outside.iter().rev() {
             let Some(path) = path_to(document.value, at) else { continue };

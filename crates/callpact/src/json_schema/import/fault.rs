@@ -3,18 +3,18 @@
 use crate::json::{Path, Segment, Value};
 use crate::schema::with_stack;
 
-/// A mistake at a value, which is told from its equals by its address.
-pub(super) struct Fault<'a> {
+/// A mistake at a value of the document. The value's address in memory gives its path later.
+pub(super) struct ImportFault<'a> {
     pub(super) at: &'a Value,
     pub(super) message: String,
     pub(super) hint: Option<String>,
 }
 
-pub(super) type Result<'a, T> = std::result::Result<T, Box<Fault<'a>>>;
+pub(super) type Result<'a, T> = std::result::Result<T, Box<ImportFault<'a>>>;
 
 #[cold]
-pub(super) fn fault<'a>(at: &'a Value, message: impl Into<String>) -> Box<Fault<'a>> {
-    Box::new(Fault { at, message: message.into(), hint: None })
+pub(super) fn fault<'a>(at: &'a Value, message: impl Into<String>) -> Box<ImportFault<'a>> {
+    Box::new(ImportFault { at, message: message.into(), hint: None })
 }
 
 #[cold]
@@ -22,8 +22,8 @@ pub(super) fn hinted<'a>(
     at: &'a Value,
     message: impl Into<String>,
     hint: impl Into<String>,
-) -> Box<Fault<'a>> {
-    Box::new(Fault { at, message: message.into(), hint: Some(hint.into()) })
+) -> Box<ImportFault<'a>> {
+    Box::new(ImportFault { at, message: message.into(), hint: Some(hint.into()) })
 }
 
 pub(super) fn address(value: &Value) -> usize {

@@ -1,8 +1,8 @@
 //! From the keywords of one schema to a node.
 
-use super::dialect::{Dialect, Formats};
-use super::fault::{Fault, Result, fault, hinted};
-use super::reference::{Importer, Pending, Site};
+use super::dialect::{Formats, SchemaDialect};
+use super::fault::{ImportFault, Result, fault, hinted};
+use super::reference::{ImportSite, Importer, PendingReference};
 use crate::check::likely_meant;
 use crate::json::{Map, Number, Object, Text, Value};
 use crate::json_schema::{Draft, Keyword, format};
@@ -13,24 +13,24 @@ use crate::schema::{
 
 /// One keyword of a schema, with its value.
 #[derive(Clone, Copy)]
-struct Entry<'a> {
+struct KeywordEntry<'a> {
     keyword: Keyword,
     value: &'a Value,
     /// The schema that has it.
     schema: &'a Value,
-    dialect: Dialect,
+    dialect: SchemaDialect,
 }
 
 /// What can be settled only when all of a schema's keywords have been read.
 #[derive(Default)]
-struct Later<'a> {
-    required: Option<Entry<'a>>,
-    references: Vec<Entry<'a>>,
+struct DeferredKeywords<'a> {
+    required: Option<KeywordEntry<'a>>,
+    references: Vec<KeywordEntry<'a>>,
     nullable: bool,
 }
 
 impl<'a> Importer<'a> {
-    pub(super) fn schema(&mut self, schema: &'a Value, site: Site) -> Result<'a, NodeId> {
+    pub(super) fn schema(&mut self, schema: &'a Value, site: ImportSite) -> Result<'a, NodeId> {
         match schema {
             Value::Object(members) if !members.is_empty() => {
                 let resource = self.resource_at(schema, site.resource)?;
@@ -49,10 +49,10 @@ impl<'a> Importer<'a> {
         }
     }
 
-    fn keywords(&mut self, schema: &'a Value, members: &'a Object, site: Site) -> Result<'a, NodeId> {
+    fn keywords(&mut self, schema: &'a Value, members: &'a Object, site: ImportSite) -> Result<'a, NodeId> {
         let dialect = self.resources.all[site.resource].dialect;
         let only_refers = dialect.only_refers(schema);
-        let (mut node, mut later) = (Node::default(), Later::default());
+        let (mut node, mut later) = (Node::default(), DeferredKeywords::default());
         for (key, value) in members.entries() {
             let Some(keyword) = Keyword::named(key) else {
                 node.notes_mut().extra.push_absent(key.clone(), value.clone());
@@ -62,7 +62,7 @@ impl<'a> Importer<'a> {
                 && !matches!(keyword, Keyword::Ref | Keyword::Nullable)
                 && (keyword.constrains() || keyword == Keyword::Format);
             if dialect.has(keyword) && !hidden {
-                self.keyword(Entry { keyword, value, schema, dialect }, &mut node, &mut later, site)?;
+                self.keyword(KeywordEntry { keyword, value, schema, dialect }, &mut node, &mut later, site)?;
             }
         }
         if let Some(required) = later.required {
@@ -80,8 +80,8 @@ impl<'a> Importer<'a> {
         if blind {
             self.blind_contains.push(id);
         }
-        for Entry { keyword, value, .. } in later.references {
-            self.pending.push(Pending { node: id, keyword, value, site });
+        for KeywordEntry { keyword, value, .. } in later.references {
+            self.pending.push(PendingReference { node: id, keyword, value, site });
         }
         if wrapped {
             let null = self.builder.add(Node::of(Types::NULL));
@@ -94,10 +94,10 @@ impl<'a> Importer<'a> {
     #[inline]
     fn keyword(
         &mut self,
-        entry: Entry<'a>,
+        entry: KeywordEntry<'a>,
         node: &mut Node,
-        later: &mut Later<'a>,
-        site: Site,
+        later: &mut DeferredKeywords<'a>,
+        site: ImportSite,
     ) -> Result<'a, ()> {
         use Keyword as K;
         let value = entry.value;
@@ -110,10 +110,14 @@ impl<'a> Importer<'a> {
             K::Minimum => node.number_mut().raise_min(entry.bound(K::ExclusiveMinimum)?),
             K::Maximum => node.number_mut().lower_max(entry.bound(K::ExclusiveMaximum)?),
             K::ExclusiveMinimum => {
-                entry.exclusive_bound(K::Minimum)?.into_iter().for_each(|it| node.number_mut().raise_min(it));
+                if let Some(it) = entry.exclusive_bound(K::Minimum)? {
+                    node.number_mut().raise_min(it);
+                }
             }
             K::ExclusiveMaximum => {
-                entry.exclusive_bound(K::Maximum)?.into_iter().for_each(|it| node.number_mut().lower_max(it));
+                if let Some(it) = entry.exclusive_bound(K::Maximum)? {
+                    node.number_mut().lower_max(it);
+                }
             }
             K::MultipleOf => {
                 let divisor = value.as_number().filter(|&divisor| *divisor > Number::from(0));
@@ -140,7 +144,7 @@ impl<'a> Importer<'a> {
             K::Items if value.as_array().is_none() => node.array_mut().rest = Some(self.schema(value, site)?),
             K::Items => self.old_tuple(entry, node, site)?,
             K::Contains => {
-                let count = |keyword| entry.sibling(keyword).map(Entry::count).transpose();
+                let count = |keyword| entry.sibling(keyword).map(KeywordEntry::count).transpose();
                 let count = Count { min: count(K::MinContains)?.unwrap_or(1), max: count(K::MaxContains)? };
                 node.array_mut().contains = Some(Contains { node: self.schema(value, site)?, count });
             }
@@ -208,19 +212,19 @@ impl<'a> Importer<'a> {
         Ok(())
     }
 
-    fn branches(&mut self, entry: Entry<'a>, site: Site) -> Result<'a, Vec<NodeId>> {
+    fn branches(&mut self, entry: KeywordEntry<'a>, site: ImportSite) -> Result<'a, Vec<NodeId>> {
         let schemas = entry.value.as_array().filter(|schemas| !schemas.is_empty());
         let schemas = schemas.ok_or_else(|| entry.must_be("a list of one or more schemas"))?;
         schemas.iter().map(|schema| self.schema(schema, site)).collect()
     }
 
-    fn elements(&mut self, entry: Entry<'a>, site: Site) -> Result<'a, Vec<Element>> {
+    fn elements(&mut self, entry: KeywordEntry<'a>, site: ImportSite) -> Result<'a, Vec<Element>> {
         let schemas = entry.value.as_array().ok_or_else(|| entry.must_be("a list of schemas"))?;
         schemas.iter().map(|schema| self.schema(schema, site).map(Element::from)).collect()
     }
 
     /// A list under `items`, with `additionalItems`.
-    fn old_tuple(&mut self, entry: Entry<'a>, node: &mut Node, site: Site) -> Result<'a, ()> {
+    fn old_tuple(&mut self, entry: KeywordEntry<'a>, node: &mut Node, site: ImportSite) -> Result<'a, ()> {
         if !entry.dialect.has(Keyword::AdditionalItems) || entry.sibling(Keyword::PrefixItems).is_some() {
             let message = "`items` must be one schema in draft 2020-12";
             return Err(hinted(entry.value, message, "put a tuple's schemas under `prefixItems`"));
@@ -231,7 +235,7 @@ impl<'a> Importer<'a> {
         Ok(())
     }
 
-    fn dependencies(&mut self, entry: Entry<'a>, node: &mut Node, site: Site) -> Result<'a, ()> {
+    fn dependencies(&mut self, entry: KeywordEntry<'a>, node: &mut Node, site: ImportSite) -> Result<'a, ()> {
         for (key, value) in entry.members()?.entries() {
             if let (Keyword::DependentRequired, _) | (Keyword::Dependencies, Value::Array(_)) =
                 (entry.keyword, value)
@@ -265,7 +269,7 @@ fn allow_null(node: &mut Node) {
     }
 }
 
-fn require<'a>(entry: Entry<'a>, node: &mut Node) -> Result<'a, ()> {
+fn require<'a>(entry: KeywordEntry<'a>, node: &mut Node) -> Result<'a, ()> {
     if entry.value.as_bool().is_some() {
         let hint = "name the property in the `required` list of the object that has it";
         return Err(hinted(entry.value, "`required` must be a list of strings", hint));
@@ -282,9 +286,9 @@ fn require<'a>(entry: Entry<'a>, node: &mut Node) -> Result<'a, ()> {
     Ok(())
 }
 
-impl<'a> Entry<'a> {
+impl<'a> KeywordEntry<'a> {
     #[cold]
-    fn must_be(self, expected: &str) -> Box<Fault<'a>> {
+    fn must_be(self, expected: &str) -> Box<ImportFault<'a>> {
         fault(self.value, format!("`{}` must be {expected}", self.keyword.name()))
     }
 
@@ -360,7 +364,7 @@ impl<'a> Entry<'a> {
 }
 
 #[cold]
-fn unknown_type(name: &Value) -> Box<Fault<'_>> {
+fn unknown_type(name: &Value) -> Box<ImportFault<'_>> {
     let message = "`type` must be string, number, integer, boolean, object, array or null";
     let lower = name.as_str().map_or_else(|| name.to_string(), str::to_lowercase);
     let meant = match lower.as_str() {

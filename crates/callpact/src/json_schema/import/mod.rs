@@ -103,8 +103,8 @@ impl Schema {
 
     /// [`from_json_schema`](Self::from_json_schema) with options.
     pub fn from_json_schema_with(document: &Value, import: &Import) -> Result<Self, SchemaError> {
-        let shelf = documents::Shelf::default();
-        let mut importer = reference::Importer::new(document, import, &shelf);
+        let arena = documents::DocumentArena::default();
+        let mut importer = reference::Importer::new(document, import, &arena);
         importer.run().map(Self::from).map_err(|fault| importer.documents.explain(*fault))
     }
 }

@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::documents::{Documents, Shelf};
+use super::documents::{DocumentArena, Documents};
 use super::fault::{Result, address, fault, hinted};
 use super::resource::{RECURSIVE_ANCHOR, ResourceId, Resources};
 use super::{Import, uri};
@@ -16,7 +16,7 @@ const MOST_SCOPES: usize = 128;
 
 /// Where a schema is being read.
 #[derive(Clone, Copy)]
-pub(super) struct Site {
+pub(super) struct ImportSite {
     pub(super) resource: ResourceId,
     /// The dynamic scope: 0 for the first resource alone, or a position in `scopes` plus one.
     scope: usize,
@@ -24,14 +24,14 @@ pub(super) struct Site {
 
 /// A reference that waits to be followed.
 #[derive(Clone, Copy)]
-pub(super) struct Pending<'a> {
+pub(super) struct PendingReference<'a> {
     pub(super) node: NodeId,
     pub(super) keyword: Keyword,
     pub(super) value: &'a Value,
-    pub(super) site: Site,
+    pub(super) site: ImportSite,
 }
 
-struct Target<'a> {
+struct Referent<'a> {
     schema: &'a Value,
     resource: ResourceId,
     name: Option<Text>,
@@ -41,7 +41,7 @@ pub(super) struct Importer<'a> {
     pub(super) builder: Builder,
     pub(super) documents: Documents<'a>,
     pub(super) resources: Resources<'a>,
-    pub(super) pending: Vec<Pending<'a>>,
+    pub(super) pending: Vec<PendingReference<'a>>,
     /// Nodes whose `contains` comes from a draft in which it evaluates no item.
     pub(super) blind_contains: Vec<NodeId>,
     pub(super) has_unevaluated_items: bool,
@@ -55,10 +55,10 @@ pub(super) struct Importer<'a> {
 }
 
 impl<'a> Importer<'a> {
-    pub(super) fn new(document: &'a Value, import: &'a Import, shelf: &'a Shelf) -> Self {
+    pub(super) fn new(document: &'a Value, import: &'a Import, arena: &'a DocumentArena) -> Self {
         Self {
             builder: Builder::default(),
-            documents: Documents::new(document, import, shelf),
+            documents: Documents::new(document, import, arena),
             resources: Resources::default(),
             pending: Vec::new(),
             blind_contains: Vec::new(),
@@ -71,7 +71,7 @@ impl<'a> Importer<'a> {
     }
 
     pub(super) fn run(&mut self) -> Result<'a, Graph> {
-        let site = Site { resource: self.first_resource()?, scope: 0 };
+        let site = ImportSite { resource: self.first_resource()?, scope: 0 };
         let root = self.schema(self.documents.first, site)?;
         let mut next = 0;
         while let Some(&pending) = self.pending.get(next) {
@@ -112,25 +112,25 @@ impl<'a> Importer<'a> {
 
     /// The node for `schema`, if it has been lowered at this site and a reference has been followed since.
     #[inline]
-    pub(super) fn recall(&self, schema: &Value, site: Site) -> Option<NodeId> {
+    pub(super) fn recall(&self, schema: &Value, site: ImportSite) -> Option<NodeId> {
         if self.known.is_empty() { None } else { self.known.get(&(address(schema), site.scope)).copied() }
     }
 
     #[inline]
-    pub(super) fn remember(&mut self, schema: &Value, site: Site, node: NodeId) {
+    pub(super) fn remember(&mut self, schema: &Value, site: ImportSite, node: NodeId) {
         self.lowered.push(((address(schema), site.scope), node));
     }
 
     /// The site after a move into `resource`.
     #[inline]
-    pub(super) fn enter(&mut self, site: Site, resource: ResourceId) -> Result<'a, Site> {
+    pub(super) fn enter(&mut self, site: ImportSite, resource: ResourceId) -> Result<'a, ImportSite> {
         if resource == site.resource {
             return Ok(site);
         }
         self.index()?;
         let mut names = self.resources.all[resource].dynamic_anchors.keys();
         if names.all(|name| self.outermost(site.scope, name).is_some()) {
-            return Ok(Site { resource, ..site });
+            return Ok(ImportSite { resource, ..site });
         }
         let position = self.scopes.iter().position(|&it| it == (site.scope, resource)).unwrap_or_else(|| {
             self.scopes.push((site.scope, resource));
@@ -140,7 +140,7 @@ impl<'a> Importer<'a> {
             let message = format!("`$dynamicAnchor` gives more than {MOST_SCOPES} dynamic scopes");
             return Err(fault(self.resources.all[resource].root, message));
         }
-        Ok(Site { resource, scope: position + 1 })
+        Ok(ImportSite { resource, scope: position + 1 })
     }
 
     /// The outermost resource in `scope` that has the dynamic anchor `name`, and the anchor's schema.
@@ -152,8 +152,11 @@ impl<'a> Importer<'a> {
         outer.or_else(|| Some((resource, *self.resources.all[resource].dynamic_anchors.get(name)?)))
     }
 
-    fn follow(&mut self, Pending { node, keyword, value, site }: Pending<'a>) -> Result<'a, ()> {
-        let Target { schema, resource, name } = self.target(keyword, value, site)?;
+    fn follow(
+        &mut self,
+        PendingReference { node, keyword, value, site }: PendingReference<'a>,
+    ) -> Result<'a, ()> {
+        let Referent { schema, resource, name } = self.target(keyword, value, site)?;
         if !matches!(schema, Value::Object(_) | Value::Bool(_)) {
             return Err(fault(value, format!("`{}` leads to a value that is not a schema", keyword.name())));
         }
@@ -171,7 +174,7 @@ impl<'a> Importer<'a> {
         Ok(())
     }
 
-    fn target(&mut self, keyword: Keyword, via: &'a Value, site: Site) -> Result<'a, Target<'a>> {
+    fn target(&mut self, keyword: Keyword, via: &'a Value, site: ImportSite) -> Result<'a, Referent<'a>> {
         if via.is_null() {
             let message = format!("`{}` has no value", keyword.name());
             return Err(hinted(via, message, "in YAML, put text that starts with `#` in quotes"));
@@ -210,11 +213,11 @@ impl<'a> Importer<'a> {
         };
         let file = written.rsplit(['/', ':']).next().and_then(|file| file.split('.').next());
         let name = [Some(&*fragment), file].into_iter().flatten().find(|name| !name.is_empty());
-        Ok(Target { schema, resource, name: name.map(Text::from) })
+        Ok(Referent { schema, resource, name: name.map(Text::from) })
     }
 
     /// Follows a JSON Pointer, less its first slash, from the root of `resource`.
-    fn point(&mut self, mut resource: ResourceId, pointer: &str, via: &'a Value) -> Result<'a, Target<'a>> {
+    fn point(&mut self, mut resource: ResourceId, pointer: &str, via: &'a Value) -> Result<'a, Referent<'a>> {
         let mut schema = self.resources.all[resource].root;
         let (mut name, mut in_definitions) = (None, false);
         for token in pointer.split('/').map(uri::unescape) {
@@ -237,7 +240,7 @@ impl<'a> Importer<'a> {
             name = in_definitions.then(|| Text::from(&*token));
             in_definitions = !in_definitions && matches!(&*token, "$defs" | "definitions" | "schemas");
         }
-        Ok(Target { schema, resource, name })
+        Ok(Referent { schema, resource, name })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::dialect::{Dialect, Formats};
+use super::dialect::{Formats, SchemaDialect};
 use super::documents::DocumentId;
 use super::fault::{Result, address, fault, hinted};
 use super::reference::Importer;
@@ -23,7 +23,7 @@ pub(super) type ResourceId = usize;
 
 pub(super) struct Resource<'a> {
     pub(super) root: &'a Value,
-    pub(super) dialect: Dialect,
+    pub(super) dialect: SchemaDialect,
     pub(super) document: DocumentId,
     parent: Option<ResourceId>,
     /// Its `$id` as written, without a fragment.
@@ -54,7 +54,7 @@ fn is_same(first: &Value, second: &Value) -> bool {
 impl<'a> Importer<'a> {
     /// Adds the resource that is the whole of the first document.
     pub(super) fn first_resource(&mut self) -> Result<'a, ResourceId> {
-        let dialect = Dialect::new(self.documents.import.draft, self.chosen_formats());
+        let dialect = SchemaDialect::new(self.documents.import.draft, self.chosen_formats());
         self.add_resource(self.documents.first, dialect, None, None)
     }
 
@@ -65,7 +65,7 @@ impl<'a> Importer<'a> {
     fn add_resource(
         &mut self,
         root: &'a Value,
-        inherited: Dialect,
+        inherited: SchemaDialect,
         document: DocumentId,
         parent: Option<ResourceId>,
     ) -> Result<'a, ResourceId> {
@@ -96,11 +96,11 @@ impl<'a> Importer<'a> {
         schema: &'a Value,
         from: DocumentId,
         chain: usize,
-    ) -> Result<'a, Option<Dialect>> {
+    ) -> Result<'a, Option<SchemaDialect>> {
         let Some(declared) = schema.get("$schema") else { return Ok(None) };
         let written = declared.as_str().ok_or_else(|| fault(declared, "`$schema` must be a string"))?;
         if let Some(draft) = Draft::of_uri(written) {
-            return Ok(Some(Dialect::new(Some(draft), self.chosen_formats())));
+            return Ok(Some(SchemaDialect::new(Some(draft), self.chosen_formats())));
         }
         let written = written.strip_suffix('#').unwrap_or(written);
         let opened =
@@ -121,7 +121,7 @@ impl<'a> Importer<'a> {
         let metaschema = self.documents.outside[document].value;
         let draft =
             self.dialect_of(metaschema, Some(document), chain - 1)?.map_or(Draft::V2020, |it| it.draft);
-        let dialect = Dialect::new(Some(draft), self.chosen_formats());
+        let dialect = SchemaDialect::new(Some(draft), self.chosen_formats());
         dialect.get(metaschema, Keyword::Vocabulary).map_or(Ok(dialect), |it| dialect.narrowed(it)).map(Some)
     }
 

@@ -7,11 +7,11 @@ const MOST_RUNS: usize = 64;
 
 /// A pattern that starts with `^`, in which the next character always tells where a run ends.
 pub(super) struct Runs {
-    runs: Vec<Run>,
+    runs: Vec<CharacterRun>,
     to_end: bool,
 }
 
-struct Run {
+struct CharacterRun {
     /// By byte: whether it is an ASCII character of the class.
     ascii: [bool; 256],
     class: ClassUnicode,
@@ -34,9 +34,9 @@ impl Runs {
             if runs.len() + classes.len() > MOST_RUNS {
                 return None;
             }
-            runs.extend(classes.into_iter().map(|class| Run::new(class, min, max)));
+            runs.extend(classes.into_iter().map(|class| CharacterRun::new(class, min, max)));
         }
-        let is_clear = |(at, run): (usize, &Run)| {
+        let is_clear = |(at, run): (usize, &CharacterRun)| {
             let later = &runs[at + 1..];
             let reach = later.iter().position(|next| next.min > 0).map_or(later.len(), |last| last + 1);
             run.min == run.max || later[..reach].iter().all(|next| !run.overlaps(next))
@@ -78,7 +78,7 @@ fn classes(hir: &Hir) -> Option<Vec<ClassUnicode>> {
     }
 }
 
-impl Run {
+impl CharacterRun {
     fn new(class: ClassUnicode, min: u32, max: Option<u32>) -> Self {
         let mut ascii = [false; 256];
         for c in class.iter().flat_map(|range| range.start()..=range.end().min('\x7F')) {

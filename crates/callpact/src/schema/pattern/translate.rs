@@ -54,7 +54,11 @@ fn write(expr: &Expr, mode: Mode, out: &mut String) {
                 _ = write!(out, "(?:(?<={WORD})(?={WORD})|(?<!{WORD})(?!{WORD}))")
             }
         },
-        Expr::Sequence(parts) => parts.iter().for_each(|part| write(part, mode, out)),
+        Expr::Sequence(parts) => {
+            for part in parts {
+                write(part, mode, out);
+            }
+        }
         Expr::Either(branches) => {
             for (position, branch) in branches.iter().enumerate() {
                 out.push_str(if position > 0 { "|" } else { "" });

@@ -266,7 +266,9 @@ impl Decoding<'_> {
                 if !(plain.contains_key(KEY) && plain.contains_key(VALUE))
                     && plain.values().all(|value| self.reads_the_same(node, value)) =>
             {
-                plain.into_iter().for_each(|(key, value)| self.add(members, key, value));
+                for (key, value) in plain {
+                    self.add(members, key, value);
+                }
                 None
             }
             other => Some(not_pairs(show(&other))),

@@ -54,14 +54,14 @@ impl Coding {
 }
 
 /// Wire nodes under construction, each with its coding.
-pub(super) struct Draft {
+pub(super) struct WireBuilder {
     pub(super) nodes: Builder,
     pub(super) codings: Vec<Coding>,
     /// The nodes that were added, in order.
     pub(super) ids: Vec<NodeId>,
 }
 
-impl Draft {
+impl WireBuilder {
     pub(super) fn new() -> Self {
         let codings = [(NodeId::ANY, Types::JSON), (NodeId::NEVER, Types::NONE)];
         let codings = codings.map(|(id, types)| Coding::new(Encoding::Same, id, types)).into();
@@ -112,12 +112,12 @@ pub(super) struct Codec {
 }
 
 impl Codec {
-    pub(super) fn new(neutral: Schema, draft: Draft, root: NodeId) -> Self {
-        let coded = draft.reaches(|encoding| *encoding != Encoding::Same);
-        let hides = draft.reaches(|encoding| !matches!(encoding, Encoding::Same | Encoding::Absent));
-        let graph = draft.nodes.finish(root).expect("fitting adds no chain that applies in place");
+    pub(super) fn new(neutral: Schema, builder: WireBuilder, root: NodeId) -> Self {
+        let coded = builder.reaches(|encoding| *encoding != Encoding::Same);
+        let hides = builder.reaches(|encoding| !matches!(encoding, Encoding::Same | Encoding::Absent));
+        let graph = builder.nodes.finish(root).expect("fitting adds no chain that applies in place");
         let wire = Schema::from(graph).with_limits(neutral.limits());
-        Self { neutral, wire, codings: draft.codings, coded, hides }
+        Self { neutral, wire, codings: builder.codings, coded, hides }
     }
 
     pub(super) fn graph(&self) -> &Graph {

@@ -11,7 +11,7 @@ use hashbrown::HashSet;
 use super::Fitting;
 use super::object::closed;
 use crate::schema::{Builder, Node, NodeId, ObjectRules, Types, Undeclared, with_stack};
-use crate::wire::codec::{Coding, Draft, Encoding, choices};
+use crate::wire::codec::{Coding, Encoding, WireBuilder, choices};
 use crate::wire::neutral::bare_union;
 
 /// How many pairs of nodes are compared for any schema, and for each of its nodes. Past that, encoded
@@ -20,22 +20,22 @@ const LEAST_COMPARISONS: usize = 50_000;
 const COMPARISONS_PER_NODE: usize = 16;
 
 impl Fitting<'_> {
-    pub(super) fn part_clashing_branches(&mut self) {
-        let mut room = LEAST_COMPARISONS + COMPARISONS_PER_NODE * self.draft.ids.len();
+    pub(super) fn wrap_clashing_branches(&mut self) {
+        let mut budget = LEAST_COMPARISONS + COMPARISONS_PER_NODE * self.builder.ids.len();
         let mut wrappers = 0;
         // Wrapping changes what the unions around it accept, so that they are looked at again.
         loop {
-            let coded = self.draft.reaches(|encoding| *encoding != Encoding::Same);
+            let coded = self.builder.reaches(|encoding| *encoding != Encoding::Same);
             let mut found = Vec::new();
-            for &id in self.draft.ids.iter().filter(|id| coded[id.index()]) {
-                let Some(union) = bare_union(&self.draft.nodes[id]) else { continue };
-                let mut comparison = Comparison {
-                    draft: &self.draft,
+            for &id in self.builder.ids.iter().filter(|id| coded[id.index()]) {
+                let Some(union) = bare_union(&self.builder.nodes[id]) else { continue };
+                let mut search = ClashSearch {
+                    builder: &self.builder,
                     coded: &coded,
                     assumed: HashSet::new(),
-                    room: &mut room,
+                    budget: &mut budget,
                 };
-                found.extend(comparison.branches_to_wrap(union).into_iter().map(|at| (id, at)));
+                found.extend(search.branches_to_wrap(union).into_iter().map(|at| (id, at)));
             }
             if found.is_empty() {
                 return;
@@ -49,32 +49,34 @@ impl Fitting<'_> {
     }
 
     fn wrap_branch(&mut self, union: NodeId, at: usize, number: usize) {
-        let Some(branch) = bare_union(&self.draft.nodes[union]).map(|it| it[at]) else { return };
-        let inner = choices(&self.draft.nodes, branch);
-        let stem = match self.draft.codings[inner[0].index()].encoding {
+        let Some(branch) = bare_union(&self.builder.nodes[union]).map(|it| it[at]) else { return };
+        let inner = choices(&self.builder.nodes, branch);
+        let stem = match self.builder.codings[inner[0].index()].encoding {
             Encoding::Text => "json",
             Encoding::Pairs => "entries",
             _ => "option",
         };
         let key = self.made_up_key(&if number == 1 { stem.into() } else { format!("{stem}{number}") });
-        let takes = inner.iter().fold(Types::NONE, |all, it| all | self.draft.codings[it.index()].takes);
-        let coding = Coding::new(Encoding::Wrapped, self.draft.codings[branch.index()].source, takes);
-        let wrapper = self.draft.add(closed([(&key, branch)]), coding);
-        self.draft.nodes[union].logic_mut().any_of.iter_mut().for_each(|it| it.branches_mut()[at] = wrapper);
+        let takes = inner.iter().fold(Types::NONE, |all, it| all | self.builder.codings[it.index()].takes);
+        let coding = Coding::new(Encoding::Wrapped, self.builder.codings[branch.index()].source, takes);
+        let wrapper = self.builder.add(closed([(&key, branch)]), coding);
+        if let Some(it) = &mut self.builder.nodes[union].logic_mut().any_of {
+            it.branches_mut()[at] = wrapper;
+        }
     }
 }
 
-struct Comparison<'a> {
-    draft: &'a Draft,
+struct ClashSearch<'a> {
+    builder: &'a WireBuilder,
     coded: &'a [bool],
     /// The pairs under comparison or found not to clash.
     assumed: HashSet<(NodeId, NodeId)>,
-    room: &'a mut usize,
+    budget: &'a mut usize,
 }
 
-impl Comparison<'_> {
+impl ClashSearch<'_> {
     fn encoding(&self, id: NodeId) -> &Encoding {
-        &self.draft.codings[id.index()].encoding
+        &self.builder.codings[id.index()].encoding
     }
 
     /// The positions of enough branches to wrap that none of the rest clash.
@@ -83,7 +85,7 @@ impl Comparison<'_> {
         let is_fixed = |this: &Self, id| {
             matches!(this.encoding(id), Encoding::Wrapped | Encoding::Null | Encoding::Absent)
         };
-        let tags: Vec<_> = branches.iter().map(|&branch| tag(&self.draft.nodes, branch)).collect();
+        let tags: Vec<_> = branches.iter().map(|&branch| tag(&self.builder.nodes, branch)).collect();
         let mut wrapped = Vec::new();
         for (at, &branch) in branches.iter().enumerate() {
             if is_fixed(self, branch) {
@@ -118,16 +120,16 @@ impl Comparison<'_> {
         if a == b || !(self.coded[a.index()] || self.coded[b.index()]) || !self.assumed.insert((a, b)) {
             return false;
         }
-        if *self.room == 0 {
+        if *self.budget == 0 {
             return true;
         }
-        let (left, right) = (choices(&self.draft.nodes, a), choices(&self.draft.nodes, b));
-        *self.room = self.room.saturating_sub(left.len() * right.len());
+        let (left, right) = (choices(&self.builder.nodes, a), choices(&self.builder.nodes, b));
+        *self.budget = self.budget.saturating_sub(left.len() * right.len());
         left.iter().any(|&a| right.iter().any(|&b| a != b && with_stack(|| self.rules_clash(a, b))))
     }
 
     fn rules_clash(&mut self, a: NodeId, b: NodeId) -> bool {
-        let (left, right) = (&self.draft.nodes[a], &self.draft.nodes[b]);
+        let (left, right) = (&self.builder.nodes[a], &self.builder.nodes[b]);
         let objects = left.object.as_deref().zip(right.object.as_deref());
         let only_objects = left.types & right.types == Types::OBJECT;
         if disjoint(left, right)
@@ -150,7 +152,7 @@ impl Comparison<'_> {
 
     /// Whether one requires a key that the other forbids, or gives other literals.
     fn objects_are_disjoint(&self, left: &ObjectRules, right: &ObjectRules) -> bool {
-        let resolved = |id| resolved(&self.draft.nodes, id);
+        let resolved = |id| resolved(&self.builder.nodes, id);
         [(left, right), (right, left)].into_iter().any(|(one, other)| {
             let mut required = one.properties.iter().filter(|(_, property)| property.required);
             required.any(|(key, property)| match other.properties.get(key) {

@@ -12,18 +12,19 @@ const HEADER: &str = "x-mcp-header";
 impl Fitting<'_> {
     /// Gives the way to each mirrored key nodes of its own, so that sharing cannot move it under `$defs`.
     pub(super) fn pin_headers(&mut self, root: NodeId) -> NodeId {
-        let nodes = &self.draft.nodes;
+        let nodes = &self.builder.nodes;
         let header = |id: NodeId| Some((id, nodes[id].notes.as_ref()?.extra.get(HEADER)?.clone()));
-        let marked: Vec<_> = self.draft.ids.iter().filter_map(|&id| header(id)).collect();
+        let marked: Vec<_> = self.builder.ids.iter().filter_map(|&id| header(id)).collect();
         if marked.is_empty() {
             return root;
         }
-        let before = self.draft.ids.len();
+        let before = self.builder.ids.len();
         let root = self.pinned(root, &mut HashSet::new(), 0).unwrap_or(root);
-        let copies = self.draft.ids[before..].iter().filter_map(|&id| self.draft.nodes[id].notes.as_ref());
+        let copies =
+            self.builder.ids[before..].iter().filter_map(|&id| self.builder.nodes[id].notes.as_ref());
         let kept: HashSet<_> = copies.filter_map(|notes| notes.extra.get(HEADER).cloned()).collect();
         for (id, name) in marked {
-            self.draft.nodes[id].notes_mut().extra.remove(HEADER);
+            self.builder.nodes[id].notes_mut().extra.remove(HEADER);
             if !kept.contains(&name) {
                 let how = format!(
                     "{name} is not on a key reached through properties alone, and clients would drop the tool"
@@ -37,17 +38,17 @@ impl Fitting<'_> {
     /// A copy of `wire` that nothing else refers to, if it or a key below it is mirrored.
     fn pinned(&mut self, wire: NodeId, seen: &mut HashSet<NodeId>, depth: usize) -> Option<NodeId> {
         let has_header = |this: &Self, id: NodeId| {
-            this.draft.nodes[id].notes.as_ref().is_some_and(|notes| notes.extra.contains_key(HEADER))
+            this.builder.nodes[id].notes.as_ref().is_some_and(|notes| notes.extra.contains_key(HEADER))
         };
         let mut target = wire;
-        while let Some(next) = self.draft.nodes[target].alias_of().filter(|_| !has_header(self, target)) {
+        while let Some(next) = self.builder.nodes[target].alias_of().filter(|_| !has_header(self, target)) {
             target = next;
         }
         if depth > DEFAULT_DEPTH / 4 || !seen.insert(target) {
             return None;
         }
         let properties =
-            self.draft.nodes[target].object.as_ref().map(|it| it.properties.clone()).unwrap_or_default();
+            self.builder.nodes[target].object.as_ref().map(|it| it.properties.clone()).unwrap_or_default();
         let pin = |(key, property): (_, crate::schema::Property)| {
             Some((key, self.pinned(property.node, seen, depth + 1)?))
         };
@@ -56,10 +57,12 @@ impl Fitting<'_> {
             return None;
         }
         let whole = self.past_aliases(wire);
-        let mut node = self.draft.nodes[whole].clone();
+        let mut node = self.builder.nodes[whole].clone();
         node.notes_mut().name = None;
         for (key, pin) in pins {
-            node.object_mut().properties.get_mut(&key).into_iter().for_each(|property| property.node = pin);
+            if let Some(property) = node.object_mut().properties.get_mut(&key) {
+                property.node = pin;
+            }
         }
         Some(self.variant(whole, node))
     }

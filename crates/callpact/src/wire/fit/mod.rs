@@ -2,19 +2,19 @@
 
 mod clash;
 mod cuts;
+mod descriptions;
 mod header;
 mod object;
 mod root;
 mod rules;
-mod words;
 
 use std::collections::BTreeMap;
 
 use hashbrown::{HashMap, HashSet};
 
-pub(super) use root::Role;
+pub(super) use root::SchemaUse;
 
-use super::codec::{Coding, Draft, Encoding};
+use super::codec::{Coding, Encoding, WireBuilder};
 use super::neutral::{Gap, Neutral, bare_union};
 use super::table::{AnyValue, Table};
 use super::{Loss, LossKind};
@@ -27,21 +27,21 @@ const EVERY: &str = "*";
 
 /// A schema's nodes for one target.
 pub(super) struct Fitted {
-    pub(super) draft: Draft,
+    pub(super) builder: WireBuilder,
     pub(super) root: NodeId,
     pub(super) losses: Vec<Loss>,
     /// Why a provider could not enforce the result.
     pub(super) impossible: Option<String>,
 }
 
-pub(super) fn fit(neutral: &Neutral, table: &'static Table, role: Role) -> Fitted {
+pub(super) fn fit(neutral: &Neutral, table: &'static Table, schema_use: SchemaUse) -> Fitted {
     let graph = neutral.schema.graph();
     let mut fitting = Fitting {
         table,
         neutral: &neutral.schema,
         gaps: neutral.gaps.clone(),
         graph,
-        draft: Draft::new(),
+        builder: WireBuilder::new(),
         made: HashMap::with_capacity(graph.size()),
         cuts: cuts::cuts(graph, table),
         defaulted_tags: if table.fallback.is_some() { object::defaulted_tags(graph) } else { HashMap::new() },
@@ -51,8 +51,8 @@ pub(super) fn fit(neutral: &Neutral, table: &'static Table, role: Role) -> Fitte
         losses: Vec::new(),
         impossible: None,
     };
-    let root = fitting.root(role);
-    fitting.part_clashing_branches();
+    let root = fitting.root(schema_use);
+    fitting.wrap_clashing_branches();
     // The rest lie inside JSON text or a description, where a place has no path of its own.
     for gap in std::mem::take(&mut fitting.gaps).into_values().flatten() {
         if gap == Gap::MixedBranches {
@@ -61,7 +61,7 @@ pub(super) fn fit(neutral: &Neutral, table: &'static Table, role: Role) -> Fitte
     }
     let mut seen = HashSet::new();
     fitting.losses.retain(|loss| seen.insert((loss.path.clone(), loss.keyword.clone(), loss.how.clone())));
-    Fitted { draft: fitting.draft, root, losses: fitting.losses, impossible: fitting.impossible }
+    Fitted { builder: fitting.builder, root, losses: fitting.losses, impossible: fitting.impossible }
 }
 
 struct Fitting<'a> {
@@ -70,7 +70,7 @@ struct Fitting<'a> {
     /// The gaps of the neutral form that are still to be reported.
     gaps: BTreeMap<NodeId, Vec<Gap>>,
     graph: &'a Graph,
-    draft: Draft,
+    builder: WireBuilder,
     made: HashMap<(NodeId, Types, Carried), NodeId>,
     /// The references, from and to, that the target cannot follow.
     cuts: HashSet<(NodeId, NodeId)>,
@@ -137,14 +137,14 @@ impl Fitting<'_> {
         if let Some(&made) = self.made.get(&key) {
             return made;
         }
-        let wire = self.draft.add(Node::default(), Coding::new(Encoding::Same, key.0, key.1));
+        let wire = self.builder.add(Node::default(), Coding::new(Encoding::Same, key.0, key.1));
         self.made.insert(key, wire);
-        self.draft.nodes[wire] = with_stack(|| make(self, wire));
+        self.builder.nodes[wire] = with_stack(|| make(self, wire));
         wire
     }
 
     fn coding(&mut self, wire: NodeId) -> &mut Coding {
-        &mut self.draft.codings[wire.index()]
+        &mut self.builder.codings[wire.index()]
     }
 
     /// The wire node for those values of `child`, a part of `parent`, that have one of `types`.
@@ -231,7 +231,7 @@ impl Fitting<'_> {
                     LossKind::Described,
                     "sent as anyOf; that only one branch fits is checked locally",
                 );
-                words::remark(&mut node, "Must match exactly one of the alternatives.");
+                descriptions::remark(&mut node, "Must match exactly one of the alternatives.");
             }
             node
         } else if self.table.any_value == AnyValue::JsonText {
@@ -281,9 +281,15 @@ impl Fitting<'_> {
         let mut node = Node::of(Types::STRING);
         let source = &self.graph[self.graph.resolve(id)];
         if source.types == Types::ANY && !source.has_rules() && source.logic.is_none() {
-            words::remark(&mut node, "Any JSON value, written as JSON text; a string needs its quotes.");
+            descriptions::remark(
+                &mut node,
+                "Any JSON value, written as JSON text; a string needs its quotes.",
+            );
         } else {
-            words::remark(&mut node, &format!("JSON text that matches {}", words::outline(self.graph, id)));
+            descriptions::remark(
+                &mut node,
+                &format!("JSON text that matches {}", descriptions::excerpt(self.graph, id)),
+            );
         }
         node
     }
@@ -297,8 +303,8 @@ impl Fitting<'_> {
         self.impossible.get_or_insert_with(|| format!("no JSON value satisfies {place}"));
         self.lose("not", LossKind::Described, "no JSON value is valid here");
         let mut node = Node::of(Types::STRING);
-        words::remark(&mut node, "No value is valid.");
-        self.draft.add(node, Coding::new(Encoding::Same, NodeId::NEVER, Types::NONE))
+        descriptions::remark(&mut node, "No value is valid.");
+        self.builder.add(node, Coding::new(Encoding::Same, NodeId::NEVER, Types::NONE))
     }
 
     fn allows_null(&self, id: NodeId) -> bool {

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::{EVERY, Fitting, union_of, words};
+use super::{EVERY, Fitting, descriptions, union_of};
 use crate::json::{Map, Path, Text};
 use crate::schema::{Graph, Node, NodeId, ObjectRules, Property, Types, Undeclared};
 use crate::wire::codec::{Coding, Encoding, KEY, VALUE};
@@ -35,7 +35,7 @@ pub(super) fn defaulted_tags(graph: &Graph) -> HashMap<NodeId, Text> {
 impl Fitting<'_> {
     /// Adds a node that no value is encoded by choosing.
     fn add_fixed(&mut self, node: Node, encoding: Encoding) -> NodeId {
-        self.draft.add(node, Coding::new(encoding, NodeId::NEVER, Types::NONE))
+        self.builder.add(node, Coding::new(encoding, NodeId::NEVER, Types::NONE))
     }
 
     /// Gives `node` the keys of `id`, and returns the other rules.
@@ -60,7 +60,7 @@ impl Fitting<'_> {
                     self.under(key.as_str(), |this| {
                         this.lose("not", LossKind::Described, "the key must be absent")
                     });
-                    words::remark(
+                    descriptions::remark(
                         node,
                         &format!("Must not have the key {}.", crate::Value::from(key.clone())),
                     );
@@ -78,7 +78,7 @@ impl Fitting<'_> {
                 if properties.is_empty() {
                     self.coding(wire).encoding = Encoding::Pairs;
                     *node = Node { notes: node.notes.take(), ..list };
-                    words::remark(node, "A map, as a list of entries with distinct keys.");
+                    descriptions::remark(node, "A map, as a list of entries with distinct keys.");
                     return limits;
                 }
                 let key = self.made_up_key("other_entries");
@@ -195,7 +195,7 @@ impl Fitting<'_> {
 
     /// Required where that costs nothing, since optional keys have a budget.
     fn other_entries(&mut self, mut list: Node) -> Property {
-        words::remark(&mut list, "Any further keys of this object, usually none.");
+        descriptions::remark(&mut list, "Any further keys of this object, usually none.");
         let node = self.add_fixed(list, Encoding::Pairs);
         Property { node, required: self.table.objects != Objects::Listed, default: None }
     }

@@ -1,7 +1,7 @@
 //! The root, which providers ask more of than any other node.
 
 use super::object::closed;
-use super::{Fitting, words};
+use super::{Fitting, descriptions};
 use crate::json::{Map, Text};
 use crate::schema::{Logic, Node, NodeId, Types, Undeclared};
 use crate::wire::LossKind;
@@ -12,7 +12,7 @@ use crate::wire::table::{Form, Objects};
 
 /// What a schema describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::wire) enum Role {
+pub(in crate::wire) enum SchemaUse {
     /// Any value.
     Value,
     /// A tool's arguments, which are an object, and none if they declare no key.
@@ -21,11 +21,11 @@ pub(in crate::wire) enum Role {
 
 impl Fitting<'_> {
     /// The root's wire node, which is no alias.
-    pub(super) fn root(&mut self, role: Role) -> NodeId {
+    pub(super) fn root(&mut self, schema_use: SchemaUse) -> NodeId {
         let (graph, table) = (self.graph, self.table);
         let (id, kinds) = (graph.root(), graph.kinds(graph.root()) & Types::JSON);
         let source = &graph[graph.resolve(id)];
-        let means_object = role == Role::Arguments || source.object.is_some();
+        let means_object = schema_use == SchemaUse::Arguments || source.object.is_some();
         let narrowed =
             table.object_root && kinds == Types::JSON && means_object && bare_union(source).is_none();
         if narrowed {
@@ -62,26 +62,26 @@ impl Fitting<'_> {
     /// A node that is a copy of `wire` but for `node`.
     pub(super) fn variant(&mut self, wire: NodeId, node: Node) -> NodeId {
         let coding = self.coding(wire).clone();
-        self.draft.add(node, coding)
+        self.builder.add(node, coding)
     }
 
     /// The node that `wire` stands for, with the notes of the aliases on the way.
     pub(super) fn past_aliases(&mut self, mut wire: NodeId) -> NodeId {
         let mut notes = None;
-        while let Some(target) = self.draft.nodes[wire].alias_of() {
-            absorb(&mut notes, self.draft.nodes[wire].notes.as_deref());
+        while let Some(target) = self.builder.nodes[wire].alias_of() {
+            absorb(&mut notes, self.builder.nodes[wire].notes.as_deref());
             wire = target;
         }
         if notes.is_none() {
             return wire;
         }
-        absorb(&mut notes, self.draft.nodes[wire].notes.as_deref());
-        self.variant(wire, Node { notes, ..self.draft.nodes[wire].clone() })
+        absorb(&mut notes, self.builder.nodes[wire].notes.as_deref());
+        self.variant(wire, Node { notes, ..self.builder.nodes[wire].clone() })
     }
 
     /// The root as an object that the target takes, unless it has to be wrapped in one.
     fn as_object(&mut self, wire: NodeId, only_objects: bool) -> Option<NodeId> {
-        let (table, fitted) = (self.table, &self.draft.nodes[wire]);
+        let (table, fitted) = (self.table, &self.builder.nodes[wire]);
         let refuses = |keyword| table.refused_at_root.contains(&keyword);
         let is_union = bare_union(fitted).is_some();
         if !only_objects
@@ -94,7 +94,7 @@ impl Fitting<'_> {
         let mut node =
             Node { types: Types::OBJECT, number: None, string: None, array: None, ..fitted.clone() };
         let mut changed = fitted.types != Types::OBJECT;
-        let source = self.draft.codings[wire.index()].source;
+        let source = self.builder.codings[wire.index()].source;
         if let (Some(logic), Some(own)) = (node.logic.as_deref_mut(), self.graph[source].logic.as_deref()) {
             let mut moved = Logic::default();
             if refuses("anyOf") {
@@ -104,8 +104,10 @@ impl Fitting<'_> {
             if refuses("not") {
                 (logic.not, moved.not) = (None, own.not);
             }
-            let moved =
-                words::constraints(self.graph, &Node { logic: Some(Box::new(moved)), ..Node::default() });
+            let moved = descriptions::constraints(
+                self.graph,
+                &Node { logic: Some(Box::new(moved)), ..Node::default() },
+            );
             // What those keywords declared is no longer there to count as evaluated.
             if !moved.is_empty() && node.object.as_ref().is_some_and(|rules| rules.unevaluated.is_some()) {
                 return None;
@@ -156,10 +158,11 @@ impl Fitting<'_> {
     }
 
     fn wrapped(&mut self, wire: NodeId) -> NodeId {
-        let nodes = &self.draft.nodes;
+        let nodes = &self.builder.nodes;
         let inner = choices(nodes, wire);
         let objects = || inner.iter().filter_map(|&id| nodes[id].object.as_deref());
         let key = unused("value", |key| objects().any(|rules| rules.properties.contains_key(key)));
-        self.draft.add(closed([(&key, wire)]), Coding::new(Encoding::Wrapped, self.graph.root(), Types::JSON))
+        self.builder
+            .add(closed([(&key, wire)]), Coding::new(Encoding::Wrapped, self.graph.root(), Types::JSON))
     }
 }

@@ -1,6 +1,6 @@
 //! One set of rules, for a target that knows only some keywords.
 
-use super::{EVERY, Fitting, words};
+use super::{EVERY, Fitting, descriptions};
 use crate::json::Value;
 use crate::schema::{ArrayRules, Element, Node, NodeId, Types};
 use crate::wire::LossKind;
@@ -39,7 +39,7 @@ impl Fitting<'_> {
         if types.overlaps(Types::OBJECT) {
             limits.object = Some(Box::new(self.members(id, wire, &mut node)));
         }
-        self.shed(&limits, wire, &mut node);
+        self.write_or_describe(&limits, wire, &mut node);
         node
     }
 
@@ -94,11 +94,11 @@ impl Fitting<'_> {
     }
 
     /// Writes each keyword of `limits` that the target takes, and describes the others.
-    fn shed(&mut self, limits: &Node, wire: NodeId, node: &mut Node) {
+    fn write_or_describe(&mut self, limits: &Node, wire: NodeId, node: &mut Node) {
         let mut described = crate::json::Object::new();
         // The count of a map's keys is not that of the keys it travels under.
         let counts_keys = self.coding(wire).encoding == Encoding::Same;
-        for (keyword, value) in words::constraints(self.graph, limits) {
+        for (keyword, value) in descriptions::constraints(self.graph, limits) {
             if self.table.takes(&keyword, &value) && (counts_keys || !keyword.ends_with("Properties")) {
                 self.coding(wire).keywords.push_absent(keyword, value);
             } else {

@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 
-use super::{Conjunct, Lowering};
+use super::{Conjunct, Neutralizer};
 use crate::schema::view::{Policy, SchemaView, Shape};
 use crate::schema::{Node, NodeId, Types, Undeclared, Union};
 use crate::wire::{Loss, LossKind};
@@ -53,7 +53,7 @@ struct Branch<'v> {
     is_decided: bool,
 }
 
-impl Lowering<'_> {
+impl Neutralizer<'_> {
     /// Whether `id` leads to an object that takes a key which `parse` would drop.
     pub(super) fn drops_keys(&self, id: NodeId) -> bool {
         let drops = |node: &Node| {

@@ -2,6 +2,11 @@
 //!
 //! In the compact form each node is an alias, a bare union, or one set of rules with all its
 //! `allOf` parts merged in. What cannot be merged stays beside those rules as written, and open.
+//!
+//! A job is a list of conjuncts. It is flattened through references and `allOf`. If a union among the
+//! conjuncts declares keys, it becomes the outermost node, with the others added to each branch;
+//! otherwise the rules are merged, and each member's nodes make a further job. Equal jobs share one
+//! node, which is what ends recursion.
 
 mod gap;
 mod notes;
@@ -47,7 +52,7 @@ pub(super) fn neutral(schema: &Schema, form: Form) -> Neutral {
         std::borrow::Cow::Borrowed(_) => stated.clone(),
     };
     let graph = source.graph();
-    let mut lowering = Lowering {
+    let mut neutralizer = Neutralizer {
         source: &source,
         graph,
         form,
@@ -61,28 +66,30 @@ pub(super) fn neutral(schema: &Schema, form: Form) -> Neutral {
         declaring: HashMap::new(),
     };
     let root = match form {
-        Form::Faithful => lowering.copy(graph.root(), None),
-        Form::Compact | Form::Signature => lowering.all_of(&[graph.root()], None),
+        Form::Faithful => neutralizer.copy(graph.root(), None),
+        Form::Compact | Form::Signature => neutralizer.all_of(&[graph.root()], None),
     };
     let (mut unions, mut gaps) = (Vec::new(), BTreeMap::new());
-    while let Some((id, job, key)) = lowering.todo.pop() {
+    while let Some((id, job, key)) = neutralizer.todo.pop() {
         let mut node = match job {
-            Job::Copy(original) => lowering.copied(original),
-            Job::Merge(parts) => lowering.merged(&parts),
+            Job::Copy(original) => neutralizer.copied(original),
+            Job::Merge(parts) => neutralizer.merged(&parts),
         };
         if form != Form::Faithful {
             notes::tidy(&mut node, key.as_deref());
         }
         unions.extend(bare_union(&node).map(|union| union.to_vec()));
-        lowering.builder[id] = node;
-        if !lowering.gaps.is_empty() {
-            gaps.insert(id, std::mem::take(&mut lowering.gaps));
+        neutralizer.builder[id] = node;
+        if !neutralizer.gaps.is_empty() {
+            gaps.insert(id, std::mem::take(&mut neutralizer.gaps));
         }
     }
     if form != Form::Faithful {
-        unions.iter().for_each(|branches| notes::describe_once(&mut lowering.builder, branches));
+        for branches in &unions {
+            notes::describe_once(&mut neutralizer.builder, branches);
+        }
     }
-    let graph = lowering.builder.finish(root).expect("merging only shortens chains that apply in place");
+    let graph = neutralizer.builder.finish(root).expect("merging only shortens chains that apply in place");
     Neutral { schema: Schema::from(graph).with_limits(schema.limits()), gaps }
 }
 
@@ -149,7 +156,7 @@ enum Job {
 }
 
 /// Makes nodes from a list of jobs, so that neither long chains nor cycles use the stack.
-struct Lowering<'a> {
+struct Neutralizer<'a> {
     source: &'a Schema,
     graph: &'a Graph,
     form: Form,
@@ -166,7 +173,7 @@ struct Lowering<'a> {
     declaring: HashMap<NodeId, bool>,
 }
 
-impl Lowering<'_> {
+impl Neutralizer<'_> {
     fn kinds(&self, id: NodeId) -> Types {
         self.graph.kinds(id) & Types::JSON
     }
@@ -237,12 +244,16 @@ impl Lowering<'_> {
         node.types = json_types(node.types);
         node.map_children(|child| self.copy(child, None));
         let unions = node.logic.iter_mut().flat_map(|logic| logic.any_of.iter_mut().chain(&mut logic.one_of));
-        unions.for_each(|union| union.branches_mut().retain(|&branch| branch != NodeId::NEVER));
+        for union in unions {
+            union.branches_mut().retain(|&branch| branch != NodeId::NEVER);
+        }
         for (_, property) in node.object.iter_mut().flat_map(|rules| rules.properties.iter_mut()) {
             *property = self.property(property.node, property.required, property.default.as_ref());
         }
         if self.form != Form::Faithful {
-            node.array.iter_mut().flat_map(|rules| &mut rules.prefix).for_each(|it| it.default = None);
+            for it in node.array.iter_mut().flat_map(|rules| &mut rules.prefix) {
+                it.default = None;
+            }
             rules::drop_noise(self.graph, self.graph[id].object.as_ref().and_then(|it| it.names), &mut node);
         }
         node

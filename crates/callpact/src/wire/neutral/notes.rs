@@ -68,7 +68,9 @@ pub(super) fn describe_once(builder: &mut Builder, branches: &[NodeId]) {
                 (copy.notes_mut().description, copy.notes_mut().name) = (None, None);
                 builder.add(copy)
             });
-            builder[branch].object_mut().properties.get_mut(&key).into_iter().for_each(|it| it.node = copy);
+            if let Some(it) = builder[branch].object_mut().properties.get_mut(&key) {
+                it.node = copy;
+            }
         }
     }
 }

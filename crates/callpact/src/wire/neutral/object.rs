@@ -7,7 +7,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::rules::takes_every_key;
-use super::{Conjunct, Gap, Lowering};
+use super::{Conjunct, Gap, Neutralizer};
 use crate::json::{Map, Text, Value};
 use crate::schema::view::Policy;
 use crate::schema::{KeyRule, Node, NodeId, ObjectRules, Property, Tests, Types, Undeclared, with_stack};
@@ -33,7 +33,7 @@ struct ObjectParts<'a, 'c> {
     conditional: &'c Conditional<'a>,
 }
 
-impl<'a> Lowering<'a> {
+impl<'a> Neutralizer<'a> {
     /// Whether `id` may declare keys, at any depth.
     pub(super) fn is_structured(&self, id: NodeId) -> bool {
         let node = &self.graph[self.graph.resolve(id)];

@@ -1,12 +1,12 @@
 //! Merging the rules of several nodes into one.
 
-use super::{Conjunct, Lowering, json_types};
+use super::{Conjunct, Neutralizer, json_types};
 use crate::schema::{ArrayRules, Bound, Condition, Contains, Element, Graph, Node, NodeId, Step, Types};
 
 /// JavaScript's largest safe integer, which Zod writes as a bound on every integer.
 const SAFE: &str = "9007199254740991";
 
-impl Lowering<'_> {
+impl Neutralizer<'_> {
     /// One node for `parts`, none of which is whole. `None` if their conditions are too many to search.
     pub(super) fn rules(&mut self, parts: &[Conjunct]) -> Option<Node> {
         let graph = self.graph;

@@ -65,10 +65,9 @@ pub(super) fn union(table: &Table, branches: Vec<Value>) -> Value {
     for (at, mut values) in literals.into_iter().filter(|(_, values)| values.len() > 1) {
         let mut seen = HashSet::new();
         values.retain(|value| seen.insert(value.clone()));
-        kept[at]
-            .as_object_mut()
-            .into_iter()
-            .for_each(|members| set_enum(members, std::mem::take(&mut values)));
+        if let Some(members) = kept[at].as_object_mut() {
+            set_enum(members, values);
+        }
     }
     match <[Value; 1]>::try_from(kept) {
         Ok([lone]) if nullable => or_null(table, lone),
@@ -104,10 +103,9 @@ fn or_null(table: &Table, lone: Value) -> Value {
         [] => add_null(&mut members),
         ["anyOf"] if !has_rules => {
             let branches = members.get_mut("anyOf").and_then(Value::as_array_mut);
-            branches
-                .into_iter()
-                .filter(|it| !it.iter().any(is_null))
-                .for_each(|it| it.push(object! { "type" => "null" }));
+            if let Some(branches) = branches.filter(|it| !it.iter().any(is_null)) {
+                branches.push(object! { "type" => "null" });
+            }
         }
         _ => {
             let lifted: Object = ["title", "description", "default"]

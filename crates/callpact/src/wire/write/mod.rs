@@ -34,19 +34,19 @@ pub(super) fn write(codec: &Codec, table: &Table) -> Written {
         codec,
         graph,
         table,
-        pieces: Vec::with_capacity(graph.size() * 2),
-        of_node: vec![State::New; graph.size()],
+        fragments: Vec::with_capacity(graph.size() * 2),
+        of_node: vec![Visit::New; graph.size()],
         by_text: HashMap::with_capacity(graph.size() * 2),
         definitions: Object::new(),
         cycles: Vec::new(),
         shared: HashSet::new(),
         numbers: HashMap::new(),
     };
-    let root = writer.piece(graph.root(), "");
-    writer.pieces[root].written = Some(crate::object! { "$ref" => "#" });
+    let root = writer.fragment(graph.root(), "");
+    writer.fragments[root].written = Some(crate::object! { "$ref" => "#" });
     let mut schema = writer.in_full(root);
-    while let Some((name, piece)) = writer.cycles.pop() {
-        let definition = writer.in_full(piece);
+    while let Some((name, fragment)) = writer.cycles.pop() {
+        let definition = writer.in_full(fragment);
         writer.definitions.insert(name, definition);
     }
     if let Some(members) = schema.as_object_mut().filter(|_| !writer.definitions.is_empty()) {
@@ -56,14 +56,14 @@ pub(super) fn write(codec: &Codec, table: &Table) -> Written {
 }
 
 #[derive(Clone, Copy)]
-enum State {
+enum Visit {
     New,
     /// Its parts are being looked at. One that leads back to it has given it this piece.
     Open(Option<usize>),
     Done(usize),
 }
 
-struct Piece {
+struct Fragment {
     node: NodeId,
     /// The piece that this one adds the node's notes to; `None` if this is the body.
     body: Option<usize>,
@@ -81,8 +81,8 @@ struct Writer<'a> {
     codec: &'a Codec,
     graph: &'a Graph,
     table: &'a Table,
-    pieces: Vec<Piece>,
-    of_node: Vec<State>,
+    fragments: Vec<Fragment>,
+    of_node: Vec<Visit>,
     by_text: HashMap<String, usize>,
     definitions: Object,
     /// The recursive definitions that are named and not yet written.
@@ -95,7 +95,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn add(&mut self, node: NodeId, body: Option<usize>, key: &str) -> usize {
         let (name, written) = (key.into(), None);
-        self.pieces.push(Piece {
+        self.fragments.push(Fragment {
             node,
             body,
             uses: 0,
@@ -105,7 +105,7 @@ impl Writer<'_> {
             written,
             height: 0,
         });
-        self.pieces.len() - 1
+        self.fragments.len() - 1
     }
 
     /// The piece that is written as `text`, which is new unless one like it has been met.
@@ -121,57 +121,59 @@ impl Writer<'_> {
         if let Some(&known) = self.by_text.get(&text).filter(|_| shares) {
             return known;
         }
-        parts.iter().for_each(|&part| self.pieces[part].uses += 1);
-        let piece = self.add(node, body, key);
-        if shares {
-            self.by_text.insert(text, piece);
+        for &part in parts {
+            self.fragments[part].uses += 1;
         }
-        piece
+        let fragment = self.add(node, body, key);
+        if shares {
+            self.by_text.insert(text, fragment);
+        }
+        fragment
     }
 
     /// The piece for `id`, which was first met under `key`.
-    fn piece(&mut self, id: NodeId, key: &str) -> usize {
+    fn fragment(&mut self, id: NodeId, key: &str) -> usize {
         match self.of_node[id.index()] {
-            State::Done(piece) | State::Open(Some(piece)) => return piece,
-            State::Open(None) => {
-                let piece = self.add(id, None, key);
-                self.of_node[id.index()] = State::Open(Some(piece));
-                return piece;
+            Visit::Done(fragment) | Visit::Open(Some(fragment)) => return fragment,
+            Visit::Open(None) => {
+                let fragment = self.add(id, None, key);
+                self.of_node[id.index()] = Visit::Open(Some(fragment));
+                return fragment;
             }
-            State::New => self.of_node[id.index()] = State::Open(None),
+            Visit::New => self.of_node[id.index()] = Visit::Open(None),
         }
         let node = &self.graph[id];
         let body = with_stack(|| match node.alias_of() {
-            Some(target) => self.piece(target, key),
+            Some(target) => self.fragment(target, key),
             None => self.body_piece(id, key),
         });
         let notes = node.notes.as_deref().map(annotations).unwrap_or_default();
-        let piece = match self.of_node[id.index()] {
-            State::Open(Some(piece)) => {
-                self.pieces[body].uses += 1;
-                self.pieces[piece].body = Some(body);
-                let whole = if notes.is_empty() && id != self.graph.root() { body } else { piece };
-                self.pieces[whole].is_recursive = true;
+        let fragment = match self.of_node[id.index()] {
+            Visit::Open(Some(fragment)) => {
+                self.fragments[body].uses += 1;
+                self.fragments[fragment].body = Some(body);
+                let whole = if notes.is_empty() && id != self.graph.root() { body } else { fragment };
+                self.fragments[whole].is_recursive = true;
                 whole
             }
             _ if notes.is_empty() => body,
             _ => self.intern(format!("{body}{}", Value::from(notes)), id, Some(body), &[body], key),
         };
         let name = node.notes.as_ref().and_then(|notes| notes.name.as_ref());
-        if let Some(name) = name.filter(|_| !self.pieces[piece].is_named) {
-            (self.pieces[piece].name, self.pieces[piece].is_named) = (name.clone(), true);
+        if let Some(name) = name.filter(|_| !self.fragments[fragment].is_named) {
+            (self.fragments[fragment].name, self.fragments[fragment].is_named) = (name.clone(), true);
         }
-        self.of_node[id.index()] = State::Done(piece);
-        piece
+        self.of_node[id.index()] = Visit::Done(fragment);
+        fragment
     }
 
     fn body_piece(&mut self, id: NodeId, key: &str) -> usize {
         let (graph, mut parts) = (self.graph, Vec::new());
         for (key, property) in graph[id].object.iter().flat_map(|rules| rules.properties.iter()) {
-            self.piece(property.node, key);
+            self.fragment(property.node, key);
         }
         let mut written = keywords(graph, &graph[id], &mut |child| {
-            let part = self.piece(child, key);
+            let part = self.fragment(child, key);
             parts.push(part);
             part.into()
         });
@@ -181,45 +183,46 @@ impl Writer<'_> {
         self.intern(text, id, None, &parts, key)
     }
 
-    /// What stands for `piece` at one of its uses, and how many schemas nest in that.
-    fn at_use(&mut self, piece: usize) -> (Value, usize) {
-        let Piece { uses, is_named, is_recursive, height, body, ref written, .. } = self.pieces[piece];
+    /// What stands for `fragment` at one of its uses, and how many schemas nest in that.
+    fn at_use(&mut self, fragment: usize) -> (Value, usize) {
+        let Fragment { uses, is_named, is_recursive, height, body, ref written, .. } =
+            self.fragments[fragment];
         if let Some(written) = written {
             return (written.clone(), height);
         }
         if is_recursive {
             // A cycle is written last, once every piece on it knows how it is referred to.
-            let name = self.declare(piece);
-            self.cycles.push((name, piece));
-            return self.at_use(piece);
+            let name = self.declare(fragment);
+            self.cycles.push((name, fragment));
+            return self.at_use(fragment);
         }
         if let Some(body) =
-            body.filter(|&body| self.pieces[body].is_recursive && self.notes(piece).is_empty())
+            body.filter(|&body| self.fragments[body].is_recursive && self.notes(fragment).is_empty())
         {
             return self.at_use(body);
         }
-        let value = with_stack(|| self.in_full(piece));
-        let height = self.pieces[piece].height;
+        let value = with_stack(|| self.in_full(fragment));
+        let height = self.fragments[fragment].height;
         // Where a budget counts each definition apart, the author's own are worth their bytes.
         let keeps_names = self.table.form == Form::Faithful || self.table.budget != Budget::None;
         let is_large = || (uses > 1 || is_named && keeps_names) && is_longer_than(&value, INLINED);
         if self.table.references == References::None || !(height > HEIGHT || is_large()) {
-            self.pieces[piece].written = (uses > 1).then(|| value.clone());
+            self.fragments[fragment].written = (uses > 1).then(|| value.clone());
             return (value, height);
         }
-        let name = self.declare(piece);
+        let name = self.declare(fragment);
         self.definitions.insert(name, value);
-        self.pieces[piece].height = 0;
-        self.at_use(piece)
+        self.fragments[fragment].height = 0;
+        self.at_use(fragment)
     }
 
-    fn notes(&self, piece: usize) -> Object {
-        self.graph[self.pieces[piece].node].notes.as_deref().map(annotations).unwrap_or_default()
+    fn notes(&self, fragment: usize) -> Object {
+        self.graph[self.fragments[fragment].node].notes.as_deref().map(annotations).unwrap_or_default()
     }
 
-    /// Gives `piece` a place among the definitions.
-    fn declare(&mut self, piece: usize) -> Text {
-        let Piece { name, is_named, is_recursive, .. } = &self.pieces[piece];
+    /// Gives `fragment` a place among the definitions.
+    fn declare(&mut self, fragment: usize) -> Text {
+        let Fragment { name, is_named, is_recursive, .. } = &self.fragments[fragment];
         let stem = DEFINITION_NAME.nearest(if name.is_empty() { "root" } else { name });
         let number = self.numbers.entry(stem.clone()).and_modify(|number| *number += 1).or_insert(1);
         let stem = if *number == 1 { stem } else { compact_str::format_compact!("{stem}_{number}") };
@@ -228,23 +231,23 @@ impl Writer<'_> {
             self.shared.insert(name.clone());
         }
         self.definitions.insert(name.clone(), Value::Null);
-        self.pieces[piece].written = Some(crate::object! { "$ref" => format!("#/$defs/{name}") });
+        self.fragments[fragment].written = Some(crate::object! { "$ref" => format!("#/$defs/{name}") });
         name
     }
 
-    fn in_full(&mut self, piece: usize) -> Value {
-        let (graph, Piece { node: id, body, .. }) = (self.graph, &self.pieces[piece]);
+    fn in_full(&mut self, fragment: usize) -> Value {
+        let (graph, Fragment { node: id, body, .. }) = (self.graph, &self.fragments[fragment]);
         let (id, node, mut height) = (*id, &graph[*id], 0);
         let mut value = match *body {
             Some(body) => {
                 let (mut value, inner) = self.at_use(body);
                 height = inner;
-                fuse::annotate(self.table, &mut value, self.notes(piece));
+                fuse::annotate(self.table, &mut value, self.notes(fragment));
                 value
             }
             None => {
                 let mut written = keywords(graph, node, &mut |child| {
-                    let part = self.piece(child, "");
+                    let part = self.fragment(child, "");
                     let (value, inner) = self.at_use(part);
                     height = height.max(inner + 1);
                     value
@@ -262,7 +265,7 @@ impl Writer<'_> {
         {
             value = true.into();
         }
-        self.pieces[piece].height = height;
+        self.fragments[fragment].height = height;
         value
     }
 

@@ -9,7 +9,7 @@ use crate::wire::neutral::join;
 
 /// About how many characters of JSON Schema one description quotes; deeper parts become `{}`.
 pub(super) const QUOTED: usize = 1500;
-/// What a node costs of that, beside its description, and what each of its parts does.
+/// How many of those characters a node is taken to need beside its description. Each key or value adds half.
 const NODE_COST: usize = 16;
 
 /// Annotations that are worth a model's reading where the target has no keyword for them.
@@ -63,7 +63,7 @@ impl Fitting<'_> {
         }
         for (keyword, value) in own.extra.iter() {
             let typed =
-                node.logic.is_none() && !self.draft.codings[wire.index()].keywords.contains_key(keyword);
+                node.logic.is_none() && !self.builder.codings[wire.index()].keywords.contains_key(keyword);
             if typed && table.takes(keyword, value) && travels_as_is(value) {
                 notes.extra.insert(keyword, value.clone());
             } else if WORTH_DESCRIBING.contains(&keyword) {
@@ -71,34 +71,38 @@ impl Fitting<'_> {
             }
         }
         node.notes = Some(Box::new(notes));
-        fitted.iter().for_each(|sentence| remark(node, sentence));
+        if let Some(sentence) = &fitted {
+            remark(node, sentence);
+        }
         remark_keywords(node, &described);
     }
 }
 
 /// The constraints of `node`, with its parts in `graph` quoted in place.
 pub(super) fn constraints(graph: &Graph, node: &Node) -> Object {
-    let mut outline = Outline { graph, open: Vec::new(), room: QUOTED, is_whole: false };
-    keywords(graph, node, &mut |child| outline.of(child))
+    let mut excerpt = SchemaExcerpt { graph, open: Vec::new(), budget: QUOTED, is_whole: false };
+    keywords(graph, node, &mut |child| excerpt.of(child))
 }
 
 /// JSON Schema for `id`, as much of it as a description has room for.
-pub(super) fn outline(graph: &Graph, id: NodeId) -> Value {
-    let mut outline = Outline { graph, open: Vec::new(), room: QUOTED, is_whole: true }.of(id);
-    outline.as_object_mut().into_iter().for_each(|members| _ = members.remove("description"));
-    outline
+pub(super) fn excerpt(graph: &Graph, id: NodeId) -> Value {
+    let mut excerpt = SchemaExcerpt { graph, open: Vec::new(), budget: QUOTED, is_whole: true }.of(id);
+    if let Some(members) = excerpt.as_object_mut() {
+        members.remove("description");
+    }
+    excerpt
 }
 
-struct Outline<'a> {
+struct SchemaExcerpt<'a> {
     graph: &'a Graph,
     /// The nodes being written, outermost first.
     open: Vec<NodeId>,
-    room: usize,
+    budget: usize,
     /// Whether `#` is the outermost of them.
     is_whole: bool,
 }
 
-impl Outline<'_> {
+impl SchemaExcerpt<'_> {
     fn of(&mut self, id: NodeId) -> Value {
         let graph = self.graph;
         let resolved = graph.resolve(id);
@@ -110,16 +114,16 @@ impl Outline<'_> {
         match self.open.iter().position(|&open| open == resolved) {
             _ if resolved == NodeId::NEVER => return false.into(),
             Some(0) if self.is_whole => return crate::object! { "$ref" => "#" },
-            None if cost <= self.room || self.open.is_empty() => {}
+            None if cost <= self.budget || self.open.is_empty() => {}
             _ => return crate::object! {},
         }
-        self.room = self.room.saturating_sub(cost);
+        self.budget = self.budget.saturating_sub(cost);
         // The shape comes first, and descriptions get what room is left.
         self.open.push(resolved);
         let mut written = keywords(graph, node, &mut |child| self.of(child));
         self.open.pop();
-        if let Some(description) = description.filter(|it| it.len() <= self.room / 2) {
-            self.room -= description.len();
+        if let Some(description) = description.filter(|it| it.len() <= self.budget / 2) {
+            self.budget -= description.len();
             written.insert("description", description.into());
         }
         written.into()

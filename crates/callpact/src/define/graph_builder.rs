@@ -8,65 +8,67 @@ use std::collections::BTreeMap;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::fault::{Built, Fault, Site};
-use super::intersect::Meeting;
+use super::fault::{Built, DefinitionFault, DefinitionSite};
+use super::intersect::IntersectMode;
 use crate::Schema;
 use crate::json::Value;
 use crate::schema::{Builder, Complaint, Fill, Node, NodeId, Notes, Step, Types, with_stack};
 
 /// The steps of work that any definition may take.
-const BASE_FUEL: isize = 300_000;
-/// The further steps that each byte or node which the author supplied pays for.
-const FUEL_PER_UNIT: isize = 64;
+const BASE_BUDGET: isize = 300_000;
+/// The further steps that it may take for each byte or node that its author supplied.
+const BUDGET_PER_UNIT: isize = 64;
 /// The most values that defaults inside defaults may add up to.
 const LARGEST_DEFAULT: usize = 100_000;
 
-type Operation = Box<dyn FnOnce(&mut Forge) -> Built>;
+type Operation = Box<dyn FnOnce(&mut GraphBuilder) -> Built>;
 
-enum Promise {
+enum Placeholder {
     /// It is being read or worked out.
     Open,
     Waiting {
-        site: Site,
+        site: DefinitionSite,
         inputs: Vec<NodeId>,
         operation: Operation,
     },
 }
 
-pub(super) struct Forge {
+pub(super) struct GraphBuilder {
     pub(super) nodes: Builder,
     /// The part of the definition that the running operation comes from.
-    pub(super) site: Site,
-    pub(super) meetings: BTreeMap<(NodeId, NodeId, Meeting), Option<NodeId>>,
+    pub(super) site: DefinitionSite,
+    pub(super) intersections: BTreeMap<(NodeId, NodeId, IntersectMode), Option<NodeId>>,
     /// Unions to check for ambiguity at the end.
-    pub(super) unions: Vec<(Site, NodeId)>,
-    defaults: Vec<(Site, NodeId, Value)>,
-    unsettled: BTreeMap<NodeId, Promise>,
-    fuel: isize,
+    pub(super) unions: Vec<(DefinitionSite, NodeId)>,
+    defaults: Vec<(DefinitionSite, NodeId, Value)>,
+    unsettled: BTreeMap<NodeId, Placeholder>,
+    budget: isize,
 }
 
-impl Forge {
+impl GraphBuilder {
     #[inline]
     pub(super) fn new(nodes: Builder) -> Self {
-        let (meetings, unsettled) = (BTreeMap::new(), BTreeMap::new());
+        let (intersections, unsettled) = (BTreeMap::new(), BTreeMap::new());
         let (unions, defaults) = (Vec::new(), Vec::new());
-        let fuel = BASE_FUEL + FUEL_PER_UNIT * nodes.size() as isize;
-        Self { nodes, site: Site::default(), meetings, unions, defaults, unsettled, fuel }
+        let budget = BASE_BUDGET + BUDGET_PER_UNIT * nodes.size() as isize;
+        Self { nodes, site: DefinitionSite::default(), intersections, unions, defaults, unsettled, budget }
     }
 
-    pub(super) fn fault(&self, message: impl Into<String>) -> Fault {
+    pub(super) fn fault(&self, message: impl Into<String>) -> DefinitionFault {
         self.site.fault(message)
     }
 
+    /// Raises the budget for `units` bytes or nodes of the definition, so that work stays linear in its size.
     #[inline]
-    pub(super) fn earn(&mut self, units: usize) {
-        self.fuel += FUEL_PER_UNIT * units as isize;
+    pub(super) fn grant(&mut self, units: usize) {
+        self.budget += BUDGET_PER_UNIT * units as isize;
     }
 
+    /// Takes `steps` from the budget, and fails once that is spent.
     #[inline]
-    pub(super) fn spend(&mut self, steps: usize) -> Built<()> {
-        self.fuel -= steps as isize;
-        if self.fuel < 0 {
+    pub(super) fn charge(&mut self, steps: usize) -> Built<()> {
+        self.budget -= steps as isize;
+        if self.budget < 0 {
             return Err(self.fault("the definition expands to a schema that is too large"));
         }
         Ok(())
@@ -74,20 +76,20 @@ impl Forge {
 
     #[inline(always)]
     pub(super) fn add(&mut self, node: Node) -> NodeId {
-        self.fuel -= 1;
+        self.budget -= 1;
         self.nodes.add(node)
     }
 
     pub(super) fn adopt(&mut self, schema: &Schema) -> NodeId {
         let start = self.nodes.size();
         let root = self.nodes.adopt(schema.graph(), schema.graph().root());
-        self.fuel -= (self.nodes.size() - start) as isize;
+        self.budget -= (self.nodes.size() - start) as isize;
         root
     }
 
     /// A copy of a node to change, with the remarks that stay true of a changed node.
     pub(super) fn copy(&mut self, id: NodeId) -> Node {
-        self.fuel -= weight(&self.nodes[id]) as isize;
+        self.budget -= weight(&self.nodes[id]) as isize;
         let node = self.nodes[id].clone();
         Node { notes: lasting_notes(&node), ..node }
     }
@@ -98,7 +100,7 @@ impl Forge {
         if !self.is_settled(id) || notes.is_some_and(|it| it.name.is_some() || it.verbatim.is_some()) {
             return Node::reference(id);
         }
-        self.fuel -= weight(&self.nodes[id]) as isize;
+        self.budget -= weight(&self.nodes[id]) as isize;
         self.nodes[id].clone()
     }
 
@@ -123,7 +125,7 @@ impl Forge {
     /// Notes that `node` must take `default`, which is checked at the end.
     pub(super) fn require_fit(&mut self, node: NodeId, default: Option<&Fill>) {
         if let Some(Fill::Value(value)) = default {
-            self.fuel -= size(value) as isize;
+            self.budget -= size(value) as isize;
             self.defaults.push((self.site, node, value.clone()));
         }
     }
@@ -134,19 +136,19 @@ impl Forge {
     }
 
     /// A placeholder for a node that is about to be read.
-    pub(super) fn promise(&mut self) -> NodeId {
+    pub(super) fn placeholder(&mut self) -> NodeId {
         let id = self.add(Node::default());
-        self.unsettled.insert(id, Promise::Open);
+        self.unsettled.insert(id, Placeholder::Open);
         id
     }
 
     /// Makes `placeholder` stand for `node`. It keeps any notes that it was given.
-    pub(super) fn fulfil(&mut self, site: Site, placeholder: NodeId, node: NodeId) {
+    pub(super) fn fill_placeholder(&mut self, site: DefinitionSite, placeholder: NodeId, node: NodeId) {
         if self.is_settled(node) {
             return self.assign(placeholder, node);
         }
         let operation = Box::new(move |_: &mut Self| Ok(node));
-        self.unsettled.insert(placeholder, Promise::Waiting { site, inputs: vec![node], operation });
+        self.unsettled.insert(placeholder, Placeholder::Waiting { site, inputs: vec![node], operation });
     }
 
     fn assign(&mut self, placeholder: NodeId, node: NodeId) {
@@ -162,22 +164,22 @@ impl Forge {
     #[inline]
     pub(super) fn apply(
         &mut self,
-        site: Site,
+        site: DefinitionSite,
         inputs: &[NodeId],
         operation: impl FnOnce(&mut Self) -> Built + 'static,
     ) -> Built {
         self.site = site;
-        self.spend(1)?;
+        self.charge(1)?;
         if inputs.iter().all(|&input| self.is_settled(input)) {
             return operation(self);
         }
-        Ok(self.put_off(inputs, Box::new(operation)))
+        Ok(self.defer(inputs, Box::new(operation)))
     }
 
     /// [`apply`](Self::apply) for an operation that looks inside its inputs, and settles what it meets.
     pub(super) fn apply_deep(
         &mut self,
-        site: Site,
+        site: DefinitionSite,
         inputs: &[NodeId],
         operation: impl FnOnce(&mut Self) -> Built + 'static,
     ) -> Built {
@@ -185,19 +187,22 @@ impl Forge {
         if self.unsettled.is_empty() || self.reachable(inputs)?.iter().all(|&id| self.is_settled(id)) {
             return operation(self);
         }
-        Ok(self.put_off(inputs, Box::new(operation)))
+        Ok(self.defer(inputs, Box::new(operation)))
     }
 
-    fn put_off(&mut self, inputs: &[NodeId], operation: Operation) -> NodeId {
+    fn defer(&mut self, inputs: &[NodeId], operation: Operation) -> NodeId {
         let id = self.add(Node::default());
-        self.unsettled.insert(id, Promise::Waiting { site: self.site, inputs: inputs.to_vec(), operation });
+        self.unsettled
+            .insert(id, Placeholder::Waiting { site: self.site, inputs: inputs.to_vec(), operation });
         id
     }
 
     /// Works out a placeholder. Every alias must have been read to its end.
     pub(super) fn settle(&mut self, id: NodeId) -> Built<()> {
-        let Some(promise) = self.unsettled.get_mut(&id) else { return Ok(()) };
-        let Promise::Waiting { site, inputs, operation } = std::mem::replace(promise, Promise::Open) else {
+        let Some(placeholder) = self.unsettled.get_mut(&id) else { return Ok(()) };
+        let Placeholder::Waiting { site, inputs, operation } =
+            std::mem::replace(placeholder, Placeholder::Open)
+        else {
             return Err(self.endless(id));
         };
         let outer = std::mem::replace(&mut self.site, site);
@@ -218,7 +223,7 @@ impl Forge {
         Ok(())
     }
 
-    fn endless(&self, id: NodeId) -> Fault {
+    fn endless(&self, id: NodeId) -> DefinitionFault {
         let name = self.nodes[id].notes.as_ref().and_then(|notes| notes.name.as_deref());
         let subject = name.map_or("the definition".into(), super::fault::in_backticks);
         self.fault(format!("{subject} is defined in terms of itself"))
@@ -232,7 +237,7 @@ impl Forge {
             found.extend(self.nodes[id].children().into_iter().filter(|&child| seen.insert(child)));
             next += 1;
         }
-        self.spend(found.len())?;
+        self.charge(found.len())?;
         Ok(found)
     }
 
@@ -242,7 +247,9 @@ impl Forge {
         let originals = self.reachable(&[id])?;
         let copies: HashMap<_, _> =
             originals.iter().map(|&original| (original, builder.add(self.nodes[original].clone()))).collect();
-        copies.values().for_each(|&copy| builder[copy].map_children(|child| copies[&child]));
+        for &copy in copies.values() {
+            builder[copy].map_children(|child| copies[&child]);
+        }
         builder.finish(copies[&id]).map(Schema::from).map_err(|error| self.fault(error.to_string()))
     }
 
@@ -264,12 +271,12 @@ impl Forge {
     #[inline]
     pub(super) fn finish(mut self, root: NodeId) -> Built<Schema> {
         self.settle_all()?;
-        let Self { nodes, site, unions, defaults, fuel, .. } = self;
+        let Self { nodes, site, unions, defaults, budget, .. } = self;
         let finish = |nodes: Builder| nodes.finish(root).map_err(|error| site.fault(error.to_string()));
         let mut graph = finish(nodes)?;
         if !unions.is_empty() {
-            let credit = (fuel / FUEL_PER_UNIT).max(0).unsigned_abs();
-            graph = super::ambiguity::check(&graph, &unions, credit)?.map_or(Ok(graph), finish)?;
+            let spare_budget = (budget / BUDGET_PER_UNIT).max(0).unsigned_abs();
+            graph = super::ambiguity::check(&graph, &unions, spare_budget)?.map_or(Ok(graph), finish)?;
         }
         let schema = Schema::from(graph);
         // Inner defaults come first, so that one which doubles at each level is stopped early.

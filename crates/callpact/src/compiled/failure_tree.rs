@@ -1,7 +1,10 @@
 //! A tree of only the parts that fail, so that a refusal costs little more than an acceptance.
+//!
+//! The compiled checks run again on each member and item of the refused value. Those that pass become a
+//! mark, and only the rest are built. The interpreter then words its errors from that small tree.
 
 use super::pass::Pass;
-use super::program::{Kind, List, Op, Program, Shape};
+use super::program::{Kind, List, ObjectCheck, Op, Program};
 use crate::Limits;
 use crate::check::{Error, Input, Run, View};
 use crate::json::{Map, Scanner, Text, Value};
@@ -9,11 +12,11 @@ use crate::schema::Graph;
 
 /// A value in which the parts that have passed their only check are left out.
 #[derive(Clone)]
-enum Sketch {
+enum FailureTree {
     Proven,
     Scalar(Value),
-    Array(Vec<Sketch>),
-    Object(Map<Sketch>),
+    Array(Vec<FailureTree>),
+    Object(Map<FailureTree>),
 }
 
 impl Program {
@@ -23,66 +26,76 @@ impl Program {
             return None;
         }
         let mut scanner = Scanner::new(text);
-        let sketch = Pass::new(self, graph, text).sketch_failure(self.root, &mut scanner, limits.depth())?;
+        let tree = Pass::new(self, graph, text).failed_tree(self.root, &mut scanner, limits.depth())?;
         scanner.finish().ok()?;
-        Run::new(graph, *limits).check(graph.root(), &sketch).err()
+        Run::new(graph, *limits).check(graph.root(), &tree).err()
     }
 }
 
 impl<'a> Pass<'a> {
-    fn sketch(&mut self, op: Op, scanner: &mut Scanner<'a>, depth: usize) -> Option<Sketch> {
+    fn checked_tree(&mut self, op: Op, scanner: &mut Scanner<'a>, depth: usize) -> Option<FailureTree> {
         match self.attempt(op, scanner.offset(), depth).ok()? {
             Some(end) => {
                 *scanner = Scanner::starting_at(self.text, end);
-                Some(Sketch::Proven)
+                Some(FailureTree::Proven)
             }
-            None => self.sketch_failure(op, scanner, depth),
+            None => self.failed_tree(op, scanner, depth),
         }
     }
 
     /// Only a plain list or shape is known to check each part once; any other value is built whole.
-    fn sketch_failure(&mut self, mut op: Op, scanner: &mut Scanner<'a>, depth: usize) -> Option<Sketch> {
+    fn failed_tree(&mut self, mut op: Op, scanner: &mut Scanner<'a>, depth: usize) -> Option<FailureTree> {
         let (program, first) = (self.program, scanner.peek()?);
         while let Op::ByKind(table) = op {
             op = program.by_kind[table as usize][Kind::of(first) as usize];
         }
         match (op, first) {
             (Op::List(at), b'[') => {
-                self.sketch_array(&program.lists[at as usize], scanner, depth.checked_sub(1)?)
+                self.array_tree(&program.lists[at as usize], scanner, depth.checked_sub(1)?)
             }
-            (Op::Shape(at), b'{') if program.shapes[at as usize].key_rules.is_empty() => {
-                self.sketch_object(&program.shapes[at as usize], scanner, depth.checked_sub(1)?)
+            (Op::Object(at), b'{') if program.objects[at as usize].key_rules.is_empty() => {
+                self.object_tree(&program.objects[at as usize], scanner, depth.checked_sub(1)?)
             }
-            _ => scanner.value(depth).ok().map(Sketch::from_value),
+            _ => scanner.value(depth).ok().map(FailureTree::from_value),
         }
     }
 
-    fn sketch_array(&mut self, list: &List, scanner: &mut Scanner<'a>, depth: usize) -> Option<Sketch> {
+    fn array_tree(&mut self, list: &List, scanner: &mut Scanner<'a>, depth: usize) -> Option<FailureTree> {
         let mut items = Vec::new();
         let mut more = scanner.enter(b']');
         while more {
-            items.push(self.sketch(*list.prefix.get(items.len()).unwrap_or(&list.rest), scanner, depth)?);
+            items.push(self.checked_tree(
+                *list.prefix.get(items.len()).unwrap_or(&list.rest),
+                scanner,
+                depth,
+            )?);
             more = scanner.more(b']').ok()?;
         }
-        Some(Sketch::Array(items))
+        Some(FailureTree::Array(items))
     }
 
-    fn sketch_object(&mut self, shape: &Shape, scanner: &mut Scanner<'a>, depth: usize) -> Option<Sketch> {
-        let mut members = Map::with_capacity(shape.named.len().min(16));
+    fn object_tree(
+        &mut self,
+        object_check: &ObjectCheck,
+        scanner: &mut Scanner<'a>,
+        depth: usize,
+    ) -> Option<FailureTree> {
+        let mut members = Map::with_capacity(object_check.named.len().min(16));
         let mut more = scanner.enter(b'}');
         while more {
             let key = Text::new(scanner.key().ok()?);
-            let op = shape.named.get(&key).and_then(|named| named.op).unwrap_or(shape.undeclared);
-            if members.insert(key, self.sketch(op, scanner, depth)?).is_some() {
+            let op =
+                object_check.named.get(&key).and_then(|named| named.op).unwrap_or(object_check.undeclared);
+            if members.insert(key, self.checked_tree(op, scanner, depth)?).is_some() {
                 return None;
             }
             more = scanner.more(b'}').ok()?;
         }
-        Some(Sketch::Object(members))
+        Some(FailureTree::Object(members))
     }
 }
 
-impl Input for Sketch {
+impl Input for FailureTree {
     fn view(&self) -> View<'_, Self> {
         match self {
             Self::Scalar(Value::Bool(flag)) => View::Bool(*flag),

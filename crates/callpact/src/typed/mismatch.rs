@@ -11,7 +11,7 @@ use crate::schema::Wording;
 /// An error whose path is relative to wherever the reader stopped.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-pub(super) struct Misfit(Box<Error>);
+pub(super) struct TypeMismatch(Box<Error>);
 
 /// A refusal goes back to the model, and should not repeat a long input.
 fn brief(text: impl fmt::Display) -> String {
@@ -22,7 +22,7 @@ fn brief(text: impl fmt::Display) -> String {
     text
 }
 
-impl Misfit {
+impl TypeMismatch {
     #[cold]
     pub(super) fn new(code: Code, expected: impl fmt::Display, actual: impl fmt::Display) -> Self {
         Self(Box::new(Error::new(code, Path::root(), expected.to_string(), brief(actual))))
@@ -58,7 +58,7 @@ fn step_towards(scanner: &mut Scanner, offset: usize) -> Option<Segment> {
     None
 }
 
-impl serde::de::Error for Misfit {
+impl serde::de::Error for TypeMismatch {
     #[cold]
     fn custom<T: fmt::Display>(message: T) -> Self {
         let error = *Self::new(Code::Predicate, "valid", message).0;

@@ -7,9 +7,9 @@ use crate::json::{Path, Segment};
 use crate::schema::{Graph, Node, NodeId};
 
 /// For each node, its parent on a shortest way from the root, and the step in the value between them.
-pub(super) struct Places(Vec<Option<(NodeId, Option<Segment>)>>);
+pub(super) struct NodePaths(Vec<Option<(NodeId, Option<Segment>)>>);
 
-impl Places {
+impl NodePaths {
     pub(super) fn new(graph: &Graph) -> Self {
         let mut ways = vec![None; graph.size()];
         let mut open = VecDeque::from([graph.root()]);
@@ -52,7 +52,7 @@ fn steps(node: &Node) -> Vec<(NodeId, Option<Segment>)> {
 /// The error `message` at the first place that `id` applies to.
 #[cold]
 pub(super) fn error_at(graph: &Graph, id: NodeId, message: &str, hint: &str) -> SchemaError {
-    let places = Places::new(graph);
+    let places = NodePaths::new(graph);
     let steps: Vec<_> = places.back_from(id).flatten().cloned().collect();
     SchemaError::new(steps.into_iter().rev().collect::<Path>(), message).with_hint(hint)
 }
