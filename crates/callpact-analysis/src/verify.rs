@@ -1,8 +1,8 @@
 //! A differential check of a wire schema.
 //!
 //! The values tried are samples that reach every part of the original, and each sample changed in one
-//! place: a wrong type, a null, a missing key or an unknown key. The reference is the original with its
-//! objects closed, as `parse` reads it, or left open for [`Target::Mcp`].
+//! place: a wrong type, a null, a missing key or an unknown key. A value counts as valid if the
+//! original takes it and `parse` keeps all its keys. [`Target::Mcp`] is open, so there the keys do not matter.
 //!
 //! Both schemas are judged as written JSON Schema, read afresh as a provider would read them, so that
 //! the verdicts owe nothing to the nodes that the wire form was made from.
@@ -14,9 +14,8 @@ use callpact::json_schema::{Export, Import};
 use callpact::repair::pool_intersections;
 use callpact::schema::Types;
 use callpact::wire::{Loss, LossKind, Target, Wire};
-use callpact::{Path, Schema, Value, object};
+use callpact::{Code, ParseOptions, Path, RepairCode, Schema, Unknown, Value, object};
 
-use crate::diff::as_parsed;
 use crate::sample::{MutationKind, mutations, samples, samples_up_to};
 
 /// The most faults that one verification keeps.
@@ -156,9 +155,12 @@ impl Verifier {
                 && graph[id].notes.as_ref().is_some_and(|notes| notes.extra.contains_key("format"))
         };
         let judge = SchemaReader { read, asserts_formats: !graph.ids().any(remarks_on_format) };
-        let closed = Reference::new(as_parsed(schema), judge)?;
         let open = Reference::new(pool_intersections(graph).into_owned().into(), judge)?;
-        let case = |value: Value| Case { closed: closed.verdict(&value), open: open.verdict(&value), value };
+        let case = |value: Value| {
+            let open = open.verdict(&value);
+            let closed = if open == Some(true) { keeps_every_key(schema, &value) } else { open };
+            Case { value, closed, open }
+        };
         Ok(Self { cases: with_mutations(samples).into_iter().map(case).collect(), judge })
     }
 
@@ -220,6 +222,16 @@ impl Verifier {
             }
         }
         Ok(found)
+    }
+}
+
+/// Whether `parse` keeps every key of a valid value. `None` if it has some other objection.
+fn keeps_every_key(schema: &Schema, value: &Value) -> Option<bool> {
+    let options = ParseOptions { unknown: Unknown::Drop, ..ParseOptions::default() };
+    match schema.parse_value(value.clone(), &options) {
+        Ok(parsed) if parsed.repairs().iter().all(|it| it.code == RepairCode::Default) => Some(true),
+        Ok(parsed) => parsed.repairs().iter().any(|it| it.code == RepairCode::DroppedKey).then_some(false),
+        Err(refusal) => refusal.errors().iter().any(|it| it.code == Code::Undeclared).then_some(false),
     }
 }
 
