@@ -17,8 +17,7 @@ const ROUNDS: usize = 4;
 
 /// The branches that the tag of `value` leaves, if it has one.
 fn selected<'t>(tag: Option<&'t Tag>, value: &Value) -> Option<&'t [NodeId]> {
-    let tag = tag?;
-    Some(tag.select(tag.path.iter().try_fold(value, |value, key| value.get(key))?))
+    tag?.select_in(value)
 }
 
 impl<'a> Walk<'a> {

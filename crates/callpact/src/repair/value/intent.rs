@@ -8,7 +8,7 @@ use super::object::Members;
 use super::undeclared::{is_blank, unlisted};
 use super::walk::{Place, Walk};
 use super::wrapper::is_envelope;
-use crate::check::{Code, Error, Quotes, Remedy, list};
+use crate::check::{Code, Error, Quotes, Remedy, list, quoted};
 use crate::json::{Path, Segment, Text, Value};
 use crate::repair::names::{Spelling, fold};
 use crate::schema::view::Shape;
@@ -40,10 +40,6 @@ impl Advice {
         let expected = format!("renamed to {}, if that is meant", list(names.iter().map(|it| quoted(it))));
         Self::new(expected, Remedy::RenameTo(names))
     }
-}
-
-pub(super) fn quoted(name: &str) -> String {
-    Value::from(name).to_string()
 }
 
 impl Members<'_> {

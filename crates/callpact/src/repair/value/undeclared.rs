@@ -5,11 +5,11 @@
 //! value, or anything else. `intent.rs` says whether it shows an intent.
 
 use super::Mending;
-use super::intent::{Advice, Vacancies, quoted};
+use super::intent::{Advice, Vacancies};
 use super::mending::{Stray, StrayKind, at};
 use super::object::{Member, Members, Role};
 use super::walk::{Place, Walk};
-use crate::check::{Code, Error, Quotes, Remedy, list};
+use crate::check::{Code, Error, Quotes, Remedy, list, quoted};
 use crate::json::{Path, Value};
 use crate::repair::names::Spelling;
 use crate::repair::{Level, RepairCode, Unknown};
