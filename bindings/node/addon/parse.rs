@@ -16,7 +16,7 @@ use crate::text::{Bytes, Json};
 #[napi(catch_unwind)]
 pub fn parse(schema: &Handle, text: Bytes, options: Option<Json>) -> Result<Option<String>> {
     let (options, big) = for_parse(&optional(options))?;
-    Ok(answer(&schema.parse_with(&text.0, &options), &text.0, big))
+    Ok(answer(&schema.parse_with(&text.0, &options), &text.0, schema, big))
 }
 
 #[napi(catch_unwind)]
@@ -41,7 +41,7 @@ pub fn wire(schema: &Handle, target: String) -> Result<(External<Wire>, String)>
 #[napi(catch_unwind)]
 pub fn wire_parse(wire: &External<Wire>, text: Bytes, options: Option<Json>) -> Result<Option<String>> {
     let (options, big) = for_parse(&optional(options))?;
-    Ok(answer(&wire.parse(&text.0, &options), &text.0, big))
+    Ok(answer(&wire.parse(&text.0, &options), &text.0, wire.original(), big))
 }
 
 #[napi(catch_unwind)]

@@ -59,7 +59,7 @@ unsafe extern "C" fn parse_plainly(env: sys::napi_env, info: sys::napi_callback_
         sys::napi_get_value_external(env, arguments[0], &mut handle);
         let schema = External::<Schema>::inner_from_raw(handle)?;
         let Bytes(text) = Bytes::from_napi_value(env, arguments[1]).ok()?;
-        let answer = parse::answer(&schema.parse(&text), &text, BigNumbers::Refuse);
+        let answer = parse::answer(&schema.parse(&text), &text, schema, BigNumbers::Refuse);
         ToNapiValue::to_napi_value(env, answer).ok()
     };
     catch_unwind(AssertUnwindSafe(answer)).ok().flatten().unwrap_or(null_mut())

@@ -43,8 +43,9 @@ const LIBRARY_OPTIONS: Record<string, Record<string, unknown> | undefined> = {
 
 function exported(schema: Foreign, target: string, overrides: readonly Override[]): object {
   const { vendor, jsonSchema } = schema["~standard"];
-  const override = (part: { zodSchema: ZodSchema; jsonSchema: object; path: unknown[] }) =>
-    [completed, ...overrides].forEach((change) => change(part.zodSchema, part.jsonSchema, part.path));
+  const override = (part: { zodSchema: ZodSchema; jsonSchema: object; path: unknown[] }) => {
+    for (const change of [completed, ...overrides]) change(part.zodSchema, part.jsonSchema, part.path);
+  };
   const libraryOptions = isZod(schema) ? { ...LIBRARY_OPTIONS["zod"], override } : LIBRARY_OPTIONS[vendor];
   if (jsonSchema) return jsonSchema.input({ target, libraryOptions });
   if (!isZod(schema)) throw new Error("it has no `~standard.jsonSchema`, which Zod has from version 4");

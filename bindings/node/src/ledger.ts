@@ -160,7 +160,12 @@ function numberOf(terms: object): number {
 
 const wires = new WeakMap<object, Map<Target, Wire<unknown, unknown>>>();
 
-function parseIn(target: Target | undefined, schema: SchemaLike, text: string, options: ParseOptions): Outcome<unknown> {
+function parseIn(
+  target: Target | undefined,
+  schema: SchemaLike,
+  text: string,
+  options: ParseOptions,
+): Outcome<unknown> {
   if (!target) return parse(schema, text, options);
   const key = resolve(schema);
   const made = wires.get(key) ?? new Map<Target, Wire<unknown, unknown>>();
@@ -201,7 +206,12 @@ export class Ledger {
     const bigint = options?.bigint ?? contract[INNER].bigint;
     const recorded = await this.#run<Recorded>(
       "record",
-      { ...given, bigint, call: line({ ...call, target: call.target ?? options?.target }), recorder: [numberOf(contract), given] },
+      {
+        ...given,
+        bigint,
+        call: line({ ...call, target: call.target ?? options?.target }),
+        recorder: [numberOf(contract), given],
+      },
       contract,
     );
     return receiptOf(recorded, concluded(recorded.verdict, bigint));
@@ -241,8 +251,18 @@ export class Ledger {
           expected,
           actual: actual.toWellFormed(),
         }));
-    const setUp = { ...given, ...plain(about, ["name", "sensitive"]), keepRequests, amongOthers: watched !== undefined };
-    const request = { ...setUp, call: line({ ...call, target }), faults, recorder: [numberOf(handle), setUp] };
+    const setUp = {
+      ...given,
+      ...plain(about, ["name", "sensitive"]),
+      keepRequests,
+      amongOthers: watched !== undefined,
+    };
+    const request = {
+      ...setUp,
+      call: line({ ...call, target }),
+      faults,
+      recorder: [numberOf(handle), setUp],
+    };
     const recorded = await this.#run<Recorded>("recordTool", request, undefined, handle);
     if (failure) throw failure.thrown;
     return receiptOf(recorded, outcome);

@@ -12,7 +12,7 @@ import { type Program, programOf } from "./program.js";
 import { bridge, Session } from "./session.js";
 import { isRecord } from "./values.js";
 import { admitting, closing, noting, numbering, watching } from "./zod-export.js";
-import { isZod, partWithoutJson, strippedKeys } from "./zod-tree.js";
+import { hasProtoKey, isZod, partWithoutJson, strippedKeys } from "./zod-tree.js";
 
 /** A callpact schema, another library's with Standard JSON Schema, or JSON Schema, which is plain data. */
 export type SchemaLike = Inferred<unknown, unknown> | Foreign | object | boolean;
@@ -141,7 +141,8 @@ function ofForeign(schema: Foreign): Resolved {
   const json = risks.has("intersection") ? inputSideOf(schema, admitting, converters.marking) : closed;
   const handle = converters.attach(imported(json));
   if (risks.size === 0) return { handle, finish, converters };
-  const loss = (value: unknown) => lossOf(strippedKeys(schema, value));
+  const isAtRisk = risks.size === 1 && risks.has("__proto__") ? hasProtoKey : () => true;
+  const loss = (value: unknown) => (isAtRisk(value) ? lossOf(strippedKeys(schema, value)) : undefined);
   return { handle, loss, finish: (value) => loss(value) ?? finish(value), converters };
 }
 

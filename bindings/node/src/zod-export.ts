@@ -57,7 +57,7 @@ export const admitting: Override = (schema, json) => {
   if (!checksOf(schema).some(({ check }) => check === "overwrite")) return;
   delete json.pattern;
   delete json.maxLength;
-  json.allOf?.forEach((part) => delete part.pattern);
+  for (const part of json.allOf ?? []) delete part.pattern;
 };
 
 /** The core must drop and report each key that Zod would strip. */
@@ -77,12 +77,13 @@ export function numbering(factories: (() => unknown)[]): Override {
 /** Notes the kinds of part after which Zod may strip a key that the core has let pass. */
 export function noting(risks: Set<string>): Override {
   return (schema) => {
-    const { type, in: first, options = [] } = definitionOf(schema);
+    const { type, in: first, options = [], catchall } = definitionOf(schema);
     const containers = options.filter(
       (it) => !/^(string|number|boolean|null|literal|enum)$/.test(definitionOf(it).type),
     );
     const isOrdered = containers.length > 1 && !("discriminator" in definitionOf(schema));
     if (type === "intersection" || isOrdered || (first && passesKeysOn(first))) risks.add(type);
+    if (type === "record" || (catchall && definitionOf(catchall).type !== "never")) risks.add("__proto__");
   };
 }
 

@@ -161,6 +161,12 @@ function takes(schema: ZodSchema, value: unknown): boolean {
 
 const startsWith = (path: Path, start: Path) => start.every((key, at) => path[at] === key);
 
+/** Whether any object in JSON data has the key `__proto__`. This is far quicker than {@link strippedKeys}. */
+export function hasProtoKey(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return Object.hasOwn(value, "__proto__") || Object.values(value).some(hasProtoKey);
+}
+
 /** How many keys are tried one by one. Any further ones count as unread, which loses nothing. */
 const MOST_TRIED_KEYS = 16;
 
@@ -235,7 +241,8 @@ export function strippedKeys(whole: ZodSchema, root: unknown): readonly Path[] {
     if (!isRecord(value) || !(shape ?? more.valueType)) return [];
     return Object.entries(value).flatMap(([key, member]) => {
       const part = shape && Object.hasOwn(shape, key) ? shape[key] : (more.catchall ?? more.valueType);
-      return part ? below(key, part, member) : [[key]];
+      // Zod leaves this key out of a record, and out of an object that keeps other keys.
+      return part && key !== "__proto__" ? below(key, part, member) : [[key]];
     });
   }
 

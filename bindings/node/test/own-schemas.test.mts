@@ -92,6 +92,13 @@ test("a key is not lost behind a preprocess, and one that it reads is not droppe
   faultsOf(Query, { where: '{"id": 1, "tenant": 2}' }, { destructive: true });
 });
 
+test("a key that Zod leaves out of a map is refused", () => {
+  const text = '{"a": {"b": 1, "__proto__": 2}}';
+  for (const map of [z.record(z.string(), z.number()), z.looseObject({ b: z.number() })])
+    assert.deepEqual(faults(refused(parse(z.object({ a: map }), text)).errors), ["undeclared@a.__proto__"]);
+  assert.deepEqual(accepted(parse(z.record(z.string(), z.unknown()), text)).value, JSON.parse(text));
+});
+
 test("whatever Zod takes gives Zod's result, or is refused", () => {
   const parts = [
     z.coerce.number(),

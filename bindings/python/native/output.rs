@@ -67,7 +67,7 @@ impl Unbuilt {
 /// The value of `json`, which is strict JSON within the nesting limit. No integer is rounded.
 #[inline]
 pub(crate) fn from_text<'py>(py: Python<'py>, json: &str, words: Option<&SchemaStrings>) -> Built<'py> {
-    build(py, json, words, false).map(|(value, _)| value)
+    build(py, json, words, Purpose::Value).map(|(value, _)| value)
 }
 
 /// [`from_text`] for an output of `schema`, which it must still satisfy once its fractions are floats.
@@ -78,7 +78,8 @@ pub(crate) fn from_output<'py>(
     words: &SchemaStrings,
     schema: Option<&Schema>,
 ) -> PyResult<Result<Bound<'py, PyAny>, Refusal>> {
-    Ok(match (build(py, json, Some(words), false), schema) {
+    let purpose = if schema.is_some() { Purpose::WatchRounding } else { Purpose::Value };
+    Ok(match (build(py, json, Some(words), purpose), schema) {
         (Err(why), _) => Err(why.into_error()?.into()),
         (Ok((value, true)), Some(schema)) => {
             check_as_doubles(schema, &Value::read(json, MAX_DEPTH).map_err(misuse)?).map(|()| value)
@@ -94,9 +95,17 @@ pub(crate) fn exact<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, 
 
 /// A report or a schema, which cannot be refused: a number that Python cannot hold stays text.
 pub(crate) fn report<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
-    build(py, &value.to_string(), None, true)
+    build(py, &value.to_string(), None, Purpose::Report)
         .map(|(value, _)| value)
         .or_else(|why| Err(misuse(why.into_error()?)))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Value,
+    /// A value of which the caller must know whether a fraction was rounded.
+    WatchRounding,
+    Report,
 }
 
 /// The value, and whether a fraction in it was rounded.
@@ -104,10 +113,11 @@ fn build<'py>(
     py: Python<'py>,
     json: &str,
     words: Option<&SchemaStrings>,
-    is_report: bool,
+    purpose: Purpose,
 ) -> Result<(Bound<'py, PyAny>, bool), Box<Unbuilt>> {
     let _pause = CollectorPause::for_text(py, json);
     let (scanner, strings) = (Scanner::new(json), Strings::new(py, words, json.len()));
+    let is_report = purpose == Purpose::Report;
     let is_long = json.len() >= MANY_BYTES;
     let mut builder = Builder {
         py,
@@ -115,11 +125,11 @@ fn build<'py>(
         strings,
         is_report,
         is_long,
-        has_rounded: false,
+        has_rounded: (purpose == Purpose::WatchRounding).then_some(false),
         items: Vec::new(),
         last_wide: None,
     };
-    Ok((builder.value()?, builder.has_rounded))
+    Ok((builder.value()?, builder.has_rounded == Some(true)))
 }
 
 /// A dict that had to grow, and its keys. The stable ABI can make a dict at its size only as a copy.
@@ -134,7 +144,8 @@ struct Builder<'a, 'py> {
     strings: Strings<'a, 'py>,
     is_report: bool,
     is_long: bool,
-    has_rounded: bool,
+    /// Whether a fraction has been rounded, where that is asked.
+    has_rounded: Option<bool>,
     /// The items of all open lists, so that each list is allocated once, at its size.
     items: Vec<Bound<'py, PyAny>>,
     last_wide: Option<Rc<Wide<'py>>>,
@@ -244,7 +255,9 @@ impl<'a, 'py: 'a> Builder<'a, 'py> {
             return Ok(PyInt::new(self.py, integer).into_any());
         }
         let nearest = text.parse().unwrap_or(f64::NAN);
-        self.has_rounded = self.has_rounded || is_rounded(text);
+        if self.has_rounded == Some(false) {
+            self.has_rounded = Some(is_rounded(text));
+        }
         if nearest.abs() < EXACT_FLOATS && nearest != nearest as i64 as f64 {
             return Ok(PyFloat::new(self.py, nearest).into_any());
         }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use callpact::{Outcome, ParseOptions, Refusal, Value, object};
 use callpact_host::Options;
 use callpact_host::faults::no_content;
+use callpact_host::rounding::rounding_matters;
 use callpact_host::stored::OwnSchemas;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -30,11 +31,19 @@ pub(crate) struct Schema {
     /// Whether `finish` takes the value's JSON too, for the digits of its numbers.
     pub(crate) reads_text: bool,
     words: OnceLock<SchemaStrings>,
+    rounding_matters: OnceLock<bool>,
 }
 
 impl From<callpact::Schema> for Schema {
     fn from(core: callpact::Schema) -> Self {
-        Self { core, finish: None, model: None, reads_text: false, words: OnceLock::new() }
+        Self {
+            core,
+            finish: None,
+            model: None,
+            reads_text: false,
+            words: OnceLock::new(),
+            rounding_matters: OnceLock::new(),
+        }
     }
 }
 
@@ -48,10 +57,13 @@ impl Schema {
     ) -> PyResult<Result<Bound<'py, PyAny>, Refusal>> {
         let words = self.words.get_or_init(|| SchemaStrings::of(py, self.core.graph()));
         let json = from.source().map_or_else(|| Cow::Owned(from.value().to_string()), Cow::Borrowed);
+        // A model that reads the digits itself checks what it makes of them.
+        let rounding_matters =
+            *self.rounding_matters.get_or_init(|| !self.reads_text && rounding_matters(&self.core));
         let text = self.reads_text.then_some(&*json);
         Ok(
             match (
-                output::from_output(py, &json, words, (!self.reads_text).then_some(&self.core))?,
+                output::from_output(py, &json, words, rounding_matters.then_some(&self.core))?,
                 &self.finish,
             ) {
                 (Err(refusal), _) => Err(refusal),

@@ -17,6 +17,7 @@ from pydantic import (
     ConfigDict,
     Field,
     HttpUrl,
+    Json,
     PlainValidator,
     SecretStr,
     TypeAdapter,
@@ -29,6 +30,7 @@ from pydantic import (
     model_validator,
 )
 from support import faults
+from typing_extensions import TypedDict
 
 import callpact
 from callpact.integrations import _arguments
@@ -183,6 +185,24 @@ def test_rules_see_the_value_that_parse_gives(schema: Any) -> None:
         contract = ruled(schema, lambda value: value, **more)
         assert contract.decide(sent).unwrap() == {"it": sent | {"countryCode": "KP"}}
         assert contract.parse(json.dumps(sent)) == callpact.parse(schema, json.dumps(sent))
+
+
+class Aliased(TypedDict):
+    zip_code: Annotated[str, Field(alias="zipCode"), AfterValidator(str.upper)]
+
+
+class Spelt(BaseModel):
+    text: Json[list[int]]
+    place: Aliased
+    by_number: dict[int, set[str]]
+    price: Annotated[Decimal, AfterValidator(lambda it: round(it, 1))]
+    link: HttpUrl
+
+
+def test_a_stored_value_keeps_the_spelling_that_its_model_takes() -> None:
+    same = {"text": "[1]", "by_number": {"1": ["b", "a"]}, "link": "http://a.example"}
+    decided = ruled(Spelt, lambda value: value).decide(same | {"place": {"zipCode": "n1"}, "price": "1.26"})
+    assert decided.unwrap() == {"it": same | {"place": {"zipCode": "N1"}, "price": "1.3"}}
 
 
 def test_a_conversion_that_rules_cannot_see_is_refused() -> None:

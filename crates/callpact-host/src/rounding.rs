@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use callpact::json::{Number, Segment};
 use callpact::repair::RepairCode;
+use callpact::schema::Bound;
 use callpact::{Accepted, Code, Error, Path, Refusal, Schema, Value};
 
 use crate::Language;
@@ -83,6 +84,27 @@ pub(crate) fn rounded(number: &Number) -> Option<Number> {
 /// Whether the number that `text` writes is a fraction that no double prints as.
 pub fn is_rounded(text: &str) -> bool {
     text.len() > f64::DIGITS as usize && text.parse().is_ok_and(|number| rounded(&number).is_some())
+}
+
+/// Whether rounding a fraction can make a valid value invalid. Most schemas are spared the search for one.
+///
+/// Rounding keeps the order of numbers, so it cannot cross an inclusive bound that a double can hold.
+pub fn rounding_matters(schema: &Schema) -> bool {
+    let is_fragile = |bound: &Bound| bound.exclusive || bound.limit.as_str().len() > f64::DIGITS as usize;
+    let graph = schema.graph();
+    graph.ids().map(|id| &graph[id]).any(|node| {
+        node.number.as_ref().is_some_and(|rules| {
+            !rules.multiple_of.is_empty() || rules.min.iter().chain(&rules.max).any(is_fragile)
+        }) || node
+            .values
+            .as_ref()
+            .is_some_and(|values| values.iter().any(|it| find_number(it, &rounded).is_some()))
+            || node.array.as_ref().is_some_and(|rules| rules.unique || rules.contains.is_some())
+            || node
+                .logic
+                .as_ref()
+                .is_some_and(|it| it.not.is_some() || it.one_of.is_some() || it.condition.is_some())
+    })
 }
 
 /// Refuses an output of `schema` that would break its rules once each fraction is the nearest double, as

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, NamedTuple, NotRequired, Required, U
 from . import _generated, _native
 from ._errors import ModelError
 from ._model import FILLS, HOST_CHECKS, Fill, Model, Path, identity
+from ._stored import StoredForm
 
 _SCALARS: dict[object, str] = {str: "string", int: "integer", bool: "boolean", None: "null", type(None): "null"}
 
@@ -36,7 +37,9 @@ def read(annotation: object) -> tuple[_native.Schema[Any], Model]:
     root = reader.part(annotation)
     schema = reader.schema(root)
     filled, compared = functools.partial(reader.filled, root), functools.partial(reader.compared, root)
-    return schema, Model(lambda value, _text: root.build(value, ()), filled, compared, converts=bool(reader.hooks))
+    return schema, Model(
+        lambda value, _text: root.build(value, ()), filled, compared, StoredForm() if reader.hooks else None
+    )
 
 
 def _as_json(value: Any) -> object:

@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, core_s
 
 from ._core_nodes import Field, Node, all_nodes, choices_of, converts_first, may_convert, read_object
 from ._model import Fill, Path
+from ._stored import StoredForm
 
 Fault: TypeAlias = dict[str, Any]
 
@@ -174,7 +175,10 @@ class CoreSchema:
         self._has_times, self._has_floats = not types.isdisjoint(_TIMES), "float" in types
         self.has_decimals = "decimal" in types
         self.has_converters = any(converts_first(node) for node, _ in nodes)
-        self.may_convert = any(may_convert(node, config) for node, config in nodes)
+        typed_dicts = (self._objects[id(node)] for node, _ in nodes if node["type"] == "typed-dict")
+        aliases = [{it.name: it.shown for it in model.fields} for model in typed_dicts]
+        converts = any(may_convert(node, config) for node, config in nodes)
+        self.stored_form = StoredForm("json" in types, aliases) if converts else None
         self._has_paths = any(not it.keys for model in self.objects for it in model.fields)
         self._is_at_risk = self._has_paths or any(_may_lose_keys(node) for node, _ in nodes)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from . import _native
-from ._stored import as_sent
+from ._stored import StoredForm
 
 Path: TypeAlias = tuple[str | int, ...]
 
@@ -37,12 +37,12 @@ class Model:
     """The schema that fills the type's defaults, for where values stay JSON."""
     compared: Callable[[], _native.Schema[Any]]
     """The schema with the formats, patterns and validators that are otherwise left to `build`."""
-    converts: bool = False
-    """Whether the program's own code may change a value while its instance is built."""
+    stored: StoredForm | None = None
+    """Set if the program's own code may change a value while its instance is built."""
     reads_text: bool = False
     """Whether `build` needs the digits of numbers, which a float does not keep."""
 
     def check(self, value: Any, text: str) -> Any:
         """The JSON data that the instance of `value` stands for, or `value` itself. It raises as `build` does."""
         instance = self.build(value, text if self.reads_text else None)
-        return as_sent(instance, value) if self.converts else value
+        return self.stored.as_sent(instance, value) if self.stored else value

@@ -107,7 +107,7 @@ def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
         return _native.with_defaults(imported(marked), [core.fill(field) for field in generator.defaults])
 
     compared = functools.cache(lambda: _compared(adapter.core_schema))
-    model = Model(build, filled, compared, converts=core.may_convert, reads_text=core.has_decimals)
+    model = Model(build, filled, compared, core.stored_form, reads_text=core.has_decimals)
     return imported(_generated.unmarked(marked)), model
 
 

@@ -94,7 +94,7 @@ pub fn settle(json: &[u8], how: &Settling, bridge: &dyn Bridge) -> Option<String
         return Some(refusal.to_json().to_string());
     }
     let has_large_double = doubles.iter().filter_map(Value::as_number).any(Number::is_integer);
-    if !has_large_double && how.big.is_plain_text(json) {
+    if !has_large_double && how.big.is_plain_text(json, how.accepted_by) {
         return None;
     }
     answer(&session, || {

@@ -1,10 +1,12 @@
 //! Which exact numbers a JavaScript number can stand for.
 
+use std::cell::LazyCell;
+
 use callpact::Value;
 use callpact::json::Number;
-use callpact::{Error, Path, Refusal};
+use callpact::{Error, Path, Refusal, Schema};
 
-use crate::rounding::{Doubles, digits_lost, find_number, rounded};
+use crate::rounding::{Doubles, digits_lost, find_number, rounded, rounding_matters};
 
 const LARGEST_SAFE: f64 = 9_007_199_254_740_991.0;
 /// From here on a number is written with an exponent, and nobody takes it for exact.
@@ -69,11 +71,15 @@ impl BigNumbers {
         }
     }
 
-    /// Whether `JSON.parse` of strict JSON text gives every number its form, and rounds no fraction.
-    pub(crate) fn is_plain_text(self, json: &[u8]) -> bool {
+    /// Whether `JSON.parse` of strict JSON text gives every number its form, and rounds no fraction in a way
+    /// that may matter to `schema`.
+    pub(crate) fn is_plain_text(self, json: &[u8], schema: Option<&Schema>) -> bool {
+        let matters = LazyCell::new(|| schema.is_some_and(rounding_matters));
         let is_plain = |token: &[u8]| {
             let number = str::from_utf8(token).ok().and_then(|text| text.parse().ok());
-            number.is_some_and(|number| self.form(&number) == JsNumber::Number && rounded(&number).is_none())
+            number.is_some_and(|number| {
+                self.form(&number) == JsNumber::Number && (!*matters || rounded(&number).is_none())
+            })
         };
         !may_be_risky(json) || numbers(json).filter(|token| may_be_risky(token)).all(is_plain)
     }

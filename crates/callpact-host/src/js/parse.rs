@@ -1,7 +1,7 @@
 //! Handing what `parse` found to JavaScript.
 
 use callpact::json::MAX_DEPTH;
-use callpact::{Outcome, Refusal, Value};
+use callpact::{Outcome, Refusal, Schema, Value};
 
 use super::numbers::BigNumbers;
 use super::tape;
@@ -22,10 +22,11 @@ pub fn outcome_tape(outcome: &Outcome) -> String {
 
 /// Nothing if `JSON.parse` of the input gives the value, and otherwise the outcome's tape.
 #[inline]
-pub fn answer(outcome: &Outcome, input: &[u8], big: BigNumbers) -> Option<String> {
+pub fn answer(outcome: &Outcome, input: &[u8], schema: &Schema, big: BigNumbers) -> Option<String> {
     let source = outcome.as_ref().ok().and_then(|accepted| accepted.source());
-    let is_clean = source
-        .is_some_and(|it| it.len() == input.len() && !it.starts_with('\u{feff}') && big.is_plain_text(input));
+    let is_clean = source.is_some_and(|it| {
+        it.len() == input.len() && !it.starts_with('\u{feff}') && big.is_plain_text(input, Some(schema))
+    });
     (!is_clean).then(|| outcome_tape(outcome))
 }
 
