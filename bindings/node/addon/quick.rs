@@ -16,8 +16,8 @@ use crate::fault::Result;
 use crate::text::{Bytes, Json};
 
 thread_local! {
-    /// The newest draft and its number.
-    static DRAFT: RefCell<(u32, Option<Schema>)> = const { RefCell::new((0, None)) };
+    /// The newest schema that JavaScript holds no handle of, and its number.
+    static UNHELD: RefCell<(u32, Option<Schema>)> = const { RefCell::new((0, None)) };
 }
 
 /// Builds a definition that is plain JSON, keeps it until the next one, and gives its number.
@@ -25,18 +25,18 @@ thread_local! {
 /// A handle costs the garbage collector more than the building does, and a schema that is called once
 /// needs none. JavaScript builds the definition again if it does need one.
 #[napi(catch_unwind)]
-pub fn draft(definition: Json, bridge: Bridge) -> Result<u32> {
+pub fn build_unheld(definition: Json, bridge: Bridge) -> Result<u32> {
     let schema = build::define_plain(definition.0, &bridge)?;
-    Ok(DRAFT.with_borrow_mut(|draft| {
-        *draft = (draft.0.wrapping_add(1), Some(schema));
-        draft.0
+    Ok(UNHELD.with_borrow_mut(|unheld| {
+        *unheld = (unheld.0.wrapping_add(1), Some(schema));
+        unheld.0
     }))
 }
 
-/// `check` with a draft; `false` if that is no longer kept.
+/// `check` with the schema that has this number; `false` if that is no longer kept.
 #[napi(catch_unwind)]
-pub fn check_draft(number: u32, description: Json, bridge: Bridge) -> Either<bool, Option<String>> {
-    match DRAFT.with_borrow(|(newest, schema)| schema.clone().filter(|_| *newest == number)) {
+pub fn check_unheld(number: u32, description: Json, bridge: Bridge) -> Either<bool, Option<String>> {
+    match UNHELD.with_borrow(|(newest, schema)| schema.clone().filter(|_| *newest == number)) {
         Some(schema) => Either::B(check::check(&schema, description.0, &bridge)),
         None => Either::A(false),
     }

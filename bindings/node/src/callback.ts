@@ -68,9 +68,10 @@ export function callbackIn(hosts: Hosts, key: number | string): Callback {
   return typeof key === "string" ? callbackFor(key) : (hosts.get(key) as Callback);
 }
 
-export type Reply = { output: unknown } | { complaints: readonly Complaint[] } | { thrown: unknown } | "pass";
+export type CallbackResult =
+  { output: unknown } | { complaints: readonly Complaint[] } | { thrown: unknown } | "pass";
 
-export function invoke({ role, run, expected }: Callback, value: unknown, path: Path): Reply {
+export function invoke({ role, run, expected }: Callback, value: unknown, path: Path): CallbackResult {
   const context = new Context(path);
   let result: unknown;
   try {

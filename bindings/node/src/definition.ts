@@ -4,7 +4,7 @@ import { type Callback, COMPUTED, type Hosts, NO_HOSTS, type Wording } from "./c
 import { DefinitionError } from "./faults.js";
 import { NotJson, stringify } from "./json.js";
 import { bare, type Handle } from "./native.js";
-import { type Aliases, Draft, Program, programOf } from "./program.js";
+import { type Aliases, UnheldSchema, Program, programOf } from "./program.js";
 import { bridge, Session } from "./session.js";
 import { foreignName, isRecord, withArticle } from "./values.js";
 
@@ -190,9 +190,9 @@ function build(writer: Writer, json: string, aliases: Aliases | undefined): Prog
     return new Program(handle, writer.hosts, aliases);
   }
   const program = new Program(
-    new Draft(
+    new UnheldSchema(
       json,
-      session.run(() => bare.draft(json, bridge)),
+      session.run(() => bare.buildUnheld(json, bridge)),
     ),
     NO_HOSTS,
   );

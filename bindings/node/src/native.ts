@@ -26,8 +26,8 @@ type Contract = Held<"contract">;
 
 interface Addon {
   define(definition: string, bridge: Bridge, schemas: Embedded, scope: Scope | undefined): Handle;
-  draft(definition: string, bridge: Bridge): number;
-  checkDraft(draft: number, description: string, bridge: Bridge): string | null | false;
+  buildUnheld(definition: string, bridge: Bridge): number;
+  checkUnheld(number: number, description: string, bridge: Bridge): string | null | false;
   plainParser(): (schema: Handle, text: Bytes) => string | null | undefined;
   scope(aliases: string, schemas: Embedded): Scope;
   exportScope(scope: Scope, bridge: Bridge): [string, Handle][];

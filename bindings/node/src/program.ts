@@ -19,7 +19,7 @@ export interface Aliases {
 }
 
 /** A definition that the addon has found sound, and that has no handle yet: see `../addon/quick.rs`. */
-export class Draft {
+export class UnheldSchema {
   constructor(
     readonly json: string,
     readonly number: number,
@@ -32,14 +32,14 @@ export class Program {
 
   /** @param aliases The scope in which the operands of its methods are read. */
   constructor(
-    private source: Handle | Draft,
+    private source: Handle | UnheldSchema,
     readonly hosts: Hosts,
     readonly aliases?: Aliases,
   ) {}
 
   get handle(): Handle {
     const { source } = this;
-    if (!(source instanceof Draft)) return source;
+    if (!(source instanceof UnheldSchema)) return source;
     return (this.source = new Session(this.hosts).run(() =>
       bare.define(source.json, bridge, undefined, undefined),
     ));
@@ -79,9 +79,9 @@ export class Program {
     if (journal) session.replay(journal);
     const description = session.start(value);
     const answer = session.run(() => {
-      const drafted =
-        this.source instanceof Draft && bare.checkDraft(this.source.number, description, bridge);
-      return drafted === false ? bare.check(this.handle, description, bridge) : drafted;
+      const answered =
+        this.source instanceof UnheldSchema && bare.checkUnheld(this.source.number, description, bridge);
+      return answered === false ? bare.check(this.handle, description, bridge) : answered;
     });
     return answer === null ? value : session.result(answer);
   }

@@ -1,6 +1,6 @@
 /** One call of the addon during which it may call back: the other half of `callpact-host/src/js/session.rs`. */
 
-import { callbackIn, type Hosts, invoke, type Reply, reworded } from "./callback.js";
+import { callbackIn, type Hosts, invoke, type CallbackResult, reworded } from "./callback.js";
 import { complaintsJson, errorList, type Path, type RefusalData, TypeErrors } from "./errors.js";
 import { translated } from "./faults.js";
 import { assemble, isUnreadable, type Tape, Unreadable } from "./tape.js";
@@ -19,7 +19,7 @@ export interface Entry {
   readonly key: number | string;
   readonly path: Path;
   readonly value: unknown;
-  readonly reply: Reply;
+  readonly reply: CallbackResult;
 }
 
 let current: Session | undefined;
@@ -120,7 +120,7 @@ export class Session {
     return "output" in reply ? String(this.slots.push(reply.output) - 1) : complaintsJson(reply.complaints);
   }
 
-  /** The top level of a slot's value, as `Top::described` reads it. Each member gets the next slot. */
+  /** The top level of a slot's value, as `TopLevel::described` reads it. Each member gets the next slot. */
   private describe(slot: number): string {
     const value = this.slots[slot];
     try {

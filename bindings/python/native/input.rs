@@ -132,13 +132,13 @@ impl<'a, 'py> Reader<'a, 'py> {
         Error::new(Code::Limit, Path::root(), expected, actual).into()
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<(), Box<Error>> {
+    fn charge(&mut self, bytes: usize) -> Result<(), Box<Error>> {
         self.bytes += bytes;
         self.limits.admit(self.bytes).map_err(|refusal| refusal.into_errors().remove(0).into())
     }
 
     fn read(&mut self, source: &Bound<'py, PyAny>, is_repeat: bool) -> Result<Value, Box<Error>> {
-        self.spend(1)?;
+        self.charge(1)?;
         self.repeated += usize::from(is_repeat);
         if self.repeated > REPEATED_VALUES {
             let expected = format!("a value whose shared parts repeat at most {REPEATED_VALUES} values");
@@ -175,7 +175,7 @@ impl<'a, 'py> Reader<'a, 'py> {
     fn string(&mut self, string: &Bound<'py, PyString>) -> Result<Text, Box<Error>> {
         let text =
             string.to_str().map_err(|_| self.fault(Code::Encoding, "Unicode text", "a lone surrogate"))?;
-        self.spend(text.len()).map(|()| text.into())
+        self.charge(text.len()).map(|()| text.into())
     }
 
     fn long_integer(&mut self, integer: &Bound<'py, PyAny>) -> Result<Value, Box<Error>> {
@@ -184,7 +184,7 @@ impl<'a, 'py> Reader<'a, 'py> {
         let number = digits.ok().and_then(|digits| digits.to_string().parse::<Number>().ok());
         let number = number
             .ok_or_else(|| self.fault(Code::Limit, "an integer within Python's limit on digits", ""))?;
-        self.spend(number.as_str().len()).map(|()| Value::Number(number))
+        self.charge(number.as_str().len()).map(|()| Value::Number(number))
     }
 
     fn container(

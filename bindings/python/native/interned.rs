@@ -1,4 +1,4 @@
-//! Python strings that are made and hashed once: a schema's own words, and what one text repeats.
+//! Python strings that are made and hashed once: the keys and literals of a schema, and what one text repeats.
 //!
 //! Nothing that a model wrote outlives its call, so that no lock is needed and no private data is kept.
 
@@ -9,9 +9,9 @@ use callpact::schema::Graph;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-/// Two words hold every byte of a string up to this length.
+/// Two machine words hold every byte of a string up to this length.
 const WHOLE: usize = 16;
-/// How many slots are tried. A word that finds none free is left out, which bounds every search.
+/// How many slots are tried. A string that finds none free is left out, which bounds every search.
 const PROBES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,24 +64,24 @@ impl SchemaStrings {
         let literals = nodes().filter_map(|node| node.values.as_ref()).flat_map(|values| values.iter());
         let texts: Vec<_> = keys.chain(literals.filter_map(Value::as_str)).collect();
         let count = (texts.len() * 4).next_power_of_two();
-        let mut words = Self(std::iter::repeat_with(|| None).take(count).collect());
+        let mut known = Self(std::iter::repeat_with(|| None).take(count).collect());
         for text in texts {
             let key = StringKey::of(text);
-            let free = key.slots(count).find(|&slot| words.0[slot].is_none());
-            if let (Some(slot), None) = (free, words.get(text, key)) {
-                words.0[slot] =
+            let free = key.slots(count).find(|&slot| known.0[slot].is_none());
+            if let (Some(slot), None) = (free, known.get(text, key)) {
+                known.0[slot] =
                     Some(Entry { key, text: text.into(), string: PyString::new(py, text).unbind() });
             }
         }
-        words
+        known
     }
 
     #[inline(always)]
     fn get(&self, text: &str, key: StringKey) -> Option<&Py<PyString>> {
         for slot in key.slots(self.0.len()) {
-            let word = self.0[slot].as_ref()?;
-            if word.key == key && (text.len() <= WHOLE || *word.text == *text) {
-                return Some(&word.string);
+            let entry = self.0[slot].as_ref()?;
+            if entry.key == key && (text.len() <= WHOLE || *entry.text == *text) {
+                return Some(&entry.string);
             }
         }
         None
@@ -91,24 +91,24 @@ impl SchemaStrings {
 /// Makes the strings of one text.
 pub(crate) struct Strings<'a, 'py> {
     py: Python<'py>,
-    words: Option<&'a SchemaStrings>,
+    known: Option<&'a SchemaStrings>,
     /// The last short string of each hash. Its length is a power of two, or none for a short text.
     recent: Vec<Option<(StringKey, Bound<'py, PyString>)>>,
 }
 
 impl<'a, 'py: 'a> Strings<'a, 'py> {
     #[inline]
-    pub(crate) fn new(py: Python<'py>, words: Option<&'a SchemaStrings>, text_bytes: usize) -> Self {
+    pub(crate) fn new(py: Python<'py>, known: Option<&'a SchemaStrings>, text_bytes: usize) -> Self {
         let slots = || vec![None; (text_bytes / 64).min(1024).next_power_of_two()];
-        Self { py, words, recent: if text_bytes < 2048 { Vec::new() } else { slots() } }
+        Self { py, known, recent: if text_bytes < 2048 { Vec::new() } else { slots() } }
     }
 
-    /// A schema's word is only lent, since counting a reference takes a call in the stable ABI.
+    /// A string of the schema is only lent, since counting a reference takes a call in the stable ABI.
     #[inline(always)]
     pub(crate) fn make(&mut self, text: &str) -> Cow<'a, Bound<'py, PyAny>> {
         let key = StringKey::of(text);
-        if let Some(word) = self.words.and_then(|words| words.get(text, key)) {
-            return Cow::Borrowed(word.bind(self.py).as_any());
+        if let Some(entry) = self.known.and_then(|known| known.get(text, key)) {
+            return Cow::Borrowed(entry.bind(self.py).as_any());
         }
         let slot = key.hash() & self.recent.len().wrapping_sub(1);
         let string = match self.recent.get_mut(slot).filter(|_| text.len() <= WHOLE) {

@@ -66,8 +66,8 @@ impl Unbuilt {
 
 /// The value of `json`, which is strict JSON within the nesting limit. No integer is rounded.
 #[inline]
-pub(crate) fn from_text<'py>(py: Python<'py>, json: &str, words: Option<&SchemaStrings>) -> Built<'py> {
-    build(py, json, words, Purpose::Value).map(|(value, _)| value)
+pub(crate) fn from_text<'py>(py: Python<'py>, json: &str, known: Option<&SchemaStrings>) -> Built<'py> {
+    build(py, json, known, Purpose::Value).map(|(value, _)| value)
 }
 
 /// [`from_text`] for an output of `schema`, which it must still satisfy once its fractions are floats.
@@ -75,11 +75,11 @@ pub(crate) fn from_text<'py>(py: Python<'py>, json: &str, words: Option<&SchemaS
 pub(crate) fn from_output<'py>(
     py: Python<'py>,
     json: &str,
-    words: &SchemaStrings,
+    known: &SchemaStrings,
     schema: Option<&Schema>,
 ) -> PyResult<Result<Bound<'py, PyAny>, Refusal>> {
     let purpose = if schema.is_some() { Purpose::WatchRounding } else { Purpose::Value };
-    Ok(match (build(py, json, Some(words), purpose), schema) {
+    Ok(match (build(py, json, Some(known), purpose), schema) {
         (Err(why), _) => Err(why.into_error()?.into()),
         (Ok((value, true)), Some(schema)) => {
             check_as_doubles(schema, &Value::read(json, MAX_DEPTH).map_err(misuse)?).map(|()| value)
@@ -112,11 +112,11 @@ enum Purpose {
 fn build<'py>(
     py: Python<'py>,
     json: &str,
-    words: Option<&SchemaStrings>,
+    known: Option<&SchemaStrings>,
     purpose: Purpose,
 ) -> Result<(Bound<'py, PyAny>, bool), Box<Unbuilt>> {
     let _pause = CollectorPause::for_text(py, json);
-    let (scanner, strings) = (Scanner::new(json), Strings::new(py, words, json.len()));
+    let (scanner, strings) = (Scanner::new(json), Strings::new(py, known, json.len()));
     let is_report = purpose == Purpose::Report;
     let is_long = json.len() >= MANY_BYTES;
     let mut builder = Builder {

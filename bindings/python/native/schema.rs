@@ -30,7 +30,7 @@ pub(crate) struct Schema {
     model: Option<Py<PyAny>>,
     /// Whether `finish` takes the value's JSON too, for the digits of its numbers.
     pub(crate) reads_text: bool,
-    words: OnceLock<SchemaStrings>,
+    strings: OnceLock<SchemaStrings>,
     rounding_matters: OnceLock<bool>,
 }
 
@@ -41,7 +41,7 @@ impl From<callpact::Schema> for Schema {
             finish: None,
             model: None,
             reads_text: false,
-            words: OnceLock::new(),
+            strings: OnceLock::new(),
             rounding_matters: OnceLock::new(),
         }
     }
@@ -55,7 +55,7 @@ impl Schema {
         py: Python<'py>,
         from: &callpact::Accepted<'_>,
     ) -> PyResult<Result<Bound<'py, PyAny>, Refusal>> {
-        let words = self.words.get_or_init(|| SchemaStrings::of(py, self.core.graph()));
+        let strings = self.strings.get_or_init(|| SchemaStrings::of(py, self.core.graph()));
         let json = from.source().map_or_else(|| Cow::Owned(from.value().to_string()), Cow::Borrowed);
         // A model that reads the digits itself checks what it makes of them.
         let rounding_matters =
@@ -63,7 +63,7 @@ impl Schema {
         let text = self.reads_text.then_some(&*json);
         Ok(
             match (
-                output::from_output(py, &json, words, rounding_matters.then_some(&self.core))?,
+                output::from_output(py, &json, strings, rounding_matters.then_some(&self.core))?,
                 &self.finish,
             ) {
                 (Err(refusal), _) => Err(refusal),

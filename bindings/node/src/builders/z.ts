@@ -14,7 +14,7 @@ import {
   objectPart,
   once,
   orElse,
-  type Part,
+  type ZodPart,
   unionPart,
 } from "./zod-parts.js";
 import type {
@@ -131,7 +131,7 @@ export function record(first: Some, second?: Some): unknown {
   }
   if (key.kind !== "string" || !key.isPlain)
     throw new DefinitionError("a record's key must be an enum, or a string that is not converted");
-  const write: Part["write"] = (assembly) => {
+  const write: ZodPart["write"] = (assembly) => {
     const map = { "[string]": assembly.of(value) };
     if (assembly.of(key) === "string") return map;
     // The export leaves out the key's refinements, which the step then runs.
@@ -161,7 +161,7 @@ export function tuple<const Items extends readonly Some[], Rest extends Some>(
 export function tuple(items: readonly Some[], rest?: Some): unknown {
   const [fixed, more] = [items.map(partOf), rest && arrayPart(partOf(rest))];
   const lastRequired = fixed.findLastIndex((part) => part.absent === undefined);
-  const write: Part["write"] = (assembly) => [
+  const write: ZodPart["write"] = (assembly) => [
     ...fixed.map((part, at) => (at > lastRequired ? assembly.member(part) : assembly.of(part))),
     ...(more ? ["...", assembly.of(more)] : []),
   ];
@@ -179,7 +179,7 @@ export function discriminatedUnion<const Options extends readonly Some[]>(
   options: Options,
 ): OneOf<Options> {
   const part = unionPart(options.map(partOf));
-  const write: Part["write"] = (assembly) => {
+  const write: ZodPart["write"] = (assembly) => {
     const at = options
       .map(partOf)
       .findIndex((option) => option.object && !Object.hasOwn(option.object.shape(), tag));
@@ -209,13 +209,13 @@ export function preprocess<S extends Some>(
 ): ZodType<output<S>, unknown> {
   const part = partOf(schema);
   const run = (value: unknown) => convert(value);
-  const head: Part["write"] = (it) => {
+  const head: ZodPart["write"] = (it) => {
     if (it.form === "direct") return converting(part, run)(it);
     // A model is shown what the function must give, and the function gets what the model sent.
     const isShown = it.form === "shown" || it.form === "stored";
     return it.step(isShown ? it.inputs.of(part) : "unknown", "=>", run);
   };
-  const write: Part["write"] = (assembly) => {
+  const write: ZodPart["write"] = (assembly) => {
     assembly.traits.hasSteps = assembly.traits.preprocesses = true;
     return assembly.step(head(assembly), "|>", assembly.of(part));
   };

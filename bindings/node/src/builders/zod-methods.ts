@@ -20,7 +20,7 @@ import {
   once,
   type Operator,
   orElse,
-  type Part,
+  type ZodPart,
   required,
   traitsIn,
   unionPart,
@@ -28,16 +28,16 @@ import {
 } from "./zod-parts.js";
 import type { IssueContext, Message, RefineOptions } from "./zod-surface.js";
 
-const parts = new WeakMap<object, Part>();
+const parts = new WeakMap<object, ZodPart>();
 
-export function partOf(schema: unknown): Part {
+export function partOf(schema: unknown): ZodPart {
   const part = parts.get(schema as object);
   if (part) return part;
   throw new DefinitionError("expected a schema that `callpact/zod` built");
 }
 
 /** The schema of `part`. Its static type is the caller's to give. */
-export function schemaFor(part: Part): never {
+export function schemaFor(part: ZodPart): never {
   const schema = deferred(PROTOTYPE, () => built(part));
   parts.set(schema, part);
   Object.defineProperty(schema, FOR_MODELS, {
@@ -59,13 +59,13 @@ function textOf(message: Message | undefined): string | undefined {
   return typeof message === "string" ? message : (message?.error ?? message?.message);
 }
 
-function ruled(part: Part, rule: unknown, message?: Message): never {
+function ruled(part: ZodPart, rule: unknown, message?: Message): never {
   const text = textOf(message);
   if (part.isPiped) {
     const worded = text === undefined ? rule : [rule, "@", { problem: problemFor(text) }];
     return schemaFor({ ...part, write: followed(part, "|>", worded) });
   }
-  const joined: Part["write"] = (assembly) => [assembly.of(part), "&", rule];
+  const joined: ZodPart["write"] = (assembly) => [assembly.of(part), "&", rule];
   if (text === undefined) return schemaFor({ ...part, write: joined });
   // The rules become one node with one wording, which must tell whose fault it is given.
   const alone = type.raw(rule);
@@ -78,7 +78,7 @@ function ruled(part: Part, rule: unknown, message?: Message): never {
   return schemaFor({ ...part, problem, write: (assembly) => [joined(assembly), "@", { problem }] });
 }
 
-function followed(part: Part, operator: Operator, operand: unknown): Part["write"] {
+function followed(part: ZodPart, operator: Operator, operand: unknown): ZodPart["write"] {
   return (assembly) => {
     assembly.traits.hasSteps = true;
     assembly.traits.transforms ||= operator === "=>";
@@ -190,7 +190,7 @@ function objectOf(schema: object, method: string): ObjectParts {
 function reshaped(
   schema: object,
   method: string,
-  change: (shape: Record<string, Part>) => Record<string, Part>,
+  change: (shape: Record<string, ZodPart>) => Record<string, ZodPart>,
 ) {
   const { shape, rest } = objectOf(schema, method);
   // The new object would lose the refinement in silence.
@@ -199,32 +199,37 @@ function reshaped(
   return schemaFor(objectPart({ shape: once(() => change(shape())), rest }));
 }
 
-function withRest(schema: object, method: string, rest: Policy | Part): never {
+function withRest(schema: object, method: string, rest: Policy | ZodPart): never {
   const { shape } = partOf(reshaped(schema, method, (same) => same)).object as ObjectParts;
   return schemaFor(objectPart({ shape, rest }));
 }
 
 type Mask = Readonly<Record<string, boolean | undefined>>;
 
-function chosen(shape: Record<string, Part>, mask: Mask, isChosen: boolean): Record<string, Part> {
+function chosen(shape: Record<string, ZodPart>, mask: Mask, isChosen: boolean): Record<string, ZodPart> {
   const unknown = Object.keys(mask).find((key) => !Object.hasOwn(shape, key));
   if (unknown !== undefined) throw new DefinitionError(`the object has no key \`${unknown}\``);
   return Object.fromEntries(Object.entries(shape).filter(([key]) => (mask[key] === true) === isChosen));
 }
 
-function changedKeys(schema: object, method: string, mask: Mask | undefined, change: (part: Part) => Part) {
+function changedKeys(
+  schema: object,
+  method: string,
+  mask: Mask | undefined,
+  change: (part: ZodPart) => ZodPart,
+) {
   return reshaped(schema, method, (shape) => ({
     ...shape,
     ...mapValues(mask ? chosen(shape, mask, true) : shape, change),
   }));
 }
 
-export function arrayPart(item: Part): Part {
-  const write: Part["write"] = (assembly) => [assembly.of(item), "[]"];
+export function arrayPart(item: ZodPart): ZodPart {
+  const write: ZodPart["write"] = (assembly) => [assembly.of(item), "[]"];
   return { kind: "array", domains: ["array"], inner: item, isPlain: item.isPlain ?? false, write };
 }
 
-export function intersectionPart(a: Part, b: Part): Part {
+export function intersectionPart(a: ZodPart, b: ZodPart): ZodPart {
   return {
     kind: "intersection",
     domains: a.domains,
@@ -233,7 +238,7 @@ export function intersectionPart(a: Part, b: Part): Part {
 }
 
 /** A part that converts what `part` gives. An absent key that `part` allows is converted too. */
-function conversion(part: Part, write: Part["write"]): never {
+function conversion(part: ZodPart, write: ZodPart["write"]): never {
   return schemaFor({
     kind: "pipe",
     write,
@@ -290,12 +295,12 @@ const PROTOTYPE = withMethods({
     const careful = part.absent
       ? part
       : withDefault(part, typeof fallback === "function" ? fallback : () => fallback);
-    const write: Part["write"] = (it) => (it.form === "direct" ? caught(it) : it.of(careful));
+    const write: ZodPart["write"] = (it) => (it.form === "direct" ? caught(it) : it.of(careful));
     return schemaFor({ kind: "catch", write, absent: careful.absent, make: careful.make });
   },
   unwrap() {
     return schemaFor(
-      expectKind(partOf(this), "unwrap", "optional", "nullable", "default", "array").inner as Part,
+      expectKind(partOf(this), "unwrap", "optional", "nullable", "default", "array").inner as ZodPart,
     );
   },
   describe(description: string) {
@@ -402,9 +407,9 @@ export function coerced(kind: string, convert: (value: never) => unknown, defini
     }
   };
   const head = converting(leaf(kind, definition), attempt);
-  const careful: Part["write"] = (it) =>
+  const careful: ZodPart["write"] = (it) =>
     kind === "date" ? it.step("string.date", "|>", "string.date.parse") : kind;
-  const write: Part["write"] = (it) =>
+  const write: ZodPart["write"] = (it) =>
     it.form === "direct" ? it.step(head(it), "|>", definition) : careful(it);
   return schemaFor({ kind, isPiped: true, write });
 }

@@ -10,7 +10,7 @@ import type { Policy, Type } from "../surface.js";
 import { type } from "../type.js";
 import { put } from "../values.js";
 
-export interface Part {
+export interface ZodPart {
   /** Which methods apply, such as `string` or `object`. */
   readonly kind: string;
   readonly write: (assembly: Assembly) => unknown;
@@ -34,15 +34,15 @@ export interface Part {
   /** Makes the default, whether or not it is data. */
   readonly make?: (() => unknown) | undefined;
   /** What `optional`, `nullable` or `default` wraps, or an array's items. */
-  readonly inner?: Part;
+  readonly inner?: ZodPart;
   readonly object?: ObjectParts;
   /** What `lazy` stands for. */
-  readonly later?: () => Part;
+  readonly later?: () => ZodPart;
 }
 
 export interface ObjectParts {
-  readonly shape: () => Readonly<Record<string, Part>>;
-  readonly rest: Policy | Part;
+  readonly shape: () => Readonly<Record<string, ZodPart>>;
+  readonly rest: Policy | ZodPart;
 }
 
 export type Operator = "|>" | "=>" | ":";
@@ -52,8 +52,8 @@ export type Form = Use | "direct";
 
 /** Writes definitions. A part that holds itself becomes an alias. */
 export class Assembly {
-  readonly #written = new Map<Part, unknown>();
-  readonly #open = new Map<Part, string | undefined>();
+  readonly #written = new Map<ZodPart, unknown>();
+  readonly #open = new Map<ZodPart, string | undefined>();
   #inputs: Assembly | undefined;
   #stripping: Assembly | undefined;
 
@@ -81,7 +81,7 @@ export class Assembly {
     return (this.#stripping ??= new Assembly(this.aliases, this.converts, "stripping", this.traits));
   }
 
-  of(part: Part): unknown {
+  of(part: ZodPart): unknown {
     if (this.#written.has(part)) return this.#written.get(part);
     if (this.#open.has(part)) return this.#open.get(part) ?? this.#name(part);
     this.#open.set(part, undefined);
@@ -98,7 +98,7 @@ export class Assembly {
   }
 
   /** The definition of a key or an element. */
-  member(part: Part): unknown {
+  member(part: ZodPart): unknown {
     const definition = this.of(part);
     const absent = part.absent ?? part.later?.().absent;
     if (absent === undefined) return definition;
@@ -109,7 +109,7 @@ export class Assembly {
     return [definition, "=", fill ? fill.value : () => undefined];
   }
 
-  #name(part: Part): string {
+  #name(part: ZodPart): string {
     const alias = `Node${Object.keys(this.aliases).length + 1}`;
     this.aliases[alias] = "never";
     this.#open.set(part, alias);
@@ -117,26 +117,26 @@ export class Assembly {
   }
 }
 
-const schemas = new WeakMap<Part, Partial<Record<Form, Type>>>();
+const schemas = new WeakMap<ZodPart, Partial<Record<Form, Type>>>();
 
 function newAssembly(form: Form): Assembly {
   return new Assembly({}, true, form, { hasSteps: false, transforms: false, preprocesses: false });
 }
 
-export function traitsIn(part: Part): Traits {
+export function traitsIn(part: ZodPart): Traits {
   const assembly = newAssembly("shown");
   assembly.of(part);
   return assembly.traits;
 }
 
-function assembled(part: Part, form: Form): Type {
+function assembled(part: ZodPart, form: Form): Type {
   const assembly = newAssembly(form);
   const definition = assembly.of(part);
   const define = Object.keys(assembly.aliases).length > 0 ? scope(assembly.aliases).type : type.raw;
   return (define as typeof type.raw)(definition);
 }
 
-export function built(part: Part, form: Form = "direct"): Type {
+export function built(part: ZodPart, form: Form = "direct"): Type {
   let forms = schemas.get(part);
   if (forms === undefined) schemas.set(part, (forms = {}));
   return (forms[form] ??= assembled(part, form));
@@ -147,19 +147,19 @@ export function once<T>(make: () => T): () => T {
   return () => (made ??= { value: make() }).value;
 }
 
-export function leaf(kind: string, definition: unknown = kind): Part {
+export function leaf(kind: string, definition: unknown = kind): ZodPart {
   const domains = ["string", "number", "boolean", "null", "undefined", "bigint"].includes(kind)
     ? [kind]
     : undefined;
   return { kind, write: () => definition, domains, isPlain: true };
 }
 
-export function literals(values: readonly unknown[]): Part {
+export function literals(values: readonly unknown[]): ZodPart {
   const domains = values.map((value) => (value === null ? "null" : typeof value));
   return { ...leaf("enum", ["===", ...values]), values, domains };
 }
 
-export function objectPart(object: ObjectParts): Part {
+export function objectPart(object: ObjectParts): ZodPart {
   const write = (assembly: Assembly) => {
     const { rest } = object;
     const definition = {};
@@ -180,7 +180,7 @@ function otherKeys({ shape }: ObjectParts): string {
   return names.length === 0 ? "[string]" : `[/^(?!(?:${names.join("|")})$)/]`;
 }
 
-function areDisjoint(a: Part, b: Part): boolean {
+function areDisjoint(a: ZodPart, b: ZodPart): boolean {
   if (a.later || b.later) return areDisjoint(a.later?.() ?? a, b.later?.() ?? b);
   if (a.values && b.values) return !a.values.some((value) => b.values?.includes(value));
   if (a.domains && b.domains && !a.domains.some((domain) => b.domains?.includes(domain))) return true;
@@ -210,7 +210,7 @@ function attempt(branch: Type, value: unknown): unknown {
 }
 
 /** The first branch that takes a value gives the output. Where that cannot matter, this is an ordinary union. */
-export function unionPart(branches: readonly Part[]): Part {
+export function unionPart(branches: readonly ZodPart[]): ZodPart {
   const first = (value: unknown, form: Form) => {
     const outer = tried;
     tried ??= new Map();
@@ -246,7 +246,7 @@ export function unionPart(branches: readonly Part[]): Part {
 }
 
 /** `part`, or `null` or `undefined`. */
-export function orElse(part: Part, unit: "null" | "undefined"): Part {
+export function orElse(part: ZodPart, unit: "null" | "undefined"): ZodPart {
   const isKept = part.absent === "runs" && unit === "undefined" && part.kind !== "catch";
   const union = unionPart([leaf(unit), part]);
   return {
@@ -262,10 +262,10 @@ export function orElse(part: Part, unit: "null" | "undefined"): Part {
 }
 
 /** As in Zod 4, the default is an output: it is neither checked nor converted. */
-export function withDefault(part: Part, given: unknown): Part {
+export function withDefault(part: ZodPart, given: unknown): ZodPart {
   const make = typeof given === "function" ? (given as () => unknown) : () => copyOf(given);
   const present = required(part);
-  const filler: Part = {
+  const filler: ZodPart = {
     kind: "default",
     domains: ["undefined"],
     write: (assembly) => assembly.step("undefined", "=>", () => make()),
@@ -291,7 +291,7 @@ function copyOf(value: unknown): unknown {
 }
 
 /** `part` without its `optional`. */
-export function required(part: Part): Part {
+export function required(part: ZodPart): ZodPart {
   const { inner, notes } = part;
   if (part.kind !== "optional" || !inner) return part;
   // A refinement of the optional schema must still run.
@@ -302,16 +302,16 @@ export function required(part: Part): Part {
 
 /** Takes anything for `convert` to work on, and exports as `shown` does. */
 export function converting(
-  shown: Part,
+  shown: ZodPart,
   convert: (value: unknown, context: Context) => unknown,
-): Part["write"] {
+): ZodPart["write"] {
   return (assembly) => {
     const anything = shown.isPlain ? type.withJsonSchema("unknown", built(shown).toJsonSchema()) : "unknown";
     return assembly.step(anything, "=>", convert);
   };
 }
 
-export function expectKind(part: Part, method: string, ...kinds: string[]): Part {
+export function expectKind(part: ZodPart, method: string, ...kinds: string[]): ZodPart {
   if (kinds.includes(part.kind)) return part;
   throw new DefinitionError(`\`${method}\` is for a schema of kind ${kinds.join(" or ")} (was ${part.kind})`);
 }

@@ -25,7 +25,7 @@ class UnsupportedError(Exception):
     """An annotation that takes Pydantic to honour."""
 
 
-class _Part(NamedTuple):
+class _Reading(NamedTuple):
     schema: dict[str, Any]
     build: Callable[[Any, Path], Any] = lambda value, _path: value
     """Makes the Python value of a valid JSON value."""
@@ -76,13 +76,13 @@ def _to_float(number: float, path: Path) -> float:
         raise ModelError([{"code": "limit", "path": path, "expected": expected}]) from None
 
 
-def _literals(choices: tuple[Any, ...]) -> _Part:
+def _literals(choices: tuple[Any, ...]) -> _Reading:
     values = [it.value if isinstance(it, enum.Enum) else it for it in choices]
     if not all(type(value) in _SCALARS for value in values):
         raise UnsupportedError(choices)
     # To a dict, `True` is `1`.
     by_value = {(type(value), value): choice for value, choice in zip(values, choices, strict=True)}
-    return _Part({"enum": values}, lambda value, _path: by_value[type(value), value])
+    return _Reading({"enum": values}, lambda value, _path: by_value[type(value), value])
 
 
 def _description(cls: type) -> dict[str, str]:
@@ -94,58 +94,58 @@ def _description(cls: type) -> dict[str, str]:
 class _Reader:
     def __init__(self) -> None:
         self._definitions: dict[str, Any] = {}
-        self._classes: dict[type, _Part] = {}
+        self._classes: dict[type, _Reading] = {}
         self._fills: list[Fill] = []
         self.hooks: dict[str, object] = {}
         """The `__post_init__` of each definition that has one."""
 
-    def schema(self, part: _Part) -> _native.Schema[Any]:
+    def schema(self, part: _Reading) -> _native.Schema[Any]:
         document = _generated.unmarked(part.schema | {"$defs": self._definitions})
         return _native.import_json_schema(document)
 
-    def filled(self, part: _Part) -> _native.Schema[Any]:
+    def filled(self, part: _Reading) -> _native.Schema[Any]:
         marked = _native.import_json_schema(part.schema | {"$defs": self._definitions})
         return _native.with_defaults(marked, self._fills)
 
-    def compared(self, part: _Part) -> _native.Schema[Any]:
+    def compared(self, part: _Reading) -> _native.Schema[Any]:
         checked = {name: self._definitions[name] | {HOST_CHECKS: [identity(it)]} for name, it in self.hooks.items()}
         return _native.import_json_schema(_generated.unmarked(part.schema | {"$defs": self._definitions | checked}))
 
-    def part(self, annotation: Any) -> _Part:
+    def part(self, annotation: Any) -> _Reading:
         origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
         if origin is Any or origin is object:
-            return _Part({})
+            return _Reading({})
         if origin is float:
-            return _Part({"type": "number"}, _to_float)
+            return _Reading({"type": "number"}, _to_float)
         if origin in _SCALARS:
-            return _Part({"type": _SCALARS[origin]})
+            return _Reading({"type": _SCALARS[origin]})
         if origin in (Required, NotRequired):
             return self.part(arguments[0])
         if isinstance(origin, typing.NewType):
             return self.part(origin.__supertype__)
         if origin is Annotated and all(isinstance(note, str) for note in arguments[1:]):
             inner = self.part(arguments[0])
-            return _Part(inner.schema | {"description": " ".join(arguments[1:])}, inner.build)
+            return _Reading(inner.schema | {"description": " ".join(arguments[1:])}, inner.build)
         if origin is Literal:
             return _literals(arguments)
         if origin in (Union, types.UnionType):
             return self._union([self.part(branch) for branch in arguments])
         if origin is list or (origin is tuple and (annotation is tuple or arguments[1:] == (...,))):
             item = self.part(arguments[0] if arguments else Any)
-            return _Part(
+            return _Reading(
                 {"type": "array", "items": item.schema},
                 lambda value, path: origin(item.build(it, (*path, at)) for at, it in enumerate(value)),
             )
         if origin is tuple and arguments:
             items = [self.part(it) for it in arguments]
             rules = {"prefixItems": [it.schema for it in items], "minItems": len(items), "maxItems": len(items)}
-            return _Part(
+            return _Reading(
                 {"type": "array", **rules},
                 lambda value, path: tuple(it.build(value[at], (*path, at)) for at, it in enumerate(items)),
             )
         if origin is dict and arguments[:1] in ((), (str,)):
             member = self.part(arguments[1] if arguments else Any)
-            return _Part(
+            return _Reading(
                 {"type": "object", "additionalProperties": member.schema or True},
                 lambda value, path: {key: member.build(it, (*path, key)) for key, it in value.items()},
             )
@@ -153,7 +153,7 @@ class _Reader:
             return self._classes.get(annotation) or self._class(annotation)
         raise UnsupportedError(annotation)
 
-    def _union(self, branches: list[_Part]) -> _Part:
+    def _union(self, branches: list[_Reading]) -> _Reading:
         # Built late, since a class that holds itself is not yet defined.
         schemas = functools.cache(lambda: [self.schema(branch) for branch in branches[:-1]])
 
@@ -164,9 +164,9 @@ class _Reader:
             fitting = (it for it, schema in zip(branches, schemas(), strict=False) if schema._allows(value))
             return next(fitting, branches[-1]).build(value, path)
 
-        return _Part({"anyOf": [branch.schema for branch in branches]}, build)
+        return _Reading({"anyOf": [branch.schema for branch in branches]}, build)
 
-    def _class(self, cls: type) -> _Part:
+    def _class(self, cls: type) -> _Reading:
         if any(name.startswith(("__pydantic", "__get_pydantic")) for name in dir(cls)):
             raise UnsupportedError(cls)
         if issubclass(cls, enum.Enum) and not issubclass(cls, enum.Flag):
@@ -174,7 +174,7 @@ class _Reader:
         is_dataclass = dataclasses.is_dataclass(cls)
         if not is_dataclass and not hasattr(cls, "__required_keys__"):
             raise UnsupportedError(cls)
-        fields: dict[str, _Part] = {}
+        fields: dict[str, _Reading] = {}
 
         def build(value: dict[str, Any], path: Path) -> Any:
             members = {key: fields.get(key, other).build(it, (*path, key)) for key, it in value.items()}
@@ -188,7 +188,7 @@ class _Reader:
         definition = self._definitions[name] = {"type": "object", **_description(cls)}
         if hook := getattr(cls, "__post_init__", None):
             self.hooks[name] = hook
-        part = self._classes[cls] = _Part({"$ref": f"#/$defs/{name}"}, build)
+        part = self._classes[cls] = _Reading({"$ref": f"#/$defs/{name}"}, build)
         hints = typing.get_type_hints(cls, localns={cls.__name__: cls}, include_extras=True)
         required = self._dataclass(cls, hints, fields) if is_dataclass else self._typed_dict(cls, hints, fields)
         definition |= {"properties": {key: it.schema for key, it in fields.items()}, "required": required}
@@ -204,7 +204,7 @@ class _Reader:
             self._fills += map(_fill, optional)
         return part
 
-    def _dataclass(self, cls: type, hints: dict[str, Any], fields: dict[str, _Part]) -> list[str]:
+    def _dataclass(self, cls: type, hints: dict[str, Any], fields: dict[str, _Reading]) -> list[str]:
         taken = [field for field in dataclasses.fields(cls) if field.init]
         has_init_var = any(isinstance(hint, dataclasses.InitVar) for hint in hints.values())
         if has_init_var or any(type(it.default).__name__ == "FieldInfo" or _RULES & it.metadata.keys() for it in taken):
@@ -213,10 +213,10 @@ class _Reader:
             part = self.part(hints[field.name])
             default = {"default": field.default} if type(field.default) in _SCALARS else {}
             remark = {"description": field.metadata["description"]} if "description" in field.metadata else {}
-            fields[field.name] = _Part(part.schema | default | remark, part.build)
+            fields[field.name] = _Reading(part.schema | default | remark, part.build)
         return [it.name for it in taken if it.default is it.default_factory is dataclasses.MISSING]
 
-    def _typed_dict(self, cls: Any, hints: dict[str, Any], fields: dict[str, _Part]) -> list[str]:
+    def _typed_dict(self, cls: Any, hints: dict[str, Any], fields: dict[str, _Reading]) -> list[str]:
         fields.update((key, self.part(hint)) for key, hint in hints.items())
         # `__required_keys__` cannot see a mark in an annotation that is a string.
         marks = {key: typing.get_origin(hint) for key, hint in hints.items()}

@@ -9,7 +9,7 @@ use callpact::schema::{Complaint, Host, Reply, Step};
 use callpact::{Path, Value};
 
 use crate::faults::complaint;
-use crate::js::input::Js;
+use crate::js::input::JsValue;
 use crate::js::numbers::BigNumbers;
 use crate::js::session::{Request, Session};
 use crate::js::tape;
@@ -65,7 +65,7 @@ impl Host for Callback {
 
     /// The core calls this while it builds a schema, to check defaults and literals.
     fn call(&self, value: &Value, path: &Path) -> Reply<Value> {
-        match call(self, &Js::from_value(value.clone()), path) {
+        match call(self, &JsValue::from_value(value.clone()), path) {
             Reply::Convert(output) => match output.to_value(MAX_DEPTH) {
                 Some(json) => Reply::Convert(json.into_owned()),
                 None => Reply::Abort(Complaint::must_be(Complaint::NOT_JSON)),
@@ -78,7 +78,7 @@ impl Host for Callback {
 }
 
 /// Runs `host` in JavaScript. It answers `true`, the slot of its output, its complaints, or `null` if it threw.
-pub(crate) fn call(host: &dyn Host, value: &Js, path: &Path) -> Reply<Js> {
+pub(crate) fn call(host: &dyn Host, value: &JsValue, path: &Path) -> Reply<JsValue> {
     let answer = Session::with(|session| {
         let key = &Callback::of(host)?.key;
         let big = if key.as_str() == Some(REVIVE_BIGINT) { BigNumbers::Exact } else { session.big };
@@ -89,7 +89,7 @@ pub(crate) fn call(host: &dyn Host, value: &Js, path: &Path) -> Reply<Js> {
     match (&answer, answer.as_integer()) {
         (Value::Bool(true), _) => Reply::Pass,
         (Value::Array(complaints), _) => Reply::Reject(complaints.iter().map(complaint).collect()),
-        (_, Some(slot)) => Reply::Convert(Js::in_slot(slot)),
+        (_, Some(slot)) => Reply::Convert(JsValue::in_slot(slot)),
         _ => Reply::Abort(Complaint::must_be("a value on which the callback does not throw")),
     }
 }

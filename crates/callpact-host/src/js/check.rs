@@ -8,7 +8,7 @@ use callpact::repair::RepairCode;
 use callpact::schema::Step;
 use callpact::{Code, Error, Limits, Path, Refusal, Schema, Value};
 
-use super::input::Js;
+use super::input::JsValue;
 use super::numbers::{BigNumbers, check_large_integers};
 use super::parse::read_value;
 use super::session::{Bridge, Session};
@@ -16,7 +16,7 @@ use super::tape;
 use crate::rounding::check_as_doubles;
 use crate::{HostError, Language, Result, faults};
 
-fn answer(session: &Session, run: impl FnOnce() -> Result<Option<Js>, Refusal>) -> Option<String> {
+fn answer(session: &Session, run: impl FnOnce() -> Result<Option<JsValue>, Refusal>) -> Option<String> {
     let tape = session.run(|| run()?.map(|output| tape::of(&output, session.big, &Path::root())).transpose());
     session.verdict().and(tape).unwrap_or_else(|refusal| Some(refusal.to_json().to_string()))
 }
@@ -25,7 +25,7 @@ fn answer(session: &Session, run: impl FnOnce() -> Result<Option<Js>, Refusal>) 
 pub fn check(schema: &Schema, description: Value, bridge: &dyn Bridge) -> Option<String> {
     let mut session = Session::new(bridge);
     session.schema = Some(schema);
-    answer(&session, || schema.check(&Js::root(&session, description)))
+    answer(&session, || schema.check(&JsValue::root(&session, description)))
 }
 
 /// [`check`] for the generated code, which hands over one node, `depth` deep in the value, or only
@@ -44,14 +44,14 @@ pub fn check_node(
     let mut session = Session::new(bridge);
     session.schema = Some(&schema);
     Ok(answer(&session, || {
-        let value = Js::root(&session, description);
+        let value = JsValue::root(&session, description);
         let Some(Step::Convert(morph)) = step.and_then(|at| schema.graph()[node].steps.get(at as usize))
         else {
             return schema.check_node(node, &value);
         };
         let output = value.to_value(schema.limits().depth).and_then(|value| (morph.convert)(&value));
         let refusal = || Error::new(Code::Predicate, Path::root(), morph.expected, "").into();
-        output.map(|output| Some(Js::from_value(output))).ok_or_else(refusal)
+        output.map(|output| Some(JsValue::from_value(output))).ok_or_else(refusal)
     }))
 }
 
@@ -103,7 +103,7 @@ pub fn settle(json: &[u8], how: &Settling, bridge: &dyn Bridge) -> Option<String
         if let Some(schema) = how.accepted_by {
             check_as_doubles(schema, &value)?;
         }
-        let value = Js::from_value(value);
+        let value = JsValue::from_value(value);
         Ok(Some(how.finishing.map(|schema| schema.check(&value)).transpose()?.flatten().unwrap_or(value)))
     })
 }

@@ -13,7 +13,7 @@ use crate::js::session::{Request, Session};
 
 /// A JavaScript value, or an output that is not one yet.
 #[derive(Clone)]
-pub(crate) struct Js {
+pub(crate) struct JsValue {
     /// Where JavaScript keeps it.
     pub(crate) slot: Option<u32>,
     body: Body,
@@ -24,28 +24,28 @@ enum Body {
     /// Null, a boolean, a number or a string.
     Scalar(Value),
     /// The session owns the top level, so that a cyclic value is freed too.
-    Kept(OnceCell<Weak<Top>>),
-    Made(Rc<Top>),
+    Kept(OnceCell<Weak<TopLevel>>),
+    Made(Rc<TopLevel>),
 }
 
 /// The top level of a value.
-pub(crate) enum Top {
+pub(crate) enum TopLevel {
     Scalar(Value),
     Foreign(Text),
-    Array(Vec<Js>),
-    Object(Map<Js>),
+    Array(Vec<JsValue>),
+    Object(Map<JsValue>),
 }
 
 const UNREAD: &str = "unreadable";
 
-impl Js {
+impl JsValue {
     pub(crate) fn in_slot(slot: u32) -> Self {
         Self { slot: Some(slot), body: Body::Kept(OnceCell::new()) }
     }
 
     /// The value in slot 0, whose top level came with the call.
     pub(crate) fn root(session: &Session, description: Value) -> Self {
-        Self { slot: Some(0), body: Body::Made(Rc::new(Top::described(session, description))) }
+        Self { slot: Some(0), body: Body::Made(Rc::new(TopLevel::described(session, description))) }
     }
 
     /// A member, which is `[]` where it is not a scalar.
@@ -57,14 +57,14 @@ impl Js {
     }
 
     #[allow(unsafe_code)]
-    fn top(&self) -> Option<&Top> {
+    fn top(&self) -> Option<&TopLevel> {
         match &self.body {
             Body::Scalar(_) => None,
             Body::Made(top) => Some(top),
             Body::Kept(top) => {
-                let open = || Session::with(|session| Top::open(session, self.slot?)).flatten();
+                let open = || Session::with(|session| TopLevel::open(session, self.slot?)).flatten();
                 let top = top.get_or_init(|| open().unwrap_or_default());
-                // SAFETY: it is alive now, and only the end of its session frees it. A `Js` is used only
+                // SAFETY: it is alive now, and only the end of its session frees it. A `JsValue` is used only
                 // inside `Session::run`, which borrows that session.
                 (top.strong_count() > 0).then(|| unsafe { &*top.as_ptr() })
             }
@@ -72,16 +72,16 @@ impl Js {
     }
 }
 
-impl Top {
+impl TopLevel {
     fn open(session: &Session, slot: u32) -> Option<Weak<Self>> {
-        let known = |slot| session.tops.borrow().get(&slot).map(Rc::downgrade);
+        let known = |slot| session.top_levels.borrow().get(&slot).map(Rc::downgrade);
         known(slot).or_else(|| {
             let description = session.ask(Request::Slot(slot))?;
             if description[0].as_str() == Some("same") {
                 return known(description[1].as_integer()?);
             }
             let top = Rc::new(Self::described(session, description));
-            Some(Rc::downgrade(session.tops.borrow_mut().entry(slot).or_insert(top)))
+            Some(Rc::downgrade(session.top_levels.borrow_mut().entry(slot).or_insert(top)))
         })
     }
 
@@ -93,7 +93,9 @@ impl Top {
         let (kind, head) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         let slots = head.as_integer().unwrap_or(0)..;
         match kind.as_str() {
-            Some("array") => Self::Array(slots.zip(parts).map(|(slot, it)| Js::member(slot, it)).collect()),
+            Some("array") => {
+                Self::Array(slots.zip(parts).map(|(slot, it)| JsValue::member(slot, it)).collect())
+            }
             Some("object") => {
                 let enumerable = parts.next().and_then(|it| it.as_integer()).unwrap_or(0);
                 let mut members = Map::with_capacity(enumerable);
@@ -101,7 +103,7 @@ impl Top {
                 for (position, (slot, pair)) in slots.zip(pairs).enumerate() {
                     let (Value::String(key), member) = pair else { continue };
                     if position < enumerable || is_declared(session, &key) {
-                        members.insert(key, Js::member(slot, member));
+                        members.insert(key, JsValue::member(slot, member));
                     }
                 }
                 Self::Object(members)
@@ -127,20 +129,20 @@ fn is_declared(session: &Session, key: &str) -> bool {
     graph.is_some_and(|graph| graph.ids().any(|id| graph[id].object.as_deref().is_some_and(names)))
 }
 
-impl Input for Js {
+impl Input for JsValue {
     const SHARES_PARTS: bool = true;
 
     fn view(&self) -> View<'_, Self> {
         match (&self.body, self.top()) {
-            (Body::Scalar(value), _) | (_, Some(Top::Scalar(value))) => match value {
+            (Body::Scalar(value), _) | (_, Some(TopLevel::Scalar(value))) => match value {
                 Value::Bool(flag) => View::Bool(*flag),
                 Value::Number(number) => View::Number(number),
                 Value::String(text) => View::String(text),
                 _ => View::Null,
             },
-            (_, Some(Top::Array(items))) => View::Array(items),
-            (_, Some(Top::Object(members))) => View::Object(members),
-            (_, Some(Top::Foreign(name))) => View::Foreign(name),
+            (_, Some(TopLevel::Array(items))) => View::Array(items),
+            (_, Some(TopLevel::Object(members))) => View::Object(members),
+            (_, Some(TopLevel::Foreign(name))) => View::Foreign(name),
             (_, None) => View::Foreign(UNREAD),
         }
     }
@@ -161,12 +163,12 @@ impl Input for Js {
 
     fn from_items(items: Vec<Self>) -> Self {
         Session::with(|session| session.grant(items.len()));
-        Self { slot: None, body: Body::Made(Rc::new(Top::Array(items))) }
+        Self { slot: None, body: Body::Made(Rc::new(TopLevel::Array(items))) }
     }
 
     fn from_members(members: Map<Self>) -> Self {
         Session::with(|session| session.grant(members.len()));
-        Self { slot: None, body: Body::Made(Rc::new(Top::Object(members))) }
+        Self { slot: None, body: Body::Made(Rc::new(TopLevel::Object(members))) }
     }
 
     fn to_value(&self, depth: usize) -> Option<Cow<'_, Value>> {
@@ -176,11 +178,11 @@ impl Input for Js {
         let inner = |part: &Self| Some(part.to_value(depth.checked_sub(1)?)?.into_owned());
         let may_copy = |parts| Session::with(|session| session.charge(parts)).unwrap_or(true);
         Some(match self.top()? {
-            Top::Scalar(value) => Cow::Borrowed(value),
-            Top::Array(items) if may_copy(items.len()) => {
+            TopLevel::Scalar(value) => Cow::Borrowed(value),
+            TopLevel::Array(items) if may_copy(items.len()) => {
                 Cow::Owned(items.iter().map(inner).collect::<Option<_>>()?)
             }
-            Top::Object(members) if may_copy(members.len()) => {
+            TopLevel::Object(members) if may_copy(members.len()) => {
                 let members = members.iter().map(|(key, part)| Some((key, inner(part)?)));
                 Cow::Owned(Value::Object(members.collect::<Option<_>>()?))
             }

@@ -9,14 +9,14 @@ use std::ptr::NonNull;
 
 use callpact::{Code, Error, Path, Refusal, Schema, Value};
 
-use crate::js::input::Top;
+use crate::js::input::TopLevel;
 use crate::js::numbers::BigNumbers;
 use crate::rounding::Doubles;
 
 /// How many parts may be copied for comparing or converting, before any has been read.
-const BASE_FUEL: usize = 250_000;
+const BASE_COPIES: usize = 250_000;
 /// The further copies that each part which is read pays for.
-const FUEL_PER_PART: usize = 128;
+const COPIES_PER_PART: usize = 128;
 
 /// Less than what the core uses of a thread's stack before it moves on: a worker's has 4 MiB.
 const OWN_STACK: usize = 3 << 20;
@@ -46,8 +46,8 @@ pub struct Session<'a> {
     pub(crate) doubles: Doubles,
     /// The top levels that have been read, by slot. They live as long as the session, because the
     /// value may be cyclic.
-    pub(crate) tops: RefCell<HashMap<u32, std::rc::Rc<Top>>>,
-    fuel: Cell<usize>,
+    pub(crate) top_levels: RefCell<HashMap<u32, std::rc::Rc<TopLevel>>>,
+    copies_left: Cell<usize>,
     fault: RefCell<Option<Refusal>>,
 }
 
@@ -72,8 +72,8 @@ impl<'a> Session<'a> {
             schema: None,
             big: BigNumbers::Refuse,
             doubles: Doubles::default(),
-            tops: RefCell::default(),
-            fuel: Cell::new(BASE_FUEL),
+            top_levels: RefCell::default(),
+            copies_left: Cell::new(BASE_COPIES),
             fault: RefCell::default(),
         }
     }
@@ -104,13 +104,13 @@ impl<'a> Session<'a> {
 
     /// Allows the copies that reading `parts` pays for.
     pub(crate) fn grant(&self, parts: usize) {
-        self.fuel.set(self.fuel.get().saturating_add(FUEL_PER_PART * parts));
+        self.copies_left.set(self.copies_left.get().saturating_add(COPIES_PER_PART * parts));
     }
 
     /// Pays for copying `parts`, which a value that shares its parts can ask for without end.
     pub(crate) fn charge(&self, parts: usize) -> bool {
-        let left = self.fuel.get().checked_sub(parts);
-        self.fuel.set(left.unwrap_or(0));
+        let left = self.copies_left.get().checked_sub(parts);
+        self.copies_left.set(left.unwrap_or(0));
         if left.is_none() {
             self.exceed("small enough to compare, with each shared part counted every time");
         }

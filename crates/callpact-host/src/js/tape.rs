@@ -12,7 +12,7 @@ use callpact::json::{Number, write_string};
 use callpact::schema::with_stack;
 use callpact::{Code, Error, Path, Refusal, Value};
 
-use crate::js::input::Js;
+use crate::js::input::JsValue;
 use crate::js::numbers::{BigNumbers, JsNumber, unsafe_integer};
 use crate::js::session::Session;
 
@@ -35,11 +35,11 @@ pub fn of_value(value: Value, big: BigNumbers) -> Result<String, Refusal> {
     if big.is_plain(&value) {
         return Ok(format!(r#"[["json",{value}]]"#));
     }
-    of(&Js::from_value(value), big, &Path::root())
+    of(&JsValue::from_value(value), big, &Path::root())
 }
 
 /// The tape of `value`, which stands at `path`.
-pub(crate) fn of(value: &Js, big: BigNumbers, path: &Path) -> Result<String, Refusal> {
+pub(crate) fn of(value: &JsValue, big: BigNumbers, path: &Path) -> Result<String, Refusal> {
     let mut tape = Tape { text: String::new(), entries: 0, big, path: path.clone(), written: HashMap::new() };
     tape.value(value)?;
     Ok(tape.text + "]")
@@ -61,7 +61,7 @@ impl Tape {
         self.entry("json", format_args!(",{}", value.into()))
     }
 
-    fn value(&mut self, value: &Js) -> Result<usize, Error> {
+    fn value(&mut self, value: &JsValue) -> Result<usize, Error> {
         if let Some(slot) = value.slot {
             return Ok(self.entry("slot", format_args!(",{slot}")));
         }
@@ -108,7 +108,7 @@ impl Tape {
     }
 
     /// Writes the part at the end of the path, and steps back out of it.
-    fn part(&mut self, part: &Js, parts: &mut String) -> Result<(), Error> {
+    fn part(&mut self, part: &JsValue, parts: &mut String) -> Result<(), Error> {
         let entry = with_stack(|| self.value(part))?;
         self.path.pop();
         _ = write!(parts, ",{entry}");
