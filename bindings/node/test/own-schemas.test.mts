@@ -92,6 +92,14 @@ test("a key is not lost behind a preprocess, and one that it reads is not droppe
   faultsOf(Query, { where: '{"id": 1, "tenant": 2}' }, { destructive: true });
 });
 
+test("a coercion after a pipe converts what the model was asked for", () => {
+  for (const Z of LIBRARIES) {
+    const Count = Z.object({ n: Z.string().pipe(Z.coerce.number<string>().max(10)) });
+    assert.deepEqual(valueOf(Count, { n: "5" }), { n: 5 });
+    faultsOf(Count, { n: "50" });
+  }
+});
+
 test("a key that Zod leaves out of a map is refused", () => {
   const text = '{"a": {"b": 1, "__proto__": 2}}';
   for (const map of [z.record(z.string(), z.number()), z.looseObject({ b: z.number() })])
@@ -288,7 +296,7 @@ test("diff never says yes to a check that it cannot see", () => {
   ];
   for (const [at, [before, after]] of narrowed.entries()) {
     const { backward, breaking } = diff(before, after);
-    assert.deepEqual([backward.verdict === "yes", breaking], [false, true], `pair ${at}`);
+    assert.ok(backward.verdict !== "yes" && breaking, `pair ${at}`);
     assert.equal(diff(after, after).breaking, false, `pair ${at}, unchanged`);
   }
 });

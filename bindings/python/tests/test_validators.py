@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import pytest
 from pydantic import (
@@ -289,3 +289,32 @@ def test_diff_sees_through_a_check_that_goes() -> None:
     assert callpact.diff(Short, str).backward
     assert callpact.diff(Checked, holding(str)).backward
     assert callpact.diff(holding(str), Checked).backward.verdict == "unknown"
+
+
+class Limited(BaseModel):
+    most: ClassVar[int] = 9
+    a: str
+
+    @field_validator("a")
+    @classmethod
+    def within_limit(cls, text: str) -> str:
+        assert len(text) <= cls.most
+        return text
+
+
+class Tighter(Limited):
+    most: ClassVar[int] = 2
+
+
+class Named(BaseModel):
+    a: str
+
+    @field_validator("a")
+    @classmethod
+    def short(cls, text: str) -> str:
+        return is_short(text)
+
+
+def test_an_inherited_validator_is_the_same_unless_it_reads_its_class() -> None:
+    assert callpact.diff(Named, create_model("Wider", __base__=Named, b=(int, 0))).backward
+    assert not callpact.diff(Limited, Tighter).backward

@@ -338,6 +338,8 @@ const PROTOTYPE = withMethods({
   },
   pipe(next: object) {
     const [part, then] = [partOf(this), partOf(next)];
+    // No repair can stand in for a coercion here, since the model must write what `part` takes.
+    if (then.coerces && part.kind !== then.kind) return conversion(part, followed(part, "=>", next));
     // Keys that a transform or a stripping object gave are the author's to drop.
     const isOwn = part.kind === "pipe" || part.object?.rest === "delete";
     return conversion(part, (it) => {
@@ -411,5 +413,5 @@ export function coerced(kind: string, convert: (value: never) => unknown, defini
     kind === "date" ? it.step("string.date", "|>", "string.date.parse") : kind;
   const write: ZodPart["write"] = (it) =>
     it.form === "direct" ? it.step(head(it), "|>", definition) : careful(it);
-  return schemaFor({ kind, isPiped: true, write });
+  return schemaFor({ kind, isPiped: true, coerces: true, write });
 }

@@ -23,6 +23,8 @@ export interface ZodPart {
   /** Whether further rules apply to a converted value, as after `trim`. */
   readonly isPiped?: boolean;
   readonly isRefined?: boolean;
+  /** Whether it starts with a coercion. */
+  readonly coerces?: boolean;
   /** Gives each rule's own message. */
   readonly problem?: (fault: FaultInfo) => string;
   /** What `describe` and `meta` last said. */

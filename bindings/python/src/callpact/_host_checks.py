@@ -4,12 +4,13 @@ Equal names must mean the same check, so a user's function is named by its ident
 """
 
 import dataclasses
+import dis
 import functools
 import json
 import types
 from typing import Any
 
-from ._core_nodes import CHILDREN, Node, is_pydantics_own
+from ._core_nodes import CHILDREN, Node, converts_first, is_pydantics_own
 from ._model import HOST_CHECKS, identity
 
 # The kinds of node whose own rules are all in their JSON Schema.
@@ -21,6 +22,14 @@ _NOT_RULES = {"type", "ref", "metadata", "serialization", "microseconds_precisio
 
 _INNER = "x-converted-to"
 """Holds the JSON Schema of what a converter must give, until its definitions are known."""
+
+
+def _reads_first_argument(function: object) -> bool:
+    if not isinstance(function, types.FunctionType) or function.__code__.co_argcount == 0:
+        return True
+    first = function.__code__.co_varnames[0]
+    operands = (it.argval for it in dis.get_instructions(function))
+    return any(first in it if isinstance(it, tuple) else first == it for it in operands)
 
 
 def _name(part: object, depth: int = 0) -> str:
@@ -36,8 +45,9 @@ def _name(part: object, depth: int = 0) -> str:
     if isinstance(part, functools.partial):
         return inside([part.func, part.args, list(part.keywords.items())])
     if isinstance(part, types.MethodType):
-        # A validator that two models inherit is bound to each of them.
-        return inside([part.__func__, None if isinstance(part.__self__, type) else part.__self__])
+        # A validator that two models inherit is the same check in both, unless it looks at its class.
+        is_shared = isinstance(part.__self__, type) and not _reads_first_argument(part.__func__)
+        return inside([part.__func__, None if is_shared else part.__self__])
     if isinstance(part, types.FunctionType) and is_pydantics_own(part):
         # Pydantic makes its own functions anew for each model.
         return part.__qualname__ + inside([cell.cell_contents for cell in part.__closure__ or ()])
@@ -45,6 +55,11 @@ def _name(part: object, depth: int = 0) -> str:
         return inside([type(part), *(getattr(part, it.name) for it in dataclasses.fields(part))])
     is_data = not callable(part) and type(part).__module__ in ("builtins", "datetime", "decimal", "re")
     return repr(part) if is_data else identity(part)
+
+
+def _makes_path(function: object) -> bool:
+    """Whether it is Pydantic's conversion to a path, which takes every string."""
+    return is_pydantics_own(function) and getattr(function, "__name__", None) == "path_validator"
 
 
 def names_of(node: Node) -> list[str]:
@@ -59,19 +74,18 @@ def names_of(node: Node) -> list[str]:
         return [_name(node["steps"][1:])]
     if kind == "tagged-union" and callable(node["discriminator"]):
         return [_name(node["discriminator"])]
-    if kind in _EXPORTED:
+    if kind in _EXPORTED or (kind == "function-after" and _makes_path(node["function"]["function"])):
         return []
     return [f"{kind} {key}={_name(it)}" for key, it in node.items() if key not in (*_NOT_RULES, *CHILDREN)]
 
 
-def marked(node: Node, schema: dict[str, Any], *, converts_first: bool) -> dict[str, Any]:
-    """`schema`, which is the JSON Schema of `node`, with the names of its checks."""
+def marked(node: Node, schema: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """`schema`, which is the JSON Schema of `node`, with the `names` of its checks."""
     is_stripped = node["type"] == "str" and node.get("strip_whitespace")
     if is_stripped and (rules := {key: schema[key] for key in ("minLength", "maxLength", "pattern") if key in schema}):
         # These rules hold for the stripped string.
         return {key: it for key, it in schema.items() if key not in rules} | {HOST_CHECKS: [f"stripped {rules}"]}
-    names = names_of(node)
-    if converts_first:
+    if converts_first(node):
         return {HOST_CHECKS: names, _INNER: schema}
     return schema | {HOST_CHECKS: list(dict.fromkeys([*schema.get(HOST_CHECKS, ()), *names]))} if names else schema
 

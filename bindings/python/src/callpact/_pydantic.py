@@ -13,7 +13,7 @@ from . import _generated, _host_checks, _native
 from ._core_nodes import Field, Node, all_nodes, converts_first, read_object
 from ._core_schema import CoreSchema, fault
 from ._errors import ModelError
-from ._model import CONVERTER, FILLS, HOST_CHECKS, Model
+from ._model import CONVERTER, FILLS, Model
 
 if tuple(map(int, version_short().split("."))) < (2, 11):
     raise ImportError("Pydantic is older than 2.11")
@@ -116,16 +116,12 @@ def _compared(root: core_schema.CoreSchema) -> _native.Schema[Any]:
     written: set[int] = set()
 
     def with_checks(node: Node, json: dict[str, Any]) -> dict[str, Any]:
-        written.add(id(node))
-        return _host_checks.marked(node, _closed(json), converts_first=converts_first(node))
+        # A type that writes its own JSON Schema hides the nodes inside it, so their checks count as its own.
+        unwritten = [it for it, _ in all_nodes(node, {}) if id(it) not in written]
+        written.update(map(id, unwritten))
+        names = [name for it in unwritten for name in _host_checks.names_of(it)]
+        return _host_checks.marked(node, _closed(json), names)
 
     whole = _Generator(with_checks).generate(root)
-    definitions = whole.pop("$defs", {})
-    whole = _generated.rewritten(whole, lambda it: _host_checks.completed(it, definitions))
-    completed = _generated.rewritten({"$defs": definitions}, lambda it: _host_checks.completed(it, definitions))
-    # A type that writes its own JSON Schema hides the nodes inside it.
-    hidden = [
-        name for node, _ in all_nodes(root, {}) if id(node) not in written for name in _host_checks.names_of(node)
-    ]
-    schema = completed | {"allOf": [whole], HOST_CHECKS: hidden} if hidden else completed | whole
-    return _generated.read_whole(_generated.unmarked(_generated.rewritten(schema, _closed)))
+    completed = _generated.rewritten(whole, lambda it: _closed(_host_checks.completed(it, whole.get("$defs", {}))))
+    return _generated.read_whole(_generated.unmarked(completed))
