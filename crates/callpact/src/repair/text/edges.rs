@@ -74,8 +74,9 @@ impl<'t> Edges<'t> {
         }
         let mut characters = first_line.chars();
         let (Some(first), second) = (characters.next(), characters.next()) else { return true };
-        // Figures without a word are more of the data.
-        if prose.contains(|it: char| it.is_ascii_digit()) && !prose.contains(char::is_alphabetic) {
+        // Figures or quotes without a word are more of the data.
+        if prose.contains(|it: char| it.is_ascii_digit() || it == '"') && !prose.contains(char::is_alphabetic)
+        {
             return false;
         }
         if self.line_after().trim().is_empty() {
