@@ -6,7 +6,7 @@ use crate::check::{Input, Run};
 pub(crate) use crate::compiled::Clean;
 use crate::compiled::Programs;
 use crate::json::{Value, utf8};
-use crate::repair::Plan;
+use crate::repair::Vocabulary;
 use crate::schema::view::{SchemaView, ViewCache};
 use crate::schema::{Builder, Graph, NodeId};
 use crate::{Accepted, Limits, Outcome, Refusal};
@@ -22,14 +22,18 @@ pub struct Schema {
 struct Shared {
     graph: Graph,
     programs: Programs,
-    plan: OnceLock<Plan>,
+    vocabulary: OnceLock<Vocabulary>,
     views: OnceLock<ViewCache>,
 }
 
 impl From<Graph> for Schema {
     fn from(graph: Graph) -> Self {
-        let shared =
-            Shared { graph, programs: Programs::default(), plan: OnceLock::new(), views: OnceLock::new() };
+        let shared = Shared {
+            graph,
+            programs: Programs::default(),
+            vocabulary: OnceLock::new(),
+            views: OnceLock::new(),
+        };
         Self { shared: Arc::new(shared), limits: Limits::default() }
     }
 }
@@ -42,9 +46,9 @@ impl Schema {
         &self.shared.graph
     }
 
-    /// What `parse` needs for input that is not clean, worked out on first use.
-    pub(crate) fn plan(&self) -> &Plan {
-        self.shared.plan.get_or_init(Plan::default)
+    /// Every key that the schema declares, gathered on first use.
+    pub(crate) fn vocabulary(&self) -> &Vocabulary {
+        self.shared.vocabulary.get_or_init(|| Vocabulary::of(self.graph()))
     }
 
     /// The schema as `parse` reads it, for walking one value.

@@ -1,28 +1,31 @@
 //! Reading a model's output: repairing what has one reading, and refusing the rest.
 
+mod budget;
 mod feedback;
 mod level;
 mod names;
 mod options;
 mod parse;
-mod plan;
 mod pool;
 mod record;
-mod room;
 mod select;
 mod stop;
 mod text;
 mod trace;
 mod value;
+mod vocabulary;
 
 pub(crate) use feedback::{feedback, notice};
 pub use level::{Level, Mark};
 pub(crate) use names::Spelling;
+#[doc(hidden)]
 pub use names::fold;
 pub use options::{ParseOptions, Unknown};
 pub use parse::{Decoder, candidates};
-pub(crate) use plan::Plan;
+#[doc(hidden)]
 pub use pool::pool_intersections;
 pub use record::{Repair, RepairCode};
 pub(crate) use text::Thinking;
+#[doc(hidden)]
 pub use value::{WRAPPERS, flattened_path};
+pub(crate) use vocabulary::Vocabulary;

@@ -1,6 +1,6 @@
 //! The entry points.
 
-use super::room::Room;
+use super::budget::RepairBudget;
 use super::select::Selector;
 use super::text::{Scan, read_encoded};
 use super::{ParseOptions, trace};
@@ -115,8 +115,9 @@ pub fn candidates(text: &(impl AsRef<[u8]> + ?Sized), limits: Limits) -> Result<
         return Err(super::select::unreadable(&scan).into());
     }
     let decoded = |value: Value| {
-        let inner =
-            value.as_str().and_then(|text| read_encoded(text, limits.depth(), &mut Room::default()).ok());
+        let inner = value
+            .as_str()
+            .and_then(|text| read_encoded(text, limits.depth(), &mut RepairBudget::default()).ok());
         inner.map_or(value, |inner| inner.value)
     };
     Ok(scan.found.into_iter().filter_map(|found| Some(decoded(found.reading.ok()?.value))).collect())

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use super::budget::RepairBudget;
 use super::parse::Decoder;
-use super::plan::Vocabulary;
-use super::room::Room;
 use super::text::{Found, Read, Scan, Surroundings, doubt, keys_in, read_encoded};
-use super::value::{Guide, Mending};
+use super::value::{ValueReading, ValueStage};
+use super::vocabulary::Vocabulary;
 use super::{Level, ParseOptions, Repair, RepairCode};
 use crate::check::{Code, Error, Quotes, Run, describe};
 use crate::json::{Path, Value};
@@ -24,7 +24,7 @@ pub(super) struct Selector<'a> {
 /// The candidate that is meant.
 struct Choice {
     index: usize,
-    mending: Mending,
+    repaired: ValueReading,
     /// Where `{}` and copies of it stand.
     joined: Vec<Range<usize>>,
 }
@@ -34,12 +34,12 @@ impl<'a> Selector<'a> {
         Self { schema, options, view: schema.view() }
     }
 
-    fn guide(&self) -> Guide<'_> {
-        Guide { view: &self.view, options: self.options, vocabulary: self.vocabulary() }
+    fn stage(&self) -> ValueStage<'_> {
+        ValueStage { view: &self.view, options: self.options, vocabulary: self.vocabulary() }
     }
 
     fn vocabulary(&self) -> &Vocabulary {
-        self.schema.plan().vocabulary(self.schema.graph())
+        self.schema.vocabulary()
     }
 
     fn kinds(&self) -> Types {
@@ -56,19 +56,20 @@ impl<'a> Selector<'a> {
         {
             return self.blank(text);
         }
-        self.guide().check_depth(&value)?;
+        self.stage().check_depth(&value)?;
         let mut read = Read { value, repairs: Vec::new() };
         if let Some(decode) = decode {
             self.decode(&mut read, decode);
         }
-        self.finish(self.guide().mend(&read.value), read.value, read.repairs, None)
+        self.finish(self.stage().repair(&read.value), read.value, read.repairs, None)
     }
 
     /// Runs a provider's decoder, on the content of a string if the whole value was sent as one.
     fn decode(&self, read: &mut Read, decode: Decoder) {
         let mut value = std::mem::take(&mut read.value);
         if let Some(text) = value.as_str().filter(|_| !self.kinds().overlaps(Types::STRING))
-            && let Ok(mut inner) = read_encoded(text, self.schema.limits().depth(), &mut Room::default())
+            && let Ok(mut inner) =
+                read_encoded(text, self.schema.limits().depth(), &mut RepairBudget::default())
         {
             let was = std::mem::replace(&mut value, inner.value);
             read.repairs.push(Repair { code: RepairCode::DecodedString, path: Path::root(), was });
@@ -86,7 +87,7 @@ impl<'a> Selector<'a> {
                 self.decode(read, decode);
             }
         }
-        let Choice { index, mending, joined } = self.choose(&scan)?;
+        let Choice { index, repaired, joined } = self.choose(&scan)?;
         let Found { span, reading } = scan.found.swap_remove(index);
         let mut read = reading.map_err(|flaw| flaw.to_error())?;
         for place in joined.iter().max_by_key(|it| it.end).into_iter().chain([&span]) {
@@ -96,7 +97,7 @@ impl<'a> Selector<'a> {
         let is_declared = &|key: &str| self.vocabulary().has_exactly(key);
         Surroundings { layout: &layout, value: &read.value, options: self.options, is_declared }.check()?;
         read.repairs.splice(0..0, layout.removals());
-        self.finish(mending, read.value, read.repairs, Some(scan.text).filter(|_| decode.is_none()))
+        self.finish(repaired, read.value, read.repairs, Some(scan.text).filter(|_| decode.is_none()))
     }
 
     fn blank(&self, text: &str) -> Outcome<'static> {
@@ -113,13 +114,13 @@ impl<'a> Selector<'a> {
         }
         let repair = Repair { code: RepairCode::EmptyText, path: Path::root(), was: text.into() };
         let value = crate::object! {};
-        self.finish(self.guide().mend(&value), value, vec![repair], None)
+        self.finish(self.stage().repair(&value), value, vec![repair], None)
     }
 
     /// Runs the whole schema, with its callbacks and morphs, on the repaired value.
     fn finish<'t>(
         &self,
-        mending: Mending,
+        repaired: ValueReading,
         sent: Value,
         mut repairs: Vec<Repair>,
         source: Option<&'t str>,
@@ -131,7 +132,7 @@ impl<'a> Selector<'a> {
             let error = Error::new(Code::Prose, comment.path.clone(), expected, "commented");
             return Err(error.quoting(Quotes::Nothing).into());
         }
-        let value = self.guide().apply(mending, sent, &mut repairs)?;
+        let value = self.stage().apply(repaired, sent, &mut repairs)?;
         let graph = self.view.graph();
         let output =
             Run::new(graph, self.schema.limits()).check(graph.root(), &value).map_err(Refusal::new)?;
@@ -144,7 +145,7 @@ impl<'a> Selector<'a> {
     /// Takes the first candidate that fits after repair. Each other one must then be a `{}` joined to it,
     /// a copy of it, or a part of the prose, since anything else may be a second call or a correction.
     fn choose(&self, scan: &Scan) -> Result<Choice, Refusal> {
-        let guide = self.guide();
+        let stage = self.stage();
         let mut joined = Vec::new();
         let mut others = Vec::new();
         let mut choice = None;
@@ -159,9 +160,9 @@ impl<'a> Selector<'a> {
                         && scan.words_beside(found) == (true, true) => {}
                 _ if is_joined_blank(scan, index) => joined.push(found.span.clone()),
                 Some(value) if choice.is_none() => {
-                    let mending = guide.mend(value);
-                    if scan.found.len() == 1 || guide.is_sound(&mending, value) {
-                        choice = Some((Choice { index, mending, joined: Vec::new() }, value));
+                    let repaired = stage.repair(value);
+                    if scan.found.len() == 1 || stage.is_sound(&repaired, value) {
+                        choice = Some((Choice { index, repaired, joined: Vec::new() }, value));
                     } else {
                         others.push(index);
                     }
@@ -197,7 +198,7 @@ impl<'a> Selector<'a> {
         }
         let text = &scan.text[found.span.clone()];
         let is_rival = match found.value() {
-            Some(value) => !is_plain(value) || self.guide().is_sound(&self.guide().mend(value), value),
+            Some(value) => !is_plain(value) || self.stage().is_sound(&self.stage().repair(value), value),
             None => text.contains('{'),
         };
         // Where no declared key tells the value from prose, any other array may be the one that is meant.
@@ -215,7 +216,7 @@ impl<'a> Selector<'a> {
         match likeliest.map(|index| (index, &scan.found[index].reading)) {
             Some((index, Ok(read))) => {
                 let outcome =
-                    self.finish(self.guide().mend(&read.value), read.value.clone(), Vec::new(), None);
+                    self.finish(self.stage().repair(&read.value), read.value.clone(), Vec::new(), None);
                 outcome.err().unwrap_or_else(|| second_value(&scan.found[index]).into())
             }
             Some((index, Err(flaw))) if named(&index) => flaw.to_error().into(),

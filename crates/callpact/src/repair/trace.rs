@@ -26,7 +26,7 @@ pub(super) fn report(schema: &Schema, outcome: &Outcome<'_>) {
 impl Schema {
     /// `path` as a JSON Pointer that is safe to log: a key that the schema does not declare is `*`.
     pub fn loggable_path(&self, path: &Path) -> String {
-        let vocabulary = self.plan().vocabulary(self.graph());
+        let vocabulary = self.vocabulary();
         let mask = |segment: &Segment| match segment {
             Segment::Key(key) if !vocabulary.has_exactly(key) => "*".into(),
             _ => segment.clone(),

@@ -2,7 +2,7 @@
 
 use crate::check::{Code, Error, Quotes};
 use crate::json::{Path, SyntaxError, SyntaxErrorKind};
-use crate::repair::room::Room;
+use crate::repair::budget::RepairBudget;
 
 /// A fault in text. It is cheap to make, as most brackets in prose end in one.
 #[derive(Clone, Debug)]
@@ -72,7 +72,7 @@ impl Flaw {
                 syntax("one finite number, written out in digits", "an expression or another form")
             }
             Kind::Elision => syntax("written out in full, with no comments", "a comment in place of content"),
-            Kind::NoRoom => Room::error(),
+            Kind::NoRoom => RepairBudget::error(),
         };
         error.offset = Some(self.offset);
         if !self.is_final() {

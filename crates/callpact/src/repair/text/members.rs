@@ -6,7 +6,7 @@ use super::markup::is_listed;
 use super::quoted::closing_quote;
 use super::read::{Reader, is_word_character, word};
 use crate::json::Value;
-use crate::repair::room::Room;
+use crate::repair::budget::RepairBudget;
 
 /// The words that may stand between a key and its value, as in `limit should be 5`.
 const LINKS: &str = "is be should must to actually really";
@@ -99,7 +99,7 @@ fn stated_value(after_key: &str, starts_line: bool, follows_value: bool) -> Opti
     let after = rest[bare.len()..].trim_start();
     let is_sum = after.starts_with(['*', '/', '+', '^', '×', '%']) || after.starts_with(",0");
     let scalar = if bare.is_empty() { rest } else { bare };
-    let Ok((read, _)) = Reader::new(scalar, 0, &mut Room::default()).read(0) else {
+    let Ok((read, _)) = Reader::new(scalar, 0, &mut RepairBudget::default()).read(0) else {
         // A string that runs on out of reach cannot be shown to be the JSON's own.
         return scalar.starts_with('"').then(|| scalar.into());
     };

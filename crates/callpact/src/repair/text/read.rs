@@ -3,7 +3,7 @@
 use super::flaw::{Flaw, Kind};
 use super::quoted::{Escaping, StringRepairs, closing_quote, has_stray_quote};
 use crate::json::{Number, Object, Path, Segment, SyntaxErrorKind, Text, Value, token};
-use crate::repair::room::Room;
+use crate::repair::budget::RepairBudget;
 use crate::repair::{Repair, RepairCode};
 
 /// How many times over a value may be encoded as a string.
@@ -24,7 +24,7 @@ pub(super) struct Reader<'a> {
     depth: usize,
     path: Path,
     repairs: Vec<Repair>,
-    room: &'a mut Room,
+    budget: &'a mut RepairBudget,
 }
 
 /// Whether `text` starts like an object or array, perhaps inside quotes.
@@ -34,11 +34,15 @@ pub(in crate::repair) fn starts_encoded(text: &str) -> bool {
 }
 
 /// Reads the object or array that is all of the string `text`.
-pub(in crate::repair) fn read_encoded(text: &str, depth: usize, room: &mut Room) -> Result<Read, Flaw> {
-    let mut read = read_whole(text, depth, room)?;
+pub(in crate::repair) fn read_encoded(
+    text: &str,
+    depth: usize,
+    budget: &mut RepairBudget,
+) -> Result<Read, Flaw> {
+    let mut read = read_whole(text, depth, budget)?;
     for _ in 1..ENCODINGS {
         let Value::String(inner) = &read.value else { break };
-        let mut inner = read_whole(inner, depth, room)?;
+        let mut inner = read_whole(inner, depth, budget)?;
         read.repairs.append(&mut inner.repairs);
         read.value = inner.value;
     }
@@ -48,11 +52,11 @@ pub(in crate::repair) fn read_encoded(text: &str, depth: usize, room: &mut Room)
     }
 }
 
-fn read_whole(text: &str, depth: usize, room: &mut Room) -> Result<Read, Flaw> {
-    if !room.take(text.len()) {
+fn read_whole(text: &str, depth: usize, budget: &mut RepairBudget) -> Result<Read, Flaw> {
+    if !budget.take(text.len()) {
         return Err(Kind::NoRoom.at(0));
     }
-    let (read, end) = Reader::new(text, depth, room).read(0)?;
+    let (read, end) = Reader::new(text, depth, budget).read(0)?;
     match token::skip_space(text.as_bytes(), end) {
         end if end == text.len() => Ok(read),
         more => Err(SyntaxErrorKind::Trailing.at(more).into()),
@@ -74,7 +78,7 @@ pub(super) fn last_word(text: &str) -> &str {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(text: &'a str, depth: usize, room: &'a mut Room) -> Self {
+    pub(super) fn new(text: &'a str, depth: usize, budget: &'a mut RepairBudget) -> Self {
         Self {
             text,
             at: 0,
@@ -83,7 +87,7 @@ impl<'a> Reader<'a> {
             depth,
             path: Path::root(),
             repairs: Vec::new(),
-            room,
+            budget,
         }
     }
 
@@ -91,7 +95,7 @@ impl<'a> Reader<'a> {
     pub(super) fn read(mut self, start: usize) -> Result<(Read, usize), Flaw> {
         self.at = token::skip_space(self.text.as_bytes(), start);
         match self.value() {
-            _ if self.room.is_spent() => Err(Kind::NoRoom.at(self.at)),
+            _ if self.budget.is_spent() => Err(Kind::NoRoom.at(self.at)),
             Ok(_) if self.escaping.has_two_readings() => Err(Kind::MixedEscapes.at(start)),
             Ok(value) => Ok((Read { value, repairs: self.repairs }, self.at)),
             Err(flaw) => Err(Flaw { path: self.path, ..flaw }),
@@ -103,7 +107,7 @@ impl<'a> Reader<'a> {
     }
 
     fn note(&mut self, code: RepairCode, was: impl Into<Value>) {
-        if self.room.take_path(&self.path) {
+        if self.budget.take_path(&self.path) {
             self.repairs.push(Repair { code, path: self.path.clone(), was: was.into() });
         }
     }

@@ -13,7 +13,7 @@ use crate::Limits;
 use crate::check::{Code, Error, Quotes};
 use crate::json::{Path, token};
 use crate::repair::RepairCode;
-use crate::repair::room::Room;
+use crate::repair::budget::RepairBudget;
 
 /// The most pieces of bracketed text in one input.
 const CANDIDATES: usize = 100_000;
@@ -42,7 +42,7 @@ pub(in crate::repair) struct Scan<'t> {
 struct Scanner<'t> {
     scan: Scan<'t>,
     depth: usize,
-    room: Room,
+    budget: RepairBudget,
     left_open: usize,
     /// Where the text starts, after any byte order mark.
     start: usize,
@@ -54,7 +54,8 @@ impl<'t> Scan<'t> {
         let start = text.len() - text.trim_start_matches('\u{feff}').len();
         let removed = (start > 0).then_some((0..start, RepairCode::Bom)).into_iter().collect();
         let scan = Self { text, found: Vec::new(), removed, loose_bracket: None };
-        let mut scanner = Scanner { scan, depth: limits.depth(), room: Room::default(), left_open: 0, start };
+        let mut scanner =
+            Scanner { scan, depth: limits.depth(), budget: RepairBudget::default(), left_open: 0, start };
         let mut at = scanner.lone_scalar(start).map_err(|flaw| flaw.to_error())?;
         let is_mark = |byte: &u8| matches!(*byte, b'{' | b'[' | b'}' | b']' | b'<' | TRIANGLE);
         while let Some(length) = text.as_bytes()[at..].iter().position(is_mark) {
@@ -94,7 +95,8 @@ impl<'t> Scan<'t> {
             Some(next) => span::starts_with_quote(next) || span::leading_key(next).is_some(),
             None => span::leading_key(after).is_some_and(|(key, rest)| {
                 let is_value = || {
-                    Reader::new(rest, 1, &mut Room::default()).read(0).is_ok() || rest.starts_with(['{', '['])
+                    Reader::new(rest, 1, &mut RepairBudget::default()).read(0).is_ok()
+                        || rest.starts_with(['{', '['])
                 };
                 span::starts_with_quote(after) || (declares(key) && is_value())
             }),
@@ -137,7 +139,7 @@ impl<'t> Scan<'t> {
 /// Each step gives the offset at which the scan goes on.
 impl Scanner<'_> {
     fn read(&mut self, start: usize) -> Result<(Read, usize), Flaw> {
-        Reader::new(self.scan.text, self.depth, &mut self.room).read(start)
+        Reader::new(self.scan.text, self.depth, &mut self.budget).read(start)
     }
 
     fn mark(&mut self, at: usize) -> Result<usize, Flaw> {

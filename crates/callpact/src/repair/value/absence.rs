@@ -1,9 +1,9 @@
 //! Values that stand for nothing: `null`, the words for it, and `""`.
 
-use super::Mending;
-use super::mending::at;
-use super::object::{Member, Members, Role};
-use super::walk::Walk;
+use super::ValueReading;
+use super::object::{Member, MemberRole, Members};
+use super::reading::at;
+use super::walk::ValueWalk;
 use crate::check::{Code, Error, show};
 use crate::json::Value;
 use crate::repair::{Level, RepairCode, fold};
@@ -15,14 +15,14 @@ pub(super) fn is_null_word(text: &str) -> bool {
     matches!(text, "null" | "NULL" | "None")
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ValueWalk<'a> {
     /// Whether the string `value` can only mean null where `shape` applies.
     pub(super) fn spells_null(&self, shape: &'a Shape, value: &Value) -> bool {
         let Some(text) = value.as_str().filter(|text| is_null_word(text)) else { return false };
         // Among listed strings, `"None"` may be a choice that the model missed, such as no access at all.
         let is_unlisted = || {
-            let listed = &self.guide.reach(shape).strings;
-            !listed.is_empty() && !listed.contains_key(&fold(text)) && !self.guide.allows(shape, value)
+            let listed = &self.stage.reach(shape).strings;
+            !listed.is_empty() && !listed.contains_key(&fold(text)) && !self.stage.allows(shape, value)
         };
         !shape.kinds.overlaps(Types::STRING) || (text != "None" && is_unlisted())
     }
@@ -34,7 +34,7 @@ impl<'a> Walk<'a> {
             Value::Null => !takes_null,
             // To a tool that acts, null may mean "clear it" while absence means "leave it".
             Value::String(text) if text.is_empty() => {
-                !self.guide.allows(shape, value)
+                !self.stage.allows(shape, value)
                     && (!takes_null
                         || self.level == Level::Data
                         || self.stated_default(shape).is_some_and(Value::is_null))
@@ -63,11 +63,11 @@ impl<'a> Walk<'a> {
         &self,
         shape: &'a Shape,
         members: &mut Members<'a>,
-        mending: &mut Mending,
+        reading: &mut ValueReading,
     ) -> usize {
         let mut removed = 0;
         for position in 0..members.all.len() {
-            let Member { name, value, role: Role::Declared(key), .. } = members.all[position] else {
+            let Member { name, value, role: MemberRole::Declared(key), .. } = members.all[position] else {
                 continue;
             };
             let is_suspect =
@@ -75,15 +75,15 @@ impl<'a> Walk<'a> {
             if !is_suspect
                 || shape.keys.entries()[key].1.required
                 || !self.means_absent(self.declared_shape(shape, key), value)
-                || self.guide.converter_takes(self.declared_shape(shape, key), value)
+                || self.stage.converter_takes(self.declared_shape(shape, key), value)
             {
                 continue;
             }
             if !self.may_leave_out(shape, key) {
                 let expected = "a real value; leave it out only if the call is meant without it";
-                mending.fault(Error::new(Code::Emptied, at(name), expected, show(value)));
+                reading.fault(Error::new(Code::Emptied, at(name), expected, show(value)));
             }
-            mending.note(RepairCode::NullAsAbsent, at(name), value.clone());
+            reading.note(RepairCode::NullAsAbsent, at(name), value.clone());
             members.remove(position);
             removed += 1;
         }
@@ -92,17 +92,17 @@ impl<'a> Walk<'a> {
 
     /// Whether the whole schema is an object that declares no key and is no map.
     pub(super) fn takes_no_arguments(&self) -> bool {
-        let root = self.guide.root();
+        let root = self.stage.root();
         root.kinds == Types::OBJECT
-            && self.guide.vocabulary.is_empty()
+            && self.stage.vocabulary.is_empty()
             && !root.has_key_rules
             && root.policy != Policy::Open
     }
 
     /// The reading of `null` as the arguments of a tool that has none.
-    pub(super) fn null_for_no_arguments(&self, value: &Value) -> Option<Mending> {
-        let is_tool = self.guide.options.is_tool_call() || self.guide.root().policy >= Policy::Closed;
+    pub(super) fn null_for_no_arguments(&self, value: &Value) -> Option<ValueReading> {
+        let is_tool = self.stage.options.is_tool_call() || self.stage.root().policy >= Policy::Closed;
         (value.is_null() && is_tool && self.takes_no_arguments())
-            .then(|| Mending::replacing(RepairCode::NullAsAbsent, value, crate::object! {}))
+            .then(|| ValueReading::replacing(RepairCode::NullAsAbsent, value, crate::object! {}))
     }
 }

@@ -2,9 +2,9 @@
 
 use hashbrown::HashSet;
 
-use super::Mending;
-use super::mending::at;
-use super::walk::{Content, Place, Sent, Walk};
+use super::ValueReading;
+use super::reading::at;
+use super::walk::{Content, Sent, ValuePlace, ValueWalk};
 use crate::check::{Code, Error, Quotes, list, show};
 use crate::json::{Path, Value};
 use crate::schema::view::Shape;
@@ -20,14 +20,14 @@ fn selected<'t>(tag: Option<&'t Tag>, value: &Value) -> Option<&'t [NodeId]> {
     tag?.select_in(value)
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ValueWalk<'a> {
     pub(super) fn union(
         &mut self,
         shape: &'a Shape,
         union: &'a Union,
         sent: Sent<'a, '_>,
-        place: Place,
-    ) -> Mending {
+        place: ValuePlace,
+    ) -> ValueReading {
         let mut reading = self.branch(shape, union, sent, place);
         if !reading.refused {
             self.check_other_branches(union, sent.value, &mut reading);
@@ -39,8 +39,14 @@ impl<'a> Walk<'a> {
     ///
     /// Each branch that its type and tag leave is tried. A branch that it fits as it is wins at once, and
     /// otherwise [`settle`] compares the repaired values.
-    fn branch(&mut self, shape: &'a Shape, union: &'a Union, sent: Sent<'a, '_>, place: Place) -> Mending {
-        let (guide, graph) = (self.guide, self.guide.graphs.full);
+    fn branch(
+        &mut self,
+        shape: &'a Shape,
+        union: &'a Union,
+        sent: Sent<'a, '_>,
+        place: ValuePlace,
+    ) -> ValueReading {
+        let (stage, graph) = (self.stage, self.stage.graphs.full);
         let kind = if let Content::Members(_) = sent.content { Types::OBJECT } else { Types::ARRAY };
         let tag = union.tag(graph).filter(|_| kind == Types::OBJECT);
         // A tag that is missing or unknown may itself be repaired, so that it rules out nothing.
@@ -49,7 +55,7 @@ impl<'a> Walk<'a> {
         let branches =
             known.unwrap_or(union).iter().copied().filter(|&branch| graph.kinds(branch).overlaps(kind));
         if let (Some(only), None) = (branches.clone().next(), branches.clone().nth(1)) {
-            return with_stack(|| self.container(guide.with_branches(shape, &[only]), sent, place));
+            return with_stack(|| self.container(stage.with_branches(shape, &[only]), sent, place));
         }
         let branches: Vec<_> = branches.collect();
         let defaulted_tag = tag.filter(|tag| known.is_none() && tag.has_rival_defaults(&branches));
@@ -69,11 +75,11 @@ impl<'a> Walk<'a> {
                 list(tag.literals.iter().map(Value::to_string))
             );
             let error = Error::new(Code::Ambiguous, at(&tag.path[0]), expected, "missing");
-            return Mending::refusing(error.quoting(Quotes::Nothing));
+            return ValueReading::refusing(error.quoting(Quotes::Nothing));
         }
         // Every branch that the value satisfies applies, and so declares its keys.
         let satisfied: Vec<_> =
-            branches.iter().copied().filter(|&it| guide.node_allows(it, sent.value)).collect();
+            branches.iter().copied().filter(|&it| stage.node_allows(it, sent.value)).collect();
         if satisfied.len() > 1 {
             readings.push(self.trial(shape, &satisfied, sent, place));
         }
@@ -92,13 +98,13 @@ impl<'a> Walk<'a> {
     fn uncontested(
         &mut self,
         shape: &'a Shape,
-        mut reading: Mending,
+        mut reading: ValueReading,
         (branches, tag): (&[NodeId], Option<&Tag>),
         sent: Sent<'a, '_>,
-        place: Place,
-    ) -> Mending {
+        place: ValuePlace,
+    ) -> ValueReading {
         let rivals = selected(tag, reading.result(sent.value)).unwrap_or(branches);
-        let pooled = self.trial(shape, rivals, sent, Place { is_pooled: true, ..place });
+        let pooled = self.trial(shape, rivals, sent, ValuePlace { is_pooled: true, ..place });
         if pooled.ignored < reading.ignored {
             let harmless: HashSet<_> = pooled.strays.iter().collect();
             let contested =
@@ -111,12 +117,18 @@ impl<'a> Walk<'a> {
         reading
     }
 
-    fn trial(&mut self, shape: &'a Shape, chosen: &[NodeId], sent: Sent<'a, '_>, place: Place) -> Mending {
-        let inner = self.guide.with_branches(shape, chosen);
-        self.combinations += usize::from(self.guide.open_union(inner).is_some());
-        if self.combinations > COMBINATIONS || self.room.is_spent() {
-            self.room.spend();
-            return Mending::default();
+    fn trial(
+        &mut self,
+        shape: &'a Shape,
+        chosen: &[NodeId],
+        sent: Sent<'a, '_>,
+        place: ValuePlace,
+    ) -> ValueReading {
+        let inner = self.stage.with_branches(shape, chosen);
+        self.combinations += usize::from(self.stage.open_union(inner).is_some());
+        if self.combinations > COMBINATIONS || self.budget.is_spent() {
+            self.budget.spend();
+            return ValueReading::default();
         }
         let reading = self.forked(|walk| walk.container(inner, sent, place));
         self.judged(inner, sent.value, reading)
@@ -125,13 +137,13 @@ impl<'a> Walk<'a> {
     /// Of the refused readings of `branches`, the one whose faults best tell the model what to do.
     fn nearest(
         &self,
-        readings: Vec<Mending>,
+        readings: Vec<ValueReading>,
         branches: &[NodeId],
         tag: Option<&Tag>,
         sent: &Value,
-    ) -> Mending {
+    ) -> ValueReading {
         let ranked = readings.into_iter().zip(branches).filter_map(|(reading, branch)| {
-            let valid = self.guide.node_allows(*branch, reading.result(sent));
+            let valid = self.stage.node_allows(*branch, reading.result(sent));
             let tagged = selected(tag, reading.result(sent)).is_some_and(|it| it.contains(branch));
             (valid || tagged).then_some(((!valid, reading.lost), reading))
         });
@@ -142,38 +154,46 @@ impl<'a> Walk<'a> {
     }
 
     /// Reads the value under the branches that its conditions pick once it is repaired.
-    pub(super) fn conditions(&mut self, shape: &'a Shape, sent: Sent<'a, '_>, place: Place) -> Mending {
-        let mut decided = self.guide.with_conditions(shape, sent.value);
+    pub(super) fn conditions(
+        &mut self,
+        shape: &'a Shape,
+        sent: Sent<'a, '_>,
+        place: ValuePlace,
+    ) -> ValueReading {
+        let mut decided = self.stage.with_conditions(shape, sent.value);
         for _ in 0..ROUNDS {
             let reading = self.forked(|walk| walk.container(decided, sent, place));
-            let after = reading.value.as_ref().map_or(decided, |it| self.guide.with_conditions(shape, it));
+            let after = reading.value.as_ref().map_or(decided, |it| self.stage.with_conditions(shape, it));
             if after.id == decided.id {
                 return reading;
             }
             decided = after;
         }
         let expected = "written so that it meets the schema's conditions without repair";
-        Mending::refusing(Error::new(Code::Ambiguous, Path::root(), expected, ""))
+        ValueReading::refusing(Error::new(Code::Ambiguous, Path::root(), expected, ""))
     }
 }
 
 /// The branches whose sound readings set the least aside.
-fn closest(branches: &[NodeId], readings: &[Mending]) -> Vec<NodeId> {
-    let distance = |reading: &Mending| (!reading.refused).then_some((reading.ignored, reading.bent));
+fn closest(branches: &[NodeId], readings: &[ValueReading]) -> Vec<NodeId> {
+    let distance =
+        |reading: &ValueReading| (!reading.refused).then_some((reading.ignored, reading.is_repaired));
     let least = readings.iter().filter_map(distance).min();
     let tied = branches.iter().zip(readings).filter(|(_, it)| least.is_some() && distance(it) == least);
     tied.map(|(&branch, _)| branch).collect()
 }
 
 /// The one sound reading, or the fault that there are several. If none is sound, all are given back.
-pub(super) fn settle(sent: &Value, readings: Vec<Mending>) -> Result<Mending, Vec<Mending>> {
+pub(super) fn settle(sent: &Value, readings: Vec<ValueReading>) -> Result<ValueReading, Vec<ValueReading>> {
     if readings.iter().all(|reading| reading.refused) {
         return Err(readings);
     }
-    // A value that lacks only defaults is not bent towards another branch.
-    let unbent = readings.iter().any(|reading| !reading.refused && !reading.bent);
-    let mut best: Vec<Mending> = Vec::new();
-    for reading in readings.into_iter().filter(|reading| !(reading.refused || unbent && reading.bent)) {
+    // A value that lacks only defaults is not repaired towards another branch.
+    let fits_one = readings.iter().any(|reading| !reading.refused && !reading.is_repaired);
+    let mut best: Vec<ValueReading> = Vec::new();
+    for reading in
+        readings.into_iter().filter(|reading| !(reading.refused || fits_one && reading.is_repaired))
+    {
         if let Some(same) = best.iter_mut().find(|other| other.result(sent) == reading.result(sent)) {
             // A key that is passed on unjudged gives the same value as one that a branch declares.
             if reading.ignored < same.ignored {
@@ -186,7 +206,7 @@ pub(super) fn settle(sent: &Value, readings: Vec<Mending>) -> Result<Mending, Ve
     }
     Ok(match best.len() {
         1 => best.swap_remove(0),
-        _ if unbent => Mending::default(),
+        _ if fits_one => ValueReading::default(),
         _ => {
             let mut shown: Vec<_> = best.iter().map(|reading| show(reading.result(sent))).collect();
             shown.dedup();
@@ -195,7 +215,7 @@ pub(super) fn settle(sent: &Value, readings: Vec<Mending>) -> Result<Mending, Ve
             } else {
                 "readable as several".into()
             };
-            Mending::refusing(Error::new(
+            ValueReading::refusing(Error::new(
                 Code::Ambiguous,
                 Path::root(),
                 "exactly one of its alternatives",
@@ -206,7 +226,7 @@ pub(super) fn settle(sent: &Value, readings: Vec<Mending>) -> Result<Mending, Ve
 }
 
 /// Whether `worse` is the same reading as `better`, but for losing more keys or adding an array.
-fn betters(better: &Mending, worse: &Mending, sent: &Value) -> bool {
+fn betters(better: &ValueReading, worse: &ValueReading, sent: &Value) -> bool {
     let (whole, part) = (better.result(sent), worse.result(sent));
     (worse.lost > better.lost && is_part_of(part, whole))
         || part.as_array() == Some(std::slice::from_ref(whole))

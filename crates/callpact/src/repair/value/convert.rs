@@ -1,10 +1,10 @@
 //! A scalar that stands for something else.
 
-use super::Mending;
+use super::ValueReading;
 use super::branch::settle;
 use super::lone::is_one_item;
 use super::respell::is_same_choice;
-use super::walk::{Decoded, Place, Walk, address};
+use super::walk::{Decoded, ValuePlace, ValueWalk, address};
 use crate::check::{Code, Error, Quotes, list, show};
 use crate::json::{Number, Path, Value};
 use crate::repair::names::fold;
@@ -13,18 +13,19 @@ use crate::repair::{Level, RepairCode};
 use crate::schema::Types;
 use crate::schema::view::Shape;
 
-impl<'a> Walk<'a> {
-    pub(super) fn scalar(&mut self, shape: &'a Shape, value: &'a Value, place: Place) -> Mending {
-        if self.guide.allows(shape, value) {
-            return Mending::default();
+impl<'a> ValueWalk<'a> {
+    pub(super) fn scalar(&mut self, shape: &'a Shape, value: &'a Value, place: ValuePlace) -> ValueReading {
+        if self.stage.allows(shape, value) {
+            return ValueReading::default();
         }
-        let reach = self.guide.reach(shape);
+        let reach = self.stage.reach(shape);
         let takes = |types| reach.wanted.overlaps(types);
         // A value of a type that is allowed is out of range, and no other branch rescues it.
         let is_foreign = !shape.kinds.overlaps(Types::of(value));
-        let replaced = |code, new: Value| Mending::replacing(code, value, new);
-        let refusing =
-            |code, expected: &str| Mending::refusing(Error::new(code, Path::root(), expected, show(value)));
+        let replaced = |code, new: Value| ValueReading::replacing(code, value, new);
+        let refusing = |code, expected: &str| {
+            ValueReading::refusing(Error::new(code, Path::root(), expected, show(value)))
+        };
         let mut readings = Vec::new();
         let mut is_lone = place.may_wrap
             && takes(Types::ARRAY)
@@ -87,18 +88,18 @@ impl<'a> Walk<'a> {
         }
         // A refused conversion explains itself: "121" is too large, rather than not a number.
         settle(value, readings).unwrap_or_else(|mut refused| {
-            if conversions == 1 { refused.swap_remove(0) } else { Mending::default() }
+            if conversions == 1 { refused.swap_remove(0) } else { ValueReading::default() }
         })
     }
 
     fn takes_fractions(&self, shape: &'a Shape) -> bool {
-        let graph = self.guide.graph();
+        let graph = self.stage.graph();
         let mut divisors =
             shape.parts.iter().filter_map(|&part| graph[part].number.as_ref()).flat_map(|it| &it.multiple_of);
         shape.kinds.overlaps(Types::FRACTION) && !divisors.any(Number::is_integer)
     }
 
-    fn encoded(&mut self, shape: &'a Shape, value: &'a Value, text: &str, place: Place) -> Mending {
+    fn encoded(&mut self, shape: &'a Shape, value: &'a Value, text: &str, place: ValuePlace) -> ValueReading {
         match self.decode(value, text, place) {
             Ok((_, repairs))
                 if self.level == Level::Destructive
@@ -106,27 +107,29 @@ impl<'a> Walk<'a> {
             {
                 let expected = "written out in full and without comments, as this call cannot be undone";
                 let error = Error::new(Code::Syntax, Path::root(), expected, "a string with a comment");
-                Mending::refusing(error.quoting(Quotes::Nothing))
+                ValueReading::refusing(error.quoting(Quotes::Nothing))
             }
             Ok((inner, repairs)) => {
-                let mut reading = Mending::replacing(RepairCode::DecodedString, value, inner.clone());
+                let mut reading = ValueReading::replacing(RepairCode::DecodedString, value, inner.clone());
                 for repair in repairs.iter() {
                     reading.note(repair.code, repair.path.clone(), repair.was.clone());
                 }
-                reading.then(self.mend(shape, inner, place))
+                reading.then(self.repair(shape, inner, place))
             }
-            Err(error) if matches!(error.code, Code::DuplicateKey | Code::Limit) => Mending::refusing(error),
-            Err(_) => Mending::default(),
+            Err(error) if matches!(error.code, Code::DuplicateKey | Code::Limit) => {
+                ValueReading::refusing(error)
+            }
+            Err(_) => ValueReading::default(),
         }
     }
 
     /// The object or array in `value`, which is the string `text`.
-    pub(super) fn decode(&mut self, value: &'a Value, text: &str, place: Place) -> Decoded<'a> {
+    pub(super) fn decode(&mut self, value: &'a Value, text: &str, place: ValuePlace) -> Decoded<'a> {
         if let Some(known) = self.decoded.get(&address(value)) {
             return known.clone();
         }
-        let depth = self.guide.limits.depth().saturating_sub(place.depth);
-        let decoded = match read_encoded(text, depth, &mut self.room) {
+        let depth = self.stage.limits.depth().saturating_sub(place.depth);
+        let decoded = match read_encoded(text, depth, &mut self.budget) {
             Ok(read) => Ok((self.keep(read.value), read.repairs.into())),
             Err(flaw) => {
                 // The offset is one in the string, and not in the input.

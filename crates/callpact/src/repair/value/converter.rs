@@ -4,23 +4,28 @@
 //! takes as sent is left alone. Where it refuses an object, only the parts that it finds fault with are
 //! repaired, since it may still be reading the others in its own way.
 
-use super::{Guide, Mending};
+use super::{ValueReading, ValueStage};
 use crate::json::{Path, Value};
 use crate::repair::{Repair, RepairCode};
 use crate::schema::view::Shape;
 use crate::schema::{Complaint, Reply};
 
-impl Guide<'_> {
-    /// `mending` if the converters of `shape` allow it, and otherwise the reading that changes nothing.
+impl ValueStage<'_> {
+    /// `reading` if the converters of `shape` allow it, and otherwise the reading that changes nothing.
     #[inline]
-    pub(super) fn within_converters(&self, shape: &Shape, sent: &Value, mending: Mending) -> Mending {
-        if !mending.bent && !mending.refused {
-            return mending;
+    pub(super) fn within_converters(
+        &self,
+        shape: &Shape,
+        sent: &Value,
+        reading: ValueReading,
+    ) -> ValueReading {
+        if !reading.is_repaired && !reading.refused {
+            return reading;
         }
         match self.ask_converter(shape, sent) {
-            None => mending,
-            Some(Reply::Reject(faults)) if mending.refused || cures_only(&mending, &faults) => mending,
-            Some(_) => Mending::default(),
+            None => reading,
+            Some(Reply::Reject(faults)) if reading.refused || cures_only(&reading, &faults) => reading,
+            Some(_) => ValueReading::default(),
         }
     }
 
@@ -36,12 +41,12 @@ impl Guide<'_> {
     }
 }
 
-fn cures_only(mending: &Mending, faults: &[Complaint]) -> bool {
+fn cures_only(reading: &ValueReading, faults: &[Complaint]) -> bool {
     let is_at_fault =
         |path: &Path| faults.iter().any(|it| path.starts_with(&it.path) || it.path.starts_with(path));
     // Once the whole value has been decoded or unwrapped, the converter is asked about its content.
     let mut is_replaced = false;
-    mending.all_repairs(|path, repair| {
+    reading.all_repairs(|path, repair| {
         is_replaced |= path.is_empty();
         is_replaced
             || repair.code == RepairCode::Default

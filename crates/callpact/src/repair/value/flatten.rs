@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Mending;
-use super::mending::at;
-use super::object::{Members, Role};
-use super::walk::{Place, Walk, address};
+use super::ValueReading;
+use super::object::{MemberRole, Members};
+use super::reading::at;
+use super::walk::{ValuePlace, ValueWalk, address};
 use crate::check::{Code, Error, Quotes};
 use crate::json::{MAX_DEPTH, Map, Path, Segment, Value};
 use crate::repair::{RepairCode, Unknown};
@@ -97,21 +97,21 @@ impl<'v> Tree<'v> {
     }
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ValueWalk<'a> {
     /// Gathers the undeclared members whose names are paths under a declared key.
     pub(super) fn unflatten(
         &mut self,
         shape: &'a Shape,
         members: &mut Members<'a>,
-        place: Place,
-        mending: &mut Mending,
+        place: ValuePlace,
+        reading: &mut ValueReading,
     ) {
         let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for (position, member) in members.all.iter().enumerate() {
             let Some((head, _)) = split(member.name).filter(|_| member.role.is_undeclared()) else {
                 continue;
             };
-            let meanings = self.guide.spellings(shape).meanings(head);
+            let meanings = self.stage.spellings(shape).meanings(head);
             let key = shape.keys.position(head).or(meanings.first().copied().filter(|_| meanings.len() == 1));
             if let Some(key) = key.filter(|&key| members.may_become(shape, member.role, key))
                 && self.declared_shape(shape, key).kinds.overlaps(Types::OBJECT | Types::ARRAY)
@@ -124,14 +124,14 @@ impl<'a> Walk<'a> {
             let given = members.by_key[key];
             group.splice(0..0, given);
             let value = self.gathered(members, &group, given, place);
-            if value.is_none() && self.guide.options.unknown == Unknown::Drop {
+            if value.is_none() && self.stage.options.unknown == Unknown::Drop {
                 continue;
             }
             for &position in &group {
                 if given != Some(position) {
-                    mending.note(RepairCode::FlattenedKey, at(name), members.all[position].name.into());
+                    reading.note(RepairCode::FlattenedKey, at(name), members.all[position].name.into());
                 }
-                members.all[position].role = Role::Gone;
+                members.all[position].role = MemberRole::Gone;
             }
             match value {
                 Some(value) => {
@@ -140,7 +140,7 @@ impl<'a> Walk<'a> {
                 }
                 None => {
                     let actual = "flattened into keys that leave a gap or overlap";
-                    mending.fault(
+                    reading.fault(
                         Error::new(Code::Ambiguous, at(name), "one nested value", actual)
                             .quoting(Quotes::Nothing),
                     );
@@ -155,18 +155,18 @@ impl<'a> Walk<'a> {
         members: &Members<'a>,
         group: &[usize],
         given: Option<usize>,
-        place: Place,
+        place: ValuePlace,
     ) -> Option<&'a Value> {
         let identity: Vec<_> = group.iter().map(|&position| address(members.all[position].value)).collect();
         if let Some(&known) = self.unflattened.get(&identity) {
             return known;
         }
-        let most = self.guide.limits.depth().saturating_sub(place.depth + 1);
+        let most = self.stage.limits.depth().saturating_sub(place.depth + 1);
         let mut tree = Tree::Empty;
         let placed = group.iter().try_for_each(|&position| {
             let member = &members.all[position];
             let path = if given == Some(position) { Vec::new() } else { steps(split(member.name)?.1, most)? };
-            self.room.take_path(&path).then(|| tree.set(&path, member.value))?
+            self.budget.take_path(&path).then(|| tree.set(&path, member.value))?
         });
         let value = placed.and_then(|()| tree.build()).map(|value| self.keep(value));
         self.unflattened.insert(identity, value);

@@ -2,11 +2,11 @@
 
 use hashbrown::HashMap;
 
-use super::Mending;
-use super::mending::{Stray, StrayKind, at};
+use super::ValueReading;
 use super::object::Members;
+use super::reading::{Stray, StrayKind, at};
 use super::undeclared::{is_blank, unlisted};
-use super::walk::{Place, Walk};
+use super::walk::{ValuePlace, ValueWalk};
 use super::wrapper::is_envelope;
 use crate::check::{Code, Error, Quotes, Remedy, list, quoted};
 use crate::json::{Path, Segment, Text, Value};
@@ -49,14 +49,14 @@ impl Members<'_> {
     }
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ValueWalk<'a> {
     /// Advises a rename to the declared keys for which `is_meant` holds, given a position and a spelling.
     fn check_meant(
         &self,
         shape: &'a Shape,
         is_meant: impl Fn(usize, &Spelling) -> bool,
     ) -> Result<(), Advice> {
-        let meant: Vec<Text> = (shape.keys.keys().zip(&self.guide.spellings(shape).of_key).enumerate())
+        let meant: Vec<Text> = (shape.keys.keys().zip(&self.stage.spellings(shape).of_key).enumerate())
             .filter(|(key, (_, spellings))| spellings.iter().any(|it| is_meant(*key, it)))
             .map(|(_, (name, _))| name.into())
             .collect();
@@ -83,9 +83,9 @@ impl<'a> Walk<'a> {
     ) -> Result<(), Advice> {
         self.check_meant(shape, |key, declared| members.is_vacant(key) && name.resembles(declared))?;
         for (key, outer) in shape.keys.keys().enumerate() {
-            let declared = &self.guide.reach(self.declared_shape(shape, key)).keys;
+            let declared = &self.stage.reach(self.declared_shape(shape, key)).keys;
             // The name may start with the member's, as `filter_status` does.
-            let prefix = self.guide.spellings(shape).of_key[key][0].folded.as_str();
+            let prefix = self.stage.spellings(shape).of_key[key][0].folded.as_str();
             let inner =
                 declared.get(&name.folded).or_else(|| declared.get(name.folded.strip_prefix(prefix)?));
             let Some(inner) = inner.map(Text::as_str) else { continue };
@@ -112,7 +112,7 @@ impl<'a> Walk<'a> {
     ) -> Result<(), Advice> {
         let mut takers = Vec::new();
         for (key, declared) in shape.keys.keys().enumerate() {
-            if self.guide.spellings(shape).of_key[key].iter().any(|it| name.is_form_of(it))
+            if self.stage.spellings(shape).of_key[key].iter().any(|it| name.is_form_of(it))
                 && members.value_of(key).is_some_and(|kept| unlisted(kept) != unlisted(value))
             {
                 let expected =
@@ -121,9 +121,9 @@ impl<'a> Walk<'a> {
             }
             // A key that only a test names, such as one that `not` forbids, is no place for a value.
             let is_offered =
-                || self.guide.objects(shape).any(|rules| rules.properties.contains_key(declared));
+                || self.stage.objects(shape).any(|rules| rules.properties.contains_key(declared));
             if members.is_vacant(key)
-                && self.guide.allows(self.declared_shape(shape, key), value)
+                && self.stage.allows(self.declared_shape(shape, key), value)
                 && is_offered()
             {
                 takers.push(quoted(declared));
@@ -146,9 +146,9 @@ impl<'a> Walk<'a> {
         written: &str,
         name: &Spelling,
         value: &'a Value,
-        place: Place,
+        place: ValuePlace,
     ) -> Result<(), Advice> {
-        let vocabulary = self.guide.vocabulary;
+        let vocabulary = self.stage.vocabulary;
         let marked_up = value.as_str().filter(|text| text.contains('<') && text.contains('>'));
         let mut words =
             marked_up.unwrap_or_default().split(|it: char| !(it.is_alphanumeric() || "_-".contains(it)));
@@ -196,36 +196,36 @@ impl<'a> Walk<'a> {
         members: &Members,
         name: &str,
         strays: &[Stray],
-        mending: &mut Mending,
+        reading: &mut ValueReading,
     ) {
-        let spellings = self.guide.spellings(shape);
+        let spellings = self.stage.spellings(shape);
         let misplaced = strays
             .iter()
             .filter(|stray| matches!(stray.kind, StrayKind::Talk | StrayKind::Content))
             .filter_map(|stray| {
                 Some((stray, *spellings.meanings(&stray.key).iter().find(|&&key| members.is_vacant(key))?))
             });
-        for (stray, key) in misplaced.take(self.guide.limits.errors.max(1)) {
+        for (stray, key) in misplaced.take(self.stage.limits.errors.max(1)) {
             let declared = &shape.keys.entries()[key].0;
             let steps = [Some(name.into()), stray.item.map(Segment::Index), Some(stray.key.as_str().into())];
             let expected = format!("moved up one level, as {}", quoted(declared));
             let advice = Advice::new(expected, Remedy::MoveUp(declared.clone()));
-            mending.fault(advice.into_error(steps.into_iter().flatten().collect()));
+            reading.fault(advice.into_error(steps.into_iter().flatten().collect()));
         }
     }
 
     /// Refuses the keys that a branch of `union` dropped from `sent`, if they point to another branch.
-    pub(super) fn check_other_branches(&self, union: &'a Union, sent: &Value, reading: &mut Mending) {
+    pub(super) fn check_other_branches(&self, union: &'a Union, sent: &Value, reading: &mut ValueReading) {
         let is_suspect = |stray: &&Stray| stray.item.is_none() && stray.kind == StrayKind::Content;
         let suspects: Vec<_> = reading.strays.iter().filter(is_suspect).map(|it| it.key.clone()).collect();
         if suspects.is_empty() || Types::of(sent) != Types::OBJECT {
             return;
         }
-        let all = self.guide.widen(self.guide.shape_of(union));
-        let spellings = all.keys.keys().zip(&self.guide.spellings(all).of_key);
+        let all = self.stage.widen(self.stage.shape_of(union));
+        let spellings = all.keys.keys().zip(&self.stage.spellings(all).of_key);
         let unsent: Vec<_> =
             spellings.filter(|(key, _)| sent.get(key).is_none()).flat_map(|(_, it)| it).collect();
-        let missing_tag = union.tag(self.guide.graph()).filter(|tag| tag.select_in(sent).is_none());
+        let missing_tag = union.tag(self.stage.graph()).filter(|tag| tag.select_in(sent).is_none());
         let literals = missing_tag.iter().flat_map(|tag| &tag.literals);
         let tag_names: Vec<_> = literals.filter_map(Value::as_str).map(fold).collect();
         let advice_for = |key: &str| {
@@ -240,7 +240,7 @@ impl<'a> Walk<'a> {
             tag_names.contains(&fold(sent.get(key)?.as_str()?)).then(|| Advice::rename(vec![tag.clone()]))
         };
         let refused = suspects.iter().filter_map(|key| Some(advice_for(key)?.into_error(at(key))));
-        for error in refused.take(self.guide.limits.errors.max(1)) {
+        for error in refused.take(self.stage.limits.errors.max(1)) {
             reading.fault(error);
         }
     }

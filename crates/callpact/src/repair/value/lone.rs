@@ -1,7 +1,7 @@
 //! A value without the container that it belongs in: a lone item, or the bare list of an object's only key.
 
-use super::Mending;
-use super::walk::{Content, Place, Sent, Walk};
+use super::ValueReading;
+use super::walk::{Content, Sent, ValuePlace, ValueWalk};
 use super::wrapper::is_envelope;
 use crate::json::{Object, Value};
 use crate::repair::{Level, RepairCode, fold};
@@ -95,15 +95,20 @@ pub(super) fn is_command_line(name: &str, value: &Value) -> bool {
     value.as_str().is_some_and(|text| KEYS.contains(&name) && text.contains(char::is_whitespace))
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ValueWalk<'a> {
     /// Reads `value` as the only item of an array.
-    pub(super) fn lone_item(&mut self, shape: &'a Shape, value: &'a Value, place: Place) -> Mending {
+    pub(super) fn lone_item(
+        &mut self,
+        shape: &'a Shape,
+        value: &'a Value,
+        place: ValuePlace,
+    ) -> ValueReading {
         let array = Value::Array(vec![value.clone()]);
-        let place = Place { may_wrap: false, ..place };
+        let place = ValuePlace { may_wrap: false, ..place };
         // The item is read where it stands, so that what is known about its parts is found again.
         let sent = Sent { value: &array, content: Content::Items(std::slice::from_ref(value)) };
         let inner = self.container(shape, sent, place);
-        Mending::replacing(RepairCode::WrappedInArray, value, array).then(inner)
+        ValueReading::replacing(RepairCode::WrappedInArray, value, array).then(inner)
     }
 
     /// Reads an object as the only item of an array, if it has a key that an item declares.
@@ -114,9 +119,9 @@ impl<'a> Walk<'a> {
         shape: &'a Shape,
         value: &'a Value,
         members: &Object,
-        place: Place,
-    ) -> Mending {
-        let declared = &self.guide.reach(shape).keys;
+        place: ValuePlace,
+    ) -> ValueReading {
+        let declared = &self.stage.reach(shape).keys;
         let is_declared = |key: &str| declared.contains_key(&fold(key));
         let holds_items = |(key, member): (&str, &Value)| {
             !is_declared(key)
@@ -125,7 +130,7 @@ impl<'a> Walk<'a> {
         if place.may_wrap && members.keys().any(is_declared) && !members.iter().any(holds_items) {
             return self.lone_item(shape, value, place);
         }
-        Mending::default()
+        ValueReading::default()
     }
 
     /// Reads a list as the value of the only key that an object declares.
@@ -134,12 +139,12 @@ impl<'a> Walk<'a> {
         shape: &'a Shape,
         value: &'a Value,
         items: &[Value],
-        place: Place,
-    ) -> Option<Mending> {
+        place: ValuePlace,
+    ) -> Option<ValueReading> {
         let object = self.only_object(shape)?;
         let [(name, key)] = object.keys.entries() else { return None };
         let inner = self.declared_shape(object, 0);
-        let names = self.guide.reach(inner);
+        let names = self.stage.reach(inner);
         // The list may also be one of whole calls, and `[]` is how some languages write `{}`.
         let is_of_call = |it: &str| {
             let it = fold(it);
@@ -149,8 +154,8 @@ impl<'a> Walk<'a> {
         if !names.wanted.overlaps(Types::ARRAY) || holds_calls || (items.is_empty() && !key.required) {
             return None;
         }
-        let mut reading = Mending::replacing(RepairCode::WrappedInObject, value, Value::Null);
-        let list = self.mend(inner, value, place.inside());
+        let mut reading = ValueReading::replacing(RepairCode::WrappedInObject, value, Value::Null);
+        let list = self.repair(inner, value, place.inside());
         let list = reading.absorb(name.as_str(), list).unwrap_or_else(|| value.clone());
         reading.value = Some(crate::object! { name.as_str() => list });
         Some(self.judged(shape, value, reading)).filter(|reading| !reading.refused)
@@ -158,11 +163,11 @@ impl<'a> Walk<'a> {
 
     /// The shape for an object, if no union or condition leaves a choice.
     fn only_object(&self, mut shape: &'a Shape) -> Option<&'a Shape> {
-        while let Some(union) = self.guide.open_union(shape) {
+        while let Some(union) = self.stage.open_union(shape) {
             let mut objects =
-                union.iter().filter(|&&it| self.guide.graph().kinds(it).overlaps(Types::OBJECT));
+                union.iter().filter(|&&it| self.stage.graph().kinds(it).overlaps(Types::OBJECT));
             let (Some(&only), None) = (objects.next(), objects.next()) else { return None };
-            shape = self.guide.with_branches(shape, &[only]);
+            shape = self.stage.with_branches(shape, &[only]);
         }
         (!shape.has_conditions && !shape.has_key_rules).then_some(shape)
     }

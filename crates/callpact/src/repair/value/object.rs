@@ -1,10 +1,10 @@
 //! Reading an object: its keys' names, its members and its defaults.
 
-use super::Mending;
+use super::ValueReading;
 use super::lone::is_command_line;
-use super::mending::at;
+use super::reading::at;
 use super::respell::is_same_choice;
-use super::walk::{Place, Walk};
+use super::walk::{ValuePlace, ValueWalk};
 use crate::check::{Code, Error, Quotes, list};
 use crate::json::{Object, Path, Text, Value};
 use crate::repair::names::unquoted;
@@ -13,7 +13,7 @@ use crate::schema::view::{Policy, Shape};
 
 /// What a member is to its object's schema.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum MemberRole {
     /// The shape's key at this position.
     Declared(usize),
     /// Declared by a rule for keys.
@@ -28,7 +28,7 @@ pub(super) enum Role {
     Gone,
 }
 
-impl Role {
+impl MemberRole {
     pub(super) fn is_undeclared(self) -> bool {
         matches!(self, Self::Extra | Self::Stray)
     }
@@ -37,7 +37,7 @@ impl Role {
 pub(super) struct Member<'a> {
     pub(super) name: &'a str,
     pub(super) value: &'a Value,
-    pub(super) role: Role,
+    pub(super) role: MemberRole,
     /// The repaired value, where it differs.
     pub(super) new: Option<Value>,
 }
@@ -60,20 +60,20 @@ impl<'a> Members<'a> {
     /// Makes the member at `position` the shape's key at `key`.
     pub(super) fn declare(&mut self, shape: &'a Shape, position: usize, key: usize) {
         let member = &mut self.all[position];
-        (member.name, member.role) = (&shape.keys.entries()[key].0, Role::Declared(key));
+        (member.name, member.role) = (&shape.keys.entries()[key].0, MemberRole::Declared(key));
         self.by_key[key] = Some(position);
         self.changed = true;
     }
 
     /// Whether an undeclared member may be read as `key`. An open object fits unless it lacks that key.
-    pub(super) fn may_become(&self, shape: &Shape, role: Role, key: usize) -> bool {
+    pub(super) fn may_become(&self, shape: &Shape, role: MemberRole, key: usize) -> bool {
         let is_wanted =
             (shape.policy != Policy::Open && shape.declares_keys) || shape.keys.entries()[key].1.required;
-        role == Role::Stray || (is_wanted && self.by_key[key].is_none())
+        role == MemberRole::Stray || (is_wanted && self.by_key[key].is_none())
     }
 
     pub(super) fn remove(&mut self, position: usize) {
-        if let Role::Declared(key) = std::mem::replace(&mut self.all[position].role, Role::Gone) {
+        if let MemberRole::Declared(key) = std::mem::replace(&mut self.all[position].role, MemberRole::Gone) {
             self.by_key[key] = None;
         }
         self.changed = true;
@@ -85,58 +85,60 @@ impl<'a> Members<'a> {
 
     fn into_object(self) -> Object {
         let mut object = Object::with_capacity(self.all.len());
-        for member in self.all.into_iter().filter(|member| member.role != Role::Gone) {
+        for member in self.all.into_iter().filter(|member| member.role != MemberRole::Gone) {
             object.push_absent(member.name.into(), member.new.unwrap_or_else(|| member.value.clone()));
         }
         object
     }
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ValueWalk<'a> {
     pub(super) fn declared_shape(&self, shape: &'a Shape, key: usize) -> &'a Shape {
         let (name, key) = &shape.keys.entries()[key];
-        self.guide.member(shape, name, Some(key))
+        self.stage.member(shape, name, Some(key))
     }
 
-    pub(super) fn object(&mut self, shape: &'a Shape, sent: &'a Object, place: Place) -> Mending {
-        let mut mending = Mending::default();
+    pub(super) fn object(&mut self, shape: &'a Shape, sent: &'a Object, place: ValuePlace) -> ValueReading {
+        let mut reading = ValueReading::default();
         let mut members = self.classify(shape, sent);
         let has_undeclared = !shape.keys.is_empty() && members.all.iter().any(|it| it.role.is_undeclared());
         if has_undeclared {
-            self.rename(shape, &mut members, &mut mending);
-            self.unflatten(shape, &mut members, place, &mut mending);
+            self.rename(shape, &mut members, &mut reading);
+            self.unflatten(shape, &mut members, place, &mut reading);
         }
-        let nulls = self.remove_nulls(shape, &mut members, &mut mending);
+        let nulls = self.remove_nulls(shape, &mut members, &mut reading);
         for position in 0..members.all.len() {
-            self.member(shape, &mut members, position, place, &mut mending);
+            self.member(shape, &mut members, position, place, &mut reading);
         }
-        let is_emptied =
-            !members.all.iter().any(|it| matches!(it.role, Role::Declared(_) | Role::Matched | Role::Extra));
-        if members.all.iter().any(|member| matches!(member.role, Role::Stray | Role::Copy)) {
-            self.strays(shape, &mut members, is_emptied, place, &mut mending);
+        let is_emptied = !members
+            .all
+            .iter()
+            .any(|it| matches!(it.role, MemberRole::Declared(_) | MemberRole::Matched | MemberRole::Extra));
+        if members.all.iter().any(|member| matches!(member.role, MemberRole::Stray | MemberRole::Copy)) {
+            self.strays(shape, &mut members, is_emptied, place, &mut reading);
         }
         if is_emptied
             && nulls > 0
-            && !mending.refused
+            && !reading.refused
             && (!place.is_root() || self.level == Level::Destructive)
         {
             let expected = "an object with at least one real value";
-            mending.fault(
+            reading.fault(
                 Error::new(Code::Emptied, Path::root(), expected, "only nulls or empty strings")
                     .quoting(Quotes::Nothing),
             );
         }
-        let defaults = self.defaults(shape, &members, place, &mut mending);
-        mending.value = members.changed.then(|| Value::Object(members.into_object()));
+        let defaults = self.defaults(shape, &members, place, &mut reading);
+        reading.value = members.changed.then(|| Value::Object(members.into_object()));
         if !defaults.is_empty() {
-            self.fill(shape, sent, defaults, &mut mending);
+            self.fill(shape, sent, defaults, &mut reading);
         }
-        mending
+        reading
     }
 
     fn classify(&self, shape: &'a Shape, sent: &'a Object) -> Members<'a> {
         let keeps_others = match shape.policy {
-            Policy::Unstated => !shape.declares_keys || self.guide.options.unknown == Unknown::Keep,
+            Policy::Unstated => !shape.declares_keys || self.stage.options.unknown == Unknown::Keep,
             policy => policy == Policy::Open,
         };
         let mut by_key = vec![None; shape.keys.len()];
@@ -144,11 +146,11 @@ impl<'a> Walk<'a> {
             let role = match shape.keys.position(name) {
                 Some(key) => {
                     by_key[key] = Some(position);
-                    Role::Declared(key)
+                    MemberRole::Declared(key)
                 }
-                None if self.guide.matches_key_rule(shape, name) => Role::Matched,
-                None if keeps_others => Role::Extra,
-                None => Role::Stray,
+                None if self.stage.matches_key_rule(shape, name) => MemberRole::Matched,
+                None if keeps_others => MemberRole::Extra,
+                None => MemberRole::Stray,
             };
             Member { name, value, role, new: None }
         };
@@ -156,8 +158,8 @@ impl<'a> Walk<'a> {
     }
 
     /// Reads aliases and other spellings as the keys that they stand for.
-    fn rename(&self, shape: &'a Shape, members: &mut Members<'a>, mending: &mut Mending) {
-        let spellings = self.guide.spellings(shape);
+    fn rename(&self, shape: &'a Shape, members: &mut Members<'a>, reading: &mut ValueReading) {
+        let spellings = self.stage.spellings(shape);
         let name_of = |key: usize| shape.keys.entries()[key].0.as_str();
         let undeclared = members.all.iter().enumerate().filter(|(_, member)| member.role.is_undeclared());
         let misspelt: Vec<_> = undeclared
@@ -181,16 +183,16 @@ impl<'a> Walk<'a> {
                     } else {
                         RepairCode::RenamedKey
                     };
-                    mending.note(code, at(name_of(key)), name.into());
+                    reading.note(code, at(name_of(key)), name.into());
                     members.declare(shape, position, key);
                     continue;
                 }
                 ([_], Some(first)) if first == value => {
                     let role = &mut members.all[position].role;
-                    *role = if *role == Role::Stray { Role::Copy } else { *role };
+                    *role = if *role == MemberRole::Stray { MemberRole::Copy } else { *role };
                     continue;
                 }
-                _ if self.guide.options.unknown == Unknown::Drop => continue,
+                _ if self.stage.options.unknown == Unknown::Drop => continue,
                 (&[key], Some(_)) => {
                     let expected = format!("given once, as {}", Value::from(name_of(key)));
                     Error::new(Code::DuplicateKey, at(name), expected, "given again with another value")
@@ -201,7 +203,7 @@ impl<'a> Walk<'a> {
                     Error::new(Code::Ambiguous, at(name), format!("named exactly {names}"), "")
                 }
             };
-            mending.fault(error);
+            reading.fault(error);
             members.remove(position);
         }
     }
@@ -211,24 +213,24 @@ impl<'a> Walk<'a> {
         shape: &'a Shape,
         members: &mut Members<'a>,
         position: usize,
-        place: Place,
-        mending: &mut Mending,
+        place: ValuePlace,
+        reading: &mut ValueReading,
     ) {
         let Member { name, value, role, .. } = members.all[position];
         let inner_shape = match role {
-            Role::Declared(key) => self.declared_shape(shape, key),
-            Role::Matched | Role::Extra => self.guide.member(shape, name, None),
-            Role::Stray | Role::Copy | Role::Gone => return,
+            MemberRole::Declared(key) => self.declared_shape(shape, key),
+            MemberRole::Matched | MemberRole::Extra => self.stage.member(shape, name, None),
+            MemberRole::Stray | MemberRole::Copy | MemberRole::Gone => return,
         };
-        let inner = self.mend(
+        let inner = self.repair(
             inner_shape,
             value,
-            Place { may_wrap: !is_command_line(name, value), ..place.inside() },
+            ValuePlace { may_wrap: !is_command_line(name, value), ..place.inside() },
         );
         if !inner.strays.is_empty() {
-            self.check_strays_below(shape, members, name, &inner.strays, mending);
+            self.check_strays_below(shape, members, name, &inner.strays, reading);
         }
-        if let Some(new) = mending.absorb(name, inner) {
+        if let Some(new) = reading.absorb(name, inner) {
             members.all[position].new = Some(new);
             members.changed = true;
         }
@@ -239,20 +241,20 @@ impl<'a> Walk<'a> {
         &mut self,
         shape: &'a Shape,
         members: &Members,
-        place: Place,
-        mending: &mut Mending,
+        place: ValuePlace,
+        reading: &mut ValueReading,
     ) -> Vec<(Text, Value)> {
         let mut remarked = Vec::new();
-        if !shape.has_defaults && !self.guide.options.defaults {
+        if !shape.has_defaults && !self.stage.options.defaults {
             return remarked;
         }
         for (position, (name, key)) in
             shape.keys.iter().enumerate().filter(|(key, _)| members.by_key[*key].is_none())
         {
             if key.has_default {
-                mending.note(RepairCode::Default, at(name), Value::Null);
-            } else if self.guide.options.defaults {
-                let default = self.remarked_default(self.declared_shape(shape, position), place, mending);
+                reading.note(RepairCode::Default, at(name), Value::Null);
+            } else if self.stage.options.defaults {
+                let default = self.remarked_default(self.declared_shape(shape, position), place, reading);
                 remarked.extend(default.map(|value| (name.into(), value)));
             }
         }
@@ -261,38 +263,44 @@ impl<'a> Walk<'a> {
 
     /// JSON Schema's `default` for a value of the shape.
     pub(super) fn stated_default(&self, shape: &'a Shape) -> Option<&'a Value> {
-        let graph = self.guide.graph();
+        let graph = self.stage.graph();
         shape.parts.iter().find_map(|&part| graph[part].notes.as_ref()?.default.as_ref())
     }
 
     /// The shape's `default` with its own defaults filled, if that fits and comes to an end.
-    fn remarked_default(&mut self, shape: &'a Shape, place: Place, outer: &mut Mending) -> Option<Value> {
+    fn remarked_default(
+        &mut self,
+        shape: &'a Shape,
+        place: ValuePlace,
+        outer: &mut ValueReading,
+    ) -> Option<Value> {
         let default = self.stated_default(shape)?;
         if self.filling.contains(&shape.id) {
             outer.refused = true;
             return None;
         }
         self.filling.push(shape.id);
-        let reading = self.mend(shape, default, place.inside());
+        let reading = self.repair(shape, default, place.inside());
         self.filling.pop();
         let reading = self.judged(shape, default, reading);
-        let fits = !reading.refused && !reading.bent && self.room.take_value(reading.result(default));
+        let fits =
+            !reading.refused && !reading.is_repaired && self.budget.take_value(reading.result(default));
         fits.then(|| reading.value.unwrap_or_else(|| default.clone()))
     }
 
     /// Adds `defaults`, unless they would make a valid object invalid.
-    fn fill(&self, shape: &Shape, sent: &Object, defaults: Vec<(Text, Value)>, mending: &mut Mending) {
-        let without = mending.value.clone().unwrap_or_else(|| Value::Object(sent.clone()));
+    fn fill(&self, shape: &Shape, sent: &Object, defaults: Vec<(Text, Value)>, reading: &mut ValueReading) {
+        let without = reading.value.clone().unwrap_or_else(|| Value::Object(sent.clone()));
         let paths: Vec<_> = defaults.iter().map(|(name, _)| at(name)).collect();
         let mut filled = without.clone();
         if let Some(members) = filled.as_object_mut() {
             members.extend(defaults);
         }
-        if self.guide.allows(shape, &filled) || !self.guide.allows(shape, &without) {
+        if self.stage.allows(shape, &filled) || !self.stage.allows(shape, &without) {
             for path in paths {
-                mending.note(RepairCode::Default, path, Value::Null);
+                reading.note(RepairCode::Default, path, Value::Null);
             }
-            mending.value = Some(filled);
+            reading.value = Some(filled);
         }
     }
 }

@@ -4,11 +4,11 @@
 //! the first of these that it is decides: a copy of a kept value, the model talking, a note, a blank
 //! value, or anything else. `intent.rs` says whether it shows an intent.
 
-use super::Mending;
+use super::ValueReading;
 use super::intent::{Advice, Vacancies};
-use super::mending::{Stray, StrayKind, at};
-use super::object::{Member, Members, Role};
-use super::walk::{Place, Walk};
+use super::object::{Member, MemberRole, Members};
+use super::reading::{Stray, StrayKind, at};
+use super::walk::{ValuePlace, ValueWalk};
 use crate::check::{Code, Error, Quotes, Remedy, list, quoted};
 use crate::json::{Path, Value};
 use crate::repair::names::Spelling;
@@ -98,36 +98,37 @@ fn is_note(name: &Spelling, value: &Value) -> bool {
     NOTES.contains(&name) && (is_text || matches!(name, "placeholder" | "dummy"))
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ValueWalk<'a> {
     /// Judges the undeclared members. `is_emptied` says that no others are left.
     pub(super) fn strays(
         &mut self,
         shape: &'a Shape,
         members: &mut Members<'a>,
         is_emptied: bool,
-        place: Place,
-        mending: &mut Mending,
+        place: ValuePlace,
+        reading: &mut ValueReading,
     ) {
         if is_echo(shape, members) {
             let expected = "the values that the schema describes";
             let error = Error::new(Code::SchemaEcho, Path::root(), expected, "the schema itself");
-            return mending.fault(error.quoting(Quotes::Nothing));
+            return reading.fault(error.quoting(Quotes::Nothing));
         }
-        let unknown = self.guide.options.unknown;
+        let unknown = self.stage.options.unknown;
         let rejects = shape.policy == Policy::Reject || unknown == Unknown::Reject;
         let is_emptied = is_emptied && (shape.declares_keys || shape.has_key_rules);
         let mut vacancies = Vacancies::new();
         let mut faults = 0;
         for position in 0..members.all.len() {
-            let Member { name, value, role: role @ (Role::Stray | Role::Copy), .. } = members.all[position]
+            let Member { name, value, role: role @ (MemberRole::Stray | MemberRole::Copy), .. } =
+                members.all[position]
             else {
                 continue;
             };
-            if faults >= self.guide.limits.errors.max(1) {
+            if faults >= self.stage.limits.errors.max(1) {
                 members.remove(position);
                 continue;
             }
-            let verdict = if role == Role::Copy || unknown == Unknown::Drop {
+            let verdict = if role == MemberRole::Copy || unknown == Unknown::Drop {
                 Ok(StrayKind::Empty)
             } else {
                 self.judge_stray(shape, members, position, place, &mut vacancies)
@@ -141,16 +142,16 @@ impl<'a> Walk<'a> {
             };
             match verdict {
                 Ok(kind) => {
-                    mending.strays.push(Stray { item: None, key: name.into(), kind });
-                    mending.ignored += usize::from(kind != StrayKind::Empty);
+                    reading.strays.push(Stray { item: None, key: name.into(), kind });
+                    reading.ignored += usize::from(kind != StrayKind::Empty);
                     if unknown != Unknown::Forward || shape.policy != Policy::Unstated {
-                        mending.note(RepairCode::DroppedKey, at(name), value.clone());
+                        reading.note(RepairCode::DroppedKey, at(name), value.clone());
                         members.remove(position);
                     }
                 }
                 Err(advice) => {
-                    mending.fault(advice.into_error(at(name)));
-                    mending.lost += 1;
+                    reading.fault(advice.into_error(at(name)));
+                    reading.lost += 1;
                     members.remove(position);
                     faults += 1;
                 }
@@ -164,7 +165,7 @@ impl<'a> Walk<'a> {
         shape: &'a Shape,
         members: &Members<'a>,
         position: usize,
-        place: Place,
+        place: ValuePlace,
         vacancies: &mut Vacancies<'a>,
     ) -> Result<StrayKind, Advice> {
         let Member { name: written, value, .. } = members.all[position];
@@ -190,7 +191,7 @@ impl<'a> Walk<'a> {
             self.check_content(shape, written, &name, value, place)?;
             let kind = if is_talk { StrayKind::Talk } else { StrayKind::Content };
             // Some models cannot call a tool without an argument. A getter that takes none has nothing to lose.
-            let is_needless = || self.takes_no_arguments() && self.guide.options.is_for_getter();
+            let is_needless = || self.takes_no_arguments() && self.stage.options.is_for_getter();
             (kind, if is_talk || is_note || is_needless() { Level::Action } else { Level::Data })
         };
         if self.level > highest_level {
@@ -203,24 +204,24 @@ impl<'a> Walk<'a> {
     /// Whether dropping a key of this kind may leave its object empty.
     ///
     /// A call without arguments is an ordinary call, while an empty filter or an empty answer is not.
-    fn may_leave_nothing(&self, kind: StrayKind, place: Place) -> bool {
-        let is_plain_call = self.guide.options.is_tool_call() && self.level != Level::Destructive;
-        self.guide.options.unknown == Unknown::Drop
+    fn may_leave_nothing(&self, kind: StrayKind, place: ValuePlace) -> bool {
+        let is_plain_call = self.stage.options.is_tool_call() && self.level != Level::Destructive;
+        self.stage.options.unknown == Unknown::Drop
             || (matches!(kind, StrayKind::Empty | StrayKind::Talk) && place.is_root() && is_plain_call)
     }
 
     /// Whether the value is one that a declared member of a related name, or the member's object, has too.
     fn is_copy(&self, shape: &'a Shape, members: &Members, name: &Spelling, value: &Value) -> bool {
         let tool =
-            std::cell::LazyCell::new(|| Spelling::of(self.guide.options.tool.as_deref().unwrap_or("")));
-        let spellings = &self.guide.spellings(shape).of_key;
+            std::cell::LazyCell::new(|| Spelling::of(self.stage.options.tool.as_deref().unwrap_or("")));
+        let spellings = &self.stage.spellings(shape).of_key;
         members.by_key.iter().enumerate().any(|(key, position)| {
             let Some(member) = position.map(|position| &members.all[position]) else { return false };
             let (declared, kept) = (&spellings[key][0], member.result());
             let is_same = || [member.value, kept].into_iter().any(|it| unlisted(it) == unlisted(value));
             // Two flags, or two blanks, are equal by chance.
             let is_telling = value.as_bool().is_none() && !is_blank(value);
-            let inner = self.guide.reach(self.declared_shape(shape, key)).keys.get(&name.folded);
+            let inner = self.stage.reach(self.declared_shape(shape, key)).keys.get(&name.folded);
             (is_telling && name.means_no_more_than(declared, &tool) && is_same())
                 || inner.is_some_and(|inner| kept.get(inner) == Some(value))
         })
@@ -231,7 +232,7 @@ impl<'a> Walk<'a> {
         if !shape.declares_keys {
             return Advice::new(what, remedy);
         }
-        let mut names: Vec<_> = self.guide.objects(shape).flat_map(|rules| rules.properties.keys()).collect();
+        let mut names: Vec<_> = self.stage.objects(shape).flat_map(|rules| rules.properties.keys()).collect();
         names.sort_by_key(|name| shape.keys.position(name));
         names.dedup();
         Advice::new(format!("{what}; a key here is {}", list(names.into_iter().map(quoted))), remedy)
@@ -246,7 +247,8 @@ pub(super) fn unlisted(value: &Value) -> &Value {
 /// Whether the object has an undeclared `properties` that lists declared keys, beside `"type": "object"`.
 fn is_echo(shape: &Shape, members: &Members) -> bool {
     let named = |name| members.all.iter().find(|member| member.name == name);
-    let listed = named("properties").filter(|it| it.role == Role::Stray).and_then(|it| it.value.as_object());
+    let listed =
+        named("properties").filter(|it| it.role == MemberRole::Stray).and_then(|it| it.value.as_object());
     listed.is_some_and(|listed| listed.keys().any(|key| shape.keys.contains_key(key)))
         && named("type").is_some_and(|member| member.value.as_str() == Some("object"))
 }

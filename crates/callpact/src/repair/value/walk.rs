@@ -4,26 +4,26 @@ use std::rc::Rc;
 
 use hashbrown::HashMap;
 
-use super::Mending;
+use super::ValueReading;
 use super::absence::is_null_word;
-use super::mending::Stray;
+use super::reading::Stray;
 use crate::check::Error;
 use crate::json::{Object, Path, Value};
-use crate::repair::plan::Vocabulary;
-use crate::repair::room::Room;
+use crate::repair::budget::RepairBudget;
+use crate::repair::vocabulary::Vocabulary;
 use crate::repair::{Level, ParseOptions, Repair, RepairCode};
 use crate::schema::view::{SchemaView, Shape};
 use crate::schema::{Types, with_stack};
 
 /// A schema and the options of one call.
 #[derive(Clone, Copy)]
-pub(in crate::repair) struct Guide<'a> {
+pub(in crate::repair) struct ValueStage<'a> {
     pub(in crate::repair) view: &'a SchemaView<'a>,
     pub(in crate::repair) options: &'a ParseOptions,
     pub(in crate::repair) vocabulary: &'a Vocabulary,
 }
 
-impl<'a> std::ops::Deref for Guide<'a> {
+impl<'a> std::ops::Deref for ValueStage<'a> {
     type Target = &'a SchemaView<'a>;
 
     fn deref(&self) -> &Self::Target {
@@ -33,7 +33,7 @@ impl<'a> std::ops::Deref for Guide<'a> {
 
 /// Where a value stands, as far as that changes its reading.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct ValuePlace {
     pub(super) depth: usize,
     pub(super) may_wrap: bool,
     pub(super) may_unwrap: bool,
@@ -41,7 +41,7 @@ pub(super) struct Place {
     pub(super) is_pooled: bool,
 }
 
-impl Place {
+impl ValuePlace {
     const ROOT: Self = Self { depth: 0, may_wrap: true, may_unwrap: true, is_pooled: false };
 
     pub(super) fn inside(self) -> Self {
@@ -71,19 +71,19 @@ pub(super) enum Content<'a> {
 pub(super) type Decoded<'a> = Result<(&'a Value, Rc<[Repair]>), Error>;
 
 /// The state of the value stage. Values are known by address, which keeps nested unions linear.
-pub(super) struct Walk<'a> {
-    pub(super) guide: Guide<'a>,
+pub(super) struct ValueWalk<'a> {
+    pub(super) stage: ValueStage<'a>,
     pub(super) level: Level,
     /// Keeps decoded and unflattened values in place until the walk ends.
     arena: &'a boxcar::Vec<Value>,
-    pub(super) room: Room,
+    pub(super) budget: RepairBudget,
     /// How many enclosing values are being read in more than one way.
     forks: usize,
     /// How many combinations of branches the current value has been tried on.
     pub(super) combinations: usize,
     /// The shapes whose defaults are being filled.
     pub(super) filling: Vec<usize>,
-    readings: HashMap<(usize, usize, [bool; 3]), Mending>,
+    readings: HashMap<(usize, usize, [bool; 3]), ValueReading>,
     pub(super) decoded: HashMap<usize, Decoded<'a>>,
     pub(super) unflattened: HashMap<Vec<usize>, Option<&'a Value>>,
 }
@@ -92,15 +92,15 @@ pub(super) fn address(value: &Value) -> usize {
     std::ptr::from_ref(value).addr()
 }
 
-impl Guide<'_> {
+impl ValueStage<'_> {
     /// The one reading of `value`, or the nearest to one with its faults.
-    pub(in crate::repair) fn mend(&self, value: &Value) -> Mending {
+    pub(in crate::repair) fn repair(&self, value: &Value) -> ValueReading {
         let arena = boxcar::Vec::new();
-        let mut walk = Walk {
-            guide: *self,
+        let mut walk = ValueWalk {
+            stage: *self,
             level: self.options.level(),
             arena: &arena,
-            room: Room::default(),
+            budget: RepairBudget::default(),
             forks: 0,
             combinations: 0,
             filling: Vec::new(),
@@ -108,28 +108,28 @@ impl Guide<'_> {
             decoded: HashMap::default(),
             unflattened: HashMap::default(),
         };
-        let root = walk.guide.root();
-        let mending =
-            walk.null_for_no_arguments(value).unwrap_or_else(|| walk.mend(root, value, Place::ROOT));
-        if walk.room.is_spent() { Mending::refusing(Room::error()) } else { mending }
+        let root = walk.stage.root();
+        let reading =
+            walk.null_for_no_arguments(value).unwrap_or_else(|| walk.repair(root, value, ValuePlace::ROOT));
+        if walk.budget.is_spent() { ValueReading::refusing(RepairBudget::error()) } else { reading }
     }
 
     /// Whether the reading would be accepted, callbacks aside.
-    pub(in crate::repair) fn is_sound(&self, mending: &Mending, sent: &Value) -> bool {
-        !mending.refused && self.allows(self.root(), mending.result(sent))
+    pub(in crate::repair) fn is_sound(&self, reading: &ValueReading, sent: &Value) -> bool {
+        !reading.refused && self.allows(self.root(), reading.result(sent))
     }
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ValueWalk<'a> {
     pub(super) fn keep(&self, value: Value) -> &'a Value {
         &self.arena[self.arena.push(value)]
     }
 
     /// Reads `value` as `shape`. A value that it leaves alone may still be invalid.
     #[inline]
-    pub(super) fn mend(&mut self, shape: &'a Shape, value: &'a Value, place: Place) -> Mending {
-        if shape.is_free || !self.may_change(shape, value) || self.room.is_spent() {
-            return Mending::default();
+    pub(super) fn repair(&mut self, shape: &'a Shape, value: &'a Value, place: ValuePlace) -> ValueReading {
+        if shape.is_free || !self.may_change(shape, value) || self.budget.is_spent() {
+            return ValueReading::default();
         }
         self.remembering(shape, value, place)
     }
@@ -146,35 +146,35 @@ impl<'a> Walk<'a> {
             Value::String(text) => {
                 takes(Types::NUMBER | Types::BOOLEAN | Types::OBJECT | Types::ARRAY)
                     || (takes(Types::NULL) && is_null_word(text))
-                    || self.guide.reach(shape).may_respell(text)
+                    || self.stage.reach(shape).may_respell(text)
             }
         }
     }
 
-    fn remembering(&mut self, shape: &'a Shape, value: &'a Value, place: Place) -> Mending {
+    fn remembering(&mut self, shape: &'a Shape, value: &'a Value, place: ValuePlace) -> ValueReading {
         let key = (shape.id, address(value), [place.is_root(), place.may_wrap, place.may_unwrap]);
         if let Some(known) = self.readings.get(&key) {
             return known.clone();
         }
         let outer = std::mem::take(&mut self.combinations);
-        let mending = with_stack(|| match value {
+        let reading = with_stack(|| match value {
             Value::Array(items) if !shape.kinds.overlaps(Types::ARRAY) => {
                 self.bare_list(shape, value, items, place).unwrap_or_default()
             }
             Value::Array(items) => self.container(
                 shape,
                 Sent { value, content: Content::Items(items) },
-                Place { may_wrap: true, ..place },
+                ValuePlace { may_wrap: true, ..place },
             ),
             Value::Object(members) => self.object_or_content(shape, value, members, place),
             _ => self.scalar(shape, value, place),
         });
         self.combinations = outer;
-        let mending = self.guide.within_converters(shape, value, mending);
-        if self.forks > 0 && (mending.bent || matches!(value, Value::Array(_) | Value::Object(_))) {
-            self.readings.insert(key, mending.clone());
+        let reading = self.stage.within_converters(shape, value, reading);
+        if self.forks > 0 && (reading.is_repaired || matches!(value, Value::Array(_) | Value::Object(_))) {
+            self.readings.insert(key, reading.clone());
         }
-        mending
+        reading
     }
 
     /// Runs `work`, which may come back to the same values.
@@ -186,14 +186,19 @@ impl<'a> Walk<'a> {
     }
 
     /// Refuses a reading whose result is not valid.
-    pub(super) fn judged(&self, shape: &Shape, sent: &Value, mut reading: Mending) -> Mending {
-        reading.refused = reading.refused || !self.guide.allows(shape, reading.result(sent));
+    pub(super) fn judged(&self, shape: &Shape, sent: &Value, mut reading: ValueReading) -> ValueReading {
+        reading.refused = reading.refused || !self.stage.allows(shape, reading.result(sent));
         reading
     }
 
     /// Reads an object as an object, or an array as an array.
-    pub(super) fn container(&mut self, shape: &'a Shape, sent: Sent<'a, '_>, place: Place) -> Mending {
-        match (self.guide.open_union(shape), sent.content) {
+    pub(super) fn container(
+        &mut self,
+        shape: &'a Shape,
+        sent: Sent<'a, '_>,
+        place: ValuePlace,
+    ) -> ValueReading {
+        match (self.stage.open_union(shape), sent.content) {
             (Some(union), _) => self.union(shape, union, sent, place),
             _ if shape.has_conditions => self.conditions(shape, sent, place),
             (_, Content::Members(members)) => self.object(shape, members, place),
@@ -201,18 +206,18 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn array(&mut self, shape: &'a Shape, items: &'a [Value], place: Place) -> Mending {
+    fn array(&mut self, shape: &'a Shape, items: &'a [Value], place: ValuePlace) -> ValueReading {
         // For an array of arrays, `[1, 2]` could be one row or two.
         let may_wrap =
             place.may_wrap && (items.len() == 1 || items.iter().any(|item| item.as_array().is_some()));
-        let place = Place { may_wrap, ..place.inside() };
-        let mut mending = Mending::default();
+        let place = ValuePlace { may_wrap, ..place.inside() };
+        let mut reading = ValueReading::default();
         let mut changed: Option<Vec<Value>> = None;
         for (index, item) in items.iter().enumerate() {
-            let mut inner = self.mend(self.guide.item(shape, item, index, items.len()), item, place);
+            let mut inner = self.repair(self.stage.item(shape, item, index, items.len()), item, place);
             let strays = std::mem::take(&mut inner.strays).into_iter().filter(|it| it.item.is_none());
-            mending.strays.extend(strays.map(|stray| Stray { item: Some(index), ..stray }));
-            let new = mending.absorb(index, inner);
+            reading.strays.extend(strays.map(|stray| Stray { item: Some(index), ..stray }));
+            let new = reading.absorb(index, inner);
             if new.is_some() || changed.is_some() {
                 changed
                     .get_or_insert_with(|| items[..index].to_vec())
@@ -220,14 +225,14 @@ impl<'a> Walk<'a> {
             }
         }
         if shape.has_defaults {
-            let absent = self.guide.arrays(shape).flat_map(|rules| {
+            let absent = self.stage.arrays(shape).flat_map(|rules| {
                 rules.prefix.iter().enumerate().skip(items.len()).take_while(|(_, it)| it.default.is_some())
             });
             for (index, _) in absent {
-                mending.note(RepairCode::Default, Path::root().join(index), Value::Null);
+                reading.note(RepairCode::Default, Path::root().join(index), Value::Null);
             }
         }
-        mending.value = changed.map(Value::Array);
-        mending
+        reading.value = changed.map(Value::Array);
+        reading
     }
 }

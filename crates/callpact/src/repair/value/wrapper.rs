@@ -1,8 +1,8 @@
 //! An object that is only a wrapper around the arguments.
 
-use super::Mending;
-use super::mending::at;
-use super::walk::{Content, Place, Sent, Walk};
+use super::ValueReading;
+use super::reading::at;
+use super::walk::{Content, Sent, ValuePlace, ValueWalk};
 use crate::json::{Object, Value};
 use crate::repair::{RepairCode, Unknown};
 use crate::schema::Types;
@@ -41,19 +41,19 @@ struct Wrapper<'a> {
     name: Option<&'a str>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ValueWalk<'a> {
     pub(super) fn object_or_content(
         &mut self,
         shape: &'a Shape,
         value: &'a Value,
         members: &'a Object,
-        place: Place,
-    ) -> Mending {
+        place: ValuePlace,
+    ) -> ValueReading {
         let Some(wrapper) = self.wrapper(shape, members, place) else {
             return self.object_or_item(shape, value, members, place);
         };
         // Keeping undeclared keys does not make a wrapper one of them.
-        let is_kept = self.guide.options.unknown == Unknown::Keep
+        let is_kept = self.stage.options.unknown == Unknown::Keep
             && shape.declares_keys
             && shape.policy == Policy::Unstated;
         self.forked(|walk| {
@@ -70,8 +70,8 @@ impl<'a> Walk<'a> {
         shape: &'a Shape,
         value: &'a Value,
         members: &'a Object,
-        place: Place,
-    ) -> Mending {
+        place: ValuePlace,
+    ) -> ValueReading {
         if shape.kinds.overlaps(Types::OBJECT) {
             return self.container(shape, Sent { value, content: Content::Members(members) }, place);
         }
@@ -79,13 +79,13 @@ impl<'a> Walk<'a> {
     }
 
     /// The wrapper, if `members` are one, perhaps beside the tool's name.
-    fn wrapper(&mut self, shape: &'a Shape, members: &'a Object, place: Place) -> Option<Wrapper<'a>> {
+    fn wrapper(&mut self, shape: &'a Shape, members: &'a Object, place: ValuePlace) -> Option<Wrapper<'a>> {
         if members.len() > 2 || !place.may_unwrap {
             return None;
         }
         let (key, content) = members.iter().find(|(key, _)| WRAPPERS.contains(key))?;
         let name = members.get("name").and_then(Value::as_str).filter(|_| place.is_root());
-        let declared = &self.guide.reach(shape).keys;
+        let declared = &self.stage.reach(shape).keys;
         // In a map, any key is data.
         let is_map =
             declared.is_empty() && shape.policy <= Policy::Open && shape.kinds.overlaps(Types::OBJECT);
@@ -97,13 +97,13 @@ impl<'a> Walk<'a> {
         let is_argument = |name| {
             declared.contains_key("name")
                 && inner.get("name").is_none()
-                && !self.guide.options.is_own_name(name)
+                && !self.stage.options.is_own_name(name)
         };
         (!name.is_some_and(is_argument)).then_some(Wrapper { key, content, name })
     }
 
     /// The object or array that `value` is, or holds as a string.
-    pub(super) fn content(&mut self, value: &'a Value, place: Place) -> Option<&'a Value> {
+    pub(super) fn content(&mut self, value: &'a Value, place: ValuePlace) -> Option<&'a Value> {
         match value {
             Value::Object(_) | Value::Array(_) => Some(value),
             Value::String(text) => self.decode(value, text, place).ok().map(|(inner, _)| inner),
@@ -111,12 +111,18 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn unwrapped(&mut self, shape: &'a Shape, sent: &Value, wrapper: &Wrapper<'a>, place: Place) -> Mending {
-        let mut reading = Mending::replacing(RepairCode::Unwrapped, sent, wrapper.content.clone());
-        if let Some(Err(error)) = wrapper.name.map(|name| self.guide.options.check_tool(name, at("name"))) {
+    fn unwrapped(
+        &mut self,
+        shape: &'a Shape,
+        sent: &Value,
+        wrapper: &Wrapper<'a>,
+        place: ValuePlace,
+    ) -> ValueReading {
+        let mut reading = ValueReading::replacing(RepairCode::Unwrapped, sent, wrapper.content.clone());
+        if let Some(Err(error)) = wrapper.name.map(|name| self.stage.options.check_tool(name, at("name"))) {
             reading.fault(error);
         }
-        let place = Place { may_unwrap: false, ..place };
-        reading.then(self.mend(shape, wrapper.content, place))
+        let place = ValuePlace { may_unwrap: false, ..place };
+        reading.then(self.repair(shape, wrapper.content, place))
     }
 }

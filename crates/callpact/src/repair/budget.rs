@@ -9,16 +9,16 @@ const BYTES: usize = 256 << 20;
 
 /// How many more bytes of paths, decoded strings and defaults may be built.
 #[derive(Debug)]
-pub(super) struct Room(Option<usize>);
+pub(super) struct RepairBudget(Option<usize>);
 
-impl Default for Room {
+impl Default for RepairBudget {
     fn default() -> Self {
         Self(Some(BYTES))
     }
 }
 
-impl Room {
-    /// Takes `bytes`, and says whether there was room.
+impl RepairBudget {
+    /// Takes `bytes`, and says whether that many were left.
     pub(super) fn take(&mut self, bytes: usize) -> bool {
         self.0 = self.0.and_then(|left| left.checked_sub(bytes));
         !self.is_spent()

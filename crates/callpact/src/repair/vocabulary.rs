@@ -1,6 +1,4 @@
-//! What `parse` works out once for a schema.
-
-use std::sync::OnceLock;
+//! The keys that a schema declares anywhere, which tell its values from other JSON.
 
 use hashbrown::HashSet;
 
@@ -8,26 +6,15 @@ use super::names::{fold, unquoted};
 use crate::json::{Text, Value};
 use crate::schema::Graph;
 
-#[derive(Debug, Default)]
-pub(crate) struct Plan {
-    vocabulary: OnceLock<Vocabulary>,
-}
-
-impl Plan {
-    pub(super) fn vocabulary(&self, own: &Graph) -> &Vocabulary {
-        self.vocabulary.get_or_init(|| Vocabulary::of(own))
-    }
-}
-
 /// Every key that a schema declares, at any depth.
 #[derive(Debug, Default)]
-pub(super) struct Vocabulary {
+pub(crate) struct Vocabulary {
     exact: HashSet<Text>,
     folded: HashSet<Text>,
 }
 
 impl Vocabulary {
-    fn of(graph: &Graph) -> Self {
+    pub(crate) fn of(graph: &Graph) -> Self {
         let mut exact = HashSet::new();
         for node in graph.reachable(graph.root()).into_iter().map(|id| &graph[id]) {
             let keys = node.object.iter().flat_map(|rules| rules.properties.keys().chain(rules.required()));

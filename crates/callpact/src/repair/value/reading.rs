@@ -2,21 +2,21 @@
 
 use std::rc::Rc;
 
-use super::Guide;
+use super::ValueStage;
 use crate::Refusal;
 use crate::check::{Code, Error, Run};
 use crate::json::{Path, Segment, Text, Value};
-use crate::repair::room::Room;
+use crate::repair::budget::RepairBudget;
 use crate::repair::{Repair, RepairCode};
 
 /// One reading of a value. Its paths start at that value, so that it can be reused wherever that goes.
 #[derive(Clone, Default)]
-pub(in crate::repair) struct Mending {
+pub(in crate::repair) struct ValueReading {
     /// The new value, where it differs.
     pub(super) value: Option<Value>,
     log: Vec<Entry>,
     /// Whether there is a repair other than a default.
-    pub(super) bent: bool,
+    pub(super) is_repaired: bool,
     /// Whether the reading must not be accepted. The reason is in the log, or is one that validation finds.
     pub(super) refused: bool,
     /// How many of the keys sent are left out.
@@ -56,18 +56,18 @@ enum Entry {
     Under(Segment, Rc<Vec<Entry>>),
 }
 
-impl Mending {
+impl ValueReading {
     /// The reading that `sent` stands for `value`.
     pub(super) fn replacing(code: RepairCode, sent: &Value, value: Value) -> Self {
-        let mut mending = Self { value: Some(value), ..Self::default() };
-        mending.note(code, Path::root(), sent.clone());
-        mending
+        let mut reading = Self { value: Some(value), ..Self::default() };
+        reading.note(code, Path::root(), sent.clone());
+        reading
     }
 
     pub(super) fn refusing(error: Error) -> Self {
-        let mut mending = Self::default();
-        mending.fault(error);
-        mending
+        let mut reading = Self::default();
+        reading.fault(error);
+        reading
     }
 
     pub(in crate::repair) fn result<'v>(&'v self, sent: &'v Value) -> &'v Value {
@@ -75,7 +75,7 @@ impl Mending {
     }
 
     pub(super) fn note(&mut self, code: RepairCode, path: Path, was: Value) {
-        self.bent |= code != RepairCode::Default;
+        self.is_repaired |= code != RepairCode::Default;
         self.lost += usize::from(matches!(code, RepairCode::DroppedKey | RepairCode::NullAsAbsent));
         self.log.push(Entry::Repair(Repair { code, path, was }));
     }
@@ -111,7 +111,7 @@ impl Mending {
     }
 
     fn count_in(&mut self, other: &Self) {
-        self.bent |= other.bent;
+        self.is_repaired |= other.is_repaired;
         self.refused |= other.refused;
         self.lost += other.lost;
         self.ignored += other.ignored;
@@ -140,35 +140,37 @@ fn joined(outer: &Path, inner: &Path) -> Path {
     outer.iter().chain(inner.iter()).cloned().collect()
 }
 
-impl Guide<'_> {
-    /// The value that `mending` makes of `sent`, with its record added to `repairs`.
+impl ValueStage<'_> {
+    /// The value that `reading` makes of `sent`, with its record added to `repairs`.
     pub(in crate::repair) fn apply(
         &self,
-        mending: Mending,
+        reading: ValueReading,
         sent: Value,
         repairs: &mut Vec<Repair>,
     ) -> Result<Value, Refusal> {
-        if mending.refused {
-            return Err(self.explain(&mending, &sent));
+        if reading.refused {
+            return Err(self.explain(&reading, &sent));
         }
-        let mut room = Room::default();
-        let complete = visit_log(&mending.log, &mut Path::root(), &mut |path, entry| {
+        let mut budget = RepairBudget::default();
+        let complete = visit_log(&reading.log, &mut Path::root(), &mut |path, entry| {
             if let Entry::Repair(Repair { code, path: inner, was }) = entry {
                 repairs.push(Repair { code: *code, path: joined(path, inner), was: was.clone() });
             }
-            room.take_path(path)
+            budget.take_path(path)
         });
         if !complete {
-            return Err(Room::error().into());
+            return Err(RepairBudget::error().into());
         }
-        mending.value.iter().try_for_each(|value| self.check_depth(value))?;
-        Ok(mending.value.unwrap_or(sent))
+        if let Some(value) = &reading.value {
+            self.check_depth(value)?;
+        }
+        Ok(reading.value.unwrap_or(sent))
     }
 
-    fn explain(&self, mending: &Mending, sent: &Value) -> Refusal {
+    fn explain(&self, reading: &ValueReading, sent: &Value) -> Refusal {
         let (graph, most) = (self.graphs.trial, self.limits.errors.max(1));
         let mut errors = Vec::new();
-        visit_log(&mending.log, &mut Path::root(), &mut |path, entry| {
+        visit_log(&reading.log, &mut Path::root(), &mut |path, entry| {
             if let Entry::Fault(fault) = entry {
                 let mut error = Error::clone(fault);
                 error.path = joined(path, &fault.path);
@@ -176,7 +178,7 @@ impl Guide<'_> {
             }
             errors.len() < most
         });
-        let invalid = Run::new(graph, self.limits).check(graph.root(), mending.result(sent)).err();
+        let invalid = Run::new(graph, self.limits).check(graph.root(), reading.result(sent)).err();
         let mut invalid = invalid.unwrap_or_default();
         // A fault of this stage says more than validation does about the same value.
         invalid.retain(|it| !errors.iter().any(|fault| it.path.starts_with(&fault.path)));
