@@ -9,6 +9,7 @@ pub mod converters;
 pub mod diff;
 mod error;
 pub mod faults;
+pub mod guard;
 pub mod js;
 mod options;
 pub mod python;
