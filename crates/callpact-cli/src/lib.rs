@@ -7,6 +7,7 @@ mod field;
 mod identity;
 mod input;
 mod judge;
+mod keys;
 mod lines;
 mod load;
 mod output;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use callpact::document::{Document, Form, Syntax, Tool};
 use callpact::json_schema::{Draft, Import};
+use callpact::mask::Mask;
 use callpact::{Limits, Schema, SchemaError};
 use callpact_contract::contract::{Contract, Loader, Version};
 
@@ -160,6 +161,16 @@ impl SchemaFile {
     /// The file's name without its folder and extensions.
     pub(crate) fn stem(&self) -> &str {
         Path::new(&self.source.name).file_prefix().and_then(|stem| stem.to_str()).unwrap_or("output")
+    }
+
+    /// What is sensitive in the values of the schema.
+    pub(crate) fn mask(&self) -> Result<Mask, Failure> {
+        if self.form() != Form::Contract {
+            return Ok(Mask::new(&self.schema()?, &[]));
+        }
+        let contract = self.contract()?;
+        let version = self.version_in(&contract)?;
+        Ok(Mask::new(version.stamped_schema(), contract.sensitive(version.number())))
     }
 
     /// The contract that the file holds. Each of its mistakes is shown at its place.

@@ -8,6 +8,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 /// What an option that names tools holds when it is given with no name.
 pub(crate) const EVERY_TOOL: &str = "*";
 
+/// What one `--sensitive` gives, which may have commas between several paths.
+pub(crate) type Pointers = Vec<callpact::mask::Pointer>;
+
 pub(crate) fn tool_names(names: Vec<String>) -> ToolNames {
     if names.iter().any(|name| name == EVERY_TOOL) { ToolNames::All } else { ToolNames::Only(names) }
 }

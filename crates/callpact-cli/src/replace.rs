@@ -2,6 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
+#[cfg(unix)]
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
@@ -16,6 +18,46 @@ pub(crate) fn write_file(path: &Path, text: &str) -> Result<(), Failure> {
     replacement.commit()
 }
 
+/// Who may read a file that is written, at most.
+pub(crate) enum Readers {
+    /// Whoever may read the file now, or any new file.
+    Usual,
+    Owner,
+    /// Those who may read another file.
+    Of(fs::Metadata),
+}
+
+#[cfg(unix)]
+impl Readers {
+    fn mode(&self) -> u32 {
+        match self {
+            Self::Usual => u32::MAX,
+            Self::Owner => 0o700,
+            Self::Of(other) => other.permissions().mode() | 0o700,
+        }
+    }
+
+    fn create(&self, path: &Path) -> io::Result<File> {
+        File::options().write(true).create_new(true).mode(self.mode() & 0o666).open(path)
+    }
+
+    fn narrow(&self, permissions: fs::Permissions) -> fs::Permissions {
+        fs::Permissions::from_mode(permissions.mode() & self.mode())
+    }
+}
+
+/// A file takes its readers from its folder.
+#[cfg(not(unix))]
+impl Readers {
+    fn create(&self, path: &Path) -> io::Result<File> {
+        File::create_new(path)
+    }
+
+    fn narrow(&self, permissions: fs::Permissions) -> fs::Permissions {
+        permissions
+    }
+}
+
 /// The new content of a file. Dropped before [`commit`](Self::commit), it leaves the file as it was.
 pub(crate) struct Replacement {
     path: PathBuf,
@@ -27,11 +69,16 @@ pub(crate) struct Replacement {
 impl Replacement {
     /// Starts the new content beside the file, keeping its permissions and any link to it.
     pub(crate) fn begin(path: &Path) -> Result<Self, Failure> {
-        let (file, rename) = Self::open(path).map_err(|error| Failure::io("write", path, &error))?;
+        Self::begin_for(path, &Readers::Usual)
+    }
+
+    /// [`begin`](Self::begin) for content that only `readers` may read.
+    pub(crate) fn begin_for(path: &Path, readers: &Readers) -> Result<Self, Failure> {
+        let (file, rename) = Self::open(path, readers).map_err(|error| Failure::io("write", path, &error))?;
         Ok(Self { path: path.into(), file: BufWriter::new(file), rename })
     }
 
-    fn open(path: &Path) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
+    fn open(path: &Path, readers: &Readers) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
         let old = fs::metadata(path).ok();
         // Such as `/dev/stderr` with `2>> log`: what the file holds already is not ours to replace.
         if let Some(stream) = old.as_ref().and_then(stream_into) {
@@ -45,10 +92,10 @@ impl Replacement {
         };
         let folder = target.parent().unwrap_or(&target);
         let temporary =
-            tempfile::Builder::new().prefix(".callpact-").make_in(folder, |at| File::create_new(at))?;
+            tempfile::Builder::new().prefix(".callpact-").make_in(folder, |at| readers.create(at))?;
         let (file, name) = temporary.into_parts();
         if let Some(old) = old {
-            file.set_permissions(old.permissions())?;
+            file.set_permissions(readers.narrow(old.permissions()))?;
         }
         Ok((file, Some((name, target))))
     }

@@ -220,6 +220,7 @@ impl Ledger {
             }
             Ok(record.clone())
         })
+        .and_then(|record| self.shown(record, None))
     }
 
     /// Sends to review every call with an action whose lease has ended. A user who may only read leaves that to the next writer.

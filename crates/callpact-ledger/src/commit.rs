@@ -2,12 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use callpact::json_schema::Export;
-use callpact::{Schema, Value, object};
-use callpact_contract::contract::{Failure, Judgement, Pointer};
+use callpact::{Refusal, Value, object};
+use callpact_contract::contract::{Failure, Judgement};
 
+use crate::catalog::Catalog;
 use crate::store::{Cell, Driver, Row, row};
 use crate::{ErrorKind, Ledger, Record, Result, State};
 
@@ -26,7 +25,12 @@ pub struct Receipt {
     pub state: State,
     /// From [`Recorder::record`](crate::Recorder::record) only: the value in the newest version with its
     /// decisions, or why the text was refused. This is not masked, and is not in [`to_json`](Self::to_json).
+    ///
+    /// For a call that a reviewer has corrected, it is the correction, with its real values.
     pub verdict: Option<Box<Result<Judgement, Failure>>>,
+    /// For a plain tool's call that was recorded before and has been corrected since: the correction with
+    /// its real values, to be run in the text's place, or why they cannot be had.
+    pub correction: Option<Box<Result<Value, Refusal>>>,
 }
 
 impl Receipt {
@@ -40,35 +44,6 @@ impl Receipt {
         let (request_id, state) = (self.request_id.as_str(), self.state.as_str());
         object! { "ok" => true, "request_id" => request_id, "new" => self.is_new, "state" => state }
     }
-}
-
-/// The schemas of one contract or tool, which the ledger keeps for `drift` and `review`.
-#[derive(Debug)]
-pub(crate) struct Catalog {
-    rows: Vec<Row>,
-    stored: AtomicBool,
-}
-
-impl Catalog {
-    pub(crate) fn new<'a>(
-        name: &str,
-        editions: impl Iterator<Item = (String, &'a Schema, &'a [Pointer])>,
-    ) -> Arc<Self> {
-        let row = |(edition, schema, sensitive): (String, &Schema, &[Pointer])| {
-            let sensitive: Value = sensitive.iter().map(Pointer::to_string).collect();
-            Some(vec![
-                name.into(),
-                edition.into(),
-                export(schema)?.to_string().into(),
-                sensitive.to_string().into(),
-            ])
-        };
-        Arc::new(Self { rows: editions.filter_map(row).collect(), stored: AtomicBool::new(false) })
-    }
-}
-
-pub(crate) fn export(schema: &Schema) -> Option<Value> {
-    schema.to_json_schema(&Export::default()).ok()
 }
 
 /// A call that has been judged and masked, and waits for [`Ledger::commit`].
@@ -93,8 +68,9 @@ impl Pending {
     /// `stored` is the request id, name, digest and state of the call that has this one's id.
     fn receipt(&self, stored: Option<&Row>) -> Result<Receipt> {
         let request_id = self.request_id();
-        let receipt =
-            |is_new, state| Ok(Receipt { request_id: request_id.into(), is_new, state, verdict: None });
+        let receipt = |is_new, state| {
+            Ok(Receipt { request_id: request_id.into(), is_new, state, verdict: None, correction: None })
+        };
         let conflict = |how: String| {
             Err(ErrorKind::Conflict.error(format!("request id {request_id:?} is already recorded {how}")))
         };
@@ -120,7 +96,9 @@ impl Ledger {
         if calls.is_empty() {
             return Ok(Vec::new());
         }
-        self.store_catalogs(calls)?;
+        for call in calls {
+            self.store_catalog(&call.catalog)?;
+        }
         let mut seen = HashSet::with_capacity(calls.len());
         let mut new: Vec<bool> = calls.iter().map(|call| seen.insert(call.request_id())).collect();
         let rows: Vec<_> =
@@ -152,30 +130,6 @@ impl Ledger {
     /// Stores one call, in the same transaction as those that other threads are storing just now.
     pub(crate) fn commit_one(&self, call: Pending) -> Result<Receipt> {
         self.store.commits.get().submit(call, |calls| self.commit(calls))
-    }
-
-    fn store_catalogs(&self, calls: &[Pending]) -> Result<()> {
-        let sql = "INSERT INTO callpact_schemas (name, edition, json_schema, sensitive) VALUES (?, ?, ?, ?) \
-                   ON CONFLICT (name, edition) DO UPDATE SET json_schema = excluded.json_schema, sensitive = excluded.sensitive \
-                   WHERE callpact_schemas.json_schema <> excluded.json_schema OR callpact_schemas.sensitive <> excluded.sensitive";
-        for Catalog { rows, stored } in calls.iter().map(|call| &*call.catalog) {
-            if !stored.load(Ordering::Relaxed) {
-                self.store
-                    .write(|driver| rows.iter().try_for_each(|row| driver.query(sql, row).map(drop)))?;
-                stored.store(true, Ordering::Relaxed);
-            }
-        }
-        Ok(())
-    }
-
-    /// The JSON Schema and sensitive paths with which an edition's calls were last recorded.
-    pub(crate) fn stored_schema(&self, name: &str, edition: &str) -> Result<Option<(Value, Vec<Pointer>)>> {
-        let sql = "SELECT json_schema, sensitive FROM callpact_schemas WHERE name = ? AND edition = ?";
-        let json = |cell: &Cell| Value::read(cell.text()?, crate::call::STORED_DEPTH).ok();
-        Ok(self.store.query(sql, &[name.into(), edition.into()])?.first().and_then(|row| {
-            let sensitive = json(&row[1])?.as_array()?.iter().map(|it| it.as_str()?.parse().ok()).collect();
-            json(&row[0]).zip(sensitive)
-        }))
     }
 }
 

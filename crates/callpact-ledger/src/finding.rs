@@ -1,9 +1,121 @@
-//! Repairs and errors in the form in which they are stored.
+//! Repairs and errors, and the form in which they are stored.
 
+use callpact::check::{Quotes, Remedy};
 use callpact::json::Segment;
 use callpact::repair::{Repair, RepairCode, candidates};
 use callpact::{Code, Error, Limits, Path, Value};
 use callpact_contract::contract::{Failure, FailureKind};
+
+use crate::Record;
+
+/// A record's repairs and errors as data, in the same order. Masking goes by these, and never by words.
+#[derive(Clone, Default)]
+pub(crate) struct Findings {
+    pub(crate) repairs: Vec<Repair>,
+    pub(crate) errors: Vec<Error>,
+}
+
+impl Findings {
+    /// Reads back what `record` stores. That form does not say what an error may quote, so its code decides.
+    pub(crate) fn of_stored(record: &Record) -> Self {
+        let repair = |stored: &Value| {
+            let code = RepairCode::ALL.iter().find(|code| stored["code"].as_str() == Some(code.as_str()));
+            let code = code.copied().unwrap_or(RepairCode::Prose);
+            Repair { code, path: path_of(stored), was: stored["was"].clone() }
+        };
+        let error = |stored: &Value| {
+            let text = |key: &str| stored[key].as_str().unwrap_or_default();
+            let code = Code::ALL.iter().copied().find(|code| code.as_str() == text("code"));
+            let quotes = if code.is_some_and(expects_what_the_schema_says) {
+                Quotes::Actual
+            } else {
+                Quotes::Anything
+            };
+            let quotes = if matches!(code, Some(Code::Required)) { Quotes::Nothing } else { quotes };
+            Error::new(code.unwrap_or(Code::Predicate), path_of(stored), text("expected"), text("actual"))
+                .quoting(quotes)
+        };
+        Self {
+            repairs: record.repairs.iter().map(repair).collect(),
+            errors: record.errors.iter().map(error).collect(),
+        }
+    }
+
+    /// Keeps `repairs` here and in `record`.
+    pub(crate) fn note_repairs(&mut self, record: &mut Record, repairs: Vec<Repair>) {
+        let stored = |repair: &Repair| {
+            let mut stored = repair.to_json();
+            if repair.code == RepairCode::DroppedKey {
+                set(&mut stored, "type", type_of(&repair.was));
+            }
+            stored
+        };
+        record.repairs = repairs.iter().map(stored).collect();
+        self.repairs = repairs;
+    }
+
+    /// Keeps the errors with which the text of `record` was refused, here and there.
+    pub(crate) fn note_errors(&mut self, record: &mut Record, errors: &[Error]) {
+        // A key that is to be renamed or moved is a slip, and not one to adopt.
+        let may_be_adopted = |error: &Error| error.remedy() == Some(&Remedy::Remove);
+        let text = record.text.as_deref().filter(|_| errors.iter().any(may_be_adopted));
+        let sent = text.and_then(|text| candidates(text, Limits::default()).ok()).unwrap_or_default();
+        let stored = |error: &Error| {
+            let mut stored = error.to_json();
+            if let Some(sent) =
+                sent.iter().find_map(|value| value.at(&error.path)).filter(|_| may_be_adopted(error))
+            {
+                set(&mut stored, "type", type_of(sent));
+            }
+            stored
+        };
+        record.errors = errors.iter().map(stored).collect();
+        self.errors = errors.to_vec();
+    }
+
+    /// The same for a failure. An error that does not come from parsing names its `stage` and `step`.
+    pub(crate) fn note_failure(&mut self, record: &mut Record, failure: &Failure) {
+        if failure.kind == FailureKind::Invalid {
+            return self.note_errors(record, &failure.errors);
+        }
+        record.errors = staged(failure);
+        self.errors.clone_from(&failure.errors);
+    }
+
+    /// Writes these over what `record` stores, whose `type`, `stage` and `step` stay.
+    pub(crate) fn overwrite(&self, record: &mut Record) {
+        let new = self.repairs.iter().map(Repair::to_json).chain(self.errors.iter().map(Error::to_json));
+        for (stored, new) in record.repairs.iter_mut().chain(&mut record.errors).zip(new) {
+            let old = std::mem::replace(stored, new);
+            for key in ["type", "stage", "step"] {
+                if let Some(kept) = old.get(key) {
+                    set(stored, key, kept.clone());
+                }
+            }
+        }
+    }
+}
+
+/// Whether an error with this code makes its `expected` of the schema alone.
+fn expects_what_the_schema_says(code: Code) -> bool {
+    use Code::{Contains, Divisor, Domain, Format, Max, Min, Pattern, Undeclared, Unique, Unit};
+    matches!(code, Contains | Divisor | Domain | Format | Max | Min | Pattern | Undeclared | Unique | Unit)
+}
+
+/// The errors of `failure`, each with its stage and step.
+pub(crate) fn staged(failure: &Failure) -> Vec<Value> {
+    let stored = |error: &Error| {
+        let mut stored = error.to_json();
+        if failure.kind != FailureKind::Invalid {
+            set(&mut stored, "stage", failure.kind.as_str());
+        }
+        if let Some(step) = &failure.step {
+            set(&mut stored, "step", step.as_str());
+        }
+        stored
+    };
+    failure.errors.iter().map(stored).collect()
+}
 
 pub(crate) fn set(object: &mut Value, key: &str, value: impl Into<Value>) {
     if let Some(members) = object.as_object_mut() {
@@ -11,10 +123,15 @@ pub(crate) fn set(object: &mut Value, key: &str, value: impl Into<Value>) {
     }
 }
 
-pub(crate) fn path_of(finding: &Value) -> Path {
+/// Reads a path from the form that `--json` prints.
+pub(crate) fn read_path(steps: &Value) -> Path {
     let segment =
         |step: &Value| step.as_str().map(Segment::from).or_else(|| step.as_integer().map(Segment::Index));
-    finding["path"].as_array().unwrap_or_default().iter().filter_map(segment).collect()
+    steps.as_array().unwrap_or_default().iter().filter_map(segment).collect()
+}
+
+pub(crate) fn path_of(finding: &Value) -> Path {
+    read_path(&finding["path"])
 }
 
 /// Whether a repair or an error is about a key that the schema does not declare.
@@ -43,50 +160,6 @@ fn type_of(value: &Value) -> String {
         }
         _ => plain(value).into(),
     }
-}
-
-pub(crate) fn repairs(repairs: &[Repair]) -> Vec<Value> {
-    let stored = |repair: &Repair| {
-        let mut stored = repair.to_json();
-        if repair.code == RepairCode::DroppedKey {
-            set(&mut stored, "type", type_of(&repair.was));
-        }
-        stored
-    };
-    repairs.iter().map(stored).collect()
-}
-
-/// The errors with which `text` was refused.
-pub(crate) fn errors(errors: &[Error], text: &str) -> Vec<Value> {
-    // A key that is to be renamed or moved is a slip, and not one to adopt.
-    let to_remove = |expected: &str| expected.starts_with("removed") && !expected.contains(" moved up ");
-    let undeclared = |error: &Error| error.code == Code::Undeclared && to_remove(&error.expected);
-    let sent = errors.iter().any(undeclared).then(|| candidates(text, Limits::default()).ok()).flatten();
-    let stored = |error: &Error| {
-        let mut stored = error.to_json();
-        let sent = sent.iter().flatten().find_map(|value| value.at(&error.path));
-        if let Some(sent) = sent.filter(|_| undeclared(error)) {
-            set(&mut stored, "type", type_of(sent));
-        }
-        stored
-    };
-    errors.iter().map(stored).collect()
-}
-
-/// The errors of a failure. Those that do not come from parsing name their `stage` and `step`.
-pub(crate) fn failure(failure: &Failure, text: &str) -> Vec<Value> {
-    if failure.kind == FailureKind::Invalid {
-        return errors(&failure.errors, text);
-    }
-    let stored = |error: &Error| {
-        let mut stored = error.to_json();
-        set(&mut stored, "stage", failure.kind.as_str());
-        if let Some(step) = &failure.step {
-            set(&mut stored, "step", step.as_str());
-        }
-        stored
-    };
-    failure.errors.iter().map(stored).collect()
 }
 
 /// The first of `errors` in a line, with the count of the others.

@@ -1,11 +1,10 @@
 //! Stored calls as JSON Lines, for replay with no database.
 
-use callpact::{ParseOptions, Value};
+use callpact::Value;
 use callpact_contract::contract::Contract;
 
 use crate::call::{Fields, must_be, read_line};
-use crate::judge::Judge;
-use crate::{Call, ErrorKind, Filter, Ledger, Record, Result, State, Versioned};
+use crate::{Call, ErrorKind, Filter, Ledger, Record, Replay, ReplayOptions, Result, State, Versioned};
 
 /// The version of a fixture's format, under the key `fixture`.
 const FIXTURE_FORMAT: u32 = 1;
@@ -31,20 +30,24 @@ impl Ledger {
         filter: &Filter,
         requests: Requests,
     ) -> Result<impl Iterator<Item = Result<Value>> + use<>> {
-        let judge = Judge::new(contract, &ParseOptions::default());
+        let replay = Replay::new(contract, &ReplayOptions::default());
+        let records = self.records_under(contract, filter)?;
         let fixture = move |mut record: Record| {
-            let request = record.request.take().filter(|_| requests == Requests::Keep);
-            judge.conceal(&mut record);
+            let request = record.real().request.clone().filter(|_| requests == Requests::Keep);
+            replay.renew_premises(&mut record);
+            record.request = None;
             let mut fixture = callpact::json::Object::from_iter([("fixture", FIXTURE_FORMAT.into())]);
             let all = record.to_json();
             let wanted = all.as_object().into_iter().flat_map(|it| it.iter());
-            let wanted = wanted.filter(|(key, _)| !matches!(*key, "digest" | "history" | "text_bytes"));
+            let wanted =
+                wanted.filter(|(key, _)| !matches!(*key, "digest" | "history" | "text_bytes" | "sealed"));
             fixture.extend(
                 wanted.map(|(key, value)| (key, value.clone())).chain(request.map(|it| ("request", it))),
             );
+            fixture.extend(record.judged_by.map(|it| ("judged_by", it)));
             Value::Object(fixture)
         };
-        Ok(self.records_under(contract, filter)?.map(move |record| record.map(&fixture)))
+        Ok(records.map(move |record| record.map(&fixture)))
     }
 }
 
@@ -83,6 +86,7 @@ impl Record {
             decisions: fields
                 .read("decisions", "an object", |it| it.as_object().cloned())?
                 .unwrap_or_default(),
+            judged_by: fields.read("judged_by", "an object", |it| it.as_object().is_some().then_some(it))?,
             ..Self::received(&name, call)
         };
         if record.text.is_none() && !record.masked { Err(must_be("text", "given")) } else { Ok(record) }

@@ -3,16 +3,21 @@
 use std::borrow::Cow;
 
 use callpact::json::{MAX_DEPTH, Object};
-use callpact::{Code, Error, ParseOptions, Path, Refusal, Value};
+use callpact::mask::{MASK, Mask, holds_mask, is_mask};
+use callpact::wire::{Target, Wire};
+use callpact::{Code, Error, ParseOptions, Path, Refusal, Schema, Value};
+use callpact_analysis::sample::sample_of;
 use callpact_contract::contract::{Contract, Failure, Judgement, Reading};
 
-use crate::mask::{MASK, Privacy, is_mask};
-use crate::{Record, Result, State, Versioned, finding};
+use crate::conceal::{Conceal, mask_derived};
+use crate::finding::{self, Findings};
+use crate::premises;
+use crate::seal::Keys;
+use crate::{Record, Result, State, Versioned};
 
 /// A contract, ready to judge and mask calls.
-pub(crate) struct Judge {
+pub(crate) struct ContractJudge {
     pub(crate) contract: Contract,
-    pub(crate) privacy: Privacy,
     parse: ParseOptions,
 }
 
@@ -23,35 +28,23 @@ pub(crate) enum Unread {
     Masked,
 }
 
-pub(crate) fn migrate(
-    contract: &Contract,
-    value: Value,
-    from: Option<u32>,
-    to: u32,
-    masked: bool,
-) -> Result<Value, Failure> {
-    match masked {
-        true => contract.migrate_masked(value, from, to).map(|judgement| judgement.value),
-        false => contract.migrate(value, from, to),
-    }
-}
-
-impl Judge {
+impl ContractJudge {
     pub(crate) fn new(contract: &Contract, parse: &ParseOptions) -> Self {
-        Self { contract: contract.clone(), privacy: Privacy::of_contract(contract), parse: parse.clone() }
+        Self { contract: contract.clone(), parse: parse.clone() }
     }
 
     pub(crate) fn read(
         &self,
         text: &str,
         version: Option<u32>,
+        target: Option<Target>,
         stop: Option<&str>,
     ) -> Result<Reading, Failure> {
         let options = match stop {
             Some(stop) => Cow::Owned(ParseOptions { stop: Some(stop.into()), ..self.parse.clone() }),
             None => Cow::Borrowed(&self.parse),
         };
-        self.contract.read(text, version, &options)
+        self.contract.read_wire(text, version, target, &options)
     }
 
     /// Reads the text of a masked record, taking each mask for a valid value.
@@ -62,11 +55,14 @@ impl Judge {
         stop: Option<&str>,
     ) -> Result<Reading, Unread> {
         let mut value = Value::read(text, MAX_DEPTH).map_err(|_| Unread::Masked)?;
-        let masked = self.privacy.stand_in(&mut value, version);
-        match self.read(&value.to_string(), version, stop) {
+        let sample = |schema: &Schema| sample_of(schema, schema.graph().root());
+        let masked = self.mask().stand_in(&mut value, version, sample);
+        match self.read(&value.to_string(), version, None, stop) {
             Ok(mut reading) => {
                 for path in &masked {
-                    reading.value.at_mut(path).into_iter().for_each(|value| *value = MASK.into());
+                    if let Some(value) = reading.value.at_mut(path) {
+                        *value = MASK.into();
+                    }
                 }
                 Ok(reading)
             }
@@ -87,33 +83,59 @@ impl Judge {
         if masked { self.contract.judge_masked(value, version) } else { self.contract.judge(value, version) }
     }
 
-    /// Takes a record that has just been received as far as it can go.
+    /// Takes a value to version `to`.
+    pub(crate) fn migrate(
+        &self,
+        value: Value,
+        from: Option<u32>,
+        to: u32,
+        masked: bool,
+    ) -> Result<Value, Failure> {
+        match masked {
+            true => self.contract.migrate_masked(value, from, to).map(|judgement| judgement.value),
+            false => self.contract.migrate(value, from, to),
+        }
+    }
+
+    /// Takes a record that has just been received as far as it can go, and masks it.
     pub(crate) fn receive(
         &self,
         record: &mut Record,
+        keys: &Keys,
         usable: impl FnOnce(&Value) -> Result<(), Refusal>,
     ) -> Result<Result<Judgement, Failure>> {
-        let text = record.text.take().unwrap_or_default();
-        let verdict = self.read(&text, record.schema_version, record.stop.as_deref()).and_then(|reading| {
-            record.schema_version = Some(reading.version);
-            record.repairs = finding::repairs(&reading.repairs);
-            record.value = Some(reading.value.clone());
-            let judgement = self.judge(reading.value, Some(reading.version), false)?;
-            usable(&judgement.value).map(|()| judgement).map_err(|refusal| {
-                (record.value, record.repairs) = (None, Vec::new());
-                Failure::invalid(Some(reading.version), refusal)
-            })
+        let (verdict, findings) = self.assess(record, usable);
+        conclude(self, record, findings, keys)?;
+        Ok(verdict)
+    }
+
+    /// Judges the text of `record`, and keeps what it comes to there, unmasked.
+    pub(crate) fn assess(
+        &self,
+        record: &mut Record,
+        usable: impl FnOnce(&Value) -> Result<(), Refusal>,
+    ) -> (Result<Judgement, Failure>, Findings) {
+        let text = record.text.as_deref().unwrap_or_default();
+        let reading = self.read(text, record.schema_version, record.wire_target(), record.stop.as_deref());
+        let mut findings = Findings::default();
+        let verdict = reading.and_then(|Reading { version, value, repairs, .. }| {
+            record.schema_version = Some(version);
+            let judgement = self.judge(value.clone(), Some(version), false);
+            if let Ok(judgement) = &judgement {
+                usable(&judgement.value).map_err(|refusal| Failure::invalid(Some(version), refusal))?;
+            }
+            record.value = Some(value);
+            findings.note_repairs(record, repairs);
+            judgement
         });
         match &verdict {
             Ok(judgement) => self.note(record, judgement),
             Err(failure) => {
                 record.schema_version = record.schema_version.or(failure.version);
-                record.errors = finding::failure(failure, &text);
+                findings.note_failure(record, failure);
             }
         }
-        record.text = Some(text);
-        self.conceal(record);
-        write_history(record).map(|()| verdict)
+        (verdict, findings)
     }
 
     /// Keeps in a record what its accepted value came to.
@@ -124,32 +146,69 @@ impl Judge {
         record.decisions = judgement.decisions.clone();
     }
 
-    /// Masks a record, if the contract has a sensitive path.
-    pub(crate) fn conceal(&self, record: &mut Record) {
-        if !self.privacy.applies() {
+    /// Masks what steps and decisions have made of a masked value, and notes what replay will have to trust.
+    pub(crate) fn conceal_results(&self, record: &mut Record) {
+        record.judged_by = Some(Object::new().into());
+        let Some((value, version)) = record.accepted().map(|(value, version)| (value.clone(), version))
+        else {
+            return;
+        };
+        let results = record.migrated.iter().map(|it| &it.value).chain(record.decisions.values());
+        if !results.chain([&value]).any(holds_mask) {
             return;
         }
-        self.privacy.mask(record);
+        let blind = self.judge(value.clone(), version, true).ok();
+        let decisions = blind.as_ref().map(|blind| &blind.decisions);
+        for (name, outcome) in record.decisions.iter_mut() {
+            if decisions.and_then(|it| it.get(name)).is_none_or(is_mask) {
+                *outcome = MASK.into();
+            }
+        }
+        let mut blind_value = None;
+        if let Some(migrated) = &mut record.migrated {
+            blind_value = match migrated.version {
+                Some(to) if to != self.contract.newest() => {
+                    self.migrate(value.clone(), version, to, true).ok()
+                }
+                _ => blind.as_ref().map(|blind| blind.value.clone()),
+            };
+            mask_derived(&mut migrated.value, blind_value.as_ref().unwrap_or(&MASK.into()), Some(&value));
+        }
+        if let Some(blind) = &blind {
+            record.judged_by = Some(premises::to_json(&premises::of(record, blind, blind_value.as_ref())));
+        }
+    }
+}
+
+impl Conceal for ContractJudge {
+    fn mask(&self) -> &Mask {
+        self.contract.masks()
+    }
+
+    fn wire(&self, record: &Record) -> Option<Wire> {
+        let version = self.contract.version(record.schema_version.unwrap_or(self.contract.write()))?;
+        Some(version.wire(record.wire_target()?).clone())
+    }
+
+    fn repaired(&self, value: Value, version: Option<u32>) -> Option<Value> {
+        if self.contract.migrate(value.clone(), version, version?).is_ok() {
+            return Some(value);
+        }
+        Some(self.read(&value.to_string(), version, None, None).ok()?.value)
+    }
+
+    fn conceal(&self, record: &mut Record, findings: Findings) {
+        if !self.mask().applies() {
+            return;
+        }
+        self.mask_record(record, findings, self.contract.migrates_by_function());
         // Masking can take away what a repair went by. Replay must not take that for a regression.
         if let (Some(value), Some(text), false) = (&record.value, &record.text, record.repairs.is_empty())
             && !self.read_masked(text, record.schema_version, None).is_ok_and(|read| read.value == *value)
         {
             record.text = Some(value.to_string());
         }
-        // What steps and decisions make of a masked value is masked too.
-        let Some((value, version)) = record.accepted().filter(|(value, _)| holds_mask(value)) else { return };
-        let blind = self.judge(value.clone(), version, true).ok();
-        let none = Object::new();
-        let known = blind.as_ref().map_or(&none, |blind| &blind.decisions);
-        for (_, outcome) in
-            record.decisions.iter_mut().filter(|(name, _)| known.get(name).is_none_or(is_mask))
-        {
-            *outcome = MASK.into();
-        }
-        let newest = Some(self.contract.newest());
-        if let Some(migrated) = record.migrated.as_mut().filter(|migrated| migrated.version == newest) {
-            copy_masks(blind.as_ref().map_or(&MASK.into(), |blind| &blind.value), &mut migrated.value);
-        }
+        self.conceal_results(record);
     }
 }
 
@@ -163,36 +222,18 @@ fn rests_on_mask(error: &Error, masked: &[Path]) -> bool {
             .any(|path| error.path.starts_with(path) || (looks_inside && path.starts_with(&error.path)))
 }
 
-/// Whether there is a mask at, around or inside `path` in `value`.
-pub(crate) fn has_mask_near(value: &Value, path: &Path) -> bool {
-    let mut around = (0..path.len()).filter_map(|length| value.at(&path[..length].iter().cloned().collect()));
-    around.any(is_mask) || value.at(path).is_some_and(holds_mask)
-}
-
-pub(crate) fn holds_mask(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(holds_mask),
-        Value::Object(members) => members.values().any(holds_mask),
-        _ => is_mask(value),
+/// Seals and masks a record that has been judged, and moves it on from `received`.
+pub(crate) fn conclude(
+    concealer: &dyn Conceal,
+    record: &mut Record,
+    findings: Findings,
+    keys: &Keys,
+) -> Result<()> {
+    if concealer.mask().applies() {
+        record.sealed = keys.seal(record)?;
+        concealer.conceal(record, findings);
     }
-}
-
-fn copy_masks(from: &Value, to: &mut Value) {
-    match (from, to) {
-        (Value::Array(from), Value::Array(to)) => {
-            from.iter().zip(to).for_each(|(from, to)| copy_masks(from, to))
-        }
-        (Value::Object(from), Value::Object(to)) => {
-            to.iter_mut()
-                .for_each(|(key, to)| from.get(key).into_iter().for_each(|from| copy_masks(from, to)));
-        }
-        (from, to) if holds_mask(from) => *to = MASK.into(),
-        _ => {}
-    }
-}
-
-/// Moves a judged record on from `received`. It runs after masking, since a reason quotes an error.
-pub(crate) fn write_history(record: &mut Record) -> Result<()> {
+    // The history comes after masking, since a reason quotes an error.
     let time = record.time;
     if record.value.is_some() {
         let reason = match record.repairs.len() {

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use callpact::{Value, object};
 
 use crate::filter::Condition;
+use crate::reader::{Reader, Sealed};
+use crate::seal::Keys;
 use crate::store::{Absent, Cell, Driver, Store, row};
 use crate::{Filter, Record, Records, Result, State, Time};
 
@@ -23,6 +25,7 @@ const PRUNED_AT_ONCE: i64 = 2000;
 #[derive(Clone)]
 pub struct Ledger {
     pub(crate) store: Arc<Store>,
+    pub(crate) keys: Arc<Keys>,
 }
 
 /// What [`Ledger::prune`] does with old calls that wait for a person.
@@ -66,7 +69,7 @@ impl Ledger {
     /// a newer format, is refused untouched. One in an older format is upgraded, or read as it is by a
     /// user who may not write to it.
     pub fn open(location: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self { store: Arc::new(Store::open(location.as_ref(), Absent::Create)?) })
+        Ok(Self { store: Arc::new(Store::open(location.as_ref(), Absent::Create)?), keys: Arc::default() })
     }
 
     /// [`open`](Self::open) for a ledger that must be there already.
@@ -74,7 +77,7 @@ impl Ledger {
     /// An older format is upgraded only by the first write, so that looking at a ledger never locks out
     /// the earlier release that still records to it.
     pub fn open_existing(location: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self { store: Arc::new(Store::open(location.as_ref(), Absent::Refuse)?) })
+        Ok(Self { store: Arc::new(Store::open(location.as_ref(), Absent::Refuse)?), keys: Arc::default() })
     }
 
     /// Closes the connection, for every clone and recorder. What is asked of them afterwards fails.
@@ -84,14 +87,21 @@ impl Ledger {
         self.store.close();
     }
 
-    /// The record of one call.
+    /// The record of one call, masked by the sensitive paths that the ledger has now.
+    ///
+    /// With the private key, a sealed call has its real values.
     pub fn get(&self, request_id: &str) -> Result<Record> {
+        self.shown(self.stored(request_id)?, None)
+    }
+
+    /// The record of one call as it is stored, which no caller may be given.
+    pub(crate) fn stored(&self, request_id: &str) -> Result<Record> {
         row::fetch(request_id, "", |sql, cells| self.store.query(sql, cells))
     }
 
-    /// The records that `filter` chooses, the oldest first.
+    /// The records that `filter` chooses, the oldest first, each as [`get`](Self::get) gives it.
     pub fn records(&self, filter: &Filter) -> Result<Records> {
-        Records::new(self, filter, filter.condition()?)
+        Records::new(self, filter, filter.condition()?, Reader::new(self, None, Sealed::Open))
     }
 
     /// How many records `filter` chooses.

@@ -4,8 +4,11 @@
 //! effect is handed out once, and values at sensitive paths are masked before anything is written.
 
 mod call;
+mod catalog;
 mod claim;
 mod commit;
+mod conceal;
+mod correction;
 mod drift;
 mod error;
 mod filter;
@@ -14,12 +17,14 @@ mod fixtures;
 mod guard;
 mod judge;
 mod ledger;
-mod mask;
 mod pages;
+mod premises;
+mod reader;
 mod record;
 mod recorder;
 mod replay;
 mod review;
+mod seal;
 mod shared_commit;
 mod state;
 mod status;
@@ -29,6 +34,7 @@ mod time;
 mod tls;
 
 pub use call::{Call, Labels, read_labels};
+pub use callpact::mask::MASK;
 pub use claim::{Action, Claim, DEFAULT_LEASE, Progress, Settlement};
 pub use commit::{Pending, Receipt};
 pub use drift::{Drift, DriftOptions, InventedKey, Pattern, Proposal, Source, Traffic};
@@ -36,7 +42,6 @@ pub use error::{Error, ErrorKind, Result};
 pub use filter::Filter;
 pub use fixtures::Requests;
 pub use ledger::{DEFAULT_LOCATION, InReview, Ledger, Pruned};
-pub use mask::MASK;
 pub use pages::Records;
 pub use record::{Record, Versioned};
 pub use recorder::{RecordOptions, Recorder, ToolRecorder};
@@ -44,6 +49,8 @@ pub use recorder::{RecordOptions, Recorder, ToolRecorder};
 pub use replay::Endpoint;
 pub use replay::{Change, Difference, Replay, ReplayOptions, Report, Tally};
 pub use review::Correction;
+#[cfg(feature = "seal")]
+pub use seal::{KeyPair, check_public_key};
 pub use state::{State, Transition};
 pub use status::{Phase, Status, Usage, WayBack};
 pub use store::FORMAT;

@@ -1,6 +1,7 @@
 //! Reading many records in bounded memory.
 
 use crate::filter::Condition;
+use crate::reader::Reader;
 use crate::store::{Cell, Row, row, weight};
 use crate::{Filter, Ledger, Record, Result};
 
@@ -13,6 +14,7 @@ const MOST_ROWS: i64 = 1024;
 /// It holds no lock between pages, and ends with the last record that was there when it began.
 pub struct Records {
     ledger: Ledger,
+    reader: Reader,
     sql: String,
     condition: Condition,
     /// The numbers of the rows that are still to be read: after the first, up to the second.
@@ -39,12 +41,25 @@ fn range_query(times: &Condition) -> String {
 }
 
 impl Records {
-    pub(crate) fn new(ledger: &Ledger, filter: &Filter, condition: Condition) -> Result<Self> {
+    pub(crate) fn new(
+        ledger: &Ledger,
+        filter: &Filter,
+        condition: Condition,
+        reader: Reader,
+    ) -> Result<Self> {
         let times = Filter { since: filter.since, until: filter.until, ..Filter::default() }.condition()?;
         let ends = ledger.store.query(&range_query(&times), &times.cells)?;
         let range = ends.first().and_then(|ends| ends[0].integer().zip(ends[1].integer()));
         let sql = page_query(&condition);
-        Ok(Self { ledger: ledger.clone(), sql, condition, range, rows: 4, page: Vec::new().into_iter() })
+        Ok(Self {
+            ledger: ledger.clone(),
+            reader,
+            sql,
+            condition,
+            range,
+            rows: 4,
+            page: Vec::new().into_iter(),
+        })
     }
 
     fn turn_page(&mut self, (after, last): (i64, i64)) -> Result<()> {
@@ -70,7 +85,7 @@ impl Iterator for Records {
                 return Some(Err(error));
             }
         }
-        self.page.next().map(row::decode)
+        self.page.next().map(|row| self.reader.read(row::decode(row)?))
     }
 }
 

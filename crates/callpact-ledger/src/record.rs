@@ -21,6 +21,25 @@ impl Versioned {
     }
 }
 
+/// A record as it was before it was masked on its way out of the ledger. Only replay reads it.
+#[derive(Clone, Default)]
+pub(crate) struct Unmasked(pub(crate) Option<Box<Record>>);
+
+impl std::fmt::Debug for Unmasked {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("..")
+    }
+}
+
+/// Records are equal if they show the same.
+impl PartialEq for Unmasked {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Unmasked {}
+
 /// A call as the ledger holds it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -57,7 +76,7 @@ pub struct Record {
     pub masked: bool,
     /// The raw output. In a masked record it is the masked JSON that was read from that, if any could be.
     pub text: Option<String>,
-    /// The raw output of a masked record, encrypted. It is not in [`to_json`](Self::to_json).
+    /// What masking took out of the call, encrypted. [`to_json`](Self::to_json) says only whether it is there.
     pub sealed: Option<Vec<u8>>,
     /// The length of the raw output.
     pub text_bytes: u64,
@@ -85,8 +104,11 @@ pub struct Record {
     pub history: Vec<Transition>,
     /// The rules under which the call was judged, so that replay can tell which have changed.
     pub(crate) judged_by: Option<Value>,
-    /// How far the correction was checked.
+    /// What shows whether the masks in the correction stand for the values that the model sent.
     pub(crate) correction_check: Option<Value>,
+    /// Whether it has the real values of a sealed call, because it was read with the private key.
+    pub unsealed: bool,
+    pub(crate) unmasked: Unmasked,
 }
 
 impl Record {
@@ -145,6 +167,16 @@ impl Record {
     /// The accepted value in the version that was the newest when it was stored.
     pub fn latest(&self) -> Option<(&Value, Option<u32>)> {
         self.migrated.as_ref().map(|migrated| (&migrated.value, migrated.version)).or_else(|| self.accepted())
+    }
+
+    /// The record with as much of its real values as the ledger has.
+    pub(crate) fn real(&self) -> &Self {
+        self.unmasked.0.as_deref().unwrap_or(self)
+    }
+
+    /// The wire form that the model wrote in.
+    pub(crate) fn wire_target(&self) -> Option<callpact::wire::Target> {
+        self.target.as_deref()?.parse().ok()
     }
 
     /// Why the call is in its state.
@@ -208,6 +240,8 @@ impl Record {
             ("time", Some(self.time.to_string().into())),
             ("state", Some(self.state.as_str().into())),
             ("masked", Some(self.masked.into())),
+            ("sealed", self.sealed.is_some().then_some(true.into())),
+            ("unsealed", self.unsealed.then_some(true.into())),
             ("text", label(&self.text)),
             ("text_bytes", Some(self.text_bytes.into())),
             ("digest", Some(self.digest.as_str().into())),

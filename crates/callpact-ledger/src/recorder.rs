@@ -6,14 +6,15 @@ use std::sync::{Arc, Mutex};
 
 use callpact::{Outcome, ParseOptions, Refusal, Schema, Value};
 use callpact_analysis::canonical::Fingerprint;
-use callpact_contract::contract::{Contract, Failure, Judgement, Pointer, Version};
+use callpact_contract::contract::{Contract, Failure, Judgement, Pointer};
 
 use crate::call::check_name;
-use crate::commit::Catalog;
+use crate::catalog::Catalog;
+use crate::conceal::{Conceal, SchemaMask};
+use crate::finding::Findings;
 use crate::guard::ToolParser;
-use crate::judge::{Judge, write_history};
-use crate::mask::Privacy;
-use crate::{Call, Error, ErrorKind, Ledger, Pending, Receipt, Record, Result, finding};
+use crate::judge::{ContractJudge, conclude};
+use crate::{Call, Error, ErrorKind, Ledger, Pending, Receipt, Record, Result, correction};
 
 /// One transaction of bulk recording takes this many calls, or about [`BATCH_BYTES`].
 const BATCH_CALLS: usize = 1000;
@@ -52,7 +53,7 @@ impl Intake {
 #[derive(Clone)]
 pub struct Recorder {
     intake: Intake,
-    judge: Arc<Judge>,
+    judge: Arc<ContractJudge>,
 }
 
 /// Records calls of one plain tool, keyed by its name and the fingerprint of its schema.
@@ -61,19 +62,15 @@ pub struct ToolRecorder {
     intake: Intake,
     fingerprint: String,
     parser: Arc<ToolParser>,
-    privacy: Arc<Privacy>,
+    masks: Arc<SchemaMask>,
 }
 
 impl Ledger {
     /// A recorder for calls under `contract`.
     pub fn recorder(&self, contract: &Contract, options: &RecordOptions) -> Result<Recorder> {
         check_name("a contract's name", contract.name())?;
-        let sensitive = |version: &Version| contract.sensitive(version.number());
-        let editions =
-            contract.versions().iter().map(|it| (it.number().to_string(), it.schema(), sensitive(it)));
-        let (catalog, judge) =
-            (Catalog::new(contract.name(), editions), Judge::new(contract, &options.parse));
-        let keeps_requests = options.keep_requests || !judge.privacy.applies();
+        let (catalog, judge) = (Catalog::of_contract(contract), ContractJudge::new(contract, &options.parse));
+        let keeps_requests = options.keep_requests || !contract.has_sensitive();
         let intake = Intake { ledger: self.clone(), name: contract.name().into(), catalog, keeps_requests };
         Ok(Recorder { intake, judge: Arc::new(judge) })
     }
@@ -104,13 +101,14 @@ impl Ledger {
     ) -> Result<ToolRecorder> {
         check_name("a tool's name", name)?;
         let fingerprint = Fingerprint::of(schema).shape;
-        let catalog = Catalog::new(name, std::iter::once((fingerprint.clone(), schema, sensitive)));
-        let keeps_requests = options.keep_requests || sensitive.is_empty();
+        let catalog = Catalog::of_tool(name, &fingerprint, schema, sensitive);
+        let masks = Arc::new(SchemaMask::of_tool(name, schema, sensitive));
+        let keeps_requests = options.keep_requests || !masks.mask().applies();
         Ok(ToolRecorder {
             intake: Intake { ledger: self.clone(), name: name.into(), catalog, keeps_requests },
             fingerprint,
             parser: Arc::new(ToolParser::new(name, schema, &options.parse)),
-            privacy: Arc::new(Privacy::of_tool(name, schema, sensitive)),
+            masks,
         })
     }
 }
@@ -126,10 +124,30 @@ impl Recorder {
     pub fn record_if_usable(
         &self,
         call: Call,
-        usable: impl FnOnce(&Value) -> Result<(), Refusal>,
+        usable: impl Fn(&Value) -> Result<(), Refusal>,
     ) -> Result<Receipt> {
-        let (pending, verdict) = self.judge(call, usable)?;
-        Ok(Receipt { verdict: Some(Box::new(verdict)), ..self.intake.ledger.commit_one(pending)? })
+        let text = call.text.clone();
+        let (pending, verdict) = self.judge(call, &usable)?;
+        let receipt = Receipt { verdict: Some(Box::new(verdict)), ..self.intake.ledger.commit_one(pending)? };
+        self.with_correction(receipt, &text, usable)
+    }
+
+    /// `receipt`, which is for a call with `text`, with the verdict on its correction if it has one.
+    fn with_correction(
+        &self,
+        receipt: Receipt,
+        text: &str,
+        usable: impl Fn(&Value) -> Result<(), Refusal>,
+    ) -> Result<Receipt> {
+        let Some((version, value)) =
+            correction::redelivered(&self.intake.ledger, &*self.judge, &receipt, text)?
+        else {
+            return Ok(receipt);
+        };
+        let refused = |refusal| Failure::invalid(version, refusal);
+        let judgement = value.map_err(refused).and_then(|value| self.judge.judge(value, version, false));
+        let verdict = judgement.and_then(|it| usable(&it.value).map_err(refused).map(|()| it));
+        Ok(Receipt { verdict: Some(Box::new(verdict)), ..receipt })
     }
 
     /// Does all of [`record`](Self::record) that needs no database, on any thread.
@@ -143,7 +161,7 @@ impl Recorder {
         usable: impl FnOnce(&Value) -> Result<(), Refusal>,
     ) -> Result<(Pending, Result<Judgement, Failure>)> {
         let mut record = self.intake.receive(call)?;
-        let verdict = self.judge.receive(&mut record, usable)?;
+        let verdict = self.judge.receive(&mut record, &self.intake.ledger.keys, usable)?;
         Ok((Pending::new(&record, &self.intake.catalog), verdict))
     }
 
@@ -226,26 +244,38 @@ impl ToolRecorder {
 
     /// Masks and stores one call whose text the caller has parsed already.
     pub fn record_parsed(&self, call: Call, outcome: &Outcome) -> Result<Receipt> {
-        self.intake.ledger.commit_one(self.prepare(call, outcome)?)
+        let text = call.text.clone();
+        self.with_correction(self.intake.ledger.commit_one(self.prepare(call, outcome)?)?, &text)
+    }
+
+    /// `receipt`, which is for a call with `text`, with its correction if it has one.
+    fn with_correction(&self, receipt: Receipt, text: &str) -> Result<Receipt> {
+        let correction = correction::redelivered(&self.intake.ledger, &*self.masks, &receipt, text)?;
+        Ok(Receipt { correction: correction.map(|(_, value)| Box::new(value)), ..receipt })
+    }
+
+    /// The same recorder, for a tool whose calls the program checks further than its schema does.
+    ///
+    /// A correction of one of its calls is then taken only by [`Ledger::fix_tool`].
+    #[must_use]
+    pub fn with_own_checks(mut self) -> Self {
+        self.intake.catalog = self.intake.catalog.with_host_checks();
+        self
     }
 
     /// Does all of [`record_parsed`](Self::record_parsed) that needs no database, on any thread.
     pub fn prepare(&self, call: Call, outcome: &Outcome) -> Result<Pending> {
         let mut record = self.intake.receive(Call { schema_version: None, ..call })?;
         record.fingerprint = Some(self.fingerprint.clone());
+        let mut findings = Findings::default();
         match outcome {
             Ok(accepted) => {
                 record.value = Some(accepted.value().clone());
-                record.repairs = finding::repairs(accepted.repairs());
+                findings.note_repairs(&mut record, accepted.repairs().to_vec());
             }
-            Err(refusal) => {
-                record.errors = finding::errors(refusal.errors(), record.text.as_deref().unwrap_or_default())
-            }
+            Err(refusal) => findings.note_errors(&mut record, refusal.errors()),
         }
-        if self.privacy.applies() {
-            self.privacy.mask(&mut record);
-        }
-        write_history(&mut record)?;
+        conclude(&*self.masks, &mut record, findings, &self.intake.ledger.keys)?;
         Ok(Pending::new(&record, &self.intake.catalog))
     }
 }

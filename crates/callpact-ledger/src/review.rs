@@ -1,13 +1,19 @@
 //! The queue of calls that wait for a person.
 
-use callpact::{ParseOptions, Schema, Unknown, Value};
-use callpact_contract::contract::{Contract, Failure, RuleKind};
+use callpact::mask::{MASK, holds_mask, masked_paths};
+use callpact::{Code, ParseOptions, Refusal, Unknown, Value};
+use callpact_contract::contract::{Contract, RuleKind};
 
+use crate::catalog::unusable_schema;
 use crate::claim::has_unfinished;
-use crate::finding::{self, is_of_undeclared_key, path_of};
-use crate::judge::{Judge, Unread, has_mask_near, holds_mask, migrate};
-use crate::mask::{MASK, Privacy};
-use crate::{Call, Error, ErrorKind, Filter, Ledger, Record, Records, Result, State, Time, Versioned};
+use crate::conceal::{Conceal, SchemaMask, has_mask_near};
+use crate::finding::{self, Findings, is_of_undeclared_key, path_of};
+use crate::judge::{ContractJudge, Unread};
+use crate::reader::{Reader, Sealed};
+use crate::{
+    Call, Error, ErrorKind, Filter, Ledger, Progress, Record, Records, Result, State, Time, Versioned,
+    correction,
+};
 
 /// What a reviewer puts in a refused text's place.
 #[derive(Clone, Debug, Default)]
@@ -37,12 +43,25 @@ impl Ledger {
         self.records(&Filter { state: filter.state.or(Some(State::ManualReview)), ..filter.clone() })
     }
 
+    /// [`review`](Self::review) for the calls under `contract`, masked by it.
+    pub fn review_under(&self, contract: &Contract, filter: &Filter) -> Result<Records> {
+        self.expire_claims()?;
+        let filter = Filter { state: filter.state.or(Some(State::ManualReview)), ..filter.clone() };
+        Records::new(
+            self,
+            &filter,
+            filter.under(contract.name())?,
+            Reader::new(self, Some(contract), Sealed::Open),
+        )
+    }
+
     /// Closes a call in review without acting on it.
     pub fn dismiss(&self, request_id: &str, reason: &str) -> Result<Record> {
         self.expire_claims()?;
         self.change(request_id, |_, record| {
             record.enter(State::Dismissed, Time::now(), reason).map(|()| record.clone())
         })
+        .and_then(|record| self.shown(record, None))
     }
 
     /// Validates a correction of a call in review and stores it beside the original. The call becomes
@@ -53,15 +72,142 @@ impl Ledger {
         correction: &Correction,
         contract: Option<&Contract>,
     ) -> Result<Record> {
-        let original = self.get(request_id)?;
-        original.check_revision(correction.revision)?;
-        check_fixable(&original)?;
+        let original = self.fixable(request_id, correction)?;
         let fixed = match (&original.fingerprint, contract) {
-            (Some(fingerprint), _) => self.fix_tool_call(&original, fingerprint, correction)?,
-            (None, Some(contract)) => fix_under(contract, &original, correction)?,
-            (None, None) => return Err(needs_contract(&original)),
+            (Some(_), _) => self.judge_tool_correction(&original, correction, None)?,
+            (None, Some(contract)) if contract.name() == original.name => {
+                let judge = ContractJudge::new(contract, &strictly());
+                let (original, mut fixed) = self.draft(&judge, &original, correction)?;
+                let findings = judge_correction(&judge, &original, &mut fixed, correction.version)?;
+                self.concealed_correction(&judge, &original, fixed, findings)?
+            }
+            (None, _) => return Err(needs_contract(&original)),
         };
-        self.change(request_id, |driver, record| {
+        self.store_correction(fixed, correction, contract)
+    }
+
+    /// [`fix`](Self::fix) for a plain tool whose program has checks of its own, such as Pydantic's
+    /// validators. `verdict` is what they say of the correction, which can then keep no mask.
+    pub fn fix_tool(
+        &self,
+        request_id: &str,
+        correction: &Correction,
+        verdict: Result<(), Refusal>,
+    ) -> Result<Record> {
+        let original = self.fixable(request_id, correction)?;
+        self.store_correction(
+            self.judge_tool_correction(&original, correction, Some(verdict))?,
+            correction,
+            None,
+        )
+    }
+
+    /// The stored record of a call that `correction` may be applied to.
+    fn fixable(&self, request_id: &str, correction: &Correction) -> Result<Record> {
+        let original = self.stored(request_id)?;
+        original.check_revision(correction.revision)?;
+        check_fixable(&original).map(|()| original)
+    }
+
+    /// The original as the reviewer was shown it, and the correction as a call of its own, to be judged
+    /// and masked as one. Where the ledger can read the original's text, that fills the correction's masks.
+    fn draft(
+        &self,
+        concealer: &dyn Conceal,
+        stored: &Record,
+        correction: &Correction,
+    ) -> Result<(Record, Record)> {
+        let original = concealer.conceal_stored(stored).unwrap_or_else(|| stored.clone());
+        let given =
+            correction.text.parse::<Value>().ok().filter(|given| original.masked && holds_mask(given));
+        let real = self.keys.unseal(stored)?;
+        let real = real.as_ref().or(Some(stored).filter(|stored| !stored.masked));
+        let mut filled = None;
+        if let Some(given) =
+            given.filter(|given| correction::is_traceable(&original, given, &masked_paths(given)))
+            && let Some(text) = real.and_then(|real| real.text.as_deref())
+        {
+            filled = correction::filled(concealer, &original, text, &given);
+        }
+        let text = filled.map_or_else(|| correction.text.clone(), |value| value.to_string());
+        let schema_version = correction.version.or(original.schema_version);
+        let call = Call { schema_version, ..Call::new(&original.request_id, text) };
+        Ok((original, Record::received(&stored.name, call)))
+    }
+
+    /// `own_checks` is the verdict of the program's own checks, if they have been run.
+    fn judge_tool_correction(
+        &self,
+        original: &Record,
+        correction: &Correction,
+        own_checks: Option<Result<(), Refusal>>,
+    ) -> Result<Record> {
+        let name = &original.name;
+        let fingerprint = original.fingerprint.as_deref().ok_or_else(|| needs_contract(original))?;
+        let editions = self.stored_editions(name)?;
+        let stored =
+            editions.iter().find(|it| it.edition == fingerprint).ok_or_else(|| unusable_schema(name))?;
+        let failed_own_checks =
+            original.errors.iter().any(|it| it["code"].as_str() == Some(Code::Predicate.as_str()));
+        if stored.host_checks || failed_own_checks {
+            if own_checks.is_none() {
+                let message = format!(
+                    "{name} has validators that only its program can run; correct the call there, with the tool's schema"
+                );
+                return Err(ErrorKind::Refused.error(message));
+            } else if correction.text.parse().is_ok_and(|given: Value| holds_mask(&given)) {
+                return Err(needs_value("the tool's validators"));
+            }
+        }
+        let schema = stored.schema(name)?;
+        let paths: Vec<_> = editions.iter().flat_map(|it| it.paths.clone()).collect();
+        let masks = SchemaMask::of_tool(name, &schema, &paths);
+        let (original, mut fixed) = self.draft(&masks, original, correction)?;
+        let (original, mut findings) = (&original, Findings::default());
+        let text = fixed.text.clone().unwrap_or_default();
+        match schema.parse_with(&text, &strictly()).and_then(|it| own_checks.unwrap_or(Ok(())).map(|()| it)) {
+            Ok(accepted) => fixed.value = Some(accepted.into_value()),
+            Err(refusal) => findings.note_errors(&mut fixed, refusal.errors()),
+        }
+        check_masks(original, fixed.value.as_ref())?;
+        self.concealed_correction(&masks, original, fixed, findings)
+    }
+
+    /// Seals and masks a correction that has been judged, and refuses it if it is not valid.
+    fn concealed_correction(
+        &self,
+        concealer: &dyn Conceal,
+        original: &Record,
+        mut fixed: Record,
+        findings: Findings,
+    ) -> Result<Record> {
+        let given = fixed.value.clone().filter(|_| concealer.mask().applies() || original.masked);
+        if let Some(given) = &given {
+            fixed.sealed = self.keys.seal(&fixed)?.filter(|_| original.sealed.is_some());
+            fixed.correction_check = Some(correction::check_for(self, original, given));
+        }
+        concealer.conceal(&mut fixed, findings);
+        if !fixed.errors.is_empty() {
+            return Err(Error::refused("the correction is not valid", fixed.errors));
+        }
+        if original.sealed.is_some() && fixed.sealed.is_none() && given.is_some() && given != fixed.value {
+            let message = format!(
+                "call {:?} is sealed, and so must its correction be; give the public key",
+                original.request_id
+            );
+            return Err(ErrorKind::Invalid.error(message));
+        }
+        Ok(fixed)
+    }
+
+    fn store_correction(
+        &self,
+        fixed: Record,
+        correction: &Correction,
+        contract: Option<&Contract>,
+    ) -> Result<Record> {
+        let request_id = fixed.request_id.clone();
+        let record = self.change(&request_id, |driver, record| {
             record.check_revision(correction.revision)?;
             check_fixable(record)?;
             if has_unfinished(driver, record)? {
@@ -70,57 +216,58 @@ impl Ledger {
             }
             record.correction = fixed.value.map(|value| Versioned { version: fixed.schema_version, value });
             (record.migrated, record.decisions) = (fixed.migrated, fixed.decisions);
+            (record.sealed_correction, record.correction_check) = (fixed.sealed, fixed.correction_check);
+            record.judged_by = fixed.judged_by;
             let reason =
                 correction.reason.as_ref().map_or("corrected".into(), |why| format!("corrected: {why}"));
             record.enter(State::Migrated, Time::now(), reason)?;
             record.corrected_by.clone_from(&correction.by);
             record.sign(correction.by.as_deref()).map(|()| record.clone())
-        })
-    }
-
-    fn fix_tool_call(&self, original: &Record, fingerprint: &str, correction: &Correction) -> Result<Record> {
-        let name = &original.name;
-        let lost = || ErrorKind::Store.error(format!("the ledger has no usable schema for {name}"));
-        let (schema, sensitive) = self.stored_schema(name, fingerprint)?.ok_or_else(lost)?;
-        let schema = Schema::from_json_schema(&schema).map_err(|_| lost())?;
-        let mut fixed = draft(original, correction);
-        match schema.parse_with(&correction.text, &strictly()) {
-            Ok(accepted) => {
-                fixed.repairs = finding::repairs(accepted.repairs());
-                fixed.value = Some(accepted.into_value());
-            }
-            Err(refusal) => fixed.errors = finding::errors(refusal.errors(), &correction.text),
-        }
-        check_masks(original, fixed.value.as_ref())?;
-        if !sensitive.is_empty() {
-            Privacy::of_tool(name, &schema, &sensitive).mask(&mut fixed);
-        }
-        if fixed.errors.is_empty() { Ok(fixed) } else { Err(refused(fixed.errors)) }
+        })?;
+        self.without_keys().shown(record, contract)
     }
 
     /// A call's accepted value in any version of its contract, newer or older than its own.
+    ///
+    /// It is masked, unless the call is sealed and the ledger has the private key. While an action of
+    /// the call is claimed, a value with a mask is refused, so that the action cannot run on it.
     pub fn value_as(&self, request_id: &str, contract: &Contract, version: u32) -> Result<Value> {
-        self.get(request_id)?.value_as(contract, version)
+        let record = self.get_under(request_id, contract)?;
+        let value = record.value_as(contract, version)?;
+        if record.masked
+            && holds_mask(&value)
+            && self.actions(request_id)?.iter().any(|it| it.progress == Progress::Running)
+        {
+            return Err(ErrorKind::Refused.error(format!(
+                "call {request_id:?} is being acted on, and its stored value has {MASK} in it; \
+                 run the value that recording it gives, or open the ledger with the private key"
+            )));
+        }
+        Ok(value)
     }
 }
 
 impl Record {
-    /// The accepted value in any version of its contract. In a masked record, masks stay masks.
+    /// The accepted value in any version of its contract. What that contract masks stays masked, unless
+    /// the record is [`unsealed`](Self::unsealed).
     pub fn value_as(&self, contract: &Contract, version: u32) -> Result<Value> {
         let id = &self.request_id;
         if self.name != contract.name() || self.fingerprint.is_some() {
             return Err(needs_contract(self));
         }
-        let (value, from) = self.accepted().ok_or_else(|| {
+        let judge = ContractJudge::new(contract, &ParseOptions::default());
+        let concealed = judge.conceal_stored(self).filter(|_| !self.unsealed);
+        let record = concealed.as_ref().unwrap_or(self);
+        let (value, from) = record.accepted().ok_or_else(|| {
             ErrorKind::State
                 .error(format!("call {id:?} was refused and not corrected, so that it has no value"))
         })?;
         // Once its own version is retired, the value is read from the one that it was migrated to.
         let listed = from.is_some_and(|from| contract.version(from).is_some());
-        let (value, from) = self.latest().filter(|_| !listed).unwrap_or((value, from));
-        let moved = migrate(contract, value.clone(), from, version, self.masked);
+        let (value, from) = record.latest().filter(|_| !listed).unwrap_or((value, from));
         let what = format!("call {id:?} cannot be read as version {version}");
-        moved.map_err(|failure| Error::refused(&what, finding::failure(&failure, "")))
+        let moved = judge.migrate(value.clone(), from, version, record.masked);
+        moved.map_err(|failure| Error::refused(&what, finding::staged(&failure)))
     }
 }
 
@@ -140,19 +287,6 @@ fn check_fixable(record: &Record) -> Result<()> {
     }
 }
 
-fn refused(errors: Vec<Value>) -> Error {
-    Error::refused("the correction is not valid", errors)
-}
-
-/// The correction as a call of its own, to be judged and masked as one.
-fn draft(original: &Record, correction: &Correction) -> Record {
-    let call = Call::new(&original.request_id, &correction.text);
-    Record::received(
-        &original.name,
-        Call { schema_version: correction.version.or(original.schema_version), ..call },
-    )
-}
-
 /// A mask passes for valid only where the original was not at fault.
 fn check_masks(original: &Record, corrected: Option<&Value>) -> Result<()> {
     let Some(corrected) = corrected.filter(|value| original.masked && holds_mask(value)) else {
@@ -170,27 +304,22 @@ fn needs_value(what: &str) -> Error {
         .error(format!("{what} cannot be checked with {MASK} in the correction; give the real value"))
 }
 
-fn fix_under(contract: &Contract, original: &Record, correction: &Correction) -> Result<Record> {
-    if original.name != contract.name() {
-        return Err(needs_contract(original));
-    }
-    let (judge, mut fixed) = (Judge::new(contract, &strictly()), draft(original, correction));
-    let given = correction.text.parse::<Value>().ok();
-    if correction.version.is_none() {
-        let own = given.as_ref().zip(contract.version_key()).and_then(|(value, key)| value[key].as_integer());
-        fixed.schema_version = own.or(fixed.schema_version);
-    }
-    match given.filter(|given| original.masked && holds_mask(given)) {
-        Some(given) => judge_with_masks(&judge, original, &given, &mut fixed)?,
-        None => _ = judge.receive(&mut fixed, |_| Ok(()))?,
-    }
-    if fixed.errors.is_empty() { Ok(fixed) } else { Err(refused(fixed.errors)) }
-}
-
-fn judge_with_masks(judge: &Judge, original: &Record, given: &Value, fixed: &mut Record) -> Result<()> {
-    check_masks(original, Some(given))?;
-    let verdict: Result<_, Failure> = match judge.read_masked(&given.to_string(), fixed.schema_version, None)
-    {
+/// Judges `fixed`, the draft of a correction. `version` is the one that the reviewer named.
+fn judge_correction(
+    judge: &ContractJudge,
+    original: &Record,
+    fixed: &mut Record,
+    version: Option<u32>,
+) -> Result<Findings> {
+    let given = fixed.text.as_deref().and_then(|text| text.parse::<Value>().ok());
+    let own =
+        given.as_ref().zip(judge.contract.version_key()).and_then(|(value, key)| value[key].as_integer());
+    fixed.schema_version = version.or(own).or(fixed.schema_version);
+    let Some(given) = given.filter(|given| original.masked && holds_mask(given)) else {
+        return Ok(judge.assess(fixed, |_| Ok(())).1);
+    };
+    check_masks(original, Some(&given))?;
+    let verdict = match judge.read_masked(&given.to_string(), fixed.schema_version, None) {
         Err(Unread::Masked) => return Err(needs_value("the schema")),
         Err(Unread::Refused(failure)) => Err(failure),
         Ok(reading) => {
@@ -198,23 +327,21 @@ fn judge_with_masks(judge: &Judge, original: &Record, given: &Value, fixed: &mut
             judge.judge(reading.value, fixed.schema_version, true)
         }
     };
+    let mut findings = Findings::default();
     match verdict {
         Ok(judgement) => {
             // A rule that passed on the original's values may fail on the corrected ones.
             if let Some(rule) = judgement.unjudged.iter().find(|rule| rule.kind == RuleKind::Invariant) {
                 return Err(needs_value(&rule.to_string()));
             }
-            if original
-                .errors
-                .iter()
-                .any(|error| judgement.unjudged.iter().any(|rule| error["step"].as_str() == Some(&rule.name)))
-            {
+            let failed =
+                |name: &str| original.errors.iter().any(|error| error["step"].as_str() == Some(name));
+            if judgement.unjudged.iter().any(|rule| failed(&rule.name)) {
                 return Err(needs_value("the rule that failed"));
             }
             judge.note(fixed, &judgement);
         }
-        Err(failure) => fixed.errors = finding::failure(&failure, ""),
+        Err(failure) => findings.note_failure(fixed, &failure),
     }
-    judge.conceal(fixed);
-    Ok(())
+    Ok(findings)
 }

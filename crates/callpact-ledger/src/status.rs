@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use callpact::{Value, object};
-use callpact_contract::contract::{Contract, RuleKind};
+use callpact_contract::contract::{Contract, FailureKind, RuleKind};
+use callpact_contract::gate;
 
-use crate::judge::migrate;
-use crate::{Error, Filter, Ledger, Record, Replay, ReplayOptions, Result, State, Time};
+use crate::judge::ContractJudge;
+use crate::{Error, Filter, Ledger, Record, Replay, ReplayOptions, Report, Result, State, Time};
 
 /// How many calls that cannot go back are named.
 const EXAMPLES: usize = 5;
@@ -72,6 +73,12 @@ pub struct WayBack {
     pub stuck: u64,
     /// Why, for the first few.
     pub reasons: Vec<String>,
+    /// Why some valid values cannot go back, whether or not one is stored.
+    pub one_way: Option<String>,
+    /// Whether it is proved that every valid value can go back.
+    pub proved: bool,
+    /// The older calls that were taken to the newest version and did not come back, or not for certain.
+    pub failed_trials: u64,
 }
 
 /// Where a rollout stands.
@@ -90,7 +97,7 @@ pub struct Status {
     pub traffic: BTreeMap<Option<u32>, Usage>,
     /// What speaks against the next phase.
     pub blockers: Vec<String>,
-    /// The rules that masks kept replay from judging.
+    /// The rules that masks kept replay from judging, and that have not changed.
     pub unjudged: Vec<String>,
     /// The way back, if there is an older version.
     pub way_back: Option<WayBack>,
@@ -116,19 +123,24 @@ impl Ledger {
         };
         let mut traffic: BTreeMap<_, Usage> =
             numbers().map(|number| (Some(number), Usage::default())).collect();
-        let mut way_back = previous.map(|previous| WayBack { to: previous.min(write), ..WayBack::default() });
+        let mut way_back = previous.map(|previous| WayBack::of(contract, previous.min(write)));
+        let (judge, mut unversioned) = (ContractJudge::new(contract, &options.parse), 0);
         let records = self.records_under(contract, filter)?.inspect(|record| {
             let Ok(record) = record else { return };
             traffic.entry(record.schema_version).or_default().add(record);
-            way_back.iter_mut().for_each(|way_back| way_back.add(record, contract));
+            unversioned += u64::from(record.state == State::ManualReview && lacks_version(record));
+            if let Some(way_back) = &mut way_back {
+                way_back.add(record.real(), &judge);
+            }
             progress();
         });
         let report = Replay::new(contract, &ReplayOptions { most_changes: 0, ..options.clone() })
             .run::<Error>(records)?;
-        let unjudged = report.unjudged.into_keys().collect();
+        let unjudged =
+            report.unjudged.keys().filter(|it| !report.unproved.contains_key(*it)).cloned().collect();
         let (name, blockers) = (contract.name().into(), Vec::new());
         let mut status = Status { name, write, newest, phase, traffic, blockers, unjudged, way_back };
-        status.blockers = status.find_blockers(report.regressions);
+        status.blockers = status.find_blockers(&report, unversioned);
         Ok(status)
     }
 }
@@ -142,39 +154,92 @@ impl Usage {
     }
 }
 
+fn lacks_version(record: &Record) -> bool {
+    record.errors.iter().any(|error| error["stage"].as_str() == Some(FailureKind::NoVersion.as_str()))
+}
+
 impl WayBack {
-    fn add(&mut self, record: &Record, contract: &Contract) {
-        let Some((value, Some(own))) = record.accepted().filter(|(_, own)| *own > Some(self.to)) else {
-            return;
-        };
-        self.values += 1;
-        let back = match record.masked {
-            true => {
-                contract.migrate_masked(value.clone(), Some(own), self.to).map(|it| (it.value, it.unjudged))
+    /// What the contract itself shows of the way from its newest version back to `to`.
+    fn of(contract: &Contract, to: u32) -> Self {
+        let mut way_back = Self { to, proved: true, ..Self::default() };
+        let older = contract
+            .versions()
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| (to..contract.newest()).contains(&it.number()));
+        for (position, _) in older {
+            let (back, proved) = gate::way_back(contract, position);
+            way_back.proved &= proved;
+            if let gate::WayBack::OneWay { reason, .. } = back {
+                way_back.one_way = Some(reason);
             }
-            false => contract.migrate(value.clone(), Some(own), self.to).map(|value| (value, Vec::new())),
+        }
+        way_back
+    }
+
+    /// Whether nothing is known to stand in the way.
+    fn is_open(&self) -> bool {
+        self.stuck == 0 && self.one_way.is_none() && self.failed_trials == 0
+    }
+
+    fn add(&mut self, record: &Record, judge: &ContractJudge) {
+        let (contract, masked) = (&judge.contract, record.masked);
+        let Some((value, Some(own))) = record.accepted() else { return };
+        let go_back = |value: Value, from: u32| match masked {
+            true => contract.migrate_masked(value, Some(from), self.to).map(|back| {
+                let needs_mask = back.unjudged.iter().any(|rule| rule.kind == RuleKind::Step);
+                (back.value, needs_mask)
+            }),
+            false => contract.migrate(value, Some(from), self.to).map(|value| (value, false)),
         };
-        match back {
-            Ok((old, unjudged)) => {
-                self.unjudged += u64::from(unjudged.iter().any(|rule| rule.kind == RuleKind::Step));
-                self.lossy += u64::from(
-                    migrate(contract, old, Some(self.to), own, record.masked).as_ref() != Ok(value),
-                );
+        if own <= self.to {
+            // With no proof, the older calls show what newer ones will be like.
+            if !self.proved
+                && self.one_way.is_none()
+                && let Ok(newer) = judge.migrate(value.clone(), Some(own), contract.newest(), masked)
+            {
+                self.failed_trials += u64::from(!matches!(go_back(newer, contract.newest()), Ok((_, false))));
+            }
+            return;
+        }
+        match go_back(value.clone(), own) {
+            Ok((old, needs_mask)) => {
+                self.unjudged += u64::from(needs_mask);
+                self.lossy += u64::from(judge.migrate(old, Some(self.to), own, masked).as_ref() != Ok(value));
             }
             Err(failure) => {
                 self.stuck += 1;
                 if self.reasons.len() < EXAMPLES {
                     // Only a failure's errors can quote the value.
-                    let hidden = !record.masked && contract.has_sensitive();
-                    let why = if hidden {
-                        failure.step.unwrap_or_else(|| failure.kind.as_str().into())
-                    } else {
-                        failure.to_string()
+                    let why = match contract.has_sensitive() {
+                        true => {
+                            failure.step.map_or(failure.kind.as_str().into(), |step| format!("step `{step}`"))
+                        }
+                        false => failure.to_string(),
                     };
                     self.reasons.push(format!("{}: {why}", record.request_id));
                 }
             }
         }
+        self.values += 1;
+    }
+
+    fn blockers(&self) -> Vec<String> {
+        let mut blockers = Vec::new();
+        if self.stuck > 0 {
+            blockers.push(format!("{} could not be rolled back", calls(self.stuck)));
+        } else if let Some(reason) = &self.one_way {
+            blockers.push(format!("there is no way back to version {}: {reason}", self.to));
+        }
+        let in_doubt = self.failed_trials + if self.proved { 0 } else { self.unjudged };
+        if in_doubt > 0 {
+            blockers.push(format!(
+                "the way back to version {} fails, or needs a masked value, for {}",
+                self.to,
+                calls(in_doubt)
+            ));
+        }
+        blockers
     }
 }
 
@@ -188,20 +253,25 @@ impl Status {
         self.phase.next().map(|_| self.blockers.is_empty())
     }
 
-    fn find_blockers(&self, regressions: u64) -> Vec<String> {
+    fn find_blockers(&self, replay: &Report, unversioned: u64) -> Vec<String> {
         let mut blockers = Vec::new();
-        if regressions > 0 {
-            blockers.push(format!("replay finds a regression in {}", calls(regressions)));
+        if replay.regressions > 0 {
+            blockers.push(format!("replay finds a regression in {}", calls(replay.regressions)));
+        }
+        for (name, &count) in &replay.unproved {
+            blockers.push(format!("replay cannot judge {name} for {}", calls(count)));
+        }
+        if unversioned > 0 && self.phase != Phase::RetireOld {
+            blockers.push(format!("{} without `schema_version` went to review", calls(unversioned)));
         }
         let used =
             || self.traffic.iter().filter_map(|(version, usage)| Some(((*version)?, usage, usage.last?)));
         match self.phase {
             Phase::ReadBoth => {
-                if used().next().is_none() {
+                if replay.total().accepted == 0 && replay.regressions == 0 {
                     blockers.push(format!("there is no call to try version {} on", self.newest));
                 }
-                let stuck = self.way_back.iter().filter(|way_back| way_back.stuck > 0);
-                blockers.extend(stuck.map(|it| format!("{} could not be rolled back", calls(it.stuck))));
+                blockers.extend(self.way_back.iter().flat_map(WayBack::blockers));
             }
             Phase::WriteNew => {
                 if !used().any(|(version, usage, _)| version == self.newest && usage.calls > usage.refused) {
@@ -215,6 +285,9 @@ impl Status {
                         )
                     },
                 ));
+            }
+            Phase::RetireOld if replay.total().calls() == 0 => {
+                blockers.push("there is no call to check".into())
             }
             Phase::RetireOld => {}
         }
@@ -230,12 +303,15 @@ impl Status {
         let way_back = |it: &WayBack| {
             object! {
                 "to" => it.to,
-                "possible" => it.stuck == 0,
+                "possible" => it.is_open(),
                 "values" => it.values,
                 "lossy" => it.lossy,
                 "unjudged" => it.unjudged,
                 "stuck" => it.stuck,
                 "reasons" => it.reasons.clone(),
+                "one_way" => it.one_way.clone(),
+                "proved" => it.proved,
+                "failed_trials" => it.failed_trials,
             }
         };
         object! {

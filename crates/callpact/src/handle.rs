@@ -6,6 +6,7 @@ use crate::check::{Input, Run};
 pub(crate) use crate::compiled::Clean;
 use crate::compiled::Programs;
 use crate::json::{Value, utf8};
+use crate::mask::{Mask, marked_paths};
 use crate::repair::Vocabulary;
 use crate::schema::view::{SchemaView, ViewCache};
 use crate::schema::{Builder, Graph, NodeId};
@@ -23,6 +24,7 @@ struct Shared {
     graph: Graph,
     programs: Programs,
     vocabulary: OnceLock<Vocabulary>,
+    mask: OnceLock<Option<Mask>>,
     views: OnceLock<ViewCache>,
 }
 
@@ -32,6 +34,7 @@ impl From<Graph> for Schema {
             graph,
             programs: Programs::default(),
             vocabulary: OnceLock::new(),
+            mask: OnceLock::new(),
             views: OnceLock::new(),
         };
         Self { shared: Arc::new(shared), limits: Limits::default() }
@@ -62,6 +65,14 @@ impl Schema {
     #[must_use]
     pub fn map_nodes(&self, change: impl FnMut(NodeId, &mut Builder)) -> Self {
         Self::from(self.graph().map_nodes(change)).with_limits(self.limits)
+    }
+
+    /// The mask for the places that it marks as sensitive, if it marks any.
+    #[inline]
+    pub fn mask(&self) -> Option<&Mask> {
+        // A mask holds its schema, so it gets a copy: this one would never be freed.
+        let make = || Mask::new(&Self::from(self.graph().clone()), &[]);
+        self.shared.mask.get_or_init(|| (!marked_paths(self).is_empty()).then(make)).as_ref()
     }
 
     /// The limits on input.

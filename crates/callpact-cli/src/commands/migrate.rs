@@ -1,10 +1,12 @@
 //! `callpact migrate`.
 
 use std::fmt::Write;
+use std::fs::Metadata;
 use std::io::{self, IsTerminal};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use callpact::json::Object;
 use callpact::{Value, object};
 use callpact_contract::contract::{self, Contract, FailureKind};
 
@@ -14,7 +16,7 @@ use crate::input::{Input, LimitOptions};
 use crate::lines::{Line, each_line};
 use crate::load::{SchemaOptions, version_of};
 use crate::output::Output;
-use crate::replace::Replacement;
+use crate::replace::{Readers, Replacement};
 use crate::writers::WatchedFile;
 
 /// Move stored values, one a line, to another version of their contract
@@ -68,8 +70,15 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let in_place = args.check_files()?;
     let watched = args.out.as_deref().filter(|_| in_place).map(WatchedFile::new);
     let input = Input::open(args.file.as_deref())?;
-    let mut values = args.out.as_deref().map(Replacement::begin).transpose()?;
-    let mut rejects = args.rejects.as_deref().map(Replacement::begin).transpose()?;
+    // Both files hold what the input does, so that they are for the same readers.
+    let source = args.file.as_ref().and_then(|file| file.metadata().ok()).filter(Metadata::is_file);
+    let readers =
+        source.map_or(if contract.has_sensitive() { Readers::Owner } else { Readers::Usual }, Readers::Of);
+    let begin = |path| Replacement::begin_for(path, &readers);
+    // Standard error ends up in logs. There, the line's number leads back to it.
+    let hides_rejects = contract.has_sensitive() && args.rejects.is_none();
+    let mut values = args.out.as_deref().map(begin).transpose()?;
+    let mut rejects = args.rejects.as_deref().map(begin).transpose()?;
 
     let work =
         |line: Line<'_>, batch: &mut Batch| match migrate(&contract, &line, args.from, to, limits.depth) {
@@ -79,7 +88,13 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
                 batch.counts.migrated += 1;
             }
             Err(failure) => {
-                _ = writeln!(batch.rejects, "{}", reject(&line, &failure));
+                let record = if hides_rejects {
+                    let text = String::from_utf8_lossy(line.bytes);
+                    reject(line.number, &contract.masked_failure(&failure, &text, args.from))
+                } else {
+                    with_input(reject(line.number, &failure), line.bytes)
+                };
+                _ = writeln!(batch.rejects, "{}", Value::from(record));
                 batch.counts.rejected += 1;
                 batch.counts.overlong += u64::from(line.bytes.is_empty());
             }
@@ -96,7 +111,8 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         out.flush();
         match &mut rejects {
             Some(file) => file.write(&batch.rejects)?,
-            None => batch.rejects.strip_suffix('\n').into_iter().for_each(|lines| out.remark(lines)),
+            None if batch.rejects.is_empty() => {}
+            None => out.remark(batch.rejects.trim_end_matches('\n')),
         }
         Ok(if out.is_closed() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     })?;
@@ -179,23 +195,28 @@ fn migrate(
     contract.migrate(value.map_err(|refusal| contract::Failure::invalid(None, refusal))?, from, to)
 }
 
-/// The record of a rejected line: its number, its whole text, and the failure.
-fn reject(line: &Line<'_>, failure: &contract::Failure) -> Value {
-    let mut record = callpact::json::Object::from_iter([("line", Value::from(line.number))]);
+/// The record of a rejected line: its number and the failure.
+fn reject(number: u64, failure: &contract::Failure) -> Object {
+    let mut record = Object::from_iter([("line", Value::from(number))]);
     if let Value::Object(members) = failure.to_json() {
         record.extend(members.into_iter().filter(|(key, _)| key != "ok"));
     }
     if failure.kind == FailureKind::NoVersion {
         record.insert("reason", format!("{failure}; give it with --from").into());
     }
-    let text = String::from_utf8_lossy(line.bytes);
-    record.insert("input", (!line.bytes.is_empty()).then_some(&*text).into());
-    if text.as_bytes() != line.bytes {
-        let hex = line.bytes.iter().fold(String::new(), |mut hex, byte| {
+    record
+}
+
+/// The record of a rejected line, with the whole line.
+fn with_input(mut record: Object, bytes: &[u8]) -> Object {
+    let text = String::from_utf8_lossy(bytes);
+    record.insert("input", (!bytes.is_empty()).then_some(&*text).into());
+    if text.as_bytes() != bytes {
+        let hex = bytes.iter().fold(String::new(), |mut hex, byte| {
             _ = write!(hex, "{byte:02x}");
             hex
         });
         record.insert("input_hex", hex.into());
     }
-    record.into()
+    record
 }

@@ -16,7 +16,7 @@ mod snapshot;
 mod validate;
 mod wire;
 
-use self::ledger::{drift, fixtures, prune, record, replay, review, status};
+use self::ledger::{drift, fixtures, keygen, prune, record, replay, review, status};
 use crate::failure::{Exit, Failure};
 use crate::output::Output;
 
@@ -51,6 +51,7 @@ commands! {
     Drift => drift,
     Status => status,
     Prune => prune,
+    Keygen => keygen,
     Proxy => proxy,
     Completions => completions,
 }

@@ -2,15 +2,16 @@
 
 use callpact::document::Form;
 use callpact::guard::{Guard, Judged, Offer, Policy, Sent, ToolNames};
+use callpact::mask::Pointer;
 use callpact::reply::{ReadOptions, Toolset};
 use callpact::wire::Target;
-use callpact::{Accepted, Mark, Outcome, ParseOptions, Unknown};
+use callpact::{Mark, ParseOptions, Unknown};
 
 use crate::failure::{Exit, Failure};
 use crate::judge::{JudgeOptions, Verdict};
 use crate::load::SchemaFile;
 use crate::output::Output;
-use crate::policy::{EVERY_TOOL, target_parser, tool_names, unknown_parser};
+use crate::policy::{EVERY_TOOL, Pointers, target_parser, tool_names, unknown_parser};
 
 /// Read a model's output: repair what has one reading, and refuse the rest
 #[derive(clap::Args)]
@@ -43,6 +44,9 @@ pub(crate) struct Args {
     /// Decode output that answers the schema as `wire --for TARGET` wrote it
     #[arg(long = "for", value_name = "TARGET", value_parser = target_parser())]
     target: Option<Target>,
+    /// Mask this path in remarks, such as /password; may be repeated
+    #[arg(long, value_name = "PATH", value_parser = Pointer::list)]
+    sensitive: Vec<Pointers>,
     /// The input is a provider's whole response, or a recorded stream
     #[arg(long, help_heading = "Responses")]
     response: bool,
@@ -55,7 +59,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let Args { judge, response, text_calls, choice, stop, .. } = args;
+    let Args { mut judge, response, text_calls, choice, stop, .. } = args;
     let file = judge.open_schema()?;
     let policy = Policy {
         target: args.target,
@@ -65,6 +69,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         destructive: tool_names(args.destructive),
         read_only: tool_names(args.read_only),
         limits: Some(judge.limits()),
+        sensitive: args.sensitive.concat(),
         ..Policy::default()
     };
     let guard = match file.form() {
@@ -72,12 +77,14 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         _ => guard_of_answer(&file, policy, out)?,
     };
     let tools = Toolset::from(guard);
+    let named = tools.offers().filter_map(|offer| tools.tool(&offer.name));
+    judge.is_sensitive = named.chain(tools.offered_answer()).any(|tool| tool.mask().applies());
     let options = ReadOptions { parse: ParseOptions { stop, ..ParseOptions::default() }, text_calls, choice };
     if !response {
         let name = tools.offers().next().map(|offer| offer.name.as_str());
         return judge.run(out, |text| {
             let sent = name.map_or_else(|| Sent::answer(text), |name| Sent::text(name, text));
-            Verdict::Value(as_written(tools.judge(sent.stopped(options.parse.stop.as_deref()))))
+            verdict(tools.judge(sent.stopped(options.parse.stop.as_deref())))
         });
     }
     judge.run(out, |response| {
@@ -85,7 +92,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         if tools.offered_answer().is_none() || reply.calls().is_ok_and(|calls| !calls.is_empty()) {
             return Verdict::Reply(Box::new(reply));
         }
-        Verdict::Value(as_written(tools.judge(reply.sent_answer())).map(Accepted::into_owned))
+        verdict(tools.judge(reply.sent_answer()).into_owned())
     })
 }
 
@@ -134,7 +141,11 @@ fn offer_of_contract(file: &SchemaFile, policy: &Policy, out: &mut Output) -> Re
     })
 }
 
-/// The outcome, with an accepted value in the version that the model wrote.
-fn as_written(judged: Judged<'_>) -> Outcome<'_> {
-    if judged.decisions().is_some() { judged.parsed().clone() } else { judged.into_outcome() }
+/// The verdict, with an accepted value in the version that the model wrote.
+fn verdict(judged: Judged<'_>) -> Verdict<'_> {
+    let masked = if judged.is_clean() { None } else { judged.masked().map(Box::new) };
+    Verdict::Value(
+        if judged.decisions().is_some() { judged.parsed().clone() } else { judged.into_outcome() },
+        masked,
+    )
 }

@@ -15,7 +15,7 @@ use crate::escape::one_line;
 use crate::failure::{Exit, Failure};
 use crate::load::{SchemaOptions, Source};
 use crate::output::Output;
-use crate::policy::{EVERY_TOOL, tool_names, unknown_parser};
+use crate::policy::{EVERY_TOOL, Pointers, tool_names, unknown_parser};
 use crate::server::ServerOptions;
 
 /// Stand in front of an MCP server, and repair or refuse the calls of its tools
@@ -50,8 +50,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "LEDGER")]
     ledger: Option<PathBuf>,
     /// Mask this path of every tool's arguments in the ledger, such as /password; may be repeated
-    #[arg(long, value_name = "PATH", requires = "ledger")]
-    sensitive: Vec<Pointer>,
+    #[arg(long, value_name = "PATH", requires = "ledger", value_parser = Pointer::list)]
+    sensitive: Vec<Pointers>,
     #[command(flatten)]
     server: ServerOptions,
 }
@@ -69,7 +69,7 @@ pub(crate) fn run(args: Args, _: &mut Output) -> Result<Exit, Failure> {
             destructive: tool_names(args.destructive),
             read_only: tool_names(args.read_only),
             assume_destructive: args.assume_destructive,
-            sensitive: args.sensitive,
+            sensitive: args.sensitive.concat(),
             ..Policy::proxy()
         },
         contracts: read_contracts(&args.contracts)?,

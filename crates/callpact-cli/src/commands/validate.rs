@@ -15,7 +15,14 @@ pub(crate) struct Args {
     judge: JudgeOptions,
 }
 
-pub(crate) fn run(Args { judge }: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let schema = judge.open_schema()?.schema_for_values()?.with_limits(judge.limits());
-    judge.run(out, |json| Verdict::Value(schema.validate(json)))
+pub(crate) fn run(Args { mut judge }: Args, out: &mut Output) -> Result<Exit, Failure> {
+    let file = judge.open_schema()?;
+    let (schema, mask) = (file.schema_for_values()?.with_limits(judge.limits()), file.mask()?);
+    judge.is_sensitive = mask.applies();
+    judge.run(out, |json| {
+        let outcome = schema.validate(json);
+        let masked = (outcome.is_err() && mask.applies())
+            .then(|| mask.outcome(&String::from_utf8_lossy(json), &outcome));
+        Verdict::Value(outcome, masked.map(Box::new))
+    })
 }

@@ -24,7 +24,7 @@ pub(super) struct Counts {
 impl Counts {
     pub(super) fn count(&mut self, verdict: &Verdict) {
         let repaired = match verdict {
-            Verdict::Value(outcome) => self.count_codes(outcome.as_ref()),
+            Verdict::Value(outcome, _) => self.count_codes(outcome.as_ref()),
             Verdict::Reply(reply) => match reply.calls() {
                 Ok(calls) => {
                     calls.iter().filter(|call| self.count_codes(call.outcome().as_ref().copied())).count() > 0

@@ -38,6 +38,9 @@ pub(crate) struct JudgeOptions {
     schema_options: SchemaOptions,
     #[command(flatten)]
     limit_options: LimitOptions,
+    /// Whether the schema has sensitive places, so that no excerpt of the input may be shown.
+    #[arg(skip)]
+    pub(crate) is_sensitive: bool,
 }
 
 /// What judges one input.
@@ -87,7 +90,10 @@ impl JudgeOptions {
                 input.name = format!("a field of {}", input.name);
                 (judge(text.as_bytes()), text.as_bytes())
             }
-            Some(Err(refusal)) => (Verdict::Value(Err(callpact::Refusal::clone(refusal))), &*bytes),
+            Some(Err(refusal)) => (
+                Verdict::Value(Err(callpact::Refusal::clone(refusal)), None),
+                if self.is_sensitive { &[][..] } else { &*bytes },
+            ),
         };
         if !self.quiet {
             verdict.print(&input.name, judged, out);
@@ -102,7 +108,7 @@ impl JudgeOptions {
                 text.and_then(|text| self.field.as_ref().map_or(Ok(text.into()), |name| field(text, name)));
             let verdict = match &text {
                 Ok(text) => judge(text.as_bytes()),
-                Err(refusal) => Verdict::Value(Err(refusal.clone())),
+                Err(refusal) => Verdict::Value(Err(refusal.clone()), None),
             };
             report.counts.count(&verdict);
             match (self.quiet, json) {
@@ -119,7 +125,9 @@ impl JudgeOptions {
             if out.is_closed() {
                 return Ok(ControlFlow::Break(()));
             }
-            report.remarks.strip_suffix('\n').into_iter().for_each(|remarks| out.remark(remarks));
+            if let Some(remarks) = report.remarks.strip_suffix('\n') {
+                out.remark(remarks);
+            }
             Ok(ControlFlow::Continue(()))
         })?;
         if self.quiet && json {

@@ -4,9 +4,10 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use callpact::json::locate;
+use callpact::mask::MaskedCall;
 use callpact::repair::Repair;
 use callpact::reply::{Call, Reply};
-use callpact::{Code, Error, Outcome, Refusal, object};
+use callpact::{Accepted, Code, Error, Outcome, Refusal, object};
 
 use crate::escape::one_line;
 use crate::output::Output;
@@ -20,22 +21,23 @@ const WAS_SHOWN: usize = 60;
 
 /// The result for one input.
 pub(crate) enum Verdict<'a> {
-    Value(Outcome<'a>),
+    /// An outcome, and what people and logs may be shown of it if anything in it is sensitive.
+    Value(Outcome<'a>, Option<Box<MaskedCall>>),
     Reply(Box<Reply>),
 }
 
 impl Verdict<'_> {
     pub(super) fn is_ok(&self) -> bool {
         match self {
-            Self::Value(outcome) => outcome.is_ok(),
+            Self::Value(outcome, _) => outcome.is_ok(),
             Self::Reply(reply) => reply.is_ok(),
         }
     }
 
     fn write_json(&self, out: &mut String) {
         match self {
-            Self::Value(Ok(accepted)) => accepted.write_json(out),
-            Self::Value(Err(refusal)) => refusal.to_json().write(out),
+            Self::Value(Ok(accepted), _) => accepted.write_json(out),
+            Self::Value(Err(refusal), _) => refusal.to_json().write(out),
             Self::Reply(reply) => reply.to_json().write(out),
         }
     }
@@ -50,16 +52,17 @@ impl Verdict<'_> {
     /// Appends one line to `results`, and one for each repair to `remarks`.
     pub(super) fn write_line(&self, number: u64, results: &mut String, remarks: &mut String) {
         match self {
-            Self::Value(Ok(accepted)) => {
+            Self::Value(Ok(accepted), masked) => {
                 accepted.write_value(results);
                 results.push('\n');
-                for [code, path, was] in accepted.repairs().iter().map(described) {
+                for [code, path, was] in repairs_of(accepted, masked.as_deref()).iter().map(described) {
                     let at = if path.is_empty() { "" } else { " at " };
                     _ = writeln!(remarks, "line {number}: {code}{at}{} (was {was})", one_line(&path));
                 }
             }
-            Self::Value(Err(refusal)) => {
-                let messages: Vec<_> = refusal.errors().iter().map(Error::message).collect();
+            Self::Value(Err(refusal), masked) => {
+                let messages: Vec<_> =
+                    errors_of(refusal, masked.as_deref()).iter().map(Error::message).collect();
                 _ = writeln!(results, "line {number}: refused: {}", one_line(&messages.join("; ")));
             }
             Self::Reply(_) => self.write_json_line(number, results),
@@ -74,15 +77,27 @@ impl Verdict<'_> {
                 self.write_json(&mut text);
                 out.data(&(text + "\n"));
             }
-            Self::Value(Ok(accepted)) => {
+            Self::Value(Ok(accepted), masked) => {
                 accepted.write_value(&mut text);
                 out.data(&(text + "\n"));
-                print_repairs(accepted.repairs(), out);
+                print_repairs(repairs_of(accepted, masked.as_deref()), out);
             }
-            Self::Value(Err(refusal)) => show_errors(refusal, name, str::from_utf8(bytes).ok()),
+            // An excerpt of the input would show whatever stands near the fault.
+            Self::Value(Err(_), Some(masked)) => show_errors(&masked.errors, name, None),
+            Self::Value(Err(refusal), None) => {
+                show_errors(refusal.errors(), name, str::from_utf8(bytes).ok())
+            }
             Self::Reply(reply) => print_reply(reply, name, out),
         }
     }
+}
+
+fn repairs_of<'r>(accepted: &'r Accepted<'_>, masked: Option<&'r MaskedCall>) -> &'r [Repair] {
+    masked.map_or(accepted.repairs(), |masked| &masked.repairs)
+}
+
+fn errors_of<'r>(refusal: &'r Refusal, masked: Option<&'r MaskedCall>) -> &'r [Error] {
+    masked.map_or(refusal.errors(), |masked| &masked.errors)
 }
 
 fn described(repair: &Repair) -> [String; 3] {
@@ -92,13 +107,15 @@ fn described(repair: &Repair) -> [String; 3] {
 fn print_repairs(repairs: &[Repair], out: &mut Output) {
     if !repairs.is_empty() {
         let mut table = Table::new(["repair", "at", "was"]);
-        repairs.iter().for_each(|repair| table.row(described(repair)));
+        for repair in repairs {
+            table.row(described(repair));
+        }
         out.remark(table);
     }
 }
 
-fn show_errors(refusal: &Refusal, name: &str, text: Option<&str>) {
-    for (position, error) in refusal.errors().iter().enumerate() {
+fn show_errors(errors: &[Error], name: &str, text: Option<&str>) {
+    for (position, error) in errors.iter().enumerate() {
         let text = text.filter(|_| position < PLACES_SHOWN);
         let place = text.and_then(|text| Some(Place::new(name, text, span_of(error, text)?)));
         let message = if error.path.is_empty() { format!("{name} {error}") } else { error.message() };
@@ -125,9 +142,13 @@ fn span_of(error: &Error, text: &str) -> Option<Range<usize>> {
 /// Only calls that may be run reach standard output.
 fn print_reply(reply: &Reply, name: &str, out: &mut Output) {
     match reply.calls() {
-        Err(refusal) => show_errors(&refusal, name, None),
+        Err(refusal) => show_errors(refusal.errors(), name, None),
         Ok([]) => out.remark(format_args!("{name} holds no tool call")),
-        Ok(calls) => calls.iter().for_each(|call| print_call(call, out)),
+        Ok(calls) => {
+            for call in calls {
+                print_call(call, out);
+            }
+        }
     }
     if reply.calls_left_in_text() > 0 {
         out.remark("the model wrote a call in its text, which --text-calls would recover");
@@ -135,17 +156,18 @@ fn print_reply(reply: &Reply, name: &str, out: &mut Output) {
 }
 
 fn print_call(call: &Call, out: &mut Output) {
+    let masked = call.judged().masked().map(Box::new);
     match call.outcome() {
         Ok(accepted) => {
             let arguments = accepted.value().clone();
             out.json(&object! { "id" => call.id(), "name" => call.name(), "arguments" => arguments });
-            print_repairs(accepted.repairs(), out);
+            print_repairs(repairs_of(accepted, masked.as_deref()), out);
         }
         Err(refusal) => {
             out.flush();
             let id = call.id().map(|id| format!(" ({id})")).unwrap_or_default();
             let name = if call.name().is_empty() { "a call" } else { call.name() };
-            for error in refusal.errors() {
+            for error in errors_of(&refusal, masked.as_deref()) {
                 place::show(
                     &one_line(&format!("{}: {error}", shortened(&format!("{name}{id}"), 200))),
                     None,

@@ -1,13 +1,13 @@
 //! Running a migration step on a value.
 
 use callpact::json::{Object, Text};
-use callpact::mask::{MASK, holds_mask, index_of, is_mask};
+use callpact::mask::{MASK, index_of, is_mask};
 use callpact::{Code, Error, Path, Value};
 
 use super::Part;
 use super::expression::{Expression, Session};
 use super::failure::{complaint, excerpt};
-use super::mask::Masks;
+use super::mask::MaskMode;
 use super::shape::Shapes;
 use super::step::{Action, Guard, Pairs, Step};
 
@@ -15,9 +15,9 @@ type Done = Result<(), Box<Error>>;
 
 struct Run<'a> {
     step: &'a Step,
-    masks: Masks,
+    masks: MaskMode,
     /// Whether a mask stood where the step had to look.
-    blinded: bool,
+    needs_mask: bool,
     path: Path,
     /// For `compute`: the value as it was before the step, so that no element sees another's result.
     session: Option<Session<'a>>,
@@ -25,7 +25,7 @@ struct Run<'a> {
 
 impl Step {
     /// Changes `value`, and says whether a mask kept the step from doing its work in full.
-    pub(super) fn apply(&self, value: &mut Value, masks: Masks) -> Result<bool, Box<Error>> {
+    pub(super) fn apply(&self, value: &mut Value, masks: MaskMode) -> Result<bool, Box<Error>> {
         let original = matches!(self.action, Action::Compute { .. }).then(|| value.clone());
         let session = match (&self.action, &original) {
             (Action::Compute { expression, .. }, Some(original)) => {
@@ -33,9 +33,9 @@ impl Step {
             }
             _ => None,
         };
-        let mut run = Run { step: self, masks, blinded: false, path: Path::root(), session };
+        let mut run = Run { step: self, masks, needs_mask: false, path: Path::root(), session };
         run.walk(value, 0, false)?;
-        Ok(run.blinded)
+        Ok(run.needs_mask)
     }
 
     /// Turns a result of the step into a value that it may have come from, as far as the step's own
@@ -57,13 +57,13 @@ impl Step {
             Action::Convert(conversion) => conversion.reversed().map_or(Action::OneWay(""), Action::Convert),
             _ => return,
         };
-        _ = Self { action, ..self.clone() }.apply(value, Masks::Plain);
+        _ = Self { action, ..self.clone() }.apply(value, MaskMode::Plain);
     }
 }
 
 impl Run<'_> {
     fn is_hidden(&self, value: &Value) -> bool {
-        self.masks == Masks::Honoured && is_mask(value)
+        self.masks == MaskMode::Honoured && is_mask(value)
     }
 
     /// `unsure` says that a mask hides whether the step applies here.
@@ -77,7 +77,7 @@ impl Run<'_> {
         }
         let part = self.step.scope.get(depth);
         if self.is_hidden(value) || (unsure && part.is_none()) {
-            self.blinded = true;
+            self.needs_mask = true;
             *value = MASK.into();
             return Ok(());
         }
@@ -144,6 +144,8 @@ impl Run<'_> {
                 }
             }
             Action::Drop { keys, only } => {
+                self.needs_mask |=
+                    only.is_some() && self.follow(value, keys).is_some_and(|it| self.is_hidden(it));
                 if only.is_none() || self.follow(value, keys) == only.as_ref() {
                     take(value, keys, 0);
                 }
@@ -166,8 +168,8 @@ impl Run<'_> {
                     .map_err(|(code, expected)| self.fault(code, &[], expected, excerpt(value)))?;
             }
             Action::Compute { keys, expression } => return self.compute(value, keys, expression),
-            Action::Call(_) if self.masks == Masks::Honoured && holds_mask(value) => {
-                self.blinded = true;
+            Action::Call(call) if self.masks == MaskMode::Honoured && call.needs_mask_in(value) => {
+                self.needs_mask = true;
                 *value = MASK.into();
             }
             Action::Call(call) => {
@@ -241,7 +243,7 @@ impl Run<'_> {
             Err(_) if absent && expression.needs_its_target(&self.step.target()) => return Ok(()),
             Err(why) => return Err(Box::new(complaint(path, "a value that the expression takes", why))),
         };
-        self.blinded |= result.is_none();
+        self.needs_mask |= result.is_none();
         self.put(value, keys, result.unwrap_or_else(|| MASK.into()))
     }
 }

@@ -19,6 +19,10 @@ impl Scalar {
     pub(super) const NAMES: [(&str, Self); 3] =
         [("integer", Self::Integer), ("number", Self::Number), ("string", Self::String)];
 
+    pub(super) fn name(self) -> &'static str {
+        Self::NAMES.into_iter().find(|(_, scalar)| *scalar == self).map_or("", |(name, _)| name)
+    }
+
     pub(crate) const fn types(self) -> Types {
         match self {
             Self::Integer => Types::INTEGER,

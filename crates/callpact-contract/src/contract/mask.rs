@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use callpact::mask::{Envelope, MASK, Mask, holds_mask, is_mask, members};
+use callpact::mask::{Envelope, MASK, Mask, MaskedCall, declared_paths, holds_mask, is_mask, members};
 use callpact::schema::{Complaint, Host, Node, NodeId, Reply, Step as SchemaStep};
 use callpact::{Path, Refusal, Schema, Value};
 
 use super::shape::Shapes;
 use super::version::{Migration, finished};
-use super::{Flow, Pointer, Step, Version};
+use super::{Action, Contract, Failure, FailureKind, Flow, Pointer, Route, Step, Version};
 
 /// Whether [`MASK`] stands for a hidden value, or is a string like any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Masks {
+pub(super) enum MaskMode {
     Honoured,
     Plain,
 }
@@ -30,19 +30,55 @@ pub(super) fn mask_of(name: &str, version_key: Option<&str>, write: u32, version
 /// that the way back writes from one.
 pub(super) fn trace_back(newer: &[Pointer], migration: &Migration) -> Vec<Pointer> {
     let mut up = newer.to_vec();
-    for step in migration.up.steps.iter().rev() {
-        let reversed = step.flows().into_iter().map(|it| Flow { source: it.target, target: it.source, ..it });
-        up = follow(up, reversed.collect(), |pointer| stays(step, pointer));
+    for (step, after) in with_results(&migration.up).rev() {
+        if let Action::Call(call) = &step.action {
+            let is_read = |place: &Pointer| !call.passes_on(&step.scope, place);
+            up = through_function(up, step, &step.before, after, is_read);
+        } else {
+            let reversed =
+                step.flows().into_iter().map(|it| Flow { source: it.target, target: it.source, ..it });
+            up = follow(up, reversed.collect(), |pointer| stays(step, pointer));
+        }
     }
     let mut down = newer.to_vec();
-    for step in &migration.down.steps {
-        down = follow(down, step.flows(), |_| !step.guards.is_empty());
+    for (step, after) in with_results(&migration.down) {
+        if let Action::Call(call) = &step.action {
+            let reads_any = down.iter().any(|place| !call.passes_on(&step.scope, place));
+            down = through_function(down, step, after, &step.before, |_| reads_any);
+        } else {
+            down = follow(down, step.flows(), |_| !step.guards.is_empty());
+        }
     }
     let mut all: Vec<_> = up.into_iter().chain(down).collect();
     all.sort();
     all.dedup();
     let inside_another = |it: &Pointer| all.iter().any(|outer| outer != it && it.starts_with(outer));
     all.iter().filter(|pointer| !inside_another(pointer)).cloned().collect()
+}
+
+/// Each step of `route`, with a schema for what it gives.
+fn with_results(route: &Route) -> impl DoubleEndedIterator<Item = (&Step, &Schema)> {
+    let after = |position: usize| route.steps.get(position + 1).map_or(&route.after, |next| &next.before);
+    route.steps.iter().enumerate().map(move |(position, step)| (step, after(position)))
+}
+
+/// The sensitive paths on the `older` side of a function, given those on its `newer` side.
+///
+/// Nothing shows where a function takes a value. A key that the newer side still has keeps its own
+/// standing. Any other may have become a sensitive value, unless `is_involved` says that it cannot.
+fn through_function(
+    mut paths: Vec<Pointer>,
+    step: &Step,
+    older: &Schema,
+    newer: &Schema,
+    is_involved: impl Fn(&Pointer) -> bool,
+) -> Vec<Pointer> {
+    if paths.iter().any(|path| step.scope.meets(path)) {
+        let gone =
+            |place: &Pointer| step.scope.meets(place) && !place.is_declared_in(newer) && is_involved(place);
+        paths.extend(declared_paths(older).into_iter().filter(gone));
+    }
+    paths
 }
 
 /// Whether a value can be at `pointer` before `step`, although the step moves something there.
@@ -70,6 +106,24 @@ fn follow(pointers: Vec<Pointer>, flows: Vec<Flow>, stays: impl Fn(&Pointer) -> 
     result.sort();
     result.dedup();
     result
+}
+
+impl Contract {
+    /// `failure` as it may be logged or shown. `text` is the input, and `from` its version if that was given.
+    pub fn masked_failure(&self, failure: &Failure, text: &str, from: Option<u32>) -> Failure {
+        if !self.has_sensitive() {
+            return failure.clone();
+        }
+        let mut call = MaskedCall { errors: failure.errors.clone(), ..MaskedCall::default() };
+        if failure.kind == FailureKind::Invalid {
+            (call.version, call.text) = (failure.version, Some(text.into()));
+        } else {
+            let value = text.parse().unwrap_or_default();
+            (call.version, call.value) = (self.version_of(&value, from).ok(), Some(value));
+        }
+        self.masks().apply(&mut call);
+        Failure { errors: call.errors, ..failure.clone() }
+    }
 }
 
 impl Version {
@@ -114,7 +168,9 @@ fn taking_masks(schema: &Schema) -> Schema {
             loose.values.filter(|values| values.iter().all(|value| members(value).next().is_none()));
         if let Some(rules) = &mut loose.array {
             rules.unique = false;
-            rules.contains.iter_mut().for_each(|contains| contains.count.max = None);
+            if let Some(contains) = &mut rules.contains {
+                contains.count.max = None;
+            }
         }
         let logic = loose.logic_mut();
         let outcomes = logic.condition.take().map(|it| vec![it.then, it.otherwise]);

@@ -7,9 +7,9 @@ use callpact::wire::Target;
 use callpact::{Code, Error, Path, Refusal, Schema, Value, object};
 
 use super::failure::excerpt;
-use super::mask::Masks;
-use super::rules::Sight;
-use super::{Contract, Failure, FailureKind, Judgement, Route, RuleKind, Version};
+use super::mask::MaskMode;
+use super::premise::MaskTrace;
+use super::{Contract, Failure, FailureKind, Judgement, Route, Version};
 
 /// What was read from a model's text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +32,7 @@ impl Reading {
 }
 
 /// A checked value on its way between versions. It has no version key meanwhile.
-struct Traveller {
+struct Migrating {
     value: Value,
     /// The position of its version in the contract.
     at: usize,
@@ -63,15 +63,15 @@ impl Contract {
     /// either end of its way is the newest version. One that is at `to` already comes back as it
     /// is, with the version key added if that was missing.
     pub fn migrate(&self, value: Value, from: Option<u32>, to: u32) -> Result<Value, Failure> {
-        self.carry(value, from, to, &mut Sight::new(Masks::Plain))
+        self.carry(value, from, to, &mut MaskTrace::new(MaskMode::Plain))
     }
 
     /// [`migrate`](Self::migrate) for a value with [`MASK`](super::MASK) in some places. A mask counts
     /// as valid, and follows the steps.
     pub fn migrate_masked(&self, value: Value, from: Option<u32>, to: u32) -> Result<Judgement, Failure> {
-        let mut sight = Sight::new(Masks::Honoured);
-        let value = self.carry(value, from, to, &mut sight)?;
-        Ok(Judgement { value, decisions: Object::new(), unjudged: sight.unjudged })
+        let mut trace = MaskTrace::new(MaskMode::Honoured);
+        let value = self.carry(value, from, to, &mut trace)?;
+        Ok(Judgement { value, decisions: Object::new(), unjudged: trace.unjudged, premises: trace.premises })
     }
 
     /// The decisions for a stored value of any version, once it has passed the invariants.
@@ -81,19 +81,20 @@ impl Contract {
 
     /// Takes a stored value to the newest version, checks the invariants and makes the decisions.
     pub fn judge(&self, value: Value, from: Option<u32>) -> Result<Judgement, Failure> {
-        self.judgement(value, from, Masks::Plain)
+        self.judgement(value, from, MaskMode::Plain)
     }
 
     /// Takes a value with [`MASK`](super::MASK) in some places to the newest version, and runs each
     /// invariant and decision that need not look behind a mask.
     pub fn judge_masked(&self, value: Value, from: Option<u32>) -> Result<Judgement, Failure> {
-        self.judgement(value, from, Masks::Honoured)
+        self.judgement(value, from, MaskMode::Honoured)
     }
 
     /// Parses a model's text as the version that it is, with no migration and no invariants.
     ///
-    /// That version is `from`, or else what the text's version key says, or else the contract's only
-    /// one. A version key that contradicts `from` is refused.
+    /// That version is `from`, or else what the text's version key says, or else the one that the
+    /// contract [writes](Self::write), if no other takes the text. A version key that contradicts `from`
+    /// is refused.
     pub fn read(
         &self,
         text: &(impl AsRef<[u8]> + ?Sized),
@@ -177,18 +178,27 @@ impl Contract {
     }
 
     fn version_in(&self, text: &[u8], options: &ParseOptions) -> Result<u32, Failure> {
-        let key = self.version_key().ok_or_else(|| self.no_version())?;
+        let Some(key) = self.version_key() else { return self.version_by_fit(text, options) };
         let unread = |refusal| Failure::invalid(None, refusal);
         options.check_own_stop().map_err(unread)?;
         let found = candidates(text, self.newest_version().schema().limits()).map_err(unread)?;
         let stamped = found.iter().filter(|value| value.get(key).is_some());
         let mut numbers = stamped.map(|value| self.version_of(value, None));
-        let first = numbers.next().ok_or_else(|| self.no_version())??;
+        let Some(first) = numbers.next().transpose()? else { return self.version_by_fit(text, options) };
         if numbers.any(|other| other != Ok(first)) {
             let error = Error::new(Code::Unit, Path::root().join(key), "given once", "given two values");
             return Err(Failure::of(FailureKind::NoVersion, None, None, error));
         }
         Ok(first)
+    }
+
+    /// The version of a text that names none: the one that is written, unless another would take it too.
+    fn version_by_fit(&self, text: &[u8], options: &ParseOptions) -> Result<u32, Failure> {
+        let mut others = self.versions().iter().map(Version::number).filter(|&number| number != self.write());
+        if others.any(|number| self.read(text, Some(number), options).is_ok()) {
+            return Err(self.no_version());
+        }
+        Ok(self.write())
     }
 
     fn no_version(&self) -> Failure {
@@ -216,21 +226,27 @@ impl Contract {
         found.map_err(|_| self.unknown_version(&number.into(), None))
     }
 
-    fn judgement(&self, value: Value, from: Option<u32>, masks: Masks) -> Result<Judgement, Failure> {
-        let mut sight = Sight::new(masks);
-        let (traveller, place) = self.depart(value, from, masks)?;
-        let mut value = self.travel(traveller, self.versions().len() - 1, &mut sight)?;
-        let decisions = self.run_decisions(&value, &mut sight)?;
+    fn judgement(&self, value: Value, from: Option<u32>, masks: MaskMode) -> Result<Judgement, Failure> {
+        let mut trace = MaskTrace::new(masks);
+        let (migrating, place) = self.depart(value, from, &mut trace)?;
+        let mut value = self.travel(migrating, self.versions().len() - 1, &mut trace)?;
+        let decisions = self.run_decisions(&value, &mut trace)?;
         self.stamp(&mut value, self.newest_version(), place);
-        Ok(Judgement { value, decisions, unjudged: sight.unjudged })
+        Ok(Judgement { value, decisions, unjudged: trace.unjudged, premises: trace.premises })
     }
 
-    fn carry(&self, value: Value, from: Option<u32>, to: u32, sight: &mut Sight) -> Result<Value, Failure> {
+    fn carry(
+        &self,
+        value: Value,
+        from: Option<u32>,
+        to: u32,
+        trace: &mut MaskTrace,
+    ) -> Result<Value, Failure> {
         let goal = self.position(to)?;
         // Checking may fill defaults, which a value that stays where it is must not get.
         let unchanged = (self.version_of(&value, from)? == to).then(|| value.clone());
-        let (traveller, place) = self.depart(value, from, sight.masks)?;
-        let mut value = self.travel(traveller, goal, sight)?;
+        let (migrating, place) = self.depart(value, from, trace)?;
+        let mut value = self.travel(migrating, goal, trace)?;
         if let Some(mut unchanged) = unchanged {
             self.take_stamp(&mut unchanged);
             value = unchanged;
@@ -244,25 +260,26 @@ impl Contract {
         &self,
         mut value: Value,
         from: Option<u32>,
-        masks: Masks,
-    ) -> Result<(Traveller, usize), Failure> {
+        trace: &mut MaskTrace,
+    ) -> Result<(Migrating, usize), Failure> {
         let number = self.version_of(&value, from)?;
         let (at, place) = (self.position(number)?, self.take_stamp(&mut value));
-        let mut traveller = Traveller { value, at, is_exact: false };
-        self.admit(&mut traveller, masks).map_err(|refusal| Failure::invalid(Some(number), refusal))?;
-        Ok((traveller, place))
+        let mut migrating = Migrating { value, at, is_exact: false };
+        self.admit(&mut migrating, trace.mode).map_err(|refusal| Failure::invalid(Some(number), refusal))?;
+        trace.note_schema(&self.versions()[at], None, &migrating.value);
+        Ok((migrating, place))
     }
 
-    fn travel(&self, mut traveller: Traveller, goal: usize, sight: &mut Sight) -> Result<Value, Failure> {
+    fn travel(&self, mut migrating: Migrating, goal: usize, trace: &mut MaskTrace) -> Result<Value, Failure> {
         loop {
-            if traveller.at + 1 == self.versions().len() {
-                self.check_invariants(&traveller.value, sight)?;
+            if migrating.at + 1 == self.versions().len() {
+                self.check_invariants(&migrating.value, trace)?;
             }
-            if traveller.at == goal {
-                return Ok(traveller.value);
+            if migrating.at == goal {
+                return Ok(migrating.value);
             }
-            let next = if traveller.at < goal { traveller.at + 1 } else { traveller.at - 1 };
-            self.hop(&mut traveller, next, sight)?;
+            let next = if migrating.at < goal { migrating.at + 1 } else { migrating.at - 1 };
+            self.hop(&mut migrating, next, trace)?;
         }
     }
 
@@ -270,9 +287,9 @@ impl Contract {
     /// It is `None` if `parse` cannot give that value, so that it says nothing about the migration.
     pub(crate) fn try_hop(&self, mut value: Value, at: usize, next: usize) -> Option<Result<Value, Failure>> {
         self.take_stamp(&mut value);
-        let mut traveller = Traveller { value, at, is_exact: false };
-        self.admit(&mut traveller, Masks::Plain).ok().filter(|()| traveller.is_exact)?;
-        Some(self.hop(&mut traveller, next, &mut Sight::new(Masks::Plain)).map(|()| traveller.value))
+        let mut migrating = Migrating { value, at, is_exact: false };
+        self.admit(&mut migrating, MaskMode::Plain).ok().filter(|()| migrating.is_exact)?;
+        Some(self.hop(&mut migrating, next, &mut MaskTrace::new(MaskMode::Plain)).map(|()| migrating.value))
     }
 
     /// `value` as it is stored in `version`.
@@ -287,27 +304,36 @@ impl Contract {
         if next > at { &migration.up } else { &migration.down }
     }
 
-    fn hop(&self, traveller: &mut Traveller, next: usize, sight: &mut Sight) -> Result<(), Failure> {
-        let (route, version) = (self.route(traveller.at, next), &self.versions()[next]);
+    fn hop(&self, migrating: &mut Migrating, next: usize, trace: &mut MaskTrace) -> Result<(), Failure> {
+        let (route, version) = (self.route(migrating.at, next), &self.versions()[next]);
         let number = Some(version.number);
+        let mut masks = trace.masks_in(&migrating.value);
+        let had_masks = !masks.is_empty();
         for step in &route.steps {
-            let blinded = step.apply(&mut traveller.value, sight.masks);
-            if blinded.map_err(|error| Failure::of(FailureKind::Step, number, Some(&step.name), *error))? {
-                sight.missed(RuleKind::Step, &step.name);
+            let needs_mask = step
+                .apply(&mut migrating.value, trace.mode)
+                .map_err(|error| Failure::of(FailureKind::Step, number, Some(&step.name), *error))?;
+            let before = std::mem::replace(&mut masks, trace.masks_in(&migrating.value));
+            if needs_mask || before != masks {
+                trace.note_step(step, needs_mask);
             }
         }
+        if had_masks {
+            trace.note_route(version);
+        }
+        trace.note_schema(version, Some(&self.versions()[migrating.at]), &migrating.value);
         // A key that no step takes along would be there in name only: its readers are gone.
-        let must_be_exact = traveller.is_exact && next > traveller.at;
-        traveller.at = next;
+        let must_be_exact = migrating.is_exact && next > migrating.at;
+        migrating.at = next;
         let checked = match must_be_exact {
-            true => self.check(traveller, |value| version.exact.check(value)).or_else(|refusal| {
-                if sight.masks == Masks::Honoured && holds_mask(&traveller.value) {
-                    self.admit(traveller, sight.masks)
+            true => self.check(migrating, |value| version.exact.check(value)).or_else(|refusal| {
+                if trace.mode == MaskMode::Honoured && holds_mask(&migrating.value) {
+                    self.admit(migrating, trace.mode)
                 } else {
                     Err(refusal)
                 }
             }),
-            false => self.admit(traveller, sight.masks),
+            false => self.admit(migrating, trace.mode),
         };
         checked.map_err(|refusal| {
             let errors = refusal.into_errors();
@@ -322,30 +348,34 @@ impl Contract {
         })
     }
 
-    /// Checks the traveller against its version, and learns whether all its keys are declared.
-    fn admit(&self, traveller: &mut Traveller, masks: Masks) -> Result<(), Refusal> {
-        let version = &self.versions()[traveller.at];
-        if masks == Masks::Honoured && holds_mask(&traveller.value) {
-            traveller.is_exact = false;
-            return self.check(traveller, |value| version.check_masked(value));
+    /// Checks a migrating value against its version, and learns whether all its keys are declared.
+    fn admit(&self, migrating: &mut Migrating, masks: MaskMode) -> Result<(), Refusal> {
+        let version = &self.versions()[migrating.at];
+        if masks == MaskMode::Honoured && holds_mask(&migrating.value) {
+            migrating.is_exact = false;
+            return self.check(migrating, |value| version.check_masked(value));
         }
         let checked =
-            |traveller: &mut Traveller, schema: &Schema| self.check(traveller, |it| schema.check(it));
-        traveller.is_exact = checked(traveller, &version.exact).is_ok();
-        if traveller.is_exact { Ok(()) } else { checked(traveller, &version.stored) }
+            |migrating: &mut Migrating, schema: &Schema| self.check(migrating, |it| schema.check(it));
+        migrating.is_exact = checked(migrating, &version.exact).is_ok();
+        if migrating.is_exact { Ok(()) } else { checked(migrating, &version.stored) }
     }
 
     fn check(
         &self,
-        traveller: &mut Traveller,
+        migrating: &mut Migrating,
         run: impl FnOnce(&Value) -> Result<Option<Value>, Refusal>,
     ) -> Result<(), Refusal> {
-        let (version, value) = (&self.versions()[traveller.at], &mut traveller.value);
+        let (version, value) = (&self.versions()[migrating.at], &mut migrating.value);
         let is_declared = version.declares_stamp;
         if is_declared {
             self.stamp(value, version, 0);
         }
-        let outcome = run(value).map(|output| output.into_iter().for_each(|output| *value = output));
+        let outcome = run(value).map(|output| {
+            if let Some(output) = output {
+                *value = output;
+            }
+        });
         if is_declared {
             self.take_stamp(value);
         }

@@ -24,6 +24,7 @@ mod load;
 mod mask;
 mod migrate;
 mod offer;
+mod premise;
 mod rules;
 mod settled;
 mod shape;
@@ -42,6 +43,8 @@ pub(crate) use failure::excerpt;
 pub use failure::{Failure, FailureKind};
 pub use load::{ContractError, Environment, Loader, Mistake};
 pub use migrate::Reading;
+#[doc(hidden)]
+pub use premise::{Premise, Subject, digest_of};
 pub(crate) use rules::{Body, Rule};
 pub use rules::{Judgement, RuleKind, Unjudged};
 pub(crate) use settled::{conversion_keywords, settled};
@@ -131,6 +134,13 @@ impl Contract {
     /// For a version that the contract lacks there are none.
     pub fn sensitive(&self, version: u32) -> &[Pointer] {
         self.version(version).map_or(&[], |version| &version.sensitive)
+    }
+
+    /// Whether a function of the program is among the steps to the newest version.
+    #[doc(hidden)]
+    pub fn migrates_by_function(&self) -> bool {
+        let mut steps = self.versions().iter().flat_map(|it| &it.migration).flat_map(|it| &it.up.steps);
+        steps.any(|step| matches!(step.action, Action::Call(_)))
     }
 
     /// What is sensitive in its calls, in all versions.

@@ -1,13 +1,15 @@
 //! Invariants and decisions.
 
+use callpact::check::Quotes;
 use callpact::json::Object;
-use callpact::mask::{MASK, holds_mask};
+use callpact::mask::MASK;
 use callpact::{Path, Value};
 
 use super::expression::{Expression, Session};
 use super::failure::{complaint, excerpt};
-use super::mask::Masks;
-use super::step::Call;
+use super::mask::MaskMode;
+use super::premise::{MaskTrace, Premise};
+use super::step::HostCall;
 use super::{Contract, Failure, FailureKind};
 
 /// An invariant or a decision.
@@ -21,7 +23,17 @@ pub(crate) struct Rule {
 #[derive(Debug)]
 pub(crate) enum Body {
     Expression(Expression),
-    Call(Call),
+    Call(HostCall),
+}
+
+impl Rule {
+    /// Its expression, unless it is a function.
+    fn source(&self) -> Option<&str> {
+        match &self.body {
+            Body::Expression(expression) => Some(&expression.source),
+            Body::Call(_) => None,
+        }
+    }
 }
 
 impl Rule {
@@ -45,6 +57,9 @@ pub struct Judgement {
     pub decisions: Object,
     /// What would have had to look behind a mask.
     pub unjudged: Vec<Unjudged>,
+    /// All that was taken on trust because of a mask.
+    #[doc(hidden)]
+    pub premises: Vec<Premise>,
 }
 
 /// A step or a rule that would have had to look behind a mask.
@@ -84,30 +99,14 @@ impl std::fmt::Display for Unjudged {
     }
 }
 
-/// How one call treats masks, and what they have kept it from judging.
-pub(super) struct Sight {
-    pub(super) masks: Masks,
-    pub(super) unjudged: Vec<Unjudged>,
-}
-
-impl Sight {
-    pub(super) const fn new(masks: Masks) -> Self {
-        Self { masks, unjudged: Vec::new() }
-    }
-
-    pub(super) fn missed(&mut self, kind: RuleKind, name: &str) {
-        self.unjudged.push(Unjudged { kind, name: name.to_owned() });
-    }
-}
-
 impl Contract {
     /// The outcome of `rule` for a value of the newest version; `None` if a mask hides it.
-    fn outcome(&self, rule: &Rule, value: &Value, masks: Masks) -> Result<Option<Value>, String> {
+    fn outcome(&self, rule: &Rule, value: &Value, masks: MaskMode) -> Result<Option<Value>, String> {
         match &rule.body {
             Body::Expression(it) => {
                 Session::new(it, &self.newest_version().stored, value, masks).evaluate(None)
             }
-            Body::Call(_) if masks == Masks::Honoured && holds_mask(value) => Ok(None),
+            Body::Call(call) if masks == MaskMode::Honoured && call.needs_mask_in(value) => Ok(None),
             Body::Call(call) => call.run(value).map(Some),
         }
     }
@@ -124,40 +123,45 @@ impl Contract {
 
     /// Why `rule` has no outcome for a value of the newest version, if it has none.
     pub(crate) fn try_rule(&self, rule: &Rule, value: &Value) -> Result<(), String> {
-        self.outcome(rule, value, Masks::Plain).map(drop)
+        self.outcome(rule, value, MaskMode::Plain).map(drop)
     }
 
-    fn broken(&self, kind: FailureKind, rule: &Rule, problem: String) -> Failure {
+    fn broken(&self, kind: FailureKind, rule: &Rule, problem: String, quotes: Quotes) -> Failure {
         let error = complaint(Path::root(), &format!("a value that passes `{}`", rule.name), problem);
-        Failure::of(kind, Some(self.newest()), Some(&rule.name), error)
+        Failure::of(kind, Some(self.newest()), Some(&rule.name), error.quoting(quotes))
     }
 
-    pub(super) fn check_invariants(&self, value: &Value, sight: &mut Sight) -> Result<(), Failure> {
+    pub(super) fn check_invariants(&self, value: &Value, trace: &mut MaskTrace) -> Result<(), Failure> {
         for rule in &self.0.invariants {
-            let problem = match (self.outcome(rule, value, sight.masks), &rule.body) {
+            let (problem, quotes) = match (self.outcome(rule, value, trace.mode), &rule.body) {
                 (Ok(Some(Value::Bool(true))), _) => continue,
                 (Ok(None), _) => {
-                    sight.missed(RuleKind::Invariant, &rule.name);
+                    trace.note_rule(RuleKind::Invariant, &rule.name, rule.source());
                     continue;
                 }
                 (Ok(Some(Value::Bool(false))), Body::Expression(it)) => {
-                    format!("must satisfy {}", it.source.trim())
+                    (format!("must satisfy {}", it.source.trim()), Quotes::Nothing)
                 }
-                (Ok(Some(Value::Bool(false))), Body::Call(call)) => format!("must satisfy `{}`", call.name),
-                (Ok(Some(other)), _) => format!("gives {}, not true or false", excerpt(&other)),
-                (Err(why), _) => why,
+                (Ok(Some(Value::Bool(false))), Body::Call(call)) => {
+                    (format!("must satisfy `{}`", call.name), Quotes::Nothing)
+                }
+                (Ok(Some(other)), _) => {
+                    (format!("gives {}, not true or false", excerpt(&other)), Quotes::Actual)
+                }
+                (Err(why), _) => (why, Quotes::Actual),
             };
-            return Err(self.broken(FailureKind::Invariant, rule, problem));
+            return Err(self.broken(FailureKind::Invariant, rule, problem, quotes));
         }
         Ok(())
     }
 
-    pub(super) fn run_decisions(&self, value: &Value, sight: &mut Sight) -> Result<Object, Failure> {
+    pub(super) fn run_decisions(&self, value: &Value, trace: &mut MaskTrace) -> Result<Object, Failure> {
         let decide = |rule: &Rule| {
-            let outcome = self.outcome(rule, value, sight.masks);
-            let outcome = outcome.map_err(|why| self.broken(FailureKind::Decision, rule, why))?;
+            let outcome = self.outcome(rule, value, trace.mode);
+            let outcome =
+                outcome.map_err(|why| self.broken(FailureKind::Decision, rule, why, Quotes::Actual))?;
             if outcome.is_none() {
-                sight.missed(RuleKind::Decision, &rule.name);
+                trace.note_rule(RuleKind::Decision, &rule.name, rule.source());
             }
             Ok((rule.name.clone(), outcome.unwrap_or_else(|| MASK.into())))
         };

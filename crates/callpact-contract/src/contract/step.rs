@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use callpact::json::Text;
+use callpact::mask::masked_paths;
 use callpact::{Path, Schema, Value};
 
 use super::convert::Conversion;
@@ -16,14 +17,30 @@ pub type HostFunction = Arc<dyn Fn(&Value) -> Result<Value, String> + Send + Syn
 
 /// A host function as a contract names it. The command line has none, and can still check the file.
 #[derive(Clone)]
-pub(crate) struct Call {
+pub(crate) struct HostCall {
     pub(super) name: String,
     pub(super) function: Option<HostFunction>,
+    /// The places in its argument that it looks at, if the contract says. It passes the others on
+    /// where they are, or leaves them out.
+    pub(super) reads: Option<Vec<Pointer>>,
 }
 
-impl Call {
+impl HostCall {
     pub(crate) fn is_bound(&self) -> bool {
         self.function.is_some()
+    }
+
+    /// Whether it would look at a mask in `argument`.
+    pub(super) fn needs_mask_in(&self, argument: &Value) -> bool {
+        let is_read =
+            |path: &Path| self.reads.as_ref().is_none_or(|reads| reads.iter().any(|it| it.overlaps(path)));
+        masked_paths(argument).iter().any(is_read)
+    }
+
+    /// Whether it leaves `place` alone when it is given the value at `scope`.
+    pub(super) fn passes_on(&self, scope: &Pointer, place: &Pointer) -> bool {
+        let is_read = |read: &Pointer| scope.join(read.iter().cloned()).meets(place);
+        place.len() > scope.len() && self.reads.as_ref().is_some_and(|reads| !reads.iter().any(is_read))
     }
 
     pub(super) fn run(&self, value: &Value) -> Result<Value, String> {
@@ -32,7 +49,7 @@ impl Call {
     }
 }
 
-impl fmt::Debug for Call {
+impl fmt::Debug for HostCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)
     }
@@ -110,7 +127,7 @@ pub(crate) enum Action {
         keys: Vec<Text>,
         expression: Arc<Expression>,
     },
-    Call(Call),
+    Call(HostCall),
     /// The way back of a step that has none, and why.
     OneWay(&'static str),
 }

@@ -10,6 +10,7 @@ use callpact::{Schema, Value};
 use callpact_analysis::diff::as_parsed;
 
 use super::settled::with_output_formats;
+use super::premise::NodeDigests;
 use super::{Pointer, Route};
 
 /// One version of a contract.
@@ -30,6 +31,7 @@ pub struct Version {
     /// `stored`, with no room for keys that `parse` would have dropped.
     pub(crate) exact: Schema,
     pub(super) masked: OnceLock<Schema>,
+    pub(super) digests: NodeDigests,
     pub(super) sensitive: Vec<Pointer>,
     /// How values come from the version before, and go back there.
     pub(crate) migration: Option<Migration>,
@@ -67,6 +69,7 @@ impl Version {
             stored,
             schema,
             masked: OnceLock::new(),
+            digests: OnceLock::new(),
             sensitive: Vec::new(),
             migration: None,
         }

@@ -54,6 +54,15 @@ pub fn release(contract: &Contract, lock: &mut Lock) -> Report {
     report
 }
 
+/// The way back from the version after the one at position `older`, and whether every value is proved to take it.
+#[doc(hidden)]
+pub fn way_back(contract: &Contract, older: usize) -> (WayBack, bool) {
+    (
+        back::way_back(contract, older),
+        totality::Proof::of(contract, older + 1, older).totality() == Totality::Total,
+    )
+}
+
 /// Where a version is in its contract.
 fn place_of(version: u32) -> Path {
     ["versions", &version.to_string()].into_iter().collect()

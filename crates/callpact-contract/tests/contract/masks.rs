@@ -34,7 +34,7 @@ fn sensitive_paths_are_traced_back() {
 }
 
 #[test]
-fn all_that_an_expression_or_function_touches_is_sensitive() {
+fn all_that_may_become_a_sensitive_value_is_sensitive() {
     let (old, new) = (
         "{first: string, last: string, n: number}",
         "{first: string, last: string, n: number, name: string}",
@@ -43,7 +43,10 @@ fn all_that_an_expression_or_function_touches_is_sensitive() {
         old_paths(old, new, "compute: {at: /name, expr: 'self.first + self.last'}", "/name"),
         ["/first", "/last", "/name"]
     );
-    assert_eq!(old_paths(old, new, "call: {function: f}", "/name"), [""]);
+    assert_eq!(old_paths(old, new, "call: {function: f}", "/name"), ["/name"]);
+    let renamed = "{name: string, n: number}";
+    assert_eq!(old_paths(old, renamed, "call: {function: f}", "/name"), ["/first", "/last", "/name"]);
+    assert_eq!(old_paths(old, renamed, "call: {function: f, reads: [/last]}", "/name"), ["/last", "/name"]);
     let back = "compute: {at: /name, expr: \"''\", back: [compute: {at: /last, expr: self.name}]}";
     assert_eq!(old_paths(old, new, back, "/name"), ["/last", "/name"]);
 }

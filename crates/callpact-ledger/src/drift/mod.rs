@@ -11,9 +11,10 @@ use callpact::{Path, Value};
 use callpact_contract::contract::{Contract, Part, Pointer};
 
 pub use self::report::{Drift, InventedKey, Pattern, Proposal, Source, Traffic};
-use crate::commit::export;
+use crate::catalog::export;
 use crate::filter::Condition;
 use crate::finding::path_of;
+use crate::reader::{Reader, Sealed};
 use crate::store::Cell;
 use crate::{Filter, Ledger, MASK, Record, Records, Result};
 
@@ -81,8 +82,9 @@ impl Ledger {
             editions: BTreeMap::new(),
             left_out: 0,
         };
+        let reader = Reader::new(&self.without_keys(), contract, Sealed::KeepForReplay);
         for record in
-            Records::new(self, filter, condition.and("(repairs IS NOT NULL OR errors IS NOT NULL)"))?
+            Records::new(self, filter, condition.and("(repairs IS NOT NULL OR errors IS NOT NULL)"), reader)?
         {
             survey.add(&record?)?;
             progress();
@@ -188,7 +190,7 @@ impl Survey<'_> {
                 record.schema_version.and_then(|version| export(contract.version(version)?.schema()))
             }
             (None, Some(edition)) => {
-                self.ledger.stored_schema(&record.name, &edition)?.map(|(schema, _)| schema)
+                self.ledger.stored_schema(&record.name, &edition)?.map(|stored| stored.json_schema)
             }
             (None, None) => None,
         };

@@ -1,12 +1,12 @@
 //! Finding what differs between a stored call and its replay.
 
 use callpact::json::Object;
+use callpact::mask::is_mask;
 use callpact::{Path, Value};
 
 use super::{Change, Difference};
 use crate::Record;
 use crate::finding::summarize;
-use crate::mask::is_mask;
 
 /// The most places that are reported for one value.
 const MOST_PLACES: usize = 20;
@@ -17,11 +17,18 @@ pub(super) struct Comparison<'a> {
     pub(super) changes: Vec<Change>,
     /// The rules that could not be judged.
     pub(super) unjudged: Vec<String>,
+    /// What has changed, or may have, and could not be judged.
+    pub(super) unproved: Vec<String>,
 }
 
 impl<'a> Comparison<'a> {
     pub(super) fn new(record: &'a Record) -> Self {
-        Self { record, changes: Vec::new(), unjudged: Vec::new() }
+        Self { record, changes: Vec::new(), unjudged: Vec::new(), unproved: Vec::new() }
+    }
+
+    /// Whether a mask on either side stands for a hidden value. A correction may have been stored masked alone.
+    fn is_hidden(&self, before: &Value, after: &Value) -> bool {
+        (self.record.masked || self.record.correction.is_some()) && (is_mask(before) || is_mask(after))
     }
 
     pub(super) fn was_accepted(&self) -> bool {
@@ -46,8 +53,8 @@ impl<'a> Comparison<'a> {
     pub(super) fn decisions(&mut self, now: &Object) {
         for (name, before) in self.record.decisions.iter() {
             match now.get(name) {
-                None => self.unjudged.push(format!("decision `{name}` (no longer in the contract)")),
-                Some(after) if self.record.masked && (is_mask(before) || is_mask(after)) => {
+                None => self.unproved.push(format!("the removal of decision `{name}`")),
+                Some(after) if self.is_hidden(before, after) => {
                     self.unjudged.push(format!("decision `{name}`"));
                 }
                 Some(after) if before != after => {
@@ -73,7 +80,7 @@ impl<'a> Comparison<'a> {
     ) {
         match (before, after) {
             _ if self.changes.len() >= MOST_PLACES => {}
-            (Some(before), Some(after)) if self.record.masked && (is_mask(before) || is_mask(after)) => {}
+            (Some(before), Some(after)) if self.is_hidden(before, after) => {}
             (Some(Value::Object(before)), Some(Value::Object(after))) => {
                 for key in before.keys().chain(after.keys().filter(|key| !before.contains_key(key))) {
                     path.push(key);

@@ -1,5 +1,6 @@
 //! Judging stored calls again, with today's contract or another model.
 
+mod censor;
 mod compare;
 #[cfg(feature = "model-replay")]
 mod endpoint;
@@ -12,13 +13,17 @@ use std::sync::Arc;
 use callpact::{Code, ParseOptions, Value};
 use callpact_contract::contract::{Contract, Failure, Judgement};
 
+use self::censor::censor;
 use self::compare::Comparison;
 #[cfg(feature = "model-replay")]
 pub use self::endpoint::Endpoint;
 pub use self::report::{Change, Difference, Report, Tally};
-use crate::finding::{self, path_of};
-use crate::judge::{Judge, Unread, has_mask_near, migrate};
-use crate::{Filter, Ledger, Record, Records, Result};
+use crate::conceal::{Conceal, has_mask_near};
+use crate::finding::{self, Findings, path_of};
+use crate::judge::{ContractJudge, Unread};
+use crate::premises::{self, PremiseCheck};
+use crate::reader::{Reader, Sealed};
+use crate::{Filter, Ledger, Record, Records, Result, Versioned};
 
 /// The caller's own code: what it does with a value in a version, or why it fails.
 type Business<'a> = dyn FnMut(&Value, u32) -> Result<Value, String> + 'a;
@@ -30,19 +35,23 @@ pub struct ReplayOptions {
     pub parse: ParseOptions,
     /// How many changes the report keeps: 1,000 by default. All are counted.
     pub most_changes: usize,
+    /// Changes that masks keep from being judged and that pass all the same, by their names in
+    /// [`Report::unproved`]. Backticks may be left out.
+    pub accept: Vec<String>,
 }
 
 impl Default for ReplayOptions {
     fn default() -> Self {
-        Self { parse: ParseOptions::default(), most_changes: 1000 }
+        Self { parse: ParseOptions::default(), most_changes: 1000, accept: Vec::new() }
     }
 }
 
 /// Judges stored calls with today's contract. It writes nothing.
 #[derive(Clone)]
 pub struct Replay {
-    judge: Arc<Judge>,
+    judge: Arc<ContractJudge>,
     most_changes: usize,
+    accept: Arc<[String]>,
 }
 
 /// What a stored call parses to today.
@@ -55,9 +64,16 @@ enum Parsed {
 const HIDDEN_FAULT: &str = "masking hides why it was refused";
 
 impl Ledger {
-    /// The records under `contract` that `filter` chooses, the oldest first.
+    /// The records under `contract` that `filter` chooses, the oldest first, masked by it.
+    ///
+    /// [`Replay`] judges their real values where the ledger has them, in the clear or sealed.
     pub fn records_under(&self, contract: &Contract, filter: &Filter) -> Result<Records> {
-        Records::new(self, filter, filter.under(contract.name())?)
+        Records::new(
+            self,
+            filter,
+            filter.under(contract.name())?,
+            Reader::new(self, Some(contract), Sealed::KeepForReplay),
+        )
     }
 
     /// Replays the calls under `contract` that `filter` chooses, with the default options.
@@ -69,7 +85,11 @@ impl Ledger {
 impl Replay {
     /// A replay with `contract`.
     pub fn new(contract: &Contract, options: &ReplayOptions) -> Self {
-        Self { judge: Arc::new(Judge::new(contract, &options.parse)), most_changes: options.most_changes }
+        Self {
+            judge: Arc::new(ContractJudge::new(contract, &options.parse)),
+            most_changes: options.most_changes,
+            accept: options.accept.iter().map(|name| name.replace('`', "")).collect(),
+        }
     }
 
     /// Parses, migrates and judges each record again, from [`Ledger::records_under`] or
@@ -93,25 +113,31 @@ impl Replay {
         records: impl IntoIterator<Item = Result<Record, E>>,
         mut business: Option<&mut Business>,
     ) -> Result<Report, E> {
-        let mut report = Report::default();
+        let (mut report, mut premises) = (Report::default(), PremiseCheck::new(&self.judge.contract));
         for record in records {
-            self.check(record?, business.as_deref_mut(), &mut report);
+            self.check(record?.real(), business.as_deref_mut(), &mut premises, &mut report);
         }
         Ok(report)
     }
 
-    /// A report must not show what has become sensitive since the call was stored.
-    fn concealed(&self, mut record: Record) -> Record {
-        // A fixture written by hand has no value to go by, and no secret that its file does not show.
-        if !record.masked && (record.value.is_some() || !record.errors.is_empty()) {
-            self.judge.conceal(&mut record);
+    /// Lets a masked record rest on today's contract, if that passes its real values with no change.
+    pub(crate) fn renew_premises(&self, record: &mut Record) {
+        let Some(real) = record.unmasked.0.as_deref() else { return };
+        let mut report = Report::default();
+        self.check(real, None, &mut PremiseCheck::new(&self.judge.contract), &mut report);
+        if report.passed() {
+            self.judge.conceal_results(record);
         }
-        record
     }
 
-    fn check(&self, record: Record, business: Option<&mut Business>, report: &mut Report) {
-        let record = self.concealed(record);
-        let mut found = Comparison::new(&record);
+    fn check(
+        &self,
+        record: &Record,
+        business: Option<&mut Business>,
+        premises: &mut PremiseCheck<'_>,
+        report: &mut Report,
+    ) {
+        let mut found = Comparison::new(record);
         let (value, version) = match self.parse(&mut found) {
             Parsed::Value(value, version) => (value, version),
             Parsed::Refused(failure) => return self.refuse(found, &failure, report),
@@ -121,19 +147,35 @@ impl Replay {
             Ok(judgement) => judgement,
             Err(failure) => return self.refuse(found, &failure, report),
         };
-        if !found.was_accepted() && record.masked && !shows_fault(&record, &value, &judgement) {
+        if !found.was_accepted() && record.masked && !shows_fault(record, &value, &judgement) {
             return report.skip(record.schema_version, HIDDEN_FAULT);
         }
         found.unjudged.extend(judgement.unjudged.iter().map(ToString::to_string));
+        let mut migrated = None;
         if found.was_accepted() {
-            self.compare_values(&mut found, &value, version, &judgement);
+            migrated = self.compare_values(&mut found, &value, version, &judgement);
             found.decisions(&judgement.decisions);
-            business.into_iter().for_each(|business| self.compare_outcomes(&mut found, &judgement, business));
+            if let Some(business) = business {
+                self.compare_outcomes(&mut found, &judgement, business);
+            }
+            if record.masked {
+                let today = premises::of(record, &judgement, migrated.as_ref().map(|it| &it.value));
+                found
+                    .unproved
+                    .extend(today.into_iter().filter(|it| !premises.holds(it, record)).map(|it| it.name));
+            }
         } else {
             found.state(&record.errors, &[]);
         }
         report.versions.entry(record.schema_version).or_default().accepted += 1;
-        self.conclude(found, report);
+        self.conclude(found, report, || {
+            let mut now = Record { migrated, decisions: judgement.decisions, ..record.clone() };
+            if now.correction.is_none() {
+                (now.value, now.schema_version, now.errors) = (Some(value), version, Vec::new());
+            }
+            let findings = Findings::of_stored(&now);
+            (now, findings)
+        });
     }
 
     fn parse(&self, found: &mut Comparison) -> Parsed {
@@ -143,7 +185,9 @@ impl Replay {
             (Some(correction), _) => return Parsed::Value(correction.value.clone(), correction.version),
             (None, None) => return Parsed::Skipped("its text was unreadable, and was not kept"),
             (None, Some(text)) if record.masked => self.judge.read_masked(text, version, stop),
-            (None, Some(text)) => self.judge.read(text, version, stop).map_err(Unread::Refused),
+            (None, Some(text)) => {
+                self.judge.read(text, version, record.wire_target(), stop).map_err(Unread::Refused)
+            }
         };
         match (reading, &record.value) {
             (Ok(reading), _) => Parsed::Value(reading.value, Some(reading.version)),
@@ -157,40 +201,44 @@ impl Replay {
     }
 
     fn refuse(&self, mut found: Comparison, failure: &Failure, report: &mut Report) {
+        let record = found.record;
         if found.was_accepted() {
-            let mut now = Record { errors: finding::failure(failure, ""), ..found.record.clone() };
-            if !now.masked && self.judge.privacy.applies() {
-                self.judge.privacy.mask(&mut now);
-            }
-            found.state(&[], &now.errors);
+            found.state(&[], &finding::staged(failure));
         }
-        report.versions.entry(found.record.schema_version).or_default().refused += 1;
-        self.conclude(found, report);
+        report.versions.entry(record.schema_version).or_default().refused += 1;
+        self.conclude(found, report, || {
+            let mut now = record.clone();
+            let mut findings = Findings::of_stored(&now);
+            findings.note_failure(&mut now, failure);
+            (now, findings)
+        });
     }
 
-    /// Values are compared in the versions in which they were stored.
+    /// Compares values in the versions in which they were stored, and gives today's migrated one.
     fn compare_values(
         &self,
         found: &mut Comparison,
         value: &Value,
         version: Option<u32>,
         judgement: &Judgement,
-    ) {
-        let (record, contract) = (found.record, &self.judge.contract);
+    ) -> Option<Versioned> {
+        let record = found.record;
         if let Some((before, _)) = record.accepted() {
             found.values(before, value, version);
         }
-        let Some(stored) = record.migrated.as_ref().filter(|_| found.changes.is_empty()) else { return };
-        match stored.version {
-            Some(to) if to == contract.newest() => {
-                found.values(&stored.value, &judgement.value, stored.version)
+        let stored = record.migrated.as_ref()?;
+        let now = match stored.version? {
+            to if to == self.judge.contract.newest() => judgement.value.clone(),
+            to if let Ok(now) = self.judge.migrate(value.clone(), version, to, record.masked) => now,
+            to => {
+                found.unjudged.push(format!("the value in version {to}"));
+                return None;
             }
-            Some(to) => match migrate(contract, value.clone(), version, to, record.masked) {
-                Ok(now) => found.values(&stored.value, &now, stored.version),
-                Err(_) => found.unjudged.push(format!("the value in version {to}")),
-            },
-            None => {}
+        };
+        if found.changes.is_empty() {
+            found.values(&stored.value, &now, stored.version);
         }
+        Some(Versioned { version: stored.version, value: now })
     }
 
     fn compare_outcomes(&self, found: &mut Comparison, judgement: &Judgement, business: &mut Business) {
@@ -205,10 +253,23 @@ impl Replay {
         }
     }
 
-    fn conclude(&self, mut found: Comparison, report: &mut Report) {
-        found.unjudged.sort_unstable();
-        found.unjudged.dedup();
-        found.unjudged.iter().for_each(|rule| report::count(&mut report.unjudged, rule));
+    /// Counts what was `found`. `now` gives the call as it is judged today, should its changes need masking.
+    fn conclude(&self, mut found: Comparison, report: &mut Report, now: impl FnOnce() -> (Record, Findings)) {
+        if !found.changes.is_empty() && self.judge.mask().applies() {
+            let (now, findings) = now();
+            censor(&self.judge, &mut found.changes, found.record, now, findings);
+        }
+        found.unjudged.extend(found.unproved.iter().cloned());
+        found.unproved.retain(|name| !self.accept.contains(&name.replace('`', "")));
+        for (mut names, counts) in
+            [(found.unjudged, &mut report.unjudged), (found.unproved, &mut report.unproved)]
+        {
+            names.sort_unstable();
+            names.dedup();
+            for name in &names {
+                report::count(counts, name);
+            }
+        }
         report.add(found.changes, self.most_changes);
     }
 }

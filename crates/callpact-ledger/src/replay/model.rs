@@ -1,7 +1,8 @@
 //! Sending stored requests to a model again.
 
-use callpact::Value;
-use callpact::reply::{Reply, Toolset};
+use callpact::mask::is_mask;
+use callpact::reply::Toolset;
+use callpact::{Code, Refusal, Value};
 
 use super::compare::Comparison;
 use super::endpoint::{Client, Endpoint, Silence};
@@ -24,9 +25,10 @@ impl Replay {
         let (mut client, mut report, mut failures) = (Client::new(endpoint)?, Report::default(), 0);
         let reader = Toolset::new([]).map_err(|error| ErrorKind::Invalid.error(error.to_string()))?;
         for record in records {
-            let record = record?;
+            let shown = record?;
+            let record = shown.real();
             let version = record.schema_version;
-            let Some(body) = body(&record, &endpoint.model) else {
+            let Some(body) = body(record, &endpoint.model) else {
                 report.skip(version, "it has no stored request");
                 continue;
             };
@@ -34,12 +36,11 @@ impl Replay {
                 report.skip(version, "the endpoint kept failing, and was asked no more");
                 continue;
             }
-            let why = match client.ask(&body).and_then(|answer| self.call_in(&reader.read(&answer), &record))
-            {
+            let why = match client.ask(&body).and_then(|answer| self.call_in(&reader, &answer, record)) {
                 Ok(call) => {
                     failures = 0;
                     let call = Call { text: client.without_key(call.text), ..call };
-                    self.compare_answer(&self.concealed(record), call, &mut report)?;
+                    self.compare_answer(record, call, &mut report);
                     continue;
                 }
                 Err(Silence::Capped) => {
@@ -63,8 +64,17 @@ impl Replay {
     }
 
     /// The arguments of the answer's tool call, the one named for the contract if there are several, or else its text.
-    fn call_in(&self, reply: &Reply, record: &Record) -> Result<Call, Silence> {
-        if reply.api().is_none() {
+    fn call_in(&self, reader: &Toolset, answer: &str, record: &Record) -> Result<Call, Silence> {
+        // A provider may report its own failure under the status 200. That says nothing of the model.
+        let json = answer.parse::<Value>().unwrap_or_default();
+        let reply = reader.read(answer);
+        if !json["error"].is_null() || !json["choices"][0]["error"].is_null() || reply.stop() == Some("error")
+        {
+            return Err(Silence::Failed("the endpoint answered with an error".into()));
+        }
+        let is_misshapen =
+            |refusal: &Refusal| refusal.errors().iter().any(|error| error.code == Code::Response);
+        if reply.api().is_none() || (reply.stop().is_none() && reply.refusal().is_some_and(is_misshapen)) {
             return Err(Silence::Failed("the endpoint's answer is no chat completion".into()));
         }
         let calls = reply.calls().unwrap_or_default();
@@ -75,30 +85,37 @@ impl Replay {
             .or(Some(reply.text()).filter(|text| !text.is_empty()))
             .unwrap_or("null");
         let stop = reply.stop().map(String::from);
-        Ok(Call { schema_version: record.schema_version, stop, ..Call::new(&record.request_id, text) })
+        Ok(Call {
+            schema_version: record.schema_version,
+            target: record.wire_target(),
+            stop,
+            ..Call::new(&record.request_id, text)
+        })
     }
 
-    fn compare_answer(&self, record: &Record, call: Call, report: &mut Report) -> Result<()> {
+    fn compare_answer(&self, record: &Record, call: Call, report: &mut Report) {
         let (mut answer, mut found) = (Record::received(&record.name, call), Comparison::new(record));
-        let accepted = self.judge.receive(&mut answer, |_| Ok(()))?.is_ok();
+        let (verdict, findings) = self.judge.assess(&mut answer, |_| Ok(()));
         // A correction is a person's work: the model's own answer is what is compared.
         found.state(&record.errors, &answer.errors);
         let tally = report.versions.entry(record.schema_version).or_default();
-        if accepted {
+        if verdict.is_ok() {
             tally.accepted += 1;
             found.decisions(&answer.decisions);
+            // Another model is a change, and a masked decision cannot show what it does.
+            let hidden = record.decisions.iter().filter(|(_, outcome)| record.masked && is_mask(outcome));
+            found.unproved.extend(hidden.map(|(name, _)| format!("decision `{name}`")));
         } else {
             tally.refused += 1;
         }
-        self.conclude(found, report);
-        Ok(())
+        self.conclude(found, report, || (answer, findings));
     }
 }
 
-/// The stored request, for `model` and with no streaming.
+/// The stored request, for one answer of `model`, with no streaming.
 fn body(record: &Record, model: &str) -> Option<String> {
     let mut request = record.request.as_ref()?.as_object().filter(|request| !request.is_empty())?.clone();
-    request.retain(|key, _| !matches!(key, "stream" | "stream_options"));
+    request.retain(|key, _| !matches!(key, "stream" | "stream_options" | "n"));
     request.insert("model", model.into());
     Some(Value::Object(request).to_string())
 }

@@ -109,6 +109,8 @@ pub struct Report {
     pub changes_left_out: u64,
     /// Each rule that could not be judged, and for how many calls.
     pub unjudged: BTreeMap<String, u64>,
+    /// Those among them that have changed since the calls were recorded, or may have. They fail the replay.
+    pub unproved: BTreeMap<String, u64>,
     /// Each reason for which calls were skipped, and how many.
     pub skipped: BTreeMap<String, u64>,
     /// In model replay, the requests that were sent, retries included.
@@ -126,9 +128,11 @@ pub(crate) fn count(counts: &mut BTreeMap<String, u64>, key: &str) {
 }
 
 impl Report {
-    /// Whether nothing regressed, and the endpoint, if there was one, answered every call.
+    /// Whether some call was judged, nothing regressed, every change could be judged, and the endpoint, if
+    /// there was one, answered every call.
     pub fn passed(&self) -> bool {
-        self.regressions == 0 && self.failed == 0
+        let total = self.total();
+        total.calls() > total.skipped && self.regressions == 0 && self.unproved.is_empty() && self.failed == 0
     }
 
     /// The calls of all versions together.
@@ -188,6 +192,7 @@ impl Report {
             "changes" => self.changes.iter().map(Change::to_json).collect::<Value>(),
             "changes_left_out" => self.changes_left_out,
             "unjudged" => counted("rule", &self.unjudged),
+            "unproved" => counted("rule", &self.unproved),
             "skipped" => counted("reason", &self.skipped),
             "requests" => self.requests,
             "failed" => self.failed,

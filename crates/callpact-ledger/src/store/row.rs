@@ -224,6 +224,8 @@ pub(crate) fn decode(row: Row) -> Result<Record> {
                 .json()?
                 .and_then(|mut it| it.as_object_mut().map(std::mem::take))
                 .unwrap_or_default(),
+            unsealed: false,
+            unmasked: crate::record::Unmasked::default(),
             history: cells.list()?.iter().map(transition).collect::<Option<_>>()?,
         })
     };

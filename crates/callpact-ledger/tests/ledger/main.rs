@@ -11,6 +11,7 @@ mod postgres;
 mod recording;
 mod replay;
 mod review;
+mod sealed;
 mod status;
 mod support;
 mod upgrade;

@@ -198,3 +198,91 @@ fn no_damage_to_a_text_lets_a_value_through() {
         prop_assert!(!stored.contains("zq7") && !stored.contains("9081726"), "{text}\n{stored}");
     });
 }
+
+#[test]
+fn a_value_is_masked_wherever_its_part_of_the_schema_applies() {
+    let person = "{properties: {ssn: {}, n: {}, kids: {items: {$ref: '#/$defs/P'}}}}";
+    let unrolled = format!("schema: {}, $defs: {{P: {person}}}}}", &person[..person.len() - 1]);
+    let deep = r#"{"ssn":"a","n":1,"kids":[{"ssn":"b","n":2,"kids":[{"ssn":"zq7","n":3}]}]}"#;
+    let deep_masked = r#"{"ssn":"*","n":1,"kids":[{"ssn":"*","n":2,"kids":[{"ssn":"*","n":3}]}]}"#;
+    for (paths, version, text, expected) in [
+        ("/ssn", "def: {ssn: string, n: number, 'kids?': 'this[]'}", deep, deep_masked),
+        ("/ssn", &unrolled, deep, deep_masked),
+        (
+            "/a/n",
+            "def: {a: {n: number}, b: {n: number}}",
+            r#"{"a":{"n":1},"b":{"n":2}}"#,
+            r#"{"a":{"n":"*"},"b":{"n":2}}"#,
+        ),
+        (
+            "/p/*/name",
+            "def: {p: [{name: string}, '[]']}",
+            r#"{"p":{"Hilde":{"age":4}}}"#,
+            r#"{"p":{"* 1":"*"}}"#,
+        ),
+        (
+            "/owed",
+            "def: {owed: 'Record<string,number>', t: string}",
+            r#"{"owed":{"al@x.org":5},"t":"for al@x.org"}"#,
+            r#"{"owed":"*","t":"*"}"#,
+        ),
+        (
+            "",
+            "schema: {properties: {k: {writeOnly: true}, l: {items: {format: password}}, u: {}}}",
+            r#"{"k":1,"l":["b"],"u":"c"}"#,
+            r#"{"k":"*","l":["*"],"u":"c"}"#,
+        ),
+    ] {
+        let place = Place::sqlite();
+        let (ledger, recorder) = open(
+            &place,
+            &contract(&format!("{{contract: c, sensitive: [{paths}], versions: {{1: {{{version}}}}}}}")),
+        );
+        recorder.record(Call::new("a", text)).unwrap();
+        assert_eq!(ledger.get("a").unwrap().text.unwrap().replace("[masked]", "*"), expected);
+    }
+    let typo = "{contract: c, sensitive: [/snn], versions: {1: {schema: {properties: {ssn: {}}, additionalProperties: true}}}}";
+    assert!(Contract::from_text(typo).is_err() && Contract::from_text(&typo.replace("snn", "token")).is_ok());
+}
+
+#[test]
+fn what_became_sensitive_later_is_masked_on_every_way_out() {
+    on_both_stores(|place| {
+        let before = read(repository("cases/masking/contract.yaml")).replace("\nsensitive", "\n#");
+        let (ledger, recorder) = open(place, &contract(&before));
+        record_all(&recorder, planted_calls());
+        ledger.run_once("clean", "mail", || Err::<(), _>("no such patient S-zq7-aa")).unwrap();
+        let (today, all) = (patients(), Filter::default());
+        for record in ledger.records_under(&today, &all).unwrap().map(Result::unwrap) {
+            assert_private(&format!("{record:?}"));
+            assert_private(&format!(
+                "{:?}",
+                [1, 2].map(|version| ledger.value_as(&record.request_id, &today, version))
+            ));
+        }
+        ledger.declare_sensitive(&today).unwrap();
+        for record in ledger.records(&all).unwrap() {
+            assert_private(&format!("{record:?}"));
+        }
+        assert_private(&format!("{:?}", ledger.dismiss("cut off", "unreadable")));
+        assert_private(
+            &ledger.drift(None, &all, DriftOptions { fewest_calls: 1 }, || {}).unwrap().to_json().to_string(),
+        );
+    });
+}
+
+#[test]
+fn a_function_that_migrates_leaves_what_is_not_sensitive() {
+    let text = "{contract: c, write: 1, sensitive: [/id], versions: {1: {def: {title: string, ssn: string, note: string}},
+        2: {def: {title: string, id: string, note: string}, migrate: [call: {function: up}]}}}";
+    let up = |old: &Value| {
+        Ok(callpact::object! { "title" => old["title"].clone(), "id" => "zq7-b", "note" => "" })
+    };
+    let contract = callpact_contract::contract::Loader::new().function("up", up).text(text).unwrap();
+    let place = Place::sqlite();
+    let (ledger, recorder) = open(&place, &contract);
+    recorder.record(call("a", 1, r#"{"title":"Down","ssn":"zq7-a","note":"id zq7-b"}"#)).unwrap();
+    let record = ledger.get("a").unwrap();
+    assert_eq!(record.value, Some(json(r#"{"title":"Down","ssn":"[masked]","note":"[masked]"}"#)));
+    assert_eq!(record.migrated.unwrap().value["title"], "Down".into());
+}

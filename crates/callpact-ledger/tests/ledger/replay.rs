@@ -2,7 +2,9 @@
 
 use callpact::Value;
 use callpact_contract::contract::Contract;
-use callpact_ledger::{Difference, Error, Filter, Ledger, Record, Replay, ReplayOptions, Report, Requests};
+use callpact_ledger::{
+    Call, Difference, Error, Filter, Ledger, Record, Replay, ReplayOptions, Report, Requests,
+};
 use callpact_testkit::{Place, on_both_stores};
 
 use crate::support::*;
@@ -161,4 +163,102 @@ fn a_fixture_written_by_hand_must_be_accepted_with_its_decisions() {
     };
     assert_eq!([run(HIGH, "urgent"), run(LOW, "urgent"), run("?", "urgent")], [true, false, false]);
     assert!(Record::from_fixture(br#"{"fixture":2}"#).unwrap_err().to_string().contains("format 2"));
+}
+
+#[test]
+fn a_change_that_needs_a_masked_value_does_not_pass() {
+    let released = "contract: c
+sensitive: [/acct, /pin]
+invariants: {odd: self.pin % 2 == 1}
+decisions: {long: size(self.acct) > 3}
+versions:
+  1: {def: {acct: string.email, pin: number.integer, n: number}}\n";
+    let place = Place::sqlite();
+    let (ledger, recorder) = open(&place, &contract(released));
+    recorder.record(Call::new("a", r#"{"acct":"a@example.com","pin":7,"n":1}"#)).unwrap();
+    let fixtures = ledger.fixtures(&contract(released), &Filter::default(), Requests::Omit).unwrap();
+    let line = fixtures.map(|line| line.unwrap().to_string()).collect::<String>();
+    let second = |acct: &str, steps: &str| {
+        format!(
+            "{released}  2: {{def: {{acct: {acct}, pin: number.integer, n: number}}, migrate: [{steps}]}}"
+        )
+    };
+    for (today, unproved) in [
+        (released.to_owned(), &[][..]),
+        (released.replace("n: number}", "n: number < 5}"), &[]),
+        (second("string.email", ""), &[]),
+        (second("string", "compute: {at: /n, expr: self.n + 1.0}"), &[]),
+        (released.replace("string.email", "'/^b/'"), &["the schema of version 1"]),
+        (released.replace("== 1", "== 0"), &["invariant `odd`"]),
+        (released.replace("> 3", "> 30"), &["decision `long`"]),
+        (released.replace("decisions", "#"), &["the removal of decision `long`"]),
+        (second("'/^[0-9]{8}$/'", ""), &["the schema of version 2"]),
+    ] {
+        let today = contract(&today);
+        let report = ledger.replay(&today, &Filter::default()).unwrap();
+        assert_eq!(
+            (report.unproved.keys().collect::<Vec<_>>(), report.passed()),
+            (
+                unproved.iter().map(ToString::to_string).collect::<Vec<_>>().iter().collect(),
+                unproved.is_empty()
+            )
+        );
+        let run =
+            |options| Replay::new(&today, &options).run([Record::from_fixture(line.as_bytes())]).unwrap();
+        assert_eq!(run(ReplayOptions::default()), report);
+        let accept = unproved.iter().map(|name| name.replace('`', "")).collect();
+        assert!(run(ReplayOptions { accept, ..ReplayOptions::default() }).passed());
+    }
+    assert!(
+        !ledger
+            .replay(&contract(&released.replace("contract: c", "contract: d")), &Filter::default())
+            .unwrap()
+            .passed()
+    );
+}
+
+#[test]
+fn a_changed_step_at_a_masked_place_does_not_pass() {
+    let text = "{contract: c, write: 1, sensitive: [/cents, /id], versions: {1: {def: {cents: string.numeric}},
+        2: {def: {cents: number, id: string}, migrate: [convert: {at: /cents, to: number, scale: 2}, add: {at: /id, value: none}]}}}";
+    let place = Place::sqlite();
+    let (ledger, recorder) = open(&place, &contract(text));
+    recorder.record(call("a", 1, r#"{"cents":"7.90"}"#)).unwrap();
+    let passes =
+        |old, new| ledger.replay(&contract(&text.replace(old, new)), &Filter::default()).unwrap().passed();
+    assert_eq!(
+        [passes("", ""), passes("scale: 2", "scale: 3"), passes("none", "other")],
+        [true, false, false]
+    );
+}
+
+#[test]
+fn a_function_is_judged_on_a_masked_call_if_it_says_what_it_reads() {
+    let with = |reads: &str, least: i64| {
+        let text = format!(
+            "{{contract: c, sensitive: [/id], versions: {{1: {{def: {{id: string, n: number}}}}}}, decisions: {{big: {{call: big{reads}}}}}}}"
+        );
+        let big = move |value: &Value| Ok((value["n"].as_integer() >= Some(least)).into());
+        callpact_contract::contract::Loader::new().function("big", big).text(&text).unwrap()
+    };
+    for (reads, expected) in [("", [(false, 0), (false, 0)]), (", reads: [/n]", [(true, 0), (false, 1)])] {
+        let place = Place::sqlite();
+        let (ledger, recorder) = open(&place, &with(reads, 3));
+        recorder.record(Call::new("a", r#"{"id":"x","n":5}"#)).unwrap();
+        let reports = [3, 9].map(|least| ledger.replay(&with(reads, least), &Filter::default()).unwrap());
+        assert_eq!(reports.map(|report| (report.passed(), report.regressions)), expected);
+    }
+}
+
+#[test]
+fn fixtures_of_the_first_release_still_replay() {
+    let run = |contract: &Contract| {
+        let records =
+            include_str!("fixtures-1.jsonl").lines().map(|line| Record::from_fixture(line.as_bytes()));
+        Replay::new(contract, &ReplayOptions::default()).run(records).unwrap()
+    };
+    let same = run(&ticket(&[]));
+    assert_eq!((same.passed(), same.total().accepted), (true, 6));
+    assert!(run(&ticket(&[SWAPPED])).regressions > 0);
+    assert!(!run(&ticket(&[("self.priority < 3", "size(self.customerId) > 3")])).passed());
 }

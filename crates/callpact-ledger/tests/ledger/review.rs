@@ -64,10 +64,11 @@ fn a_call_with_no_version_gets_one_from_its_reviewer() {
     on_both_stores(|place| {
         let contract = ticket(&[]);
         let (ledger, recorder) = open(place, &contract);
-        recorder.record(Call::new("a", LOW)).unwrap();
+        // Only the version that is not written takes it.
+        recorder.record(Call::new("a", URGENT)).unwrap();
         assert_eq!(ledger.value_as("a", &contract, 1).unwrap_err().kind(), ErrorKind::State);
         assert_eq!(
-            ledger.fix("a", &correction(LOW), Some(&contract)).unwrap_err().kind(),
+            ledger.fix("a", &correction(URGENT), Some(&contract)).unwrap_err().kind(),
             ErrorKind::Refused
         );
         ledger.fix("a", &Correction { version: Some(1), ..correction(LOW) }, Some(&contract)).unwrap();

@@ -53,3 +53,27 @@ fn status_names_the_values_that_cannot_go_back() {
         assert!(back.reasons[0].starts_with("stuck: step"), "{:?}", back.reasons);
     });
 }
+
+#[test]
+fn a_release_with_no_way_back_or_with_calls_that_fit_two_versions_is_not_safe() {
+    let blockers = |second: &str| {
+        let text = format!(
+            "{{contract: c, write: 1, versions: {{1: {{def: {{n: '/^[0-9]+[.][0-9][0-9]$/'}}}}, 2: {second}}}}}"
+        );
+        let (place, contract) = (callpact_testkit::Place::sqlite(), contract(&text));
+        let (ledger, recorder) = open(&place, &contract);
+        record_all(
+            &recorder,
+            [call("a", 1, r#"{"n":"7.90"}"#), callpact_ledger::Call::new("b", r#"{"n":"7.90"}"#)],
+        );
+        ledger
+            .status(&contract, &Filter::default(), &ReplayOptions::default(), || {})
+            .unwrap()
+            .blockers
+            .join("; ")
+    };
+    let cents = "{def: {n: number.integer >= 0}, migrate: [convert: {at: /n, to: integer, scale: 2}]}";
+    assert!(blockers(cents).starts_with("there is no way back to version 1"), "{}", blockers(cents));
+    let wider = "{def: {n: '/^[0-9]+[.][0-9][0-9]$/', 'note?': string}}";
+    assert_eq!(blockers(wider), "1 call without `schema_version` went to review");
+}

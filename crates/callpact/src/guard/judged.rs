@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Breach, CallLabels, GuardedTool, ToolContract};
 use crate::json::{MAX_DEPTH, Object, Path, Text, Value, utf8};
+use crate::mask::MaskedCall;
 use crate::wire::Target;
 use crate::{Accepted, Outcome, Refusal, object};
 
@@ -146,6 +147,19 @@ impl<'a> Judged<'a> {
     /// The outcome of parsing alone, before the contract and the host's checks.
     pub fn parsed(&self) -> &Outcome<'a> {
         &self.parsed
+    }
+
+    /// What may be shown of the text, the parsed value, the repairs and the errors, if the tool has
+    /// anything sensitive.
+    pub fn masked(&self) -> Option<MaskedCall> {
+        let mask = Some(self.tool()?.mask()).filter(|mask| mask.applies())?;
+        let mut call = MaskedCall { text: self.decoded_text().map(Cow::into_owned), ..MaskedCall::default() };
+        if let Ok(parsed) = &self.parsed {
+            (call.value, call.repairs) = (Some(parsed.value().clone()), parsed.repairs().to_vec());
+        }
+        call.errors = self.last().as_ref().err().map_or_else(Vec::new, |refusal| refusal.errors().to_vec());
+        mask.apply(&mut call);
+        Some(call)
     }
 
     /// The decisions of the tool's contract, if the call is accepted.

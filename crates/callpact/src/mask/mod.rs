@@ -264,13 +264,16 @@ impl Mask {
         trail.masked
     }
 
-    /// What `text` holds at its sensitive places, which are given in the schema's spelling.
+    /// What masking takes out of `text`, with each place in the schema's spelling.
     #[doc(hidden)]
     pub fn hidden_in(&self, text: &str, version: Option<u32>) -> Vec<(Path, Value)> {
         let call = MaskedCall { text: Some(text.into()), ..MaskedCall::default() };
         let Some(mut sent) = self.read_text(&call) else { return Vec::new() };
-        let (mut trail, none) = (Trail { hidden: Some(Vec::new()), ..Trail::default() }, HashSet::new());
-        self.walk(&mut self.piece(&mut sent, version, &none), &Secrets::default(), None, &mut trail);
+        let (mut first, none) = (Trail::default(), HashSet::new());
+        self.walk(&mut self.piece(&mut sent.clone(), version, &none), &Secrets::default(), None, &mut first);
+        first.secrets.index();
+        let mut trail = Trail { hidden: Some(Vec::new()), ..Trail::default() };
+        self.walk(&mut self.piece(&mut sent, version, &none), &first.secrets, None, &mut trail);
         trail.hidden.unwrap_or_default()
     }
 

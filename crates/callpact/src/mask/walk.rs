@@ -44,7 +44,7 @@ pub(super) struct Masker<'a> {
     pub(super) undeclared: &'a HashSet<Path>,
     /// Values that are masked wherever they are repeated.
     pub(super) repeated: &'a Secrets,
-    /// If given, a mask gives way to a valid sample where the schema would refuse it.
+    /// If given, nothing more is masked, and a mask gives way to a valid sample where the schema would refuse it.
     pub(super) sample: Option<Sampler>,
     pub(super) trail: &'a mut Trail,
     pub(super) path: Path,
@@ -145,7 +145,7 @@ impl<'a> Masker<'a> {
 
     /// `null` and `""` stay: they say nothing, and parsing treats them as no other value.
     fn hide(&mut self, value: &mut Value) {
-        if !value.is_null() && value.as_str() != Some("") {
+        if !value.is_null() && value.as_str() != Some("") && (self.sample.is_none() || is_mask(value)) {
             let real = std::mem::replace(value, MASK.into());
             self.trail.masked.push(self.path.clone());
             if let Some(hidden) = &mut self.trail.hidden {
@@ -168,7 +168,7 @@ impl<'a> Masker<'a> {
     }
 
     fn visit(&mut self, at: &Cursor<'a>, value: &mut Value) {
-        if at.is_sensitive() || is_mask(value) || self.path.len() > MAX_DEPTH {
+        if is_mask(value) || (at.is_sensitive() && self.sample.is_none()) || self.path.len() > MAX_DEPTH {
             self.hide_secret(value);
         } else {
             with_stack(|| self.visit_open(at, value));
@@ -218,7 +218,7 @@ impl<'a> Masker<'a> {
         }
         let at = &*at;
         match value {
-            _ if at.is_sensitive() => self.hide_secret(value),
+            _ if at.is_sensitive() && self.sample.is_none() => self.hide_secret(value),
             Value::Object(members) => self.visit_object(at, members),
             Value::Array(items) if !allowed => {
                 for item in items {

@@ -7,6 +7,7 @@ use callpact_ledger::Requests;
 use super::{Filters, Location, calls_bar, counted, load_contract};
 use crate::failure::{Exit, Failure};
 use crate::identity::same_file;
+use crate::keys::PrivateKey;
 use crate::output::Output;
 use crate::replace::Replacement;
 
@@ -20,6 +21,8 @@ pub(crate) struct Args {
     contract: PathBuf,
     #[command(flatten)]
     location: Location,
+    #[command(flatten)]
+    private_key: PrivateKey,
     /// Write to this file [default: standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -35,7 +38,8 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let contract = load_contract(&args.contract)?;
-    let (ledger, filter) = (args.location.open()?, args.filters.into_filter(Some(contract.name())));
+    let (ledger, filter) =
+        (args.private_key.give_to(args.location.open()?)?, args.filters.into_filter(Some(contract.name())));
     let requests = if args.keep_requests { Requests::Keep } else { Requests::Omit };
     let mut fixtures = ledger.fixtures(&contract, &filter, requests)?.take(args.limit.unwrap_or(usize::MAX));
     let Some(path) = args.out else {

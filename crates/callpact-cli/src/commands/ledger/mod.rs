@@ -2,6 +2,7 @@
 
 pub(super) mod drift;
 pub(super) mod fixtures;
+pub(super) mod keygen;
 pub(super) mod prune;
 pub(super) mod record;
 pub(super) mod replay;

@@ -10,6 +10,7 @@ use callpact_ledger::{Call, Ledger, Pending, Receipt, RecordOptions, Recorder, S
 use super::{Location, Parsing, counted, label, load_contract};
 use crate::failure::{Exit, Failure};
 use crate::input::Input;
+use crate::keys::PublicKey;
 use crate::lines::{Line, each_line};
 use crate::output::Output;
 
@@ -29,6 +30,8 @@ pub(crate) struct Args {
     file: Option<PathBuf>,
     #[command(flatten)]
     location: Location,
+    #[command(flatten)]
+    public_key: PublicKey,
     #[command(flatten)]
     parsing: Parsing,
     /// Decode each line that has no `target` from the form that `wire --for TARGET` wrote
@@ -76,7 +79,7 @@ struct Counts {
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let (contract, input) = (load_contract(&args.contract)?, Input::open(args.file.as_deref())?);
-    let ledger = Ledger::open(args.location.path())?;
+    let ledger = args.public_key.give_to(|| Ok(Ledger::open(args.location.path())?))?;
     let options = RecordOptions { parse: args.parsing.options(), keep_requests: args.keep_requests };
     let recorder = ledger.recorder(&contract, &options)?;
     let mut counts = Counts::default();

@@ -11,6 +11,7 @@ use callpact_ledger::{Change, Difference, Filter, Record, Replay, ReplayOptions,
 use super::{Filters, Location, Parsing, calls_bar, counted, load_contract, or_dash, shortened};
 use crate::failure::{Exit, Failure};
 use crate::input::Input;
+use crate::keys::PrivateKey;
 use crate::lines::{Line, each_line};
 use crate::output::Output;
 use crate::table::Table;
@@ -18,8 +19,8 @@ use crate::table::Table;
 /// Judge the stored calls again with today's contract, or send their requests to another model
 #[derive(clap::Args)]
 #[command(after_help = "\
-Nothing is written. The exit status is 1 if a call that was accepted is now refused, or a value or a
-decision has changed.
+Nothing is written. The exit status is 1 if a call that was accepted is now refused, a value or a
+decision has changed, a change needs a masked value, or no call was judged.
 
 Examples:
   callpact replay ticket.yaml --since 7d
@@ -30,12 +31,17 @@ pub(crate) struct Args {
     contract: PathBuf,
     #[command(flatten)]
     location: Location,
+    #[command(flatten)]
+    private_key: PrivateKey,
     /// Replay the calls in this file, as `callpact fixtures` writes it, and use no ledger
     #[arg(long, value_name = "FILE", conflicts_with = "ledger")]
     fixtures: Option<PathBuf>,
     /// The most changes to list; all are counted [default: 50, or 1000 with --json]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
+    /// Pass this change although masks keep it from being judged, such as 'invariant odd'; may be repeated
+    #[arg(long, value_name = "NAME")]
+    accept: Vec<String>,
     #[command(flatten)]
     parsing: Parsing,
     #[command(flatten)]
@@ -53,7 +59,10 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let contract = load_contract(&args.contract)?;
     let most_changes =
         args.limit.unwrap_or(if out.wants_json() { ReplayOptions::default().most_changes } else { LISTED });
-    let replay = Replay::new(&contract, &ReplayOptions { parse: args.parsing.options(), most_changes });
+    let replay = Replay::new(
+        &contract,
+        &ReplayOptions { parse: args.parsing.options(), most_changes, accept: args.accept },
+    );
     let filter = args.filters.into_filter(Some(contract.name()));
     #[cfg(feature = "model-replay")]
     let (endpoint, filter) = args.model.split(filter)?;
@@ -67,7 +76,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let report = match &args.fixtures {
         Some(path) => with_fixtures(path, &filter, judge)?,
         None => {
-            let ledger = args.location.open()?;
+            let ledger = args.private_key.give_to(args.location.open()?)?;
             let (records, bar) = (ledger.records_under(&contract, &filter)?, calls_bar(&ledger, &filter)?);
             judge(&mut bar.wrap_iter(records).map(|record| Ok(record?)))?
         }
@@ -83,6 +92,9 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
             "no call under {} was chosen, so that nothing was checked{hint}",
             contract.name()
         ));
+    }
+    if !report.unproved.is_empty() {
+        out.remark("replay with --private-key to judge sealed calls, or pass a change that you have checked with --accept NAME");
     }
     Ok(Exit::from_verdict(report.passed()))
 }
@@ -141,7 +153,9 @@ fn describe(report: &Report, out: &mut Output) {
     out.line(format_args!("{versions}\n"));
     if !report.changes.is_empty() {
         let mut changes = Table::new(["request id", "change", "before", "after"]);
-        report.changes.iter().for_each(|change| changes.row(cells(change)));
+        for change in &report.changes {
+            changes.row(cells(change));
+        }
         out.line(format_args!("{changes}\n"));
     }
     if report.changes_left_out > 0 {
@@ -150,10 +164,16 @@ fn describe(report: &Report, out: &mut Output) {
             counted(report.changes_left_out, "change")
         ));
     }
-    for (heading, counts) in [("not judged", &report.unjudged), ("skipped", &report.skipped)] {
-        counts.iter().for_each(|(what, &calls)| {
-            out.line(format_args!("{heading} for {}: {what}", counted(calls, "call")))
-        });
+    for (what, &calls) in &report.unjudged {
+        let heading = if report.unproved.contains_key(what) {
+            "may have changed, and not judged"
+        } else {
+            "not judged"
+        };
+        out.line(format_args!("{heading} for {}: {what}", counted(calls, "call")));
+    }
+    for (why, &calls) in &report.skipped {
+        out.line(format_args!("skipped for {}: {why}", counted(calls, "call")));
     }
     // Rounded down, so that 100% means every call.
     let percent = (coverage * 1000.0).floor() / 10.0;
@@ -164,6 +184,11 @@ fn describe(report: &Report, out: &mut Output) {
     );
     for (count, what) in [(report.recovered, "now accepted"), (report.failed, "not answered")] {
         summary.extend((count > 0).then(|| format!(", {count} {what}")));
+    }
+    if !report.unproved.is_empty() {
+        summary += &format!(", {} not judged", counted(report.unproved.len() as u64, "change"));
+    } else if total.calls() == total.skipped {
+        summary += ", no call judged";
     }
     summary.extend((report.requests > 0).then(|| format!("; {} sent", counted(report.requests, "request"))));
     out.line(summary);

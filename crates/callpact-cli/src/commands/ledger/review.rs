@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use callpact::json::utf8;
 use callpact::{Limits, Value, object};
+use callpact_contract::contract::Contract;
 use callpact_ledger::{Action, Correction, ErrorKind, Filter, Ledger, Progress, Record, Settlement, State};
 
 use super::{Location, Subject, counted, load_contract, or_dash, shortened};
 use crate::failure::{Exit, Failure};
 use crate::input::Input;
+use crate::keys::{PrivateKey, PublicKey};
 use crate::output::Output;
 use crate::table::Table;
 
@@ -24,6 +26,10 @@ pub(crate) struct Args {
     step: Step,
     #[command(flatten)]
     location: Location,
+    #[command(flatten)]
+    public_key: PublicKey,
+    #[command(flatten)]
+    private_key: PrivateKey,
 }
 
 #[derive(clap::Subcommand)]
@@ -93,20 +99,22 @@ enum Step {
 const LISTED: usize = 100;
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let ledger = args.location.open()?;
+    let ledger = args.private_key.give_to(args.public_key.give_to(|| args.location.open())?)?;
     let changed = match args.step {
-        Step::List { subject, limit } => return list(&ledger, subject.resolve()?.1, limit, out),
-        Step::Show { id, version: Some(version), contract: Some(contract) } => {
-            let contract = load_contract(&contract)?;
-            let mut value = ledger.value_as(&id, &contract, version)?;
-            // The call may have been stored before a path was named as sensitive.
-            contract.mask(&mut value, version);
-            out.document(&value);
+        Step::List { subject, limit } => return list(&ledger, subject, limit, out),
+        Step::Show { id, version, contract } => {
+            let contract = contract.as_deref().map(load_contract).transpose()?;
+            declare(&ledger, contract.as_ref(), out);
+            let record = contract.as_ref().map_or_else(|| ledger.get(&id), |it| ledger.get_under(&id, it))?;
+            let Some((contract, version)) = contract.zip(version) else {
+                return show(&record, &ledger.actions(&id)?, out);
+            };
+            out.document(&record.value_as(&contract, version)?);
             return Ok(Exit::Ok);
         }
-        Step::Show { id, .. } => return show(&ledger.get(&id)?, &ledger.actions(&id)?, out),
         Step::Fix { id, file, contract, version, reason, by } => {
             let contract = contract.as_deref().map(load_contract).transpose()?;
+            declare(&ledger, contract.as_ref(), out);
             if contract.is_none() && ledger.get(&id)?.fingerprint.is_none() {
                 return Err(Failure::usage("a correction is checked against its contract")
                     .with_hint("name it with --contract FILE"));
@@ -134,8 +142,21 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     Ok(Exit::Ok)
 }
 
-fn list(ledger: &Ledger, filter: Filter, limit: Option<usize>, out: &mut Output) -> Result<Exit, Failure> {
-    let mut records = ledger.review(&filter)?;
+/// Lets the ledger mask the contract's sensitive paths for those who review without naming it.
+fn declare(ledger: &Ledger, contract: Option<&Contract>, out: &mut Output) {
+    // A reviewer who may only read is still served, and this command masks by the contract itself.
+    if let Some(Err(error)) = contract.map(|contract| ledger.declare_sensitive(contract)) {
+        out.remark(format_args!("the ledger has not been given the contract's new sensitive paths: {error}"));
+    }
+}
+
+fn list(ledger: &Ledger, subject: Subject, limit: Option<usize>, out: &mut Output) -> Result<Exit, Failure> {
+    let (contract, filter) = subject.resolve()?;
+    declare(ledger, contract.as_ref(), out);
+    let mut records = match &contract {
+        Some(contract) => ledger.review_under(contract, &filter)?,
+        None => ledger.review(&filter)?,
+    };
     if out.wants_json() {
         let mut records = records.take(limit.unwrap_or(usize::MAX));
         while let Some(record) = records.next().filter(|_| !out.is_closed()) {
@@ -175,8 +196,11 @@ fn show(record: &Record, actions: &[Action], out: &mut Output) -> Result<Exit, F
         return Ok(Exit::Ok);
     }
     let mut facts = Table::default();
-    let mut fact =
-        |name: &str, text: Option<String>| text.into_iter().for_each(|text| facts.row([name, &text]));
+    let mut fact = |name: &str, text: Option<String>| {
+        if let Some(text) = text {
+            facts.row([name, &text]);
+        }
+    };
     fact("request id", Some(record.request_id.clone()));
     fact(if record.fingerprint.is_some() { "tool" } else { "contract" }, Some(record.name.clone()));
     fact("fingerprint", record.fingerprint.clone());
@@ -192,6 +216,8 @@ fn show(record: &Record, actions: &[Action], out: &mut Output) -> Result<Exit, F
         fact("label", Some(format!("{name}={value}")));
     }
     fact("state", Some(record.state.to_string()));
+    let seal = if record.unsealed { "unsealed" } else { "sealed; --private-key shows it" };
+    fact("original", record.sealed.as_ref().map(|_| seal.into()));
     let lost = || {
         format!("unreadable, and not kept: {}, hash {}", counted(record.text_bytes, "byte"), record.digest)
     };
@@ -201,16 +227,22 @@ fn show(record: &Record, actions: &[Action], out: &mut Output) -> Result<Exit, F
         let place = object! { "path" => repair["path"].clone(), "was" => repair["was"].clone() };
         fact("repair", Some(format!("{} {place}", repair["code"].as_str().unwrap_or_default())));
     }
-    record.errors.iter().for_each(|error| fact("error", error["message"].as_str().map(String::from)));
+    for error in &record.errors {
+        fact("error", error["message"].as_str().map(String::from));
+    }
     fact("correction", record.correction.as_ref().map(|it| it.value.to_string()));
     fact("corrected by", record.corrected_by.clone());
     fact("migrated", record.migrated.as_ref().map(|it| it.value.to_string()));
-    record.decisions.iter().for_each(|(name, outcome)| fact("decision", Some(format!("{name} = {outcome}"))));
-    actions
-        .iter()
-        .for_each(|action| fact("action", Some(format!("{}: {}", action.name, action.progress.as_str()))));
+    for (name, outcome) in record.decisions.iter() {
+        fact("decision", Some(format!("{name} = {outcome}")));
+    }
+    for action in actions {
+        fact("action", Some(format!("{}: {}", action.name, action.progress.as_str())));
+    }
     let mut history = Table::new(["time", "state", "reason"]);
-    record.history.iter().for_each(|it| history.row([&it.time.to_string(), it.state.as_str(), &it.reason]));
+    for it in &record.history {
+        history.row([&it.time.to_string(), it.state.as_str(), &it.reason]);
+    }
     out.line(format_args!("{facts}\n\n{history}"));
     if record.state == State::ManualReview
         && actions.iter().any(|action| action.progress == Progress::Unfinished)

@@ -7,6 +7,7 @@ use callpact_ledger::{Phase, ReplayOptions, Status, WayBack};
 use super::{Filters, Location, Parsing, calls_bar, counted, load_contract, or_dash};
 use crate::escape::one_line;
 use crate::failure::{Exit, Failure};
+use crate::keys::PrivateKey;
 use crate::output::Output;
 use crate::table::Table;
 
@@ -18,6 +19,11 @@ pub(crate) struct Args {
     contract: PathBuf,
     #[command(flatten)]
     location: Location,
+    #[command(flatten)]
+    private_key: PrivateKey,
+    /// Pass this change although masks keep it from being judged, as `replay --accept` does
+    #[arg(long, value_name = "NAME")]
+    accept: Vec<String>,
     /// Exit with status 1 if the next phase is not safe
     #[arg(long)]
     check: bool,
@@ -29,9 +35,10 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let contract = load_contract(&args.contract)?;
-    let (ledger, filter) = (args.location.open()?, args.filters.into_filter(Some(contract.name())));
+    let (ledger, filter) =
+        (args.private_key.give_to(args.location.open()?)?, args.filters.into_filter(Some(contract.name())));
     let (options, bar) = (
-        ReplayOptions { parse: args.parsing.options(), ..ReplayOptions::default() },
+        ReplayOptions { parse: args.parsing.options(), accept: args.accept, ..ReplayOptions::default() },
         calls_bar(&ledger, &filter)?,
     );
     let status = ledger.status(&contract, &filter, &options, || bar.inc(1))?;
@@ -66,9 +73,15 @@ fn describe(status: &Status, out: &mut Output) {
     if let Some(safe) = status.next_is_safe() {
         out.line(format_args!("\nnext, {next}: {}", if safe { "safe" } else { "not safe" }));
     }
-    status.blockers.iter().for_each(|blocker| out.line(format_args!("  {blocker}")));
-    status.unjudged.iter().for_each(|rule| out.line(format_args!("  not judged: {rule}")));
-    status.way_back.iter().for_each(|way_back| describe_way_back(way_back, out));
+    for blocker in &status.blockers {
+        out.line(format_args!("  {}", one_line(blocker)));
+    }
+    for rule in &status.unjudged {
+        out.line(format_args!("  not judged: {rule}"));
+    }
+    if let Some(way_back) = &status.way_back {
+        describe_way_back(way_back, out);
+    }
 }
 
 fn describe_way_back(way_back: &WayBack, out: &mut Output) {
@@ -81,5 +94,7 @@ fn describe_way_back(way_back: &WayBack, out: &mut Output) {
         line.extend((count > 0).then(|| format!(", {count} {what}")));
     }
     out.line(format_args!("back to version {to}: {line}"));
-    way_back.reasons.iter().for_each(|reason| out.line(format_args!("  {}", one_line(reason))));
+    for reason in &way_back.reasons {
+        out.line(format_args!("  {}", one_line(reason)));
+    }
 }

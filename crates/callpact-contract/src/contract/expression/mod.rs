@@ -13,7 +13,7 @@ use cel::common::value::CowVal;
 use cel::{Context, Env, ExecutionError, IdedExpr, RuntimeOptions, extensions};
 
 use super::Pointer;
-use super::mask::Masks;
+use super::mask::MaskMode;
 use bind::Need;
 use reads::{Depth, Read, Variable};
 
@@ -118,7 +118,7 @@ pub(super) struct Session<'a> {
     expression: &'a Expression,
     schema: &'a Schema,
     root: &'a Value,
-    masks: Masks,
+    masks: MaskMode,
     context: Context<'a, 'a>,
     /// Where each variable was last bound, and whether a mask hid it. Binding `self` anew for each
     /// element of a list would take quadratic time.
@@ -127,7 +127,12 @@ pub(super) struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// `schema` tells which of the numbers in `root` are integers.
-    pub(super) fn new(expression: &'a Expression, schema: &'a Schema, root: &'a Value, masks: Masks) -> Self {
+    pub(super) fn new(
+        expression: &'a Expression,
+        schema: &'a Schema,
+        root: &'a Value,
+        masks: MaskMode,
+    ) -> Self {
         let context = Context::with_env(Arc::clone(&ENVIRONMENT));
         Self { expression, schema, root, masks, context, bound: Default::default() }
     }
@@ -142,7 +147,7 @@ impl<'a> Session<'a> {
                 let place: Path = place.iter().cloned().collect();
                 let value = self.root.at(&place);
                 let hidden =
-                    self.masks == Masks::Honoured && value.is_some_and(|value| need.meets_mask(value));
+                    self.masks == MaskMode::Honoured && value.is_some_and(|value| need.meets_mask(value));
                 let value = value.ok_or_else(|| format!("has no `{}` to read", variable.name()))?;
                 if !hidden {
                     let typed = bind::bind(self.schema, self.root, &place, value, need)?;

@@ -22,7 +22,7 @@ const KINDS: [(&str, &[&str]); 9] = [
     ("unwrap", &["at", "key"]),
     ("convert", &["at", "from", "to", "scale"]),
     ("compute", &["at", "expr", "back"]),
-    ("call", &["at", "function", "back"]),
+    ("call", &["at", "function", "reads", "back"]),
 ];
 /// The keys that can stand beside the kind of a step, as well as inside it.
 const BESIDE: [&str; 4] = ["when", "name", "otherwise", "back"];
@@ -132,7 +132,7 @@ impl Loader {
             "wrap" => Plan::InPlace(Action::Wrap(key()?)),
             "unwrap" => Plan::InPlace(Action::Unwrap(key()?)),
             "convert" => Plan::InPlace(Action::Convert(conversion(body)?)),
-            _ => Plan::InPlace(Action::Call(self.call(&body.required("function")?)?)),
+            _ => Plan::InPlace(Action::Call(self.call(&body.required("function")?, body.get("reads"))?)),
         })
     }
 
@@ -149,7 +149,7 @@ impl Loader {
             (Plan::Compute(_), Value::String(_)) => {
                 Plan::Compute(Arc::new(super::expression(back, Role::Step)?))
             }
-            (_, Value::String(_)) => Plan::InPlace(Action::Call(self.call(back)?)),
+            (_, Value::String(_)) => Plan::InPlace(Action::Call(self.call(back, None)?)),
             _ => {
                 let entries =
                     if back.value.as_object().is_some() { vec![back.clone()] } else { back.items()? };

@@ -19,7 +19,7 @@ use callpact::json_schema::Import;
 use callpact::{Limits, Schema, Value};
 
 use super::expression::{Expression, Role};
-use super::step::Call;
+use super::step::HostCall;
 use super::{Contract, HostFunction};
 pub use environment::Environment;
 pub use error::{ContractError, Mistake};
@@ -122,7 +122,7 @@ impl Loader {
         terms::read(self, &Field { value, path: callpact::Path::root() }).map_err(ContractError::new)
     }
 
-    fn call(&self, field: &Field) -> Read<Call> {
+    fn call(&self, field: &Field, reads: Option<Field>) -> Read<HostCall> {
         let name = field.name()?;
         let function = self.functions.get(name).cloned();
         if function.is_none() && !self.functions.is_empty() {
@@ -131,7 +131,8 @@ impl Loader {
                 .mistake(format!("no function `{name}` was supplied"))
                 .with_hint(suggestion(name, &known)));
         }
-        Ok(Call { name: name.to_owned(), function })
+        let reads = reads.map(|list| list.items()?.iter().map(Field::pointer).collect()).transpose()?;
+        Ok(HostCall { name: name.to_owned(), function, reads })
     }
 
     /// The schema of the version `entry`, which is numbered `number`.

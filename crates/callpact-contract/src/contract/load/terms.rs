@@ -90,9 +90,10 @@ impl Reader<'_> {
         let loader = self.loader;
         let rule = |(name, field): (&str, Field)| {
             let body = match field.value.as_object() {
-                Some(_) => Body::Call(
-                    loader.call(&field.only_keys(&["call"]).and_then(|()| field.required("call"))?)?,
-                ),
+                Some(_) => Body::Call(loader.call(
+                    &field.only_keys(&["call", "reads"]).and_then(|()| field.required("call"))?,
+                    field.get("reads"),
+                )?),
                 None => Body::Expression(expression(&field, Role::Rule)?),
             };
             Ok(Rule { name: name.to_owned(), place: field.path, body })

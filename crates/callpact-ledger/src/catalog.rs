@@ -1,0 +1,115 @@
+//! The schemas that the ledger keeps beside its calls, for those who read it with no contract at hand.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use callpact::json_schema::Export;
+use callpact::mask::Pointer;
+use callpact::schema::Step;
+use callpact::{Schema, Value};
+use callpact_contract::contract::Contract;
+
+use crate::call::STORED_DEPTH;
+use crate::store::{Cell, Row};
+use crate::{Error, ErrorKind, Ledger, Result};
+
+/// The schemas of one contract or tool, which are stored with its first call.
+#[derive(Debug)]
+pub(crate) struct Catalog {
+    rows: Vec<Row>,
+    stored: AtomicBool,
+}
+
+impl Catalog {
+    pub(crate) fn of_contract(contract: &Contract) -> Arc<Self> {
+        let versions = contract.versions().iter().map(|version| {
+            let number = version.number();
+            row(contract.name(), &number.to_string(), version.schema(), contract.sensitive(number))
+        });
+        Arc::new(Self { rows: versions.flatten().collect(), stored: AtomicBool::new(false) })
+    }
+
+    pub(crate) fn of_tool(name: &str, fingerprint: &str, schema: &Schema, paths: &[Pointer]) -> Arc<Self> {
+        let rows = row(name, fingerprint, schema, paths).into_iter().collect();
+        Arc::new(Self { rows, stored: AtomicBool::new(false) })
+    }
+
+    /// The same schemas, for a program that checks more than they do.
+    pub(crate) fn with_host_checks(&self) -> Arc<Self> {
+        let marked = |row: &Row| [&row[..row.len() - 1], &[1_i64.into()]].concat();
+        Arc::new(Self { rows: self.rows.iter().map(marked).collect(), stored: AtomicBool::new(false) })
+    }
+}
+
+fn row(name: &str, edition: &str, schema: &Schema, paths: &[Pointer]) -> Option<Row> {
+    let graph = schema.graph();
+    let has_callback = graph.ids().flat_map(|id| &graph[id].steps).any(|step| matches!(step, Step::Host(_)));
+    let paths: Value = paths.iter().map(Pointer::to_string).collect();
+    let (schema, host_checks) = (export(schema)?.to_string(), i64::from(has_callback));
+    Some(vec![name.into(), edition.into(), schema.into(), paths.to_string().into(), host_checks.into()])
+}
+
+pub(crate) fn export(schema: &Schema) -> Option<Value> {
+    schema.to_json_schema(&Export::default()).ok()
+}
+
+/// The schema with which the calls of a contract's version, or of a tool, were last recorded.
+pub(crate) struct StoredEdition {
+    /// The version's number, or the tool's fingerprint.
+    pub(crate) edition: String,
+    pub(crate) json_schema: Value,
+    pub(crate) paths: Vec<Pointer>,
+    /// Whether the program has checks of its own, which JSON Schema cannot hold.
+    pub(crate) host_checks: bool,
+}
+
+impl StoredEdition {
+    fn read(row: &Row) -> Option<Self> {
+        let json = |cell: &Cell| Value::read(cell.text()?, STORED_DEPTH).ok();
+        let paths =
+            json(&row[2])?.as_array()?.iter().map(|it| it.as_str()?.parse().ok()).collect::<Option<_>>()?;
+        Some(Self {
+            edition: row[0].text()?.into(),
+            json_schema: json(&row[1])?,
+            paths,
+            host_checks: row[3].count() > 0,
+        })
+    }
+
+    /// `name` is that of its contract or tool.
+    pub(crate) fn schema(&self, name: &str) -> Result<Schema> {
+        Schema::from_json_schema(&self.json_schema).map_err(|_| unusable_schema(name))
+    }
+}
+
+pub(crate) fn unusable_schema(name: &str) -> Error {
+    ErrorKind::Store.error(format!("the ledger has no usable schema for {name}"))
+}
+
+impl Ledger {
+    pub(crate) fn store_catalog(&self, Catalog { rows, stored }: &Catalog) -> Result<()> {
+        let sql = "INSERT INTO callpact_schemas (name, edition, json_schema, sensitive, host_checks) VALUES (?, ?, ?, ?, ?) \
+                   ON CONFLICT (name, edition) DO UPDATE SET json_schema = excluded.json_schema, \
+                   sensitive = excluded.sensitive, host_checks = excluded.host_checks \
+                   WHERE callpact_schemas.json_schema <> excluded.json_schema \
+                   OR callpact_schemas.sensitive <> excluded.sensitive \
+                   OR COALESCE(callpact_schemas.host_checks, 0) <> excluded.host_checks";
+        if !stored.load(Ordering::Relaxed) {
+            self.store.write(|driver| rows.iter().try_for_each(|row| driver.query(sql, row).map(drop)))?;
+            stored.store(true, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    /// Every stored schema of the contract or tool called `name`.
+    pub(crate) fn stored_editions(&self, name: &str) -> Result<Vec<StoredEdition>> {
+        let sql = "SELECT edition, json_schema, sensitive, host_checks FROM callpact_schemas WHERE name = ?";
+        let editions: Option<_> =
+            self.store.query(sql, &[name.into()])?.iter().map(StoredEdition::read).collect();
+        editions.ok_or_else(|| unusable_schema(name))
+    }
+
+    pub(crate) fn stored_schema(&self, name: &str, edition: &str) -> Result<Option<StoredEdition>> {
+        Ok(self.stored_editions(name)?.into_iter().find(|stored| stored.edition == edition))
+    }
+}

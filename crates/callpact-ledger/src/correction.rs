@@ -1,0 +1,100 @@
+//! Getting back the real values of a correction that is stored masked.
+//!
+//! Each mask in it stands for one of two things. The reviewer may have left it there, meaning the
+//! value that the model sent. Or the reviewer gave a value, which was masked when it was stored. Both
+//! can be filled in from the model's text when that is at hand again. The second is right only if the
+//! reviewer did not change it, which a keyed hash of the correction shows.
+
+use std::collections::{HashMap, HashSet};
+
+use callpact::json::Segment;
+use callpact::mask::{MASK, holds_mask, masked_paths};
+use callpact::{Code, Error, Path, Refusal, Value, object};
+
+use crate::conceal::Conceal;
+use crate::finding::read_path;
+use crate::{Ledger, Receipt, Record, Result};
+
+/// What is stored with a correction, given as `value`, so that [`real_value`] can vouch for its result.
+pub(crate) fn check_for(ledger: &Ledger, original: &Record, value: &Value) -> Value {
+    let kept = masked_paths(value);
+    let digest = is_traceable(original, value, &kept).then(|| ledger.store.digest(&value.to_string()));
+    object! { "digest" => digest, "kept" => kept.iter().map(Path::to_json).collect::<Value>() }
+}
+
+/// Whether each of the `kept` masks of `value` is where it was in the masked `original`.
+///
+/// In a list that is so only if the reviewer has changed at most one item, and moved none.
+pub(crate) fn is_traceable(original: &Record, value: &Value, kept: &[Path]) -> bool {
+    let sent = original.value.clone().or_else(|| original.text.as_deref()?.parse().ok()).unwrap_or_default();
+    let is_in_order = |list: &Path| match (sent.at(list).and_then(Value::as_array), value.at(list)) {
+        (Some(old), Some(Value::Array(new))) => {
+            old.len() == new.len() && old.iter().zip(new).filter(|(old, new)| old != new).count() <= 1
+        }
+        (None, Some(Value::Array(new))) => new.len() == 1,
+        _ => false,
+    };
+    let mut lists: Vec<Path> = Vec::new();
+    for path in kept {
+        let ends = (0..path.len()).filter(|&end| matches!(path[end], Segment::Index(_)));
+        lists.extend(ends.map(|end| path[..end].iter().cloned().collect()));
+    }
+    lists.into_iter().collect::<HashSet<_>>().iter().all(is_in_order)
+}
+
+/// `value` with each mask replaced by what `text`, the raw text of `record`, has at that place.
+pub(crate) fn filled(concealer: &dyn Conceal, record: &Record, text: &str, value: &Value) -> Option<Value> {
+    let hidden = concealer.mask().hidden_in(&concealer.decoded(record, text)?, record.schema_version);
+    let (hidden, mut value) = (hidden.into_iter().collect::<HashMap<_, _>>(), value.clone());
+    for path in masked_paths(&value) {
+        *value.at_mut(&path)? = hidden.get(&path)?.clone();
+    }
+    Some(value).filter(|value| !holds_mask(value))
+}
+
+/// The correction of `record` as the reviewer meant it, if `text`, its raw text, has all that is masked.
+pub(crate) fn real_value(
+    ledger: &Ledger,
+    concealer: &dyn Conceal,
+    record: &Record,
+    text: &str,
+) -> Option<Value> {
+    let correction = record.correction.as_ref()?;
+    if !(record.masked || record.correction_check.is_some()) || !holds_mask(&correction.value) {
+        return Some(correction.value.clone());
+    }
+    let check = record.correction_check.as_ref()?;
+    let as_sent = filled(concealer, record, text, &correction.value)?;
+    // The model may have sent a value in a form that needs repair, such as a number in quotes.
+    let value = concealer.repaired(as_sent, correction.version)?;
+    let mut given = value.clone();
+    for path in check["kept"].as_array()?.iter().map(read_path) {
+        *given.at_mut(&path)? = MASK.into();
+    }
+    (check["digest"].as_str()? == ledger.store.digest(&given.to_string())).then_some(value)
+}
+
+/// A correction's version, and its real value or why that cannot be had.
+type Redelivered = (Option<u32>, Result<Value, Refusal>);
+
+/// The correction of the call that `receipt` is for, if it has one. `text` is the call's raw text.
+pub(crate) fn redelivered(
+    ledger: &Ledger,
+    concealer: &dyn Conceal,
+    receipt: &Receipt,
+    text: &str,
+) -> Result<Option<Redelivered>> {
+    if receipt.is_new {
+        return Ok(None);
+    }
+    let stored = ledger.stored(&receipt.request_id)?;
+    let Some(version) = stored.correction.as_ref().map(|correction| correction.version) else {
+        return Ok(None);
+    };
+    let record = ledger.keys.unseal(&stored)?.unwrap_or(stored);
+    let value = real_value(ledger, concealer, &record, text).ok_or_else(|| {
+        let expected = "run from its correction, which has a masked value that the text does not give";
+        Error::new(Code::Predicate, Path::root(), expected, "").into()
+    });
+    Ok(Some((version, value)))
+}

@@ -1,0 +1,160 @@
+//! The way out of the ledger, on which every record is masked by what is sensitive today.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use callpact::mask::{Envelope, Mask, holds_mask, members};
+use callpact::{ParseOptions, Value};
+use callpact_contract::contract::Contract;
+
+use crate::catalog::{Catalog, StoredEdition};
+use crate::conceal::{Conceal, SchemaMask};
+use crate::judge::ContractJudge;
+use crate::record::Unmasked;
+use crate::{Ledger, Record, Result, correction};
+
+/// Whether a reader's caller is given the real values of sealed calls, if the ledger has the key.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sealed {
+    Open,
+    /// Only replay, which masks its report, can reach them.
+    KeepForReplay,
+}
+
+/// A record's name, fingerprint and version key, which decide its mask.
+type MaskKey = (String, Option<String>, Option<String>);
+
+/// Turns stored records into those that callers get.
+pub(crate) struct Reader {
+    ledger: Ledger,
+    judge: Option<Arc<ContractJudge>>,
+    sealed: Sealed,
+    masks: HashMap<MaskKey, Option<SchemaMask>>,
+}
+
+impl Reader {
+    /// The calls of `contract` are masked by it, and others by the paths that the ledger has stored.
+    pub(crate) fn new(ledger: &Ledger, contract: Option<&Contract>, sealed: Sealed) -> Self {
+        let judge = contract.map(|contract| Arc::new(ContractJudge::new(contract, &ParseOptions::default())));
+        Self { ledger: ledger.clone(), judge, sealed, masks: HashMap::new() }
+    }
+
+    pub(crate) fn read(&mut self, stored: Record) -> Result<Record> {
+        // A call that was stored in the clear may have been corrected since a path became sensitive.
+        let has_masked_correction = !stored.masked && stored.correction_check.is_some();
+        let mut unsealed =
+            self.ledger.keys.unseal(&stored)?.or_else(|| has_masked_correction.then(|| stored.clone()));
+        let (ledger, sealed, judge) = (self.ledger.clone(), self.sealed, self.judge.clone());
+        let judge = judge.filter(|it| it.contract.name() == stored.name && stored.fingerprint.is_none());
+        let concealer: Option<&dyn Conceal> = match &judge {
+            Some(judge) => Some(&**judge),
+            None => self.stored_mask(&stored)?.map(|mask| mask as _),
+        };
+        if let Some(real) = &mut unsealed
+            && real.correction.as_ref().is_some_and(|it| holds_mask(&it.value))
+        {
+            let text = real.text.clone().unwrap_or_default();
+            let filled = concealer.and_then(|it| correction::real_value(&ledger, it, real, &text));
+            match filled.zip(real.correction.as_mut()) {
+                Some((value, correction)) => correction.value = value,
+                None => real.masked = true,
+            }
+        }
+        if let Some(real) = unsealed.take_if(|real| real.unsealed && sealed == Sealed::Open) {
+            return Ok(Record { request: None, ..real });
+        }
+        Ok(match concealer.and_then(|it| it.conceal_stored(&stored)) {
+            Some(shown) => Record {
+                request: shown.request.clone().filter(|_| stored.masked),
+                unmasked: Unmasked(Some(unsealed.unwrap_or(stored).into())),
+                ..shown
+            },
+            None => Record { unmasked: Unmasked(unsealed.map(Box::new)), ..stored },
+        })
+    }
+
+    fn stored_mask(&mut self, record: &Record) -> Result<Option<&SchemaMask>> {
+        let key = (record.name.clone(), record.fingerprint.clone(), version_key_in(record));
+        if !self.masks.contains_key(&key) {
+            let mask = self.ledger.stored_mask(&key)?;
+            self.masks.insert(key.clone(), mask);
+        }
+        Ok(self.masks[&key].as_ref())
+    }
+}
+
+/// Whether a JSON Schema may mark a place as sensitive, which only importing it can tell.
+fn may_mark(json_schema: &Value) -> bool {
+    json_schema.get("writeOnly").is_some()
+        || json_schema["format"].as_str() == Some("password")
+        || members(json_schema).any(|(_, member)| may_mark(member))
+}
+
+/// The key that holds the version in a record's value. The ledger does not store a contract's own.
+fn version_key_in(record: &Record) -> Option<String> {
+    let (value, version) =
+        record.accepted().or(record.value.as_ref().map(|it| (it, record.schema_version)))?;
+    let is_version = |value: &Value| version.is_some() && value.as_integer() == version;
+    value.as_object()?.iter().find(|(_, value)| is_version(value)).map(|(key, _)| key.into())
+}
+
+impl Ledger {
+    /// `record` as it may be shown.
+    pub(crate) fn shown(&self, record: Record, contract: Option<&Contract>) -> Result<Record> {
+        Reader::new(self, contract, Sealed::Open).read(record)
+    }
+
+    pub(crate) fn without_keys(&self) -> Self {
+        Self { keys: Arc::default(), ..self.clone() }
+    }
+
+    /// The record of one call, masked by `contract` if it is that contract's.
+    pub fn get_under(&self, request_id: &str, contract: &Contract) -> Result<Record> {
+        self.shown(self.stored(request_id)?, Some(contract))
+    }
+
+    /// Stores the sensitive paths of `contract`, if it has any that the ledger does not know for its calls.
+    ///
+    /// Those who read the ledger with no contract at hand then get them masked. Recording does this too.
+    pub fn declare_sensitive(&self, contract: &Contract) -> Result<()> {
+        let known = self.stored_editions(contract.name())?;
+        let is_new = |version: u32| {
+            let stored = known.iter().find(|it| it.edition == version.to_string());
+            contract.sensitive(version).iter().any(|path| stored.is_none_or(|it| !it.paths.contains(path)))
+        };
+        if !known.is_empty() && contract.versions().iter().any(|version| is_new(version.number())) {
+            self.store_catalog(&Catalog::of_contract(contract))?;
+        }
+        Ok(())
+    }
+
+    /// The mask for the calls of a contract, or of one schema of a tool, if anything in them is sensitive.
+    ///
+    /// A path that was named for a later version, or for any schema of a tool, holds for the older calls too.
+    fn stored_mask(&self, (name, fingerprint, version_key): &MaskKey) -> Result<Option<SchemaMask>> {
+        let editions = self.stored_editions(name)?;
+        if editions.iter().all(|it| it.paths.is_empty() && !may_mark(&it.json_schema)) {
+            return Ok(None);
+        }
+        let number = |it: &StoredEdition| it.edition.parse::<u32>().ok();
+        let mut versions = Vec::new();
+        for own in &editions {
+            if fingerprint.as_ref().map_or(number(own).is_none(), |it| *it != own.edition) {
+                continue;
+            }
+            let later = editions.iter().filter(|it| number(it) >= number(own));
+            let paths: Vec<_> = later.flat_map(|it| it.paths.clone()).collect();
+            versions.push((number(own), own.schema(name)?, paths));
+        }
+        if versions.is_empty() {
+            return Ok(None);
+        }
+        versions.sort_by_key(|(version, ..)| std::cmp::Reverse(*version));
+        let mask =
+            Mask::of_versions(versions.iter().map(|(version, schema, paths)| (*version, schema, &paths[..])));
+        Ok(Some(SchemaMask {
+            mask: mask.with_envelope(Envelope { tool: Some(name.clone()), version_key: version_key.clone() }),
+            schemas: versions.into_iter().map(|(version, schema, _)| (version, schema)).collect(),
+        }))
+    }
+}

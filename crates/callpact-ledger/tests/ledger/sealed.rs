@@ -1,0 +1,123 @@
+//! Sealed originals, and corrections that are run with their real values.
+
+#![cfg(feature = "seal")]
+
+use callpact::Value;
+use callpact_contract::contract::Contract;
+use callpact_ledger::{
+    Call, Correction, DEFAULT_LEASE, ErrorKind, Filter, KeyPair, Ledger, RecordOptions, Requests,
+};
+use callpact_testkit::{Place, on_both_stores};
+
+use crate::support::*;
+
+const MAIL: &str = "contract: mail
+sensitive: [/to, /cc/*/to]
+versions: {1: {def: {to: string.email, copies: 'number.integer <= 3', 'cc?': [{to: string, n: number}, '[]']}}}
+decisions: {staff: self.to.endsWith('@example.com')}";
+const GOOD: &str = r#"{"to":"zq7@example.com","copies":1}"#;
+const BAD: &str = r#"Sure: {"to":"zq7@example.com","copies":5}"#;
+
+fn fix(ledger: &Ledger, id: &str, text: &str) -> callpact_ledger::Result<callpact_ledger::Record> {
+    ledger.fix(id, &Correction { text: text.into(), ..Correction::default() }, Some(&contract(MAIL)))
+}
+
+/// The value that recording a call gives to run.
+fn deliver(ledger: &Ledger, contract: &Contract, id: &str, text: &str) -> Option<Value> {
+    let recorder = ledger.recorder(contract, &RecordOptions::default()).unwrap();
+    recorder.record(Call::new(id, text)).unwrap().accepted().map(|it| it.value.clone())
+}
+
+#[test]
+fn only_the_holder_of_the_private_key_reviews_corrects_and_replays_the_real_value() {
+    on_both_stores(|place| {
+        let (keys, mail, all) = (KeyPair::generate(), contract(MAIL), Filter::default());
+        let open = || Ledger::open(&place.location).unwrap();
+        let writer = open().with_public_key(&keys.public).unwrap();
+        let reviewer = open().with_private_key(&format!("# made today\n{}\n", keys.private)).unwrap();
+        for (id, text) in [("good", GOOD), ("bad", BAD), ("moved", BAD), ("cut", &GOOD[..15])] {
+            deliver(&writer, &mail, id, text);
+            assert!(!format!("{:?}", writer.get(id).unwrap().to_json()).contains("zq7"));
+            assert_eq!(reviewer.get(id).unwrap().text.as_deref(), Some(text));
+        }
+        let stranger = open().with_private_key(&KeyPair::generate().private).unwrap();
+        assert_eq!(stranger.get("good").unwrap_err().to_string(), r#"call "good" is sealed to another key"#);
+
+        let other = r#"{"to":"zq7-b@example.com","copies":3}"#;
+        assert!(fix(&open(), "moved", other).unwrap_err().to_string().ends_with("give the public key"));
+        fix(&writer, "moved", other).unwrap();
+        fix(&reviewer, "bad", r#"{"to":"[masked]","copies":1}"#).unwrap();
+        assert_eq!(reviewer.value_as("bad", &mail, 1).unwrap(), json(GOOD));
+        assert_eq!(reviewer.get("bad").unwrap().decisions.get("staff"), Some(&true.into()));
+        assert_eq!(deliver(&writer, &mail, "bad", BAD), Some(json(GOOD)));
+        assert_eq!(deliver(&writer, &mail, "moved", BAD), None);
+        assert_eq!(deliver(&reviewer, &mail, "moved", BAD), Some(json(other)));
+
+        let replay =
+            |ledger: &Ledger, old, new| ledger.replay(&contract(&MAIL.replace(old, new)), &all).unwrap();
+        assert!(!replay(&writer, "'@example.com'", "'.com'").passed());
+        assert!(replay(&reviewer, "'@example.com'", "'.com'").passed());
+        for (old, new) in [("'@example.com'", "'.org'"), ("string.email", "'/^a/'")] {
+            let report = replay(&reviewer, old, new);
+            assert_eq!(report.regressions, 3);
+            assert!(!report.to_json().to_string().contains("zq7"), "{}", report.to_json());
+        }
+        let fixtures: Vec<_> = reviewer.fixtures(&mail, &all, Requests::Omit).unwrap().collect();
+        assert!(!format!("{fixtures:?}").contains("zq7") && !holds(place, "zq7"));
+    });
+}
+
+#[test]
+fn a_key_that_cannot_be_read_is_refused_and_not_shown() {
+    let (ledger, keys) = (Ledger::open(":memory:").unwrap(), KeyPair::generate());
+    let error = ledger.clone().with_public_key(&keys.private).unwrap_err();
+    assert!(error.kind() == ErrorKind::Invalid && !error.to_string().contains("SECRET"));
+    assert!(ledger.clone().with_private_key(&keys.public).is_err() && ledger.with_public_key("").is_err());
+}
+
+#[test]
+fn redelivery_gives_the_correction_with_its_real_values_or_nothing() {
+    let (place, mail) = (Place::sqlite(), contract(MAIL));
+    let ledger = Ledger::open(&place.location).unwrap();
+    let listed = r#"{"to":"zq7@example.com","copies":5,"cc":[{"to":"zq7-a","n":1},{"to":"zq7-b","n":2}]}"#;
+    let shorter = r#"{"to":"[masked]","copies":1,"cc":[{"to":"[masked]","n":2}]}"#;
+    for (id, text, correction, expected) in [
+        ("given", BAD, GOOD, Some(GOOD)),
+        ("kept", BAD, r#"{"to":"[masked]","copies":1}"#, Some(GOOD)),
+        ("changed", BAD, r#"{"to":"bob@example.com","copies":1}"#, None),
+        ("shifted", listed, shorter, None),
+    ] {
+        assert_eq!(deliver(&ledger, &mail, id, text), None);
+        fix(&ledger, id, correction).unwrap();
+        assert_eq!(deliver(&ledger, &mail, id, text), expected.map(json), "{id}");
+    }
+    assert_eq!(ledger.value_as("kept", &mail, 1).unwrap()["to"], "[masked]".into());
+    ledger.claim("kept", "send", DEFAULT_LEASE).unwrap();
+    assert_eq!(ledger.value_as("kept", &mail, 1).unwrap_err().kind(), ErrorKind::Refused);
+    assert!(!holds(&place, "zq7"));
+}
+
+#[test]
+fn a_mask_that_a_reviewer_keeps_from_a_call_stored_in_the_clear_is_its_real_value() {
+    let ledger = Ledger::open(":memory:").unwrap();
+    deliver(&ledger, &contract(&MAIL.replace("sensitive", "#")), "a", BAD);
+    fix(&ledger, "a", r#"{"to":"[masked]","copies":1}"#).unwrap();
+    assert_eq!(deliver(&ledger, &contract(MAIL), "a", BAD), Some(json(GOOD)));
+    assert!(ledger.replay(&contract(MAIL), &Filter::default()).unwrap().passed());
+}
+
+#[test]
+fn a_tool_with_checks_of_its_own_is_corrected_only_with_their_verdict() {
+    let (ledger, schema) =
+        (Ledger::open(":memory:").unwrap(), callpact::def!({ "n": "number < 3" }).unwrap());
+    let tool = ledger.tool_recorder("t", &schema, &[], &RecordOptions::default()).unwrap().with_own_checks();
+    tool.record(Call::new("a", r#"{"n":9}"#)).unwrap();
+    let correction = Correction { text: r#"{"n":2}"#.into(), ..Correction::default() };
+    assert_eq!(ledger.fix("a", &correction, None).unwrap_err().kind(), ErrorKind::Refused);
+    assert!(ledger.fix_tool("a", &correction, schema.validate("0").map(drop)).is_err());
+    ledger.fix_tool("a", &correction, Ok(())).unwrap();
+    assert_eq!(
+        tool.record(Call::new("a", r#"{"n":9}"#)).unwrap().correction,
+        Some(Box::new(Ok(json(r#"{"n":2}"#))))
+    );
+}
