@@ -117,7 +117,7 @@ pub fn contract(
         let (about, mut schema) = (options(about.clone()), Schema::clone(schema));
         if about.is_set("has_javascript")? {
             let (served, code) = (code.with_served_factories(&schema, version), code.clone());
-            schema = own.version(&served, move |value| code.check(version, value));
+            schema = own.version(&served, None, move |value| code.check(version, value));
         }
         if about.is_set("transforms")? {
             own.note_transform(version);

@@ -132,7 +132,11 @@ fn receipt_json(receipt: Receipt) -> Value {
         Ok(it) => unsettled(object! { "ok" => true, "value" => it.value, "decisions" => it.decisions }),
         Err(failure) => failure_json(&failure),
     });
-    object! { "receipt" => json, "verdict" => verdict }
+    let correction = receipt.correction.map(|correction| match *correction {
+        Ok(value) => unsettled(object! { "ok" => true, "value" => value, "repairs" => Vec::<Value>::new() }),
+        Err(refusal) => refusal.to_json(),
+    });
+    object! { "receipt" => json, "verdict" => verdict, "correction" => correction }
 }
 
 impl LedgerWorker {
@@ -142,7 +146,8 @@ impl LedgerWorker {
             "open" => {
                 let location = arguments.text("location")?.map_or_else(Ledger::default_location, Into::into);
                 let open = if arguments.is_set("mustExist")? { Ledger::open_existing } else { Ledger::open };
-                self.ledger = Some(open(location)?);
+                let (public, private) = (arguments.text("publicKey")?, arguments.text("privateKey")?);
+                self.ledger = Some(open(location)?.with_keys(public.as_deref(), private.as_deref())?);
             }
             "close" => *self = Self::default(),
             "record" => {
@@ -169,7 +174,10 @@ impl LedgerWorker {
 fn stateless(ledger: &Ledger, request: &Request) -> Result<Value> {
     let arguments = &request.arguments;
     let (id, action) = (|| arguments.required("requestId"), || arguments.required("action"));
-    let replay = || Ok::<_, Thrown>(ReplayOptions { parse: arguments.parse()?, ..ReplayOptions::default() });
+    let replay = || {
+        let accept = arguments.texts("accept")?;
+        Ok::<_, Thrown>(ReplayOptions { parse: arguments.parse()?, accept, ..ReplayOptions::default() })
+    };
     let done = |()| Value::Null;
     Ok(match request.method.as_str() {
         "recordTool" => record_tool(ledger, request)?,
@@ -200,7 +208,12 @@ fn stateless(ledger: &Ledger, request: &Request) -> Result<Value> {
                 by: arguments.text("by")?,
                 ..Correction::default()
             };
-            ledger.fix(&id()?, &correction, request.contract.as_ref())?.to_json()
+            if arguments.is_set("checked")? {
+                let verdict = faults::refusal(arguments.list("faults")?).map_or(Ok(()), Err);
+                ledger.fix_tool(&id()?, &correction, verdict)?.to_json()
+            } else {
+                ledger.fix(&id()?, &correction, request.contract.as_ref())?.to_json()
+            }
         }
         "valueAs" => {
             let contract = request.contract()?;
@@ -238,6 +251,7 @@ fn record_tool(ledger: &Ledger, request: &Request) -> Result<Value> {
         Ledger::tool_recorder
     };
     let recorder = make(ledger, &arguments.required("name")?, schema, &sensitive, &options)?;
+    let recorder = if arguments.is_set("hasOwnChecks")? { recorder.with_own_checks() } else { recorder };
     let call = request.call()?;
     let outcome = recorder.parse(&call);
     let outcome = match faults::refusal(arguments.list("faults")?) {

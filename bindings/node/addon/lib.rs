@@ -9,6 +9,7 @@ mod bridge;
 mod contract;
 mod fault;
 mod ledger;
+mod mask;
 mod options;
 mod parse;
 mod quick;

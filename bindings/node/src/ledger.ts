@@ -1,11 +1,28 @@
 /** A ledger of model calls, in a SQLite file or in PostgreSQL. Its work runs on a thread of its own. */
 
-import { concluded, type Contract, INNER, type Judged, type Migrated, type Newest } from "./contract.js";
+import {
+  concluded,
+  type Contract,
+  INNER,
+  type Judged,
+  type Migrated,
+  type Newest,
+} from "./contract.js";
 import { type ErrorData, TypeErrors } from "./errors.js";
 import { translated } from "./faults.js";
+import { concealed } from "./inspect.js";
 import { type Json, type JsonObject, optionsJson, stringify } from "./json.js";
 import { type Handle, type Held, native } from "./native.js";
-import { type Outcome, parse, PARSE_OPTIONS, type ParseOptions, refused, type Repair } from "./parse.js";
+import {
+  type Outcome,
+  parse,
+  PARSE_OPTIONS,
+  type ParseOptions,
+  refused,
+  type Repair,
+  settled,
+  type Unsettled,
+} from "./parse.js";
 import { type Output, resolve, type SchemaLike } from "./resolve.js";
 import { read } from "./tape.js";
 import { messageOf } from "./values.js";
@@ -38,7 +55,13 @@ export interface LedgerCall {
 }
 
 export type State =
-  "received" | "validated" | "migrated" | "processed" | "rejected" | "manual_review" | "dismissed";
+  | "received"
+  | "validated"
+  | "migrated"
+  | "processed"
+  | "rejected"
+  | "manual_review"
+  | "dismissed";
 export type Claim = "won" | "running" | "done" | "in_review" | "dismissed";
 
 /** What recording came to. It exists only once the call is on disk. */
@@ -78,6 +101,19 @@ export interface Filter {
   readonly retryOf?: string;
 }
 
+export interface OpenOptions {
+  readonly mustExist?: boolean;
+  /** An age public key. Each masked call is then also stored whole, encrypted to it. */
+  readonly publicKey?: string | undefined;
+  /** An age private key, or the content of its file. Sealed calls are then read with their real values. */
+  readonly privateKey?: string | undefined;
+}
+
+export interface ReplayOptions extends RecordOptions {
+  /** Changes that masks keep from being judged and that pass all the same, by their names in `unproved`. */
+  readonly accept?: readonly string[];
+}
+
 export interface RecordOptions extends Omit<ParseOptions, "stop"> {
   /** Whether `request` is stored even under sensitive paths. It is then stored unmasked. */
   readonly keepRequests?: boolean;
@@ -102,9 +138,14 @@ type AnyContract = Pick<Contract, typeof INNER>;
 interface Recorded {
   receipt: { request_id: string; new: boolean; state: State };
   verdict: unknown;
+  correction: Unsettled | null;
 }
 
-const RECORD_OPTIONS = [...PARSE_OPTIONS.filter((it) => it !== "stop"), "keepRequests", "target"];
+const RECORD_OPTIONS = [
+  ...PARSE_OPTIONS.filter((it) => it !== "stop"),
+  "keepRequests",
+  "target",
+];
 const CALL_KEYS = [
   "requestId",
   "text",
@@ -122,13 +163,20 @@ const CALL_KEYS = [
 ];
 
 /** The options as plain data, with dates as text. */
-function plain(options: object | undefined, known?: readonly string[]): JsonObject {
+function plain(
+  options: object | undefined,
+  known?: readonly string[],
+): JsonObject {
   return JSON.parse(optionsJson(options, known) ?? "{}") as JsonObject;
 }
 
 /** The escape of `half`, which the backslashes before it must not undo. */
 function escaped(_: string, slashes: string, half: string): string {
-  return slashes + (slashes.length % 2 ? "\\" : "") + JSON.stringify(half).slice(1, -1);
+  return (
+    slashes +
+    (slashes.length % 2 ? "\\" : "") +
+    JSON.stringify(half).slice(1, -1)
+  );
 }
 
 /** The call with the keys of `callpact record`'s lines. */
@@ -145,8 +193,27 @@ function line({ request, ...call }: LedgerCall): object {
   return { ...Object.fromEntries(entries), text, request };
 }
 
-function receiptOf<Verdict>({ receipt }: Recorded, outcome: Verdict): Receipt<Verdict> {
-  return { requestId: receipt.request_id, isNew: receipt.new, state: receipt.state, outcome };
+/** The errors of an outcome, as the addon reads them. */
+function faultsOf(outcome: Outcome<unknown>): object[] | undefined {
+  if (outcome.ok) return undefined;
+  return outcome.errors.map(({ code, path, expected, actual }) => ({
+    code,
+    path,
+    expected,
+    actual: actual.toWellFormed(),
+  }));
+}
+
+function receiptOf<Verdict>(
+  { receipt }: Recorded,
+  outcome: Verdict,
+): Receipt<Verdict> {
+  return {
+    requestId: receipt.request_id,
+    isNew: receipt.new,
+    state: receipt.state,
+    outcome,
+  };
 }
 
 const numbers = new WeakMap<object, number>();
@@ -179,14 +246,20 @@ export class Ledger {
   /** The contracts of the requests under way, whose functions the ledger's thread may still call. */
   readonly #inUse = new Set<{ contract: unknown }>();
 
+  /** The schema that each tool was last recorded with, whose checks its corrections must pass. */
+  readonly #tools = new Map<string, SchemaLike>();
+
   private constructor() {}
 
   /**
    * Opens the ledger in a file, at a `postgres://` URL or in `:memory:`, and makes one if there is none.
    * The default is `$CALLPACT_LEDGER`, or else `.callpact/ledger.db`.
    */
-  static async open(location?: string, options?: { readonly mustExist?: boolean }): Promise<Ledger> {
-    const [given, ledger] = [plain(options, ["mustExist"]), new Ledger()];
+  static async open(location?: string, options?: OpenOptions): Promise<Ledger> {
+    const [given, ledger] = [
+      plain(options, ["mustExist", "publicKey", "privateKey"]),
+      new Ledger(),
+    ];
     try {
       await ledger.#run("open", { location, ...given });
     } catch (error) {
@@ -214,7 +287,14 @@ export class Ledger {
       },
       contract,
     );
-    return receiptOf(recorded, concluded(recorded.verdict, bigint));
+    const outcome = concluded<Judged<Newest<Versions>>>(
+      recorded.verdict,
+      bigint,
+    );
+    return receiptOf(
+      recorded,
+      concealed(outcome, contract[INNER].mask, contract.newest),
+    );
   }
 
   /** Parses, masks and stores one call of a tool that has no contract. If its schema throws, the call is stored first. */
@@ -229,43 +309,56 @@ export class Ledger {
       { tool: tool.name, ...plain(rest, RECORD_OPTIONS) },
       tool,
     ];
-    const { handle } = resolve(schema);
+    const resolved = resolve(schema);
+    const { handle } = resolved;
+    this.#tools.set(tool.name, schema);
     let outcome: Outcome<Output<S>>;
     let failure: { thrown: unknown } | undefined;
     try {
       outcome = watched?.errors
         ? refused(watched.errors)
-        : (parseIn(target, schema, call.text, { ...given, stop: call.stop }) as Outcome<Output<S>>);
+        : (parseIn(target, schema, call.text, {
+            ...given,
+            stop: call.stop,
+          }) as Outcome<Output<S>>);
     } catch (thrown) {
       failure = { thrown };
       // The exception's message may quote a sensitive value.
       outcome = refused(
-        TypeErrors.fromComplaints([{ expected: "a value on which the schema does not throw" }]),
+        TypeErrors.fromComplaints([
+          { expected: "a value on which the schema does not throw" },
+        ]),
       );
     }
-    const faults = outcome.ok
-      ? undefined
-      : outcome.errors.map(({ code, path, expected, actual }) => ({
-          code,
-          path,
-          expected,
-          actual: actual.toWellFormed(),
-        }));
     const setUp = {
       ...given,
       ...plain(about, ["name", "sensitive"]),
       keepRequests,
       amongOthers: watched !== undefined,
+      hasOwnChecks: resolved.finish !== undefined,
     };
     const request = {
       ...setUp,
       call: line({ ...call, target }),
-      faults,
+      faults: faultsOf(outcome),
       recorder: [numberOf(handle), setUp],
     };
-    const recorded = await this.#run<Recorded>("recordTool", request, undefined, handle);
-    if (failure) throw failure.thrown;
-    return receiptOf(recorded, outcome);
+    const recorded = await this.#run<Recorded>(
+      "recordTool",
+      request,
+      undefined,
+      handle,
+    );
+    if (recorded.correction)
+      outcome = settled(resolved, recorded.correction, rest);
+    else if (failure) throw failure.thrown;
+    const { sensitive = [] } = tool;
+    return receiptOf(
+      recorded,
+      sensitive.length
+        ? concealed(outcome, native.schemaMask(handle, sensitive))
+        : outcome,
+    );
   }
 
   get(requestId: string): Promise<LedgerRecord> {
@@ -282,7 +375,11 @@ export class Ledger {
   }
 
   /** A call's accepted value in any version of its contract: the newest by default. */
-  async valueAs(requestId: string, contract: AnyContract, version?: number): Promise<Migrated<unknown>> {
+  async valueAs(
+    requestId: string,
+    contract: AnyContract,
+    version?: number,
+  ): Promise<Migrated<unknown>> {
     const value = await this.#run("valueAs", { requestId, version }, contract);
     return concluded({ ok: true, value }, contract[INNER].bigint);
   }
@@ -297,7 +394,11 @@ export class Ledger {
   }
 
   /** Says that a claimed action failed, and sends the call to review. */
-  async abandon(requestId: string, action: string, reason: string): Promise<void> {
+  async abandon(
+    requestId: string,
+    action: string,
+    reason: string,
+  ): Promise<void> {
     await this.#run("abandon", { requestId, action, reason });
   }
 
@@ -331,7 +432,11 @@ export class Ledger {
   }
 
   /** Says whether an action that was left unfinished took effect. */
-  settle(requestId: string, action: string, ran: boolean): Promise<LedgerRecord> {
+  settle(
+    requestId: string,
+    action: string,
+    ran: boolean,
+  ): Promise<LedgerRecord> {
     return this.#run("settle", { requestId, action, ran });
   }
 
@@ -340,16 +445,34 @@ export class Ledger {
     return this.#run("review", { filter: plain(filter), limit });
   }
 
-  /** Validates a correction of a call in review, and stores it beside the original. `by` says who made it. */
-  fix(
+  /**
+   * Validates a correction of a call in review, and stores it beside the original. `by` says who made it.
+   * A tool's correction must pass all the checks of `schema`, or of the one that `recordTool` was last given.
+   */
+  async fix(
     requestId: string,
     value: unknown,
-    options: { contract?: AnyContract; version?: number; reason?: string; by?: string } = {},
+    options: {
+      contract?: AnyContract;
+      schema?: SchemaLike;
+      version?: number;
+      reason?: string;
+      by?: string;
+    } = {},
   ): Promise<LedgerRecord> {
+    const { contract, version, reason, by } = options;
+    const schema = contract
+      ? undefined
+      : (options.schema ??
+        this.#tools.get((await this.get(requestId))["name"] as string));
+    const verdict =
+      schema === undefined
+        ? {}
+        : { checked: true, faults: faultsOf(parse(schema, stringify(value))) };
     return this.#run(
       "fix",
-      { requestId, value, version: options.version, reason: options.reason, by: options.by },
-      options.contract,
+      { requestId, value, version, reason, by, ...verdict },
+      contract,
     );
   }
 
@@ -358,13 +481,35 @@ export class Ledger {
   }
 
   /** Judges the stored calls with today's contract, and writes nothing. The reports are those of `--json`. */
-  async replay(contract: AnyContract, filter?: Filter, options?: RecordOptions): Promise<JsonObject> {
-    return this.#run("replay", { ...plain(options, RECORD_OPTIONS), filter: plain(filter) }, contract);
+  async replay(
+    contract: AnyContract,
+    filter?: Filter,
+    options?: ReplayOptions,
+  ): Promise<JsonObject> {
+    return this.#run(
+      "replay",
+      {
+        ...plain(options, [...RECORD_OPTIONS, "accept"]),
+        filter: plain(filter),
+      },
+      contract,
+    );
   }
 
   /** Where a rollout stands. */
-  async status(contract: AnyContract, filter?: Filter, options?: RecordOptions): Promise<JsonObject> {
-    return this.#run("status", { ...plain(options, RECORD_OPTIONS), filter: plain(filter) }, contract);
+  async status(
+    contract: AnyContract,
+    filter?: Filter,
+    options?: ReplayOptions,
+  ): Promise<JsonObject> {
+    return this.#run(
+      "status",
+      {
+        ...plain(options, [...RECORD_OPTIONS, "accept"]),
+        filter: plain(filter),
+      },
+      contract,
+    );
   }
 
   /** Counts repairs and refusals, and proposes to adopt the keys that models keep inventing. */
@@ -373,7 +518,11 @@ export class Ledger {
   }
 
   /** Deletes the calls made before a time. Those in review stay, unless `inReview` is `delete`. */
-  async prune(before: Date | string, filter?: Filter, inReview?: "keep" | "delete"): Promise<JsonObject> {
+  async prune(
+    before: Date | string,
+    filter?: Filter,
+    inReview?: "keep" | "delete",
+  ): Promise<JsonObject> {
     return this.#run("prune", {
       ...plain({ before }, ["before"]),
       filter: plain(filter),
@@ -386,12 +535,23 @@ export class Ledger {
     await this.#run("close", {});
   }
 
-  async #run<T>(method: string, request: object, contract?: AnyContract, schema?: Handle): Promise<T> {
+  async #run<T>(
+    method: string,
+    request: object,
+    contract?: AnyContract,
+    schema?: Handle,
+  ): Promise<T> {
     const use = { contract };
     this.#inUse.add(use);
     try {
       return read(
-        await native.ledgerRun(this.#ledger, method, stringify(request), contract?.[INNER].handle, schema),
+        await native.ledgerRun(
+          this.#ledger,
+          method,
+          stringify(request),
+          contract?.[INNER].handle,
+          schema,
+        ),
       );
     } catch (error) {
       throw translated(error);

@@ -56,13 +56,31 @@ impl Contract {
                 if let Cow::Owned(value) = unstamped(&schema.core, key, accepted.value()) {
                     accepted = Accepted::new(value, accepted.repairs().to_vec());
                 }
-                return schema.conclude(py, &Ok(accepted), false);
+                let json = self.core.has_sensitive().then(|| accepted.to_json());
+                return self.concealed(
+                    schema.conclude(py, &Ok(accepted), false)?,
+                    Some(version),
+                    json.as_ref(),
+                );
             }
             Err(failure) => failure,
         };
         let json = operations::route_failure_json(&failure, Language::Python);
         let schema = self.schemas.get(&failure.version.unwrap_or(version));
-        refused_as(py, &json, &failure.errors, schema.map(|it| &it.get().core))
+        let result = refused_as(py, &json, &failure.errors, schema.map(|it| &it.get().core))?;
+        self.concealed(result, failure.version, Some(&json).filter(|_| self.core.has_sensitive()))
+    }
+
+    fn concealed<'py>(
+        &self,
+        result: Bound<'py, PyAny>,
+        version: Option<u32>,
+        json: Option<&Value>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        match json {
+            Some(json) => crate::outcome::conceal(result, self.core.masks(), version, json),
+            None => Ok(result),
+        }
     }
 }
 

@@ -19,7 +19,7 @@ use crate::contract::Contract;
 use crate::fault::bad_ledger;
 use crate::input;
 use crate::options::{self, named};
-use crate::outcome::{accepted, refused};
+use crate::outcome::{accepted, conceal, refused};
 use crate::output::{exact, max_int_digits, report};
 use crate::schema::Schema;
 
@@ -37,8 +37,8 @@ fn read_filter(keywords: &Bound<'_, PyDict>) -> PyResult<Filter> {
     options::read(Some(keywords), callpact_host::Options::filter)
 }
 
-fn replay_options(parse: &Bound<'_, PyDict>) -> PyResult<ReplayOptions> {
-    Ok(ReplayOptions { parse: options::parse(Some(parse))?, ..ReplayOptions::default() })
+fn replay_options(parse: &Bound<'_, PyDict>, accept: Vec<String>) -> PyResult<ReplayOptions> {
+    Ok(ReplayOptions { parse: options::parse(Some(parse))?, accept, ..ReplayOptions::default() })
 }
 
 #[pyclass(frozen, module = "callpact._native")]
@@ -47,10 +47,16 @@ pub(crate) struct Ledger(store::Ledger);
 #[pymethods]
 impl Ledger {
     #[new]
-    fn new(py: Python<'_>, location: Option<PathBuf>, must_exist: bool) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        location: Option<PathBuf>,
+        must_exist: bool,
+        public_key: Option<&str>,
+        private_key: Option<&str>,
+    ) -> PyResult<Self> {
         let location = location.unwrap_or_else(store::Ledger::default_location);
         let open = if must_exist { store::Ledger::open_existing } else { store::Ledger::open };
-        run(py, || open(location)).map(Self)
+        run(py, || open(location)?.with_keys(public_key, private_key)).map(Self)
     }
 
     fn close(&self, py: Python<'_>) {
@@ -83,6 +89,8 @@ impl Ledger {
         let options = RecordOptions { parse: options::parse(Some(parse))?, keep_requests };
         let recorder =
             run(parse.py(), || self.0.tool_recorder(name, &schema.get().core, &sensitive, &options))?;
+        let recorder =
+            if schema.get().has_validators(parse.py())? { recorder.with_own_checks() } else { recorder };
         Recorder::new(Subject::Tool(recorder.into(), schema), target)
     }
 
@@ -155,6 +163,24 @@ impl Ledger {
         answer(value.py(), || Ok(self.0.fix(id, &correction, contract.map(|it| &it.core))?.to_json()))
     }
 
+    /// [`fix`](Self::fix) for a plain tool's call, whose correction must also pass the validators of `schema`.
+    fn fix_tool<'py>(
+        &self,
+        id: &str,
+        value: &Bound<'py, PyAny>,
+        schema: &Schema,
+        reason: Option<String>,
+        by: Option<String>,
+    ) -> Answer<'py> {
+        let (py, text) = (value.py(), input::argument(value)?.to_string());
+        let verdict = match released(py, || schema.core.parse(&text).map(Accepted::into_owned))? {
+            Ok(parsed) => schema.instance(py, &parsed)?.map(drop),
+            Err(refusal) => Err(refusal),
+        };
+        let correction = Correction { text, reason, by, ..Correction::default() };
+        answer(py, || Ok(self.0.fix_tool(id, &correction, verdict)?.to_json()))
+    }
+
     fn value_as<'py>(&self, py: Python<'py>, id: &str, contract: &Contract, version: u32) -> Answer<'py> {
         exact(py, &run(py, || self.0.value_as(id, &contract.core, version))?)
     }
@@ -165,8 +191,9 @@ impl Ledger {
         business: Option<Py<PyAny>>,
         filter: &Bound<'py, PyDict>,
         parse: &Bound<'py, PyDict>,
+        accept: Vec<String>,
     ) -> Answer<'py> {
-        let (filter, options) = (read_filter(filter)?, replay_options(parse)?);
+        let (filter, options) = (read_filter(filter)?, replay_options(parse, accept)?);
         answer(parse.py(), || {
             let records = self.0.records_under(&contract.core, &filter)?;
             let replay = Replay::new(&contract.core, &options);
@@ -185,8 +212,9 @@ impl Ledger {
         contract: &Contract,
         filter: &Bound<'py, PyDict>,
         parse: &Bound<'py, PyDict>,
+        accept: Vec<String>,
     ) -> Answer<'py> {
-        let (filter, options) = (read_filter(filter)?, replay_options(parse)?);
+        let (filter, options) = (read_filter(filter)?, replay_options(parse, accept)?);
         answer(parse.py(), || Ok(self.0.status(&contract.core, &filter, &options, || {})?.to_json()))
     }
 
@@ -295,5 +323,18 @@ fn record_tool<'py>(
             (Err(error.into()), Err(raised))
         }
     };
-    Ok((run(py, || recorder.record_parsed(call, &outcome))?, result?))
+    let mut receipt = run(py, || recorder.record_parsed(call, &outcome))?;
+    let (outcome, result) = match receipt.correction.take() {
+        Some(correction) => {
+            let outcome = correction.map(|value| Accepted::new(value, Vec::new()));
+            let result = schema.conclude(py, &outcome, true)?;
+            (outcome, result)
+        }
+        None => (outcome, result?),
+    };
+    if !recorder.mask().applies() {
+        return Ok((receipt, result));
+    }
+    let json = outcome.map_or_else(|refusal| refusal.to_json(), |accepted| accepted.to_json());
+    Ok((receipt, conceal(result, recorder.mask(), None, &json)?))
 }

@@ -1,5 +1,8 @@
 //! Results, as Python sees them. `Refused` and `Repair` are in `_results.py`.
 
+use std::sync::{Mutex, PoisonError};
+
+use callpact::mask::Mask;
 use callpact::schema::Complaint;
 use callpact::{Code, Error, Path, Refusal, Repair, Value};
 use pyo3::prelude::*;
@@ -20,6 +23,8 @@ pub(crate) struct Accepted {
     /// One line that tells the model which keys were dropped, to send with the tool's result.
     #[pyo3(get)]
     notice: Option<String>,
+    /// What `repr` shows of the value, if something in it is sensitive.
+    masked: Mutex<Option<String>>,
 }
 
 #[pymethods]
@@ -27,7 +32,7 @@ impl Accepted {
     #[new]
     #[pyo3(signature = (value, repairs = None, notice = None))]
     fn new(value: Py<PyAny>, repairs: Option<Py<PyTuple>>, notice: Option<String>) -> Self {
-        Self { value, repairs: repairs.map(Py::into_any), notice }
+        Self { value, repairs: repairs.map(Py::into_any), notice, masked: Mutex::default() }
     }
 
     /// For `pickle` and `copy`.
@@ -57,7 +62,9 @@ impl Accepted {
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(format!("Accepted(value={}, repairs={})", self.value.bind(py).repr()?, self.repairs(py).repr()?))
+        let masked = self.masked.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let value = masked.map_or_else(|| self.value.bind(py).repr().map(|it| it.to_string()), Ok)?;
+        Ok(format!("Accepted(value={value}, repairs={})", self.repairs(py).repr()?))
     }
 
     fn __eq__(&self, py: Python<'_>, other: &Self) -> PyResult<bool> {
@@ -90,14 +97,35 @@ pub(crate) fn accepted<'py>(
     schema: &callpact::Schema,
 ) -> PyResult<Bound<'py, PyAny>> {
     let py = value.py();
-    let mut accepted = Accepted { value: value.unbind(), repairs: None, notice: None };
+    let mut accepted =
+        Accepted { value: value.unbind(), repairs: None, notice: None, masked: Mutex::default() };
     if !from.repairs().is_empty() {
         let events = loggable(Some(schema), from.repairs().iter().map(|it| (it.code.as_str(), &it.path)));
         let json = from.repairs().iter().map(Repair::to_json).collect();
         accepted.repairs = Some(make(py, "repairs_from", &json, &events)?.unbind());
         accepted.notice = from.notice();
     }
-    Ok(Bound::new(py, accepted)?.into_any())
+    let result = Bound::new(py, accepted)?.into_any();
+    match schema.mask() {
+        Some(mask) => conceal(result, mask, None, &from.to_json()),
+        None => Ok(result),
+    }
+}
+
+/// `result`, whose `repr` and `str` now show only what `mask` leaves of `outcome`, which is its JSON.
+pub(crate) fn conceal<'py>(
+    result: Bound<'py, PyAny>,
+    mask: &Mask,
+    version: Option<u32>,
+    outcome: &Value,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, shown) = (result.py(), mask.outcome_json(outcome, version));
+    if let Ok(accepted) = result.cast::<Accepted>() {
+        let value = report(py, &shown["value"])?.repr()?.to_string();
+        *accepted.get().masked.lock().unwrap_or_else(PoisonError::into_inner) = Some(value);
+    }
+    py.import("callpact._results")?.call_method1("conceal", (&result, report(py, &shown)?))?;
+    Ok(result)
 }
 
 /// The `Refused` for `errors`, whose other members are those of `json`.
@@ -107,7 +135,12 @@ pub(crate) fn refused_as<'py>(
     errors: &[Error],
     schema: Option<&callpact::Schema>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    make(py, "refused_from", json, &loggable(schema, errors.iter().map(|it| (it.code.as_str(), &it.path))))
+    let events = loggable(schema, errors.iter().map(|it| (it.code.as_str(), &it.path)));
+    let result = make(py, "refused_from", json, &events)?;
+    match schema.and_then(callpact::Schema::mask) {
+        Some(mask) => conceal(result, mask, None, json),
+        None => Ok(result),
+    }
 }
 
 pub(crate) fn refused<'py>(

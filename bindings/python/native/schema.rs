@@ -115,6 +115,13 @@ impl Schema {
         }
     }
 
+    /// Whether its model has checks that its JSON Schema does not say.
+    pub(crate) fn has_validators(&self, py: Python<'_>) -> PyResult<bool> {
+        let Some(model) = &self.model else { return Ok(false) };
+        let compared: Py<Self> = model.call_method0(py, "compared")?.extract(py)?;
+        Ok(callpact_host::stored::names_a_function(&compared.get().core))
+    }
+
     /// The schema with the model's defaults, and its validators as a step, for where values stay JSON.
     pub(crate) fn as_version(&self, py: Python<'_>, own: &OwnSchemas) -> PyResult<callpact::Schema> {
         let Some(model) = self.model.as_ref().map(|it| it.clone_ref(py)) else {
@@ -122,7 +129,8 @@ impl Schema {
         };
         let filled: Py<Self> = model.call_method0(py, "filled")?.extract(py)?;
         let filled = filled.get().core.clone().with_limits(self.core.limits());
-        Ok(own.version(&filled, move |value| check_stored(&model, value)))
+        let compared: Py<Self> = model.call_method0(py, "compared")?.extract(py)?;
+        Ok(own.version(&filled, Some(compared.get().core.clone()), move |value| check_stored(&model, value)))
     }
 }
 

@@ -35,13 +35,15 @@ struct ContractTerms {
 
 impl OwnSchemas {
     /// `schema`, which is the JSON that a version takes, followed by the program's own `run`.
+    /// `compared` is the schema that names the checks of `run`, if the program can give one.
     pub fn version(
         &self,
         schema: &Schema,
+        compared: Option<Schema>,
         run: impl Fn(&Value) -> Reply<Value> + Send + Sync + 'static,
     ) -> Schema {
         let terms = Arc::clone(&self.terms);
-        schema.with_step(Arc::new(OwnCheck { takes: schema.clone(), run: Box::new(run), terms }))
+        schema.with_step(Arc::new(OwnCheck { takes: schema.clone(), compared, run: Box::new(run), terms }))
     }
 
     /// Notes that the schema of `version` has a function that may give anything.
@@ -72,6 +74,7 @@ impl OwnSchemas {
 
 struct OwnCheck {
     takes: Schema,
+    compared: Option<Schema>,
     run: Run,
     terms: Arc<OnceLock<ContractTerms>>,
 }
@@ -108,6 +111,10 @@ impl Host for OwnCheck {
     /// Its outputs are among its inputs, so the version still describes what is stored.
     fn converts(&self) -> bool {
         false
+    }
+
+    fn stands_for(&self) -> Option<&Schema> {
+        self.compared.as_ref()
     }
 
     fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
@@ -168,4 +175,12 @@ fn restored(sent: &Value, output: Value, version_key: Option<&str>) -> Value {
         }
         (_, output) => output,
     }
+}
+
+/// Whether `compared` names a function of the program among its `x-host-checks`. Such a name has a `#` in it.
+pub fn names_a_function(compared: &Schema) -> bool {
+    let graph = compared.graph();
+    let checks =
+        graph.ids().filter_map(|id| graph[id].notes.as_ref()?.extra.get("x-host-checks")?.as_array());
+    checks.flatten().filter_map(Value::as_str).any(|name| name.contains('#'))
 }

@@ -8,11 +8,10 @@
 use std::collections::{HashMap, HashSet};
 
 use callpact::json::Segment;
-use callpact::mask::{MASK, holds_mask, masked_paths};
+use callpact::mask::{MASK, holds_mask, masked_paths, read_path};
 use callpact::{Code, Error, Path, Refusal, Value, object};
 
 use crate::conceal::Conceal;
-use crate::finding::read_path;
 use crate::{Ledger, Receipt, Record, Result};
 
 /// What is stored with a correction, given as `value`, so that [`real_value`] can vouch for its result.

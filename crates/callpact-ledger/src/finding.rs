@@ -1,7 +1,7 @@
 //! Repairs and errors, and the form in which they are stored.
 
-use callpact::check::{Quotes, Remedy};
-use callpact::json::Segment;
+use callpact::check::Remedy;
+use callpact::mask::{read_error, read_path, read_repair};
 use callpact::repair::{Repair, RepairCode, candidates};
 use callpact::{Code, Error, Limits, Path, Value};
 use callpact_contract::contract::{Failure, FailureKind};
@@ -16,28 +16,11 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
-    /// Reads back what `record` stores. That form does not say what an error may quote, so its code decides.
+    /// Reads back what `record` stores.
     pub(crate) fn of_stored(record: &Record) -> Self {
-        let repair = |stored: &Value| {
-            let code = RepairCode::ALL.iter().find(|code| stored["code"].as_str() == Some(code.as_str()));
-            let code = code.copied().unwrap_or(RepairCode::Prose);
-            Repair { code, path: path_of(stored), was: stored["was"].clone() }
-        };
-        let error = |stored: &Value| {
-            let text = |key: &str| stored[key].as_str().unwrap_or_default();
-            let code = Code::ALL.iter().copied().find(|code| code.as_str() == text("code"));
-            let quotes = if code.is_some_and(expects_what_the_schema_says) {
-                Quotes::Actual
-            } else {
-                Quotes::Anything
-            };
-            let quotes = if matches!(code, Some(Code::Required)) { Quotes::Nothing } else { quotes };
-            Error::new(code.unwrap_or(Code::Predicate), path_of(stored), text("expected"), text("actual"))
-                .quoting(quotes)
-        };
         Self {
-            repairs: record.repairs.iter().map(repair).collect(),
-            errors: record.errors.iter().map(error).collect(),
+            repairs: record.repairs.iter().map(read_repair).collect(),
+            errors: record.errors.iter().map(read_error).collect(),
         }
     }
 
@@ -96,12 +79,6 @@ impl Findings {
     }
 }
 
-/// Whether an error with this code makes its `expected` of the schema alone.
-fn expects_what_the_schema_says(code: Code) -> bool {
-    use Code::{Contains, Divisor, Domain, Format, Max, Min, Pattern, Undeclared, Unique, Unit};
-    matches!(code, Contains | Divisor | Domain | Format | Max | Min | Pattern | Undeclared | Unique | Unit)
-}
-
 /// The errors of `failure`, each with its stage and step.
 pub(crate) fn staged(failure: &Failure) -> Vec<Value> {
     let stored = |error: &Error| {
@@ -121,13 +98,6 @@ pub(crate) fn set(object: &mut Value, key: &str, value: impl Into<Value>) {
     if let Some(members) = object.as_object_mut() {
         members.insert(key, value.into());
     }
-}
-
-/// Reads a path from the form that `--json` prints.
-pub(crate) fn read_path(steps: &Value) -> Path {
-    let segment =
-        |step: &Value| step.as_str().map(Segment::from).or_else(|| step.as_integer().map(Segment::Index));
-    steps.as_array().unwrap_or_default().iter().filter_map(segment).collect()
 }
 
 pub(crate) fn path_of(finding: &Value) -> Path {

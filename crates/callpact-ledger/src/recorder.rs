@@ -254,6 +254,11 @@ impl ToolRecorder {
         Ok(Receipt { correction: correction.map(|(_, value)| Box::new(value)), ..receipt })
     }
 
+    /// What is sensitive in the tool's calls.
+    pub fn mask(&self) -> &callpact::mask::Mask {
+        self.masks.mask()
+    }
+
     /// The same recorder, for a tool whose calls the program checks further than its schema does.
     ///
     /// A correction of one of its calls is then taken only by [`Ledger::fix_tool`].

@@ -188,6 +188,12 @@ mod with_age {
     }
 
     impl Ledger {
+        /// This ledger with whichever of the two keys are given.
+        pub fn with_keys(self, public: Option<&str>, private: Option<&str>) -> Result<Self> {
+            let ledger = public.into_iter().try_fold(self, Self::with_public_key)?;
+            private.into_iter().try_fold(ledger, Self::with_private_key)
+        }
+
         /// This ledger, which also stores each masked call whole, encrypted to an age public key.
         ///
         /// `key` may have several keys, one a line. Each of their private keys then opens a call.

@@ -1,9 +1,9 @@
 """The ledger of recorded calls. Records and reports are dicts, in the form that `--json` prints."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Generic, Literal, Self, TypedDict, Unpack
 
@@ -58,6 +58,8 @@ class OpenOptions(TypedDict, total=False):
     """The keyword arguments of `Ledger`."""
 
     must_exist: bool
+    public_key: str | None
+    private_key: str | None
 
 
 class RecorderOptions(ParseOptions, total=False):
@@ -92,8 +94,8 @@ class Receipt(Generic[T]):
     is_new: bool
     state: str
     result: Result[T]
-    """The value, unmasked and in the newest version, or why the call waits for review."""
-    decisions: dict[str, Any]
+    """The value, unmasked and in the newest version, or why the call waits for review. A correction replaces it."""
+    decisions: dict[str, Any] = field(repr=False)
 
 
 class Recorder(Generic[T]):
@@ -113,10 +115,19 @@ class Ledger:
     """A SQLite file, a `postgres://` URL or ":memory:". The default is `$CALLPACT_LEDGER`, or `.callpact/ledger.db`.
 
     Threads may share it, and a forked child may go on using it. A `with` block closes it.
+    With an age `public_key`, each masked call is also stored whole, encrypted. The `private_key` reads those.
     """
 
-    def __init__(self, location: str | os.PathLike[str] | None = None, *, must_exist: bool = False) -> None:
-        self._native = _native.Ledger(location, must_exist)
+    def __init__(
+        self,
+        location: str | os.PathLike[str] | None = None,
+        *,
+        must_exist: bool = False,
+        public_key: str | None = None,
+        private_key: str | None = None,
+    ) -> None:
+        self._native = _native.Ledger(location, must_exist, public_key, private_key)
+        self._tools: dict[str, _native.Schema[Any]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -158,6 +169,7 @@ class Ledger:
             original, target = schema._native.original(), target or schema.target
         else:
             original = resolve(schema)
+        self._tools[name] = original
         return Recorder(self._native.tool_recorder(name, original, target, pointers, keep_requests, options))
 
     def get(self, request_id: str) -> dict[str, Any]:
@@ -221,11 +233,19 @@ class Ledger:
         value: object,
         contract: Contract | None = None,
         *,
+        schema: SchemaLike[Any] | None = None,
         version: int | None = None,
         reason: str | None = None,
         by: str | None = None,
     ) -> dict[str, Any]:
-        """Store a correction beside a refused call. `by` says who made it."""
+        """Store a correction beside a refused call. `by` says who made it.
+
+        A tool's correction must pass the validators of `schema`, or of the one that `tool_recorder` was last given.
+        """
+        if contract is None:
+            tool = self._tools.get(self.get(request_id)["name"]) if schema is None else resolve(schema)
+            if tool is not None:
+                return self._native.fix_tool(request_id, value, tool, reason, by)
         return self._native.fix(request_id, value, contract._native if contract else None, version, reason, by)
 
     def dismiss(self, request_id: str, reason: str) -> dict[str, Any]:
@@ -237,7 +257,7 @@ class Ledger:
         return self._native.settle(request_id, action, ran)
 
     def value_as(self, request_id: str, contract: Contract, version: int | None = None) -> Any:
-        """A call's value as JSON data, masked, in `version` or the newest."""
+        """A call's value as JSON data, in `version` or the newest. It is masked, unless the private key opens it."""
         return self._native.value_as(request_id, contract._native, contract.newest if version is None else version)
 
     def replay(
@@ -246,16 +266,22 @@ class Ledger:
         business: Callable[[Any, int], object] | None = None,
         *,
         options: ParseOptions | None = None,
+        accept: Sequence[str] = (),
         **where: Unpack[Filter],
     ) -> dict[str, Any]:
         """Judge the stored calls with `contract`, and compare what `business(value, version)` makes of them."""
-        return self._native.replay(contract._native, business, _plain(where), options or {})
+        return self._native.replay(contract._native, business, _plain(where), options or {}, list(accept))
 
     def status(
-        self, contract: Contract, *, options: ParseOptions | None = None, **where: Unpack[Filter]
+        self,
+        contract: Contract,
+        *,
+        options: ParseOptions | None = None,
+        accept: Sequence[str] = (),
+        **where: Unpack[Filter],
     ) -> dict[str, Any]:
         """The phase of a rollout, whether the next is safe, and the way back."""
-        return self._native.status(contract._native, _plain(where), options or {})
+        return self._native.status(contract._native, _plain(where), options or {}, list(accept))
 
     def drift(self, contract: Contract | None = None, **where: Unpack[Filter]) -> dict[str, Any]:
         """Repairs and refusals by tool, path, model and prompt."""

@@ -19,6 +19,11 @@ if tuple(map(int, version_short().split("."))) < (2, 11):
     raise ImportError("Pydantic is older than 2.11")
 
 
+def _is_secret(node: Node) -> bool:
+    """Whether it is a `Secret[T]`, which Pydantic does not mark in JSON Schema as it does `SecretStr`."""
+    return getattr(node.get("serialization", {}).get("function"), "__name__", "") == "_serialize_secret"
+
+
 class _Generator(GenerateJsonSchema):
     """Also writes a field's other names, which `parse` would otherwise drop, and marks the fields with defaults."""
 
@@ -31,6 +36,8 @@ class _Generator(GenerateJsonSchema):
 
     def generate_inner(self, schema: Any) -> dict[str, Any]:
         json = super().generate_inner(schema)
+        if _is_secret(schema):
+            json = json | {"writeOnly": True}
         if "ref" not in schema:
             return self._mark(schema, json)
         # Pydantic has written the node as a definition, and `json` only refers to that.

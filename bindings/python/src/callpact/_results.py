@@ -1,6 +1,7 @@
 """Refusals and repairs. The native module makes them through the functions here, which also log them."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NoReturn, TypeAlias
 
@@ -11,28 +12,44 @@ from ._options import T
 _logger = logging.getLogger("callpact")
 
 
-@dataclass(frozen=True, slots=True)
-class Repair:
+class _Concealed:
+    """Has a masked twin for `repr` and `str` to show, if it may quote a sensitive value. Its fields stay real."""
+
+    _shown: Any = None
+
+    def _fields(self, *names: str) -> str:
+        shown = self._shown or self
+        return f"{type(self).__name__}({', '.join(f'{name}={getattr(shown, name)!r}' for name in names)})"
+
+
+@dataclass(frozen=True, repr=False)
+class Repair(_Concealed):
     """One change that `parse` made, and what `was` there."""
 
     code: str
     path: tuple[str | int, ...]
     was: Any
 
+    def __repr__(self) -> str:
+        return self._fields("code", "path", "was")
 
-@dataclass(frozen=True, slots=True)
-class Error:
+
+@dataclass(frozen=True, repr=False)
+class Error(_Concealed):
     """One fault in a value. `message` is `problem` with its place."""
 
     code: str
     path: tuple[str | int, ...]
-    expected: str = field(repr=False)
-    actual: str = field(repr=False)
-    problem: str = field(repr=False)
+    expected: str
+    actual: str
+    problem: str
     message: str
 
+    def __repr__(self) -> str:
+        return self._fields("code", "path", "message")
+
     def __str__(self) -> str:
-        return self.message
+        return (self._shown or self).message
 
 
 @dataclass(frozen=True)
@@ -52,7 +69,7 @@ class Refused:
         return False
 
     def __str__(self) -> str:
-        return "\n".join(error.message for error in self.errors)
+        return "\n".join(map(str, self.errors))
 
 
 @dataclass(frozen=True)
@@ -65,6 +82,8 @@ class ContractRefused(Refused):
     reason: str = field(repr=False)
 
     def __str__(self) -> str:
+        if any(error._shown for error in self.errors):
+            return f"{self.step or self.code}: {'; '.join(map(str, self.errors))}"
         return self.reason
 
 
@@ -78,17 +97,31 @@ def _log(level: int, event: str, places: list[list[str]]) -> None:
             _logger.log(level, "%s: %s at %s", event, code, path or "the root", extra={"code": code, "path": path})
 
 
+def _repair(it: dict[str, Any]) -> Repair:
+    return Repair(it["code"], tuple(it["path"]), it["was"])
+
+
+def _error(it: dict[str, Any]) -> Error:
+    return Error(it["code"], tuple(it["path"]), it["expected"], it["actual"], it["problem"], it["message"])
+
+
+def conceal(result: Result[Any], shown: dict[str, Any]) -> None:
+    """Give each repair or error of `result` its masked twin. One that has none is shown by its code alone."""
+    findings: Iterable[Repair | Error] = result.repairs if result.ok else result.errors
+    twins = [*map(_repair, shown["repairs"])] if result.ok else [*map(_error, shown["errors"])]
+    for position, finding in enumerate(findings):
+        twin = twins[position] if position < len(twins) else Error(finding.code, (), "", "", "", "[masked]")
+        object.__setattr__(finding, "_shown", twin)
+
+
 def repairs_from(repairs: list[dict[str, Any]], places: list[list[str]]) -> tuple[Repair, ...]:
     _log(logging.DEBUG, "repaired", places)
-    return tuple(Repair(it["code"], tuple(it["path"]), it["was"]) for it in repairs)
+    return tuple(map(_repair, repairs))
 
 
 def refused_from(json: dict[str, Any], places: list[list[str]]) -> Refused:
     _log(logging.INFO, "refused", places)
-    errors = tuple(
-        Error(it["code"], tuple(it["path"]), it["expected"], it["actual"], it["problem"], it["message"])
-        for it in json["errors"]
-    )
+    errors = tuple(map(_error, json["errors"]))
     if "reason" in json:
         return ContractRefused(errors, json["feedback"], json["code"], json["version"], json["step"], json["reason"])
     return Refused(errors, json["feedback"])

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use callpact::json::Segment;
 use callpact::mask::{masked_paths, members};
 use callpact::schema::view::{SchemaView, Shape};
-use callpact::schema::{Builder, Graph, NodeId, Step as SchemaStep, Types};
+use callpact::schema::{Builder, Graph, Node, NodeId, Step as SchemaStep, Types};
 use callpact::{Path, Schema, Value};
 use callpact_analysis::canonical::Fingerprint;
 use callpact_analysis::diff::{Objects, inclusion};
@@ -109,7 +109,7 @@ impl MaskTrace {
         if masks.is_empty() {
             return;
         }
-        let view = version.schema().view();
+        let view = version.rules().view();
         let mut rules: Vec<_> = masks.iter().map(|path| governing(&view, path)).collect();
         rules.sort_by(|(one, a), (other, b)| one.cmp(other).then(a.id.cmp(&b.id)));
         rules.dedup_by(|(one, a), (other, b)| one == other && a.id == b.id);
@@ -192,6 +192,7 @@ fn looks_inside(graph: &Graph, id: NodeId) -> bool {
     let node = &graph[id];
     let is_container = |branch: &&NodeId| graph.kinds(**branch).overlaps(Types::OBJECT | Types::ARRAY);
     !node.steps.is_empty()
+        || host_checks(node).next().is_some()
         || node.values.iter().flat_map(|values| values.iter()).any(|value| members(value).next().is_some())
         || node.object.as_ref().is_some_and(|rules| !rules.key_rules.is_empty())
         || node.array.as_ref().is_some_and(|rules| {
@@ -205,6 +206,12 @@ fn looks_inside(graph: &Graph, id: NodeId) -> bool {
         })
 }
 
+/// The names of the checks that a program runs on a node's value. That of a function has a `#` in it.
+fn host_checks(node: &Node) -> impl Iterator<Item = &str> {
+    let names = node.notes.as_ref().and_then(|notes| notes.extra.get("x-host-checks")?.as_array());
+    names.unwrap_or_default().iter().filter_map(Value::as_str)
+}
+
 fn part_of(graph: &Graph, node: NodeId) -> Schema {
     let mut builder = Builder::default();
     let root = builder.adopt(graph, node);
@@ -215,13 +222,31 @@ fn part_of(graph: &Graph, node: NodeId) -> Schema {
 pub(super) type NodeDigests = OnceLock<Vec<OnceLock<Option<String>>>>;
 
 impl Version {
+    /// The schema that says most about where its rules apply.
+    fn rules(&self) -> &Schema {
+        let graph = self.schema().graph();
+        let mut steps = graph.conjuncts(graph.root()).into_iter().flat_map(|node| &graph[node].steps);
+        let described =
+            steps.find_map(|step| if let SchemaStep::Host(host) = step { host.stands_for() } else { None });
+        described.unwrap_or(self.schema())
+    }
+
+    /// The digests of all the nodes that may apply at `place`, unless one has a callback.
+    fn digests_at(&self, place: &Pointer) -> Option<Vec<&str>> {
+        let view = self.rules().view();
+        shape_at(&view, place).roots.iter().map(|&node| self.node_digest(view.graph(), node)).collect()
+    }
+
     /// The digest of a node of `graph`, which is that of the schema's view. One with a callback has none.
     fn node_digest(&self, graph: &Graph, node: NodeId) -> Option<&str> {
         let digests = self.digests.get_or_init(|| graph.ids().map(|_| OnceLock::new()).collect());
         let digest = || {
-            let steps = graph.reachable(node).into_iter().flat_map(|id| &graph[id].steps);
-            let has_callback = steps.into_iter().any(|step| matches!(step, SchemaStep::Host(_)));
-            (!has_callback).then(|| Fingerprint::of(&part_of(graph, node)).shape)
+            let nodes: Vec<_> = graph.reachable(node).into_iter().map(|id| &graph[id]).collect();
+            let checks: String = nodes.iter().flat_map(|node| host_checks(node)).collect();
+            let has_callback =
+                nodes.iter().flat_map(|node| &node.steps).any(|step| matches!(step, SchemaStep::Host(_)));
+            (!has_callback && !checks.contains('#'))
+                .then(|| Fingerprint::of(&part_of(graph, node)).shape + &checks)
         };
         digests[node.index()].get_or_init(digest).as_deref()
     }
@@ -238,9 +263,20 @@ impl Contract {
         let Some((at, next)) = from.and_then(position).zip(position(*version)) else {
             return places.is_empty();
         };
-        let (route, version) = (self.route(at, next), &self.versions()[next]);
-        let goal = version.without_key(&version.stored, self.version_key());
-        places.iter().all(|place| fits_at(route, place, &goal)) || fits_at(route, &Pointer::default(), &goal)
+        let (route, older, version) = (self.route(at, next), &self.versions()[at], &self.versions()[next]);
+        let is_described = !std::ptr::eq(version.rules(), version.schema());
+        let goal = version
+            .without_key(if is_described { version.rules() } else { &version.stored }, self.version_key());
+        let is_unchanged = |place: &Pointer| {
+            let leaves_alone = |step: &Step| match &step.action {
+                Action::Call(call) if call.passes_on(&step.scope, place) => true,
+                _ => !step.target().meets(place),
+            };
+            let digests = version.digests_at(place).filter(|digests| digests.len() == 1);
+            route.steps.iter().all(leaves_alone) && digests.is_some() && digests == older.digests_at(place)
+        };
+        places.iter().all(|place| is_unchanged(place) || fits_at(route, place, &goal))
+            || fits_at(route, &Pointer::default(), &goal)
     }
 }
 
@@ -258,6 +294,12 @@ fn fits_at(route: &Route, place: &Pointer, goal: &Schema) -> bool {
     let mut shapes = Shapes::new(source);
     let found = shapes.found_at(place);
     let (values, view) = (shapes.schema(found), goal.view());
+    let shape = shape_at(&view, place);
+    shape.roots.iter().all(|&node| inclusion(&values, &part_of(view.graph(), node), Objects::Exact).is_yes())
+}
+
+/// The shape of `place`, in all branches.
+fn shape_at<'v>(view: &'v SchemaView<'_>, place: &Pointer) -> &'v Shape {
     let mut shape = view.root();
     for part in place.iter() {
         let wide = view.widen(shape);
@@ -270,5 +312,5 @@ fn fits_at(route: &Route, place: &Pointer, goal: &Schema) -> bool {
             }
         };
     }
-    shape.roots.iter().all(|&node| inclusion(&values, &part_of(view.graph(), node), Objects::Exact).is_yes())
+    shape
 }

@@ -9,8 +9,8 @@ use callpact::wire::{Target, Wire};
 use callpact::{Schema, Value};
 use callpact_analysis::diff::as_parsed;
 
-use super::settled::with_output_formats;
 use super::premise::NodeDigests;
+use super::settled::with_output_formats;
 use super::{Pointer, Route};
 
 /// One version of a contract.

@@ -20,6 +20,7 @@
 //! ```
 
 mod findings;
+mod json;
 mod names;
 mod places;
 mod pointer;
@@ -30,6 +31,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use self::findings::FindingMask;
+#[doc(hidden)]
+pub use self::json::{read_error, read_path, read_repair};
 use self::names::Names;
 use self::places::SensitivePlaces;
 #[doc(hidden)]

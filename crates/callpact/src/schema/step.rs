@@ -53,6 +53,12 @@ pub trait Host: Any + Debug + Send + Sync {
         None
     }
 
+    /// For a callback on the whole value: a schema that says all that the value must satisfy, with the
+    /// checks that JSON Schema cannot say named under `x-host-checks`.
+    fn stands_for(&self) -> Option<&crate::Schema> {
+        None
+    }
+
     /// Judges or converts the value at `path`.
     fn call(&self, value: &Value, path: &Path) -> Reply<Value>;
 }
