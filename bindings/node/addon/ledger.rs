@@ -1,8 +1,11 @@
 //! The ledger. Each has a thread of its own, which does what it is asked in order.
 //!
+//! Calls that are recorded while it is busy share its next commit.
+//!
 //! Node's pool is not used: a job may wait for a contract's JavaScript, or for a lock in the database,
 //! and would hold up the program's file and DNS work meanwhile.
 
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -16,7 +19,7 @@ use callpact_host::js::tape;
 use callpact_host::{Options, faults};
 use callpact_ledger::{
     Action, Call, Correction, DEFAULT_LEASE, DriftOptions, Filter, InReview, Ledger, Receipt, RecordOptions,
-    Recorder, Records, Replay, ReplayOptions, Settlement,
+    Recorder, Recording, Records, Replay, ReplayOptions, Settlement, ToolRecorder,
 };
 use napi::Env;
 use napi::bindgen_prelude::{External, Object};
@@ -27,6 +30,12 @@ use crate::fault::{Result, Thrown, fault, misuse};
 use crate::options::options;
 use crate::text::Json;
 
+/// The most calls that share a commit, so that the first of them is not kept waiting.
+const CALLS_PER_COMMIT: usize = 256;
+/// Recorders are costly to make, so this many of each kind are kept.
+const RECORDERS_KEPT: usize = 256;
+
+type Respond = Box<dyn FnOnce(Result<Value>) + Send>;
 type Job = Box<dyn FnOnce(&mut LedgerWorker) + Send>;
 
 /// One request, with its arguments by name.
@@ -41,8 +50,11 @@ struct Request {
 #[derive(Default)]
 pub struct LedgerWorker {
     ledger: Option<Ledger>,
-    /// The last recorder, which is costly to make, and the `recorder` number that it was made for.
-    recorder: Option<(Value, Recorder)>,
+    /// The recorders, by the request's `recorder`, which says what each was made of.
+    recorders: HashMap<String, Recorder>,
+    tool_recorders: HashMap<String, ToolRecorder>,
+    /// The calls that have been judged and wait for the next commit.
+    uncommitted: Vec<(Recording<'static>, Respond)>,
 }
 
 impl From<callpact_ledger::Error> for Thrown {
@@ -58,8 +70,11 @@ pub fn ledger() -> Result<External<Option<mpsc::Sender<Job>>>> {
     let (sender, jobs) = mpsc::channel::<Job>();
     let work = move || {
         let mut worker = LedgerWorker::default();
-        for job in jobs {
-            job(&mut worker);
+        for first in &jobs {
+            for job in std::iter::once(first).chain(jobs.try_iter()).take(CALLS_PER_COMMIT) {
+                job(&mut worker);
+            }
+            worker.commit();
         }
     };
     std::thread::Builder::new()
@@ -85,15 +100,37 @@ pub fn ledger_run<'env>(
     let (contract, schema) = (contract.map(|it| Contract::clone(it)), schema.map(|it| Schema::clone(it)));
     let request = Request { method, arguments: options(arguments.0), contract, schema };
     let (deferred, promise) = env.create_deferred()?;
-    let job = move |worker: &mut LedgerWorker| {
-        let answer = match catch_unwind(AssertUnwindSafe(|| worker.answer(&request).map(tape::report))) {
-            Ok(answer) => answer.map_err(|Thrown(error)| error),
-            Err(_) => Err(napi::Error::from_reason("the ledger failed on an internal fault")),
-        };
+    let respond: Respond = Box::new(move |answer| {
+        let answer = caught(|| answer.map(tape::report)).map_err(|Thrown(error)| error);
         deferred.resolve(move |_| answer);
-    };
+    });
+    let job = move |worker: &mut LedgerWorker| worker.take(&request, respond);
     sender.send(Box::new(job)).map_err(|_| closed())?;
     Ok(promise)
+}
+
+fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(internal_fault()))
+}
+
+fn internal_fault() -> Thrown {
+    Thrown(napi::Error::from_reason("the ledger failed on an internal fault"))
+}
+
+/// What `cache` has for the request's `recorder`, which `make` gives if it has nothing.
+fn cached<'a, T>(
+    cache: &'a mut HashMap<String, T>,
+    request: &Request,
+    make: impl FnOnce() -> Result<T>,
+) -> Result<&'a T> {
+    let key = request.arguments.get("recorder").to_string();
+    if !cache.contains_key(&key) {
+        if cache.len() >= RECORDERS_KEPT {
+            cache.clear();
+        }
+        cache.insert(key.clone(), make()?);
+    }
+    Ok(&cache[&key])
 }
 
 fn closed() -> Thrown {
@@ -140,6 +177,57 @@ fn receipt_json(receipt: Receipt) -> Value {
 }
 
 impl LedgerWorker {
+    fn take(&mut self, request: &Request, respond: Respond) {
+        let recording = match request.method.as_str() {
+            "record" => caught(|| self.begin_call(request)),
+            "recordTool" => caught(|| self.begin_tool_call(request)),
+            _ => {
+                // A request sees all that was asked before it.
+                self.commit();
+                return respond(caught(|| self.answer(request)));
+            }
+        };
+        match recording {
+            Ok(recording) => self.uncommitted.push((recording, respond)),
+            Err(error) => respond(Err(error)),
+        }
+    }
+
+    fn commit(&mut self) {
+        let (recordings, waiting): (Vec<_>, Vec<_>) = self.uncommitted.drain(..).unzip();
+        let mut receipts = caught(|| Ok(Recording::commit_all(recordings))).unwrap_or_default().into_iter();
+        for respond in waiting {
+            respond(
+                receipts.next().ok_or_else(internal_fault).and_then(|receipt| Ok(receipt_json(receipt?))),
+            );
+        }
+    }
+
+    fn begin_call(&mut self, request: &Request) -> Result<Recording<'static>> {
+        let (ledger, contract) = (self.ledger.as_ref().ok_or_else(closed)?, request.contract()?.clone());
+        let recorder = cached(&mut self.recorders, request, || {
+            Ok(ledger.recorder(&contract, &request.record_options()?)?)
+        })?;
+        let big = BigNumbers::from_option(request.arguments.is_set("bigint")?);
+        let can_be_held = move |value: &Value| {
+            tape::of_value(value.clone(), big)?;
+            check_as_doubles(&contract, contract.newest(), value)
+        };
+        Ok(recorder.begin(request.call()?, can_be_held)?)
+    }
+
+    /// The request's `faults` count where only JavaScript finds any.
+    fn begin_tool_call(&mut self, request: &Request) -> Result<Recording<'static>> {
+        let ledger = self.ledger.as_ref().ok_or_else(closed)?;
+        let recorder = cached(&mut self.tool_recorders, request, || tool_recorder(ledger, request))?;
+        let call = request.call()?;
+        let outcome = match (recorder.parse(&call), faults::refusal(request.arguments.list("faults")?)) {
+            (Ok(_), Some(refusal)) => Err(refusal),
+            (outcome, _) => outcome,
+        };
+        Ok(recorder.begin(call, &outcome)?)
+    }
+
     fn answer(&mut self, request: &Request) -> Result<Value> {
         let arguments = &request.arguments;
         match request.method.as_str() {
@@ -150,21 +238,6 @@ impl LedgerWorker {
                 self.ledger = Some(open(location)?.with_keys(public.as_deref(), private.as_deref())?);
             }
             "close" => *self = Self::default(),
-            "record" => {
-                let (ledger, number) = (self.ledger.as_ref().ok_or_else(closed)?, arguments.get("recorder"));
-                let recorder = match self.recorder.take().filter(|(made_for, _)| made_for == number) {
-                    Some((_, recorder)) => recorder,
-                    None => ledger.recorder(request.contract()?, &request.record_options()?)?,
-                };
-                let (_, recorder) = self.recorder.insert((number.clone(), recorder));
-                let big = BigNumbers::from_option(arguments.is_set("bigint")?);
-                let contract = request.contract()?;
-                let can_be_held = |value: &Value| {
-                    tape::of_value(value.clone(), big)?;
-                    check_as_doubles(contract, contract.newest(), value)
-                };
-                return Ok(receipt_json(recorder.record_if_usable(request.call()?, can_be_held)?));
-            }
             _ => return stateless(self.ledger.as_ref().ok_or_else(closed)?, request),
         }
         Ok(Value::Null)
@@ -180,7 +253,6 @@ fn stateless(ledger: &Ledger, request: &Request) -> Result<Value> {
     };
     let done = |()| Value::Null;
     Ok(match request.method.as_str() {
-        "recordTool" => record_tool(ledger, request)?,
         "get" => ledger.get(&id()?)?.to_json(),
         "records" => request.list(ledger.records(&request.filter()?)?)?,
         "review" => request.list(ledger.review(&request.filter()?)?)?,
@@ -238,8 +310,7 @@ fn stateless(ledger: &Ledger, request: &Request) -> Result<Value> {
     })
 }
 
-/// Records a call of a plain tool. Its `faults` count where only JavaScript finds any.
-fn record_tool(ledger: &Ledger, request: &Request) -> Result<Value> {
+fn tool_recorder(ledger: &Ledger, request: &Request) -> Result<ToolRecorder> {
     let arguments = &request.arguments;
     let schema = request.schema.as_ref().ok_or_else(|| misuse("a tool needs a schema"))?;
     let pointer = |it: &Value| it.as_str().unwrap_or("?").parse::<Pointer>().map_err(misuse);
@@ -251,12 +322,5 @@ fn record_tool(ledger: &Ledger, request: &Request) -> Result<Value> {
         Ledger::tool_recorder
     };
     let recorder = make(ledger, &arguments.required("name")?, schema, &sensitive, &options)?;
-    let recorder = if arguments.is_set("hasOwnChecks")? { recorder.with_own_checks() } else { recorder };
-    let call = request.call()?;
-    let outcome = recorder.parse(&call);
-    let outcome = match faults::refusal(arguments.list("faults")?) {
-        Some(refusal) if outcome.is_ok() => Err(refusal),
-        _ => outcome,
-    };
-    Ok(receipt_json(recorder.record_parsed(call, &outcome)?))
+    Ok(if arguments.is_set("hasOwnChecks")? { recorder.with_own_checks() } else { recorder })
 }

@@ -1,13 +1,6 @@
 /** A ledger of model calls, in a SQLite file or in PostgreSQL. Its work runs on a thread of its own. */
 
-import {
-  concluded,
-  type Contract,
-  INNER,
-  type Judged,
-  type Migrated,
-  type Newest,
-} from "./contract.js";
+import { concluded, type Contract, INNER, type Judged, type Migrated, type Newest } from "./contract.js";
 import { type ErrorData, TypeErrors } from "./errors.js";
 import { translated } from "./faults.js";
 import { concealed } from "./inspect.js";
@@ -55,13 +48,7 @@ export interface LedgerCall {
 }
 
 export type State =
-  | "received"
-  | "validated"
-  | "migrated"
-  | "processed"
-  | "rejected"
-  | "manual_review"
-  | "dismissed";
+  "received" | "validated" | "migrated" | "processed" | "rejected" | "manual_review" | "dismissed";
 export type Claim = "won" | "running" | "done" | "in_review" | "dismissed";
 
 /** What recording came to. It exists only once the call is on disk. */
@@ -141,11 +128,7 @@ interface Recorded {
   correction: Unsettled | null;
 }
 
-const RECORD_OPTIONS = [
-  ...PARSE_OPTIONS.filter((it) => it !== "stop"),
-  "keepRequests",
-  "target",
-];
+const RECORD_OPTIONS = [...PARSE_OPTIONS.filter((it) => it !== "stop"), "keepRequests", "target"];
 const CALL_KEYS = [
   "requestId",
   "text",
@@ -163,20 +146,13 @@ const CALL_KEYS = [
 ];
 
 /** The options as plain data, with dates as text. */
-function plain(
-  options: object | undefined,
-  known?: readonly string[],
-): JsonObject {
+function plain(options: object | undefined, known?: readonly string[]): JsonObject {
   return JSON.parse(optionsJson(options, known) ?? "{}") as JsonObject;
 }
 
 /** The escape of `half`, which the backslashes before it must not undo. */
 function escaped(_: string, slashes: string, half: string): string {
-  return (
-    slashes +
-    (slashes.length % 2 ? "\\" : "") +
-    JSON.stringify(half).slice(1, -1)
-  );
+  return slashes + (slashes.length % 2 ? "\\" : "") + JSON.stringify(half).slice(1, -1);
 }
 
 /** The call with the keys of `callpact record`'s lines. */
@@ -204,10 +180,7 @@ function faultsOf(outcome: Outcome<unknown>): object[] | undefined {
   }));
 }
 
-function receiptOf<Verdict>(
-  { receipt }: Recorded,
-  outcome: Verdict,
-): Receipt<Verdict> {
+function receiptOf<Verdict>({ receipt }: Recorded, outcome: Verdict): Receipt<Verdict> {
   return {
     requestId: receipt.request_id,
     isNew: receipt.new,
@@ -256,10 +229,7 @@ export class Ledger {
    * The default is `$CALLPACT_LEDGER`, or else `.callpact/ledger.db`.
    */
   static async open(location?: string, options?: OpenOptions): Promise<Ledger> {
-    const [given, ledger] = [
-      plain(options, ["mustExist", "publicKey", "privateKey"]),
-      new Ledger(),
-    ];
+    const [given, ledger] = [plain(options, ["mustExist", "publicKey", "privateKey"]), new Ledger()];
     try {
       await ledger.#run("open", { location, ...given });
     } catch (error) {
@@ -287,14 +257,8 @@ export class Ledger {
       },
       contract,
     );
-    const outcome = concluded<Judged<Newest<Versions>>>(
-      recorded.verdict,
-      bigint,
-    );
-    return receiptOf(
-      recorded,
-      concealed(outcome, contract[INNER].mask, contract.newest),
-    );
+    const outcome = concluded<Judged<Newest<Versions>>>(recorded.verdict, bigint);
+    return receiptOf(recorded, concealed(outcome, contract[INNER].mask, contract.newest));
   }
 
   /** Parses, masks and stores one call of a tool that has no contract. If its schema throws, the call is stored first. */
@@ -325,9 +289,7 @@ export class Ledger {
       failure = { thrown };
       // The exception's message may quote a sensitive value.
       outcome = refused(
-        TypeErrors.fromComplaints([
-          { expected: "a value on which the schema does not throw" },
-        ]),
+        TypeErrors.fromComplaints([{ expected: "a value on which the schema does not throw" }]),
       );
     }
     const setUp = {
@@ -343,21 +305,13 @@ export class Ledger {
       faults: faultsOf(outcome),
       recorder: [numberOf(handle), setUp],
     };
-    const recorded = await this.#run<Recorded>(
-      "recordTool",
-      request,
-      undefined,
-      handle,
-    );
-    if (recorded.correction)
-      outcome = settled(resolved, recorded.correction, rest);
+    const recorded = await this.#run<Recorded>("recordTool", request, undefined, handle);
+    if (recorded.correction) outcome = settled(resolved, recorded.correction, rest);
     else if (failure) throw failure.thrown;
     const { sensitive = [] } = tool;
     return receiptOf(
       recorded,
-      sensitive.length
-        ? concealed(outcome, native.schemaMask(handle, sensitive))
-        : outcome,
+      sensitive.length ? concealed(outcome, native.schemaMask(handle, sensitive)) : outcome,
     );
   }
 
@@ -375,11 +329,7 @@ export class Ledger {
   }
 
   /** A call's accepted value in any version of its contract: the newest by default. */
-  async valueAs(
-    requestId: string,
-    contract: AnyContract,
-    version?: number,
-  ): Promise<Migrated<unknown>> {
+  async valueAs(requestId: string, contract: AnyContract, version?: number): Promise<Migrated<unknown>> {
     const value = await this.#run("valueAs", { requestId, version }, contract);
     return concluded({ ok: true, value }, contract[INNER].bigint);
   }
@@ -394,11 +344,7 @@ export class Ledger {
   }
 
   /** Says that a claimed action failed, and sends the call to review. */
-  async abandon(
-    requestId: string,
-    action: string,
-    reason: string,
-  ): Promise<void> {
+  async abandon(requestId: string, action: string, reason: string): Promise<void> {
     await this.#run("abandon", { requestId, action, reason });
   }
 
@@ -432,11 +378,7 @@ export class Ledger {
   }
 
   /** Says whether an action that was left unfinished took effect. */
-  settle(
-    requestId: string,
-    action: string,
-    ran: boolean,
-  ): Promise<LedgerRecord> {
+  settle(requestId: string, action: string, ran: boolean): Promise<LedgerRecord> {
     return this.#run("settle", { requestId, action, ran });
   }
 
@@ -463,17 +405,10 @@ export class Ledger {
     const { contract, version, reason, by } = options;
     const schema = contract
       ? undefined
-      : (options.schema ??
-        this.#tools.get((await this.get(requestId))["name"] as string));
+      : (options.schema ?? this.#tools.get((await this.get(requestId))["name"] as string));
     const verdict =
-      schema === undefined
-        ? {}
-        : { checked: true, faults: faultsOf(parse(schema, stringify(value))) };
-    return this.#run(
-      "fix",
-      { requestId, value, version, reason, by, ...verdict },
-      contract,
-    );
+      schema === undefined ? {} : { checked: true, faults: faultsOf(parse(schema, stringify(value))) };
+    return this.#run("fix", { requestId, value, version, reason, by, ...verdict }, contract);
   }
 
   dismiss(requestId: string, reason: string): Promise<LedgerRecord> {
@@ -481,11 +416,7 @@ export class Ledger {
   }
 
   /** Judges the stored calls with today's contract, and writes nothing. The reports are those of `--json`. */
-  async replay(
-    contract: AnyContract,
-    filter?: Filter,
-    options?: ReplayOptions,
-  ): Promise<JsonObject> {
+  async replay(contract: AnyContract, filter?: Filter, options?: ReplayOptions): Promise<JsonObject> {
     return this.#run(
       "replay",
       {
@@ -497,11 +428,7 @@ export class Ledger {
   }
 
   /** Where a rollout stands. */
-  async status(
-    contract: AnyContract,
-    filter?: Filter,
-    options?: ReplayOptions,
-  ): Promise<JsonObject> {
+  async status(contract: AnyContract, filter?: Filter, options?: ReplayOptions): Promise<JsonObject> {
     return this.#run(
       "status",
       {
@@ -518,11 +445,7 @@ export class Ledger {
   }
 
   /** Deletes the calls made before a time. Those in review stay, unless `inReview` is `delete`. */
-  async prune(
-    before: Date | string,
-    filter?: Filter,
-    inReview?: "keep" | "delete",
-  ): Promise<JsonObject> {
+  async prune(before: Date | string, filter?: Filter, inReview?: "keep" | "delete"): Promise<JsonObject> {
     return this.#run("prune", {
       ...plain({ before }, ["before"]),
       filter: plain(filter),
@@ -535,23 +458,12 @@ export class Ledger {
     await this.#run("close", {});
   }
 
-  async #run<T>(
-    method: string,
-    request: object,
-    contract?: AnyContract,
-    schema?: Handle,
-  ): Promise<T> {
+  async #run<T>(method: string, request: object, contract?: AnyContract, schema?: Handle): Promise<T> {
     const use = { contract };
     this.#inUse.add(use);
     try {
       return read(
-        await native.ledgerRun(
-          this.#ledger,
-          method,
-          stringify(request),
-          contract?.[INNER].handle,
-          schema,
-        ),
+        await native.ledgerRun(this.#ledger, method, stringify(request), contract?.[INNER].handle, schema),
       );
     } catch (error) {
       throw translated(error);

@@ -43,8 +43,9 @@ pub(crate) fn recorded<T: Ungil>(py: Python<'_>, work: impl Ungil + FnOnce() -> 
     RAISED.take().filter(|error| !error.is_instance_of::<PyException>(py)).map_or(Ok(done), Err)
 }
 
+/// `done`, unless a callback raised while it was worked out.
 #[inline]
-fn raising<T>(done: T) -> PyResult<T> {
+pub(crate) fn raising<T>(done: T) -> PyResult<T> {
     RAISED.take().map_or(Ok(done), Err)
 }
 

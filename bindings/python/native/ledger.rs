@@ -1,4 +1,7 @@
-//! The ledger. All its work is done without the GIL, since it may wait for a lock or a server.
+//! The ledger. It works without the GIL, since it may wait for a lock or a server.
+//!
+//! Only the judging of a call that is being recorded keeps the GIL. That uses the locks of a schema's caches, and
+//! with the GIL held no other thread can fork and leave a child with one of them locked.
 
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
@@ -14,7 +17,7 @@ use callpact_ledger::{
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::callback::{attempt, recorded, released, returned};
+use crate::callback::{attempt, raising, recorded, released, returned};
 use crate::contract::Contract;
 use crate::fault::bad_ledger;
 use crate::input;
@@ -277,7 +280,8 @@ impl Recorder {
             Subject::Contract(recorder, contract) => {
                 let max_digits = max_int_digits(py)?;
                 let can_be_held = |value: &Value| contract.get().check_numbers(value, max_digits);
-                let mut receipt = run(py, || recorder.record_if_usable(call, can_be_held))?;
+                let recording = recorder.begin(call, can_be_held);
+                let mut receipt = run(py, || recording?.commit())?;
                 let result = receipt.verdict.take().map(|verdict| {
                     let outcome = verdict.map(|judgement| {
                         decisions = Value::Object(judgement.decisions);
@@ -303,7 +307,7 @@ fn record_tool<'py>(
     schema: &Schema,
     call: Call,
 ) -> PyResult<(store::Receipt, Bound<'py, PyAny>)> {
-    let parsed = released(py, || recorder.parse(&call));
+    let parsed = raising(recorder.parse(&call));
     let judged = parsed.and_then(|outcome| match outcome {
         Ok(from) => Ok(schema.instance(py, &from)?.map(|value| (from, value))),
         Err(refusal) => Ok(Err(refusal)),
@@ -323,7 +327,8 @@ fn record_tool<'py>(
             (Err(error.into()), Err(raised))
         }
     };
-    let mut receipt = run(py, || recorder.record_parsed(call, &outcome))?;
+    let recording = recorder.begin(call, &outcome);
+    let mut receipt = run(py, || recording?.commit())?;
     let (outcome, result) = match receipt.correction.take() {
         Some(correction) => {
             let outcome = correction.map(|value| Accepted::new(value, Vec::new()));

@@ -32,6 +32,7 @@ fn call(arguments: &str) -> String {
 
 fn callpact(folder: &TempDir, arguments: &str, script: Option<&str>) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_callpact"));
+    command.env("XDG_STATE_HOME", folder.path().join("state"));
     command.current_dir(folder).args(arguments.split_whitespace());
     command.args(
         script
@@ -53,7 +54,10 @@ type Ending = (i32, String, String);
 
 impl Running {
     fn start(options: &str, script: &str) -> Self {
-        let folder = TempDir::new().unwrap();
+        Self::start_in(TempDir::new().unwrap(), options, script)
+    }
+
+    fn start_in(folder: TempDir, options: &str, script: &str) -> Self {
         let mut process = callpact(&folder, &format!("proxy {options}"), Some(script)).spawn().unwrap();
         Self { output: BufReader::new(process.stdout.take().unwrap()), folder, process }
     }
@@ -220,15 +224,118 @@ fn a_ledger_gets_every_call_with_its_secrets_masked() {
     }
 }
 
+/// The records of the ledger at `location`, the oldest first.
+fn records(folder: &TempDir, location: &str) -> Vec<Value> {
+    let mut list = callpact(folder, "review list --state received --json --ledger", None);
+    let output = String::from_utf8(list.arg(location).output().unwrap().stdout).unwrap();
+    output.lines().map(|line| line.parse().unwrap()).collect()
+}
+
+fn recorded_tries(folder: &TempDir, location: &str) -> Vec<u32> {
+    records(folder, location).iter().map(|record| record["value"]["tries"].as_integer().unwrap()).collect()
+}
+
+fn spill_file(folder: &TempDir) -> Option<String> {
+    let files = folder.path().join("state/callpact").read_dir().ok()?;
+    files.map(|file| file.unwrap().path().display().to_string()).find(|name| name.ends_with(".db"))
+}
+
 #[test]
-fn a_ledger_that_fails_stops_no_call() {
-    let mut proxy = Running::start("--ledger /dev/null/calls.db", "serve");
-    assert!(proxy.send(&call("{}")).message()["result"].get("got").is_some());
-    let (code, _, remarks) = proxy.hang_up().end();
+fn the_calls_after_large_ones_are_recorded_too() {
+    let script = r#"read -r line; answer "{\"tools\":[$tool]}"; cat >/dev/null"#;
+    let mut proxy = Running::start("--ledger calls.db --timeout 1", script);
+    let large = "x".repeat(9 << 20);
+    for tries in 0..8 {
+        let password = if tries < 4 { &large } else { "" };
+        proxy.send(&call(&format!(r#"{{"tries":{tries},"password":"{password}"}}"#)));
+    }
+    let (_, _, remarks) = proxy.hang_up().end();
+    assert_eq!(recorded_tries(&proxy.folder, "calls.db"), [0, 1, 2, 3, 4, 5, 6, 7], "{remarks}");
+}
+
+#[test]
+fn a_ledger_that_fails_stops_no_call_and_gets_them_all_later() {
+    let (folder, options) = (TempDir::new().unwrap(), "--ledger blocked/calls.db --sensitive /password");
+    let blocker = folder.path().join("blocked");
+    std::fs::write(&blocker, "").unwrap();
+    let answered = |proxy: &mut Running, tries: u32| {
+        let arguments = format!(r#"{{"tries":{tries},"password":"hunter2"}}"#);
+        assert!(proxy.send(&call(&arguments)).message()["result"].get("got").is_some());
+    };
+    let mut first = Running::start_in(folder, options, "serve");
+    answered(&mut first, 1);
+    let (code, _, remarks) = first.hang_up().end();
     assert!(
-        code == 0 && remarks.contains("calls go on") && remarks.contains("1 call(s) were not recorded"),
+        code == 0 && remarks.contains("calls go on") && remarks.contains("1 call(s) are kept in"),
         "{remarks}"
     );
+    let spill = spill_file(&first.folder).unwrap();
+    assert_eq!(records(&first.folder, &spill)[0]["value"]["password"].as_str(), Some("[masked]"));
+
+    let mut second = Running::start_in(first.folder, options, "serve");
+    answered(&mut second, 2);
+    while recorded_tries(&second.folder, &spill) != [1, 2] {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    std::fs::remove_file(blocker).unwrap();
+    while recorded_tries(&second.folder, "blocked/calls.db") != [1, 2] {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    answered(&mut second, 3);
+    let (_, _, remarks) = second.hang_up().end();
+    assert!(remarks.contains("2 call(s) that were kept for the ledger are now in it"), "{remarks}");
+    assert_eq!(recorded_tries(&second.folder, "blocked/calls.db"), [1, 2, 3]);
+    assert!(records(&second.folder, &spill).is_empty());
+}
+
+#[test]
+fn calls_that_wait_for_a_locked_ledger_outlast_a_kill_after_the_hang_up() {
+    let folder = TempDir::new().unwrap();
+    let file = folder.path().join("calls.db");
+    callpact_ledger::Ledger::open(&file).unwrap().close();
+    let rival = rusqlite::Connection::open(file).unwrap();
+    rival.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let mut first = Running::start_in(folder, "--ledger calls.db", "serve");
+    first.send(&call(r#"{"tries":1}"#)).line();
+    first.hang_up();
+    while spill_file(&first.folder).is_none_or(|spill| records(&first.folder, &spill).is_empty()) {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    first.signal("KILL").end();
+    drop(rival);
+    let mut second = Running::start_in(first.folder, "--ledger calls.db", "serve");
+    second.hang_up().end();
+    assert_eq!(recorded_tries(&second.folder, "calls.db"), [1]);
+}
+
+#[test]
+fn a_call_is_sealed_also_on_its_way_through_the_spill_file() {
+    let (folder, keys) = (TempDir::new().unwrap(), callpact_ledger::KeyPair::generate());
+    let options = format!("--ledger blocked/calls.db --sensitive /password --public-key {}", keys.public);
+    std::fs::write(folder.path().join("blocked"), "").unwrap();
+    let mut first = Running::start_in(folder, &options, "serve");
+    first.send(&call(r#"{"password":"hunter2"}"#)).hang_up().end();
+    std::fs::remove_file(first.folder.path().join("blocked")).unwrap();
+    let mut second = Running::start_in(first.folder, &options, "serve");
+    second.hang_up().end();
+    std::fs::write(second.folder.path().join("key"), keys.private).unwrap();
+    let password = |options: &str| {
+        let list = format!("review list --state received --json --ledger blocked/calls.db {options}");
+        String::from_utf8(callpact(&second.folder, &list, None).output().unwrap().stdout)
+            .unwrap()
+            .contains("hunter2")
+    };
+    assert_eq!([password(""), password("--private-key key")], [false, true]);
+}
+
+#[test]
+fn a_call_that_can_be_stored_nowhere_is_counted() {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("state"), "").unwrap();
+    let mut proxy = Running::start_in(folder, "--ledger /dev/null/calls.db", "serve");
+    assert!(proxy.send(&call("{}")).message()["result"].get("got").is_some());
+    let (code, _, remarks) = proxy.hang_up().end();
+    assert!(code == 0 && remarks.contains("1 call(s) were not recorded"), "{remarks}");
 }
 
 #[test]

@@ -121,6 +121,11 @@ pub(crate) fn check_label(what: &str, label: &str) -> Result<()> {
     Ok(())
 }
 
+/// `label` as it can be stored. It is for words from a model or a server, which must not keep a call out.
+pub(crate) fn fitted(label: &str) -> String {
+    label[..label.floor_char_boundary(LABEL_BYTES)].replace('\0', "?")
+}
+
 pub(crate) fn check_own_labels(labels: &Labels) -> Result<()> {
     if labels.len() > MOST_LABELS {
         return Err(must_be("labels", &format!("at most {MOST_LABELS}")));

@@ -87,6 +87,31 @@ impl Pending {
     }
 }
 
+/// A call that has been judged, with all that its receipt will need. A host chooses where it waits for the commit.
+#[doc(hidden)]
+#[must_use = "nothing is stored until it is committed"]
+pub struct Recording<'a> {
+    pub(crate) ledger: Ledger,
+    pub(crate) pending: Pending,
+    pub(crate) complete: Box<dyn FnOnce(Receipt) -> Result<Receipt> + Send + 'a>,
+}
+
+impl Recording<'_> {
+    /// Stores the call, together with those that other threads are storing.
+    pub fn commit(self) -> Result<Receipt> {
+        self.ledger.commit_one(self.pending).and_then(self.complete)
+    }
+
+    /// Stores calls that are all for one ledger in one transaction, and answers for each in order.
+    pub fn commit_all(recordings: Vec<Self>) -> Vec<Result<Receipt>> {
+        let Some(ledger) = recordings.first().map(|first| first.ledger.clone()) else { return Vec::new() };
+        let (calls, completions): (Vec<_>, Vec<_>) =
+            recordings.into_iter().map(|it| (it.pending, it.complete)).unzip();
+        let receipts = ledger.commit(&calls).unwrap_or_else(|error| vec![Err(error); calls.len()]);
+        receipts.into_iter().zip(completions).map(|(receipt, complete)| receipt.and_then(complete)).collect()
+    }
+}
+
 impl Ledger {
     /// Stores calls in one transaction, and answers for each in order.
     ///

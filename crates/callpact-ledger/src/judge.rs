@@ -129,7 +129,7 @@ impl ContractJudge {
             judgement
         });
         match &verdict {
-            Ok(judgement) => self.note(record, judgement),
+            Ok(judgement) => self.note(record, &judgement.value, &judgement.decisions),
             Err(failure) => {
                 record.schema_version = record.schema_version.or(failure.version);
                 findings.note_failure(record, failure);
@@ -139,11 +139,11 @@ impl ContractJudge {
     }
 
     /// Keeps in a record what its accepted value came to.
-    pub(crate) fn note(&self, record: &mut Record, judgement: &Judgement) {
+    pub(crate) fn note(&self, record: &mut Record, newest: &Value, decisions: &Object) {
         let version = Some(self.contract.newest());
         let moved = record.accepted().is_some_and(|(_, own)| own != version);
-        record.migrated = moved.then(|| Versioned { version, value: judgement.value.clone() });
-        record.decisions = judgement.decisions.clone();
+        record.migrated = moved.then(|| Versioned { version, value: newest.clone() });
+        record.decisions = decisions.clone();
     }
 
     /// Masks what steps and decisions have made of a masked value, and notes what replay will have to trust.

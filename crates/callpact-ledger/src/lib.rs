@@ -14,7 +14,7 @@ mod error;
 mod filter;
 mod finding;
 mod fixtures;
-mod guard;
+mod guard_recorder;
 mod judge;
 mod ledger;
 mod pages;
@@ -32,15 +32,18 @@ mod store;
 mod time;
 #[cfg(any(feature = "postgres", feature = "model-replay"))]
 mod tls;
+mod tool_parser;
+mod transfer;
 
 pub use call::{Call, Labels, read_labels};
 pub use callpact::mask::MASK;
 pub use claim::{Action, Claim, DEFAULT_LEASE, Progress, Settlement};
-pub use commit::{Pending, Receipt};
+pub use commit::{Pending, Receipt, Recording};
 pub use drift::{Drift, DriftOptions, InventedKey, Pattern, Proposal, Source, Traffic};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::Filter;
 pub use fixtures::Requests;
+pub use guard_recorder::GuardRecorder;
 pub use ledger::{DEFAULT_LOCATION, InReview, Ledger, Pruned};
 pub use pages::Records;
 pub use record::{Record, Versioned};

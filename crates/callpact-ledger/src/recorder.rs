@@ -12,9 +12,9 @@ use crate::call::check_name;
 use crate::catalog::Catalog;
 use crate::conceal::{Conceal, SchemaMask};
 use crate::finding::Findings;
-use crate::guard::ToolParser;
 use crate::judge::{ContractJudge, conclude};
-use crate::{Call, Error, ErrorKind, Ledger, Pending, Receipt, Record, Result, correction};
+use crate::tool_parser::ToolParser;
+use crate::{Call, Error, ErrorKind, Ledger, Pending, Receipt, Record, Recording, Result, correction};
 
 /// One transaction of bulk recording takes this many calls, or about [`BATCH_BYTES`].
 const BATCH_CALLS: usize = 1000;
@@ -33,15 +33,15 @@ pub struct RecordOptions {
 
 /// What both kinds of recorder do to a call.
 #[derive(Clone)]
-struct Intake {
-    ledger: Ledger,
+pub(crate) struct Intake {
+    pub(crate) ledger: Ledger,
     name: Arc<str>,
-    catalog: Arc<Catalog>,
+    pub(crate) catalog: Arc<Catalog>,
     keeps_requests: bool,
 }
 
 impl Intake {
-    fn receive(&self, mut call: Call) -> Result<Record> {
+    pub(crate) fn receive(&self, mut call: Call) -> Result<Record> {
         call.check()?;
         call.request.take_if(|_| !self.keeps_requests);
         let digest = self.ledger.store.digest(&call.text);
@@ -52,8 +52,8 @@ impl Intake {
 /// Records calls under one contract.
 #[derive(Clone)]
 pub struct Recorder {
-    intake: Intake,
-    judge: Arc<ContractJudge>,
+    pub(crate) intake: Intake,
+    pub(crate) judge: Arc<ContractJudge>,
 }
 
 /// Records calls of one plain tool, keyed by its name and the fingerprint of its schema.
@@ -124,12 +124,24 @@ impl Recorder {
     pub fn record_if_usable(
         &self,
         call: Call,
-        usable: impl Fn(&Value) -> Result<(), Refusal>,
+        usable: impl Fn(&Value) -> Result<(), Refusal> + Send,
     ) -> Result<Receipt> {
-        let text = call.text.clone();
+        self.begin(call, usable)?.commit()
+    }
+
+    /// The part of [`record_if_usable`](Self::record_if_usable) that comes before the commit.
+    #[doc(hidden)]
+    pub fn begin<'a>(
+        &self,
+        call: Call,
+        usable: impl Fn(&Value) -> Result<(), Refusal> + Send + 'a,
+    ) -> Result<Recording<'a>> {
+        let (recorder, text) = (self.clone(), call.text.clone());
         let (pending, verdict) = self.judge(call, &usable)?;
-        let receipt = Receipt { verdict: Some(Box::new(verdict)), ..self.intake.ledger.commit_one(pending)? };
-        self.with_correction(receipt, &text, usable)
+        let complete = move |receipt| {
+            recorder.with_correction(Receipt { verdict: Some(Box::new(verdict)), ..receipt }, &text, usable)
+        };
+        Ok(Recording { ledger: self.intake.ledger.clone(), pending, complete: Box::new(complete) })
     }
 
     /// `receipt`, which is for a call with `text`, with the verdict on its correction if it has one.
@@ -186,20 +198,28 @@ impl Recorder {
                 });
             }
             // A batch never comes only if its worker panicked, which the scope passes on.
-            batches.into_iter().map_while(|batch| batch.recv().ok()).try_for_each(|(pending, order)| {
+            for (pending, order) in batches.into_iter().map_while(|batch| batch.recv().ok()) {
                 let mut receipts = self.intake.ledger.commit(&pending)?.into_iter();
-                let answers =
-                    order.into_iter().filter_map(|fault| fault.map(Err).or_else(|| receipts.next()));
-                answers.for_each(&mut acknowledge);
-                Ok(())
-            })
+                for answer in order.into_iter().filter_map(|fault| fault.map(Err).or_else(|| receipts.next()))
+                {
+                    acknowledge(answer);
+                }
+            }
+            Ok(())
         })
     }
 
     fn prepare_batch(&self, calls: Vec<Call>) -> Batch {
-        let mut pending = Vec::with_capacity(calls.len());
-        let order =
-            calls.into_iter().map(|call| self.prepare(call).map(|call| pending.push(call)).err()).collect();
+        let (mut pending, mut order) = (Vec::with_capacity(calls.len()), Vec::with_capacity(calls.len()));
+        for call in calls {
+            match self.prepare(call) {
+                Ok(call) => {
+                    pending.push(call);
+                    order.push(None);
+                }
+                Err(fault) => order.push(Some(fault)),
+            }
+        }
         (pending, order)
     }
 }
@@ -244,8 +264,15 @@ impl ToolRecorder {
 
     /// Masks and stores one call whose text the caller has parsed already.
     pub fn record_parsed(&self, call: Call, outcome: &Outcome) -> Result<Receipt> {
-        let text = call.text.clone();
-        self.with_correction(self.intake.ledger.commit_one(self.prepare(call, outcome)?)?, &text)
+        self.begin(call, outcome)?.commit()
+    }
+
+    /// The part of [`record_parsed`](Self::record_parsed) that comes before the commit.
+    #[doc(hidden)]
+    pub fn begin(&self, call: Call, outcome: &Outcome) -> Result<Recording<'static>> {
+        let (recorder, text) = (self.clone(), call.text.clone());
+        let complete = Box::new(move |receipt| recorder.with_correction(receipt, &text));
+        Ok(Recording { ledger: self.intake.ledger.clone(), pending: self.prepare(call, outcome)?, complete })
     }
 
     /// `receipt`, which is for a call with `text`, with its correction if it has one.

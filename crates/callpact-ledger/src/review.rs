@@ -339,7 +339,7 @@ fn judge_correction(
             if judgement.unjudged.iter().any(|rule| failed(&rule.name)) {
                 return Err(needs_value("the rule that failed"));
             }
-            judge.note(fixed, &judgement);
+            judge.note(fixed, &judgement.value, &judgement.decisions);
         }
         Err(failure) => findings.note_failure(fixed, &failure),
     }

@@ -1,154 +1,317 @@
-//! Recording calls in a ledger, on a thread of its own, so that a slow or broken ledger stops no call.
+//! Recording calls in a ledger on a thread of its own, so that no call waits for a commit and none is dropped.
+//!
+//! A call stays in the queue until it is on disk. While the ledger fails, calls go to a spill file, which is a
+//! SQLite ledger of its own and is masked and sealed alike. They are moved on when the ledger works again, by this
+//! run or by the next. While the ledger is only slow the queue grows, and once that is full the proxy waits.
 
-use std::collections::HashMap;
+use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-use callpact::guard::{GuardedTool, Judged};
-use callpact_ledger::{Call, Ledger, RecordOptions, ToolRecorder};
+use callpact::guard::Judged;
+use callpact_ledger::{Call, Error, GuardRecorder, Ledger, Time};
 
-/// How much may wait for the ledger. A call that finds this much ahead of it is not recorded.
-const BACKLOG_BYTES: usize = 8 << 20;
+/// How much may wait in memory before the proxy waits too.
+const QUEUE_BYTES: usize = 32 << 20;
 /// About what a call takes beside its text.
 const CALL_BYTES: usize = 512;
-const BATCH: usize = 512;
-const LAST_WAIT: Duration = Duration::from_secs(5);
+const BATCH_CALLS: usize = 512;
+/// The least time between two tries of a ledger that has failed.
+const RETRY: Duration = Duration::from_secs(1);
+/// Clients kill a proxy a few seconds after they hang up, so by then the queue must be on some disk.
+const SPILL_AT_EXIT_AFTER: Duration = Duration::from_secs(1);
 
 /// A queue of calls on their way into a ledger.
-pub struct Journal {
-    queue: Sender<Order>,
-    counts: Arc<Counts>,
-}
+pub struct Journal(Arc<Shared>);
 
-#[derive(Default)]
-struct Counts {
-    waiting_bytes: AtomicUsize,
-    /// Calls that have been given to the journal and are not on disk.
-    unrecorded: AtomicUsize,
-}
-
-enum Order {
-    Record(Box<Judged<'static>>),
-    Confirm(Sender<()>),
-}
-
-fn weight(call: &Judged<'static>) -> usize {
-    CALL_BYTES + call.bytes().len()
-}
-
-impl Journal {
-    /// Starts recording into the ledger at `location`.
-    pub fn start(location: PathBuf, log: fn(&str)) -> Self {
-        let ((queue, orders), counts) = (channel(), Arc::<Counts>::default());
-        let run = format!("mcp-{:016x}", RandomState::new().hash_one(0));
-        let (ledger, recorders) = (None, HashMap::new());
-        let scribe = Scribe { location, log, run, calls: 0, ledger, recorders, complaint: None };
-        let shared = Arc::clone(&counts);
-        std::thread::spawn(move || scribe.work(&orders, &shared));
-        Self { queue, counts }
-    }
-
-    /// Queues a call, without waiting.
-    pub fn record(&self, call: Box<Judged<'static>>) {
-        self.counts.unrecorded.fetch_add(1, Ordering::Relaxed);
-        if self.counts.waiting_bytes.load(Ordering::Relaxed) < BACKLOG_BYTES {
-            self.counts.waiting_bytes.fetch_add(weight(&call), Ordering::Relaxed);
-            _ = self.queue.send(Order::Record(call));
-        }
-    }
-
-    /// Waits a few seconds at most for the queue to empty, and gives how many calls are not recorded.
-    pub fn finish(&self) -> usize {
-        let (confirm, confirmed) = channel();
-        _ = self.queue.send(Order::Confirm(confirm));
-        _ = confirmed.recv_timeout(LAST_WAIT);
-        self.counts.unrecorded.load(Ordering::Relaxed)
-    }
-}
-
-struct Scribe {
+struct Shared {
     location: PathBuf,
+    spill_location: Option<PathBuf>,
+    public_key: Option<String>,
     log: fn(&str),
     /// The start of each request id, since a client's own ids begin anew on each connection.
     run: String,
-    calls: u64,
-    ledger: Option<Ledger>,
-    recorders: HashMap<String, (Weak<GuardedTool>, ToolRecorder)>,
-    complaint: Option<String>,
+    queue: Mutex<Queue>,
+    changed: Condvar,
 }
 
-impl Scribe {
-    fn work(mut self, orders: &Receiver<Order>, counts: &Counts) {
-        // A ledger that cannot be opened is reported at once, and tried again with each batch.
-        self.store(Vec::new());
-        while let Ok(first) = orders.recv() {
-            let (mut calls, mut confirmations) = (Vec::new(), Vec::new());
-            for order in std::iter::once(first).chain(orders.try_iter().take(BATCH)) {
-                match order {
-                    Order::Record(call) => calls.push(*call),
-                    Order::Confirm(confirm) => confirmations.push(confirm),
+#[derive(Default)]
+struct Queue {
+    calls: VecDeque<Arc<QueuedCall>>,
+    bytes: usize,
+    /// How many calls have ever been queued.
+    numbered: u64,
+    /// How many have left the queue without being stored, because no ledger can hold them.
+    refused: usize,
+    closing: bool,
+    writer_ended: bool,
+}
+
+struct QueuedCall {
+    judged: Box<Judged<'static>>,
+    number: u64,
+    time: Time,
+}
+
+impl QueuedCall {
+    fn bytes(&self) -> usize {
+        CALL_BYTES + self.judged.bytes().len()
+    }
+}
+
+impl Journal {
+    /// Starts recording into the ledger at `location`. Masked calls are sealed to `public_key`, if there is one.
+    pub fn start(location: PathBuf, public_key: Option<String>, log: fn(&str)) -> Self {
+        let shared = Arc::new(Shared {
+            spill_location: Ledger::spill_location(&location),
+            location,
+            public_key,
+            log,
+            run: format!("mcp-{:016x}", RandomState::new().hash_one(0)),
+            queue: Mutex::default(),
+            changed: Condvar::new(),
+        });
+        let mut writer = JournalWriter::new(&shared);
+        std::thread::spawn(move || writer.run());
+        Self(shared)
+    }
+
+    /// Queues a call, without waiting.
+    pub fn record(&self, judged: Box<Judged<'static>>) {
+        let mut queue = self.0.queue();
+        queue.numbered += 1;
+        let call = QueuedCall { judged, number: queue.numbered, time: Time::now() };
+        queue.bytes += call.bytes();
+        queue.calls.push_back(Arc::new(call));
+        self.0.changed.notify_all();
+    }
+
+    /// Waits while the queue is full.
+    pub fn wait_for_room(&self) {
+        drop(self.0.wait(Duration::MAX, |queue| queue.bytes <= QUEUE_BYTES || queue.writer_ended));
+    }
+
+    /// Waits until every call is on disk or has been tried once more, and gives how many are stored nowhere.
+    pub fn finish(&self) -> usize {
+        let shared = &*self.0;
+        let late: Vec<_> =
+            shared.wait(SPILL_AT_EXIT_AFTER, |queue| queue.calls.is_empty()).calls.iter().cloned().collect();
+        if !late.is_empty() {
+            // The writer goes on with them, and reports what fails. A call that both store is kept once.
+            _ = Destination::default().store(shared, shared.spill_location.as_ref(), &late);
+        }
+        shared.queue().closing = true;
+        shared.changed.notify_all();
+        let queue = shared.wait(Duration::MAX, |queue| queue.writer_ended);
+        queue.refused + queue.calls.len()
+    }
+}
+
+impl Shared {
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn wait(&self, limit: Duration, until: impl Fn(&Queue) -> bool) -> MutexGuard<'_, Queue> {
+        let waited = self.changed.wait_timeout_while(self.queue(), limit, |queue| !until(queue));
+        waited.unwrap_or_else(PoisonError::into_inner).0
+    }
+}
+
+/// A ledger that is opened when it is needed, and again after each failure.
+#[derive(Default)]
+struct Destination(Option<GuardRecorder>);
+
+impl Destination {
+    fn with<T>(
+        &mut self,
+        shared: &Shared,
+        location: Option<&PathBuf>,
+        work: impl FnOnce(&GuardRecorder) -> Result<T, Error>,
+    ) -> Result<T, String> {
+        let location = location.ok_or("there is no home folder")?;
+        let open = || {
+            Ledger::open(location)
+                .and_then(|ledger| ledger.with_keys(shared.public_key.as_deref(), None))
+                .map(|ledger| ledger.guard_recorder(|_| {}))
+        };
+        let recorder = self.0.take().map_or_else(open, Ok).map_err(|error| error.to_string())?;
+        let outcome = work(&recorder).map_err(|error| error.to_string())?;
+        self.0 = Some(recorder);
+        Ok(outcome)
+    }
+
+    /// Stores `calls` in one transaction, and gives the reason for each that no ledger can hold.
+    fn store(
+        &mut self,
+        shared: &Shared,
+        location: Option<&PathBuf>,
+        calls: &[Arc<QueuedCall>],
+    ) -> Result<Vec<Error>, String> {
+        self.with(shared, location, |recorder| {
+            let (mut pending, mut refusals) = (Vec::new(), Vec::new());
+            for QueuedCall { judged, number, time } in calls.iter().map(|call| &**call) {
+                let request_id = format!("{}-{number}", shared.run);
+                let call =
+                    Call::from_judged(judged).map(|call| Call { request_id, time: Some(*time), ..call });
+                match call.and_then(|call| recorder.prepare(judged, call)) {
+                    Ok(call) => pending.push(call),
+                    Err(error) => refusals.push(error),
                 }
             }
-            let bytes = calls.iter().map(weight).sum();
-            counts.unrecorded.fetch_sub(self.store(calls), Ordering::Relaxed);
-            counts.waiting_bytes.fetch_sub(bytes, Ordering::Relaxed);
-            confirmations.into_iter().for_each(|confirm| _ = confirm.send(()));
-        }
-    }
-
-    /// Gives how many were stored.
-    fn store(&mut self, calls: Vec<Judged<'static>>) -> usize {
-        let opened = self.ledger.take().map_or_else(|| Ledger::open(&self.location), Ok);
-        let stored = opened.and_then(|ledger| {
-            let mut pending = Vec::new();
-            for call in calls {
-                let prepared = self.prepare(&ledger, call);
-                pending.extend(prepared.inspect_err(|error| self.complain(error)));
-            }
-            let receipts = ledger.commit(&pending)?;
-            self.ledger = Some(ledger);
-            Ok(receipts.iter().flatten().count())
-        });
-        stored.unwrap_or_else(|error| {
-            self.recorders.clear();
-            self.complain(&error);
-            0
+            // An id is taken only by this very call, which has come by way of the spill file.
+            recorder.ledger().commit(&pending).map(|_| refusals)
         })
     }
+}
 
-    fn prepare(
-        &mut self,
-        ledger: &Ledger,
-        call: Judged<'static>,
-    ) -> callpact_ledger::Result<callpact_ledger::Pending> {
-        let tool = call.tool().expect("the proxy judges only calls of listed tools");
-        let current =
-            self.recorders.get(tool.name()).is_some_and(|(known, _)| known.as_ptr() == Arc::as_ptr(tool));
-        if !current {
-            let options = RecordOptions { parse: tool.options().clone(), ..RecordOptions::default() };
-            let recorder =
-                ledger.tool_recorder_among_others(tool.name(), tool.schema(), tool.sensitive(), &options)?;
-            self.recorders.insert(tool.name().into(), (Arc::downgrade(tool), recorder));
+struct JournalWriter {
+    shared: Arc<Shared>,
+    ledger: Destination,
+    spill: Destination,
+    /// When to try the ledger again, while it fails.
+    retry_at: Option<Instant>,
+    /// The complaints since the ledger last worked, so that each is logged once.
+    complaints: Vec<String>,
+}
+
+impl JournalWriter {
+    fn new(shared: &Arc<Shared>) -> Self {
+        Self {
+            shared: shared.clone(),
+            ledger: Destination::default(),
+            spill: Destination::default(),
+            retry_at: None,
+            complaints: Vec::new(),
         }
-        self.calls += 1;
-        let text = call.decoded_text().unwrap_or("(arguments that could not be decoded)".into());
-        let outcome = call.outcome().and_then(|_| call.parsed().clone());
-        let stored = Call {
-            server: call.labels().server.clone(),
-            ..Call::new(format!("{}-{}", self.run, self.calls), text)
-        };
-        self.recorders[tool.name()].1.prepare(stored, &outcome)
     }
 
-    fn complain(&mut self, error: &callpact_ledger::Error) {
-        let complaint = format!("calls go on, but are not recorded: {error}");
-        if self.complaint.as_ref() != Some(&complaint) {
-            (self.log)(&complaint);
-            self.complaint = Some(complaint);
+    fn run(&mut self) {
+        let shared = self.shared.clone();
+        // This reports at once a ledger that cannot be opened, and moves on what an earlier run has spilled.
+        self.try_ledger(&[], true);
+        loop {
+            let limit =
+                self.retry_at.map_or(Duration::MAX, |time| time.saturating_duration_since(Instant::now()));
+            let queue = shared.wait(limit, |queue| queue.closing || !queue.calls.is_empty());
+            let (batch, closing): (Vec<_>, _) =
+                (queue.calls.iter().take(BATCH_CALLS).cloned().collect(), queue.closing);
+            drop(queue);
+            if closing && batch.is_empty() {
+                break;
+            }
+            match self.store(&batch) {
+                Some(refusals) => self.dequeue(batch.len(), &refusals),
+                None if closing => break,
+                None => drop(shared.wait(RETRY, |queue| queue.closing)),
+            }
         }
+        self.end();
+    }
+
+    /// Stores `batch` in the ledger or else in the spill file, and gives the refusals unless both fail.
+    fn store(&mut self, batch: &[Arc<QueuedCall>]) -> Option<Vec<Error>> {
+        let is_due = self.retry_at.is_none_or(|time| time <= Instant::now());
+        if is_due && let Some(refusals) = self.try_ledger(batch, self.retry_at.is_some()) {
+            return Some(refusals);
+        }
+        if batch.is_empty() {
+            return Some(Vec::new());
+        }
+        let spilled = self.spill.store(&self.shared, self.shared.spill_location.as_ref(), batch);
+        spilled
+            .map_err(|why| {
+                self.complain(format!("calls wait in memory, as they cannot be kept on disk either: {why}"))
+            })
+            .ok()
+    }
+
+    /// Stores `batch` in the ledger, after the spilled calls if `with_spilled`, and gives the refusals unless it fails.
+    fn try_ledger(&mut self, batch: &[Arc<QueuedCall>], with_spilled: bool) -> Option<Vec<Error>> {
+        let (shared, started) = (self.shared.clone(), Instant::now());
+        if with_spilled {
+            self.move_spilled();
+        }
+        match self.ledger.store(&shared, Some(&shared.location), batch) {
+            Ok(refusals) => {
+                // Opening says nothing about writing, so with calls still spilled it has yet to be seen to work.
+                let has_spilled = with_spilled && self.spilled() > 0;
+                self.retry_at = has_spilled.then(|| Instant::now() + RETRY.max(started.elapsed() * 4));
+                if !has_spilled {
+                    self.complaints.clear();
+                }
+                Some(refusals)
+            }
+            Err(why) => {
+                // A failure that takes long to show must not take up most of the writer's time.
+                self.retry_at = Some(Instant::now() + RETRY.max(started.elapsed() * 4));
+                self.complain(format!("calls go on, and are kept until the ledger works: {why}"));
+                None
+            }
+        }
+    }
+
+    /// The spill file, if one has been made.
+    fn spill_file(&self) -> Option<PathBuf> {
+        self.shared.spill_location.clone().filter(|path| path.exists())
+    }
+
+    fn spilled(&mut self) -> u64 {
+        let (file, all) = (self.spill_file(), callpact_ledger::Filter::default());
+        self.spill.with(&self.shared, file.as_ref(), |spill| spill.ledger().count(&all)).unwrap_or_default()
+    }
+
+    fn move_spilled(&mut self) {
+        if self.spilled() == 0 {
+            return;
+        }
+        let (shared, Some(spill)) = (self.shared.clone(), &self.spill.0) else { return };
+        match self
+            .ledger
+            .with(&shared, Some(&shared.location), |own| spill.ledger().move_calls_to(own.ledger()))
+        {
+            Ok(moved) => {
+                (shared.log)(&format!("{moved} call(s) that were kept for the ledger are now in it"))
+            }
+            Err(why) => self.complain(format!("calls go on, and are kept until the ledger works: {why}")),
+        }
+    }
+
+    fn dequeue(&mut self, count: usize, refusals: &[Error]) {
+        for refusal in refusals {
+            self.complain(format!("a call cannot be recorded: {refusal}"));
+        }
+        let mut queue = self.shared.queue();
+        queue.bytes -= queue.calls.drain(..count).map(|call| call.bytes()).sum::<usize>();
+        queue.refused += refusals.len();
+        self.shared.changed.notify_all();
+    }
+
+    fn end(&mut self) {
+        self.move_spilled();
+        if let (count @ 1.., Some(file)) = (self.spilled(), self.spill_file()) {
+            let file = file.display();
+            (self.shared.log)(&format!(
+                "{count} call(s) are kept in {file}; the next proxy with this ledger moves them into it"
+            ));
+        }
+    }
+
+    fn complain(&mut self, complaint: String) {
+        if !self.complaints.contains(&complaint) {
+            (self.shared.log)(&complaint);
+            self.complaints.push(complaint);
+        }
+    }
+}
+
+/// Says that the writer has ended, also by a panic, so that nobody waits for it.
+impl Drop for JournalWriter {
+    fn drop(&mut self) {
+        (self.ledger, self.spill) = Default::default();
+        self.shared.queue().writer_ended = true;
+        self.shared.changed.notify_all();
     }
 }

@@ -13,6 +13,7 @@ use callpact_mcp::{Journal, Options, stdio};
 
 use crate::escape::one_line;
 use crate::failure::{Exit, Failure};
+use crate::keys::PublicKey;
 use crate::load::{SchemaOptions, Source};
 use crate::output::Output;
 use crate::policy::{EVERY_TOOL, Pointers, tool_names, unknown_parser};
@@ -53,6 +54,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "PATH", requires = "ledger", value_parser = Pointer::list)]
     sensitive: Vec<Pointers>,
     #[command(flatten)]
+    public_key: PublicKey,
+    #[command(flatten)]
     server: ServerOptions,
 }
 
@@ -78,7 +81,10 @@ pub(crate) fn run(args: Args, _: &mut Output) -> Result<Exit, Failure> {
         patience: args.server.patience(),
         ..Options::default()
     };
-    let journal = args.ledger.map(|location| Journal::start(location, log));
+    let journal = match args.ledger {
+        Some(location) => Some(Journal::start(location, args.public_key.read()?, log)),
+        None => None,
+    };
     stdio::relay(server, options, journal, log)
         .map(Exit::Server)
         .map_err(|error| Failure::io("run", program, &error))

@@ -133,6 +133,14 @@ impl Contract {
         Ok(Reading { version: number, value: self.stamped_as_asked(value, version)?, repairs })
     }
 
+    /// A value that a guard has parsed as version `number`, as [`read`](Self::read) would give it.
+    #[doc(hidden)]
+    pub fn with_version_key(&self, value: Value, number: u32) -> Value {
+        let stamped =
+            self.version(number).and_then(|version| self.stamped_as_asked(value.clone(), version).ok());
+        stamped.unwrap_or(value)
+    }
+
     /// A value that was parsed as `version`, with its version key. A key that says otherwise is refused.
     pub(super) fn stamped_as_asked(&self, mut value: Value, version: &Version) -> Result<Value, Failure> {
         let number = version.number;

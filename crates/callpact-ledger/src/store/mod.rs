@@ -185,7 +185,7 @@ fn transaction<T>(driver: &mut dyn Driver, work: impl FnOnce(&mut dyn Driver) ->
     outcome
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub(crate) fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
     digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
 }

@@ -3,6 +3,7 @@
 mod claims;
 mod drift;
 mod format;
+mod guard;
 mod hosts;
 mod labels;
 mod masking;

@@ -76,7 +76,7 @@ impl Relay {
     }
 
     fn act(&self, decide: impl FnOnce(&mut Proxy) -> Vec<Action>) -> Queued {
-        let (mut queued, mut remarks) = (Queued::default(), Vec::new());
+        let (mut queued, mut remarks, mut recorded_in) = (Queued::default(), Vec::new(), None);
         let mut proxy = lock(&self.proxy);
         for action in decide(&mut proxy) {
             match action {
@@ -92,6 +92,7 @@ impl Relay {
                 Action::Record(call) => {
                     if let Some(journal) = &self.journal {
                         journal.record(call);
+                        recorded_in = Some(journal);
                     }
                 }
             }
@@ -99,6 +100,9 @@ impl Relay {
         drop(proxy);
         for text in remarks {
             (self.log)(&text);
+        }
+        if let Some(journal) = recorded_in {
+            journal.wait_for_room();
         }
         queued
     }

@@ -1,4 +1,4 @@
-//! The ledger's side of the guard.
+//! Parsing a plain tool's calls. The guard decides how, as it does for every front end.
 
 use std::sync::OnceLock;
 
