@@ -57,6 +57,8 @@ pub struct Snapshot {
     built_in: Vec<Value>,
 }
 
+callpact::serialize_as_json!(Snapshot);
+
 impl Snapshot {
     /// The snapshot of `tools`, and of the entries that a provider defines ([`Tool::built_in`]).
     ///

@@ -16,6 +16,8 @@ pub struct Size {
     pub refs: usize,
 }
 
+callpact::serialize_as_json!(Size, Stats);
+
 impl Size {
     /// The size of `schema`.
     pub fn of(schema: &Value) -> Self {

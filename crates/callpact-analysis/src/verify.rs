@@ -82,6 +82,8 @@ pub struct Fault {
     pub problem: String,
 }
 
+callpact::serialize_as_json!(Verification);
+
 impl Verification {
     /// Whether a valid value was found to try, and there is no fault.
     pub fn passed(&self) -> bool {

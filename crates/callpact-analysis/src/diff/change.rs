@@ -92,6 +92,8 @@ pub struct Change {
     pub message: String,
 }
 
+callpact::serialize_as_json!(Change);
+
 impl Change {
     pub(crate) fn at_root(code: ChangeCode, breaking: bool, message: String) -> Self {
         Self { code, path: Path::root(), breaking, message }

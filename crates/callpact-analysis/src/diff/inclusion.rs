@@ -42,6 +42,8 @@ pub enum Verdict {
     },
 }
 
+callpact::serialize_as_json!(Verdict);
+
 impl Verdict {
     /// Whether it is [`Yes`](Self::Yes).
     pub fn is_yes(&self) -> bool {

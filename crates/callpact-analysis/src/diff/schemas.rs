@@ -33,6 +33,8 @@ pub struct Diff {
     pub changes: Vec<Change>,
 }
 
+callpact::serialize_as_json!(Diff);
+
 impl Diff {
     /// The diff of two schemas for what a model writes.
     pub fn between(old: &Schema, new: &Schema, objects: Objects) -> Self {

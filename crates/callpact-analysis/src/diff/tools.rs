@@ -51,6 +51,8 @@ pub struct ToolDiff {
     pub output: Option<Diff>,
 }
 
+callpact::serialize_as_json!(ToolsDiff);
+
 impl ToolsDiff {
     /// Compares tools of the same name, and looks for renames among the others. Where a changed
     /// schema cannot be built, the verdict is `unknown`.

@@ -266,3 +266,18 @@ fn a_widening_that_the_walk_misses_is_still_listed() {
     let (old, new) = ("{items: {$ref: '#'}, contains: {items: {$ref: '#'}}}", "{items: {$ref: '#'}}");
     lists(diff(old, new), &["rule_changed : now also takes values such as []"]);
 }
+
+#[test]
+fn a_check_that_only_a_program_can_run_is_listed_where_it_is() {
+    let with = |checks: &str| {
+        format!("{{type: object, properties: {{a: {{type: string, x-host-checks: [{checks}]}}}}}}")
+    };
+    let check = "rule_changed /a: a check that only the program can run";
+    lists(diff(&with("f"), &with("f")), &[]);
+    lists(
+        diff("{type: object, properties: {a: {type: string}}}", &with("f")),
+        &[&format!("!{check} was added")],
+    );
+    lists(diff(&with("f, g"), &with("f")), &[&format!("{check} was removed")]);
+    lists(diff(&with("f"), &with("g")), &[&format!("!{check} has changed, or is given other values")]);
+}

@@ -56,7 +56,11 @@ fn parse_refutes_no_yes_and_confirms_each_witness() {
                     assert!(refutes(&witness), "{witness}: {case}");
                     no += 1;
                 }
-                Verdict::Unknown { .. } => unknown += 1,
+                Verdict::Unknown { reason } => {
+                    // That is the reason where `parse` does not bear out a witness which the solver was sure of.
+                    assert!(!reason.contains("past the limits"), "{case}");
+                    unknown += 1;
+                }
             }
         }
     }

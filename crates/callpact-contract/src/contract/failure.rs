@@ -57,6 +57,8 @@ pub struct Failure {
     pub(super) is_call: bool,
 }
 
+callpact::serialize_as_json!(Failure);
+
 impl Failure {
     /// The failure of an input that is not JSON, or does not fit `version`.
     pub fn invalid(version: Option<u32>, refusal: Refusal) -> Self {

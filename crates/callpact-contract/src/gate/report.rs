@@ -178,6 +178,8 @@ impl Level {
     }
 }
 
+callpact::serialize_as_json!(Finding, Report);
+
 impl Finding {
     pub(super) fn new(level: Level, code: &'static str, path: Path, message: String) -> Self {
         Self { level, code, path, message, witness: None, hint: None }

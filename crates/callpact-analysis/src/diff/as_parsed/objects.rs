@@ -99,11 +99,8 @@ impl<'s> Closer<'s> {
         if object.subschemas.iter().all(|it| it.guard == NodeId::ANY && has_no_union(it)) {
             let ids: Vec<_> = object.subschemas.iter().map(|it| it.id).collect();
             let has_properties = object.rules.iter().any(|(rules, _)| !rules.properties.is_empty());
-            return match Policy::of(self.graph, &ids) {
-                Policy::Open => NodeId::NEVER,
-                Policy::Unstated if !has_properties => NodeId::NEVER,
-                _ => NodeId::ANY,
-            };
+            let keeps = Policy::of(self.graph, &ids).keeps_undeclared(has_properties);
+            return if keeps { NodeId::NEVER } else { NodeId::ANY };
         }
         let mut opening = object.guards(|rules| Policy::stated(rules) == Policy::Open);
         // An object that needs more keys than it names is open, and how many it names depends on the guards.

@@ -216,7 +216,7 @@ impl<'g> Comparison<'g> {
         let mut found = scalars::between(merged, family);
         match family {
             Types::ARRAY => found.extend(self.arrays(merged)),
-            Types::OBJECT => found.extend(self.objects(merged)),
+            Types::OBJECT => found.extend(self.objects([old, new])),
             _ => {}
         }
         found

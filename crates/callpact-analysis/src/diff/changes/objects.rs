@@ -5,6 +5,7 @@ use callpact::json::Map;
 use callpact::schema::view::Policy;
 use callpact::schema::{Fill, NodeId, ObjectRules, Types, Undeclared};
 
+use super::alternatives::Alternative;
 use super::arrays::fill_change;
 use super::{Comparison, EVERY, Effect, LocalChange, words};
 use crate::canonical::Merged;
@@ -46,16 +47,16 @@ impl<'m> ObjectSide<'m> {
 }
 
 impl Comparison<'_> {
-    fn shape<'m>(&self, merged: &'m Merged) -> ObjectSide<'m> {
+    fn shape<'m>(&self, side: usize, alternative: &'m Alternative) -> ObjectSide<'m> {
+        let merged = &alternative.merged;
         let is_closed = merged.objects.iter().any(|rules| {
             matches!(rules.undeclared, Undeclared::Closed | Undeclared::Reject)
                 || rules.unevaluated == Some(NodeId::NEVER)
         });
-        let parse_keeps = match merged.objects.iter().map(Policy::stated).max() {
-            Some(Policy::Closed | Policy::Reject) => false,
-            Some(Policy::Open) => true,
-            _ => merged.objects.iter().all(|rules| rules.properties.is_empty()),
-        };
+        let parts: Vec<_> =
+            alternative.nodes.iter().flat_map(|&id| self.graphs[side].conjuncts(id)).collect();
+        let has_properties = merged.objects.iter().any(|rules| !rules.properties.is_empty());
+        let parse_keeps = Policy::of(self.graphs[side], &parts).keeps_undeclared(has_properties);
         let keeps = |objects| !is_closed && (objects == Objects::Exact || parse_keeps);
         let (writes_others, reads_others) = (keeps(self.readings.writer), keeps(self.readings.reader));
         let mut shape = ObjectSide { keys: Map::new(), is_closed, writes_others, reads_others };
@@ -73,8 +74,9 @@ impl Comparison<'_> {
         shape
     }
 
-    pub(super) fn objects(&mut self, merged: [&Merged; 2]) -> Vec<LocalChange> {
-        let [old, new] = merged.map(|it| self.shape(it));
+    pub(super) fn objects(&mut self, sides: [&Alternative; 2]) -> Vec<LocalChange> {
+        let merged = sides.map(|it| &it.merged);
+        let [old, new] = [0, 1].map(|side| self.shape(side, sides[side]));
         let by_dropping = self.readings.writer == Objects::AsParsed;
         let change = |code, loses, gains, message| LocalChange {
             by_dropping,

@@ -31,6 +31,11 @@ impl Policy {
         }
     }
 
+    /// Whether `parse` by default keeps the undeclared keys of an object with this policy.
+    pub fn keeps_undeclared(self, has_properties: bool) -> bool {
+        self == Self::Open || (self == Self::Unstated && !has_properties)
+    }
+
     /// The policy for an object to which all of `parts` apply. They hold their own conjuncts.
     pub fn of(graph: &Graph, parts: &[NodeId]) -> Self {
         let objects = || super::objects(graph, parts);

@@ -146,6 +146,6 @@ impl Shape {
 
     /// Whether `parse` by default keeps a key that the shape does not declare.
     pub fn keeps_undeclared(&self) -> bool {
-        self.policy == Policy::Open || (self.policy == Policy::Unstated && !self.declares_keys)
+        self.policy.keeps_undeclared(self.declares_keys)
     }
 }
