@@ -5,22 +5,22 @@ use callpact::mask::{MASK, index_of, is_mask};
 use callpact::{Code, Error, Path, Value};
 
 use super::Part;
-use super::expression::{Expression, Session};
+use super::expression::{Evaluation, Expression};
 use super::failure::{complaint, excerpt};
 use super::mask::MaskMode;
-use super::shape::Shapes;
-use super::step::{Action, Guard, Pairs, Step};
+use super::shape::SchemaEditor;
+use super::step::{Action, Pairs, Step, WhenTest};
 
-type Done = Result<(), Box<Error>>;
+type StepResult = Result<(), Box<Error>>;
 
-struct Run<'a> {
+struct StepRun<'a> {
     step: &'a Step,
     masks: MaskMode,
     /// Whether a mask stood where the step had to look.
     needs_mask: bool,
     path: Path,
     /// For `compute`: the value as it was before the step, so that no element sees another's result.
-    session: Option<Session<'a>>,
+    session: Option<Evaluation<'a>>,
 }
 
 impl Step {
@@ -29,11 +29,11 @@ impl Step {
         let original = matches!(self.action, Action::Compute { .. }).then(|| value.clone());
         let session = match (&self.action, &original) {
             (Action::Compute { expression, .. }, Some(original)) => {
-                Some(Session::new(expression, &self.before, original, masks))
+                Some(Evaluation::new(expression, &self.before, original, masks))
             }
             _ => None,
         };
-        let mut run = Run { step: self, masks, needs_mask: false, path: Path::root(), session };
+        let mut run = StepRun { step: self, masks, needs_mask: false, path: Path::root(), session };
         run.walk(value, 0, false)?;
         Ok(run.needs_mask)
     }
@@ -44,9 +44,9 @@ impl Step {
         let action = match &self.action {
             Action::Move { from, to, .. } => Action::Move { from: to.clone(), to: from.clone(), kept: 0 },
             Action::Map(pairs) => {
-                let mut shapes = Shapes::new(&self.before);
-                let found = shapes.seen_by(self, &self.scope);
-                let (values, mut back) = (shapes.schema(found), Pairs::default());
+                let mut editor = SchemaEditor::new(&self.before);
+                let found = editor.seen_by(self, &self.scope);
+                let (values, mut back) = (editor.schema(found), Pairs::default());
                 for (from, to) in pairs.list().iter().filter(|(from, _)| values.allows(from)) {
                     back.add(to.clone(), from.clone());
                 }
@@ -61,13 +61,13 @@ impl Step {
     }
 }
 
-impl Run<'_> {
+impl StepRun<'_> {
     fn is_hidden(&self, value: &Value) -> bool {
         self.masks == MaskMode::Honoured && is_mask(value)
     }
 
     /// `unsure` says that a mask hides whether the step applies here.
-    fn walk(&mut self, value: &mut Value, depth: usize, mut unsure: bool) -> Done {
+    fn walk(&mut self, value: &mut Value, depth: usize, mut unsure: bool) -> StepResult {
         for guard in self.step.guards.iter().filter(|guard| guard.depth == depth) {
             match self.holds(guard, value) {
                 Some(true) => {}
@@ -106,7 +106,7 @@ impl Run<'_> {
         }
     }
 
-    fn holds(&self, guard: &Guard, value: &Value) -> Option<bool> {
+    fn holds(&self, guard: &WhenTest, value: &Value) -> Option<bool> {
         match self.follow(value, &guard.keys) {
             Some(tag) if self.is_hidden(tag) => None,
             tag => Some(tag.is_some_and(|tag| guard.values.contains(tag))),
@@ -133,7 +133,7 @@ impl Run<'_> {
         self.path.iter().cloned().chain(keys.iter().map(|key| key.as_str().into())).collect()
     }
 
-    fn act(&mut self, value: &mut Value) -> Done {
+    fn act(&mut self, value: &mut Value) -> StepResult {
         match &self.step.action {
             Action::Move { from, to, kept } => return self.relocate(value, from, to, *kept),
             Action::Add { keys, value: filler } => {
@@ -184,7 +184,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn relocate(&mut self, value: &mut Value, from: &[Text], to: &[Text], kept: usize) -> Done {
+    fn relocate(&mut self, value: &mut Value, from: &[Text], to: &[Text], kept: usize) -> StepResult {
         let Some(source) = self.follow(value, from) else { return Ok(()) };
         let hidden = self.is_hidden(source);
         // Look before removing, and never overwrite: the value there would be lost.
@@ -203,7 +203,7 @@ impl Run<'_> {
     }
 
     /// Sets the value at `keys`, making the objects on the way.
-    fn put(&self, mut value: &mut Value, keys: &[Text], member: Value) -> Done {
+    fn put(&self, mut value: &mut Value, keys: &[Text], member: Value) -> StepResult {
         for (depth, key) in keys.iter().enumerate() {
             value = match value {
                 Value::Object(members) => {
@@ -231,7 +231,7 @@ impl Run<'_> {
         inner.ok_or_else(|| self.fault(Code::Domain, &[], expected(), excerpt(value)))
     }
 
-    fn compute(&mut self, value: &mut Value, keys: &[Text], expression: &Expression) -> Done {
+    fn compute(&mut self, value: &mut Value, keys: &[Text], expression: &Expression) -> StepResult {
         if !keys.is_empty() && value.as_object().is_none() {
             return Ok(());
         }

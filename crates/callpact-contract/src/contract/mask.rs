@@ -6,9 +6,9 @@ use callpact::mask::{Envelope, MASK, Mask, MaskedCall, declared_paths, holds_mas
 use callpact::schema::{Complaint, Host, Node, NodeId, Reply, Step as SchemaStep};
 use callpact::{Path, Refusal, Schema, Value};
 
-use super::shape::Shapes;
+use super::shape::SchemaEditor;
 use super::version::{Migration, finished};
-use super::{Action, Contract, Failure, FailureKind, Flow, Pointer, Route, Step, Version};
+use super::{Action, Contract, DataFlow, Failure, FailureKind, Pointer, Route, Step, Version};
 
 /// Whether [`MASK`] stands for a hidden value, or is a string like any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +36,7 @@ pub(super) fn trace_back(newer: &[Pointer], migration: &Migration) -> Vec<Pointe
             up = through_function(up, step, &step.before, after, is_read);
         } else {
             let reversed =
-                step.flows().into_iter().map(|it| Flow { source: it.target, target: it.source, ..it });
+                step.flows().into_iter().map(|it| DataFlow { source: it.target, target: it.source, ..it });
             up = follow(up, reversed.collect(), |pointer| stays(step, pointer));
         }
     }
@@ -83,15 +83,15 @@ fn through_function(
 
 /// Whether a value can be at `pointer` before `step`, although the step moves something there.
 fn stays(step: &Step, pointer: &Pointer) -> bool {
-    !step.guards.is_empty() || Shapes::new(&step.before).found_at(pointer) != NodeId::NEVER
+    !step.guards.is_empty() || SchemaEditor::new(&step.before).found_at(pointer) != NodeId::NEVER
 }
 
 /// Where the data at `pointers` goes. A pointer whose data has gone intact is kept only if it `stays`.
-fn follow(pointers: Vec<Pointer>, flows: Vec<Flow>, stays: impl Fn(&Pointer) -> bool) -> Vec<Pointer> {
+fn follow(pointers: Vec<Pointer>, flows: Vec<DataFlow>, stays: impl Fn(&Pointer) -> bool) -> Vec<Pointer> {
     let mut result = Vec::new();
     for pointer in pointers {
         let mut has_gone = false;
-        for Flow { source, target, intact } in flows.iter().filter(|flow| flow.source.meets(&pointer)) {
+        for DataFlow { source, target, intact } in flows.iter().filter(|flow| flow.source.meets(&pointer)) {
             if *intact && pointer.len() >= source.len() {
                 has_gone |= pointer.starts_with(source);
                 result.push(target.join(pointer[source.len()..].iter().cloned()));

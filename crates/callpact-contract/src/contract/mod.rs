@@ -48,9 +48,9 @@ pub use premise::{Premise, Subject, digest_of};
 pub(crate) use rules::{Body, Rule};
 pub use rules::{Judgement, RuleKind, Unjudged};
 pub(crate) use settled::{conversion_keywords, settled};
-pub(crate) use shape::{Others, Shapes, matching};
+pub(crate) use shape::{Others, SchemaEditor, matching};
 pub use step::HostFunction;
-pub(crate) use step::{Action, Flow, Pairs, Route, Step};
+pub(crate) use step::{Action, DataFlow, Pairs, Route, Step};
 pub use version::Version;
 
 /// What `accept` calls the claim that the result of a version's steps fits its schema.

@@ -18,7 +18,7 @@ use callpact_analysis::diff::{Objects, inclusion};
 use sha2::{Digest, Sha256};
 
 use super::mask::MaskMode;
-use super::{Action, Contract, Part, Pointer, Route, RuleKind, Shapes, Step, Unjudged, Version};
+use super::{Action, Contract, Part, Pointer, Route, RuleKind, SchemaEditor, Step, Unjudged, Version};
 
 /// One thing that a verdict on a masked value takes on trust.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -291,9 +291,9 @@ fn fits_at(route: &Route, place: &Pointer, goal: &Schema) -> bool {
         last if last.into_iter().chain(writers).any(Step::is_opaque) => return false,
         _ => &route.after,
     };
-    let mut shapes = Shapes::new(source);
-    let found = shapes.found_at(place);
-    let (values, view) = (shapes.schema(found), goal.view());
+    let mut editor = SchemaEditor::new(source);
+    let found = editor.found_at(place);
+    let (values, view) = (editor.schema(found), goal.view());
     let shape = shape_at(&view, place);
     shape.roots.iter().all(|&node| inclusion(&values, &part_of(view.graph(), node), Objects::Exact).is_yes())
 }

@@ -5,7 +5,7 @@ use callpact::json::Object;
 use callpact::mask::MASK;
 use callpact::{Path, Value};
 
-use super::expression::{Expression, Session};
+use super::expression::{Evaluation, Expression};
 use super::failure::{complaint, excerpt};
 use super::mask::MaskMode;
 use super::premise::{MaskTrace, Premise};
@@ -104,7 +104,7 @@ impl Contract {
     fn outcome(&self, rule: &Rule, value: &Value, masks: MaskMode) -> Result<Option<Value>, String> {
         match &rule.body {
             Body::Expression(it) => {
-                Session::new(it, &self.newest_version().stored, value, masks).evaluate(None)
+                Evaluation::new(it, &self.newest_version().stored, value, masks).evaluate(None)
             }
             Body::Call(call) if masks == MaskMode::Honoured && call.needs_mask_in(value) => Ok(None),
             Body::Call(call) => call.run(value).map(Some),

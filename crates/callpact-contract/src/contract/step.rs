@@ -57,7 +57,7 @@ impl fmt::Debug for HostCall {
 
 /// One condition of a `when`: `depth` steps into the scope, `keys` lead to one of `values`.
 #[derive(Clone, Debug)]
-pub(crate) struct Guard {
+pub(crate) struct WhenTest {
     pub(super) depth: usize,
     pub(super) keys: Vec<Text>,
     pub(super) values: Vec<Value>,
@@ -140,7 +140,7 @@ pub(crate) struct Step {
     /// Where it is in the contract.
     pub(crate) place: Path,
     pub(crate) scope: Pointer,
-    pub(super) guards: Vec<Guard>,
+    pub(super) guards: Vec<WhenTest>,
     pub(crate) action: Action,
     /// Whether the contract says that values which it cannot take go to review.
     pub(crate) reviewed: bool,
@@ -157,7 +157,7 @@ pub(crate) struct Route {
 }
 
 /// Data that a step takes from one place to another.
-pub(crate) struct Flow {
+pub(crate) struct DataFlow {
     pub(crate) source: Pointer,
     pub(crate) target: Pointer,
     /// Whether it arrives as it was, so that its parts can be followed.
@@ -173,7 +173,7 @@ impl Step {
     /// Whether its `when` looks at the very place that it changes.
     pub(crate) fn tests_its_own_place(&self) -> bool {
         let tag =
-            |guard: &Guard| Pointer::from_iter(self.scope[..guard.depth].to_vec()).with_keys(&guard.keys);
+            |guard: &WhenTest| Pointer::from_iter(self.scope[..guard.depth].to_vec()).with_keys(&guard.keys);
         self.guards.iter().any(|guard| tag(guard) == self.scope)
     }
 
@@ -188,11 +188,11 @@ impl Step {
         }
     }
 
-    pub(crate) fn flows(&self) -> Vec<Flow> {
+    pub(crate) fn flows(&self) -> Vec<DataFlow> {
         let here = || self.scope.clone();
         let inner = |key: &Option<Text>| self.scope.join([key.clone().map_or(Part::Every, Part::Key)]);
-        let intact = |source, target| vec![Flow { source, target, intact: true }];
-        let mixed = |source| Flow { source, target: self.target(), intact: false };
+        let intact = |source, target| vec![DataFlow { source, target, intact: true }];
+        let mixed = |source| DataFlow { source, target: self.target(), intact: false };
         match &self.action {
             Action::Move { from, .. } => intact(self.scope.with_keys(from), self.target()),
             Action::Wrap(key) => intact(here(), inner(key)),

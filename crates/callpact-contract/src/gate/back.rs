@@ -15,8 +15,8 @@ use callpact_analysis::sample::samples;
 use super::totality::Proof;
 use super::{Totality, WayBack};
 use crate::contract::{
-    Action, Contract, Conversion, Others, Pairs, Route, Scalar, Shapes, Step, conversion_keywords, excerpt,
-    matching, settled,
+    Action, Contract, Conversion, Others, Pairs, Route, Scalar, SchemaEditor, Step, conversion_keywords,
+    excerpt, matching, settled,
 };
 
 /// The way back to the version at position `older`, from the one after it.
@@ -68,21 +68,21 @@ pub(super) fn way_back(contract: &Contract, older: usize) -> WayBack {
 /// What `step` loses that the `opposite` route cannot bring back.
 fn loss(step: &Step, opposite: &Route) -> Option<String> {
     if let Action::Move { from, to, .. } = &step.action {
-        let mut shapes = Shapes::new(&step.before);
-        let in_place = shapes.along(step, Others::LeftOut, &mut |shapes, id| {
-            let staying = shapes.lacking(id, from, &mut |_, _| NodeId::NEVER);
-            shapes.having(staying, to, &mut |_, occupant| occupant)
+        let mut editor = SchemaEditor::new(&step.before);
+        let in_place = editor.along(step, Others::LeftOut, &mut |editor, id| {
+            let staying = editor.lacking(id, from, &mut |_, _| NodeId::NEVER);
+            editor.having(staying, to, &mut |_, occupant| occupant)
         });
         let (source, target) = (step.scope.with_keys(from), step.target());
-        return (satisfiable(&shapes.schema(in_place), Objects::Exact) != Some(false))
+        return (satisfiable(&editor.schema(in_place), Objects::Exact) != Some(false))
             .then(|| format!("what is at {target} already comes back at {source}"));
     }
-    let (mut shapes, target) = (Shapes::new(&step.before), step.target());
-    let found = Some(shapes.seen_by(step, &target)).filter(|&found| found != NodeId::NEVER)?;
-    let (values, place) = (shapes.schema(found), target.shown());
+    let (mut editor, target) = (SchemaEditor::new(&step.before), step.target());
+    let found = Some(editor.seen_by(step, &target)).filter(|&found| found != NodeId::NEVER)?;
+    let (values, place) = (editor.schema(found), target.shown());
     let mut all_within = |node: Node| {
-        let outer = shapes.add(node);
-        inclusion(&values, &shapes.schema(outer), Objects::Exact).is_yes()
+        let outer = editor.add(node);
+        inclusion(&values, &editor.schema(outer), Objects::Exact).is_yes()
     };
     let undoing = opposite.steps.iter().find(|other| other.name == step.name).map(|other| &other.action);
     match (&step.action, undoing) {
@@ -111,9 +111,9 @@ fn map_loss(step: &Step, pairs: &Pairs, back: Option<&Pairs>, values: &Schema) -
     let place = step.scope.shown();
     let live: Vec<_> = pairs.list().iter().filter(|(from, _)| values.allows(from)).collect();
     // A tag that `when` keeps from being mapped stays as it is, and may so meet a mapped one.
-    let mut shapes = Shapes::new(&step.before);
-    let tags = if step.tests_its_own_place() { shapes.found_at(&step.scope) } else { NodeId::NEVER };
-    let tags = shapes.schema(tags);
+    let mut editor = SchemaEditor::new(&step.before);
+    let tags = if step.tests_its_own_place() { editor.found_at(&step.scope) } else { NodeId::NEVER };
+    let tags = editor.schema(tags);
     let staying = live.iter().map(|(_, to)| to).filter(|to| tags.allows(*to) && !values.allows(*to));
     let mut sources: HashMap<_, _> = staying.map(|tag| (tag, tag)).collect();
     for (from, to) in &live {
@@ -151,7 +151,7 @@ fn conversion_on_arrival(contract: &Contract, at: usize, next: usize) -> Option<
         return None;
     }
     // A value that the version refuses does not arrive, and so is not changed.
-    let arriving = Shapes::intersection(&contract.route(at, next).after, &goal);
+    let arriving = SchemaEditor::intersection(&contract.route(at, next).after, &goal);
     (!inclusion(&arriving, &settled(&goal), Objects::Exact).is_yes())
         .then(|| format!("version {} may change a value by {}", version.number(), keywords.join(" or ")))
 }

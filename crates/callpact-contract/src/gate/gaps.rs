@@ -6,7 +6,7 @@ use callpact::schema::{Node, NodeId, Types};
 use callpact_analysis::diff::{Objects, Verdict, inclusion};
 use callpact_analysis::sample::samples_up_to;
 
-use crate::contract::{Action, Conversion, Others, Scalar, Shapes, Step, matching};
+use crate::contract::{Action, Conversion, Others, Scalar, SchemaEditor, Step, matching};
 
 /// How many values are drawn from a step's gap.
 const EXAMPLES: usize = 8;
@@ -21,31 +21,31 @@ pub(super) struct Doubt {
 /// `None` if it is proved that `step` takes every value that reaches it.
 pub(super) fn doubt(step: &Step) -> Option<Doubt> {
     let mut reason = "a value that reaches it may be outside its domain".to_owned();
-    let mut shapes = Shapes::new(&step.before);
-    let failing = shapes.along(step, Others::LeftOut, &mut |shapes, id| match &step.action {
+    let mut editor = SchemaEditor::new(&step.before);
+    let failing = editor.along(step, Others::LeftOut, &mut |editor, id| match &step.action {
         Action::Move { from, to, .. } => {
-            let moving = shapes.having(id, from, &mut |_, source| source);
-            let occupied = shapes.having(moving, to, &mut |_, occupant| occupant);
-            let blocked = blocked(shapes, moving, to);
-            shapes.either([occupied, blocked])
+            let moving = editor.having(id, from, &mut |_, source| source);
+            let occupied = editor.having(moving, to, &mut |_, occupant| occupant);
+            let blocked = blocked(editor, moving, to);
+            editor.either([occupied, blocked])
         }
         Action::Add { keys, value: None } => {
-            let objects = shapes.of_types(id, Types::OBJECT);
-            shapes.lacking(objects, keys, &mut |_, _| NodeId::NEVER)
+            let objects = editor.of_types(id, Types::OBJECT);
+            editor.lacking(objects, keys, &mut |_, _| NodeId::NEVER)
         }
-        Action::Add { keys, value: Some(_) } => blocked(shapes, id, keys),
+        Action::Add { keys, value: Some(_) } => blocked(editor, id, keys),
         Action::Drop { .. } | Action::Wrap(_) => NodeId::NEVER,
         Action::Map(pairs) => {
-            let domain = shapes.literals(pairs.list().iter().map(|(from, _)| from.clone()).collect());
-            outside(shapes, id, domain, &mut reason)
+            let domain = editor.literals(pairs.list().iter().map(|(from, _)| from.clone()).collect());
+            outside(editor, id, domain, &mut reason)
         }
         Action::Unwrap(key) => {
-            let domain = shapes.wrapper(key.as_deref(), NodeId::ANY);
-            outside(shapes, id, domain, &mut reason)
+            let domain = editor.wrapper(key.as_deref(), NodeId::ANY);
+            outside(editor, id, domain, &mut reason)
         }
         Action::Convert(conversion) => {
-            let domain = convertible(shapes, id, *conversion);
-            outside(shapes, id, domain, &mut reason)
+            let domain = convertible(editor, id, *conversion);
+            outside(editor, id, domain, &mut reason)
         }
         Action::Compute { .. } | Action::Call(_) | Action::OneWay(_) => id,
     });
@@ -55,7 +55,7 @@ pub(super) fn doubt(step: &Step) -> Option<Doubt> {
     if step.is_opaque() {
         reason = "an expression or a function is checked on each value, and never proved".to_owned();
     }
-    let (failing, nothing) = (shapes.schema(failing), shapes.schema(NodeId::NEVER));
+    let (failing, nothing) = (editor.schema(failing), editor.schema(NodeId::NEVER));
     let mut examples = match inclusion(&failing, &nothing, Objects::Exact) {
         // The gap was narrowed to examples, so that its being empty proves nothing.
         Verdict::Yes | Verdict::Unknown { .. } => Vec::new(),
@@ -66,17 +66,17 @@ pub(super) fn doubt(step: &Step) -> Option<Doubt> {
 }
 
 /// The values of `id` in which something other than an object lies on the way to the last of `keys`.
-fn blocked(shapes: &mut Shapes, id: NodeId, keys: &[Text]) -> NodeId {
-    let at = |depth| shapes.having(id, &keys[..depth], &mut |shapes, it| shapes.of_types(it, !Types::OBJECT));
+fn blocked(editor: &mut SchemaEditor, id: NodeId, keys: &[Text]) -> NodeId {
+    let at = |depth| editor.having(id, &keys[..depth], &mut |editor, it| editor.of_types(it, !Types::OBJECT));
     let found: Vec<_> = (1..keys.len()).map(at).collect();
-    shapes.either(found)
+    editor.either(found)
 }
 
 /// Some of the values of `id` that `domain` lacks; `NEVER` only if there are none.
-fn outside(shapes: &mut Shapes, id: NodeId, domain: NodeId, reason: &mut String) -> NodeId {
-    match inclusion(&shapes.schema(id), &shapes.schema(domain), Objects::Exact) {
+fn outside(editor: &mut SchemaEditor, id: NodeId, domain: NodeId, reason: &mut String) -> NodeId {
+    match inclusion(&editor.schema(id), &editor.schema(domain), Objects::Exact) {
         Verdict::Yes => NodeId::NEVER,
-        Verdict::No { witness } => shapes.literals(vec![witness]),
+        Verdict::No { witness } => editor.literals(vec![witness]),
         Verdict::Unknown { reason: why } => {
             *reason = why;
             id
@@ -85,7 +85,7 @@ fn outside(shapes: &mut Shapes, id: NodeId, domain: NodeId, reason: &mut String)
 }
 
 /// Values that `conversion` takes, among them all that `id` lists.
-fn convertible(shapes: &mut Shapes, id: NodeId, conversion: Conversion) -> NodeId {
+fn convertible(editor: &mut SchemaEditor, id: NodeId, conversion: Conversion) -> NodeId {
     let fraction = match (conversion.to, conversion.scale) {
         (Scalar::Number | Scalar::String, _) => r"(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?".to_owned(),
         (Scalar::Integer, 0) => r"(\.0+)?".to_owned(),
@@ -97,7 +97,8 @@ fn convertible(shapes: &mut Shapes, id: NodeId, conversion: Conversion) -> NodeI
     if conversion.to == Scalar::Integer {
         numbers.number_mut().multiple_of.push(conversion.unit());
     }
-    let listed = shapes.alternatives(id).iter().filter_map(Shapes::listed).flatten().collect::<Vec<_>>();
+    let listed =
+        editor.alternatives(id).iter().filter_map(SchemaEditor::listed).flatten().collect::<Vec<_>>();
     let taken = listed.into_iter().filter(|value| conversion.run(value).is_ok());
-    shapes.any_of([numbers, Node::literals(taken.collect())])
+    editor.any_of([numbers, Node::literals(taken.collect())])
 }

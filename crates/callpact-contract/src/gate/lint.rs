@@ -6,7 +6,7 @@ use callpact_analysis::diff::{Objects, satisfiable};
 use callpact_analysis::sample::samples;
 
 use super::{Finding, Level, place_of};
-use crate::contract::{Action, Body, Contract, Expression, Part, Pointer, Rule, Shapes, Step, Version};
+use crate::contract::{Action, Body, Contract, Expression, Part, Pointer, Rule, SchemaEditor, Step, Version};
 
 pub(super) fn findings(contract: &Contract) -> Vec<Finding> {
     let migrations = contract.versions().iter().flat_map(|version| &version.migration);
@@ -39,7 +39,7 @@ fn idle_step(step: &Step) -> Option<Finding> {
         _ => step.scope.clone(),
     };
     let (name, place) = (&step.name, step.place.clone());
-    if Shapes::new(&step.before).seen_by(step, &source) == NodeId::NEVER {
+    if SchemaEditor::new(&step.before).seen_by(step, &source) == NodeId::NEVER {
         let message =
             format!("step `{name}` does nothing: no value that it applies to has {}", source.shown());
         return Some(Finding::new(Level::Review, "idle_step", place, message));
@@ -60,7 +60,10 @@ fn missing_read(expression: &Expression, at: &Pointer, values: &Schema) -> Optio
         let stars = read.iter().rev().take_while(|part| **part == Part::Every).count();
         read[..read.len() - stars].iter().cloned().collect()
     };
-    expression.reads(at).map(named).find(|read: &Pointer| Shapes::new(values).found_at(read) == NodeId::NEVER)
+    expression
+        .reads(at)
+        .map(named)
+        .find(|read: &Pointer| SchemaEditor::new(values).found_at(read) == NodeId::NEVER)
 }
 
 fn broken_rule(contract: &Contract, rule: &Rule, values: &Schema, examples: &[Value]) -> Option<Finding> {

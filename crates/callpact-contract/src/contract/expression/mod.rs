@@ -49,7 +49,7 @@ fn in_order<'b, 'v>(mut arguments: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>
 
 /// Where an expression stands, which decides the names that it can use.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum ExpressionUse {
     /// An invariant or a decision: `self`.
     Rule,
     /// A `compute` step: also `value` and `parent`.
@@ -57,7 +57,7 @@ pub(super) enum Role {
 }
 
 /// Why an expression cannot be compiled, and the bytes at fault.
-pub(super) struct Mistake {
+pub(super) struct CompileError {
     pub(super) message: String,
     pub(super) span: Option<Range<usize>>,
 }
@@ -73,19 +73,19 @@ pub(crate) struct Expression {
 }
 
 impl Expression {
-    pub(super) fn compile(source: &str, role: Role) -> Result<Self, Mistake> {
+    pub(super) fn compile(source: &str, used_in: ExpressionUse) -> Result<Self, CompileError> {
         if source.len() > LONGEST {
             let message = format!("an expression has at most {LONGEST} bytes (this has {})", source.len());
-            return Err(Mistake { message, span: None });
+            return Err(CompileError { message, span: None });
         }
         let parsed = stacker::maybe_grow(PARSER_STACK, PARSER_STACK, || ENVIRONMENT.parser().parse(source));
         let mut tree = parsed.map_err(|all| {
             let first = all.errors.first();
             let start = first.and_then(|error| offset(source, error.pos));
             let message = format!("not valid CEL: {}", first.map_or("", |error| &error.msg));
-            Mistake { message, span: start.map(|start| start..start) }
+            CompileError { message, span: start.map(|start| start..start) }
         })?;
-        let (reads, height) = reads::study(&mut tree, role).map_err(|(name, message)| Mistake {
+        let (reads, height) = reads::study(&mut tree, used_in).map_err(|(name, message)| CompileError {
             message,
             span: source.find(&name).map(|start| start..start + name.len()),
         })?;
@@ -114,7 +114,7 @@ fn offset(source: &str, (line, column): (isize, isize)) -> Option<usize> {
 }
 
 /// An expression at work on one value, perhaps at many places in it.
-pub(super) struct Session<'a> {
+pub(super) struct Evaluation<'a> {
     expression: &'a Expression,
     schema: &'a Schema,
     root: &'a Value,
@@ -125,7 +125,7 @@ pub(super) struct Session<'a> {
     bound: [Option<(Path, bool)>; Variable::ALL.len()],
 }
 
-impl<'a> Session<'a> {
+impl<'a> Evaluation<'a> {
     /// `schema` tells which of the numbers in `root` are integers.
     pub(super) fn new(
         expression: &'a Expression,

@@ -3,7 +3,7 @@
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
 
-use super::{ENVIRONMENT, IN_ORDER, Role};
+use super::{ENVIRONMENT, ExpressionUse, IN_ORDER};
 use crate::contract::{Part, Pointer};
 
 /// Names that stand for types, as in `type(x) == string`.
@@ -80,8 +80,8 @@ type UnknownName = (String, String);
 
 /// Checks the names in `tree` and makes its loops run in a fixed order. Gives what it reads, and how
 /// deep it nests.
-pub(super) fn study(tree: &mut IdedExpr, role: Role) -> Result<(Vec<Read>, usize), UnknownName> {
-    let variables = if role == Role::Step { &Variable::ALL[..] } else { &Variable::ALL[..1] };
+pub(super) fn study(tree: &mut IdedExpr, used_in: ExpressionUse) -> Result<(Vec<Read>, usize), UnknownName> {
+    let variables = if used_in == ExpressionUse::Step { &Variable::ALL[..] } else { &Variable::ALL[..1] };
     let names = variables.iter().map(|&it| (it.name().to_owned(), Some((it, Pointer::default())))).collect();
     let mut finder = ReadFinder { names, reads: Vec::new(), level: 0, height: 0 };
     finder.visit(tree, Depth::Whole)?;

@@ -1,10 +1,10 @@
 //! Reading a contract.
 
-mod draft;
 mod environment;
 mod error;
 mod fields;
 mod route;
+mod steps;
 #[cfg(feature = "system")]
 mod system;
 mod terms;
@@ -18,7 +18,7 @@ use callpact::document::{self, Document, Syntax};
 use callpact::json_schema::Import;
 use callpact::{Limits, Schema, Value};
 
-use super::expression::{Expression, Role};
+use super::expression::{Expression, ExpressionUse};
 use super::step::HostCall;
 use super::{Contract, HostFunction};
 pub use environment::Environment;
@@ -188,9 +188,9 @@ impl Loader {
     }
 }
 
-fn expression(field: &Field, role: Role) -> Read<Expression> {
+fn expression(field: &Field, used_in: ExpressionUse) -> Read<Expression> {
     let source = field.value.as_str().ok_or_else(|| field.must_be("a CEL expression in a string"))?;
-    Expression::compile(source, role).map_err(|fault| match fault.span {
+    Expression::compile(source, used_in).map_err(|fault| match fault.span {
         Some(span) => field.mistake(fault.message).with_span(span),
         None => field.mistake(fault.message),
     })

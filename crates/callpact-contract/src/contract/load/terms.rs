@@ -7,11 +7,11 @@ use callpact::mask::marked_paths;
 use callpact::schema::Types;
 use callpact::{Path, SchemaError};
 
-use super::draft::{Draft, Plan};
 use super::fields::{Field, Read, suggestion};
 use super::route::{reversed, route};
+use super::steps::{WrittenAction, WrittenStep};
 use super::{Loader, expression};
-use crate::contract::expression::Role;
+use crate::contract::expression::ExpressionUse;
 use crate::contract::mask::{mask_of, trace_back};
 use crate::contract::rules::{Body, Rule};
 use crate::contract::version::Migration;
@@ -94,7 +94,7 @@ impl Reader<'_> {
                     &field.only_keys(&["call", "reads"]).and_then(|()| field.required("call"))?,
                     field.get("reads"),
                 )?),
-                None => Body::Expression(expression(&field, Role::Rule)?),
+                None => Body::Expression(expression(&field, ExpressionUse::Rule)?),
             };
             Ok(Rule { name: name.to_owned(), place: field.path, body })
         };
@@ -181,19 +181,20 @@ impl Reader<'_> {
     ) -> Option<Migration> {
         let loader = self.loader;
         let step = |field: &Field, is_back| {
-            let draft = loader.draft(field, is_back)?;
+            let written = loader.written_step(field, is_back)?;
             let stamp = key.map(|key| Pointer::default().with_keys(&[key.into()]));
             let is_stamp = |pointer: &Pointer| stamp.as_ref().is_some_and(|stamp| pointer.starts_with(stamp));
-            if is_stamp(&draft.at) || matches!(&draft.plan, Plan::Move(to) if is_stamp(to)) {
+            if is_stamp(&written.at) || matches!(&written.action, WrittenAction::Move(to) if is_stamp(to)) {
                 return Err(field.mistake("the version key needs no step: callpact stamps it"));
             }
-            Ok(draft)
+            Ok(written)
         };
-        let drafts = self.list(entry, "migrate", |field| step(field, false));
+        let written_steps = self.list(entry, "migrate", |field| step(field, false));
         let back = self.list(entry, "back", |field| step(field, true));
         let reviewed = self.keep(entry.goes_to_review());
-        let drafts = distinctly_named(drafts?);
-        let names: Vec<_> = drafts.iter().map(|draft| draft.name.as_str()).chain([RESULT]).collect();
+        let written_steps = distinctly_named(written_steps?);
+        let names: Vec<_> =
+            written_steps.iter().map(|written| written.name.as_str()).chain([RESULT]).collect();
         let accepted = self.list(entry, "accept", |field| match field.text()? {
             name if names.contains(&name) => Ok(name.to_owned()),
             name => {
@@ -203,9 +204,10 @@ impl Reader<'_> {
 
         let (older, newer) = sides?;
         let (old, new) = (older.values(key), newer.values(key));
-        let up = route(&drafts, old.clone(), &new);
+        let up = route(&written_steps, old.clone(), &new);
         let (written_up, written_down) = (entry.value["migrate"].clone(), entry.value["back"].clone());
-        let back = if written_down.is_null() { reversed(&drafts, &up) } else { distinctly_named(back?) };
+        let back =
+            if written_down.is_null() { reversed(&written_steps, &up) } else { distinctly_named(back?) };
         let down = route(&back, new, &old);
         Some(Migration { up, down, written_up, written_down, accepted: accepted?, reviewed: reviewed? })
     }
@@ -236,16 +238,16 @@ impl Reader<'_> {
     }
 }
 
-/// `drafts`, where the second with a name is called `name (2)`, and so on.
-fn distinctly_named(mut drafts: Vec<Draft>) -> Vec<Draft> {
+/// `written_steps`, where the second with a name is called `name (2)`, and so on.
+fn distinctly_named(mut written_steps: Vec<WrittenStep>) -> Vec<WrittenStep> {
     let mut counts = HashMap::from([(RESULT.to_owned(), 1)]);
-    for draft in &mut drafts {
-        let count = counts.entry(draft.name.clone()).and_modify(|count| *count += 1).or_insert(1);
+    for written in &mut written_steps {
+        let count = counts.entry(written.name.clone()).and_modify(|count| *count += 1).or_insert(1);
         if *count > 1 {
-            draft.name = format!("{} ({count})", draft.name);
+            written.name = format!("{} ({count})", written.name);
         }
     }
-    drafts
+    written_steps
 }
 
 /// The version to write, which is one of `numbers`.

@@ -7,7 +7,7 @@ use callpact::schema::{Bound, Count, Node, NodeId, NumberRules, Pattern, Propert
 use callpact::{Schema, Value};
 use callpact_analysis::diff::{Objects, inclusion};
 
-use super::{Others, Shapes, Slot, narrowed};
+use super::{Others, SchemaEditor, Slot, narrowed};
 use crate::contract::convert::{Conversion, Scalar, scaled};
 use crate::contract::{Action, Step};
 
@@ -16,16 +16,16 @@ use crate::contract::{Action, Step};
 /// What an expression or a function gives is taken to be what `goal` has at that place, so that the
 /// rest of a migration can be proved on that one assumption.
 pub(in crate::contract) fn carry(step: &Step, goal: Option<&Schema>) -> Schema {
-    let mut shapes = Shapes::new(&step.before);
+    let mut editor = SchemaEditor::new(&step.before);
     let assumed = goal.filter(|_| step.is_opaque()).and_then(|goal| {
-        let mut goals = Shapes::new(goal);
+        let mut goals = SchemaEditor::new(goal);
         let wanted = goals.seen_by(step, &step.target());
         let wanted = (wanted != NodeId::NEVER).then(|| goals.schema(wanted))?;
-        Some(shapes.nodes.adopt(wanted.graph(), wanted.graph().root()))
+        Some(editor.nodes.adopt(wanted.graph(), wanted.graph().root()))
     });
     let assumed = assumed.unwrap_or(NodeId::ANY);
-    let root = shapes.along(step, Others::Kept, &mut |shapes, id| shapes.act(step, id, assumed));
-    shapes.schema(root)
+    let root = editor.along(step, Others::Kept, &mut |editor, id| editor.act(step, id, assumed));
+    editor.schema(root)
 }
 
 /// Whether `step` never makes two different values equal.
@@ -46,7 +46,7 @@ enum Occupant {
     Goes,
 }
 
-impl Shapes {
+impl SchemaEditor {
     fn act(&mut self, step: &Step, id: NodeId, assumed: NodeId) -> NodeId {
         match &step.action {
             Action::Move { from, to, kept } => {
@@ -67,9 +67,9 @@ impl Shapes {
                 let filler = value.as_ref().map_or(NodeId::NEVER, |value| self.exactly(value));
                 self.put(id, keys, Slot::present(filler), Occupant::Stays)
             }
-            Action::Drop { keys, only } => self.take(id, keys, 0, &mut |shapes, slot| match only {
+            Action::Drop { keys, only } => self.take(id, keys, 0, &mut |editor, slot| match only {
                 Some(value) => Slot {
-                    node: shapes.sifted(slot.node, std::slice::from_ref(value), false),
+                    node: editor.sifted(slot.node, std::slice::from_ref(value), false),
                     may_be_absent: true,
                 },
                 None => Slot::ABSENT,
@@ -154,25 +154,25 @@ impl Shapes {
         left: &mut dyn FnMut(&mut Self, Slot) -> Slot,
     ) -> NodeId {
         let Some((key, rest)) = keys.split_first() else { return id };
-        self.edit_key(id, key, Others::Kept, &mut |shapes, slot| {
+        self.edit_key(id, key, Others::Kept, &mut |editor, slot| {
             if rest.is_empty() {
-                return left(shapes, slot);
+                return left(editor, slot);
             }
-            let was_filled = !shapes.alternatives(slot.node).iter().any(may_be_empty);
-            let node = shapes.take(slot.node, rest, kept.saturating_sub(1), left);
+            let was_filled = !editor.alternatives(slot.node).iter().any(may_be_empty);
+            let node = editor.take(slot.node, rest, kept.saturating_sub(1), left);
             if kept > 0 {
                 return Slot { node, ..slot };
             }
             // An object that has lost its last key is gone.
-            let mut remains = shapes.alternatives(node);
+            let mut remains = editor.alternatives(node);
             let may_be_absent = slot.may_be_absent || remains.iter().any(may_be_empty);
             if was_filled {
-                remains.retain(|node| !shapes.is_empty_object(node));
+                remains.retain(|node| !editor.is_empty_object(node));
                 for node in remains.iter_mut().filter(|node| may_be_empty(node)) {
                     node.object_mut().size.min = 1;
                 }
             }
-            Slot { node: shapes.any_of(remains), may_be_absent }
+            Slot { node: editor.any_of(remains), may_be_absent }
         })
     }
 
@@ -193,16 +193,16 @@ impl Shapes {
     /// `id` after `member`, which may be absent, has been put at `keys` in each of its objects.
     fn put(&mut self, id: NodeId, keys: &[Text], member: Slot, occupant: Occupant) -> NodeId {
         let Some((key, rest)) = keys.split_first() else { return id };
-        self.edit_key(id, key, Others::Kept, &mut |shapes, slot| {
+        self.edit_key(id, key, Others::Kept, &mut |editor, slot| {
             let made = rest.iter().rev().fold(member.node, |inner, key| match inner {
                 NodeId::NEVER => inner,
-                _ => shapes.wrapper(Some(key), inner),
+                _ => editor.wrapper(Some(key), inner),
             });
             let old = match occupant {
                 Occupant::Goes if rest.is_empty() => NodeId::NEVER,
-                _ => shapes.put(slot.node, rest, member, occupant),
+                _ => editor.put(slot.node, rest, member, occupant),
             };
-            let node = shapes.either([old].into_iter().chain(slot.may_be_absent.then_some(made)));
+            let node = editor.either([old].into_iter().chain(slot.may_be_absent.then_some(made)));
             Slot { node, may_be_absent: slot.may_be_absent && member.may_be_absent }
         })
     }
@@ -227,7 +227,7 @@ pub(crate) fn matching(pattern: &str) -> Node {
 
 /// Nodes that hold what `conversion` makes of the flat `node`.
 fn converted(node: &Node, conversion: Conversion, is_unsigned: bool) -> Vec<Node> {
-    if let Some(values) = Shapes::listed(node) {
+    if let Some(values) = SchemaEditor::listed(node) {
         // A literal such as `1` also stands for `1.0`, which is another string.
         let keeps_spelling = conversion.to == Scalar::String
             && conversion.scale == 0

@@ -7,12 +7,12 @@ use callpact::Value;
 use callpact::schema::view::Policy;
 use callpact::schema::{Count, Node, NodeId, Tests, Types, Undeclared, with_stack};
 
-use super::{Shapes, Slot, narrowed};
+use super::{SchemaEditor, Slot, narrowed};
 
 /// The most integers in a range that is treated as a list of its values.
 const LISTED_INTEGERS: i128 = 256;
 
-impl Shapes {
+impl SchemaEditor {
     /// Flat nodes that together hold every value of `id`.
     pub(crate) fn alternatives(&mut self, id: NodeId) -> Vec<Node> {
         if id == NodeId::NEVER {

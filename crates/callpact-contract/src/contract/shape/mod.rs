@@ -24,8 +24,8 @@ pub(crate) use walk::Others;
 /// How many nodes one question may take apart. Past that, each counts as holding every value.
 const NODE_BUDGET: usize = 50_000;
 
-/// A schema, and the nodes that are made from it.
-pub(crate) struct Shapes {
+/// A schema, and the nodes that are made from it as steps are run on it.
+pub(crate) struct SchemaEditor {
     base: Schema,
     nodes: Builder,
     nodes_left: usize,
@@ -46,17 +46,17 @@ impl Slot {
     }
 }
 
-impl Shapes {
+impl SchemaEditor {
     pub(crate) fn new(schema: &Schema) -> Self {
         Self { base: schema.clone(), nodes: schema.graph().to_builder(), nodes_left: NODE_BUDGET }
     }
 
     /// The values that both schemas take.
     pub(crate) fn intersection(one: &Schema, other: &Schema) -> Schema {
-        let mut shapes = Self::new(one);
-        let adopted = shapes.nodes.adopt(other.graph(), other.graph().root());
-        let both = shapes.both(shapes.root(), adopted);
-        shapes.schema(both)
+        let mut editor = Self::new(one);
+        let adopted = editor.nodes.adopt(other.graph(), other.graph().root());
+        let both = editor.both(editor.root(), adopted);
+        editor.schema(both)
     }
 
     pub(crate) fn root(&self) -> NodeId {
@@ -176,8 +176,8 @@ impl Shapes {
         let Some((key, rest)) = keys.split_first() else {
             return if id == NodeId::NEVER { id } else { edit(self, id) };
         };
-        self.edit_key(id, key, Others::LeftOut, &mut |shapes, slot| {
-            Slot::present(shapes.having(slot.node, rest, edit))
+        self.edit_key(id, key, Others::LeftOut, &mut |editor, slot| {
+            Slot::present(editor.having(slot.node, rest, edit))
         })
     }
 
@@ -189,8 +189,8 @@ impl Shapes {
         edit: &mut dyn FnMut(&mut Self, NodeId) -> NodeId,
     ) -> NodeId {
         let Some((key, rest)) = keys.split_first() else { return edit(self, id) };
-        self.edit_key(id, key, Others::Kept, &mut |shapes, slot| Slot {
-            node: shapes.lacking(slot.node, rest, edit),
+        self.edit_key(id, key, Others::Kept, &mut |editor, slot| Slot {
+            node: editor.lacking(slot.node, rest, edit),
             ..slot
         })
     }

@@ -4,8 +4,8 @@ use callpact::Value;
 use callpact::mask::index_of;
 use callpact::schema::{Element, Node, NodeId, Types, Undeclared};
 
-use super::{Shapes, Slot, narrowed};
-use crate::contract::step::Guard;
+use super::{SchemaEditor, Slot, narrowed};
+use crate::contract::step::WhenTest;
 use crate::contract::{Part, Pointer, Step};
 
 /// What becomes of the values that have nothing at the place in question.
@@ -17,18 +17,18 @@ pub(crate) enum Others {
     LeftOut,
 }
 
-type Edit<'a> = &'a mut dyn FnMut(&mut Shapes, NodeId) -> NodeId;
+type Edit<'a> = &'a mut dyn FnMut(&mut SchemaEditor, NodeId) -> NodeId;
 
 struct ScopeWalk<'a> {
     scope: &'a [Part],
-    guards: &'a [Guard],
+    guards: &'a [WhenTest],
     others: Others,
     /// Whether different values stay different, so that an array's items stay unique.
     keeps_apart: bool,
     edit: Edit<'a>,
 }
 
-impl Shapes {
+impl SchemaEditor {
     /// The whole schema, with each node in the scope of `step` replaced by what `edit` gives.
     pub(crate) fn along(&mut self, step: &Step, others: Others, edit: Edit) -> NodeId {
         let keeps_apart = super::carry::keeps_apart(step);
@@ -40,7 +40,7 @@ impl Shapes {
     }
 
     /// What can be at `pointer`, in the values that pass `guards`.
-    pub(in crate::contract) fn found(&mut self, pointer: &[Part], guards: &[Guard]) -> NodeId {
+    pub(in crate::contract) fn found(&mut self, pointer: &[Part], guards: &[WhenTest]) -> NodeId {
         let mut found = Vec::new();
         let edit = &mut |_: &mut Self, id| {
             found.push(id);
@@ -65,7 +65,7 @@ impl Shapes {
     }
 
     /// For each kind of object that can hold the last key of `pointer`: whether it names that key.
-    pub(in crate::contract) fn naming(&mut self, pointer: &[Part], guards: &[Guard]) -> Vec<bool> {
+    pub(in crate::contract) fn naming(&mut self, pointer: &[Part], guards: &[WhenTest]) -> Vec<bool> {
         let Some((Part::Key(key), parent)) = pointer.split_last() else { return vec![true] };
         let parent = self.found(parent, guards);
         let names = |node: &Node| {
@@ -98,54 +98,54 @@ impl Shapes {
 }
 
 impl ScopeWalk<'_> {
-    fn enter(&mut self, shapes: &mut Shapes, mut id: NodeId, depth: usize) -> NodeId {
+    fn enter(&mut self, editor: &mut SchemaEditor, mut id: NodeId, depth: usize) -> NodeId {
         let mut result = Vec::new();
-        for Guard { keys, values, .. } in self.guards.iter().filter(|guard| guard.depth == depth) {
+        for WhenTest { keys, values, .. } in self.guards.iter().filter(|guard| guard.depth == depth) {
             if self.others == Others::Kept {
-                result.push(shapes.lacking(id, keys, &mut |shapes, tag| shapes.sifted(tag, values, false)));
+                result.push(editor.lacking(id, keys, &mut |editor, tag| editor.sifted(tag, values, false)));
             }
-            id = shapes.having(id, keys, &mut |shapes, tag| shapes.sifted(tag, values, true));
+            id = editor.having(id, keys, &mut |editor, tag| editor.sifted(tag, values, true));
         }
         match self.scope.get(depth) {
             _ if id == NodeId::NEVER => {}
-            None => result.push((self.edit)(shapes, id)),
+            None => result.push((self.edit)(editor, id)),
             Some(part) => {
-                for node in shapes.alternatives(id) {
+                for node in editor.alternatives(id) {
                     let mut nodes = Vec::new();
                     if let Some(object) = narrowed(&node, Types::OBJECT) {
-                        nodes.extend(self.object(shapes, &object, part, depth + 1));
+                        nodes.extend(self.object(editor, &object, part, depth + 1));
                     }
                     let mut untouched = !Types::OBJECT;
                     if !matches!(part, Part::Key(key) if index_of(key).is_none())
                         && let Some(array) = narrowed(&node, Types::ARRAY)
                     {
                         untouched = untouched & !Types::ARRAY;
-                        nodes.extend(self.array(shapes, array, part, depth + 1));
+                        nodes.extend(self.array(editor, array, part, depth + 1));
                     }
                     nodes.extend(narrowed(&node, untouched).filter(|_| self.others == Others::Kept));
-                    result.push(shapes.any_of(nodes));
+                    result.push(editor.any_of(nodes));
                 }
             }
         }
-        shapes.either(result)
+        editor.either(result)
     }
 
-    fn member(&mut self, shapes: &mut Shapes, object: &Node, key: &str, depth: usize) -> Option<Node> {
-        let slot = shapes.slot(object, key);
+    fn member(&mut self, editor: &mut SchemaEditor, object: &Node, key: &str, depth: usize) -> Option<Node> {
+        let slot = editor.slot(object, key);
         let may_be_absent = slot.may_be_absent && self.others == Others::Kept;
-        let node = self.enter(shapes, slot.node, depth);
-        shapes.with_slot(object, key, Slot { node, may_be_absent })
+        let node = self.enter(editor, slot.node, depth);
+        editor.with_slot(object, key, Slot { node, may_be_absent })
     }
 
-    fn object(&mut self, shapes: &mut Shapes, object: &Node, part: &Part, depth: usize) -> Vec<Node> {
+    fn object(&mut self, editor: &mut SchemaEditor, object: &Node, part: &Part, depth: usize) -> Vec<Node> {
         if let Part::Key(key) = part {
-            return self.member(shapes, object, key, depth).into_iter().collect();
+            return self.member(editor, object, key, depth).into_iter().collect();
         }
-        let others = shapes.other_members(object);
-        let others = self.enter(shapes, others, depth);
-        let with_others = |shapes: &Shapes, object: &Node| {
+        let others = editor.other_members(object);
+        let others = self.enter(editor, others, depth);
+        let with_others = |editor: &SchemaEditor, object: &Node| {
             let mut object = Node { values: None, ..object.clone() };
-            shapes.forget_about(&mut object, None);
+            editor.forget_about(&mut object, None);
             let rules = object.object_mut();
             rules.key_rules.clear();
             rules.undeclared =
@@ -156,12 +156,12 @@ impl ScopeWalk<'_> {
         if self.others == Others::Kept {
             let changed = keys
                 .into_iter()
-                .try_fold(object.clone(), |so_far, key| self.member(shapes, &so_far, key, depth));
-            return changed.iter().map(|object| with_others(shapes, object)).collect();
+                .try_fold(object.clone(), |so_far, key| self.member(editor, &so_far, key, depth));
+            return changed.iter().map(|object| with_others(editor, object)).collect();
         }
-        let mut found: Vec<_> = keys.filter_map(|key| self.member(shapes, object, key, depth)).collect();
+        let mut found: Vec<_> = keys.filter_map(|key| self.member(editor, object, key, depth)).collect();
         if others != NodeId::NEVER {
-            let mut object = with_others(shapes, object);
+            let mut object = with_others(editor, object);
             let rules = object.object_mut();
             rules.size.min = rules.properties.len() as u64 + 1;
             found.push(object);
@@ -169,13 +169,13 @@ impl ScopeWalk<'_> {
         found
     }
 
-    fn array(&mut self, shapes: &mut Shapes, mut array: Node, part: &Part, depth: usize) -> Vec<Node> {
+    fn array(&mut self, editor: &mut SchemaEditor, mut array: Node, part: &Part, depth: usize) -> Vec<Node> {
         array.values = None;
-        shapes.forget_about(&mut array, None);
+        editor.forget_about(&mut array, None);
         let rules = array.array_mut();
         let ends_in_prefix = rules.length.max.is_some_and(|max| max <= rules.prefix.len() as u64);
         let rest = rules.suffix.drain(..).chain([rules.rest.unwrap_or(NodeId::ANY)]);
-        let rest = shapes.either(rest.filter(|_| !ends_in_prefix));
+        let rest = editor.either(rest.filter(|_| !ends_in_prefix));
         (rules.rest, rules.contains) = (Some(rest), None);
         let index = if let Part::Key(key) = part { index_of(key) } else { None };
         rules.unique &= self.keeps_apart && index.is_none();
@@ -186,13 +186,13 @@ impl ScopeWalk<'_> {
         let mut found = Vec::new();
         for position in positions {
             let before = array.array_mut().prefix.get(position).map_or(rest, |element| element.node);
-            let mut after = self.enter(shapes, before, depth);
+            let mut after = self.enter(editor, before, depth);
             let mut changed = array.clone();
             let rules = changed.array_mut();
             if self.others == Others::LeftOut {
                 rules.length.min = rules.length.min.max((index.unwrap_or(position) as u64).saturating_add(1));
             } else if position == last && index.is_some() {
-                after = shapes.either([before, after]);
+                after = editor.either([before, after]);
             }
             match rules.prefix.get_mut(position) {
                 Some(element) => *element = Element::from(after),

@@ -8,8 +8,8 @@ use callpact::{Path, Value};
 use super::Loader;
 use super::fields::{Field, Read, suggestion};
 use crate::contract::convert::{Conversion, Scalar};
-use crate::contract::expression::Role;
-use crate::contract::step::{Guard, Pairs};
+use crate::contract::expression::ExpressionUse;
+use crate::contract::step::{Pairs, WhenTest};
 use crate::contract::{Action, Part, Pointer};
 
 /// Each kind of step, with the keys that only it takes.
@@ -31,20 +31,20 @@ const LARGEST_SCALE: i32 = 30;
 
 /// A step before it has met the schemas on its two sides.
 #[derive(Clone)]
-pub(super) struct Draft {
+pub(super) struct WrittenStep {
     pub(super) name: String,
     pub(super) place: Path,
     /// The place that it works on; for a move, the source.
     pub(super) at: Pointer,
-    pub(super) guards: Vec<Guard>,
+    pub(super) guards: Vec<WhenTest>,
     pub(super) reviewed: bool,
-    pub(super) plan: Plan,
+    pub(super) action: WrittenAction,
     /// The way back, where the author has written it.
-    pub(super) back: Option<Vec<Draft>>,
+    pub(super) back: Option<Vec<WrittenStep>>,
 }
 
 #[derive(Clone)]
-pub(super) enum Plan {
+pub(super) enum WrittenAction {
     Move(Pointer),
     Add(Option<Value>),
     Drop {
@@ -57,15 +57,15 @@ pub(super) enum Plan {
     InPlace(Action),
 }
 
-impl Draft {
-    pub(super) fn with(&self, at: Pointer, plan: Plan) -> Self {
-        Self { at, plan, back: None, ..self.clone() }
+impl WrittenStep {
+    pub(super) fn with(&self, at: Pointer, action: WrittenAction) -> Self {
+        Self { at, action, back: None, ..self.clone() }
     }
 }
 
 impl Loader {
     /// `is_back` says that the step is itself a way back, and so has none.
-    pub(super) fn draft(&self, entry: &Field, is_back: bool) -> Read<Draft> {
+    pub(super) fn written_step(&self, entry: &Field, is_back: bool) -> Read<WrittenStep> {
         let names = KINDS.map(|(name, _)| name);
         let members =
             entry.members().map_err(|_| entry.must_be("a step, such as `move: {from: /a, to: /b}`"))?;
@@ -97,14 +97,15 @@ impl Loader {
             return Err(at_field.unwrap_or(body).must_be("a path that ends in a key"));
         }
         let reviewed = body.goes_to_review()? || entry.goes_to_review()?;
-        let plan = self.plan(kind, &body, &at, reviewed)?;
-        let name = match (option("name"), &plan) {
+        let action = self.written_action(kind, &body, &at, reviewed)?;
+        let name = match (option("name"), &action) {
             (Some(name), _) => name.name()?.to_owned(),
-            (None, Plan::InPlace(Action::Call(call))) => format!("call {}", call.name),
+            (None, WrittenAction::InPlace(Action::Call(call))) => format!("call {}", call.name),
             (None, _) => format!("{kind} {at}").trim_end().to_owned(),
         };
-        let guards = option("when").map_or(Ok(Vec::new()), |when| guards(&when, &at, &plan))?;
-        let mut draft = Draft { name, place: entry.path.clone(), at, guards, reviewed, plan, back: None };
+        let guards = option("when").map_or(Ok(Vec::new()), |when| guards(&when, &at, &action))?;
+        let mut written =
+            WrittenStep { name, place: entry.path.clone(), at, guards, reviewed, action, back: None };
         if let Some(back) = option("back") {
             if is_back || !own.contains(&"back") {
                 let why = if is_back {
@@ -114,59 +115,64 @@ impl Loader {
                 };
                 return Err(back.mistake(why));
             }
-            draft.back = Some(self.back(&draft, &back)?);
+            written.back = Some(self.back(&written, &back)?);
         }
-        Ok(draft)
+        Ok(written)
     }
 
-    fn plan(&self, kind: &str, body: &Field, at: &Pointer, reviewed: bool) -> Read<Plan> {
+    fn written_action(&self, kind: &str, body: &Field, at: &Pointer, reviewed: bool) -> Read<WrittenAction> {
         let key = || body.get("key").map(|key| key.text().map(Text::from)).transpose();
         let copy = |key| body.get(key).map(|field| field.value.clone());
         Ok(match kind {
-            "move" => Plan::Move(destination(&body.required("to")?, at)?),
-            "add" if body.get("value").is_some() != reviewed => Plan::Add(copy("value")),
+            "move" => WrittenAction::Move(destination(&body.required("to")?, at)?),
+            "add" if body.get("value").is_some() != reviewed => WrittenAction::Add(copy("value")),
             "add" => return Err(body.mistake("needs either `value` or `otherwise: review`")),
-            "drop" => Plan::Drop { restore: copy("restore"), only: None, tidy: false },
-            "compute" => Plan::Compute(Arc::new(super::expression(&body.required("expr")?, Role::Step)?)),
-            "map" => Plan::InPlace(Action::Map(pairs(&body.required("pairs")?)?)),
-            "wrap" => Plan::InPlace(Action::Wrap(key()?)),
-            "unwrap" => Plan::InPlace(Action::Unwrap(key()?)),
-            "convert" => Plan::InPlace(Action::Convert(conversion(body)?)),
-            _ => Plan::InPlace(Action::Call(self.call(&body.required("function")?, body.get("reads"))?)),
+            "drop" => WrittenAction::Drop { restore: copy("restore"), only: None, tidy: false },
+            "compute" => WrittenAction::Compute(Arc::new(super::expression(
+                &body.required("expr")?,
+                ExpressionUse::Step,
+            )?)),
+            "map" => WrittenAction::InPlace(Action::Map(pairs(&body.required("pairs")?)?)),
+            "wrap" => WrittenAction::InPlace(Action::Wrap(key()?)),
+            "unwrap" => WrittenAction::InPlace(Action::Unwrap(key()?)),
+            "convert" => WrittenAction::InPlace(Action::Convert(conversion(body)?)),
+            _ => WrittenAction::InPlace(Action::Call(
+                self.call(&body.required("function")?, body.get("reads"))?,
+            )),
         })
     }
 
-    fn back(&self, draft: &Draft, back: &Field) -> Read<Vec<Draft>> {
-        let plan = match (&draft.plan, back.value) {
-            (Plan::InPlace(Action::Map(forth)), _) => {
+    fn back(&self, written: &WrittenStep, back: &Field) -> Read<Vec<WrittenStep>> {
+        let action = match (&written.action, back.value) {
+            (WrittenAction::InPlace(Action::Map(forth)), _) => {
                 let mut chosen = pairs(back)?;
-                super::route::swapped(forth)
-                    .list()
-                    .iter()
-                    .for_each(|(from, to)| _ = chosen.add(from.clone(), to.clone()));
-                return Ok(vec![super::route::map_back(draft, forth, chosen)]);
+                // The author's pairs come first, and so win over those that are worked out.
+                for (from, to) in super::route::swapped(forth).list() {
+                    chosen.add(from.clone(), to.clone());
+                }
+                return Ok(vec![super::route::map_back(written, forth, chosen)]);
             }
-            (Plan::Compute(_), Value::String(_)) => {
-                Plan::Compute(Arc::new(super::expression(back, Role::Step)?))
+            (WrittenAction::Compute(_), Value::String(_)) => {
+                WrittenAction::Compute(Arc::new(super::expression(back, ExpressionUse::Step)?))
             }
-            (_, Value::String(_)) => Plan::InPlace(Action::Call(self.call(back, None)?)),
+            (_, Value::String(_)) => WrittenAction::InPlace(Action::Call(self.call(back, None)?)),
             _ => {
                 let entries =
                     if back.value.as_object().is_some() { vec![back.clone()] } else { back.items()? };
                 // A way back applies to the branch that its step applies to, unless it says otherwise.
                 let inherit = |entry: &Field| {
-                    let mut step = self.draft(entry, true)?;
+                    let mut step = self.written_step(entry, true)?;
                     if step.guards.is_empty() {
                         let shared =
-                            |guard: &&Guard| step.at.get(..guard.depth) == draft.at.get(..guard.depth);
-                        step.guards = draft.guards.iter().filter(shared).cloned().collect();
+                            |guard: &&WhenTest| step.at.get(..guard.depth) == written.at.get(..guard.depth);
+                        step.guards = written.guards.iter().filter(shared).cloned().collect();
                     }
                     Ok(step)
                 };
                 return entries.iter().map(inherit).collect();
             }
         };
-        Ok(vec![draft.with(draft.at.clone(), plan)])
+        Ok(vec![written.with(written.at.clone(), action)])
     }
 }
 
@@ -215,7 +221,7 @@ fn conversion(body: &Field) -> Read<Conversion> {
     })
 }
 
-fn guards(when: &Field, at: &Pointer, plan: &Plan) -> Read<Vec<Guard>> {
+fn guards(when: &Field, at: &Pointer, action: &WrittenAction) -> Read<Vec<WhenTest>> {
     let conditions =
         when.members().map_err(|_| when.must_be("a tag and its value, such as {/kind: refund}"))?;
     let guard = |(key, field): (&str, Field)| {
@@ -230,11 +236,11 @@ fn guards(when: &Field, at: &Pointer, plan: &Plan) -> Read<Vec<Guard>> {
         if !at.starts_with(&elements) {
             return Err(field.mistake("a `*` in `when` must be one of the step's own path"));
         }
-        let moves_tag = match plan {
-            Plan::Move(to) => tag.meets(at) || tag.meets(to),
-            Plan::Drop { .. } | Plan::Add(_) => tag.meets(at),
-            Plan::InPlace(Action::Wrap(_) | Action::Unwrap(_) | Action::Convert(_)) => tag.meets(at),
-            Plan::InPlace(_) | Plan::Compute(_) => false,
+        let moves_tag = match action {
+            WrittenAction::Move(to) => tag.meets(at) || tag.meets(to),
+            WrittenAction::Drop { .. } | WrittenAction::Add(_) => tag.meets(at),
+            WrittenAction::InPlace(Action::Wrap(_) | Action::Unwrap(_) | Action::Convert(_)) => tag.meets(at),
+            WrittenAction::InPlace(_) | WrittenAction::Compute(_) => false,
         };
         if moves_tag {
             return Err(
@@ -242,7 +248,7 @@ fn guards(when: &Field, at: &Pointer, plan: &Plan) -> Read<Vec<Guard>> {
             );
         }
         let values = field.value.as_array().map_or_else(|| vec![field.value.clone()], <[Value]>::to_vec);
-        Ok(Guard { depth: elements.len(), keys, values })
+        Ok(WhenTest { depth: elements.len(), keys, values })
     };
     conditions.into_iter().map(guard).collect()
 }
