@@ -18,13 +18,7 @@ import {
 } from "./parse.js";
 import { Program } from "./program.js";
 import { concealed, type Mask } from "./inspect.js";
-import {
-  type Input,
-  resolveStored,
-  type SchemaLike,
-  settle,
-  type Stored,
-} from "./resolve.js";
+import { type Input, resolveStored, type SchemaLike, settle, type Stored } from "./resolve.js";
 import { serve, server } from "./served.js";
 import { assemble, read, type Tape } from "./tape.js";
 import { isRecord, put } from "./values.js";
@@ -52,12 +46,8 @@ export interface ContractDefinition {
   readonly sensitive?: readonly string[];
   readonly destructive?: boolean;
   readonly versions: Readonly<Record<number, VersionDefinition>>;
-  readonly invariants?: Readonly<
-    Record<string, string | object | ContractFunction>
-  >;
-  readonly decisions?: Readonly<
-    Record<string, string | object | ContractFunction>
-  >;
+  readonly invariants?: Readonly<Record<string, string | object | ContractFunction>>;
+  readonly decisions?: Readonly<Record<string, string | object | ContractFunction>>;
 }
 
 export interface ContractOptions {
@@ -80,9 +70,7 @@ export interface Failure extends Refused {
 }
 
 export type Migrated<T> = { readonly ok: true; readonly value: T } | Failure;
-export type Judged<T> =
-  | { readonly ok: true; readonly value: T; readonly decisions: JsonObject }
-  | Failure;
+export type Judged<T> = { readonly ok: true; readonly value: T; readonly decisions: JsonObject } | Failure;
 
 export interface Route<To> {
   /** The version of a value that does not say it itself. It is never guessed, but a contract's only one needs no naming. */
@@ -101,28 +89,16 @@ export const INNER: unique symbol = Symbol("callpact contract");
 
 /** A contract's outcome, with its value made a JavaScript value. */
 export function concluded<T>(outcome: unknown, bigint: boolean | undefined): T {
-  return asFailure(
-    settled({}, outcome as never, { bigint: bigint ?? false }),
-  ) as T;
+  return asFailure(settled({}, outcome as never, { bigint: bigint ?? false })) as T;
 }
 
-function asFailure<T extends { ok: boolean }>(
-  outcome: T | Refused,
-): T | Failure {
+function asFailure<T extends { ok: boolean }>(outcome: T | Refused): T | Failure {
   if (outcome.ok || "code" in outcome) return outcome as T;
   const refusal = outcome as Refused;
-  return {
-    ...refusal,
-    code: "invalid",
-    version: null,
-    step: null,
-    reason: refusal.errors.summary,
-  };
+  return { ...refusal, code: "invalid", version: null, step: null, reason: refusal.errors.summary };
 }
 
-type Count<N, Seen extends unknown[] = []> = Seen["length"] extends N
-  ? Seen
-  : Count<N, [...Seen, unknown]>;
+type Count<N, Seen extends unknown[] = []> = Seen["length"] extends N ? Seen : Count<N, [...Seen, unknown]>;
 type Smaller<N> = N extends number
   ? keyof Count<N> extends infer K
     ? K extends `${infer M extends number}`
@@ -138,9 +114,7 @@ export type Newest<Versions> = number extends keyof Versions
     ? Versions[keyof Versions]
     : Versions[Exclude<keyof Versions, Smaller<keyof Versions>>];
 
-type ValueIn<Versions, To> = [To] extends [never]
-  ? Newest<Versions>
-  : Versions[To & keyof Versions];
+type ValueIn<Versions, To> = [To] extends [never] ? Newest<Versions> : Versions[To & keyof Versions];
 
 /** `Versions` has the type of each version's values by its number. They are JSON, so a `Date` stays a string. */
 export class Contract<Versions = Record<number, unknown>> {
@@ -152,11 +126,7 @@ export class Contract<Versions = Record<number, unknown>> {
   readonly versionKey: string | null;
   readonly versions: readonly number[];
   /** @internal */
-  readonly [INNER]: {
-    readonly handle: Held<"contract">;
-    readonly bigint: boolean;
-    readonly mask: Mask;
-  };
+  readonly [INNER]: { readonly handle: Held<"contract">; readonly bigint: boolean; readonly mask: Mask };
   readonly #functions: ReadonlyMap<string, ContractFunction>;
   readonly #schemas: Map<number, SchemaLike>;
   readonly #stored: ReadonlyMap<number, Stored>;
@@ -168,34 +138,17 @@ export class Contract<Versions = Record<number, unknown>> {
     optionsJson(rest, ["functions", "schemas", "bigint"]);
     const bigint = rest.bigint ?? false;
     this.#functions = new Map(Object.entries(functions));
-    this.#schemas = new Map(
-      Object.entries(schemas).map(([version, schema]) => [
-        Number(version),
-        schema,
-      ]),
-    );
-    const resolved = [...this.#schemas].map(
-      ([version, schema]) => [version, resolveStored(schema)] as const,
-    );
+    this.#schemas = new Map(Object.entries(schemas).map(([version, schema]) => [Number(version), schema]));
+    const resolved = [...this.#schemas].map(([version, schema]) => [version, resolveStored(schema)] as const);
     this.#stored = new Map(resolved);
     const versions = resolved.map(([version, it]) => ({
       number: version,
       hasJavascript: it.finish !== undefined,
       transforms: it.transforms,
     }));
-    const setup = stringify({
-      ...source,
-      functions: [...this.#functions.keys()],
-      versions,
-      bigint,
-    });
+    const setup = stringify({ ...source, functions: [...this.#functions.keys()], versions, bigint });
     const handles = resolved.map(([, it]) => it.handle);
-    const [handle, about] = native.contract(
-      setup,
-      handles,
-      server(),
-      serve(this.#served),
-    );
+    const [handle, about] = native.contract(setup, handles, server(), serve(this.#served));
     ({
       name: this.name,
       write: this.write,
@@ -211,12 +164,7 @@ export class Contract<Versions = Record<number, unknown>> {
     if (!this.#schemas.has(version)) {
       this.#schemas.set(
         version,
-        schemaOf(
-          new Program(
-            native.contractSchema(this[INNER].handle, version),
-            NO_HOSTS,
-          ),
-        ),
+        schemaOf(new Program(native.contractSchema(this[INNER].handle, version), NO_HOSTS)),
       );
     }
     return this.#schemas.get(version) as SchemaLike;
@@ -226,8 +174,7 @@ export class Contract<Versions = Record<number, unknown>> {
   parse<const To extends keyof Versions = never>(
     text: Content,
     options?: ContractParseOptions & Route<To>,
-  ):
-    (Accepted<ValueIn<Versions, To>> & { readonly version: number }) | Failure {
+  ): (Accepted<ValueIn<Versions, To>> & { readonly version: number }) | Failure {
     if (text === null) return asFailure<never>(noContent());
     return this.#run("parse", bytesOf(text), options);
   }
@@ -238,33 +185,17 @@ export class Contract<Versions = Record<number, unknown>> {
     route?: Route<To>,
   ): Migrated<ValueIn<Versions, To>> {
     return asFailure(
-      withJson(value, (json) =>
-        this.#run<Migrated<ValueIn<Versions, To>>>("migrate", json, route),
-      ),
+      withJson(value, (json) => this.#run<Migrated<ValueIn<Versions, To>>>("migrate", json, route)),
     );
   }
 
   /** Takes a stored value to the newest version, checks the invariants and makes the decisions. */
-  judge(
-    value: unknown,
-    route?: Pick<Route<never>, "from">,
-  ): Judged<Newest<Versions>> {
-    return asFailure(
-      withJson(value, (json) =>
-        this.#run<Judged<Newest<Versions>>>("judge", json, route),
-      ),
-    );
+  judge(value: unknown, route?: Pick<Route<never>, "from">): Judged<Newest<Versions>> {
+    return asFailure(withJson(value, (json) => this.#run<Judged<Newest<Versions>>>("judge", json, route)));
   }
 
-  #run<T>(
-    method: string,
-    input: Bytes,
-    options: (ParseOptions & Route<unknown>) | undefined,
-  ): T {
-    const [given, { handle, bigint, mask }] = [
-      optionsJson(options),
-      this[INNER],
-    ];
+  #run<T>(method: string, input: Bytes, options: (ParseOptions & Route<unknown>) | undefined): T {
+    const [given, { handle, bigint, mask }] = [optionsJson(options), this[INNER]];
     const outcome = concluded<Migrated<unknown>>(
       read(native.contractRun(handle, method, input, given)),
       options?.bigint ?? bigint,
@@ -275,15 +206,13 @@ export class Contract<Versions = Record<number, unknown>> {
   /** Runs a function by its name, the second stage of a version's schema by its number, or one of its factories. */
   #serve([name, tape]: [unknown, Tape]): string {
     const value = assemble(tape);
-    if (typeof name === "number")
-      return this.#check(this.#stored.get(name) as Stored, value as string);
+    if (typeof name === "number") return this.#check(this.#stored.get(name) as Stored, value as string);
     if (Array.isArray(name)) {
       const made = this.#stored.get(name[0])?.make?.(name[1]);
       return stringify(made instanceof Date ? made.toISOString() : made);
     }
     const result = this.#functions.get(name as string)?.(value as never);
-    if (result instanceof Promise)
-      throw new TypeError("a contract's function must be synchronous");
+    if (result instanceof Promise) throw new TypeError("a contract's function must be synchronous");
     return stringify(result);
   }
 
@@ -291,16 +220,9 @@ export class Contract<Versions = Record<number, unknown>> {
   #check(schema: Stored, json: string): string {
     const output = settle(schema, json, this[INNER]?.bigint);
     if (!(output instanceof TypeErrors))
-      return schema.transforms
-        ? "{}"
-        : stringify({ output: asSent(output, JSON.parse(json)) });
+      return schema.transforms ? "{}" : stringify({ output: asSent(output, JSON.parse(json)) });
     return complaintsJson(
-      output.map(({ path, expected, actual, problem }) => ({
-        path,
-        expected,
-        actual,
-        problem,
-      })),
+      output.map(({ path, expected, actual, problem }) => ({ path, expected, actual, problem })),
     );
   }
 }
@@ -311,28 +233,20 @@ function asSent(output: unknown, sent: unknown): unknown {
     typeof sent === "object" && sent !== null && Object.hasOwn(sent, key)
       ? Reflect.get(sent, key)
       : undefined;
-  if (Array.isArray(output))
-    return output.map((item, at) => asSent(item, before(at)) ?? null);
+  if (Array.isArray(output)) return output.map((item, at) => asSent(item, before(at)) ?? null);
   if (isRecord(output)) {
     const members = {};
-    for (const [key, member] of Object.entries(output))
-      put(members, key, asSent(member, before(key)));
+    for (const [key, member] of Object.entries(output)) put(members, key, asSent(member, before(key)));
     return members;
   }
   const isJson =
-    output === null ||
-    typeof output === "string" ||
-    typeof output === "boolean" ||
-    Number.isFinite(output);
+    output === null || typeof output === "string" || typeof output === "boolean" || Number.isFinite(output);
   if (isJson || output === undefined) return output;
   return sent ?? (output instanceof Date ? output.toISOString() : undefined);
 }
 
 /** Moves a definition's functions and schemas out into options, and leaves what a file could hold. */
-function split(
-  definition: ContractDefinition,
-  options: ContractOptions,
-): [object, ContractOptions] {
+function split(definition: ContractDefinition, options: ContractOptions): [object, ContractOptions] {
   const functions: Record<string, ContractFunction> = { ...options.functions };
   const schemas: Record<number, SchemaLike> = { ...options.schemas };
   const named = (name: string, it: unknown): unknown => {
@@ -341,19 +255,10 @@ function split(
     return name;
   };
   const step = (name: string, it: unknown, back?: unknown): unknown => {
-    const call =
-      typeof it === "function"
-        ? { function: it, back }
-        : isRecord(it) && it["call"];
+    const call = typeof it === "function" ? { function: it, back } : isRecord(it) && it["call"];
     if (!isRecord(call)) return it;
-    const functions = {
-      function: named(name, call["function"]),
-      back: named(`${name}-back`, call["back"]),
-    };
-    return {
-      ...(typeof it === "function" ? {} : (it as object)),
-      call: { ...call, ...functions },
-    };
+    const functions = { function: named(name, call["function"]), back: named(`${name}-back`, call["back"]) };
+    return { ...(typeof it === "function" ? {} : (it as object)), call: { ...call, ...functions } };
   };
   const rules = (kind: string, all: object | undefined) =>
     all &&
@@ -369,8 +274,7 @@ function split(
     );
   const versions = Object.entries(definition.versions ?? {}).map(
     ([number, { schema, migrate, back, ...rest }]) => {
-      if (schema !== undefined && typeof schema !== "string")
-        schemas[Number(number)] = schema;
+      if (schema !== undefined && typeof schema !== "string") schemas[Number(number)] = schema;
       const steps =
         typeof migrate === "function"
           ? [step(`to-${number}`, migrate, back)]
@@ -397,9 +301,7 @@ function split(
 }
 
 type VersionsOf<D extends ContractDefinition> = {
-  -readonly [N in keyof D["versions"]]: D["versions"][N] extends {
-    readonly schema: infer S;
-  }
+  -readonly [N in keyof D["versions"]]: D["versions"][N] extends { readonly schema: infer S }
     ? Input<S>
     : unknown;
 };
@@ -417,8 +319,5 @@ export function openContract<Versions = Record<number, unknown>>(
   file: string | URL,
   options: ContractOptions = {},
 ): Contract<Versions> {
-  return new Contract(
-    { file: typeof file === "string" ? file : fileURLToPath(file) },
-    options,
-  );
+  return new Contract({ file: typeof file === "string" ? file : fileURLToPath(file) }, options);
 }

@@ -18,24 +18,12 @@ interface Printed {
 }
 
 function printAs(target: object | undefined, shown: () => unknown): void {
-  if (target)
-    Object.defineProperty(target, INSPECT, {
-      value: shown,
-      configurable: true,
-    });
+  if (target) Object.defineProperty(target, INSPECT, { value: shown, configurable: true });
 }
 
-function maskedParts(
-  mask: Held<"mask">,
-  { value, repairs, errors }: Printed,
-  version?: number,
-): Printed {
+function maskedParts(mask: Held<"mask">, { value, repairs, errors }: Printed, version?: number): Printed {
   try {
-    const json = stringify({
-      value,
-      repairs,
-      errors: errors && [...errors].map((it) => ({ ...it })),
-    });
+    const json = stringify({ value, repairs, errors: errors && [...errors].map((it) => ({ ...it })) });
     return JSON.parse(native.masked(mask, json, version)) as Printed;
   } catch {
     // A transform may give what JSON cannot hold, and nothing says which part of that is sensitive.
@@ -44,11 +32,7 @@ function maskedParts(
 }
 
 /** `outcome`, which prints masked. `version` is that of its value under a contract. */
-export function concealed<T extends Printed>(
-  outcome: T,
-  mask: Mask,
-  version?: number,
-): T {
+export function concealed<T extends Printed>(outcome: T, mask: Mask, version?: number): T {
   if (mask === null) return outcome;
   const parts = () => maskedParts(mask, outcome, version);
   printAs(outcome.errors, () => parts().errors);

@@ -181,12 +181,7 @@ function faultsOf(outcome: Outcome<unknown>): object[] | undefined {
 }
 
 function receiptOf<Verdict>({ receipt }: Recorded, outcome: Verdict): Receipt<Verdict> {
-  return {
-    requestId: receipt.request_id,
-    isNew: receipt.new,
-    state: receipt.state,
-    outcome,
-  };
+  return { requestId: receipt.request_id, isNew: receipt.new, state: receipt.state, outcome };
 }
 
 const numbers = new WeakMap<object, number>();
@@ -281,10 +276,7 @@ export class Ledger {
     try {
       outcome = watched?.errors
         ? refused(watched.errors)
-        : (parseIn(target, schema, call.text, {
-            ...given,
-            stop: call.stop,
-          }) as Outcome<Output<S>>);
+        : (parseIn(target, schema, call.text, { ...given, stop: call.stop }) as Outcome<Output<S>>);
     } catch (thrown) {
       failure = { thrown };
       // The exception's message may quote a sensitive value.
@@ -419,10 +411,7 @@ export class Ledger {
   async replay(contract: AnyContract, filter?: Filter, options?: ReplayOptions): Promise<JsonObject> {
     return this.#run(
       "replay",
-      {
-        ...plain(options, [...RECORD_OPTIONS, "accept"]),
-        filter: plain(filter),
-      },
+      { ...plain(options, [...RECORD_OPTIONS, "accept"]), filter: plain(filter) },
       contract,
     );
   }
@@ -431,10 +420,7 @@ export class Ledger {
   async status(contract: AnyContract, filter?: Filter, options?: ReplayOptions): Promise<JsonObject> {
     return this.#run(
       "status",
-      {
-        ...plain(options, [...RECORD_OPTIONS, "accept"]),
-        filter: plain(filter),
-      },
+      { ...plain(options, [...RECORD_OPTIONS, "accept"]), filter: plain(filter) },
       contract,
     );
   }
@@ -446,11 +432,7 @@ export class Ledger {
 
   /** Deletes the calls made before a time. Those in review stay, unless `inReview` is `delete`. */
   async prune(before: Date | string, filter?: Filter, inReview?: "keep" | "delete"): Promise<JsonObject> {
-    return this.#run("prune", {
-      ...plain({ before }, ["before"]),
-      filter: plain(filter),
-      inReview,
-    });
+    return this.#run("prune", { ...plain({ before }, ["before"]), filter: plain(filter), inReview });
   }
 
   /** Closes the database, after all that has been asked of it. */

@@ -25,52 +25,25 @@ type Reply = [Held<"reply">, string];
 type Contract = Held<"contract">;
 
 interface Addon {
-  define(
-    definition: string,
-    bridge: Bridge,
-    schemas: Embedded,
-    scope: Scope | undefined,
-  ): Handle;
+  define(definition: string, bridge: Bridge, schemas: Embedded, scope: Scope | undefined): Handle;
   buildUnheld(definition: string, bridge: Bridge): number;
-  checkUnheld(
-    number: number,
-    description: string,
-    bridge: Bridge,
-  ): string | null | false;
+  checkUnheld(number: number, description: string, bridge: Bridge): string | null | false;
   plainParser(): (schema: Handle, text: Bytes) => string | null | undefined;
   scope(aliases: string, schemas: Embedded): Scope;
   exportScope(scope: Scope, bridge: Bridge): [string, Handle][];
   importJsonSchema(json: string, options: Options, guarded: boolean): Handle;
-  derive(
-    schema: Handle,
-    method: string,
-    argument: string,
-    bridge: Bridge,
-    schemas: Embedded,
-  ): Handle;
+  derive(schema: Handle, method: string, argument: string, bridge: Bridge, schemas: Embedded): Handle;
   inputSide(schema: Handle): Handle | null;
   jsonSides(schema: Handle): [json: Handle, reviving: Handle] | null;
   jsonWithFactories(schema: Handle): Handle;
   comparedSide(schema: Handle, functions: string): Handle;
   transforms(schema: Handle): boolean;
-  server(
-    direct: (request: string) => string,
-    queued: (request: string) => string,
-  ): Held<"server">;
-  withConverters(
-    schema: Handle,
-    server: Held<"server">,
-    atRoot: number | undefined,
-  ): Handle;
+  server(direct: (request: string) => string, queued: (request: string) => string): Held<"server">;
+  withConverters(schema: Handle, server: Held<"server">, atRoot: number | undefined): Handle;
   filling(schema: Handle): Handle;
   opened(schema: Handle): Handle | null;
   strippedKey(schema: Handle, opened: Handle, json: string): string | null;
-  relate(
-    schema: Handle,
-    relation: "extends" | "overlaps",
-    other: Handle,
-    bridge: Bridge,
-  ): boolean;
+  relate(schema: Handle, relation: "extends" | "overlaps", other: Handle, bridge: Bridge): boolean;
   description(schema: Handle): string;
   properties(schema: Handle): [string, Handle][];
   toJsonSchema(schema: Handle, options: Options, bridge: Bridge): string;
@@ -120,18 +93,8 @@ interface Addon {
   toolsetFromList(list: string, options: Options): Tools;
   toolsetWire(tools: Tools, options: Options): string;
   toolsetFind(tools: Tools, name: string): string | null;
-  toolsetParse(
-    tools: Tools,
-    name: string,
-    text: Bytes,
-    options: Options,
-  ): string;
-  toolsetParseValue(
-    tools: Tools,
-    name: string,
-    json: string,
-    options: Options,
-  ): string;
+  toolsetParse(tools: Tools, name: string, text: Bytes, options: Options): string;
+  toolsetParseValue(tools: Tools, name: string, json: string, options: Options): string;
   toolsetRead(tools: Tools, response: Bytes, options: Options): Reply;
   replyErrorResult(reply: Held<"reply">, call: number, message: string): string;
   replyStream(tools: Tools, options: Options): Replies;
@@ -146,19 +109,9 @@ interface Addon {
   diffTools(before: string, after: string, options: Options): string;
   snapshot(list: string): string;
 
-  contract(
-    setup: string,
-    schemas: Handle[],
-    server: Held<"server">,
-    served: number,
-  ): [Contract, string];
+  contract(setup: string, schemas: Handle[], server: Held<"server">, served: number): [Contract, string];
   contractSchema(contract: Contract, version: number): Handle;
-  contractRun(
-    contract: Contract,
-    method: string,
-    input: Bytes,
-    options: Options,
-  ): string;
+  contractRun(contract: Contract, method: string, input: Bytes, options: Options): string;
   ledger(): Held<"ledger">;
   ledgerRun(
     ledger: Held<"ledger">,

@@ -1,29 +1,10 @@
 /** Reading a model's output. */
 
-import {
-  errorList,
-  type Path,
-  type RefusalData,
-  refusalOf,
-  TypeErrors,
-} from "./errors.js";
+import { errorList, type Path, type RefusalData, refusalOf, TypeErrors } from "./errors.js";
 import { concealed, type Mask } from "./inspect.js";
-import {
-  bytesOf,
-  Chunks,
-  type Json,
-  NotJson,
-  optionsJson,
-  stringify,
-} from "./json.js";
+import { bytesOf, Chunks, type Json, NotJson, optionsJson, stringify } from "./json.js";
 import { type Bytes, type Held, native } from "./native.js";
-import {
-  type Output,
-  resolve,
-  type Resolved,
-  type SchemaLike,
-  settle,
-} from "./resolve.js";
+import { type Output, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
 import { read } from "./tape.js";
 
 /** How a model's output is read. */
@@ -79,15 +60,10 @@ export interface Refused {
 export type Outcome<T> = Accepted<T> | Refused;
 
 /** An outcome as the addon writes it, with the value as JSON text. */
-export type Unsettled =
-  Accepted<string> | ({ readonly ok: false } & RefusalData);
+export type Unsettled = Accepted<string> | ({ readonly ok: false } & RefusalData);
 
 export function refused(errors: TypeErrors, options?: ParseOptions): Refused {
-  return {
-    ok: false,
-    errors,
-    feedback: refusalOf(errors, optionsJson(options)).feedback,
-  };
+  return { ok: false, errors, feedback: refusalOf(errors, optionsJson(options)).feedback };
 }
 
 const masks = new WeakMap<object, Mask>();
@@ -95,8 +71,7 @@ const masks = new WeakMap<object, Mask>();
 function maskOf({ handle }: Partial<Resolved>): Mask {
   if (handle === undefined) return null;
   let mask = masks.get(handle);
-  if (mask === undefined)
-    masks.set(handle, (mask = native.schemaMask(handle, [])));
+  if (mask === undefined) masks.set(handle, (mask = native.schemaMask(handle, [])));
   return mask;
 }
 
@@ -107,19 +82,11 @@ export function settled<T>(
   options?: ParseOptions,
   inexact?: readonly number[],
 ): Outcome<T> {
-  if (!outcome.ok)
-    return concealed(
-      { ...outcome, errors: errorList(outcome.errors) },
-      maskOf(schema),
-    );
-  const sentAsValue = inexact?.length
-    ? stringify([inexact, outcome.repairs ?? []])
-    : undefined;
+  if (!outcome.ok) return concealed({ ...outcome, errors: errorList(outcome.errors) }, maskOf(schema));
+  const sentAsValue = inexact?.length ? stringify([inexact, outcome.repairs ?? []]) : undefined;
   const value = settle(schema, outcome.value, options?.bigint, sentAsValue);
   return concealed(
-    value instanceof TypeErrors
-      ? refused(value, options)
-      : { ...outcome, value: value as T },
+    value instanceof TypeErrors ? refused(value, options) : { ...outcome, value: value as T },
     maskOf(schema),
   );
 }
@@ -132,30 +99,22 @@ export function answered<T>(
   options?: ParseOptions,
 ): Outcome<T> {
   if (answer !== null) return settled(schema, read(answer), options);
-  const json: unknown = JSON.parse(
-    typeof text === "string" ? text : new TextDecoder().decode(text),
-  );
+  const json: unknown = JSON.parse(typeof text === "string" ? text : new TextDecoder().decode(text));
   const value = schema.finish === undefined ? json : schema.finish(json);
   return concealed<Outcome<T>>(
-    value instanceof TypeErrors
-      ? refused(value, options)
-      : { ok: true, value: value as T, repairs: [] },
+    value instanceof TypeErrors ? refused(value, options) : { ok: true, value: value as T, repairs: [] },
     maskOf(schema),
   );
 }
 
 /** Gives `use` the JSON of a value, or refuses one that has none. */
-export function withJson<T>(
-  value: unknown,
-  use: (json: string, inexact: number[]) => T,
-): T | Refused {
+export function withJson<T>(value: unknown, use: (json: string, inexact: number[]) => T): T | Refused {
   const inexact: number[] = [];
   let json: string;
   try {
     json = stringify(value, inexact);
   } catch (error) {
-    if (error instanceof NotJson)
-      return refused(TypeErrors.fromComplaints([error.complaint]));
+    if (error instanceof NotJson) return refused(TypeErrors.fromComplaints([error.complaint]));
     throw error;
   }
   return use(json, inexact);
@@ -179,10 +138,8 @@ export function parse<S extends SchemaLike>(
   const resolved = resolve(schema);
   if (text === null) return noContent();
   const bytes = bytesOf(text);
-  let answer =
-    options === undefined ? parsePlainly(resolved.handle, bytes) : undefined;
-  if (answer === undefined)
-    answer = native.parse(resolved.handle, bytes, optionsJson(options));
+  let answer = options === undefined ? parsePlainly(resolved.handle, bytes) : undefined;
+  if (answer === undefined) answer = native.parse(resolved.handle, bytes, optionsJson(options));
   return answered(resolved, text, answer, options);
 }
 
@@ -194,12 +151,7 @@ export function parseValue<S extends SchemaLike>(
 ): Outcome<Output<S>> {
   const [resolved, given] = [resolve(schema), optionsJson(options)];
   return withJson(value, (json, inexact) =>
-    settled<Output<S>>(
-      resolved,
-      read(native.parseValue(resolved.handle, json, given)),
-      options,
-      inexact,
-    ),
+    settled<Output<S>>(resolved, read(native.parseValue(resolved.handle, json, given)), options, inexact),
   );
 }
 
@@ -212,9 +164,7 @@ export interface PartialValue {
 export class TextStream<T> {
   readonly #schema: Resolved;
   readonly #stream: Held<"text stream">;
-  readonly #chunks = new Chunks((bytes) =>
-    native.streamPush(this.#stream, bytes),
-  );
+  readonly #chunks = new Chunks((bytes) => native.streamPush(this.#stream, bytes));
 
   /** @internal */
   constructor(schema: Resolved, stream: Held<"text stream">) {
@@ -235,11 +185,7 @@ export class TextStream<T> {
   /** Parses the whole text. Give the provider's `stop`, since text has no closing event. */
   finish(options?: ParseOptions): Outcome<T> {
     this.#chunks.flush();
-    return settled(
-      this.#schema,
-      read(native.streamFinish(this.#stream, optionsJson(options))),
-      options,
-    );
+    return settled(this.#schema, read(native.streamFinish(this.#stream, optionsJson(options))), options);
   }
 }
 

@@ -10,26 +10,19 @@ import { inspect } from "node:util";
 import { contract, Ledger, parse } from "callpact";
 import { z } from "zod";
 
-const publicKey =
-  "age1zwlyl6h27gzv0lfntr7fcqrjrzqazap8sy5zylkxwneh7llf0dksu37mwt";
-const privateKey =
-  "AGE-SECRET-KEY-1QURSWPC8QURSWPC8QURSWPC8QURSWPC8QURSWPC8QURSWPC8QURSKMP32K";
+const publicKey = "age1zwlyl6h27gzv0lfntr7fcqrjrzqazap8sy5zylkxwneh7llf0dksu37mwt";
+const privateKey = "AGE-SECRET-KEY-1QURSWPC8QURSWPC8QURSWPC8QURSWPC8QURSWPC8QURSWPC8QURSKMP32K";
 
 const mail = (least: number) =>
   contract({
     contract: "mail",
     sensitive: ["/to"],
     versions: { 1: { def: { to: "string.email", n: "number <= 3" } } },
-    decisions: {
-      many: { call: (it: { n: number }) => it.n >= least, reads: ["/n"] },
-    },
+    decisions: { many: { call: (it: { n: number }) => it.n >= least, reads: ["/n"] } },
   });
 
 test("an outcome prints masked, and holds the real values", () => {
-  const login = z.object({
-    user: z.string(),
-    password: z.string().meta({ writeOnly: true }),
-  });
+  const login = z.object({ user: z.string(), password: z.string().meta({ writeOnly: true }) });
   const outcomes = [
     parse(login, '{"user":"ann","password":481516}'),
     mail(2).parse('{"to":"481516@example.com","n":1}'),
@@ -37,8 +30,7 @@ test("an outcome prints masked, and holds the real values", () => {
   ];
   assert.doesNotMatch(inspect(outcomes, { depth: 9 }), /481516/);
   assert.match(inspect(outcomes[0]), /ann/);
-  for (const outcome of outcomes)
-    assert.match(JSON.stringify(outcome), /481516/);
+  for (const outcome of outcomes) assert.match(JSON.stringify(outcome), /481516/);
 });
 
 test("a sealed call is reviewed with the private key, and redelivered as its correction", async () => {
@@ -52,15 +44,9 @@ test("a sealed call is reviewed with the private key, and redelivered as its cor
   assert.equal((await reviewer.get("m"))["text"], call.text);
   await reviewer.fix("m", { to: "[masked]", n: 3 }, { contract: mail(2) });
   const { outcome } = await writer.record(mail(2), call);
-  assert.deepEqual(outcome.ok && outcome.value, {
-    to: "ann@example.com",
-    n: 3,
-  });
+  assert.deepEqual(outcome.ok && outcome.value, { to: "ann@example.com", n: 3 });
   assert.deepEqual(
-    [
-      (await writer.replay(mail(2)))["ok"],
-      (await writer.replay(mail(9)))["ok"],
-    ],
+    [(await writer.replay(mail(2)))["ok"], (await writer.replay(mail(9)))["ok"]],
     [true, false],
   );
   await Promise.all([writer.close(), reviewer.close()]);
@@ -68,10 +54,7 @@ test("a sealed call is reviewed with the private key, and redelivered as its cor
 
 test("a tool's correction must pass its refinements", async () => {
   const ledger = await Ledger.open(":memory:");
-  const tool = {
-    name: "even",
-    schema: z.object({ n: z.number().refine((n) => n % 2 === 0) }),
-  };
+  const tool = { name: "even", schema: z.object({ n: z.number().refine((n) => n % 2 === 0) }) };
   const call = { requestId: "a", text: '{"n":1}' };
   await ledger.recordTool(tool, call);
   await assert.rejects(ledger.fix("a", { n: 3 }), /not valid/);

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-import callpact
 import pytest
 from pydantic import BaseModel, Secret, SecretStr, model_validator
+
+import callpact
 
 PUBLIC = "age1zwlyl6h27gzv0lfntr7fcqrjrzqazap8sy5zylkxwneh7llf0dksu37mwt"
 PRIVATE = "AGE-SECRET-KEY-1QURSWPC8QURSWPC8QURSWPC8QURSWPC8QURSWPC8QURSWPC8QURSKMP32K"

@@ -63,7 +63,13 @@ impl Reader {
         if let Some(real) = unsealed.take_if(|real| real.unsealed && sealed == Sealed::Open) {
             return Ok(Record { request: None, ..real });
         }
-        Ok(match concealer.and_then(|it| it.conceal_stored(&stored)) {
+        // A call from before a version brought the first sensitive place is shown as it was stored.
+        let is_concerned = |concealer: &&dyn Conceal| {
+            let text = stored.text.as_deref().unwrap_or_default();
+            let is_plain = sealed == Sealed::Open && !stored.masked && stored.correction.is_none();
+            !is_plain || concealer.mask().may_concern(text, stored.schema_version)
+        };
+        Ok(match concealer.filter(is_concerned).and_then(|it| it.conceal_stored(&stored)) {
             Some(shown) => Record {
                 request: shown.request.clone().filter(|_| stored.masked),
                 unmasked: Unmasked(Some(unsealed.unwrap_or(stored).into())),

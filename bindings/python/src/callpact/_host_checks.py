@@ -8,7 +8,7 @@ import dis
 import functools
 import json
 import types
-from typing import Any
+from typing import Any, get_origin
 
 from ._core_nodes import CHILDREN, Node, converts_first, is_pydantics_own
 from ._model import HOST_CHECKS, identity
@@ -51,6 +51,8 @@ def _name(part: object, depth: int = 0) -> str:
     if isinstance(part, types.FunctionType) and is_pydantics_own(part):
         # Pydantic makes its own functions anew for each model.
         return part.__qualname__ + inside([cell.cell_contents for cell in part.__closure__ or ()])
+    if isinstance(get_origin(part) or part, type) and is_pydantics_own(part):
+        return repr(part)
     if dataclasses.is_dataclass(part) and is_pydantics_own(type(part)) and not isinstance(part, type):
         return inside([type(part), *(getattr(part, it.name) for it in dataclasses.fields(part))])
     is_data = not callable(part) and type(part).__module__ in ("builtins", "datetime", "decimal", "re")

@@ -125,19 +125,20 @@ fn every_line_is_migrated_or_rejected_whole() {
     let folder = folder();
     let ran = folder.pipe("migrate t.yaml", lines.join(&b'\n')).exits(1);
     assert_eq!((ran.stdout.lines().count(), ran.stderr.lines().count()), (20, 20));
-    for reject in ran.stderr.lines().map(json) {
+    folder
+        .pipe("migrate t.yaml --rejects r.jsonl", lines.join(&b'\n'))
+        .exits(1)
+        .remarks("20 in version 2, 20 rejected");
+    assert_eq!(folder.read("r.jsonl").lines().count(), 20);
+    for (reject, remark) in folder.read("r.jsonl").lines().map(json).zip(ran.stderr.lines().map(json)) {
         let line = lines[reject["line"].as_integer::<usize>().unwrap() - 1];
         assert!(
             reject["input"].as_str().unwrap().as_bytes() == line
                 || reject["input_hex"].as_str() == Some("ff00")
         );
-        assert!(!reject["reason"].as_str().unwrap().is_empty());
+        assert_eq!((&remark["line"], remark.get("input")), (&reject["line"], None));
+        assert!(!remark["reason"].as_str().unwrap().is_empty());
     }
-    folder
-        .pipe("migrate t.yaml --rejects r.jsonl", lines.join(&b'\n'))
-        .exits(1)
-        .remarks("20 in version 2, 20 rejected");
-    assert!(folder.read("r.jsonl").lines().map(json).eq(ran.stderr.lines().map(json)));
     let ran = folder.pipe("migrate t.yaml --max-bytes 1K", format!("{deep}\n{OLD}")).exits(1).prints(NEW);
     assert_eq!(json(&ran.stderr)["errors"][0]["code"].as_str(), Some("limit"));
 }
@@ -231,4 +232,25 @@ fn a_file_behind_a_standard_stream_is_neither_replaced_nor_read_back() {
         Ran::of(folder.command(args).stdout(appending("in")), b"").exits(2).remarks("where the output goes");
     }
     assert_eq!(folder.read("in"), format!("{OLD}\n"));
+}
+
+#[test]
+fn remarks_and_rejects_keep_sensitive_values_from_other_readers() {
+    let folder = folder();
+    folder.write(
+        "s.yaml",
+        "{contract: s, sensitive: [/ssn], versions: {1: {def: {title: string, ssn: string < 9}}}}",
+    );
+    let bad = r#"{"title":"t","ssn":"078-05-1120"}"#;
+    for (command, text) in [
+        ("parse s.yaml --lines", r#"{"title":"t","ssn":78051120}"#),
+        ("parse s.yaml", r#"{"title":{},"ssn":"078-1120"}"#),
+        ("validate s.yaml", bad),
+        ("migrate s.yaml --from 1", bad),
+    ] {
+        let remarks = folder.pipe(command, text).stderr;
+        assert!(!remarks.is_empty() && !remarks.contains("1120"), "{remarks}");
+    }
+    let ran = folder.pipe("migrate s.yaml --from 1 --rejects r.jsonl", bad).exits(1);
+    assert!(folder.read("r.jsonl").contains("1120") && !ran.stderr.contains("1120"));
 }

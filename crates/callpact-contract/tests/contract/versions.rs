@@ -82,7 +82,9 @@ fn model_text_of_any_version_becomes_the_version_asked_for() {
     let reading = ticket.parse(text, Some(1), 2, &options).unwrap();
     assert_eq!((reading.version, reading.value.to_string().as_str()), (1, NEW));
     assert!(reading.repairs.iter().any(|repair| repair.path.to_pointer() == "/mood"));
-    assert_eq!(ticket.parse(text, None, 2, &options).unwrap_err().kind, FailureKind::NoVersion);
+    assert_eq!(ticket.parse(text, None, 2, &options).unwrap(), reading);
+    let unlabelled = r#"{"title":"t","priority":3,"customerId":"c","actions":["a"]}"#;
+    assert_eq!(ticket.parse(unlabelled, None, 2, &options).unwrap_err().kind, FailureKind::NoVersion);
 
     let reading = ticket.parse(&format!("```json\n{NEW}\n```"), None, 1, &options).unwrap();
     assert_eq!((reading.version, reading.value), (2, json(OLD)));

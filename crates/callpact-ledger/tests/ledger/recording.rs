@@ -51,7 +51,7 @@ fn a_refusal_at_any_stage_goes_to_review_with_its_reason() {
                 "received rejected manual_review",
                 "length",
             ),
-            (Call::new("no version", HIGH), "received rejected manual_review", "version"),
+            (Call::new("no version", URGENT), "received rejected manual_review", "version"),
             (call("version 9", 9, HIGH), "received rejected manual_review", "1, 2"),
             (
                 call("rule", 1, &LOW.replace("low", "high")),

@@ -144,9 +144,10 @@ fn fixtures_replay_as_the_ledger_does() {
             assert_eq!(lines.concat().contains("C-88213"), !today.has_sensitive());
             let records = lines.iter().map(|line| Record::from_fixture(line.as_bytes()));
             let report = Replay::new(&today, &ReplayOptions::default()).run(records).unwrap();
+            let stored = ledger.replay(&today, &Filter::default()).unwrap();
             assert_eq!(
-                (report.regressions, &report),
-                (1, &ledger.replay(&today, &Filter::default()).unwrap())
+                (report.regressions, report.changes, report.versions),
+                (1, stored.changes, stored.versions)
             );
         }
     });

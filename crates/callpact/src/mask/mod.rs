@@ -186,6 +186,17 @@ impl Mask {
         !self.all_paths.is_empty()
     }
 
+    /// Whether `text`, a call in `version`, may hold a sensitive value. It cannot if that version declares no
+    /// sensitive place and the text has no sensitive name in it.
+    #[doc(hidden)]
+    pub fn may_concern(&self, text: &str, version: Option<u32>) -> bool {
+        let Some(Edition { places, .. }) = self.editions.iter().find(|edition| edition.version == version)
+        else {
+            return self.applies();
+        };
+        places.paths.iter().any(|path| path.is_declared_in(&places.schema)) || self.names.occur_in(text)
+    }
+
     /// What may be shown of `text`, and of the `outcome` of parsing it.
     pub fn outcome(&self, text: &str, outcome: &Outcome<'_>) -> MaskedCall {
         let mut call = MaskedCall { text: Some(text.into()), ..MaskedCall::default() };

@@ -41,6 +41,12 @@ impl Names {
         self.declared.contains(key)
     }
 
+    /// Whether `text` has a sensitive name in it, however it is spelled.
+    pub(super) fn occur_in(&self, text: &str) -> bool {
+        let text = letters(text);
+        self.sensitive.iter().any(|name| text.contains(name))
+    }
+
     /// Whether `key` holds a sensitive name, or is a typo of one.
     pub(super) fn resemble(&self, key: &str) -> bool {
         let folded = &letters(key);

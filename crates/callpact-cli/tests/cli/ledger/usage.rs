@@ -82,7 +82,10 @@ fn filters_narrow_every_report() {
         ("--model large", 0),
         ("--state manual_review", 1),
     ] {
-        let run = |command: &str| workspace.run(&format!("{command} {filter} --json")).exits(0);
+        // A replay fails unless it has judged some call.
+        let fails = |command: &str| command.starts_with("replay") && calls == 0;
+        let run =
+            |command: &str| workspace.run(&format!("{command} {filter} --json")).exits(fails(command).into());
         let sum = |command| {
             run(command).json()["traffic"]
                 .as_array()
