@@ -63,7 +63,7 @@ test("calls that are recorded together share commits, in the order asked", async
     code: "conflict",
   });
   const claim = ledger.claim("199", "send");
-  for (const receipt of await Promise.all(receipts)) assert.equal(accepted(receipt.outcome).id, "1");
+  for (const receipt of await Promise.all(receipts)) assert.equal(accepted(receipt.outcome).value.id, "1");
   await conflict;
   assert.equal(await claim, "won");
   assert.deepEqual(
