@@ -57,7 +57,9 @@ impl Counts {
         self.repaired += other.repaired;
         self.refused += other.refused;
         for (sums, more) in [(&mut self.repairs, other.repairs), (&mut self.errors, other.errors)] {
-            more.into_iter().for_each(|(code, count)| *sums.entry(code).or_default() += count);
+            for (code, count) in more {
+                *sums.entry(code).or_default() += count;
+            }
         }
     }
 
@@ -96,7 +98,9 @@ impl fmt::Display for Counts {
         write!(f, ", {} refused", self.refused)?;
         let mut table = Table::default();
         for (kind, counts) in [("repair", &self.repairs), ("error", &self.errors)] {
-            commonest_first(counts).for_each(|(code, count)| table.row([kind, code, &count.to_string()]));
+            for (code, count) in commonest_first(counts) {
+                table.row([kind, code, &count.to_string()]);
+            }
         }
         table.to_string().lines().try_for_each(|row| write!(f, "\n  {row}"))
     }

@@ -20,7 +20,9 @@ impl Source {
     fn with<const N: usize>(&self, more: [(&str, Value); N]) -> Value {
         let (model, prompt) = (self.model.as_deref(), self.prompt_version.as_deref());
         let mut json = object! { "name" => self.name.as_str(), "model" => model, "prompt_version" => prompt };
-        more.into_iter().for_each(|(key, value)| set(&mut json, key, value));
+        for (key, value) in more {
+            set(&mut json, key, value);
+        }
         json
     }
 }

@@ -71,7 +71,9 @@ fn describe(drift: &Drift, limit: usize, out: &mut Output) {
     if unlisted > 0 {
         out.line(format_args!("and {unlisted} more"));
     }
-    drift.proposals.iter().for_each(|proposal| propose(proposal, out));
+    for proposal in &drift.proposals {
+        propose(proposal, out);
+    }
 }
 
 fn propose(proposal: &Proposal, out: &mut Output) {

@@ -72,8 +72,7 @@ fn content(text: &str) -> String {
 fn replay(calls: usize, answers: &[String], options: &str) -> (Ran, Server) {
     let (place, server) = (Place::sqlite(), Server::start(answers.to_vec()));
     let workspace = Workspace::at(&place);
-    let request =
-        |n| object! { "model" => "old", "stream" => true, "messages" => vec![object! { "content" => n }] };
+    let request = |n| object! { "model" => "old", "stream" => true, "n" => 2, "messages" => vec![object! { "content" => n }] };
     let call = |n| object! { "request_id" => n, "model" => "old", "text" => LOW, "request" => (n < calls).then(|| request(n)) };
     workspace
         .pipe("record ticket-v1.yaml", &(0..=calls).map(|n| format!("{}\n", call(n))).collect::<String>())
@@ -164,4 +163,16 @@ fn a_wrong_key_or_a_redirect_stops_at_the_first_request() {
         ran.exits(2).remarks(&status[..3]);
         assert_eq!((server.count(), elsewhere.count()), (1, 0));
     }
+}
+
+#[test]
+fn a_providers_error_is_no_answer_and_no_regression() {
+    let answers = [
+        answer("200 OK", r#"{"object":"chat.completion","choices":[],"error":{"message":"overloaded"}}"#),
+        completion(object! { "role" => "assistant", "content" => "" }, "error"),
+        content(LOW),
+    ];
+    let report = replay(3, &answers, "--json").0.exits(1).json();
+    let counts = ["regressions", "failed", "accepted"].map(|key| report[key].as_integer::<u64>());
+    assert_eq!(counts, [Some(0), Some(2), Some(1)]);
 }
