@@ -32,12 +32,17 @@ impl Draw {
     }
 
     fn member(&mut self, depth: usize) -> Value {
-        match self.below(if depth == 0 { 3 } else { 9 }) {
+        match self.below(if depth == 0 { 3 } else { 10 }) {
             0 | 1 => object! { "type" => "integer" },
             2 => object! {},
             3 => object! { "$ref" => "#/$defs/node" },
             4 => object! { "type" => "array", "items" => self.schema(depth - 1) },
             5 => self.schema(depth - 1),
+            6 => {
+                let keyword = ["contains", "unevaluatedItems", "items"][self.below(3)];
+                let first = object! { "prefixItems" => vec![Value::from(self.rules(0))] };
+                object! { "type" => "array", keyword => self.rules(0), "allOf" => vec![first] }
+            }
             _ => self.rules(depth - 1).into(),
         }
     }
@@ -56,6 +61,7 @@ impl Draw {
             8 => ("minProperties", (1 + self.below(3)).into()),
             9 => ("dependentRequired", object! { self.key() => vec![self.key()] }),
             10 => ("unevaluatedProperties", false.into()),
+            11 => ("unevaluatedProperties", self.member(depth)),
             _ => return rules,
         };
         rules.insert(keyword, argument);
@@ -115,7 +121,7 @@ impl Draw {
     fn value(&mut self, depth: usize) -> Value {
         match self.below(if depth == 0 { 1 } else { 8 }) {
             0..4 => (1 + self.below(2)).into(),
-            4 => vec![self.object(depth - 1)].into(),
+            4 => (0..=self.below(2)).map(|_| self.object(depth - 1)).collect(),
             _ => self.object(depth - 1),
         }
     }

@@ -22,8 +22,7 @@ mod parts;
 
 use callpact::Schema;
 use callpact::repair::pool_intersections;
-use callpact::schema::view::Policy;
-use callpact::schema::{Builder, Graph, Node, NodeId, ObjectRules, Undeclared, with_stack};
+use callpact::schema::{Builder, Graph, Node, NodeId, ObjectRules, with_stack};
 use hashbrown::HashMap;
 
 use guards::all_of;
@@ -38,7 +37,7 @@ const SPARE_NODES: usize = 16_384;
 /// The schema whose valid values are those that `parse` leaves as they are: each object from which
 /// `parse` would drop an undeclared key is closed.
 ///
-/// A plain object becomes [`Undeclared::Closed`]. Where several subschemas apply to one object, a
+/// A plain object becomes [`Closed`](callpact::schema::Undeclared::Closed). Where several subschemas apply to one object, a
 /// closed object with all their keys is put beside them. An object with too many combinations of
 /// subschemas stays open, so the result never refuses a value that `parse` leaves alone.
 pub fn as_parsed(schema: &Schema) -> Schema {
@@ -71,7 +70,8 @@ impl ClosedSchema {
             graph,
             builder: graph.to_builder(),
             stepless,
-            reaches_a_drop: graph.reaching(|node| node.object.as_deref().is_some_and(may_drop_a_valid_key)),
+            reaches_a_drop: graph
+                .reaching(|node| node.object.as_deref().is_some_and(ObjectRules::may_drop_a_valid_key)),
             done: HashMap::new(),
             estimate,
             is_exact: true,
@@ -81,12 +81,6 @@ impl ClosedSchema {
             closer.builder.finish(root).expect("a new node applies in place only what its original did");
         Self { schema: Schema::from(graph).with_limits(given.limits()), is_exact: closer.is_exact }
     }
-}
-
-/// Whether `parse` may drop a key that `rules` allow.
-fn may_drop_a_valid_key(rules: &ObjectRules) -> bool {
-    rules.undeclared == Undeclared::Strip
-        || (Policy::stated(rules) == Policy::Unstated && !rules.properties.is_empty())
 }
 
 /// `graph` with a copy of each node that leads to a step, and for each node the id of its copy.

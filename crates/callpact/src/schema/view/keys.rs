@@ -102,6 +102,14 @@ impl Graph {
     }
 }
 
+impl ObjectRules {
+    /// Whether `parse` may drop a key that these rules allow.
+    pub fn may_drop_a_valid_key(&self) -> bool {
+        self.undeclared == Undeclared::Strip
+            || (Policy::stated(self) == Policy::Unstated && !self.properties.is_empty())
+    }
+}
+
 /// The keys in `required` that are no properties, and those in dependencies.
 fn presence_keys(rules: &ObjectRules) -> impl Iterator<Item = &str> {
     let needed = rules.dependent_required.iter().flat_map(|(cause, keys)| keys.iter().chain([cause]));

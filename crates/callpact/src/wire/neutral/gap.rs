@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use super::{Conjunct, Neutralizer};
 use crate::schema::view::{Policy, SchemaView, Shape};
-use crate::schema::{Node, NodeId, Types, Undeclared, Union};
+use crate::schema::{Node, NodeId, ObjectRules, Types, Union};
 use crate::wire::{Loss, LossKind};
 
 /// The most branches that are compared in pairs. A wider union is taken to have a gap.
@@ -56,12 +56,7 @@ struct Branch<'v> {
 impl Neutralizer<'_> {
     /// Whether `id` leads to an object that takes a key which `parse` would drop.
     pub(super) fn drops_keys(&self, id: NodeId) -> bool {
-        let drops = |node: &Node| {
-            node.object.as_ref().is_some_and(|rules| {
-                rules.undeclared == Undeclared::Strip
-                    || (Policy::stated(rules) == Policy::Unstated && !rules.properties.is_empty())
-            })
-        };
+        let drops = |node: &Node| node.object.as_deref().is_some_and(ObjectRules::may_drop_a_valid_key);
         self.dropping.get_or_init(|| self.graph.reaching(drops))[id.index()]
     }
 

@@ -8,6 +8,7 @@
 //! otherwise the rules are merged, and each member's nodes make a further job. Equal jobs share one
 //! node, which is what ends recursion.
 
+mod conditional;
 mod gap;
 mod notes;
 mod object;
