@@ -314,6 +314,11 @@ fn each_way_to_name_a_key_means_the_same_to_parse_and_to_wire_forms() {
             r#"{"mode": "ok"}"#,
             true,
         ),
+        (
+            r#""unevaluatedProperties": false, "allOf": [{"additionalProperties": true}], "dependentRequired": {"b": []}"#,
+            r#"{"b": null}"#,
+            true,
+        ),
         (r#""allOf": [{"unevaluatedProperties": false}]"#, r#"{"a": "x"}"#, false),
     ];
     for (keywords, value, kept) in cases {
@@ -369,4 +374,16 @@ fn what_closed_objects_cannot_say_is_a_loss() {
 fn a_key_that_is_forbidden_is_not_listed() {
     let wire = schema(r#"{"properties": {"a": {}}, "not": {"required": ["b"]}}"#).wire(Target::Llm);
     assert_eq!(wire.schema()["properties"].to_string(), r#"{"a":true}"#);
+}
+
+#[test]
+fn a_target_that_needs_items_loses_unevaluated_items() {
+    let schema = schema(
+        r#"{"type": "object", "properties": {"a": {"type": "array", "unevaluatedItems": false,
+            "if": {"minItems": 1}, "then": {"prefixItems": [{"type": "integer"}]}}}}"#,
+    );
+    let wire = schema.wire(Target::OpenAi);
+    assert!(wire.losses().iter().any(|loss| loss.keyword == "unevaluatedItems"));
+    assert!(schema.wire(Target::Llm).losses().is_empty());
+    assert!(verify(&wire).unwrap().passed());
 }

@@ -128,8 +128,10 @@ impl<'s> Closer<'s> {
     ) -> NodeId {
         let unevaluated = object.nodes(|rules| rules.unevaluated);
         let evaluated = self.close_member(position, selector, sources, &[]);
+        let keeping = object.nodes(|rules| (rules.undeclared == Undeclared::Keep).then_some(NodeId::ANY));
+        let sources = [sources, &keeping].concat();
         let other =
-            self.close_unevaluated(position, selector, object.subschemas, &unevaluated, [sources, &[]]);
+            self.close_unevaluated(position, selector, object.subschemas, &unevaluated, [&sources, &[]]);
         self.all([evaluated, other])
     }
 

@@ -21,7 +21,7 @@ impl<'a> ValueWalk<'a> {
         let Some(text) = value.as_str().filter(|text| is_null_word(text)) else { return false };
         // Among listed strings, `"None"` may be a choice that the model missed, such as no access at all.
         let is_unlisted = || {
-            let listed = &self.stage.reach(shape).strings;
+            let listed = &self.stage.declared_names(shape).strings;
             !listed.is_empty() && !listed.contains_key(&fold(text)) && !self.stage.allows(shape, value)
         };
         !shape.kinds.overlaps(Types::STRING) || (text != "None" && is_unlisted())

@@ -46,7 +46,7 @@ impl<'a> ValueWalk<'a> {
         sent: Sent<'a, '_>,
         place: ValuePlace,
     ) -> ValueReading {
-        let (stage, graph) = (self.stage, self.stage.graphs.full);
+        let (stage, graph) = (self.stage, self.stage.graph());
         let kind = if let Content::Members(_) = sent.content { Types::OBJECT } else { Types::ARRAY };
         let tag = union.tag(graph).filter(|_| kind == Types::OBJECT);
         // A tag that is missing or unknown may itself be repaired, so that it rules out nothing.

@@ -18,8 +18,8 @@ impl<'a> ValueWalk<'a> {
         if self.stage.allows(shape, value) {
             return ValueReading::default();
         }
-        let reach = self.stage.reach(shape);
-        let takes = |types| reach.wanted.overlaps(types);
+        let names = self.stage.declared_names(shape);
+        let takes = |types| names.wanted.overlaps(types);
         // A value of a type that is allowed is out of range, and no other branch rescues it.
         let is_foreign = !shape.kinds.overlaps(Types::of(value));
         let replaced = |code, new: Value| ValueReading::replacing(code, value, new);
@@ -29,7 +29,7 @@ impl<'a> ValueWalk<'a> {
         let mut readings = Vec::new();
         let mut is_lone = place.may_wrap
             && takes(Types::ARRAY)
-            && (is_foreign || value.as_str().is_some() && !reach.strings.is_empty());
+            && (is_foreign || value.as_str().is_some() && !names.strings.is_empty());
         match value {
             Value::Number(number) if takes(Types::STRING) && is_foreign => {
                 // An identifier that is written with an exponent has been through a float.
@@ -39,12 +39,12 @@ impl<'a> ValueWalk<'a> {
                 readings.push(replaced(RepairCode::NumberToString, number.as_str().into()));
             }
             Value::String(text) => {
-                match reach.strings.get(&fold(text)).map(Vec::as_slice) {
+                match names.strings.get(&fold(text)).map(Vec::as_slice) {
                     Some([name])
                         if is_same_choice(
                             text,
                             name,
-                            reach.strings.values().flatten().map(|it| it.as_str()),
+                            names.strings.values().flatten().map(|it| it.as_str()),
                         ) =>
                     {
                         readings.push(replaced(RepairCode::EnumSpelling, name.clone().into()));

@@ -83,7 +83,7 @@ impl<'a> ValueWalk<'a> {
     ) -> Result<(), Advice> {
         self.check_meant(shape, |key, declared| members.is_vacant(key) && name.resembles(declared))?;
         for (key, outer) in shape.keys.keys().enumerate() {
-            let declared = &self.stage.reach(self.declared_shape(shape, key)).keys;
+            let declared = &self.stage.declared_names(self.declared_shape(shape, key)).keys;
             // The name may start with the member's, as `filter_status` does.
             let prefix = self.stage.spellings(shape).of_key[key][0].folded.as_str();
             let inner =

@@ -121,7 +121,7 @@ impl<'a> ValueWalk<'a> {
         members: &Object,
         place: ValuePlace,
     ) -> ValueReading {
-        let declared = &self.stage.reach(shape).keys;
+        let declared = &self.stage.declared_names(shape).keys;
         let is_declared = |key: &str| declared.contains_key(&fold(key));
         let holds_items = |(key, member): (&str, &Value)| {
             !is_declared(key)
@@ -144,7 +144,7 @@ impl<'a> ValueWalk<'a> {
         let object = self.only_object(shape)?;
         let [(name, key)] = object.keys.entries() else { return None };
         let inner = self.declared_shape(object, 0);
-        let names = self.stage.reach(inner);
+        let names = self.stage.declared_names(inner);
         // The list may also be one of whole calls, and `[]` is how some languages write `{}`.
         let is_of_call = |it: &str| {
             let it = fold(it);

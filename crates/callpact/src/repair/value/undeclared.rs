@@ -221,7 +221,7 @@ impl<'a> ValueWalk<'a> {
             let is_same = || [member.value, kept].into_iter().any(|it| unlisted(it) == unlisted(value));
             // Two flags, or two blanks, are equal by chance.
             let is_telling = value.as_bool().is_none() && !is_blank(value);
-            let inner = self.stage.reach(self.declared_shape(shape, key)).keys.get(&name.folded);
+            let inner = self.stage.declared_names(self.declared_shape(shape, key)).keys.get(&name.folded);
             (is_telling && name.means_no_more_than(declared, &tool) && is_same())
                 || inner.is_some_and(|inner| kept.get(inner) == Some(value))
         })

@@ -146,7 +146,7 @@ impl<'a> ValueWalk<'a> {
             Value::String(text) => {
                 takes(Types::NUMBER | Types::BOOLEAN | Types::OBJECT | Types::ARRAY)
                     || (takes(Types::NULL) && is_null_word(text))
-                    || self.stage.reach(shape).may_respell(text)
+                    || self.stage.declared_names(shape).may_respell(text)
             }
         }
     }

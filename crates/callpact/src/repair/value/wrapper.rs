@@ -85,7 +85,7 @@ impl<'a> ValueWalk<'a> {
         }
         let (key, content) = members.iter().find(|(key, _)| WRAPPERS.contains(key))?;
         let name = members.get("name").and_then(Value::as_str).filter(|_| place.is_root());
-        let declared = &self.stage.reach(shape).keys;
+        let declared = &self.stage.declared_names(shape).keys;
         // In a map, any key is data.
         let is_map =
             declared.is_empty() && shape.policy <= Policy::Open && shape.kinds.overlaps(Types::OBJECT);

@@ -287,7 +287,8 @@ impl<'g> SchemaView<'g> {
                 _ => roots.extend(declared),
             }
         }
-        if roots.is_empty() {
+        // `additionalProperties: true` evaluates every key, although it has no node to add.
+        if roots.is_empty() && !self.objects(shape).any(|rules| rules.undeclared == Undeclared::Keep) {
             roots.extend(self.objects(shape).filter_map(|rules| rules.unevaluated));
         }
         self.shape(roots, Decided::default())

@@ -53,13 +53,13 @@ fn add_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
 }
 
 impl SchemaView<'_> {
-    pub(crate) fn reach<'a>(&self, shape: &'a Shape) -> &'a DeclaredNames {
-        shape.reach.get_or_init(|| {
-            let graph = self.graphs.full;
+    pub(crate) fn declared_names<'a>(&self, shape: &'a Shape) -> &'a DeclaredNames {
+        shape.names.get_or_init(|| {
+            let graph = self.graph();
             let own = graph.in_place(&shape.parts, Tests::Skip);
             let stated = own.iter().map(|&id| graph.kinds(id)).filter(|kinds| !kinds.contains(Types::JSON));
             let wanted = shape.kinds & stated.fold(Types::NONE, |all, kinds| all | kinds);
-            let mut reach = DeclaredNames {
+            let mut names = DeclaredNames {
                 wanted,
                 strings: HashMap::new(),
                 exact: HashSet::new(),
@@ -67,18 +67,18 @@ impl SchemaView<'_> {
             };
             let literals = own.iter().filter_map(|&id| graph[id].values.as_deref()).flat_map(|it| it.iter());
             for text in literals.filter_map(Value::as_str) {
-                add_once(reach.strings.entry(fold(text)).or_default(), text.into());
-                reach.exact.insert(text.into());
+                add_once(names.strings.entry(fold(text)).or_default(), text.into());
+                names.exact.insert(text.into());
             }
             let items: Vec<_> = own.iter().filter_map(|&id| graph[id].array.as_ref()?.rest).collect();
             let objects = own
                 .into_iter()
                 .chain(graph.in_place(&items, Tests::Skip))
                 .filter_map(|id| graph[id].object.as_ref());
-            reach
+            names
                 .keys
                 .extend(objects.flat_map(|rules| rules.properties.keys()).map(|key| (fold(key), key.into())));
-            reach
+            names
         })
     }
 
@@ -88,7 +88,7 @@ impl SchemaView<'_> {
             let mut spellings = Spellings::default();
             for (position, (name, key)) in shape.keys.iter().enumerate() {
                 let parts = &self.member(shape, name, Some(key)).parts;
-                let notes = parts.iter().filter_map(|&part| self.graphs.full[part].notes.as_deref());
+                let notes = parts.iter().filter_map(|&part| self.graph()[part].notes.as_deref());
                 let mut all = vec![Spelling::of(name)];
                 for alias in notes.flat_map(|notes| &notes.aliases) {
                     add_once(spellings.aliases.entry(alias.clone()).or_default(), position);

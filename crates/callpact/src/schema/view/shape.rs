@@ -57,7 +57,7 @@ pub struct Shape {
     pub(super) items: Option<Link>,
     pub(super) widened: Link,
     pub(super) spellings: OnceLock<Spellings>,
-    pub(super) reach: OnceLock<DeclaredNames>,
+    pub(super) names: OnceLock<DeclaredNames>,
 }
 
 /// A key that some part of a shape names.
@@ -136,7 +136,7 @@ impl Shape {
             items: arrays.iter().copied().all(is_plain).then(Link::new),
             widened: Link::new(),
             spellings: OnceLock::new(),
-            reach: OnceLock::new(),
+            names: OnceLock::new(),
             id,
             roots,
             parts,

@@ -205,6 +205,14 @@ impl Fitting<'_> {
         if node.array.as_ref().is_some_and(|rules| !rules.suffix.is_empty()) {
             self.lose("items", LossKind::Unsaid, "JSON Schema cannot fix the last items of an array");
         }
+        let has_unevaluated = node.array.as_ref().is_some_and(|rules| rules.unevaluated.is_some());
+        if has_unevaluated && self.table.arrays_need_items && !node.in_place().is_empty() {
+            self.lose(
+                "unevaluatedItems",
+                LossKind::Unsaid,
+                "the target needs `items`, which evaluates every item",
+            );
+        }
         // This order gives each loss its place; the mapping below then finds these nodes made.
         let graph = self.graph;
         for (key, property) in graph[id].object.iter().flat_map(|rules| rules.properties.iter()) {
