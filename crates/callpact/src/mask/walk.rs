@@ -323,7 +323,7 @@ impl<'a> Masker<'a> {
     fn member(&self, from: &Cursor<'a>, key: &str) -> Option<(Segment, Cursor<'a>)> {
         let (view, keys) = (self.view, &from.wide.keys);
         // Beside a sensitive key, an entry of a map may be that key misspelled.
-        let may_be_entry = || !(self.is_on_route(from) && !keys.is_empty()) && !self.names.resemble(key);
+        let may_be_entry = || (keys.is_empty() || !self.is_on_route(from)) && !self.names.resemble(key);
         let name = match keys.contains_key(key) {
             true => key,
             false => match view.spellings(from.wide).meanings(key) {
