@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use hashbrown::HashSet;
 
+use super::markup::is_listed;
 use crate::json::Value;
 
 const WORDS: &str = "\
@@ -18,6 +19,7 @@ const WORDS: &str = "\
     hope help enjoy go ahead right away quick quickly \
     call use run invoke execute make send pass try proceed perform give provide need want see take start put one new info asked \
     get fetch retrieve look search find check query return show list calculate compute convert \
+    inspect examine content file folder directory \
     create add set update save write read open book schedule record generate \
     tool function action input argument args parameter params request payload json object array value field \
     data information detail answer final output result response format schema question task \
@@ -29,6 +31,7 @@ const WORDS: &str = "\
 /// Phrases that are harmless as a whole, and the words of languages that are written without spaces.
 const PHRASES: &[&str] = &[
     "let me know",
+    "would you like",
     "if you need anything else",
     "if you need any",
     "if you have any",
@@ -57,6 +60,9 @@ const PHRASES: &[&str] = &[
     "其中",
     "注意",
     "查询",
+    "查看",
+    "文件",
+    "目录",
     "记录",
     "现在",
     "我",
@@ -69,6 +75,15 @@ const PHRASES: &[&str] = &[
     "是",
     "的",
 ];
+
+/// The ways in which a writer says what it does next. One of [`ACTS`] must follow.
+const INTENTIONS: [&str; 7] =
+    ["i ll", "i will", "let me", "let s", "i need to", "i m going to", "i am going to"];
+const ACTS: &str =
+    "call use run check inspect examine look list read open search find fetch get update create send";
+/// After one of these and `the`, a word names what is acted on. After `use the`, it may name another tool.
+const BEFORE_OBJECT: &str =
+    "check inspect examine list read open see search find fetch get update create send at in of for";
 
 /// A shorter word of a string is not taken as the call's own, as it may be `no` or `not`.
 const OWN_WORD_LENGTH: usize = 4;
@@ -122,6 +137,26 @@ impl HarmlessWords {
             rest = rest.trim_start_matches(is_separator);
         }
         true
+    }
+
+    /// Whether `sentence` says that its writer now acts, and says nothing else: `Let me check the logs first.`
+    ///
+    /// Its words must be harmless, apart from `first` and a noun for what is acted on.
+    pub(super) fn is_announcement(&self, sentence: &str) -> bool {
+        let sentence = sentence.to_lowercase();
+        let all: Vec<_> = words(&sentence).filter(|word| !matches!(*word, "first" | "now")).collect();
+        let mut is_announced = false;
+        for (at, word) in all.iter().enumerate() {
+            let before = &all[..at];
+            let follows = |phrase: &str| before.ends_with(&phrase.split(' ').collect::<Vec<_>>());
+            is_announced |= is_listed(ACTS, word) && INTENTIONS.into_iter().any(follows);
+            let is_last_of_phrase = all.get(at + 1).is_none_or(|next| is_listed("to for in of and", next));
+            let is_object = matches!(before, [.., lead, "the"] if is_listed(BEFORE_OBJECT, lead));
+            if !(self.has(word) || is_object && is_last_of_phrase) {
+                return false;
+            }
+        }
+        is_announced && !sentence.contains(is_sign)
     }
 
     fn has(&self, word: &str) -> bool {

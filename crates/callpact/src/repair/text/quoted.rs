@@ -2,7 +2,7 @@
 
 use super::flaw::{Flaw, Kind};
 use super::read::Reader;
-use crate::json::{SyntaxErrorKind, Text, token, vector};
+use crate::json::{Segment, SyntaxErrorKind, Text, token, vector};
 use crate::repair::RepairCode;
 
 /// The quote that ends a string which `open` starts.
@@ -66,6 +66,31 @@ pub(super) struct Escaping {
     has_escaped_backslash: bool,
 }
 
+/// What the backslashes that one string keeps say about it.
+///
+/// Markdown and shells put a backslash before a mark to mean the mark alone, as in `SELECT \*`. So one
+/// before a mark is kept only in a string that shows otherwise that it is a path, a pattern or TeX.
+#[derive(Default)]
+struct KeptBackslashes {
+    before_mark: bool,
+    before_letter_or_point: bool,
+}
+
+impl KeptBackslashes {
+    fn add(&mut self, after: &str) {
+        if after.starts_with(|next: char| next.is_alphanumeric() || next == '.') {
+            self.before_letter_or_point = true;
+        } else {
+            self.before_mark = true;
+        }
+    }
+
+    fn may_be_escapes(&self, content: &str) -> bool {
+        let is_notation = || content.contains(['^', '|']) || content.contains(".*");
+        self.before_mark && !self.before_letter_or_point && !is_notation()
+    }
+}
+
 impl Escaping {
     pub(super) fn has_two_readings(&self) -> bool {
         (self.is_raw && self.has_escape) || (self.is_doubled && self.has_escaped_backslash)
@@ -101,6 +126,7 @@ impl Reader<'_> {
         let mut repairs = StringRepairs { quotes: open != '"', ..StringRepairs::default() };
         let mut content = Text::default();
         let (mut inner_quotes, mut must_pair) = (0_usize, false);
+        let mut kept = KeptBackslashes::default();
         let mut at = start + open.len_utf8();
         loop {
             let special = if open == '"' { vector::next_special(bytes, at) } else { next_special(bytes, at) };
@@ -119,7 +145,10 @@ impl Reader<'_> {
             match character {
                 '\\' => {
                     let (meaning, end) = escape(text, special, close)?;
-                    repairs.invalid_escape |= end == at;
+                    if end == at {
+                        repairs.invalid_escape = true;
+                        kept.add(&text[at..]);
+                    }
                     // A writer that escapes has no need to escape `"` between single quotes.
                     if meaning == '"' && close == '\'' {
                         return Err(Kind::MixedEscapes.at(start));
@@ -148,8 +177,14 @@ impl Reader<'_> {
         self.at = at;
         repairs.inner_quote = inner_quotes > 0;
         self.has_single_quotes |= open == '\'';
-        if must_pair && !inner_quotes.is_multiple_of(2) {
+        // In a list, two bare quotes may end one item and start the next, with a word for a comma.
+        let is_item = matches!(self.path.last(), Some(Segment::Index(_)));
+        let may_be_two_items = is_item && inner_quotes > 1 && matches!(close, '"' | '”');
+        if may_be_two_items || (must_pair && !inner_quotes.is_multiple_of(2)) {
             return Err(Kind::BareQuote.at(start));
+        }
+        if kept.may_be_escapes(&content) {
+            return Err(Kind::ForeignEscape.at(start));
         }
         if self.escaping.has_two_readings() {
             return Err(Kind::MixedEscapes.at(start));
@@ -187,7 +222,10 @@ fn keeps_backslash(after: &[u8]) -> bool {
     match after {
         [b'x', digits @ ..] => !are_hex(digits, 2),
         [b'U', digits @ ..] => !are_hex(digits, 8),
-        [b'u' | b'N', b'{', ..] | [b'0', ..] | [b'1'..=b'3', b'0'..=b'7', b'0'..=b'7', ..] => false,
+        [b'u' | b'N', b'{', ..]
+        | [b'u', b'0'..=b'9', ..]
+        | [b'0', ..]
+        | [b'1'..=b'3', b'0'..=b'7', b'0'..=b'7', ..] => false,
         [b'a' | b'e' | b'v', next, ..] => next.is_ascii_alphabetic(),
         [first, ..] => {
             first.is_ascii_alphanumeric() || !first.is_ascii() || b".()[]{}+*?^|- ".contains(first)

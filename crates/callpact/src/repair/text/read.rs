@@ -22,7 +22,7 @@ pub(super) struct Reader<'a> {
     pub(super) escaping: Escaping,
     pub(super) has_single_quotes: bool,
     depth: usize,
-    path: Path,
+    pub(super) path: Path,
     repairs: Vec<Repair>,
     budget: &'a mut RepairBudget,
 }

@@ -20,7 +20,7 @@ const REMARK_LETTERS: usize = 4;
 /// A sentence with one of these is English, so that the list of harmless words applies to it.
 const ENGLISH: &str = "the this that it is be i you not and should";
 /// With these, only the next words tell whether a sentence is about the value or about its writer's mistake.
-const OPEN_STARTS: &str = "i my that let we if";
+const OPEN_STARTS: &str = "i my that let we if would";
 
 impl<'t> Surroundings<'t> {
     /// `value_at` is the place of the first value among the pieces.
@@ -36,19 +36,22 @@ impl<'t> Surroundings<'t> {
             .filter(|sentence| !is_thought(sentence) && (!markup.is_tagged || ends_with_colon(sentence)))
             .unwrap_or_default();
 
+        let names = markup.names.iter().copied().chain(self.options.tool.as_deref());
+        let harmless = LazyCell::new(|| HarmlessWords::of_call(names, self.value));
+
         // What shares a fence with the value is code, unless it is a comment or only presents the call.
         let fenced = prose_in(fence_around(pieces, value_at)).flat_map(str::lines);
         let mut held: Vec<_> = fenced.filter(|line| !is_comment(line) && !is_thought(line)).collect();
         held.extend(after.clone().find(|prose| prose.contains(char::is_alphabetic)).map(opening));
         if self.options.level() == Level::Action {
-            held.push(introduction);
+            // A plain announcement introduces the call as well as a tag does.
+            let is_announced = !introduction.is_empty() && harmless.is_announcement(introduction);
+            held.extend((!is_announced).then_some(introduction));
             held.extend(after);
-            let before = prose_in(0..value_at).filter(|_| !markup.is_tagged);
+            let before = prose_in(0..value_at).filter(|_| !markup.is_tagged && !is_announced);
             held.extend(before.flat_map(str::lines).filter(|line| !is_thought(line)));
         }
 
-        let names = markup.names.iter().copied().chain(self.options.tool.as_deref());
-        let harmless = LazyCell::new(|| HarmlessWords::of_call(names, self.value));
         if !held.into_iter().all(|prose| harmless.cover(prose)) {
             let (expected, actual) =
                 ("JSON alone, with any change made in it", "beside text that may change it");

@@ -11,8 +11,18 @@ use crate::schema::view::Shape;
 const SEPARATORS: [char; 14] =
     [',', ';', '|', '，', '；', '｜', '、', '،', '•', '·', '\n', '\r', '\t', '\u{2028}'];
 
-/// Words and signs that join items when they stand alone between them.
-const JOINERS: [&str; 7] = ["and", "or", "&", "+", "/", "-", "*"];
+/// Signs that join items when they stand alone between them.
+const JOINERS: [&str; 5] = ["&", "+", "/", "-", "*"];
+
+/// In most languages the words for "and" and "or" have at most this many letters.
+const CONJUNCTION_LETTERS: usize = 3;
+
+/// The words of that length that are known to join no items.
+const PHRASE_WORDS: &str = "a all an are as at be by can da de del di for has her his in is it its la le my new of \
+    on our out the to up van von was";
+
+/// The words with which a phrase says that there is nothing: `not mentioned`.
+const DENIALS: [&str; 3] = ["no ", "not ", "none "];
 
 /// The ways to say that there are no items, in lower case.
 const WORDS_FOR_NOTHING: &[&str] = &[
@@ -30,15 +40,8 @@ const WORDS_FOR_NOTHING: &[&str] = &[
     "nan",
     "nil",
     "no",
-    "no one",
     "nobody",
     "none",
-    "none found",
-    "not applicable",
-    "not available",
-    "not provided",
-    "not specified",
-    "not found",
     "nothing",
     "tbd",
     "null",
@@ -57,7 +60,7 @@ const WORDS_FOR_NOTHING: &[&str] = &[
 pub(super) fn is_one_item(text: &str, level: Level) -> bool {
     let bare = text.trim_matches(|it: char| it.is_whitespace() || ".。()<>".contains(it));
     let lower = bare.to_lowercase();
-    if WORDS_FOR_NOTHING.contains(&lower.as_str()) || lower.starts_with("no ") {
+    if WORDS_FOR_NOTHING.contains(&lower.as_str()) || DENIALS.iter().any(|it| lower.starts_with(it)) {
         return false;
     }
     // An address, a hashtag and a sentence each have their mark once.
@@ -66,7 +69,7 @@ pub(super) fn is_one_item(text: &str, level: Level) -> bool {
         return false;
     }
     // Quotes, a closing bracket and tags are what is left of a list's syntax.
-    if text.starts_with(['"', '\'']) || text.ends_with(']') || text.contains("</") {
+    if text.trim_start_matches('(').starts_with(['"', '\'']) || text.ends_with(']') || text.contains("</") {
         return false;
     }
     // Chinese puts no space around "and".
@@ -85,8 +88,19 @@ pub(super) fn is_one_item(text: &str, level: Level) -> bool {
             || word.ends_with(|last: char| last.is_ascii_digit())
     };
     level != Level::Destructive
+        && !words().skip(1).zip(words().skip(2)).any(|(inner, _)| may_be_conjunction(inner))
         && !words().any(|word| JOINERS.contains(&word) || is_flag(word))
         && words().filter(is_whole).count() < 2
+}
+
+/// Whether a word between two others may be "and" or "or" in some language. One with only its first letter
+/// in capitals is part of a name.
+fn may_be_conjunction(word: &str) -> bool {
+    let is_name = word.starts_with(char::is_uppercase) && !word.chars().skip(1).any(char::is_uppercase);
+    word.chars().count() <= CONJUNCTION_LETTERS
+        && word.chars().all(|it| it.is_lowercase() || it.is_uppercase())
+        && !is_name
+        && !PHRASE_WORDS.split_whitespace().any(|known| known.eq_ignore_ascii_case(word))
 }
 
 /// Whether the member is a command line with several words, where a list would have one item for each.
