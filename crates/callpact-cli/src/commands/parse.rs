@@ -1,14 +1,19 @@
 //! `callpact parse`.
 
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
 use callpact::document::Form;
 use callpact::guard::{Guard, Judged, Offer, Policy, Sent, ToolNames};
 use callpact::mask::Pointer;
 use callpact::reply::{ReadOptions, Toolset};
 use callpact::wire::Target;
 use callpact::{Mark, ParseOptions, Unknown};
+use callpact_ledger::Ledger;
 
 use crate::failure::{Exit, Failure};
 use crate::judge::{JudgeOptions, Verdict};
+use crate::keys::PublicKey;
 use crate::load::SchemaFile;
 use crate::output::Output;
 use crate::policy::{EVERY_TOOL, Pointers, target_parser, tool_names, unknown_parser};
@@ -44,9 +49,14 @@ pub(crate) struct Args {
     /// Decode output that answers the schema as `wire --for TARGET` wrote it
     #[arg(long = "for", value_name = "TARGET", value_parser = target_parser())]
     target: Option<Target>,
-    /// Mask this path in remarks, such as /password; may be repeated
+    /// Mask this path in remarks and the ledger, such as /password; may be repeated
     #[arg(long, value_name = "PATH", value_parser = Pointer::list)]
     sensitive: Vec<Pointers>,
+    /// Record each call or answer in this SQLite file or postgres:// URL
+    #[arg(long, value_name = "LEDGER")]
+    ledger: Option<PathBuf>,
+    #[command(flatten)]
+    public_key: PublicKey,
     /// The input is a provider's whole response, or a recorded stream
     #[arg(long, help_heading = "Responses")]
     response: bool,
@@ -72,14 +82,39 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         sensitive: args.sensitive.concat(),
         ..Policy::default()
     };
-    let guard = match file.form() {
+    let mut guard = match file.form() {
         Form::Tools => guard_of_tools(&file, policy, response)?,
         _ => guard_of_answer(&file, policy, out)?,
     };
-    let tools = Toolset::from(guard);
-    let named = tools.offers().filter_map(|offer| tools.tool(&offer.name));
-    judge.is_sensitive = named.chain(tools.offered_answer()).any(|tool| tool.mask().applies());
+    if let (Some(_), Some(path)) = (&args.ledger, guard.unused_sensitive_paths().first()) {
+        return Err(Failure::usage(format_args!(
+            "{} has nothing at the sensitive path {path}",
+            file.source.name
+        )));
+    }
+    let not_recorded = Arc::new(OnceLock::new());
+    if let Some(location) = &args.ledger {
+        let (ledger, first) =
+            (args.public_key.give_to(|| Ok(Ledger::open(location)?))?, Arc::clone(&not_recorded));
+        let recorder = ledger.guard_recorder(move |error| _ = first.set(error.to_string()));
+        guard = guard.with_recorder(Arc::new(recorder)).map_err(Failure::usage)?;
+    }
+    judge.is_sensitive = guard.tools().chain(guard.offered_answer()).any(|tool| tool.mask().applies());
     let options = ReadOptions { parse: ParseOptions { stop, ..ParseOptions::default() }, text_calls, choice };
+    let exit = judge_input(&judge, &guard.into(), response, &options, out)?;
+    match not_recorded.get() {
+        Some(why) => Err(Failure::usage(format_args!("not every call was recorded: {why}"))),
+        None => Ok(exit),
+    }
+}
+
+fn judge_input(
+    judge: &JudgeOptions,
+    tools: &Toolset,
+    response: bool,
+    options: &ReadOptions,
+    out: &mut Output,
+) -> Result<Exit, Failure> {
     if !response {
         let name = tools.offers().next().map(|offer| offer.name.as_str());
         return judge.run(out, |text| {
@@ -88,7 +123,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         });
     }
     judge.run(out, |response| {
-        let reply = tools.read_with(response, &options);
+        let reply = tools.read_with(response, options);
         if tools.offered_answer().is_none() || reply.calls().is_ok_and(|calls| !calls.is_empty()) {
             return Verdict::Reply(Box::new(reply));
         }

@@ -209,3 +209,27 @@ fn a_response_with_no_text_is_no_answer() {
     let ran = folder.pipe("parse s.json --response --defaults --json", anthropic("end_turn", "")).exits(1);
     assert_eq!(ran.json()["errors"][0]["code"], json(r#""no_value""#));
 }
+
+#[test]
+fn a_ledger_gets_each_call_of_a_response_masked_and_with_its_wire_form() {
+    let response = anthropic(
+        "tool_use",
+        r#"{"type":"tool_use","id":"a","name":"weather_get","input":{"city":"Oslo","days":null}},
+           {"type":"tool_use","id":"b","name":"purge","input":{"city":"Oslo","days":99}}"#,
+    );
+    let (folder, command) =
+        (tools(), "parse tools.json --response --for openai-strict --ledger l.db --sensitive");
+    folder.pipe(&format!("{command} /ctiy"), &response).exits(2).remarks("/ctiy");
+    folder.pipe(&format!("{command} /city"), &response).exits(1).prints("Oslo");
+    let ledger = callpact_ledger::Ledger::open_existing(folder.path("l.db")).unwrap();
+    let records: Vec<_> =
+        ledger.records(&Default::default()).unwrap().map(|it| it.unwrap().to_json()).collect();
+    let mut stored: Vec<_> =
+        records.iter().map(|it| format!("{} {} {}", it["name"], it["state"], it["target"])).collect();
+    stored.sort();
+    assert_eq!(
+        stored,
+        [r#""purge" "manual_review" "openai-strict""#, r#""weather.get" "migrated" "openai-strict""#]
+    );
+    assert!(!Value::from(records).to_string().contains("Oslo"));
+}
