@@ -58,8 +58,8 @@ class StoredForm:
         if isinstance(made, dict):
             if all(isinstance(key, str) for key in made):
                 renamed = (it for it in self.aliases if made.keys() <= it.keys() and sent.keys() <= set(it.values()))
-                keys = next(renamed, {})
-                return {keys.get(name, name): it for name, it in made.items()}
+                sent_keys = next(renamed, {})
+                return {sent_keys.get(name, name): it for name, it in made.items()}
             return dict(zip(sent, made.values(), strict=True)) if len(sent) == len(made) else None
         if (fields := getattr(type(made), "__pydantic_fields__", None)) is not None:
             members = dict(getattr(made, "__pydantic_extra__", None) or {})
