@@ -1,6 +1,9 @@
 //! Building, running, writing and comparing schemas. `callpact_host` says what each function does.
 
-use callpact::{Schema, Scope, document};
+use std::sync::Arc;
+
+use callpact::{Schema, Scope, Value, document};
+use callpact_host::diff::Age;
 use callpact_host::js::check::Settling;
 use callpact_host::js::numbers::BigNumbers;
 use callpact_host::js::{self, Session, build, sides, stripping, tape};
@@ -12,6 +15,7 @@ use crate::Handle;
 use crate::bridge::Bridge;
 use crate::fault::{Result, misuse};
 use crate::options::optional;
+use crate::server::Server;
 use crate::text::{Bytes, Json};
 
 fn embedded(handles: Option<Vec<&Handle>>) -> Option<Vec<&Schema>> {
@@ -190,9 +194,20 @@ pub fn generate(schema: &Handle) -> Option<String> {
     js::generate(schema)
 }
 
+/// The function that is `served` gets `[isNew, tape]`, and says whether that schema takes the value.
 #[napi(catch_unwind)]
-pub fn diff(old: &Handle, new: &Handle, options: Option<Json>) -> Result<String> {
-    Ok(tape::report(callpact_host::diff::schemas(old, new, optional(options))?))
+pub fn diff(
+    old: &Handle,
+    new: &Handle,
+    options: Option<Json>,
+    server: &External<Arc<Server>>,
+    served: u32,
+) -> Result<String> {
+    let takes = |age, value: &Value| {
+        let value = tape::of_value(value.clone(), BigNumbers::Refuse).ok()?;
+        server.call(served, format_args!("[{},{value}]", age == Age::New))?["value"].as_bool()
+    };
+    Ok(tape::report(callpact_host::diff::schemas(old, new, optional(options), takes)?))
 }
 
 #[napi(catch_unwind)]

@@ -4,8 +4,10 @@ import { compared } from "./compared.js";
 import type { Path } from "./errors.js";
 import { type Json, optionsJson, stringify } from "./json.js";
 import { native } from "./native.js";
+import { parseValue } from "./parse.js";
 import type { SchemaLike } from "./resolve.js";
-import { read } from "./tape.js";
+import { serve, server } from "./served.js";
+import { assemble, read, type Tape } from "./tape.js";
 
 /** Whether every value of one schema fits another. A `no` has a value that shows it. */
 export type Verdict =
@@ -40,7 +42,11 @@ export interface DiffOptions {
 
 /** Compares the JSON that two schemas take. Where a callback is added or changed, the verdict is `unknown`. */
 export function diff(before: SchemaLike, after: SchemaLike, options?: DiffOptions): Diff {
-  return read(native.diff(compared(before), compared(after), optionsJson(options)));
+  const takes = ([isNew, value]: [boolean, Tape]) => {
+    const outcome = parseValue(isNew ? after : before, assemble(value));
+    return String(outcome.ok && outcome.repairs.every((repair) => repair.code === "default"));
+  };
+  return read(native.diff(compared(before), compared(after), optionsJson(options), server(), serve(takes)));
 }
 
 /** Compares two tool lists in any provider's shape, or two snapshots. */

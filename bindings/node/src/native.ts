@@ -105,7 +105,7 @@ interface Addon {
   replyPartialAnswer(stream: Replies): string | null;
   replyFinish(stream: Replies): Reply;
 
-  diff(before: Handle, after: Handle, options: Options): string;
+  diff(before: Handle, after: Handle, options: Options, server: Held<"server">, served: number): string;
   diffTools(before: string, after: string, options: Options): string;
   snapshot(list: string): string;
 

@@ -325,3 +325,11 @@ test("diff sees through a check that stays or goes", () => {
   for (const [at, [before, after]] of widened.entries())
     assert.equal(diff(before, after).backward.verdict, "yes", `pair ${at}`);
 });
+
+test("a witness is given only if the schema's own checks pass it", () => {
+  const verdicts = [() => true, () => false, () => assert.fail()].map((check) => {
+    const before = z.object({ a: z.string().refine(check) });
+    return diff(before, before.extend({ b: z.int() })).backward.verdict;
+  });
+  assert.deepEqual(verdicts, ["no", "unknown", "unknown"]);
+});

@@ -1,23 +1,30 @@
 //! Diffs and snapshots.
 
-use callpact_host::diff as operations;
+use callpact::Value;
+use callpact_host::diff::{self as operations, Age};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::callback::released;
+use crate::callback::{attempt, released};
 use crate::fault::raise;
 use crate::output::report;
 use crate::schema::Schema;
 use crate::{input, options};
 
+/// `takes(is_new, value)` says whether that schema takes the value, or gives `None` if it cannot tell.
 #[pyfunction]
 pub(crate) fn diff<'py>(
     old: &Schema,
     new: &Schema,
+    takes: Py<PyAny>,
     options: &Bound<'py, PyDict>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (py, options) = (options.py(), options::given(Some(options))?);
-    report(py, &released(py, || operations::schemas(&old.core, &new.core, options))?.map_err(raise)?)
+    let takes = |age, value: &Value| {
+        attempt(|py| takes.call1(py, (age == Age::New, report(py, value)?))?.extract::<Option<bool>>(py))
+            .ok()?
+    };
+    report(py, &released(py, || operations::schemas(&old.core, &new.core, options, takes))?.map_err(raise)?)
 }
 
 #[pyfunction]

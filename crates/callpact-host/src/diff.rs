@@ -2,7 +2,7 @@
 
 use callpact::json_schema::Import;
 use callpact::{Schema, Value};
-use callpact_analysis::diff::{Diff, Objects};
+use callpact_analysis::diff::{Diff, HOST_CHECKS, Objects, Verdict};
 use callpact_analysis::snapshot::Snapshot;
 
 use crate::{Options, Result};
@@ -21,10 +21,59 @@ fn report(mut json: Value, is_breaking: bool, text: String) -> Value {
 }
 
 /// The report on the change from one schema to another.
-pub fn schemas(old: &Schema, new: &Schema, options: Options) -> Result<Value> {
-    let compare = if options.is_set("outputs")? { Diff::of_outputs } else { Diff::between };
-    let diff = compare(old, new, options.read_all(objects)?);
+///
+/// A witness that would have to pass the program's own checks leaves the verdict `unknown`. So the program
+/// is asked: `takes` runs its old or its new schema on a value, and gives nothing if that threw.
+pub fn schemas(
+    old: &Schema,
+    new: &Schema,
+    options: Options,
+    takes: impl Fn(Age, &Value) -> Option<bool>,
+) -> Result<Value> {
+    let is_output = options.is_set("outputs")?;
+    let objects = options.read_all(objects)?;
+    let mut diff =
+        if is_output { Diff::of_outputs(old, new, objects) } else { Diff::between(old, new, objects) };
+    let is_unknown = |verdict: &Verdict| matches!(verdict, Verdict::Unknown { .. });
+    let is_open = is_unknown(&diff.backward) || is_unknown(&diff.forward);
+    if is_open && !is_output && (has_host_checks(old) || has_host_checks(new)) {
+        let unchecked = Diff::between(&without_host_checks(old), &without_host_checks(new), objects);
+        for (verdict, candidate, from, to) in [
+            (&mut diff.backward, unchecked.backward, Age::Old, Age::New),
+            (&mut diff.forward, unchecked.forward, Age::New, Age::Old),
+        ] {
+            if let Verdict::No { witness } = &candidate
+                && is_unknown(verdict)
+                && takes(from, witness) == Some(true)
+                && takes(to, witness) == Some(false)
+            {
+                *verdict = candidate;
+            }
+        }
+    }
     Ok(report(diff.to_json(), diff.is_breaking(), diff.to_string()))
+}
+
+/// One of the two schemas that are compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Age {
+    /// The schema before the change.
+    Old,
+    /// The schema after it.
+    New,
+}
+
+fn has_host_checks(schema: &Schema) -> bool {
+    let graph = schema.graph();
+    graph.ids().any(|id| graph[id].notes.as_ref().is_some_and(|notes| notes.extra.contains_key(HOST_CHECKS)))
+}
+
+fn without_host_checks(schema: &Schema) -> Schema {
+    schema.map_nodes(|id, builder| {
+        if let Some(notes) = &mut builder[id].notes {
+            notes.extra.remove(HOST_CHECKS);
+        }
+    })
 }
 
 /// The report on the change from one list of tools to another.

@@ -164,7 +164,6 @@ impl Options {
             stop: self.text("stop")?,
             normal_stops: self.texts("normal_stops")?,
             tool: self.text("tool")?,
-            ..ParseOptions::default()
         })
     }
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from . import _native
+from ._errors import ModelError
 from ._schema import SchemaLike, resolve
 from ._toolset import tool_list
 
@@ -55,9 +56,22 @@ def _read(json: dict[str, Any]) -> Diff:
     return Diff(json["breaking"], backward, forward, tuple(changes), json["text"])
 
 
-def _compared(source: SchemaLike[Any]) -> _native.Schema[Any]:
-    schema = resolve(source)
+def _compared(schema: _native.Schema[Any]) -> _native.Schema[Any]:
     return schema._model.compared() if schema._model else schema
+
+
+def _takes(schema: _native.Schema[Any], value: object) -> bool | None:
+    """Whether the schema and its validators take a value, unless one of them raises."""
+    try:
+        if not schema._allows(value):
+            return False
+        if schema._model:
+            schema._model.build(value, None)
+    except ModelError:
+        return False
+    except Exception:
+        return None
+    return True
 
 
 def diff(old: SchemaLike[Any], new: SchemaLike[Any], *, exact: bool = False, outputs: bool = False) -> Diff:
@@ -65,7 +79,12 @@ def diff(old: SchemaLike[Any], new: SchemaLike[Any], *, exact: bool = False, out
 
     With `outputs` they describe results, so that taking more is what breaks a reader.
     """
-    return _read(_native.diff(_compared(old), _compared(new), {"exact": exact, "outputs": outputs}))
+    before, after = resolve(old), resolve(new)
+
+    def takes(is_new: bool, value: object) -> bool | None:
+        return _takes(after if is_new else before, value)
+
+    return _read(_native.diff(_compared(before), _compared(after), takes, {"exact": exact, "outputs": outputs}))
 
 
 def diff_tools(old: object, new: object, *, exact: bool = False) -> Diff:

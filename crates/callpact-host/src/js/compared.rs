@@ -3,6 +3,7 @@
 use callpact::schema::{NodeId, Step};
 use callpact::{Schema, Value};
 use callpact_analysis::canonical::Fingerprint;
+use callpact_analysis::diff::HOST_CHECKS;
 
 use super::callback::Callback;
 use super::sides;
@@ -52,7 +53,7 @@ pub fn compared_side(schema: &Schema, functions: &Value) -> Schema {
             names.push(name);
         }
         if !names.is_empty() {
-            builder[id].notes_mut().extra.insert("x-host-checks", names.into());
+            builder[id].notes_mut().extra.insert(HOST_CHECKS, names.into());
         }
     })
 }
