@@ -15,7 +15,7 @@ use crate::outcome::complaints;
 use crate::{input, output};
 
 /// Below this size, giving up the GIL and waiting to get it back costs more than the work.
-const LONG_TEXT: usize = 32 << 10;
+pub(crate) const LONG_TEXT: usize = 32 << 10;
 
 thread_local! {
     /// What a callback raised, until the core has returned.
@@ -39,7 +39,11 @@ pub(crate) fn released_for<T: Ungil>(
 
 /// [`released`] for work that records a callback's failure. Only the likes of Ctrl-C are raised.
 pub(crate) fn recorded<T: Ungil>(py: Python<'_>, work: impl Ungil + FnOnce() -> T) -> PyResult<T> {
-    let done = py.detach(work);
+    forgiving(py, py.detach(work))
+}
+
+/// `done`, unless a callback raised the likes of Ctrl-C meanwhile.
+pub(crate) fn forgiving<T>(py: Python<'_>, done: T) -> PyResult<T> {
     RAISED.take().filter(|error| !error.is_instance_of::<PyException>(py)).map_or(Ok(done), Err)
 }
 

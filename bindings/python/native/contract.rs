@@ -28,7 +28,7 @@ pub(crate) struct Contract {
 }
 
 impl Contract {
-    fn schema_of(&self, version: u32) -> PyResult<&Py<Schema>> {
+    pub(crate) fn schema_of(&self, version: u32) -> PyResult<&Py<Schema>> {
         Ok(&self.schemas[&operations::version(&self.core, version).map_err(raise)?.number()])
     }
 

@@ -45,7 +45,7 @@ fn replay_options(parse: &Bound<'_, PyDict>, accept: Vec<String>) -> PyResult<Re
 }
 
 #[pyclass(frozen, module = "callpact._native")]
-pub(crate) struct Ledger(store::Ledger);
+pub(crate) struct Ledger(pub(crate) store::Ledger);
 
 #[pymethods]
 impl Ledger {

@@ -5,6 +5,7 @@ mod callback;
 mod contract;
 mod diff;
 mod fault;
+mod guard;
 mod input;
 mod interned;
 mod ledger;

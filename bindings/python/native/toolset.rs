@@ -1,109 +1,79 @@
 //! Toolsets, and the replies that they read.
 
-use std::collections::HashMap;
-
-use callpact::reply::{self, Offer, ReadOptions};
-use callpact::{Mark, Outcome, Value, object};
+use callpact::guard::{Judged, Sent};
+use callpact::reply::{self, ProvisionalReply};
+use callpact::{ParseOptions, Value, object};
+use callpact_host::Options;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyString};
 
-use crate::callback::{released, released_for};
-use crate::fault::{bad_schema, misuse};
-use crate::outcome::{refused, unread};
-use crate::output::report;
-use crate::schema::Schema;
+use crate::callback::{LONG_TEXT, forgiving, recorded, released_for};
+use crate::fault::misuse;
+use crate::guard::{Checked, Entry, Guard, Setup, note_raised, shown};
+use crate::outcome::{raised, refused};
+use crate::output::{exact, report};
 use crate::{input, options};
 
 #[pyclass(frozen, module = "callpact._native")]
-pub(crate) struct Toolset {
-    tools: reply::Toolset,
-    /// By each tool's own name.
-    schemas: HashMap<String, Py<Schema>>,
-}
+pub(crate) struct Toolset(Guard);
 
 impl Toolset {
-    fn aimed(
-        py: Python<'_>,
-        tools: reply::Toolset,
-        schemas: HashMap<String, Py<Schema>>,
-        target: Option<&str>,
-    ) -> PyResult<Self> {
-        let target = target.map(|it| options::named("target", it)).transpose()?;
-        Ok(Self {
-            tools: released(py, || target.into_iter().fold(tools, reply::Toolset::for_target))?,
-            schemas,
-        })
-    }
-
-    /// The result of a call of the tool whose own name is `name`, if there is one.
-    fn conclude<'py>(
+    /// Judges arguments that Python has decoded already. Without a `name` they are the answer.
+    fn judge_value<'py>(
         &self,
-        py: Python<'py>,
         name: Option<&str>,
-        outcome: &Outcome<'_>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        match (name.and_then(|name| self.schemas.get(name)), outcome) {
-            (Some(schema), _) => schema.get().conclude(py, outcome, true),
-            (None, Err(refusal)) => refused(py, refusal, None),
-            (None, Ok(_)) => Err(misuse("a call of no tool was accepted")),
-        }
+        value: &Bound<'py, PyAny>,
+        options: &ParseOptions,
+        model: Option<&str>,
+    ) -> PyResult<(Judged<'static>, Bound<'py, PyAny>)> {
+        let (py, tools) = (value.py(), &self.0.tools);
+        let tool = name.map_or(tools.offered_answer(), |name| tools.tool(name));
+        let limits = tool.map_or(tools.limits(), |tool| tool.schema().limits());
+        let sent_as = |value| match name {
+            Some(name) => Sent::value(name, value),
+            None => Sent::answer_value(value),
+        };
+        let sent = match input::value(value, limits) {
+            Ok(copy) => sent_as(copy),
+            Err(error) => sent_as(Value::Null).refused((*error).into()),
+        };
+        self.0.judge(py, sent.by_model(model), options, true, |outcome| input::as_written(value, outcome))
     }
-}
-
-fn read_options(
-    text_calls: bool,
-    choice: Option<usize>,
-    options: &Bound<'_, PyDict>,
-) -> PyResult<ReadOptions> {
-    Ok(ReadOptions { parse: options::parse(Some(options))?, text_calls, choice })
 }
 
 #[pymethods]
 impl Toolset {
-    /// Each of `tools` is a name, a description, a schema and whether it is destructive.
     #[new]
-    fn new(
-        py: Python<'_>,
-        tools: Vec<(String, Option<String>, Py<Schema>, bool)>,
-        target: Option<&str>,
-    ) -> PyResult<Self> {
-        let offers = tools.iter().map(|(name, description, schema, destructive)| Offer {
-            description: description.clone(),
-            mark: if *destructive { Mark::Destructive } else { Mark::Unmarked },
-            ..Offer::new(name, schema.get().core.clone())
-        });
-        let toolset = reply::Toolset::new(offers).map_err(bad_schema)?;
-        Self::aimed(
-            py,
-            toolset,
-            tools.into_iter().map(|(name, _, schema, _)| (name, schema)).collect(),
-            target,
-        )
+    fn new(py: Python<'_>, entries: Vec<Entry<'_>>, setup: Setup<'_>) -> PyResult<Self> {
+        Guard::new(py, &entries, setup).map(Self)
     }
 
     #[staticmethod]
-    fn from_list(list: &Bound<'_, PyAny>, target: Option<&str>) -> PyResult<Self> {
-        let (py, list) = (list.py(), input::document(list, None)?);
-        let tools = released(py, || reply::Toolset::from_json(&list))?;
-        let tools = tools.map_err(bad_schema)?;
-        let schemas =
-            tools.offers().map(|it| Ok((it.name.clone(), Py::new(py, Schema::from(it.schema.clone()))?)));
-        let schemas = schemas.collect::<PyResult<_>>()?;
-        Self::aimed(py, tools, schemas, target)
+    fn from_list(list: &Bound<'_, PyAny>, setup: Setup<'_>) -> PyResult<Self> {
+        Guard::from_list(list, setup).map(Self)
     }
 
     fn names(&self) -> Vec<&str> {
-        self.tools.offers().map(|offer| offer.name.as_str()).collect()
+        self.0.tools.tools().map(|tool| tool.name()).collect()
     }
 
     /// The own name of the tool that a model calls `name`.
     fn find(&self, name: &str) -> Option<&str> {
-        self.tools.find(name).map(|offer| offer.name.as_str())
+        self.0.tools.tool(name).map(|tool| tool.name())
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.0.tools.warnings().collect()
     }
 
     fn wire<'py>(&self, py: Python<'py>, api: Option<&str>) -> PyResult<Bound<'py, PyAny>> {
-        let wire = self.tools.wire().ok_or_else(|| misuse("a toolset needs a `target` to be sent"))?;
+        let wire = self.0.tools.wire().ok_or_else(|| misuse("a toolset needs a `target` to be sent"))?;
         report(py, &wire.to_json(options::api(wire.target(), api)?))
+    }
+
+    fn shown<'py>(&self, py: Python<'py>, name: Option<&str>) -> PyResult<Bound<'py, PyAny>> {
+        let tool = name.map_or(self.0.tools.offered_answer(), |name| self.0.tools.tool(name));
+        shown(py, tool.ok_or_else(|| misuse("no such tool"))?)
     }
 
     fn parse<'py>(
@@ -113,11 +83,7 @@ impl Toolset {
         options: &Bound<'py, PyDict>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, text, options) = (text.py(), input::text(text)?, options::parse(Some(options))?);
-        self.conclude(
-            py,
-            self.find(name),
-            &released_for(py, &text, || self.tools.parse(name, &*text, &options))?,
-        )
+        Ok(self.0.judge(py, Sent::text(name, &*text), &options, text.len() >= LONG_TEXT, |it| it)?.1)
     }
 
     fn parse_value<'py>(
@@ -126,79 +92,155 @@ impl Toolset {
         value: &Bound<'py, PyAny>,
         options: &Bound<'py, PyDict>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, options, offer) = (value.py(), options::parse(Some(options))?, self.tools.find(name));
-        match input::value(value, offer.map_or(self.tools.limits(), |it| it.schema.limits())) {
-            Ok(copy) => {
-                let outcome = released(py, || self.tools.parse_value(name, copy, &options))?;
-                self.conclude(py, self.find(name), &input::as_written(value, outcome))
-            }
-            Err(error) => unread(py, *error, offer.map(|it| &it.schema)),
-        }
+        Ok(self.judge_value(Some(name), value, &options::parse(Some(options))?, None)?.1)
     }
 
-    fn read(
+    /// For a framework: the result, whether the arguments can pass as they came, and the repaired
+    /// arguments in the form that the model was shown.
+    fn judge<'py>(
         &self,
+        name: Option<&str>,
+        arguments: &Bound<'py, PyAny>,
+        stop: Option<String>,
+        model: Option<&str>,
+    ) -> PyResult<(Bound<'py, PyAny>, bool, Option<String>)> {
+        let (py, options) = (arguments.py(), ParseOptions { stop, ..ParseOptions::default() });
+        let text = arguments.is_instance_of::<PyString>().then(|| input::text(arguments)).transpose()?;
+        let (call, result) = match &text {
+            Some(text) => {
+                let sent = name.map_or(Sent::answer(&**text), |name| Sent::text(name, &**text));
+                self.0.judge(py, sent.by_model(model), &options, text.len() >= LONG_TEXT, |it| it)?
+            }
+            None => self.judge_value(name, arguments, &options, model)?,
+        };
+        Ok((result, call.is_unchanged(), call.repaired_as_shown().map(|it| it.to_string())))
+    }
+
+    /// What an MCP server answers to a refused call, and whether that is a JSON-RPC error.
+    #[staticmethod]
+    fn mcp_refusal<'py>(
+        py: Python<'py>,
+        feedback: &str,
+        asked_for_task: bool,
+    ) -> PyResult<(Bound<'py, PyAny>, bool)> {
+        let answer = Judged::mcp_refusal(feedback, asked_for_task);
+        Ok((report(py, answer.as_ref().unwrap_or_else(|error| error))?, answer.is_err()))
+    }
+
+    /// `is_decoded` says that Python wrote the text, for a response that came as objects.
+    fn read(
+        this: Py<Self>,
         response: &Bound<'_, PyAny>,
-        text_calls: bool,
-        choice: Option<usize>,
+        is_decoded: bool,
         options: &Bound<'_, PyDict>,
     ) -> PyResult<Reply> {
-        let (py, text, options) =
-            (response.py(), input::text(response)?, read_options(text_calls, choice, options)?);
-        released_for(py, &text, || Reply(self.tools.read_with(&*text, &options)))
+        let (py, text) = (response.py(), input::text(response)?);
+        let (tools, options) = (&this.get().0.tools, options::read(Some(options), Options::reply)?);
+        let examine = || tools.examine_reply(&*text, &options);
+        let reply = if text.len() < LONG_TEXT { forgiving(py, examine())? } else { recorded(py, examine)? };
+        let decoded = Vec::from_iter(is_decoded.then(|| String::from_utf8_lossy(&text).into_owned()));
+        Reply::new(py, this, reply, &decoded)
     }
 
-    fn stream(
-        &self,
-        text_calls: bool,
-        choice: Option<usize>,
-        options: &Bound<'_, PyDict>,
-    ) -> PyResult<ReplyStream> {
-        Ok(ReplyStream(Some(self.tools.stream_with(&read_options(text_calls, choice, options)?))))
+    fn stream(&self, options: &Bound<'_, PyDict>) -> PyResult<ReplyStream> {
+        Ok(ReplyStream(Some(self.0.tools.stream_with(&options::read(Some(options), Options::reply)?))))
     }
 }
 
-/// A call's id, name, namespace, raw arguments and result.
-type CallParts<'a, 'py> = (Option<&'a str>, &'a str, Option<&'a str>, &'a str, Bound<'py, PyAny>);
-
 #[pyclass(frozen, module = "callpact._native")]
-pub(crate) struct Reply(reply::Reply);
+pub(crate) struct Reply {
+    reply: reply::Reply,
+    tools: Py<Toolset>,
+    /// What the Python half made of each call.
+    checked: Vec<Checked>,
+}
+
+impl Reply {
+    /// `decoded` has the texts that Python wrote for a response that came as objects.
+    fn new(
+        py: Python<'_>,
+        tools: Py<Toolset>,
+        reply: ProvisionalReply,
+        decoded: &[String],
+    ) -> PyResult<Self> {
+        let guard = &tools.get().0;
+        let mut checked = Vec::new();
+        for call in reply.calls().unwrap_or_default() {
+            let mut one = guard.check(py, call.judged(), |outcome| input::as_decoded(decoded, outcome));
+            if let Some(error) = one.raised.take() {
+                note_raised(py, error)?;
+            }
+            checked.push(one);
+        }
+        let reply = guard.recording(py, || reply.conclude(|position, _| checked[position].verdict.clone()));
+        Ok(Self { reply, tools, checked })
+    }
+}
+
+/// A call's id, name, namespace, raw arguments, result, id as sent, request id and decisions.
+type CallParts<'a, 'py> = (
+    Option<&'a str>,
+    &'a str,
+    Option<&'a str>,
+    &'a str,
+    Bound<'py, PyAny>,
+    Option<&'a str>,
+    Option<&'a str>,
+    Option<Bound<'py, PyAny>>,
+);
 
 #[pymethods]
 impl Reply {
     fn about<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let about = object! {
-            "api" => self.0.api().map(|api| api.as_str()),
-            "stop" => self.0.stop(),
-            "text" => self.0.text(),
-            "calls_left_in_text" => self.0.calls_left_in_text(),
+            "api" => self.reply.api().map(|api| api.as_str()),
+            "stop" => self.reply.stop(),
+            "text" => self.reply.text(),
+            "calls_left_in_text" => self.reply.calls_left_in_text(),
         };
         report(py, &about)
     }
 
     fn refusal<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        self.0.refusal().map(|refusal| refused(py, refusal, None)).transpose()
+        self.reply.refusal().map(|refusal| refused(py, refusal, None)).transpose()
     }
 
-    /// Nothing if the reply is refused and has no call to carry that. `decoded` has the texts that Python wrote
-    /// for a response that came as objects.
-    fn calls<'py>(
-        &self,
-        py: Python<'py>,
-        tools: &Toolset,
-        decoded: Vec<String>,
-    ) -> PyResult<Option<Vec<CallParts<'_, 'py>>>> {
-        let Ok(calls) = self.0.calls() else { return Ok(None) };
-        let parts = calls.iter().map(|call| {
-            let outcome = input::as_decoded(&decoded, call.outcome().cloned());
-            let result = tools.conclude(py, Some(call.name()), &outcome)?;
-            Ok((call.id(), call.name(), call.namespace(), call.raw(), result))
-        });
-        parts.collect::<PyResult<_>>().map(Some)
+    fn calls<'py>(&self, py: Python<'py>) -> PyResult<Vec<CallParts<'_, 'py>>> {
+        let mut parts = Vec::new();
+        for (call, checked) in self.reply.calls().unwrap_or_default().iter().zip(&self.checked) {
+            let judged = call.judged();
+            let result = self.tools.get().0.result(py, judged, checked)?;
+            let decisions = judged.decisions().map(|it| exact(py, &it.clone().into())).transpose()?;
+            let request_id = judged.labels().request_id.as_deref();
+            parts.push((
+                call.id(),
+                call.name(),
+                call.namespace(),
+                call.raw(),
+                result,
+                call.sent_id(),
+                request_id,
+                decisions,
+            ));
+        }
+        Ok(parts)
+    }
+
+    fn answer(&self, py: Python<'_>) -> PyResult<&str> {
+        self.reply.answer().map_err(|refusal| raised(py, &refusal, None))
+    }
+
+    fn parse_answer<'py>(&self, options: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, guard) = (options.py(), &self.tools.get().0);
+        if guard.tools.offered_answer().is_none() {
+            return Err(misuse("the toolset was given no `answer`"));
+        }
+        let options = options::read(Some(options), Options::reply)?.parse;
+        Ok(guard.judge(py, self.reply.sent_answer(), &options, true, |it| it)?.1)
     }
 
     fn error_result<'py>(&self, py: Python<'py>, index: usize, message: &str) -> PyResult<Bound<'py, PyAny>> {
-        let call = self.0.calls().ok().and_then(|calls| calls.get(index));
+        let call = self.reply.calls().ok().and_then(|calls| calls.get(index));
         report(py, &call.ok_or_else(|| misuse("no such call"))?.error_result_with(message))
     }
 }
@@ -241,8 +283,8 @@ impl ReplyStream {
         report(py, &self.open()?.partial_answer().map(|partial| partial.to_json()).into())
     }
 
-    fn finish(&mut self, py: Python<'_>) -> PyResult<Reply> {
+    fn finish(&mut self, py: Python<'_>, tools: Py<Toolset>, decoded: Vec<String>) -> PyResult<Reply> {
         let stream = self.0.take().ok_or_else(finished)?;
-        released(py, || Reply(stream.finish()))
+        Reply::new(py, tools, recorded(py, || stream.examine())?, &decoded)
     }
 }

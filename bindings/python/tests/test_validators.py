@@ -33,7 +33,7 @@ from support import faults
 from typing_extensions import TypedDict
 
 import callpact
-from callpact.integrations import _arguments
+from callpact.integrations._framework import FrameworkGuard, FrameworkTool
 
 
 def to_cents(sent: Any) -> Any:
@@ -78,7 +78,9 @@ def test_a_before_validator_gets_the_value_as_sent_through_every_way_in() -> Non
     assert results == [callpact.Accepted(meant)] * len(results)
     assert "x-" not in json.dumps(callpact.wire(Pay, "mcp").schema)
     validator = TypeAdapter(Pay).validator
-    assert _arguments.parse(Pay.model_json_schema(), validator, text).unwrap() == json.loads(text)
+    assert FrameworkGuard({}).judge(
+        FrameworkTool("pay", Pay.model_json_schema(), validator), text
+    ).result.unwrap() == json.loads(text)
 
 
 def test_whatever_pydantic_takes_gives_its_result() -> None:
@@ -140,7 +142,11 @@ def test_a_decimal_keeps_every_digit(digits: str) -> None:
     nested = callpact.parse(dict[str, list[Decimal]], f"{{a: [1, {digits}]}}").unwrap()
     assert [str(it) for it in nested["a"]] == ["1", digits]
     model = holding(Decimal)
-    given = _arguments.parse(model.model_json_schema(), TypeAdapter(model).validator, f'{{"a": {digits}}}')
+    given = (
+        FrameworkGuard({})
+        .judge(FrameworkTool("pay", model.model_json_schema(), TypeAdapter(model).validator), f'{{"a": {digits}}}')
+        .result
+    )
     assert given.unwrap() == {"a": digits}
 
 

@@ -7,6 +7,7 @@ from ._async_ledger import AsyncLedger, AsyncRecorder
 from ._contract import Contract
 from ._diff import Change, Diff, Verdict, diff, diff_tools, snapshot
 from ._errors import CallpactError, LedgerError, RefusedError, SchemaError
+from ._guard import CallEvent, GuardOptions
 from ._ledger import Filter, Ledger, Receipt, Recorder
 from ._native import Accepted, __version__
 from ._options import Api, ParseOptions, Target
@@ -22,7 +23,7 @@ from ._schema import (
     validate,
     validate_json,
 )
-from ._toolset import Call, PartialCall, Reply, ReplyStream, Tool, Toolset
+from ._toolset import Call, PartialCall, Reply, ReplyStream, Tool, Toolset, read_answer
 from ._wire import Loss, Partial, TextStream, Wire, stream, wire
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "AsyncLedger",
     "AsyncRecorder",
     "Call",
+    "CallEvent",
     "CallpactError",
     "Change",
     "Contract",
@@ -38,6 +40,7 @@ __all__ = [
     "Diff",
     "Error",
     "Filter",
+    "GuardOptions",
     "Ledger",
     "LedgerError",
     "Loss",
@@ -69,6 +72,7 @@ __all__ = [
     "load",
     "parse",
     "parse_value",
+    "read_answer",
     "snapshot",
     "stream",
     "validate",

@@ -63,6 +63,11 @@ def _finite(part: dict[str, Any]) -> dict[str, Any]:
     return {key: it for key, it in part.items() if key in _SCHEMAS | _SCHEMAS_BY_NAME or _ANYTHING._allows(it)}
 
 
+def finite(schema: dict[str, Any]) -> Any:
+    """A copy of `schema` that is JSON data."""
+    return rewritten(schema, _finite)
+
+
 def read(schema: dict[str, Any], checked: Collection[str] | None) -> _native.Schema[Any]:
     """Import `schema`. `checked` has the patterns that Pydantic applies afterwards, if it has a say at all."""
 

@@ -3,25 +3,42 @@
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, Self, Unpack
 
 from . import _native
+from ._contract import Contract
 from ._errors import RefusedError
-from ._options import Api, ParseOptions, Target, Text
+from ._guard import Entry, GuardOptions, Setup, Terms
+from ._options import Api, ParseOptions, T, Target, Text
 from ._results import Result
-from ._schema import SchemaLike, read_file, resolve
+from ._schema import SchemaLike, read_file
 from ._wire import Partial, partial_in
 
 
 @dataclass(frozen=True, slots=True)
 class Tool:
-    """A schema with what else a toolset can know. Less is repaired in a call that is `destructive`."""
+    """A schema or a contract, with what else a toolset can know. With no mark, the tool's name decides its level."""
 
-    schema: SchemaLike[Any]
+    schema: Terms
     description: str | None = None
     destructive: bool = False
+    """Whether a call cannot be undone, so that less is repaired."""
+    read_only: bool = False
+    """Whether a call changes nothing, so that its arguments are read as data."""
+    not_destructive: bool = False
+    """Whether a call is known to destroy nothing, whatever the tool's name suggests."""
+    sensitive: Sequence[str] = ()
+    """JSON Pointers to the arguments that the ledger masks."""
+    strict: bool | None = None
+    """Whether to send it in the strict or the loose form of the toolset's target."""
+
+
+def _entry(name: str, tool: Tool | Terms, *, is_answer: bool) -> Entry:
+    whole = tool if isinstance(tool, Tool) else Tool(tool)
+    marks = {it.name: getattr(whole, it.name) for it in fields(whole) if it.name != "schema"}
+    return Entry.of(name, whole.schema, is_answer=is_answer, marks=marks)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +50,12 @@ class Call:
     namespace: str | None = field(repr=False)
     raw: str = field(repr=False)
     result: Result[Any]
+    sent_id: str | None = field(repr=False)
+    """The empty or repeated id that the provider gave, if `id` was made up. The history must then get `id` too."""
+    request_id: str | None = field(repr=False)
+    """What identifies the call in the toolset's ledger."""
+    decisions: dict[str, Any] | None = field(repr=False)
+    """The decisions of the tool's contract, if the call is accepted."""
     _error_result: Callable[[str], dict[str, Any]] = field(repr=False, compare=False)
 
     def error_result(self, message: str | None = None) -> dict[str, Any]:
@@ -47,8 +70,10 @@ class Call:
 class Reply:
     """What a model answered: its text, and every call that it made."""
 
-    def __init__(self, native: _native.Reply, tools: _native.Toolset, decoded: Sequence[Text]) -> None:
-        about, calls = native.about(), native.calls(tools, [str(text) for text in decoded])
+    def __init__(self, native: _native.Reply, options: Mapping[str, object]) -> None:
+        about, calls = native.about(), native.calls()
+        self._native, self._options = native, options
+        self._answer: Result[Any] | None = None
         self.api: Api | None = about["api"]
         self.stop: str | None = about["stop"]
         self.text: str = about["text"]
@@ -57,7 +82,7 @@ class Reply:
         """How many calls the model wrote in its text that `text_calls=True` would recover."""
         self.refusal = native.refusal()
         """Why the reply as a whole is refused, if it is."""
-        self._calls = tuple(Call(*call, partial(native.error_result, at)) for at, call in enumerate(calls or ()))
+        self._calls = tuple(Call(*call, partial(native.error_result, at)) for at, call in enumerate(calls))
 
     @property
     def ok(self) -> bool:
@@ -72,10 +97,14 @@ class Reply:
         return self._calls
 
     def answer(self) -> str:
-        """The text, to parse as structured output. A refused reply raises `RefusedError`."""
-        if self.refusal is not None:
-            raise RefusedError(self.refusal)
-        return self.text
+        """The text, to parse as structured output. A reply that is refused, empty or a call raises `RefusedError`."""
+        return self._native.answer()
+
+    def parse_answer(self) -> Result[Any]:
+        """The text, parsed as the toolset's `answer`. A reply that has no answer gives a refusal."""
+        if self._answer is None:
+            self._answer = self._native.parse_answer(self._options)
+        return self._answer
 
     def __repr__(self) -> str:
         return f"Reply(stop={self.stop!r}, text={self.text!r}, calls={self._calls}, refusal={self.refusal!r})"
@@ -101,16 +130,16 @@ def _as_text(message: Any) -> Text:
 class ReplyStream:
     """Gathers a provider's events, and gives the `Reply` at the end."""
 
-    def __init__(self, native: _native.ReplyStream, tools: _native.Toolset) -> None:
-        self._native, self._tools = native, tools
-        self._decoded: list[Text] = []
+    def __init__(self, native: _native.ReplyStream, tools: _native.Toolset, options: Mapping[str, object]) -> None:
+        self._native, self._tools, self._options = native, tools, options
+        self._decoded: list[str] = []
 
     def push_event(self, event: object) -> None:
         """Take one whole event: JSON text, a dict, or an SDK's object."""
         text = _as_text(event)
         self._native.push_event(text)
         if text is not event:
-            self._decoded.append(text)
+            self._decoded.append(str(text))
 
     def push_sse(self, chunk: Text) -> None:
         """Take the next bytes of a body of server-sent events, split anywhere."""
@@ -131,7 +160,7 @@ class ReplyStream:
 
     def finish(self) -> Reply:
         """End the stream. Unless the provider's closing event has come, every call is refused."""
-        return Reply(self._native.finish(), self._tools, self._decoded)
+        return Reply(self._native.finish(self._tools, self._decoded), self._options)
 
 
 def tool_list(tools: object) -> object:
@@ -140,18 +169,28 @@ def tool_list(tools: object) -> object:
 
 
 class Toolset:
-    """Tools by name. With a `target` they can be sent in its form, and calls are decoded from it."""
+    """Tools by name. With a `target` they can be sent in its form, and calls are decoded from it.
 
-    def __init__(self, tools: Mapping[str, Tool | SchemaLike[Any]], *, target: Target | None = None) -> None:
-        whole = {name: tool if isinstance(tool, Tool) else Tool(tool) for name, tool in tools.items()}
-        offers = [(name, it.description, resolve(it.schema), it.destructive) for name, it in whole.items()]
-        self._native = _native.Toolset(offers, target)
+    `answer` is the schema or the contract of a structured answer, for `Reply.parse_answer`.
+    """
+
+    def __init__(
+        self,
+        tools: Mapping[str, Tool | Terms],
+        *,
+        answer: Tool | Terms | None = None,
+        **options: Unpack[GuardOptions],
+    ) -> None:
+        entries = [_entry(name, tool, is_answer=False) for name, tool in tools.items()]
+        if answer is not None:
+            entries.append(_entry("output", answer, is_answer=True))
+        self._native = _native.Toolset(entries, Setup.of(options))
 
     @classmethod
-    def from_list(cls, tools: object, *, target: Target | None = None) -> Self:
+    def from_list(cls, tools: object, **options: Unpack[GuardOptions]) -> Self:
         """The toolset of a list in any provider's shape or in MCP's, or of the file that holds one."""
         toolset = cls.__new__(cls)
-        toolset._native = _native.Toolset.from_list(tool_list(tools), target)
+        toolset._native = _native.Toolset.from_list(tool_list(tools), Setup.of(options))
         return toolset
 
     @property
@@ -179,15 +218,31 @@ class Toolset:
         self, response: object, *, text_calls: bool = False, choice: int | None = None, **options: Unpack[ParseOptions]
     ) -> Reply:
         """Read a whole response: its JSON text, a dict, or an SDK's object."""
-        text = _as_text(response)
-        reply = self._native.read(text, text_calls, choice, options)
-        return Reply(reply, self._native, () if text is response else (text,))
+        text, every = _as_text(response), {"text_calls": text_calls, "choice": choice, **options}
+        return Reply(self._native.read(text, text is not response, every), every)
 
     def stream(
         self, *, text_calls: bool = False, choice: int | None = None, **options: Unpack[ParseOptions]
     ) -> ReplyStream:
         """A stream for one response."""
-        return ReplyStream(self._native.stream(text_calls, choice, options), self._native)
+        every = {"text_calls": text_calls, "choice": choice, **options}
+        return ReplyStream(self._native.stream(every), self._native, every)
 
     def __repr__(self) -> str:
         return f"<Toolset: {', '.join(self.names)}>"
+
+
+def read_answer(
+    schema: SchemaLike[T] | Contract,
+    response: object,
+    /,
+    *,
+    target: Target | None = None,
+    choice: int | None = None,
+    **options: Unpack[ParseOptions],
+) -> Result[T]:
+    """Read the structured answer of a whole response, which is in the wire form of `target` if there is one.
+
+    A response that was cut off, that declines, that has no text or that calls a tool is refused.
+    """
+    return Toolset({}, answer=schema, target=target).read(response, choice=choice, **options).parse_answer()

@@ -190,6 +190,16 @@ impl<'a> Judged<'a> {
         self.is_clean() && self.last().as_ref().is_ok_and(is_as_sent)
     }
 
+    /// For a call that was accepted after repairs, its arguments as the model should have written them: in
+    /// the wire form and the version that it was shown. A history holds these.
+    pub fn repaired_as_shown(&self) -> Option<Value> {
+        let parsed = self.parsed.as_ref().ok().filter(|_| self.is_ok() && !self.is_clean())?.value();
+        match self.tool()?.wire() {
+            Some(wire) => wire.encode(parsed).ok(),
+            None => Some(parsed.clone()),
+        }
+    }
+
     /// One line that tells the model which keys were dropped, to send with the tool's result.
     pub fn notice(&self) -> Option<String> {
         self.last().as_ref().ok()?.notice()

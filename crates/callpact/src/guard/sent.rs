@@ -81,6 +81,11 @@ impl<'a> Sent<'a> {
         Self::new(None, text.as_ref().into())
     }
 
+    /// A structured answer that has been decoded already.
+    pub fn answer_value(answer: Value) -> Self {
+        Self { name: None, ..Self::value("", answer) }
+    }
+
     /// The same call, of a tool in `namespace`.
     pub fn in_namespace(self, namespace: Option<&str>) -> Self {
         Self { namespace: namespace.filter(|name| !name.is_empty()).map(Text::new), ..self }

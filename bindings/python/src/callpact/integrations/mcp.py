@@ -1,17 +1,20 @@
 """The MCP Python SDK: `server = protect(MCPServer(...))`."""
 
+from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import MCPServer
-from mcp.types import CallToolResult, TextContent
+from mcp.shared.exceptions import MCPError
+from mcp.types import CallToolResult, TextContent, Tool
+from pydantic import BaseModel
 
-from .._options import Unknown
-from .._results import Result
-from . import _arguments
+from .. import _native
+from ._framework import FrameworkGuard, FrameworkOptions, FrameworkTool, Judged, as_text
 
 ServerT = TypeVar("ServerT", bound=MCPServer[Any])
+_Context = ServerRequestContext[Any, Any]
 
 
 def _with_notice(result: HandlerResult, notice: str) -> HandlerResult:
@@ -22,42 +25,98 @@ def _with_notice(result: HandlerResult, notice: str) -> HandlerResult:
     return result
 
 
-def protect(server: ServerT, *, unknown: Unknown = "strip") -> ServerT:
+def _call_in(ctx: _Context) -> str:
+    """The name and the arguments of a call, in a form that later changes to them do not reach."""
+    return as_text([(ctx.params or {}).get(key) for key in ("name", "arguments")])
+
+
+def _with_arguments(ctx: _Context, judged: Judged) -> _Context:
+    if not judged.result.ok or judged.is_unchanged:
+        return ctx
+    return replace(ctx, params={**(ctx.params or {}), "arguments": judged.result.value})
+
+
+class _Middleware:
+    """Two layers. Other middleware sees the arguments that will run, and has its say before feedback shows a schema."""
+
+    def __init__(self, server: MCPServer[Any], options: FrameworkOptions) -> None:
+        self._server, self._guard = server, FrameworkGuard(options)
+        # This one judges what other middleware made of accepted arguments, which are in the tool's own form.
+        plain = options.copy()
+        for key in ("target", "contracts", "ledger", "on_event"):
+            plain.pop(key, None)  # type: ignore[misc]
+        self._plain_guard = FrameworkGuard(plain)
+        self._judged: ContextVar[tuple[str, Judged] | None] = ContextVar("judged", default=None)
+
+    def _described(self, tool: Tool) -> FrameworkTool:
+        # The server has no public way to a tool's model.
+        own = self._server._tool_manager.get_tool(tool.name)
+        validator = own.fn_metadata.arg_model.__pydantic_validator__ if own else None
+        hints = tool.annotations.model_dump(by_alias=True, exclude_none=True) if tool.annotations else {}
+        return FrameworkTool(tool.name, tool.input_schema, validator, hints)
+
+    async def _tools(self) -> dict[str, Tool]:
+        tools = await self._server.list_tools()
+        self._guard.check_options(map(self._described, tools))
+        return {tool.name: tool for tool in tools}
+
+    async def _judge(self, guard: FrameworkGuard, ctx: _Context) -> Judged | None:
+        params = ctx.params or {}
+        name = params.get("name")
+        tool = (await self._tools()).get(name) if isinstance(name, str) else None
+        return await guard.judge_async(self._described(tool), params.get("arguments")) if tool else None
+
+    async def _reshaped(self, listing: HandlerResult) -> HandlerResult:
+        tools = await self._tools()
+        if not self._guard.reshapes or listing is None:
+            return listing
+        if isinstance(listing, BaseModel):
+            listing = listing.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+        def reshaped(listed: dict[str, Any]) -> dict[str, Any]:
+            shown = listed["name"] in tools and self._guard.shown(self._described(tools[listed["name"]]))
+            return listed | {"inputSchema": shown[0]} if shown else listed
+
+        return listing | {"tools": [reshaped(it) for it in listing["tools"]]}
+
+    async def outermost(self, ctx: _Context, call_next: CallNext) -> HandlerResult:
+        if ctx.method == "tools/list":
+            return await self._reshaped(await call_next(ctx))
+        judged = await self._judge(self._guard, ctx) if ctx.method == "tools/call" else None
+        if judged is None:
+            return await call_next(ctx)
+        ctx = _with_arguments(ctx, judged)
+        token = self._judged.set((_call_in(ctx), judged))
+        try:
+            answer = await call_next(ctx)
+        finally:
+            self._judged.reset(token)
+        return _with_notice(answer, judged.result.notice) if judged.result.ok and judged.result.notice else answer
+
+    async def innermost(self, ctx: _Context, call_next: CallNext) -> HandlerResult:
+        if ctx.method != "tools/call":
+            return await call_next(ctx)
+        call, judged = self._judged.get() or (None, None)
+        if call != _call_in(ctx):
+            judged = await self._judge(self._plain_guard if judged and judged.result.ok else self._guard, ctx)
+            ctx = _with_arguments(ctx, judged) if judged else ctx
+        if judged is None or judged.result.ok:
+            return await call_next(ctx)
+        asked_for_task = (ctx.params or {}).get("task") is not None
+        answer, is_error = _native.Toolset.mcp_refusal(judged.result.feedback, asked_for_task)
+        if is_error:
+            raise MCPError(answer["code"], answer["message"])
+        return CallToolResult.model_validate(answer)
+
+
+def protect(server: ServerT, **options: Unpack[FrameworkOptions]) -> ServerT:
     """Make `server` repair its tools' arguments and answer a refused call with feedback, and return it.
 
-    This covers tools that are added later. Less is repaired for one with the destructive hint.
+    This covers tools that are added later, so the names in the options are checked at the first request.
     """
-    _arguments.check_unknown(unknown)
-
-    async def parse(ctx: ServerRequestContext[Any, Any]) -> Result[Any] | None:
-        if ctx.method != "tools/call" or not ctx.params:
-            return None
-        tool = next((it for it in await server.list_tools() if it.name == ctx.params.get("name")), None)
-        if tool is None:
-            return None
-        destructive = bool(tool.annotations and tool.annotations.destructive_hint)
-        arguments = ctx.params.get("arguments")
-        # The server has no public way to a tool's model.
-        own = server._tool_manager.get_tool(tool.name)
-        validator = own.fn_metadata.arg_model.__pydantic_validator__ if own else None
-        return _arguments.parse(
-            tool.input_schema, validator, arguments, unknown=unknown, destructive=destructive, tool=tool.name
-        )
-
-    async def repair(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
-        result = await parse(ctx)
-        if result is None or not result.ok or not result.repairs:
-            return await call_next(ctx)
-        answer = await call_next(replace(ctx, params={**(ctx.params or {}), "arguments": result.value}))
-        return _with_notice(answer, result.notice) if result.notice else answer
-
-    async def refuse(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
-        result = await parse(ctx)
-        if result is None or result.ok:
-            return await call_next(ctx)
-        return CallToolResult(content=[TextContent(type="text", text=result.feedback)], is_error=True)
-
-    # Other middleware sees the arguments that will run, and has its say before feedback shows a schema.
-    server.middleware.insert(0, repair)
-    server.middleware.append(refuse)
+    if not isinstance(server, MCPServer):
+        raise TypeError(f"expected the MCP SDK's MCPServer, not {type(server).__name__}")
+    middleware = _Middleware(server, options)
+    server.middleware.insert(0, middleware.outermost)
+    server.middleware.append(middleware.innermost)
     return server

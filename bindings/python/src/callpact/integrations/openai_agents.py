@@ -2,9 +2,8 @@
 
 import copy
 import inspect
-from collections.abc import Collection
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, Unpack
 
 from agents import (
     Agent,
@@ -19,11 +18,14 @@ from agents import (
 from agents.function_schema import function_schema
 from agents.tool_context import ToolContext
 
+from .. import _native
+from .._contract import Contract
 from .._generated import rewritten
-from .._options import T, Unknown
+from .._guard import Entry, GuardOptions, Setup
+from .._options import T
+from .._results import Result
 from .._schema import SchemaLike
-from .._wire import wire
-from . import _arguments
+from ._framework import FrameworkGuard, FrameworkOptions, FrameworkTool, as_text
 
 AgentT = TypeVar("AgentT", bound=Agent[Any])
 
@@ -99,47 +101,59 @@ def _stopping_on_output(behavior: Any) -> Any:
     return behavior if behavior == "run_llm_again" else decide
 
 
-def protect_tool(tool: FunctionTool, *, unknown: Unknown = "strip", destructive: bool = False) -> FunctionTool:
-    """A copy of `tool` that runs on repaired arguments, and answers a refused call with feedback."""
-    _arguments.check_unknown(unknown)
-    protected, validator = copy.copy(tool), _validator(tool)
-    invoke, schema = protected.on_invoke_tool, tool.params_json_schema
+def _described(tool: FunctionTool) -> FrameworkTool:
+    schema, validator = tool.params_json_schema, _validator(tool)
     if tool.strict_json_schema and validator is None:
         schema = rewritten(schema, _with_optional_keys)
+    # The SDK keeps the hints of a tool that it made from an MCP server's.
+    annotations = getattr(tool, "_mcp_annotations", None)
+    hints = annotations.model_dump(by_alias=True, exclude_none=True) if annotations else {}
+    return FrameworkTool(tool.name, schema, validator, hints)
+
+
+def _protected(tool: FunctionTool, guard: FrameworkGuard) -> FunctionTool:
+    protected, described = copy.copy(tool), _described(tool)
+    invoke, shown = protected.on_invoke_tool, guard.shown(described)
+    if shown:
+        if callable(tool.needs_approval) or tool.tool_input_guardrails:
+            raise ValueError(
+                f"{tool.name} has an approval function or a guardrail, which would judge other arguments than those "
+                "that run; protect it without `target` and `contracts`"
+            )
+        protected.params_json_schema, protected.strict_json_schema = shown
 
     async def on_invoke_tool(ctx: ToolContext[Any], text: str) -> object:
-        stop = "incomplete" if ctx.tool_call and ctx.tool_call.status == "incomplete" else None
-        result = _arguments.parse(
-            schema, validator, text, unknown=unknown, destructive=destructive, stop=stop, tool=tool.name
-        )
+        judged = await guard.judge_async(described, text, ctx.tool_call.status if ctx.tool_call else None)
+        result = judged.result
         if not result.ok:
             return _NotRun(result.feedback)
-        if not result.repairs:
+        if judged.is_unchanged:
             return await invoke(ctx, text)
-        repaired = _arguments.as_text(result.value)
         # Approvals and guardrails have judged the text as it came, so that nothing else may run.
-        if protected.needs_approval or protected.tool_input_guardrails:
+        if result.repairs and (protected.needs_approval or protected.tool_input_guardrails):
+            repaired = judged.as_shown or as_text(result.value)
             return _NotRun(
                 f"This call was not run. If these arguments are what you mean, send exactly them: {repaired}"
             )
-        output = await invoke(ctx, repaired)
+        output = await invoke(ctx, as_text(result.value))
         return _with_notice(output, result.notice) if result.notice and not tool.output_json_schema else output
 
     protected.on_invoke_tool = on_invoke_tool
     return protected
 
 
-def protect(agent: AgentT, *, unknown: Unknown = "strip", destructive: Collection[str] | bool = ()) -> AgentT:
-    """Protect the function tools that `agent` has now, and return it.
+def protect_tool(tool: FunctionTool, **options: Unpack[FrameworkOptions]) -> FunctionTool:
+    """A copy of `tool` that runs on repaired arguments, and answers a refused call with feedback."""
+    guard = FrameworkGuard(options)
+    guard.check_options([_described(tool)])
+    return _protected(tool, guard)
 
-    Less is repaired for the tools named in `destructive`, or all if it is `True`.
-    """
-    agent.tools = [
-        protect_tool(tool, unknown=unknown, destructive=_arguments.is_destructive(tool.name, destructive))
-        if isinstance(tool, FunctionTool)
-        else tool
-        for tool in agent.tools
-    ]
+
+def protect(agent: AgentT, **options: Unpack[FrameworkOptions]) -> AgentT:
+    """Protect the function tools that `agent` has now, and return it."""
+    guard = FrameworkGuard(options)
+    guard.check_options(_described(tool) for tool in agent.tools if isinstance(tool, FunctionTool))
+    agent.tools = [_protected(tool, guard) if isinstance(tool, FunctionTool) else tool for tool in agent.tools]
     agent.tool_use_behavior = _stopping_on_output(agent.tool_use_behavior)
     return agent
 
@@ -147,9 +161,11 @@ def protect(agent: AgentT, *, unknown: Unknown = "strip", destructive: Collectio
 class OutputSchema(AgentOutputSchemaBase, Generic[T]):
     """An `output_type` that is sent in OpenAI's strict form, and whose answers are repaired."""
 
-    def __init__(self, schema: SchemaLike[T]) -> None:
-        self._name = getattr(schema, "__name__", "output")
-        self._wire = wire(schema, "openai-strict")
+    def __init__(self, schema: SchemaLike[T] | Contract, **options: Unpack[GuardOptions]) -> None:
+        self._name = schema.name if isinstance(schema, Contract) else getattr(schema, "__name__", "output")
+        options["target"] = options.get("target") or "openai-strict"
+        self._guard = _native.Toolset([Entry.of(self._name, schema, is_answer=True, marks={})], Setup.of(options))
+        self._shown = self._guard.shown(None)
 
     def is_plain_text(self) -> bool:
         return False
@@ -158,13 +174,13 @@ class OutputSchema(AgentOutputSchemaBase, Generic[T]):
         return self._name
 
     def json_schema(self) -> dict[str, Any]:
-        return copy.deepcopy(dict(self._wire.schema))
+        return copy.deepcopy(dict(self._shown["schema"]))
 
     def is_strict_json_schema(self) -> bool:
-        return self._wire.strict
+        return bool(self._shown["strict"])
 
     def validate_json(self, json_str: str) -> T:
-        result = self._wire.parse(json_str)
+        result: Result[T] = self._guard.judge(None, json_str, None, None)[0]
         if not result.ok:
             raise ModelBehaviorError(result.feedback)
         return result.value

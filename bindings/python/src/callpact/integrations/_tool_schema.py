@@ -1,22 +1,15 @@
-"""Parsing a call against what a framework holds for its tool: JSON Schema, and often a Pydantic model."""
+"""The schema of what a framework holds for its tool: JSON Schema, and often a Pydantic model."""
 
 import functools
-import json
-import logging
-from collections.abc import Collection
-from typing import Any, Unpack
+from typing import Any
 
 from pydantic_core import to_json
 
 from .. import _generated, _native
 from .._core_nodes import Field, Object
 from .._core_schema import CoreSchema
-from .._errors import ModelError, RefusedError, SchemaError
+from .._errors import ModelError, SchemaError
 from .._model import Model
-from .._options import ParseOptions, Unknown
-from .._results import Result
-
-_logger = logging.getLogger("callpact")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -101,45 +94,17 @@ def _reviewed(schema: _native.Schema[Any], model: CoreSchema) -> _native.Schema[
     return _native.Schema(schema, Model(review, lambda: schema, lambda: schema, reads_text=model.has_decimals))
 
 
-@functools.lru_cache(maxsize=1024)
-def _schema(text: str, model: CoreSchema | None, tool: str | None) -> _native.Schema[Any]:
-    schema = json.loads(text)
+def model_of(validator: object) -> CoreSchema | None:
+    """What Pydantic's `validator` reads, if it is one and reads objects."""
+    return _model(_Identity(validator))
+
+
+def as_read(schema: dict[str, Any], model: CoreSchema | None) -> _native.Schema[Any] | None:
+    """A tool's schema as whatever comes next reads it, or `None` if it cannot be imported."""
     try:
         if model is None:
             return _generated.read(_generated.rewritten(schema, _without_numerals), None)
         read = _generated.read(_generated.rewritten(schema, lambda it: _as_read(it, model.objects)), model.patterns)
         return _reviewed(read, model)
-    except SchemaError as error:
-        _logger.warning(
-            "the schema of %s cannot be read, so only its syntax is checked: %s", tool or "the output", error
-        )
-        return _generated.read({"type": "object"}, None)
-
-
-def parse(schema: dict[str, Any], validator: object, arguments: object, **options: Unpack[ParseOptions]) -> Result[Any]:
-    """Parse arguments that are text, decoded already, or absent. Pydantic's `validator`, if any, reads them next."""
-    model = _model(_Identity(validator))
-    built = _schema(json.dumps(schema), model, options.get("tool"))
-    try:
-        if isinstance(arguments, str):
-            return built.parse(arguments, **options)
-        return built.parse_value({} if arguments is None else arguments, **options)
-    except RefusedError as error:
-        return error.refused
-
-
-def check_unknown(unknown: Unknown) -> None:
-    """Raise now, and not at the first call, if there is no such mode."""
-    _native.define("unknown", None).parse("{}", unknown=unknown)
-
-
-def is_destructive(name: str, destructive: Collection[str] | bool) -> bool:
-    """Whether the tool `name` is among `destructive`: names, one name, or `True` for all."""
-    if isinstance(destructive, bool):
-        return destructive
-    return name == destructive if isinstance(destructive, str) else name in destructive
-
-
-def as_text(value: object) -> str:
-    """Accepted arguments as JSON text."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    except SchemaError:
+        return None

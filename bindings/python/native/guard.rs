@@ -1,0 +1,287 @@
+//! The core's guard, with the Python half of judging a call: its value, and the model's own validators.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use callpact::document::Tool;
+use callpact::guard::{self, GuardedTool, HostCheck, Judged, Offer, Policy, Purpose, Sent, Terms};
+use callpact::json_schema::Import;
+use callpact::reply::Toolset;
+use callpact::{Accepted, Outcome, ParseOptions, object};
+use callpact_host::guard::check_sensitive;
+use callpact_host::stored::unstamped;
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::callback::{raising, released};
+use crate::contract::Contract;
+use crate::fault::{bad_schema, misuse, raise};
+use crate::ledger::Ledger;
+use crate::outcome::{accepted, conceal, refused};
+use crate::output::report;
+use crate::schema::Schema;
+use crate::{input, options};
+
+/// `_guard.Entry`: one tool, or the structured answer.
+#[derive(FromPyObject)]
+pub(crate) struct Entry<'py> {
+    name: String,
+    is_answer: bool,
+    schema: Option<Py<Schema>>,
+    contract: Option<Py<Contract>>,
+    /// The tool as a framework lists it.
+    listed: Option<Bound<'py, PyAny>>,
+    marks: Bound<'py, PyDict>,
+}
+
+/// `_guard.Setup`: what holds for all the tools.
+#[derive(FromPyObject)]
+pub(crate) struct Setup<'py> {
+    policy: Bound<'py, PyDict>,
+    for_framework: bool,
+    /// Whether the entries are only some of the tools that the policy names.
+    is_partial: bool,
+    ledger: Option<Py<Ledger>>,
+    on_event: Option<Py<PyAny>>,
+}
+
+/// What makes the Python value of a tool's arguments.
+struct ValueMaker {
+    schema: Py<Schema>,
+    /// A contract's version key, for which a model has no field.
+    version_key: Option<String>,
+}
+
+/// What the Python half made of a call that the core accepted.
+pub(crate) struct Checked {
+    pub(crate) verdict: HostCheck,
+    value: Option<Py<PyAny>>,
+    /// What a validator raised, other than a complaint about the value.
+    pub(crate) raised: Option<PyErr>,
+}
+
+impl Checked {
+    /// For a call that the core has refused.
+    pub(crate) const SKIPPED: Self = Self { verdict: HostCheck::Passed, value: None, raised: None };
+}
+
+pub(crate) struct Guard {
+    pub(crate) tools: Toolset,
+    /// By the address of each tool, which `tools` keeps alive.
+    makers: HashMap<usize, ValueMaker>,
+    has_ledger: bool,
+    on_event: Option<Py<PyAny>>,
+}
+
+fn address(tool: &Arc<GuardedTool>) -> usize {
+    Arc::as_ptr(tool).addr()
+}
+
+impl Entry<'_> {
+    fn offer(&self, policy: &Policy) -> PyResult<Offer> {
+        let terms = match (&self.contract, &self.schema) {
+            (Some(contract), _) => Some(Terms::from(contract.get().core.clone())),
+            (None, schema) => schema.as_ref().map(|it| it.get().core.clone().into()),
+        };
+        let listed = self.listed.as_ref().map(|listed| input::document(listed, None)).transpose()?;
+        let listed = listed.as_ref().map(Tool::from_json).transpose().map_err(bad_schema)?;
+        let mut offer = match (listed, terms) {
+            (None, Some(terms)) => Offer::new(&self.name, terms),
+            (Some(tool), None) => policy.offer(&tool, &Import::new()).map_err(bad_schema)?,
+            (Some(tool), Some(Terms::Schema(schema))) => {
+                Offer { schema, unchecked: None, ..policy.offer(&tool, &Import::new()).map_err(bad_schema)? }
+            }
+            (Some(tool), Some(contract)) => Offer::described_by(&tool, contract),
+            (None, None) => return Err(misuse("a tool needs a schema")),
+        };
+        if self.is_answer {
+            offer.purpose = Purpose::Answer;
+        }
+        options::read(Some(&self.marks), |marks| marks.offer(offer))
+    }
+
+    fn maker(&self, py: Python<'_>) -> PyResult<Option<ValueMaker>> {
+        let contract = self.contract.as_ref().map(Py::get);
+        let schema = match (&self.schema, contract) {
+            (Some(schema), _) => schema,
+            (None, Some(contract)) => contract.schema_of(contract.core.newest())?,
+            (None, None) => return Ok(None),
+        };
+        let version_key = contract.and_then(|it| it.core.version_key());
+        let version_key = version_key.filter(|_| schema.get().finish.is_some()).map(String::from);
+        Ok(Some(ValueMaker { schema: schema.clone_ref(py), version_key }))
+    }
+}
+
+impl Setup<'_> {
+    fn policy(&self) -> PyResult<Policy> {
+        let preset = if self.for_framework { Policy::framework() } else { Policy::default() };
+        options::read(Some(&self.policy), |options| options.policy(preset))
+    }
+}
+
+impl Guard {
+    pub(crate) fn new(py: Python<'_>, entries: &[Entry<'_>], setup: Setup<'_>) -> PyResult<Self> {
+        let mut policy = setup.policy()?;
+        if setup.is_partial {
+            policy = policy.narrowed_to(&entries.iter().map(|it| it.name.as_str()).collect::<Vec<_>>());
+        }
+        let offers = entries.iter().map(|entry| entry.offer(&policy)).collect::<PyResult<Vec<_>>>()?;
+        let core = released(py, || guard::Guard::new(offers, policy))?.map_err(bad_schema)?;
+        let mut makers = HashMap::new();
+        let mut tools = core.tools();
+        for entry in entries {
+            let tool = if entry.is_answer { core.offered_answer() } else { tools.next() };
+            makers.extend(tool.map(address).zip(entry.maker(py)?));
+        }
+        drop(tools);
+        Self::finish(py, core, makers, setup)
+    }
+
+    pub(crate) fn from_list(list: &Bound<'_, PyAny>, setup: Setup<'_>) -> PyResult<Self> {
+        let (py, list, policy) = (list.py(), input::document(list, None)?, setup.policy()?);
+        let core = released(py, || guard::Guard::from_list(&list, &Import::new(), policy))?;
+        Self::finish(py, core.map_err(bad_schema)?, HashMap::new(), setup)
+    }
+
+    fn finish(
+        py: Python<'_>,
+        mut core: guard::Guard,
+        mut makers: HashMap<usize, ValueMaker>,
+        setup: Setup<'_>,
+    ) -> PyResult<Self> {
+        if !setup.is_partial {
+            check_sensitive(&core).map_err(raise)?;
+        }
+        for tool in core.tools().chain(core.offered_answer()) {
+            if let std::collections::hash_map::Entry::Vacant(place) = makers.entry(address(tool)) {
+                let schema = Py::new(py, Schema::from(tool.schema().clone()))?;
+                place.insert(ValueMaker { schema, version_key: None });
+            }
+        }
+        if let Some(ledger) = &setup.ledger {
+            let mut recorder = ledger.get().0.guard_recorder(|error| {
+                Python::attach(|py| warn(py, &format!("a call was not recorded: {error}")));
+            });
+            if makers.values().any(|maker| maker.schema.get().finish.is_some()) {
+                recorder = recorder.with_own_checks();
+            }
+            core = core.with_recorder(Arc::new(recorder)).map_err(bad_schema)?;
+        }
+        Ok(Self { tools: core.into(), makers, has_ledger: setup.ledger.is_some(), on_event: setup.on_event })
+    }
+
+    /// Runs work that may wait for the ledger, letting other threads run meanwhile.
+    pub(crate) fn recording<T: Send>(&self, py: Python<'_>, work: impl Send + FnOnce() -> T) -> T {
+        if self.has_ledger { py.detach(work) } else { work() }
+    }
+
+    /// Makes the Python value of an accepted call, which runs the model's validators. `exact` refuses what
+    /// was repaired from a number that Python had rounded already.
+    pub(crate) fn check(
+        &self,
+        py: Python<'_>,
+        call: &Judged<'_>,
+        exact: impl for<'a> FnOnce(Outcome<'a>) -> Outcome<'a>,
+    ) -> Checked {
+        let (Ok(found), Some(tool)) = (call.outcome(), call.tool()) else { return Checked::SKIPPED };
+        let refusing = |refusal| Checked { verdict: HostCheck::Refused(refusal), ..Checked::SKIPPED };
+        if !found.repairs().is_empty()
+            && let Err(refusal) = exact(Ok(found.clone()))
+        {
+            return refusing(refusal);
+        }
+        let ValueMaker { schema, version_key } = &self.makers[&address(tool)];
+        let schema = schema.get();
+        let made = match version_key.as_deref().map(|key| unstamped(&schema.core, Some(key), found.value())) {
+            Some(Cow::Owned(value)) => schema.instance(py, &Accepted::new(value, Vec::new())),
+            _ => schema.instance(py, found),
+        };
+        match made {
+            Ok(Ok(value)) => Checked { value: Some(value.unbind()), ..Checked::SKIPPED },
+            Ok(Err(refusal)) => refusing(refusal),
+            Err(error) => {
+                let kind = error.get_type(py).name().map_or("an exception".into(), |name| name.to_string());
+                Checked { verdict: HostCheck::Threw(kind), value: None, raised: Some(error) }
+            }
+        }
+    }
+
+    /// The `Accepted` or `Refused` of a concluded call. The event hook hears of it here.
+    pub(crate) fn result<'py>(
+        &self,
+        py: Python<'py>,
+        call: &Judged<'_>,
+        checked: &Checked,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let schema = call.tool().map(|tool| tool.schema());
+        let mut result = match (call.outcome(), &checked.value, schema) {
+            (Ok(found), Some(value), Some(schema)) => accepted(value.bind(py).clone(), found, schema)?,
+            (Err(refusal), ..) => refused(py, &refusal, schema)?,
+            _ => return Err(misuse("a call was accepted without a value")),
+        };
+        if let Some(tool) = call.tool().filter(|tool| !tool.sensitive().is_empty()) {
+            result = match callpact_contract::contract::Contract::of(tool.offer()) {
+                Some(contract) if call.is_ok() => {
+                    let result = conceal(result, tool.mask(), None, &call.to_json())?;
+                    conceal(result, contract.masks(), Some(contract.newest()), &call.to_json())?
+                }
+                _ => conceal(result, tool.mask(), None, &call.to_json())?,
+            };
+        }
+        if let Some(hook) = &self.on_event
+            && let Some(summary) = call.log_line()
+        {
+            hook.call1(py, (call.name(), &call.labels().request_id, summary, call.text(), &result))?;
+        }
+        Ok(result)
+    }
+
+    /// Takes one call through every stage. What the program's own code raised is raised once it is recorded.
+    pub(crate) fn judge<'a, 'py>(
+        &self,
+        py: Python<'py>,
+        sent: Sent<'a>,
+        options: &ParseOptions,
+        is_long: bool,
+        exact: impl for<'b> FnOnce(Outcome<'b>) -> Outcome<'b>,
+    ) -> PyResult<(Judged<'a>, Bound<'py, PyAny>)> {
+        let examine = || self.tools.examine(sent, Some(options));
+        let call = if is_long { py.detach(examine) } else { examine() };
+        let raised_earlier = raising(());
+        let mut checked = self.check(py, &call, exact);
+        let call = self.recording(py, || self.tools.conclude(call, checked.verdict.clone()));
+        let result = self.result(py, &call, &checked)?;
+        raised_earlier?;
+        checked.raised.take().map_or(Ok((call, result)), Err)
+    }
+}
+
+/// Logs an exception that refused one call of a reply. Ctrl-C and the like are raised instead.
+pub(crate) fn note_raised(py: Python<'_>, error: PyErr) -> PyResult<()> {
+    if !error.is_instance_of::<PyException>(py) {
+        return Err(error);
+    }
+    // Its message is left out, since it may quote a sensitive value.
+    warn(py, &format!("a call was refused, as checking it raised {}", error.get_type(py).name()?));
+    Ok(())
+}
+
+fn warn(py: Python<'_>, line: &str) {
+    let logger = py.import("logging").and_then(|logging| logging.call_method1("getLogger", ("callpact",)));
+    if let Err(error) = logger.and_then(|logger| logger.call_method1("warning", ("%s", line))) {
+        error.write_unraisable(py, None);
+    }
+}
+
+/// What a framework needs to offer a tool: its schema as the model is shown it, and whether that is strict.
+pub(crate) fn shown<'py>(py: Python<'py>, tool: &GuardedTool) -> PyResult<Bound<'py, PyAny>> {
+    let schema = match (tool.wire(), &tool.offer().contract) {
+        (Some(wire), _) => Some(wire.schema().clone()),
+        (None, Some(_)) => Some(tool.offer().schema.wire(callpact::wire::Target::Mcp).schema().clone()),
+        (None, None) => None,
+    };
+    report(py, &object! { "schema" => schema, "strict" => tool.wire().is_some_and(|wire| wire.strict()) })
+}
