@@ -292,3 +292,5 @@ fn expire(driver: &mut dyn Driver, record: &mut Record) -> Result<Vec<Action>> {
     }
     Ok(actions)
 }
+
+callpact::serialize_as_json!(Action);

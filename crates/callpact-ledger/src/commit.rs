@@ -172,3 +172,5 @@ fn look_up(driver: &mut dyn Driver, ids: &[Cell]) -> Result<Vec<Row>> {
     }
     Ok(rows)
 }
+
+callpact::serialize_as_json!(Receipt);

@@ -94,3 +94,5 @@ impl Error {
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+callpact::serialize_as_json!(Error);

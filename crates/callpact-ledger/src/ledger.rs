@@ -191,3 +191,5 @@ impl fmt::Debug for Ledger {
         f.debug_tuple("Ledger").field(&self.store.name).finish()
     }
 }
+
+callpact::serialize_as_json!(Pruned);

@@ -258,3 +258,5 @@ impl Record {
         Value::Object(members.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
     }
 }
+
+callpact::serialize_as_json!(Versioned, Record);

@@ -116,3 +116,5 @@ impl Transition {
         json
     }
 }
+
+callpact::serialize_as_json!(Transition);

@@ -328,3 +328,5 @@ impl Status {
         }
     }
 }
+
+callpact::serialize_as_json!(Status);

@@ -184,3 +184,5 @@ impl fmt::Display for Refusal {
 }
 
 impl std::error::Error for Refusal {}
+
+crate::serialize_as_json!(Accepted<'_>, Refusal);

@@ -134,7 +134,7 @@ fn a_full_disk_is_a_failure() {
 fn a_bad_schema_is_shown_at_its_place() {
     let folder = Folder::with(&[
         ("type.yaml", "properties:\n  days:\n    type: int\n"),
-        ("syntax.json", "{\n  \"type\": \"object\",\n}"),
+        ("syntax.json", "{\n  \"type\": \"object\",\n]"),
         ("fields.yaml", "title: string\npriority: number\n"),
         ("empty.json", ""),
     ]);

@@ -144,3 +144,5 @@ impl Drift {
         }
     }
 }
+
+callpact::serialize_as_json!(Drift);

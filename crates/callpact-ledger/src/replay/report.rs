@@ -199,3 +199,5 @@ impl Report {
         }
     }
 }
+
+callpact::serialize_as_json!(Change, Report);

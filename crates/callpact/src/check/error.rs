@@ -252,3 +252,5 @@ impl From<SyntaxError> for Error {
         Self { offset: Some(error.offset), ..fault.reworded(&Wording { problem, ..Wording::default() }) }
     }
 }
+
+crate::serialize_as_json!(Error);

@@ -358,3 +358,5 @@ fn is_built_in(entry: &Value) -> bool {
         }
     }
 }
+
+crate::serialize_as_json!(Tool);

@@ -114,3 +114,5 @@ impl fmt::Display for Path {
         f.pad(&text)
     }
 }
+
+crate::serialize_as_json!(Path);

@@ -94,3 +94,5 @@ impl Repair {
         crate::object! { "code" => code, "path" => self.path.to_json(), "was" => was }
     }
 }
+
+crate::serialize_as_json!(Repair);

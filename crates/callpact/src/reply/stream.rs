@@ -135,3 +135,5 @@ fn take_events(turn: &mut Turn, template: &mut Option<DeltaTemplate>, json: &[u8
         turn.refuse(fault);
     }
 }
+
+crate::serialize_as_json!(PartialCall<'_>);

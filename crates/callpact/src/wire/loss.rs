@@ -62,3 +62,5 @@ impl fmt::Display for Loss {
         write!(f, "{}: {}", self.keyword, self.how)
     }
 }
+
+crate::serialize_as_json!(Loss);

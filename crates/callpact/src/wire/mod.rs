@@ -193,3 +193,5 @@ impl Wire {
         }
     }
 }
+
+crate::serialize_as_json!(Wire);
