@@ -10,6 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 use std::time::Duration;
 
+use callpact::guard::Recorder as _;
 use callpact::{Schema, Value, object};
 use callpact_contract::contract::{Contract, Pointer};
 use callpact_host::contract::{check_as_doubles, failure_json};
@@ -18,8 +19,8 @@ use callpact_host::js::parse::unsettled;
 use callpact_host::js::tape;
 use callpact_host::{Options, faults};
 use callpact_ledger::{
-    Action, Call, Correction, DEFAULT_LEASE, DriftOptions, Filter, InReview, Ledger, Receipt, RecordOptions,
-    Recorder, Recording, Records, Replay, ReplayOptions, Settlement, ToolRecorder,
+    Action, Call, Correction, DEFAULT_LEASE, DriftOptions, Filter, GuardRecorder, InReview, Ledger, Receipt,
+    RecordOptions, Recorder, Recording, Records, Replay, ReplayOptions, Settlement, ToolRecorder,
 };
 use napi::Env;
 use napi::bindgen_prelude::{External, Object};
@@ -27,6 +28,7 @@ use napi_derive::napi;
 
 use crate::Handle;
 use crate::fault::{Result, Thrown, fault, misuse};
+use crate::guard::Recordable;
 use crate::options::options;
 use crate::text::Json;
 
@@ -44,6 +46,7 @@ struct Request {
     arguments: Options,
     contract: Option<Contract>,
     schema: Option<Schema>,
+    judged: Option<Recordable>,
 }
 
 /// What the thread keeps between requests.
@@ -53,6 +56,7 @@ pub struct LedgerWorker {
     /// The recorders, by the request's `recorder`, which says what each was made of.
     recorders: HashMap<String, Recorder>,
     tool_recorders: HashMap<String, ToolRecorder>,
+    guard_recorders: HashMap<String, GuardRecorder>,
     /// The calls that have been judged and wait for the next commit.
     uncommitted: Vec<(Recording<'static>, Respond)>,
 }
@@ -94,11 +98,13 @@ pub fn ledger_run<'env>(
     arguments: Json,
     contract: Option<&External<Contract>>,
     schema: Option<&Handle>,
+    judged: Option<&External<Recordable>>,
 ) -> Result<Object<'env>> {
     let sender = if method == "close" { ledger.take() } else { Option::clone(ledger) };
     let sender = sender.ok_or_else(closed)?;
     let (contract, schema) = (contract.map(|it| Contract::clone(it)), schema.map(|it| Schema::clone(it)));
-    let request = Request { method, arguments: options(arguments.0), contract, schema };
+    let judged = judged.map(|it| Recordable::clone(it));
+    let request = Request { method, arguments: options(arguments.0), contract, schema, judged };
     let (deferred, promise) = env.create_deferred()?;
     let respond: Respond = Box::new(move |answer| {
         let answer = caught(|| answer.map(tape::report)).map_err(|Thrown(error)| error);
@@ -181,6 +187,7 @@ impl LedgerWorker {
         let recording = match request.method.as_str() {
             "record" => caught(|| self.begin_call(request)),
             "recordTool" => caught(|| self.begin_tool_call(request)),
+            "recordJudged" => caught(|| self.begin_judged_call(request)),
             _ => {
                 // A request sees all that was asked before it.
                 self.commit();
@@ -226,6 +233,22 @@ impl LedgerWorker {
             (outcome, _) => outcome,
         };
         Ok(recorder.begin(call, &outcome)?)
+    }
+
+    fn begin_judged_call(&mut self, request: &Request) -> Result<Recording<'static>> {
+        let ledger = self.ledger.as_ref().ok_or_else(closed)?;
+        let Recordable { guard, call } =
+            request.judged.as_ref().ok_or_else(|| misuse("no call was given"))?;
+        let recorder = cached(&mut self.guard_recorders, request, || {
+            let recorder = ledger.guard_recorder(|_| {});
+            for tool in guard.tools().chain(guard.offered_answer()) {
+                // This shows the recorder what is sensitive. A name that it objects to is stored shortened.
+                _ = recorder.admit(tool);
+            }
+            Ok(if request.arguments.is_set("hasOwnChecks")? { recorder.with_own_checks() } else { recorder })
+        })?;
+        let request_id = request.arguments.required("requestId")?;
+        Ok(recorder.begin(call, Call { request_id, ..Call::from_judged(call)? })?)
     }
 
     fn answer(&mut self, request: &Request) -> Result<Value> {
@@ -316,11 +339,6 @@ fn tool_recorder(ledger: &Ledger, request: &Request) -> Result<ToolRecorder> {
     let pointer = |it: &Value| it.as_str().unwrap_or("?").parse::<Pointer>().map_err(misuse);
     let sensitive = arguments.list("sensitive")?.iter().map(pointer);
     let (sensitive, options) = (sensitive.collect::<Result<Vec<_>>>()?, request.record_options()?);
-    let make = if arguments.is_set("amongOthers")? {
-        Ledger::tool_recorder_among_others
-    } else {
-        Ledger::tool_recorder
-    };
-    let recorder = make(ledger, &arguments.required("name")?, schema, &sensitive, &options)?;
+    let recorder = ledger.tool_recorder(&arguments.required("name")?, schema, &sensitive, &options)?;
     Ok(if arguments.is_set("hasOwnChecks")? { recorder.with_own_checks() } else { recorder })
 }

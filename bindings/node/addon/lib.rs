@@ -8,15 +8,16 @@
 mod bridge;
 mod contract;
 mod fault;
+mod guard;
 mod ledger;
 mod mask;
 mod options;
 mod parse;
 mod quick;
+mod reply;
 mod schema;
 mod server;
 mod text;
-mod toolset;
 
 /// A built schema, as JavaScript holds it.
 type Handle = napi::bindgen_prelude::External<callpact::Schema>;

@@ -85,9 +85,3 @@ pub fn stream_partial(stream: &mut External<TextStream>) -> Option<String> {
 pub fn stream_finish(stream: &External<TextStream>, options: Option<Json>) -> Result<String> {
     Ok(outcome_tape(&stream.finish(&for_parse(&optional(options))?.0)))
 }
-
-/// A path as a JSON Pointer in which the keys that the schema does not declare are `*`.
-#[napi(catch_unwind)]
-pub fn loggable_path(schema: &Handle, path: Json) -> String {
-    schema.loggable_path(&faults::path(&path.0))
-}

@@ -6,7 +6,7 @@ use callpact::{Schema, Scope, Value, document};
 use callpact_host::diff::Age;
 use callpact_host::js::check::Settling;
 use callpact_host::js::numbers::BigNumbers;
-use callpact_host::js::{self, Session, build, sides, stripping, tape};
+use callpact_host::js::{self, Session, build, sides, tape};
 use callpact_host::{HostError, Language, Options, faults};
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
@@ -100,16 +100,6 @@ pub fn transforms(schema: &Handle) -> bool {
 #[napi(catch_unwind)]
 pub fn filling(schema: &Handle) -> Handle {
     External::new(build::filling(schema))
-}
-
-#[napi(catch_unwind)]
-pub fn opened(schema: &Handle) -> Option<Handle> {
-    stripping::opened(schema).map(External::new)
-}
-
-#[napi(catch_unwind)]
-pub fn stripped_key(schema: &Handle, opened: &Handle, value: Json) -> Option<String> {
-    stripping::stripped_key(schema, opened, &value.0)
 }
 
 #[napi(catch_unwind)]

@@ -1,20 +1,20 @@
 /** Middleware for the Vercel AI SDK, versions 6 and 7. It loads no part of the SDK. */
 
-import { Exchange } from "./frameworks/ai-exchange.js";
-import { type Family, familyOf, Offer } from "./frameworks/ai-request.js";
+import { encodedRequest, guardOfRequest } from "./frameworks/ai-request.js";
+import { ResponseReader } from "./frameworks/ai-response.js";
 import type { Model, Params } from "./frameworks/ai-shapes.js";
-import { remembered, Watch, type WatchOptions } from "./frameworks/watch.js";
+import { checkSettings, Guards, type IntegrationOptions } from "./frameworks/guards.js";
+import type { ToolSettings } from "./guard.js";
 
 export { migrateMessages, MigrationError } from "./frameworks/ai-messages.js";
 export type { ToolContracts } from "./frameworks/ai-messages.js";
 export type { Versioned } from "./frameworks/versions.js";
-export type { CallEvent } from "./frameworks/watch.js";
+export type { CallEvent, ToolSettings } from "./guard.js";
 
-export interface MiddlewareOptions extends WatchOptions {
-  /** The form in which schemas are sent. By default the model's provider decides. */
-  readonly target?: Family;
-  /** False leaves structured output alone, so that it streams as it comes. */
-  readonly output?: boolean;
+/** Without a `target`, the model's provider decides in which form schemas are sent. */
+export interface MiddlewareOptions extends IntegrationOptions {
+  /** What the SDK does not know about structured output. False leaves that alone, so that it streams as it comes. */
+  readonly output?: boolean | ToolSettings;
 }
 
 type Wrap<Method extends string> = <Result>(
@@ -27,8 +27,6 @@ export interface Middleware {
   readonly wrapStream: Wrap<"doStream">;
 }
 
-const OFFERS_KEPT = 32;
-
 /**
  * Encodes tools and output formats for the provider, and repairs or refuses what comes back.
  *
@@ -36,31 +34,24 @@ const OFFERS_KEPT = 32;
  * const model = wrapLanguageModel({ model: openai("gpt-5"), middleware: callpact() });
  * ```
  */
-export function callpact(options: MiddlewareOptions = {}): Middleware {
-  const watch = new Watch(options, ["target", "output"]);
-  const offers = new Map<string, Offer>();
-  const begin = (call: { params: object; model: object }): [Model, Exchange] => {
+export function callpact({ output = true, ...options }: MiddlewareOptions = {}): Middleware {
+  const [guards, answer] = [new Guards(options), output === true ? {} : output];
+  if (answer !== false) checkSettings("output", answer);
+  const begin = (call: { params: object; model: object }): [Model, Params, ResponseReader] => {
     const [model, params] = [call.model as Model, call.params as Params];
-    const [family, tools] = [options.target ?? familyOf(model), params.tools ?? []];
-    const offer = remembered(
-      offers,
-      OFFERS_KEPT,
-      JSON.stringify([family, tools]),
-      () => new Offer(tools, family, watch),
-    );
-    const setting = { watch, offer, family, model: model.modelId, checksOutput: options.output ?? true };
-    return [model, new Exchange(params, setting)];
+    const tools = guardOfRequest(guards, model, params, answer);
+    return [model, encodedRequest(params, tools), new ResponseReader(tools, params, model.modelId)];
   };
   return {
     specificationVersion: "v3",
     async wrapGenerate(call) {
-      const [model, exchange] = begin(call);
-      return exchange.generated(await model.doGenerate(exchange.params)) as never;
+      const [model, params, reader] = begin(call);
+      return reader.generated(await model.doGenerate(params)) as never;
     },
     async wrapStream(call) {
-      const [model, exchange] = begin(call);
-      const result = await model.doStream(exchange.params);
-      return { ...result, stream: result.stream.pipeThrough(exchange.streamed()) } as never;
+      const [model, params, reader] = begin(call);
+      const result = await model.doStream(params);
+      return { ...result, stream: reader.streamed(result.stream) } as never;
     },
   };
 }

@@ -3,7 +3,7 @@
 import { fileURLToPath } from "node:url";
 
 import { NO_HOSTS } from "./callback.js";
-import { complaintsJson, TypeErrors } from "./errors.js";
+import { wellFormedJson, TypeErrors } from "./errors.js";
 import { bytesOf, type JsonObject, optionsJson, stringify } from "./json.js";
 import { schemaOf } from "./methods.js";
 import { type Bytes, type Held, native } from "./native.js";
@@ -221,7 +221,7 @@ export class Contract<Versions = Record<number, unknown>> {
     const output = settle(schema, json, this[INNER]?.bigint);
     if (!(output instanceof TypeErrors))
       return schema.transforms ? "{}" : stringify({ output: asSent(output, JSON.parse(json)) });
-    return complaintsJson(
+    return wellFormedJson(
       output.map(({ path, expected, actual, problem }) => ({ path, expected, actual, problem })),
     );
   }

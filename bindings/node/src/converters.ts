@@ -4,10 +4,15 @@ import type { Path } from "./errors.js";
 import { type Handle, native } from "./native.js";
 import { serve, type Served, server } from "./served.js";
 import type { Override } from "./zod-export.js";
-import { definitionOf, isPreprocess, strippedKeys, type ZodSchema } from "./zod-tree.js";
+import { definitionOf, isPreprocess, issuePaths, strippedKeys, type ZodSchema } from "./zod-tree.js";
 
 /** Where a part finds fault with a value as it was sent. `null` means that it would guess at the value. */
 type FaultFinder = (value: unknown) => readonly Path[] | null;
+
+/** Zod 3 has no class for this exception, so its words are all that tell it apart. */
+function isAboutPromise(thrown: Error): boolean {
+  return /\b(a?synchronous|async)\b/i.test(thrown.message);
+}
 
 /** The converters of one schema. Whoever holds the schema's handle must keep this alive. */
 export class Converters {
@@ -29,9 +34,10 @@ export class Converters {
     const run = (value: unknown) => {
       try {
         return JSON.stringify(findFaults(value));
-      } catch {
-        // A function that throws on a value has refused it.
-        return "[[]]";
+      } catch (thrown) {
+        // A function that throws on a value has refused it. An asynchronous one has not answered, and a framework
+        // may yet run it, so the value must not be repaired.
+        return thrown instanceof Error && isAboutPromise(thrown) ? "null" : "[[]]";
       }
     };
     this.#served.push(run);
@@ -53,7 +59,7 @@ const READS: Record<string, ((value: unknown) => boolean) | undefined> = {
 function zodFaults(schema: ZodSchema, value: unknown): readonly Path[] | null {
   const { type, coerce } = definitionOf(schema);
   const { error } = schema.safeParse(value);
-  if (error) return error.issues.flatMap(({ path, keys }) => keys?.map((key) => [...path, key]) ?? [path]);
+  if (error) return issuePaths(error.issues);
   if (!coerce) return strippedKeys(schema, value);
   // The core hands an integer on as its digits, which gives the same `bigint` with none of them lost.
   if (type === "bigint" && typeof value === "number") return [[]];

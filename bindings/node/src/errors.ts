@@ -129,12 +129,12 @@ export function errorList(errors: readonly ErrorData[], root?: unknown): TypeErr
   return list;
 }
 
-/** Complaints as JSON that the addon can read, whatever their text holds. */
-export function complaintsJson(complaints: readonly Complaint[]): string {
-  return JSON.stringify(complaints, (_, it: unknown) => (typeof it === "string" ? it.toWellFormed() : it));
+/** JSON that the addon can read, whatever the text in `data` holds. */
+export function wellFormedJson(data: object): string {
+  return JSON.stringify(data, (_, it: unknown) => (typeof it === "string" ? it.toWellFormed() : it));
 }
 
 /** The core's words and feedback for `complaints`. `options` is the JSON of the options of `parse`. */
 export function refusalOf(complaints: readonly Complaint[], options?: string): RefusalData {
-  return JSON.parse(native.refusal(complaintsJson(complaints), options)) as RefusalData;
+  return JSON.parse(native.refusal(wellFormedJson(complaints), options)) as RefusalData;
 }

@@ -20,6 +20,7 @@ export type { Complaint, ErrorData, Path } from "./errors.js";
 export type { ExportOptions } from "./export.js";
 export { DefinitionError, LedgerError } from "./faults.js";
 export type { Signature } from "./fn.js";
+export type { CallEvent, CallOutcome, PolicyOptions, ToolSettings } from "./guard.js";
 export type { Inferred, Module, NoAliases } from "./infer/definition.js";
 export type { Json, JsonObject } from "./json.js";
 export { Ledger } from "./ledger.js";
@@ -51,7 +52,9 @@ export type { Standard } from "./standard.js";
 export type { Limits, Notes, Policy, Property, Type, TypeOf } from "./surface.js";
 export { toolset } from "./toolset.js";
 export type {
+  Answer,
   Call,
+  CallOptions,
   ReadOptions,
   Reply,
   ReplyStream,

@@ -3,12 +3,20 @@
 import type { ErrorData } from "./errors.js";
 import { stringify } from "./json.js";
 import { type Held, native } from "./native.js";
+import type { Repair } from "./parse.js";
 
 const INSPECT = Symbol.for("nodejs.util.inspect.custom");
-const MASK = "[masked]";
+export const MASK = "[masked]";
 
 /** What is sensitive in a schema or a contract, or `null` if nothing is. */
 export type Mask = Held<"mask"> | null;
+
+/** What may be shown of an outcome. */
+export interface MaskedParts {
+  readonly value: unknown;
+  readonly repairs: readonly Repair[];
+  readonly errors: readonly ErrorData[];
+}
 
 interface Printed {
   readonly ok: boolean;
@@ -17,30 +25,41 @@ interface Printed {
   readonly errors?: readonly ErrorData[];
 }
 
-function printAs(target: object | undefined, shown: () => unknown): void {
-  if (target) Object.defineProperty(target, INSPECT, { value: shown, configurable: true });
+export function printAs(target: object | undefined, shown: () => unknown): void {
+  if (target)
+    Object.defineProperty(target, INSPECT, {
+      value: shown,
+      configurable: true,
+    });
 }
 
-function maskedParts(mask: Held<"mask">, { value, repairs, errors }: Printed, version?: number): Printed {
+function maskedParts(mask: Held<"mask">, { value, repairs, errors }: Printed, version?: number): MaskedParts {
   try {
-    const json = stringify({ value, repairs, errors: errors && [...errors].map((it) => ({ ...it })) });
-    return JSON.parse(native.masked(mask, json, version)) as Printed;
+    const json = stringify({
+      value,
+      repairs,
+      errors: errors && [...errors].map((it) => ({ ...it })),
+    });
+    return JSON.parse(native.masked(mask, json, version)) as MaskedParts;
   } catch {
     // A transform may give what JSON cannot hold, and nothing says which part of that is sensitive.
-    return { ok: false, value: MASK, repairs: [], errors: [] };
+    return { value: MASK, repairs: [], errors: [] };
   }
 }
 
 /** `outcome`, which prints masked. `version` is that of its value under a contract. */
 export function concealed<T extends Printed>(outcome: T, mask: Mask, version?: number): T {
-  if (mask === null) return outcome;
-  const parts = () => maskedParts(mask, outcome, version);
+  return mask === null ? outcome : printedAs(outcome, () => maskedParts(mask, outcome, version));
+}
+
+/** `outcome`, which prints with these `parts` in place of its own. */
+export function printedAs<T extends Printed>(outcome: T, parts: () => MaskedParts): T {
   printAs(outcome.errors, () => parts().errors);
   printAs(outcome.repairs, () => parts().repairs);
   printAs(outcome, () => {
     const shown: Record<string, unknown> = { ...parts(), ok: outcome.ok };
     // These never quote the input. Feedback, reasons and decisions may.
-    const kept = ["version", "code", "step"];
+    const kept = ["version", "code", "step", "id", "sentId", "name", "namespace", "requestId"];
     return Object.fromEntries(
       Object.entries(outcome).map(([key, it]) => [
         key,

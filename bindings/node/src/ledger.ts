@@ -3,6 +3,7 @@
 import { concluded, type Contract, INNER, type Judged, type Migrated, type Newest } from "./contract.js";
 import { type ErrorData, TypeErrors } from "./errors.js";
 import { translated } from "./faults.js";
+import { RECORD_JUDGED } from "./guard.js";
 import { concealed } from "./inspect.js";
 import { type Json, type JsonObject, optionsJson, stringify } from "./json.js";
 import { type Handle, type Held, native } from "./native.js";
@@ -18,7 +19,7 @@ import {
 } from "./parse.js";
 import { type Output, resolve, type SchemaLike } from "./resolve.js";
 import { read } from "./tape.js";
-import { messageOf } from "./values.js";
+import { messageOf, numberOf } from "./values.js";
 import { type Target, wire, type Wire } from "./wire.js";
 
 /** One output of a model. */
@@ -108,13 +109,8 @@ export interface RecordOptions extends Omit<ParseOptions, "stop"> {
   readonly target?: Target | undefined;
 }
 
-/** Marks an integration's tool. Those share one `sensitive`, and may be refused for what the text does not show. */
-export const WATCHED: unique symbol = Symbol("callpact watched tool");
-
 /** A tool that has no contract. */
 export interface LedgerTool<S> {
-  /** @internal */
-  readonly [WATCHED]?: { readonly errors?: TypeErrors };
   readonly name: string;
   readonly schema: S;
   /** JSON Pointers to the values that are masked before anything is written. */
@@ -184,15 +180,6 @@ function receiptOf<Verdict>({ receipt }: Recorded, outcome: Verdict): Receipt<Ve
   return { requestId: receipt.request_id, isNew: receipt.new, state: receipt.state, outcome };
 }
 
-const numbers = new WeakMap<object, number>();
-let lastNumber = 0;
-
-/** What tells the ledger's thread that it has made a recorder for this contract or schema before. */
-function numberOf(terms: object): number {
-  if (!numbers.has(terms)) numbers.set(terms, ++lastNumber);
-  return numbers.get(terms) as number;
-}
-
 const wires = new WeakMap<object, Map<Target, Wire<unknown, unknown>>>();
 
 function parseIn(
@@ -211,8 +198,8 @@ function parseIn(
 
 export class Ledger {
   readonly #ledger: Held<"ledger"> = native.ledger();
-  /** The contracts of the requests under way, whose functions the ledger's thread may still call. */
-  readonly #inUse = new Set<{ contract: unknown }>();
+  /** The contracts and guards of the requests under way, whose functions the ledger's thread may still call. */
+  readonly #inUse = new Set<{ owner: unknown }>();
 
   /** The schema that each tool was last recorded with, whose checks its corrections must pass. */
   readonly #tools = new Map<string, SchemaLike>();
@@ -264,19 +251,14 @@ export class Ledger {
   ): Promise<Receipt<Outcome<Output<S>>>> {
     const { keepRequests, target: usual, ...rest } = options;
     const target = call.target ?? usual;
-    const [given, { schema, [WATCHED]: watched, ...about }] = [
-      { tool: tool.name, ...plain(rest, RECORD_OPTIONS) },
-      tool,
-    ];
+    const [given, { schema, ...about }] = [{ tool: tool.name, ...plain(rest, RECORD_OPTIONS) }, tool];
     const resolved = resolve(schema);
     const { handle } = resolved;
     this.#tools.set(tool.name, schema);
     let outcome: Outcome<Output<S>>;
     let failure: { thrown: unknown } | undefined;
     try {
-      outcome = watched?.errors
-        ? refused(watched.errors)
-        : (parseIn(target, schema, call.text, { ...given, stop: call.stop }) as Outcome<Output<S>>);
+      outcome = parseIn(target, schema, call.text, { ...given, stop: call.stop }) as Outcome<Output<S>>;
     } catch (thrown) {
       failure = { thrown };
       // The exception's message may quote a sensitive value.
@@ -288,7 +270,6 @@ export class Ledger {
       ...given,
       ...plain(about, ["name", "sensitive"]),
       keepRequests,
-      amongOthers: watched !== undefined,
       hasOwnChecks: resolved.finish !== undefined,
     };
     const request = {
@@ -304,6 +285,24 @@ export class Ledger {
     return receiptOf(
       recorded,
       sensitive.length ? concealed(outcome, native.schemaMask(handle, sensitive)) : outcome,
+    );
+  }
+
+  /**
+   * Stores a call as a guard has judged it. `ownSchema` is that of the tool `name`, if it has checks in JavaScript.
+   *
+   * @internal
+   */
+  async [RECORD_JUDGED](
+    call: Held<"recordable">,
+    about: { guard: object; requestId: string; name: string; ownSchema: SchemaLike | undefined },
+  ): Promise<void> {
+    const { guard, requestId, name, ownSchema } = about;
+    if (ownSchema !== undefined) this.#tools.set(name, ownSchema);
+    const hasOwnChecks = ownSchema !== undefined;
+    const request = stringify({ requestId, hasOwnChecks, recorder: [numberOf(guard), hasOwnChecks] });
+    await this.#holding(guard, () =>
+      native.ledgerRun(this.#ledger, "recordJudged", request, undefined, undefined, call),
     );
   }
 
@@ -441,12 +440,16 @@ export class Ledger {
   }
 
   async #run<T>(method: string, request: object, contract?: AnyContract, schema?: Handle): Promise<T> {
-    const use = { contract };
+    const run = () =>
+      native.ledgerRun(this.#ledger, method, stringify(request), contract?.[INNER].handle, schema);
+    return read(await this.#holding(contract, run));
+  }
+
+  async #holding(owner: unknown, run: () => Promise<string>): Promise<string> {
+    const use = { owner };
     this.#inUse.add(use);
     try {
-      return read(
-        await native.ledgerRun(this.#ledger, method, stringify(request), contract?.[INNER].handle, schema),
-      );
+      return await run();
     } catch (error) {
       throw translated(error);
     } finally {

@@ -1,15 +1,19 @@
 /** Set-up for a server on the MCP TypeScript SDK, 1.x or 2.x. It loads no part of the SDK. */
 
 import { snapshot } from "./diff.js";
-import { byExport, byZod, type Checked, unlessLost } from "./frameworks/losses.js";
-import { everyTool, type ListedTool, Loopback } from "./frameworks/mcp-listing.js";
+import {
+  type FrameworkGuard,
+  type FrameworkTool,
+  Guards,
+  type IntegrationOptions,
+} from "./frameworks/guards.js";
+import { everyTool, Loopback } from "./frameworks/mcp-listing.js";
 import { entryFor, migrated, type Versioned } from "./frameworks/versions.js";
-import { Watch, type WatchOptions } from "./frameworks/watch.js";
-import { parse, parseValue } from "./parse.js";
-import { isRecord } from "./values.js";
+import type { Listed, Listeners } from "./guard.js";
+import { native } from "./native.js";
 
 export type { Versioned } from "./frameworks/versions.js";
-export type { CallEvent } from "./frameworks/watch.js";
+export type { CallEvent, ToolSettings } from "./guard.js";
 
 /** An `McpServer`, or the low-level `Server`. */
 export interface Server {
@@ -17,7 +21,7 @@ export interface Server {
   close(): Promise<void>;
 }
 
-export interface GuardOptions extends WatchOptions {
+export interface GuardOptions extends IntegrationOptions {
   /** Each tool's contract for its `structuredContent`, which is brought to the newest version. */
   readonly results?: Readonly<Record<string, Versioned>>;
 }
@@ -31,6 +35,7 @@ interface Result {
   readonly content?: readonly { readonly type: string; readonly text?: string }[];
   readonly structuredContent?: unknown;
   readonly isError?: boolean;
+  readonly tools?: readonly Listed[];
 }
 
 type Handler = (request: Request, context: unknown) => Promise<Result>;
@@ -43,11 +48,16 @@ interface Registry {
   executeToolHandler(tool: object, ...rest: unknown[]): Promise<Result>;
 }
 
-const INVALID_PARAMS = -32602;
 const guarded = new WeakSet<object>();
 
-function failed(text: string): Result {
-  return { content: [{ type: "text", text }], isError: true };
+/** The result with which a call is refused. For a client that asked for a task, this throws a JSON-RPC error. */
+function refusal(feedback: string, askedForTask: boolean): Result {
+  const { result, error } = JSON.parse(native.mcpRefusal(feedback, askedForTask)) as {
+    result: Result;
+    error?: { code: number; message: string };
+  };
+  if (error) throw Object.assign(new Error(error.message), { code: error.code });
+  return result;
 }
 
 /** Neither version has a public way to wrap a handler that is registered already, or is yet to be. */
@@ -57,95 +67,99 @@ function handlersOf(server: Server): Map<string, Handler> {
   throw new TypeError("expected an `McpServer` or a `Server` of the MCP TypeScript SDK, 1.x or 2.x");
 }
 
-/** Gives the tool that a request calls, as the server lists it now. */
-function finder(server: Server, handlers: ReadonlyMap<string, Handler>) {
-  // An `McpServer` converts every schema for each list, so its answer is kept until the tool changes.
-  const kept = new WeakMap<object, { marks: unknown[]; tool: ListedTool }>();
-  return async (request: Request, context: unknown): Promise<ListedTool | undefined> => {
-    const [list, name] = [handlers.get("tools/list"), request.params?.name];
-    if (!list) return undefined;
-    const own = entryFor((server as Partial<Registry>)["_registeredTools"], name);
-    const marks = [list, name, own?.inputSchema, own?.annotations, own?.enabled];
-    const earlier = own && kept.get(own);
-    if (earlier?.marks.every((mark, at) => mark === marks[at])) return earlier.tool;
-    for await (const tool of everyTool((params) =>
-      list({ ...request, method: "tools/list", params }, context),
-    )) {
-      if (tool.name !== name) continue;
-      if (own) kept.set(own, { marks, tool });
-      return tool;
-    }
-    return undefined;
+function registeredTools(server: Server): Registry["_registeredTools"] {
+  return (server as Partial<Registry>)["_registeredTools"] ?? {};
+}
+
+function described(server: Server, { name, inputSchema, annotations }: Listed): FrameworkTool {
+  const registered = entryFor(registeredTools(server), name);
+  // An `McpServer` gives a tool that has no schema no arguments, though it lists it as taking any.
+  const closed = { type: "object", properties: {}, additionalProperties: false };
+  const takesNone = registered !== undefined && registered.inputSchema === undefined;
+  return {
+    listed: { name, inputSchema: takesNone ? closed : inputSchema, annotations },
+    own: registered?.inputSchema,
+    isExported: registered !== undefined && "$schema" in Object(inputSchema),
   };
 }
 
-type Registered = Registry["_registeredTools"][string];
+type Lister = (request: Request, context: unknown) => Promise<readonly FrameworkTool[]>;
 
-/** Whether a listed schema says that there are no arguments. JSON Schema reads it as any object. */
-function isEmpty(json: unknown): json is object {
-  if (!isRecord(json) || !isRecord(json["properties"]) || Object.keys(json["properties"]).length > 0)
-    return false;
-  return Object.keys(json).every((key) =>
-    ["$schema", "type", "properties", "title", "description"].includes(key),
-  );
+/** Gives the tools that the server lists now, to the client of a request. */
+function lister(server: Server, ownHandler: (method: string) => Handler | undefined): Lister {
+  // An `McpServer` converts every schema for each list, so its answer is kept until a tool changes.
+  let kept: { marks: unknown[]; tools: readonly FrameworkTool[] } | undefined;
+  return async (request, context) => {
+    const [list, registered] = [ownHandler("tools/list"), registeredTools(server)];
+    if (!list) return [];
+    const marks: unknown[] = [list];
+    for (const [name, tool] of Object.entries(registered))
+      marks.push(name, tool.inputSchema, tool.annotations, tool.enabled);
+    if (kept?.marks.length === marks.length && kept.marks.every((mark, at) => mark === marks[at]))
+      return kept.tools;
+    const listed = await everyTool(async (params) =>
+      list({ ...request, method: "tools/list", params }, context),
+    );
+    const tools = listed.map((tool) => described(server, tool));
+    const isOwnList = listed.length > 0 && listed.every((tool) => Object.hasOwn(registered, tool.name));
+    kept = isOwnList ? { marks, tools } : undefined;
+    return tools;
+  };
 }
 
-function checkedOf(
-  watch: Watch,
-  tool: ListedTool,
-  own: Registered | undefined,
-  isDestructive: boolean,
-): Checked | undefined {
-  const fromZod = byZod(own?.inputSchema);
-  if (fromZod) return fromZod;
-  const listed = tool.inputSchema;
-  const takesNone = isEmpty(listed) && (own ? own.inputSchema === undefined : isDestructive);
-  const schema = watch.schema(tool.name, takesNone ? { ...listed, additionalProperties: false } : listed);
-  return schema && (own ? byExport(schema, listed) : { schema });
+/** The guard of `tools`, or of the one that is `called` where the others have no bearing on it. */
+function guardOf(guards: Guards, tools: readonly FrameworkTool[], called?: string): FrameworkGuard {
+  const same = guards.changesTools ? [] : tools.filter((tool) => tool.listed.name === called);
+  return guards.guardOf({
+    tools: same.length > 0 ? same : tools,
+    names: tools.map((tool) => tool.listed.name),
+  });
+}
+
+/** A page of the list, with its tools in the guard's forms. */
+function encodedPage(page: Result, { forms }: FrameworkGuard): Result {
+  const encoded = (tool: Listed): Listed => {
+    const form = forms.get(tool.name);
+    return form ? { ...tool, name: form.wireName, inputSchema: form.schema ?? tool.inputSchema } : tool;
+  };
+  return page.tools ? { ...page, tools: page.tools.map(encoded) } : page;
 }
 
 async function judged(
-  watch: Watch,
-  tool: ListedTool,
-  own: Registered | undefined,
+  server: Server,
+  { guard: judge }: FrameworkGuard,
+  called: string,
   request: Request,
   run: (request: Request) => Promise<Result>,
 ): Promise<Result> {
-  const { name } = tool;
-  const options = { ...watch.parseOptions(name, tool.annotations?.destructiveHint === true), tool: name };
-  const checked = checkedOf(watch, tool, own, options.destructive === true);
-  if (!checked) return run(request);
-  const [{ schema }, given] = [checked, request.params?.arguments ?? {}];
-  const outcome = unlessLost(
-    checked,
-    typeof given === "string" ? parse(schema, given, options) : parseValue(schema, given, options),
-  );
-  watch.report({ name, text: textOf(given), outcome, schema, options, isUnencoded: true });
-  if (!outcome.ok) {
-    // A client that asked for a task cannot take a result.
-    if (request.params?.task) throw Object.assign(new Error(outcome.feedback), { code: INVALID_PARAMS });
-    return failed(outcome.feedback);
-  }
-  const result = await run({ ...request, params: { ...request.params, arguments: outcome.value } });
+  const registered = registeredTools(server);
+  const isListed = native.guardFind(judge.handle, called) !== null;
+  // Only an `McpServer` tells which tools it has beside those that it lists.
+  if (!isListed && (Object.keys(registered).length === 0 || Object.hasOwn(registered, called)))
+    return run(request);
+  const about: unknown = Reflect.get(Reflect.get(server, "server") ?? server, "_serverInfo");
+  const details = { form: "member", server: (about as { name?: string } | undefined)?.name } as const;
+  const { name, outcome } = judge.judgeValue(called, request.params?.arguments ?? {}, details);
+  // The protocol has an answer for a tool that does not exist, which the server gives.
+  if (!isListed) return run(request);
+  if (!outcome.ok) return refusal(outcome.feedback, Boolean(request.params?.task));
+  const result = await run({ ...request, params: { ...request.params, name, arguments: outcome.value } });
   if (outcome.notice === undefined || !Array.isArray(result.content)) return result;
   return { ...result, content: [...result.content, { type: "text", text: outcome.notice }] };
 }
 
-function textOf(given: unknown): string {
-  try {
-    return typeof given === "string" ? given : JSON.stringify(given);
-  } catch {
-    return "arguments that nest too deep to be written";
-  }
-}
-
 /** A text block that only repeats the structured content follows it to the new version. */
-function upToDate(watch: Watch, name: unknown, contract: Versioned | undefined, result: Result): Result {
+function upToDate(
+  listeners: Listeners,
+  name: unknown,
+  contract: Versioned | undefined,
+  result: Result,
+): Result {
   if (!contract || result.isError || result.structuredContent === undefined) return result;
   const outcome = migrated(contract, result.structuredContent);
   if (!outcome.ok) {
-    watch.log(`${String(name)}: result refused: ${outcome.code}`);
-    return failed(`The tool ran, but its result cannot be read: ${outcome.reason}`);
+    listeners.log(`${String(name)}: result refused: ${outcome.code}`);
+    return refusal(`The tool ran, but its result cannot be read: ${outcome.reason}`, false);
   }
   const [before, text] = [JSON.stringify(result.structuredContent), JSON.stringify(outcome.value)];
   const content = result.content?.map((block) => (block.text === before ? { ...block, text } : block));
@@ -160,15 +174,15 @@ function upToDate(watch: Watch, name: unknown, contract: Versioned | undefined, 
  * const server = guard(new McpServer({ name: "notes", version: "1.0.0" }));
  * ```
  */
-export function guard<S extends Server>(server: S, options: GuardOptions = {}): S {
-  const [watch, handlers] = [new Watch(options, ["results"]), handlersOf(server)];
+export function guard<S extends Server>(server: S, { results, ...options }: GuardOptions = {}): S {
+  const [guards, handlers] = [new Guards(options), handlersOf(server)];
   if (guarded.has(handlers)) throw new TypeError("this server is guarded already");
   guarded.add(handlers);
   const current = (name: unknown, result: Result) =>
-    upToDate(watch, name, entryFor(options.results, name), result);
+    upToDate(guards.listeners, name, entryFor(results, name), result);
   const isRegistry = "executeToolHandler" in server;
   // An `McpServer` checks a result against the output schema as soon as the tool has run.
-  if (isRegistry && options.results) {
+  if (isRegistry && results) {
     const registry = server as unknown as Registry;
     const execute = registry.executeToolHandler.bind(registry);
     registry.executeToolHandler = async (tool, ...rest) => {
@@ -176,18 +190,22 @@ export function guard<S extends Server>(server: S, options: GuardOptions = {}): 
       return current(name, await execute(tool, ...rest));
     };
   }
-  const [get, listed] = [handlers.get.bind(handlers), finder(server, handlers)];
+  const ownHandler = handlers.get.bind(handlers);
+  const listed = lister(server, ownHandler);
   handlers.get = (method) => {
-    const handler = get(method);
-    if (method !== "tools/call" || !handler) return handler;
+    const handler = ownHandler(method);
+    if (handler && method === "tools/list" && guards.changesTools)
+      return async (request, context) =>
+        encodedPage(await handler(request, context), guardOf(guards, await listed(request, context)));
+    if (!handler || method !== "tools/call") return handler;
     return async (request, context) => {
       const run = async (call: Request) => {
         const result = await handler(call, context);
         return isRegistry ? result : current(call.params?.name, result);
       };
-      const tool = await listed(request, context);
-      const own = entryFor((server as Partial<Registry>)["_registeredTools"], tool?.name);
-      return tool ? judged(watch, tool, own, request, run) : run(request);
+      const called = request.params?.name;
+      if (typeof called !== "string") return run(request);
+      return judged(server, guardOf(guards, await listed(request, context), called), called, request, run);
     };
   };
   return server;

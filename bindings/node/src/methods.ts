@@ -115,7 +115,7 @@ class Methods {
   }
 
   get "~standard"(): unknown {
-    return kept(this, "~standard", standard(this[PROGRAM]));
+    return kept(this, "~standard", standard(this[PROGRAM], this));
   }
 
   or(other: unknown): Built {

@@ -19,10 +19,12 @@ type Embedded = Handle[] | undefined;
 type Scope = Held<"scope">;
 type Wire = Held<"wire">;
 type Texts = Held<"text stream">;
-type Tools = Held<"toolset">;
+type Guard = Held<"guard">;
 type Replies = Held<"reply stream">;
 type Reply = [Held<"reply">, string];
 type Contract = Held<"contract">;
+/** The tape of the report on a call, and the call itself if it is to be recorded. */
+export type Reported = [string, Held<"recordable"> | null];
 
 interface Addon {
   define(definition: string, bridge: Bridge, schemas: Embedded, scope: Scope | undefined): Handle;
@@ -41,8 +43,6 @@ interface Addon {
   server(direct: (request: string) => string, queued: (request: string) => string): Held<"server">;
   withConverters(schema: Handle, server: Held<"server">, atRoot: number | undefined): Handle;
   filling(schema: Handle): Handle;
-  opened(schema: Handle): Handle | null;
-  strippedKey(schema: Handle, opened: Handle, json: string): string | null;
   relate(schema: Handle, relation: "extends" | "overlaps", other: Handle, bridge: Bridge): boolean;
   description(schema: Handle): string;
   properties(schema: Handle): [string, Handle][];
@@ -77,7 +77,6 @@ interface Addon {
   contractMask(contract: Held<"contract">): Held<"mask"> | null;
   masked(mask: Held<"mask">, outcome: string, version?: number): string;
   noContent(): string;
-  loggablePath(schema: Handle, pathJson: string): string;
   wire(schema: Handle, target: string): [Wire, string];
   wireParse(wire: Wire, text: Bytes, options: Options): string | null;
   wireParseValue(wire: Wire, json: string, options: Options): string;
@@ -89,21 +88,47 @@ interface Addon {
   streamPartial(stream: Texts): string | null;
   streamFinish(stream: Texts, options: Options): string;
 
-  toolset(tools: string, schemas: Handle[], options: Options): Tools;
-  toolsetFromList(list: string, options: Options): Tools;
-  toolsetWire(tools: Tools, options: Options): string;
-  toolsetFind(tools: Tools, name: string): string | null;
-  toolsetParse(tools: Tools, name: string, text: Bytes, options: Options): string;
-  toolsetParseValue(tools: Tools, name: string, json: string, options: Options): string;
-  toolsetRead(tools: Tools, response: Bytes, options: Options): Reply;
+  offer(
+    listed: string,
+    setup: string,
+    schema: Handle | undefined,
+    contract: Contract | undefined,
+  ): Held<"offer">;
+  guard(offers: Held<"offer">[], policy: Options, request?: string): Guard;
+  guardOfList(list: string, policy: Options): Guard;
+  guardForms(guard: Guard): string;
+  guardWire(guard: Guard, options: Options): string;
+  guardOutputFormat(guard: Guard, options: Options): string;
+  guardFind(guard: Guard, name: string): string | null;
+  guardEncode(guard: Guard, name: string, json: string): string | null;
+  guardJudge(
+    guard: Guard,
+    name: string | null,
+    text: Bytes,
+    about: string,
+    options: Options,
+    checks: Bridge,
+    isRecorded: boolean,
+  ): Reported | null;
+  mcpRefusal(feedback: string, askedForTask: boolean): string;
+
+  replyRead(guard: Guard, response: Bytes, options: Options, checks: Bridge): Reply;
+  replyRecordables(guard: Guard, reply: Held<"reply">): Held<"recordable">[];
+  replyAnswer(
+    guard: Guard,
+    reply: Held<"reply">,
+    options: Options,
+    checks: Bridge,
+    isRecorded: boolean,
+  ): Reported;
   replyErrorResult(reply: Held<"reply">, call: number, message: string): string;
-  replyStream(tools: Tools, options: Options): Replies;
+  replyStream(guard: Guard, options: Options): Replies;
   replyPushEvent(stream: Replies, event: Bytes): void;
   replyPushSse(stream: Replies, chunk: Bytes): void;
   replyText(stream: Replies): string;
   replyPartialCalls(stream: Replies): string;
   replyPartialAnswer(stream: Replies): string | null;
-  replyFinish(stream: Replies): Reply;
+  replyFinish(guard: Guard, stream: Replies, checks: Bridge): Reply;
 
   diff(before: Handle, after: Handle, options: Options, server: Held<"server">, served: number): string;
   diffTools(before: string, after: string, options: Options): string;
@@ -119,6 +144,7 @@ interface Addon {
     json: string,
     contract?: Contract,
     schema?: Handle,
+    judged?: Held<"recordable">,
   ): Promise<string>;
 }
 

@@ -119,7 +119,7 @@ function ofProgram(source: Program): Resolved {
 }
 
 /** Libraries differ on what a format allows, so that is left to the schema's own check. */
-function imported(json: object): Handle {
+export function imported(json: object): Handle {
   return native.importJsonSchema(stringify(json), '{"formats":false}', false);
 }
 

@@ -1,7 +1,7 @@
 /** One call of the addon during which it may call back: the other half of `callpact-host/src/js/session.rs`. */
 
 import { callbackIn, type Hosts, invoke, type CallbackResult, reworded } from "./callback.js";
-import { complaintsJson, errorList, type Path, type RefusalData, TypeErrors } from "./errors.js";
+import { wellFormedJson, errorList, type Path, type RefusalData, TypeErrors } from "./errors.js";
 import { translated } from "./faults.js";
 import { assemble, isUnreadable, type Tape, Unreadable } from "./tape.js";
 import { foreignName, hasSurrogate, isRecord, messageOf, StandIns } from "./values.js";
@@ -117,7 +117,7 @@ export class Session {
     const reply = isSame ? earlier.reply : invoke(callbackIn(this.hosts, key), value, path);
     if (reply === "pass") return "true";
     if ("thrown" in reply) throw reply.thrown;
-    return "output" in reply ? String(this.slots.push(reply.output) - 1) : complaintsJson(reply.complaints);
+    return "output" in reply ? String(this.slots.push(reply.output) - 1) : wellFormedJson(reply.complaints);
   }
 
   /** The top level of a slot's value, as `TopLevel::described` reads it. Each member gets the next slot. */

@@ -23,11 +23,21 @@ export interface Standard<In, Out> {
   readonly types?: { readonly input: In; readonly output: Out } | undefined;
 }
 
-export function standard(program: Program): Standard<unknown, unknown> {
+/** The schema whose input each export describes. A framework may hand on only the export. */
+export const exportedBy = new WeakMap<object, object>();
+
+export function standard(program: Program, schema: object): Standard<unknown, unknown> {
   const side =
     (io: "input" | "output"): Converter =>
-    ({ target, libraryOptions }) =>
-      exportJsonSchema(program, { ...libraryOptions, target: target as ExportOptions["target"], io });
+    ({ target, libraryOptions }) => {
+      const json = exportJsonSchema(program, {
+        ...libraryOptions,
+        target: target as ExportOptions["target"],
+        io,
+      });
+      if (io === "input") exportedBy.set(json, schema);
+      return json;
+    };
   return {
     version: 1,
     vendor: "callpact",

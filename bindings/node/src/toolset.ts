@@ -1,30 +1,46 @@
 /** The tools of a request, and the calls in its response. */
 
+import type { Contract, Newest } from "./contract.js";
 import { errorList, type RefusalData } from "./errors.js";
 import { DefinitionError } from "./faults.js";
-import { bytesOf, Chunks, isInexact, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
-import { type Bytes, type Held, native } from "./native.js";
 import {
-  type Accepted,
-  type Outcome,
-  type ParseOptions,
-  type PartialValue,
-  type Refused,
-  settled,
-  type Unsettled,
-  withJson,
-} from "./parse.js";
-import { type Output, resolve, type Resolved, type SchemaLike } from "./resolve.js";
+  type CallOutcome,
+  type Concluded,
+  Guard,
+  Listeners,
+  Offer,
+  OwnChecks,
+  policyJson,
+  type PolicyOptions,
+  type Report,
+  type ToolSettings,
+} from "./guard.js";
+import { MASK, printAs } from "./inspect.js";
+import { bytesOf, Chunks, isInexact, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
+import { type Bridge, type Bytes, type Held, native } from "./native.js";
+import type { ParseOptions, PartialValue, Refused } from "./parse.js";
+import type { Output, SchemaLike } from "./resolve.js";
 import { read } from "./tape.js";
 import { isRecord } from "./values.js";
 import type { Api, Loss, Target } from "./wire.js";
 
-export interface Tool {
-  /** The schema of its arguments. */
+export interface Tool extends ToolSettings {
   readonly schema: SchemaLike;
   readonly description?: string;
-  /** Whether a call cannot be undone, so that less is repaired. */
-  readonly destructive?: boolean;
+}
+
+/** A structured answer. It is read as data, unless it is marked destructive. */
+export interface Answer extends Pick<Tool, "schema" | "destructive" | "strict" | "sensitive"> {
+  /** What the request, the log and the ledger call it: `output` by default. */
+  readonly name?: string;
+}
+
+/** How one call is read. This adds to what the toolset says. */
+export interface CallOptions extends ParseOptions {
+  /** The namespace that the model named. */
+  readonly namespace?: string | undefined;
+  /** The model's name, for the ledger. */
+  readonly model?: string | undefined;
 }
 
 /** How a response is read. */
@@ -36,22 +52,31 @@ export interface ReadOptions extends ParseOptions {
 }
 
 interface Called {
-  /** The provider's id for the call, if it gave one. */
+  /** The id that its result must name, which no other call of the reply has. Gemini may give none. */
   readonly id: string | null;
+  /** The empty or repeated id that the provider gave, if `id` stands in for it. The history must then have `id`. */
+  readonly sentId?: string;
+  /** The tool's namespace in the Responses API, or its toolset in Anthropic's. */
+  readonly namespace?: string;
+  /** The arguments as the model sent them, unmasked. */
+  readonly raw: string;
   /** The result that reports a failure of the tool itself, in the provider's shape. */
   errorResult(message: string): JsonObject;
 }
 
+type AcceptedCall<T> = Extract<CallOutcome<T>, { ok: true }>;
+type RefusedCall = Extract<CallOutcome<never>, { ok: false }>;
+
 /** One call. `Values` has each tool's arguments by its name. A refused call has the `result` to send back. */
 export type Call<Values> = Called &
   (
-    | { [Name in keyof Values & string]: Accepted<Values[Name]> & { readonly name: Name } }[keyof Values &
+    | { [Name in keyof Values & string]: AcceptedCall<Values[Name]> & { readonly name: Name } }[keyof Values &
         string]
-    | (Refused & { readonly name: string; readonly result: JsonObject })
+    | (RefusedCall & { readonly name: string; readonly result: JsonObject })
   );
 
 /** What a model answered. */
-export interface Reply<Values> {
+export interface Reply<Values, Answered = unknown> {
   /** Whether the reply and all its calls are accepted. */
   readonly ok: boolean;
   readonly api: Api | null;
@@ -68,37 +93,73 @@ export interface Reply<Values> {
    * reading this throws a `TraversalError`, so that a lost call cannot pass for an answer without calls.
    */
   readonly calls: readonly Call<Values>[];
+  /** The text as the toolset's `answer`. A reply that was cut off, declines, has no text or calls a tool is refused. */
+  answer(): CallOutcome<Answered>;
 }
 
-type Written = Pick<Reply<unknown>, "api" | "stop" | "text"> &
-  Partial<RefusalData> & {
-    calls: (Unsettled & { id: string | null; name: string })[];
-    calls_left_in_text?: number;
-  };
+interface CallReport {
+  readonly id: string | null;
+  readonly sentId: string | null;
+  readonly namespace: string | null;
+  readonly raw: string;
+  readonly result: JsonObject | null;
+  readonly report: Report;
+}
 
-type Schemas = ReadonlyMap<string, Resolved>;
+interface ReplyReport extends Pick<Reply<unknown>, "ok" | "api" | "stop" | "text" | "callsLeftInText"> {
+  readonly refusal: RefusalData | null;
+  readonly calls: readonly CallReport[];
+  readonly hasSecrets: boolean;
+}
 
-function replied<Values>(
-  [handle, tape]: [Held<"reply">, string],
-  schemas: Schemas,
+/** Reads a reply, and runs the program's own checks on its calls. */
+type Reading = (checks: Bridge) => [Held<"reply">, string];
+
+function replied<Values, Answered>(
+  guard: Guard,
+  reading: Reading,
   options: ReadOptions | undefined,
   inexact: readonly number[],
-): Reply<Values> {
-  const { api, stop, text, errors, feedback = "", ...written } = read<Written>(tape);
-  const calls = written.calls.map((call, index) => {
-    const outcome = settled(schemas.get(call.name) ?? {}, call, options, inexact);
-    const errorResult = (message: string) =>
-      read<JsonObject>(native.replyErrorResult(handle, index, message));
-    const result = !outcome.ok && call.ok ? { result: errorResult(outcome.feedback) } : {};
-    return Object.defineProperty({ id: call.id, name: call.name, ...outcome, ...result }, "errorResult", {
-      value: errorResult,
-    });
-  }) as unknown as Call<Values>[];
-  const refusal = errors && ({ ok: false, errors: errorList(errors), feedback } as const);
-  const ok = !refusal && calls.every((call) => call.ok);
-  const reply = { ok, api, stop, text, refusal, callsLeftInText: written.calls_left_in_text ?? 0, calls };
-  if (!refusal || calls.length > 0) return reply;
-  return Object.defineProperty(reply, "calls", { get: () => refusal.errors.throw(), enumerable: false });
+): Reply<Values, Answered> {
+  const checks = new OwnChecks(guard, options, inexact);
+  const [handle, tape] = reading(checks.run);
+  const { refusal: fault, calls: reports, hasSecrets, ...about } = read<ReplyReport>(tape);
+  const recordables = guard.isRecorded ? native.replyRecordables(guard.handle, handle) : [];
+  const calls = reports.map(({ id, sentId, namespace, raw, result, report }, at) => {
+    const head = {
+      id,
+      ...(sentId !== null && { sentId }),
+      name: report.name,
+      ...(namespace !== null && { namespace }),
+      ...(result && { result }),
+    };
+    const errorResult = (message: string) => read<JsonObject>(native.replyErrorResult(handle, at, message));
+    const call = guard.conclude(report, checks.results.get(at), recordables[at], head);
+    return Object.defineProperties(call, { raw: { value: raw }, errorResult: { value: errorResult } });
+  });
+
+  const judgeAnswer = () => {
+    const own = new OwnChecks(guard, options);
+    const reported = native.replyAnswer(
+      guard.handle,
+      handle,
+      optionsJson(options),
+      own.run,
+      guard.isRecorded,
+    );
+    return guard.concludeOne(reported, true, own).outcome;
+  };
+  let answer: CallOutcome<unknown> | undefined;
+  const refusal = fault
+    ? { ok: false, errors: errorList(fault.errors), feedback: fault.feedback }
+    : undefined;
+  const reply = { ...about, refusal, calls };
+  Object.defineProperty(reply, "answer", { value: () => (answer ??= judgeAnswer()) });
+  if (refusal && calls.length === 0)
+    Object.defineProperty(reply, "calls", { get: () => refusal.errors.throw(), enumerable: false });
+  // The model's own words, which a refusal may quote, can repeat any value.
+  if (hasSecrets) printAs(reply, () => ({ ...reply, text: about.text && MASK, refusal: refusal && MASK }));
+  return reply as unknown as Reply<Values, Answered>;
 }
 
 /** A response or an event, as text or as the object that an SDK made of it. */
@@ -112,19 +173,19 @@ function jsonText(response: string | object, inexact: number[]): Bytes {
   }
 }
 
-type Finish<Values> = (reply: [Held<"reply">, string], inexact: readonly number[]) => Reply<Values>;
-
 /** Gathers a provider's events, and gives the reply at the end. */
-export class ReplyStream<Values> {
+export class ReplyStream<Values, Answered = unknown> {
+  readonly #guard: Guard;
+  readonly #options: ReadOptions | undefined;
   readonly #stream: Held<"reply stream">;
-  readonly #finish: Finish<Values>;
   readonly #inexact: number[] = [];
   readonly #chunks = new Chunks((bytes) => native.replyPushSse(this.#stream, bytes));
 
   /** @internal */
-  constructor(stream: Held<"reply stream">, finish: Finish<Values>) {
-    this.#stream = stream;
-    this.#finish = finish;
+  constructor(guard: Guard, options: ReadOptions | undefined) {
+    this.#guard = guard;
+    this.#options = options;
+    this.#stream = native.replyStream(guard.handle, optionsJson(options));
   }
 
   /** Takes one whole event, as an SDK hands it out. */
@@ -154,9 +215,10 @@ export class ReplyStream<Values> {
   }
 
   /** Ends the stream. Unless the provider's closing event has come, every call is refused. */
-  finish(): Reply<Values> {
+  finish(): Reply<Values, Answered> {
     this.#chunks.flush();
-    return this.#finish(native.replyFinish(this.#stream), this.#inexact);
+    const reading: Reading = (checks) => native.replyFinish(this.#guard.handle, this.#stream, checks);
+    return replied(this.#guard, reading, this.#options, this.#inexact);
   }
 }
 
@@ -170,105 +232,96 @@ export interface WireTools {
 
 type ValueOf<Values, Name> = Name extends keyof Values ? Values[Name] : unknown;
 
-export class Toolset<Values> {
-  readonly #tools: Held<"toolset">;
-  readonly #schemas: Schemas;
+export class Toolset<Values, Answered = unknown> {
+  readonly #guard: Guard;
 
   /** @internal */
-  constructor(tools: Held<"toolset">, schemas: Schemas) {
-    this.#tools = tools;
-    this.#schemas = schemas;
+  constructor(guard: Guard) {
+    this.#guard = guard;
   }
 
   /** The tools in the form of the toolset's `target`. */
   wire(api?: Api): WireTools {
-    return read(native.toolsetWire(this.#tools, optionsJson({ api })));
+    return read(native.guardWire(this.#guard.handle, optionsJson({ api })));
+  }
+
+  /** What to spread into an SDK's request, or into Gemini's `config`, to ask for the toolset's `answer`. */
+  outputFormat(api?: Api): JsonObject {
+    return read(native.guardOutputFormat(this.#guard.handle, optionsJson({ api })));
   }
 
   /** The own name of the tool that a model calls `name`, which may be its name on the wire. */
   find(name: string): (keyof Values & string) | undefined {
-    return (native.toolsetFind(this.#tools, name) ?? undefined) as (keyof Values & string) | undefined;
+    return (native.guardFind(this.#guard.handle, name) ?? undefined) as (keyof Values & string) | undefined;
   }
 
   /** Parses the arguments of one call. */
   parse<Name extends string>(
     name: Name,
     text: string | Uint8Array,
-    options?: ParseOptions,
-  ): Outcome<ValueOf<Values, Name>> {
-    const tape = native.toolsetParse(this.#tools, name, bytesOf(text), optionsJson(options));
-    return settled(this.#schemaOf(name), read(tape), options);
+    { namespace, model, ...options }: CallOptions = {},
+  ): CallOutcome<ValueOf<Values, Name>> {
+    const call = this.#guard.judge(String(name), bytesOf(text), { namespace, model }, options) as Concluded;
+    return call.outcome as CallOutcome<ValueOf<Values, Name>>;
   }
 
   /** `parse` for arguments that arrive already as a value. */
   parseValue<Name extends string>(
     name: Name,
     value: unknown,
-    options?: ParseOptions,
-  ): Outcome<ValueOf<Values, Name>> {
-    const given = optionsJson(options);
-    return withJson(value, (json, inexact) =>
-      settled<ValueOf<Values, Name>>(
-        this.#schemaOf(name),
-        read(native.toolsetParseValue(this.#tools, name, json, given)),
-        options,
-        inexact,
-      ),
-    );
+    { namespace, model, ...options }: CallOptions = {},
+  ): CallOutcome<ValueOf<Values, Name>> {
+    const call = this.#guard.judgeValue(String(name), value, { namespace, model }, options);
+    return call.outcome as CallOutcome<ValueOf<Values, Name>>;
   }
 
   /** Reads a whole response of OpenAI Chat, OpenAI Responses, Anthropic, Gemini or Bedrock. */
-  read(response: string | object, options?: ReadOptions): Reply<Values> {
+  read(response: string | object, options?: ReadOptions): Reply<Values, Answered> {
     const inexact: number[] = [];
-    return replied(
-      native.toolsetRead(this.#tools, jsonText(response, inexact), optionsJson(options)),
-      this.#schemas,
-      options,
-      inexact,
-    );
+    const [json, given] = [jsonText(response, inexact), optionsJson(options)];
+    const reading: Reading = (checks) => native.replyRead(this.#guard.handle, json, given, checks);
+    return replied(this.#guard, reading, options, inexact);
   }
 
   /** A stream for one response. */
-  stream(options?: ReadOptions): ReplyStream<Values> {
-    const stream = native.replyStream(this.#tools, optionsJson(options));
-    return new ReplyStream(stream, (reply, inexact) => replied(reply, this.#schemas, options, inexact));
-  }
-
-  #schemaOf(name: string): Partial<Resolved> {
-    return this.#schemas.get(this.find(name) ?? name) ?? {};
+  stream(options?: ReadOptions): ReplyStream<Values, Answered> {
+    return new ReplyStream(this.#guard, options);
   }
 }
 
-export interface ToolsetOptions {
-  /** The form in which the tools are sent. Calls' names and arguments are then decoded from it. */
-  readonly target?: Target;
+export interface ToolsetOptions<A extends Answer = Answer> extends PolicyOptions {
+  /** The structured answer that a reply's `answer()` reads. */
+  readonly answer?: A;
+}
+
+/** What a tool is run with: its schema's output, or a value of its contract's newest version. */
+type ValueFor<S> = S extends Contract<infer Versions> ? Newest<Versions> : Output<S>;
+
+function withSchema<T extends ToolSettings>(name: string, settings: T): T {
+  if (isRecord(settings) && settings["schema"] !== undefined) return settings;
+  throw new DefinitionError("a tool or an answer must be an object with a `schema`", [name]);
 }
 
 /** The toolset of a list in any provider's shape, or in MCP's. */
-export function toolset(list: readonly object[], options?: ToolsetOptions): Toolset<Record<string, unknown>>;
+export function toolset(list: readonly object[], options?: PolicyOptions): Toolset<Record<string, unknown>>;
 /** The toolset of tools by name. */
-export function toolset<const Tools extends Readonly<Record<string, Tool>>>(
+export function toolset<const Tools extends Readonly<Record<string, Tool>>, const A extends Answer = Answer>(
   tools: Tools,
-  options?: ToolsetOptions,
-): Toolset<{ -readonly [Name in keyof Tools]: Output<Tools[Name]["schema"]> }>;
-export function toolset(tools: readonly object[] | Record<string, Tool>, options?: ToolsetOptions): unknown {
-  const given = optionsJson(options);
-  if (Array.isArray(tools)) return new Toolset(native.toolsetFromList(stringify(tools), given), new Map());
-  const schemas = new Map<string, Resolved>();
-  const offers = Object.entries(tools).map(([name, tool]: [string, unknown]) => {
-    if (!isRecord(tool) || !("schema" in tool))
-      throw new DefinitionError("a tool must be an object with a `schema`", [name]);
-    const { schema, ...about } = tool;
-    optionsJson(about, ["description", "destructive"]);
-    schemas.set(name, resolve(schema as SchemaLike));
-    return { name, ...about };
-  });
-  return new Toolset(
-    native.toolset(
-      stringify(offers),
-      [...schemas.values()].map((it) => it.handle),
-      given,
-    ),
-    schemas,
-  );
+  options?: ToolsetOptions<A>,
+): Toolset<{ -readonly [Name in keyof Tools]: ValueFor<Tools[Name]["schema"]> }, ValueFor<A["schema"]>>;
+export function toolset(
+  tools: readonly object[] | Record<string, Tool>,
+  options: ToolsetOptions = {},
+): unknown {
+  const listeners = new Listeners(options, true);
+  if (Array.isArray(tools))
+    return new Toolset(new Guard(native.guardOfList(stringify(tools), policyJson(options)), [], listeners));
+  const { answer, ...policy } = options;
+  const offers = Object.entries(tools).map(([name, tool]) => new Offer({ name }, withSchema(name, tool)));
+  if (answer !== undefined) {
+    const { name = "output", ...settings } = withSchema("answer", answer);
+    offers.push(new Offer({ name }, settings, { isAnswer: true }));
+  }
+  const handles = offers.map((offer) => offer.handle);
+  return new Toolset(new Guard(native.guard(handles, policyJson(policy)), offers, listeners));
 }

@@ -17,6 +17,15 @@ export function put(target: object, key: string, value: unknown): void {
   }
 }
 
+const numbers = new WeakMap<object, number>();
+let lastNumber = 0;
+
+/** A number that stands for this very object, in the key of a cache. */
+export function numberOf(owner: object): number {
+  if (!numbers.has(owner)) numbers.set(owner, ++lastNumber);
+  return numbers.get(owner) as number;
+}
+
 export function withArticle(name: string): string {
   return `${/^[aeio]/i.test(name) ? "an" : "a"} ${name}`;
 }

@@ -15,6 +15,7 @@ import {
 } from "./parse.js";
 import { type Output, resolve, type Resolved, type SchemaLike } from "./resolve.js";
 import { read } from "./tape.js";
+import { type ReadOptions, type Toolset, toolset } from "./toolset.js";
 
 export type Target =
   | "llm"
@@ -46,11 +47,14 @@ export class Wire<T, Form = JsonObject> {
   /** What to send: JSON Schema in the target's dialect, or text for `prompt`. */
   readonly schema: Form;
   readonly losses: readonly Loss[];
+  readonly #schema: SchemaLike;
   readonly #original: Resolved;
   readonly #wire: Held<"wire">;
+  #reader: Toolset<object> | undefined;
 
   /** @internal */
-  constructor(original: Resolved, target: Target) {
+  constructor(schema: SchemaLike, target: Target) {
+    const original = resolve(schema);
     const [handle, tape] = native.wire(original.handle, target);
     ({
       target: this.target,
@@ -58,6 +62,7 @@ export class Wire<T, Form = JsonObject> {
       schema: this.schema,
       losses: this.losses,
     } = read<this>(tape));
+    this.#schema = schema;
     this.#original = original;
     this.#wire = handle;
   }
@@ -75,6 +80,12 @@ export class Wire<T, Form = JsonObject> {
     return withJson(value, (json, inexact) =>
       settled<T>(this.#original, read(native.wireParseValue(this.#wire, json, given)), options, inexact),
     );
+  }
+
+  /** `parse` for the answer in a whole response. One that was cut off, declines or has no text is refused. */
+  read(response: string | object, options?: ReadOptions): Outcome<T> {
+    this.#reader ??= toolset({}, { target: this.target, answer: { schema: this.#schema } });
+    return this.#reader.read(response, options).answer() as Outcome<T>;
   }
 
   stream(): TextStream<T> {
@@ -100,5 +111,5 @@ export function wire<S extends SchemaLike, To extends Target>(
   schema: S,
   target: To,
 ): Wire<Output<S>, To extends "prompt" ? string : JsonObject> {
-  return new Wire(resolve(schema), target);
+  return new Wire(schema, target);
 }

@@ -74,6 +74,11 @@ function innerOf(schema: ZodSchema): ZodSchema | undefined {
   return type === "lazy" ? schema["_zod"].innerType : (innerType ?? first);
 }
 
+/** The places at fault, with each undeclared key as a place of its own. */
+export function issuePaths(issues: readonly ZodIssue[]): Path[] {
+  return issues.flatMap(({ path, keys }) => keys?.map((key) => [...path, key]) ?? [path]);
+}
+
 export function isPreprocess(schema: ZodSchema): boolean {
   const { in: first } = definitionOf(schema);
   return first !== undefined && definitionOf(first).type === "transform";
@@ -180,7 +185,11 @@ function without(value: unknown, [key, ...rest]: Path): unknown {
 }
 
 /** Of the keys that are `stripped` after a `preprocess`, those that it has not read: its result is the same without. */
-function unread(schema: ZodSchema, value: unknown, stripped: readonly Path[]): readonly Path[] {
+export function unread(
+  schema: Pick<ZodSchema, "safeParse">,
+  value: unknown,
+  stripped: readonly Path[],
+): readonly Path[] {
   if (stripped.length === 0) return stripped;
   const run = (input: unknown) => {
     try {

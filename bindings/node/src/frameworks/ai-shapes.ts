@@ -42,6 +42,7 @@ export interface Part {
   readonly id?: string;
   readonly text?: string;
   readonly delta?: string;
+  readonly toolCallId?: string;
   readonly toolName?: string;
   readonly input?: string;
   readonly providerExecuted?: boolean;

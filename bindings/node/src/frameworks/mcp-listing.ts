@@ -1,25 +1,25 @@
 /** Asking a server in this process for its tools. */
 
-export interface ListedTool {
-  readonly name: string;
-  readonly inputSchema: unknown;
-  readonly annotations?: { readonly destructiveHint?: boolean; readonly readOnlyHint?: boolean };
-}
+import type { Listed } from "../guard.js";
 
 export interface Page {
-  readonly tools: readonly ListedTool[];
-  readonly nextCursor?: string;
+  readonly tools: readonly Listed[];
+  readonly nextCursor?: string | null;
 }
 
 const MOST_PAGES = 1000;
 
-/** The tools of every page, which are asked for only as they are needed. */
-export async function* everyTool(ask: (params: object) => Promise<unknown>): AsyncGenerator<ListedTool> {
-  let cursor: string | undefined;
-  for (let pages = 0; pages < MOST_PAGES; pages++) {
-    const page = (await ask(cursor === undefined ? {} : { cursor })) as Page;
-    yield* page.tools;
-    if (!(cursor = page.nextCursor)) return;
+/** The tools of every page. An empty cursor is a cursor too, though some servers mean the end by it. */
+export async function everyTool(ask: (params: object) => Promise<unknown>): Promise<Listed[]> {
+  const [tools, cursors] = [new Map<string, Listed>(), new Set<string>()];
+  let page = (await ask({})) as Page;
+  while (cursors.size < MOST_PAGES) {
+    for (const tool of page.tools) tools.set(JSON.stringify(tool), tool);
+    const cursor = page.nextCursor;
+    if (typeof cursor !== "string" || cursors.has(cursor)) return [...tools.values()];
+    cursors.add(cursor);
+    const next = ask({ cursor });
+    page = (await (cursor === "" ? next.catch(() => ({ tools: [] })) : next)) as Page;
   }
   throw new Error(`the server's list of tools does not end within ${MOST_PAGES} pages`);
 }
@@ -54,13 +54,11 @@ export class Loopback {
       });
   }
 
-  async tools(): Promise<ListedTool[]> {
+  async tools(): Promise<Listed[]> {
     const clientInfo = { name: "callpact", version: "0" };
     await this.#ask("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo });
     this.onmessage?.({ jsonrpc: "2.0", method: "notifications/initialized" });
-    const tools = [];
-    for await (const tool of everyTool((params) => this.#ask("tools/list", params))) tools.push(tool);
-    return tools;
+    return everyTool((params) => this.#ask("tools/list", params));
   }
 
   async #ask(method: string, params: object): Promise<unknown> {

@@ -9,6 +9,7 @@ pub mod callback;
 pub mod check;
 mod compared;
 mod export;
+pub mod guard;
 mod hot;
 mod input;
 mod keywords;
@@ -16,7 +17,7 @@ pub mod numbers;
 pub mod parse;
 mod session;
 pub mod sides;
-pub mod stripping;
+mod stripping;
 pub mod tape;
 
 pub use compared::compared_side;

@@ -4,10 +4,10 @@
 //! exports such an object as a closed one, so that the core may have accepted a later branch.
 
 use callpact::schema::{NodeId, Undeclared, with_stack};
-use callpact::{Path, Schema, Value};
+use callpact::{Code, Error, Path, Quotes, Refusal, Schema, Value};
 
 /// The schema with its closed objects open, if it has a union.
-pub fn opened(schema: &Schema) -> Option<Schema> {
+pub(super) fn opened(schema: &Schema) -> Option<Schema> {
     let graph = schema.graph();
     graph.ids().find(|&id| graph[id].logic.as_ref().is_some_and(|logic| logic.any_of.is_some()))?;
     Some(schema.map_nodes(|id, builder| {
@@ -17,10 +17,15 @@ pub fn opened(schema: &Schema) -> Option<Schema> {
     }))
 }
 
-/// The JSON of the path of a key that the first fitting branch of a union does not declare.
-pub fn stripped_key(schema: &Schema, opened: &Schema, value: &Value) -> Option<String> {
+/// Refuses a key that the first fitting branch of a union does not declare.
+pub(super) fn check(schema: &Schema, opened: &Schema, value: &Value) -> Result<(), Refusal> {
     let mut search = LostKeySearch { closed: schema, opened, path: Path::root() };
-    search.finds(schema.graph().root(), value).then(|| search.path.to_json().to_string())
+    if !search.finds(schema.graph().root(), value) {
+        return Ok(());
+    }
+    let expected = "removed, and only if the call is still meant without it";
+    let actual = "undeclared in the part of the schema that reads it";
+    Err(Error::new(Code::Undeclared, search.path, expected, actual).quoting(Quotes::Nothing).into())
 }
 
 /// Both schemas number their nodes alike.

@@ -1,0 +1,121 @@
+//! The guard behind toolsets and integrations. `callpact_host::js::guard` says what each function does.
+
+use callpact::guard::{Guard, Judged, Terms};
+use callpact::{Schema, object};
+use callpact_contract::contract::Contract;
+use callpact_host::js::guard::{JsGuard, JsOffer};
+use callpact_host::js::tape;
+use napi::bindgen_prelude::External;
+use napi_derive::napi;
+
+use crate::Handle;
+use crate::bridge::Bridge;
+use crate::fault::{Result, misuse};
+use crate::options::{for_parse, optional, options};
+use crate::text::{Bytes, Json};
+
+pub(crate) type Tools = External<JsGuard>;
+
+/// A judged call on its way to a ledger.
+#[derive(Clone)]
+pub struct Recordable {
+    pub(crate) guard: Guard,
+    pub(crate) call: Judged<'static>,
+}
+
+/// The tape of a call's report, and the call itself if it is to be recorded.
+pub(crate) type Reported = (String, Option<External<Recordable>>);
+
+pub(crate) fn recordable(guard: &JsGuard, call: Judged<'_>) -> External<Recordable> {
+    External::new(Recordable { guard: Guard::clone(guard.tools()), call: call.into_owned() })
+}
+
+/// Node frees what it holds only between turns of its event loop, so a call is handed over only if it `is_recorded`.
+pub(crate) fn reported(guard: &JsGuard, call: Judged<'_>, is_recorded: bool) -> Reported {
+    (tape::report(guard.report(&call)), is_recorded.then(|| recordable(guard, call)))
+}
+
+#[napi(catch_unwind)]
+pub fn offer(
+    listed: Bytes,
+    setup: Json,
+    schema: Option<&Handle>,
+    contract: Option<&External<Contract>>,
+) -> Result<External<JsOffer>> {
+    let by_contract = contract.map(|contract| Terms::from(Contract::clone(contract)));
+    let terms = by_contract.or_else(|| schema.map(|schema| Schema::clone(schema).into()));
+    Ok(External::new(JsOffer::new(&listed.0, terms, &options(setup.0))?))
+}
+
+/// With a `request`, the tools are a framework's.
+#[napi(catch_unwind)]
+pub fn guard(offers: Vec<&External<JsOffer>>, policy: Option<Json>, request: Option<Json>) -> Result<Tools> {
+    let (offers, policy): (Vec<&JsOffer>, _) =
+        (offers.into_iter().map(|it| &**it).collect(), optional(policy));
+    Ok(External::new(match request {
+        Some(Json(request)) => JsGuard::in_framework(&offers, &policy, &options(request))?,
+        None => JsGuard::of_offers(&offers, &policy)?,
+    }))
+}
+
+#[napi(catch_unwind)]
+pub fn guard_of_list(list: Json, policy: Option<Json>) -> Result<Tools> {
+    Ok(External::new(JsGuard::of_list(&list.0, &optional(policy))?))
+}
+
+#[napi(catch_unwind)]
+pub fn guard_forms(guard: &Tools) -> String {
+    guard.forms().to_string()
+}
+
+/// The tape of `{target, tools, request}`.
+#[napi(catch_unwind)]
+pub fn guard_wire(guard: &Tools, options: Option<Json>) -> Result<String> {
+    let wire = guard.tools().wire().ok_or_else(|| misuse("a toolset needs a `target` to be sent"))?;
+    Ok(tape::report(wire.to_json(optional(options).api(wire.target())?)))
+}
+
+#[napi(catch_unwind)]
+pub fn guard_output_format(guard: &Tools, options: Option<Json>) -> Result<String> {
+    let missing = || misuse("a toolset needs an `answer` and a `target` to ask for structured output");
+    let answer = guard.tools().offered_answer().ok_or_else(missing)?;
+    let wire = answer.wire().ok_or_else(missing)?;
+    Ok(tape::report(callpact_host::wire::output_format(wire, answer.name(), &optional(options))?))
+}
+
+/// The own name of the tool that a model calls `name`.
+#[napi(catch_unwind)]
+pub fn guard_find(guard: &Tools, name: String) -> Option<String> {
+    guard.tools().tool(&name).map(|tool| tool.name().to_owned())
+}
+
+/// The JSON of `arguments` in the tool's wire form, if they have one.
+#[napi(catch_unwind)]
+pub fn guard_encode(guard: &Tools, name: String, arguments: Json) -> Option<String> {
+    Some(guard.tools().tool(&name)?.wire()?.encode(&arguments.0).ok()?.to_string())
+}
+
+#[napi(catch_unwind)]
+pub fn guard_judge(
+    guard: &Tools,
+    name: Option<String>,
+    arguments: Bytes,
+    about: Option<Json>,
+    options: Option<Json>,
+    host: Bridge,
+    is_recorded: bool,
+) -> Result<Option<Reported>> {
+    let (options, _) = for_parse(&optional(options))?;
+    let call = guard.judge(name.as_deref(), &arguments.0, &optional(about), &options, &host)?;
+    Ok(call.map(|call| reported(guard, call, is_recorded)))
+}
+
+/// The JSON of `{result}` or `{error}`, with which an MCP server refuses a call.
+#[napi(catch_unwind)]
+pub fn mcp_refusal(feedback: String, asked_for_task: bool) -> String {
+    match Judged::mcp_refusal(&feedback, asked_for_task) {
+        Ok(result) => object! { "result" => result },
+        Err(error) => object! { "error" => error },
+    }
+    .to_string()
+}

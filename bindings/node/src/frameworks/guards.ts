@@ -1,0 +1,161 @@
+/** The guards of one integration. A framework writes its tools anew for each request, so they are kept by their text. */
+
+import { Contract } from "../contract.js";
+import {
+  Guard,
+  type Listed,
+  Listeners,
+  Offer,
+  policyJson,
+  type PolicyOptions,
+  type ToolSettings,
+} from "../guard.js";
+import { native } from "../native.js";
+import { isRecord, numberOf } from "../values.js";
+import type { Target } from "../wire.js";
+import { givenSchema, isZod3, markOfExport, ownBuilder, ownZod, ownZod3, zodBehind } from "./own-schemas.js";
+import { entryFor } from "./versions.js";
+
+/** The options of both integrations. */
+export interface IntegrationOptions extends PolicyOptions {
+  /** What the framework does not know about its tools, by their names. */
+  readonly tools?: Readonly<Record<string, ToolSettings>>;
+}
+
+/** A tool or an answer of a framework. */
+export interface FrameworkTool {
+  readonly listed: Listed;
+  /** The schema that the framework will run, or JSON Schema that may lead to it. */
+  readonly own?: unknown;
+  /** Whether the listed schema was exported from one that may strip keys. */
+  readonly isExported: boolean;
+}
+
+/** What a framework must send for one tool or answer. */
+export interface WireForm {
+  readonly name: string;
+  readonly wireName: string;
+  readonly target: Target | null;
+  /** `null` where the framework's own schema is to be sent. */
+  readonly schema: object | null;
+  /** Whether the provider can enforce it, if it is to be asked to. */
+  readonly strict: boolean | null;
+}
+
+/** A guard, and what to send so that it can read the calls. */
+export interface FrameworkGuard {
+  readonly guard: Guard;
+  /** By the tools' own names. */
+  readonly forms: ReadonlyMap<string, WireForm>;
+  readonly answer: WireForm | null;
+}
+
+export interface GuardRequest {
+  readonly tools: readonly FrameworkTool[];
+  readonly answer?: (FrameworkTool & { readonly settings: ToolSettings }) | undefined;
+  /** The names of all the framework's tools, of which `tools` may be some. */
+  readonly names: readonly string[];
+  readonly provider?: string;
+  readonly model?: string;
+}
+
+const OFFERS_KEPT = 1024;
+const GUARDS_KEPT = 256;
+const WARNINGS_KEPT = 1024;
+
+/** A memo that keeps what was used last. */
+function remembered<T>(memo: Map<string, T>, most: number, key: string, make: () => T): T {
+  const value = memo.has(key) ? (memo.get(key) as T) : make();
+  memo.delete(key);
+  memo.set(key, value);
+  if (memo.size > most) memo.delete(memo.keys().next().value as string);
+  return value;
+}
+
+/** All integrations share these, since a stateless server is set up anew for each request. */
+const offers = new Map<string, Offer>();
+
+function identity(schema: unknown): unknown {
+  return Object(schema) === schema ? numberOf(schema as object) : schema;
+}
+
+function offerOf(
+  { listed, own, isExported }: FrameworkTool,
+  settings: ToolSettings,
+  isAnswer: boolean,
+): Offer {
+  const { schema, ...rest } = settings;
+  // JSON Schema is a new object each time, and counts only by its text and by the schema that it came from.
+  const source = isRecord(own) && !("safeParse" in own) ? markOfExport(own) : own;
+  const key = JSON.stringify([listed, rest, isAnswer, isExported, identity(source), identity(schema)]);
+  return remembered(offers, OFFERS_KEPT, key, () => {
+    if (schema instanceof Contract) return new Offer(listed, settings, { isAnswer });
+    // Zod 3 has no JSON Schema of its own, so it stays with the listed one.
+    if (schema !== undefined && !isZod3(schema))
+      return new Offer(listed, settings, { isAnswer, resolved: givenSchema(schema) });
+    const resolved = ownZod(zodBehind(own) ?? own) ?? ownBuilder(own);
+    if (resolved) return new Offer(listed, rest, { isAnswer, resolved });
+    return new Offer(listed, rest, {
+      isAnswer,
+      isExported,
+      resolved: ownZod3(schema ?? own, listed.inputSchema),
+    });
+  });
+}
+
+export class Guards {
+  readonly listeners: Listeners;
+  /** Whether any tool is sent in another form than the framework's own. */
+  readonly changesTools: boolean;
+  readonly #settings: Readonly<Record<string, ToolSettings>>;
+  readonly #policy: string | undefined;
+  readonly #guards = new Map<string, FrameworkGuard>();
+  readonly #warnings = new Map<string, void>();
+
+  constructor({ tools = {}, ...options }: IntegrationOptions) {
+    this.listeners = new Listeners(options, false);
+    this.#settings = tools;
+    this.#policy = policyJson(options);
+    this.changesTools =
+      options.target !== undefined || Object.values(tools).some((it) => it.schema instanceof Contract);
+    // A mistake in an option shows now, and not at the first call.
+    this.guardOf({ tools: [], names: [] });
+    for (const [name, settings] of Object.entries(tools)) checkSettings(name, settings);
+  }
+
+  guardOf({ tools, answer, ...request }: GuardRequest): FrameworkGuard {
+    const all = tools.map((tool) => offerOf(tool, entryFor(this.#settings, tool.listed.name) ?? {}, false));
+    if (answer) all.push(offerOf(answer, answer.settings, true));
+    const [distinct, about] = [[...new Set(all)], JSON.stringify(request)];
+    return remembered(this.#guards, GUARDS_KEPT, distinct.map(numberOf).join() + about, () => {
+      const handles = distinct.map((offer) => offer.handle);
+      const handle = native.guard(handles, this.#policy, about);
+      const forms = JSON.parse(native.guardForms(handle)) as Forms;
+      for (const line of [...forms.warnings, ...this.#unusedSettings(request.names)])
+        remembered(this.#warnings, WARNINGS_KEPT, line, () => this.listeners.log(line));
+      return {
+        guard: new Guard(handle, distinct, this.listeners),
+        forms: new Map(forms.tools.map((form) => [form.name, form])),
+        answer: forms.answer,
+      };
+    });
+  }
+
+  #unusedSettings(names: readonly string[]): string[] {
+    const unused = Object.keys(this.#settings).filter((name) => names.length > 0 && !names.includes(name));
+    return unused.map((name) => `${JSON.stringify(name)} is given in \`tools\`, but no tool has that name`);
+  }
+}
+
+interface Forms {
+  readonly tools: readonly WireForm[];
+  readonly answer: WireForm | null;
+  readonly warnings: readonly string[];
+}
+
+/** Throws if the settings of a tool or an answer cannot be used. */
+export function checkSettings(name: string, settings: ToolSettings): void {
+  if (!isRecord(settings) || "safeParse" in settings || settings instanceof Contract)
+    throw new TypeError(`\`${name}\` must be an object such as \`{ schema }\``);
+  offerOf({ listed: { name }, isExported: false }, settings, false);
+}

@@ -1,0 +1,331 @@
+/**
+ * The core's guard, behind toolsets and both integrations. The core judges each call: see `js/guard.rs` in
+ * `callpact-host`. This file runs the program's own schemas for it, and passes its verdict to the log, the event
+ * hook and the ledger.
+ */
+
+import { randomUUID } from "node:crypto";
+
+import { Contract, INNER } from "./contract.js";
+import { type Complaint, wellFormedJson, errorList, type RefusalData } from "./errors.js";
+import { LedgerError } from "./faults.js";
+import { MASK, type MaskedParts, printedAs } from "./inspect.js";
+import { type JsonObject, NotJson, optionsJson, stringify } from "./json.js";
+import type { Ledger } from "./ledger.js";
+import { type Bridge, type Bytes, type Held, native, type Reported } from "./native.js";
+import { type Accepted, type ParseOptions, type Refused, settled, type Unsettled } from "./parse.js";
+import { resolve, type Resolved, type SchemaLike } from "./resolve.js";
+import { read } from "./tape.js";
+import type { Target } from "./wire.js";
+
+/** What a program says about one tool. */
+export interface ToolSettings {
+  /** The schema of its arguments, or a contract, whose newest version the tool then gets. */
+  readonly schema?: SchemaLike;
+  /** Whether a call cannot be undone, so that less is repaired. */
+  readonly destructive?: boolean;
+  /** Whether it changes nothing, so that its arguments are read as data. */
+  readonly readOnly?: boolean;
+  /** Whether it is known to destroy nothing, whatever its name suggests. */
+  readonly notDestructive?: boolean;
+  /** MCP's hints, which say the same. */
+  readonly annotations?: object;
+  /** Whether to send it in the strict form of the target, or in the loose one. */
+  readonly strict?: boolean;
+  /** JSON Pointers to its arguments that the ledger, events and `inspect` mask. */
+  readonly sensitive?: readonly string[];
+}
+
+/** What holds for all the tools. */
+export interface PolicyOptions extends Pick<ParseOptions, "unknown" | "defaults" | "normalStops"> {
+  /** The form in which the tools are sent. Calls' names and arguments are then decoded from it. */
+  readonly target?: Target;
+  /** The tools whose calls cannot be undone, so that less is repaired; `true` for all. */
+  readonly destructive?: boolean | readonly string[];
+  /** The tools that change nothing; `true` for all. A stricter mark on a tool wins. */
+  readonly readOnly?: boolean | readonly string[];
+  /** JSON Pointers to the arguments that the ledger, events and `inspect` mask, in every tool. */
+  readonly sensitive?: readonly string[];
+  /** Hears of each repaired or refused call. It is not waited for, and what it throws changes nothing. */
+  readonly onEvent?: (event: CallEvent) => unknown;
+  /** Records every call. No call waits for it. */
+  readonly ledger?: Ledger;
+  /** Takes a line for each refusal, with codes and declared paths but no values. */
+  readonly log?: ((line: string) => void) | false;
+}
+
+/** What a guard made of one call or answer. */
+export type CallOutcome<T> = { readonly requestId?: string } & (
+  | (Accepted<T> & { /** Those of the tool's contract. */ readonly decisions?: JsonObject })
+  | (Refused & { /** What the tool's schema threw, if it did. */ readonly cause?: unknown })
+);
+
+/** A call or a structured answer that was repaired or refused. Its sensitive values are masked. */
+export interface CallEvent {
+  /** The tool's name, or `output` for structured output that has no name. */
+  readonly name: string;
+  /** What identifies it in the ledger. */
+  readonly requestId: string;
+  /** The arguments as they came. */
+  readonly text: string;
+  readonly outcome: CallOutcome<unknown>;
+}
+
+/** The ledger's method for a call that a guard has judged. */
+export const RECORD_JUDGED: unique symbol = Symbol("callpact record judged");
+
+/** What names an exception in a log or in feedback. Its message may quote a value. */
+function kindOf(thrown: unknown): string {
+  if (thrown instanceof LedgerError) return thrown.code;
+  return thrown instanceof Error && /^[\w$]{1,64}$/.test(thrown.name) ? thrown.name : "an exception";
+}
+
+/** Where verdicts go: the log, the event hook and the ledger. */
+export class Listeners {
+  readonly onEvent: PolicyOptions["onEvent"];
+  readonly ledger: Ledger | undefined;
+  readonly #log: (line: string) => void;
+  readonly #logsRefusals: boolean;
+
+  /** @param isQuiet Whether refusals are logged only if a `log` is given, because the caller sees them. */
+  constructor({ onEvent, ledger, log }: PolicyOptions, isQuiet: boolean) {
+    if (onEvent !== undefined && typeof onEvent !== "function")
+      throw new TypeError("`onEvent` must be a function");
+    if (log && typeof log !== "function") throw new TypeError("`log` must be a function or false");
+    if (ledger !== undefined && !(RECORD_JUDGED in Object(ledger)))
+      throw new TypeError("`ledger` must be what `await Ledger.open()` gives");
+    this.onEvent = onEvent;
+    this.ledger = ledger;
+    this.#log = log === false ? () => {} : (log ?? ((line) => console.error(line)));
+    this.#logsRefusals = !isQuiet || log !== undefined;
+  }
+
+  log(line: string): void {
+    try {
+      this.#log(`callpact: ${line.replace(/\p{Cc}/gu, "\ufffd")}`);
+    } catch {
+      // A broken log must not lose the call, and there is nowhere else to report it.
+    }
+  }
+
+  logRefusal(line: string): void {
+    if (this.#logsRefusals) this.log(line);
+  }
+
+  /** Starts `run` at once, and logs its failure. */
+  attempt(what: string, run: () => unknown): void {
+    (async () => run())().catch((thrown: unknown) => this.log(`${what} failed: ${kindOf(thrown)}`));
+  }
+}
+
+/** The JSON of the options that the core reads. */
+export function policyJson(options: PolicyOptions): string | undefined {
+  for (const key of ["destructive", "readOnly"] as const) {
+    const names: unknown = options[key];
+    if (typeof names === "object" && names !== null && !Array.isArray(names))
+      throw new TypeError(`\`${key}\` must be a boolean or an array of tool names`);
+  }
+  const { onEvent: _onEvent, ledger: _ledger, log: _log, ...policy } = options;
+  return optionsJson(policy);
+}
+
+/** A tool as a framework lists it, in MCP's shape. */
+export interface Listed {
+  readonly name: string;
+  readonly inputSchema?: unknown;
+  readonly annotations?: object | undefined;
+  readonly strict?: boolean | undefined;
+}
+
+/** How an offer comes by its schema, and what runs on a value that the core has accepted. */
+export interface OfferSetup {
+  readonly isAnswer?: boolean;
+  /** Whether the listed schema was exported from one that may strip keys, and that reads each call next. */
+  readonly isExported?: boolean;
+  /** What stands in for the resolved `schema` of the settings. */
+  readonly resolved?: Resolved | undefined;
+}
+
+/** One tool or answer, which serves every guard that has it. */
+export class Offer {
+  readonly name: string;
+  readonly isAnswer: boolean;
+  readonly handle: Held<"offer">;
+  /** The schema or the contract, whose functions the core calls for as long as this keeps them alive. */
+  readonly schema: SchemaLike | undefined;
+  /** The second stage of its schema. The core has the first. */
+  readonly finishing: Omit<Resolved, "handle">;
+  readonly bigint: boolean;
+
+  constructor(listed: Listed, { schema, annotations, ...settings }: ToolSettings, setup: OfferSetup = {}) {
+    const contract = schema instanceof Contract ? schema[INNER] : undefined;
+    const resolved = contract
+      ? undefined
+      : (setup.resolved ?? (schema === undefined ? undefined : resolve(schema)));
+    const { handle, ...finishing } = resolved ?? {};
+    const { isAnswer = false, isExported } = setup;
+    const about = {
+      name: listed.name,
+      isAnswer,
+      isExported,
+      settings: JSON.parse(optionsJson(settings) ?? "{}"),
+    };
+    // Half a surrogate pair in a description must not make the whole tool unreadable.
+    const json = wellFormedJson({ ...listed, annotations: { ...listed.annotations, ...annotations } });
+    this.handle = native.offer(json, JSON.stringify(about), handle, contract?.handle);
+    [this.name, this.isAnswer, this.schema, this.finishing] = [listed.name, isAnswer, schema, finishing];
+    this.bigint = contract?.bigint ?? false;
+  }
+}
+
+/** What the core says of a judged call. */
+export interface Report {
+  readonly name: string;
+  readonly refusal: RefusalData | null;
+  readonly log: string | null;
+  /** The arguments, if the call was repaired or refused. */
+  readonly eventText: string | null;
+  readonly masked: (MaskedParts & { readonly text: string }) | null;
+}
+
+/** What a front end knows of a call beside its name and its arguments. */
+export interface CallDetails {
+  /** How the arguments are given: see `ArgumentsForm` in the core. */
+  readonly form?: "text" | "value" | "member" | "built-in";
+  readonly namespace?: string | undefined;
+  readonly model?: string | undefined;
+  readonly server?: string | undefined;
+  /** These refuse the call, whatever it holds. */
+  readonly faults?: readonly Complaint[] | undefined;
+}
+
+interface Checked {
+  readonly offer: Offer | undefined;
+  readonly outcome?: CallOutcome<unknown>;
+  readonly cause?: unknown;
+}
+
+/** The program's own checks on the calls of one reply. It keeps what they make of each. */
+export class OwnChecks {
+  readonly results = new Map<number, Checked>();
+  readonly run: Bridge;
+
+  /** @param inexact The numbers that another parser may have rounded. */
+  constructor(guard: Guard, options: ParseOptions | undefined, inexact: readonly number[] = []) {
+    this.run = (request) => {
+      const [position, name, accepted] = read<[number, string | null, Unsettled]>(request as string);
+      const offer = guard.offerOf(name);
+      try {
+        const bigint = options?.bigint ?? offer?.bigint ?? false;
+        const outcome = settled(offer?.finishing ?? {}, accepted, { bigint }, inexact);
+        this.results.set(position, { offer, outcome });
+        return outcome.ok ? "null" : wellFormedJson(outcome.errors);
+      } catch (cause) {
+        this.results.set(position, { offer, cause });
+        return JSON.stringify(kindOf(cause));
+      }
+    };
+  }
+}
+
+/** A verdict, and the tool's own name. */
+export interface Concluded {
+  readonly name: string;
+  readonly outcome: CallOutcome<unknown>;
+}
+
+export class Guard {
+  readonly handle: Held<"guard">;
+  readonly #tools: ReadonlyMap<string, Offer>;
+  readonly #answer: Offer | undefined;
+  readonly #listeners: Listeners;
+
+  constructor(handle: Held<"guard">, offers: readonly Offer[], listeners: Listeners) {
+    this.handle = handle;
+    this.#tools = new Map(offers.filter((it) => !it.isAnswer).map((it) => [it.name, it]));
+    this.#answer = offers.find((it) => it.isAnswer);
+    this.#listeners = listeners;
+  }
+
+  get isRecorded(): boolean {
+    return this.#listeners.ledger !== undefined;
+  }
+
+  /** The tool with this own name, or the answer. */
+  offerOf(name: string | null): Offer | undefined {
+    return name === null ? this.#answer : this.#tools.get(name);
+  }
+
+  /** Judges one call, or with no name an answer. Only a `built-in` call can have no verdict. */
+  judge(name: string | null, text: Bytes, details: CallDetails, options?: ParseOptions, inexact?: number[]) {
+    const checks = new OwnChecks(this, options, inexact);
+    const [about, given] = [wellFormedJson(details), optionsJson(options)];
+    const reported = native.guardJudge(this.handle, name, text, about, given, checks.run, this.isRecorded);
+    return reported && this.concludeOne(reported, name === null, checks);
+  }
+
+  /** `judge` for arguments that are a value already. One that is not JSON data is refused. */
+  judgeValue(name: string, value: unknown, details: CallDetails, options?: ParseOptions): Concluded {
+    const inexact: number[] = [];
+    let [json, faults] = ["", details.faults];
+    try {
+      json = stringify(value, inexact);
+    } catch (error) {
+      if (!(error instanceof NotJson)) throw error;
+      faults = [error.complaint];
+    }
+    return this.judge(name, json, { form: "value", ...details, faults }, options, inexact) as Concluded;
+  }
+
+  concludeOne([tape, recordable]: Reported, isAnswer: boolean, checks: OwnChecks): Concluded {
+    const report = read<Report>(tape);
+    const offer = this.offerOf(isAnswer ? null : report.name);
+    const name = offer?.name ?? report.name;
+    return { name, outcome: this.conclude(report, checks.results.get(0) ?? { offer }, recordable, {}) };
+  }
+
+  /** Makes the outcome of a judged call, with the `head` members first, and tells the listeners of it. */
+  conclude<Head extends object>(
+    report: Report,
+    checked: Checked | undefined,
+    recordable: Held<"recordable"> | null | undefined,
+    head: Head,
+  ): Head & CallOutcome<unknown> {
+    const { name, refusal, log, eventText, masked } = report;
+    const listeners = this.#listeners;
+    const { onEvent, ledger } = listeners;
+    const own = checked?.outcome;
+    // The program's own errors know the value that they are about.
+    const errors = own?.ok === false ? own.errors : refusal && errorList(refusal.errors);
+    const outcome = (
+      refusal ? { ok: false, errors, feedback: refusal.feedback } : own
+    ) as CallOutcome<unknown>;
+    const requestId = ledger || onEvent ? randomUUID() : "";
+    const offer = checked?.offer ?? this.offerOf(name);
+    const shown = offer || !refusal ? name : "a call";
+
+    if (log) listeners.logRefusal(log);
+    if (onEvent && eventText !== null) {
+      const event = masked ? maskedEvent(outcome.ok, masked) : { text: eventText, outcome };
+      listeners.attempt(`${shown}: onEvent`, () => onEvent({ name, requestId, ...event }));
+    }
+    if (ledger && recordable) {
+      const ownSchema = offer?.finishing.finish && offer.schema;
+      const about = { guard: this, requestId, name, ownSchema };
+      listeners.attempt(`${shown}: recording the call`, () => ledger[RECORD_JUDGED](recordable, about));
+    }
+
+    const whole = { ...head, ...outcome, ...(ledger && { requestId }) };
+    if (checked && "cause" in checked) Object.defineProperty(whole, "cause", { value: checked.cause });
+    return masked ? printedAs(whole, () => masked) : whole;
+  }
+}
+
+function maskedEvent(
+  ok: boolean,
+  masked: NonNullable<Report["masked"]>,
+): Pick<CallEvent, "text" | "outcome"> {
+  const { text, value, repairs, errors } = masked;
+  const outcome = ok ? { ok, value, repairs } : { ok, errors: errorList(errors), feedback: MASK };
+  return { text, outcome };
+}

@@ -1,0 +1,318 @@
+//! The guard for JavaScript, behind a toolset or a framework's integration: see `guard.ts`.
+
+use callpact::document::Tool;
+use callpact::guard::{
+    Guard, GuardedTool, HostCheck, Judged, Offer, Policy, Purpose, Sent, Terms, target_for,
+};
+use callpact::json::Map;
+use callpact::json_schema::Import;
+use callpact::mask::{MASK, MaskedCall};
+use callpact::reply::{Call, ProvisionalReply, Reply, Toolset};
+use callpact::wire::Target;
+use callpact::{Error, ParseOptions, Refusal, Repair, Schema, Value, object};
+use callpact_contract::contract::Contract;
+
+use super::parse::{read_value, unsettled};
+use super::{Bridge, Request, stripping, tape};
+use crate::guard::check_sensitive;
+use crate::{HostError, Options, Result, contract, faults, rounding};
+
+/// One tool or answer, which serves every guard that has it.
+#[derive(Clone)]
+pub struct JsOffer {
+    offer: Offer,
+    /// Its schema with open objects, if a library that strips keys reads each call next.
+    opened: Option<Schema>,
+}
+
+impl JsOffer {
+    /// The offer for a `listed` tool in MCP's shape, whose arguments meet `terms` or else its listed schema.
+    ///
+    /// `setup` has its `name`, whether it `isAnswer`, whether the listed schema `isExported` from the one that
+    /// reads a call next, and the program's `settings` for it.
+    pub fn new(listed: &[u8], terms: Option<Terms>, setup: &Options) -> Result<Self> {
+        let name = setup.required("name")?;
+        let tool = read_value(listed).ok().and_then(|listed| Tool::from_json(&listed).ok());
+        let bare = || Tool::new(&name, object! { "type" => "object" });
+        let mut offer = match (tool, terms) {
+            (tool, Some(terms)) => {
+                let tool = tool.unwrap_or_else(bare);
+                Offer { strict: tool.strict, ..Offer::described_by(&tool, terms) }
+            }
+            (Some(tool), None) => Policy::framework().offer(&tool, &Import::new())?,
+            (None, None) => Offer::unchecked(&bare(), "its definition cannot be read"),
+        };
+        if setup.is_set("is_answer")? {
+            offer.purpose = Purpose::Answer;
+        }
+        let offer = setup.inner("settings").read_all(|settings| settings.offer(offer))?;
+        let opened = if setup.is_set("is_exported")? { stripping::opened(&offer.schema) } else { None };
+        Ok(Self { offer, opened })
+    }
+}
+
+/// How the arguments of one call reach the guard.
+#[derive(Clone, Copy)]
+enum ArgumentsForm {
+    /// As the model wrote them.
+    Text,
+    /// As the JSON of a value.
+    Value,
+    /// As the JSON of MCP's `arguments`, which may be a string that holds them.
+    Member,
+    /// As text for a tool that the provider defines, of which only the way its reply ended can be judged.
+    BuiltIn,
+}
+
+/// A guard, with what JavaScript needs beside it.
+pub struct JsGuard {
+    tools: Toolset,
+    stripping: Vec<JsOffer>,
+    warnings: Vec<String>,
+}
+
+impl JsGuard {
+    /// The guard of a program's own tools. An option that names no tool or no path is an error.
+    pub fn of_offers(offers: &[&JsOffer], options: &Options) -> Result<Self> {
+        let policy = options.read_all(|it| it.policy(Policy::default()))?;
+        Self::complete(Guard::new(offers.iter().map(|it| it.offer.clone()), policy)?)
+    }
+
+    /// The same for a list in any provider's shape.
+    pub fn of_list(list: &Value, options: &Options) -> Result<Self> {
+        let policy = options.read_all(|it| it.policy(Policy::default()))?;
+        Self::complete(Guard::from_list(list, &Import::new(), policy)?)
+    }
+
+    fn complete(guard: Guard) -> Result<Self> {
+        check_sensitive(&guard)?;
+        Ok(Self { tools: guard.into(), stripping: Vec::new(), warnings: Vec::new() })
+    }
+
+    /// The guard of the tools that a framework has just now.
+    ///
+    /// `request` has the `names` of all those tools, of which `offers` may be some, and perhaps a `provider` and
+    /// a `model`, which choose the target. Other tools may come later, so an option that names none of these
+    /// is only a warning.
+    pub fn in_framework(offers: &[&JsOffer], options: &Options, request: &Options) -> Result<Self> {
+        let model = request.text("model")?.unwrap_or_default();
+        let target = request.text("provider")?.map(|provider| target_for(&provider, &model));
+        let policy = options.read_all(|it| it.policy(Policy { target, ..Policy::framework() }))?;
+        if policy.target == Some(Target::Prompt) {
+            return Err(HostError::value("`target`: a framework takes JSON Schema, and `prompt` is text"));
+        }
+        let (answers, tools): (Vec<&Offer>, Vec<&Offer>) =
+            offers.iter().map(|it| &it.offer).partition(|offer| offer.purpose == Purpose::Answer);
+        let tools = with_distinct_names(&tools);
+        let narrowed = policy.narrowed_to(&tools.iter().map(|it| it.name.as_str()).collect::<Vec<_>>());
+        let guard = Guard::new(tools.into_iter().chain(answers.into_iter().cloned()), narrowed)?;
+
+        let names = request.texts("names")?;
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let unused_name = policy.check_names(&names).err().filter(|_| !names.is_empty());
+        let warnings = guard.warnings().chain(unused_name.map(|error| error.to_string())).collect();
+        let stripping = offers.iter().filter(|it| it.opened.is_some()).map(|&it| it.clone()).collect();
+        Ok(Self { tools: guard.into(), stripping, warnings })
+    }
+
+    /// The guard itself, which also reads replies.
+    pub fn tools(&self) -> &Toolset {
+        &self.tools
+    }
+
+    /// What a framework must send for each tool and for the answer, and the lines for the log.
+    pub fn forms(&self) -> Value {
+        object! {
+            "tools" => self.tools.tools().map(|tool| form_json(tool)).collect::<Value>(),
+            "answer" => self.tools.offered_answer().map(|answer| form_json(answer)),
+            "warnings" => self.warnings.iter().map(|line| Value::from(line.as_str())).collect::<Value>(),
+        }
+    }
+
+    /// Judges one call of the tool `name`, or an answer. There is no verdict on a call of a provider's own tool
+    /// from a reply that ended well.
+    ///
+    /// `about` has the `form` of the `arguments`, and perhaps a `namespace`, a `model`, a `server` and `faults`
+    /// that refuse the call whatever it holds. `host` runs the program's own checks.
+    pub fn judge<'a>(
+        &self,
+        name: Option<&str>,
+        arguments: &'a [u8],
+        about: &Options,
+        options: &ParseOptions,
+        host: &dyn Bridge,
+    ) -> Result<Option<Judged<'a>>> {
+        let forms = [
+            ("text", ArgumentsForm::Text),
+            ("value", ArgumentsForm::Value),
+            ("member", ArgumentsForm::Member),
+            ("built-in", ArgumentsForm::BuiltIn),
+        ];
+        let sent = match (name, about.choice("form", &forms)?) {
+            (None, _) => Sent::answer(arguments),
+            (Some(name), ArgumentsForm::Text) => Sent::text(name, arguments),
+            (Some(name), ArgumentsForm::Member) => Sent::member(name, Some(arguments)),
+            (Some(name), ArgumentsForm::Value) => match read_value(arguments) {
+                Ok(value) => Sent::value(name, value),
+                Err(fault) => Sent::text(name, arguments).refused(fault),
+            },
+            (Some(name), ArgumentsForm::BuiltIn) => {
+                let normal_stops = self.tools.policy().normal_stops.clone();
+                match (ParseOptions { normal_stops, ..options.clone() }).check_own_stop() {
+                    Ok(()) => return Ok(None),
+                    Err(fault) => Sent::text(name, arguments).refused(fault),
+                }
+            }
+        };
+        let mut sent = sent
+            .in_namespace(about.text("namespace")?.as_deref())
+            .by_model(about.text("model")?.as_deref())
+            .on_server(about.text("server")?.as_deref());
+        if let Some(fault) = faults::refusal(about.list("faults")?) {
+            sent = sent.refused(fault);
+        }
+        Ok(Some(self.judge_sent(sent, options, host)))
+    }
+
+    /// Judges what has been sent, with the program's own checks.
+    pub fn judge_sent<'a>(&self, sent: Sent<'a>, options: &ParseOptions, host: &dyn Bridge) -> Judged<'a> {
+        let call = self.tools.examine(sent, Some(options));
+        let verdict = self.host_check(0, &call, host);
+        self.tools.conclude(call, verdict)
+    }
+
+    /// Runs the program's own checks on each call of a reply.
+    pub fn conclude(&self, reply: ProvisionalReply, host: &dyn Bridge) -> Reply {
+        reply.conclude(|position, call| self.host_check(position, call.judged(), host))
+    }
+
+    /// JavaScript gets the position, the tool's name and the outcome of an accepted call, and keeps the value
+    /// that it makes of that. It answers with `null`, with a list of faults, or with the name of an exception.
+    fn host_check(&self, position: usize, call: &Judged<'_>, host: &dyn Bridge) -> HostCheck {
+        let (Some(tool), Ok(accepted)) = (call.tool(), call.outcome()) else { return HostCheck::Passed };
+        if let Err(refusal) = self.check_value(tool, accepted.value()) {
+            return HostCheck::Refused(refusal);
+        }
+        let name = (tool.offer().purpose == Purpose::Tool).then(|| tool.name());
+        let request: Vec<Value> = vec![position.into(), name.into(), unsettled(call.to_json())];
+        match host.call(Request::Json(tape::report(request.into()))) {
+            Some(Value::Null) => HostCheck::Passed,
+            Some(Value::Array(found)) => match faults::refusal(&found) {
+                Some(refusal) => HostCheck::Refused(refusal),
+                None => HostCheck::Threw("an exception".into()),
+            },
+            Some(Value::String(kind)) => HostCheck::Threw(kind.to_string()),
+            _ => HostCheck::Threw("an exception".into()),
+        }
+    }
+
+    /// Refuses a value that would change on its way to the tool: by rounding, or by a library that strips a key.
+    fn check_value(&self, tool: &GuardedTool, value: &Value) -> Result<(), Refusal> {
+        let offer = tool.offer();
+        match Contract::of(offer) {
+            Some(terms) => contract::check_as_doubles(terms, terms.newest(), value)?,
+            None => rounding::check_as_doubles(tool.schema(), value)?,
+        }
+        let is_same = |it: &&JsOffer| it.offer.name == offer.name && it.offer.purpose == offer.purpose;
+        match self.stripping.iter().find(is_same).and_then(|it| it.opened.as_ref()) {
+            Some(opened) if offer.unchecked.is_none() => stripping::check(&offer.schema, opened, value),
+            _ => Ok(()),
+        }
+    }
+
+    /// What JavaScript is told of a judged call, beside the value that it has made itself.
+    pub fn report(&self, call: &Judged<'_>) -> Value {
+        object! {
+            "name" => call.name(),
+            "refusal" => call.outcome().err().map(|refusal| refusal.to_json()),
+            "log" => if call.is_ok() { None } else { call.log_line() },
+            "eventText" => (!call.is_clean()).then(|| call.text().into_owned()),
+            "masked" => self.masked(call).map(masked_json),
+        }
+    }
+
+    fn masked(&self, call: &Judged<'_>) -> Option<MaskedCall> {
+        if call.tool().is_some() {
+            return call.masked();
+        }
+        // No schema says which arguments of an unknown tool are sensitive, so all of them may be.
+        let errors = call.outcome().err()?.into_errors();
+        self.has_secrets().then(|| MaskedCall { errors, ..MaskedCall::default() })
+    }
+
+    fn has_secrets(&self) -> bool {
+        let mut everything = self.tools.tools().chain(self.tools.offered_answer());
+        !self.tools.policy().sensitive.is_empty() || everything.any(|tool| tool.mask().applies())
+    }
+
+    /// What JavaScript is told of a reply.
+    pub fn reply_report(&self, reply: &Reply) -> Value {
+        let call = |call: &Call| {
+            object! {
+                "id" => call.id(),
+                "sentId" => call.sent_id(),
+                "namespace" => call.namespace(),
+                "raw" => call.raw(),
+                "result" => call.error_result(),
+                "report" => self.report(call.judged()),
+            }
+        };
+        object! {
+            "ok" => reply.is_ok(),
+            "api" => reply.api().map(|api| api.as_str()),
+            "stop" => reply.stop(),
+            "text" => reply.text(),
+            "refusal" => reply.refusal().map(Refusal::to_json),
+            "callsLeftInText" => reply.calls_left_in_text(),
+            "calls" => reply.calls().unwrap_or_default().iter().map(call).collect::<Value>(),
+            "hasSecrets" => self.has_secrets(),
+        }
+    }
+}
+
+/// Nothing says which of two tools with one name a call is for, so it is repaired towards neither.
+fn with_distinct_names(tools: &[&Offer]) -> Vec<Offer> {
+    let mut distinct: Map<Offer> = Map::new();
+    for &tool in tools {
+        let offer = match distinct.get(&tool.name) {
+            None => tool.clone(),
+            Some(earlier) => Offer {
+                mark: earlier.mark.max(tool.mark),
+                sensitive: tool.sensitive.clone(),
+                ..Offer::unchecked(
+                    &Tool::new(&tool.name, object! { "type" => "object" }),
+                    "two different tools have this name",
+                )
+            },
+        };
+        distinct.insert(tool.name.as_str(), offer);
+    }
+    distinct.into_iter().map(|(_, offer)| offer).collect()
+}
+
+/// Its `schema` is `null` where the framework's own is to be sent, and `strict` where the target cannot be strict.
+fn form_json(tool: &GuardedTool) -> Value {
+    let offer = tool.offer();
+    let wire = match tool.wire() {
+        _ if offer.unchecked.is_some() => None,
+        Some(wire) => Some(wire.clone()),
+        None => offer.contract.is_some().then(|| offer.schema.wire(Target::Mcp)),
+    };
+    let wire = wire.as_ref();
+    object! {
+        "name" => tool.name(),
+        "wireName" => tool.wire_name(),
+        "target" => wire.map(|wire| wire.target().as_str()),
+        "schema" => wire.map(|wire| wire.schema().clone()),
+        "strict" => wire.filter(|wire| wire.target().fallback().is_some()).map(|wire| wire.strict()),
+    }
+}
+
+fn masked_json(call: MaskedCall) -> Value {
+    object! {
+        "text" => call.text.as_deref().unwrap_or(MASK),
+        "value" => call.value,
+        "repairs" => call.repairs.iter().map(Repair::to_json).collect::<Value>(),
+        "errors" => call.errors.iter().map(Error::to_json).collect::<Value>(),
+    }
+}
