@@ -23,8 +23,8 @@ pub struct Recordable {
     pub(crate) call: Judged<'static>,
 }
 
-/// The tape of a call's report, and the call itself if it is to be recorded.
-pub(crate) type Reported = (String, Option<External<Recordable>>);
+/// The tape of a call's report if there is anything to report, and the call itself if it is to be recorded.
+pub(crate) type Reported = (Option<String>, Option<External<Recordable>>);
 
 pub(crate) fn recordable(guard: &JsGuard, call: Judged<'_>) -> External<Recordable> {
     External::new(Recordable { guard: Guard::clone(guard.tools()), call: call.into_owned() })
@@ -32,7 +32,8 @@ pub(crate) fn recordable(guard: &JsGuard, call: Judged<'_>) -> External<Recordab
 
 /// Node frees what it holds only between turns of its event loop, so a call is handed over only if it `is_recorded`.
 pub(crate) fn reported(guard: &JsGuard, call: Judged<'_>, is_recorded: bool) -> Reported {
-    (tape::report(guard.report(&call)), is_recorded.then(|| recordable(guard, call)))
+    let is_plain = call.is_clean() && call.tool().is_some_and(|tool| !tool.mask().applies());
+    ((!is_plain).then(|| tape::report(guard.report(&call))), is_recorded.then(|| recordable(guard, call)))
 }
 
 #[napi(catch_unwind)]

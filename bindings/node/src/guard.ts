@@ -188,6 +188,12 @@ export interface Report {
   readonly masked: (MaskedParts & { readonly text: string }) | null;
 }
 
+const CLEAN = { refusal: null, log: null, eventText: null, masked: null };
+
+function hasAny(options: object | undefined): boolean {
+  return options !== undefined && Object.values(options).some((it) => it !== undefined);
+}
+
 /** What a front end knows of a call beside its name and its arguments. */
 export interface CallDetails {
   /** How the arguments are given: see `ArgumentsForm` in the core. */
@@ -200,6 +206,7 @@ export interface CallDetails {
 }
 
 interface Checked {
+  readonly name?: string | null;
   readonly offer: Offer | undefined;
   readonly outcome?: CallOutcome<unknown>;
   readonly cause?: unknown;
@@ -218,7 +225,7 @@ export class OwnChecks {
       try {
         const bigint = options?.bigint ?? offer?.bigint ?? false;
         const outcome = settled(offer?.finishing ?? {}, accepted, { bigint }, inexact);
-        this.results.set(position, { offer, outcome });
+        this.results.set(position, { name, offer, outcome });
         return outcome.ok ? "null" : wellFormedJson(outcome.errors);
       } catch (cause) {
         this.results.set(position, { offer, cause });
@@ -259,7 +266,10 @@ export class Guard {
   /** Judges one call, or with no name an answer. Only a `built-in` call can have no verdict. */
   judge(name: string | null, text: Bytes, details: CallDetails, options?: ParseOptions, inexact?: number[]) {
     const checks = new OwnChecks(this, options, inexact);
-    const [about, given] = [wellFormedJson(details), optionsJson(options)];
+    const [about, given] = [
+      hasAny(details) ? wellFormedJson(details) : undefined,
+      hasAny(options) ? optionsJson(options) : undefined,
+    ];
     const reported = native.guardJudge(this.handle, name, text, about, given, checks.run, this.isRecorded);
     return reported && this.concludeOne(reported, name === null, checks);
   }
@@ -278,10 +288,13 @@ export class Guard {
   }
 
   concludeOne([tape, recordable]: Reported, isAnswer: boolean, checks: OwnChecks): Concluded {
-    const report = read<Report>(tape);
+    const report = tape === null ? { ...CLEAN, name: checks.results.get(0)?.name ?? "" } : read<Report>(tape);
     const offer = this.offerOf(isAnswer ? null : report.name);
     const name = offer?.name ?? report.name;
-    return { name, outcome: this.conclude(report, checks.results.get(0) ?? { offer }, recordable, {}) };
+    return {
+      name,
+      outcome: this.conclude({ ...report, name }, checks.results.get(0) ?? { offer }, recordable, {}),
+    };
   }
 
   /** Makes the outcome of a judged call, with the `head` members first, and tells the listeners of it. */

@@ -23,8 +23,8 @@ type Guard = Held<"guard">;
 type Replies = Held<"reply stream">;
 type Reply = [Held<"reply">, string];
 type Contract = Held<"contract">;
-/** The tape of the report on a call, and the call itself if it is to be recorded. */
-export type Reported = [string, Held<"recordable"> | null];
+/** The tape of the report on a call if there is anything to report, and the call itself if it is to be recorded. */
+export type Reported = [string | null, Held<"recordable"> | null];
 
 interface Addon {
   define(definition: string, bridge: Bridge, schemas: Embedded, scope: Scope | undefined): Handle;
@@ -105,7 +105,7 @@ interface Addon {
     guard: Guard,
     name: string | null,
     text: Bytes,
-    about: string,
+    about: Options,
     options: Options,
     checks: Bridge,
     isRecorded: boolean,
