@@ -2,6 +2,8 @@
 
 import { native } from "./native.js";
 
+const INSPECT = Symbol.for("nodejs.util.inspect.custom");
+
 /** Keys and indexes from the root of a value. */
 export type Path = readonly (string | number)[];
 
@@ -39,8 +41,9 @@ export class TypeFault implements ErrorData {
   readonly problem: string;
   readonly message: string;
   readonly #root: unknown;
+  readonly #list: TypeErrors | undefined;
 
-  constructor(error: ErrorData, root?: unknown) {
+  constructor(error: ErrorData, root?: unknown, list?: TypeErrors) {
     this.code = error.code;
     this.path = error.path;
     this.expected = error.expected;
@@ -48,6 +51,7 @@ export class TypeFault implements ErrorData {
     this.problem = error.problem;
     this.message = error.message;
     this.#root = root;
+    this.#list = list;
   }
 
   /** What the checked value has at `path`. It is not part of the fault's JSON, so that logs do not get it. */
@@ -64,6 +68,12 @@ export class TypeFault implements ErrorData {
 
   toString(): string {
     return this.message;
+  }
+
+  /** A fault prints as it does in its list, which is masked if its schema has a sensitive place. */
+  [INSPECT](): unknown {
+    const list = #list in this ? this.#list : undefined;
+    return list ? (printable(list)[list.indexOf(this)] ?? { code: this.code }) : this;
   }
 }
 
@@ -114,18 +124,24 @@ export class TypeErrors extends Array<TypeFault> {
   }
 }
 
-/** What `assert` throws. */
+/** `errors` as a log may show them. */
+export function printable(errors: TypeErrors): TypeErrors {
+  const shown = (errors as { [INSPECT]?: () => readonly ErrorData[] })[INSPECT]?.() ?? errors;
+  return shown === errors ? errors : errorList(shown);
+}
+
+/** What `assert` throws. Its message is masked, since it ends up in logs, and `errors` has the real ones. */
 export class TraversalError extends Error {
   override readonly name = "TraversalError";
 
   constructor(readonly errors: TypeErrors) {
-    super(errors.summary);
+    super(printable(errors).summary);
   }
 }
 
 export function errorList(errors: readonly ErrorData[], root?: unknown): TypeErrors {
   const list = new TypeErrors();
-  for (const error of errors) list.push(new TypeFault(error, root));
+  for (const error of errors) list.push(new TypeFault(error, root, list));
   return list;
 }
 

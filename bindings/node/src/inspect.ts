@@ -26,11 +26,7 @@ interface Printed {
 }
 
 export function printAs(target: object | undefined, shown: () => unknown): void {
-  if (target)
-    Object.defineProperty(target, INSPECT, {
-      value: shown,
-      configurable: true,
-    });
+  if (target) Object.defineProperty(target, INSPECT, { value: shown, configurable: true });
 }
 
 function maskedParts(mask: Held<"mask">, { value, repairs, errors }: Printed, version?: number): MaskedParts {
@@ -68,4 +64,12 @@ export function printedAs<T extends Printed>(outcome: T, parts: () => MaskedPart
     );
   });
   return outcome;
+}
+
+/** Makes `errors` print masked. `maskOf` is asked only then, since most errors are never printed. */
+export function concealErrors(errors: readonly ErrorData[], maskOf: () => Mask): void {
+  printAs(errors, () => {
+    const mask = maskOf();
+    return mask === null ? errors : maskedParts(mask, { ok: false, errors }).errors;
+  });
 }

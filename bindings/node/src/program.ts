@@ -3,6 +3,7 @@
 import type { Hosts } from "./callback.js";
 import { TypeErrors } from "./errors.js";
 import { compile, FAILED } from "./hot.js";
+import { concealErrors, type Mask } from "./inspect.js";
 import { bare, type Handle, type Held, native } from "./native.js";
 import { bridge, type Entry, Session } from "./session.js";
 
@@ -29,6 +30,7 @@ export class UnheldSchema {
 export class Program {
   private calls = 0;
   private takes: Program | undefined = undefined;
+  private knownMask: Mask | undefined = undefined;
 
   /** @param aliases The scope in which the operands of its methods are read. */
   constructor(
@@ -83,7 +85,15 @@ export class Program {
         this.source instanceof UnheldSchema && bare.checkUnheld(this.source.number, description, bridge);
       return answered === false ? bare.check(this.handle, description, bridge) : answered;
     });
-    return answer === null ? value : session.result(answer);
+    if (answer === null) return value;
+    const result = session.result(answer);
+    if (result instanceof TypeErrors) concealErrors(result, () => this.mask());
+    return result;
+  }
+
+  private mask(): Mask {
+    if (this.knownMask === undefined) this.knownMask = native.schemaMask(this.handle, []);
+    return this.knownMask;
   }
 }
 

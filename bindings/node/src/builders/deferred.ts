@@ -1,6 +1,7 @@
 /** What the Zod and TypeBox styles share: schemas that are built at their first use, and `safeParse`. */
 
-import { type Path, TraversalError, TypeErrors } from "../errors.js";
+import { type Path, printable, TraversalError, TypeErrors } from "../errors.js";
+import { printAs } from "../inspect.js";
 import type { Built } from "../methods.js";
 import { PROGRAM, type Program } from "../program.js";
 import { type } from "../type.js";
@@ -18,12 +19,17 @@ export class IssuesError extends TraversalError {
 
   constructor(errors: TypeErrors) {
     super(errors);
-    this.issues = errors.map(({ code, path, problem }) => ({
-      code,
-      path,
-      message: problem.replace(/^is invalid: /, ""),
-    }));
+    this.issues = issuesOf(errors);
+    printAs(this.issues, () => issuesOf(printable(errors)));
   }
+}
+
+function issuesOf(errors: TypeErrors): Issue[] {
+  return errors.map(({ code, path, problem }) => ({
+    code,
+    path,
+    message: problem.replace(/^is invalid: /, ""),
+  }));
 }
 
 export type SafeParsed<T> =

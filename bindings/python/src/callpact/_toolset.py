@@ -107,7 +107,9 @@ class Reply:
         return self._answer
 
     def __repr__(self) -> str:
-        return f"Reply(stop={self.stop!r}, text={self.text!r}, calls={self._calls}, refusal={self.refusal!r})"
+        # The text may hold a call or an answer with a sensitive value, and no schema says where.
+        text = f"<{len(self.text)} characters>"
+        return f"Reply(stop={self.stop!r}, text={text}, calls={self._calls}, refusal={self.refusal!r})"
 
 
 @dataclass(frozen=True, slots=True)
