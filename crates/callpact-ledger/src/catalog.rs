@@ -10,7 +10,7 @@ use callpact::{Schema, Value};
 use callpact_contract::contract::Contract;
 
 use crate::call::STORED_DEPTH;
-use crate::store::{Cell, Row};
+use crate::store::{Cell, Driver, Row};
 use crate::{Error, ErrorKind, Ledger, Result};
 
 /// The schemas of one contract or tool, which are stored with its first call.
@@ -47,6 +47,26 @@ fn row(name: &str, edition: &str, schema: &Schema, paths: &[Pointer]) -> Option<
     let paths: Value = paths.iter().map(Pointer::to_string).collect();
     let (schema, host_checks) = (export(schema)?.to_string(), i64::from(has_callback));
     Some(vec![name.into(), edition.into(), schema.into(), paths.to_string().into(), host_checks.into()])
+}
+
+/// `row` with the sensitive paths that the ledger has for its schema too. Otherwise a worker that still runs the
+/// release before would uncover the calls that were stored in the clear.
+fn with_stored_paths(driver: &mut dyn Driver, row: &Row) -> Result<Row> {
+    const PATHS: usize = 3;
+    let lock = driver.dialect().for_update;
+    let sql = format!("SELECT sensitive FROM callpact_schemas WHERE name = ? AND edition = ?{lock}");
+    let mut paths = Vec::new();
+    for cell in driver.query(&sql, &row[..2])?.iter().flatten().chain([&row[PATHS]]) {
+        let list = cell.text().and_then(|text| text.parse::<Value>().ok()).unwrap_or_default();
+        for path in list.as_array().unwrap_or_default() {
+            if !paths.contains(path) {
+                paths.push(path.clone());
+            }
+        }
+    }
+    let mut row = row.clone();
+    row[PATHS] = Value::from(paths).to_string().into();
+    Ok(row)
 }
 
 pub(crate) fn export(schema: &Schema) -> Option<Value> {
@@ -95,7 +115,13 @@ impl Ledger {
                    OR callpact_schemas.sensitive <> excluded.sensitive \
                    OR COALESCE(callpact_schemas.host_checks, 0) <> excluded.host_checks";
         if !stored.load(Ordering::Relaxed) {
-            self.store.write(|driver| rows.iter().try_for_each(|row| driver.query(sql, row).map(drop)))?;
+            self.store.write(|driver| {
+                for row in rows {
+                    let row = with_stored_paths(driver, row)?;
+                    driver.query(sql, &row)?;
+                }
+                Ok(())
+            })?;
             stored.store(true, Ordering::Relaxed);
         }
         Ok(())
