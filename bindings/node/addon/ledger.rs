@@ -313,7 +313,11 @@ fn stateless(ledger: &Ledger, request: &Request) -> Result<Value> {
         "valueAs" => {
             let contract = request.contract()?;
             let version = arguments.count("version")?.unwrap_or(contract.newest());
-            ledger.value_as(&id()?, contract, version)?.to_string().into()
+            let value = match arguments.is_set("masked")? {
+                true => ledger.get_under(&id()?, contract)?.value_as(contract, version)?,
+                false => ledger.value_as(&id()?, contract, version)?,
+            };
+            value.to_string().into()
         }
         "replay" => {
             let records = ledger.records_under(request.contract()?, &request.filter()?)?;

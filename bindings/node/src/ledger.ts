@@ -319,9 +319,17 @@ export class Ledger {
     return this.#run("count", { filter: plain(filter) });
   }
 
-  /** A call's accepted value in any version of its contract: the newest by default. */
-  async valueAs(requestId: string, contract: AnyContract, version?: number): Promise<Migrated<unknown>> {
-    const value = await this.#run("valueAs", { requestId, version }, contract);
+  /**
+   * A call's accepted value in any version of its contract: the newest by default. One with a mask in it is
+   * refused, so that nothing runs on it. `masked` gives it, to look at.
+   */
+  async valueAs(
+    requestId: string,
+    contract: AnyContract,
+    version?: number,
+    options?: { readonly masked?: boolean },
+  ): Promise<Migrated<unknown>> {
+    const value = await this.#run("valueAs", { requestId, version, ...plain(options, ["masked"]) }, contract);
     return concluded({ ok: true, value }, contract[INNER].bigint);
   }
 

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { inspect } from "node:util";
 
-import { contract, Ledger, parse } from "callpact";
+import { contract, Ledger, parse, type } from "callpact";
 import { z } from "zod";
 
 const publicKey = "age1zwlyl6h27gzv0lfntr7fcqrjrzqazap8sy5zylkxwneh7llf0dksu37mwt";
@@ -50,6 +50,35 @@ test("a sealed call is reviewed with the private key, and redelivered as its cor
     [true, false],
   );
   await Promise.all([writer.close(), reviewer.close()]);
+});
+
+test("a schema's errors print masked in both tiers, alone and when they are thrown", () => {
+  const pin = { type: "integer", maximum: 9999 };
+  const schemaWith = (pin: object) => type.fromJsonSchema({ type: "object", properties: { pin } });
+  const [secret, open] = [schemaWith({ ...pin, writeOnly: true }), schemaWith(pin)];
+  for (let call = 0; call < 4; call++) {
+    const [errors, outcome] = [secret({ pin: 481516 }), parse(secret, '{"pin":481516}')];
+    assert.ok(errors instanceof type.errors && !outcome.ok);
+    for (const shown of [errors, errors[0], errors.byPath, outcome.errors[0]]) {
+      assert.match(inspect(shown), /at most 9999/);
+      assert.doesNotMatch(inspect(shown), /481516/);
+    }
+    assert.throws(
+      () => secret.assert({ pin: 481516 }),
+      (error) => /at most 9999/.test(String(error)) && !inspect(error).includes("481516"),
+    );
+    assert.match(errors.summary, /481516/);
+    assert.match(inspect(open({ pin: 481516 })), /481516/);
+  }
+});
+
+test("a stored value with a mask is given only to look at", async () => {
+  const ledger = await Ledger.open(":memory:");
+  await ledger.record(mail(2), { requestId: "m", text: '{"to":"ann@example.com","n":1}' });
+  await assert.rejects(ledger.valueAs("m", mail(2)), { code: "refused" });
+  const shown = await ledger.valueAs("m", mail(2), 1, { masked: true });
+  assert.deepEqual(shown.ok && shown.value, { to: "[masked]", n: 1 });
+  await ledger.close();
 });
 
 test("a tool's correction must pass its refinements", async () => {

@@ -188,6 +188,16 @@ impl Ledger {
         exact(py, &run(py, || self.0.value_as(id, &contract.core, version))?)
     }
 
+    fn masked_value_as<'py>(
+        &self,
+        py: Python<'py>,
+        id: &str,
+        contract: &Contract,
+        version: u32,
+    ) -> Answer<'py> {
+        exact(py, &run(py, || self.0.get_under(id, &contract.core)?.value_as(&contract.core, version))?)
+    }
+
     fn replay<'py>(
         &self,
         contract: &Contract,

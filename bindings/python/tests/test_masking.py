@@ -49,6 +49,18 @@ def test_a_contracts_results_print_masked_and_hold_the_real_values() -> None:
     assert "zq7" in refused.feedback
 
 
+def test_a_reply_prints_no_secret_of_a_call_or_of_its_text() -> None:
+    arguments = '{"user":"ann","password":"zq7"}'
+    in_text = {"content": f'<tool_call>{{"name":"login","arguments":{arguments}}}</tool_call>'}
+    native = {"tool_calls": [{"id": "c", "type": "function", "function": {"name": "login", "arguments": arguments}}]}
+    for message in (in_text, native):
+        response = {"choices": [{"finish_reason": "stop", "message": {"role": "assistant", **message}}]}
+        reply = callpact.Toolset({"login": Login}).read(response, text_calls=True)
+        assert reply.calls[0].result.unwrap().password.get_secret_value() == "zq7"
+        assert "ann" in repr(reply)
+        assert "zq7" not in repr(reply)
+
+
 def test_a_models_contract_replays_while_its_sensitive_field_is_unchanged() -> None:
     class Wider(Login):
         note: str = ""
@@ -68,9 +80,9 @@ def test_a_sealed_call_is_read_with_the_private_key(tmp_path: Path) -> None:
     assert [it["text"] for it in reviewer.review()] == [text]
     reviewer.fix("m", {"to": "[masked]", "n": 3}, MAIL)
     assert recorder.record("m", text).result.unwrap() == {"to": "ann@example.com", "n": 3}
-    assert writer.claim("m", "send") == "won"
+    assert writer.value_as("m", MAIL, masked=True) == {"to": "[masked]", "n": 3}
     assert reviewer.value_as("m", MAIL)["to"] == "ann@example.com"
-    with pytest.raises(callpact.LedgerError, match="being acted on"):
+    with pytest.raises(callpact.LedgerError, match="private key"):
         writer.value_as("m", MAIL)
 
 

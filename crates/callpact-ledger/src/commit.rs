@@ -7,6 +7,7 @@ use callpact::{Refusal, Value, object};
 use callpact_contract::contract::{Failure, Judgement};
 
 use crate::catalog::Catalog;
+use crate::repeat::shown_texts_differ;
 use crate::store::{Cell, Driver, Row, row};
 use crate::{ErrorKind, Ledger, Record, Result, State};
 
@@ -47,17 +48,30 @@ impl Receipt {
 }
 
 /// A call that has been judged and masked, and waits for [`Ledger::commit`].
-#[derive(Debug)]
 #[must_use = "nothing is stored until it is committed"]
 pub struct Pending {
     row: Row,
+    /// The row has one of these two. The call that has its id already may have been stored with the other.
+    hash: Cell,
+    checksum: Cell,
     state: State,
     catalog: Arc<Catalog>,
 }
 
+impl std::fmt::Debug for Pending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Pending").field("row", &self.row).finish_non_exhaustive()
+    }
+}
+
 impl Pending {
     pub(crate) fn new(record: &Record, catalog: &Arc<Catalog>) -> Self {
-        Self { row: row::encode(record), state: record.state, catalog: catalog.clone() }
+        let (mut row, checksum) = (row::encode(record), Cell::Text(format!("{:02x}", record.checksum)));
+        let hash = row[row::DIGEST].clone();
+        if record.masked {
+            row[row::DIGEST] = checksum.clone();
+        }
+        Self { row, hash, checksum, state: record.state, catalog: catalog.clone() }
     }
 
     /// What identifies the call.
@@ -65,7 +79,16 @@ impl Pending {
         self.row[0].text().unwrap_or_default()
     }
 
-    /// `stored` is the request id, name, digest and state of the call that has this one's id.
+    /// Whether this call's text is that of a stored one, which has this digest, length and masked text.
+    fn repeats(&self, digest: &Cell, text_bytes: &Cell, masked_text: &Cell) -> bool {
+        let is_masked = self.row[row::MASKED].count() > 0;
+        *digest == self.hash
+            || (*digest == self.checksum
+                && *text_bytes == self.row[row::TEXT_BYTES]
+                && !(is_masked && shown_texts_differ(masked_text, &self.row[row::TEXT])))
+    }
+
+    /// `stored` is what [`look_up`] gives for the call that has this one's id.
     fn receipt(&self, stored: Option<&Row>) -> Result<Receipt> {
         let request_id = self.request_id();
         let receipt = |is_new, state| {
@@ -79,7 +102,7 @@ impl Pending {
             Some([_, name, ..]) if *name != self.row[row::NAME] => {
                 conflict(format!("for {}", name.text().unwrap_or_default()))
             }
-            Some([_, _, digest, state]) if *digest == self.row[row::DIGEST] => {
+            Some([_, _, state, digest, text_bytes, text]) if self.repeats(digest, text_bytes, text) => {
                 receipt(false, state.text().unwrap_or_default().parse()?)
             }
             Some(_) => conflict("with other text".into()),
@@ -166,7 +189,8 @@ fn look_up(driver: &mut dyn Driver, ids: &[Cell]) -> Result<Vec<Row>> {
         ids.resize(ids.len().next_power_of_two(), Cell::Null);
         let marks = vec!["?"; ids.len()].join(", ");
         let sql = format!(
-            "SELECT request_id, name, digest, state FROM callpact_calls WHERE request_id IN ({marks})"
+            "SELECT request_id, name, state, digest, text_bytes, CASE WHEN masked <> 0 THEN text END \
+             FROM callpact_calls WHERE request_id IN ({marks})"
         );
         rows.extend(driver.query(&sql, &ids)?);
     }

@@ -3,22 +3,52 @@
 //! Each mask in it stands for one of two things. The reviewer may have left it there, meaning the
 //! value that the model sent. Or the reviewer gave a value, which was masked when it was stored. Both
 //! can be filled in from the model's text when that is at hand again. The second is right only if the
-//! reviewer did not change it, which a keyed hash of the correction shows.
+//! reviewer did not change it, which a keyed hash of the correction shows. Where the model's text can be
+//! read when the correction is made, that is settled at once, and no real value goes into the hash.
 
 use std::collections::{HashMap, HashSet};
 
 use callpact::json::Segment;
-use callpact::mask::{MASK, holds_mask, masked_paths, read_path};
+use callpact::mask::{MASK, holds_mask, is_mask, masked_paths, read_path};
 use callpact::{Code, Error, Path, Refusal, Value, object};
 
 use crate::conceal::Conceal;
+use crate::finding::path_of;
 use crate::{Ledger, Receipt, Record, Result};
 
-/// What is stored with a correction, given as `value`, so that [`real_value`] can vouch for its result.
-pub(crate) fn check_for(ledger: &Ledger, original: &Record, value: &Value) -> Value {
-    let kept = masked_paths(value);
-    let digest = is_traceable(original, value, &kept).then(|| ledger.store.digest(&value.to_string()));
-    object! { "digest" => digest, "kept" => kept.iter().map(Path::to_json).collect::<Value>() }
+/// What is stored with a correction so that [`real_value`] can vouch for its result.
+///
+/// `given` is the reviewer's value, and `fixed` has it masked.
+pub(crate) fn check_for(
+    ledger: &Ledger,
+    concealer: &dyn Conceal,
+    original: &Record,
+    fixed: &Record,
+    given: &Value,
+) -> Value {
+    let shown = fixed.value.as_ref().unwrap_or(given);
+    let text = original.unmasked.0.as_ref().and_then(|real| real.text.as_deref());
+    let (hashed, may_be_in_text) = match text.filter(|_| !holds_mask(given)) {
+        Some(text) => {
+            let as_sent = filled(concealer, original, text, shown);
+            (
+                shown,
+                as_sent.and_then(|it| concealer.repaired(it, fixed.schema_version)).as_ref() == Some(given),
+            )
+        }
+        None => {
+            (given, is_traceable(original, given, &masked_paths(given)) && !replaces_secret(original, shown))
+        }
+    };
+    let digest = may_be_in_text.then(|| ledger.store.digest(&hashed.to_string()));
+    object! { "digest" => digest, "kept" => masked_paths(hashed).iter().map(Path::to_json).collect::<Value>() }
+}
+
+/// Whether `original` was at fault in a value that `shown` masks, so that the reviewer's value is another one.
+/// A value of the wrong type is left out, since it may be the same one in another spelling.
+fn replaces_secret(original: &Record, shown: &Value) -> bool {
+    let mut faults = original.errors.iter().filter(|it| it["code"].as_str() != Some(Code::Domain.as_str()));
+    faults.any(|fault| shown.at(&path_of(fault)).is_some_and(is_mask))
 }
 
 /// Whether each of the `kept` masks of `value` is where it was in the masked `original`.

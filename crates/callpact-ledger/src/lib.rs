@@ -22,6 +22,7 @@ mod premises;
 mod reader;
 mod record;
 mod recorder;
+mod repeat;
 mod replay;
 mod review;
 mod seal;

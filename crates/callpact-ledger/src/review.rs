@@ -10,9 +10,9 @@ use crate::conceal::{Conceal, SchemaMask, has_mask_near};
 use crate::finding::{self, Findings, is_of_undeclared_key, path_of};
 use crate::judge::{ContractJudge, Unread};
 use crate::reader::{Reader, Sealed};
+use crate::record::Unmasked;
 use crate::{
-    Call, Error, ErrorKind, Filter, Ledger, Progress, Record, Records, Result, State, Time, Versioned,
-    correction,
+    Call, Error, ErrorKind, Filter, Ledger, Record, Records, Result, State, Time, Versioned, correction,
 };
 
 /// What a reviewer puts in a refused text's place.
@@ -132,7 +132,8 @@ impl Ledger {
         let text = filled.map_or_else(|| correction.text.clone(), |value| value.to_string());
         let schema_version = correction.version.or(original.schema_version);
         let call = Call { schema_version, ..Call::new(&original.request_id, text) };
-        Ok((original, Record::received(&stored.name, call)))
+        let unmasked = Unmasked(real.cloned().map(Box::new));
+        Ok((Record { unmasked, ..original }, Record::received(&stored.name, call)))
     }
 
     /// `own_checks` is the verdict of the program's own checks, if they have been run.
@@ -182,11 +183,13 @@ impl Ledger {
         findings: Findings,
     ) -> Result<Record> {
         let given = fixed.value.clone().filter(|_| concealer.mask().applies() || original.masked);
-        if let Some(given) = &given {
+        if given.is_some() {
             fixed.sealed = self.keys.seal(&fixed)?.filter(|_| original.sealed.is_some());
-            fixed.correction_check = Some(correction::check_for(self, original, given));
         }
         concealer.conceal(&mut fixed, findings);
+        if let Some(given) = &given {
+            fixed.correction_check = Some(correction::check_for(self, concealer, original, &fixed, given));
+        }
         if !fixed.errors.is_empty() {
             return Err(Error::refused("the correction is not valid", fixed.errors));
         }
@@ -229,18 +232,15 @@ impl Ledger {
 
     /// A call's accepted value in any version of its contract, newer or older than its own.
     ///
-    /// It is masked, unless the call is sealed and the ledger has the private key. While an action of
-    /// the call is claimed, a value with a mask is refused, so that the action cannot run on it.
+    /// A value with a mask in it is refused, so that nothing can run on it. A sealed call has none if the
+    /// ledger has the private key. [`Record::value_as`] gives the masked value, to look at.
     pub fn value_as(&self, request_id: &str, contract: &Contract, version: u32) -> Result<Value> {
         let record = self.get_under(request_id, contract)?;
         let value = record.value_as(contract, version)?;
-        if record.masked
-            && holds_mask(&value)
-            && self.actions(request_id)?.iter().any(|it| it.progress == Progress::Running)
-        {
+        if record.masked && holds_mask(&value) {
             return Err(ErrorKind::Refused.error(format!(
-                "call {request_id:?} is being acted on, and its stored value has {MASK} in it; \
-                 run the value that recording it gives, or open the ledger with the private key"
+                "the stored value of call {request_id:?} has {MASK} in it; run the value that recording the \
+                 call gives, open the ledger with the private key, or ask for the masked value to look at it"
             )));
         }
         Ok(value)

@@ -10,7 +10,7 @@ impl Ledger {
     /// Moves every call to `other` with the schemas that it needs, and gives how many. Claims are not moved.
     ///
     /// A call is deleted here only once it is on disk there, so after a failure this can be run again. One whose id
-    /// `other` has already is taken to be that call. Its digest stays keyed for this ledger.
+    /// `other` has already is taken to be that call. The hash of a call in the clear stays keyed for this ledger.
     #[doc(hidden)]
     pub fn move_calls_to(&self, other: &Self) -> Result<usize> {
         const SCHEMA_COLUMNS: &str = "name, edition, json_schema, sensitive, host_checks";

@@ -256,9 +256,13 @@ class Ledger:
         """Say what became of a side effect whose claim was not finished."""
         return self._native.settle(request_id, action, ran)
 
-    def value_as(self, request_id: str, contract: Contract, version: int | None = None) -> Any:
-        """A call's value as JSON data, in `version` or the newest. It is masked, unless the private key opens it."""
-        return self._native.value_as(request_id, contract._native, contract.newest if version is None else version)
+    def value_as(self, request_id: str, contract: Contract, version: int | None = None, *, masked: bool = False) -> Any:
+        """A call's value as JSON data, in `version` or the newest.
+
+        One with a mask in it is refused, so that nothing runs on it. `masked=True` gives it, to look at.
+        """
+        read = self._native.masked_value_as if masked else self._native.value_as
+        return read(request_id, contract._native, contract.newest if version is None else version)
 
     def replay(
         self,

@@ -54,7 +54,10 @@ pub(super) const COLUMNS: [(&str, Kind); 33] = [
 ];
 
 pub(crate) const NAME: usize = 1;
+pub(crate) const MASKED: usize = 9;
 pub(crate) const DIGEST: usize = 10;
+pub(crate) const TEXT_BYTES: usize = 11;
+pub(crate) const TEXT: usize = 12;
 /// The columns before this one are the original call, and are never written again.
 const FIRST_CHANGING: usize = 22;
 
@@ -202,6 +205,7 @@ pub(crate) fn decode(row: Row) -> Result<Record> {
             time: Time::from_unix_millis(cells.next().integer()?),
             masked: cells.next().count() > 0,
             digest: cells.next().into_text()?,
+            checksum: 0,
             text_bytes: cells.next().count(),
             text: cells.json()?.and_then(|text| text.as_str().map(String::from)),
             request: cells.json()?,

@@ -123,14 +123,55 @@ fn what_is_not_sensitive_stays_readable() {
     assert!(stored("rule", &URGENT.replace(r#""refund""#, "")).reason().ends_with("size(self.actions) > 0"));
 
     recorder.record(call("old", 1, &LOW.replace("Typo", "An unknown error"))).unwrap();
-    assert_eq!(ledger.value_as("old", &ticket(&[]), 2).unwrap()["title"].as_str(), Some("An unknown error"));
+    assert_eq!(
+        ledger.get("old").unwrap().value_as(&ticket(&[]), 2).unwrap()["title"].as_str(),
+        Some("An unknown error")
+    );
 
     let broken = stored("broken", &URGENT[..60]);
-    assert_eq!((broken.text, broken.text_bytes, broken.digest.len()), (None, 60, 32));
-    let elsewhere = Place::sqlite();
-    let (other, recorder) = open(&elsewhere, &ticket(&[]));
-    recorder.record(call("broken", 2, &URGENT[..60])).unwrap();
-    assert_ne!(other.get("broken").unwrap().digest, broken.digest);
+    assert_eq!((broken.text, broken.text_bytes, broken.digest.len()), (None, 60, 2));
+}
+
+#[test]
+fn guesses_at_a_masked_value_cannot_be_narrowed_to_one_however_many_calls_hold_it() {
+    let pin = contract("{contract: c, sensitive: [/pin], versions: {1: {def: {pin: string, n: number}}}}");
+    let ledger = Ledger::open(":memory:").unwrap();
+    let recorder = ledger.recorder(&pin, &RecordOptions::default()).unwrap();
+    let mut guesses: Vec<u32> = (1000..4000).collect();
+    let mut fitting = Vec::new();
+    for n in [1, 22, 333] {
+        let call = |pin: u32| Call::new(format!("r{n}"), format!(r#"{{"pin":"{pin}","n":{n}}}"#));
+        recorder.record(call(2718)).unwrap();
+        let calls: Vec<_> = guesses.iter().map(|&pin| recorder.prepare(call(pin)).unwrap()).collect();
+        let mut answers = ledger.commit(&calls).unwrap().into_iter();
+        guesses.retain(|_| answers.next().unwrap().is_ok());
+        fitting.push(guesses.len());
+    }
+    assert!(guesses.contains(&2718) && (8..=16).contains(&guesses.len()), "{guesses:?}");
+    assert_eq!(fitting, [guesses.len(); 3]);
+}
+
+#[test]
+fn a_masked_call_is_told_from_another_with_its_id_whatever_is_sensitive_by_then() {
+    on_both_stores_and_pooled(|place| {
+        let wider = ("[/customerId]", "[/customerId, /title]");
+        let recorders = [ticket(&[]), ticket(&[wider]), ticket(&[OPEN])].map(|it| open(place, &it).1);
+        for (index, first) in recorders.iter().enumerate() {
+            let id = format!("r{index}");
+            assert!(first.record(call(&id, 2, URGENT)).unwrap().is_new);
+            for later in &recorders {
+                assert!(!later.record(call(&id, 2, URGENT)).unwrap().is_new);
+                for (old, new) in [("88213", "88214"), ("88213", "88231"), ("88213", "8821"), (":3", ":2")] {
+                    let error = later.record(call(&id, 2, &URGENT.replace(old, new))).unwrap_err();
+                    assert_eq!(error.kind(), callpact_ledger::ErrorKind::Conflict);
+                }
+            }
+        }
+        // A few of these have the stored call's checksum, and all have its length.
+        let other = |n| recorders[0].prepare(call("r0", 2, &URGENT.replace("twice", &format!("{n:05}"))));
+        let others: Vec<_> = (0..1000).map(|n| other(n).unwrap()).collect();
+        assert!(Ledger::open(&place.location).unwrap().commit(&others).unwrap().iter().all(Result::is_err));
+    });
 }
 
 #[test]
@@ -257,10 +298,15 @@ fn what_became_sensitive_later_is_masked_on_every_way_out() {
             assert_private(&format!("{record:?}"));
             assert_private(&format!(
                 "{:?}",
-                [1, 2].map(|version| ledger.value_as(&record.request_id, &today, version))
+                [1, 2].map(|version| (
+                    record.value_as(&today, version),
+                    ledger.value_as(&record.request_id, &today, version)
+                ))
             ));
         }
         ledger.declare_sensitive(&today).unwrap();
+        // A worker of the release before does not make the ledger forget the paths.
+        open(place, &contract(&before)).1.record(Call::new("late", "{}")).unwrap();
         for record in ledger.records(&all).unwrap() {
             assert_private(&format!("{record:?}"));
         }

@@ -35,7 +35,7 @@ fn a_correction_is_validated_and_the_original_is_kept() {
         assert_eq!((&fixed.text, &fixed.errors), (&original.text, &original.errors));
         assert_eq!(states(&fixed), "received rejected manual_review migrated");
         assert_eq!(fixed.decisions.get("queue"), Some(&"urgent".into()));
-        assert_eq!(ledger.value_as("a", &contract, 2).unwrap()["priority"], json("3"));
+        assert_eq!(fixed.value_as(&contract, 2).unwrap()["priority"], json("3"));
         assert_eq!(ledger.review(&Filter::default()).unwrap().count(), 0);
         assert_eq!(ledger.claim("a", "mail", DEFAULT_LEASE).unwrap(), Claim::Won);
         assert_eq!(fix(LOW).unwrap_err().kind(), ErrorKind::State);
@@ -55,7 +55,7 @@ fn a_mask_may_stay_in_a_correction_only_where_nothing_rests_on_it() {
         assert_eq!(fix("priority", &masked).unwrap().accepted(), Some((&json(&masked), Some(2))));
         assert!(fix("customer", &masked).unwrap_err().to_string().contains("give the real value"));
         assert_eq!(fix("customer", URGENT).unwrap().accepted(), Some((&json(&masked), Some(2))));
-        assert_eq!(ledger.value_as("customer", &contract, 2).unwrap(), json(&masked));
+        assert_eq!(ledger.get("customer").unwrap().value_as(&contract, 2).unwrap(), json(&masked));
     });
 }
 

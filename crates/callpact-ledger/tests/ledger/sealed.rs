@@ -4,9 +4,7 @@
 
 use callpact::Value;
 use callpact_contract::contract::Contract;
-use callpact_ledger::{
-    Call, Correction, DEFAULT_LEASE, ErrorKind, Filter, KeyPair, Ledger, RecordOptions, Requests,
-};
+use callpact_ledger::{Call, Correction, ErrorKind, Filter, KeyPair, Ledger, RecordOptions, Requests};
 use callpact_testkit::{Place, on_both_stores};
 
 use crate::support::*;
@@ -68,6 +66,30 @@ fn only_the_holder_of_the_private_key_reviews_corrects_and_replays_the_real_valu
 }
 
 #[test]
+fn no_real_value_of_a_correction_is_hashed_where_that_can_be_avoided() {
+    let (place, mail) = (Place::sqlite(), contract(MAIL));
+    let writer = Ledger::open(&place.location).unwrap();
+    let reviewer = writer.clone().with_private_key(&KeyPair::generate().private).unwrap();
+    let (kept, other) = (r#"{"to":"[masked]","copies":1}"#, GOOD.replace("zq7", "bob"));
+    for (id, name, correction, expected) in [
+        ("kept", "zq7", kept, Some(GOOD)),
+        ("typed", "bob", other.as_str(), Some(other.as_str())),
+        ("changed", "zq7", other.as_str(), None),
+    ] {
+        let text = BAD.replace("zq7", name);
+        deliver(&reviewer, &mail, id, &text);
+        fix(&reviewer, id, correction).unwrap();
+        assert_eq!(deliver(&writer, &mail, id, &text), expected.map(json), "{id}");
+    }
+    // Nor does it without the key, where the model's value cannot be the reviewer's.
+    deliver(&writer, &mail, "faulty", &GOOD.replace('@', " "));
+    fix(&writer, "faulty", GOOD).unwrap();
+    let sql = "SELECT COUNT(DISTINCT json_extract(correction_check, '$.digest')) FROM callpact_calls";
+    let file = rusqlite::Connection::open(&place.location).unwrap();
+    assert_eq!(file.query_row(sql, [], |row| row.get::<_, i64>(0)).unwrap(), 1);
+}
+
+#[test]
 fn a_key_that_cannot_be_read_is_refused_and_not_shown() {
     let (ledger, keys) = (Ledger::open(":memory:").unwrap(), KeyPair::generate());
     let error = ledger.clone().with_public_key(&keys.private).unwrap_err();
@@ -91,8 +113,7 @@ fn redelivery_gives_the_correction_with_its_real_values_or_nothing() {
         fix(&ledger, id, correction).unwrap();
         assert_eq!(deliver(&ledger, &mail, id, text), expected.map(json), "{id}");
     }
-    assert_eq!(ledger.value_as("kept", &mail, 1).unwrap()["to"], "[masked]".into());
-    ledger.claim("kept", "send", DEFAULT_LEASE).unwrap();
+    assert_eq!(ledger.get("kept").unwrap().value_as(&mail, 1).unwrap()["to"], "[masked]".into());
     assert_eq!(ledger.value_as("kept", &mail, 1).unwrap_err().kind(), ErrorKind::Refused);
     assert!(!holds(&place, "zq7"));
 }

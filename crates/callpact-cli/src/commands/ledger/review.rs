@@ -218,9 +218,7 @@ fn show(record: &Record, actions: &[Action], out: &mut Output) -> Result<Exit, F
     fact("state", Some(record.state.to_string()));
     let seal = if record.unsealed { "unsealed" } else { "sealed; --private-key shows it" };
     fact("original", record.sealed.as_ref().map(|_| seal.into()));
-    let lost = || {
-        format!("unreadable, and not kept: {}, hash {}", counted(record.text_bytes, "byte"), record.digest)
-    };
+    let lost = || format!("unreadable, and not kept: {}", counted(record.text_bytes, "byte"));
     fact("text", Some(record.text.clone().unwrap_or_else(lost)));
     fact("value", record.value.as_ref().map(Value::to_string));
     for repair in &record.repairs {
