@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { inspect } from "node:util";
 
-import { contract, Ledger, parse, type } from "callpact";
+import { contract, Ledger, parse, toolset, type } from "callpact";
 import { z } from "zod";
 
 const publicKey = "age1zwlyl6h27gzv0lfntr7fcqrjrzqazap8sy5zylkxwneh7llf0dksu37mwt";
@@ -70,6 +70,20 @@ test("a schema's errors print masked in both tiers, alone and when they are thro
     assert.match(errors.summary, /481516/);
     assert.match(inspect(open({ pin: 481516 })), /481516/);
   }
+});
+
+test("a toolset's calls and their single errors print masked", () => {
+  const tools = toolset({ pay: { schema: type({ pin: "number < 9999" }) } }, { sensitive: ["/pin"] });
+  const uses = [4815, 481516].map((pin) => ({
+    type: "tool_use",
+    id: `u${pin % 7}`,
+    name: "pay",
+    input: { pin },
+  }));
+  const reply = tools.read({ type: "message", content: uses, stop_reason: "tool_use" });
+  const errors = reply.calls.flatMap((call) => (call.ok ? [] : [...call.errors]));
+  assert.match(String(errors), /481516/);
+  assert.doesNotMatch(inspect([reply, reply.calls, errors], { depth: 9 }), /4815/);
 });
 
 test("a stored value with a mask is given only to look at", async () => {

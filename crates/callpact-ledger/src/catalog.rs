@@ -22,9 +22,15 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     pub(crate) fn of_contract(contract: &Contract) -> Arc<Self> {
+        Self::of_contract_with(contract, &[])
+    }
+
+    /// The same with `further` sensitive paths, such as a guard's.
+    pub(crate) fn of_contract_with(contract: &Contract, further: &[Pointer]) -> Arc<Self> {
         let versions = contract.versions().iter().map(|version| {
             let number = version.number();
-            row(contract.name(), &number.to_string(), version.schema(), contract.sensitive(number))
+            let paths = [contract.sensitive(number), further].concat();
+            row(contract.name(), &number.to_string(), version.schema(), &paths)
         });
         Arc::new(Self { rows: versions.flatten().collect(), stored: AtomicBool::new(false) })
     }

@@ -4,6 +4,7 @@ use callpact::mask::{Envelope, MASK, Mask, MaskedCall, Pointer, holds_mask, is_m
 use callpact::repair::candidates;
 use callpact::wire::Wire;
 use callpact::{Accepted, ParseOptions, Path, Schema, Unknown, Value};
+use callpact_contract::contract::Contract;
 
 use crate::finding::{Findings, summarize};
 use crate::{Record, State, Versioned};
@@ -150,6 +151,36 @@ impl SchemaMask {
         let envelope = Envelope { tool: Some(name.into()), version_key: None };
         Self { mask: Mask::new(schema, paths).with_envelope(envelope), schemas: vec![(None, schema.clone())] }
     }
+
+    /// The mask of `contract` with `further` sensitive paths, if there are any. `tool` is the name that it is called by.
+    pub(crate) fn wider_than(contract: &Contract, tool: &str, further: &[Pointer]) -> Option<Self> {
+        if further.is_empty() {
+            return None;
+        }
+        let schemas: Vec<_> =
+            contract.versions().iter().map(|it| (Some(it.number()), it.schema().clone())).collect();
+        let paths: Vec<_> = contract
+            .versions()
+            .iter()
+            .map(|it| [contract.sensitive(it.number()), further].concat())
+            .collect();
+        let mask = Mask::of_versions(
+            schemas.iter().zip(&paths).map(|((number, schema), paths)| (*number, schema, &paths[..])),
+        );
+        let envelope =
+            Envelope { tool: Some(tool.into()), version_key: contract.version_key().map(String::from) };
+        Some(Self { mask: mask.with_envelope(envelope), schemas })
+    }
+}
+
+/// Those of `paths` that `contract` has a place for, and does not itself call sensitive in `version`.
+pub(crate) fn further_paths(
+    contract: &Contract,
+    version: u32,
+    paths: &[Pointer],
+) -> impl Iterator<Item = Pointer> {
+    let further = paths.iter().filter(move |path| !contract.sensitive(version).contains(path));
+    further.filter(|path| contract.versions().iter().any(|it| path.may_be_in(it.schema()))).cloned()
 }
 
 impl Conceal for SchemaMask {

@@ -5,12 +5,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use callpact::guard::{self, GuardedTool, Judged};
-use callpact::mask::{Envelope, Mask, Pointer};
+use callpact::mask::Pointer;
 use callpact::{Accepted, Schema};
 use callpact_contract::contract::{Contract, Failure};
 
 use crate::call::{check_name, fitted};
-use crate::conceal::{Conceal, SchemaMask};
+use crate::catalog::Catalog;
+use crate::conceal::{Conceal, SchemaMask, further_paths};
 use crate::finding::Findings;
 use crate::judge::conclude;
 use crate::store::{PerProcess, lock};
@@ -186,12 +187,11 @@ impl GuardRecorder {
     fn new_recorder(&self, tool: &GuardedTool) -> Result<RecorderOfTool> {
         let options = RecordOptions { parse: tool.options().clone(), ..RecordOptions::default() };
         if let (Some(contract), Some(terms)) = (Contract::of(tool.offer()), &tool.offer().contract) {
-            let (recorder, version) = (self.ledger.recorder(contract, &options)?, terms.version());
-            return Ok(RecorderOfTool::Contract {
-                recorder,
-                version,
-                wider_mask: wider_mask(contract, version, tool),
-            });
+            let (mut recorder, version) = (self.ledger.recorder(contract, &options)?, terms.version());
+            let further: Vec<_> = further_paths(contract, version, tool.sensitive()).collect();
+            recorder.intake.catalog = Catalog::of_contract_with(contract, &further);
+            let wider_mask = SchemaMask::wider_than(contract, tool.name(), &further);
+            return Ok(RecorderOfTool::Contract { recorder, version, wider_mask });
         }
         let name = if tool.name().is_empty() { "(unnamed)".into() } else { fitted(tool.name()) };
         let recorder =
@@ -207,28 +207,6 @@ impl GuardRecorder {
         let sensitive = if is_open { &[] } else { &whole[..] };
         self.ledger.tool_recorder_among_others(UNKNOWN_TOOL, &schema, sensitive, &RecordOptions::default())
     }
-}
-
-/// The mask of `contract` with the further sensitive paths of `tool`, if it has any.
-fn wider_mask(contract: &Contract, version: u32, tool: &GuardedTool) -> Option<SchemaMask> {
-    let further = tool.sensitive().iter().filter(|path| !contract.sensitive(version).contains(path));
-    let further: Vec<_> = further
-        .filter(|path| contract.versions().iter().any(|it| path.may_be_in(it.schema())))
-        .cloned()
-        .collect();
-    if further.is_empty() {
-        return None;
-    }
-    let schemas: Vec<_> =
-        contract.versions().iter().map(|it| (Some(it.number()), it.schema().clone())).collect();
-    let paths: Vec<_> =
-        contract.versions().iter().map(|it| [contract.sensitive(it.number()), &further].concat()).collect();
-    let mask = Mask::of_versions(
-        schemas.iter().zip(&paths).map(|((number, schema), paths)| (*number, schema, &paths[..])),
-    );
-    let envelope =
-        Envelope { tool: Some(tool.name().into()), version_key: contract.version_key().map(String::from) };
-    Some(SchemaMask { mask: mask.with_envelope(envelope), schemas })
 }
 
 /// Fills a record from the guard's verdict. Judging the text again would run the contract's functions twice, and

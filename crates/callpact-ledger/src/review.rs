@@ -6,7 +6,7 @@ use callpact_contract::contract::{Contract, RuleKind};
 
 use crate::catalog::unusable_schema;
 use crate::claim::has_unfinished;
-use crate::conceal::{Conceal, SchemaMask, has_mask_near};
+use crate::conceal::{Conceal, SchemaMask, further_paths, has_mask_near};
 use crate::finding::{self, Findings, is_of_undeclared_key, path_of};
 use crate::judge::{ContractJudge, Unread};
 use crate::reader::{Reader, Sealed};
@@ -77,9 +77,11 @@ impl Ledger {
             (Some(_), _) => self.judge_tool_correction(&original, correction, None)?,
             (None, Some(contract)) if contract.name() == original.name => {
                 let judge = ContractJudge::new(contract, &strictly());
-                let (original, mut fixed) = self.draft(&judge, &original, correction)?;
+                let wider = self.wider_mask(contract, &original)?;
+                let concealer = wider.as_ref().map_or(&judge as &dyn Conceal, |mask| mask);
+                let (original, mut fixed) = self.draft(concealer, &original, correction)?;
                 let findings = judge_correction(&judge, &original, &mut fixed, correction.version)?;
-                self.concealed_correction(&judge, &original, fixed, findings)?
+                self.concealed_correction(concealer, &original, fixed, findings)?
             }
             (None, _) => return Err(needs_contract(&original)),
         };
@@ -100,6 +102,15 @@ impl Ledger {
             correction,
             None,
         )
+    }
+
+    /// The mask for a correction of `original`, if that was masked by paths that `contract` lacks, such as a guard's.
+    fn wider_mask(&self, contract: &Contract, original: &Record) -> Result<Option<SchemaMask>> {
+        let Some(version) = original.schema_version.filter(|_| original.masked) else { return Ok(None) };
+        let stored = self.stored_schema(contract.name(), &version.to_string())?;
+        let paths = stored.map(|it| it.paths).unwrap_or_default();
+        let further: Vec<_> = further_paths(contract, version, &paths).collect();
+        Ok(SchemaMask::wider_than(contract, contract.name(), &further))
     }
 
     /// The stored record of a call that `correction` may be applied to.

@@ -90,6 +90,10 @@ fn the_guards_sensitive_paths_hold_beside_a_contracts_own() {
         let ledger = Ledger::open(&place.location).unwrap();
         let guard = guard(&ledger, Offer::new("file_ticket", ticket(edits)), hiding("/title"));
         assert_eq!(stored(&ledger, &guard, Sent::text("file_ticket", HIGH)).state, State::Migrated);
+        let refused = stored(&ledger, &guard, Sent::text("file_ticket", &HIGH.replace("high", "dire")));
+        let correction = callpact_ledger::Correction { text: HIGH.into(), ..Default::default() };
+        let fixed = ledger.fix(&refused.request_id, &correction, Some(&ticket(edits))).unwrap();
+        assert_eq!(fixed.correction.unwrap().value, json(&HIGH.replace("Cannot log in", "[masked]")));
         assert!(holds(&place, "reset") && !holds(&place, "Cannot log in"));
     }
 }
