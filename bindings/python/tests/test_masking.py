@@ -61,6 +61,15 @@ def test_a_reply_prints_no_secret_of_a_call_or_of_its_text() -> None:
         assert "zq7" not in repr(reply)
 
 
+def test_a_partial_value_prints_no_secret() -> None:
+    stream = callpact.stream(Login)
+    stream.push('{"password":"zq7","user')
+    partial = stream.partial()
+    assert partial is not None
+    assert partial.unchecked["password"] == "zq7"
+    assert "zq7" not in repr(partial)
+
+
 def test_a_models_contract_replays_while_its_sensitive_field_is_unchanged() -> None:
     class Wider(Login):
         note: str = ""

@@ -1,6 +1,6 @@
 """A schema in a provider's form, and text that arrives in pieces."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Unpack
 
 from . import _native
@@ -13,7 +13,8 @@ from ._schema import SchemaLike, resolve
 class Partial:
     """What has arrived of a value. It is for display: it is unchecked, and may yet be refused."""
 
-    unchecked: Any
+    unchecked: Any = field(repr=False)
+    """It is left out of `repr`, since no mask can be trusted on a fragment."""
 
 
 def partial_in(json: dict[str, Any] | None) -> Partial | None:
