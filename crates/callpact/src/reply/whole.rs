@@ -96,7 +96,7 @@ impl Reply {
         }
         let has_own_calls = !self.calls.is_empty();
         let mut seen: HashSet<_> = self.calls.iter().filter_map(Call::identity).collect();
-        for Written { call, tagged } in written {
+        for Written { call, tagged, has_remark } in written {
             let mut call = self.examine(call, tools, options);
             // Text that shows a call again does not ask for it twice; a second pair of tags does.
             if call.identity().is_some_and(|identity| !seen.insert(identity)) && (has_own_calls || !tagged) {
@@ -104,7 +104,9 @@ impl Reply {
             }
             let is_destructive = options.parse.destructive
                 || call.judged().tool().is_some_and(|tool| tool.level() == Level::Destructive);
-            if has_own_calls || (prose && is_destructive) {
+            let is_action = !options.parse.read_only
+                && call.judged().tool().is_some_and(|tool| tool.level() == Level::Action);
+            if has_own_calls || (prose && is_destructive) || (has_remark && is_action) {
                 let actual =
                     if has_own_calls { "text beside other tool calls" } else { "written inside prose" };
                 call.judged

@@ -91,6 +91,17 @@ fn a_doubtful_call_is_refused() {
 }
 
 #[test]
+fn words_after_an_action_may_only_present_it() {
+    gives(
+        "The last one failed, so I need another.\n<tool_call>@</tool_call>\nThis gets the forecast.",
+        &[READ],
+    );
+    gives("<tool_call>@</tool_call>\nWait, do not run that.", &["forecast prose"]);
+    gives("@\nDo you want me to run this?", &["forecast prose"]);
+    gives("<tool_call>@ days=3</tool_call><tool_call>@</tool_call>", &["forecast prose", READ]);
+}
+
+#[test]
 fn many_open_brackets_and_tags_end() {
     for unit in [
         "{",

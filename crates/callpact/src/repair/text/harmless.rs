@@ -4,11 +4,12 @@
 //! name and the call's own words can neither forbid the call nor change it. So the list has no
 //! negation, condition, contrast or past tense, and no word for an example or a doubt.
 
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
 use hashbrown::HashSet;
 
-use super::markup::is_listed;
+use super::layout::Layout;
 use crate::json::Value;
 
 const WORDS: &str = "\
@@ -76,15 +77,6 @@ const PHRASES: &[&str] = &[
     "的",
 ];
 
-/// The ways in which a writer says what it does next. One of [`ACTS`] must follow.
-const INTENTIONS: [&str; 7] =
-    ["i ll", "i will", "let me", "let s", "i need to", "i m going to", "i am going to"];
-const ACTS: &str =
-    "call use run check inspect examine look list read open search find fetch get update create send";
-/// After one of these and `the`, a word names what is acted on. After `use the`, it may name another tool.
-const BEFORE_OBJECT: &str =
-    "check inspect examine list read open see search find fetch get update create send at in of for";
-
 /// A shorter word of a string is not taken as the call's own, as it may be `no` or `not`.
 const OWN_WORD_LENGTH: usize = 4;
 
@@ -139,26 +131,6 @@ impl HarmlessWords {
         true
     }
 
-    /// Whether `sentence` says that its writer now acts, and says nothing else: `Let me check the logs first.`
-    ///
-    /// Its words must be harmless, apart from `first` and a noun for what is acted on.
-    pub(super) fn is_announcement(&self, sentence: &str) -> bool {
-        let sentence = sentence.to_lowercase();
-        let all: Vec<_> = words(&sentence).filter(|word| !matches!(*word, "first" | "now")).collect();
-        let mut is_announced = false;
-        for (at, word) in all.iter().enumerate() {
-            let before = &all[..at];
-            let follows = |phrase: &str| before.ends_with(&phrase.split(' ').collect::<Vec<_>>());
-            is_announced |= is_listed(ACTS, word) && INTENTIONS.into_iter().any(follows);
-            let is_last_of_phrase = all.get(at + 1).is_none_or(|next| is_listed("to for in of and", next));
-            let is_object = matches!(before, [.., lead, "the"] if is_listed(BEFORE_OBJECT, lead));
-            if !(self.has(word) || is_object && is_last_of_phrase) {
-                return false;
-            }
-        }
-        is_announced && !sentence.contains(is_sign)
-    }
-
     fn has(&self, word: &str) -> bool {
         static GENERAL: LazyLock<HashSet<&str>> = LazyLock::new(|| WORDS.split_whitespace().collect());
         let is_known = |word: &str| GENERAL.contains(word) || self.own.contains(word);
@@ -168,6 +140,12 @@ impl HarmlessWords {
                 .filter_map(|ending| word.strip_suffix(ending))
                 .any(|stem| stem.len() > 1 && (is_known(stem) || is_known(&format!("{stem}e"))))
     }
+}
+
+/// Whether `text`, apart from its markup, has only harmless words for a call of `tool` that is written as `call`.
+pub(crate) fn only_presents(text: &str, tool: &str, call: &str) -> bool {
+    let harmless = LazyCell::new(|| HarmlessWords::of_call([tool].into_iter(), &call.into()));
+    Layout::new(text, Vec::new()).pieces.iter().all(|piece| !piece.is_prose() || harmless.cover(piece.text))
 }
 
 /// Whether the character says something without being a letter: a question mark, or a symbol such as ❌.

@@ -10,6 +10,7 @@ mod harmless;
 mod layout;
 mod markup;
 mod members;
+mod notation;
 mod quoted;
 mod read;
 mod scan;
@@ -18,6 +19,7 @@ mod surroundings;
 mod thinking;
 mod wording;
 
+pub(crate) use harmless::only_presents;
 pub(super) use read::{Read, read_encoded, starts_encoded};
 pub(super) use scan::{Found, Scan};
 pub(super) use span::keys_in;

@@ -1,6 +1,7 @@
 //! Strings as models write them.
 
 use super::flaw::{Flaw, Kind};
+use super::notation::is_notation;
 use super::read::Reader;
 use crate::json::{Segment, SyntaxErrorKind, Text, token, vector};
 use crate::repair::RepairCode;
@@ -66,31 +67,6 @@ pub(super) struct Escaping {
     has_escaped_backslash: bool,
 }
 
-/// What the backslashes that one string keeps say about it.
-///
-/// Markdown and shells put a backslash before a mark to mean the mark alone, as in `SELECT \*`. So one
-/// before a mark is kept only in a string that shows otherwise that it is a path, a pattern or TeX.
-#[derive(Default)]
-struct KeptBackslashes {
-    before_mark: bool,
-    before_letter_or_point: bool,
-}
-
-impl KeptBackslashes {
-    fn add(&mut self, after: &str) {
-        if after.starts_with(|next: char| next.is_alphanumeric() || next == '.') {
-            self.before_letter_or_point = true;
-        } else {
-            self.before_mark = true;
-        }
-    }
-
-    fn may_be_escapes(&self, content: &str) -> bool {
-        let is_notation = || content.contains(['^', '|']) || content.contains(".*");
-        self.before_mark && !self.before_letter_or_point && !is_notation()
-    }
-}
-
 impl Escaping {
     pub(super) fn has_two_readings(&self) -> bool {
         (self.is_raw && self.has_escape) || (self.is_doubled && self.has_escaped_backslash)
@@ -126,7 +102,6 @@ impl Reader<'_> {
         let mut repairs = StringRepairs { quotes: open != '"', ..StringRepairs::default() };
         let mut content = Text::default();
         let (mut inner_quotes, mut must_pair) = (0_usize, false);
-        let mut kept = KeptBackslashes::default();
         let mut at = start + open.len_utf8();
         loop {
             let special = if open == '"' { vector::next_special(bytes, at) } else { next_special(bytes, at) };
@@ -145,10 +120,7 @@ impl Reader<'_> {
             match character {
                 '\\' => {
                     let (meaning, end) = escape(text, special, close)?;
-                    if end == at {
-                        repairs.invalid_escape = true;
-                        kept.add(&text[at..]);
-                    }
+                    repairs.invalid_escape |= end == at;
                     // A writer that escapes has no need to escape `"` between single quotes.
                     if meaning == '"' && close == '\'' {
                         return Err(Kind::MixedEscapes.at(start));
@@ -183,7 +155,7 @@ impl Reader<'_> {
         if may_be_two_items || (must_pair && !inner_quotes.is_multiple_of(2)) {
             return Err(Kind::BareQuote.at(start));
         }
-        if kept.may_be_escapes(&content) {
+        if repairs.invalid_escape && !is_notation(&content, self.path.last()) {
             return Err(Kind::ForeignEscape.at(start));
         }
         if self.escaping.has_two_readings() {

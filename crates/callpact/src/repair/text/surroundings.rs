@@ -2,7 +2,7 @@
 //!
 //! Markup is checked against lists of what is known. Prose cannot be understood, so it is held to what
 //! its form can show: it stands apart from the value, and holds no part of a call. The more a call
-//! can do, the less prose it may have: an action only harmless words, and a destructive call none.
+//! can do, the less prose it may have: an action only harmless words after it, and a destructive call none.
 
 use std::cell::OnceCell;
 

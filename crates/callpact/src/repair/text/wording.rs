@@ -31,11 +31,6 @@ impl<'t> Surroundings<'t> {
             places.map(|index| pieces[index].text)
         };
         let after = prose_in(value_at..pieces.len());
-        // A call's own tag introduces it, unless a colon makes the sentence before it do so.
-        let introduction = (prose_in(0..value_at).next_back().map(last_sentence))
-            .filter(|sentence| !is_thought(sentence) && (!markup.is_tagged || ends_with_colon(sentence)))
-            .unwrap_or_default();
-
         let names = markup.names.iter().copied().chain(self.options.tool.as_deref());
         let harmless = LazyCell::new(|| HarmlessWords::of_call(names, self.value));
 
@@ -44,12 +39,7 @@ impl<'t> Surroundings<'t> {
         let mut held: Vec<_> = fenced.filter(|line| !is_comment(line) && !is_thought(line)).collect();
         held.extend(after.clone().find(|prose| prose.contains(char::is_alphabetic)).map(opening));
         if self.options.level() == Level::Action {
-            // A plain announcement introduces the call as well as a tag does.
-            let is_announced = !introduction.is_empty() && harmless.is_announcement(introduction);
-            held.extend((!is_announced).then_some(introduction));
             held.extend(after);
-            let before = prose_in(0..value_at).filter(|_| !markup.is_tagged && !is_announced);
-            held.extend(before.flat_map(str::lines).filter(|line| !is_thought(line)));
         }
 
         if !held.into_iter().all(|prose| harmless.cover(prose)) {
@@ -58,11 +48,18 @@ impl<'t> Surroundings<'t> {
             return Err(Error::new(Code::Prose, Path::root(), expected, actual).quoting(Quotes::Nothing));
         }
 
-        // Even a tool that only reads must not take arguments that were introduced as another's.
-        let is_lone_word = !introduction.trim().contains(' ');
+        // A call's own tag introduces it, unless a colon makes the sentence before it do so.
+        let introduction = (prose_in(0..value_at).next_back().map(last_sentence))
+            .filter(|sentence| !is_thought(sentence) && (!markup.is_tagged || ends_with_colon(sentence)))
+            .unwrap_or_default()
+            .trim();
+        // No tool may take arguments that were introduced as another's. `Perfect!` is a sentence and names none.
+        let is_lone_word = !introduction.contains(' ') && !introduction.ends_with(['.', '!']);
         for word in introduction.split(|it| !is_word_character(it)).filter(|_| self.options.tool.is_some()) {
             let name = word.trim_matches(['.', '_']);
-            let may_be_name = name.is_ascii() && (is_lone_word || name.contains('_')) && !self.declares(name);
+            // A tool's own name comes last, so `test_utils.py` is a file.
+            let is_identifier = name.rsplit('.').next().is_some_and(|last| last.contains('_'));
+            let may_be_name = name.is_ascii() && (is_lone_word || is_identifier) && !self.declares(name);
             if may_be_name && !harmless.cover(name) {
                 self.options.check_tool(name, Path::root())?;
             }

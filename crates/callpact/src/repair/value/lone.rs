@@ -8,8 +8,11 @@ use crate::repair::{Level, RepairCode, fold};
 use crate::schema::Types;
 use crate::schema::view::Shape;
 
-const SEPARATORS: [char; 14] =
-    [',', ';', '|', '，', '；', '｜', '、', '،', '•', '·', '\n', '\r', '\t', '\u{2028}'];
+/// The characters other than letters and digits that are known to occur in one name, path, tag or address.
+const ITEM_MARKS: &str = " ._-/\\@:#*+=%'’\"()<>!。";
+
+/// The further ones that a URL may have.
+const URL_MARKS: &str = "?&~";
 
 /// Signs that join items when they stand alone between them.
 const JOINERS: [&str; 5] = ["&", "+", "/", "-", "*"];
@@ -25,56 +28,28 @@ const PHRASE_WORDS: &str = "a all an are as at be by can da de del di for has he
 const DENIALS: [&str; 3] = ["no ", "not ", "none "];
 
 /// The ways to say that there are no items, in lower case.
-const WORDS_FOR_NOTHING: &[&str] = &[
-    "",
-    "-",
-    "--",
-    "—",
-    "...",
-    "…",
-    "empty",
-    "false",
-    "n.a",
-    "n/a",
-    "na",
-    "nan",
-    "nil",
-    "no",
-    "nobody",
-    "none",
-    "nothing",
-    "tbd",
-    "null",
-    "undefined",
-    "unknown",
-    "unspecified",
-    "无",
-    "暂无",
-    "没有",
-    "空",
-    "なし",
-    "없음",
-];
+const WORDS_FOR_NOTHING: &str = "absent blank empty false missing n.a n/a na nan nil no nobody none nothing null \
+    omit omitted optional tbd unavailable undefined unknown unset unspecified \
+    aucun aucune néant rien kein keine keiner nichts nada nadie ninguna ninguno nenhum nenhuma nessuna nessuno \
+    geen ingen inga brak yok нет никто немає 无 無 暂无 没有 沒有 空 未知 未提及 未提供 不明 なし 없음 ไม่มี";
 
 /// Whether `text` can only be one item: not a list, and not a way to say that there are none.
 pub(super) fn is_one_item(text: &str, level: Level) -> bool {
     let bare = text.trim_matches(|it: char| it.is_whitespace() || ".。()<>".contains(it));
     let lower = bare.to_lowercase();
-    if WORDS_FOR_NOTHING.contains(&lower.as_str()) || DENIALS.iter().any(|it| lower.starts_with(it)) {
+    let is_nothing = WORDS_FOR_NOTHING.split_whitespace().any(|word| word == lower)
+        || DENIALS.iter().any(|it| lower.starts_with(it))
+        || !text.contains(|it: char| it.is_alphanumeric() || "*/".contains(it));
+    if is_nothing || !has_item_characters(text) {
         return false;
     }
     // An address, a hashtag and a sentence each have their mark once.
     let repeats_a_mark = ["@", "#", "。", "://"].into_iter().any(|mark| text.matches(mark).nth(1).is_some());
-    if text.contains(SEPARATORS) || repeats_a_mark {
+    if repeats_a_mark || is_range(text) {
         return false;
     }
-    // Quotes, a closing bracket and tags are what is left of a list's syntax.
-    if text.trim_start_matches('(').starts_with(['"', '\'']) || text.ends_with(']') || text.contains("</") {
-        return false;
-    }
-    // Chinese puts no space around "and".
-    let is_word = |side: &str| side.chars().nth(1).is_some();
-    if text.split_once(['和', '与', '及']).is_some_and(|(left, right)| is_word(left) && is_word(right)) {
+    // Quotes, brackets and tags are what is left of a list's syntax.
+    if text.starts_with(['"', '\'', '(']) || text.contains("</") || may_hide_conjunction(text) {
         return false;
     }
     if !text.contains(char::is_whitespace) {
@@ -91,6 +66,30 @@ pub(super) fn is_one_item(text: &str, level: Level) -> bool {
         && !words().skip(1).zip(words().skip(2)).any(|(inner, _)| may_be_conjunction(inner))
         && !words().any(|word| JOINERS.contains(&word) || is_flag(word))
         && words().filter(is_whole).count() < 2
+}
+
+fn has_item_characters(text: &str) -> bool {
+    let is_url = text.contains("://");
+    let text =
+        text.strip_prefix(['~', '$']).filter(|rest| !rest.starts_with(char::is_numeric)).unwrap_or(text);
+    text.chars()
+        .all(|it| it.is_alphanumeric() || ITEM_MARKS.contains(it) || (is_url && URL_MARKS.contains(it)))
+}
+
+/// Whether `text` is written as `1..3` is. In a path, two points stand beside a slash.
+fn is_range(text: &str) -> bool {
+    text.split_once("..").is_some_and(|(start, _)| start.ends_with(char::is_alphanumeric))
+}
+
+/// Whether "and" may stand in `text` without spaces around it, as it does in scripts that have no capitals.
+fn may_hide_conjunction(text: &str) -> bool {
+    let is_uncased = |it: char| it.is_alphabetic() && !it.is_lowercase() && !it.is_uppercase();
+    let is_word = |side: &str| side.chars().nth(1).is_some();
+    // Korean and Arabic join it to one of the two words, and Chinese and Japanese to both.
+    (text.contains(' ') && text.contains(is_uncased))
+        || text
+            .split_once(['和', '与', '與', '及', '或', 'と', 'や'])
+            .is_some_and(|(left, right)| is_word(left) && is_word(right))
 }
 
 /// Whether a word between two others may be "and" or "or" in some language. One with only its first letter
@@ -122,6 +121,10 @@ impl<'a> ValueWalk<'a> {
         // The item is read where it stands, so that what is known about its parts is found again.
         let sent = Sent { value: &array, content: Content::Items(std::slice::from_ref(value)) };
         let inner = self.container(shape, sent, place);
+        // Where an item is no number, 0 may be how many there are.
+        if inner.value.is_some() && *value == Value::from(0) {
+            return ValueReading::default();
+        }
         ValueReading::replacing(RepairCode::WrappedInArray, value, array).then(inner)
     }
 

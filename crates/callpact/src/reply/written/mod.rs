@@ -14,7 +14,7 @@ use super::envelope::envelopes;
 use super::raw_call::{Origin, RawCall};
 use crate::check::{Code, Error, Quotes, quoted};
 use crate::json::{Path, Span};
-use crate::repair::{Repair, RepairCode, WRAPPERS};
+use crate::repair::{Repair, RepairCode, WRAPPERS, only_presents};
 use crate::{Outcome, Refusal, Schema};
 
 /// The keys under which models nest a call, in imitation of an API.
@@ -26,6 +26,8 @@ const LABELS: [&str; 5] = ["name", "type", "id", "call_id", "index"];
 pub(super) struct Written {
     pub(super) call: RawCall,
     pub(super) tagged: bool,
+    /// Whether words after it may change it or take it back.
+    pub(super) has_remark: bool,
 }
 
 /// The calls in `text`, and whether there is prose beside them. Think-blocks hold neither.
@@ -36,7 +38,8 @@ pub(super) fn calls(text: &str, tools: &Toolset) -> (Vec<Written>, bool) {
     let outside_reasoning: HashSet<_> =
         pieces.iter().filter(|piece| !is_reasoning(piece)).map(content).collect();
     let (mut calls, mut follows_unreadable, mut follows_raw_text) = (Vec::new(), false, false);
-    for piece in &pieces {
+    let mut last_call = None;
+    for (position, piece) in pieces.iter().enumerate() {
         let tagged = piece.kind != PieceKind::Bare;
         // Models draft calls as they think. Only one in tags that is never made can have been meant.
         if is_reasoning(piece) && (!tagged || outside_reasoning.contains(content(piece))) {
@@ -55,11 +58,24 @@ pub(super) fn calls(text: &str, tools: &Toolset) -> (Vec<Written>, bool) {
             follows_unreadable = true;
             follows_raw_text |= ["</arg_value>", "parameter>"].iter().any(|end| content(piece).contains(end));
         }
+        let gap =
+            &text[piece.range.end..pieces.get(position + 1).map_or(text.len(), |next| next.range.start)];
+        let rest_of_tag = gap.split_once(scan::CLOSE).filter(|_| tagged).map_or("", |(rest, _)| rest);
+        let has_remark = !only_presents(rest_of_tag, "", content(piece));
         for mut call in found {
+            last_call = Some(piece);
             if let Some(doubt) = doubt {
                 call.refuse(doubtful(doubt));
             }
-            calls.push(Written { call: RawCall { origin: Origin::Text, ..call }, tagged });
+            calls.push(Written { call: RawCall { origin: Origin::Text, ..call }, tagged, has_remark });
+        }
+    }
+    // Words between two calls introduce the second. Those after the last may be about any of them.
+    if let (Some(piece), Some(last)) = (last_call, calls.last())
+        && !only_presents(&text[piece.range.end..], &last.call.name, content(piece))
+    {
+        for written in &mut calls {
+            written.has_remark = true;
         }
     }
     (calls, prose)

@@ -14,7 +14,7 @@ use crate::repair::Thinking;
 use crate::reply::Toolset;
 
 const OPEN: &str = "<tool_call>";
-const CLOSE: &str = "</tool_call>";
+pub(super) const CLOSE: &str = "</tool_call>";
 /// The tags and tokens that are known to stand around calls, and to hold nothing else.
 const CALL_WRAPPERS: [&str; 8] = [
     "|python_tag|",
