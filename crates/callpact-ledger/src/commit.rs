@@ -7,6 +7,7 @@ use callpact::{Refusal, Value, object};
 use callpact_contract::contract::{Failure, Judgement};
 
 use crate::catalog::Catalog;
+use crate::outside_key::{self, OutsideKey};
 use crate::repeat::shown_texts_differ;
 use crate::store::{Cell, Driver, Row, row};
 use crate::{ErrorKind, Ledger, Record, Result, State};
@@ -51,9 +52,8 @@ impl Receipt {
 #[must_use = "nothing is stored until it is committed"]
 pub struct Pending {
     row: Row,
-    /// The row has one of these two. The call that has its id already may have been stored with the other.
-    hash: Cell,
-    checksum: Cell,
+    /// The text's hash under the ledger's own key, which the row of a masked call must not hold.
+    hash: String,
     state: State,
     catalog: Arc<Catalog>,
 }
@@ -66,12 +66,11 @@ impl std::fmt::Debug for Pending {
 
 impl Pending {
     pub(crate) fn new(record: &Record, catalog: &Arc<Catalog>) -> Self {
-        let (mut row, checksum) = (row::encode(record), Cell::Text(format!("{:02x}", record.checksum)));
-        let hash = row[row::DIGEST].clone();
+        let (mut row, hash) = (row::encode(record), record.digest.clone());
         if record.masked {
-            row[row::DIGEST] = checksum.clone();
+            row[row::DIGEST] = Cell::Text(OutsideKey::get().protect(&hash));
         }
-        Self { row, hash, checksum, state: record.state, catalog: catalog.clone() }
+        Self { row, hash, state: record.state, catalog: catalog.clone() }
     }
 
     /// What identifies the call.
@@ -82,10 +81,10 @@ impl Pending {
     /// Whether this call's text is that of a stored one, which has this digest, length and masked text.
     fn repeats(&self, digest: &Cell, text_bytes: &Cell, masked_text: &Cell) -> bool {
         let is_masked = self.row[row::MASKED].count() > 0;
-        *digest == self.hash
-            || (*digest == self.checksum
-                && *text_bytes == self.row[row::TEXT_BYTES]
-                && !(is_masked && shown_texts_differ(masked_text, &self.row[row::TEXT])))
+        outside_key::matches(digest.text().unwrap_or_default(), &self.hash).unwrap_or_else(|| {
+            *text_bytes == self.row[row::TEXT_BYTES]
+                && !(is_masked && shown_texts_differ(masked_text, &self.row[row::TEXT]))
+        })
     }
 
     /// `stored` is what [`look_up`] gives for the call that has this one's id.

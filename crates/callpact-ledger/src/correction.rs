@@ -14,6 +14,7 @@ use callpact::{Code, Error, Path, Refusal, Value, object};
 
 use crate::conceal::Conceal;
 use crate::finding::path_of;
+use crate::outside_key::{self, OutsideKey};
 use crate::{Ledger, Receipt, Record, Result};
 
 /// What is stored with a correction so that [`real_value`] can vouch for its result.
@@ -40,7 +41,9 @@ pub(crate) fn check_for(
             (given, is_traceable(original, given, &masked_paths(given)) && !replaces_secret(original, shown))
         }
     };
+    let has_secret = masked_paths(hashed) != masked_paths(shown);
     let digest = may_be_in_text.then(|| ledger.store.digest(&hashed.to_string()));
+    let digest = digest.map(|it| if has_secret { OutsideKey::get().protect(&it) } else { it });
     object! { "digest" => digest, "kept" => masked_paths(hashed).iter().map(Path::to_json).collect::<Value>() }
 }
 
@@ -100,7 +103,8 @@ pub(crate) fn real_value(
     for path in check["kept"].as_array()?.iter().map(read_path) {
         *given.at_mut(&path)? = MASK.into();
     }
-    (check["digest"].as_str()? == ledger.store.digest(&given.to_string())).then_some(value)
+    outside_key::matches(check["digest"].as_str()?, &ledger.store.digest(&given.to_string()))?
+        .then_some(value)
 }
 
 /// A correction's version, and its real value or why that cannot be had.

@@ -17,6 +17,7 @@ mod fixtures;
 mod guard_recorder;
 mod judge;
 mod ledger;
+mod outside_key;
 mod pages;
 mod premises;
 mod reader;

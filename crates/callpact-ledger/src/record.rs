@@ -80,10 +80,8 @@ pub struct Record {
     pub sealed: Option<Vec<u8>>,
     /// The length of the raw output.
     pub text_bytes: u64,
-    /// A hash of the raw output, keyed for this ledger. A masked record has a checksum of one byte in its place.
+    /// A hash of the raw output, keyed for this ledger. That of a masked record also has a key from outside it.
     pub digest: String,
-    /// The checksum of the raw output, in a record that has yet to be stored.
-    pub(crate) checksum: u64,
     /// The request's body.
     pub request: Option<Value>,
     /// What the text parsed to, in its own version.

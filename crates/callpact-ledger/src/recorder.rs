@@ -44,8 +44,8 @@ impl Intake {
     pub(crate) fn receive(&self, mut call: Call) -> Result<Record> {
         call.check()?;
         call.request.take_if(|_| !self.keeps_requests);
-        let (digest, checksum) = (self.ledger.store.digest(&call.text), crate::repeat::checksum(&call.text));
-        Ok(Record { digest, checksum, ..Record::received(&self.name, call) })
+        let digest = self.ledger.store.digest(&call.text);
+        Ok(Record { digest, ..Record::received(&self.name, call) })
     }
 }
 

@@ -56,9 +56,7 @@ impl Ledger {
     pub fn spill_location(location: &std::path::Path) -> Option<std::path::PathBuf> {
         use sha2::{Digest, Sha256};
 
-        let named =
-            std::env::var_os("XDG_STATE_HOME").map(std::path::PathBuf::from).filter(|it| it.is_absolute());
-        let folder = named.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?;
+        let folder = crate::outside_key::state_folder()?;
         let mut hash = Sha256::new();
         if location.to_string_lossy().contains("://") {
             hash.update(location.as_os_str().as_encoded_bytes());
@@ -69,6 +67,6 @@ impl Ledger {
         } else {
             hash.update(std::path::absolute(location).ok()?.as_os_str().as_encoded_bytes());
         }
-        Some(folder.join("callpact").join(format!("waiting-{}.db", crate::store::hex(&hash.finalize()[..8]))))
+        Some(folder.join(format!("waiting-{}.db", crate::store::hex(&hash.finalize()[..8]))))
     }
 }

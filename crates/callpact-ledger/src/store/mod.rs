@@ -80,6 +80,7 @@ impl Session {
 
 impl Store {
     pub(crate) fn open(place: &Path, absent: Absent) -> Result<Self> {
+        crate::outside_key::check_variable()?;
         let (location, name) = Location::parse(place)?;
         // This comes before connecting, because it also starts the watch for forks.
         let shared = PerProcess::<Mutex<Option<Session>>>::default();

@@ -205,7 +205,6 @@ pub(crate) fn decode(row: Row) -> Result<Record> {
             time: Time::from_unix_millis(cells.next().integer()?),
             masked: cells.next().count() > 0,
             digest: cells.next().into_text()?,
-            checksum: 0,
             text_bytes: cells.next().count(),
             text: cells.json()?.and_then(|text| text.as_str().map(String::from)),
             request: cells.json()?,

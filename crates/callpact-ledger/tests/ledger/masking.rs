@@ -129,26 +129,27 @@ fn what_is_not_sensitive_stays_readable() {
     );
 
     let broken = stored("broken", &URGENT[..60]);
-    assert_eq!((broken.text, broken.text_bytes, broken.digest.len()), (None, 60, 2));
+    assert_eq!((broken.text, broken.text_bytes, broken.digest.len()), (None, 60, 41));
 }
 
 #[test]
-fn guesses_at_a_masked_value_cannot_be_narrowed_to_one_however_many_calls_hold_it() {
+fn a_ledger_holds_nothing_that_confirms_a_guess_at_a_masked_value() {
     let pin = contract("{contract: c, sensitive: [/pin], versions: {1: {def: {pin: string, n: number}}}}");
-    let ledger = Ledger::open(":memory:").unwrap();
+    let place = Place::sqlite();
+    let ledger = Ledger::open(&place.location).unwrap();
     let recorder = ledger.recorder(&pin, &RecordOptions::default()).unwrap();
-    let mut guesses: Vec<u32> = (1000..4000).collect();
-    let mut fitting = Vec::new();
-    for n in [1, 22, 333] {
-        let call = |pin: u32| Call::new(format!("r{n}"), format!(r#"{{"pin":"{pin}","n":{n}}}"#));
-        recorder.record(call(2718)).unwrap();
-        let calls: Vec<_> = guesses.iter().map(|&pin| recorder.prepare(call(pin)).unwrap()).collect();
-        let mut answers = ledger.commit(&calls).unwrap().into_iter();
-        guesses.retain(|_| answers.next().unwrap().is_ok());
-        fitting.push(guesses.len());
-    }
-    assert!(guesses.contains(&2718) && (8..=16).contains(&guesses.len()), "{guesses:?}");
-    assert_eq!(fitting, [guesses.len(); 3]);
+    let call = |pin: u32, n: u32| Call::new("r", format!(r#"{{"pin":"{pin}","n":{n}}}"#));
+    let fitting = |n| {
+        let calls: Vec<_> = (2500..3000).map(|pin| recorder.prepare(call(pin, n)).unwrap()).collect();
+        ledger.commit(&calls).unwrap().iter().filter(|it| it.is_ok()).count()
+    };
+    recorder.record(call(2718, 1)).unwrap();
+    assert_eq!(fitting(1), 1);
+
+    // With the mark of another key, this process is a reader who has only the ledger.
+    let sql = "UPDATE callpact_calls SET digest = 'another' || substr(digest, instr(digest, ':'))";
+    rusqlite::Connection::open(&place.location).unwrap().execute(sql, []).unwrap();
+    assert_eq!((fitting(1), fitting(2)), (500, 0));
 }
 
 #[test]
@@ -167,7 +168,7 @@ fn a_masked_call_is_told_from_another_with_its_id_whatever_is_sensitive_by_then(
                 }
             }
         }
-        // A few of these have the stored call's checksum, and all have its length.
+        // All of these have the stored call's length.
         let other = |n| recorders[0].prepare(call("r0", 2, &URGENT.replace("twice", &format!("{n:05}"))));
         let others: Vec<_> = (0..1000).map(|n| other(n).unwrap()).collect();
         assert!(Ledger::open(&place.location).unwrap().commit(&others).unwrap().iter().all(Result::is_err));
