@@ -64,6 +64,7 @@ impl<'a> Accepted<'a> {
 
     /// The repairs, to keep. No tree is built.
     #[inline]
+    #[cfg(feature = "typed")]
     pub(crate) fn into_repairs(self) -> Vec<Repair> {
         self.repairs
     }

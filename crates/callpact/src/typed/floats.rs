@@ -34,7 +34,8 @@ impl Host for FloatRange {
 
 fn holds<F: Float>(value: &Value) -> Reply<Value> {
     match value.as_number().map(to_float::<F>) {
-        Some(None) => Reply::Reject(vec![Complaint::must_be(&float_words::<F>())]),
+        // serde takes the first variant that is a number and rounds, so a later branch must not save the value.
+        Some(None) => Reply::Abort(Complaint::must_be(&float_words::<F>())),
         _ => Reply::Pass,
     }
 }

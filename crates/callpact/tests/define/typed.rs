@@ -184,3 +184,19 @@ proptest! {
         prop_assert_eq!(read, (text.parse().unwrap(), text.parse().unwrap()));
     }
 }
+
+#[test]
+fn an_untagged_enum_never_rounds_an_integer_into_its_float() {
+    #[derive(Debug, PartialEq, serde::Deserialize, JsonSchema)]
+    #[serde(untagged)]
+    enum FloatFirst {
+        Float(f64),
+        Int(i64),
+    }
+    let beyond_floats = "9007199254740993";
+    let typed = Typed::<FloatFirst>::new().unwrap();
+    assert!(typed.parse(beyond_floats).is_err());
+    assert_eq!(typed.parse("3").unwrap().value, FloatFirst::Float(3.0));
+    let int_first = Typed::<Untagged>::new().unwrap();
+    assert_eq!(int_first.parse(beyond_floats).unwrap().value, Untagged::Int(9_007_199_254_740_993));
+}
