@@ -25,7 +25,7 @@ pub use parse::{Decoder, candidates};
 #[doc(hidden)]
 pub use pool::pool_intersections;
 pub use record::{Repair, RepairCode};
-pub(crate) use text::{Thinking, only_presents};
+pub(crate) use text::{Thinking, only_presents, text_withholds_call};
 #[doc(hidden)]
 pub use value::{WRAPPERS, flattened_path};
 pub(crate) use vocabulary::Vocabulary;

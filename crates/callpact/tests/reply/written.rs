@@ -102,6 +102,17 @@ fn words_after_an_action_may_only_present_it() {
 }
 
 #[test]
+fn an_action_is_not_made_after_a_question_or_a_negation() {
+    gives("Don't run this:\n@", &["forecast prose"]);
+    gives(
+        "Shall I?\n<tool_call>@</tool_call><tool_call>@</tool_call>",
+        &["forecast prose", "forecast prose"],
+    );
+    gives("<think>Shall I?</think><tool_call>@</tool_call>", &[READ]);
+    gives("I don't know, so I'll look.\n<tool_call>@</tool_call>", &[READ]);
+}
+
+#[test]
 fn many_open_brackets_and_tags_end() {
     for unit in [
         "{",

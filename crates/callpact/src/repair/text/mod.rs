@@ -8,6 +8,7 @@ mod edges;
 mod flaw;
 mod harmless;
 mod layout;
+mod lead_in;
 mod markup;
 mod members;
 mod notation;
@@ -20,6 +21,7 @@ mod thinking;
 mod wording;
 
 pub(crate) use harmless::only_presents;
+pub(crate) use lead_in::text_withholds_call;
 pub(super) use read::{Read, read_encoded, starts_encoded};
 pub(super) use scan::{Found, Scan};
 pub(super) use span::keys_in;

@@ -21,9 +21,9 @@ const SIGNS: [&str; 7] = [
     r"\\([dswDSW]([^A-Za-z]|$)|[pP]\{)|\).*\\[1-9]",
     // A pattern's anchor or wildcard, or a power in TeX.
     r"\^|\$$|\.[*+]",
-    // A command of TeX with an argument, or in a formula.
+    // A command of TeX with an argument, or in a formula. A `$` before a word starts a price or a variable.
     r"\\[A-Za-z]+[{_]",
-    r"\$[^$]*\\[A-Za-z][^$]*\$",
+    r"\$[^$]*\\[A-Za-z][^$]*\$([^A-Za-z0-9{(]|$)",
 ];
 
 /// Whether `content`, which stands at `place` in its container, is a path, a pattern or TeX.

@@ -155,6 +155,9 @@ impl Reader<'_> {
         if may_be_two_items || (must_pair && !inner_quotes.is_multiple_of(2)) {
             return Err(Kind::BareQuote.at(start));
         }
+        if repairs.control && may_end_in_other_quote(&text[start + open.len_utf8()..at], close) {
+            return Err(Kind::BareQuote.at(start));
+        }
         if repairs.invalid_escape && !is_notation(&content, self.path.last()) {
             return Err(Kind::ForeignEscape.at(start));
         }
@@ -163,6 +166,21 @@ impl Reader<'_> {
         }
         Ok((content, repairs))
     }
+}
+
+/// Whether a line of a string ends as a member does, with a comma after a lone quote of another kind than `close`.
+/// The writer may have closed the string with that quote, so that the lines after it are further members.
+fn may_end_in_other_quote(written: &str, close: char) -> bool {
+    written.lines().filter_map(|line| line.trim_end().strip_suffix(',')).any(|line| {
+        match line.chars().next_back().filter(|&last| last != close) {
+            Some(quote @ ('"' | '\'')) => {
+                line.match_indices(quote).filter(|(at, _)| !between_letters(line, *at)).count() % 2 == 1
+            }
+            Some('”') => !line.contains('“'),
+            Some('’') => !line.contains('‘'),
+            _ => false,
+        }
+    })
 }
 
 /// The next backslash, control character or possible quote. Curly quotes start with 0xE2.

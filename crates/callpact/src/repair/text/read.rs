@@ -174,14 +174,15 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Refuses a comment that stands where an item would, between `start` and the closing bracket here.
+    /// Refuses a comment between `start` and here that may stand for content of the container that `close` ends.
     ///
-    /// One on the last item's own line is about that item, unless an array's comma has promised another.
-    /// One that holds a member has switched it off.
-    fn check_last_gap(&self, start: usize, close: u8) -> Result<(), Flaw> {
+    /// In a list any may, as in `48 more rows`. In an object, one on a member's own line or before a member
+    /// is about that member, and one that holds a member has switched it off.
+    fn check_gap(&self, start: usize, close: u8) -> Result<(), Flaw> {
         let gap = &self.text[start..self.at];
         let is_elision = match (self.text.as_bytes()[start - 1], close) {
-            (b'{' | b'[' | b'(', _) | (b',', b']' | b')') => gap.contains(['/', '#']),
+            (_, b'}') if self.text.as_bytes()[self.at] != close => false,
+            (b'{', _) | (_, b']' | b')') => gap.contains(['/', '#']),
             _ => gap
                 .split_once('\n')
                 .is_some_and(|(_, later)| later.contains(['/', '#']) && !later.contains("\":")),
@@ -326,9 +327,7 @@ impl<'a> Reader<'a> {
         self.at += 1;
         let start = self.at;
         let empty = self.peek()? == close;
-        if empty {
-            self.check_last_gap(start, close)?;
-        }
+        self.check_gap(start, close)?;
         self.at += usize::from(empty);
         Ok(!empty)
     }
@@ -337,8 +336,7 @@ impl<'a> Reader<'a> {
     fn separator(&mut self, close: u8, value: &Value) -> Result<(), Flaw> {
         let end = self.at;
         match (self.peek()?, value) {
-            (b',', _) => Ok(()),
-            (next, _) if next == close => self.check_last_gap(end, close),
+            (next, _) if next == b',' || next == close => self.check_gap(end, close),
             (b'}' | b']' | b'`' | b'<', _) => Err(self.fault(SyntaxErrorKind::Separator)),
             _ if self.text[end..self.at].contains('\n') => Err(self.fault(SyntaxErrorKind::Separator)),
             (next, Value::String(_)) if next != b'"' || end == self.at => Err(Kind::BareQuote.at(self.at)),

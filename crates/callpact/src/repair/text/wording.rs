@@ -6,9 +6,10 @@ use std::ops::Range;
 use super::calls::CallMarkup;
 use super::harmless::HarmlessWords;
 use super::layout::{Piece, PieceKind};
+use super::lead_in::withholds_call;
 use super::markup::{Markup, is_listed};
 use super::read::is_word_character;
-use super::surroundings::Surroundings;
+use super::surroundings::{Surroundings, doubt};
 use crate::check::{Code, Error, Quotes};
 use crate::json::Path;
 use crate::repair::Level;
@@ -33,6 +34,17 @@ impl<'t> Surroundings<'t> {
         let after = prose_in(value_at..pieces.len());
         let names = markup.names.iter().copied().chain(self.options.tool.as_deref());
         let harmless = LazyCell::new(|| HarmlessWords::of_call(names, self.value));
+
+        let lead_in: String = prose_in(0..value_at).collect();
+        if self.options.level() == Level::Action && withholds_call(&lead_in) {
+            let (expected, actual) = ("JSON alone, if the call is meant", "after a question or a negation");
+            return Err(Error::new(Code::Prose, Path::root(), expected, actual).quoting(Quotes::Nothing));
+        }
+        let own_line =
+            pieces[..value_at].last().filter(|it| it.is_prose()).and_then(|it| it.text.rsplit('\n').next());
+        if own_line.is_some_and(is_comment) && !fence_around(pieces, value_at).is_empty() {
+            return Err(doubt("JSON alone", "inside a comment"));
+        }
 
         // What shares a fence with the value is code, unless it is a comment or only presents the call.
         let fenced = prose_in(fence_around(pieces, value_at)).flat_map(str::lines);

@@ -32,8 +32,8 @@ impl<'a> ValueWalk<'a> {
             && (is_foreign || value.as_str().is_some() && !names.strings.is_empty());
         match value {
             Value::Number(number) if takes(Types::STRING) && is_foreign => {
-                // An identifier that is written with an exponent has been through a float.
-                if number.as_str().contains(['e', 'E']) {
+                // An identifier that has an exponent or ends in `.0` may have been through a float.
+                if number.as_str().contains(['e', 'E']) || number.as_str().ends_with(".0") {
                     return refusing(Code::Domain, "a string, written in quotes");
                 }
                 readings.push(replaced(RepairCode::NumberToString, number.as_str().into()));

@@ -39,13 +39,18 @@ pub(super) fn is_one_item(text: &str, level: Level) -> bool {
     let lower = bare.to_lowercase();
     let is_nothing = WORDS_FOR_NOTHING.split_whitespace().any(|word| word == lower)
         || DENIALS.iter().any(|it| lower.starts_with(it))
+        // A negated participle, such as `unassigned`, says what was not done.
+        || (lower.starts_with("un") && lower.ends_with("ed") && lower.chars().all(char::is_alphabetic))
         || !text.contains(|it: char| it.is_alphanumeric() || "*/".contains(it));
     if is_nothing || !has_item_characters(text) {
         return false;
     }
     // An address, a hashtag and a sentence each have their mark once.
     let repeats_a_mark = ["@", "#", "。", "://"].into_iter().any(|mark| text.matches(mark).nth(1).is_some());
-    if repeats_a_mark || is_range(text) {
+    // A slash is known to belong to a path or a name. Between figures it may part two numbers.
+    let parts_figures =
+        text.contains('/') && text.contains(char::is_numeric) && !text.contains(char::is_alphabetic);
+    if repeats_a_mark || parts_figures || is_range(text) {
         return false;
     }
     // Quotes, brackets and tags are what is left of a list's syntax.

@@ -97,7 +97,7 @@ impl Letters {
         // `GB` is a unit beside `MB`, and a country beside `US`.
         let is_among_units =
             || 2 * listed.clone().filter(|it| self::is_unit(it)).count() > listed.clone().count();
-        !(is_unit && self.changes_size() && (has_odd_case(&self.declared) || is_among_units()))
+        !(self.changes_size() && (has_odd_case(&self.declared) || (is_unit && is_among_units())))
     }
 
     /// Whether, in a unit, the difference is one between milli and mega, pico and peta, or bits and bytes.

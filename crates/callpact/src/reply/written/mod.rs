@@ -14,7 +14,7 @@ use super::envelope::envelopes;
 use super::raw_call::{Origin, RawCall};
 use crate::check::{Code, Error, Quotes, quoted};
 use crate::json::{Path, Span};
-use crate::repair::{Repair, RepairCode, WRAPPERS, only_presents};
+use crate::repair::{Repair, RepairCode, WRAPPERS, only_presents, text_withholds_call};
 use crate::{Outcome, Refusal, Schema};
 
 /// The keys under which models nest a call, in imitation of an API.
@@ -26,7 +26,7 @@ const LABELS: [&str; 5] = ["name", "type", "id", "call_id", "index"];
 pub(super) struct Written {
     pub(super) call: RawCall,
     pub(super) tagged: bool,
-    /// Whether words after it may change it or take it back.
+    /// Whether words beside it may change it, withhold it or take it back.
     pub(super) has_remark: bool,
 }
 
@@ -38,7 +38,7 @@ pub(super) fn calls(text: &str, tools: &Toolset) -> (Vec<Written>, bool) {
     let outside_reasoning: HashSet<_> =
         pieces.iter().filter(|piece| !is_reasoning(piece)).map(content).collect();
     let (mut calls, mut follows_unreadable, mut follows_raw_text) = (Vec::new(), false, false);
-    let mut last_call = None;
+    let (mut last_call, mut is_withheld) = (None, false);
     for (position, piece) in pieces.iter().enumerate() {
         let tagged = piece.kind != PieceKind::Bare;
         // Models draft calls as they think. Only one in tags that is never made can have been meant.
@@ -61,7 +61,10 @@ pub(super) fn calls(text: &str, tools: &Toolset) -> (Vec<Written>, bool) {
         let gap =
             &text[piece.range.end..pieces.get(position + 1).map_or(text.len(), |next| next.range.start)];
         let rest_of_tag = gap.split_once(scan::CLOSE).filter(|_| tagged).map_or("", |(rest, _)| rest);
-        let has_remark = !only_presents(rest_of_tag, "", content(piece));
+        // Calls with no words between them share their lead-in.
+        let lead_in = &text[pieces[..position].last().map_or(0, |last| last.range.end)..piece.range.start];
+        is_withheld = text_withholds_call(lead_in).unwrap_or(is_withheld);
+        let has_remark = is_withheld || !only_presents(rest_of_tag, "", content(piece));
         for mut call in found {
             last_call = Some(piece);
             if let Some(doubt) = doubt {
