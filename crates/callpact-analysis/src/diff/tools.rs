@@ -173,6 +173,13 @@ impl ToolDiff {
                 sides.map(|(tool, import)| Verdict::No { witness: call(tool, import) });
         }
         diff.changes.extend(remark_changes(&remarks(old), &remarks(new)));
+        if let Some(reason) = lost_way_of_calling(old, new) {
+            diff.changes.push(Change::at_root(ChangeCode::RuleChanged, true, reason.into()));
+            diff.backward = worst([diff.backward, Verdict::Unknown { reason: reason.into() }]);
+        }
+        if let Some(reason) = lost_way_of_calling(new, old) {
+            diff.forward = worst([diff.forward, Verdict::Unknown { reason: reason.into() }]);
+        }
 
         let inputs = sides.map(|(tool, import)| tool.schema(import));
         let same = old.input_schema == new.input_schema;
@@ -206,6 +213,18 @@ impl ToolDiff {
             }
         }
         diff
+    }
+}
+
+/// MCP's `execution.taskSupport` says whether a tool is called directly, as a task, or either way.
+fn lost_way_of_calling(old: &Tool, new: &Tool) -> Option<&'static str> {
+    let [was, is] =
+        [old, new].map(|it| it.original["execution"]["taskSupport"].as_str().unwrap_or("forbidden"));
+    match is {
+        _ if was == is => None,
+        "optional" => None,
+        "required" => Some("a client that calls the tool directly is refused, since it must run as a task"),
+        _ => Some("a client that calls the tool as a task is refused"),
     }
 }
 

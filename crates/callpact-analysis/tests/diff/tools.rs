@@ -92,3 +92,18 @@ fn a_schema_that_cannot_be_built_is_unknown_unless_it_is_unchanged() {
     assert!(diff(good, bad).is_breaking());
     assert_eq!(diff(bad, bad).tools, []);
 }
+
+#[test]
+fn a_way_of_calling_that_is_gone_does_not_pass() {
+    let tool = |support| format!("[{{name: a, execution: {{taskSupport: {support}}}}}]");
+    let (plain, optional, required) = ("[{name: a}]", tool("optional"), tool("required"));
+    for (old, new, verdicts) in [
+        (plain, &optional, ["yes", "unknown"]),
+        (plain, &required, ["unknown", "unknown"]),
+        (plain, &tool("forbidden"), ["yes", "yes"]),
+        (optional.as_str(), &required, ["unknown", "yes"]),
+    ] {
+        let diff = diff(old, new);
+        assert_eq!([diff.backward().as_str(), diff.forward().as_str()], verdicts, "{old} {new}");
+    }
+}

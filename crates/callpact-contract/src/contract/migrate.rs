@@ -23,6 +23,8 @@ pub struct Reading {
     pub repairs: Vec<Repair>,
 }
 
+callpact::serialize_as_json!(Reading);
+
 impl Reading {
     /// The form that `--json` prints.
     pub fn to_json(&self) -> Value {

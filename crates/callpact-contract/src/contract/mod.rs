@@ -20,6 +20,7 @@ mod apply;
 mod convert;
 mod expression;
 mod failure;
+mod keyless;
 mod load;
 mod mask;
 mod migrate;

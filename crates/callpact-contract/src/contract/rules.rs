@@ -3,7 +3,7 @@
 use callpact::check::Quotes;
 use callpact::json::Object;
 use callpact::mask::MASK;
-use callpact::{Path, Value};
+use callpact::{Path, Value, object};
 
 use super::expression::{Evaluation, Expression};
 use super::failure::{complaint, excerpt};
@@ -69,6 +69,23 @@ pub struct Unjudged {
     pub kind: RuleKind,
     /// Its name.
     pub name: String,
+}
+
+callpact::serialize_as_json!(Judgement, Unjudged);
+
+impl Judgement {
+    /// Its `value`, `decisions` and `unjudged` as one JSON object.
+    pub fn to_json(&self) -> Value {
+        let unjudged: Value = self.unjudged.iter().map(Unjudged::to_json).collect();
+        object! { "value" => self.value.clone(), "decisions" => self.decisions.clone(), "unjudged" => unjudged }
+    }
+}
+
+impl Unjudged {
+    /// Its `kind` and `name` as one JSON object.
+    pub fn to_json(&self) -> Value {
+        object! { "kind" => self.kind.as_str(), "name" => self.name.clone() }
+    }
 }
 
 /// The parts of a contract that look at values.

@@ -9,6 +9,7 @@ use callpact::wire::{Target, Wire};
 use callpact::{Schema, Value};
 use callpact_analysis::diff::as_parsed;
 
+use super::keyless::keyless;
 use super::premise::NodeDigests;
 use super::settled::with_output_formats;
 use super::{Pointer, Route};
@@ -118,12 +119,10 @@ impl Version {
 
     /// `schema`, which is a form of this version's, for values that lack the version key.
     pub(crate) fn without_key(&self, schema: &Schema, key: Option<&str>) -> Schema {
-        let Some(key) = key.filter(|_| self.declares_stamp) else { return schema.clone() };
-        at_top(schema, &|node, _| {
-            if let Some(rules) = &mut node.object {
-                rules.properties.remove(key);
-            }
-        })
+        match key.zip(self.stamp.as_ref()) {
+            Some((key, stamp)) if self.declares_stamp => keyless(schema, key, stamp),
+            _ => schema.clone(),
+        }
     }
 }
 

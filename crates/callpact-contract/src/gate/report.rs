@@ -110,7 +110,8 @@ impl Totality {
         }
     }
 
-    fn to_json(&self) -> Value {
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
         let verdict = self.as_str();
         match self {
             Self::Total => object! { "verdict" => verdict },
@@ -135,7 +136,8 @@ impl WayBack {
         }
     }
 
-    fn to_json(&self) -> Value {
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
         let verdict = self.as_str();
         match self {
             Self::Lossless => object! { "verdict" => verdict },
@@ -178,7 +180,14 @@ impl Level {
     }
 }
 
-callpact::serialize_as_json!(Finding, Report);
+callpact::serialize_as_json!(Finding, MigrationReport, Report, Totality, WayBack);
+
+impl MigrationReport {
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        object! { "from" => self.from, "to" => self.to, "up" => self.totality.to_json(), "back" => self.back.to_json() }
+    }
+}
 
 impl Finding {
     pub(super) fn new(level: Level, code: &'static str, path: Path, message: String) -> Self {
@@ -214,13 +223,10 @@ impl Report {
 
     /// The form that `--json` prints.
     pub fn to_json(&self) -> Value {
-        let migration = |it: &MigrationReport| {
-            object! { "from" => it.from, "to" => it.to, "up" => it.totality.to_json(), "back" => it.back.to_json() }
-        };
         object! {
             "contract" => self.contract.clone(),
             "ok" => self.passes(),
-            "migrations" => self.migrations.iter().map(migration).collect::<Value>(),
+            "migrations" => self.migrations.iter().map(MigrationReport::to_json).collect::<Value>(),
             "findings" => self.findings.iter().map(Finding::to_json).collect::<Value>(),
         }
     }

@@ -23,6 +23,20 @@ pub(super) fn arrival(values: &Schema, goal: &Schema) -> Verdict {
     inclusion(values, goal, Objects::Exact)
 }
 
+/// A migration first checks a value in its own version. A rule beside a conversion, as in
+/// `/^[a-z]+$/ & string.upper`, then meets the conversion's output, and may refuse what `parse` gave.
+fn departure_doubt(version: &Version, key: Option<&str>) -> Option<Doubt> {
+    let stored = version.without_key(&version.stored, key);
+    if conversion_keywords(&stored).is_empty() || arrival(&version.values(key), &stored).is_yes() {
+        return None;
+    }
+    let reason = format!(
+        "version {} may refuse a value that its own conversions gave, since a rule beside one is checked again",
+        version.number()
+    );
+    Some(Doubt { reason, examples: Vec::new() })
+}
+
 /// What is known about one claim: that a step takes every value, or that the result fits.
 enum ClaimStatus {
     Proved,
@@ -45,7 +59,7 @@ impl<'c> Proof<'c> {
         let goal =
             goal.without_key(if next > at { &goal.exact } else { &goal.stored }, contract.version_key());
         let result = match arrival(&route.after, &goal) {
-            Verdict::Yes => None,
+            Verdict::Yes => departure_doubt(source, contract.version_key()),
             Verdict::No { witness } => {
                 let reason = format!("the steps may give {witness}, though no input for that was found");
                 Some(Doubt { reason, examples: vec![witness] })

@@ -1,8 +1,9 @@
 //! The proof that a migration is total, and the way back.
 
+use callpact::ParseOptions;
 use callpact_contract::gate::{self, Lock, Report, Totality};
 
-use crate::support::{assert_has, contract, ticket_text, two};
+use crate::support::{assert_has, contract, json, ticket, ticket_text, two};
 
 fn check(text: &str) -> Report {
     let contract = contract(text);
@@ -76,6 +77,7 @@ const CASES: &[(&str, &str, &str, &str, &str)] = &[
     ("{s: string.lower}", "{t: string.lower}", "move: {from: /s, to: /t}", "total", "lossless"),
     ("{s: [string.trim, '|>', 'string > 0']}", "{t: [string.trim, '|>', 'string > 0']}", "move: {from: /s, to: /t}", "total", "lossless"),
     ("{s: [string.trim, '|>', string.lower]}", "{s: [string.trim, '|>', string.lower]}", "", "total", "lossless"),
+    ("{s: ['/^[a-z]+$/', '&', string.upper]}", "{s: string}", "", "unknown", "one-way"),
     ("{n: string.integer.parse}", "{n: number.integer}", "", "total", "lossless"),
     ("{n: 'number.integer|\"7\"'}", "{n: number.integer}", "convert: {at: /n, from: integer, to: integer}", "total", "lossy"),
     ("{p: '1|2'}", "{p: '3|4'}", "map: {at: /p, pairs: [[1, 3], [2, 4]], back: [[3, 2], [4, 1]]}", "total", "lossy"),
@@ -179,4 +181,57 @@ fn slips_in_names_and_types_are_shown() {
         ["rule_fails"]
     );
     assert_eq!(codes(two("{a: string}", "{a: string}", "drop: {at: /b}")), ["idle_step"]);
+}
+
+#[test]
+fn rules_that_see_the_version_key_count_in_the_proof() {
+    let rules = [
+        "title: plain",
+        "maxProperties: 2",
+        "minProperties: 2",
+        "dependentRequired: {v: [a]}",
+        "dependentRequired: {a: [v]}",
+        "dependentSchemas: {v: {required: [b]}}",
+        "dependentSchemas: {a: {not: {required: [v]}}}",
+        "not: {required: [v, b]}",
+        "if: {properties: {v: {const: 2}}, required: [v]}, then: {required: [a]}",
+        "if: {required: [v]}, else: {required: [a]}",
+        "oneOf: [{required: [v]}, {required: [a]}]",
+        "anyOf: [{required: [a]}, {propertyNames: {enum: [a, b]}}]",
+        "anyOf: [{required: [b]}, {patternProperties: {'^v': {type: string}}}]",
+        "anyOf: [{required: [b]}, {properties: {a: {}}, additionalProperties: false}]",
+        "allOf: [{properties: {a: {}, b: {}}, anyOf: [{properties: {v: {}}, required: [a]}, {}], unevaluatedProperties: false}]",
+        "enum: [{v: 1}, {v: 2}, {v: 2, a: 0}]",
+    ];
+    let version = |number: u32, rule: &str| {
+        let keys = format!("v: {{const: {number}}}, a: {{const: 0}}, b: {{const: 0}}");
+        format!("schema: {{type: object, properties: {{{keys}}}, required: [v], {rule}}}")
+    };
+    // These are all the values that there are, so the verdict can be worked out by trying them.
+    let values = ["{}", r#"{"a":0}"#, r#"{"b":0}"#, r#"{"a":0,"b":0}"#].map(json);
+    for rule in rules {
+        for (old, new) in
+            [(rules[0], rule), (rule, rules[0]), (rule, rule), (rule, "not: {maxProperties: 1}")]
+        {
+            let text = two(&version(1, old), &version(2, new), "") + "version_key: v\n";
+            let (contract, report) = (contract(&text), check(&text));
+            let goes = |value: &callpact::Value, to| contract.migrate(value.clone(), Some(1), to).is_ok();
+            let is_total = values.iter().all(|value| !goes(value, 1) || goes(value, 2));
+            let expected = if is_total { "total" } else { "partial" };
+            assert_eq!(report.migrations[0].totality.as_str(), expected, "{text}");
+        }
+    }
+}
+
+#[test]
+fn results_serialize_in_their_json_form() {
+    let contract = ticket();
+    let text = r#"{"title":"a","priority":"low","actions":[]}"#;
+    let reading = contract.read(text, Some(1), &ParseOptions::default()).unwrap();
+    assert_eq!(serde_json::to_value(&reading).unwrap()["value"]["priority"], "low");
+    let judgement = contract.judge(reading.value, None).unwrap();
+    assert_eq!(serde_json::to_value(judgement).unwrap()["decisions"]["queue"], "normal");
+    let migration = &check(&ticket_text()).migrations[0];
+    assert_eq!(serde_json::to_value(migration).unwrap()["up"]["verdict"], "total");
+    assert_eq!(serde_json::to_value(&migration.back).unwrap()["verdict"], "lossy");
 }

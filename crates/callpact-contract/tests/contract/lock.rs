@@ -179,3 +179,19 @@ fn a_damaged_or_newer_lock_is_refused() {
         assert!(matches!(damaged.parse::<Lock>(), Err(LockError::Damaged(_))), "{damaged}");
     }
 }
+
+#[test]
+fn a_version_put_between_released_ones_fails_until_it_is_accepted() {
+    let with = |more: &str| {
+        contract(&format!("{{contract: c, versions: {{1: {{def: number}}, 3: {{def: number}}, {more}}}}}"))
+    };
+    let scaled = "{def: number, migrate: [convert: {at: '', to: number, scale: 2}]}";
+    let mut lock = Lock::default();
+    assert!(gate::release(&with(""), &mut lock).passes());
+    assert!(gate::check(&with(&format!("4: {scaled}")), &lock).passes());
+    let inserted = with(&format!("2: {scaled}"));
+    let report = gate::check(&inserted, &lock);
+    assert_eq!((report.passes(), report.findings[0].code), (false, "migration_changed"));
+    assert!(gate::release(&inserted, &mut lock).passes());
+    assert!(gate::check(&inserted, &lock).passes());
+}

@@ -24,6 +24,7 @@ impl Lock {
                 None => findings.extend(new_version(version, &contract.versions()[..position])),
             }
         }
+        findings.extend(locked.inserted_versions(contract));
         for number in locked.versions.keys().filter(|&&number| contract.version(number).is_none()) {
             let message =
                 format!("version {number} was released and is gone, so that its values cannot be read");
@@ -51,6 +52,20 @@ impl Lock {
 }
 
 impl LockedContract {
+    /// A new version between two released ones changes the way from one to the other, though no step is edited.
+    fn inserted_versions(&self, contract: &Contract) -> Vec<Finding> {
+        let finding = |number: u32| {
+            let (older, _) = self.versions.range(..number).next_back()?;
+            let (newer, _) = self.versions.range(number..).next().filter(|(it, _)| **it != number)?;
+            let message = format!(
+                "version {number} is new between the released versions {older} and {newer}: \
+                 values migrated earlier did not take its steps"
+            );
+            Some(Finding::new(Level::Error, "migration_changed", place_of(number), message).with_hint(ACCEPT))
+        };
+        contract.versions().iter().map(Version::number).filter_map(finding).collect()
+    }
+
     /// One finding for each path that is no longer masked, with the versions that had it.
     fn exposed_paths(&self, contract: &Contract) -> Vec<Finding> {
         let mut exposed: Vec<(&Pointer, Vec<String>)> = Vec::new();
