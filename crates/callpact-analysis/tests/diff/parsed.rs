@@ -4,7 +4,7 @@ use callpact::{Schema, Value, object};
 use callpact_analysis::diff::{Objects, Verdict, as_parsed, inclusion};
 
 use crate::draw::{Draw, built, fits};
-use crate::support::case_count;
+use crate::support::{case_count, schema, value};
 
 #[test]
 fn each_value_is_judged_as_parse_judges_it() {
@@ -66,4 +66,11 @@ fn parse_refutes_no_yes_and_confirms_each_witness() {
     }
     println!("{yes} yes, {no} no, {unknown} unknown");
     assert!(yes > 5 && no > 5 && unknown * 2 < yes + no);
+}
+
+#[test]
+fn a_branch_that_names_as_many_keys_as_it_needs_is_closed() {
+    let closed =
+        as_parsed(&schema("anyOf: [{properties: {a: {}}, minProperties: 1}, {properties: {b: {}}}]"));
+    assert!(closed.allows(&value("{a: 1}")) && !closed.allows(&value("{a: 1, z: 1}")));
 }

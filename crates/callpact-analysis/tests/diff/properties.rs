@@ -102,7 +102,13 @@ proptest! {
         let schema = without_formats(&text);
         let closed = as_parsed(&schema);
         for value in probes([&schema, &schema], values) {
-            prop_assert_eq!(closed.allows(&value), fits(&schema, &value), "{} in {}", value, text);
+            if fits(&schema, &value) {
+                prop_assert!(closed.allows(&value), "{} in {}", value, text);
+            } else if closed.allows(&value) {
+                // An object may stay open only where its keys were not worked out, and then nothing is proved.
+                let only = without_formats(&object! { "const" => value.clone() });
+                prop_assert!(!inclusion(&only, &schema, Objects::AsParsed).is_yes(), "{} in {}", value, text);
+            }
         }
     }
 

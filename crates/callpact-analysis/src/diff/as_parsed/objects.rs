@@ -104,8 +104,13 @@ impl<'s> Closer<'s> {
         }
         let mut opening = object.guards(|rules| Policy::stated(rules) == Policy::Open);
         // An object that needs more keys than it names is open, and how many it names depends on the guards.
-        let always_named = named.values().filter(|guards| guards.contains(&NodeId::ANY)).count();
-        let needing_more = object.guards(|rules| rules.size.min > always_named as u64);
+        let named_under = |guard| {
+            named.values().filter(|naming| naming.contains(&NodeId::ANY) || naming.contains(&guard)).count()
+        };
+        let needing_more: Vec<_> = (object.rules.iter())
+            .filter(|&&(rules, guard)| rules.size.min > 0 && rules.size.min > named_under(guard) as u64)
+            .map(|&(_, guard)| guard)
+            .collect();
         if !needing_more.is_empty() {
             self.is_exact = false;
             if self.estimate == Estimate::Upper {
