@@ -90,6 +90,12 @@ pub fn guard_find(guard: &Tools, name: String) -> Option<String> {
     guard.tools().tool(&name).map(|tool| tool.name().to_owned())
 }
 
+/// Whether any argument of a tool, or any part of the answer, is sensitive.
+#[napi(catch_unwind)]
+pub fn guard_has_secrets(guard: &Tools) -> bool {
+    guard.has_secrets()
+}
+
 /// The JSON of `arguments` in the tool's wire form, if they have one.
 #[napi(catch_unwind)]
 pub fn guard_encode(guard: &Tools, name: String, arguments: Json) -> Option<String> {

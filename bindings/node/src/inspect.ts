@@ -29,6 +29,15 @@ export function printAs(target: object | undefined, shown: () => unknown): void 
   if (target) Object.defineProperty(target, INSPECT, { value: shown, configurable: true });
 }
 
+/** `holder`, whose `partial` prints masked if `hasSecrets`. A fragment is unrepaired, so no path can be trusted in it. */
+export function concealedPartial<T extends { readonly partial?: unknown }>(
+  holder: T,
+  hasSecrets: boolean,
+): T {
+  if (hasSecrets && "partial" in holder) printAs(holder, () => ({ ...holder, partial: MASK }));
+  return holder;
+}
+
 function maskedParts(mask: Held<"mask">, { value, repairs, errors }: Printed, version?: number): MaskedParts {
   try {
     const json = stringify({

@@ -99,6 +99,7 @@ interface Addon {
   guardForms(guard: Guard): string;
   guardWire(guard: Guard, options: Options): string;
   guardOutputFormat(guard: Guard, options: Options): string;
+  guardHasSecrets(guard: Guard): boolean;
   guardFind(guard: Guard, name: string): string | null;
   guardEncode(guard: Guard, name: string, json: string): string | null;
   guardJudge(

@@ -1,7 +1,7 @@
 /** Reading a model's output. */
 
 import { errorList, type Path, type RefusalData, refusalOf, TypeErrors } from "./errors.js";
-import { concealed, type Mask } from "./inspect.js";
+import { concealed, concealedPartial, type Mask } from "./inspect.js";
 import { bytesOf, Chunks, type Json, NotJson, optionsJson, stringify } from "./json.js";
 import { type Bytes, type Held, native } from "./native.js";
 import { type Output, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
@@ -179,7 +179,9 @@ export class TextStream<T> {
   /** A copy of the object or array so far, once it has started. */
   partial(): PartialValue | undefined {
     const tape = native.streamPartial(this.#stream);
-    return tape === null ? undefined : read(tape);
+    return tape === null
+      ? undefined
+      : concealedPartial(read<PartialValue>(tape), maskOf(this.#schema) !== null);
   }
 
   /** Parses the whole text. Give the provider's `stop`, since text has no closing event. */

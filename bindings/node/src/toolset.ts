@@ -15,7 +15,7 @@ import {
   type Report,
   type ToolSettings,
 } from "./guard.js";
-import { MASK, printAs } from "./inspect.js";
+import { concealedPartial, MASK, printAs } from "./inspect.js";
 import { bytesOf, Chunks, isInexact, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
 import { type Bridge, type Bytes, type Held, native } from "./native.js";
 import type { ParseOptions, PartialValue, Refused } from "./parse.js";
@@ -173,11 +173,14 @@ function jsonText(response: string | object, inexact: number[]): Bytes {
   }
 }
 
+type PartialCall = { id: string | null; name: string; partial?: Json };
+
 /** Gathers a provider's events, and gives the reply at the end. */
 export class ReplyStream<Values, Answered = unknown> {
   readonly #guard: Guard;
   readonly #options: ReadOptions | undefined;
   readonly #stream: Held<"reply stream">;
+  readonly #hasSecrets: boolean;
   readonly #inexact: number[] = [];
   readonly #chunks = new Chunks((bytes) => native.replyPushSse(this.#stream, bytes));
 
@@ -185,6 +188,7 @@ export class ReplyStream<Values, Answered = unknown> {
   constructor(guard: Guard, options: ReadOptions | undefined) {
     this.#guard = guard;
     this.#options = options;
+    this.#hasSecrets = native.guardHasSecrets(guard.handle);
     this.#stream = native.replyStream(guard.handle, optionsJson(options));
   }
 
@@ -204,14 +208,15 @@ export class ReplyStream<Values, Answered = unknown> {
   }
 
   /** A copy of the calls so far, for display. */
-  partialCalls(): { id: string | null; name: string; partial?: Json }[] {
-    return read(native.replyPartialCalls(this.#stream));
+  partialCalls(): PartialCall[] {
+    const calls = read<PartialCall[]>(native.replyPartialCalls(this.#stream));
+    return calls.map((call) => concealedPartial(call, this.#hasSecrets));
   }
 
   /** A copy of the object or array in the text so far, for display. */
   partialAnswer(): PartialValue | undefined {
     const tape = native.replyPartialAnswer(this.#stream);
-    return tape === null ? undefined : read(tape);
+    return tape === null ? undefined : concealedPartial(read<PartialValue>(tape), this.#hasSecrets);
   }
 
   /** Ends the stream. Unless the provider's closing event has come, every call is refused. */

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { inspect } from "node:util";
 
-import { contract, Ledger, parse, toolset, type } from "callpact";
+import { contract, Ledger, parse, stream, toolset, type, wire } from "callpact";
 import { z } from "zod";
 
 const publicKey = "age1zwlyl6h27gzv0lfntr7fcqrjrzqazap8sy5zylkxwneh7llf0dksu37mwt";
@@ -31,6 +31,22 @@ test("an outcome prints masked, and holds the real values", () => {
   assert.doesNotMatch(inspect(outcomes, { depth: 9 }), /481516/);
   assert.match(inspect(outcomes[0]), /ann/);
   for (const outcome of outcomes) assert.match(JSON.stringify(outcome), /481516/);
+});
+
+test("a partial value prints masked where anything is sensitive", () => {
+  const text = '{"Password":"481516","user';
+  for (const writeOnly of [true, false]) {
+    const schema = z.object({ user: z.string(), password: z.string().meta({ writeOnly }) });
+    const texts = [stream(schema), wire(schema, "openai-strict").stream()];
+    for (const it of texts) it.push(text);
+    const reply = toolset({ login: { schema } }).stream();
+    const call = { index: 0, id: "c", function: { name: "login", arguments: text } };
+    reply.pushEvent({ choices: [{ index: 0, delta: { content: text, tool_calls: [call] } }] });
+    for (const partial of [...texts.map((it) => it.partial()), reply.partialCalls(), reply.partialAnswer()]) {
+      assert.equal(inspect(partial, { depth: 9 }).includes("481516"), !writeOnly);
+      assert.match(JSON.stringify(partial), /481516/);
+    }
+  }
 });
 
 test("a sealed call is reviewed with the private key, and redelivered as its correction", async () => {

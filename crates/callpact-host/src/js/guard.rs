@@ -240,7 +240,8 @@ impl JsGuard {
         self.has_secrets().then(|| MaskedCall { errors, ..MaskedCall::default() })
     }
 
-    fn has_secrets(&self) -> bool {
+    /// Whether any argument of a tool, or any part of the answer, is sensitive.
+    pub fn has_secrets(&self) -> bool {
         let mut everything = self.tools.tools().chain(self.tools.offered_answer());
         !self.tools.policy().sensitive.is_empty() || everything.any(|tool| tool.mask().applies())
     }
