@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 import agents
 import pydantic_ai
@@ -13,7 +13,7 @@ from agents.testing import ScriptedModel, assistant_message, function_call
 from mcp import Client
 from mcp.server.mcpserver import MCPServer
 from mcp.types import ToolAnnotations
-from pydantic import AliasChoices, AliasPath, BaseModel, Field
+from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
@@ -172,3 +172,31 @@ def test_a_wrong_option_raises_at_once() -> None:
         Callpact(unknown="discard")
     with pytest.raises(TypeError):
         Callpact(destructive=1)
+
+
+class Order(BaseModel):
+    cents: Annotated[int, BeforeValidator(lambda it: round(float(it) * 100) if isinstance(it, str) else it)]
+    count: int = 1
+    to: list[str] = []
+
+
+def test_a_validator_speaks_only_for_its_own_field(run: Run) -> None:
+    assert received(run, Order, {"cents": "12", "to": "a"}) == [Order(cents=1200, to=["a"])]
+    assert received(run, list[Order], [{"cents": "12", "count": "2"}]) == [[Order(cents=1200, count=2)]]
+    assert received(run, Order, {"cents": 5, "count": "25.000"}) == []
+
+
+def test_pydantic_ai_holds_a_tools_only_model_to_the_same_rules() -> None:
+    class Stock(BaseModel):
+        count: int
+        code: str = ""
+
+    ran: list[Stock] = []
+
+    def tool(stock: Stock) -> str:
+        ran.append(stock)
+        return "done"
+
+    for arguments in ({"count": "25.000"}, {"count": "2", "code": 7}):
+        in_pydantic_ai(tool, arguments)
+    assert ran == [Stock(count=2, code="7")]

@@ -20,7 +20,7 @@ def nested(depth: int) -> list[Any]:
 def test_a_deep_list_raises_wherever_it_is_given() -> None:
     deep = nested(100_000)
     tools = callpact.Toolset({"any": True})
-    for run in (ANYTHING.validate, ANYTHING.parse_value, lambda it: tools.parse_value("any", it)):
+    for run in (ANYTHING.validate, ANYTHING.parse_value, lambda it: tools.parse_value("any", it).unwrap()):
         with pytest.raises(callpact.RefusedError, match="nested at most 128 deep"):
             run(deep)
     for build in (callpact.define, callpact.Toolset.from_list, lambda it: callpact.Schema({"const": it})):

@@ -134,6 +134,47 @@ def test_a_key_is_not_lost_behind_a_validator_and_one_that_it_reads_is_not_dropp
     assert not callpact.parse(decoding, r'{"a": "{\"a\": 1, \"tenant\": 2}"}', destructive=True)
 
 
+def removal(validator: Any, mode: Any = "before") -> Any:
+    class Removal(BaseModel):
+        path: str
+        dry_run: bool = False
+        made: int = Field(default_factory=itertools.count().__next__)
+        convert = model_validator(mode=mode)(classmethod(validator))
+
+    return Removal
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        removal(lambda _, sent: sent),
+        removal(lambda cls, sent: {key: it for key, it in sent.items() if key in cls.model_fields}),
+        removal(lambda _, sent: {"path": sent["path"]}),
+        removal(lambda _, sent, handler: handler({"path": sent["path"]}), "wrap"),
+        removal(lambda cls, sent, _: cls.model_construct(path=sent["path"]), "wrap"),
+    ],
+)
+def test_a_key_that_a_validator_ignores_is_undeclared(model: Any) -> None:
+    sent = {"path": "a", "dry_rnu": True}
+    assert faults(callpact.parse_value(model, sent, destructive=True)) == [("undeclared", "dry_rnu")]
+    assert not callpact.parse_value(list[model], [{"path": "b"}, sent])
+    tool = FrameworkTool("delete", model.model_json_schema(), TypeAdapter(model).validator)
+    assert not FrameworkGuard({}).judge(tool, sent).result
+    chatty = callpact.parse_value(model, {"path": "a", "reason": "old"})
+    assert chatty.ok
+    assert [it.code for it in chatty.repairs] == ["dropped_key"]
+
+
+def test_a_key_that_a_validator_removes_counts_if_it_has_an_effect() -> None:
+    model = removal(lambda _, sent: {"path": sent["args"]["file"], "dry_run": sent["args"].get("test", False)})
+    for is_test in (True, False):
+        value = callpact.parse_value(model, {"args": {"file": "a", "test": is_test}}, destructive=True).unwrap()
+        assert (value.path, value.dry_run) == ("a", is_test)
+    assert not callpact.parse_value(model, {"args": {"file": "a", "tset": True}}, destructive=True)
+    rows = holding(Annotated[list[holding(int)], BeforeValidator(lambda sent: [{"a": it["old"]} for it in sent])])
+    assert len(callpact.parse_value(rows, {"a": [{"old": 1}] * 200}).unwrap().a) == 200
+
+
 @pytest.mark.parametrize("digits", ["1.123456789012345678", "12345678901234567.89", "19.90", "5.00", "1E-30"])
 def test_a_decimal_keeps_every_digit(digits: str) -> None:
     for annotation in (Decimal, Decimal | None, Annotated[Decimal, Field(strict=True)]):

@@ -65,6 +65,15 @@ def all_nodes(node: Any, config: Node) -> Iterator[tuple[Node, Node]]:
             yield from all_nodes(child, config)
 
 
+def child_nodes(holder: object) -> Iterator[Node]:
+    """The outermost schemas in `holder`."""
+    if isinstance(holder, dict) and isinstance(holder.get("type"), str):
+        yield holder
+    elif isinstance(holder, dict | list | tuple):
+        for child in holder.values() if isinstance(holder, dict) else holder:
+            yield from child_nodes(child)
+
+
 def choices_of(union: Node) -> list[Node]:
     choices = union["choices"]
     return [
@@ -73,10 +82,13 @@ def choices_of(union: Node) -> list[Node]:
 
 
 def is_pydantics_own(function: object) -> bool:
-    """Whether Pydantic made a function or a class, to build a type such as a URL or to apply a constraint."""
+    """Whether Pydantic made a function or a class, to build a type such as a URL or to apply a constraint.
+
+    pydantic-ai wraps a tool's only model in a function of its own, which converts nothing.
+    """
     while isinstance(function, functools.partial):
         function = function.func
-    return str(getattr(function, "__module__", "")).partition(".")[0] in ("pydantic", "pydantic_core")
+    return str(getattr(function, "__module__", "")).partition(".")[0] in ("pydantic", "pydantic_core", "pydantic_ai")
 
 
 def is_validator(node: Node) -> bool:

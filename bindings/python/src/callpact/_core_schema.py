@@ -1,5 +1,6 @@
 """What Pydantic will make of a value, read from its core schema. Importing this fails without Pydantic."""
 
+import functools
 import json
 import re
 import sys
@@ -10,18 +11,26 @@ from typing import Any, NoReturn, TypeAlias
 
 from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, core_schema, from_json, to_json
 
-from ._core_nodes import Field, Node, all_nodes, choices_of, converts_first, may_convert, read_object
+from ._core_nodes import (
+    CHILDREN,
+    Field,
+    Node,
+    all_nodes,
+    child_nodes,
+    choices_of,
+    converts_first,
+    may_convert,
+    read_object,
+)
 from ._model import Fill, Path
 from ._stored import StoredForm
+from ._unread_keys import missing_keys, unread_keys
 
 Fault: TypeAlias = dict[str, Any]
 
 _OBJECTS = ("model-fields", "typed-dict", "dataclass-args")
 _UNIONS = ("union", "tagged-union")
 _TIMES = ("date", "datetime")
-
-# How many keys are tried one by one. Any further ones count as unread, which loses nothing.
-_MOST_TRIED_KEYS = 16
 
 _NUMERAL = re.compile(rb'"[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?"')
 _AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
@@ -100,18 +109,6 @@ def _copy(part: Any) -> Any:
     return [_copy(it) for it in part] if isinstance(part, list) else part
 
 
-def _without(part: Any, path: Path) -> Any:
-    """A copy of JSON data without the key at `path`, if it has one."""
-    step, rest = path[0], path[1:]
-    if isinstance(part, dict) and step in part:
-        return (
-            part | {step: _without(part[step], rest)} if rest else {key: it for key, it in part.items() if key != step}
-        )
-    if isinstance(part, list) and rest:
-        return [_without(it, rest) if at == step else it for at, it in enumerate(part)]
-    return part
-
-
 def _digits_lost(path: Path) -> Fault:
     return {"code": "limit", "path": path, "expected": "written in quotes, so that no digit is lost"}
 
@@ -129,6 +126,8 @@ class Review:
     """What is wrong with a value that Pydantic may well take."""
 
     faults: list[Fault] = field(default_factory=list)
+    is_unchecked: bool = False
+    """Whether the value may hold undeclared keys, which a validator could remove before any object sees them."""
     needs_names: bool = False
     """Whether a field whose alias is a path was sent under its name, as its JSON Schema asks."""
     clashes: list[Path] = field(default_factory=list)
@@ -214,12 +213,26 @@ class CoreSchema:
             functions = (it["function"] for it, _ in all_nodes(node, {}) if it["type"].startswith("function-"))
             if all(it["type"] == "no-info" for it in functions):
                 return [()]
-        review = Review()
+        review = Review(is_unchecked=True)
         try:
             self._walk(node, value, (), review)
         except RecursionError:
             return [()]
         return [it["path"] for it in review.faults]
+
+    def converts_at(self, node: Node | None = None) -> bool:
+        """Whether a validator gets the value of `node` or of the model, or a part that is in no field of it."""
+        waiting, seen = [node or self._root], set()
+        while waiting:
+            part = waiting.pop()
+            if converts_first(part):
+                return True
+            if id(part) not in seen and part["type"] not in _OBJECTS:
+                seen.add(id(part))
+                inner = self._inner(part)
+                waiting += [inner] if inner else []
+                waiting += child_nodes([part[key] for key in CHILDREN if key in part and key != "definitions"])
+        return False
 
     def fill(self, member: Field) -> Fill:
         """The default of a field that has one."""
@@ -331,40 +344,27 @@ class CoreSchema:
             stopping = {key: it for key, it in node.items() if key != "ref"}
             stopping["schema"] = core_schema.no_info_plain_validator_function(_stop)
             self._configs[id(self._stopping.setdefault(id(node), stopping))] = self._configs[id(node)]
-        inner, is_known = Review(rounded=review.rounded), True
+        inner, is_known = Review(is_unchecked=review.is_unchecked, rounded=review.rounded), True
         try:
-            self._run(self._stopping[id(node)], value)
+            handed_on = self._run(self._stopping[id(node)], value)
         except _Converted as converted:
-            self._walk(node["schema"], converted.args[0], path, inner)
+            handed_on = converted.args[0]
+            self._walk(node["schema"], handed_on, path, inner)
         except ValidationError:
             # The whole validation fails in the same way, and says why.
             return
         except Exception:
             # It cannot run apart from its model. It may be there to read a date, but cannot excuse a lost key.
             self._walk(node["schema"], value, path, inner)
-            is_known = False
+            handed_on, is_known = value, False
         stripped = [it["path"][len(path) :] for it in inner.faults if it["code"] == "undeclared"]
-        read = [(*path, *key) for key in self._keys_read(node, value, stripped)]
+        removed = list(missing_keys(value, handed_on)) if review.is_unchecked else []
+        unread = unread_keys(functools.partial(self._run, node), value, stripped + removed)
+        read = {(*path, *key) for key in set(stripped).difference(unread)}
         review.faults += [it for it in inner.faults if it["path"] not in read and (is_known or it["code"] != "format")]
+        review.faults += [{"code": "undeclared", "path": (*path, *key)} for key in set(unread).difference(stripped)]
         review.needs_names |= inner.needs_names
         review.clashes += inner.clashes
-
-    def _keys_read(self, node: Node, value: object, stripped: list[Path]) -> list[Path]:
-        """Of the keys that are `stripped` after a validator, those without which its result is another."""
-
-        def outcome(sent: object) -> tuple[object] | None:
-            try:
-                return (self._run(node, sent),)
-            except Exception:
-                return None
-
-        whole = outcome(value) if stripped else None
-        if whole is None:
-            return []
-        # A default that changes from call to call makes every two results differ.
-        is_steady = outcome(value) == whole
-        results = ((key, outcome(_without(value, key))) for key in stripped[:_MOST_TRIED_KEYS])
-        return [key for key, result in results if result is None or (is_steady and result != whole)]
 
     def _members(self, node: Node, value: dict[str, Any], path: Path, review: Review) -> list[tuple[str, Node | None]]:
         model, members = self._objects[id(node)], []

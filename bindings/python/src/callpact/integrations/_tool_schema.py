@@ -1,6 +1,7 @@
 """The schema of what a framework holds for its tool: JSON Schema, and often a Pydantic model."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from pydantic_core import to_json
@@ -9,7 +10,7 @@ from .. import _generated, _native
 from .._core_nodes import Field, Object
 from .._core_schema import CoreSchema
 from .._errors import ModelError, SchemaError
-from .._model import Model
+from .._model import CONVERTER, Model
 
 
 @functools.lru_cache(maxsize=1024)
@@ -36,7 +37,39 @@ class _Identity:
         return isinstance(other, _Identity) and other.validator is self.validator
 
 
-def _as_read(part: dict[str, Any], objects: list[Object]) -> dict[str, Any]:
+class _Converters:
+    """Puts each of a model's `before` and `wrap` validators at its field in a framework's JSON Schema.
+
+    Whatever is asked takes all that Pydantic's lax mode does, such as "25.000" for an integer. So the whole model is
+    asked only if a validator gets the whole value, or if its field cannot be found.
+    """
+
+    def __init__(self, model: CoreSchema) -> None:
+        self._model = model
+        fields = [it for part in model.objects for it in part.fields if model.converts_at(it.schema)]
+        self._fields = {id(it): it for it in fields}
+        self._numbers = {key: number for number, key in enumerate(self._fields)}
+        self._placed: set[int] = set()
+
+    def marked(self, member: dict[str, Any], fields: tuple[Field, ...]) -> dict[str, Any]:
+        """`member`, which stands for one of `fields`."""
+        if len(fields) > 1 or id(fields[0]) not in self._numbers:
+            return member
+        self._placed.add(id(fields[0]))
+        return member | {CONVERTER: self._numbers[id(fields[0])]}
+
+    def attached_to(self, schema: _native.Schema[Any]) -> _native.Schema[Any]:
+        if not self._model.has_converters:
+            return schema
+        nodes = [*(it.schema for it in self._fields.values()), None]
+        asks_whole = self._model.converts_at() or self._placed != self._fields.keys()
+        converters: list[Callable[[object], object]] = [
+            functools.partial(self._model.faults_as_sent, node) for node in nodes
+        ]
+        return _native.with_converters(schema, converters, len(self._fields) if asks_whole else None)
+
+
+def _as_read(part: dict[str, Any], objects: list[Object], converters: _Converters) -> dict[str, Any]:
     """`part`, with the keys that the models which it may stand for really read."""
     if not isinstance(part.get("properties"), dict) or not isinstance(part.get("required", []), list):
         return part
@@ -54,7 +87,7 @@ def _as_read(part: dict[str, Any], objects: list[Object]) -> dict[str, Any]:
             properties = {key: True for it in fields for key in it.keys} | properties
             required += [shown] if is_required else []
             continue
-        member = properties[shown]
+        member = properties[shown] = converters.marked(properties[shown], fields)
         if field.keys:
             key = shown if shown in field.keys else field.keys[0]
             properties = {key if it == shown else it: schema for it, schema in properties.items()}
@@ -88,9 +121,6 @@ def _reviewed(schema: _native.Schema[Any], model: CoreSchema) -> _native.Schema[
             raise ModelError(found.faults)
         return found.with_decimals(value) if found and found.decimals else value
 
-    if model.has_converters:
-        # The framework's JSON Schema does not say where they are, so the whole model is asked.
-        schema = _native.with_converters(schema, [functools.partial(model.faults_as_sent, None)], 0)
     return _native.Schema(schema, Model(review, lambda: schema, lambda: schema, reads_text=model.has_decimals))
 
 
@@ -104,7 +134,8 @@ def as_read(schema: dict[str, Any], model: CoreSchema | None) -> _native.Schema[
     try:
         if model is None:
             return _generated.read(_generated.rewritten(schema, _without_numerals), None)
-        read = _generated.read(_generated.rewritten(schema, lambda it: _as_read(it, model.objects)), model.patterns)
-        return _reviewed(read, model)
+        converters = _Converters(model)
+        rewritten = _generated.rewritten(schema, lambda it: _as_read(it, model.objects, converters))
+        return _reviewed(converters.attached_to(_generated.read(rewritten, model.patterns)), model)
     except SchemaError:
         return None
