@@ -3,8 +3,16 @@
 import type { Path } from "./errors.js";
 import { type Handle, native } from "./native.js";
 import { serve, type Served, server } from "./served.js";
+import { missingKeys, unreadKeys } from "./unread-keys.js";
 import type { Override } from "./zod-export.js";
-import { definitionOf, isPreprocess, issuePaths, strippedKeys, type ZodSchema } from "./zod-tree.js";
+import {
+  attemptOf,
+  definitionOf,
+  isPreprocess,
+  issuePaths,
+  strippedKeys,
+  type ZodSchema,
+} from "./zod-tree.js";
 
 /** Where a part finds fault with a value as it was sent. `null` means that it would guess at the value. */
 type FaultFinder = (value: unknown) => readonly Path[] | null;
@@ -58,9 +66,14 @@ const READS: Record<string, ((value: unknown) => boolean) | undefined> = {
 
 function zodFaults(schema: ZodSchema, value: unknown): readonly Path[] | null {
   const { type, coerce } = definitionOf(schema);
-  const { error } = schema.safeParse(value);
+  // The function may change its argument.
+  const { data, error } = schema.safeParse(structuredClone(value));
   if (error) return issuePaths(error.issues);
-  if (!coerce) return strippedKeys(schema, value);
+  if (!coerce)
+    return [
+      ...strippedKeys(schema, value),
+      ...unreadKeys(attemptOf(schema), value, missingKeys(value, data)),
+    ];
   // The core hands an integer on as its digits, which gives the same `bigint` with none of them lost.
   if (type === "bigint" && typeof value === "number") return [[]];
   return READS[type]?.(value) ? [] : null;

@@ -7,13 +7,21 @@
 import { randomUUID } from "node:crypto";
 
 import { Contract, INNER } from "./contract.js";
-import { type Complaint, wellFormedJson, errorList, type RefusalData } from "./errors.js";
+import { type Complaint, wellFormedJson, errorList, type RefusalData, TypeErrors } from "./errors.js";
 import { LedgerError } from "./faults.js";
 import { MASK, type MaskedParts, printedAs } from "./inspect.js";
 import { type JsonObject, NotJson, optionsJson, stringify } from "./json.js";
 import type { Ledger } from "./ledger.js";
 import { type Bridge, type Bytes, type Held, native, type Reported } from "./native.js";
-import { type Accepted, type ParseOptions, type Refused, settled, type Unsettled } from "./parse.js";
+import {
+  type Accepted,
+  type ParseOptions,
+  type Refused,
+  refused,
+  type Repair,
+  settled,
+  type Unsettled,
+} from "./parse.js";
 import { resolve, type Resolved, type SchemaLike } from "./resolve.js";
 import { read } from "./tape.js";
 import type { Target } from "./wire.js";
@@ -142,6 +150,8 @@ export interface OfferSetup {
   readonly isAnswer?: boolean;
   /** Whether the listed schema was exported from one that may strip keys, and that reads each call next. */
   readonly isExported?: boolean;
+  /** Whether no scalar may be given another type, because an unseen function may read it in its own way. */
+  readonly keepsTypes?: boolean;
   /** What stands in for the resolved `schema` of the settings. */
   readonly resolved?: Resolved | undefined;
 }
@@ -156,6 +166,7 @@ export class Offer {
   /** The second stage of its schema. The core has the first. */
   readonly finishing: Omit<Resolved, "handle">;
   readonly bigint: boolean;
+  readonly keepsTypes: boolean;
 
   constructor(listed: Listed, { schema, annotations, ...settings }: ToolSettings, setup: OfferSetup = {}) {
     const contract = schema instanceof Contract ? schema[INNER] : undefined;
@@ -175,6 +186,7 @@ export class Offer {
     this.handle = native.offer(json, JSON.stringify(about), handle, contract?.handle);
     [this.name, this.isAnswer, this.schema, this.finishing] = [listed.name, isAnswer, schema, finishing];
     this.bigint = contract?.bigint ?? false;
+    this.keepsTypes = setup.keepsTypes ?? false;
   }
 }
 
@@ -212,6 +224,25 @@ interface Checked {
   readonly cause?: unknown;
 }
 
+/** The repairs that give a scalar another type, and that type. */
+const NEW_TYPES = new Map([
+  ["string_to_number", "a number"],
+  ["string_to_boolean", "a boolean"],
+  ["string_to_null", "null"],
+  ["number_to_string", "a string"],
+  ["wrapped_in_array", "an array"],
+]);
+
+/** A fault for each scalar that `repairs` gave another type. */
+function retypedScalars(repairs: readonly Repair[]): Complaint[] {
+  return repairs.flatMap(({ code, path, was }) => {
+    const expected = NEW_TYPES.get(code);
+    return expected && typeof was !== "object"
+      ? [{ code: "domain", path, expected, actual: `a ${typeof was}` }]
+      : [];
+  });
+}
+
 /** The program's own checks on the calls of one reply. It keeps what they make of each. */
 export class OwnChecks {
   readonly results = new Map<number, Checked>();
@@ -224,7 +255,11 @@ export class OwnChecks {
       const offer = guard.offerOf(name);
       try {
         const bigint = options?.bigint ?? offer?.bigint ?? false;
-        const outcome = settled(offer?.finishing ?? {}, accepted, { bigint }, inexact);
+        const retyped = offer?.keepsTypes && accepted.ok ? retypedScalars(accepted.repairs) : [];
+        const outcome =
+          retyped.length > 0
+            ? refused(TypeErrors.fromComplaints(retyped))
+            : settled(offer?.finishing ?? {}, accepted, { bigint }, inexact);
         this.results.set(position, { name, offer, outcome });
         return outcome.ok ? "null" : wellFormedJson(outcome.errors);
       } catch (cause) {

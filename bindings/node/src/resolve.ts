@@ -10,6 +10,7 @@ import { stringify } from "./json.js";
 import { bare, type Handle, native } from "./native.js";
 import { type Program, programOf } from "./program.js";
 import { bridge, Session } from "./session.js";
+import { missingKeys, unreadKeys } from "./unread-keys.js";
 import { isRecord } from "./values.js";
 import { admitting, closing, noting, numbering, watching } from "./zod-export.js";
 import { hasProtoKey, isZod, partWithoutJson, strippedKeys } from "./zod-tree.js";
@@ -104,9 +105,14 @@ function withPreprocess(schema: unknown, handle: Handle, program: Program): Reso
   const finish = (value: unknown) => program.run(value);
   if (!traitsOf(schema)?.preprocesses) return { handle, finish, program };
   const converters = new Converters();
+  const attempt = (value: unknown) => {
+    const data = finish(value);
+    return data instanceof TypeErrors ? undefined : { data };
+  };
   const findFaults = (value: unknown) => {
-    const output = finish(value);
-    return output instanceof TypeErrors ? Array.from(output, (error) => error.path) : [];
+    const output = finish(structuredClone(value));
+    if (output instanceof TypeErrors) return Array.from(output, (error) => error.path);
+    return unreadKeys(attempt, value, missingKeys(value, output));
   };
   return { handle: converters.attach(handle, findFaults), finish, program, converters };
 }

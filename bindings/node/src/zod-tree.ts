@@ -1,9 +1,8 @@
 /** What callpact reads of a Zod 4 schema's own tree, where its JSON Schema says too little. */
 
-import { isDeepStrictEqual } from "node:util";
-
 import type { Path } from "./errors.js";
-import { isRecord, put } from "./values.js";
+import { type Attempt, unreadKeys } from "./unread-keys.js";
+import { isRecord } from "./values.js";
 
 export interface ZodSchema {
   readonly _zod: {
@@ -172,41 +171,12 @@ export function hasProtoKey(value: unknown): boolean {
   return Object.hasOwn(value, "__proto__") || Object.values(value).some(hasProtoKey);
 }
 
-/** How many keys are tried one by one. Any further ones count as unread, which loses nothing. */
-const MOST_TRIED_KEYS = 16;
-
-function without(value: unknown, [key, ...rest]: Path): unknown {
-  if (key === undefined || typeof value !== "object" || value === null || !Object.hasOwn(value, key))
-    return value;
-  const copy = Array.isArray(value) ? [...value] : { ...value };
-  if (rest.length === 0) Reflect.deleteProperty(copy, key);
-  else put(copy, String(key), without(Reflect.get(value, key), rest));
-  return copy;
-}
-
-/** Of the keys that are `stripped` after a `preprocess`, those that it has not read: its result is the same without. */
-export function unread(
-  schema: Pick<ZodSchema, "safeParse">,
-  value: unknown,
-  stripped: readonly Path[],
-): readonly Path[] {
-  if (stripped.length === 0) return stripped;
-  const run = (input: unknown) => {
-    try {
-      const { data, error } = schema.safeParse(structuredClone(input));
-      return error ? undefined : { data };
-    } catch {
-      return undefined;
-    }
+/** What a schema of Zod 3 or 4 makes of a value. */
+export function attemptOf(schema: Pick<ZodSchema, "safeParse">): Attempt {
+  return (value) => {
+    const { data, error } = schema.safeParse(value);
+    return error ? undefined : { data };
   };
-  const whole = run(value);
-  // A default that changes from call to call makes every two results differ.
-  const isSteady = isDeepStrictEqual(whole, run(value));
-  return stripped.filter((path, at) => {
-    if (whole === undefined || at >= MOST_TRIED_KEYS) return true;
-    const result = run(without(value, path));
-    return result !== undefined && (!isSteady || isDeepStrictEqual(result, whole));
-  });
 }
 
 /** The keys of `root` that Zod would strip. A union's callbacks run here only if its choice decides that. */
@@ -217,7 +187,8 @@ export function strippedKeys(whole: ZodSchema, root: unknown): readonly Path[] {
     if (schema && isPreprocess(schema)) {
       const { in: first, out } = definitionOf(schema);
       // The function may change its argument, and may make an object of a string.
-      return unread(schema, value, within(out, first?.safeParse(structuredClone(value)).data));
+      const stripped = within(out, first?.safeParse(structuredClone(value)).data);
+      return unreadKeys(attemptOf(schema), value, stripped);
     }
     if (!schema || typeof value !== "object" || value === null) return [];
     const found = known.get(schema) ?? new Map<object, readonly Path[]>();

@@ -305,7 +305,7 @@ test("a `preprocess` gets what the model sent, through both integrations", async
   });
   assert.deepEqual((await streamed({ pay: Built }, taken)).ran, cents);
   // The SDK runs no Zod schema here, so nothing would convert the string.
-  assert.deepEqual((await streamed({ pay: ai.jsonSchema(z.toJSONSchema(Pay) as never) }, parts)).ran, units);
+  assert.deepEqual((await streamed({ pay: ai.jsonSchema(z.toJSONSchema(Pay) as never) }, parts)).ran, []);
 
   const [server, ran] = [guard(new McpServer1(about), { log: false }), [] as unknown[]];
   server.registerTool(
@@ -318,6 +318,41 @@ test("a `preprocess` gets what the model sent, through both integrations", async
       await client.callTool({ name: "pay", arguments: { ...given, ...more } });
   });
   assert.deepEqual(ran, cents);
+});
+
+test("the middleware changes no scalar's type for a schema that it cannot see", async () => {
+  const inCents = (it: unknown) => (typeof it === "string" ? Math.round(Number(it) * 100) : it);
+  const call = (input: object) => [toolCall("pay", JSON.stringify(input)), finish("tool-calls")];
+  const pay = z3.object({ cents: z3.array(z3.preprocess(inCents, z3.number())) });
+  for (const cents of [["12.50"], "12.50", '["12.50"]', 5]) {
+    const { ran, logs } = await streamed({ pay }, call({ cents }));
+    assert.deepEqual(ran, []);
+    assert.match(logs.join(), /call refused: domain at \/cents/);
+  }
+  assert.deepEqual((await streamed({ pay }, call({ Cents: "[5]" }))).ran, [{ cents: [5] }]);
+
+  const plain = z3.object({ cents: z3.number() });
+  const written = ai.jsonSchema({ type: "object", properties: { cents: { type: "number" } } });
+  for (const { ran } of [
+    await streamed({ pay: plain }, call({ cents: "5" }), { tools: { pay: { schema: plain } } }),
+    await streamed({ pay: written }, call({ cents: "5" })),
+    await streamed({ pay: built.object({ cents: built.number() }) }, call({ cents: "5" })),
+  ])
+    assert.deepEqual(ran, [{ cents: 5 }]);
+
+  const element = z.object({ cents: z.preprocess(inCents, z.number()) });
+  const answer = async (options: MiddlewareOptions) => {
+    const content = [{ type: "text", text: '{"elements": [{"cents": "12.50"}]}' }];
+    const mock = new MockLanguageModelV4({
+      doGenerate: { ...finish("stop"), content, warnings: [] } as never,
+    });
+    const model = ai.wrapLanguageModel({ model: mock, middleware: callpact({ log: false, ...options }) });
+    return (await ai.generateText({ model, prompt: "Go", output: ai.Output.array({ element }) })).output;
+  };
+  await assert.rejects(answer({}), { text: /cents must be a number \(was a string\)/ });
+  assert.deepEqual(await answer({ output: { schema: z.object({ elements: z.array(element) }) } }), [
+    { cents: 1250 },
+  ]);
 });
 
 test("under the AI SDK, a call whose arguments may not have come is refused and reported", async () => {

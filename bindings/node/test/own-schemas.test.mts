@@ -92,6 +92,27 @@ test("a key is not lost behind a preprocess, and one that it reads is not droppe
   faultsOf(Query, { where: '{"id": 1, "tenant": 2}' }, { destructive: true });
 });
 
+test("a key that a preprocess removes is undeclared, unless it has an effect", () => {
+  type Sent = Record<string, unknown>;
+  let clock = 0;
+  for (const Z of LIBRARIES) {
+    const Removal = Z.object({ path: Z.string(), dry_run: Z.boolean(), at: Z.number().optional() });
+    const rebuilt = (it: Sent) => ({ path: it["path"], dry_run: it["test"] ?? false, at: clock++ });
+    const Rebuilt = Z.preprocess((it) => rebuilt(it as Sent), Removal);
+    const options = { destructive: true };
+    assert.ok(faultsOf(Rebuilt, { path: "a", dry_rnu: true }, options).includes("undeclared@dry_rnu"));
+    for (const sent of [true, false])
+      assert.equal((valueOf(Rebuilt, { path: "a", test: sent }) as Sent)["dry_run"], sent);
+    const Unwrapped = Z.preprocess((it) => rebuilt((it as { args: Sent }).args), Removal);
+    accepted(parse(Unwrapped, '{"args": {"path": "a", "test": true}}', options));
+    faultsOf(Unwrapped, { args: { path: "a", tset: true } }, options);
+    const Rows = Z.preprocess((it) => (it as Sent[]).map(rebuilt), Z.array(Removal));
+    const rows = Array.from({ length: 200 }, () => ({ path: "a", test: true }));
+    valueOf(Rows, rows);
+    faultsOf(Rows, [...rows, { path: "a", tset: true }], options);
+  }
+});
+
 test("a coercion after a pipe converts what the model was asked for", () => {
   for (const Z of LIBRARIES) {
     const Count = Z.object({ n: Z.string().pipe(Z.coerce.number<string>().max(10)) });

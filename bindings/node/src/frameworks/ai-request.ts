@@ -2,6 +2,7 @@
 
 import type { ToolSettings } from "../guard.js";
 import { native } from "../native.js";
+import { exportedBy } from "../standard.js";
 import { isRecord } from "../values.js";
 import { retold } from "./ai-history.js";
 import type { FunctionTool, Model, Params } from "./ai-shapes.js";
@@ -30,7 +31,13 @@ function reopened(schema: unknown): unknown {
 function described(name: string, schema: unknown, strict: boolean | undefined): FrameworkTool {
   // A library that exports JSON Schema says so with `$schema`.
   const isExported = isRecord(schema) && "$schema" in schema;
-  return { listed: { name, inputSchema: reopened(schema), strict }, own: schema, isExported };
+  const mayHideConverter = isExported && !exportedBy.has(schema);
+  return {
+    listed: { name, inputSchema: reopened(schema), strict },
+    own: schema,
+    isExported,
+    mayHideConverter,
+  };
 }
 
 /** The guard of a request's tools, and of its output format unless `output` is false. */

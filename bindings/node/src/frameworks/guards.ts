@@ -29,6 +29,8 @@ export interface FrameworkTool {
   readonly own?: unknown;
   /** Whether the listed schema was exported from one that may strip keys. */
   readonly isExported: boolean;
+  /** Whether that schema may have a `preprocess` of which the listed one shows nothing. */
+  readonly mayHideConverter?: boolean;
 }
 
 /** What a framework must send for one tool or answer. */
@@ -80,14 +82,22 @@ function identity(schema: unknown): unknown {
 }
 
 function offerOf(
-  { listed, own, isExported }: FrameworkTool,
+  { listed, own, isExported, mayHideConverter = false }: FrameworkTool,
   settings: ToolSettings,
   isAnswer: boolean,
 ): Offer {
   const { schema, ...rest } = settings;
   // JSON Schema is a new object each time, and counts only by its text and by the schema that it came from.
   const source = isRecord(own) && !("safeParse" in own) ? markOfExport(own) : own;
-  const key = JSON.stringify([listed, rest, isAnswer, isExported, identity(source), identity(schema)]);
+  const key = JSON.stringify([
+    listed,
+    rest,
+    isAnswer,
+    isExported,
+    mayHideConverter,
+    identity(source),
+    identity(schema),
+  ]);
   return remembered(offers, OFFERS_KEPT, key, () => {
     if (schema instanceof Contract) return new Offer(listed, settings, { isAnswer });
     // Zod 3 has no JSON Schema of its own, so it stays with the listed one.
@@ -98,6 +108,7 @@ function offerOf(
     return new Offer(listed, rest, {
       isAnswer,
       isExported,
+      keepsTypes: mayHideConverter && schema === undefined,
       resolved: ownZod3(schema ?? own, listed.inputSchema),
     });
   });

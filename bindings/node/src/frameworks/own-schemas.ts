@@ -4,11 +4,12 @@
  */
 
 import { Converters } from "../converters.js";
-import { type Path, TypeErrors } from "../errors.js";
+import { TypeErrors } from "../errors.js";
 import { imported, resolve, type Resolved, type SchemaLike, traitsOf } from "../resolve.js";
 import { exportedBy } from "../standard.js";
+import { missingKeys, unreadKeys } from "../unread-keys.js";
 import { isRecord } from "../values.js";
-import { issuePaths, isZod, unread, type ZodSchema } from "../zod-tree.js";
+import { attemptOf, issuePaths, isZod, type ZodSchema } from "../zod-tree.js";
 
 /** `resolved` for a framework, which takes JSON. `check` gives `TypeErrors` for a value that it refuses. */
 function checkingOnly({ handle, converters }: Resolved, check: Resolved["finish"]): Resolved {
@@ -120,17 +121,6 @@ function hasPreprocess(whole: Zod3Schema): boolean {
   return false;
 }
 
-/** The keys of `input` that `output` lacks. */
-function missingKeys(input: unknown, output: unknown): Path[] {
-  const isAlike = Array.isArray(input) ? Array.isArray(output) : isRecord(input) && isRecord(output);
-  if (!isAlike) return [];
-  return Object.entries(input as object).flatMap(([key, member]) => {
-    const step = Array.isArray(input) ? Number(key) : key;
-    if (!Object.hasOwn(output as object, key)) return [[step]];
-    return missingKeys(member, Reflect.get(output as object, key)).map((path) => [step, ...path]);
-  });
-}
-
 /**
  * A Zod 3 schema with a `preprocess`, whose `listed` JSON Schema shows only what that must give. The whole schema is
  * asked about the value as it was sent, before any repair.
@@ -139,7 +129,7 @@ export function ownZod3(own: unknown, listed: unknown): Resolved | undefined {
   if (!isZod3(own) || !isRecord(listed) || !hasPreprocess(own)) return undefined;
   const findFaults = (value: unknown) => {
     const { data, error } = own.safeParse(structuredClone(value));
-    return error ? issuePaths(error.issues) : unread(own, value, missingKeys(value, data));
+    return error ? issuePaths(error.issues) : unreadKeys(attemptOf(own), value, missingKeys(value, data));
   };
   try {
     const converters = new Converters();
