@@ -12,6 +12,9 @@ use std::ops::{Index, Range};
 
 use super::{MAX_DEPTH, Map, Scanner, SyntaxError, SyntaxErrorKind, Text, Value, token, utf8, vector};
 
+/// Room for this many members spares most objects of an envelope a second allocation.
+const USUAL_MEMBERS: usize = 6;
+
 /// One value inside an envelope: its bytes, and its members or items if it was opened.
 ///
 /// Indexing never fails. A missing member is [`ABSENT`](Self::ABSENT), and one that has no single reading
@@ -168,7 +171,10 @@ impl<'a> Span<'a> {
     /// The string here, which is empty if none is set.
     pub fn text(&self) -> Result<Cow<'a, str>, SpanError> {
         match self.is_set() {
-            true if self.is_string() => Ok(Scanner::new(utf8(self.bytes)?).string()?),
+            true if self.is_string() => match plain_string(self.bytes, 0) {
+                Some(plain) => Ok(Cow::Borrowed(plain)),
+                None => Ok(Scanner::new(utf8(self.bytes)?).string()?),
+            },
             true => Err(self.is_not("a string")),
             false => Ok(Cow::Borrowed("")),
         }
@@ -331,7 +337,7 @@ impl<'a> SpanReader<'a> {
     }
 
     fn members(&mut self, depth: usize) -> Result<Map<Span<'a>>, SyntaxError> {
-        let mut members = Map::<Span>::new();
+        let mut members = Map::<Span>::with_capacity(USUAL_MEMBERS);
         self.at += 1;
         while !self.eat(b'}') {
             if !members.is_empty() {
@@ -354,6 +360,11 @@ impl<'a> SpanReader<'a> {
     fn key(&mut self) -> Result<Text, SyntaxError> {
         if self.peek() != Some(b'"') {
             return Err(SyntaxErrorKind::Key.or_end(self.bytes, self.at));
+        }
+        if let Some(name) = plain_string(self.bytes, self.at) {
+            self.at += name.len() + 2;
+            self.expect(b':', SyntaxErrorKind::Colon)?;
+            return Ok(Text::new(name));
         }
         let key = self.value(0)?;
         self.expect(b':', SyntaxErrorKind::Colon)?;
@@ -381,6 +392,14 @@ pub(crate) fn loose_end(bytes: &[u8], start: usize) -> Option<usize> {
 }
 
 fn loose_closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
+    at = vector::next_special(bytes, at);
+    if bytes.get(at) == Some(&b'"') {
+        return Some(at);
+    }
+    // Nearly every string is valid, and the strict scanner passes over escapes many at a time.
+    if let Ok(end) = token::closing_quote(bytes, at) {
+        return Some(end);
+    }
     loop {
         at = vector::next_special(bytes, at);
         match bytes.get(at)? {
@@ -389,4 +408,11 @@ fn loose_closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
             _ => at += 1,
         }
     }
+}
+
+/// The content of the string that opens at `quote`, if it is ASCII with no escape, as most keys and names are.
+#[inline]
+fn plain_string(bytes: &[u8], quote: usize) -> Option<&str> {
+    let end = vector::next_special(bytes, quote + 1);
+    if bytes.get(end) == Some(&b'"') { vector::ascii(&bytes[quote + 1..end]) } else { None }
 }
