@@ -16,6 +16,8 @@ const FORMAT_ATTRIBUTES: &str = "type format lang language";
 const HEADER_WORDS: &str = "to call function tool json code arguments";
 /// The labels after which a line names a tool, as in `Action: search`.
 const NAMING_LABELS: &str = "action tool tool_name tool_call function function_name function_call recipient";
+/// The same in Chinese. An ordinary word may follow these too, so only an ASCII one is a tool's name.
+const CHINESE_NAMING_LABELS: &str = "工具 工具名 工具名称 调用工具 函数 函数名 函数名称 调用函数 动作 行动";
 
 /// What the markup says about the call.
 #[derive(Default)]
@@ -126,6 +128,9 @@ impl<'t> Surroundings<'t> {
                 names.push(value);
             } else if self.declares(key) {
                 return Err(key_outside(key));
+            } else if is_listed(HARMLESS_ATTRIBUTES, key) && value.starts_with("functions.") {
+                // Some models put the tool's name in the call's id, as in `functions.search:0`.
+                names.push(word(value));
             } else if !(is_listed(HARMLESS_ATTRIBUTES, key)
                 || is_listed(FORMAT_ATTRIBUTES, key) && is_listed(HEADER_WORDS, value))
             {
@@ -157,13 +162,25 @@ impl<'t> Surroundings<'t> {
     /// Gathers the tools that `prose` names in a call's position, and refuses a call that is written in it.
     fn calls_in_prose(&self, prose: &'t str, names: &mut Vec<&'t str>) -> Result<(), Error> {
         let is_decoration = |it: char| it.is_whitespace() || "*`\"'#->[]✿".contains(it);
-        for line in prose.lines().map(|line| line.trim_matches(is_decoration)) {
-            if let Some((label, name)) = line.split_once(':') {
-                let (label, name) = (label.trim_matches(is_decoration), name.trim_matches(is_decoration));
-                let is_naming = is_listed(NAMING_LABELS, &label.replace(' ', "_")) || label == "name";
-                if is_naming && !self.declares(label) && !name.is_empty() && word(name) == name {
-                    names.push(name.trim_end_matches('.'));
-                }
+        let lines = prose.lines().map(|line| line.trim_matches(is_decoration));
+        let mut lines = lines.filter(|line| !line.is_empty()).peekable();
+        while let Some(line) = lines.next() {
+            let (label, name) = line.split_once([':', '：']).unwrap_or((line, ""));
+            let (label, mut name) = (label.trim_matches(is_decoration), name.trim_matches(is_decoration));
+            let is_naming = label == "name" && !name.is_empty();
+            // Under a heading such as `### Action`, the name has the next line.
+            if name.is_empty() {
+                let is_name = |next: &&str| next.is_ascii() && !is_listed(HEADER_WORDS, next);
+                name = lines.peek().copied().filter(is_name).unwrap_or_default();
+            }
+            let is_naming = is_naming
+                || is_listed(NAMING_LABELS, &label.replace(' ', "_"))
+                || (is_listed(CHINESE_NAMING_LABELS, label) && name.is_ascii());
+            if is_naming && !self.declares(label) && !name.is_empty() && word(name) == name {
+                names.push(name.trim_end_matches('.'));
+            }
+            if self.options.tool.is_some() && is_request_line(line) {
+                return Err(doubt("one JSON object that holds all the arguments", "the body of a request"));
             }
             for (at, _) in line.match_indices("=functions.") {
                 names.push(word(&line[at + 1..]));
@@ -191,6 +208,14 @@ impl<'t> Surroundings<'t> {
 fn header_names(header: &str) -> impl Iterator<Item = &str> {
     let words = header.split(|it| !is_word_character(it));
     words.filter(|word| word.contains(char::is_alphabetic) && !is_listed(HEADER_WORDS, word))
+}
+
+/// Whether `line` starts an HTTP request, as `POST /users HTTP/1.1` does.
+fn is_request_line(line: &str) -> bool {
+    let mut words = line.split_whitespace();
+    words.next().is_some_and(|method| method.bytes().all(|it| it.is_ascii_uppercase()))
+        && words.next().is_some_and(|target| target.starts_with('/') || target.contains("://"))
+        && words.all(|version| version.starts_with("HTTP/"))
 }
 
 /// The name in `search(q=…` or `search({…`, or in a line that is only `search(…)`, or that starts as `search --q`.

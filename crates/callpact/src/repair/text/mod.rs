@@ -3,6 +3,7 @@
 //! [`Scan`] finds the candidates and reads each. Once one is chosen, the text becomes a `Layout` of
 //! pieces, and [`Surroundings`] refuses the value unless every other piece is known to say nothing.
 
+mod annotation;
 mod calls;
 mod edges;
 mod flaw;

@@ -1,5 +1,6 @@
 //! One value in JSON, or in the dialects that models slip into.
 
+use super::annotation::only_annotates_item;
 use super::flaw::{Flaw, Kind};
 use super::quoted::{Escaping, StringRepairs, closing_quote, has_stray_quote};
 use crate::json::{Number, Object, Path, Segment, SyntaxErrorKind, Text, Value, token};
@@ -176,13 +177,15 @@ impl<'a> Reader<'a> {
 
     /// Refuses a comment between `start` and here that may stand for content of the container that `close` ends.
     ///
-    /// In a list any may, as in `48 more rows`. In an object, one on a member's own line or before a member
-    /// is about that member, and one that holds a member has switched it off.
+    /// In a list any may, as in `48 more rows`, unless it only annotates an item. In an object, one on a
+    /// member's own line or before a member is about that member, and one that holds a member has
+    /// switched it off.
     fn check_gap(&self, start: usize, close: u8) -> Result<(), Flaw> {
         let gap = &self.text[start..self.at];
         let is_elision = match (self.text.as_bytes()[start - 1], close) {
             (_, b'}') if self.text.as_bytes()[self.at] != close => false,
-            (b'{', _) | (_, b']' | b')') => gap.contains(['/', '#']),
+            (b'{', _) => gap.contains(['/', '#']),
+            (_, b']' | b')') => gap.contains(['/', '#']) && !only_annotates_item(&self.text[..start], gap),
             _ => gap
                 .split_once('\n')
                 .is_some_and(|(_, later)| later.contains(['/', '#']) && !later.contains("\":")),

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::ops::Range;
 
-use super::calls::CallMarkup;
+use super::calls::{CallMarkup, name_before_value};
 use super::harmless::HarmlessWords;
 use super::layout::{Piece, PieceKind};
 use super::lead_in::withholds_call;
@@ -52,6 +52,7 @@ impl<'t> Surroundings<'t> {
         held.extend(after.clone().find(|prose| prose.contains(char::is_alphabetic)).map(opening));
         if self.options.level() == Level::Action {
             held.extend(after);
+            held.extend(governing_code(&lead_in));
         }
 
         if !held.into_iter().all(|prose| harmless.cover(prose)) {
@@ -90,6 +91,20 @@ fn fence_around(pieces: &[Piece], index: usize) -> Range<usize> {
         }
         _ => 0..0,
     }
+}
+
+/// What may be the code that decides whether and how often a call written as `search({…})` runs.
+///
+/// That is the start of the call's line, or else the line that it is indented under, unless that starts with a
+/// capital as a sentence does.
+fn governing_code(lead_in: &str) -> Option<&str> {
+    let lead_in = lead_in.trim_end();
+    let called = lead_in.strip_suffix('(')?;
+    let mut lines = called.strip_suffix(name_before_value(lead_in)?)?.rsplit('\n');
+    let own = lines.next()?;
+    let is_indented = !own.is_empty() && own.trim().is_empty();
+    let code = if is_indented { lines.next()? } else { own };
+    code.trim_start().starts_with(|first: char| first.is_ascii_lowercase()).then_some(code)
 }
 
 pub(super) fn ends_with_colon(prose: &str) -> bool {

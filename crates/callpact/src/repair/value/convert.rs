@@ -13,6 +13,14 @@ use crate::repair::{Level, RepairCode};
 use crate::schema::Types;
 use crate::schema::view::Shape;
 
+/// Whether `digits` may be an identifier that has been through a float, as `1e5` and `755.0` may.
+///
+/// One or two digits before `.0` are how a version is written.
+fn may_be_float_form(digits: &str) -> bool {
+    let is_version = |major: &str| major.len() <= 2 && !major.starts_with('-');
+    digits.contains(['e', 'E']) || digits.strip_suffix(".0").is_some_and(|whole| !is_version(whole))
+}
+
 impl<'a> ValueWalk<'a> {
     pub(super) fn scalar(&mut self, shape: &'a Shape, value: &'a Value, place: ValuePlace) -> ValueReading {
         if self.stage.allows(shape, value) {
@@ -32,8 +40,7 @@ impl<'a> ValueWalk<'a> {
             && (is_foreign || value.as_str().is_some() && !names.strings.is_empty());
         match value {
             Value::Number(number) if takes(Types::STRING) && is_foreign => {
-                // An identifier that has an exponent or ends in `.0` may have been through a float.
-                if number.as_str().contains(['e', 'E']) || number.as_str().ends_with(".0") {
+                if may_be_float_form(number.as_str()) {
                     return refusing(Code::Domain, "a string, written in quotes");
                 }
                 readings.push(replaced(RepairCode::NumberToString, number.as_str().into()));

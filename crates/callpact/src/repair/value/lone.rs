@@ -36,7 +36,11 @@ const WORDS_FOR_NOTHING: &str = "absent blank empty false missing n.a n/a na nan
 /// Whether `text` can only be one item: not a list, and not a way to say that there are none.
 pub(super) fn is_one_item(text: &str, level: Level) -> bool {
     let bare = text.trim_matches(|it: char| it.is_whitespace() || ".。()<>".contains(it));
-    let lower = bare.to_lowercase();
+    let mut lower = bare.to_lowercase();
+    // A phrase may be written as a constant is, as in `NOT_FOUND`.
+    if lower.chars().all(|it| it.is_alphabetic() || it == '_') {
+        lower = lower.replace('_', " ");
+    }
     let is_nothing = WORDS_FOR_NOTHING.split_whitespace().any(|word| word == lower)
         || DENIALS.iter().any(|it| lower.starts_with(it))
         // A negated participle, such as `unassigned`, says what was not done.
