@@ -2,8 +2,8 @@
 
 use callpact::json::SyntaxErrorKind::{Depth, DuplicateKey, Exponent};
 use callpact::json::utf8;
-use callpact::repair::pool_intersections;
 use callpact::reply::{Offer, Toolset};
+use callpact::schema::pool_intersections;
 use callpact::{Accepted, Outcome, ParseOptions, Schema, Unknown, Value};
 
 use crate::{halves, schema};

@@ -11,8 +11,8 @@ use std::collections::HashSet;
 use std::fmt;
 
 use callpact::json_schema::{Export, Import};
-use callpact::repair::pool_intersections;
 use callpact::schema::Types;
+use callpact::schema::pool_intersections;
 use callpact::wire::{Loss, LossKind, Target, Wire};
 use callpact::{Code, ParseOptions, Path, RepairCode, Schema, Unknown, Value, object};
 

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::gemini;
 use crate::json::{Object, Path, Text, Value};
 use crate::json_schema::Import;
-use crate::repair::fold;
 use crate::schema::Types;
+use crate::schema::spelling::fold;
 use crate::{Mark, Schema, SchemaError, object};
 
 /// Where a list of tools stands: a file, a request body, a JSON-RPC response, or a Bedrock request.

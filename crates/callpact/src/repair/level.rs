@@ -1,6 +1,6 @@
 //! What a schema is for, which decides how much of a model's output `parse` may set aside.
 
-use super::names::words;
+use crate::schema::spelling::words;
 
 /// The words that make an unmarked tool destructive when its name has one of them.
 const DESTRUCTIVE_WORDS: &[&str] = &[

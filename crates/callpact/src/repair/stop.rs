@@ -1,9 +1,10 @@
 //! Providers' reasons for ending a reply.
 
-use super::{ParseOptions, fold};
+use super::ParseOptions;
 use crate::Refusal;
 use crate::check::{Code, Error, show};
 use crate::json::{Path, Text, Value};
+use crate::schema::spelling::fold;
 
 /// The reasons that are known to mean that the model finished what it had to say.
 const NORMAL: &[&str] = &[

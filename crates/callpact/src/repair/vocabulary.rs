@@ -2,9 +2,9 @@
 
 use hashbrown::HashSet;
 
-use super::names::{fold, unquoted};
 use crate::json::{Text, Value};
 use crate::schema::Graph;
+use crate::schema::spelling::{fold, unquoted};
 
 /// Every key that a schema declares, at any depth.
 #[derive(Debug, Default)]

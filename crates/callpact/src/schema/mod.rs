@@ -13,9 +13,11 @@ mod literals;
 mod node;
 mod notes;
 mod pattern;
+mod pool;
 mod rules;
 #[doc(hidden)]
 pub mod sides;
+pub(crate) mod spelling;
 mod step;
 mod types;
 mod union;
@@ -34,6 +36,8 @@ pub use notes::Notes;
 pub use notes::Wording;
 #[doc(hidden)]
 pub use pattern::{OverBudget, Pattern, PatternError};
+#[doc(hidden)]
+pub use pool::pool_intersections;
 pub use rules::Undeclared;
 #[doc(hidden)]
 pub use rules::{

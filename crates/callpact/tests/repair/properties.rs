@@ -101,7 +101,7 @@ proptest! {
         (source, values) in generate::schema_with_values(6), options in options(), mut dice: u64,
     ) {
         let schema = import(&json(&source.to_string()));
-        let is_pooled = matches!(callpact::repair::pool_intersections(schema.graph()), std::borrow::Cow::Owned(_));
+        let is_pooled = matches!(callpact::schema::pool_intersections(schema.graph()), std::borrow::Cow::Owned(_));
         for value in values.iter().map(|value| json(&value.to_string())).filter(|_| !is_pooled) {
             for sent in [slip(&value, &mut dice), value] {
                 let text = sent.to_string();

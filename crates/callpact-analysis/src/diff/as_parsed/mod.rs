@@ -21,8 +21,7 @@ mod objects;
 mod parts;
 
 use callpact::Schema;
-use callpact::repair::pool_intersections;
-use callpact::schema::{Builder, Graph, Node, NodeId, ObjectRules, with_stack};
+use callpact::schema::{Builder, Graph, Node, NodeId, ObjectRules, pool_intersections, with_stack};
 use hashbrown::HashMap;
 
 use guards::all_of;

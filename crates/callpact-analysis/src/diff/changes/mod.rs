@@ -11,8 +11,7 @@ mod scalars;
 pub(super) mod words;
 
 use callpact::json::Segment;
-use callpact::repair::pool_intersections;
-use callpact::schema::{Graph, NodeId, with_stack};
+use callpact::schema::{Graph, NodeId, pool_intersections, with_stack};
 use callpact::{Schema, Value};
 use hashbrown::HashMap;
 

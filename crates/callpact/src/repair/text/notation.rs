@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::RegexSet;
 
 use crate::json::Segment;
-use crate::repair::names::words;
+use crate::schema::spelling::words;
 
 /// Each is a sign that a string is written in such a notation.
 const SIGNS: [&str; 7] = [

@@ -6,8 +6,9 @@ use super::reading::at;
 use super::walk::ValueWalk;
 use crate::check::{Code, Error, show};
 use crate::json::Value;
-use crate::repair::{Level, RepairCode, fold};
+use crate::repair::{Level, RepairCode};
 use crate::schema::Types;
+use crate::schema::spelling::fold;
 use crate::schema::view::{Policy, Shape};
 
 /// Whether `text` is how JSON, SQL or Python writes null.

@@ -7,10 +7,10 @@ use super::respell::is_same_choice;
 use super::walk::{Decoded, ValuePlace, ValueWalk, address};
 use crate::check::{Code, Error, Quotes, list, show};
 use crate::json::{Number, Path, Value};
-use crate::repair::names::fold;
 use crate::repair::text::{read_encoded, starts_encoded};
 use crate::repair::{Level, RepairCode};
 use crate::schema::Types;
+use crate::schema::spelling::fold;
 use crate::schema::view::Shape;
 
 /// Whether `digits` may be an identifier that has been through a float, as `1e5` and `755.0` may.

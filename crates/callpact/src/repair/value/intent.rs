@@ -10,7 +10,7 @@ use super::walk::{ValuePlace, ValueWalk};
 use super::wrapper::is_envelope;
 use crate::check::{Code, Error, Quotes, Remedy, list, quoted};
 use crate::json::{Path, Segment, Text, Value};
-use crate::repair::names::{Spelling, fold};
+use crate::schema::spelling::{Spelling, fold};
 use crate::schema::view::Shape;
 use crate::schema::{Types, Union};
 

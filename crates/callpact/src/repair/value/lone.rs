@@ -4,8 +4,9 @@ use super::ValueReading;
 use super::walk::{Content, Sent, ValuePlace, ValueWalk};
 use super::wrapper::is_envelope;
 use crate::json::{Object, Value};
-use crate::repair::{Level, RepairCode, fold};
+use crate::repair::{Level, RepairCode};
 use crate::schema::Types;
+use crate::schema::spelling::fold;
 use crate::schema::view::Shape;
 
 /// The characters other than letters and digits that are known to occur in one name, path, tag or address.

@@ -7,8 +7,8 @@ use super::respell::is_same_choice;
 use super::walk::{ValuePlace, ValueWalk};
 use crate::check::{Code, Error, Quotes, list};
 use crate::json::{Object, Path, Text, Value};
-use crate::repair::names::unquoted;
 use crate::repair::{Level, RepairCode, Unknown};
+use crate::schema::spelling::unquoted;
 use crate::schema::view::{Policy, Shape};
 
 /// What a member is to its object's schema.

@@ -3,7 +3,7 @@
 //! Case says nothing in a word, and a great deal in a symbol: `1M` is a month and `1m` a minute. So the
 //! two strings are compared one run of letters at a time, and each run that differs must read as a word.
 
-use crate::repair::names::is_separator;
+use crate::schema::spelling::is_separator;
 
 /// From this many letters up, a run is a word and not a symbol.
 const SHORTEST_WORD: usize = 5;

@@ -11,8 +11,8 @@ use super::reading::{Stray, StrayKind, at};
 use super::walk::{ValuePlace, ValueWalk};
 use crate::check::{Code, Error, Quotes, Remedy, list, quoted};
 use crate::json::{Path, Value};
-use crate::repair::names::Spelling;
 use crate::repair::{Level, RepairCode, Unknown};
+use crate::schema::spelling::Spelling;
 use crate::schema::view::{Policy, Shape};
 
 /// The folded names under which a model explains itself.

@@ -34,11 +34,12 @@ pub use names::Spellings;
 use shape::{Decided, Link, arrays, objects, unions};
 pub use shape::{Key, Shape};
 
-use super::{ArrayRules, Graph, Node, NodeId, ObjectRules, Tests, Types, Undeclared, Union};
+use super::{
+    ArrayRules, Graph, Node, NodeId, ObjectRules, Tests, Types, Undeclared, Union, pool_intersections,
+};
 use crate::Limits;
 use crate::check::Run;
 use crate::json::Value;
-use crate::repair::pool_intersections;
 
 /// How many shapes beyond two for each node are kept between views. Input picks the combinations of
 /// conditions that it needs, so that there is no useful bound on how many a long life can meet.

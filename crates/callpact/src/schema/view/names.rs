@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::{SchemaView, Shape};
 use crate::json::{Text, Value};
-use crate::repair::{Spelling, fold};
+use crate::schema::spelling::{Spelling, fold};
 use crate::schema::{Tests, Types};
 
 /// What some branch of a shape declares, by folded name.

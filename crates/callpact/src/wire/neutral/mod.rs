@@ -25,8 +25,7 @@ pub(super) use notes::{absorb, join};
 use super::table::Form;
 use crate::Schema;
 use crate::json::Text;
-use crate::repair::pool_intersections;
-use crate::schema::{Builder, Fill, Graph, Node, NodeId, Notes, Property, Types, Union};
+use crate::schema::{Builder, Fill, Graph, Node, NodeId, Notes, Property, Types, Union, pool_intersections};
 
 /// How many parts and keys merging may handle for each node of the schema, and for any schema.
 /// Past that, intersections stay as written.

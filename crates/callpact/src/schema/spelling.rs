@@ -13,14 +13,14 @@ const FILLER_WORDS: &[&str] = &[
     "query", "record", "resource", "row", "search", "str", "string", "text", "the", "val", "value",
 ];
 
-pub(super) fn is_separator(character: char) -> bool {
+pub(crate) fn is_separator(character: char) -> bool {
     matches!(character, '_' | '-' | ' ')
 }
 
 /// The form in which `parse` compares keys and enum values: in lower case and without inner `_`, `-` and spaces.
 ///
 /// One at either end stays, as it may be a sign. One between digits stays too: `1-2` is not `12`.
-pub fn fold(name: &str) -> Text {
+pub(crate) fn fold(name: &str) -> Text {
     let start = name.len() - name.trim_start_matches(is_separator).len();
     let inner = name[start..].trim_end_matches(is_separator);
     let mut folded = Text::new(&name[..start]);
@@ -42,7 +42,7 @@ pub fn fold(name: &str) -> Text {
 }
 
 /// `name` without the quotes that a model wrote inside the key's own, as in `"\"city\""`.
-pub(super) fn unquoted(name: &str) -> &str {
+pub(crate) fn unquoted(name: &str) -> &str {
     let inside = |quote| name.strip_prefix(quote)?.strip_suffix(quote);
     ['"', '\'', '`'].into_iter().find_map(inside).unwrap_or(name)
 }
@@ -62,14 +62,14 @@ impl Spelling {
     }
 
     /// Whether one edit or swap turns one name into the other, or two do in a long name.
-    pub(super) fn is_typo_of(&self, other: &Self) -> bool {
+    pub(crate) fn is_typo_of(&self, other: &Self) -> bool {
         let edits = if self.characters.max(other.characters) < LONG_NAME { 1 } else { 2 };
         self.characters.abs_diff(other.characters) <= edits
             && strsim::osa_distance(&self.folded, &other.folded) <= edits
     }
 
     /// Whether this is the plural, the singular, a prefix or a reordering of `declared`.
-    pub(super) fn is_form_of(&self, declared: &Self) -> bool {
+    pub(crate) fn is_form_of(&self, declared: &Self) -> bool {
         // A numbered name, such as `line1`, is no short form of `line10`.
         let rest = declared.folded.strip_prefix(self.folded.as_str());
         let is_prefix = !self.folded.is_empty() && rest.is_some_and(|it| !it.starts_with(char::is_numeric));
@@ -81,7 +81,7 @@ impl Spelling {
     }
 
     /// Whether this is a typo or a form of `declared`, or one name stands within the other.
-    pub(super) fn resembles(&self, declared: &Self) -> bool {
+    pub(crate) fn resembles(&self, declared: &Self) -> bool {
         let spells_it_out =
             declared.characters >= SHORTEST_STEM && self.folded.starts_with(declared.folded.as_str());
         self.holds(declared)
@@ -94,7 +94,7 @@ impl Spelling {
     /// Whether this names what `declared` names, for the tool called `tool`.
     ///
     /// A word of its own may turn the meaning round, as in `end_date` beside `start_date`.
-    pub(super) fn means_no_more_than(&self, declared: &Self, tool: &Self) -> bool {
+    pub(crate) fn means_no_more_than(&self, declared: &Self, tool: &Self) -> bool {
         let is_filler = |word: &str| FILLER_WORDS.contains(&word);
         let is_about_it = self.holds(declared)
             || declared.holds(self)
@@ -121,7 +121,7 @@ fn is_same_noun(first: &str, second: &str) -> bool {
 }
 
 /// The words of `maxDepth`, `max_depth2` or `HTTPProxy`, in lower case.
-pub(super) fn words(name: &str) -> Vec<Text> {
+pub(crate) fn words(name: &str) -> Vec<Text> {
     let mut words: Vec<Text> = Vec::new();
     let mut characters = name.chars().peekable();
     let mut before = ' ';
