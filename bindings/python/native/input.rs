@@ -54,7 +54,7 @@ fn kind(value: &Bound<'_, PyAny>) -> String {
 
 /// A copy of `source`, or the first place where it is not JSON data within `limits`.
 pub(crate) fn value(source: &Bound<'_, PyAny>, limits: Limits) -> Result<Value, Box<Error>> {
-    Reader::new(limits, None).read(source, false)
+    ObjectReader::new(limits, None).read(source, false)
 }
 
 /// [`value`] for an argument that the program is expected to get right.
@@ -64,7 +64,7 @@ pub(crate) fn argument(source: &Bound<'_, PyAny>) -> PyResult<Value> {
 
 /// [`value`] for a schema. What is not JSON is replaced by what `embed` gives.
 pub(crate) fn document<'py>(source: &Bound<'py, PyAny>, embed: Option<Embed<'_, 'py>>) -> PyResult<Value> {
-    Reader::new(widest(), embed).read(source, false).map_err(|error| mistake(&error, &error.path))
+    ObjectReader::new(widest(), embed).read(source, false).map_err(|error| mistake(&error, &error.path))
 }
 
 /// Refuses a string that was made of a float in `source`, whose digits are Python's and not the model's.
@@ -74,7 +74,7 @@ pub(crate) fn as_written<'a>(source: &Bound<'_, PyAny>, outcome: Outcome<'a>) ->
         return Ok(accepted);
     }
     let limits = Limits { input_bytes: usize::MAX, ..widest() };
-    let mut reader = Reader { floats: Some(Doubles::default()), ..Reader::new(limits, None) };
+    let mut reader = ObjectReader { floats: Some(Doubles::default()), ..ObjectReader::new(limits, None) };
     reader.read(source, false).map_err(|error| *error)?;
     reader.floats.unwrap_or_default().check_quoted(quoted_numbers(&accepted), Language::Python)?;
     Ok(accepted)
@@ -98,7 +98,7 @@ pub(crate) fn widest() -> Limits {
 
 type Embed<'a, 'py> = &'a mut dyn FnMut(&Bound<'py, PyAny>) -> Option<Value>;
 
-struct Reader<'a, 'py> {
+struct ObjectReader<'a, 'py> {
     limits: Limits,
     embed: Option<Embed<'a, 'py>>,
     path: Path,
@@ -111,7 +111,7 @@ struct Reader<'a, 'py> {
     floats: Option<Doubles>,
 }
 
-impl<'a, 'py> Reader<'a, 'py> {
+impl<'a, 'py> ObjectReader<'a, 'py> {
     fn new(limits: Limits, embed: Option<Embed<'a, 'py>>) -> Self {
         Self {
             limits,

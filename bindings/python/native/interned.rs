@@ -48,14 +48,14 @@ impl StringKey {
     }
 }
 
-struct Entry {
+struct CachedString {
     key: StringKey,
     text: Box<str>,
     string: Py<PyString>,
 }
 
 /// An open hash table, whose length is a power of two.
-pub(crate) struct SchemaStrings(Vec<Option<Entry>>);
+pub(crate) struct SchemaStrings(Vec<Option<CachedString>>);
 
 impl SchemaStrings {
     pub(crate) fn of(py: Python<'_>, graph: &Graph) -> Self {
@@ -70,7 +70,7 @@ impl SchemaStrings {
             let free = key.slots(count).find(|&slot| known.0[slot].is_none());
             if let (Some(slot), None) = (free, known.get(text, key)) {
                 known.0[slot] =
-                    Some(Entry { key, text: text.into(), string: PyString::new(py, text).unbind() });
+                    Some(CachedString { key, text: text.into(), string: PyString::new(py, text).unbind() });
             }
         }
         known

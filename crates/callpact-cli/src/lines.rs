@@ -50,7 +50,7 @@ pub(crate) fn each_line<B: Default + Send + 'static>(
     let no_thread = |error: io::Error| Failure::usage(format_args!("cannot start a thread: {error}"));
     let (report, events) = mpsc::channel();
     let (release, released) = mpsc::channel();
-    let (assign, assigned) = mpsc::channel::<(u64, Batch)>();
+    let (assign, assigned) = mpsc::channel::<(u64, LineBatch)>();
     let assigned = Mutex::new(assigned);
 
     // Not scoped: a run that ends early must not wait for a pipe that has nothing more to say.
@@ -104,7 +104,7 @@ pub(crate) fn each_line<B: Default + Send + 'static>(
 }
 
 enum Event<B> {
-    Read(Batch),
+    Read(LineBatch),
     Worked(u64, Done<B>),
     Ended(io::Result<()>),
 }
@@ -135,14 +135,14 @@ fn feed<B>(mut batches: Batches, budget: usize, report: &Sender<Event<B>>, relea
 }
 
 /// Whole lines, or the mark of one line that was too long to keep.
-struct Batch {
+struct LineBatch {
     first_line: u64,
     bytes: Vec<u8>,
     overlong: bool,
     consumed: u64,
 }
 
-impl Batch {
+impl LineBatch {
     fn weight(&self) -> usize {
         self.bytes.len().max(READ_BYTES)
     }
@@ -203,8 +203,9 @@ impl Batches {
         }
     }
 
-    fn next(&mut self) -> io::Result<Option<Batch>> {
-        let mut batch = Batch { first_line: self.next_line, bytes: Vec::new(), overlong: false, consumed: 0 };
+    fn next(&mut self) -> io::Result<Option<LineBatch>> {
+        let mut batch =
+            LineBatch { first_line: self.next_line, bytes: Vec::new(), overlong: false, consumed: 0 };
         while !self.ended && self.next_line == batch.first_line {
             let available = match self.reader.fill_buf() {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,

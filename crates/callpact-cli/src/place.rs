@@ -71,21 +71,21 @@ impl SourceCode for Place {
 }
 
 #[derive(Debug)]
-struct Report<'a> {
+struct PlacedMessage<'a> {
     message: &'a str,
     hint: Option<&'a str>,
     place: Option<&'a Place>,
 }
 
-impl Display for Report<'_> {
+impl Display for PlacedMessage<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&printable(self.message))
     }
 }
 
-impl std::error::Error for Report<'_> {}
+impl std::error::Error for PlacedMessage<'_> {}
 
-impl Diagnostic for Report<'_> {
+impl Diagnostic for PlacedMessage<'_> {
     fn help(&self) -> Option<Box<dyn Display + '_>> {
         Some(Box::new(printable(self.hint?)))
     }
@@ -107,7 +107,7 @@ pub(crate) fn show(message: &str, hint: Option<&str>, place: Option<&Place>) {
     let mut text = String::new();
     // Unwrapped, so that a message can be searched for.
     let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
-    if handler.render_report(&mut text, &Report { message, hint, place }).is_err() {
+    if handler.render_report(&mut text, &PlacedMessage { message, hint, place }).is_err() {
         text = format!("{}\n", printable(message));
     }
     _ = io::stderr().write_all(text.as_bytes());

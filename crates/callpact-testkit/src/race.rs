@@ -8,12 +8,12 @@ const ROUND: Duration = Duration::from_micros(400);
 const TOTAL_PER_ENTRANT: Duration = Duration::from_millis(250);
 const FEWEST_ROUNDS: usize = 5;
 
-type Batch<'a> = Box<dyn FnMut(u32) -> Duration + 'a>;
+type TimedRuns<'a> = Box<dyn FnMut(u32) -> Duration + 'a>;
 
 /// Times entrants in interleaved rounds, so that all meet the same machine, and keeps each one's best.
 #[derive(Default)]
 pub struct Race<'a> {
-    entrants: Vec<(&'static str, Batch<'a>)>,
+    entrants: Vec<(&'static str, TimedRuns<'a>)>,
 }
 
 /// Each entrant's best time for one run.
@@ -50,7 +50,7 @@ impl<'a> Race<'a> {
     }
 }
 
-fn runs_per_round(batch: &mut Batch<'_>) -> u32 {
+fn runs_per_round(batch: &mut TimedRuns<'_>) -> u32 {
     let mut runs = 1;
     while batch(runs).min(batch(runs)) < ROUND / 2 {
         runs *= 2;

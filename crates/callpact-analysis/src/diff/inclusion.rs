@@ -4,7 +4,7 @@ use callpact::repair::RepairCode;
 use callpact::schema::{NodeId, Step};
 use callpact::{ParseOptions, Schema, Value, object};
 
-use super::changes::words::short;
+use super::changes::phrases::short;
 use super::host_checks::{with_check_steps, with_failing_checks};
 use super::{ClosedSchema, Estimate};
 use crate::canonical::are_written_alike;

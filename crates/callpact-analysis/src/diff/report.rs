@@ -5,7 +5,7 @@ use std::fmt;
 use callpact::json::Segment;
 use callpact::{Path, Value};
 
-use super::changes::words::short;
+use super::changes::phrases::short;
 use super::{Change, Diff, ToolDiff, ToolsDiff, Verdict};
 
 /// What the verdicts `yes` and `no` mean, backward and forward.

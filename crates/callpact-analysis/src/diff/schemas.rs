@@ -2,7 +2,7 @@
 
 use callpact::{Schema, Value, object};
 
-use super::changes::{self, Effect, LISTED, LocalChange, Readings, words};
+use super::changes::{self, Effect, LISTED, LocalChange, Readings, phrases};
 use super::host_checks::with_check_steps;
 use super::inclusion::Side;
 use super::{Change, ChangeCode, Objects, Verdict};
@@ -91,7 +91,7 @@ impl Diff {
         }
         let verb = if direction == Direction::In { "no longer takes" } else { "can now give" };
         let unexplained = match &backward {
-            Verdict::No { witness } => Some(format!("{verb} values such as {}", words::short(witness))),
+            Verdict::No { witness } => Some(format!("{verb} values such as {}", phrases::short(witness))),
             Verdict::Unknown { .. } => Some("a rule changed in a way that is not proved safe".into()),
             Verdict::Yes => None,
         };
@@ -99,11 +99,11 @@ impl Diff {
         changes.extend(unexplained.map(|message| Change::at_root(ChangeCode::RuleChanged, true, message)));
         if let (Verdict::No { witness }, []) = (&forward, &changes[..]) {
             let verb = if direction == Direction::In { "now also takes" } else { "no longer gives" };
-            let message = format!("{verb} values such as {}", words::short(witness));
+            let message = format!("{verb} values such as {}", phrases::short(witness));
             changes.push(Change::at_root(ChangeCode::RuleChanged, false, message));
         }
         if changes.is_empty() {
-            changes.extend(words::remarks(&all_remarks(old), &all_remarks(new)).into_iter().map(|found| {
+            changes.extend(phrases::remarks(&all_remarks(old), &all_remarks(new)).into_iter().map(|found| {
                 Change::at_root(
                     found.code,
                     false,

@@ -6,7 +6,7 @@ use callpact::json_schema::Import;
 use callpact::{Schema, SchemaError, Value, object};
 use hashbrown::HashMap;
 
-use super::changes::words;
+use super::changes::phrases;
 use super::{Change, ChangeCode, Diff, Objects, Verdict};
 use crate::sample::samples_up_to;
 use crate::snapshot::{canonical_schema, mcp_members};
@@ -270,7 +270,7 @@ fn remarks(tool: &Tool) -> Vec<(&str, Value)> {
 }
 
 fn remark_changes(old: &[(&str, Value)], new: &[(&str, Value)]) -> Vec<Change> {
-    words::remarks(old, new)
+    phrases::remarks(old, new)
         .into_iter()
         .map(|found| Change::at_root(found.code, false, found.message))
         .collect()
@@ -288,13 +288,13 @@ fn renames(gone: &[&Tool], added: &[&Tool]) -> Vec<(usize, usize)> {
             .map(Text::from)
             .collect::<Vec<_>>()
     };
-    words::best_pairs(gone.len(), added.len(), |from, to| {
+    phrases::best_pairs(gone.len(), added.len(), |from, to| {
         let (was, is, old, new) = (gone[from], added[to], &old[from], &new[to]);
         let evidence = [
             was.description.as_ref().is_some_and(|text| !text.is_empty())
                 && was.description == is.description,
             old == new && keys(old).len() + usize::from(gone.len() + added.len() == 2) > 1,
-            keys(old) == keys(new) && words::are_alike(&was.name, &is.name),
+            keys(old) == keys(new) && phrases::are_alike(&was.name, &is.name),
         ];
         evidence.into_iter().filter(|&it| it).count()
     })

@@ -69,7 +69,7 @@ impl Solver {
                 return Err(TOO_LARGE);
             }
             let length = length as usize;
-            self.spend(4 + length + counts.len())?;
+            self.charge(4 + length + counts.len())?;
             let mut array = ArraySlots {
                 slots: vec![Set::ALL; length],
                 middle: front..length.saturating_sub(back),
@@ -98,7 +98,7 @@ impl Solver {
             if count > range.len() {
                 return Err(Miss::Empty);
             } else if count == range.len() {
-                self.spend(count)?;
+                self.charge(count)?;
                 for slot in &mut array.slots[range] {
                     *slot = self.sets.all([*slot, of]);
                 }
@@ -126,7 +126,7 @@ impl Solver {
         }
         let (mut miss, mut tried) = (Miss::Empty, HashSet::new());
         for index in from.max(demand.range.start)..=demand.range.end - (demand.count - placed) {
-            self.spend(2)?;
+            self.charge(2)?;
             let before = array.slots[index];
             if !tried.insert(array.swap_class(index)) {
                 continue;
@@ -160,7 +160,7 @@ impl Solver {
         for (first, second) in
             (1..array.slots.len()).flat_map(|second| (0..second).map(move |it| (it, second)))
         {
-            self.spend(1)?;
+            self.charge(1)?;
             let both = self.sets.all([array.slots[first], array.slots[second]]);
             if tried.insert(both) {
                 let mut slots = array.slots.clone();

@@ -139,7 +139,7 @@ struct State {
     prefix: Option<String>,
 }
 
-struct Visit {
+struct ReachedState {
     state: State,
     length: u64,
     /// The visit before this one, and the character that led here.
@@ -173,7 +173,7 @@ impl Solver {
                 cost = 500 + automaton.as_ref().map_or(MEMORY / 32, |it| it.dfa.get_nfa().states().len() * 8);
                 automaton
             });
-            self.spend(cost)?;
+            self.charge(cost)?;
             if let Some(automaton) = automaton {
                 classes.extend(automaton.classes.iter().cloned());
                 progress.push(automaton.start()?);
@@ -182,13 +182,13 @@ impl Solver {
         }
         classes.sort_unstable();
         classes.dedup();
-        self.spend(classes.len() * (64 + classes.iter().map(Vec::len).sum::<usize>()) / 2)?;
+        self.charge(classes.len() * (64 + classes.iter().map(Vec::len).sum::<usize>()) / 2)?;
         let alphabet = alphabet(&classes, wanted.odd);
 
         let state = State { progress, prefix: Some(String::new()) };
-        let (mut visits, mut seen) = (vec![Visit { state, length: 0, from: None }], HashSet::new());
+        let (mut visits, mut seen) = (vec![ReachedState { state, length: 0, from: None }], HashSet::new());
         for at in 0.. {
-            let Some(Visit { state, length, .. }) = visits.get(at) else { break };
+            let Some(ReachedState { state, length, .. }) = visits.get(at) else { break };
             let (state, length) = (state.clone(), *length);
             let mut accepted = length >= wanted.min
                 && state.prefix.as_deref().is_none_or(|it| excluded.binary_search(&it).is_err());
@@ -205,7 +205,7 @@ impl Solver {
                         stepped => list.push(stepped),
                     }
                 }
-                self.spend(alphabet.len() + automaton.cache.memory_usage().saturating_sub(before) / 4)?;
+                self.charge(alphabet.len() + automaton.cache.memory_usage().saturating_sub(before) / 4)?;
             }
             if accepted {
                 let steps = std::iter::successors(visits[at].from, |&(earlier, _)| visits[earlier].from);
@@ -213,7 +213,7 @@ impl Solver {
             }
             for (progress, &letter) in next.into_iter().zip(&alphabet) {
                 let Some(progress) = progress else { continue };
-                self.spend(3)?;
+                self.charge(3)?;
                 let prefix =
                     state.prefix.as_ref().map(|prefix| format!("{prefix}{letter}")).filter(|prefix| {
                         let nearest = excluded.get(excluded.partition_point(|text| *text < prefix.as_str()));
@@ -221,7 +221,7 @@ impl Solver {
                     });
                 let state = State { progress, prefix };
                 if seen.insert((state.clone(), wanted.min.min(length + 1))) {
-                    visits.push(Visit { state, length: length + 1, from: Some((at, letter)) });
+                    visits.push(ReachedState { state, length: length + 1, from: Some((at, letter)) });
                 }
             }
         }

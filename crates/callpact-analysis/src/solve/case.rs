@@ -110,7 +110,7 @@ impl Solver {
         while !work.is_empty() {
             let first_new = case.keyed.len();
             while let Some(set) = work.pop() {
-                self.spend(2)?;
+                self.charge(2)?;
                 if set == Set::NONE || case.assumed.contains(&!set) {
                     return Err(Miss::Empty);
                 }
@@ -131,7 +131,7 @@ impl Solver {
                     _ => {}
                 }
             }
-            self.spend(looked_at / 2)?;
+            self.charge(looked_at / 2)?;
         }
         Ok(())
     }

@@ -20,7 +20,7 @@ impl Solver {
         while values.len() < count {
             let found = self.sets.among(values.clone());
             let rest = self.sets.all([set, !found]);
-            let seed = match self.spend(values.len()).and_then(|()| self.find(rest)) {
+            let seed = match self.charge(values.len()).and_then(|()| self.find(rest)) {
                 Ok(seed) => seed,
                 Err(miss) => return (values, miss),
             };
@@ -28,7 +28,7 @@ impl Solver {
             // Near copies cost far less than a search that must avoid all the values so far.
             for step in 0.. {
                 let value = if step == 0 { Some(Value::clone(&seed)) } else { near(&seed, step) };
-                let paid = self.spend(4 * super::weight(&seed)).is_ok();
+                let paid = self.charge(4 * super::weight(&seed)).is_ok();
                 match value.filter(|value| !seen.contains(value) && (step == 0 || self.holds(set, value))) {
                     Some(value) => {
                         seen.insert(value.clone());
@@ -85,10 +85,10 @@ impl Solver {
         // Starting at its own position, a slot mostly meets a free value at once.
         let (before, after) = pool.split_at(slot.min(pool.len()));
         let mut chosen =
-            after.iter().chain(before).find(|value| self.spend(1).is_err() || !owners.contains_key(*value));
+            after.iter().chain(before).find(|value| self.charge(1).is_err() || !owners.contains_key(*value));
         if chosen.is_none() {
             for value in pool {
-                self.spend(1)?;
+                self.charge(1)?;
                 let owner = owners[value];
                 if asked.insert(owner) && with_stack(|| self.claim(pools, owner, owners, asked))? {
                     chosen = Some(value);
@@ -96,7 +96,7 @@ impl Solver {
                 }
             }
         }
-        self.spend(1)?;
+        self.charge(1)?;
         if let Some(value) = chosen {
             owners.insert(value, slot);
         }

@@ -69,12 +69,12 @@ struct MembershipTest<'s> {
 }
 
 impl MembershipTest<'_> {
-    fn spend(&mut self, steps: usize) {
+    fn charge(&mut self, steps: usize) {
         *self.steps_left = self.steps_left.saturating_sub(steps as u64);
     }
 
     fn holds(&mut self, set: Set, value: &Value) -> bool {
-        self.spend(1);
+        self.charge(1);
         *self.steps_left > 0 && self.term(set.positive(), value) != set.is_complement()
     }
 
@@ -93,7 +93,7 @@ impl MembershipTest<'_> {
             (Term::Size(Types::ARRAY, min), Value::Array(items)) => items.len() as u64 >= *min,
             (Term::Size(Types::OBJECT, min), Value::Object(members)) => members.len() as u64 >= *min,
             (Term::Pattern(pattern), Value::String(text)) => {
-                self.spend(TEST_STEPS + text.len() / 16);
+                self.charge(TEST_STEPS + text.len() / 16);
                 let matches = pattern.is_match(text);
                 if matches.is_err() {
                     // A pattern that gave up has no answer, so nothing that follows may be trusted.
@@ -102,7 +102,7 @@ impl MembershipTest<'_> {
                 matches.unwrap_or(false)
             }
             (Term::Format(format), Value::String(text)) => {
-                self.spend(TEST_STEPS + text.len() / 16);
+                self.charge(TEST_STEPS + text.len() / 16);
                 (format.test)(text)
             }
             (Term::Items { span, of, count }, Value::Array(items)) => {
@@ -110,7 +110,7 @@ impl MembershipTest<'_> {
                 usize::try_from(count - 1).is_ok_and(|last| matches.nth(last).is_some())
             }
             (Term::Unique, Value::Array(items)) => {
-                self.spend(super::weight(value));
+                self.charge(super::weight(value));
                 items.iter().collect::<HashSet<_>>().len() == items.len()
             }
             (Term::Key(key, of), Value::Object(members)) => {
@@ -122,7 +122,7 @@ impl MembershipTest<'_> {
             (Term::Opaque(index), _) => {
                 // A callback must see only values that have passed the rules before it.
                 let owner = sets.opaque[*index].owners.iter().find(|owner| self.holds(owner.0, value));
-                self.spend(TEST_STEPS * super::weight(value));
+                self.charge(TEST_STEPS * super::weight(value));
                 owner.is_some_and(|(_, schema, node)| schema.node_allows(*node, value))
             }
             (Term::HostCheck(_), _) if !self.failing_checks.contains(&set) => {

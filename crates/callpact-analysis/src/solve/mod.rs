@@ -83,14 +83,14 @@ impl Solver {
         self.steps_left
     }
 
-    fn spend(&mut self, steps: usize) -> Result<(), Miss> {
+    fn charge(&mut self, steps: usize) -> Result<(), Miss> {
         self.steps_left = self.steps_left.saturating_sub(steps as u64);
         if self.steps_left == 0 { Err(Miss::Unsure(OUT_OF_STEPS)) } else { Ok(()) }
     }
 
     /// A copy of `value`, paid for by its size: shared nodes can double a value at every level.
     fn copy(&mut self, value: &Value) -> Result<Value, Miss> {
-        self.spend(weight(value))?;
+        self.charge(weight(value))?;
         if !nests_within(value, DEEPEST) {
             return Err(Miss::Unsure(TOO_DEEP));
         }

@@ -98,7 +98,7 @@ impl Solver {
                 _ => {}
             }
         }
-        self.spend(16 + excluded.len())?;
+        self.charge(16 + excluded.len())?;
         let of_kind = |number: &Number| (number.is_integer() == is_integer).then(|| number.clone().into());
         if let (Some(min), Some(max)) = (&rules.min, &rules.max)
             && min.limit >= max.limit
@@ -125,7 +125,7 @@ impl Solver {
             let range =
                 (low.as_ref().map(|it| it.div_ceil(step)), high.as_ref().map(|it| it.div_floor(step)));
             for count in nearest_zero_first(range) {
-                self.spend(16 + scale.places as usize)?;
+                self.charge(16 + scale.places as usize)?;
                 let number = scale.number(&(count * step)).ok_or(TOO_LONG)?;
                 if let Some(value) = self.first_in(&case.rules, of_kind(&number)) {
                     return Ok(value);

@@ -83,14 +83,14 @@ impl Solver {
         for barred in self.key_rules(case, false) {
             parts.extend(self.holds(barred.keys, &key.into()).then_some(!barred.value));
         }
-        self.spend(2 + parts.len())?;
+        self.charge(2 + parts.len())?;
         Ok(self.sets.all(parts))
     }
 
     pub(super) fn object(&mut self, case: &Case) -> Result<Value, Miss> {
         let (min, max) = case.sizes(&self.sets)?;
         let mut partial = PartialObject { case, members: Map::new(), named: Vec::new(), min, max };
-        self.spend(4 + case.keyed.len() / 2)?;
+        self.charge(4 + case.keyed.len() / 2)?;
         for &rule in &case.keyed {
             let Term::Key(key, _) = &*self.sets.shared(rule) else { continue };
             let rules = &case.by_key[key];
@@ -167,7 +167,7 @@ impl Solver {
         demand: MemberRule,
         count: usize,
     ) -> Result<Vec<Text>, Miss> {
-        self.spend(partial.named.len() + partial.members.len())?;
+        self.charge(partial.named.len() + partial.members.len())?;
         let taken =
             names(&mut self.sets, partial.named.iter().map(Text::as_str).chain(partial.members.keys()));
         let mut open = vec![self.sets.of_type(Types::STRING), demand.keys, !taken];
@@ -196,7 +196,7 @@ impl Solver {
                     }
                 }
             }
-            self.spend(4 * keys.len())?;
+            self.charge(4 * keys.len())?;
             open.push(!self.sets.among(keys));
         }
         Ok(found)

@@ -78,7 +78,7 @@ impl Solver {
 
     /// A value of `set`, which stands for a part of the value that is being built.
     pub(super) fn find(&mut self, set: Set) -> Answer {
-        self.spend(1)?;
+        self.charge(1)?;
         let known = &mut self.known;
         let (depth, levels_left) = (known.depth, known.depth_limit - known.depth);
         match known.entries.get(&set) {
@@ -107,7 +107,7 @@ impl Solver {
             for set in &dependents {
                 known.entries.remove(set);
             }
-            self.spend(0)?;
+            self.charge(0)?;
             let entry = if answer == Err(Miss::Deep) {
                 MemoEntry::Deep(levels_left)
             } else {
@@ -132,7 +132,7 @@ impl Solver {
                 (Types::NULL, set) => self.pick(&[set], [Value::Null]),
                 (Types::BOOLEAN, set) => self.pick(&[set], [true.into(), false.into()]),
                 (_, set) => {
-                    self.spend(8)?;
+                    self.charge(8)?;
                     let mut case = Case::new(kind);
                     self.assume(&mut case, set).and_then(|()| self.explore(&mut case, BLIND_SPLITS))
                 }
@@ -206,7 +206,7 @@ impl Solver {
             if other.is_final() && is_rule && case.choices.len() > 2 {
                 self.assume(case, !option).map_err(|other| miss.max(other))?;
             }
-            self.spend(1)?;
+            self.charge(1)?;
         }
 
         Err(miss)
@@ -227,7 +227,7 @@ impl Solver {
         let mut best: Option<Split> = None;
         for &choice in choices {
             let Some(options) = case.options(&self.sets, choice) else { continue };
-            self.spend(options.len())?;
+            self.charge(options.len())?;
             let mut miss = Miss::Empty;
             if choices.len() == 1 {
                 return Ok(Some(Split { options, miss }));
@@ -283,7 +283,7 @@ impl Solver {
                 }
             }
         }
-        self.spend(PROBES.len())?;
+        self.charge(PROBES.len())?;
         values.extend(PROBES.parse::<Value>().iter().filter_map(Value::as_array).flatten().cloned());
         values.retain(|value| Types::of(value) == case.kind);
         let all = [&case.rules[..], &case.keyed, &case.choices, &case.opaque].concat();

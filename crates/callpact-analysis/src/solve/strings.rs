@@ -37,7 +37,7 @@ impl Solver {
         if min > LONGEST {
             return Err(TOO_LARGE);
         }
-        self.spend(8 + wanted.excluded.len() + min as usize / 64)?;
+        self.charge(8 + wanted.excluded.len() + min as usize / 64)?;
         let length = min.max(1).min(max) as usize;
         let plain = ["a", "b", "?", " "].into_iter().map(|letter| letter.repeat(length));
         let examples = formats.iter().flat_map(|format| variants(format, min as usize, max));

@@ -55,7 +55,7 @@ struct Counts {
 }
 
 #[derive(Default)]
-struct Batch {
+struct MigratedLines {
     values: String,
     rejects: String,
     counts: Counts,
@@ -80,27 +80,32 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let mut values = args.out.as_deref().map(begin).transpose()?;
     let mut rejects = args.rejects.as_deref().map(begin).transpose()?;
 
-    let work =
-        |line: Line<'_>, batch: &mut Batch| match migrate(&contract, &line, args.from, to, limits.depth) {
-            Ok(value) => {
-                value.write(&mut batch.values);
-                batch.values.push('\n');
-                batch.counts.migrated += 1;
-            }
-            Err(failure) => {
-                let record = if hides_rejects {
-                    let text = String::from_utf8_lossy(line.bytes);
-                    reject(line.number, &contract.masked_failure(&failure, &text, args.from))
-                } else {
-                    with_input(reject(line.number, &failure), line.bytes)
-                };
-                _ = writeln!(batch.rejects, "{}", Value::from(record));
-                batch.counts.rejected += 1;
-                batch.counts.overlong += u64::from(line.bytes.is_empty());
-            }
-        };
+    let work = |line: Line<'_>, batch: &mut MigratedLines| match migrate(
+        &contract,
+        &line,
+        args.from,
+        to,
+        limits.depth,
+    ) {
+        Ok(value) => {
+            value.write(&mut batch.values);
+            batch.values.push('\n');
+            batch.counts.migrated += 1;
+        }
+        Err(failure) => {
+            let record = if hides_rejects {
+                let text = String::from_utf8_lossy(line.bytes);
+                reject(line.number, &contract.masked_failure(&failure, &text, args.from))
+            } else {
+                with_input(reject(line.number, &failure), line.bytes)
+            };
+            _ = writeln!(batch.rejects, "{}", Value::from(record));
+            batch.counts.rejected += 1;
+            batch.counts.overlong += u64::from(line.bytes.is_empty());
+        }
+    };
     let mut total = Counts::default();
-    each_line(input, limits, work, |batch: Batch| {
+    each_line(input, limits, work, |batch: MigratedLines| {
         total.migrated += batch.counts.migrated;
         total.rejected += batch.counts.rejected;
         total.overlong += batch.counts.overlong;

@@ -44,14 +44,14 @@ pub(crate) struct Args {
 }
 
 /// One schema of the file.
-struct Entry {
+struct WiredSchema {
     tool: Option<String>,
     /// JSON Schema as the author wrote it, or as a definition exports.
     written: Value,
     wire: Wire,
 }
 
-impl Entry {
+impl WiredSchema {
     /// What starts a line about it.
     fn label(&self) -> String {
         self.tool.iter().map(|name| format!("{}: ", one_line(name))).collect()
@@ -60,7 +60,7 @@ impl Entry {
 
 /// A file in the target's form.
 struct Wired {
-    entries: Vec<Entry>,
+    entries: Vec<WiredSchema>,
     /// What is printed with `--json`, and without.
     report: Value,
     result: Value,
@@ -84,7 +84,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     } else {
         schema(&file, &args, api)?
     };
-    let verified = |entry: &Entry| {
+    let verified = |entry: &WiredSchema| {
         verify(&entry.wire).map_err(|why| Failure::refused(format_args!("{}{why}", entry.label())))
     };
     let verifications =
@@ -142,7 +142,7 @@ fn schema(file: &SchemaFile, args: &Args, api: Api) -> Result<Wired, Failure> {
         result = wire.output_format(api, name);
         set(&mut report, "request", result.clone());
     }
-    Ok(Wired { entries: vec![Entry { tool: None, written, wire }], report, result })
+    Ok(Wired { entries: vec![WiredSchema { tool: None, written, wire }], report, result })
 }
 
 fn tools(file: &SchemaFile, args: &Args, api: Api, out: &mut Output) -> Result<Wired, Failure> {
@@ -163,7 +163,7 @@ fn tools(file: &SchemaFile, args: &Args, api: Api, out: &mut Output) -> Result<W
     {
         out.remark(format_args!("{}: sent as {}", one_line(tool.name()), tool.wire_name()));
     }
-    let entries = tools.into_iter().zip(wired.tools()).map(|(tool, wired)| Entry {
+    let entries = tools.into_iter().zip(wired.tools()).map(|(tool, wired)| WiredSchema {
         tool: Some(tool.name.into()),
         written: tool.input_schema,
         wire: wired.wire().clone(),
@@ -187,7 +187,7 @@ fn attach(report: &mut Value, key: &str, mut each: impl Iterator<Item = Value>, 
     }
 }
 
-fn stats_table(entries: &[Entry], stats: &[Stats]) -> Table {
+fn stats_table(entries: &[WiredSchema], stats: &[Stats]) -> Table {
     let mut table = Table::new(["", "bytes", "after", "tokens", "after", "$refs", "after"]);
     let mut row = |name: &str, Stats { before, after }: Stats| {
         let columns: [fn(Size) -> Option<usize>; 3] =
@@ -206,7 +206,7 @@ fn stats_table(entries: &[Entry], stats: &[Stats]) -> Table {
     table
 }
 
-fn print_verifications(entries: &[Entry], verifications: &[Verification], out: &mut Output) {
+fn print_verifications(entries: &[WiredSchema], verifications: &[Verification], out: &mut Output) {
     for (entry, found) in entries.iter().zip(verifications) {
         let label = entry.label();
         found

@@ -50,7 +50,7 @@ impl<F: for<'a> Fn(&'a [u8]) -> Verdict<'a> + Sync> Judge for F {}
 
 /// What a batch of lines has to say.
 #[derive(Default)]
-struct Report {
+struct BatchOutput {
     results: String,
     remarks: String,
     counts: Counts,
@@ -103,7 +103,7 @@ impl JudgeOptions {
 
     fn each_line(&self, input: Input, out: &mut Output, judge: impl Judge) -> Result<Exit, Failure> {
         let json = out.wants_json();
-        let work = |Line { number, text, .. }: Line<'_>, report: &mut Report| {
+        let work = |Line { number, text, .. }: Line<'_>, report: &mut BatchOutput| {
             let text =
                 text.and_then(|text| self.field.as_ref().map_or(Ok(text.into()), |name| field(text, name)));
             let verdict = match &text {
@@ -118,7 +118,7 @@ impl JudgeOptions {
             }
         };
         let mut counts = Counts::default();
-        each_line(input, self.limits(), work, |report: Report| {
+        each_line(input, self.limits(), work, |report: BatchOutput| {
             counts.add(report.counts);
             out.data(&report.results);
             out.flush();

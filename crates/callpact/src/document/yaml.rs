@@ -43,7 +43,7 @@ struct Anchored {
     depth: usize,
 }
 
-struct Reader<'t> {
+struct YamlReader<'t> {
     text: &'t str,
     events: Parser<'t, StrInput<'t>>,
     /// The parser counts characters: this is the last position asked for, in characters and in bytes.
@@ -58,7 +58,7 @@ type Result<T> = std::result::Result<T, DocumentError>;
 
 pub(super) fn read(text: &str, depth: usize) -> Result<(Value, Position)> {
     let body = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let mut reader = Reader {
+    let mut reader = YamlReader {
         text,
         events: Parser::new_from_str(body),
         cursor: (0, text.len() - body.len()),
@@ -85,7 +85,7 @@ pub(super) fn read(text: &str, depth: usize) -> Result<(Value, Position)> {
     }
 }
 
-impl<'t> Reader<'t> {
+impl<'t> YamlReader<'t> {
     fn error(&self, offset: usize, message: impl Into<String>) -> DocumentError {
         DocumentError::new(self.text.as_bytes(), offset, message)
     }
@@ -147,7 +147,7 @@ impl<'t> Reader<'t> {
         };
         if anchor != 0 {
             let (weight, depth) = measure(&value);
-            self.spend(weight, start)?;
+            self.charge(weight, start)?;
             self.anchors.insert(anchor, Anchored { value: value.clone(), weight, depth });
         }
         Ok((value, position))
@@ -174,7 +174,7 @@ impl<'t> Reader<'t> {
         depth.checked_sub(1).ok_or_else(|| self.error(offset, SyntaxErrorKind::Depth.to_string()))
     }
 
-    fn spend(&mut self, weight: usize, offset: usize) -> Result<()> {
+    fn charge(&mut self, weight: usize, offset: usize) -> Result<()> {
         let left = self.allowance.checked_sub(weight);
         self.allowance = left.ok_or_else(|| self.error(offset, "the aliases expand to too much data"))?;
         Ok(())
@@ -187,7 +187,7 @@ impl<'t> Reader<'t> {
         if depth > depth_left {
             return Err(self.error(offset, SyntaxErrorKind::Depth.to_string()));
         }
-        self.spend(weight, offset)?;
+        self.charge(weight, offset)?;
         Ok(self.anchors[&anchor].value.clone())
     }
 

@@ -17,7 +17,7 @@ use crate::{Limits, Outcome, ParseOptions, Schema};
 /// ```
 #[derive(Clone, Debug)]
 pub struct TextStream {
-    reader: Reader,
+    reader: FinalParser,
     limits: Limits,
     text: Vec<u8>,
     received: usize,
@@ -25,7 +25,7 @@ pub struct TextStream {
 }
 
 #[derive(Clone, Debug)]
-enum Reader {
+enum FinalParser {
     Plain(Schema),
     Decoding(Box<Wire>),
 }
@@ -33,19 +33,19 @@ enum Reader {
 impl Schema {
     /// A stream for one value of this schema.
     pub fn stream(&self) -> TextStream {
-        TextStream::new(Reader::Plain(self.clone()), self.limits())
+        TextStream::new(FinalParser::Plain(self.clone()), self.limits())
     }
 }
 
 impl Wire {
     /// A stream for one value in this wire form, which it decodes at the end.
     pub fn stream(&self) -> TextStream {
-        TextStream::new(Reader::Decoding(Box::new(self.clone())), self.original().limits())
+        TextStream::new(FinalParser::Decoding(Box::new(self.clone())), self.original().limits())
     }
 }
 
 impl TextStream {
-    fn new(reader: Reader, limits: Limits) -> Self {
+    fn new(reader: FinalParser, limits: Limits) -> Self {
         Self { reader, limits, text: Vec::new(), received: 0, partial: PartialReader::default() }
     }
 
@@ -68,8 +68,8 @@ impl TextStream {
     pub fn finish(&self, options: &ParseOptions) -> Outcome<'_> {
         self.limits.admit(self.received)?;
         match &self.reader {
-            Reader::Plain(schema) => schema.parse_with(&self.text, options),
-            Reader::Decoding(wire) => wire.parse(&self.text, options),
+            FinalParser::Plain(schema) => schema.parse_with(&self.text, options),
+            FinalParser::Decoding(wire) => wire.parse(&self.text, options),
         }
     }
 }

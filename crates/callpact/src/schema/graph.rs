@@ -79,7 +79,7 @@ impl Builder {
         };
         let mut marks = Vec::new();
         for id in graph.ids().filter(|&id| leads_in_place(&graph[id])) {
-            marks.resize(graph.size(), Visit::New);
+            marks.resize(graph.size(), LoopMark::New);
             graph.find_loop(id, &mut marks)?;
         }
         Ok(graph)
@@ -99,7 +99,7 @@ fn search(starts: &[NodeId], mut next: impl FnMut(NodeId) -> Vec<NodeId>) -> Vec
 }
 
 #[derive(Clone, Copy)]
-enum Visit {
+enum LoopMark {
     New,
     Open,
     Done,
@@ -236,14 +236,14 @@ impl Graph {
         kinds
     }
 
-    fn find_loop(&self, id: NodeId, marks: &mut [Visit]) -> Result<(), EndlessLoop> {
+    fn find_loop(&self, id: NodeId, marks: &mut [LoopMark]) -> Result<(), EndlessLoop> {
         match marks[id.index()] {
-            Visit::Done => return Ok(()),
-            Visit::Open => return Err(EndlessLoop { node: id }),
-            Visit::New => marks[id.index()] = Visit::Open,
+            LoopMark::Done => return Ok(()),
+            LoopMark::Open => return Err(EndlessLoop { node: id }),
+            LoopMark::New => marks[id.index()] = LoopMark::Open,
         }
         self[id].in_place().into_iter().try_for_each(|next| with_stack(|| self.find_loop(next, marks)))?;
-        marks[id.index()] = Visit::Done;
+        marks[id.index()] = LoopMark::Done;
         Ok(())
     }
 }

@@ -5,30 +5,30 @@ use serde::de::{
 };
 
 use super::mismatch::TypeMismatch;
-use super::reader::Reader;
+use super::reader::TypedReader;
 use crate::check::Code;
 use crate::json::{Number, Value};
 
 pub(super) struct Items<'r, 'de> {
-    pub(super) reader: &'r mut Reader<'de>,
+    pub(super) reader: &'r mut TypedReader<'de>,
     /// Whether the closing bracket is still to be read.
     pub(super) open: &'r mut bool,
 }
 
 pub(super) struct Members<'r, 'de> {
-    pub(super) reader: &'r mut Reader<'de>,
+    pub(super) reader: &'r mut TypedReader<'de>,
     pub(super) open: &'r mut bool,
     /// The keys that most likely come next.
     pub(super) fields: std::slice::Iter<'static, &'static str>,
 }
 
 /// An object of one member, whose key names the variant.
-pub(super) struct Variant<'r, 'de>(pub(super) &'r mut Reader<'de>);
+pub(super) struct Variant<'r, 'de>(pub(super) &'r mut TypedReader<'de>);
 
 /// A key, which is text but may stand for a number, a boolean or a variant; and its likely length.
-struct Key<'r, 'de>(&'r mut Reader<'de>, Option<usize>);
+struct Key<'r, 'de>(&'r mut TypedReader<'de>, Option<usize>);
 
-impl Reader<'_> {
+impl TypedReader<'_> {
     /// Moves to the next member or item. False at `bracket`, which is read too.
     #[inline(always)]
     fn advance(&mut self, bracket: u8, open: &mut bool) -> bool {
@@ -143,11 +143,11 @@ impl<'de> VariantAccess<'de> for Variant<'_, 'de> {
 
 impl<'de> Key<'_, 'de> {
     /// A reader of the key's text, if `is_literal` finds that to be the JSON that the type wants.
-    fn literal(self, expected: &str, is_literal: fn(&str) -> bool) -> Result<Reader<'de>, TypeMismatch> {
+    fn literal(self, expected: &str, is_literal: fn(&str) -> bool) -> Result<TypedReader<'de>, TypeMismatch> {
         self.0.peek();
         match self.0.string()? {
             std::borrow::Cow::Borrowed(text) if is_literal(text) => {
-                Ok(Reader::new(text, self.0.whole_floats))
+                Ok(TypedReader::new(text, self.0.whole_floats))
             }
             text => Err(TypeMismatch::new(
                 Code::Key,

@@ -31,7 +31,7 @@ use crate::json::Value;
 use crate::repair::{ParseOptions, Repair};
 use crate::{Accepted, Refusal, Schema, SchemaError};
 use floats::FloatCheck;
-use reader::{Reader, UntypedNumbers, WholeFloats};
+use reader::{TypedReader, UntypedNumbers, WholeFloats};
 
 /// A schema together with the Rust type that its values are read into. Build it once and keep it.
 pub struct Typed<T> {
@@ -96,7 +96,7 @@ impl<T: DeserializeOwned> Typed<T> {
         let Some(clean) = self.schema.clean_text(text.as_ref(), options) else {
             return self.read(self.schema.repair_text(text.as_ref(), options, None)?);
         };
-        let mut reader = Reader::new(clean, WholeFloats::AsFloats);
+        let mut reader = TypedReader::new(clean, WholeFloats::AsFloats);
         match T::deserialize(&mut reader) {
             Ok(value) if self.float_check(reader.seen).is_none() => Ok(Parsed { value, repairs: Vec::new() }),
             _ => self.read(Accepted::clean(clean)),
@@ -110,7 +110,7 @@ impl<T: DeserializeOwned> Typed<T> {
 
     /// Reads what the schema accepted in any other way, such as through a wire form or a toolset.
     pub fn read(&self, accepted: Accepted) -> Result<Parsed<T>, Refusal> {
-        let quick = accepted.source().and_then(|text| Reader::read(text, WholeFloats::AsFloats).ok());
+        let quick = accepted.source().and_then(|text| TypedReader::read(text, WholeFloats::AsFloats).ok());
         let (value, seen) = quick.map_or_else(|| read_tree(accepted.value()), Ok)?;
         if let Some(floats) = self.float_check(seen) {
             floats.check(accepted.value())?;
@@ -128,8 +128,8 @@ impl<T: DeserializeOwned> Typed<T> {
 fn read_tree<T: DeserializeOwned>(value: &Value) -> Result<(T, UntypedNumbers), Refusal> {
     let text = value.to_string();
     // serde buffers flattened and tagged values without saying which of their numbers are integers.
-    Reader::read(&text, WholeFloats::AsFloats)
-        .or_else(|_| Reader::read(&text, WholeFloats::AsIntegers))
+    TypedReader::read(&text, WholeFloats::AsFloats)
+        .or_else(|_| TypedReader::read(&text, WholeFloats::AsIntegers))
         .map_err(|(mismatch, offset)| mismatch.into_error(&text, offset).into())
 }
 

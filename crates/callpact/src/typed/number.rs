@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::de::Visitor;
 
 use super::mismatch::TypeMismatch;
-use super::reader::{Reader, WholeFloats};
+use super::reader::{TypedReader, WholeFloats};
 use crate::check::{Code, show};
 use crate::json::{Number, Value, token};
 
@@ -100,7 +100,7 @@ struct Short {
     end: usize,
 }
 
-impl<'de> Reader<'de> {
+impl<'de> TypedReader<'de> {
     /// Adds the digits from `at` on to `sum`, which wraps if they are too many.
     #[inline(always)]
     fn digits(&self, mut at: usize, mut sum: u64) -> (usize, u64) {

@@ -24,14 +24,14 @@ pub(super) struct UntypedNumbers {
     pub(super) beyond_f64: bool,
 }
 
-pub(super) struct Reader<'de> {
+pub(super) struct TypedReader<'de> {
     pub(super) text: &'de str,
     pub(super) at: usize,
     pub(super) whole_floats: WholeFloats,
     pub(super) seen: UntypedNumbers,
 }
 
-impl<'de> Reader<'de> {
+impl<'de> TypedReader<'de> {
     #[inline]
     pub(super) fn new(text: &'de str, whole_floats: WholeFloats) -> Self {
         Self { text, at: 0, whole_floats, seen: UntypedNumbers::default() }
@@ -215,7 +215,7 @@ macro_rules! numbers {
     )*};
 }
 
-impl<'de> Deserializer<'de> for &mut Reader<'de> {
+impl<'de> Deserializer<'de> for &mut TypedReader<'de> {
     type Error = TypeMismatch;
 
     #[inline]

@@ -4,7 +4,7 @@ use callpact::Value;
 use callpact::schema::{Graph, NodeId, Step, Types};
 use hashbrown::{HashMap, HashSet};
 
-use super::{Comparison, Effect, LocalChange, NodePair, scalars, words};
+use super::{Comparison, Effect, LocalChange, NodePair, phrases, scalars};
 use crate::canonical::{FAMILIES, Merged};
 use crate::diff::ChangeCode;
 use crate::solve::HostCheck;
@@ -112,8 +112,8 @@ impl<'g> Comparison<'g> {
         let spreads = [0, 1].map(|side| Spread::of(self.graphs[side], &place[side]));
         let [old, new] = &spreads;
         let mut found = Vec::new();
-        let [was, is] = [old, new].map(|it| words::types(it.types));
-        if let Some(message) = words::transition("type", Some(was), Some(is)) {
+        let [was, is] = [old, new].map(|it| phrases::types(it.types));
+        if let Some(message) = phrases::transition("type", Some(was), Some(is)) {
             let effect =
                 Effect { loses: !new.types.contains(old.types), gains: !old.types.contains(new.types) };
             found.push(LocalChange::new(ChangeCode::TypeChanged, effect, message));
@@ -121,7 +121,7 @@ impl<'g> Comparison<'g> {
         found.extend(self.listed(place, &spreads));
         let [was, is] =
             [old, new].map(|it| Some(it.conversions.join(", ")).filter(|names| !names.is_empty()));
-        let conversion = words::transition("conversion", was, is);
+        let conversion = phrases::transition("conversion", was, is);
         found.extend(
             conversion.map(|message| LocalChange::new(ChangeCode::ConversionChanged, Effect::NONE, message)),
         );
@@ -144,20 +144,20 @@ impl<'g> Comparison<'g> {
                 .cloned()
                 .map(Value::from)
                 .collect();
-            (!aliases.is_empty()).then(|| words::values(&aliases))
+            (!aliases.is_empty()).then(|| phrases::values(&aliases))
         });
-        let aliases = words::transition("list of aliases", was, is);
+        let aliases = phrases::transition("list of aliases", was, is);
         found
             .extend(aliases.map(|message| LocalChange::new(ChangeCode::AliasChanged, Effect::NONE, message)));
-        found.extend(words::remarks(&old.remarks, &new.remarks));
+        found.extend(phrases::remarks(&old.remarks, &new.remarks));
         let (was, is) = (old.remarks_by_value(), new.remarks_by_value());
         let mut seen = HashSet::new();
         for value in new.listed.iter().filter(|&value| seen.insert(value)) {
             let [was, is] = [&was, &is].map(|remarks| remarks.get(value).copied().unwrap_or_default());
             found.extend(
-                words::remarks(was, is)
+                phrases::remarks(was, is)
                     .into_iter()
-                    .map(|it| it.qualified(&format!("for {}", words::short(value)))),
+                    .map(|it| it.qualified(&format!("for {}", phrases::short(value)))),
             );
         }
         for family in FAMILIES {
@@ -194,13 +194,13 @@ impl<'g> Comparison<'g> {
             });
             let only_here: Vec<_> = only_here.collect();
             if !only_here.is_empty() {
-                found.push(LocalChange::new(code, effect, format!("{some} {}", words::values(only_here))));
+                found.push(LocalChange::new(code, effect, format!("{some} {}", phrases::values(only_here))));
             }
             let limited = own.unlisted & !other.unlisted & !(Types::NULL | Types::BOOLEAN);
             let limits: Vec<_> =
                 other.listed.iter().filter(|value| limited.contains(Types::of(value))).collect();
             if !limits.is_empty() {
-                found.push(LocalChange::new(code, effect, format!("{all} {}", words::values(limits))));
+                found.push(LocalChange::new(code, effect, format!("{all} {}", phrases::values(limits))));
             }
         }
         found

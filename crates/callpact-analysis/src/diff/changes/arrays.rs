@@ -3,7 +3,7 @@
 use callpact::Value;
 use callpact::schema::{ArrayRules, Fill, NodeId};
 
-use super::{Comparison, EVERY, Effect, LocalChange, NodePair, words};
+use super::{Comparison, EVERY, Effect, LocalChange, NodePair, phrases};
 use crate::canonical::Merged;
 use crate::diff::ChangeCode;
 
@@ -50,5 +50,5 @@ pub(super) fn fill_change(fills: [Option<&Fill>; 2]) -> Option<LocalChange> {
         Fill::Value(value) => Some(value.clone()),
         Fill::Factory(_) => Some(Value::from("(computed)")),
     });
-    words::remark("default", old.as_ref(), new.as_ref())
+    phrases::remark("default", old.as_ref(), new.as_ref())
 }

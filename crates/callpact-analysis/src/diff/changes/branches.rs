@@ -5,7 +5,7 @@ use callpact::schema::{Graph, Types};
 use hashbrown::{HashMap, HashSet};
 
 use super::alternatives::Alternative;
-use super::{Comparison, Effect, LocalChange, NodePair, scalars, words};
+use super::{Comparison, Effect, LocalChange, NodePair, phrases, scalars};
 use crate::canonical::Merged;
 use crate::diff::{ChangeCode, Objects};
 use crate::solve::Miss;
@@ -19,7 +19,7 @@ impl Alternative<'_> {
     fn tags(&self, graph: &Graph) -> Vec<String> {
         let properties = self.merged.objects.iter().flat_map(|rules| rules.properties.iter());
         let tag = |(key, node)| match graph.literals(node)?.as_slice() {
-            [only] => Some(format!("{} is {}", Value::from(key), words::short(only))),
+            [only] => Some(format!("{} is {}", Value::from(key), phrases::short(only))),
             _ => None,
         };
         let mut tags: Vec<_> =
@@ -35,18 +35,18 @@ impl Alternative<'_> {
         let keys = own.objects.iter().flat_map(|rules| rules.required().chain(rules.properties.keys()));
         let mut seen = HashSet::new();
         let keys: Vec<Value> = keys.filter(|&key| seen.insert(key)).take(3).map(Value::from).collect();
-        let kind = words::types(self.merged.types & family);
+        let kind = phrases::types(self.merged.types & family);
         match (self.tags(graph), scalars::summary(&self.merged, family)) {
             (tags, _) if family == Types::OBJECT && !tags.is_empty() => {
                 format!("where {}", tags.join(" and "))
             }
             _ if family == Types::OBJECT && !keys.is_empty() => {
-                format!("object with {}", words::values(&keys))
+                format!("object with {}", phrases::values(&keys))
             }
             (_, rules) if !rules.is_empty() => format!("{kind} with {}", rules.join(", ")),
             _ => match self.merged.arrays.iter().find_map(|rules| rules.rest) {
                 Some(item) if family == Types::ARRAY => {
-                    format!("array of {}", words::types(graph.kinds(item)))
+                    format!("array of {}", phrases::types(graph.kinds(item)))
                 }
                 _ => kind,
             },
@@ -68,7 +68,7 @@ impl<'g> Comparison<'g> {
         let mut pairs = pair_equal(&mut left, |side, at| Some(self.values(side, &sides[side][at].nodes)));
         pairs.extend(pair_equal(&mut left, |side, at| Some(&tags[side][at]).filter(|tags| !tags.is_empty())));
         let keys = sides.map(|side| side.iter().map(|it| it.keys().collect()).collect::<Vec<HashSet<_>>>());
-        let similar = words::best_pairs(left[0].len(), left[1].len(), |old, new| {
+        let similar = phrases::best_pairs(left[0].len(), left[1].len(), |old, new| {
             let (old, new) = (left[0][old], left[1][new]);
             let clash = !tags[0][old].is_empty()
                 && !tags[1][new].is_empty()
@@ -83,7 +83,7 @@ impl<'g> Comparison<'g> {
         for (old, new) in pairs.iter().map(|&(old, new)| (sides[0][old], sides[1][new])) {
             let skipped = self.skipped;
             let mut inner = self.rules(old, new, family);
-            inner.extend(words::remarks(&old.remarks, &new.remarks));
+            inner.extend(phrases::remarks(&old.remarks, &new.remarks));
             self.correct(&[old.nodes.clone(), new.nodes.clone()], &mut inner, self.skipped == skipped);
             labelled.push((old.label(graphs[0], family), inner));
         }

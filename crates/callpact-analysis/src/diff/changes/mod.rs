@@ -7,8 +7,8 @@ mod alternatives;
 mod arrays;
 mod branches;
 mod objects;
+pub(super) mod phrases;
 mod scalars;
-pub(super) mod words;
 
 use callpact::json::Segment;
 use callpact::schema::{Graph, NodeId, pool_intersections, with_stack};
@@ -189,7 +189,7 @@ impl Comparison<'_> {
             let is_explained =
                 found.iter().any(|found| found.by_dropping || found.effect.within(effect) == effect);
             if let Some(value) = answer.ok().filter(|_| is_whole && !is_explained) {
-                let message = format!("{words} values such as {}", words::short(&value));
+                let message = format!("{words} values such as {}", phrases::short(&value));
                 found.push(LocalChange::new(ChangeCode::RuleChanged, effect, message));
             }
         }

@@ -7,7 +7,7 @@ use callpact::schema::{Fill, NodeId, ObjectRules, Types, Undeclared};
 
 use super::alternatives::Alternative;
 use super::arrays::fill_change;
-use super::{Comparison, EVERY, Effect, LocalChange, words};
+use super::{Comparison, EVERY, Effect, LocalChange, phrases};
 use crate::canonical::Merged;
 use crate::diff::{ChangeCode, Objects};
 
@@ -107,7 +107,7 @@ impl Comparison<'_> {
                 let kinds =
                     is.nodes.iter().fold(Types::ANY, |kinds, &node| kinds & self.graphs[1].kinds(node));
                 let need = if is.required { "required" } else { "optional" };
-                let mut message = format!("{need} key added: {}", words::types(kinds));
+                let mut message = format!("{need} key added: {}", phrases::types(kinds));
                 if old.writes_others && !is.required {
                     message.push_str("; until now it could hold other values, as an undeclared key");
                 }
@@ -176,12 +176,12 @@ impl Comparison<'_> {
             keys.iter().map(facts).collect::<Vec<_>>()
         });
         let description = |merged: &Merged| merged.notes.iter().find_map(|notes| notes.description.clone());
-        words::best_pairs(gone.len(), added.len(), |from, to| {
+        phrases::best_pairs(gone.len(), added.len(), |from, to| {
             let ((old_name, was), (new_name, is), old, new) = (gone[from], added[to], &old[from], &new[to]);
             let same_rules = old.0 == new.0 && was.required == is.required;
             let evidence = [
                 new.1.aliases().iter().any(|&alias| alias == old_name),
-                words::are_alike(old_name, new_name) && old.1.types.overlaps(new.1.types),
+                phrases::are_alike(old_name, new_name) && old.1.types.overlaps(new.1.types),
                 description(&old.1).is_some_and(|text| Some(text) == description(&new.1)),
                 same_rules && gone.len() + added.len() == 2,
             ];

@@ -3,7 +3,7 @@
 use callpact::Value;
 use callpact::schema::{Bound, Count, Types};
 
-use super::{Effect, LocalChange, words};
+use super::{Effect, LocalChange, phrases};
 use crate::canonical::{Merged, normalized};
 use crate::diff::ChangeCode;
 
@@ -17,7 +17,7 @@ struct Limit {
 impl Limit {
     fn words(&self) -> Option<String> {
         let bound = self.bound.as_ref()?;
-        let limit = words::short(&normalized(&bound.limit.clone().into()));
+        let limit = phrases::short(&normalized(&bound.limit.clone().into()));
         Some(if bound.exclusive { format!("{limit} (exclusive)") } else { limit })
     }
 
@@ -87,7 +87,7 @@ pub(super) fn summary(merged: &Merged, family: Types) -> Vec<String> {
     let limits =
         limits(merged, family).into_iter().filter_map(|it| Some(format!("{} {}", it.name, it.words()?)));
     let tests = tests(merged, family).into_iter().filter(|(.., values)| !values.is_empty());
-    limits.chain(tests.map(|(name, _, values)| format!("{name} {}", words::values(&values)))).collect()
+    limits.chain(tests.map(|(name, _, values)| format!("{name} {}", phrases::values(&values)))).collect()
 }
 
 pub(super) fn between([old, new]: [&Merged; 2], family: Types) -> Vec<LocalChange> {
@@ -98,7 +98,7 @@ pub(super) fn between([old, new]: [&Merged; 2], family: Types) -> Vec<LocalChang
             false => (ChangeCode::BoundWidened, Effect::WIDENS),
         };
         found.extend(
-            words::transition(old.name, old.words(), new.words())
+            phrases::transition(old.name, old.words(), new.words())
                 .map(|it| LocalChange::new(code, effect, it)),
         );
     }
@@ -110,7 +110,7 @@ pub(super) fn between([old, new]: [&Merged; 2], family: Types) -> Vec<LocalChang
         });
         let effect = Effect { loses: added.is_some(), gains: gone.is_some() };
         found.extend(
-            words::transition(name, gone, added).map(|message| LocalChange::new(code, effect, message)),
+            phrases::transition(name, gone, added).map(|message| LocalChange::new(code, effect, message)),
         );
     }
     found

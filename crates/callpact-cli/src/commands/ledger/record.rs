@@ -63,7 +63,7 @@ impl Fault {
 }
 
 #[derive(Default)]
-struct Batch {
+struct PreparedLines {
     /// Each line's number, and its fault if it is not among `pending`.
     lines: Vec<(u64, Option<Fault>)>,
     pending: Vec<Pending>,
@@ -83,13 +83,13 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let options = RecordOptions { parse: args.parsing.options(), keep_requests: args.keep_requests };
     let recorder = ledger.recorder(&contract, &options)?;
     let mut counts = Counts::default();
-    let work = |line: Line, batch: &mut Batch| {
+    let work = |line: Line, batch: &mut PreparedLines| {
         let number = line.number;
         batch
             .lines
             .push((number, prepare(&recorder, &args, line).map(|call| batch.pending.push(call)).err()));
     };
-    each_line(input, Limits::default(), work, |Batch { lines, pending }| {
+    each_line(input, Limits::default(), work, |PreparedLines { lines, pending }| {
         let first = lines.first().map_or(0, |(number, _)| *number);
         let receipts = ledger.commit(&pending).map_err(|error| {
             let hint =

@@ -12,7 +12,7 @@ use cel::common::types::{
 use cel::common::value::Val;
 use cel::objects::Key;
 
-use super::reads::{Depth, Read, Variable};
+use super::reads::{Depth, Variable, VariableRead};
 use crate::contract::Part;
 
 /// The parts of a value that an expression looks at. Only these are handed to it, so that a number
@@ -27,7 +27,7 @@ pub(super) struct Need {
 static PRESENCE: Need = Need { depth: Depth::Presence, keys: Map::new(), every: None };
 
 impl Need {
-    pub(super) fn of_variable(reads: &[Read], variable: Variable) -> Option<Self> {
+    pub(super) fn of_variable(reads: &[VariableRead], variable: Variable) -> Option<Self> {
         let own = reads.iter().filter(|read| read.variable == variable);
         Self::of(&own.map(|read| (&*read.pointer, read.depth)).collect::<Vec<_>>())
     }

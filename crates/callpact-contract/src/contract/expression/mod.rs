@@ -15,7 +15,7 @@ use cel::{Context, Env, ExecutionError, IdedExpr, RuntimeOptions, extensions};
 use super::Pointer;
 use super::mask::MaskMode;
 use bind::Need;
-use reads::{Depth, Read, Variable};
+use reads::{Depth, Variable, VariableRead};
 
 /// The most bytes in one expression.
 const LONGEST: usize = 4096;
@@ -68,7 +68,7 @@ pub(crate) struct Expression {
     pub(crate) source: String,
     tree: IdedExpr,
     height: usize,
-    reads: Vec<Read>,
+    reads: Vec<VariableRead>,
     needs: Vec<(Variable, Need)>,
 }
 

@@ -61,13 +61,13 @@ pub(super) enum Depth {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Read {
+pub(super) struct VariableRead {
     pub(super) variable: Variable,
     pub(super) pointer: Pointer,
     pub(super) depth: Depth,
 }
 
-impl Read {
+impl VariableRead {
     /// The place in the whole value, for an expression that stands at `at`.
     pub(super) fn place(&self, at: &Pointer) -> Pointer {
         at[..self.variable.depth(at.len())].iter().chain(self.pointer.iter()).cloned().collect()
@@ -80,7 +80,10 @@ type UnknownName = (String, String);
 
 /// Checks the names in `tree` and makes its loops run in a fixed order. Gives what it reads, and how
 /// deep it nests.
-pub(super) fn study(tree: &mut IdedExpr, used_in: ExpressionUse) -> Result<(Vec<Read>, usize), UnknownName> {
+pub(super) fn study(
+    tree: &mut IdedExpr,
+    used_in: ExpressionUse,
+) -> Result<(Vec<VariableRead>, usize), UnknownName> {
     let variables = if used_in == ExpressionUse::Step { &Variable::ALL[..] } else { &Variable::ALL[..1] };
     let names = variables.iter().map(|&it| (it.name().to_owned(), Some((it, Pointer::default())))).collect();
     let mut finder = ReadFinder { names, reads: Vec::new(), level: 0, height: 0 };
@@ -91,14 +94,14 @@ pub(super) fn study(tree: &mut IdedExpr, used_in: ExpressionUse) -> Result<(Vec<
 struct ReadFinder {
     /// The names in scope, innermost last, each with the place that it stands for.
     names: Vec<(String, Option<VariablePath>)>,
-    reads: Vec<Read>,
+    reads: Vec<VariableRead>,
     level: usize,
     height: usize,
 }
 
 impl ReadFinder {
     fn note(&mut self, place: Option<VariablePath>, depth: Depth) {
-        self.reads.extend(place.map(|(variable, pointer)| Read { variable, pointer, depth }));
+        self.reads.extend(place.map(|(variable, pointer)| VariableRead { variable, pointer, depth }));
     }
 
     fn visit(&mut self, tree: &mut IdedExpr, depth: Depth) -> Result<(), UnknownName> {

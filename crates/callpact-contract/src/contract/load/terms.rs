@@ -33,7 +33,7 @@ const VERSION_KEYS: [&str; 9] =
     ["prompt", "description", "def", "scope", "schema", "migrate", "back", "accept", "otherwise"];
 
 /// Reads on past a mistake, so that one run shows all those that do not follow from another.
-struct Reader<'a> {
+struct TermsReader<'a> {
     loader: &'a Loader,
     mistakes: Vec<SchemaError>,
 }
@@ -42,14 +42,14 @@ pub(super) fn read(loader: &Loader, top: &Field) -> Result<Contract, Vec<SchemaE
     if top.get("contract").is_none() {
         return Err(vec![top.mistake("this is not a contract: it has no `contract` key with its name")]);
     }
-    let mut reader = Reader { loader, mistakes: Vec::new() };
+    let mut reader = TermsReader { loader, mistakes: Vec::new() };
     match reader.terms(top) {
         Some(terms) if reader.mistakes.is_empty() => Ok(Contract(Arc::new(terms))),
         _ => Err(reader.mistakes),
     }
 }
 
-impl Reader<'_> {
+impl TermsReader<'_> {
     fn keep<T>(&mut self, read: Read<T>) -> Option<T> {
         read.map_err(|mistake| self.mistakes.push(mistake)).ok()
     }

@@ -30,12 +30,12 @@ struct NodeFacts {
     /// About how many bytes it takes: alone at first, then with the children that are written in place.
     size: usize,
     height: usize,
-    state: Visit,
+    state: SurveyState,
     defined: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Visit {
+enum SurveyState {
     #[default]
     New,
     Open,
@@ -95,17 +95,17 @@ impl DefsPlanner<'_> {
 
     fn visit(&mut self, id: NodeId) -> Result<(), SchemaError> {
         match self.facts[id.index()].state {
-            Visit::Done => return Ok(()),
+            SurveyState::Done => return Ok(()),
 
-            Visit::Open => {
+            SurveyState::Open => {
                 self.facts[id.index()].defined = true;
                 return Ok(());
             }
-            Visit::New => self.facts[id.index()].state = Visit::Open,
+            SurveyState::New => self.facts[id.index()].state = SurveyState::Open,
         }
         self.order.push(id);
         for child in std::mem::take(&mut self.facts[id.index()].children) {
-            if self.export.cycles == Cycles::Throw && self.facts[child.index()].state == Visit::Open {
+            if self.export.cycles == Cycles::Throw && self.facts[child.index()].state == SurveyState::Open {
                 return Err(error_at(
                     self.graph,
                     id,
@@ -119,7 +119,7 @@ impl DefsPlanner<'_> {
             (facts.size, facts.height) = (facts.size.saturating_add(size), facts.height.max(height + 1));
         }
         self.facts[id.index()].defined |= id > NodeId::NEVER && self.belongs_under_defs(id);
-        self.facts[id.index()].state = Visit::Done;
+        self.facts[id.index()].state = SurveyState::Done;
         Ok(())
     }
 

@@ -19,15 +19,15 @@ use crate::wire::Api;
 
 const KNOWN: &str = "a response of OpenAI Chat, OpenAI Responses, Anthropic, Gemini or Bedrock";
 
-type Read = fn(&mut Turn, &Span) -> Result<(), Refusal>;
+type ReadTurn = fn(&mut Turn, &Span) -> Result<(), Refusal>;
 
 /// How to tell and read what one API sends.
 struct ApiReader {
     api: Api,
     is_whole: fn(&Span) -> bool,
-    whole: Read,
+    whole: ReadTurn,
     is_event: fn(&Span) -> bool,
-    event: Read,
+    event: ReadTurn,
 }
 
 const READERS: [ApiReader; 5] =

@@ -19,7 +19,7 @@ pub(super) fn cuts(graph: &Graph, table: &Table) -> HashSet<(NodeId, NodeId)> {
     if table.recursion == Recursion::Any {
         return HashSet::new();
     }
-    let marks = vec![Visit::New; graph.size()];
+    let marks = vec![SizeMark::New; graph.size()];
     let mut search = Search { graph, table, marks, repeated: 0, cuts: HashSet::new() };
     search.visit(graph.root(), 0);
     if table.recursion == Recursion::Escapable {
@@ -31,7 +31,7 @@ pub(super) fn cuts(graph: &Graph, table: &Table) -> HashSet<(NodeId, NodeId)> {
 }
 
 #[derive(Clone, Copy)]
-enum Visit {
+enum SizeMark {
     New,
     Open,
     Done(Size),
@@ -47,17 +47,17 @@ struct Size {
 struct Search<'a> {
     graph: &'a Graph,
     table: &'a Table,
-    marks: Vec<Visit>,
+    marks: Vec<SizeMark>,
     repeated: usize,
     cuts: HashSet<(NodeId, NodeId)>,
 }
 
 impl Search<'_> {
     fn visit(&mut self, id: NodeId, depth: usize) -> Size {
-        if let Visit::Done(size) = self.marks[id.index()] {
+        if let SizeMark::Done(size) = self.marks[id.index()] {
             return size;
         }
-        self.marks[id.index()] = Visit::Open;
+        self.marks[id.index()] = SizeMark::Open;
         let node = &self.graph[id];
         let words =
             node.description().map_or(0, str::len) / LINE + node.values.as_ref().map_or(0, |it| it.len() / 4);
@@ -78,7 +78,7 @@ impl Search<'_> {
             }
         }
         size.height += usize::from(node.alias_of().is_none());
-        self.marks[id.index()] = Visit::Done(size);
+        self.marks[id.index()] = SizeMark::Done(size);
         size
     }
 
@@ -86,11 +86,11 @@ impl Search<'_> {
     fn follow(&mut self, child: NodeId, depth: usize) -> Option<Size> {
         let inlines = self.table.references == References::None;
         match self.marks[child.index()] {
-            Visit::Open => None,
-            Visit::New if inlines && depth > HEIGHT && !self.graph[child].children().is_empty() => None,
-            Visit::New => Some(with_stack(|| self.visit(child, depth))),
-            Visit::Done(size) if !inlines || size.height <= 1 && size.weight <= SMALL_WEIGHT => Some(size),
-            Visit::Done(size) => {
+            SizeMark::Open => None,
+            SizeMark::New if inlines && depth > HEIGHT && !self.graph[child].children().is_empty() => None,
+            SizeMark::New => Some(with_stack(|| self.visit(child, depth))),
+            SizeMark::Done(size) if !inlines || size.height <= 1 && size.weight <= SMALL_WEIGHT => Some(size),
+            SizeMark::Done(size) => {
                 let affordable = self.repeated.saturating_add(size.weight) <= REPEATED_WEIGHT;
                 self.repeated += if affordable { size.weight } else { 0 };
                 Some(size).filter(|_| {

@@ -35,7 +35,7 @@ pub(super) fn write(codec: &Codec, table: &Table) -> Written {
         graph,
         table,
         fragments: Vec::with_capacity(graph.size() * 2),
-        of_node: vec![Visit::New; graph.size()],
+        of_node: vec![WriteState::New; graph.size()],
         by_text: HashMap::with_capacity(graph.size() * 2),
         definitions: Object::new(),
         cycles: Vec::new(),
@@ -56,7 +56,7 @@ pub(super) fn write(codec: &Codec, table: &Table) -> Written {
 }
 
 #[derive(Clone, Copy)]
-enum Visit {
+enum WriteState {
     New,
     /// Its parts are being looked at. One that leads back to it has given it this piece.
     Open(Option<usize>),
@@ -82,7 +82,7 @@ struct Writer<'a> {
     graph: &'a Graph,
     table: &'a Table,
     fragments: Vec<Fragment>,
-    of_node: Vec<Visit>,
+    of_node: Vec<WriteState>,
     by_text: HashMap<String, usize>,
     definitions: Object,
     /// The recursive definitions that are named and not yet written.
@@ -134,13 +134,13 @@ impl Writer<'_> {
     /// The piece for `id`, which was first met under `key`.
     fn fragment(&mut self, id: NodeId, key: &str) -> usize {
         match self.of_node[id.index()] {
-            Visit::Done(fragment) | Visit::Open(Some(fragment)) => return fragment,
-            Visit::Open(None) => {
+            WriteState::Done(fragment) | WriteState::Open(Some(fragment)) => return fragment,
+            WriteState::Open(None) => {
                 let fragment = self.add(id, None, key);
-                self.of_node[id.index()] = Visit::Open(Some(fragment));
+                self.of_node[id.index()] = WriteState::Open(Some(fragment));
                 return fragment;
             }
-            Visit::New => self.of_node[id.index()] = Visit::Open(None),
+            WriteState::New => self.of_node[id.index()] = WriteState::Open(None),
         }
         let node = &self.graph[id];
         let body = with_stack(|| match node.alias_of() {
@@ -149,7 +149,7 @@ impl Writer<'_> {
         });
         let notes = node.notes.as_deref().map(annotations).unwrap_or_default();
         let fragment = match self.of_node[id.index()] {
-            Visit::Open(Some(fragment)) => {
+            WriteState::Open(Some(fragment)) => {
                 self.fragments[body].uses += 1;
                 self.fragments[fragment].body = Some(body);
                 let whole = if notes.is_empty() && id != self.graph.root() { body } else { fragment };
@@ -163,7 +163,7 @@ impl Writer<'_> {
         if let Some(name) = name.filter(|_| !self.fragments[fragment].is_named) {
             (self.fragments[fragment].name, self.fragments[fragment].is_named) = (name.clone(), true);
         }
-        self.of_node[id.index()] = Visit::Done(fragment);
+        self.of_node[id.index()] = WriteState::Done(fragment);
         fragment
     }
 
