@@ -32,9 +32,12 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
         return fs::copy(from, to).map(drop);
     }
     fs::create_dir(to)?;
-    fs::read_dir(from)?.try_for_each(|entry| {
+    for entry in fs::read_dir(from)? {
         let name = entry?.file_name();
         let installed = name == "node_modules" || name == ".venv" || name == "target";
-        if installed { Ok(()) } else { copy(&from.join(&name), &to.join(&name)) }
-    })
+        if !installed {
+            copy(&from.join(&name), &to.join(&name))?;
+        }
+    }
+    Ok(())
 }

@@ -252,7 +252,9 @@ impl Dice {
         match value {
             Value::String(content) if self.one_in(5) => {
                 text.push('"');
-                content.encode_utf16().for_each(|unit| text.push_str(&format!("\\u{unit:04x}")));
+                for unit in content.encode_utf16() {
+                    text.push_str(&format!("\\u{unit:04x}"));
+                }
                 text.push('"');
             }
             Value::Number(number) if number.is_i64() && self.one_in(4) => {
@@ -263,7 +265,9 @@ impl Dice {
             }
             Value::Object(members) => {
                 let mut parts: Vec<_> = members.iter().map(|(key, value)| (Some(key), value)).collect();
-                (1..parts.len()).for_each(|at| parts.swap(at, self.below(at + 1)));
+                for at in 1..parts.len() {
+                    parts.swap(at, self.below(at + 1));
+                }
                 self.spell_parts(parts, "{}", text);
             }
             _ => text.push_str(&value.to_string()),

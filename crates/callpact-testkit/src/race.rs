@@ -25,7 +25,9 @@ impl<'a> Race<'a> {
     pub fn enter<T>(mut self, name: &'static str, mut run: impl FnMut() -> T + 'a) -> Self {
         let batch = move |runs| {
             let start = Instant::now();
-            (0..runs).for_each(|_| drop(black_box(run())));
+            for _ in 0..runs {
+                drop(black_box(run()));
+            }
             start.elapsed()
         };
         self.entrants.push((name, Box::new(batch)));

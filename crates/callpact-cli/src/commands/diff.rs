@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use callpact::Value;
 use callpact::document::{Form, Tool};
-use callpact::{SchemaError, Value};
 use callpact_analysis::diff::{Diff, Objects, ToolList, ToolsDiff};
 use callpact_analysis::snapshot::Snapshot;
 
@@ -124,9 +124,9 @@ impl<'f> Listed<'f> {
     /// Fails at the first schema that cannot be built.
     pub(crate) fn build_all(&self) -> Result<(), Failure> {
         let import = &self.file.import;
-        let build = |tool: &Tool| -> Result<(), SchemaError> {
-            tool.schema(import).and(tool.result_schema(import)).map(drop)
-        };
-        self.tools.iter().try_for_each(build).map_err(|error| self.file.fault(error))
+        for tool in &self.tools {
+            tool.schema(import).and(tool.result_schema(import)).map_err(|error| self.file.fault(error))?;
+        }
+        Ok(())
     }
 }

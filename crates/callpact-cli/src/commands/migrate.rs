@@ -66,7 +66,9 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let file = SchemaOptions::default().open(&args.contract)?;
     let contract = file.contract_within(limits)?;
     let to = args.to.unwrap_or(contract.newest());
-    args.from.into_iter().chain([to]).try_for_each(|number| version_of(&contract, number).map(drop))?;
+    for number in args.from.into_iter().chain([to]) {
+        version_of(&contract, number)?;
+    }
     let in_place = args.check_files()?;
     let watched = args.out.as_deref().filter(|_| in_place).map(WatchedFile::new);
     let input = Input::open(args.file.as_deref())?;
@@ -135,7 +137,9 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
             .with_hint("stop that program, or give --out another file"));
     }
     // The rejects first: with the input replaced, they are the only copy of their lines.
-    rejects.into_iter().chain(values).try_for_each(Replacement::commit)?;
+    for replacement in rejects.into_iter().chain(values) {
+        replacement.commit()?;
+    }
     report(&args, total, to, out);
     Ok(exit)
 }

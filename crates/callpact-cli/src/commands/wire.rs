@@ -156,7 +156,9 @@ fn tools(file: &SchemaFile, args: &Args, api: Api, out: &mut Output) -> Result<W
         }
     } else if let Value::Object(members) = wired.tools()[0].wire().to_json() {
         // One tool is one schema as well.
-        members.into_iter().for_each(|(key, value)| set(&mut report, &key, value));
+        for (key, value) in members {
+            set(&mut report, &key, value);
+        }
     }
     for tool in
         wired.tools().iter().filter(|tool| tool.wire_name() != tool.name() && !args.stats && !args.verify)
@@ -172,7 +174,9 @@ fn tools(file: &SchemaFile, args: &Args, api: Api, out: &mut Output) -> Result<W
 }
 
 fn set(report: &mut Value, key: &str, value: Value) {
-    report.as_object_mut().into_iter().for_each(|members| _ = members.insert(key, value.clone()));
+    if let Some(members) = report.as_object_mut() {
+        members.insert(key, value);
+    }
 }
 
 /// Puts each entry's result under `key` with its schema, and for tools the `total` at the top.
@@ -180,7 +184,9 @@ fn attach(report: &mut Value, key: &str, mut each: impl Iterator<Item = Value>, 
     let Some(total) = total else { return };
     match report.as_object_mut().and_then(|members| members.get_mut("tools")?.as_array_mut()) {
         Some(tools) => {
-            tools.iter_mut().zip(each).for_each(|(tool, value)| set(tool, key, value));
+            for (tool, value) in tools.iter_mut().zip(each) {
+                set(tool, key, value);
+            }
             set(report, key, total);
         }
         None => set(report, key, each.next().unwrap_or(total)),
@@ -196,10 +202,9 @@ fn stats_table(entries: &[WiredSchema], stats: &[Stats]) -> Table {
         let cells = counts.map(|count| count.map_or_else(|| "-".into(), |count| count.to_string()));
         table.row([name.to_owned()].into_iter().chain(cells));
     };
-    entries
-        .iter()
-        .zip(stats)
-        .for_each(|(entry, &stats)| row(entry.tool.as_deref().unwrap_or("schema"), stats));
+    for (entry, &stats) in entries.iter().zip(stats) {
+        row(entry.tool.as_deref().unwrap_or("schema"), stats);
+    }
     if entries.len() != 1 {
         row("total", Stats::total(stats));
     }
@@ -209,10 +214,9 @@ fn stats_table(entries: &[WiredSchema], stats: &[Stats]) -> Table {
 fn print_verifications(entries: &[WiredSchema], verifications: &[Verification], out: &mut Output) {
     for (entry, found) in entries.iter().zip(verifications) {
         let label = entry.label();
-        found
-            .faults
-            .iter()
-            .for_each(|fault| out.line(format_args!("{label}fault: {}", one_line(&fault.to_string()))));
+        for fault in &found.faults {
+            out.line(format_args!("{label}fault: {}", one_line(&fault.to_string())));
+        }
         let counts = [
             (found.round_trips, "valid values came back unchanged"),
             (found.refused, "invalid ones were refused"),

@@ -102,6 +102,9 @@ impl fmt::Display for Counts {
                 table.row([kind, code, &count.to_string()]);
             }
         }
-        table.to_string().lines().try_for_each(|row| write!(f, "\n  {row}"))
+        for row in table.to_string().lines() {
+            write!(f, "\n  {row}")?;
+        }
+        Ok(())
     }
 }

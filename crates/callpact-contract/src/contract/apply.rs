@@ -90,10 +90,16 @@ impl StepRun<'_> {
         match (part, value) {
             (None, value) => self.act(value),
             (Some(Part::Every), Value::Array(items)) => {
-                items.iter_mut().enumerate().try_for_each(|(index, item)| enter(index.into(), item))
+                for (index, item) in items.iter_mut().enumerate() {
+                    enter(index.into(), item)?;
+                }
+                Ok(())
             }
             (Some(Part::Every), Value::Object(members)) => {
-                members.iter_mut().try_for_each(|(key, member)| enter(key.into(), member))
+                for (key, member) in members.iter_mut() {
+                    enter(key.into(), member)?;
+                }
+                Ok(())
             }
             (Some(Part::Key(key)), Value::Object(members)) => {
                 members.get_mut(key).map_or(Ok(()), |member| enter(key.as_str().into(), member))

@@ -40,7 +40,9 @@ fn respell(node: &mut Node, spelling: Spelling) {
         node.types = Types::STRING;
         node.string_mut().formats.extend(json_schema::format("date-time"));
     }
-    node.notes.iter_mut().for_each(|notes| notes.wording = None);
+    if let Some(notes) = &mut node.notes {
+        notes.wording = None;
+    }
 }
 
 fn drop_branches(node: &mut Node, unwanted: impl Fn(NodeId) -> bool) {
@@ -140,7 +142,9 @@ pub fn reviving(schema: &Schema) -> Schema {
             branches.find(|&&it| spelling(&graph[graph.resolve(it)]) == Some(Spelling::BigInt))
         {
             let large = large_integers(builder, big);
-            builder[id].logic_mut().any_of.iter_mut().for_each(|union| union.branches_mut().insert(0, large));
+            if let Some(union) = &mut builder[id].logic_mut().any_of {
+                union.branches_mut().insert(0, large);
+            }
         }
         let node = &mut builder[id];
         if let Some(spelling @ (Spelling::BigInt | Spelling::Date)) = spelling(node) {

@@ -207,7 +207,9 @@ impl GraphBuilder {
         };
         let outer = std::mem::replace(&mut self.site, site);
         let node = with_stack(|| {
-            inputs.into_iter().try_for_each(|input| self.settle(input))?;
+            for input in inputs {
+                self.settle(input)?;
+            }
             operation(self)
         })?;
         self.assign(id, node);

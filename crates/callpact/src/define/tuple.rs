@@ -105,7 +105,10 @@ impl Tuple {
                 return Err(site.fault("a required element cannot follow an optional or defaulted one"));
             }
         }
-        rules.suffix.iter().try_for_each(|&node| self.push(node.into(), site))
+        for &node in &rules.suffix {
+            self.push(node.into(), site)?;
+        }
+        Ok(())
     }
 
     fn into_node(mut self) -> Node {

@@ -160,10 +160,13 @@ impl FromStr for Pointer {
 
 impl fmt::Display for Pointer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.iter().try_for_each(|part| match part {
-            Part::Every => f.write_str("/*"),
-            Part::Key(key) if key == "*" => f.write_str("/~2"),
-            Part::Key(key) => write!(f, "/{}", key.replace('~', "~0").replace('/', "~1")),
-        })
+        for part in self.iter() {
+            match part {
+                Part::Every => f.write_str("/*")?,
+                Part::Key(key) if key == "*" => f.write_str("/~2")?,
+                Part::Key(key) => write!(f, "/{}", key.replace('~', "~0").replace('/', "~1"))?,
+            }
+        }
+        Ok(())
     }
 }

@@ -70,7 +70,10 @@ impl fmt::Display for SchemaError {
             write!(f, "at {}: ", self.path)?;
         }
         f.write_str(&self.message)?;
-        self.hint.iter().try_for_each(|hint| write!(f, "; {hint}"))
+        if let Some(hint) = &self.hint {
+            write!(f, "; {hint}")?;
+        }
+        Ok(())
     }
 }
 

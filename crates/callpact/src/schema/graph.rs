@@ -242,7 +242,9 @@ impl Graph {
             LoopMark::Open => return Err(EndlessLoop { node: id }),
             LoopMark::New => marks[id.index()] = LoopMark::Open,
         }
-        self[id].in_place().into_iter().try_for_each(|next| with_stack(|| self.find_loop(next, marks)))?;
+        for next in self[id].in_place() {
+            with_stack(|| self.find_loop(next, marks))?;
+        }
         marks[id.index()] = LoopMark::Done;
         Ok(())
     }

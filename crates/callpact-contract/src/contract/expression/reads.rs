@@ -146,7 +146,9 @@ impl ReadFinder {
                     Expr::Call(CallExpr { func_name: IN_ORDER.into(), target: None, args });
             }
             Expr::List(list) => {
-                list.elements.iter_mut().try_for_each(|item| self.visit(item, Depth::Whole))?
+                for item in &mut list.elements {
+                    self.visit(item, Depth::Whole)?;
+                }
             }
             Expr::Map(map) => {
                 for entry in &mut map.entries {
@@ -200,7 +202,9 @@ impl ReadFinder {
         }
         let depth = if name == "size" { Depth::Surface } else { Depth::Whole };
         let target = call.target.as_deref_mut().filter(|_| !is_qualified);
-        target.into_iter().chain(&mut call.args).try_for_each(|argument| self.visit(argument, depth))?;
+        for argument in target.into_iter().chain(&mut call.args) {
+            self.visit(argument, depth)?;
+        }
         Ok(None)
     }
 }

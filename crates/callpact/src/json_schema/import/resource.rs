@@ -182,9 +182,17 @@ impl<'a> Importer<'a> {
                 Keyword::named(key).filter(|&it| dialect.has(it)).map_or(Holds::Plain, Keyword::holds);
             let mut visit = |inner| with_stack(|| self.index_schema(inner, around));
             match (holds, value) {
-                (Holds::Direct, Value::Array(items)) => items.iter().try_for_each(visit)?,
+                (Holds::Direct, Value::Array(items)) => {
+                    for item in items {
+                        visit(item)?;
+                    }
+                }
                 (Holds::Direct, _) => visit(value)?,
-                (Holds::ByName, Value::Object(named)) => named.values().try_for_each(visit)?,
+                (Holds::ByName, Value::Object(named)) => {
+                    for member in named.values() {
+                        visit(member)?;
+                    }
+                }
                 _ => {}
             }
         }
