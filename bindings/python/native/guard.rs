@@ -9,7 +9,7 @@ use callpact::guard::{self, GuardedTool, HostCheck, Judged, Offer, Policy, Purpo
 use callpact::json_schema::Import;
 use callpact::reply::Toolset;
 use callpact::{Accepted, Outcome, ParseOptions, object};
-use callpact_host::guard::check_sensitive;
+use callpact_host::guard::{check_sensitive, offered_wire};
 use callpact_host::stored::unstamped;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -278,10 +278,6 @@ fn warn(py: Python<'_>, line: &str) {
 
 /// What a framework needs to offer a tool: its schema as the model is shown it, and whether that is strict.
 pub(crate) fn shown<'py>(py: Python<'py>, tool: &GuardedTool) -> PyResult<Bound<'py, PyAny>> {
-    let schema = match (tool.wire(), &tool.offer().contract) {
-        (Some(wire), _) => Some(wire.schema().clone()),
-        (None, Some(_)) => Some(tool.offer().schema.wire(callpact::wire::Target::Mcp).schema().clone()),
-        (None, None) => None,
-    };
+    let schema = offered_wire(tool).map(|wire| wire.schema().clone());
     report(py, &object! { "schema" => schema, "strict" => tool.wire().is_some_and(|wire| wire.strict()) })
 }

@@ -1,7 +1,8 @@
 //! The options of a toolset or a framework integration, as the guard takes them.
 
-use callpact::guard::{Guard, Offer, Policy, ToolNames};
+use callpact::guard::{Guard, GuardedTool, Offer, Policy, ToolNames};
 use callpact::mask::Pointer;
+use callpact::wire::{Target, Wire};
 use callpact::{Mark, Value};
 
 use crate::{HostError, Options, Result};
@@ -55,6 +56,14 @@ impl Options {
             |path: &String| path.parse().map_err(|why| HostError::Value(format!("`sensitive`: {why}")));
         self.texts("sensitive")?.iter().map(read).collect()
     }
+}
+
+/// The form in which a framework must offer `tool`, or `None` if the framework's own schema serves.
+///
+/// A framework has no schema for a contract, so a contract has a form even where there is no target.
+pub fn offered_wire(tool: &GuardedTool) -> Option<Wire> {
+    let offer = tool.offer();
+    tool.wire().cloned().or_else(|| offer.contract.is_some().then(|| offer.schema.wire(Target::Mcp)))
 }
 
 /// Refuses a sensitive path that masks nothing, since it is probably misspelt. `guard` must hold all the tools.

@@ -14,7 +14,7 @@ use callpact_contract::contract::Contract;
 
 use super::parse::{read_value, unsettled};
 use super::{Bridge, Request, stripping, tape};
-use crate::guard::check_sensitive;
+use crate::guard::{check_sensitive, offered_wire};
 use crate::{HostError, Options, Result, contract, faults, rounding};
 
 /// One tool or answer, which serves every guard that has it.
@@ -293,12 +293,7 @@ fn with_distinct_names(tools: &[&Offer]) -> Vec<Offer> {
 
 /// Its `schema` is `null` where the framework's own is to be sent, and `strict` where the target cannot be strict.
 fn form_json(tool: &GuardedTool) -> Value {
-    let offer = tool.offer();
-    let wire = match tool.wire() {
-        _ if offer.unchecked.is_some() => None,
-        Some(wire) => Some(wire.clone()),
-        None => offer.contract.is_some().then(|| offer.schema.wire(Target::Mcp)),
-    };
+    let wire = if tool.offer().unchecked.is_some() { None } else { offered_wire(tool) };
     let wire = wire.as_ref();
     object! {
         "name" => tool.name(),
