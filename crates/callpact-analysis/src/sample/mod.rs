@@ -61,6 +61,7 @@ pub fn samples_up_to(schema: &Schema, limit: usize) -> Vec<Value> {
 }
 
 /// A least valid value for one node of the schema, if one is found.
+#[doc(hidden)]
 pub fn sample_of(schema: &Schema, node: NodeId) -> Option<Value> {
     samples_up_to(&schema.part(node), 1).pop()
 }

@@ -56,7 +56,9 @@ impl<'p> PathChain<'p> {
     }
 }
 
+/// The result of checking one value against one node, kept so that shared references stay linear.
 struct Remembered<I> {
+    /// `None` if the value is not valid, and otherwise its output where that differs from the value.
     outcome: Option<Option<I>>,
     seen: Option<Vec<bool>>,
 }

@@ -19,7 +19,10 @@ pub(crate) use decimal::Decimal;
 pub use map::Map;
 pub use number::Number;
 pub use path::{Path, Segment};
-pub use read::{DEFAULT_DEPTH, MAX_DEPTH, locate, utf8};
+pub use read::{DEFAULT_DEPTH, MAX_DEPTH};
+#[doc(hidden)]
+pub use read::{locate, utf8};
+#[doc(hidden)]
 pub use scan::Scanner;
 #[doc(hidden)]
 pub use serde;
@@ -27,6 +30,7 @@ pub(crate) use span::loose_end;
 pub use span::{Edit, Span, SpanError};
 pub use syntax_error::{SyntaxError, SyntaxErrorKind};
 pub use value::{Object, Value};
+#[doc(hidden)]
 pub use write::{write_minified, write_string};
 
 /// A string that holds short text without allocating.

@@ -210,11 +210,6 @@ impl<'a> Span<'a> {
         SpanError::Mismatch { expected, actual }
     }
 
-    /// Where these bytes are among `envelope`'s, if they are a part of them.
-    pub fn range_in(&self, envelope: &[u8]) -> Option<Range<usize>> {
-        range_of(self.bytes, envelope)
-    }
-
     /// The edit that puts `json` in place of this value.
     pub fn replacing(&self, json: impl Into<Vec<u8>>) -> Edit<'a> {
         Edit { old: self.bytes, new: json.into() }

@@ -12,6 +12,7 @@ mod keyword;
 pub use draft::{Draft, UnknownDraft};
 pub(crate) use export::keywords;
 pub use export::{Cycles, Export, Fallback, Io, Reused};
+#[doc(hidden)]
 pub use formats::format;
 pub use import::Import;
 pub(crate) use keyword::Keyword;

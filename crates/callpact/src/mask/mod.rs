@@ -60,6 +60,7 @@ pub fn holds_mask(value: &Value) -> bool {
 }
 
 /// The places of the masks in `value`.
+#[doc(hidden)]
 pub fn masked_paths(value: &Value) -> Vec<Path> {
     fn collect(value: &Value, path: &mut Path, found: &mut Vec<Path>) {
         if is_mask(value) {
