@@ -12,8 +12,8 @@ mod report;
 mod schemas;
 mod tools;
 
-pub use as_parsed::as_parsed;
 pub(crate) use as_parsed::{ClosedSchema, Estimate};
+pub use as_parsed::{as_parsed, surely_as_parsed};
 pub use change::{Change, ChangeCode};
 pub use host_checks::HOST_CHECKS;
 pub use inclusion::{Objects, Verdict, inclusion, satisfiable};

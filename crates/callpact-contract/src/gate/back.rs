@@ -12,7 +12,7 @@ use callpact::{Code, Schema, Value};
 use callpact_analysis::diff::{Objects, Verdict, inclusion, satisfiable};
 use callpact_analysis::sample::samples;
 
-use super::totality::Proof;
+use super::totality::{Proof, arrival, knows_every_key};
 use super::{Totality, WayBack};
 use crate::contract::{
     Action, Contract, Conversion, Others, Pairs, Route, Scalar, SchemaEditor, Step, conversion_keywords,
@@ -163,10 +163,10 @@ fn undeclared(contract: &Contract, older: usize, all_are_valid: bool) -> Option<
     let version = &contract.versions()[older];
     let exact = version.without_key(&version.exact, contract.version_key());
     let after = &contract.route(older + 1, older).after;
-    let witness = match super::totality::arrival(after, &exact) {
-        Verdict::Yes => return None,
+    let witness = match arrival(after, &exact) {
+        Verdict::Yes if knows_every_key(version, contract.version_key(), after) => return None,
         Verdict::No { witness } => Some(witness),
-        Verdict::Unknown { .. } => None,
+        Verdict::Yes | Verdict::Unknown { .. } => None,
     };
     let refusals = witness.into_iter().chain(samples(after)).filter_map(|value| exact.check(&value).err());
     let errors =

@@ -4,7 +4,7 @@
 //! schema all that comes out. Where that is in doubt, inputs are sought, and count only if they fail.
 
 use callpact::{Schema, Value};
-use callpact_analysis::diff::{Objects, Verdict, inclusion};
+use callpact_analysis::diff::{Objects, Verdict, inclusion, surely_as_parsed};
 use callpact_analysis::sample::samples;
 
 use super::example::input_for;
@@ -21,6 +21,14 @@ pub(super) fn arrival(values: &Schema, goal: &Schema) -> Verdict {
         return Verdict::Yes;
     }
     inclusion(values, goal, Objects::Exact)
+}
+
+/// Whether `version` knows every key of `values`, given that they fit its `exact` schema.
+///
+/// That schema stays open where the declared keys cannot be worked out, so fitting it is not always a proof.
+pub(super) fn knows_every_key(version: &Version, key: Option<&str>, values: &Schema) -> bool {
+    surely_as_parsed(&version.stored)
+        .is_none_or(|sure| arrival(values, &version.without_key(&sure, key)).is_yes())
 }
 
 /// A migration first checks a value in its own version. A rule beside a conversion, as in
@@ -56,10 +64,14 @@ impl<'c> Proof<'c> {
         let (route, source, goal) =
             (contract.route(at, next), &contract.versions()[at], &contract.versions()[next]);
         // On the way back, a key that the old version does not declare may stay.
-        let goal =
-            goal.without_key(if next > at { &goal.exact } else { &goal.stored }, contract.version_key());
-        let result = match arrival(&route.after, &goal) {
-            Verdict::Yes => departure_doubt(source, contract.version_key()),
+        let key = contract.version_key();
+        let taken = goal.without_key(if next > at { &goal.exact } else { &goal.stored }, key);
+        let result = match arrival(&route.after, &taken) {
+            Verdict::Yes if next > at && !knows_every_key(goal, key, &route.after) => {
+                let reason = format!("it cannot be worked out which keys version {} declares", goal.number());
+                Some(Doubt { reason, examples: Vec::new() })
+            }
+            Verdict::Yes => departure_doubt(source, key),
             Verdict::No { witness } => {
                 let reason = format!("the steps may give {witness}, though no input for that was found");
                 Some(Doubt { reason, examples: vec![witness] })
@@ -67,7 +79,7 @@ impl<'c> Proof<'c> {
             Verdict::Unknown { reason } => Some(Doubt { reason, examples: Vec::new() }),
         };
         let (mut proof, mut inputs) = (Self { steps: &route.steps, claims: Vec::new() }, Vec::new());
-        let start = source.without_key(&source.exact, contract.version_key());
+        let start = source.without_key(&source.exact, key);
         for (position, doubt) in route.steps.iter().map(doubt).chain([result]).enumerate() {
             let Some(Doubt { reason, examples }) = doubt else {
                 proof.claims.push(ClaimStatus::Proved);

@@ -235,3 +235,21 @@ fn results_serialize_in_their_json_form() {
     assert_eq!(serde_json::to_value(migration).unwrap()["up"]["verdict"], "total");
     assert_eq!(serde_json::to_value(&migration.back).unwrap()["verdict"], "lossy");
 }
+
+#[test]
+fn nothing_is_proved_of_keys_that_cannot_be_worked_out() {
+    let named = |keys: &str| {
+        format!("schema: {{type: object, properties: {{aa: {{type: object, properties: {{{keys}}}}}}}}}")
+    };
+    let patterned = |count: usize| {
+        let rule = |at| format!("'^{}a': {{type: object, properties: {{x: {{}}}}}}", ".".repeat(at));
+        let rules: Vec<_> = (0..count).map(rule).collect();
+        format!("schema: {{type: object, patternProperties: {{{}}}}}", rules.join(", "))
+    };
+    let up = |old: &str, count| check(&two(old, &patterned(count), "")).migrations[0].totality.as_str();
+    // `parse` drops `aa.y` under either count of patterns.
+    assert_eq!([4, 5].map(|count| up(&named("x: {}, y: {}"), count)), ["partial", "unknown"]);
+    assert_eq!(up(&named("x: {}"), 4), "total");
+    // A key that matches only one pattern is still worked out.
+    assert_eq!(up(&named("x: {}").replace("aa:", "a:"), 5), "total");
+}

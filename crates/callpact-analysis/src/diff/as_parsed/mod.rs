@@ -43,6 +43,13 @@ pub fn as_parsed(schema: &Schema) -> Schema {
     ClosedSchema::of(schema, Estimate::Upper).schema
 }
 
+/// For a schema that [`as_parsed`] must leave open somewhere, one that takes only values which `parse` leaves alone.
+#[doc(hidden)]
+pub fn surely_as_parsed(schema: &Schema) -> Option<Schema> {
+    let lower = ClosedSchema::of(schema, Estimate::Lower);
+    (!lower.is_exact).then_some(lower.schema)
+}
+
 /// Which way to err for a value whose fit was not worked out.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Estimate {
