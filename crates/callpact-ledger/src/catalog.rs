@@ -57,7 +57,7 @@ fn row(name: &str, edition: &str, schema: &Schema, paths: &[Pointer]) -> Option<
 
 /// `row` with the sensitive paths that the ledger has for its schema too. Otherwise a worker that still runs the
 /// release before would uncover the calls that were stored in the clear.
-fn with_stored_paths(driver: &mut dyn Driver, row: &Row) -> Result<Row> {
+pub(crate) fn with_stored_paths(driver: &mut dyn Driver, row: &Row) -> Result<Row> {
     const PATHS: usize = 3;
     let lock = driver.dialect().for_update;
     let sql = format!("SELECT sensitive FROM callpact_schemas WHERE name = ? AND edition = ?{lock}");

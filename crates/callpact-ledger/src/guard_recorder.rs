@@ -190,6 +190,7 @@ impl GuardRecorder {
             let (mut recorder, version) = (self.ledger.recorder(contract, &options)?, terms.version());
             let further: Vec<_> = further_paths(contract, version, tool.sensitive()).collect();
             recorder.intake.catalog = Catalog::of_contract_with(contract, &further);
+            recorder.intake.keeps_requests &= further.is_empty();
             let wider_mask = SchemaMask::wider_than(contract, tool.name(), &further);
             return Ok(RecorderOfTool::Contract { recorder, version, wider_mask });
         }

@@ -37,7 +37,7 @@ pub(crate) struct Intake {
     pub(crate) ledger: Ledger,
     name: Arc<str>,
     pub(crate) catalog: Arc<Catalog>,
-    keeps_requests: bool,
+    pub(crate) keeps_requests: bool,
 }
 
 impl Intake {

@@ -1,5 +1,6 @@
 //! Moving calls from a ledger that stood in for another to that other one.
 
+use crate::catalog::with_stored_paths;
 use crate::store::row;
 use crate::{Ledger, Result};
 
@@ -10,14 +11,15 @@ impl Ledger {
     /// Moves every call to `other` with the schemas that it needs, and gives how many. Claims are not moved.
     ///
     /// A call is deleted here only once it is on disk there, so after a failure this can be run again. One whose id
-    /// `other` has already is taken to be that call. The hash of a call in the clear stays keyed for this ledger.
+    /// `other` has already is taken to be that call. The hash of a call stays keyed for this ledger.
     #[doc(hidden)]
     pub fn move_calls_to(&self, other: &Self) -> Result<usize> {
         const SCHEMA_COLUMNS: &str = "name, edition, json_schema, sensitive, host_checks";
         let first =
             format!("SELECT {} FROM callpact_calls ORDER BY seq LIMIT {MOVED_AT_ONCE}", row::column_list());
         let add_schema = format!(
-            "INSERT INTO callpact_schemas ({SCHEMA_COLUMNS}) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+            "INSERT INTO callpact_schemas ({SCHEMA_COLUMNS}) VALUES (?, ?, ?, ?, ?) \
+             ON CONFLICT (name, edition) DO UPDATE SET sensitive = excluded.sensitive"
         );
         let mut moved = 0;
         loop {
@@ -31,7 +33,8 @@ impl Ledger {
             )?;
             other.store.write(|driver| {
                 for schema in &schemas {
-                    driver.query(&add_schema, schema)?;
+                    let schema = with_stored_paths(driver, schema)?;
+                    driver.query(&add_schema, &schema)?;
                 }
                 driver.insert_calls(&calls.iter().map(Vec::as_slice).collect::<Vec<_>>())
             })?;

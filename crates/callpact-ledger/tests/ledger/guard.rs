@@ -123,3 +123,30 @@ fn a_failure_to_store_is_reported_and_changes_no_verdict() {
     assert!(judge());
     assert_eq!(*failures.lock().unwrap(), [ErrorKind::Closed]);
 }
+
+#[test]
+fn a_request_is_not_kept_under_a_guards_sensitive_paths() {
+    let place = Place::sqlite();
+    let recorder = Ledger::open(&place.location).unwrap().guard_recorder(|error| panic!("{error}"));
+    let guard = Guard::new([Offer::new("file_ticket", ticket(&[OPEN]))], hiding("/title")).unwrap();
+    let judged = guard.judge(Sent::text("file_ticket", HIGH));
+    let mut call = Call::from_judged(&judged).unwrap();
+    call.request = Some("Cannot log in".into());
+    recorder.store(&judged, call).unwrap();
+    assert!(holds(&place, "reset") && !holds(&place, "Cannot log in"));
+}
+
+#[test]
+fn calls_that_are_moved_bring_their_sensitive_paths() {
+    on_both_stores(|place| {
+        let (ledger, spill) = (Ledger::open(&place.location).unwrap(), Ledger::open(":memory:").unwrap());
+        stored(&ledger, &guard(&ledger, login(), hiding("/user")), Sent::text("log.in", "{}"));
+        let refused =
+            stored(&spill, &guard(&spill, login(), hiding("/password")), Sent::text("log.in", "{}"));
+        assert_eq!(spill.move_calls_to(&ledger).unwrap(), 1);
+        let text = r#"{"user":"ann","password":"hunter2"}"#.into();
+        let correction = callpact_ledger::Correction { text, ..Default::default() };
+        let fixed = ledger.fix(&refused.request_id, &correction, None).unwrap();
+        assert_eq!(fixed.correction.unwrap().value, json(r#"{"user":"[masked]","password":"[masked]"}"#));
+    });
+}
