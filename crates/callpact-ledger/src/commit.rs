@@ -80,10 +80,8 @@ impl Pending {
 
     /// Whether this call's text is that of a stored one, which has this digest, length and masked text.
     fn repeats(&self, digest: &Cell, text_bytes: &Cell, masked_text: &Cell) -> bool {
-        let is_masked = self.row[row::MASKED].count() > 0;
         outside_key::matches(digest.text().unwrap_or_default(), &self.hash).unwrap_or_else(|| {
-            *text_bytes == self.row[row::TEXT_BYTES]
-                && !(is_masked && shown_texts_differ(masked_text, &self.row[row::TEXT]))
+            *text_bytes == self.row[row::TEXT_BYTES] && !shown_texts_differ(masked_text, &self.row[row::TEXT])
         })
     }
 

@@ -84,27 +84,59 @@ pub(crate) fn filled(concealer: &dyn Conceal, record: &Record, text: &str, value
     Some(value).filter(|value| !holds_mask(value))
 }
 
+/// Why a correction's masks cannot be filled in.
+#[derive(Clone, Copy)]
+pub(crate) enum Unrestorable {
+    /// A release that stored no check made the correction.
+    Unchecked,
+    OtherKey,
+    NotInText,
+}
+
+impl From<Unrestorable> for Refusal {
+    fn from(why: Unrestorable) -> Self {
+        let expected = match why {
+            Unrestorable::Unchecked => {
+                "recorded as corrected under a new request id, since callpact 0.1.0 masked its correction and kept \
+                 no way to restore it"
+            }
+            Unrestorable::OtherKey => {
+                "recorded with the reviewer's CALLPACT_HASH_KEY, since only that restores its masked correction"
+            }
+            Unrestorable::NotInText => {
+                "recorded as corrected under a new request id, since its correction has a masked value that the \
+                 text does not give"
+            }
+        };
+        // A value is missing. The words of a `predicate` would be masked when shown, as they may be a callback's.
+        Error::new(Code::Required, Path::root(), expected, "").into()
+    }
+}
+
 /// The correction of `record` as the reviewer meant it, if `text`, its raw text, has all that is masked.
 pub(crate) fn real_value(
     ledger: &Ledger,
     concealer: &dyn Conceal,
     record: &Record,
     text: &str,
-) -> Option<Value> {
-    let correction = record.correction.as_ref()?;
+) -> Result<Value, Unrestorable> {
+    use Unrestorable::{NotInText, OtherKey, Unchecked};
+
+    let correction = record.correction.as_ref().ok_or(NotInText)?;
     if !(record.masked || record.correction_check.is_some()) || !holds_mask(&correction.value) {
-        return Some(correction.value.clone());
+        return Ok(correction.value.clone());
     }
-    let check = record.correction_check.as_ref()?;
-    let as_sent = filled(concealer, record, text, &correction.value)?;
+    let check = record.correction_check.as_ref().ok_or(Unchecked)?;
+    let as_sent = filled(concealer, record, text, &correction.value).ok_or(NotInText)?;
     // The model may have sent a value in a form that needs repair, such as a number in quotes.
-    let value = concealer.repaired(as_sent, correction.version)?;
+    let value = concealer.repaired(as_sent, correction.version).ok_or(NotInText)?;
     let mut given = value.clone();
-    for path in check["kept"].as_array()?.iter().map(read_path) {
-        *given.at_mut(&path)? = MASK.into();
+    for path in check["kept"].as_array().ok_or(NotInText)?.iter().map(read_path) {
+        *given.at_mut(&path).ok_or(NotInText)? = MASK.into();
     }
-    outside_key::matches(check["digest"].as_str()?, &ledger.store.digest(&given.to_string()))?
-        .then_some(value)
+    let stored = check["digest"].as_str().ok_or(NotInText)?;
+    let is_same = outside_key::matches(stored, &ledger.store.digest(&given.to_string())).ok_or(OtherKey)?;
+    is_same.then_some(value).ok_or(NotInText)
 }
 
 /// A correction's version, and its real value or why that cannot be had.
@@ -125,9 +157,5 @@ pub(crate) fn redelivered(
         return Ok(None);
     };
     let record = ledger.keys.unseal(&stored)?.unwrap_or(stored);
-    let value = real_value(ledger, concealer, &record, text).ok_or_else(|| {
-        let expected = "run from its correction, which has a masked value that the text does not give";
-        Error::new(Code::Predicate, Path::root(), expected, "").into()
-    });
-    Ok(Some((version, value)))
+    Ok(Some((version, real_value(ledger, concealer, &record, text).map_err(Refusal::from))))
 }

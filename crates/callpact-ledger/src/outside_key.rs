@@ -63,15 +63,18 @@ impl OutsideKey {
     /// This process's key. Where no file can be written, it lasts only as long as the process.
     pub(crate) fn get() -> &'static Self {
         static KEY: OnceLock<OutsideKey> = OnceLock::new();
-        KEY.get_or_init(|| {
-            let mut random = [0; SHORTEST];
-            getrandom::fill(&mut random).expect("the system gives random bytes");
-            let new = hex(&random);
-            let saved = || from_file(&state_folder()?, &new).ok().filter(|key| key.len() >= SHORTEST);
-            let key = from_variable().or_else(saved).unwrap_or_else(|| new.clone().into_bytes());
-            let keyed = Hmac::<Sha256>::new_from_slice(&key).expect("HMAC takes a key of any length");
-            Self { prefix: hex(&keyed.clone().finalize().into_bytes()[..4]) + ":", keyed }
-        })
+        if let Some(key) = KEY.get() {
+            return key;
+        }
+        // The file is read outside the lock, or a child that was forked meanwhile would wait for it for ever.
+        let mut random = [0; SHORTEST];
+        getrandom::fill(&mut random).expect("the system gives random bytes");
+        let new = hex(&random);
+        let saved = || from_file(&state_folder()?, &new).ok().filter(|key| key.len() >= SHORTEST);
+        let key = from_variable().or_else(saved).unwrap_or_else(|| new.clone().into_bytes());
+        let keyed = Hmac::<Sha256>::new_from_slice(&key).expect("HMAC takes a key of any length");
+        let key = Self { prefix: hex(&keyed.clone().finalize().into_bytes()[..4]) + ":", keyed };
+        KEY.get_or_init(|| key)
     }
 
     /// What is stored in place of `digest`, a hash of something sensitive under a ledger's own key.

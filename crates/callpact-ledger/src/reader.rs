@@ -54,7 +54,7 @@ impl Reader {
             && real.correction.as_ref().is_some_and(|it| holds_mask(&it.value))
         {
             let text = real.text.clone().unwrap_or_default();
-            let filled = concealer.and_then(|it| correction::real_value(&ledger, it, real, &text));
+            let filled = concealer.and_then(|it| correction::real_value(&ledger, it, real, &text).ok());
             match filled.zip(real.correction.as_mut()) {
                 Some((value, correction)) => correction.value = value,
                 None => real.masked = true,

@@ -9,7 +9,7 @@ use callpact::mask::MASK;
 use crate::call::STORED_DEPTH;
 use crate::store::Cell;
 
-/// Whether two masked texts, as the column `text` holds them, cannot have come from one text.
+/// Whether a masked text and a new one, as the column `text` holds them, cannot have come from one text.
 pub(crate) fn shown_texts_differ(stored: &Cell, new: &Cell) -> bool {
     let read = |cell: &Cell| {
         let text = Value::read(cell.text()?, STORED_DEPTH).ok()?;

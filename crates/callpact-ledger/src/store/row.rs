@@ -54,7 +54,6 @@ pub(super) const COLUMNS: [(&str, Kind); 33] = [
 ];
 
 pub(crate) const NAME: usize = 1;
-pub(crate) const MASKED: usize = 9;
 pub(crate) const DIGEST: usize = 10;
 pub(crate) const TEXT_BYTES: usize = 11;
 pub(crate) const TEXT: usize = 12;

@@ -333,3 +333,42 @@ fn a_function_that_migrates_leaves_what_is_not_sensitive() {
     assert_eq!(record.value, Some(json(r#"{"title":"Down","ssn":"[masked]","note":"[masked]"}"#)));
     assert_eq!(record.migrated.unwrap().value["title"], "Down".into());
 }
+
+/// Makes the stored calls look like those of a writer with another hash key.
+fn with_another_key(place: &Place) {
+    run_sql(place, "UPDATE callpact_calls SET digest = 'another' || digest");
+}
+
+#[test]
+fn with_another_key_all_that_the_masked_text_shows_is_compared() {
+    let place = Place::sqlite();
+    let recorders = [ticket(&[]), ticket(&[OPEN])].map(|it| open(&place, &it).1);
+    recorders[0].record(call("r", 2, URGENT)).unwrap();
+    with_another_key(&place);
+    for recorder in recorders {
+        assert!(!recorder.record(call("r", 2, URGENT)).unwrap().is_new);
+        let error = recorder.record(call("r", 2, &URGENT.replace("twice", "today"))).unwrap_err();
+        assert_eq!(error.kind(), callpact_ledger::ErrorKind::Conflict);
+    }
+}
+
+#[test]
+fn why_a_correction_cannot_be_restored_can_be_read_through_the_mask() {
+    let place = Place::sqlite();
+    let (contract, sent) = (ticket(&[]), URGENT.replace(":3", ":9"));
+    let (ledger, recorder) = open(&place, &contract);
+    recorder.record(call("r", 2, &sent)).unwrap();
+    ledger.fix("r", &Correction { text: URGENT.into(), ..Default::default() }, Some(&contract)).unwrap();
+    let mask = callpact::mask::Mask::new(contract.versions()[1].schema(), contract.sensitive(2));
+    let shown = |text: &str| {
+        let failure = recorder.record(call("r", 2, text)).unwrap().verdict.unwrap().unwrap_err();
+        mask.outcome_json(&failure.to_json(), None)["errors"].to_string()
+    };
+    assert!(recorder.record(call("r", 2, &sent)).unwrap().accepted().is_some());
+    with_another_key(&place);
+    assert!(shown(&sent.replace("88213", "88214")).contains("the text does not give"));
+    run_sql(&place, r#"UPDATE callpact_calls SET correction_check = '{"digest":"another:0","kept":[]}'"#);
+    assert!(shown(&sent).contains("CALLPACT_HASH_KEY"));
+    run_sql(&place, "UPDATE callpact_calls SET correction_check = NULL");
+    assert!(shown(&sent).contains("0.1.0"));
+}
