@@ -16,19 +16,34 @@ export type Attempt = (value: unknown) => { readonly data?: unknown } | undefine
 
 /** How many different keys are tried. Any further ones count as unread, which loses nothing. */
 const MOST_TRIED_KEYS = 128;
+/** Nothing has limited the depth of JSON text in a string. A part that lies deeper is tried as a whole. */
+const MOST_LEVELS = 128;
 const ABSENT = Symbol("absent");
 
 function isContainer(value: unknown): value is Record<string | number, unknown> {
   return Array.isArray(value) || isRecord(value);
 }
 
-/** The keys of `input`, at any depth, that `output` lacks. */
-export function missingKeys(input: unknown, output: unknown): Path[] {
+/** The object or array that `value` holds as JSON text, which a function may decode for itself. */
+function decoded(value: unknown): unknown {
+  if (typeof value !== "string" || !/^\s*[[{]/.test(value)) return undefined;
+  try {
+    return JSON.parse(value);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The keys of `sent`, at any depth and also in JSON text, that `output` lacks. */
+export function missingKeys(sent: unknown, output: unknown, depth = 0): Path[] {
+  const input = output === undefined || isContainer(output) ? (decoded(sent) ?? sent) : sent;
   if (!isContainer(input)) return [];
+  if (depth > MOST_LEVELS) return [[]];
   return Object.entries(input).flatMap(([key, member]) => {
     const isKept = isContainer(output) && Object.hasOwn(output, key);
     const step = Array.isArray(input) ? Number(key) : key;
-    const below = missingKeys(member, isKept ? output[key] : undefined).map((path) => [step, ...path]);
+    const kept = isKept ? output[key] : undefined;
+    const below = missingKeys(member, kept, depth + 1).map((path) => [step, ...path]);
     return isKept || Array.isArray(input) ? below : [[step], ...below];
   });
 }
@@ -36,6 +51,8 @@ export function missingKeys(input: unknown, output: unknown): Path[] {
 /** A copy of `value` in which `change` has replaced the member at a path, if there is one. */
 function changed(value: unknown, [key, ...rest]: Path, change: (member: unknown) => unknown): unknown {
   if (key === undefined) return change(value);
+  const inner = decoded(value);
+  if (inner !== undefined) return JSON.stringify(changed(inner, [key, ...rest], change));
   if (!isContainer(value) || !Object.hasOwn(value, key)) return value;
   const [copy, member] = [
     Array.isArray(value) ? [...value] : { ...value },
@@ -72,8 +89,14 @@ export function unreadKeys(attempt: Attempt, value: unknown, keys: readonly Path
   const before = keys.length > 0 ? run(value) : "refused";
   if (typeof before === "string") return keys;
   const isRead = (path: Path) => {
-    const without = run(changed(value, path, () => ABSENT));
-    const altered = run(changed(value, path, another));
+    let copies;
+    try {
+      copies = [changed(value, path, () => ABSENT), changed(value, path, another)];
+    } catch {
+      // The JSON text is too deep to write again.
+      return false;
+    }
+    const [without, altered] = [run(copies[0]), run(copies[1])];
     const after = run(value);
     if (typeof without === "string" || altered === "refused") return true;
     return [without, altered].some((tried) => tried !== "threw" && differs(before, tried, after));

@@ -106,6 +106,14 @@ test("a key that a preprocess removes is undeclared, unless it has an effect", (
     const Unwrapped = Z.preprocess((it) => rebuilt((it as { args: Sent }).args), Removal);
     accepted(parse(Unwrapped, '{"args": {"path": "a", "test": true}}', options));
     faultsOf(Unwrapped, { args: { path: "a", tset: true } }, options);
+    const Decoded = Z.preprocess((it) => rebuilt(typeof it === "string" ? JSON.parse(it) : it), Removal);
+    const Outer = Z.object({ job: Decoded });
+    assert.equal(
+      (valueOf(Outer, { job: '{"path": "a", "test": true}' }) as { job: Sent }).job["dry_run"],
+      true,
+    );
+    faultsOf(Outer, { job: '{"path": "a", "tset": true}' }, options);
+    faultsOf(Outer, { job: `{"path": "a", "tset": ${"[".repeat(50_000)}${"]".repeat(50_000)}}` }, options);
     const Rows = Z.preprocess((it) => (it as Sent[]).map(rebuilt), Z.array(Removal));
     const rows = Array.from({ length: 200 }, () => ({ path: "a", test: true }));
     valueOf(Rows, rows);

@@ -365,3 +365,22 @@ class Named(BaseModel):
 def test_an_inherited_validator_is_the_same_unless_it_reads_its_class() -> None:
     assert callpact.diff(Named, create_model("Wider", __base__=Named, b=(int, 0))).backward
     assert not callpact.diff(Limited, Tighter).backward
+
+
+def test_a_validator_that_decodes_a_string_loses_no_key() -> None:
+    class Job(BaseModel):
+        path: str
+        dry_run: bool = False
+
+    def decode(sent: object) -> object:
+        return Job.model_validate_json(sent) if isinstance(sent, str) else sent
+
+    class Removal(BaseModel):
+        job: Annotated[Job, BeforeValidator(decode)]
+
+    def parse(**job: object) -> Any:
+        return callpact.parse(Removal, json.dumps({"job": json.dumps(job)}), destructive=True)
+
+    for dry_run in (True, False):
+        assert parse(path="a", dry_run=dry_run).unwrap().job == Job(path="a", dry_run=dry_run)
+    assert [(it.code, it.path) for it in parse(path="a", dry_rnu=True).errors] == [("undeclared", ("job", "dry_rnu"))]

@@ -5,10 +5,11 @@ tells which, so the validator is run again without the key, and with another val
 either changes the result.
 """
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from pydantic_core import ValidationError
+from pydantic_core import ValidationError, from_json
 
 from ._model import Path
 
@@ -17,8 +18,20 @@ _MOST_TRIED_KEYS = 128
 _ABSENT, _REFUSED, _RAISED = object(), object(), object()
 
 
+def _decoded(part: object) -> object:
+    """The object or array that `part` holds as JSON text, which a validator may decode for itself, or else `part`."""
+    if not isinstance(part, str) or not part.lstrip().startswith(("{", "[")):
+        return part
+    try:
+        return from_json(part)
+    except ValueError:
+        return part
+
+
 def missing_keys(sent: object, given: object, path: Path = ()) -> Iterator[Path]:
-    """The keys of `sent`, at any depth, that `given` lacks."""
+    """The keys of `sent`, at any depth and also in JSON text, that `given` lacks."""
+    if not isinstance(given, str):
+        sent = _decoded(sent)
     if isinstance(sent, dict):
         kept = given if isinstance(given, dict) else {}
         for key, member in sent.items():
@@ -35,6 +48,8 @@ def _changed(part: Any, path: Path, change: Callable[[object], object]) -> Any:
     """A copy of JSON data in which `change` has replaced the member at `path`, if there is one."""
     if not path:
         return change(part)
+    if (inner := _decoded(part)) is not part:
+        return json.dumps(_changed(inner, path, change), ensure_ascii=False)
     step, rest = path[0], path[1:]
     if isinstance(part, dict) and step in part:
         copy = part | {step: _changed(part[step], rest, change)}
