@@ -157,5 +157,10 @@ pub(crate) fn redelivered(
         return Ok(None);
     };
     let record = ledger.keys.unseal(&stored)?.unwrap_or(stored);
+    // Under another key, `text` may be another call's, whose values must not fill this one's correction.
+    let needs_text = record.correction.as_ref().is_some_and(|it| record.masked && holds_mask(&it.value));
+    if needs_text && outside_key::matches(&record.digest, &ledger.store.digest(text)).is_none() {
+        return Ok(Some((version, Err(Unrestorable::OtherKey.into()))));
+    }
     Ok(Some((version, real_value(ledger, concealer, &record, text).map_err(Refusal::from))))
 }

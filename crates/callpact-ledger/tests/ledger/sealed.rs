@@ -90,6 +90,18 @@ fn no_real_value_of_a_correction_is_hashed_where_that_can_be_avoided() {
 }
 
 #[test]
+fn a_text_that_is_not_known_to_be_the_calls_own_never_fills_its_correction() {
+    let (place, mail) = (Place::sqlite(), contract(MAIL));
+    let ledger = Ledger::open(&place.location).unwrap();
+    deliver(&ledger, &mail, "r", BAD);
+    fix(&ledger, "r", r#"{"to":"[masked]","copies":1}"#).unwrap();
+    assert_eq!(deliver(&ledger, &mail, "r", BAD), Some(json(GOOD)));
+    let sql = "UPDATE callpact_calls SET digest = 'another' || substr(digest, instr(digest, ':'))";
+    rusqlite::Connection::open(&place.location).unwrap().execute(sql, []).unwrap();
+    assert_eq!(deliver(&ledger, &mail, "r", &BAD.replace("zq7", "bob")), None);
+}
+
+#[test]
 fn a_key_that_cannot_be_read_is_refused_and_not_shown() {
     let (ledger, keys) = (Ledger::open(":memory:").unwrap(), KeyPair::generate());
     let error = ledger.clone().with_public_key(&keys.private).unwrap_err();
