@@ -14,23 +14,38 @@ const LINKS: &str = "is be should must to actually really";
 const REACH: usize = 200;
 
 /// Each key of a value at any depth, with each scalar that it holds, alone or in an array.
-pub(super) struct Members(HashSet<(String, Value)>);
+pub(super) struct Members {
+    scalars: HashSet<(String, Value)>,
+    /// The keys that hold anything but null.
+    keys: HashSet<String>,
+}
 
 impl Members {
     pub(super) fn of(value: &Value) -> Self {
         let (mut members, mut left) = (HashSet::new(), vec![("", value)]);
+        let mut keys = HashSet::new();
         while let Some((key, value)) = left.pop() {
+            if !value.is_null() {
+                keys.insert(key.to_lowercase());
+            }
             match value {
                 Value::Array(items) => left.extend(items.iter().map(|item| (key, item))),
                 Value::Object(inner) => left.extend(inner.iter()),
                 scalar => _ = members.insert((key.to_lowercase(), comparable(scalar.clone()))),
             }
         }
-        Self(members)
+        Self { scalars: members, keys }
     }
 
     pub(super) fn has(&self, key: &str, value: Value) -> bool {
-        self.0.contains(&(key.to_lowercase(), comparable(value)))
+        self.scalars.contains(&(key.to_lowercase(), comparable(value)))
+    }
+
+    /// Whether a table's cell says no more of `key` than the JSON does. Beside a key that the JSON has, a phrase
+    /// or a figure with a sign (`$1,200`) only describes its value.
+    pub(super) fn has_cell(&self, key: &str, cell: &str) -> bool {
+        let is_description = word(cell) != cell && self.keys.contains(&key.to_lowercase());
+        is_description || self.has(key, cell.into())
     }
 }
 

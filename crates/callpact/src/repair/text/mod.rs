@@ -18,6 +18,7 @@ mod read;
 mod scan;
 mod span;
 mod surroundings;
+mod table;
 mod thinking;
 mod wording;
 

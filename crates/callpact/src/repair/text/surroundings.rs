@@ -12,6 +12,7 @@ use super::layout::{Layout, Piece, PieceKind};
 use super::members::{Members, stated_members};
 use super::quoted::has_stray_quote;
 use super::read::{is_word_character, last_word};
+use super::table::table_cells;
 use super::wording::{ends_with_colon, is_thought};
 use crate::check::{Code, Error, Quotes, show};
 use crate::json::{Path, Value};
@@ -114,6 +115,12 @@ impl<'t> Surroundings<'t> {
         for (index, piece) in self.layout.pieces.iter().enumerate() {
             if !piece.is_prose() || markup.is_header[index] {
                 continue;
+            }
+            for (key, cell) in table_cells(piece.text, self.is_declared) {
+                if !own.get_or_init(|| Members::of(self.value)).has_cell(key, cell) {
+                    let declared = if self.declares(key) { key.to_owned() } else { key.to_lowercase() };
+                    return Err(key_outside(&declared));
+                }
             }
             for (key, stated) in stated_members(piece.text, index > first_value, self.is_declared) {
                 if !own.get_or_init(|| Members::of(self.value)).has(key, stated) {

@@ -42,7 +42,8 @@ impl<'t> Surroundings<'t> {
         }
         let own_line =
             pieces[..value_at].last().filter(|it| it.is_prose()).and_then(|it| it.text.rsplit('\n').next());
-        if own_line.is_some_and(is_comment) && !fence_around(pieces, value_at).is_empty() {
+        let is_fenced = !fence_around(pieces, value_at).is_empty();
+        if own_line.is_some_and(|line| may_comment_out(line, is_fenced)) {
             return Err(doubt("JSON alone", "inside a comment"));
         }
 
@@ -118,6 +119,17 @@ pub(super) fn is_thought(line: &str) -> bool {
 
 fn is_comment(line: &str) -> bool {
     ["//", "# "].iter().any(|mark| line.trim_start().starts_with(mark))
+}
+
+/// Whether `line`, which leads up to the value, may make it a comment. Outside a fence, `#` starts a heading.
+/// Before a call that is written as code, only Markdown's emphasis, quotes and bullets are known not to.
+fn may_comment_out(line: &str, is_fenced: bool) -> bool {
+    let line = line.trim();
+    let marks =
+        line.strip_prefix("- ").unwrap_or(line).split(char::is_alphanumeric).next().unwrap_or_default();
+    let is_called = line.ends_with('(') && name_before_value(line).is_some();
+    (is_comment(line) && (is_fenced || !line.starts_with('#')))
+        || (is_called && !marks.chars().all(|it| !it.is_ascii() || " `*_>[(\"'".contains(it)))
 }
 
 /// The last line of `prose` that has words, from the start of its last sentence.

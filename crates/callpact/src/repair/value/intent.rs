@@ -20,6 +20,9 @@ pub(super) type Vacancies<'a> = HashMap<(usize, &'a str), bool>;
 /// The keys under which the envelope of a call gives the tool's name or the call's id.
 const ENVELOPE_LABELS: [&str; 5] = ["name", "action", "tool", "tool_name", "id"];
 
+/// The characters other than letters and digits that are known to occur in the plain name of a key.
+const NAME_MARKS: &str = " _-.$@/[]";
+
 /// What the model must do about an undeclared key, in words and as data. It quotes only the schema.
 pub(super) struct Advice {
     expected: String,
@@ -71,6 +74,28 @@ impl<'a> ValueWalk<'a> {
         name: &Spelling,
     ) -> Result<(), Advice> {
         self.check_meant(shape, |key, declared| members.by_key[key].is_none() && name.is_typo_of(declared))
+    }
+
+    /// The name is no plain one, and holds a declared key with more after it, as `limit=5` does.
+    /// The value is then in the name, so it does not help that the member is blank.
+    pub(super) fn check_member_in_name(&self, shape: &'a Shape, written: &str) -> Result<(), Advice> {
+        let is_plain = written.chars().all(|it| it.is_alphanumeric() || NAME_MARKS.contains(it))
+            && !written.split(' ').skip(1).any(|word| word.starts_with(char::is_numeric));
+        if is_plain {
+            return Ok(());
+        }
+        let declared = &self.stage.declared_names(shape).keys;
+        let is_declared =
+            |word: &str| self.stage.vocabulary.has_exactly(word) || declared.contains_key(&fold(word));
+        let words = written.split(|it: char| !(it.is_alphanumeric() || "_-".contains(it)));
+        if words.filter(|word| !word.is_empty()).rev().skip(1).any(is_declared) {
+            return Err(self.with_keys(
+                shape,
+                "written as a key and its value, each on its own",
+                Remedy::Unwrap,
+            ));
+        }
+        Ok(())
     }
 
     /// The name is near that of a vacant key, or is declared one level down and missing there.

@@ -29,7 +29,7 @@ const PHRASE_WORDS: &str = "a all an are as at be by can da de del di for has he
 const DENIALS: [&str; 3] = ["no ", "not ", "none "];
 
 /// The ways to say that there are no items, in lower case.
-const WORDS_FOR_NOTHING: &str = "absent blank empty false missing n.a n/a na nan nil no nobody none nothing null \
+const WORDS_FOR_NOTHING: &str = "absent blank empty false missing n.a n/a na nan nil nka nkda no nobody none nothing null \
     omit omitted optional tbd unavailable undefined unknown unset unspecified \
     aucun aucune néant rien kein keine keiner nichts nada nadie ninguna ninguno nenhum nenhuma nessuna nessuno \
     geen ingen inga brak yok нет никто немає 无 無 暂无 没有 沒有 空 未知 未提及 未提供 不明 なし 없음 ไม่มี";

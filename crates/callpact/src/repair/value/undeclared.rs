@@ -171,6 +171,7 @@ impl<'a> ValueWalk<'a> {
         let Member { name: written, value, .. } = members.all[position];
         let name = Spelling::of(written);
         self.check_typo(shape, members, &name)?;
+        self.check_member_in_name(shape, written)?;
         if self.is_copy(shape, members, &name, value) {
             return Ok(StrayKind::Empty);
         }
