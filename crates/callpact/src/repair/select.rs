@@ -94,8 +94,8 @@ impl<'a> Selector<'a> {
             scan.check_whole(place, |key| self.vocabulary().has_exactly(key))?;
         }
         let layout = scan.layout(&span, &joined);
-        let is_declared = &|key: &str| self.vocabulary().has_exactly(key);
-        Surroundings { layout: &layout, value: &read.value, options: self.options, is_declared }.check()?;
+        let vocabulary = self.vocabulary();
+        Surroundings { layout: &layout, value: &read.value, options: self.options, vocabulary }.check()?;
         read.repairs.splice(0..0, layout.removals());
         self.finish(repaired, read.value, read.repairs, Some(scan.text).filter(|_| decode.is_none()))
     }

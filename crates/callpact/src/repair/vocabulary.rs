@@ -1,6 +1,6 @@
 //! The keys that a schema declares anywhere, which tell its values from other JSON.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use crate::json::{Text, Value};
 use crate::schema::Graph;
@@ -10,7 +10,8 @@ use crate::schema::spelling::{fold, unquoted};
 #[derive(Debug, Default)]
 pub(crate) struct Vocabulary {
     exact: HashSet<Text>,
-    folded: HashSet<Text>,
+    /// For each folded key, the first of its declared spellings in alphabetical order.
+    folded: HashMap<Text, Text>,
 }
 
 impl Vocabulary {
@@ -21,7 +22,10 @@ impl Vocabulary {
             exact.extend(keys.map(Text::from));
             exact.extend(node.notes.iter().flat_map(|notes| notes.aliases.iter().cloned()));
         }
-        Self { folded: exact.iter().map(|key| fold(key)).collect(), exact }
+        let mut sorted: Vec<&Text> = exact.iter().collect();
+        sorted.sort_unstable_by(|left, right| right.as_str().cmp(left.as_str()));
+        let folded = sorted.into_iter().map(|key| (fold(key), key.clone())).collect();
+        Self { exact, folded }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -32,11 +36,16 @@ impl Vocabulary {
         self.exact.contains(key)
     }
 
+    /// The declared key that `words` spell, whatever their case and separators.
+    pub(super) fn key_spelled(&self, words: &str) -> Option<&str> {
+        self.exact.get(words).or_else(|| self.folded.get(&fold(&words.replace(' ', "_")))).map(Text::as_str)
+    }
+
     /// Whether `key` is a declared one in any spelling, or a flattened path that starts with one.
     pub(super) fn has(&self, key: &str) -> bool {
         let key = unquoted(key);
         let head = key.split(['.', '[']).next().unwrap_or(key);
-        self.folded.contains(&fold(key)) || (head != key && self.folded.contains(&fold(head)))
+        self.folded.contains_key(&fold(key)) || (head != key && self.folded.contains_key(&fold(head)))
     }
 
     /// Whether `value` uses a declared key at any depth.

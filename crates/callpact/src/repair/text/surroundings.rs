@@ -9,13 +9,15 @@ use std::cell::OnceCell;
 use super::calls::{CallMarkup, name_before_value};
 use super::edges::{Edges, Neighbour};
 use super::layout::{Layout, Piece, PieceKind};
+use super::markup::Markup;
 use super::members::{Members, stated_members};
 use super::quoted::has_stray_quote;
 use super::read::{is_word_character, last_word};
-use super::table::table_cells;
+use super::table::{labelled_lines, labelled_words, table_cells};
 use super::wording::{ends_with_colon, is_thought};
 use crate::check::{Code, Error, Quotes, show};
 use crate::json::{Path, Value};
+use crate::repair::vocabulary::Vocabulary;
 use crate::repair::{Level, ParseOptions, RepairCode};
 
 const WITH_ALL_KEYS: &str = "one JSON value with all its keys";
@@ -26,8 +28,7 @@ pub(in crate::repair) struct Surroundings<'t> {
     pub(in crate::repair) layout: &'t Layout<'t>,
     pub(in crate::repair) value: &'t Value,
     pub(in crate::repair) options: &'t ParseOptions,
-    /// Whether the schema declares a key, at any depth.
-    pub(in crate::repair) is_declared: &'t dyn Fn(&str) -> bool,
+    pub(in crate::repair) vocabulary: &'t Vocabulary,
 }
 
 /// A refusal that comes from doubt. `expected` says how to remove it.
@@ -84,7 +85,7 @@ impl<'t> Surroundings<'t> {
     }
 
     pub(super) fn declares(&self, key: &str) -> bool {
-        (self.is_declared)(key)
+        self.vocabulary.has_exactly(key)
     }
 
     fn edges(&self, index: usize) -> Edges<'t> {
@@ -112,17 +113,27 @@ impl<'t> Surroundings<'t> {
     /// Refuses prose that gives a declared key a value, unless the JSON has that too.
     fn check_members(&self, first_value: usize, markup: &CallMarkup) -> Result<(), Error> {
         let own = OnceCell::new();
+        let mut is_fenced = false;
         for (index, piece) in self.layout.pieces.iter().enumerate() {
+            is_fenced ^= matches!(piece.kind, PieceKind::Markup(Markup::Fence(_)));
             if !piece.is_prose() || markup.is_header[index] {
                 continue;
             }
-            for (key, cell) in table_cells(piece.text, self.is_declared) {
+            let cells = table_cells(piece.text, self.vocabulary);
+            for (key, cell) in cells.into_iter().chain(labelled_words(piece.text, self.vocabulary)) {
                 if !own.get_or_init(|| Members::of(self.value)).has_cell(key, cell) {
-                    let declared = if self.declares(key) { key.to_owned() } else { key.to_lowercase() };
-                    return Err(key_outside(&declared));
+                    return Err(key_outside(key));
                 }
             }
-            for (key, stated) in stated_members(piece.text, index > first_value, self.is_declared) {
+            // In a fence, a labelled line is no sentence but a member of a second value, as in YAML.
+            for (key, text) in labelled_lines(piece.text, self.vocabulary).filter(|_| is_fenced) {
+                if text.starts_with(char::is_alphabetic)
+                    && !own.get_or_init(|| Members::of(self.value)).has(key, text.into())
+                {
+                    return Err(key_outside(key));
+                }
+            }
+            for (key, stated) in stated_members(piece.text, index > first_value, self.vocabulary) {
                 if !own.get_or_init(|| Members::of(self.value)).has(key, stated) {
                     let undeclared = || doubt(WITH_ALL_KEYS, "one with a key outside it");
                     return Err(if self.declares(key) { key_outside(key) } else { undeclared() });

@@ -192,6 +192,31 @@ impl<'a> ValueWalk<'a> {
         Ok(())
     }
 
+    /// The key labels the arguments as those of another tool.
+    pub(super) fn check_tool_label(
+        &self,
+        name: &Spelling,
+        value: &Value,
+        place: ValuePlace,
+    ) -> Result<(), Advice> {
+        let options = self.stage.options;
+        let (Some(tool), Some(label)) = (options.tool.as_deref(), value.as_str()) else { return Ok(()) };
+        let names_tool = match name.folded.trim_matches('_') {
+            "tool" | "toolname" | "functionname" | "recipientname" => true,
+            // These may also hold the name of a person or a file, or the verb of this tool's own name.
+            "name" | "action" => {
+                let is_identifier = !label.trim_start_matches("functions.").contains([' ', '.', '/'])
+                    && label.starts_with(|it: char| it.is_ascii_lowercase());
+                is_identifier && !tool.split(['_', '-', '.']).any(|word| word == label)
+            }
+            _ => false,
+        };
+        if names_tool && place.is_root() && !options.is_own_name(label) {
+            return Err(Advice::new("removed, or else call the tool that it names", Remedy::Remove));
+        }
+        Ok(())
+    }
+
     /// The key holds the empty arguments of an envelope, whose label would pass for an argument.
     pub(super) fn check_empty_envelope(
         &self,

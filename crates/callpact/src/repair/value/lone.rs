@@ -55,7 +55,10 @@ pub(super) fn is_one_item(text: &str, level: Level) -> bool {
     // A slash is known to belong to a path or a name. Between figures it may part two numbers.
     let parts_figures =
         text.contains('/') && text.contains(char::is_numeric) && !text.contains(char::is_alphabetic);
-    if repeats_a_mark || parts_figures || is_range(text) {
+    // A colon is known to follow a drive, a host or a scheme. Between two paths it makes a list of them.
+    let parts_paths =
+        !text.contains("://") && text.split(':').filter(|it| it.contains(['/', '\\'])).count() > 1;
+    if repeats_a_mark || parts_figures || parts_paths || is_range(text) {
         return false;
     }
     // Quotes, brackets and tags are what is left of a list's syntax.

@@ -189,6 +189,7 @@ impl<'a> ValueWalk<'a> {
             if !is_talk && !place.is_pooled {
                 self.check_free_key(shape, members, &name, value)?;
             }
+            self.check_tool_label(&name, value, place)?;
             self.check_content(shape, written, &name, value, place)?;
             let kind = if is_talk { StrayKind::Talk } else { StrayKind::Content };
             // Some models cannot call a tool without an argument. A getter that takes none has nothing to lose.
