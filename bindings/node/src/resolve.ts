@@ -107,7 +107,7 @@ function withPreprocess(schema: unknown, handle: Handle, program: Program): Reso
   const converters = new Converters();
   const attempt = (value: unknown) => {
     const data = finish(value);
-    return data instanceof TypeErrors ? undefined : { data };
+    return data instanceof TypeErrors ? { faults: Array.from(data, (error) => error.path) } : { data };
   };
   const findFaults = (value: unknown) => {
     const output = finish(structuredClone(value));

@@ -175,7 +175,7 @@ export function hasProtoKey(value: unknown): boolean {
 export function attemptOf(schema: Pick<ZodSchema, "safeParse">): Attempt {
   return (value) => {
     const { data, error } = schema.safeParse(value);
-    return error ? undefined : { data };
+    return error ? { faults: issuePaths(error.issues) } : { data };
   };
 }
 

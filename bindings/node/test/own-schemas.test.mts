@@ -121,6 +121,29 @@ test("a key that a preprocess removes is undeclared, unless it has an effect", (
   }
 });
 
+test("a key counts as read only in the items where it has an effect", () => {
+  type Sent = Record<string, unknown>;
+  const renamed = (it?: Sent) => ({ mode: "real", dry_run: it?.["test"] ?? false });
+  const options = { destructive: true };
+  for (const Z of LIBRARIES)
+    for (const length of [2, 300]) {
+      const Job = Z.object({ mode: Z.enum(["dry", "real"]), dry_run: Z.boolean().optional() });
+      const outcome = (convert: (items: Sent[]) => unknown, item: Sent = { test: true }) => {
+        const Batch = Z.preprocess((it) => convert(it as Sent[]), Z.array(Job));
+        return parse(Batch, JSON.stringify(Array.from({ length }, () => item)), options);
+      };
+      const losesKey = (convert: (items: Sent[]) => unknown) =>
+        assert.ok(faults(refused(outcome(convert)).errors).includes("undeclared@1.test"));
+      accepted(outcome((its) => its.map(renamed)));
+      accepted(outcome((its) => its.map((_, at) => renamed(its.at(-1 - at))), { test: false }));
+      accepted(outcome((its) => its.map((it) => ({ mode: it["kind"] })), { kind: "dry" }));
+      losesKey((its) => [...its.slice(0, -1).map(renamed), renamed()]);
+      losesKey((its) => [renamed(), ...its.slice(0, -1).map(renamed)]);
+      // Every item of the result changes with the key, but only with that of the first item.
+      losesKey((its) => its.map(() => renamed(its[0])));
+    }
+});
+
 test("a coercion after a pipe converts what the model was asked for", () => {
   for (const Z of LIBRARIES) {
     const Count = Z.object({ n: Z.string().pipe(Z.coerce.number<string>().max(10)) });

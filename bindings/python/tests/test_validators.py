@@ -384,3 +384,28 @@ def test_a_validator_that_decodes_a_string_loses_no_key() -> None:
     for dry_run in (True, False):
         assert parse(path="a", dry_run=dry_run).unwrap().job == Job(path="a", dry_run=dry_run)
     assert [(it.code, it.path) for it in parse(path="a", dry_rnu=True).errors] == [("undeclared", ("job", "dry_rnu"))]
+
+
+@pytest.mark.parametrize("count", [2, 300])
+def test_a_key_counts_as_read_only_in_the_items_where_it_has_an_effect(count: int) -> None:
+    class Job(BaseModel):
+        mode: Literal["dry", "real"]
+        dry_run: bool = False
+
+    def codes(convert: Any, **item: object) -> set[str]:
+        class Batch(BaseModel):
+            jobs: Annotated[list[Job], BeforeValidator(convert)]
+
+        result = callpact.parse(Batch, json.dumps({"jobs": [item] * count}), destructive=True)
+        return set() if result.ok else {it.code for it in result.errors}
+
+    def renamed(it: Any) -> object:
+        return {"mode": "real", "dry_run": it.get("test", False)}
+
+    assert not codes(lambda its: [renamed(it) for it in its], test=True)
+    assert not codes(lambda its: [renamed(it) for it in reversed(its)], test=False)
+    assert not codes(lambda its: [{"mode": it["kind"]} for it in its], kind="dry")
+    assert "undeclared" in codes(lambda its: [*map(renamed, its[:-1]), renamed({})], test=True)
+    assert "undeclared" in codes(lambda its: [renamed({}), *map(renamed, its[:-1])], test=True)
+    # Every item of the result changes with the key, but only with that of the first item.
+    assert "undeclared" in codes(lambda its: [renamed(its[0]) for _ in its], test=True)
