@@ -216,10 +216,14 @@ fn a_ledger_gets_every_call_with_its_secrets_masked() {
         };
         assert_eq!(report("review list --ledger calls.db").matches("login").count(), 2);
         assert!(report("drift --ledger calls.db").contains("tries"));
-        for file in proxy.folder.path().read_dir().unwrap() {
-            assert!(
-                !String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).contains("hunter2")
-            );
+        let mut paths = vec![proxy.folder.path().to_owned()];
+        while let Some(path) = paths.pop() {
+            match path.read_dir() {
+                Ok(entries) => paths.extend(entries.map(|entry| entry.unwrap().path())),
+                Err(_) => {
+                    assert!(!String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains("hunter2"))
+                }
+            }
         }
     }
 }
