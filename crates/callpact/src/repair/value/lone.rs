@@ -34,6 +34,10 @@ const WORDS_FOR_NOTHING: &str = "absent blank empty false missing n.a n/a na nan
     aucun aucune néant rien kein keine keiner nichts nada nadie ninguna ninguno nenhum nenhuma nessuna nessuno \
     geen ingen inga brak yok нет никто немає 无 無 暂无 没有 沒有 空 未知 未提及 未提供 不明 なし 없음 ไม่มี";
 
+/// The ways to say that the items could not be read, decided or told, which name no item either.
+const WORDS_FOR_NOT_KNOWN: &str = "illegible inaudible indecipherable indeterminate redacted uncertain unclear \
+    undeterminable unidentifiable unintelligible unreadable unrecognizable unsure withheld";
+
 /// Whether `text` can only be one item: not a list, and not a way to say that there are none.
 pub(super) fn is_one_item(text: &str, level: Level) -> bool {
     let bare = text.trim_matches(|it: char| it.is_whitespace() || ".。()<>".contains(it));
@@ -43,6 +47,7 @@ pub(super) fn is_one_item(text: &str, level: Level) -> bool {
         lower = lower.replace('_', " ");
     }
     let is_nothing = WORDS_FOR_NOTHING.split_whitespace().any(|word| word == lower)
+        || WORDS_FOR_NOT_KNOWN.split_whitespace().any(|word| word == lower)
         || DENIALS.iter().any(|it| lower.starts_with(it))
         // A negated participle, such as `unassigned`, says what was not done.
         || (lower.starts_with("un") && lower.ends_with("ed") && lower.chars().all(char::is_alphabetic))
