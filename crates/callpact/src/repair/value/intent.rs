@@ -23,6 +23,28 @@ const ENVELOPE_LABELS: [&str; 5] = ["name", "action", "tool", "tool_name", "id"]
 /// The characters other than letters and digits that are known to occur in the plain name of a key.
 const NAME_MARKS: &str = " _-.$@/[]";
 
+/// The most words that a name has, as `Date of birth` does.
+const MOST_NAME_WORDS: usize = 3;
+
+/// The most ideographs and kana that a name has. Their words are not set apart by spaces.
+const MOST_NAME_IDEOGRAPHS: usize = 8;
+
+/// The marks that divide or end a sentence.
+const SENTENCE_MARKS: [char; 11] = [',', ';', '!', '?', '\n', '，', '、', '；', '。', '！', '？'];
+
+/// Whether a key is a run of prose rather than a name. `before` is the string that stands ahead of it.
+fn is_prose(written: &str, before: Option<&str>) -> bool {
+    let words = written.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).count();
+    let ideographs = written.chars().filter(|it| ('\u{3040}'..='\u{9fff}').contains(it)).count();
+    let is_punctuated = written.contains(SENTENCE_MARKS) || written.ends_with('.');
+    // `Best regards` is as short as a name, but it goes on from a string that stops in mid-sentence.
+    let goes_on = before.is_some_and(|text| text.ends_with([',', ':', ' ']));
+    words > MOST_NAME_WORDS
+        || ideographs > MOST_NAME_IDEOGRAPHS
+        || (words > 0 && is_punctuated)
+        || (words > 1 && goes_on)
+}
+
 /// What the model must do about an undeclared key, in words and as data. It quotes only the schema.
 pub(super) struct Advice {
     expected: String,
@@ -94,6 +116,21 @@ impl<'a> ValueWalk<'a> {
                 "written as a key and its value, each on its own",
                 Remedy::Unwrap,
             ));
+        }
+        Ok(())
+    }
+
+    /// The name of the blank member at `position` is prose: the rest of a string that a bare quote cut.
+    pub(super) fn check_prose_in_name(
+        &self,
+        shape: &'a Shape,
+        members: &Members,
+        position: usize,
+    ) -> Result<(), Advice> {
+        let before = members.all[..position].last().and_then(|member| member.value.as_str());
+        if is_prose(members.all[position].name, before) {
+            let what = "moved into the string that it belongs to, with its quotes escaped, or else removed";
+            return Err(self.with_keys(shape, what, Remedy::Unwrap));
         }
         Ok(())
     }

@@ -177,6 +177,7 @@ impl<'a> ValueWalk<'a> {
         }
         let (is_talk, is_note) = (is_talk(&name, value), is_note(&name, value));
         let (kind, highest_level) = if is_blank(value) {
+            self.check_prose_in_name(shape, members, position)?;
             self.check_empty_envelope(shape, members, &name)?;
             if self.level == Level::Destructive && !is_talk {
                 self.check_name(shape, members, &name, vacancies)?;
