@@ -101,7 +101,7 @@ impl From<Unrestorable> for Refusal {
                  no way to restore it"
             }
             Unrestorable::OtherKey => {
-                "recorded with the reviewer's CALLPACT_HASH_KEY, since only that restores its masked correction"
+                "recorded with the CALLPACT_HASH_KEY of its first writer and its reviewer, since only that restores its masked correction"
             }
             Unrestorable::NotInText => {
                 "recorded as corrected under a new request id, since its correction has a masked value that the \

@@ -365,10 +365,12 @@ fn why_a_correction_cannot_be_restored_can_be_read_through_the_mask() {
         mask.outcome_json(&failure.to_json(), None)["errors"].to_string()
     };
     assert!(recorder.record(call("r", 2, &sent)).unwrap().accepted().is_some());
-    with_another_key(&place);
-    assert!(shown(&sent.replace("88213", "88214")).contains("the text does not give"));
+    run_sql(&place, r#"UPDATE callpact_calls SET correction_check = '{"digest":"0","kept":[]}'"#);
+    assert!(shown(&sent).contains("the text does not give"));
     run_sql(&place, r#"UPDATE callpact_calls SET correction_check = '{"digest":"another:0","kept":[]}'"#);
     assert!(shown(&sent).contains("CALLPACT_HASH_KEY"));
     run_sql(&place, "UPDATE callpact_calls SET correction_check = NULL");
     assert!(shown(&sent).contains("0.1.0"));
+    with_another_key(&place);
+    assert!(shown(&sent.replace("88213", "88214")).contains("CALLPACT_HASH_KEY"));
 }
