@@ -86,6 +86,12 @@ pub fn is_rounded(text: &str) -> bool {
     text.len() > f64::DIGITS as usize && text.parse().is_ok_and(|number| rounded(&number).is_some())
 }
 
+/// Whether JSON text has anything long enough to be a number that [`rounded`] changes.
+pub(crate) fn may_hold_rounded(json: &str) -> bool {
+    let ends_number = |byte: &u8| !matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-');
+    json.as_bytes().split(ends_number).any(|run| run.len() > f64::DIGITS as usize)
+}
+
 /// Whether rounding a fraction can make a valid value invalid. Most schemas are spared the search for one.
 ///
 /// Rounding keeps the order of numbers, so it cannot cross an inclusive bound that a double can hold.

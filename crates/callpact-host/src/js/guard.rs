@@ -190,11 +190,19 @@ impl JsGuard {
     /// that it makes of that. It answers with `null`, with a list of faults, or with the name of an exception.
     fn host_check(&self, position: usize, call: &Judged<'_>, host: &dyn Bridge) -> HostCheck {
         let (Some(tool), Ok(accepted)) = (call.tool(), call.outcome()) else { return HostCheck::Passed };
-        if let Err(refusal) = self.check_value(tool, accepted.value()) {
+        if let Err(refusal) = self.check_value(tool, accepted) {
             return HostCheck::Refused(refusal);
         }
         let name = (tool.offer().purpose == Purpose::Tool).then(|| tool.name());
-        let request: Vec<Value> = vec![position.into(), name.into(), unsettled(call.to_json())];
+        // Clean text goes over as it is, with no tree built from it.
+        let outcome = if accepted.source().is_some() && call.is_clean() && call.decisions().is_none() {
+            let mut json = String::new();
+            accepted.write_value(&mut json);
+            callpact::object! { "ok" => true, "value" => json, "repairs" => Vec::<Value>::new() }
+        } else {
+            unsettled(call.to_json())
+        };
+        let request: Vec<Value> = vec![position.into(), name.into(), outcome];
         match host.call(Request::Json(tape::report(request.into()))) {
             Some(Value::Null) => HostCheck::Passed,
             Some(Value::Array(found)) => match faults::refusal(&found) {
@@ -207,15 +215,18 @@ impl JsGuard {
     }
 
     /// Refuses a value that would change on its way to the tool: by rounding, or by a library that strips a key.
-    fn check_value(&self, tool: &GuardedTool, value: &Value) -> Result<(), Refusal> {
+    fn check_value(&self, tool: &GuardedTool, accepted: &callpact::Accepted<'_>) -> Result<(), Refusal> {
         let offer = tool.offer();
         match Contract::of(offer) {
-            Some(terms) => contract::check_as_doubles(terms, terms.newest(), value)?,
-            None => rounding::check_as_doubles(tool.schema(), value)?,
+            Some(terms) => contract::check_as_doubles(terms, terms.newest(), accepted.value())?,
+            None if accepted.source().is_some_and(|json| !rounding::may_hold_rounded(json)) => {}
+            None => rounding::check_as_doubles(tool.schema(), accepted.value())?,
         }
         let is_same = |it: &&JsOffer| it.offer.name == offer.name && it.offer.purpose == offer.purpose;
         match self.stripping.iter().find(is_same).and_then(|it| it.opened.as_ref()) {
-            Some(opened) if offer.unchecked.is_none() => stripping::check(&offer.schema, opened, value),
+            Some(opened) if offer.unchecked.is_none() => {
+                stripping::check(&offer.schema, opened, accepted.value())
+            }
             _ => Ok(()),
         }
     }
