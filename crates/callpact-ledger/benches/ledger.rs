@@ -127,6 +127,9 @@ impl Rows {
                         .map(|it| if let Cell::Integer(it) = it { Some(it) } else { None })
                         .collect::<Vec<_>>(),
                 ),
+                "bytea" => Box::new(
+                    cells.map(|it| if let Cell::Blob(it) = it { Some(it) } else { None }).collect::<Vec<_>>(),
+                ),
                 _ => Box::new(
                     cells.map(|it| if let Cell::Text(it) = it { Some(it) } else { None }).collect::<Vec<_>>(),
                 ),
