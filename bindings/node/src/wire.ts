@@ -26,6 +26,9 @@ export type Target =
   | "anthropic-strict"
   | "gemini"
   | "gemini-openapi"
+  | "llama-cpp"
+  | "ollama"
+  | "vllm"
   | "bedrock"
   | "prompt";
 

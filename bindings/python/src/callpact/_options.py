@@ -25,6 +25,9 @@ Target: TypeAlias = Literal[
     "anthropic-strict",
     "gemini",
     "gemini-openapi",
+    "llama-cpp",
+    "ollama",
+    "vllm",
     "bedrock",
     "prompt",
 ]

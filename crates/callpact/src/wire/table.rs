@@ -285,6 +285,25 @@ const GEMINI_OPENAPI: Table = Table {
     ..GEMINI
 };
 
+/// What the servers that people run themselves have in common.
+const LOCAL: Table = Table {
+    apis: &[Api::OpenAiChat, Api::OpenAiResponses, Api::Anthropic],
+    keywords: Some(&["title", "minItems"]),
+    ..OPENAI
+};
+
+const LLAMA_CPP: Table = Table { name: "llama-cpp", ..LOCAL };
+
+const OLLAMA: Table = Table {
+    name: "ollama",
+    keywords: Some(&[]),
+    references: References::None,
+    recursion: Recursion::None,
+    ..LOCAL
+};
+
+const VLLM: Table = Table { name: "vllm", ..LOCAL };
+
 impl Target {
     pub(super) fn table(self) -> &'static Table {
         match self {
@@ -298,6 +317,9 @@ impl Target {
             Self::GeminiOpenApi => &GEMINI_OPENAPI,
             Self::Bedrock => &BEDROCK,
             Self::Prompt => &PROMPT,
+            Self::LlamaCpp => &LLAMA_CPP,
+            Self::Ollama => &OLLAMA,
+            Self::Vllm => &VLLM,
         }
     }
 }

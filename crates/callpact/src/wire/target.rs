@@ -29,11 +29,17 @@ pub enum Target {
     Bedrock,
     /// A TypeScript-like signature to put in a prompt.
     Prompt,
+    /// llama.cpp's server, which makes a grammar of every schema.
+    LlamaCpp,
+    /// Ollama, which shows the model a few keywords of a tool, and makes a grammar of an output format.
+    Ollama,
+    /// vLLM, with xgrammar or llguidance as its grammar engine.
+    Vllm,
 }
 
 impl Target {
     /// Every target.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 13] = [
         Self::Llm,
         Self::Mcp,
         Self::OpenAi,
@@ -44,6 +50,9 @@ impl Target {
         Self::GeminiOpenApi,
         Self::Bedrock,
         Self::Prompt,
+        Self::LlamaCpp,
+        Self::Ollama,
+        Self::Vllm,
     ];
 
     /// Its name on the command line and in JSON output.
