@@ -4,6 +4,8 @@ mod commands;
 mod escape;
 mod failure;
 mod field;
+#[allow(dead_code)]
+mod http;
 mod identity;
 mod input;
 mod judge;
