@@ -33,7 +33,16 @@ export type Target =
   | "prompt";
 
 /** A provider's API, which fixes the shapes of requests. */
-export type Api = "openai-chat" | "openai-responses" | "anthropic" | "gemini" | "bedrock" | "mcp";
+export type Api =
+  | "openai-chat"
+  | "openai-responses"
+  | "anthropic"
+  | "gemini"
+  | "bedrock"
+  | "ollama"
+  | "cohere"
+  | "gemini-interactions"
+  | "mcp";
 
 /** Something that the original says and a wire form does not. It is still checked on the way back. */
 export interface Loss {

@@ -32,7 +32,17 @@ Target: TypeAlias = Literal[
     "prompt",
 ]
 
-Api: TypeAlias = Literal["openai-chat", "openai-responses", "anthropic", "gemini", "bedrock", "mcp"]
+Api: TypeAlias = Literal[
+    "openai-chat",
+    "openai-responses",
+    "anthropic",
+    "gemini",
+    "bedrock",
+    "ollama",
+    "cohere",
+    "gemini-interactions",
+    "mcp",
+]
 
 Draft: TypeAlias = Literal["4", "6", "7", "2019-09", "2020-12"]
 

@@ -39,7 +39,7 @@ impl Call {
         &self.judged
     }
 
-    /// The id that its result must name, which no other call of the reply has. Gemini may give none, and a
+    /// The id that its result must name, which no other call of the reply has. Gemini and Ollama may give none, and a
     /// call written as text has none.
     pub fn id(&self) -> Option<&str> {
         Some(self.id.as_str()).filter(|id| !id.is_empty())
@@ -84,7 +84,7 @@ impl Call {
     /// The result that reports `message` as this call's failure, as when the tool itself fails.
     ///
     /// A provider refuses a result for a call that it does not know of, so a call that was written as
-    /// text or left out of the message gets a user message (OpenAI) or a text block (the others).
+    /// text or left out of the message gets a user message (OpenAI, Ollama, Cohere) or a text block (the others).
     pub fn error_result_with(&self, message: &str) -> Value {
         let (id, name) = (self.id.as_str(), self.judged.called_name());
         let text = |text: &str| object! { "type" => "text", "text" => text };
@@ -93,7 +93,7 @@ impl Call {
                 let place = if self.is_from_text() { " in your text" } else { "" };
                 let message = format!("The call of {}{place} was not run. {message}", quoted(name));
                 match api {
-                    Api::OpenAiChat | Api::OpenAiResponses => {
+                    Api::OpenAiChat | Api::OpenAiResponses | Api::Ollama | Api::Cohere => {
                         object! { "role" => "user", "content" => message }
                     }
                     Api::Gemini | Api::Bedrock => object! { "text" => message },
@@ -118,6 +118,13 @@ impl Call {
             (_, Api::Bedrock) => {
                 let content = vec![object! { "text" => message }];
                 object! { "toolResult" => object! { "toolUseId" => id, "content" => content, "status" => "error" } }
+            }
+            (_, Api::Ollama) => {
+                let result = object! { "role" => "tool", "tool_name" => name, "content" => message };
+                joined([result].into_iter().chain(self.id().map(|id| object! { "tool_call_id" => id })))
+            }
+            (_, Api::GeminiInteractions) => {
+                object! { "type" => "function_result", "call_id" => id, "name" => name, "result" => message, "is_error" => true }
             }
             _ => object! { "role" => "tool", "tool_call_id" => id, "content" => message },
         }

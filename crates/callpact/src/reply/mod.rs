@@ -25,6 +25,7 @@ mod template;
 mod text_stream;
 mod toolset;
 mod turn;
+mod usage;
 mod whole;
 mod written;
 
@@ -33,6 +34,7 @@ pub use partial::Partial;
 pub use stream::{PartialCall, ReplyStream};
 pub use text_stream::TextStream;
 pub use toolset::{ReadOptions, Toolset};
+pub use usage::Usage;
 pub use whole::{ProvisionalReply, Reply};
 
 pub use crate::guard::Offer;

@@ -81,9 +81,10 @@ impl RawCall {
         written.clone().eq(*b"{}") || written.next().is_none()
     }
 
-    /// Whether its result must name it by an id. Gemini matches results by name and order.
+    /// Whether its result must name it by an id. Gemini and Ollama match results by name and order.
     fn needs_id(&self, api: Option<Api>) -> bool {
-        matches!(self.origin, Origin::Tool | Origin::Item(_)) && api != Some(Api::Gemini)
+        matches!(self.origin, Origin::Tool | Origin::Item(_))
+            && !matches!(api, Some(Api::Gemini | Api::Ollama))
     }
 }
 

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::ReadOptions;
 use super::apis::{Blocks, Pieces};
 use super::envelope::{argument_text, misshapen};
 use super::partial::PartialReader;
 use super::raw_call::RawCall;
 use super::template::Appended;
+use super::{ReadOptions, Usage};
 use crate::check::{Code, Error};
 use crate::guard::Guard;
 use crate::json::{Path, Span, SpanError};
@@ -27,6 +27,9 @@ pub(super) struct Turn {
     pub(super) choice: Option<usize>,
     pub(super) calls: Vec<RawCall>,
     pub(super) text: String,
+    /// The reasoning that the provider gives apart from the text, or its summary of that.
+    pub(super) reasoning: String,
+    pub(super) usage: Usage,
     /// Reads the structured output in `text` as it grows.
     pub(super) partial_answer: PartialReader,
     /// The model's words, if it declines to answer.
@@ -64,14 +67,17 @@ impl Turn {
         if self.model.is_some() {
             return;
         }
-        let response = envelope["message"].or(&envelope["response"]).or(envelope);
+        let response = match envelope.has("model") {
+            true => envelope,
+            false => envelope["message"].or(&envelope["response"]).or(&envelope["interaction"]),
+        };
         let label = |span: &Span| {
             let fits =
                 |label: &Cow<str>| !label.is_empty() && label.len() <= LONGEST_LABEL && !label.contains('\0');
             span.as_str().filter(fits).map(String::from)
         };
-        self.model = label(response["model"].or(&response["modelVersion"]));
-        self.response_id = self.response_id.take().or_else(|| label(&response["id"]));
+        self.model = label(response["model"].or(&envelope["modelVersion"]));
+        self.response_id = self.response_id.take().or_else(|| label(response["id"].or(&envelope["id"])));
     }
 
     /// Adds a call, at the provider's position `slot` if it has one, and gives its place in `calls`.
@@ -105,6 +111,7 @@ impl Turn {
         self.slots.clear();
         self.ids.clear();
         self.unsay(0);
+        self.reasoning.clear();
         self.bytes = 0;
     }
 
@@ -174,6 +181,21 @@ impl Turn {
         self.bytes += text.len();
         self.text.push_str(&text);
         Ok(())
+    }
+
+    /// Adds to the reasoning. Nothing runs on that, so what is not a string is passed over.
+    pub(super) fn think(&mut self, text: &Span) {
+        if let Some(text) = text.as_str() {
+            self.bytes += text.len();
+            self.reasoning.push_str(&text);
+        }
+    }
+
+    /// Adds the `text` of each of a list's `parts` to the reasoning.
+    pub(super) fn think_parts(&mut self, parts: &Span) {
+        for part in parts.as_array().unwrap_or_default() {
+            self.think(&part["text"]);
+        }
     }
 
     /// Takes back the text after its first `kept` bytes.

@@ -8,7 +8,7 @@ use super::envelope::misshapen;
 use super::raw_call::{RawCall, refuse_lost_arguments, separate_ids};
 use super::turn::Turn;
 use super::written::{self, Written};
-use super::{Call, ReadOptions, Toolset};
+use super::{Call, ReadOptions, Toolset, Usage};
 use crate::check::{Code, Error, quoted};
 use crate::guard::{Guard, HostCheck, Provisional, Sent};
 use crate::json::{Path, Value};
@@ -22,6 +22,8 @@ pub struct Reply {
     api: Option<Api>,
     calls: Vec<Call>,
     text: String,
+    reasoning: String,
+    usage: Usage,
     stop: Option<String>,
     model: Option<String>,
     refusal: Option<Refusal>,
@@ -52,8 +54,18 @@ impl ProvisionalReply {
         let refusal = fault_of(&mut turn, options, !written.is_empty());
         refuse_lost_arguments(&mut turn.calls);
         separate_ids(&mut turn.calls, turn.api, turn.response_id.as_deref().unwrap_or_default());
-        let Turn { api, calls, text, stop, model, .. } = turn;
-        let mut reply = Reply { api, calls: Vec::new(), text, stop, model, refusal, calls_left_in_text };
+        let Turn { api, calls, text, reasoning, usage, stop, model, .. } = turn;
+        let mut reply = Reply {
+            api,
+            calls: Vec::new(),
+            text,
+            reasoning,
+            usage,
+            stop,
+            model,
+            refusal,
+            calls_left_in_text,
+        };
         reply.calls = calls.into_iter().map(|call| reply.examine(call, tools, options)).collect();
         reply.add_written(written, prose, tools, options);
         Self { reply, guard: Guard::clone(tools) }
@@ -151,6 +163,16 @@ impl Reply {
     /// The model's text without its reasoning, however the reply ended.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The reasoning that the provider gave apart from the text, or its summary of that.
+    pub fn reasoning(&self) -> &str {
+        &self.reasoning
+    }
+
+    /// How many tokens the reply took, as far as the provider says.
+    pub fn usage(&self) -> Usage {
+        self.usage
     }
 
     /// The API whose shape the response has.

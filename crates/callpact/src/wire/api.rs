@@ -21,14 +21,29 @@ pub enum Api {
     Gemini,
     /// Bedrock Converse.
     Bedrock,
+    /// Ollama's own API, `/api/chat`.
+    Ollama,
+    /// Cohere's Chat API, version 2.
+    Cohere,
+    /// Gemini's Interactions API.
+    GeminiInteractions,
     /// The Model Context Protocol.
     Mcp,
 }
 
 impl Api {
     /// Every API.
-    pub const ALL: [Self; 6] =
-        [Self::OpenAiChat, Self::OpenAiResponses, Self::Anthropic, Self::Gemini, Self::Bedrock, Self::Mcp];
+    pub const ALL: [Self; 9] = [
+        Self::OpenAiChat,
+        Self::OpenAiResponses,
+        Self::Anthropic,
+        Self::Gemini,
+        Self::Bedrock,
+        Self::Ollama,
+        Self::Cohere,
+        Self::GeminiInteractions,
+        Self::Mcp,
+    ];
 
     /// Its name on the command line and in JSON output.
     pub fn as_str(self) -> &'static str {
@@ -38,6 +53,9 @@ impl Api {
             Self::Anthropic => "anthropic",
             Self::Gemini => "gemini",
             Self::Bedrock => "bedrock",
+            Self::Ollama => "ollama",
+            Self::Cohere => "cohere",
+            Self::GeminiInteractions => "gemini-interactions",
             Self::Mcp => "mcp",
         }
     }
@@ -55,7 +73,7 @@ impl Api {
 
     fn declaration(self, tool: &WireTool) -> Value {
         let (wire, mut members) = (tool.wire(), Object::new());
-        if self == Self::OpenAiResponses {
+        if matches!(self, Self::OpenAiResponses | Self::GeminiInteractions) {
             members.insert("type", "function".into());
         }
         members.insert("name", tool.wire_name().into());
@@ -63,7 +81,11 @@ impl Api {
         members.extend(tool.description().filter(|it| !it.is_empty()).map(|it| ("description", it.into())));
         let schema = wire.schema().clone();
         match self {
-            Self::OpenAiChat | Self::OpenAiResponses => members.insert("parameters", schema),
+            Self::OpenAiChat
+            | Self::OpenAiResponses
+            | Self::Ollama
+            | Self::Cohere
+            | Self::GeminiInteractions => members.insert("parameters", schema),
             Self::Anthropic => members.insert("input_schema", schema),
             Self::Gemini if is_openapi(wire) => members.insert("parameters", schema),
             Self::Gemini => members.insert("parametersJsonSchema", schema),
@@ -71,12 +93,14 @@ impl Api {
             Self::Mcp => members.insert("inputSchema", schema),
         };
         match self {
-            Self::Gemini => {}
+            Self::Gemini | Self::Ollama | Self::Cohere | Self::GeminiInteractions => {}
             Self::Mcp => members.extend(tool.mcp_members().clone()),
             _ => _ = members.insert("strict", wire.strict().into()),
         }
         match self {
-            Self::OpenAiChat => object! { "type" => "function", "function" => members },
+            Self::OpenAiChat | Self::Ollama | Self::Cohere => {
+                object! { "type" => "function", "function" => members }
+            }
             Self::Bedrock => object! { "toolSpec" => members },
             _ => members.into(),
         }
@@ -108,6 +132,15 @@ impl Api {
                     object! { "jsonSchema" => object! { "name" => name, "schema" => schema.to_string() } };
                 let format = object! { "type" => "json_schema", "structure" => structure };
                 object! { "outputConfig" => object! { "textFormat" => format } }
+            }
+            Self::Ollama => object! { "format" => schema },
+            Self::Cohere => {
+                object! { "response_format" => object! { "type" => "json_object", "json_schema" => schema } }
+            }
+            Self::GeminiInteractions => {
+                let format =
+                    object! { "type" => "text", "mime_type" => "application/json", "schema" => schema };
+                object! { "response_format" => format }
             }
             Self::Mcp => object! { "outputSchema" => schema },
         }

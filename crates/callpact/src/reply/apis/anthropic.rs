@@ -3,6 +3,7 @@
 use super::ApiReader;
 use crate::Refusal;
 use crate::json::Span;
+use crate::reply::Usage;
 use crate::reply::envelope::{arguments, incomplete, kind, misshapen};
 use crate::reply::raw_call::{Origin, RawCall};
 use crate::reply::turn::Turn;
@@ -48,8 +49,17 @@ fn message(turn: &mut Turn, message: &Span) -> Result<(), Refusal> {
             turn.open(None, call);
         }
     }
+    usage(turn, &message["usage"]);
     turn.stop(&message["stop_reason"].text()?);
     Ok(())
+}
+
+fn usage(turn: &mut Turn, usage: &Span) {
+    let reasoning = &usage["output_tokens_details"]["thinking_tokens"];
+    let cached = [&usage["cache_read_input_tokens"], &usage["cache_creation_input_tokens"]];
+    turn.usage.update(
+        Usage::of(&usage["input_tokens"], &usage["output_tokens"], reasoning).with_cached_input(cached),
+    );
 }
 
 fn block(turn: &mut Turn, block: &Span, slot: Option<usize>) -> Result<(), Refusal> {
@@ -64,6 +74,8 @@ fn block(turn: &mut Turn, block: &Span, slot: Option<usize>) -> Result<(), Refus
             turn.pass_over(slot);
             if other == "text" {
                 turn.say(&block["text"])?;
+            } else if other == "thinking" {
+                turn.think(&block["thinking"]);
             }
         }
     }
@@ -94,6 +106,7 @@ fn event(turn: &mut Turn, event: &Span) -> Result<(), Refusal> {
             block(turn, &event["content_block"], slot)?;
         }
         "content_block_delta" if delta.has("partial_json") => turn.append_at(slot, &delta["partial_json"]),
+        "content_block_delta" if delta.has("thinking") => turn.think(&delta["thinking"]),
         "content_block_delta" => turn.say(&delta["text"])?,
         // The block is left out of the message, though a fallback model may go on to a normal end.
         "content_block_stop" if event["incomplete"].is("true") => {
@@ -102,7 +115,10 @@ fn event(turn: &mut Turn, event: &Span) -> Result<(), Refusal> {
                 None => turn.unsay(turn.blocks.text_before_latest),
             }
         }
-        "message_delta" => _ = turn.stop(&delta["stop_reason"].text()?),
+        "message_delta" => {
+            usage(turn, &event["usage"]);
+            turn.stop(&delta["stop_reason"].text()?);
+        }
         // Without the stop reason, a call that was cut off before its first fragment would pass for `{}`.
         "message_stop" => turn.closed = turn.stop.is_some(),
         _ => {}

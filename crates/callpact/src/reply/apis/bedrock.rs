@@ -3,6 +3,7 @@
 use super::ApiReader;
 use crate::Refusal;
 use crate::json::Span;
+use crate::reply::Usage;
 use crate::reply::envelope::{arguments, kind};
 use crate::reply::raw_call::RawCall;
 use crate::reply::turn::Turn;
@@ -16,6 +17,7 @@ pub(super) const READER: ApiReader = ApiReader {
         ["messageStart", "contentBlockStart", "contentBlockDelta", "messageStop"]
             .iter()
             .any(|key| event.has(key))
+            || event["metadata"]["usage"].has("outputTokens")
     },
     event,
 };
@@ -23,10 +25,23 @@ pub(super) const READER: ApiReader = ApiReader {
 fn whole(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
     for block in response["output"]["message"]["content"].items()? {
         tool_use(turn, &block["toolUse"], None);
+        turn.think(&block["reasoningContent"]["reasoningText"]["text"]);
         turn.say(&block["text"])?;
+        for cited in block["citationsContent"]["content"].items()? {
+            turn.say(&cited["text"])?;
+        }
     }
+    usage(turn, &response["usage"]);
     turn.stop(&response["stopReason"].text()?);
     Ok(())
+}
+
+fn usage(turn: &mut Turn, usage: &Span) {
+    if usage.is_set() {
+        let cached = [&usage["cacheReadInputTokens"], &usage["cacheWriteInputTokens"]];
+        turn.usage =
+            Usage::of(&usage["inputTokens"], &usage["outputTokens"], &Span::ABSENT).with_cached_input(cached);
+    }
 }
 
 fn tool_use(turn: &mut Turn, call: &Span, slot: Option<usize>) {
@@ -45,7 +60,9 @@ fn event(turn: &mut Turn, event: &Span) -> Result<(), Refusal> {
     if fragment.is_set() {
         turn.append_at(slot, &fragment["input"]);
     }
+    turn.think(&block["delta"]["reasoningContent"]["text"]);
     turn.say(&block["delta"]["text"])?;
+    usage(turn, &event["metadata"]["usage"]);
     turn.closed |= turn.stop(&event["messageStop"]["stopReason"].text()?);
     Ok(())
 }

@@ -3,6 +3,7 @@
 use super::{ApiReader, reported_error};
 use crate::Refusal;
 use crate::json::Span;
+use crate::reply::Usage;
 use crate::reply::envelope::{arguments, incomplete, misshapen};
 use crate::reply::raw_call::{Origin, RawCall};
 use crate::reply::turn::Turn;
@@ -28,6 +29,7 @@ enum Arrival {
 }
 
 fn whole(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
+    usage(turn, response);
     let choices = turn.chosen(&response["choices"])?;
     if choices.is_empty() {
         return Err(misshapen("a response that has the choice named", ""));
@@ -43,10 +45,32 @@ fn whole(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
 }
 
 fn event(turn: &mut Turn, event: &Span) -> Result<(), Refusal> {
+    usage(turn, event);
     for one in turn.chosen(&event["choices"])? {
         choice(turn, one, if one.has("delta") { Arrival::InDeltas } else { Arrival::Whole })?;
     }
     Ok(())
+}
+
+fn usage(turn: &mut Turn, response: &Span) {
+    let usage = response["usage"].or(&response["x_groq"]["usage"]);
+    if usage.is_set() {
+        let reasoning = usage["completion_tokens_details"]["reasoning_tokens"].or(&usage["reasoning_tokens"]);
+        let counts = Usage::of(&usage["prompt_tokens"], &usage["completion_tokens"], reasoning);
+        turn.usage.update(counts.reconciled_with(&usage["total_tokens"]));
+    }
+}
+
+/// Servers have three names for the reasoning, and some give the same text under two of them.
+fn reasoning(turn: &mut Turn, message: &Span) {
+    let before = turn.reasoning.len();
+    turn.think(&message["reasoning_content"]);
+    if turn.reasoning.len() == before {
+        turn.think(&message["reasoning"]);
+    }
+    if turn.reasoning.len() == before {
+        turn.think_parts(&message["reasoning_details"]);
+    }
 }
 
 fn choice(turn: &mut Turn, choice: &Span, arrival: Arrival) -> Result<(), Refusal> {
@@ -55,9 +79,11 @@ fn choice(turn: &mut Turn, choice: &Span, arrival: Arrival) -> Result<(), Refusa
         tool_call(turn, entry, arrival)?;
     }
     function_call(turn, &message["function_call"]);
+    reasoning(turn, message);
     match message["content"].as_array() {
         Some(parts) => {
             for part in parts {
+                turn.think_parts(&part["thinking"]);
                 turn.say(&part["text"])?;
                 turn.decline(&part["refusal"])?;
             }

@@ -3,6 +3,7 @@
 use super::{ApiReader, Pieces};
 use crate::Refusal;
 use crate::json::Span;
+use crate::reply::Usage;
 use crate::reply::envelope::arguments;
 use crate::reply::raw_call::RawCall;
 use crate::reply::turn::Turn;
@@ -13,7 +14,9 @@ pub(super) const READER: ApiReader = ApiReader {
     api: Api::Gemini,
     is_whole: |_| false,
     whole: read,
-    is_event: |event| ["candidates", "promptFeedback", "prompt_feedback"].iter().any(|key| event.has(key)),
+    is_event: |event| {
+        ["candidates", "promptFeedback", "prompt_feedback", "usageMetadata"].iter().any(|key| event.has(key))
+    },
     event: read,
 };
 
@@ -23,12 +26,15 @@ fn read(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
     if !blocked.is_empty() {
         turn.stop_early(&blocked);
     }
+    usage(turn, response["usageMetadata"].or(&response["usage_metadata"]));
     for candidate in turn.chosen(&response["candidates"])? {
         for part in candidate["content"]["parts"].items()? {
             let call = part["functionCall"].or(&part["function_call"]);
             if call.is_set() {
                 function_call(turn, call);
-            } else if !part["thought"].is("true") {
+            } else if part["thought"].is("true") {
+                turn.think(&part["text"]);
+            } else {
                 turn.say(&part["text"])?;
             }
         }
@@ -38,6 +44,17 @@ fn read(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
         }
     }
     Ok(())
+}
+
+fn usage(turn: &mut Turn, usage: &Span) {
+    if usage.is_set() {
+        let counts = Usage::of(
+            usage["promptTokenCount"].or(&usage["prompt_token_count"]),
+            usage["candidatesTokenCount"].or(&usage["candidates_token_count"]),
+            usage["thoughtsTokenCount"].or(&usage["thoughts_token_count"]),
+        );
+        turn.usage.update(counts.with_reasoning_added());
+    }
 }
 
 fn function_call(turn: &mut Turn, call: &Span) {

@@ -3,7 +3,10 @@
 mod anthropic;
 mod bedrock;
 mod chat;
+mod cohere;
 mod gemini;
+mod interactions;
+mod ollama;
 mod pieces;
 mod responses;
 
@@ -17,7 +20,8 @@ use crate::check::{Code, Error, quoted};
 use crate::json::{Path, Span};
 use crate::wire::Api;
 
-const KNOWN: &str = "a response of OpenAI Chat, OpenAI Responses, Anthropic, Gemini or Bedrock";
+const KNOWN: &str =
+    "a response of OpenAI Chat, OpenAI Responses, Anthropic, Gemini, Bedrock, Ollama or Cohere";
 
 type ReadTurn = fn(&mut Turn, &Span) -> Result<(), Refusal>;
 
@@ -30,8 +34,16 @@ struct ApiReader {
     event: ReadTurn,
 }
 
-const READERS: [ApiReader; 5] =
-    [chat::READER, responses::READER, anthropic::READER, gemini::READER, bedrock::READER];
+const READERS: [ApiReader; 8] = [
+    chat::READER,
+    responses::READER,
+    anthropic::READER,
+    gemini::READER,
+    bedrock::READER,
+    ollama::READER,
+    cohere::READER,
+    interactions::READER,
+];
 
 pub(super) fn not_a_response() -> Refusal {
     misshapen(KNOWN, "")

@@ -6,6 +6,7 @@
 use super::{ApiReader, reported_error};
 use crate::Refusal;
 use crate::json::Span;
+use crate::reply::Usage;
 use crate::reply::envelope::{argument_text, arguments, incomplete, kind};
 use crate::reply::raw_call::{Origin, RawCall};
 use crate::reply::turn::Turn;
@@ -22,14 +23,22 @@ pub(super) const READER: ApiReader = ApiReader {
 /// Reads a response, which at the end of a stream repeats what has come, or has no output at all.
 fn whole(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
     let streamed_text = !turn.text.is_empty() || !turn.declined.is_empty();
+    let streamed_reasoning = !turn.reasoning.is_empty();
     let mut calls = Vec::new();
     for item in response["output"].items()? {
         if is_call(item)? {
             calls.push(item);
         } else if !streamed_text && kind(item) == "message" {
             message(turn, item)?;
+        } else if !streamed_reasoning && kind(item) == "reasoning" {
+            turn.think_parts(&item["summary"]);
+            turn.think_parts(&item["content"]);
         }
     }
+    let usage = &response["usage"];
+    let reasoning = &usage["output_tokens_details"]["reasoning_tokens"];
+    turn.usage = Usage::of(&usage["input_tokens"], &usage["output_tokens"], reasoning)
+        .reconciled_with(&usage["total_tokens"]);
     let streamed = turn.calls.len();
     for (position, item) in calls.iter().enumerate() {
         let (stated, by_id) =
@@ -121,6 +130,7 @@ fn event(turn: &mut Turn, event: &Span) -> Result<(), Refusal> {
             }
         }
         "output_text.delta" => turn.say(&event["delta"])?,
+        "reasoning_text.delta" | "reasoning_summary_text.delta" => turn.think(&event["delta"]),
         "refusal.delta" => turn.decline(&event["delta"])?,
         ending @ ("completed" | "incomplete" | "failed" | "cancelled") => {
             whole(turn, &event["response"])?;
