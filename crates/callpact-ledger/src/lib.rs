@@ -15,6 +15,7 @@ mod filter;
 mod finding;
 mod fixtures;
 mod guard_recorder;
+mod journal;
 mod judge;
 mod ledger;
 mod outside_key;
@@ -46,6 +47,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use filter::Filter;
 pub use fixtures::Requests;
 pub use guard_recorder::GuardRecorder;
+#[doc(hidden)]
+pub use journal::Journal;
 pub use ledger::{DEFAULT_LOCATION, InReview, Ledger, Pruned};
 pub use pages::Records;
 pub use record::{Record, Versioned};

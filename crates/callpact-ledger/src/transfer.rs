@@ -55,8 +55,7 @@ impl Ledger {
     /// The file that keeps calls while the ledger at `location` cannot take them, if the user has a folder for it.
     ///
     /// Its name depends on all that decides which ledger `location` is, so that no call is moved to another.
-    #[doc(hidden)]
-    pub fn spill_location(location: &std::path::Path) -> Option<std::path::PathBuf> {
+    pub(crate) fn spill_location(location: &std::path::Path) -> Option<std::path::PathBuf> {
         use sha2::{Digest, Sha256};
 
         let folder = crate::outside_key::state_folder()?;

@@ -3,13 +3,12 @@
 //! [`Proxy`] handles messages and knows no transport; [`stdio`] runs it between this process's
 //! standard streams and a server's.
 
-mod journal;
 mod listing;
 mod message;
 mod proxy;
 pub mod stdio;
 
-pub use journal::Journal;
+pub use callpact_ledger::Journal;
 pub use proxy::{Action, Options, Proxy};
 
 /// The most bytes of one message that are held in memory.

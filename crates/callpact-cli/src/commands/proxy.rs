@@ -82,7 +82,7 @@ pub(crate) fn run(args: Args, _: &mut Output) -> Result<Exit, Failure> {
         ..Options::default()
     };
     let journal = match args.ledger {
-        Some(location) => Some(Journal::start(location, args.public_key.read()?, log)),
+        Some(location) => Some(Journal::start("mcp", location, args.public_key.read()?, log)),
         None => None,
     };
     stdio::relay(server, options, journal, log)

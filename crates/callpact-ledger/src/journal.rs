@@ -2,7 +2,7 @@
 //!
 //! A call stays in the queue until it is on disk. While the ledger fails, calls go to a spill file, which is a
 //! SQLite ledger of its own and is masked and sealed alike. They are moved on when the ledger works again, by this
-//! run or by the next. While the ledger is only slow the queue grows, and once that is full the proxy waits.
+//! run or by the next. While the ledger is only slow the queue grows, and once that is full the caller waits.
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
@@ -11,9 +11,10 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use callpact::guard::Judged;
-use callpact_ledger::{Call, Error, GuardRecorder, Ledger, Time};
 
-/// How much may wait in memory before the proxy waits too.
+use crate::{Call, Error, Filter, GuardRecorder, Ledger, Time};
+
+/// How much may wait in memory before the caller waits too.
 const QUEUE_BYTES: usize = 32 << 20;
 /// About what a call takes beside its text.
 const CALL_BYTES: usize = 512;
@@ -49,6 +50,12 @@ struct Queue {
     writer_ended: bool,
 }
 
+impl Queue {
+    fn is_full(&self) -> bool {
+        self.bytes > QUEUE_BYTES && !self.writer_ended
+    }
+}
+
 struct QueuedCall {
     judged: Box<Judged<'static>>,
     number: u64,
@@ -63,13 +70,15 @@ impl QueuedCall {
 
 impl Journal {
     /// Starts recording into the ledger at `location`. Masked calls are sealed to `public_key`, if there is one.
-    pub fn start(location: PathBuf, public_key: Option<String>, log: fn(&str)) -> Self {
+    ///
+    /// Each request id starts with `front_end`, such as `mcp`.
+    pub fn start(front_end: &str, location: PathBuf, public_key: Option<String>, log: fn(&str)) -> Self {
         let shared = Arc::new(Shared {
             spill_location: Ledger::spill_location(&location),
             location,
             public_key,
             log,
-            run: format!("mcp-{:016x}", RandomState::new().hash_one(0)),
+            run: format!("{front_end}-{:016x}", RandomState::new().hash_one(0)),
             queue: Mutex::default(),
             changed: Condvar::new(),
         });
@@ -88,9 +97,14 @@ impl Journal {
         self.0.changed.notify_all();
     }
 
+    /// Whether [`wait_for_room`](Self::wait_for_room) would wait. An event loop asks this, and must not call that.
+    pub fn is_full(&self) -> bool {
+        self.0.queue().is_full()
+    }
+
     /// Waits while the queue is full.
     pub fn wait_for_room(&self) {
-        drop(self.0.wait(Duration::MAX, |queue| queue.bytes <= QUEUE_BYTES || queue.writer_ended));
+        drop(self.0.wait(Duration::MAX, |queue| !queue.is_full()));
     }
 
     /// Waits until every call is on disk or has been tried once more, and gives how many are stored nowhere.
@@ -259,7 +273,7 @@ impl JournalWriter {
     }
 
     fn spilled(&mut self) -> u64 {
-        let (file, all) = (self.spill_file(), callpact_ledger::Filter::default());
+        let (file, all) = (self.spill_file(), Filter::default());
         self.spill.with(&self.shared, file.as_ref(), |spill| spill.ledger().count(&all)).unwrap_or_default()
     }
 
@@ -294,7 +308,7 @@ impl JournalWriter {
         if let (count @ 1.., Some(file)) = (self.spilled(), self.spill_file()) {
             let file = file.display();
             (self.shared.log)(&format!(
-                "{count} call(s) are kept in {file}; the next proxy with this ledger moves them into it"
+                "{count} call(s) are kept in {file}; the next proxy or gateway with this ledger moves them into it"
             ));
         }
     }
