@@ -177,16 +177,19 @@ fn half_a_line_is_not_sent_on() {
 fn huge_answers_pass_whole_in_bounded_memory() {
     for bytes in [50_000_000, 200_000_000] {
         let script = format!(
-            r#"read -r line; printf '{{"id":7,"result":"'; head -c {bytes} /dev/zero | tr '\0' x; echo '"}}'; serve"#
+            r#"read -r line; printf '{{"result":"'; head -c {bytes} /dev/zero | tr '\0' x; echo '","id":8}}'; serve"#
         );
         let mut proxy = Running::start("", &script);
-        assert_eq!(proxy.send(PING).line().len(), bytes + r#"{"id":7,"result":""}"#.len() + 1);
+        assert_eq!(
+            proxy.send(&PING.replace('7', "8")).line().len(),
+            bytes + r#"{"id":7,"result":""}"#.len() + 1
+        );
         assert_eq!(proxy.send(PING).message()["id"], 7.into());
         if let Ok(status) = std::fs::read_to_string(format!("/proc/{}/status", proxy.process.id())) {
             let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
             assert!(peak.trim_end_matches("kB").trim().parse::<u32>().unwrap() < 150_000, "{peak}");
         }
-        assert_eq!(proxy.hang_up().end().0, 0);
+        assert_eq!(proxy.hang_up().end(), (0, String::new(), String::new()));
     }
 }
 

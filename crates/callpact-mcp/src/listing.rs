@@ -6,7 +6,8 @@ use std::time::Duration;
 use callpact::Value;
 use callpact::json::{Object, Span};
 
-use crate::message::{self, METHOD_NOT_FOUND, Message};
+use crate::MESSAGE_LIMIT;
+use crate::message::{self, METHOD_NOT_FOUND, Message, PROTOCOL_ERRORS};
 
 /// More pages than this mean that the cursors go round.
 const MOST_PAGES: usize = 10_000;
@@ -28,19 +29,30 @@ pub(crate) enum NoList {
     #[error("the server does not list tools")]
     Unsupported,
     #[error("the server answered tools/list with error {0}")]
-    Error(i64),
+    Error(i32),
+    /// The error would meet any request that is made in the same way.
+    #[error("the server answered tools/list with error {}", .0["code"])]
+    Protocol(Value),
     #[error("the server's answer to tools/list holds no list of tools")]
     Malformed,
     #[error("the server's list of tools has over {MOST_PAGES} pages")]
     Endless,
     #[error("the server did not list its tools in time")]
     Late,
+    #[error("the server's list of tools is over {} MiB", MESSAGE_LIMIT >> 20)]
+    TooLong,
+    /// The transport failed, in this way.
+    #[error("{0}")]
+    Broken(String),
 }
 
 impl<'a> Page<'a> {
     pub(crate) fn read(response: &Message<'a>) -> Result<Self, NoList> {
-        match response.span["error"]["code"].to_value().and_then(|code| code.as_integer()) {
-            Some(code) if code == i64::from(METHOD_NOT_FOUND) => Err(NoList::Unsupported),
+        match response.error_code() {
+            Some(METHOD_NOT_FOUND) => Err(NoList::Unsupported),
+            Some(code) if PROTOCOL_ERRORS.contains(&code) => {
+                Err(response.span["error"].to_value().map_or(NoList::Error(code), NoList::Protocol))
+            }
             Some(code) => Err(NoList::Error(code)),
             None => Self::of_result(response).ok_or(NoList::Malformed),
         }
@@ -55,7 +67,9 @@ impl<'a> Page<'a> {
             .map(|tool| Span::read(tool.bytes(), 1).unwrap_or(tool.clone()))
             .collect();
         let next_cursor = result["nextCursor"].as_str().map(String::from);
-        let lifetime = result["ttlMs"].to_value().and_then(|ttl| ttl.as_integer()).map(Duration::from_millis);
+        // A time that is negative or cannot be read counts as none at all.
+        let milliseconds = || result["ttlMs"].to_value().and_then(|ttl| ttl.as_integer()).unwrap_or(0);
+        let lifetime = result.has("ttlMs").then(|| Duration::from_millis(milliseconds()));
         Some(Self { array, tools, next_cursor, lifetime })
     }
 }
@@ -64,6 +78,7 @@ impl<'a> Page<'a> {
 pub(crate) struct Listing {
     meta: Option<Value>,
     pages: usize,
+    bytes: usize,
     names: HashSet<String>,
     /// Whether the latest request had an empty cursor.
     asked_after_empty: bool,
@@ -71,7 +86,7 @@ pub(crate) struct Listing {
 
 impl Listing {
     pub(crate) fn new(meta: Option<Value>) -> Self {
-        Self { meta, pages: 0, names: HashSet::new(), asked_after_empty: false }
+        Self { meta, pages: 0, bytes: 0, names: HashSet::new(), asked_after_empty: false }
     }
 
     /// The page that answers the latest request, or `None` if the list turns out to have ended before it.
@@ -83,11 +98,20 @@ impl Listing {
             Err(NoList::Error(_)) if self.asked_after_empty => return Ok(None),
             page => page?,
         };
+        self.bytes += page.array.bytes().len();
+        if self.bytes > MESSAGE_LIMIT {
+            return Err(NoList::TooLong);
+        }
         let mut has_new_tool = false;
         for name in page.tools.iter().filter_map(|tool| tool["name"].as_str()) {
             has_new_tool |= self.names.insert(name.into());
         }
         Ok((has_new_tool || !self.asked_after_empty).then_some(page))
+    }
+
+    /// Whether `request` is made in the way in which this asks for the list.
+    pub(crate) fn is_made_like(&self, request: &Message) -> bool {
+        self.meta == request.protocol_meta()
     }
 
     /// The names of the tools so far.

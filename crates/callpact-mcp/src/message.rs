@@ -1,5 +1,8 @@
 //! JSON-RPC messages: their envelopes, and the few that are written here.
 
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
 use callpact::guard::Judged;
 use callpact::json::Span;
 use callpact::{Value, object};
@@ -9,6 +12,9 @@ pub(crate) const INVALID_REQUEST: i32 = -32600;
 pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
 pub(crate) const INVALID_PARAMS: i32 = -32602;
 pub(crate) const INTERNAL_ERROR: i32 = -32603;
+pub(crate) const HEADER_MISMATCH: i32 = -32020;
+/// The errors that MCP itself defines. They are for the client's program, which acts on them, and not for a model.
+pub(crate) const PROTOCOL_ERRORS: RangeInclusive<i32> = -32099..=-32020;
 
 /// From revision 2026-07-28 on, each request says under this prefix of `_meta` how it is to be read.
 pub(crate) const META_PREFIX: &str = "io.modelcontextprotocol/";
@@ -37,7 +43,21 @@ impl<'a> Message<'a> {
 
     /// The id, if this is a request.
     pub(crate) fn request_id(&self) -> Option<&Value> {
-        self.id.as_ref().filter(|_| self.method.is_some())
+        self.id.as_ref().filter(|id| self.method.is_some() && !id.is_null())
+    }
+
+    /// The id of the request that this answers, if it is a response that names one.
+    pub(crate) fn response_id(&self) -> Option<&Value> {
+        self.id.as_ref().filter(|id| self.method.is_none() && !id.is_null())
+    }
+
+    pub(crate) fn error_code(&self) -> Option<i32> {
+        self.span["error"]["code"].to_value()?.as_integer()
+    }
+
+    /// The revision that this names in its `_meta`, as requests do from 2026-07-28 on.
+    pub(crate) fn protocol_version(&self) -> Option<Cow<'a, str>> {
+        self.params()["_meta"].opened(1)[&format!("{META_PREFIX}protocolVersion")].as_str()
     }
 
     pub(crate) fn params(&self) -> &Span<'a> {
@@ -95,6 +115,10 @@ pub(crate) fn array(items: &[impl std::borrow::Borrow<[u8]>]) -> Vec<u8> {
     [b"[", &items.join(&b',')[..], b"]"].concat()
 }
 
+pub(crate) fn array_line(items: &[Vec<u8>]) -> Vec<u8> {
+    [&array(items)[..], b"\n"].concat()
+}
+
 pub(crate) fn line(message: &Value) -> Vec<u8> {
     format!("{message}\n").into_bytes()
 }
@@ -108,7 +132,20 @@ pub(crate) fn result(id: &Value, result: Value) -> Value {
 }
 
 pub(crate) fn error(id: &Value, code: i32, message: &str) -> Value {
-    object! { "jsonrpc" => "2.0", "id" => id.clone(), "error" => object! { "code" => code, "message" => message } }
+    failure(id, object! { "code" => code, "message" => message })
+}
+
+/// The response that carries `error`. MCP allows no `null` for an id that is not known, so that is left out.
+pub(crate) fn failure(id: &Value, error: Value) -> Value {
+    match id {
+        Value::Null => object! { "jsonrpc" => "2.0", "error" => error },
+        id => object! { "jsonrpc" => "2.0", "id" => id.clone(), "error" => error },
+    }
+}
+
+/// The id of a message that may be faulty in other ways, or `null`.
+pub(crate) fn id_in(message: &[u8]) -> Value {
+    Span::read(message, 1).ok().and_then(|span| span["id"].to_value()).unwrap_or_default()
 }
 
 pub(crate) fn text_block(text: &str) -> Value {
@@ -118,11 +155,14 @@ pub(crate) fn text_block(text: &str) -> Value {
 /// The answer that tells a model why its call was not run, if the call has an id.
 pub(crate) fn refusal(call: &Message, feedback: &str) -> Option<Value> {
     let id = call.id.as_ref()?;
+    if id.is_null() {
+        return Some(error(id, INVALID_REQUEST, feedback));
+    }
     match Judged::mcp_refusal(feedback, call.params().has("task")) {
         Ok(mut answer) => {
             answer.as_object_mut()?.extend(call.protocol_meta().map(|_| ("resultType", "complete".into())));
             Some(result(id, answer))
         }
-        Err(error) => Some(object! { "jsonrpc" => "2.0", "id" => id.clone(), "error" => error }),
+        Err(error) => Some(failure(id, error)),
     }
 }

@@ -8,10 +8,11 @@ use callpact::guard::{Judged, Sent};
 use callpact::json::Span;
 use callpact_contract::contract::Contract;
 
-use super::catalog::Freshness;
+use super::catalog::{Catalog, Freshness};
 use super::{Action, Awaited, Fate, Proxy};
 use crate::listing::NoList;
-use crate::message::{self, INVALID_PARAMS, Message};
+use crate::message::{self, HEADER_MISMATCH, INVALID_PARAMS, Message};
+use crate::mirror::{Mirroring, Mismatch};
 
 /// The tool's name, if every reader of the call's `params` would find the same name and arguments.
 fn tool_name<'a>(params: &Span<'a>) -> Option<Cow<'a, str>> {
@@ -32,12 +33,14 @@ impl Proxy {
     pub(super) fn needs_list(&mut self, message: &Message, now: Instant) -> bool {
         let params = message.params();
         let Some(name) = tool_name(params).filter(|_| message.is("tools/call")) else { return false };
-        match self.catalog.freshness(&name, now) {
+        let mut catalog = self.caller.catalog();
+        match catalog.freshness(&name, now) {
             Freshness::Current => false,
             Freshness::Unknown => true,
             Freshness::JustExpired => {
-                let guard = self.catalog.guard_for(&name, &mut self.actions);
+                let guard = catalog.guard_for(&name, &mut self.actions);
                 !guard.examine(sent(&name, params), None).is_clean()
+                    || self.check_headers(&catalog, &name, params, None).is_err()
             }
         }
     }
@@ -54,17 +57,20 @@ impl Proxy {
             let error = call.id.as_ref().map(|id| message::error(id, INVALID_PARAMS, complaint));
             return (Fate::Stop(error), Awaited::Nothing);
         };
-        let pinned = self.catalog.is_pinned();
+        let (mut catalog, common) = (self.caller.catalog(), &self.caller.common);
+        let pinned = catalog.is_pinned();
         if let Err(why) = listed
             && (pinned || !matches!(why, NoList::Unsupported))
         {
             return refuse(call, &format!("The call was not run, because it could not be checked: {why}."));
         }
-        match self.catalog.is_blocked(&name) {
+        match catalog.is_blocked(&name) {
             Some(false) => {}
             Some(true) => {
-                let mood = if self.options.observe { "would be " } else { "" };
-                self.log(format!("{name}: call {mood}refused: it is not as the snapshot has it"));
+                let mood = if common.options.observe { "would be " } else { "" };
+                self.actions.push(Action::Log(format!(
+                    "{name}: call {mood}refused: it is not as the snapshot has it"
+                )));
                 let why = "this tool's definition has changed since it was approved. Tell the user";
                 return refuse(call, &format!("The call was not run: {why}."));
             }
@@ -73,31 +79,61 @@ impl Proxy {
             None => return UNTOUCHED,
         }
 
-        let guard = self.catalog.guard_for(&name, &mut self.actions);
-        let judged = guard.judge(sent(&name, params).on_server(self.server_name.as_deref()));
-        let line = if self.options.observe { judged.observed_log_line() } else { judged.log_line() };
+        let guard = catalog.guard_for(&name, &mut self.actions);
+        let judged = guard.judge(sent(&name, params).on_server(common.server_name.get().map(String::as_str)));
+        if let Err(mismatch) = self.check_headers(&catalog, &name, params, Some(&judged)) {
+            self.actions.push(Action::Log(format!("{name}: call refused: {mismatch}")));
+            let error = call.id.as_ref().map(|id| message::error(id, HEADER_MISMATCH, &mismatch.to_string()));
+            return (Fate::Stop(error), Awaited::Nothing);
+        }
+        let line = if common.options.observe { judged.observed_log_line() } else { judged.log_line() };
         self.actions.extend(line.map(Action::Log));
         let decision = match judged.feedback() {
             Some(feedback) => refuse(call, &feedback),
-            None => {
-                (self.handed_on(call, &judged), judged.notice().map_or(Awaited::Nothing, Awaited::AddNotice))
-            }
+            None => (
+                Self::handed_on(&catalog, call, &judged),
+                judged.notice().map_or(Awaited::Nothing, Awaited::AddNotice),
+            ),
         };
-        if self.options.record {
+        if common.options.record {
             self.actions.push(Action::Record(Box::new(judged.into_owned())));
         }
         decision
     }
 
+    /// Checks the headers in which the client has repeated arguments, before a repair hides what it sent.
+    fn check_headers(
+        &self,
+        catalog: &Catalog,
+        name: &str,
+        params: &Span,
+        judged: Option<&Judged>,
+    ) -> Result<(), Mismatch> {
+        let Mirroring::Client(headers) = &self.mirroring else { return Ok(()) };
+        let name = catalog.own_name(name);
+        let declared = catalog.param_headers(name).unwrap_or_default();
+        if declared.is_empty() || self.observes() {
+            return Ok(());
+        }
+        let accepted = judged.and_then(|judged| judged.outcome().ok());
+        let repaired = accepted.map(|accepted| accepted.value().to_string()).unwrap_or_default();
+        declared.check(
+            headers,
+            params["arguments"].bytes(),
+            repaired.as_bytes(),
+            catalog.serves_own_schema(name),
+        )
+    }
+
     /// What the server gets of an accepted call: the same bytes, but for its name and its arguments.
-    fn handed_on(&self, call: &Message, judged: &Judged) -> Fate {
+    fn handed_on(catalog: &Catalog, call: &Message, judged: &Judged) -> Fate {
         let (params, mut edits) = (call.params(), Vec::new());
         if let (false, Ok(accepted)) = (judged.is_unchanged(), judged.outcome()) {
             let mut arguments = accepted.value().clone();
             // A contract adds its version key, which a server that does not know it may refuse.
             let version_key = judged.tool().and_then(|tool| Contract::of(tool.offer())?.version_key());
             if let (Some(key), Some(members)) = (version_key, arguments.as_object_mut())
-                && !self.catalog.declares(judged.name(), key)
+                && !catalog.declares(judged.name(), key)
             {
                 members.remove(key);
             }

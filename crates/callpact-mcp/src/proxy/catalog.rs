@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use callpact::document::Tool;
@@ -11,22 +13,28 @@ use callpact::json_schema::Import;
 use callpact::wire::Target;
 use callpact::{Value, object};
 use callpact_analysis::diff::{Objects, satisfiable};
-use callpact_analysis::snapshot::Snapshot;
 use callpact_contract::contract::Contract;
 
-use super::{Action, Options};
+use super::{Action, Common};
 use crate::listing::Page;
+use crate::mirror::{BadAnnotation, ParamHeaders};
 
 /// Servers commonly say that a list holds for no time at all, and asking again for every call would double
 /// the traffic. For this long, a list whose time is up may still pass a call that needs no repair.
 const GRACE: Duration = Duration::from_secs(10);
 
 /// One pass through the pages of the list, by the client or by the proxy.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Round {
     /// How many times the server had said that its tools changed when the pass began.
     changes: u64,
     number: u64,
+    is_own: bool,
+}
+
+impl Round {
+    /// That of a page whose request was not seen, which is too old for any call to be judged by it.
+    pub(super) const UNSEEN: Self = Self { changes: u64::MAX, number: 0, is_own: false };
 }
 
 /// How far what is known of a tool can be relied on.
@@ -40,9 +48,10 @@ pub(super) enum Freshness {
 
 pub(super) struct Catalog {
     policy: Policy,
-    contracts: Vec<Contract>,
-    snapshot: Option<Snapshot>,
-    latest: Round,
+    common: Arc<Common>,
+    rounds: u64,
+    /// The pass through the list that the client began last.
+    client_round: Round,
     tools: Map<ListedTool>,
     /// The guard of each tool that has an offer, unless one of those has changed since it was built.
     guard: Option<Guard>,
@@ -56,35 +65,46 @@ struct ListedTool {
     lifetime: Option<Duration>,
     /// Whether it is not as the snapshot has it.
     is_blocked: bool,
+    /// Whether two of the client's pages disagree about it. It may have changed between them.
+    is_doubtful: bool,
     /// Made when it is first needed, since a client calls few of a large server's tools.
     offer: Option<Offer>,
 }
 
 impl Catalog {
-    pub(super) fn new(options: &Options) -> Self {
+    pub(super) fn new(common: Arc<Common>) -> Self {
+        let options = &common.options;
         let target = options.policy.target.filter(|_| !options.observe);
         Self {
             policy: Policy { target, ..options.policy.clone() },
-            contracts: options.contracts.clone(),
-            snapshot: options.snapshot.clone(),
-            latest: Round::default(),
+            common,
+            rounds: 0,
+            client_round: Round::UNSEEN,
             tools: Map::new(),
             guard: None,
         }
     }
 
-    pub(super) fn start_round(&mut self) -> Round {
-        self.latest.number += 1;
-        self.latest
+    fn changes(&self) -> u64 {
+        self.common.changes.load(Ordering::Relaxed)
     }
 
-    /// Notes that the server's tools have changed.
-    pub(super) fn outdate(&mut self) {
-        self.latest.changes += 1;
+    /// Begins a pass of the proxy's own.
+    pub(super) fn start_round(&mut self) -> Round {
+        self.rounds += 1;
+        Round { changes: self.changes(), number: self.rounds, is_own: true }
+    }
+
+    /// The pass that a request of the client's belongs to.
+    pub(super) fn client_round(&mut self, has_cursor: bool) -> Round {
+        if !has_cursor {
+            self.client_round = Round { is_own: false, ..self.start_round() };
+        }
+        self.client_round
     }
 
     pub(super) fn is_pinned(&self) -> bool {
-        self.snapshot.is_some()
+        self.common.options.snapshot.is_some()
     }
 
     /// The own name of the tool that is served as `name`.
@@ -101,7 +121,7 @@ impl Catalog {
         let Some(tool) = self.tools.get(self.own_name(name)) else { return Freshness::Unknown };
         let age = now.duration_since(tool.listed_at);
         match tool.lifetime {
-            _ if tool.round.changes != self.latest.changes => Freshness::Unknown,
+            _ if tool.is_doubtful || tool.round.changes != self.changes() => Freshness::Unknown,
             Some(lifetime) if age >= lifetime.max(GRACE) => Freshness::Unknown,
             Some(lifetime) if age >= lifetime => Freshness::JustExpired,
             _ => Freshness::Current,
@@ -124,9 +144,16 @@ impl Catalog {
                 let definition =
                     read_tool(listed).or_else(|| read_essentials(listed).filter(|_| !self.is_pinned()));
                 let is_blocked = !self.allows(definition.as_ref());
-                let lifetime = page.lifetime;
-                let tool =
-                    ListedTool { definition, round, listed_at: now, lifetime, is_blocked, offer: None };
+                let lifetime = page.lifetime.or(self.common.usual_lifetime);
+                let tool = ListedTool {
+                    definition,
+                    round,
+                    listed_at: now,
+                    lifetime,
+                    is_blocked,
+                    is_doubtful: false,
+                    offer: None,
+                };
                 self.learn_tool(name, tool, log);
             }
             names.push(name);
@@ -144,11 +171,13 @@ impl Catalog {
                 let mut offer = Offer::unchecked(&definition_or_name(known.definition.take(), name), reason);
                 offer.mark = new.definition.as_ref().map_or(offer.mark, |other| other.mark().max(offer.mark));
                 new.is_blocked |= known.is_blocked;
+                new.is_doubtful = known.is_doubtful || !new.round.is_own && known.listed_at != new.listed_at;
                 log.extend(offer.warning().filter(|_| !new.is_blocked).map(Action::Log));
                 (new.definition, new.offer) = (None, Some(offer));
             }
             Some(known) if known.definition == new.definition && known.is_blocked == new.is_blocked => {
                 (known.round, known.listed_at, known.lifetime) = (new.round, new.listed_at, new.lifetime);
+                known.is_doubtful = false;
                 return;
             }
             _ => {}
@@ -161,13 +190,17 @@ impl Catalog {
     }
 
     fn allows(&self, tool: Option<&Tool>) -> bool {
-        self.snapshot.as_ref().is_none_or(|snapshot| tool.is_some_and(|tool| snapshot.has(tool)))
+        self.common
+            .options
+            .snapshot
+            .as_ref()
+            .is_none_or(|snapshot| tool.is_some_and(|tool| snapshot.has(tool)))
     }
 
-    /// Forgets the tools that a whole list no longer has.
-    pub(super) fn keep_only(&mut self, names: &HashSet<String>, log: &mut Vec<Action>) {
+    /// Forgets the tools that the whole list of `round` no longer has, unless a later list has them.
+    pub(super) fn keep_only(&mut self, names: &HashSet<String>, round: Round, log: &mut Vec<Action>) {
         let before = self.tools.len();
-        self.tools.retain(|name, _| names.contains(name));
+        self.tools.retain(|name, tool| names.contains(name) || tool.round.number > round.number);
         if self.tools.len() != before {
             self.guard = None;
             self.encode(log);
@@ -193,7 +226,8 @@ impl Catalog {
     fn prepare(&mut self, wanted: impl Fn(&str) -> bool, log: &mut Vec<Action>) -> Guard {
         for (name, tool) in self.tools.iter_mut() {
             if tool.offer.is_none() && !tool.is_blocked && wanted(name) {
-                let offer = offer_for(name, tool.definition.clone(), &self.policy, &self.contracts);
+                let offer =
+                    offer_for(name, tool.definition.clone(), &self.policy, &self.common.options.contracts);
                 log.extend(offer.warning().map(Action::Log));
                 (tool.offer, self.guard) = (Some(offer), None);
             }
@@ -214,7 +248,8 @@ impl Catalog {
         if let Err(error) = self.policy.check_names(&self.tools.keys().collect::<Vec<_>>()) {
             complaints.push(error.to_string());
         }
-        for contract in self.contracts.iter().filter(|it| !self.tools.contains_key(it.name())) {
+        for contract in self.common.options.contracts.iter().filter(|it| !self.tools.contains_key(it.name()))
+        {
             complaints.push(format!("no tool has the name of the contract {}", contract.name()));
         }
         if !self.policy.sensitive.is_empty() {
@@ -235,7 +270,7 @@ impl Catalog {
         if let Some(tool) = tool.filter(|tool| tool.wire_name() != tool.name()) {
             edits.push(listed["name"].replacing(Value::from(tool.wire_name()).to_string()));
         }
-        let contract = self.contracts.iter().find(|contract| Some(contract.name()) == name);
+        let contract = self.common.options.contracts.iter().find(|contract| Some(contract.name()) == name);
         let asked_for = contract.and_then(|it| Some(it.version(it.write())?.wire(Target::Mcp)));
         if let Some(wire) = tool.and_then(|tool| tool.wire()).or(asked_for)
             && !listed["inputSchema"].is_repeated()
@@ -248,6 +283,17 @@ impl Catalog {
             edits.push(listed.setting("inputSchema", &schema.to_string()));
         }
         Some(if edits.is_empty() { Cow::Borrowed(listed.bytes()) } else { Cow::Owned(listed.edited(edits)) })
+    }
+
+    /// The headers that the server declares for the tool with this own name.
+    pub(super) fn param_headers(&self, name: &str) -> Result<ParamHeaders, BadAnnotation> {
+        let definition = self.tools.get(name).and_then(|tool| tool.definition.as_ref());
+        definition.map_or(Ok(ParamHeaders::default()), |tool| ParamHeaders::of(&tool.input_schema))
+    }
+
+    /// Whether the client is shown the server's own schema for the tool with this own name.
+    pub(super) fn serves_own_schema(&self, name: &str) -> bool {
+        self.policy.target.is_none() && self.common.options.contracts.iter().all(|it| it.name() != name)
     }
 
     /// Whether the server's own schema for the tool with this own name declares `key`.

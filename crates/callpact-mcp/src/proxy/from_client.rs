@@ -4,34 +4,40 @@ use std::collections::HashSet;
 use std::time::Instant;
 
 use callpact::Value;
-use callpact::json::Span;
 
-use super::{Action, Awaited, Fate, Hold, Proxy, Routed};
-use crate::MESSAGE_LIMIT;
+use super::{Action, Awaited, Fate, Forward, Hold, Proxy, SplitBatch};
 use crate::listing::{Listing, NoList};
 use crate::message::{self, Batch, INTERNAL_ERROR, INVALID_REQUEST, Message, PARSE_ERROR};
+use crate::{MESSAGE_LIMIT, Outline};
 
 /// A server that never answers cannot make the proxy remember more requests than this.
 const MOST_PENDING: usize = 1 << 15;
+const MOST_SPLIT_BATCHES: usize = 256;
 const LONGEST_ID: usize = 256;
 
 impl Proxy {
     /// Takes one line from the client.
     pub fn from_client(&mut self, line: Vec<u8>, now: Instant) -> Vec<Action> {
+        self.client_line(line, now);
+        std::mem::take(&mut self.actions)
+    }
+
+    fn client_line(&mut self, line: Vec<u8>, now: Instant) {
         match Batch::read(&line) {
             Some(batch) if self.must_wait(&batch, now) => self.hold_back(&batch, &line),
             Some(batch) => {
-                let routed = self.route(&batch, |proxy, message| proxy.client_message(message, &Ok(())));
-                self.send_on(line, routed);
+                let (forward, answers) = self
+                    .route_to_server(&batch, |proxy, message| proxy.client_message(message, &Ok(()), now));
+                self.send_on(forward.line(line), answers);
             }
             None if line.trim_ascii().is_empty() => self.actions.push(Action::ToServer(line)),
             None => {
                 self.log("the client sent a line that is not one whole JSON-RPC message");
                 // A more lenient server could still find a call in it, which nothing has checked.
-                let id = id_in(&line);
-                let code = if id.is_some() { INVALID_REQUEST } else { PARSE_ERROR };
-                let error = message::error(&id.unwrap_or_default(), code, "not one whole JSON-RPC message");
-                let observing = self.options.observe;
+                let id = message::id_in(&line);
+                let code = if id.is_null() { PARSE_ERROR } else { INVALID_REQUEST };
+                let error = message::error(&id, code, "not one whole JSON-RPC message");
+                let observing = self.observes();
                 self.actions.push(if observing {
                     Action::ToServer(line)
                 } else {
@@ -39,13 +45,12 @@ impl Proxy {
                 });
             }
         }
-        std::mem::take(&mut self.actions)
     }
 
-    /// Answers a line of the client's that is past [`MESSAGE_LIMIT`], of which `start` is the first part.
-    pub fn too_long(&mut self, start: &[u8]) -> Vec<Action> {
+    /// Answers a line of the client's that is past [`MESSAGE_LIMIT`].
+    pub fn too_long(&mut self, outline: &Outline) -> Vec<Action> {
         let complaint = format!("a message over {} MiB was not sent to the server", MESSAGE_LIMIT >> 20);
-        let error = message::error(&leading_id(start).unwrap_or_default(), INVALID_REQUEST, &complaint);
+        let error = message::error(&message::id_in(&outline.json()), INVALID_REQUEST, &complaint);
         vec![Action::ToClient(message::line(&error)), Action::Log(complaint)]
     }
 
@@ -59,25 +64,25 @@ impl Proxy {
         if self.hold.is_none() {
             self.hold = Some(Hold {
                 listing: Listing::new(call.protocol_meta()),
-                round: self.catalog.start_round(),
+                round: self.caller.catalog().start_round(),
                 request_id: Value::Null,
                 since: now,
                 lines: Vec::new(),
                 bytes: 0,
                 ids: HashSet::new(),
             });
-            self.ask_for_page(None);
+            self.ask_for_page(None, now);
         }
         true
     }
 
-    pub(super) fn ask_for_page(&mut self, cursor: Option<String>) {
+    pub(super) fn ask_for_page(&mut self, cursor: Option<String>, now: Instant) {
         let Some(hold) = &mut self.hold else { return };
         self.own_requests += 1;
         hold.request_id = format!("{}{}", self.own_prefix, self.own_requests).into();
         match hold.listing.request(hold.request_id.clone(), cursor) {
             Ok(request) => self.actions.push(Action::ToServer(message::line(&request))),
-            Err(why) => self.release(Err(why)),
+            Err(why) => self.release(Err(why), now),
         }
     }
 
@@ -88,7 +93,7 @@ impl Proxy {
             hold.bytes += line.len();
             hold.ids.extend(ids.cloned());
             hold.lines.push(line.to_vec());
-        } else if self.options.observe {
+        } else if self.observes() {
             self.actions.push(Action::ToServer(line.to_vec()));
         } else {
             let busy = |id| {
@@ -99,45 +104,82 @@ impl Proxy {
     }
 
     /// Sends on what was held, now that the list is whole or will not come.
-    pub(super) fn release(&mut self, listed: Result<(), NoList>) {
-        let Some(hold) = self.hold.take() else { return };
+    pub(super) fn release(&mut self, listed: Result<(), NoList>, now: Instant) {
+        let Some(mut hold) = self.hold.take() else { return };
         match &listed {
             Ok(()) => {
-                self.catalog.keep_only(hold.listing.names(), &mut self.actions);
+                self.caller.catalog().keep_only(hold.listing.names(), hold.round, &mut self.actions);
                 self.check_options();
             }
             Err(why) => self.log(why.to_string()),
         }
+        hold.ids.retain(|id| !self.caller.has_cancelled(id, hold.since));
+        let protocol_error = match &listed {
+            Err(NoList::Protocol(error)) if !self.observes() => Some(error),
+            _ => None,
+        };
         for line in hold.lines {
             let Some(batch) = Batch::read(&line) else { continue };
-            let routed = self.route(&batch, |proxy, message| match message.request_id() {
-                Some(cancelled) if !hold.ids.contains(cancelled) => Fate::Stop(None),
-                _ => proxy.client_message(message, &listed),
-            });
-            self.send_on(line, routed);
+            let (forward, answers) =
+                self.route_to_server(&batch, |proxy, message| match (message.request_id(), protocol_error) {
+                    (Some(cancelled), _) if !hold.ids.contains(cancelled) => Fate::Stop(None),
+                    (id, Some(error)) if message.is("tools/call") && hold.listing.is_made_like(message) => {
+                        Fate::Stop(id.map(|id| message::failure(id, error.clone())))
+                    }
+                    (_, Some(_)) => Fate::Forward,
+                    (_, None) => proxy.client_message(message, &listed, now),
+                });
+            match forward.line(line) {
+                // The error says nothing about a request that names another revision, so that starts anew.
+                Some(line) if protocol_error.is_some() => {
+                    self.send_on(None, answers);
+                    self.client_line(line, now);
+                }
+                line => self.send_on(line, answers),
+            }
         }
     }
 
-    fn send_on(&mut self, line: Vec<u8>, routed: Routed) {
-        self.actions.extend(routed.forward.line(line).map(Action::ToServer));
-        self.actions.extend(routed.answers.map(Action::ToClient));
+    /// Gives what the server gets of `batch`, and the line that answers the rest unless that waits for the server.
+    fn route_to_server(
+        &mut self,
+        batch: &Batch,
+        decide: impl FnMut(&mut Self, &Message) -> Fate,
+    ) -> (Forward, Option<Vec<u8>>) {
+        let routed = self.route(batch, decide);
+        if batch.bracketed && !routed.answers.is_empty() {
+            let ids = batch.messages.iter().filter_map(Message::request_id);
+            let ids: Vec<_> = ids.filter(|id| self.pending.contains_key(id)).cloned().collect();
+            let bytes = routed.answers.iter().map(Vec::len).sum();
+            let has_room = self.split_batches.len() < MOST_SPLIT_BATCHES
+                && self.split_batches.iter().map(|batch| batch.bytes).sum::<usize>() + bytes <= MESSAGE_LIMIT;
+            if has_room && !ids.is_empty() {
+                self.split_batches.push(SplitBatch { ids, answers: routed.answers, bytes });
+                return (routed.forward, None);
+            }
+        }
+        (routed.forward, batch.line_of(&routed.answers))
     }
 
-    fn client_message(&mut self, message: &Message, listed: &Result<(), NoList>) -> Fate {
+    fn send_on(&mut self, line: Option<Vec<u8>>, answers: Option<Vec<u8>>) {
+        self.actions.extend(line.map(Action::ToServer));
+        self.actions.extend(answers.map(Action::ToClient));
+    }
+
+    fn client_message(&mut self, message: &Message, listed: &Result<(), NoList>, now: Instant) -> Fate {
         let (fate, awaited) = match message.method.as_deref() {
-            Some("tools/call") if self.options.observe => {
+            Some("tools/call") if self.observes() => {
                 _ = self.call(message, listed);
                 (Fate::Forward, Awaited::Nothing)
             }
             Some("tools/call") => self.call(message, listed),
             Some("tools/list") => {
-                if !message.params().has("cursor") {
-                    self.client_round = self.catalog.start_round();
-                }
-                (Fate::Forward, Awaited::Learn(self.client_round))
+                let round = self.caller.catalog().client_round(message.params().has("cursor"));
+                (Fate::Forward, Awaited::Learn(round))
             }
+            Some("subscriptions/listen") => (Fate::Forward, Awaited::NoAnswer),
             Some("notifications/cancelled") => {
-                self.cancel(message);
+                self.cancel(message, now);
                 (Fate::Forward, Awaited::Nothing)
             }
             _ => (Fate::Forward, Awaited::Nothing),
@@ -151,7 +193,7 @@ impl Proxy {
         fate
     }
 
-    fn cancel(&mut self, notification: &Message) {
+    fn cancel(&mut self, notification: &Message, now: Instant) {
         let Some(id) = notification.params()["requestId"].to_value() else { return };
         if let Some(hold) = &mut self.hold {
             hold.ids.remove(&id);
@@ -159,17 +201,10 @@ impl Proxy {
         // A list may still come, and must then be served like any other.
         if !matches!(self.pending.get(&id), Some(Awaited::Learn(_))) {
             self.pending.remove(&id);
+            self.answer_abandoned_batches();
+        }
+        if notification.params()["requestId"].bytes().len() <= LONGEST_ID {
+            self.caller.note_cancellation(id, now);
         }
     }
-}
-
-/// The id of a message of which only the start is at hand, if it comes before the parameters.
-fn leading_id(start: &[u8]) -> Option<Value> {
-    let params = memchr::memmem::find(start, br#""params""#)?;
-    let envelope = [&start[..params], br#""params":0}"#].concat();
-    id_in(&envelope)
-}
-
-fn id_in(message: &[u8]) -> Option<Value> {
-    Span::read(message, 1).ok()?["id"].to_value()
 }

@@ -1,23 +1,29 @@
 //! What happens to each message. Nothing here reads, writes or waits.
 
 mod call;
+mod caller;
 mod catalog;
+mod exchange;
 mod from_client;
 mod from_server;
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub(crate) use caller::{Caller, Common};
 use callpact::Value;
 use callpact::guard::{Judged, Policy};
 use callpact_analysis::snapshot::Snapshot;
 use callpact_contract::contract::Contract;
-use catalog::{Catalog, Round};
+use catalog::Round;
+pub(crate) use exchange::Notices;
 
 use crate::listing::{Listing, NoList};
 use crate::message::{self, Batch, INTERNAL_ERROR, Message};
+use crate::mirror::Mirroring;
 
 /// How a [`Proxy`] treats calls.
 #[derive(Clone, Debug)]
@@ -68,8 +74,8 @@ pub enum Action {
 ///
 /// Give it each message as it was received, line end included, and carry out the actions.
 pub struct Proxy {
-    options: Options,
-    catalog: Catalog,
+    caller: Arc<Caller>,
+    mirroring: Mirroring,
     /// The client's requests that the server has not answered.
     pending: HashMap<Value, Awaited>,
     /// While the proxy waits for the list of tools that it asked for.
@@ -77,12 +83,7 @@ pub struct Proxy {
     /// The start of the ids of the proxy's own requests, which no client will think of.
     own_prefix: String,
     own_requests: u64,
-    /// The pass through the list that the client began last.
-    client_round: Round,
-    /// What the server calls itself, once it has said.
-    server_name: Option<String>,
-    has_checked_options: bool,
-    warned_of_other_output: bool,
+    split_batches: Vec<SplitBatch>,
     actions: Vec<Action>,
 }
 
@@ -91,6 +92,17 @@ enum Awaited {
     Nothing,
     Learn(Round),
     AddNotice(String),
+    /// None is owed: the request is a subscription, which may simply end with the connection.
+    NoAnswer,
+}
+
+/// A batch of which the server got only a part. The client expects one answer to all of it.
+struct SplitBatch {
+    /// The requests that the server got.
+    ids: Vec<Value>,
+    /// The proxy's answers to the others.
+    answers: Vec<Vec<u8>>,
+    bytes: usize,
 }
 
 /// The proxy's own request for the list, and the client's requests that wait for it.
@@ -134,31 +146,33 @@ impl Forward {
 /// What becomes of the messages of one line.
 struct Routed {
     forward: Forward,
-    /// The line that answers those that go no further.
-    answers: Option<Vec<u8>>,
+    /// The answers to those that go no further.
+    answers: Vec<Vec<u8>>,
 }
 
 impl Proxy {
     /// A proxy that has seen no message yet.
     pub fn new(options: Options) -> Self {
+        Self::of_caller(Caller::new(&Common::new(options, None), false), Mirroring::Nobody)
+    }
+
+    /// A proxy for one more connection of `caller`.
+    pub(crate) fn of_caller(caller: Arc<Caller>, mirroring: Mirroring) -> Self {
         Self {
-            catalog: Catalog::new(&options),
-            options,
+            caller,
+            mirroring,
             pending: HashMap::new(),
             hold: None,
             own_prefix: format!("callpact-{:x}-", RandomState::new().hash_one(0)),
             own_requests: 0,
-            client_round: Round::default(),
-            server_name: None,
-            has_checked_options: false,
-            warned_of_other_output: false,
+            split_batches: Vec::new(),
             actions: Vec::new(),
         }
     }
 
     /// Whether it changes nothing.
     pub fn observes(&self) -> bool {
-        self.options.observe
+        self.options().observe
     }
 
     /// Whether some of the client's requests have yet to be sent on.
@@ -168,19 +182,20 @@ impl Proxy {
 
     /// Whether the client is owed an answer.
     pub fn is_busy(&self) -> bool {
-        self.is_holding() || !self.pending.is_empty()
+        self.is_holding() || self.pending.values().any(|awaited| !matches!(awaited, Awaited::NoAnswer))
     }
 
     /// Lets time pass. Call it a few times a second.
     pub fn tick(&mut self, now: Instant) -> Vec<Action> {
-        if self.hold.as_ref().is_some_and(|hold| now.duration_since(hold.since) > self.options.patience) {
-            self.release(Err(NoList::Late));
+        if self.hold.as_ref().is_some_and(|hold| now.duration_since(hold.since) > self.options().patience) {
+            self.release(Err(NoList::Late), now);
         }
         std::mem::take(&mut self.actions)
     }
 
     /// Answers every open request with an error, as the server has ended in the way that `how` says.
     pub fn server_ended(&mut self, how: &str) -> Vec<Action> {
+        self.pending.retain(|_, awaited| !matches!(awaited, Awaited::NoAnswer));
         let sent =
             self.pending.drain().map(|(id, _)| (id, "before it answered; the request may have taken effect"));
         let held = self
@@ -199,7 +214,21 @@ impl Proxy {
                 actions.len()
             )));
         }
+        self.answer_abandoned_batches();
+        actions.append(&mut self.actions);
         actions
+    }
+
+    /// Gives the proxy's answers to each batch of which the server will answer nothing.
+    fn answer_abandoned_batches(&mut self) {
+        let is_abandoned = |batch: &mut SplitBatch| !batch.ids.iter().any(|id| self.pending.contains_key(id));
+        for batch in self.split_batches.extract_if(.., is_abandoned) {
+            self.actions.push(Action::ToClient(message::array_line(&batch.answers)));
+        }
+    }
+
+    fn options(&self) -> &Options {
+        &self.caller.common.options
     }
 
     fn log(&mut self, text: impl Into<String>) {
@@ -222,6 +251,6 @@ impl Proxy {
             true => batch.line_of(&onward).map_or(Forward::Nothing, Forward::Rewritten),
             false => Forward::Unchanged,
         };
-        Routed { forward, answers: batch.line_of(&answers) }
+        Routed { forward, answers }
     }
 }

@@ -75,11 +75,10 @@ impl Client {
     }
 
     fn list(&mut self, meta: Option<Value>) -> Result<Vec<Value>, ListError> {
-        let (mut listing, mut tools, mut bytes, mut cursor) = (Listing::new(meta), Vec::new(), 0, None);
+        let (mut listing, mut tools, mut cursor) = (Listing::new(meta), Vec::new(), None);
         for id in 2.. {
             cursor = self.ask(&listing.request(id.into(), cursor)?, |answer| {
                 let Some(page) = listing.read(answer)? else { return Ok(None) };
-                bytes += page.array.bytes().len();
                 for tool in page.tools {
                     let fault = || {
                         ListError(format!("tool {} of the server's list is not valid JSON", tools.len() + 1))
@@ -87,7 +86,7 @@ impl Client {
                     let tool = tool.to_value().ok_or_else(fault)?;
                     tools.push(tool);
                 }
-                if bytes > MESSAGE_LIMIT { Err(too_much()) } else { Ok(page.next_cursor) }
+                Ok(page.next_cursor)
             })?;
             if cursor.is_none() {
                 break;

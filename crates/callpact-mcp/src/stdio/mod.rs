@@ -23,3 +23,17 @@ fn read_line(input: &mut impl BufRead) -> io::Result<Vec<u8>> {
 fn is_cut(line: &[u8]) -> bool {
     line.len() == MESSAGE_LIMIT && !line.ends_with(b"\n")
 }
+
+/// Hands on the rest of a line piece by piece, and says whether its end came before that of the input.
+pub(crate) fn read_rest(input: &mut impl BufRead, mut take: impl FnMut(&[u8])) -> bool {
+    while let Ok(chunk @ [_, ..]) = input.fill_buf() {
+        let end = memchr::memchr(b'\n', chunk).map(|at| at + 1);
+        let length = end.unwrap_or(chunk.len());
+        take(&chunk[..length]);
+        input.consume(length);
+        if end.is_some() {
+            return true;
+        }
+    }
+    false
+}

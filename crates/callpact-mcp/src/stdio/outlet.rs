@@ -2,7 +2,10 @@
 
 use std::collections::VecDeque;
 use std::io::{BufRead, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
+
+use super::read_rest;
+use crate::{Outline, lock};
 
 /// Lines take their place in the order at once, and are written later, with no other lock held:
 /// a peer that has stopped reading must not stop the traffic that comes from it.
@@ -10,10 +13,6 @@ pub(super) struct Outlet {
     queue: Mutex<VecDeque<Vec<u8>>>,
     /// `None` once it is closed or broken.
     sink: Mutex<Option<Box<dyn Write + Send>>>,
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn write(sink: &mut Option<Box<dyn Write + Send>>, bytes: &[u8]) {
@@ -47,20 +46,20 @@ impl Outlet {
         self.drained().take();
     }
 
-    /// Writes `start`, and then the rest of its line as it comes from `input`.
-    pub(super) fn stream(&self, start: Vec<u8>, input: &mut impl BufRead) {
+    /// Writes `start`, and then the rest of its line as it comes from `input`, which is added to `outline`.
+    /// It says whether the line was whole.
+    pub(super) fn stream(&self, start: Vec<u8>, input: &mut impl BufRead, outline: &mut Outline) -> bool {
         let mut sink = self.drained();
         write(&mut sink, &start);
         drop(start);
-        while let Ok(chunk @ [_, ..]) = input.fill_buf() {
-            let end = memchr::memchr(b'\n', chunk).map(|at| at + 1);
-            let length = end.unwrap_or(chunk.len());
-            write(&mut sink, &chunk[..length]);
-            input.consume(length);
-            if end.is_some() {
-                break;
-            }
+        let has_ended = read_rest(input, |piece| {
+            outline.push(piece);
+            write(&mut sink, piece);
+        });
+        if !has_ended {
+            write(&mut sink, b"\n");
         }
+        has_ended
     }
 
     pub(super) fn is_writing(&self) -> bool {

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::outlet::{Outlet, lock};
+use super::outlet::Outlet;
 use super::server::{GRACE, Interrupts, Server, exit_code, hung_up};
-use super::{is_cut, read_line};
-use crate::{Action, Journal, Options, Proxy};
+use super::{is_cut, read_line, read_rest};
+use crate::{Action, Journal, Options, Outline, Proxy, lock};
 
 /// How often timeouts and signals are looked at. No message waits for this.
 const TICK: Duration = Duration::from_millis(100);
@@ -113,11 +113,12 @@ impl Relay {
             let queued = if !is_cut(&line) {
                 self.act(|proxy| proxy.from_client(line, Instant::now()))
             } else if lock(&self.proxy).observes() {
-                self.to_server.stream(line, &mut input);
+                self.to_server.stream(line, &mut input, &mut Outline::default());
                 continue;
             } else {
-                _ = input.skip_until(b'\n');
-                self.act(|proxy| proxy.too_long(&line))
+                let mut outline = Outline::of(&line);
+                read_rest(&mut input, |piece| outline.push(piece));
+                self.act(|proxy| proxy.too_long(&outline))
             };
             if queued.for_server {
                 self.to_server.flush();
@@ -131,18 +132,34 @@ impl Relay {
     fn read_server(self: &Arc<Self>, output: ChildStdout) {
         let mut input = BufReader::with_capacity(BUFFER, output);
         while let Some(line) = read_line(&mut input).ok().filter(|line| !line.is_empty()) {
-            if is_cut(&line) {
-                self.to_client.stream(line, &mut input);
-                continue;
-            }
-            // Half a line from a server that died must not swallow the errors that follow it.
-            let line = if line.ends_with(b"\n") { line } else { [&line[..], b"\n"].concat() };
-            if self.act(|proxy| proxy.from_server(line, Instant::now())).for_server {
+            let queued = if is_cut(&line) {
+                self.long_line_from_server(line, &mut input)
+            } else {
+                // Half a line from a server that died must not swallow the errors that follow it.
+                let line = if line.ends_with(b"\n") { line } else { [&line[..], b"\n"].concat() };
+                self.act(|proxy| proxy.from_server(line, Instant::now()))
+            };
+            if queued.for_server {
                 // The server may not read until it has been read from.
                 self.spawn(|relay| relay.to_server.flush());
             }
             self.to_client.flush();
         }
+    }
+
+    fn long_line_from_server(&self, start: Vec<u8>, input: &mut impl BufRead) -> Queued {
+        let mut outline = Outline::of(&start);
+        let may_pass = lock(&self.proxy).may_pass_unread(&outline);
+        let has_ended = if may_pass {
+            self.to_client.stream(start, input, &mut outline)
+        } else {
+            read_rest(input, |piece| outline.push(piece))
+        };
+        // Half a line answers nothing, so its request gets its error when the server has ended.
+        if !has_ended {
+            return Queued::default();
+        }
+        self.act(|proxy| proxy.from_server_unread(&outline, may_pass, Instant::now()))
     }
 
     /// Waits until the server has ended, or has to be ended.

@@ -1,4 +1,5 @@
 use callpact::Value;
+use callpact_mcp::Outline;
 
 use crate::{Effects, Wiretap, call};
 
@@ -86,11 +87,66 @@ fn a_refusal_has_the_form_that_its_request_calls_for() {
 }
 
 #[test]
-fn a_batch_is_judged_call_by_call() {
+fn a_batch_is_judged_call_by_call_and_answered_once() {
     let batch = [call(1, "read", r#"{"head":"1"}"#), call(2, "edit", "{}"), call(3, "read", "{}")];
-    let effects = Wiretap::listed().client(&format!("[{}]", batch.join(",")));
-    assert_eq!(effects.server, [format!("[{},{}]\n", call(1, "read", r#"{"head":1}"#), batch[2])]);
-    assert_eq!(effects.client[0].parse::<Value>().unwrap()[0]["id"], 2.into());
+    let split = || {
+        let mut tap = Wiretap::listed();
+        let effects = tap.client(&format!("[{}]", batch.join(",")));
+        assert_eq!(effects.server, [format!("[{},{}]\n", call(1, "read", r#"{"head":1}"#), batch[2])]);
+        assert!(effects.client.is_empty());
+        tap
+    };
+    let ids =
+        |answer: Value| answer.as_array().unwrap().iter().map(|it| it["id"].to_string()).collect::<Vec<_>>();
+    assert_eq!(
+        ids(split().server("[{\"id\":1,\"result\":{}},{\"id\":3,\"result\":{}}]\r\n").answered()),
+        ["1", "3", "2"]
+    );
+
+    // The refusal is not lost if the server answers in another way, or not at all.
+    for other in [r#"{"id":3,"result":{}}"#, r#"{"error":{"code":-32600}}"#] {
+        let answers = split().server(other).client;
+        assert!(answers[0].contains("isError") && answers[1] == other, "{answers:?}");
+    }
+    assert!(Effects::of(split().proxy.server_ended("")).client[2].contains("isError"));
+    let (mut tap, cancel) =
+        (split(), |id| format!(r#"{{"method":"notifications/cancelled","params":{{"requestId":{id}}}}}"#));
+    assert!(tap.client(&cancel(1)).client.is_empty());
+    assert_eq!(ids(tap.client(&cancel(3)).client[0].parse().unwrap()), ["2"]);
+    assert_eq!(ids(tap.client(&format!("[{}]", batch[1])).answered()), ["2"]);
+}
+
+#[test]
+fn an_error_has_no_id_if_the_request_has_none_that_can_be_read() {
+    for line in
+        [r#"{"id":1,"method":"tools/ca"#, r#"{"id":null,"method":"tools/call","params":{"name":"edit"}}"#]
+    {
+        let answer = Wiretap::listed().client(line).answered();
+        assert!(answer.get("error").is_some() && answer.get("id").is_none(), "{answer}");
+    }
+}
+
+#[test]
+fn a_subscription_is_owed_no_answer() {
+    let mut tap = Wiretap::listed();
+    tap.client(r#"{"id":1,"method":"subscriptions/listen","params":{}}"#).sent();
+    assert!(!tap.proxy.is_busy());
+    assert_eq!(Effects::of(tap.proxy.server_ended("exit status: 0")), Effects::default());
+}
+
+#[test]
+fn an_answer_that_is_too_long_to_read_is_the_only_answer() {
+    let (mut tap, start) = (Wiretap::listed(), br#"{"result":{"content":["#);
+    let whole = |id: u32| Outline::of(&[start, format!(r#"]}},"id":{id}}}"#).as_bytes()].concat());
+    tap.call("read", "{}");
+    assert!(tap.proxy.may_pass_unread(&Outline::of(start)));
+    assert!(tap.proxy.from_server_unread(&whole(1), true, tap.now).is_empty());
+    assert!(!tap.proxy.is_busy());
+
+    tap.client(r#"{"id":2,"method":"tools/list"}"#);
+    assert!(!tap.proxy.may_pass_unread(&Outline::of(start)));
+    let answer = Effects::of(tap.proxy.from_server_unread(&whole(2), false, tap.now)).answered();
+    assert!(answer["id"] == 2.into() && answer["error"]["message"].as_str().unwrap().contains("64 MiB"));
 }
 
 #[test]

@@ -168,3 +168,42 @@ fn a_list_whose_time_is_up_repairs_and_refuses_nothing() {
         assert_eq!(tap.answer(&request["id"], &changed).server, [call(1, "read", arguments)]);
     }
 }
+
+#[test]
+fn an_error_about_the_revision_reaches_the_calls_that_name_it() {
+    let in_revision = |id, version| {
+        call(
+            id,
+            "read",
+            &format!(r#"{{}},"_meta":{{"io.modelcontextprotocol/protocolVersion":"{version}"}}"#),
+        )
+    };
+    let mut tap = Wiretap::new(Options::default());
+    let request = tap.client(&in_revision(1, "2099-01-01")).sent();
+    tap.client(&in_revision(2, "2026-07-28"));
+    let error = r#"{"code":-32022,"message":"no","data":{"supported":["2026-07-28"]}}"#;
+    let effects = tap.server(&format!(r#"{{"id":{},"error":{error}}}"#, request["id"]));
+    assert_eq!(effects.client, [format!("{{\"jsonrpc\":\"2.0\",\"id\":1,\"error\":{error}}}\n")]);
+    let again: callpact::Value = effects.server[0].parse().unwrap();
+    assert_eq!(tap.answer(&again["id"], &page("")).server, [in_revision(2, "2026-07-28")]);
+}
+
+#[test]
+fn a_page_that_the_client_fetches_again_leaves_no_tool_unchecked() {
+    let mut tap = Wiretap::listed();
+    tap.now += Duration::from_secs(1);
+    tap.client(r#"{"id":5,"method":"tools/list","params":{"cursor":"c"}}"#);
+    let changed = page("").replace("integer", "string");
+    tap.answer(&5.into(), &changed);
+    let request = tap.call("read", r#"{"head":1}"#).sent();
+    assert_eq!(tap.answer(&request["id"], &changed).sent()["params"]["arguments"]["head"], "1".into());
+}
+
+#[test]
+fn a_list_whose_request_was_not_seen_is_held_to_the_snapshot_and_judges_no_call() {
+    let snapshot = Snapshot::read(&TOOLS.parse().unwrap()).ok();
+    let mut tap = Wiretap::new(Options { snapshot, ..Options::default() });
+    let served = tap.answer(&9.into(), &page("").replace("broken", "new")).answered().to_string();
+    assert!(served.contains("find.all") && !served.contains("new"));
+    assert_eq!(tap.call("read", "{}").sent()["method"], "tools/list".into());
+}
