@@ -22,15 +22,15 @@ use crate::options::{for_parse, optional, options};
 use crate::server::Server;
 use crate::text::{Bytes, Json};
 
-/// The JavaScript of one contract: `#serve` in `contract.ts`.
+/// The JavaScript of one contract, which is `#serve` in `contract.ts`, or the `business` of one replay.
 #[derive(Clone)]
-struct ContractCode {
-    server: Arc<Server>,
-    number: u32,
+pub(crate) struct ContractCode {
+    pub(crate) server: Arc<Server>,
+    pub(crate) number: u32,
 }
 
 impl ContractCode {
-    fn call(&self, name: &Value, value: &Value, big: BigNumbers) -> Result<Value, String> {
+    pub(crate) fn call(&self, name: &Value, value: &Value, big: BigNumbers) -> Result<Value, String> {
         let value = tape::of_value(value.clone(), big).map_err(|refusal| refusal.to_string())?;
         let answer = self.server.call(self.number, format_args!("[{name},{value}]")).unwrap_or_default();
         let why = || answer["error"].as_str().unwrap_or("JavaScript gave no answer").to_owned();

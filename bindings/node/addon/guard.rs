@@ -72,8 +72,7 @@ pub fn guard_forms(guard: &Tools) -> String {
 /// The tape of `{target, tools, request}`.
 #[napi(catch_unwind)]
 pub fn guard_wire(guard: &Tools, options: Option<Json>) -> Result<String> {
-    let wire = guard.tools().wire().ok_or_else(|| misuse("a toolset needs a `target` to be sent"))?;
-    Ok(tape::report(wire.to_json(optional(options).api(wire.target())?)))
+    Ok(tape::report(callpact_host::wire::tools(guard.tools(), &optional(options))?))
 }
 
 #[napi(catch_unwind)]

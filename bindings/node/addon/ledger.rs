@@ -7,7 +7,7 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use callpact::guard::Recorder as _;
@@ -27,9 +27,11 @@ use napi::bindgen_prelude::{External, Object};
 use napi_derive::napi;
 
 use crate::Handle;
+use crate::contract::ContractCode;
 use crate::fault::{Result, Thrown, fault, misuse};
 use crate::guard::Recordable;
 use crate::options::options;
+use crate::server::Server;
 use crate::text::Json;
 
 /// The most calls that share a commit, so that the first of them is not kept waiting.
@@ -47,6 +49,7 @@ struct Request {
     contract: Option<Contract>,
     schema: Option<Schema>,
     judged: Option<Recordable>,
+    server: Option<Arc<Server>>,
 }
 
 /// What the thread keeps between requests.
@@ -91,6 +94,7 @@ pub fn ledger() -> Result<External<Option<mpsc::Sender<Job>>>> {
 
 /// A promise of the answer's tape.
 #[napi(catch_unwind)]
+#[allow(clippy::too_many_arguments)]
 pub fn ledger_run<'env>(
     env: &'env Env,
     ledger: &mut External<Option<mpsc::Sender<Job>>>,
@@ -99,12 +103,13 @@ pub fn ledger_run<'env>(
     contract: Option<&External<Contract>>,
     schema: Option<&Handle>,
     judged: Option<&External<Recordable>>,
+    server: Option<&External<Arc<Server>>>,
 ) -> Result<Object<'env>> {
     let sender = if method == "close" { ledger.take() } else { Option::clone(ledger) };
     let sender = sender.ok_or_else(closed)?;
     let (contract, schema) = (contract.map(|it| Contract::clone(it)), schema.map(|it| Schema::clone(it)));
-    let judged = judged.map(|it| Recordable::clone(it));
-    let request = Request { method, arguments: options(arguments.0), contract, schema, judged };
+    let (judged, server) = (judged.map(|it| Recordable::clone(it)), server.map(|it| Arc::clone(it)));
+    let request = Request { method, arguments: options(arguments.0), contract, schema, judged, server };
     let (deferred, promise) = env.create_deferred()?;
     let respond: Respond = Box::new(move |answer| {
         let answer = caught(|| answer.map(tape::report)).map_err(|Thrown(error)| error);
@@ -321,7 +326,15 @@ fn stateless(ledger: &Ledger, request: &Request) -> Result<Value> {
         }
         "replay" => {
             let records = ledger.records_under(request.contract()?, &request.filter()?)?;
-            Replay::new(request.contract()?, &replay()?).run(records)?.to_json()
+            let options = replay()?;
+            let replay = Replay::new(request.contract()?, &options);
+            let Some((server, number)) = request.server.clone().zip(arguments.count("business")?) else {
+                return Ok(replay.run(records)?.to_json());
+            };
+            // No number is refused here, since a refusal before and after would compare as the same outcome.
+            let big = if arguments.is_set("bigint")? { BigNumbers::Exact } else { BigNumbers::Report };
+            let business = ContractCode { server, number };
+            replay.run_with(records, |value, version| business.call(&version.into(), value, big))?.to_json()
         }
         "status" => ledger.status(request.contract()?, &request.filter()?, &replay()?, || {})?.to_json(),
         "drift" => ledger

@@ -1,10 +1,11 @@
-//! Short cuts for the two calls in which the cost of crossing from JavaScript is most of the work.
+//! Short cuts for the calls in which the cost of crossing from JavaScript is most of the work.
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
-use callpact::Schema;
+use callpact::{ParseOptions, Schema};
+use callpact_host::js::guard::JsGuard;
 use callpact_host::js::numbers::BigNumbers;
 use callpact_host::js::{build, check, parse};
 use napi::bindgen_prelude::{External, FromNapiValue, Function, ToNapiValue};
@@ -13,6 +14,7 @@ use napi_derive::napi;
 
 use crate::bridge::Bridge;
 use crate::fault::Result;
+use crate::options::{for_parse, options};
 use crate::text::{Bytes, Json};
 
 thread_local! {
@@ -49,18 +51,62 @@ pub fn plain_parser(env: &Env) -> napi::Result<Function<'_>> {
     env.create_function("parse", parse_plainly)
 }
 
+/// [`JsGuard::plain_call`] in the same way. It gives `null` for a plain call, or the tool's own name if the model
+/// wrote another. For any other call, and for options that cannot be used, it gives `undefined`.
+#[napi(catch_unwind)]
+pub fn plain_call_finder(env: &Env) -> napi::Result<Function<'_>> {
+    env.create_function("plainCall", find_plain_call)
+}
+
 #[allow(unsafe_code)]
 unsafe extern "C" fn parse_plainly(env: sys::napi_env, info: sys::napi_callback_info) -> sys::napi_value {
-    let (mut arguments, mut count, mut handle) = ([null_mut(); 2], 2, null_mut());
-    // SAFETY: Node gives a live `env` and `info`, and fills both arguments. `inner_from_raw` checks that the
-    // pointer is a handle's, which its argument keeps alive, and which nothing ever changes.
-    let answer = || unsafe {
+    // SAFETY: Node gives a live `env` and `info`.
+    unsafe {
+        answer_bare(env, info, |schema: &Schema, arguments| {
+            let Bytes(text) = Bytes::from_napi_value(env, *arguments.first()?).ok()?;
+            Some(parse::answer(&schema.parse(&text), &text, schema, BigNumbers::Refuse))
+        })
+    }
+}
+
+#[allow(unsafe_code)]
+unsafe extern "C" fn find_plain_call(env: sys::napi_env, info: sys::napi_callback_info) -> sys::napi_value {
+    // SAFETY: Node gives a live `env` and `info`.
+    unsafe {
+        answer_bare(env, info, |guard: &JsGuard, arguments| {
+            let bytes = |at: usize| Bytes::from_napi_value(env, *arguments.get(at)?).ok();
+            let (Bytes(name), Bytes(text)) = (bytes(0)?, bytes(1)?);
+            let (options, big) = match arguments.get(2) {
+                Some(&given) => for_parse(&options(Json::from_napi_value(env, given).ok()?.0)).ok()?,
+                None => (ParseOptions::default(), BigNumbers::Refuse),
+            };
+            let name = str::from_utf8(&name).ok()?;
+            let own_name = guard.plain_call(name, &text, &options, big)?.name();
+            Some((own_name != name).then(|| own_name.to_owned()))
+        })
+    }
+}
+
+/// Gives `answer` what the first argument of a call is a handle of, and the further arguments.
+///
+/// # Safety
+///
+/// `env` and `info` must be those of the call that is under way.
+#[allow(unsafe_code)]
+#[inline]
+unsafe fn answer_bare<T: 'static>(
+    env: sys::napi_env,
+    info: sys::napi_callback_info,
+    answer: impl FnOnce(&T, &[sys::napi_value]) -> Option<Option<String>>,
+) -> sys::napi_value {
+    let (mut arguments, mut count, mut handle) = ([null_mut(); 4], 4, null_mut());
+    // SAFETY: Node fills all the arguments. `inner_from_raw` checks that the pointer is that of a handle of a `T`,
+    // which its argument keeps alive, and which nothing ever changes.
+    let run = || unsafe {
         sys::napi_get_cb_info(env, info, &mut count, arguments.as_mut_ptr(), null_mut(), null_mut());
         sys::napi_get_value_external(env, arguments[0], &mut handle);
-        let schema = External::<Schema>::inner_from_raw(handle)?;
-        let Bytes(text) = Bytes::from_napi_value(env, arguments[1]).ok()?;
-        let answer = parse::answer(&schema.parse(&text), &text, schema, BigNumbers::Refuse);
-        ToNapiValue::to_napi_value(env, answer).ok()
+        let found = answer(External::<T>::inner_from_raw(handle)?, arguments.get(1..count)?)?;
+        ToNapiValue::to_napi_value(env, found).ok()
     };
-    catch_unwind(AssertUnwindSafe(answer)).ok().flatten().unwrap_or(null_mut())
+    catch_unwind(AssertUnwindSafe(run)).ok().flatten().unwrap_or(null_mut())
 }

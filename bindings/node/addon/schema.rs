@@ -209,3 +209,9 @@ pub fn diff_tools(old: Json, new: Json, options: Option<Json>) -> Result<String>
 pub fn snapshot(list: Json) -> Result<String> {
     Ok(callpact_host::diff::snapshot(&list.0)?)
 }
+
+/// The key that marks a part of a definition which is not JSON.
+#[napi(catch_unwind)]
+pub fn embedded_key() -> &'static str {
+    callpact_host::EMBEDDED
+}

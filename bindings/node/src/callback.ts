@@ -1,6 +1,7 @@
 /** The user's functions inside a schema. */
 
 import { type Complaint, type ErrorData, type Path, refusalOf, TypeErrors, TypeFault } from "./errors.js";
+import { AsynchronousError } from "./faults.js";
 import { callbackFor } from "./js-keywords.js";
 
 /** What a callback may say of a fault. `path` counts from the root, and `relativePath` from its value. */
@@ -87,7 +88,9 @@ export function invoke({ role, run, expected }: Callback, value: unknown, path: 
   }
   if (role === "morph") return { output: result };
   if (result instanceof Promise) {
-    return { thrown: new TypeError("a predicate must be synchronous: its promise would pass every value") };
+    return {
+      thrown: new AsynchronousError("a predicate must be synchronous: its promise would pass every value"),
+    };
   }
   if (result) return "pass";
   if (expected) return { complaints: [{ expected }] };

@@ -17,10 +17,8 @@ import {
 /** Where a part finds fault with a value as it was sent. `null` means that it would guess at the value. */
 type FaultFinder = (value: unknown) => readonly Path[] | null;
 
-/** Zod 3 has no class for this exception, so its words are all that tell it apart. */
-function isAboutPromise(thrown: Error): boolean {
-  return /\b(a?synchronous|async)\b/i.test(thrown.message);
-}
+/** The classes that are known to come from a function itself. For a promise, Zod 4 and callpact throw their own. */
+const OWN_FAILURES = new Set<unknown>([Error, TypeError, SyntaxError, RangeError, URIError]);
 
 /** The converters of one schema. Whoever holds the schema's handle must keep this alive. */
 export class Converters {
@@ -45,7 +43,7 @@ export class Converters {
       } catch (thrown) {
         // A function that throws on a value has refused it. An asynchronous one has not answered, and a framework
         // may yet run it, so the value must not be repaired.
-        return thrown instanceof Error && isAboutPromise(thrown) ? "null" : "[[]]";
+        return thrown instanceof Error && !OWN_FAILURES.has(thrown.constructor) ? "null" : "[[]]";
       }
     };
     this.#served.push(run);

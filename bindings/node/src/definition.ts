@@ -8,8 +8,8 @@ import { type Aliases, UnheldSchema, Program, programOf } from "./program.js";
 import { bridge, Session } from "./session.js";
 import { foreignName, isRecord, withArticle } from "./values.js";
 
-/** The only key of an object that stands for a part which is not JSON. With NUL, it is no key that a user writes. */
-const EMBEDDED = "\0embedded";
+/** The only key of an object that stands for a part which is not JSON. */
+const EMBEDDED = bare.embeddedKey();
 /** Just past the core's own limit, whose error gives the place. */
 const DEEPEST = 300;
 const LONGEST = 16 << 20;

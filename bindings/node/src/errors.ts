@@ -32,6 +32,21 @@ export interface RefusalData {
 /** A fault that is found in JavaScript. The words that are left out are worked out from the others. */
 export type Complaint = Partial<ErrorData>;
 
+const BEFORE_OWN_WORDS = "is invalid: ";
+
+/**
+ * A message in anyone's words, as what follows the path in an error. One that starts with "must" reads well there as
+ * it is. This is only grammar: the error's code does not depend on it.
+ */
+export function problemFor(message: string): string {
+  return message.startsWith("must ") ? message : BEFORE_OWN_WORDS + message;
+}
+
+/** The message of which {@link problemFor} made `problem`, or else `problem` itself. */
+export function messageIn(problem: string): string {
+  return problem.startsWith(BEFORE_OWN_WORDS) ? problem.slice(BEFORE_OWN_WORDS.length) : problem;
+}
+
 /** One fault in a value. */
 export class TypeFault implements ErrorData {
   readonly code: string;

@@ -15,6 +15,9 @@ export class DefinitionError extends Error {
   }
 }
 
+/** A function of the program gave a promise, which callpact cannot wait for. */
+export class AsynchronousError extends TypeError {}
+
 /** Why a ledger could not do what was asked. */
 export class LedgerError extends Error {
   override readonly name = "LedgerError";

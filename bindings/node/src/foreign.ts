@@ -1,7 +1,7 @@
 /** Other libraries' schemas, through Standard Schema and Standard JSON Schema. */
 
-import { type Complaint, type Path, TypeErrors } from "./errors.js";
-import { DefinitionError } from "./faults.js";
+import { type Complaint, type Path, problemFor, TypeErrors } from "./errors.js";
+import { AsynchronousError, DefinitionError } from "./faults.js";
 import { messageOf } from "./values.js";
 import { completed, type Override } from "./zod-export.js";
 import { isZod, type ZodSchema } from "./zod-tree.js";
@@ -87,11 +87,6 @@ const CODES = new Map([
   ["unrecognized_keys", "undeclared"],
 ]);
 
-/** A message in anyone's words, as what follows the path in an error. */
-export function problemFor(message: string): string {
-  return message.startsWith("must ") ? message : `is invalid: ${message}`;
-}
-
 function complaintOf({ code, path, message, problem }: Issue): Complaint {
   const keys = Array.from(path ?? [], (step) => (typeof step === "object" ? step.key : step));
   return {
@@ -110,7 +105,7 @@ function validated(schema: Foreign, value: unknown): Result {
   const result = schema["~standard"].validate(value);
   if (!(result instanceof Promise)) return result;
   result.catch(() => {});
-  throw new TypeError(
+  throw new AsynchronousError(
     "a schema must be synchronous; run asynchronous checks on the value that `parse` gives",
   );
 }

@@ -15,6 +15,8 @@ import type { Ledger } from "./ledger.js";
 import { type Bridge, type Bytes, type Held, native, type Reported } from "./native.js";
 import {
   type Accepted,
+  answered,
+  type Outcome,
   type ParseOptions,
   type Refused,
   refused,
@@ -243,13 +245,20 @@ function retypedScalars(repairs: readonly Repair[]): Complaint[] {
   });
 }
 
+/** What JavaScript has learnt of a call before the core judges it. */
+interface Known {
+  /** The numbers that another parser may have rounded. */
+  readonly inexact?: readonly number[];
+  /** Gives or throws what the tool's schema made of the call, so that it is not run again. */
+  readonly earlier?: () => Outcome<unknown>;
+}
+
 /** The program's own checks on the calls of one reply. It keeps what they make of each. */
 export class OwnChecks {
   readonly results = new Map<number, Checked>();
   readonly run: Bridge;
 
-  /** @param inexact The numbers that another parser may have rounded. */
-  constructor(guard: Guard, options: ParseOptions | undefined, inexact: readonly number[] = []) {
+  constructor(guard: Guard, options: ParseOptions | undefined, { inexact = [], earlier }: Known = {}) {
     this.run = (request) => {
       const [position, name, accepted] = read<[number, string | null, Unsettled]>(request as string);
       const offer = guard.offerOf(name);
@@ -259,7 +268,7 @@ export class OwnChecks {
         const outcome =
           retyped.length > 0
             ? refused(TypeErrors.fromComplaints(retyped))
-            : settled(offer?.finishing ?? {}, accepted, { bigint }, inexact);
+            : (earlier?.() ?? settled(offer?.finishing ?? {}, accepted, { bigint }, inexact));
         this.results.set(position, { name, offer, outcome });
         return outcome.ok ? "null" : wellFormedJson(outcome.errors);
       } catch (cause) {
@@ -275,6 +284,8 @@ export interface Concluded {
   readonly name: string;
   readonly outcome: CallOutcome<unknown>;
 }
+
+const findPlainCall = native.plainCallFinder();
 
 export class Guard {
   readonly handle: Held<"guard">;
@@ -299,14 +310,39 @@ export class Guard {
   }
 
   /** Judges one call, or with no name an answer. Only a `built-in` call can have no verdict. */
-  judge(name: string | null, text: Bytes, details: CallDetails, options?: ParseOptions, inexact?: number[]) {
-    const checks = new OwnChecks(this, options, inexact);
+  judge(name: string | null, text: Bytes, details: CallDetails, options?: ParseOptions, known?: Known) {
+    const checks = new OwnChecks(this, options, known);
     const [about, given] = [
       hasAny(details) ? wellFormedJson(details) : undefined,
       hasAny(options) ? optionsJson(options) : undefined,
     ];
     const reported = native.guardJudge(this.handle, name, text, about, given, checks.run, this.isRecorded);
     return reported && this.concludeOne(reported, name === null, checks);
+  }
+
+  /** The outcome of `judge` for text. A clean call that the tool's own schema passes needs no more than `parse` does. */
+  parse(name: string, text: Bytes, details: CallDetails, options?: ParseOptions): CallOutcome<unknown> {
+    let known: Known | undefined;
+    const ownName =
+      this.isRecorded || details.namespace !== undefined
+        ? undefined
+        : hasAny(options)
+          ? findPlainCall(this.handle, name, text, optionsJson(options))
+          : findPlainCall(this.handle, name, text);
+    if (ownName !== undefined) {
+      try {
+        const outcome = answered(this.#tools.get(ownName ?? name)?.finishing ?? {}, text, null);
+        if (outcome.ok) return outcome;
+        known = { earlier: () => outcome };
+      } catch (thrown) {
+        known = {
+          earlier: () => {
+            throw thrown;
+          },
+        };
+      }
+    }
+    return (this.judge(name, text, details, options, known) as Concluded).outcome;
   }
 
   /** `judge` for arguments that are a value already. One that is not JSON data is refused. */
@@ -319,7 +355,7 @@ export class Guard {
       if (!(error instanceof NotJson)) throw error;
       faults = [error.complaint];
     }
-    return this.judge(name, json, { form: "value", ...details, faults }, options, inexact) as Concluded;
+    return this.judge(name, json, { form: "value", ...details, faults }, options, { inexact }) as Concluded;
   }
 
   concludeOne([tape, recordable]: Reported, isAnswer: boolean, checks: OwnChecks): Concluded {

@@ -25,6 +25,7 @@ export type { Inferred, Module, NoAliases } from "./infer/definition.js";
 export type { Json, JsonObject } from "./json.js";
 export { Ledger } from "./ledger.js";
 export type {
+  Business,
   Claim,
   Filter,
   LedgerCall,

@@ -18,7 +18,8 @@ import {
   type Unsettled,
 } from "./parse.js";
 import { type Output, resolve, type SchemaLike } from "./resolve.js";
-import { read } from "./tape.js";
+import { serve, server } from "./served.js";
+import { assemble, read, type Tape } from "./tape.js";
 import { messageOf, numberOf } from "./values.js";
 import { type Target, wire, type Wire } from "./wire.js";
 
@@ -101,6 +102,9 @@ export interface ReplayOptions extends RecordOptions {
   /** Changes that masks keep from being judged and that pass all the same, by their names in `unproved`. */
   readonly accept?: readonly string[];
 }
+
+/** What a program makes of a value in a version of its contract, as JSON data. It must be synchronous. */
+export type Business = (value: never, version: number) => unknown;
 
 export interface RecordOptions extends Omit<ParseOptions, "stop"> {
   /** Whether `request` is stored even under sensitive paths. It is then stored unmasked. */
@@ -414,13 +418,35 @@ export class Ledger {
     return this.#run("dismiss", { requestId, reason });
   }
 
-  /** Judges the stored calls with today's contract, and writes nothing. The reports are those of `--json`. */
-  async replay(contract: AnyContract, filter?: Filter, options?: ReplayOptions): Promise<JsonObject> {
-    return this.#run(
-      "replay",
-      { ...plain(options, [...RECORD_OPTIONS, "accept"]), filter: plain(filter) },
-      contract,
+  /**
+   * Judges the stored calls with today's contract, and writes nothing. The reports are those of `--json`.
+   * With `business`, it also compares what that makes of each value as it was stored and as it is judged today.
+   */
+  async replay(
+    contract: AnyContract,
+    filter?: Filter,
+    { business, ...options }: ReplayOptions & { readonly business?: Business } = {},
+  ): Promise<JsonObject> {
+    const request = { ...plain(options, [...RECORD_OPTIONS, "accept", "business"]), filter: plain(filter) };
+    if (business === undefined) return this.#run("replay", request, contract);
+    if (typeof business !== "function") throw new TypeError("`business` must be a function");
+    let unusable: unknown;
+    const run = ([version, value]: [number, Tape]) => {
+      const outcome = business(assemble(value) as never, version);
+      try {
+        return stringify(outcome);
+      } catch (error) {
+        // Two outcomes that cannot be read would compare as the same one.
+        throw (unusable ??= new TypeError(`\`business\` must give JSON data: ${messageOf(error)}`));
+      }
+    };
+    const { handle, bigint } = contract[INNER];
+    const json = stringify({ bigint, ...request, business: serve(run) });
+    const report = await this.#holding([contract, run], () =>
+      native.ledgerRun(this.#ledger, "replay", json, handle, undefined, undefined, server()),
     );
+    if (unusable) throw unusable;
+    return read(report);
   }
 
   /** Where a rollout stands. */

@@ -31,6 +31,8 @@ interface Addon {
   buildUnheld(definition: string, bridge: Bridge): number;
   checkUnheld(number: number, description: string, bridge: Bridge): string | null | false;
   plainParser(): (schema: Handle, text: Bytes) => string | null | undefined;
+  plainCallFinder(): (guard: Guard, name: string, text: Bytes, options?: string) => string | null | undefined;
+  embeddedKey(): string;
   scope(aliases: string, schemas: Embedded): Scope;
   exportScope(scope: Scope, bridge: Bridge): [string, Handle][];
   importJsonSchema(json: string, options: Options, guarded: boolean): Handle;
@@ -146,6 +148,7 @@ interface Addon {
     contract?: Contract,
     schema?: Handle,
     judged?: Held<"recordable">,
+    server?: Held<"server">,
   ): Promise<string>;
 }
 

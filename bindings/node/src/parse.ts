@@ -93,7 +93,7 @@ export function settled<T>(
 
 /** The outcome for what the addon answered about `text`: nothing, if `JSON.parse` gives its value. */
 export function answered<T>(
-  schema: Resolved,
+  schema: Partial<Resolved>,
   text: Bytes,
   answer: string | null,
   options?: ParseOptions,

@@ -5,7 +5,6 @@ import { errorList, type RefusalData } from "./errors.js";
 import { DefinitionError } from "./faults.js";
 import {
   type CallOutcome,
-  type Concluded,
   Guard,
   Listeners,
   Offer,
@@ -121,7 +120,7 @@ function replied<Values, Answered>(
   options: ReadOptions | undefined,
   inexact: readonly number[],
 ): Reply<Values, Answered> {
-  const checks = new OwnChecks(guard, options, inexact);
+  const checks = new OwnChecks(guard, options, { inexact });
   const [handle, tape] = reading(checks.run);
   const { refusal: fault, calls: reports, hasSecrets, ...about } = read<ReplyReport>(tape);
   const recordables = guard.isRecorded ? native.replyRecordables(guard.handle, handle) : [];
@@ -264,10 +263,13 @@ export class Toolset<Values, Answered = unknown> {
   parse<Name extends string>(
     name: Name,
     text: string | Uint8Array,
-    { namespace, model, ...options }: CallOptions = {},
+    given?: CallOptions,
   ): CallOutcome<ValueOf<Values, Name>> {
-    const call = this.#guard.judge(String(name), bytesOf(text), { namespace, model }, options) as Concluded;
-    return call.outcome as CallOutcome<ValueOf<Values, Name>>;
+    type Result = CallOutcome<ValueOf<Values, Name>>;
+    // Taking options apart would show in the time of a small call.
+    if (given === undefined) return this.#guard.parse(String(name), bytesOf(text), {}) as Result;
+    const { namespace, model, ...options } = given;
+    return this.#guard.parse(String(name), bytesOf(text), { namespace, model }, options) as Result;
   }
 
   /** `parse` for arguments that arrive already as a value. */

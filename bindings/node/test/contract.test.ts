@@ -65,6 +65,23 @@ test("a contract file is read, and its mistakes are thrown", () => {
   assert.throws(() => openContract(join(folder, "absent.yaml")), /absent/);
 });
 
+test("replay compares what a business function makes of each value", async () => {
+  const ledger = await Ledger.open(":memory:");
+  const first = contract({ contract: "count", versions: { 1: { def: { n: "number" } } } });
+  const doubled = ({ n }: { n: number }) => ({ n: 2 * n });
+  const versions = { 1: { def: { n: "number" } }, 2: { def: { n: "number" }, migrate: doubled } };
+  const second = contract({ contract: "count", write: 2, versions });
+  await ledger.record(first, { requestId: "r1", text: '{"n": 3}', schemaVersion: 1 });
+  const replay = (business: (value: { n: number }, version: number) => unknown) =>
+    ledger.replay(second, {}, { business });
+  assert.equal((await replay(({ n }, version) => n / version))["ok"], true);
+  assert.equal((await replay(({ n }) => n > 5))["ok"], false);
+  assert.equal((await replay(({ n }) => n > 5 && assert.fail("too many")))["ok"], false);
+  for (const unusable of [async () => 1, () => undefined])
+    await assert.rejects(replay(unusable), /JSON data/);
+  await ledger.close();
+});
+
 test("a ledger records, reviews, replays and hands out a side effect once", async () => {
   const ledger = await Ledger.open(join(folder, "ledger.db"));
   const call = {

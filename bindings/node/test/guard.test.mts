@@ -399,3 +399,53 @@ test("a server's list is read past an empty cursor, and two tools with one name 
   assert.deepEqual(ran, [{ n: "1" }, { n: 1 }]);
   assert.match(logs.join(), /two different tools/);
 });
+
+test("a call that is made often ends as its first did", () => {
+  let [runs, events] = [0, 0];
+  const odd = (n: number) => (runs++, n === 0 ? assert.fail("zero") : n % 2 === 1);
+  const tools = toolset(
+    {
+      "count.up": { schema: z.object({ n: z.number().refine(odd), by: z.number().default(1) }) },
+      plain: { schema: { type: "object", properties: { n: { type: "number", exclusiveMaximum: 1e30 } } } },
+      login: { schema: z.object({ pin: z.string() }), sensitive: ["/pin"] },
+    },
+    { target: "openai", onEvent: () => events++ },
+  );
+  const calls: [Parameters<typeof tools.parse>, boolean, number][] = [
+    [["count_up", '{"n": 1}'], true, 1],
+    [["count_up", '{"n": 2}'], false, 1],
+    [["count_up", '{"n": 0}'], false, 1],
+    [["count_up", '{"n": 1}', { stop: "length" }], false, 0],
+    [["count_up", '{"n": 1}', { namespace: "other" }], false, 0],
+    [["plain", '{"n": 1}', { stop: "stop" }], true, 0],
+    [["plain", '{"n": 9007199254740993}'], false, 0],
+    [["plain", '{"n": 9007199254740993}', { bigint: true }], true, 0],
+    [["login", '{"pin": "4711"}'], true, 0],
+  ];
+  const first: string[] = [];
+  for (let round = 0; round < 5; round++) {
+    for (const [at, [call, ok, ownRuns]] of calls.entries()) {
+      [runs, events] = [0, 0];
+      const outcome = tools.parse(...call);
+      assert.deepEqual([outcome.ok, runs, events], [ok, ownRuns, ok ? 0 : 1], String(call));
+      assert.equal(inspect(outcome), (first[at] ??= inspect(outcome)));
+      assert.doesNotMatch(inspect(outcome), /4711/);
+    }
+  }
+  assert.throws(() => tools.parse("plain", "{}", { destrutive: true } as object), /no option/);
+});
+
+test("a value is not repaired past a `preprocess` whose schema is asynchronous", async () => {
+  const lengthOf = (it: unknown) => (typeof it === "string" ? it.length : it);
+  const later = async () => true;
+  for (const schema of [
+    z.object({ n: z.preprocess(lengthOf, z.number().refine(later)) }),
+    z3.object({ n: z3.preprocess(lengthOf, z3.number().refine(later)) }),
+  ]) {
+    const { ran } = await streamed({ count: schema }, [
+      toolCall("count", '{"n": "70"}'),
+      finish("tool-calls"),
+    ]);
+    assert.deepEqual(ran, []);
+  }
+});

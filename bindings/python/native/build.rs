@@ -5,7 +5,7 @@ use std::path::Path;
 use callpact::document::{self, Document, Syntax};
 use callpact::schema::{Fill, NodeId};
 use callpact::{Definition, Scope, Value, object};
-use callpact_host::{HostError, Language, Options};
+use callpact_host::{EMBEDDED, HostError, Language, Options};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -14,10 +14,6 @@ use crate::callback::{CallbackRole, callback, released};
 use crate::fault::{bad_schema, mistake, raise};
 use crate::schema::Schema;
 use crate::{input, options, output};
-
-/// The only key of an object that stands for a schema or a function, by its place in a list. It starts
-/// with NUL so that it is no key of a user's own definition.
-const EMBEDDED: &str = "\0embedded";
 
 /// The mark that `_model.py` describes.
 const FILLS: &str = "x-fills";

@@ -4,18 +4,16 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use callpact::document::Tool;
-use callpact::guard::{self, GuardedTool, HostCheck, Judged, Offer, Policy, Purpose, Sent, Terms};
-use callpact::json_schema::Import;
+use callpact::guard::{GuardedTool, HostCheck, Judged, Offer, Policy, Purpose, Recorder, Sent};
 use callpact::reply::Toolset;
 use callpact::{Accepted, Outcome, ParseOptions, object};
-use callpact_host::guard::{check_sensitive, offered_wire};
+use callpact_host::guard::{self, Arguments, offered_wire};
 use callpact_host::stored::unstamped;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::callback::{raising, released};
+use crate::callback::{raising, released, released_for};
 use crate::contract::Contract;
 use crate::fault::{bad_schema, misuse, raise};
 use crate::ledger::Ledger;
@@ -75,31 +73,21 @@ pub(crate) struct Guard {
     on_event: Option<Py<PyAny>>,
 }
 
-fn address(tool: &Arc<GuardedTool>) -> usize {
-    Arc::as_ptr(tool).addr()
+fn address(tool: &GuardedTool) -> usize {
+    std::ptr::from_ref(tool).addr()
 }
 
 impl Entry<'_> {
-    fn offer(&self, policy: &Policy) -> PyResult<Offer> {
-        let terms = match (&self.contract, &self.schema) {
-            (Some(contract), _) => Some(Terms::from(contract.get().core.clone())),
-            (None, schema) => schema.as_ref().map(|it| it.get().core.clone().into()),
+    pub(crate) fn offer(&self) -> PyResult<Offer> {
+        let arguments = match (&self.contract, self.schema.as_ref().map(|it| it.get().core.clone())) {
+            (Some(contract), _) => Arguments::Own(contract.get().core.clone().into()),
+            (None, schema) => schema.map_or(Arguments::Listed, Arguments::ListedAs),
         };
         let listed = self.listed.as_ref().map(|listed| input::document(listed, None)).transpose()?;
-        let listed = listed.as_ref().map(Tool::from_json).transpose().map_err(bad_schema)?;
-        let mut offer = match (listed, terms) {
-            (None, Some(terms)) => Offer::new(&self.name, terms),
-            (Some(tool), None) => policy.offer(&tool, &Import::new()).map_err(bad_schema)?,
-            (Some(tool), Some(Terms::Schema(schema))) => {
-                Offer { schema, unchecked: None, ..policy.offer(&tool, &Import::new()).map_err(bad_schema)? }
-            }
-            (Some(tool), Some(contract)) => Offer::described_by(&tool, contract),
-            (None, None) => return Err(misuse("a tool needs a schema")),
-        };
-        if self.is_answer {
-            offer.purpose = Purpose::Answer;
-        }
-        options::read(Some(&self.marks), |marks| marks.offer(offer))
+        let purpose = if self.is_answer { Purpose::Answer } else { Purpose::Tool };
+        options::read(Some(&self.marks), |it| {
+            it.offer(&self.name, purpose, &listed.unwrap_or_default(), arguments)
+        })
     }
 
     fn maker(&self, py: Python<'_>) -> PyResult<Option<ValueMaker>> {
@@ -116,25 +104,36 @@ impl Entry<'_> {
 }
 
 impl Setup<'_> {
-    fn policy(&self) -> PyResult<Policy> {
-        let preset = if self.for_framework { Policy::framework() } else { Policy::default() };
-        options::read(Some(&self.policy), |options| options.policy(preset))
+    pub(crate) fn policy(&self) -> PyResult<Policy> {
+        options::read(Some(&self.policy), |options| match self.for_framework {
+            true => options.framework_policy(None),
+            false => options.policy(Policy::default()),
+        })
+    }
+
+    /// What records calls, if there is a ledger. `has_own_checks` says that a model's validators judge them too.
+    pub(crate) fn recorder(&self, has_own_checks: bool) -> Option<Arc<dyn Recorder>> {
+        let recorder = self.ledger.as_ref()?.get().0.guard_recorder(|error| {
+            Python::attach(|py| warn(py, &format!("a call was not recorded: {error}")));
+        });
+        Some(Arc::new(if has_own_checks { recorder.with_own_checks() } else { recorder }))
     }
 }
 
 impl Guard {
     pub(crate) fn new(py: Python<'_>, entries: &[Entry<'_>], setup: Setup<'_>) -> PyResult<Self> {
-        let mut policy = setup.policy()?;
-        if setup.is_partial {
-            policy = policy.narrowed_to(&entries.iter().map(|it| it.name.as_str()).collect::<Vec<_>>());
-        }
-        let offers = entries.iter().map(|entry| entry.offer(&policy)).collect::<PyResult<Vec<_>>>()?;
-        let core = released(py, || guard::Guard::new(offers, policy))?.map_err(bad_schema)?;
+        let (policy, is_partial) = (setup.policy()?, setup.is_partial);
+        let offers = entries.iter().map(Entry::offer).collect::<PyResult<_>>()?;
+        let build = || match is_partial {
+            true => guard::of_some_tools(offers, &policy),
+            false => guard::of_all_tools(offers, policy),
+        };
+        let core = released(py, build)?.map_err(raise)?;
         let mut makers = HashMap::new();
         let mut tools = core.tools();
         for entry in entries {
             let tool = if entry.is_answer { core.offered_answer() } else { tools.next() };
-            makers.extend(tool.map(address).zip(entry.maker(py)?));
+            makers.extend(tool.map(|it| address(it)).zip(entry.maker(py)?));
         }
         drop(tools);
         Self::finish(py, core, makers, setup)
@@ -142,33 +141,24 @@ impl Guard {
 
     pub(crate) fn from_list(list: &Bound<'_, PyAny>, setup: Setup<'_>) -> PyResult<Self> {
         let (py, list, policy) = (list.py(), input::document(list, None)?, setup.policy()?);
-        let core = released(py, || guard::Guard::from_list(&list, &Import::new(), policy))?;
-        Self::finish(py, core.map_err(bad_schema)?, HashMap::new(), setup)
+        let core = released(py, || guard::of_list(&list, policy))?.map_err(raise)?;
+        Self::finish(py, core, HashMap::new(), setup)
     }
 
     fn finish(
         py: Python<'_>,
-        mut core: guard::Guard,
+        mut core: callpact::guard::Guard,
         mut makers: HashMap<usize, ValueMaker>,
         setup: Setup<'_>,
     ) -> PyResult<Self> {
-        if !setup.is_partial {
-            check_sensitive(&core).map_err(raise)?;
-        }
         for tool in core.tools().chain(core.offered_answer()) {
             if let std::collections::hash_map::Entry::Vacant(place) = makers.entry(address(tool)) {
                 let schema = Py::new(py, Schema::from(tool.schema().clone()))?;
                 place.insert(ValueMaker { schema, version_key: None });
             }
         }
-        if let Some(ledger) = &setup.ledger {
-            let mut recorder = ledger.get().0.guard_recorder(|error| {
-                Python::attach(|py| warn(py, &format!("a call was not recorded: {error}")));
-            });
-            if makers.values().any(|maker| maker.schema.get().finish.is_some()) {
-                recorder = recorder.with_own_checks();
-            }
-            core = core.with_recorder(Arc::new(recorder)).map_err(bad_schema)?;
+        if let Some(recorder) = setup.recorder(makers.values().any(|it| it.schema.get().finish.is_some())) {
+            core = core.with_recorder(recorder).map_err(bad_schema)?;
         }
         Ok(Self { tools: core.into(), makers, has_ledger: setup.ledger.is_some(), on_event: setup.on_event })
     }
@@ -237,6 +227,26 @@ impl Guard {
             hook.call1(py, (call.name(), &call.labels().request_id, summary, call.text(), &result))?;
         }
         Ok(result)
+    }
+
+    /// The `Accepted` of a [clean call](callpact::guard::Guard::clean_call) that no validator has to see.
+    #[inline]
+    pub(crate) fn clean_result<'py>(
+        &self,
+        py: Python<'py>,
+        name: &str,
+        text: &[u8],
+        options: &ParseOptions,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let found = released_for(py, text, || self.tools.clean_call(name, text, options))?;
+        let Some((tool, clean)) = found else { return Ok(None) };
+        let schema = self.makers[&address(tool)].schema.get();
+        if schema.finish.is_some() || !tool.sensitive().is_empty() {
+            return Ok(None);
+        }
+        // A number that Python cannot hold refuses the call, and the event hook must hear of that.
+        let result = schema.conclude(py, &Ok(clean), true)?;
+        Ok(result.is_instance_of::<crate::outcome::Accepted>().then_some(result))
     }
 
     /// Takes one call through every stage. What the program's own code raised is raised once it is recorded.

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 
 use callpact::json::{MAX_DEPTH, Map, Number, Text};
 use callpact::{Code, Error, Limits, Outcome, Path, Refusal, Value};
-use callpact_host::Language;
 use callpact_host::rounding::{Doubles, quoted_numbers};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -76,7 +75,7 @@ pub(crate) fn as_written<'a>(source: &Bound<'_, PyAny>, outcome: Outcome<'a>) ->
     let limits = Limits { input_bytes: usize::MAX, ..widest() };
     let mut reader = ObjectReader { floats: Some(Doubles::default()), ..ObjectReader::new(limits, None) };
     reader.read(source, false).map_err(|error| *error)?;
-    reader.floats.unwrap_or_default().check_quoted(quoted_numbers(&accepted), Language::Python)?;
+    reader.floats.unwrap_or_default().check_quoted(quoted_numbers(&accepted))?;
     Ok(accepted)
 }
 
@@ -88,7 +87,7 @@ pub(crate) fn as_decoded<'a>(texts: &[String], outcome: Outcome<'a>) -> Outcome<
             floats.insert_fractions_of(&value);
         }
     }
-    floats.check_quoted(quoted_numbers(&accepted), Language::Python).map_err(Refusal::for_call)?;
+    floats.check_quoted(quoted_numbers(&accepted)).map_err(Refusal::for_call)?;
     Ok(accepted)
 }
 

@@ -46,8 +46,3 @@ pub(crate) fn parse(keywords: Keywords<'_, '_>) -> PyResult<ParseOptions> {
         keywords => read(keywords, Options::parse),
     }
 }
-
-/// The request shape that `name` asks for, or else the target's usual one.
-pub(crate) fn api(target: callpact::wire::Target, name: Option<&str>) -> PyResult<callpact::wire::Api> {
-    of(callpact::object! { "api" => name }).api(target).map_err(raise)
-}

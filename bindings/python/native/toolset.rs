@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::callback::{LONG_TEXT, forgiving, recorded, released_for};
-use crate::fault::misuse;
+use crate::fault::{misuse, raise};
 use crate::guard::{Checked, Entry, Guard, Setup, note_raised, shown};
 use crate::outcome::{raised, refused};
 use crate::output::{exact, report};
@@ -67,8 +67,8 @@ impl Toolset {
     }
 
     fn wire<'py>(&self, py: Python<'py>, api: Option<&str>) -> PyResult<Bound<'py, PyAny>> {
-        let wire = self.0.tools.wire().ok_or_else(|| misuse("a toolset needs a `target` to be sent"))?;
-        report(py, &wire.to_json(options::api(wire.target(), api)?))
+        let options = options::of(object! { "api" => api });
+        report(py, &callpact_host::wire::tools(&self.0.tools, &options).map_err(raise)?)
     }
 
     fn shown<'py>(&self, py: Python<'py>, name: Option<&str>) -> PyResult<Bound<'py, PyAny>> {
@@ -83,6 +83,9 @@ impl Toolset {
         options: &Bound<'py, PyDict>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, text, options) = (text.py(), input::text(text)?, options::parse(Some(options))?);
+        if let Some(result) = self.0.clean_result(py, name, &text, &options)? {
+            return Ok(result);
+        }
         Ok(self.0.judge(py, Sent::text(name, &*text), &options, text.len() >= LONG_TEXT, |it| it)?.1)
     }
 

@@ -75,7 +75,7 @@ def test_a_float_has_no_digits_to_make_a_string_of() -> None:
         lambda number: tools.parse_value("pin", {"version": number}),
         lambda number: tools.read(reply(number)).calls[0].result,
     ):
-        assert faults(parse(3.10)) == faults(parse(3.0)) == [("domain", "version")]
+        assert faults(parse(3.10)) == faults(parse(3.0)) == [("limit", "version")]
         assert parse(3).unwrap() == {"version": "3"}
     assert schema.parse('{"version": 3.10}').unwrap() == {"version": "3.10"}
     assert tools.read(json.dumps(reply(3.1))).ok

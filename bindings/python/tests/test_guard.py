@@ -241,3 +241,16 @@ def test_pydantic_ai_never_runs_a_call_whose_arguments_did_not_come(ending: Json
     model = FunctionModel(lambda _messages, _info: next(responses))
     assert pydantic_ai.Agent(model, tools=[export], capabilities=[Callpact()]).run_sync("go").output == "done"
     assert ran == []
+
+
+def test_a_call_that_is_made_often_ends_as_its_first_did() -> None:
+    events: list[callpact.CallEvent] = []
+    login = callpact.Tool({"type": "object", "properties": {"pin": {"type": "string"}}}, sensitive=["/pin"])
+    count = {"type": "object", "properties": {"n": {"type": "number"}}}
+    tools = callpact.Toolset({"count": count, "login": login}, on_event=events.append)
+    for done in range(1, 6):
+        assert tools.parse("count", '{"n": 1}').unwrap() == {"n": 1}
+        assert not tools.parse("count", '{"n": 1e999}')
+        assert not tools.parse("count", '{"n": 1}', stop="length")
+        assert "4711" not in repr(tools.parse("login", '{"pin": "4711"}'))
+        assert len(events) == 2 * done

@@ -83,6 +83,8 @@ def test_calls_are_recorded_reviewed_and_replayed(ledger: callpact.Ledger) -> No
     ledger.dismiss("r3", "a test")
     assert ledger.value_as("r2", PEOPLE) == {"first": "A", "last": "C"}
     assert ledger.replay(PEOPLE, lambda value, _version: sorted(value))["ok"]
+    with pytest.raises(ValueError, match="not JSON data"):
+        ledger.replay(PEOPLE, lambda value, _version: set(value))
     assert ledger.status(PEOPLE)
     assert ledger.drift()
     ledger.prune(datetime.now() - timedelta(days=1))

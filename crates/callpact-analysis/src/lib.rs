@@ -19,6 +19,7 @@
 //! # Ok::<(), callpact::SchemaError>(())
 //! ```
 
+mod as_parsed;
 pub mod canonical;
 pub mod diff;
 pub mod sample;

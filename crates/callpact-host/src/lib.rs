@@ -20,6 +20,10 @@ pub mod wire;
 pub use error::{HostError, Result};
 pub use options::Options;
 
+/// The only key of an object that stands, in a definition, for a part which is not JSON, such as a function. It
+/// starts with NUL so that it is no key of a user's own definition.
+pub const EMBEDDED: &str = "\0embedded";
+
 /// The language of the calling program, which decides how options are spelt and what advice says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {

@@ -7,8 +7,6 @@ use callpact::repair::RepairCode;
 use callpact::schema::Bound;
 use callpact::{Accepted, Code, Error, Path, Refusal, Schema, Value};
 
-use crate::Language;
-
 /// The numbers of an input that reached callpact as doubles. Another parser has read them, so their digits
 /// need not be those that the model wrote: `3.10` has become `3.1`.
 #[derive(Clone, Debug, Default)]
@@ -47,17 +45,10 @@ impl Doubles {
 
     /// Refuses a string that a repair made of one of them. `quoted` has the path and the number of each
     /// such repair.
-    pub fn check_quoted<'a>(
-        &self,
-        quoted: impl Iterator<Item = (Path, &'a Value)>,
-        language: Language,
-    ) -> Result<(), Refusal> {
-        let error = |path| match language {
-            Language::JavaScript => digits_lost(path, "a string, written in quotes"),
-            Language::Python => Error::new(Code::Domain, path, "a string", "a number"),
-        };
+    pub fn check_quoted<'a>(&self, quoted: impl Iterator<Item = (Path, &'a Value)>) -> Result<(), Refusal> {
         let guessed = quoted.filter(|(_, was)| was.as_number().is_some_and(|number| self.contains(number)));
-        let errors: Vec<_> = guessed.map(|(path, _)| error(path)).collect();
+        let errors: Vec<_> =
+            guessed.map(|(path, _)| digits_lost(path, "a string, written in quotes")).collect();
         if errors.is_empty() { Ok(()) } else { Err(Refusal::new(errors)) }
     }
 }

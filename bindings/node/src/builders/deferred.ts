@@ -1,6 +1,6 @@
 /** What the Zod and TypeBox styles share: schemas that are built at their first use, and `safeParse`. */
 
-import { type Path, printable, TraversalError, TypeErrors } from "../errors.js";
+import { messageIn, type Path, printable, TraversalError, TypeErrors } from "../errors.js";
 import { printAs } from "../inspect.js";
 import type { Built } from "../methods.js";
 import { PROGRAM, type Program } from "../program.js";
@@ -28,7 +28,7 @@ function issuesOf(errors: TypeErrors): Issue[] {
   return errors.map(({ code, path, problem }) => ({
     code,
     path,
-    message: problem.replace(/^is invalid: /, ""),
+    message: messageIn(problem),
   }));
 }
 

@@ -1,9 +1,8 @@
 /** The methods of Zod-style schemas. `zod-surface.ts` has their static types. */
 
 import type { Context, FaultInfo } from "../callback.js";
-import { type Path, TypeErrors } from "../errors.js";
-import { DefinitionError } from "../faults.js";
-import { problemFor } from "../foreign.js";
+import { type Path, problemFor, TypeErrors } from "../errors.js";
+import { AsynchronousError, DefinitionError } from "../faults.js";
 import { FOR_MODELS, type Use } from "../resolve.js";
 import type { Policy } from "../surface.js";
 import { fromJsonSchema, type } from "../type.js";
@@ -178,7 +177,7 @@ function reporting(run: (value: never, context: IssueContext) => unknown) {
           ? complain(context, issue)
           : complain(context, issue.message, issue.path)),
     });
-    if (result instanceof Promise) throw new TypeError("a schema's callback must be synchronous");
+    if (result instanceof Promise) throw new AsynchronousError("a schema's callback must be synchronous");
     return result;
   };
 }

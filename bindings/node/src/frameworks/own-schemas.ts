@@ -128,8 +128,14 @@ function hasPreprocess(whole: Zod3Schema): boolean {
 export function ownZod3(own: unknown, listed: unknown): Resolved | undefined {
   if (!isZod3(own) || !isRecord(listed) || !hasPreprocess(own)) return undefined;
   const findFaults = (value: unknown) => {
-    const { data, error } = own.safeParse(structuredClone(value));
-    return error ? issuePaths(error.issues) : unreadKeys(attemptOf(own), value, missingKeys(value, data));
+    try {
+      const { data, error } = own.safeParse(structuredClone(value));
+      return error ? issuePaths(error.issues) : unreadKeys(attemptOf(own), value, missingKeys(value, data));
+    } catch (thrown) {
+      // Zod 3 throws a plain `Error` for a promise, so after one of those the value must not be repaired.
+      if (thrown instanceof Error && thrown.constructor === Error) return null;
+      throw thrown;
+    }
   };
   try {
     const converters = new Converters();

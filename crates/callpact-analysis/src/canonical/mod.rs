@@ -6,6 +6,7 @@
 //! Schemas with different forms may still accept the same values: ask
 //! [`inclusion`](crate::diff::inclusion) for that.
 
+mod listed;
 mod merged;
 mod table;
 
@@ -14,6 +15,7 @@ use callpact::schema::Types;
 use callpact::{Schema, Value};
 use sha2::{Digest, Sha256};
 
+pub(crate) use listed::{canonical_schema, mcp_members};
 pub(crate) use merged::{Merged, notes_in_words};
 use table::{Entry, Field, TableBuilder};
 

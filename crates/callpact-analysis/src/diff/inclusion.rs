@@ -6,7 +6,7 @@ use callpact::{ParseOptions, Schema, Value, object};
 
 use super::changes::phrases::short;
 use super::host_checks::{with_check_steps, with_failing_checks};
-use super::{ClosedSchema, Estimate};
+use crate::as_parsed::{ClosedSchema, Estimate};
 use crate::canonical::are_written_alike;
 use crate::solve::{Miss, SchemaSets, Set, Solver, TOO_DEEP};
 

@@ -3,7 +3,6 @@
 //! [`inclusion`] answers the one question, with a proof or a witness. [`Diff`] and [`ToolsDiff`] ask
 //! it both ways and list the changes in words.
 
-mod as_parsed;
 mod change;
 mod changes;
 mod host_checks;
@@ -12,8 +11,7 @@ mod report;
 mod schemas;
 mod tools;
 
-pub(crate) use as_parsed::{ClosedSchema, Estimate};
-pub use as_parsed::{as_parsed, surely_as_parsed};
+pub use crate::as_parsed::{as_parsed, surely_as_parsed};
 pub use change::{Change, ChangeCode};
 pub use host_checks::HOST_CHECKS;
 pub use inclusion::{Objects, Verdict, inclusion, satisfiable};

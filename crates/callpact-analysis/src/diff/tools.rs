@@ -8,8 +8,8 @@ use hashbrown::HashMap;
 
 use super::changes::phrases;
 use super::{Change, ChangeCode, Diff, Objects, Verdict};
+use crate::canonical::{canonical_schema, mcp_members};
 use crate::sample::samples_up_to;
-use crate::snapshot::{canonical_schema, mcp_members};
 
 /// One side of a [`ToolsDiff`].
 #[derive(Clone, Copy)]

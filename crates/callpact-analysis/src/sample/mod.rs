@@ -11,7 +11,7 @@ use hashbrown::HashSet;
 
 pub use mutate::{Mutation, MutationKind, mutations};
 
-use crate::diff::{ClosedSchema, Estimate};
+use crate::as_parsed::{ClosedSchema, Estimate};
 use crate::solve::{SchemaSets, Solver};
 
 /// The most values that [`samples`] gives.

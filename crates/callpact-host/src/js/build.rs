@@ -8,11 +8,8 @@ use super::callback::{Callback, CallbackRole};
 use super::session::{Bridge, Session};
 use super::{keywords, sides, tape};
 use crate::faults::path;
-use crate::{HostError, Language, Options, Result};
+use crate::{EMBEDDED, HostError, Language, Options, Result};
 
-/// The only key of an object that stands for a part which is not JSON: see `definition.ts`. It starts
-/// with NUL so that it is no key of a user's own definition.
-const EMBEDDED: &str = "\0embedded";
 /// The only key of a `default` that a function makes: see `zod-export.ts`, which rewrites every default.
 const FACTORY: &str = "x-factory";
 

@@ -14,7 +14,7 @@ use super::parse::read_value;
 use super::session::{Bridge, Session};
 use super::tape;
 use crate::rounding::check_as_doubles;
-use crate::{HostError, Language, Result, faults};
+use crate::{HostError, Result, faults};
 
 fn answer(session: &Session, run: impl FnOnce() -> Result<Option<JsValue>, Refusal>) -> Option<String> {
     let tape = session.run(|| run()?.map(|output| tape::of(&output, session.big, &Path::root())).transpose());
@@ -90,7 +90,7 @@ pub fn settle(json: &[u8], how: &Settling, bridge: &dyn Bridge) -> Option<String
     }
     let quoted = repairs.iter().filter(|it| it["code"].as_str() == Some(RepairCode::NumberToString.as_str()));
     let quoted = quoted.map(|repair| (faults::path(&repair["path"]), &repair["was"]));
-    if let Err(refusal) = session.doubles.check_quoted(quoted, Language::JavaScript) {
+    if let Err(refusal) = session.doubles.check_quoted(quoted) {
         return Some(refusal.to_json().to_string());
     }
     let has_large_double = doubles.iter().filter_map(Value::as_number).any(Number::is_integer);

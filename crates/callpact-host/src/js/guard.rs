@@ -1,21 +1,18 @@
 //! The guard for JavaScript, behind a toolset or a framework's integration: see `guard.ts`.
 
-use callpact::document::Tool;
 use callpact::guard::{
     Guard, GuardedTool, HostCheck, Judged, Offer, Policy, Purpose, Sent, Terms, target_for,
 };
-use callpact::json::Map;
-use callpact::json_schema::Import;
 use callpact::mask::{MASK, MaskedCall};
 use callpact::reply::{Call, ProvisionalReply, Reply, Toolset};
-use callpact::wire::Target;
 use callpact::{Error, ParseOptions, Refusal, Repair, Schema, Value, object};
 use callpact_contract::contract::Contract;
 
-use super::parse::{read_value, unsettled};
+use super::numbers::BigNumbers;
+use super::parse::{is_plain, read_value, unsettled};
 use super::{Bridge, Request, stripping, tape};
-use crate::guard::{check_sensitive, offered_wire};
-use crate::{HostError, Options, Result, contract, faults, rounding};
+use crate::guard::{self, Arguments, offered_wire};
+use crate::{Options, Result, contract, faults, rounding};
 
 /// One tool or answer, which serves every guard that has it.
 #[derive(Clone)]
@@ -31,23 +28,17 @@ impl JsOffer {
     /// `setup` has its `name`, whether it `isAnswer`, whether the listed schema `isExported` from the one that
     /// reads a call next, and the program's `settings` for it.
     pub fn new(listed: &[u8], terms: Option<Terms>, setup: &Options) -> Result<Self> {
-        let name = setup.required("name")?;
-        let tool = read_value(listed).ok().and_then(|listed| Tool::from_json(&listed).ok());
-        let bare = || Tool::new(&name, object! { "type" => "object" });
-        let mut offer = match (tool, terms) {
-            (tool, Some(terms)) => {
-                let tool = tool.unwrap_or_else(bare);
-                Offer { strict: tool.strict, ..Offer::described_by(&tool, terms) }
-            }
-            (Some(tool), None) => Policy::framework().offer(&tool, &Import::new())?,
-            (None, None) => Offer::unchecked(&bare(), "its definition cannot be read"),
-        };
-        if setup.is_set("is_answer")? {
-            offer.purpose = Purpose::Answer;
-        }
-        let offer = setup.inner("settings").read_all(|settings| settings.offer(offer))?;
+        let (name, listed) = (setup.required("name")?, read_value(listed).unwrap_or_default());
+        let purpose = if setup.is_set("is_answer")? { Purpose::Answer } else { Purpose::Tool };
+        let arguments = terms.map_or(Arguments::Listed, Arguments::Own);
+        let offer = setup.inner("settings").read_all(|it| it.offer(&name, purpose, &listed, arguments))?;
         let opened = if setup.is_set("is_exported")? { stripping::opened(&offer.schema) } else { None };
         Ok(Self { offer, opened })
+    }
+
+    /// The offers themselves, for the core.
+    pub fn offers(of: &[&Self]) -> Vec<Offer> {
+        of.iter().map(|it| it.offer.clone()).collect()
     }
 }
 
@@ -71,22 +62,23 @@ pub struct JsGuard {
     warnings: Vec<String>,
 }
 
+impl From<Guard> for JsGuard {
+    fn from(guard: Guard) -> Self {
+        Self { tools: guard.into(), stripping: Vec::new(), warnings: Vec::new() }
+    }
+}
+
 impl JsGuard {
     /// The guard of a program's own tools. An option that names no tool or no path is an error.
     pub fn of_offers(offers: &[&JsOffer], options: &Options) -> Result<Self> {
         let policy = options.read_all(|it| it.policy(Policy::default()))?;
-        Self::complete(Guard::new(offers.iter().map(|it| it.offer.clone()), policy)?)
+        Ok(guard::of_all_tools(JsOffer::offers(offers), policy)?.into())
     }
 
     /// The same for a list in any provider's shape.
     pub fn of_list(list: &Value, options: &Options) -> Result<Self> {
         let policy = options.read_all(|it| it.policy(Policy::default()))?;
-        Self::complete(Guard::from_list(list, &Import::new(), policy)?)
-    }
-
-    fn complete(guard: Guard) -> Result<Self> {
-        check_sensitive(&guard)?;
-        Ok(Self { tools: guard.into(), stripping: Vec::new(), warnings: Vec::new() })
+        Ok(guard::of_list(list, policy)?.into())
     }
 
     /// The guard of the tools that a framework has just now.
@@ -97,15 +89,8 @@ impl JsGuard {
     pub fn in_framework(offers: &[&JsOffer], options: &Options, request: &Options) -> Result<Self> {
         let model = request.text("model")?.unwrap_or_default();
         let target = request.text("provider")?.map(|provider| target_for(&provider, &model));
-        let policy = options.read_all(|it| it.policy(Policy { target, ..Policy::framework() }))?;
-        if policy.target == Some(Target::Prompt) {
-            return Err(HostError::value("`target`: a framework takes JSON Schema, and `prompt` is text"));
-        }
-        let (answers, tools): (Vec<&Offer>, Vec<&Offer>) =
-            offers.iter().map(|it| &it.offer).partition(|offer| offer.purpose == Purpose::Answer);
-        let tools = with_distinct_names(&tools);
-        let narrowed = policy.narrowed_to(&tools.iter().map(|it| it.name.as_str()).collect::<Vec<_>>());
-        let guard = Guard::new(tools.into_iter().chain(answers.into_iter().cloned()), narrowed)?;
+        let policy = options.read_all(|it| it.framework_policy(target))?;
+        let guard = guard::of_some_tools(JsOffer::offers(offers), &policy)?;
 
         let names = request.texts("names")?;
         let names: Vec<_> = names.iter().map(String::as_str).collect();
@@ -127,6 +112,20 @@ impl JsGuard {
             "answer" => self.tools.offered_answer().map(|answer| form_json(answer)),
             "warnings" => self.warnings.iter().map(|line| Value::from(line.as_str())).collect::<Value>(),
         }
+    }
+
+    /// The tool of a [clean call](Guard::clean_call) whose value `JSON.parse` gives, and of which nothing is masked.
+    #[inline]
+    pub fn plain_call(
+        &self,
+        name: &str,
+        arguments: &[u8],
+        options: &ParseOptions,
+        big: BigNumbers,
+    ) -> Option<&GuardedTool> {
+        let (tool, accepted) = self.tools.clean_call(name, arguments, options)?;
+        let is_plain = is_plain(&accepted, arguments, tool.schema(), big);
+        (is_plain && !tool.mask().applies() && self.stripping.is_empty()).then_some(tool)
     }
 
     /// Judges one call of the tool `name`, or an answer. There is no verdict on a call of a provider's own tool
@@ -186,9 +185,11 @@ impl JsGuard {
         reply.conclude(|position, call| self.host_check(position, call.judged(), host))
     }
 
+    /// Runs the program's own checks on one call.
+    ///
     /// JavaScript gets the position, the tool's name and the outcome of an accepted call, and keeps the value
     /// that it makes of that. It answers with `null`, with a list of faults, or with the name of an exception.
-    fn host_check(&self, position: usize, call: &Judged<'_>, host: &dyn Bridge) -> HostCheck {
+    pub fn host_check(&self, position: usize, call: &Judged<'_>, host: &dyn Bridge) -> HostCheck {
         let (Some(tool), Ok(accepted)) = (call.tool(), call.outcome()) else { return HostCheck::Passed };
         if let Err(refusal) = self.check_value(tool, accepted) {
             return HostCheck::Refused(refusal);
@@ -280,26 +281,6 @@ impl JsGuard {
             "hasSecrets" => self.has_secrets(),
         }
     }
-}
-
-/// Nothing says which of two tools with one name a call is for, so it is repaired towards neither.
-fn with_distinct_names(tools: &[&Offer]) -> Vec<Offer> {
-    let mut distinct: Map<Offer> = Map::new();
-    for &tool in tools {
-        let offer = match distinct.get(&tool.name) {
-            None => tool.clone(),
-            Some(earlier) => Offer {
-                mark: earlier.mark.max(tool.mark),
-                sensitive: tool.sensitive.clone(),
-                ..Offer::unchecked(
-                    &Tool::new(&tool.name, object! { "type" => "object" }),
-                    "two different tools have this name",
-                )
-            },
-        };
-        distinct.insert(tool.name.as_str(), offer);
-    }
-    distinct.into_iter().map(|(_, offer)| offer).collect()
 }
 
 /// Its `schema` is `null` where the framework's own is to be sent, and `strict` where the target cannot be strict.

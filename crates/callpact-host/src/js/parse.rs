@@ -1,7 +1,7 @@
 //! Handing what `parse` found to JavaScript.
 
 use callpact::json::MAX_DEPTH;
-use callpact::{Outcome, Refusal, Schema, Value};
+use callpact::{Accepted, Outcome, Refusal, Schema, Value};
 
 use super::numbers::BigNumbers;
 use super::tape;
@@ -23,11 +23,16 @@ pub fn outcome_tape(outcome: &Outcome) -> String {
 /// Nothing if `JSON.parse` of the input gives the value, and otherwise the outcome's tape.
 #[inline]
 pub fn answer(outcome: &Outcome, input: &[u8], schema: &Schema, big: BigNumbers) -> Option<String> {
-    let source = outcome.as_ref().ok().and_then(|accepted| accepted.source());
-    let is_clean = source.is_some_and(|it| {
+    let is_plain = outcome.as_ref().is_ok_and(|accepted| is_plain(accepted, input, schema, big));
+    (!is_plain).then(|| outcome_tape(outcome))
+}
+
+/// Whether `JSON.parse` of the input gives the accepted value.
+#[inline]
+pub(super) fn is_plain(accepted: &Accepted, input: &[u8], schema: &Schema, big: BigNumbers) -> bool {
+    accepted.source().is_some_and(|it| {
         it.len() == input.len() && !it.starts_with('\u{feff}') && big.is_plain_text(input, Some(schema))
-    });
-    (!is_clean).then(|| outcome_tape(outcome))
+    })
 }
 
 /// Reads arguments that were already JSON.

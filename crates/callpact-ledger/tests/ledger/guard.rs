@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use callpact::guard::{Guard, HostCheck, Offer, Policy, Sent};
+use callpact::reply::Toolset;
 use callpact::wire::Target;
 use callpact_ledger::{Call, Error, ErrorKind, Filter, Labels, Ledger, Record, RecordOptions, State};
 use callpact_testkit::{Place, on_both_stores};
@@ -108,6 +109,21 @@ fn a_call_of_an_unknown_tool_is_stored_and_masked_whole_if_anything_is_sensitive
         assert_eq!((record.name.as_str(), record.state), ("(unknown tool)", State::ManualReview));
         assert_eq!(holds(&place, "hunter2"), is_kept);
     }
+}
+
+#[test]
+fn every_call_is_recorded_with_the_recorders_labels() {
+    let ledger = Ledger::open(":memory:").unwrap();
+    let labels = |name: &str| Labels::from([(name.to_owned(), "eu".to_owned())]);
+    let recorder = |name| ledger.guard_recorder(|error| panic!("{error}")).with_labels(labels(name));
+    assert!(recorder("no spaces").is_err());
+    let guard = Guard::new([login()], Policy::default()).unwrap();
+    let tools = Toolset::from(guard.with_recorder(Arc::new(recorder("region").unwrap())).unwrap());
+    // From its third call on, a schema is compiled and a clean call could skip the guard's stages.
+    for name in ["log.in", "log.in", "log.in", "log.in", "unknown"] {
+        assert_eq!(tools.parse(name, r#"{"user":"ann"}"#, &Default::default()).is_ok(), name == "log.in");
+    }
+    assert_eq!(ledger.count(&Filter { labels: labels("region"), ..Filter::default() }).unwrap(), 5);
 }
 
 #[test]

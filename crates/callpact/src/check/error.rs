@@ -213,9 +213,16 @@ impl Error {
 
     /// The fault with its place: `a.b[1] must be a string (was a number)`.
     pub fn message(&self) -> String {
-        if let Some(message) = self.wording.as_ref().and_then(|wording| wording.message.as_ref()) {
-            return message.to_string();
-        }
+        self.own_message().map_or_else(|| self.usual_message(), String::from)
+    }
+
+    /// The message that a schema's author wrote in place of the path and the problem.
+    pub(crate) fn own_message(&self) -> Option<&str> {
+        // A binding hands errors back with all their texts, of which the message is then the usual one.
+        self.wording.as_ref()?.message.as_deref().filter(|message| *message != self.usual_message())
+    }
+
+    fn usual_message(&self) -> String {
         let mut message = String::with_capacity(64 + self.expected.len() + self.actual.len());
         if !self.path.is_empty() {
             self.path.write(&mut message);

@@ -19,17 +19,30 @@ pub fn quoted(text: &str) -> String {
     }
 }
 
-/// The one of `known` that `name` is most likely a typo of, for a hint to a schema's author.
+/// The one of `known` that `name` most resembles, for a hint. It is no ground for a repair, which has stricter
+/// rules of its own.
 ///
-/// It is no ground for a repair, which has stricter rules of its own.
+/// Case and separators aside, two names resemble each other if at most a third of their letters must be edited,
+/// or if one holds the other, as `max_depth` holds `depth`.
 pub fn likely_meant<'k>(name: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
-    // Comparing takes quadratic time, so that long names get no hint.
-    let name = Some(name).filter(|name| name.len() <= QUOTED_LENGTH)?.to_lowercase();
-    let allowed = (name.chars().count() / 3).clamp(1, 3);
-    let near = known.into_iter().filter(|known| known.len().abs_diff(name.len()) <= 4 * allowed);
-    let distances = near.map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known));
-    let (distance, best) = distances.min_by_key(|&(distance, _)| distance)?;
-    (distance <= allowed).then_some(best)
+    // Comparing takes quadratic time, so only the start of a long name counts.
+    let fold = |name: &str| -> String {
+        name.chars()
+            .take(QUOTED_LENGTH)
+            .filter(|it| it.is_alphanumeric())
+            .flat_map(char::to_lowercase)
+            .collect()
+    };
+    let name = fold(name);
+    let edited_share = |known: &str| {
+        let known = fold(known);
+        let (one, other) = (name.chars().count(), known.chars().count());
+        let (edits, longest) = (strsim::osa_distance(&name, &known), one.max(other));
+        let is_held = one.min(other) > 2 && (name.contains(&known) || known.contains(&name));
+        (longest > 0 && (is_held || 3 * edits <= longest)).then(|| edits as f64 / longest as f64)
+    };
+    let near = known.into_iter().filter_map(|known| Some((edited_share(known)?, known)));
+    near.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, known)| known)
 }
 
 /// Alternatives as a phrase: `"a", "b" or "c"`.

@@ -54,6 +54,28 @@ impl Guard {
         self.conclude(self.examine(sent, Some(options)), HostCheck::Passed)
     }
 
+    /// The tool and the arguments of a call that the single pass accepts, if no later stage could refuse it,
+    /// change it or record it. This spares most calls the making of a [`Judged`]. Any other must be judged.
+    #[doc(hidden)]
+    #[inline]
+    pub fn clean_call<'a>(
+        &self,
+        name: &str,
+        arguments: &'a [u8],
+        options: &ParseOptions,
+    ) -> Option<(&GuardedTool, Accepted<'a>)> {
+        let tool = self.tool(name)?;
+        let has_more_stages = self.recorder.is_some()
+            || tool.offer().contract.is_some()
+            || tool.offer().lists_no_arguments
+            || tool.wire().is_some_and(|wire| !wire.is_identity());
+        if has_more_stages {
+            return None;
+        }
+        let text = tool.schema().clean_text(arguments, &tool.options_for(name, None, Some(options)))?;
+        Some((tool, Accepted::clean(text)))
+    }
+
     /// The first half of [`judge_with`](Self::judge_with), for a host that has checks of its own.
     pub fn examine<'a>(&self, sent: Sent<'a>, options: Option<&ParseOptions>) -> Provisional<'a> {
         let Sent { name, namespace, text, value, mut labels, repairs, fault } = sent;

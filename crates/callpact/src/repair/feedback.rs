@@ -19,13 +19,12 @@ pub(crate) fn feedback(refusal: &Refusal) -> String {
         "This output was refused and not used."
     });
     for error in errors.iter().take(SHOWN) {
-        let (path, message) = (error.path.to_string(), error.message());
-        let line = match message.strip_prefix(&path) {
-            Some(_) if path.is_empty() && message.starts_with("must ") => {
-                format!("it {}", clip(&message, PROBLEM_LENGTH))
+        let line = match error.own_message() {
+            Some(message) => clip(message, PROBLEM_LENGTH),
+            None if error.path.is_empty() => format!("it {}", clip(&error.problem(), PROBLEM_LENGTH)),
+            None => {
+                clip(&error.path.to_string(), PATH_LENGTH) + " " + &clip(&error.problem(), PROBLEM_LENGTH)
             }
-            Some(problem) => clip(&path, PATH_LENGTH) + &clip(problem, PROBLEM_LENGTH),
-            None => clip(&message, PROBLEM_LENGTH),
         };
         text.extend(["\n- ", &line]);
     }

@@ -96,7 +96,10 @@ impl Toolset {
         arguments: &'a (impl AsRef<[u8]> + ?Sized),
         options: &ParseOptions,
     ) -> Outcome<'a> {
-        self.judge_with(Sent::text(name, arguments), options).into_outcome()
+        match self.clean_call(name, arguments.as_ref(), options) {
+            Some((_, accepted)) => Ok(accepted),
+            None => self.judge_with(Sent::text(name, arguments), options).into_outcome(),
+        }
     }
 
     /// [`parse`](Self::parse) for arguments that arrive already as JSON.

@@ -169,6 +169,11 @@ impl Wire {
         self.decoding(options, |decode| self.0.original.parse_value_decoded(value, options, decode))
     }
 
+    /// Whether every wire value stands for itself.
+    pub(crate) fn is_identity(&self) -> bool {
+        self.0.codec.is_identity()
+    }
+
     /// Runs `parse` with the decoder. A value that cannot be decoded refuses the whole output.
     fn decoding(
         &self,

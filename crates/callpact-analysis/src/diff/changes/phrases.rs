@@ -103,15 +103,7 @@ fn excerpt(text: &str, other: &str) -> String {
 
 /// Whether two names look like spellings of one: `max_depth`, `maxDepth`, `depth`.
 pub(in crate::diff) fn are_alike(one: &str, other: &str) -> bool {
-    let fold = |name: &str| {
-        name.chars().filter(|it| it.is_alphanumeric()).take(SHOWN).collect::<String>().to_lowercase()
-    };
-    let (one, other) = (fold(one), fold(other));
-    let holds = |long: &str, part: &str| part.chars().count() > 2 && long.contains(part);
-    one == other
-        || holds(&one, &other)
-        || holds(&other, &one)
-        || strsim::normalized_damerau_levenshtein(&one, &other) >= 0.7
+    callpact::check::likely_meant(one, [other]).is_some()
 }
 
 /// Pairs things that are gone with things that are new, best `score` first. A score of zero is no pair.
