@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use callpact::schema::{Complaint, Fill, Host, Reply};
+use callpact::schema::{Complaint, Fill, Host, HostAnswer};
 use callpact::{Path, Schema, Value, object};
 use callpact_contract::contract::{Contract, Failure, Loader};
 use callpact_host::contract::{self as operations, Route};
@@ -38,11 +38,11 @@ impl ContractCode {
     }
 
     /// Runs the JavaScript in the schema of `version`.
-    fn check(&self, version: u32, value: &Value) -> Reply<Value> {
+    fn check(&self, version: u32, value: &Value) -> HostAnswer<Value> {
         // As text, so that JavaScript treats its numbers as those of any other output.
         match self.call(&version.into(), &value.to_string().into(), BigNumbers::Refuse) {
-            Ok(Value::Array(faults)) => Reply::Reject(faults.iter().map(complaint).collect()),
-            Ok(answer) => answer.get("output").cloned().map_or(Reply::Pass, Reply::Convert),
+            Ok(Value::Array(faults)) => HostAnswer::Reject(faults.iter().map(complaint).collect()),
+            Ok(answer) => answer.get("output").cloned().map_or(HostAnswer::Pass, HostAnswer::Convert),
             Err(why) => aborted("a value on which the schema does not throw", why),
         }
     }
@@ -62,10 +62,10 @@ impl ContractCode {
     }
 }
 
-fn aborted(expected: &str, why: String) -> Reply<Value> {
+fn aborted(expected: &str, why: String) -> HostAnswer<Value> {
     let mut complaint = Complaint::must_be(expected);
     complaint.wording.actual = Some(why.into());
-    Reply::Abort(complaint)
+    HostAnswer::Abort(complaint)
 }
 
 /// A function that makes a default.
@@ -86,9 +86,9 @@ impl Host for Factory {
         true
     }
 
-    fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
+    fn call(&self, value: &Value, _path: &Path) -> HostAnswer<Value> {
         match self.code.call(&self.name, value, BigNumbers::Refuse) {
-            Ok(made) => Reply::Convert(made),
+            Ok(made) => HostAnswer::Convert(made),
             Err(why) => aborted("given, as its default cannot be made as JSON", why),
         }
     }

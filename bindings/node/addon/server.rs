@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, ThreadId};
 
 use callpact::json::MAX_DEPTH;
-use callpact::schema::{Host, Reply};
+use callpact::schema::{Host, HostAnswer};
 use callpact::{Path, Value};
 use callpact_host::converters;
 use callpact_host::js::{Bridge as _, Request, is_on_own_stack};
@@ -81,7 +81,7 @@ impl Host for Converter {
         false
     }
 
-    fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
+    fn call(&self, value: &Value, _path: &Path) -> HostAnswer<Value> {
         converters::reply(&self.server.call(self.number, value).unwrap_or_default()["value"])
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use callpact::schema::{Complaint, Host, Reply};
+use callpact::schema::{Complaint, Host, HostAnswer};
 use callpact::{Path, Value};
 use callpact_host::converters;
 use pyo3::exceptions::{PyException, PyTypeError};
@@ -119,23 +119,23 @@ pub(crate) fn callback(function: &Bound<'_, PyAny>, role: CallbackRole) -> Arc<d
 }
 
 impl Callback {
-    fn run(&self, py: Python<'_>, value: &Value) -> PyResult<Reply<Value>> {
+    fn run(&self, py: Python<'_>, value: &Value) -> PyResult<HostAnswer<Value>> {
         let function = self.function.bind(py);
         let output = match self.role {
             CallbackRole::Factory => function.call0()?,
             _ => match argument(py, &value.to_string())? {
                 Ok(value) => function.call1((value,))?,
-                Err(complaint) => return Ok(Reply::Abort(complaint)),
+                Err(complaint) => return Ok(HostAnswer::Abort(complaint)),
             },
         };
         Ok(match self.role {
             CallbackRole::Converter => converters::reply(&returned(&output)?),
-            CallbackRole::Morph | CallbackRole::Factory => Reply::Convert(returned(&output)?),
+            CallbackRole::Morph | CallbackRole::Factory => HostAnswer::Convert(returned(&output)?),
             CallbackRole::Narrow if !settled(&output)?.is_truthy()? => {
                 let name = function.getattr("__name__").map_or("a predicate".into(), |it| it.to_string());
-                Reply::Reject(vec![Complaint::must_be(&format!("valid according to {name}"))])
+                HostAnswer::Reject(vec![Complaint::must_be(&format!("valid according to {name}"))])
             }
-            CallbackRole::Narrow => Reply::Pass,
+            CallbackRole::Narrow => HostAnswer::Pass,
         })
     }
 }
@@ -145,7 +145,7 @@ impl Host for Callback {
         matches!(self.role, CallbackRole::Morph | CallbackRole::Factory)
     }
 
-    fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
+    fn call(&self, value: &Value, _path: &Path) -> HostAnswer<Value> {
         replying(|py| self.run(py, value))
     }
 }
@@ -161,26 +161,26 @@ fn argument<'py>(py: Python<'py>, json: &str) -> PyResult<Result<Bound<'py, PyAn
     }
 }
 
-fn replying(run: impl FnOnce(Python<'_>) -> PyResult<Reply<Value>>) -> Reply<Value> {
+fn replying(run: impl FnOnce(Python<'_>) -> PyResult<HostAnswer<Value>>) -> HostAnswer<Value> {
     attempt(run).unwrap_or_else(|why| {
         let mut complaint = Complaint::must_be("a value on which the callback does not raise");
         complaint.wording.actual = Some(why.into());
-        Reply::Abort(complaint)
+        HostAnswer::Abort(complaint)
     })
 }
 
 /// Runs `Model.check` for a contract, which keeps JSON.
-pub(crate) fn check_stored(model: &Py<PyAny>, value: &Value) -> Reply<Value> {
+pub(crate) fn check_stored(model: &Py<PyAny>, value: &Value) -> HostAnswer<Value> {
     replying(|py| {
         let json = value.to_string();
         let value = match argument(py, &json)? {
             Ok(value) => value,
-            Err(complaint) => return Ok(Reply::Abort(complaint)),
+            Err(complaint) => return Ok(HostAnswer::Abort(complaint)),
         };
         Ok(match model.bind(py).call_method1("check", (&value, json)) {
-            Ok(output) if output.is(&value) => Reply::Pass,
-            Ok(output) => Reply::Convert(returned(&output)?),
-            Err(error) => Reply::Reject(complaints(py, error)?),
+            Ok(output) if output.is(&value) => HostAnswer::Pass,
+            Ok(output) => HostAnswer::Convert(returned(&output)?),
+            Err(error) => HostAnswer::Reject(complaints(py, error)?),
         })
     })
 }

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use callpact::schema::{Complaint, Graph, Host, NodeId, Reply, Tests, Types};
+use callpact::schema::{Complaint, Graph, Host, HostAnswer, NodeId, Tests, Types};
 use callpact::{Path, Schema, Value};
 
 use crate::faults::path;
@@ -16,12 +16,12 @@ const MARK: &str = "x-converter";
 
 /// Reads a program's answer about a value as it was sent: the paths at which it finds fault, none if it
 /// takes the value, or anything but a list if the value must be neither taken nor repaired.
-pub fn reply(answer: &Value) -> Reply<Value> {
+pub fn reply(answer: &Value) -> HostAnswer<Value> {
     let at = |json| Complaint { path: path(json), ..Complaint::default() };
     match answer.as_array() {
-        Some([]) => Reply::Pass,
-        Some(paths) => Reply::Reject(paths.iter().map(at).collect()),
-        None => Reply::Abort(Complaint::default()),
+        Some([]) => HostAnswer::Pass,
+        Some(paths) => HostAnswer::Reject(paths.iter().map(at).collect()),
+        None => HostAnswer::Abort(Complaint::default()),
     }
 }
 
@@ -70,13 +70,13 @@ impl Host for AnyBranch {
         false
     }
 
-    fn call(&self, value: &Value, path: &Path) -> Reply<Value> {
+    fn call(&self, value: &Value, path: &Path) -> HostAnswer<Value> {
         // Where one branch finds fault says nothing about the others, so the fault is the whole value's.
-        let mut verdict = Reply::Reject(vec![Complaint::default()]);
+        let mut verdict = HostAnswer::Reject(vec![Complaint::default()]);
         for converter in &self.0 {
             match converter.call(value, path) {
-                Reply::Reject(_) => {}
-                Reply::Abort(complaint) => verdict = Reply::Abort(complaint),
+                HostAnswer::Reject(_) => {}
+                HostAnswer::Abort(complaint) => verdict = HostAnswer::Abort(complaint),
                 taken => return taken,
             }
         }

@@ -10,14 +10,14 @@ use std::sync::{Arc, OnceLock};
 
 use callpact::json::Object;
 use callpact::schema::view::Policy;
-use callpact::schema::{Complaint, Host, Reply};
+use callpact::schema::{Complaint, Host, HostAnswer};
 use callpact::{Path, Schema, SchemaError, Value};
 use callpact_contract::contract::Contract;
 
 use crate::Result;
 
 /// Runs the program's schema, and answers with its output as JSON or with its complaints.
-type Run = Box<dyn Fn(&Value) -> Reply<Value> + Send + Sync>;
+type Run = Box<dyn Fn(&Value) -> HostAnswer<Value> + Send + Sync>;
 
 /// Makes the versions of one contract from a program's own schemas.
 #[derive(Default)]
@@ -40,7 +40,7 @@ impl OwnSchemas {
         &self,
         schema: &Schema,
         compared: Option<Schema>,
-        run: impl Fn(&Value) -> Reply<Value> + Send + Sync + 'static,
+        run: impl Fn(&Value) -> HostAnswer<Value> + Send + Sync + 'static,
     ) -> Schema {
         let terms = Arc::clone(&self.terms);
         schema.with_step(Arc::new(OwnCheck { takes: schema.clone(), compared, run: Box::new(run), terms }))
@@ -87,11 +87,11 @@ impl std::fmt::Debug for OwnCheck {
 
 impl OwnCheck {
     /// The output for `value`, or `Pass` if that is `value` itself.
-    fn output(&self, value: &Value) -> Reply<Value> {
+    fn output(&self, value: &Value) -> HostAnswer<Value> {
         match (self.run)(&unstamped(&self.takes, self.version_key(), value)) {
-            Reply::Convert(output) => {
+            HostAnswer::Convert(output) => {
                 let output = restored(value, output, self.version_key());
-                if output == *value { Reply::Pass } else { Reply::Convert(output) }
+                if output == *value { HostAnswer::Pass } else { HostAnswer::Convert(output) }
             }
             other => other,
         }
@@ -103,7 +103,7 @@ impl OwnCheck {
 
     fn is_stable(&self, output: &Value) -> bool {
         self.takes.allows(&*unstamped(&self.takes, self.version_key(), output))
-            && matches!(self.output(output), Reply::Pass)
+            && matches!(self.output(output), HostAnswer::Pass)
     }
 }
 
@@ -117,17 +117,17 @@ impl Host for OwnCheck {
         self.compared.as_ref()
     }
 
-    fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
+    fn call(&self, value: &Value, _path: &Path) -> HostAnswer<Value> {
         match self.output(value) {
-            Reply::Convert(output) if !self.is_stable(&output) => {
+            HostAnswer::Convert(output) if !self.is_stable(&output) => {
                 if !self.terms.get().is_some_and(|terms| terms.has_rules) {
-                    return Reply::Pass;
+                    return HostAnswer::Pass;
                 }
                 let mut complaint =
                     Complaint::must_be("a value whose converted form the schema gives back unchanged");
                 complaint.wording.actual =
                     Some("converted in a way that the contract's rules cannot see".into());
-                Reply::Abort(complaint)
+                HostAnswer::Abort(complaint)
             }
             other => other,
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use callpact::schema::{Host, Reply};
+use callpact::schema::{Host, HostAnswer};
 use callpact::{Code, ParseOptions, Path, Schema, Value};
 use callpact_host::{HostError, Language, Options, converters, python, rounding};
 
@@ -63,7 +63,7 @@ impl Host for ToCents {
         false
     }
 
-    fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
+    fn call(&self, value: &Value, _path: &Path) -> HostAnswer<Value> {
         converters::reply(&json(match value {
             Value::String(text) if text.contains('.') => "[]",
             Value::Null => "null",

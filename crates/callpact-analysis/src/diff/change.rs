@@ -2,26 +2,9 @@
 
 use callpact::{Path, Value, object};
 
-macro_rules! codes {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
-        /// The kind of a [`Change`].
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
-        pub enum ChangeCode { $($(#[$doc])* $variant,)* }
-
-        impl ChangeCode {
-            /// Every code.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// The stable name that `--json` prints.
-            pub const fn as_str(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* }
-            }
-        }
-    };
-}
-
-codes! {
+callpact::codes! {
+    /// The kind of a [`Change`].
+    ChangeCode:
     /// A tool is new.
     ToolAdded = "tool_added",
     /// A tool is gone.

@@ -11,7 +11,7 @@ use callpact::schema::{Graph, NodeId, Step};
 use callpact::{Schema, Value};
 
 use crate::canonical::Fingerprint;
-use crate::solve::HostCheck;
+use crate::solve::NamedCheck;
 
 /// The keyword that lists the checks of a subschema which only a program can run.
 pub const HOST_CHECKS: &str = "x-host-checks";
@@ -21,7 +21,7 @@ fn listed(graph: &Graph, id: NodeId) -> &[Value] {
     list.map_or(&[], |list| list.as_array().unwrap_or(std::slice::from_ref(list)))
 }
 
-/// `schema` with a [`HostCheck`] step in place of each listed check.
+/// `schema` with a [`NamedCheck`] step in place of each listed check.
 pub(super) fn with_check_steps(schema: &Schema) -> Schema {
     let graph = schema.graph();
     if graph.ids().all(|id| listed(graph, id).is_empty()) {
@@ -38,7 +38,7 @@ pub(super) fn with_check_steps(schema: &Schema) -> Schema {
         let mut identity = input_of_checks(schema, id);
         for check in checks {
             identity += &format!("{check}\n");
-            node.steps.push(Step::Host(Arc::new(HostCheck(identity.as_str().into()))));
+            node.steps.push(Step::Host(Arc::new(NamedCheck(identity.as_str().into()))));
         }
     })
 }
@@ -68,10 +68,10 @@ fn input_of_checks(schema: &Schema, id: NodeId) -> String {
     format!("{} {}\n", Fingerprint::of(&schema.part(id)).shape, Value::from(inner_checks))
 }
 
-/// `schema` without the values that would have to pass a [`HostCheck`], if it has any.
+/// `schema` without the values that would have to pass a [`NamedCheck`], if it has any.
 pub(super) fn with_failing_checks(schema: &Schema) -> Option<Schema> {
     let graph = schema.graph();
-    let has_check = |id: NodeId| graph[id].steps.iter().any(|step| HostCheck::of(step).is_some());
+    let has_check = |id: NodeId| graph[id].steps.iter().any(|step| NamedCheck::of(step).is_some());
     graph.ids().any(has_check).then(|| {
         schema.map_nodes(|id, builder| {
             if has_check(id) {

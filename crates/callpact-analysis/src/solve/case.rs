@@ -58,7 +58,7 @@ impl Case {
                 change(&mut self.keyed);
                 change(self.by_key.entry(key.clone()).or_default());
             }
-            Term::Opaque(_) | Term::HostCheck(_) => change(&mut self.opaque),
+            Term::Opaque(_) | Term::NamedCheck(_) => change(&mut self.opaque),
             _ => change(&mut self.rules),
         }
     }

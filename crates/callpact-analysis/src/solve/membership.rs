@@ -125,7 +125,7 @@ impl MembershipTest<'_> {
                 self.charge(TEST_STEPS * super::weight(value));
                 owner.is_some_and(|(_, schema, node)| schema.node_allows(*node, value))
             }
-            (Term::HostCheck(_), _) if !self.failing_checks.contains(&set) => {
+            (Term::NamedCheck(_), _) if !self.failing_checks.contains(&set) => {
                 self.passed_checks.push(set);
                 true
             }

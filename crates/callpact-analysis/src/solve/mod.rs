@@ -28,7 +28,7 @@ use hashbrown::HashMap;
 pub(crate) use numbers::{digits_and_exponent, shifted};
 pub(crate) use search::KINDS;
 pub(crate) use sets::{ItemRange, Set, Sets, exactly};
-pub(crate) use steps::HostCheck;
+pub(crate) use steps::NamedCheck;
 pub(crate) use translate::SchemaSets;
 
 /// Why no value was found. Where several ways were tried, the greatest of their misses stands.

@@ -202,7 +202,7 @@ impl Solver {
             miss = miss.max(other);
             // Ruling out a rule that led nowhere keeps the other options from trying its values again.
             let is_rule =
-                !matches!(self.sets.term(option), Term::All(_) | Term::Opaque(_) | Term::HostCheck(_));
+                !matches!(self.sets.term(option), Term::All(_) | Term::Opaque(_) | Term::NamedCheck(_));
             if other.is_final() && is_rule && case.choices.len() > 2 {
                 self.assume(case, !option).map_err(|other| miss.max(other))?;
             }

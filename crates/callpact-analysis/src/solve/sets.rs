@@ -81,7 +81,7 @@ pub(super) enum Term {
     /// A test that can be run and not reasoned about.
     Opaque(usize),
     /// A test that cannot even be run. Only its identity is known.
-    HostCheck(Text),
+    NamedCheck(Text),
 }
 
 /// Positions in an array.
@@ -356,7 +356,7 @@ impl Sets {
             Term::Pattern(_) | Term::Format(_) => about(Types::STRING),
             Term::Items { .. } | Term::Unique => about(Types::ARRAY),
             Term::Key(..) | Term::SomeKey { .. } => about(Types::OBJECT),
-            Term::Opaque(_) | Term::HostCheck(_) => plain,
+            Term::Opaque(_) | Term::NamedCheck(_) => plain,
         });
         self.narrowed.insert((plain, kind), narrowed);
         narrowed.signed_like(set)

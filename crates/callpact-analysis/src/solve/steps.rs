@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use callpact::json::Text;
-use callpact::schema::{Host, Node, NodeId, Reply, Step, Types};
+use callpact::schema::{Host, HostAnswer, Node, NodeId, Step, Types};
 use callpact::{Path, Schema, Value};
 
 use super::SchemaSets;
@@ -12,9 +12,9 @@ use super::sets::{Set, Sets, Term};
 
 /// Stands for a check that only a program's own library can run. Two that are equal are the same check.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct HostCheck(pub(crate) Text);
+pub(crate) struct NamedCheck(pub(crate) Text);
 
-impl HostCheck {
+impl NamedCheck {
     pub(crate) fn of(step: &Step) -> Option<&Self> {
         let Step::Host(host) = step else { return None };
         (&**host as &dyn Any).downcast_ref()
@@ -22,13 +22,13 @@ impl HostCheck {
 }
 
 /// To the validator every value passes it, so that the other rules can still be tried.
-impl Host for HostCheck {
+impl Host for NamedCheck {
     fn converts(&self) -> bool {
         false
     }
 
-    fn call(&self, _: &Value, _: &Path) -> Reply<Value> {
-        Reply::Pass
+    fn call(&self, _: &Value, _: &Path) -> HostAnswer<Value> {
+        HostAnswer::Pass
     }
 }
 
@@ -53,8 +53,8 @@ impl SchemaSets {
     pub(super) fn steps(&mut self, sets: &mut Sets, id: NodeId, rules: Set) -> Set {
         let schema = self.schema.clone();
         let all = &schema.graph()[id].steps;
-        let checks = all.iter().filter_map(HostCheck::of);
-        let mut parts: Vec<_> = checks.map(|check| sets.add(Term::HostCheck(check.0.clone()))).collect();
+        let checks = all.iter().filter_map(NamedCheck::of);
+        let mut parts: Vec<_> = checks.map(|check| sets.add(Term::NamedCheck(check.0.clone()))).collect();
         // Host checks come after a node's other steps.
         parts.push(self.runnable_steps(sets, id, &all[..all.len() - parts.len()], rules));
         sets.all(parts)

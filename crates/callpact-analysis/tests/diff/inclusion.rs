@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use callpact::schema::{Builder, Complaint, Host, Node, Reply, Step, Types};
+use callpact::schema::{Builder, Complaint, Host, HostAnswer, Node, Step, Types};
 use callpact::{Path, Schema, Value};
 use callpact_analysis::diff::{Objects, Verdict, inclusion, satisfiable};
 
@@ -356,9 +356,9 @@ impl Host for AnythingBut {
         false
     }
 
-    fn call(&self, value: &Value, _: &Path) -> Reply<Value> {
+    fn call(&self, value: &Value, _: &Path) -> HostAnswer<Value> {
         let text = value.as_str().expect("a callback sees only what has passed the rules before it");
-        if text == self.0 { Reply::Reject(vec![Complaint::default()]) } else { Reply::Pass }
+        if text == self.0 { HostAnswer::Reject(vec![Complaint::default()]) } else { HostAnswer::Pass }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use callpact::mask::{Envelope, MASK, Mask, MaskedCall, declared_paths, holds_mask, is_mask, members};
-use callpact::schema::{Complaint, Host, Node, NodeId, Reply, Step as SchemaStep};
+use callpact::schema::{Complaint, Host, HostAnswer, Node, NodeId, Step as SchemaStep};
 use callpact::{Path, Refusal, Schema, Value};
 
 use super::shape::SchemaEditor;
@@ -147,8 +147,12 @@ impl Host for HoldsMask {
         false
     }
 
-    fn call(&self, value: &Value, _: &Path) -> Reply<Value> {
-        if holds_mask(value) { Reply::Pass } else { Reply::Reject(vec![Complaint::must_be("masked")]) }
+    fn call(&self, value: &Value, _: &Path) -> HostAnswer<Value> {
+        if holds_mask(value) {
+            HostAnswer::Pass
+        } else {
+            HostAnswer::Reject(vec![Complaint::must_be("masked")])
+        }
     }
 }
 

@@ -59,10 +59,10 @@ pub(crate) const RESULT: &str = "result";
 
 /// A schema in all its versions, with the ways between them. Clones share one copy.
 #[derive(Clone, Debug)]
-pub struct Contract(Arc<Terms>);
+pub struct Contract(Arc<ContractData>);
 
 #[derive(Debug)]
-struct Terms {
+struct ContractData {
     name: String,
     version_key: Option<String>,
     write: u32,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use callpact::check::Input;
 use callpact::json::MAX_DEPTH;
-use callpact::schema::{Complaint, Host, Reply, Step};
+use callpact::schema::{Complaint, Host, HostAnswer, Step};
 use callpact::{Path, Value};
 
 use crate::faults::complaint;
@@ -64,21 +64,21 @@ impl Host for Callback {
     }
 
     /// The core calls this while it builds a schema, to check defaults and literals.
-    fn call(&self, value: &Value, path: &Path) -> Reply<Value> {
+    fn call(&self, value: &Value, path: &Path) -> HostAnswer<Value> {
         match call(self, &JsValue::from_value(value.clone()), path) {
-            Reply::Convert(output) => match output.to_value(MAX_DEPTH) {
-                Some(json) => Reply::Convert(json.into_owned()),
-                None => Reply::Abort(Complaint::must_be(Complaint::NOT_JSON)),
+            HostAnswer::Convert(output) => match output.to_value(MAX_DEPTH) {
+                Some(json) => HostAnswer::Convert(json.into_owned()),
+                None => HostAnswer::Abort(Complaint::must_be(Complaint::NOT_JSON)),
             },
-            Reply::Pass => Reply::Pass,
-            Reply::Reject(complaints) => Reply::Reject(complaints),
-            Reply::Abort(complaint) => Reply::Abort(complaint),
+            HostAnswer::Pass => HostAnswer::Pass,
+            HostAnswer::Reject(complaints) => HostAnswer::Reject(complaints),
+            HostAnswer::Abort(complaint) => HostAnswer::Abort(complaint),
         }
     }
 }
 
 /// Runs `host` in JavaScript. It answers `true`, the slot of its output, its complaints, or `null` if it threw.
-pub(crate) fn call(host: &dyn Host, value: &JsValue, path: &Path) -> Reply<JsValue> {
+pub(crate) fn call(host: &dyn Host, value: &JsValue, path: &Path) -> HostAnswer<JsValue> {
     let answer = Session::with(|session| {
         let key = &Callback::of(host)?.key;
         let big = if key.as_str() == Some(REVIVE_BIGINT) { BigNumbers::Exact } else { session.big };
@@ -87,9 +87,9 @@ pub(crate) fn call(host: &dyn Host, value: &JsValue, path: &Path) -> Reply<JsVal
     });
     let answer = answer.flatten().unwrap_or_default();
     match (&answer, answer.as_integer()) {
-        (Value::Bool(true), _) => Reply::Pass,
-        (Value::Array(complaints), _) => Reply::Reject(complaints.iter().map(complaint).collect()),
-        (_, Some(slot)) => Reply::Convert(JsValue::in_slot(slot)),
-        _ => Reply::Abort(Complaint::must_be("a value on which the callback does not throw")),
+        (Value::Bool(true), _) => HostAnswer::Pass,
+        (Value::Array(complaints), _) => HostAnswer::Reject(complaints.iter().map(complaint).collect()),
+        (_, Some(slot)) => HostAnswer::Convert(JsValue::in_slot(slot)),
+        _ => HostAnswer::Abort(Complaint::must_be("a value on which the callback does not throw")),
     }
 }

@@ -6,7 +6,7 @@ use std::rc::{Rc, Weak};
 
 use callpact::check::{Input, View};
 use callpact::json::{Map, Text};
-use callpact::schema::{Host, ObjectRules, Reply};
+use callpact::schema::{Host, HostAnswer, ObjectRules};
 use callpact::{Path, Value};
 
 use crate::js::session::{Request, Session};
@@ -190,7 +190,7 @@ impl Input for JsValue {
         })
     }
 
-    fn call(&self, host: &dyn Host, path: &Path) -> Reply<Self> {
+    fn call(&self, host: &dyn Host, path: &Path) -> HostAnswer<Self> {
         crate::js::callback::call(host, self, path)
     }
 }

@@ -4,6 +4,8 @@ use crate::json::{Path, SyntaxError, SyntaxErrorKind, Text, Value};
 use crate::schema::{NodeId, Wording};
 
 /// Defines an enum of codes, each with a stable name.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! codes {
     ($(#[$about:meta])* $enum:ident: $($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
         $(#[$about])*
@@ -29,7 +31,6 @@ macro_rules! codes {
         }
     };
 }
-pub(crate) use codes;
 
 codes! {
     /// The kind of a fault.

@@ -1,7 +1,7 @@
 //! How the interpreter sees a value.
 
 use crate::json::{MAX_DEPTH, Map, Number, Path, Value};
-use crate::schema::{Complaint, Host, Reply, Types};
+use crate::schema::{Complaint, Host, HostAnswer, Types};
 
 /// A value that the interpreter can read: [`Value`], or a binding's handle on its language's values.
 ///
@@ -54,13 +54,13 @@ pub trait Input: Clone {
     }
 
     /// Runs a callback on the value.
-    fn call(&self, host: &dyn Host, path: &Path) -> Reply<Self> {
+    fn call(&self, host: &dyn Host, path: &Path) -> HostAnswer<Self> {
         match self.to_value(MAX_DEPTH).map(|value| host.call(&value, path)) {
-            None => Reply::Reject(vec![Complaint::must_be("JSON data")]),
-            Some(Reply::Pass) => Reply::Pass,
-            Some(Reply::Convert(output)) => Reply::Convert(Self::from_value(output)),
-            Some(Reply::Reject(complaints)) => Reply::Reject(complaints),
-            Some(Reply::Abort(complaint)) => Reply::Abort(complaint),
+            None => HostAnswer::Reject(vec![Complaint::must_be("JSON data")]),
+            Some(HostAnswer::Pass) => HostAnswer::Pass,
+            Some(HostAnswer::Convert(output)) => HostAnswer::Convert(Self::from_value(output)),
+            Some(HostAnswer::Reject(complaints)) => HostAnswer::Reject(complaints),
+            Some(HostAnswer::Abort(complaint)) => HostAnswer::Abort(complaint),
         }
     }
 }

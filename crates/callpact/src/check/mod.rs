@@ -12,7 +12,7 @@ mod run;
 mod scalar;
 mod union;
 
-pub(crate) use error::codes;
+pub(crate) use crate::codes;
 pub use error::{Code, Error, Quotes, Remedy};
 pub use input::{Input, View};
 pub(crate) use phrase::kind;

@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use super::{Code, Error, Input, Quotes, Remedy, View, phrase};
 use crate::Limits;
 use crate::json::{Path, Segment, Text, Value};
-use crate::schema::{Complaint, Fill, Graph, Node, NodeId, Reply, Step, with_stack};
+use crate::schema::{Complaint, Fill, Graph, HostAnswer, Node, NodeId, Step, with_stack};
 
 /// Small checks end before remembering results would pay.
 const VISITS_BEFORE_MEMO: usize = 512;
@@ -236,7 +236,7 @@ impl<'g, I: Input> Run<'g, I> {
     #[cold]
     fn converter_takes(&self, node: &Node, input: &I, at: &PathChain) -> bool {
         let converter = node.converter().filter(|_| self.fatal.is_none());
-        converter.is_some_and(|converter| matches!(input.call(&**converter, &at.path()), Reply::Pass))
+        converter.is_some_and(|converter| matches!(input.call(&**converter, &at.path()), HostAnswer::Pass))
     }
 
     /// A node's wording touches its own faults, not those of the values inside.
@@ -312,7 +312,7 @@ impl<'g, I: Input> Run<'g, I> {
         }
     }
 
-    fn reply(&mut self, id: NodeId, reply: Reply<I>, value: &I, at: &PathChain) -> Checked<I> {
+    fn reply(&mut self, id: NodeId, reply: HostAnswer<I>, value: &I, at: &PathChain) -> Checked<I> {
         let error = |complaint: &Complaint| {
             let path = at.path().iter().chain(complaint.path.iter()).cloned().collect();
             let actual = if complaint.path.is_empty() { phrase::show(value) } else { String::new() };
@@ -323,10 +323,10 @@ impl<'g, I: Input> Run<'g, I> {
             error
         };
         match reply {
-            Reply::Pass => return Ok(None),
-            Reply::Convert(output) => return Ok(Some(output)),
-            Reply::Abort(complaint) => _ = self.fatal.get_or_insert_with(|| error(&complaint)),
-            Reply::Reject(mut complaints) => {
+            HostAnswer::Pass => return Ok(None),
+            HostAnswer::Convert(output) => return Ok(Some(output)),
+            HostAnswer::Abort(complaint) => _ = self.fatal.get_or_insert_with(|| error(&complaint)),
+            HostAnswer::Reject(mut complaints) => {
                 complaints.resize_with(complaints.len().max(1), Complaint::default);
                 for complaint in &complaints {
                     if self.collecting() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Definition;
 use crate::Schema;
 use crate::json::{Path, Value};
-use crate::schema::{Complaint, Host, Node, Reply, Step, Types};
+use crate::schema::{Complaint, Host, HostAnswer, Node, Step, Types};
 
 struct Closure<F> {
     converts: bool,
@@ -19,17 +19,17 @@ impl<F> fmt::Debug for Closure<F> {
     }
 }
 
-impl<F: Fn(&Value) -> Reply<Value> + Send + Sync + 'static> Host for Closure<F> {
+impl<F: Fn(&Value) -> HostAnswer<Value> + Send + Sync + 'static> Host for Closure<F> {
     fn converts(&self) -> bool {
         self.converts
     }
 
-    fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
+    fn call(&self, value: &Value, _path: &Path) -> HostAnswer<Value> {
         (self.call)(value)
     }
 }
 
-fn host(converts: bool, call: impl Fn(&Value) -> Reply<Value> + Send + Sync + 'static) -> Arc<dyn Host> {
+fn host(converts: bool, call: impl Fn(&Value) -> HostAnswer<Value> + Send + Sync + 'static) -> Arc<dyn Host> {
     Arc::new(Closure { converts, call })
 }
 
@@ -56,7 +56,7 @@ impl Schema {
         test: impl Fn(&Value) -> Result<(), Complaint> + Send + Sync + 'static,
     ) -> Self {
         self.with_step(host(false, move |value| {
-            test(value).map_or_else(|it| Reply::Reject(vec![it]), |()| Reply::Pass)
+            test(value).map_or_else(|it| HostAnswer::Reject(vec![it]), |()| HostAnswer::Pass)
         }))
     }
 
@@ -73,13 +73,14 @@ impl Schema {
         convert: impl Fn(&Value) -> Result<T, Complaint> + Send + Sync + 'static,
     ) -> Self {
         self.with_step(host(true, move |value| {
-            convert(value).map_or_else(|it| Reply::Reject(vec![it]), |output| Reply::Convert(output.into()))
+            convert(value)
+                .map_or_else(|it| HostAnswer::Reject(vec![it]), |output| HostAnswer::Convert(output.into()))
         }))
     }
 
     /// A property or element whose default is made anew, and checked, each time that it is absent.
     pub fn default_with<T: Into<Value>>(&self, make: impl Fn() -> T + Send + Sync + 'static) -> Definition {
-        self.default(host(true, move |_| Reply::Convert(make().into())))
+        self.default(host(true, move |_| HostAnswer::Convert(make().into())))
     }
 
     /// Runs `host` on the output so far.

@@ -160,7 +160,8 @@ impl Tool {
             let message = match name {
                 _ if tools.is_empty() => return SchemaError::new(Path::root(), "the list has no tools"),
                 Some(name) => {
-                    names.sort_by_cached_key(|known| strsim::osa_distance(known, name));
+                    let meant = crate::check::likely_meant(name, tools.iter().map(|tool| tool.name.as_str()));
+                    names.sort_by_key(|known| Some(known.as_str()) != meant);
                     format!("no tool is named {}", Value::from(name))
                 }
                 None => format!("there are {} tools, and none was named", tools.len()),

@@ -44,7 +44,7 @@ pub use rules::{
     ArrayRules, Bound, Contains, Count, Element, Format, KeyRule, NumberRules, ObjectRules, Property,
     StringRules,
 };
-pub use step::{Complaint, Host, Reply};
+pub use step::{Complaint, Host, HostAnswer};
 #[doc(hidden)]
 pub use step::{Fill, Morph, Step};
 pub use types::Types;

@@ -45,7 +45,7 @@ pub struct Morph {
 /// A binding overrides [`Input::call`](crate::check::Input::call) and downcasts its own hosts there,
 /// so that they see the language's values.
 pub trait Host: Any + Debug + Send + Sync {
-    /// Whether it may answer [`Reply::Convert`] with a value that it would not itself pass unchanged.
+    /// Whether it may answer [`HostAnswer::Convert`] with a value that it would not itself pass unchanged.
     fn converts(&self) -> bool;
 
     /// The one kind of foreign value that it passes, such as `Date`. No value is of two kinds.
@@ -60,12 +60,12 @@ pub trait Host: Any + Debug + Send + Sync {
     }
 
     /// Judges or converts the value at `path`.
-    fn call(&self, value: &Value, path: &Path) -> Reply<Value>;
+    fn call(&self, value: &Value, path: &Path) -> HostAnswer<Value>;
 }
 
 /// What a [`Host`] says about a value.
 #[derive(Clone, Debug)]
-pub enum Reply<V> {
+pub enum HostAnswer<V> {
     /// It is valid as it is.
     Pass,
     /// It is valid, and this is the output.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::number::{Float, float_words, to_float};
 use super::reader::UntypedNumbers;
 use crate::json::{Path, Value};
-use crate::schema::{Complaint, Host, Reply, Step};
+use crate::schema::{Complaint, Host, HostAnswer, Step};
 use crate::{Refusal, Schema};
 
 #[derive(Clone)]
@@ -20,23 +20,23 @@ pub(super) struct FloatCheck {
 }
 
 #[derive(Debug)]
-struct FloatRange(fn(&Value) -> Reply<Value>);
+struct FloatRange(fn(&Value) -> HostAnswer<Value>);
 
 impl Host for FloatRange {
     fn converts(&self) -> bool {
         false
     }
 
-    fn call(&self, value: &Value, _path: &Path) -> Reply<Value> {
+    fn call(&self, value: &Value, _path: &Path) -> HostAnswer<Value> {
         self.0(value)
     }
 }
 
-fn holds<F: Float>(value: &Value) -> Reply<Value> {
+fn holds<F: Float>(value: &Value) -> HostAnswer<Value> {
     match value.as_number().map(to_float::<F>) {
         // serde takes the first variant that is a number and rounds, so a later branch must not save the value.
-        Some(None) => Reply::Abort(Complaint::must_be(&float_words::<F>())),
-        _ => Reply::Pass,
+        Some(None) => HostAnswer::Abort(Complaint::must_be(&float_words::<F>())),
+        _ => HostAnswer::Pass,
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use callpact::define::{Comparator, Dialect};
 use callpact::json_schema::Export;
-use callpact::schema::{Complaint, Host, Reply, Undeclared, Wording};
+use callpact::schema::{Complaint, Host, HostAnswer, Undeclared, Wording};
 use callpact::{Path, Schema, SchemaError, Scope, Value, def, definition};
 
 use crate::{json, judges, run};
@@ -167,8 +167,8 @@ impl Host for Nothing {
         false
     }
 
-    fn call(&self, _: &Value, _: &Path) -> Reply<Value> {
-        Reply::Pass
+    fn call(&self, _: &Value, _: &Path) -> HostAnswer<Value> {
+        HostAnswer::Pass
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use callpact::repair::candidates;
-use callpact::schema::{Builder, Host, Node, Property, Reply, Step, Types};
+use callpact::schema::{Builder, Host, HostAnswer, Node, Property, Step, Types};
 use callpact::{Code, Limits, ParseOptions, Path, RepairCode, Schema, Value};
 use callpact_testkit::{case_lines, read, repository};
 use tracing::span::{Attributes, Id, Record};
@@ -118,9 +118,9 @@ impl Host for Counter {
         false
     }
 
-    fn call(&self, _: &Value, _: &Path) -> Reply<Value> {
+    fn call(&self, _: &Value, _: &Path) -> HostAnswer<Value> {
         self.0.fetch_add(1, Ordering::Relaxed);
-        Reply::Pass
+        HostAnswer::Pass
     }
 }
 

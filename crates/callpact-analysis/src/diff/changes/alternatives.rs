@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashSet};
 use super::{Comparison, Effect, LocalChange, NodePair, phrases, scalars};
 use crate::canonical::{FAMILIES, Merged};
 use crate::diff::ChangeCode;
-use crate::solve::HostCheck;
+use crate::solve::NamedCheck;
 
 /// The most alternatives into which a union beside other rules is spread.
 const SPREAD: usize = 4096;
@@ -29,7 +29,7 @@ struct Spread<'g> {
     alternatives: Vec<Alternative<'g>>,
     remarks: Vec<(&'g str, Value)>,
     conversions: Vec<&'static str>,
-    host_checks: Vec<&'g HostCheck>,
+    host_checks: Vec<&'g NamedCheck>,
 }
 
 fn remarks_of<'g>(merged: &Merged<'g>) -> Vec<(&'g str, Value)> {
@@ -69,7 +69,7 @@ impl<'g> Spread<'g> {
                 if let Step::Convert(morph) = step {
                     spread.conversions.push(morph.name);
                 }
-                spread.host_checks.extend(HostCheck::of(step));
+                spread.host_checks.extend(NamedCheck::of(step));
             }
             match &merged.values {
                 Some(values) => spread.listed.extend(values.iter().cloned()),

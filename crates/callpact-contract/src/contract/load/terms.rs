@@ -15,7 +15,7 @@ use crate::contract::expression::ExpressionUse;
 use crate::contract::mask::{mask_of, trace_back};
 use crate::contract::rules::{Body, Rule};
 use crate::contract::version::Migration;
-use crate::contract::{Action, Contract, Pointer, RESULT, Terms, Version, write_variable};
+use crate::contract::{Action, Contract, ContractData, Pointer, RESULT, Version, write_variable};
 
 const TOP_KEYS: [&str; 10] = [
     "contract",
@@ -67,7 +67,7 @@ impl TermsReader<'_> {
         all.into_iter().collect()
     }
 
-    fn terms(&mut self, top: &Field) -> Option<Terms> {
+    fn terms(&mut self, top: &Field) -> Option<ContractData> {
         self.known_keys(top, &TOP_KEYS)?;
         let name = self.keep(top.required("contract").and_then(|field| field.name()));
         let version_key = top.given("version_key").and_then(|field| self.keep(field.name()));
@@ -83,7 +83,7 @@ impl TermsReader<'_> {
         self.spread(sensitive?, &mut versions);
         let (name, version_key) = (name?.to_owned(), version_key.map(str::to_owned));
         let (write, mask) = (write?, mask_of(&name, version_key.as_deref(), write?, &versions));
-        Some(Terms { name, version_key, write, destructive, versions, invariants, decisions, mask })
+        Some(ContractData { name, version_key, write, destructive, versions, invariants, decisions, mask })
     }
 
     fn rules(&mut self, top: &Field, key: &str) -> Vec<Rule> {

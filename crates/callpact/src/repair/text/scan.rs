@@ -39,7 +39,7 @@ pub(in crate::repair) struct Scan<'t> {
     loose_bracket: Option<usize>,
 }
 
-struct Scanner<'t> {
+struct ValueFinder<'t> {
     scan: Scan<'t>,
     depth: usize,
     budget: RepairBudget,
@@ -55,7 +55,7 @@ impl<'t> Scan<'t> {
         let removed = (start > 0).then_some((0..start, RepairCode::Bom)).into_iter().collect();
         let scan = Self { text, found: Vec::new(), removed, loose_bracket: None };
         let mut scanner =
-            Scanner { scan, depth: limits.depth(), budget: RepairBudget::default(), left_open: 0, start };
+            ValueFinder { scan, depth: limits.depth(), budget: RepairBudget::default(), left_open: 0, start };
         let mut at = scanner.lone_scalar(start).map_err(|flaw| flaw.to_error())?;
         let is_mark = |byte: &u8| matches!(*byte, b'{' | b'[' | b'}' | b']' | b'<' | TRIANGLE);
         while let Some(length) = text.as_bytes()[at..].iter().position(is_mark) {
@@ -137,7 +137,7 @@ impl<'t> Scan<'t> {
 }
 
 /// Each step gives the offset at which the scan goes on.
-impl Scanner<'_> {
+impl ValueFinder<'_> {
     fn read(&mut self, start: usize) -> Result<(Read, usize), Flaw> {
         Reader::new(self.scan.text, self.depth, &mut self.budget).read(start)
     }

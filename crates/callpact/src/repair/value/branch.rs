@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use super::ValueReading;
 use super::reading::at;
-use super::walk::{Content, Sent, ValuePlace, ValueWalk};
+use super::walk::{Container, Content, ValuePlace, ValueWalk};
 use crate::check::{Code, Error, Quotes, list, show};
 use crate::json::{Path, Value};
 use crate::schema::view::Shape;
@@ -25,7 +25,7 @@ impl<'a> ValueWalk<'a> {
         &mut self,
         shape: &'a Shape,
         union: &'a Union,
-        sent: Sent<'a, '_>,
+        sent: Container<'a, '_>,
         place: ValuePlace,
     ) -> ValueReading {
         let mut reading = self.branch(shape, union, sent, place);
@@ -43,7 +43,7 @@ impl<'a> ValueWalk<'a> {
         &mut self,
         shape: &'a Shape,
         union: &'a Union,
-        sent: Sent<'a, '_>,
+        sent: Container<'a, '_>,
         place: ValuePlace,
     ) -> ValueReading {
         let (stage, graph) = (self.stage, self.stage.graph());
@@ -100,7 +100,7 @@ impl<'a> ValueWalk<'a> {
         shape: &'a Shape,
         mut reading: ValueReading,
         (branches, tag): (&[NodeId], Option<&Tag>),
-        sent: Sent<'a, '_>,
+        sent: Container<'a, '_>,
         place: ValuePlace,
     ) -> ValueReading {
         let rivals = selected(tag, reading.result(sent.value)).unwrap_or(branches);
@@ -121,7 +121,7 @@ impl<'a> ValueWalk<'a> {
         &mut self,
         shape: &'a Shape,
         chosen: &[NodeId],
-        sent: Sent<'a, '_>,
+        sent: Container<'a, '_>,
         place: ValuePlace,
     ) -> ValueReading {
         let inner = self.stage.with_branches(shape, chosen);
@@ -157,7 +157,7 @@ impl<'a> ValueWalk<'a> {
     pub(super) fn conditions(
         &mut self,
         shape: &'a Shape,
-        sent: Sent<'a, '_>,
+        sent: Container<'a, '_>,
         place: ValuePlace,
     ) -> ValueReading {
         let mut decided = self.stage.with_conditions(shape, sent.value);

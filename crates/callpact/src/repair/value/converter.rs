@@ -8,7 +8,7 @@ use super::{ValueReading, ValueStage};
 use crate::json::{Path, Value};
 use crate::repair::{Repair, RepairCode};
 use crate::schema::view::Shape;
-use crate::schema::{Complaint, Reply};
+use crate::schema::{Complaint, HostAnswer};
 
 impl ValueStage<'_> {
     /// `reading` if the converters of `shape` allow it, and otherwise the reading that changes nothing.
@@ -24,17 +24,17 @@ impl ValueStage<'_> {
         }
         match self.ask_converter(shape, sent) {
             None => reading,
-            Some(Reply::Reject(faults)) if reading.refused || cures_only(&reading, &faults) => reading,
+            Some(HostAnswer::Reject(faults)) if reading.refused || cures_only(&reading, &faults) => reading,
             Some(_) => ValueReading::default(),
         }
     }
 
     /// Whether `shape` has a converter that does not refuse `sent`.
     pub(super) fn converter_takes(&self, shape: &Shape, sent: &Value) -> bool {
-        !matches!(self.ask_converter(shape, sent), None | Some(Reply::Reject(_)))
+        !matches!(self.ask_converter(shape, sent), None | Some(HostAnswer::Reject(_)))
     }
 
-    fn ask_converter(&self, shape: &Shape, sent: &Value) -> Option<Reply<Value>> {
+    fn ask_converter(&self, shape: &Shape, sent: &Value) -> Option<HostAnswer<Value>> {
         // The outermost converter runs the others.
         let converter = shape.parts.iter().find_map(|&part| self.graph()[part].converter())?;
         Some(converter.call(sent, &Path::root()))

@@ -1,7 +1,7 @@
 //! A value without the container that it belongs in: a lone item, or the bare list of an object's only key.
 
 use super::ValueReading;
-use super::walk::{Content, Sent, ValuePlace, ValueWalk};
+use super::walk::{Container, Content, ValuePlace, ValueWalk};
 use super::wrapper::is_envelope;
 use crate::json::{Object, Value};
 use crate::repair::{Level, RepairCode};
@@ -137,7 +137,7 @@ impl<'a> ValueWalk<'a> {
         let array = Value::Array(vec![value.clone()]);
         let place = ValuePlace { may_wrap: false, ..place };
         // The item is read where it stands, so that what is known about its parts is found again.
-        let sent = Sent { value: &array, content: Content::Items(std::slice::from_ref(value)) };
+        let sent = Container { value: &array, content: Content::Items(std::slice::from_ref(value)) };
         let inner = self.container(shape, sent, place);
         // Where an item is no number, 0 may be how many there are.
         if inner.value.is_some() && *value == Value::from(0) {

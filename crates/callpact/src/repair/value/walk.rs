@@ -55,7 +55,7 @@ impl ValuePlace {
 
 /// An object or array to read.
 #[derive(Clone, Copy)]
-pub(super) struct Sent<'a, 'v> {
+pub(super) struct Container<'a, 'v> {
     pub(super) value: &'v Value,
     /// What it holds, at addresses that last for the whole walk.
     pub(super) content: Content<'a>,
@@ -163,7 +163,7 @@ impl<'a> ValueWalk<'a> {
             }
             Value::Array(items) => self.container(
                 shape,
-                Sent { value, content: Content::Items(items) },
+                Container { value, content: Content::Items(items) },
                 ValuePlace { may_wrap: true, ..place },
             ),
             Value::Object(members) => self.object_or_content(shape, value, members, place),
@@ -195,7 +195,7 @@ impl<'a> ValueWalk<'a> {
     pub(super) fn container(
         &mut self,
         shape: &'a Shape,
-        sent: Sent<'a, '_>,
+        sent: Container<'a, '_>,
         place: ValuePlace,
     ) -> ValueReading {
         match (self.stage.open_union(shape), sent.content) {

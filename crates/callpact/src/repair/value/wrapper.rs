@@ -2,7 +2,7 @@
 
 use super::ValueReading;
 use super::reading::at;
-use super::walk::{Content, Sent, ValuePlace, ValueWalk};
+use super::walk::{Container, Content, ValuePlace, ValueWalk};
 use crate::json::{Object, Value};
 use crate::repair::{RepairCode, Unknown};
 use crate::schema::Types;
@@ -73,7 +73,7 @@ impl<'a> ValueWalk<'a> {
         place: ValuePlace,
     ) -> ValueReading {
         if shape.kinds.overlaps(Types::OBJECT) {
-            return self.container(shape, Sent { value, content: Content::Members(members) }, place);
+            return self.container(shape, Container { value, content: Content::Members(members) }, place);
         }
         self.lone_object(shape, value, members, place)
     }

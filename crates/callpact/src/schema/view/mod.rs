@@ -125,9 +125,9 @@ impl super::Host for TrialConverter {
         false
     }
 
-    fn call(&self, value: &Value, path: &crate::Path) -> super::Reply<Value> {
+    fn call(&self, value: &Value, path: &crate::Path) -> super::HostAnswer<Value> {
         match self.0.call(value, path) {
-            super::Reply::Abort(_) => super::Reply::Pass,
+            super::HostAnswer::Abort(_) => super::HostAnswer::Pass,
             reply => reply,
         }
     }
