@@ -13,11 +13,11 @@ use callpact_host::js::parse::{read_value, unsettled};
 use callpact_host::js::tape;
 use callpact_host::stored::OwnSchemas;
 use callpact_host::{HostError, Language};
-use napi::bindgen_prelude::External;
 use napi_derive::napi;
 
 use crate::Handle;
 use crate::fault::{Result, misuse};
+use crate::held::Held;
 use crate::options::{for_parse, optional, options};
 use crate::server::Server;
 use crate::text::{Bytes, Json};
@@ -100,9 +100,9 @@ impl Host for Factory {
 pub fn contract(
     setup: Json,
     schemas: Vec<&Handle>,
-    server: &External<Arc<Server>>,
+    server: &Held<Arc<Server>>,
     served: u32,
-) -> Result<(External<Contract>, String)> {
+) -> Result<(Held<Contract>, String)> {
     let setup = options(setup.0);
     let code = ContractCode { server: Arc::clone(server), number: served };
     let big = BigNumbers::from_option(setup.is_set("bigint")?);
@@ -132,18 +132,18 @@ pub fn contract(
     let contract = contract.map_err(HostError::from)?;
     own.finish(&contract)?;
     let about = operations::summary(&contract);
-    Ok((External::new(contract), about.to_string()))
+    Ok((Held::new(contract), about.to_string()))
 }
 
 #[napi(catch_unwind)]
-pub fn contract_schema(contract: &External<Contract>, version: u32) -> Result<Handle> {
-    Ok(External::new(operations::version(contract, version)?.schema().clone()))
+pub fn contract_schema(contract: &Held<Contract>, version: u32) -> Result<Handle> {
+    Ok(Held::new(operations::version(contract, version)?.schema().clone()))
 }
 
 /// Runs `parse` on a model's text, or `migrate` or `judge` on a stored value, and gives the outcome's tape.
 #[napi(catch_unwind)]
 pub fn contract_run(
-    contract: &External<Contract>,
+    contract: &Held<Contract>,
     method: String,
     input: Bytes,
     options: Option<Json>,

@@ -5,16 +5,16 @@ use callpact::{Schema, object};
 use callpact_contract::contract::Contract;
 use callpact_host::js::guard::{JsGuard, JsOffer};
 use callpact_host::js::tape;
-use napi::bindgen_prelude::External;
 use napi_derive::napi;
 
 use crate::Handle;
 use crate::bridge::Bridge;
 use crate::fault::{Result, misuse};
+use crate::held::Held;
 use crate::options::{for_parse, optional, options};
 use crate::text::{Bytes, Json};
 
-pub(crate) type Tools = External<JsGuard>;
+pub(crate) type Tools = Held<JsGuard>;
 
 /// A judged call on its way to a ledger.
 #[derive(Clone)]
@@ -24,13 +24,13 @@ pub struct Recordable {
 }
 
 /// The tape of a call's report if there is anything to report, and the call itself if it is to be recorded.
-pub(crate) type Reported = (Option<String>, Option<External<Recordable>>);
+pub(crate) type Reported = (Option<String>, Option<Held<Recordable>>);
 
-pub(crate) fn recordable(guard: &JsGuard, call: Judged<'_>) -> External<Recordable> {
-    External::new(Recordable { guard: Guard::clone(guard.tools()), call: call.into_owned() })
+pub(crate) fn recordable(guard: &JsGuard, call: Judged<'_>) -> Held<Recordable> {
+    Held::new(Recordable { guard: Guard::clone(guard.tools()), call: call.into_owned() })
 }
 
-/// Node frees what it holds only between turns of its event loop, so a call is handed over only if it `is_recorded`.
+/// A handle and a copy cost time, so a call is handed over only if it `is_recorded`.
 pub(crate) fn reported(guard: &JsGuard, call: Judged<'_>, is_recorded: bool) -> Reported {
     let is_plain = call.is_clean() && call.tool().is_some_and(|tool| !tool.mask().applies());
     ((!is_plain).then(|| tape::report(guard.report(&call))), is_recorded.then(|| recordable(guard, call)))
@@ -41,19 +41,19 @@ pub fn offer(
     listed: Bytes,
     setup: Json,
     schema: Option<&Handle>,
-    contract: Option<&External<Contract>>,
-) -> Result<External<JsOffer>> {
+    contract: Option<&Held<Contract>>,
+) -> Result<Held<JsOffer>> {
     let by_contract = contract.map(|contract| Terms::from(Contract::clone(contract)));
     let terms = by_contract.or_else(|| schema.map(|schema| Schema::clone(schema).into()));
-    Ok(External::new(JsOffer::new(&listed.0, terms, &options(setup.0))?))
+    Ok(Held::new(JsOffer::new(&listed.0, terms, &options(setup.0))?))
 }
 
 /// With a `request`, the tools are a framework's.
 #[napi(catch_unwind)]
-pub fn guard(offers: Vec<&External<JsOffer>>, policy: Option<Json>, request: Option<Json>) -> Result<Tools> {
+pub fn guard(offers: Vec<&Held<JsOffer>>, policy: Option<Json>, request: Option<Json>) -> Result<Tools> {
     let (offers, policy): (Vec<&JsOffer>, _) =
         (offers.into_iter().map(|it| &**it).collect(), optional(policy));
-    Ok(External::new(match request {
+    Ok(Held::new(match request {
         Some(Json(request)) => JsGuard::in_framework(&offers, &policy, &options(request))?,
         None => JsGuard::of_offers(&offers, &policy)?,
     }))
@@ -61,7 +61,7 @@ pub fn guard(offers: Vec<&External<JsOffer>>, policy: Option<Json>, request: Opt
 
 #[napi(catch_unwind)]
 pub fn guard_of_list(list: Json, policy: Option<Json>) -> Result<Tools> {
-    Ok(External::new(JsGuard::of_list(&list.0, &optional(policy))?))
+    Ok(Held::new(JsGuard::of_list(&list.0, &optional(policy))?))
 }
 
 #[napi(catch_unwind)]

@@ -5,6 +5,7 @@
 //! Node's pool is not used: a job may wait for a contract's JavaScript, or for a lock in the database,
 //! and would hold up the program's file and DNS work meanwhile.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
@@ -23,13 +24,14 @@ use callpact_ledger::{
     RecordOptions, Recorder, Recording, Records, Replay, ReplayOptions, Settlement, ToolRecorder,
 };
 use napi::Env;
-use napi::bindgen_prelude::{External, Object};
+use napi::bindgen_prelude::Object;
 use napi_derive::napi;
 
 use crate::Handle;
 use crate::contract::ContractCode;
 use crate::fault::{Result, Thrown, fault, misuse};
 use crate::guard::Recordable;
+use crate::held::Held;
 use crate::options::options;
 use crate::server::Server;
 use crate::text::Json;
@@ -73,7 +75,7 @@ impl From<callpact_ledger::Error> for Thrown {
 
 /// Starts a ledger's thread, which ends when the handle is collected or the ledger is closed.
 #[napi(catch_unwind)]
-pub fn ledger() -> Result<External<Option<mpsc::Sender<Job>>>> {
+pub fn ledger() -> Result<Held<RefCell<Option<mpsc::Sender<Job>>>>> {
     let (sender, jobs) = mpsc::channel::<Job>();
     let work = move || {
         let mut worker = LedgerWorker::default();
@@ -89,7 +91,7 @@ pub fn ledger() -> Result<External<Option<mpsc::Sender<Job>>>> {
         .stack_size(8 << 20)
         .spawn(work)
         .map_err(napi::Error::from)?;
-    Ok(External::new(Some(sender)))
+    Ok(Held::new(RefCell::new(Some(sender))))
 }
 
 /// A promise of the answer's tape.
@@ -97,15 +99,15 @@ pub fn ledger() -> Result<External<Option<mpsc::Sender<Job>>>> {
 #[allow(clippy::too_many_arguments)]
 pub fn ledger_run<'env>(
     env: &'env Env,
-    ledger: &mut External<Option<mpsc::Sender<Job>>>,
+    ledger: &Held<RefCell<Option<mpsc::Sender<Job>>>>,
     method: String,
     arguments: Json,
-    contract: Option<&External<Contract>>,
+    contract: Option<&Held<Contract>>,
     schema: Option<&Handle>,
-    judged: Option<&External<Recordable>>,
-    server: Option<&External<Arc<Server>>>,
+    judged: Option<&Held<Recordable>>,
+    server: Option<&Held<Arc<Server>>>,
 ) -> Result<Object<'env>> {
-    let sender = if method == "close" { ledger.take() } else { Option::clone(ledger) };
+    let sender = if method == "close" { ledger.take() } else { ledger.borrow().clone() };
     let sender = sender.ok_or_else(closed)?;
     let (contract, schema) = (contract.map(|it| Contract::clone(it)), schema.map(|it| Schema::clone(it)));
     let (judged, server) = (judged.map(|it| Recordable::clone(it)), server.map(|it| Arc::clone(it)));

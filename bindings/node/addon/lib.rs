@@ -9,6 +9,7 @@ mod bridge;
 mod contract;
 mod fault;
 mod guard;
+mod held;
 mod ledger;
 mod mask;
 mod options;
@@ -20,4 +21,4 @@ mod server;
 mod text;
 
 /// A built schema, as JavaScript holds it.
-type Handle = napi::bindgen_prelude::External<callpact::Schema>;
+type Handle = held::Held<callpact::Schema>;

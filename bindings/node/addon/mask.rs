@@ -2,30 +2,30 @@
 
 use callpact::mask::{Mask, Pointer};
 use callpact_contract::contract::Contract;
-use napi::bindgen_prelude::External;
 use napi_derive::napi;
 
 use crate::Handle;
 use crate::fault::{Result, misuse};
+use crate::held::Held;
 use crate::text::Json;
 
 /// The mask of a schema with these sensitive paths, if anything in it is sensitive.
 #[napi(catch_unwind)]
-pub fn schema_mask(schema: &Handle, sensitive: Vec<String>) -> Result<Option<External<Mask>>> {
+pub fn schema_mask(schema: &Handle, sensitive: Vec<String>) -> Result<Option<Held<Mask>>> {
     let paths =
         sensitive.iter().map(|path| path.parse().map_err(misuse)).collect::<Result<Vec<Pointer>>>()?;
     let mask = if paths.is_empty() { schema.mask().cloned() } else { Some(Mask::new(schema, &paths)) };
-    Ok(mask.map(External::new))
+    Ok(mask.map(Held::new))
 }
 
 /// The mask of a contract, if anything in it is sensitive.
 #[napi(catch_unwind)]
-pub fn contract_mask(contract: &External<Contract>) -> Option<External<Mask>> {
-    contract.has_sensitive().then(|| External::new(contract.masks().clone()))
+pub fn contract_mask(contract: &Held<Contract>) -> Option<Held<Mask>> {
+    contract.has_sensitive().then(|| Held::new(contract.masks().clone()))
 }
 
 /// The JSON of an outcome's value, repairs and errors, masked.
 #[napi(catch_unwind)]
-pub fn masked(mask: &External<Mask>, outcome: Json, version: Option<u32>) -> String {
+pub fn masked(mask: &Held<Mask>, outcome: Json, version: Option<u32>) -> String {
     mask.outcome_json(&outcome.0, version).to_string()
 }

@@ -1,17 +1,21 @@
 //! Reading a model's output, directly, through a wire form or as a stream.
 
+use std::cell::RefCell;
+
 use callpact::reply::TextStream;
 use callpact::wire::{Target, Wire};
 use callpact_host::faults;
 use callpact_host::js::parse::{answer, outcome_tape, read_value};
 use callpact_host::js::tape;
-use napi::bindgen_prelude::External;
 use napi_derive::napi;
 
 use crate::Handle;
 use crate::fault::{Result, misuse};
+use crate::held::Held;
 use crate::options::{for_parse, optional};
 use crate::text::{Bytes, Json};
+
+type Stream = Held<RefCell<TextStream>>;
 
 #[napi(catch_unwind)]
 pub fn parse(schema: &Handle, text: Bytes, options: Option<Json>) -> Result<Option<String>> {
@@ -32,56 +36,57 @@ pub fn no_content() -> String {
 }
 
 #[napi(catch_unwind)]
-pub fn wire(schema: &Handle, target: String) -> Result<(External<Wire>, String)> {
+pub fn wire(schema: &Handle, target: String) -> Result<(Held<Wire>, String)> {
     let wire = schema.wire(target.parse::<Target>().map_err(misuse)?);
     let form = tape::report(wire.to_json());
-    Ok((External::new(wire), form))
+    Ok((Held::new(wire), form))
 }
 
 #[napi(catch_unwind)]
-pub fn wire_parse(wire: &External<Wire>, text: Bytes, options: Option<Json>) -> Result<Option<String>> {
+pub fn wire_parse(wire: &Held<Wire>, text: Bytes, options: Option<Json>) -> Result<Option<String>> {
     let (options, big) = for_parse(&optional(options))?;
     Ok(answer(&wire.parse(&text.0, &options), &text.0, wire.original(), big))
 }
 
 #[napi(catch_unwind)]
-pub fn wire_parse_value(wire: &External<Wire>, json: Bytes, options: Option<Json>) -> Result<String> {
+pub fn wire_parse_value(wire: &Held<Wire>, json: Bytes, options: Option<Json>) -> Result<String> {
     let (options, _) = for_parse(&optional(options))?;
     Ok(outcome_tape(&read_value(&json.0).and_then(|value| wire.parse_value(value, &options))))
 }
 
 /// The tape of the wire value, or a refusal's JSON.
 #[napi(catch_unwind)]
-pub fn wire_encode(wire: &External<Wire>, value: Json) -> String {
+pub fn wire_encode(wire: &Held<Wire>, value: Json) -> String {
     wire.encode(&value.0).map_or_else(|refusal| refusal.to_json().to_string(), tape::report)
 }
 
 #[napi(catch_unwind)]
-pub fn wire_output_format(wire: &External<Wire>, name: String, options: Option<Json>) -> Result<String> {
+pub fn wire_output_format(wire: &Held<Wire>, name: String, options: Option<Json>) -> Result<String> {
     Ok(tape::report(callpact_host::wire::output_format(wire, &name, &optional(options))?))
 }
 
 #[napi(catch_unwind)]
-pub fn schema_stream(schema: &Handle) -> External<TextStream> {
-    External::new(schema.stream())
+pub fn schema_stream(schema: &Handle) -> Stream {
+    Held::new(schema.stream().into())
 }
 
 #[napi(catch_unwind)]
-pub fn wire_stream(wire: &External<Wire>) -> External<TextStream> {
-    External::new(wire.stream())
+pub fn wire_stream(wire: &Held<Wire>) -> Stream {
+    Held::new(wire.stream().into())
 }
 
 #[napi(catch_unwind)]
-pub fn stream_push(stream: &mut External<TextStream>, chunk: Bytes) {
-    stream.push(&chunk.0);
+pub fn stream_push(stream: &Stream, chunk: Bytes) {
+    stream.grow(chunk.0.len());
+    stream.borrow_mut().push(&chunk.0);
 }
 
 #[napi(catch_unwind)]
-pub fn stream_partial(stream: &mut External<TextStream>) -> Option<String> {
-    stream.partial().map(|partial| tape::report(partial.to_json()))
+pub fn stream_partial(stream: &Stream) -> Option<String> {
+    stream.borrow_mut().partial().map(|partial| tape::report(partial.to_json()))
 }
 
 #[napi(catch_unwind)]
-pub fn stream_finish(stream: &External<TextStream>, options: Option<Json>) -> Result<String> {
-    Ok(outcome_tape(&stream.finish(&for_parse(&optional(options))?.0)))
+pub fn stream_finish(stream: &Stream, options: Option<Json>) -> Result<String> {
+    Ok(outcome_tape(&stream.borrow().finish(&for_parse(&optional(options))?.0)))
 }

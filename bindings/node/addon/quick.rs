@@ -8,12 +8,13 @@ use callpact::{ParseOptions, Schema};
 use callpact_host::js::guard::JsGuard;
 use callpact_host::js::numbers::BigNumbers;
 use callpact_host::js::{build, check, parse};
-use napi::bindgen_prelude::{External, FromNapiValue, Function, ToNapiValue};
+use napi::bindgen_prelude::{FromNapiValue, Function, ToNapiValue};
 use napi::{Either, Env, sys};
 use napi_derive::napi;
 
 use crate::bridge::Bridge;
 use crate::fault::Result;
+use crate::held::Held;
 use crate::options::{for_parse, options};
 use crate::text::{Bytes, Json};
 
@@ -99,13 +100,12 @@ unsafe fn answer_bare<T: 'static>(
     info: sys::napi_callback_info,
     answer: impl FnOnce(&T, &[sys::napi_value]) -> Option<Option<String>>,
 ) -> sys::napi_value {
-    let (mut arguments, mut count, mut handle) = ([null_mut(); 4], 4, null_mut());
-    // SAFETY: Node fills all the arguments. `inner_from_raw` checks that the pointer is that of a handle of a `T`,
+    let (mut arguments, mut count) = ([null_mut(); 4], 4);
+    // SAFETY: Node fills all the arguments. `behind` checks that the first is a handle of a `T`,
     // which its argument keeps alive, and which nothing ever changes.
     let run = || unsafe {
         sys::napi_get_cb_info(env, info, &mut count, arguments.as_mut_ptr(), null_mut(), null_mut());
-        sys::napi_get_value_external(env, arguments[0], &mut handle);
-        let found = answer(External::<T>::inner_from_raw(handle)?, arguments.get(1..count)?)?;
+        let found = answer(Held::<T>::behind(env, arguments[0])?.as_ref(), arguments.get(1..count)?)?;
         ToNapiValue::to_napi_value(env, found).ok()
     };
     catch_unwind(AssertUnwindSafe(run)).ok().flatten().unwrap_or(null_mut())

@@ -1,21 +1,26 @@
 //! The replies that a guard reads, whole or as streams.
 
+use std::cell::{RefCell, RefMut};
+
 use callpact::Value;
 use callpact::reply::{ProvisionalReply, ReadOptions, Reply, ReplyStream};
 use callpact_host::js::tape;
-use napi::bindgen_prelude::External;
 use napi_derive::napi;
 
 use crate::bridge::Bridge;
 use crate::fault::{Result, misuse};
 use crate::guard::{Recordable, Reported, Tools, recordable, reported};
+use crate::held::Held;
 use crate::options::{for_parse, optional};
 use crate::text::{Bytes, Json};
 
+/// About the bytes of a reply without its texts.
+const REPLY_WEIGHT: usize = 2 << 10;
+
 /// Empty once it has been finished.
-type Stream = External<Option<ReplyStream>>;
+type Stream = Held<RefCell<Option<ReplyStream>>>;
 /// A reply, and the tape of its report.
-type Replied = (External<Reply>, String);
+type Replied = (Held<Reply>, String);
 
 fn read_options(options: Option<Json>) -> Result<ReadOptions> {
     let options = optional(options);
@@ -27,7 +32,8 @@ fn read_options(options: Option<Json>) -> Result<ReadOptions> {
 fn replied(guard: &Tools, reply: ProvisionalReply, host: &Bridge) -> Replied {
     let reply = guard.conclude(reply, host);
     let report = tape::report(guard.reply_report(&reply));
-    (External::new(reply), report)
+    // A reply keeps each call as it was sent and as a value, and its report has both.
+    (Held::weighing(reply, REPLY_WEIGHT + report.len() * 2), report)
 }
 
 #[napi(catch_unwind)]
@@ -37,7 +43,7 @@ pub fn reply_read(guard: &Tools, response: Bytes, options: Option<Json>, host: B
 
 /// Each call of the reply, for a ledger.
 #[napi(catch_unwind)]
-pub fn reply_recordables(guard: &Tools, reply: &External<Reply>) -> Vec<External<Recordable>> {
+pub fn reply_recordables(guard: &Tools, reply: &Held<Reply>) -> Vec<Held<Recordable>> {
     reply.calls().unwrap_or_default().iter().map(|call| recordable(guard, call.judged().clone())).collect()
 }
 
@@ -45,7 +51,7 @@ pub fn reply_recordables(guard: &Tools, reply: &External<Reply>) -> Vec<External
 #[napi(catch_unwind)]
 pub fn reply_answer(
     guard: &Tools,
-    reply: &External<Reply>,
+    reply: &Held<Reply>,
     options: Option<Json>,
     host: Bridge,
     is_recorded: bool,
@@ -57,50 +63,52 @@ pub fn reply_answer(
 
 /// The tape of the result that reports `message` as the failure of one call.
 #[napi(catch_unwind)]
-pub fn reply_error_result(reply: &External<Reply>, call: u32, message: String) -> Result<String> {
+pub fn reply_error_result(reply: &Held<Reply>, call: u32, message: String) -> Result<String> {
     let call = reply.calls().ok().and_then(|calls| calls.get(call as usize));
     Ok(tape::report(call.ok_or_else(|| misuse("no such call"))?.error_result_with(&message)))
 }
 
 #[napi(catch_unwind)]
 pub fn reply_stream(guard: &Tools, options: Option<Json>) -> Result<Stream> {
-    Ok(External::new(Some(guard.tools().stream_with(&read_options(options)?))))
+    Ok(Held::new(RefCell::new(Some(guard.tools().stream_with(&read_options(options)?)))))
 }
 
 fn finished() -> crate::fault::Thrown {
     misuse("the stream has been finished")
 }
 
-fn open(stream: &mut Stream) -> Result<&mut ReplyStream> {
-    Option::as_mut(stream).ok_or_else(finished)
+fn open(stream: &Stream) -> Result<RefMut<'_, ReplyStream>> {
+    RefMut::filter_map(stream.borrow_mut(), Option::as_mut).map_err(|_| finished())
 }
 
 #[napi(catch_unwind)]
-pub fn reply_push_event(stream: &mut Stream, event: Bytes) -> Result<()> {
-    open(stream).map(|stream| stream.push_event(&event.0))
+pub fn reply_push_event(stream: &Stream, event: Bytes) -> Result<()> {
+    stream.grow(event.0.len());
+    open(stream).map(|mut stream| stream.push_event(&event.0))
 }
 
 #[napi(catch_unwind)]
-pub fn reply_push_sse(stream: &mut Stream, chunk: Bytes) -> Result<()> {
-    open(stream).map(|stream| stream.push_sse(&chunk.0))
+pub fn reply_push_sse(stream: &Stream, chunk: Bytes) -> Result<()> {
+    stream.grow(chunk.0.len());
+    open(stream).map(|mut stream| stream.push_sse(&chunk.0))
 }
 
 #[napi(catch_unwind)]
-pub fn reply_text(stream: &mut Stream) -> Result<String> {
+pub fn reply_text(stream: &Stream) -> Result<String> {
     open(stream).map(|stream| stream.text().into())
 }
 
 #[napi(catch_unwind)]
-pub fn reply_partial_calls(stream: &mut Stream) -> Result<String> {
+pub fn reply_partial_calls(stream: &Stream) -> Result<String> {
     Ok(tape::report(open(stream)?.partial_calls().map(|call| call.to_json()).collect::<Value>()))
 }
 
 #[napi(catch_unwind)]
-pub fn reply_partial_answer(stream: &mut Stream) -> Result<Option<String>> {
+pub fn reply_partial_answer(stream: &Stream) -> Result<Option<String>> {
     Ok(open(stream)?.partial_answer().map(|partial| tape::report(partial.to_json())))
 }
 
 #[napi(catch_unwind)]
-pub fn reply_finish(guard: &Tools, stream: &mut Stream, host: Bridge) -> Result<Replied> {
+pub fn reply_finish(guard: &Tools, stream: &Stream, host: Bridge) -> Result<Replied> {
     Ok(replied(guard, stream.take().ok_or_else(finished)?.examine(), &host))
 }

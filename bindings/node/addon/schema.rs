@@ -8,12 +8,12 @@ use callpact_host::js::check::Settling;
 use callpact_host::js::numbers::BigNumbers;
 use callpact_host::js::{self, Session, build, sides, tape};
 use callpact_host::{HostError, Language, Options, faults};
-use napi::bindgen_prelude::External;
 use napi_derive::napi;
 
 use crate::Handle;
 use crate::bridge::Bridge;
 use crate::fault::{Result, misuse};
+use crate::held::Held;
 use crate::options::optional;
 use crate::server::Server;
 use crate::text::{Bytes, Json};
@@ -27,21 +27,21 @@ pub fn define(
     definition: Json,
     bridge: Bridge,
     schemas: Option<Vec<&Handle>>,
-    scope: Option<&External<Scope>>,
+    scope: Option<&Held<Scope>>,
 ) -> Result<Handle> {
     let scope = scope.map(|scope| &**scope);
-    Ok(External::new(build::define(definition.0, &bridge, embedded(schemas).as_deref(), scope)?))
+    Ok(Held::new(build::define(definition.0, &bridge, embedded(schemas).as_deref(), scope)?))
 }
 
 #[napi(catch_unwind)]
-pub fn scope(aliases: Json, schemas: Option<Vec<&Handle>>) -> Result<External<Scope>> {
-    Ok(External::new(build::scope(aliases.0, embedded(schemas).as_deref())?))
+pub fn scope(aliases: Json, schemas: Option<Vec<&Handle>>) -> Result<Held<Scope>> {
+    Ok(Held::new(build::scope(aliases.0, embedded(schemas).as_deref())?))
 }
 
 #[napi(catch_unwind)]
-pub fn export_scope(scope: &External<Scope>, bridge: Bridge) -> Result<Vec<(String, Handle)>> {
+pub fn export_scope(scope: &Held<Scope>, bridge: Bridge) -> Result<Vec<(String, Handle)>> {
     let module = Session::new(&bridge).run(|| scope.export())?;
-    Ok(module.into_iter().map(|(name, schema)| (name.into(), External::new(schema))).collect())
+    Ok(module.into_iter().map(|(name, schema)| (name.into(), Held::new(schema))).collect())
 }
 
 /// With `guarded`, what looks like a definition, and as JSON Schema would take anything, is refused.
@@ -53,7 +53,7 @@ pub fn import_json_schema(json: Json, options: Option<Json>, guarded: bool) -> R
     } else {
         Schema::from_json_schema_with(&json.0, &import)
     };
-    Ok(External::new(schema.map_err(|error| HostError::in_data(error, Language::JavaScript))?))
+    Ok(Held::new(schema.map_err(|error| HostError::in_data(error, Language::JavaScript))?))
 }
 
 #[napi(catch_unwind)]
@@ -64,13 +64,13 @@ pub fn derive(
     bridge: Bridge,
     schemas: Option<Vec<&Handle>>,
 ) -> Result<Handle> {
-    Ok(External::new(build::derive(schema, &method, &argument.0, &bridge, embedded(schemas).as_deref())?))
+    Ok(Held::new(build::derive(schema, &method, &argument.0, &bridge, embedded(schemas).as_deref())?))
 }
 
 /// What the schema takes, if it converts.
 #[napi(catch_unwind)]
 pub fn input_side(schema: &Handle) -> Option<Handle> {
-    schema.graph().converts().then(|| External::new(sides::input(schema)))
+    schema.graph().converts().then(|| Held::new(sides::input(schema)))
 }
 
 /// The JSON side and the reviving side, if the schema has JavaScript in it.
@@ -78,18 +78,18 @@ pub fn input_side(schema: &Handle) -> Option<Handle> {
 pub fn json_sides(schema: &Handle) -> Option<(Handle, Handle)> {
     let graph = schema.graph();
     let has_javascript = graph.ids().any(|id| sides::has_javascript(&graph[id]));
-    has_javascript.then(|| (External::new(sides::json(schema)), External::new(sides::reviving(schema))))
+    has_javascript.then(|| (Held::new(sides::json(schema)), Held::new(sides::reviving(schema))))
 }
 
 /// The JSON side for a contract, which must fill every default.
 #[napi(catch_unwind)]
 pub fn json_with_factories(schema: &Handle) -> Handle {
-    External::new(sides::json_with_factories(schema))
+    Held::new(sides::json_with_factories(schema))
 }
 
 #[napi(catch_unwind)]
 pub fn compared_side(schema: &Handle, functions: Json) -> Handle {
-    External::new(js::compared_side(schema, &functions.0))
+    Held::new(js::compared_side(schema, &functions.0))
 }
 
 #[napi(catch_unwind)]
@@ -99,7 +99,7 @@ pub fn transforms(schema: &Handle) -> bool {
 
 #[napi(catch_unwind)]
 pub fn filling(schema: &Handle) -> Handle {
-    External::new(build::filling(schema))
+    Held::new(build::filling(schema))
 }
 
 #[napi(catch_unwind)]
@@ -115,7 +115,7 @@ pub fn description(schema: &Handle) -> String {
 
 #[napi(catch_unwind)]
 pub fn properties(schema: &Handle) -> Result<Vec<(String, Handle)>> {
-    Ok(build::properties(schema)?.into_iter().map(|(about, part)| (about, External::new(part))).collect())
+    Ok(build::properties(schema)?.into_iter().map(|(about, part)| (about, Held::new(part))).collect())
 }
 
 #[napi(catch_unwind)]
@@ -190,7 +190,7 @@ pub fn diff(
     old: &Handle,
     new: &Handle,
     options: Option<Json>,
-    server: &External<Arc<Server>>,
+    server: &Held<Arc<Server>>,
     served: u32,
 ) -> Result<String> {
     let takes = |age, value: &Value| {

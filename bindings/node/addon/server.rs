@@ -9,7 +9,7 @@ use callpact::schema::{Host, HostAnswer};
 use callpact::{Path, Value};
 use callpact_host::converters;
 use callpact_host::js::{Bridge as _, Request, is_on_own_stack};
-use napi::bindgen_prelude::{External, Function, FunctionRef};
+use napi::bindgen_prelude::{Function, FunctionRef};
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi::{Either, Env, Status};
 use napi_derive::napi;
@@ -17,6 +17,7 @@ use napi_derive::napi;
 use crate::Handle;
 use crate::bridge::Bridge;
 use crate::fault::Result;
+use crate::held::Held;
 use crate::text::Json;
 
 /// The `answer` function of `served.ts`, of which each copy of the package makes one.
@@ -55,8 +56,8 @@ impl Server {
 
 /// `direct` and `queued` are the same function.
 #[napi(catch_unwind)]
-pub fn server(env: &Env, direct: Bridge, queued: Function<String, String>) -> Result<External<Arc<Server>>> {
-    Ok(External::new(Arc::new(Server {
+pub fn server(env: &Env, direct: Bridge, queued: Function<String, String>) -> Result<Held<Arc<Server>>> {
+    Ok(Held::new(Arc::new(Server {
         stack: std::ptr::from_ref(&direct).addr(),
         direct: ManuallyDrop::new(direct.0.create_ref()?),
         queued: queued.build_threadsafe_function().weak::<true>().build()?,
@@ -88,8 +89,8 @@ impl Host for Converter {
 
 /// The schema with the served functions that its marks name, and `at_root` for the whole value.
 #[napi(catch_unwind)]
-pub fn with_converters(schema: &Handle, server: &External<Arc<Server>>, at_root: Option<u32>) -> Handle {
-    External::new(converters::attach(schema, at_root.map(|number| number as usize), |number| {
+pub fn with_converters(schema: &Handle, server: &Held<Arc<Server>>, at_root: Option<u32>) -> Handle {
+    Held::new(converters::attach(schema, at_root.map(|number| number as usize), |number| {
         Some(Arc::new(Converter { server: Arc::clone(server), number: number.try_into().ok()? }))
     }))
 }
