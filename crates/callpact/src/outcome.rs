@@ -107,8 +107,15 @@ impl<'a> Accepted<'a> {
     pub fn write_json(&self, out: &mut String) {
         out.push_str(r#"{"ok":true,"value":"#);
         self.write_value(out);
-        out.push_str(r#","repairs":"#);
-        self.repairs.iter().map(Repair::to_json).collect::<Value>().write(out);
+        out.push_str(r#","repairs":["#);
+        // One at a time, since a tree of them all would take several times the memory of their text.
+        for (index, repair) in self.repairs.iter().enumerate() {
+            if index > 0 {
+                out.push(',');
+            }
+            repair.to_json().write(out);
+        }
+        out.push(']');
         if let Some(notice) = self.notice() {
             out.push_str(r#","notice":"#);
             write_string(&notice, out);

@@ -1,5 +1,6 @@
 //! The bound on what repairing one input may build.
 
+use crate::Limits;
 use crate::check::{Code, Error, Quotes};
 use crate::json::{Path, Segment, Value};
 
@@ -7,20 +8,51 @@ use crate::json::{Path, Segment, Value};
 /// without a bound a short input could ask for memory in proportion to its square.
 const BYTES: usize = 256 << 20;
 
-/// How many more bytes of paths, decoded strings and defaults may be built.
+/// A repair can stand for two bytes of text, and takes a few hundred in a record and in each form that is made of it.
+/// So an input may have one for every so many bytes of its limit, which gives 1,048,576 by default.
+const LIMIT_BYTES_PER_REPAIR: usize = 64;
+
+/// How many more bytes of paths, decoded strings and defaults may be built, and how many repairs.
 #[derive(Debug)]
-pub(super) struct RepairBudget(Option<usize>);
+pub(super) struct RepairBudget {
+    bytes: Option<usize>,
+    most_repairs: usize,
+    /// The repairs to the syntax so far.
+    syntax_repairs: usize,
+}
 
 impl Default for RepairBudget {
     fn default() -> Self {
-        Self(Some(BYTES))
+        Self::within(Limits::default())
     }
 }
 
 impl RepairBudget {
+    /// The budget for one input. It grows with a raised limit on bytes, and does not shrink with a lowered one.
+    pub(super) fn within(limits: Limits) -> Self {
+        let usual = Limits::default().input_bytes;
+        let input_bytes = limits.input_bytes.max(usual);
+        let bytes = Some(input_bytes.saturating_mul(BYTES / usual));
+        Self { bytes, most_repairs: input_bytes / LIMIT_BYTES_PER_REPAIR, syntax_repairs: 0 }
+    }
+
     /// Takes `bytes`, and says whether that many were left.
     pub(super) fn take(&mut self, bytes: usize) -> bool {
-        self.0 = self.0.and_then(|left| left.checked_sub(bytes));
+        self.bytes = self.bytes.and_then(|left| left.checked_sub(bytes));
+        !self.is_spent()
+    }
+
+    /// Takes what one repair to the syntax at `path` needs, and says whether that was left.
+    pub(super) fn take_syntax_repair(&mut self, path: &[Segment]) -> bool {
+        self.syntax_repairs += 1;
+        self.allow_repairs(self.syntax_repairs) && self.take_path(path)
+    }
+
+    /// Says whether one record may have `count` repairs. If not, the budget is spent.
+    pub(super) fn allow_repairs(&mut self, count: usize) -> bool {
+        if count > self.most_repairs {
+            self.spend();
+        }
         !self.is_spent()
     }
 
@@ -39,11 +71,11 @@ impl RepairBudget {
     }
 
     pub(super) fn spend(&mut self) {
-        self.0 = None;
+        self.bytes = None;
     }
 
     pub(super) fn is_spent(&self) -> bool {
-        self.0.is_none()
+        self.bytes.is_none()
     }
 
     pub(super) fn error() -> Error {

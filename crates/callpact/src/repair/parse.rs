@@ -117,7 +117,7 @@ pub fn candidates(text: &(impl AsRef<[u8]> + ?Sized), limits: Limits) -> Result<
     let decoded = |value: Value| {
         let inner = value
             .as_str()
-            .and_then(|text| read_encoded(text, limits.depth(), &mut RepairBudget::default()).ok());
+            .and_then(|text| read_encoded(text, limits.depth(), &mut RepairBudget::within(limits)).ok());
         inner.map_or(value, |inner| inner.value)
     };
     Ok(scan.found.into_iter().filter_map(|found| Some(decoded(found.reading.ok()?.value))).collect())

@@ -68,8 +68,11 @@ impl<'a> Selector<'a> {
     fn decode(&self, read: &mut Read, decode: Decoder) {
         let mut value = std::mem::take(&mut read.value);
         if let Some(text) = value.as_str().filter(|_| !self.kinds().overlaps(Types::STRING))
-            && let Ok(mut inner) =
-                read_encoded(text, self.schema.limits().depth(), &mut RepairBudget::default())
+            && let Ok(mut inner) = read_encoded(
+                text,
+                self.schema.limits().depth(),
+                &mut RepairBudget::within(self.schema.limits()),
+            )
         {
             let was = std::mem::replace(&mut value, inner.value);
             read.repairs.push(Repair { code: RepairCode::DecodedString, path: Path::root(), was });

@@ -187,3 +187,15 @@ fn a_long_chain_of_intersections_is_planned_quickly() {
     let chain = schema(&format!(r##"{{"$ref":"#/$defs/d0","$defs":{{{links}{end}}}}}"##));
     assert_eq!(chain.parse(r#"{"a":"1"}"#).unwrap().value().to_string(), r#"{"a":1}"#);
 }
+
+#[test]
+fn the_number_of_repairs_has_a_limit_that_grows_with_the_one_on_bytes() {
+    let numbers = schema(r#"{"type":"array","items":{"type":"integer"}}"#);
+    let list = |item: &str, count: usize| format!("[{}1]", item.repeat(count));
+    for item in [r#""1","#, r"\n"] {
+        assert_eq!(refusal(&numbers, &list(item, MEGABYTE + 1)), ["limit"], "{item}");
+    }
+    let (roomy, text) =
+        (Limits { input_bytes: 128 * MEGABYTE, ..Limits::default() }, list(r"\n", MEGABYTE + 1));
+    assert_eq!(numbers.with_limits(roomy).parse(&text).unwrap().repairs().len(), MEGABYTE + 1);
+}

@@ -108,7 +108,7 @@ impl<'a> Reader<'a> {
     }
 
     fn note(&mut self, code: RepairCode, was: impl Into<Value>) {
-        if self.budget.take_path(&self.path) {
+        if self.budget.take_syntax_repair(&self.path) {
             self.repairs.push(Repair { code, path: self.path.clone(), was: was.into() });
         }
     }
@@ -196,6 +196,7 @@ impl<'a> Reader<'a> {
     fn value(&mut self) -> Result<Value, Flaw> {
         let start = self.at;
         match self.rest().chars().next() {
+            _ if self.budget.is_spent() => Err(Kind::NoRoom.at(start)),
             Some('{' | '[' | '(') if self.path.len() >= self.depth => Err(self.fault(SyntaxErrorKind::Depth)),
             Some('{') => self.object().map(Value::Object),
             Some('[') => self.items(b']').map(Value::Array),

@@ -54,8 +54,13 @@ impl<'t> Scan<'t> {
         let start = text.len() - text.trim_start_matches('\u{feff}').len();
         let removed = (start > 0).then_some((0..start, RepairCode::Bom)).into_iter().collect();
         let scan = Self { text, found: Vec::new(), removed, loose_bracket: None };
-        let mut scanner =
-            ValueFinder { scan, depth: limits.depth(), budget: RepairBudget::default(), left_open: 0, start };
+        let mut scanner = ValueFinder {
+            scan,
+            depth: limits.depth(),
+            budget: RepairBudget::within(limits),
+            left_open: 0,
+            start,
+        };
         let mut at = scanner.lone_scalar(start).map_err(|flaw| flaw.to_error())?;
         let is_mark = |byte: &u8| matches!(*byte, b'{' | b'[' | b'}' | b']' | b'<' | TRIANGLE);
         while let Some(length) = text.as_bytes()[at..].iter().position(is_mark) {

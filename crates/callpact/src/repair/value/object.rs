@@ -230,6 +230,7 @@ impl<'a> ValueWalk<'a> {
         if !inner.strays.is_empty() {
             self.check_strays_below(shape, members, name, &inner.strays, reading);
         }
+        self.budget.allow_repairs(reading.repairs + inner.repairs);
         if let Some(new) = reading.absorb(name, inner) {
             members.all[position].new = Some(new);
             members.changed = true;

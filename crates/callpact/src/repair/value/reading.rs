@@ -15,6 +15,8 @@ pub(in crate::repair) struct ValueReading {
     /// The new value, where it differs.
     pub(super) value: Option<Value>,
     log: Vec<Entry>,
+    /// How many repairs the log has, with those of members and items.
+    pub(super) repairs: usize,
     /// Whether there is a repair other than a default.
     pub(super) is_repaired: bool,
     /// Whether the reading must not be accepted. The reason is in the log, or is one that validation finds.
@@ -53,7 +55,7 @@ pub(super) enum StrayKind {
 enum Entry {
     Repair(Repair),
     Fault(Box<Error>),
-    Under(Segment, Rc<Vec<Entry>>),
+    Under(Segment, Rc<[Entry]>),
 }
 
 impl ValueReading {
@@ -75,6 +77,7 @@ impl ValueReading {
     }
 
     pub(super) fn note(&mut self, code: RepairCode, path: Path, was: Value) {
+        self.repairs += 1;
         self.is_repaired |= code != RepairCode::Default;
         self.lost += usize::from(matches!(code, RepairCode::DroppedKey | RepairCode::NullAsAbsent));
         self.log.push(Entry::Repair(Repair { code, path, was }));
@@ -90,7 +93,7 @@ impl ValueReading {
     pub(super) fn absorb(&mut self, at: impl Into<Segment>, inner: Self) -> Option<Value> {
         self.count_in(&inner);
         if !inner.log.is_empty() {
-            self.log.push(Entry::Under(at.into(), Rc::new(inner.log)));
+            self.log.push(Entry::Under(at.into(), inner.log.into()));
         }
         inner.value
     }
@@ -112,6 +115,7 @@ impl ValueReading {
 
     fn count_in(&mut self, other: &Self) {
         self.is_repaired |= other.is_repaired;
+        self.repairs += other.repairs;
         self.refused |= other.refused;
         self.lost += other.lost;
         self.ignored += other.ignored;
@@ -151,7 +155,11 @@ impl ValueStage<'_> {
         if reading.refused {
             return Err(self.explain(&reading, &sent));
         }
-        let mut budget = RepairBudget::default();
+        let mut budget = RepairBudget::within(self.limits);
+        if !budget.allow_repairs(repairs.len() + reading.repairs) {
+            return Err(RepairBudget::error().into());
+        }
+        repairs.reserve_exact(reading.repairs);
         let complete = visit_log(&reading.log, &mut Path::root(), &mut |path, entry| {
             if let Entry::Repair(Repair { code, path: inner, was }) = entry {
                 repairs.push(Repair { code: *code, path: joined(path, inner), was: was.clone() });

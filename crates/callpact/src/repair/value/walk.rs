@@ -100,7 +100,7 @@ impl ValueStage<'_> {
             stage: *self,
             level: self.options.level(),
             arena: &arena,
-            budget: RepairBudget::default(),
+            budget: RepairBudget::within(self.limits),
             forks: 0,
             combinations: 0,
             filling: Vec::new(),
@@ -170,6 +170,7 @@ impl<'a> ValueWalk<'a> {
             _ => self.scalar(shape, value, place),
         });
         self.combinations = outer;
+        self.budget.allow_repairs(reading.repairs);
         let reading = self.stage.within_converters(shape, value, reading);
         if self.forks > 0 && (reading.is_repaired || matches!(value, Value::Array(_) | Value::Object(_))) {
             self.readings.insert(key, reading.clone());
@@ -218,6 +219,9 @@ impl<'a> ValueWalk<'a> {
             let strays = std::mem::take(&mut inner.strays).into_iter().filter(|it| it.item.is_none());
             reading.strays.extend(strays.map(|stray| Stray { item: Some(index), ..stray }));
             let new = reading.absorb(index, inner);
+            if !self.budget.allow_repairs(reading.repairs) {
+                return ValueReading::default();
+            }
             if new.is_some() || changed.is_some() {
                 changed
                     .get_or_insert_with(|| items[..index].to_vec())
