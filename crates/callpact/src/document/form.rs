@@ -10,6 +10,16 @@ pub(super) const IGNORED: &str = "this is not a keyword of JSON Schema, and woul
 /// Keys of JSON Schema and OpenAPI that may hold objects, and are known to demand nothing of a value.
 const REMARKS: [&str; 7] =
     ["example", "examples", "externalDocs", "xml", "discriminator", "contentSchema", "metadata"];
+/// Where the requests of OpenAI and Anthropic, and their parts, have the object that holds the `schema` of an answer.
+const ENVELOPES: [&[&str]; 7] = [
+    &[],
+    &["json_schema"],
+    &["response_format", "json_schema"],
+    &["format"],
+    &["text", "format"],
+    &["output_config", "format"],
+    &["output_format"],
+];
 
 /// What a schema file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +28,7 @@ pub enum Form {
     Definition,
     /// It has `contract`.
     Contract,
-    /// It has `tools`, is a list, or is one tool.
+    /// It has `tools` or `functions`, is a list, or is one tool.
     Tools,
     /// Anything else.
     JsonSchema,
@@ -55,8 +65,32 @@ pub fn schema(document: &Value, tool: Option<&str>, import: &Import) -> Result<S
             Err(SchemaError::new(Path::root(), message))
         }
         (Form::Definition, None) => Schema::define_document(document),
-        (Form::JsonSchema, None) => json_schema(document, import),
+        (Form::JsonSchema, None) => match enveloped_schema(document) {
+            Some((schema, path)) => json_schema(schema, import).map_err(|error| error.inside(&path)),
+            None => json_schema(document, import),
+        },
     }
+}
+
+/// The schema inside a request for structured output, or inside a part of one, and its path.
+fn enveloped_schema(document: &Value) -> Option<(&Value, Path)> {
+    // Whatever constrains a value makes the document a schema itself, apart from the two keys that envelopes share.
+    let is_keyword = |(key, value): (&str, &Value)| match key {
+        "type" => value.as_str() != Some("json_schema"),
+        "format" => value.as_str().is_some(),
+        _ => constrains((key, value)),
+    };
+    if document.as_object()?.iter().any(is_keyword) {
+        return None;
+    }
+    ENVELOPES.iter().find_map(|keys| {
+        let holder = keys.iter().try_fold(document, |value, key| value.get(key))?;
+        let is_named = keys.last() == Some(&"json_schema")
+            || holder["type"].as_str() == Some("json_schema")
+            || holder["name"].as_str().is_some() && !names_type(&holder["name"]);
+        let schema = holder.get("schema").filter(|schema| is_named && schema.as_object().is_some())?;
+        Some((schema, keys.iter().copied().chain(["schema"]).collect()))
+    })
 }
 
 fn json_schema(document: &Value, import: &Import) -> Result<Schema, SchemaError> {

@@ -304,6 +304,10 @@ fn unread_member(tool: &Value) -> Option<&str> {
 }
 
 fn list_in(document: &Value) -> Option<(&Value, Path)> {
+    // OpenAI's older requests have `functions`. SDKs then write `tools` as null, if at all.
+    if document["tools"].is_null() && document["functions"].as_array().is_some() {
+        return Some((&document["functions"], Path::root().join("functions")));
+    }
     LISTS.iter().find_map(|keys| {
         let list = keys.iter().try_fold(document, |value, key| value.get(key))?;
         Some((list, keys.iter().copied().collect()))
