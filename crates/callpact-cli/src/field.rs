@@ -2,11 +2,20 @@
 
 use std::borrow::Cow;
 
-use callpact::json::{MAX_DEPTH, Scanner, SyntaxError, SyntaxErrorKind};
+use callpact::json::{
+    MAX_DEPTH, Scanner, SyntaxError, SyntaxErrorKind, keep_half_pairs, text_with_half_pairs,
+};
 use callpact::{Code, Error, Path, Refusal};
 
 /// The text that the field `name` holds if it is a string, and otherwise its JSON text.
 pub(crate) fn field<'a>(record: &'a str, name: &str) -> Result<Cow<'a, str>, Refusal> {
+    strict_field(record, name).or_else(|refusal| {
+        let is_only_cut = strict_field(&keep_half_pairs(record), name).is_ok();
+        is_only_cut.then(|| text_with_half_pairs(record, name)).flatten().map(Cow::Owned).ok_or(refusal)
+    })
+}
+
+fn strict_field<'a>(record: &'a str, name: &str) -> Result<Cow<'a, str>, Refusal> {
     let mut scanner = Scanner::starting_at(record, if record.starts_with('\u{feff}') { 3 } else { 0 });
     if scanner.peek() != Some(b'{') {
         let expected = format!("a JSON object with the field {name}");

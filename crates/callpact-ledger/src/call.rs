@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use callpact::json::{MAX_DEPTH, utf8};
+use callpact::json::{MAX_DEPTH, keep_half_pairs, text_with_half_pairs, utf8};
 use callpact::wire::Target;
 use callpact::{ParseOptions, Value};
 
@@ -14,6 +14,9 @@ const LABEL_BYTES: usize = 512;
 const MOST_LABELS: usize = 64;
 /// The most bytes in the value of such a label, which may be a link.
 const LABEL_VALUE_BYTES: usize = 4096;
+/// What a call's `time` must be. One without a zone could be anyone's local time.
+const TIMES: &str =
+    "a time such as 2026-05-01T09:30:00Z, with its zone, or seconds or milliseconds since 1970";
 
 /// The user's own labels of a call, by name: a trace id, a tenant, a link.
 ///
@@ -60,16 +63,28 @@ impl Call {
     }
 
     /// Reads one line of the JSON Lines that `callpact record` takes.
+    ///
+    /// Half a surrogate pair, which is what is left of an emoji that was cut off, is kept as its escape.
     pub fn from_line(line: &[u8]) -> Result<Self> {
-        Self::from_json(read_line(line)?)
+        let fault = match read_line(line) {
+            Ok(call) => return Self::from_json(call),
+            Err(fault) => fault,
+        };
+        let Ok(line) = utf8(line) else { return Err(fault) };
+        let call = Self::from_json(read_line(keep_half_pairs(line).as_bytes()).map_err(|_| fault)?)?;
+        Ok(Self { text: text_with_half_pairs(line, "text").unwrap_or(call.text), ..call })
     }
 
     /// Reads an object with the fields' names as keys. Other keys are ignored, `null` counts as absent,
-    /// and a `text` that is an object or array stands for its JSON.
+    /// and a `text` that is an object or array stands for its JSON. A call that did not end normally, such as one that
+    /// a content filter stopped, needs no `text`.
     pub fn from_json(call: Value) -> Result<Self> {
         let mut fields = Fields::of(call)?;
-        let text = fields.text()?.ok_or_else(|| must_be("text", "given"))?;
-        Ok(Self { text, ..fields.labels()? })
+        let (text, call) = (fields.text()?, fields.labels());
+        let stop = call.as_ref().ok().and_then(|call| call.stop.as_deref());
+        let was_stopped = stop.is_some_and(|reason| ParseOptions::default().check_stop(reason).is_err());
+        let text = text.or(was_stopped.then(String::new)).ok_or_else(|| must_be("text", "given"))?;
+        Ok(Self { text, ..call? })
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -217,7 +232,10 @@ impl Fields {
     /// Every field of a call but its text.
     pub(crate) fn labels(&mut self) -> Result<Call> {
         let version = |value: Value| value.as_integer().or_else(|| value.as_str()?.parse().ok());
-        let time = |value: Value| Time::from_rfc3339(value.as_str()?);
+        let time = |value: Value| match value {
+            Value::Number(number) => Time::from_epoch(number.as_str()),
+            _ => Time::from_rfc3339(value.as_str()?).or_else(|| Time::from_epoch(value.as_str()?)),
+        };
         let call = Call {
             request_id: self.label("request_id")?.unwrap_or_default(),
             text: String::new(),
@@ -227,7 +245,7 @@ impl Fields {
             code_version: self.label("code_version")?,
             stop: self.stop()?,
             request: self.take("request").filter(|request| !request.is_null()),
-            time: self.read("time", "a time such as 2026-05-01T09:30:00Z", time)?,
+            time: self.read("time", TIMES, time)?,
             target: self.read("target", "a wire form's name, such as openai-strict", |it| {
                 it.as_str()?.parse().ok()
             })?,

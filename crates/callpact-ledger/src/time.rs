@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind, Result};
 
 /// A moment, to the millisecond. It displays as RFC 3339 in UTC.
 ///
-/// It parses from RFC 3339, from a date (its start in UTC), or from an age such as `36h`.
+/// It parses from RFC 3339, from a date (its start in UTC), from a count since 1970, or from an age such as `36h`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(i64);
 
@@ -39,12 +39,24 @@ impl Time {
         Self(self.0.saturating_add(milliseconds(wait)))
     }
 
-    /// The offset may lack its colon, as `strftime` writes it.
+    /// The offset may lack its colon, as `strftime` writes it, or after a space its minutes, as PostgreSQL does.
     pub(crate) fn from_rfc3339(text: &str) -> Option<Self> {
         let time = DateTime::parse_from_rfc3339(text);
         time.or_else(|_| DateTime::parse_from_str(text, "%Y-%m-%dT%H:%M:%S%.f%z"))
+            .or_else(|_| DateTime::parse_from_str(text, "%Y-%m-%d %H:%M:%S%.f%#z"))
             .ok()
             .map(|time| Self(time.timestamp_millis()))
+    }
+
+    /// Seconds, milliseconds, microseconds or nanoseconds since 1970. The unit is the one that gives a time between
+    /// the years 2001 and 2286, which at most one does.
+    pub(crate) fn from_epoch(number: &str) -> Option<Self> {
+        let count: f64 = number.parse().ok()?;
+        let readings = [count * 1e3, count, count / 1e3, count / 1e6];
+        readings
+            .into_iter()
+            .find(|millis| (1e12..1e13).contains(millis))
+            .map(|millis| Self(millis.round() as i64))
     }
 }
 
@@ -57,7 +69,9 @@ impl FromStr for Time {
 
     fn from_str(text: &str) -> Result<Self> {
         let start = |date: NaiveDate| Self(date.and_time(NaiveTime::MIN).and_utc().timestamp_millis());
-        let time = Self::from_rfc3339(text).or_else(|| text.parse().ok().map(start));
+        let time = Self::from_rfc3339(text)
+            .or_else(|| text.parse().ok().map(start))
+            .or_else(|| Self::from_epoch(text));
         time.or_else(|| parse_duration(text).ok().map(Self::ago)).ok_or_else(|| {
             ErrorKind::Invalid.error("expected a time such as 2026-05-01, 2026-05-01T09:30:00Z or 7d (ago)")
         })

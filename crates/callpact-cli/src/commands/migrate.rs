@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 
 use callpact::json::Object;
 use callpact::{Value, object};
-use callpact_contract::contract::{self, Contract, FailureKind};
+use callpact_contract::contract::{self, Contract, FailureKind, Version};
 
 use crate::failure::{Exit, Failure};
 use crate::identity::{same_file, stream_into};
 use crate::input::{Input, LimitOptions};
-use crate::lines::{Line, each_line};
+use crate::lines::{Layout, Line, TopArray, each_line};
 use crate::load::{SchemaOptions, version_of};
 use crate::output::Output;
 use crate::replace::{Readers, Replacement};
@@ -28,7 +28,7 @@ Examples:
 pub(crate) struct Args {
     /// The contract file
     contract: PathBuf,
-    /// The values, as JSON Lines [default: standard input]
+    /// The values, as JSON Lines, a JSON array or indented records [default: standard input]
     file: Option<PathBuf>,
     /// The version to move them to [default: the newest]
     #[arg(long, value_name = "N")]
@@ -107,7 +107,13 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         }
     };
     let mut total = Counts::default();
-    each_line(input, limits, work, |batch: MigratedLines| {
+    let takes_arrays = |version: &Version| TopArray::under(version.schema()) == TopArray::OneRecord;
+    let top_array = if contract.versions().iter().any(takes_arrays) {
+        TopArray::OneRecord
+    } else {
+        TopArray::ListOfRecords
+    };
+    let layout = each_line(input, limits, top_array, work, |batch: MigratedLines| {
         total.migrated += batch.counts.migrated;
         total.rejected += batch.counts.rejected;
         total.overlong += batch.counts.overlong;
@@ -131,6 +137,10 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         let hint = if total.overlong > 0 { "raise --max-bytes" } else { "give --rejects FILE to keep them" };
         return Err(Failure::refused("the file was left as it is, since rejected lines would be lost")
             .with_hint(hint));
+    }
+    if in_place && layout == Layout::Array && args.file.is_some() {
+        return Err(Failure::refused("the file was left as it is, since its array would become JSON Lines")
+            .with_hint("give --out another file"));
     }
     if watched.is_some_and(|file| file.has_other_writer()) {
         return Err(Failure::refused("the file was left as it is, since another program writes to it")

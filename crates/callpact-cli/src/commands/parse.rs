@@ -14,6 +14,7 @@ use callpact_ledger::Ledger;
 use crate::failure::{Exit, Failure};
 use crate::judge::{JudgeOptions, Verdict};
 use crate::keys::PublicKey;
+use crate::lines::TopArray;
 use crate::load::SchemaFile;
 use crate::output::Output;
 use crate::policy::{EVERY_TOOL, Pointers, target_parser, tool_names, unknown_parser};
@@ -100,6 +101,9 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         guard = guard.with_recorder(Arc::new(recorder)).map_err(Failure::usage)?;
     }
     judge.is_sensitive = guard.tools().chain(guard.offered_answer()).any(|tool| tool.mask().applies());
+    if judge.reads_lines() && !response {
+        judge.top_array = Some(TopArray::under(&file.schema()?));
+    }
     let options = ReadOptions { parse: ParseOptions { stop, ..ParseOptions::default() }, text_calls, choice };
     let exit = judge_input(&judge, &guard.into(), response, &options, out)?;
     match not_recorded.get() {

@@ -2,6 +2,7 @@
 
 use crate::failure::{Exit, Failure};
 use crate::judge::{JudgeOptions, Verdict};
+use crate::lines::TopArray;
 use crate::output::Output;
 
 /// Check JSON exactly against a schema
@@ -19,6 +20,7 @@ pub(crate) fn run(Args { mut judge }: Args, out: &mut Output) -> Result<Exit, Fa
     let file = judge.open_schema()?;
     let (schema, mask) = (file.schema_for_values()?.with_limits(judge.limits()), file.mask()?);
     judge.is_sensitive = mask.applies();
+    judge.top_array = Some(TopArray::under(&schema));
     judge.run(out, |json| {
         let outcome = schema.validate(json);
         let masked = (outcome.is_err() && mask.applies())

@@ -14,7 +14,7 @@ pub(crate) use verdict::Verdict;
 use crate::failure::{Exit, Failure};
 use crate::field::field;
 use crate::input::{Input, LimitOptions};
-use crate::lines::{Line, each_line};
+use crate::lines::{Line, TopArray, each_line};
 use crate::load::{SchemaFile, SchemaOptions};
 use crate::output::Output;
 
@@ -25,7 +25,7 @@ pub(crate) struct JudgeOptions {
     schema: PathBuf,
     /// The input [default: standard input]
     file: Option<PathBuf>,
-    /// Read one input a line, print one result a line, and end with counts
+    /// Read one input a line, or each record of a JSON file; print one result a line, and end with counts
     #[arg(long)]
     lines: bool,
     /// Take the input from this field of each record: a string's text, or any other value
@@ -41,6 +41,9 @@ pub(crate) struct JudgeOptions {
     /// Whether the schema has sensitive places, so that no excerpt of the input may be shown.
     #[arg(skip)]
     pub(crate) is_sensitive: bool,
+    /// What an array is under the schema, if each input is a value of it.
+    #[arg(skip)]
+    pub(crate) top_array: Option<TopArray>,
 }
 
 /// What judges one input.
@@ -59,6 +62,10 @@ struct BatchOutput {
 impl JudgeOptions {
     pub(crate) fn limits(&self) -> Limits {
         self.limit_options.limits()
+    }
+
+    pub(crate) fn reads_lines(&self) -> bool {
+        self.lines
     }
 
     pub(crate) fn open_schema(&self) -> Result<SchemaFile, Failure> {
@@ -118,7 +125,8 @@ impl JudgeOptions {
             }
         };
         let mut counts = Counts::default();
-        each_line(input, self.limits(), work, |report: BatchOutput| {
+        let top_array = self.top_array.filter(|_| self.field.is_none()).unwrap_or(TopArray::ListOfRecords);
+        each_line(input, self.limits(), top_array, work, |report: BatchOutput| {
             counts.add(report.counts);
             out.data(&report.results);
             out.flush();

@@ -9,6 +9,7 @@ mod help;
 mod ledger;
 mod lines;
 mod parse;
+mod saved_files;
 mod support;
 mod validate;
 mod wire;

@@ -2,6 +2,7 @@
 
 mod convert;
 mod decimal;
+mod half_pairs;
 mod map;
 mod number;
 mod path;
@@ -16,6 +17,8 @@ pub(crate) mod vector;
 mod write;
 
 pub(crate) use decimal::Decimal;
+#[doc(hidden)]
+pub use half_pairs::{keep_half_pairs, text_with_half_pairs};
 pub use map::Map;
 pub use number::Number;
 pub use path::{Path, Segment};

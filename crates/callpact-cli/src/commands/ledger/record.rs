@@ -11,7 +11,7 @@ use super::{Location, Parsing, counted, label, load_contract};
 use crate::failure::{Exit, Failure};
 use crate::input::Input;
 use crate::keys::PublicKey;
-use crate::lines::{Line, each_line};
+use crate::lines::{Line, TopArray, each_line};
 use crate::output::Output;
 
 /// Store model outputs in the ledger, parsed and judged under a contract
@@ -26,7 +26,7 @@ Example:
 pub(crate) struct Args {
     /// The contract's file
     contract: PathBuf,
-    /// JSON Lines of calls [default: standard input]
+    /// The calls, as JSON Lines, a JSON array or indented records [default: standard input]
     file: Option<PathBuf>,
     #[command(flatten)]
     location: Location,
@@ -89,25 +89,32 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
             .lines
             .push((number, prepare(&recorder, &args, line).map(|call| batch.pending.push(call)).err()));
     };
-    each_line(input, Limits::default(), work, |PreparedLines { lines, pending }| {
-        let first = lines.first().map_or(0, |(number, _)| *number);
-        let receipts = ledger.commit(&pending).map_err(|error| {
-            let hint =
-                format!("nothing before line {first} is lost; the same command, run again, stores the rest");
-            Failure::from(error).with_hint(hint)
-        })?;
-        let answers = receipts.into_iter().zip(&pending);
-        let mut answers = answers
-            .map(|(receipt, call)| receipt.map_err(|error| Fault::of(&error, Some(call.request_id()))));
-        for (number, fault) in lines {
-            if let Some(answer) = fault.map(Err).or_else(|| answers.next()) {
-                counts.add(&answer);
-                show(out, number, answer);
+    each_line(
+        input,
+        Limits::default(),
+        TopArray::ListOfRecords,
+        work,
+        |PreparedLines { lines, pending }| {
+            let first = lines.first().map_or(0, |(number, _)| *number);
+            let receipts = ledger.commit(&pending).map_err(|error| {
+                let hint = format!(
+                    "nothing before line {first} is lost; the same command, run again, stores the rest"
+                );
+                Failure::from(error).with_hint(hint)
+            })?;
+            let answers = receipts.into_iter().zip(&pending);
+            let mut answers = answers
+                .map(|(receipt, call)| receipt.map_err(|error| Fault::of(&error, Some(call.request_id()))));
+            for (number, fault) in lines {
+                if let Some(answer) = fault.map(Err).or_else(|| answers.next()) {
+                    counts.add(&answer);
+                    show(out, number, answer);
+                }
             }
-        }
-        out.flush();
-        Ok(ControlFlow::Continue(()))
-    })?;
+            out.flush();
+            Ok(ControlFlow::Continue(()))
+        },
+    )?;
     if !out.wants_json() {
         out.line(counts.summary());
     }

@@ -12,7 +12,7 @@ use super::{Filters, Location, Parsing, calls_bar, counted, load_contract, or_da
 use crate::failure::{Exit, Failure};
 use crate::input::Input;
 use crate::keys::PrivateKey;
-use crate::lines::{Line, each_line};
+use crate::lines::{Line, TopArray, each_line};
 use crate::output::Output;
 use crate::table::Table;
 
@@ -129,7 +129,7 @@ fn with_fixtures(
         let (sender, batches) = mpsc::sync_channel(1);
         scope.spawn(move || {
             let send = |batch| Ok(sender.send(batch).map_or(ControlFlow::Break(()), ControlFlow::Continue));
-            if let Err(failure) = each_line(input, Limits::default(), read, send) {
+            if let Err(failure) = each_line(input, Limits::default(), TopArray::ListOfRecords, read, send) {
                 _ = sender.send(vec![Err(failure)]);
             }
         });
