@@ -19,6 +19,7 @@ mod progress;
 mod replace;
 mod server;
 mod table;
+mod wrap;
 mod writers;
 
 use std::ffi::OsString;

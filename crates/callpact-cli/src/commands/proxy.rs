@@ -18,11 +18,14 @@ use crate::load::{SchemaOptions, Source};
 use crate::output::Output;
 use crate::policy::{EVERY_TOOL, Pointers, tool_names, unknown_parser};
 use crate::server::ServerOptions;
+use crate::wrap::WrapOptions;
 
 /// Stand in front of an MCP server, and repair or refuse the calls of its tools
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  callpact proxy -- npx -y @modelcontextprotocol/server-filesystem .")]
 pub(crate) struct Args {
+    #[command(flatten)]
+    wrap: WrapOptions,
     /// Serve the tools in this provider's form, and decode their calls
     #[arg(long = "for", value_name = "TARGET", conflicts_with = "observe")]
     target: Option<Target>,
@@ -59,9 +62,16 @@ pub(crate) struct Args {
     server: ServerOptions,
 }
 
-pub(crate) fn run(args: Args, _: &mut Output) -> Result<Exit, Failure> {
+pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     if args.target == Some(Target::Prompt) {
         return Err(Failure::usage("--for prompt gives text, and MCP needs schemas"));
+    }
+    if let Some(config) = args.wrap.file() {
+        // A mistake in these would stop every server, where only the client's log shows it.
+        read_contracts(&args.contracts)?;
+        args.snapshot.as_deref().map(read_snapshot).transpose()?;
+        args.public_key.read()?;
+        return args.wrap.run::<Args>(config, out);
     }
     let server = args.server.command()?;
     let program = server.get_program().to_owned();

@@ -13,3 +13,4 @@ mod saved_files;
 mod support;
 mod validate;
 mod wire;
+mod wrap;
