@@ -87,6 +87,7 @@ for (const workload of WORKLOADS) {
   const parsed = await race(
     {
       callpact: { subject: [callpact.parse, own], call: "S[0](S[1], v).ok" },
+      toolset: { subject: callpact.toolset({ run: { schema: own } }), call: 'S.parse("run", v).ok' },
       "JSON.parse + fastest": { subject, call: `((v) => ${call})(JSON.parse(v))` },
     },
     Array(8).fill(text),

@@ -238,12 +238,14 @@ impl Guard {
         text: &[u8],
         options: &ParseOptions,
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let found = released_for(py, text, || self.tools.clean_call(name, text, options))?;
-        let Some((tool, clean)) = found else { return Ok(None) };
+        let Some(tool) = self.tools.tool(name) else { return Ok(None) };
         let schema = self.makers[&address(tool)].schema.get();
         if schema.finish.is_some() || !tool.sensitive().is_empty() {
             return Ok(None);
         }
+        let Some((_, clean)) = released_for(py, text, || self.tools.clean_call(name, text, options))? else {
+            return Ok(None);
+        };
         // A number that Python cannot hold refuses the call, and the event hook must hear of that.
         let result = schema.conclude(py, &Ok(clean), true)?;
         Ok(result.is_instance_of::<crate::outcome::Accepted>().then_some(result))

@@ -5,7 +5,8 @@
 use std::hint::black_box;
 
 use callpact::json::Object;
-use callpact::{Schema, Value};
+use callpact::reply::{Offer, Toolset};
+use callpact::{ParseOptions, Schema, Value};
 use callpact_testkit::{Race, Times, public_data, read, repository};
 use jsonschema::Validator;
 use jsonschema::json::JsonText;
@@ -15,6 +16,7 @@ const WORKLOADS: [&str; 5] = ["flat-small", "query", "file-edit", "rows", "tree"
 /// One schema, built by each library, with the texts to check against it.
 struct Job {
     ours: Schema,
+    tools: Toolset,
     on_value: Validator,
     on_text: Validator<JsonText>,
     texts: Vec<Vec<u8>>,
@@ -23,8 +25,10 @@ struct Job {
 impl Job {
     fn new(schema: &Value, texts: impl IntoIterator<Item = String>) -> Self {
         let theirs = to_serde(schema);
+        let ours = Schema::from_json_schema(schema).expect("a schema");
         Self {
-            ours: Schema::from_json_schema(schema).expect("a schema"),
+            tools: Toolset::new([Offer::new("run", ours.clone())]).expect("one tool"),
+            ours,
             on_value: jsonschema::options().should_validate_formats(true).build(&theirs).expect("a schema"),
             on_text: (jsonschema::options_for::<JsonText>().should_validate_formats(true))
                 .build(&theirs)
@@ -56,6 +60,9 @@ fn accept(title: &str, jobs: &[Job], parse: bool) -> f64 {
         Race::default().enter("validate", || each(jobs, |job, text| job.ours.validate(text).is_ok()));
     if parse {
         race = race.enter("parse", || each(jobs, |job, text| job.ours.parse(text).is_ok()));
+        let is_accepted =
+            |job: &Job, text: &[u8]| job.tools.parse("run", text, &ParseOptions::default()).is_ok();
+        race = race.enter("toolset", move || each(jobs, is_accepted));
     }
     let times = race
         .enter("Value", || {
