@@ -213,12 +213,7 @@ impl Options {
 
     /// The API whose request shape is asked for, or else the usual one of `target`.
     pub fn api(&self, target: Target) -> Result<Api> {
-        let api = self.named("api")?.unwrap_or(target.api());
-        if !target.apis().contains(&api) {
-            let apis = list(target.apis().iter().map(|api| api.as_str()));
-            return Err(HostError::Value(format!("the target {target} goes with the API {apis}, not {api}")));
-        }
-        Ok(api)
+        target.api_or_usual(self.named("api")?).map_err(|why| HostError::Value(format!("`api` {why}")))
     }
 
     /// Which of a ledger's calls are meant.

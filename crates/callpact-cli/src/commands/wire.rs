@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use callpact::check::list;
 use callpact::document::{Form, Tool};
 use callpact::json_schema::Export;
 use callpact::wire::{Api, Target, Wire, WireTools};
@@ -67,11 +66,8 @@ struct Wired {
 }
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let (target, api) = (args.target, args.api.unwrap_or(args.target.api()));
-    if !target.apis().contains(&api) {
-        let apis = list(target.apis().iter().map(|api| api.as_str()));
-        return Err(Failure::usage(format_args!("--api must be {apis} for {target} (was {api})")));
-    }
+    let target = args.target;
+    let api = target.api_or_usual(args.api).map_err(|why| Failure::usage(format_args!("--api {why}")))?;
     if args.output_format.is_some() && matches!(target, Target::Llm | Target::Prompt) {
         return Err(Failure::usage(format_args!(
             "--output-format needs a provider's target, and {target} is not one"

@@ -70,6 +70,14 @@ impl Target {
         self.table().apis
     }
 
+    /// The request shape that was `asked` for, or else the usual one. The error says which ones it can go in.
+    #[doc(hidden)]
+    pub fn api_or_usual(self, asked: Option<Api>) -> Result<Api, String> {
+        let (api, apis) = (asked.unwrap_or(self.api()), self.apis());
+        let names = || crate::check::list(apis.iter().map(|api| api.as_str()));
+        if apis.contains(&api) { Ok(api) } else { Err(format!("must be {} for {self} (was {api})", names())) }
+    }
+
     /// The non-strict target that this one falls back to, if this one is strict.
     pub fn fallback(self) -> Option<Self> {
         self.table().fallback
