@@ -64,6 +64,12 @@ pub fn guard_of_list(list: Json, policy: Option<Json>) -> Result<Tools> {
     Ok(Held::new(JsGuard::of_list(&list.0, &optional(policy))?))
 }
 
+/// The lines for the log about tools whose schemas cannot be read.
+#[napi(catch_unwind)]
+pub fn guard_warnings(guard: &Tools) -> Vec<String> {
+    guard.tools().warnings().collect()
+}
+
 #[napi(catch_unwind)]
 pub fn guard_forms(guard: &Tools) -> String {
     guard.forms().to_string()

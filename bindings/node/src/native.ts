@@ -98,6 +98,7 @@ interface Addon {
   ): Held<"offer">;
   guard(offers: Held<"offer">[], policy: Options, request?: string): Guard;
   guardOfList(list: string, policy: Options): Guard;
+  guardWarnings(guard: Guard): string[];
   guardForms(guard: Guard): string;
   guardWire(guard: Guard, options: Options): string;
   guardOutputFormat(guard: Guard, options: Options): string;

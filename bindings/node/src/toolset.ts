@@ -48,15 +48,19 @@ export interface ReadOptions extends ParseOptions {
   readonly textCalls?: boolean;
   /** Which answer to read, from 0, where several were asked for. */
   readonly choice?: number;
+  /** The request's limit on output tokens. A reply that spent just that many is cut off, whatever it says. */
+  readonly maxTokens?: number;
 }
 
 interface Called {
-  /** The id that its result must name, which no other call of the reply has. Gemini may give none. */
+  /** The id that its result must name, which no other call of the reply has. Gemini and Ollama may give none. */
   readonly id: string | null;
   /** The empty or repeated id that the provider gave, if `id` stands in for it. The history must then have `id`. */
   readonly sentId?: string;
   /** The tool's namespace in the Responses API, or its toolset in Anthropic's. */
   readonly namespace?: string;
+  /** Set if its tool has no schema to check it against, as a provider's built-in tools have none. */
+  readonly unchecked?: true;
   /** The arguments as the model sent them, unmasked. */
   readonly raw: string;
   /** The result that reports a failure of the tool itself, in the provider's shape. */
@@ -83,6 +87,10 @@ export interface Reply<Values, Answered = unknown> {
   readonly stop: string | null;
   /** The model's text without its reasoning, however the reply ended. */
   readonly text: string;
+  /** The reasoning that the provider gave apart from the text, or its summary of that. */
+  readonly reasoning: string;
+  /** How many tokens it took, as far as the provider says. `output` includes `reasoning`. */
+  readonly usage: Readonly<Record<"input" | "output" | "reasoning", number | null>>;
   /** Why the reply as a whole is refused, if it is. */
   readonly refusal: Refused | undefined;
   /** How many calls the model wrote in its text that `textCalls` would recover. */
@@ -100,12 +108,13 @@ interface CallReport {
   readonly id: string | null;
   readonly sentId: string | null;
   readonly namespace: string | null;
+  readonly unchecked: boolean;
   readonly raw: string;
   readonly result: JsonObject | null;
   readonly report: Report;
 }
 
-interface ReplyReport extends Pick<Reply<unknown>, "ok" | "api" | "stop" | "text" | "callsLeftInText"> {
+interface ReplyReport extends Omit<Reply<unknown>, "refusal" | "calls" | "answer"> {
   readonly refusal: RefusalData | null;
   readonly calls: readonly CallReport[];
   readonly hasSecrets: boolean;
@@ -124,12 +133,13 @@ function replied<Values, Answered>(
   const [handle, tape] = reading(checks.run);
   const { refusal: fault, calls: reports, hasSecrets, ...about } = read<ReplyReport>(tape);
   const recordables = guard.isRecorded ? native.replyRecordables(guard.handle, handle) : [];
-  const calls = reports.map(({ id, sentId, namespace, raw, result, report }, at) => {
+  const calls = reports.map(({ id, sentId, namespace, unchecked, raw, result, report }, at) => {
     const head = {
       id,
       ...(sentId !== null && { sentId }),
       name: report.name,
       ...(namespace !== null && { namespace }),
+      ...(unchecked && { unchecked }),
       ...(result && { result }),
     };
     const errorResult = (message: string) => read<JsonObject>(native.replyErrorResult(handle, at, message));
@@ -157,13 +167,19 @@ function replied<Values, Answered>(
   if (refusal && calls.length === 0)
     Object.defineProperty(reply, "calls", { get: () => refusal.errors.throw(), enumerable: false });
   // The model's own words, which a refusal may quote, can repeat any value.
-  if (hasSecrets) printAs(reply, () => ({ ...reply, text: about.text && MASK, refusal: refusal && MASK }));
+  if (hasSecrets) {
+    const words = { text: about.text && MASK, reasoning: about.reasoning && MASK, refusal: refusal && MASK };
+    printAs(reply, () => ({ ...reply, ...words }));
+  }
   return reply as unknown as Reply<Values, Answered>;
 }
 
 /** A response or an event, as text or as the object that an SDK made of it. */
 function jsonText(response: string | object, inexact: number[]): Bytes {
   if (typeof response === "string" || ArrayBuffer.isView(response)) return bytesOf(response);
+  // Bedrock's `InvokeModelWithResponseStream` wraps the bytes of each of the model's own events.
+  const wrapped = (response as { chunk?: { bytes?: unknown } } | null)?.chunk?.bytes;
+  if (wrapped instanceof Uint8Array) return bytesOf(wrapped);
   // An SDK's object may hold more than data, such as dates and bytes, in places that are not read.
   try {
     return stringify(response, inexact);
@@ -196,7 +212,7 @@ export class ReplyStream<Values, Answered = unknown> {
     native.replyPushEvent(this.#stream, jsonText(event, this.#inexact));
   }
 
-  /** Takes the next piece of an HTTP body of server-sent events, split anywhere. */
+  /** Takes the next piece of an HTTP body of server-sent events or of JSON Lines, split anywhere. */
   pushSse(chunk: string | Uint8Array): void {
     this.#chunks.add(chunk);
   }
@@ -282,7 +298,7 @@ export class Toolset<Values, Answered = unknown> {
     return call.outcome as CallOutcome<ValueOf<Values, Name>>;
   }
 
-  /** Reads a whole response of OpenAI Chat, OpenAI Responses, Anthropic, Gemini or Bedrock. */
+  /** Reads a whole response of OpenAI, Anthropic, Gemini, Bedrock, Ollama or Cohere. */
   read(response: string | object, options?: ReadOptions): Reply<Values, Answered> {
     const inexact: number[] = [];
     const [json, given] = [jsonText(response, inexact), optionsJson(options)];
@@ -321,8 +337,11 @@ export function toolset(
   options: ToolsetOptions = {},
 ): unknown {
   const listeners = new Listeners(options, true);
-  if (Array.isArray(tools))
-    return new Toolset(new Guard(native.guardOfList(stringify(tools), policyJson(options)), [], listeners));
+  if (Array.isArray(tools)) {
+    const handle = native.guardOfList(stringify(tools), policyJson(options));
+    for (const line of native.guardWarnings(handle)) listeners.log(line);
+    return new Toolset(new Guard(handle, [], listeners));
+  }
   const { answer, ...policy } = options;
   const offers = Object.entries(tools).map(([name, tool]) => new Offer({ name }, withSchema(name, tool)));
   if (answer !== undefined) {

@@ -142,6 +142,9 @@ impl Guard {
     pub(crate) fn from_list(list: &Bound<'_, PyAny>, setup: Setup<'_>) -> PyResult<Self> {
         let (py, list, policy) = (list.py(), input::document(list, None)?, setup.policy()?);
         let core = released(py, || guard::of_list(&list, policy))?.map_err(raise)?;
+        for line in core.warnings() {
+            warn(py, &line);
+        }
         Self::finish(py, core, HashMap::new(), setup)
     }
 
@@ -151,7 +154,7 @@ impl Guard {
         mut makers: HashMap<usize, ValueMaker>,
         setup: Setup<'_>,
     ) -> PyResult<Self> {
-        for tool in core.tools().chain(core.offered_answer()) {
+        for tool in core.tools().chain(core.built_in_tools()).chain(core.offered_answer()) {
             if let std::collections::hash_map::Entry::Vacant(place) = makers.entry(address(tool)) {
                 let schema = Py::new(py, Schema::from(tool.schema().clone()))?;
                 place.insert(ValueMaker { schema, version_key: None });

@@ -180,7 +180,8 @@ impl Reply {
     }
 }
 
-/// A call's id, name, namespace, raw arguments, result, id as sent, request id and decisions.
+/// A call's id, name, namespace, raw arguments, result, id as sent, request id, decisions, and whether it is
+/// unchecked.
 type CallParts<'a, 'py> = (
     Option<&'a str>,
     &'a str,
@@ -190,6 +191,7 @@ type CallParts<'a, 'py> = (
     Option<&'a str>,
     Option<&'a str>,
     Option<Bound<'py, PyAny>>,
+    bool,
 );
 
 #[pymethods]
@@ -199,6 +201,8 @@ impl Reply {
             "api" => self.reply.api().map(|api| api.as_str()),
             "stop" => self.reply.stop(),
             "text" => self.reply.text(),
+            "reasoning" => self.reply.reasoning(),
+            "usage" => self.reply.usage().to_json(),
             "calls_left_in_text" => self.reply.calls_left_in_text(),
         };
         report(py, &about)
@@ -224,6 +228,7 @@ impl Reply {
                 call.sent_id(),
                 request_id,
                 decisions,
+                judged.is_unchecked(),
             ));
         }
         Ok(parts)

@@ -170,7 +170,13 @@ impl Options {
     /// How a provider's reply is read.
     pub fn reply(&self) -> Result<ReadOptions> {
         let parse = self.parse()?;
-        Ok(ReadOptions { parse, text_calls: self.is_set("text_calls")?, choice: self.count("choice")? })
+        let max_tokens = self.count("max_tokens")?;
+        Ok(ReadOptions {
+            parse,
+            text_calls: self.is_set("text_calls")?,
+            choice: self.count("choice")?,
+            max_tokens,
+        })
     }
 
     /// How JSON Schema is read.

@@ -159,6 +159,9 @@ impl GuardRecorder {
         }
         if Contract::of(tool.offer()).is_some_and(|contract| contract.name() != tool.name()) {
             label("tool", &fitted(tool.name()));
+        } else if judged.name() != tool.name() {
+            // The members of a provider's toolset are all stored under the toolset's name.
+            label("tool", &fitted(judged.name()));
         }
         match &*self.recorder_of(tool)? {
             RecorderOfTool::Plain(recorder) => recorder.prepare(call, &judged.outcome().cloned()),

@@ -23,7 +23,7 @@ from ._schema import (
     validate,
     validate_json,
 )
-from ._toolset import Call, PartialCall, Reply, ReplyStream, Tool, Toolset, read_answer
+from ._toolset import Call, PartialCall, Reply, ReplyStream, Tool, Toolset, Usage, read_answer
 from ._wire import Loss, Partial, TextStream, Wire, stream, wire
 
 __all__ = [
@@ -62,6 +62,7 @@ __all__ = [
     "TextStream",
     "Tool",
     "Toolset",
+    "Usage",
     "Verdict",
     "Wire",
     "__version__",

@@ -1,5 +1,6 @@
 """The tools of a request, and the replies that they read."""
 
+import base64
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -56,6 +57,8 @@ class Call:
     """What identifies the call in the toolset's ledger."""
     decisions: dict[str, Any] | None = field(repr=False)
     """The decisions of the tool's contract, if the call is accepted."""
+    unchecked: bool = field(repr=False)
+    """Whether its tool has no schema to check it against, as a provider's built-in tools have none."""
     _error_result: Callable[[str], dict[str, Any]] = field(repr=False, compare=False)
 
     def error_result(self, message: str | None = None) -> dict[str, Any]:
@@ -65,6 +68,15 @@ class Call:
                 raise ValueError("the call was accepted, so its error result needs a message")
             message = self.result.feedback
         return self._error_result(message)
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """How many tokens a reply took, as far as the provider says. `output` includes `reasoning`."""
+
+    input: int | None
+    output: int | None
+    reasoning: int | None
 
 
 class Reply:
@@ -78,6 +90,9 @@ class Reply:
         self.stop: str | None = about["stop"]
         self.text: str = about["text"]
         """The model's text without its reasoning, however the reply ended."""
+        self.reasoning: str = about["reasoning"]
+        """The reasoning that the provider gave apart from the text, or its summary of that."""
+        self.usage = Usage(**about["usage"])
         self.calls_left_in_text: int = about["calls_left_in_text"]
         """How many calls the model wrote in its text that `text_calls=True` would recover."""
         self.refusal = native.refusal()
@@ -121,12 +136,24 @@ class PartialCall:
     arguments: Partial | None
 
 
+def _as_base64(blob: object) -> str:
+    """Bytes as providers write them in JSON. Some SDKs decode those, as boto3 does with redacted reasoning."""
+    if not isinstance(blob, bytes | bytearray):
+        raise TypeError(f"a response must be JSON data, but it holds a value of type {type(blob).__name__}")
+    return base64.b64encode(blob).decode()
+
+
 def _as_text(message: Any) -> Text:
     if isinstance(message, str | bytes | bytearray | memoryview):
         return message
     if hasattr(message, "model_dump_json"):
-        return str(message.model_dump_json(by_alias=True))
-    return json.dumps(message)
+        # A stream helper's snapshot repeats the whole reply so far in every event.
+        return str(message.model_dump_json(by_alias=True, exclude={"snapshot"}))
+    match message:
+        # Bedrock's `invoke_model_with_response_stream` wraps the bytes of each of the model's own events.
+        case {"chunk": {"bytes": bytes(event)}}:
+            return event
+    return json.dumps(message, default=_as_base64)
 
 
 class ReplyStream:
@@ -140,11 +167,11 @@ class ReplyStream:
         """Take one whole event: JSON text, a dict, or an SDK's object."""
         text = _as_text(event)
         self._native.push_event(text)
-        if text is not event:
-            self._decoded.append(str(text))
+        if text is not event and isinstance(text, str):
+            self._decoded.append(text)
 
     def push_sse(self, chunk: Text) -> None:
-        """Take the next bytes of a body of server-sent events, split anywhere."""
+        """Take the next bytes of a body of server-sent events or of JSON Lines, split anywhere."""
         self._native.push_sse(chunk)
 
     @property
@@ -217,17 +244,32 @@ class Toolset:
         return self._native.parse_value(name, value, options)
 
     def read(
-        self, response: object, *, text_calls: bool = False, choice: int | None = None, **options: Unpack[ParseOptions]
+        self,
+        response: object,
+        *,
+        text_calls: bool = False,
+        choice: int | None = None,
+        max_tokens: int | None = None,
+        **options: Unpack[ParseOptions],
     ) -> Reply:
-        """Read a whole response: its JSON text, a dict, or an SDK's object."""
-        text, every = _as_text(response), {"text_calls": text_calls, "choice": choice, **options}
+        """Read a whole response: its JSON text, a dict, or an SDK's object.
+
+        `max_tokens` is the request's limit. A reply that spent just that many is cut off, whatever it says.
+        """
+        text = _as_text(response)
+        every = {"text_calls": text_calls, "choice": choice, "max_tokens": max_tokens, **options}
         return Reply(self._native.read(text, text is not response, every), every)
 
     def stream(
-        self, *, text_calls: bool = False, choice: int | None = None, **options: Unpack[ParseOptions]
+        self,
+        *,
+        text_calls: bool = False,
+        choice: int | None = None,
+        max_tokens: int | None = None,
+        **options: Unpack[ParseOptions],
     ) -> ReplyStream:
         """A stream for one response."""
-        every = {"text_calls": text_calls, "choice": choice, **options}
+        every = {"text_calls": text_calls, "choice": choice, "max_tokens": max_tokens, **options}
         return ReplyStream(self._native.stream(every), self._native, every)
 
     def __repr__(self) -> str:

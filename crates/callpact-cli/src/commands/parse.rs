@@ -67,10 +67,13 @@ pub(crate) struct Args {
     /// The answer to read, from 0, where the response has several
     #[arg(long, help_heading = "Responses", requires = "response", value_name = "N")]
     choice: Option<usize>,
+    /// The request's limit on output tokens; a reply that spent them all is refused as cut off
+    #[arg(long, help_heading = "Responses", requires = "response", value_name = "N")]
+    max_tokens: Option<u64>,
 }
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let Args { mut judge, response, text_calls, choice, stop, .. } = args;
+    let Args { mut judge, response, text_calls, choice, max_tokens, stop, .. } = args;
     let file = judge.open_schema()?;
     let policy = Policy {
         target: args.target,
@@ -93,6 +96,9 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
             file.source.name
         )));
     }
+    for warning in guard.warnings() {
+        out.remark(warning);
+    }
     let not_recorded = Arc::new(OnceLock::new());
     if let Some(location) = &args.ledger {
         let (ledger, first) =
@@ -100,11 +106,20 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         let recorder = ledger.guard_recorder(move |error| _ = first.set(error.to_string()));
         guard = guard.with_recorder(Arc::new(recorder)).map_err(Failure::usage)?;
     }
-    judge.is_sensitive = guard.tools().chain(guard.offered_answer()).any(|tool| tool.mask().applies());
     if judge.reads_lines() && !response {
         judge.top_array = Some(TopArray::under(&file.schema()?));
     }
-    let options = ReadOptions { parse: ParseOptions { stop, ..ParseOptions::default() }, text_calls, choice };
+    judge.is_sensitive = guard
+        .tools()
+        .chain(guard.built_in_tools())
+        .chain(guard.offered_answer())
+        .any(|tool| tool.mask().applies());
+    let options = ReadOptions {
+        parse: ParseOptions { stop, ..ParseOptions::default() },
+        text_calls,
+        choice,
+        max_tokens,
+    };
     let exit = judge_input(&judge, &guard.into(), response, &options, out)?;
     match not_recorded.get() {
         Some(why) => Err(Failure::usage(format_args!("not every call was recorded: {why}"))),

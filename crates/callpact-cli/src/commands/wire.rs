@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use callpact::document::{Form, Tool};
+use callpact::json::Text;
 use callpact::json_schema::Export;
 use callpact::wire::{Api, Target, Wire, WireTools};
 use callpact::{Value, object};
@@ -63,6 +64,8 @@ struct Wired {
     /// What is printed with `--json`, and without.
     report: Value,
     result: Value,
+    /// Whether every schema of the file could be read.
+    is_whole: bool,
 }
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
@@ -74,12 +77,12 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         )));
     }
     let file = args.options.open(&args.schema)?;
-    let Wired { entries, mut report, result } = if file.form() == Form::Tools && args.output_format.is_none()
-    {
-        tools(&file, &args, api, out)?
-    } else {
-        schema(&file, &args, api)?
-    };
+    let Wired { entries, mut report, result, is_whole } =
+        if file.form() == Form::Tools && args.output_format.is_none() {
+            tools(&file, &args, api, out)?
+        } else {
+            schema(&file, &args, api)?
+        };
     let verified = |entry: &WiredSchema| {
         verify(&entry.wire).map_err(|why| Failure::refused(format_args!("{}{why}", entry.label())))
     };
@@ -87,7 +90,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         entries.iter().filter(|_| args.verify).map(verified).collect::<Result<Vec<_>, _>>()?;
     let measured = entries.iter().filter(|_| args.stats);
     let stats: Vec<_> = measured.map(|entry| Stats::of(&entry.written, entry.wire.schema())).collect();
-    let passed = verifications.iter().all(Verification::passed);
+    let passed = is_whole && verifications.iter().all(Verification::passed);
 
     if out.wants_json() {
         attach(
@@ -138,19 +141,36 @@ fn schema(file: &SchemaFile, args: &Args, api: Api) -> Result<Wired, Failure> {
         result = wire.output_format(api, name);
         set(&mut report, "request", result.clone());
     }
-    Ok(Wired { entries: vec![WiredSchema { tool: None, written, wire }], report, result })
+    Ok(Wired { entries: vec![WiredSchema { tool: None, written, wire }], report, result, is_whole: true })
 }
 
 fn tools(file: &SchemaFile, args: &Args, api: Api, out: &mut Output) -> Result<Wired, Failure> {
-    let tools = file.tools()?;
+    let mut tools = file.tools()?;
+    let mut unreadable = Vec::new();
+    let encode = |tools: &[Tool]| WireTools::from_tools(args.target, tools, &file.import);
+    let wired = encode(&tools).or_else(|first_error| {
+        tools.retain(|tool| {
+            let error = tool.schema(&file.import).err();
+            unreadable.extend(error.iter().map(|error| (tool.name.clone(), error.to_string())));
+            error.is_none()
+        });
+        if tools.is_empty() { Err(first_error) } else { encode(&tools) }
+    });
+    let wired = wired.map_err(|error| file.fault(error))?;
     let wired =
-        WireTools::from_tools(args.target, &tools, &file.import).map_err(|error| file.fault(error))?;
+        if args.options.tool.is_none() { wired.with_built_in(built_in(file, api, out)) } else { wired };
     let mut report = wired.to_json(api);
-    if args.options.tool.is_none() {
-        for built_in in Tool::built_in(file.source.document.value()) {
-            out.remark(format_args!("left out, as a provider's own tool: {built_in}"));
-        }
-    } else if let Value::Object(members) = wired.tools()[0].wire().to_json() {
+    for (name, error) in &unreadable {
+        out.remark(one_line(&format!("{name}: left out, as its schema cannot be read: {error}")));
+    }
+    if !unreadable.is_empty() {
+        let entry =
+            |(name, error): &(Text, String)| object! { "name" => name.as_str(), "error" => error.as_str() };
+        set(&mut report, "unreadable", unreadable.iter().map(entry).collect());
+    }
+    if args.options.tool.is_some()
+        && let Value::Object(members) = wired.tools()[0].wire().to_json()
+    {
         // One tool is one schema as well.
         for (key, value) in members {
             set(&mut report, &key, value);
@@ -166,7 +186,23 @@ fn tools(file: &SchemaFile, args: &Args, api: Api, out: &mut Output) -> Result<W
         written: tool.input_schema,
         wire: wired.wire().clone(),
     });
-    Ok(Wired { entries: entries.collect(), result: report["request"].clone(), report })
+    Ok(Wired {
+        entries: entries.collect(),
+        result: report["request"].clone(),
+        report,
+        is_whole: unreadable.is_empty(),
+    })
+}
+
+/// The entries of the file that `api` defines. Another provider's would make it refuse the request.
+fn built_in(file: &SchemaFile, api: Api, out: &mut Output) -> Vec<Value> {
+    let entries = Tool::built_in_entries(file.source.document.value());
+    let (kept, foreign): (Vec<_>, Vec<_>) =
+        entries.into_iter().partition(|it| Tool::is_built_in_for(it, api));
+    for entry in foreign {
+        out.remark(format_args!("left out, as a built-in tool of another API: {entry}"));
+    }
+    kept
 }
 
 fn set(report: &mut Value, key: &str, value: Value) {

@@ -161,6 +161,12 @@ fn print_call(call: &Call, out: &mut Output) {
         Ok(accepted) => {
             let arguments = accepted.value().clone();
             out.json(&object! { "id" => call.id(), "name" => call.name(), "arguments" => arguments });
+            if call.judged().is_unchecked() {
+                out.remark(one_line(&format!(
+                    "{}: not checked, as the list gives no schema for it",
+                    shortened(call.name(), 200)
+                )));
+            }
             print_repairs(repairs_of(accepted, masked.as_deref()), out);
         }
         Err(refusal) => {

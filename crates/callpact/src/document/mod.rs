@@ -11,6 +11,7 @@
 //! # Ok::<(), callpact::document::DocumentError>(())
 //! ```
 
+mod built_in;
 mod form;
 mod gemini;
 mod text;
@@ -18,6 +19,7 @@ mod tool;
 #[cfg(feature = "yaml")]
 mod yaml;
 
+pub(crate) use built_in::{BuiltInInput, ClientTool};
 pub use form::{Form, schema};
 pub use text::{Document, DocumentError, Syntax};
 pub use tool::Tool;

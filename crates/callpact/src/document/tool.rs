@@ -2,21 +2,22 @@
 
 use std::collections::HashSet;
 
+use super::built_in::{self, is_built_in};
 use super::gemini;
 use crate::json::{Object, Path, Text, Value};
 use crate::json_schema::Import;
-use crate::schema::Types;
 use crate::schema::spelling::fold;
+use crate::wire::Api;
 use crate::{Mark, Schema, SchemaError, object};
 
 /// Where a list of tools stands: a file, a request body, a JSON-RPC response, or a Bedrock request.
 const LISTS: [&[&str]; 4] =
     [&["tools"], &["result", "tools"], &["toolConfig", "tools"], &["config", "tools"]];
 /// The keys under which an entry of the list has its tool.
-const HOLDERS: [&str; 2] = ["function", "toolSpec"];
+pub(super) const HOLDERS: [&str; 2] = ["function", "toolSpec"];
 /// The keys under which one entry of Gemini's list has several tools.
 const GROUPS: [&str; 2] = ["functionDeclarations", "function_declarations"];
-const INPUTS: [&str; 5] =
+pub(super) const INPUTS: [&str; 5] =
     ["inputSchema", "input_schema", "parametersJsonSchema", "parameters_json_schema", "parameters"];
 const OUTPUTS: [&str; 5] =
     ["outputSchema", "output_schema", "responseJsonSchema", "response_json_schema", "response"];
@@ -129,16 +130,45 @@ impl Tool {
         found
     }
 
+    /// Whether one of the [built-in entries](Self::built_in_entries) has the shape that `api` gives its own.
+    pub fn is_built_in_for(entry: &Value, api: Api) -> bool {
+        built_in::has_shape_of(entry, api)
+    }
+
     /// The tools inside the list's `namespace` entries, which [`list`](Self::list) leaves out.
+    ///
+    /// A request of the Responses API may add tools in its `input`, and those are given too. As in that
+    /// API, one that is in no namespace there has a namespace of its own name.
     pub fn in_namespaces(document: &Value) -> Result<Vec<Self>, SchemaError> {
+        let listed = entries(document)?;
+        let mut tools = Self::members_of_namespaces(&listed)?;
+        let added = added_in_input(document)?;
+        let plain_names: HashSet<_> = (listed.iter().filter(|(entry, _)| !is_built_in(entry)))
+            .filter_map(|(entry, _)| entry["name"].as_str())
+            .collect();
+        let mut later = Self::members_of_namespaces(&added)?;
+        for (entry, path) in added.into_iter().filter(|(entry, _)| !is_built_in(entry)) {
+            let tool = Self::read(entry, path)?;
+            if !plain_names.contains(tool.name.as_str()) {
+                later.push(Self { namespace: Some(tool.name.clone()), ..tool });
+            }
+        }
+        // A search repeats the tools that it finds. The list's own word on one holds, or else the latest.
+        let key = |tool: &Self| (tool.namespace.clone(), tool.name.clone());
+        let mut known: HashSet<_> = tools.iter().map(key).collect();
+        tools.extend(later.into_iter().rev().filter(|tool| known.insert(key(tool))));
+        Ok(tools)
+    }
+
+    fn members_of_namespaces(entries: &[(&Value, Path)]) -> Result<Vec<Self>, SchemaError> {
         let mut tools = Vec::new();
-        for (entry, path) in entries(document)? {
+        for (entry, path) in entries {
             let Some(members) = entry.get("tools").filter(|_| entry["type"].as_str() == Some("namespace"))
             else {
                 continue;
             };
             let Some(namespace) = entry["name"].as_str().filter(|name| !name.is_empty()) else {
-                return Err(SchemaError::new(path, "expected a namespace with a `name`"));
+                return Err(SchemaError::new(path.clone(), "expected a namespace with a `name`"));
             };
             for (member, path) in items(members, &path.join("tools"))? {
                 if !is_built_in(member) {
@@ -220,6 +250,15 @@ impl Tool {
         })
     }
 
+    /// Its members that set how some provider treats it, such as `cache_control` and `defer_loading`.
+    pub fn settings(&self) -> Object {
+        let places = [&self.original, &self.original["function"]];
+        let members = places.into_iter().filter_map(Value::as_object).flat_map(Object::iter);
+        let is_setting = |key| Api::ALL.iter().any(|api| api.tool_settings().contains(&key));
+        let settings = members.filter(|(key, value)| is_setting(key) && !value.is_null());
+        settings.map(|(key, value)| (key, value.clone())).collect()
+    }
+
     /// The tool in MCP's shape.
     pub fn to_json(&self) -> Value {
         let members = [
@@ -277,12 +316,12 @@ impl Tool {
     }
 }
 
-fn first_of<'v>(value: &'v Value, keys: &[&'static str]) -> Option<(&'static str, &'v Value)> {
+pub(super) fn first_of<'v>(value: &'v Value, keys: &[&'static str]) -> Option<(&'static str, &'v Value)> {
     keys.iter().find_map(|&key| Some((key, value.get(key).filter(|found| !found.is_null())?)))
 }
 
 /// A key that holds what looks like the arguments' schema, in a tool that has none in a known place.
-fn misplaced_schema(tool: &Value) -> Option<&str> {
+pub(super) fn misplaced_schema(tool: &Value) -> Option<&str> {
     let looks_like = |key: &str, value: &Value| {
         !OUTPUTS.contains(&key) && (key == "properties" || value.get("properties").is_some())
     };
@@ -345,23 +384,20 @@ fn entries(document: &Value) -> Result<Vec<(&Value, Path)>, SchemaError> {
     Ok(found)
 }
 
+/// The entries that a request of the Responses API adds in the course of its `input`.
+fn added_in_input(document: &Value) -> Result<Vec<(&Value, Path)>, SchemaError> {
+    let mut found = Vec::new();
+    for (index, item) in document["input"].as_array().unwrap_or_default().iter().enumerate() {
+        if matches!(item["type"].as_str(), Some("additional_tools" | "tool_search_output")) {
+            found.extend(items(&item["tools"], &Path::root().join("input").join(index).join("tools"))?);
+        }
+    }
+    Ok(found)
+}
+
 fn items<'v>(list: &'v Value, path: &Path) -> Result<Vec<(&'v Value, Path)>, SchemaError> {
     let items = list.as_array().ok_or_else(|| SchemaError::new(path.clone(), "expected a list of tools"))?;
     Ok(items.iter().enumerate().map(|(index, item)| (item, path.join(index))).collect())
-}
-
-fn is_built_in(entry: &Value) -> bool {
-    let Some(members) = entry.as_object() else { return false };
-    if first_of(entry, &INPUTS).or_else(|| first_of(entry, &HOLDERS)).is_some() {
-        return false;
-    }
-    match entry["type"].as_str() {
-        Some(kind) => kind != "function" && Types::named(kind).is_none(),
-        // Gemini's `{"googleSearch": {}}` and Bedrock's `{"cachePoint": {...}}`.
-        None => {
-            matches!(members.entries(), [(_, Value::Object(settings))] if misplaced_schema(entry).is_none() && !settings.contains_key("name"))
-        }
-    }
 }
 
 crate::serialize_as_json!(Tool);

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::LazyLock;
 
-use super::{Guard, GuardedTool, Judged, Sent, unknown};
+use super::{Guard, GuardedTool, Judged, Sent, marked_name, unknown};
 use crate::check::{Code, Error};
-use crate::json::{Path, Value};
-use crate::{Accepted, Level, Outcome, ParseOptions, Refusal, Repair, Schema, object};
+use crate::document::BuiltInInput;
+use crate::json::{Path, Value, utf8};
+use crate::{Accepted, Level, Outcome, ParseOptions, Refusal, Repair, RepairCode, Schema, object};
 
 /// A call that has passed or failed callpact's own stages, and waits for the host's checks.
 ///
@@ -68,6 +69,7 @@ impl Guard {
         let has_more_stages = self.recorder.is_some()
             || tool.offer().contract.is_some()
             || tool.offer().lists_no_arguments
+            || tool.built_in.is_some()
             || tool.wire().is_some_and(|wire| !wire.is_identity());
         if has_more_stages {
             return None;
@@ -78,16 +80,26 @@ impl Guard {
 
     /// The first half of [`judge_with`](Self::judge_with), for a host that has checks of its own.
     pub fn examine<'a>(&self, sent: Sent<'a>, options: Option<&ParseOptions>) -> Provisional<'a> {
-        let Sent { name, namespace, text, value, mut labels, repairs, fault } = sent;
-        let tool = match &name {
+        let Sent { name, namespace, text, value, mut labels, mut repairs, fault, is_in_reply } = sent;
+        let mut tool = match &name {
             Some(name) => self.tool_in(namespace.as_deref(), name),
             None => self.offered_answer(),
         };
-        let called = name.as_deref().unwrap_or_default();
+        let mut called = name.as_deref().unwrap_or_default();
+        if tool.is_none()
+            && is_in_reply
+            && let Some(unmarked) = marked_name::unmarked(called)
+            && let Some(found) = self.tool_in(namespace.as_deref(), unmarked)
+        {
+            repairs
+                .insert(0, Repair { code: RepairCode::NameMarkup, path: Path::root(), was: called.into() });
+            (tool, called) = (Some(found), unmarked);
+        }
         let parsed = match (fault, tool) {
             (Some(fault), _) => Err(fault),
             (None, None) if name.is_none() => Err(unknown::answer().into()),
             (None, None) => Err(unknown::tool(self, namespace.as_deref(), called).into()),
+            (None, Some(tool)) if tool.offer().unusable.is_some() => Err(unknown::unusable(called).into()),
             (None, Some(tool)) => {
                 let options = tool.options_for(called, labels.stop.as_deref(), options);
                 parse(tool, &text, value, &options).map(|accepted| after(repairs, accepted))
@@ -131,6 +143,9 @@ fn parse<'a>(
     let accepted = match (value, text, tool.wire()) {
         (Some(value), _, Some(wire)) => wire.parse_value(value, options),
         (Some(value), _, None) => tool.schema().parse_value(value, options),
+        (None, text, _) if tool.built_in == Some(BuiltInInput::Text) => {
+            tool.schema().parse_value(utf8(text)?.into(), options)
+        }
         (None, Cow::Borrowed(text), _) => parse_text(tool, text, options),
         (None, Cow::Owned(text), _) => parse_text(tool, text, options).map(Accepted::into_owned),
     }?;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Breach, CallLabels, GuardedTool, ToolContract};
+use crate::document::BuiltInInput;
 use crate::json::{MAX_DEPTH, Object, Path, Text, Value, utf8};
 use crate::mask::MaskedCall;
 use crate::wire::Target;
@@ -83,7 +84,9 @@ impl<'a> Judged<'a> {
 
     /// The tool's own name, or what the model wrote if no tool has that name.
     pub fn name(&self) -> &str {
-        self.tool().map_or(self.called_name(), |tool| tool.name())
+        // One entry stands for all the members of a toolset, so only the call has the member's name.
+        let named = self.tool().filter(|tool| tool.built_in != Some(BuiltInInput::Member));
+        named.map_or(self.called_name(), |tool| tool.name())
     }
 
     /// The name that the model wrote, which a result must repeat. It is empty for an answer.
@@ -177,6 +180,11 @@ impl<'a> Judged<'a> {
         self.last().is_ok()
     }
 
+    /// Whether its tool has no schema to check it against, as a provider's built-in tools have none.
+    pub fn is_unchecked(&self) -> bool {
+        self.tool().is_some_and(|tool| tool.offer().unchecked.is_some())
+    }
+
     /// Whether the call may be run, and needed no repair.
     pub fn is_clean(&self) -> bool {
         self.last().as_ref().is_ok_and(|accepted| accepted.repairs().is_empty())
@@ -184,8 +192,9 @@ impl<'a> Judged<'a> {
 
     /// Whether the call may be run with the very arguments that were sent, so that their bytes can pass.
     pub fn is_unchanged(&self) -> bool {
+        let is_text = self.tool().is_some_and(|tool| tool.built_in == Some(BuiltInInput::Text));
         let is_as_sent = |accepted: &Accepted| {
-            accepted.source().is_some() || self.sent_value().as_ref() == Some(accepted.value())
+            is_text || accepted.source().is_some() || self.sent_value().as_ref() == Some(accepted.value())
         };
         self.is_clean() && self.last().as_ref().is_ok_and(is_as_sent)
     }

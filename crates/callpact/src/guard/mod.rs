@@ -27,9 +27,11 @@
 //!
 //! Accepted or not, it then goes to the [`Recorder`] and to the event hook.
 
+mod built_in;
 mod contract;
 mod judge;
 mod judged;
+mod marked_name;
 mod offer;
 mod policy;
 mod sent;
@@ -46,6 +48,7 @@ pub use policy::{Policy, ToolNames, Unreadable, target_for};
 pub use sent::{CallLabels, Sent};
 pub use tool::GuardedTool;
 
+use self::built_in::BuiltInTools;
 use crate::check::quoted;
 use crate::document::Tool;
 use crate::json::{Map, Path, Value};
@@ -86,6 +89,7 @@ struct Catalog {
     answer: Option<Arc<GuardedTool>>,
     /// The entries of the list that the provider defines.
     built_in: Vec<Value>,
+    built_in_tools: BuiltInTools,
     wire: Option<WireTools>,
 }
 
@@ -101,9 +105,11 @@ impl Guard {
     /// The guard of a tool list in any provider's shape or in MCP's, or of a request that holds one.
     ///
     /// Entries that the provider defines, such as its web search, stay in the [request](Self::wire).
+    /// Calls of those that the client runs pass [unchecked](Judged::is_unchecked). A tool whose schema cannot
+    /// be read fails alone: see [`warnings`](Self::warnings).
     pub fn from_list(list: &Value, import: &Import, policy: Policy) -> Result<Self, SchemaError> {
         let tools = [Tool::list(list)?, Tool::in_namespaces(list)?].concat();
-        let offers = tools.iter().map(|tool| policy.offer(tool, import)).collect::<Result<Vec<_>, _>>()?;
+        let offers = policy.offers(&tools, import)?;
         Self::assemble(offers, Tool::built_in_entries(list), policy)
     }
 
@@ -124,11 +130,13 @@ impl Guard {
                 return Err(SchemaError::new(Path::root(), message));
             }
         }
-        policy.check_names(&tools.values().map(GuardedTool::name).collect::<Vec<_>>())?;
+        let built_in_tools = BuiltInTools::new(&built_in, &policy);
+        let names = tools.values().map(GuardedTool::name).chain(built_in_tools.iter().map(|it| it.name()));
+        policy.check_names(&names.collect::<Vec<_>>())?;
 
         let wire = policy.target.map(|target| {
             // A namespace goes into the request as it was written, among the provider's entries.
-            let is_sent = |tool: &GuardedTool| tool.namespace().is_none();
+            let is_sent = |tool: &GuardedTool| tool.namespace().is_none() && tool.offer().unusable.is_none();
             let entries: Vec<WireEntry> =
                 tools.values().filter(|tool| is_sent(tool)).map(|tool| tool.wire_entry(target)).collect();
             let wire = WireTools::assemble(target, &entries, built_in.clone());
@@ -139,7 +147,7 @@ impl Guard {
             wire
         });
         let tools = tools.into_iter().map(|(key, tool)| (key, Arc::new(tool))).collect();
-        let catalog = Catalog { policy, tools, answer: answer.map(Arc::new), built_in, wire };
+        let catalog = Catalog { policy, tools, answer: answer.map(Arc::new), built_in, built_in_tools, wire };
         Ok(Self { catalog: Arc::new(catalog), recorder: None, on_event: None })
     }
 
@@ -154,7 +162,7 @@ impl Guard {
 
     /// The same guard, which gives every call to `recorder`. It is an error if that cannot take some tool.
     pub fn with_recorder(self, recorder: Arc<dyn Recorder>) -> Result<Self, SchemaError> {
-        for tool in self.everything() {
+        for tool in self.everything().chain(self.built_in_tools()) {
             recorder.admit(tool).map_err(|why| SchemaError::new(Path::root(), why))?;
         }
         Ok(Self { recorder: Some(recorder), ..self })
@@ -176,6 +184,11 @@ impl Guard {
         self.catalog.tools.values()
     }
 
+    /// The tools that the provider defines and the client runs, such as a shell.
+    pub fn built_in_tools(&self) -> impl Iterator<Item = &Arc<GuardedTool>> {
+        self.catalog.built_in_tools.iter()
+    }
+
     /// The structured answer, if one was offered.
     pub fn offered_answer(&self) -> Option<&Arc<GuardedTool>> {
         self.catalog.answer.as_ref()
@@ -193,18 +206,30 @@ impl Guard {
 
     /// The same within a namespace. A tool of that name outside the namespace is another tool.
     pub fn tool_in(&self, namespace: Option<&str>, name: &str) -> Option<&Arc<GuardedTool>> {
-        let tools = &self.catalog.tools;
+        let Catalog { tools, built_in_tools, .. } = &*self.catalog;
         let Some(namespace) = namespace else {
             let encoded = self.wire().and_then(|wire| wire.find(name));
-            return tools.get(encoded.map_or(name, |tool| tool.name())).filter(|it| it.namespace().is_none());
+            let plain =
+                tools.get(encoded.map_or(name, |tool| tool.name())).filter(|it| it.namespace().is_none());
+            return plain
+                .or_else(|| built_in_tools.find(None, name))
+                .or_else(|| tools.get(&qualified(Some(name), name)));
         };
         // OpenAI gives a tool that was loaded by a search a namespace of its own name, and knows all
         // other plain tools under `functions`.
         let is_plain = namespace == name || namespace == "functions";
-        tools.get(&qualified(Some(namespace), name)).or_else(|| self.tool(name).filter(|_| is_plain))
+        tools
+            .get(&qualified(Some(namespace), name))
+            .or_else(|| built_in_tools.find(Some(namespace), name))
+            .or_else(|| self.tool(name).filter(|_| is_plain))
     }
 
-    /// A line for the log about each tool whose calls are not checked. It holds nothing that a model wrote.
+    /// The same for a name in a reply, which may stand in markup, as in `functions.search`.
+    pub(crate) fn tool_called(&self, namespace: Option<&str>, name: &str) -> Option<&Arc<GuardedTool>> {
+        self.tool_in(namespace, name).or_else(|| self.tool_in(namespace, marked_name::unmarked(name)?))
+    }
+
+    /// A line for the log about each tool whose schema cannot be used. It holds nothing that a model wrote.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.everything().filter_map(|tool| tool.offer().warning())
     }

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::ToolContract;
 use crate::document::Tool;
-use crate::json::Value;
+use crate::json::{Object, Value};
 use crate::json_schema::Import;
 use crate::mask::Pointer;
 use crate::{Mark, Schema, SchemaError, object};
@@ -65,6 +65,12 @@ pub struct Offer {
     pub sensitive: Vec<Pointer>,
     /// Set where its schema cannot be used: the reason, and the schema as it was listed.
     pub unchecked: Option<(String, Value)>,
+    /// Set where its schema cannot be read and no one else checks its calls. It is then left out of the
+    /// request, and its calls are refused.
+    pub unusable: Option<SchemaError>,
+    /// The listed members that set how a provider treats it, such as `cache_control`. A request has those
+    /// that its API knows.
+    pub settings: Object,
     /// Whether its listed schema is an empty `properties` and no more. JSON Schema reads that as any
     /// object, but it is how every provider writes a tool with no arguments.
     pub lists_no_arguments: bool,
@@ -88,6 +94,8 @@ impl Offer {
             strict: None,
             sensitive: Vec::new(),
             unchecked: None,
+            unusable: None,
+            settings: Object::new(),
             lists_no_arguments: false,
         }
     }
@@ -110,6 +118,7 @@ impl Offer {
             namespace: tool.namespace.as_deref().map(String::from),
             description: tool.description.as_deref().map(String::from),
             mark: tool.mark(),
+            settings: tool.settings(),
             ..Self::new(tool.name.as_str(), terms)
         }
     }
@@ -125,8 +134,21 @@ impl Offer {
         Self { unchecked, ..Self::described_by(tool, ANY_OBJECT.clone()) }
     }
 
-    /// The line for the log, if its calls are not checked.
+    /// A listed tool whose schema cannot be read, so that it alone fails.
+    pub fn unusable(tool: &Tool, error: SchemaError) -> Self {
+        let nothing = Schema::from_json_schema(&false.into()).expect("a valid schema");
+        Self { unusable: Some(error), ..Self::described_by(tool, nothing) }
+    }
+
+    /// The line for the log, if its calls are not checked, or are all refused.
     pub fn warning(&self) -> Option<String> {
+        if let Some(error) = &self.unusable {
+            let line = format!(
+                "{}: left out and its calls refused, as its schema cannot be read: {error}",
+                self.name
+            );
+            return Some(super::judged::printable(&line));
+        }
         let (reason, _) = self.unchecked.as_ref()?;
         Some(super::judged::printable(&format!(
             "{}: its calls are passed on unchecked, as {reason}",

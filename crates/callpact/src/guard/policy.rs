@@ -16,7 +16,7 @@ use crate::{Limits, Mark, SchemaError, Unknown};
 ///
 /// | Preset | For | Formats | A schema that cannot be read | An undeclared key that the schema allows |
 /// |---|---|---|---|---|
-/// | [`default`](Self::default) | Your own tools | Asserted | An error | Dropped or refused |
+/// | [`default`](Self::default) | Your own tools | Asserted | That tool fails | Dropped or refused |
 /// | [`framework`](Self::framework) | A framework's tools, which it validates next | Left to it | A warning | Dropped or refused |
 /// | [`proxy`](Self::proxy) | Someone else's server | Left to it | A warning | Forwarded or refused |
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,7 +50,8 @@ pub struct Policy {
 /// What a listed schema that cannot be read leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unreadable {
-    /// The guard cannot be built.
+    /// The tool fails. In a list it is [unusable](Offer::unusable), with a warning, and the others work.
+    /// If no tool is left, the guard cannot be built.
     Error,
     /// The tool is [unchecked](Offer::unchecked), with a warning.
     Warn,
@@ -128,6 +129,17 @@ impl Policy {
         };
         offer.strict = tool.strict.filter(|_| self.strict_as_listed);
         Ok(offer)
+    }
+
+    /// [`offer`](Self::offer) for each of a list's tools. One whose schema cannot be read fails alone, unless
+    /// no other is left.
+    pub fn offers(&self, tools: &[Tool], import: &Import) -> Result<Vec<Offer>, SchemaError> {
+        let offer = |tool| self.offer(tool, import).unwrap_or_else(|error| Offer::unusable(tool, error));
+        let offers: Vec<_> = tools.iter().map(offer).collect();
+        match offers.first().and_then(|first| first.unusable.as_ref()) {
+            Some(error) if offers.iter().all(|offer| offer.unusable.is_some()) => Err(error.clone()),
+            _ => Ok(offers),
+        }
     }
 
     /// The strictest of what the offer, its contract and this policy say about a tool.

@@ -33,6 +33,8 @@ pub struct Sent<'a> {
     /// What was changed to get at the arguments.
     pub(super) repairs: Vec<Repair>,
     pub(super) fault: Option<Refusal>,
+    /// Whether markup may be taken off the name. Only a reply hands the tool's own name on to the caller.
+    pub(super) is_in_reply: bool,
 }
 
 impl<'a> Sent<'a> {
@@ -45,6 +47,7 @@ impl<'a> Sent<'a> {
             labels: CallLabels::default(),
             repairs: Vec::new(),
             fault: None,
+            is_in_reply: false,
         }
     }
 
@@ -119,6 +122,10 @@ impl<'a> Sent<'a> {
     /// recorded and reported.
     pub fn refused(self, refusal: Refusal) -> Self {
         Self { fault: self.fault.or(Some(refusal)), ..self }
+    }
+
+    pub(crate) fn in_reply(self) -> Self {
+        Self { is_in_reply: true, ..self }
     }
 
     pub(crate) fn after_repairs(self, repairs: Vec<Repair>) -> Self {

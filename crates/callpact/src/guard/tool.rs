@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::{Offer, Policy, Purpose};
+use crate::document::BuiltInInput;
 use crate::mask::{Mask, Pointer};
 use crate::wire::{Target, ToolSpec, Wire, WireEntry, WireTool};
 use crate::{Level, Mark, ParseOptions, Schema, Unknown};
@@ -19,6 +20,8 @@ pub struct GuardedTool {
     options: ParseOptions,
     sensitive: Vec<Pointer>,
     mask: OnceLock<Mask>,
+    /// What its calls hold, if the provider defines it.
+    pub(super) built_in: Option<BuiltInInput>,
 }
 
 impl GuardedTool {
@@ -56,15 +59,21 @@ impl GuardedTool {
             options,
             sensitive,
             mask: OnceLock::new(),
+            built_in: None,
         }
     }
 
+    pub(super) fn built_in(offer: Offer, input: BuiltInInput, policy: &Policy) -> Self {
+        Self { built_in: Some(input), ..Self::new(offer, policy) }
+    }
+
     pub(super) fn wire_entry(&self, target: Target) -> WireEntry<'_> {
-        let Offer { name, description, schema, unchecked, .. } = &self.offer;
+        let Offer { name, description, schema, unchecked, settings, .. } = &self.offer;
         WireEntry {
             spec: ToolSpec { name, description: description.as_deref(), schema },
             target: form_of(&self.offer, target),
             as_listed: unchecked.as_ref().map(|(_, listed)| listed),
+            settings: Some(settings),
         }
     }
 

@@ -23,6 +23,12 @@ pub(super) fn tool(guard: &Guard, namespace: Option<&str>, name: &str) -> Error 
     Error::new(Code::UnknownTool, Path::root(), expected, quoted(name) + &place)
 }
 
+/// The refusal of a call whose tool was left out of the request, as its schema cannot be read.
+pub(super) fn unusable(name: &str) -> Error {
+    let actual = format!("{}, whose schema cannot be read", quoted(name));
+    Error::new(Code::UnknownTool, Path::root(), "a call of another tool", actual)
+}
+
 /// The refusal of an answer where only tools were offered.
 pub(super) fn answer() -> Error {
     Error::new(Code::Response, Path::root(), "a tool call", "an answer")

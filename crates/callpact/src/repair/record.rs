@@ -73,6 +73,10 @@ crate::check::codes! {
     DroppedKey = "dropped_key",
     /// The call was recovered from the model's text.
     CallInText = "call_in_text",
+    /// Markup was taken off the tool's name, as in `functions.search`.
+    NameMarkup = "name_markup",
+    /// Each chunk of a stream held all the arguments so far, so only the last was read.
+    CumulativeChunks = "cumulative_chunks",
 }
 
 /// One change that `parse` made.

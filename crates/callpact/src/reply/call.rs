@@ -1,6 +1,6 @@
 //! One call of a reply, and the result that answers it.
 
-use super::raw_call::Origin;
+use super::raw_call::{Origin, OutputItem};
 use crate::check::quoted;
 use crate::guard::Judged;
 use crate::json::Value;
@@ -101,9 +101,7 @@ impl Call {
                 }
             }
             (Origin::Function, _) => object! { "role" => "function", "name" => name, "content" => message },
-            (Origin::Item(kind), _) => {
-                object! { "type" => format!("{kind}_output"), "call_id" => id, "output" => message }
-            }
+            (Origin::Item(item), _) => item_result(item, id, message),
             (_, Api::Anthropic) => {
                 let result = object! { "type" => "tool_result", "tool_use_id" => id, "content" => message, "is_error" => true };
                 joined(
@@ -137,8 +135,35 @@ impl Call {
         let result = self.error_result().map(|result| object! { "result" => result });
         let head = object! { "id" => self.id(), "name" => self.name() };
         let sent_id = self.sent_id().map(|id| object! { "sent_id" => id });
-        joined([head].into_iter().chain(sent_id).chain(namespace).chain([outcome]).chain(result))
+        let unchecked = self.judged.is_unchecked().then(|| object! { "unchecked" => true });
+        joined(
+            [head]
+                .into_iter()
+                .chain(sent_id)
+                .chain(namespace)
+                .chain(unchecked)
+                .chain([outcome])
+                .chain(result),
+        )
     }
+}
+
+/// The failure of a call in the Responses API, where each built-in tool has a result of its own shape.
+fn item_result(OutputItem { kind, caller }: &OutputItem, id: &str, message: &str) -> Value {
+    let body = match kind.as_str() {
+        "shell_call" => {
+            let outcome = object! { "type" => "exit", "exit_code" => 1 };
+            object! { "output" => vec![object! { "stdout" => "", "stderr" => message, "outcome" => outcome }] }
+        }
+        "apply_patch_call" => object! { "status" => "failed", "output" => message },
+        // These two have no place for a message.
+        "tool_search_call" => object! { "execution" => "client", "tools" => Vec::<Value>::new() },
+        "computer_call" => object! { "output" => object! { "type" => "computer_screenshot" } },
+        _ => object! { "output" => message },
+    };
+    let answered = if kind == "tool_search_call" { "tool_search" } else { kind };
+    let head = object! { "type" => format!("{answered}_output"), "call_id" => id };
+    joined([head, body].into_iter().chain(caller.clone().map(|caller| object! { "caller" => caller })))
 }
 
 crate::serialize_as_json!(Call);

@@ -16,6 +16,8 @@
 
 mod apis;
 mod call;
+mod cumulative;
+mod ending;
 mod envelope;
 mod partial;
 mod raw_call;

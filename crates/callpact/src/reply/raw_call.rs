@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use super::cumulative::RepeatedChunks;
 use super::envelope::incomplete;
 use super::partial::PartialReader;
 use crate::check::{Code, Error};
-use crate::json::{Path, Span};
+use crate::json::{Path, Span, Value};
 use crate::wire::Api;
 use crate::{Refusal, Repair};
 
@@ -17,12 +18,21 @@ pub(super) enum Origin {
     Tool,
     /// Chat's `function_call`, from before it had tools.
     Function,
-    /// An output item of the Responses API, of this type.
-    Item(String),
+    /// An output item of the Responses API,.
+    Item(OutputItem),
     /// The model's text.
     Text,
     /// A block that the provider has left out of the message, as it was never finished.
     Withdrawn,
+}
+
+/// What the result of a call in the Responses API must repeat.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct OutputItem {
+    /// Its `type`.
+    pub(super) kind: String,
+    /// The program that made the call, if the model did not make it directly.
+    pub(super) caller: Option<Value>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -44,6 +54,10 @@ pub(super) struct RawCall {
     pub(super) awaits_statement: bool,
     /// Whether the provider has given the call in its final form.
     pub(super) is_finished: bool,
+    /// Whether the response holds its result too, so that it is not the client's to run.
+    pub(super) is_answered: bool,
+    /// Set as long as its chunks may be cumulative.
+    pub(super) repeated: Option<RepeatedChunks>,
 }
 
 impl RawCall {

@@ -6,6 +6,8 @@ pub(super) struct Events {
     line: Vec<u8>,
     data: Vec<u8>,
     after_carriage_return: bool,
+    /// Whether the body is JSON Lines, as Ollama sends. Its first line decides.
+    is_json_lines: Option<bool>,
 }
 
 impl Events {
@@ -42,7 +44,10 @@ impl Events {
 
     fn end_line(&mut self, event: &mut impl FnMut(&[u8])) {
         let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
+        let is_blank = line.trim_ascii().is_empty();
+        let is_json_lines = !is_blank && *self.is_json_lines.get_or_insert(line.starts_with(b"{"));
         match line.strip_prefix(b"data:") {
+            _ if is_json_lines => event(line),
             Some(data) if data.trim_ascii() == b"[DONE]" => {}
             Some(data) => {
                 self.data.extend_from_slice(data);

@@ -54,7 +54,8 @@ impl ReplyStream {
         take_events(&mut self.turn, &mut self.template, json.as_ref(), self.tools.limits());
     }
 
-    /// Takes the next bytes of an HTTP body of server-sent events, split anywhere.
+    /// Takes the next bytes of an HTTP body of server-sent events, or of JSON Lines as Ollama sends,
+    /// split anywhere.
     pub fn push_sse(&mut self, chunk: &(impl AsRef<[u8]> + ?Sized)) {
         let limits = self.tools.limits();
         self.events
@@ -81,7 +82,8 @@ impl ReplyStream {
         self.turn.calls.iter_mut().map(move |raw| PartialCall {
             id: Some(raw.id.as_str()).filter(|id| !id.is_empty()),
             name: tools
-                .tool_in(Some(&*raw.namespace).filter(|it| !it.is_empty()), &raw.name)
+                .tool_called(Some(&*raw.namespace).filter(|it| !it.is_empty()), &raw.name)
+                .filter(|tool| tool.offer().unchecked.is_none() || tool.namespace().is_none())
                 .map_or(&raw.name, |tool| tool.name()),
             arguments: raw.partial.read(raw.arguments.as_bytes(), tools.limits().depth),
         })
@@ -107,7 +109,7 @@ impl ReplyStream {
                 take_events(&mut self.turn, &mut self.template, data, limits);
             }
         });
-        ProvisionalReply::new(self.turn, &self.tools, &self.options)
+        ProvisionalReply::new(self.turn.ended(&self.tools, &self.options), &self.tools, &self.options)
     }
 }
 

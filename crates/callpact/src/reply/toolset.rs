@@ -23,6 +23,9 @@ pub struct ReadOptions {
     pub text_calls: bool,
     /// Which answer to read, from 0, where several were asked for. Without it such a response is refused.
     pub choice: Option<usize>,
+    /// The request's limit on output tokens. A reply that has spent just that many is refused as cut off,
+    /// since llama-server and Ollama may report a normal end for it.
+    pub max_tokens: Option<u64>,
 }
 
 /// A [`Guard`] that reads providers' responses. Clones share one copy.
@@ -59,7 +62,7 @@ impl Toolset {
 
     /// The toolset of `tools`, whose schemas are read as `import` says.
     pub fn from_tools(tools: &[Tool], import: &Import) -> Result<Self, SchemaError> {
-        Self::new(tools.iter().map(|tool| Offer::from_tool(tool, import)).collect::<Result<Vec<_>, _>>()?)
+        Self::new(Policy::default().offers(tools, import)?)
     }
 
     /// The same tools as sent in `target`'s form, so that calls' names and arguments are decoded.
@@ -107,7 +110,8 @@ impl Toolset {
         self.judge_with(Sent::value(name, arguments), options).into_outcome()
     }
 
-    /// Reads a whole response of OpenAI Chat, OpenAI Responses, Anthropic, Gemini or Bedrock.
+    /// Reads a whole response of OpenAI Chat, OpenAI Responses, Anthropic, Gemini, Gemini Interactions,
+    /// Bedrock, Ollama or Cohere.
     ///
     /// A recorded stream is read too: server-sent events, or events as JSON Lines or in a list.
     pub fn read(&self, response: &(impl AsRef<[u8]> + ?Sized)) -> Reply {
@@ -138,7 +142,7 @@ impl Toolset {
         if let Err(fault) = text.and_then(|text| read_json(&mut turn, text)) {
             turn.refuse(fault);
         }
-        ProvisionalReply::new(turn, self, options)
+        ProvisionalReply::new(turn.ended(self, options), self, options)
     }
 
     /// Reads a whole response for the structured answer that was [offered](Offer::answer).

@@ -30,6 +30,8 @@ pub(super) struct Turn {
     /// The reasoning that the provider gives apart from the text, or its summary of that.
     pub(super) reasoning: String,
     pub(super) usage: Usage,
+    /// The limit on output tokens, where the response repeats it.
+    pub(super) max_tokens: Option<u64>,
     /// Reads the structured output in `text` as it grows.
     pub(super) partial_answer: PartialReader,
     /// The model's words, if it declines to answer.
@@ -44,6 +46,8 @@ pub(super) struct Turn {
     pub(super) closed: bool,
     /// How much has been kept.
     pub(super) bytes: usize,
+    /// The limit on that.
+    most_bytes: usize,
     /// Gemini's call whose arguments are coming path by path.
     pub(super) pieces: Option<Pieces>,
     /// What is known of the content blocks of Anthropic's stream.
@@ -53,13 +57,16 @@ pub(super) struct Turn {
     /// The call at each of the provider's positions. `None` is a block that is no call of ours.
     slots: HashMap<usize, Option<usize>>,
     ids: HashMap<String, usize>,
+    /// The call in each output item of a Responses stream that gives no positions, by the item's id.
+    pub(super) item_ids: HashMap<String, usize>,
 }
 
 impl Turn {
     pub(super) fn new(guard: &Guard, options: &ReadOptions) -> Self {
         let normal_stops = [&guard.policy().normal_stops[..], &options.parse.normal_stops].concat();
         let stops = ParseOptions { normal_stops, ..ParseOptions::default() };
-        Self { choice: options.choice, stops, ..Self::default() }
+        let most_bytes = guard.policy().limits.unwrap_or_default().input_bytes;
+        Self { choice: options.choice, stops, most_bytes, ..Self::default() }
     }
 
     /// Notes the model's name and the response's id, from the first envelope that has them.
@@ -160,8 +167,22 @@ impl Turn {
         if std::mem::take(&mut open.placeholder) {
             (open.arguments, open.partial) = (String::new(), PartialReader::default());
         }
-        open.arguments.push_str(&fragment);
-        self.bytes += fragment.len();
+        let mut added = &*fragment;
+        if let Some(repeated) = &mut open.repeated {
+            if let Some(new) = repeated.take(&open.arguments, &fragment) {
+                added = new;
+                self.bytes += size_of::<usize>();
+            } else if let Some(pieces) = open.repeated.take().filter(|it| it.count() > 0) {
+                self.bytes += pieces.bytes();
+                // The stream is refused for its size, so there is no need to build the text.
+                if self.bytes <= self.most_bytes {
+                    (open.arguments, open.partial) =
+                        (pieces.joined(&open.arguments), PartialReader::default());
+                }
+            }
+        }
+        open.arguments.push_str(added);
+        self.bytes += added.len();
         self.closed = false;
     }
 

@@ -60,6 +60,24 @@ impl Api {
         }
     }
 
+    /// The members of a tool, beside its name and schema, that this API is known to take.
+    pub(crate) fn tool_settings(self) -> &'static [&'static str] {
+        match self {
+            // Routers hand this on to Anthropic.
+            Self::OpenAiChat => &["cache_control"],
+            Self::OpenAiResponses => &["defer_loading", "allowed_callers", "async", "output_schema"],
+            Self::Anthropic => &[
+                "cache_control",
+                "defer_loading",
+                "allowed_callers",
+                "eager_input_streaming",
+                "input_examples",
+            ],
+            Self::Gemini => &["behavior", "response", "responseJsonSchema", "response_json_schema"],
+            Self::Bedrock | Self::Ollama | Self::Cohere | Self::GeminiInteractions | Self::Mcp => &[],
+        }
+    }
+
     /// The value of a request's `tools`.
     pub(super) fn tools(self, tools: &[WireTool]) -> Value {
         let declarations: Value = tools.iter().map(|tool| self.declaration(tool)).collect();
@@ -97,13 +115,18 @@ impl Api {
             Self::Mcp => members.extend(tool.mcp_members().clone()),
             _ => _ = members.insert("strict", wire.strict().into()),
         }
-        match self {
+        let mut entry = match self {
             Self::OpenAiChat | Self::Ollama | Self::Cohere => {
                 object! { "type" => "function", "function" => members }
             }
             Self::Bedrock => object! { "toolSpec" => members },
             _ => members.into(),
+        };
+        if let Some(outer) = entry.as_object_mut() {
+            let known = tool.settings().iter().filter(|(key, _)| self.tool_settings().contains(key));
+            outer.extend(known.map(|(key, value)| (key, value.clone())));
         }
+        entry
     }
 
     /// The members of a request that ask for output in the form of `wire`.

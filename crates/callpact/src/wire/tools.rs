@@ -27,6 +27,8 @@ pub(crate) struct WireEntry<'a> {
     pub(crate) target: Target,
     /// The schema to send as it is, for a tool whose schema could not be read.
     pub(crate) as_listed: Option<&'a Value>,
+    /// The listed members that set how a provider treats it.
+    pub(crate) settings: Option<&'a Object>,
 }
 
 /// One tool in a target's form.
@@ -36,6 +38,7 @@ pub struct WireTool {
     wire_name: Text,
     description: Option<Text>,
     mcp_members: Object,
+    settings: Object,
     wire: Wire,
 }
 
@@ -64,6 +67,22 @@ impl WireTool {
         &self.mcp_members
     }
 
+    pub(super) fn settings(&self) -> &Object {
+        &self.settings
+    }
+
+    /// Anthropic checks a tool's examples against the schema that it is sent, so they take the same form.
+    fn encode_examples(&mut self) {
+        if let Some(examples) = self.settings.get_mut("input_examples").and_then(Value::as_array_mut) {
+            for example in examples {
+                // One that has no wire form stays as it is, for the provider to report.
+                if let Ok(encoded) = self.wire.encode(example) {
+                    *example = encoded;
+                }
+            }
+        }
+    }
+
     fn to_json(&self) -> Value {
         crate::object! {
             "name" => self.wire_name(),
@@ -88,8 +107,10 @@ pub struct WireTools {
 impl WireTools {
     /// Encodes `tools`. Where a budget is per request, earlier tools get it first.
     pub fn new<'a>(target: Target, tools: impl IntoIterator<Item = ToolSpec<'a>>) -> Self {
-        let entries: Vec<_> =
-            tools.into_iter().map(|spec| WireEntry { spec, target, as_listed: None }).collect();
+        let entries: Vec<_> = tools
+            .into_iter()
+            .map(|spec| WireEntry { spec, target, as_listed: None, settings: None })
+            .collect();
         Self::assemble(target, &entries, Vec::new())
     }
 
@@ -112,21 +133,24 @@ impl WireTools {
                 let how = format!("a request takes at most {most} tools, and this is number {}", at + 1);
                 parts.losses.push(Loss::new(Path::root(), "tools", LossKind::OverLimit, how));
             }
-            WireTool {
+            let mut tool = WireTool {
                 name: spec.name.into(),
                 wire_name,
                 description: spec.description.map(Text::new),
                 mcp_members: Object::new(),
+                settings: entry.settings.cloned().unwrap_or_default(),
                 wire: Wire(parts.into()),
-            }
+            };
+            tool.encode_examples();
+            tool
         };
         let tools: Vec<_> = entries.iter().zip(wire_names).enumerate().map(encode).collect();
         let by_wire_name = tools.iter().enumerate().map(|(at, tool)| (tool.wire_name(), at)).collect();
         Self { target, tools, by_wire_name, built_in }
     }
 
-    /// [`new`](Self::new) for tools that were read from a list. In MCP's shape they keep their other
-    /// members, such as `annotations` and `outputSchema`.
+    /// [`new`](Self::new) for tools that were read from a list. They keep their [settings](Tool::settings),
+    /// and in MCP's shape all their other members, such as `annotations` and `outputSchema`.
     pub fn from_tools(target: Target, tools: &[Tool], import: &Import) -> Result<Self, SchemaError> {
         let schemas = tools.iter().map(|tool| tool.schema(import)).collect::<Result<Vec<_>, _>>()?;
         let specs = tools.iter().zip(&schemas).map(|(tool, schema)| ToolSpec {
@@ -134,7 +158,10 @@ impl WireTools {
             description: tool.description.as_deref(),
             schema,
         });
-        let mut all = Self::new(target, specs);
+        let settings: Vec<_> = tools.iter().map(Tool::settings).collect();
+        let entry = |(spec, settings)| WireEntry { spec, target, as_listed: None, settings: Some(settings) };
+        let mut all =
+            Self::assemble(target, &specs.zip(&settings).map(entry).collect::<Vec<_>>(), Vec::new());
         for (wired, tool) in all.tools.iter_mut().zip(tools).filter(|_| target.api() == Api::Mcp) {
             let is_mcp = tool.original.get("inputSchema").is_some();
             if let Value::Object(members) = if is_mcp { tool.original.clone() } else { tool.to_json() } {
@@ -143,6 +170,12 @@ impl WireTools {
             }
         }
         Ok(all)
+    }
+
+    /// The same tools, followed in the request by the provider's [own entries](Tool::built_in_entries).
+    #[must_use]
+    pub fn with_built_in(self, built_in: Vec<Value>) -> Self {
+        Self { built_in, ..self }
     }
 
     /// The target that was asked for.

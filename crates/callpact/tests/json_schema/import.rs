@@ -91,7 +91,7 @@ fn a_mistake_is_named_with_its_place() {
         (r#"{"type":"float"}"#, r#"did you mean "number"?"#),
         (r#"{"items":{"pattern":"(a"}}"#, "at items.pattern: `pattern` has an invalid regular expression"),
         (r#"{"properties":{"a":"string"}}"#, r#"at properties.a: expected a schema"#),
-        (r#"{"properties":{"a":{"required":true}}}"#, "at properties.a.required: `required` must be a list"),
+        (r#"{"items":{"required":true}}"#, "at items.required: `required` must be a list"),
         (r#"{"anyOf":[]}"#, "at anyOf: `anyOf` must be a list of one or more"),
         (r#"{"multipleOf":0}"#, "`multipleOf` must be a number above 0"),
         (r#"{"exclusiveMinimum":true}"#, "must be beside `minimum`"),

@@ -214,10 +214,11 @@ fn every_code_is_documented() {
 #[test]
 fn every_repair_has_a_case() {
     let cases: Vec<_> = case_lines("parsing-rules.jsonl").iter().map(|line| json(line)).collect();
-    // A call in a reply's text is found by `reply`, and not by `parse`.
+    // These are made by `reply`, and not by `parse`.
+    let of_replies = [RepairCode::CallInText, RepairCode::NameMarkup, RepairCode::CumulativeChunks];
     for code in RepairCode::ALL
         .iter()
-        .filter(|code| **code != RepairCode::CallInText)
+        .filter(|code| !of_replies.contains(code))
         .map(|code| Value::from(code.as_str()))
     {
         assert!(

@@ -1,8 +1,11 @@
 //! Toolsets, whole responses and streams.
 
+mod apis;
 mod guard;
 mod identity;
+mod lists;
 mod providers;
+mod recorded;
 mod streams;
 mod whole;
 mod written;

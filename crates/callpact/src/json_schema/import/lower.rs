@@ -1,7 +1,7 @@
 //! From the keywords of one schema to a node.
 
 use super::dialect::{Formats, SchemaDialect};
-use super::fault::{ImportFault, Result, fault, hinted};
+use super::fault::{ImportFault, Result, address, fault, hinted};
 use super::reference::{ImportSite, Importer, PendingReference};
 use crate::check::likely_meant;
 use crate::json::{Map, Number, Object, Text, Value};
@@ -158,12 +158,18 @@ impl<'a> Importer<'a> {
             // Go writes an empty list or map as null, and PHP an empty map as a list.
             K::Required | K::Properties
                 if value.is_null() || value.as_array().is_some_and(<[_]>::is_empty) => {}
+            // The object that has this property reads the flag.
+            K::Required if self.flagged_properties.contains(&address(entry.schema)) => {}
             K::Required => later.required = Some(entry),
             K::Properties => {
                 let members = entry.members()?;
                 let mut properties = Map::with_capacity(members.len());
                 for (key, inner) in members.entries() {
-                    properties.push_absent(key.clone(), Property::optional(self.schema(inner, site)?));
+                    let flag = inner["required"].as_bool();
+                    self.flagged_properties.extend(flag.map(|_| address(inner)));
+                    let required = flag == Some(true);
+                    let property = Property { required, ..Property::optional(self.schema(inner, site)?) };
+                    properties.push_absent(key.clone(), property);
                 }
                 node.object_mut().properties = properties;
             }
@@ -277,6 +283,11 @@ fn require<'a>(entry: KeywordEntry<'a>, node: &mut Node) -> Result<'a, ()> {
     let rules = node.object_mut();
     let mut others = Map::new();
     for key in entry.keys(entry.value)? {
+        let flag = &entry.schema["properties"][key.as_str()]["required"];
+        if flag.as_bool() == Some(false) {
+            let message = "`required` is false, but the object lists this property as required";
+            return Err(hinted(flag, message, "remove one of the two"));
+        }
         match rules.properties.get_mut(key) {
             Some(property) => property.required = true,
             None => _ = others.insert(key.clone(), ()),

@@ -45,6 +45,8 @@ pub(super) struct Importer<'a> {
     /// Nodes whose `contains` comes from a draft in which it evaluates no item.
     pub(super) blind_contains: Vec<NodeId>,
     pub(super) has_unevaluated_items: bool,
+    /// The addresses of the properties that say `required: true` or `false` of themselves, as in draft 3.
+    pub(super) flagged_properties: HashSet<usize>,
     /// A log of what has been lowered, which moves into `known` only if a reference needs it.
     lowered: Vec<((usize, usize), NodeId)>,
     known: HashMap<(usize, usize), NodeId>,
@@ -63,6 +65,7 @@ impl<'a> Importer<'a> {
             pending: Vec::new(),
             blind_contains: Vec::new(),
             has_unevaluated_items: false,
+            flagged_properties: HashSet::new(),
             lowered: Vec::with_capacity(16),
             known: HashMap::default(),
             scopes: Vec::new(),

@@ -4,6 +4,7 @@ use super::{ApiReader, reported_error};
 use crate::Refusal;
 use crate::json::Span;
 use crate::reply::Usage;
+use crate::reply::cumulative::RepeatedChunks;
 use crate::reply::envelope::{arguments, incomplete, misshapen};
 use crate::reply::raw_call::{Origin, RawCall};
 use crate::reply::turn::Turn;
@@ -49,7 +50,7 @@ fn event(turn: &mut Turn, event: &Span) -> Result<(), Refusal> {
     for one in turn.chosen(&event["choices"])? {
         choice(turn, one, if one.has("delta") { Arrival::InDeltas } else { Arrival::Whole })?;
     }
-    Ok(())
+    reported_error(&event["x_groq"]["error"])
 }
 
 fn usage(turn: &mut Turn, response: &Span) {
@@ -110,7 +111,9 @@ fn function_call(turn: &mut Turn, function: &Span) {
 }
 
 fn tool_call(turn: &mut Turn, entry: &Span, arrival: Arrival) -> Result<(), Refusal> {
-    let function = entry["function"].or(&entry["custom"]);
+    // Some servers fill both members, and leave the unused one blank.
+    let is_custom = entry["custom"].has("name") && entry["function"]["name"].is(r#""""#);
+    let function = if is_custom { &entry["custom"] } else { entry["function"].or(&entry["custom"]) };
     let delta = RawCall::new(&entry["id"], &function["name"]);
     let (slot, known) = match arrival {
         Arrival::Whole => (None, None),
@@ -146,7 +149,9 @@ fn continued_call(turn: &mut Turn, delta: &RawCall, slot: Option<usize>) -> Opti
 
 /// Opens a call, or adds what a later delta says about the `known` one.
 fn merge(turn: &mut Turn, known: Option<usize>, slot: Option<usize>, delta: RawCall) -> usize {
-    let Some(call) = known else { return turn.open(slot, delta) };
+    let Some(call) = known else {
+        return turn.open(slot, RawCall { repeated: Some(RepeatedChunks::default()), ..delta });
+    };
     let open = &mut turn.calls[call];
     // A name may come in fragments, or whole in every delta.
     if open.name != delta.name {

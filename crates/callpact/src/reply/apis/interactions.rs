@@ -11,7 +11,9 @@ use crate::wire::Api;
 
 pub(super) const READER: ApiReader = ApiReader {
     api: Api::GeminiInteractions,
-    is_whole: |response| response.has("status") && response["steps"].as_array().is_some(),
+    is_whole: |response| {
+        response.has("status") && (response.has("steps") || response["object"].is(r#""interaction""#))
+    },
     whole,
     is_event: |event| {
         let kind = event["event_type"].text().unwrap_or_default();
@@ -20,12 +22,16 @@ pub(super) const READER: ApiReader = ApiReader {
     event,
 };
 
-fn whole(turn: &mut Turn, interaction: &Span) -> Result<(), Refusal> {
-    // An interaction that is fetched again may start with its input, whose calls have been answered.
+/// An interaction that is fetched again may start with its input, whose calls have been answered.
+fn output_steps<'s, 'a>(interaction: &'s Span<'a>) -> Result<&'s [Span<'a>], Refusal> {
     let steps = interaction["steps"].items()?;
     let is_input = |step: &Span| matches!(&*kind(step), "user_input" | "function_result");
     let first_output = steps.iter().rposition(is_input).map_or(0, |last| last + 1);
-    for one in &steps[first_output..] {
+    Ok(&steps[first_output..])
+}
+
+fn whole(turn: &mut Turn, interaction: &Span) -> Result<(), Refusal> {
+    for one in output_steps(interaction)? {
         step(turn, one, None)?;
     }
     end(turn, interaction)
@@ -63,6 +69,21 @@ fn end(turn: &mut Turn, interaction: &Span) -> Result<(), Refusal> {
     Ok(())
 }
 
+/// The closing event may repeat the steps, or be the only event that has them.
+fn closing_event(turn: &mut Turn, interaction: &Span) -> Result<(), Refusal> {
+    if turn.calls.is_empty() && turn.text.is_empty() {
+        if interaction.has("steps") {
+            turn.reasoning.clear();
+        }
+        return whole(turn, interaction);
+    }
+    let stated = output_steps(interaction)?.iter().filter(|step| kind(step) == "function_call");
+    if stated.count() > turn.calls.len() {
+        turn.refuse(misshapen("a stream with every call that its closing event lists", "one with fewer"));
+    }
+    end(turn, interaction)
+}
+
 fn event(turn: &mut Turn, event: &Span) -> Result<(), Refusal> {
     let (delta, slot) = (&event["delta"], event["index"].position()?);
     match &*event["event_type"].text()? {
@@ -77,7 +98,7 @@ fn event(turn: &mut Turn, event: &Span) -> Result<(), Refusal> {
             _ => {}
         },
         "interaction.completed" => {
-            end(turn, &event["interaction"])?;
+            closing_event(turn, &event["interaction"])?;
             turn.closed = turn.stop.is_some();
         }
         _ => {}

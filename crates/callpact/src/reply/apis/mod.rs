@@ -65,6 +65,8 @@ pub(super) fn read_whole(turn: &mut Turn, response: &Span) -> Result<(), Refusal
 
 /// Reads one event of a stream. Those that say nothing about the answer, such as pings, are passed over.
 pub(super) fn read_event(turn: &mut Turn, event: &Span) -> Result<(), Refusal> {
+    // OpenAI's stream helper wraps each chunk. Its other events only repeat what the chunks say.
+    let event = if event["chunk"].has("choices") { &event["chunk"] } else { event };
     for (key, member) in event.as_object().ok_or_else(not_a_response)?.iter() {
         if member.bytes().is_empty() {
             return Err(misshapen("an event that gives each key once", "a key that is given twice"));

@@ -14,7 +14,7 @@ pub(super) const READER: ApiReader = ApiReader {
     api: Api::Ollama,
     is_whole: |_| false,
     whole: read,
-    is_event: |event| event.has("done") && event.has("message"),
+    is_event: |event| event.has("message") && (event.has("done") || event.has("created_at")),
     event: read,
 };
 

@@ -8,7 +8,7 @@ use crate::Refusal;
 use crate::json::Span;
 use crate::reply::Usage;
 use crate::reply::envelope::{argument_text, arguments, incomplete, kind};
-use crate::reply::raw_call::{Origin, RawCall};
+use crate::reply::raw_call::{Origin, OutputItem, RawCall};
 use crate::reply::turn::Turn;
 use crate::wire::Api;
 
@@ -19,6 +19,9 @@ pub(super) const READER: ApiReader = ApiReader {
     is_event: |event| kind(event).starts_with("response."),
     event,
 };
+
+/// The items that have a `call_id` although the provider runs them.
+const HOSTED: [&str; 3] = ["clock_call", "video_metadata_call", "video_read_call"];
 
 /// Reads a response, which at the end of a stream repeats what has come, or has no output at all.
 fn whole(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
@@ -49,6 +52,10 @@ fn whole(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
         let known = if in_place { Some(position) } else { by_id.filter(|&call| call < streamed) };
         finished_call(turn, item, known, None);
     }
+    for item in response["output"].items()? {
+        note_result(turn, item);
+    }
+    turn.max_tokens = response["max_output_tokens"].to_value().and_then(|it| it.as_number()?.to_integer());
     reported_error(&response["error"])?;
     match &*response["incomplete_details"]["reason"].text()? {
         "" => _ = turn.stop(&response["status"].text()?),
@@ -65,17 +72,44 @@ fn message(turn: &mut Turn, item: &Span) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Whether the item waits for the client. The provider's own tools have no `call_id`.
+/// Whether the item waits for the client. Most of the provider's own tools give no `call_id`.
 fn is_call(item: &Span) -> Result<bool, Refusal> {
     let kind = item["type"].text()?;
-    Ok(kind == "function_call" || (kind.ends_with("_call") && item.has("call_id")))
+    if kind == "function_call" {
+        return Ok(true);
+    }
+    let has_id = item.has("call_id") && !item["call_id"].is(r#""""#);
+    let is_hosted = HOSTED.contains(&&*kind)
+        || item["execution"].is(r#""server""#)
+        || item["environment"]["type"].text().is_ok_and(|place| place.starts_with("container"));
+    Ok(kind.ends_with("_call") && has_id && !is_hosted)
+}
+
+/// If `item` is the result of a built-in tool's call, the provider has run that call itself.
+fn note_result(turn: &mut Turn, item: &Span) {
+    if let Some(answered) = kind(item).strip_suffix("_output").filter(|&kind| kind != "function_call")
+        && let Some(call) = item["call_id"].as_str().and_then(|id| turn.call_with_id(&id))
+        && matches!(&turn.calls[call].origin, Origin::Item(open) if open.kind == answered)
+    {
+        turn.calls[call].is_answered = true;
+    }
+}
+
+/// The arguments of a finished call. The built-in tools have their own names for those.
+fn stated_arguments<'s, 'a>(item: &'s Span<'a>) -> &'s Span<'a> {
+    arguments(item, "arguments").or(&item["action"]).or(&item["actions"]).or(&item["operation"])
 }
 
 /// The call that `item` stands for, without its arguments.
 fn announced(item: &Span) -> RawCall {
     let mut call = RawCall::new(&item["call_id"], item["name"].or(&item["type"]));
     call.namespace = call.readable(item["namespace"].text()).into();
-    RawCall { origin: Origin::Item(kind(item).into()), awaits_statement: true, ..call }
+    let caller = Some(&item["caller"]).filter(|caller| kind(caller) == "program").and_then(Span::to_value);
+    RawCall {
+        origin: Origin::Item(OutputItem { kind: kind(item).into(), caller }),
+        awaits_statement: true,
+        ..call
+    }
 }
 
 fn finished_call(turn: &mut Turn, item: &Span, known: Option<usize>, slot: Option<usize>) {
@@ -85,6 +119,7 @@ fn finished_call(turn: &mut Turn, item: &Span, known: Option<usize>, slot: Optio
         Some(call) => {
             // The history holds the last statement, so that is what a result must name.
             let open = &mut turn.calls[call];
+            open.origin = stated.origin;
             if !stated.namespace.is_empty() {
                 open.namespace = stated.namespace;
             }
@@ -95,13 +130,27 @@ fn finished_call(turn: &mut Turn, item: &Span, known: Option<usize>, slot: Optio
             call
         }
     };
-    turn.restate(call, argument_text(arguments(item, "arguments")));
+    turn.restate(call, argument_text(stated_arguments(item)));
     let open = &mut turn.calls[call];
     open.is_finished = true;
     let status = open.readable(item["status"].text());
-    if !matches!(&*status, "" | "completed") {
+    // A program's call stays in progress until its result comes.
+    let awaits_result = status == "in_progress" && kind(&item["caller"]) == "program";
+    if !matches!(&*status, "" | "completed") && !awaits_result {
         open.refuse(incomplete(&status));
     }
+}
+
+/// llama-server gives no `output_index`, and names an item by its own id or by its call's.
+fn call_in_item(turn: &Turn, item_id: &Span) -> Option<usize> {
+    let id = item_id.as_str()?;
+    turn.item_ids.get(&*id).copied().or_else(|| turn.call_with_id(&id))
+}
+
+/// The call that the arguments in `event` belong to.
+fn owner(turn: &mut Turn, event: &Span, slot: Option<usize>) -> Option<usize> {
+    let by_id = if slot.is_none() { call_in_item(turn, &event["item_id"]) } else { None };
+    by_id.or_else(|| turn.owner(slot))
 }
 
 fn event(turn: &mut Turn, event: &Span) -> Result<(), Refusal> {
@@ -109,23 +158,41 @@ fn event(turn: &mut Turn, event: &Span) -> Result<(), Refusal> {
     match kind(event).trim_start_matches("response.") {
         "output_item.added" if is_call(item)? => {
             let call = turn.open(slot, announced(item));
-            turn.append(call, arguments(item, "arguments"));
+            if let (None, Some(id)) = (slot, item["id"].as_str()) {
+                turn.bytes += id.len();
+                turn.item_ids.insert(id.into(), call);
+            }
+            // A tool search starts with an object that only stands in for its arguments.
+            if kind(item) != "tool_search_call" {
+                turn.append(call, arguments(item, "arguments"));
+            }
+        }
+        // A hosted tool's arguments may be streamed too. Some servers give every item one index.
+        "output_item.added"
+            if kind(item).ends_with("_call") && slot.is_some_and(|it| turn.call_at(it).is_none()) =>
+        {
+            turn.pass_over(slot);
         }
         "output_item.done" if is_call(item)? => {
             let stated = announced(item);
             let by_id = turn.call_with_id(&stated.id);
-            let in_place = slot.and_then(|slot| turn.call_at(slot)).filter(|&call| {
-                let open = &turn.calls[call];
-                // Some servers give every call one index, so a finished call there is another.
-                !open.is_finished && (open.id == stated.id || (by_id.is_none() && open.name == stated.name))
-            });
+            let in_place =
+                slot.map_or(call_in_item(turn, &item["id"]), |slot| turn.call_at(slot)).filter(|&call| {
+                    let open = &turn.calls[call];
+                    // Some servers give every call one index, so a finished call there is another.
+                    !open.is_finished
+                        && (open.id == stated.id || (by_id.is_none() && open.name == stated.name))
+                });
             finished_call(turn, item, in_place.or(by_id), slot);
         }
+        "output_item.done" => note_result(turn, item),
         "function_call_arguments.delta" | "custom_tool_call_input.delta" => {
-            turn.append_at(slot, &event["delta"])
+            if let Some(call) = owner(turn, event, slot) {
+                turn.append(call, &event["delta"]);
+            }
         }
         "function_call_arguments.done" | "custom_tool_call_input.done" => {
-            if let Some(call) = turn.owner(slot) {
+            if let Some(call) = owner(turn, event, slot) {
                 turn.restate(call, arguments(event, "arguments").text());
             }
         }
