@@ -1,8 +1,10 @@
 """The `callpact` command in the package."""
 
+import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 from support import EXAMPLES
 
@@ -25,3 +27,13 @@ def test_ctrl_c_ends_it_while_it_waits() -> None:
         command.stdin.flush()
         command.send_signal(signal.SIGINT)
         assert command.wait(timeout=20) == -signal.SIGINT
+
+
+def test_wrap_writes_the_script_and_not_the_interpreter(tmp_path: Path) -> None:
+    script, config = tmp_path / "bin" / "callpact", tmp_path / "mcp.json"
+    script.parent.mkdir()
+    script.write_text("from callpact.__main__ import main\nraise SystemExit(main())\n")
+    config.write_text('{"mcpServers": {"a": {"command": "a", "args": []}}}')
+    subprocess.run([sys.executable, script, "proxy", "--wrap", config, "--yes"], check=True)
+    entry = json.loads(config.read_text())["mcpServers"]["a"]
+    assert entry == {"command": str(script), "args": ["proxy", "--", "a"]}

@@ -69,7 +69,8 @@ pub(super) fn detect(
 /// second line goes on with the first, or where an array of objects is the only line.
 fn layout_of(head: &[u8], is_all: bool, top_array: TopArray) -> Option<Layout> {
     let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start();
-    let end = memchr::memchr(b'\n', text).or(is_all.then_some(text.len()))?;
+    let line_end = |text: &[u8]| memchr::memchr(b'\n', text).or(is_all.then_some(text.len()));
+    let end = line_end(text)?;
     let (first, rest) = (text[..end].trim_ascii_end(), &text[end..]);
     let is_open = matches!(first.last(), Some(b'{' | b'[' | b','));
     let may_be_list = top_array == TopArray::ListOfRecords
@@ -80,11 +81,16 @@ fn layout_of(head: &[u8], is_all: bool, top_array: TopArray) -> Option<Layout> {
     if !may_be_list && !may_be_indented {
         return Some(Layout::Lines);
     }
-    let second = rest.trim_ascii_start();
-    let is_indented = matches!(rest[..rest.len() - second.len()].last(), Some(b' ' | b'\t'));
-    Some(match second.first() {
+    let after = rest.trim_ascii_start();
+    let is_indented = matches!(rest[..rest.len() - after.len()].last(), Some(b' ' | b'\t'));
+    Some(match after.first() {
         None if !is_all => return None,
-        None if may_be_list => Layout::Array,
+        None if may_be_list && (first.ends_with(b"]") || head.len() >= HEAD_BYTES) => Layout::Array,
+        // After `[{...},` this is either the next item, or the next record after one that was cut off.
+        Some(b'{') if may_be_list && first.ends_with(b",") && !is_indented => {
+            let second = after[..line_end(after)?].trim_ascii_end();
+            if second.ends_with(b"}") { Layout::Lines } else { Layout::Array }
+        }
         Some(next) if may_be_list && (is_open || matches!(next, b',' | b']')) => Layout::Array,
         Some(b'"' | b'}') if may_be_indented => Layout::Indented,
         Some(_) if first.ends_with(b"[") && is_indented => Layout::Indented,

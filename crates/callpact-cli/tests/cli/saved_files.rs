@@ -28,6 +28,7 @@ fn arrays_and_indented_records_are_read_with_their_lines() {
             ["3 a", "6 b"],
         ),
         ("[{\"city\":\"a\"}, \n {\"city\":\"b\"}]", ["1 a", "2 b"]),
+        ("[{\"city\":\"a\"},\n{\"city\":\"b\"}]", ["1 a", "2 b"]),
         ("[{\"city\":\"a\"}\n,{\"city\":\"b\"}\n]", ["1 a", "2 b"]),
         ("[\n{\"city\":\"a\"}\n][\n{\"city\":\"b\"}\n]", ["2 a", "4 b"]),
         ("[\n{\"days\":1},\n{\"city\":\"b\"}\n]", ["2 required", "3 b"]),
@@ -38,15 +39,22 @@ fn arrays_and_indented_records_are_read_with_their_lines() {
             assert_eq!(results(command, input), expected, "{command} {input}");
         }
     }
+    assert_eq!(results("parse", r#"[{"city":"a"},{"ci"#), ["1 truncated"]);
     assert_eq!(results("validate", "[\n12,null\n]"), ["2 domain", "2 domain"]);
     forecast().pipe("validate s.json --lines", "[]\n").exits(0).remarks("0 lines");
 }
 
 #[test]
 fn a_bad_first_line_does_not_change_the_layout() {
-    for first in
-        ["{", "{\"city\":\"a\",", "[{\"city\":\"a\"},{\"city\":\"c\"}]", "[{\"city\":", "[1]", "[note],"]
-    {
+    for first in [
+        "{",
+        "{\"city\":\"a\",",
+        "[{\"city\":\"a\"},{\"city\":\"c\"}]",
+        "[{\"city\":",
+        "[{\"city\":\"a\"},",
+        "[1]",
+        "[note],",
+    ] {
         let seen = results("validate", &format!("{first}\n{{\"city\":\"b\"}}\n"));
         assert!(seen.len() == 2 && seen[0] != "1 a" && seen[1] == "2 b", "{first}: {seen:?}");
     }
