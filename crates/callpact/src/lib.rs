@@ -32,6 +32,7 @@
 //! | Send a schema in the form that a provider accepts | [`wire`] |
 //! | Offer tools under one policy, and judge each call | [`guard`] |
 //! | Read a provider's whole or streamed response | [`reply`] |
+//! | Stand between a client and a provider, and ask again after a refusal | [`exchange`] |
 //! | Keep sensitive values out of logs | [`mask`] |
 //!
 //! This crate reads no file, socket or clock. Versions and migrations are in `callpact-contract`, diffs in
@@ -44,6 +45,8 @@ pub mod check;
 mod compiled;
 pub mod define;
 pub mod document;
+#[cfg(feature = "providers")]
+pub mod exchange;
 #[cfg(feature = "providers")]
 pub mod guard;
 mod handle;

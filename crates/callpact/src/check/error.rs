@@ -93,6 +93,8 @@ codes! {
     UnknownTool = "unknown_tool",
     /// A provider's response does not have the shape that its API gives it.
     Response = "response",
+    /// The call was not handed on, because another call of the same turn was refused.
+    Withheld = "withheld",
 }
 
 /// What to do about a key that is refused for its name or its place.

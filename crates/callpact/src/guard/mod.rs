@@ -160,6 +160,11 @@ impl Guard {
         Self { catalog, ..self.clone() }
     }
 
+    /// The guard of `offers` under `policy`, with the entries of this one's list that the provider defines.
+    pub(crate) fn with_offers(&self, offers: Vec<Offer>, policy: Policy) -> Result<Self, SchemaError> {
+        Self::assemble(offers, self.catalog.built_in.clone(), policy)
+    }
+
     /// The same guard, which gives every call to `recorder`. It is an error if that cannot take some tool.
     pub fn with_recorder(self, recorder: Arc<dyn Recorder>) -> Result<Self, SchemaError> {
         for tool in self.everything().chain(self.built_in_tools()) {

@@ -82,8 +82,21 @@ impl<'a> Span<'a> {
 
     /// The one value that `bytes` holds, with `depth` levels of containers opened.
     pub fn read(bytes: &'a [u8], depth: usize) -> Result<Self, SyntaxError> {
+        Self::read_with(bytes, depth, &[], |_, _| None)
+    }
+
+    /// [`read`](Self::read) that does not open a member under one of `closed_keys`.
+    ///
+    /// `known_length` is given such a key and the bytes from its value on. If it knows how long the value
+    /// is, as when it has seen the very same bytes before, they are not scanned.
+    pub(crate) fn read_with(
+        bytes: &'a [u8],
+        depth: usize,
+        closed_keys: &'static [&'static str],
+        known_length: KnownLength,
+    ) -> Result<Self, SyntaxError> {
         let at = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-        let mut reader = SpanReader { bytes, at, closed_keys: &[] };
+        let mut reader = SpanReader { bytes, at, closed_keys, known_length };
         let span = reader.value(depth.min(MAX_DEPTH))?;
         if reader.peek().is_some() { Err(SyntaxErrorKind::Trailing.at(reader.at)) } else { Ok(span) }
     }
@@ -95,7 +108,7 @@ impl<'a> Span<'a> {
         depth: usize,
         closed_keys: &'static [&'static str],
     ) -> impl Iterator<Item = Result<Self, SyntaxError>> {
-        let mut reader = SpanReader { bytes, at: 0, closed_keys };
+        let mut reader = SpanReader { bytes, at: 0, closed_keys, known_length: |_, _| None };
         std::iter::from_fn(move || {
             reader.peek()?;
             Some(reader.value(depth.min(MAX_DEPTH)).inspect_err(|_| reader.at = bytes.len()))
@@ -136,6 +149,15 @@ impl<'a> Span<'a> {
     /// Whether its key is given more than once, so that an edit would change only one copy.
     pub fn is_repeated(&self) -> bool {
         self.is_repeated
+    }
+
+    /// Whether a key is given more than once in it, as far down as it was opened.
+    pub(crate) fn has_repeated_key(&self) -> bool {
+        match &self.content {
+            Content::Object(members) => members.values().any(|it| it.is_repeated || it.has_repeated_key()),
+            Content::Array(items) => items.iter().any(Self::has_repeated_key),
+            _ => false,
+        }
     }
 
     /// Whether it is an opened object with the member `key` set.
@@ -222,6 +244,16 @@ impl<'a> Span<'a> {
         Edit { old: &self.bytes[close..close], new: [comma, json].concat().into_bytes() }
     }
 
+    /// The edit that puts `json` before this item of an array.
+    pub fn preceding(&self, json: &str) -> Edit<'a> {
+        Edit { old: &self.bytes[..0], new: [json, ","].concat().into_bytes() }
+    }
+
+    /// The edit that puts `json` after this item of an array.
+    pub fn following(&self, json: &str) -> Edit<'a> {
+        Edit { old: &self.bytes[self.bytes.len()..], new: [",", json].concat().into_bytes() }
+    }
+
     /// The edit that sets the member `key` of this opened object to `json`.
     pub fn setting(&self, key: &str, json: &str) -> Edit<'a> {
         match &self[key] {
@@ -236,8 +268,9 @@ impl<'a> Span<'a> {
     ///
     /// If two edits overlap, or one is not of a value inside this one that has a single reading.
     pub fn edited(&self, mut edits: Vec<Edit<'a>>) -> Vec<u8> {
-        edits.sort_by_key(|edit| edit.old.as_ptr());
-        let (mut bytes, mut at) = (Vec::with_capacity(self.bytes.len()), 0);
+        edits.sort_by_key(|edit| (edit.old.as_ptr(), edit.old.len()));
+        let growth: usize = edits.iter().map(|edit| edit.new.len().saturating_sub(edit.old.len())).sum();
+        let (mut bytes, mut at) = (Vec::with_capacity(self.bytes.len() + growth), 0);
         for Edit { old, new } in edits {
             let range = range_of(old, self.bytes).expect("an edit lies inside the span that it is made in");
             bytes.extend_from_slice(&self.bytes[at..range.start]);
@@ -272,7 +305,10 @@ struct SpanReader<'a> {
     bytes: &'a [u8],
     at: usize,
     closed_keys: &'static [&'static str],
+    known_length: KnownLength,
 }
+
+type KnownLength = fn(&str, &[u8]) -> Option<usize>;
 
 impl<'a> SpanReader<'a> {
     fn peek(&mut self) -> Option<u8> {
@@ -301,6 +337,14 @@ impl<'a> SpanReader<'a> {
             }
         };
         Ok(Span { bytes: &self.bytes[start..self.at], content, is_repeated: false })
+    }
+
+    fn closed_member(&mut self, key: &str) -> Result<Span<'a>, SyntaxError> {
+        self.peek();
+        let rest = &self.bytes[self.at..];
+        let Some(length) = (self.known_length)(key, rest) else { return self.value(0) };
+        self.at += length;
+        Ok(Span { bytes: &rest[..length], content: Content::Closed, is_repeated: false })
     }
 
     fn end_of_closed(&self) -> Result<usize, SyntaxError> {
@@ -339,7 +383,8 @@ impl<'a> SpanReader<'a> {
                 self.expect(b',', SyntaxErrorKind::Separator)?;
             }
             let key = self.key()?;
-            let member = self.value(if self.closed_keys.contains(&key.as_str()) { 0 } else { depth })?;
+            let is_closed = self.closed_keys.contains(&key.as_str());
+            let member = if is_closed { self.closed_member(&key) } else { self.value(depth) }?;
             let Some(first) = members.get_mut(&key) else {
                 members.push_absent(key, member);
                 continue;

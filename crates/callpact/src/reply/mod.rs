@@ -18,7 +18,9 @@ mod apis;
 mod call;
 mod cumulative;
 mod ending;
+mod entries;
 mod envelope;
+mod frames;
 mod partial;
 mod raw_call;
 mod sse;
@@ -32,6 +34,9 @@ mod whole;
 mod written;
 
 pub use call::Call;
+pub(crate) use entries::{made_up_id, may_be_call};
+#[doc(hidden)]
+pub use frames::{Frame, Frames};
 pub use partial::Partial;
 pub use stream::{PartialCall, ReplyStream};
 pub use text_stream::TextStream;

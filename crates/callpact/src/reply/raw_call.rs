@@ -150,12 +150,12 @@ pub(super) fn separate_ids(calls: &mut [RawCall], api: Option<Api>, response_id:
 }
 
 /// FNV-1a, which unlike the standard hashers is the same in every release.
-fn fnv(parts: [&str; 4]) -> u64 {
+pub(super) fn fnv(parts: [&str; 4]) -> u64 {
     let bytes = parts.into_iter().flat_map(|part| part.bytes().chain([0]));
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
 }
 
 /// Nine letters and digits, which every provider takes as an id, and Mistral insists on.
-fn spelled(seed: u64) -> String {
+pub(super) fn spelled(seed: u64) -> String {
     (0..9).filter_map(|place| char::from_digit((seed / 36_u64.pow(place) % 36) as u32, 36)).collect()
 }

@@ -71,6 +71,11 @@ impl ReplyStream {
         &self.turn.text
     }
 
+    /// How many calls have started.
+    pub(crate) fn call_count(&self) -> usize {
+        self.turn.calls.len()
+    }
+
     /// The object or array in that text so far, for structured output.
     pub fn partial_answer(&mut self) -> Option<Partial<'_>> {
         self.turn.partial_answer.read(self.turn.text.as_bytes(), self.tools.limits().depth)

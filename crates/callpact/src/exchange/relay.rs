@@ -1,0 +1,459 @@
+//! One request, from its bytes to the end of the client's response.
+
+use std::sync::Arc;
+
+use super::handover::Handover;
+use super::prepared::Prepared;
+use super::streams::{ClientStream, Framing};
+use super::tries::{ProvisionalTry, misshapen};
+use super::values::{Members, lossy_json};
+use super::{
+    Begin, BodyEnd, Event, Exchange, ExchangeOptions, Failure, FailureKind, Head, HeaderEdits, Next,
+    RequestBody, Route, Try, TryOutcome, apis, request, usage,
+};
+use crate::check::{Code, Error, quoted};
+use crate::guard::{HostCheck, Judged};
+use crate::json::{Path, Span, Value};
+use crate::reply::{ReadOptions, Toolset};
+use crate::wire::Api;
+
+/// How much of an error's body is read, for its message.
+const ERROR_BYTES: usize = 64 << 10;
+/// How many faults the message of an error names.
+const FAULTS_NAMED: usize = 10;
+
+/// One request on its way through an [`Exchange`]. It borrows nothing, and can move between threads.
+///
+/// For each try a transport sends [`request`](Self::request), gives the head of the response to
+/// [`begin`](Self::begin) and its body to [`push`](Self::push), and does what [`finish`](Self::finish) says.
+/// A host with checks of its own calls [`examine`](Self::examine) and [`conclude`](Self::conclude) in place
+/// of `finish`. If the client goes away, finishing with [`BodyEnd::Broken`] still records what came.
+#[derive(Debug)]
+pub struct Relay {
+    exchange: Exchange,
+    route: Route,
+    task: Task,
+    request: RequestBody,
+    is_request_changed: bool,
+    wants_stream: bool,
+    reading: ReadOptions,
+    /// The client's stream, once its head has been given.
+    stream: Option<Box<ClientStream>>,
+    response: Response,
+    examined: Option<ProvisionalTry>,
+    tries: Vec<Try>,
+    /// The sum of the refused tries' usage, in the provider's shape.
+    earlier_usage: Value,
+    failure: Option<Failure>,
+    events: Vec<Event>,
+}
+
+/// What is done with the reply.
+#[derive(Debug)]
+enum Task {
+    Judge {
+        prepared: Arc<Prepared>,
+        tools: Toolset,
+    },
+    /// The request offers nothing to judge a reply by.
+    Pass,
+    /// The request could not be read. The upstream may word the error, but a reply would go unchecked.
+    RefuseSuccess,
+}
+
+/// The response to the current try.
+#[derive(Debug, Default)]
+struct Response {
+    /// Its status, once its head has come.
+    status: Option<u16>,
+    /// Whether its body goes to the client's stream. Any other is gathered in `body`.
+    is_streamed: bool,
+    body: Vec<u8>,
+    is_too_long: bool,
+    /// The status for the client and the reason, if the body did not come to its end.
+    breakage: Option<(u16, String)>,
+}
+
+impl Response {
+    fn is_success(&self) -> bool {
+        self.status.is_some_and(|status| (200..300).contains(&status))
+    }
+}
+
+impl Relay {
+    pub(super) fn open(exchange: &Exchange, route: &Route, body: RequestBody) -> Result<Self, Failure> {
+        let mut relay = Self {
+            exchange: exchange.clone(),
+            route: route.clone(),
+            task: Task::Pass,
+            request: body.clone(),
+            is_request_changed: false,
+            wants_stream: false,
+            reading: ReadOptions { text_calls: exchange.options().text_calls, ..ReadOptions::default() },
+            stream: None,
+            response: Response::default(),
+            examined: None,
+            tries: Vec::new(),
+            earlier_usage: Value::Null,
+            failure: None,
+            events: Vec::new(),
+        };
+        let is_observed = exchange.options().observe;
+        let Some(request) = request::read(route.api(), body.as_ref()) else {
+            if !is_observed && !route.is_guess {
+                relay.task = Task::RefuseSuccess;
+            }
+            return Ok(relay);
+        };
+        if let Err(reason) = relay.take_request(&request) {
+            let failure = unchecked(route.api(), &reason);
+            if !is_observed {
+                return Err(failure);
+            }
+            relay.events.push(Event::warning(&failure.to_string().replace(char::is_control, "\u{fffd}")));
+        }
+        Ok(relay)
+    }
+
+    fn take_request(&mut self, request: &Span) -> Result<(), String> {
+        let encoded = request::encode(&self.exchange.settings, &self.route, request)?;
+        if let Some(prepared) = encoded.prepared {
+            let guard = self.exchange.listening_to(&prepared.guard).map_err(|error| error.to_string())?;
+            self.task = Task::Judge { prepared, tools: guard.into() };
+        }
+        if let Some(bytes) = encoded.bytes {
+            (self.request, self.is_request_changed) = (RequestBody::new(bytes), true);
+        }
+        self.reading.max_tokens = encoded.max_tokens;
+        (self.wants_stream, self.events) = (encoded.is_streamed, encoded.events);
+        Ok(())
+    }
+
+    fn options(&self) -> &ExchangeOptions {
+        self.exchange.options()
+    }
+
+    /// The request's API.
+    pub fn api(&self) -> Api {
+        self.route.api()
+    }
+
+    /// The body to send upstream for the next try.
+    pub fn request(&self) -> &RequestBody {
+        &self.request
+    }
+
+    /// Whether that body differs from the client's. If not, a transport can send the one that it holds.
+    pub fn is_request_changed(&self) -> bool {
+        self.is_request_changed
+    }
+
+    /// The changes to the client's headers for the next try.
+    pub fn request_headers(&self) -> HeaderEdits {
+        let mut edits = HeaderEdits::default();
+        if matches!(self.task, Task::Judge { .. }) {
+            edits = edits.reading_the_reply();
+        }
+        if self.is_request_changed {
+            edits = edits.changing_the_request();
+        }
+        if self.tries.is_empty() { edits } else { edits.asking_again() }
+    }
+
+    /// Takes the status and the `content-type` of the upstream's response.
+    pub fn begin(&mut self, status: u16, content_type: Option<&str>) -> Begin {
+        self.response = Response { status: Some(status), ..Response::default() };
+        let is_answered = self.stream.is_some();
+        let tools = match &self.task {
+            Task::Judge { tools, .. } if self.response.is_success() => tools,
+            Task::RefuseSuccess if self.response.is_success() => return Begin::Read,
+            // The client could make nothing of an error about a request that it did not write.
+            _ if is_answered || (!self.tries.is_empty() && is_about_request(status)) => return Begin::Read,
+            _ => return Begin::Pass,
+        };
+        let framing = Framing::of(&self.route, self.wants_stream, content_type);
+        self.response.is_streamed = framing.is_some();
+        if let (Some(framing), false) = (framing, is_answered) {
+            self.stream =
+                Some(Box::new(ClientStream::new(self.api(), framing, tools.clone(), self.reading.clone())));
+        }
+        if self.options().observe {
+            Begin::Stream(Head { status, headers: HeaderEdits::default() })
+        } else if framing.is_some() && !is_answered {
+            Begin::Stream(Head::of_new_body(status))
+        } else {
+            Begin::Read
+        }
+    }
+
+    /// Takes the next bytes of the upstream's body, split anywhere, and gives what to write to the client now.
+    #[must_use]
+    pub fn push(&mut self, chunk: &[u8]) -> Vec<u8> {
+        let limit =
+            if self.response.is_success() { self.options().limits().input_bytes } else { ERROR_BYTES };
+        let response = &mut self.response;
+        let mut bytes = Vec::new();
+        if let Some(stream) = self.stream.as_mut().filter(|_| response.is_streamed) {
+            bytes = stream.push(chunk);
+        } else if response.is_too_long || response.body.len().saturating_add(chunk.len()) > limit {
+            (response.body, response.is_too_long) = (Vec::new(), true);
+        } else {
+            response.body.extend_from_slice(chunk);
+        }
+        if self.options().observe { chunk.to_vec() } else { bytes }
+    }
+
+    /// Whether more of the body could change anything. If not, a transport drops the upstream's connection
+    /// and finishes with [`BodyEnd::Complete`].
+    pub fn wants_more(&self) -> bool {
+        let has_failed = self.response.is_too_long || self.stream.as_ref().is_some_and(|it| it.has_failed());
+        self.options().observe || !(has_failed || matches!(self.task, Task::RefuseSuccess))
+    }
+
+    /// Bytes that mean nothing to the client, to write whenever its stream has been idle for
+    /// [a while](super::KEEP_ALIVE_SECONDS). There are none unless a stream is open.
+    pub fn keep_alive(&self) -> &'static [u8] {
+        self.stream.as_ref().filter(|_| !self.options().observe).map_or(&[], |stream| stream.keep_alive())
+    }
+
+    /// Ends the try, for a host that has no checks of its own.
+    pub fn finish(&mut self, end: BodyEnd) -> Next {
+        self.examine(end);
+        self.conclude(|_, _| HostCheck::Passed)
+    }
+
+    /// The first half of [`finish`](Self::finish). Nothing is recorded or handed on until the second.
+    pub fn examine(&mut self, end: BodyEnd) {
+        self.response.breakage = match end {
+            BodyEnd::Complete => None,
+            BodyEnd::Broken(reason) => {
+                Some((502, format!("the connection to the upstream failed: {reason}")))
+            }
+            BodyEnd::TimedOut => Some((504, "the upstream did not answer in time".into())),
+        };
+        let mut examined = ProvisionalTry::new(self.reading.max_tokens);
+        let (api, options) = (self.api(), &self.reading);
+        match (&self.task, &mut self.stream) {
+            (Task::Judge { .. }, Some(stream)) if self.response.is_streamed => stream.examine(&mut examined),
+            (Task::Judge { tools, .. }, None) if self.response.is_success() => {
+                examine_whole(api, tools, options, &self.response, &mut examined);
+            }
+            _ if self.response.is_success() => {
+                examined.fault = Some(misshapen("a stream", "a whole response"))
+            }
+            _ => examined.fault = Some(upstream_error(&self.response).into()),
+        }
+        if examined.replies().any(|reply| reply.api().is_some_and(|read| read != api)) {
+            examined
+                .fault
+                .get_or_insert_with(|| misshapen(&format!("a response of {api}"), "one of another API"));
+        }
+        self.examined = Some(examined);
+    }
+
+    /// The accepted calls and answers that wait for the host's checks, each with its position. A host whose
+    /// checks are asynchronous awaits them all before it concludes.
+    pub fn to_check(&self) -> impl Iterator<Item = (usize, &Judged<'static>)> {
+        let examined = self.examined.iter().filter(|examined| examined.fault.is_none());
+        examined.flat_map(ProvisionalTry::judged).enumerate().filter(|(_, judged)| judged.is_ok())
+    }
+
+    /// The second half: asks `check` for the host's verdict on each of [`to_check`](Self::to_check), records
+    /// and reports the try, and says what comes next. A check that refuses makes the model try again.
+    pub fn conclude(&mut self, check: impl FnMut(usize, &Judged<'static>) -> HostCheck) -> Next {
+        if self.examined.is_none() {
+            self.examine(BodyEnd::Complete);
+        }
+        let (examined, response) =
+            (self.examined.take().unwrap_or_default(), std::mem::take(&mut self.response));
+        let (prepared, tools) = match (&self.task, &response.breakage) {
+            (Task::Judge { prepared, tools }, _) => (prepared.clone(), tools.clone()),
+            (Task::RefuseSuccess, None) => {
+                return self
+                    .fail(unchecked(self.api(), "it is not an uncompressed JSON object with distinct keys"));
+            }
+            _ => return self.fail(self.upstream_failure(&response)),
+        };
+        let (number, is_observed) = (self.tries.len() as u32 + 1, self.options().observe);
+        let mut attempt = examined.conclude(&tools, number, is_observed, check);
+        if self.stream.as_ref().is_some_and(|stream| stream.has_said_done()) {
+            attempt.forgive_missing_stop_reason();
+        }
+        self.events.extend(Event::of_try(&attempt, is_observed));
+        let outcome = attempt.outcome();
+        self.tries.push(attempt);
+
+        match outcome {
+            _ if is_observed && response.status.is_some() && response.breakage.is_some() => Next::Abort,
+            _ if is_observed && response.status.is_some() => Next::Done { head: None, bytes: Vec::new() },
+            TryOutcome::Failed if response.status.is_some_and(is_about_request) => self.fail(self.refusal()),
+            TryOutcome::Failed => self.fail(self.upstream_failure(&response)),
+            _ if self.stream.as_ref().is_some_and(|it| it.has_upstream_error()) => {
+                self.fail(self.upstream_failure(&response))
+            }
+            TryOutcome::Refused if number > self.options().retries => self.fail(self.refusal()),
+            TryOutcome::Refused => self.ask_again(&response),
+            TryOutcome::Accepted | TryOutcome::Stopped => self.hand_over(&prepared, response),
+        }
+    }
+
+    /// Every try that has been concluded.
+    pub fn tries(&self) -> &[Try] {
+        &self.tries
+    }
+
+    /// The error that the client got, if the exchange gave it one.
+    pub fn failure(&self) -> Option<&Failure> {
+        self.failure.as_ref()
+    }
+
+    /// What has happened since this was last called, for logs, metrics and traces.
+    pub fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.events)
+    }
+
+    fn hand_over(&mut self, prepared: &Prepared, response: Response) -> Next {
+        let (api, seed) = (self.api(), self.request.as_ref().len().to_string());
+        let handover = |choice: &super::tries::Choice| {
+            let shown = self.stream.as_ref().map_or(0, |stream| stream.shown(choice.index));
+            Handover::for_client(choice, prepared, shown, &seed)
+        };
+        let handovers: Vec<_> =
+            self.tries.last().into_iter().flat_map(|it| &it.choices).map(handover).collect();
+        if let Some(stream) = &mut self.stream {
+            return Next::Done { head: None, bytes: stream.release(&handovers, &self.earlier_usage) };
+        }
+        let mut head = Head::of_new_body(response.status.unwrap_or(200));
+        if self.tries.len() > 1 {
+            head = head.with("callpact-tries", self.tries.len());
+        }
+        let mut bytes = response.body;
+        if !self.earlier_usage.is_null() || handovers.iter().any(|handover| !handover.is_as_sent) {
+            let sent = lossy_json(&bytes);
+            let mut rewritten = sent.clone();
+            apis::rewrite(api, &mut rewritten, &handovers);
+            usage::add_to(api, &mut rewritten, &self.earlier_usage);
+            // Only a stopped reply may turn out to need nothing. In any other, the bytes may hold a fault
+            // that reading them has hidden, such as a key with two values.
+            if rewritten != sent || handovers.iter().any(|handover| !handover.calls.is_empty()) {
+                bytes = rewritten.to_string().into_bytes();
+            }
+        }
+        Next::Done { head: Some(head), bytes }
+    }
+
+    fn ask_again(&mut self, response: &Response) -> Next {
+        let api = self.api();
+        let choices = self.tries.last().into_iter().flat_map(|attempt| &attempt.choices);
+        let refused = choices.into_iter().find(|choice| choice.outcome == TryOutcome::Refused);
+        let further = refused.and_then(|choice| {
+            let reply = match &self.stream {
+                Some(stream) => stream.as_whole(choice),
+                None => lossy_json(&response.body),
+            };
+            let request = apis::further_request(api, self.request.as_ref(), &reply, choice)?;
+            Some((request, usage::of(api, &reply)))
+        });
+        let Some((request, spent)) = further else { return self.fail(self.refusal()) };
+        usage::add(&mut self.earlier_usage, &spent);
+        (self.request, self.is_request_changed) = (RequestBody::new(request), true);
+        Next::Again { bytes: self.stream.as_mut().map(|stream| stream.start_over()).unwrap_or_default() }
+    }
+
+    fn fail(&mut self, failure: Failure) -> Next {
+        let failure = self.failure.insert(failure.after(&self.tries));
+        match &mut self.stream {
+            Some(stream) => Next::Done { head: None, bytes: stream.fail(failure) },
+            None => Next::Done { head: Some(failure.head()), bytes: failure.body() },
+        }
+    }
+
+    /// The error for a request whose last reply was refused.
+    fn refusal(&self) -> Failure {
+        let replied = self.tries.iter().rfind(|attempt| attempt.outcome() == TryOutcome::Refused);
+        let count = replied.map_or(0, Try::number);
+        let tries = if count == 1 { "1 try".into() } else { format!("{count} tries") };
+        let mut message = format!("callpact refused the model's reply after {tries}: {}", faults(replied));
+        if let Some(failed) = self.tries.last().filter(|attempt| attempt.outcome() == TryOutcome::Failed) {
+            message += &format!(". Asking again failed: {}", faults(Some(failed)));
+        }
+        Failure::new(self.api(), FailureKind::Refused, message)
+    }
+
+    fn upstream_failure(&self, response: &Response) -> Failure {
+        let (status, reason) = match (&response.breakage, response.status) {
+            (Some((status, reason)), _) => (*status, reason.clone()),
+            (None, Some(status @ 400..600)) => (status, faults(self.tries.last())),
+            (None, _) => (502, faults(self.tries.last())),
+        };
+        let message = format!("callpact got no usable reply, and handed on no call: {reason}");
+        Failure::new(self.api(), FailureKind::Upstream, message).with_status(status)
+    }
+}
+
+fn unchecked(api: Api, reason: &str) -> Failure {
+    Failure::new(api, FailureKind::Request, format!("callpact cannot check this request: {reason}"))
+}
+
+/// Whether `status` blames a request's body, and not its key, its rate or the server.
+fn is_about_request(status: u16) -> bool {
+    matches!(status, 400 | 404 | 413 | 422)
+}
+
+fn faults(attempt: Option<&Try>) -> String {
+    let faults = attempt.map(Try::faults).unwrap_or_default();
+    let line = |(name, error): &(Option<&str>, Error)| match (name, error.path.is_empty()) {
+        (Some(name), _) => format!("{name}: {error}"),
+        (None, true) if error.message().starts_with("must ") => format!("it {error}"),
+        (None, _) => error.message(),
+    };
+    let mut lines: Vec<_> = faults.iter().take(FAULTS_NAMED).map(line).collect();
+    if faults.len() > FAULTS_NAMED {
+        lines.push(format!("and {} more", faults.len() - FAULTS_NAMED));
+    }
+    lines.join("; ")
+}
+
+/// The fault that the upstream gave no response, or one with an error's status.
+fn upstream_error(response: &Response) -> Error {
+    let body = lossy_json(&response.body);
+    let error = if body.as_array().is_some() { &body[0]["error"] } else { &body["error"] };
+    let words = error["message"].as_str().or(error.as_str()).unwrap_or(body["message"].text());
+    let actual = match response.status {
+        // An error about a key may quote it.
+        Some(status) if words.is_empty() || matches!(status, 401 | 403) => format!("the status {status}"),
+        Some(status) => format!("the status {status}: {}", quoted(words)),
+        None => "no response".into(),
+    };
+    Error::new(Code::Response, Path::root(), "a reply", actual)
+}
+
+fn examine_whole(
+    api: Api,
+    tools: &Toolset,
+    options: &ReadOptions,
+    response: &Response,
+    examined: &mut ProvisionalTry,
+) {
+    if response.is_too_long {
+        examined.fault = tools.limits().admit(usize::MAX).err();
+        return;
+    }
+    let choices = match Span::read(&response.body, 3) {
+        Ok(whole) if whole.as_object().is_some() => apis::choice_indices(api, &whole),
+        Ok(_) => Err(misshapen("a JSON object", "another value")),
+        Err(error) => Err(error.into()),
+    };
+    let mut indices = choices.unwrap_or_else(|fault| {
+        examined.fault = Some(fault);
+        Vec::new()
+    });
+    indices.sort_unstable();
+    indices.dedup();
+    let choices: Vec<_> =
+        if indices.is_empty() { vec![None] } else { indices.into_iter().map(Some).collect() };
+    for choice in choices {
+        let options = ReadOptions { choice, ..options.clone() };
+        examined.add(tools, choice.unwrap_or(0), tools.examine_reply(&response.body, &options));
+    }
+}

@@ -1,0 +1,94 @@
+//! What a request's URL says: whether it is ours, its API, and who serves it.
+
+use super::{Failure, FailureKind};
+use crate::wire::{Api, Target};
+
+/// A request that asks a model for a reply, as far as its method and URL show.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Route {
+    api: Api,
+    /// The target of the host, if that is a known provider's.
+    host_target: Option<Target>,
+    /// Whether the URL itself asks for a stream, as Gemini's does.
+    pub(super) is_streamed: bool,
+    /// Whether that stream is one JSON array, and not server-sent events.
+    pub(super) is_array: bool,
+    /// Whether services that serve no model have such paths too.
+    pub(super) is_guess: bool,
+}
+
+impl Route {
+    pub(super) fn of(method: &str, url: &str, fallback: Option<Api>) -> Option<Self> {
+        if !method.eq_ignore_ascii_case("POST") {
+            return None;
+        }
+        let url = url.split('#').next().unwrap_or(url);
+        let (url, query) = url.split_once('?').unwrap_or((url, ""));
+        let (authority, path) = match url.split_once("://") {
+            Some((_, rest)) => rest.split_at(rest.find('/').unwrap_or(rest.len())),
+            None => ("", url),
+        };
+        let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+        let path = path.trim_end_matches('/');
+        let (api, is_guess) = api_of(path).or(fallback.map(|api| (api, true)))?;
+        let is_streamed = path.ends_with(":streamGenerateContent");
+        let is_array = is_streamed && !query.split('&').any(|pair| pair.ends_with("alt=sse"));
+        Some(Self { api, host_target: target_of_host(authority), is_streamed, is_array, is_guess })
+    }
+
+    /// The request's API.
+    pub fn api(&self) -> Api {
+        self.api
+    }
+
+    /// An error of the transport's own, such as a request that is too large, in this API's shape.
+    pub fn failure(&self, status: u16, message: &str) -> Failure {
+        Failure::new(self.api, FailureKind::Transport, message).with_status(status)
+    }
+
+    /// The loose target for a request to `model`. The host counts first, since it reads the schema first.
+    pub(super) fn target(&self, model: &str) -> Target {
+        let model = model.to_ascii_lowercase();
+        match (self.api, self.host_target) {
+            (Api::Gemini, _) => Target::Gemini,
+            (Api::Ollama, _) => Target::Ollama,
+            (_, Some(target)) => target,
+            _ if model.contains("gguf") => Target::LlamaCpp,
+            (Api::Anthropic, _) => Target::Anthropic,
+            _ if model.contains("claude") => Target::Anthropic,
+            _ if model.contains("gemini") => Target::Gemini,
+            _ => Target::OpenAi,
+        }
+    }
+}
+
+/// The API of `path`, and whether that is only a guess.
+fn api_of(path: &str) -> Option<(Api, bool)> {
+    let (parent, last) = path.rsplit_once('/').unwrap_or(("", path));
+    let (resource, method) = last.rsplit_once(':').unwrap_or(("", last));
+    Some(match method {
+        "completions" if parent.ends_with("chat") => (Api::OpenAiChat, false),
+        "responses" => (Api::OpenAiResponses, !parent.ends_with("/v1")),
+        // OpenAI's threads have messages too.
+        "messages" if !parent.contains("/threads/") => (Api::Anthropic, !parent.ends_with("/v1")),
+        "rawPredict" | "streamRawPredict" if parent.contains("/anthropic/") && resource != "count-tokens" => {
+            (Api::Anthropic, false)
+        }
+        "generateContent" | "streamGenerateContent" => (Api::Gemini, false),
+        "chat" if parent.ends_with("api") => (Api::Ollama, true),
+        _ => return None,
+    })
+}
+
+fn target_of_host(authority: &str) -> Option<Target> {
+    const OLLAMA_PORT: &str = "11434";
+    let authority = authority.rsplit('@').next().unwrap_or(authority).to_ascii_lowercase();
+    let (host, port) = authority.rsplit_once(':').unwrap_or((&authority, ""));
+    match host {
+        "api.openai.com" => Some(Target::OpenAi),
+        "api.anthropic.com" => Some(Target::Anthropic),
+        "generativelanguage.googleapis.com" => Some(Target::Gemini),
+        _ if host == "ollama.com" || port == OLLAMA_PORT => Some(Target::Ollama),
+        _ => None,
+    }
+}

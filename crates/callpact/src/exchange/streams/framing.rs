@@ -1,0 +1,166 @@
+//! How the events of a stream are set apart, in the upstream's body and in the client's.
+
+use crate::exchange::Route;
+use crate::json::{Span, Value};
+use crate::reply::{Frame, Frames};
+use crate::wire::Api;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::exchange) enum Framing {
+    ServerSentEvents,
+    /// One JSON value on each line, as Ollama writes.
+    Lines,
+    /// One JSON array, as Gemini writes without `alt=sse`. No SDK asks for it, so it is read at its end.
+    Array,
+}
+
+impl Framing {
+    /// The framing of a response, unless it is a whole one. A server may ignore the request's wish for a
+    /// stream, and may give no `content-type`.
+    pub(in crate::exchange) fn of(
+        route: &Route,
+        wants_stream: bool,
+        content_type: Option<&str>,
+    ) -> Option<Self> {
+        let content_type = content_type.unwrap_or_default().to_ascii_lowercase();
+        if content_type.contains("event-stream") {
+            Some(Self::ServerSentEvents)
+        } else if route.api() == Api::Ollama {
+            wants_stream.then_some(Self::Lines)
+        } else if route.is_array {
+            Some(Self::Array)
+        } else {
+            (wants_stream && !content_type.contains("json")).then_some(Self::ServerSentEvents)
+        }
+    }
+}
+
+pub(super) enum Piece<'a> {
+    Data(&'a [u8]),
+    Comment(&'a [u8]),
+}
+
+/// Splits the upstream's body into events.
+pub(super) struct Splitter {
+    framing: Framing,
+    frames: Frames,
+    /// The unfinished line, or the array so far.
+    waiting: Vec<u8>,
+}
+
+impl Splitter {
+    pub(super) fn new(framing: Framing) -> Self {
+        Self { framing, frames: Frames::default(), waiting: Vec::new() }
+    }
+
+    /// This splitter, leaving an empty one in its place.
+    pub(super) fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::new(self.framing))
+    }
+
+    pub(super) fn waiting(&self) -> usize {
+        self.frames.waiting() + self.waiting.len()
+    }
+
+    pub(super) fn push(&mut self, mut chunk: &[u8], mut piece: impl FnMut(Piece)) {
+        if self.framing == Framing::ServerSentEvents {
+            return self.frames.push(chunk, |frame| split_frame(frame, &mut piece));
+        }
+        while let Some(end) = memchr::memchr(b'\n', chunk).filter(|_| self.framing == Framing::Lines) {
+            self.waiting.extend_from_slice(&chunk[..end]);
+            piece(Piece::Data(&self.waiting));
+            self.waiting.clear();
+            chunk = &chunk[end + 1..];
+        }
+        self.waiting.extend_from_slice(chunk);
+    }
+
+    /// Hands on what is left. Half an event is not, and shows as the missing end of the stream.
+    pub(super) fn finish(self, mut piece: impl FnMut(Piece)) {
+        let last = self.frames.rest().data().unwrap_or(self.waiting[..].into());
+        match Span::read(&last, 1) {
+            Ok(events) if self.framing == Framing::Array && events.as_array().is_some() => {
+                for event in events.as_array().unwrap_or_default() {
+                    piece(Piece::Data(event.bytes()));
+                }
+            }
+            Err(_) if last.trim_ascii() != b"[DONE]" => {}
+            _ => piece(Piece::Data(&last)),
+        }
+    }
+}
+
+fn split_frame(frame: Frame, piece: &mut impl FnMut(Piece)) {
+    match (frame.data(), frame.field("")) {
+        (Some(data), _) => piece(Piece::Data(&data)),
+        (None, Some(comment)) => piece(Piece::Comment(comment)),
+        (None, None) => {}
+    }
+}
+
+/// What waits to be written to the client.
+pub(super) struct Output {
+    framing: Framing,
+    /// Google's Python SDK reads a comment as JSON, and fails.
+    takes_comments: bool,
+    has_event: bool,
+    bytes: Vec<u8>,
+}
+
+impl Output {
+    pub(super) fn new(api: Api, framing: Framing) -> Self {
+        let takes_comments = framing == Framing::ServerSentEvents && api != Api::Gemini;
+        Self { framing, takes_comments, has_event: false, bytes: Vec::new() }
+    }
+
+    /// Writes one event, with its `name` if that is not empty and the framing has a place for it.
+    pub(super) fn event(&mut self, name: &str, json: &[u8]) {
+        let (lead, end): (&[u8], &[u8]) = match self.framing {
+            Framing::ServerSentEvents => (b"data: ", b"\n\n"),
+            Framing::Lines => (b"", b"\n"),
+            Framing::Array => (if self.has_event { b",\n" } else { b"[" }, b""),
+        };
+        if self.framing == Framing::ServerSentEvents && !name.is_empty() && !name.contains(char::is_control) {
+            self.bytes.extend_from_slice(b"event: ");
+            self.bytes.extend_from_slice(name.as_bytes());
+            self.bytes.push(b'\n');
+        }
+        self.bytes.extend_from_slice(lead);
+        // A line break in JSON is white space, and would end the event.
+        self.bytes.extend(json.iter().map(|&byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }));
+        self.bytes.extend_from_slice(end);
+        self.has_event = true;
+    }
+
+    /// Writes an event that is named for its `type`, if it has one.
+    pub(super) fn value(&mut self, event: &Value) {
+        self.event(event["type"].as_str().unwrap_or_default(), event.to_string().as_bytes());
+    }
+
+    pub(super) fn comment(&mut self, text: &[u8]) {
+        if self.takes_comments {
+            self.bytes.extend([b": ", text, b"\n\n"].concat());
+        }
+    }
+
+    pub(super) fn keep_alive(&self) -> &'static [u8] {
+        match self.framing {
+            Framing::ServerSentEvents if self.takes_comments => b": keep-alive\n\n",
+            Framing::ServerSentEvents => b"\n\n",
+            // Ollama's SDKs refuse an empty line. A space only indents the next one.
+            Framing::Lines | Framing::Array => b" ",
+        }
+    }
+
+    pub(super) fn take(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.bytes)
+    }
+
+    /// The last bytes of the body.
+    pub(super) fn close(&mut self) -> Vec<u8> {
+        if self.framing == Framing::Array {
+            self.bytes.extend_from_slice(if self.has_event { b"]" } else { b"[]" });
+        }
+        self.take()
+    }
+}

@@ -1,0 +1,188 @@
+//! The client's stream, which may carry several tries.
+//!
+//! Every event from upstream is first given to the readers of [`reply`](crate::reply), which alone say what is
+//! a call and what is text. The API's writer then passes on at once what can never be taken back, which is text
+//! and reasoning, and keeps the rest. When the turn has been judged, the writer either releases it, by writing
+//! the accepted calls and the closing events, or starts over, so that the next try continues the same message.
+//!
+//! Events are written from what was read, and never copied unread, so the client cannot find a call in bytes
+//! that the readers understood in another way.
+
+mod anthropic;
+mod chunks;
+mod framing;
+mod lanes;
+mod responses;
+
+pub(super) use framing::Framing;
+
+use super::handover::Handover;
+use super::tries::{Choice, ProvisionalTry, misshapen};
+use super::values::{DEPTH, Members, lossy};
+use super::{Failure, apis};
+use crate::json::{Span, Value};
+use crate::repair::WRAPPERS;
+use crate::reply::{ReadOptions, Toolset};
+use crate::wire::Api;
+use crate::{Limits, Refusal};
+use framing::{Output, Piece, Splitter};
+use lanes::Lanes;
+
+/// What one API's stream becomes on its way to the client.
+trait StreamWriter: Send + Sync {
+    /// Takes an event that `lanes` have just read, and gives how many bytes of it were kept.
+    fn event(&mut self, event: &Span, lanes: &mut Lanes, out: &mut Output) -> usize;
+
+    /// This try as a whole response that has the choice `index`, whose `text` the reader has gathered.
+    fn as_whole(&self, index: usize, text: &str) -> Value;
+
+    /// Writes what was held of a turn that is handed on, with the usage of the `earlier` tries added.
+    fn release(&mut self, handovers: &[Handover], earlier: &Value, out: &mut Output);
+
+    /// Closes what the client has seen of a refused try, and forgets the rest.
+    fn start_over(&mut self, out: &mut Output);
+
+    /// Writes the `error` that ends the stream.
+    fn fail(&mut self, error: Value, out: &mut Output);
+}
+
+pub(super) struct ClientStream {
+    api: Api,
+    limits: Limits,
+    splitter: Splitter,
+    lanes: Lanes,
+    writer: Box<dyn StreamWriter>,
+    out: Output,
+    current: CurrentTry,
+}
+
+#[derive(Default)]
+struct CurrentTry {
+    /// How many bytes the writer has kept.
+    kept: usize,
+    /// Why no more of it is read.
+    fault: Option<Refusal>,
+    /// The upstream's own error, which the client gets in place of ours.
+    upstream_error: Option<Value>,
+    has_said_done: bool,
+}
+
+impl ClientStream {
+    pub(super) fn new(api: Api, framing: Framing, tools: Toolset, options: ReadOptions) -> Self {
+        let writer: Box<dyn StreamWriter> = match api {
+            Api::Anthropic => Box::<anthropic::BlockWriter>::default(),
+            Api::OpenAiResponses => Box::<responses::ItemWriter>::default(),
+            _ => Box::new(chunks::ChunkWriter::new(api)),
+        };
+        Self {
+            api,
+            limits: tools.limits(),
+            splitter: Splitter::new(framing),
+            lanes: Lanes::new(api, tools, options),
+            writer,
+            out: Output::new(api, framing),
+            current: CurrentTry::default(),
+        }
+    }
+
+    pub(super) fn push(&mut self, chunk: &[u8]) -> Vec<u8> {
+        if !self.has_failed() {
+            let mut splitter = self.splitter.take();
+            splitter.push(chunk, |piece| self.read(piece));
+            match self.limits.admit(splitter.waiting()) {
+                Ok(()) => self.splitter = splitter,
+                Err(fault) => self.current.fault = Some(fault),
+            }
+        }
+        self.out.take()
+    }
+
+    fn read(&mut self, piece: Piece) {
+        match piece {
+            _ if self.has_failed() => {}
+            Piece::Comment(text) => self.out.comment(text),
+            Piece::Data(data) if data.trim_ascii() == b"[DONE]" => self.current.has_said_done = true,
+            Piece::Data(data) if data.trim_ascii().is_empty() => {}
+            Piece::Data(data) => self.current.fault = self.read_event(data).err(),
+        }
+    }
+
+    fn read_event(&mut self, json: &[u8]) -> Result<(), Refusal> {
+        self.limits.admit(json.len())?;
+        let event = Span::read_with(json, DEPTH, &WRAPPERS, |_, _| None)?;
+        if event.as_object().is_none() || event.has_repeated_key() {
+            return Err(misshapen("an event that is an object, and gives each key once", "another value"));
+        }
+        self.lanes.read(&apis::choice_indices(self.api, &event)?, json)?;
+        if event.has("error") || event["type"].is(r#""error""#) {
+            let mut error = lossy(&event);
+            if let Some(key) = apis::shape(self.api).choices_key() {
+                error.take_member(key);
+            }
+            self.current.upstream_error = Some(error);
+            return Ok(());
+        }
+        self.current.kept += self.writer.event(&event, &mut self.lanes, &mut self.out);
+        self.limits.admit(self.current.kept)
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.current.fault.is_some() || self.has_upstream_error()
+    }
+
+    pub(super) fn has_upstream_error(&self) -> bool {
+        self.current.upstream_error.is_some()
+    }
+
+    /// Whether the upstream ended the try with `[DONE]`.
+    pub(super) fn has_said_done(&self) -> bool {
+        self.current.has_said_done
+    }
+
+    pub(super) fn keep_alive(&self) -> &'static [u8] {
+        self.out.keep_alive()
+    }
+
+    /// Reads what is left of the try, and adds each of its choices to `examined`.
+    pub(super) fn examine(&mut self, examined: &mut ProvisionalTry) {
+        self.splitter.take().finish(|piece| self.read(piece));
+        examined.fault.clone_from(&self.current.fault);
+        self.lanes.examine(examined);
+    }
+
+    /// How many bytes of the text of the choice `index` the client has seen in this try.
+    pub(super) fn shown(&self, index: usize) -> usize {
+        self.lanes.shown(index)
+    }
+
+    pub(super) fn as_whole(&self, choice: &Choice) -> Value {
+        self.writer.as_whole(choice.index, choice.reply.text())
+    }
+
+    pub(super) fn release(&mut self, handovers: &[Handover], earlier_usage: &Value) -> Vec<u8> {
+        self.writer.release(handovers, earlier_usage, &mut self.out);
+        if self.api == Api::OpenAiChat || (self.has_said_done() && self.api == Api::OpenAiResponses) {
+            self.out.event("", b"[DONE]");
+        }
+        self.out.close()
+    }
+
+    pub(super) fn start_over(&mut self) -> Vec<u8> {
+        self.writer.start_over(&mut self.out);
+        self.lanes.start_over();
+        self.current = CurrentTry::default();
+        self.out.take()
+    }
+
+    pub(super) fn fail(&mut self, failure: &Failure) -> Vec<u8> {
+        let error = self.current.upstream_error.clone().unwrap_or_else(|| failure.to_json());
+        self.writer.fail(error, &mut self.out);
+        self.out.close()
+    }
+}
+
+impl std::fmt::Debug for ClientStream {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ClientStream").field("api", &self.api).finish_non_exhaustive()
+    }
+}

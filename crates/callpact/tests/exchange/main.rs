@@ -1,0 +1,6 @@
+//! The exchange, driven as a transport drives it.
+
+#![allow(dead_code)]
+
+mod cases;
+mod transport;
