@@ -11,54 +11,30 @@ use crate::{ErrorKind, Ledger, Record, Result, State, Time};
 /// How long a claimant has, unless it asks for more, before it is taken to have crashed.
 pub const DEFAULT_LEASE: Duration = Duration::from_secs(300);
 
-/// The answer to [`Ledger::claim`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Claim {
+callpact::codes! {
+    /// The answer to [`Ledger::claim`].
+    Claim:
     /// The caller, and nobody else, may run the action. It must then `finish` or `abandon` it.
-    Won,
+    Won = "won",
     /// Another claimant is running it.
-    Running,
+    Running = "running",
     /// It has run.
-    Done,
+    Done = "done",
     /// The call waits for a person: it was refused, or an action of it was left unfinished.
-    InReview,
+    InReview = "in_review",
     /// A person has dismissed the call.
-    Dismissed,
+    Dismissed = "dismissed",
 }
 
-impl Claim {
-    /// The name in JSON output.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::Won => "won",
-            Self::Running => "running",
-            Self::Done => "done",
-            Self::InReview => "in_review",
-            Self::Dismissed => "dismissed",
-        }
-    }
-}
-
-/// How far a claimed action has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
+callpact::codes! {
+    /// How far a claimed action has come.
+    Progress:
     /// Its claimant is at work.
-    Running,
+    Running = "running",
     /// It has run.
-    Done,
+    Done = "done",
     /// Nobody knows whether it has run.
-    Unfinished,
-}
-
-impl Progress {
-    /// The name in JSON output.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Done => "done",
-            Self::Unfinished => "unfinished",
-        }
-    }
+    Unfinished = "unfinished",
 }
 
 /// A side effect that has been claimed.

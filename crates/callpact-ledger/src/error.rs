@@ -2,58 +2,39 @@
 
 use callpact::Value;
 
-/// The kind of an [`Error`]. The names that [`as_str`](Self::as_str) gives are stable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ErrorKind {
+callpact::codes! {
+    /// The kind of an [`Error`].
+    #[non_exhaustive]
+    ErrorKind:
     /// There is no ledger at that place, or it holds something else. Nothing was changed.
-    NotALedger,
+    NotALedger = "not_a_ledger",
     /// The ledger was written by a later release. Nothing was changed.
-    NewerFormat,
+    NewerFormat = "newer_format",
     /// The disk is full. What was acknowledged before is safe.
-    Full,
+    Full = "full",
     /// The server cannot be reached, or the connection was lost. The next call connects again.
-    Connection,
+    Connection = "connection",
     /// This user may not write to the ledger. Nothing was changed.
-    ReadOnly,
+    ReadOnly = "read_only",
     /// The ledger has been closed.
-    Closed,
+    Closed = "closed",
     /// The database failed in another way.
-    Store,
+    Store = "store",
     /// An argument or a call cannot be used.
-    Invalid,
+    Invalid = "invalid",
     /// The request id is taken by a different call, or someone else has changed the call meanwhile.
-    Conflict,
+    Conflict = "conflict",
     /// No call has that request id.
-    NotFound,
+    NotFound = "not_found",
     /// The call's state does not allow it.
-    State,
+    State = "state",
     /// A correction or a stored value does not satisfy the contract.
-    Refused,
+    Refused = "refused",
     /// The model's endpoint failed.
-    Endpoint,
+    Endpoint = "endpoint",
 }
 
 impl ErrorKind {
-    /// The name in JSON output.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::NotALedger => "not_a_ledger",
-            Self::NewerFormat => "newer_format",
-            Self::Full => "full",
-            Self::Connection => "connection",
-            Self::ReadOnly => "read_only",
-            Self::Closed => "closed",
-            Self::Store => "store",
-            Self::Invalid => "invalid",
-            Self::Conflict => "conflict",
-            Self::NotFound => "not_found",
-            Self::State => "state",
-            Self::Refused => "refused",
-            Self::Endpoint => "endpoint",
-        }
-    }
-
     pub(crate) fn error(self, message: impl Into<String>) -> Error {
         Error { kind: self, message: message.into(), faults: Vec::new() }
     }

@@ -12,27 +12,18 @@ use crate::{Error, Filter, Ledger, Record, Replay, ReplayOptions, Report, Result
 /// How many calls that cannot go back are named.
 const EXAMPLES: usize = 5;
 
-/// The phase of a rollout, which follows from the contract's versions and its `write`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
+callpact::codes! {
+    /// The phase of a rollout, which follows from the contract's versions and its `write`.
+    Phase:
     /// A newer version is read, and an older one is still written.
-    ReadBoth,
+    ReadBoth = "read_both_write_old",
     /// The newest version is written, and older ones are still read.
-    WriteNew,
+    WriteNew = "write_new",
     /// There is one version: the old ones are retired, or there never were any.
-    RetireOld,
+    RetireOld = "retire_old",
 }
 
 impl Phase {
-    /// The name in JSON output.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::ReadBoth => "read_both_write_old",
-            Self::WriteNew => "write_new",
-            Self::RetireOld => "retire_old",
-        }
-    }
-
     /// The phase after this one.
     pub const fn next(self) -> Option<Self> {
         match self {

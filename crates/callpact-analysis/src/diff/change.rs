@@ -4,6 +4,7 @@ use callpact::{Path, Value, object};
 
 callpact::codes! {
     /// The kind of a [`Change`].
+    #[non_exhaustive]
     ChangeCode:
     /// A tool is new.
     ToolAdded = "tool_added",

@@ -7,29 +7,17 @@ const PLACES: usize = 256;
 /// How many items at the start of an array are changed.
 const ITEMS: usize = 8;
 
-/// The way in which a [`Mutation`] differs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum MutationKind {
+callpact::codes! {
+    /// The way in which a [`Mutation`] differs.
+    MutationKind:
     /// A value of another type stands at the path.
-    WrongType,
+    WrongType = "wrong_type",
     /// `null` stands at the path.
-    Null,
+    Null = "null",
     /// The key at the path is left out.
-    MissingKey,
+    MissingKey = "missing_key",
     /// The key at the path is added.
-    UnknownKey,
-}
-
-impl MutationKind {
-    /// Its name in `snake_case`.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::WrongType => "wrong_type",
-            Self::Null => "null",
-            Self::MissingKey => "missing_key",
-            Self::UnknownKey => "unknown_key",
-        }
-    }
+    UnknownKey = "unknown_key",
 }
 
 /// A value with one change. A schema may still allow it, as when the key left out is optional.

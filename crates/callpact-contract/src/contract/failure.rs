@@ -6,39 +6,24 @@ use callpact::json::Text;
 use callpact::schema::Wording;
 use callpact::{Code, Error, Path, Refusal, Value, object};
 
-/// The stage at which a value failed. The names that [`as_str`](Self::as_str) gives are stable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FailureKind {
+callpact::codes! {
+    /// The stage at which a value failed.
+    #[non_exhaustive]
+    FailureKind:
     /// Nothing says which version the value is.
-    NoVersion,
+    NoVersion = "no_version",
     /// The contract has no such version.
-    UnknownVersion,
+    UnknownVersion = "unknown_version",
     /// The input does not fit its own version.
-    Invalid,
+    Invalid = "invalid",
     /// A migration step cannot take the value.
-    Step,
+    Step = "step",
     /// What the steps gave does not fit the version that they lead to.
-    Result,
+    Result = "result",
     /// An invariant is false, or cannot be worked out.
-    Invariant,
+    Invariant = "invariant",
     /// A decision cannot be worked out.
-    Decision,
-}
-
-impl FailureKind {
-    /// The name in JSON output.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::NoVersion => "no_version",
-            Self::UnknownVersion => "unknown_version",
-            Self::Invalid => "invalid",
-            Self::Step => "step",
-            Self::Result => "result",
-            Self::Invariant => "invariant",
-            Self::Decision => "decision",
-        }
-    }
+    Decision = "decision",
 }
 
 /// Why a value cannot be read, migrated or judged. Only `errors` can quote the value.

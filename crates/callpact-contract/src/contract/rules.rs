@@ -88,26 +88,15 @@ impl Unjudged {
     }
 }
 
-/// The parts of a contract that look at values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum RuleKind {
+callpact::codes! {
+    /// The parts of a contract that look at values.
+    RuleKind:
     /// A migration step.
-    Step,
+    Step = "step",
     /// An invariant.
-    Invariant,
+    Invariant = "invariant",
     /// A decision.
-    Decision,
-}
-
-impl RuleKind {
-    /// The name in JSON output.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::Step => "step",
-            Self::Invariant => "invariant",
-            Self::Decision => "decision",
-        }
-    }
+    Decision = "decision",
 }
 
 impl std::fmt::Display for Unjudged {

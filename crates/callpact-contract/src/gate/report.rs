@@ -58,15 +58,15 @@ pub struct MigrationReport {
     pub back: WayBack,
 }
 
-/// How much a [`Finding`] weighs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
+callpact::codes! {
+    /// How much a [`Finding`] weighs.
+    Level:
     /// It fails the gate.
-    Error,
+    Error = "error",
     /// A person should look at it.
-    Review,
+    Review = "review",
     /// It is as the contract says, and worth knowing.
-    Note,
+    Note = "note",
 }
 
 /// One thing that the gate has to say.
@@ -165,17 +165,6 @@ impl fmt::Display for WayBack {
             Self::Lossy { losses } => write!(f, " ({})", losses.join("; ")),
             Self::OneWay { reason, witness: None } => write!(f, " ({reason})"),
             Self::OneWay { reason, witness: Some(witness) } => write!(f, " (for {witness}, {reason})"),
-        }
-    }
-}
-
-impl Level {
-    /// `error`, `review` or `note`.
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::Error => "error",
-            Self::Review => "review",
-            Self::Note => "note",
         }
     }
 }

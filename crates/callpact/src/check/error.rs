@@ -11,7 +11,6 @@ macro_rules! codes {
         $(#[$about])*
         /// The names that [`as_str`](Self::as_str) gives are stable.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        #[non_exhaustive]
         pub enum $enum { $($(#[$doc])* $variant,)* }
 
         impl $enum {
@@ -34,6 +33,7 @@ macro_rules! codes {
 
 codes! {
     /// The kind of a fault.
+    #[non_exhaustive]
     Code:
     /// A required key is absent.
     Required = "required",

@@ -4,6 +4,7 @@ use crate::json::{Path, Value};
 
 crate::check::codes! {
     /// The kind of a repair.
+    #[non_exhaustive]
     RepairCode:
     /// A byte order mark was skipped.
     Bom = "bom",

@@ -20,6 +20,7 @@ pub struct Loss {
 
 crate::check::codes! {
     /// What became of something that a target cannot say.
+    #[non_exhaustive]
     LossKind:
     /// It moved into the description, so that the provider does not enforce it.
     Described = "described",
