@@ -93,7 +93,7 @@ fn a_call_in_the_text_is_pointed_out_or_recovered() {
     let text = r#"{"type":"text","text":"{\"name\":\"purge\",\"arguments\":{\"city\":\"a\"}}"}"#;
     let response = anthropic("end_turn", text);
     assert_eq!(
-        tools().pipe("parse tools.json --response", &response).exits(0).remarks("--text-calls").stdout,
+        tools().pipe("parse tools.json --response", &response).exits(1).remarks("--text-calls").stdout,
         ""
     );
     tools().pipe("parse tools.json --response --text-calls", &response).exits(0).prints("purge");

@@ -95,6 +95,8 @@ codes! {
     Response = "response",
     /// The call was not handed on, because another call of the same turn was refused.
     Withheld = "withheld",
+    /// The model made a call that did not arrive as one: it is in the text or the reasoning, or was dropped.
+    LostCall = "lost_call",
 }
 
 /// What to do about a key that is refused for its name or its place.

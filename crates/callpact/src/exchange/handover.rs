@@ -2,7 +2,6 @@
 
 use super::prepared::Prepared;
 #[allow(unused_imports)]
-use super::text::ReplyText;
 use super::tries::{Choice, TryOutcome};
 use super::values::{Members, object_in};
 use crate::check::Code;

@@ -50,7 +50,6 @@ mod relay;
 mod request;
 mod route;
 mod streams;
-mod text;
 mod tries;
 mod usage;
 mod values;

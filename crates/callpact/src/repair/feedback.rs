@@ -40,6 +40,10 @@ fn next_step(refusal: &Refusal) -> &'static str {
         (true, Some(Code::Truncated)) => {
             "Call the tool again with all its arguments; make them shorter if they were too long."
         }
+        (true, Some(Code::LostCall)) => {
+            "Make the call again, as a tool call. If you meant none, give your answer, and show a call only \
+             as an example in a code block."
+        }
         (true, Some(Code::Stopped)) => "Call the tool again.",
         (true, Some(Code::UnknownTool | Code::WrongTool)) => {
             "Call the tool that you mean again, by its own name."

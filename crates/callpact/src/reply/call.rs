@@ -18,6 +18,17 @@ pub(super) fn joined(objects: impl IntoIterator<Item = Value>) -> Value {
     all.into()
 }
 
+/// `message` from the user, as a message where results are messages, and as a block where they are blocks.
+pub(super) fn user_text(api: Api, message: &str) -> Value {
+    match api {
+        Api::OpenAiChat | Api::OpenAiResponses | Api::Ollama | Api::Cohere => {
+            object! { "role" => "user", "content" => message }
+        }
+        Api::Gemini | Api::Bedrock => object! { "text" => message },
+        _ => object! { "type" => "text", "text" => message },
+    }
+}
+
 /// One call of a tool, parsed or refused.
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -87,18 +98,10 @@ impl Call {
     /// text or left out of the message gets a user message (OpenAI, Ollama, Cohere) or a text block (the others).
     pub fn error_result_with(&self, message: &str) -> Value {
         let (id, name) = (self.id.as_str(), self.judged.called_name());
-        let text = |text: &str| object! { "type" => "text", "text" => text };
         match (&self.origin, self.api) {
             (Origin::Text | Origin::Withdrawn, api) => {
                 let place = if self.is_from_text() { " in your text" } else { "" };
-                let message = format!("The call of {}{place} was not run. {message}", quoted(name));
-                match api {
-                    Api::OpenAiChat | Api::OpenAiResponses | Api::Ollama | Api::Cohere => {
-                        object! { "role" => "user", "content" => message }
-                    }
-                    Api::Gemini | Api::Bedrock => object! { "text" => message },
-                    _ => text(&message),
-                }
+                user_text(api, &format!("The call of {}{place} was not run. {message}", quoted(name)))
             }
             (Origin::Function, _) => object! { "role" => "function", "name" => name, "content" => message },
             (Origin::Item(item), _) => item_result(item, id, message),

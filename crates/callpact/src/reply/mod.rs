@@ -21,6 +21,7 @@ mod ending;
 mod entries;
 mod envelope;
 mod frames;
+mod lost;
 mod partial;
 mod raw_call;
 mod sse;
@@ -43,5 +44,6 @@ pub use text_stream::TextStream;
 pub use toolset::{ReadOptions, Toolset};
 pub use usage::Usage;
 pub use whole::{ProvisionalReply, Reply};
+pub use written::TextHold;
 
 pub use crate::guard::Offer;

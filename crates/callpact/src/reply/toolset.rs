@@ -18,8 +18,8 @@ use crate::{Limits, Outcome, ParseOptions, Refusal, SchemaError};
 pub struct ReadOptions {
     /// How each call is parsed. This adds to what the policy, the tool and the response say.
     pub parse: ParseOptions,
-    /// Whether to recover calls written as text: in `<tool_call>` tags, or as an object with `name` and
-    /// `arguments`. Leave this off where a model may quote a call without meaning it.
+    /// Whether to recover calls written as text, in any family's format. Without it, a reply with such a
+    /// call is refused. Leave this off where a model may repeat a call without meaning it.
     pub text_calls: bool,
     /// Which answer to read, from 0, where several were asked for. Without it such a response is refused.
     pub choice: Option<usize>,

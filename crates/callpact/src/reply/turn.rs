@@ -32,6 +32,8 @@ pub(super) struct Turn {
     pub(super) usage: Usage,
     /// The limit on output tokens, where the response repeats it.
     pub(super) max_tokens: Option<u64>,
+    /// Whether tokens went to something that is not kept, such as an image or a tool that the provider ran.
+    pub(super) has_other_output: bool,
     /// Reads the structured output in `text` as it grows.
     pub(super) partial_answer: PartialReader,
     /// The model's words, if it declines to answer.

@@ -1,14 +1,15 @@
 //! A model's whole reply.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
 
-use super::call::joined;
+use super::call::{joined, user_text};
 use super::envelope::misshapen;
 use super::raw_call::{RawCall, refuse_lost_arguments, separate_ids};
 use super::turn::Turn;
-use super::written::{self, Written};
-use super::{Call, ReadOptions, Toolset, Usage};
+use super::written::{self, TextReading, Written};
+use super::{Call, ReadOptions, Toolset, Usage, lost};
 use crate::check::{Code, Error, quoted};
 use crate::guard::{Guard, HostCheck, Provisional, Sent};
 use crate::json::{Path, Value};
@@ -27,7 +28,11 @@ pub struct Reply {
     stop: Option<String>,
     model: Option<String>,
     refusal: Option<Refusal>,
+    /// Whether it is refused for a call that the model could make again.
+    has_lost_call: bool,
     calls_left_in_text: usize,
+    /// The text without the calls that were recovered from it, if any were.
+    remaining_text: Option<String>,
 }
 
 /// A reply whose calls wait for the host's own checks, as a [`Provisional`](crate::guard::Provisional) does.
@@ -48,10 +53,18 @@ impl Deref for ProvisionalReply {
 
 impl ProvisionalReply {
     pub(super) fn new(mut turn: Turn, tools: &Toolset, options: &ReadOptions) -> Self {
-        let (written, prose) = written::calls(&turn.text, tools);
-        let (written, calls_left_in_text) =
-            if options.text_calls { (written, 0) } else { (Vec::new(), written.len()) };
-        let refusal = fault_of(&mut turn, options, !written.is_empty());
+        let can_call = options.text_calls || tools.tools().len() > 0;
+        let mut written = if can_call { written::read(&turn.text, tools) } else { TextReading::default() };
+        if !options.text_calls {
+            // An object that names no tool may be the answer.
+            written.calls.retain(|it| it.is_marked || tools.tool_called(None, &it.call.name).is_some());
+        }
+        let mut refusal = fault_of(&mut turn, options);
+        let mut has_lost_call = refusal.is_some() && turn.stop.as_deref().is_some_and(lost::dropped_call);
+        if refusal.is_none() && turn.calls.is_empty() && written.calls.is_empty() {
+            refusal = lost::missing_call(&turn, &written, tools);
+            has_lost_call = refusal.is_some();
+        }
         refuse_lost_arguments(&mut turn.calls);
         separate_ids(&mut turn.calls, turn.api, turn.response_id.as_deref().unwrap_or_default());
         let Turn { api, calls, text, reasoning, usage, stop, model, .. } = turn;
@@ -64,10 +77,16 @@ impl ProvisionalReply {
             stop,
             model,
             refusal,
-            calls_left_in_text,
+            has_lost_call,
+            calls_left_in_text: 0,
+            remaining_text: None,
         };
         reply.calls = calls.into_iter().map(|call| reply.examine(call, tools, options)).collect();
-        reply.add_written(written, prose, tools, options);
+        match options.text_calls {
+            _ if written.calls.is_empty() => {}
+            true => reply.recover(written, tools, options),
+            false => reply.refuse_for_written(written.calls, tools, options),
+        }
         Self { reply, guard: Guard::clone(tools) }
     }
 
@@ -102,17 +121,40 @@ impl Reply {
         }
     }
 
-    /// Adds the calls that the model wrote in its text, which has `prose` beside them or not.
-    fn add_written(&mut self, written: Vec<Written>, prose: bool, tools: &Toolset, options: &ReadOptions) {
-        if written.is_empty() {
-            return;
+    /// Refuses the reply for the calls in its text, unless they only repeat its own. Some servers leave the
+    /// text of a call beside the call.
+    fn refuse_for_written(&mut self, written: Vec<Written>, tools: &Toolset, options: &ReadOptions) {
+        let accepted: HashSet<_> = self.calls.iter().filter_map(Call::identity).collect();
+        let refused: HashSet<_> =
+            self.calls.iter().filter(|it| !it.judged().is_ok()).map(Call::name).collect();
+        let is_left = |call: &Call| match call.identity() {
+            Some(identity) => !accepted.contains(&identity),
+            None => !refused.contains(call.name()),
+        };
+        let calls = written.into_iter().map(|written| self.examine(written.call, tools, options));
+        self.calls_left_in_text = calls.filter(is_left).count();
+        if self.calls_left_in_text > 0 && self.refusal.is_none() {
+            for call in &mut self.calls {
+                call.judged.refuse(lost::left_in_text());
+            }
+            (self.refusal, self.has_lost_call) = (Some(lost::left_in_text()), true);
         }
-        let has_own_calls = !self.calls.is_empty();
-        let mut seen: HashSet<_> = self.calls.iter().filter_map(Call::identity).collect();
-        for Written { call, tagged, has_remark } in written {
+    }
+
+    /// Adds the calls that the model wrote in its text.
+    fn recover(&mut self, written: TextReading, tools: &Toolset, options: &ReadOptions) {
+        self.remaining_text = Some(written::without_calls(&self.text, &written.ranges, tools));
+        let (has_own_calls, prose) = (!self.calls.is_empty(), written.has_prose);
+        // Where in the text each call was first seen. The reply's own have no such place.
+        let mut seen: HashMap<_, _> =
+            self.calls.iter().filter_map(Call::identity).map(|it| (it, None)).collect();
+        for Written { call, is_marked, start, has_remark } in written.calls {
             let mut call = self.examine(call, tools, options);
-            // Text that shows a call again does not ask for it twice; a second pair of tags does.
-            if call.identity().is_some_and(|identity| !seen.insert(identity)) && (has_own_calls || !tagged) {
+            // Text that shows a call again does not ask for it twice. A second pair of marks does, and so does
+            // a second item of one list.
+            let is_repeat =
+                call.identity().is_some_and(|it| *seen.entry(it).or_insert(Some(start)) != Some(start));
+            if is_repeat && (has_own_calls || !is_marked) {
                 continue;
             }
             let is_destructive = options.parse.destructive
@@ -166,6 +208,22 @@ impl Reply {
         &self.text
     }
 
+    /// The [`text`](Self::text) without the calls that were recovered from it, and without their wrappers,
+    /// their code fences and the white space at its end. A [`TextHold`](super::TextHold) lets through only a
+    /// start of this.
+    pub fn text_without_calls(&self) -> Cow<'_, str> {
+        self.remaining_text.as_deref().unwrap_or(&self.text).into()
+    }
+
+    /// The message that asks the model again, if the reply as a whole is refused because a call was lost: left
+    /// in its text or its reasoning, or dropped by the server. A reply that was cut off or filtered has none.
+    ///
+    /// It is a user message or a text block, as the [result](Call::error_result_with) of a call in the text is.
+    pub fn feedback_message(&self) -> Option<Value> {
+        let feedback = self.refusal.as_ref().filter(|_| self.has_lost_call)?.clone().for_call().feedback();
+        Some(user_text(self.api.unwrap_or(Api::OpenAiChat), &feedback))
+    }
+
     /// The reasoning that the provider gave apart from the text, or its summary of that.
     pub fn reasoning(&self) -> &str {
         &self.reasoning
@@ -191,7 +249,7 @@ impl Reply {
         self.refusal.as_ref()
     }
 
-    /// How many calls the model wrote in its text that [`ReadOptions::text_calls`] would recover.
+    /// How many calls were left in the text because [`ReadOptions::text_calls`] is off. Any refuses the reply.
     pub fn calls_left_in_text(&self) -> usize {
         self.calls_left_in_text
     }
@@ -217,7 +275,7 @@ impl Reply {
 }
 
 /// What refuses the whole reply.
-fn fault_of(turn: &mut Turn, options: &ReadOptions, has_written_calls: bool) -> Option<Refusal> {
+fn fault_of(turn: &mut Turn, options: &ReadOptions) -> Option<Refusal> {
     if !turn.declined.is_empty() {
         let actual = format!("the model's refusal: {}", quoted(&turn.declined));
         return Some(Error::new(Code::Stopped, Path::root(), "an answer", actual).into());
@@ -226,10 +284,6 @@ fn fault_of(turn: &mut Turn, options: &ReadOptions, has_written_calls: bool) -> 
     if !turn.closed {
         let actual = "cut off before the provider's closing event";
         turn.refuse(Error::new(Code::Truncated, Path::root(), "a complete reply", actual).into());
-    }
-    let announces_calls = matches!(turn.stop.as_deref(), Some("tool_calls" | "function_call" | "tool_use"));
-    if announces_calls && turn.calls.is_empty() && !has_written_calls {
-        turn.refuse(misshapen("a reply with the tool call that its stop reason announces", "one with none"));
     }
     turn.fault.take()
 }

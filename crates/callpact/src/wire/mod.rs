@@ -119,6 +119,11 @@ impl Wire {
         &self.0.original
     }
 
+    /// The schema of the types that the model is to send, without the constraints on their values.
+    pub(crate) fn shape(&self) -> &Schema {
+        &self.0.codec.wire
+    }
+
     /// What to send: JSON Schema in the target's dialect, or a string for [`Target::Prompt`].
     pub fn schema(&self) -> &Value {
         self.0.signature.as_ref().unwrap_or(&self.0.schema)

@@ -4,9 +4,11 @@ mod apis;
 mod guard;
 mod identity;
 mod lists;
+mod lost;
 mod providers;
 mod recorded;
 mod streams;
+mod text_cases;
 mod whole;
 mod written;
 

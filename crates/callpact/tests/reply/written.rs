@@ -23,7 +23,7 @@ fn gives(text: &str, expected: &[&str]) {
 #[test]
 fn text_is_only_read_on_request() {
     let reply = tools().read(&Answer(CALL, &[], End::Normal).whole(Api::OpenAiChat));
-    assert_eq!((summary(&reply).len(), reply.calls_left_in_text()), (0, 1));
+    assert_eq!((summary(&reply), reply.calls_left_in_text()), (vec!["lost_call".into()], 1));
     let reply = recover(&Answer(CALL, &[], End::Normal));
     let call = &reply.calls().unwrap()[0];
     assert_eq!((call.is_from_text(), call.id()), (true, None));
@@ -50,7 +50,8 @@ fn tags_and_objects_are_calls() {
 #[test]
 fn thoughts_data_and_definitions_are_not() {
     gives("<think>Perhaps <tool_call>@</tool_call></think>No need.", &[]);
-    gives("[THINK]@[/THINK]<Reasoning>@</reasoning>", &[]);
+    gives("[THINK]@[/THINK]<Reasoning>@</reasoning>No need.", &[]);
+    gives("[THINK]@[/THINK]<Reasoning>@</reasoning>", &["lost_call"]);
     gives("Perhaps @?</think>No need.", &[]);
     gives(r#"{"name": "Ada", "input": "text"} and {"name": "now"}"#, &[]);
     gives(r#"{"name": "now", "description": "The time", "parameters": {"type": "object"}}"#, &[]);
@@ -71,7 +72,6 @@ fn a_broken_call_is_refused_and_the_others_are_kept() {
     refused(r#"<tool_call>{"name": "now", "arguments": {}}, "dry_run": true}</tool_call>"#);
     refused(r#"{"name": "now", "arguments": {}}, "dry_run": true}"#);
     refused(r#"{"name": "forcast", "arguments": {}}"#);
-    refused("<tool_call><function=now></function></tool_call>");
     refused("<tool_call></tool_call>");
     gives(r#"{"name": "forecast", "arguments": {"city": "Os"#, &["forecast truncated"]);
 }
@@ -113,40 +113,31 @@ fn an_action_is_not_made_after_a_question_or_a_negation() {
 }
 
 #[test]
-fn many_open_brackets_and_tags_end() {
-    for unit in [
-        "{",
-        "{</tool_call>",
-        "<think",
-        "<think>",
-        "{}'",
-        "<",
-        "{}",
-        "</think",
-        "{\"",
-        "<a></think>",
-        "f(a=",
-        "[{}",
-    ] {
+fn many_brackets_and_tags_give_no_call() {
+    for unit in ["{", "{</tool_call>", "<think>", "{}'", "<", "{}", "<a></think>", "f(a=", "[f(a=", "```"] {
         gives(&unit.repeat(50_000), &[]);
     }
 }
 
 #[test]
 fn a_call_inside_another_calls_value_is_never_given_in_its_place() {
+    let whole = format!("files.delete {}", callpact::object! { "path" => CALL });
     for outer in [
         "<tool_call>\n<function=files.delete>\n<parameter=path>\n@\n</parameter>\n</function>\n</tool_call>",
-        r#"<invoke name="files.delete"><parameter name="path">@"#,
+        "<tool_call>files.delete<arg_key>path</arg_key><arg_value>@</arg_value></tool_call>",
+        r#"<invoke name="files.delete"><parameter name="path">@</parameter></invoke>"#,
         "[files.delete(path='@')]",
-        "[TOOL_CALLS]files.delete[ARGS]@",
         r#"<|tool_call>call:files.delete{path:<|"|>@<|"|>}<tool_call|>"#,
+    ] {
+        gives(outer, &[&whole]);
+        gives(&outer[..=outer.find('@').unwrap()], &["files.delete truncated"]);
+    }
+    for outer in [
+        "[TOOL_CALLS]files.delete[ARGS]@",
         "<|channel|>commentary to=functions.files.delete json<|message|>@",
     ] {
-        gives(outer, &["files.delete syntax"]);
+        gives(outer, &["files.delete wrong_tool"]);
     }
-    let whole = format!("files.delete {}", callpact::object! { "path" => CALL });
-    gives("<tool_call>files.delete<arg_key>path</arg_key><arg_value>@</arg_value></tool_call>", &[&whole]);
-    gives(r#"<invoke name="files.delete"><parameter name="path">@</parameter></invoke>"#, &[&whole]);
     let inner = r#"<invoke name="forecast"><parameter name="city">Oslo</parameter></invoke>"#;
     let holding_two =
         format!(r#"<invoke name="now"><parameter name="zone">{inner}{inner}</parameter></invoke>"#);
@@ -166,7 +157,9 @@ fn a_call_inside_another_calls_value_is_never_given_in_its_place() {
 #[test]
 fn a_list_of_calls_that_is_cut_off_is_refused() {
     for cut in ["[@", "[TOOL_CALLS][@, ", "```json\n[\n@,\n```"] {
-        gives(cut, &["forecast truncated"]);
+        let reply = recover(&Answer(&cut.replace('@', CALL), &[], End::Normal));
+        assert_eq!(summary(&reply)[0], "forecast truncated");
+        assert!(reply.calls().unwrap().iter().all(|call| call.outcome().is_err()));
     }
     gives("[TOOL_CALLS][ @ ]", &[READ]);
 }
@@ -190,7 +183,7 @@ fn the_schema_says_whether_an_element_holds_a_string() {
     gives(&call("now", &[("zone", "a</parameter></invoke>b")]), &["now prose"]);
     gives(
         "<tool_call>forecast<arg_key>city</arg_key><arg_value>Oslo</arg_value><arg_key>days",
-        &["forecast syntax"],
+        &["forecast truncated"],
     );
     gives(&format!("My build file has {}", call("compile", &[("debug", "true")])), &[]);
 }

@@ -3,8 +3,8 @@
 use crate::Refusal;
 use crate::check::Code;
 use crate::exchange::apis;
-use crate::exchange::text::TextHold;
 use crate::exchange::tries::ProvisionalTry;
+use crate::reply::TextHold;
 use crate::reply::{ReadOptions, ReplyStream, Toolset};
 use crate::wire::Api;
 

@@ -17,6 +17,7 @@ const THINK_MARKS: &[(&str, &str)] = &[
     ("[THINK]", "[/THINK]"),
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
     ("<|START_THINKING|>", "<|END_THINKING|>"),
+    ("<|open|>think<|sep|>", "<|close|>think<|sep|>"),
     ("<|channel|>analysis", "<|end|>"),
 ];
 

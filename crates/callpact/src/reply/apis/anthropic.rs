@@ -12,7 +12,9 @@ use crate::wire::Api;
 pub(super) const READER: ApiReader = ApiReader {
     api: Api::Anthropic,
     is_whole: |response| {
-        response.has("content") && (kind(response) == "message" || response.has("stop_reason"))
+        // Ollama gives `content: null` where it has dropped a call.
+        let signs = [response.has("content"), kind(response) == "message", response.has("stop_reason")];
+        signs.into_iter().filter(|&sign| sign).count() >= 2
     },
     whole,
     is_event: |event| ["message_", "content_block_"].iter().any(|start| kind(event).starts_with(start)),
@@ -72,6 +74,7 @@ fn block(turn: &mut Turn, block: &Span, slot: Option<usize>) -> Result<(), Refus
         "" => return Err(misshapen("a content block with a type", "")),
         other => {
             turn.pass_over(slot);
+            turn.has_other_output |= other != "text";
             if other == "text" {
                 turn.say(&block["text"])?;
             } else if other == "thinking" {

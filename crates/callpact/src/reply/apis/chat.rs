@@ -81,6 +81,7 @@ fn choice(turn: &mut Turn, choice: &Span, arrival: Arrival) -> Result<(), Refusa
     }
     function_call(turn, &message["function_call"]);
     reasoning(turn, message);
+    turn.has_other_output |= ["audio", "images", "executed_tools"].iter().any(|key| message.has(key));
     match message["content"].as_array() {
         Some(parts) => {
             for part in parts {

@@ -29,6 +29,7 @@ fn whole(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
     let streamed_reasoning = !turn.reasoning.is_empty();
     let mut calls = Vec::new();
     for item in response["output"].items()? {
+        turn.has_other_output |= !matches!(&*kind(item), "message" | "reasoning");
         if is_call(item)? {
             calls.push(item);
         } else if !streamed_text && kind(item) == "message" {

@@ -1,206 +1,212 @@
 //! Calls that a model wrote in its text.
+//!
+//! [`scan`] finds them, with the help of the [`formats`]. [`standing`] sets aside those that are only
+//! quoted, and [`arguments`] turns the others' values into the JSON that the guard judges.
 
-mod elements;
+mod arguments;
+mod cursor;
+mod flaw;
+mod formats;
+mod hold;
+mod json_call;
+mod lead_in;
+mod literal;
+mod prose;
 mod scan;
+mod standing;
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
+use std::ops::Range;
 
-use regex::Regex;
-use scan::{Doubt, Piece, PieceKind};
+use arguments::Arguments;
+use flaw::{Doubt, Flaw};
+use formats::{Look, WrittenCall};
+pub use hold::TextHold;
+use lead_in::LeadIn;
+use scan::{Piece, PieceKind, Scanned};
 
 use super::Toolset;
-use super::envelope::envelopes;
 use super::raw_call::{Origin, RawCall};
-use crate::check::{Code, Error, Quotes, quoted};
-use crate::json::{Path, Span};
-use crate::repair::{Repair, RepairCode, WRAPPERS, only_presents, text_withholds_call};
-use crate::{Outcome, Refusal, Schema};
+use crate::json::Path;
+use crate::{Repair, RepairCode};
 
-/// The keys under which models nest a call, in imitation of an API.
-const HOLDERS: [&str; 5] = ["tool_calls", "tool_call", "function_call", "functionCall", "function"];
-/// The keys beside a call's name and arguments that carry no intent.
-const LABELS: [&str; 5] = ["name", "type", "id", "call_id", "index"];
+/// No more calls that cannot be read are reported. The first already refuses its reply.
+const MOST_UNREADABLE: usize = 16;
 
 /// A call in the text.
 pub(super) struct Written {
     pub(super) call: RawCall,
-    pub(super) tagged: bool,
+    /// Whether it has marks that only calls have.
+    pub(super) is_marked: bool,
+    /// Where it starts, or the list that it is written in.
+    pub(super) start: usize,
     /// Whether words beside it may change it, withhold it or take it back.
     pub(super) has_remark: bool,
 }
 
-/// The calls in `text`, and whether there is prose beside them. Think-blocks hold neither.
-pub(super) fn calls(text: &str, tools: &Toolset) -> (Vec<Written>, bool) {
-    let (pieces, mut prose) = scan::pieces(text, tools);
-    let content = |piece: &Piece| text[piece.range.clone()].trim();
+/// What a model's text holds.
+#[derive(Default)]
+pub(super) struct TextReading {
+    /// The calls that it makes or may be making. Those that it quotes, or drafts as it reasons, are not here.
+    pub(super) calls: Vec<Written>,
+    /// Where they stand, with their wrappers.
+    pub(super) ranges: Vec<Range<usize>>,
+    /// Whether there are words beside them, outside the reasoning.
+    pub(super) has_prose: bool,
+    /// Whether it has anything but reasoning, white space and tokens that say nothing.
+    pub(super) has_content: bool,
+    /// The names in the calls that its reasoning drafts.
+    pub(super) drafts: Vec<String>,
+}
+
+pub(super) fn read(text: &str, tools: &Toolset) -> TextReading {
+    if text.is_empty() {
+        return TextReading::default();
+    }
+    let Scanned { mut pieces, drafts } = scan::scan(text, tools);
+    let mut reading =
+        TextReading { drafts, has_content: has_content(text, &pieces), ..TextReading::default() };
+    if !pieces.iter().any(|piece| matches!(piece.kind, PieceKind::Calls(..))) || is_answer(text, tools) {
+        return reading;
+    }
+    let (groups, has_prose) = standing::groups(text, &pieces);
+    reading.has_prose = has_prose;
     let is_reasoning = |piece: &Piece| piece.doubt == Some(Doubt::Reasoning);
-    let outside_reasoning: HashSet<_> =
-        pieces.iter().filter(|piece| !is_reasoning(piece)).map(content).collect();
-    let (mut calls, mut follows_unreadable, mut follows_raw_text) = (Vec::new(), false, false);
-    let (mut last_call, mut is_withheld) = (None, false);
-    for (position, piece) in pieces.iter().enumerate() {
-        let tagged = piece.kind != PieceKind::Bare;
-        // Models draft calls as they think. Only one in tags that is never made can have been meant.
-        if is_reasoning(piece) && (!tagged || outside_reasoning.contains(content(piece))) {
-            continue;
+    let made: HashSet<&str> =
+        pieces.iter().filter(|it| !is_reasoning(it)).map(|it| &text[it.range.clone()]).collect();
+    let mut broken = BrokenCalls::default();
+    for group in groups {
+        // Reasoning is shown as it arrives, so that nothing can be taken out of it afterwards.
+        if !pieces[group.pieces.clone()].iter().any(is_reasoning) {
+            reading.ranges.push(group.range);
         }
-        let (found, has_prose) = match &piece.kind {
-            PieceKind::OtherFormat(name) => (vec![in_other_format(name, content(piece), tools)], false),
-            _ => PieceReader { tools, tagged }.piece(&text[piece.range.clone()]),
-        };
-        prose |= !is_reasoning(piece) && (has_prose || found.is_empty());
-        // Where an unreadable call ends is a guess, so a bare object after it may be one of its values. If
-        // those are raw text, so may a call in tags.
-        let doubt =
-            piece.doubt.or((follows_raw_text || (follows_unreadable && !tagged)).then_some(Doubt::Enclosed));
-        if found.iter().any(|call| call.fault.is_some()) {
-            follows_unreadable = true;
-            follows_raw_text |= ["</arg_value>", "parameter>"].iter().any(|end| content(piece).contains(end));
-        }
-        let gap =
-            &text[piece.range.end..pieces.get(position + 1).map_or(text.len(), |next| next.range.start)];
-        let rest_of_tag = gap.split_once(scan::CLOSE).filter(|_| tagged).map_or("", |(rest, _)| rest);
-        // Calls with no words between them share their lead-in.
-        let lead_in = &text[pieces[..position].last().map_or(0, |last| last.range.end)..piece.range.start];
-        is_withheld = text_withholds_call(lead_in).unwrap_or(is_withheld);
-        let has_remark = is_withheld || !only_presents(rest_of_tag, "", content(piece));
-        for mut call in found {
-            last_call = Some(piece);
-            if let Some(doubt) = doubt {
-                call.refuse(doubtful(doubt));
+        for piece in &mut pieces[group.pieces] {
+            let source = &text[piece.range.clone()];
+            let is_draft = is_reasoning(piece) && made.contains(source);
+            let PieceKind::Calls(calls, look) = &mut piece.kind else { continue };
+            if is_draft {
+                continue;
             }
-            calls.push(Written { call: RawCall { origin: Origin::Text, ..call }, tagged, has_remark });
-        }
-    }
-    // Words between two calls introduce the second. Those after the last may be about any of them.
-    if let (Some(piece), Some(last)) = (last_call, calls.last())
-        && !only_presents(&text[piece.range.end..], &last.call.name, content(piece))
-    {
-        for written in &mut calls {
-            written.has_remark = true;
-        }
-    }
-    (calls, prose)
-}
-
-fn doubtful(doubt: Doubt) -> Refusal {
-    let (code, expected, actual) = match doubt {
-        Doubt::Reasoning => (Code::Prose, "a call after all reasoning", "in what may be reasoning"),
-        Doubt::Enclosed => (Code::Prose, "a call that stands on its own", "inside something else"),
-        Doubt::OpenList => (Code::Truncated, "in a complete list of calls", "in one that is never closed"),
-    };
-    Error::new(code, Path::root(), expected, actual).quoting(Quotes::Nothing).into()
-}
-
-fn in_other_format(name: &str, text: &str, tools: &Toolset) -> RawCall {
-    let call = RawCall { name: name.into(), arguments: text.into(), ..RawCall::default() };
-    match tools.tool(name).map(|tool| elements::arguments(text, tool)) {
-        Some(Ok((arguments, later))) => {
-            let recovered = Repair { code: RepairCode::CallInText, path: Path::root(), was: text.into() };
-            RawCall { arguments, repairs: [vec![recovered], later].concat(), ..call }
-        }
-        Some(Err(fault)) => RawCall { fault: Some(fault), ..call },
-        // The guard refuses it for its name.
-        None => call,
-    }
-}
-
-struct PieceReader<'t> {
-    tools: &'t Toolset,
-    tagged: bool,
-}
-
-impl PieceReader<'_> {
-    /// The calls in `piece`, and whether it has prose beside them.
-    fn piece(&self, piece: &str) -> (Vec<RawCall>, bool) {
-        if !self.tagged && !piece.contains("name") {
-            return (Vec::new(), true);
-        }
-        let (mut found, mut prose) = (Vec::new(), false);
-        let read = match envelopes(piece).collect::<Result<Vec<_>, _>>().as_deref() {
-            Ok([part]) => self.gather(part, &mut found),
-            _ => self.repaired(piece).and_then(|call| {
-                prose = call.repairs().iter().any(|repair| repair.code == RepairCode::Prose);
-                for part in envelopes(&call.value().to_string()) {
-                    self.gather(&part?, &mut found)?;
+            let is_marked = *look == Look::Marked;
+            let doubt = piece.doubt.or(group.doubt).or(broken.doubt_about(source, is_marked));
+            for (position, call) in std::mem::take(calls).into_iter().enumerate() {
+                let is_open = matches!(call.arguments, Err(Flaw::OpenValue));
+                if broken.note(&call) {
+                    // Only the first holds the text, or the calls of a long list would each copy it.
+                    let call = raw_call(call, (position == 0).then_some(source), doubt, tools);
+                    let (start, has_remark) = (piece.range.start, group.has_remark);
+                    reading.calls.push(Written { call, is_marked, start, has_remark });
                 }
-                Ok(())
-            }),
-        };
-        if let Err(fault) = read {
-            found.extend(self.unreadable(piece, fault));
-        }
-        // Only the first holds the text, or many calls in one piece would each copy it.
-        let mut was = Some(piece);
-        for call in &mut found {
-            call.repairs.push(Repair {
-                code: RepairCode::CallInText,
-                path: Path::root(),
-                was: was.take().into(),
-            });
-        }
-        (found, prose)
-    }
-
-    /// The piece under the rules of `parse`.
-    fn repaired<'p>(&self, piece: &'p str) -> Outcome<'p> {
-        static ANY_OBJECT: LazyLock<Schema> = LazyLock::new(|| {
-            Schema::from_json_schema(&crate::object! { "type" => "object" }).expect("a valid schema")
-        });
-        ANY_OBJECT.clone().with_limits(self.tools.limits()).parse(piece)
-    }
-
-    /// The refused call, if a piece that cannot be read was meant as one.
-    fn unreadable(&self, piece: &str, fault: Refusal) -> Option<RawCall> {
-        static NAME: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?:name["']?[ \n]*:[ \n]*["']|<function=)([^"'<>\n]+)"#).expect("a valid pattern")
-        });
-        let name = NAME.captures(piece).map(|found| found[1].to_owned()).unwrap_or_default();
-        let meant = self.tagged
-            || self.tools.find(&name).is_some()
-            || (!name.is_empty() && piece.contains("arguments"));
-        meant.then(|| RawCall { name, fault: Some(fault), ..RawCall::default() })
-    }
-
-    fn gather(&self, part: &Span, found: &mut Vec<RawCall>) -> Result<(), Refusal> {
-        let not_a_call =
-            || Error::new(Code::Required, Path::root(), "an object with `name` and `arguments`", "");
-        if let Some(items) = part.as_array() {
-            for item in items {
-                self.gather(item, found)?;
-            }
-            return Ok(());
-        }
-        let members = part.as_object().ok_or_else(not_a_call)?;
-        let first = found.len();
-        let holder = HOLDERS.into_iter().find(|key| part.has(key) && !part.has("name"));
-        let arguments = WRAPPERS.into_iter().find(|key| members.contains_key(key));
-        if let Some(holder) = holder {
-            self.gather(&part[holder], found)?;
-        } else if part.has("name") {
-            let raw = RawCall::with_value(
-                &Span::ABSENT,
-                &part["name"],
-                arguments.map_or(const { &Span::ABSENT }, |key| &part[key]),
-            );
-            let is_definition = arguments == Some("parameters") && part.has("description");
-            let is_call = arguments == Some("arguments")
-                || (arguments.is_some() && self.tools.find(&raw.name).is_some());
-            found.extend((self.tagged || (is_call && !is_definition)).then_some(raw));
-        } else if self.tagged {
-            return Err(not_a_call().into());
-        }
-        let is_stray =
-            |key: &&str| !LABELS.contains(key) && Some(*key) != holder.or(arguments) && part.has(key);
-        if let Some(stray) = members.keys().find(is_stray) {
-            let actual = format!("beside {}", quoted(stray));
-            let fault =
-                Error::new(Code::Undeclared, Path::root(), "a call with only `name` and `arguments`", actual);
-            for call in &mut found[first..] {
-                call.refuse(fault.clone().into());
+                // All the rest is part of this call.
+                if is_open {
+                    if let Some(range) =
+                        reading.ranges.last_mut().filter(|range| range.end >= piece.range.end)
+                    {
+                        range.end = text.len();
+                    }
+                    return reading;
+                }
             }
         }
-        Ok(())
     }
+    reading
+}
+
+/// The names in all the calls of `reasoning`, however they are meant.
+pub(super) fn drafts(reasoning: &str, tools: &Toolset) -> Vec<String> {
+    if reasoning.is_empty() {
+        return Vec::new();
+    }
+    let Scanned { pieces, mut drafts } = scan::scan(reasoning, tools);
+    for piece in pieces {
+        if let PieceKind::Calls(calls, _) = piece.kind {
+            drafts.extend(calls.into_iter().map(|call| call.name.into_owned()));
+        }
+    }
+    drafts
+}
+
+/// Whether `text` ends by saying that the model is about to act.
+pub(super) fn announces_call(text: &str) -> bool {
+    LeadIn::of(text) == LeadIn::Announces
+}
+
+/// `text` without the calls at `ranges`. What a [`TextHold`] may have let through stays.
+pub(super) fn without_calls(text: &str, ranges: &[Range<usize>], tools: &Toolset) -> String {
+    let shown = TextHold::new(tools).safe_len(text);
+    let (mut kept, mut at) = (String::new(), 0);
+    for range in ranges.iter().filter(|range| range.start >= shown) {
+        kept.push_str(&text[at..range.start]);
+        at = range.end;
+    }
+    kept.push_str(&text[at..]);
+    kept.truncate(kept.trim_end().len().max(shown));
+    kept
+}
+
+fn has_content(text: &str, pieces: &[Piece]) -> bool {
+    let mut at = 0;
+    for piece in pieces {
+        if matches!(piece.kind, PieceKind::Calls(..)) || !text[at..piece.range.start].trim_start().is_empty()
+        {
+            return true;
+        }
+        at = piece.range.end;
+    }
+    !text[at..].trim_start().is_empty()
+}
+
+/// Whether `text` is just the structured answer that was asked for, which may itself describe a call.
+fn is_answer(text: &str, tools: &Toolset) -> bool {
+    tools.offered_answer().is_some_and(|answer| {
+        let view = answer.schema().view();
+        view.root().declares_keys && answer.schema().parse(text).is_ok_and(|it| it.repairs().is_empty())
+    })
+}
+
+/// The calls so far that could not be read. Where each ends is a guess, so a later call may be in its values.
+#[derive(Default)]
+struct BrokenCalls {
+    count: usize,
+    /// Whether one has values in which a later call could stand just as it is.
+    has_raw_values: bool,
+}
+
+impl BrokenCalls {
+    /// Counts `call` if it is broken, and says whether it is to be reported.
+    fn note(&mut self, call: &WrittenCall) -> bool {
+        let Err(flaw) = &call.arguments else { return true };
+        self.count += 1;
+        self.has_raw_values |= !matches!(flaw, Flaw::Json(_)) && !call.name.is_empty();
+        self.count <= MOST_UNREADABLE
+    }
+
+    fn doubt_about(&self, source: &str, is_marked: bool) -> Option<Doubt> {
+        // Inside a JSON string, its quotes would be escaped.
+        let is_apart = is_marked && !self.has_raw_values && source.contains("\"name\"");
+        (self.count > 0 && !is_apart).then_some(Doubt::Enclosed)
+    }
+}
+
+fn raw_call(written: WrittenCall, source: Option<&str>, doubt: Option<Doubt>, tools: &Toolset) -> RawCall {
+    let mut call = RawCall { name: written.name.into_owned(), origin: Origin::Text, ..RawCall::default() };
+    call.repairs.push(Repair { code: RepairCode::CallInText, path: Path::root(), was: source.into() });
+    let json = match (written.arguments, tools.tool_called(None, &call.name)) {
+        (Err(flaw), _) => Err(flaw.into()),
+        (Ok(arguments), Some(tool)) => arguments.into_json(tool, tools),
+        // The guard refuses it for its name.
+        (Ok(Arguments::Json(json)), None) => Ok((json.into_owned(), Vec::new())),
+        (Ok(_), None) => Ok((source.unwrap_or_default().into(), Vec::new())),
+    };
+    match json {
+        Ok((json, repairs)) => {
+            call.arguments = json;
+            call.repairs.extend(repairs);
+        }
+        Err(fault) => (call.arguments, call.fault) = (source.unwrap_or_default().into(), Some(fault)),
+    }
+    if let Some(doubt) = doubt {
+        call.refuse(doubt.into());
+    }
+    call
 }

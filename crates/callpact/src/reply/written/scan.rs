@@ -1,281 +1,386 @@
-//! Finding the places in a model's text that may hold a call.
+//! Finding the calls in a text, from the outside in.
 //!
-//! The text is scanned once, from the outside in. A think-block, a JSON object and a call in another
-//! format are each passed over as a whole, so that a call inside one of their values is never found on its
-//! own. An object that stands where it could be part of something else is kept, with the doubt about it.
+//! One vectorised search finds each bracket at which a call or its arguments may start. The formats are
+//! tried there, and at the words just before it. What one of them reads is passed over as a whole, so a call
+//! inside another's value, or inside JSON data, is never found on its own.
+//!
+//! A reading that fails may have looked far ahead, and the scan then goes on from where it failed. All bytes
+//! looked at are counted, and past a multiple of the text's length the text is refused. So the work is linear.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use aho_corasick::{AhoCorasick, MatchKind};
 
-use crate::json::loose_end;
-use crate::repair::Thinking;
+use super::cursor::{Cursor, is_in_name};
+use super::flaw::{Doubt, Flaw};
+use super::formats::{self, Found, Look, Wrapper, WrapperKind, WrittenCall};
 use crate::reply::Toolset;
 
-const OPEN: &str = "<tool_call>";
-pub(super) const CLOSE: &str = "</tool_call>";
-/// The tags and tokens that are known to stand around calls, and to hold nothing else.
-const CALL_WRAPPERS: [&str; 8] = [
-    "|python_tag|",
-    "tool_call",
-    "tool_calls",
-    "function_calls",
-    "function_call",
-    "tool_use",
-    "tools",
-    "json",
-];
+/// Every call has one of these at its start, or soon after it.
+const MARKS: [&str; 7] = ["<", "[", "{", "(", "]<]", "=functions.", "◁"];
+/// How far before its first mark a call may start.
+const LONGEST_HEAD: usize = 192;
+/// A text that ends with this much of an unfinished mark was cut off inside it.
+const CUT_MARK: Range<usize> = 6..64;
 
-/// A stretch of the text that may be a call.
-pub(super) struct Piece {
+/// How many bytes may be looked at in a text of `length` bytes.
+pub(super) fn work_limit(length: usize) -> usize {
+    length.saturating_mul(8).saturating_add(1 << 20)
+}
+
+/// A stretch of the text that is not prose.
+pub(super) struct Piece<'t> {
     pub(super) range: Range<usize>,
-    pub(super) kind: PieceKind,
+    pub(super) kind: PieceKind<'t>,
     pub(super) doubt: Option<Doubt>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum PieceKind {
-    /// An object on its own.
-    Bare,
-    /// An object in `<tool_call>` tags, or the content of such tags that hold none.
-    Tagged,
-    /// A call of the tool with this name, in a format other than a JSON object.
-    OtherFormat(String),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Doubt {
-    /// It is in a think-block that lacks its start or its end, whose other mark may be only a mention.
+pub(super) enum PieceKind<'t> {
+    Calls(Vec<WrittenCall<'t>>, Look),
+    /// A wrapper's opening mark.
+    Opening,
+    /// A wrapper's closing mark, or a token that says nothing.
+    Filler,
     Reasoning,
-    /// It is inside other markup, or is written as the value of something.
-    Enclosed,
-    /// It is in a list that is never closed, so that further calls may have been lost.
-    OpenList,
 }
 
-/// The pieces of `text` in order, and whether there is prose beside them.
-pub(super) fn pieces(text: &str, tools: &Toolset) -> (Vec<Piece>, bool) {
-    let mut scan = TextScan { text, ..TextScan::default() };
-    let mut other_call = next_other_call(text, 0, tools);
-    let mut at = 0;
-    while at < text.len() {
-        if other_call.as_ref().is_some_and(|(start, _)| *start < at) {
-            other_call = next_other_call(text, at, tools);
-        }
-        let bracket =
-            memchr::memchr3(b'<', b'[', b'{', &text.as_bytes()[at..]).map_or(text.len(), |it| at + it);
-        let other = other_call.take_if(|(start, _)| *start <= bracket);
-        scan.pass_gap(at..other.as_ref().map_or(bracket, |(start, _)| *start));
-        at = match other {
-            Some((start, name)) => {
-                let end = scan.other_format(start, name);
-                other_call = next_other_call(text, end, tools);
-                end
-            }
-            None if bracket == text.len() => bracket,
-            None => scan.step(bracket),
-        };
+/// What a text holds.
+#[derive(Default)]
+pub(super) struct Scanned<'t> {
+    pub(super) pieces: Vec<Piece<'t>>,
+    /// The names in the calls that its reasoning drafts.
+    pub(super) drafts: Vec<String>,
+}
+
+pub(super) fn scan<'t>(text: &'t str, tools: &'t Toolset) -> Scanned<'t> {
+    let mut scan = TextScan {
+        text,
+        tools,
+        at: 0,
+        work: 0,
+        scanned: Scanned::default(),
+        open: [None; 3],
+        announced: None,
+        is_fenced: false,
+        reasoning: None,
+        may_be_reasoning: true,
+        doubted: 0,
+        enclosed_until: 0,
+    };
+    if let Some(end) = formats::unmarked_reasoning(text) {
+        scan.text = &text[..end];
+        scan.run();
+        scan.end_reasoning(0, 0, end);
+        scan.text = text;
     }
+    scan.run();
     scan.finish()
 }
 
-#[derive(Default)]
-struct TextScan<'t> {
-    text: &'t str,
-    pieces: Vec<Piece>,
-    prose: bool,
-    /// Where the content of the open `<tool_call>` starts, and how many pieces came before it.
-    tag: Option<(usize, usize)>,
-    /// How many pieces came before the open list.
-    list: Option<usize>,
-    /// How many pieces came before a think-block that never ends.
-    endless: Option<usize>,
-    /// How many pieces are known to be in doubt as reasoning.
-    reasoned: usize,
-    /// Where the latest element of unknown meaning ends.
-    enclosed_until: usize,
-    /// How far the text has been searched for the end of an element.
-    searched_until: usize,
-    /// Whether an argument's closing tag stands outside any call, which shows that a call was ended early.
-    has_stray_end: bool,
-    /// After one search for a closing bracket has failed, later ones stop at this tag, to stay linear.
-    fence: Option<usize>,
+/// A wrapper whose closing mark has not come.
+#[derive(Clone, Copy)]
+struct OpenWrapper {
+    wrapper: &'static Wrapper,
+    first_piece: usize,
+    has_other_text: bool,
 }
 
-impl TextScan<'_> {
-    fn find(&self, needle: &str, from: usize) -> usize {
-        self.text[from..].find(needle).map_or(self.text.len(), |found| from + found)
-    }
+/// A think-block whose end has not come.
+#[derive(Clone, Copy)]
+struct OpenReasoning {
+    start: usize,
+    first_piece: usize,
+    end_mark: &'static str,
+}
 
-    fn pass_gap(&mut self, gap: Range<usize>) {
-        let gap = &self.text[gap];
-        self.prose |= has_words(gap);
-        if gap.trim_start_matches([' ', '\t', '\r', '\n', ',']).starts_with(']') {
-            self.list = None;
-        }
-    }
+struct TextScan<'t> {
+    text: &'t str,
+    tools: &'t Toolset,
+    at: usize,
+    /// How many bytes the formats have looked at.
+    work: usize,
+    scanned: Scanned<'t>,
+    /// The open wrapper of each kind.
+    open: [Option<OpenWrapper>; 3],
+    /// The wrapper that has just opened, so that a call is due.
+    announced: Option<&'static Wrapper>,
+    /// Whether a code fence was opened inside a wrapper.
+    is_fenced: bool,
+    reasoning: Option<OpenReasoning>,
+    /// Whether all the text so far may be reasoning whose opening mark was in the prompt.
+    may_be_reasoning: bool,
+    /// How many pieces are in doubt as reasoning already.
+    doubted: usize,
+    /// Where the latest object that is not JSON seems to end.
+    enclosed_until: usize,
+}
 
-    /// Reads what starts with the bracket at `start`, and gives where the scan goes on.
-    fn step(&mut self, start: usize) -> usize {
-        let rest = &self.text[start..];
-        if rest.starts_with('{') {
-            return self.object(start);
-        }
-        if rest.starts_with(OPEN) {
-            self.close_tag(start);
-            self.tag = Some((start + OPEN.len(), self.pieces.len()));
-            return start + OPEN.len();
-        }
-        if rest.starts_with(CLOSE) {
-            self.close_tag(start);
-            return start + CLOSE.len();
-        }
-        match Thinking::at(rest).filter(|_| self.endless.is_none()) {
-            Some(Thinking::Starts(end)) => {
-                let length = Thinking::length(rest, end);
-                self.endless = length.is_none().then_some(self.pieces.len());
-                start + length.unwrap_or(1)
-            }
-            // Some chat templates open the think-block themselves.
-            Some(Thinking::Ends(mark)) => {
-                self.cast_doubt(self.reasoned, Doubt::Reasoning);
-                self.reasoned = self.pieces.len();
-                (self.prose, self.tag, self.list, self.enclosed_until) = (false, None, None, 0);
-                start + mark.len()
-            }
-            None if rest.starts_with('<') => self.element(start),
-            None => {
-                if rest[1..].trim_start().starts_with('{') {
-                    self.list.get_or_insert(self.pieces.len());
-                }
-                start + 1
-            }
-        }
-    }
-
-    fn object(&mut self, start: usize) -> usize {
-        static MORE_MEMBERS: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"^[\s,}]*["'][^"'\n]+["']\s*:"#).expect("a valid pattern"));
-        if self.fence.is_some_and(|fence| fence < start) {
-            self.fence = Some(self.find(CLOSE, start));
-        }
-        let end = loose_end(&self.text.as_bytes()[..self.fence.unwrap_or(self.text.len())], start);
-        let end = end.unwrap_or_else(|| *self.fence.insert(self.find(CLOSE, start)));
-        // An object that was closed early takes the next key along, and is refused for it.
-        let end = end + MORE_MEMBERS.find(&self.text[end..]).map_or(0, |more| more.len());
-        let kind = if self.tag.is_some() { PieceKind::Tagged } else { PieceKind::Bare };
-        let doubt = self.enclosure(start);
-        self.pieces.push(Piece { range: start..end, kind, doubt });
-        end
-    }
-
-    /// The doubt about what starts at `start`, if it is inside an element or is written as a value.
-    fn enclosure(&self, start: usize) -> Option<Doubt> {
-        let before = &self.text[..start];
-        let is_value = before.ends_with(['"', '\'']) || before.trim_end_matches(' ').ends_with(['=', '(']);
-        (is_value || start < self.enclosed_until).then_some(Doubt::Enclosed)
-    }
-
-    /// Notes how far the element that may open at `start` reaches, unless it is known to wrap calls.
-    fn element(&mut self, start: usize) -> usize {
-        let rest = &self.text[start + 1..];
-        let name =
-            &rest[..rest.find(|c: char| c.is_whitespace() || "<>=/".contains(c)).unwrap_or(rest.len())];
-        let is_tag = name.starts_with(|c: char| c.is_alphabetic() || "|｜".contains(c))
-            // This is a type's parameter, as in `Vec<String>`.
-            && !self.text[..start].ends_with(char::is_alphanumeric);
-        let closed = rest.strip_prefix('/').and_then(|it| it.split(['<', '>']).next()).unwrap_or_default();
-        self.has_stray_end |= closed.ends_with("parameter") || closed == "arg_value";
-        let is_wrapper = CALL_WRAPPERS.contains(&name.rsplit(':').next().unwrap_or(name));
-        if is_tag && start >= self.enclosed_until && !is_wrapper {
-            // Searching the same text again, after a think-block has ended, would not be linear.
-            let from = if start < self.searched_until { self.text.len() } else { start };
-            self.enclosed_until = self.find(&format!("</{name}>"), from);
-            self.searched_until = self.enclosed_until;
-        }
-        start + 1
-    }
-
-    /// Passes over a call in another format. Its end is known only where its values are elements.
-    fn other_format(&mut self, start: usize, name: String) -> usize {
-        static END: LazyLock<Regex> = LazyLock::new(|| {
-            let closed = r"</[^<>]*(?:function|invoke|tool_call)>";
-            Regex::new(&format!(r"^<[^<>]*>[^<>]*{closed}|</[^<>]*(?:parameter|arg_value)>\s*{closed}"))
-                .expect("a valid pattern")
+impl<'t> TextScan<'t> {
+    fn run(&mut self) {
+        static SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| {
+            AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostFirst)
+                .build(MARKS)
+                .expect("a few short marks")
         });
-        let end = END.find(&self.text[start..]).map_or(self.text.len(), |found| start + found.end());
-        let doubt = self.enclosure(start);
-        self.pieces.push(Piece { range: start..end, kind: PieceKind::OtherFormat(name), doubt });
-        end
-    }
-
-    /// Tags that hold no piece are one themselves, so that their call is refused and not lost.
-    fn close_tag(&mut self, end: usize) {
-        if let Some((content, _)) = self.tag.take().filter(|(_, before)| *before == self.pieces.len()) {
-            self.pieces.push(Piece { range: content..end, kind: PieceKind::Tagged, doubt: None });
+        loop {
+            if self.work > work_limit(self.text.len()) {
+                // Whatever was open, the rest is unread and may hold a call.
+                (self.reasoning, self.open) = (None, [None; 3]);
+                return self.unreadable(self.at..self.text.len(), Flaw::TooMuchWork);
+            }
+            let inside =
+                self.open.iter().flatten().find(|open| !open.has_other_text).map(|open| open.wrapper);
+            if let Some(wrapper) = self.announced.take() {
+                self.read_announced(wrapper);
+            } else if let Some(wrapper) = inside {
+                self.read_inside(wrapper);
+            } else if let Some(found) = SEARCH.find(&self.text[self.at..]) {
+                self.read_near(self.at + found.start());
+            } else {
+                return;
+            }
         }
     }
 
-    fn cast_doubt(&mut self, from: usize, doubt: Doubt) {
-        for piece in &mut self.pieces[from..] {
+    fn read(&mut self, start: usize, wrapper: Option<&'static Wrapper>) -> (Option<Found<'t>>, Cursor<'t>) {
+        let mut cursor = Cursor::new(self.text, start, self.tools);
+        cursor.wrapper = wrapper.filter(|wrapper| wrapper.kind != WrapperKind::Ordinary);
+        let found = formats::read(&mut cursor);
+        self.work += cursor.reach() - start;
+        (found, cursor)
+    }
+
+    /// Reads what has its first mark at `mark`, if anything does.
+    fn read_near(&mut self, mark: usize) {
+        let bytes = self.text.as_bytes();
+        if let Some(OpenReasoning { start, first_piece, end_mark }) = self.reasoning
+            && let Some(end) = bytes.get(mark..mark + end_mark.len())
+            && end.eq_ignore_ascii_case(end_mark.as_bytes())
+        {
+            return self.end_reasoning(start, first_piece, mark + end.len());
+        }
+        let head = head_before(self.text, self.at, mark);
+        let word_starts = (head..mark).filter(|&at| starts_word(bytes, at));
+        for start in word_starts.chain((!b"(=".contains(&bytes[mark])).then_some(mark)) {
+            match self.read(start, None) {
+                (Some(found), cursor) => return self.take(start, found, cursor.at),
+                (None, cursor) if start == mark && cursor.hit_end && self.is_cut_mark(mark) => {
+                    return self.unreadable(mark..self.text.len(), Flaw::CutOff);
+                }
+                _ => {}
+            }
+        }
+        self.at = self.text.ceil_char_boundary(mark + 1);
+    }
+
+    /// Whether the unfinished mark from `start` to the end of the text shows that a call was cut off.
+    fn is_cut_mark(&self, start: usize) -> bool {
+        let follows_piece = self.scanned.pieces.last().is_some_and(|last| {
+            !matches!(last.kind, PieceKind::Reasoning) && is_separator(&self.text[last.range.end..start])
+        });
+        let is_long = CUT_MARK.contains(&(self.text.len() - start)) && !self.text[start..].starts_with('{');
+        follows_piece || (is_long && !self.text[..start].ends_with(char::is_alphanumeric))
+    }
+
+    /// Reads the call that `wrapper` has just announced. If none can be read, the wrapper stands for it.
+    fn read_announced(&mut self, wrapper: &'static Wrapper) {
+        let mut ahead = Cursor::new(self.text, self.at, self.tools);
+        ahead.space();
+        let is_fenced = ahead.fence();
+        let (found, cursor) = self.read(ahead.at, Some(wrapper));
+        if let Some(found @ (Found::Calls(..) | Found::Opens(_))) = found {
+            self.is_fenced |= is_fenced;
+            self.extend_last_piece(ahead.at);
+            self.take(ahead.at, found, cursor.at);
+            // An ordinary wrapper does not take back what the one around it has announced.
+            self.announced =
+                self.announced.map(|it| if it.kind == WrapperKind::Ordinary { wrapper } else { it });
+            return;
+        }
+        self.open[wrapper.kind as usize] = None;
+        let name = Cursor::name(&mut ahead);
+        let name = if ahead.is_offered(name) { name } else { "" };
+        if wrapper.kind != WrapperKind::Ordinary && !(name.is_empty() && goes_on(&self.text[self.at..])) {
+            let call = WrittenCall { name: name.into(), arguments: Err(cursor.unexpected()) };
+            let range = self.at..if name.is_empty() { self.at } else { ahead.at };
+            self.at = range.end;
+            self.scanned.pieces.push(Piece {
+                range,
+                kind: PieceKind::Calls(vec![call], Look::Marked),
+                doubt: None,
+            });
+        }
+    }
+
+    /// Reads what follows a call inside `wrapper`: another call, or a closing mark.
+    fn read_inside(&mut self, wrapper: &'static Wrapper) {
+        let mut start = self.text.len() - self.text[self.at..].trim_start_matches(SEPARATORS).len();
+        if self.is_fenced && self.text[start..].starts_with("```") {
+            (self.is_fenced, self.at) = (false, start + 3);
+            self.extend_last_piece(self.at);
+            start = self.text.len() - self.text[self.at..].trim_start_matches(SEPARATORS).len();
+        }
+        // A word after a call is more likely prose than the name of another.
+        let wrapper = Some(wrapper).filter(|_| self.text[start..].starts_with(['<', '[', '{']));
+        match self.read(start, wrapper) {
+            (
+                Some(found @ (Found::Calls(..) | Found::Opens(_) | Found::Closes(_) | Found::Filler)),
+                cursor,
+            ) => {
+                self.take(start, found, cursor.at);
+            }
+            _ => {
+                for open in self.open.iter_mut().flatten() {
+                    open.has_other_text = true;
+                }
+            }
+        }
+    }
+
+    fn extend_last_piece(&mut self, end: usize) {
+        if let Some(last) = self.scanned.pieces.last_mut() {
+            last.range.end = end;
+        }
+    }
+
+    /// Notes what was found from `start` to `end`, and moves on.
+    fn take(&mut self, start: usize, found: Found<'t>, end: usize) {
+        let next = self.text.ceil_char_boundary(start + 1);
+        self.at = end.max(next);
+        let kind = match found {
+            Found::Calls(calls, look) => {
+                let flaws = || calls.iter().filter_map(|call| call.arguments.as_ref().err());
+                if self.reasoning.is_some() && flaws().next().is_some() {
+                    // A draft that breaks off must not take the end of its think-block along.
+                    self.at = next;
+                } else if flaws().any(|flaw| matches!(flaw, Flaw::OpenValue)) {
+                    self.may_be_reasoning = false;
+                }
+                PieceKind::Calls(calls, look)
+            }
+            Found::Opens(wrapper) => {
+                self.abandon(wrapper.kind);
+                let open =
+                    OpenWrapper { wrapper, first_piece: self.scanned.pieces.len(), has_other_text: false };
+                (self.open[wrapper.kind as usize], self.announced) = (Some(open), Some(wrapper));
+                PieceKind::Opening
+            }
+            Found::Closes(kind) => {
+                if let Some(open) = self.open[kind as usize].take().filter(|open| open.has_other_text) {
+                    self.cast_doubt(open.first_piece, Doubt::SharedWrapper);
+                }
+                PieceKind::Filler
+            }
+            Found::Filler => PieceKind::Filler,
+            Found::ReasoningStarts(end_mark) => {
+                let first_piece = self.scanned.pieces.len();
+                self.reasoning.get_or_insert(OpenReasoning { start, first_piece, end_mark });
+                return;
+            }
+            Found::ReasoningEnds => return self.end_without_start(start, end),
+            Found::Data => return,
+            Found::BrokenData { end } => {
+                (self.at, self.enclosed_until) = (next, self.enclosed_until.max(end));
+                return;
+            }
+        };
+        let doubt = (start < self.enclosed_until).then_some(Doubt::Enclosed);
+        self.scanned.pieces.push(Piece { range: start..self.at, kind, doubt });
+    }
+
+    /// Takes the rest of the text as a call that cannot be read.
+    fn unreadable(&mut self, rest: Range<usize>, flaw: Flaw) {
+        let open = std::mem::take(&mut self.open);
+        if let Some(first) = open.iter().flatten().map(|open| open.first_piece).min() {
+            self.cast_doubt(first, Doubt::OpenList);
+        }
+        self.take(rest.start, Found::call("", Err(flaw), Look::Marked), rest.end);
+    }
+
+    /// Takes the end mark of reasoning from `start` to `end`, which no opening mark came before.
+    fn end_without_start(&mut self, start: usize, end: usize) {
+        let is_mentioned = self.text[..start].ends_with([' ', '`']) && goes_on(&self.text[end..]);
+        if self.reasoning.is_some() {
+            return;
+        }
+        if self.may_be_reasoning && !is_mentioned {
+            return self.end_reasoning(0, 0, end);
+        }
+        self.cast_doubt(self.doubted, Doubt::Reasoning);
+        self.doubted = self.scanned.pieces.len();
+    }
+
+    /// Makes one piece of the reasoning from `start` to `end`, whose calls are only drafts.
+    fn end_reasoning(&mut self, start: usize, first_piece: usize, end: usize) {
+        for piece in self.scanned.pieces.drain(first_piece..) {
+            if let PieceKind::Calls(calls, _) = piece.kind {
+                self.scanned.drafts.extend(calls.into_iter().map(|call| call.name.into_owned()));
+            }
+        }
+        self.scanned.pieces.push(Piece { range: start..end, kind: PieceKind::Reasoning, doubt: None });
+        for open in &mut self.open {
+            open.take_if(|open| open.first_piece >= first_piece);
+        }
+        (self.at, self.doubted) = (end, self.doubted.min(first_piece));
+        (self.reasoning, self.may_be_reasoning, self.enclosed_until) = (None, false, 0);
+    }
+
+    /// Gives up waiting for the closing mark of the open wrapper of `kind`.
+    fn abandon(&mut self, kind: WrapperKind) {
+        if let Some(open) = self.open[kind as usize].take().filter(|_| kind != WrapperKind::Call) {
+            self.cast_doubt(open.first_piece, Doubt::OpenList);
+        }
+    }
+
+    fn cast_doubt(&mut self, first_piece: usize, doubt: Doubt) {
+        for piece in &mut self.scanned.pieces[first_piece..] {
             piece.doubt = Some(doubt);
         }
     }
 
-    fn finish(mut self) -> (Vec<Piece>, bool) {
-        self.close_tag(self.text.len());
-        let all = self.has_stray_end.then_some(self.reasoned);
-        for (from, doubt) in
-            [(all, Doubt::Enclosed), (self.list, Doubt::OpenList), (self.endless, Doubt::Reasoning)]
-        {
-            self.cast_doubt(from.unwrap_or(self.pieces.len()), doubt);
+    fn finish(mut self) -> Scanned<'t> {
+        self.abandon(WrapperKind::List);
+        self.abandon(WrapperKind::Ordinary);
+        if let Some(reasoning) = self.reasoning {
+            self.cast_doubt(reasoning.first_piece, Doubt::Reasoning);
         }
-        (self.pieces, self.prose)
+        self.scanned
     }
 }
 
-/// Where the next call in another format starts, and the name that it gives.
-///
-/// Some formats look like ordinary code or XML, and count only if they name one of the tools.
-fn next_other_call(text: &str, mut from: usize, tools: &Toolset) -> Option<(usize, String)> {
-    const UNMISTAKABLE: [&str; 6] = [
-        r"<function=NAME",
-        r"<tool_call>\s*NAME\s*<(?:arg_key|/tool_call)>",
-        r"\[TOOL_CALLS\]\s*NAME",
-        r"<｜tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?NAME",
-        r"<\|tool_call_begin\|>\s*(?:functions\.)?NAME",
-        r"to=functions\.NAME",
-    ];
-    const LOOKS_ORDINARY: [&str; 3] =
-        [r#"<[^<> ]* ?invoke name="NAME"#, r"call:NAME\{", r#"NAME\((?:\s*[A-Za-z0-9_]+\s*=|["'{])"#];
-    static START: LazyLock<Regex> = LazyLock::new(|| {
-        let formats = [&UNMISTAKABLE[..], &LOOKS_ORDINARY].concat().join("|");
-        Regex::new(&formats.replace("NAME", "([A-Za-z0-9_.-]+)").replace(r"\s", r"[ \t\r\n]"))
-            .expect("a valid pattern")
-    });
-    // Most replies have no text, and need not pay for compiling the pattern.
-    while text[from..].contains(['<', '[', '{', '(']) {
-        let found = START.captures_at(text, from)?;
-        let (format, name) =
-            found.iter().skip(1).enumerate().find_map(|(format, name)| Some((format, name?)))?;
-        let (name, whole) = (name.as_str(), found.get(0)?);
-        // A tool may be called as a method, as in `default_api.forecast(…)`.
-        let tool =
-            [name, name.rsplit('.').next().unwrap_or(name)].into_iter().find(|it| tools.find(it).is_some());
-        if tool.is_some() || format < UNMISTAKABLE.len() {
-            return Some((whole.start(), tool.unwrap_or(name).into()));
-        }
-        from = whole.end();
-    }
-    None
+/// What may stand between two calls.
+const SEPARATORS: [char; 6] = [' ', '\t', '\r', '\n', ',', ';'];
+
+pub(super) fn is_separator(gap: &str) -> bool {
+    gap.trim_start_matches(SEPARATORS).is_empty()
 }
 
-/// Whether there is more than punctuation and code fences.
-fn has_words(text: &str) -> bool {
-    let is_label = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    text.split("```").enumerate().any(|(position, part)| {
-        let part = if position == 0 { part } else { part.trim_start_matches(is_label) };
-        part.chars().any(char::is_alphanumeric)
-    })
+/// Whether a word starts at `at`.
+pub(super) fn starts_word(bytes: &[u8], at: usize) -> bool {
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    is_in_word(&bytes[at]) && !bytes[..at].last().is_some_and(is_in_word)
+}
+
+/// Whether a sentence goes on in `after`, so that what comes before it is only mentioned.
+pub(super) fn goes_on(after: &str) -> bool {
+    let after = after.trim_start_matches(['"', '\'', '”', '’', '*']);
+    after.starts_with(['`', '.', ',', ';', '?', '!', ')', '。', '，'])
+        || after.strip_prefix(' ').is_some_and(|word| word.starts_with(char::is_lowercase))
+}
+
+/// The earliest place, from `floor` on, at which a call may start that has its first mark at `mark`.
+fn head_before(text: &str, floor: usize, mark: usize) -> usize {
+    let floor = floor.max(mark.saturating_sub(LONGEST_HEAD));
+    let mut head = &text.as_bytes()[floor..mark];
+    match &text.as_bytes()[mark..] {
+        [b'{', ..] => head = head.trim_ascii_end().strip_suffix(b"```json").unwrap_or(head).trim_ascii_end(),
+        [b'<', b'a', b'r', b'g', ..] => head = head.trim_ascii_end(),
+        // The word before ` to=` is part of Harmony's header.
+        [b'=', ..] => head = head.strip_suffix(b" to").unwrap_or(head),
+        [b'(', ..] | [b'<', b'|', ..] | [b'[', b'A' | b'C', ..] => {}
+        _ => return mark,
+    }
+    floor + head.iter().rposition(|&byte| !is_in_name(byte) && !b":=".contains(&byte)).map_or(0, |at| at + 1)
 }

@@ -103,7 +103,7 @@ impl WireBuilder {
 #[derive(Debug)]
 pub(super) struct Codec {
     neutral: Schema,
-    wire: Schema,
+    pub(super) wire: Schema,
     pub(super) codings: Vec<Coding>,
     /// Whether decoding can change a value of the node.
     coded: Vec<bool>,

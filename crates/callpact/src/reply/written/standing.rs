@@ -1,0 +1,199 @@
+//! Whether the calls that were found are made, in doubt, or only quoted.
+//!
+//! Calls with nothing but their wrappers between them form a group, and stand or fall together. This runs
+//! only for a text in which some call was found.
+
+use std::ops::Range;
+
+use super::flaw::{Doubt, Flaw};
+use super::formats::Look;
+use super::lead_in::LeadIn;
+use super::prose::{Enclosure, Fence, Prose};
+use super::scan::{Piece, PieceKind, goes_on, is_separator};
+use crate::repair::{only_presents, text_withholds_call};
+
+/// The languages of a fence that only calls stand in.
+pub(super) const CALL_LANGUAGES: [&str; 6] =
+    ["tool_code", "tool_call", "tool_calls", "tool_use", "tool", "function_call"];
+/// The languages of a fence that models put around a call which they mean.
+const DATA_LANGUAGES: [&str; 7] = ["", "json", "jsonc", "json5", "xml", "text", "txt"];
+
+/// Calls that are made together.
+pub(super) struct Group {
+    /// Its positions among the pieces.
+    pub(super) pieces: Range<usize>,
+    /// Its text, with the code fence that holds nothing else.
+    pub(super) range: Range<usize>,
+    pub(super) doubt: Option<Doubt>,
+    /// Whether words beside it may change it, withhold it or take it back.
+    pub(super) has_remark: bool,
+    /// Where the prose that leads up to it starts.
+    lead_start: usize,
+    enclosure: Enclosure,
+    /// The least certain look among its calls.
+    look: Look,
+}
+
+/// The groups of calls that are not merely quoted, and whether there is prose beside them.
+pub(super) fn groups(text: &str, pieces: &[Piece]) -> (Vec<Group>, bool) {
+    let (found, prose) = gather(text, pieces);
+    let ends: Vec<_> = found.iter().skip(1).map(|next| next.range.start).chain([text.len()]).collect();
+    let (mut groups, mut lead_in, mut is_withheld) = (Vec::<Group>::new(), LeadIn::None, false);
+    for (mut group, end) in found.into_iter().zip(ends) {
+        let fence = group.enclosure.fence.map(|fence| &prose.fences[fence]);
+        let lead_end = fence.map_or(group.range.start, |fence| fence.range.start.max(group.lead_start));
+        let setting = Setting {
+            before: &text[group.lead_start..lead_end],
+            own: &text[group.range.clone()],
+            after: &text[group.range.end..end],
+            fence,
+        };
+        // Calls with no words between them share their lead-in, but a fence shares it only with another.
+        lead_in = match LeadIn::of(setting.before) {
+            LeadIn::None if fence.is_some() || lead_in == LeadIn::Announces => lead_in,
+            own => own,
+        };
+        if prose.has_words && setting.quotes(&group, lead_in) {
+            continue;
+        }
+        is_withheld = text_withholds_call(setting.before).unwrap_or(is_withheld);
+        group.has_remark = is_withheld || (lead_in == LeadIn::Shows && setting.follows_colon());
+        group.doubt = setting.doubt(&group, &prose);
+        let is_own = |fence: &&Fence| {
+            !fence.has_words && group.lead_start <= fence.range.start && fence.range.end <= end
+        };
+        group.range = fence.filter(is_own).map_or(group.range, |fence| fence.range.clone());
+        groups.push(group);
+    }
+    // Words between two calls introduce the second. Those after the last may be about any of them.
+    if groups
+        .last()
+        .is_some_and(|last| !presents(&text[last.range.end..], &text[last.range.clone()], last, pieces))
+    {
+        for group in &mut groups {
+            group.has_remark = true;
+        }
+    }
+    (groups, prose.has_words)
+}
+
+fn presents(after: &str, own: &str, group: &Group, pieces: &[Piece]) -> bool {
+    let name = pieces[group.pieces.clone()].iter().rev().find_map(|piece| match &piece.kind {
+        PieceKind::Calls(calls, _) => calls.last().map(|call| &*call.name),
+        _ => None,
+    });
+    only_presents(after, name.unwrap_or_default(), own)
+}
+
+/// Forms the groups, and reads the prose between them.
+fn gather<'t>(text: &'t str, pieces: &[Piece]) -> (Vec<Group>, Prose<'t>) {
+    let (mut groups, mut prose) = (Vec::<Group>::new(), Prose::default());
+    let (mut at, mut lead_start) = (0, 0);
+    // The first of the opening marks that have come since the last prose, and whether a group is still growing.
+    let (mut opening, mut is_growing) = (None, false);
+    for (position, piece) in pieces.iter().enumerate() {
+        if !is_separator(&text[at..piece.range.start]) {
+            (opening, is_growing) = (None, false);
+        }
+        prose.pass(text, at..piece.range.start);
+        at = piece.range.end;
+        match (&piece.kind, groups.last_mut().filter(|_| is_growing)) {
+            (PieceKind::Reasoning, _) => (opening, is_growing, lead_start) = (None, false, at),
+            (kind, Some(group)) => {
+                (group.pieces.end, group.range.end, lead_start) = (position + 1, at, at);
+                if let PieceKind::Calls(_, look) = kind {
+                    group.look = group.look.max(*look);
+                }
+            }
+            (PieceKind::Opening, None) => opening = opening.or(Some(position)),
+            (PieceKind::Filler, None) => opening = None,
+            (&PieceKind::Calls(_, look), None) => {
+                let first = opening.take().unwrap_or(position);
+                groups.push(Group {
+                    pieces: first..position + 1,
+                    range: pieces[first].range.start..at,
+                    doubt: None,
+                    has_remark: false,
+                    lead_start,
+                    enclosure: prose.enclosure(),
+                    look,
+                });
+                (is_growing, lead_start) = (true, at);
+            }
+        }
+    }
+    prose.pass(text, at..text.len());
+    // The scan gave up, so nothing is known about what stands around the rest.
+    let gave_up = |piece: &Piece| matches!(&piece.kind, PieceKind::Calls(calls, _) if matches!(calls[0].arguments, Err(Flaw::TooMuchWork)));
+    prose.has_words &= !pieces.last().is_some_and(gave_up);
+    (groups, prose)
+}
+
+/// The text around one group, up to its neighbours.
+struct Setting<'a> {
+    /// It ends where the group's fence starts, if it is in one.
+    before: &'a str,
+    own: &'a str,
+    after: &'a str,
+    fence: Option<&'a Fence<'a>>,
+}
+
+impl Setting<'_> {
+    fn follows_colon(&self) -> bool {
+        self.before.trim_end().trim_end_matches('*').ends_with([':', '：'])
+    }
+
+    fn is_in_call_fence(&self) -> bool {
+        self.fence.is_some_and(|fence| CALL_LANGUAGES.contains(&fence.language))
+    }
+
+    /// Whether the group is only shown. It must be set apart from the prose, or be introduced as an example
+    /// and then explained. A model that makes a call ends its turn with it.
+    fn quotes(&self, group: &Group, lead_in: LeadIn) -> bool {
+        let fence = self.fence.filter(|fence| fence.is_closed && !self.is_in_call_fence());
+        if fence.is_some_and(|fence| fence.has_code) {
+            return true;
+        }
+        if lead_in == LeadIn::Announces {
+            return false;
+        }
+        let is_explained = || !only_presents(self.after, "", self.own);
+        if let Some(fence) = fence {
+            let is_sample = !DATA_LANGUAGES.iter().any(|it| it.eq_ignore_ascii_case(fence.language));
+            return match (lead_in, group.look) {
+                _ if is_sample => true,
+                (LeadIn::Shows, _) | (_, Look::Code) => true,
+                // A model does not put its own marks in a fence when it means them.
+                (_, Look::Marked) => self.follows_colon() || is_explained(),
+                (lead_in, Look::Bare) => lead_in == LeadIn::Neutral && is_explained(),
+            };
+        }
+        let line_before = self.before.rsplit('\n').next().unwrap_or_default().trim();
+        let line_after = self.after.lines().next().unwrap_or_default();
+        let is_in_sentence =
+            line_before.contains(char::is_alphanumeric) && !line_before.ends_with(['.', '!', '。']);
+        (group.enclosure.is_inline_code && line_after.contains('`'))
+            || line_before == ">"
+            || (is_in_sentence && goes_on(self.after))
+            || (lead_in == LeadIn::Shows && self.follows_colon() && is_explained())
+            || (group.look == Look::Code
+                && !self.is_in_call_fence()
+                && (lead_in == LeadIn::Shows || is_in_sentence || is_explained()))
+    }
+
+    fn doubt(&self, group: &Group, prose: &Prose) -> Option<Doubt> {
+        let is_value = self.fence.is_none()
+            && (self.before.ends_with(['"', '\''])
+                || self.before.trim_end_matches(' ').ends_with(['=', '(']));
+        let is_enclosed = is_value
+            || group.enclosure.is_in_element
+            || self.fence.is_some_and(|fence| fence.has_code)
+            || prose.stray_end.is_some_and(|end| end > group.range.start);
+        let is_sample = group.look == Look::Code && (prose.has_words || self.fence.is_some());
+        if is_enclosed {
+            Some(Doubt::Enclosed)
+        } else {
+            (is_sample && !self.is_in_call_fence()).then_some(Doubt::Code)
+        }
+    }
+}
