@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from openai.lib.streaming.chat import ChatCompletionStreamState
+from openai.types.chat import ChatCompletionChunk
 from pydantic import BaseModel, field_validator
 from support import EXAMPLES, faults
 
@@ -95,3 +97,59 @@ def test_a_diff_has_a_witness() -> None:
     old, new = EXAMPLES / "diff/tools-old.json", EXAMPLES / "diff/tools-new.json"
     assert callpact.diff_tools(old, new).changes[0].tool
     assert not callpact.diff_tools(json.loads(callpact.snapshot(old)), old).changes
+
+
+def test_ollamas_json_lines_are_read_with_the_reasoning_and_the_counts() -> None:
+    call = {"function": {"name": "functions.forecast", "arguments": {"city": "Oslo"}}}
+    lines = [
+        {"message": {"thinking": "Hm", "tool_calls": [call]}, "done": False},
+        {"message": {"content": ""}, "done": True, "done_reason": "stop", "prompt_eval_count": 9, "eval_count": 7},
+    ]
+    tools, body = callpact.Toolset({"forecast": Forecast}), "\n".join(map(json.dumps, lines))
+    stream = tools.stream()
+    for character in body:
+        stream.push_sse(character)
+    reply = stream.finish()
+    assert (reply.api, reply.reasoning, reply.usage) == ("ollama", "Hm", callpact.Usage(9, 7, None))
+    assert (reply.calls[0].name, reply.calls[0].result.unwrap()) == ("forecast", Forecast(city="Oslo"))
+    assert faults(tools.read(body, max_tokens=7).calls[0].result) == [("truncated",)]
+
+
+def test_a_custom_tool_passes_unchecked_and_a_bad_schema_fails_alone(caplog) -> None:
+    listed = [{"name": "now"}, {"name": "odd", "parameters": {"$ref": "#/nowhere"}}, {"type": "custom", "name": "sql"}]
+    tools = callpact.Toolset.from_list(listed, ledger=callpact.Ledger(":memory:"))
+    assert "odd: left out" in caplog.text
+    output = [{"type": "function_call", "call_id": name, "name": name, "arguments": "{}"} for name in ("now", "odd")]
+    output.append({"type": "custom_tool_call", "call_id": "a", "name": "sql", "input": "SELECT 1"})
+    now, odd, sql = tools.read({"status": "completed", "output": output}).calls
+    assert (now.result.ok, now.unchecked, odd.result.ok) == (True, False, False)
+    assert (sql.result.unwrap(), sql.unchecked) == ("SELECT 1", True)
+    assert "not recorded" not in caplog.text
+
+
+def test_the_bytes_in_boto3s_replies_are_read_or_passed_over() -> None:
+    tools, arguments = callpact.Toolset({"forecast": Forecast}), {"city": "Oslo"}
+    content = [
+        {"reasoningContent": {"redactedContent": b"\xff"}},
+        {"toolUse": {"toolUseId": "a", "name": "forecast", "input": arguments}},
+    ]
+    assert tools.read({"stopReason": "tool_use", "output": {"message": {"content": content}}}).calls[0].result.ok
+
+    stream, block = tools.stream(), {"type": "tool_use", "id": "a", "name": "forecast", "input": arguments}
+    for event in (
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "message_delta", "delta": {"stop_reason": "tool_use"}},
+        {"type": "message_stop"},
+    ):
+        stream.push_event({"chunk": {"bytes": json.dumps(event).encode()}})
+    assert stream.finish().calls[0].result.unwrap() == Forecast(city="Oslo")
+
+
+def test_the_events_of_openais_stream_helper_are_read() -> None:
+    helper, stream = ChatCompletionStreamState(), callpact.Toolset({"forecast": Forecast}).stream()
+    for line in (EXAMPLES / "replies/openai.sse").read_text().splitlines():
+        if line.startswith("data: {"):
+            chunk = {"id": "a", "object": "chat.completion.chunk", "created": 0, "model": "m", **json.loads(line[6:])}
+            for event in helper.handle_chunk(ChatCompletionChunk.model_validate(chunk)):
+                stream.push_event(event)
+    assert [call.result.unwrap() for call in stream.finish().calls] == [Forecast(city="Tromsø", days=2)]

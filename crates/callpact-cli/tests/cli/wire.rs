@@ -87,3 +87,20 @@ fn a_wrong_combination_is_bad_usage() {
     folder().run("wire rate.json --for gemini --api anthropic").exits(2).remarks("--api must be gemini");
     folder().run("wire rate.json --for prompt --output-format x").exits(2).remarks("provider");
 }
+
+#[test]
+fn built_in_tools_and_settings_stay_and_a_bad_schema_fails_alone() {
+    let tools = r##"[{"name":"a","input_schema":{"type":"object"},"defer_loading":true},
+        {"name":"odd","input_schema":{"$ref":"#/nowhere"}},{"type":"bash_20250124","name":"bash"}]"##;
+    let folder = Folder::with(&[("tools.json", tools)]);
+    let request = folder.run("wire tools.json --for anthropic").exits(1).remarks("odd: left out").json();
+    assert_eq!((&request[0]["defer_loading"], &request[1]), (&true.into(), &json(tools)[2]));
+    let other = folder.run("wire tools.json --for gemini").remarks("built-in tool of another API").json();
+    assert_eq!(other.as_array().unwrap().len(), 1);
+
+    let reply = r#"{"type":"message","stop_reason":"tool_use","usage":{"output_tokens":7},
+        "content":[{"type":"tool_use","id":"t","name":"bash","input":{"command":"ls"}}]}"#;
+    let ran = folder.pipe("parse tools.json --response", reply).exits(0);
+    assert_eq!(ran.remarks("odd: left out").remarks("bash: not checked").json()["name"], "bash".into());
+    assert_eq!(folder.pipe("parse tools.json --response --max-tokens 7", reply).exits(1).stdout, "");
+}

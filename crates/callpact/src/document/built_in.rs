@@ -76,10 +76,11 @@ fn is_dated(kind: &str) -> bool {
 pub(super) fn has_shape_of(entry: &Value, api: Api) -> bool {
     match entry["type"].as_str() {
         Some(kind) if is_dated(kind) || kind == "mcp_toolset" => api == Api::Anthropic,
-        // Chat has a custom tool's name one level down, and routers add types such as `openrouter:advisor`.
+        // Chat has a custom tool's name one level down.
         Some(_) if entry.get("custom").is_some() => api == Api::OpenAiChat,
-        Some(kind) if kind.contains(':') => matches!(api, Api::OpenAiChat | Api::OpenAiResponses),
-        Some(_) => matches!(api, Api::OpenAiResponses | Api::GeminiInteractions),
+        Some("custom" | "namespace") => api == Api::OpenAiResponses,
+        // Servers that imitate Chat add types of their own, such as `openrouter:web_search`.
+        Some(_) => matches!(api, Api::OpenAiChat | Api::OpenAiResponses | Api::GeminiInteractions),
         None if first_of(entry, &BEDROCK_KEYS).is_some() => api == Api::Bedrock,
         None => api == Api::Gemini,
     }

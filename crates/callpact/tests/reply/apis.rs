@@ -131,6 +131,13 @@ fn a_responses_stream_without_positions_is_joined_by_item_id() {
     assert_eq!(summary(&tools().read(&lost)), [OSLO, "now truncated", " response"]);
 }
 
+#[test]
+fn the_closing_response_restates_text_that_lost_a_delta() {
+    let body = r#"{"type":"response.output_text.delta","delta":"[1]"}
+        {"type":"response.completed","response":{"status":"completed","output":[{"type":"message","content":[{"text":"[1,2]"}]}]}}"#;
+    assert_eq!(tools().read(body).answer(), Ok("[1,2]"));
+}
+
 fn chat_chunks(name: &str, fragments: &[&str]) -> Vec<String> {
     let delta =
         |delta: String| format!(r#"{{"choices":[{{"delta":{{"tool_calls":[{{"index":0,{delta}}}]}}}}]}}"#);

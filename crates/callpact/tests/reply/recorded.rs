@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use callpact::reply::{Call, Reply, Toolset};
+use callpact::reply::{Call, ReadOptions, Reply, Toolset};
 use callpact::{Code, Value};
 use callpact_testkit::{needs, public_data, read};
 
@@ -40,7 +40,11 @@ fn every_recorded_reply_is_read_or_refused_for_a_true_reason() {
 
 /// What became of a recording, if the recording itself shows that to be right.
 fn verdict(record: &Value) -> Result<&'static str, String> {
-    let tools = Toolset::from_json(&record["tools"]).map_err(|error| error.to_string())?;
+    let tools = match Toolset::from_json(&record["tools"]) {
+        Ok(tools) => tools,
+        Err(_) if record["status"] == 400.into() => return Ok("a schema that the provider refused too"),
+        Err(error) => return Err(error.to_string()),
+    };
     let body = record["body"].as_str().unwrap();
     let reply = tools.read(body);
     if record["stream"] == true.into()
@@ -56,6 +60,17 @@ fn verdict(record: &Value) -> Result<&'static str, String> {
     if record["status"] != 200.into() {
         return reply.calls().err().map(|_| "an HTTP error").ok_or_else(|| "an error passed".into());
     }
+    let first = tools.read_with(body, &ReadOptions { choice: Some(0), ..ReadOptions::default() });
+    if first.to_json() != reply.to_json() {
+        // The independent reader took the first answer.
+        compared(&first, record)?;
+        same("the refusal", reply.refusal().map(|it| it.errors()[0].code), Some(Code::Response))?;
+        return Ok("several answers, and none chosen");
+    }
+    compared(&reply, record)
+}
+
+fn compared(reply: &Reply, record: &Value) -> Result<&'static str, String> {
     let (calls, expected) = (reply.calls().unwrap_or_default(), record["calls"].as_array().unwrap());
     same("the number of calls", calls.len(), expected.len())?;
     for (call, expected) in calls.iter().zip(expected) {
@@ -65,7 +80,7 @@ fn verdict(record: &Value) -> Result<&'static str, String> {
         same("the text", reply.text(), text)?;
     }
     if reply.refusal().is_some() {
-        return reason_for_reply(&reply, record);
+        return reason_for_reply(reply, record);
     }
     same("the API", reply.api().map(|api| api.as_str()), record["api"].as_str())?;
     same("the stop reason", reply.stop(), record["stop"].as_str())?;
@@ -114,9 +129,20 @@ fn reason_for_reply(reply: &Reply, record: &Value) -> Result<&'static str, Strin
         }
         (Code::Stopped, _) if has(r#""error":{"#) => "an error inside a reply",
         (Code::Truncated, None) => "no stop reason",
-        (Code::Response, _) if has(r#""index":1"#) && has(r#""choices""#) => "several answers",
+        (Code::Truncated, _)
+            if has(r#""native_finish_reason":"length""#)
+                || has(r#""native_finish_reason":"max_output_tokens""#) =>
+        {
+            "cut off, with a normal stop reason"
+        }
+        (Code::Truncated, _) if spent_its_limit(body) => "cut off, with a normal stop reason",
         _ => return Err(format!("refused at the stop reason {}: {refusal}", record["stop"])),
     })
+}
+
+fn spent_its_limit(body: &str) -> bool {
+    let response = body.parse::<Value>().unwrap_or_default();
+    response.get("max_output_tokens") == Some(&response["usage"]["output_tokens"])
 }
 
 fn reason_for_call(call: &Call, expected: &Value, record: &Value) -> Result<&'static str, String> {

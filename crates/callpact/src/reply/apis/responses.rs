@@ -25,15 +25,13 @@ const HOSTED: [&str; 3] = ["clock_call", "video_metadata_call", "video_read_call
 
 /// Reads a response, which at the end of a stream repeats what has come, or has no output at all.
 fn whole(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
-    let streamed_text = !turn.text.is_empty() || !turn.declined.is_empty();
+    restate_text(turn, response["output"].items()?)?;
     let streamed_reasoning = !turn.reasoning.is_empty();
     let mut calls = Vec::new();
     for item in response["output"].items()? {
         turn.has_other_output |= !matches!(&*kind(item), "message" | "reasoning");
         if is_call(item)? {
             calls.push(item);
-        } else if !streamed_text && kind(item) == "message" {
-            message(turn, item)?;
         } else if !streamed_reasoning && kind(item) == "reasoning" {
             turn.think_parts(&item["summary"]);
             turn.think_parts(&item["content"]);
@@ -65,10 +63,21 @@ fn whole(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn message(turn: &mut Turn, item: &Span) -> Result<(), Refusal> {
-    for part in item["content"].items()? {
-        turn.say(&part["text"])?;
-        turn.decline(&part["refusal"])?;
+/// Takes the text of the messages in `output`. It replaces what was streamed, which may lack a delta.
+fn restate_text(turn: &mut Turn, output: &[Span]) -> Result<(), Refusal> {
+    let (mut text, has_declined) = (String::new(), !turn.declined.is_empty());
+    for item in output.iter().filter(|item| kind(item) == "message") {
+        for part in item["content"].items()? {
+            text.push_str(&part["text"].text()?);
+            if !has_declined {
+                turn.decline(&part["refusal"])?;
+            }
+        }
+    }
+    if !text.is_empty() && text != turn.text {
+        turn.bytes += text.len().saturating_sub(turn.text.len());
+        turn.unsay(0);
+        turn.text = text;
     }
     Ok(())
 }
