@@ -40,11 +40,8 @@ fn the_schema_goes_to_standard_output_and_the_losses_to_standard_error() {
 
 #[test]
 fn tools_come_out_as_a_requests_value() {
-    let ran = folder()
-        .run("wire tools.json --for openai-strict")
-        .exits(0)
-        .remarks("sent as shop_rate")
-        .remarks("web_search");
+    let ran = folder().run("wire tools.json --for openai-strict").exits(0).remarks("sent as shop_rate");
+    assert_eq!(ran.json()[2], json(r#"{"type":"web_search"}"#));
     assert_eq!(ran.json()[0]["function"]["name"].as_str(), Some("shop_rate"));
     let report = folder().run("wire tools.json --for openai --api openai-responses --json").exits(0).json();
     assert_eq!(
