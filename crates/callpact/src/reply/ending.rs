@@ -37,8 +37,8 @@ impl Turn {
         }
     }
 
-    /// llama-server marks a response and its last call as `completed` even if it was cut off right after the
-    /// tool's name. The Responses API writes `{}` for no arguments, so blank ones never came.
+    /// A local server marks a response and its last call as `completed` even if it was cut off right after
+    /// the tool's name. The Responses API writes `{}` for no arguments, so blank ones never came.
     fn refuse_blank_last_item(&mut self, tools: &Toolset) {
         let Some(last) = self.calls.last_mut() else { return };
         if !matches!(last.origin, Origin::Item(_)) || !last.arguments.trim().is_empty() {
