@@ -113,6 +113,8 @@ impl Api {
         match self {
             Self::Gemini | Self::Ollama | Self::Cohere | Self::GeminiInteractions => {}
             Self::Mcp => members.extend(tool.mcp_members().clone()),
+            // Models that have no strict mode refuse the member, even when it is false.
+            Self::Bedrock if !wire.strict() => {}
             _ => _ = members.insert("strict", wire.strict().into()),
         }
         let mut entry = match self {

@@ -44,7 +44,7 @@ impl Spent {
                 within(totals.text, text, "characters of names and literals")?;
                 within(totals.longest_enum, long_enum.text, "characters in one long enum")?;
             }
-            Budget::PerRequest { tools, optional, unions } => {
+            Budget::PerRequest { tools, optional, unions, each_schema } => {
                 let own = expand(written);
                 let after = Self {
                     tools: self.tools + 1,
@@ -54,6 +54,8 @@ impl Spent {
                 within(after.tools, tools, "strict tools in the request")?;
                 within(after.optional, optional, "optional parameters in the request")?;
                 within(after.unions, unions, "parameters with a union type in the request")?;
+                within(own.optional, each_schema, "optional parameters in one schema")?;
+                within(own.unions, each_schema, "parameters with a union type in one schema")?;
                 *self = after;
             }
         }

@@ -27,6 +27,7 @@ mod fit;
 mod loss;
 mod names;
 mod neutral;
+mod patterns;
 mod prompt;
 mod table;
 mod target;
@@ -41,7 +42,7 @@ pub use target::Target;
 pub(crate) use tools::WireEntry;
 pub use tools::{ToolSpec, WireTool, WireTools};
 
-use crate::json::{Path, Value};
+use crate::json::{Path, Text, Value};
 use crate::{Outcome, ParseOptions, Refusal, Schema};
 use budget::Spent;
 use codec::Codec;
@@ -82,7 +83,7 @@ impl WireData {
             let refusal = fitted.impossible.or_else(|| spent.admit(table.budget, &written).err());
             let signature =
                 (table.form == Form::Signature).then(|| prompt::signature(&written.schema).into());
-            let (strict, original) = (table.fallback.is_some(), original.clone());
+            let (strict, original) = (table.is_strict, original.clone());
             (
                 Self {
                     target,
@@ -104,6 +105,15 @@ impl WireData {
                 parts
             }
             ((parts, _), _) => parts,
+        }
+    }
+
+    /// The description to send for a tool that has this form. Where the target drops the description of
+    /// the root, what that says is added.
+    fn tool_description(&self, own: Option<&str>) -> Option<Text> {
+        match self.schema["description"].as_str().filter(|_| self.target.table().drops_root_description) {
+            Some(root) => Some(neutral::join(own.unwrap_or_default(), &format!("Arguments: {root}"))),
+            None => own.map(Text::new),
         }
     }
 }

@@ -57,6 +57,31 @@ impl NameRule {
     }
 }
 
+/// Marks those of `names`, which are legal by `rule`, that llama.cpp would take for another.
+///
+/// It names a rule of its grammar after each tool, with every run of punctuation as one hyphen. A tool
+/// whose rule has the name of another rule can never be called.
+pub(super) fn mark_clashing_grammar_rules(rule: NameRule, names: &mut [Text]) {
+    let rule_name = |name: &str| {
+        let mut bytes: Vec<_> = name.replace('_', "-").into();
+        bytes.dedup_by(|next, previous| (*previous, *next) == (b'-', b'-'));
+        bytes
+    };
+    let mut claims = HashMap::<_, usize>::new();
+    for name in names.iter().map(Text::as_str).chain(["call", "calls"]) {
+        *claims.entry(rule_name(name)).or_default() += 1;
+    }
+    for name in names {
+        let mut mark = fingerprint(name);
+        let stem = Text::new(&name[..name.len().min(rule.length - "_01234567".len())]);
+        while claims[&rule_name(name)] > 1 {
+            *name = compact_str::format_compact!("{stem}_{mark:08x}");
+            *claims.entry(rule_name(name)).or_default() += 1;
+            mark = mark.wrapping_add(1);
+        }
+    }
+}
+
 /// `stem`, or the first of `stem_2`, `stem_3` and so on that is not taken.
 pub(super) fn unused(stem: &str, is_taken: impl Fn(&str) -> bool) -> Text {
     let numbered = (2usize..).map(|number| compact_str::format_compact!("{stem}_{number}"));
@@ -64,7 +89,7 @@ pub(super) fn unused(stem: &str, is_taken: impl Fn(&str) -> bool) -> Text {
 }
 
 /// FNV-1a, which unlike the standard hashers is the same in every release.
-fn fingerprint(name: &str) -> u32 {
+pub(super) fn fingerprint(name: &str) -> u32 {
     name.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 

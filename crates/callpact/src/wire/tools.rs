@@ -53,7 +53,7 @@ impl WireTool {
         &self.wire_name
     }
 
-    /// What it does.
+    /// What it does, as the model is told.
     pub fn description(&self) -> Option<&str> {
         self.description.as_deref()
     }
@@ -118,7 +118,13 @@ impl WireTools {
     pub(crate) fn assemble(target: Target, entries: &[WireEntry], built_in: Vec<Value>) -> Self {
         let names: Vec<_> = entries.iter().map(|entry| entry.spec.name).collect();
         let wire_names = match target.table().tool_names {
-            Some(rule) => rule.assign(&names),
+            Some(rule) => {
+                let mut legal = rule.assign(&names);
+                if target.table().names_rules_after_tools {
+                    super::names::mark_clashing_grammar_rules(rule, &mut legal);
+                }
+                legal
+            }
             None => names.iter().map(Text::new).collect(),
         };
         let (mut spent, most) = (Spent::default(), target.table().most_tools);
@@ -136,7 +142,7 @@ impl WireTools {
             let mut tool = WireTool {
                 name: spec.name.into(),
                 wire_name,
-                description: spec.description.map(Text::new),
+                description: parts.tool_description(spec.description),
                 mcp_members: Object::new(),
                 settings: entry.settings.cloned().unwrap_or_default(),
                 wire: Wire(parts.into()),

@@ -64,7 +64,7 @@ fn a_strict_form_requires_a_tag_that_has_a_default() {
     let decision = schema(&format!(
         r#"{{"type":"object","required":["action"],"properties":{{"action":{{"anyOf":[{branches}]}}}}}}"#
     ));
-    for wire in Target::ALL.map(|target| decision.wire(target)).into_iter().filter(|wire| wire.strict()) {
+    for wire in [Target::OpenAiStrict, Target::AnthropicStrict].map(|target| decision.wire(target)) {
         let sent = schema(&wire.schema().to_string());
         let chosen = r#"{"action":{"kind":"reject"}}"#;
         assert!(sent.validate(chosen).is_ok(), "{}", wire.schema());

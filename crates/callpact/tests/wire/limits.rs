@@ -49,6 +49,32 @@ fn intersections_of_unions_do_not_multiply_without_bound() {
 }
 
 #[test]
+fn recursive_intersections_do_not_merge_every_subset() {
+    for count in [2, 3, 4, 8] {
+        let reference = |at: usize| format!(r##"{{"$ref":"#/$defs/h{}"}}"##, at % count);
+        let keys: Vec<_> = (0..count).map(|at| format!(r#""k{at}":{}"#, reference(at))).collect();
+        let keys = keys.join(",");
+        let beside_a_pattern = |at: usize| {
+            let (own, next) = (format!(r#""own{at}":{{"type":"string"}}"#), reference(at + 1));
+            format!(
+                r#""h{at}":{{"type":"object","properties":{{{keys},{own}}},"patternProperties":{{"^k":{next}}}}}"#
+            )
+        };
+        let under_all_of = |at: usize| {
+            let values = format!(r#"{{"anyOf":[{{"type":"string"}},{}]}}"#, reference(at));
+            let map = format!(r#"{{"type":"object","patternProperties":{{".*":{values}}}}}"#);
+            format!(r##""h{at}":{{"allOf":[{{"$ref":"#/$defs/base"}},{map}]}}"##)
+        };
+        for definition in [&beside_a_pattern as &dyn Fn(usize) -> String, &under_all_of] {
+            let definitions = (0..count).map(definition).collect::<Vec<_>>().join(",");
+            let base = format!(r#""base":{{"type":"object","properties":{{{keys}}}}}"#);
+            let written = format!(r##"{{"$ref":"#/$defs/h0","$defs":{{{definitions},{base}}}}}"##);
+            stays_within(&written, 150_000);
+        }
+    }
+}
+
+#[test]
 fn long_chains_overflow_nothing() {
     for step in [
         r#"{"type":"object","properties":{"k":@},"required":["k"]}"#,

@@ -2,8 +2,11 @@
 
 mod decoding;
 mod encodings;
+mod impossible;
 mod limits;
+mod local;
 mod neutral;
+mod patterns;
 mod prompt;
 mod requests;
 

@@ -49,7 +49,7 @@ fn each_api_has_its_shapes() {
         ),
         (
             (Target::Bedrock, Api::Bedrock),
-            r#"[{"toolSpec":{"name":"t","description":"D","inputSchema":{"json":@},"strict":false}}]"#,
+            r#"[{"toolSpec":{"name":"t","description":"D","inputSchema":{"json":@}}}]"#,
             r#"{"outputConfig":{"textFormat":{"type":"json_schema","structure":{"jsonSchema":{"name":"a_b","schema":%}}}}}"#,
         ),
         (
@@ -120,8 +120,30 @@ fn anthropics_budgets_are_per_request() {
         tools.tools().iter().map(|tool| tool.wire().strict()).collect()
     };
     assert_eq!(strict(21, EMPTY), [vec![true; 20], vec![false]].concat());
-    assert_eq!(strict(3, &object_of(12, r#"{"type":"string"}"#)), [true, true, false]);
+    assert_eq!(strict(4, &object_of(8, r#"{"type":"string"}"#)), [true, true, true, false]);
     assert_eq!(strict(3, &object_of(8, r#"{"type":["string","null"]}"#)), [true, true, false]);
+}
+
+#[test]
+fn one_schema_cannot_use_all_of_anthropics_budget() {
+    let unions = |count| {
+        let keys: Value = (0..count).map(|at| format!("k{at}")).collect();
+        let object = object_of(count, r#"{"type":["string","null"]}"#);
+        format!(r#"{{"required":{keys},{}"#, &object[1..])
+    };
+    for (count, is_strict) in [(10, true), (11, false), (16, false)] {
+        for written in [object_of(count, r#"{"type":"string"}"#), unions(count)] {
+            assert_eq!(schema(&written).wire(Target::AnthropicStrict).strict(), is_strict, "{written}");
+        }
+    }
+}
+
+#[test]
+fn arguments_always_have_properties() {
+    for target in [Target::OpenAi, Target::Anthropic, Target::Gemini, Target::LlamaCpp] {
+        let tools = list(target, &["t"], &schema(r#"{"type":"object"}"#));
+        assert_eq!(tools.tools()[0].wire().schema()["properties"], json("{}"), "{target}");
+    }
 }
 
 #[test]

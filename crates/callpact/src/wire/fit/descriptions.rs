@@ -64,7 +64,9 @@ impl Fitting<'_> {
         for (keyword, value) in own.extra.iter() {
             let typed =
                 node.logic.is_none() && !self.builder.codings[wire.index()].keywords.contains_key(keyword);
-            if typed && table.takes(keyword, value) && travels_as_is(value) {
+            // A grammar would enforce a format that is only a remark.
+            if typed && !table.builds_grammar && table.spell(keyword, value).is_some() && travels_as_is(value)
+            {
                 notes.extra.insert(keyword, value.clone());
             } else if WORTH_DESCRIBING.contains(&keyword) {
                 described.insert(keyword, value.clone());

@@ -3,8 +3,10 @@
 mod clash;
 mod cuts;
 mod descriptions;
+mod grammar;
 mod header;
 mod object;
+mod possible;
 mod root;
 mod rules;
 
@@ -12,6 +14,7 @@ use std::collections::BTreeMap;
 
 use hashbrown::{HashMap, HashSet};
 
+use possible::{EACH_TYPE, PossibleTypes};
 pub(super) use root::SchemaUse;
 
 use super::codec::{Coding, Encoding, WireBuilder};
@@ -34,13 +37,15 @@ pub(super) struct Fitted {
     pub(super) impossible: Option<String>,
 }
 
-pub(super) fn fit(neutral: &Neutral, table: &'static Table, schema_use: SchemaUse) -> Fitted {
+pub(super) fn fit(neutral: &Neutral, table: &Table, schema_use: SchemaUse) -> Fitted {
     let graph = neutral.schema.graph();
+    let table = &table.for_schema(graph);
     let mut fitting = Fitting {
         table,
         neutral: &neutral.schema,
         gaps: neutral.gaps.clone(),
         graph,
+        possible: table.keywords.and_then(|_| PossibleTypes::new(&neutral.schema)),
         builder: WireBuilder::new(),
         made: HashMap::with_capacity(graph.size()),
         cuts: cuts::cuts(graph, table),
@@ -65,11 +70,13 @@ pub(super) fn fit(neutral: &Neutral, table: &'static Table, schema_use: SchemaUs
 }
 
 struct Fitting<'a> {
-    table: &'static Table,
+    table: &'a Table,
     neutral: &'a Schema,
     /// The gaps of the neutral form that are still to be reported.
     gaps: BTreeMap<NodeId, Vec<Gap>>,
     graph: &'a Graph,
+    /// What leaves out the parts that nothing satisfies, for a target that cannot say them.
+    possible: Option<PossibleTypes<'a>>,
     builder: WireBuilder,
     made: HashMap<(NodeId, Types, Carried), NodeId>,
     /// The references, from and to, that the target cannot follow.
@@ -147,12 +154,20 @@ impl Fitting<'_> {
         &mut self.builder.codings[wire.index()]
     }
 
+    /// The types that a value of `id` can have.
+    fn kinds(&mut self, id: NodeId) -> Types {
+        match &mut self.possible {
+            Some(possible) => possible.of(id),
+            None => self.graph.kinds(id) & Types::JSON,
+        }
+    }
+
     /// The wire node for those values of `child`, a part of `parent`, that have one of `types`.
     fn child(&mut self, parent: NodeId, child: NodeId, types: Types) -> NodeId {
         if !self.cuts.contains(&(parent, child)) {
             return self.node(child, types);
         }
-        match self.graph.kinds(child) & types & Types::JSON {
+        match self.kinds(child) & types {
             Types::NONE => NodeId::NEVER,
             types => self.once((child, types, Carried::Text), |this, wire| {
                 this.lose(
@@ -167,7 +182,7 @@ impl Fitting<'_> {
 
     /// The wire node for those values of `id` that have one of `types`.
     fn node(&mut self, id: NodeId, types: Types) -> NodeId {
-        let types = self.graph.kinds(id) & types & Types::JSON;
+        let types = self.kinds(id) & types;
         if types == Types::NONE {
             return NodeId::NEVER;
         }
@@ -244,6 +259,10 @@ impl Fitting<'_> {
             node
         } else if self.table.any_value == AnyValue::JsonText {
             self.typed(id, types, wire)
+        } else if self.table.any_value == AnyValue::Description
+            && (types != Types::JSON || source.has_rules())
+        {
+            self.one_branch_for_each_type(id, types, wire)
         } else {
             self.rules(id, types, wire)
         };
@@ -272,9 +291,12 @@ impl Fitting<'_> {
             types = implied;
             self.coding(wire).takes = types;
         }
-        let kinds = [Types::STRING, Types::NUMBER, Types::BOOLEAN, Types::OBJECT, Types::ARRAY, Types::NULL];
+        self.one_branch_for_each_type(id, types, wire)
+    }
+
+    fn one_branch_for_each_type(&mut self, id: NodeId, types: Types, wire: NodeId) -> Node {
         let each: Vec<_> =
-            kinds.into_iter().map(|kind| kind & types).filter(|&it| it != Types::NONE).collect();
+            EACH_TYPE.into_iter().map(|kind| kind & types).filter(|&it| it != Types::NONE).collect();
         if let [only] = each[..] {
             return self.rules(id, only, wire);
         }
@@ -310,6 +332,11 @@ impl Fitting<'_> {
         let place = if self.path.is_empty() { "the schema".into() } else { self.path.to_string() };
         self.impossible.get_or_insert_with(|| format!("no JSON value satisfies {place}"));
         self.lose("not", LossKind::Described, "no JSON value is valid here");
+        self.placeholder()
+    }
+
+    /// A node that stands where a schema is needed and no value is.
+    fn placeholder(&mut self) -> NodeId {
         let mut node = Node::of(Types::STRING);
         descriptions::remark(&mut node, "No value is valid.");
         self.builder.add(node, Coding::new(Encoding::Same, NodeId::NEVER, Types::NONE))

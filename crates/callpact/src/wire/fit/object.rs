@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::{EVERY, Fitting, descriptions, union_of};
+use super::{EVERY, Fitting, descriptions, grammar, union_of};
 use crate::json::{Map, Path, Text};
 use crate::schema::{Graph, Node, NodeId, ObjectRules, Property, Types, Undeclared};
 use crate::wire::codec::{Coding, Encoding, KEY, VALUE};
@@ -34,7 +34,7 @@ pub(super) fn defaulted_tags(graph: &Graph) -> HashMap<NodeId, Text> {
 
 impl Fitting<'_> {
     /// Adds a node that no value is encoded by choosing.
-    fn add_fixed(&mut self, node: Node, encoding: Encoding) -> NodeId {
+    pub(super) fn add_fixed(&mut self, node: Node, encoding: Encoding) -> NodeId {
         self.builder.add(node, Coding::new(encoding, NodeId::NEVER, Types::NONE))
     }
 
@@ -51,6 +51,9 @@ impl Fitting<'_> {
             unevaluated: rules.unevaluated,
             ..ObjectRules::default()
         };
+        if self.table.builds_grammar && !rules.key_rules.is_empty() {
+            limits.undeclared = rules.undeclared_node().map_or(Undeclared::Unstated, Undeclared::Match);
+        }
         let mut properties = Map::with_capacity(rules.properties.len());
         for (key, property) in rules.properties.entries() {
             match self.under(key.as_str(), |this| this.property(id, key, property)) {
@@ -68,11 +71,28 @@ impl Fitting<'_> {
             }
         }
         let others = self.under(EVERY, |this| this.other_values(id, rules));
+        let can_be_open =
+            !self.table.builds_grammar || properties.keys().all(grammar::can_stand_beside_other_keys);
+        let in_words = self.table.objects == Objects::FreeInWords;
         let undeclared = match others {
-            None => Undeclared::Closed,
-            Some(NodeId::ANY) if rules.undeclared == Undeclared::Keep => Undeclared::Keep,
-            Some(NodeId::ANY) => Undeclared::Unstated,
-            Some(values) if self.table.objects == Objects::Free => Undeclared::Match(values),
+            None => {
+                if in_words {
+                    descriptions::remark(
+                        node,
+                        if properties.is_empty() { "No keys." } else { "No other keys." },
+                    );
+                }
+                Undeclared::Closed
+            }
+            // A grammar closes an object that does not say that it is open.
+            Some(NodeId::ANY) if self.table.builds_grammar && can_be_open => Undeclared::Keep,
+            Some(NodeId::ANY) if can_be_open && rules.undeclared == Undeclared::Keep => Undeclared::Keep,
+            Some(NodeId::ANY) if can_be_open => Undeclared::Unstated,
+            Some(values) if can_be_open && self.table.objects == Objects::Free => Undeclared::Match(values),
+            Some(values) if can_be_open && in_words && self.can_describe_other_values(rules) => {
+                limits.undeclared = rules.undeclared;
+                Undeclared::Match(values)
+            }
             Some(values) => {
                 let list = self.pairs(id, limits.names.take(), values);
                 if properties.is_empty() {
@@ -87,6 +107,10 @@ impl Fitting<'_> {
                 Undeclared::Closed
             }
         };
+        if self.table.builds_grammar {
+            let renamed = self.rename_for_grammar(&mut properties);
+            self.set_renamed_keys(wire, renamed);
+        }
         if self.table.objects == Objects::Listed {
             // It holds for every object, so that it is said once, at the root.
             let how = "the target cannot close objects, so undeclared keys are handled locally";
@@ -98,6 +122,22 @@ impl Fitting<'_> {
             node.object = Some(Box::new(ObjectRules { properties, undeclared, ..ObjectRules::default() }));
         }
         limits
+    }
+
+    /// Notes that the object `wire` has new keys, each with its own name in `renamed`.
+    pub(super) fn set_renamed_keys(&mut self, wire: NodeId, renamed: Map<Text>) {
+        if !renamed.is_empty() {
+            let encoding = &mut self.coding(wire).encoding;
+            let others = if let Encoding::Keys { others, .. } = encoding { others.take() } else { None };
+            *encoding = Encoding::Keys { renamed, others };
+        }
+    }
+
+    /// Whether a few words say all about the values of undeclared keys, since those have no parts of their own.
+    fn can_describe_other_values(&self, rules: &ObjectRules) -> bool {
+        let Undeclared::Match(values) = rules.undeclared else { return false };
+        let values = self.graph.resolve(values);
+        !self.graph.kinds(values).overlaps(Types::CONTAINER) || self.graph[values].children().is_empty()
     }
 
     /// `None` for a key that cannot be present.
@@ -197,6 +237,6 @@ impl Fitting<'_> {
     fn other_entries(&mut self, mut list: Node) -> Property {
         descriptions::remark(&mut list, "Any further keys of this object, usually none.");
         let node = self.add_fixed(list, Encoding::Pairs);
-        Property { node, required: self.table.objects != Objects::Listed, default: None }
+        Property { node, required: self.table.fallback.is_some(), default: None }
     }
 }

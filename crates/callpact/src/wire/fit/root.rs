@@ -8,7 +8,7 @@ use crate::wire::LossKind;
 use crate::wire::codec::{Coding, Encoding, choices};
 use crate::wire::names::unused;
 use crate::wire::neutral::{absorb, bare_union};
-use crate::wire::table::{Form, Objects};
+use crate::wire::table::Form;
 
 /// What a schema describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +40,7 @@ impl Fitting<'_> {
         });
         let is_object =
             (narrowed || kinds == Types::OBJECT) && source.logic.is_none() && source.values.is_none();
-        if table.objects != Objects::Free && means_object && is_object && lists_nothing {
+        if !table.objects.can_be_open() && means_object && is_object && lists_nothing {
             self.no_arguments = Some(graph.resolve(id));
             self.lose(
                 "additionalProperties",
@@ -55,6 +55,11 @@ impl Fitting<'_> {
             root = self
                 .as_object(root, narrowed || kinds == Types::OBJECT)
                 .unwrap_or_else(|| self.wrapped(root));
+        }
+        if table.builds_grammar {
+            // A server nests the form in its own schema, where `#` means something else. With a copy as the
+            // root, a cycle leads to a definition.
+            root = self.variant(root, self.builder.nodes[root].clone());
         }
         if table.form == Form::Faithful { self.pin_headers(root) } else { root }
     }
@@ -120,11 +125,7 @@ impl Fitting<'_> {
             return Some(wire);
         }
         let root = self.variant(wire, node);
-        if !renamed.is_empty() {
-            let encoding = &mut self.coding(root).encoding;
-            let others = if let Encoding::Keys { others, .. } = encoding { others.take() } else { None };
-            *encoding = Encoding::Keys { renamed, others };
-        }
+        self.set_renamed_keys(root, renamed);
         Some(root)
     }
 

@@ -1,6 +1,7 @@
 //! One set of rules, for a target that knows only some keywords.
 
-use super::{EVERY, Fitting, descriptions};
+use super::possible::only_lists_values;
+use super::{EVERY, Fitting, descriptions, grammar, union_of};
 use crate::json::Value;
 use crate::schema::{ArrayRules, Element, Node, NodeId, Types};
 use crate::wire::LossKind;
@@ -22,11 +23,16 @@ impl Fitting<'_> {
         let mut limits = Node { logic: source.logic.clone(), ..Node::default() };
         limits.number = source.number.clone().filter(|_| types.overlaps(Types::NUMBER));
         limits.string = source.string.clone().filter(|_| types.overlaps(Types::STRING));
+        if types == Types::JSON && self.table.any_value == AnyValue::Description {
+            // With `items` or `additionalProperties`, a grammar would take only arrays or objects.
+            self.write_or_describe(&limits, wire, &mut node);
+            return node;
+        }
         if types.overlaps(Types::ARRAY) {
             let rules = source.array.as_deref().cloned().unwrap_or_default();
             let is_tuple =
                 !rules.prefix.is_empty() || !rules.suffix.is_empty() || rules.rest == Some(NodeId::NEVER);
-            if is_tuple && !self.table.knows("prefixItems") {
+            if is_tuple && !self.table.knows("prefixItems") && self.table.any_value == AnyValue::JsonText {
                 self.lose(
                     "prefixItems",
                     LossKind::Encoded,
@@ -45,12 +51,7 @@ impl Fitting<'_> {
 
     /// The literals say all there is to say, once those that break another rule are gone.
     fn literals(&mut self, id: NodeId, values: &[Value], types: Types, wire: NodeId) -> Node {
-        let source = &self.graph[id];
-        let only_listed = source.number.is_none()
-            && source.string.is_none()
-            && source.array.is_none()
-            && source.object.is_none()
-            && source.logic.is_none();
+        let only_listed = only_lists_values(&self.graph[id]);
         let valid = |value: &&Value| {
             types.overlaps(Types::of(value)) && (only_listed || self.neutral.node_allows(id, *value))
         };
@@ -71,6 +72,10 @@ impl Fitting<'_> {
             self.lose("items", LossKind::Unsaid, "JSON Schema cannot fix the last items of an array");
             (rules.prefix, rules.rest, rules.suffix) = (Vec::new(), None, Vec::new());
         }
+        if !rules.prefix.is_empty() && !self.table.knows("prefixItems") {
+            node.array_mut().rest = Some(self.any_item_of_tuple(id, &mut rules));
+            return rules;
+        }
         for (at, element) in std::mem::take(&mut rules.prefix).into_iter().enumerate() {
             match self.under(at, |this| this.child(id, element.node, Types::JSON)) {
                 NodeId::NEVER => {
@@ -83,14 +88,43 @@ impl Fitting<'_> {
         let needs_items = self.table.arrays_need_items || self.table.any_value == AnyValue::JsonText;
         if let Some(rest) = rules.rest.take().or(needs_items.then_some(NodeId::ANY)) {
             match self.under(EVERY, |this| this.child(id, rest, Types::JSON)) {
-                NodeId::NEVER if !needs_items => {
+                NodeId::NEVER => {
                     let most = node.array.as_ref().map_or(0, |it| it.prefix.len() as u64);
                     rules.length.max = Some(rules.length.max.map_or(most, |max| max.min(most)));
+                    if rules.length.min > most {
+                        node.array_mut().rest =
+                            Some(self.under(EVERY, |this| this.or_impossible(NodeId::NEVER)));
+                    } else if needs_items {
+                        node.array_mut().rest = Some(self.placeholder());
+                    }
                 }
-                item => node.array_mut().rest = Some(self.under(EVERY, |this| this.or_impossible(item))),
+                item => node.array_mut().rest = Some(item),
             }
         }
         rules
+    }
+
+    /// The node for an item at any position of a tuple. The positions stay in `rules`, to be described.
+    fn any_item_of_tuple(&mut self, id: NodeId, rules: &mut ArrayRules) -> NodeId {
+        let length = rules.prefix.len() as u64;
+        if rules.rest == Some(NodeId::NEVER) {
+            rules.length.max = Some(rules.length.max.map_or(length, |max| max.min(length)));
+        }
+        let mut items: Vec<_> = rules.prefix.iter().map(|element| element.node).collect();
+        if rules.length.max.is_none_or(|max| max > length) {
+            items.push(rules.rest.unwrap_or(NodeId::ANY));
+        }
+        rules.rest.take_if(|rest| *rest == NodeId::NEVER);
+        if items.contains(&NodeId::ANY) {
+            return NodeId::ANY;
+        }
+        let branches = self.under(EVERY, |this| {
+            items.into_iter().map(|item| this.child(id, item, Types::JSON)).collect::<Vec<_>>()
+        });
+        if branches.iter().all(|&branch| branch == NodeId::NEVER) {
+            return self.placeholder();
+        }
+        self.add_fixed(union_of(branches), Encoding::Same)
     }
 
     /// Writes each keyword of `limits` that the target takes, and describes the others.
@@ -98,11 +132,13 @@ impl Fitting<'_> {
         let mut described = crate::json::Object::new();
         // The count of a map's keys is not that of the keys it travels under.
         let counts_keys = self.coding(wire).encoding == Encoding::Same;
-        for (keyword, value) in descriptions::constraints(self.graph, limits) {
-            if self.table.takes(&keyword, &value) && (counts_keys || !keyword.ends_with("Properties")) {
-                self.coding(wire).keywords.push_absent(keyword, value);
-            } else {
-                described.push_absent(keyword, value);
+        let (table, constraints) = (self.table, descriptions::constraints(self.graph, limits));
+        for (keyword, value) in constraints.entries() {
+            let is_kept = (counts_keys || !keyword.ends_with("Properties"))
+                && (!table.builds_grammar || grammar::enforces(table, keyword, &constraints, node.types));
+            match table.spell(keyword, value).filter(|_| is_kept) {
+                Some(spelled) => self.coding(wire).keywords.push_absent(keyword.clone(), spelled),
+                None => described.push_absent(keyword.clone(), value.clone()),
             }
         }
         self.describe(&described, node);

@@ -9,6 +9,7 @@
 //! node, which is what ends recursion.
 
 mod conditional;
+mod conjunct;
 mod gap;
 mod notes;
 mod object;
@@ -19,6 +20,7 @@ use std::collections::BTreeMap;
 
 use hashbrown::{HashMap, HashSet};
 
+use conjunct::Conjunct;
 pub(super) use gap::Gap;
 pub(super) use notes::{absorb, join};
 
@@ -35,6 +37,9 @@ const LEAST_WORK: usize = 20_000;
 /// Past that, a node with conditions stays as written.
 const SEARCH_PER_NODE: usize = 256;
 const LEAST_SEARCH: usize = 200_000;
+/// How many members may be merged from several objects or arrays in any schema. Each two of its nodes allow
+/// one more. Recursive intersections can ask for a merger of every subset of their parts, and then none is made.
+const LEAST_MERGERS: usize = 8;
 /// The most branches that the unions of one node may multiply out to.
 const WIDEST_PRODUCT: usize = 64;
 
@@ -51,9 +56,32 @@ pub(super) fn neutral(schema: &Schema, form: Form) -> Neutral {
         std::borrow::Cow::Owned(pooled) => Schema::from(pooled),
         std::borrow::Cow::Borrowed(_) => stated.clone(),
     };
+    let mergers = LEAST_MERGERS + source.graph().size() / 2;
+    let (graph, gaps) = neutral_graph(&source, form, Mergers::UpTo(mergers))
+        .or_else(|| neutral_graph(&source, form, Mergers::None))
+        .expect("with no merger there is no limit to pass");
+    Neutral { schema: Schema::from(graph).with_limits(schema.limits()), gaps }
+}
+
+/// How many more members may be merged from several objects or arrays.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mergers {
+    UpTo(usize),
+    Exceeded,
+    /// Such members stay as written.
+    None,
+}
+
+/// The nodes of the neutral form with their gaps, unless it needs more than `mergers`.
+fn neutral_graph(
+    source: &Schema,
+    form: Form,
+    mergers: Mergers,
+) -> Option<(Graph, BTreeMap<NodeId, Vec<Gap>>)> {
     let graph = source.graph();
     let mut neutralizer = Neutralizer {
-        source: &source,
+        source,
+        mergers,
         graph,
         form,
         builder: Builder::default(),
@@ -74,7 +102,11 @@ pub(super) fn neutral(schema: &Schema, form: Form) -> Neutral {
         let mut node = match job {
             Job::Copy(original) => neutralizer.copied(original),
             Job::Merge(parts) => neutralizer.merged(&parts),
+            Job::AsWritten(parts) => neutralizer.as_written(&parts),
         };
+        if neutralizer.mergers == Mergers::Exceeded {
+            return None;
+        }
         if form != Form::Faithful {
             notes::tidy(&mut node, key.as_deref());
         }
@@ -90,7 +122,7 @@ pub(super) fn neutral(schema: &Schema, form: Form) -> Neutral {
         }
     }
     let graph = neutralizer.builder.finish(root).expect("merging only shortens chains that apply in place");
-    Neutral { schema: Schema::from(graph).with_limits(schema.limits()), gaps }
+    Some((graph, gaps))
 }
 
 /// `schema`, with the JSON Schema that a node asks to be shown as in place of that node.
@@ -107,52 +139,14 @@ fn with_verbatim(schema: &Schema) -> Schema {
     builder.and_then(|it| it.finish(graph.root()).ok()).map_or_else(|| schema.clone(), Schema::from)
 }
 
-/// Something that a value must satisfy.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Conjunct {
-    /// A node with all its conjuncts.
-    Whole(NodeId),
-    /// A node without its conjuncts and unions.
-    Own(NodeId),
-    AnyOf(NodeId),
-    OneOf(NodeId),
-    /// A node that applies only under a condition. It constrains nothing here, but declares its keys.
-    Maybe(NodeId),
-    /// The same, where at least one of the nodes of this kind is known to apply.
-    Alternative(NodeId),
-}
-
-impl Conjunct {
-    fn node(self) -> NodeId {
-        let (Self::Whole(id)
-        | Self::Own(id)
-        | Self::AnyOf(id)
-        | Self::OneOf(id)
-        | Self::Maybe(id)
-        | Self::Alternative(id)) = self;
-        id
-    }
-
-    fn must_hold(&self) -> bool {
-        !matches!(self, Self::Maybe(_) | Self::Alternative(_))
-    }
-
-    fn union(self, graph: &Graph) -> Option<&Union> {
-        let logic = graph[self.node()].logic.as_deref()?;
-        match self {
-            Self::AnyOf(_) => logic.any_of.as_ref(),
-            Self::OneOf(_) => logic.one_of.as_ref(),
-            Self::Whole(_) | Self::Own(_) | Self::Maybe(_) | Self::Alternative(_) => None,
-        }
-    }
-}
-
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Job {
     /// The node with its meaning unchanged.
     Copy(NodeId),
     /// One node for all the parts, with objects closed.
     Merge(Vec<Conjunct>),
+    /// The intersection of the parts, with nothing merged.
+    AsWritten(Vec<Conjunct>),
 }
 
 /// Makes nodes from a list of jobs, so that neither long chains nor cycles use the stack.
@@ -166,6 +160,7 @@ struct Neutralizer<'a> {
     todo: Vec<(NodeId, Job, Option<Text>)>,
     work: usize,
     search_work: usize,
+    mergers: Mergers,
     /// The gaps of the node that is being made.
     gaps: Vec<Gap>,
     /// The answers of `drops_keys` and `always_declares`.
@@ -209,7 +204,19 @@ impl Neutralizer<'_> {
             nodes.iter().filter(|&&id| id != NodeId::ANY).map(|&id| Conjunct::Whole(id)).collect();
         parts.extend(maybe);
         parts.dedup();
-        self.merge(parts, key)
+        if parts.iter().filter(|part| self.is_structured(part.node())).count() < 2 {
+            return self.merge(parts, key);
+        }
+        if self.mergers == Mergers::None && self.shared_kinds(&parts) != Types::NONE {
+            return self.start(Job::AsWritten(parts), key);
+        }
+        let waiting = self.todo.len();
+        let merged = self.merge(parts, key);
+        if let Mergers::UpTo(left) = self.mergers {
+            self.mergers =
+                left.checked_sub(self.todo.len() - waiting).map_or(Mergers::Exceeded, Mergers::UpTo);
+        }
+        merged
     }
 
     fn merge(&mut self, parts: Vec<Conjunct>, key: Option<&str>) -> NodeId {

@@ -8,7 +8,7 @@ mod fuse;
 use hashbrown::{HashMap, HashSet};
 
 use super::codec::Codec;
-use super::names::{NameRule, unused};
+use super::names::{NameRule, fingerprint, unused};
 use super::neutral::bare_union;
 use super::table::{AnyValue, Budget, Form, Objects, References, Table};
 use crate::json::{Object, Text, Value};
@@ -29,6 +29,23 @@ pub(super) struct Written {
 }
 
 pub(super) fn write(codec: &Codec, table: &Table) -> Written {
+    let mut written = write_with_mark(codec, table, None);
+    if table.builds_grammar && written.schema.get("$defs").is_some() {
+        // The tools of a request share their definitions by name. So each name gets a mark of the whole form.
+        written = write_with_mark(codec, table, Some(fingerprint(&written.schema.to_string())));
+    }
+    // OpenAI, and servers that copy it, refuse arguments that have no `properties`.
+    if let Some(root) = written.schema.as_object_mut()
+        && table.object_root
+        && table.form != Form::Faithful
+        && !root.contains_key("properties")
+    {
+        root.insert("properties", crate::object! {});
+    }
+    written
+}
+
+fn write_with_mark(codec: &Codec, table: &Table, mark: Option<u32>) -> Written {
     let graph = codec.graph();
     let mut writer = Writer {
         codec,
@@ -41,6 +58,7 @@ pub(super) fn write(codec: &Codec, table: &Table) -> Written {
         cycles: Vec::new(),
         shared: HashSet::new(),
         numbers: HashMap::new(),
+        mark,
     };
     let root = writer.fragment(graph.root(), "");
     writer.fragments[root].written = Some(crate::object! { "$ref" => "#" });
@@ -90,6 +108,8 @@ struct Writer<'a> {
     shared: HashSet<Text>,
     /// How many definitions have asked for each name.
     numbers: HashMap<Text, usize>,
+    /// What ends the name of every definition.
+    mark: Option<u32>,
 }
 
 impl Writer<'_> {
@@ -225,7 +245,12 @@ impl Writer<'_> {
         let Fragment { name, is_named, is_recursive, .. } = &self.fragments[fragment];
         let stem = DEFINITION_NAME.nearest(if name.is_empty() { "root" } else { name });
         let number = self.numbers.entry(stem.clone()).and_modify(|number| *number += 1).or_insert(1);
-        let stem = if *number == 1 { stem } else { compact_str::format_compact!("{stem}_{number}") };
+        let stem = match self.mark {
+            // llama.cpp reads all punctuation alike, so only the position keeps two names apart.
+            Some(mark) => compact_str::format_compact!("{stem}_{}_{mark:08x}", self.definitions.len() + 1),
+            None if *number == 1 => stem,
+            None => compact_str::format_compact!("{stem}_{number}"),
+        };
         let name = unused(&stem, |name| self.definitions.contains_key(name));
         if !is_named && !is_recursive {
             self.shared.insert(name.clone());
@@ -259,14 +284,20 @@ impl Writer<'_> {
                 }
             }
         };
-        if self.table.any_value == AnyValue::True
-            && id != graph.root()
-            && value.as_object().is_some_and(Object::is_empty)
-        {
-            value = true.into();
+        if id != graph.root() && value.as_object().is_some_and(Object::is_empty) {
+            value = self.any_value();
         }
         self.fragments[fragment].height = height;
         value
+    }
+
+    /// The schema that every value satisfies.
+    fn any_value(&self) -> Value {
+        match self.table.any_value {
+            AnyValue::True => true.into(),
+            AnyValue::Description => crate::object! { "description" => "A JSON value of any type." },
+            AnyValue::EmptySchema | AnyValue::JsonText => crate::object! {},
+        }
     }
 
     /// The keywords of a node as the target spells them.
@@ -282,6 +313,11 @@ impl Writer<'_> {
         if table.arrays_need_items && has_type("array") && !written.contains_key("items") {
             let unevaluated = written.get("unevaluatedItems").cloned().filter(|_| node.in_place().is_empty());
             written.insert("items", unevaluated.unwrap_or_else(|| crate::object! {}));
+        }
+        if let Some(items) = written.get_mut("items").filter(|_| table.arrays_need_items)
+            && (*items == Value::Bool(true) || items.as_object().is_some_and(Object::is_empty))
+        {
+            *items = self.any_value();
         }
         if has_type("object") && node.object.is_some() {
             let is_closed = written.get("additionalProperties") == Some(&Value::Bool(false));

@@ -1,0 +1,95 @@
+//! What the grammar engines of local servers can be trusted with.
+//!
+//! A grammar decides what the model can write at all. So a keyword is sent only where llama.cpp,
+//! xgrammar and llguidance enforce it without blocking a valid value.
+
+use super::Fitting;
+use crate::json::{Map, Object, Text, Value};
+use crate::schema::{Property, Types};
+use crate::wire::table::{SHORT_NAME, Table};
+
+/// The largest count of items that is sent. llama.cpp makes rules for each, and gives up at 2,000 rules.
+const MOST_ITEMS: u64 = 500;
+/// The longest length that is sent, for the same reason.
+const MOST_CHARACTERS: u64 = 1999;
+/// Bounds stay below this, since llama.cpp writes integers of at most 16 digits.
+const LARGEST_BOUND: i64 = 1_000_000_000_000_000;
+/// llama.cpp blocks some valid integers when a range is open away from zero and its bound has two digits or more.
+const LARGEST_LONE_BOUND: i64 = 9;
+
+/// Whether a grammar keeps `keyword` exactly, given the type and the other `constraints` of its schema.
+pub(super) fn enforces(table: &Table, keyword: &str, constraints: &Object, types: Types) -> bool {
+    let is_sent = |keyword| constraints.get(keyword).is_some_and(|it| table.spell(keyword, it).is_some());
+    let count_is_safe = |least: &str, most: &str, limit: u64| {
+        let count = |keyword| constraints.get(keyword).and_then(Value::as_integer::<u64>);
+        let is_ordered = count(least).zip(count(most)).is_none_or(|(least, most)| least <= most);
+        is_ordered && count(keyword).is_some_and(|count| count <= limit)
+    };
+    match keyword {
+        "minimum" | "exclusiveMinimum" | "maximum" | "exclusiveMaximum" => {
+            types == Types::INTEGER && range_is_safe(constraints) == Some(true)
+        }
+        "minItems" | "maxItems" => count_is_safe("minItems", "maxItems", MOST_ITEMS),
+        // A string gets one rule: its pattern, or else its format, or else its length.
+        "pattern" => true,
+        "format" => !is_sent("pattern"),
+        "minLength" | "maxLength" => {
+            !is_sent("pattern")
+                && !is_sent("format")
+                && count_is_safe("minLength", "maxLength", MOST_CHARACTERS)
+        }
+        _ => false,
+    }
+}
+
+/// `None` if a bound is not a small integer, written as one.
+fn range_is_safe(constraints: &Object) -> Option<bool> {
+    let mut ends = [None, None];
+    let bounds =
+        [("minimum", 0, 0), ("exclusiveMinimum", 0, 1), ("maximum", 1, 0), ("exclusiveMaximum", 1, -1)];
+    for (keyword, end, step) in bounds {
+        if let Some(limit) = constraints.get(keyword) {
+            let limit =
+                limit.to_string().parse().ok().filter(|it| (-LARGEST_BOUND..LARGEST_BOUND).contains(it));
+            ends[end] = Some(limit? + step);
+        }
+    }
+    Some(match ends {
+        [Some(least), Some(most)] => least <= most,
+        [Some(least), None] => least <= LARGEST_LONE_BOUND,
+        [None, Some(most)] => most >= -LARGEST_LONE_BOUND,
+        [None, None] => true,
+    })
+}
+
+/// Whether `key` can be declared in an object that takes other keys too. llama.cpp spells out "any other
+/// key" byte by byte, in classes that it does not escape.
+pub(super) fn can_stand_beside_other_keys(key: &str) -> bool {
+    can_be_declared(key) && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.$@:/ ".contains(c))
+}
+
+/// llama.cpp reads `$ref` as a reference wherever it stands, and `*` as every other key.
+fn can_be_declared(key: &str) -> bool {
+    !matches!(key, "" | "*" | "$ref") && !key.contains(|c: char| c.is_control() || c == '"' || c == '\\')
+}
+
+impl Fitting<'_> {
+    /// Renames the keys of a closed object that a grammar cannot declare. Returns the own name of each new key.
+    pub(super) fn rename_for_grammar(&mut self, properties: &mut Map<Property>) -> Map<Text> {
+        let mut renamed = Map::new();
+        if properties.keys().all(can_be_declared) {
+            return renamed;
+        }
+        for (key, property) in std::mem::take(properties) {
+            if can_be_declared(&key) {
+                properties.push_absent(key, property);
+                continue;
+            }
+            // The number keeps two keys apart that have the same nearest name.
+            let name = self.made_up_key(&format!("key{}-{}", renamed.len() + 1, SHORT_NAME.nearest(&key)));
+            properties.push_absent(name.clone(), property);
+            renamed.push_absent(name, key);
+        }
+        renamed
+    }
+}

@@ -1,0 +1,93 @@
+//! The forms for local servers. `callpact-analysis` holds the servers' own verdicts on them.
+
+use callpact::wire::Target::{LlamaCpp, Ollama, Vllm};
+use callpact::wire::{Api, ToolSpec, WireTools};
+
+use crate::{json, losses, refused, required, schema, travels};
+
+#[test]
+fn what_a_grammar_would_get_wrong_is_described_and_still_enforced() {
+    let cases = [
+        (LlamaCpp, r#"{"type":"string","maxLength":2000}"#, "maxLength", format!("{:?}", "x".repeat(2001))),
+        (Vllm, r#"{"type":"string","maxLength":1}"#, "maxLength", r#""xy""#.into()),
+        (LlamaCpp, r#"{"type":"string","pattern":"^x+$","maxLength":1}"#, "maxLength", r#""xx""#.into()),
+        (LlamaCpp, r#"{"type":"number","minimum":1}"#, "minimum", "0.5".into()),
+        (LlamaCpp, r#"{"type":"integer","minimum":110}"#, "minimum", "109".into()),
+        (Vllm, r#"{"type":"integer","multipleOf":2}"#, "multipleOf", "1".into()),
+        (Ollama, r#"{"type":"integer","maximum":5}"#, "maximum", "6".into()),
+        (
+            Ollama,
+            r#"{"type":"object","additionalProperties":{"type":"null"}}"#,
+            "additionalProperties",
+            r#"{"k":[1,2]}"#.into(),
+        ),
+    ];
+    for (target, property, keyword, invalid) in cases {
+        let wire = required(property, target);
+        let description = wire.schema()["properties"]["a"]["description"].as_str().unwrap_or_default();
+        assert!(description.contains(keyword), "{target}: {}", wire.schema());
+        assert_eq!(losses(&wire), [format!("{keyword} a")]);
+        assert!(!refused(&wire, &format!(r#"{{"a":{invalid}}}"#)).is_empty());
+    }
+}
+
+#[test]
+fn any_values_maps_and_tuples_travel_as_they_are() {
+    for target in [LlamaCpp, Ollama, Vllm] {
+        for (property, value) in [
+            ("true", r#""1""#),
+            (r#"{"type":"object"}"#, r#"{"k":[1]}"#),
+            (r#"{"type":"object","additionalProperties":{"type":"integer"}}"#, r#"{"k":1}"#),
+            (
+                r#"{"type":"array","prefixItems":[{"type":"number"},{"type":"string"}],"items":false}"#,
+                r#"[1,"x"]"#,
+            ),
+            (r#"{"properties":{"k":{"type":"null"}}}"#, "7"),
+        ] {
+            let value = format!(r#"{{"a":{value}}}"#);
+            travels(&required(property, target), &value, &value);
+        }
+    }
+}
+
+#[test]
+fn a_key_that_a_grammar_cannot_declare_is_renamed() {
+    let closed = required(r#"{"type":"object","properties":{"$ref":{"type":"string"}}}"#, LlamaCpp);
+    travels(&closed, r#"{"a":{"$ref":"x"}}"#, r#"{"a":{"key1-_ref":"x"}}"#);
+    let open = required(r#"{"type":"object","properties":{"é":true},"additionalProperties":true}"#, LlamaCpp);
+    travels(&open, r#"{"a":{"é":1,"b":2}}"#, r#"{"a":{"é":1,"other_entries":[{"key":"b","value":2}]}}"#);
+}
+
+#[test]
+fn two_tools_never_give_one_name_to_different_definitions() {
+    let name = |kind: &str| {
+        let tree = format!(
+            r##"{{"type":"object","properties":{{"leaf":{{"type":"{kind}"}},"next":{{"$ref":"#"}}}}}}"##
+        );
+        let wire = schema(&tree).wire(Vllm);
+        wire.schema()["properties"]["next"]["$ref"].as_str().unwrap().to_owned()
+    };
+    assert!(name("string").starts_with("#/$defs/") && name("string") != name("integer"));
+}
+
+#[test]
+fn tools_that_llama_cpp_would_confuse_are_marked() {
+    let schema = schema("{}");
+    let names = ["get_x", "get-x", "call", "get_y"];
+    let tools =
+        WireTools::new(LlamaCpp, names.map(|name| ToolSpec { name, description: None, schema: &schema }));
+    let added: Vec<_> = tools.tools().iter().map(|tool| tool.wire_name().len() - tool.name().len()).collect();
+    assert_eq!(added, [9, 9, 9, 0]);
+    assert_eq!(tools.find(tools.tools()[1].wire_name()).unwrap().name(), "get-x");
+}
+
+#[test]
+fn ollama_gets_the_rules_of_the_root_in_the_tools_description() {
+    let schema = schema(r#"{"type":"object","properties":{"a":{"type":"null"}},"minProperties":1}"#);
+    let tools = WireTools::new(Ollama, [ToolSpec { name: "t", description: Some("D"), schema: &schema }]);
+    for &api in Ollama.apis() {
+        let tool = &tools.request(api)[0];
+        let described = if matches!(api, Api::OpenAiChat | Api::Ollama) { &tool["function"] } else { tool };
+        assert_eq!(described["description"], json(r#""D\nArguments: No other keys.\n(minProperties: 1)""#));
+    }
+}
