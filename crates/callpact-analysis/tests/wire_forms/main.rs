@@ -2,6 +2,7 @@
 
 mod generated;
 mod keys;
+mod local;
 mod real;
 mod rules;
 mod stats;

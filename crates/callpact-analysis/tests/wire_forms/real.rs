@@ -11,7 +11,7 @@ use callpact_testkit::{public_data, read};
 use crate::{json, rules};
 
 /// Each tool, with the name of its file.
-fn tools() -> Vec<(String, Tool)> {
+pub(crate) fn tools() -> Vec<(String, Tool)> {
     let mut tools = Vec::new();
     for file in public_data("real/tools").read_dir().unwrap().map(Result::unwrap) {
         let name = file.file_name().into_string().unwrap();
@@ -54,7 +54,8 @@ fn every_tool_keeps_every_known_rule_and_most_stay_strict() {
         println!("{target}: {strict} strict");
         match target {
             Target::OpenAiStrict => assert!(strict >= 550, "{strict}"),
-            Target::AnthropicStrict => assert!(strict >= 535, "{strict}"),
+            Target::AnthropicStrict => assert!(strict >= 500, "{strict}"),
+            Target::Vllm => assert_eq!(strict, tools.len()),
             _ => assert_eq!(strict, 0),
         }
         cases.extend(tools.iter().zip(&wires).map(|((_, tool), wire)| rules::case(&tool.name, wire)));

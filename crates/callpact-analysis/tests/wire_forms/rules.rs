@@ -48,7 +48,11 @@ fn reported_faults_break_a_rule_as_written_and_none_in_any_form() {
         written.push(object! { "name" => name, "target" => fault["target"].clone(), "schema" => fault["schema"].clone() });
         for target in Target::ALL {
             let wire = schema.wire(target);
-            assert_eq!(wire.strict(), target.fallback().is_some(), "{name} for {target}");
+            assert_eq!(
+                wire.strict(),
+                target.fallback().is_some() || target == Target::Vllm,
+                "{name} for {target}"
+            );
             assert_eq!(callpact_analysis::verify::verify(&wire).unwrap().faults, [], "{name} for {target}");
             encoded.push(case(name, &wire));
         }
