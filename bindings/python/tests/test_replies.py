@@ -115,7 +115,7 @@ def test_ollamas_json_lines_are_read_with_the_reasoning_and_the_counts() -> None
     assert faults(tools.read(body, max_tokens=7).calls[0].result) == [("truncated",)]
 
 
-def test_a_custom_tool_passes_unchecked_and_a_bad_schema_fails_alone(caplog) -> None:
+def test_a_custom_tool_passes_unchecked_and_a_bad_schema_fails_alone(caplog: pytest.LogCaptureFixture) -> None:
     listed = [{"name": "now"}, {"name": "odd", "parameters": {"$ref": "#/nowhere"}}, {"type": "custom", "name": "sql"}]
     tools = callpact.Toolset.from_list(listed, ledger=callpact.Ledger(":memory:"))
     assert "odd: left out" in caplog.text
