@@ -8,6 +8,7 @@ pub mod contract;
 pub mod converters;
 pub mod diff;
 mod error;
+pub mod exchange;
 pub mod faults;
 pub mod guard;
 pub mod js;
