@@ -4,7 +4,6 @@ mod commands;
 mod escape;
 mod failure;
 mod field;
-#[allow(dead_code)]
 mod http;
 mod identity;
 mod input;

@@ -26,6 +26,23 @@ enum Source {
     Whole(Bytes),
     Peer(Box<PeerBody>),
     Stream(Pin<Box<dyn Stream<Item = Result<Bytes, Error>> + Send>>),
+    Watched(Box<WatchedBody>),
+}
+
+type EndHook = dyn FnOnce(Option<&Error>) + Send;
+
+struct WatchedBody {
+    body: Body,
+    error: Option<Error>,
+    on_end: Option<Box<EndHook>>,
+}
+
+impl Drop for WatchedBody {
+    fn drop(&mut self) {
+        if let Some(on_end) = self.on_end.take() {
+            on_end(self.error.as_ref());
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,6 +103,12 @@ impl Body {
         self
     }
 
+    /// The same body, which calls `hook` when it is dropped, with the error at which it broke off if there was one.
+    #[must_use]
+    pub fn on_end(self, hook: impl FnOnce(Option<&Error>) + Send + 'static) -> Self {
+        Self(Source::Watched(Box::new(WatchedBody { body: self, error: None, on_end: Some(Box::new(hook)) })))
+    }
+
     /// The next bytes, or `None` at the end. Dropping the future loses nothing, so it may stand in a `select!`.
     ///
     /// An upstream's body has no limit on its size here, so the caller must limit what it keeps.
@@ -116,6 +139,7 @@ impl Body {
     pub fn check_size(&self) -> Result<(), Error> {
         match &self.0 {
             Source::Peer(body) => body.check_size(),
+            Source::Watched(watched) => watched.body.check_size(),
             Source::Whole(_) | Source::Stream(_) => Ok(()),
         }
     }
@@ -125,6 +149,13 @@ impl Body {
             Source::Whole(bytes) if bytes.is_empty() => Poll::Ready(None),
             Source::Whole(bytes) => Poll::Ready(Some(Ok(std::mem::take(bytes)))),
             Source::Peer(body) => body.poll_chunk(context),
+            Source::Watched(watched) => {
+                let item = ready!(watched.body.poll_chunk(context));
+                if let Some(Err(error)) = &item {
+                    watched.error = Some(error.clone());
+                }
+                Poll::Ready(item)
+            }
             Source::Stream(stream) => {
                 let item = ready!(stream.as_mut().poll_next(context));
                 if item.is_none() {
@@ -224,6 +255,7 @@ impl hyper::body::Body for Body {
         match &self.0 {
             Source::Whole(bytes) => bytes.is_empty(),
             Source::Peer(body) => body.incoming.is_end_stream(),
+            Source::Watched(watched) => watched.body.is_end_stream(),
             Source::Stream(_) => false,
         }
     }
@@ -232,6 +264,7 @@ impl hyper::body::Body for Body {
         match &self.0 {
             Source::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
             Source::Peer(body) => body.incoming.size_hint(),
+            Source::Watched(watched) => watched.body.size_hint(),
             Source::Stream(_) => SizeHint::default(),
         }
     }

@@ -29,12 +29,18 @@ pub enum ErrorKind {
     RequestTimeout,
     /// Too many connections are open.
     TooManyConnections,
+    /// The server is too far behind with other work.
+    Overloaded,
+    /// The client went away, or stopped reading, before its response had ended.
+    ClientGone,
     /// No connection to the upstream was made, so the request certainly did not run.
     UpstreamUnreachable,
     /// The upstream was silent for too long.
     UpstreamTimeout,
     /// The upstream broke off, or sent something that is not HTTP. The request may have run.
     UpstreamBroken,
+    /// The upstream answered with a redirect that can be neither followed nor passed on.
+    UpstreamRedirected,
     /// The upstream's response is larger than the limit.
     UpstreamTooLarge,
 }
@@ -55,6 +61,9 @@ impl ErrorKind {
             Self::RequestTooLarge => "request_too_large",
             Self::RequestTimeout => "request_timeout",
             Self::TooManyConnections => "too_many_connections",
+            Self::Overloaded => "overloaded",
+            Self::ClientGone => "client_gone",
+            Self::UpstreamRedirected => "upstream_redirected",
             Self::UpstreamUnreachable => "upstream_unreachable",
             Self::UpstreamTimeout => "upstream_timeout",
             Self::UpstreamBroken => "upstream_broken",
@@ -66,15 +75,16 @@ impl ErrorKind {
     pub fn status(self) -> StatusCode {
         match self {
             Self::BadOption => StatusCode::INTERNAL_SERVER_ERROR,
-            Self::BadRequest => StatusCode::BAD_REQUEST,
+            Self::BadRequest | Self::ClientGone => StatusCode::BAD_REQUEST,
             Self::HostNotAllowed | Self::OriginNotAllowed => StatusCode::FORBIDDEN,
             Self::RequestTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::RequestTimeout => StatusCode::REQUEST_TIMEOUT,
-            Self::TooManyConnections => StatusCode::SERVICE_UNAVAILABLE,
+            Self::TooManyConnections | Self::Overloaded => StatusCode::SERVICE_UNAVAILABLE,
             Self::UpstreamTimeout => StatusCode::GATEWAY_TIMEOUT,
-            Self::UpstreamUnreachable | Self::UpstreamBroken | Self::UpstreamTooLarge => {
-                StatusCode::BAD_GATEWAY
-            }
+            Self::UpstreamUnreachable
+            | Self::UpstreamBroken
+            | Self::UpstreamRedirected
+            | Self::UpstreamTooLarge => StatusCode::BAD_GATEWAY,
         }
     }
 }

@@ -30,6 +30,8 @@ use crate::{Access, Body, Error, ErrorKind, Limits, Request, Response};
 const MAX_REFUSED_CONNECTIONS: usize = 256;
 /// How long a connection past the limit may take to send its headers.
 const REFUSED_CONNECTION_TIMEOUT: Duration = Duration::from_secs(2);
+/// As much as a main thread has, so that a schema which the other commands can read is read here too.
+const STACK_BYTES: usize = 8 << 20;
 const LOOPBACK: &str = "127.0.0.1";
 
 /// What answers a server's requests.
@@ -76,7 +78,8 @@ impl Display for ListenAddress {
 
 /// Runs `future` on a new runtime with a thread for each core, and then drops every task that is left.
 pub fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build()?;
     let output = runtime.block_on(future);
     // A name lookup or a read of standard input cannot be cancelled, and must not keep the process alive.
     runtime.shutdown_timeout(Duration::from_millis(500));

@@ -7,6 +7,7 @@ mod check;
 mod completions;
 mod diff;
 mod export;
+mod gateway;
 mod init;
 mod ledger;
 mod migrate;
@@ -52,6 +53,7 @@ commands! {
     Status => status,
     Prune => prune,
     Keygen => keygen,
+    Gateway => gateway,
     Proxy => proxy,
     Completions => completions,
 }

@@ -100,14 +100,14 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         .map_err(|error| Failure::io("run", program, &error))
 }
 
-fn read_contracts(paths: &[PathBuf]) -> Result<Vec<Contract>, Failure> {
+pub(super) fn read_contracts(paths: &[PathBuf]) -> Result<Vec<Contract>, Failure> {
     let mut contracts: Vec<Contract> = Vec::new();
     for path in paths {
         let file = SchemaOptions::default().open(path)?;
         let (contract, name) = (file.contract()?, &file.source.name);
         if contract.calls_functions() {
             return Err(Failure::usage(format_args!(
-                "{name} calls a program's functions, which the proxy lacks"
+                "{name} calls a program's functions, which the command lacks"
             )));
         }
         if contracts.iter().any(|earlier| earlier.name() == contract.name()) {
@@ -123,7 +123,7 @@ fn read_snapshot(path: &Path) -> Result<Snapshot, Failure> {
     Snapshot::read(stored.document.value()).map_err(|error| stored.fault(error))
 }
 
-fn log(text: &str) {
+pub(super) fn log(text: &str) {
     // One write, as the server shares the stream.
     _ = std::io::stderr().write_all(format!("callpact: {}\n", one_line(text)).as_bytes());
 }
