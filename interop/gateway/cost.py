@@ -200,14 +200,16 @@ def peak_mib(pid: int) -> float:
 
 
 async def hold_streams(server: Listening, mock: Mock, count: int) -> None:
-    """Opens `count` streams, sees the first text of each while the mock holds the rest back, and then ends them all."""
-    streams = []
-    for body in itertools.islice(requests("Chat", stream=True), count):
+    """Opens `count` streams at once, sees the first text of each while the mock holds the rest back, and ends them."""
+
+    async def open_stream(body: bytes) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
         head = f"POST {PATHS['Chat']} HTTP/1.1\r\nhost: 127.0.0.1\r\ncontent-type: application/json\r\n"
         writer.write(f"{head}content-length: {len(body)}\r\n\r\n".encode() + body)
         await reader.readuntil(b"Looking.")
-        streams.append((reader, writer))
+        return reader, writer
+
+    streams = await asyncio.gather(*map(open_stream, itertools.islice(requests("Chat", stream=True), count)))
     mock.loop.call_soon_threadsafe(mock.finish_streams.set)
     for reader, writer in streams:
         if b"octo-repo" not in await reader.readuntil(b"[DONE]"):
@@ -233,7 +235,7 @@ def main() -> int:
             "nginx": stack.enter_context(nginx(args.nginx, mock.port)),
             "SMG": stack.enter_context(smg(args.smg, mock.port)),
             "callpact": stack.enter_context(gateway(args.callpact, upstream)),
-            "callpact --for openai": stack.enter_context(gateway(args.callpact, upstream, "--for", "openai")),
+            "callpact --threads 2": stack.enter_context(gateway(args.callpact, upstream, "--threads", "2")),
         }
         is_within = compare_cpu(servers, args.requests)
     with gateway(args.callpact, upstream) as server:

@@ -23,7 +23,7 @@ use crate::metrics::{Metrics, OpenRequest};
 const HEALTH_PATH: &str = "/healthz";
 const METRICS_PATH: &str = "/metrics";
 
-/// Answers the requests of a [`Server`](callpact_http::Server) that runs under [`callpact_http::block_on`].
+/// Answers the requests of a [`Server`](callpact_http::Server) that runs under [`callpact_http::block_on_threads`].
 pub struct Gateway {
     exchange: Exchange,
     upstream: Upstream,

@@ -21,7 +21,7 @@ pub use self::body::{Body, BodySender};
 pub use self::error::{Error, ErrorKind};
 pub use self::headers::{has_media_type, response};
 pub use self::limits::Limits;
-pub use self::server::{Handler, ListenAddress, Server, block_on};
+pub use self::server::{Handler, ListenAddress, Server, block_on, block_on_threads};
 pub use self::upstream::Upstream;
 
 /// A request, from a client or to the upstream.

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::net::{IpAddr, SocketAddr};
+use std::num::NonZeroUsize;
 use std::pin::pin;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -78,8 +79,14 @@ impl Display for ListenAddress {
 
 /// Runs `future` on a new runtime with a thread for each core, and then drops every task that is left.
 pub fn block_on<T>(future: impl Future<Output = T>) -> io::Result<T> {
+    block_on_threads(std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN), future)
+}
+
+/// As [`block_on`], with so many threads for the tasks.
+pub fn block_on_threads<T>(threads: NonZeroUsize, future: impl Future<Output = T>) -> io::Result<T> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
     let runtime =
-        tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build()?;
+        builder.worker_threads(threads.get()).thread_stack_size(STACK_BYTES).enable_all().build()?;
     let output = runtime.block_on(future);
     // A name lookup or a read of standard input cannot be cancelled, and must not keep the process alive.
     runtime.shutdown_timeout(Duration::from_millis(500));

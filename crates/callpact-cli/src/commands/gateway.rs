@@ -1,5 +1,6 @@
 //! `callpact gateway`.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -69,10 +70,21 @@ pub(crate) struct Args {
     /// Mask this path of every tool's arguments in the ledger and in errors, such as /password; may be repeated
     #[arg(long, value_name = "PATH", value_parser = Pointer::list)]
     sensitive: Vec<Pointers>,
+    /// How many threads serve the connections
+    // Threads wake each other, which costs each request more than it gains until one of them is busy.
+    #[arg(long, value_name = "N", default_value = "1", value_parser = thread_count)]
+    threads: NonZeroUsize,
     #[command(flatten)]
     public_key: PublicKey,
     #[command(flatten)]
     http: HttpOptions,
+}
+
+fn thread_count(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|count: &NonZeroUsize| count.get() <= 256)
+        .ok_or("expected a number from 1 to 256")
 }
 
 pub(crate) fn run(args: Args, _: &mut Output) -> Result<Exit, Failure> {
@@ -102,6 +114,6 @@ pub(crate) fn run(args: Args, _: &mut Output) -> Result<Exit, Failure> {
     let gateway = Arc::new(Gateway::new(exchange, upstream, journal, log));
     let serve =
         async { args.http.bind(&args.listen).await?.serve(gateway.clone()).await.map_err(Failure::usage) };
-    let cut = callpact_http::block_on(serve).map_err(Failure::usage)??;
+    let cut = callpact_http::block_on_threads(args.threads, serve).map_err(Failure::usage)??;
     Ok(Exit::from_verdict(gateway.finish(cut) == 0))
 }
