@@ -3,12 +3,14 @@
 //! An input that needs a schema has it first, then a zero byte, then the text.
 
 mod damage;
+mod exchange;
 mod schemas;
 mod seeds;
 mod texts;
 
 use callpact::{Schema, Value};
 pub use damage::{DamageOutcome, damage, damage_outcomes};
+pub use exchange::exchange;
 pub use schemas::{define, import, wire};
 pub use seeds::seeds;
 pub use texts::{repair, scanner, streams, tiers};
@@ -17,12 +19,13 @@ pub use texts::{repair, scanner, streams, tiers};
 pub type Property = (&'static str, fn(&[u8]));
 
 /// Every property.
-pub const PROPERTIES: [Property; 8] = [
+pub const PROPERTIES: [Property; 9] = [
     ("scanner", scanner),
     ("tiers", tiers),
     ("repair", repair),
     ("damage", damage),
     ("streams", streams),
+    ("exchange", exchange),
     ("define", define),
     ("import", import),
     ("wire", wire),

@@ -48,6 +48,17 @@ fn model_texts() -> Vec<String> {
     cases("parsing.jsonl").map(seed).collect()
 }
 
+/// Each case's request and first response, after the two bytes that choose its API and its options.
+fn exchanges() -> Vec<String> {
+    let seed = |case: Value| {
+        let api = crate::exchange::ROUTES.iter().position(|(api, _)| Some(*api) == case["api"].as_str())?;
+        let is_streamed = u8::from(case["stream"] == true.into());
+        let options = is_streamed + 2 * u8::from(case["options"].get("text_calls").is_some());
+        Some(format!("{api}{options}{}\0{}", case["request"], case["upstream"][0]["body"].as_str()?))
+    };
+    cases("exchange.jsonl").filter_map(seed).collect()
+}
+
 fn definitions() -> Vec<String> {
     let seed = |case: Value| match (case["def"].as_str(), case.get("scope")) {
         (_, Some(scope)) => format!(
@@ -88,6 +99,7 @@ pub fn seeds(name: &str) -> Vec<String> {
             .map(String::from)
             .collect(),
         "damage" => choices(),
+        "exchange" => exchanges(),
         "define" => definitions(),
         "streams" => {
             [model_texts(), RESPONSES.map(|it| format!("{{\"required\":[\"a\"]}}\0{it}")).into()].concat()

@@ -68,7 +68,9 @@ impl Event {
         for (judged, id) in attempt.judged_with_ids() {
             events.extend(Self::of_call(judged, id, number, is_observed));
         }
-        if let Some(refusal) = attempt.refusal().filter(|_| events.is_empty()) {
+        if let Some(refusal) =
+            attempt.refusal().filter(|_| events.is_empty() && attempt.outcome() != TryOutcome::Stopped)
+        {
             let codes = distinct(refusal.errors().iter().map(|error| error.code.as_str()));
             let mood = if is_observed { "would be " } else { "" };
             let line = Some(format!("reply {mood}refused: {} (try {number})", codes.join(", ")));

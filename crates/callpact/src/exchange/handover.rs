@@ -1,5 +1,7 @@
 //! What takes the place of a reply's calls and text: for the client, or for the model's own history.
 
+use hashbrown::HashSet;
+
 use super::prepared::Prepared;
 #[allow(unused_imports)]
 use super::tries::{Choice, TryOutcome};
@@ -9,7 +11,7 @@ use crate::guard::Judged;
 use crate::json::{Segment, Value};
 use crate::reply::{Call, Reply, made_up_id};
 use crate::wire::Api;
-use crate::{Schema, object};
+use crate::{Limits, Schema, object};
 
 /// The longest name of a tool that every provider takes.
 const LONGEST_NAME: usize = 64;
@@ -18,8 +20,7 @@ const LONGEST_NAME: usize = 64;
 #[derive(Clone, Debug)]
 pub(super) struct HandedCall {
     pub(super) id: Option<String>,
-    /// The id that its entry in the provider's message has.
-    pub(super) sent_id: String,
+
     pub(super) name: String,
     /// JSON text, or any text for a tool that takes free-form input.
     pub(super) arguments: String,
@@ -32,7 +33,7 @@ impl HandedCall {
     fn new(call: &Call, name: String, arguments: String) -> Self {
         Self {
             id: call.id().map(String::from),
-            sent_id: call.sent_id().or(call.id()).unwrap_or_default().into(),
+
             name,
             arguments,
             has_entry: call.is_in_message(),
@@ -58,11 +59,13 @@ pub(super) struct Handover {
     pub(super) index: usize,
     /// All the calls, in order. Any other is to be removed.
     pub(super) calls: Vec<HandedCall>,
+    /// The ids that the provider gave all the calls that were read, whether they are handed on or not.
+    pub(super) sent_ids: HashSet<String>,
     /// The whole text, unless it stays as the model wrote it.
     pub(super) text: Option<String>,
     /// The end of the text, which a stream has held back.
     pub(super) unshown: String,
-    /// Why the reply was stopped, if it was.
+    /// Why the reply was stopped, if that cost it a call or an answer. Its stop reason must then say so.
     pub(super) stopped: Option<Code>,
     /// Whether the provider's own bytes say just this.
     pub(super) is_as_sent: bool,
@@ -73,7 +76,8 @@ impl Handover {
     /// `seed` differs between the requests of a conversation, and so do the ids that are made from it.
     pub(super) fn for_client(choice: &Choice, prepared: &Prepared, shown: usize, seed: &str) -> Self {
         let reply = &choice.reply;
-        let mut handover = Self { index: choice.index, is_as_sent: true, ..Self::default() };
+        let mut handover =
+            Self { index: choice.index, is_as_sent: true, sent_ids: sent_ids(reply), ..Self::default() };
         if choice.outcome == TryOutcome::Accepted {
             for (position, call) in reply.calls().unwrap_or_default().iter().enumerate() {
                 let changed = changed_json(call.judged(), prepared);
@@ -90,7 +94,8 @@ impl Handover {
             }
         } else {
             let first_error = reply.refusal().and_then(|refusal| refusal.errors().first());
-            handover.stopped = Some(first_error.map_or(Code::Stopped, |error| error.code));
+            let is_plain_text = handover.sent_ids.is_empty() && choice.answer.is_none();
+            handover.stopped = first_error.map(|error| error.code).filter(|_| !is_plain_text);
             handover.is_as_sent = false;
         }
         let text = match choice.answer.as_ref().filter(|answer| answer.is_ok()) {
@@ -119,7 +124,11 @@ impl Handover {
             HandedCall::new(call, name, repaired.unwrap_or_else(|| call.raw().into()))
         };
         let calls = reply.calls().unwrap_or_default().iter().filter(|call| call.is_in_message());
-        Self { calls: calls.map(shown).collect(), ..Self::default() }
+        Self { calls: calls.map(shown).collect(), sent_ids: sent_ids(reply), ..Self::default() }
+    }
+
+    pub(super) fn is_cut_off(&self) -> bool {
+        self.stopped == Some(Code::Truncated)
     }
 
     pub(super) fn has_recovered_call(&self) -> bool {
@@ -163,6 +172,11 @@ pub(super) fn write_text(
     parts.retain(|part| !is_text(part) || !part["text"].text().is_empty() || must_stay(part));
 }
 
+fn sent_ids(reply: &Reply) -> HashSet<String> {
+    let calls = reply.calls().unwrap_or_default().iter();
+    calls.map(|call| call.sent_id().or(call.id()).unwrap_or_default().into()).collect()
+}
+
 /// A name that providers take in a history, for a tool that does not exist.
 fn legal_name(name: &str) -> String {
     let legal =
@@ -183,9 +197,10 @@ fn changed_json(judged: &Judged, prepared: &Prepared) -> Option<String> {
 /// `value` with `null` for each key that it lacks and the client's `listed` schema requires, if that makes it
 /// valid. An SDK's strict schema writes an optional key in this way, and the SDK may check the reply against it.
 fn with_required_nulls(listed: &Schema, value: &Value) -> Option<Value> {
+    let listed = listed.clone().with_limits(Limits { errors: usize::MAX, ..listed.limits() });
     let mut refusal = listed.check(value).err()?;
     let mut fitted = value.clone();
-    // A refusal lists only so many errors, and a union's show only once its branch is clear.
+    // The errors inside a union may show only once its branch is clear.
     for _ in 0..ROUNDS {
         let mut has_grown = false;
         for error in refusal.errors().iter().filter(|error| error.code == Code::Required) {
@@ -198,11 +213,7 @@ fn with_required_nulls(listed: &Schema, value: &Value) -> Option<Value> {
                 has_grown = true;
             }
         }
-        match listed
-            .clone()
-            .with_limits(crate::Limits { errors: usize::MAX, ..listed.limits() })
-            .check(&fitted)
-        {
+        match listed.check(&fitted) {
             Ok(_) => return Some(fitted),
             Err(left) if has_grown => refusal = left,
             Err(_) => return None,

@@ -125,8 +125,16 @@ impl<'h, 'a> History<'h, 'a> {
     /// Notes a call whose result names its tool.
     pub(super) fn expect_by_name(&mut self, turn: usize, id: &Span<'a>, name: &Span<'a>) {
         let name = name.as_str().unwrap_or_default();
-        self.expect(turn, name.clone());
+        self.expect(turn, self.own_name(&name).to_owned().into());
         self.calls.push(PastCall { turn, id: id.as_str().unwrap_or_default(), name, is_answered: false });
+    }
+
+    /// A result that was made from a judged call has the wire name, where its call has the tool's own.
+    fn own_name<'n>(&self, name: &'n str) -> &'n str
+    where
+        'h: 'n,
+    {
+        self.guard.tool(name).map_or(name, |tool| tool.name())
     }
 
     /// Makes the next call wait under `key`, and gives how many had that key before.
@@ -148,7 +156,7 @@ impl<'h, 'a> History<'h, 'a> {
 
     /// Notes a result for a call of the tool `name`, and renames it.
     pub(super) fn answer_by_name(&mut self, name: &Span<'a>) {
-        self.answer(&name.as_str().unwrap_or_default());
+        self.answer(self.own_name(&name.as_str().unwrap_or_default()));
         self.rename(name);
     }
 

@@ -61,7 +61,12 @@ pub(super) struct Prepared {
 
 impl Prepared {
     pub(super) fn new(source: &Source, settings: &Settings) -> Result<Self, SchemaError> {
-        let listed = if source.tools.is_empty() { Value::Array(Vec::new()) } else { read(&source.tools)? };
+        let listed = match source.tools.first() {
+            None => Value::Array(Vec::new()),
+            // Gemini takes a list of one as its only item.
+            Some(b'{') => vec![read(&source.tools)?].into(),
+            Some(_) => read(&source.tools)?,
+        };
         let mut tools = listed.clone();
         if !settings.options.observe {
             declare_added_tools(source.api, &mut tools, settings);

@@ -102,7 +102,7 @@ fn source<'a>(
     Source {
         api: route.api(),
         target: route.target(&request["model"].as_str().unwrap_or_default()),
-        tools: if tools.bytes().starts_with(b"[") { tools.bytes() } else { &[] }.into(),
+        tools: if matches!(tools.bytes(), [b'[' | b'{', ..]) { tools.bytes() } else { &[] }.into(),
         loaded_tools: apis::shape(route.api()).loaded_tools(request),
         answer: format.map_or(&[][..], |format| format.schema().bytes()).into(),
         answer_name: name.map_or("output".into(), String::from),

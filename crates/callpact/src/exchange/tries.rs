@@ -149,7 +149,6 @@ crate::serialize_as_json!(Try);
 pub(super) struct ProvisionalTry {
     choices: Vec<ProvisionalChoice>,
     pub(super) fault: Option<Refusal>,
-    max_tokens: Option<u64>,
 }
 
 #[derive(Debug)]
@@ -157,6 +156,8 @@ struct ProvisionalChoice {
     index: usize,
     reply: ProvisionalReply,
     answer: Option<Provisional<'static>>,
+    /// Whether the provider has said that the reply is over.
+    is_closed: bool,
 }
 
 impl ProvisionalChoice {
@@ -166,14 +167,16 @@ impl ProvisionalChoice {
     }
 
     /// How the choice ends, if the host's checks pass.
-    fn outcome(&self, guard: &Guard, max_tokens: Option<u64>) -> TryOutcome {
+    fn outcome(&self, guard: &Guard) -> TryOutcome {
         let Some(refusal) = self.reply.refusal() else {
             return if self.judged().all(Judged::is_ok) { TryOutcome::Accepted } else { TryOutcome::Refused };
         };
         let stops =
             ParseOptions { normal_stops: guard.policy().normal_stops.clone(), ..ParseOptions::default() };
-        let has_stopped = refusal.errors().iter().any(|error| error.code == Code::Stopped)
-            || (max_tokens.is_some() && self.reply.usage().output == max_tokens)
+        // A reply that the provider has closed can have been cut off only by a limit.
+        let is_stop =
+            |error: &Error| error.code == Code::Stopped || (error.code == Code::Truncated && self.is_closed);
+        let has_stopped = refusal.errors().iter().any(is_stop)
             || self.reply.stop().is_some_and(|reason| stops.check_stop(reason).is_err());
         match has_stopped {
             _ if self.reply.feedback_message().is_some() => TryOutcome::Refused,
@@ -184,15 +187,11 @@ impl ProvisionalChoice {
 }
 
 impl ProvisionalTry {
-    pub(super) fn new(max_tokens: Option<u64>) -> Self {
-        Self { max_tokens, ..Self::default() }
-    }
-
     /// Adds the choice `index`. One that calls no tool is also the answer, if the guard expects one.
-    pub(super) fn add(&mut self, guard: &Guard, index: usize, reply: ProvisionalReply) {
+    pub(super) fn add(&mut self, guard: &Guard, index: usize, reply: ProvisionalReply, is_closed: bool) {
         let is_answer = guard.offered_answer().is_some() && reply.calls().unwrap_or_default().is_empty();
         let answer = is_answer.then(|| guard.examine(reply.sent_answer(), None).into_owned());
-        self.choices.push(ProvisionalChoice { index, reply, answer });
+        self.choices.push(ProvisionalChoice { index, reply, answer, is_closed });
     }
 
     pub(super) fn replies(&self) -> impl Iterator<Item = &Reply> {
@@ -225,7 +224,7 @@ impl ProvisionalTry {
                 });
                 position += 1;
             }
-            outcomes.push(match choice.outcome(guard, self.max_tokens) {
+            outcomes.push(match choice.outcome(guard) {
                 TryOutcome::Accepted if own.iter().any(|it| *it != HostCheck::Passed) => TryOutcome::Refused,
                 outcome => outcome,
             });

@@ -106,6 +106,11 @@ impl PartialReader {
         self.root.as_ref().map(Partial)
     }
 
+    /// The value as it was last read, and how many of its levels are unfinished at its end.
+    pub(super) fn growing(&self) -> Option<(&Value, usize)> {
+        Some((self.root.as_ref()?, self.depth + usize::from(self.state == State::InString)))
+    }
+
     /// Takes something from `rest` and gives the next state, or `None` to wait for more text.
     fn step(&mut self, rest: &mut &str, depth_limit: usize) -> Option<State> {
         match self.state {
@@ -164,7 +169,10 @@ impl PartialReader {
                 })?;
                 self.depth += 1;
             }
-            b'}' | b']' if self.depth == 1 => return Some(State::Done),
+            b'}' | b']' if self.depth == 1 => {
+                self.depth = 0;
+                return Some(State::Done);
+            }
             b'}' | b']' => (self.depth, self.key) = (self.depth.checked_sub(1)?, None),
             b'"' if self.key.is_none() && matches!(open(&mut self.root, self.depth)?, Value::Object(_)) => {
                 return Some(State::InKey);

@@ -81,6 +81,17 @@ impl ReplyStream {
         self.turn.partial_answer.read(self.turn.text.as_bytes(), self.tools.limits().depth)
     }
 
+    /// The same as a value, with how many of its levels are unfinished at its end.
+    pub(crate) fn growing_answer(&mut self) -> Option<(&crate::Value, usize)> {
+        self.partial_answer()?;
+        self.turn.partial_answer.growing()
+    }
+
+    /// Whether the provider's closing event has come.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.turn.closed
+    }
+
     /// The calls so far. This reads only the text that is new.
     pub fn partial_calls(&mut self) -> impl ExactSizeIterator<Item = PartialCall<'_>> + DoubleEndedIterator {
         let tools = &self.tools;

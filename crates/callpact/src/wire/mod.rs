@@ -37,6 +37,7 @@ mod write;
 use std::sync::Arc;
 
 pub use api::Api;
+pub(crate) use codec::{Inside, Unfinished, WirePlace};
 pub use loss::{Loss, LossKind};
 pub use target::Target;
 pub(crate) use tools::WireEntry;

@@ -1,5 +1,7 @@
 //! `cases/exchange.jsonl`, which every transport runs too. docs/development.md describes its lines.
 
+use std::sync::LazyLock;
+
 use callpact::Value;
 use callpact::exchange::{Exchange, ExchangeOptions};
 use callpact::guard::HostCheck;
@@ -7,12 +9,14 @@ use callpact_testkit::case_lines;
 
 use crate::transport::{Scripted, Seen, calls, read, run_with};
 
-pub(crate) fn all() -> Vec<Value> {
-    case_lines("exchange.jsonl").iter().map(|line| line.parse().unwrap()).collect()
+pub(crate) fn all() -> &'static [Value] {
+    static CASES: LazyLock<Vec<Value>> =
+        LazyLock::new(|| case_lines("exchange.jsonl").iter().map(|line| line.parse().unwrap()).collect());
+    &CASES
 }
 
 pub(crate) fn named(name: &str) -> Value {
-    all().into_iter().find(|case| case["name"].as_str() == Some(name)).expect(name)
+    all().iter().find(|case| case["name"].as_str() == Some(name)).expect(name).clone()
 }
 
 pub(crate) fn upstream(case: &Value) -> Vec<Scripted> {
@@ -23,7 +27,7 @@ fn items(list: &Value) -> &[Value] {
     list.as_array().unwrap_or_default()
 }
 
-fn run_case(case: &Value, size: usize) -> Seen {
+pub(crate) fn run_case(case: &Value, size: usize) -> Seen {
     let (options, is_set) = (&case["options"], |value: &Value| value.as_bool() == Some(true));
     let exchange = Exchange::new(ExchangeOptions {
         retries: options["retries"].as_integer().unwrap_or(2),
@@ -88,8 +92,8 @@ fn faults(case: &Value, seen: &Seen) -> Vec<String> {
 fn every_case_holds() {
     let mut failures = Vec::new();
     for case in all() {
-        let seen = run_case(&case, usize::MAX);
-        failures.extend(faults(&case, &seen).iter().map(|fault| format!("{}: {fault}", case["name"])));
+        let seen = run_case(case, usize::MAX);
+        failures.extend(faults(case, &seen).iter().map(|fault| format!("{}: {fault}", case["name"])));
     }
     assert!(failures.is_empty(), "{} faults:\n{}", failures.len(), failures.join("\n\n"));
 }
@@ -97,9 +101,9 @@ fn every_case_holds() {
 #[test]
 fn it_makes_no_difference_where_a_body_is_split() {
     for case in all() {
-        let whole = run_case(&case, usize::MAX);
+        let whole = run_case(case, usize::MAX);
         for size in [1, 2, 7, 64] {
-            let split = run_case(&case, size);
+            let split = run_case(case, size);
             assert_eq!((&split.body, &split.requests), (&whole.body, &whole.requests), "{}", case["name"]);
         }
     }

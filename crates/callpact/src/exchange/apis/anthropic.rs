@@ -111,9 +111,11 @@ pub(in crate::exchange) fn is_text(block: &Value) -> bool {
     block["type"].text() == "text"
 }
 
-/// Makes the `stop_reason` of a message, or of the delta that ends one, announce recovered calls.
+/// Makes the `stop_reason` of a message, or of the delta that ends one, agree with the calls that are left.
 pub(in crate::exchange) fn rewrite_stop_reason(holder: &mut Value, handover: &Handover) {
     if handover.has_recovered_call() {
         holder.set("stop_reason", "tool_use");
+    } else if handover.is_cut_off() && matches!(holder["stop_reason"].text(), "end_turn" | "tool_use") {
+        holder.set("stop_reason", "max_tokens");
     }
 }

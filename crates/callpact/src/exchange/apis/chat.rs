@@ -141,8 +141,8 @@ pub(in crate::exchange) fn write_content(message: &mut Value, text: &str) {
 /// Makes a choice's `finish_reason` agree with the calls that it is left with.
 pub(in crate::exchange) fn rewrite_finish_reason(choice: &mut Value, handover: &Handover) {
     let reason = match (choice["finish_reason"].text(), handover.stopped) {
-        // OpenRouter says `tool_calls` even of a reply that was cut off inside one.
-        ("tool_calls" | "function_call", Some(Code::Truncated)) => "length",
+        // OpenRouter and local servers may report a normal end for a reply that was cut off.
+        ("stop" | "tool_calls" | "function_call", Some(Code::Truncated)) => "length",
         ("tool_calls" | "function_call", Some(_)) => "content_filter",
         ("stop", None) if handover.has_recovered_call() => "tool_calls",
         _ => return,

@@ -30,6 +30,7 @@ impl ApiShape for Ollama {
     }
 
     fn rewrite(&self, response: &mut Value, handover: &Handover) {
+        rewrite_done_reason(response, handover);
         let Some(message) = response.existing("message").filter(|it| it.as_object().is_some()) else {
             return;
         };
@@ -60,5 +61,12 @@ impl ApiShape for Ollama {
         message.overlay(&picked(&response["message"], &["content", "thinking", "tool_calls"]));
         let is_empty = message["content"].text().is_empty() && message["tool_calls"].items().is_empty();
         if is_empty { Vec::new() } else { vec![message] }
+    }
+}
+
+/// Makes the `done_reason` of a response or of its last line say that it was cut off, if it was.
+pub(in crate::exchange) fn rewrite_done_reason(response: &mut Value, handover: &Handover) {
+    if handover.is_cut_off() && response["done_reason"].text() == "stop" {
+        response.set("done_reason", "length");
     }
 }

@@ -71,6 +71,10 @@ impl ApiShape for Responses {
     }
 
     fn rewrite(&self, response: &mut Value, handover: &Handover) {
+        if handover.is_cut_off() && response["status"].text() == "completed" {
+            response.set("status", "incomplete");
+            response.set("incomplete_details", object! { "reason" => "max_output_tokens" });
+        }
         if let (Some(text), Some(summary)) = (&handover.text, response.existing("output_text")) {
             *summary = text.as_str().into();
         }
@@ -79,11 +83,10 @@ impl ApiShape for Responses {
             write_messages_text(items, text);
         }
         // An item of a tool that the provider has run itself can look like a call, and must stay.
-        let is_handed =
-            |item: &Value| handover.calls.iter().any(|call| call.sent_id == item["call_id"].text());
+
         let is_ours = |item: &Value| {
             item["type"].text() == "function_call"
-                || (is_call(Api::OpenAiResponses, item) && (handover.stopped.is_some() || is_handed(item)))
+                || (is_call(Api::OpenAiResponses, item) && handover.sent_ids.contains(item["call_id"].text()))
         };
         handover.write_calls(items, is_ours, write_call);
     }

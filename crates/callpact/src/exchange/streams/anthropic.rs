@@ -13,7 +13,7 @@ use crate::exchange::apis::anthropic::{Anthropic, is_text, rewrite_stop_reason};
 use crate::exchange::apis::{ApiShape, is_call};
 use crate::exchange::handover::Handover;
 use crate::exchange::usage;
-use crate::exchange::values::{Edits, Members, lossy, object_in, picked};
+use crate::exchange::values::{Edits, Members, lossy, lossy_json, object_in, picked};
 use crate::json::{Span, Value};
 use crate::object;
 use crate::wire::Api;
@@ -219,7 +219,7 @@ impl BlockWriter {
     fn write_closing(&mut self, handover: &Handover, earlier: &Value, out: &mut Output) {
         let [delta, stop] = std::mem::take(&mut self.current.closing);
         match delta {
-            Some(delta) if earlier.is_null() && !handover.has_recovered_call() => {
+            Some(delta) if earlier.is_null() && !handover.has_recovered_call() && !handover.is_cut_off() => {
                 out.event("message_delta", &delta)
             }
             delta => {
@@ -229,11 +229,13 @@ impl BlockWriter {
                         let delta = picked(message, &["stop_reason", "stop_sequence", "container"]);
                         object! { "type" => "message_delta", "delta" => delta }
                     },
-                    |delta| crate::exchange::values::lossy_json(&delta),
+                    |delta| lossy_json(&delta),
                 );
                 rewrite_stop_reason(event.member("delta"), handover);
                 // These counts take the place of those that the first try's `message_start` gave.
-                event.set("usage", message["usage"].clone());
+                if !earlier.is_null() || event["usage"].is_null() {
+                    event.set("usage", message["usage"].clone());
+                }
                 usage::add_to(Api::Anthropic, &mut event, earlier);
                 out.value(&event);
             }

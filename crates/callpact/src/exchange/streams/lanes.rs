@@ -3,6 +3,7 @@
 use crate::Refusal;
 use crate::check::Code;
 use crate::exchange::apis;
+use crate::exchange::partial::Growing;
 use crate::exchange::tries::ProvisionalTry;
 use crate::reply::TextHold;
 use crate::reply::{ReadOptions, ReplyStream, Toolset};
@@ -142,9 +143,16 @@ impl Lanes {
         self.shown = self.lanes.iter().map(|lane| lane.as_ref().map_or(0, |lane| lane.shown)).collect();
         for (index, lane) in std::mem::take(&mut self.lanes).into_iter().enumerate() {
             if let Some(lane) = lane {
-                examined.add(&self.tools, index, lane.reader.examine());
+                let is_closed = lane.reader.is_closed();
+                examined.add(&self.tools, index, lane.reader.examine(), is_closed);
             }
         }
+    }
+
+    /// The first choice's structured answer so far.
+    pub(super) fn growing_answer(&mut self) -> Option<Growing<'_>> {
+        let (value, open_levels) = self.lanes.first_mut()?.as_mut()?.reader.growing_answer()?;
+        Some(Growing { value, open_levels })
     }
 
     pub(super) fn shown(&self, index: usize) -> usize {

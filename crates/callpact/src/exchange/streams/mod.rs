@@ -17,6 +17,7 @@ mod responses;
 pub(super) use framing::Framing;
 
 use super::handover::Handover;
+use super::partial::Growing;
 use super::tries::{Choice, ProvisionalTry, misshapen};
 use super::values::{DEPTH, Members, lossy};
 use super::{Failure, apis};
@@ -153,6 +154,10 @@ impl ClientStream {
     /// How many bytes of the text of the choice `index` the client has seen in this try.
     pub(super) fn shown(&self, index: usize) -> usize {
         self.lanes.shown(index)
+    }
+
+    pub(super) fn growing_answer(&mut self) -> Option<Growing<'_>> {
+        self.lanes.growing_answer()
     }
 
     pub(super) fn as_whole(&self, choice: &Choice) -> Value {

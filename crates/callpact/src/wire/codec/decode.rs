@@ -25,6 +25,13 @@ impl Codec {
         self.decode_noting_strays(value, Level::Data).map(|(value, _)| value)
     }
 
+    /// What a whole `value` of the wire node `id` stands for, unless that is no value or is in any doubt.
+    pub(super) fn decode_part(&self, id: NodeId, value: Value) -> Option<Value> {
+        let mut decoding =
+            Decoding { codec: self, level: Level::Data, path: Path::root(), errors: Vec::new(), stray: None };
+        decoding.value(id, value).filter(|_| decoding.errors.is_empty() && decoding.stray.is_none())
+    }
+
     /// The decoded value, and the fault in a part that was left as it came.
     pub(super) fn decode_noting_strays(
         &self,

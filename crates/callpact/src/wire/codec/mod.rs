@@ -2,8 +2,10 @@
 
 mod decode;
 mod encode;
+mod growing;
 mod parse;
 
+pub(crate) use growing::{Inside, Unfinished, WirePlace};
 use hashbrown::HashSet;
 
 use super::neutral::bare_union;

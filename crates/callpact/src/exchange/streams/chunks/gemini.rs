@@ -96,7 +96,8 @@ impl ChunkShape for Gemini {
         match closing.into_iter().next() {
             _ if held.is_empty() => Vec::new(),
             Some(candidate) => {
-                candidate.set("content", content(held));
+                let said = candidate["content"]["parts"].items().iter().filter(|part| !is_blank(part));
+                candidate.set("content", content(said.cloned().chain(held).collect()));
                 Vec::new()
             }
             None => vec![object! { "content" => content(held), "index" => handover.index }],

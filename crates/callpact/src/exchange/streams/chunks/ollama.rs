@@ -1,6 +1,7 @@
 //! The lines of Ollama's `/api/chat`. Each line is its own only choice.
 
 use super::{ChunkShape, Showable};
+use crate::exchange::apis::ollama::rewrite_done_reason;
 use crate::exchange::handover::Handover;
 use crate::exchange::values::{Members, lossy, picked};
 use crate::json::{Span, Value};
@@ -59,7 +60,10 @@ impl ChunkShape for Ollama {
         rest
     }
 
-    fn release(&self, whole: Value, handover: &Handover, _: Vec<&mut Value>) -> Vec<Value> {
+    fn release(&self, whole: Value, handover: &Handover, closing: Vec<&mut Value>) -> Vec<Value> {
+        for line in closing {
+            rewrite_done_reason(line, handover);
+        }
         let mut held = message(&handover.unshown);
         held.overlay(&picked(&whole["message"], &["tool_calls"]));
         let is_empty = handover.unshown.is_empty() && handover.calls.is_empty();

@@ -11,6 +11,9 @@ use crate::object;
 const TEXT_DONE: &str = "response.output_text.done";
 const PART_DONE: &str = "response.content_part.done";
 
+/// A message has one or two parts. Any past this one share it, which bounds the work for each event.
+const LAST_PART: usize = 63;
+
 #[derive(Default)]
 pub(super) struct Item {
     /// The upstream's latest statement of it.
@@ -48,7 +51,9 @@ impl TextPart {
 impl Item {
     /// The text part that `event` is about.
     pub(super) fn part(&mut self, event: &Span) -> &mut TextPart {
-        self.parts.entry(event["content_index"].position().ok().flatten().unwrap_or(0)).or_default()
+        self.parts
+            .entry(event["content_index"].position().ok().flatten().unwrap_or(0).min(LAST_PART))
+            .or_default()
     }
 
     /// Takes what an event states of the item or of its text.

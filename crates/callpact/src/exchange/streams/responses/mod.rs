@@ -26,6 +26,9 @@ const ADDED: &str = "response.output_item.added";
 const DONE: &str = "response.output_item.done";
 const TEXT_DELTA: &str = "response.output_text.delta";
 
+/// What an item counts towards the size limit before it has any content.
+const ITEM_BYTES: usize = 256;
+
 #[derive(Default)]
 pub(super) struct ItemWriter {
     /// The id that the client knows the response by, once it has seen the response start.
@@ -143,7 +146,7 @@ impl ItemWriter {
             }
             _ => {}
         }
-        text.len() + size_of::<Item>()
+        text.len()
     }
 
     /// Takes any other event of an item.
@@ -171,7 +174,9 @@ impl ItemWriter {
             }
             return kept;
         }
-        self.current.is_blocked |= lane.has_unshown_text() || (lane.holds_text() && own.has_unshown_text());
+        self.current.is_blocked = self.current.is_blocked
+            || lane.has_unshown_text()
+            || (lane.holds_text() && own.has_unshown_text());
         let is_due = match own.value["type"].text() {
             "reasoning" => kind.ends_with(".delta") || (own.client_index.is_some() && !is_statement),
             "message" => kind.ends_with(".delta") || own.client_index.is_some(),
@@ -241,14 +246,16 @@ impl StreamWriter for ItemWriter {
             }
             _ => {}
         }
-        match self.current.item_of(event, &kind) {
+        let known_items = self.current.items.len();
+        let kept = match self.current.item_of(event, &kind) {
             Some(item) if kind == TEXT_DELTA => self.text_delta(item, event, lanes, out),
             Some(item) => self.item_event(item, &kind, event, lanes, out),
             None if event.has("response") => 0,
             None => {
                 self.forward(None, event.bytes(), self.id.is_some() && self.current.queue.is_empty(), out)
             }
-        }
+        };
+        kept + (self.current.items.len() - known_items) * (ITEM_BYTES + event.bytes().len())
     }
 
     fn as_whole(&self, _: usize, _: &str) -> Value {
@@ -293,6 +300,9 @@ impl StreamWriter for ItemWriter {
         if !self.current.closing.is_empty() {
             let mut closing = lossy_json(&self.current.closing);
             response.member("output").list().splice(..0, std::mem::take(&mut self.earlier_items));
+            if handover.is_cut_off() && closing["type"].text() == "response.completed" {
+                closing.set("type", "response.incomplete");
+            }
             closing.set("response", response);
             self.write(None, closing.to_string().as_bytes(), out);
         }

@@ -1,26 +1,28 @@
 //! One request, from its bytes to the end of the client's response.
 
+mod ending;
+mod progress;
+mod whole;
+
 use std::sync::Arc;
 
-use super::handover::Handover;
 use super::prepared::Prepared;
 use super::streams::{ClientStream, Framing};
 use super::tries::{ProvisionalTry, misshapen};
-use super::values::{Members, lossy_json};
 use super::{
-    Begin, BodyEnd, Event, Exchange, ExchangeOptions, Failure, FailureKind, Head, HeaderEdits, Next,
-    RequestBody, Route, Try, TryOutcome, apis, request, usage,
+    Begin, BodyEnd, Event, Exchange, ExchangeOptions, Failure, Head, HeaderEdits, Next, RequestBody, Route,
+    Try, request,
 };
-use crate::check::{Code, Error, quoted};
-use crate::guard::{HostCheck, Judged};
-use crate::json::{Path, Span, Value};
+use crate::guard::{Guard, HostCheck, Judged};
+use crate::json::{Span, Value};
 use crate::reply::{ReadOptions, Toolset};
 use crate::wire::Api;
+use ending::unchecked;
+use progress::Progress;
+use whole::{examine_whole, upstream_error};
 
 /// How much of an error's body is read, for its message.
 const ERROR_BYTES: usize = 64 << 10;
-/// How many faults the message of an error names.
-const FAULTS_NAMED: usize = 10;
 
 /// One request on its way through an [`Exchange`]. It borrows nothing, and can move between threads.
 ///
@@ -46,6 +48,11 @@ pub struct Relay {
     earlier_usage: Value,
     failure: Option<Failure>,
     events: Vec<Event>,
+    /// Whether the client's response is complete.
+    is_done: bool,
+    /// The ids of the first choice's calls, once they have been handed on.
+    handed_ids: Vec<Option<String>>,
+    progress: Progress,
 }
 
 /// What is done with the reply.
@@ -97,6 +104,9 @@ impl Relay {
             earlier_usage: Value::Null,
             failure: None,
             events: Vec::new(),
+            is_done: false,
+            handed_ids: Vec::new(),
+            progress: Progress::default(),
         };
         let is_observed = exchange.options().observe;
         let Some(request) = request::read(route.api(), body.as_ref()) else {
@@ -138,6 +148,12 @@ impl Relay {
         self.route.api()
     }
 
+    /// What judges the reply: the request's tools and answer, with this exchange's recorder. There is none if
+    /// the request offers neither.
+    pub fn guard(&self) -> Option<&Guard> {
+        if let Task::Judge { tools, .. } = &self.task { Some(tools) } else { None }
+    }
+
     /// The body to send upstream for the next try.
     pub fn request(&self) -> &RequestBody {
         &self.request
@@ -169,7 +185,10 @@ impl Relay {
             Task::RefuseSuccess if self.response.is_success() => return Begin::Read,
             // The client could make nothing of an error about a request that it did not write.
             _ if is_answered || (!self.tries.is_empty() && is_about_request(status)) => return Begin::Read,
-            _ => return Begin::Pass,
+            _ => {
+                self.is_done = true;
+                return Begin::Pass;
+            }
         };
         let framing = Framing::of(&self.route, self.wants_stream, content_type);
         self.response.is_streamed = framing.is_some();
@@ -224,6 +243,9 @@ impl Relay {
 
     /// The first half of [`finish`](Self::finish). Nothing is recorded or handed on until the second.
     pub fn examine(&mut self, end: BodyEnd) {
+        if self.is_done || self.examined.is_some() {
+            return;
+        }
         self.response.breakage = match end {
             BodyEnd::Complete => None,
             BodyEnd::Broken(reason) => {
@@ -231,7 +253,7 @@ impl Relay {
             }
             BodyEnd::TimedOut => Some((504, "the upstream did not answer in time".into())),
         };
-        let mut examined = ProvisionalTry::new(self.reading.max_tokens);
+        let mut examined = ProvisionalTry::default();
         let (api, options) = (self.api(), &self.reading);
         match (&self.task, &mut self.stream) {
             (Task::Judge { .. }, Some(stream)) if self.response.is_streamed => stream.examine(&mut examined),
@@ -260,41 +282,15 @@ impl Relay {
 
     /// The second half: asks `check` for the host's verdict on each of [`to_check`](Self::to_check), records
     /// and reports the try, and says what comes next. A check that refuses makes the model try again.
+    ///
+    /// Once the client's response is complete, this does nothing.
     pub fn conclude(&mut self, check: impl FnMut(usize, &Judged<'static>) -> HostCheck) -> Next {
-        if self.examined.is_none() {
-            self.examine(BodyEnd::Complete);
+        if self.is_done {
+            return Next::Done { head: None, bytes: Vec::new() };
         }
-        let (examined, response) =
-            (self.examined.take().unwrap_or_default(), std::mem::take(&mut self.response));
-        let (prepared, tools) = match (&self.task, &response.breakage) {
-            (Task::Judge { prepared, tools }, _) => (prepared.clone(), tools.clone()),
-            (Task::RefuseSuccess, None) => {
-                return self
-                    .fail(unchecked(self.api(), "it is not an uncompressed JSON object with distinct keys"));
-            }
-            _ => return self.fail(self.upstream_failure(&response)),
-        };
-        let (number, is_observed) = (self.tries.len() as u32 + 1, self.options().observe);
-        let mut attempt = examined.conclude(&tools, number, is_observed, check);
-        if self.stream.as_ref().is_some_and(|stream| stream.has_said_done()) {
-            attempt.forgive_missing_stop_reason();
-        }
-        self.events.extend(Event::of_try(&attempt, is_observed));
-        let outcome = attempt.outcome();
-        self.tries.push(attempt);
-
-        match outcome {
-            _ if is_observed && response.status.is_some() && response.breakage.is_some() => Next::Abort,
-            _ if is_observed && response.status.is_some() => Next::Done { head: None, bytes: Vec::new() },
-            TryOutcome::Failed if response.status.is_some_and(is_about_request) => self.fail(self.refusal()),
-            TryOutcome::Failed => self.fail(self.upstream_failure(&response)),
-            _ if self.stream.as_ref().is_some_and(|it| it.has_upstream_error()) => {
-                self.fail(self.upstream_failure(&response))
-            }
-            TryOutcome::Refused if number > self.options().retries => self.fail(self.refusal()),
-            TryOutcome::Refused => self.ask_again(&response),
-            TryOutcome::Accepted | TryOutcome::Stopped => self.hand_over(&prepared, response),
-        }
+        let next = self.conclude_try(check);
+        self.is_done = !matches!(next, Next::Again { .. });
+        next
     }
 
     /// Every try that has been concluded.
@@ -311,149 +307,9 @@ impl Relay {
     pub fn take_events(&mut self) -> Vec<Event> {
         std::mem::take(&mut self.events)
     }
-
-    fn hand_over(&mut self, prepared: &Prepared, response: Response) -> Next {
-        let (api, seed) = (self.api(), self.request.as_ref().len().to_string());
-        let handover = |choice: &super::tries::Choice| {
-            let shown = self.stream.as_ref().map_or(0, |stream| stream.shown(choice.index));
-            Handover::for_client(choice, prepared, shown, &seed)
-        };
-        let handovers: Vec<_> =
-            self.tries.last().into_iter().flat_map(|it| &it.choices).map(handover).collect();
-        if let Some(stream) = &mut self.stream {
-            return Next::Done { head: None, bytes: stream.release(&handovers, &self.earlier_usage) };
-        }
-        let mut head = Head::of_new_body(response.status.unwrap_or(200));
-        if self.tries.len() > 1 {
-            head = head.with("callpact-tries", self.tries.len());
-        }
-        let mut bytes = response.body;
-        if !self.earlier_usage.is_null() || handovers.iter().any(|handover| !handover.is_as_sent) {
-            let sent = lossy_json(&bytes);
-            let mut rewritten = sent.clone();
-            apis::rewrite(api, &mut rewritten, &handovers);
-            usage::add_to(api, &mut rewritten, &self.earlier_usage);
-            // Only a stopped reply may turn out to need nothing. In any other, the bytes may hold a fault
-            // that reading them has hidden, such as a key with two values.
-            if rewritten != sent || handovers.iter().any(|handover| !handover.calls.is_empty()) {
-                bytes = rewritten.to_string().into_bytes();
-            }
-        }
-        Next::Done { head: Some(head), bytes }
-    }
-
-    fn ask_again(&mut self, response: &Response) -> Next {
-        let api = self.api();
-        let choices = self.tries.last().into_iter().flat_map(|attempt| &attempt.choices);
-        let refused = choices.into_iter().find(|choice| choice.outcome == TryOutcome::Refused);
-        let further = refused.and_then(|choice| {
-            let reply = match &self.stream {
-                Some(stream) => stream.as_whole(choice),
-                None => lossy_json(&response.body),
-            };
-            let request = apis::further_request(api, self.request.as_ref(), &reply, choice)?;
-            Some((request, usage::of(api, &reply)))
-        });
-        let Some((request, spent)) = further else { return self.fail(self.refusal()) };
-        usage::add(&mut self.earlier_usage, &spent);
-        (self.request, self.is_request_changed) = (RequestBody::new(request), true);
-        Next::Again { bytes: self.stream.as_mut().map(|stream| stream.start_over()).unwrap_or_default() }
-    }
-
-    fn fail(&mut self, failure: Failure) -> Next {
-        let failure = self.failure.insert(failure.after(&self.tries));
-        match &mut self.stream {
-            Some(stream) => Next::Done { head: None, bytes: stream.fail(failure) },
-            None => Next::Done { head: Some(failure.head()), bytes: failure.body() },
-        }
-    }
-
-    /// The error for a request whose last reply was refused.
-    fn refusal(&self) -> Failure {
-        let replied = self.tries.iter().rfind(|attempt| attempt.outcome() == TryOutcome::Refused);
-        let count = replied.map_or(0, Try::number);
-        let tries = if count == 1 { "1 try".into() } else { format!("{count} tries") };
-        let mut message = format!("callpact refused the model's reply after {tries}: {}", faults(replied));
-        if let Some(failed) = self.tries.last().filter(|attempt| attempt.outcome() == TryOutcome::Failed) {
-            message += &format!(". Asking again failed: {}", faults(Some(failed)));
-        }
-        Failure::new(self.api(), FailureKind::Refused, message)
-    }
-
-    fn upstream_failure(&self, response: &Response) -> Failure {
-        let (status, reason) = match (&response.breakage, response.status) {
-            (Some((status, reason)), _) => (*status, reason.clone()),
-            (None, Some(status @ 400..600)) => (status, faults(self.tries.last())),
-            (None, _) => (502, faults(self.tries.last())),
-        };
-        let message = format!("callpact got no usable reply, and handed on no call: {reason}");
-        Failure::new(self.api(), FailureKind::Upstream, message).with_status(status)
-    }
-}
-
-fn unchecked(api: Api, reason: &str) -> Failure {
-    Failure::new(api, FailureKind::Request, format!("callpact cannot check this request: {reason}"))
 }
 
 /// Whether `status` blames a request's body, and not its key, its rate or the server.
 fn is_about_request(status: u16) -> bool {
     matches!(status, 400 | 404 | 413 | 422)
-}
-
-fn faults(attempt: Option<&Try>) -> String {
-    let faults = attempt.map(Try::faults).unwrap_or_default();
-    let line = |(name, error): &(Option<&str>, Error)| match (name, error.path.is_empty()) {
-        (Some(name), _) => format!("{name}: {error}"),
-        (None, true) if error.message().starts_with("must ") => format!("it {error}"),
-        (None, _) => error.message(),
-    };
-    let mut lines: Vec<_> = faults.iter().take(FAULTS_NAMED).map(line).collect();
-    if faults.len() > FAULTS_NAMED {
-        lines.push(format!("and {} more", faults.len() - FAULTS_NAMED));
-    }
-    lines.join("; ")
-}
-
-/// The fault that the upstream gave no response, or one with an error's status.
-fn upstream_error(response: &Response) -> Error {
-    let body = lossy_json(&response.body);
-    let error = if body.as_array().is_some() { &body[0]["error"] } else { &body["error"] };
-    let words = error["message"].as_str().or(error.as_str()).unwrap_or(body["message"].text());
-    let actual = match response.status {
-        // An error about a key may quote it.
-        Some(status) if words.is_empty() || matches!(status, 401 | 403) => format!("the status {status}"),
-        Some(status) => format!("the status {status}: {}", quoted(words)),
-        None => "no response".into(),
-    };
-    Error::new(Code::Response, Path::root(), "a reply", actual)
-}
-
-fn examine_whole(
-    api: Api,
-    tools: &Toolset,
-    options: &ReadOptions,
-    response: &Response,
-    examined: &mut ProvisionalTry,
-) {
-    if response.is_too_long {
-        examined.fault = tools.limits().admit(usize::MAX).err();
-        return;
-    }
-    let choices = match Span::read(&response.body, 3) {
-        Ok(whole) if whole.as_object().is_some() => apis::choice_indices(api, &whole),
-        Ok(_) => Err(misshapen("a JSON object", "another value")),
-        Err(error) => Err(error.into()),
-    };
-    let mut indices = choices.unwrap_or_else(|fault| {
-        examined.fault = Some(fault);
-        Vec::new()
-    });
-    indices.sort_unstable();
-    indices.dedup();
-    let choices: Vec<_> =
-        if indices.is_empty() { vec![None] } else { indices.into_iter().map(Some).collect() };
-    for choice in choices {
-        let options = ReadOptions { choice, ..options.clone() };
-        examined.add(tools, choice.unwrap_or(0), tools.examine_reply(&response.body, &options));
-    }
 }
