@@ -1,9 +1,11 @@
-"""The official Python client, which opens with `server/discover`, on the calls of scenarios.json."""
+"""The official Python client, which opens with `server/discover`, on the calls of scenarios.json in each direction."""
 
 import json
 import os
+import subprocess
 import tempfile
 import unittest
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
@@ -11,13 +13,32 @@ from mcp import Client, StdioServerParameters
 HERE = Path(__file__).parent.resolve()
 CALLPACT = os.environ.get("CALLPACT", str(HERE.parent / "target/debug/callpact"))
 SCENARIOS = json.loads((HERE / "scenarios.json").read_text(encoding="utf-8"))
+DIRECTIONS = ["stdio to stdio", "stdio to HTTP", "HTTP to stdio", "HTTP to HTTP"]
 
 
-def connect(name: str, folder: str, prefix: list[str]) -> Client:
+def serve(stack: AsyncExitStack, options: list[str], env: dict[str, str]) -> str:
+    """Starts a proxy that listens, and gives its address."""
+    command = [CALLPACT, "proxy", "--listen", "0", *options]
+    process = stack.enter_context(subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True))
+    stack.callback(process.communicate)
+    stack.callback(process.terminate)
+    assert process.stderr is not None
+    return process.stderr.readline().split()[-1] + "/mcp"
+
+
+async def connect(stack: AsyncExitStack, name: str, folder: str, direction: str) -> Client:
     program, *args = SCENARIOS[name]["command"]
-    command = [*prefix, str(HERE / program), *(arg.replace("{folder}", folder) for arg in args)]
-    env = {"PATH": os.environ["PATH"], "MEMORY_FILE_PATH": f"{folder}/memory-{len(prefix)}.jsonl"}
-    return Client(StdioServerParameters(command=command[0], args=command[1:], env=env))
+    command = [str(HERE / program), *(arg.replace("{folder}", folder) for arg in args)]
+    env = {"PATH": os.environ["PATH"], "MEMORY_FILE_PATH": f"{folder}/{direction}.jsonl"}
+    server = ["--", *command]
+    if direction.endswith("HTTP"):
+        # These servers speak only stdio. A proxy that changes nothing gives each a URL.
+        server = ["--url", serve(stack, ["--observe", *server], env)]
+    if direction.startswith("HTTP"):
+        return await stack.enter_async_context(Client(serve(stack, server, env)))
+    if direction != "direct":
+        command = [CALLPACT, "proxy", *server]
+    return await stack.enter_async_context(Client(StdioServerParameters(command=command[0], args=command[1:], env=env)))
 
 
 class Proxy(unittest.IsolatedAsyncioTestCase):
@@ -25,19 +46,24 @@ class Proxy(unittest.IsolatedAsyncioTestCase):
         folder = self.enterContext(tempfile.TemporaryDirectory())
         note = Path(folder, "note.txt")
         note.write_text("one\n")
-        async with connect(name, folder, []) as direct, connect(name, folder, [CALLPACT, "proxy", "--"]) as proxied:
+        async with AsyncExitStack() as stack:
+            direct = await connect(stack, name, folder, "direct")
+            proxies = {direction: await connect(stack, name, folder, direction) for direction in DIRECTIONS}
             for call in SCENARIOS[name]["calls"]:
-                result = await proxied.call_tool(call["tool"], call["arguments"])
-                self.assertEqual(result.is_error, call.get("fails", False), result)
-                self.assertIn(call["shows"], result.content[0].text)
-                if call.get("valid"):
-                    self.assertEqual(result, await direct.call_tool(call["tool"], call["arguments"]))
-                if call.get("lostWithout"):
-                    self.assertTrue((await direct.call_tool(call["tool"], call["arguments"])).is_error)
-                self.assertEqual(note.read_text(), "one\n")
-            self.assertEqual(await proxied.list_tools(), await direct.list_tools())
-            self.assertEqual(proxied.protocol_version, direct.protocol_version)
-            return proxied.protocol_version
+                if call.get("valid") or call.get("lostWithout"):
+                    expected = await direct.call_tool(call["tool"], call["arguments"])
+                    self.assertTrue(call.get("valid") or expected.is_error)
+                for direction, proxied in proxies.items():
+                    result = await proxied.call_tool(call["tool"], call["arguments"])
+                    self.assertEqual(result.is_error, call.get("fails", False), (direction, result))
+                    self.assertIn(call["shows"], result.content[0].text, direction)
+                    if call.get("valid"):
+                        self.assertEqual(result, expected, direction)
+                    self.assertEqual(note.read_text(), "one\n", direction)
+            for direction, proxied in proxies.items():
+                self.assertEqual(await proxied.list_tools(), await direct.list_tools(), direction)
+                self.assertEqual(proxied.protocol_version, direct.protocol_version, direction)
+            return direct.protocol_version
 
     async def test_filesystem(self) -> None:
         await self.walk("filesystem")

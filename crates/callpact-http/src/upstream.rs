@@ -106,9 +106,9 @@ impl Upstream {
         self.send_to(url, request).await
     }
 
-    /// As [`send`](Self::send), but to the named URL itself, whatever path and query the request has.
+    /// As [`send`](Self::send), but to the named URL itself, whatever path the request has.
     pub async fn send_to_base(&self, request: Request) -> Result<Response, Error> {
-        self.send_to(self.url(&self.path, None)?, request).await
+        self.send_to(self.url(&self.path, request.uri().query())?, request).await
     }
 
     fn url(&self, path: &str, query: Option<&str>) -> Result<Uri, Error> {

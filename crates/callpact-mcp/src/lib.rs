@@ -1,8 +1,10 @@
 //! Standing in front of an MCP server: a proxy that repairs or refuses its tools' calls.
 //!
 //! [`Proxy`] handles messages and knows no transport; [`stdio`] runs it between this process's
-//! standard streams and a server's.
+//! standard streams and a server's, and [`http`] where the client, the server or both speak Streamable HTTP.
 
+pub mod http;
+mod lister;
 mod listing;
 mod message;
 mod mirror;

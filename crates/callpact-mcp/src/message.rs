@@ -7,6 +7,8 @@ use callpact::guard::Judged;
 use callpact::json::Span;
 use callpact::{Value, object};
 
+use crate::{MESSAGE_LIMIT, Outline};
+
 pub(crate) const PARSE_ERROR: i32 = -32700;
 pub(crate) const INVALID_REQUEST: i32 = -32600;
 pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
@@ -49,6 +51,15 @@ impl<'a> Message<'a> {
     /// The id of the request that this answers, if it is a response that names one.
     pub(crate) fn response_id(&self) -> Option<&Value> {
         self.id.as_ref().filter(|id| self.method.is_none() && !id.is_null())
+    }
+
+    /// Whether it is a request, a notification or a response, so that its sender knows what to expect.
+    pub(crate) fn is_well_formed(&self) -> bool {
+        let has_no_id = self.span["id"].is_absent();
+        match self.method {
+            Some(_) => has_no_id || self.id.as_ref().is_some_and(is_id),
+            None => !self.span["result"].is_absent() || self.span.has("error"),
+        }
     }
 
     pub(crate) fn error_code(&self) -> Option<i32> {
@@ -101,6 +112,15 @@ impl<'a> Batch<'a> {
         Some(Self { messages, bracketed })
     }
 
+    /// The message, unless this is an array.
+    pub(crate) fn single(&self) -> Option<&Message<'a>> {
+        self.messages.first().filter(|_| !self.bracketed)
+    }
+
+    pub(crate) fn request_ids(&self) -> Vec<Value> {
+        self.messages.iter().filter_map(Message::request_id).cloned().collect()
+    }
+
     /// A line that holds `messages` in the manner of this one, if there are any.
     pub(crate) fn line_of(&self, messages: &[impl std::borrow::Borrow<[u8]>]) -> Option<Vec<u8>> {
         let first = messages.first()?;
@@ -121,6 +141,39 @@ pub(crate) fn array_line(items: &[Vec<u8>]) -> Vec<u8> {
 
 pub(crate) fn line(message: &Value) -> Vec<u8> {
     format!("{message}\n").into_bytes()
+}
+
+/// `json`, which may be spread over lines, as one line with its end.
+pub(crate) fn one_line(json: &[u8]) -> Vec<u8> {
+    let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json).trim_ascii();
+    if memchr::memchr2(b'\n', b'\r', json).is_none() {
+        return [json, b"\n"].concat();
+    }
+    let (mut line, mut is_in_string, mut is_escaped) = (Vec::with_capacity(json.len() + 1), false, false);
+    for &byte in json {
+        match byte {
+            // A string may not hold these, and leaving them out would change what it says.
+            b'\n' if is_in_string => line.extend_from_slice(b"\\n"),
+            b'\r' if is_in_string => line.extend_from_slice(b"\\r"),
+            b'\n' | b'\r' => line.push(b' '),
+            _ => line.push(byte),
+        }
+        is_in_string ^= byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+    }
+    line.push(b'\n');
+    line
+}
+
+/// Whether MCP allows `value` as the id of a request.
+pub(crate) fn is_id(value: &Value) -> bool {
+    matches!(value, Value::String(_) | Value::Number(_))
+}
+
+/// The answer to a message of the client's that is past [`MESSAGE_LIMIT`], and what to log.
+pub(crate) fn too_long(outline: &Outline) -> (Vec<u8>, String) {
+    let complaint = format!("a message over {} MiB was not sent to the server", MESSAGE_LIMIT >> 20);
+    (line(&error(&id_in(&outline.json()), INVALID_REQUEST, &complaint)), complaint)
 }
 
 pub(crate) fn request(id: Value, method: &str, params: Value) -> Value {

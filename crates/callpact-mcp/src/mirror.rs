@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use callpact::Value;
 use callpact::json::Span;
-use hyper::header::{HeaderMap, HeaderName, HeaderValue};
+use callpact_http::http::header::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::message::Message;
 

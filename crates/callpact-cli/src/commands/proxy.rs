@@ -2,6 +2,9 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
 
 use callpact::Unknown;
 use callpact::guard::Policy;
@@ -9,10 +12,13 @@ use callpact::mask::Pointer;
 use callpact::wire::Target;
 use callpact_analysis::snapshot::Snapshot;
 use callpact_contract::contract::Contract;
+use callpact_http::ListenAddress;
+use callpact_mcp::http::{self, Local, LocalLimits, Remote, Server, Setup};
 use callpact_mcp::{Journal, Options, stdio};
 
 use crate::escape::one_line;
 use crate::failure::{Exit, Failure};
+use crate::http::HttpOptions;
 use crate::keys::PublicKey;
 use crate::load::{SchemaOptions, Source};
 use crate::output::Output;
@@ -22,7 +28,11 @@ use crate::wrap::WrapOptions;
 
 /// Stand in front of an MCP server, and repair or refuse the calls of its tools
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  callpact proxy -- npx -y @modelcontextprotocol/server-filesystem .")]
+#[command(after_help = "Example:\n  callpact proxy -- npx -y @modelcontextprotocol/server-filesystem .\n  \
+    callpact proxy --url https://example.com/mcp --header 'Authorization: Bearer ${TOKEN}'\n  \
+    callpact proxy --listen 8931 -- node server.js")]
+// A message may be as large over HTTP as over standard input.
+#[command(mut_arg("max_body", |arg| arg.default_value("64MiB")))]
 pub(crate) struct Args {
     #[command(flatten)]
     wrap: WrapOptions,
@@ -60,6 +70,24 @@ pub(crate) struct Args {
     public_key: PublicKey,
     #[command(flatten)]
     server: ServerOptions,
+    /// Serve Streamable HTTP on this port of 127.0.0.1, or on HOST:PORT, in place of standard input and output
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<ListenAddress>,
+    /// The most sessions with a server that is a command; each has a process
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u32).range(1..))]
+    max_sessions: u32,
+    /// How long such a process lives on while no client is connected to it
+    #[arg(long, value_name = "SECONDS", default_value_t = 1800, value_parser = clap::value_parser!(u32).range(1..))]
+    session_timeout: u32,
+    #[command(flatten)]
+    http: HttpOptions,
+}
+
+/// How the client and the server are reached.
+enum Transports {
+    Stdio(Command),
+    Bridge(Remote),
+    Listen(ListenAddress, Server),
 }
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
@@ -73,8 +101,21 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         args.public_key.read()?;
         return args.wrap.run::<Args>(config, out);
     }
-    let server = args.server.command()?;
-    let program = server.get_program().to_owned();
+    let limits = args.http.limits();
+    let transports = match (args.listen, args.server.remote(limits)?) {
+        (None, None) => Transports::Stdio(args.server.command()?()),
+        (None, Some(remote)) => Transports::Bridge(remote),
+        (Some(address), Some(remote)) => Transports::Listen(address, Server::Remote(Arc::new(remote))),
+        (Some(address), None) => {
+            let session_timeout = Duration::from_secs(args.session_timeout.into());
+            let limits =
+                LocalLimits { max_sessions: args.max_sessions as usize, session_timeout, http: limits };
+            Transports::Listen(
+                address,
+                Server::Local(Arc::new(Local::new(args.server.command()?, limits, log))),
+            )
+        }
+    };
     let options = Options {
         policy: Policy {
             target: args.target,
@@ -92,12 +133,42 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         ..Options::default()
     };
     let journal = match args.ledger {
-        Some(location) => Some(Journal::start("mcp", location, args.public_key.read()?, log)),
+        Some(location) => Some(Arc::new(Journal::start("mcp", location, args.public_key.read()?, log))),
         None => None,
     };
-    stdio::relay(server, options, journal, log)
-        .map(Exit::Server)
-        .map_err(|error| Failure::io("run", program, &error))
+    let setup = Setup { options, limits, journal: journal.clone(), log };
+    let ended = match transports {
+        Transports::Stdio(server) => {
+            let program = server.get_program().to_owned();
+            let status = stdio::relay(server, setup.options, setup.journal, log);
+            status.map(Exit::Server).map_err(|error| Failure::io("run", program, &error))
+        }
+        Transports::Bridge(remote) => http::bridge(remote, setup).map(|()| Exit::Ok).map_err(Failure::usage),
+        Transports::Listen(address, server) => listen(&address, &args.http, server, setup),
+    };
+    if let Some(lost @ 1..) = journal.map(|journal| journal.finish()) {
+        log(&format!("{lost} call(s) were not recorded"));
+    }
+    ended
+}
+
+fn listen(
+    address: &ListenAddress,
+    http: &HttpOptions,
+    server: Server,
+    setup: Setup,
+) -> Result<Exit, Failure> {
+    let handler = http::listen(server.clone(), setup);
+    let served = callpact_http::block_on(async {
+        http.bind(address).await?.serve(handler).await.map_err(Failure::usage)
+    });
+    if let Server::Local(local) = server {
+        local.stop();
+    }
+    if let cut @ 1.. = served.map_err(Failure::usage)?? {
+        log(&format!("{cut} request(s) were still open, and were cut off"));
+    }
+    Ok(Exit::Ok)
 }
 
 pub(super) fn read_contracts(paths: &[PathBuf]) -> Result<Vec<Contract>, Failure> {

@@ -6,7 +6,8 @@ use callpact::document::{Form, Tool};
 use callpact::json_schema::Import;
 use callpact::object;
 use callpact_analysis::snapshot::{Snapshot, VERSION_KEY};
-use callpact_mcp::stdio::list_tools;
+use callpact_http::Limits;
+use callpact_mcp::{MESSAGE_LIMIT, http, stdio};
 
 use super::diff::{Listed, ReportOptions};
 use crate::failure::{Exit, Failure};
@@ -22,8 +23,8 @@ use crate::server::ServerOptions;
         callpact snapshot --out tools.snapshot.json --check -- node server.js"
 )]
 pub(crate) struct Args {
-    /// Tools in any provider's shape, in JSON or YAML; - for standard input
-    #[arg(required_unless_present = "server", conflicts_with = "server")]
+    /// Tools in any provider's shape, in JSON or YAML; - for standard input; or the URL of an MCP server
+    #[arg(required_unless_present_any = ["server", "url"], conflicts_with_all = ["server", "url"])]
     source: Option<PathBuf>,
     /// The snapshot's file [default: standard output]
     #[arg(long, value_name = "FILE")]
@@ -41,6 +42,9 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let (snapshot, import) = match &args.source {
+        Some(path) if let Some(url) = path.to_str().filter(|it| is_url(it)) => {
+            of_server(&args.server.with_url(url), &args.options)?
+        }
         Some(path) => of_file(path, &args.options)?,
         None => of_server(&args.server, &args.options)?,
     };
@@ -52,6 +56,10 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
             Ok(Exit::Ok)
         }
     }
+}
+
+fn is_url(source: &str) -> bool {
+    source.starts_with("http://") || source.starts_with("https://")
 }
 
 fn of_file(path: &Path, options: &SchemaOptions) -> Result<(Snapshot, Import), Failure> {
@@ -71,7 +79,11 @@ fn of_file(path: &Path, options: &SchemaOptions) -> Result<(Snapshot, Import), F
 
 /// A server's schemas are kept as it lists them, even if they are faulty.
 fn of_server(server: &ServerOptions, options: &SchemaOptions) -> Result<(Snapshot, Import), Failure> {
-    let listed = list_tools(server.command()?, server.patience()).map_err(Failure::usage)?;
+    let listed = match server.remote(Limits { max_body: MESSAGE_LIMIT, ..Limits::DEFAULT })? {
+        Some(remote) => http::list_tools(remote, server.patience()),
+        None => stdio::list_tools(server.command()?(), server.patience()),
+    };
+    let listed = listed.map_err(Failure::usage)?;
     let fault = |error| Failure::usage(format_args!("the server's list of tools: {error}"));
     let mut tools = Tool::list(&object! { "tools" => listed }).map_err(fault)?;
     if let Some(name) = &options.tool {

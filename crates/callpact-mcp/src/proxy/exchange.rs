@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use callpact::Value;
-use hyper::HeaderMap;
+use callpact_http::http::HeaderMap;
 
 use super::{Action, Awaited, Proxy};
 use crate::listing::NoList;
@@ -58,8 +58,10 @@ impl Proxy {
 
     /// Answers with an error each open request that has not been cancelled since `start`.
     pub(crate) fn stream_failed(&mut self, why: &str, start: Instant, now: Instant) -> Vec<Action> {
-        let ids: Vec<_> =
-            self.pending.keys().filter(|id| !self.caller.has_cancelled(id, start)).cloned().collect();
+        self.pending.retain(|id, awaited| {
+            !matches!(awaited, Awaited::NoAnswer) && !self.caller.has_cancelled(id, start)
+        });
+        let ids: Vec<_> = self.pending.keys().cloned().collect();
         let text = format!("{why}; the request may have taken effect");
         let mut actions = Vec::new();
         for id in ids {
@@ -68,12 +70,9 @@ impl Proxy {
         if !actions.is_empty() {
             actions.push(Action::Log(why.into()));
         }
+        self.answer_abandoned_batches();
+        actions.append(&mut self.actions);
         actions
-    }
-
-    /// Whether the client waits for anything, a subscription included.
-    pub(crate) fn has_open_requests(&self) -> bool {
-        !self.pending.is_empty()
     }
 
     /// The notices that have yet to be given, if there are any.

@@ -49,9 +49,8 @@ impl Proxy {
 
     /// Answers a line of the client's that is past [`MESSAGE_LIMIT`].
     pub fn too_long(&mut self, outline: &Outline) -> Vec<Action> {
-        let complaint = format!("a message over {} MiB was not sent to the server", MESSAGE_LIMIT >> 20);
-        let error = message::error(&message::id_in(&outline.json()), INVALID_REQUEST, &complaint);
-        vec![Action::ToClient(message::line(&error)), Action::Log(complaint)]
+        let (error, complaint) = message::too_long(outline);
+        vec![Action::ToClient(error), Action::Log(complaint)]
     }
 
     /// Whether the batch has to wait for the list of tools, which this asks for if need be.

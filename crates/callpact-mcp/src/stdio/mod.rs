@@ -7,20 +7,22 @@ mod server;
 
 use std::io::{self, BufRead, Read};
 
-pub use client::{ListError, list_tools};
+pub use client::list_tools;
 pub use relay::relay;
+pub(crate) use server::{GRACE, Interrupts, Server, hung_up};
 
 use crate::MESSAGE_LIMIT;
+pub use crate::lister::ListError;
 
 /// Reads a line with its end, or the first [`MESSAGE_LIMIT`] bytes of one. It is empty at the end of input.
-fn read_line(input: &mut impl BufRead) -> io::Result<Vec<u8>> {
+pub(crate) fn read_line(input: &mut impl BufRead) -> io::Result<Vec<u8>> {
     let mut line = Vec::new();
     input.take(MESSAGE_LIMIT as u64).read_until(b'\n', &mut line)?;
     Ok(line)
 }
 
 /// Whether [`read_line`] stopped at the limit.
-fn is_cut(line: &[u8]) -> bool {
+pub(crate) fn is_cut(line: &[u8]) -> bool {
     line.len() == MESSAGE_LIMIT && !line.ends_with(b"\n")
 }
 

@@ -22,7 +22,7 @@ struct Relay {
     proxy: Mutex<Proxy>,
     to_server: Outlet,
     to_client: Outlet,
-    journal: Option<Journal>,
+    journal: Option<Arc<Journal>>,
     log: fn(&str),
 }
 
@@ -36,8 +36,13 @@ struct Queued {
 /// Starts `server` and stands between it and the client on standard input and output, until one ends.
 ///
 /// It gives the server's exit status, and leaves none of its processes running. It takes over the
-/// signals that end a process, so the caller should exit afterwards.
-pub fn relay(server: Command, options: Options, journal: Option<Journal>, log: fn(&str)) -> io::Result<u8> {
+/// signals that end a process, so the caller should finish the journal and exit.
+pub fn relay(
+    server: Command,
+    options: Options,
+    journal: Option<Arc<Journal>>,
+    log: fn(&str),
+) -> io::Result<u8> {
     let interrupts = Interrupts::catch()?;
     let (mut server, input, output) = Server::start(server)?;
     let patience = options.patience;
@@ -60,9 +65,6 @@ pub fn relay(server: Command, options: Options, journal: Option<Journal>, log: f
     drop(server);
     relay.act(|proxy| proxy.server_ended(&status.to_string()));
     wait_for(&relay.spawn(|relay| relay.to_client.close()));
-    if let Some(lost @ 1..) = relay.journal.as_ref().map(Journal::finish) {
-        log(&format!("{lost} call(s) were not recorded"));
-    }
     Ok(exit_code(status))
 }
 

@@ -5,11 +5,11 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 /// How long a server has to end after each way of asking it.
-pub(super) const GRACE: Duration = Duration::from_secs(2);
+pub(crate) const GRACE: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(2);
 
 /// A running server. Dropping it ends it, and whatever it has left behind.
-pub(super) struct Server(Child);
+pub(crate) struct Server(Child);
 
 #[derive(Clone, Copy)]
 enum Force {
@@ -19,7 +19,7 @@ enum Force {
 
 impl Server {
     /// Starts it with the caller's standard error.
-    pub(super) fn start(mut command: Command) -> io::Result<(Self, ChildStdin, ChildStdout)> {
+    pub(crate) fn start(mut command: Command) -> io::Result<(Self, ChildStdin, ChildStdout)> {
         platform::prepare(&mut command);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
@@ -27,7 +27,7 @@ impl Server {
     }
 
     /// Its exit status, if it ends within `patience`.
-    pub(super) fn wait(&mut self, patience: Duration) -> io::Result<Option<ExitStatus>> {
+    pub(crate) fn wait(&mut self, patience: Duration) -> io::Result<Option<ExitStatus>> {
         let start = Instant::now();
         loop {
             let status = self.0.try_wait()?;
@@ -39,7 +39,7 @@ impl Server {
     }
 
     /// Asks it and its children to end, and then makes them.
-    pub(super) fn stop(&mut self) -> io::Result<ExitStatus> {
+    pub(crate) fn stop(&mut self) -> io::Result<ExitStatus> {
         platform::signal(&mut self.0, Force::Ask);
         if self.wait(GRACE)?.is_none() {
             platform::signal(&mut self.0, Force::Kill);
@@ -55,7 +55,7 @@ impl Drop for Server {
     }
 }
 
-pub(super) use platform::{Interrupts, exit_code, hung_up};
+pub(crate) use platform::{Interrupts, exit_code, hung_up};
 
 #[cfg(unix)]
 mod platform {

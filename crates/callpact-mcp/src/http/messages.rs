@@ -1,0 +1,137 @@
+//! The messages of one response, as a client reads them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use callpact_http::http::header::{ACCEPT, CONTENT_TYPE};
+use callpact_http::http::{HeaderValue, Method, StatusCode};
+use callpact_http::{Body, Bytes, Error, ErrorKind, Response};
+use tokio::time::{sleep, timeout};
+
+use super::events::{EventReader, is_event_stream};
+use super::{EVENT_STREAM, Endpoint, LAST_EVENT, Request, is_stateless};
+
+/// How long to wait before resuming a stream, unless the server says.
+const USUAL_RETRY: Duration = Duration::from_secs(1);
+const LEAST_RETRY: Duration = Duration::from_millis(20);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+/// How many tries in a row may fail before a request's stream is given up.
+const MOST_FAILURES: u32 = 3;
+/// How long the end of a stream may lag behind its last answer before its connection is given up.
+const LINGER: Duration = Duration::from_secs(1);
+
+/// Reads a body of JSON or of events. A stream that breaks off is resumed, if the server has numbered its events.
+pub(super) struct Messages {
+    endpoint: Arc<dyn Endpoint>,
+    /// The GET request that resumes the stream, which it can once it has the id of an event.
+    resumption: Request,
+    source: Source,
+    /// Whether this is the stream of what the server says unasked, which is opened anew whenever it ends.
+    is_standing: bool,
+    retry: Duration,
+    limit: usize,
+}
+
+enum Source {
+    Json(Body),
+    Events(EventReader),
+    /// A stream that is yet to be opened or resumed, after this time.
+    Interrupted(Duration),
+    Ended,
+}
+
+impl Messages {
+    /// The messages of the `response` to `request`, of which none may have more than `limit` bytes.
+    pub(super) fn new(
+        endpoint: Arc<dyn Endpoint>,
+        request: Request,
+        response: Response,
+        limit: usize,
+    ) -> Self {
+        let source = match is_event_stream(&response) {
+            true => Source::Events(EventReader::new(response.into_body(), limit)),
+            false => Source::Json(response.into_body()),
+        };
+        Self { source, is_standing: false, ..Self::standing(endpoint, request, limit) }
+    }
+
+    /// What the server says unasked in the session that `request` names.
+    pub(super) fn standing(endpoint: Arc<dyn Endpoint>, request: Request, limit: usize) -> Self {
+        let mut resumption = request.map(|_| Bytes::new());
+        *resumption.method_mut() = Method::GET;
+        resumption.headers_mut().remove(CONTENT_TYPE);
+        resumption.headers_mut().remove(LAST_EVENT);
+        resumption.headers_mut().insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
+        let source = Source::Interrupted(Duration::ZERO);
+        Self { endpoint, resumption, source, is_standing: true, retry: USUAL_RETRY, limit }
+    }
+
+    /// The next message or batch, or `None` if no more can come.
+    pub(super) async fn next(&mut self) -> Result<Option<Vec<u8>>, Error> {
+        loop {
+            match std::mem::replace(&mut self.source, Source::Ended) {
+                Source::Ended => return Ok(None),
+                Source::Json(body) => return Ok(Some(body.read_all().await?.into())),
+                Source::Interrupted(wait) => self.source = self.resume(wait).await?,
+                Source::Events(mut events) => match events.next().await {
+                    Ok(Some(event)) => {
+                        self.source = Source::Events(events);
+                        self.retry = event.retry().map_or(self.retry, |retry| retry.max(LEAST_RETRY));
+                        if let Some(id) = event.id.as_ref().and_then(|id| HeaderValue::from_bytes(id).ok()) {
+                            self.resumption.headers_mut().insert(LAST_EVENT, id);
+                        }
+                        if event.is_message() {
+                            return Ok(Some(event.data));
+                        }
+                    }
+                    Err(error) if error.kind() != ErrorKind::UpstreamBroken || !self.can_resume() => {
+                        return Err(error);
+                    }
+                    _ if self.can_resume() => self.source = Source::Interrupted(self.retry),
+                    _ => {}
+                },
+            }
+        }
+    }
+
+    fn can_resume(&self) -> bool {
+        let headers = self.resumption.headers();
+        self.is_standing
+            || headers.get(LAST_EVENT).is_some_and(|id| !id.is_empty()) && !is_stateless(headers, None)
+    }
+
+    async fn resume(&mut self, mut wait: Duration) -> Result<Source, Error> {
+        let mut failures = 0;
+        loop {
+            sleep(wait).await;
+            let error = match self.endpoint.clone().send(self.resumption.clone()).await {
+                Ok(response) if is_event_stream(&response) => {
+                    return Ok(Source::Events(EventReader::new(response.into_body(), self.limit)));
+                }
+                Ok(response) if !may_pass(response.status()) => return Ok(Source::Ended),
+                Ok(response) => ErrorKind::UpstreamBroken.error(format_args!(
+                    "the server's stream broke off, and resuming it gave {}",
+                    response.status()
+                )),
+                Err(error) => error,
+            };
+            failures += 1;
+            if failures >= MOST_FAILURES && !self.is_standing {
+                return Err(error);
+            }
+            wait = wait.max(self.retry).saturating_mul(2).min(LONGEST_BACKOFF);
+        }
+    }
+
+    /// Lets the stream end by itself, so that its connection can serve another request.
+    pub(super) fn finish(self) {
+        if let Source::Events(mut events) = self.source {
+            tokio::spawn(timeout(LINGER, async move { while let Ok(Some(_)) = events.next().await {} }));
+        }
+    }
+}
+
+/// Whether the same request may succeed later. A conflict is a stream whose end the server has yet to notice.
+fn may_pass(status: StatusCode) -> bool {
+    status.is_server_error() || [StatusCode::CONFLICT, StatusCode::TOO_MANY_REQUESTS].contains(&status)
+}

@@ -1,0 +1,72 @@
+//! A server at a URL.
+
+use std::sync::Arc;
+
+use callpact::json::Span;
+use callpact_http::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING};
+use callpact_http::http::{HeaderMap, HeaderValue, Method};
+use callpact_http::{Body, Error, ErrorKind, Response, Upstream};
+
+use super::{Answering, Endpoint, Request};
+
+/// Where revision 2025-03-26 has a client log in when the server names no other addresses.
+const LOGIN_PATHS: [&str; 4] = ["/authorize", "/token", "/register", "/revoke"];
+
+/// A server that speaks Streamable HTTP.
+pub struct Remote {
+    upstream: Upstream,
+    headers: HeaderMap,
+}
+
+impl Remote {
+    /// The server at the upstream's URL. `headers` go with each MCP request, in place of a client's of those names.
+    pub fn new(upstream: Upstream, headers: HeaderMap) -> Self {
+        Self { upstream, headers }
+    }
+
+    /// Passes on a request that belongs to a login, with only the client's own headers.
+    pub(super) async fn log_in(&self, request: Request) -> Result<Response, Error> {
+        // A server that takes MCP on every path would run a call that was sent here, and nothing has judged it.
+        let body = request.body();
+        let is_form = body.iter().all(|byte| byte.is_ascii_graphic() && *byte != b'{');
+        let is_registration = Span::read(body, 1).is_ok_and(|span| {
+            span.as_object()
+                .is_some_and(|members| members.keys().all(|key| !key.eq_ignore_ascii_case("method")))
+        });
+        if !(is_form || is_registration) || request.headers().contains_key(CONTENT_ENCODING) {
+            return Err(ErrorKind::BadRequest.error("this path is for logging in, and takes no MCP messages"));
+        }
+        self.upstream.root().send(request.map(Body::from)).await
+    }
+}
+
+/// Whether a request is part of OAuth's discovery or login, and not for the MCP address.
+pub(super) fn is_for_login(request: &Request) -> bool {
+    let path = request.uri().path();
+    LOGIN_PATHS.contains(&path) || path.starts_with("/.well-known/") && request.method() != Method::POST
+}
+
+impl Endpoint for Remote {
+    fn send(self: Arc<Self>, mut request: Request) -> Answering {
+        request.headers_mut().extend(self.headers.clone());
+        request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        Box::pin(async move {
+            let response = self.upstream.send_to_base(request.map(Body::from)).await?;
+            let status = response.status();
+            // A client that was shown the new address would go there with its calls, past the proxy.
+            if status.is_redirection() {
+                return Err(ErrorKind::UpstreamBroken.error(format_args!(
+                    "the server redirects ({status}); give --url its final address, which may differ by a last /"
+                )));
+            }
+            if status.is_success()
+                && response.headers().get(CONTENT_ENCODING).is_some_and(|it| it != "identity")
+            {
+                return Err(
+                    ErrorKind::UpstreamBroken.error("the server compressed its answer, though asked not to")
+                );
+            }
+            Ok(response)
+        })
+    }
+}
