@@ -52,7 +52,9 @@ async function connect(t, name, folder, { proxy, direction = directions[0], sdk 
   };
   const command = serverCommand(name, folder);
   // These servers speak only stdio. A proxy that changes nothing gives each a URL.
-  const server = direction.endsWith("HTTP") ? ["--url", await serve(["--observe", "--", ...command])] : ["--", ...command];
+  const server = direction.endsWith("HTTP")
+    ? ["--url", await serve(["--observe", "--", ...command])]
+    : ["--", ...command];
   const [program, ...args] = proxy ? [callpact, "proxy", ...proxy, ...server] : command;
   const [SdkClient, StdioTransport, HttpTransport] = sdks[sdk];
   const client = new SdkClient({ name: "test", version: "1" }, { capabilities });
@@ -99,19 +101,30 @@ function testEachWay(title, run) {
 }
 
 testEachWay("progress, cancellation and the server's own requests keep working", async (t, direction) => {
-  const client = await connect(t, "everything", makeFolder(t), { proxy: [], direction, capabilities: { sampling: {} } });
+  const client = await connect(t, "everything", makeFolder(t), {
+    proxy: [],
+    direction,
+    capabilities: { sampling: {} },
+  });
   client.setRequestHandler(CreateMessageRequestSchema, () => ({
     model: "none",
     role: "assistant",
     content: { type: "text", text: "sampled here" },
   }));
   const slow = (duration, options) =>
-    client.callTool({ name: "trigger-long-running-operation", arguments: { duration, steps: "3" } }, undefined, options);
+    client.callTool(
+      { name: "trigger-long-running-operation", arguments: { duration, steps: "3" } },
+      undefined,
+      options,
+    );
   const [steps, stop] = [[], new AbortController()];
   const cancelled = assert.rejects(slow(1, { signal: stop.signal, onprogress: () => stop.abort() }));
   const finished = slow(0.6, { onprogress: ({ progress }) => steps.push(progress) });
   const sums = await Promise.all([1, 2, 3].map((a) => client.callTool({ name: "get-sum", arguments: { a, b: "10" } })));
-  assert.deepEqual(sums.map((sum) => text(sum).match(/is (\d+)/)[1]), ["11", "12", "13"]);
+  assert.deepEqual(
+    sums.map((sum) => text(sum).match(/is (\d+)/)[1]),
+    ["11", "12", "13"],
+  );
   const sampled = await client.callTool({ name: "trigger-sampling-request", arguments: { prompt: "hello" } });
   assert.match(text(sampled), /sampled here/);
   assert.match(text(await finished), /completed/);
@@ -137,7 +150,8 @@ testEachWay("a snapshot is what the server lists, and lets its tools through", a
     execFileSync(callpact, ["snapshot", "--out", file, ...source], { stdio: "pipe" });
   }
   const client = await connect(t, "filesystem", folder, { proxy: ["--snapshot", file], direction });
-  const shape = ({ tools }) => Object.fromEntries(tools.map((tool) => [tool.name, [tool.inputSchema, tool.outputSchema]]));
+  const shape = ({ tools }) =>
+    Object.fromEntries(tools.map((tool) => [tool.name, [tool.inputSchema, tool.outputSchema]]));
   const sortRequired = (key, value) => (key === "required" || key === "enum" ? value.toSorted() : value);
   const listed = JSON.parse(JSON.stringify(shape(await client.listTools())), sortRequired);
   assert.equal(Object.keys(listed).length, 14);

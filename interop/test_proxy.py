@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import unittest
 from contextlib import AsyncExitStack
@@ -76,3 +77,21 @@ class Proxy(unittest.IsolatedAsyncioTestCase):
 
     async def test_time(self) -> None:
         self.assertEqual(await self.walk("time"), "2026-07-28")
+
+    async def test_the_official_http_server_takes_the_headers_of_a_repaired_call(self) -> None:
+        async with AsyncExitStack() as stack:
+            command = [sys.executable, str(HERE / "http_server.py")]
+            server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+            stack.callback(server.terminate)
+            assert server.stdout is not None
+            remote = ["--url", f"http://127.0.0.1:{int(server.stdout.readline())}/mcp"]
+            for options in ([], ["--for", "openai-strict"]):
+                bridge = StdioServerParameters(command=CALLPACT, args=["proxy", *options, *remote])
+                for target in (bridge, serve(stack, [*options, *remote], {})):
+                    for mode, revision in (("auto", "2026-07-28"), ("legacy", "2025-11-25")):
+                        async with Client(target, mode=mode) as client:
+                            self.assertEqual(client.protocol_version, revision)
+                            await client.list_tools()
+                            for key in ("region_name", "regionName"):
+                                result = await client.call_tool("count", {key: " Zürich", "limit": "3"})
+                                self.assertEqual(result.content[0].text, "3 in  Zürich")

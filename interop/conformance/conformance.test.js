@@ -41,8 +41,13 @@ async function run(url, revision) {
 }
 
 function summary({ scenarios }) {
-  const count = (status) => Object.values(scenarios).flat().filter((verdict) => verdict.startsWith(status)).length;
-  const failing = Object.keys(scenarios).filter((name) => scenarios[name].some((verdict) => verdict.startsWith("FAILURE")));
+  const count = (status) =>
+    Object.values(scenarios)
+      .flat()
+      .filter((verdict) => verdict.startsWith(status)).length;
+  const failing = Object.keys(scenarios).filter((name) =>
+    scenarios[name].some((verdict) => verdict.startsWith("FAILURE")),
+  );
   return `${count("SUCCESS")} checks pass, ${count("WARNING")} warn and ${count("FAILURE")} fail, in: ${failing.join(", ") || "none"}`;
 }
 

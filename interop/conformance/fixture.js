@@ -41,12 +41,14 @@ const described = (table, more) => Object.keys(table).map((name) => ({ name, des
 const subscriptions = new Set();
 
 const always = {
-  "tools/list": () => cacheable({ tools: described(tools, (name) => ({ inputSchema: tools[name].inputSchema ?? { type: "object" } })) }),
+  "tools/list": () =>
+    cacheable({ tools: described(tools, (name) => ({ inputSchema: tools[name].inputSchema ?? { type: "object" } })) }),
   "tools/call": (context) => named(tools, context.params.name).run(context),
   "prompts/list": () => cacheable({ prompts: described(prompts) }),
   "prompts/get": ({ params }) => named(prompts, params.name)(params),
   "resources/list": () => cacheable({ resources: described(resources, (uri) => ({ uri })) }),
-  "resources/templates/list": () => cacheable({ resourceTemplates: [{ name: "data", uriTemplate: "test://template/{id}/data" }] }),
+  "resources/templates/list": () =>
+    cacheable({ resourceTemplates: [{ name: "data", uriTemplate: "test://template/{id}/data" }] }),
   "resources/read"({ params: { uri } }) {
     const id = uri.match(/^test:\/\/template\/(.+)\/data$/)?.[1];
     const content = id ? { mimeType: "application/json", text: JSON.stringify({ id }) } : named(resources, uri);
@@ -57,7 +59,9 @@ const always = {
 const inSession = {
   ...always,
   initialize: ({ params }) => ({
-    protocolVersion: ["2025-03-26", "2025-06-18"].includes(params.protocolVersion) ? params.protocolVersion : "2025-11-25",
+    protocolVersion: ["2025-03-26", "2025-06-18"].includes(params.protocolVersion)
+      ? params.protocolVersion
+      : "2025-11-25",
     capabilities,
     serverInfo,
   }),
@@ -71,7 +75,8 @@ const stateless = {
   "server/discover": () => cacheable({ supportedVersions: [STATELESS], capabilities }),
   "subscriptions/listen"({ id, params, notify, signal }) {
     const _meta = { "io.modelcontextprotocol/subscriptionId": id };
-    const subscription = (list) => params.notifications[`${list}ListChanged`] && notify(`notifications/${list}/list_changed`, { _meta });
+    const subscription = (list) =>
+      params.notifications[`${list}ListChanged`] && notify(`notifications/${list}/list_changed`, { _meta });
     notify("notifications/subscriptions/acknowledged", { _meta, notifications: params.notifications });
     subscriptions.add(subscription);
     signal.addEventListener("abort", () => subscriptions.delete(subscription));
@@ -88,7 +93,8 @@ export const takeAnswer = (answer) => awaitedAnswers.get(answer.id)?.(answer.res
 export async function respond(request, { send, signal, disconnect = () => {} }) {
   const { id, method, params = {} } = request;
   const version = metaOf(request, "protocolVersion");
-  if (version && version !== STATELESS) return failure(id, -32022, "unsupported", { supported: [STATELESS], requested: version });
+  if (version && version !== STATELESS)
+    return failure(id, -32022, "unsupported", { supported: [STATELESS], requested: version });
   const handler = (version ? stateless : inSession)[method];
   if (!handler) return failure(id, -32601, "no such method");
   const context = {
@@ -110,7 +116,9 @@ export async function respond(request, { send, signal, disconnect = () => {} }) 
     },
   };
   try {
-    const envelope = version ? { resultType: "complete", _meta: { "io.modelcontextprotocol/serverInfo": serverInfo } } : {};
+    const envelope = version
+      ? { resultType: "complete", _meta: { "io.modelcontextprotocol/serverInfo": serverInfo } }
+      : {};
     return { jsonrpc: "2.0", id, result: { ...envelope, ...(await handler(context)) } };
   } catch (error) {
     return failure(id, error.code ?? -32603, error.message, error.data);

@@ -90,7 +90,8 @@ const server = createServer(async (request, response) => {
     return reply(response, 200, await respond(message, {}), { "mcp-session-id": id });
   }
   const session = headers["mcp-session-id"];
-  if (!sessions.has(session)) return reply(response, session ? 404 : 400, failure(message.id, -32600, "no such session"));
+  if (!sessions.has(session))
+    return reply(response, session ? 404 : 400, failure(message.id, -32600, "no such session"));
   if (method === "POST") return postInSession(response, message);
   if (method === "GET") return get(request, response);
   sessions.delete(session);

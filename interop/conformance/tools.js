@@ -136,18 +136,27 @@ export const tools = {
   test_input_required_result_elicitation: inRounds([{ user_name: form({ name: string }) }]),
   test_input_required_result_sampling: inRounds([{ capital_question: sampling }]),
   test_input_required_result_list_roots: inRounds([{ client_roots: roots }]),
-  test_input_required_result_request_state: inRounds([{ confirm: form({ ok: { type: "boolean" } }) }], { withState: true }),
-  test_input_required_result_tampered_state: inRounds([{ confirm: form({ ok: { type: "boolean" } }) }], { withState: true }),
+  test_input_required_result_request_state: inRounds([{ confirm: form({ ok: { type: "boolean" } }) }], {
+    withState: true,
+  }),
+  test_input_required_result_tampered_state: inRounds([{ confirm: form({ ok: { type: "boolean" } }) }], {
+    withState: true,
+  }),
   test_input_required_result_multiple_inputs: inRounds(
     [{ user_name: form({ name: string }), greeting: sampling, client_roots: roots }],
     { withState: true },
   ),
-  test_input_required_result_multi_round: inRounds([{ step1: form({ name: string }) }, { step2: form({ color: string }) }], {
-    withState: true,
-  }),
+  test_input_required_result_multi_round: inRounds(
+    [{ step1: form({ name: string }) }, { step2: form({ color: string }) }],
+    {
+      withState: true,
+    },
+  ),
   test_input_required_result_capabilities: {
     run({ params, capabilities }) {
-      const possible = Object.entries({ sampling, elicitation: form({ name: string }) }).filter(([key]) => capabilities[key]);
+      const possible = Object.entries({ sampling, elicitation: form({ name: string }) }).filter(
+        ([key]) => capabilities[key],
+      );
       return askFor(params, [Object.fromEntries(possible)]) ?? says("Done.");
     },
   },

@@ -63,7 +63,7 @@ impl<'a> Message<'a> {
     }
 
     pub(crate) fn error_code(&self) -> Option<i32> {
-        self.span["error"]["code"].to_value()?.as_integer()
+        self.span["error"].as_object()?.get("code")?.to_value()?.as_integer()
     }
 
     /// The revision that this names in its `_meta`, as requests do from 2026-07-28 on.

@@ -16,6 +16,8 @@ pub(crate) const NAME: HeaderName = HeaderName::from_static("mcp-name");
 pub(crate) const PARAM_PREFIX: &str = "mcp-param-";
 
 const ANNOTATION: &str = "x-mcp-header";
+/// Servers take about a hundred headers in all.
+const MOST_PARAMS: usize = 256;
 const WRAPPER: (&str, &str) = ("=?base64?", "?=");
 
 /// Who writes the headers of a request.
@@ -128,6 +130,8 @@ pub(crate) enum BadAnnotation {
     Type,
     #[error("two properties have the same {ANNOTATION}")]
     Repeated,
+    #[error("more than {MOST_PARAMS} properties have an {ANNOTATION}")]
+    TooMany,
 }
 
 impl ParamHeaders {
@@ -185,6 +189,8 @@ impl ParamHeaders {
         };
         if self.0.iter().any(|known| known.name == name) {
             return Err(BadAnnotation::Repeated);
+        } else if self.0.len() == MOST_PARAMS {
+            return Err(BadAnnotation::TooMany);
         }
         self.0.push(ParamHeader { name, path: path.iter().map(|key| key.to_string()).collect(), kind });
         Ok(())
@@ -208,10 +214,9 @@ impl ParamHeaders {
     pub(crate) fn set(&self, headers: &mut HeaderMap, arguments: &[u8]) {
         for (header, value) in self.values(arguments) {
             match value.as_ref().and_then(text_of) {
-                // A map that is full refuses the header, and the server then refuses the call.
-                Some(text) => _ = headers.try_insert(&header.name, encode(&text)),
-                None => _ = headers.remove(&header.name),
-            }
+                Some(text) => headers.insert(&header.name, encode(&text)),
+                None => headers.remove(&header.name),
+            };
         }
     }
 

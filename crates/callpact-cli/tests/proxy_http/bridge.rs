@@ -178,3 +178,21 @@ fn a_faulty_option_is_named_and_its_secret_is_not_shown() {
         );
     }
 }
+
+#[test]
+fn a_call_whose_headers_came_from_an_older_list_is_sent_once_more() {
+    let lists = AtomicU32::new(0);
+    let mock = Mock::start(move |seen, _| match seen.method() {
+        "tools/list" if lists.fetch_add(1, Ordering::SeqCst) > 0 => {
+            seen.usual().replace(r#""Limit""#, r#""Most""#)
+        }
+        "tools/call" if seen.head.get("mcp-param-most") != Some("1") => {
+            json("400 No", r#"{"error":{"code":-32020,"message":"no"}}"#)
+        }
+        _ => seen.usual(),
+    });
+    let mut proxy = Proxy::bridge(&mock, "");
+    assert!(proxy.answer(&stateless_call(1, r#"{"limit":1}"#)).get("result").is_some());
+    assert_eq!(proxy.answer(&stateless_call(2, r#"{"limit":2}"#))["error"]["code"], (-32020).into());
+    assert_eq!(mock.seen("tools/call").len(), 4);
+}

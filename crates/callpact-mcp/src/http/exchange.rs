@@ -264,6 +264,9 @@ impl Exchange {
             () = stopped, if is_endless => None,
         };
         if let Some(why) = failure {
+            if self.request.method() == Method::GET && !self.proxy.is_busy() {
+                (self.judge.log)(&why);
+            }
             let actions = self.proxy.stream_failed(&why, self.start, Instant::now());
             let step = self.act(actions).await;
             self.reply.messages(step.to_client).await;
@@ -285,9 +288,7 @@ impl Exchange {
             };
             // It names an address for the client's calls, by which they would go past the proxy.
             if event.is_named("endpoint") {
-                let why = "the server speaks HTTP+SSE, and the proxy needs Streamable HTTP";
-                (self.judge.log)(why);
-                return Some(why.into());
+                return Some("the server speaks HTTP+SSE, and the proxy needs Streamable HTTP".into());
             }
             if let Some(id) = event.id.as_ref().filter(|_| !self.is_stateless) {
                 can_resume = !id.is_empty();
@@ -302,6 +303,13 @@ impl Exchange {
             }
             self.reply.event(event.into_bytes()).await;
         }
+    }
+}
+
+/// An exchange also ends by being dropped, when its client goes away.
+impl Drop for Exchange {
+    fn drop(&mut self) {
+        self.judge.weigh_caller(&self.request);
     }
 }
 

@@ -16,8 +16,9 @@ use crate::mirror::PARAM_PREFIX;
 use crate::proxy::{Caller, Common, Notices};
 use crate::{Journal, Options, lock};
 
-/// For this many callers the list of tools is remembered. For any other it is asked for again.
-const MOST_CALLERS: usize = 1024;
+/// How much text of callers' lists is remembered, and the least that one counts for. Any other is asked for again.
+const LIST_BYTES: usize = 32 << 20;
+const BYTES_PER_CALLER: usize = 32 << 10;
 /// How much is kept of the notices that a resumed stream may need, and about what one takes beside its text.
 const NOTICE_BYTES: usize = 16 << 20;
 const BYTES_PER_NOTICE: usize = 256;
@@ -91,7 +92,7 @@ impl Judge {
             log,
             max_body: limits.max_body,
             stopping: watch::Sender::new(false),
-            callers: Mutex::new(Recent::new(MOST_CALLERS)),
+            callers: Mutex::new(Recent::new(LIST_BYTES)),
             notices: Mutex::new(Recent::new(NOTICE_BYTES)),
             hashers: Default::default(),
         })
@@ -113,14 +114,25 @@ impl Judge {
 
     pub(super) fn caller(&self, request: &Request) -> Arc<Caller> {
         let (key, mut callers) = (self.caller_key(request), lock(&self.callers));
-        let caller = callers
-            .get(key)
-            .unwrap_or_else(|| Caller::new(&self.common, request.headers().contains_key(SESSION)));
-        match *request.method() {
-            Method::DELETE => callers.remove(key),
-            _ => callers.insert(key, caller.clone(), 1),
+        let caller = callers.get(key).unwrap_or_else(|| {
+            let caller = Caller::new(&self.common, request.headers().contains_key(SESSION));
+            callers.insert(key, caller.clone(), BYTES_PER_CALLER);
+            caller
+        });
+        if request.method() == Method::DELETE {
+            callers.remove(key);
         }
         caller
+    }
+
+    /// Counts what the caller of `request` has learnt by now against the limit.
+    pub(super) fn weigh_caller(&self, request: &Request) {
+        let key = self.caller_key(request);
+        let Some(caller) = lock(&self.callers).get(key) else { return };
+        let bytes = caller.bytes();
+        if bytes > BYTES_PER_CALLER {
+            lock(&self.callers).insert(key, caller, bytes);
+        }
     }
 
     /// An event's id is unique within its session, in which a client may renew its token before it resumes.

@@ -108,7 +108,13 @@ impl Messages {
                 Ok(response) if is_event_stream(&response) => {
                     return Ok(Source::Events(EventReader::new(response.into_body(), self.limit)));
                 }
-                Ok(response) if !may_pass(response.status()) => return Ok(Source::Ended),
+                Ok(response) if !may_pass(response.status()) => {
+                    // The server may have forgotten the event, and still give a stream of what is new.
+                    if self.is_standing && self.resumption.headers_mut().remove(LAST_EVENT).is_some() {
+                        continue;
+                    }
+                    return Ok(Source::Ended);
+                }
                 Ok(response) => ErrorKind::UpstreamBroken.error(format_args!(
                     "the server's stream broke off, and resuming it gave {}",
                     response.status()

@@ -7,6 +7,7 @@
 
 mod answers;
 mod bridge;
+mod client;
 mod events;
 mod exchange;
 mod judge;

@@ -11,6 +11,7 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use super::bridge::Bridge;
+use super::client::HttpClient;
 use super::judge::{ClientTransport, Judge};
 use super::{Remote, Setup};
 use crate::lister::{self, Connection, ListError};
@@ -43,7 +44,8 @@ pub fn bridge(server: Remote, setup: Setup) -> io::Result<()> {
             .is_some_and(|line| stdout.write_all(&line).and_then(|()| stdout.flush()).is_ok())
         {}
     });
-    let (runtime, mut bridge) = (runtime()?, Bridge::new(judge, output, patience, max_body, log));
+    let (runtime, mut bridge) =
+        (runtime()?, Bridge::new(HttpClient::new(judge, output, patience, max_body, log)));
     runtime.block_on(async {
         let relay = async {
             while let Some(line) = from_client.recv().await {
@@ -109,7 +111,7 @@ impl Connection for RemoteConnection {
 pub fn list_tools(server: Remote, patience: Duration) -> Result<Vec<Value>, ListError> {
     let runtime = runtime().map_err(|error| ListError(error.to_string()))?;
     let ((to_server, mut lines), (output, from_server)) = (mpsc::unbounded_channel(), mpsc::channel(1));
-    let mut bridge = Bridge::new(Arc::new(server), output, patience, MESSAGE_LIMIT, |_| {});
+    let mut bridge = Bridge::new(HttpClient::new(Arc::new(server), output, patience, MESSAGE_LIMIT, |_| {}));
     let relay = runtime.spawn(async move {
         while let Some(line) = lines.recv().await {
             bridge.send(line).await;

@@ -57,6 +57,11 @@ impl Caller {
         Arc::new(Self { common: common.clone(), catalog, cancellations: has_session.then(Mutex::default) })
     }
 
+    /// The length of the text of the tools that it knows.
+    pub(crate) fn bytes(&self) -> usize {
+        self.catalog().bytes()
+    }
+
     pub(super) fn catalog(&self) -> MutexGuard<'_, Catalog> {
         lock(&self.catalog)
     }

@@ -60,6 +60,8 @@ pub(super) struct Catalog {
 struct ListedTool {
     /// `None` if it is not a tool in MCP's shape.
     definition: Option<Tool>,
+    /// The length of the text that it was read from.
+    bytes: usize,
     round: Round,
     listed_at: Instant,
     lifetime: Option<Duration>,
@@ -101,6 +103,10 @@ impl Catalog {
             self.client_round = Round { is_own: false, ..self.start_round() };
         }
         self.client_round
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.tools.values().map(|tool| tool.bytes).sum()
     }
 
     pub(super) fn is_pinned(&self) -> bool {
@@ -147,6 +153,7 @@ impl Catalog {
                 let lifetime = page.lifetime.or(self.common.usual_lifetime);
                 let tool = ListedTool {
                     definition,
+                    bytes: listed.bytes().len(),
                     round,
                     listed_at: now,
                     lifetime,

@@ -19,7 +19,6 @@ use callpact_http::http::{HeaderValue, Method, StatusCode};
 use callpact_http::{Error, Limits, Response, response};
 use process::{Process, Processes};
 use router::{Busy, Sharing};
-use stream::StreamReader;
 
 use super::answers::{self, failure};
 use super::{Answering, EVENT_STREAM, Endpoint, JSON, LAST_EVENT, Request, SESSION, is_stateless, revision};
@@ -151,9 +150,8 @@ impl Local {
                 "not a JSON-RPC request, notification or response",
             ));
         }
-        let accepted = request.headers().get_all(ACCEPT).iter().filter_map(|it| it.to_str().ok());
-        let takes_events =
-            accepted.into_iter().any(|types| types.to_ascii_lowercase().contains(EVENT_STREAM));
+        let mut accepted = request.headers().get_all(ACCEPT).iter().filter_map(|it| it.to_str().ok());
+        let takes_events = accepted.any(|types| types.to_ascii_lowercase().contains(EVENT_STREAM));
         if is_stateless(request.headers(), batch.single()) {
             return self.post_stateless(request, &batch, takes_events).await;
         }
@@ -256,7 +254,7 @@ impl Local {
         let (id, process) = self.add_session()?;
         // Nobody else knows the id, so the session ends here unless the client is about to get it.
         let mut unclaimed = Unclaimed(Some(process.clone()));
-        let reader: Option<StreamReader> = process.send(opening, false)?;
+        let reader = process.send(opening, false)?;
         let answer = reader.ok_or(Busy::Ended)?.all_answers(opening).await?;
         let has_begun = answers::error_in(&answer).is_none();
         let mut response = response(StatusCode::OK, JSON, answer);
