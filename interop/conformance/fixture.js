@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { RpcError, askFor, form, image, resource, text, tools } from "./tools.js";
 
 export const STATELESS = "2026-07-28";
-export const metaOf = (message, key) => message.params?._meta?.[`io.modelcontextprotocol/${key}`];
+export const metaOf = (message, key) => message.params?.["_meta"]?.[`io.modelcontextprotocol/${key}`];
 export const failure = (id, code, message, data) => ({ jsonrpc: "2.0", id, error: { code, message, data } });
 
 const serverInfo = { name: "fixture", version: "1" };
@@ -74,10 +74,10 @@ const stateless = {
   ...always,
   "server/discover": () => cacheable({ supportedVersions: [STATELESS], capabilities }),
   "subscriptions/listen"({ id, params, notify, signal }) {
-    const _meta = { "io.modelcontextprotocol/subscriptionId": id };
+    const meta = { "io.modelcontextprotocol/subscriptionId": id };
     const subscription = (list) =>
-      params.notifications[`${list}ListChanged`] && notify(`notifications/${list}/list_changed`, { _meta });
-    notify("notifications/subscriptions/acknowledged", { _meta, notifications: params.notifications });
+      params.notifications[`${list}ListChanged`] && notify(`notifications/${list}/list_changed`, { _meta: meta });
+    notify("notifications/subscriptions/acknowledged", { _meta: meta, notifications: params.notifications });
     subscriptions.add(subscription);
     signal.addEventListener("abort", () => subscriptions.delete(subscription));
     return new Promise(() => {});

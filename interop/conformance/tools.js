@@ -78,7 +78,7 @@ export const tools = {
   test_tool_with_logging: logging,
   test_logging_tool: logging,
   test_tool_with_progress: inSteps(({ notify, params }, progress) => {
-    const progressToken = params._meta?.progressToken;
+    const progressToken = params["_meta"]?.progressToken;
     if (progressToken !== undefined) notify("notifications/progress", { progressToken, progress, total: 100 });
   }),
   test_reconnection: {

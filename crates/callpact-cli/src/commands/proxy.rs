@@ -86,7 +86,7 @@ pub(crate) struct Args {
 /// How the client and the server are reached.
 enum Transports {
     Stdio(Command),
-    Bridge(Remote),
+    Bridge(Box<Remote>),
     Listen(ListenAddress, Server),
 }
 
@@ -104,7 +104,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let limits = args.http.limits();
     let transports = match (args.listen, args.server.remote(limits)?) {
         (None, None) => Transports::Stdio(args.server.command()?()),
-        (None, Some(remote)) => Transports::Bridge(remote),
+        (None, Some(remote)) => Transports::Bridge(Box::new(remote)),
         (Some(address), Some(remote)) => Transports::Listen(address, Server::Remote(Arc::new(remote))),
         (Some(address), None) => {
             let session_timeout = Duration::from_secs(args.session_timeout.into());
@@ -143,7 +143,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
             let status = stdio::relay(server, setup.options, setup.journal, log);
             status.map(Exit::Server).map_err(|error| Failure::io("run", program, &error))
         }
-        Transports::Bridge(remote) => http::bridge(remote, setup).map(|()| Exit::Ok).map_err(Failure::usage),
+        Transports::Bridge(remote) => http::bridge(*remote, setup).map(|()| Exit::Ok).map_err(Failure::usage),
         Transports::Listen(address, server) => listen(&address, &args.http, server, setup),
     };
     if let Some(lost @ 1..) = journal.map(|journal| journal.finish()) {
