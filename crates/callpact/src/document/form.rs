@@ -41,7 +41,7 @@ impl Form {
             Self::Contract
         } else if document.get("def").is_some() {
             Self::Definition
-        } else if super::tool::holds_tools(document) {
+        } else if super::tool_list::holds_tools(document) {
             Self::Tools
         } else {
             Self::JsonSchema

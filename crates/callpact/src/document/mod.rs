@@ -16,6 +16,7 @@ mod form;
 mod gemini;
 mod text;
 mod tool;
+mod tool_list;
 #[cfg(feature = "yaml")]
 mod yaml;
 

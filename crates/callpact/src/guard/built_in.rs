@@ -32,7 +32,9 @@ impl BuiltInTools {
     }
 
     pub(super) fn find(&self, namespace: Option<&str>, name: &str) -> Option<&Arc<GuardedTool>> {
-        self.by_name.get(&qualified(namespace, name)).or_else(|| self.toolsets.get(namespace?))
+        let named =
+            self.by_name.get(&qualified(namespace, name)).filter(|tool| tool.namespace() == namespace);
+        named.or_else(|| self.toolsets.get(namespace?))
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Arc<GuardedTool>> {
