@@ -6,6 +6,7 @@ mod damage;
 mod exchange;
 mod schemas;
 mod seeds;
+mod text_calls;
 mod texts;
 
 use callpact::{Schema, Value};
@@ -13,19 +14,21 @@ pub use damage::{DamageOutcome, damage, damage_outcomes};
 pub use exchange::exchange;
 pub use schemas::{define, import, wire};
 pub use seeds::seeds;
+pub use text_calls::text_calls;
 pub use texts::{repair, scanner, streams, tiers};
 
 /// A property's name, and its check.
 pub type Property = (&'static str, fn(&[u8]));
 
 /// Every property.
-pub const PROPERTIES: [Property; 9] = [
+pub const PROPERTIES: [Property; 10] = [
     ("scanner", scanner),
     ("tiers", tiers),
     ("repair", repair),
     ("damage", damage),
     ("streams", streams),
     ("exchange", exchange),
+    ("text_calls", text_calls),
     ("define", define),
     ("import", import),
     ("wire", wire),

@@ -59,6 +59,16 @@ fn exchanges() -> Vec<String> {
     cases("exchange.jsonl").filter_map(seed).collect()
 }
 
+/// Each case's text, and its first half joined to the second half of another's.
+fn written_calls() -> Vec<String> {
+    let cases = ["text-calls.jsonl", "text-calls-rules.jsonl"].into_iter().flat_map(cases);
+    let texts: Vec<String> = cases.map(|case| case["text"].as_str().unwrap_or_default().into()).collect();
+    let middle = |text: &str| text.floor_char_boundary(text.len() / 2);
+    let pairs = texts.iter().zip(texts.iter().rev());
+    let joined = pairs.map(|(one, other)| [&one[..middle(one)], &other[middle(other)..]].concat());
+    texts.iter().cloned().chain(joined).collect()
+}
+
 fn definitions() -> Vec<String> {
     let seed = |case: Value| match (case["def"].as_str(), case.get("scope")) {
         (_, Some(scope)) => format!(
@@ -101,6 +111,7 @@ pub fn seeds(name: &str) -> Vec<String> {
         "damage" => choices(),
         "exchange" => exchanges(),
         "define" => definitions(),
+        "text_calls" => written_calls(),
         "streams" => {
             [model_texts(), RESPONSES.map(|it| format!("{{\"required\":[\"a\"]}}\0{it}")).into()].concat()
         }

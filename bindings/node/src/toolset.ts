@@ -93,7 +93,7 @@ export interface Reply<Values, Answered = unknown> {
   readonly usage: Readonly<Record<"input" | "output" | "reasoning", number | null>>;
   /** Why the reply as a whole is refused, if it is. */
   readonly refusal: Refused | undefined;
-  /** How many calls the model wrote in its text that `textCalls` would recover. */
+  /** How many calls were left in the text because `textCalls` is off. Any refuses the reply. */
   readonly callsLeftInText: number;
   /**
    * The calls in order, each parsed or refused. Where the reply is refused and has no call to carry that,

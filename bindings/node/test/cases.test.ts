@@ -6,10 +6,12 @@ import { test } from "node:test";
 import {
   DefinitionError,
   fromJsonSchema,
+  type JsonObject,
   parse,
   type ParseOptions,
   scope,
   type Target,
+  toolset,
   type Type,
   type,
   wire,
@@ -97,3 +99,26 @@ for (const file of ["parsing.jsonl", "parsing-rules.jsonl", "parsing-text.jsonl"
     }
   });
 }
+
+interface TextCallCase {
+  id: string;
+  tools: JsonObject[];
+  text: string;
+  options?: { for: Target };
+  expect: { calls?: unknown[] };
+}
+
+test("calls written as text are recovered on request, and else refuse the reply", () => {
+  for (const line of ["text-calls", "text-calls-rules"].flatMap((name) => lines(`cases/${name}.jsonl`))) {
+    const { id, tools: listed, text, options, expect } = JSON.parse(line) as TextCallCase;
+    const tools = toolset(listed, options && { target: options.for });
+    const response = { choices: [{ message: { content: text }, finish_reason: "stop" }] };
+    const reply = tools.read(response, { textCalls: true });
+    const calls = reply.ok
+      ? reply.calls.map((call) => ({ name: call.name, arguments: call.ok && call.value }))
+      : undefined;
+    assert.deepEqual(calls, expect.calls, id);
+    const code = tools.read(response).refusal?.errors[0]?.code;
+    assert.equal(code, expect.calls?.length === 0 ? undefined : "lost_call", id);
+  }
+});

@@ -52,3 +52,17 @@ def test_workloads_give_what_the_standard_library_reads(name: str) -> None:
     for _ in RUNS:
         assert schema.parse(text).unwrap() == json.loads(text)
     assert not schema.validate_json((folder / "invalid.json").read_bytes())
+
+
+@pytest.mark.parametrize("name", ["text-calls.jsonl", "text-calls-rules.jsonl"])
+def test_calls_written_as_text(name: str) -> None:
+    for case in cases(name):
+        tools = callpact.Toolset.from_list(case["tools"], target=case.get("options", {}).get("for"))
+        response = {"choices": [{"message": {"content": case["text"]}, "finish_reason": "stop"}]}
+        reply, expected = tools.read(response, text_calls=True), case["expect"].get("calls")
+        assert reply.ok == (expected is not None), case["id"]
+        if reply.ok:
+            calls = [{"name": call.name, "arguments": call.result.unwrap()} for call in reply.calls]
+            assert same(calls, expected), case["id"]
+        refusal = tools.read(response).refusal
+        assert (refusal.errors[0].code if refusal is not None else None) == (None if expected == [] else "lost_call")

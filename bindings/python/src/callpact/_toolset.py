@@ -94,7 +94,7 @@ class Reply:
         """The reasoning that the provider gave apart from the text, or its summary of that."""
         self.usage = Usage(**about["usage"])
         self.calls_left_in_text: int = about["calls_left_in_text"]
-        """How many calls the model wrote in its text that `text_calls=True` would recover."""
+        """How many calls were left in the text because `text_calls` is off. Any refuses the reply."""
         self.refusal = native.refusal()
         """Why the reply as a whole is refused, if it is."""
         self._calls = tuple(Call(*call, partial(native.error_result, at)) for at, call in enumerate(calls))

@@ -89,6 +89,26 @@ fn only_calls_that_may_run_reach_standard_output() {
 }
 
 #[test]
+fn the_cases_of_calls_written_as_text_pass() {
+    let folder = Folder::with(&[]);
+    for line in callpact_testkit::case_lines("text-calls.jsonl") {
+        let case = json(&line);
+        folder.write("tools.json", case["tools"].to_string());
+        let response = anthropic("end_turn", &format!(r#"{{"type":"text","text":{}}}"#, case["text"]));
+        let (ran, expected) = (
+            folder.pipe("parse tools.json --response --text-calls", &response),
+            case["expect"]["calls"].as_array(),
+        );
+        assert_eq!(ran.code, i32::from(expected.is_none()), "{line}\n{ran:?}");
+        if let Some(expected) = expected {
+            let parts = |call: &callpact::Value| (call["name"].clone(), call["arguments"].clone());
+            assert!(ran.json_lines().iter().map(parts).eq(expected.iter().map(parts)), "{line}\n{ran:?}");
+        }
+        folder.pipe("parse tools.json --response", &response).exits(i32::from(expected != Some(&[])));
+    }
+}
+
+#[test]
 fn a_call_in_the_text_is_pointed_out_or_recovered() {
     let text = r#"{"type":"text","text":"{\"name\":\"purge\",\"arguments\":{\"city\":\"a\"}}"}"#;
     let response = anthropic("end_turn", text);

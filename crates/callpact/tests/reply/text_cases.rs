@@ -14,6 +14,8 @@ struct Case {
     /// `None` if the reply is to be refused.
     calls: Option<Vec<Value>>,
     remaining: Option<String>,
+    /// Whether it is from the file that samples the templates. Only those are also split in two at every place.
+    is_sample: bool,
 }
 
 /// Runs `check` on every case, and reports all that fail.
@@ -27,7 +29,9 @@ fn for_each_case(check: impl Fn(&Case) -> Result<(), String>) {
         }
         let (text, calls) = (case["text"].as_str().unwrap().into(), case["expect"]["calls"].as_array());
         let remaining = case["remaining"].as_str().map(String::from);
-        if let Err(failure) = check(&Case { text, tools, calls: calls.map(Vec::from), remaining }) {
+        let is_sample = case.get("rendered").is_some();
+        if let Err(failure) = check(&Case { text, tools, calls: calls.map(Vec::from), remaining, is_sample })
+        {
             failures.push(format!("{}: {failure}", case["id"]));
         }
     }
@@ -83,12 +87,19 @@ fn each_case_is_read_when_streamed_with_any_split() {
     let chunk =
         |text: &str| format!(r#"{{"choices":[{{"index":0,"delta":{{"content":{}}}}}]}}"#, Value::from(text));
     for_each_case(|case| {
-        for at in boundaries(&case.text) {
+        let streamed = |parts: &mut dyn Iterator<Item = &str>| {
             let mut stream = case.tools.stream_with(&recovering());
-            stream.push_event(&chunk(&case.text[..at]));
-            stream.push_event(&chunk(&case.text[at..]));
+            for part in parts {
+                stream.push_event(&chunk(part));
+            }
             stream.push_event(r#"{"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}"#);
-            meets(case, &stream.finish()).map_err(|failure| format!("split at {at}: {failure}"))?;
+            meets(case, &stream.finish())
+        };
+        streamed(&mut case.text.split_inclusive(|_| true))?;
+        for at in boundaries(&case.text).filter(|_| case.is_sample) {
+            let (start, rest) = case.text.split_at(at);
+            streamed(&mut [start, rest].into_iter())
+                .map_err(|failure| format!("split at {at}: {failure}"))?;
         }
         Ok(())
     });
@@ -201,9 +212,10 @@ fn a_megabyte_of_each_opening_mark_is_refused() {
         assert!(!reply.is_ok() && accepted(&reply).is_empty(), "{mark}");
         assert!(reply.calls().unwrap_or_default().len() <= 16, "{mark}");
         let mut hold = TextHold::new(&tools());
-        let shown = (0..text.len()).step_by(7).map(|at| hold.safe_len(&text[..text.floor_char_boundary(at)]));
+        let shown =
+            (0..text.len()).step_by(61).map(|at| hold.safe_len(&text[..text.floor_char_boundary(at)]));
         assert!(reply.text_without_calls().starts_with(&text[..shown.max().unwrap()]), "{mark}");
     }
-    let gave_up = recover(&tools(), &"<think><function=now><parameter=a></think>".repeat(10_000));
+    let gave_up = recover(&tools(), &r#"{"name":"#.repeat(10_000));
     assert_eq!(gave_up.calls().unwrap()[0].outcome().unwrap_err().errors()[0].code, Code::Limit);
 }

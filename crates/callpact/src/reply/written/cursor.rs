@@ -156,7 +156,7 @@ impl<'t> Cursor<'t> {
             let may_become = |known: &str| known.starts_with(name);
             self.hit_end = self.tools.tools().any(|it| may_become(it.name()) || may_become(it.wire_name()));
         }
-        self.is_offered(name).then_some(name)
+        (!name.is_empty() && self.is_offered(name)).then_some(name)
     }
 
     /// Passes `key="value"` if it comes next, after white space.

@@ -9,6 +9,8 @@ use crate::reply::Toolset;
 
 /// An undecided stretch up to this long is read again whenever it grows.
 const SHORT: usize = 64;
+/// So many wrappers in a row are taken for the start of a call, whatever follows.
+const MOST_WRAPPERS: usize = 4;
 
 /// Says how much of a growing text is safe to show, because no call that could be run starts in it.
 ///
@@ -116,9 +118,12 @@ impl TextHold {
         let is_fenced = cursor.fence();
         let is_call_fence =
             CALL_LANGUAGES.contains(&text[self.at..cursor.at].trim_start_matches('`').trim_end());
+        let mut wrappers = 0;
         let found = loop {
             match formats::read(&mut cursor) {
+                Some(Found::Opens(_)) if wrappers == MOST_WRAPPERS => return Verdict::Enters(State::Call),
                 Some(Found::Opens(wrapper)) => {
+                    wrappers += 1;
                     cursor.wrapper =
                         Some(wrapper).filter(|it| it.kind != WrapperKind::Ordinary).or(cursor.wrapper);
                     cursor.space();

@@ -32,8 +32,11 @@ pub(super) fn read<'t>(cursor: &mut Cursor<'t>) -> Option<Found<'t>> {
     }
     cursor.go_back(start);
     let container = cursor.container();
-    let is_json =
-        container.as_ref().is_ok_and(|it| it.is_json) & !(container.is_ok() && cursor.further_member());
+    let is_json = match &container {
+        // An object that was closed early takes the next key along, and is refused for it.
+        Ok(container) => !cursor.further_member() && container.is_json,
+        Err(_) => false,
+    };
     let text = if container.is_ok() { &cursor.text[start..cursor.at] } else { &cursor.text[start..] };
     let mut gatherer = Gatherer { cursor, calls: Vec::new() };
     match container {
@@ -122,7 +125,7 @@ impl Gatherer<'_, '_> {
             let schema = crate::object! { "type" => vec!["object".into(), crate::Value::from("array")] };
             Schema::from_json_schema(&schema).expect("a valid schema")
         });
-        // A name that comes after the place where an unclosed object stops being JSON is another object's.
+        // An object that has stopped being JSON does not own a name in a later paragraph.
         let own = match flaw {
             Some(Flaw::CutOff) => text[1..].find("\n\n").map_or(text, |end| &text[..end + 1]),
             _ => text,

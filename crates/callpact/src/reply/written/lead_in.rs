@@ -54,10 +54,10 @@ fn announces(words: &str) -> bool {
 
 fn shows(words: &str) -> bool {
     static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = "(?:^|[^a-z])(?:examples?|e\\.g|for instance|sample|like (?:this|so)|looks? like|such as|would\
-            |you (?:can|could|might|may|write|send|call|use)|syntax|template|says|said|contains|contained|reads\
-            |i (?:called|sent|used|made|ran|found|saw)|was|were|beispiel|exemple|ejemplo|exemplo)(?:$|[^a-z])\
-            |例如|示例|比如|例子|например";
+        let pattern = "(?:^|[^a-z])(?:examples?|e\\.g\\.?|for instance|like (?:this|so)|looks? like|such as|syntax\
+            |would (?:look|be|write|send|call)|you (?:can|could|might|may|would|write|send|call|use)\
+            |i (?:called|sent|ran)|(?:says|said|contains|contained|reads|was|were|sample|template|format is)$\
+            |beispiel|exemple|ejemplo|exemplo)(?:$|[ ,:;)*])|例如|示例|比如|例子|например";
         Regex::new(pattern).expect("a valid pattern")
     });
     SIGNS.is_match(words)

@@ -22,6 +22,8 @@ pub(super) struct Fence<'t> {
 pub(super) struct Enclosure {
     /// The fence, by its position among all.
     pub(super) fence: Option<usize>,
+    /// Whether that fence has code before this place.
+    pub(super) follows_code: bool,
     pub(super) is_inline_code: bool,
     /// Whether an element of unknown meaning is open.
     pub(super) is_in_element: bool,
@@ -43,7 +45,13 @@ pub(super) struct Prose<'t> {
 impl<'t> Prose<'t> {
     pub(super) fn enclosure(&self) -> Enclosure {
         let fence = self.fences.last().filter(|fence| !fence.is_closed).map(|_| self.fences.len() - 1);
-        Enclosure { fence, is_inline_code: self.is_inline_code, is_in_element: self.element.is_some() }
+        let follows_code = fence.is_some_and(|fence| self.fences[fence].has_code);
+        Enclosure {
+            fence,
+            follows_code,
+            is_inline_code: self.is_inline_code,
+            is_in_element: self.element.is_some(),
+        }
     }
 
     /// Takes in the stretch `gap` of `text`.

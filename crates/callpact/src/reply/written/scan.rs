@@ -24,6 +24,9 @@ const LONGEST_HEAD: usize = 192;
 /// A text that ends with this much of an unfinished mark was cut off inside it.
 const CUT_MARK: Range<usize> = 6..64;
 
+/// What a call that cannot be read counts as, in bytes, so that a text of nothing else is given up early.
+const BROKEN_CALL_WORK: usize = 4096;
+
 /// How many bytes may be looked at in a text of `length` bytes.
 pub(super) fn work_limit(length: usize) -> usize {
     length.saturating_mul(8).saturating_add(1 << 20)
@@ -191,6 +194,9 @@ impl<'t> TextScan<'t> {
         let is_fenced = ahead.fence();
         let (found, cursor) = self.read(ahead.at, Some(wrapper));
         if let Some(found @ (Found::Calls(..) | Found::Opens(_))) = found {
+            if matches!(found, Found::Opens(next) if next.kind == wrapper.kind) {
+                self.work += BROKEN_CALL_WORK;
+            }
             self.is_fenced |= is_fenced;
             self.extend_last_piece(ahead.at);
             self.take(ahead.at, found, cursor.at);
@@ -205,7 +211,7 @@ impl<'t> TextScan<'t> {
         if wrapper.kind != WrapperKind::Ordinary && !(name.is_empty() && goes_on(&self.text[self.at..])) {
             let call = WrittenCall { name: name.into(), arguments: Err(cursor.unexpected()) };
             let range = self.at..if name.is_empty() { self.at } else { ahead.at };
-            self.at = range.end;
+            (self.at, self.work) = (range.end, self.work + BROKEN_CALL_WORK);
             self.scanned.pieces.push(Piece {
                 range,
                 kind: PieceKind::Calls(vec![call], Look::Marked),
@@ -252,6 +258,7 @@ impl<'t> TextScan<'t> {
         let kind = match found {
             Found::Calls(calls, look) => {
                 let flaws = || calls.iter().filter_map(|call| call.arguments.as_ref().err());
+                self.work += if flaws().next().is_some() { BROKEN_CALL_WORK } else { 0 };
                 if self.reasoning.is_some() && flaws().next().is_some() {
                     // A draft that breaks off must not take the end of its think-block along.
                     self.at = next;

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::flaw::{Doubt, Flaw};
-use super::formats::Look;
+use super::formats::{Look, WrittenCall};
 use super::lead_in::LeadIn;
 use super::prose::{Enclosure, Fence, Prose};
 use super::scan::{Piece, PieceKind, goes_on, is_separator};
@@ -32,6 +32,8 @@ pub(super) struct Group {
     enclosure: Enclosure,
     /// The least certain look among its calls.
     look: Look,
+    /// Whether its last call could not be read to its end, so that what follows may be more of that call.
+    is_broken: bool,
 }
 
 /// The groups of calls that are not merely quoted, and whether there is prose beside them.
@@ -85,6 +87,10 @@ fn presents(after: &str, own: &str, group: &Group, pieces: &[Piece]) -> bool {
     only_presents(after, name.unwrap_or_default(), own)
 }
 
+fn is_broken(calls: &[WrittenCall]) -> bool {
+    calls.iter().any(|call| call.arguments.is_err())
+}
+
 /// Forms the groups, and reads the prose between them.
 fn gather<'t>(text: &'t str, pieces: &[Piece]) -> (Vec<Group>, Prose<'t>) {
     let (mut groups, mut prose) = (Vec::<Group>::new(), Prose::default());
@@ -101,13 +107,13 @@ fn gather<'t>(text: &'t str, pieces: &[Piece]) -> (Vec<Group>, Prose<'t>) {
             (PieceKind::Reasoning, _) => (opening, is_growing, lead_start) = (None, false, at),
             (kind, Some(group)) => {
                 (group.pieces.end, group.range.end, lead_start) = (position + 1, at, at);
-                if let PieceKind::Calls(_, look) = kind {
-                    group.look = group.look.max(*look);
+                if let PieceKind::Calls(calls, look) = kind {
+                    (group.look, group.is_broken) = (group.look.max(*look), is_broken(calls));
                 }
             }
             (PieceKind::Opening, None) => opening = opening.or(Some(position)),
             (PieceKind::Filler, None) => opening = None,
-            (&PieceKind::Calls(_, look), None) => {
+            (PieceKind::Calls(calls, look), None) => {
                 let first = opening.take().unwrap_or(position);
                 groups.push(Group {
                     pieces: first..position + 1,
@@ -116,7 +122,8 @@ fn gather<'t>(text: &'t str, pieces: &[Piece]) -> (Vec<Group>, Prose<'t>) {
                     has_remark: false,
                     lead_start,
                     enclosure: prose.enclosure(),
-                    look,
+                    look: *look,
+                    is_broken: is_broken(calls),
                 });
                 (is_growing, lead_start) = (true, at);
             }
@@ -150,35 +157,46 @@ impl Setting<'_> {
     /// Whether the group is only shown. It must be set apart from the prose, or be introduced as an example
     /// and then explained. A model that makes a call ends its turn with it.
     fn quotes(&self, group: &Group, lead_in: LeadIn) -> bool {
-        let fence = self.fence.filter(|fence| fence.is_closed && !self.is_in_call_fence());
-        if fence.is_some_and(|fence| fence.has_code) {
-            return true;
+        match self.fence.filter(|fence| fence.is_closed && !self.is_in_call_fence()) {
+            Some(fence) => self.quotes_in_fence(group, lead_in, fence),
+            None => lead_in != LeadIn::Announces && self.quotes_in_prose(group, lead_in),
         }
-        if lead_in == LeadIn::Announces {
-            return false;
+    }
+
+    fn quotes_in_fence(&self, group: &Group, lead_in: LeadIn, fence: &Fence) -> bool {
+        let is_for_data = DATA_LANGUAGES.iter().any(|it| it.eq_ignore_ascii_case(fence.language));
+        let has_code = if group.is_broken { group.enclosure.follows_code } else { fence.has_code };
+        match (lead_in, group.look) {
+            (LeadIn::Announces, _) => has_code && !is_for_data,
+            _ if has_code || !is_for_data => true,
+            (LeadIn::Shows, _) | (_, Look::Code) => true,
+            // A model does not put its own marks in a fence when it means them.
+            (_, Look::Marked) => self.follows_colon() || self.is_explained(group),
+            (lead_in, Look::Bare) => lead_in == LeadIn::Neutral && self.is_explained(group),
         }
-        let is_explained = || !only_presents(self.after, "", self.own);
-        if let Some(fence) = fence {
-            let is_sample = !DATA_LANGUAGES.iter().any(|it| it.eq_ignore_ascii_case(fence.language));
-            return match (lead_in, group.look) {
-                _ if is_sample => true,
-                (LeadIn::Shows, _) | (_, Look::Code) => true,
-                // A model does not put its own marks in a fence when it means them.
-                (_, Look::Marked) => self.follows_colon() || is_explained(),
-                (lead_in, Look::Bare) => lead_in == LeadIn::Neutral && is_explained(),
-            };
-        }
+    }
+
+    fn quotes_in_prose(&self, group: &Group, lead_in: LeadIn) -> bool {
         let line_before = self.before.rsplit('\n').next().unwrap_or_default().trim();
         let line_after = self.after.lines().next().unwrap_or_default();
+        let (is_shown, is_code) =
+            (lead_in == LeadIn::Shows, group.look == Look::Code && !self.is_in_call_fence());
         let is_in_sentence =
             line_before.contains(char::is_alphanumeric) && !line_before.ends_with(['.', '!', '。']);
+        let sentence_goes_on = goes_on(self.after)
+            && (is_shown || line_after.contains(char::is_alphanumeric))
+            && (!group.is_broken || self.own.ends_with(['>', ']']));
         (group.enclosure.is_inline_code && line_after.contains('`'))
             || line_before == ">"
-            || (is_in_sentence && goes_on(self.after))
-            || (lead_in == LeadIn::Shows && self.follows_colon() && is_explained())
-            || (group.look == Look::Code
-                && !self.is_in_call_fence()
-                && (lead_in == LeadIn::Shows || is_in_sentence || is_explained()))
+            || (is_in_sentence && sentence_goes_on)
+            || (is_shown && self.follows_colon() && self.is_explained(group))
+            || (is_code
+                && (is_shown || (is_in_sentence && !self.follows_colon()) || self.is_explained(group)))
+    }
+
+    /// Whether words follow the group that do more than present it.
+    fn is_explained(&self, group: &Group) -> bool {
+        !group.is_broken && !only_presents(self.after, "", self.own)
     }
 
     fn doubt(&self, group: &Group, prose: &Prose) -> Option<Doubt> {

@@ -25,7 +25,7 @@ use std::borrow::Cow;
 pub(super) use harmony::unmarked_reasoning;
 
 use super::arguments::Arguments;
-use super::cursor::Cursor;
+use super::cursor::{Cursor, is_in_name};
 use super::flaw::Flaw;
 use crate::repair::Thinking;
 
@@ -184,14 +184,18 @@ pub(super) fn read<'t>(cursor: &mut Cursor<'t>) -> Option<Found<'t>> {
 
 /// A quick test that spares most brackets and words of ordinary text the attempt of every format.
 fn may_start(cursor: &mut Cursor) -> bool {
-    let is_mark = |next: &u8| next.is_ascii_alphabetic() || !next.is_ascii() || b"/|_".contains(next);
     match cursor.rest().as_bytes() {
         _ if cursor.wrapper.is_some() => true,
-        [b'<', b' ', after @ ..] => matches!(after, [] | [b'i' | b'c', ..]),
-        [b'<', next, ..] => is_mark(next),
-        [b'[', next, ..] => is_mark(next) || b"{ \t\r\n".contains(next),
+        [b'<', b' ', after @ ..] | [b'<', b'/', b' ', after @ ..] => matches!(after, [] | [b'i' | b'c', ..]),
+        [b'<', b'/', name @ ..] | [b'<', name @ ..] => {
+            // The shortest tag that is known is `<json>`, but a prefix may be shorter.
+            let letters = name.iter().take(4).take_while(|byte| byte.is_ascii_alphabetic()).count();
+            letters == 4 || name.get(letters).is_none_or(|next| !next.is_ascii() || b":|_".contains(next))
+        }
+        [b'[', b'T' | b't' | b'/' | b'{' | b' ' | b'\t' | b'\r' | b'\n', ..] => true,
+        [b'[', name @ ..] => name.iter().find(|&&byte| !is_in_name(byte)).is_none_or(|&next| next == b'('),
         [b']', next, ..] => *next == b'<',
-        [b'<' | b'[' | b'{' | b']', ..] => true,
+        [b'{' | b']', ..] => true,
         _ if cursor.sees("◁") || FORMATS.iter().flat_map(|it| it.words).any(|word| cursor.sees(word)) => {
             true
         }
@@ -220,10 +224,7 @@ fn mark<'t>(cursor: &mut Cursor<'t>) -> Option<Found<'t>> {
     cursor.hit_end |=
         cursor.is_growing && cursor.starts_line() && Thinking::may_come(cursor.rest().as_bytes());
     match Thinking::at(cursor.rest())? {
-        Thinking::Starts(end) => {
-            cursor.at += cursor.rest().find(['>', ']', '▷']).unwrap_or_default();
-            Some(Found::ReasoningStarts(end))
-        }
+        Thinking::Starts(end) => Some(Found::ReasoningStarts(end)),
         Thinking::Ends(end) => {
             cursor.at += end.len();
             Some(Found::ReasoningEnds)
