@@ -215,6 +215,35 @@ fn engines_accept_generated_schemas() {
     assert!(found.is_empty(), "{}", found.join("\n"));
 }
 
+/// Each engine writes a range of integers out digit by digit, which is easy to get wrong.
+#[callpact_testkit::needs(CALLPACT_LOCAL_JUDGE)]
+#[test]
+fn engines_accept_integer_ranges() {
+    let ends = [-1205i64, -110, -9, 0, 1, 9, 19, 101, 1000, 20_050, 999_999_999_999_998];
+    let values: Vec<_> = ends.iter().flat_map(|end| [end - 1, *end, end + 1]).collect();
+    let bounds = || ends.into_iter().map(Some).chain([None]);
+    let mut requests = Vec::new();
+    for (least, most) in bounds().flat_map(|least| bounds().map(move |most| (least, most))) {
+        let range = least.unwrap_or(i64::MIN)..=most.unwrap_or(i64::MAX);
+        let mut property = callpact::json::Object::from_iter([("type", "integer".into())]);
+        property.extend(least.map(|least| ("minimum", least.into())));
+        property.extend(most.map(|most| ("maximum", most.into())));
+        let root = object! { "type" => "object", "properties" => object! { "a" => property } };
+        let arguments = |is_valid: bool| -> Vec<_> {
+            values
+                .iter()
+                .filter(|it| range.contains(it) == is_valid)
+                .map(|&it| object! { "a" => it })
+                .collect()
+        };
+        let (tools, valid) = (vec![tool("t", &root)], vec![arguments(true)]);
+        requests.push(Request { name: root.to_string(), tools, valid, invalid: arguments(false) });
+    }
+    let found: Vec<_> =
+        ENGINES[..3].iter().flat_map(|&(engine, target)| faults(&requests, engine, target)).collect();
+    assert!(found.is_empty(), "{}", found.join("\n"));
+}
+
 #[callpact_testkit::needs(CALLPACT_LOCAL_JUDGE, CALLPACT_DATA)]
 #[test]
 fn engines_accept_real_tools_alone_and_in_their_lists() {

@@ -295,7 +295,7 @@ fn form_json(tool: &GuardedTool) -> Value {
         "wireName" => tool.wire_name(),
         "target" => wire.map(|wire| wire.target().as_str()),
         "schema" => wire.map(|wire| wire.schema().clone()),
-        "strict" => wire.filter(|wire| wire.target().fallback().is_some()).map(|wire| wire.strict()),
+        "strict" => wire.filter(|wire| wire.strict() || wire.target().fallback().is_some()).map(|wire| wire.strict()),
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::Fitting;
 use crate::json::{Map, Object, Text, Value};
-use crate::schema::{Property, Types};
+use crate::schema::{NumberRules, Property, Types};
 use crate::wire::table::{SHORT_NAME, Table};
 
 /// The largest count of items that is sent. llama.cpp makes rules for each, and gives up at 2,000 rules.
@@ -60,6 +60,11 @@ fn range_is_safe(constraints: &Object) -> Option<bool> {
         [None, Some(most)] => most >= -LARGEST_LONE_BOUND,
         [None, None] => true,
     })
+}
+
+/// Whether a bound shows that integers of more than 16 digits are meant to be valid.
+pub(super) fn allows_long_integers(rules: &NumberRules) -> bool {
+    rules.min.iter().chain(&rules.max).any(|bound| bound.limit.to_f64().abs() >= 1e16)
 }
 
 /// Whether `key` can be declared in an object that takes other keys too. llama.cpp spells out "any other

@@ -18,6 +18,16 @@ impl Fitting<'_> {
         if let Some(values) = &source.values {
             return self.literals(id, values, types, wire);
         }
+        let is_long =
+            types == Types::INTEGER && source.number.as_deref().is_some_and(grammar::allows_long_integers);
+        if is_long && self.table.has_short_integers {
+            self.lose(
+                "type",
+                LossKind::Encoded,
+                "the target cuts an integer at 16 digits, so it is sent as JSON text",
+            );
+            return self.text(id, wire);
+        }
         let mut node = Node::of(if types == Types::JSON { Types::ANY } else { types });
         // What the target may or may not take: all but the shape.
         let mut limits = Node { logic: source.logic.clone(), ..Node::default() };

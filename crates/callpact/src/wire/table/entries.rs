@@ -29,6 +29,7 @@ const LLM: Table = Table {
     takes_union_beside_rules: true,
     builds_grammar: false,
     drops_root_description: false,
+    has_short_integers: false,
     most_min_items: u64::MAX,
     arrays_need_items: false,
     literals: Literals::Any,
@@ -189,7 +190,20 @@ const VLLM: Table = Table {
     // Without it, many of vLLM's parsers hold a tool's arguments to no grammar.
     is_strict: true,
     any_value: AnyValue::Description,
-    keywords: Some(GRAMMAR_KEYWORDS.split_at(GRAMMAR_KEYWORDS.len() - 2).0),
+    // There are no lengths, under which xgrammar blocks every escape.
+    keywords: Some(&[
+        "const",
+        "title",
+        "default",
+        "pattern",
+        "format",
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+        "minItems",
+        "maxItems",
+    ]),
     // The engines' dates with a time block valid ones: llama.cpp takes only three decimals or none.
     formats: Some(&["date", "uuid"]),
     patterns: Patterns::Grammar,
@@ -198,28 +212,26 @@ const VLLM: Table = Table {
     ..OPENAI
 };
 
-/// The last two are not for vLLM: under a length, xgrammar blocks every escape.
-const GRAMMAR_KEYWORDS: &[&str] = &[
-    "const",
-    "title",
-    "default",
-    "pattern",
-    "format",
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "minItems",
-    "maxItems",
-    "minLength",
-    "maxLength",
-];
-
 const LLAMA_CPP: Table = Table {
     name: "llama-cpp",
     is_strict: false,
     names_rules_after_tools: true,
-    keywords: Some(GRAMMAR_KEYWORDS),
+    has_short_integers: true,
+    keywords: Some(&[
+        "const",
+        "title",
+        "default",
+        "pattern",
+        "format",
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+        "minItems",
+        "maxItems",
+        "minLength",
+        "maxLength",
+    ]),
     ..VLLM
 };
 

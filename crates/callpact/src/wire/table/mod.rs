@@ -39,6 +39,8 @@ pub(super) struct Table {
     pub(super) builds_grammar: bool,
     /// Whether the model is shown the root of a tool's arguments without its description.
     pub(super) drops_root_description: bool,
+    /// Whether the model can write an integer of at most 16 digits.
+    pub(super) has_short_integers: bool,
     pub(super) most_min_items: u64,
     pub(super) arrays_need_items: bool,
     pub(super) literals: Literals,
