@@ -4,6 +4,7 @@ mod apis;
 mod guard;
 mod identity;
 mod lists;
+mod local;
 mod lost;
 mod providers;
 mod recorded;
