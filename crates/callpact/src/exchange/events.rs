@@ -12,7 +12,8 @@ const LONGEST_ID: usize = 128;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EventKind {
-    /// A tool's calls cannot be checked. This is reported when its list is first seen.
+    /// A tool's calls cannot be checked, or an option misspells its name. This is reported when its list is
+    /// first seen.
     Warning,
     /// The request's history was mended.
     Mended,

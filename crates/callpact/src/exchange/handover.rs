@@ -72,9 +72,9 @@ pub(super) struct Handover {
 }
 
 impl Handover {
-    /// What the client gets of a choice that was accepted or stopped, of whose text it has seen `shown` bytes.
+    /// What the client gets of a choice that was accepted or stopped, of whose text its stream has `shown` so many bytes.
     /// `seed` differs between the requests of a conversation, and so do the ids that are made from it.
-    pub(super) fn for_client(choice: &Choice, prepared: &Prepared, shown: usize, seed: &str) -> Self {
+    pub(super) fn for_client(choice: &Choice, prepared: &Prepared, shown: Option<usize>, seed: &str) -> Self {
         let reply = &choice.reply;
         let mut handover =
             Self { index: choice.index, is_as_sent: true, sent_ids: sent_ids(reply), ..Self::default() };
@@ -102,8 +102,10 @@ impl Handover {
             Some(answer) => changed_json(answer, prepared).map_or(reply.text().into(), Into::into),
             None => reply.text_without_calls(),
         };
-        handover.unshown = text.get(shown..).unwrap_or_default().into();
-        if text != reply.text() {
+        handover.unshown = text.get(shown.unwrap_or(0)..).unwrap_or_default().into();
+        // A stream may state its text more than once, and only the statement that was judged may be shown.
+        let is_streamed_answer = shown.is_some() && choice.answer.as_ref().is_some_and(Judged::is_ok);
+        if is_streamed_answer || text != reply.text() {
             (handover.text, handover.is_as_sent) = (Some(text.into()), false);
         }
         handover

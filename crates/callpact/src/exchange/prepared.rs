@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::options::{Settings, ToolSettings};
 use super::values::Members;
+use crate::check::{likely_meant, quoted};
 use crate::document::Tool;
 use crate::guard::{Guard, GuardedTool, Offer, Policy, Purpose};
 use crate::json::{MAX_DEPTH, Map, Path, Value, utf8};
@@ -88,6 +89,7 @@ impl Prepared {
 
         let names: Vec<_> =
             as_listed.tools().chain(as_listed.built_in_tools()).map(|tool| tool.name()).collect();
+        warnings.extend(misspelt_names(settings, &names));
         let target = target(source, settings, &mut tools);
         let guard = as_listed
             .with_offers(offers, Policy { target, ..settings.options.policy.narrowed_to(&names) })?;
@@ -113,6 +115,23 @@ impl Prepared {
     pub(super) fn replaced_schema(&self, tool: &GuardedTool) -> Option<&Schema> {
         self.replaced.get(replaced_key(tool.offer()))
     }
+}
+
+/// A line about each name in the settings that resembles one of a request's `tools` and is none of them. It would
+/// protect nothing. A name that resembles none is probably for another request's tools.
+fn misspelt_names(settings: &Settings, tools: &[&str]) -> Vec<String> {
+    let policy = &settings.options.policy;
+    let own = settings.tools.iter().map(|(name, _)| name);
+    let names = own.chain(policy.destructive.listed()).chain(policy.read_only.listed());
+    let warning = |name: &String| {
+        let nearest = likely_meant(name, tools.iter().copied())?;
+        Some(format!(
+            "an option names {}, but no tool has that name: did you mean {}?",
+            quoted(name),
+            quoted(nearest)
+        ))
+    };
+    names.filter(|name| !tools.contains(&name.as_str())).filter_map(warning).collect()
 }
 
 fn replaced_key(offer: &Offer) -> &str {

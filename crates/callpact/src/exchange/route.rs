@@ -33,7 +33,8 @@ impl Route {
         let (api, is_guess) = api_of(path).or(fallback.map(|api| (api, true)))?;
         let is_streamed = path.ends_with(":streamGenerateContent");
         let is_array = is_streamed && !query.split('&').any(|pair| pair.ends_with("alt=sse"));
-        Some(Self { api, host_target: target_of_host(authority), is_streamed, is_array, is_guess })
+        let host_target = target_of_host(authority);
+        Some(Self { api, host_target, is_streamed, is_array, is_guess: is_guess && host_target.is_none() })
     }
 
     /// The request's API.

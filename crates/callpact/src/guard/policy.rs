@@ -75,7 +75,7 @@ impl ToolNames {
         matches!(self, Self::All) || self.listed().iter().any(|listed| listed == name)
     }
 
-    fn listed(&self) -> &[String] {
+    pub(crate) fn listed(&self) -> &[String] {
         match self {
             Self::All => &[],
             Self::Only(names) => names,

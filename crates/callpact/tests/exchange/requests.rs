@@ -224,6 +224,21 @@ fn under_a_contract_the_model_writes_one_version_and_the_client_gets_the_newest(
 }
 
 #[test]
+fn a_misspelt_name_in_the_options_gets_a_warning() {
+    let lines = |name: &str| {
+        let exchange = Exchange::default()
+            .with_tool(name, ToolSettings { mark: Mark::Destructive, ..ToolSettings::default() });
+        let mut relay = exchange.open(&exchange.route("POST", CHAT).unwrap(), request(NOTE, false)).unwrap();
+        relay.take_events().into_iter().filter_map(|event| event.line).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        lines("notes"),
+        [r#"an option names "notes", but no tool has that name: did you mean "note"?"#]
+    );
+    assert!(lines("transfer").is_empty());
+}
+
+#[test]
 fn a_tool_that_the_history_has_loaded_is_judged() {
     let case = cases::named("openai-responses, whole: a sloppy call runs repaired");
     let request = format!(

@@ -54,7 +54,7 @@ impl Relay {
     fn hand_over(&mut self, prepared: &Prepared, response: Response) -> Next {
         let (api, seed) = (self.api(), self.request.as_ref().len().to_string());
         let handover = |choice: &Choice| {
-            let shown = self.stream.as_ref().map_or(0, |stream| stream.shown(choice.index));
+            let shown = self.stream.as_ref().map(|stream| stream.shown(choice.index));
             Handover::for_client(choice, prepared, shown, &seed)
         };
         let handovers: Vec<_> =

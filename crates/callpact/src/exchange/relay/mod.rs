@@ -293,6 +293,30 @@ impl Relay {
         next
     }
 
+    /// Runs every try, for a program that blocks and wants no stream, and gives the status and the body for the
+    /// client. `send` takes a body and the changes to its headers, and gives the upstream's status and body.
+    pub fn run<E>(
+        &mut self,
+        mut send: impl FnMut(&[u8], HeaderEdits) -> Result<(u16, Vec<u8>), E>,
+    ) -> Result<(u16, Vec<u8>), E> {
+        let mut written = Vec::new();
+        loop {
+            let (status, body) = send(self.request.as_ref(), self.request_headers())?;
+            if self.begin(status, None) == Begin::Pass {
+                return Ok((status, body));
+            }
+            written.extend(self.push(&body));
+            match self.finish(BodyEnd::Complete) {
+                Next::Again { bytes } => written.extend(bytes),
+                Next::Done { head, bytes } => {
+                    written.extend(bytes);
+                    return Ok((head.map_or(status, |head| head.status), written));
+                }
+                Next::Abort => return Ok((status, written)),
+            }
+        }
+    }
+
     /// Every try that has been concluded.
     pub fn tries(&self) -> &[Try] {
         &self.tries

@@ -5,8 +5,7 @@ use crate::check::Code;
 use crate::exchange::apis;
 use crate::exchange::partial::Growing;
 use crate::exchange::tries::ProvisionalTry;
-use crate::reply::TextHold;
-use crate::reply::{ReadOptions, ReplyStream, Toolset};
+use crate::reply::{ReadOptions, ReplyStream, TextHold, Toolset};
 use crate::wire::Api;
 
 /// Which text waits for the end of the turn.

@@ -35,7 +35,7 @@ impl ChunkShape for Gemini {
     }
 
     fn has_calls(&self, candidate: &Span) -> bool {
-        parts(candidate).iter().any(|part| is_call_span(Api::Gemini, part))
+        parts(candidate).iter().any(|part| is_call_span(Api::Gemini, part) || part.as_object().is_none())
     }
 
     fn gather(&self, candidate: &Span, _: usize, gathered: &mut Value) -> usize {
@@ -70,7 +70,8 @@ impl ChunkShape for Gemini {
 
     fn keep_showable(&self, candidate: &mut Value, text: &Showable, _: bool) -> bool {
         let parts = candidate.member("content").member("parts").list();
-        parts.retain(|part| !is_call(Api::Gemini, part));
+        // The reader takes a part that is not an object for a call that it cannot read.
+        parts.retain(|part| part.as_object().is_some() && !is_call(Api::Gemini, part));
         if let Showable::Instead(text) = text {
             write_parts_text(parts, text);
         }
