@@ -42,7 +42,7 @@ fn read<'t>(cursor: &mut Cursor<'t>) -> Option<Found<'t>> {
     };
     let function = recipient.strip_prefix("functions.");
     let name = without_header_words(function.unwrap_or(recipient), cursor);
-    if function.is_none() && !(has_token && !has_message) {
+    if function.is_none() && (has_message || !has_token) {
         if !has_message {
             return None;
         }
