@@ -176,6 +176,7 @@ impl Options {
             text_calls: self.is_set("text_calls")?,
             choice: self.count("choice")?,
             max_tokens,
+            max_calls: None,
         })
     }
 

@@ -119,6 +119,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         text_calls,
         choice,
         max_tokens,
+        max_calls: None,
     };
     let exit = judge_input(&judge, &guard.into(), response, &options, out)?;
     match not_recorded.get() {

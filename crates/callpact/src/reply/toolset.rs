@@ -1,5 +1,6 @@
 //! The tools that a model was offered, and the reading of its response.
 
+use std::num::NonZeroUsize;
 use std::ops::Deref;
 
 use super::envelope::envelopes;
@@ -26,6 +27,8 @@ pub struct ReadOptions {
     /// The request's limit on output tokens. A reply that has spent just that many is refused as cut off,
     /// since llama-server and Ollama may report a normal end for it.
     pub max_tokens: Option<u64>,
+    /// The most calls that a reply may have. One with more is refused, and only so many are kept and judged.
+    pub max_calls: Option<NonZeroUsize>,
 }
 
 /// A [`Guard`] that reads providers' responses. Clones share one copy.

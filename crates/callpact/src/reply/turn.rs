@@ -26,6 +26,7 @@ pub(super) struct Turn {
     /// Which of several alternative answers is wanted.
     pub(super) choice: Option<usize>,
     pub(super) calls: Vec<RawCall>,
+    most_calls: Option<usize>,
     pub(super) text: String,
     /// The reasoning that the provider gives apart from the text, or its summary of that.
     pub(super) reasoning: String,
@@ -68,7 +69,8 @@ impl Turn {
         let normal_stops = [&guard.policy().normal_stops[..], &options.parse.normal_stops].concat();
         let stops = ParseOptions { normal_stops, ..ParseOptions::default() };
         let most_bytes = guard.policy().limits.unwrap_or_default().input_bytes;
-        Self { choice: options.choice, stops, most_bytes, ..Self::default() }
+        let most_calls = options.max_calls.map(usize::from);
+        Self { choice: options.choice, most_calls, stops, most_bytes, ..Self::default() }
     }
 
     /// Notes the model's name and the response's id, from the first envelope that has them.
@@ -91,6 +93,12 @@ impl Turn {
 
     /// Adds a call, at the provider's position `slot` if it has one, and gives its place in `calls`.
     pub(super) fn open(&mut self, slot: Option<usize>, call: RawCall) -> usize {
+        if let Some(most) = self.most_calls.filter(|&most| self.calls.len() >= most) {
+            let expected = format!("a reply with at most {most} calls");
+            self.refuse(Error::new(Code::Limit, Path::root(), expected, "").into());
+            // The new call takes the last place, so that every place that has been given out stays valid.
+            self.calls.pop();
+        }
         let place = self.calls.len();
         self.slots.extend(slot.map(|slot| (slot, Some(place))));
         self.bytes += CALL_BYTES + call.name.len() + call.namespace.len() + call.arguments.len();

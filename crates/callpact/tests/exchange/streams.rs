@@ -143,6 +143,36 @@ fn what_is_held_is_limited() {
 }
 
 #[test]
+fn a_reply_with_too_many_calls_is_an_error() {
+    let request = cases::named("openai-chat, streamed: a clean call passes")["request"].to_string();
+    let call = |index| {
+        format!(
+            r#"{{"index":{index},"id":"c{index}","function":{{"name":"look_up","arguments":"{{\"name\":\"A\"}}"}}}}"#
+        )
+    };
+    for (count, is_streamed) in [(1024, false), (1024, true), (1100, false), (1100, true)] {
+        let calls = (0..count).map(call).collect::<Vec<_>>().join(",");
+        let key = if is_streamed { "delta" } else { "message" };
+        let body =
+            format!(r#"{{"choices":[{{"{key}":{{"tool_calls":[{calls}]}},"finish_reason":"tool_calls"}}]}}"#);
+        let (content_type, body) = if is_streamed {
+            ("text/event-stream", format!("data: {body}\n\n"))
+        } else {
+            ("application/json", body)
+        };
+        let seen = run(
+            &Exchange::default(),
+            CHAT,
+            &request,
+            &[Scripted { status: 200, content_type: content_type.into(), body }],
+        );
+        assert_eq!(seen.body.contains("at most 1024 calls"), count > 1024);
+        assert_eq!(seen.body.contains("look_up"), count == 1024);
+        assert_eq!(seen.relay.unwrap().tries()[0].calls().count(), 1024);
+    }
+}
+
+#[test]
 fn plain_text_may_end_without_a_stop_reason() {
     let (mut response, case) =
         (chat_stream("Hi"), cases::named("openai-chat, streamed: a clean call passes"));

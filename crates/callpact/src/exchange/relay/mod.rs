@@ -4,6 +4,7 @@ mod ending;
 mod progress;
 mod whole;
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::prepared::Prepared;
@@ -21,6 +22,8 @@ use ending::unchecked;
 use progress::Progress;
 use whole::{examine_whole, upstream_error};
 
+/// The most calls in one choice of a reply. Each costs far more to judge and record than its bytes.
+const MOST_CALLS: usize = 1024;
 /// How much of an error's body is read, for its message.
 const ERROR_BYTES: usize = 64 << 10;
 
@@ -96,7 +99,11 @@ impl Relay {
             request: body.clone(),
             is_request_changed: false,
             wants_stream: false,
-            reading: ReadOptions { text_calls: exchange.options().text_calls, ..ReadOptions::default() },
+            reading: ReadOptions {
+                text_calls: exchange.options().text_calls,
+                max_calls: NonZeroUsize::new(MOST_CALLS),
+                ..ReadOptions::default()
+            },
             stream: None,
             response: Response::default(),
             examined: None,
