@@ -42,7 +42,8 @@ http {{
   upstream mock {{ server 127.0.0.1:{upstream}; keepalive 4; keepalive_requests 1000000; }}
   server {{
     listen 127.0.0.1:{port};
-    location / {{ proxy_pass http://mock; proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffering off; }}
+    proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffering off;
+    location / {{ proxy_pass http://mock; }}
   }}
 }}
 """
