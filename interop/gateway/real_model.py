@@ -19,7 +19,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-import jsonschema
+import jsonschema  # type: ignore[import-untyped]
 import openai
 from processes import gateway
 
@@ -71,7 +71,7 @@ def run(url: str, tasks: list[dict[str, Any]]) -> Counter[Outcome]:
     tools: list[Any] = [{"type": "function", "function": tool} for tool in TOOLS.values()]
     outcomes: Counter[Outcome] = Counter()
     for task in tasks:
-        messages = [*EXAMPLE, {"role": "user", "content": task["prompt"]}]
+        messages: list[Any] = [*EXAMPLE, {"role": "user", "content": task["prompt"]}]
         try:
             reply = client.chat.completions.create(
                 model=os.environ["CALLPACT_TEST_MODEL"],

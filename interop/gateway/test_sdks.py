@@ -1,4 +1,4 @@
-# ruff: noqa: ANN
+# ruff: noqa: ANN001, ANN201
 """The official Python SDKs through the gateway, with nothing changed but their base URL.
 
 $CALLPACT is the command. The upstream is a mock that plays cases/exchange.jsonl, or, under `.ci/local-models serve`,

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
 use callpact::Value;
 
-use crate::escape::printable;
+use crate::escape::{one_line, printable};
 use crate::failure::Failure;
 
 /// A command's two streams. Control characters never reach a terminal through it.
@@ -83,4 +83,10 @@ impl Output {
             _ => Ok(()),
         }
     }
+}
+
+/// Writes one line of a server's log.
+pub(crate) fn log(text: &str) {
+    // One write, as an MCP server shares the stream.
+    _ = io::stderr().write_all(format!("callpact: {}\n", one_line(text)).as_bytes());
 }

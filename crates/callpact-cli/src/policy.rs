@@ -1,15 +1,64 @@
-//! The options that `parse` and `proxy` turn into a guard's policy.
+//! The options that `parse`, `proxy` and `gateway` turn into a guard's policy.
+
+use std::path::PathBuf;
 
 use callpact::Unknown;
-use callpact::guard::ToolNames;
+use callpact::guard::{Policy, ToolNames};
 use callpact::wire::Target;
+use callpact_contract::contract::Contract;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::failure::Failure;
+use crate::load::SchemaOptions;
 
 /// What an option that names tools holds when it is given with no name.
 pub(crate) const EVERY_TOOL: &str = "*";
 
 /// What one `--sensitive` gives, which may have commas between several paths.
 pub(crate) type Pointers = Vec<callpact::mask::Pointer>;
+
+#[derive(clap::Args)]
+pub(crate) struct LevelOptions {
+    /// Calls of this tool, or of all, cannot be undone, so repair less; may be repeated
+    #[arg(long, value_name = "TOOL", num_args = 0..=1, default_missing_value = EVERY_TOOL)]
+    destructive: Vec<String>,
+    /// Calls of this tool, or of all, change nothing, so read them as data; may be repeated
+    #[arg(long, value_name = "TOOL", num_args = 0..=1, default_missing_value = EVERY_TOOL)]
+    read_only: Vec<String>,
+    /// Take every tool that has no hints for destructive
+    #[arg(long)]
+    assume_destructive: bool,
+}
+
+impl LevelOptions {
+    pub(crate) fn added_to(self, policy: Policy) -> Policy {
+        Policy {
+            destructive: tool_names(self.destructive),
+            read_only: tool_names(self.read_only),
+            assume_destructive: self.assume_destructive,
+            ..policy
+        }
+    }
+}
+
+/// The contracts of a server's `--contract` options.
+pub(crate) fn read_contracts(paths: &[PathBuf]) -> Result<Vec<Contract>, Failure> {
+    let mut contracts: Vec<Contract> = Vec::new();
+    for path in paths {
+        let file = SchemaOptions::default().open(path)?;
+        let (contract, name) = (file.contract()?, &file.source.name);
+        if contract.calls_functions() {
+            return Err(Failure::usage(format_args!(
+                "{name} calls a program's functions, which the command lacks"
+            )));
+        }
+        if contracts.iter().any(|earlier| earlier.name() == contract.name()) {
+            return Err(Failure::usage(format_args!("{name} is a second contract for {}", contract.name())));
+        }
+        contracts.push(contract);
+    }
+    Ok(contracts)
+}
 
 pub(crate) fn tool_names(names: Vec<String>) -> ToolNames {
     if names.iter().any(|name| name == EVERY_TOOL) { ToolNames::All } else { ToolNames::Only(names) }

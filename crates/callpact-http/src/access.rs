@@ -55,7 +55,7 @@ impl Access {
             || self.hosts.iter().any(|allowed| allowed != ANY && allowed.eq_ignore_ascii_case(host));
         if !is_own_name && !self.hosts.iter().any(|allowed| allowed == ANY) {
             return Err(ErrorKind::HostNotAllowed.error(format_args!(
-                "the host {host} is not allowed; to allow it, start callpact with --allow-host"
+                "the host {host:.255} is not allowed; to allow it, start callpact with --allow-host"
             )));
         }
         for origin in request.headers.get_all(ORIGIN) {

@@ -13,12 +13,11 @@ use callpact_gateway::Gateway;
 use callpact_http::ListenAddress;
 use callpact_ledger::Journal;
 
-use super::proxy::{log, read_contracts};
 use crate::failure::{Exit, Failure};
 use crate::http::HttpOptions;
 use crate::keys::PublicKey;
-use crate::output::Output;
-use crate::policy::{EVERY_TOOL, Pointers, tool_names, unknown_parser};
+use crate::output::{Output, log};
+use crate::policy::{LevelOptions, Pointers, read_contracts, unknown_parser};
 
 /// Stand in front of a model's HTTP API, and repair or refuse its tool calls
 #[derive(clap::Args)]
@@ -49,15 +48,8 @@ pub(crate) struct Args {
     /// What to do with undeclared keys
     #[arg(long, value_name = "POLICY", default_value = "strip", value_parser = unknown_parser())]
     unknown: Unknown,
-    /// Calls of this tool, or of all, cannot be undone, so repair less; may be repeated
-    #[arg(long, value_name = "TOOL", num_args = 0..=1, default_missing_value = EVERY_TOOL)]
-    destructive: Vec<String>,
-    /// Calls of this tool, or of all, change nothing, so read them as data; may be repeated
-    #[arg(long, value_name = "TOOL", num_args = 0..=1, default_missing_value = EVERY_TOOL)]
-    read_only: Vec<String>,
-    /// Take every tool that has no hints for destructive
-    #[arg(long)]
-    assume_destructive: bool,
+    #[command(flatten)]
+    levels: LevelOptions,
     /// A further stop reason that means a normal end; may be repeated
     #[arg(long = "normal-stop", value_name = "REASON")]
     normal_stops: Vec<String>,
@@ -92,13 +84,10 @@ pub(crate) fn run(args: Args, _: &mut Output) -> Result<Exit, Failure> {
     let policy = Policy {
         target: args.target,
         unknown: args.unknown,
-        destructive: tool_names(args.destructive),
-        read_only: tool_names(args.read_only),
-        assume_destructive: args.assume_destructive,
         normal_stops: args.normal_stops,
         sensitive: args.sensitive.concat(),
         limits: Some(Limits { input_bytes: args.http.limits().max_body, ..Limits::default() }),
-        ..ExchangeOptions::default().policy
+        ..args.levels.added_to(ExchangeOptions::default().policy)
     };
     let Args { retries, text_calls, observe, api, .. } = args;
     let options = ExchangeOptions { policy, retries, text_calls, observe, api };

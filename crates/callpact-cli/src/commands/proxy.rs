@@ -1,6 +1,5 @@
 //! `callpact proxy`.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -11,18 +10,16 @@ use callpact::guard::Policy;
 use callpact::mask::Pointer;
 use callpact::wire::Target;
 use callpact_analysis::snapshot::Snapshot;
-use callpact_contract::contract::Contract;
 use callpact_http::ListenAddress;
 use callpact_mcp::http::{self, Local, LocalLimits, Remote, Server, Setup};
 use callpact_mcp::{Journal, Options, stdio};
 
-use crate::escape::one_line;
 use crate::failure::{Exit, Failure};
 use crate::http::HttpOptions;
 use crate::keys::PublicKey;
-use crate::load::{SchemaOptions, Source};
-use crate::output::Output;
-use crate::policy::{EVERY_TOOL, Pointers, tool_names, unknown_parser};
+use crate::load::Source;
+use crate::output::{Output, log};
+use crate::policy::{LevelOptions, Pointers, read_contracts, unknown_parser};
 use crate::server::ServerOptions;
 use crate::wrap::WrapOptions;
 
@@ -42,15 +39,8 @@ pub(crate) struct Args {
     /// What to do with undeclared keys
     #[arg(long, value_name = "POLICY", default_value = "forward", value_parser = unknown_parser())]
     unknown: Unknown,
-    /// Calls of this tool, or of all, cannot be undone, so repair less; may be repeated
-    #[arg(long, value_name = "TOOL", num_args = 0..=1, default_missing_value = EVERY_TOOL)]
-    destructive: Vec<String>,
-    /// Calls of this tool, or of all, change nothing, so read them as data; may be repeated
-    #[arg(long, value_name = "TOOL", num_args = 0..=1, default_missing_value = EVERY_TOOL)]
-    read_only: Vec<String>,
-    /// Take every tool that has no hints for destructive
-    #[arg(long)]
-    assume_destructive: bool,
+    #[command(flatten)]
+    levels: LevelOptions,
     /// Hold the tool that has this contract's name to it; may be repeated
     #[arg(long = "contract", value_name = "FILE")]
     contracts: Vec<PathBuf>,
@@ -120,11 +110,8 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         policy: Policy {
             target: args.target,
             unknown: args.unknown,
-            destructive: tool_names(args.destructive),
-            read_only: tool_names(args.read_only),
-            assume_destructive: args.assume_destructive,
             sensitive: args.sensitive.concat(),
-            ..Policy::proxy()
+            ..args.levels.added_to(Policy::proxy())
         },
         contracts: read_contracts(&args.contracts)?,
         observe: args.observe,
@@ -171,30 +158,7 @@ fn listen(
     Ok(Exit::Ok)
 }
 
-pub(super) fn read_contracts(paths: &[PathBuf]) -> Result<Vec<Contract>, Failure> {
-    let mut contracts: Vec<Contract> = Vec::new();
-    for path in paths {
-        let file = SchemaOptions::default().open(path)?;
-        let (contract, name) = (file.contract()?, &file.source.name);
-        if contract.calls_functions() {
-            return Err(Failure::usage(format_args!(
-                "{name} calls a program's functions, which the command lacks"
-            )));
-        }
-        if contracts.iter().any(|earlier| earlier.name() == contract.name()) {
-            return Err(Failure::usage(format_args!("{name} is a second contract for {}", contract.name())));
-        }
-        contracts.push(contract);
-    }
-    Ok(contracts)
-}
-
 fn read_snapshot(path: &Path) -> Result<Snapshot, Failure> {
     let stored = Source::read(path)?;
     Snapshot::read(stored.document.value()).map_err(|error| stored.fault(error))
-}
-
-pub(super) fn log(text: &str) {
-    // One write, as the server shares the stream.
-    _ = std::io::stderr().write_all(format!("callpact: {}\n", one_line(text)).as_bytes());
 }
