@@ -36,7 +36,7 @@ fn the_client_gets_an_error_when_the_retries_are_spent() {
     for (options, tries) in [(&[][..], 3), (&["--retries", "0"], 1)] {
         let mock = Mock::replying(&[chat::reply(chat::INVALID)]);
         let response = Gateway::start(&mock.url(), options).chat(&chat::request());
-        assert_eq!((response.status(), mock.requests().len()), (422, tries));
+        assert_eq!((response.status(), mock.requests().len()), (400, tries));
         assert_eq!(response.json()["error"]["code"].as_str(), Some("callpact_refused"));
     }
 }
@@ -65,9 +65,9 @@ fn calls_in_text_are_recovered_only_if_asked() {
 fn marks_change_what_is_repaired() {
     let mock = Mock::replying(&[chat::reply(r#"{"city":"Oslo","days":3,"alerts":true}"#)]);
     let status = |options| Gateway::start(&mock.url(), options).chat(&chat::request()).status();
-    assert_eq!(status(&[]), 422);
+    assert_eq!(status(&[]), 400);
     assert_eq!(status(&["--read-only", "forecast"]), 200);
-    assert_eq!(status(&["--read-only", "--destructive", "forecast"]), 422);
+    assert_eq!(status(&["--read-only", "--destructive", "forecast"]), 400);
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn a_contract_takes_the_place_of_the_listed_schema() {
     let mock = Mock::replying(&[chat::reply(chat::VALID)]);
     let response =
         Gateway::start(&mock.url(), &["--contract", path.to_str().unwrap()]).chat(&chat::request());
-    assert_eq!(response.status(), 422);
+    assert_eq!(response.status(), 400);
     let days = &mock.requests()[0].json()["tools"][0]["function"]["parameters"]["properties"]["days"];
     assert_eq!(days["maximum"].to_string(), "2");
 }

@@ -11,7 +11,8 @@ use crate::wire::Api;
 pub enum FailureKind {
     /// The calls of this request could not be checked. The status is 400.
     Request,
-    /// The model's last try was refused. The status is 422, which no SDK retries.
+    /// The model's last try was refused. The status is 400: LangChain would retry a 422, whatever
+    /// `x-should-retry` says.
     Refused,
     /// The upstream broke off, or sent what is not a reply. The status is 502, or 504 after a time-out.
     /// No call was handed on, so the client may send its request again.
@@ -46,8 +47,7 @@ pub struct Failure {
 impl Failure {
     pub(super) fn new(api: Api, kind: FailureKind, message: impl Into<String>) -> Self {
         let status = match kind {
-            FailureKind::Request => 400,
-            FailureKind::Refused => 422,
+            FailureKind::Request | FailureKind::Refused => 400,
             FailureKind::Upstream | FailureKind::Transport => 502,
         };
         Self { api, kind, status, message: message.into(), tries: Vec::new() }

@@ -81,7 +81,7 @@ fn tools_are_shared_only_between_exchanges_with_the_same_settings() {
         (seen.status, seen.relay.unwrap().tries()[0].judged().next().unwrap().tool().unwrap().clone())
     };
     let (first, again, other) = (tool(read_only()), tool(read_only()), tool(once()));
-    assert_eq!([first.0, again.0, other.0], [200, 200, 422]);
+    assert_eq!([first.0, again.0, other.0], [200, 200, 400]);
     assert!(Arc::ptr_eq(&first.1, &again.1) && !Arc::ptr_eq(&first.1, &other.1));
     let request = request.replace(r#""strict":false,"#, "");
     assert_ne!(sent(&for_target(Target::OpenAiStrict), CHAT, &request), sent(&once(), CHAT, &request));
