@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
+use callpact::guard::Terms;
 use callpact::{Accepted, Refusal, Value};
 use callpact_contract::contract::{self, Failure, Loader};
 use callpact_host::Language;
@@ -25,9 +27,15 @@ pub(crate) struct Contract {
     pub(crate) core: contract::Contract,
     /// The schema of every version, with its model if it has one.
     schemas: BTreeMap<u32, Py<Schema>>,
+    terms: OnceLock<Terms>,
 }
 
 impl Contract {
+    /// The same value each time, since an exchange knows the tools that it has encoded by their terms' address.
+    pub(crate) fn terms(&self) -> Terms {
+        self.terms.get_or_init(|| self.core.clone().into()).clone()
+    }
+
     pub(crate) fn schema_of(&self, version: u32) -> PyResult<&Py<Schema>> {
         Ok(&self.schemas[&operations::version(&self.core, version).map_err(raise)?.number()])
     }
@@ -120,7 +128,7 @@ impl Contract {
             let written = Py::new(py, Schema::from(version.schema().clone()))?;
             schemas.entry(version.number()).or_insert(written);
         }
-        Ok(Self { core, schemas })
+        Ok(Self { core, schemas, terms: OnceLock::new() })
     }
 
     fn about<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

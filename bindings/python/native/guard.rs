@@ -1,23 +1,21 @@
-//! The core's guard, with the Python half of judging a call: its value, and the model's own validators.
+//! The core's guard, built from what a program gives a toolset or a framework integration.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use callpact::guard::{GuardedTool, HostCheck, Judged, Offer, Policy, Purpose, Recorder, Sent};
+use callpact::guard::{GuardedTool, Judged, Offer, Policy, Purpose, Recorder, Sent};
 use callpact::reply::Toolset;
-use callpact::{Accepted, Outcome, ParseOptions, object};
+use callpact::{Outcome, ParseOptions, object};
 use callpact_host::guard::{self, Arguments, offered_wire};
-use callpact_host::stored::unstamped;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::callback::{raising, released, released_for};
+use crate::checked::{Checked, ValueMaker};
 use crate::contract::Contract;
-use crate::fault::{bad_schema, misuse, raise};
+use crate::fault::{bad_schema, raise};
 use crate::ledger::Ledger;
-use crate::outcome::{accepted, conceal, refused};
 use crate::output::report;
 use crate::schema::Schema;
 use crate::{input, options};
@@ -25,8 +23,8 @@ use crate::{input, options};
 /// `_guard.Entry`: one tool, or the structured answer.
 #[derive(FromPyObject)]
 pub(crate) struct Entry<'py> {
-    name: String,
-    is_answer: bool,
+    pub(crate) name: String,
+    pub(crate) is_answer: bool,
     schema: Option<Py<Schema>>,
     contract: Option<Py<Contract>>,
     /// The tool as a framework lists it.
@@ -37,32 +35,12 @@ pub(crate) struct Entry<'py> {
 /// `_guard.Setup`: what holds for all the tools.
 #[derive(FromPyObject)]
 pub(crate) struct Setup<'py> {
-    policy: Bound<'py, PyDict>,
+    pub(crate) policy: Bound<'py, PyDict>,
     for_framework: bool,
     /// Whether the entries are only some of the tools that the policy names.
     is_partial: bool,
     ledger: Option<Py<Ledger>>,
-    on_event: Option<Py<PyAny>>,
-}
-
-/// What makes the Python value of a tool's arguments.
-struct ValueMaker {
-    schema: Py<Schema>,
-    /// A contract's version key, for which a model has no field.
-    version_key: Option<String>,
-}
-
-/// What the Python half made of a call that the core accepted.
-pub(crate) struct Checked {
-    pub(crate) verdict: HostCheck,
-    value: Option<Py<PyAny>>,
-    /// What a validator raised, other than a complaint about the value.
-    pub(crate) raised: Option<PyErr>,
-}
-
-impl Checked {
-    /// For a call that the core has refused.
-    pub(crate) const SKIPPED: Self = Self { verdict: HostCheck::Passed, value: None, raised: None };
+    pub(crate) on_event: Option<Py<PyAny>>,
 }
 
 pub(crate) struct Guard {
@@ -80,7 +58,7 @@ fn address(tool: &GuardedTool) -> usize {
 impl Entry<'_> {
     pub(crate) fn offer(&self) -> PyResult<Offer> {
         let arguments = match (&self.contract, self.schema.as_ref().map(|it| it.get().core.clone())) {
-            (Some(contract), _) => Arguments::Own(contract.get().core.clone().into()),
+            (Some(contract), _) => Arguments::Own(contract.get().terms()),
             (None, schema) => schema.map_or(Arguments::Listed, Arguments::ListedAs),
         };
         let listed = self.listed.as_ref().map(|listed| input::document(listed, None)).transpose()?;
@@ -90,7 +68,7 @@ impl Entry<'_> {
         })
     }
 
-    fn maker(&self, py: Python<'_>) -> PyResult<Option<ValueMaker>> {
+    pub(crate) fn maker(&self, py: Python<'_>) -> PyResult<Option<ValueMaker>> {
         let contract = self.contract.as_ref().map(Py::get);
         let schema = match (&self.schema, contract) {
             (Some(schema), _) => schema,
@@ -156,11 +134,10 @@ impl Guard {
     ) -> PyResult<Self> {
         for tool in core.tools().chain(core.built_in_tools()).chain(core.offered_answer()) {
             if let std::collections::hash_map::Entry::Vacant(place) = makers.entry(address(tool)) {
-                let schema = Py::new(py, Schema::from(tool.schema().clone()))?;
-                place.insert(ValueMaker { schema, version_key: None });
+                place.insert(ValueMaker::of_listed(py, tool)?);
             }
         }
-        if let Some(recorder) = setup.recorder(makers.values().any(|it| it.schema.get().finish.is_some())) {
+        if let Some(recorder) = setup.recorder(makers.values().any(ValueMaker::has_model)) {
             core = core.with_recorder(recorder).map_err(bad_schema)?;
         }
         Ok(Self { tools: core.into(), makers, has_ledger: setup.ledger.is_some(), on_event: setup.on_event })
@@ -171,35 +148,14 @@ impl Guard {
         if self.has_ledger { py.detach(work) } else { work() }
     }
 
-    /// Makes the Python value of an accepted call, which runs the model's validators. `exact` refuses what
-    /// was repaired from a number that Python had rounded already.
+    /// [`ValueMaker::check`] by the maker of the call's tool.
     pub(crate) fn check(
         &self,
         py: Python<'_>,
         call: &Judged<'_>,
         exact: impl for<'a> FnOnce(Outcome<'a>) -> Outcome<'a>,
     ) -> Checked {
-        let (Ok(found), Some(tool)) = (call.outcome(), call.tool()) else { return Checked::SKIPPED };
-        let refusing = |refusal| Checked { verdict: HostCheck::Refused(refusal), ..Checked::SKIPPED };
-        if !found.repairs().is_empty()
-            && let Err(refusal) = exact(Ok(found.clone()))
-        {
-            return refusing(refusal);
-        }
-        let ValueMaker { schema, version_key } = &self.makers[&address(tool)];
-        let schema = schema.get();
-        let made = match version_key.as_deref().map(|key| unstamped(&schema.core, Some(key), found.value())) {
-            Some(Cow::Owned(value)) => schema.instance(py, &Accepted::new(value, Vec::new())),
-            _ => schema.instance(py, found),
-        };
-        match made {
-            Ok(Ok(value)) => Checked { value: Some(value.unbind()), ..Checked::SKIPPED },
-            Ok(Err(refusal)) => refusing(refusal),
-            Err(error) => {
-                let kind = error.get_type(py).name().map_or("an exception".into(), |name| name.to_string());
-                Checked { verdict: HostCheck::Threw(kind), value: None, raised: Some(error) }
-            }
-        }
+        call.tool().map_or(Checked::SKIPPED, |tool| self.makers[&address(tool)].check(py, call, exact))
     }
 
     /// The `Accepted` or `Refused` of a concluded call. The event hook hears of it here.
@@ -209,27 +165,7 @@ impl Guard {
         call: &Judged<'_>,
         checked: &Checked,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let schema = call.tool().map(|tool| tool.schema());
-        let mut result = match (call.outcome(), &checked.value, schema) {
-            (Ok(found), Some(value), Some(schema)) => accepted(value.bind(py).clone(), found, schema)?,
-            (Err(refusal), ..) => refused(py, &refusal, schema)?,
-            _ => return Err(misuse("a call was accepted without a value")),
-        };
-        if let Some(tool) = call.tool().filter(|tool| !tool.sensitive().is_empty()) {
-            result = match callpact_contract::contract::Contract::of(tool.offer()) {
-                Some(contract) if call.is_ok() => {
-                    let result = conceal(result, tool.mask(), None, &call.to_json())?;
-                    conceal(result, contract.masks(), Some(contract.newest()), &call.to_json())?
-                }
-                _ => conceal(result, tool.mask(), None, &call.to_json())?,
-            };
-        }
-        if let Some(hook) = &self.on_event
-            && let Some(summary) = call.log_line()
-        {
-            hook.call1(py, (call.name(), &call.labels().request_id, summary, call.text(), &result))?;
-        }
-        Ok(result)
+        checked.result(py, call, self.on_event.as_ref())
     }
 
     /// The `Accepted` of a [clean call](callpact::guard::Guard::clean_call) that no validator has to see.

@@ -2,8 +2,10 @@
 
 mod build;
 mod callback;
+mod checked;
 mod contract;
 mod diff;
+mod exchange;
 mod fault;
 mod guard;
 mod input;
@@ -12,6 +14,7 @@ mod ledger;
 mod options;
 mod outcome;
 mod output;
+mod reply;
 mod schema;
 mod toolset;
 mod wire;
@@ -30,12 +33,15 @@ fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<contract::Contract>()?;
+    module.add_class::<exchange::Exchange>()?;
+    module.add_class::<exchange::Relay>()?;
+    module.add_class::<exchange::Route>()?;
     module.add_class::<ledger::Ledger>()?;
     module.add_class::<ledger::Recorder>()?;
     module.add_class::<ledger::Records>()?;
     module.add_class::<outcome::Accepted>()?;
+    module.add_class::<reply::Reply>()?;
     module.add_class::<schema::Schema>()?;
-    module.add_class::<toolset::Reply>()?;
     module.add_class::<toolset::ReplyStream>()?;
     module.add_class::<toolset::Toolset>()?;
     module.add_class::<wire::TextStream>()?;

@@ -1,7 +1,7 @@
-//! Toolsets, and the replies that they read.
+//! Toolsets, and their streams.
 
 use callpact::guard::{Judged, Sent};
-use callpact::reply::{self, ProvisionalReply};
+use callpact::reply;
 use callpact::{ParseOptions, Value, object};
 use callpact_host::Options;
 use pyo3::prelude::*;
@@ -9,13 +9,13 @@ use pyo3::types::{PyDict, PyString};
 
 use crate::callback::{LONG_TEXT, forgiving, recorded, released_for};
 use crate::fault::{misuse, raise};
-use crate::guard::{Checked, Entry, Guard, Setup, note_raised, shown};
-use crate::outcome::{raised, refused};
-use crate::output::{exact, report};
+use crate::guard::{Entry, Guard, Setup, shown};
+use crate::output::report;
+use crate::reply::Reply;
 use crate::{input, options};
 
 #[pyclass(frozen, module = "callpact._native")]
-pub(crate) struct Toolset(Guard);
+pub(crate) struct Toolset(pub(crate) Guard);
 
 impl Toolset {
     /// Judges arguments that Python has decoded already. Without a `name` they are the answer.
@@ -147,109 +147,6 @@ impl Toolset {
 
     fn stream(&self, options: &Bound<'_, PyDict>) -> PyResult<ReplyStream> {
         Ok(ReplyStream(Some(self.0.tools.stream_with(&options::read(Some(options), Options::reply)?))))
-    }
-}
-
-#[pyclass(frozen, module = "callpact._native")]
-pub(crate) struct Reply {
-    reply: reply::Reply,
-    tools: Py<Toolset>,
-    /// What the Python half made of each call.
-    checked: Vec<Checked>,
-}
-
-impl Reply {
-    /// `decoded` has the texts that Python wrote for a response that came as objects.
-    fn new(
-        py: Python<'_>,
-        tools: Py<Toolset>,
-        reply: ProvisionalReply,
-        decoded: &[String],
-    ) -> PyResult<Self> {
-        let guard = &tools.get().0;
-        let mut checked = Vec::new();
-        for call in reply.calls().unwrap_or_default() {
-            let mut one = guard.check(py, call.judged(), |outcome| input::as_decoded(decoded, outcome));
-            if let Some(error) = one.raised.take() {
-                note_raised(py, error)?;
-            }
-            checked.push(one);
-        }
-        let reply = guard.recording(py, || reply.conclude(|position, _| checked[position].verdict.clone()));
-        Ok(Self { reply, tools, checked })
-    }
-}
-
-/// A call's id, name, namespace, raw arguments, result, id as sent, request id, decisions, and whether it is
-/// unchecked.
-type CallParts<'a, 'py> = (
-    Option<&'a str>,
-    &'a str,
-    Option<&'a str>,
-    &'a str,
-    Bound<'py, PyAny>,
-    Option<&'a str>,
-    Option<&'a str>,
-    Option<Bound<'py, PyAny>>,
-    bool,
-);
-
-#[pymethods]
-impl Reply {
-    fn about<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let about = object! {
-            "api" => self.reply.api().map(|api| api.as_str()),
-            "stop" => self.reply.stop(),
-            "text" => self.reply.text(),
-            "reasoning" => self.reply.reasoning(),
-            "usage" => self.reply.usage().to_json(),
-            "calls_left_in_text" => self.reply.calls_left_in_text(),
-        };
-        report(py, &about)
-    }
-
-    fn refusal<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        self.reply.refusal().map(|refusal| refused(py, refusal, None)).transpose()
-    }
-
-    fn calls<'py>(&self, py: Python<'py>) -> PyResult<Vec<CallParts<'_, 'py>>> {
-        let mut parts = Vec::new();
-        for (call, checked) in self.reply.calls().unwrap_or_default().iter().zip(&self.checked) {
-            let judged = call.judged();
-            let result = self.tools.get().0.result(py, judged, checked)?;
-            let decisions = judged.decisions().map(|it| exact(py, &it.clone().into())).transpose()?;
-            let request_id = judged.labels().request_id.as_deref();
-            parts.push((
-                call.id(),
-                call.name(),
-                call.namespace(),
-                call.raw(),
-                result,
-                call.sent_id(),
-                request_id,
-                decisions,
-                judged.is_unchecked(),
-            ));
-        }
-        Ok(parts)
-    }
-
-    fn answer(&self, py: Python<'_>) -> PyResult<&str> {
-        self.reply.answer().map_err(|refusal| raised(py, &refusal, None))
-    }
-
-    fn parse_answer<'py>(&self, options: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyAny>> {
-        let (py, guard) = (options.py(), &self.tools.get().0);
-        if guard.tools.offered_answer().is_none() {
-            return Err(misuse("the toolset was given no `answer`"));
-        }
-        let options = options::read(Some(options), Options::reply)?.parse;
-        Ok(guard.judge(py, self.reply.sent_answer(), &options, true, |it| it)?.1)
-    }
-
-    fn error_result<'py>(&self, py: Python<'py>, index: usize, message: &str) -> PyResult<Bound<'py, PyAny>> {
-        let call = self.reply.calls().ok().and_then(|calls| calls.get(index));
-        report(py, &call.ok_or_else(|| misuse("no such call"))?.error_result_with(message))
     }
 }
 

@@ -22,7 +22,7 @@ R = TypeVar("R")
 _RECORDS_AT_ONCE = 64
 
 
-async def _in_thread(work: Callable[P, R], /, *args: P.args, **keywords: P.kwargs) -> R:
+async def in_thread(work: Callable[P, R], /, *args: P.args, **keywords: P.kwargs) -> R:
     # Without the shield, a task that is cancelled while it waits for a thread would leave its call unrecorded.
     # `to_thread` will not do: shielding it makes a task, which the end of `asyncio.run` cancels.
     context = contextvars.copy_context()
@@ -34,15 +34,15 @@ def _awaitable(
     method: Callable[Concatenate[Ledger, P], R],
 ) -> Callable[Concatenate["AsyncLedger", P], Coroutine[Any, Any, R]]:
     async def run(self: "AsyncLedger", /, *args: P.args, **keywords: P.kwargs) -> R:
-        return await _in_thread(method, self.blocking, *args, **keywords)
+        return await in_thread(method, self.blocking, *args, **keywords)
 
     functools.update_wrapper(run, method)
     return run
 
 
 async def _each(start: Callable[[], Iterator[R]]) -> AsyncIterator[R]:
-    items = await _in_thread(start)
-    while batch := await _in_thread(lambda: list(itertools.islice(items, _RECORDS_AT_ONCE))):
+    items = await in_thread(start)
+    while batch := await in_thread(lambda: list(itertools.islice(items, _RECORDS_AT_ONCE))):
         for item in batch:
             yield item
 
@@ -55,7 +55,7 @@ class AsyncRecorder(Generic[T]):
 
     async def record(self, request_id: str, text: str, **keys: Unpack[RecordKeys]) -> Receipt[T]:
         """Parse, migrate, judge, mask and store one call. It is stored even if the task is cancelled."""
-        return await _in_thread(self.blocking.record, request_id, text, **keys)
+        return await in_thread(self.blocking.record, request_id, text, **keys)
 
 
 class AsyncLedger:
@@ -72,7 +72,7 @@ class AsyncLedger:
     @classmethod
     async def open(cls, location: str | os.PathLike[str] | None = None, **options: Unpack[OpenOptions]) -> Self:
         """Open a ledger without blocking the loop."""
-        return cls(await _in_thread(Ledger, location, **options))
+        return cls(await in_thread(Ledger, location, **options))
 
     async def __aenter__(self) -> Self:
         return self

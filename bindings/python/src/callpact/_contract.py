@@ -29,6 +29,7 @@ class Contract:
             source = source | {"versions": {str(number): it for number, it in source["versions"].items()}}
         resolved = {version: resolve(schema) for version, schema in (schemas or {}).items()}
         self._native = _native.Contract(source, not isinstance(source, dict), resolved, dict(functions or {}))
+        self._awaits = any(it._model and it._model.awaits for it in resolved.values())
         about = self._native.about()
         self.name: str = about["name"]
         self.versions: tuple[int, ...] = tuple(about["versions"])

@@ -25,6 +25,7 @@ from ._core_nodes import (
 from ._model import Fill, Path
 from ._stored import StoredForm
 from ._unread_keys import missing_keys, unread_keys
+from ._validators import validation_context
 
 Fault: TypeAlias = dict[str, Any]
 
@@ -69,6 +70,11 @@ def fault(error: ErrorDetails, value: Any, at: Path = ()) -> Fault:
     # A validator's own words may quote the input, which `expected` never does.
     reason = error["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
     return found | {"problem": f"is not valid: {reason}"}
+
+
+def new_validator(schema: Any, config: Any, *, is_rewritten: bool) -> SchemaValidator:
+    """Unless it `is_rewritten`, Pydantic uses the validator that a model has in place of that model's part of it."""
+    return SchemaValidator(schema, config, _use_prebuilt=False) if is_rewritten else SchemaValidator(schema, config)
 
 
 def _holds_numeral(text: bytes) -> bool:
@@ -157,9 +163,11 @@ class CoreSchema:
     With `is_ours`, callpact runs the validator, and so chooses whether it reads aliases and names.
     """
 
-    def __init__(self, root: Node, config: Node | None = None, *, is_ours: bool = False) -> None:
+    def __init__(
+        self, root: Node, config: Node | None = None, *, is_ours: bool = False, is_rewritten: bool = False
+    ) -> None:
         nodes = list(all_nodes(root, config or {}))
-        self._root, self._is_ours = root, is_ours
+        self._root, self._is_ours, self._is_rewritten = root, is_ours, is_rewritten
         self._configs = {id(node): config for node, config in nodes}
         self._definitions = {it["ref"]: it for node, _ in nodes for it in node.get("definitions", ())}
         self._validators: dict[tuple[int, bool], SchemaValidator] = {}
@@ -282,13 +290,15 @@ class CoreSchema:
                 schema.pop("ref", None)
             whole = core_schema.definitions_schema(schema, list(self._definitions.values()))
             config: Any = self._configs.get(id(node))
-            self._validators[id(node), picks] = SchemaValidator(whole, config)
+            self._validators[id(node), picks] = new_validator(whole, config, is_rewritten=self._is_rewritten)
         return self._validators[id(node), picks]
 
     def _run(self, node: Node, value: object, *, picks: bool = False) -> Any:
         by_name = (self._is_ours and self._has_paths) or None
         validator = self._validator(node, picks=picks)
-        return validator.validate_json(to_json(value), by_alias=self._is_ours or None, by_name=by_name)
+        return validator.validate_json(
+            to_json(value), by_alias=self._is_ours or None, by_name=by_name, context=validation_context.get()
+        )
 
     def _walk(self, node: Node, value: Any, path: Path, review: Review) -> None:
         while not converts_first(node) and (inner := self._inner(node)):

@@ -1,7 +1,8 @@
 """Exceptions. Each keeps its arguments in `args`, so that it can be pickled."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 if TYPE_CHECKING:
     from ._results import Refused
@@ -39,6 +40,40 @@ class LedgerError(CallpactError):
         super().__init__(message, code, errors)
         self.code = code
         self.errors = tuple(errors)
+
+
+@dataclass(frozen=True, slots=True)
+class Try:
+    """One request to a model, and what was made of its reply. Sensitive values are masked."""
+
+    number: int
+    outcome: Literal["accepted", "stopped", "refused", "failed"]
+    stop: str | None
+    usage: dict[str, int | None]
+    text: str | None = field(repr=False)
+    """The answer as the model wrote it, if one was asked for."""
+    calls: list[dict[str, Any]] = field(repr=False)
+    """The `id`, `name` and `text` of each call."""
+    errors: list[dict[str, Any]]
+    """Each has the members of an `Error`, and its `tool`."""
+
+
+class AskError(CallpactError):
+    """A request to a model gave nothing to act on. Its message may quote the model, with sensitive values masked."""
+
+    def __init__(self, message: str, code: str, tries: Sequence[Try] = ()) -> None:
+        super().__init__(message, code, tries)
+        self.code = code
+        self.tries = tuple(tries)
+
+    @classmethod
+    def of(cls, failure: Mapping[str, Any]) -> Self:
+        """The error for a relay's failure."""
+        return cls(failure["message"], failure["code"], [Try(**it) for it in failure["tries"]])
+
+
+class ToolError(Exception):
+    """A tool's function raises this to tell the model that the call failed, and why."""
 
 
 class ModelError(Exception):

@@ -82,13 +82,16 @@ class Entry:
     contract: _native.Contract | None
     listed: dict[str, Any] | None
     """The tool as a framework lists it."""
-    marks: dict[str, object]
+    marks: dict[str, Any]
+    awaits: bool = False
+    """Whether its model has an `async` validator."""
 
     @classmethod
     def of(cls, name: str, terms: Terms, *, is_answer: bool, marks: Mapping[str, object]) -> Self:
         if isinstance(terms, Contract):
-            return cls(name, is_answer, None, terms._native, None, _as_json(marks))
-        return cls(name, is_answer, resolve(terms), None, None, _as_json(marks))
+            return cls(name, is_answer, None, terms._native, None, _as_json(marks), terms._awaits)
+        schema = resolve(terms)
+        return cls(name, is_answer, schema, None, None, _as_json(marks), bool(schema._model and schema._model.awaits))
 
 
 @dataclass(frozen=True, slots=True)

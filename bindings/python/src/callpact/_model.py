@@ -41,6 +41,10 @@ class Model:
     """Set if the program's own code may change a value while its instance is built."""
     reads_text: bool = False
     """Whether `build` needs the digits of numbers, which a float does not keep."""
+    awaits: bool = False
+    """Whether it has an `async` validator."""
+    annotation: object = Any
+    """The type itself."""
 
     def check(self, value: Any, text: str) -> Any:
         """The JSON data that the instance of `value` stands for, or `value` itself. It raises as `build` does."""

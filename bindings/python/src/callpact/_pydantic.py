@@ -11,9 +11,10 @@ from pydantic_core import core_schema, to_json
 
 from . import _generated, _host_checks, _native
 from ._core_nodes import Field, Node, all_nodes, converts_first, read_object
-from ._core_schema import CoreSchema, fault
+from ._core_schema import CoreSchema, fault, new_validator
 from ._errors import ModelError
 from ._model import CONVERTER, FILLS, Model
+from ._validators import has_async_validators, validation_context, with_plain_validators
 
 if tuple(map(int, version_short().split("."))) < (2, 11):
     raise ImportError("Pydantic is older than 2.11")
@@ -81,7 +82,10 @@ def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
     adapter: TypeAdapter[Any] = TypeAdapter(annotation)
     # A model that names a later class is complete only now.
     adapter.rebuild()
-    core = CoreSchema(adapter.core_schema, is_ours=True)
+    awaits = has_async_validators(adapter.core_schema)
+    root = with_plain_validators(adapter.core_schema) if awaits else adapter.core_schema
+    validator = new_validator(root, None, is_rewritten=True) if awaits else adapter.validator
+    core = CoreSchema(root, is_ours=True, is_rewritten=awaits)
     converters: list[Callable[[object], object]] = []
 
     def with_converter(node: Node, json: dict[str, Any]) -> dict[str, Any]:
@@ -91,7 +95,7 @@ def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
         return json | {CONVERTER: len(converters) - 1}
 
     generator = _Generator(with_converter)
-    marked = _generated.rewritten(generator.generate(adapter.core_schema), _closed)
+    marked = _generated.rewritten(generator.generate(root), _closed)
 
     def imported(json: dict[str, Any]) -> _native.Schema[Any]:
         schema = _generated.read(json, core.patterns)
@@ -106,7 +110,8 @@ def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
         if review and review.decimals:
             text = to_json(review.with_decimals(value))
         try:
-            return adapter.validate_json(text, by_alias=True, by_name=(review and review.needs_names) or None)
+            by_name = (review and review.needs_names) or None
+            return validator.validate_json(text, by_alias=True, by_name=by_name, context=validation_context.get())
         except ValidationError as error:
             raise ModelError([fault(it, value) for it in error.errors(include_url=False)]) from None
 
@@ -114,7 +119,7 @@ def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
         return _native.with_defaults(imported(marked), [core.fill(field) for field in generator.defaults])
 
     compared = functools.cache(lambda: _compared(adapter.core_schema))
-    model = Model(build, filled, compared, core.stored_form, reads_text=core.has_decimals)
+    model = Model(build, filled, compared, core.stored_form, reads_text=core.has_decimals, awaits=awaits)
     return imported(_generated.unmarked(marked)), model
 
 

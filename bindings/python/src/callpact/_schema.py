@@ -1,5 +1,6 @@
 """Schemas, from whatever the program has already."""
 
+import dataclasses
 import functools
 import os
 from collections.abc import Mapping
@@ -66,7 +67,7 @@ def _of_type(annotation: object) -> _native.Schema[Any]:
         except ImportError as missing:
             raise TypeError(f"{unsupported} can be part of a schema only with Pydantic 2.11 or later") from missing
         schema, model = _pydantic.read(annotation)
-    return _native.Schema(schema, model)
+    return _native.Schema(schema, dataclasses.replace(model, annotation=annotation))
 
 
 # Only classes are kept: `int | str` equals `str | int`, and yet their order counts.

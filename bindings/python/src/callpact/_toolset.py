@@ -1,18 +1,16 @@
-"""The tools of a request, and the replies that they read."""
+"""The tools of a request, which read its reply."""
 
-import base64
-import json
 import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from functools import partial
-from typing import Any, Self, Unpack
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self, TypeAlias, Unpack
 
 from . import _native
 from ._contract import Contract
-from ._errors import RefusedError
+from ._functions import Function, function_of, is_function
 from ._guard import Entry, GuardOptions, Setup, Terms
 from ._options import Api, ParseOptions, T, Target, Text
+from ._reply import Reply, as_text
 from ._results import Result
 from ._schema import SchemaLike, read_file
 from ._wire import Partial, partial_in
@@ -20,9 +18,9 @@ from ._wire import Partial, partial_in
 
 @dataclass(frozen=True, slots=True)
 class Tool:
-    """A schema or a contract, with what else a toolset can know. With no mark, the tool's name decides its level."""
+    """A schema, a contract or a function, with what else is known. With no mark, the tool's name decides its level."""
 
-    schema: Terms
+    schema: Terms | Callable[..., Any]
     description: str | None = None
     destructive: bool = False
     """Whether a call cannot be undone, so that less is repaired."""
@@ -36,95 +34,42 @@ class Tool:
     """Whether to send it in the strict or the loose form of the toolset's target."""
 
 
-def _entry(name: str, tool: Tool | Terms, *, is_answer: bool) -> Entry:
+ToolLike: TypeAlias = Tool | Terms | Callable[..., Any]
+
+Tools: TypeAlias = Mapping[str, ToolLike] | Iterable[Tool | Callable[..., Any]]
+"""Tools by name, or functions, which have their own names."""
+
+
+def _function(tool: ToolLike) -> Function | None:
+    inner = tool.schema if isinstance(tool, Tool) else tool
+    return function_of(inner) if is_function(inner) else None
+
+
+def by_name(tools: Tools) -> Mapping[str, ToolLike]:
+    if isinstance(tools, Mapping):
+        return tools
+    named: dict[str, ToolLike] = {}
+    for tool in tools:
+        function = _function(tool)
+        if function is None or not function.name.isidentifier():
+            raise TypeError("a list of tools must hold functions that have names; give any other tool in a dict")
+        if function.name in named:
+            raise ValueError(f"two tools are named `{function.name}`")
+        named[function.name] = tool
+    return named
+
+
+def functions_of(tools: Mapping[str, ToolLike]) -> dict[str, Function]:
+    return {name: function for name, tool in tools.items() if (function := _function(tool))}
+
+
+def entry_of(name: str, tool: ToolLike, *, is_answer: bool) -> Entry:
     whole = tool if isinstance(tool, Tool) else Tool(tool)
     marks = {it.name: getattr(whole, it.name) for it in fields(whole) if it.name != "schema"}
-    return Entry.of(name, whole.schema, is_answer=is_answer, marks=marks)
-
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    """One call of a tool. `name` is the tool's own, or what the model wrote if no tool has that name."""
-
-    id: str | None
-    name: str
-    namespace: str | None = field(repr=False)
-    raw: str = field(repr=False)
-    result: Result[Any]
-    sent_id: str | None = field(repr=False)
-    """The empty or repeated id that the provider gave, if `id` was made up. The history must then get `id` too."""
-    request_id: str | None = field(repr=False)
-    """What identifies the call in the toolset's ledger."""
-    decisions: dict[str, Any] | None = field(repr=False)
-    """The decisions of the tool's contract, if the call is accepted."""
-    unchecked: bool = field(repr=False)
-    """Whether its tool has no schema to check it against, as a provider's built-in tools have none."""
-    _error_result: Callable[[str], dict[str, Any]] = field(repr=False, compare=False)
-
-    def error_result(self, message: str | None = None) -> dict[str, Any]:
-        """The result to send back, in the provider's shape: `message`, or else the refusal's feedback."""
-        if message is None:
-            if self.result.ok:
-                raise ValueError("the call was accepted, so its error result needs a message")
-            message = self.result.feedback
-        return self._error_result(message)
-
-
-@dataclass(frozen=True, slots=True)
-class Usage:
-    """How many tokens a reply took, as far as the provider says. `output` includes `reasoning`."""
-
-    input: int | None
-    output: int | None
-    reasoning: int | None
-
-
-class Reply:
-    """What a model answered: its text, and every call that it made."""
-
-    def __init__(self, native: _native.Reply, options: Mapping[str, object]) -> None:
-        about, calls = native.about(), native.calls()
-        self._native, self._options = native, options
-        self._answer: Result[Any] | None = None
-        self.api: Api | None = about["api"]
-        self.stop: str | None = about["stop"]
-        self.text: str = about["text"]
-        """The model's text without its reasoning, however the reply ended."""
-        self.reasoning: str = about["reasoning"]
-        """The reasoning that the provider gave apart from the text, or its summary of that."""
-        self.usage = Usage(**about["usage"])
-        self.calls_left_in_text: int = about["calls_left_in_text"]
-        """How many calls were left in the text because `text_calls` is off. Any refuses the reply."""
-        self.refusal = native.refusal()
-        """Why the reply as a whole is refused, if it is."""
-        self._calls = tuple(Call(*call, partial(native.error_result, at)) for at, call in enumerate(calls))
-
-    @property
-    def ok(self) -> bool:
-        """Whether the reply and all its calls are accepted."""
-        return self.refusal is None and all(call.result.ok for call in self._calls)
-
-    @property
-    def calls(self) -> tuple[Call, ...]:
-        """The calls, in order. A refused reply with none raises, so that a lost call cannot pass unseen."""
-        if self.refusal is not None and not self._calls:
-            raise RefusedError(self.refusal)
-        return self._calls
-
-    def answer(self) -> str:
-        """The text, to parse as structured output. A reply that is refused, empty or a call raises `RefusedError`."""
-        return self._native.answer()
-
-    def parse_answer(self) -> Result[Any]:
-        """The text, parsed as the toolset's `answer`. A reply that has no answer gives a refusal."""
-        if self._answer is None:
-            self._answer = self._native.parse_answer(self._options)
-        return self._answer
-
-    def __repr__(self) -> str:
-        # The text may hold a call or an answer with a sensitive value, and no schema says where.
-        text = f"<{len(self.text)} characters>"
-        return f"Reply(stop={self.stop!r}, text={text}, calls={self._calls}, refusal={self.refusal!r})"
+    terms: Any = whole.schema
+    if not is_answer and (function := _function(tool)):
+        terms, marks["description"] = function.arguments, whole.description or function.description or None
+    return Entry.of(name, terms, is_answer=is_answer, marks=marks)
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,36 +81,16 @@ class PartialCall:
     arguments: Partial | None
 
 
-def _as_base64(blob: object) -> str:
-    """Bytes as providers write them in JSON. Some SDKs decode those, as boto3 does with redacted reasoning."""
-    if not isinstance(blob, bytes | bytearray):
-        raise TypeError(f"a response must be JSON data, but it holds a value of type {type(blob).__name__}")
-    return base64.b64encode(blob).decode()
-
-
-def _as_text(message: Any) -> Text:
-    if isinstance(message, str | bytes | bytearray | memoryview):
-        return message
-    if hasattr(message, "model_dump_json"):
-        # A stream helper's snapshot repeats the whole reply so far in every event.
-        return str(message.model_dump_json(by_alias=True, exclude={"snapshot"}))
-    match message:
-        # Bedrock's `invoke_model_with_response_stream` wraps the bytes of each of the model's own events.
-        case {"chunk": {"bytes": bytes(event)}}:
-            return event
-    return json.dumps(message, default=_as_base64)
-
-
 class ReplyStream:
     """Gathers a provider's events, and gives the `Reply` at the end."""
 
-    def __init__(self, native: _native.ReplyStream, tools: _native.Toolset, options: Mapping[str, object]) -> None:
+    def __init__(self, native: _native.ReplyStream, tools: "Toolset", options: Mapping[str, object]) -> None:
         self._native, self._tools, self._options = native, tools, options
         self._decoded: list[str] = []
 
     def push_event(self, event: object) -> None:
         """Take one whole event: JSON text, a dict, or an SDK's object."""
-        text = _as_text(event)
+        text = as_text(event)
         self._native.push_event(text)
         if text is not event and isinstance(text, str):
             self._decoded.append(text)
@@ -189,7 +114,7 @@ class ReplyStream:
 
     def finish(self) -> Reply:
         """End the stream. Unless the provider's closing event has come, every call is refused."""
-        return Reply(self._native.finish(self._tools, self._decoded), self._options)
+        return Reply(self._native.finish(self._tools._native, self._decoded), self._options, self._tools._functions)
 
 
 def tool_list(tools: object) -> object:
@@ -198,27 +123,30 @@ def tool_list(tools: object) -> object:
 
 
 class Toolset:
-    """Tools by name. With a `target` they can be sent in its form, and calls are decoded from it.
+    """Tools by name, or functions. With a `target` they can be sent in its form, and calls are decoded from it.
 
     `answer` is the schema or the contract of a structured answer, for `Reply.parse_answer`.
     """
 
     def __init__(
         self,
-        tools: Mapping[str, Tool | Terms],
+        tools: Tools,
         *,
         answer: Tool | Terms | None = None,
         **options: Unpack[GuardOptions],
     ) -> None:
-        entries = [_entry(name, tool, is_answer=False) for name, tool in tools.items()]
+        tools = by_name(tools)
+        self._functions = functions_of(tools)
+        entries = [entry_of(name, tool, is_answer=False) for name, tool in tools.items()]
         if answer is not None:
-            entries.append(_entry("output", answer, is_answer=True))
+            entries.append(entry_of("output", answer, is_answer=True))
         self._native = _native.Toolset(entries, Setup.of(options))
 
     @classmethod
     def from_list(cls, tools: object, **options: Unpack[GuardOptions]) -> Self:
         """The toolset of a list in any provider's shape or in MCP's, or of the file that holds one."""
         toolset = cls.__new__(cls)
+        toolset._functions = {}
         toolset._native = _native.Toolset.from_list(tool_list(tools), Setup.of(options))
         return toolset
 
@@ -256,9 +184,9 @@ class Toolset:
 
         `max_tokens` is the request's limit. A reply that spent just that many is cut off, whatever it says.
         """
-        text = _as_text(response)
+        text = as_text(response)
         every = {"text_calls": text_calls, "choice": choice, "max_tokens": max_tokens, **options}
-        return Reply(self._native.read(text, text is not response, every), every)
+        return Reply(self._native.read(text, text is not response, every), every, self._functions, response)
 
     def stream(
         self,
@@ -270,7 +198,7 @@ class Toolset:
     ) -> ReplyStream:
         """A stream for one response."""
         every = {"text_calls": text_calls, "choice": choice, "max_tokens": max_tokens, **options}
-        return ReplyStream(self._native.stream(every), self._native, every)
+        return ReplyStream(self._native.stream(every), self, every)
 
     def __repr__(self) -> str:
         return f"<Toolset: {', '.join(self.names)}>"

@@ -4,16 +4,16 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Unpack
 
 from . import _native
-from ._options import Api, ParseOptions, T, Target, Text
+from ._options import Api, ParseOptions, T, T_co, Target, Text
 from ._results import Result
 from ._schema import SchemaLike, resolve
 
 
 @dataclass(frozen=True, slots=True)
-class Partial:
+class Partial(Generic[T_co]):
     """What has arrived of a value. It is for display: it is unchecked, and may yet be refused."""
 
-    unchecked: Any = field(repr=False)
+    unchecked: T_co = field(repr=False)
     """It is left out of `repr`, since no mask can be trusted on a fragment."""
 
 

@@ -62,7 +62,7 @@ class FrameworkGuard:
         self._contracts = dict(shared.pop("contracts", {}))
         self._setup = replace(Setup.of(shared), for_framework=True, is_partial=True)
         self._guard = functools.lru_cache(maxsize=1024)(self._new_guard)
-        self._is_checked = not self._contracts and not any(
+        self.is_checked = not self._contracts and not any(
             not isinstance(options.get(key, False), bool) for key in ("destructive", "read_only", "sensitive")
         )
         self.reshapes = bool(self._contracts or options.get("target"))
@@ -87,14 +87,14 @@ class FrameworkGuard:
 
     def check_options(self, tools: Iterable[FrameworkTool]) -> None:
         """Raise if an option names a tool or a path that none of `tools` has, until that has passed once."""
-        if self._is_checked:
+        if self.is_checked:
             return
         by_name = {tool.name: tool for tool in tools}
         for name in self._contracts.keys() - by_name.keys():
             raise ValueError(f"`contracts` has {name!r}, but no tool has that name")
         entries = [self._entry(_listed(it), _tool_schema.model_of(it.validator), False) for it in by_name.values()]
         _native.Toolset(entries, replace(self._setup, is_partial=False, ledger=None))
-        self._is_checked = True
+        self.is_checked = True
 
     def shown(self, tool: FrameworkTool) -> tuple[dict[str, Any], bool] | None:
         """The schema to offer in place of the tool's own, and whether it is strict."""
@@ -119,6 +119,14 @@ class FrameworkGuard:
         if self._setup.ledger is None:
             return self.judge(tool, arguments, stop, model)
         return await asyncio.to_thread(self.judge, tool, arguments, stop, model)
+
+
+def plain_guard(options: FrameworkOptions) -> FrameworkGuard:
+    """The guard for what other middleware made of accepted arguments, which are in the tool's own form."""
+    plain = options.copy()
+    for key in ("target", "contracts", "ledger", "on_event"):
+        plain.pop(key, None)  # type: ignore[misc]
+    return FrameworkGuard(plain)
 
 
 def _listed(tool: FrameworkTool) -> dict[str, Any]:

@@ -1,8 +1,9 @@
-"""The MCP Python SDK: `server = protect(MCPServer(...))`."""
+"""The MCP Python SDK and FastMCP: `server = protect(MCPServer(...))`."""
 
+import sys
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, TypeVar, Unpack
+from typing import Any, TypeVar, Unpack, cast
 
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import MCPServer
@@ -11,9 +12,9 @@ from mcp.types import CallToolResult, TextContent, Tool
 from pydantic import BaseModel
 
 from .. import _native
-from ._framework import FrameworkGuard, FrameworkOptions, FrameworkTool, Judged, as_text
+from ._framework import FrameworkGuard, FrameworkOptions, FrameworkTool, Judged, as_text, plain_guard
 
-ServerT = TypeVar("ServerT", bound=MCPServer[Any])
+ServerT = TypeVar("ServerT")
 _Context = ServerRequestContext[Any, Any]
 
 
@@ -41,11 +42,7 @@ class _Middleware:
 
     def __init__(self, server: MCPServer[Any], options: FrameworkOptions) -> None:
         self._server, self._guard = server, FrameworkGuard(options)
-        # This one judges what other middleware made of accepted arguments, which are in the tool's own form.
-        plain = options.copy()
-        for key in ("target", "contracts", "ledger", "on_event"):
-            plain.pop(key, None)  # type: ignore[misc]
-        self._plain_guard = FrameworkGuard(plain)
+        self._plain_guard = plain_guard(options)
         self._judged: ContextVar[tuple[str, Judged] | None] = ContextVar("judged", default=None)
 
     def _described(self, tool: Tool) -> FrameworkTool:
@@ -114,8 +111,13 @@ def protect(server: ServerT, **options: Unpack[FrameworkOptions]) -> ServerT:
 
     This covers tools that are added later, so the names in the options are checked at the first request.
     """
+    if (fastmcp := sys.modules.get("fastmcp")) and isinstance(server, fastmcp.FastMCP):
+        from ._fastmcp import add_middleware
+
+        add_middleware(cast(Any, server), options)
+        return server
     if not isinstance(server, MCPServer):
-        raise TypeError(f"expected the MCP SDK's MCPServer, not {type(server).__name__}")
+        raise TypeError(f"expected the MCP SDK's MCPServer or a FastMCP, not {type(server).__name__}")
     middleware = _Middleware(server, options)
     server.middleware.insert(0, middleware.outermost)
     server.middleware.append(middleware.innermost)

@@ -1,0 +1,196 @@
+//! A reply that a toolset has read, or that an exchange has handed on.
+
+use callpact::exchange::{assistant_messages, assistant_messages_of, result_messages};
+use callpact::reply::{self, Call, ProvisionalReply};
+use callpact::wire::Api;
+use callpact::{Value, object};
+use callpact_host::Options;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::checked::Checked;
+use crate::fault::misuse;
+use crate::guard::note_raised;
+use crate::outcome::{raised, refused};
+use crate::output::{exact, report};
+use crate::toolset::Toolset;
+use crate::{input, options};
+
+#[pyclass(frozen, module = "callpact._native")]
+pub(crate) struct Reply {
+    reply: reply::Reply,
+    origin: Origin,
+    /// What the Python half made of each call.
+    checked: Vec<Checked>,
+}
+
+enum Origin {
+    Toolset(Py<Toolset>),
+    /// An exchange handed on these calls, which have the ids that the client knows them by.
+    Exchange(Vec<Call>),
+}
+
+impl Reply {
+    /// `decoded` has the texts that Python wrote for a response that came as objects.
+    pub(crate) fn new(
+        py: Python<'_>,
+        tools: Py<Toolset>,
+        reply: ProvisionalReply,
+        decoded: &[String],
+    ) -> PyResult<Self> {
+        let guard = &tools.get().0;
+        let mut checked = Vec::new();
+        for call in reply.calls().unwrap_or_default() {
+            let mut one = guard.check(py, call.judged(), |outcome| input::as_decoded(decoded, outcome));
+            if let Some(error) = one.raised.take() {
+                note_raised(py, error)?;
+            }
+            checked.push(one);
+        }
+        let reply = guard.recording(py, || reply.conclude(|position, _| checked[position].verdict.clone()));
+        Ok(Self { reply, origin: Origin::Toolset(tools), checked })
+    }
+
+    pub(crate) fn handed_on(reply: reply::Reply, calls: Vec<Call>, checked: Vec<Checked>) -> Self {
+        Self { reply, origin: Origin::Exchange(calls), checked }
+    }
+
+    fn all_calls(&self) -> &[Call] {
+        match &self.origin {
+            Origin::Toolset(_) => self.reply.calls().unwrap_or_default(),
+            Origin::Exchange(calls) => calls,
+        }
+    }
+
+    fn call(&self, index: usize) -> PyResult<&Call> {
+        self.all_calls().get(index).ok_or_else(|| misuse("no such call"))
+    }
+
+    /// The reply's API, if the core can write a history for it.
+    fn api_of_history(&self) -> PyResult<Api> {
+        let is_served = |api: &Api| {
+            matches!(api, Api::OpenAiChat | Api::OpenAiResponses | Api::Anthropic | Api::Gemini | Api::Ollama)
+        };
+        let message =
+            "messages are written only for a reply of OpenAI's, Anthropic's, Gemini's or Ollama's API";
+        self.reply.api().filter(is_served).ok_or_else(|| misuse(message))
+    }
+}
+
+/// A call's id, name, namespace, raw arguments, result, id as sent, request id, decisions, and whether it is
+/// unchecked.
+type CallParts<'a, 'py> = (
+    Option<&'a str>,
+    &'a str,
+    Option<&'a str>,
+    &'a str,
+    Bound<'py, PyAny>,
+    Option<&'a str>,
+    Option<&'a str>,
+    Option<Bound<'py, PyAny>>,
+    bool,
+);
+
+#[pymethods]
+impl Reply {
+    fn about<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let text = match self.origin {
+            Origin::Toolset(_) => self.reply.text().into(),
+            Origin::Exchange(_) => self.reply.text_without_calls(),
+        };
+        let about = object! {
+            "api" => self.reply.api().map(|api| api.as_str()),
+            "stop" => self.reply.stop(),
+            "text" => &*text,
+            "reasoning" => self.reply.reasoning(),
+            "usage" => self.reply.usage().to_json(),
+            "calls_left_in_text" => self.reply.calls_left_in_text(),
+        };
+        report(py, &about)
+    }
+
+    fn refusal<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.reply.refusal().map(|refusal| refused(py, refusal, None)).transpose()
+    }
+
+    fn calls<'py>(&self, py: Python<'py>) -> PyResult<Vec<CallParts<'_, 'py>>> {
+        let mut parts = Vec::new();
+        for (call, checked) in self.all_calls().iter().zip(&self.checked) {
+            let judged = call.judged();
+            let result = match &self.origin {
+                Origin::Toolset(tools) => tools.get().0.result(py, judged, checked)?,
+                // The exchange has told the event hook already.
+                Origin::Exchange(_) => checked.result(py, judged, None)?,
+            };
+            let decisions = judged.decisions().map(|it| exact(py, &it.clone().into())).transpose()?;
+            let request_id = judged.labels().request_id.as_deref();
+            parts.push((
+                call.id(),
+                call.name(),
+                call.namespace(),
+                call.raw(),
+                result,
+                call.sent_id(),
+                request_id,
+                decisions,
+                judged.is_unchecked(),
+            ));
+        }
+        Ok(parts)
+    }
+
+    fn answer(&self, py: Python<'_>) -> PyResult<&str> {
+        self.reply.answer().map_err(|refusal| raised(py, &refusal, None))
+    }
+
+    fn parse_answer<'py>(&self, options: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, guard) = match &self.origin {
+            Origin::Toolset(tools) if tools.get().0.tools.offered_answer().is_some() => {
+                (options.py(), &tools.get().0)
+            }
+            _ => return Err(misuse("the toolset was given no `answer`")),
+        };
+        let options = options::read(Some(options), Options::reply)?.parse;
+        Ok(guard.judge(py, self.reply.sent_answer(), &options, true, |it| it)?.1)
+    }
+
+    fn error_result<'py>(&self, py: Python<'py>, index: usize, message: &str) -> PyResult<Bound<'py, PyAny>> {
+        report(py, &self.call(index)?.error_result_with(message))
+    }
+
+    fn success_result<'py>(
+        &self,
+        py: Python<'py>,
+        index: usize,
+        output: &str,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        report(py, &self.call(index)?.result_with(output))
+    }
+
+    /// What a history must hold of `response`, which is the one that was read or handed on.
+    fn messages<'py>(&self, response: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let (api, text) = (self.api_of_history()?, input::text(response)?);
+        let messages = match self.origin {
+            Origin::Toolset(_) => assistant_messages_of(&self.reply, &*text),
+            Origin::Exchange(_) => assistant_messages(api, &*text),
+        };
+        report(response.py(), &messages.into())
+    }
+
+    fn result_messages<'py>(
+        &self,
+        py: Python<'py>,
+        results: Vec<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (api, calls) = (self.api_of_history()?, self.all_calls());
+        if results.len() != calls.len() {
+            return Err(misuse(format!(
+                "each of {} calls needs one result (was {})",
+                calls.len(),
+                results.len()
+            )));
+        }
+        let results = results.iter().map(input::argument).collect::<PyResult<Vec<Value>>>()?;
+        report(py, &result_messages(api, calls.iter().zip(results)).into())
+    }
+}

@@ -1,0 +1,116 @@
+"""What a Pydantic model's validators need beside a value: their context, and a loop for those that are `async`.
+
+Pydantic cannot await. So each `async` validator is replaced by a plain function that waits for it. In an asynchronous
+request the validation runs on a thread of its own, and that function hands the coroutine to the caller's loop.
+"""
+
+import asyncio
+import concurrent.futures
+import contextvars
+import functools
+import inspect
+import threading
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from ._core_nodes import CHILDREN, Node, all_nodes
+
+R = TypeVar("R")
+
+validation_context: contextvars.ContextVar[object] = contextvars.ContextVar("validation_context", default=None)
+"""What validators see as `info.context`."""
+
+
+@contextmanager
+def in_context(context: object) -> Iterator[None]:
+    token = validation_context.set(context)
+    try:
+        yield
+    finally:
+        validation_context.reset(token)
+
+
+class _WaitingLoop:
+    """An event loop that runs coroutines for the thread that it waits for."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._cancelled: concurrent.futures.Future[None] = concurrent.futures.Future()
+        self.thread: int | None = None
+
+    def run(self, coroutine: Coroutine[Any, Any, R]) -> R:
+        if self._cancelled.done():
+            coroutine.close()
+            raise concurrent.futures.CancelledError
+        running = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+        self._cancelled.add_done_callback(lambda _: running.cancel())
+        return running.result()
+
+    def cancel(self) -> None:
+        self._cancelled.set_result(None)
+
+
+_waiting_loop: contextvars.ContextVar[_WaitingLoop | None] = contextvars.ContextVar("waiting_loop", default=None)
+
+
+async def with_async_validators(work: Callable[[], R]) -> R:
+    """Do `work`, whose `async` validators run on this loop. It has ended when this returns, even if cancelled."""
+    waiting = _WaitingLoop()
+
+    def on_thread() -> R:
+        waiting.thread = threading.get_ident()
+        _waiting_loop.set(waiting)
+        return work()
+
+    # A shared pool could fill up with threads whose validators wait for one more of its threads.
+    pool = concurrent.futures.ThreadPoolExecutor(1, "callpact-validators")
+    running = asyncio.get_running_loop().run_in_executor(pool, contextvars.copy_context().run, on_thread)
+    pool.shutdown(wait=False)
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        waiting.cancel()
+        while not running.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([running])
+        raise
+
+
+def _waiting_for(validator: Callable[..., Coroutine[Any, Any, R]]) -> Callable[..., R]:
+    @functools.wraps(validator)
+    def wait(*arguments: object) -> R:
+        waiting = _waiting_loop.get()
+        if waiting and waiting.thread == threading.get_ident():
+            return waiting.run(validator(*arguments))
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            pass
+        else:
+            raise TypeError("in a running event loop, only `ask_async` or an async client can run an async validator")
+        return asyncio.run(validator(*arguments))
+
+    return wait
+
+
+def _is_async(node: Node) -> bool:
+    return node["type"].startswith("function-") and inspect.iscoroutinefunction(node["function"]["function"])
+
+
+def has_async_validators(schema: Node) -> bool:
+    return any(_is_async(node) for node, _ in all_nodes(schema, {}))
+
+
+def with_plain_validators(part: Any) -> Any:
+    """A copy of a core schema, with a plain function in place of each `async` validator."""
+    if isinstance(part, list | tuple):
+        return type(part)(map(with_plain_validators, part))
+    if not isinstance(part, dict):
+        return part
+    if not isinstance(part.get("type"), str):
+        return {key: with_plain_validators(it) for key, it in part.items()}
+    node = {key: with_plain_validators(it) if key in CHILDREN else it for key, it in part.items()}
+    if _is_async(node):
+        node["function"] = node["function"] | {"function": _waiting_for(node["function"]["function"])}
+    return node

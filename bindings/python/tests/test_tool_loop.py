@@ -1,0 +1,166 @@
+"""Plain functions as tools, and the messages of a loop."""
+
+import asyncio
+import functools
+from datetime import date
+from typing import Any, Literal
+
+import pytest
+from test_ask import RENAMED
+from upstream import Upstream, says
+
+import callpact
+
+GOOGLE = """Pay someone.
+
+Args:
+    to (str): Who gets
+        the money.
+    amount: In cents.
+
+Returns:
+    receipt: Its number.
+"""
+NUMPY = """Pay someone.
+
+Parameters
+----------
+to : str
+    Who gets
+    the money.
+amount
+    In cents.
+
+Returns
+-------
+receipt
+"""
+SPHINX = """Pay someone.
+
+:param str to: Who gets
+    the money.
+:param amount: In cents.
+:type amount: int
+:returns: receipt
+"""
+
+
+def declared(tool: Any) -> dict[str, Any]:
+    return callpact.Toolset([tool], target="openai").request()[0]["function"]
+
+
+@pytest.mark.parametrize("docstring", [GOOGLE, NUMPY, SPHINX])
+@pytest.mark.parametrize("extra", [Literal["a"], date], ids=["plain", "with Pydantic"])
+def test_a_signature_and_a_docstring_describe_a_tool(docstring: str, extra: Any) -> None:
+    def pay(to: "str", amount: int, on: extra = None) -> "Unknown": ...  # noqa: F821
+
+    pay.__doc__ = docstring
+    tool = declared(pay)
+    described = {key: it.get("description") for key, it in tool["parameters"]["properties"].items()}
+    assert (described["to"], described["amount"]) == ("Who gets the money.", "In cents.")
+    assert (tool["name"], tool["parameters"]["required"]) == ("pay", ["to", "amount"])
+    assert tool["description"].startswith("Pay someone.")
+    assert "receipt" in tool["description"]
+    assert "cents" not in tool["description"]
+
+
+def test_what_a_partial_has_bound_is_not_the_models_to_give() -> None:
+    def close(ticket: int, /, user: str, tags: list[str] = []) -> object:  # noqa: B006
+        return ticket, user, tags
+
+    tools = callpact.Toolset([functools.partial(close, user="ada")])
+    calls = ("close", '{"ticket":1}'), ("close", '{"ticket":1,"user":"root"}')
+    results = tools.read({"choices": [says(None, *calls)]}).run()
+    assert results[0]["content"] == '[1, "ada", []]'
+    assert not tools.parse(*calls[1]).ok
+
+
+def test_a_function_that_no_schema_can_describe_is_refused() -> None:
+    def anything(**options: int) -> None: ...
+
+    with pytest.raises(TypeError, match="options"):
+        declared(anything)
+    with pytest.raises(TypeError, match="names"):
+        declared(lambda: None)
+
+
+def test_a_toolsets_reply_runs_each_accepted_call_once() -> None:
+    ran = []
+
+    def search(query: str, on: date | None = None) -> dict[str, object]:
+        ran.append(query)
+        return {"on": on}
+
+    tools = callpact.Toolset([callpact.Tool(search, read_only=True)])
+    calls = ("search", '{"query":"a","on":"2024-01-15","mood":"glad"}'), ("search", '{"query":"b')
+    reply = tools.read({"choices": [says(None, *calls)]})
+    first, second = reply.run()
+    assert (reply.run(), ran) == ([first, second], ["a"])
+    assert first["content"].startswith('{"on": "2024-01-15"}')
+    assert "mood" in first["content"]
+    assert [call["id"] for call in reply.messages[0]["tool_calls"]] == [first["tool_call_id"], second["tool_call_id"]]
+    with pytest.raises(ValueError, match="refused"):
+        reply.calls[1].success_result("done")
+    with pytest.raises(ValueError, match="needs one result"):
+        reply.result_messages([first])
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_the_loop_runs_until_the_model_answers(is_async: bool) -> None:
+    def look_up(name: str) -> int:
+        raise callpact.ToolError(f"{name} is unknown")
+
+    async def look_up_async(name: str) -> int:
+        return look_up(name)
+
+    upstream = Upstream(says(None, ("look_up", "{name: 'Ada'}")), says("No luck."))
+    messages = [{"role": "user", "content": "Find Ada."}]
+    if is_async:
+        text = asyncio.run(
+            callpact.run_tools_async(upstream.async_client(), {"look_up": look_up_async}, messages, model="m")
+        )
+    else:
+        text = callpact.run_tools(upstream.client(), [look_up], messages, model="m")
+    assert (text, [it["role"] for it in messages]) == ("No luck.", ["user", "assistant", "tool", "assistant"])
+    assert "Ada is unknown" in messages[2]["content"]
+    assert upstream.sent(1)["messages"] == messages[:3]
+
+
+def test_the_history_says_what_ran_when_a_function_raises() -> None:
+    def divide(by: int) -> float:
+        return 6 / by
+
+    messages = []
+    upstream = Upstream(says(None, *(("divide", f'{{"by":{by}}}') for by in (2, 0, 3))))
+    with pytest.raises(ZeroDivisionError):
+        callpact.run_tools(upstream.client(), [divide], messages, model="m")
+    assert messages[1]["content"] == "3.0"
+    assert "failed" in messages[2]["content"]
+    assert "not run" in messages[3]["content"]
+
+
+def test_nothing_runs_unless_every_call_can() -> None:
+    def first() -> None:
+        pytest.fail("it ran")
+
+    async def second() -> None: ...
+
+    upstream = Upstream(says(None, ("first", "{}"), ("second", "{}")))
+    with pytest.raises(TypeError, match="`second` is async"):
+        callpact.take_turn(upstream.client(), [first, second], "Go.", model="m").run()
+
+
+def test_a_loop_that_never_ends_is_stopped() -> None:
+    upstream = Upstream(*[says(None, ("ping", "{}"))] * 2)
+    with pytest.raises(callpact.AskError, match="after 2 turns"):
+        callpact.run_tools(upstream.client(), {"ping": lambda: "pong"}, [], model="m", max_turns=2)
+
+
+def test_a_wrapped_clients_contract_holds_for_a_function() -> None:
+    def greet(name: str) -> str:
+        return f"Hello, {name}."
+
+    upstream = Upstream(says(None, ("greet", '{"who":"Ada"}')))
+    client = callpact.wrap(upstream.client(), contracts={"greet": callpact.Contract(RENAMED)})
+    assert callpact.take_turn(client, [greet], "Go.", model="m").run()[0]["content"] == "Hello, Ada."
+    assert [*upstream.sent(0)["tools"][0]["function"]["parameters"]["properties"]] == ["who"]
