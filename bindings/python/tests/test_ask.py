@@ -27,8 +27,8 @@ RENAMED = {
     "contract": "greeting",
     "write": 1,
     "versions": {
-        1: {"schema": {"who": "string"}},
-        2: {"schema": {"name": "string"}, "up": [{"rename": {"from": "/who", "to": "name"}}]},
+        1: {"def": {"who": "string"}},
+        2: {"def": {"name": "string"}, "migrate": [{"move": {"from": "/who", "to": "/name"}}]},
     },
 }
 
