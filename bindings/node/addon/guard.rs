@@ -131,3 +131,8 @@ pub fn mcp_refusal(feedback: String, asked_for_task: bool) -> String {
     }
     .to_string()
 }
+
+#[napi(catch_unwind)]
+pub fn call_ids(calls: Json, seed: String) -> String {
+    callpact_host::js::guard::call_ids(&calls.0, &seed).to_string()
+}

@@ -7,6 +7,7 @@
 
 mod bridge;
 mod contract;
+mod exchange;
 mod fault;
 mod guard;
 mod held;

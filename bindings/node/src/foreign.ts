@@ -112,7 +112,18 @@ function validated(schema: Foreign, value: unknown): Result {
 
 /** Runs the schema's own defaults, refinements and transforms, and gives the output or `TypeErrors`. */
 export function outputOf(schema: Foreign, value: unknown): unknown {
-  const result = validated(schema, value);
+  return outputIn(validated(schema, value), value);
+}
+
+/** {@link outputOf} for a caller that can wait for asynchronous refinements and transforms. */
+export async function awaitedOutputOf(schema: Foreign, value: unknown): Promise<unknown> {
+  if (!isZod(schema)) return outputIn(await schema["~standard"].validate(value), value);
+  // Zod's `validate` would run each callback twice: once to find that it is asynchronous, and once to wait for it.
+  const { data, error } = await schema.safeParseAsync(value);
+  return outputIn({ value: data, issues: error?.issues }, value);
+}
+
+function outputIn(result: Result, value: unknown): unknown {
   if (!result.issues) return result.value;
   const complaints = Array.from(result.issues, complaintOf);
   return TypeErrors.fromComplaints(complaints.length > 0 ? complaints : [{}], value);

@@ -3,7 +3,7 @@
 import { concluded, type Contract, INNER, type Judged, type Migrated, type Newest } from "./contract.js";
 import { type ErrorData, TypeErrors } from "./errors.js";
 import { translated } from "./faults.js";
-import { RECORD_JUDGED } from "./guard.js";
+import { RECORD_JUDGED } from "./reporter.js";
 import { concealed } from "./inspect.js";
 import { type Json, type JsonObject, optionsJson, stringify } from "./json.js";
 import { type Handle, type Held, native } from "./native.js";

@@ -9,7 +9,8 @@ import {
 } from "./frameworks/guards.js";
 import { everyTool, Loopback } from "./frameworks/mcp-listing.js";
 import { entryFor, migrated, type Versioned } from "./frameworks/versions.js";
-import type { Listed, Listeners } from "./guard.js";
+import type { Listed } from "./guard.js";
+import type { Listeners } from "./reporter.js";
 import { native } from "./native.js";
 
 export type { Versioned } from "./frameworks/versions.js";

@@ -23,6 +23,8 @@ type Guard = Held<"guard">;
 type Replies = Held<"reply stream">;
 type Reply = [Held<"reply">, string];
 type Contract = Held<"contract">;
+type Exchange = Held<"exchange">;
+type Relay = Held<"relay">;
 /** The tape of the report on a call if there is anything to report, and the call itself if it is to be recorded. */
 export type Reported = [string | null, Held<"recordable"> | null];
 
@@ -115,6 +117,7 @@ interface Addon {
     isRecorded: boolean,
   ): Reported | null;
   mcpRefusal(feedback: string, askedForTask: boolean): string;
+  callIds(calls: string, seed: string): string;
 
   replyRead(guard: Guard, response: Bytes, options: Options, checks: Bridge): Reply;
   replyRecordables(guard: Guard, reply: Held<"reply">): Held<"recordable">[];
@@ -133,6 +136,28 @@ interface Addon {
   replyPartialCalls(stream: Replies): string;
   replyPartialAnswer(stream: Replies): string | null;
   replyFinish(guard: Guard, stream: Replies, checks: Bridge): Reply;
+
+  exchange(listed: Held<"offer">[], added: Held<"offer">[], options: Options): Exchange;
+  exchangeTakes(exchange: Exchange, method: string, url: string): boolean;
+  exchangeOpen(exchange: Exchange, url: string, body: Bytes): Relay | string;
+  relayRequest(relay: Relay): [body: string, headerEdits: string] | null;
+  relayBegin(relay: Relay, status: number, contentType: string | null): string;
+  relayPush(relay: Relay, chunk: Uint8Array): Uint8Array | null;
+  relayWantsMore(relay: Relay): boolean;
+  relayKeepAlive(relay: Relay): Uint8Array | null;
+  keepAliveSeconds(): number;
+  relayExamine(relay: Relay, breakage: string | undefined): string | null;
+  relayConclude(relay: Relay, answers: string): [next: string, bytes: Uint8Array | null];
+  relayAbandon(relay: Relay): void;
+  relayEvents(relay: Relay): string | null;
+  relayJudged(relay: Relay, isRecorded: boolean): [report: string, Held<"recordable"> | null][];
+  relayHasSecrets(relay: Relay): boolean;
+  relayPartialChanges(relay: Relay): string | null;
+  relayItems(relay: Relay): string | null;
+  relaySummary(relay: Relay, wantsAnswer: boolean): string;
+  relayTurn(relay: Relay, response: Bytes): string;
+  relayResultMessages(relay: Relay, results: string): string;
+  listOf(item: Handle): Handle;
 
   diff(before: Handle, after: Handle, options: Options, server: Held<"server">, served: number): string;
   diffTools(before: string, after: string, options: Options): string;

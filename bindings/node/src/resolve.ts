@@ -4,7 +4,7 @@ import { NO_HOSTS } from "./callback.js";
 import { Converters } from "./converters.js";
 import { TypeErrors } from "./errors.js";
 import { DefinitionError } from "./faults.js";
-import { type Foreign, inputSideOf, isForeign, lossOf, outputOf } from "./foreign.js";
+import { awaitedOutputOf, type Foreign, inputSideOf, isForeign, lossOf, outputOf } from "./foreign.js";
 import type { Inferred } from "./infer/definition.js";
 import { stringify } from "./json.js";
 import { bare, type Handle, native } from "./native.js";
@@ -39,6 +39,8 @@ export interface Resolved {
   readonly handle: Handle;
   /** What then runs on the repaired value, and gives the output or `TypeErrors`. */
   readonly finish?: (value: unknown) => unknown;
+  /** What takes the place of `finish` where the caller can wait, if the schema may be asynchronous. */
+  readonly finishAsync?: (value: unknown) => Promise<unknown>;
   /** For a callpact schema, the program behind `finish`, which can also run on numbers that are still exact. */
   readonly program?: Program;
   /** The part of `finish` that refuses keys which the schema would drop with no report. */
@@ -131,7 +133,8 @@ export function imported(json: object): Handle {
 
 function ofForeign(schema: Foreign): Resolved {
   const finish = (value: unknown) => outputOf(schema, value);
-  if (!isZod(schema)) return { handle: imported(inputSideOf(schema)), finish };
+  const finishAsync = (value: unknown) => awaitedOutputOf(schema, value);
+  if (!isZod(schema)) return { handle: imported(inputSideOf(schema)), finish, finishAsync };
   const part = partWithoutJson(schema);
   if (part) {
     const place = part.path.length > 0 ? `${part.path.join(".")}: ` : "";
@@ -146,10 +149,16 @@ function ofForeign(schema: Foreign): Resolved {
   // The sides of an intersection must take each other's keys.
   const json = risks.has("intersection") ? inputSideOf(schema, admitting, converters.marking) : closed;
   const handle = converters.attach(imported(json));
-  if (risks.size === 0) return { handle, finish, converters };
+  if (risks.size === 0) return { handle, finish, finishAsync, converters };
   const isAtRisk = risks.size === 1 && risks.has("__proto__") ? hasProtoKey : () => true;
   const loss = (value: unknown) => (isAtRisk(value) ? lossOf(strippedKeys(schema, value)) : undefined);
-  return { handle, loss, finish: (value) => loss(value) ?? finish(value), converters };
+  return {
+    handle,
+    loss,
+    finish: (value) => loss(value) ?? finish(value),
+    finishAsync: async (value) => loss(value) ?? finishAsync(value),
+    converters,
+  };
 }
 
 function ofJsonSchema(schema: unknown): Resolved {

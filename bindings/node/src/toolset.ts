@@ -6,18 +6,17 @@ import { DefinitionError } from "./faults.js";
 import {
   type CallOutcome,
   Guard,
-  Listeners,
   Offer,
   OwnChecks,
   policyJson,
   type PolicyOptions,
-  type Report,
   type ToolSettings,
 } from "./guard.js";
 import { concealedPartial, MASK, printAs } from "./inspect.js";
 import { bytesOf, Chunks, isInexact, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
 import { type Bridge, type Bytes, type Held, native } from "./native.js";
 import type { ParseOptions, PartialValue, Refused } from "./parse.js";
+import { Listeners, type Report } from "./reporter.js";
 import type { Output, SchemaLike } from "./resolve.js";
 import { read } from "./tape.js";
 import { isRecord } from "./values.js";
@@ -318,9 +317,9 @@ export interface ToolsetOptions<A extends Answer = Answer> extends PolicyOptions
 }
 
 /** What a tool is run with: its schema's output, or a value of its contract's newest version. */
-type ValueFor<S> = S extends Contract<infer Versions> ? Newest<Versions> : Output<S>;
+export type ValueFor<S> = S extends Contract<infer Versions> ? Newest<Versions> : Output<S>;
 
-function withSchema<T extends ToolSettings>(name: string, settings: T): T {
+export function withSchema<T extends ToolSettings>(name: string, settings: T): T {
   if (isRecord(settings) && settings["schema"] !== undefined) return settings;
   throw new DefinitionError("a tool or an answer must be an object with a `schema`", [name]);
 }

@@ -88,3 +88,12 @@ export class StandIns {
     return shown;
   }
 }
+
+/** A memo that keeps what was used last. */
+export function remembered<T>(memo: Map<string, T>, most: number, key: string, make: () => T): T {
+  const value = memo.has(key) ? (memo.get(key) as T) : make();
+  memo.delete(key);
+  memo.set(key, value);
+  if (memo.size > most) memo.delete(memo.keys().next().value as string);
+  return value;
+}

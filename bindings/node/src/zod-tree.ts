@@ -13,6 +13,7 @@ export interface ZodSchema {
     readonly innerType?: ZodSchema;
   };
   safeParse(value: unknown): { data?: unknown; error?: { issues: ZodIssue[] } };
+  safeParseAsync(value: unknown): Promise<ReturnType<ZodSchema["safeParse"]>>;
 }
 
 interface ZodIssue {

@@ -1,8 +1,6 @@
 /** One response of the AI SDK, whose calls and structured output go through the guard. */
 
-import { randomUUID } from "node:crypto";
-
-import type { Complaint } from "../errors.js";
+import { type Complaint, wellFormedJson } from "../errors.js";
 import type { Concluded, Guard } from "../guard.js";
 import { stringify } from "../json.js";
 import { native } from "../native.js";
@@ -14,11 +12,12 @@ import type { FrameworkGuard } from "./guards.js";
 type Stop = string | undefined;
 
 const INCOMPLETE = "incomplete";
-const COPY: Complaint = {
-  code: "ambiguous",
-  expected: "a call of its own",
-  actual: "a copy of an earlier call, with the same id",
-};
+
+/** The id that the core gives a call for its result, and the faults of one that is a copy of an earlier call. */
+interface Identified {
+  readonly id: string;
+  readonly faults: readonly Complaint[] | null;
+}
 
 /**
  * The provider's own word counts where the SDK has not found fault, since it also maps a paused turn to `stop`.
@@ -67,7 +66,9 @@ export class ResponseReader {
   readonly #checksOutput: boolean;
   readonly #builtIn: ReadonlySet<string>;
   readonly #model: string;
-  readonly #callsById = new Map<string | undefined, Part>();
+  /** The id, the name and the arguments of each call so far. A stream may finish more than once. */
+  readonly #sent: string[][] = [];
+  readonly #seed = crypto.randomUUID();
 
   constructor({ guard, answer }: FrameworkGuard, params: Params, model: string) {
     this.#guard = guard;
@@ -79,7 +80,7 @@ export class ResponseReader {
   generated(result: Generated): Generated {
     const { finishReason, structuredOutputText } = result;
     const stop = stopOf(finishReason, false);
-    const content = result.content.map((part) => (isClientCall(part) ? this.#call(part, stop) : part));
+    const content = this.#withJudgedCalls(result.content, () => stop);
     const texts = content.filter((part) => part.type === "text");
     const text = this.#answer(structuredOutputText ?? texts.map((it) => it.text).join(""), content, stop);
     if (text === undefined) return { ...result, content };
@@ -128,8 +129,8 @@ export class ResponseReader {
     const isLost = (call: Part) =>
       started.emptied.has(call) || (unfinished.length > 0 && hasNoArguments(call));
     const parts = [
-      ...held.map((part) => (isClientCall(part) ? this.#call(part, isLost(part) ? INCOMPLETE : stop) : part)),
-      ...unfinished.map((call) => this.#call(call, INCOMPLETE)),
+      ...this.#withJudgedCalls(held, (call) => (isLost(call) ? INCOMPLETE : stop)),
+      ...this.#withJudgedCalls(unfinished, () => INCOMPLETE),
     ];
     const deltas = parts.filter((part) => part.type === "text-delta");
     const delta = this.#answer(deltas.map((part) => part.delta).join(""), parts, stop);
@@ -143,16 +144,27 @@ export class ResponseReader {
     return { ...part, toolName: native.guardFind(this.#guard.handle, toolName) ?? toolName };
   }
 
+  #withJudgedCalls(parts: readonly Part[], stopOfCall: (call: Part) => Stop): Part[] {
+    let position = this.#sent.length;
+    for (const { toolCallId = "", toolName = "", input = "" } of parts.filter(isClientCall))
+      this.#sent.push([toolCallId, toolName, input]);
+    if (position === this.#sent.length) return [...parts];
+    const ids = JSON.parse(native.callIds(wellFormedJson(this.#sent), this.#seed)) as Identified[];
+    return parts.map((part) =>
+      isClientCall(part) ? this.#call(part, ids[position++] as Identified, stopOfCall(part)) : part,
+    );
+  }
+
   /** The SDK has no way to refuse a call, but it never runs one whose input is not JSON. */
-  #call(part: Part, stop: Stop): Part {
-    const { toolCallId: sentId, toolName = "", input: sent = "" } = part;
-    // A result finds its call by the id, so no two calls may share one.
-    const earlier = this.#callsById.get(sentId);
-    const toolCallId = sentId && !earlier ? sentId : `call_${randomUUID().replaceAll("-", "")}`;
-    if (sentId && !earlier) this.#callsById.set(sentId, part);
-    const faults = earlier?.toolName === toolName && earlier.input === sent ? [COPY] : undefined;
+  #call(part: Part, { id: toolCallId, faults }: Identified, stop: Stop): Part {
+    const { toolName = "", input: sent = "" } = part;
     const form = this.#builtIn.has(toolName) ? "built-in" : "text";
-    const judged = this.#guard.judge(toolName, sent, { form, model: this.#model, faults }, { stop });
+    const judged = this.#guard.judge(
+      toolName,
+      sent,
+      { form, model: this.#model, faults: faults ?? undefined },
+      { stop },
+    );
     if (!judged) return part;
     const [call, { outcome }] = [{ ...part, toolCallId, toolName: judged.name }, judged];
     if (!outcome.ok) {

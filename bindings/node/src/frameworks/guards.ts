@@ -1,17 +1,10 @@
 /** The guards of one integration. A framework writes its tools anew for each request, so they are kept by their text. */
 
 import { Contract } from "../contract.js";
-import {
-  Guard,
-  type Listed,
-  Listeners,
-  Offer,
-  policyJson,
-  type PolicyOptions,
-  type ToolSettings,
-} from "../guard.js";
+import { Guard, type Listed, Offer, policyJson, type PolicyOptions, type ToolSettings } from "../guard.js";
 import { native } from "../native.js";
-import { isRecord, numberOf } from "../values.js";
+import { Listeners } from "../reporter.js";
+import { isRecord, numberOf, remembered } from "../values.js";
 import type { Target } from "../wire.js";
 import { givenSchema, isZod3, markOfExport, ownBuilder, ownZod, ownZod3, zodBehind } from "./own-schemas.js";
 import { entryFor } from "./versions.js";
@@ -64,15 +57,6 @@ export interface GuardRequest {
 const OFFERS_KEPT = 1024;
 const GUARDS_KEPT = 256;
 const WARNINGS_KEPT = 1024;
-
-/** A memo that keeps what was used last. */
-function remembered<T>(memo: Map<string, T>, most: number, key: string, make: () => T): T {
-  const value = memo.has(key) ? (memo.get(key) as T) : make();
-  memo.delete(key);
-  memo.set(key, value);
-  if (memo.size > most) memo.delete(memo.keys().next().value as string);
-  return value;
-}
 
 /** All integrations share these, since a stateless server is set up anew for each request. */
 const offers = new Map<string, Offer>();

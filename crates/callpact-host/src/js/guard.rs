@@ -17,7 +17,9 @@ use crate::{Options, Result, contract, faults, rounding};
 /// One tool or answer, which serves every guard that has it.
 #[derive(Clone)]
 pub struct JsOffer {
-    offer: Offer,
+    pub(super) offer: Offer,
+    /// Whether the program gave it a schema or a contract.
+    pub(super) has_terms: bool,
     /// Its schema with open objects, if a library that strips keys reads each call next.
     opened: Option<Schema>,
 }
@@ -30,10 +32,11 @@ impl JsOffer {
     pub fn new(listed: &[u8], terms: Option<Terms>, setup: &Options) -> Result<Self> {
         let (name, listed) = (setup.required("name")?, read_value(listed).unwrap_or_default());
         let purpose = if setup.is_set("is_answer")? { Purpose::Answer } else { Purpose::Tool };
+        let has_terms = terms.is_some();
         let arguments = terms.map_or(Arguments::Listed, Arguments::Own);
         let offer = setup.inner("settings").read_all(|it| it.offer(&name, purpose, &listed, arguments))?;
         let opened = if setup.is_set("is_exported")? { stripping::opened(&offer.schema) } else { None };
-        Ok(Self { offer, opened })
+        Ok(Self { offer, has_terms, opened })
     }
 
     /// The offers themselves, for the core.
@@ -186,14 +189,18 @@ impl JsGuard {
     }
 
     /// Runs the program's own checks on one call.
-    ///
-    /// JavaScript gets the position, the tool's name and the outcome of an accepted call, and keeps the value
-    /// that it makes of that. It answers with `null`, with a list of faults, or with the name of an exception.
     pub fn host_check(&self, position: usize, call: &Judged<'_>, host: &dyn Bridge) -> HostCheck {
-        let (Some(tool), Ok(accepted)) = (call.tool(), call.outcome()) else { return HostCheck::Passed };
-        if let Err(refusal) = self.check_value(tool, accepted) {
-            return HostCheck::Refused(refusal);
+        match self.check_request(position, call) {
+            Ok(request) => verdict_of(host.call(Request::Json(tape::report(request))).as_ref()),
+            Err(verdict) => verdict,
         }
+    }
+
+    /// What JavaScript needs to check a call: its position, its tool's name and its outcome. JavaScript keeps the
+    /// value that it makes of that. The error is the verdict on a call that JavaScript need not see.
+    pub(super) fn check_request(&self, position: usize, call: &Judged<'_>) -> Result<Value, HostCheck> {
+        let (Some(tool), Ok(accepted)) = (call.tool(), call.outcome()) else { return Err(HostCheck::Passed) };
+        self.check_value(tool, accepted).map_err(HostCheck::Refused)?;
         let name = (tool.offer().purpose == Purpose::Tool).then(|| tool.name());
         // Clean text goes over as it is, with no tree built from it.
         let outcome = if accepted.source().is_some() && call.is_clean() && call.decisions().is_none() {
@@ -203,16 +210,7 @@ impl JsGuard {
         } else {
             unsettled(call.to_json())
         };
-        let request: Vec<Value> = vec![position.into(), name.into(), outcome];
-        match host.call(Request::Json(tape::report(request.into()))) {
-            Some(Value::Null) => HostCheck::Passed,
-            Some(Value::Array(found)) => match faults::refusal(&found) {
-                Some(refusal) => HostCheck::Refused(refusal),
-                None => HostCheck::Threw("an exception".into()),
-            },
-            Some(Value::String(kind)) => HostCheck::Threw(kind.to_string()),
-            _ => HostCheck::Threw("an exception".into()),
-        }
+        Ok(vec![position.into(), name.into(), outcome].into())
     }
 
     /// Refuses a value that would change on its way to the tool: by rounding, or by a library that strips a key.
@@ -284,6 +282,32 @@ impl JsGuard {
             "hasSecrets" => self.has_secrets(),
         }
     }
+}
+
+/// JavaScript answers a check with `null`, with a list of faults, or with the name of an exception.
+pub(super) fn verdict_of(answer: Option<&Value>) -> HostCheck {
+    match answer {
+        Some(Value::Null) => HostCheck::Passed,
+        Some(Value::Array(found)) => match faults::refusal(found) {
+            Some(refusal) => HostCheck::Refused(refusal),
+            None => HostCheck::Threw("an exception".into()),
+        },
+        Some(Value::String(kind)) => HostCheck::Threw(kind.to_string()),
+        _ => HostCheck::Threw("an exception".into()),
+    }
+}
+
+/// For the calls of one reply of a framework, each as `[id, name, arguments]`: the `id` that its result must name,
+/// and the `faults` that refuse it. `seed` differs between replies, and so do the ids that are made from it.
+pub fn call_ids(calls: &Value, seed: &str) -> Value {
+    fn parts(call: &Value) -> [&str; 3] {
+        [0, 1, 2].map(|at| call[at].as_str().unwrap_or_default())
+    }
+    let json = |(id, refusal): (String, Option<Refusal>)| {
+        object! { "id" => id, "faults" => refusal.map(|it| it.errors().iter().map(Error::to_json).collect::<Value>()) }
+    };
+    let calls = calls.as_array().unwrap_or_default().iter().map(parts);
+    callpact::reply::distinct_ids(calls, seed).into_iter().map(json).collect()
 }
 
 /// Its `schema` is `null` where the framework's own is to be sent, and `strict` where the target cannot be strict.

@@ -8,6 +8,7 @@ pub mod build;
 pub mod callback;
 pub mod check;
 mod compared;
+pub mod exchange;
 mod export;
 pub mod guard;
 mod hot;

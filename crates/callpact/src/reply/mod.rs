@@ -40,6 +40,8 @@ pub(crate) use entries::{made_up_id, may_be_call};
 #[doc(hidden)]
 pub use frames::{Frame, Frames};
 pub use partial::Partial;
+#[doc(hidden)]
+pub use raw_call::distinct_ids;
 pub use stream::{PartialCall, ReplyStream};
 pub use text_stream::TextStream;
 pub use toolset::{ReadOptions, Toolset};

@@ -149,6 +149,22 @@ pub(super) fn separate_ids(calls: &mut [RawCall], api: Option<Api>, response_id:
     }
 }
 
+/// The same rule for calls that a framework has read, each given as its id, name and arguments. Each gets the id
+/// for its result, and a refusal if it is a copy.
+#[doc(hidden)]
+pub fn distinct_ids<'a>(
+    calls: impl Iterator<Item = [&'a str; 3]>,
+    seed: &str,
+) -> Vec<(String, Option<Refusal>)> {
+    let raw = |parts: [&str; 3]| {
+        let [id, name, arguments] = parts.map(String::from);
+        RawCall { id, name, arguments, ..RawCall::default() }
+    };
+    let mut calls: Vec<_> = calls.map(raw).collect();
+    separate_ids(&mut calls, Some(Api::OpenAiChat), seed);
+    calls.into_iter().map(|call| (call.id, call.fault)).collect()
+}
+
 /// FNV-1a, which unlike the standard hashers is the same in every release.
 pub(super) fn fnv(parts: [&str; 4]) -> u64 {
     let bytes = parts.into_iter().flat_map(|part| part.bytes().chain([0]));
