@@ -108,7 +108,8 @@ impl Offer {
     /// A tool from a list in any provider's shape, with its marks.
     pub fn from_tool(tool: &Tool, import: &Import) -> Result<Self, SchemaError> {
         let lists_no_arguments = lists_no_arguments(&tool.input_schema);
-        Ok(Self { lists_no_arguments, ..Self::described_by(tool, tool.schema(import)?) })
+        let schema = tool.schema(&import.clone().with_optional_marks())?;
+        Ok(Self { lists_no_arguments, ..Self::described_by(tool, schema) })
     }
 
     /// A listed tool whose arguments meet `terms` in place of its listed schema, as when the host holds

@@ -67,6 +67,9 @@ impl<'a> Importer<'a> {
         }
         if let Some(required) = later.required {
             require(required, &mut node)?;
+            if self.documents.import.reads_optional_marks {
+                unrequire(&schema["x-optional"], &mut node);
+            }
         }
         // Other nodes have a say in a null too, so there it takes a union to let one through.
         let wrapped = later.nullable && (node.logic.is_some() || !later.references.is_empty());
@@ -295,6 +298,14 @@ fn require<'a>(entry: KeywordEntry<'a>, node: &mut Node) -> Result<'a, ()> {
     }
     rules.also_required = others.into_iter().map(|(key, ())| key).collect();
     Ok(())
+}
+
+fn unrequire(keys: &Value, node: &mut Node) {
+    for key in keys.as_array().unwrap_or_default().iter().filter_map(Value::as_str) {
+        if let Some(property) = node.object_mut().properties.get_mut(key) {
+            property.required = false;
+        }
+    }
 }
 
 impl<'a> KeywordEntry<'a> {

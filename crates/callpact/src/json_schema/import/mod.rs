@@ -36,6 +36,7 @@ type ReadFile = dyn Fn(&str) -> Result<Value, String> + Send + Sync;
 pub struct Import {
     draft: Option<Draft>,
     ignore_formats: bool,
+    reads_optional_marks: bool,
     documents: Vec<(String, Arc<Value>)>,
     read_file: Option<Arc<ReadFile>>,
 }
@@ -69,6 +70,12 @@ impl Import {
     /// gives the file's value or the reason that it cannot. It is never given a URL or an absolute path.
     pub fn files(self, read: impl Fn(&str) -> Result<Value, String> + Send + Sync + 'static) -> Self {
         Self { read_file: Some(Arc::new(read)), ..self }
+    }
+
+    /// For a listed tool's arguments, where a key under `x-optional` is not required. Mastra makes every key
+    /// required and nullable for OpenAI, notes there which were optional, and accepts a call without them.
+    pub(crate) fn with_optional_marks(self) -> Self {
+        Self { reads_optional_marks: true, ..self }
     }
 
     /// The draft that was asked for, if any.
