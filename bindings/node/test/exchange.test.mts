@@ -7,7 +7,15 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { setImmediate as nextTick } from "node:timers/promises";
 
-import { type CallEvent, contract, type Fetch, type FetchOptions, guardedFetch, Ledger, toolset } from "callpact";
+import {
+  type CallEvent,
+  contract,
+  type Fetch,
+  type FetchOptions,
+  guardedFetch,
+  Ledger,
+  toolset,
+} from "callpact";
 import { z } from "zod";
 
 import { lines } from "./support.js";
@@ -29,7 +37,14 @@ interface Case {
   options?: { retries?: number; observe?: boolean; text_calls?: boolean };
   request: object;
   upstream: Scripted[];
-  client: Expected & { status: number; calls?: object[]; text?: string; usage?: number[]; error?: string; choices?: number };
+  client: Expected & {
+    status: number;
+    calls?: object[];
+    text?: string;
+    usage?: number[];
+    error?: string;
+    choices?: number;
+  };
 }
 
 const CASES = lines("cases/exchange.jsonl").map((line) => JSON.parse(line) as Case);
@@ -53,7 +68,8 @@ function upstream(script: readonly Scripted[], { size = Infinity, neverEnds = fa
   const seen = { requests: [] as Request[], bodies: [] as string[], bytesRead: 0, cancelled: 0 };
   const fetch: Fetch = async (input, init) => {
     const request = new Request(input, init);
-    const { status, content_type, body } = script[seen.requests.push(request) - 1] ?? assert.fail("one more request");
+    const { status, content_type, body } =
+      script[seen.requests.push(request) - 1] ?? assert.fail("one more request");
     seen.bodies.push(await request.text());
     let rest = new TextEncoder().encode(body);
     const pull = (out: ReadableStreamDefaultController) => {
@@ -82,12 +98,20 @@ function assertText({ has = [], lacks = [], same_bytes }: Expected = {}, text: s
 
 /** A whole Chat reply with one call of `pay`. */
 function paying(text: string): Scripted {
-  const message = { role: "assistant", tool_calls: [{ id: "c1", type: "function", function: { name: "pay", arguments: text } }] };
-  return { status: 200, content_type: "application/json", body: JSON.stringify({ choices: [{ index: 0, message, finish_reason: "tool_calls" }] }) };
+  const message = {
+    role: "assistant",
+    tool_calls: [{ id: "c1", type: "function", function: { name: "pay", arguments: text } }],
+  };
+  return {
+    status: 200,
+    content_type: "application/json",
+    body: JSON.stringify({ choices: [{ index: 0, message, finish_reason: "tool_calls" }] }),
+  };
 }
 
 const PAY = named("whole", "a clean call").request;
-const argumentsIn = (body: string): unknown => JSON.parse(JSON.parse(body).choices[0].message.tool_calls[0].function.arguments);
+const argumentsIn = (body: string): unknown =>
+  JSON.parse(JSON.parse(body).choices[0].message.tool_calls[0].function.arguments);
 
 async function inLedger(work: (ledger: Ledger) => Promise<unknown>) {
   const folder = mkdtempSync(join(tmpdir(), "callpact-"));
@@ -96,7 +120,12 @@ async function inLedger(work: (ledger: Ledger) => Promise<unknown>) {
     await work(ledger);
     const records = await ledger.records();
     await ledger.close();
-    return { records, stored: readdirSync(folder).map((file) => readFileSync(join(folder, file), "latin1")).join() };
+    return {
+      records,
+      stored: readdirSync(folder)
+        .map((file) => readFileSync(join(folder, file), "latin1"))
+        .join(),
+    };
   } finally {
     rmSync(folder, { recursive: true });
   }
@@ -109,17 +138,25 @@ test("every shared case holds, however its bodies are split", async (t) => {
       for (const size of [Infinity, 61]) {
         const { seen, fetch } = upstream(it.upstream, { size });
         const { text_calls: textCalls, ...options } = it.options ?? {};
-        const response = await guardedFetch({ ...options, textCalls, fetch, log: false })(ORIGIN + it.url, post(it.request));
+        const response = await guardedFetch({ ...options, textCalls, fetch, log: false })(
+          ORIGIN + it.url,
+          post(it.request),
+        );
         const [body, { status, calls, text, usage, error, choices = 1 }] = [await response.text(), it.client];
         assert.deepEqual([response.status, seen.bodies.length], [status, it.upstream.length]);
-        for (const [at, sent] of seen.bodies.entries()) assertText(it.upstream[at]?.sees, sent, JSON.stringify(it.request));
+        for (const [at, sent] of seen.bodies.entries())
+          assertText(it.upstream[at]?.sees, sent, JSON.stringify(it.request));
         assertText(it.client, body, it.upstream.at(-1)?.body ?? "");
         if (error) assert.ok(body.includes(`"code":"${error}"`), body);
 
         const replies = Array.from({ length: choices }, (_, choice) => reader.read(body, { choice }));
         // A refused reply with no call throws where its calls are read.
         const found = replies.flatMap((reply) => (Object.keys(reply).includes("calls") ? reply.calls : []));
-        if (calls) assert.deepEqual(found.map(({ name, raw }) => ({ name, arguments: JSON.parse(raw) })), calls);
+        if (calls)
+          assert.deepEqual(
+            found.map(({ name, raw }) => ({ name, arguments: JSON.parse(raw) })),
+            calls,
+          );
         if (text !== undefined) assert.equal(replies[0]?.text, text);
         if (usage) assert.deepEqual([replies[0]?.usage.input, replies[0]?.usage.output], usage);
       }
@@ -148,17 +185,30 @@ test("a request may come in any form, and each try keeps its headers and options
     [new Request(CHAT, { ...init, body: json })],
     [new Request(CHAT, { method: "PUT", body: "other" }), { ...init, body: json }],
     [CHAT, { ...init, method: "post", body: new TextEncoder().encode(json) }],
-    [CHAT, { ...init, headers: Object.entries(headers), body: new Blob([json], { type: "application/json" }) }],
+    [
+      CHAT,
+      { ...init, headers: Object.entries(headers), body: new Blob([json], { type: "application/json" }) },
+    ],
     [CHAT, { ...init, headers: new Headers(headers), body: new Blob([json]).stream() }],
   ];
   for (const form of forms) {
     const { seen, fetch } = upstream(it.upstream);
     const response = await guardedFetch({ fetch, log: false })(...form);
     assert.deepEqual(argumentsIn(await response.text()), { to: "Ada", amount: 1500, dry_run: true });
-    assert.deepEqual([response.headers.get("x-request-id"), response.headers.get("callpact-tries")], ["r", "2"]);
+    assert.deepEqual(
+      [response.headers.get("x-request-id"), response.headers.get("callpact-tries")],
+      ["r", "2"],
+    );
     assert.equal(seen.bodies[0], json);
-    const sent = seen.requests.map(({ method, redirect, headers }) => [method, redirect, ...["authorization", "idempotency-key", "content-length"].map((name) => headers.get(name))]);
-    assert.deepEqual(sent, [["POST", "manual", KEY, "once", String(json.length)], ["POST", "manual", KEY, null, null]]);
+    const sent = seen.requests.map(({ method, redirect, headers }) => [
+      method,
+      redirect,
+      ...["authorization", "idempotency-key", "content-length"].map((name) => headers.get(name)),
+    ]);
+    assert.deepEqual(sent, [
+      ["POST", "manual", KEY, "once", String(json.length)],
+      ["POST", "manual", KEY, null, null],
+    ]);
   }
 });
 
@@ -194,16 +244,24 @@ test("a signal ends a request wherever it waits, and nothing is recorded as acce
   const { records } = await inLedger(async (ledger) => {
     for (const [it, options] of waits) {
       const abort = new AbortController();
-      const text = guardedFetch({ ...options, ledger, log: false })(CHAT, post(it.request, { signal: abort.signal })).then((response) => response.text());
+      const text = guardedFetch({ ...options, ledger, log: false })(
+        CHAT,
+        post(it.request, { signal: abort.signal }),
+      ).then((response) => response.text());
       for (let tick = 0; tick < 5; tick++) await nextTick();
       abort.abort(new DOMException("late", "TimeoutError"));
       await assert.rejects(text, { name: "TimeoutError" });
     }
   });
-  assert.deepEqual(records.map((it) => it["state"]), Array(4).fill("rejected"));
+  assert.deepEqual(
+    records.map((it) => it["state"]),
+    Array(4).fill("manual_review"),
+  );
 
   const { seen, fetch } = upstream([]);
-  await assert.rejects(guardedFetch({ fetch })(CHAT, post(PAY, { signal: AbortSignal.abort() })), { name: "AbortError" });
+  await assert.rejects(guardedFetch({ fetch })(CHAT, post(PAY, { signal: AbortSignal.abort() })), {
+    name: "AbortError",
+  });
   assert.equal(seen.requests.length, 0);
 });
 
@@ -224,7 +282,8 @@ test("a stream is kept alive while a further try is awaited, which cancelling it
   const it = named("streamed", "a misspelt key");
   const { seen, fetch } = upstream(it.upstream);
   let signal: AbortSignal | null | undefined;
-  const slow: Fetch = (input, init) => (seen.requests.length === 0 ? fetch(input, init) : new Promise(() => (signal = init?.signal)));
+  const slow: Fetch = (input, init) =>
+    seen.requests.length === 0 ? fetch(input, init) : new Promise(() => (signal = init?.signal));
   const { body } = await guardedFetch({ fetch: slow, log: false })(CHAT, post(it.request));
   let text = "";
   for await (const chunk of (async function* () {
@@ -242,7 +301,10 @@ test("a stream is kept alive while a further try is awaited, which cancelling it
 });
 
 test("a tool's own schema takes part, also where it is asynchronous", async () => {
-  const schema = z.object({ to: z.string().refine(async (name) => name !== "Bob", "must be a known payee"), amount: z.int() });
+  const schema = z.object({
+    to: z.string().refine(async (name) => name !== "Bob", "must be a known payee"),
+    amount: z.int(),
+  });
   const script = [paying('{"to":"Bob","amount":1}'), paying('{"to":"Ada","amount":"1"}')];
   const { seen, body } = await run({ request: PAY, upstream: script }, { tools: { pay: { schema } } });
   assert.match(seen.bodies[1] ?? "", /to must be a known payee/);
@@ -251,14 +313,20 @@ test("a tool's own schema takes part, also where it is asynchronous", async () =
 
 test("under a contract the model writes one version, and the client gets the newest", async () => {
   const schema = contract({
-    name: "pay",
+    contract: "pay",
     write: 1,
     versions: {
       1: { schema: z.object({ payee: z.string(), amount: z.int() }) },
-      2: { schema: z.object({ to: z.string(), amount: z.int() }), migrate: [{ move: { from: "/payee", to: "/to" } }] },
+      2: {
+        schema: z.object({ to: z.string(), amount: z.int() }),
+        migrate: [{ move: { from: "/payee", to: "/to" } }],
+      },
     },
   });
-  const { seen, body } = await run({ request: PAY, upstream: [paying('{"payee":"Ada","amount":1}')] }, { tools: { pay: { schema } } });
+  const { seen, body } = await run(
+    { request: PAY, upstream: [paying('{"payee":"Ada","amount":1}')] },
+    { tools: { pay: { schema } } },
+  );
   assert.match(seen.bodies[0] ?? "", /"payee"/);
   assert.deepEqual(argumentsIn(body), { to: "Ada", amount: 1 });
 });
@@ -272,15 +340,37 @@ test("an integer that the SDK would round is refused, unless the program says th
 test("the ledger, the hook and the log hear of every try, and get no key and no sensitive value", async () => {
   const [events, log]: [CallEvent[], string[]] = [[], []];
   const script = [paying('{"to":"Zelda","amount":1,"dry_rnu":true}'), paying('{to:"Zelda","amount":1}')];
-  const listeners = { onEvent: (event: CallEvent) => events.push(event), log: (line: string) => void log.push(line) };
-  const { records, stored } = await inLedger((ledger) => run({ request: PAY, upstream: script }, { ...listeners, ledger, sensitive: ["/to"] }));
-  assert.deepEqual(events.map((it) => [it.name, it.outcome.ok]), [["pay", false], ["pay", true]]);
-  assert.deepEqual(records.map((it) => it.request_id).toSorted(), events.map((it) => it.requestId).toSorted());
-  assert.match(log[0] ?? "", /^callpact: pay: refused.*call c1, try 1/);
+  const listeners = {
+    onEvent: (event: CallEvent) => events.push(event),
+    log: (line: string) => void log.push(line),
+  };
+  const { records, stored } = await inLedger((ledger) =>
+    run({ request: PAY, upstream: script }, { ...listeners, ledger, sensitive: ["/to"] }),
+  );
+  assert.deepEqual(
+    events.map((it) => [it.name, it.outcome.ok]),
+    [
+      ["pay", false],
+      ["pay", true],
+    ],
+  );
+  assert.deepEqual(
+    records.map((it) => it.request_id).toSorted(),
+    events.map((it) => it.requestId).toSorted(),
+  );
+  assert.match(log[0] ?? "", /^callpact: pay: call refused.*call c1, try 1/);
   assertText({ has: ["amount"], lacks: [KEY, "Zelda"] }, stored + JSON.stringify(events) + log.join(), "");
 });
 
 test("a mistake in an option shows when the fetch is made", () => {
-  const mistakes = [{ retrys: 1 }, { retries: -1 }, { fetch: "no" }, { tools: { pay: z.object({}) } }, { api: "bedrock" }, { tools: { pay: { schema: z.object({ a: z.string() }), sensitive: ["/b"] } } }];
-  for (const options of mistakes) assert.throws(() => guardedFetch(options as FetchOptions), /retr|fetch|pay|API/);
+  const mistakes = [
+    { retrys: 1 },
+    { retries: -1 },
+    { fetch: "no" },
+    { tools: { pay: z.object({}) } },
+    { api: "bedrock" },
+    { tools: { pay: { schema: z.object({ a: z.string() }), sensitive: ["/b"] } } },
+  ];
+  for (const options of mistakes)
+    assert.throws(() => guardedFetch(options as FetchOptions), /retr|fetch|pay|API/);
 });

@@ -40,7 +40,7 @@ export const SDKS = {
       output.filter((it) => it.type === "function_call").map((it) => [it.name, JSON.parse(it.arguments)]),
     text: ({ output }) =>
       output
-        .flatMap((it) => it.content ?? [])
+        .flatMap((it) => (it.type === "message" ? it.content : []))
         .map((it) => it.text)
         .join(""),
   },
@@ -81,7 +81,7 @@ export const SDKS = {
         .map(({ functionCall }) => [functionCall.name, functionCall.args]),
     text: (chunks) =>
       geminiParts(chunks)
-        .map((it) => it.text ?? "")
+        .map((it) => (it.thought ? "" : (it.text ?? "")))
         .join(""),
   },
   ollama: {
