@@ -119,7 +119,7 @@ def test_an_sdk_gets_the_calls_or_raises_its_own_error(case, mock, gateway_url):
     url = gateway_url(f"http://127.0.0.1:{mock.server_port}", *flags(case.get("options", {})))
     request = {key: value for key, value in case["request"].items() if key != "stream"}
     # An SDK may retry a failure of the upstream. It must not retry a refusal.
-    arguments = (url, request, case["stream"], 2 if expected["status"] == 422 else 0)
+    arguments = (url, request, case["stream"], 2 if expected["status"] == 400 else 0)
     if "error" in expected:
         with pytest.raises(ERRORS):
             SDKS[case["api"]](*arguments)

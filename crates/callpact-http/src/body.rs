@@ -136,7 +136,7 @@ impl Body {
     }
 
     /// Fails if a peer has sent, or has said that it will send, more than [`Limits::max_body`].
-    pub fn check_size(&self) -> Result<(), Error> {
+    pub(crate) fn check_size(&self) -> Result<(), Error> {
         match &self.0 {
             Source::Peer(body) => body.check_size(),
             Source::Watched(watched) => watched.body.check_size(),
@@ -289,10 +289,5 @@ impl BodySender {
     /// Breaks the connection off, so that the receiver cannot take the body for whole.
     pub async fn abort(self, error: Error) {
         _ = self.0.send(Err(error)).await;
-    }
-
-    /// Waits until the receiver has gone away.
-    pub async fn closed(&self) {
-        self.0.closed().await;
     }
 }

@@ -120,11 +120,6 @@ impl Server {
         Ok(Self { address: listener.local_addr()?, listener, access, limits })
     }
 
-    /// The address that it listens on.
-    pub fn address(&self) -> SocketAddr {
-        self.address
-    }
-
     /// Prints `listening on http://HOST:PORT` on standard error and serves until SIGTERM or Ctrl-C. It then finishes
     /// the open requests, unless a second signal comes, and gives how many connections it had to cut.
     pub async fn serve(self, handler: Arc<impl Handler>) -> io::Result<usize> {
@@ -133,11 +128,6 @@ impl Server {
         _ = io::stderr().write_all(format!("listening on http://{}\n", self.address).as_bytes());
         let open = self.accept_until(handler, signals.next()).await;
         Ok(open.finish(signals.next()).await)
-    }
-
-    /// As [`serve`](Self::serve), but it prints nothing and stops when `stop` is ready.
-    pub async fn serve_until(self, handler: Arc<impl Handler>, stop: impl Future<Output = ()>) -> usize {
-        self.accept_until(handler, stop).await.finish(std::future::pending()).await
     }
 
     async fn accept_until<H: Handler>(

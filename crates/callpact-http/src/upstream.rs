@@ -160,7 +160,11 @@ impl Upstream {
         if let Some(own) = causes(error).find_map(|cause| cause.downcast_ref::<Error>()) {
             return own.clone();
         }
-        let cause = root_cause(error);
+        let mut cause = root_cause(error);
+        let unknown_issuer = rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer);
+        if causes(error).any(|cause| cause.downcast_ref() == Some(&unknown_issuer)) {
+            cause += "; to trust a private authority, name its certificate in SSL_CERT_FILE";
+        }
         if error.is_connect() {
             ErrorKind::UpstreamUnreachable.error(format_args!("cannot connect to {self}: {cause}"))
         } else {

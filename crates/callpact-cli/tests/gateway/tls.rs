@@ -74,6 +74,7 @@ fn only_a_trusted_certificate_for_the_upstreams_name_gets_the_request() {
             assert_eq!(chat::arguments_in(&response.json()), Some(chat::VALID));
         } else {
             response.assert_error(502, "upstream_unreachable");
+            assert_eq!(response.text().contains("SSL_CERT_FILE"), trusted == "other.crt");
             assert!(
                 response.text().contains("certificate") && mock.requests().is_empty(),
                 "{}",
