@@ -1,6 +1,6 @@
 //! A reply that a toolset has read, or that an exchange has handed on.
 
-use callpact::exchange::{assistant_messages, assistant_messages_of, result_messages};
+use callpact::exchange::{SERVED, assistant_messages, assistant_messages_of, result_messages};
 use callpact::reply::{self, Call, ProvisionalReply};
 use callpact::wire::Api;
 use callpact::{Value, object};
@@ -68,12 +68,9 @@ impl Reply {
 
     /// The reply's API, if the core can write a history for it.
     fn api_of_history(&self) -> PyResult<Api> {
-        let is_served = |api: &Api| {
-            matches!(api, Api::OpenAiChat | Api::OpenAiResponses | Api::Anthropic | Api::Gemini | Api::Ollama)
-        };
         let message =
             "messages are written only for a reply of OpenAI's, Anthropic's, Gemini's or Ollama's API";
-        self.reply.api().filter(is_served).ok_or_else(|| misuse(message))
+        self.reply.api().filter(|api| SERVED.contains(api)).ok_or_else(|| misuse(message))
     }
 }
 

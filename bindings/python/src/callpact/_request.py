@@ -71,7 +71,7 @@ class Request:
         return self._trip()
 
     def _call_sdk(self) -> Any:
-        return self._sdk.request(self._client, self._messages, self._inquiry.is_streamed, self._parameters)
+        return self._sdk.request(self._client, self._messages, self._inquiry.is_streamed, self._parameters.copy())
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:

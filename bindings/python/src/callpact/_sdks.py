@@ -1,6 +1,7 @@
 """What differs between the providers' SDKs: where each keeps its HTTP client, and how each asks for a reply."""
 
 import copy
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, TypeVar, Unpack, cast
@@ -99,11 +100,12 @@ class _Google(Sdk):
         api._httpx_client, api._async_httpx_client = views.values()
         # The original closes the connections when it is collected.
         api._callpact_original = client
-        if not hasattr(client, "aio"):
-            return type(client)(api)
-        twin = object.__new__(type(client))
+        classes = sys.modules["google.genai.client"]
+        if isinstance(client, classes.AsyncClient):
+            return classes.AsyncClient(api)
+        twin = copy.copy(client)
         twin._get_api_client = lambda **_: api
-        twin.__init__()
+        classes.Client.__init__(twin)
         return twin
 
     def request(self, client: Any, messages: Messages, is_streamed: bool, parameters: dict[str, Any]) -> Any:

@@ -58,6 +58,8 @@ mod values;
 
 use std::sync::Arc;
 
+#[doc(hidden)]
+pub use apis::SERVED;
 pub use events::{Event, EventKind};
 pub use failure::{Failure, FailureKind};
 pub use http::{Begin, BodyEnd, Head, HeaderEdits, KEEP_ALIVE_SECONDS, Next, RequestBody};

@@ -17,7 +17,7 @@ use crate::wire::Api;
 use crate::{Refusal, object};
 
 /// The APIs that the exchange serves.
-pub(super) const SERVED: [Api; 5] =
+pub const SERVED: [Api; 5] =
     [Api::OpenAiChat, Api::OpenAiResponses, Api::Anthropic, Api::Gemini, Api::Ollama];
 pub(super) const GEMINI_CONFIG: [&str; 2] = ["generationConfig", "generation_config"];
 /// OpenAI's limit on `n`. Each choice is read on its own, so there must be a limit.
