@@ -1,6 +1,6 @@
 """How many tasks end in a valid call of the right tool with a real model, direct and through the gateway.
 
-    .ci/local-models serve bindings/python/.venv/bin/python interop/gateway/real_model.py target/release/callpact ollama
+    .ci/local-models serve python interop/gateway/real_model.py target/release/callpact ollama
 
 The official OpenAI SDK sends the same request both ways, at temperature 0, and the `jsonschema` package judges each
 call. The tasks in tasks.jsonl are model-written and model-labelled, and were fixed before any was run. The exit status
