@@ -1,6 +1,8 @@
-//! Whole server-sent events with all their fields, for code that passes a stream on.
+//! The one reader of server-sent events, which keeps each event whole with all its fields.
 
 use std::borrow::Cow;
+
+pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Splits a body of server-sent events into [`Frame`]s. The bytes may come split anywhere.
 #[derive(Clone, Debug, Default)]
@@ -9,6 +11,8 @@ pub struct Frames {
     waiting: Vec<u8>,
     is_inside_line: bool,
     after_carriage_return: bool,
+    /// Whether each line is a frame, as in JSON Lines.
+    is_lines: bool,
 }
 
 /// The lines of one event, or of a comment that stands alone, and the blank line after them.
@@ -19,6 +23,11 @@ pub struct Frame<'a> {
 }
 
 impl Frames {
+    /// A splitter that ends a frame at the end of every line.
+    pub(super) fn of_lines() -> Self {
+        Self { is_lines: true, ..Self::default() }
+    }
+
     /// How many bytes wait for the end of their frame. The caller must limit this.
     pub fn waiting(&self) -> usize {
         self.waiting.len()
@@ -37,7 +46,7 @@ impl Frames {
                 self.after_carriage_return = at == chunk.len();
                 at += usize::from(chunk.get(at) == Some(&b'\n'));
             }
-            if !is_blank {
+            if !is_blank && !self.is_lines {
                 continue;
             }
             if self.waiting.is_empty() {
@@ -60,8 +69,9 @@ impl Frames {
 
 impl<'a> Frame<'a> {
     /// The value of each line of the field `name`. A comment is a field with an empty name.
+    #[inline]
     pub fn values(self, name: &str) -> impl Iterator<Item = &'a [u8]> {
-        let mut rest = self.raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(self.raw);
+        let mut rest = self.raw.strip_prefix(BYTE_ORDER_MARK).unwrap_or(self.raw);
         let lines = std::iter::from_fn(move || {
             let end = memchr::memchr2(b'\n', b'\r', rest).or((!rest.is_empty()).then_some(rest.len()))?;
             let line = &rest[..end];
@@ -80,6 +90,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The lines of `data`, joined by line feeds, if it has any.
+    #[inline]
     pub fn data(self) -> Option<Cow<'a, [u8]>> {
         let mut lines = self.values("data");
         let mut data = Cow::Borrowed(lines.next()?);
