@@ -22,8 +22,8 @@ const ways = {
   // The suite speaks only HTTP, so a second proxy is the client on standard input.
   "from standard input": (url) => [...listen, "--", callpact, "proxy", "--url", url],
 };
-// A server on standard input has no stream that it could close early, which is what this scenario looks at.
-const NEEDS_HTTP_SERVER = "server-sse-polling";
+// The suite makes this check only if the tool closes its HTTP stream early, and a command has none to close.
+const NEEDS_HTTP_SERVER = "SUCCESS server-sse-disconnect-resume";
 
 /** The suite's exit status, and the checks of each scenario. */
 async function run(url, revision) {
@@ -67,11 +67,8 @@ for (const revision of ["2025-11-25", "2026-07-28"]) {
         inner.diagnostic(summary(proxied));
         assert.deepEqual(Object.keys(proxied.scenarios), Object.keys(direct.scenarios));
         for (const [name, verdicts] of Object.entries(proxied.scenarios)) {
-          if (name === NEEDS_HTTP_SERVER && way !== "to a URL") {
-            assert.ok(!verdicts.some((verdict) => verdict.startsWith("FAILURE")), name);
-          } else {
-            assert.deepEqual({ [name]: verdicts }, { [name]: direct.scenarios[name] });
-          }
+          const expected = direct.scenarios[name].filter((it) => it !== NEEDS_HTTP_SERVER || way === "to a URL");
+          assert.deepEqual({ [name]: verdicts }, { [name]: expected });
         }
         for (const name of revision === "2026-07-28" ? HEADER_SCENARIOS : []) {
           const verdicts = proxied.scenarios[name];

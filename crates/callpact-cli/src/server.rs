@@ -60,6 +60,7 @@ impl ServerOptions {
                 .map_err(|why| bad("--header", why))?;
         }
         for text in &self.header_from_env {
+            // An empty value is sent, as the client sent it before `--wrap` moved the header here.
             add_header(&mut headers, text.split_once('='), "NAME=VAR", variable)
                 .map_err(|why| bad("--header-from-env", why))?;
         }
@@ -98,7 +99,11 @@ fn expand(mut text: &str) -> Result<String, String> {
         expanded.push_str(before);
         if let Some(rest) = rest.strip_prefix('{') {
             let (name, after) = rest.split_once('}').ok_or("a ${ has no }")?;
-            expanded.push_str(&variable(name)?);
+            let value = variable(name)?;
+            if value.is_empty() {
+                return Err(format!("{} is empty", described(name)));
+            }
+            expanded.push_str(&value);
             text = after;
         } else {
             expanded.push('$');
@@ -109,14 +114,17 @@ fn expand(mut text: &str) -> Result<String, String> {
 }
 
 fn variable(name: &str) -> Result<String, String> {
-    // Many keys would pass for a name in mixed case, and one may have been given here by mistake.
+    match env::var(name) {
+        Ok(value) => Ok(value.trim().into()),
+        Err(VarError::NotPresent) => Err(format!("{} is not set", described(name))),
+        Err(VarError::NotUnicode(_)) => Err(format!("{} is not UTF-8", described(name))),
+    }
+}
+
+/// How a message refers to a variable. Many keys would pass for a name in mixed case, and one may have been given
+/// in place of a name by mistake.
+fn described(name: &str) -> String {
     let is_usual =
         name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
-    let which = if is_usual { format!("the variable {name}") } else { "the variable that it names".into() };
-    match env::var(name) {
-        Ok(value) if !value.trim().is_empty() => Ok(value.trim().into()),
-        Ok(_) => Err(format!("{which} is empty")),
-        Err(VarError::NotPresent) => Err(format!("{which} is not set")),
-        Err(VarError::NotUnicode(_)) => Err(format!("{which} is not UTF-8")),
-    }
+    if is_usual { format!("the variable {name}") } else { "the variable that it names".into() }
 }

@@ -139,6 +139,7 @@ fn a_failure_of_http_becomes_an_error_with_the_requests_id() {
         "ping" => {
             json("400 No", r#"{"id":null,"error":{"code":-32022,"message":"no","data":{"supported":[]}}}"#)
         }
+        "prompts/get" => json("504 Gateway Timeout", "<html>"),
         _ => json("401 Unauthorized", "<html>"),
     });
     let mut proxy = Proxy::bridge(&mock, "");
@@ -147,6 +148,7 @@ fn a_failure_of_http_becomes_an_error_with_the_requests_id() {
         (&answer["id"], answer["error"]["data"].to_string().as_str()),
         (&4.into(), r#"{"supported":[]}"#)
     );
+    assert!(error_text(&proxy.answer(&request(5, "prompts/get", ""))).contains("may have taken effect"));
     for line in [INITIALIZE, &call(0, "{}")] {
         let answer = proxy.answer(line);
         assert!(answer["id"] == 0.into() && error_text(&answer).contains("--header"), "{answer}");

@@ -25,7 +25,7 @@ const FAULTS: [(Fault, &str); 12] = [
     (|_| json("200 OK\r\ncontent-length: 99", r#"{"id":1,"res"#), "broke off"),
     (|_| events(r#"data: {"id":1,"result":{"content":[]}}"#), "before it answered"),
     (|_| json("200 OK\r\ncontent-encoding: gzip", ""), "compressed"),
-    (|_| json("307 Moved\r\nlocation: /mcp/", ""), "redirects"),
+    (|_| json("307 Moved\r\nlocation: /other", ""), "redirects"),
     (|socket| flood(socket, json("200 OK", r#"{"id":1,"result":""#)), "more than"),
     (|socket| flood(socket, events("id: 1\ndata:\n\ndata: ")), "more than"),
 ];

@@ -63,6 +63,47 @@ fn a_list_that_changed_unannounced_repairs_nothing() {
 }
 
 #[test]
+fn a_snapshot_stops_the_first_call_after_an_unannounced_change() {
+    for listen in ["--listen 0", ""] {
+        let has_changed = Arc::new(AtomicBool::new(false));
+        let changed = has_changed.clone();
+        let mock = Mock::start(move |seen, _| {
+            seen.usual().replace("true", if changed.load(Ordering::SeqCst) { "false" } else { "true" })
+        });
+        let folder = TempDir::new().unwrap();
+        let snapshot = format!("snapshot --out tools.json --url {}", mock.url);
+        assert!(callpact(&folder, &snapshot).output().unwrap().status.success());
+        let options = format!("{listen} --url {} --snapshot tools.json", mock.url);
+        let mut proxy = Proxy::start(folder, &options, None);
+        proxy.answer(&call(1, "{}"));
+        has_changed.store(true, Ordering::SeqCst);
+        assert_eq!(proxy.answer(&call(2, "{}"))["result"]["isError"], true.into());
+        assert_eq!(mock.seen("tools/call").len(), 1);
+    }
+}
+
+#[test]
+fn a_redirect_is_followed_only_for_a_last_slash_and_never_to_another_host() {
+    let elsewhere = Mock::usual();
+    for (status, own, named, is_followed) in [
+        (307, "/mcp", "/mcp/", true),
+        (308, "/mcp/", "/mcp", true),
+        (303, "/mcp", "/mcp/", false),
+        (307, "/mcp", "/other", false),
+    ] {
+        let redirect = format!("{status} Moved\r\nlocation: {}", elsewhere.url.replace("/mcp", named));
+        let mock = Mock::start(move |seen, _| match seen.head.word(1) == format!("{named}?a=1") {
+            true => seen.usual(),
+            false => json(&redirect, ""),
+        });
+        let options = format!("--url {}?a=1", mock.url.replace("/mcp", own));
+        let answer = Proxy::start(TempDir::new().unwrap(), &options, None).answer(&call(1, "{}"));
+        assert_eq!(answer.get("result").is_some(), is_followed, "{answer}");
+    }
+    assert!(elsewhere.seen("tools/list").is_empty());
+}
+
+#[test]
 fn mirrored_headers_are_checked_against_what_was_sent_and_made_again() {
     let mock = Mock::usual();
     let proxy = Proxy::before(&mock, "");
@@ -158,8 +199,10 @@ fn what_turns_the_list_away_reaches_the_client_as_it_is() {
     assert_eq!(mock.last("GET").head.get("x-key"), None);
     assert_eq!(proxy.ask("POST /token", &[], "grant_type=refresh_token").text(), "/token");
     assert_eq!(proxy.ask("POST /token", &[], &call(1, "{}")).status(), 400);
-    proxy.ask("PUT /mcp", &[], &call(1, "{}"));
-    assert!(mock.seen("tools/call").is_empty());
+    for target in ["PUT /mcp", "TRACE /mcp"] {
+        assert_eq!(proxy.ask(target, &[], &call(1, "{}")).status(), 405);
+    }
+    assert!(["tools/call", "PUT", "TRACE"].iter().all(|method| mock.seen(method).is_empty()));
 }
 
 #[test]

@@ -51,6 +51,10 @@ pub(super) fn error_for(id: &Value, status: StatusCode, body: &[u8]) -> Value {
         (StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED, None) => {
             format!("the server answered {status}; check that the URL is one for Streamable HTTP")
         }
+        // A load balancer answers so when it gives up on a server that is still at work.
+        (_, None) if status.is_server_error() => {
+            format!("the server answered {status}; the request may have taken effect")
+        }
         (_, None) => format!("the server answered {status}, with no answer to the request"),
         (_, Some(error)) => return message::failure(id, error),
     };

@@ -13,6 +13,8 @@ use super::remote::is_for_login;
 use super::{Endpoint, Local, Remote, Request, Setup, answers};
 use crate::message::{self, INTERNAL_ERROR, INVALID_REQUEST};
 
+const METHODS: HeaderValue = HeaderValue::from_static("GET, POST, DELETE");
+
 /// The server behind a proxy that listens.
 #[derive(Clone)]
 pub enum Server {
@@ -46,6 +48,12 @@ impl Listener {
         match &self.server {
             Server::Remote(remote) if is_for_login(&request) => remote.log_in(request).await,
             Server::Local(_) if is_for_login(&request) => Ok(answers::empty(StatusCode::NOT_FOUND)),
+            // Another method would reach the server with the proxy's keys, and TRACE would echo them.
+            _ if ![Method::GET, Method::POST, Method::DELETE].contains(request.method()) => {
+                let mut response = answers::empty(StatusCode::METHOD_NOT_ALLOWED);
+                response.headers_mut().insert(header::ALLOW, METHODS);
+                Ok(response)
+            }
             _ if request.method() == Method::POST && request.body().trim_ascii().is_empty() => {
                 let text = "the body is empty";
                 Ok(answers::failure(StatusCode::BAD_REQUEST, &Value::Null, message::PARSE_ERROR, text))
@@ -91,7 +99,7 @@ fn refusal(error: &Error) -> Response {
 fn preflight(asked: &HeaderMap) -> Response {
     let mut response = answers::empty(StatusCode::NO_CONTENT);
     let headers = response.headers_mut();
-    headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
+    headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, METHODS);
     if let Some(names) = asked.get(header::ACCESS_CONTROL_REQUEST_HEADERS) {
         headers.insert(header::ACCESS_CONTROL_ALLOW_HEADERS, names.clone());
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use callpact::json::Span;
-use callpact_http::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING};
-use callpact_http::http::{HeaderMap, HeaderValue, Method};
+use callpact_http::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, LOCATION};
+use callpact_http::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 use callpact_http::{Body, Error, ErrorKind, Response, Upstream};
 
 use super::{Answering, Endpoint, Request};
@@ -38,6 +38,21 @@ impl Remote {
         }
         self.upstream.root().send(request.map(Body::from)).await
     }
+
+    /// The path and query at which to send `request` again, if `response` asks only to add or remove a last slash.
+    ///
+    /// Web frameworks do that, and the official clients follow. The host that the response names is never used.
+    fn with_other_slash(&self, request: &Request, response: &Response) -> Option<Uri> {
+        let repeats = [StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT];
+        let location = response.headers().get(LOCATION).filter(|_| repeats.contains(&response.status()))?;
+        let (location, own) = (Uri::try_from(location.as_bytes()).ok()?, self.upstream.path());
+        let path = own.strip_suffix('/').map_or_else(|| format!("{own}/"), String::from);
+        if location.path() != path {
+            return None;
+        }
+        let url = self.upstream.url_of(request.uri()).ok()?;
+        url.query().map_or(path.clone(), |query| format!("{path}?{query}")).parse().ok()
+    }
 }
 
 /// Whether a request is part of OAuth's discovery or login, and not for the MCP address.
@@ -51,13 +66,16 @@ impl Endpoint for Remote {
         request.headers_mut().extend(self.headers.clone());
         request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         Box::pin(async move {
-            let response = self.upstream.send_to_base(request.map(Body::from)).await?;
+            let mut response = self.upstream.send_to_base(request.clone().map(Body::from)).await?;
+            if let Some(target) = self.with_other_slash(&request, &response) {
+                *request.uri_mut() = target;
+                response = self.upstream.root().send(request.map(Body::from)).await?;
+            }
             let status = response.status();
             // A client that was shown the new address would go there with its calls, past the proxy.
             if status.is_redirection() {
-                return Err(ErrorKind::UpstreamBroken.error(format_args!(
-                    "the server redirects ({status}); give --url its final address, which may differ by a last /"
-                )));
+                return Err(ErrorKind::UpstreamBroken
+                    .error(format_args!("the server redirects ({status}); give --url its final address")));
             }
             if status.is_success()
                 && response.headers().get(CONTENT_ENCODING).is_some_and(|it| it != "identity")

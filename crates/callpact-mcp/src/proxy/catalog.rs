@@ -20,7 +20,8 @@ use crate::listing::Page;
 use crate::mirror::{BadAnnotation, ParamHeaders};
 
 /// Servers commonly say that a list holds for no time at all, and asking again for every call would double
-/// the traffic. For this long, a list whose time is up may still pass a call that needs no repair.
+/// the traffic. For this long, a list whose time is up may still pass a call that needs no repair, as the server
+/// would have got that call without the proxy. A snapshot is there to stop such a call, so it allows no such time.
 const GRACE: Duration = Duration::from_secs(10);
 
 /// One pass through the pages of the list, by the client or by the proxy.
@@ -126,9 +127,10 @@ impl Catalog {
     pub(super) fn freshness(&self, name: &str, now: Instant) -> Freshness {
         let Some(tool) = self.tools.get(self.own_name(name)) else { return Freshness::Unknown };
         let age = now.duration_since(tool.listed_at);
+        let grace = if self.is_pinned() { Duration::ZERO } else { GRACE };
         match tool.lifetime {
             _ if tool.is_doubtful || tool.round.changes != self.changes() => Freshness::Unknown,
-            Some(lifetime) if age >= lifetime.max(GRACE) => Freshness::Unknown,
+            Some(lifetime) if age >= lifetime.max(grace) => Freshness::Unknown,
             Some(lifetime) if age >= lifetime => Freshness::JustExpired,
             _ => Freshness::Current,
         }

@@ -18,6 +18,8 @@ use crate::message::{self, Batch};
 
 /// About what a message takes beside its text.
 const BYTES_PER_MESSAGE: usize = 64;
+/// Tells a client how many milliseconds to wait before it resumes a stream that has broken off.
+const RETRY_FIELD: &[u8] = b"retry: 1000\n";
 
 /// Messages in order. Each has a position, which begins at 1.
 pub(super) struct Stream {
@@ -264,7 +266,7 @@ impl StreamReader {
 
     /// An event with no message, from which a client can resume before the first message has come.
     pub(super) fn priming_event(&self) -> Vec<u8> {
-        events::write(Some(event_id(self.reading.stream, 0).as_bytes()), b"")
+        [RETRY_FIELD, &events::write(Some(event_id(self.reading.stream, 0).as_bytes()), b"")].concat()
     }
 
     /// A response that sends `first`, and then each message as an event.
