@@ -134,6 +134,17 @@ fn an_open_subscription_ends_in_silence_and_a_broken_one_in_an_error() {
 }
 
 #[test]
+fn a_server_that_is_silent_on_a_resumed_stream_ends_in_an_error() {
+    let mock = Mock::start(|seen, socket| match seen.method() {
+        "ping" => events("id: e1\nretry: 20\ndata:\n\n"),
+        _ => (socket.write_all(events("").as_bytes()), hang(socket)).1,
+    });
+    let answer = Proxy::bridge(&mock, "--upstream-timeout 2").answer(&request(1, "ping", ""));
+    assert!(error_text(&answer).contains("was silent"), "{answer}");
+    assert_eq!(mock.last("GET").head.get("last-event-id"), Some("e1"));
+}
+
+#[test]
 fn a_failure_of_http_becomes_an_error_with_the_requests_id() {
     let mock = Mock::start(|seen, _| match seen.method() {
         "ping" => {

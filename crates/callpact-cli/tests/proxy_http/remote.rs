@@ -32,6 +32,16 @@ fn a_call_is_repaired_or_refused_and_the_rest_passes() {
 }
 
 #[test]
+fn a_client_cannot_override_the_query_of_the_url() {
+    let mock = Mock::usual();
+    let proxy = Proxy::start(TempDir::new().unwrap(), &format!("--listen 0 --url {}?safe=1", mock.url), None);
+    assert_eq!(proxy.ask("POST /mcp?safe=0", &[], INITIALIZE).status(), 400);
+    assert!(mock.seen("initialize").is_empty());
+    assert_eq!(proxy.post(&[], INITIALIZE).status(), 200);
+    assert_eq!(mock.last("initialize").head.word(1), "/mcp?safe=1");
+}
+
+#[test]
 fn a_list_judges_only_the_calls_of_its_own_authorization() {
     let mock = Mock::start(|seen, _| match seen.head.get("x-team") {
         _ if seen.method() != "tools/list" => seen.usual(),

@@ -1,8 +1,10 @@
 //! Between HTTP's failures and JSON-RPC's.
 
+use std::time::Duration;
+
 use callpact::Value;
 use callpact_http::http::{StatusCode, header};
-use callpact_http::{Body, Response, response};
+use callpact_http::{Body, Error, ErrorKind, Response, response};
 
 use super::JSON;
 use crate::message::{self, Batch, INTERNAL_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, Message};
@@ -22,6 +24,12 @@ pub(super) fn failure(status: StatusCode, id: &Value, code: i32, text: &str) -> 
         response.headers_mut().insert(header::RETRY_AFTER, 1.into());
     }
     response
+}
+
+/// The failure of a server that owes an answer, and has said nothing for `patience`.
+pub(super) fn silence(patience: Duration) -> Error {
+    let text = format!("the server was silent for {patience:?}, which is the limit of --upstream-timeout");
+    ErrorKind::UpstreamTimeout.error(text)
 }
 
 /// The status with which `answer` is sent, by the rules of the revisions without sessions.

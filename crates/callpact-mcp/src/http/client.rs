@@ -7,7 +7,7 @@ use std::time::Duration;
 use callpact::Value;
 use callpact_http::http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
 use callpact_http::http::{HeaderMap, HeaderValue, Method, StatusCode};
-use callpact_http::{Bytes, Error, Response};
+use callpact_http::{Bytes, Error, Limits, Response};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
@@ -27,7 +27,7 @@ pub(super) struct HttpClient {
     /// Held while a session that has expired is replaced.
     renewal: tokio::sync::Mutex<()>,
     pub(super) patience: Duration,
-    max_body: usize,
+    limits: Limits,
     pub(super) log: fn(&str),
 }
 
@@ -47,7 +47,7 @@ impl HttpClient {
         endpoint: Arc<dyn Endpoint>,
         output: mpsc::Sender<Vec<u8>>,
         patience: Duration,
-        max_body: usize,
+        limits: Limits,
         log: fn(&str),
     ) -> Self {
         Self {
@@ -56,7 +56,7 @@ impl HttpClient {
             session: Mutex::default(),
             renewal: Default::default(),
             patience,
-            max_body,
+            limits,
             log,
         }
     }
@@ -136,7 +136,7 @@ impl HttpClient {
             }
             return Ok(());
         };
-        let mut messages = Messages::new(self.endpoint.clone(), request, response, self.max_body);
+        let mut messages = Messages::new(self.endpoint.clone(), request, response, self.limits);
         while !open.is_empty()
             && let Some(json) = messages.next().await?
         {
@@ -210,7 +210,7 @@ impl HttpClient {
     ) -> Result<Vec<u8>, Error> {
         request.headers_mut().extend(response.headers().get(SESSION).map(|id| (SESSION, id.clone())));
         let (status, mut last) = (response.status(), Vec::new());
-        let mut messages = Messages::new(self.endpoint.clone(), request, response, self.max_body);
+        let mut messages = Messages::new(self.endpoint.clone(), request, response, self.limits);
         while let Some(json) = messages.next().await? {
             match Batch::read(&json).as_ref().and_then(Batch::single) {
                 Some(message) if message.response_id() == Some(id) => {
@@ -246,8 +246,7 @@ impl HttpClient {
     }
 
     pub(super) fn listen(self: &Arc<Self>) {
-        let mut messages =
-            Messages::standing(self.endpoint.clone(), self.request(Bytes::new()), self.max_body);
+        let mut messages = Messages::standing(self.endpoint.clone(), self.request(Bytes::new()), self.limits);
         let connection = self.clone();
         lock(&self.session).listening = Some(OwnedTask::spawn(async move {
             while let Ok(Some(json)) = messages.next().await {

@@ -179,7 +179,7 @@ impl Exchange {
                 _ => Err(PageFailure::Denied(Box::new(response), body)),
             };
         }
-        let mut messages = Messages::new(server, request, response, self.judge.max_body);
+        let mut messages = Messages::new(server, request, response, self.judge.limits);
         while let Some(line) = messages.next().await.map_err(PageFailure::Transport)? {
             let (is_page, concerns_client) = match Batch::read(&line).as_ref().and_then(Batch::single) {
                 Some(message) => (message.response_id() == Some(&id), concerns_client(message)),
@@ -260,7 +260,7 @@ impl Exchange {
         let mut stopping = self.judge.stopping.subscribe();
         let stopped = async { _ = stopping.wait_for(|is_stopping| *is_stopping).await };
         let failure = tokio::select! {
-            failure = self.copy_events(EventReader::new(body, self.judge.max_body)) => failure,
+            failure = self.copy_events(EventReader::new(body, self.judge.limits.max_body)) => failure,
             () = stopped, if is_endless => None,
         };
         if let Some(why) = failure {

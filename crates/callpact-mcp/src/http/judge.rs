@@ -65,7 +65,7 @@ pub(super) struct Judge {
     pub(super) common: Arc<Common>,
     pub(super) journal: Option<Arc<Journal>>,
     pub(super) log: fn(&str),
-    pub(super) max_body: usize,
+    pub(super) limits: Limits,
     /// Becomes true when streams that would never end by themselves are to end.
     pub(super) stopping: watch::Sender<bool>,
     callers: Mutex<Recent<Arc<Caller>>>,
@@ -90,7 +90,7 @@ impl Judge {
             common,
             journal,
             log,
-            max_body: limits.max_body,
+            limits,
             stopping: watch::Sender::new(false),
             callers: Mutex::new(Recent::new(LIST_BYTES)),
             notices: Mutex::new(Recent::new(NOTICE_BYTES)),

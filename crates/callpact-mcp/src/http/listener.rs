@@ -6,7 +6,7 @@ use callpact::Value;
 use callpact_http::http::header::{self, HeaderMap, HeaderValue};
 use callpact_http::http::request::Parts;
 use callpact_http::http::{Method, StatusCode};
-use callpact_http::{Error, Handler, Response};
+use callpact_http::{Error, ErrorKind, Handler, Response};
 
 use super::judge::{ClientTransport, Judge};
 use super::remote::is_for_login;
@@ -48,6 +48,10 @@ impl Listener {
         match &self.server {
             Server::Remote(remote) if is_for_login(&request) => remote.log_in(request).await,
             Server::Local(_) if is_for_login(&request) => Ok(answers::empty(StatusCode::NOT_FOUND)),
+            // The URL's query may limit what the proxy's key can do, and a server may let a later parameter win.
+            Server::Remote(remote) if request.uri().query().is_some() && remote.has_query() => {
+                Err(ErrorKind::BadRequest.error("the server's URL has a query already; leave yours out"))
+            }
             // Another method would reach the server with the proxy's keys, and TRACE would echo them.
             _ if ![Method::GET, Method::POST, Method::DELETE].contains(request.method()) => {
                 let mut response = answers::empty(StatusCode::METHOD_NOT_ALLOWED);

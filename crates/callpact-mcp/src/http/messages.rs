@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use callpact_http::http::header::{ACCEPT, CONTENT_TYPE};
 use callpact_http::http::{HeaderValue, Method, StatusCode};
-use callpact_http::{Body, Bytes, Error, ErrorKind, Response};
+use callpact_http::{Body, Bytes, Error, ErrorKind, Limits, Response};
 use tokio::time::{sleep, timeout};
 
-use super::events::{EventReader, is_event_stream};
-use super::{EVENT_STREAM, Endpoint, LAST_EVENT, Request, is_stateless};
+use super::events::{Event, EventReader, is_event_stream};
+use super::{EVENT_STREAM, Endpoint, LAST_EVENT, Request, answers, is_stateless};
 
 /// How long to wait before resuming a stream, unless the server says.
 const USUAL_RETRY: Duration = Duration::from_secs(1);
@@ -29,7 +29,7 @@ pub(super) struct Messages {
     /// Whether this is the stream of what the server says unasked, which is opened anew whenever it ends.
     is_standing: bool,
     retry: Duration,
-    limit: usize,
+    limits: Limits,
 }
 
 enum Source {
@@ -41,29 +41,29 @@ enum Source {
 }
 
 impl Messages {
-    /// The messages of the `response` to `request`, of which none may have more than `limit` bytes.
+    /// The messages of the `response` to `request`.
     pub(super) fn new(
         endpoint: Arc<dyn Endpoint>,
         request: Request,
         response: Response,
-        limit: usize,
+        limits: Limits,
     ) -> Self {
         let source = match is_event_stream(&response) {
-            true => Source::Events(EventReader::new(response.into_body(), limit)),
+            true => Source::Events(EventReader::new(response.into_body(), limits.max_body)),
             false => Source::Json(response.into_body()),
         };
-        Self { source, is_standing: false, ..Self::standing(endpoint, request, limit) }
+        Self { source, is_standing: false, ..Self::standing(endpoint, request, limits) }
     }
 
     /// What the server says unasked in the session that `request` names.
-    pub(super) fn standing(endpoint: Arc<dyn Endpoint>, request: Request, limit: usize) -> Self {
+    pub(super) fn standing(endpoint: Arc<dyn Endpoint>, request: Request, limits: Limits) -> Self {
         let mut resumption = request.map(|_| Bytes::new());
         *resumption.method_mut() = Method::GET;
         resumption.headers_mut().remove(CONTENT_TYPE);
         resumption.headers_mut().remove(LAST_EVENT);
         resumption.headers_mut().insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
         let source = Source::Interrupted(Duration::ZERO);
-        Self { endpoint, resumption, source, is_standing: true, retry: USUAL_RETRY, limit }
+        Self { endpoint, resumption, source, is_standing: true, retry: USUAL_RETRY, limits }
     }
 
     /// The next message or batch, or `None` if no more can come.
@@ -73,7 +73,7 @@ impl Messages {
                 Source::Ended => return Ok(None),
                 Source::Json(body) => return Ok(Some(body.read_all().await?.into())),
                 Source::Interrupted(wait) => self.source = self.resume(wait).await?,
-                Source::Events(mut events) => match events.next().await {
+                Source::Events(mut events) => match self.next_event(&mut events).await {
                     Ok(Some(event)) => {
                         self.source = Source::Events(events);
                         self.retry = event.retry().map_or(self.retry, |retry| retry.max(LEAST_RETRY));
@@ -94,6 +94,15 @@ impl Messages {
         }
     }
 
+    /// A resumed stream comes by GET, on which nothing else limits the server's silence.
+    async fn next_event(&mut self, events: &mut EventReader) -> Result<Option<Event>, Error> {
+        if self.is_standing || !self.can_resume() {
+            return events.next().await;
+        }
+        let patience = self.limits.upstream_timeout;
+        timeout(patience, events.next()).await.map_err(|_| answers::silence(patience))?
+    }
+
     fn can_resume(&self) -> bool {
         let headers = self.resumption.headers();
         self.is_standing
@@ -106,7 +115,7 @@ impl Messages {
             sleep(wait).await;
             let error = match self.endpoint.clone().send(self.resumption.clone()).await {
                 Ok(response) if is_event_stream(&response) => {
-                    return Ok(Source::Events(EventReader::new(response.into_body(), self.limit)));
+                    return Ok(Source::Events(EventReader::new(response.into_body(), self.limits.max_body)));
                 }
                 Ok(response) if !may_pass(response.status()) => {
                     // The server may have forgotten the event, and still give a stream of what is new.

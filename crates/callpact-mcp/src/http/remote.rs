@@ -24,6 +24,11 @@ impl Remote {
         Self { upstream, headers }
     }
 
+    /// Whether the server's URL has a query.
+    pub(super) fn has_query(&self) -> bool {
+        self.upstream.url_of(&Uri::from_static("/")).is_ok_and(|url| url.query().is_some())
+    }
+
     /// Passes on a request that belongs to a login, with only the client's own headers.
     pub(super) async fn log_in(&self, request: Request) -> Result<Response, Error> {
         // A server that takes MCP on every path would run a call that was sent here, and nothing has judged it.

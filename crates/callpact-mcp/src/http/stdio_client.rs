@@ -6,6 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use callpact::Value;
+use callpact_http::Limits;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
@@ -32,7 +33,7 @@ fn runtime() -> io::Result<Runtime> {
 /// It takes over the signals that end a process, so the caller should exit afterwards.
 pub fn bridge(server: Remote, setup: Setup) -> io::Result<()> {
     let interrupts = Interrupts::catch()?;
-    let (patience, max_body, log) = (setup.options.patience, setup.limits.max_body, setup.log);
+    let (patience, limits, log) = (setup.options.patience, setup.limits, setup.log);
     let judge = Judge::new(setup, ClientTransport::Stdio, |_| Arc::new(server));
     let ((input, mut from_client), (output, mut to_client)) = (mpsc::channel(1), mpsc::channel::<Vec<u8>>(4));
     let refusals = output.downgrade();
@@ -45,7 +46,7 @@ pub fn bridge(server: Remote, setup: Setup) -> io::Result<()> {
         {}
     });
     let (runtime, mut bridge) =
-        (runtime()?, Bridge::new(HttpClient::new(judge, output, patience, max_body, log)));
+        (runtime()?, Bridge::new(HttpClient::new(judge, output, patience, limits, log)));
     runtime.block_on(async {
         let relay = async {
             while let Some(line) = from_client.recv().await {
@@ -111,7 +112,8 @@ impl Connection for RemoteConnection {
 pub fn list_tools(server: Remote, patience: Duration) -> Result<Vec<Value>, ListError> {
     let runtime = runtime().map_err(|error| ListError(error.to_string()))?;
     let ((to_server, mut lines), (output, from_server)) = (mpsc::unbounded_channel(), mpsc::channel(1));
-    let mut bridge = Bridge::new(HttpClient::new(Arc::new(server), output, patience, MESSAGE_LIMIT, |_| {}));
+    let limits = Limits { max_body: MESSAGE_LIMIT, ..Limits::DEFAULT };
+    let mut bridge = Bridge::new(HttpClient::new(Arc::new(server), output, patience, limits, |_| {}));
     let relay = runtime.spawn(async move {
         while let Some(line) = lines.recv().await {
             bridge.send(line).await;

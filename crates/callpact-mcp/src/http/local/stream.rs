@@ -13,6 +13,7 @@ use tokio::time::timeout;
 
 use super::process::Process;
 use super::router::Sharing;
+use crate::http::answers;
 use crate::http::events::{self, KEEP_ALIVE, KEEP_ALIVE_INTERVAL};
 use crate::message::{self, Batch};
 
@@ -244,9 +245,7 @@ impl StreamReader {
             return Ok(Next::Silence);
         }
         router.abandon(self.reading.stream);
-        let text =
-            format!("the server was silent for {patience:?}, which is the limit of --upstream-timeout");
-        Err(ErrorKind::UpstreamTimeout.error(text))
+        Err(answers::silence(patience))
     }
 
     /// The answers to `batch` as one body, from a stream that takes no other messages.
