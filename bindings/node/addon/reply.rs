@@ -33,7 +33,8 @@ fn replied(guard: &Tools, reply: ProvisionalReply, host: &Bridge) -> Replied {
     let reply = guard.conclude(reply, host);
     let report = tape::report(guard.reply_report(&reply));
     // A reply keeps each call as it was sent and as a value, and its report has both.
-    (Held::weighing(reply, REPLY_WEIGHT + report.len() * 2), report)
+    let weight = REPLY_WEIGHT + report.len() * 2 + reply.reasoning_size();
+    (Held::weighing(reply, weight), report)
 }
 
 #[napi(catch_unwind)]
@@ -59,6 +60,11 @@ pub fn reply_answer(
     guard.tools().offered_answer().ok_or_else(|| misuse("the toolset was given no `answer`"))?;
     let answer = guard.judge_sent(reply.sent_answer(), &read_options(options)?.parse, &host);
     Ok(reported(guard, answer, is_recorded))
+}
+
+#[napi(catch_unwind)]
+pub fn reply_reasoning(reply: &Held<Reply>) -> String {
+    reply.reasoning().into()
 }
 
 /// The tape of the result that reports `message` as the failure of one call.

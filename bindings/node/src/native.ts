@@ -128,6 +128,7 @@ interface Addon {
     checks: Bridge,
     isRecorded: boolean,
   ): Reported;
+  replyReasoning(reply: Held<"reply">): string;
   replyErrorResult(reply: Held<"reply">, call: number, message: string): string;
   replyStream(guard: Guard, options: Options): Replies;
   replyPushEvent(stream: Replies, event: Bytes): void;

@@ -163,11 +163,13 @@ function replied<Values, Answered>(
     : undefined;
   const reply = { ...about, refusal, calls };
   Object.defineProperty(reply, "answer", { value: () => (answer ??= judgeAnswer()) });
+  // The reasoning is often most of a response, so it is decoded only when it is asked for.
+  Object.defineProperty(reply, "reasoning", { get: () => native.replyReasoning(handle) });
   if (refusal && calls.length === 0)
     Object.defineProperty(reply, "calls", { get: () => refusal.errors.throw(), enumerable: false });
   // The model's own words, which a refusal may quote, can repeat any value.
   if (hasSecrets) {
-    const words = { text: about.text && MASK, reasoning: about.reasoning && MASK, refusal: refusal && MASK };
+    const words = { text: about.text && MASK, refusal: refusal && MASK };
     printAs(reply, () => ({ ...reply, ...words }));
   }
   return reply as unknown as Reply<Values, Answered>;

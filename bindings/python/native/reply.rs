@@ -99,11 +99,14 @@ impl Reply {
             "api" => self.reply.api().map(|api| api.as_str()),
             "stop" => self.reply.stop(),
             "text" => &*text,
-            "reasoning" => self.reply.reasoning(),
             "usage" => self.reply.usage().to_json(),
             "calls_left_in_text" => self.reply.calls_left_in_text(),
         };
         report(py, &about)
+    }
+
+    fn reasoning(&self) -> &str {
+        self.reply.reasoning()
     }
 
     fn refusal<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {

@@ -55,7 +55,7 @@ def _is_readable(pattern: object) -> bool:
 
 def _is_portable(pattern: object) -> bool:
     """Whether JSON Schema reads `pattern` as Pydantic does. Its word characters are ASCII only."""
-    return _is_readable(pattern) and not re.search(r"\\[wWbB]|\[\[:", str(pattern))
+    return _is_readable(pattern) and not re.search(r"\\[wWbBAz]|\[\[:", str(pattern))
 
 
 def _finite(part: dict[str, Any]) -> dict[str, Any]:

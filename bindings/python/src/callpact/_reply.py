@@ -102,8 +102,6 @@ class Reply:
         self.stop: str | None = about["stop"]
         self.text: str = about["text"]
         """The model's text without its reasoning, however the reply ended."""
-        self.reasoning: str = about["reasoning"]
-        """The reasoning that the provider gave apart from the text, or its summary of that."""
         self.usage = Usage(**about["usage"])
         self.calls_left_in_text: int = about["calls_left_in_text"]
         """How many calls were left in the text because `text_calls` is off. Any refuses the reply."""
@@ -113,6 +111,11 @@ class Reply:
             Call(*call, partial(native.error_result, at), partial(native.success_result, at))
             for at, call in enumerate(calls)
         )
+
+    @property
+    def reasoning(self) -> str:
+        """The reasoning that the provider gave apart from the text, or its summary of that."""
+        return self._native.reasoning()
 
     @property
     def ok(self) -> bool:

@@ -274,7 +274,6 @@ impl JsGuard {
             "api" => reply.api().map(|api| api.as_str()),
             "stop" => reply.stop(),
             "text" => reply.text(),
-            "reasoning" => reply.reasoning(),
             "usage" => reply.usage().to_json(),
             "refusal" => reply.refusal().map(Refusal::to_json),
             "callsLeftInText" => reply.calls_left_in_text(),

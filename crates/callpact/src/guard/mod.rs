@@ -32,13 +32,14 @@ mod contract;
 mod judge;
 mod judged;
 mod marked_name;
+mod name_endings;
 mod offer;
 mod policy;
 mod sent;
 mod tool;
 mod unknown;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use contract::{Breach, Migrated, ToolContract};
 pub use judge::{HostCheck, Provisional};
@@ -49,6 +50,7 @@ pub use sent::{CallLabels, Sent};
 pub use tool::GuardedTool;
 
 use self::built_in::BuiltInTools;
+use self::name_endings::NameEndings;
 use crate::check::quoted;
 use crate::document::Tool;
 use crate::json::{Map, Path, Value};
@@ -91,6 +93,7 @@ struct Catalog {
     built_in: Vec<Value>,
     built_in_tools: BuiltInTools,
     wire: Option<WireTools>,
+    name_endings: OnceLock<NameEndings>,
 }
 
 impl Guard {
@@ -147,7 +150,8 @@ impl Guard {
             wire
         });
         let tools = tools.into_iter().map(|(key, tool)| (key, Arc::new(tool))).collect();
-        let catalog = Catalog { policy, tools, answer: answer.map(Arc::new), built_in, built_in_tools, wire };
+        let (answer, name_endings) = (answer.map(Arc::new), OnceLock::new());
+        let catalog = Catalog { policy, tools, answer, built_in, built_in_tools, wire, name_endings };
         Ok(Self { catalog: Arc::new(catalog), recorder: None, on_event: None })
     }
 
@@ -232,6 +236,16 @@ impl Guard {
     /// The same for a name in a reply, which may stand in markup, as in `functions.search`.
     pub(crate) fn tool_called(&self, namespace: Option<&str>, name: &str) -> Option<&Arc<GuardedTool>> {
         self.tool_in(namespace, name).or_else(|| self.tool_in(namespace, marked_name::unmarked(name)?))
+    }
+
+    /// False only if `text` does not end with a name that [`tool`](Self::tool) knows.
+    #[inline]
+    pub(crate) fn may_end_with_name(&self, text: &[u8]) -> bool {
+        let endings = self.catalog.name_endings.get_or_init(|| {
+            let tools = self.tools().chain(self.built_in_tools());
+            NameEndings::of(tools.flat_map(|tool| [tool.name(), tool.wire_name()]))
+        });
+        endings.may_end(text)
     }
 
     /// A line for the log about each tool whose schema cannot be used. It holds nothing that a model wrote.

@@ -40,7 +40,7 @@ pub(super) fn missing_call(turn: &Turn, text: &TextReading, tools: &Toolset) -> 
     let is_offered = |name: &String| tools.tool_called(None, name).is_some();
     if !text.has_content
         && (text.drafts.iter().any(is_offered)
-            || written::drafts(&turn.reasoning, tools).iter().any(is_offered))
+            || written::drafts(turn.reasoning.text(), tools).iter().any(is_offered))
     {
         return Some(lost_call("made as a tool call, after all reasoning", "only in the reasoning"));
     }
@@ -64,14 +64,16 @@ fn has_lost_tokens(turn: &Turn, text: &TextReading) -> bool {
     let Some(output) = turn.usage.output.filter(|_| is_served_locally && !turn.has_other_output) else {
         return false;
     };
-    let (text_bytes, reasoning_bytes) = (turn.text.len() as u64, turn.reasoning.len() as u64);
+    let (text_bytes, reasoning_bytes) = (turn.text.len() as u64, || turn.reasoning.text().len() as u64);
     if !text.has_content {
-        let reasoning = turn.usage.reasoning.filter(|&count| count > 0).unwrap_or(reasoning_bytes / 4);
+        let reasoning =
+            turn.usage.reasoning.filter(|&count| count > 0).unwrap_or_else(|| reasoning_bytes() / 4);
         return output.saturating_sub(reasoning) > text_bytes / 4 + EMPTY_TURN_TOKENS;
     }
     // A provider that counts reasoning also counts tokens of its own around a short answer.
     turn.usage.reasoning.is_none()
         && turn.text.len() <= LONGEST_ANNOUNCEMENT
-        && output > (text_bytes + reasoning_bytes) / 2 + EMPTY_TURN_TOKENS
+        && output > text_bytes / 2 + EMPTY_TURN_TOKENS
         && written::announces_call(&turn.text)
+        && output > (text_bytes + reasoning_bytes()) / 2 + EMPTY_TURN_TOKENS
 }

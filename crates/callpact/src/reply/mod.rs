@@ -24,6 +24,7 @@ mod frames;
 mod lost;
 mod partial;
 mod raw_call;
+mod reasoning;
 mod result;
 mod sse;
 mod stream;

@@ -7,6 +7,7 @@ use super::apis::{Blocks, Pieces};
 use super::envelope::{argument_text, misshapen};
 use super::partial::PartialReader;
 use super::raw_call::RawCall;
+use super::reasoning::Reasoning;
 use super::template::Appended;
 use super::{ReadOptions, Usage};
 use crate::check::{Code, Error};
@@ -29,7 +30,7 @@ pub(super) struct Turn {
     most_calls: Option<usize>,
     pub(super) text: String,
     /// The reasoning that the provider gives apart from the text, or its summary of that.
-    pub(super) reasoning: String,
+    pub(super) reasoning: Reasoning,
     pub(super) usage: Usage,
     /// The limit on output tokens, where the response repeats it.
     pub(super) max_tokens: Option<u64>,
@@ -214,12 +215,10 @@ impl Turn {
         Ok(())
     }
 
-    /// Adds to the reasoning. Nothing runs on that, so what is not a string is passed over.
     pub(super) fn think(&mut self, text: &Span) {
-        if let Some(text) = text.as_str() {
-            self.bytes += text.len();
-            self.reasoning.push_str(&text);
-        }
+        let before = self.reasoning.size();
+        self.reasoning.push(text);
+        self.bytes += self.reasoning.size() - before;
     }
 
     /// Adds the `text` of each of a list's `parts` to the reasoning.

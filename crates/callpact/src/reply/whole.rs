@@ -7,6 +7,7 @@ use std::ops::Deref;
 use super::call::{joined, user_text};
 use super::envelope::misshapen;
 use super::raw_call::{RawCall, refuse_lost_arguments, separate_ids};
+use super::reasoning::Reasoning;
 use super::turn::Turn;
 use super::written::{self, TextReading, Written};
 use super::{Call, ReadOptions, Toolset, Usage, lost};
@@ -23,7 +24,7 @@ pub struct Reply {
     api: Option<Api>,
     calls: Vec<Call>,
     text: String,
-    reasoning: String,
+    reasoning: Reasoning,
     usage: Usage,
     stop: Option<String>,
     model: Option<String>,
@@ -226,7 +227,13 @@ impl Reply {
 
     /// The reasoning that the provider gave apart from the text, or its summary of that.
     pub fn reasoning(&self) -> &str {
-        &self.reasoning
+        self.reasoning.text()
+    }
+
+    /// How many bytes the reasoning takes up. Asking does not decode it.
+    #[doc(hidden)]
+    pub fn reasoning_size(&self) -> usize {
+        self.reasoning.size()
     }
 
     /// How many tokens the reply took, as far as the provider says.

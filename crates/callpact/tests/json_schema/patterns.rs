@@ -7,6 +7,8 @@ use proptest::prelude::*;
 fn matching_follows_ecmascript() {
     let cases: &[(&str, &[&str], &[&str])] = &[
         (r"^\d\w\s$", &["1_\u{feff}"], &["١_ ", "1é ", "1_\u{85}", "1_ \n"]),
+        (r"\Aa\\\z", &["a\\"], &["a\\\n", "b\na\\", "Aa\\z"]),
+        (r"a\\z", &["a\\zb"], &["a\\"]),
         (r"^.$", &["🐲", "\u{85}"], &["\r", "\u{2028}", ""]),
         (r"\bé|a\b", &["aé", "xé"], &["é", "ab"]),
         (r"(?<!x)a\b", &["aé"], &["ab", "xa"]),
@@ -34,8 +36,7 @@ fn matching_follows_ecmascript() {
 
 #[test]
 fn mistakes_and_other_dialects_are_refused_when_read() {
-    let sources =
-        r"( ) [a * a** ^* a{2,1} a{,2} [b-a] \ \a \Aa\z \1 \k<n> \xZ \u12 \p{Nope} [[:alpha:]] (?#a) a++";
+    let sources = r"( ) [a * a** ^* a{2,1} a{,2} [b-a] \ \a a\Z (?m)a\z a\Ab \1 \k<n> \xZ \u12 \p{Nope} [[:alpha:]] (?#a) a++";
     for source in sources.split(' ').chain([&"(".repeat(100_000), "((a{1000}){1000}){1000}b"]) {
         assert!(Pattern::new(source).is_err(), "{source:.40}");
     }

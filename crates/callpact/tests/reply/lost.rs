@@ -110,3 +110,19 @@ fn no_recorded_reply_is_taken_to_have_lost_a_call() {
     }
     assert!(wrong.is_empty() && read_replies > 2000, "of {read_replies}:\n{}", wrong.join("\n"));
 }
+
+#[test]
+fn an_interaction_of_an_older_revision_does_not_pass_for_an_empty_one() {
+    let response = r#"{"object": "interaction", "status": "completed",
+        "outputs": [{"type": "function_call", "id": "c1", "name": "now", "arguments": {}}]}"#;
+    assert_eq!(summary(&tools().read(response)), ["response"]);
+}
+
+#[test]
+fn reasoning_is_decoded_piece_by_piece() {
+    let mut stream = tools().stream();
+    for piece in [r#""a\n\"""#, r#""""#, "7", r#""\u00e9""#] {
+        stream.push_event(&format!(r#"{{"choices": [{{"delta": {{"reasoning": {piece}}}}}]}}"#));
+    }
+    assert_eq!(stream.finish().reasoning(), "a\n\"é");
+}

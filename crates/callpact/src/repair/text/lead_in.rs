@@ -15,7 +15,7 @@ use super::wording::is_thought;
 
 /// The words of negation in widely written languages.
 const NEGATIONS: &str = "not no never cannot dont without avoid neither nor unable \
-    nicht nie niemals kein keine keinen ne pas jamais nunca não non niet не нельзя никогда";
+    nicht nie niemals kein keine keinen ne pas jamais nunca não non niet ikke inte не нельзя никогда";
 
 /// The same for languages that do not set it apart with spaces.
 const JOINED_NEGATIONS: &str =

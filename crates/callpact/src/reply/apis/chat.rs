@@ -64,12 +64,12 @@ fn usage(turn: &mut Turn, response: &Span) {
 
 /// Servers have three names for the reasoning, and some give the same text under two of them.
 fn reasoning(turn: &mut Turn, message: &Span) {
-    let before = turn.reasoning.len();
+    let before = turn.reasoning.size();
     turn.think(&message["reasoning_content"]);
-    if turn.reasoning.len() == before {
+    if turn.reasoning.size() == before {
         turn.think(&message["reasoning"]);
     }
-    if turn.reasoning.len() == before {
+    if turn.reasoning.size() == before {
         turn.think_parts(&message["reasoning_details"]);
     }
 }

@@ -31,6 +31,9 @@ fn output_steps<'s, 'a>(interaction: &'s Span<'a>) -> Result<&'s [Span<'a>], Ref
 }
 
 fn whole(turn: &mut Turn, interaction: &Span) -> Result<(), Refusal> {
+    if interaction.has("outputs") && !interaction.has("steps") {
+        return Err(misshapen("an interaction with `steps`", "one with `outputs`, of an older revision"));
+    }
     for one in output_steps(interaction)? {
         step(turn, one, None)?;
     }

@@ -51,6 +51,14 @@ pub(super) fn read<'t>(cursor: &mut Cursor<'t>) -> Option<Found<'t>> {
     Some(Found::Calls(calls, Look::of(cursor)))
 }
 
+/// Whether [`read`] has anything to read at the `{` that comes next, outside any wrapper.
+pub(super) fn may_start(cursor: &mut Cursor) -> bool {
+    let start = cursor.at;
+    let is_object = cursor.eat("{") && is_of_interest(cursor);
+    cursor.go_back(start);
+    is_object
+}
+
 /// Whether what follows a `{` outside any wrapper is an object at all, and not a block of code.
 ///
 /// While the text grows, it must also be an object that may yet be run, so that a structured answer is not

@@ -9,6 +9,8 @@ use regex::Regex;
 
 /// Only this many bytes before a call are read.
 const LENGTH: usize = 400;
+/// More bytes than this after a call are an explanation, whatever they say.
+const LONGEST_WAITING: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum LeadIn {
@@ -18,6 +20,8 @@ pub(super) enum LeadIn {
     Announces,
     /// The model gives an example, describes a format or reports what was.
     Shows,
+    /// The model says that it will not act on what follows.
+    Declines,
     Neutral,
 }
 
@@ -31,6 +35,7 @@ impl LeadIn {
         let (earlier, sentence) = line.split_at(ends.into_iter().max().unwrap_or_default());
         match sentence {
             "" => Self::None,
+            _ if declines(sentence) => Self::Declines,
             _ if announces(sentence) => Self::Announces,
             _ if shows(sentence) => Self::Shows,
             _ if announces(earlier) => Self::Announces,
@@ -39,15 +44,36 @@ impl LeadIn {
     }
 }
 
+/// Whether `after`, the last words of a text, say that the model waits for a result.
+pub(super) fn awaits_result(after: &str) -> bool {
+    static WAITING: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = "(?:one|a|einen|un|um) moment|please wait|waiting for|hold on|un attimo|un instant\
+            |подожд|минут(?:ку|очку)|稍等|稍候|お待ち|잠시만";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    after.len() <= LONGEST_WAITING && WAITING.is_match(&after.to_lowercase())
+}
+
+fn declines(words: &str) -> bool {
+    static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = "(?:^|[^a-z])(?:let me|(?:i|we)(?:'ll| will| must| should| have to)?) \
+            (?:refuse|decline|ignore|skip|quote)(?: (?:it|this|that|one|the|following|call))*$";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    REFUSAL.is_match(words)
+}
+
 fn announces(words: &str) -> bool {
     static INTENT: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = "(?:^|[^a-z])(?:let me|let's|let us|(?:i|we)(?:'ll| will| shall| need to| must| should| have to\
             |'m going to| am going to)|ich werde|je vais|voy a|vou) (?:now |first |just )?([a-z]+)\
-            |(?:^[^a-z]*|i'm |i am )(?:now |first,? )?(?:call|check|look|search|fetch|runn|us|invok|query|gett|execut)ing \
+            |(?:^[^a-z]*|i'm |i am )(?:now |first,? )?(?:call|check|look|search|fetch|runn|invok|query|gett|execut)ing \
+            |(?:^[^a-z]*|i'm |i am )(?:now |first,? )?using [^,]*$\
             |one moment|please wait|我来|让我|我将|正在";
         Regex::new(pattern).expect("a valid pattern")
     });
-    const OTHER_AIMS: &str = "not never show explain illustrate demonstrate describe give walk quote know be";
+    const OTHER_AIMS: &str =
+        "not never show explain illustrate demonstrate describe give walk quote know be break consider";
     let is_act = |verb: &str| !OTHER_AIMS.split(' ').any(|aim| aim == verb);
     INTENT.captures_iter(words).any(|found| found.get(1).is_none_or(|verb| is_act(verb.as_str())))
 }
@@ -57,8 +83,11 @@ fn shows(words: &str) -> bool {
         let pattern = "(?:^|[^a-z])(?:examples?|e\\.g\\.?|for instance|like (?:this|so)|looks? like|such as|syntax\
             |would (?:look|be|write|send|call)|you (?:can|could|might|may|would|write|send|call|use)\
             |i (?:called|sent|ran)|(?:says|said|contains|contained|reads|was|were|sample|template|format is)$\
-            |beispiel|exemple|ejemplo|exemplo)(?:$|[ ,:;)*])|例如|示例|比如|例子|например";
+            |beispiel|exemple|ejemplo|exemplo|esempio|(?:bij)?voorbeeld|przykład|örneğin|örnek|e(?:ks|x)empel\
+            |contoh|ví dụ)(?:$|[ ,:;)*])|例如|示例|比如|例子|例えば|たとえば|の例$|^例$|예를 들|예시|пример(?:$|[ ,:])\
+            |مثال|उदाहरण";
         Regex::new(pattern).expect("a valid pattern")
     });
-    SIGNS.is_match(words)
+    // An example that the user gave is what the call is based on.
+    SIGNS.is_match(&words.replace("your example", ""))
 }

@@ -11,6 +11,7 @@ mod hold;
 mod json_call;
 mod lead_in;
 mod literal;
+mod marks;
 mod prose;
 mod scan;
 mod standing;

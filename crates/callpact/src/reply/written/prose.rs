@@ -122,6 +122,9 @@ impl<'t> Prose<'t> {
             return;
         }
         let is_tag = name.starts_with(|first: char| first.is_alphabetic() || "|｜".contains(first))
+            // These are links, as in `<https://example.com>` and `<ada@example.com>`.
+            && !name.ends_with(':')
+            && !name.contains('@')
             // This is a type's parameter, as in `Vec<String>`.
             && !text[..at].ends_with(char::is_alphanumeric);
         if is_closing {

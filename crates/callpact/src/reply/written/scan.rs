@@ -1,6 +1,6 @@
 //! Finding the calls in a text, from the outside in.
 //!
-//! One vectorised search finds each bracket at which a call or its arguments may start. The formats are
+//! One vectorised [search](super::marks) finds each bracket at which a call or its arguments may start. The formats are
 //! tried there, and at the words just before it. What one of them reads is passed over as a whole, so a call
 //! inside another's value, or inside JSON data, is never found on its own.
 //!
@@ -8,21 +8,19 @@
 //! looked at are counted, and past a multiple of the text's length the text is refused. So the work is linear.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-
-use super::cursor::{Cursor, is_in_name};
+use super::cursor::Cursor;
 use super::flaw::{Doubt, Flaw};
 use super::formats::{self, Found, Look, Wrapper, WrapperKind, WrittenCall};
+use super::marks::MarkSearch;
+use crate::repair::Thinking;
 use crate::reply::Toolset;
 
-/// Every call has one of these at its start, or soon after it.
-const MARKS: [&str; 7] = ["<", "[", "{", "(", "]<]", "=functions.", "◁"];
-/// How far before its first mark a call may start.
-const LONGEST_HEAD: usize = 192;
 /// A text that ends with this much of an unfinished mark was cut off inside it.
 const CUT_MARK: Range<usize> = 6..64;
+
+/// A closing mark that ends a text is sought in so many of its last bytes.
+const ENDING: usize = 64;
 
 /// What a call that cannot be read counts as, in bytes, so that a text of nothing else is given up early.
 const BROKEN_CALL_WORK: usize = 4096;
@@ -60,6 +58,7 @@ pub(super) fn scan<'t>(text: &'t str, tools: &'t Toolset) -> Scanned<'t> {
     let mut scan = TextScan {
         text,
         tools,
+        marks: MarkSearch::new(text, tools),
         at: 0,
         work: 0,
         scanned: Scanned::default(),
@@ -100,6 +99,7 @@ struct OpenReasoning {
 struct TextScan<'t> {
     text: &'t str,
     tools: &'t Toolset,
+    marks: MarkSearch<'t>,
     at: usize,
     /// How many bytes the formats have looked at.
     work: usize,
@@ -121,12 +121,6 @@ struct TextScan<'t> {
 
 impl<'t> TextScan<'t> {
     fn run(&mut self) {
-        static SEARCH: LazyLock<AhoCorasick> = LazyLock::new(|| {
-            AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostFirst)
-                .build(MARKS)
-                .expect("a few short marks")
-        });
         loop {
             if self.work > work_limit(self.text.len()) {
                 // Whatever was open, the rest is unread and may hold a call.
@@ -139,8 +133,8 @@ impl<'t> TextScan<'t> {
                 self.read_announced(wrapper);
             } else if let Some(wrapper) = inside {
                 self.read_inside(wrapper);
-            } else if let Some(found) = SEARCH.find(&self.text[self.at..]) {
-                self.read_near(self.at + found.start());
+            } else if let Some(mark) = self.marks.next(self.at, self.text.len()) {
+                self.read_near(mark);
             } else {
                 return;
             }
@@ -164,7 +158,7 @@ impl<'t> TextScan<'t> {
         {
             return self.end_reasoning(start, first_piece, mark + end.len());
         }
-        let head = head_before(self.text, self.at, mark);
+        let head = self.marks.head_before(self.at, mark);
         let word_starts = (head..mark).filter(|&at| starts_word(bytes, at));
         for start in word_starts.chain((!b"(=".contains(&bytes[mark])).then_some(mark)) {
             match self.read(start, None) {
@@ -183,8 +177,32 @@ impl<'t> TextScan<'t> {
         let follows_piece = self.scanned.pieces.last().is_some_and(|last| {
             !matches!(last.kind, PieceKind::Reasoning) && is_separator(&self.text[last.range.end..start])
         });
-        let is_long = CUT_MARK.contains(&(self.text.len() - start)) && !self.text[start..].starts_with('{');
-        follows_piece || (is_long && !self.text[..start].ends_with(char::is_alphanumeric))
+        let (before, rest) = self.text.split_at(start);
+        if follows_piece || !CUT_MARK.contains(&rest.len()) || rest.starts_with('{') {
+            return follows_piece;
+        }
+        // Ordinary text may end with a bracket and a word, as in `see [Appendix`.
+        let word =
+            rest.strip_prefix(['<', '[']).filter(|it| it.bytes().all(|byte| byte.is_ascii_alphabetic()));
+        let names = self.tools.tools().map(|tool| tool.wire_name()).chain(formats::TAG_WORDS);
+        !before.ends_with(char::is_alphanumeric)
+            && word.is_none_or(|word| names.into_iter().any(|name| name.starts_with(word)))
+    }
+
+    /// Whether the opening mark of `wrapper`, which has just been passed and has no call after it, is only
+    /// spoken of. It must stand in a sentence, in whatever language, or be the term that a line explains.
+    fn is_mentioned(&self, wrapper: &Wrapper) -> bool {
+        let start = self.scanned.pieces.last().map_or(self.at, |opening| opening.range.start);
+        let (before, after) = (self.text[..start].trim_end_matches([' ', '*']), &self.text[self.at..]);
+        let ending = &after[after.ceil_char_boundary(after.len().saturating_sub(ENDING))..];
+        let ends_as_call = wrapper.close.is_some_and(|close| ending.trim_end().ends_with(close));
+        if before.is_empty() || before.ends_with('\n') {
+            return goes_on(after) && !ends_as_call;
+        }
+        let next = after.trim_start_matches(['*', ' ']);
+        let is_foreign = |it: char| it.is_alphabetic() && !it.is_ascii();
+        let has_words = next.starts_with([':', '：', '、', '(', '（']) || next.starts_with(is_foreign);
+        goes_on(after) || (has_words && !ends_as_call)
     }
 
     /// Reads the call that `wrapper` has just announced. If none can be read, the wrapper stands for it.
@@ -208,7 +226,7 @@ impl<'t> TextScan<'t> {
         self.open[wrapper.kind as usize] = None;
         let name = Cursor::name(&mut ahead);
         let name = if ahead.is_offered(name) { name } else { "" };
-        if wrapper.kind != WrapperKind::Ordinary && !(name.is_empty() && goes_on(&self.text[self.at..])) {
+        if wrapper.kind != WrapperKind::Ordinary && !(name.is_empty() && self.is_mentioned(wrapper)) {
             let call = WrittenCall { name: name.into(), arguments: Err(cursor.unexpected()) };
             let range = self.at..if name.is_empty() { self.at } else { ahead.at };
             (self.at, self.work) = (range.end, self.work + BROKEN_CALL_WORK);
@@ -283,6 +301,9 @@ impl<'t> TextScan<'t> {
             Found::Filler => PieceKind::Filler,
             Found::ReasoningStarts(end_mark) => {
                 let first_piece = self.scanned.pieces.len();
+                if let Some(end) = self.end_before_plain_answer(start, end_mark) {
+                    return self.end_reasoning(start, first_piece, end);
+                }
                 self.reasoning.get_or_insert(OpenReasoning { start, first_piece, end_mark });
                 return;
             }
@@ -295,6 +316,21 @@ impl<'t> TextScan<'t> {
         };
         let doubt = (start < self.enclosed_until).then_some(Doubt::Enclosed);
         self.scanned.pieces.push(Piece { range: start..self.at, kind, doubt });
+    }
+
+    /// The end of the first think-block, which starts at `start`, if there is no need to look inside it.
+    ///
+    /// Its drafts matter only where no answer follows. And a call can hold the end mark in a value only if
+    /// something after that mark closes the call.
+    fn end_before_plain_answer(&self, start: usize, end_mark: &str) -> Option<usize> {
+        if self.reasoning.is_some() || !self.may_be_reasoning {
+            return None;
+        }
+        let end = start + Thinking::length(&self.text[start..], end_mark)?;
+        let answer = self.text[end..].trim_start();
+        let may_close =
+            answer.contains('▷') || [')', ']', '}', '>'].into_iter().any(|it| answer.contains(it));
+        (!answer.is_empty() && !may_close).then_some(end)
     }
 
     /// Takes the rest of the text as a call that cannot be read.
@@ -375,19 +411,4 @@ pub(super) fn goes_on(after: &str) -> bool {
     let after = after.trim_start_matches(['"', '\'', '”', '’', '*']);
     after.starts_with(['`', '.', ',', ';', '?', '!', ')', '。', '，'])
         || after.strip_prefix(' ').is_some_and(|word| word.starts_with(char::is_lowercase))
-}
-
-/// The earliest place, from `floor` on, at which a call may start that has its first mark at `mark`.
-fn head_before(text: &str, floor: usize, mark: usize) -> usize {
-    let floor = floor.max(mark.saturating_sub(LONGEST_HEAD));
-    let mut head = &text.as_bytes()[floor..mark];
-    match &text.as_bytes()[mark..] {
-        [b'{', ..] => head = head.trim_ascii_end().strip_suffix(b"```json").unwrap_or(head).trim_ascii_end(),
-        [b'<', b'a', b'r', b'g', ..] => head = head.trim_ascii_end(),
-        // The word before ` to=` is part of Harmony's header.
-        [b'=', ..] => head = head.strip_suffix(b" to").unwrap_or(head),
-        [b'(', ..] | [b'<', b'|', ..] | [b'[', b'A' | b'C', ..] => {}
-        _ => return mark,
-    }
-    floor + head.iter().rposition(|&byte| !is_in_name(byte) && !b":=".contains(&byte)).map_or(0, |at| at + 1)
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::flaw::{Doubt, Flaw};
 use super::formats::{Look, WrittenCall};
-use super::lead_in::LeadIn;
+use super::lead_in::{LeadIn, awaits_result};
 use super::prose::{Enclosure, Fence, Prose};
 use super::scan::{Piece, PieceKind, goes_on, is_separator};
 use crate::repair::{only_presents, text_withholds_call};
@@ -55,11 +55,12 @@ pub(super) fn groups(text: &str, pieces: &[Piece]) -> (Vec<Group>, bool) {
             LeadIn::None if fence.is_some() || lead_in == LeadIn::Announces => lead_in,
             own => own,
         };
-        if prose.has_words && setting.quotes(&group, lead_in) {
+        let is_awaited = end == text.len() && awaits_result(setting.after);
+        if prose.has_words && !is_awaited && setting.quotes(&group, lead_in) {
             continue;
         }
         is_withheld = text_withholds_call(setting.before).unwrap_or(is_withheld);
-        group.has_remark = is_withheld || (lead_in == LeadIn::Shows && setting.follows_colon());
+        group.has_remark = is_withheld || setting.may_quote(&group, lead_in);
         group.doubt = setting.doubt(&group, &prose);
         let is_own = |fence: &&Fence| {
             !fence.has_words && group.lead_start <= fence.range.start && fence.range.end <= end
@@ -154,6 +155,34 @@ impl Setting<'_> {
         self.fence.is_some_and(|fence| CALL_LANGUAGES.contains(&fence.language))
     }
 
+    /// Whether it is in a fence that models do not put around a call which they mean.
+    fn is_in_program_fence(&self) -> bool {
+        let is_for_data =
+            |fence: &Fence| DATA_LANGUAGES.iter().any(|it| it.eq_ignore_ascii_case(fence.language));
+        !self.is_in_call_fence() && self.fence.is_some_and(|fence| !is_for_data(fence))
+    }
+
+    /// Whether the group has a sign of a quotation, though too few to pass it over in silence.
+    fn may_quote(&self, group: &Group, lead_in: LeadIn) -> bool {
+        // A model seldom puts its own marks in a fence when it means them.
+        let fences_marks = group.look == Look::Marked && self.fence.is_some() && !self.is_in_call_fence();
+        match lead_in {
+            LeadIn::Declines => true,
+            LeadIn::Shows => self.follows_colon(),
+            LeadIn::Neutral => fences_marks || self.is_in_program_fence() || group.enclosure.is_inline_code,
+            LeadIn::Announces | LeadIn::None => false,
+        }
+    }
+
+    /// Whether the text ends with the group, after a mere label such as `Tool call:`.
+    fn is_labelled(&self, group: &Group) -> bool {
+        let label = self.before.trim_end_matches(['`', '*', ' ']);
+        group.look != Look::Code
+            && label.ends_with([':', '：'])
+            && !self.after.contains(char::is_alphanumeric)
+            && only_presents(label, "", self.own)
+    }
+
     /// Whether the group is only shown. It must be set apart from the prose, or be introduced as an example
     /// and then explained. A model that makes a call ends its turn with it.
     fn quotes(&self, group: &Group, lead_in: LeadIn) -> bool {
@@ -164,15 +193,15 @@ impl Setting<'_> {
     }
 
     fn quotes_in_fence(&self, group: &Group, lead_in: LeadIn, fence: &Fence) -> bool {
-        let is_for_data = DATA_LANGUAGES.iter().any(|it| it.eq_ignore_ascii_case(fence.language));
+        let is_for_data = !self.is_in_program_fence();
         let has_code = if group.is_broken { group.enclosure.follows_code } else { fence.has_code };
         match (lead_in, group.look) {
             (LeadIn::Announces, _) => has_code && !is_for_data,
-            _ if has_code || !is_for_data => true,
+            _ if has_code || (group.is_broken && !is_for_data) => true,
             (LeadIn::Shows, _) | (_, Look::Code) => true,
-            // A model does not put its own marks in a fence when it means them.
-            (_, Look::Marked) => self.follows_colon() || self.is_explained(group),
-            (lead_in, Look::Bare) => lead_in == LeadIn::Neutral && self.is_explained(group),
+            // Words after a bare object that starts the text may be a result that the model has made up.
+            (LeadIn::None, Look::Bare) if is_for_data => false,
+            _ => self.is_explained(group),
         }
     }
 
@@ -186,7 +215,7 @@ impl Setting<'_> {
         let sentence_goes_on = goes_on(self.after)
             && (is_shown || line_after.contains(char::is_alphanumeric))
             && (!group.is_broken || self.own.ends_with(['>', ']']));
-        (group.enclosure.is_inline_code && line_after.contains('`'))
+        (group.enclosure.is_inline_code && line_after.contains('`') && (is_shown || !self.is_labelled(group)))
             || line_before == ">"
             || (is_in_sentence && sentence_goes_on)
             || (is_shown && self.follows_colon() && self.is_explained(group))

@@ -15,7 +15,8 @@ use translate::{Flavour, translate};
 /// An ECMAScript regular expression, which may match anywhere in a string.
 ///
 /// It works on code points, as with the `u` flag. Spellings that the flag forbids are taken where
-/// they have one reading: `\-` and other escaped punctuation, a lone `{`, `(?P<name>` and a leading `(?i)`.
+/// they have one reading: `\-` and other escaped punctuation, a lone `{`, `(?P<name>`, a leading `(?i)`,
+/// and `\A` and `\z` around the whole.
 #[derive(Clone)]
 pub struct Pattern(Arc<Shared>);
 
@@ -40,7 +41,7 @@ const FEW_WAYS: u64 = 256;
 impl Pattern {
     /// Reads a pattern.
     pub fn new(source: &str) -> Result<Self, PatternError> {
-        let (expr, _) = syntax::parse(source)?;
+        let (source, expr) = syntax::parse_with_plain_anchors(source)?;
         let pattern = Self(Arc::new(Shared {
             source: source.into(),
             engine: OnceLock::new(),
@@ -57,7 +58,7 @@ impl Pattern {
         syntax::parse(source).is_ok_and(|(_, spelling)| spelling != Spelling::Foreign)
     }
 
-    /// The pattern as it was written.
+    /// The pattern as it was written, but with `^` and `$` for `\A` and `\z`, which other readers lack.
     pub fn source(&self) -> &str {
         &self.0.source
     }

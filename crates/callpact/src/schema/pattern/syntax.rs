@@ -136,6 +136,21 @@ pub(super) fn parse(source: &str) -> Result<(Expr, Spelling)> {
     Ok((expr, parser.spelling))
 }
 
+/// Reads `source` with `^` for a leading `\A` and `$` for a final `\z`, and gives that spelling too.
+pub(super) fn parse_with_plain_anchors(source: &str) -> Result<(String, Expr)> {
+    let mut plain = source.strip_prefix(r"\A").map_or_else(|| source.into(), |rest| format!("^{rest}"));
+    let is_escape = |before: &&str| (before.len() - before.trim_end_matches('\\').len()).is_multiple_of(2);
+    if let Some(before) = plain.strip_suffix(r"\z").filter(is_escape) {
+        plain = format!("{before}$");
+    }
+    let (expr, _) = parse(&plain)?;
+    let is_multiline = |it: &Expr| matches!(it, Expr::Group(Group::Flags(flags), _) if flags.contains('m'));
+    if plain != source && expr.any(&is_multiline) {
+        return fail(r"ECMAScript has no `\A` or `\z`, and the flag `m` gives `^` and `$` another meaning");
+    }
+    Ok((plain, expr))
+}
+
 fn fail<T>(message: impl Into<String>) -> Result<T> {
     Err(PatternError(message.into()))
 }

@@ -23,10 +23,12 @@ mod qwen_coder;
 use std::borrow::Cow;
 
 pub(super) use harmony::unmarked_reasoning;
+pub(super) use pythonic::GEMINI_PREFIX;
 
 use super::arguments::Arguments;
 use super::cursor::{Cursor, is_in_name};
 use super::flaw::Flaw;
+use super::json_call;
 use crate::repair::Thinking;
 
 /// The first that reads something wins. Kimi's marks come before DeepSeek's, whose misspellings include them.
@@ -68,6 +70,9 @@ const FILLERS: [&str; 16] = [
     "<start_function_response>",
 ];
 
+/// The names of the tags that are one plain word. Each other tag has a prefix, a bar or an underscore.
+pub(super) const TAG_WORDS: [&str; 6] = ["function", "invoke", "calls", "tools", "json", "TOOLCALL"];
+
 /// One way of writing calls.
 struct Format {
     /// The marks with one spelling that stand around its calls.
@@ -83,7 +88,7 @@ struct Format {
 #[derive(Debug)]
 pub(super) struct Wrapper {
     pub(super) open: &'static str,
-    close: Option<&'static str>,
+    pub(super) close: Option<&'static str>,
     pub(super) kind: WrapperKind,
 }
 
@@ -188,14 +193,22 @@ fn may_start(cursor: &mut Cursor) -> bool {
         _ if cursor.wrapper.is_some() => true,
         [b'<', b' ', after @ ..] | [b'<', b'/', b' ', after @ ..] => matches!(after, [] | [b'i' | b'c', ..]),
         [b'<', b'/', name @ ..] | [b'<', name @ ..] => {
-            // The shortest tag that is known is `<json>`, but a prefix may be shorter.
-            let letters = name.iter().take(4).take_while(|byte| byte.is_ascii_alphabetic()).count();
-            letters == 4 || name.get(letters).is_none_or(|next| !next.is_ascii() || b":|_".contains(next))
+            let (word, after) =
+                name.split_at(name.iter().take_while(|it| it.is_ascii_alphanumeric()).count());
+            after.first().is_none_or(|next| !next.is_ascii() || b":|_".contains(next))
+                || TAG_WORDS.iter().any(|known| known.as_bytes() == word)
+                || (word.len() >= "think".len() && Thinking::at(cursor.rest()).is_some())
         }
-        [b'[', b'T' | b't' | b'/' | b'{' | b' ' | b'\t' | b'\r' | b'\n', ..] => true,
-        [b'[', name @ ..] => name.iter().find(|&&byte| !is_in_name(byte)).is_none_or(|&next| next == b'('),
+        [b'[', inside @ ..] => {
+            let agrees =
+                |mark: &str| inside.iter().zip(mark.as_bytes()).all(|(a, b)| a.eq_ignore_ascii_case(b));
+            let after_name = inside.trim_ascii_start().iter().find(|&&byte| !is_in_name(byte));
+            after_name.is_none_or(|next| b"({".contains(next))
+                || ["TOOL_CALLS]", "THINK]", "/THINK]"].into_iter().any(agrees)
+        }
         [b']', next, ..] => *next == b'<',
-        [b'{' | b']', ..] => true,
+        [b']'] => true,
+        [b'{', ..] => json_call::may_start(cursor),
         _ if cursor.sees("◁") || FORMATS.iter().flat_map(|it| it.words).any(|word| cursor.sees(word)) => {
             true
         }

@@ -21,7 +21,8 @@ fn read<'t>(cursor: &mut Cursor<'t>) -> Option<Found<'t>> {
     let touches = cursor.sees("{");
     if !touches && cursor.wrapper.is_none() {
         let before = cursor.text[..start].trim_end_matches(">>>");
-        if !((before.is_empty() || before.ends_with(['\n', '`'])) && cursor.sees("\n")) {
+        let starts_line = before.is_empty() || before.ends_with(['\n', '`']);
+        if !(starts_line && (cursor.sees("\n") || cursor.sees(" {"))) {
             return None;
         }
     }

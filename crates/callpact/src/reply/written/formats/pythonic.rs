@@ -7,14 +7,14 @@ use crate::reply::written::arguments::Arguments;
 use crate::reply::written::cursor::{Cursor, is_in_name};
 use crate::reply::written::literal;
 
-const GEMINI: &str = "default_api.";
+pub(in crate::reply::written) const GEMINI_PREFIX: &str = "default_api.";
 
 pub(super) const FORMAT: Format = Format {
     wrappers: &[
         Wrapper::new(Call, "<|python_start|>", "<|python_end|>"),
         Wrapper::new(Call, "<|tool_call_start|>", "<|tool_call_end|>"),
     ],
-    words: &["print(", GEMINI],
+    words: &["print(", GEMINI_PREFIX],
     read,
 };
 
@@ -24,7 +24,7 @@ fn read<'t>(cursor: &mut Cursor<'t>) -> Option<Found<'t>> {
     }
     let starts_line = cursor.starts_line();
     let is_printed = cursor.eat("print(");
-    let is_marked = cursor.eat(GEMINI) || cursor.wrapper.is_some();
+    let is_marked = cursor.eat(GEMINI_PREFIX) || cursor.wrapper.is_some();
     let name = if is_marked { cursor.name() } else { cursor.tool_name()? };
     if name.is_empty() || !cursor.eat("(") || !(is_marked || looks_like_call(cursor, starts_line)) {
         return None;
@@ -69,7 +69,7 @@ fn list<'t>(cursor: &mut Cursor<'t>) -> Option<Found<'t>> {
         if !calls.is_empty() && cursor.eat("]") {
             break None;
         }
-        cursor.eat(GEMINI);
+        cursor.eat(GEMINI_PREFIX);
         let name = cursor.run(is_in_name);
         if name.is_empty() || !cursor.eat("(") {
             break Some(cursor.unexpected());
