@@ -83,9 +83,10 @@ fn shows(words: &str) -> bool {
         let pattern = "(?:^|[^a-z])(?:examples?|e\\.g\\.?|for instance|like (?:this|so)|looks? like|such as|syntax\
             |would (?:look|be|write|send|call)|you (?:can|could|might|may|would|write|send|call|use)\
             |i (?:called|sent|ran)|(?:says|said|contains|contained|reads|was|were|sample|template|format is)$\
+            |(?:(?:might|may|could) (?:include|contain)|stand|steht|lautet|dit|dice|diz)$|говорится$|написано$\
             |beispiel|exemple|ejemplo|exemplo|esempio|(?:bij)?voorbeeld|przykład|örneğin|örnek|e(?:ks|x)empel\
             |contoh|ví dụ)(?:$|[ ,:;)*])|例如|示例|比如|例子|例えば|たとえば|の例$|^例$|예를 들|예시|пример(?:$|[ ,:])\
-            |مثال|उदाहरण";
+            |مثال|उदाहरण|包含以下|写着$|写道$|書かれて";
         Regex::new(pattern).expect("a valid pattern")
     });
     // An example that the user gave is what the call is based on.

@@ -167,8 +167,7 @@ impl Setting<'_> {
         // A model seldom puts its own marks in a fence when it means them.
         let fences_marks = group.look == Look::Marked && self.fence.is_some() && !self.is_in_call_fence();
         match lead_in {
-            LeadIn::Declines => true,
-            LeadIn::Shows => self.follows_colon(),
+            LeadIn::Declines | LeadIn::Shows => true,
             LeadIn::Neutral => fences_marks || self.is_in_program_fence() || group.enclosure.is_inline_code,
             LeadIn::Announces | LeadIn::None => false,
         }
