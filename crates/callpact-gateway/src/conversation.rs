@@ -14,22 +14,29 @@ use callpact_http::http::request::Parts;
 use callpact_http::http::{HeaderMap, HeaderValue};
 use callpact_http::{Body, Bytes, Error, ErrorKind, Request, Response};
 
+use crate::budget::Share;
 use crate::metrics::OpenRequest;
 use crate::{Gateway, head};
 
-/// Reading more bytes than this may take long enough to delay the other connections of the same thread.
-const SLOW_BYTES: usize = 512 << 10;
+/// Reading a longer request or event may take long enough to delay the other connections of the same thread.
+const SLOW_READ_BYTES: usize = 512 << 10;
+/// The same for judging a reply, which costs far more for each byte.
+const SLOW_JUDGEMENT_BYTES: usize = 16 << 10;
 
 pub(crate) struct Conversation {
     gateway: Arc<Gateway>,
     relay: Relay,
     /// The client's method, path and headers.
     request: Parts,
+    /// Counts the relay's copy of the request's body for as long as that is kept.
+    _share: Share,
     state: State,
     /// The headers of the upstream's latest response, until the client gets them.
     response_headers: HeaderMap,
     /// How many bytes the upstream has sent in this try.
     received: usize,
+    /// How many of them have come since the last chunk that had a line's end.
+    unended: usize,
     /// Why the transport failed, if it did.
     error: Option<Error>,
 }
@@ -62,9 +69,10 @@ impl Conversation {
         route: &Route,
         request: Parts,
         body: Bytes,
+        share: Share,
         mut open: OpenRequest,
     ) -> Response {
-        let relay = match compute(body.len(), || gateway.exchange.open(route, body)) {
+        let relay = match compute(body.len() > SLOW_READ_BYTES, || gateway.exchange.open(route, body)) {
             Ok(relay) => relay,
             Err(failure) => {
                 return open.answered_with(head::response(
@@ -75,8 +83,17 @@ impl Conversation {
             }
         };
         let (response_headers, state) = (HeaderMap::new(), State::Over);
-        let mut this =
-            Box::new(Self { gateway, relay, request, state, response_headers, received: 0, error: None });
+        let mut this = Box::new(Self {
+            gateway,
+            relay,
+            request,
+            _share: share,
+            state,
+            response_headers,
+            received: 0,
+            unended: 0,
+            error: None,
+        });
         this.log_events();
         this.send();
 
@@ -137,10 +154,7 @@ impl Conversation {
                     Err(error) => self.end_try(Some(error)),
                 },
                 State::Reading(body) if self.relay.wants_more() => match body.chunk().await {
-                    Some(Ok(chunk)) => {
-                        self.received = self.received.saturating_add(chunk.len());
-                        stream_bytes(self.relay.push(&chunk))
-                    }
+                    Some(Ok(chunk)) => self.push(&chunk),
                     ended => self.end_try(ended.and_then(Result::err)),
                 },
                 State::Reading(_) => self.end_try(None),
@@ -159,7 +173,7 @@ impl Conversation {
         *request.uri_mut() = self.request.uri.clone();
         *request.headers_mut() = head::edited(self.request.headers.clone(), &self.relay.request_headers());
         let gateway = self.gateway.clone();
-        (self.received, self.response_headers) = (0, HeaderMap::new());
+        (self.received, self.unended, self.response_headers) = (0, 0, HeaderMap::new());
         self.state = State::Sending(Box::pin(async move {
             let wants_identity =
                 request.headers().get(ACCEPT_ENCODING).is_some_and(|value| value == "identity");
@@ -184,6 +198,14 @@ impl Conversation {
         let (parts, body) = response.into_parts();
         (self.response_headers, self.state) = (parts.headers, State::Reading(body));
         step
+    }
+
+    fn push(&mut self, chunk: &[u8]) -> Option<Step> {
+        self.received = self.received.saturating_add(chunk.len());
+        self.unended = self.unended.saturating_add(chunk.len());
+        // An event is read once its line has ended, so a small chunk can start much work.
+        let ended = if chunk.contains(&b'\n') { std::mem::take(&mut self.unended) } else { 0 };
+        stream_bytes(compute(ended > SLOW_READ_BYTES, || self.relay.push(chunk)))
     }
 
     fn end_try(&mut self, error: Option<Error>) -> Option<Step> {
@@ -214,7 +236,7 @@ impl Conversation {
     fn finish(&mut self, end: BodyEnd) -> Next {
         self.state = State::Over;
         let earlier = self.relay.tries().len();
-        let next = compute(self.received, || self.relay.finish(end));
+        let next = compute(self.received > SLOW_JUDGEMENT_BYTES, || self.relay.finish(end));
         for attempt in &self.relay.tries()[earlier..] {
             self.gateway.metrics.count_try(attempt);
             if let Some(journal) = &self.gateway.journal {
@@ -272,7 +294,7 @@ fn check_readable(response: &Response, wants_identity: bool) -> Result<(), Error
     Ok(())
 }
 
-/// Does `work` on `bytes` bytes. If they are many, the thread's other connections move to another thread meanwhile.
-fn compute<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
-    if bytes > SLOW_BYTES { tokio::task::block_in_place(work) } else { work() }
+/// Does `work`. If it may be slow, the thread's other connections move to another thread meanwhile.
+fn compute<T>(may_be_slow: bool, work: impl FnOnce() -> T) -> T {
+    if may_be_slow { tokio::task::block_in_place(work) } else { work() }
 }

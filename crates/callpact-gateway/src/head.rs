@@ -1,6 +1,7 @@
 //! The exchange's statuses and headers, as HTTP's.
 
 use callpact::exchange::{Head, HeaderEdits};
+use callpact_http::http::header::RETRY_AFTER;
 use callpact_http::http::{HeaderMap, HeaderValue, StatusCode};
 use callpact_http::{Body, ErrorKind, Response};
 
@@ -28,5 +29,8 @@ pub(crate) fn response(head: &Head, headers: HeaderMap, body: Body) -> Response 
 /// Says in a header what failed, since each API has its own shape of error and some have no place for a code.
 pub(crate) fn with_error_code(mut response: Response, kind: ErrorKind) -> Response {
     response.headers_mut().insert("callpact-error", HeaderValue::from_static(kind.code()));
+    if kind == ErrorKind::Overloaded {
+        response.headers_mut().insert(RETRY_AFTER, HeaderValue::from(1));
+    }
     response
 }

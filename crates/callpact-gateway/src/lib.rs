@@ -3,6 +3,7 @@
 //! A [`Gateway`] moves bytes between its clients and one upstream. What happens to a request, a reply or a call is the
 //! exchange's decision, and what a connection may cost is that of [`callpact_http`].
 
+mod budget;
 mod conversation;
 mod head;
 mod log;
@@ -16,6 +17,7 @@ use callpact_http::http::{HeaderMap, Method, StatusCode};
 use callpact_http::{Error, ErrorKind, Handler, Request, Response, Upstream, response};
 use callpact_ledger::Journal;
 
+use crate::budget::Budget;
 use crate::conversation::Conversation;
 use crate::log::Log;
 use crate::metrics::{Metrics, OpenRequest};
@@ -28,15 +30,24 @@ pub struct Gateway {
     exchange: Exchange,
     upstream: Upstream,
     journal: Option<Journal>,
+    budget: Arc<Budget>,
     metrics: Metrics,
     log: Log,
 }
 
 impl Gateway {
     /// A gateway to `upstream`, which records calls in `journal`. `log` is called on a thread of its own, with lines
-    /// that hold no key and no value that a model or a user wrote.
-    pub fn new(exchange: Exchange, upstream: Upstream, journal: Option<Journal>, log: fn(&str)) -> Self {
-        Self { exchange, upstream, journal, metrics: Metrics::new(), log: Log::start(log) }
+    /// that hold no key and no value that a model or a user wrote. The bodies of the open requests to a model may have
+    /// `max_open_bodies` bytes together.
+    pub fn new(
+        exchange: Exchange,
+        upstream: Upstream,
+        journal: Option<Journal>,
+        max_open_bodies: usize,
+        log: fn(&str),
+    ) -> Self {
+        let budget = Budget::new(max_open_bodies);
+        Self { exchange, upstream, journal, budget, metrics: Metrics::new(), log: Log::start(log) }
     }
 
     /// Waits for the journal and the log once the server has stopped, having cut off `cut` requests. It gives how many
@@ -112,13 +123,14 @@ impl Handler for Gateway {
         let open = self.metrics.open_request(route.as_ref().map(Route::api));
         let Some(route) = route else { return self.pass(Request::from_parts(parts, body), open).await };
 
+        let mut share = self.budget.empty_share();
         // A call that has been judged is always queued, so the queue is bounded by taking no more requests.
         let body = match self.journal.as_ref().is_some_and(Journal::is_full) {
             true => Err(ErrorKind::Overloaded.error("the ledger is too far behind to record more calls")),
-            false => body.read_all().await,
+            false => body.read_all_if(|bytes| share.grow(bytes)).await,
         };
         match body {
-            Ok(body) => Conversation::answer(self, &route, parts, body, open).await,
+            Ok(body) => Conversation::answer(self, &route, parts, body, share, open).await,
             Err(error) => open.answered_with(self.error_response(Some(route), &error)),
         }
     }

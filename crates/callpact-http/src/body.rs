@@ -117,22 +117,29 @@ impl Body {
     }
 
     /// All the bytes, unless a peer sends more than [`Limits::max_body`].
-    pub async fn read_all(mut self) -> Result<Bytes, Error> {
+    pub async fn read_all(self) -> Result<Bytes, Error> {
+        self.read_all_if(|_| Ok(())).await
+    }
+
+    /// As [`read_all`](Self::read_all), but `admit` is told the length of each piece that comes, and may refuse it.
+    pub async fn read_all_if(
+        mut self,
+        mut admit: impl FnMut(usize) -> Result<(), Error>,
+    ) -> Result<Bytes, Error> {
         self.check_size()?;
-        let Some(first) = self.chunk().await.transpose()? else { return Ok(Bytes::new()) };
         let mut all = Vec::new();
         while let Some(chunk) = self.chunk().await.transpose()? {
             self.check_size()?;
+            admit(chunk.len())?;
             if all.is_empty() {
                 let to_come = usize::try_from(self.size_hint().lower()).unwrap_or_default();
                 // A declared length costs a peer nothing, so it earns only so much memory in advance.
-                all.reserve(first.len() + chunk.len() + to_come.min(1 << 20));
-                all.extend_from_slice(&first);
+                all.reserve(chunk.len() + to_come.min(1 << 20));
             }
             all.extend_from_slice(&chunk);
         }
-        self.check_size()?;
-        Ok(if all.is_empty() { first } else { all.into() })
+        all.shrink_to_fit();
+        Ok(all.into())
     }
 
     /// Fails if a peer has sent, or has said that it will send, more than [`Limits::max_body`].

@@ -5,13 +5,17 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep};
 
 /// While a connection closes: how long the client may be silent, and how long it may go on sending.
 const LINGER_SILENCE: Duration = Duration::from_millis(250);
 const LINGER_TOTAL: Duration = Duration::from_secs(5);
+
+/// The most bytes that one read gives. Whenever a read fills hyper's buffer, hyper doubles it, and keeps it for as long
+/// as the connection is open. One byte less than 16 KiB holds it at that size, however large the requests are.
+const MAX_READ_BYTES: usize = (16 << 10) - 1;
 
 /// Measures how long something has been waited for. It costs nothing until the first wait.
 pub(crate) struct StallTimer {
@@ -72,7 +76,7 @@ impl AsyncRead for ClientSocket {
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(context, buffer)
+        Pin::new(&mut (&mut self.stream).take(MAX_READ_BYTES as u64)).poll_read(context, buffer)
     }
 }
 

@@ -6,12 +6,13 @@
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use callpact::guard::Judged;
 
+use crate::store::Store;
 use crate::{Call, Error, Filter, GuardRecorder, Ledger, Time};
 
 /// How much may wait in memory before the caller waits too.
@@ -69,6 +70,12 @@ impl QueuedCall {
 }
 
 impl Journal {
+    /// Refuses a `location` or a `CALLPACT_HASH_KEY` that is malformed. No waiting would mend either, so calls that were
+    /// kept until the ledger works would never reach it.
+    pub fn check_settings(location: &Path) -> Result<(), Error> {
+        Store::check_settings(location)
+    }
+
     /// Starts recording into the ledger at `location`. Masked calls are sealed to `public_key`, if there is one.
     ///
     /// Each request id starts with `front_end`, such as `mcp`.

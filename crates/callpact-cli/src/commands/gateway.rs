@@ -14,7 +14,7 @@ use callpact_http::ListenAddress;
 use callpact_ledger::Journal;
 
 use crate::failure::{Exit, Failure};
-use crate::http::HttpOptions;
+use crate::http::{HttpOptions, size};
 use crate::keys::PublicKey;
 use crate::output::{Output, log};
 use crate::policy::{LevelOptions, Pointers, read_contracts, unknown_parser};
@@ -62,6 +62,9 @@ pub(crate) struct Args {
     /// Mask this path of every tool's arguments in the ledger and in errors, such as /password; may be repeated
     #[arg(long, value_name = "PATH", value_parser = Pointer::list)]
     sensitive: Vec<Pointers>,
+    /// The most that the bodies of all open requests may have together, in bytes or with KiB, MiB or GiB
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = size)]
+    max_open_bodies: usize,
     /// How many threads serve the connections
     // Threads wake each other, which costs each request more than it gains until one of them is busy.
     #[arg(long, value_name = "N", default_value = "1", value_parser = thread_count)]
@@ -96,11 +99,14 @@ pub(crate) fn run(args: Args, _: &mut Output) -> Result<Exit, Failure> {
         exchange = exchange.with_tool(contract.name().to_owned(), Terms::from(contract));
     }
     let journal = match args.ledger {
-        Some(location) => Some(Journal::start("gateway", location, args.public_key.read()?, log)),
+        Some(location) => {
+            Journal::check_settings(&location)?;
+            Some(Journal::start("gateway", location, args.public_key.read()?, log))
+        }
         None => None,
     };
 
-    let gateway = Arc::new(Gateway::new(exchange, upstream, journal, log));
+    let gateway = Arc::new(Gateway::new(exchange, upstream, journal, args.max_open_bodies, log));
     let serve =
         async { args.http.bind(&args.listen).await?.serve(gateway.clone()).await.map_err(Failure::usage) };
     let cut = callpact_http::block_on_threads(args.threads, serve).map_err(Failure::usage)??;

@@ -5,7 +5,7 @@ use callpact_testkit::on_both_stores;
 
 use crate::chat;
 use crate::mock::{JSON, Mock};
-use crate::process::Gateway;
+use crate::process::{Gateway, callpact};
 
 const HASH_KEY: (&str, &str) =
     ("CALLPACT_HASH_KEY", "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff");
@@ -41,6 +41,22 @@ fn several_gateways_record_every_call_in_one_ledger_masked_and_with_no_key() {
         let stored = String::from_utf8_lossy(&place.bytes()).into_owned();
         assert!(stored.contains("forecast") && !stored.contains("PRIVATE") && !stored.contains("SECRET"));
     });
+}
+
+#[test]
+fn a_ledger_that_could_never_work_stops_the_gateway_at_its_start() {
+    let (place, mock) = (callpact_testkit::Place::sqlite(), Mock::replying(&["{}".into()]));
+    for (location, key, expected) in [
+        ("postgress://user:SECRET@127.0.0.1/db", HASH_KEY.1, "a postgres:// URL"),
+        (&place.location, "SECRET", HASH_KEY.0),
+    ] {
+        // The port is taken, so that a gateway which accepts the ledger ends too, with another error.
+        let args = ["gateway", "--upstream", &mock.url(), "--listen", &mock.port.to_string()];
+        let output = callpact(&args).args(["--ledger", location]).env(HASH_KEY.0, key).output().unwrap();
+        let log = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(2), "{log}");
+        assert!(log.contains(expected) && !log.contains("SECRET") && !log.contains("cannot listen"), "{log}");
+    }
 }
 
 #[test]

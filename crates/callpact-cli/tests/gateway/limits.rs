@@ -71,6 +71,28 @@ fn a_body_of_no_declared_length_is_refused_at_the_limit() {
 }
 
 #[test]
+fn a_request_for_which_the_open_ones_leave_no_room_is_refused_until_they_end() {
+    let mock = Mock::start(|turn| {
+        if turn.number > 0 {
+            return turn.reply(200, &[JSON], chat::reply(chat::VALID));
+        }
+        turn.begin(EVENTS);
+        turn.send(chat::text_event("Hello"));
+        turn.hang();
+    });
+    let gateway = Gateway::start(&mock.url(), &["--max-open-bodies", "100KiB"]);
+    let padded = |request: String, kib: usize| request + &" ".repeat(kib << 10);
+    let mut open = gateway.begin_chat(&padded(chat::stream_request(), 60));
+    open.read_until(Some("Hello"));
+    let refused = gateway.chat(&padded(chat::request(), 60));
+    refused.assert_error(503, "overloaded");
+    assert_eq!((refused.header("retry-after"), mock.requests().len()), (Some("1"), 1));
+    assert_eq!(gateway.chat(&padded(chat::request(), 30)).status(), 200);
+    drop(open);
+    eventually(|| gateway.chat(&padded(chat::request(), 200)).status() == 200);
+}
+
+#[test]
 fn large_headers_are_refused() {
     let gateway = Gateway::start(&valid_mock().url(), &[]);
     let header = format!("x-large: {}", "a".repeat(70 << 10));

@@ -79,6 +79,12 @@ impl Session {
 }
 
 impl Store {
+    /// Fails where [`open`](Self::open) would before it touches any file or server.
+    pub(crate) fn check_settings(place: &Path) -> Result<()> {
+        crate::outside_key::check_variable()?;
+        Location::parse(place).map(drop)
+    }
+
     pub(crate) fn open(place: &Path, absent: Absent) -> Result<Self> {
         crate::outside_key::check_variable()?;
         let (location, name) = Location::parse(place)?;
