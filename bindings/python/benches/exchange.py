@@ -2,7 +2,8 @@
 
     python bindings/python/benches/exchange.py TOOLS.json
 
-The file holds MCP tools. The upstream is a function, and the cost of the same request without callpact is subtracted.
+The file holds MCP tools, to which one is added for the model to call.
+The upstream is a function, and the cost of the same request without callpact is subtracted.
 """
 
 import json
@@ -22,7 +23,7 @@ URL = "http://model.test/v1/chat/completions"
 
 
 def main() -> None:
-    listed = json.loads(Path(sys.argv[1]).read_bytes())["tools"][:49]
+    listed = json.loads(Path(sys.argv[1]).read_bytes())["tools"][:50]
     note = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
     functions = [
         {"name": it["name"], "description": it["description"], "parameters": it["inputSchema"]} for it in listed

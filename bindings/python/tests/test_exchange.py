@@ -207,6 +207,18 @@ def test_cancelling_closes_the_connection_and_asks_no_more() -> None:
     asyncio.run(cancel())
 
 
+def test_an_async_stream_that_is_left_unread_is_closed_with_its_loop() -> None:
+    upstream, kept = Upstream(GOOD), []
+
+    async def main() -> None:
+        client = callpact.wrap(upstream.async_client(), ledger=callpact.Ledger(":memory:"))
+        kept.append(await client.chat.completions.create(**REQUEST, stream=True))
+        await anext(kept[0])
+
+    asyncio.run(main())
+    assert upstream.bodies[0].is_closed
+
+
 def test_the_loop_runs_while_the_ledger_waits_for_a_lock(tmp_path: Path) -> None:
     ledger = callpact.Ledger(tmp_path / "ledger.db")
     other = sqlite3.connect(tmp_path / "ledger.db", isolation_level=None)

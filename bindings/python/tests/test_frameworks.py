@@ -158,7 +158,7 @@ def test_a_pattern_is_checked_where_no_model_checks_it(run: Run) -> None:
     assert (received(run, str, "../ x", schema=schema), received(run, str, "x", schema=schema)) == ([], ["x"])
 
 
-@pytest.mark.parametrize("member", [{"$ref": "#/components/X"}, {"type": "string", "required": True}])
+@pytest.mark.parametrize("member", [{"$ref": "#/components/X"}, {"type": "string", "minLength": "some"}])
 def test_a_tool_whose_schema_cannot_be_read_runs_with_one_warning(
     run: Run, member: Json, caplog: pytest.LogCaptureFixture
 ) -> None:

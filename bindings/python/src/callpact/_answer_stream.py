@@ -154,7 +154,7 @@ class AsyncAnswerStream(Generic[T_co]):
 
     async def __aiter__(self) -> AsyncIterator[Partial[T_co]]:
         trip = await self._started()
-        async for _ in trip.parts:
+        async for _ in trip:
             if partial := self._progress.partial(trip):
                 yield partial
         self._progress.value(trip)
@@ -162,7 +162,7 @@ class AsyncAnswerStream(Generic[T_co]):
     async def items(self: "AsyncAnswerStream[list[ItemT]]") -> AsyncIterator[ItemT]:
         """Each item of a list once, as soon as it is whole and has passed its checks."""
         trip, schema = await self._started(), _item_schema(self._answer)
-        async for _ in trip.parts:
+        async for _ in trip:
             if schema and not trip.is_answered:
                 for item in await trip.validating(lambda: self._progress.early_items(trip, schema)):
                     yield item
@@ -172,7 +172,7 @@ class AsyncAnswerStream(Generic[T_co]):
     async def value(self) -> T_co:
         """Read to the end, and give the checked value."""
         trip = await self._started()
-        async for _ in trip.parts:
+        async for _ in trip:
             pass
         return cast(T_co, self._progress.value(trip))
 

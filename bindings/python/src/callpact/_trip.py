@@ -5,10 +5,9 @@
 
 import functools
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator, Iterator
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from . import _native
 from ._async_ledger import in_thread
@@ -50,6 +49,7 @@ class Trip:
         self._stream_head: Head | None = None
         self._is_done = self._is_closed = False
         self._is_examined = False
+        self._is_observed = exchange.options.get("observe")
         self._is_unrecorded = False
         """Whether a try has been sent whose conclusion has not started."""
         self.is_answered = False
@@ -95,11 +95,10 @@ class Trip:
 
     def _abandon(self) -> None:
         """Prepare to record a try whose client has gone away. Only an observer has handed on its calls."""
-        is_observed = self.exchange.options.get("observe")
         if not self._is_examined:
             self._is_examined = True
             self.relay.examine(_GONE, False)
-        if is_observed:
+        if self._is_observed:
             self.relay.check()
         else:
             self.relay.forget_checks()
@@ -204,40 +203,54 @@ class SyncTrip(Trip):
 
 
 class AsyncTrip(Trip):
-    parts: AsyncGenerator[bytes, None]
+    """Iterating over it gives what `SyncTrip.parts` does.
+
+    It is no asynchronous generator, since a loop that shuts down would close one while its response is closing it too.
+    """
+
+    _send: Callable[[Any], Awaitable[Any]]
+    _chunks: AsyncIterator[bytes] | None = None
+    _is_reading = False
 
     async def start(self, send: Callable[[Any], Awaitable[Any]]) -> Any:
-        self.parts = self._run(send)
+        self._send = send
         while not self._has_response():
-            await anext(self.parts)
-        if self._is_done:
-            await self.parts.aclose()
+            await anext(self)
         return self._client_response(lambda: _stream_class(_AsyncBody, self._library.AsyncByteStream)(self))
 
-    async def _run(self, send: Callable[[Any], Awaitable[Any]]) -> AsyncGenerator[bytes, None]:
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> bytes:
+        if self._is_done or self._is_closed:
+            raise StopAsyncIteration
+        self._is_reading = True
         try:
-            while not (self._is_done or self._is_closed):
-                error = None
-                try:
-                    self._begin(await send(self._next_request()))
-                    yield b""
-                    async with aclosing(self._upstream.aiter_bytes()) as chunks:
-                        async for chunk in chunks:
-                            yield self.relay.push(chunk)
-                            if not self.relay.wants_more():
-                                break
-                except Exception as caught:
-                    error = caught
-                finally:
-                    if self._upstream is not None:
-                        await self._upstream.aclose()
-                await self.validating(functools.partial(self._judge, error))
-                yield self._follow(await self._conclude(), error)
+            return await self._next_part()
+        except BaseException:
+            self._is_closed = True
+            raise
         finally:
-            if self._is_unrecorded:
-                await self.validating(self._abandon)
-                await self._conclude()
-                self._report(self.relay.take_events())
+            self._is_reading = False
+            if self._is_closed:
+                await self._end()
+
+    async def _next_part(self) -> bytes:
+        error = None
+        try:
+            if self._chunks is None:
+                upstream = await self._send(self._next_request())
+                self._chunks = upstream.aiter_bytes()
+                self._begin(upstream)
+                return b""
+            if self.relay.wants_more() and (chunk := await anext(self._chunks, None)) is not None:
+                return self.relay.push(chunk)
+        except Exception as caught:
+            error = caught
+        self._chunks = None
+        await self._close_upstream()
+        await self.validating(functools.partial(self._judge, error))
+        return self._follow(await self._conclude(), error)
 
     async def validating(self, work: Callable[[], R]) -> R:
         """Do `work`, which may run the models' validators."""
@@ -247,13 +260,28 @@ class AsyncTrip(Trip):
         self._is_unrecorded = False
         return await in_thread(self.relay.conclude) if self.exchange.has_ledger else self.relay.conclude()
 
-    async def close(self) -> None:
-        self._is_closed = True
-        if not getattr(self.parts, "ag_running", False):
-            await self.parts.aclose()
-        elif self._upstream is not None:
-            # Another task is reading. It stops when the upstream's response is closed under it.
+    async def _close_upstream(self) -> None:
+        if self._upstream is not None:
             await self._upstream.aclose()
+
+    async def _end(self) -> None:
+        try:
+            await self._close_upstream()
+        finally:
+            if self._is_unrecorded:
+                # Only an observer runs validators now, and a cancelled task may be unable to wait for anything.
+                if self._is_observed:
+                    await self.validating(self._abandon)
+                else:
+                    self._abandon()
+                await self._conclude()
+                self._report(self.relay.take_events())
+
+    async def close(self) -> None:
+        if not self._is_closed:
+            self._is_closed = True
+            # A task that is reading stops when the upstream's response is closed under it, and ends the trip itself.
+            await (self._close_upstream() if self._is_reading else self._end())
 
 
 class _SyncBody:
@@ -272,7 +300,7 @@ class _AsyncBody:
         self._trip = trip
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for part in self._trip.parts:
+        async for part in self._trip:
             if part:
                 yield part
 

@@ -7,7 +7,7 @@ before feedback shows a schema.
 import functools
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeAlias
 
 from fastmcp import FastMCP
 from fastmcp.server.dependencies import without_injected_parameters
@@ -20,7 +20,7 @@ from pydantic import TypeAdapter
 from .._functions import Function
 from ._framework import FrameworkGuard, FrameworkOptions, FrameworkTool, Judged, as_text, plain_guard
 
-_Context = MiddlewareContext[Any]
+_Context: TypeAlias = MiddlewareContext[Any]
 
 
 @functools.lru_cache(maxsize=1024)
