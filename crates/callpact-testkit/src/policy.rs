@@ -8,7 +8,8 @@
 //! - `{"refused"}`: it does not run, and the errors have at least these codes;
 //! - `{"setup_error"}`: the options are refused, with a message that has this text.
 //!
-//! `not_for` lists the front ends to which a case does not apply.
+//! `not_for` lists the front ends to which a case does not apply. The exchange learns its tools from each request,
+//! so it only warns of a name that none has.
 
 use serde_json::Value;
 

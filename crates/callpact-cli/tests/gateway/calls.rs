@@ -86,6 +86,27 @@ fn a_contract_takes_the_place_of_the_listed_schema() {
 }
 
 #[test]
+fn a_past_call_is_shown_in_the_version_that_the_model_writes_unless_that_loses_something() {
+    let contract = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/support-ticket.yaml");
+    let mock = Mock::replying(&[chat::text_reply("Done")]);
+    let gateway = Gateway::start(&mock.url(), &["--contract", contract]);
+    let shown = |customer: &str| {
+        let newest = format!(
+            r#"{{"schemaVersion":2,"title":"T","priority":1,"customerId":"{customer}","actions":[]}}"#
+        );
+        let call = format!(r#"{{"function":{{"name":"support-ticket","arguments":{newest:?}}}}}"#);
+        let tool = r#"{"type":"function","function":{"name":"support-ticket","parameters":{}}}"#;
+        gateway.chat(&format!(r#"{{"messages":[{{"tool_calls":[{call}]}}],"tools":[{tool}]}}"#));
+        let sent = mock.requests().last().unwrap().json();
+        let arguments = sent["messages"][0]["tool_calls"][0]["function"]["arguments"].as_str().unwrap();
+        (arguments.to_owned(), newest)
+    };
+    assert_eq!(shown("unknown").0, r#"{"title":"T","priority":"low","actions":[]}"#);
+    let (arguments, newest) = shown("c7");
+    assert_eq!(arguments, newest);
+}
+
+#[test]
 fn streamed_text_passes_at_once_and_the_stream_is_kept_alive_while_a_call_is_held() {
     let (kept_alive, wait) = Flag::pair();
     let mock = Mock::start(move |turn| {

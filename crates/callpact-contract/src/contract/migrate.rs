@@ -393,7 +393,7 @@ impl Contract {
     }
 
     /// Removes the version key, and gives its place among the keys.
-    fn take_stamp(&self, value: &mut Value) -> usize {
+    pub(super) fn take_stamp(&self, value: &mut Value) -> usize {
         let Some((key, members)) = self.version_key().zip(value.as_object_mut()) else { return 0 };
         let place = members.position(key);
         members.remove(key);

@@ -52,6 +52,26 @@ impl ToolContract for Asked {
             }
         }
     }
+
+    fn as_asked(&self, newest: &Value) -> Option<Value> {
+        let contract = &self.contract;
+        // A host's function may have effects, and must not run again for every past call of every request.
+        let migrations = contract.versions().iter().filter_map(|version| version.migration.as_ref());
+        let mut steps_back = migrations.flat_map(|migration| &migration.down.steps);
+        if contract.calls_functions() || steps_back.any(|step| matches!(step.action, Action::Call { .. })) {
+            return None;
+        }
+        let stamped = contract.stamped_as_asked(newest.clone(), contract.newest_version()).ok()?;
+        let mut asked = contract.migrate(stamped.clone(), Some(contract.newest()), self.version()).ok()?;
+        // A way back that loses something would show the model another call than the one that ran.
+        if self.apply(&asked).ok()?.value != stamped {
+            return None;
+        }
+        if !self.asked().declares_stamp {
+            contract.take_stamp(&mut asked);
+        }
+        Some(asked)
+    }
 }
 
 impl Contract {

@@ -256,7 +256,9 @@ impl From<SyntaxError> for Error {
             SyntaxErrorKind::UnexpectedEnd => (Code::Truncated, "complete JSON"),
             SyntaxErrorKind::DuplicateKey => (Code::DuplicateKey, "JSON that gives each key once"),
             SyntaxErrorKind::Encoding | SyntaxErrorKind::Utf16 => (Code::Encoding, "UTF-8 text"),
-            SyntaxErrorKind::Depth | SyntaxErrorKind::Exponent => (Code::Limit, "within the limits"),
+            SyntaxErrorKind::Depth | SyntaxErrorKind::Breadth | SyntaxErrorKind::Exponent => {
+                (Code::Limit, "within the limits")
+            }
             _ => (Code::Syntax, "valid JSON"),
         };
         let problem = Some(format!("must be {expected}: {error}").into());

@@ -1,14 +1,13 @@
 //! What takes the place of a reply's calls and text: for the client, or for the model's own history.
 
-use hashbrown::HashSet;
+use std::collections::HashSet;
 
 use super::prepared::Prepared;
-#[allow(unused_imports)]
 use super::tries::{Choice, TryOutcome};
 use super::values::{Members, object_in};
 use crate::check::Code;
 use crate::guard::Judged;
-use crate::json::{Segment, Value};
+use crate::json::{MAX_DEPTH, Segment, Value};
 use crate::reply::{Call, Reply, made_up_id};
 use crate::wire::Api;
 use crate::{Limits, Schema, object};
@@ -20,36 +19,36 @@ const LONGEST_NAME: usize = 64;
 #[derive(Clone, Debug)]
 pub(super) struct HandedCall {
     pub(super) id: Option<String>,
-
     pub(super) name: String,
     /// JSON text, or any text for a tool that takes free-form input.
     pub(super) arguments: String,
     /// Whether the provider's message has an entry for it. One that was recovered from text has none.
     pub(super) has_entry: bool,
     pub(super) is_legacy_function: bool,
+    /// Whether its tool takes free-form input.
+    pub(super) is_free_form: bool,
 }
 
 impl HandedCall {
     fn new(call: &Call, name: String, arguments: String) -> Self {
         Self {
             id: call.id().map(String::from),
-
             name,
             arguments,
             has_entry: call.is_in_message(),
             is_legacy_function: call.is_legacy_function(),
+            is_free_form: is_free_form(call),
         }
     }
 
-    /// The arguments as an object. Providers take nothing else in a history, so what is not one becomes `{}`.
-    pub(super) fn object(&self) -> Value {
-        object_in(&self.arguments).unwrap_or_else(|| object! {})
+    /// The arguments, for an API that has them as a value.
+    pub(super) fn value(&self) -> Value {
+        Value::read(&self.arguments, MAX_DEPTH).unwrap_or_else(|_| self.arguments.as_str().into())
     }
+}
 
-    /// The same as JSON text.
-    pub(super) fn object_text(&self) -> &str {
-        if object_in(&self.arguments).is_some() { &self.arguments } else { "{}" }
-    }
+fn is_free_form(call: &Call) -> bool {
+    call.judged().tool().is_some_and(|tool| tool.is_free_form())
 }
 
 /// The calls and the text that one choice of a reply is to have.
@@ -59,8 +58,8 @@ pub(super) struct Handover {
     pub(super) index: usize,
     /// All the calls, in order. Any other is to be removed.
     pub(super) calls: Vec<HandedCall>,
-    /// The ids that the provider gave all the calls that were read, whether they are handed on or not.
-    pub(super) sent_ids: HashSet<String>,
+    /// The ids of the calls that the provider has run itself.
+    pub(super) answered_ids: HashSet<String>,
     /// The whole text, unless it stays as the model wrote it.
     pub(super) text: Option<String>,
     /// The end of the text, which a stream has held back.
@@ -76,8 +75,8 @@ impl Handover {
     /// `seed` differs between the requests of a conversation, and so do the ids that are made from it.
     pub(super) fn for_client(choice: &Choice, prepared: &Prepared, shown: Option<usize>, seed: &str) -> Self {
         let reply = &choice.reply;
-        let mut handover =
-            Self { index: choice.index, is_as_sent: true, sent_ids: sent_ids(reply), ..Self::default() };
+        let (is_as_sent, answered_ids) = (!reply.has_irregular_call, reply.answered_ids.clone());
+        let mut handover = Self { index: choice.index, is_as_sent, answered_ids, ..Self::default() };
         if choice.outcome == TryOutcome::Accepted {
             for (position, call) in reply.calls().unwrap_or_default().iter().enumerate() {
                 let changed = changed_json(call.judged(), prepared);
@@ -94,7 +93,7 @@ impl Handover {
             }
         } else {
             let first_error = reply.refusal().and_then(|refusal| refusal.errors().first());
-            let is_plain_text = handover.sent_ids.is_empty() && choice.answer.is_none();
+            let is_plain_text = reply.calls().unwrap_or_default().is_empty() && choice.answer.is_none();
             handover.stopped = first_error.map(|error| error.code).filter(|_| !is_plain_text);
             handover.is_as_sent = false;
         }
@@ -123,10 +122,17 @@ impl Handover {
                 None => legal_name(judged.called_name()),
             };
             let repaired = judged.repaired_as_shown().map(|value| value.to_string());
-            HandedCall::new(call, name, repaired.unwrap_or_else(|| call.raw().into()))
+            let arguments = repaired.unwrap_or_else(|| call.raw().into());
+            // Providers take nothing but an object as a function's arguments in a history.
+            let is_taken = is_free_form(call) || object_in(&arguments).is_some();
+            HandedCall::new(call, name, if is_taken { arguments } else { "{}".into() })
         };
         let calls = reply.calls().unwrap_or_default().iter().filter(|call| call.is_in_message());
-        Self { calls: calls.map(shown).collect(), sent_ids: sent_ids(reply), ..Self::default() }
+        Self {
+            calls: calls.map(shown).collect(),
+            answered_ids: reply.answered_ids.clone(),
+            ..Self::default()
+        }
     }
 
     pub(super) fn is_cut_off(&self) -> bool {
@@ -172,11 +178,6 @@ pub(super) fn write_text(
         part.set("text", text.take().unwrap_or_default());
     }
     parts.retain(|part| !is_text(part) || !part["text"].text().is_empty() || must_stay(part));
-}
-
-fn sent_ids(reply: &Reply) -> HashSet<String> {
-    let calls = reply.calls().unwrap_or_default().iter();
-    calls.map(|call| call.sent_id().or(call.id()).unwrap_or_default().into()).collect()
 }
 
 /// A name that providers take in a history, for a tool that does not exist.

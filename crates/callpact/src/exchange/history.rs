@@ -56,11 +56,20 @@ pub(super) struct History<'h, 'a> {
     events: &'h mut Vec<Event>,
     calls: Vec<PastCall<'a>>,
     by_key: HashMap<Cow<'a, str>, Namesakes>,
+    /// The latest call with each id, where the API pairs results by name unless they have an id.
+    by_optional_id: HashMap<Cow<'a, str>, usize>,
 }
 
 impl<'h, 'a> History<'h, 'a> {
     pub(super) fn new(guard: &'h Guard, edits: &'h mut Edits<'a>, events: &'h mut Vec<Event>) -> Self {
-        Self { guard, edits, events, calls: Vec::new(), by_key: HashMap::new() }
+        Self {
+            guard,
+            edits,
+            events,
+            calls: Vec::new(),
+            by_key: HashMap::new(),
+            by_optional_id: HashMap::new(),
+        }
     }
 
     /// Gives a tool's own name, wherever the history has one, as its wire name.
@@ -85,19 +94,15 @@ impl<'h, 'a> History<'h, 'a> {
             (ArgumentForm::Object, true) => true,
             (_, false) => !text.starts_with('{'),
         };
-        let wire = tool.and_then(GuardedTool::wire).filter(|wire| !wire.is_identity());
-        if !is_misshapen && wire.is_none() {
-            return;
-        }
-        // Arguments with no wire form stay as they are: they may be of another version, or have been refused.
-        let listed = object_in(&text);
-        let encoded = wire.zip(listed.as_ref()).and_then(|(wire, value)| wire.encode(value).ok());
-        let value = match encoded.filter(|encoded| Some(encoded) != listed.as_ref()) {
+        let encoded = tool.and_then(|tool| as_offered(tool, &text));
+        // A tool whose arguments are a list or a scalar has an object only in its wire form.
+        let is_wrapped = encoded.is_some() && !is_object(&text);
+        let value = match encoded {
             Some(encoded) => encoded,
-            None if is_misshapen => listed.unwrap_or_else(|| crate::object! {}),
+            None if is_misshapen => object_in(&text).unwrap_or_else(|| crate::object! {}),
             None => return,
         };
-        if is_misshapen {
+        if is_misshapen && !is_wrapped {
             self.events.push(Event::mended("arguments", tool.map(GuardedTool::name)));
         }
         let json = if form == ArgumentForm::Text { Value::from(value.to_string()) } else { value };
@@ -125,6 +130,7 @@ impl<'h, 'a> History<'h, 'a> {
     /// Notes a call whose result names its tool.
     pub(super) fn expect_by_name(&mut self, turn: usize, id: &Span<'a>, name: &Span<'a>) {
         let name = name.as_str().unwrap_or_default();
+        self.by_optional_id.extend(id.as_str().map(|id| (id, self.calls.len())));
         self.expect(turn, self.own_name(&name).to_owned().into());
         self.calls.push(PastCall { turn, id: id.as_str().unwrap_or_default(), name, is_answered: false });
     }
@@ -154,14 +160,25 @@ impl<'h, 'a> History<'h, 'a> {
         self.edits.replace_text(place, id);
     }
 
-    /// Notes a result for a call of the tool `name`, and renames it.
-    pub(super) fn answer_by_name(&mut self, name: &Span<'a>) {
-        self.answer(self.own_name(&name.as_str().unwrap_or_default()));
+    /// Notes a result for a call of the tool `name`, and renames it. An `id` says which of that tool's calls.
+    pub(super) fn answer_by_name(&mut self, id: &Span<'a>, name: &Span<'a>) {
+        let written = name.as_str().unwrap_or_default();
+        let own_name = self.own_name(&written);
+        let named =
+            id.as_str().filter(|id| !id.is_empty()).and_then(|id| self.by_optional_id.get(&id).copied());
+        let waits = |&call: &usize| {
+            !self.calls[call].is_answered && self.own_name(&self.calls[call].name) == own_name
+        };
+        match named.filter(waits) {
+            Some(call) => self.calls[call].is_answered = true,
+            None => _ = self.answer(own_name),
+        }
         self.rename(name);
     }
 
     fn answer(&mut self, key: &str) -> Option<usize> {
-        let call = self.by_key.get_mut(key)?.open.pop_front()?;
+        let open = &mut self.by_key.get_mut(key)?.open;
+        let call = std::iter::from_fn(|| open.pop_front()).find(|&call| !self.calls[call].is_answered)?;
         self.calls[call].is_answered = true;
         Some(call)
     }
@@ -177,6 +194,20 @@ impl<'h, 'a> History<'h, 'a> {
         }
         by_turn
     }
+}
+
+/// The `arguments` of a past call as the model is now asked to write them, if that is another object: in the
+/// contract's `write` version, and in the wire form. Arguments that have no such form stay as they are, since they
+/// may be of another version, or have been refused.
+fn as_offered(tool: &GuardedTool, arguments: &str) -> Option<Value> {
+    let (wire, contract) = (tool.wire().filter(|wire| !wire.is_identity()), tool.offer().contract.as_ref());
+    if wire.is_none() && contract.is_none() {
+        return None;
+    }
+    let listed = Value::read(arguments, MAX_DEPTH).ok()?;
+    let asked = contract.and_then(|contract| contract.as_asked(&listed));
+    let encoded = wire.and_then(|wire| wire.encode(asked.as_ref().unwrap_or(&listed)).ok());
+    encoded.or(asked).filter(|offered| offered.as_object().is_some() && *offered != listed)
 }
 
 fn is_object(text: &str) -> bool {

@@ -6,36 +6,25 @@
 //! bytes, and a [`Relay`] tells it what to do with them.
 //!
 //! ```
-//! use callpact::exchange::{Begin, BodyEnd, Exchange, Next};
+//! use callpact::exchange::Exchange;
 //!
 //! let request = r#"{"model": "gpt-5", "messages": [], "tools": [{"type": "function", "function":
 //!     {"name": "pay", "parameters": {"type": "object", "properties": {"cents": {"type": "integer"}}}}}]}"#;
-//! # let send = |_: &[u8]| (200, Some("application/json"), [r#"{"choices": [{"finish_reason": "tool_calls",
-//! #   "message": {"tool_calls": [{"id": "a", "function": {"name": "pay", "arguments": "{cents: 5}"}}]}}]}"#]);
+//! let reply = r#"{"choices": [{"finish_reason": "tool_calls", "message":
+//!     {"tool_calls": [{"id": "a", "function": {"name": "pay", "arguments": "{cents: 5}"}}]}}]}"#;
+//!
 //! let exchange = Exchange::default();
-//! let route = exchange.route("POST", "https://api.openai.com/v1/chat/completions").expect("ours");
+//! let route = exchange.route("POST", "https://api.openai.com/v1/chat/completions").expect("a model's URL");
 //! let mut relay = exchange.open(&route, request)?;
-//! let mut for_client = Vec::new();
-//! loop {
-//!     // The client's headers go with it, after `relay.request_headers()` have been applied.
-//!     let (status, content_type, chunks) = send(relay.request().as_ref());
-//!     match relay.begin(status, content_type) {
-//!         Begin::Pass => unimplemented!("give the client the upstream's response as it is"),
-//!         Begin::Stream(_head) => unimplemented!("give the client the head now, and read on"),
-//!         Begin::Read => {}
-//!     }
-//!     for chunk in chunks {
-//!         for_client.extend(relay.push(chunk.as_bytes()));
-//!     }
-//!     match relay.finish(BodyEnd::Complete) {
-//!         Next::Again { bytes } => for_client.extend(bytes),
-//!         Next::Done { head: _, bytes } => break for_client.extend(bytes),
-//!         Next::Abort => unimplemented!("break the client's connection"),
-//!     }
-//! }
-//! assert!(String::from_utf8(for_client)?.contains(r#""arguments":"{\"cents\":5}""#));
+//! // The closure stands in for an HTTP client, and is called once for each try.
+//! let (status, body) = relay.run(|_body, _headers| Ok::<_, std::io::Error>((200, reply.into())))?;
+//!
+//! assert_eq!(status, 200);
+//! assert!(String::from_utf8(body)?.contains(r#""arguments":"{\"cents\":5}""#));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! [`Relay::run`] blocks. A transport that is asynchronous or streams takes the steps that [`Relay`] describes.
 
 mod apis;
 mod cache;

@@ -15,7 +15,7 @@ pub struct ExchangeOptions {
     /// How calls are judged. Without a target, each request's comes from its URL and its model. The limits
     /// hold for each reply.
     ///
-    /// The default is [`Policy::framework`] with formats asserted, since a client may have no validator.
+    /// The default is [`Policy::exchange`].
     pub policy: Policy,
     /// How often the model is asked again after a refusal: 2 by default.
     pub retries: u32,
@@ -29,8 +29,7 @@ pub struct ExchangeOptions {
 
 impl Default for ExchangeOptions {
     fn default() -> Self {
-        let policy = Policy { formats: true, ..Policy::framework() };
-        Self { policy, retries: 2, text_calls: false, observe: false, api: None }
+        Self { policy: Policy::exchange(), retries: 2, text_calls: false, observe: false, api: None }
     }
 }
 

@@ -9,11 +9,13 @@ use super::prepared::{Prepared, Source, strict_flag};
 use super::values::{DEPTH, Edits, Members, lossy, spelling};
 use super::{Event, Route, cache};
 use crate::guard::Guard;
-use crate::json::{Span, Value};
+use crate::json::{Span, SyntaxErrorKind, Value};
 use crate::wire::{Api, Target};
 
 /// The members that say which tool the model must call.
 const CHOICE_KEYS: [&str; 4] = ["tool_choice", "function_call", "toolConfig", "tool_config"];
+/// The members that hold a conversation.
+const HISTORY_KEYS: [&str; 3] = ["messages", "input", "contents"];
 
 /// A request that has been read.
 pub(super) struct Encoded {
@@ -26,17 +28,46 @@ pub(super) struct Encoded {
     pub(super) events: Vec<Event>,
 }
 
-/// The request in `bytes`, if they are a JSON object that gives each of its own keys once.
-pub(super) fn read(api: Api, bytes: &[u8]) -> Option<Span<'_>> {
-    let request = Span::read_with(bytes, DEPTH, apis::shape(api).closed_keys(), cache::known_length).ok()?;
-    let has_repeated_key = request.as_object()?.values().any(Span::is_repeated);
-    (!has_repeated_key).then_some(request)
+/// The request in `bytes`. The error says why it has no single reading.
+pub(super) fn read(api: Api, bytes: &[u8]) -> Result<Span<'_>, String> {
+    const EXPECTED: &str = "it is not an uncompressed JSON object";
+    let request = Span::read_with(bytes, DEPTH, apis::shape(api).closed_keys(), cache::known_length);
+    let request = request.map_err(|error| match error.kind {
+        SyntaxErrorKind::Breadth => "it has too many values".into(),
+        _ => format!("{EXPECTED}: {error}"),
+    })?;
+    // A history with a repeated key is left to the provider, since no reply is judged by it.
+    let is_ambiguous = |(key, member): (&str, &Span)| {
+        member.is_repeated() || (!HISTORY_KEYS.contains(&key) && member.has_repeated_key())
+    };
+    if request.as_object().ok_or(EXPECTED)?.iter().any(is_ambiguous) {
+        return Err("it gives a key twice".into());
+    }
+    Ok(request)
+}
+
+/// Whether a server could find a JSON object in `bytes`, which were not read as one. A form or a file, which a
+/// service that serves no model may take on the same path, has none.
+pub(super) fn may_hold_json_object(bytes: &[u8]) -> bool {
+    let is_gzip_zstd_or_zlib = matches!(
+        bytes,
+        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..]
+    );
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    is_gzip_zstd_or_zlib || text.trim_ascii_start().starts_with(b"{")
+}
+
+/// The member that lists the tools. Chat's older `functions` count unless `tools` lists any.
+fn tools_key(request: &Span) -> &'static str {
+    let lists_any =
+        |key| matches!(request[key].bytes(), [b'[' | b'{', inner @ .., _] if !inner.trim_ascii().is_empty());
+    if !lists_any("tools") && lists_any("functions") { "functions" } else { "tools" }
 }
 
 /// Encodes `request`. The error says why its calls could not be checked.
 pub(super) fn encode(settings: &Arc<Settings>, route: &Route, request: &Span) -> Result<Encoded, String> {
     let (api, shape) = (route.api(), apis::shape(route.api()));
-    let (tools_key, format) = (spelling(request, &["tools", "functions"]), shape.format(request));
+    let (tools_key, format) = (tools_key(request), shape.format(request));
     let source = source(route, request, &request[tools_key], format.as_ref());
     let mut events = Vec::new();
     let prepared = match cache::find(settings, &source) {

@@ -28,10 +28,10 @@ impl Route {
             Some((_, rest)) => rest.split_at(rest.find('/').unwrap_or(rest.len())),
             None => ("", url),
         };
-        let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-        let path = path.trim_end_matches('/');
-        let (api, is_guess) = api_of(path).or(fallback.map(|api| (api, true)))?;
-        let is_streamed = path.ends_with(":streamGenerateContent");
+        let path = normalized(path);
+        let by_option = fallback.filter(|_| !gives_no_reply(&path)).map(|api| (api, true));
+        let (api, is_guess) = api_of(&path).or(by_option)?;
+        let is_streamed = path.ends_with(":streamgeneratecontent");
         let is_array = is_streamed && !query.split('&').any(|pair| pair.ends_with("alt=sse"));
         let host_target = target_of_host(authority);
         Some(Self { api, host_target, is_streamed, is_array, is_guess: is_guess && host_target.is_none() })
@@ -63,7 +63,36 @@ impl Route {
     }
 }
 
-/// The API of `path`, and whether that is only a guess.
+/// `path` as the most lenient server reads it: decoded, in lower case, and with no empty segment, dot segment
+/// or `;` parameter. A request that such a server answers must not pass unjudged for its spelling.
+fn normalized(path: &str) -> String {
+    let decoded = percent_encoding::percent_decode_str(path).decode_utf8_lossy().to_ascii_lowercase();
+    let mut segments = vec![""];
+    for segment in decoded.split(['/', '\\']) {
+        match segment.split(';').next().unwrap_or_default().trim() {
+            "" | "." => {}
+            ".." => segments.truncate((segments.len() - 1).max(1)),
+            name => segments.push(name),
+        }
+    }
+    segments.join("/")
+}
+
+/// Whether `path` is known to take a request with tools, and to answer with something that is not a reply.
+fn gives_no_reply(path: &str) -> bool {
+    const ENDINGS: [&str; 7] = [
+        "/count_tokens",
+        "/count-tokens:rawpredict",
+        ":counttokens",
+        "/responses/input_tokens",
+        "/responses/compact",
+        "/cachedcontents",
+        "/assistants",
+    ];
+    ENDINGS.iter().any(|ending| path.ends_with(ending)) || path.contains("/threads/")
+}
+
+/// The API of a [normalized] `path`, and whether that is only a guess.
 fn api_of(path: &str) -> Option<(Api, bool)> {
     let (parent, last) = path.rsplit_once('/').unwrap_or(("", path));
     let (resource, method) = last.rsplit_once(':').unwrap_or(("", last));
@@ -72,10 +101,10 @@ fn api_of(path: &str) -> Option<(Api, bool)> {
         "responses" => (Api::OpenAiResponses, !parent.ends_with("/v1")),
         // OpenAI's threads have messages too.
         "messages" if !parent.contains("/threads/") => (Api::Anthropic, !parent.ends_with("/v1")),
-        "rawPredict" | "streamRawPredict" if parent.contains("/anthropic/") && resource != "count-tokens" => {
+        "rawpredict" | "streamrawpredict" if parent.contains("/anthropic/") && resource != "count-tokens" => {
             (Api::Anthropic, false)
         }
-        "generateContent" | "streamGenerateContent" => (Api::Gemini, false),
+        "generatecontent" | "streamgeneratecontent" => (Api::Gemini, false),
         "chat" if parent.ends_with("api") => (Api::Ollama, true),
         _ => return None,
     })

@@ -1,6 +1,5 @@
 //! One reply of the model, and what was made of it.
 
-#[allow(unused_imports)]
 use crate::check::{Code, Error, Quotes};
 use crate::guard::{Guard, HostCheck, Judged, Provisional};
 use crate::json::{Path, Value};

@@ -27,6 +27,13 @@ pub trait ToolContract: Any + Debug + Send + Sync {
 
     /// Takes a parsed value to the newest version, checks the invariants and makes the decisions.
     fn apply(&self, parsed: &Value) -> Result<Migrated, Breach>;
+
+    /// The value that the model would have had to write for [`apply`](Self::apply) to give `newest`, if there is
+    /// one. A past call is shown to the model in that form, so that it does not learn to write another version.
+    fn as_asked(&self, newest: &Value) -> Option<Value> {
+        let _ = newest;
+        None
+    }
 }
 
 /// What a contract makes of a value that it accepts.

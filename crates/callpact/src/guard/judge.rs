@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 
 use super::{Guard, GuardedTool, Judged, Sent, marked_name, unknown};
 use crate::check::{Code, Error};
-use crate::document::BuiltInInput;
 use crate::json::{Path, Value, utf8};
 use crate::{Accepted, Level, Outcome, ParseOptions, Refusal, Repair, RepairCode, Schema, object};
 
@@ -143,9 +142,7 @@ fn parse<'a>(
     let accepted = match (value, text, tool.wire()) {
         (Some(value), _, Some(wire)) => wire.parse_value(value, options),
         (Some(value), _, None) => tool.schema().parse_value(value, options),
-        (None, text, _) if tool.built_in == Some(BuiltInInput::Text) => {
-            tool.schema().parse_value(utf8(text)?.into(), options)
-        }
+        (None, text, _) if tool.is_free_form() => tool.schema().parse_value(utf8(text)?.into(), options),
         (None, Cow::Borrowed(text), _) => parse_text(tool, text, options),
         (None, Cow::Owned(text), _) => parse_text(tool, text, options).map(Accepted::into_owned),
     }?;

@@ -192,7 +192,7 @@ impl<'a> Judged<'a> {
 
     /// Whether the call may be run with the very arguments that were sent, so that their bytes can pass.
     pub fn is_unchanged(&self) -> bool {
-        let is_text = self.tool().is_some_and(|tool| tool.built_in == Some(BuiltInInput::Text));
+        let is_text = self.tool().is_some_and(|tool| tool.is_free_form());
         let is_as_sent = |accepted: &Accepted| {
             is_text || accepted.source().is_some() || self.sent_value().as_ref() == Some(accepted.value())
         };

@@ -12,12 +12,13 @@ use crate::{Limits, Mark, SchemaError, Unknown};
 /// How a [`Guard`](super::Guard) treats its tools and their calls.
 ///
 /// A tool's level comes from its marks and its name in the same way under every preset. The presets
-/// differ only in who else checks a call:
+/// differ only in who else checks a call. Formats are asserted unless a validator is known to come next:
 ///
 /// | Preset | For | Formats | A schema that cannot be read | An undeclared key that the schema allows |
 /// |---|---|---|---|---|
 /// | [`default`](Self::default) | Your own tools | Asserted | That tool fails | Dropped or refused |
 /// | [`framework`](Self::framework) | A framework's tools, which it validates next | Left to it | A warning | Dropped or refused |
+/// | [`exchange`](Self::exchange) | A request's tools, whose calls nothing may check next | Asserted | A warning | Dropped or refused |
 /// | [`proxy`](Self::proxy) | Someone else's server | Left to it | A warning | Forwarded or refused |
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Policy {
@@ -106,6 +107,11 @@ impl Policy {
     /// For the tools of a framework or an SDK, whose own validator reads each call next.
     pub fn framework() -> Self {
         Self { formats: false, unreadable: Unreadable::Warn, strict_as_listed: true, ..Self::default() }
+    }
+
+    /// For the tools that a request lists, whose client may run a call with no check of its own.
+    pub fn exchange() -> Self {
+        Self { formats: true, ..Self::framework() }
     }
 
     /// For someone else's server, which stays the judge of what its schemas leave open.

@@ -119,6 +119,11 @@ impl GuardedTool {
         Cow::Owned(options)
     }
 
+    /// Whether its calls hold any text, and not JSON.
+    pub(crate) fn is_free_form(&self) -> bool {
+        self.built_in == Some(BuiltInInput::Text)
+    }
+
     /// The tool as its owner described it.
     pub fn offer(&self) -> &Offer {
         &self.offer

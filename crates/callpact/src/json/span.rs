@@ -6,6 +6,8 @@
 //!
 //! Containers are opened down to a given depth. The end of anything deeper, and of every string, is found
 //! by quotes and brackets alone, so a fault stays where it is until something asks for that place.
+//!
+//! An opened value takes many times the bytes of its text, so one envelope may open only so much.
 
 use std::borrow::Cow;
 use std::ops::{Index, Range};
@@ -14,6 +16,11 @@ use super::{MAX_DEPTH, Map, Scanner, SyntaxError, SyntaxErrorKind, Text, Value, 
 
 /// Room for this many members spares most objects of an envelope a second allocation.
 const USUAL_MEMBERS: usize = 6;
+/// The room that a `Vec` takes for its first item.
+const USUAL_ITEMS: usize = 4;
+/// How many members and items one envelope may have opened. A small container counts its unused room
+/// too. This bounds the memory at about 100 MiB, and is enough for a history of 20,000 calls with their results.
+const MOST_OPENED: usize = 1 << 20;
 
 /// One value inside an envelope: its bytes, and its members or items if it was opened.
 ///
@@ -96,7 +103,7 @@ impl<'a> Span<'a> {
         known_length: KnownLength,
     ) -> Result<Self, SyntaxError> {
         let at = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-        let mut reader = SpanReader { bytes, at, closed_keys, known_length };
+        let mut reader = SpanReader { bytes, at, closed_keys, known_length, opened: 0 };
         let span = reader.value(depth.min(MAX_DEPTH))?;
         if reader.peek().is_some() { Err(SyntaxErrorKind::Trailing.at(reader.at)) } else { Ok(span) }
     }
@@ -108,9 +115,10 @@ impl<'a> Span<'a> {
         depth: usize,
         closed_keys: &'static [&'static str],
     ) -> impl Iterator<Item = Result<Self, SyntaxError>> {
-        let mut reader = SpanReader { bytes, at: 0, closed_keys, known_length: |_, _| None };
+        let mut reader = SpanReader { bytes, at: 0, closed_keys, known_length: |_, _| None, opened: 0 };
         std::iter::from_fn(move || {
             reader.peek()?;
+            reader.opened = 0;
             Some(reader.value(depth.min(MAX_DEPTH)).inspect_err(|_| reader.at = bytes.len()))
         })
     }
@@ -306,6 +314,8 @@ struct SpanReader<'a> {
     at: usize,
     closed_keys: &'static [&'static str],
     known_length: KnownLength,
+    /// How much counts towards [`MOST_OPENED`] so far.
+    opened: usize,
 }
 
 type KnownLength = fn(&str, &[u8]) -> Option<usize>;
@@ -324,6 +334,11 @@ impl<'a> SpanReader<'a> {
 
     fn expect(&mut self, byte: u8, otherwise: SyntaxErrorKind) -> Result<(), SyntaxError> {
         if self.eat(byte) { Ok(()) } else { Err(otherwise.or_end(self.bytes, self.at)) }
+    }
+
+    fn count_opened(&mut self, count: usize) -> Result<(), SyntaxError> {
+        self.opened += count;
+        if self.opened <= MOST_OPENED { Ok(()) } else { Err(SyntaxErrorKind::Breadth.at(self.at)) }
     }
 
     fn value(&mut self, depth: usize) -> Result<Span<'a>, SyntaxError> {
@@ -370,18 +385,24 @@ impl<'a> SpanReader<'a> {
             if !items.is_empty() {
                 self.expect(b',', SyntaxErrorKind::Separator)?;
             }
+            self.count_opened(1)?;
             items.push(self.value(depth)?);
         }
+        self.count_opened(USUAL_ITEMS.saturating_sub(items.len()))?;
         Ok(items)
     }
 
     fn members(&mut self, depth: usize) -> Result<Map<Span<'a>>, SyntaxError> {
-        let mut members = Map::<Span>::with_capacity(USUAL_MEMBERS);
         self.at += 1;
+        if self.eat(b'}') {
+            return Ok(Map::new());
+        }
+        let mut members = Map::<Span>::with_capacity(USUAL_MEMBERS);
         while !self.eat(b'}') {
             if !members.is_empty() {
                 self.expect(b',', SyntaxErrorKind::Separator)?;
             }
+            self.count_opened(1)?;
             let key = self.key()?;
             let is_closed = self.closed_keys.contains(&key.as_str());
             let member = if is_closed { self.closed_member(&key) } else { self.value(depth) }?;
@@ -394,6 +415,7 @@ impl<'a> SpanReader<'a> {
             }
             first.is_repeated = true;
         }
+        self.count_opened(USUAL_MEMBERS.saturating_sub(members.len()))?;
         Ok(members)
     }
 

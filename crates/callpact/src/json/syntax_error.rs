@@ -47,6 +47,9 @@ pub enum SyntaxErrorKind {
     /// The nesting passes the limit.
     #[error("the value is nested too deeply")]
     Depth,
+    /// An envelope has more members and items than may be opened.
+    #[error("the text has too many values")]
+    Breadth,
     /// An exponent has more than 15 digits.
     #[error("the exponent has more than 15 digits")]
     Exponent,

@@ -11,7 +11,7 @@ use crate::{Mark, ParseOptions, Repair, RepairCode};
 impl Turn {
     /// The turn as it stands once nothing more will come.
     pub(super) fn ended(mut self, tools: &Toolset, options: &ReadOptions) -> Self {
-        self.calls.retain(|call| !call.is_answered);
+        self.answered_ids = self.calls.extract_if(.., |call| call.is_answered).map(|call| call.id).collect();
         for call in &mut self.calls {
             if let Some(repeated) = call.repeated.as_ref().filter(|it| it.count() > 0) {
                 let (code, was) = (RepairCode::CumulativeChunks, (repeated.count() + 1).into());

@@ -10,9 +10,15 @@ use crate::repair::WRAPPERS;
 /// No provider puts anything of interest deeper than this.
 const DEPTH: usize = 12;
 
-/// The responses or events that follow each other in `text`, up to the first fault. Arguments stay closed.
+/// The members of a response that are not opened: arguments, and log probabilities, which may be very many.
+pub(crate) const CLOSED_KEYS: [&str; 7] = {
+    let [a, b, c, d] = WRAPPERS;
+    [a, b, c, d, "logprobs", "prompt_logprobs", "logprobsResult"]
+};
+
+/// The responses or events that follow each other in `text`, up to the first fault.
 pub(super) fn envelopes(text: &str) -> impl Iterator<Item = Result<Span<'_>, SyntaxError>> {
-    Span::sequence(text.as_bytes(), DEPTH, &WRAPPERS)
+    Span::sequence(text.as_bytes(), DEPTH, &CLOSED_KEYS)
 }
 
 /// The fault that a response does not have its provider's shape.
@@ -39,6 +45,11 @@ impl From<SpanError> for Refusal {
 /// The arguments of `call`: under its provider's `key`, or else under another provider's.
 pub(super) fn arguments<'s, 'a>(call: &'s Span<'a>, key: &str) -> &'s Span<'a> {
     WRAPPERS.iter().fold(&call[key], |found, other| found.or(&call[other]))
+}
+
+/// Whether `call` has its arguments only under another provider's key, where its own SDKs do not look.
+pub(super) fn has_misplaced_arguments(call: &Span, key: &str) -> bool {
+    !call.has(key) && arguments(call, key).is_set()
 }
 
 /// The text of arguments that come as a string, or as a value from servers that only imitate the API.

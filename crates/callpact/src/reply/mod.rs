@@ -37,7 +37,8 @@ mod whole;
 mod written;
 
 pub use call::Call;
-pub(crate) use entries::{made_up_id, may_be_call};
+pub(crate) use entries::{is_call, made_up_id};
+pub(crate) use envelope::CLOSED_KEYS;
 #[doc(hidden)]
 pub use frames::{Frame, Frames};
 pub use partial::Partial;

@@ -1,7 +1,7 @@
 //! What a response has said so far, whatever its provider.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::apis::{Blocks, Pieces};
 use super::envelope::{argument_text, misshapen};
@@ -28,6 +28,10 @@ pub(super) struct Turn {
     pub(super) choice: Option<usize>,
     pub(super) calls: Vec<RawCall>,
     most_calls: Option<usize>,
+    /// Whether a call of a whole response is written so that its API's SDKs would read it in another way.
+    pub(super) has_irregular_call: bool,
+    /// The ids of the calls that the response itself answers, once it has ended.
+    pub(super) answered_ids: HashSet<String>,
     pub(super) text: String,
     /// The reasoning that the provider gives apart from the text, or its summary of that.
     pub(super) reasoning: Reasoning,

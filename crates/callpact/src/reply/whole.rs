@@ -34,6 +34,10 @@ pub struct Reply {
     calls_left_in_text: usize,
     /// The text without the calls that were recovered from it, if any were.
     remaining_text: Option<String>,
+    /// Whether a call is written so that its API's SDKs would read it in another way than it was judged.
+    pub(crate) has_irregular_call: bool,
+    /// The ids of the calls that the provider has run itself, though they look like the client's.
+    pub(crate) answered_ids: HashSet<String>,
 }
 
 /// A reply whose calls wait for the host's own checks, as a [`Provisional`](crate::guard::Provisional) does.
@@ -68,7 +72,9 @@ impl ProvisionalReply {
         }
         refuse_lost_arguments(&mut turn.calls);
         separate_ids(&mut turn.calls, turn.api, turn.response_id.as_deref().unwrap_or_default());
-        let Turn { api, calls, text, reasoning, usage, stop, model, .. } = turn;
+        let Turn {
+            api, calls, text, reasoning, usage, stop, model, has_irregular_call, answered_ids, ..
+        } = turn;
         let mut reply = Reply {
             api,
             calls: Vec::new(),
@@ -81,6 +87,8 @@ impl ProvisionalReply {
             has_lost_call,
             calls_left_in_text: 0,
             remaining_text: None,
+            has_irregular_call,
+            answered_ids,
         };
         reply.calls = calls.into_iter().map(|call| reply.examine(call, tools, options)).collect();
         match options.text_calls {

@@ -2,6 +2,8 @@
 
 mod answers;
 mod cases;
+mod odd_shapes;
+mod policy;
 mod recorded;
 mod requests;
 mod streams;

@@ -1,12 +1,13 @@
 //! Anthropic's Messages API.
 
 use super::chat::set_arguments;
-use super::{ApiShape, Format, append, is_call, is_call_span};
+use super::{ApiShape, Format, append};
 use crate::exchange::handover::{Handover, write_text};
 use crate::exchange::history::{ArgumentForm, History, NO_RESULT, turns};
 use crate::exchange::values::{Edits, Members, joined};
 use crate::json::{Span, Value};
 use crate::object;
+use crate::reply::is_call;
 use crate::wire::Api;
 
 pub(in crate::exchange) struct Anthropic;
@@ -26,7 +27,7 @@ impl ApiShape for Anthropic {
         for (turn, messages) in turns.iter().enumerate() {
             for block in messages.iter().flat_map(|message| message["content"].as_array().unwrap_or_default())
             {
-                if is_call_span(Api::Anthropic, block) {
+                if is_call(Api::Anthropic, block) {
                     let (id, name) = (&block["id"], &block["name"]);
                     let plain_name = if block.has("toolset_name") { &Span::ABSENT } else { name };
                     history.encode_call(plain_name, &block["input"], ArgumentForm::Object);
@@ -70,7 +71,7 @@ impl ApiShape for Anthropic {
                 block.set("type", "tool_use");
                 block.set("id", call.id.as_deref());
                 block.set("name", call.name.as_str());
-                set_arguments(block, "input", call.object());
+                set_arguments(block, "input", call.value());
             },
         );
     }

@@ -64,7 +64,7 @@ impl ApiShape for Chat {
         let Some(message) = choice.existing(key).filter(|message| message.as_object().is_some()) else {
             return;
         };
-        if !handover.calls.is_empty() || !message["tool_calls"].items().is_empty() {
+        if !handover.calls.is_empty() || lists_calls(message) {
             let entries = message.member("tool_calls").list();
             handover.write_calls(entries, |_| true, write_call);
             if entries.is_empty() {
@@ -99,13 +99,20 @@ impl ApiShape for Chat {
     }
 }
 
+/// Whether `message` has anything under `tool_calls`, be it a list or not.
+pub(super) fn lists_calls(message: &Value) -> bool {
+    !message["tool_calls"].is_null() && message["tool_calls"].as_array() != Some(&[])
+}
+
 fn write_call(entry: &mut Value, call: &HandedCall) {
     entry.set("id", call.id.as_deref());
-    if entry["function"].is_null() && entry["custom"].as_object().is_some() {
+    if call.is_free_form && entry["custom"].as_object().is_some() {
+        entry.take_member("function");
         entry.set("type", "custom");
         entry.member("custom").set("name", call.name.as_str());
         entry.member("custom").set("input", call.arguments.as_str());
     } else {
+        entry.take_member("custom");
         entry.set("type", "function");
         write_function(entry.member("function"), call);
     }
@@ -113,7 +120,7 @@ fn write_call(entry: &mut Value, call: &HandedCall) {
 
 fn write_function(function: &mut Value, call: &HandedCall) {
     function.set("name", call.name.as_str());
-    set_arguments(function, "arguments", call.object_text().into());
+    set_arguments(function, "arguments", call.arguments.as_str().into());
 }
 
 /// Gives `holder` its `arguments` under `key`, and under none of the keys of other providers.

@@ -1,12 +1,13 @@
 //! Gemini's `generateContent`.
 
 use super::chat::set_arguments;
-use super::{ApiShape, Format, GEMINI_CONFIG, is_call};
+use super::{ApiShape, Format, GEMINI_CONFIG};
 use crate::exchange::handover::{Handover, write_text};
 use crate::exchange::history::{ArgumentForm, History, NO_RESULT, Unanswered, turns};
 use crate::exchange::values::{Edits, Members, joined, picked, spelling};
 use crate::json::{Span, Value};
 use crate::object;
+use crate::reply::is_call;
 use crate::wire::Api;
 
 const SCHEMA_KEYS: [&str; 4] =
@@ -40,7 +41,8 @@ impl ApiShape for Gemini {
                     history.encode_call(&call["name"], &call["args"], ArgumentForm::Object);
                     history.expect_by_name(turn, &call["id"], &call["name"]);
                 } else if is_result(&part) {
-                    history.answer_by_name(&part[spelling(part, &RESULT_KEYS)]["name"]);
+                    let result = &part[spelling(part, &RESULT_KEYS)];
+                    history.answer_by_name(&result["id"], &result["name"]);
                 }
             }
         }
@@ -72,6 +74,9 @@ impl ApiShape for Gemini {
             |part| is_call(Api::Gemini, part),
             |part, call| {
                 let key = CALL_KEYS.into_iter().find(|&key| !part[key].is_null()).unwrap_or(CALL_KEYS[0]);
+                for other in CALL_KEYS.into_iter().filter(|&other| other != key) {
+                    part.take_member(other);
+                }
                 let function = part.member(key);
                 for piecewise in ["partialArgs", "partial_args", "willContinue", "will_continue"] {
                     function.take_member(piecewise);
@@ -80,7 +85,7 @@ impl ApiShape for Gemini {
                     function.set("id", id);
                 }
                 function.set("name", call.name.as_str());
-                set_arguments(function, "args", call.object());
+                set_arguments(function, "args", call.value());
             },
         );
     }

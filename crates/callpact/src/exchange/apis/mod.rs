@@ -12,7 +12,7 @@ use super::tries::{Choice, misshapen};
 use super::values::{Edits, Members, joined};
 use crate::check::Code;
 use crate::json::{Span, Value};
-use crate::reply::{Call, Reply, may_be_call};
+use crate::reply::{Call, Reply};
 use crate::wire::Api;
 use crate::{Refusal, object};
 
@@ -113,16 +113,6 @@ fn append<'a>(history: &Span<'a>, messages: &[Value]) -> Edits<'a> {
     Edits(
         history.bytes().starts_with(b"[").then(|| history.appending(&joined(messages))).into_iter().collect(),
     )
-}
-
-/// Whether a content block, output item or part may be a call.
-pub(super) fn is_call(api: Api, entry: &Value) -> bool {
-    may_be_call(api, entry["type"].text(), |key| !entry[key].is_null())
-}
-
-/// The same for one that has not been read as a value.
-pub(super) fn is_call_span(api: Api, entry: &Span) -> bool {
-    may_be_call(api, &entry["type"].as_str().unwrap_or_default(), |key| entry.has(key))
 }
 
 /// The index of each choice that a response or a chunk lists.

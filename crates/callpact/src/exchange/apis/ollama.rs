@@ -1,6 +1,6 @@
 //! Ollama's own API, `/api/chat`.
 
-use super::chat::set_arguments;
+use super::chat::{lists_calls, set_arguments};
 use super::{ApiShape, Format};
 use crate::exchange::handover::Handover;
 use crate::exchange::history::{ArgumentForm, History};
@@ -34,7 +34,7 @@ impl ApiShape for Ollama {
         let Some(message) = response.existing("message").filter(|it| it.as_object().is_some()) else {
             return;
         };
-        if !handover.calls.is_empty() || !message["tool_calls"].items().is_empty() {
+        if !handover.calls.is_empty() || lists_calls(message) {
             let entries = message.member("tool_calls").list();
             handover.write_calls(
                 entries,
@@ -44,7 +44,7 @@ impl ApiShape for Ollama {
                         entry.set("id", id.as_str());
                     }
                     entry.member("function").set("name", call.name.as_str());
-                    set_arguments(entry.member("function"), "arguments", call.object());
+                    set_arguments(entry.member("function"), "arguments", call.value());
                 },
             );
             if entries.is_empty() {

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 
 use super::chat::set_arguments;
-use super::{ApiShape, Format, append, is_call};
+use super::{ApiShape, Format, append};
 use crate::exchange::handover::{HandedCall, Handover, write_text};
 use crate::exchange::history::{ArgumentForm, History, NO_RESULT, turns};
 use crate::exchange::values::{Edits, Members, joined};
 use crate::json::{Span, Value};
 use crate::object;
+use crate::reply::is_call;
 use crate::wire::Api;
 
 /// What joins a call's id to that of the stored response that holds the call.
@@ -54,6 +55,9 @@ impl ApiShape for Responses {
             } else if item["type"].is(r#""function_call_output""#) {
                 history.answer_by_id(place, &id);
                 true_previous = response_id;
+            } else if response_id.is_some() {
+                history.edits.replace_text(place, &id);
+                true_previous = response_id;
             }
         }
         if let Some(id) = true_previous {
@@ -82,11 +86,10 @@ impl ApiShape for Responses {
         if let Some(text) = &handover.text {
             write_messages_text(items, text);
         }
-        // An item of a tool that the provider has run itself can look like a call, and must stay.
-
+        // A call that the provider has run itself must stay beside its result.
         let is_ours = |item: &Value| {
-            item["type"].text() == "function_call"
-                || (is_call(Api::OpenAiResponses, item) && handover.sent_ids.contains(item["call_id"].text()))
+            let is_answered = handover.answered_ids.contains(item["call_id"].text());
+            is_call(Api::OpenAiResponses, item) && (item["type"].text() == "function_call" || !is_answered)
         };
         handover.write_calls(items, is_ours, write_call);
     }
@@ -159,10 +162,13 @@ fn write_call(item: &mut Value, call: &HandedCall) {
         *item = object! { "type" => "function_call", "id" => format!("fc_{id}"), "status" => "completed" };
     }
     item.set("call_id", id);
-    if item["type"].text() == "function_call" {
-        item.set("name", call.name.as_str());
-        set_arguments(item, "arguments", call.object_text().into());
-    }
+    let key = match item["type"].text() {
+        "function_call" => "arguments",
+        "custom_tool_call" => "input",
+        _ => return,
+    };
+    item.set("name", call.name.as_str());
+    set_arguments(item, key, call.arguments.as_str().into());
 }
 
 pub(in crate::exchange) fn is_text(part: &Value) -> bool {

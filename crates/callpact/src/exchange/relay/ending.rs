@@ -10,6 +10,7 @@ use crate::exchange::{
     BodyEnd, Event, Failure, FailureKind, Head, Next, RequestBody, Try, TryOutcome, apis, usage,
 };
 use crate::guard::{HostCheck, Judged};
+use crate::json::Span;
 use crate::wire::Api;
 
 /// How many faults the message of an error names.
@@ -22,10 +23,7 @@ impl Relay {
             (self.examined.take().unwrap_or_default(), std::mem::take(&mut self.response));
         let (prepared, tools) = match (&self.task, &response.breakage) {
             (Task::Judge { prepared, tools }, _) => (prepared.clone(), tools.clone()),
-            (Task::RefuseSuccess, None) => {
-                return self
-                    .fail(unchecked(self.api(), "it is not an uncompressed JSON object with distinct keys"));
-            }
+            (Task::RefuseSuccess(reason), None) => return self.fail(unchecked(self.api(), reason)),
             _ => return self.fail(self.upstream_failure(&response)),
         };
         let (number, is_observed) = (self.tries.len() as u32 + 1, self.options().observe);
@@ -70,13 +68,14 @@ impl Relay {
         }
         let mut bytes = response.body;
         if !self.earlier_usage.is_null() || handovers.iter().any(|handover| !handover.is_as_sent) {
-            let sent = lossy_json(&bytes);
-            let mut rewritten = sent.clone();
+            let sent = Span::read(&bytes, 0).ok().and_then(|whole| whole.to_value());
+            let mut rewritten = sent.clone().unwrap_or_else(|| lossy_json(&bytes));
             apis::rewrite(api, &mut rewritten, &handovers);
             usage::add_to(api, &mut rewritten, &self.earlier_usage);
-            // Only a stopped reply may turn out to need nothing. In any other, the bytes may hold a fault
-            // that reading them has hidden, such as a key with two values.
-            if rewritten != sent || handovers.iter().any(|handover| !handover.calls.is_empty()) {
+            // Bytes that are not strict JSON may hold what reading them has hidden, such as a key with two values.
+            if sent.as_ref() != Some(&rewritten)
+                || handovers.iter().any(|handover| !handover.calls.is_empty())
+            {
                 bytes = rewritten.to_string().into_bytes();
             }
         }

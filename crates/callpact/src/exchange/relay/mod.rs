@@ -67,8 +67,8 @@ enum Task {
     },
     /// The request offers nothing to judge a reply by.
     Pass,
-    /// The request could not be read. The upstream may word the error, but a reply would go unchecked.
-    RefuseSuccess,
+    /// The request could not be read, for this reason. The upstream may word the error, but a reply would go unchecked.
+    RefuseSuccess(String),
 }
 
 /// The response to the current try.
@@ -116,11 +116,14 @@ impl Relay {
             progress: Progress::default(),
         };
         let is_observed = exchange.options().observe;
-        let Some(request) = request::read(route.api(), body.as_ref()) else {
-            if !is_observed && !route.is_guess {
-                relay.task = Task::RefuseSuccess;
+        let request = match request::read(route.api(), body.as_ref()) {
+            Ok(request) => request,
+            Err(reason) => {
+                if !is_observed && (!route.is_guess || request::may_hold_json_object(body.as_ref())) {
+                    relay.task = Task::RefuseSuccess(reason);
+                }
+                return Ok(relay);
             }
-            return Ok(relay);
         };
         if let Err(reason) = relay.take_request(&request) {
             let failure = unchecked(route.api(), &reason);
@@ -189,7 +192,7 @@ impl Relay {
         let is_answered = self.stream.is_some();
         let tools = match &self.task {
             Task::Judge { tools, .. } if self.response.is_success() => tools,
-            Task::RefuseSuccess if self.response.is_success() => return Begin::Read,
+            Task::RefuseSuccess(_) if self.response.is_success() => return Begin::Read,
             // The client could make nothing of an error about a request that it did not write.
             _ if is_answered || (!self.tries.is_empty() && is_about_request(status)) => return Begin::Read,
             _ => {
@@ -233,7 +236,7 @@ impl Relay {
     /// and finishes with [`BodyEnd::Complete`].
     pub fn wants_more(&self) -> bool {
         let has_failed = self.response.is_too_long || self.stream.as_ref().is_some_and(|it| it.has_failed());
-        self.options().observe || !(has_failed || matches!(self.task, Task::RefuseSuccess))
+        self.options().observe || !(has_failed || matches!(self.task, Task::RefuseSuccess(_)))
     }
 
     /// Bytes that mean nothing to the client, to write whenever its stream has been idle for

@@ -6,7 +6,7 @@ use crate::exchange::apis;
 use crate::exchange::tries::{ProvisionalTry, misshapen};
 use crate::exchange::values::{Members, lossy_json};
 use crate::json::{Path, Span};
-use crate::reply::{ReadOptions, Toolset};
+use crate::reply::{CLOSED_KEYS, ReadOptions, Toolset};
 use crate::wire::Api;
 
 /// The fault that the upstream gave no response, or one with an error's status.
@@ -35,7 +35,7 @@ pub(super) fn examine_whole(
         examined.fault = tools.limits().admit(usize::MAX).err();
         return;
     }
-    let choices = match Span::read(&response.body, 3) {
+    let choices = match Span::read_with(&response.body, 3, &CLOSED_KEYS, |_, _| None) {
         Ok(whole) if whole.as_object().is_some() => apis::choice_indices(api, &whole),
         Ok(_) => Err(misshapen("a JSON object", "another value")),
         Err(error) => Err(error.into()),

@@ -9,13 +9,14 @@ use hashbrown::HashMap;
 use super::StreamWriter;
 use super::framing::Output;
 use super::lanes::{Lanes, Showable};
+use crate::exchange::apis::ApiShape;
 use crate::exchange::apis::anthropic::{Anthropic, is_text, rewrite_stop_reason};
-use crate::exchange::apis::{ApiShape, is_call};
 use crate::exchange::handover::Handover;
 use crate::exchange::usage;
 use crate::exchange::values::{Edits, Members, lossy, lossy_json, object_in, picked};
 use crate::json::{Span, Value};
 use crate::object;
+use crate::reply::is_call;
 use crate::wire::Api;
 
 const START: &str = "content_block_start";
@@ -306,7 +307,7 @@ impl StreamWriter for BlockWriter {
         let mut message = self.as_whole(0, "");
         Anthropic.rewrite(&mut message, handover);
         let mut calls =
-            message["content"].items().iter().filter(|block| is_call(Api::Anthropic, block)).cloned();
+            message["content"].items().iter().filter(|&block| is_call(Api::Anthropic, block)).cloned();
         let last_text = self.current.blocks.iter().rposition(|block| is_text(&block.value));
         for (block, kind, json) in self.take_queue() {
             let own = &self.current.blocks[block];

@@ -61,7 +61,8 @@ impl Lane {
         let text = self.reader.text();
         let safe = match &mut self.held {
             Held::Nothing => text.len(),
-            Held::Everything => 0,
+            // The event may have text that the reader did not take, and that will never be judged.
+            Held::Everything => return Showable::Instead(String::new()),
             Held::PossibleCalls(hold) => hold.safe_len(text),
         };
         let showable = text.get(self.shown..safe).unwrap_or_default();

@@ -22,8 +22,7 @@ use super::tries::{Choice, ProvisionalTry, misshapen};
 use super::values::{DEPTH, Members, lossy};
 use super::{Failure, apis};
 use crate::json::{Span, Value};
-use crate::repair::WRAPPERS;
-use crate::reply::{ReadOptions, Toolset};
+use crate::reply::{CLOSED_KEYS, ReadOptions, Toolset};
 use crate::wire::Api;
 use crate::{Limits, Refusal};
 use framing::{Output, Piece, Splitter};
@@ -110,7 +109,7 @@ impl ClientStream {
 
     fn read_event(&mut self, json: &[u8]) -> Result<(), Refusal> {
         self.limits.admit(json.len())?;
-        let event = Span::read_with(json, DEPTH, &WRAPPERS, |_, _| None)?;
+        let event = Span::read_with(json, DEPTH, &CLOSED_KEYS, |_, _| None)?;
         if event.as_object().is_none() || event.has_repeated_key() {
             return Err(misshapen("an event that is an object, and gives each key once", "another value"));
         }

@@ -3,10 +3,10 @@
 use super::ApiReader;
 use crate::Refusal;
 use crate::json::Span;
-use crate::reply::Usage;
-use crate::reply::envelope::{arguments, incomplete, kind, misshapen};
+use crate::reply::envelope::{arguments, has_misplaced_arguments, incomplete, kind, misshapen};
 use crate::reply::raw_call::{Origin, RawCall};
 use crate::reply::turn::Turn;
+use crate::reply::{Usage, is_call};
 use crate::wire::Api;
 
 pub(super) const READER: ApiReader = ApiReader {
@@ -66,7 +66,8 @@ fn usage(turn: &mut Turn, usage: &Span) {
 
 fn block(turn: &mut Turn, block: &Span, slot: Option<usize>) -> Result<(), Refusal> {
     match &*block["type"].text()? {
-        "tool_use" => {
+        _ if is_call(Api::Anthropic, block) => {
+            turn.has_irregular_call |= has_misplaced_arguments(block, "input");
             let mut call = RawCall::with_value(&block["id"], &block["name"], arguments(block, "input"));
             call.namespace = call.readable(block["toolset_name"].text()).into();
             turn.open(slot, call);

@@ -106,6 +106,7 @@ fn function_call(turn: &mut Turn, function: &Span) {
     if [name, fragment].iter().all(|part| !part.is_set() || part.is(r#""""#)) {
         return;
     }
+    turn.has_irregular_call |= !function["arguments"].is_string();
     let delta = RawCall { origin: Origin::Function, ..RawCall::new(&Span::ABSENT, name) };
     let call = merge(turn, turn.call_at(FUNCTION_SLOT), Some(FUNCTION_SLOT), delta);
     turn.append(call, fragment);
@@ -113,8 +114,11 @@ fn function_call(turn: &mut Turn, function: &Span) {
 
 fn tool_call(turn: &mut Turn, entry: &Span, arrival: Arrival) -> Result<(), Refusal> {
     // Some servers fill both members, and leave the unused one blank.
-    let is_custom = entry["custom"].has("name") && entry["function"]["name"].is(r#""""#);
-    let function = if is_custom { &entry["custom"] } else { entry["function"].or(&entry["custom"]) };
+    let is_custom = entry.has("custom")
+        && (!entry.has("function") || (entry["custom"].has("name") && entry["function"]["name"].is(r#""""#)));
+    let (function, key) =
+        if is_custom { (&entry["custom"], "input") } else { (&entry["function"], "arguments") };
+    turn.has_irregular_call |= entry["type"].is(r#""custom""#) != is_custom || !function[key].is_string();
     let delta = RawCall::new(&entry["id"], &function["name"]);
     let (slot, known) = match arrival {
         Arrival::Whole => (None, None),
@@ -124,7 +128,7 @@ fn tool_call(turn: &mut Turn, entry: &Span, arrival: Arrival) -> Result<(), Refu
         }
     };
     let call = merge(turn, known, slot, delta);
-    turn.append(call, arguments(function, "arguments"));
+    turn.append(call, arguments(function, key));
     Ok(())
 }
 

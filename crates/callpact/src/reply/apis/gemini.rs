@@ -4,7 +4,7 @@ use super::{ApiReader, Pieces};
 use crate::Refusal;
 use crate::json::Span;
 use crate::reply::Usage;
-use crate::reply::envelope::arguments;
+use crate::reply::envelope::{arguments, has_misplaced_arguments};
 use crate::reply::raw_call::RawCall;
 use crate::reply::turn::Turn;
 use crate::wire::Api;
@@ -31,6 +31,7 @@ fn read(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
         for part in candidate["content"]["parts"].items()? {
             let call = part["functionCall"].or(&part["function_call"]);
             if call.is_set() {
+                turn.has_irregular_call |= part.has("functionCall") && part.has("function_call");
                 function_call(turn, call);
             } else if part["thought"].is("true") {
                 turn.think(&part["text"]);
@@ -61,6 +62,7 @@ fn function_call(turn: &mut Turn, call: &Span) {
     let arguments = arguments(call, "args");
     let pieces = call["partialArgs"].or(&call["partial_args"]);
     let goes_on = call["willContinue"].or(&call["will_continue"]).is("true");
+    turn.has_irregular_call |= has_misplaced_arguments(call, "args") || pieces.is_set() || goes_on;
     let mut open = match turn.pieces.take() {
         Some(open) if !call.has("name") && !arguments.is_set() => open,
         // A call that is left open has no closing bracket, and is refused for that.

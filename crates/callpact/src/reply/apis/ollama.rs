@@ -4,7 +4,7 @@ use super::ApiReader;
 use crate::Refusal;
 use crate::json::Span;
 use crate::reply::Usage;
-use crate::reply::envelope::arguments;
+use crate::reply::envelope::{arguments, has_misplaced_arguments};
 use crate::reply::raw_call::RawCall;
 use crate::reply::turn::Turn;
 use crate::wire::Api;
@@ -23,6 +23,7 @@ fn read(turn: &mut Turn, line: &Span) -> Result<(), Refusal> {
     // Each call comes whole, even in a stream.
     for entry in message["tool_calls"].items()? {
         let function = &entry["function"];
+        turn.has_irregular_call |= has_misplaced_arguments(function, "arguments");
         turn.open(
             None,
             RawCall::with_value(&entry["id"], &function["name"], arguments(function, "arguments")),

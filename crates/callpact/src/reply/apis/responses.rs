@@ -6,10 +6,10 @@
 use super::{ApiReader, reported_error};
 use crate::Refusal;
 use crate::json::Span;
-use crate::reply::Usage;
 use crate::reply::envelope::{argument_text, arguments, incomplete, kind};
 use crate::reply::raw_call::{Origin, OutputItem, RawCall};
 use crate::reply::turn::Turn;
+use crate::reply::{Usage, entries};
 use crate::wire::Api;
 
 pub(super) const READER: ApiReader = ApiReader {
@@ -19,9 +19,6 @@ pub(super) const READER: ApiReader = ApiReader {
     is_event: |event| kind(event).starts_with("response."),
     event,
 };
-
-/// The items that have a `call_id` although the provider runs them.
-const HOSTED: [&str; 3] = ["clock_call", "video_metadata_call", "video_read_call"];
 
 /// Reads a response, which at the end of a stream repeats what has come, or has no output at all.
 fn whole(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
@@ -82,17 +79,10 @@ fn restate_text(turn: &mut Turn, output: &[Span]) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Whether the item waits for the client. Most of the provider's own tools give no `call_id`.
+/// Whether the item waits for the client. It is an error if its type cannot be read.
 fn is_call(item: &Span) -> Result<bool, Refusal> {
-    let kind = item["type"].text()?;
-    if kind == "function_call" {
-        return Ok(true);
-    }
-    let has_id = item.has("call_id") && !item["call_id"].is(r#""""#);
-    let is_hosted = HOSTED.contains(&&*kind)
-        || item["execution"].is(r#""server""#)
-        || item["environment"]["type"].text().is_ok_and(|place| place.starts_with("container"));
-    Ok(kind.ends_with("_call") && has_id && !is_hosted)
+    item["type"].text()?;
+    Ok(entries::is_call(Api::OpenAiResponses, item))
 }
 
 /// If `item` is the result of a built-in tool's call, the provider has run that call itself.
@@ -107,7 +97,8 @@ fn note_result(turn: &mut Turn, item: &Span) {
 
 /// The arguments of a finished call. The built-in tools have their own names for those.
 fn stated_arguments<'s, 'a>(item: &'s Span<'a>) -> &'s Span<'a> {
-    arguments(item, "arguments").or(&item["action"]).or(&item["actions"]).or(&item["operation"])
+    let key = if kind(item) == "custom_tool_call" { "input" } else { "arguments" };
+    arguments(item, key).or(&item["action"]).or(&item["actions"]).or(&item["operation"])
 }
 
 /// The call that `item` stands for, without its arguments.
@@ -141,6 +132,11 @@ fn finished_call(turn: &mut Turn, item: &Span, known: Option<usize>, slot: Optio
         }
     };
     turn.restate(call, argument_text(stated_arguments(item)));
+    turn.has_irregular_call |= match &*kind(item) {
+        "function_call" => !item["arguments"].is_string(),
+        "custom_tool_call" => !item["input"].is_string(),
+        _ => false,
+    };
     let open = &mut turn.calls[call];
     open.is_finished = true;
     let status = open.readable(item["status"].text());

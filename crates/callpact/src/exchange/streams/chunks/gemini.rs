@@ -2,11 +2,11 @@
 
 use super::{ChunkShape, Showable, with_index_of};
 use crate::exchange::apis::gemini::{CALL_KEYS, is_blank, write_parts_text};
-use crate::exchange::apis::{is_call, is_call_span};
 use crate::exchange::handover::Handover;
 use crate::exchange::values::{Members, lossy, picked};
 use crate::json::{Span, Value};
 use crate::object;
+use crate::reply::is_call;
 use crate::wire::Api;
 
 pub(super) struct Gemini;
@@ -35,7 +35,7 @@ impl ChunkShape for Gemini {
     }
 
     fn has_calls(&self, candidate: &Span) -> bool {
-        parts(candidate).iter().any(|part| is_call_span(Api::Gemini, part) || part.as_object().is_none())
+        parts(candidate).iter().any(|part| is_call(Api::Gemini, part) || part.as_object().is_none())
     }
 
     fn gather(&self, candidate: &Span, _: usize, gathered: &mut Value) -> usize {
@@ -92,7 +92,7 @@ impl ChunkShape for Gemini {
         let text = Some(&handover.unshown)
             .filter(|text| !text.is_empty())
             .map(|it| object! { "text" => it.as_str() });
-        let calls = whole["content"]["parts"].items().iter().filter(|part| is_call(Api::Gemini, part));
+        let calls = whole["content"]["parts"].items().iter().filter(|&part| is_call(Api::Gemini, part));
         let held: Vec<_> = text.into_iter().chain(calls.cloned()).collect();
         match closing.into_iter().next() {
             _ if held.is_empty() => Vec::new(),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use hashbrown::HashSet;
+
 use super::{ADDED, DONE, TEXT_DELTA};
 use crate::exchange::apis::responses::is_text;
 use crate::exchange::values::{Members, lossy, lossy_json};
@@ -126,6 +128,40 @@ impl Item {
         }
         events.push(event);
         events.iter().map(|event| event.to_string().into_bytes()).collect()
+    }
+}
+
+/// The ids of the items that the client has seen of refused tries. Some servers number each response's items
+/// from the start, and OpenAI's SDKs refuse a stream that uses an id twice.
+#[derive(Default)]
+pub(super) struct EarlierIds {
+    ids: HashSet<String>,
+    tries: usize,
+}
+
+impl EarlierIds {
+    pub(super) fn is_empty(&self) -> bool {
+        self.ids.is_empty()
+    }
+
+    /// What stands for `id` in the current try, if the client has seen that already.
+    pub(super) fn distinct(&self, id: &str) -> Option<String> {
+        self.ids.contains(id).then(|| format!("{id}_try{}", self.tries + 1))
+    }
+
+    pub(super) fn make_distinct(&self, item: &mut Value) {
+        if let Some(id) = item["id"].as_str().and_then(|id| self.distinct(id)) {
+            item.set("id", id);
+        }
+    }
+
+    /// Ends a try, and gives the `items` that the client has seen of it the ids that it saw.
+    pub(super) fn add_try(&mut self, items: &mut [Value]) {
+        for item in &mut *items {
+            self.make_distinct(item);
+        }
+        self.ids.extend(items.iter().filter_map(|item| item["id"].as_str()).map(String::from));
+        self.tries += 1;
     }
 }
 

@@ -12,15 +12,16 @@ use hashbrown::{HashMap, HashSet};
 use super::StreamWriter;
 use super::framing::Output;
 use super::lanes::{Lanes, Showable};
+use crate::exchange::apis::ApiShape;
 use crate::exchange::apis::responses::{IN_RESPONSE, Responses, drop_trailing_reasoning};
-use crate::exchange::apis::{ApiShape, is_call};
 use crate::exchange::handover::Handover;
 use crate::exchange::usage;
 use crate::exchange::values::{Edits, Members, lossy, lossy_json, picked};
 use crate::json::{Span, Value};
 use crate::object;
+use crate::reply::is_call;
 use crate::wire::Api;
-use item::{Item, call_events};
+use item::{EarlierIds, Item, call_events};
 
 const ADDED: &str = "response.output_item.added";
 const DONE: &str = "response.output_item.done";
@@ -40,6 +41,7 @@ pub(super) struct ItemWriter {
     written: usize,
     /// The items of earlier tries that it has seen.
     earlier_items: Vec<Value>,
+    earlier_ids: EarlierIds,
     current: CurrentTry,
 }
 
@@ -101,6 +103,12 @@ impl ItemWriter {
         edits.set(&event, "sequence_number", &number.to_string());
         if let Some(index) = index {
             edits.set(&event, "output_index", &index.to_string());
+        }
+        let item = if self.earlier_ids.is_empty() { Span::ABSENT } else { event["item"].opened(1) };
+        for id in [&event["item_id"], &item["id"]] {
+            if let Some(distinct) = id.as_str().and_then(|id| self.earlier_ids.distinct(&id)) {
+                edits.replace_text(id, &distinct);
+            }
         }
         if self.id.is_none() && event.has("response") {
             self.id = Some(lossy(&event["response"].opened(1)["id"]));
@@ -215,11 +223,17 @@ impl ItemWriter {
         let mut response = self.as_whole(0, "");
         Responses.rewrite(&mut response, handover);
         usage::add_to(Api::OpenAiResponses, &mut response, earlier);
+        for item in response.existing("output").into_iter().flat_map(Members::list) {
+            self.earlier_ids.make_distinct(item);
+        }
         let Some(shown_id) = self.id.clone().filter(|_| self.is_continued) else { return response };
         let true_id = std::mem::replace(response.member("id"), shown_id);
         if response["store"].as_bool() == Some(true) && true_id != response["id"] {
             let calls = response.member("output").list().iter_mut();
-            for call in calls.filter(|item| item["type"].text() == "function_call") {
+            let is_clients = |item: &Value| {
+                is_call(Api::OpenAiResponses, item) && !handover.answered_ids.contains(item["call_id"].text())
+            };
+            for call in calls.filter(|item| is_clients(item)) {
                 call.member("call_id").append(&[IN_RESPONSE, true_id.text()].concat());
             }
         }
@@ -263,7 +277,7 @@ impl StreamWriter for ItemWriter {
         // Some servers give the items only as they come, and others leave the calls out at the end.
         let stated = self.current.items.iter().filter(|item| item.value.as_object().is_some());
         let count_calls =
-            |items: &[Value]| items.iter().filter(|item| is_call(Api::OpenAiResponses, item)).count();
+            |items: &[Value]| items.iter().filter(|item| is_call(Api::OpenAiResponses, *item)).count();
         let streamed: Vec<_> = stated.map(|item| item.value.clone()).collect();
         let output = response["output"].items();
         if output.is_empty() || count_calls(output) < count_calls(&streamed) {
@@ -275,10 +289,11 @@ impl StreamWriter for ItemWriter {
     fn release(&mut self, handovers: &[Handover], earlier: &Value, out: &mut Output) {
         let Some(handover) = handovers.first() else { return };
         let mut response = self.final_response(handover, earlier);
-        let passed = self.current.items.iter().filter(|item| !item.is_call);
-        let passed: HashSet<_> = passed.filter_map(|item| item.value.get("call_id")).cloned().collect();
-        let is_held =
-            |item: &&Value| is_call(Api::OpenAiResponses, item) && !passed.contains(&item["call_id"]);
+        // An item of the provider's own may have been held too, while it looked like a call.
+        let identity = |item: &Value| (item["type"].clone(), item["call_id"].clone());
+        let held = self.current.items.iter().filter(|item| item.is_call && !item.value["call_id"].is_null());
+        let held: HashSet<_> = held.map(|item| identity(&item.value)).collect();
+        let is_held = |item: &&Value| is_call(Api::OpenAiResponses, *item) || held.contains(&identity(item));
         let mut calls = response["output"].items().iter().filter(is_held);
 
         self.settle_text(handover.text.as_ref().map(|_| handover.unshown.as_str()));
@@ -319,7 +334,9 @@ impl StreamWriter for ItemWriter {
             }
         }
         let seen = self.current.items.iter().filter(|item| item.client_index.is_some() && !item.is_call);
-        self.earlier_items.extend(seen.filter_map(Item::settled_value));
+        let mut seen: Vec<_> = seen.filter_map(Item::settled_value).collect();
+        self.earlier_ids.add_try(&mut seen);
+        self.earlier_items.extend(seen);
         drop_trailing_reasoning(&mut self.earlier_items);
         (self.is_continued, self.current) = (self.id.is_some(), CurrentTry::default());
     }
