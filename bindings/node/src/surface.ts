@@ -23,15 +23,21 @@ type In<D, $> = Infer<D, $ & { this: D }, "in">;
 /** The schema that a definition builds. */
 export type TypeOf<D, $ = NoAliases> = Type<Out<D, $>, In<D, $>, $>;
 
+/**
+ * `Result`, once `D` is known. The compiler puts off a generic call that is declared to give something callable, so in
+ * `tool({ schema: type(…), run: (value) => … })` it would learn the schema's type too late for `value`.
+ */
+type Given<D, Result> = [D] extends [never] ? never : Result;
+
 /** `type`, or a scope's. */
 export interface Define<$> {
-  <const D>(definition: Checked<D, $>): TypeOf<D, $>;
+  <const D>(definition: Checked<D, $>): Given<D, TypeOf<D, $>>;
   <const Signature extends `<${string}>`, const Body>(
     signature: Signature,
     body: Body,
-  ): GenericOf<Signature, Body, $>;
+  ): Given<Signature, GenericOf<Signature, Body, $>>;
   /** Several arguments are one array: `type("string", "|", "number")`. */
-  <const D extends readonly [unknown, unknown, ...unknown[]]>(...definition: D): TypeOf<D, $>;
+  <const D extends readonly [unknown, unknown, ...unknown[]]>(...definition: D): Given<D, TypeOf<D, $>>;
 }
 
 /** What `configure` can say of a value. */

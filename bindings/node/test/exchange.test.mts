@@ -12,6 +12,7 @@ import {
   contract,
   type Fetch,
   type FetchOptions,
+  fromJsonSchema,
   guardedFetch,
   Ledger,
   toolset,
@@ -285,18 +286,14 @@ test("a stream is kept alive while a further try is awaited, which cancelling it
   const slow: Fetch = (input, init) =>
     seen.requests.length === 0 ? fetch(input, init) : new Promise(() => (signal = init?.signal));
   const { body } = await guardedFetch({ fetch: slow, log: false })(CHAT, post(it.request));
-  let text = "";
-  for await (const chunk of (async function* () {
-    const reader = (body as ReadableStream<Uint8Array>).getReader();
-    while (!/^:/m.test(text)) {
-      const reading = reader.read();
-      await nextTick();
-      if (signal) t.mock.timers.tick(5000);
-      yield (await reading).value;
-    }
-    await reader.cancel();
-  })())
-    text += new TextDecoder().decode(chunk);
+  const reader = (body as ReadableStream<Uint8Array>).getReader();
+  for (let text = ""; !text.startsWith(":");) {
+    const reading = reader.read();
+    await nextTick();
+    if (signal) t.mock.timers.tick(5000);
+    text = new TextDecoder().decode((await reading).value ?? assert.fail("the stream ended"));
+  }
+  await reader.cancel();
   assert.equal(signal?.aborted, true);
 });
 
@@ -329,6 +326,22 @@ test("under a contract the model writes one version, and the client gets the new
   );
   assert.match(seen.bodies[0] ?? "", /"payee"/);
   assert.deepEqual(argumentsIn(body), { to: "Ada", amount: 1 });
+});
+
+test("a key that Mastra marks as optional may be absent from a call, at any depth", async () => {
+  const object = (properties: object) => ({
+    type: "object",
+    properties,
+    required: Object.keys(properties),
+    "x-optional": ["note"],
+  });
+  const note = { type: ["string", "null"] };
+  const parameters = object({ note, to: object({ note, name: { type: "string" } }) });
+  const request = { tools: [{ type: "function", function: { name: "pay", parameters } }] };
+  const statusOf = async (text: string) =>
+    (await run({ request, upstream: [paying(text)] }, { retries: 0 })).response.status;
+  assert.deepEqual([await statusOf('{"to":{"name":"Ada"}}'), await statusOf('{"to":{}}')], [200, 400]);
+  assert.equal(fromJsonSchema(parameters).allows({ to: { name: "Ada" } }), false);
 });
 
 test("an integer that the SDK would round is refused, unless the program says that it can read one", async () => {

@@ -129,10 +129,8 @@ for (const [api, sdk] of Object.entries(SDKS)) {
       assert.ok(
         parts.every(({ name = "" }) => "Bartholomew".startsWith(name) || "Ada Lovelace".startsWith(name)),
       );
-      assert.deepEqual(
-        [parts.at(-1), await stream.value()],
-        Array(2).fill({ name: "Ada Lovelace", age: 36 }),
-      );
+      assert.deepEqual(parts.at(-1), { name: "Ada Lovelace", age: 36 });
+      assert.deepEqual(await stream.value(), parts.at(-1));
     });
 
     test("items come before the reply has ended, and a reader that stops ends the request", async () => {
@@ -246,6 +244,33 @@ test("with a contract it asks for the version to write, and gives the newest", a
   upstream.play(says({ called: "Ada", age: 36 }));
   assert.deepEqual(await ask(client, contract({ contract: "user", write: 1, versions }), request), ADA);
   assert.match(sent(0), /"required":\["called","age"\]/);
+});
+
+test("what the client or the request calls sensitive is masked in parts, events and errors", async () => {
+  const events = [];
+  const onEvent = (event) => events.push(event);
+  const guarded = (options) =>
+    chat.client({ url: upstream.url, fetch: guardedFetch({ onEvent, ...options }) });
+  const [wrong, sensitive] = [{ name: "Zelda", age: "old" }, ["/name"]];
+  for (const [own, options] of [
+    [guarded({ output: { sensitive } })],
+    [guarded({ sensitive })],
+    [guarded(), { sensitive }],
+  ]) {
+    const seen = [];
+    upstream.play(says(wrong));
+    const reading = async () => {
+      for await (const part of askStream(own, User, request, options)) seen.push(part);
+    };
+    await reading().catch((error) => seen.push(error));
+    upstream.play(saysList([wrong]));
+    await Array.fromAsync(askItems(own, User, request, options)).catch((error) => seen.push(error));
+    assert.deepEqual(
+      [seen.filter((it) => it instanceof AskError).length, seen.length > 2, events.length],
+      [2, true, 6],
+    );
+    assert.doesNotMatch(inspect([seen, events.splice(0)], { depth: 9 }), /Zelda/);
+  }
 });
 
 test("parts are decoded from the wire form", async () => {

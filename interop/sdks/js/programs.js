@@ -10,7 +10,7 @@ import { MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
 import { ChatOpenAI } from "@langchain/openai";
 import { Agent as MastraAgent } from "@mastra/core/agent";
-import { noopLogger } from "@mastra/core/logger";
+import { Mastra } from "@mastra/core/mastra";
 import { createTool } from "@mastra/core/tools";
 import * as agents from "@openai/agents";
 import { stepCountIs, generateText, streamText } from "ai";
@@ -74,8 +74,7 @@ export function mastraAgent(model, run) {
     createTool({ id, description: id, inputSchema, execute: async (value) => run(id, value) }),
   );
   const agent = new MastraAgent({ id: "payer", name: "payer", instructions: "Pay.", model, tools });
-  agent.__setLogger(noopLogger);
-  return agent;
+  return new Mastra({ agents: { agent }, logger: false }).getAgent("agent");
 }
 
 async function mastra(connection, isStreamed, run) {

@@ -46,10 +46,9 @@ function meaning(api, reply) {
     };
   }
   // Of a member that it does not know, such as `reasoning_content`, Chat's stream helper keeps only the last piece.
-  const known = ({ message: { reasoning_content: _, content, ...message }, ...choice }) => ({
+  const known = ({ message, ...choice }) => ({
     ...choice,
-    message,
-    content: content ?? "",
+    message: { ...message, content: message.content ?? "", reasoning_content: undefined },
   });
   if (api === "openai-chat") return { ...reply, choices: reply.choices?.map(known) };
   if (api !== "ollama") return reply;

@@ -8,7 +8,7 @@ import type { Accepted } from "../parse.js";
 import type { Input, Output, SchemaLike } from "../resolve.js";
 import { read } from "../tape.js";
 import { type Answer, type ValueFor, withSchema } from "../toolset.js";
-import { Asking, type RequestOptions } from "./asking.js";
+import { Asking, joined, type RequestOptions } from "./asking.js";
 import { eitherSignal, type ModelClient, type RequestOf } from "./clients.js";
 import { ItemChecks, REFUSED } from "./items.js";
 import { changed, type PartialChange, type Unchecked } from "./partial.js";
@@ -22,11 +22,27 @@ export interface AskOptions extends Omit<RequestOptions, keyof Answer>, Omit<Ans
 type Written<S> = S extends Contract<infer Versions> ? Versions[keyof Versions] : Input<S>;
 
 /** The offer of the answer, and the options that are left for the request. */
-function split(schema: SchemaLike, options: AskOptions, list?: ItemChecks): [Offer, RequestOptions] {
+function split(
+  { inherited }: Asking,
+  schema: SchemaLike,
+  options: AskOptions,
+  list?: ItemChecks,
+): [Offer, RequestOptions] {
   const { name = "output", strict, destructive, sensitive, ...rest } = options;
-  const settings = withSchema(name, { schema, strict, destructive, sensitive });
-  const setup = { isAnswer: true, resolved: list?.resolved };
-  return [offerOf(name, list ? { ...settings, schema: undefined } : settings, setup), rest];
+  // For a list, the program has written its paths for one item.
+  const placed = (paths: readonly string[]) => (list ? joined(paths).map((path) => `/*${path}`) : paths);
+  const settings = {
+    schema: list ? undefined : withSchema(name, { schema }).schema,
+    strict,
+    destructive: inherited.output?.destructive || destructive,
+    sensitive: sensitive && placed(sensitive),
+  };
+  // The client's paths may be those of other schemas, so they are not required to be in this one.
+  const ofClient = placed(joined(inherited.sensitive, inherited.output?.sensitive));
+  return [
+    offerOf(name, settings, { isAnswer: true, resolved: list?.resolved }),
+    { ...rest, sensitive: ofClient },
+  ];
 }
 
 function acceptedValue(relay: Relay): unknown {
@@ -47,8 +63,9 @@ export async function ask<Client extends ModelClient, S extends SchemaLike>(
   request: RequestOf<Client>,
   options: AskOptions = {},
 ): Promise<ValueFor<S>> {
-  const [offer, rest] = split(schema, options);
-  const { relay } = await new Asking(client, request).send([offer], rest);
+  const asking = new Asking(client, request);
+  const [offer, rest] = split(asking, schema, options);
+  const { relay } = await asking.send([offer], rest);
   return acceptedValue(relay) as ValueFor<S>;
 }
 
@@ -111,7 +128,8 @@ export function askStream<Client extends ModelClient, S extends SchemaLike>(
   options: AskOptions = {},
 ): AnswerStream<ValueFor<S>, Written<S>> {
   let hasSecrets = false;
-  const progress = new Progress(new Asking(client, request), ...split(schema, options), ({ handle }) => {
+  const asking = new Asking(client, request);
+  const progress = new Progress(asking, ...split(asking, schema, options), ({ handle }) => {
     const changes = native.relayPartialChanges(handle);
     if (changes === null) return undefined;
     hasSecrets ||= native.relayHasSecrets(handle);
@@ -149,7 +167,7 @@ export async function* askItems<Client extends ModelClient, S extends SchemaLike
   if (item instanceof Contract) throw new TypeError("a contract migrates only a whole answer; use `ask`");
   const [asking, checks] = [new Asking(client, request), new ItemChecks(item)];
   const bigint = options.bigint ?? asking.inherited.bigint;
-  const progress = new Progress(asking, ...split(item, options, checks), ({ handle }) => {
+  const progress = new Progress(asking, ...split(asking, item, options, checks), ({ handle }) => {
     const items = native.relayItems(handle);
     return items === null ? undefined : (JSON.parse(items) as [index: number, json: string][]);
   });

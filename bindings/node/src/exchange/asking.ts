@@ -57,6 +57,14 @@ const NOT_SEEN: Failure = {
     "the client's request did not pass through callpact: update its SDK, or name its API with the option `api`",
 };
 
+export function joined(...lists: (readonly string[] | undefined)[]): string[] {
+  return lists.flatMap((list) => list ?? []);
+}
+
+function bothMarks(...marks: RequestOptions["destructive"][]): RequestOptions["destructive"] {
+  return marks.includes(true) || joined(...marks.filter((mark) => typeof mark !== "boolean"));
+}
+
 export class Asking implements Watcher {
   readonly endpoint: Endpoint;
   /** The options of the client's own `guardedFetch`, if it has one. */
@@ -94,12 +102,14 @@ export class Asking implements Watcher {
   /** Sends the request with the `added` tools or answer. Gives the SDK's response, and the relay that accepted it. */
   async send(added: readonly Offer[], { signal, ...own }: RequestOptions, isStreamed = false) {
     const wantsAnswer = added.some((offer) => offer.isAnswer);
-    const { output, sensitive = [], ...inherited } = this.inherited;
+    const { output, ...inherited } = this.inherited;
     const options: FetchOptions = {
       ...inherited,
       ...(!wantsAnswer && { output }),
       ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)),
-      sensitive: sensitive.concat(own.sensitive ?? []),
+      // A request can add to what the client masks or treats as destructive, but can take nothing away.
+      sensitive: joined(inherited.sensitive, own.sensitive),
+      destructive: bothMarks(inherited.destructive, own.destructive),
       observe: false,
     };
     const fetch = fetchThrough(new Setup(options, added), this);

@@ -6,7 +6,7 @@ import { entryFor } from "../frameworks/versions.js";
 import { native } from "../native.js";
 import type { SchemaLike } from "../resolve.js";
 import { type Tool, type ValueFor, withSchema } from "../toolset.js";
-import { Asking, type RequestOptions } from "./asking.js";
+import { Asking, joined, type RequestOptions } from "./asking.js";
 import type { MessageOf, ModelClient, RequestOf, ResponseOf } from "./clients.js";
 import { offerOf } from "./setup.js";
 
@@ -86,7 +86,15 @@ async function turnOf(
   const offers = Object.entries(tools).map(([name, definition]) => {
     const { run, ...settings } = withSchema(name, definition);
     if (typeof run !== "function") throw new TypeError(`the tool \`${name}\` needs a function \`run\``);
-    return offerOf(name, { ...entryFor(asking.inherited.tools, name), ...settings });
+    const known = entryFor(asking.inherited.tools, name);
+    if (!known) return offerOf(name, settings);
+    const sensitive = joined(known.sensitive, settings.sensitive);
+    return offerOf(name, {
+      ...known,
+      ...settings,
+      sensitive,
+      destructive: known.destructive || settings.destructive,
+    });
   });
   if (offers.length === 0) throw new TypeError("expected at least one tool, in an object by name");
   const { response, relay } = await asking.send(offers, options);
