@@ -60,23 +60,33 @@ impl NameRule {
 /// Marks those of `names`, which are legal by `rule`, that llama.cpp would take for another.
 ///
 /// It names a rule of its grammar after each tool, with every run of punctuation as one hyphen. A tool
-/// whose rule has the name of another rule can never be called.
+/// whose rule has the name of another rule can never be called. That may be one of the server's own rules,
+/// another tool's, or one for another tool's arguments: those of `get` are `get-schema` or `get-arg-KEY`.
 pub(super) fn mark_clashing_grammar_rules(rule: NameRule, names: &mut [Text]) {
     let rule_name = |name: &str| {
-        let mut bytes: Vec<_> = name.replace('_', "-").into();
-        bytes.dedup_by(|next, previous| (*previous, *next) == (b'-', b'-'));
-        bytes
+        let words: Vec<_> = name.split(['_', '-']).filter(|word| !word.is_empty()).collect();
+        words.join("-")
     };
     let mut claims = HashMap::<_, usize>::new();
     for name in names.iter().map(Text::as_str).chain(["call", "calls"]) {
         *claims.entry(rule_name(name)).or_default() += 1;
     }
+    let tools: HashSet<_> = names.iter().map(|name| rule_name(name)).collect();
+    let is_for_arguments = |own: &str| {
+        own.match_indices('-').any(|(at, _)| {
+            let next_word = own[at + 1..].split(|c: char| !c.is_ascii_alphabetic()).next();
+            matches!(next_word, Some("schema" | "arg")) && tools.contains(&own[..at])
+        })
+    };
     for name in names {
         let mut mark = fingerprint(name);
         let stem = Text::new(&name[..name.len().min(rule.length - "_01234567".len())]);
-        while claims[&rule_name(name)] > 1 {
+        let mut clashes = claims[&rule_name(name)] > 1 || is_for_arguments(&rule_name(name));
+        while clashes {
             *name = compact_str::format_compact!("{stem}_{mark:08x}");
-            *claims.entry(rule_name(name)).or_default() += 1;
+            let count = claims.entry(rule_name(name)).or_default();
+            *count += 1;
+            clashes = *count > 1;
             mark = mark.wrapping_add(1);
         }
     }

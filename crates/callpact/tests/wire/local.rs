@@ -1,5 +1,6 @@
 //! The forms for local servers. `callpact-analysis` holds the servers' own verdicts on them.
 
+use callpact::ParseOptions;
 use callpact::wire::Target::{LlamaCpp, Ollama, Vllm};
 use callpact::wire::{Api, ToolSpec, WireTools};
 
@@ -59,6 +60,46 @@ fn a_key_that_a_grammar_cannot_declare_is_renamed() {
 }
 
 #[test]
+fn undeclared_keys_go_apart_where_a_grammar_would_block_some() {
+    let open = r#"{"type":"object","properties":{"names":true},"additionalProperties":true}"#;
+    let value = r#"{"a":{"name":1}}"#;
+    travels(&required(open, Vllm), value, value);
+    for target in [LlamaCpp, Ollama] {
+        let wire = required(open, target);
+        travels(&wire, value, r#"{"a":{"other_entries":[{"key":"name","value":1}]}}"#);
+        // Ollama holds a tool to no grammar, so that a model may write the key in place.
+        assert_eq!(wire.parse(value, &ParseOptions::default()).unwrap().value(), &json(value));
+    }
+}
+
+#[test]
+fn a_literal_that_a_server_would_round_goes_as_text() {
+    for target in [LlamaCpp, Ollama, Vllm] {
+        for (literals, value, sent) in [
+            ("[1,9007199254740993]", "9007199254740993", r#""9007199254740993""#),
+            ("[1,0.12345678901234567891]", "0.12345678901234567891", r#""0.12345678901234567891""#),
+            ("[0.1,1.0,9007199254740991]", "0.1", "0.1"),
+        ] {
+            let wire = required(&format!(r#"{{"enum":{literals}}}"#), target);
+            travels(&wire, &format!(r#"{{"a":{value}}}"#), &format!(r#"{{"a":{sent}}}"#));
+        }
+    }
+}
+
+#[test]
+fn a_whole_bound_is_kept_however_it_is_written() {
+    let wire = required(r#"{"type":"integer","minimum":0.0,"maximum":1e3}"#, LlamaCpp);
+    assert!(wire.losses().is_empty(), "{}", wire.schema());
+}
+
+#[test]
+fn ollama_gets_a_keyword_for_an_output_format_and_words_for_a_tool() {
+    let wire = required(r#"{"type":"string","pattern":"^\\d$"}"#, Ollama);
+    let sent = r#"{"type":"string","description":"(pattern: ^\\d$)","pattern":"^[0-9]$"}"#;
+    assert_eq!(wire.schema()["properties"]["a"], json(sent));
+}
+
+#[test]
 fn two_tools_never_give_one_name_to_different_definitions() {
     let name = |kind: &str| {
         let tree = format!(
@@ -73,11 +114,12 @@ fn two_tools_never_give_one_name_to_different_definitions() {
 #[test]
 fn tools_that_llama_cpp_would_confuse_are_marked() {
     let schema = schema("{}");
-    let names = ["get_x", "get-x", "call", "get_y"];
+    let names =
+        ["get_x", "get-x", "call", "get_y", "get_y_schema", "get_y_arg_k", "get_y_schemas", "z_schema"];
     let tools =
         WireTools::new(LlamaCpp, names.map(|name| ToolSpec { name, description: None, schema: &schema }));
     let added: Vec<_> = tools.tools().iter().map(|tool| tool.wire_name().len() - tool.name().len()).collect();
-    assert_eq!(added, [9, 9, 9, 0]);
+    assert_eq!(added, [9, 9, 9, 0, 9, 9, 0, 0]);
     assert_eq!(tools.find(tools.tools()[1].wire_name()).unwrap().name(), "get-x");
 }
 

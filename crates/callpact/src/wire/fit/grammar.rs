@@ -42,15 +42,14 @@ pub(super) fn enforces(table: &Table, keyword: &str, constraints: &Object, types
     }
 }
 
-/// `None` if a bound is not a small integer, written as one.
+/// `None` if a bound is not a small integer.
 fn range_is_safe(constraints: &Object) -> Option<bool> {
     let mut ends = [None, None];
     let bounds =
         [("minimum", 0, 0), ("exclusiveMinimum", 0, 1), ("maximum", 1, 0), ("exclusiveMaximum", 1, -1)];
     for (keyword, end, step) in bounds {
         if let Some(limit) = constraints.get(keyword) {
-            let limit =
-                limit.to_string().parse().ok().filter(|it| (-LARGEST_BOUND..LARGEST_BOUND).contains(it));
+            let limit = limit.as_integer().filter(|it| (-LARGEST_BOUND..LARGEST_BOUND).contains(it));
             ends[end] = Some(limit? + step);
         }
     }
@@ -67,10 +66,10 @@ pub(super) fn allows_long_integers(rules: &NumberRules) -> bool {
     rules.min.iter().chain(&rules.max).any(|bound| bound.limit.to_f64().abs() >= 1e16)
 }
 
-/// Whether `key` can be declared in an object that takes other keys too. llama.cpp spells out "any other
-/// key" byte by byte, in classes that it does not escape.
-pub(super) fn can_stand_beside_other_keys(key: &str) -> bool {
-    can_be_declared(key) && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.$@:/ ".contains(c))
+/// Whether an object that declares `properties` can be left open to every other key.
+pub(super) fn can_be_open(table: &Table, properties: &Map<Property>) -> bool {
+    // A key that has to be renamed could meet an undeclared one.
+    properties.is_empty() || !table.blocks_some_other_keys && properties.keys().all(can_be_declared)
 }
 
 /// llama.cpp reads `$ref` as a reference wherever it stands, and `*` as every other key.

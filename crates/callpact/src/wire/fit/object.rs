@@ -71,8 +71,7 @@ impl Fitting<'_> {
             }
         }
         let others = self.under(EVERY, |this| this.other_values(id, rules));
-        let can_be_open =
-            !self.table.builds_grammar || properties.keys().all(grammar::can_stand_beside_other_keys);
+        let can_be_open = !self.table.builds_grammar || grammar::can_be_open(self.table, &properties);
         let in_words = self.table.objects == Objects::FreeInWords;
         let undeclared = match others {
             None => {

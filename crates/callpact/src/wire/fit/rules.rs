@@ -146,9 +146,12 @@ impl Fitting<'_> {
         for (keyword, value) in constraints.entries() {
             let is_kept = (counts_keys || !keyword.ends_with("Properties"))
                 && (!table.builds_grammar || grammar::enforces(table, keyword, &constraints, node.types));
-            match table.spell(keyword, value).filter(|_| is_kept) {
-                Some(spelled) => self.coding(wire).keywords.push_absent(keyword.clone(), spelled),
-                None => described.push_absent(keyword.clone(), value.clone()),
+            let spelled = table.spell(keyword, value).filter(|_| is_kept);
+            if spelled.is_none() || table.drops_keywords_of_tools {
+                described.push_absent(keyword.clone(), value.clone());
+            }
+            if let Some(spelled) = spelled {
+                self.coding(wire).keywords.push_absent(keyword.clone(), spelled);
             }
         }
         self.describe(&described, node);

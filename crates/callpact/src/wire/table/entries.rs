@@ -30,6 +30,8 @@ const LLM: Table = Table {
     builds_grammar: false,
     drops_root_description: false,
     has_short_integers: false,
+    blocks_some_other_keys: false,
+    drops_keywords_of_tools: false,
     most_min_items: u64::MAX,
     arrays_need_items: false,
     literals: Literals::Any,
@@ -133,6 +135,8 @@ const ANTHROPIC_STRICT: Table = Table {
     most_min_items: 1,
     literals: Literals::Scalars,
     recursion: Recursion::None,
+    // One schema fails to compile from 11 optional parameters on Vertex AI, and from 13 elsewhere. It fails
+    // at 16 unions, and no smaller limit is known, so that unions get the same one.
     budget: Budget::PerRequest { tools: 20, optional: 24, unions: 16, each_schema: 10 },
     ..ANTHROPIC
 };
@@ -208,7 +212,7 @@ const VLLM: Table = Table {
     formats: Some(&["date", "uuid"]),
     patterns: Patterns::Grammar,
     builds_grammar: true,
-    literals: Literals::Scalars,
+    literals: Literals::ShortScalars,
     ..OPENAI
 };
 
@@ -217,6 +221,7 @@ const LLAMA_CPP: Table = Table {
     is_strict: false,
     names_rules_after_tools: true,
     has_short_integers: true,
+    blocks_some_other_keys: true,
     keywords: Some(&[
         "const",
         "title",
@@ -241,7 +246,19 @@ const OLLAMA: Table = Table {
     apis: &[Api::OpenAiChat, Api::OpenAiResponses, Api::Anthropic, Api::Ollama],
     names_rules_after_tools: false,
     objects: Objects::FreeInWords,
-    keywords: Some(&[]),
+    keywords: Some(&[
+        "pattern",
+        "format",
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+        "minItems",
+        "maxItems",
+        "minLength",
+        "maxLength",
+    ]),
+    drops_keywords_of_tools: true,
     drops_root_description: true,
     references: References::None,
     recursion: Recursion::None,

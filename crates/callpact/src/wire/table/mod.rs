@@ -41,6 +41,10 @@ pub(super) struct Table {
     pub(super) drops_root_description: bool,
     /// Whether the model can write an integer of at most 16 digits.
     pub(super) has_short_integers: bool,
+    /// Whether an open object blocks some undeclared keys, such as `name` beside a declared `namespace`.
+    pub(super) blocks_some_other_keys: bool,
+    /// Whether the keywords serve only an output format's grammar. A tool loses them, so words say them as well.
+    pub(super) drops_keywords_of_tools: bool,
     pub(super) most_min_items: u64,
     pub(super) arrays_need_items: bool,
     pub(super) literals: Literals,
@@ -93,6 +97,8 @@ pub(super) enum Objects {
 pub(super) enum Literals {
     Any,
     Scalars,
+    /// Scalars, but no number that changes when it is read as a 64-bit float.
+    ShortScalars,
     Strings,
 }
 
@@ -147,6 +153,9 @@ pub(super) struct LongEnum {
 }
 
 pub(super) const SHORT_NAME: NameRule = NameRule { marks: "_-", length: 64, starts_like_identifier: false };
+
+/// From 2^53 on, several integers share one float.
+const LEAST_INEXACT_INTEGER: f64 = 9_007_199_254_740_992.0;
 
 /// The keywords that hold no condition. Leaving one of them out only ever lets more values through.
 const UNCONDITIONAL_KEYWORDS: &[&str] = &[
@@ -229,6 +238,10 @@ impl Literals {
     pub(super) fn take(self, value: &Value) -> bool {
         match value {
             Value::String(_) | Value::Null => true,
+            Value::Number(number) if self == Self::ShortScalars => {
+                number.to_f64().to_string().parse().is_ok_and(|read: Value| read == *value)
+                    && number.to_f64().abs() < LEAST_INEXACT_INTEGER
+            }
             Value::Bool(_) | Value::Number(_) => self != Self::Strings,
             Value::Array(_) | Value::Object(_) => self == Self::Any,
         }
