@@ -176,3 +176,12 @@ fn an_item_whose_id_an_earlier_try_used_gets_another() {
     // Each id is in the item's start, its delta, its end and the closing response.
     assert_eq!([r#""m""#, r#""m_try2""#, r#""m_try3""#].map(|id| body.matches(id).count()), [4; 3], "{body}");
 }
+
+#[test]
+fn an_event_holds_no_character_at_which_python_splits_lines() {
+    let call = r#"{"function":{"name":"pay","arguments":{"note":"a\u0085\u2028\u2029\u00a3\u2026"}}}"#;
+    let line = format!(r#"{{"done":true,"message":{{"tool_calls":[{call}]}}}}"#);
+    let request = request(r#"{"properties":{"note":{"type":"string"}}}"#).replace("false", "true");
+    let body = once("/api/chat", &request, whole(&line)).body;
+    assert!(body.contains(r#""a\u0085\u2028\u2029£…""#), "{body}");
+}

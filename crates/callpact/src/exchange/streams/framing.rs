@@ -98,6 +98,25 @@ fn split_frame(frame: Frame, piece: &mut impl FnMut(Piece)) {
     }
 }
 
+/// Adds `json` to `bytes` with nothing in it that a client could take for the end of a line.
+fn push_as_one_line(mut json: &[u8], bytes: &mut Vec<u8>) {
+    while let Some(at) = json.iter().position(|byte| matches!(byte, b'\n' | b'\r' | 0xc2 | 0xe2)) {
+        bytes.extend_from_slice(&json[..at]);
+        let (written, length): (&[u8], _) = match &json[at..] {
+            // In JSON these are white space.
+            [b'\n' | b'\r', ..] => (b" ", 1),
+            // These stand in strings, and Ollama's Python SDK splits lines at them too.
+            [0xc2, 0x85, ..] => (br"\u0085", 2),
+            [0xe2, 0x80, 0xa8, ..] => (br"\u2028", 3),
+            [0xe2, 0x80, 0xa9, ..] => (br"\u2029", 3),
+            other => (&other[..1], 1),
+        };
+        bytes.extend_from_slice(written);
+        json = &json[at + length..];
+    }
+    bytes.extend_from_slice(json);
+}
+
 /// What waits to be written to the client.
 pub(super) struct Output {
     framing: Framing,
@@ -126,8 +145,7 @@ impl Output {
             self.bytes.push(b'\n');
         }
         self.bytes.extend_from_slice(lead);
-        // A line break in JSON is white space, and would end the event.
-        self.bytes.extend(json.iter().map(|&byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }));
+        push_as_one_line(json, &mut self.bytes);
         self.bytes.extend_from_slice(end);
         self.has_event = true;
     }
