@@ -72,7 +72,15 @@ impl Conversation {
         share: Share,
         mut open: OpenRequest,
     ) -> Response {
-        let relay = match compute(body.len() > SLOW_READ_BYTES, || gateway.exchange.open(route, body)) {
+        let exchange = &gateway.exchange;
+        let opened =
+            match compute(body.len() > SLOW_READ_BYTES, || exchange.open_if_prepared(route, body.clone())) {
+                Some(opened) => opened,
+                None => gateway.slow_work.run(|| exchange.open(route, body.clone())).await,
+            };
+        // The relay may have written another body to send, and keeps only that.
+        drop(body);
+        let relay = match opened {
             Ok(relay) => relay,
             Err(failure) => {
                 return open.answered_with(head::response(
@@ -94,6 +102,7 @@ impl Conversation {
             unended: 0,
             error: None,
         });
+        head::copy_out_of_buffer(&mut this.request);
         this.log_events();
         this.send();
 

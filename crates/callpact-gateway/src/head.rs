@@ -2,6 +2,7 @@
 
 use callpact::exchange::{Head, HeaderEdits};
 use callpact_http::http::header::RETRY_AFTER;
+use callpact_http::http::request::Parts;
 use callpact_http::http::{HeaderMap, HeaderValue, StatusCode};
 use callpact_http::{Body, ErrorKind, Response};
 
@@ -16,6 +17,18 @@ pub(crate) fn edited(mut headers: HeaderMap, edits: &HeaderEdits) -> HeaderMap {
         );
     }
     headers
+}
+
+/// Copies the path and the headers, which would keep the whole buffer that they were read into from being used again.
+pub(crate) fn copy_out_of_buffer(request: &mut Parts) {
+    if let Ok(uri) = request.uri.to_string().parse() {
+        request.uri = uri;
+    }
+    for value in request.headers.values_mut() {
+        if let Ok(copy) = HeaderValue::from_bytes(value.as_bytes()) {
+            *value = copy;
+        }
+    }
 }
 
 /// The response that `head` makes of the upstream's `headers`.

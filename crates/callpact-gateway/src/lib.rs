@@ -14,7 +14,7 @@ use std::sync::Arc;
 use callpact::exchange::{Exchange, Route};
 use callpact_http::http::request::Parts;
 use callpact_http::http::{HeaderMap, Method, StatusCode};
-use callpact_http::{Error, ErrorKind, Handler, Request, Response, Upstream, response};
+use callpact_http::{Error, ErrorKind, Handler, Request, Response, SlowWork, Upstream, response};
 use callpact_ledger::Journal;
 
 use crate::budget::Budget;
@@ -31,6 +31,7 @@ pub struct Gateway {
     upstream: Upstream,
     journal: Option<Journal>,
     budget: Arc<Budget>,
+    slow_work: SlowWork,
     metrics: Metrics,
     log: Log,
 }
@@ -47,7 +48,15 @@ impl Gateway {
         log: fn(&str),
     ) -> Self {
         let budget = Budget::new(max_open_bodies);
-        Self { exchange, upstream, journal, budget, metrics: Metrics::new(), log: Log::start(log) }
+        Self {
+            exchange,
+            upstream,
+            journal,
+            budget,
+            slow_work: SlowWork::default(),
+            metrics: Metrics::new(),
+            log: Log::start(log),
+        }
     }
 
     /// Waits for the journal and the log once the server has stopped, having cut off `cut` requests. It gives how many

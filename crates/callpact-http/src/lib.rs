@@ -10,6 +10,7 @@ mod error;
 mod headers;
 mod limits;
 mod server;
+mod slow_work;
 mod socket;
 mod upstream;
 
@@ -22,6 +23,7 @@ pub use self::error::{Error, ErrorKind};
 pub use self::headers::{has_media_type, response};
 pub use self::limits::Limits;
 pub use self::server::{Handler, ListenAddress, Server, block_on, block_on_threads};
+pub use self::slow_work::SlowWork;
 pub use self::upstream::Upstream;
 
 /// A request, from a client or to the upstream.

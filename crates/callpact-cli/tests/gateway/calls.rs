@@ -71,6 +71,20 @@ fn marks_change_what_is_repaired() {
 }
 
 #[test]
+fn a_misspelt_path_or_name_in_an_option_gets_one_warning() {
+    let mock = Mock::replying(&[chat::reply(chat::VALID)]);
+    let gateway = Gateway::start(&mock.url(), &["--sensitive", "/city,/ctiy", "--destructive", "forcast"]);
+    for request in [r#"{"model":"m","messages":[]}"#.into(), chat::request(), chat::request()] {
+        assert_eq!(gateway.chat(&request).status(), 200);
+    }
+    assert_eq!(
+        gateway.stop(),
+        "callpact: an option names \"forcast\", but no tool has that name: did you mean \"forecast\"?\n\
+         callpact: no tool of this request has the sensitive path /ctiy; check its spelling\n"
+    );
+}
+
+#[test]
 fn a_contract_takes_the_place_of_the_listed_schema() {
     let folder = tempfile::TempDir::new().unwrap();
     let path = folder.path().join("forecast.json");

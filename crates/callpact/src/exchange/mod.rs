@@ -128,7 +128,21 @@ impl Exchange {
         route: &Route,
         body: impl AsRef<[u8]> + Send + Sync + 'static,
     ) -> Result<Relay, Failure> {
-        Relay::open(self, route, RequestBody::new(body))
+        let body = RequestBody::new(body);
+        Relay::open(self, route, &body, request::read(route.api(), body.as_ref()))
+    }
+
+    /// As [`open`](Self::open), unless the request's tools or output format have yet to be prepared. That takes
+    /// far longer, so an event loop tries this first, and calls `open` on another thread.
+    pub fn open_if_prepared(
+        &self,
+        route: &Route,
+        body: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Option<Result<Relay, Failure>> {
+        let body = RequestBody::new(body);
+        let read = request::read(route.api(), body.as_ref());
+        let is_new = read.as_ref().is_ok_and(|request| !request::is_prepared(&self.settings, route, request));
+        (!is_new).then(|| Relay::open(self, route, &body, read))
     }
 
     /// `guard` with this exchange's recorder and hook.

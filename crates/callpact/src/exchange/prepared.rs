@@ -94,6 +94,7 @@ impl Prepared {
         let guard = as_listed
             .with_offers(offers, Policy { target, ..settings.options.policy.narrowed_to(&names) })?;
         warnings.extend(guard.warnings());
+        warnings.extend(unused_sensitive_paths(&guard));
         if let Some(target) = target {
             for declaration in declarations(&mut tools) {
                 encode(source.api, target, declaration, &guard, settings);
@@ -132,6 +133,16 @@ fn misspelt_names(settings: &Settings, tools: &[&str]) -> Vec<String> {
         ))
     };
     names.filter(|name| !tools.contains(&name.as_str())).filter_map(warning).collect()
+}
+
+/// A line about each sensitive path that none of a request's tools has. It may be for another request's tools, but if
+/// it is misspelt, a secret is stored in the clear.
+fn unused_sensitive_paths(guard: &Guard) -> Vec<String> {
+    if guard.tools().chain(guard.offered_answer()).next().is_none() {
+        return Vec::new();
+    }
+    let warning = |path| format!("no tool of this request has the sensitive path {path}; check its spelling");
+    guard.unused_sensitive_paths().into_iter().map(warning).collect()
 }
 
 fn replaced_key(offer: &Offer) -> &str {

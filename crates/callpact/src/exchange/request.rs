@@ -64,6 +64,12 @@ fn tools_key(request: &Span) -> &'static str {
     if !lists_any("tools") && lists_any("functions") { "functions" } else { "tools" }
 }
 
+/// Whether [`encode`] would find the tools and the output format of `request` in the cache.
+pub(super) fn is_prepared(settings: &Arc<Settings>, route: &Route, request: &Span) -> bool {
+    let format = apis::shape(route.api()).format(request);
+    cache::find(settings, &source(route, request, &request[tools_key(request)], format.as_ref())).is_some()
+}
+
 /// Encodes `request`. The error says why its calls could not be checked.
 pub(super) fn encode(settings: &Arc<Settings>, route: &Route, request: &Span) -> Result<Encoded, String> {
     let (api, shape) = (route.api(), apis::shape(route.api()));

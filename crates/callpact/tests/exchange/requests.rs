@@ -239,6 +239,18 @@ fn a_misspelt_name_in_the_options_gets_a_warning() {
 }
 
 #[test]
+fn a_request_is_opened_at_once_only_when_its_tools_have_been_prepared() {
+    let exchange = Exchange::default();
+    let route = exchange.route("POST", CHAT).unwrap();
+    let body = request(&NOTE.replace("tag", "seen_by_no_other_test"), false);
+    assert!(exchange.open_if_prepared(&route, body.clone()).is_none());
+    let first = exchange.open(&route, body.clone()).unwrap();
+    let second = exchange.open_if_prepared(&route, body).unwrap().unwrap();
+    assert_eq!(second.request().as_ref(), first.request().as_ref());
+    assert!(second.guard().is_some());
+}
+
+#[test]
 fn a_tool_that_the_history_has_loaded_is_judged() {
     let case = cases::named("openai-responses, whole: a sloppy call runs repaired");
     let request = format!(

@@ -91,7 +91,13 @@ impl Response {
 }
 
 impl Relay {
-    pub(super) fn open(exchange: &Exchange, route: &Route, body: RequestBody) -> Result<Self, Failure> {
+    /// `read` is what [`request::read`] makes of `body`.
+    pub(super) fn open(
+        exchange: &Exchange,
+        route: &Route,
+        body: &RequestBody,
+        read: Result<Span, String>,
+    ) -> Result<Self, Failure> {
         let mut relay = Self {
             exchange: exchange.clone(),
             route: route.clone(),
@@ -116,7 +122,7 @@ impl Relay {
             progress: Progress::default(),
         };
         let is_observed = exchange.options().observe;
-        let request = match request::read(route.api(), body.as_ref()) {
+        let request = match read {
             Ok(request) => request,
             Err(reason) => {
                 if !is_observed && (!route.is_guess || request::may_hold_json_object(body.as_ref())) {
