@@ -61,6 +61,13 @@ def llama_tools(tools: list[Tool]) -> Matcher:
 
 
 def llama_output(tool: Tool) -> Callable[[str], bool]:
+    # Ollama holds an older llama.cpp, which refuses more. It hides its grammar, so values are tried on the newer.
+    # It is asked only about forms, since it drops the connection on some schemas as they are published.
+    if tool["schema"] != tool["original"]:
+        body = {"messages": [{"role": "user", "content": "x"}], "format": tool["schema"], "stream": False}
+        status, text = servers.post("ollama", "/api/chat", body | {"options": {"num_predict": 1}})
+        if status != 200:
+            raise Fault(f"refused: {text}")
     answer = ask_llama("/completion", {"prompt": "x", "n_predict": 0, "json_schema": tool["schema"]})
     return functools.partial(llama_accepts, answer["generation_settings"]["grammar"])
 

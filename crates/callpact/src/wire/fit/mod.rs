@@ -259,7 +259,7 @@ impl Fitting<'_> {
             node
         } else if self.table.any_value == AnyValue::JsonText {
             self.typed(id, types, wire)
-        } else if self.table.any_value == AnyValue::Description
+        } else if self.table.any_value.needs_type_beside_rules()
             && (types != Types::JSON || source.has_rules())
         {
             self.one_branch_for_each_type(id, types, wire)

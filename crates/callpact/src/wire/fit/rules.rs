@@ -33,7 +33,7 @@ impl Fitting<'_> {
         let mut limits = Node { logic: source.logic.clone(), ..Node::default() };
         limits.number = source.number.clone().filter(|_| types.overlaps(Types::NUMBER));
         limits.string = source.string.clone().filter(|_| types.overlaps(Types::STRING));
-        if types == Types::JSON && self.table.any_value == AnyValue::Description {
+        if types == Types::JSON && self.table.any_value.needs_type_beside_rules() {
             // With `items` or `additionalProperties`, a grammar would take only arrays or objects.
             self.write_or_describe(&limits, wire, &mut node);
             return node;

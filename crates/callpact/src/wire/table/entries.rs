@@ -245,6 +245,7 @@ const OLLAMA: Table = Table {
     name: "ollama",
     apis: &[Api::OpenAiChat, Api::OpenAiResponses, Api::Anthropic, Api::Ollama],
     names_rules_after_tools: false,
+    any_value: AnyValue::EveryType,
     objects: Objects::FreeInWords,
     keywords: Some(&[
         "pattern",

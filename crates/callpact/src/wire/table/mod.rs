@@ -74,6 +74,8 @@ pub(super) enum AnyValue {
     EmptySchema,
     /// A schema with only a description. Any other schema needs a type, or the server infers one.
     Description,
+    /// The same with a list of every type, since Ollama makes no grammar of a lone description.
+    EveryType,
     /// Every schema needs a type, so that the value goes as JSON text.
     JsonText,
 }
@@ -224,6 +226,13 @@ impl Table {
             return Self { keywords: Some(UNCONDITIONAL_KEYWORDS), ..*self };
         }
         *self
+    }
+}
+
+impl AnyValue {
+    /// Whether the server infers one type from the rules of a schema that names none.
+    pub(super) fn needs_type_beside_rules(self) -> bool {
+        matches!(self, Self::Description | Self::EveryType)
     }
 }
 

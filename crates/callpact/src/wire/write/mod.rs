@@ -296,6 +296,9 @@ impl Writer<'_> {
         match self.table.any_value {
             AnyValue::True => true.into(),
             AnyValue::Description => crate::object! { "description" => "A JSON value of any type." },
+            AnyValue::EveryType => {
+                crate::object! { "type" => vec!["string", "number", "boolean", "null", "array", "object"] }
+            }
             AnyValue::EmptySchema | AnyValue::JsonText => crate::object! {},
         }
     }
