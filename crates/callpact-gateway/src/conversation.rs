@@ -271,8 +271,9 @@ impl Drop for Conversation {
         if matches!(self.state, State::Over) || std::thread::panicking() {
             return;
         }
-        let error = ErrorKind::ClientGone
-            .error("a client went away or stopped reading, so its request was cancelled");
+        let error = ErrorKind::ClientGone.error(
+            "a request was cancelled: its client went away, stopped reading, or was cut off at shutdown",
+        );
         self.gateway.note(&error);
         if matches!(self.state, State::Reading(_)) {
             _ = self.finish(BodyEnd::Broken("the client went away"));
