@@ -15,7 +15,7 @@ use crate::fault::{Result, misuse};
 use crate::guard::Recordable;
 use crate::held::Held;
 use crate::options::optional;
-use crate::text::{Bytes, Json};
+use crate::text::{Bytes, Json, LongText, long_text};
 
 /// About the bytes of an exchange or a relay, without a request or a reply.
 const BASE_WEIGHT: usize = 1 << 10;
@@ -55,8 +55,8 @@ pub fn exchange_open(exchange: &Held<Exchange>, url: String, body: Bytes) -> Res
 }
 
 #[napi(catch_unwind)]
-pub fn relay_request(relay: &Relay) -> Option<(String, String)> {
-    relay.borrow().changed_request().map(|(body, edits)| (body, edits.to_string()))
+pub fn relay_request(relay: &Relay) -> Option<(LongText, String)> {
+    relay.borrow().changed_request().map(|(body, edits)| (long_text(&body), edits.to_string()))
 }
 
 #[napi(catch_unwind)]

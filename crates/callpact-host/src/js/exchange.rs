@@ -3,6 +3,8 @@
 //! JavaScript's checks may be asynchronous, so a try ends in two calls. [`JsRelay::examine`] gives what is to be
 //! checked, and [`JsRelay::conclude`] takes the verdicts.
 
+use std::borrow::Cow;
+
 use callpact::exchange::{
     Begin, BodyEnd, Event, Exchange, Failure, Next, PartialChange, Relay, ToolSettings, Try,
     assistant_messages, result_messages,
@@ -64,15 +66,15 @@ impl JsRelay {
     }
 
     /// The body of the next try and the edits to the client's headers, unless the client's request will do.
-    pub fn changed_request(&self) -> Option<(String, Value)> {
+    pub fn changed_request(&self) -> Option<(Cow<'_, str>, Value)> {
         if !self.relay.is_request_changed() {
             return None;
         }
         let mut edits = self.relay.request_headers();
         // `fetch` chooses an encoding itself, and decodes the body before anyone can read it.
         edits.set.retain(|(name, _)| *name != "accept-encoding");
-        let body = String::from_utf8(self.relay.request().as_ref().to_vec());
-        let body = body.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        let bytes = self.relay.request().as_ref();
+        let body = callpact::json::utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
         Some((body, header_edits_json(&edits)))
     }
 
