@@ -68,7 +68,7 @@ impl<'a> Importer<'a> {
         if let Some(required) = later.required {
             require(required, &mut node)?;
             if self.documents.import.reads_optional_marks {
-                unrequire(&schema["x-optional"], &mut node);
+                unrequire_marked(schema, &mut node);
             }
         }
         // Other nodes have a say in a null too, so there it takes a union to let one through.
@@ -300,9 +300,18 @@ fn require<'a>(entry: KeywordEntry<'a>, node: &mut Node) -> Result<'a, ()> {
     Ok(())
 }
 
-fn unrequire(keys: &Value, node: &mut Node) {
-    for key in keys.as_array().unwrap_or_default().iter().filter_map(Value::as_str) {
-        if let Some(property) = node.object_mut().properties.get_mut(key) {
+/// Mastra closes the object, and leaves each marked key no `type` that would refuse a null. In any other schema
+/// `x-optional` may mean something else, so `required` holds.
+fn unrequire_marked(schema: &Value, node: &mut Node) {
+    if schema["additionalProperties"].as_bool() != Some(false) {
+        return;
+    }
+    let is_null = |name: &Value| name.as_str() == Some("null");
+    for key in schema["x-optional"].as_array().unwrap_or_default().iter().filter_map(Value::as_str) {
+        let types = &schema["properties"][key]["type"];
+        let takes_null =
+            types.is_null() || is_null(types) || types.as_array().unwrap_or_default().iter().any(is_null);
+        if let Some(property) = node.object_mut().properties.get_mut(key).filter(|_| takes_null) {
             property.required = false;
         }
     }
