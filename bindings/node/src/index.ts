@@ -26,7 +26,7 @@ export { guardedFetch } from "./exchange/fetch.js";
 export type { DeepPartial, Unchecked } from "./exchange/partial.js";
 export type { ExchangeOptions, Fetch, FetchOptions } from "./exchange/setup.js";
 export { runTools, takeTurn, tool, ToolError } from "./exchange/turn.js";
-export type { Conversation, LoopOptions, RunnableTool, Turn, TurnCall } from "./exchange/turn.js";
+export type { LoopOptions, RunnableTool, Turn, TurnCall } from "./exchange/turn.js";
 export type { ExportOptions } from "./export.js";
 export { DefinitionError, LedgerError } from "./faults.js";
 export type { Signature } from "./fn.js";

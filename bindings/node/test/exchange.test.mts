@@ -333,6 +333,7 @@ test("a key that Mastra marks as optional may be absent from a call, at any dept
     type: "object",
     properties,
     required: Object.keys(properties),
+    additionalProperties: false,
     "x-optional": ["note"],
   });
   const note = { type: ["string", "null"] };
@@ -344,10 +345,40 @@ test("a key that Mastra marks as optional may be absent from a call, at any dept
   assert.equal(fromJsonSchema(parameters).allows({ to: { name: "Ada" } }), false);
 });
 
+test("`x-optional` leaves a key required in a schema that Mastra would not write", async () => {
+  const marked = { type: "object", required: ["note"], "x-optional": ["note"] };
+  const closed = { ...marked, additionalProperties: false };
+  const nullable = { note: { anyOf: [{ type: "string" }, { type: "null" }] } };
+  for (const [parameters, status] of [
+    [{ ...closed, properties: nullable }, 200],
+    [{ ...marked, properties: nullable }, 400],
+    [{ ...closed, properties: { note: { type: "string" } } }, 400],
+    [{ ...closed, properties: nullable, allOf: [{ required: ["note"] }] }, 400],
+  ] as const) {
+    const request = { tools: [{ type: "function", function: { name: "pay", parameters } }] };
+    assert.equal((await run({ request, upstream: [paying("{}")] }, { retries: 0 })).response.status, status);
+  }
+});
+
+test("text in any script passes whole through a request that is changed, wherever it starts", async () => {
+  const tools = [{ type: "function", function: { name: "pay now", parameters: { type: "object" } } }];
+  const edges = "\x7f\x80\u07ff\u0800\ud7ff\ue000\uffff\u{10000}\u{10ffff}";
+  const texts = ["é", "😀", edges, "счёт на 15 €, 支払い😀".repeat(9), "😀".repeat(40)];
+  const messages = texts.flatMap((text) =>
+    Array.from({ length: 35 }, (_, gap) => ({ role: "user", content: `${"a".repeat(gap)}${text}` })),
+  );
+  const { seen } = await run({ request: { tools, messages }, upstream: [paying("{}")] }, { retries: 0 });
+  assert.match(seen.bodies[0] ?? "", /pay_now/);
+  assert.deepEqual(JSON.parse(seen.bodies[0] ?? "").messages, messages);
+});
+
 test("an integer that the SDK would round is refused, unless the program says that it can read one", async () => {
   const it = { request: PAY, upstream: [paying('{"to":"Ada","amount":9007199254740993}')] };
   assert.match((await run(it, { retries: 0 })).body, /callpact_refused/);
   assert.equal((await run(it, { bigint: true })).body, it.upstream[0]?.body);
+  const versions = { 1: { schema: { type: "object", properties: { to: {}, amount: { type: "integer" } } } } };
+  const schema = contract({ contract: "pay", versions }, { bigint: true });
+  assert.match((await run(it, { retries: 0, tools: { pay: { schema } } })).body, /without rounding/);
 });
 
 test("the ledger, the hook and the log hear of every try, and get no key and no sensitive value", async () => {

@@ -42,6 +42,14 @@ const saysList = (items, more) => (request) => {
   return says(key ? { [key]: items } : items, more);
 };
 
+/** A new request whose history is a list of messages, and that list. */
+function withHistory(sdk) {
+  const request = sdk.request("Who?");
+  if (request.input) request.input = [{ role: "user", content: request.input }];
+  if (request.contents) request.contents = [{ role: "user", parts: [{ text: request.contents }] }];
+  return [request, request.messages ?? request.input ?? request.contents];
+}
+
 function payments() {
   const ran = [];
   const run = (value, { name }) => (ran.push([name, value]), { paid: true });
@@ -177,15 +185,12 @@ for (const [api, sdk] of Object.entries(SDKS)) {
         { text: "Again.", calls: [lookUp, ["pay", '{"to":"Ada","amount":"1"}']] },
         { text: "Done." },
       );
-      const { text, messages, response } = await runTools(client, tools, request);
+      const [request, messages] = withHistory(sdk);
+      assert.equal(await runTools(client, tools, request), "Done.");
       assert.deepEqual(ran, [
         ["look up", { name: "Ada" }],
         ["pay", { to: "Ada", amount: 1, dry_run: false }],
       ]);
-      assert.deepEqual(
-        [text, sdk.text(["gemini", "ollama"].includes(api) ? [response] : response)],
-        ["Done.", "Done."],
-      );
       assert.match(sent(2), /Who\?.*Again\..*look_up.*paid.*colour.*paid/);
       assert.doesNotMatch(sent(2), /dry_rnu|has no result/);
       assert.match(JSON.stringify(messages.at(-1)), /Done\./);
@@ -197,8 +202,41 @@ for (const [api, sdk] of Object.entries(SDKS)) {
         calls: [["pay", { text: '{"to":"Ada","amount":15', value: { to: "Ada", amount: 15 } }]],
         isCutOff: true,
       });
-      await assert.rejects(runTools(client, tools, request), { code: "callpact_stopped" });
+      await assert.rejects(runTools(client, tools, withHistory(sdk)[0]), { code: "callpact_stopped" });
       assert.deepEqual(ran, []);
+    });
+
+    test("the history says what has run, however a loop ends, and the same request goes on", async () => {
+      const [ran, [request, history], thrown] = [[], withHistory(sdk), new Error("hunter2")];
+      const run = ({ step }) => {
+        if (ran.push(step) === 2) throw thrown;
+        return new Map([["done", new Set([step])]]);
+      };
+      const tools = { work: { schema: z.object({ step: z.int() }), run } };
+      const steps = (...all) => ({ calls: all.map((step) => ["work", JSON.stringify({ step })]) });
+      const written = () => JSON.stringify(history).replaceAll("\\", "");
+
+      upstream.play(steps(1, 2, 3));
+      await assert.rejects(runTools(client, tools, request), (error) => error === thrown);
+      assert.match(written(), /"done":\[1\].*The tool failed.*The tool was not run/);
+
+      upstream.play(steps(4), { status: 401 });
+      await assert.rejects(runTools(client, tools, request), (error) => !(error instanceof AskError));
+      assert.match(written(), /was not run.*"done":\[4\]/);
+      assert.match(sent(0), /was not run/);
+      assert.doesNotMatch(sent(1), /hunter2|has no result/);
+      assert.deepEqual(ran, [1, 2, 4]);
+    });
+
+    test("a guard that is the global fetch keeps the request's masks", async (t) => {
+      const events = [];
+      const original = globalThis.fetch;
+      globalThis.fetch = guardedFetch({ onEvent: (event) => events.push(event) });
+      t.after(() => (globalThis.fetch = original));
+      upstream.play(says({ name: "Zelda", age: "36" }));
+      await ask(sdk.client({ url: upstream.url }), User, request, { sensitive: ["/name"] });
+      assert.equal(events.length, 1);
+      assert.doesNotMatch(inspect(events, { depth: 9 }), /Zelda/);
     });
 
     test("the client's own fetch and its options serve, and nothing is asked twice over", async () => {
@@ -318,8 +356,57 @@ test("a tool's exception is the program's, a ToolError is the model's, and no ca
 test("a loop that does not end is an error", async () => {
   const { ran, tools } = payments();
   upstream.play({ calls: [["look_up", '{"name":"Ada"}']] });
+  const [request, history] = withHistory(chat);
   await assert.rejects(runTools(client, tools, request, { maxTurns: 3 }), { code: "callpact_max_turns" });
-  assert.deepEqual([upstream.requests.length, ran.length], [3, 2]);
+  assert.deepEqual([upstream.requests.length, ran.length, history.length], [3, 3, 7]);
+});
+
+test("a loop whose history cannot grow is refused before anything is sent", async () => {
+  upstream.play({ text: "Done." });
+  for (const [api, prompt] of [
+    ["openai-responses", "Who?"],
+    ["openai-responses", Object.freeze([{ role: "user", content: "Who?" }])],
+    ["gemini", ["Who?"]],
+  ]) {
+    const loop = runTools(
+      SDKS[api].client({ url: upstream.url }),
+      payments().tools,
+      SDKS[api].request(prompt),
+    );
+    await assert.rejects(loop, /must be an array of messages/);
+  }
+  assert.equal(upstream.requests.length, 0);
+});
+
+test("a conversation that the provider keeps is sent only the results", async () => {
+  const sdk = SDKS["openai-responses"];
+  const [request, history] = withHistory(sdk);
+  upstream.play({ calls: [["look_up", '{"name":"Ada"}']] }, { text: "Done." });
+  await runTools(sdk.client({ url: upstream.url }), payments().tools, { ...request, conversation: "c1" });
+  assert.deepEqual(
+    [upstream.requests[1].input.map((it) => it.type), history.length],
+    [["function_call_output"], 4],
+  );
+});
+
+test("no item comes after a signal, which also ends the wait for an item's check", async () => {
+  for (const destructive of [false, true]) {
+    const [abort, seen] = [new AbortController(), []];
+    upstream.play(saysList([ADA, BOB, EVE]));
+    const reading = async () => {
+      for await (const user of askItems(client, User, request, { signal: abort.signal, destructive })) {
+        seen.push(user);
+        abort.abort();
+      }
+    };
+    await assert.rejects(reading, { name: "AbortError" });
+    assert.deepEqual(seen, [ADA]);
+  }
+  const abort = new AbortController();
+  const hanging = User.refine(() => new Promise(() => setImmediate(() => abort.abort())));
+  await assert.rejects(Array.fromAsync(askItems(client, hanging, request, { signal: abort.signal })), {
+    name: "AbortError",
+  });
 });
 
 test("an SDK's own time-out and signal work through the fetch", async () => {

@@ -65,13 +65,16 @@ for await (const user of askItems(google, User, { model, contents: "Who?" })) ex
   exactly<string>()(turn.response.output_text);
 }
 {
-  const { messages, response } = await runTools(anthropic, tools, {
-    model,
-    max_tokens: 9,
-    messages: [{ role: "user", content: "Go." }],
-  });
-  exactly<Anthropic.MessageParam[]>()(messages);
-  exactly<Anthropic.ContentBlock[]>()(response.content);
+  const messages: Anthropic.MessageParam[] = [];
+  const turn = await takeTurn(anthropic, tools, { model, max_tokens: 9, messages });
+  exactly<Anthropic.MessageParam[]>()(turn.messages);
+  exactly<Anthropic.ContentBlock[]>()(turn.response.content);
+  exactly<string>()(await runTools(anthropic, tools, { model, max_tokens: 9, messages }));
+  await runTools(openai, tools, { model, messages: [{ role: "user", content: "Go." }] });
+  await runTools(google, tools, { model, contents: [{ role: "user", parts: [{ text: "Go." }] }] });
+  await runTools(ollama, tools, { model, messages: [] });
+  // @ts-expect-error Nothing can be appended to a string.
+  await runTools(openai, tools, { model, input: "Go." });
 }
 {
   const turn = await takeTurn(google, tools, { model, contents: "Go." });

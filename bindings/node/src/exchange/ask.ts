@@ -138,6 +138,7 @@ export function askStream<Client extends ModelClient, S extends SchemaLike>(
   async function* parts() {
     let unchecked: unknown;
     for await (const changes of progress.pieces()) {
+      options.signal?.throwIfAborted();
       unchecked = changed(unchecked, changes);
       const part = { unchecked } as Unchecked<Written<S>>;
       // A fragment is unrepaired, so no path can be trusted in it.
@@ -147,6 +148,16 @@ export function askStream<Client extends ModelClient, S extends SchemaLike>(
   }
   const iterator = parts();
   return { [Symbol.asyncIterator]: () => iterator, value: () => progress.value as Promise<ValueFor<S>> };
+}
+
+/** What `work` gives, unless `signal` is aborted first. */
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const stop = () => reject(signal?.reason);
+    signal?.addEventListener("abort", stop, { once: true });
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", stop));
+    if (signal?.aborted) stop();
+  });
 }
 
 const ITEM_CHANGED = {
@@ -180,12 +191,15 @@ export async function* askItems<Client extends ModelClient, S extends SchemaLike
       texts.splice(index, texts.length, json);
     }
     for (; given < texts.length; given++) {
-      const output = await checks.early(given, texts[given] as string, bigint);
+      const output = await unlessAborted(checks.early(given, texts[given] as string, bigint), options.signal);
       if (output === REFUSED) break;
       yield output as Output<S>;
     }
   }
   const list = (await progress.value) as Output<S>[];
   if (list.length < given) throw asking.error(ITEM_CHANGED);
-  yield* list.slice(given);
+  for (const output of list.slice(given)) {
+    options.signal?.throwIfAborted();
+    yield output;
+  }
 }

@@ -83,8 +83,8 @@ export class Asking implements Watcher {
       throw new TypeError("the request cannot have `stream`; use `askStream` or `askItems`");
     this.#request = request;
     this.endpoint = endpointOf(client, request);
-    const { fetch } = this.endpoint;
-    this.inherited = (fetch && optionsOfFetch.get(fetch)) ?? { fetch };
+    const { fetch = globalThis.fetch } = this.endpoint;
+    this.inherited = optionsOfFetch.get(fetch) ?? { fetch };
   }
 
   opened(relay: Relay): void {

@@ -73,8 +73,8 @@ export interface Endpoint {
   /** The `fetch` that the client would use, unless that is the global one. */
   readonly fetch: Fetch | undefined;
   send(request: Members, how: Sending): Promise<unknown>;
-  /** `request` with the model's messages and the results of its calls. */
-  continued(request: Members, said: readonly unknown[], results: readonly unknown[]): Members;
+  /** The member of a request that has its history. */
+  readonly historyKey: "messages" | "input" | "contents";
 }
 
 export function eitherSignal(...signals: (AbortSignal | null | undefined)[]): AbortSignal | undefined {
@@ -82,35 +82,26 @@ export function eitherSignal(...signals: (AbortSignal | null | undefined)[]): Ab
   return given.length > 1 ? AbortSignal.any(given) : given[0];
 }
 
-function withMessages(request: Members, said: readonly unknown[], results: readonly unknown[]): Members {
-  return { ...request, messages: [...((request["messages"] ?? []) as unknown[]), ...said, ...results] };
-}
-
-function withInput(request: Members, said: readonly unknown[], results: readonly unknown[]): Members {
-  // The provider has already added the rest to a conversation that it keeps.
-  if (request["conversation"]) return { ...request, input: results };
-  const { input = [] } = request;
-  const history = typeof input === "string" ? [{ role: "user", content: input }] : (input as unknown[]);
-  return { ...request, input: [...history, ...said, ...results] };
-}
-
-/** Google's SDK also takes a string, a part or a list of parts for the user's first message. */
-function withContents(request: Members, said: readonly unknown[], results: readonly unknown[]): Members {
-  const given = [request["contents"]].flat();
-  const parts = given.map((part) => (typeof part === "string" ? { text: part } : part));
-  const history = given.every((entry) => "parts" in Object(entry)) ? given : [{ role: "user", parts }];
-  return { ...request, contents: [...history, ...said, ...results] };
+/** The request's own list of messages, to which a tool loop appends. */
+export function historyOf({ historyKey }: Endpoint, request: Members): unknown[] {
+  const history = request[historyKey];
+  // Google's SDK also takes a list of strings or parts, as one message of the user.
+  const isMessage = (entry: unknown) => historyKey !== "contents" || "parts" in Object(entry);
+  if (Array.isArray(history) && Object.isExtensible(history) && history.every(isMessage)) return history;
+  throw new TypeError(
+    `\`${historyKey}\` must be an array of messages, to which each turn and its results are appended`,
+  );
 }
 
 /** OpenAI's and Anthropic's SDKs make a copy of a client with other options. */
 function ofCopy(
   client: AnyClient,
   resource: (copy: AnyClient) => unknown,
-  continued: Endpoint["continued"],
+  historyKey: Endpoint["historyKey"],
 ): Endpoint {
   return {
     fetch: client.fetch,
-    continued,
+    historyKey,
     send(request, { fetch, isStreamed, signal }) {
       const methods = resource(client.withOptions?.({ fetch }) as AnyClient) as { create: Create };
       return methods.create(isStreamed ? { ...request, stream: true } : request, { signal });
@@ -126,7 +117,7 @@ function ofGoogle(client: AnyClient, { config }: Members): Endpoint {
   const models = client.models as Required<NonNullable<AnyClient["models"]>>;
   return {
     fetch: httpOptions?.fetch ?? client.httpOptions?.fetch,
-    continued: withContents,
+    historyKey: "contents",
     send(request, { fetch, isStreamed, signal }) {
       const own = { httpOptions: { ...httpOptions, fetch }, abortSignal: eitherSignal(abortSignal, signal) };
       const whole = { ...request, config: { ...(config as object), ...own } };
@@ -139,7 +130,7 @@ function ofGoogle(client: AnyClient, { config }: Members): Endpoint {
 function ofOllama(client: AnyClient): Endpoint {
   return {
     fetch: client.fetch,
-    continued: withMessages,
+    historyKey: "messages",
     send(request, { fetch, isStreamed, signal }) {
       const value: Fetch = (input, init) =>
         fetch(input, { ...init, signal: eitherSignal(init?.signal, signal) });
@@ -153,10 +144,10 @@ export function endpointOf(given: ModelClient, request: Members): Endpoint {
   const client = Object(given) as AnyClient;
   if (typeof client.chat === "function" && client.fetch) return ofOllama(client);
   if (client.models?.generateContent) return ofGoogle(client, request);
-  if (client.withOptions && client.messages) return ofCopy(client, (copy) => copy.messages, withMessages);
+  if (client.withOptions && client.messages) return ofCopy(client, (copy) => copy.messages, "messages");
   if (client.withOptions && client.chat && "messages" in request)
-    return ofCopy(client, (copy) => (copy.chat as { completions: unknown }).completions, withMessages);
-  if (client.withOptions && client.responses) return ofCopy(client, (copy) => copy.responses, withInput);
+    return ofCopy(client, (copy) => (copy.chat as { completions: unknown }).completions, "messages");
+  if (client.withOptions && client.responses) return ofCopy(client, (copy) => copy.responses, "input");
   throw new TypeError(
     "expected a client of `openai`, `@anthropic-ai/sdk`, `@google/genai` or `ollama`; give any other `guardedFetch()`",
   );

@@ -134,7 +134,7 @@ export class Relay {
   async #check([, name, accepted]: CheckRequest): Promise<Checked> {
     const offer = this.#reporter.offerOf(name);
     try {
-      const bigint = this.#setup.bigint ?? offer?.bigint ?? false;
+      const bigint = this.#setup.takesBigint(offer);
       return { offer, outcome: await awaited(offer?.finishing ?? {}, accepted, bigint) };
     } catch (cause) {
       return { offer, cause };

@@ -65,10 +65,11 @@ export class Setup {
   readonly offers: readonly Offer[];
   readonly listeners: Listeners;
   readonly fetch: Fetch;
-  readonly bigint: boolean | undefined;
   readonly isObserved: boolean;
   /** Whether the program gave a `log`, which then takes every line. */
   readonly logsAll: boolean;
+  readonly #bigint: boolean | undefined;
+  readonly #added: readonly Offer[];
 
   /**
    * @param added The tools or the answer that are put into each request. Whoever adds them also sees each refusal,
@@ -87,9 +88,18 @@ export class Setup {
     this.handle = native.exchange(handlesOf(listed), handlesOf(added ?? []), policyJson(rest));
     this.offers = [...listed, ...(added ?? [])];
     this.fetch = fetch;
-    this.bigint = bigint;
+    this.#bigint = bigint;
+    this.#added = added ?? [];
     this.isObserved = rest.observe === true;
     this.logsAll = rest.log !== undefined;
+  }
+
+  /**
+   * Whether an integer past the safe range is accepted for `offer`. A contract's own `bigint` counts only where
+   * callpact makes the value. The SDK reads the calls of a listed tool, and would round it.
+   */
+  takesBigint(offer: Offer | undefined): boolean {
+    return this.#bigint ?? (offer !== undefined && offer.bigint && this.#added.includes(offer));
   }
 }
 

@@ -7,7 +7,7 @@ import { native } from "../native.js";
 import type { SchemaLike } from "../resolve.js";
 import { type Tool, type ValueFor, withSchema } from "../toolset.js";
 import { Asking, joined, type RequestOptions } from "./asking.js";
-import type { MessageOf, ModelClient, RequestOf, ResponseOf } from "./clients.js";
+import { historyOf, type MessageOf, type ModelClient, type RequestOf, type ResponseOf } from "./clients.js";
 import { offerOf } from "./setup.js";
 
 const MAX_TURNS = 20;
@@ -60,12 +60,19 @@ type Result = { readonly output: string } | { readonly error: string };
 
 /** The program gets the exception, which may hold anything. The model only learns that there was one. */
 const THREW: Result = { error: "The tool failed. It is not known how much of its work was done." };
+const NOT_RUN: Result = { error: "The tool was not run." };
+
+/** `JSON.stringify` throws on a `bigint`, and would tell the model that each map and set is empty. */
+function asJson(_key: string, part: unknown): unknown {
+  if (part instanceof Map) return Object.fromEntries(part);
+  if (part instanceof Set) return [...part];
+  return typeof part === "bigint" ? String(part) : part;
+}
 
 async function resultOf(run: () => unknown): Promise<Result> {
   try {
     const output = await run();
-    const digits = (_: string, part: unknown) => (typeof part === "bigint" ? String(part) : part);
-    return { output: typeof output === "string" ? output : JSON.stringify(output ?? null, digits) };
+    return { output: typeof output === "string" ? output : JSON.stringify(output ?? null, asJson) };
   } catch (thrown) {
     if (thrown instanceof ToolError) return { error: thrown.message };
     throw thrown;
@@ -78,11 +85,13 @@ interface TurnReport {
   readonly messages: unknown[];
 }
 
-async function turnOf(
-  asking: Asking,
-  tools: RunnableTools,
-  options: RequestOptions,
-): Promise<Turn<TurnCall, unknown, unknown>> {
+interface TakenTurn {
+  readonly turn: Turn<TurnCall, unknown, unknown>;
+  /** The messages with a result for every call, also for those that have not run. */
+  resultsSoFar(): unknown[];
+}
+
+async function turnOf(asking: Asking, tools: RunnableTools, options: RequestOptions): Promise<TakenTurn> {
   const offers = Object.entries(tools).map(([name, definition]) => {
     const { run, ...settings } = withSchema(name, definition);
     if (typeof run !== "function") throw new TypeError(`the tool \`${name}\` needs a function \`run\``);
@@ -106,6 +115,10 @@ async function turnOf(
   );
 
   const results: Result[] = [];
+  const resultsSoFar = () => {
+    const all = calls.map((_, at) => results[at] ?? NOT_RUN);
+    return JSON.parse(native.relayResultMessages(relay.handle, wellFormedJson(all))) as unknown[];
+  };
   const runRest = async () => {
     const foreign = calls.find((call) => !entryFor(tools, call.name));
     if (foreign)
@@ -115,10 +128,11 @@ async function turnOf(
       const at = results.push(THREW) - 1;
       results[at] = await resultOf(() => (tools[call.name] as RunnableTool).run(call.value, call));
     }
-    return JSON.parse(native.relayResultMessages(relay.handle, wellFormedJson(results))) as unknown[];
+    return resultsSoFar();
   };
   let running: Promise<unknown[]> = Promise.resolve([]);
-  return { text, calls, messages, response, results: () => (running = running.then(runRest, runRest)) };
+  const run = () => (running = running.then(runRest, runRest));
+  return { turn: { text, calls, messages, response, results: run }, resultsSoFar };
 }
 
 /** Sends `request` with `tools`, and asks again until every call of the reply is accepted. */
@@ -132,7 +146,7 @@ export async function takeTurn<
   request: Request,
   options: RequestOptions = {},
 ): Promise<Turn<CallOf<Tools>, MessageOf<Client, Request>, ResponseOf<Client, Request>>> {
-  return (await turnOf(new Asking(client, request), tools, options)) as never;
+  return (await turnOf(new Asking(client, request), tools, options)).turn as never;
 }
 
 export interface LoopOptions extends RequestOptions {
@@ -140,37 +154,39 @@ export interface LoopOptions extends RequestOptions {
   readonly maxTurns?: number;
 }
 
-/** The end of a tool loop. */
-export interface Conversation<Message, Response> {
-  /** The text of the last reply, which called no tool. */
-  readonly text: string;
-  /** All that the loop has added to the request's history. */
-  readonly messages: Message[];
-  /** The SDK's own response for the last reply. */
-  readonly response: Response;
-}
+/** A request whose history is a list that can grow. */
+type WithHistory =
+  { readonly messages: unknown[] } | { readonly input: unknown[] } | { readonly contents: unknown[] };
 
-/** Takes turns and runs their calls, until the model answers without one. */
-export async function runTools<Client extends ModelClient, Request extends RequestOf<Client>>(
+/**
+ * Takes turns and runs their calls until the model answers without one, and gives that answer's text.
+ *
+ * Each turn and its results are appended to the request's history, which says what has run however the loop ends.
+ */
+export async function runTools<Client extends ModelClient>(
   client: Client,
   tools: RunnableTools,
-  request: Request,
+  request: RequestOf<Client> & WithHistory,
   { maxTurns = MAX_TURNS, ...options }: LoopOptions = {},
-): Promise<Conversation<MessageOf<Client, Request>, ResponseOf<Client, Request>>> {
+): Promise<string> {
   if (!(maxTurns >= 1)) throw new TypeError("`maxTurns` must be at least 1");
-  const messages: unknown[] = [];
-  let next = request as Record<string, unknown>;
+  const first = request as Record<string, unknown>;
+  let asking = new Asking(client, first);
+  const history = historyOf(asking.endpoint, first);
   for (let count = 1; ; count++) {
-    const asking = new Asking(client, next);
-    const turn = await turnOf(asking, tools, options);
-    messages.push(...turn.messages);
-    if (turn.calls.length === 0) return { text: turn.text, messages, response: turn.response } as never;
+    const { turn, resultsSoFar } = await turnOf(asking, tools, options);
+    let results: unknown[];
+    try {
+      results = await turn.results();
+    } finally {
+      history.push(...turn.messages, ...resultsSoFar());
+    }
+    if (turn.calls.length === 0) return turn.text;
     if (count >= maxTurns) {
-      const message = `the model still called tools in turn ${count}, and those calls were not run`;
+      const message = `the model still called tools after ${count} turns`;
       throw asking.error({ code: "callpact_max_turns", message });
     }
-    const results = await turn.results();
-    messages.push(...results);
-    next = asking.endpoint.continued(next, turn.messages, results);
+    // The provider has already added the rest to a conversation that it keeps.
+    asking = new Asking(client, first["conversation"] ? { ...first, input: results } : first);
   }
 }
