@@ -145,6 +145,16 @@ fn a_server_that_is_silent_on_a_resumed_stream_ends_in_an_error() {
 }
 
 #[test]
+fn a_server_that_ends_each_resumed_stream_with_no_event_ends_in_an_error() {
+    let mock = Mock::start(|seen, _| match seen.method() {
+        "ping" => events("id: e1\nretry: 20\ndata:\n\n"),
+        _ => events(""),
+    });
+    let answer = Proxy::bridge(&mock, "--upstream-timeout 2").answer(&request(1, "ping", ""));
+    assert!(error_text(&answer).contains("was silent"), "{answer}");
+}
+
+#[test]
 fn a_failure_of_http_becomes_an_error_with_the_requests_id() {
     let mock = Mock::start(|seen, _| match seen.method() {
         "ping" => {

@@ -6,9 +6,9 @@ use std::time::Duration;
 use callpact_http::http::header::{ACCEPT, CONTENT_TYPE};
 use callpact_http::http::{HeaderValue, Method, StatusCode};
 use callpact_http::{Body, Bytes, Error, ErrorKind, Limits, Response};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::events::{Event, EventReader, is_event_stream};
+use super::events::{EventReader, is_event_stream};
 use super::{EVENT_STREAM, Endpoint, LAST_EVENT, Request, answers, is_stateless};
 
 /// How long to wait before resuming a stream, unless the server says.
@@ -68,13 +68,16 @@ impl Messages {
 
     /// The next message or batch, or `None` if no more can come.
     pub(super) async fn next(&mut self) -> Result<Option<Vec<u8>>, Error> {
+        let mut heard_at = Instant::now();
         loop {
+            let patience = self.patience(heard_at);
             match std::mem::replace(&mut self.source, Source::Ended) {
                 Source::Ended => return Ok(None),
                 Source::Json(body) => return Ok(Some(body.read_all().await?.into())),
-                Source::Interrupted(wait) => self.source = self.resume(wait).await?,
-                Source::Events(mut events) => match self.next_event(&mut events).await {
+                Source::Interrupted(wait) => self.source = within(patience, self.resume(wait)).await?,
+                Source::Events(mut events) => match within(patience, events.next()).await {
                     Ok(Some(event)) => {
+                        heard_at = Instant::now();
                         self.source = Source::Events(events);
                         self.retry = event.retry().map_or(self.retry, |retry| retry.max(LEAST_RETRY));
                         if let Some(id) = event.id.as_ref().and_then(|id| HeaderValue::from_bytes(id).ok()) {
@@ -94,13 +97,12 @@ impl Messages {
         }
     }
 
-    /// A resumed stream comes by GET, on which nothing else limits the server's silence.
-    async fn next_event(&mut self, events: &mut EventReader) -> Result<Option<Event>, Error> {
-        if self.is_standing || !self.can_resume() {
-            return events.next().await;
-        }
-        let patience = self.limits.upstream_timeout;
-        timeout(patience, events.next()).await.map_err(|_| answers::silence(patience))?
+    /// The limit on the server's silence and its start, if this stream must keep it.
+    ///
+    /// A resumed stream comes by GET, on which nothing else limits silence. The time runs on from one connection to
+    /// the next, as a server may end each of them with no event.
+    fn patience(&self, heard_at: Instant) -> Option<(Duration, Instant)> {
+        (!self.is_standing && self.can_resume()).then_some((self.limits.upstream_timeout, heard_at))
     }
 
     fn can_resume(&self) -> bool {
@@ -149,4 +151,13 @@ impl Messages {
 /// Whether the same request may succeed later. A conflict is a stream whose end the server has yet to notice.
 fn may_pass(status: StatusCode) -> bool {
     status.is_server_error() || [StatusCode::CONFLICT, StatusCode::TOO_MANY_REQUESTS].contains(&status)
+}
+
+/// What `step` gives, unless the server's silence passes its limit first.
+async fn within<T>(
+    patience: Option<(Duration, Instant)>,
+    step: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
+    let Some((limit, heard_at)) = patience else { return step.await };
+    timeout(limit.saturating_sub(heard_at.elapsed()), step).await.map_err(|_| answers::silence(limit))?
 }
