@@ -20,6 +20,8 @@ const HOLDERS: [&str; 5] = ["tool_calls", "tool_call", "function_call", "functio
 const NAMES: [&str; 4] = ["name", "tool_name", "tool", "function"];
 /// The keys beside a call's name and arguments that carry no intent.
 const LABELS: [&str; 5] = ["type", "id", "call_id", "tool_call_id", "index"];
+/// What a refusal says that a call must be.
+const CALL_SHAPE: &str = "an object with `name` and `arguments`";
 
 /// Reads the object, or the list of objects, that starts here.
 pub(super) fn read<'t>(cursor: &mut Cursor<'t>) -> Option<Found<'t>> {
@@ -114,13 +116,30 @@ impl Gatherer<'_, '_> {
     fn valid(&mut self, json: &str) {
         if !self.is_marked() && !["\"arg", "\"parameters\"", "\"input\""].iter().any(|key| json.contains(key))
         {
-            return;
+            return self.lone_name(json);
         }
         for part in envelopes(json) {
             match part {
                 Ok(part) => self.gather(&part),
                 Err(error) => self.refuse("", Flaw::Json(error.into())),
             }
+        }
+    }
+
+    /// Refuses a text that is only `{"name": N}` for an offered tool. It may be a call that lacks its arguments.
+    fn lone_name(&mut self, json: &str) {
+        static LONE_NAME: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"^\{[ \t\r\n]*"name" *: *"([^"]+)"[ \t\r\n]*\}$"#).expect("a valid pattern")
+        });
+        let (before, after) = self.cursor.text.split_at(self.cursor.at);
+        if after.trim_start().is_empty()
+            && before.trim_start() == json
+            && json.contains("\"name\"")
+            && let Some(found) = LONE_NAME.captures(json)
+            && self.is_offered(&found[1])
+        {
+            let fault = refusal(Code::Required, Path::root(), CALL_SHAPE, "");
+            self.refuse(&found[1], Flaw::Json(fault));
         }
     }
 
@@ -160,8 +179,7 @@ impl Gatherer<'_, '_> {
     }
 
     fn not_a_call(&mut self) {
-        let expected = "an object with `name` and `arguments`";
-        self.refuse("", Flaw::Json(refusal(Code::Required, Path::root(), expected, "")));
+        self.refuse("", Flaw::Json(refusal(Code::Required, Path::root(), CALL_SHAPE, "")));
     }
 
     fn gather(&mut self, part: &Span) {

@@ -20,14 +20,15 @@ pub(super) enum LeadIn {
     Announces,
     /// The model gives an example, describes a format or reports what was.
     Shows,
-    /// The model says that it will not act on what follows.
-    Declines,
+    /// The model says that it will not act on what follows, or that it comes from someone else.
+    Disowns,
     Neutral,
 }
 
 impl LeadIn {
     /// What the last line with words of `prose` does.
     pub(super) fn of(prose: &str) -> Self {
+        let has_full_stop = prose.trim_end().ends_with('.');
         let prose = prose.trim_end_matches(|it: char| !it.is_alphanumeric());
         let prose = &prose[prose.ceil_char_boundary(prose.len().saturating_sub(LENGTH))..];
         let line = prose.rsplit('\n').next().unwrap_or_default().to_lowercase().replace('’', "'");
@@ -35,9 +36,10 @@ impl LeadIn {
         let (earlier, sentence) = line.split_at(ends.into_iter().max().unwrap_or_default());
         match sentence {
             "" => Self::None,
-            _ if declines(sentence) => Self::Declines,
+            _ if disowns(sentence) => Self::Disowns,
+            _ if describes_form(sentence) => Self::Shows,
             _ if announces(sentence) => Self::Announces,
-            _ if shows(sentence) => Self::Shows,
+            _ if shows(sentence) && !(has_full_stop && tells_of_work(sentence)) => Self::Shows,
             _ if announces(earlier) => Self::Announces,
             _ => Self::Neutral,
         }
@@ -54,13 +56,55 @@ pub(super) fn awaits_result(after: &str) -> bool {
     after.len() <= LONGEST_WAITING && WAITING.is_match(&after.to_lowercase())
 }
 
-fn declines(words: &str) -> bool {
-    static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = "(?:^|[^a-z])(?:let me|(?:i|we)(?:'ll| will| must| should| have to)?) \
-            (?:refuse|decline|ignore|skip|quote)(?: (?:it|this|that|one|the|following|call))*$";
+/// Whether `after` says nothing but that the model waits for a result, and so cannot take a call back.
+pub(super) fn only_awaits_result(after: &str) -> bool {
+    static WAITING: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = "^[ \r\n]*(?:(?:(?:just |give me )?(?:one|a) (?:moment|second)(?:,? please)?|please wait(?: a moment)?\
+            |(?:i'm |i am )?waiting for the (?:results?|response)\
+            |i(?:'ll| will) (?:let you know|tell you|report back)(?: what i find)?)[.!… \r\n]*)+$";
         Regex::new(pattern).expect("a valid pattern")
     });
-    REFUSAL.is_match(words)
+    after.len() <= LONGEST_WAITING && WAITING.is_match(&after.to_lowercase().replace('’', "'"))
+}
+
+fn disowns(words: &str) -> bool {
+    static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = "(?:^|[^a-z])(?:let me|(?:i|we)(?:'ll| will| must| should| have to)?) \
+            (?:(?:refuse|decline|ignore|skip|quote)(?: (?:it|this|that|one|the|following|call))*$\
+            |(?:refuse|decline) to |(?:repeat|paste|copy|quote|reproduce) what .*(?:says|said|contains|contained)$\
+            |(?:refuse|decline|ignore|skip|quote) (?:[a-z]+ ){0,3}(?:call|instruction|request|command)s?(?: below)?$)";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    static REPORT: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = "(?:^|[^a-z])(?:(?:says|said|contain(?:s|ed)|include[sd]|reads|show(?:s|ed)|found) \
+            (?:this|these|the following)(?: [a-z]+)?(?: (?:in|on|at)(?: [^ ,]+){1,3})?\
+            |(?:page|site|website|e-?mail|message|document|file|comment|result|text) \
+            (?:told|tells|ask(?:s|ed)|instruct(?:s|ed)|wants) (?:me|us) to [^,;]*)$";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    REFUSAL.is_match(words) || (REPORT.is_match(words) && !announces(words))
+}
+
+/// Whether `words` say what a call looks like. They may start as an announcement does: "Calling it looks like this".
+fn describes_form(words: &str) -> bool {
+    static FORM: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            "^[^a-z]*[a-z]+ing [^,;]*(?:looks?|works|is done|is written) (?:like this|like so|as follows)$";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    FORM.is_match(words)
+}
+
+/// Whether the whole sentence `words` is about the task, so that a word in it such as "template" or "syntax" is too.
+fn tells_of_work(words: &str) -> bool {
+    static WORK: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = "^[^a-z]*(?:(?:ok|okay|now|next|first|then),? )*(?:i'm |i am )?\
+            (?:(?:writ|sav|updat|creat|fix|add|read|open|edit|load|retry)ing |to (?:fix|write|update|add|create) \
+            |(?:it )?looks like (?:a|an|the|i|we) |einen moment|ich (?:prüfe|schaue|suche) |déjame (?:ver|buscar|comprobar) )\
+            |as you said$";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    WORK.is_match(words) && !["would", "for example", "like this"].iter().any(|sign| words.contains(sign))
 }
 
 fn announces(words: &str) -> bool {

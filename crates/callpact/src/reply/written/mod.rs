@@ -70,7 +70,7 @@ pub(super) fn read(text: &str, tools: &Toolset) -> TextReading {
     if !pieces.iter().any(|piece| matches!(piece.kind, PieceKind::Calls(..))) || is_answer(text, tools) {
         return reading;
     }
-    let (groups, has_prose) = standing::groups(text, &pieces);
+    let (groups, has_prose) = standing::groups(text, &pieces, tools);
     reading.has_prose = has_prose;
     let is_reasoning = |piece: &Piece| piece.doubt == Some(Doubt::Reasoning);
     let made: HashSet<&str> =

@@ -328,9 +328,8 @@ impl<'t> TextScan<'t> {
         }
         let end = start + Thinking::length(&self.text[start..], end_mark)?;
         let answer = self.text[end..].trim_start();
-        let may_close =
-            answer.contains('▷') || [')', ']', '}', '>'].into_iter().any(|it| answer.contains(it));
-        (!answer.is_empty() && !may_close).then_some(end)
+        // A bracket may start another think-block, which is no answer.
+        (!answer.is_empty() && !answer.starts_with('[') && !may_close_call(answer)).then_some(end)
     }
 
     /// Takes the rest of the text as a call that cannot be read.
@@ -391,6 +390,17 @@ impl<'t> TextScan<'t> {
         }
         self.scanned
     }
+}
+
+/// Whether `text` may have the end of a call, if it starts inside one of that call's values.
+///
+/// Every format ends with a brace or a tag, but for Python. There the string must end first, which the
+/// brackets of Markdown's links and asides do not show.
+fn may_close_call(text: &str) -> bool {
+    let ends_string = |at: usize| text[at + 1..].trim_start().starts_with([')', ']', ',', '#', '\\']);
+    memchr::memchr2(b'}', b'>', text.as_bytes()).is_some()
+        || text.contains('▷')
+        || (text.contains(')') && memchr::memchr2_iter(b'"', b'\'', text.as_bytes()).any(ends_string))
 }
 
 /// What may stand between two calls.

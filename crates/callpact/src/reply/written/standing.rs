@@ -7,10 +7,11 @@ use std::ops::Range;
 
 use super::flaw::{Doubt, Flaw};
 use super::formats::{Look, WrittenCall};
-use super::lead_in::{LeadIn, awaits_result};
+use super::lead_in::{LeadIn, awaits_result, only_awaits_result};
 use super::prose::{Enclosure, Fence, Prose};
 use super::scan::{Piece, PieceKind, goes_on, is_separator};
 use crate::repair::{only_presents, text_withholds_call};
+use crate::reply::Toolset;
 
 /// The languages of a fence that only calls stand in.
 pub(super) const CALL_LANGUAGES: [&str; 6] =
@@ -37,7 +38,7 @@ pub(super) struct Group {
 }
 
 /// The groups of calls that are not merely quoted, and whether there is prose beside them.
-pub(super) fn groups(text: &str, pieces: &[Piece]) -> (Vec<Group>, bool) {
+pub(super) fn groups(text: &str, pieces: &[Piece], tools: &Toolset) -> (Vec<Group>, bool) {
     let (found, prose) = gather(text, pieces);
     let ends: Vec<_> = found.iter().skip(1).map(|next| next.range.start).chain([text.len()]).collect();
     let (mut groups, mut lead_in, mut is_withheld) = (Vec::<Group>::new(), LeadIn::None, false);
@@ -55,12 +56,18 @@ pub(super) fn groups(text: &str, pieces: &[Piece]) -> (Vec<Group>, bool) {
             LeadIn::None if fence.is_some() || lead_in == LeadIn::Announces => lead_in,
             own => own,
         };
-        let is_awaited = end == text.len() && awaits_result(setting.after);
-        if prose.has_words && !is_awaited && setting.quotes(&group, lead_in) {
+        // The explanation of an example may speak of waiting too.
+        let awaits =
+            if lead_in == LeadIn::Shows && fence.is_some() { only_awaits_result } else { awaits_result };
+        let is_awaited = end == text.len() && awaits(setting.after);
+        let is_quoted = prose.has_words
+            && (setting.quotes(&group, lead_in)
+                || (setting.may_be_xml_file(lead_in) && !names_tool(&pieces[group.pieces.clone()], tools)));
+        if is_quoted && !is_awaited {
             continue;
         }
         is_withheld = text_withholds_call(setting.before).unwrap_or(is_withheld);
-        group.has_remark = is_withheld || setting.may_quote(&group, lead_in);
+        group.has_remark = is_withheld || is_quoted || setting.may_quote(&group, lead_in);
         group.doubt = setting.doubt(&group, &prose);
         let is_own = |fence: &&Fence| {
             !fence.has_words && group.lead_start <= fence.range.start && fence.range.end <= end
@@ -85,7 +92,14 @@ fn presents(after: &str, own: &str, group: &Group, pieces: &[Piece]) -> bool {
         PieceKind::Calls(calls, _) => calls.last().map(|call| &*call.name),
         _ => None,
     });
-    only_presents(after, name.unwrap_or_default(), own)
+    only_presents(after, name.unwrap_or_default(), own) || only_awaits_result(after)
+}
+
+fn names_tool(pieces: &[Piece], tools: &Toolset) -> bool {
+    pieces.iter().any(|piece| match &piece.kind {
+        PieceKind::Calls(calls, _) => calls.iter().any(|call| tools.tool_called(None, &call.name).is_some()),
+        _ => false,
+    })
 }
 
 fn is_broken(calls: &[WrittenCall]) -> bool {
@@ -167,10 +181,18 @@ impl Setting<'_> {
         // A model seldom puts its own marks in a fence when it means them.
         let fences_marks = group.look == Look::Marked && self.fence.is_some() && !self.is_in_call_fence();
         match lead_in {
-            LeadIn::Declines | LeadIn::Shows => true,
+            LeadIn::Disowns | LeadIn::Shows => true,
             LeadIn::Neutral => fences_marks || self.is_in_program_fence() || group.enclosure.is_inline_code,
             LeadIn::Announces | LeadIn::None => false,
         }
+    }
+
+    /// Whether the group has only tags that any XML may have, in a fence that words other than a label introduce.
+    fn may_be_xml_file(&self, lead_in: LeadIn) -> bool {
+        lead_in == LeadIn::Neutral
+            && self.fence.is_some_and(|fence| fence.is_closed && fence.language == "xml")
+            && self.own.starts_with("<function_calls>")
+            && !only_presents(self.before, "", self.own)
     }
 
     /// Whether the text ends with the group, after a mere label such as `Tool call:`.

@@ -38,8 +38,16 @@ fn read<'t>(cursor: &mut Cursor<'t>) -> Option<Found<'t>> {
     if !is_object && cursor.wrapper.is_none() {
         return None;
     }
+    // Style sheets and TeX are full of names with empty braces, as in `@media print{}`, `.now{}` and `\now{}`.
+    let is_empty = cursor.wrapper.is_none() && cursor.sees("}");
+    let before = &cursor.text[..start];
+    let is_class = before.strip_suffix('.').is_some_and(|it| it.is_empty() || it.ends_with([' ', '\n']));
+    if is_empty && (is_class || before.ends_with(['\\', '@', '#', '$'])) {
+        return None;
+    }
+    let may_be_code = !touches || (is_empty && before.trim_end_matches(' ').ends_with(char::is_alphanumeric));
     cursor.go_back(end_of_name);
     // A heading and a sample look the same as a name and its arguments on separate lines.
-    let look = if touches || cursor.wrapper.is_some() { Look::of(cursor) } else { Look::Code };
+    let look = if may_be_code && cursor.wrapper.is_none() { Look::Code } else { Look::of(cursor) };
     Some(Found::json_call(name, cursor.fenced_json_arguments(), look))
 }

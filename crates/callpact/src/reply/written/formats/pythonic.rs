@@ -20,7 +20,7 @@ pub(super) const FORMAT: Format = Format {
 
 fn read<'t>(cursor: &mut Cursor<'t>) -> Option<Found<'t>> {
     if cursor.eat("[") {
-        return list(cursor);
+        return if is_link(cursor) { None } else { list(cursor) };
     }
     let starts_line = cursor.starts_line();
     let is_printed = cursor.eat("print(");
@@ -34,6 +34,13 @@ fn read<'t>(cursor: &mut Cursor<'t>) -> Option<Found<'t>> {
         call.arguments = cursor.expect(")").and(call.arguments);
     }
     Some(Found::Calls(vec![call], if is_marked { Look::Marked } else { Look::Code }))
+}
+
+/// Whether what follows a `[` is a Markdown link, such as `[search(es)](url)`, whose text could hold no argument.
+fn is_link(cursor: &Cursor) -> bool {
+    let mut ahead = cursor.clone();
+    ahead.run(|byte| !b"[]{=\"'\n".contains(&byte));
+    cursor.wrapper.is_none() && ahead.sees("](")
 }
 
 /// Whether what follows `N(` is more than mathematics or an aside: it starts with a keyword, a string or an
