@@ -116,7 +116,7 @@ impl Gatherer<'_, '_> {
     fn valid(&mut self, json: &str) {
         if !self.is_marked() && !["\"arg", "\"parameters\"", "\"input\""].iter().any(|key| json.contains(key))
         {
-            return self.lone_name(json);
+            return self.without_arguments(json);
         }
         for part in envelopes(json) {
             match part {
@@ -126,20 +126,21 @@ impl Gatherer<'_, '_> {
         }
     }
 
-    /// Refuses a text that is only `{"name": N}` for an offered tool. It may be a call that lacks its arguments.
-    fn lone_name(&mut self, json: &str) {
-        static LONE_NAME: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"^\{[ \t\r\n]*"name" *: *"([^"]+)"[ \t\r\n]*\}$"#).expect("a valid pattern")
-        });
-        let (before, after) = self.cursor.text.split_at(self.cursor.at);
-        if after.trim_start().is_empty()
-            && before.trim_start() == json
-            && json.contains("\"name\"")
-            && let Some(found) = LONE_NAME.captures(json)
-            && self.is_offered(&found[1])
-        {
-            let fault = refusal(Code::Required, Path::root(), CALL_SHAPE, "");
-            self.refuse(&found[1], Flaw::Json(fault));
+    /// Refuses an object that starts with a tool's name and has no other keys but that tool's. It may be a call
+    /// whose `arguments` were left out, or were written beside the name.
+    fn without_arguments(&mut self, json: &str) {
+        let mut start = Cursor::new(json, 0, self.cursor.tools);
+        let has_name = ["{", "\"name\"", ":", "\""].into_iter().all(|mark| start.expect(mark).is_ok());
+        let Some(name) = has_name.then(|| start.tool_name()).flatten().filter(|_| start.sees("\"")) else {
+            return;
+        };
+        let (Some(tool), Ok(object)) = (self.cursor.tools.tool(name), Span::read(json.as_bytes(), 1)) else {
+            return;
+        };
+        let view = tool.schema().view();
+        let is_the_tools = |key: &str| key == "name" || view.declares(view.root(), key);
+        if object.as_object().is_some_and(|members| members.keys().all(is_the_tools)) {
+            self.refuse(name, Flaw::Json(refusal(Code::Required, Path::root(), CALL_SHAPE, "")));
         }
     }
 

@@ -104,7 +104,12 @@ fn tells_of_work(words: &str) -> bool {
             |as you said$";
         Regex::new(pattern).expect("a valid pattern")
     });
-    WORK.is_match(words) && !["would", "for example", "like this"].iter().any(|sign| words.contains(sign))
+    static QUOTATION: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = "would|for (?:example|instance)|e\\.g|like (?:this|so)|an example of\
+            |(?:says|said|contain(?:s|ed)|reads|was|were)$";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    WORK.is_match(words) && !QUOTATION.is_match(words.trim_end_matches("as you said"))
 }
 
 fn announces(words: &str) -> bool {

@@ -42,12 +42,12 @@ fn read<'t>(cursor: &mut Cursor<'t>) -> Option<Found<'t>> {
     let is_empty = cursor.wrapper.is_none() && cursor.sees("}");
     let before = &cursor.text[..start];
     let is_class = before.strip_suffix('.').is_some_and(|it| it.is_empty() || it.ends_with([' ', '\n']));
-    if is_empty && (is_class || before.ends_with(['\\', '@', '#', '$'])) {
+    let is_medium = before.trim_end_matches(' ').ends_with("@media");
+    if is_empty && (is_class || is_medium || before.ends_with(['\\', '@', '#', '$'])) {
         return None;
     }
-    let may_be_code = !touches || (is_empty && before.trim_end_matches(' ').ends_with(char::is_alphanumeric));
     cursor.go_back(end_of_name);
     // A heading and a sample look the same as a name and its arguments on separate lines.
-    let look = if may_be_code && cursor.wrapper.is_none() { Look::Code } else { Look::of(cursor) };
+    let look = if touches || cursor.wrapper.is_some() { Look::of(cursor) } else { Look::Code };
     Some(Found::json_call(name, cursor.fenced_json_arguments(), look))
 }
