@@ -129,6 +129,11 @@ impl Gatherer<'_, '_> {
     /// Refuses an object that starts with a tool's name and has no other keys but that tool's. It may be a call
     /// whose `arguments` were left out, or were written beside the name.
     fn without_arguments(&mut self, json: &str) {
+        // In a sentence, such an object is data.
+        let before = self.cursor.text[..self.cursor.at].strip_suffix(json).map(|it| it.trim_end_matches(' '));
+        if !before.is_some_and(|it| it.is_empty() || it.ends_with(['\n', '>'])) {
+            return;
+        }
         let mut start = Cursor::new(json, 0, self.cursor.tools);
         let has_name = ["{", "\"name\"", ":", "\""].into_iter().all(|mark| start.expect(mark).is_ok());
         let Some(name) = has_name.then(|| start.tool_name()).flatten().filter(|_| start.sees("\"")) else {
