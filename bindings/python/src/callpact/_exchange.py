@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from . import _native
 from ._contract import Contract
@@ -40,6 +40,31 @@ class ExchangeOptions(GuardOptions, total=False):
     max_bytes: int
     max_depth: int
     max_errors: int
+
+
+def _with_marks_of(earlier: ToolLike | None, tool: ToolLike) -> ToolLike:
+    if not isinstance(earlier, Tool):
+        return tool
+    whole = tool if isinstance(tool, Tool) else Tool(tool)
+    sensitive = [*earlier.sensitive, *whole.sensitive]
+    return replace(whole, sensitive=sensitive, destructive=earlier.destructive or whole.destructive)
+
+
+def added_options(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> ExchangeOptions:
+    """A wrapped client's options with `later` ones, which can take away no mask, destructive mark, tool or contract."""
+    options = {**earlier, **later}
+    for key in earlier.keys() & later.keys():
+        old, new = earlier[key], later[key]
+        if key == "tools":
+            options[key] = {**old, **{name: _with_marks_of(old.get(name), tool) for name, tool in new.items()}}
+        elif key == "contracts":
+            options[key] = {**old, **new}
+        elif key == "destructive" and old is True:
+            options[key] = True
+        # Any other value is left as it is, for the core to take or to refuse.
+        elif key in ("sensitive", "destructive") and old and not isinstance(new, str) and new is not True:
+            options[key] = [*dict.fromkeys([*old, *(new or ())])]
+    return cast(ExchangeOptions, options)
 
 
 @dataclass(slots=True)

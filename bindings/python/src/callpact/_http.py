@@ -58,10 +58,16 @@ class _AsyncView(View):
         await self._callpact_inner.__aexit__(*exception)
 
 
-class _Client(_SyncView):
+class _ClientView(View):
     def build_request(self, *arguments: object, **options: object) -> Any:
         return self._callpact_inner.build_request(*arguments, **options)
 
+    def _transport_for_url(self, url: object) -> Any:
+        # With an X.509 identity, OpenAI's SDK takes the client's transport from here and never calls `send`.
+        return viewed(self._callpact_inner._transport_for_url(url), self._callpact_exchange)
+
+
+class _Client(_ClientView, _SyncView):
     def send(self, request: Any, *, stream: bool = False, **options: object) -> Any:
         inner, route = self._callpact_inner, self._route(request)
         if route is None:
@@ -77,10 +83,7 @@ class _Client(_SyncView):
         return response
 
 
-class _AsyncClient(_AsyncView):
-    def build_request(self, *arguments: object, **options: object) -> Any:
-        return self._callpact_inner.build_request(*arguments, **options)
-
+class _AsyncClient(_ClientView, _AsyncView):
     async def send(self, request: Any, *, stream: bool = False, **options: object) -> Any:
         inner, route = self._callpact_inner, self._route(request)
         if route is None:

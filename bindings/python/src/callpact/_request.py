@@ -3,11 +3,11 @@
 import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import Any
 
 from . import _http
 from ._errors import AskError
-from ._exchange import Exchange, ExchangeOptions, Inquiry
+from ._exchange import Exchange, ExchangeOptions, Inquiry, added_options
 from ._guard import Entry
 from ._sdks import SDK_NAMES, Messages, sdk_of
 from ._trip import Trip
@@ -42,9 +42,9 @@ class Request:
             raise TypeError("there is no option `stream`; `ask_stream` streams an answer")
         self._parameters = {key: it for key, it in keywords.items() if key not in _OPTIONS and key != "context"}
         self._inquiry = Inquiry(keywords.get("context"), is_streamed)
-        options = _http.options_of(http_client) | {key: it for key, it in keywords.items() if key in _OPTIONS}
-        options |= {"api": None, "observe": False}
-        self._client = sdk.relayed(client, Exchange(cast(ExchangeOptions, options), added, self._inquiry))
+        own = {key: it for key, it in keywords.items() if key in _OPTIONS} | {"api": None, "observe": False}
+        options = added_options(_http.options_of(http_client), own)
+        self._client = sdk.relayed(client, Exchange(options, added, self._inquiry))
         self._sdk, self._messages = sdk, messages
         self._wants_answer = any(entry.is_answer for entry in added)
 
