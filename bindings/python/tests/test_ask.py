@@ -1,6 +1,7 @@
 """`ask` and its streams."""
 
 import asyncio
+import functools
 import json
 import pickle
 from dataclasses import dataclass
@@ -242,3 +243,69 @@ def test_a_stream_that_ends_early_gives_no_value() -> None:
     assert upstream.bodies[0].is_closed
     with pytest.raises(ValueError, match="closed"):
         stream.value()
+
+
+def test_a_requests_options_take_no_mask_away_from_its_client() -> None:
+    class Login(BaseModel):
+        password: str
+        pin: str
+        code: str
+
+    upstream, ledger = Upstream(says('{"password":"hunter2","pin":"p-1","code":"c-1"}')), callpact.Ledger(":memory:")
+    marked = {"Login": callpact.Tool(Login, sensitive=["/code"])}
+    client = callpact.wrap(upstream.client(), ledger=ledger, sensitive=["/password"], tools=marked)
+    client = callpact.wrap(client, sensitive=[], tools={"Login": Login})
+    assert callpact.ask(client, Login, "Who?", model="m", sensitive={"/pin"}).password == "hunter2"
+    (record,) = ledger.records()
+    assert not any(secret in repr(record) for secret in ("hunter2", "p-1", "c-1"))
+
+
+async def refuse(value: str) -> str:
+    raise ValueError("never")
+
+
+class Refuser:
+    async def __call__(self, value: str) -> str:
+        return await refuse(value)
+
+    check = __call__
+
+
+REFUSER = Refuser()
+
+
+@functools.wraps(refuse)
+def decorated(value: str) -> Any:
+    return refuse(value)
+
+
+@pytest.mark.parametrize(
+    "validator",
+    [REFUSER, decorated, functools.partial(decorated), lambda it: refuse(it), lambda it: REFUSER.check(it)],
+)
+def test_what_stands_for_an_async_validator_is_awaited(validator: Any) -> None:
+    schema = Annotated[str, AfterValidator(validator)]
+    with pytest.raises(callpact.AskError, match="never"):
+        callpact.ask(Upstream(says('{"value":"a"}')).client(), schema, "Which?", model="m", retries=0)
+
+
+def test_an_async_validator_that_could_not_be_awaited_is_an_error() -> None:
+    class Own(BaseModel):
+        name: Annotated[str, AfterValidator(refuse)]
+
+        def __init__(self, **fields: Any) -> None:
+            super().__init__(**fields)
+
+    with pytest.raises(TypeError, match="__init__"):
+        callpact.ask(Upstream().client(), Own, "Which?", model="m")
+
+
+def test_a_second_loop_over_the_items_goes_on_where_the_first_was_left() -> None:
+    body = b"".join(events(listed("1", "2", "3")))
+
+    async def read() -> list[int]:
+        stream = callpact.ask_stream_async(Upstream([body]).async_client(), list[int], "Which?", model="m")
+        return [await anext(stream.items()), *[item async for item in stream.items()]]
+
+    stream = callpact.ask_stream(Upstream([body]).client(), list[int], "Which?", model="m")
+    assert [next(stream.items()), *stream.items()] == asyncio.run(read()) == [1, 2, 3]

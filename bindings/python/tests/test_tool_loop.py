@@ -164,3 +164,32 @@ def test_a_wrapped_clients_contract_holds_for_a_function() -> None:
     client = callpact.wrap(upstream.client(), contracts={"greet": callpact.Contract(RENAMED)})
     assert callpact.take_turn(client, [greet], "Go.", model="m").run()[0]["content"] == "Hello, Ada."
     assert [*upstream.sent(0)["tools"][0]["function"]["parameters"]["properties"]] == ["who"]
+
+
+@pytest.mark.parametrize(
+    ("output", "text"),
+    [
+        ({date(2024, 1, 15): {"a": 1}.values()}, '{"2024-01-15": [1]}'),
+        (map(str, [1, 2]), '["1", "2"]'),
+        ("caf\udce9", "caf\\udce9"),
+    ],
+    ids=["keys", "iterator", "surrogate"],
+)
+def test_the_model_gets_the_content_of_any_output(output: object, text: str) -> None:
+    reply = callpact.Toolset({"get": lambda: output}).read({"choices": [says(None, ("get", "{}"))]})
+    assert reply.run()[0]["content"] == text
+
+
+def test_tasks_that_run_one_reply_keep_each_result_with_its_call() -> None:
+    async def wait(rounds: int) -> int:
+        for _ in range(rounds):
+            await asyncio.sleep(0)
+        return rounds
+
+    async def run() -> list[Any]:
+        await asyncio.gather(reply.run_async(), reply.run_async())
+        return await reply.run_async()
+
+    calls = ("wait", '{"rounds":1}'), ("wait", '{"rounds":5}')
+    reply = callpact.Toolset([wait]).read({"choices": [says(None, *calls)]})
+    assert [result["content"] for result in asyncio.run(run())] == ["1", "5"]

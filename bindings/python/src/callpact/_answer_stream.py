@@ -1,6 +1,7 @@
 """An answer while it arrives: its partial values, or its list's items, and at the end its value."""
 
 import typing
+from collections import deque
 from collections.abc import AsyncIterator, Iterator
 from typing import Annotated, Any, Generic, Self, TypeVar, cast
 
@@ -46,6 +47,8 @@ class _Progress:
         self._offered: list[str] = []
         """The JSON of the items that the relay has offered, and that still stand."""
         self._given: list[str] = []
+        self._ready: deque[Any] = deque()
+        """The values of the last of those, which wait here in case the program leaves its loop and starts another."""
         self._refused: tuple[int, str] | None = None
         """The item that the validators refused last, so that they are not asked about it again."""
         self._is_replaced = False
@@ -62,9 +65,12 @@ class _Progress:
             self._offered[index:] = [text]
             self._is_replaced |= index < len(self._given)
 
-    def early_items(self, trip: Trip, schema: _native.Schema[Any]) -> list[Any]:
-        """The next items that are whole and valid, up to the first that the validators refuse."""
-        items: list[Any] = []
+    def ready_items(self) -> Iterator[Any]:
+        while self._ready:
+            yield self._ready.popleft()
+
+    def add_early_items(self, trip: Trip, schema: _native.Schema[Any]) -> None:
+        """Make ready the next items that are whole and valid, up to the first that the validators refuse."""
         with in_context(self._request.context):
             self._take_offered(trip)
             while not self._is_replaced and (index := len(self._given)) < len(self._offered):
@@ -73,11 +79,10 @@ class _Progress:
                     self._refused = item
                     break
                 self._given.append(item[1])
-                items.append(result.value)
-        return items
+                self._ready.append(result.value)
 
-    def last_items(self, trip: Trip) -> list[Any]:
-        """The items of the accepted list that have not been given."""
+    def add_last_items(self, trip: Trip) -> None:
+        """Make ready the items of the accepted list that have not been given."""
         value, count = self.value(trip), len(self._given)
         if not isinstance(value, list):
             raise TypeError(f"only a list has items, and the answer is a {type(value).__name__}")
@@ -86,7 +91,7 @@ class _Progress:
             message = "the model's accepted list does not start with the items that were given; `value()` has it"
             raise AskError.of({"message": message, "code": "callpact_replaced", "tries": trip.relay.tries()})
         self._given = self._offered[: len(value)]
-        return value[count:]
+        self._ready += value[count:]
 
     def value(self, trip: Trip) -> Any:
         self._request.raise_failure(trip)
@@ -117,10 +122,13 @@ class AnswerStream(Generic[T_co]):
     def items(self: "AnswerStream[list[ItemT]]") -> Iterator[ItemT]:
         """Each item of a list once, as soon as it is whole and has passed its checks."""
         trip, schema = self._started(), _item_schema(self._answer)
+        yield from self._progress.ready_items()
         for _ in trip.parts:
             if schema and not trip.is_answered:
-                yield from self._progress.early_items(trip, schema)
-        yield from self._progress.last_items(trip)
+                self._progress.add_early_items(trip, schema)
+                yield from self._progress.ready_items()
+        self._progress.add_last_items(trip)
+        yield from self._progress.ready_items()
 
     def value(self) -> T_co:
         """Read to the end, and give the checked value."""
@@ -162,11 +170,15 @@ class AsyncAnswerStream(Generic[T_co]):
     async def items(self: "AsyncAnswerStream[list[ItemT]]") -> AsyncIterator[ItemT]:
         """Each item of a list once, as soon as it is whole and has passed its checks."""
         trip, schema = await self._started(), _item_schema(self._answer)
+        for item in self._progress.ready_items():
+            yield item
         async for _ in trip:
             if schema and not trip.is_answered:
-                for item in await trip.validating(lambda: self._progress.early_items(trip, schema)):
+                await trip.validating(lambda: self._progress.add_early_items(trip, schema))
+                for item in self._progress.ready_items():
                     yield item
-        for item in self._progress.last_items(trip):
+        self._progress.add_last_items(trip)
+        for item in self._progress.ready_items():
             yield item
 
     async def value(self) -> T_co:

@@ -74,7 +74,14 @@ def fault(error: ErrorDetails, value: Any, at: Path = ()) -> Fault:
 
 def new_validator(schema: Any, config: Any, *, is_rewritten: bool) -> SchemaValidator:
     """Unless it `is_rewritten`, Pydantic uses the validator that a model has in place of that model's part of it."""
-    return SchemaValidator(schema, config, _use_prebuilt=False) if is_rewritten else SchemaValidator(schema, config)
+    if not is_rewritten:
+        return SchemaValidator(schema, config)
+    try:
+        return SchemaValidator(schema, config, _use_prebuilt=False)
+    except TypeError as error:
+        raise TypeError(
+            "callpact cannot run async validators with this version of Pydantic, but can with 2.14"
+        ) from error
 
 
 def _holds_numeral(text: bytes) -> bool:

@@ -7,7 +7,8 @@ import inspect
 import json
 import re
 import typing
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Set, ValuesView
 from typing import Any, TypeGuard
 
 _HEADING = re.compile(r"(Args|Arguments|Parameters|Keyword Args|Keyword Arguments):?")
@@ -95,16 +96,30 @@ class Function:
 function_of = functools.lru_cache(maxsize=512)(Function)
 
 
+def _as_key(key: object) -> object:
+    data = _as_data(key)
+    return str(data) if isinstance(data, list | dict) else data
+
+
 def _as_data(value: Any) -> object:
+    if isinstance(value, enum.Enum):
+        return _as_data(value.value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        return {_as_key(key): _as_data(it) for key, it in value.items()}
+    # Not all that is iterable gives its content so: a data frame gives only the names of its columns.
+    if isinstance(value, list | tuple | deque | Set | ValuesView | Iterator):
+        return [_as_data(it) for it in value]
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {it.name: getattr(value, it.name) for it in dataclasses.fields(value)}
-    if isinstance(value, enum.Enum):
-        return value.value
-    return [*value] if isinstance(value, set | frozenset) else str(value)
+        return {it.name: _as_data(getattr(value, it.name)) for it in dataclasses.fields(value)}
+    return str(value)
 
 
 def output_text(output: object) -> str:
     """What the model is told of a tool's output: a string as it is, and anything else as JSON."""
-    return output if isinstance(output, str) else json.dumps(output, ensure_ascii=False, default=_as_data)
+    text = output if isinstance(output, str) else json.dumps(_as_data(output), ensure_ascii=False)
+    # A file's name may hold a lone surrogate, which cannot be sent.
+    return text.encode(errors="backslashreplace").decode()

@@ -155,23 +155,23 @@ class Reply:
         """Run the function of each accepted call in order, and give the messages that carry every call's result.
 
         A refused call gets its feedback, and a `ToolError` goes to the model. Any other exception is raised.
-        No call runs twice, however often this is called.
+        No call runs twice: after an exception, calling this again goes on with the next call.
         """
         for call, function in self._waiting_calls(can_await=False):
-            with self._running(call):
+            with self._running(call) as position:
                 output = function()
                 if inspect.iscoroutine(output):
                     output.close()
                     raise TypeError(f"the tool `{call.name}` gave a coroutine, which only an async loop can run")
-                self._results[-1] = call.success_result(output)
+                self._results[position] = call.success_result(output)
         return self._results_so_far()
 
     async def run_async(self) -> list[Any]:
         """`run`, which awaits an `async` function, and runs a plain one on a thread."""
         for call, function in self._waiting_calls(can_await=True):
-            with self._running(call):
+            with self._running(call) as position:
                 output = function() if self._functions[call.name].is_async else await asyncio.to_thread(function)
-                self._results[-1] = call.success_result(await output if inspect.isawaitable(output) else output)
+                self._results[position] = call.success_result(await output if inspect.isawaitable(output) else output)
         return self._results_so_far()
 
     def _waiting_calls(self, *, can_await: bool) -> Iterator[tuple[Call, Callable[[], Any]]]:
@@ -191,13 +191,15 @@ class Reply:
                 self._results.append(call.error_result())
 
     @contextmanager
-    def _running(self, call: Call) -> Iterator[None]:
+    def _running(self, call: Call) -> Iterator[int]:
+        """Gives the position of the call's result, since another task may start the next call meanwhile."""
+        position = len(self._results)
         # Another exception's message may hold what the model must not see.
         self._results.append(call.error_result("The tool started and then failed. It may have had effects."))
         try:
-            yield
+            yield position
         except ToolError as error:
-            self._results[-1] = call.error_result(str(error))
+            self._results[position] = call.error_result(str(error))
 
     def _results_so_far(self) -> list[Any]:
         waiting = self._calls[len(self._results) :]

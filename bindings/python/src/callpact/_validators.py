@@ -10,6 +10,7 @@ import contextvars
 import functools
 import inspect
 import threading
+import types
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
@@ -77,25 +78,49 @@ async def with_async_validators(work: Callable[[], R]) -> R:
         raise
 
 
-def _waiting_for(validator: Callable[..., Coroutine[Any, Any, R]]) -> Callable[..., R]:
+def _waiting_for(validator: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(validator)
-    def wait(*arguments: object) -> R:
-        waiting = _waiting_loop.get()
+    def wait(*arguments: object) -> Any:
+        made, waiting = validator(*arguments), _waiting_loop.get()
+        if not inspect.iscoroutine(made):
+            return made
         if waiting and waiting.thread == threading.get_ident():
-            return waiting.run(validator(*arguments))
+            return waiting.run(made)
         try:
             asyncio.get_running_loop()
         except RuntimeError:
             pass
         else:
+            made.close()
             raise TypeError("in a running event loop, only `ask_async` or an async client can run an async validator")
-        return asyncio.run(validator(*arguments))
+        return asyncio.run(made)
 
     return wait
 
 
+def _named_by(function: types.FunctionType) -> list[object]:
+    """The variables that `function` reads, and those of their attributes that it names."""
+    names, variables = function.__code__.co_names, []
+    for cell in function.__closure__ or ():
+        # A cell is empty until its variable is assigned.
+        with suppress(ValueError):
+            variables.append(cell.cell_contents)
+    variables += [function.__globals__[name] for name in names if name in function.__globals__]
+    return variables + [inspect.getattr_static(it, name, None) for it in variables for name in names]
+
+
+def _may_give_coroutine(function: Any) -> bool:
+    """Whether it is `async`, or stands for what is: as a partial, a decorator, a callable object or a lambda."""
+    if isinstance(function, functools.partial):
+        return _may_give_coroutine(function.func)
+    inner = inspect.unwrap(function)
+    is_lambda = isinstance(inner, types.FunctionType) and inner.__name__ == "<lambda>"
+    called = [function, inner, type(inner).__call__, *(_named_by(inner) if is_lambda else ())]
+    return any(map(inspect.iscoroutinefunction, called))
+
+
 def _is_async(node: Node) -> bool:
-    return node["type"].startswith("function-") and inspect.iscoroutinefunction(node["function"]["function"])
+    return node["type"].startswith("function-") and _may_give_coroutine(node["function"]["function"])
 
 
 def has_async_validators(schema: Node) -> bool:
@@ -110,6 +135,11 @@ def with_plain_validators(part: Any) -> Any:
         return part
     if not isinstance(part.get("type"), str):
         return {key: with_plain_validators(it) for key, it in part.items()}
+    if part.get("custom_init") and any(
+        _is_async(it) or it["type"] == "definition-ref" for it, _ in all_nodes(part, {})
+    ):
+        # That method runs the model's own validator, which would take a coroutine for the valid value.
+        raise TypeError(f"async validators cannot run in {part['cls'].__name__}, which has an `__init__` of its own")
     node = {key: with_plain_validators(it) if key in CHILDREN else it for key, it in part.items()}
     if _is_async(node):
         node["function"] = node["function"] | {"function": _waiting_for(node["function"]["function"])}
