@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 
 import { NO_HOSTS } from "./callback.js";
 import { wellFormedJson, TypeErrors } from "./errors.js";
+import { AsynchronousError } from "./faults.js";
 import { bytesOf, type JsonObject, optionsJson, stringify } from "./json.js";
 import { schemaOf } from "./methods.js";
 import { type Bytes, type Held, native } from "./native.js";
@@ -18,6 +19,7 @@ import {
 } from "./parse.js";
 import { Program } from "./program.js";
 import { concealed, type Mask } from "./inspect.js";
+import { kindOf } from "./reporter.js";
 import { type Input, resolveStored, type SchemaLike, settle, type Stored } from "./resolve.js";
 import { serve, server } from "./served.js";
 import { assemble, read, type Tape } from "./tape.js";
@@ -208,7 +210,7 @@ export class Contract<Versions = Record<number, unknown>> {
     const value = assemble(tape);
     if (typeof name === "number") return this.#check(this.#stored.get(name) as Stored, value as string);
     if (Array.isArray(name)) {
-      const made = this.#stored.get(name[0])?.make?.(name[1]);
+      const made = withoutMessage(() => this.#stored.get(name[0])?.make?.(name[1]));
       return stringify(made instanceof Date ? made.toISOString() : made);
     }
     const result = this.#functions.get(name as string)?.(value as never);
@@ -218,11 +220,29 @@ export class Contract<Versions = Record<number, unknown>> {
 
   /** The schema's complaints, or an object with its `output` where a contract can keep that. */
   #check(schema: Stored, json: string): string {
-    const output = settle(schema, json, this[INNER]?.bigint);
+    const output = withoutMessage(() => settle(schema, json, this[INNER]?.bigint));
     if (!(output instanceof TypeErrors))
       return schema.transforms ? "{}" : stringify({ output: asSent(output, JSON.parse(json)) });
     return wellFormedJson(
       output.map(({ path, expected, actual, problem }) => ({ path, expected, actual, problem })),
+    );
+  }
+}
+
+/**
+ * Runs a schema's own code. What that throws becomes an error in the model's feedback, and its message may hold
+ * anything, so only its kind is kept.
+ */
+function withoutMessage<T>(run: () => T): T {
+  try {
+    return run();
+  } catch (cause) {
+    // Zod is not imported, so its class is known by name.
+    const isAsynchronous =
+      cause instanceof AsynchronousError || Object(cause).constructor?.name === "$ZodAsyncError";
+    throw new Error(
+      isAsynchronous ? "a promise, but a contract's schema must be synchronous" : kindOf(cause),
+      { cause },
     );
   }
 }

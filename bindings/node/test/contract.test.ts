@@ -7,7 +7,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
 
-import { contract, DefinitionError, Ledger, openContract, type, wire } from "callpact";
+import { contract, DefinitionError, Ledger, openContract, toolset, type, wire } from "callpact";
+import { z } from "zod";
 
 import { accepted, refused, ROOT } from "./support.js";
 
@@ -208,6 +209,25 @@ test("a call that JavaScript cannot be given, or on which a schema throws, waits
     "thrown",
   ]);
   await ledger.close();
+});
+
+test("the model is not shown the message of what a contract's schema throws", () => {
+  const feedbackOf = (check: () => unknown) => {
+    const versions = { 1: { schema: z.object({ id: z.string().refine(check) }) } };
+    const outcome = toolset({ pay: { schema: contract({ contract: "pay", versions }) } }).parse(
+      "pay",
+      '{"id":"a"}',
+    );
+    return outcome.ok ? assert.fail("accepted") : outcome.feedback;
+  };
+  const thrown = feedbackOf(() => {
+    throw new RangeError("the password is hunter2");
+  });
+  assert.match(thrown, /does not throw \(was RangeError\)/);
+  assert.match(
+    feedbackOf(async () => true),
+    /must be synchronous/,
+  );
 });
 
 test("the event loop runs while the ledger works", async () => {
