@@ -1,12 +1,9 @@
 //! What a transport logs, counts and traces. Nothing here holds a value that a model or a user wrote.
 
 use super::{Try, TryOutcome};
-use crate::guard::Judged;
+use crate::guard::{Judged, is_plain_name};
 use crate::json::Value;
 use crate::object;
-
-/// The longest id of a call that an event gives.
-const LONGEST_ID: usize = 128;
 
 /// What an [`Event`] reports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,6 +18,8 @@ pub enum EventKind {
     Repaired,
     /// A call, an answer or a whole reply was refused.
     Refused,
+    /// A call was accepted with no schema to check it against.
+    Unchecked,
     /// A try ended.
     Try,
 }
@@ -33,6 +32,7 @@ impl EventKind {
             Self::Mended => "callpact.mended",
             Self::Repaired => "callpact.repaired",
             Self::Refused => "callpact.refused",
+            Self::Unchecked => "callpact.unchecked",
             Self::Try => "callpact.try",
         }
     }
@@ -68,6 +68,9 @@ impl Event {
         let (number, mut events) = (attempt.number(), Vec::new());
         for (judged, id) in attempt.judged_with_ids() {
             events.extend(Self::of_call(judged, id, number, is_observed));
+            if judged.is_ok() && judged.is_unchecked() {
+                events.push(Self::unchecked(judged, id, number));
+            }
         }
         if let Some(refusal) =
             attempt.refusal().filter(|_| events.is_empty() && attempt.outcome() != TryOutcome::Stopped)
@@ -102,15 +105,27 @@ impl Event {
                 (EventKind::Refused, distinct(refusal.errors().iter().map(|it| it.code.as_str())))
             }
         };
+        let mut event = Self::about_call(kind, &line, judged, id, number);
+        event.attributes.insert(1, ("callpact.codes", codes.into()));
+        Some(event)
+    }
+
+    fn unchecked(judged: &Judged, id: Option<&str>, number: u32) -> Self {
+        let event = Self::about_call(EventKind::Unchecked, &judged.unchecked_log_line(), judged, id, number);
+        // A client that lists a tool with no schema knows that, and a shell's every call would fill the log.
+        let is_unlisted = judged.tool().is_some_and(|tool| tool.is_unlisted);
+        Self { line: event.line.filter(|_| is_unlisted), ..event }
+    }
+
+    fn about_call(kind: EventKind, line: &str, judged: &Judged, id: Option<&str>, number: u32) -> Self {
         // Some servers let the model write the id, so one that could be anything else is left out.
-        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.:".contains(&byte);
-        let id = id.filter(|id| id.len() <= LONGEST_ID && id.bytes().all(is_plain));
-        let mut attributes = vec![("callpact.try", number.into()), ("callpact.codes", codes.into())];
+        let id = id.filter(|id| is_plain_name(id));
+        let mut attributes = vec![("callpact.try", number.into())];
         attributes.extend(judged.tool().map(|tool| ("gen_ai.tool.name", tool.name().into())));
         attributes.extend(id.map(|id| ("gen_ai.tool.call.id", id.into())));
         attributes.extend(judged.labels().request_id.as_deref().map(|id| ("callpact.request_id", id.into())));
         let call = id.map(|id| format!("call {id}, ")).unwrap_or_default();
-        Some(Self { kind, line: Some(format!("{line} ({call}try {number})")), attributes })
+        Self { kind, line: Some(format!("{line} ({call}try {number})")), attributes }
     }
 
     /// `{"name": …, "line": …, "attributes": {…}}`.

@@ -118,6 +118,7 @@ impl Handover {
             let name = match judged.tool() {
                 // These pair a result with its call by the name, which they take whatever it is.
                 _ if matches!(api, Api::Gemini | Api::Ollama) => judged.called_name().into(),
+                Some(tool) if tool.stands_for_several() => judged.called_name().into(),
                 Some(tool) => tool.wire_name().into(),
                 None => legal_name(judged.called_name()),
             };

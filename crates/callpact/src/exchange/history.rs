@@ -54,6 +54,8 @@ pub(super) struct History<'h, 'a> {
     guard: &'h Guard,
     pub(super) edits: &'h mut Edits<'a>,
     events: &'h mut Vec<Event>,
+    /// Whether it has any call, with an id or without.
+    pub(super) has_calls: bool,
     calls: Vec<PastCall<'a>>,
     by_key: HashMap<Cow<'a, str>, Namesakes>,
     /// The latest call with each id, where the API pairs results by name unless they have an id.
@@ -66,6 +68,7 @@ impl<'h, 'a> History<'h, 'a> {
             guard,
             edits,
             events,
+            has_calls: false,
             calls: Vec::new(),
             by_key: HashMap::new(),
             by_optional_id: HashMap::new(),
@@ -82,6 +85,7 @@ impl<'h, 'a> History<'h, 'a> {
     /// Encodes the `name` and the `arguments` of a call. One in a namespace has neither encoded.
     pub(super) fn encode_call(&mut self, name: &Span<'a>, arguments: &Span<'a>, form: ArgumentForm) {
         let tool = self.rename(name);
+        self.has_calls |= name.is_set() || arguments.is_set();
         if arguments.bytes().is_empty() {
             return;
         }

@@ -146,8 +146,7 @@ impl Exchange {
     }
 
     /// `guard` with this exchange's recorder and hook.
-    fn listening_to(&self, guard: &Guard) -> Result<Guard, SchemaError> {
-        let mut guard = guard.clone();
+    fn listening_to(&self, mut guard: Guard) -> Result<Guard, SchemaError> {
         if let Some(hook) = self.on_event.clone() {
             guard = guard.on_event(move |call| hook(call));
         }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::apis;
+use crate::document::Tool;
 use crate::guard::{Offer, Policy, Terms};
-use crate::json::Path;
+use crate::json::{Path, Value};
 use crate::mask::Pointer;
 use crate::wire::{Api, Target};
 use crate::{Limits, Mark, Schema, SchemaError};
@@ -137,6 +138,13 @@ pub(super) struct Settings {
 }
 
 impl Settings {
+    /// What these say of each tool that they name, for a request that does not list it.
+    pub(super) fn unlisted_offers(&self) -> impl Iterator<Item = Offer> {
+        self.tools.iter().map(|(name, own)| {
+            own.applied_to(Offer::unchecked(&Tool::new(name, Value::Null), "the request does not list it"))
+        })
+    }
+
     pub(super) fn of_tool(&self, name: &str) -> Option<&ToolSettings> {
         self.tools.iter().find(|(own, _)| own == name).map(|(_, settings)| settings)
     }

@@ -21,8 +21,12 @@ const HISTORY_KEYS: [&str; 3] = ["messages", "input", "contents"];
 pub(super) struct Encoded {
     /// The bytes to send, unless the client's own will do.
     pub(super) bytes: Option<Vec<u8>>,
-    /// What judges the reply, unless the request has no tools and no schema for an answer.
+    /// What judges the reply, unless it can have no call and there is no schema for an answer.
     pub(super) prepared: Option<Arc<Prepared>>,
+    /// Whether the request lists a tool or gives a schema for the answer.
+    pub(super) lists_anything: bool,
+    /// Whether the reply may rightly call a tool that the request does not list.
+    pub(super) has_unlisted_tools: bool,
     pub(super) is_streamed: bool,
     pub(super) max_tokens: Option<u64>,
     pub(super) events: Vec<Event>,
@@ -88,12 +92,14 @@ pub(super) fn encode(settings: &Arc<Settings>, route: &Route, request: &Span) ->
         }
     };
     let guard = &prepared.guard;
-    let is_judged =
+    let lists_anything =
         guard.tools().chain(guard.built_in_tools()).chain(guard.offered_answer()).next().is_some();
+    let mut has_unlisted_tools = shape.has_unlisted_tools(request, guard.built_in_entries());
+    let mut shows_tool_use = CHOICE_KEYS.iter().any(|key| request.has(key));
 
     let mut edits = Edits::default();
     if !settings.options.observe {
-        if is_judged && request["background"].is("true") {
+        if lists_anything && request["background"].is("true") {
             return Err(
                 "the reply to a request with `background` is fetched later, where it cannot be checked"
                     .into(),
@@ -108,6 +114,13 @@ pub(super) fn encode(settings: &Arc<Settings>, route: &Route, request: &Span) ->
         }
         let mut history = History::new(guard, &mut edits, &mut events);
         shape.encode_history(request, &mut history);
+        shows_tool_use |= history.has_calls;
+    }
+    // A client that has run tools may run another call, though it lists none this time.
+    has_unlisted_tools |= shows_tool_use && !lists_anything;
+    if has_unlisted_tools && request["background"].is("true") {
+        events.push(Event::warning("any call in the reply to a request with `background` goes unchecked"));
+        has_unlisted_tools = false;
     }
     let is_streamed = match api {
         Api::Ollama => !request["stream"].is("false"),
@@ -116,7 +129,9 @@ pub(super) fn encode(settings: &Arc<Settings>, route: &Route, request: &Span) ->
     let bytes = (!edits.0.is_empty()).then(|| request.edited(edits.0));
     Ok(Encoded {
         bytes,
-        prepared: is_judged.then_some(prepared),
+        prepared: (lists_anything || has_unlisted_tools).then_some(prepared),
+        lists_anything,
+        has_unlisted_tools,
         is_streamed,
         max_tokens: max_tokens(request),
         events,

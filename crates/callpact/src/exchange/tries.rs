@@ -1,8 +1,9 @@
 //! One reply of the model, and what was made of it.
 
 use crate::check::{Code, Error, Quotes};
-use crate::guard::{Guard, HostCheck, Judged, Provisional};
+use crate::guard::{Guard, HostCheck, Judged, Provisional, is_plain_name};
 use crate::json::{Path, Value};
+use crate::mask::MASK;
 use crate::reply::{Call, ProvisionalReply, Reply, Usage};
 use crate::{ParseOptions, Refusal, object};
 
@@ -48,6 +49,8 @@ pub struct Try {
     pub(super) choices: Vec<Choice>,
     /// What was wrong with the response beside anything that its reader found.
     fault: Option<Refusal>,
+    /// Whether it was refused, and any of its request's tools has something sensitive.
+    has_secrets: bool,
 }
 
 impl Try {
@@ -119,7 +122,13 @@ impl Try {
         let mut faults = Vec::new();
         for judged in self.judged() {
             let Err(refusal) = judged.outcome() else { continue };
-            let errors = judged.masked().map_or_else(|| refusal.into_errors(), |masked| masked.errors);
+            let mut errors = judged.masked().map_or_else(|| refusal.into_errors(), |masked| masked.errors);
+            // A server that fails to read a call may leave its arguments in its name.
+            if self.has_secrets && !is_plain_name(judged.called_name()) {
+                for error in errors.iter_mut().filter(|error| error.code == Code::UnknownTool) {
+                    error.actual = MASK.into();
+                }
+            }
             let name = judged.tool().map(|tool| tool.name());
             faults
                 .extend(errors.into_iter().filter(|it| it.code != Code::Withheld).map(|error| (name, error)));
@@ -244,7 +253,8 @@ impl ProvisionalTry {
             let answer = choice.answer.map(|answer| guard.conclude(answer, verdict(0)));
             choices.push(Choice { index: choice.index, reply, answer, outcome });
         }
-        Try { number, outcome, choices, fault: self.fault }
+        let has_secrets = outcome >= TryOutcome::Refused && guard.has_secrets();
+        Try { number, outcome, choices, fault: self.fault, has_secrets }
     }
 }
 

@@ -42,7 +42,7 @@ impl BuiltInTools {
     }
 }
 
-fn offer(listed: &ClientTool, policy: &Policy) -> Offer {
+pub(super) fn offer(listed: &ClientTool, policy: &Policy) -> Offer {
     fn of_types(types: &[&str]) -> Schema {
         let types: Value = types.iter().map(|&name| Value::from(name)).collect();
         Schema::from_json_schema(&object! { "type" => types }).expect("a valid schema")

@@ -79,7 +79,7 @@ impl Guard {
 
     /// The first half of [`judge_with`](Self::judge_with), for a host that has checks of its own.
     pub fn examine<'a>(&self, sent: Sent<'a>, options: Option<&ParseOptions>) -> Provisional<'a> {
-        let Sent { name, namespace, text, value, mut labels, mut repairs, fault, is_in_reply } = sent;
+        let Sent { name, namespace, text, value, mut labels, mut repairs, fault, is_in_reply, input } = sent;
         let mut tool = match &name {
             Some(name) => self.tool_in(namespace.as_deref(), name),
             None => self.offered_answer(),
@@ -94,6 +94,7 @@ impl Guard {
                 .insert(0, Repair { code: RepairCode::NameMarkup, path: Path::root(), was: called.into() });
             (tool, called) = (Some(found), unmarked);
         }
+        tool = tool.or_else(|| self.unlisted.as_ref()?.find(namespace.as_deref(), called, input?));
         let parsed = match (fault, tool) {
             (Some(fault), _) => Err(fault),
             (None, None) if name.is_none() => Err(unknown::answer().into()),

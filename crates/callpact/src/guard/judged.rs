@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Breach, CallLabels, GuardedTool, ToolContract};
-use crate::document::BuiltInInput;
 use crate::json::{MAX_DEPTH, Object, Path, Text, Value, utf8};
 use crate::mask::MaskedCall;
 use crate::wire::Target;
@@ -84,8 +83,7 @@ impl<'a> Judged<'a> {
 
     /// The tool's own name, or what the model wrote if no tool has that name.
     pub fn name(&self) -> &str {
-        // One entry stands for all the members of a toolset, so only the call has the member's name.
-        let named = self.tool().filter(|tool| tool.built_in != Some(BuiltInInput::Member));
+        let named = self.tool().filter(|tool| !tool.stands_for_several());
         named.map_or(self.called_name(), |tool| tool.name())
     }
 
@@ -228,6 +226,11 @@ impl<'a> Judged<'a> {
     /// The same for a front end that only observes, and hands on every call as it came.
     pub fn observed_log_line(&self) -> Option<String> {
         self.line("would be ")
+    }
+
+    /// The line for a call that was accepted with no schema to check it against.
+    pub(crate) fn unchecked_log_line(&self) -> String {
+        printable(&format!("{}: call passed on unchecked", self.tool().map_or("", |tool| tool.name())))
     }
 
     fn line(&self, mood: &str) -> Option<String> {

@@ -38,6 +38,7 @@ mod policy;
 mod sent;
 mod tool;
 mod unknown;
+mod unlisted;
 
 use std::sync::{Arc, OnceLock};
 
@@ -48,9 +49,11 @@ pub use offer::{Offer, Purpose, Terms};
 pub use policy::{Policy, ToolNames, Unreadable, target_for};
 pub use sent::{CallLabels, Sent};
 pub use tool::GuardedTool;
+pub(crate) use unlisted::is_plain_name;
 
 use self::built_in::BuiltInTools;
 use self::name_endings::NameEndings;
+use self::unlisted::UnlistedTools;
 use crate::check::quoted;
 use crate::document::Tool;
 use crate::json::{Map, Path, Value};
@@ -79,6 +82,7 @@ type EventHook = dyn Fn(&Judged<'_>) + Send + Sync;
 #[derive(Clone)]
 pub struct Guard {
     catalog: Arc<Catalog>,
+    unlisted: Option<Arc<UnlistedTools>>,
     recorder: Option<Arc<dyn Recorder>>,
     on_event: Option<Arc<EventHook>>,
 }
@@ -152,7 +156,7 @@ impl Guard {
         let tools = tools.into_iter().map(|(key, tool)| (key, Arc::new(tool))).collect();
         let (answer, name_endings) = (answer.map(Arc::new), OnceLock::new());
         let catalog = Catalog { policy, tools, answer, built_in, built_in_tools, wire, name_endings };
-        Ok(Self { catalog: Arc::new(catalog), recorder: None, on_event: None })
+        Ok(Self { catalog: Arc::new(catalog), unlisted: None, recorder: None, on_event: None })
     }
 
     /// The same tools, recorder and hook, with another target and other limits.
@@ -171,7 +175,7 @@ impl Guard {
 
     /// The same guard, which gives every call to `recorder`. It is an error if that cannot take some tool.
     pub fn with_recorder(self, recorder: Arc<dyn Recorder>) -> Result<Self, SchemaError> {
-        for tool in self.everything().chain(self.built_in_tools()) {
+        for tool in self.callable() {
             recorder.admit(tool).map_err(|why| SchemaError::new(Path::root(), why))?;
         }
         Ok(Self { recorder: Some(recorder), ..self })
@@ -261,6 +265,21 @@ impl Guard {
             self.everything().map(|it| it.schema()).filter(|it| !any_key.may_be_in(it)).collect();
         let is_used = |path: &Pointer| schemas.iter().any(|schema| path.may_be_in(schema));
         self.policy().sensitive.iter().filter(|path| !is_used(path)).collect()
+    }
+
+    /// The entries of the list that the provider defines.
+    pub(crate) fn built_in_entries(&self) -> &[Value] {
+        &self.catalog.built_in
+    }
+
+    /// Whether any call may hold a value that must be masked.
+    pub(crate) fn has_secrets(&self) -> bool {
+        !self.policy().sensitive.is_empty() || self.callable().any(|tool| tool.mask().applies())
+    }
+
+    /// All that a call or an answer can be judged by.
+    fn callable(&self) -> impl Iterator<Item = &Arc<GuardedTool>> {
+        self.everything().chain(self.built_in_tools()).chain(self.unlisted.iter().flat_map(|it| it.iter()))
     }
 
     fn everything(&self) -> impl Iterator<Item = &Arc<GuardedTool>> {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::document::BuiltInInput;
 use crate::json::{Path, Scanner, Text, Value, utf8};
 use crate::{Refusal, Repair, RepairCode};
 
@@ -35,6 +36,8 @@ pub struct Sent<'a> {
     pub(super) fault: Option<Refusal>,
     /// Whether markup may be taken off the name. Only a reply hands the tool's own name on to the caller.
     pub(super) is_in_reply: bool,
+    /// What its place in a reply says that it holds. Without this it is no call of an unlisted tool.
+    pub(super) input: Option<BuiltInInput>,
 }
 
 impl<'a> Sent<'a> {
@@ -48,6 +51,7 @@ impl<'a> Sent<'a> {
             repairs: Vec::new(),
             fault: None,
             is_in_reply: false,
+            input: None,
         }
     }
 
@@ -124,8 +128,8 @@ impl<'a> Sent<'a> {
         Self { fault: self.fault.or(Some(refusal)), ..self }
     }
 
-    pub(crate) fn in_reply(self) -> Self {
-        Self { is_in_reply: true, ..self }
+    pub(crate) fn in_reply(self, input: Option<BuiltInInput>) -> Self {
+        Self { is_in_reply: true, input, ..self }
     }
 
     pub(crate) fn after_repairs(self, repairs: Vec<Repair>) -> Self {

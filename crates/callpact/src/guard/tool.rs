@@ -22,6 +22,8 @@ pub struct GuardedTool {
     mask: OnceLock<Mask>,
     /// What its calls hold, if the provider defines it.
     pub(super) built_in: Option<BuiltInInput>,
+    /// Whether it stands for tools that the provider holds and the request does not list.
+    pub(crate) is_unlisted: bool,
 }
 
 impl GuardedTool {
@@ -60,11 +62,21 @@ impl GuardedTool {
             sensitive,
             mask: OnceLock::new(),
             built_in: None,
+            is_unlisted: false,
         }
     }
 
     pub(super) fn built_in(offer: Offer, input: BuiltInInput, policy: &Policy) -> Self {
         Self { built_in: Some(input), ..Self::new(offer, policy) }
+    }
+
+    pub(super) fn unlisted(offer: Offer, input: BuiltInInput, policy: &Policy) -> Self {
+        Self { is_unlisted: true, ..Self::built_in(offer, input, policy) }
+    }
+
+    /// Whether it stands for several tools, such as the members of a toolset, so that only a call has the name.
+    pub(crate) fn stands_for_several(&self) -> bool {
+        self.is_unlisted || self.built_in == Some(BuiltInInput::Member)
     }
 
     pub(super) fn wire_entry(&self, target: Target) -> WireEntry<'_> {

@@ -45,10 +45,13 @@ impl Turn {
             return;
         }
         let namespace = Some(last.namespace.as_str()).filter(|it| !it.is_empty());
-        let Some(tool) = tools.tool_called(namespace, &last.name) else { return };
         // The strictest level takes blank text only for a tool that declares no key, which can lose nothing.
-        let strictest = ParseOptions::default().for_tool(tool.name(), Mark::Destructive);
-        if tool.offer().unchecked.is_some() || tool.schema().parse_with("", &strictest).is_err() {
+        let may_need_arguments =
+            tools.tool_called(namespace, &last.name).map_or(tools.takes_unlisted_tools(), |tool| {
+                let strictest = ParseOptions::default().for_tool(tool.name(), Mark::Destructive);
+                tool.offer().unchecked.is_some() || tool.schema().parse_with("", &strictest).is_err()
+            });
+        if may_need_arguments {
             last.refuse(incomplete("one whose arguments never came"));
         }
     }

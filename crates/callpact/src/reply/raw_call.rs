@@ -7,6 +7,7 @@ use super::cumulative::RepeatedChunks;
 use super::envelope::incomplete;
 use super::partial::PartialReader;
 use crate::check::{Code, Error};
+use crate::document::BuiltInInput;
 use crate::json::{Path, Span, Value};
 use crate::wire::Api;
 use crate::{Refusal, Repair};
@@ -24,6 +25,18 @@ pub(super) enum Origin {
     Text,
     /// A block that the provider has left out of the message, as it was never finished.
     Withdrawn,
+}
+
+impl Origin {
+    /// What a call that came in this way holds. One in the text shows nothing of the kind.
+    pub(super) fn input(&self) -> Option<BuiltInInput> {
+        match self {
+            Self::Text => None,
+            Self::Item(item) if item.kind == "custom_tool_call" => Some(BuiltInInput::Text),
+            Self::Item(item) if item.kind != "function_call" => Some(BuiltInInput::Action),
+            _ => Some(BuiltInInput::Object),
+        }
+    }
 }
 
 /// What the result of a call in the Responses API must repeat.

@@ -115,8 +115,10 @@ impl ProvisionalReply {
 impl Reply {
     fn examine(&self, call: RawCall, tools: &Toolset, options: &ReadOptions) -> Call {
         let RawCall { id, sent_id, name, namespace, origin, arguments, repairs, fault, .. } = call;
-        let sent =
-            Sent::owned(&name, arguments).in_reply().in_namespace(Some(&namespace)).after_repairs(repairs);
+        let sent = Sent::owned(&name, arguments)
+            .in_reply(origin.input())
+            .in_namespace(Some(&namespace))
+            .after_repairs(repairs);
         let sent = self.labelled(sent, self.refusal.clone().or(fault));
         let Provisional(judged) = tools.examine(sent, Some(&options.parse));
         Call { id, sent_id, api: self.api.unwrap_or(Api::OpenAiChat), origin, judged }

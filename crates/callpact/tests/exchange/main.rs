@@ -9,6 +9,7 @@ mod requests;
 mod streams;
 mod transport;
 mod tries;
+mod unlisted;
 
 use callpact::{Schema, Value, object};
 use transport::Scripted;

@@ -4,7 +4,7 @@ use callpact::Value;
 use callpact::exchange::{Exchange, ExchangeOptions};
 use callpact::wire::Api;
 
-use crate::transport::{Scripted, Seen, run};
+use crate::transport::{Scripted, Seen, calls, read, run};
 use crate::{CHAT, chat_call, chat_stream, json};
 
 const PAY: &str = r#"{"type":"object","properties":{"n":{"type":"integer"}},"required":["n"]}"#;
@@ -184,4 +184,78 @@ fn an_event_holds_no_character_at_which_python_splits_lines() {
     let request = request(r#"{"properties":{"note":{"type":"string"}}}"#).replace("false", "true");
     let body = once("/api/chat", &request, whole(&line)).body;
     assert!(body.contains(r#""a\u0085\u2028\u2029£…""#), "{body}");
+}
+
+fn stream_of(events: &[String]) -> Scripted {
+    let body = events.iter().map(|event| format!("data: {event}\n\n")).collect();
+    Scripted { status: 200, content_type: "text/event-stream".into(), body }
+}
+
+#[test]
+fn an_error_event_carries_no_call_and_is_one_that_an_sdk_raises() {
+    let item = r#"{"type":"function_call","call_id":"a","name":"pay","arguments":"unjudged"}"#;
+    for (error, expected) in
+        [(r#""""#, "callpact_upstream"), ("false", "callpact_upstream"), (r#""busy""#, "busy")]
+    {
+        let line = format!(r#"{{"error":{error},"message":{{"tool_calls":[{{"function":{item}}}]}}}}"#);
+        let event =
+            format!(r#"{{"type":"response.completed","error":{error},"response":{}}}"#, responses_item(item));
+        for (url, reply) in [("/api/chat", whole(&line)), (RESPONSES, stream_of(&[event]))] {
+            let body = once(url, &request(PAY).replace("false", "true"), reply).body;
+            assert!(body.contains(expected) && !body.contains("unjudged"), "{body}");
+        }
+    }
+}
+
+#[test]
+fn text_keeps_its_order_where_every_chunk_has_a_stop_reason() {
+    let parts = [r#"{"text":"A"}"#, r#"{"text":"B"},{"functionCall":{"name":"pay","args":{"n":1}}}"#];
+    let body =
+        once("/m:streamGenerateContent?alt=sse", &request(PAY), stream_of(&parts.map(gemini_part))).body;
+    assert_eq!(read(&body, None).text(), "AB");
+}
+
+#[test]
+fn a_call_that_stands_only_beside_the_last_delta_is_not_lost() {
+    let event = chat_entry(r#"{"id":"a","function":{"name":"pay","arguments":"{n: 1}"}}"#)
+        .replace(r#""tool_calls","#, r#""stop","delta":{},"#);
+    let body = once(CHAT, &request(PAY), stream_of(&[event])).body;
+    assert_eq!(calls(&read(&body, None)), [json(r#"{"name":"pay","arguments":{"n":1}}"#)]);
+}
+
+#[test]
+fn each_item_of_an_array_stream_passes_as_soon_as_it_is_whole() {
+    let exchange = Exchange::default();
+    let route = exchange.route("POST", "/m:streamGenerateContent").unwrap();
+    let mut relay = exchange.open(&route, request(PAY)).unwrap();
+    let _ = relay.begin(200, Some("application/json"));
+    let first = r#"[{"candidates":[{"content":{"parts":[{"text":"}\"{\\"}]}}]}"#;
+    let written: Vec<u8> = first.bytes().flat_map(|byte| relay.push(&[byte])).collect();
+    assert_eq!(String::from_utf8(written).unwrap(), first);
+
+    let call = gemini_part(r#"{"functionCall":{"name":"pay","args":{"n":1}}}"#);
+    let body = once("/m:streamGenerateContent", &request(PAY), whole(&format!(r#"[{call},{{"cand"#))).body;
+    assert!(body.contains("callpact_upstream") && !body.contains("functionCall"), "{body}");
+}
+
+#[test]
+fn an_error_quotes_no_secret_from_a_name_or_from_the_providers_words() {
+    let mut options = ExchangeOptions::default();
+    options.policy.sensitive.push("/n".parse().unwrap());
+    let echo = Scripted { status: 400, ..whole(r#"{"error":{"message":"bad call: 4711"}}"#) };
+    let request = request(PAY).replacen('{', r#"{"messages":[],"#, 1);
+    let seen = run(&Exchange::new(options).unwrap(), CHAT, &request, &[chat_call("pay(n=4711)", "{}"), echo]);
+    assert!(seen.body.contains("the status 400") && !seen.body.contains("4711"), "{}", seen.body);
+}
+
+#[test]
+fn a_further_try_shows_the_member_of_a_toolset_under_its_own_name() {
+    let request = r#"{"messages":[],"tools":[{"type":"browser_toolset_20260801"}]}"#;
+    let message = |blocks: &str| {
+        whole(&format!(r#"{{"type":"message","stop_reason":"end_turn","content":[{blocks}]}}"#))
+    };
+    let refused =
+        message(r#"{"type":"tool_use","id":"a","toolset_name":"browser","name":"click","input":[1]}"#);
+    let seen = run(&Exchange::default(), "/v1/messages", request, &[refused, message("")]);
+    assert_eq!(json(&seen.requests[1].0)["messages"][0]["content"][0]["name"].as_str(), Some("click"));
 }

@@ -26,6 +26,10 @@ impl ApiShape for Chat {
         Format::at(&format["json_schema"], "schema").or_else(|| Format::at(format, "schema"))
     }
 
+    fn has_unlisted_tools(&self, request: &Span, _: &[Value]) -> bool {
+        request["extra_body"]["google"].has("cached_content")
+    }
+
     fn encode_history<'a>(&self, request: &Span<'a>, history: &mut History<'_, 'a>) {
         let messages = request["messages"].as_array().unwrap_or_default();
         let is_result = |message: &Span| message["role"].is(r#""tool""#);

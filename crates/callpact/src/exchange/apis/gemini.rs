@@ -31,6 +31,13 @@ impl ApiShape for Gemini {
         Format::at(config, spelling(config, &SCHEMA_KEYS)).filter(|_| is_json)
     }
 
+    fn has_unlisted_tools(&self, request: &Span, built_in: &[Value]) -> bool {
+        // The actions of computer use come as calls of functions that Google defines.
+        let uses_computer =
+            |entry: &Value| !entry["computerUse"].is_null() || !entry["computer_use"].is_null();
+        request.has("cachedContent") || request.has("cached_content") || built_in.iter().any(uses_computer)
+    }
+
     fn encode_history<'a>(&self, request: &Span<'a>, history: &mut History<'_, 'a>) {
         let turns = turns(&request["contents"], |content| content["role"].is(r#""model""#));
         let is_result = |part: &&Span| RESULT_KEYS.iter().any(|key| part.has(key));

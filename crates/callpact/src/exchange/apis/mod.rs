@@ -63,6 +63,12 @@ pub(super) trait ApiShape: Sync {
         Vec::new()
     }
 
+    /// Whether the provider holds tools for `request` that it does not list. `built_in` are the entries of its
+    /// list that the provider defines.
+    fn has_unlisted_tools(&self, _request: &Span, _built_in: &[Value]) -> bool {
+        false
+    }
+
     /// Tells `history` of every call and result, and gives a result to each call that lacks one.
     fn encode_history<'a>(&self, request: &Span<'a>, history: &mut History<'_, 'a>);
 

@@ -40,6 +40,13 @@ impl ApiShape for Responses {
         if lists.is_empty() { Vec::new() } else { [b"[", &lists.join(&b","[..])[..], b"]"].concat() }
     }
 
+    fn has_unlisted_tools(&self, request: &Span, built_in: &[Value]) -> bool {
+        // A search may have loaded tools in a part of the conversation that only the server has.
+        let is_continued = request.has("previous_response_id") || request.has("conversation");
+        request.has("prompt")
+            || (is_continued && built_in.iter().any(|entry| entry["type"].text() == "tool_search"))
+    }
+
     fn encode_history<'a>(&self, request: &Span<'a>, history: &mut History<'_, 'a>) {
         let turns = turns(&request["input"], is_function_call);
         let mut true_previous = None;

@@ -144,12 +144,18 @@ impl Relay {
     fn take_request(&mut self, request: &Span) -> Result<(), String> {
         let encoded = request::encode(&self.exchange.settings, &self.route, request)?;
         if let Some(prepared) = encoded.prepared {
-            let guard = self.exchange.listening_to(&prepared.guard).map_err(|error| error.to_string())?;
+            let (mut guard, settings) = (prepared.guard.clone(), &self.exchange.settings);
+            if encoded.has_unlisted_tools {
+                guard = guard.with_unlisted_tools(settings.unlisted_offers(), &settings.options.policy);
+            }
+            let guard = self.exchange.listening_to(guard).map_err(|error| error.to_string())?;
             self.task = Task::Judge { prepared, tools: guard.into() };
         }
         if let Some(bytes) = encoded.bytes {
             (self.request, self.is_request_changed) = (RequestBody::new(bytes), true);
         }
+        // Text that looks like a call is only text where there is no name to know a call by.
+        self.reading.text_calls &= encoded.lists_anything;
         self.reading.max_tokens = encoded.max_tokens;
         (self.wants_stream, self.events) = (encoded.is_streamed, encoded.events);
         Ok(())
@@ -279,7 +285,10 @@ impl Relay {
             _ if self.response.is_success() => {
                 examined.fault = Some(misshapen("a stream", "a whole response"))
             }
-            _ => examined.fault = Some(upstream_error(&self.response).into()),
+            _ => {
+                let has_secrets = self.guard().is_some_and(Guard::has_secrets);
+                examined.fault = Some(upstream_error(&self.response, has_secrets).into());
+            }
         }
         if examined.replies().any(|reply| reply.api().is_some_and(|read| read != api)) {
             examined

@@ -10,13 +10,15 @@ use crate::reply::{CLOSED_KEYS, ReadOptions, Toolset};
 use crate::wire::Api;
 
 /// The fault that the upstream gave no response, or one with an error's status.
-pub(super) fn upstream_error(response: &Response) -> Error {
+pub(super) fn upstream_error(response: &Response, has_secrets: bool) -> Error {
     let body = lossy_json(&response.body);
     let error = if body.as_array().is_some() { &body[0]["error"] } else { &body["error"] };
     let words = error["message"].as_str().or(error.as_str()).unwrap_or(body["message"].text());
     let actual = match response.status {
-        // An error about a key may quote it.
-        Some(status) if words.is_empty() || matches!(status, 401 | 403) => format!("the status {status}"),
+        // An error about a key may quote it, and one about a further request may quote the refused call.
+        Some(status) if words.is_empty() || has_secrets || matches!(status, 401 | 403) => {
+            format!("the status {status}")
+        }
         Some(status) => format!("the status {status}: {}", quoted(words)),
         None => "no response".into(),
     };

@@ -10,7 +10,7 @@ pub(in crate::exchange) enum Framing {
     ServerSentEvents,
     /// One JSON value on each line, as Ollama writes.
     Lines,
-    /// One JSON array, as Gemini writes without `alt=sse`. No SDK asks for it, so it is read at its end.
+    /// One JSON array, as Gemini writes without `alt=sse`.
     Array,
 }
 
@@ -44,13 +44,18 @@ pub(super) enum Piece<'a> {
 pub(super) struct Splitter {
     framing: Framing,
     frames: Frames,
-    /// The unfinished line, or the array so far.
+    /// The unfinished line, or the unfinished item of the array.
     waiting: Vec<u8>,
+    /// How many braces of that item are open, and where in a string it ends.
+    open_braces: usize,
+    is_in_string: bool,
+    is_escaped: bool,
 }
 
 impl Splitter {
     pub(super) fn new(framing: Framing) -> Self {
-        Self { framing, frames: Frames::default(), waiting: Vec::new() }
+        let (frames, waiting) = (Frames::default(), Vec::new());
+        Self { framing, frames, waiting, open_braces: 0, is_in_string: false, is_escaped: false }
     }
 
     /// This splitter, leaving an empty one in its place.
@@ -66,7 +71,10 @@ impl Splitter {
         if self.framing == Framing::ServerSentEvents {
             return self.frames.push(chunk, |frame| split_frame(frame, &mut piece));
         }
-        while let Some(end) = memchr::memchr(b'\n', chunk).filter(|_| self.framing == Framing::Lines) {
+        if self.framing == Framing::Array {
+            return self.push_array(chunk, piece);
+        }
+        while let Some(end) = memchr::memchr(b'\n', chunk) {
             self.waiting.extend_from_slice(&chunk[..end]);
             piece(Piece::Data(&self.waiting));
             self.waiting.clear();
@@ -75,17 +83,36 @@ impl Splitter {
         self.waiting.extend_from_slice(chunk);
     }
 
-    /// Hands on what is left. Half an event is not, and shows as the missing end of the stream.
+    /// Hands on each item as its last brace closes. Only the braces outside strings are counted here, and the
+    /// reader of the event finds any other fault, such as bytes between the items.
+    fn push_array(&mut self, chunk: &[u8], mut piece: impl FnMut(Piece)) {
+        for &byte in chunk {
+            if self.waiting.is_empty() && (byte.is_ascii_whitespace() || b"[,]".contains(&byte)) {
+                continue;
+            }
+            self.waiting.push(byte);
+            match byte {
+                _ if self.is_escaped => self.is_escaped = false,
+                b'"' => self.is_in_string = !self.is_in_string,
+                _ if self.is_in_string => self.is_escaped = byte == b'\\',
+                b'{' => self.open_braces += 1,
+                b'}' if self.open_braces > 1 => self.open_braces -= 1,
+                b'}' => {
+                    piece(Piece::Data(&self.waiting));
+                    self.waiting.clear();
+                    self.open_braces = 0;
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Hands on what is left. Half an event is not, and shows as the missing end of the stream. Half an item of
+    /// an array is, since a stop reason may have come before it.
     pub(super) fn finish(self, mut piece: impl FnMut(Piece)) {
         let last = self.frames.rest().data().unwrap_or(self.waiting[..].into());
-        match Span::read(&last, 1) {
-            Ok(events) if self.framing == Framing::Array && events.as_array().is_some() => {
-                for event in events.as_array().unwrap_or_default() {
-                    piece(Piece::Data(event.bytes()));
-                }
-            }
-            Err(_) if last.trim_ascii() != b"[DONE]" => {}
-            _ => piece(Piece::Data(&last)),
+        if self.framing == Framing::Array || Span::read(&last, 1).is_ok() || last.trim_ascii() == b"[DONE]" {
+            piece(Piece::Data(&last));
         }
     }
 }

@@ -115,11 +115,7 @@ impl ClientStream {
         }
         self.lanes.read(&apis::choice_indices(self.api, &event)?, json)?;
         if event.has("error") || event["type"].is(r#""error""#) {
-            let mut error = lossy(&event);
-            if let Some(key) = apis::shape(self.api).choices_key() {
-                error.take_member(key);
-            }
-            self.current.upstream_error = Some(error);
+            self.current.upstream_error = Some(lossy(&event));
             return Ok(());
         }
         self.current.kept += self.writer.event(&event, &mut self.lanes, &mut self.out);
@@ -179,10 +175,24 @@ impl ClientStream {
     }
 
     pub(super) fn fail(&mut self, failure: &Failure) -> Vec<u8> {
-        let error = self.current.upstream_error.clone().unwrap_or_else(|| failure.to_json());
+        let error =
+            self.current.upstream_error.as_ref().and_then(only_error).unwrap_or_else(|| failure.to_json());
         self.writer.fail(error, &mut self.out);
         self.out.close()
     }
+}
+
+/// The upstream's error `event` with no member that could hold a call, unless a client would not take it for an
+/// error. SDKs pass over one that is empty or `false`.
+fn only_error(event: &Value) -> Option<Value> {
+    let error = &event["error"];
+    let is_stated = !error.text().is_empty() || error.as_object().is_some_and(|members| !members.is_empty());
+    let is_kept = |&(key, member): &(&str, &Value)| match key {
+        "error" | "callpact" => is_stated,
+        _ => member.as_object().is_none() && member.as_array().is_none(),
+    };
+    let members = event.as_object()?.iter().filter(is_kept).map(|(key, member)| (key, member.clone()));
+    (is_stated || event["type"].text() == "error").then(|| Value::Object(members.collect()))
 }
 
 impl std::fmt::Debug for ClientStream {

@@ -80,6 +80,13 @@ fn choice(turn: &mut Turn, choice: &Span, arrival: Arrival) -> Result<(), Refusa
         tool_call(turn, entry, arrival)?;
     }
     function_call(turn, &message["function_call"]);
+    // A server that repeats its whole message beside the last delta may give the calls only there.
+    if turn.calls.is_empty() && arrival == Arrival::InDeltas && !choice["finish_reason"].text()?.is_empty() {
+        for entry in choice["message"]["tool_calls"].items()? {
+            tool_call(turn, entry, Arrival::Whole)?;
+        }
+        function_call(turn, &choice["message"]["function_call"]);
+    }
     reasoning(turn, message);
     turn.has_other_output |= ["audio", "images", "executed_tools"].iter().any(|key| message.has(key));
     match message["content"].as_array() {

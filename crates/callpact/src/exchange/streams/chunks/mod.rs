@@ -62,6 +62,8 @@ struct CurrentTry {
     /// What has come of each choice, and whether that has finished.
     choices: BTreeMap<usize, (Value, bool)>,
     closing: Vec<Vec<u8>>,
+    /// How many of those are known to have nothing left to show.
+    split_closing: usize,
     /// The members that every chunk repeats.
     envelope: Value,
     /// The latest counts, where a member of the chunks has them.
@@ -133,7 +135,7 @@ impl ChunkWriter {
         is_closing: bool,
         out: &mut Output,
     ) -> Option<Value> {
-        let mut showable = Vec::new();
+        let (mut showable, texts) = (Vec::new(), texts.iter().chain(std::iter::repeat(&Showable::AsSent)));
         for ((index, choice), text) in apis::choices_mut(self.api, &mut chunk).into_iter().zip(texts) {
             let rest = is_closing.then(|| self.shape.split_off_finish(choice));
             let mut now = std::mem::replace(choice, rest.unwrap_or_default());
@@ -154,6 +156,17 @@ impl ChunkWriter {
             _ => self.write(self.chunk_of(showable), out),
         }
         is_closing.then_some(chunk)
+    }
+
+    /// Writes the text of the closing chunks that were kept whole, so that no later text passes it. Some servers
+    /// give a stop reason in every chunk.
+    fn split_closing(&mut self, out: &mut Output) {
+        for position in self.current.split_closing..self.current.closing.len() {
+            if let Some(rest) = self.split(lossy_json(&self.current.closing[position]), &[], true, out) {
+                self.current.closing[position] = rest.to_string().into_bytes();
+            }
+        }
+        self.current.split_closing = self.current.closing.len();
     }
 
     fn whole_choice(&self, index: usize, text: &str) -> Value {
@@ -195,6 +208,7 @@ impl StreamWriter for ChunkWriter {
             }
             is_closing.then(|| chunk.bytes().to_vec())
         } else {
+            self.split_closing(out);
             self.split(lossy(chunk), &texts, is_closing, out).map(|rest| rest.to_string().into_bytes())
         };
         kept += closing.as_ref().map_or(0, Vec::len);
