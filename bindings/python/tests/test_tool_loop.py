@@ -193,3 +193,21 @@ def test_tasks_that_run_one_reply_keep_each_result_with_its_call() -> None:
     calls = ("wait", '{"rounds":1}'), ("wait", '{"rounds":5}')
     reply = callpact.Toolset([wait]).read({"choices": [says(None, *calls)]})
     assert [result["content"] for result in asyncio.run(run())] == ["1", "5"]
+
+
+@pytest.mark.parametrize("path", ["/name", "/who"])
+@pytest.mark.parametrize("is_for_all", [False, True])
+def test_a_sensitive_value_is_masked_under_its_name_in_either_version(
+    path: str, is_for_all: bool, caplog: pytest.LogCaptureFixture
+) -> None:
+    def greet(name: str) -> str:
+        return f"Hello, {name}."
+
+    upstream, ledger = Upstream(says(None, ("greet", '{"who":"Lovelace"}'))), callpact.Ledger(":memory:")
+    options = {"contracts": {"greet": callpact.Contract(RENAMED)}, "sensitive": [path] if is_for_all else []}
+    tool = callpact.Tool(greet, sensitive=[] if is_for_all else [path])
+    reply = callpact.take_turn(upstream.client(), [tool], "Go.", model="m", ledger=ledger, **options)
+    assert reply.run()[0]["content"] == "Hello, Lovelace."
+    (record,) = ledger.records()
+    assert "Lovelace" not in repr(record)
+    assert caplog.text == ""

@@ -33,7 +33,8 @@ def _item_schema(answer: Entry) -> _native.Schema[Any] | None:
         if any(hasattr(note, "__get_pydantic_core_schema__") for note in notes):
             return None
     if typing.get_origin(annotation) is list:
-        return resolve(typing.get_args(annotation)[0])
+        (item,) = typing.get_args(annotation) or (True,)
+        return resolve(item)
     return resolve(True) if annotation is Any and not answer.contract else None
 
 

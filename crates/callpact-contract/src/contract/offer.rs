@@ -6,6 +6,7 @@ use std::sync::Arc;
 use callpact::guard::{Breach, Migrated, Offer, Terms, ToolContract};
 use callpact::{Refusal, Schema, Value};
 
+use super::mask::trace_back;
 use super::{Action, Body, Contract, Pointer, Version};
 
 /// A contract, and the version of it that a model is asked for.
@@ -37,6 +38,14 @@ impl ToolContract for Asked {
 
     fn sensitive(&self) -> &[Pointer] {
         self.contract.sensitive(self.version())
+    }
+
+    fn traced_back(&self, paths: &[Pointer]) -> Vec<Pointer> {
+        let newest = self.contract.newest_version().schema();
+        let known = paths.iter().filter(|path| path.may_be_in(newest)).cloned().collect();
+        let later = self.contract.versions()[self.position + 1..].iter().rev();
+        let migrations = later.filter_map(|version| version.migration.as_ref());
+        migrations.fold(known, |paths: Vec<_>, migration| trace_back(&paths, migration))
     }
 
     fn is_destructive(&self) -> bool {

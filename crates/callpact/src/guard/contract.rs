@@ -22,6 +22,11 @@ pub trait ToolContract: Any + Debug + Send + Sync {
     /// The sensitive paths of that version.
     fn sensitive(&self) -> &[Pointer];
 
+    /// Where the values at `paths` of the newest version are in the version that is asked for.
+    fn traced_back(&self, paths: &[Pointer]) -> Vec<Pointer> {
+        paths.to_vec()
+    }
+
     /// Whether its values lead to actions that cannot be undone.
     fn is_destructive(&self) -> bool;
 

@@ -28,8 +28,14 @@ pub struct GuardedTool {
 
 impl GuardedTool {
     pub(super) fn new(mut offer: Offer, policy: &Policy) -> Self {
-        let by_contract = offer.contract.as_ref().map_or(&[][..], |contract| contract.sensitive());
-        let sensitive = [&policy.sensitive, &offer.sensitive, by_contract].concat();
+        let mut sensitive = [&policy.sensitive[..], &offer.sensitive].concat();
+        if let Some(contract) = &offer.contract {
+            // A program sees the newest version, so it may name a value that the model writes elsewhere.
+            let mut moved = contract.traced_back(&sensitive);
+            moved.retain(|path| !sensitive.contains(path));
+            sensitive.extend(moved);
+            sensitive.extend_from_slice(contract.sensitive());
+        }
         let mut schema = offer.contract.as_ref().map_or(&offer.schema, |it| it.stamped_schema()).clone();
         if let Some(limits) = policy.limits {
             (offer.schema, schema) = (offer.schema.with_limits(limits), schema.with_limits(limits));
