@@ -7,6 +7,7 @@ use callpact::{Accepted, Outcome};
 use callpact_host::stored::unstamped;
 use pyo3::prelude::*;
 
+use crate::callback::forgiving;
 use crate::fault::misuse;
 use crate::outcome::{accepted, conceal, refused};
 use crate::schema::Schema;
@@ -16,12 +17,18 @@ pub(crate) struct ValueMaker {
     pub(crate) schema: Py<Schema>,
     /// A contract's version key, for which a model has no field.
     pub(crate) version_key: Option<String>,
+    /// Whether a value must first pass `schema`, because a contract has judged it in that one's place.
+    pub(crate) validates: bool,
 }
 
 impl ValueMaker {
     /// The maker of plain data, for a tool of which the program has no schema of its own.
     pub(crate) fn of_listed(py: Python<'_>, tool: &GuardedTool) -> PyResult<Self> {
-        Ok(Self { schema: Py::new(py, Schema::from(tool.schema().clone()))?, version_key: None })
+        Ok(Self {
+            schema: Py::new(py, Schema::from(tool.schema().clone()))?,
+            version_key: None,
+            validates: false,
+        })
     }
 
     pub(crate) fn has_model(&self) -> bool {
@@ -44,9 +51,17 @@ impl ValueMaker {
             return refusing(refusal);
         }
         let (schema, version_key) = (self.schema.get(), self.version_key.as_deref());
+        let instance = |from: &Accepted<'_>| {
+            if self.validates
+                && let Err(refusal) = forgiving(py, schema.core.check(from.value()))?
+            {
+                return Ok(Err(refusal));
+            }
+            schema.instance(py, from)
+        };
         let made = match version_key.map(|key| unstamped(&schema.core, Some(key), found.value())) {
-            Some(Cow::Owned(value)) => schema.instance(py, &Accepted::new(value, Vec::new())),
-            _ => schema.instance(py, found),
+            Some(Cow::Owned(value)) => instance(&Accepted::new(value, Vec::new())),
+            _ => instance(found),
         };
         match made {
             Ok(Ok(value)) => Checked { value: Some(value.unbind()), ..Checked::SKIPPED },

@@ -9,6 +9,7 @@ use callpact::guard::{GuardedTool, HostCheck, Purpose};
 use callpact::{Code, Error, Path, Value, object};
 use callpact_host::Options;
 use callpact_host::exchange::{failure_json, settings_of_listed};
+use callpact_host::guard::check_sensitive_paths;
 use pyo3::exceptions::{PyBaseException, PyException};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -16,7 +17,7 @@ use pyo3::types::PyBytes;
 
 use crate::callback::{LONG_TEXT, forgiving, recorded};
 use crate::checked::{Checked, ValueMaker};
-use crate::fault::{bad_schema, misuse};
+use crate::fault::{bad_schema, misuse, raise};
 use crate::guard::{Entry, Setup, note_raised};
 use crate::options;
 use crate::output::report;
@@ -68,7 +69,11 @@ impl Exchange {
         let mut core = exchange::Exchange::new(options).map_err(bad_schema)?;
         let (mut makers, mut answer_maker) = (HashMap::new(), None);
         for (position, entry) in listed.iter().chain(&added).enumerate() {
-            let (offer, maker) = (entry.offer()?, entry.maker(py)?);
+            let (offer, mut maker) = (entry.offer()?, entry.maker(py)?);
+            if let Some(maker) = &mut maker {
+                check_sensitive_paths(&offer).map_err(raise)?;
+                maker.validates = entry.has_schema_and_contract() && maker.has_model();
+            }
             let settings = match position < listed.len() {
                 true => settings_of_listed(offer, maker.is_some()),
                 false => ToolSettings::from(offer),

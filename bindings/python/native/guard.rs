@@ -63,9 +63,18 @@ impl Entry<'_> {
         };
         let listed = self.listed.as_ref().map(|listed| input::document(listed, None)).transpose()?;
         let purpose = if self.is_answer { Purpose::Answer } else { Purpose::Tool };
-        options::read(Some(&self.marks), |it| {
+        let mut offer = options::read(Some(&self.marks), |it| {
             it.offer(&self.name, purpose, &listed.unwrap_or_default(), arguments)
-        })
+        })?;
+        if let (Some(_), Some(schema)) = (&self.contract, &self.schema) {
+            // The contract takes the schema's place, but what the schema marks as secret stays so.
+            offer.sensitive.extend(callpact::mask::marked_paths(&schema.get().core));
+        }
+        Ok(offer)
+    }
+
+    pub(crate) fn has_schema_and_contract(&self) -> bool {
+        self.schema.is_some() && self.contract.is_some()
     }
 
     pub(crate) fn maker(&self, py: Python<'_>) -> PyResult<Option<ValueMaker>> {
@@ -77,7 +86,7 @@ impl Entry<'_> {
         };
         let version_key = contract.and_then(|it| it.core.version_key());
         let version_key = version_key.filter(|_| schema.get().finish.is_some()).map(String::from);
-        Ok(Some(ValueMaker { schema: schema.clone_ref(py), version_key }))
+        Ok(Some(ValueMaker { schema: schema.clone_ref(py), version_key, validates: false }))
     }
 }
 

@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any, Literal
 
 import pytest
+from pydantic import SecretStr
 from test_ask import RENAMED
 from upstream import Upstream, says
 
@@ -211,3 +212,25 @@ def test_a_sensitive_value_is_masked_under_its_name_in_either_version(
     (record,) = ledger.records()
     assert "Lovelace" not in repr(record)
     assert caplog.text == ""
+
+
+def test_a_functions_own_types_and_secrets_hold_under_a_contract() -> None:
+    def by_number(name: int) -> None: ...
+
+    def in_secret(name: SecretStr) -> None: ...
+
+    ledger = callpact.Ledger(":memory:")
+    upstream = Upstream(*[says(None, ("greet", '{"who":"Lovelace"}'))] * 2)
+    client = callpact.wrap(upstream.client(), contracts={"greet": callpact.Contract(RENAMED)}, retries=0)
+    with pytest.raises(callpact.AskError, match="name must be an integer"):
+        callpact.take_turn(client, {"greet": by_number}, "Go.", model="m")
+    (call,) = callpact.take_turn(client, {"greet": in_secret}, "Go.", model="m", ledger=ledger).calls
+    (record,) = ledger.records()
+    assert (call.result.value.name.get_secret_value(), "Lovelace" in repr(record)) == ("Lovelace", False)
+
+
+def test_a_misspelt_sensitive_path_is_an_error_before_any_request() -> None:
+    def greet(name: str) -> None: ...
+
+    with pytest.raises(ValueError, match="greet has no path /nmae"):
+        callpact.take_turn(Upstream().client(), [callpact.Tool(greet, sensitive=["/nmae"])], "Go.", model="m")

@@ -149,10 +149,16 @@ fn with_checked_paths(guard: Guard) -> Result<Guard> {
     if let Some(path) = guard.unused_sensitive_paths().first() {
         return Err(HostError::Value(format!("`sensitive`: no tool has the path {path}")));
     }
-    for tool in guard.tools().chain(guard.offered_answer()).filter(|tool| tool.offer().contract.is_none()) {
-        if let Some(path) = tool.offer().sensitive.iter().find(|path| !path.may_be_in(tool.schema())) {
-            return Err(HostError::Value(format!("`sensitive`: {} has no path {path}", tool.name())));
-        }
+    for tool in guard.tools().chain(guard.offered_answer()) {
+        check_sensitive_paths(tool.offer())?;
     }
     Ok(guard)
+}
+
+/// Refuses a sensitive path of `offer` that its schema does not have. Under a contract, another version may have it.
+pub fn check_sensitive_paths(offer: &Offer) -> Result<()> {
+    match offer.sensitive.iter().find(|path| offer.contract.is_none() && !path.may_be_in(&offer.schema)) {
+        Some(path) => Err(HostError::Value(format!("`sensitive`: {} has no path {path}", offer.name))),
+        None => Ok(()),
+    }
 }
