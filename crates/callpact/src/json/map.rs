@@ -155,7 +155,9 @@ impl<V> Map<V> {
 
     fn reindex(&mut self) {
         self.index = (self.len() > SCAN_LIMIT).then(|| {
-            let mut index = Box::<Index>::default();
+            // Room for all that the entries have room for spares hashing every key again as the table grows.
+            let positions = HashTable::with_capacity(self.entries.capacity().min(self.len() * 3));
+            let mut index = Box::new(Index { positions, ..Index::default() });
             for position in 0..self.len() {
                 index.add(&self.entries, position);
             }

@@ -40,7 +40,17 @@ const MOST_OPENED: usize = 1 << 20;
 pub struct Span<'a> {
     bytes: &'a [u8],
     content: Content<'a>,
+    /// The [`key_bit`] of each member's key. Readers ask for many members that few providers send, and this
+    /// shows most of those to be absent with no search.
+    key_bits: u32,
     is_repeated: bool,
+}
+
+/// One of 32 bits, chosen by a few of the key's bytes.
+#[inline(always)]
+fn key_bit(key: &str) -> u32 {
+    let (first, last) = (key.bytes().next().unwrap_or(0), key.bytes().next_back().unwrap_or(0));
+    1 << ((key.len() * 7 + usize::from(first) * 3 + usize::from(last)) % 32)
 }
 
 #[derive(Clone, Debug)]
@@ -84,7 +94,11 @@ impl<'a> Span<'a> {
         Self::without_bytes(Content::Unreadable("inside something that is not an object"));
 
     const fn without_bytes(content: Content<'a>) -> Self {
-        Self { bytes: &[], content, is_repeated: false }
+        Self { bytes: &[], content, key_bits: 0, is_repeated: false }
+    }
+
+    fn closed(bytes: &'a [u8]) -> Self {
+        Self { bytes, content: Content::Closed, key_bits: 0, is_repeated: false }
     }
 
     /// The one value that `bytes` holds, with `depth` levels of containers opened.
@@ -145,6 +159,7 @@ impl<'a> Span<'a> {
     }
 
     /// Whether there is something here other than `null`, which SDKs write for every unset field.
+    #[inline]
     pub fn is_set(&self) -> bool {
         !self.is_absent() && !self.is("null")
     }
@@ -169,6 +184,7 @@ impl<'a> Span<'a> {
     }
 
     /// Whether it is an opened object with the member `key` set.
+    #[inline]
     pub fn has(&self, key: &str) -> bool {
         self.as_object().is_some() && self[key].is_set()
     }
@@ -293,7 +309,17 @@ impl<'a> Span<'a> {
 impl Index<&str> for Span<'_> {
     type Output = Self;
 
+    #[inline(always)]
     fn index(&self, key: &str) -> &Self {
+        match &self.content {
+            Content::Object(_) if self.key_bits & key_bit(key) == 0 => const { &Span::ABSENT },
+            _ => self.search(key),
+        }
+    }
+}
+
+impl Span<'_> {
+    fn search(&self, key: &str) -> &Self {
         match &self.content {
             Content::Object(members) => members.get(key).unwrap_or(const { &Span::ABSENT }),
             Content::Absent | Content::Unreadable(_) => self,
@@ -321,17 +347,20 @@ struct SpanReader<'a> {
 type KnownLength = fn(&str, &[u8]) -> Option<usize>;
 
 impl<'a> SpanReader<'a> {
+    #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
         self.at = token::skip_space(self.bytes, self.at);
         self.bytes.get(self.at).copied()
     }
 
+    #[inline(always)]
     fn eat(&mut self, byte: u8) -> bool {
         let is_next = self.peek() == Some(byte);
         self.at += usize::from(is_next);
         is_next
     }
 
+    #[inline(always)]
     fn expect(&mut self, byte: u8, otherwise: SyntaxErrorKind) -> Result<(), SyntaxError> {
         if self.eat(byte) { Ok(()) } else { Err(otherwise.or_end(self.bytes, self.at)) }
     }
@@ -341,34 +370,35 @@ impl<'a> SpanReader<'a> {
         if self.opened <= MOST_OPENED { Ok(()) } else { Err(SyntaxErrorKind::Breadth.at(self.at)) }
     }
 
+    #[inline(always)]
     fn value(&mut self, depth: usize) -> Result<Span<'a>, SyntaxError> {
         let (first, start) = (self.peek(), self.at);
-        let content = match first {
-            Some(b'{') if depth > 0 => Content::Object(self.members(depth - 1)?),
-            Some(b'[') if depth > 0 => Content::Array(self.items(depth - 1)?),
+        match first {
+            Some(b'{') if depth > 0 => self.object(depth - 1),
+            Some(b'[') if depth > 0 => self.array(depth - 1),
             _ => {
                 self.at = self.end_of_closed()?;
-                Content::Closed
+                Ok(Span::closed(&self.bytes[start..self.at]))
             }
-        };
-        Ok(Span { bytes: &self.bytes[start..self.at], content, is_repeated: false })
+        }
     }
 
     fn closed_member(&mut self, key: &str) -> Result<Span<'a>, SyntaxError> {
-        self.peek();
         let rest = &self.bytes[self.at..];
         let Some(length) = (self.known_length)(key, rest) else { return self.value(0) };
         self.at += length;
-        Ok(Span { bytes: &rest[..length], content: Content::Closed, is_repeated: false })
+        Ok(Span::closed(&rest[..length]))
     }
 
+    #[inline(always)]
     fn end_of_closed(&self) -> Result<usize, SyntaxError> {
         // Python's encoder writes the last three, as in a log probability that nothing here reads.
         const WORDS: [&str; 6] = ["null", "true", "false", "NaN", "Infinity", "-Infinity"];
         let (rest, cut_off) =
             (&self.bytes[self.at..], || SyntaxErrorKind::UnexpectedEnd.at(self.bytes.len()));
         match rest {
-            [b'"' | b'{' | b'[', ..] => loose_end(self.bytes, self.at).ok_or_else(cut_off),
+            [b'"', ..] => loose_closing_quote(self.bytes, self.at + 1).map(|it| it + 1).ok_or_else(cut_off),
+            [b'{' | b'[', ..] => loose_end(self.bytes, self.at).ok_or_else(cut_off),
             [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => token::number_end(self.bytes, self.at),
             _ => match WORDS.iter().find(|word| rest.starts_with(word.as_bytes())) {
                 Some(word) => Ok(self.at + word.len()),
@@ -378,8 +408,8 @@ impl<'a> SpanReader<'a> {
         }
     }
 
-    fn items(&mut self, depth: usize) -> Result<Vec<Span<'a>>, SyntaxError> {
-        let mut items = Vec::new();
+    fn array(&mut self, depth: usize) -> Result<Span<'a>, SyntaxError> {
+        let (mut items, start) = (Vec::new(), self.at);
         self.at += 1;
         while !self.eat(b']') {
             if !items.is_empty() {
@@ -389,24 +419,27 @@ impl<'a> SpanReader<'a> {
             items.push(self.value(depth)?);
         }
         self.count_opened(USUAL_ITEMS.saturating_sub(items.len()))?;
-        Ok(items)
+        Ok(Span { content: Content::Array(items), ..Span::closed(&self.bytes[start..self.at]) })
     }
 
-    fn members(&mut self, depth: usize) -> Result<Map<Span<'a>>, SyntaxError> {
+    fn object(&mut self, depth: usize) -> Result<Span<'a>, SyntaxError> {
+        let (start, mut key_bits) = (self.at, 0);
         self.at += 1;
-        if self.eat(b'}') {
-            return Ok(Map::new());
-        }
-        let mut members = Map::<Span>::with_capacity(USUAL_MEMBERS);
+        let room = if self.peek() == Some(b'}') { 0 } else { USUAL_MEMBERS };
+        let mut members = Map::<Span>::with_capacity(room);
         while !self.eat(b'}') {
             if !members.is_empty() {
                 self.expect(b',', SyntaxErrorKind::Separator)?;
             }
             self.count_opened(1)?;
             let key = self.key()?;
-            let is_closed = self.closed_keys.contains(&key.as_str());
+            let is_closed =
+                matches!(self.peek(), Some(b'{' | b'[')) && self.closed_keys.contains(&key.as_str());
             let member = if is_closed { self.closed_member(&key) } else { self.value(depth) }?;
-            let Some(first) = members.get_mut(&key) else {
+            let bit = key_bit(&key);
+            let earlier = if key_bits & bit == 0 { None } else { members.get_mut(&key) };
+            let Some(first) = earlier else {
+                key_bits |= bit;
                 members.push_absent(key, member);
                 continue;
             };
@@ -415,10 +448,12 @@ impl<'a> SpanReader<'a> {
             }
             first.is_repeated = true;
         }
-        self.count_opened(USUAL_MEMBERS.saturating_sub(members.len()))?;
-        Ok(members)
+        self.count_opened(room.saturating_sub(members.len()))?;
+        let bytes = &self.bytes[start..self.at];
+        Ok(Span { bytes, content: Content::Object(members), key_bits, is_repeated: false })
     }
 
+    #[inline(always)]
     fn key(&mut self) -> Result<Text, SyntaxError> {
         if self.peek() != Some(b'"') {
             return Err(SyntaxErrorKind::Key.or_end(self.bytes, self.at));
@@ -453,6 +488,7 @@ pub(crate) fn loose_end(bytes: &[u8], start: usize) -> Option<usize> {
     }
 }
 
+#[inline(always)]
 fn loose_closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
     at = vector::next_special(bytes, at);
     if bytes.get(at) == Some(&b'"') {
