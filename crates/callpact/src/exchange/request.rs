@@ -106,7 +106,7 @@ pub(super) fn encode(settings: &Arc<Settings>, route: &Route, request: &Span) ->
             );
         }
         if let Some(tools) = &prepared.tools {
-            edits.set(request, tools_key, tools);
+            edits.set_borrowed(request, tools_key, tools);
         }
         encode_format(api, request, format.as_ref(), &prepared, &mut edits);
         if prepared.renames {

@@ -161,10 +161,22 @@ impl<'a> Edits<'a> {
 
     /// Sets a member of `holder`, which must have some member already.
     pub(super) fn set(&mut self, holder: &Span<'a>, key: &str, json: &str) {
-        let member = &holder[key];
-        let is_editable = member.is_absent() || !member.bytes().is_empty();
-        if holder.as_object().is_some_and(|members| !members.is_empty()) && is_editable && !member.is(json) {
+        if needs_setting(holder, key, json) {
             self.0.push(holder.setting(key, json));
         }
     }
+
+    /// As [`set`](Self::set), for a long value that should be copied only into the edited request.
+    pub(super) fn set_borrowed(&mut self, holder: &Span<'a>, key: &str, json: &'a str) {
+        if needs_setting(holder, key, json) {
+            self.0.push(holder.setting_borrowed(key, json));
+        }
+    }
+}
+
+/// Whether the member `key` of `holder` can be set, and is not `json` already.
+fn needs_setting(holder: &Span, key: &str, json: &str) -> bool {
+    let member = &holder[key];
+    let is_editable = member.is_absent() || !member.bytes().is_empty();
+    holder.as_object().is_some_and(|members| !members.is_empty()) && is_editable && !member.is(json)
 }

@@ -85,6 +85,8 @@ pub enum SpanError {
 pub struct Edit<'a> {
     old: &'a [u8],
     new: Vec<u8>,
+    /// What follows `new`, and is not copied until the edit is made.
+    borrowed: &'a [u8],
 }
 
 impl<'a> Span<'a> {
@@ -258,24 +260,24 @@ impl<'a> Span<'a> {
 
     /// The edit that puts `json` in place of this value.
     pub fn replacing(&self, json: impl Into<Vec<u8>>) -> Edit<'a> {
-        Edit { old: self.bytes, new: json.into() }
+        Edit { old: self.bytes, new: json.into(), borrowed: &[] }
     }
 
     /// The edit that adds an item at the end of this array, or a member at the end of this object.
     pub fn appending(&self, json: &str) -> Edit<'a> {
         let close = self.bytes.len().saturating_sub(1);
         let comma = if token::skip_space(self.bytes, 1) == close { "" } else { "," };
-        Edit { old: &self.bytes[close..close], new: [comma, json].concat().into_bytes() }
+        Edit { old: &self.bytes[close..close], new: [comma, json].concat().into_bytes(), borrowed: &[] }
     }
 
     /// The edit that puts `json` before this item of an array.
     pub fn preceding(&self, json: &str) -> Edit<'a> {
-        Edit { old: &self.bytes[..0], new: [json, ","].concat().into_bytes() }
+        Edit { old: &self.bytes[..0], new: [json, ","].concat().into_bytes(), borrowed: &[] }
     }
 
     /// The edit that puts `json` after this item of an array.
     pub fn following(&self, json: &str) -> Edit<'a> {
-        Edit { old: &self.bytes[self.bytes.len()..], new: [",", json].concat().into_bytes() }
+        Edit { old: &self.bytes[self.bytes.len()..], new: [",", json].concat().into_bytes(), borrowed: &[] }
     }
 
     /// The edit that sets the member `key` of this opened object to `json`.
@@ -286,6 +288,11 @@ impl<'a> Span<'a> {
         }
     }
 
+    /// As [`setting`](Self::setting), with no copy of `json`.
+    pub(crate) fn setting_borrowed(&self, key: &str, json: &'a str) -> Edit<'a> {
+        Edit { borrowed: json.as_bytes(), ..self.setting(key, "") }
+    }
+
     /// These bytes with `edits` made, and all else as it is.
     ///
     /// # Panics
@@ -293,12 +300,16 @@ impl<'a> Span<'a> {
     /// If two edits overlap, or one is not of a value inside this one that has a single reading.
     pub fn edited(&self, mut edits: Vec<Edit<'a>>) -> Vec<u8> {
         edits.sort_by_key(|edit| (edit.old.as_ptr(), edit.old.len()));
-        let growth: usize = edits.iter().map(|edit| edit.new.len().saturating_sub(edit.old.len())).sum();
+        let growth: usize = edits
+            .iter()
+            .map(|edit| (edit.new.len() + edit.borrowed.len()).saturating_sub(edit.old.len()))
+            .sum();
         let (mut bytes, mut at) = (Vec::with_capacity(self.bytes.len() + growth), 0);
-        for Edit { old, new } in edits {
+        for Edit { old, new, borrowed } in edits {
             let range = range_of(old, self.bytes).expect("an edit lies inside the span that it is made in");
             bytes.extend_from_slice(&self.bytes[at..range.start]);
-            bytes.extend(new);
+            bytes.extend_from_slice(&new);
+            bytes.extend_from_slice(borrowed);
             at = range.end;
         }
         bytes.extend_from_slice(&self.bytes[at..]);
