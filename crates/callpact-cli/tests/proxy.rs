@@ -373,3 +373,32 @@ fn a_server_that_cannot_start_is_named() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8(output.stderr).unwrap().contains("cannot run no-such-server"));
 }
+
+#[test]
+fn a_ledger_or_a_key_that_could_never_work_is_an_error_at_the_start() {
+    let (folder, key) = (TempDir::new().unwrap(), callpact_ledger::KeyPair::generate().public);
+    std::fs::write(folder.path().join("client.json"), r#"{"mcpServers":{"a":{"command":"cat"}}}"#).unwrap();
+    std::fs::write(folder.path().join("schema.json"), r#"{"type":"object"}"#).unwrap();
+    let ending = |arguments: &str, (name, value): (&str, &str)| {
+        let output = callpact(&folder, arguments, None).env(name, value).output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+    };
+    let (good, bad) = (("CALLPACT_PUBLIC_KEY", key.as_str()), ("CALLPACT_HASH_KEY", "SECRET"));
+    let alone = format!("--public-key {key}");
+    for (options, variable, expected) in [
+        ("--ledger postgress://user:SECRET@127.0.0.1/db", good, "a postgres:// URL"),
+        ("--ledger calls.db", bad, bad.0),
+        (&alone, good, "needs --ledger"),
+    ] {
+        for command in
+            ["proxy OPTIONS -- true", "proxy OPTIONS --wrap client.json", "parse schema.json OPTIONS"]
+        {
+            let (code, remarks) = ending(&command.replace("OPTIONS", options), variable);
+            assert!(
+                code == 2 && remarks.contains(expected) && !remarks.contains("SECRET"),
+                "{command}: {remarks}"
+            );
+        }
+    }
+    assert_eq!(ending("proxy -- true", good).0, 0);
+}

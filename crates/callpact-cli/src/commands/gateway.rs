@@ -11,7 +11,6 @@ use callpact::wire::{Api, Target};
 use callpact::{Limits, Unknown};
 use callpact_gateway::Gateway;
 use callpact_http::ListenAddress;
-use callpact_ledger::Journal;
 
 use crate::failure::{Exit, Failure};
 use crate::http::{HttpOptions, size};
@@ -98,13 +97,7 @@ pub(crate) fn run(args: Args, _: &mut Output) -> Result<Exit, Failure> {
     for contract in read_contracts(&args.contracts)? {
         exchange = exchange.with_tool(contract.name().to_owned(), Terms::from(contract));
     }
-    let journal = match args.ledger {
-        Some(location) => {
-            Journal::check_settings(&location)?;
-            Some(Journal::start("gateway", location, args.public_key.read()?, log))
-        }
-        None => None,
-    };
+    let journal = args.public_key.start_journal("gateway", args.ledger)?;
 
     let gateway = Arc::new(Gateway::new(exchange, upstream, journal, args.max_open_bodies, log));
     let serve =

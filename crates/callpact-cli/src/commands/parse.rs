@@ -99,6 +99,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     for warning in guard.warnings() {
         out.remark(warning);
     }
+    args.public_key.check_with(args.ledger.as_deref())?;
     let not_recorded = Arc::new(OnceLock::new());
     if let Some(location) = &args.ledger {
         let (ledger, first) =

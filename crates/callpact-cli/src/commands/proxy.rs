@@ -12,7 +12,7 @@ use callpact::wire::Target;
 use callpact_analysis::snapshot::Snapshot;
 use callpact_http::ListenAddress;
 use callpact_mcp::http::{self, Local, LocalLimits, Remote, Server, Setup};
-use callpact_mcp::{Journal, Options, stdio};
+use callpact_mcp::{Options, stdio};
 
 use crate::failure::{Exit, Failure};
 use crate::http::HttpOptions;
@@ -88,7 +88,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         // A mistake in these would stop every server, where only the client's log shows it.
         read_contracts(&args.contracts)?;
         args.snapshot.as_deref().map(read_snapshot).transpose()?;
-        args.public_key.read()?;
+        args.public_key.check_with(args.ledger.as_deref())?;
         return args.wrap.run::<Args>(config, out);
     }
     let limits = args.http.limits();
@@ -119,10 +119,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         patience: args.server.patience(),
         ..Options::default()
     };
-    let journal = match args.ledger {
-        Some(location) => Some(Arc::new(Journal::start("mcp", location, args.public_key.read()?, log))),
-        None => None,
-    };
+    let journal = args.public_key.start_journal("mcp", args.ledger)?.map(Arc::new);
     let setup = Setup { options, limits, journal: journal.clone(), log };
     let ended = match transports {
         Transports::Stdio(server) => {
