@@ -36,6 +36,7 @@ mod usage;
 mod whole;
 mod written;
 
+pub(crate) use apis::gemini_finish_reason;
 pub use call::Call;
 pub(crate) use entries::{is_call, made_up_id};
 pub(crate) use envelope::CLOSED_KEYS;

@@ -1,8 +1,10 @@
 //! Gemini's `generateContent`, in the API's spelling and in its Python SDK's.
 
+use std::borrow::Cow;
+
 use super::{ApiReader, Pieces};
 use crate::Refusal;
-use crate::json::Span;
+use crate::json::{Span, SpanError};
 use crate::reply::Usage;
 use crate::reply::envelope::{arguments, has_misplaced_arguments};
 use crate::reply::raw_call::RawCall;
@@ -20,9 +22,29 @@ pub(super) const READER: ApiReader = ApiReader {
     event: read,
 };
 
+/// The reasons by their numbers, as far as the Gemini API and Vertex AI agree. Neither has a later one for a normal end.
+const FINISH_REASONS: [&str; 6] = ["", "STOP", "MAX_TOKENS", "SAFETY", "RECITATION", "OTHER"];
+const BLOCK_REASONS: [&str; 3] = ["", "SAFETY", "OTHER"];
+
+/// The name of an enum's `value`. Google's older clients ask for numbers, and one past `names` stays a number.
+fn enum_name<'a>(value: &Span<'a>, names: &[&'static str]) -> Result<Cow<'a, str>, SpanError> {
+    value.text().or_else(|error| match value.position() {
+        Ok(Some(number)) => {
+            Ok(names.get(number).map_or_else(|| number.to_string().into(), |&name| name.into()))
+        }
+        _ => Err(error),
+    })
+}
+
+/// Why `candidate` has finished, which is empty if it has not.
+pub(crate) fn finish_reason<'a>(candidate: &Span<'a>) -> Result<Cow<'a, str>, SpanError> {
+    let reason = enum_name(candidate["finishReason"].or(&candidate["finish_reason"]), &FINISH_REASONS)?;
+    Ok(if reason == "FINISH_REASON_UNSPECIFIED" { "".into() } else { reason })
+}
+
 fn read(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
     let feedback = response["promptFeedback"].or(&response["prompt_feedback"]);
-    let blocked = feedback["blockReason"].or(&feedback["block_reason"]).text()?;
+    let blocked = enum_name(feedback["blockReason"].or(&feedback["block_reason"]), &BLOCK_REASONS)?;
     if !blocked.is_empty() {
         turn.stop_early(&blocked);
     }
@@ -39,10 +61,7 @@ fn read(turn: &mut Turn, response: &Span) -> Result<(), Refusal> {
                 turn.say(&part["text"])?;
             }
         }
-        match &*candidate["finishReason"].or(&candidate["finish_reason"]).text()? {
-            "" | "FINISH_REASON_UNSPECIFIED" => {}
-            reason => turn.closed = turn.stop(reason),
-        }
+        turn.closed |= turn.stop(&finish_reason(candidate)?);
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ mod pieces;
 mod responses;
 
 pub(super) use anthropic::Blocks;
+pub(crate) use gemini::finish_reason as gemini_finish_reason;
 pub(super) use pieces::Pieces;
 
 use super::envelope::misshapen;

@@ -6,7 +6,7 @@ use crate::exchange::handover::Handover;
 use crate::exchange::values::{Members, lossy, picked};
 use crate::json::{Span, Value};
 use crate::object;
-use crate::reply::is_call;
+use crate::reply::{gemini_finish_reason, is_call};
 use crate::wire::Api;
 
 pub(super) struct Gemini;
@@ -30,8 +30,7 @@ impl ChunkShape for Gemini {
     }
 
     fn is_finishing(&self, candidate: &Span) -> bool {
-        let reason = candidate["finishReason"].or(&candidate["finish_reason"]).as_str();
-        reason.is_some_and(|reason| !matches!(&*reason, "" | "FINISH_REASON_UNSPECIFIED"))
+        gemini_finish_reason(candidate).is_ok_and(|reason| !reason.is_empty())
     }
 
     fn has_calls(&self, candidate: &Span) -> bool {
