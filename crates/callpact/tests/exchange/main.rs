@@ -2,6 +2,7 @@
 
 mod answers;
 mod cases;
+mod endings;
 mod odd_shapes;
 mod policy;
 mod recorded;

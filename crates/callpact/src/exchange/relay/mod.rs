@@ -278,7 +278,9 @@ impl Relay {
         let mut examined = ProvisionalTry::default();
         let (api, options) = (self.api(), &self.reading);
         match (&self.task, &mut self.stream) {
-            (Task::Judge { .. }, Some(stream)) if self.response.is_streamed => stream.examine(&mut examined),
+            (Task::Judge { .. }, Some(stream)) if self.response.is_streamed => {
+                stream.examine(self.response.breakage.is_some(), &mut examined);
+            }
             (Task::Judge { tools, .. }, None) if self.response.is_success() => {
                 examine_whole(api, tools, options, &self.response, &mut examined);
             }

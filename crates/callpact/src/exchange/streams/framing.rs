@@ -40,6 +40,17 @@ pub(super) enum Piece<'a> {
     Comment(&'a [u8]),
 }
 
+/// What the framing alone shows of a body's end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    /// It ends inside an event or inside its array.
+    Cut,
+    /// It ends after a whole event, where more could have followed.
+    BetweenEvents,
+    /// Its array has been closed.
+    Closed,
+}
+
 /// Splits the upstream's body into events.
 pub(super) struct Splitter {
     framing: Framing,
@@ -50,12 +61,22 @@ pub(super) struct Splitter {
     open_braces: usize,
     is_in_string: bool,
     is_escaped: bool,
+    /// How the body ends, going by the array's brackets so far.
+    array_ending: Ending,
 }
 
 impl Splitter {
     pub(super) fn new(framing: Framing) -> Self {
         let (frames, waiting) = (Frames::default(), Vec::new());
-        Self { framing, frames, waiting, open_braces: 0, is_in_string: false, is_escaped: false }
+        Self {
+            framing,
+            frames,
+            waiting,
+            open_braces: 0,
+            is_in_string: false,
+            is_escaped: false,
+            array_ending: Ending::BetweenEvents,
+        }
     }
 
     /// This splitter, leaving an empty one in its place.
@@ -88,6 +109,11 @@ impl Splitter {
     fn push_array(&mut self, chunk: &[u8], mut piece: impl FnMut(Piece)) {
         for &byte in chunk {
             if self.waiting.is_empty() && (byte.is_ascii_whitespace() || b"[,]".contains(&byte)) {
+                match byte {
+                    b'[' | b',' => self.array_ending = Ending::Cut,
+                    b']' => self.array_ending = Ending::Closed,
+                    _ => {}
+                }
                 continue;
             }
             self.waiting.push(byte);
@@ -107,14 +133,22 @@ impl Splitter {
         }
     }
 
-    /// Hands on what is left. Half an event is not, and shows as the missing end of the stream. Half an item of
-    /// an array is, since a stop reason may have come before it.
-    pub(super) fn finish(self, mut piece: impl FnMut(Piece)) {
-        let last = self.frames.rest().data().unwrap_or(self.waiting[..].into());
-        if self.framing == Framing::Array || Span::read(&last, 1).is_ok() || last.trim_ascii() == b"[DONE]" {
+    /// Hands on what is left, unless it is half an event, and says how the body ends.
+    pub(super) fn finish(self, mut piece: impl FnMut(Piece)) -> Ending {
+        let rest = self.frames.rest();
+        let last = rest.data().unwrap_or(self.waiting[..].into());
+        if Span::read(&last, 1).is_ok() || last.trim_ascii() == b"[DONE]" {
             piece(Piece::Data(&last));
+        } else if !self.waiting.trim_ascii().is_empty() || has_more_than_comments(rest) {
+            return Ending::Cut;
         }
+        self.array_ending
     }
+}
+
+fn has_more_than_comments(frame: Frame) -> bool {
+    let mut lines = frame.raw.split(|byte| matches!(byte, b'\n' | b'\r'));
+    lines.any(|line| !line.starts_with(b":") && !line.trim_ascii().is_empty())
 }
 
 fn split_frame(frame: Frame, piece: &mut impl FnMut(Piece)) {

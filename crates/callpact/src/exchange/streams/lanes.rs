@@ -139,6 +139,11 @@ impl Lanes {
         Ok(())
     }
 
+    /// Whether any reader would take its choice for finished.
+    pub(super) fn is_any_closed(&self) -> bool {
+        self.lanes.iter().flatten().any(|lane| lane.reader.is_closed())
+    }
+
     pub(super) fn examine(&mut self, examined: &mut ProvisionalTry) {
         self.shown = self.lanes.iter().map(|lane| lane.as_ref().map_or(0, |lane| lane.shown)).collect();
         for (index, lane) in std::mem::take(&mut self.lanes).into_iter().enumerate() {

@@ -21,11 +21,12 @@ use super::partial::Growing;
 use super::tries::{Choice, ProvisionalTry, misshapen};
 use super::values::{DEPTH, Members, lossy};
 use super::{Failure, apis};
-use crate::json::{Span, Value};
+use crate::check::{Code, Error, Quotes};
+use crate::json::{Path, Span, Value};
 use crate::reply::{CLOSED_KEYS, ReadOptions, Toolset};
 use crate::wire::Api;
 use crate::{Limits, Refusal};
-use framing::{Output, Piece, Splitter};
+use framing::{Ending, Output, Piece, Splitter};
 use lanes::Lanes;
 
 /// What one API's stream becomes on its way to the client.
@@ -139,9 +140,30 @@ impl ClientStream {
         self.out.keep_alive()
     }
 
-    /// Reads what is left of the try, and adds each of its choices to `examined`.
-    pub(super) fn examine(&mut self, examined: &mut ProvisionalTry) {
-        self.splitter.take().finish(|piece| self.read(piece));
+    /// Whether the try is known to have lost nothing after its stop reason.
+    ///
+    /// The other APIs have a closing event. Chat and Gemini have only the stop reason, which some servers put in
+    /// every chunk, so a mark in the bytes or the orderly end of the body must show that no call was to follow.
+    fn is_complete(&self, ending: Ending, is_broken: bool) -> bool {
+        let has_closing_event = !matches!(self.api, Api::OpenAiChat | Api::Gemini);
+        match ending {
+            _ if has_closing_event || self.has_said_done() => true,
+            Ending::Closed => true,
+            Ending::BetweenEvents => !is_broken,
+            Ending::Cut => false,
+        }
+    }
+
+    /// Reads what is left of the try, and adds each of its choices to `examined`. `is_broken` means that the
+    /// connection failed or fell silent before the body's end.
+    pub(super) fn examine(&mut self, is_broken: bool, examined: &mut ProvisionalTry) {
+        let ending = self.splitter.take().finish(|piece| self.read(piece));
+        // The readers themselves refuse a reply that has had no stop reason.
+        if !self.has_failed() && self.lanes.is_any_closed() && !self.is_complete(ending, is_broken) {
+            let (expected, actual) = ("a complete stream", "one that broke off after a stop reason");
+            let error = Error::new(Code::Truncated, Path::root(), expected, actual);
+            self.current.fault = Some(error.quoting(Quotes::Nothing).into());
+        }
         examined.fault.clone_from(&self.current.fault);
         self.lanes.examine(examined);
     }

@@ -80,12 +80,8 @@ fn choice(turn: &mut Turn, choice: &Span, arrival: Arrival) -> Result<(), Refusa
         tool_call(turn, entry, arrival)?;
     }
     function_call(turn, &message["function_call"]);
-    // A server that repeats its whole message beside the last delta may give the calls only there.
-    if turn.calls.is_empty() && arrival == Arrival::InDeltas && !choice["finish_reason"].text()?.is_empty() {
-        for entry in choice["message"]["tool_calls"].items()? {
-            tool_call(turn, entry, Arrival::Whole)?;
-        }
-        function_call(turn, &choice["message"]["function_call"]);
+    if arrival == Arrival::InDeltas && !choice["finish_reason"].text()?.is_empty() {
+        calls_beside_delta(turn, &choice["message"])?;
     }
     reasoning(turn, message);
     turn.has_other_output |= ["audio", "images", "executed_tools"].iter().any(|key| message.has(key));
@@ -104,6 +100,29 @@ fn choice(turn: &mut Turn, choice: &Span, arrival: Arrival) -> Result<(), Refusa
     turn.closed |= turn.stop(&choice["finish_reason"].text()?);
     // OpenRouter says `tool_calls` of any reply that has one, even where the model was cut off inside it.
     turn.stop_if_abnormal(&choice["native_finish_reason"].text()?);
+    Ok(())
+}
+
+/// A server that repeats its whole `message` beside the last delta may give the calls only there.
+fn calls_beside_delta(turn: &mut Turn, message: &Span) -> Result<(), Refusal> {
+    if turn.calls.is_empty() {
+        for entry in message["tool_calls"].items()? {
+            tool_call(turn, entry, Arrival::Whole)?;
+        }
+        function_call(turn, &message["function_call"]);
+        return Ok(());
+    }
+    // An entry that repeats no call may be a new one or an old one in other words, so it is neither run nor dropped.
+    for (position, entry) in message["tool_calls"].as_array().unwrap_or_default().iter().enumerate() {
+        let (id, function) = (entry["id"].text()?, &entry["function"]);
+        let is_same = |call: &RawCall| {
+            function["name"].as_str().is_some_and(|name| name == call.name)
+                && (id.is_empty() || function["arguments"].as_str().is_some_and(|it| it == call.arguments))
+        };
+        if turn.call_with_id(&id).is_none() && !turn.calls.get(position).is_some_and(is_same) {
+            return Err(misshapen("a message that repeats the calls before it", "one with another call"));
+        }
+    }
     Ok(())
 }
 
