@@ -275,7 +275,12 @@ impl Relay {
         let checked =
             (0..calls.len()).map(|position| self.checked.remove(&position).unwrap_or(Checked::SKIPPED));
         let checked = checked.collect();
-        Ok(Reply::handed_on(reply.ok_or_else(|| misuse("no reply came"))?.clone(), calls, checked))
+        Ok(Reply::handed_on(
+            reply.ok_or_else(|| misuse("no reply came"))?.clone(),
+            core.text().into(),
+            calls,
+            checked,
+        ))
     }
 
     fn take_partial_changes<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

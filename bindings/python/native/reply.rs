@@ -26,8 +26,8 @@ pub(crate) struct Reply {
 
 enum Origin {
     Toolset(Py<Toolset>),
-    /// An exchange handed on these calls, which have the ids that the client knows them by.
-    Exchange(Vec<Call>),
+    /// An exchange handed on this text and these calls, which have the ids that the client knows them by.
+    Exchange(String, Vec<Call>),
 }
 
 impl Reply {
@@ -51,14 +51,19 @@ impl Reply {
         Ok(Self { reply, origin: Origin::Toolset(tools), checked })
     }
 
-    pub(crate) fn handed_on(reply: reply::Reply, calls: Vec<Call>, checked: Vec<Checked>) -> Self {
-        Self { reply, origin: Origin::Exchange(calls), checked }
+    pub(crate) fn handed_on(
+        reply: reply::Reply,
+        text: String,
+        calls: Vec<Call>,
+        checked: Vec<Checked>,
+    ) -> Self {
+        Self { reply, origin: Origin::Exchange(text, calls), checked }
     }
 
     fn all_calls(&self) -> &[Call] {
         match &self.origin {
             Origin::Toolset(_) => self.reply.calls().unwrap_or_default(),
-            Origin::Exchange(calls) => calls,
+            Origin::Exchange(_, calls) => calls,
         }
     }
 
@@ -91,14 +96,14 @@ type CallParts<'a, 'py> = (
 #[pymethods]
 impl Reply {
     fn about<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let text = match self.origin {
-            Origin::Toolset(_) => self.reply.text().into(),
-            Origin::Exchange(_) => self.reply.text_without_calls(),
+        let text = match &self.origin {
+            Origin::Toolset(_) => self.reply.text(),
+            Origin::Exchange(text, _) => text,
         };
         let about = object! {
             "api" => self.reply.api().map(|api| api.as_str()),
             "stop" => self.reply.stop(),
-            "text" => &*text,
+            "text" => text,
             "usage" => self.reply.usage().to_json(),
             "calls_left_in_text" => self.reply.calls_left_in_text(),
         };
@@ -120,7 +125,7 @@ impl Reply {
             let result = match &self.origin {
                 Origin::Toolset(tools) => tools.get().0.result(py, judged, checked)?,
                 // The exchange has told the event hook already.
-                Origin::Exchange(_) => checked.result(py, judged, None)?,
+                Origin::Exchange(..) => checked.result(py, judged, None)?,
             };
             let decisions = judged.decisions().map(|it| exact(py, &it.clone().into())).transpose()?;
             let request_id = judged.labels().request_id.as_deref();
@@ -140,7 +145,11 @@ impl Reply {
     }
 
     fn answer(&self, py: Python<'_>) -> PyResult<&str> {
-        self.reply.answer().map_err(|refusal| raised(py, &refusal, None))
+        let as_written = self.reply.answer().map_err(|refusal| raised(py, &refusal, None))?;
+        Ok(match &self.origin {
+            Origin::Toolset(_) => as_written,
+            Origin::Exchange(text, _) => text,
+        })
     }
 
     fn parse_answer<'py>(&self, options: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyAny>> {
@@ -172,7 +181,7 @@ impl Reply {
         let (api, text) = (self.api_of_history()?, input::text(response)?);
         let messages = match self.origin {
             Origin::Toolset(_) => assistant_messages_of(&self.reply, &*text),
-            Origin::Exchange(_) => assistant_messages(api, &*text),
+            Origin::Exchange(..) => assistant_messages(api, &*text),
         };
         report(response.py(), &messages.into())
     }

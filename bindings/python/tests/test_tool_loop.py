@@ -234,3 +234,23 @@ def test_a_misspelt_sensitive_path_is_an_error_before_any_request() -> None:
 
     with pytest.raises(ValueError, match="greet has no path /nmae"):
         callpact.take_turn(Upstream().client(), [callpact.Tool(greet, sensitive=["/nmae"])], "Go.", model="m")
+
+
+def test_a_loop_gives_the_repaired_answer_of_the_requests_output_format() -> None:
+    def greet(name: str) -> None: ...
+
+    schema = {"type": "object", "properties": {"age": {"type": "integer"}}, "required": ["age"]}
+    options = {"model": "m", "response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": schema}}}
+    client, history = Upstream(*[says("{age: '36'}")] * 2).client(), [{"role": "user", "content": "Go."}]
+    assert callpact.run_tools(client, [greet], history, **options) == history[-1]["content"] == '{"age":36}'
+    assert callpact.take_turn(client, [greet], "Go.", **options).answer() == '{"age":36}'
+
+
+@pytest.mark.parametrize(("earlier", "later"), [("greet", ["wave"]), (["greet"], "wave")])
+def test_a_destructive_mark_that_is_one_name_is_kept_beside_others(earlier: Any, later: Any) -> None:
+    def greet(name: str) -> None: ...
+
+    client = callpact.wrap(Upstream(says(None, ("greet", '{"name":"Ada","x":1}'))).client(), destructive=earlier)
+    with pytest.raises(callpact.AskError) as raised:
+        callpact.take_turn(client, {"greet": greet, "wave": greet}, "Go.", model="m", destructive=later, retries=0)
+    assert raised.value.code == "callpact_refused"

@@ -55,6 +55,8 @@ def added_options(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> Excha
     options = {**earlier, **later}
     for key in earlier.keys() & later.keys():
         old, new = earlier[key], later[key]
+        if key == "destructive":
+            old, new = ([it] if isinstance(it, str) else it for it in (old, new))
         if key == "tools":
             options[key] = {**old, **{name: _with_marks_of(old.get(name), tool) for name, tool in new.items()}}
         elif key == "contracts":

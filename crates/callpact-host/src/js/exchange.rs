@@ -179,10 +179,9 @@ impl JsRelay {
 
     /// The `text`, the `calls` and the history's `messages` of the whole `response` that the client got.
     pub fn turn(&self, response: &[u8]) -> Value {
-        let reply = self.relay.tries().last().and_then(|last| last.replies().next());
         let call = |call: &Call| object! { "id" => call.id(), "name" => call.name() };
         object! {
-            "text" => reply.map(|reply| reply.text_without_calls().into_owned()),
+            "text" => self.relay.text(),
             "calls" => self.relay.calls().iter().map(call).collect::<Value>(),
             "messages" => assistant_messages(self.relay.api(), response),
         }

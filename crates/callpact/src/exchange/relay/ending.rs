@@ -59,6 +59,7 @@ impl Relay {
             self.tries.last().into_iter().flat_map(|it| &it.choices).map(handover).collect();
         self.handed_ids =
             handovers.iter().take(1).flat_map(|it| &it.calls).map(|call| call.id.clone()).collect();
+        self.handed_text = handovers.first().and_then(|it| it.text.clone());
         if let Some(stream) = &mut self.stream {
             return Next::Done { head: None, bytes: stream.release(&handovers, &self.earlier_usage) };
         }

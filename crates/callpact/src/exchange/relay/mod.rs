@@ -55,6 +55,8 @@ pub struct Relay {
     is_done: bool,
     /// The ids of the first choice's calls, once they have been handed on.
     handed_ids: Vec<Option<String>>,
+    /// The text of that choice, if it was not handed on as the model wrote it.
+    handed_text: Option<String>,
     progress: Progress,
 }
 
@@ -119,6 +121,7 @@ impl Relay {
             events: Vec::new(),
             is_done: false,
             handed_ids: Vec::new(),
+            handed_text: None,
             progress: Progress::default(),
         };
         let is_observed = exchange.options().observe;

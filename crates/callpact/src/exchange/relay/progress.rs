@@ -59,6 +59,13 @@ impl Relay {
         Vec::new()
     }
 
+    /// The text that the client was handed in the first choice: the repaired answer, or the model's words without
+    /// the calls that were recovered from them.
+    pub fn text(&self) -> &str {
+        let as_written = || Some(self.tries.last()?.replies().next()?.text());
+        self.handed_text.as_deref().or_else(as_written).unwrap_or_default()
+    }
+
     /// The calls that the client was handed in the first choice, under the ids that it knows them by. Their
     /// [results](Call::result_with) carry the notices that the client's own copy of the reply lacks.
     pub fn calls(&self) -> Vec<Call> {
