@@ -309,3 +309,19 @@ def test_a_second_loop_over_the_items_goes_on_where_the_first_was_left() -> None
 
     stream = callpact.ask_stream(Upstream([body]).client(), list[int], "Which?", model="m")
     assert [next(stream.items()), *stream.items()] == asyncio.run(read()) == [1, 2, 3]
+
+
+def test_the_coroutine_of_a_plain_function_is_awaited_or_an_error() -> None:
+    class Named(BaseModel):
+        name: str
+
+        @field_validator("name")
+        @classmethod
+        def is_known(cls, name: str, info: ValidationInfo) -> Any:
+            return info.context["check"](name)
+
+    upstream, options = Upstream(*[says('{"name":"a"}')] * 2), {"model": "m", "context": {"check": refuse}}
+    with pytest.raises(callpact.AskError, match="never"):
+        callpact.ask(upstream.client(), Named, "Which?", retries=0, **options)
+    with pytest.raises(TypeError, match="async def"):
+        asyncio.run(callpact.ask_async(upstream.async_client(), Named, "Which?", **options))

@@ -10,13 +10,14 @@ from pydantic.version import version_short
 from pydantic_core import core_schema, to_json
 
 from . import _generated, _host_checks, _native
-from ._core_nodes import Field, Node, all_nodes, converts_first, read_object
+from ._core_nodes import Field, Node, all_nodes, converts_first, is_validator, read_object
 from ._core_schema import CoreSchema, fault, new_validator
 from ._errors import ModelError
 from ._model import CONVERTER, FILLS, Model
 from ._validators import has_async_validators, validation_context, with_plain_validators
 
-if tuple(map(int, version_short().split("."))) < (2, 11):
+_VERSION = tuple(map(int, version_short().split(".")))
+if _VERSION < (2, 11):
     raise ImportError("Pydantic is older than 2.11")
 
 
@@ -83,9 +84,12 @@ def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
     # A model that names a later class is complete only now.
     adapter.rebuild()
     awaits = has_async_validators(adapter.core_schema)
-    root = with_plain_validators(adapter.core_schema) if awaits else adapter.core_schema
-    validator = new_validator(root, None, is_rewritten=True) if awaits else adapter.validator
-    core = CoreSchema(root, is_ours=True, is_rewritten=awaits)
+    # An older Pydantic may not let a model's validators be replaced.
+    has_validators = _VERSION >= (2, 14) and any(is_validator(it) for it, _ in all_nodes(adapter.core_schema, {}))
+    is_rewritten = awaits or has_validators
+    root = with_plain_validators(adapter.core_schema, awaits=awaits) if is_rewritten else adapter.core_schema
+    validator = new_validator(root, None, is_rewritten=True) if is_rewritten else adapter.validator
+    core = CoreSchema(root, is_ours=True, is_rewritten=is_rewritten)
     converters: list[Callable[[object], object]] = []
 
     def with_converter(node: Node, json: dict[str, Any]) -> dict[str, Any]:

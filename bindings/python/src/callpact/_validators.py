@@ -15,7 +15,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from ._core_nodes import CHILDREN, Node, all_nodes
+from ._core_nodes import CHILDREN, Node, all_nodes, is_validator
 
 R = TypeVar("R")
 
@@ -81,9 +81,10 @@ async def with_async_validators(work: Callable[[], R]) -> R:
 def _waiting_for(validator: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(validator)
     def wait(*arguments: object) -> Any:
-        made, waiting = validator(*arguments), _waiting_loop.get()
-        if not inspect.iscoroutine(made):
+        made = validator(*arguments)
+        if type(made) is not types.CoroutineType:
             return made
+        waiting = _waiting_loop.get()
         if waiting and waiting.thread == threading.get_ident():
             return waiting.run(made)
         try:
@@ -92,7 +93,10 @@ def _waiting_for(validator: Callable[..., Any]) -> Callable[..., Any]:
             pass
         else:
             made.close()
-            raise TypeError("in a running event loop, only `ask_async` or an async client can run an async validator")
+            raise TypeError(
+                "in a running event loop, only `ask_async` or an async client can run an async validator, "
+                "which must be declared with `async def`"
+            )
         return asyncio.run(made)
 
     return wait
@@ -127,20 +131,25 @@ def has_async_validators(schema: Node) -> bool:
     return any(_is_async(node) for node, _ in all_nodes(schema, {}))
 
 
-def with_plain_validators(part: Any) -> Any:
-    """A copy of a core schema, with a plain function in place of each `async` validator."""
+def with_plain_validators(part: Any, *, awaits: bool) -> Any:
+    """A copy of a core schema, in which each validator's coroutine is awaited. Any function may return one.
+
+    `awaits` says whether the whole schema is known to have an `async` validator.
+    """
     if isinstance(part, list | tuple):
-        return type(part)(map(with_plain_validators, part))
+        return type(part)(with_plain_validators(it, awaits=awaits) for it in part)
     if not isinstance(part, dict):
         return part
     if not isinstance(part.get("type"), str):
-        return {key: with_plain_validators(it) for key, it in part.items()}
-    if part.get("custom_init") and any(
-        _is_async(it) or it["type"] == "definition-ref" for it, _ in all_nodes(part, {})
+        return {key: with_plain_validators(it, awaits=awaits) for key, it in part.items()}
+    if (
+        awaits
+        and part.get("custom_init")
+        and any(_is_async(it) or it["type"] == "definition-ref" for it, _ in all_nodes(part, {}))
     ):
         # That method runs the model's own validator, which would take a coroutine for the valid value.
         raise TypeError(f"async validators cannot run in {part['cls'].__name__}, which has an `__init__` of its own")
-    node = {key: with_plain_validators(it) if key in CHILDREN else it for key, it in part.items()}
-    if _is_async(node):
+    node = {key: with_plain_validators(it, awaits=awaits) if key in CHILDREN else it for key, it in part.items()}
+    if is_validator(node) or _is_async(node):
         node["function"] = node["function"] | {"function": _waiting_for(node["function"]["function"])}
     return node
