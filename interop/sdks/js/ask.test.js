@@ -453,3 +453,58 @@ test("repairs, refusals and tries are events on the current span, without values
   );
   assert.doesNotMatch(JSON.stringify(span.events), /Zelda|dry_rnu|sk-secret/);
 });
+
+test("later options take away no mask, mark or contract of the client", async () => {
+  const events = [];
+  const onEvent = (event) => events.push(event);
+  const { tools } = payments();
+  const guarded = (fetch) => chat.client({ url: upstream.url, fetch });
+  const masksTo = { tools: { pay: { sensitive: ["/to"] } } };
+  for (const [fetch, options] of [
+    [guardedFetch({ onEvent, ...masksTo }), { tools: { pay: { strict: false } } }],
+    [guardedFetch({ onEvent }), masksTo],
+    [guardedFetch({ onEvent, fetch: guardedFetch(masksTo) })],
+    [guardedFetch({ ...masksTo, fetch: guardedFetch({ onEvent }) })],
+  ]) {
+    upstream.play({ calls: [["pay", '{"to":"Zelda","amount":"1"}']] });
+    await takeTurn(guarded(fetch), tools, request, options);
+    assert.equal(events.length, 1);
+    assert.doesNotMatch(inspect(events.pop(), { depth: 9 }), /Zelda/);
+  }
+
+  const schema = contract({ contract: "pay", versions: { 1: { schema: User } } });
+  await assert.rejects(
+    takeTurn(guarded(guardedFetch({ tools: { pay: { schema } } })), tools, request),
+    /two different schemas/,
+  );
+  const misspelt = { sensitive: ["/ot"] };
+  await assert.rejects(takeTurn(client, { pay: { ...tools.pay, ...misspelt } }, request), /no path \/ot/);
+  await assert.rejects(
+    takeTurn(guarded(guardedFetch({ tools: { pay: misspelt } })), tools, request),
+    /no path \/ot/,
+  );
+});
+
+test("a guardedFetch inside another fetch is an error where a mask would be lost", async () => {
+  const hiding = (options) => {
+    const inner = guardedFetch(options);
+    return chat.client({ url: upstream.url, fetch: (url, init) => inner(url, { ...init }) });
+  };
+  const [records, masks] = [{ onEvent() {} }, { sensitive: ["/name"] }];
+  upstream.play(says(ADA));
+  await assert.rejects(ask(hiding(records), User, request, masks), /inside another `fetch`/);
+  await assert.rejects(ask(hiding(masks), User, request, records), /inside another `fetch`/);
+  assert.equal(upstream.requests.length, 0);
+  assert.deepEqual(await ask(hiding(records), User, request), ADA);
+  assert.deepEqual(await ask(hiding({}), User, request, masks), ADA);
+});
+
+test("a loop gives the repaired answer of the request's output format", async () => {
+  const response_format = {
+    type: "json_schema",
+    json_schema: { name: "user", schema: z.toJSONSchema(User) },
+  };
+  upstream.play({ text: "{name: 'Ada', age: '36'}" });
+  const text = await runTools(client, payments().tools, { ...chat.request("Who?"), response_format });
+  assert.equal(text, JSON.stringify(ADA));
+});

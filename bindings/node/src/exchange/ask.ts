@@ -8,7 +8,8 @@ import type { Accepted } from "../parse.js";
 import type { Input, Output, SchemaLike } from "../resolve.js";
 import { read } from "../tape.js";
 import { type Answer, type ValueFor, withSchema } from "../toolset.js";
-import { Asking, joined, type RequestOptions } from "./asking.js";
+import { joined } from "./added-options.js";
+import { Asking, type RequestOptions } from "./asking.js";
 import { eitherSignal, type ModelClient, type RequestOf } from "./clients.js";
 import { ItemChecks, REFUSED } from "./items.js";
 import { changed, type PartialChange, type Unchecked } from "./partial.js";
@@ -34,6 +35,7 @@ function split(
   const settings = {
     schema: list ? undefined : withSchema(name, { schema }).schema,
     strict,
+    annotations: inherited.output?.annotations,
     destructive: inherited.output?.destructive || destructive,
     sensitive: sensitive && placed(sensitive),
   };

@@ -5,6 +5,7 @@ import type { Offer } from "../guard.js";
 import { native } from "../native.js";
 import type { Reply } from "../toolset.js";
 import { isRecord } from "../values.js";
+import { addedOptions } from "./added-options.js";
 import { type Endpoint, endpointOf, type ModelClient } from "./clients.js";
 import { type Failure, fetchThrough, optionsOfFetch, type Watcher } from "./fetch.js";
 import type { Relay } from "./relay.js";
@@ -57,14 +58,6 @@ const NOT_SEEN: Failure = {
     "the client's request did not pass through callpact: update its SDK, or name its API with the option `api`",
 };
 
-export function joined(...lists: (readonly string[] | undefined)[]): string[] {
-  return lists.flatMap((list) => list ?? []);
-}
-
-function bothMarks(...marks: RequestOptions["destructive"][]): RequestOptions["destructive"] {
-  return marks.includes(true) || joined(...marks.filter((mark) => typeof mark !== "boolean"));
-}
-
 export class Asking implements Watcher {
   readonly endpoint: Endpoint;
   /** The options of the client's own `guardedFetch`, if it has one. */
@@ -103,15 +96,10 @@ export class Asking implements Watcher {
   async send(added: readonly Offer[], { signal, ...own }: RequestOptions, isStreamed = false) {
     const wantsAnswer = added.some((offer) => offer.isAnswer);
     const { output, ...inherited } = this.inherited;
-    const options: FetchOptions = {
-      ...inherited,
-      ...(!wantsAnswer && { output }),
-      ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)),
-      // A request can add to what the client masks or treats as destructive, but can take nothing away.
-      sensitive: joined(inherited.sensitive, own.sensitive),
-      destructive: bothMarks(inherited.destructive, own.destructive),
-      observe: false,
-    };
+    const options = addedOptions(
+      { ...inherited, ...(!wantsAnswer && { output }) },
+      { ...own, observe: false },
+    );
     const fetch = fetchThrough(new Setup(options, added), this);
     let response: unknown;
     try {

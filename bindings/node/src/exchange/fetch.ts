@@ -1,6 +1,7 @@
 /** The `fetch` that stands between an SDK and its provider. It uses only web APIs. */
 
 import { type Bytes, native } from "../native.js";
+import { addedOptions } from "./added-options.js";
 import { type Head, Relay } from "./relay.js";
 import { type Fetch, type FetchOptions, Setup } from "./setup.js";
 import { currentSpan } from "./telemetry.js";
@@ -19,6 +20,22 @@ export interface Watcher {
   progressed(relay: Relay): void;
 }
 
+/**
+ * Marks what `ask` sends. It takes the place of a client's own `guardedFetch`, so one that sees the mark is hidden in
+ * another function, and neither knows the other's masks and marks.
+ */
+const ASKER = Symbol("callpact asker");
+
+interface AskedInit extends RequestInit {
+  [ASKER]?: { readonly watcher: Watcher; readonly hasSecrets: boolean };
+}
+
+const HIDDEN: Failure = {
+  code: "callpact_request",
+  message:
+    "the client's `guardedFetch` is inside another `fetch`, where it cannot share its masks and settings with this request; put it outside, as in `guardedFetch({ fetch: yours })`",
+};
+
 /** The options of each `fetch` that `guardedFetch` has made, with the `fetch` that is under it. */
 export const optionsOfFetch = new WeakMap<object, FetchOptions>();
 
@@ -32,7 +49,21 @@ export const optionsOfFetch = new WeakMap<object, FetchOptions>();
  */
 export function guardedFetch(options: FetchOptions = {}): Fetch {
   const setup = new Setup(options);
-  const guarded = fetchThrough(setup);
+  const earlier = optionsOfFetch.get(setup.fetch);
+  // Each of two exchanges would record without the other's masks. But an observer cannot also be a guard.
+  if (earlier && setup.isObserved === (earlier.observe === true))
+    return guardedFetch(addedOptions(earlier, { ...options, fetch: earlier.fetch }));
+  const through = fetchThrough(setup);
+  const { sensitive, destructive, tools, output, ledger, onEvent } = options;
+  const hasSettings = [sensitive, destructive, tools, output].some(
+    (it) => it === true || Object.keys(it ?? {}).length > 0,
+  );
+  const guarded: Fetch = async (input, init) => {
+    const asker = (init as AskedInit | undefined)?.[ASKER];
+    if (!asker || !(hasSettings || (asker.hasSecrets && (ledger || onEvent)))) return through(input, init);
+    asker.watcher.refused(HIDDEN);
+    return Response.json({ error: HIDDEN }, { status: 400 });
+  };
   optionsOfFetch.set(guarded, { ...options, fetch: setup.fetch });
   return guarded;
 }
@@ -58,7 +89,8 @@ export function fetchThrough(setup: Setup, watcher?: Watcher): Fetch {
     }
 
     const send: Send = (changed, trySignal) => {
-      const next: RequestInit = { ...own, ...((trySignal ?? signal) && { signal: trySignal ?? signal }) };
+      const next: AskedInit = { ...own, ...((trySignal ?? signal) && { signal: trySignal ?? signal }) };
+      if (watcher) next[ASKER] = { watcher, hasSecrets: native.relayHasSecrets(opened) };
       if (changed) {
         next.body = typeof body === "string" ? changed.body : new TextEncoder().encode(changed.body);
         next.headers = edited(own.headers, changed.headers);

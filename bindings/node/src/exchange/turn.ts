@@ -6,7 +6,8 @@ import { entryFor } from "../frameworks/versions.js";
 import { native } from "../native.js";
 import type { SchemaLike } from "../resolve.js";
 import { type Tool, type ValueFor, withSchema } from "../toolset.js";
-import { Asking, joined, type RequestOptions } from "./asking.js";
+import { addedOptions, addedSettings } from "./added-options.js";
+import { Asking, type RequestOptions } from "./asking.js";
 import { historyOf, type MessageOf, type ModelClient, type RequestOf, type ResponseOf } from "./clients.js";
 import { offerOf } from "./setup.js";
 
@@ -92,18 +93,11 @@ interface TakenTurn {
 }
 
 async function turnOf(asking: Asking, tools: RunnableTools, options: RequestOptions): Promise<TakenTurn> {
+  const known = addedOptions(asking.inherited, options).tools;
   const offers = Object.entries(tools).map(([name, definition]) => {
     const { run, ...settings } = withSchema(name, definition);
     if (typeof run !== "function") throw new TypeError(`the tool \`${name}\` needs a function \`run\``);
-    const known = entryFor(asking.inherited.tools, name);
-    if (!known) return offerOf(name, settings);
-    const sensitive = joined(known.sensitive, settings.sensitive);
-    return offerOf(name, {
-      ...known,
-      ...settings,
-      sensitive,
-      destructive: known.destructive || settings.destructive,
-    });
+    return offerOf(name, addedSettings(name, entryFor(known, name), settings));
   });
   if (offers.length === 0) throw new TypeError("expected at least one tool, in an object by name");
   const { response, relay } = await asking.send(offers, options);
