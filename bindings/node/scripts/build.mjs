@@ -31,8 +31,6 @@ function buildAddon(profile) {
     "--message-format=json-render-diagnostics",
     ...profile,
   ];
-  // The ledger uses neither full-text search nor spatial indexes, so the addon is smaller without them.
-  process.env.LIBSQLITE3_FLAGS ??= "-USQLITE_ENABLE_FTS3 -USQLITE_ENABLE_FTS5 -USQLITE_ENABLE_RTREE";
   const messages = run("cargo", args, "pipe")
     .trim()
     .split("\n")
