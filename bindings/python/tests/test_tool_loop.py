@@ -229,11 +229,14 @@ def test_a_functions_own_types_and_secrets_hold_under_a_contract() -> None:
     assert (call.result.value.name.get_secret_value(), "Lovelace" in repr(record)) == ("Lovelace", False)
 
 
-def test_a_misspelt_sensitive_path_is_an_error_before_any_request() -> None:
+@pytest.mark.parametrize("has_contract", [False, True])
+def test_a_misspelt_sensitive_path_is_an_error_before_any_request(has_contract) -> None:
     def greet(name: str) -> None: ...
 
+    tools = [callpact.Tool(greet, sensitive=["/nmae"])]
+    contracts = {"greet": callpact.Contract(RENAMED)} if has_contract else {}
     with pytest.raises(ValueError, match="greet has no path /nmae"):
-        callpact.take_turn(Upstream().client(), [callpact.Tool(greet, sensitive=["/nmae"])], "Go.", model="m")
+        callpact.take_turn(Upstream().client(), tools, "Go.", model="m", contracts=contracts)
 
 
 def test_a_loop_gives_the_repaired_answer_of_the_requests_output_format() -> None:

@@ -155,9 +155,9 @@ fn with_checked_paths(guard: Guard) -> Result<Guard> {
     Ok(guard)
 }
 
-/// Refuses a sensitive path of `offer` that its schema does not have. Under a contract, another version may have it.
+/// Refuses a sensitive path of `offer` that masks nothing.
 pub fn check_sensitive_paths(offer: &Offer) -> Result<()> {
-    match offer.sensitive.iter().find(|path| offer.contract.is_none() && !path.may_be_in(&offer.schema)) {
+    match offer.unused_sensitive_paths().next() {
         Some(path) => Err(HostError::Value(format!("`sensitive`: {} has no path {path}", offer.name))),
         None => Ok(()),
     }

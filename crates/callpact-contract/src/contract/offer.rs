@@ -41,11 +41,14 @@ impl ToolContract for Asked {
     }
 
     fn traced_back(&self, paths: &[Pointer]) -> Vec<Pointer> {
-        let newest = self.contract.newest_version().schema();
-        let known = paths.iter().filter(|path| path.may_be_in(newest)).cloned().collect();
+        let known = paths.iter().filter(|path| path.may_be_in(self.newest_schema())).cloned().collect();
         let later = self.contract.versions()[self.position + 1..].iter().rev();
         let migrations = later.filter_map(|version| version.migration.as_ref());
         migrations.fold(known, |paths: Vec<_>, migration| trace_back(&paths, migration))
+    }
+
+    fn newest_schema(&self) -> &Schema {
+        self.contract.newest_version().schema()
     }
 
     fn is_destructive(&self) -> bool {

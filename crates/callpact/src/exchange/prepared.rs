@@ -142,7 +142,14 @@ fn unused_sensitive_paths(guard: &Guard) -> Vec<String> {
         return Vec::new();
     }
     let warning = |path| format!("no tool of this request has the sensitive path {path}; check its spelling");
-    guard.unused_sensitive_paths().into_iter().map(warning).collect()
+    let mut warnings: Vec<_> = guard.unused_sensitive_paths().into_iter().map(warning).collect();
+    for tool in guard.tools().chain(guard.offered_answer()) {
+        for path in tool.offer().unused_sensitive_paths() {
+            warnings
+                .push(format!("{} has no sensitive path {path}; check its spelling", quoted(tool.name())));
+        }
+    }
+    warnings
 }
 
 fn replaced_key(offer: &Offer) -> &str {

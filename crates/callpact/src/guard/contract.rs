@@ -27,6 +27,11 @@ pub trait ToolContract: Any + Debug + Send + Sync {
         paths.to_vec()
     }
 
+    /// The schema of the newest version, in which the client gets its values.
+    fn newest_schema(&self) -> &Schema {
+        self.schema()
+    }
+
     /// Whether its values lead to actions that cannot be undone.
     fn is_destructive(&self) -> bool;
 

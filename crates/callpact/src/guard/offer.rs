@@ -156,6 +156,13 @@ impl Offer {
             self.name
         )))
     }
+
+    /// Its own sensitive paths that neither its schema nor its contract's newest version has. They mask
+    /// nothing, and are probably misspelt.
+    pub fn unused_sensitive_paths(&self) -> impl Iterator<Item = &Pointer> {
+        let newest = self.contract.as_ref().map_or(&self.schema, |contract| contract.newest_schema());
+        self.sensitive.iter().filter(move |path| !path.may_be_in(&self.schema) && !path.may_be_in(newest))
+    }
 }
 
 fn lists_no_arguments(schema: &Value) -> bool {

@@ -239,6 +239,15 @@ fn a_misspelt_name_in_the_options_gets_a_warning() {
 }
 
 #[test]
+fn a_misspelt_sensitive_path_of_one_tool_gets_a_warning() {
+    let settings = ToolSettings { sensitive: vec!["/tga".parse().unwrap()], ..ToolSettings::default() };
+    let exchange = Exchange::default().with_tool("note", settings);
+    let mut relay = exchange.open(&exchange.route("POST", CHAT).unwrap(), request(NOTE, false)).unwrap();
+    let lines: Vec<_> = relay.take_events().into_iter().filter_map(|event| event.line).collect();
+    assert_eq!(lines, [r#""note" has no sensitive path /tga; check its spelling"#]);
+}
+
+#[test]
 fn a_request_is_opened_at_once_only_when_its_tools_have_been_prepared() {
     let exchange = Exchange::default();
     let route = exchange.route("POST", CHAT).unwrap();
