@@ -230,7 +230,7 @@ def test_a_functions_own_types_and_secrets_hold_under_a_contract() -> None:
 
 
 @pytest.mark.parametrize("has_contract", [False, True])
-def test_a_misspelt_sensitive_path_is_an_error_before_any_request(has_contract) -> None:
+def test_a_misspelt_sensitive_path_is_an_error_before_any_request(has_contract: bool) -> None:
     def greet(name: str) -> None: ...
 
     tools = [callpact.Tool(greet, sensitive=["/nmae"])]
