@@ -30,6 +30,10 @@ pub(super) fn mask_of(name: &str, version_key: Option<&str>, write: u32, version
 /// that the way back writes from one.
 pub(super) fn trace_back(newer: &[Pointer], migration: &Migration) -> Vec<Pointer> {
     let mut up = newer.to_vec();
+    // What fills a hole may lead to any sensitive place that the other steps leave empty.
+    if !migration.holes.is_empty() && newer.iter().any(|path| !path.is_declared_in(&migration.up.after)) {
+        up.extend(migration.holes.iter().map(|hole| hole.at.clone()));
+    }
     for (step, after) in with_results(&migration.up).rev() {
         if let Action::Call(call) = &step.action {
             let is_read = |place: &Pointer| !call.passes_on(&step.scope, place);

@@ -9,7 +9,7 @@ use callpact::{Code, Error, Path, Refusal, Schema, Value, object};
 use super::failure::excerpt;
 use super::mask::MaskMode;
 use super::premise::MaskTrace;
-use super::{Contract, Failure, FailureKind, Judgement, Route, Version};
+use super::{Contract, Failure, FailureKind, Hole, Judgement, Route, Version};
 
 /// What was read from a model's text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -314,8 +314,16 @@ impl Contract {
         if next > at { &migration.up } else { &migration.down }
     }
 
+    /// The holes between the neighbouring versions at the positions `at` and `next`.
+    pub(crate) fn holes(&self, at: usize, next: usize) -> &[Hole] {
+        self.versions()[at.max(next)].migration.as_ref().map_or(&[], |migration| &migration.holes)
+    }
+
     fn hop(&self, migrating: &mut Migrating, next: usize, trace: &mut MaskTrace) -> Result<(), Failure> {
         let (route, version) = (self.route(migrating.at, next), &self.versions()[next]);
+        if let Some(hole) = self.holes(migrating.at, next).first() {
+            return Err(hole.failure(version.number));
+        }
         let number = Some(version.number);
         let mut masks = trace.masks_in(&migrating.value);
         let had_masks = !masks.is_empty();

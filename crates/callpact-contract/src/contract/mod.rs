@@ -20,6 +20,7 @@ mod apply;
 mod convert;
 mod expression;
 mod failure;
+mod hole;
 mod keyless;
 mod load;
 mod mask;
@@ -42,6 +43,7 @@ pub(crate) use convert::{Conversion, Scalar};
 pub(crate) use expression::Expression;
 pub(crate) use failure::excerpt;
 pub use failure::{Failure, FailureKind};
+pub(crate) use hole::Hole;
 pub use load::{ContractError, Environment, Loader, Mistake};
 pub use migrate::Reading;
 #[doc(hidden)]

@@ -12,7 +12,7 @@ use callpact_analysis::diff::as_parsed;
 use super::keyless::keyless;
 use super::premise::NodeDigests;
 use super::settled::with_output_formats;
-use super::{Pointer, Route};
+use super::{Hole, Pointer, Route};
 
 /// One version of a contract.
 #[derive(Debug)]
@@ -43,6 +43,8 @@ pub struct Version {
 pub(crate) struct Migration {
     pub(crate) up: Route,
     pub(crate) down: Route,
+    /// What is still to be decided. While there is any, no value takes either route.
+    pub(crate) holes: Vec<Hole>,
     /// The version's `migrate` as it is written.
     pub(crate) written_up: Value,
     /// The version's `back` as it is written. It is null where `down` was worked out from `up`.

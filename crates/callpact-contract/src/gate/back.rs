@@ -22,6 +22,9 @@ use crate::contract::{
 /// The way back to the version at position `older`, from the one after it.
 pub(super) fn way_back(contract: &Contract, older: usize) -> WayBack {
     let newer = older + 1;
+    if let Some(hole) = contract.holes(older, newer).first() {
+        return WayBack::OneWay { reason: format!("`{}` is still to be decided", hole.name), witness: None };
+    }
     let (up, down) = (contract.route(older, newer), contract.route(newer, older));
     let unproved = match Proof::of(contract, newer, older).totality() {
         Totality::Partial { witness, failure } => {

@@ -10,7 +10,7 @@ mod totality;
 
 use callpact::Path;
 
-use crate::contract::Contract;
+use crate::contract::{Contract, Hole};
 pub use lock::{Lock, LockError};
 pub use report::{Finding, Level, MigrationReport, Report, Totality, WayBack};
 
@@ -22,14 +22,30 @@ pub fn check(contract: &Contract, lock: &Lock) -> Report {
     findings.extend(lint::findings(contract));
     let mut migrations = Vec::new();
     for (older, pair) in contract.versions().windows(2).enumerate() {
-        let proof = totality::Proof::of(contract, older, older + 1);
-        findings.extend(proof.findings(&pair[1]));
+        let (totality, found) = way_up(contract, older);
+        findings.extend(found);
         let (from, to) = (pair[0].number(), pair[1].number());
-        let (totality, back) = (proof.totality(), back::way_back(contract, older));
-        migrations.push(MigrationReport { from, to, totality, back });
+        migrations.push(MigrationReport { from, to, totality, back: back::way_back(contract, older) });
     }
     findings.sort_by_key(|finding| finding.level);
     Report { contract: contract.name().to_owned(), migrations, findings }
+}
+
+/// The verdict on the way up from the version at position `older`, and what the gate says of it.
+pub(crate) fn way_up(contract: &Contract, older: usize) -> (Totality, Vec<Finding>) {
+    let holes = contract.holes(older, older + 1);
+    if holes.is_empty() {
+        let proof = totality::Proof::of(contract, older, older + 1);
+        return (proof.totality(), proof.findings(&contract.versions()[older + 1]));
+    }
+    // The other steps are not judged yet: what reaches them depends on how the holes are filled.
+    let finding = |hole: &Hole| {
+        let message = format!("`{}` is still to be decided: {}", hole.name, hole.decide);
+        Finding::new(Level::Error, "hole", hole.place.clone(), message)
+            .with_hint("replace the hole with the steps that you decide on")
+    };
+    let unproved = holes.iter().map(|hole| hole.name.clone()).collect();
+    (Totality::Unknown { unproved }, holes.iter().map(finding).collect())
 }
 
 /// [`check`], and if that passes, records the contract as it is now in `lock`.
@@ -59,7 +75,8 @@ pub fn release(contract: &Contract, lock: &mut Lock) -> Report {
 pub fn way_back(contract: &Contract, older: usize) -> (WayBack, bool) {
     (
         back::way_back(contract, older),
-        totality::Proof::of(contract, older + 1, older).totality() == Totality::Total,
+        contract.holes(older, older + 1).is_empty()
+            && totality::Proof::of(contract, older + 1, older).totality() == Totality::Total,
     )
 }
 

@@ -4,6 +4,7 @@
 mod draw;
 mod gate;
 mod guarded;
+mod holes;
 mod lock;
 mod masks;
 mod mistakes;

@@ -3,6 +3,7 @@
 mod environment;
 mod error;
 mod fields;
+mod hole;
 mod route;
 mod steps;
 #[cfg(feature = "system")]

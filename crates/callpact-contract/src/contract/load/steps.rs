@@ -72,6 +72,9 @@ impl Loader {
         let mut kinds = members.into_iter().filter(|(key, _)| !BESIDE.contains(key));
         let (kind, body) =
             kinds.next().ok_or_else(|| entry.mistake(format!("needs one of: {}", names.join(", "))))?;
+        if kind == "hole" {
+            return Err(body.mistake("a hole goes in `migrate`, where it also closes the way back"));
+        }
         let unknown = || body.mistake(format!("unknown step `{kind}`")).with_hint(suggestion(kind, &names));
         let (_, own) = KINDS.iter().find(|(name, _)| *name == kind).ok_or_else(unknown)?;
         if let Some((key, second)) = kinds.next() {

@@ -8,6 +8,7 @@ use callpact::schema::Types;
 use callpact::{Path, SchemaError};
 
 use super::fields::{Field, Read, suggestion};
+use super::hole::written_hole;
 use super::route::{reversed, route};
 use super::steps::{WrittenAction, WrittenStep};
 use super::{Loader, expression};
@@ -15,7 +16,7 @@ use crate::contract::expression::ExpressionUse;
 use crate::contract::mask::{mask_of, trace_back};
 use crate::contract::rules::{Body, Rule};
 use crate::contract::version::Migration;
-use crate::contract::{Action, Contract, ContractData, Pointer, RESULT, Version, write_variable};
+use crate::contract::{Action, Contract, ContractData, Hole, Pointer, RESULT, Version, write_variable};
 
 const TOP_KEYS: [&str; 10] = [
     "contract",
@@ -31,6 +32,12 @@ const TOP_KEYS: [&str; 10] = [
 ];
 const VERSION_KEYS: [&str; 9] =
     ["prompt", "description", "def", "scope", "schema", "migrate", "back", "accept", "otherwise"];
+
+/// One item of a version's `migrate`.
+enum MigrateItem {
+    Step(Box<WrittenStep>),
+    Hole(Hole),
+}
 
 /// Reads on past a mistake, so that one run shows all those that do not follow from another.
 struct TermsReader<'a> {
@@ -189,12 +196,22 @@ impl TermsReader<'_> {
             }
             Ok(written)
         };
-        let written_steps = self.list(entry, "migrate", |field| step(field, false));
+        let items = self.list(entry, "migrate", |field| match written_hole(field)? {
+            Some(hole) => Ok(MigrateItem::Hole(hole)),
+            None => Ok(MigrateItem::Step(Box::new(step(field, false)?))),
+        });
         let back = self.list(entry, "back", |field| step(field, true));
         let reviewed = self.keep(entry.goes_to_review());
-        let written_steps = distinctly_named(written_steps?);
-        let names: Vec<_> =
-            written_steps.iter().map(|written| written.name.as_str()).chain([RESULT]).collect();
+        let (mut written_steps, mut holes) = (Vec::new(), Vec::new());
+        for item in items? {
+            match item {
+                MigrateItem::Step(step) => written_steps.push(*step),
+                MigrateItem::Hole(hole) => holes.push(hole),
+            }
+        }
+        let written_steps = distinctly_named(written_steps);
+        let names = written_steps.iter().map(|it| &it.name).chain(holes.iter().map(|it| &it.name));
+        let names: Vec<_> = names.map(String::as_str).chain([RESULT]).collect();
         let accepted = self.list(entry, "accept", |field| match field.text()? {
             name if names.contains(&name) => Ok(name.to_owned()),
             name => {
@@ -209,14 +226,25 @@ impl TermsReader<'_> {
         let back =
             if written_down.is_null() { reversed(&written_steps, &up) } else { distinctly_named(back?) };
         let down = route(&back, new, &old);
-        Some(Migration { up, down, written_up, written_down, accepted: accepted?, reviewed: reviewed? })
+        Some(Migration {
+            up,
+            down,
+            holes,
+            written_up,
+            written_down,
+            accepted: accepted?,
+            reviewed: reviewed?,
+        })
     }
 
     /// Gives each version its sensitive paths. A path that names nothing would mask nothing.
     fn spread(&mut self, listed: Vec<(Pointer, Path)>, versions: &mut [Version]) {
         let steps = versions.iter().flat_map(|it| &it.migration).flat_map(|migration| &migration.up.steps);
-        let dropped: Vec<_> =
+        let mut dropped: Vec<_> =
             steps.filter(|it| matches!(it.action, Action::Drop { .. })).map(|it| it.target()).collect();
+        // A hole may yet become a `drop`.
+        let holes = versions.iter().flat_map(|it| &it.migration).flat_map(|migration| &migration.holes);
+        dropped.extend(holes.map(|hole| hole.at.clone()).filter(|at| !at.is_empty()));
         let Some(newest) = versions.last() else { return };
         for (pointer, place) in &listed {
             let exists = pointer.may_be_in(newest.schema());
