@@ -93,10 +93,13 @@ impl Snapshot {
     }
 
     /// Whether it has `tool` with the very same name, title, description, annotations, execution and schemas.
-    /// Only order and the spelling of numbers may differ.
+    /// Only order, the spelling of numbers and the aliases, which no model is shown, may differ.
     pub fn has(&self, tool: &Tool) -> bool {
-        self.tool(&tool.name)
-            .is_some_and(|known| known.original == canonical_tool(tool, Value::clone).original)
+        self.tool(&tool.name).is_some_and(|known| {
+            let mut tool = tool.clone();
+            tool.aliases.clone_from(&known.aliases);
+            known.original == canonical_tool(&tool, Value::clone).original
+        })
     }
 
     /// What has changed from this snapshot to `later`. It lists no tool only if their texts are equal.
@@ -136,6 +139,8 @@ fn canonical_tool(tool: &Tool, prepare: impl Fn(&Value) -> Value) -> Tool {
     copy.output_schema = tool.output_schema.as_ref().map(|schema| canonical_schema(&prepare(schema)));
     copy.annotations = tool.annotations.iter().map(|(key, value)| (key, normalized(value))).collect();
     copy.annotations.sort_keys();
+    copy.aliases.sort_unstable();
+    copy.aliases.dedup();
     copy.original = copy.to_json();
     if let Some(entry) = copy.original.as_object_mut() {
         entry.extend(mcp_members(tool));

@@ -28,6 +28,23 @@ pub(crate) struct LevelOptions {
     /// Take every tool that has no hints for destructive
     #[arg(long)]
     assume_destructive: bool,
+    #[command(flatten)]
+    aliases: AliasOptions,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct AliasOptions {
+    /// Take a call of the tool OLD for one of NEW, which it was renamed to; may be repeated
+    #[arg(long = "alias", value_name = "OLD=NEW", value_parser = old_and_new_name)]
+    pub(crate) pairs: Vec<(String, String)>,
+}
+
+fn old_and_new_name(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some((old, new)) if old == new => Err("the two names are the same"),
+        Some((old, new)) if !old.is_empty() && !new.is_empty() => Ok((old.into(), new.into())),
+        _ => Err("expected a tool's old name and its new one, as OLD=NEW"),
+    }
 }
 
 impl LevelOptions {
@@ -36,6 +53,7 @@ impl LevelOptions {
             destructive: tool_names(self.destructive),
             read_only: tool_names(self.read_only),
             assume_destructive: self.assume_destructive,
+            aliases: self.aliases.pairs,
             ..policy
         }
     }

@@ -33,6 +33,7 @@ impl Options {
             normal_stops: self.texts("normal_stops")?,
             destructive: self.tool_names("destructive")?,
             read_only: self.tool_names("read_only")?,
+            aliases: self.aliases()?,
             sensitive: self.sensitive()?,
             ..preset
         })
@@ -73,6 +74,7 @@ impl Options {
                 offer.mark = offer.mark.max(mark);
             }
         }
+        offer.aliases.extend(self.texts("aliases")?);
         offer.description = self.text("description")?.or(offer.description);
         offer.strict = self.flag("strict")?.or(offer.strict);
         offer.sensitive.extend(self.sensitive()?);
@@ -86,6 +88,18 @@ impl Options {
             Value::Bool(false) => ToolNames::NONE,
             Value::String(name) => ToolNames::Only(vec![name.to_string()]),
             _ => ToolNames::Only(self.texts(key)?),
+        })
+    }
+
+    /// The old and the new names under `aliases`.
+    pub fn aliases(&self) -> Result<Vec<(String, String)>> {
+        let pair = |(old, new): (&str, &Value)| Some((old.to_owned(), new.as_str()?.to_owned()));
+        let pairs = match self.get("aliases") {
+            Value::Null => Some(Vec::new()),
+            given => given.as_object().and_then(|members| members.iter().map(pair).collect()),
+        };
+        pairs.ok_or_else(|| {
+            HostError::Type("`aliases` must map each old name of a tool to its new one".into())
         })
     }
 
@@ -119,7 +133,7 @@ pub fn of_list(list: &Value, policy: Policy) -> Result<Guard> {
 pub fn of_some_tools(offers: Vec<Offer>, policy: &Policy) -> Result<Guard> {
     let (answers, tools): (Vec<_>, _) = offers.into_iter().partition(|it| it.purpose == Purpose::Answer);
     let tools = with_distinct_names(tools);
-    let policy = policy.narrowed_to(&tools.iter().map(|it| it.name.as_str()).collect::<Vec<_>>());
+    let policy = policy.narrowed_to(&tools.iter().flat_map(Offer::names).collect::<Vec<_>>());
     Ok(Guard::new(tools.into_iter().chain(answers), policy)?)
 }
 
@@ -131,6 +145,7 @@ fn with_distinct_names(tools: Vec<Offer>) -> Vec<Offer> {
             None => tool,
             Some(earlier) => Offer {
                 mark: earlier.mark.max(tool.mark),
+                aliases: [&earlier.aliases[..], &tool.aliases].concat(),
                 sensitive: tool.sensitive,
                 ..unchecked(&tool.name, "two different tools have this name")
             },

@@ -17,7 +17,7 @@ use crate::keys::PublicKey;
 use crate::lines::TopArray;
 use crate::load::SchemaFile;
 use crate::output::Output;
-use crate::policy::{EVERY_TOOL, Pointers, target_parser, tool_names, unknown_parser};
+use crate::policy::{AliasOptions, EVERY_TOOL, Pointers, target_parser, tool_names, unknown_parser};
 
 /// Read a model's output: repair what has one reading, and refuse the rest
 #[derive(clap::Args)]
@@ -38,6 +38,8 @@ pub(crate) struct Args {
     /// Calls change nothing, so read them as data; with =TOOL, those of that tool
     #[arg(long, value_name = "TOOL", num_args = 0..=1, require_equals = true, default_missing_value = EVERY_TOOL)]
     read_only: Vec<String>,
+    #[command(flatten)]
+    aliases: AliasOptions,
     /// Give absent keys their JSON Schema defaults
     #[arg(long)]
     defaults: bool,
@@ -74,6 +76,12 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let Args { mut judge, response, text_calls, choice, max_tokens, stop, .. } = args;
+    // A call is of the tool that `--tool` names, which may be by an old name.
+    let called = judge.schema_options.tool.clone();
+    let mut renames: Vec<_> = args.aliases.pairs.iter().collect();
+    while let Some(at) = renames.iter().position(|(old, _)| Some(old) == judge.schema_options.tool.as_ref()) {
+        judge.schema_options.tool = Some(renames.remove(at).1.clone());
+    }
     let file = judge.open_schema()?;
     let policy = Policy {
         target: args.target,
@@ -82,6 +90,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         normal_stops: args.normal_stops,
         destructive: tool_names(args.destructive),
         read_only: tool_names(args.read_only),
+        aliases: args.aliases.pairs,
         limits: Some(judge.limits()),
         sensitive: args.sensitive.concat(),
         ..Policy::default()
@@ -122,7 +131,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         max_tokens,
         max_calls: None,
     };
-    let exit = judge_input(&judge, &guard.into(), response, &options, out)?;
+    let exit = judge_input(&judge, &guard.into(), called.as_deref(), response, &options, out)?;
     match not_recorded.get() {
         Some(why) => Err(Failure::usage(format_args!("not every call was recorded: {why}"))),
         None => Ok(exit),
@@ -132,12 +141,13 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
 fn judge_input(
     judge: &JudgeOptions,
     tools: &Toolset,
+    called: Option<&str>,
     response: bool,
     options: &ReadOptions,
     out: &mut Output,
 ) -> Result<Exit, Failure> {
     if !response {
-        let name = tools.offers().next().map(|offer| offer.name.as_str());
+        let name = tools.offers().next().map(|offer| called.unwrap_or(&offer.name));
         return judge.run(out, |text| {
             let sent = name.map_or_else(|| Sent::answer(text), |name| Sent::text(name, text));
             verdict(tools.judge(sent.stopped(options.parse.stop.as_deref())))
@@ -157,11 +167,10 @@ fn guard_of_tools(file: &SchemaFile, policy: Policy, response: bool) -> Result<G
     let (list, picks_one) = (file.source.document.value(), file.picks_tool() || !response);
     let built = if picks_one {
         let (tool, all) = (file.tool()?, file.all_tools()?);
-        let names: Vec<_> = all.iter().map(|tool| tool.name.as_str()).collect();
-        policy.check_names(&names).map_err(Failure::usage)?;
+        policy.check_tools(&all).map_err(Failure::usage)?;
         policy
             .offer(&tool, &file.import)
-            .and_then(|offer| Guard::new([offer], policy.narrowed_to(&[&tool.name])))
+            .and_then(|offer| Guard::new([offer], policy.narrowed_to(&tool.names().collect::<Vec<_>>())))
     } else {
         Guard::from_list(list, &file.import, policy)
     };

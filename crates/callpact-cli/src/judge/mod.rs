@@ -35,7 +35,7 @@ pub(crate) struct JudgeOptions {
     #[arg(long, short)]
     quiet: bool,
     #[command(flatten)]
-    schema_options: SchemaOptions,
+    pub(crate) schema_options: SchemaOptions,
     #[command(flatten)]
     limit_options: LimitOptions,
     /// Whether the schema has sensitive places, so that no excerpt of the input may be shown.

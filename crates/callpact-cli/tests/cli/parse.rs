@@ -253,3 +253,21 @@ fn a_ledger_gets_each_call_of_a_response_masked_and_with_its_wire_form() {
     );
     assert!(!Value::from(records).to_string().contains("Oslo"));
 }
+
+#[test]
+fn a_tool_is_found_by_an_old_name_at_the_stricter_level() {
+    let tool =
+        |more| format!(r#"[{{"name": "tidy", {more} "inputSchema": {{"properties": {{"id": {{}}}}}}}}]"#);
+    let folder =
+        Folder::with(&[("listed.json", &tool(r#""aliases": ["delete"],"#)), ("plain.json", &tool(""))]);
+    for tools in ["listed.json", "plain.json --alias delete=tidy"] {
+        folder
+            .pipe(&format!("parse {tools} --tool delete --json"), r#"{"id": 1}"#)
+            .exits(0)
+            .prints("tool_alias");
+        folder.pipe(&format!("parse {tools} --tool delete"), r#"Here you go: {"id": 1}"#).exits(1);
+        folder.pipe(&format!("parse {tools} --tool tidy"), r#"Here you go: {"id": 1}"#).exits(0);
+    }
+    folder.run("parse plain.json --alias delete=tidi").exits(2).remarks("no tool has that name");
+    folder.run("parse plain.json --alias delete").exits(2).remarks("OLD=NEW");
+}

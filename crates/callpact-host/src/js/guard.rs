@@ -96,7 +96,8 @@ impl JsGuard {
         let guard = guard::of_some_tools(JsOffer::offers(offers), &policy)?;
 
         let names = request.texts("names")?;
-        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let names: Vec<_> =
+            names.iter().map(String::as_str).chain(offers.iter().flat_map(|it| it.offer.names())).collect();
         let unused_name = policy.check_names(&names).err().filter(|_| !names.is_empty());
         let warnings = guard.warnings().chain(unused_name.map(|error| error.to_string())).collect();
         let stripping = offers.iter().filter(|it| it.opened.is_some()).map(|&it| it.clone()).collect();

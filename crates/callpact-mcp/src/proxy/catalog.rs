@@ -15,6 +15,7 @@ use callpact::{Value, object};
 use callpact_analysis::diff::{Objects, satisfiable};
 use callpact_contract::contract::Contract;
 
+use super::aliases::Aliases;
 use super::{Action, Common};
 use crate::listing::Page;
 use crate::mirror::{BadAnnotation, ParamHeaders};
@@ -54,6 +55,7 @@ pub(super) struct Catalog {
     /// The pass through the list that the client began last.
     client_round: Round,
     tools: Map<ListedTool>,
+    aliases: Aliases,
     /// The guard of each tool that has an offer, unless one of those has changed since it was built.
     guard: Option<Guard>,
 }
@@ -84,6 +86,7 @@ impl Catalog {
             rounds: 0,
             client_round: Round::UNSEEN,
             tools: Map::new(),
+            aliases: Aliases::default(),
             guard: None,
         }
     }
@@ -114,8 +117,9 @@ impl Catalog {
         self.common.options.snapshot.is_some()
     }
 
-    /// The own name of the tool that is served as `name`.
+    /// The own name of the tool that is served as `name`, or that had that name before.
     pub(super) fn own_name<'a>(&'a self, name: &'a str) -> &'a str {
+        let name = self.aliases.tool_of(name).unwrap_or(name);
         self.guard.as_ref().and_then(|guard| guard.tool(name)).map_or(name, |tool| tool.name())
     }
 
@@ -218,8 +222,29 @@ impl Catalog {
 
     /// Under a target all tools are prepared together, as they share names and budgets.
     fn encode(&mut self, log: &mut Vec<Action>) {
+        self.learn_aliases(log);
         if self.policy.target.is_some() {
             self.prepare(|_| true, log);
+        }
+    }
+
+    /// Works out the tools' old names. Under a snapshot, those that the server lists have not been approved.
+    fn learn_aliases(&mut self, log: &mut Vec<Action>) {
+        let snapshot = self.common.options.snapshot.as_ref();
+        let tools = self.tools.iter().map(|(name, tool)| {
+            let definition = snapshot.map_or(tool.definition.as_ref(), |snapshot| snapshot.tool(name));
+            let listed = definition.into_iter().flat_map(|it| it.names().skip(1));
+            (name, self.policy.aliases_of(std::iter::once(name).chain(listed)))
+        });
+        let aliases = Aliases::new(tools.collect());
+        if aliases == self.aliases {
+            return;
+        }
+        log.extend(aliases.complaints().map(Action::Log));
+        (self.aliases, self.guard) = (aliases, None);
+        // A contract may be for a tool's old name.
+        for (_, tool) in self.tools.iter_mut().filter(|(_, tool)| tool.definition.is_some()) {
+            tool.offer = None;
         }
     }
 
@@ -227,7 +252,10 @@ impl Catalog {
     pub(super) fn guard_for(&mut self, name: &str, log: &mut Vec<Action>) -> Guard {
         match &self.guard {
             Some(guard) if guard.tool(name).is_some() => guard.clone(),
-            _ => self.prepare(|listed| listed == name, log),
+            _ => {
+                let name = self.own_name(name).to_owned();
+                self.prepare(|listed| listed == name, log)
+            }
         }
     }
 
@@ -235,18 +263,20 @@ impl Catalog {
     fn prepare(&mut self, wanted: impl Fn(&str) -> bool, log: &mut Vec<Action>) -> Guard {
         for (name, tool) in self.tools.iter_mut() {
             if tool.offer.is_none() && !tool.is_blocked && wanted(name) {
-                let offer =
-                    offer_for(name, tool.definition.clone(), &self.policy, &self.common.options.contracts);
+                let contract = self.aliases.contract_of(name, &self.common.options.contracts);
+                let offer = offer_for(name, tool.definition.clone(), &self.policy, contract);
                 log.extend(offer.warning().map(Action::Log));
                 (tool.offer, self.guard) = (Some(offer), None);
             }
         }
         let build = || {
             let allowed = self.tools.values().filter(|tool| !tool.is_blocked);
-            let offers: Vec<_> = allowed.filter_map(|tool| tool.offer.clone()).collect();
-            let policy =
-                self.policy.narrowed_to(&offers.iter().map(|it| it.name.as_str()).collect::<Vec<_>>());
-            Guard::new(offers, policy).expect("the tools have distinct names, and the policy names no other")
+            let with_aliases =
+                |offer: Offer| Offer { aliases: self.aliases.of(&offer.name).to_vec(), ..offer };
+            let offers: Vec<_> = allowed.filter_map(|tool| tool.offer.clone()).map(with_aliases).collect();
+            let policy = Policy { aliases: Vec::new(), ..self.policy.clone() }
+                .narrowed_to(&offers.iter().flat_map(Offer::names).collect::<Vec<_>>());
+            Guard::new(offers, policy).expect("names and aliases are distinct, and the policy names no other")
         };
         self.guard.get_or_insert_with(build).clone()
     }
@@ -254,11 +284,11 @@ impl Catalog {
     /// Logs each name and path in the options that no tool has, as it protects nothing.
     pub(super) fn check_options(&mut self, log: &mut Vec<Action>) {
         let mut complaints = Vec::new();
-        if let Err(error) = self.policy.check_names(&self.tools.keys().collect::<Vec<_>>()) {
+        let names: Vec<_> = self.tools.keys().chain(self.aliases.old_names()).collect();
+        if let Err(error) = self.policy.check_names(&names) {
             complaints.push(error.to_string());
         }
-        for contract in self.common.options.contracts.iter().filter(|it| !self.tools.contains_key(it.name()))
-        {
+        for contract in self.common.options.contracts.iter().filter(|it| !names.contains(&it.name())) {
             complaints.push(format!("no tool has the name of the contract {}", contract.name()));
         }
         if !self.policy.sensitive.is_empty() {
@@ -279,7 +309,7 @@ impl Catalog {
         if let Some(tool) = tool.filter(|tool| tool.wire_name() != tool.name()) {
             edits.push(listed["name"].replacing(Value::from(tool.wire_name()).to_string()));
         }
-        let contract = self.common.options.contracts.iter().find(|contract| Some(contract.name()) == name);
+        let contract = name.and_then(|name| self.aliases.contract_of(name, &self.common.options.contracts));
         let asked_for = contract.and_then(|it| Some(it.version(it.write())?.wire(Target::Mcp)));
         if let Some(wire) = tool.and_then(|tool| tool.wire()).or(asked_for)
             && !listed["inputSchema"].is_repeated()
@@ -302,7 +332,8 @@ impl Catalog {
 
     /// Whether the client is shown the server's own schema for the tool with this own name.
     pub(super) fn serves_own_schema(&self, name: &str) -> bool {
-        self.policy.target.is_none() && self.common.options.contracts.iter().all(|it| it.name() != name)
+        self.policy.target.is_none()
+            && self.aliases.contract_of(name, &self.common.options.contracts).is_none()
     }
 
     /// Whether the server's own schema for the tool with this own name declares `key`.
@@ -328,10 +359,10 @@ fn definition_or_name(definition: Option<Tool>, name: &str) -> Tool {
     definition.unwrap_or_else(|| Tool::new(name, object! { "type" => "object" }))
 }
 
-fn offer_for(name: &str, definition: Option<Tool>, policy: &Policy, contracts: &[Contract]) -> Offer {
+fn offer_for(name: &str, definition: Option<Tool>, policy: &Policy, contract: Option<&Contract>) -> Offer {
     let has_schema = definition.as_ref().is_some_and(|tool| tool.original.get("inputSchema").is_some());
     let tool = definition_or_name(definition, name);
-    if let Some(contract) = contracts.iter().find(|contract| contract.name() == name) {
+    if let Some(contract) = contract {
         return Offer::described_by(&tool, contract.clone());
     }
     match policy.offer(&tool, &Import::new()) {

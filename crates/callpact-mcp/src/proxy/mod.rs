@@ -1,5 +1,6 @@
 //! What happens to each message. Nothing here reads, writes or waits.
 
+mod aliases;
 mod call;
 mod caller;
 mod catalog;

@@ -1,5 +1,6 @@
 //! The proxy's handling of messages, with no transport.
 
+mod aliases;
 mod calls;
 mod lists;
 mod options;

@@ -11,6 +11,7 @@
 //! # Ok::<(), callpact::document::DocumentError>(())
 //! ```
 
+mod aliases;
 mod built_in;
 mod form;
 mod gemini;
@@ -20,6 +21,7 @@ mod tool_list;
 #[cfg(feature = "yaml")]
 mod yaml;
 
+pub(crate) use aliases::{ALIAS_KEYS, Alias, first_clash};
 pub(crate) use built_in::{BuiltInInput, ClientTool};
 pub use form::{Form, schema};
 pub use text::{Document, DocumentError, Syntax};

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::built_in::{self, is_built_in};
-use super::gemini;
 use super::tool_list::{added_in_input, entries, items, outer_entries};
+use super::{aliases, gemini};
 use crate::json::{Object, Path, Text, Value};
 use crate::json_schema::Import;
 use crate::schema::spelling::fold;
@@ -20,7 +20,8 @@ pub(super) const INPUTS: [&str; 5] =
 const OUTPUTS: [&str; 5] =
     ["outputSchema", "output_schema", "responseJsonSchema", "response_json_schema", "response"];
 /// The members of a tool that may hold objects, and are known not to describe its arguments.
-const SETTINGS: [&str; 12] = [
+const SETTINGS: [&str; 13] = [
+    "aliases",
     "annotations",
     "_meta",
     "meta",
@@ -43,6 +44,8 @@ const NAMES_SHOWN: usize = 12;
 pub struct Tool {
     /// Its name.
     pub name: Text,
+    /// The names that it had before, from its `aliases`.
+    pub aliases: Vec<Text>,
     /// The namespace that holds it, for a tool from [`in_namespaces`](Self::in_namespaces).
     pub namespace: Option<Text>,
     /// Whether it asks the provider to enforce its schema, if it says.
@@ -68,6 +71,7 @@ impl Tool {
     pub fn new(name: &str, input_schema: Value) -> Self {
         Self {
             name: name.into(),
+            aliases: Vec::new(),
             namespace: None,
             strict: None,
             description: None,
@@ -80,6 +84,11 @@ impl Tool {
         }
     }
 
+    /// Its name, and then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.name).chain(&self.aliases).map(Text::as_str)
+    }
+
     /// Reads one tool in any shape. Its schemas are not built until they are asked for.
     pub fn from_json(tool: &Value) -> Result<Self, SchemaError> {
         Self::read(tool, Path::root())
@@ -87,11 +96,11 @@ impl Tool {
 
     /// Reads the tools of a list, an object with `tools`, a `tools/list` response, or one tool.
     ///
-    /// Two tools with one name are an error. For what is left out, see [`built_in`](Self::built_in).
+    /// A name or an alias that two tools have is an error. For what is left out, see [`built_in`](Self::built_in).
     pub fn list(document: &Value) -> Result<Vec<Self>, SchemaError> {
         let mut names = HashSet::new();
         let own = entries(document)?.into_iter().filter(|(entry, _)| !is_built_in(entry));
-        own.map(|(entry, path)| {
+        let read = |(entry, path): (&Value, Path)| {
             let tool = Self::read(entry, path.clone())?;
             if !names.insert(tool.name.clone()) {
                 return Err(SchemaError::new(
@@ -99,9 +108,11 @@ impl Tool {
                     format!("two tools are named {}", Value::from(tool.name)),
                 ));
             }
-            Ok(tool)
-        })
-        .collect()
+            Ok((tool, path))
+        };
+        let tools = own.map(read).collect::<Result<Vec<_>, _>>()?;
+        aliases::check(&tools)?;
+        Ok(tools.into_iter().map(|(tool, _)| tool).collect())
     }
 
     /// The entries of a list that the provider defines and that have no schema, such as its web search.
@@ -177,11 +188,11 @@ impl Tool {
         Ok(tools)
     }
 
-    /// The tool called `name`, or the only one if no name is given.
+    /// The tool that has `name` as its name or as an alias, or the only one if no name is given.
     pub fn pick<'t>(tools: &'t [Self], name: Option<&str>) -> Result<&'t Self, SchemaError> {
         let found = match (name, tools) {
             (None, [only]) => Some(only),
-            _ => tools.iter().find(|tool| Some(tool.name.as_str()) == name),
+            _ => tools.iter().find(|tool| tool.names().any(|known| Some(known) == name)),
         };
         found.ok_or_else(|| {
             let mut names: Vec<_> = tools.iter().map(|tool| &tool.name).collect();
@@ -261,6 +272,10 @@ impl Tool {
     pub fn to_json(&self) -> Value {
         let members = [
             ("name", Some(self.name.clone().into())),
+            (
+                "aliases",
+                (!self.aliases.is_empty()).then(|| self.aliases.iter().cloned().map(Value::from).collect()),
+            ),
             ("description", self.description.clone().map(Value::from)),
             ("inputSchema", Some(self.input_schema.clone())),
             ("outputSchema", self.output_schema.clone()),
@@ -270,9 +285,10 @@ impl Tool {
     }
 
     fn read(entry: &Value, mut path: Path) -> Result<Self, SchemaError> {
-        let mut body = entry;
+        let (mut body, mut aliases) = (entry, aliases::read(entry, &path)?);
         if let Some((key, inner)) = first_of(entry, &HOLDERS) {
             path.push(key);
+            aliases.extend(aliases::read(inner, &path)?);
             body = inner;
         }
         let Some(name) = body["name"].as_str().filter(|name| !name.is_empty()) else {
@@ -301,6 +317,7 @@ impl Tool {
         let (output_schema, output_path) = schema(&OUTPUTS).unzip();
         Ok(Self {
             name: name.into(),
+            aliases,
             namespace: None,
             strict: body["strict"].as_bool(),
             description: body["description"].as_str().map(Text::from),

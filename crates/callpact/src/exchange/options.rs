@@ -65,6 +65,8 @@ pub struct ToolSettings {
     /// Terms are known again by their address. Keep and clone one value, or each new exchange will encode
     /// its tools anew.
     pub terms: Option<Terms>,
+    /// The names that it had before, beside those that the request lists.
+    pub aliases: Vec<String>,
     /// The description that takes the place of the listed one.
     pub description: Option<String>,
     /// What is known of its effects. The stricter of this and the listed mark holds.
@@ -85,6 +87,7 @@ impl ToolSettings {
             let Offer { schema, contract, .. } = Offer::new("", terms);
             offer = Offer { schema, contract, unchecked: None, lists_no_arguments: false, ..offer };
         }
+        offer.aliases.extend_from_slice(&self.aliases);
         offer.description = self.description.clone().or(offer.description);
         offer.mark = offer.mark.max(self.mark);
         offer.strict = self.strict.or(offer.strict);
@@ -107,15 +110,15 @@ impl From<Schema> for ToolSettings {
 
 impl From<Offer> for ToolSettings {
     fn from(offer: Offer) -> Self {
-        let Offer { schema, contract, description, mark, strict, sensitive, .. } = offer;
+        let Offer { schema, contract, aliases, description, mark, strict, sensitive, .. } = offer;
         let terms = Some(contract.map_or(Terms::Schema(schema), Terms::Contract));
-        Self { terms, description, mark, strict, sensitive, is_added: true }
+        Self { terms, aliases, description, mark, strict, sensitive, is_added: true }
     }
 }
 
 impl PartialEq for ToolSettings {
     fn eq(&self, other: &Self) -> bool {
-        let Self { terms, description, mark, strict, sensitive, is_added } = self;
+        let Self { terms, aliases, description, mark, strict, sensitive, is_added } = self;
         let has_same_terms = match (terms, &other.terms) {
             (Some(Terms::Schema(ours)), Some(Terms::Schema(theirs))) => {
                 std::ptr::eq(ours.graph(), theirs.graph()) && ours.limits() == theirs.limits()
@@ -125,7 +128,7 @@ impl PartialEq for ToolSettings {
         };
         has_same_terms
             && (description, mark, strict) == (&other.description, &other.mark, &other.strict)
-            && (sensitive, is_added) == (&other.sensitive, &other.is_added)
+            && (aliases, sensitive, is_added) == (&other.aliases, &other.sensitive, &other.is_added)
     }
 }
 
@@ -140,9 +143,26 @@ pub(super) struct Settings {
 impl Settings {
     /// What these say of each tool that they name, for a request that does not list it.
     pub(super) fn unlisted_offers(&self) -> impl Iterator<Item = Offer> {
-        self.tools.iter().map(|(name, own)| {
-            own.applied_to(Offer::unchecked(&Tool::new(name, Value::Null), "the request does not list it"))
-        })
+        let offer = |name: &str| {
+            let bare = Offer::unchecked(&Tool::new(name, Value::Null), "the request does not list it");
+            let settings = self.of_offer(&bare);
+            (!settings.is_empty()).then(|| settings.iter().fold(bare, |offer, own| own.applied_to(offer)))
+        };
+        let new_names = self.options.policy.aliases.iter().map(|(_, new)| new);
+        let offers: Vec<_> =
+            self.tools.iter().map(|(name, _)| name).chain(new_names).filter_map(|it| offer(it)).collect();
+        let old_names: Vec<_> =
+            offers.iter().flat_map(|offer| self.options.policy.aliases_of(offer.names())).collect();
+        offers.into_iter().filter(move |offer| !old_names.contains(&offer.name))
+    }
+
+    /// The settings for a tool, in the order in which they apply. Those under an old name count too, so that a
+    /// rename loses no contract, mark or mask. Those under its own name come last.
+    pub(super) fn of_offer(&self, listed: &Offer) -> Vec<&ToolSettings> {
+        let own = self.of_tool(&listed.name);
+        let added = own.iter().flat_map(|own| &own.aliases).map(String::as_str);
+        let aliases = self.options.policy.aliases_of(listed.names().chain(added));
+        aliases.iter().filter_map(|alias| self.of_tool(alias)).chain(own).collect()
     }
 
     pub(super) fn of_tool(&self, name: &str) -> Option<&ToolSettings> {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::options::{Settings, ToolSettings};
 use super::values::Members;
 use crate::check::{likely_meant, quoted};
-use crate::document::Tool;
+use crate::document::{ALIAS_KEYS, Tool};
 use crate::guard::{Guard, GuardedTool, Offer, Policy, Purpose};
 use crate::json::{MAX_DEPTH, Map, Path, Value, utf8};
 use crate::json_schema::Import;
@@ -52,7 +52,7 @@ pub(super) struct Prepared {
     pub(super) tools: Option<String>,
     /// The answer's schema to send, unless the client's own will do.
     pub(super) answer: Option<String>,
-    /// Whether any tool is sent under another name than its own.
+    /// Whether a request may give any tool another name than the one that it is sent under.
     pub(super) renames: bool,
     /// The schemas that the client listed and that other terms have replaced, by the tools' names. The
     /// answer's name is empty here.
@@ -77,8 +77,7 @@ impl Prepared {
 
         let (mut offers, mut replaced, mut warnings) = (Vec::new(), Map::new(), Vec::new());
         for tool in as_listed.tools() {
-            let own = settings.of_tool(tool.name());
-            offers.push(settled(tool.offer().clone(), own, &mut replaced));
+            offers.push(settled(tool.offer().clone(), &settings.of_offer(tool.offer()), &mut replaced));
         }
         let listed_answer = (!source.answer.is_empty()).then(|| read(&source.answer)).transpose()?;
         match answer_offer(source, listed_answer.as_ref(), settings, &unnamed, &mut replaced)? {
@@ -87,21 +86,22 @@ impl Prepared {
             answer => offers.extend(answer),
         }
 
-        let names: Vec<_> =
-            as_listed.tools().chain(as_listed.built_in_tools()).map(|tool| tool.name()).collect();
+        let named = offers.iter().filter(|offer| offer.purpose == Purpose::Tool).flat_map(Offer::names);
+        let names: Vec<_> = named.chain(as_listed.built_in_tools().map(|tool| tool.name())).collect();
         warnings.extend(misspelt_names(settings, &names));
+        let policy = settings.options.policy.narrowed_to(&names);
         let target = target(source, settings, &mut tools);
-        let guard = as_listed
-            .with_offers(offers, Policy { target, ..settings.options.policy.narrowed_to(&names) })?;
+        let guard = as_listed.with_offers(offers, Policy { target, ..policy })?;
         warnings.extend(guard.warnings());
         warnings.extend(unused_sensitive_paths(&guard));
         if let Some(target) = target {
+            remove_aliases(&mut tools);
             for declaration in declarations(&mut tools) {
                 encode(source.api, target, declaration, &guard, settings);
             }
         }
         let answer = guard.offered_answer().and_then(|answer| answer.wire()).map(Wire::schema);
-        let renames = guard.tools().any(|tool| tool.wire_name() != tool.name());
+        let renames = guard.tools().any(|tool| tool.names().any(|name| name != tool.wire_name()));
         Ok(Self {
             tools: (tools != listed).then(|| tools.to_string()),
             answer: answer.filter(|&schema| Some(schema) != listed_answer.as_ref()).map(Value::to_string),
@@ -123,7 +123,14 @@ impl Prepared {
 fn misspelt_names(settings: &Settings, tools: &[&str]) -> Vec<String> {
     let policy = &settings.options.policy;
     let own = settings.tools.iter().map(|(name, _)| name);
-    let names = own.chain(policy.destructive.listed()).chain(policy.read_only.listed());
+    let new_names = policy.aliases.iter().map(|(_, new)| new);
+    let names = own.chain(policy.destructive.listed()).chain(policy.read_only.listed()).chain(new_names);
+    // A client that has not been updated lists the old name, which the new one may well resemble.
+    let is_renamed = |name: &String| {
+        policy.aliases.iter().any(|(old, new)| {
+            (old == name || new == name) && (tools.contains(&old.as_str()) || tools.contains(&new.as_str()))
+        })
+    };
     let warning = |name: &String| {
         let nearest = likely_meant(name, tools.iter().copied())?;
         Some(format!(
@@ -132,7 +139,7 @@ fn misspelt_names(settings: &Settings, tools: &[&str]) -> Vec<String> {
             quoted(nearest)
         ))
     };
-    names.filter(|name| !tools.contains(&name.as_str())).filter_map(warning).collect()
+    names.filter(|name| !tools.contains(&name.as_str()) && !is_renamed(name)).filter_map(warning).collect()
 }
 
 /// A line about each sensitive path that none of a request's tools has. It may be for another request's tools, but if
@@ -176,12 +183,11 @@ fn with_loaded<'v>(tools: &'v Value, source: &Source) -> Result<Cow<'v, Value>, 
 }
 
 /// `listed` with the owner's settings. A schema that they replace is noted in `replaced`.
-fn settled(listed: Offer, own: Option<&ToolSettings>, replaced: &mut Map<Schema>) -> Offer {
-    let Some(own) = own else { return listed };
-    if own.terms.is_some() && listed.unchecked.is_none() {
+fn settled(listed: Offer, settings: &[&ToolSettings], replaced: &mut Map<Schema>) -> Offer {
+    if settings.iter().any(|own| own.terms.is_some()) && listed.unchecked.is_none() {
         replaced.insert(replaced_key(&listed), listed.schema.clone());
     }
-    own.applied_to(listed)
+    settings.iter().fold(listed, |offer, own| own.applied_to(offer))
 }
 
 fn answer_offer(
@@ -215,7 +221,7 @@ fn answer_offer(
         lists_no_arguments: false,
         ..offer
     };
-    Ok(Some(settled(offer, own, replaced)))
+    Ok(Some(settled(offer, own.as_slice(), replaced)))
 }
 
 /// The form to send the schemas in, unless the exchange only observes.
@@ -252,6 +258,24 @@ fn declarations(tools: &mut Value) -> Vec<&mut Value> {
         }
     }
     found
+}
+
+/// Takes the tools' old names out of their list. A model is offered only the new ones, and a provider may refuse
+/// a member that it does not know.
+fn remove_aliases(tools: &mut Value) {
+    for entry in tools.as_array_mut().into_iter().flatten() {
+        let Some(members) = entry.as_object_mut() else { continue };
+        members.retain(|key, _| !ALIAS_KEYS.contains(&key));
+        for (key, inner) in members.iter_mut() {
+            match inner {
+                Value::Object(function) if key == "function" => {
+                    function.retain(|key, _| !ALIAS_KEYS.contains(&key))
+                }
+                group if key == "tools" || GEMINI_GROUPS.contains(&key) => remove_aliases(group),
+                _ => {}
+            }
+        }
+    }
 }
 
 /// Lists each added tool that the request lacks. Its schema is written later, with all the others.
@@ -294,7 +318,6 @@ fn encode(api: Api, target: Target, declaration: &mut Value, guard: &Guard, sett
     let name = declaration["name"].text();
     let Some(tool) = guard.tool(name).filter(|tool| tool.name() == name) else { return };
     declaration.set("name", tool.wire_name());
-    let own = settings.of_tool(tool.name());
     let encoded = guard.wire().and_then(|all| all.find(tool.wire_name()));
     if let Some(description) = encoded.and_then(|it| it.description()).filter(|it| !it.is_empty()) {
         declaration.set("description", description);
@@ -302,7 +325,7 @@ fn encode(api: Api, target: Target, declaration: &mut Value, guard: &Guard, sett
     let Some(wire) = tool.wire() else { return };
 
     let listed_key = SCHEMA_KEYS.into_iter().find(|&key| !declaration[key].is_null());
-    if listed_key.is_some() || own.is_some_and(|own| own.terms.is_some()) {
+    if listed_key.is_some() || settings.of_offer(tool.offer()).iter().any(|own| own.terms.is_some()) {
         let key = schema_key(api, target);
         if let Some(other) = listed_key.filter(|&listed| listed != key) {
             declaration.take_member(other);

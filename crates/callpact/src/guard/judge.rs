@@ -69,6 +69,7 @@ impl Guard {
             || tool.offer().contract.is_some()
             || tool.offer().lists_no_arguments
             || tool.built_in.is_some()
+            || tool.old_name(name).is_some()
             || tool.wire().is_some_and(|wire| !wire.is_identity());
         if has_more_stages {
             return None;
@@ -95,6 +96,9 @@ impl Guard {
             (tool, called) = (Some(found), unmarked);
         }
         tool = tool.or_else(|| self.unlisted.as_ref()?.find(namespace.as_deref(), called, input?));
+        if tool.is_some_and(|tool| tool.old_name(called).is_some()) {
+            repairs.push(Repair { code: RepairCode::ToolAlias, path: Path::root(), was: called.into() });
+        }
         let parsed = match (fault, tool) {
             (Some(fault), _) => Err(fault),
             (None, None) if name.is_none() => Err(unknown::answer().into()),

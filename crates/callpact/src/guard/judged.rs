@@ -7,7 +7,7 @@ use super::{Breach, CallLabels, GuardedTool, ToolContract};
 use crate::json::{MAX_DEPTH, Object, Path, Text, Value, utf8};
 use crate::mask::MaskedCall;
 use crate::wire::Target;
-use crate::{Accepted, Outcome, Refusal, object};
+use crate::{Accepted, Level, Outcome, Refusal, object};
 
 /// How many repairs or errors one line of the log names.
 const LOGGED: usize = 10;
@@ -90,6 +90,11 @@ impl<'a> Judged<'a> {
     /// The name that the model wrote, which a result must repeat. It is empty for an answer.
     pub fn called_name(&self) -> &str {
         self.called.as_deref().unwrap_or_default()
+    }
+
+    /// The level that it was judged at, unless no tool has its name.
+    pub fn level(&self) -> Option<Level> {
+        Some(self.tool()?.level_when_called(self.called_name()))
     }
 
     /// The namespace that the model named.

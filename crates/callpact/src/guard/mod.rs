@@ -20,13 +20,14 @@
 //!
 //! A call goes through these stages, and the first that refuses it is the last:
 //!
-//! 1. Its name finds the tool. A name that only resembles a tool's is never run.
+//! 1. Its name finds the tool, and so does an [alias](Offer::aliases). A name that only resembles a tool's is never run.
 //! 2. Its arguments are decoded from the tool's wire form, and parsed at the tool's level.
 //! 3. A [contract](ToolContract) takes them to its newest version and checks its invariants.
 //! 4. The host runs [its own checks](Provisional), such as a Zod refinement.
 //!
 //! Accepted or not, it then goes to the [`Recorder`] and to the event hook.
 
+mod aliases;
 mod built_in;
 mod contract;
 mod judge;
@@ -92,6 +93,8 @@ struct Catalog {
     policy: Policy,
     /// The tools by [`qualified`] name.
     tools: Map<Arc<GuardedTool>>,
+    /// The same by their old names.
+    renamed: Map<Arc<GuardedTool>>,
     answer: Option<Arc<GuardedTool>>,
     /// The entries of the list that the provider defines.
     built_in: Vec<Value>,
@@ -103,7 +106,7 @@ struct Catalog {
 impl Guard {
     /// The guard of `offers`, of which one may be a structured [answer](Offer::answer).
     ///
-    /// Two tools with one name are an error, and so is a name in the policy that no tool has. Schemas are
+    /// A name or an alias that two tools have is an error, and so is a name in the policy that no tool has. Schemas are
     /// shared, not copied, so without a target this takes a few allocations for each tool.
     pub fn new(offers: impl IntoIterator<Item = Offer>, policy: Policy) -> Result<Self, SchemaError> {
         Self::assemble(offers, Vec::new(), policy)
@@ -138,7 +141,9 @@ impl Guard {
             }
         }
         let built_in_tools = BuiltInTools::new(&built_in, &policy);
-        let names = tools.values().map(GuardedTool::name).chain(built_in_tools.iter().map(|it| it.name()));
+        aliases::check(&tools, &built_in_tools)?;
+        let names = tools.values().flat_map(|tool| tool.offer().names());
+        let names = names.chain(built_in_tools.iter().map(|it| it.name()));
         policy.check_names(&names.collect::<Vec<_>>())?;
 
         let wire = policy.target.map(|target| {
@@ -153,9 +158,11 @@ impl Guard {
             }
             wire
         });
-        let tools = tools.into_iter().map(|(key, tool)| (key, Arc::new(tool))).collect();
+        let tools: Map<_> = tools.into_iter().map(|(key, tool)| (key, Arc::new(tool))).collect();
+        let renamed = aliases::index(tools.values());
         let (answer, name_endings) = (answer.map(Arc::new), OnceLock::new());
-        let catalog = Catalog { policy, tools, answer, built_in, built_in_tools, wire, name_endings };
+        let catalog =
+            Catalog { policy, tools, renamed, answer, built_in, built_in_tools, wire, name_endings };
         Ok(Self { catalog: Arc::new(catalog), unlisted: None, recorder: None, on_event: None })
     }
 
@@ -212,21 +219,22 @@ impl Guard {
         self.catalog.wire.as_ref()
     }
 
-    /// The tool that a model calls `name`: by its wire name, or else its own.
+    /// The tool that a model calls `name`: by its wire name, or else its own, or else an alias.
     pub fn tool(&self, name: &str) -> Option<&Arc<GuardedTool>> {
         self.tool_in(None, name)
     }
 
     /// The same within a namespace. A tool of that name outside the namespace is another tool.
     pub fn tool_in(&self, namespace: Option<&str>, name: &str) -> Option<&Arc<GuardedTool>> {
-        let Catalog { tools, built_in_tools, .. } = &*self.catalog;
+        let Catalog { tools, renamed, built_in_tools, .. } = &*self.catalog;
         let Some(namespace) = namespace else {
             let encoded = self.wire().and_then(|wire| wire.find(name));
             let plain =
                 tools.get(encoded.map_or(name, |tool| tool.name())).filter(|it| it.namespace().is_none());
             return plain
                 .or_else(|| built_in_tools.find(None, name))
-                .or_else(|| tools.get(&qualified(Some(name), name)));
+                .or_else(|| tools.get(&qualified(Some(name), name)))
+                .or_else(|| renamed.get(name).filter(|_| !name.contains('\0')));
         };
         // OpenAI gives a tool that was loaded by a search a namespace of its own name, and knows all
         // other plain tools under `functions`.
@@ -234,6 +242,7 @@ impl Guard {
         tools
             .get(&qualified(Some(namespace), name))
             .or_else(|| built_in_tools.find(Some(namespace), name))
+            .or_else(|| renamed.get(&qualified(Some(namespace), name)))
             .or_else(|| self.tool(name).filter(|_| is_plain))
     }
 
@@ -247,7 +256,7 @@ impl Guard {
     pub(crate) fn may_end_with_name(&self, text: &[u8]) -> bool {
         let endings = self.catalog.name_endings.get_or_init(|| {
             let tools = self.tools().chain(self.built_in_tools());
-            NameEndings::of(tools.flat_map(|tool| [tool.name(), tool.wire_name()]))
+            NameEndings::of(tools.flat_map(|tool| tool.names()))
         });
         endings.may_end(text)
     }

@@ -46,6 +46,8 @@ pub enum Purpose {
 pub struct Offer {
     /// Its own name.
     pub name: String,
+    /// The names that it had before. A call by one of them reaches it, and none of them is offered.
+    pub aliases: Vec<String>,
     /// The namespace that a call must name with it, as in OpenAI's Responses API.
     pub namespace: Option<String>,
     /// What it does.
@@ -85,6 +87,7 @@ impl Offer {
         };
         Self {
             name: name.into(),
+            aliases: Vec::new(),
             namespace: None,
             description: None,
             schema,
@@ -116,6 +119,7 @@ impl Offer {
     /// the Zod schema or the contract behind it.
     pub fn described_by(tool: &Tool, terms: impl Into<Terms>) -> Self {
         Self {
+            aliases: tool.aliases.iter().map(|alias| alias.to_string()).collect(),
             namespace: tool.namespace.as_deref().map(String::from),
             description: tool.description.as_deref().map(String::from),
             mark: tool.mark(),
@@ -139,6 +143,11 @@ impl Offer {
     pub fn unusable(tool: &Tool, error: SchemaError) -> Self {
         let nothing = Schema::from_json_schema(&false.into()).expect("a valid schema");
         Self { unusable: Some(error), ..Self::described_by(tool, nothing) }
+    }
+
+    /// Its name, and then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
     }
 
     /// The line for the log, if its calls are not checked, or are all refused.

@@ -36,6 +36,8 @@ pub struct Policy {
     pub read_only: ToolNames,
     /// Whether a tool that nothing marks is destructive, which is how MCP's specification reads it.
     pub assume_destructive: bool,
+    /// Old names of tools, each with the name that took its place, beside the tools' own [aliases](Offer::aliases).
+    pub aliases: Vec<(String, String)>,
     /// The paths that a recorder must mask, in every tool.
     pub sensitive: Vec<Pointer>,
     /// Whether a listed schema's formats are asserted, if the [`Import`] asserts them.
@@ -94,6 +96,7 @@ impl Default for Policy {
             destructive: ToolNames::NONE,
             read_only: ToolNames::NONE,
             assume_destructive: false,
+            aliases: Vec::new(),
             sensitive: Vec::new(),
             formats: true,
             unreadable: Unreadable::Error,
@@ -148,25 +151,34 @@ impl Policy {
         }
     }
 
-    /// The strictest of what the offer, its contract and this policy say about a tool.
-    pub(super) fn mark(&self, offer: &Offer) -> Mark {
+    /// The strictest of what the offer, its contract and this policy say about a tool that is called `name`.
+    ///
+    /// A tool that the policy calls destructive by one of its names is so by all of them.
+    pub(super) fn mark(&self, offer: &Offer, name: &str) -> Mark {
         let by_contract = offer.contract.as_ref().is_some_and(|contract| contract.is_destructive());
         match offer.mark {
             _ if by_contract => Mark::Destructive,
             mark if offer.purpose == Purpose::Answer => mark,
-            _ if self.destructive.contains(&offer.name) => Mark::Destructive,
-            mark if self.read_only.contains(&offer.name) => mark.max(Mark::ReadOnly),
+            _ if offer.names().any(|name| self.destructive.contains(name)) => Mark::Destructive,
+            mark if self.read_only.contains(name) => mark.max(Mark::ReadOnly),
             Mark::Unmarked if self.assume_destructive => Mark::Destructive,
             mark => mark,
         }
     }
 
     /// Refuses a name in an option that is none of `tools`: a misspelt one would protect nothing.
+    ///
+    /// `tools` has the tools' [names and own aliases](Offer::names).
     pub fn check_names(&self, tools: &[&str]) -> Result<(), SchemaError> {
-        for (option, names) in [("destructive", &self.destructive), ("read-only", &self.read_only)] {
-            let Some(name) = names.listed().iter().find(|name| !tools.contains(&name.as_str())) else {
-                continue;
-            };
+        let earlier = self.earlier_names(tools);
+        let options = [
+            ("a tool's new name", self.aliases.iter().map(|(_, new)| new).collect::<Vec<_>>()),
+            ("destructive", self.destructive.listed().iter().collect()),
+            ("read-only", self.read_only.listed().iter().collect()),
+        ];
+        for (option, names) in options {
+            let is_known = |name: &str| tools.contains(&name) || earlier.contains(&name);
+            let Some(name) = names.into_iter().find(|name| !is_known(name)) else { continue };
             let message = format!("{} is given as {option}, but no tool has that name", quoted(name));
             let error = SchemaError::new(Path::root(), message);
             return Err(match likely_meant(name, tools.iter().copied()) {
@@ -181,10 +193,12 @@ impl Policy {
     /// owes a [`check_names`](Self::check_names) against all of them.
     #[must_use]
     pub fn narrowed_to(&self, tools: &[&str]) -> Self {
-        let mut narrowed = self.clone();
+        let (mut narrowed, earlier) = (self.clone(), self.earlier_names(tools));
+        let is_known = |name: &str| tools.contains(&name) || earlier.contains(&name);
+        narrowed.aliases.retain(|(_, new)| is_known(new));
         for option in [&mut narrowed.destructive, &mut narrowed.read_only] {
             if let ToolNames::Only(names) = option {
-                names.retain(|name| tools.contains(&name.as_str()));
+                names.retain(|name| is_known(name));
             }
         }
         narrowed

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use super::{Offer, Policy, Purpose};
+use super::aliases::OldName;
+use super::{Offer, Policy, Purpose, marked_name};
 use crate::document::BuiltInInput;
 use crate::mask::{Mask, Pointer};
 use crate::wire::{Target, ToolSpec, Wire, WireEntry, WireTool};
@@ -15,6 +16,7 @@ pub struct GuardedTool {
     offer: Offer,
     schema: Schema,
     wire_name: String,
+    pub(super) old_names: Vec<OldName>,
     wire: Option<Wire>,
     mark: Mark,
     options: ParseOptions,
@@ -41,7 +43,13 @@ impl GuardedTool {
             (offer.schema, schema) = (offer.schema.with_limits(limits), schema.with_limits(limits));
         }
         let is_tool = offer.purpose == Purpose::Tool;
-        let mark = policy.mark(&offer);
+        offer.aliases = if is_tool { policy.aliases_of(offer.names()) } else { Vec::new() };
+        let old_name = |alias: &String| OldName {
+            spelling: alias.clone(),
+            level: Level::of_tool(alias, policy.mark(&offer, alias)),
+        };
+        let old_names = offer.aliases.iter().map(old_name).collect();
+        let mark = policy.mark(&offer, &offer.name);
         let base = ParseOptions {
             unknown: policy.unknown,
             defaults: policy.defaults,
@@ -60,6 +68,7 @@ impl GuardedTool {
             policy.target.filter(|_| !is_tool).map(|target| offer.schema.wire(form_of(&offer, target)));
         Self {
             wire_name: offer.name.clone(),
+            old_names,
             offer,
             schema,
             wire,
@@ -86,9 +95,10 @@ impl GuardedTool {
     }
 
     pub(super) fn wire_entry(&self, target: Target) -> WireEntry<'_> {
-        let Offer { name, description, schema, unchecked, settings, .. } = &self.offer;
+        let Offer { name, aliases, description, schema, unchecked, settings, .. } = &self.offer;
         WireEntry {
             spec: ToolSpec { name, description: description.as_deref(), schema },
+            aliases: aliases.iter().map(String::as_str).collect(),
             target: form_of(&self.offer, target),
             as_listed: unchecked.as_ref().map(|(_, listed)| listed),
             settings: Some(settings),
@@ -98,6 +108,31 @@ impl GuardedTool {
     pub(super) fn send_as(&mut self, encoded: &WireTool) {
         self.wire_name = encoded.wire_name().into();
         self.wire = self.offer.unchecked.is_none().then(|| encoded.wire().clone());
+        // A model knows an old name in the form in which it was offered at the time.
+        for (at, spelling) in encoded.wire_aliases.iter().enumerate() {
+            if self.names().all(|name| name != spelling) {
+                self.old_names
+                    .push(OldName { spelling: spelling.to_string(), level: self.old_names[at].level });
+            }
+        }
+    }
+
+    /// Every name that a model may call it by.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        [self.name(), self.wire_name()].into_iter().chain(self.old_names.iter().map(|old| &*old.spelling))
+    }
+
+    /// What is known of `called`, if it is an old name of this tool and not the one that is offered.
+    #[inline]
+    pub(super) fn old_name(&self, called: &str) -> Option<&OldName> {
+        self.old_names.iter().find(|old| old.spelling == called && called != self.wire_name)
+    }
+
+    /// How much is repaired in a call that names it `called`. An old name can make that less, and never more.
+    pub fn level_when_called(&self, called: &str) -> Level {
+        let names = [Some(called), marked_name::unmarked(called)];
+        let old = self.old_names.iter().filter(|old| names.contains(&Some(&old.spelling)));
+        old.map(|old| old.level).fold(self.level(), Level::max)
     }
 
     /// The options for one call, in which the model wrote the tool's name as `called`.
@@ -131,7 +166,11 @@ impl GuardedTool {
         options.stop = options.stop.or(stop.map(String::from));
         if is_renamed {
             // A wire name may have lost the word that makes the tool's own name destructive.
-            options.destructive = options.level() == Level::Destructive;
+            let old = self.old_name(called).map(|old| old.level);
+            let level = options.level().max(old.unwrap_or(Level::Data));
+            // An old name such as `get_rows` must not make a getter of a tool that is none by its own name.
+            options.not_destructive |= old.is_some() && level == Level::Action && !options.is_for_getter();
+            options.destructive = level == Level::Destructive;
             options.tool = Some(called.into());
         }
         Cow::Owned(options)

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{Guard, GuardedTool, Offer, Policy, built_in, marked_name};
+use super::{Guard, GuardedTool, Offer, Policy, aliases, built_in, marked_name};
 use crate::Mark;
 use crate::document::{BuiltInInput, ClientTool};
 use crate::json::Map;
@@ -19,6 +19,7 @@ const LONGEST_NAME: usize = 128;
 #[derive(Debug)]
 pub(super) struct UnlistedTools {
     described: Map<Arc<GuardedTool>>,
+    renamed: Map<Arc<GuardedTool>>,
     others: [Arc<GuardedTool>; 3],
 }
 
@@ -36,7 +37,11 @@ impl UnlistedTools {
         // A description with no schema takes an object, which a tool with free-form input never gives.
         let fits =
             |tool: &&Arc<GuardedTool>| input == BuiltInInput::Object || tool.offer().unchecked.is_none();
-        let described = self.described.get(name).filter(|tool| namespace.is_none() && fits(tool));
+        let described = self
+            .described
+            .get(name)
+            .or_else(|| self.renamed.get(name))
+            .filter(|tool| namespace.is_none() && fits(tool));
         described.or_else(|| self.others.iter().find(|tool| tool.built_in == Some(input)))
     }
 
@@ -67,7 +72,8 @@ impl Guard {
             Arc::new(GuardedTool::unlisted(offer, input, policy))
         };
         let others = [BuiltInInput::Object, BuiltInInput::Text, BuiltInInput::Action].map(other);
-        Self { unlisted: Some(Arc::new(UnlistedTools { described, others })), ..self }
+        let renamed = aliases::index(described.values());
+        Self { unlisted: Some(Arc::new(UnlistedTools { described, renamed, others })), ..self }
     }
 
     pub(crate) fn takes_unlisted_tools(&self) -> bool {

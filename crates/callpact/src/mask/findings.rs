@@ -74,7 +74,9 @@ impl<'a> FindingMask<'a> {
 
     fn mask_repair(&self, repair: &mut Repair) {
         let may_be_visible = OF_KEYS.contains(&repair.code) || !self.is_hidden(&repair.path);
-        if !(repair.was.is_null() || (may_be_visible && self.is_visible(&repair.was))) {
+        // An alias is the word of the tool's owner, and no part of the arguments.
+        let is_alias = repair.code == crate::RepairCode::ToolAlias;
+        if !(is_alias || repair.was.is_null() || (may_be_visible && self.is_visible(&repair.was))) {
             repair.was = MASK.into();
         }
         repair.path = self.shown_path(&repair.path);

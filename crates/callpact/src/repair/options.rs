@@ -107,7 +107,7 @@ impl ParseOptions {
     }
 
     /// Whether the tool is unmarked and is named as one that only gives something.
-    pub(super) fn is_for_getter(&self) -> bool {
+    pub(crate) fn is_for_getter(&self) -> bool {
         self.mark() == Mark::Unmarked && self.tool.as_deref().is_some_and(is_getter)
     }
 

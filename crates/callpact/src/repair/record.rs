@@ -76,6 +76,8 @@ crate::check::codes! {
     CallInText = "call_in_text",
     /// Markup was taken off the tool's name, as in `functions.search`.
     NameMarkup = "name_markup",
+    /// The tool was called by a name that it had before it was renamed.
+    ToolAlias = "tool_alias",
     /// Each chunk of a stream held all the arguments so far, so only the last was read.
     CumulativeChunks = "cumulative_chunks",
 }

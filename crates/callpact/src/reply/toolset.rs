@@ -90,7 +90,7 @@ impl Toolset {
         self.tools().map(|tool| tool.offer())
     }
 
-    /// The tool that a model calls `name`: by its wire name, or else its own.
+    /// The tool that a model calls `name`: by its wire name, or else its own, or else an alias.
     pub fn find(&self, name: &str) -> Option<&Offer> {
         self.tool(name).map(|tool| tool.offer())
     }

@@ -168,10 +168,9 @@ impl Reply {
             if is_repeat && (has_own_calls || !is_marked) {
                 continue;
             }
-            let is_destructive = options.parse.destructive
-                || call.judged().tool().is_some_and(|tool| tool.level() == Level::Destructive);
-            let is_action = !options.parse.read_only
-                && call.judged().tool().is_some_and(|tool| tool.level() == Level::Action);
+            let is_destructive =
+                options.parse.destructive || call.judged().level() == Some(Level::Destructive);
+            let is_action = !options.parse.read_only && call.judged().level() == Some(Level::Action);
             if has_own_calls || (prose && is_destructive) || (has_remark && is_action) {
                 let actual =
                     if has_own_calls { "text beside other tool calls" } else { "written inside prose" };

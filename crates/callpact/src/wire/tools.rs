@@ -4,7 +4,7 @@ use super::budget::Spent;
 use super::fit::SchemaUse;
 use super::table::Form;
 use super::{Api, Loss, LossKind, Target, Wire, WireData, prompt};
-use crate::document::Tool;
+use crate::document::{ALIAS_KEYS, Tool};
 use crate::json::{Map, Object, Path, Text, Value};
 use crate::json_schema::Import;
 use crate::{Schema, SchemaError};
@@ -23,6 +23,8 @@ pub struct ToolSpec<'a> {
 /// One tool of a request whose tools are not all in one form.
 pub(crate) struct WireEntry<'a> {
     pub(crate) spec: ToolSpec<'a>,
+    /// Its old names, which no other tool is given as its wire name.
+    pub(crate) aliases: Vec<&'a str>,
     /// The request's target, or its strict or loose sibling.
     pub(crate) target: Target,
     /// The schema to send as it is, for a tool whose schema could not be read.
@@ -31,11 +33,42 @@ pub(crate) struct WireEntry<'a> {
     pub(crate) settings: Option<&'a Object>,
 }
 
+/// The legal name of each entry, and of each of its aliases.
+///
+/// All are assigned together, since a call by an old name would otherwise reach a tool whose wire name it is.
+fn wire_names(target: Target, entries: &[WireEntry]) -> Vec<(Text, Vec<Text>)> {
+    let Some(rule) = target.table().tool_names else {
+        return entries.iter().map(|entry| (entry.spec.name.into(), Vec::new())).collect();
+    };
+    // An alias that has the form of its tool's own name takes no name from it.
+    let is_apart = |entry: &WireEntry, alias: &str| rule.nearest(alias) != rule.nearest(entry.spec.name);
+    let mut names: Vec<_> = entries.iter().map(|entry| entry.spec.name).collect();
+    for entry in entries {
+        names.extend(entry.aliases.iter().filter(|alias| is_apart(entry, alias)));
+    }
+    let mut legal = rule.assign(&names);
+    let mut of_aliases = legal.split_off(entries.len()).into_iter();
+    if target.table().names_rules_after_tools {
+        super::names::mark_clashing_grammar_rules(rule, &mut legal);
+    }
+    let mut assigned = Vec::new();
+    for (entry, wire_name) in entries.iter().zip(legal) {
+        let mut aliases = Vec::new();
+        for alias in &entry.aliases {
+            aliases.extend(if is_apart(entry, alias) { of_aliases.next() } else { Some(wire_name.clone()) });
+        }
+        assigned.push((wire_name, aliases));
+    }
+    assigned
+}
+
 /// One tool in a target's form.
 #[derive(Clone, Debug)]
 pub struct WireTool {
     name: Text,
     wire_name: Text,
+    /// The form that the target gives each of its aliases.
+    pub(crate) wire_aliases: Vec<Text>,
     description: Option<Text>,
     mcp_members: Object,
     settings: Object,
@@ -109,26 +142,16 @@ impl WireTools {
     pub fn new<'a>(target: Target, tools: impl IntoIterator<Item = ToolSpec<'a>>) -> Self {
         let entries: Vec<_> = tools
             .into_iter()
-            .map(|spec| WireEntry { spec, target, as_listed: None, settings: None })
+            .map(|spec| WireEntry { spec, aliases: Vec::new(), target, as_listed: None, settings: None })
             .collect();
         Self::assemble(target, &entries, Vec::new())
     }
 
     /// [`new`](Self::new) with a form for each tool, and with the provider's own entries.
     pub(crate) fn assemble(target: Target, entries: &[WireEntry], built_in: Vec<Value>) -> Self {
-        let names: Vec<_> = entries.iter().map(|entry| entry.spec.name).collect();
-        let wire_names = match target.table().tool_names {
-            Some(rule) => {
-                let mut legal = rule.assign(&names);
-                if target.table().names_rules_after_tools {
-                    super::names::mark_clashing_grammar_rules(rule, &mut legal);
-                }
-                legal
-            }
-            None => names.iter().map(Text::new).collect(),
-        };
+        let wire_names = wire_names(target, entries);
         let (mut spent, most) = (Spent::default(), target.table().most_tools);
-        let encode = |(at, (entry, wire_name)): (usize, (&WireEntry, Text))| {
+        let encode = |(at, (entry, (wire_name, wire_aliases))): (usize, (&WireEntry, _))| {
             let spec = entry.spec;
             let form = if entry.as_listed.is_some() { Target::Mcp } else { entry.target };
             let mut parts = WireData::new(spec.schema, form, SchemaUse::Arguments, &mut spent);
@@ -142,6 +165,7 @@ impl WireTools {
             let mut tool = WireTool {
                 name: spec.name.into(),
                 wire_name,
+                wire_aliases,
                 description: parts.tool_description(spec.description),
                 mcp_members: Object::new(),
                 settings: entry.settings.cloned().unwrap_or_default(),
@@ -165,14 +189,18 @@ impl WireTools {
             schema,
         });
         let settings: Vec<_> = tools.iter().map(Tool::settings).collect();
-        let entry = |(spec, settings)| WireEntry { spec, target, as_listed: None, settings: Some(settings) };
-        let mut all =
-            Self::assemble(target, &specs.zip(&settings).map(entry).collect::<Vec<_>>(), Vec::new());
+        let entries = specs.zip(tools).zip(&settings).map(|((spec, tool), settings)| {
+            let aliases = tool.names().skip(1).collect();
+            WireEntry { spec, aliases, target, as_listed: None, settings: Some(settings) }
+        });
+        let mut all = Self::assemble(target, &entries.collect::<Vec<_>>(), Vec::new());
         for (wired, tool) in all.tools.iter_mut().zip(tools).filter(|_| target.api() == Api::Mcp) {
             let is_mcp = tool.original.get("inputSchema").is_some();
             if let Value::Object(members) = if is_mcp { tool.original.clone() } else { tool.to_json() } {
                 wired.mcp_members = members;
-                wired.mcp_members.retain(|key, _| !matches!(key, "name" | "description" | "inputSchema"));
+                wired.mcp_members.retain(|key, _| {
+                    !matches!(key, "name" | "description" | "inputSchema") && !ALIAS_KEYS.contains(&key)
+                });
             }
         }
         Ok(all)

@@ -1,5 +1,6 @@
 //! The exchange, driven as a transport drives it.
 
+mod aliases;
 mod answers;
 mod cases;
 mod endings;

@@ -214,8 +214,9 @@ fn every_code_is_documented() {
 #[test]
 fn every_repair_has_a_case() {
     let cases: Vec<_> = case_lines("parsing-rules.jsonl").iter().map(|line| json(line)).collect();
-    // These are made by `reply`, and not by `parse`.
-    let of_replies = [RepairCode::CallInText, RepairCode::NameMarkup, RepairCode::CumulativeChunks];
+    // These are made by `reply` or the guard, and not by `parse`.
+    let of_replies =
+        [RepairCode::CallInText, RepairCode::NameMarkup, RepairCode::ToolAlias, RepairCode::CumulativeChunks];
     for code in RepairCode::ALL
         .iter()
         .filter(|code| !of_replies.contains(code))

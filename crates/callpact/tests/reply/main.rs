@@ -1,5 +1,6 @@
 //! Toolsets, whole responses and streams.
 
+mod aliases;
 mod apis;
 mod guard;
 mod identity;

@@ -154,7 +154,7 @@ impl<'t> Cursor<'t> {
         if self.hit_end && !hit_end {
             // Every streamed word ends the text for a moment, and few can grow into a tool's name.
             let may_become = |known: &str| known.starts_with(name);
-            self.hit_end = self.tools.tools().any(|it| may_become(it.name()) || may_become(it.wire_name()));
+            self.hit_end = self.tools.tools().any(|it| it.names().any(may_become));
         }
         (!name.is_empty() && self.is_offered(name)).then_some(name)
     }

@@ -172,8 +172,11 @@ impl Gatherer<'_, '_> {
             let is_open = matches!(flaw, Flaw::OpenValue);
             return self.refuse(name, if is_open { flaw } else { Flaw::Json(flaw.into()) });
         }
-        let destructive =
-            self.cursor.tools.tool_called(None, name).is_some_and(|tool| tool.level() == Level::Destructive);
+        let destructive = self
+            .cursor
+            .tools
+            .tool_called(None, name)
+            .is_some_and(|tool| tool.level_when_called(name) == Level::Destructive);
         let options = ParseOptions { destructive, ..ParseOptions::default() };
         match ANY_CONTAINER.clone().with_limits(self.cursor.tools.limits()).parse_with(text, &options) {
             Ok(call) if call.repairs().iter().any(|repair| repair.code == RepairCode::Prose) => {

@@ -184,7 +184,7 @@ impl<'t> TextScan<'t> {
         // Ordinary text may end with a bracket and a word, as in `see [Appendix`.
         let word =
             rest.strip_prefix(['<', '[']).filter(|it| it.bytes().all(|byte| byte.is_ascii_alphabetic()));
-        let names = self.tools.tools().map(|tool| tool.wire_name()).chain(formats::TAG_WORDS);
+        let names = self.tools.tools().flat_map(|tool| tool.names()).chain(formats::TAG_WORDS);
         !before.ends_with(char::is_alphanumeric)
             && word.is_none_or(|word| names.into_iter().any(|name| name.starts_with(word)))
     }
