@@ -1,7 +1,6 @@
 //! The `callpact` command, as a function: arguments, files and printing only.
 
 mod commands;
-mod escape;
 mod failure;
 mod field;
 mod http;
@@ -23,6 +22,7 @@ mod writers;
 
 use std::ffi::OsString;
 
+use callpact::escape;
 use clap::Parser;
 
 use crate::failure::Exit;

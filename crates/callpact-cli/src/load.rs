@@ -80,7 +80,7 @@ impl SchemaOptions {
             )));
         }
         let folder = path.parent().map(PathBuf::from).unwrap_or_default();
-        let loader = Loader::new().folder(&folder);
+        let loader = if path.is_file() { Loader::new().file(path) } else { Loader::new().folder(&folder) };
         let import = Import::new().draft(self.draft).formats(!self.no_formats).files(move |relative| {
             let path = folder.join(relative);
             // A pipe or a device could keep the command waiting for ever.

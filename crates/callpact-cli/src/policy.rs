@@ -78,6 +78,15 @@ pub(crate) fn read_contracts(paths: &[PathBuf]) -> Result<Vec<Contract>, Failure
     Ok(contracts)
 }
 
+/// [`read_contracts`] for a server that is starting. Each contract follows `write` in its file, and edits are logged.
+pub(crate) fn follow_contracts(paths: &[PathBuf]) -> Result<Vec<Contract>, Failure> {
+    let contracts = read_contracts(paths)?;
+    for contract in contracts.iter().filter(|contract| contract.file().is_some()) {
+        contract.follow(|edit| crate::output::log(&edit.to_string())).map_err(Failure::usage)?;
+    }
+    Ok(contracts)
+}
+
 pub(crate) fn tool_names(names: Vec<String>) -> ToolNames {
     if names.iter().any(|name| name == EVERY_TOOL) { ToolNames::All } else { ToolNames::Only(names) }
 }

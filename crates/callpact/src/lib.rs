@@ -45,6 +45,8 @@ pub mod check;
 mod compiled;
 pub mod define;
 pub mod document;
+#[doc(hidden)]
+pub mod escape;
 #[cfg(feature = "providers")]
 pub mod exchange;
 #[cfg(feature = "providers")]

@@ -16,7 +16,7 @@ use crate::failure::{Exit, Failure};
 use crate::http::{HttpOptions, size};
 use crate::keys::PublicKey;
 use crate::output::{Output, log};
-use crate::policy::{LevelOptions, Pointers, read_contracts, unknown_parser};
+use crate::policy::{LevelOptions, Pointers, follow_contracts, unknown_parser};
 
 /// Stand in front of a model's HTTP API, and repair or refuse its tool calls
 #[derive(clap::Args)]
@@ -94,7 +94,7 @@ pub(crate) fn run(args: Args, _: &mut Output) -> Result<Exit, Failure> {
     let Args { retries, text_calls, observe, api, .. } = args;
     let options = ExchangeOptions { policy, retries, text_calls, observe, api };
     let mut exchange = Exchange::new(options).map_err(Failure::usage)?;
-    for contract in read_contracts(&args.contracts)? {
+    for contract in follow_contracts(&args.contracts)? {
         exchange = exchange.with_tool(contract.name().to_owned(), Terms::from(contract));
     }
     let journal = args.public_key.start_journal("gateway", args.ledger)?;

@@ -19,7 +19,7 @@ use crate::http::HttpOptions;
 use crate::keys::PublicKey;
 use crate::load::Source;
 use crate::output::{Output, log};
-use crate::policy::{LevelOptions, Pointers, read_contracts, unknown_parser};
+use crate::policy::{LevelOptions, Pointers, follow_contracts, read_contracts, unknown_parser};
 use crate::server::ServerOptions;
 use crate::wrap::WrapOptions;
 
@@ -113,7 +113,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
             sensitive: args.sensitive.concat(),
             ..args.levels.added_to(Policy::proxy())
         },
-        contracts: read_contracts(&args.contracts)?,
+        contracts: follow_contracts(&args.contracts)?,
         observe: args.observe,
         snapshot: args.snapshot.as_deref().map(read_snapshot).transpose()?,
         patience: args.server.patience(),

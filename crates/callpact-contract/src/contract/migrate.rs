@@ -109,7 +109,7 @@ impl Contract {
     /// [`read`](Self::read) for text in a wire form: that of the version's schema for `target`.
     ///
     /// A wire form was made of one version. Unless `from` or the text says which, it is the one that the
-    /// contract [writes](Self::write).
+    /// contract [writes](Self::write). Once that has changed, a text that another version takes too is refused.
     pub fn read_wire(
         &self,
         text: &(impl AsRef<[u8]> + ?Sized),
@@ -120,8 +120,10 @@ impl Contract {
         let number = match (from, self.versions()) {
             (Some(number), _) => number,
             (None, [only]) => only.number,
-            (None, _) if target.is_some() => self.version_in(text.as_ref(), options).unwrap_or(self.write()),
-            (None, _) => self.version_in(text.as_ref(), options)?,
+            (None, _) => match (target, &self.written()[..]) {
+                (Some(_), &[only]) => self.version_in(text.as_ref(), None, options).unwrap_or(only),
+                _ => self.version_in(text.as_ref(), target, options)?,
+            },
         };
         let version = &self.versions()[self.position(number)?];
         let options =
@@ -187,14 +189,21 @@ impl Contract {
         Ok(Reading { value: self.migrate(reading.value, from, to)?, ..reading })
     }
 
-    fn version_in(&self, text: &[u8], options: &ParseOptions) -> Result<u32, Failure> {
-        let Some(key) = self.version_key() else { return self.version_by_fit(text, options) };
+    fn version_in(
+        &self,
+        text: &[u8],
+        target: Option<Target>,
+        options: &ParseOptions,
+    ) -> Result<u32, Failure> {
+        let Some(key) = self.version_key() else { return self.version_by_fit(text, target, options) };
         let unread = |refusal| Failure::invalid(None, refusal);
         options.check_own_stop().map_err(unread)?;
         let found = candidates(text, self.newest_version().schema().limits()).map_err(unread)?;
         let stamped = found.iter().filter(|value| value.get(key).is_some());
         let mut numbers = stamped.map(|value| self.version_of(value, None));
-        let Some(first) = numbers.next().transpose()? else { return self.version_by_fit(text, options) };
+        let Some(first) = numbers.next().transpose()? else {
+            return self.version_by_fit(text, target, options);
+        };
         if numbers.any(|other| other != Ok(first)) {
             let error = Error::new(Code::Unit, Path::root().join(key), "given once", "given two values");
             return Err(Failure::of(FailureKind::NoVersion, None, None, error));
@@ -203,12 +212,22 @@ impl Contract {
     }
 
     /// The version of a text that names none: the one that is written, unless another would take it too.
-    fn version_by_fit(&self, text: &[u8], options: &ParseOptions) -> Result<u32, Failure> {
-        let mut others = self.versions().iter().map(Version::number).filter(|&number| number != self.write());
-        if others.any(|number| self.read(text, Some(number), options).is_ok()) {
-            return Err(self.no_version());
+    ///
+    /// A call may have been asked for before `write` changed, so it may also be an earlier one that alone takes it.
+    fn version_by_fit(
+        &self,
+        text: &[u8],
+        target: Option<Target>,
+        options: &ParseOptions,
+    ) -> Result<u32, Failure> {
+        let write = self.write();
+        let takes = |&number: &u32| self.read_wire(text, Some(number), target, options).is_ok();
+        let others = self.versions().iter().map(Version::number).filter(|&number| number != write);
+        match others.filter(takes).collect::<Vec<_>>()[..] {
+            [] => Ok(write),
+            [earlier] if self.written().contains(&earlier) && !takes(&write) => Ok(earlier),
+            _ => Err(self.no_version()),
         }
-        Ok(self.write())
     }
 
     fn no_version(&self) -> Failure {

@@ -16,6 +16,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod analysed;
 mod apply;
 mod convert;
 mod expression;
@@ -32,8 +33,9 @@ mod settled;
 mod shape;
 mod step;
 mod version;
+mod writing;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use callpact::Value;
 use callpact::mask::Mask;
@@ -55,9 +57,12 @@ pub(crate) use shape::{Others, SchemaEditor, matching};
 pub use step::HostFunction;
 pub(crate) use step::{Action, DataFlow, Pairs, Route, Step};
 pub use version::Version;
+pub use writing::{FOLLOW_INTERVAL, FileEdit, UnknownVersion};
 
 /// What `accept` calls the claim that the result of a version's steps fits its schema.
 pub(crate) const RESULT: &str = "result";
+/// What `accept` calls the claim that a program's validators in a version pass every migrated value.
+pub(crate) const VALIDATORS: &str = "validators";
 
 /// A schema in all its versions, with the ways between them. Clones share one copy.
 #[derive(Clone, Debug)]
@@ -67,13 +72,15 @@ pub struct Contract(Arc<ContractData>);
 struct ContractData {
     name: String,
     version_key: Option<String>,
-    write: u32,
+    writing: writing::Writing,
     destructive: bool,
     /// Oldest first; there is at least one.
     versions: Vec<Version>,
     invariants: Vec<Rule>,
     decisions: Vec<Rule>,
     mask: Mask,
+    source: load::Source,
+    analysed: OnceLock<Option<Contract>>,
 }
 
 impl Contract {
@@ -87,10 +94,14 @@ impl Contract {
         self.0.version_key.as_deref()
     }
 
-    /// The version that the model is asked for: what [`write_variable`] held when the contract was
-    /// read, or else its `write`, or else the newest.
-    pub fn write(&self) -> u32 {
-        self.0.write
+    /// The file that it was read from, if any.
+    pub fn file(&self) -> Option<&std::path::Path> {
+        self.0.source.file()
+    }
+
+    /// The line of a place in it, if it was read from text.
+    pub fn line_of(&self, place: &callpact::Path) -> Option<usize> {
+        self.0.source.line_of(place)
     }
 
     /// The number of the newest version.

@@ -15,6 +15,9 @@ struct Asked {
     contract: Contract,
     /// The position of the version in the contract.
     position: usize,
+    /// The terms for each version, if these follow `write`. An exchange knows terms by their address, so each is
+    /// made once.
+    followed: Vec<Arc<Self>>,
 }
 
 impl Asked {
@@ -26,6 +29,11 @@ impl Asked {
 impl ToolContract for Asked {
     fn version(&self) -> u32 {
         self.asked().number()
+    }
+
+    fn successor(&self) -> Option<Arc<dyn ToolContract>> {
+        let write = Some(self.contract.write()).filter(|&write| write != self.version())?;
+        Some(self.followed.iter().find(|terms| terms.version() == write)?.clone())
     }
 
     fn schema(&self) -> &Schema {
@@ -89,10 +97,11 @@ impl ToolContract for Asked {
 impl Contract {
     /// The terms of a tool or an answer for which the model is asked for `version`, if there is one.
     ///
-    /// The contract itself converts into the terms for the version that it [writes](Self::write).
+    /// The contract itself converts into the terms for the version that it [writes](Self::write), which an
+    /// exchange keeps following.
     pub fn asking_for(&self, version: u32) -> Option<Terms> {
         let position = self.versions().iter().position(|known| known.number() == version)?;
-        Some(Terms::Contract(Arc::new(Asked { contract: self.clone(), position })))
+        Some(Terms::Contract(Arc::new(Asked { contract: self.clone(), position, followed: Vec::new() })))
     }
 
     /// Whether taking a value to the newest version and judging it may call a function of the host's.
@@ -113,6 +122,11 @@ impl Contract {
 
 impl From<Contract> for Terms {
     fn from(contract: Contract) -> Self {
-        contract.asking_for(contract.write()).expect("a contract has the version that it writes")
+        let fixed = |position| Arc::new(Asked { contract: contract.clone(), position, followed: Vec::new() });
+        let followed: Vec<_> = (0..contract.versions().len()).map(fixed).collect();
+        let write = contract.write();
+        let position = followed.iter().position(|terms| terms.version() == write);
+        let position = position.expect("a contract has the version that it writes");
+        Self::Contract(Arc::new(Asked { contract, position, followed }))
     }
 }

@@ -9,6 +9,7 @@ use callpact::wire::{Target, Wire};
 use callpact::{Schema, Value};
 use callpact_analysis::diff::as_parsed;
 
+use super::analysed::Analysed;
 use super::keyless::keyless;
 use super::premise::NodeDigests;
 use super::settled::with_output_formats;
@@ -31,6 +32,8 @@ pub struct Version {
     pub(crate) stored: Schema,
     /// `stored`, with no room for keys that `parse` would have dropped.
     pub(crate) exact: Schema,
+    /// What the prover sees in place of `schema`, if that is another.
+    pub(super) analysed: Option<Analysed>,
     pub(super) masked: OnceLock<Schema>,
     pub(super) digests: NodeDigests,
     pub(super) sensitive: Vec<Pointer>,
@@ -71,6 +74,7 @@ impl Version {
             exact: as_parsed(&stored),
             stored,
             schema,
+            analysed: None,
             masked: OnceLock::new(),
             digests: OnceLock::new(),
             sensitive: Vec::new(),

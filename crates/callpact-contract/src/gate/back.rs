@@ -20,13 +20,13 @@ use crate::contract::{
 };
 
 /// The way back to the version at position `older`, from the one after it.
-pub(super) fn way_back(contract: &Contract, older: usize) -> WayBack {
-    let newer = older + 1;
+pub(super) fn way_back(running: &Contract, older: usize) -> WayBack {
+    let (contract, newer) = (running.analysed(), older + 1);
     if let Some(hole) = contract.holes(older, newer).first() {
         return WayBack::OneWay { reason: format!("`{}` is still to be decided", hole.name), witness: None };
     }
     let (up, down) = (contract.route(older, newer), contract.route(newer, older));
-    let unproved = match Proof::of(contract, newer, older).totality() {
+    let unproved = match Proof::of(running, newer, older).totality() {
         Totality::Partial { witness, failure } => {
             return WayBack::OneWay { reason: failure.to_string(), witness: Some(witness) };
         }
@@ -64,6 +64,10 @@ pub(super) fn way_back(contract: &Contract, older: usize) -> WayBack {
             losses.push("it is not proved that `back` undoes the steps".to_owned())
         }
         None => {}
+    }
+    if losses.is_empty() && running.versions()[newer].validators().is_some() {
+        let number = running.versions()[newer].number();
+        losses.push(format!("it is not proved that the validators of version {number} change nothing"));
     }
     if losses.is_empty() { WayBack::Lossless } else { WayBack::Lossy { losses } }
 }

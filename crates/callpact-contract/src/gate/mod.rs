@@ -5,6 +5,8 @@ mod example;
 mod gaps;
 mod lint;
 mod lock;
+#[cfg(feature = "system")]
+pub mod project;
 mod report;
 mod totality;
 
@@ -19,7 +21,7 @@ pub use report::{Finding, Level, MigrationReport, Report, Totality, WayBack};
 /// The contract's host functions are called on sample values.
 pub fn check(contract: &Contract, lock: &Lock) -> Report {
     let mut findings = lock.compare(contract);
-    findings.extend(lint::findings(contract));
+    findings.extend(lint::findings(contract.analysed()));
     let mut migrations = Vec::new();
     for (older, pair) in contract.versions().windows(2).enumerate() {
         let (totality, found) = way_up(contract, older);

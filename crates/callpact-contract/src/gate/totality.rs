@@ -11,7 +11,7 @@ use super::example::input_for;
 use super::gaps::{Doubt, doubt};
 use super::{Finding, Level, Totality, place_of};
 use crate::contract::{
-    Action, Contract, Failure, FailureKind, RESULT, Step, Version, conversion_keywords, settled,
+    Action, Contract, Failure, FailureKind, RESULT, Step, VALIDATORS, Version, conversion_keywords, settled,
 };
 
 /// Whether `goal` takes all of `values`.
@@ -52,7 +52,7 @@ enum ClaimStatus {
     Open(String),
 }
 
-/// One status for each step of a route, and a last one for its result.
+/// One status for each step of a route, one for its result, and one more if a program's validators judge that.
 pub(super) struct Proof<'c> {
     steps: &'c [Step],
     claims: Vec<ClaimStatus>,
@@ -60,7 +60,8 @@ pub(super) struct Proof<'c> {
 
 impl<'c> Proof<'c> {
     /// The proof for the route between the versions at the positions `at` and `next`.
-    pub(super) fn of(contract: &'c Contract, at: usize, next: usize) -> Self {
+    pub(super) fn of(running: &'c Contract, at: usize, next: usize) -> Self {
+        let contract = running.analysed();
         let (route, source, goal) =
             (contract.route(at, next), &contract.versions()[at], &contract.versions()[next]);
         // On the way back, a key that the old version does not declare may stay.
@@ -88,10 +89,21 @@ impl<'c> Proof<'c> {
             inputs.extend(examples.into_iter().map(|it| input_for(it, &route.steps[..position], &start)));
             proof.claims.push(ClaimStatus::Open(reason));
         }
+        let has_validators = running.versions()[next].validators().is_some();
+        if has_validators {
+            proof.claims.push(ClaimStatus::Open("they are tried on samples, and never proved".into()));
+        }
         if proof.claims.iter().any(|claim| !matches!(claim, ClaimStatus::Proved)) {
             for input in inputs.into_iter().chain(samples(&start)) {
-                if let Some(Err(failure)) = contract.try_hop(input.clone(), at, next) {
-                    proof.refute(contract.stamped(input, source), failure);
+                let Some(Err(failure)) = running.try_hop(input.clone(), at, next) else { continue };
+                let is_by_validators = has_validators
+                    && failure.kind != FailureKind::Step
+                    && matches!(contract.try_hop(input.clone(), at, next), Some(Ok(_)));
+                let input = contract.stamped(input, source);
+                match proof.claims.last_mut() {
+                    Some(ClaimStatus::Refuted(..)) if is_by_validators => {}
+                    Some(claim) if is_by_validators => *claim = ClaimStatus::Refuted(input, failure),
+                    _ => proof.refute(input, failure),
                 }
             }
         }
@@ -110,7 +122,11 @@ impl<'c> Proof<'c> {
     }
 
     fn name(&self, position: usize) -> &str {
-        self.steps.get(position).map_or(RESULT, |step| &step.name)
+        match self.steps.get(position) {
+            Some(step) => &step.name,
+            None if position == self.steps.len() => RESULT,
+            None => VALIDATORS,
+        }
     }
 
     pub(super) fn totality(&self) -> Totality {
@@ -148,6 +164,9 @@ impl<'c> Proof<'c> {
             let holder = if step.is_some() { "the step" } else { "the version" };
             let subject = match step {
                 Some(_) => format!("step `{name}` takes every value"),
+                None if name == VALIDATORS => {
+                    format!("the validators of version {} pass every result", version.number())
+                }
                 None => format!("every result fits version {}", version.number()),
             };
             Some(match claim {

@@ -2,6 +2,7 @@
 
 #[path = "../../../callpact-analysis/tests/diff/draw.rs"]
 mod draw;
+mod following;
 mod gate;
 mod guarded;
 mod holes;

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::time::Instant;
 
-use callpact::Value;
 use callpact::guard::{Judged, Sent};
 use callpact::json::Span;
+use callpact::{Code, Error, Path, Refusal, Value};
 use callpact_contract::contract::Contract;
 
 use super::catalog::{Catalog, Freshness};
@@ -28,6 +28,12 @@ fn refuse(call: &Message, feedback: &str) -> (Fate, Awaited) {
     (Fate::Stop(message::refusal(call, feedback)), Awaited::Nothing)
 }
 
+fn unclear_version() -> Refusal {
+    let expected = "a call of one version of this tool, which has just changed";
+    Error::new(Code::Union, Path::root(), expected, "a call that fits both the old version and the new")
+        .into()
+}
+
 impl Proxy {
     /// Whether `message` is a call that cannot be judged until the server has listed its tools anew.
     pub(super) fn needs_list(&mut self, message: &Message, now: Instant) -> bool {
@@ -45,7 +51,12 @@ impl Proxy {
         }
     }
 
-    pub(super) fn call(&mut self, call: &Message, listed: &Result<(), NoList>) -> (Fate, Awaited) {
+    pub(super) fn call(
+        &mut self,
+        call: &Message,
+        listed: &Result<(), NoList>,
+        now: Instant,
+    ) -> (Fate, Awaited) {
         const UNTOUCHED: (Fate, Awaited) = (Fate::Forward, Awaited::Nothing);
         let params = call.params();
         if params.is_absent() {
@@ -79,8 +90,17 @@ impl Proxy {
             None => return UNTOUCHED,
         }
 
-        let guard = catalog.guard_for(&name, &mut self.actions);
-        let judged = guard.judge(sent(&name, params).on_server(common.server_name.get().map(String::as_str)));
+        let sent = sent(&name, params).on_server(common.server_name.get().map(String::as_str));
+        let judged = match catalog.guard_for_call(&name, &sent, now, &mut self.actions) {
+            Some(guard) => guard.judge(sent),
+            None => {
+                self.actions.push(Action::Log(format!(
+                    "{name}: a call fits two versions that mean different things"
+                )));
+                let guard = catalog.guard_for(&name, &mut self.actions);
+                guard.judge(sent.refused(unclear_version()))
+            }
+        };
         if let Err(mismatch) = self.check_headers(&catalog, &name, params, Some(&judged)) {
             self.actions.push(Action::Log(format!("{name}: call refused: {mismatch}")));
             let error = call.id.as_ref().map(|id| message::error(id, HEADER_MISMATCH, &mismatch.to_string()));

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use callpact::document::Tool;
-use callpact::guard::{Guard, Offer, Policy};
+use callpact::guard::{Guard, Offer, Policy, Sent, Terms};
 use callpact::json::{Map, Object, Span};
 use callpact::json_schema::Import;
 use callpact::wire::Target;
@@ -16,6 +16,7 @@ use callpact_analysis::diff::{Objects, satisfiable};
 use callpact_contract::contract::Contract;
 
 use super::aliases::Aliases;
+use super::offered::{Offered, choose};
 use super::{Action, Common};
 use crate::listing::Page;
 use crate::mirror::{BadAnnotation, ParamHeaders};
@@ -58,6 +59,9 @@ pub(super) struct Catalog {
     aliases: Aliases,
     /// The guard of each tool that has an offer, unless one of those has changed since it was built.
     guard: Option<Guard>,
+    offered: Offered,
+    /// What each contract wrote when the client was last told that its list is out of date.
+    announced: Vec<u32>,
 }
 
 struct ListedTool {
@@ -88,6 +92,8 @@ impl Catalog {
             tools: Map::new(),
             aliases: Aliases::default(),
             guard: None,
+            offered: Offered::default(),
+            announced: Vec::new(),
         }
     }
 
@@ -168,11 +174,73 @@ impl Catalog {
                     offer: None,
                 };
                 self.learn_tool(name, tool, log);
+                if !round.is_own {
+                    self.offer_written_version(name, now);
+                }
             }
             names.push(name);
         }
         self.encode(log);
         names
+    }
+
+    /// Over standard input a caller is one client, which says so when it has a new list.
+    fn is_one_client(&self) -> bool {
+        self.common.usual_lifetime.is_none()
+    }
+
+    fn contract(&self, name: &str) -> Option<&Contract> {
+        self.aliases.contract_of(name, &self.common.options.contracts)
+    }
+
+    /// Takes up the version that the contract of the tool `name` writes now, since the client is about to see it.
+    fn offer_written_version(&mut self, name: &str, now: Instant) {
+        let Some(contract) = self.contract(name).cloned() else { return };
+        self.offered.note(&contract, self.is_one_client(), now);
+        let Some(tool) = self.tools.get_mut(name) else { return };
+        let asked =
+            tool.offer.as_ref().and_then(|offer| offer.contract.as_ref()).map(|terms| terms.version());
+        if asked.is_some() && asked != self.offered.latest(&contract) {
+            (tool.offer, self.guard) = (None, None);
+        }
+    }
+
+    /// Whether the client has a version that is no longer written, and has yet to be told.
+    pub(super) fn has_new_versions(&mut self) -> bool {
+        let contracts = &self.common.options.contracts;
+        let writes: Vec<_> = contracts.iter().map(Contract::write).collect();
+        let is_behind = |(it, &write)| self.offered.latest(it).is_some_and(|latest| latest != write);
+        let is_news = writes != self.announced && contracts.iter().zip(&writes).any(is_behind);
+        self.announced = writes;
+        is_news
+    }
+
+    /// The guard for the version that `sent`, a call of the tool that is served as `name`, was asked for in.
+    /// `None` if that cannot be told.
+    pub(super) fn guard_for_call(
+        &mut self,
+        name: &str,
+        sent: &Sent,
+        now: Instant,
+        log: &mut Vec<Action>,
+    ) -> Option<Guard> {
+        let usual = self.guard_for(name, log);
+        let Some(tool) = usual.tool(name) else { return Some(usual) };
+        let (Some(contract), Some(terms)) = (Contract::of(tool.offer()), &tool.offer().contract) else {
+            return Some(usual);
+        };
+        let mut others = self.offered.possible(contract, self.is_one_client(), now);
+        others.retain(|&version| version != terms.version());
+        if others.is_empty() {
+            return Some(usual);
+        }
+        let guard_of = |version| {
+            let Offer { schema, contract, .. } = Offer::new("", contract.asking_for(version)?);
+            let offer = Offer { schema, contract, ..tool.offer().clone() };
+            let policy = self.policy.narrowed_to(&offer.names().collect::<Vec<_>>());
+            Guard::new([offer], policy).ok()
+        };
+        choose([usual.clone()].into_iter().chain(others.into_iter().filter_map(guard_of)).collect(), sent)
     }
 
     fn learn_tool(&mut self, name: &str, mut new: ListedTool, log: &mut Vec<Action>) {
@@ -264,7 +332,9 @@ impl Catalog {
         for (name, tool) in self.tools.iter_mut() {
             if tool.offer.is_none() && !tool.is_blocked && wanted(name) {
                 let contract = self.aliases.contract_of(name, &self.common.options.contracts);
-                let offer = offer_for(name, tool.definition.clone(), &self.policy, contract);
+                let terms =
+                    contract.and_then(|it| it.asking_for(self.offered.latest(it).unwrap_or(it.write())));
+                let offer = offer_for(name, tool.definition.clone(), &self.policy, terms);
                 log.extend(offer.warning().map(Action::Log));
                 (tool.offer, self.guard) = (Some(offer), None);
             }
@@ -309,8 +379,8 @@ impl Catalog {
         if let Some(tool) = tool.filter(|tool| tool.wire_name() != tool.name()) {
             edits.push(listed["name"].replacing(Value::from(tool.wire_name()).to_string()));
         }
-        let contract = name.and_then(|name| self.aliases.contract_of(name, &self.common.options.contracts));
-        let asked_for = contract.and_then(|it| Some(it.version(it.write())?.wire(Target::Mcp)));
+        let contract = name.and_then(|name| self.contract(name));
+        let asked_for = contract.and_then(|it| Some(it.version(self.offered.latest(it)?)?.wire(Target::Mcp)));
         if let Some(wire) = tool.and_then(|tool| tool.wire()).or(asked_for)
             && !listed["inputSchema"].is_repeated()
         {
@@ -359,11 +429,11 @@ fn definition_or_name(definition: Option<Tool>, name: &str) -> Tool {
     definition.unwrap_or_else(|| Tool::new(name, object! { "type" => "object" }))
 }
 
-fn offer_for(name: &str, definition: Option<Tool>, policy: &Policy, contract: Option<&Contract>) -> Offer {
+fn offer_for(name: &str, definition: Option<Tool>, policy: &Policy, contract: Option<Terms>) -> Offer {
     let has_schema = definition.as_ref().is_some_and(|tool| tool.original.get("inputSchema").is_some());
     let tool = definition_or_name(definition, name);
     if let Some(contract) = contract {
-        return Offer::described_by(&tool, contract.clone());
+        return Offer::described_by(&tool, contract);
     }
     match policy.offer(&tool, &Import::new()) {
         _ if !has_schema => Offer::unchecked(&tool, "it has no input schema that can be read"),

@@ -168,10 +168,10 @@ impl Proxy {
     fn client_message(&mut self, message: &Message, listed: &Result<(), NoList>, now: Instant) -> Fate {
         let (fate, awaited) = match message.method.as_deref() {
             Some("tools/call") if self.observes() => {
-                _ = self.call(message, listed);
+                _ = self.call(message, listed, now);
                 (Fate::Forward, Awaited::Nothing)
             }
-            Some("tools/call") => self.call(message, listed),
+            Some("tools/call") => self.call(message, listed, now),
             Some("tools/list") => {
                 let round = self.caller.catalog().client_round(message.params().has("cursor"));
                 (Fate::Forward, Awaited::Learn(round))

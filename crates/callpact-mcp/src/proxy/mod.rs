@@ -7,6 +7,7 @@ mod catalog;
 mod exchange;
 mod from_client;
 mod from_server;
+mod offered;
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -15,8 +16,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(crate) use caller::{Caller, Common};
-use callpact::Value;
 use callpact::guard::{Judged, Policy};
+use callpact::{Value, object};
 use callpact_analysis::snapshot::Snapshot;
 use callpact_contract::contract::Contract;
 use catalog::Round;
@@ -190,6 +191,10 @@ impl Proxy {
     pub fn tick(&mut self, now: Instant) -> Vec<Action> {
         if self.hold.as_ref().is_some_and(|hold| now.duration_since(hold.since) > self.options().patience) {
             self.release(Err(NoList::Late), now);
+        }
+        if !self.observes() && self.caller.catalog().has_new_versions() {
+            let changed = object! { "jsonrpc" => "2.0", "method" => "notifications/tools/list_changed" };
+            self.actions.push(Action::ToClient(message::line(&changed)));
         }
         std::mem::take(&mut self.actions)
     }

@@ -4,6 +4,7 @@ mod aliases;
 mod calls;
 mod lists;
 mod options;
+mod versions;
 
 use std::time::Instant;
 

@@ -45,6 +45,7 @@ mod tries;
 mod usage;
 mod values;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 #[doc(hidden)]
@@ -129,7 +130,7 @@ impl Exchange {
         body: impl AsRef<[u8]> + Send + Sync + 'static,
     ) -> Result<Relay, Failure> {
         let body = RequestBody::new(body);
-        Relay::open(self, route, &body, request::read(route.api(), body.as_ref()))
+        Relay::open(&self.current(), route, &body, request::read(route.api(), body.as_ref()))
     }
 
     /// As [`open`](Self::open), unless the request's tools or output format have yet to be prepared. That takes
@@ -141,8 +142,18 @@ impl Exchange {
     ) -> Option<Result<Relay, Failure>> {
         let body = RequestBody::new(body);
         let read = request::read(route.api(), body.as_ref());
-        let is_new = read.as_ref().is_ok_and(|request| !request::is_prepared(&self.settings, route, request));
-        (!is_new).then(|| Relay::open(self, route, &body, read))
+        let current = self.current();
+        let is_new =
+            read.as_ref().is_ok_and(|request| !request::is_prepared(&current.settings, route, request));
+        (!is_new).then(|| Relay::open(&current, route, &body, read))
+    }
+
+    /// The exchange for a request that is made now. Its relay keeps these versions, whatever is written later.
+    fn current(&self) -> Cow<'_, Self> {
+        match self.settings.successor() {
+            Some(settings) => Cow::Owned(Self { settings: Arc::new(settings), ..self.clone() }),
+            None => Cow::Borrowed(self),
+        }
     }
 
     /// `guard` with this exchange's recorder and hook.

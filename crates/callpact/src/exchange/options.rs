@@ -60,7 +60,7 @@ impl ExchangeOptions {
 #[derive(Clone, Debug, Default)]
 pub struct ToolSettings {
     /// The schema or contract that takes the place of the listed schema. Under a contract the model is asked
-    /// for the `write` version, and the client gets the newest.
+    /// for the version that it writes when the request is made, and the client gets the newest.
     ///
     /// Terms are known again by their address. Keep and clone one value, or each new exchange will encode
     /// its tools anew.
@@ -141,6 +141,22 @@ pub(super) struct Settings {
 }
 
 impl Settings {
+    /// These settings with the version that each contract writes by now, if that is another for any of them.
+    pub(super) fn successor(&self) -> Option<Self> {
+        let successor = |own: &ToolSettings| match &own.terms {
+            Some(Terms::Contract(contract)) => contract.successor(),
+            _ => None,
+        };
+        self.tools.iter().chain(&self.answer).find_map(|(_, own)| successor(own))?;
+        let mut next = self.clone();
+        for (_, own) in next.tools.iter_mut().chain(&mut next.answer) {
+            if let Some(contract) = successor(own) {
+                own.terms = Some(Terms::Contract(contract));
+            }
+        }
+        Some(next)
+    }
+
     /// What these say of each tool that they name, for a request that does not list it.
     pub(super) fn unlisted_offers(&self) -> impl Iterator<Item = Offer> {
         let offer = |name: &str| {

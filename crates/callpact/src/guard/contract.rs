@@ -13,6 +13,11 @@ pub trait ToolContract: Any + Debug + Send + Sync {
     /// The version that the model is asked for.
     fn version(&self) -> u32;
 
+    /// The terms that take the place of these in a new request, if another version is to be asked for by now.
+    fn successor(&self) -> Option<Arc<dyn ToolContract>> {
+        None
+    }
+
     /// That version's schema, as the model is shown it.
     fn schema(&self) -> &Schema;
 

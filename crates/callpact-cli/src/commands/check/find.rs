@@ -1,4 +1,4 @@
-//! Finding contracts and their lock files.
+//! Finding contracts and lock files in a folder.
 
 use std::fs;
 use std::io;
@@ -64,19 +64,4 @@ fn is_contract(path: &Path) -> Result<bool, Failure> {
     };
     Ok(Document::read(&bytes, syntax)
         .map_or_else(|_| text.lines().any(names_one), |it| it.form() == Form::Contract))
-}
-
-/// The nearest lock file in or above the folder of `contract`, within its repository.
-pub(super) fn lock_of(contract: &Path) -> Option<PathBuf> {
-    let real = std::path::absolute(contract).ok()?.parent()?.canonicalize().ok()?;
-    for folder in real.ancestors() {
-        let lock = folder.join(Lock::FILE_NAME);
-        if lock.exists() {
-            return Some(lock);
-        }
-        if folder.join(".git").exists() {
-            break;
-        }
-    }
-    None
 }

@@ -5,6 +5,7 @@ mod error;
 mod fields;
 mod hole;
 mod route;
+mod source;
 mod steps;
 #[cfg(feature = "system")]
 mod system;
@@ -19,12 +20,14 @@ use callpact::document::{self, Document, Syntax};
 use callpact::json_schema::Import;
 use callpact::{Limits, Schema, Value};
 
+use super::analysed::{Analysed, difference, names_validators};
 use super::expression::{Expression, ExpressionUse};
 use super::step::HostCall;
 use super::{Contract, HostFunction};
 pub use environment::Environment;
 pub use error::{ContractError, Mistake};
 use fields::{Field, Read, suggestion};
+pub(super) use source::Source;
 
 /// Reads contracts, with the schemas and functions that a program supplies.
 ///
@@ -46,10 +49,17 @@ use fields::{Field, Read, suggestion};
 pub struct Loader {
     environment: Arc<dyn Environment>,
     schemas: BTreeMap<u32, Schema>,
+    /// What is known of the supplied schemas that run a program's validators.
+    described: BTreeMap<u32, Schema>,
+    /// These take the place of whatever their versions have.
+    replaced: BTreeMap<u32, Schema>,
     functions: BTreeMap<String, HostFunction>,
     import: Import,
     folder: Option<PathBuf>,
+    file: Option<PathBuf>,
     limits: Option<Limits>,
+    /// The text of the contract that is being read, if it has any.
+    document: Option<Arc<Document>>,
 }
 
 impl Loader {
@@ -58,16 +68,27 @@ impl Loader {
         Self {
             environment: Arc::new(environment),
             schemas: BTreeMap::new(),
+            described: BTreeMap::new(),
+            replaced: BTreeMap::new(),
             functions: BTreeMap::new(),
             import: Import::default(),
             folder: None,
+            file: None,
             limits: None,
+            document: None,
         }
     }
 
-    /// Supplies the schema of a version that has neither `def` nor `schema`.
+    /// Supplies the schema of a version. If that has a `def` or a `schema` too, the two must agree.
     pub fn schema(mut self, version: u32, schema: Schema) -> Self {
         self.schemas.insert(version, schema);
+        self
+    }
+
+    /// Says what the supplied schema of a version takes, where that is a callback into a library such as Zod.
+    /// `schema` names the checks that it cannot say under `x-host-checks`. The gate works with it.
+    pub fn described(mut self, version: u32, schema: Schema) -> Self {
+        self.described.insert(version, schema);
         self
     }
 
@@ -94,6 +115,12 @@ impl Loader {
         Self { folder: Some(folder.into()), ..self }
     }
 
+    /// The file that the contract's text is from, which is also where schema files count from.
+    pub fn file(self, path: impl AsRef<Path>) -> Self {
+        let (path, file) = (path.as_ref(), Some(self.environment.lasting_path(path.as_ref())));
+        Self { file, ..self.folder(path.parent().unwrap_or(path)) }
+    }
+
     /// The limits on the values of every version.
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits: Some(limits), ..self }
@@ -102,7 +129,7 @@ impl Loader {
     /// Reads a contract file.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Contract, ContractError> {
         let path = path.as_ref();
-        let beside = self.clone().folder(path.parent().unwrap_or(path));
+        let beside = self.clone().file(path);
         let contract = document_in(path, self.environment.contract_file(path))
             .and_then(|document| beside.document(&document));
         contract.map_err(|error| ContractError { file: Some(path.to_owned()), ..error })
@@ -115,7 +142,8 @@ impl Loader {
 
     /// Reads a contract from a document, in which each mistake has a line.
     pub fn document(&self, document: &Document) -> Result<Contract, ContractError> {
-        self.value(document.value()).map_err(|error| error.located(document))
+        let with_text = Self { document: Some(Arc::new(document.clone())), ..self.clone() };
+        with_text.value(document.value()).map_err(|error| error.located(document))
     }
 
     /// Reads a contract from a value in the form of a contract file.
@@ -136,18 +164,53 @@ impl Loader {
         Ok(HostCall { name: name.to_owned(), function, reads })
     }
 
-    /// The schema of the version `entry`, which is numbered `number`.
-    fn version_schema(&self, number: u32, entry: &Field) -> Read<Schema> {
-        let schema = match (self.schemas.get(&number), entry.get("def"), entry.get("schema")) {
-            (Some(supplied), None, None) => supplied.clone(),
-            (None, Some(_), None) => {
+    /// The schema of the version `entry`, which is numbered `number`, and what the prover sees in its place.
+    fn version_schema(&self, number: u32, entry: &Field) -> Read<(Schema, Option<Analysed>)> {
+        let limited = |schema: Schema| match self.limits {
+            Some(limits) => schema.with_limits(limits),
+            None => schema,
+        };
+        if let Some(schema) = self.replaced.get(&number) {
+            return Ok((limited(schema.clone()), None));
+        }
+        let described = self.described.get(&number);
+        let (schema, analysed) = match (self.schemas.get(&number), self.written_schema(entry)?) {
+            (Some(supplied), None) => (supplied.clone(), described.map(Analysed::of)),
+            (None, Some(written)) => {
+                let analysed = names_validators(&written).then(|| Analysed::of(&written));
+                (written, analysed)
+            }
+            // The gate takes the written schema, so that it says the same with the program and without it.
+            (Some(supplied), Some(written)) => {
+                if let Some(how) = difference(&written, described.unwrap_or(supplied)) {
+                    let field = entry.get("def").or(entry.get("schema"));
+                    let message = format!("the program supplies another schema for this version: {how}");
+                    let hint = "make the two agree, or leave the schema out here";
+                    return Err(field.as_ref().unwrap_or(entry).mistake(message).with_hint(hint));
+                }
+                (supplied.clone(), Some(Analysed::of(&written)))
+            }
+            (None, None) => {
+                let hint = "if a program supplies it, give the command the program's contract in place of this \
+                            file, as in `app.contracts:ticket` or `./contracts.js#ticket`";
+                let mistake = entry.mistake("needs `def` or `schema`");
+                return Err(if self.schemas.is_empty() { mistake.with_hint(hint) } else { mistake });
+            }
+        };
+        Ok((limited(schema), analysed))
+    }
+
+    fn written_schema(&self, entry: &Field) -> Read<Option<Schema>> {
+        let schema = match (entry.get("def"), entry.get("schema")) {
+            (None, None) => return Ok(None),
+            (Some(_), None) => {
                 let parts = ["def", "scope", "description"].into_iter();
                 let file = Value::Object(
                     parts.filter_map(|key| Some((key, entry.value.get(key)?.clone()))).collect(),
                 );
                 document::schema(&file, None, &self.import).map_err(|error| error.inside(&entry.path))?
             }
-            (None, None, Some(field)) => match (field.value.as_str(), entry.get("scope")) {
+            (None, Some(field)) => match (field.value.as_str(), entry.get("scope")) {
                 (_, Some(scope)) => return Err(scope.mistake("`scope` goes with `def`")),
                 (Some(relative), None) => self.schema_file(relative).map_err(|why| field.mistake(why))?,
                 (None, None) => {
@@ -155,15 +218,9 @@ impl Loader {
                         .map_err(|error| error.inside(&field.path))?
                 }
             },
-            (None, None, None) => return Err(entry.mistake("needs `def` or `schema`")),
-            (_, _, Some(second)) | (_, Some(second), _) => {
-                return Err(second.mistake("this version has a schema already"));
-            }
+            (Some(_), Some(second)) => return Err(second.mistake("this version has a schema already")),
         };
-        Ok(match self.limits {
-            Some(limits) => schema.with_limits(limits),
-            None => schema,
-        })
+        Ok(Some(schema))
     }
 
     fn schema_file(&self, relative: &str) -> Result<Schema, String> {

@@ -1,7 +1,7 @@
 //! The entry points that use the process's own files and environment variables.
 
 use std::io::{self, Read as _};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use callpact::{Limits, Value};
 
@@ -24,6 +24,10 @@ impl Environment for System {
             return Err(io::Error::other("it is not a regular file"));
         }
         self.contract_file(path)
+    }
+
+    fn lasting_path(&self, path: &Path) -> PathBuf {
+        std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
     }
 
     fn variable(&self, name: &str) -> Option<String> {

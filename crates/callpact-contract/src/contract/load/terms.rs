@@ -1,7 +1,7 @@
 //! The top level of a contract, its versions and its rules.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use callpact::mask::marked_paths;
 use callpact::schema::Types;
@@ -11,12 +11,15 @@ use super::fields::{Field, Read, suggestion};
 use super::hole::written_hole;
 use super::route::{reversed, route};
 use super::steps::{WrittenAction, WrittenStep};
-use super::{Loader, expression};
+use super::{Loader, Source, expression};
 use crate::contract::expression::ExpressionUse;
 use crate::contract::mask::{mask_of, trace_back};
 use crate::contract::rules::{Body, Rule};
 use crate::contract::version::Migration;
-use crate::contract::{Action, Contract, ContractData, Hole, Pointer, RESULT, Version, write_variable};
+use crate::contract::writing::Writing;
+use crate::contract::{
+    Action, Contract, ContractData, Hole, Pointer, RESULT, VALIDATORS, Version, write_variable,
+};
 
 const TOP_KEYS: [&str; 10] = [
     "contract",
@@ -90,7 +93,18 @@ impl TermsReader<'_> {
         self.spread(sensitive?, &mut versions);
         let (name, version_key) = (name?.to_owned(), version_key.map(str::to_owned));
         let (write, mask) = (write?, mask_of(&name, version_key.as_deref(), write?, &versions));
-        Some(ContractData { name, version_key, write, destructive, versions, invariants, decisions, mask })
+        Some(ContractData {
+            name,
+            version_key,
+            writing: Writing::new(write),
+            destructive,
+            versions,
+            invariants,
+            decisions,
+            mask,
+            source: Source { loader: self.loader.clone(), value: top.value.clone() },
+            analysed: OnceLock::new(),
+        })
     }
 
     fn rules(&mut self, top: &Field, key: &str) -> Vec<Rule> {
@@ -162,8 +176,9 @@ impl TermsReader<'_> {
     fn version(&mut self, number: u32, entry: &Field, key: Option<&str>) -> Option<Version> {
         self.known_keys(entry, &VERSION_KEYS)?;
         let prompt = entry.given("prompt").and_then(|field| self.keep(field.text())).map(str::to_owned);
-        let schema = self.keep(self.loader.version_schema(number, entry))?;
-        let version = Version::new(number, prompt, schema, key);
+        let (schema, analysed) = self.keep(self.loader.version_schema(number, entry))?;
+        let mut version = Version::new(number, prompt, schema, key);
+        version.analysed = analysed;
         if let Some(key) = key {
             let graph = version.stored.graph();
             if !graph.kinds(graph.root()).overlaps(Types::OBJECT) {
@@ -211,7 +226,7 @@ impl TermsReader<'_> {
         }
         let written_steps = distinctly_named(written_steps);
         let names = written_steps.iter().map(|it| &it.name).chain(holes.iter().map(|it| &it.name));
-        let names: Vec<_> = names.map(String::as_str).chain([RESULT]).collect();
+        let names: Vec<_> = names.map(String::as_str).chain([RESULT, VALIDATORS]).collect();
         let accepted = self.list(entry, "accept", |field| match field.text()? {
             name if names.contains(&name) => Ok(name.to_owned()),
             name => {
@@ -268,7 +283,7 @@ impl TermsReader<'_> {
 
 /// `written_steps`, where the second with a name is called `name (2)`, and so on.
 fn distinctly_named(mut written_steps: Vec<WrittenStep>) -> Vec<WrittenStep> {
-    let mut counts = HashMap::from([(RESULT.to_owned(), 1)]);
+    let mut counts = HashMap::from([RESULT, VALIDATORS].map(|claim| (claim.to_owned(), 1)));
     for written in &mut written_steps {
         let count = counts.entry(written.name.clone()).and_modify(|count| *count += 1).or_insert(1);
         if *count > 1 {

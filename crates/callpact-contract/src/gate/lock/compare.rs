@@ -160,6 +160,14 @@ impl Release {
                 message + &self.changes(now),
             ));
         }
+        if now.validators != self.validators {
+            let message = format!(
+                "the validators of version {number} have changed, so that stored values may now be refused"
+            );
+            findings.push(
+                Finding::new(Level::Error, "validators_changed", place.clone(), message).with_hint(ACCEPT),
+            );
+        }
         if now.prompt != self.prompt {
             let message =
                 format!("version {number} was released with the prompt {}", Value::from(self.prompt.clone()));

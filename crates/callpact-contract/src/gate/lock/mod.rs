@@ -26,6 +26,8 @@ pub struct Lock {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct LockedContract {
+    /// Whether it has no file, so that no search of a folder can find it.
+    in_code: bool,
     version_key: Option<String>,
     safeguards: Option<Safeguards>,
     versions: BTreeMap<u32, Release>,
@@ -42,6 +44,8 @@ struct Safeguards {
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Release {
     fingerprint: Fingerprint,
+    /// A digest of the program's validators and their places, if it has any.
+    validators: Option<String>,
     prompt: Option<String>,
     /// In the version's own paths, so that a later version may move a sensitive key.
     sensitive: Vec<Pointer>,
@@ -72,6 +76,18 @@ impl Lock {
     /// The names of the contracts that have released versions.
     pub fn contracts(&self) -> impl Iterator<Item = &str> {
         self.contracts.keys().map(String::as_str)
+    }
+
+    /// Those of [`contracts`](Self::contracts) that were released from a file.
+    pub fn contracts_in_files(&self) -> impl Iterator<Item = &str> {
+        self.contracts.iter().filter(|(_, locked)| !locked.in_code).map(|(name, _)| name.as_str())
+    }
+
+    /// Notes that a released contract is written in a program's code, and has no file.
+    pub fn note_in_code(&mut self, name: &str, in_code: bool) {
+        if let Some(locked) = self.contracts.get_mut(name) {
+            locked.in_code = in_code;
+        }
     }
 
     /// Forgets a contract that is no longer in use.
@@ -105,16 +121,25 @@ impl LockedContract {
             Value::Null => None,
             recorded => Some(Safeguards::from_json(recorded)?),
         };
-        Some(Self { version_key: entry["version_key"].as_str().map(str::to_owned), safeguards, versions })
+        let in_code = entry["in_code"].as_bool().unwrap_or(false);
+        Some(Self {
+            in_code,
+            version_key: entry["version_key"].as_str().map(str::to_owned),
+            safeguards,
+            versions,
+        })
     }
 
     fn to_json(&self) -> Value {
         let versions = self.versions.iter().map(|(number, release)| (number.to_string(), release.to_json()));
-        object! {
-            "version_key" => self.version_key.clone(),
-            "safeguards" => self.safeguards.as_ref().map(Safeguards::to_json),
-            "versions" => versions.collect::<Object>(),
+        let mut entry = Object::new();
+        if self.in_code {
+            entry.insert("in_code", true.into());
         }
+        entry.insert("version_key", self.version_key.clone().into());
+        entry.insert("safeguards", self.safeguards.as_ref().map(Safeguards::to_json).into());
+        entry.insert("versions", versions.collect::<Object>().into());
+        entry.into()
     }
 }
 
@@ -152,13 +177,15 @@ impl Release {
         sensitive.sort();
         sensitive.dedup();
         let migration = version.migration.as_ref();
+        let schema = contract.analysed().version(version.number()).unwrap_or(version).schema();
         Self {
-            fingerprint: Fingerprint::of(version.schema()),
+            fingerprint: Fingerprint::of(schema),
+            validators: version.validators().map(str::to_owned),
             prompt: version.prompt().map(str::to_owned),
             sensitive,
             migrate: migration.map_or(Value::Null, |it| it.written_up.clone()),
             back: Some(migration.map_or(Value::Null, |it| it.written_down.clone())),
-            schema: version.schema().to_json_schema(&Export::default()).unwrap_or_default(),
+            schema: schema.to_json_schema(&Export::default()).unwrap_or_default(),
         }
     }
 
@@ -167,6 +194,7 @@ impl Release {
         let sensitive = entry.get("sensitive").map_or(Some(&[][..]), Value::as_array)?;
         Some(Self {
             fingerprint: Fingerprint { shape: text("shape")?, described: text("described")? },
+            validators: text("validators"),
             prompt: text("prompt"),
             sensitive: sensitive.iter().map(|path| path.as_str()?.parse().ok()).collect::<Option<_>>()?,
             migrate: entry["migrate"].clone(),
@@ -179,6 +207,9 @@ impl Release {
         let mut entry = Object::new();
         entry.insert("shape", self.fingerprint.shape.clone().into());
         entry.insert("described", self.fingerprint.described.clone().into());
+        if let Some(validators) = &self.validators {
+            entry.insert("validators", validators.as_str().into());
+        }
         entry.insert("prompt", self.prompt.clone().into());
         entry.insert("sensitive", self.sensitive.iter().map(Pointer::to_string).collect());
         entry.insert("migrate", self.migrate.clone());

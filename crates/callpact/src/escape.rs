@@ -6,12 +6,12 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 /// `text` for one line: every control character is escaped, line ends too.
-pub(crate) fn one_line(text: &str) -> Cow<'_, str> {
+pub fn one_line(text: &str) -> Cow<'_, str> {
     escape(text, acts_on_terminal)
 }
 
 /// `text` with its line feeds and tabs, and every other control character escaped.
-pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+pub fn printable(text: &str) -> Cow<'_, str> {
     escape(text, |character| acts_on_terminal(character) && !matches!(character, '\n' | '\t'))
 }
 
