@@ -70,7 +70,7 @@ impl Guard {
             || tool.offer().lists_no_arguments
             || tool.built_in.is_some()
             || tool.old_name(name).is_some()
-            || tool.wire().is_some_and(|wire| !wire.is_identity());
+            || tool.wire().is_some_and(|wire| !wire.parses_as_original(arguments));
         if has_more_stages {
             return None;
         }

@@ -24,6 +24,7 @@ mod api;
 mod budget;
 mod codec;
 mod fit;
+mod long_numbers;
 mod loss;
 mod names;
 mod neutral;
@@ -44,10 +45,11 @@ pub(crate) use tools::WireEntry;
 pub use tools::{ToolSpec, WireTool, WireTools};
 
 use crate::json::{Path, Text, Value};
-use crate::{Outcome, ParseOptions, Refusal, Schema};
+use crate::{Accepted, Outcome, ParseOptions, Refusal, Schema};
 use budget::Spent;
 use codec::Codec;
 use fit::SchemaUse;
+use long_numbers::LongNumbers;
 use table::Form;
 
 /// A schema in one target's form, with the way back from values of that form. Clones share one copy.
@@ -175,7 +177,7 @@ impl Wire {
     pub fn parse<'a>(&self, text: &'a (impl AsRef<[u8]> + ?Sized), options: &ParseOptions) -> Outcome<'a> {
         let WireData { original, codec, .. } = &*self.0;
         if codec.is_identity() {
-            return original.parse_with(text, options);
+            return self.with_trusted_numbers(original.parse_with(text, options)?, options);
         }
         self.decoding(options, |decode| original.parse_decoded(text.as_ref(), options, decode))
     }
@@ -190,6 +192,16 @@ impl Wire {
         self.0.codec.is_identity()
     }
 
+    /// Whether [`parse`](Self::parse) does to `text` just what the original schema does.
+    pub(crate) fn parses_as_original(&self, text: &[u8]) -> bool {
+        let keeps_numbers = self.target().table().long_numbers == LongNumbers::Kept;
+        self.is_identity() && (keeps_numbers || !long_numbers::has_long_number(text))
+    }
+
+    fn with_trusted_numbers<'a>(&self, accepted: Accepted<'a>, options: &ParseOptions) -> Outcome<'a> {
+        long_numbers::check(self, &accepted).map(|()| accepted).map_err(|why| options.addressed(why))
+    }
+
     /// Runs `parse` with the decoder. A value that cannot be decoded refuses the whole output.
     fn decoding(
         &self,
@@ -201,7 +213,10 @@ impl Wire {
             let decoded = self.0.codec.decode_for(&self.0.original, value, options);
             decoded.map_err(|why| refusal.set(why)).unwrap_or_default()
         });
-        refusal.into_inner().map_or(outcome, |refusal| Err(options.addressed(refusal)))
+        match refusal.into_inner() {
+            Some(refusal) => Err(options.addressed(refusal)),
+            None => self.with_trusted_numbers(outcome?, options),
+        }
     }
 
     /// The form that `--json` prints.

@@ -133,3 +133,55 @@ fn ollama_gets_the_rules_of_the_root_in_the_tools_description() {
         assert_eq!(described["description"], json(r#""D\nArguments: No other keys.\n(minProperties: 1)""#));
     }
 }
+
+#[test]
+fn a_number_that_the_server_may_have_cut_or_rounded_is_refused() {
+    let (cut, rounded) = ("1234567890123456", "1234567890123456800");
+    let (integer, safe) = (r#"{"type":"integer"}"#, r#"{"type":"integer","maximum":9007199254740991}"#);
+    let long = r#"{"type":"integer","maximum":18446744073709551615}"#;
+    for (target, property, sent, is_accepted) in [
+        (LlamaCpp, integer, cut, false),
+        (LlamaCpp, integer, "-1234567890123456", false),
+        (
+            LlamaCpp,
+            r#"{"type":"array","items":{"type":["number","null"]}}"#,
+            "[null,1234567890123456.5]",
+            false,
+        ),
+        (LlamaCpp, "true", r#"{"k":1234567890123456}"#, false),
+        (Ollama, integer, cut, false),
+        (Ollama, integer, rounded, false),
+        (LlamaCpp, integer, "123456789012345", true),
+        (LlamaCpp, r#"{"type":"number"}"#, "0.1234567890123456", true),
+        (LlamaCpp, r#"{"type":"string"}"#, r#""1234567890123456""#, true),
+        // No grammar was applied to this one.
+        (LlamaCpp, integer, rounded, true),
+        (LlamaCpp, safe, cut, true),
+        (LlamaCpp, long, r#""1234567890123456""#, true),
+        (Vllm, integer, cut, true),
+    ] {
+        let (wire, text) = (required(property, target), format!(r#"{{"a":{sent}}}"#));
+        let options = ParseOptions::default();
+        for outcome in [wire.parse(&text, &options), wire.parse_value(json(&text), &options)] {
+            let code = outcome.err().map(|refusal| refusal.errors()[0].code);
+            assert_eq!(
+                code,
+                (!is_accepted).then_some(callpact::Code::Ambiguous),
+                "{target}: {property}: {sent}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_toolset_refuses_a_cut_number_however_often_it_is_called() {
+    let offer = callpact::guard::Offer::new(
+        "get_post",
+        schema(r#"{"type":"object","properties":{"id":{"type":"integer"}}}"#),
+    );
+    let tools = callpact::reply::Toolset::new([offer]).unwrap().for_target(LlamaCpp);
+    for _ in 0..5 {
+        assert!(tools.parse("get_post", r#"{"id":12}"#, &ParseOptions::default()).is_ok());
+        assert!(tools.parse("get_post", r#"{"id":1234567890123456}"#, &ParseOptions::default()).is_err());
+    }
+}

@@ -4,9 +4,9 @@ use super::possible::only_lists_values;
 use super::{EVERY, Fitting, descriptions, grammar, union_of};
 use crate::json::Value;
 use crate::schema::{ArrayRules, Element, Node, NodeId, Types};
-use crate::wire::LossKind;
 use crate::wire::codec::Encoding;
 use crate::wire::table::AnyValue;
+use crate::wire::{LongNumbers, LossKind};
 
 impl Fitting<'_> {
     /// The wire node `wire`, for the values of `id` that have one of `types`.
@@ -20,7 +20,7 @@ impl Fitting<'_> {
         }
         let is_long =
             types == Types::INTEGER && source.number.as_deref().is_some_and(grammar::allows_long_integers);
-        if is_long && self.table.has_short_integers {
+        if is_long && self.table.long_numbers != LongNumbers::Kept {
             self.lose(
                 "type",
                 LossKind::Encoded,

@@ -6,6 +6,7 @@
 use super::{
     AnyValue, Budget, Form, Literals, LongEnum, Null, Objects, Recursion, References, SHORT_NAME, Table,
 };
+use crate::wire::LongNumbers;
 use crate::wire::names::NameRule;
 use crate::wire::patterns::Patterns;
 use crate::wire::{Api, Target};
@@ -29,7 +30,7 @@ const LLM: Table = Table {
     takes_union_beside_rules: true,
     builds_grammar: false,
     drops_root_description: false,
-    has_short_integers: false,
+    long_numbers: LongNumbers::Kept,
     blocks_some_other_keys: false,
     drops_keywords_of_tools: false,
     most_min_items: u64::MAX,
@@ -220,7 +221,7 @@ const LLAMA_CPP: Table = Table {
     name: "llama-cpp",
     is_strict: false,
     names_rules_after_tools: true,
-    has_short_integers: true,
+    long_numbers: LongNumbers::Cut,
     blocks_some_other_keys: true,
     keywords: Some(&[
         "const",
@@ -259,6 +260,7 @@ const OLLAMA: Table = Table {
         "minLength",
         "maxLength",
     ]),
+    long_numbers: LongNumbers::CutOrRounded,
     drops_keywords_of_tools: true,
     drops_root_description: true,
     references: References::None,

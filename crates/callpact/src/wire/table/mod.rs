@@ -39,8 +39,8 @@ pub(super) struct Table {
     pub(super) builds_grammar: bool,
     /// Whether the model is shown the root of a tool's arguments without its description.
     pub(super) drops_root_description: bool,
-    /// Whether the model can write an integer of at most 16 digits.
-    pub(super) has_short_integers: bool,
+    /// What the server does to a number of more than 16 digits.
+    pub(super) long_numbers: super::LongNumbers,
     /// Whether an open object blocks some undeclared keys, such as `name` beside a declared `namespace`.
     pub(super) blocks_some_other_keys: bool,
     /// Whether the keywords serve only an output format's grammar. A tool loses them, so words say them as well.

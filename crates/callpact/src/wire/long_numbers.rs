@@ -1,0 +1,108 @@
+//! Numbers that a local server may have changed before they arrived.
+//!
+//! llama.cpp's grammar ends a number after 16 digits, so a model that copies a longer identifier writes only its
+//! start. Ollama also reads a tool's arguments as 64-bit floats, which rounds a longer one. Either way the result is a
+//! valid number, and nothing in the reply tells it from one that the model meant. So such a number is refused
+//! wherever the schema would have taken a longer one.
+
+use std::collections::HashSet;
+
+use super::Wire;
+use crate::check::{Code, Error, show};
+use crate::json::{Number, Path, Segment, Value};
+use crate::mask::members;
+use crate::schema::view::{SchemaView, Shape};
+use crate::schema::with_stack;
+use crate::{Accepted, Refusal};
+
+/// The most digits that llama.cpp lets a model write before a decimal point.
+const MOST_DIGITS: usize = 16;
+
+const EXPECTED: &str = "a number of under 16 digits, since the server changes longer ones (a schema that needs \
+    them must make them strings, or give a bound of over 16 digits)";
+
+/// What a server does to a number of more than 16 digits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum LongNumbers {
+    Kept,
+    Cut,
+    CutOrRounded,
+}
+
+impl LongNumbers {
+    fn may_have_changed(self, number: &Number) -> bool {
+        let digits = number.as_str().trim_start_matches('-').bytes().take_while(u8::is_ascii_digit).count();
+        match self {
+            Self::Kept => false,
+            Self::Cut => digits == MOST_DIGITS,
+            Self::CutOrRounded => digits >= MOST_DIGITS,
+        }
+    }
+
+    fn find_in<'v>(self, value: &'v Value, found: &mut HashSet<&'v str>) {
+        if let Some(number) = value.as_number().filter(|number| self.may_have_changed(number)) {
+            found.insert(number.as_str());
+        }
+        for (_, member) in members(value) {
+            with_stack(|| self.find_in(member, found));
+        }
+    }
+}
+
+/// Whether `text` has enough digits in a row to hold a number that may have been changed.
+pub(super) fn has_long_number(text: &[u8]) -> bool {
+    text.split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= MOST_DIGITS)
+}
+
+/// Refuses `accepted` if the server may have changed one of its numbers.
+pub(super) fn check(wire: &Wire, accepted: &Accepted) -> Result<(), Refusal> {
+    let long_numbers = wire.target().table().long_numbers;
+    if long_numbers == LongNumbers::Kept
+        || accepted.source().is_some_and(|it| !has_long_number(it.as_bytes()))
+    {
+        return Ok(());
+    }
+    // A number that travels inside JSON text is a part of a string, which no server changes.
+    let (value, mut doubtful) = (accepted.value(), HashSet::new());
+    long_numbers.find_in(value, &mut doubtful);
+    let sent = if doubtful.is_empty() { None } else { wire.encode(value).ok() };
+    if let Some(sent) = &sent {
+        doubtful.clear();
+        long_numbers.find_in(sent, &mut doubtful);
+    }
+    if doubtful.is_empty() {
+        return Ok(());
+    }
+    let view = wire.original().view();
+    first_fault(&view, view.root(), value, &doubtful, &mut Path::root()).map_or(Ok(()), |it| Err(it.into()))
+}
+
+fn first_fault(
+    view: &SchemaView<'_>,
+    shape: &Shape,
+    value: &Value,
+    doubtful: &HashSet<&str>,
+    path: &mut Path,
+) -> Option<Error> {
+    if let Some(number) = value.as_number().filter(|number| doubtful.contains(number.as_str())) {
+        let whole = number.as_str().split(['.', 'e', 'E']).next().unwrap_or_default();
+        let longer = Value::Number(Number::known(&format!("{whole}0")));
+        return view
+            .allows(shape, &longer)
+            .then(|| Error::new(Code::Ambiguous, path.clone(), EXPECTED, show(value)));
+    }
+    let length = value.as_array().map_or(0, <[_]>::len);
+    let shape = view.settle(shape, value);
+    for (segment, member) in members(value) {
+        let inner = match &segment {
+            Segment::Key(key) => view.member_named(shape, key),
+            Segment::Index(index) => view.item(shape, member, *index, length),
+        };
+        path.push(segment);
+        if let Some(fault) = with_stack(|| first_fault(view, inner, member, doubtful, path)) {
+            return Some(fault);
+        }
+        path.pop();
+    }
+    None
+}
