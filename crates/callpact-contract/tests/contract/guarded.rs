@@ -49,3 +49,18 @@ fn a_guard_takes_the_contracts_mark_and_its_invariants() {
     assert!(call.parsed().is_ok() && !call.is_ok());
     assert_eq!(call.breach().unwrap().cause.downcast_ref::<Failure>().unwrap().kind, FailureKind::Invariant);
 }
+
+#[test]
+fn a_sensitive_path_is_in_use_if_the_written_or_the_newest_version_has_it() {
+    let text = "contract: pay
+write: 1
+versions:
+  1: {def: {'+': reject, account: string}}
+  2: {def: {'+': reject, iban: string, 'holder?': string}, migrate: [move: {from: /account, to: /iban}]}";
+    let sensitive = callpact::mask::Pointer::list("/account,/iban,/holder,/nowhere").unwrap();
+    let offer =
+        Offer { sensitive: sensitive.clone(), ..Offer::new("pay", Contract::from_text(text).unwrap()) };
+    assert_eq!(offer.unused_sensitive_paths().collect::<Vec<_>>(), [&sensitive[3]]);
+    let guard = Guard::new([offer], Policy { sensitive: sensitive.clone(), ..Policy::default() }).unwrap();
+    assert_eq!(guard.unused_sensitive_paths(), [&sensitive[3]]);
+}

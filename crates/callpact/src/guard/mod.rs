@@ -270,13 +270,9 @@ impl Guard {
     pub fn unused_sensitive_paths(&self) -> Vec<&Pointer> {
         // A tool that takes any key has every path, which says nothing about the spelling of one.
         let any_key: Pointer = [Part::Key("\0".into())].into_iter().collect();
-        let schemas: Vec<_> =
-            self.everything().map(|it| it.schema()).filter(|it| !any_key.may_be_in(it)).collect();
-        let is_moved = |path: &Pointer| {
-            let mut contracts = self.everything().filter_map(|tool| tool.offer().contract.as_ref());
-            contracts.any(|it| it.traced_back(std::slice::from_ref(path)).iter().any(|old| old != path))
-        };
-        let is_used = |path: &Pointer| schemas.iter().any(|schema| path.may_be_in(schema)) || is_moved(path);
+        let schemas = self.everything().flat_map(|tool| tool.offer().schemas_for_paths());
+        let schemas: Vec<_> = schemas.filter(|schema| !any_key.may_be_in(schema)).collect();
+        let is_used = |path: &Pointer| schemas.iter().any(|schema| path.may_be_in(schema));
         self.policy().sensitive.iter().filter(|path| !is_used(path)).collect()
     }
 

@@ -169,8 +169,13 @@ impl Offer {
     /// Its own sensitive paths that neither its schema nor its contract's newest version has. They mask
     /// nothing, and are probably misspelt.
     pub fn unused_sensitive_paths(&self) -> impl Iterator<Item = &Pointer> {
-        let newest = self.contract.as_ref().map_or(&self.schema, |contract| contract.newest_schema());
-        self.sensitive.iter().filter(move |path| !path.may_be_in(&self.schema) && !path.may_be_in(newest))
+        self.sensitive.iter().filter(|path| !self.schemas_for_paths().any(|schema| path.may_be_in(schema)))
+    }
+
+    /// The schemas in which a sensitive path may name a place: the one that the model writes, and the one
+    /// that the program gets.
+    pub(super) fn schemas_for_paths(&self) -> impl Iterator<Item = &Schema> {
+        [&self.schema].into_iter().chain(self.contract.as_ref().map(|contract| contract.newest_schema()))
     }
 }
 
