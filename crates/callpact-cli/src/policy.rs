@@ -48,10 +48,10 @@ fn old_and_new_name(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl LevelOptions {
-    pub(crate) fn added_to(self, policy: Policy) -> Policy {
+    pub(crate) fn added_to(&self, policy: Policy) -> Policy {
         Policy {
-            destructive: tool_names(self.destructive),
-            read_only: tool_names(self.read_only),
+            destructive: tool_names(self.destructive.clone()),
+            read_only: tool_names(self.read_only.clone()),
             assume_destructive: self.assume_destructive,
             aliases: self.aliases.pairs,
             ..policy

@@ -33,25 +33,37 @@ impl Ledger {
         let replay = Replay::new(contract, &ReplayOptions::default());
         let records = self.records_under(contract, filter)?;
         let fixture = move |mut record: Record| {
-            let request = record.real().request.clone().filter(|_| requests == Requests::Keep);
             replay.renew_premises(&mut record);
-            record.request = None;
-            let mut fixture = callpact::json::Object::from_iter([("fixture", FIXTURE_FORMAT.into())]);
-            let all = record.to_json();
-            let wanted = all.as_object().into_iter().flat_map(|it| it.iter());
-            let wanted =
-                wanted.filter(|(key, _)| !matches!(*key, "digest" | "history" | "text_bytes" | "sealed"));
-            fixture.extend(
-                wanted.map(|(key, value)| (key, value.clone())).chain(request.map(|it| ("request", it))),
-            );
-            fixture.extend(record.judged_by.map(|it| ("judged_by", it)));
-            Value::Object(fixture)
+            record.into_fixture(requests)
         };
         Ok(records.map(move |record| record.map(&fixture)))
+    }
+
+    /// The same for the calls of plain tools, which are masked by the paths that they were recorded with.
+    pub fn tool_fixtures(
+        &self,
+        filter: &Filter,
+        requests: Requests,
+    ) -> Result<impl Iterator<Item = Result<Value>> + use<>> {
+        Ok(self.tool_records(filter)?.map(move |record| Ok(record?.into_fixture(requests))))
     }
 }
 
 impl Record {
+    fn into_fixture(mut self, requests: Requests) -> Value {
+        let request = self.real().request.clone().filter(|_| requests == Requests::Keep);
+        self.request = None;
+        let mut fixture = callpact::json::Object::from_iter([("fixture", FIXTURE_FORMAT.into())]);
+        let all = self.to_json();
+        let wanted = all.as_object().into_iter().flat_map(|it| it.iter());
+        let wanted =
+            wanted.filter(|(key, _)| !matches!(*key, "digest" | "history" | "text_bytes" | "sealed"));
+        fixture
+            .extend(wanted.map(|(key, value)| (key, value.clone())).chain(request.map(|it| ("request", it))));
+        fixture.extend(self.judged_by.map(|it| ("judged_by", it)));
+        Value::Object(fixture)
+    }
+
     /// Reads one line of fixtures.
     ///
     /// A line as `record` takes it will do too. It stands for a call that must be accepted, with the
@@ -67,12 +79,14 @@ impl Record {
         let list = |mut value: Value| value.as_array_mut().map(std::mem::take);
         let versioned = |value: Value| {
             Some(Versioned {
-                version: Some(value["version"].as_integer()?),
+                // A plain tool's correction has no version.
+                version: if value["version"].is_null() { None } else { Some(value["version"].as_integer()?) },
                 value: value.get("value")?.clone(),
             })
         };
         let (name, call): (_, Call) = (fields.label("name")?.unwrap_or_default(), fields.labels()?);
         let record = Self {
+            fingerprint: fields.label("fingerprint")?,
             text: fields.text()?,
             state: fields
                 .read("state", "a state", |it| it.as_str()?.parse().ok())?
@@ -90,5 +104,23 @@ impl Record {
             ..Self::received(&name, call)
         };
         if record.text.is_none() && !record.masked { Err(must_be("text", "given")) } else { Ok(record) }
+    }
+
+    /// This fixture as a call under the contract with this name, or with none as a call of a plain tool.
+    ///
+    /// One that belongs to something else is an error, since leaving it out could let a replay pass on the rest.
+    pub fn belonging_to(self, contract: Option<&str>) -> Result<Self> {
+        let wrong = |wanted: &str| {
+            Err(ErrorKind::Invalid.error(format!("the call belongs to {}, and not to {wanted}", self.name)))
+        };
+        match contract {
+            Some(name) if self.name.is_empty() || self.name == name => Ok(Self { name: name.into(), ..self }),
+            Some(name) => wrong(name),
+            None if self.name.is_empty() => {
+                Err(must_be("name", "given, as the name of the tool that was called"))
+            }
+            None if self.schema_version.is_some() => wrong("a plain tool"),
+            None => Ok(self),
+        }
     }
 }

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// The name under which the calls of tools that were not offered are stored. Their own names are a model's words.
-const UNKNOWN_TOOL: &str = "(unknown tool)";
+pub(crate) const UNKNOWN_TOOL: &str = "(unknown tool)";
 
 type FailureHook = dyn Fn(&Error) + Send + Sync;
 
@@ -172,6 +172,11 @@ impl GuardRecorder {
         }
     }
 
+    /// Whether any tool that this has been shown has something sensitive.
+    pub(crate) fn knows_secrets(&self) -> bool {
+        self.knows_secrets.load(Ordering::Relaxed)
+    }
+
     fn recorder_of(&self, tool: &Arc<GuardedTool>) -> Result<Arc<RecorderOfTool>> {
         let address = Arc::as_ptr(tool).addr();
         if let Some((_, recorder)) = lock(self.recorders.get()).get(&address) {
@@ -205,7 +210,7 @@ impl GuardRecorder {
 
     /// No schema says which of such a call's arguments are sensitive, so all are unless no tool has any that is.
     fn of_unknown_tools(&self) -> Result<ToolRecorder> {
-        let is_open = self.knows_tools.load(Ordering::Relaxed) && !self.knows_secrets.load(Ordering::Relaxed);
+        let is_open = self.knows_tools.load(Ordering::Relaxed) && !self.knows_secrets();
         let schema = Schema::from_json_schema(&false.into()).expect("a valid schema");
         let whole = [Pointer::default()];
         let sensitive = if is_open { &[] } else { &whole[..] };

@@ -13,8 +13,10 @@ mod drift;
 mod error;
 mod filter;
 mod finding;
+mod fixture_sample;
 mod fixtures;
 mod guard_recorder;
+mod import;
 mod journal;
 mod judge;
 mod ledger;
@@ -45,8 +47,10 @@ pub use commit::{Pending, Receipt, Recording};
 pub use drift::{Drift, DriftOptions, InventedKey, Pattern, Proposal, Source, Traffic};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::Filter;
+pub use fixture_sample::FixtureSample;
 pub use fixtures::Requests;
 pub use guard_recorder::GuardRecorder;
+pub use import::{FieldPath, ImportOptions, Imported, Importer};
 #[doc(hidden)]
 pub use journal::Journal;
 pub use ledger::{DEFAULT_LOCATION, InReview, Ledger, Pruned};
@@ -55,7 +59,7 @@ pub use record::{Record, Versioned};
 pub use recorder::{RecordOptions, Recorder, ToolRecorder};
 #[cfg(feature = "model-replay")]
 pub use replay::Endpoint;
-pub use replay::{Change, Difference, Replay, ReplayOptions, Report, Tally};
+pub use replay::{Change, Difference, Replay, ReplayOptions, Report, Tally, ToolReplay};
 pub use review::Correction;
 #[cfg(feature = "seal")]
 pub use seal::{KeyPair, check_public_key};

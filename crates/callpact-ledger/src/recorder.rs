@@ -167,6 +167,15 @@ impl Recorder {
         self.judge(call, |_| Ok(())).map(|(pending, _)| pending)
     }
 
+    /// [`prepare`](Self::prepare), unless the reply around the call has a `fault`, for which it is then refused.
+    pub(crate) fn prepare_unless(&self, call: Call, fault: Option<&Refusal>) -> Result<Pending> {
+        let Some(fault) = fault else { return self.prepare(call) };
+        let (mut record, mut findings) = (self.intake.receive(call)?, Findings::default());
+        findings.note_errors(&mut record, fault.errors());
+        conclude(&*self.judge, &mut record, findings, &self.intake.ledger.keys)?;
+        Ok(Pending::new(&record, &self.intake.catalog))
+    }
+
     fn judge(
         &self,
         call: Call,

@@ -2,33 +2,51 @@
 
 use std::sync::OnceLock;
 
-use callpact::guard::{Guard, Offer, Policy, Sent};
+use callpact::guard::{Guard, Offer, Sent};
+use callpact::reply::Toolset;
 use callpact::wire::Target;
 use callpact::{Accepted, Outcome, ParseOptions, Schema};
 
 use crate::Call;
 
+/// The same tools in each wire form. A form is made when it is first needed.
+pub(crate) struct ToolsByTarget {
+    plain: Toolset,
+    encoded: [OnceLock<Toolset>; Target::ALL.len()],
+}
+
+impl ToolsByTarget {
+    pub(crate) fn new(guard: Guard) -> Self {
+        Self { plain: guard.into(), encoded: Default::default() }
+    }
+
+    pub(crate) fn of_one(offer: Offer) -> Self {
+        Self::new(Guard::new([offer], Default::default()).expect("one tool clashes with no other"))
+    }
+
+    pub(crate) fn get(&self, target: Option<Target>) -> &Toolset {
+        let Some(position) = Target::ALL.iter().position(|&known| Some(known) == target) else {
+            return &self.plain;
+        };
+        self.encoded[position].get_or_init(|| self.plain.clone().for_target(Target::ALL[position]))
+    }
+}
+
 /// Parses the calls of one plain tool, each by the guard of its wire form.
 pub(crate) struct ToolParser {
-    offer: Offer,
+    name: String,
     options: ParseOptions,
-    /// One guard for each target, and a last one for none. Each is made when it is first needed.
-    guards: [OnceLock<Guard>; Target::ALL.len() + 1],
+    tools: ToolsByTarget,
 }
 
 impl ToolParser {
     pub(crate) fn new(name: &str, schema: &Schema, options: &ParseOptions) -> Self {
         let options = ParseOptions { stop: None, ..options.clone() };
-        Self { offer: Offer::new(name, schema.clone()), options, guards: Default::default() }
+        Self { name: name.into(), options, tools: ToolsByTarget::of_one(Offer::new(name, schema.clone())) }
     }
 
     pub(crate) fn parse(&self, call: &Call) -> Outcome<'static> {
-        let position = Target::ALL.iter().position(|&target| Some(target) == call.target);
-        let guard = self.guards[position.unwrap_or(Target::ALL.len())].get_or_init(|| {
-            let policy = Policy { target: call.target, ..Policy::default() };
-            Guard::new([self.offer.clone()], policy).expect("one tool clashes with no other")
-        });
-        let sent = Sent::text(&self.offer.name, &call.text).stopped(call.stop.as_deref());
-        guard.judge_with(sent, &self.options).into_outcome().map(Accepted::into_owned)
+        let sent = Sent::text(&self.name, &call.text).stopped(call.stop.as_deref());
+        self.tools.get(call.target).judge_with(sent, &self.options).into_outcome().map(Accepted::into_owned)
     }
 }

@@ -7,6 +7,7 @@ mod endpoint;
 #[cfg(feature = "model-replay")]
 mod model;
 mod report;
+mod tools;
 
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ use self::compare::Comparison;
 #[cfg(feature = "model-replay")]
 pub use self::endpoint::Endpoint;
 pub use self::report::{Change, Difference, Report, Tally};
+pub use self::tools::ToolReplay;
 use crate::conceal::{Conceal, has_mask_near};
 use crate::finding::{self, Findings, path_of};
 use crate::judge::{ContractJudge, Unread};
@@ -138,7 +140,20 @@ impl Replay {
         report: &mut Report,
     ) {
         let mut found = Comparison::new(record);
-        let (value, version) = match self.parse(&mut found) {
+        let parsed = self.parse(&mut found);
+        self.check_parsed(found, parsed, business, premises, report);
+    }
+
+    fn check_parsed(
+        &self,
+        mut found: Comparison,
+        parsed: Parsed,
+        business: Option<&mut Business>,
+        premises: &mut PremiseCheck<'_>,
+        report: &mut Report,
+    ) {
+        let record = found.record;
+        let (value, version) = match parsed {
             Parsed::Value(value, version) => (value, version),
             Parsed::Refused(failure) => return self.refuse(found, &failure, report),
             Parsed::Skipped(reason) => return report.skip(record.schema_version, reason),

@@ -91,6 +91,12 @@ impl Tally {
     pub fn calls(&self) -> u64 {
         self.accepted + self.refused + self.skipped
     }
+
+    fn add(&mut self, other: Self) {
+        self.accepted += other.accepted;
+        self.refused += other.refused;
+        self.skipped += other.skipped;
+    }
 }
 
 /// What a replay found. Its size does not grow with the number of calls.
@@ -99,6 +105,8 @@ impl Tally {
 pub struct Report {
     /// The calls by the version that they are in.
     pub versions: BTreeMap<Option<u32>, Tally>,
+    /// In a replay of plain tools, the calls by the name under which they were recorded.
+    pub tools: BTreeMap<String, Tally>,
     /// The calls with a change that fails the replay.
     pub regressions: u64,
     /// The calls that were refused and are now accepted.
@@ -137,11 +145,11 @@ impl Report {
 
     /// The calls of all versions together.
     pub fn total(&self) -> Tally {
-        self.versions.values().fold(Tally::default(), |sum, it| Tally {
-            accepted: sum.accepted + it.accepted,
-            refused: sum.refused + it.refused,
-            skipped: sum.skipped + it.skipped,
-        })
+        let mut total = Tally::default();
+        for &tally in self.versions.values() {
+            total.add(tally);
+        }
+        total
     }
 
     /// The share of all calls that reach the newest version, if there were any calls.
@@ -157,8 +165,37 @@ impl Report {
     /// Counts one call's changes, and keeps them while there are fewer than `most`.
     pub(super) fn add(&mut self, changes: Vec<Change>, most: usize) {
         self.regressions += u64::from(changes.iter().any(Change::is_regression));
+        self.recovered += changes.iter().filter(|change| !change.is_regression()).count() as u64;
+        self.keep(changes, most);
+    }
+
+    /// Adds the report on `later` calls, keeping at most `most` changes.
+    pub(crate) fn merge(&mut self, later: Self, most: usize) {
+        for (version, tally) in later.versions {
+            self.versions.entry(version).or_default().add(tally);
+        }
+        for (name, tally) in later.tools {
+            self.tools.entry(name).or_default().add(tally);
+        }
+        for (sums, counts) in [
+            (&mut self.unjudged, later.unjudged),
+            (&mut self.unproved, later.unproved),
+            (&mut self.skipped, later.skipped),
+        ] {
+            for (key, count) in counts {
+                *sums.entry(key).or_default() += count;
+            }
+        }
+        self.regressions += later.regressions;
+        self.recovered += later.recovered;
+        self.changes_left_out += later.changes_left_out;
+        self.requests += later.requests;
+        self.failed += later.failed;
+        self.keep(later.changes, most);
+    }
+
+    fn keep(&mut self, changes: Vec<Change>, most: usize) {
         for change in changes {
-            self.recovered += u64::from(!change.is_regression());
             let place = match change.is_regression() {
                 true => self.changes.partition_point(Change::is_regression),
                 false => self.changes.len(),
@@ -179,6 +216,9 @@ impl Report {
         let versions = self.versions.iter().map(|(&version, it)| {
             object! { "version" => version, "accepted" => it.accepted, "refused" => it.refused, "skipped" => it.skipped }
         });
+        let tools = self.tools.iter().map(|(name, it)| {
+            object! { "tool" => name.as_str(), "accepted" => it.accepted, "refused" => it.refused, "skipped" => it.skipped }
+        });
         let total = self.total();
         object! {
             "ok" => self.passed(),
@@ -189,6 +229,7 @@ impl Report {
             "regressions" => self.regressions,
             "recovered" => self.recovered,
             "versions" => versions.collect::<Value>(),
+            "tools" => tools.collect::<Value>(),
             "changes" => self.changes.iter().map(Change::to_json).collect::<Value>(),
             "changes_left_out" => self.changes_left_out,
             "unjudged" => counted("rule", &self.unjudged),

@@ -36,6 +36,7 @@ pub struct Call {
     pub(super) sent_id: Option<String>,
     pub(super) api: Api,
     pub(super) origin: Origin,
+    pub(super) fault: Option<Refusal>,
     pub(super) judged: Judged<'static>,
 }
 
@@ -75,6 +76,12 @@ impl Call {
     /// The arguments as the model sent them, for a log.
     pub fn raw(&self) -> &str {
         str::from_utf8(self.judged.bytes()).unwrap_or_default()
+    }
+
+    /// Why the call is refused whatever its arguments are, as when they never arrived whole.
+    #[doc(hidden)]
+    pub fn fault(&self) -> Option<&Refusal> {
+        self.fault.as_ref()
     }
 
     /// Whether the call was recovered from the model's text.

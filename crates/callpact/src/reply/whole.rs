@@ -119,9 +119,10 @@ impl Reply {
             .in_reply(origin.input())
             .in_namespace(Some(&namespace))
             .after_repairs(repairs);
-        let sent = self.labelled(sent, self.refusal.clone().or(fault));
+        let fault = self.refusal.clone().or(fault);
+        let sent = self.labelled(sent, fault.clone());
         let Provisional(judged) = tools.examine(sent, Some(&options.parse));
-        Call { id, sent_id, api: self.api.unwrap_or(Api::OpenAiChat), origin, judged }
+        Call { id, sent_id, api: self.api.unwrap_or(Api::OpenAiChat), origin, fault, judged }
     }
 
     fn labelled<'a>(&self, sent: Sent<'a>, fault: Option<Refusal>) -> Sent<'a> {
@@ -258,6 +259,11 @@ impl Reply {
     /// Why the model stopped, in the provider's word.
     pub fn stop(&self) -> Option<&str> {
         self.stop.as_deref()
+    }
+
+    /// The model's name, if the response gives it.
+    pub fn model(&self) -> Option<&str> {
+        self.model.as_deref()
     }
 
     /// Why the reply as a whole is refused, if it is.

@@ -1,10 +1,12 @@
 //! `callpact fixtures`.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use callpact_ledger::Requests;
+use callpact_ledger::{FixtureSample, Requests};
 
-use super::{Filters, Location, calls_bar, counted, load_contract};
+use super::basis::Basis;
+use super::{Filters, Location, calls_bar, counted};
 use crate::failure::{Exit, Failure};
 use crate::identity::same_file;
 use crate::keys::PrivateKey;
@@ -17,7 +19,7 @@ use crate::replace::Replacement;
     after_help = "Example:\n  callpact fixtures ticket.yaml --since 7d --limit 500 --out tests/tickets.jsonl"
 )]
 pub(crate) struct Args {
-    /// The contract's file
+    /// The file of the contract, or of tools for the calls of all plain tools
     contract: PathBuf,
     #[command(flatten)]
     location: Location,
@@ -29,6 +31,12 @@ pub(crate) struct Args {
     /// The most calls to export, the oldest first
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
+    /// Keep only the first N calls of each kind: of each tool, version, state, decision, repair and error [default: 3]
+    #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "3")]
+    sample: Option<NonZeroUsize>,
+    /// Only calls of the tool with this name, where the file has tools
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
     /// Include the stored requests, unmasked, for model replay
     #[arg(long)]
     keep_requests: bool,
@@ -37,11 +45,22 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let contract = load_contract(&args.contract)?;
-    let (ledger, filter) =
-        (args.private_key.give_to(args.location.open()?)?, args.filters.into_filter(Some(contract.name())));
+    let basis = Basis::open(&args.contract)?;
+    let (ledger, filter) = (
+        args.private_key.give_to(args.location.open()?)?,
+        args.filters.into_filter(basis.name().or(args.tool.as_deref())),
+    );
     let requests = if args.keep_requests { Requests::Keep } else { Requests::Omit };
-    let mut fixtures = ledger.fixtures(&contract, &filter, requests)?.take(args.limit.unwrap_or(usize::MAX));
+    let all: Box<dyn Iterator<Item = _>> = match &basis {
+        Basis::Contract(contract) => Box::new(ledger.fixtures(contract, &filter, requests)?),
+        Basis::Tools(_) => Box::new(ledger.tool_fixtures(&filter, requests)?),
+    };
+    let mut sample = args.sample.map(|count| FixtureSample::new(count.get()));
+    let chosen = all.filter(|fixture| match (&mut sample, fixture) {
+        (Some(sample), Ok(fixture)) => sample.keeps(fixture),
+        _ => true,
+    });
+    let mut fixtures = chosen.take(args.limit.unwrap_or(usize::MAX));
     let Some(path) = args.out else {
         while let Some(fixture) = fixtures.next().filter(|_| !out.is_closed()) {
             out.json(&fixture?);

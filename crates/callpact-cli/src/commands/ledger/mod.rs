@@ -1,5 +1,6 @@
 //! The commands of the ledger, and the options that they share.
 
+mod basis;
 pub(super) mod drift;
 pub(super) mod fixtures;
 pub(super) mod keygen;
@@ -129,7 +130,7 @@ impl Subject {
 struct Parsing {
     /// What to do with undeclared keys
     #[arg(long, value_name = "POLICY", default_value = "strip")]
-    #[arg(value_parser = PossibleValuesParser::new(["strip", "keep", "reject"]).try_map(|name| name.parse::<Unknown>()))]
+    #[arg(value_parser = crate::policy::unknown_parser())]
     unknown: Unknown,
     /// Give absent keys their JSON Schema defaults
     #[arg(long)]

@@ -5,18 +5,21 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 
+use callpact::guard::Policy;
 use callpact::{Limits, Value};
-use callpact_ledger::{Change, Difference, Filter, Record, Replay, ReplayOptions, Report};
+use callpact_ledger::{Change, Difference, Filter, Record, Replay, ReplayOptions, Report, ToolReplay};
 
-use super::{Filters, Location, Parsing, calls_bar, counted, load_contract, or_dash, shortened};
+use super::basis::{Basis, guard_of};
+use super::{Filters, Location, Parsing, calls_bar, counted, or_dash, shortened};
 use crate::failure::{Exit, Failure};
 use crate::input::Input;
 use crate::keys::PrivateKey;
 use crate::lines::{Line, TopArray, each_line};
 use crate::output::Output;
+use crate::policy::LevelOptions;
 use crate::table::Table;
 
-/// Judge the stored calls again with today's contract, or send their requests to another model
+/// Judge the stored calls again with today's contract or tools, or send their requests to another model
 #[derive(clap::Args)]
 #[command(after_help = "\
 Nothing is written. The exit status is 1 if a call that was accepted is now refused, a value or a
@@ -25,9 +28,10 @@ decision has changed, a change needs a masked value, or no call was judged.
 Examples:
   callpact replay ticket.yaml --since 7d
   callpact replay ticket.yaml --fixtures tests/tickets.jsonl
+  callpact replay tools.json --server github
   callpact replay ticket.yaml --model small --endpoint http://localhost:8000/v1")]
 pub(crate) struct Args {
-    /// The contract's file
+    /// The file of the contract, or of the tools
     contract: PathBuf,
     #[command(flatten)]
     location: Location,
@@ -44,6 +48,11 @@ pub(crate) struct Args {
     accept: Vec<String>,
     #[command(flatten)]
     parsing: Parsing,
+    /// Only calls of the tool with this name, where the file has tools
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    #[command(flatten, next_help_heading = "Tools")]
+    levels: LevelOptions,
     #[command(flatten)]
     filters: Filters,
     #[cfg(feature = "model-replay")]
@@ -56,29 +65,38 @@ const LISTED: usize = 50;
 type Calls<'a> = &'a mut dyn Iterator<Item = Result<Record, Failure>>;
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let contract = load_contract(&args.contract)?;
+    let basis = Basis::open(&args.contract)?;
+    basis.check_options(&args.levels, false)?;
     let most_changes =
         args.limit.unwrap_or(if out.wants_json() { ReplayOptions::default().most_changes } else { LISTED });
-    let replay = Replay::new(
-        &contract,
-        &ReplayOptions { parse: args.parsing.options(), most_changes, accept: args.accept },
-    );
-    let filter = args.filters.into_filter(Some(contract.name()));
+    let options = ReplayOptions { parse: args.parsing.options(), most_changes, accept: args.accept };
+    let filter = args.filters.into_filter(basis.name().or(args.tool.as_deref()));
     #[cfg(feature = "model-replay")]
     let (endpoint, filter) = args.model.split(filter)?;
-    let judge = |calls: Calls| {
+    let judge = |calls: Calls| match &basis {
         #[cfg(feature = "model-replay")]
-        if let Some(endpoint) = &endpoint {
-            return replay.run_model(calls, endpoint);
+        Basis::Contract(contract) if let Some(endpoint) = &endpoint => {
+            Replay::new(contract, &options).run_model(calls, endpoint)
         }
-        replay.run(calls)
+        Basis::Contract(contract) => Replay::new(contract, &options).run(calls),
+        #[cfg(feature = "model-replay")]
+        Basis::Tools(_) if endpoint.is_some() => Err(Failure::usage("--endpoint needs a contract")),
+        Basis::Tools(file) => {
+            let guard = |preset| guard_of(file, preset, &args.parsing, &args.levels);
+            ToolReplay::new(guard(Policy::default())?, &options)
+                .with_proxy(guard(Policy::proxy())?)
+                .run(calls)
+        }
     };
     let report = match &args.fixtures {
-        Some(path) => with_fixtures(path, &filter, judge)?,
+        Some(path) => with_fixtures(path, basis.name(), &filter, judge)?,
         None => {
             let ledger = args.private_key.give_to(args.location.open()?)?;
-            let (records, bar) = (ledger.records_under(&contract, &filter)?, calls_bar(&ledger, &filter)?);
-            judge(&mut bar.wrap_iter(records).map(|record| Ok(record?)))?
+            let records: Box<dyn Iterator<Item = _>> = match &basis {
+                Basis::Contract(contract) => Box::new(ledger.records_under(contract, &filter)?),
+                Basis::Tools(_) => Box::new(ledger.tool_records(&filter)?),
+            };
+            judge(&mut calls_bar(&ledger, &filter)?.wrap_iter(records).map(|record| Ok(record?)))?
         }
     };
     if out.wants_json() {
@@ -88,10 +106,8 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     }
     if report.total().calls() == 0 {
         let hint = if filter.model.is_some() { "; without --endpoint, --model is a filter" } else { "" };
-        out.remark(format_args!(
-            "no call under {} was chosen, so that nothing was checked{hint}",
-            contract.name()
-        ));
+        let subject = basis.name().map_or("of a plain tool".into(), |name| format!("under {name}"));
+        out.remark(format_args!("no call {subject} was chosen, so that nothing was checked{hint}"));
     }
     if !report.unproved.is_empty() {
         out.remark("replay with --private-key to judge sealed calls, or pass a change that you have checked with --accept NAME");
@@ -99,29 +115,23 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     Ok(Exit::from_verdict(report.passed()))
 }
 
-/// Runs `judge` on the calls that `filter` chooses in a file.
+/// Runs `judge` on the calls that `filter` chooses in a file. They are those of `contract`, or else of plain tools.
 fn with_fixtures(
     path: &Path,
+    contract: Option<&str>,
     filter: &Filter,
     judge: impl FnOnce(Calls) -> Result<Report, Failure>,
 ) -> Result<Report, Failure> {
     let input = Input::open(Some(path))?;
-    let (file, name) = (input.name.clone(), filter.name.as_deref().unwrap_or_default());
+    let file = input.name.clone();
     let has_calls = AtomicBool::new(false);
     let read = |line: Line, batch: &mut Vec<Result<Record, Failure>>| {
         has_calls.store(true, Ordering::Relaxed);
         let fault = |why: String| Failure::usage(format_args!("{file}: line {}: {why}", line.number));
         let text = line.text.map_err(|refusal| fault(format!("the line {refusal}")));
-        match text
-            .and_then(|text| Record::from_fixture(text.as_bytes()).map_err(|error| fault(error.to_string())))
-        {
-            Ok(record) if !record.name.is_empty() && record.name != name => {
-                batch.push(Err(fault(format!("the call belongs to {}, and not to {name}", record.name))));
-            }
-            Ok(mut record) => {
-                record.name = name.into();
-                batch.extend(filter.matches(&record).then_some(Ok(record)));
-            }
+        let read = |text: &str| Record::from_fixture(text.as_bytes())?.belonging_to(contract);
+        match text.and_then(|text| read(text).map_err(|error| fault(error.to_string()))) {
+            Ok(record) => batch.extend(filter.matches(&record).then_some(Ok(record))),
             Err(failure) => batch.push(Err(failure)),
         }
     };
@@ -145,10 +155,14 @@ fn with_fixtures(
 fn describe(report: &Report, out: &mut Output) {
     let total = report.total();
     let Some(coverage) = report.coverage() else { return };
-    let mut versions = Table::new(["version", "calls", "accepted", "refused", "skipped"]);
-    for (version, it) in &report.versions {
+    let (heading, rows): (_, Vec<_>) = match report.tools.is_empty() {
+        true => ("version", report.versions.iter().map(|(version, it)| (or_dash(*version), it)).collect()),
+        false => ("tool", report.tools.iter().map(|(name, it)| (name.clone(), it)).collect()),
+    };
+    let mut versions = Table::new([heading, "calls", "accepted", "refused", "skipped"]);
+    for (label, it) in rows {
         let counts = [it.calls(), it.accepted, it.refused, it.skipped].map(|count| count.to_string());
-        versions.row([or_dash(*version)].into_iter().chain(counts));
+        versions.row([label].into_iter().chain(counts));
     }
     out.line(format_args!("{versions}\n"));
     if !report.changes.is_empty() {

@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod durability;
+mod import;
 #[cfg(all(unix, feature = "postgres"))]
 mod libpq;
 #[cfg(feature = "model-replay")]
