@@ -53,7 +53,7 @@ impl LevelOptions {
             destructive: tool_names(self.destructive.clone()),
             read_only: tool_names(self.read_only.clone()),
             assume_destructive: self.assume_destructive,
-            aliases: self.aliases.pairs,
+            aliases: self.aliases.pairs.clone(),
             ..policy
         }
     }
