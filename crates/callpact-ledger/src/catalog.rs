@@ -1,10 +1,11 @@
 //! The schemas that the ledger keeps beside its calls, for those who read it with no contract at hand.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use callpact::json_schema::Export;
-use callpact::mask::Pointer;
+use callpact::mask::{Pointer, marked_paths};
 use callpact::schema::Step;
 use callpact::{Schema, Value};
 use callpact_contract::contract::Contract;
@@ -17,6 +18,8 @@ use crate::{Error, ErrorKind, Ledger, Result};
 #[derive(Debug)]
 pub(crate) struct Catalog {
     rows: Vec<Row>,
+    /// Every path by which its calls are masked.
+    pub(crate) sensitive: BTreeSet<String>,
     stored: AtomicBool,
 }
 
@@ -27,24 +30,31 @@ impl Catalog {
 
     /// The same with `further` sensitive paths, such as a guard's.
     pub(crate) fn of_contract_with(contract: &Contract, further: &[Pointer]) -> Arc<Self> {
-        let versions = contract.versions().iter().map(|version| {
-            let number = version.number();
-            let paths = [contract.sensitive(number), further].concat();
-            row(contract.name(), &number.to_string(), version.schema(), &paths)
-        });
-        Arc::new(Self { rows: versions.flatten().collect(), stored: AtomicBool::new(false) })
+        let (mut rows, mut sensitive) = (Vec::new(), BTreeSet::new());
+        for version in contract.versions() {
+            let paths = [contract.sensitive(version.number()), further].concat();
+            rows.extend(row(contract.name(), &version.number().to_string(), version.schema(), &paths));
+            sensitive.extend(sensitive_in(version.schema(), &paths));
+        }
+        Arc::new(Self { rows, sensitive, stored: AtomicBool::new(false) })
     }
 
     pub(crate) fn of_tool(name: &str, fingerprint: &str, schema: &Schema, paths: &[Pointer]) -> Arc<Self> {
         let rows = row(name, fingerprint, schema, paths).into_iter().collect();
-        Arc::new(Self { rows, stored: AtomicBool::new(false) })
+        Arc::new(Self { rows, sensitive: sensitive_in(schema, paths), stored: AtomicBool::new(false) })
     }
 
     /// The same schemas, for a program that checks more than they do.
     pub(crate) fn with_host_checks(&self) -> Arc<Self> {
         let marked = |row: &Row| [&row[..row.len() - 1], &[1_i64.into()]].concat();
-        Arc::new(Self { rows: self.rows.iter().map(marked).collect(), stored: AtomicBool::new(false) })
+        let (rows, sensitive) = (self.rows.iter().map(marked).collect(), self.sensitive.clone());
+        Arc::new(Self { rows, sensitive, stored: AtomicBool::new(false) })
     }
+}
+
+/// `paths`, and those that `schema` itself marks as sensitive.
+pub(crate) fn sensitive_in(schema: &Schema, paths: &[Pointer]) -> BTreeSet<String> {
+    paths.iter().chain(&marked_paths(schema)).map(Pointer::to_string).collect()
 }
 
 fn row(name: &str, edition: &str, schema: &Schema, paths: &[Pointer]) -> Option<Row> {
@@ -113,7 +123,7 @@ pub(crate) fn unusable_schema(name: &str) -> Error {
 }
 
 impl Ledger {
-    pub(crate) fn store_catalog(&self, Catalog { rows, stored }: &Catalog) -> Result<()> {
+    pub(crate) fn store_catalog(&self, Catalog { rows, stored, .. }: &Catalog) -> Result<()> {
         let sql = "INSERT INTO callpact_schemas (name, edition, json_schema, sensitive, host_checks) VALUES (?, ?, ?, ?, ?) \
                    ON CONFLICT (name, edition) DO UPDATE SET json_schema = excluded.json_schema, \
                    sensitive = excluded.sensitive, host_checks = excluded.host_checks \

@@ -5,8 +5,9 @@ use std::time::Duration;
 use callpact::{Value, object};
 
 use crate::call::check_name;
+use crate::changes::{Effect, Step};
 use crate::store::{Cell, Driver};
-use crate::{ErrorKind, Ledger, Record, Result, State, Time};
+use crate::{ErrorKind, Ledger, Record, Result, Reviewer, State, Time};
 
 /// How long a claimant has, unless it asks for more, before it is taken to have crashed.
 pub const DEFAULT_LEASE: Duration = Duration::from_secs(300);
@@ -170,33 +171,10 @@ impl Ledger {
 
     /// Settles an unfinished action. The call leaves review with the last of them.
     pub fn settle(&self, request_id: &str, action: &str, found: Settlement) -> Result<Record> {
-        self.change(request_id, |driver, record| {
-            expire(driver, record)?;
-            let progress = progress_of(driver, record, action)?;
-            if progress != Progress::Unfinished {
-                let progress = progress.as_str();
-                return Err(
-                    ErrorKind::State.error(format!("action {action:?} of call {request_id:?} is {progress}"))
-                );
-            }
-            let (state, reason) = match found {
-                Settlement::Ran => {
-                    set_progress(driver, record, action, Progress::Done)?;
-                    let done = all_are(driver, record, |progress| progress == Progress::Done)?;
-                    (if done { State::Processed } else { State::Migrated }, "ran")
-                }
-                Settlement::DidNotRun => {
-                    let sql = "DELETE FROM callpact_claims WHERE request_id = ? AND action = ?";
-                    driver.query(sql, &[request_id.into(), action.into()])?;
-                    (State::Migrated, "did not run")
-                }
-            };
-            if !has_unfinished(driver, record)? {
-                enter_if_allowed(record, state, format!("settled in review: {action} {reason}"));
-            }
-            Ok(record.clone())
-        })
-        .and_then(|record| self.shown(record, None))
+        self.expire_claims()?;
+        let effect = Effect::Settle { actions: vec![action.into()], found };
+        let step = Step { request_id: request_id.into(), revision: None, effect };
+        self.shown(self.write_step(step, &Reviewer::default())?, None)
     }
 
     /// Sends to review every call with an action whose lease has ended. A user who may only read leaves that to the next writer.
@@ -212,7 +190,58 @@ impl Ledger {
     }
 }
 
-fn actions(driver: &mut dyn Driver, request_id: &str) -> Result<Vec<Action>> {
+/// Settles the actions of `record` that have these `names`, and gives them as they were. It writes nothing unless all
+/// of them are unfinished.
+pub(crate) fn settle(
+    driver: &mut dyn Driver,
+    record: &mut Record,
+    names: &[String],
+    found: Settlement,
+    reviewer: &Reviewer,
+) -> Result<Vec<Action>> {
+    let id = record.request_id.clone();
+    for name in names {
+        let progress = progress_of(driver, record, name)?;
+        if progress != Progress::Unfinished {
+            return Err(ErrorKind::State.error(format!("action {name:?} of call {id:?} is {progress}")));
+        }
+    }
+    let before = actions(driver, &id)?;
+    for name in names {
+        match found {
+            Settlement::Ran => set_progress(driver, record, name, Progress::Done)?,
+            Settlement::DidNotRun => {
+                let sql = "DELETE FROM callpact_claims WHERE request_id = ? AND action = ?";
+                driver.query(sql, &[id.as_str().into(), name.as_str().into()])?;
+            }
+        }
+    }
+    let verdict = if found == Settlement::Ran { "ran" } else { "did not run" };
+    let reason = reviewer.explain(&format!("settled in review: {} {verdict}", names.join(", ")));
+    record.note(state_once_settled(record, &before, names, found), Time::now(), reason);
+    record.sign(reviewer.name.as_deref())?;
+    Ok(before.into_iter().filter(|action| names.contains(&action.name)).collect())
+}
+
+/// The state of `record`, which has `actions`, once those with these `names` are settled.
+pub(crate) fn state_once_settled(
+    record: &Record,
+    actions: &[Action],
+    names: &[String],
+    found: Settlement,
+) -> State {
+    let others =
+        || actions.iter().filter(|action| !names.contains(&action.name)).map(|action| action.progress);
+    if record.state != State::ManualReview || others().any(|progress| progress == Progress::Unfinished) {
+        record.state
+    } else if found == Settlement::Ran && others().all(|progress| progress == Progress::Done) {
+        State::Processed
+    } else {
+        State::Migrated
+    }
+}
+
+pub(crate) fn actions(driver: &mut dyn Driver, request_id: &str) -> Result<Vec<Action>> {
     let sql = "SELECT action, state, claimed_at, expires_at FROM callpact_claims WHERE request_id = ? ORDER BY action";
     let time = |cell: &Cell| Time::from_unix_millis(cell.integer().unwrap_or_default());
     let rows = driver.query(sql, &[request_id.into()])?;

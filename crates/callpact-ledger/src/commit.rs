@@ -7,6 +7,7 @@ use callpact::{Refusal, Value, object};
 use callpact_contract::contract::{Failure, Judgement};
 
 use crate::catalog::Catalog;
+use crate::counts::{Profile, label_ids};
 use crate::outside_key::{self, OutsideKey};
 use crate::repeat::shown_texts_differ;
 use crate::store::{Cell, Driver, Row, row};
@@ -70,6 +71,7 @@ impl Pending {
         if record.masked {
             row[row::DIGEST] = Cell::Text(OutsideKey::get().protect(&hash));
         }
+        row.extend([Profile::of(record).id(&catalog.sensitive).into(), label_ids(&record.labels)]);
         Self { row, hash, state: record.state, catalog: catalog.clone() }
     }
 

@@ -10,10 +10,11 @@ use std::collections::{HashMap, HashSet};
 
 use callpact::json::Segment;
 use callpact::mask::{MASK, holds_mask, is_mask, masked_paths, read_path};
-use callpact::{Code, Error, Path, Refusal, Value, object};
+use callpact::repair::candidates;
+use callpact::{Code, Error, Limits, Path, Refusal, Value, object};
 
 use crate::conceal::Conceal;
-use crate::finding::path_of;
+use crate::finding::{is_of_undeclared_key, path_of};
 use crate::outside_key::{self, OutsideKey};
 use crate::{Ledger, Receipt, Record, Result};
 
@@ -76,10 +77,18 @@ pub(crate) fn is_traceable(original: &Record, value: &Value, kept: &[Path]) -> b
 
 /// `value` with each mask replaced by what `text`, the raw text of `record`, has at that place.
 pub(crate) fn filled(concealer: &dyn Conceal, record: &Record, text: &str, value: &Value) -> Option<Value> {
-    let hidden = concealer.mask().hidden_in(&concealer.decoded(record, text)?, record.schema_version);
+    let text = concealer.decoded(record, text)?;
+    let hidden = concealer.mask().hidden_in(&text, record.schema_version);
     let (hidden, mut value) = (hidden.into_iter().collect::<HashMap<_, _>>(), value.clone());
+    // The value of an undeclared key was masked, and is no longer hidden once the schema has adopted the key.
+    let was_undeclared =
+        |path: &Path| record.errors.iter().any(|it| is_of_undeclared_key(it) && path_of(it) == *path);
+    let adopted = |path: &Path| match &candidates(&text, Limits::default()).ok()?[..] {
+        [sent] if was_undeclared(path) => sent.at(path).cloned(),
+        _ => None,
+    };
     for path in masked_paths(&value) {
-        *value.at_mut(&path)? = hidden.get(&path)?.clone();
+        *value.at_mut(&path)? = hidden.get(&path).cloned().or_else(|| adopted(&path))?;
     }
     Some(value).filter(|value| !holds_mask(value))
 }
@@ -162,5 +171,9 @@ pub(crate) fn redelivered(
     if needs_text && outside_key::matches(&record.digest, &ledger.store.digest(text)).is_none() {
         return Ok(Some((version, Err(Unrestorable::OtherKey.into()))));
     }
-    Ok(Some((version, real_value(ledger, concealer, &record, text).map_err(Refusal::from))))
+    let value = real_value(ledger, concealer, &record, text);
+    if value.is_ok() && !ledger.hand_over(&record)? {
+        return redelivered(ledger, concealer, receipt, text);
+    }
+    Ok(Some((version, value.map_err(Refusal::from))))
 }

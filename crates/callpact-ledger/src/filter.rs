@@ -80,12 +80,22 @@ impl Filter {
             && has(&self.server, &record.server)
             && has(&self.retry_of, &record.retry_of)
             && self.labels.iter().all(|(name, value)| record.labels.get(name) == Some(value))
-            && match self.state {
-                None | Some(State::Received) => true,
-                Some(State::Validated) => record.value.is_some(),
-                Some(State::Rejected) => !record.errors.is_empty(),
-                Some(state) => record.state == state,
-            }
+            && self.takes_state(record.state, record.value.is_some(), !record.errors.is_empty())
+    }
+
+    /// Whether its state chooses a call that is in `state` now.
+    pub(crate) fn takes_state(&self, state: State, has_value: bool, was_refused: bool) -> bool {
+        match self.state {
+            None | Some(State::Received) => true,
+            Some(State::Validated) => has_value,
+            Some(State::Rejected) => was_refused,
+            Some(wanted) => wanted == state,
+        }
+    }
+
+    /// The part of it that neither a call's profile nor its state answers, between these times.
+    pub(crate) fn beyond_profile(&self, since: Option<Time>, until: Option<Time>) -> Self {
+        Self { since, until, labels: self.labels.clone(), retry_of: self.retry_of.clone(), ..Self::default() }
     }
 
     pub(crate) fn condition(&self) -> Result<Condition> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use callpact::{Value, object};
+use callpact_contract::contract::Contract;
 
 use crate::filter::Condition;
 use crate::reader::{Reader, Sealed};
@@ -26,6 +27,7 @@ const PRUNED_AT_ONCE: i64 = 2000;
 pub struct Ledger {
     pub(crate) store: Arc<Store>,
     pub(crate) keys: Arc<Keys>,
+    contracts: Arc<[Contract]>,
 }
 
 /// What [`Ledger::prune`] does with old calls that wait for a person.
@@ -69,7 +71,7 @@ impl Ledger {
     /// a newer format, is refused untouched. One in an older format is upgraded, or read as it is by a
     /// user who may not write to it.
     pub fn open(location: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self { store: Arc::new(Store::open(location.as_ref(), Absent::Create)?), keys: Arc::default() })
+        Store::open(location.as_ref(), Absent::Create).map(Self::new)
     }
 
     /// [`open`](Self::open) for a ledger that must be there already.
@@ -77,7 +79,31 @@ impl Ledger {
     /// An older format is upgraded only by the first write, so that looking at a ledger never locks out
     /// the earlier release that still records to it.
     pub fn open_existing(location: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self { store: Arc::new(Store::open(location.as_ref(), Absent::Refuse)?), keys: Arc::default() })
+        Store::open(location.as_ref(), Absent::Refuse).map(Self::new)
+    }
+
+    fn new(store: Store) -> Self {
+        Self { store: Arc::new(store), keys: Arc::default(), contracts: Arc::default() }
+    }
+
+    /// This ledger, which masks the calls of `contracts` by them as well, and corrects those calls under them.
+    #[must_use]
+    pub fn with_contracts(self, contracts: impl IntoIterator<Item = Contract>) -> Self {
+        Self { contracts: contracts.into_iter().collect(), ..self }
+    }
+
+    /// The contract with this name, if [`with_contracts`](Self::with_contracts) was given it.
+    pub fn contract(&self, name: &str) -> Option<&Contract> {
+        self.contracts.iter().find(|contract| contract.name() == name)
+    }
+
+    /// The same for the contract that `record` is under. A plain tool may have a contract's name.
+    pub(crate) fn contract_of(&self, record: &Record) -> Option<&Contract> {
+        self.contract(&record.name).filter(|_| record.fingerprint.is_none())
+    }
+
+    pub(crate) fn without_keys(&self) -> Self {
+        Self { keys: Arc::default(), ..self.clone() }
     }
 
     /// Closes the connection, for every clone and recorder. What is asked of them afterwards fails.
@@ -156,6 +182,9 @@ impl Ledger {
             (deleted, after) = (deleted + count, last);
             progress(deleted);
         }
+        let forgotten = "DELETE FROM callpact_changes \
+                         WHERE NOT EXISTS (SELECT 1 FROM callpact_changed_calls WHERE change_id = id)";
+        self.store.write(|driver| driver.script(forgotten))?;
         self.store.with(|driver| driver.erase_deleted())?;
         Ok(Pruned { deleted, kept: self.count_where(&old)? })
     }

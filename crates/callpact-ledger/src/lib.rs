@@ -5,10 +5,13 @@
 
 mod call;
 mod catalog;
+mod cause;
+mod changes;
 mod claim;
 mod commit;
 mod conceal;
 mod correction;
+mod counts;
 mod drift;
 mod error;
 mod filter;
@@ -21,15 +24,19 @@ mod journal;
 mod judge;
 mod ledger;
 mod outside_key;
+mod overview;
 mod pages;
 mod premises;
+mod queue;
 mod reader;
 mod record;
 mod recorder;
 mod repeat;
 mod replay;
 mod review;
+mod rollout;
 mod seal;
+mod selection;
 mod shared_commit;
 mod state;
 mod status;
@@ -42,9 +49,15 @@ mod transfer;
 
 pub use call::{Call, Labels, read_labels};
 pub use callpact::mask::MASK;
+pub use cause::{Cause, CauseKind};
+pub use changes::{
+    Applied, CallChange, ChangeKind, Edit, LeftCall, Plan, PlannedChange, Preview, Resolution, ReviewChange,
+    Reviewer, Scope,
+};
 pub use claim::{Action, Claim, DEFAULT_LEASE, Progress, Settlement};
 pub use commit::{Pending, Receipt, Recording};
-pub use drift::{Drift, DriftOptions, InventedKey, Pattern, Proposal, Source, Traffic};
+pub use counts::{CallPage, Cursor, Order, Paging};
+pub use drift::{Drift, DriftOptions, InventedKey, Pattern, Proposal, Rate, RateLimits, Source, Traffic};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::Filter;
 pub use fixture_sample::FixtureSample;
@@ -54,15 +67,19 @@ pub use import::{FieldPath, ImportOptions, Imported, Importer};
 #[doc(hidden)]
 pub use journal::Journal;
 pub use ledger::{DEFAULT_LOCATION, InReview, Ledger, Pruned};
+pub use overview::{CauseCount, Choices, Counts, Day, Overview, Switch, SwitchKind, VersionShare};
 pub use pages::Records;
+pub use queue::{FaultyValues, Group, Queue};
 pub use record::{Record, Versioned};
 pub use recorder::{RecordOptions, Recorder, ToolRecorder};
 #[cfg(feature = "model-replay")]
 pub use replay::Endpoint;
 pub use replay::{Change, Difference, Replay, ReplayOptions, Report, Tally, ToolReplay};
 pub use review::Correction;
+pub use rollout::{Extent, Readiness, Rollout};
 #[cfg(feature = "seal")]
 pub use seal::{KeyPair, check_public_key};
+pub use selection::{CallOutcome, Selection};
 pub use state::{State, Transition};
 pub use status::{Phase, Status, Usage, WayBack};
 pub use store::FORMAT;

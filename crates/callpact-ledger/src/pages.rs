@@ -73,19 +73,26 @@ impl Records {
         self.page = page.into_iter();
         Ok(())
     }
-}
 
-impl Iterator for Records {
-    type Item = Result<Record>;
-
-    fn next(&mut self) -> Option<Result<Record>> {
+    /// The next record, with the number of its row.
+    pub(crate) fn next_numbered(&mut self) -> Option<Result<(i64, Record)>> {
         if self.page.len() == 0 {
             let range = self.range.take()?;
             if let Err(error) = self.turn_page(range) {
                 return Some(Err(error));
             }
         }
-        self.page.next().map(|row| self.reader.read(row::decode(row)?))
+        let cells = self.page.next()?;
+        let seq = cells.last().and_then(Cell::integer).unwrap_or_default();
+        Some(row::decode(cells).and_then(|stored| self.reader.read(stored)).map(|record| (seq, record)))
+    }
+}
+
+impl Iterator for Records {
+    type Item = Result<Record>;
+
+    fn next(&mut self) -> Option<Result<Record>> {
+        Some(self.next_numbered()?.map(|(_, record)| record))
     }
 }
 

@@ -1,14 +1,14 @@
 //! The way out of the ledger, on which every record is masked by what is sensitive today.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use callpact::mask::{Envelope, Mask, holds_mask, members};
 use callpact::{ParseOptions, Value};
 use callpact_contract::contract::Contract;
 
-use crate::catalog::{Catalog, StoredEdition};
-use crate::conceal::{Conceal, SchemaMask};
+use crate::catalog::{Catalog, StoredEdition, sensitive_in};
+use crate::conceal::{Conceal, SchemaMask, further_paths};
 use crate::judge::ContractJudge;
 use crate::record::Unmasked;
 use crate::{Ledger, Record, Result, correction};
@@ -24,12 +24,14 @@ pub(crate) enum Sealed {
 /// A record's name, fingerprint and version key, which decide its mask.
 type MaskKey = (String, Option<String>, Option<String>);
 
+type SharedConcealer = Arc<dyn Conceal + Send + Sync>;
+
 /// Turns stored records into those that callers get.
 pub(crate) struct Reader {
     ledger: Ledger,
     judge: Option<Arc<ContractJudge>>,
     sealed: Sealed,
-    masks: HashMap<MaskKey, Option<SchemaMask>>,
+    masks: HashMap<MaskKey, Option<SharedConcealer>>,
 }
 
 impl Reader {
@@ -48,7 +50,7 @@ impl Reader {
         let judge = judge.filter(|it| it.contract.name() == stored.name && stored.fingerprint.is_none());
         let concealer: Option<&dyn Conceal> = match &judge {
             Some(judge) => Some(&**judge),
-            None => self.stored_mask(&stored)?.map(|mask| mask as _),
+            None => self.stored_mask(&stored)?.map(|mask| &**mask as _),
         };
         if let Some(real) = &mut unsealed
             && real.correction.as_ref().is_some_and(|it| holds_mask(&it.value))
@@ -79,10 +81,13 @@ impl Reader {
         })
     }
 
-    fn stored_mask(&mut self, record: &Record) -> Result<Option<&SchemaMask>> {
+    fn stored_mask(&mut self, record: &Record) -> Result<Option<&SharedConcealer>> {
         let key = (record.name.clone(), record.fingerprint.clone(), version_key_in(record));
         if !self.masks.contains_key(&key) {
-            let mask = self.ledger.stored_mask(&key)?;
+            let mask = match self.ledger.contract_of(record) {
+                Some(contract) => Some(self.ledger.contract_mask(contract)?),
+                None => self.ledger.stored_mask(&key)?.map(|mask| Arc::new(mask) as _),
+            };
             self.masks.insert(key.clone(), mask);
         }
         Ok(self.masks[&key].as_ref())
@@ -110,10 +115,6 @@ impl Ledger {
         Reader::new(self, contract, Sealed::Open).read(record)
     }
 
-    pub(crate) fn without_keys(&self) -> Self {
-        Self { keys: Arc::default(), ..self.clone() }
-    }
-
     /// The record of one call, masked by `contract` if it is that contract's.
     pub fn get_under(&self, request_id: &str, contract: &Contract) -> Result<Record> {
         self.shown(self.stored(request_id)?, Some(contract))
@@ -132,6 +133,37 @@ impl Ledger {
             self.store_catalog(&Catalog::of_contract(contract))?;
         }
         Ok(())
+    }
+
+    /// The mask of `contract`, with any further paths that the ledger has stored for its versions.
+    fn contract_mask(&self, contract: &Contract) -> Result<SharedConcealer> {
+        let mut further = Vec::new();
+        for stored in self.stored_editions(contract.name())? {
+            if let Some(version) = stored.edition.parse().ok().filter(|&it| contract.version(it).is_some()) {
+                further.extend(further_paths(contract, version, &stored.paths));
+            }
+        }
+        Ok(match SchemaMask::wider_than(contract, contract.name(), &further) {
+            Some(wider) => Arc::new(wider),
+            None => Arc::new(ContractJudge::new(contract, &ParseOptions::default())),
+        })
+    }
+
+    /// Every path by which a reader masks the calls of a contract, or of the tool with this `fingerprint`.
+    pub(crate) fn sensitive_today(&self, name: &str, fingerprint: Option<&str>) -> Result<BTreeSet<String>> {
+        let mut paths = BTreeSet::new();
+        for stored in self.stored_editions(name)? {
+            paths.extend(stored.paths.iter().map(ToString::to_string));
+            if fingerprint.is_none_or(|own| own == stored.edition) && may_mark(&stored.json_schema) {
+                paths.extend(sensitive_in(&stored.schema(name)?, &[]));
+            }
+        }
+        if let Some(contract) = self.contract(name).filter(|_| fingerprint.is_none()) {
+            for version in contract.versions() {
+                paths.extend(sensitive_in(version.schema(), contract.sensitive(version.number())));
+            }
+        }
+        Ok(paths)
     }
 
     /// The mask for the calls of a contract, or of one schema of a tool, if anything in them is sensitive.

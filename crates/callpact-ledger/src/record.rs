@@ -209,14 +209,22 @@ impl Record {
         Ok(())
     }
 
-    pub(crate) fn enter(&mut self, state: State, time: Time, reason: impl Into<String>) -> Result<()> {
-        if !self.state.leads_to(state) {
-            let (id, now) = (&self.request_id, self.state);
-            return Err(ErrorKind::State.error(format!("call {id:?} is {now}, and cannot become {state}")));
+    pub(crate) fn check_leads_to(&self, state: State) -> Result<()> {
+        if self.state.leads_to(state) {
+            return Ok(());
         }
+        let (id, now) = (&self.request_id, self.state);
+        Err(ErrorKind::State.error(format!("call {id:?} is {now}, and cannot become {state}")))
+    }
+
+    pub(crate) fn enter(&mut self, state: State, time: Time, reason: impl Into<String>) -> Result<()> {
+        self.check_leads_to(state).map(|()| self.note(state, time, reason.into()))
+    }
+
+    /// Adds an entry to the history, also one that keeps the state or that undoes the entry before.
+    pub(crate) fn note(&mut self, state: State, time: Time, reason: String) {
         self.state = state;
-        self.history.push(Transition { state, time, reason: reason.into(), by: None });
-        Ok(())
+        self.history.push(Transition { state, time, reason, by: None });
     }
 
     /// The form that `--json` prints. It leaves out what is absent, and a masked record's request.

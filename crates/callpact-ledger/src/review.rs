@@ -5,15 +5,13 @@ use callpact::{Code, ParseOptions, Refusal, Unknown, Value};
 use callpact_contract::contract::{Contract, RuleKind};
 
 use crate::catalog::unusable_schema;
-use crate::claim::has_unfinished;
+use crate::changes::{Effect, Step};
 use crate::conceal::{Conceal, SchemaMask, further_paths, has_mask_near};
 use crate::finding::{self, Findings, is_of_undeclared_key, path_of};
 use crate::judge::{ContractJudge, Unread};
 use crate::reader::{Reader, Sealed};
 use crate::record::Unmasked;
-use crate::{
-    Call, Error, ErrorKind, Filter, Ledger, Record, Records, Result, State, Time, Versioned, correction,
-};
+use crate::{Call, Error, ErrorKind, Filter, Ledger, Record, Records, Result, Reviewer, State, correction};
 
 /// What a reviewer puts in a refused text's place.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +26,12 @@ pub struct Correction {
     pub by: Option<String>,
     /// The [`Record::revision`] that the reviewer saw. If the record has changed since, the correction is refused.
     pub revision: Option<usize>,
+}
+
+impl Correction {
+    fn reviewer(&self) -> Reviewer {
+        Reviewer { name: self.by.clone(), reason: self.reason.clone() }
+    }
 }
 
 /// A person's mistyped key must not be dropped as a model's is.
@@ -58,10 +62,8 @@ impl Ledger {
     /// Closes a call in review without acting on it.
     pub fn dismiss(&self, request_id: &str, reason: &str) -> Result<Record> {
         self.expire_claims()?;
-        self.change(request_id, |_, record| {
-            record.enter(State::Dismissed, Time::now(), reason).map(|()| record.clone())
-        })
-        .and_then(|record| self.shown(record, None))
+        let step = Step { request_id: request_id.into(), revision: None, effect: Effect::Dismiss };
+        self.shown(self.write_step(step, &Reviewer { name: None, reason: Some(reason.into()) })?, None)
     }
 
     /// Validates a correction of a call in review and stores it beside the original. The call becomes
@@ -73,19 +75,38 @@ impl Ledger {
         contract: Option<&Contract>,
     ) -> Result<Record> {
         let original = self.fixable(request_id, correction)?;
-        let fixed = match (&original.fingerprint, contract) {
-            (Some(_), _) => self.judge_tool_correction(&original, correction, None)?,
+        let contract = contract.or(self.contract_of(&original));
+        self.store_correction(self.judge_fix(&original, correction, contract)?, correction, contract)
+    }
+
+    /// What [`fix`](Self::fix) would give, under the contract that the ledger [was given](Self::with_contracts).
+    /// It writes nothing.
+    pub fn check(&self, request_id: &str, correction: &Correction) -> Result<Record> {
+        let mut record = self.fixable(request_id, correction)?;
+        let fixed = self.judge_fix(&record, correction, self.contract_of(&record))?;
+        record.take_correction(&fixed, &correction.reviewer())?;
+        self.without_keys().shown(record, None)
+    }
+
+    /// Judges and masks a correction of the stored record `original`, as a call of its own.
+    pub(crate) fn judge_fix(
+        &self,
+        original: &Record,
+        correction: &Correction,
+        contract: Option<&Contract>,
+    ) -> Result<Record> {
+        match (&original.fingerprint, contract) {
+            (Some(_), _) => self.judge_tool_correction(original, correction, None),
             (None, Some(contract)) if contract.name() == original.name => {
                 let judge = ContractJudge::new(contract, &strictly());
-                let wider = self.wider_mask(contract, &original)?;
+                let wider = self.wider_mask(contract, original)?;
                 let concealer = wider.as_ref().map_or(&judge as &dyn Conceal, |mask| mask);
-                let (original, mut fixed) = self.draft(concealer, &original, correction)?;
+                let (original, mut fixed) = self.draft(concealer, original, correction)?;
                 let findings = judge_correction(&judge, &original, &mut fixed, correction.version)?;
-                self.concealed_correction(concealer, &original, fixed, findings)?
+                self.concealed_correction(concealer, &original, fixed, findings)
             }
-            (None, _) => return Err(needs_contract(&original)),
-        };
-        self.store_correction(fixed, correction, contract)
+            (None, _) => Err(needs_contract(original)),
+        }
     }
 
     /// [`fix`](Self::fix) for a plain tool whose program has checks of its own, such as Pydantic's
@@ -221,30 +242,15 @@ impl Ledger {
         contract: Option<&Contract>,
     ) -> Result<Record> {
         let request_id = fixed.request_id.clone();
-        let record = self.change(&request_id, |driver, record| {
-            record.check_revision(correction.revision)?;
-            check_fixable(record)?;
-            if has_unfinished(driver, record)? {
-                return Err(ErrorKind::State
-                    .error(format!("call {request_id:?} has an unfinished action; settle that")));
-            }
-            record.correction = fixed.value.map(|value| Versioned { version: fixed.schema_version, value });
-            (record.migrated, record.decisions) = (fixed.migrated, fixed.decisions);
-            (record.sealed_correction, record.correction_check) = (fixed.sealed, fixed.correction_check);
-            record.judged_by = fixed.judged_by;
-            let reason =
-                correction.reason.as_ref().map_or("corrected".into(), |why| format!("corrected: {why}"));
-            record.enter(State::Migrated, Time::now(), reason)?;
-            record.corrected_by.clone_from(&correction.by);
-            record.sign(correction.by.as_deref()).map(|()| record.clone())
-        })?;
-        self.without_keys().shown(record, contract)
+        let step = Step { request_id, revision: correction.revision, effect: Effect::Correct(fixed.into()) };
+        self.without_keys().shown(self.write_step(step, &correction.reviewer())?, contract)
     }
 
     /// A call's accepted value in any version of its contract, newer or older than its own.
     ///
     /// A value with a mask in it is refused, so that nothing can run on it. A sealed call has none if the
     /// ledger has the private key. [`Record::value_as`] gives the masked value, to look at.
+    /// A correction that this has given can no longer be undone.
     pub fn value_as(&self, request_id: &str, contract: &Contract, version: u32) -> Result<Value> {
         let record = self.get_under(request_id, contract)?;
         let value = record.value_as(contract, version)?;
@@ -254,7 +260,7 @@ impl Ledger {
                  call gives, open the ledger with the private key, or ask for the masked value to look at it"
             )));
         }
-        Ok(value)
+        if self.hand_over(&record)? { Ok(value) } else { self.value_as(request_id, contract, version) }
     }
 }
 
@@ -282,12 +288,12 @@ impl Record {
     }
 }
 
-fn needs_contract(record: &Record) -> Error {
+pub(crate) fn needs_contract(record: &Record) -> Error {
     let kind = if record.fingerprint.is_some() { "the plain tool" } else { "the contract" };
     ErrorKind::Invalid.error(format!("call {:?} belongs to {kind} {}", record.request_id, record.name))
 }
 
-fn check_fixable(record: &Record) -> Result<()> {
+pub(crate) fn check_fixable(record: &Record) -> Result<()> {
     let id = &record.request_id;
     match record.state {
         State::ManualReview if record.accepted().is_none() => Ok(()),

@@ -92,6 +92,8 @@ pub struct Status {
     pub unjudged: Vec<String>,
     /// The way back, if there is an older version.
     pub way_back: Option<WayBack>,
+    /// Whether only some of the calls were replayed.
+    is_sample: bool,
 }
 
 impl Ledger {
@@ -104,35 +106,71 @@ impl Ledger {
         options: &ReplayOptions,
         mut progress: impl FnMut(),
     ) -> Result<Status> {
-        let (write, newest) = (contract.write(), contract.newest());
-        let numbers = || contract.versions().iter().map(|version| version.number());
-        let previous = numbers().filter(|&number| number < newest).max();
-        let phase = match previous {
-            None => Phase::RetireOld,
-            Some(_) if write < newest => Phase::ReadBoth,
-            Some(_) => Phase::WriteNew,
-        };
-        let mut traffic: BTreeMap<_, Usage> =
-            numbers().map(|number| (Some(number), Usage::default())).collect();
-        let mut way_back = previous.map(|previous| WayBack::of(contract, previous.min(write)));
-        let (judge, mut unversioned) = (ContractJudge::new(contract, &options.parse), 0);
+        let mut tally = StatusTally::new(contract, options);
         let records = self.records_under(contract, filter)?.inspect(|record| {
             let Ok(record) = record else { return };
-            traffic.entry(record.schema_version).or_default().add(record);
-            unversioned += u64::from(record.state == State::ManualReview && lacks_version(record));
-            if let Some(way_back) = &mut way_back {
-                way_back.add(record.real(), &judge);
-            }
+            tally.add(record);
             progress();
         });
         let report = Replay::new(contract, &ReplayOptions { most_changes: 0, ..options.clone() })
             .run::<Error>(records)?;
+        Ok(tally.conclude(&report, false))
+    }
+}
+
+/// What a status needs to know of the calls, beside their replay.
+pub(crate) struct StatusTally {
+    judge: ContractJudge,
+    phase: Phase,
+    pub(crate) traffic: BTreeMap<Option<u32>, Usage>,
+    way_back: Option<WayBack>,
+    unversioned: u64,
+}
+
+impl StatusTally {
+    pub(crate) fn new(contract: &Contract, options: &ReplayOptions) -> Self {
+        let (write, newest) = (contract.write(), contract.newest());
+        let numbers = || contract.versions().iter().map(|version| version.number());
+        let previous = numbers().filter(|&number| number < newest).max();
+        Self {
+            judge: ContractJudge::new(contract, &options.parse),
+            phase: match previous {
+                None => Phase::RetireOld,
+                Some(_) if write < newest => Phase::ReadBoth,
+                Some(_) => Phase::WriteNew,
+            },
+            traffic: numbers().map(|number| (Some(number), Usage::default())).collect(),
+            way_back: previous.map(|previous| WayBack::of(contract, previous.min(write))),
+            unversioned: 0,
+        }
+    }
+
+    pub(crate) fn add(&mut self, record: &Record) {
+        self.traffic.entry(record.schema_version).or_default().add(record);
+        self.unversioned += u64::from(record.state == State::ManualReview && lacks_version(record));
+        if let Some(way_back) = &mut self.way_back {
+            way_back.add(record.real(), &self.judge);
+        }
+    }
+
+    pub(crate) fn conclude(self, report: &Report, is_sample: bool) -> Status {
+        let Self { judge: ContractJudge { contract, .. }, phase, traffic, way_back, unversioned } = self;
         let unjudged =
             report.unjudged.keys().filter(|it| !report.unproved.contains_key(*it)).cloned().collect();
-        let (name, blockers) = (contract.name().into(), Vec::new());
-        let mut status = Status { name, write, newest, phase, traffic, blockers, unjudged, way_back };
-        status.blockers = status.find_blockers(&report, unversioned);
-        Ok(status)
+        let (name, write, newest) = (contract.name().into(), contract.write(), contract.newest());
+        let mut status = Status {
+            name,
+            write,
+            newest,
+            phase,
+            traffic,
+            blockers: Vec::new(),
+            unjudged,
+            way_back,
+            is_sample,
+        };
+        status.blockers = status.find_blockers(report, unversioned);
+        status
     }
 }
 
@@ -239,9 +277,9 @@ fn calls(count: u64) -> String {
 }
 
 impl Status {
-    /// Whether the next phase is safe, if there is one.
+    /// Whether the next phase is safe, if there is one. A sample in which nothing speaks against it gives no answer.
     pub fn next_is_safe(&self) -> Option<bool> {
-        self.phase.next().map(|_| self.blockers.is_empty())
+        self.phase.next().map(|_| self.blockers.is_empty()).filter(|&is_safe| !(is_safe && self.is_sample))
     }
 
     fn find_blockers(&self, replay: &Report, unversioned: u64) -> Vec<String> {

@@ -8,6 +8,8 @@ use chrono::{DateTime, NaiveDate, NaiveTime, SecondsFormat};
 
 use crate::{Error, ErrorKind, Result};
 
+const DAY_MILLIS: i64 = 86_400_000;
+
 /// A moment, to the millisecond. It displays as RFC 3339 in UTC.
 ///
 /// It parses from RFC 3339, from a date (its start in UTC), from a count since 1970, or from an age such as `36h`.
@@ -33,6 +35,24 @@ impl Time {
     /// Milliseconds since the start of 1970.
     pub const fn unix_millis(self) -> i64 {
         self.0
+    }
+
+    /// The first moment of its day in UTC.
+    #[must_use]
+    pub const fn start_of_day(self) -> Self {
+        Self(self.0.saturating_sub(self.0.rem_euclid(DAY_MILLIS)))
+    }
+
+    /// The first moment of the day after it.
+    #[must_use]
+    pub const fn next_day(self) -> Self {
+        Self(self.start_of_day().0.saturating_add(DAY_MILLIS))
+    }
+
+    /// Its date in UTC, such as `2026-05-01`.
+    pub fn date(self) -> String {
+        DateTime::from_timestamp_millis(self.0)
+            .map_or_else(|| self.to_string(), |it| it.date_naive().to_string())
     }
 
     pub(crate) fn after(self, wait: Duration) -> Self {

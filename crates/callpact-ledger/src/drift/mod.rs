@@ -1,5 +1,6 @@
 //! Where models and schemas have come apart.
 
+mod limits;
 mod patch;
 mod report;
 
@@ -8,15 +9,17 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use callpact::json::Segment;
 use callpact::{Path, Value};
-use callpact_contract::contract::{Contract, Part, Pointer};
+use callpact_contract::contract::{Contract, Pointer};
 
+pub use self::limits::{Rate, RateLimits};
 pub use self::report::{Drift, InventedKey, Pattern, Proposal, Source, Traffic};
 use crate::catalog::export;
+use crate::cause::pattern_of;
 use crate::filter::Condition;
 use crate::finding::path_of;
 use crate::reader::{Reader, Sealed};
 use crate::store::Cell;
-use crate::{Filter, Ledger, MASK, Record, Records, Result};
+use crate::{Cause, Filter, Ledger, MASK, Record, Records, Result};
 
 /// The most patterns and keys that are told apart, since a model can invent any number.
 const MOST_GROUPS: usize = 10_000;
@@ -51,11 +54,11 @@ struct Edition {
 
 type EditionKey = (String, Option<u32>, Option<String>);
 
-struct Survey<'a> {
+/// The causes and the invented keys of the calls that it is shown.
+pub(crate) struct Survey<'a> {
     ledger: &'a Ledger,
     contract: Option<&'a Contract>,
-    /// By source, whether it is a refusal, code and path.
-    patterns: BTreeMap<(Source, bool, String, String), u64>,
+    patterns: BTreeMap<(Source, Cause), u64>,
     editions: BTreeMap<EditionKey, Edition>,
     left_out: u64,
 }
@@ -75,13 +78,7 @@ impl Ledger {
         let condition =
             contract.map_or_else(|| filter.condition(), |contract| filter.under(contract.name()))?;
         let traffic = self.traffic(&condition)?;
-        let mut survey = Survey {
-            ledger: self,
-            contract,
-            patterns: BTreeMap::new(),
-            editions: BTreeMap::new(),
-            left_out: 0,
-        };
+        let mut survey = Survey::new(self, contract);
         let reader = Reader::new(&self.without_keys(), contract, Sealed::KeepForReplay);
         for record in
             Records::new(self, filter, condition.and("(repairs IS NOT NULL OR errors IS NOT NULL)"), reader)?
@@ -89,12 +86,10 @@ impl Ledger {
             survey.add(&record?)?;
             progress();
         }
-        let pattern = |((source, refusal, code, path), calls)| Pattern { source, refusal, code, path, calls };
-        let mut patterns: Vec<_> = survey.patterns.into_iter().map(pattern).collect();
+        let mut patterns: Vec<_> =
+            std::mem::take(&mut survey.patterns).into_iter().map(Pattern::new).collect();
         patterns.sort_by_key(|pattern| Reverse(pattern.calls));
-        let proposals =
-            survey.editions.into_iter().filter_map(|(key, edition)| propose(key, edition, options)).collect();
-        Ok(Drift { traffic, patterns, proposals, left_out: survey.left_out })
+        Ok(Drift { traffic, patterns, left_out: survey.left_out, proposals: survey.proposals(options) })
     }
 
     fn traffic(&self, condition: &Condition) -> Result<Vec<Traffic>> {
@@ -121,35 +116,34 @@ impl Ledger {
     }
 }
 
-/// The path with `*` for each index.
-fn pattern_of(path: &Path) -> Pointer {
-    let part = |segment: &Segment| match segment {
-        Segment::Key(key) => Part::Key(key.clone()),
-        Segment::Index(_) => Part::Every,
-    };
-    path.iter().map(part).collect()
-}
+impl<'a> Survey<'a> {
+    pub(crate) fn new(ledger: &'a Ledger, contract: Option<&'a Contract>) -> Self {
+        Self { ledger, contract, patterns: BTreeMap::new(), editions: BTreeMap::new(), left_out: 0 }
+    }
 
-impl Survey<'_> {
+    pub(crate) fn proposals(self, options: DriftOptions) -> Vec<Proposal> {
+        self.editions.into_iter().filter_map(|(key, edition)| propose(key, edition, options)).collect()
+    }
+
     fn add(&mut self, record: &Record) -> Result<()> {
         let source = Source {
             name: record.name.clone(),
             model: record.model.clone(),
             prompt_version: record.prompt_version.clone(),
         };
-        let findings =
-            record.repairs.iter().map(|it| (false, it)).chain(record.errors.iter().map(|it| (true, it)));
-        let group = |(refusal, finding): (bool, &Value)| {
-            let code = finding.get("stage").unwrap_or(&finding["code"]).as_str().unwrap_or_default();
-            (source.clone(), refusal, code.to_owned(), pattern_of(&path_of(finding)).to_string())
-        };
-        for group in findings.map(group).collect::<BTreeSet<_>>() {
+        for cause in record.causes_when_recorded() {
+            let group = (source.clone(), cause);
             if self.patterns.len() < MOST_GROUPS || self.patterns.contains_key(&group) {
                 *self.patterns.entry(group).or_default() += 1;
             } else {
                 self.left_out += 1;
             }
         }
+        self.add_keys(record)
+    }
+
+    /// Notes the undeclared keys of `record`, which must be masked.
+    pub(crate) fn add_keys(&mut self, record: &Record) -> Result<()> {
         let mut counted = HashSet::new();
         for finding in record.repairs.iter().chain(&record.errors) {
             let path = path_of(finding);

@@ -3,6 +3,7 @@
 use callpact::{Value, object};
 
 use crate::finding::set;
+use crate::{Cause, CauseKind, Counts};
 
 /// Where calls come from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,6 +42,13 @@ pub struct Traffic {
     pub refused: u64,
 }
 
+impl Traffic {
+    /// Its three counts, which give its rates.
+    pub fn counts(&self) -> Counts {
+        Counts { calls: self.calls, repaired: self.repaired, refused: self.refused }
+    }
+}
+
 /// One kind of repair or refusal at one place.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -55,6 +63,16 @@ pub struct Pattern {
     pub path: String,
     /// The calls that show it.
     pub calls: u64,
+    /// The same as a cause, which also names the rule that failed.
+    pub cause: Cause,
+}
+
+impl Pattern {
+    pub(super) fn new(((source, cause), calls): ((Source, Cause), u64)) -> Self {
+        let (refusal, code, path) =
+            (cause.kind == CauseKind::Refusal, cause.code.clone(), cause.path.clone());
+        Self { source, refusal, code, path, calls, cause }
+    }
 }
 
 /// A key that models keep sending and the schema does not declare.
@@ -104,14 +122,21 @@ pub struct Drift {
 }
 
 impl Drift {
+    /// The calls of all sources together.
+    pub fn total(&self) -> Counts {
+        self.traffic.iter().fold(Counts::default(), |sum, it| Counts {
+            calls: sum.calls + it.calls,
+            repaired: sum.repaired + it.repaired,
+            refused: sum.refused + it.refused,
+        })
+    }
+
     /// The form that `--json` prints.
     pub fn to_json(&self) -> Value {
         let traffic = |it: &Traffic| {
-            it.source.with([
-                ("calls", it.calls.into()),
-                ("repaired", it.repaired.into()),
-                ("refused", it.refused.into()),
-            ])
+            let counts = it.counts().to_json();
+            let keys = ["calls", "repaired", "refused", "repair_rate", "refusal_rate"];
+            it.source.with(keys.map(|key| (key, counts[key].clone())))
         };
         let pattern = |it: &Pattern| {
             let kind = if it.refusal { "refusal" } else { "repair" };
@@ -121,6 +146,7 @@ impl Drift {
                 ("code", code),
                 ("path", path),
                 ("calls", it.calls.into()),
+                ("cause", it.cause.to_string().into()),
             ])
         };
         let key = |it: &InventedKey| {
@@ -141,6 +167,7 @@ impl Drift {
             "patterns" => self.patterns.iter().map(pattern).collect::<Value>(),
             "proposals" => self.proposals.iter().map(proposal).collect::<Value>(),
             "left_out" => self.left_out,
+            "total" => self.total().to_json(),
         }
     }
 }

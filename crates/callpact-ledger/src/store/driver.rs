@@ -30,6 +30,8 @@ pub(crate) struct Dialect {
     pub(crate) for_update: &'static str,
     /// Lists the tables that must be a ledger's, if there are any.
     pub(crate) tables: &'static str,
+    /// Makes the table of counts of format 3, and the triggers that keep it.
+    pub(crate) counts: &'static str,
 }
 
 /// One connection. Parameters are written `?`.
@@ -51,7 +53,8 @@ pub(crate) trait Driver: Send {
     fn query(&mut self, sql: &str, parameters: &[Cell]) -> Result<Vec<Row>>;
 
     /// Adds rows of [`COLUMNS`](super::row::COLUMNS) with distinct request ids, numbered in their
-    /// order, and says of each whether its id was free.
+    /// order, and says of each whether its id was free. A row that goes on with
+    /// [`COUNTED_BY`](super::row::COUNTED_BY) is counted.
     fn insert_calls(&mut self, rows: &[&[Cell]]) -> Result<Vec<bool>>;
 
     /// Clears deleted rows out of the database's files.

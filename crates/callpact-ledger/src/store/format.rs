@@ -6,10 +6,14 @@ use crate::{ErrorKind, Result};
 
 /// The SQL that leads to each format from the one before. A released step is never edited: a change
 /// of format is a new step at the end.
-const STEPS: &[&str] = &[include_str!("format-1.sql"), include_str!("format-2.sql")];
+const STEPS: &[&str] =
+    &[include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
 
 /// The version of the stored format that this release writes. It reads and upgrades older ones.
 pub const FORMAT: usize = STEPS.len();
+
+/// The first format that has the tables of counts and of reviewers' changes.
+pub(crate) const COUNTED_FROM_FORMAT: usize = 3;
 
 /// The columns of `callpact_calls` that format 1 lacks.
 const NEW_IN_FORMAT_2: [&str; 9] = [
@@ -75,7 +79,7 @@ fn run_missing_steps(driver: &mut dyn Driver, name: &str) -> Result<()> {
     let found = version(driver, name)?;
     for step in &STEPS[found..] {
         let step = step.replace("{serial}", dialect.serial).replace("{bytewise}", dialect.bytewise);
-        driver.script(&step.replace("{bytes}", dialect.bytes))?;
+        driver.script(&step.replace("{bytes}", dialect.bytes).replace("{counts}", dialect.counts))?;
     }
     let set = "INSERT INTO callpact_meta (name, value) VALUES (?, ?) \
                ON CONFLICT (name) DO UPDATE SET value = excluded.value";

@@ -18,9 +18,11 @@ use sha2::Sha256;
 
 pub(crate) use driver::{Cell, Dialect, Driver, Row, weight};
 pub(crate) use fork::PerProcess;
+pub(crate) use format::COUNTED_FROM_FORMAT;
 pub use format::FORMAT;
 
 use self::location::Location;
+use crate::counts::KnownProfiles;
 use crate::shared_commit::CommitQueue;
 use crate::{Error, ErrorKind, Pending, Receipt, Result};
 
@@ -38,6 +40,7 @@ pub(crate) struct Store {
     /// It is empty in a forked child until its first use, after a lost connection, and once the store is closed.
     session: PerProcess<Mutex<Option<Session>>>,
     pub(crate) commits: PerProcess<CommitQueue<Pending, Receipt>>,
+    pub(crate) profiles: PerProcess<Mutex<KnownProfiles>>,
     closed: AtomicBool,
     /// The key of the hashes, which also tells this ledger from another that has taken its place.
     key: String,
@@ -59,6 +62,14 @@ impl Session {
             0 if absent == Absent::Refuse => Err(no_ledger(name)),
             format => Ok(Self { driver, format, ready_to_write: false }),
         }
+    }
+
+    fn current_format(&mut self, name: &str) -> Result<usize> {
+        if self.format < FORMAT {
+            // Another process may have upgraded it since the last query.
+            self.format = format::version(&mut *self.driver, name)?;
+        }
+        Ok(self.format)
     }
 
     /// Makes commits durable, and creates or upgrades the tables. Reading needs neither.
@@ -101,7 +112,16 @@ impl Store {
         let keyed = Hmac::new_from_slice(key.as_bytes()).map_err(|_| not_a_ledger(&name))?;
         *lock(shared.get()) = Some(session);
         let (commits, closed) = (PerProcess::default(), AtomicBool::new(false));
-        Ok(Self { name, location, session: shared, commits, closed, key, keyed })
+        Ok(Self {
+            name,
+            location,
+            session: shared,
+            commits,
+            profiles: PerProcess::default(),
+            closed,
+            key,
+            keyed,
+        })
     }
 
     /// Waits for the operation that is under way, and disconnects for good.
@@ -147,16 +167,15 @@ impl Store {
 
     /// Runs one statement that reads. It sees today's columns, also in a ledger of an older format.
     pub(crate) fn query(&self, sql: &str, parameters: &[Cell]) -> Result<Vec<Row>> {
-        self.with_session(|session| {
-            if session.format < FORMAT {
-                // Another process may have upgraded it since the last query.
-                session.format = format::version(&mut *session.driver, &self.name)?;
-            }
-            match session.format {
-                1 => session.driver.query(&format::for_format_1(sql), parameters),
-                _ => session.driver.query(sql, parameters),
-            }
+        self.with_session(|session| match session.current_format(&self.name)? {
+            1 => session.driver.query(&format::for_format_1(sql), parameters),
+            _ => session.driver.query(sql, parameters),
         })
+    }
+
+    /// The version of the format that the ledger is in now.
+    pub(crate) fn format(&self) -> Result<usize> {
+        self.with_session(|session| session.current_format(&self.name))
     }
 
     /// Runs `work` in a transaction. When this returns `Ok`, it is on disk.

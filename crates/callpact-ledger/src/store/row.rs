@@ -53,15 +53,33 @@ pub(super) const COLUMNS: [(&str, Kind); 33] = [
     ("history", Kind::Text),
 ];
 
+/// The columns by which a call is counted. They are written after the others, and are no part of a record.
+pub(super) const COUNTED_BY: [(&str, Kind); 2] = [("profile", Kind::Integer), ("label_ids", Kind::Text)];
+
 pub(crate) const NAME: usize = 1;
+pub(super) const RECORDED_AT: usize = 8;
 pub(crate) const DIGEST: usize = 10;
 pub(crate) const TEXT_BYTES: usize = 11;
 pub(crate) const TEXT: usize = 12;
+pub(super) const STATE: usize = 22;
+pub(super) const CORRECTION: usize = 28;
+pub(super) const PROFILE: usize = COLUMNS.len();
+pub(super) const LABEL_IDS: usize = PROFILE + 1;
 /// The columns before this one are the original call, and are never written again.
-const FIRST_CHANGING: usize = 22;
+const FIRST_CHANGING: usize = STATE;
 
 pub(crate) fn column_list() -> String {
     COLUMNS.map(|(name, _)| name).join(", ")
+}
+
+/// Every column that an insertion writes.
+pub(super) fn inserted_columns() -> impl Iterator<Item = (&'static str, Kind)> {
+    COLUMNS.into_iter().chain(COUNTED_BY)
+}
+
+/// The cell of an inserted column, which is null in a row that is not counted.
+pub(super) fn inserted_cell(row: &[Cell], index: usize) -> &Cell {
+    row.get(index).unwrap_or(&Cell::Null)
 }
 
 fn written(write: impl FnOnce(&mut String)) -> Cell {

@@ -20,7 +20,7 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config};
 
 pub(super) use self::address::Address;
-use super::row::{COLUMNS, Kind, column_list};
+use super::row::{Kind, inserted_cell, inserted_columns};
 use super::{Cell, Dialect, Driver, Row};
 use crate::{Error, ErrorKind, Result};
 
@@ -41,7 +41,18 @@ static DIALECT: Dialect = Dialect {
     for_update: " FOR UPDATE",
     tables: "SELECT CAST(tablename AS TEXT) FROM pg_tables \
              WHERE schemaname = current_schema() AND starts_with(tablename, 'callpact_')",
+    counts: include_str!("counts-3.sql"),
 };
+
+/// Replaces the rows of each count that has lost calls by one row, or by none if no call is left. It passes over rows
+/// that a writer holds, and its own slot is no writer's, so it waits for nobody.
+const MERGE_COUNTS: &str = "WITH taken AS (DELETE FROM callpact_counts WHERE ctid = ANY (ARRAY( \
+        SELECT ctid FROM callpact_counts WHERE (label, state, day, profile, corrected) IN \
+        (SELECT label, state, day, profile, corrected FROM callpact_counts WHERE calls <= 0) \
+        FOR UPDATE SKIP LOCKED)) RETURNING *) \
+    INSERT INTO callpact_counts \
+    SELECT label, state, day, profile, corrected, -txid_current(), SUM(calls), MIN(earliest), MAX(latest) \
+    FROM taken GROUP BY 1, 2, 3, 4, 5 HAVING SUM(calls) <> 0";
 
 type Parameter<'a> = (Box<dyn ToSql + Sync + 'a>, Type);
 
@@ -53,12 +64,13 @@ pub(super) struct Postgres {
 
 impl Postgres {
     pub(super) fn connect(address: &Address) -> Result<Self> {
-        let arrays = COLUMNS.map(|(_, kind)| match kind {
+        let arrays = inserted_columns().map(|(_, kind)| match kind {
             Kind::Integer => "?::BIGINT[]",
             Kind::Text => "?::TEXT[]",
             Kind::Bytes => "?::BYTEA[]",
         });
-        let (columns, arrays) = (column_list(), arrays.join(", "));
+        let columns: Vec<_> = inserted_columns().map(|(name, _)| name).collect();
+        let (columns, arrays) = (columns.join(", "), arrays.collect::<Vec<_>>().join(", "));
         // Rows are numbered in their own order but inserted in that of their ids, so that writers
         // with the same ids never wait for each other in a ring.
         let insert = format!(
@@ -200,15 +212,15 @@ impl Driver for Postgres {
     }
 
     fn insert_calls(&mut self, rows: &[&[Cell]]) -> Result<Vec<bool>> {
-        let array = |(index, (_, kind)): (usize, &(&str, Kind))| -> Parameter {
-            let cells = rows.iter().map(|row| &row[index]);
+        let array = |(index, (_, kind)): (usize, (&str, Kind))| -> Parameter {
+            let cells = rows.iter().map(|row| inserted_cell(row, index));
             match kind {
                 Kind::Integer => (Box::new(cells.map(Cell::integer).collect::<Vec<_>>()), Type::INT8_ARRAY),
                 Kind::Text => (Box::new(cells.map(Cell::text).collect::<Vec<_>>()), Type::TEXT_ARRAY),
                 Kind::Bytes => (Box::new(cells.map(Cell::bytes).collect::<Vec<_>>()), Type::BYTEA_ARRAY),
             }
         };
-        let added = self.run(&self.insert, &COLUMNS.iter().enumerate().map(array).collect::<Vec<_>>())?;
+        let added = self.run(&self.insert, &inserted_columns().enumerate().map(array).collect::<Vec<_>>())?;
         if added.len() == rows.len() {
             return Ok(vec![true; rows.len()]);
         }
@@ -217,6 +229,7 @@ impl Driver for Postgres {
     }
 
     fn erase_deleted(&mut self) -> Result<()> {
-        self.script("VACUUM callpact_calls, callpact_claims")
+        super::transaction(self, |driver| driver.script(MERGE_COUNTS))?;
+        self.script("VACUUM callpact_calls, callpact_claims, callpact_counts, callpact_changes, callpact_changed_calls")
     }
 }

@@ -18,6 +18,9 @@ const OWN_FOLDER: &str = ".callpact";
 /// How long SQLite itself waits for a lock. The driver tries again, and lets a fork pass in between.
 const ONE_WAIT: Duration = Duration::from_millis(50);
 
+/// How many statements stay prepared: enough for all that one report or one change of a group runs.
+const PREPARED_STATEMENTS: usize = 64;
+
 /// A database's size and time of change. A file that has a log beside it has no stamp.
 type Stamp = (u64, SystemTime);
 
@@ -73,6 +76,7 @@ impl LedgerFile {
         )?;
         if stamp.is_none() || !connection.is_readonly("main")? {
             connection.busy_timeout(ONE_WAIT)?;
+            connection.set_prepared_statement_cache_capacity(PREPARED_STATEMENTS);
             match connection.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON") {
                 Err(error)
                     if stamp.is_some()

@@ -1,5 +1,6 @@
 //! The driver for a SQLite file.
 
+mod counts;
 mod file;
 pub(super) mod handle;
 #[cfg(all(
@@ -35,7 +36,7 @@ use rusqlite::{Connection, ErrorCode, ToSql, params_from_iter};
 
 use self::file::LedgerFile;
 use self::handle::Handle;
-use super::row::{COLUMNS, column_list};
+use super::row::{inserted_cell, inserted_columns};
 use super::{Absent, Cell, Dialect, Driver, Row, not_a_ledger};
 use crate::{Error, ErrorKind, Result};
 
@@ -52,6 +53,7 @@ static DIALECT: Dialect = Dialect {
     lock_format: "",
     for_update: "",
     tables: "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')",
+    counts: include_str!("counts-3.sql"),
 };
 
 pub(super) struct Sqlite {
@@ -68,10 +70,10 @@ impl Sqlite {
     }
 
     pub(super) fn in_memory(name: &str) -> Self {
-        let marks = ["?"; COLUMNS.len()].join(", ");
+        let columns: Vec<_> = inserted_columns().map(|(name, _)| name).collect();
+        let (marks, columns) = (vec!["?"; columns.len()].join(", "), columns.join(", "));
         let insert = format!(
-            "INSERT INTO callpact_calls ({}) VALUES ({marks}) ON CONFLICT (request_id) DO NOTHING",
-            column_list()
+            "INSERT INTO callpact_calls ({columns}) VALUES ({marks}) ON CONFLICT (request_id) DO NOTHING"
         );
         Self { handle: Handle::new(), file: None, name: name.into(), insert }
     }
@@ -200,7 +202,16 @@ impl Driver for Sqlite {
         let insert = self.insert.clone();
         self.run(|connection| {
             let mut statement = connection.prepare_cached(&insert)?;
-            rows.iter().map(|&row| Ok(statement.execute(params_from_iter(row))? == 1)).collect()
+            let (width, mut added) = (inserted_columns().count(), Vec::with_capacity(rows.len()));
+            for row in rows {
+                let cells = (0..width).map(|index| inserted_cell(row, index));
+                added.push(statement.execute(params_from_iter(cells))? == 1);
+            }
+            counts::add(
+                connection,
+                rows.iter().zip(&added).filter(|(_, added)| **added).map(|(row, _)| *row),
+            )?;
+            Ok(added)
         })
     }
 
