@@ -28,10 +28,10 @@ use napi::bindgen_prelude::Object;
 use napi_derive::napi;
 
 use crate::Handle;
-use crate::contract::ContractCode;
 use crate::fault::{Result, Thrown, fault, misuse};
 use crate::guard::Recordable;
 use crate::held::Held;
+use crate::operations::contracts::ContractCode;
 use crate::options::options;
 use crate::server::Server;
 use crate::text::Json;
@@ -114,7 +114,7 @@ pub fn ledger_run<'env>(
     let request = Request { method, arguments: options(arguments.0), contract, schema, judged, server };
     let (deferred, promise) = env.create_deferred()?;
     let respond: Respond = Box::new(move |answer| {
-        let answer = caught(|| answer.map(tape::report)).map_err(|Thrown(error)| error);
+        let answer = caught(|| answer.map(tape::report)).map_err(napi::Error::from);
         deferred.resolve(move |_| answer);
     });
     let job = move |worker: &mut LedgerWorker| worker.take(&request, respond);
@@ -127,7 +127,7 @@ fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 fn internal_fault() -> Thrown {
-    Thrown(napi::Error::from_reason("the ledger failed on an internal fault"))
+    Thrown("the ledger failed on an internal fault".into())
 }
 
 /// What `cache` has for the request's `recorder`, which `make` gives if it has nothing.

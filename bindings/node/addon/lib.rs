@@ -1,25 +1,31 @@
-//! The native addon of the npm package. It is private to `../src`, whose `native.ts` declares it.
+//! The native addon of the npm package. It is private to `../src`, whose `operations.ts` declares it.
 //!
-//! Each function converts its arguments, and calls `callpact_host` or the core.
+//! Most of what it offers is in `../../operations`. This crate has the Node-API, and what needs an operating system.
 
 // What `#[napi]` exports is public to JavaScript only.
 #![allow(unreachable_pub, missing_docs)]
 
+/// What `#[operation]` makes of a function.
+macro_rules! export {
+    ($name:ident $($function:tt)*) => {
+        #[napi_derive::napi(catch_unwind)]
+        $($function)*
+    };
+}
+
 mod bridge;
-mod contract;
-mod exchange;
-mod fault;
-mod guard;
+mod exception;
 mod held;
 mod ledger;
-mod mask;
-mod options;
-mod parse;
+#[path = "../../operations/mod.rs"]
+mod operations;
 mod quick;
-mod reply;
-mod schema;
 mod server;
 mod text;
+
+use operations::fault;
+use operations::schemas::options;
+use operations::tools::guard;
 
 /// A built schema, as JavaScript holds it.
 type Handle = held::Held<callpact::Schema>;

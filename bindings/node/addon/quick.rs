@@ -1,49 +1,18 @@
 //! Short cuts for the calls in which the cost of crossing from JavaScript is most of the work.
 
-use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
-use callpact::{ParseOptions, Schema};
+use callpact::Schema;
 use callpact_host::js::guard::JsGuard;
-use callpact_host::js::numbers::BigNumbers;
-use callpact_host::js::{build, check, parse};
 use napi::bindgen_prelude::{FromNapiValue, Function, ToNapiValue};
-use napi::{Either, Env, sys};
+use napi::{Env, sys};
 use napi_derive::napi;
 
-use crate::bridge::Bridge;
-use crate::fault::Result;
+use crate::guard::plain_call;
 use crate::held::Held;
-use crate::options::{for_parse, options};
-use crate::text::{Bytes, Json};
-
-thread_local! {
-    /// The newest schema that JavaScript holds no handle of, and its number.
-    static UNHELD: RefCell<(u32, Option<Schema>)> = const { RefCell::new((0, None)) };
-}
-
-/// Builds a definition that is plain JSON, keeps it until the next one, and gives its number.
-///
-/// A handle costs the garbage collector more than the building does, and a schema that is called once
-/// needs none. JavaScript builds the definition again if it does need one.
-#[napi(catch_unwind)]
-pub fn build_unheld(definition: Json, bridge: Bridge) -> Result<u32> {
-    let schema = build::define_plain(definition.0, &bridge)?;
-    Ok(UNHELD.with_borrow_mut(|unheld| {
-        *unheld = (unheld.0.wrapping_add(1), Some(schema));
-        unheld.0
-    }))
-}
-
-/// `check` with the schema that has this number; `false` if that is no longer kept.
-#[napi(catch_unwind)]
-pub fn check_unheld(number: u32, description: Json, bridge: Bridge) -> Either<bool, Option<String>> {
-    match UNHELD.with_borrow(|(newest, schema)| schema.clone().filter(|_| *newest == number)) {
-        Some(schema) => Either::B(check::check(&schema, description.0, &bridge)),
-        None => Either::A(false),
-    }
-}
+use crate::operations::schemas::parse;
+use crate::text::Bytes;
 
 /// `parse` with no options, as a bare Node-API function: `#[napi]` keeps books on borrows, which take longer
 /// than checking a small call. It gives `undefined` where it has no answer, and `parse` must be asked.
@@ -52,8 +21,7 @@ pub fn plain_parser(env: &Env) -> napi::Result<Function<'_>> {
     env.create_function("parse", parse_plainly)
 }
 
-/// [`JsGuard::plain_call`] in the same way. It gives `null` for a plain call, or the tool's own name if the model
-/// wrote another. For any other call, and for options that cannot be used, it gives `undefined`.
+/// [`plain_call`] in the same way. It gives `undefined` where that gives nothing.
 #[napi(catch_unwind)]
 pub fn plain_call_finder(env: &Env) -> napi::Result<Function<'_>> {
     env.create_function("plainCall", find_plain_call)
@@ -65,7 +33,7 @@ unsafe extern "C" fn parse_plainly(env: sys::napi_env, info: sys::napi_callback_
     unsafe {
         answer_bare(env, info, |schema: &Schema, arguments| {
             let Bytes(text) = Bytes::from_napi_value(env, *arguments.first()?).ok()?;
-            Some(parse::answer(&schema.parse(&text), &text, schema, BigNumbers::Refuse))
+            Some(parse::with_no_options(schema, &text))
         })
     }
 }
@@ -77,13 +45,8 @@ unsafe extern "C" fn find_plain_call(env: sys::napi_env, info: sys::napi_callbac
         answer_bare(env, info, |guard: &JsGuard, arguments| {
             let bytes = |at: usize| Bytes::from_napi_value(env, *arguments.get(at)?).ok();
             let (Bytes(name), Bytes(text)) = (bytes(0)?, bytes(1)?);
-            let (options, big) = match arguments.get(2) {
-                Some(&given) => for_parse(&options(Json::from_napi_value(env, given).ok()?.0)).ok()?,
-                None => (ParseOptions::default(), BigNumbers::Refuse),
-            };
-            let name = str::from_utf8(&name).ok()?;
-            let own_name = guard.plain_call(name, &text, &options, big)?.name();
-            Some((own_name != name).then(|| own_name.to_owned()))
+            let options = if arguments.len() > 2 { Some(bytes(2)?) } else { None };
+            plain_call(guard, &name, &text, options)
         })
     }
 }

@@ -4,17 +4,15 @@ use std::mem::ManuallyDrop;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, ThreadId};
 
+use callpact::Value;
 use callpact::json::MAX_DEPTH;
-use callpact::schema::{Host, HostAnswer};
-use callpact::{Path, Value};
-use callpact_host::converters;
+use callpact_contract::contract::Loader;
 use callpact_host::js::{Bridge as _, Request, is_on_own_stack};
 use napi::bindgen_prelude::{Function, FunctionRef};
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi::{Either, Env, Status};
 use napi_derive::napi;
 
-use crate::Handle;
 use crate::bridge::Bridge;
 use crate::fault::Result;
 use crate::held::Held;
@@ -66,31 +64,7 @@ pub fn server(env: &Env, direct: Bridge, queued: Function<String, String>) -> Re
     })))
 }
 
-struct Converter {
-    server: Arc<Server>,
-    number: u32,
-}
-
-impl std::fmt::Debug for Converter {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Converter").field(&self.number).finish()
-    }
-}
-
-impl Host for Converter {
-    fn converts(&self) -> bool {
-        false
-    }
-
-    fn call(&self, value: &Value, _path: &Path) -> HostAnswer<Value> {
-        converters::reply(&self.server.call(self.number, value).unwrap_or_default()["value"])
-    }
-}
-
-/// The schema with the served functions that its marks name, and `at_root` for the whole value.
-#[napi(catch_unwind)]
-pub fn with_converters(schema: &Handle, server: &Held<Arc<Server>>, at_root: Option<u32>) -> Handle {
-    Held::new(converters::attach(schema, at_root.map(|number| number as usize), |number| {
-        Some(Arc::new(Converter { server: Arc::clone(server), number: number.try_into().ok()? }))
-    }))
+/// A loader of contracts that reads the process's own files and environment variables.
+pub(crate) fn loader() -> Loader {
+    Loader::new()
 }

@@ -1,11 +1,12 @@
 //! Text and JSON as arguments, and long text as a result.
 
 use callpact::Value;
-use callpact::json::MAX_DEPTH;
+pub use napi::Either;
+pub use napi::bindgen_prelude::Uint8Array;
 use napi::bindgen_prelude::{FromNapiValue, Uint8ArraySlice, Utf16String};
-use napi::{Either, Result, sys};
+use napi::{Result, sys};
 
-use crate::fault::misuse;
+use crate::options::read_json;
 
 /// The UTF-8 of a string, or a copy of a `Uint8Array`.
 pub struct Bytes(pub(crate) Vec<u8>);
@@ -106,7 +107,6 @@ impl FromNapiValue for Json {
     unsafe fn from_napi_value(env: sys::napi_env, value: sys::napi_value) -> Result<Self> {
         // SAFETY: the caller's promise is passed on.
         let Bytes(bytes) = unsafe { Bytes::from_napi_value(env, value) }?;
-        let value = callpact::json::utf8(&bytes).and_then(|text| Value::read(text, MAX_DEPTH));
-        value.map(Self).map_err(|error| misuse(format!("an argument is not JSON data: {}", error.kind)).0)
+        Ok(Self(read_json(&bytes)?))
     }
 }

@@ -24,4 +24,4 @@ pub mod tape;
 pub use compared::compared_side;
 pub use export::to_json_schema;
 pub use hot::generate;
-pub use session::{Bridge, Request, Session, is_on_own_stack};
+pub use session::{Bridge, Request, Session, forget_session, is_on_own_stack, restoring_session};

@@ -7,6 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ptr::NonNull;
 
+use callpact::schema::stack::WITHIN_STACK;
 use callpact::{Code, Error, Path, Refusal, Schema, Value};
 
 use crate::js::input::TopLevel;
@@ -97,7 +98,7 @@ impl<'a> Session<'a> {
         let may_ask = is_on_own_stack(std::ptr::from_ref(self).addr()) && self.fault.borrow().is_none();
         let answer = may_ask.then(|| self.bridge.call(request)).flatten();
         if answer.is_none() {
-            self.exceed("nested less deep than the call stack allows");
+            self.exceed(WITHIN_STACK);
         }
         answer
     }
@@ -129,6 +130,19 @@ impl<'a> Session<'a> {
     pub(crate) fn verdict(&self) -> Result<(), Refusal> {
         self.fault.take().map_or(Ok(()), Err)
     }
+}
+
+/// Makes the session that is current now the current one again after `work`, which calls JavaScript.
+///
+/// WebAssembly does not unwind, so a call that JavaScript makes meanwhile may end with no clean-up.
+pub fn restoring_session<T>(work: impl FnOnce() -> T) -> T {
+    let _outer = Restore(CURRENT.get());
+    work()
+}
+
+/// Forgets the session of a call that has ended with no clean-up.
+pub fn forget_session() {
+    CURRENT.set(None);
 }
 
 /// Whether the caller is still on the stack that holds the address `near_top`. The core moves a very deep

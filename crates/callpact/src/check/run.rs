@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use super::{Code, Error, Input, Quotes, Remedy, View, phrase};
 use crate::Limits;
 use crate::json::{Path, Segment, Text, Value};
-use crate::schema::{Complaint, Fill, Graph, HostAnswer, Node, NodeId, Step, with_stack};
+use crate::schema::{Complaint, Fill, Graph, HostAnswer, Node, NodeId, Step, stack, with_stack};
 
 /// Small checks end before remembering results would pay.
 const VISITS_BEFORE_MEMO: usize = 512;
@@ -220,8 +220,10 @@ impl<'g, I: Input> Run<'g, I> {
             if node.logic.is_none() && node.object.is_none() && node.array.is_none() && node.steps.is_empty()
             {
                 self.scalar(id, input, &input.view(), at).map(|()| None)
-            } else {
+            } else if stack::has_room() {
                 with_stack(|| self.remembering(id, input, at, seen))
+            } else {
+                self.give_up(at, stack::WITHIN_STACK.into(), "deeper".into())
             };
         if outcome.is_err() && node.notes.is_some() {
             if self.converter_takes(node, input, at) {

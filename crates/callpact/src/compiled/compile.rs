@@ -12,7 +12,7 @@ use super::word::{SCAN_LIMIT, Word};
 use crate::json::{Map, Number, Value};
 use crate::schema::{
     ArrayRules, Graph, Logic, Node, NodeId, NumberRules, ObjectRules, Property, Types, Undeclared, Union,
-    with_stack,
+    stack, with_stack,
 };
 
 /// Which objects may have keys that they do not declare, where they state no policy.
@@ -98,7 +98,7 @@ impl<'g> Compiler<'g> {
         if let Some(&op) = self.done.get(&(id, extra_keys)) {
             return op;
         }
-        let op = with_stack(|| self.node(id, extra_keys));
+        let op = if stack::has_room() { with_stack(|| self.node(id, extra_keys)) } else { Op::Unsure };
         self.done.insert((id, extra_keys), op);
         op
     }

@@ -7,7 +7,9 @@
 pub(crate) fn next_special(bytes: &[u8], from: usize) -> usize {
     #[cfg(target_arch = "x86_64")]
     return x86::next_special(bytes, from);
-    #[cfg(not(target_arch = "x86_64"))]
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    return wasm::next_special(bytes, from);
+    #[cfg(not(any(target_arch = "x86_64", all(target_arch = "wasm32", target_feature = "simd128"))))]
     portable::next_special(bytes, from)
 }
 
@@ -51,6 +53,27 @@ mod portable {
             at += 1;
         }
         at
+    }
+}
+
+#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+mod wasm {
+    use std::arch::wasm32::*;
+
+    #[inline]
+    pub(super) fn next_special(bytes: &[u8], mut at: usize) -> usize {
+        while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk::<16>) {
+            // SAFETY: `chunk` holds the 16 bytes loaded, which need no alignment.
+            let block = unsafe { v128_load(chunk.as_ptr().cast()) };
+            // Flipping bit 1 swaps the quote with the space, and keeps controls below both.
+            let low = u8x16_le(v128_xor(block, u8x16_splat(2)), u8x16_splat(0x20));
+            let found = u8x16_bitmask(v128_or(low, u8x16_eq(block, u8x16_splat(b'\\'))));
+            if found != 0 {
+                return at + found.trailing_zeros() as usize;
+            }
+            at += 16;
+        }
+        super::portable::next_special(bytes, at)
     }
 }
 

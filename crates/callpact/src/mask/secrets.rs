@@ -1,6 +1,8 @@
 //! Finding a sensitive value where a model has repeated it.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::Input;
+use aho_corasick::automaton::Automaton as _;
+use aho_corasick::nfa::noncontiguous::NFA;
 
 use super::names::Names;
 use crate::Value;
@@ -16,7 +18,7 @@ const LONGEST: usize = 64;
 #[derive(Default)]
 pub(super) struct Secrets {
     texts: Vec<String>,
-    automaton: Option<AhoCorasick>,
+    automaton: Option<NFA>,
 }
 
 impl Secrets {
@@ -55,8 +57,7 @@ impl Secrets {
         self.texts.sort_unstable();
         self.texts.dedup();
         if self.texts.len() > FEW {
-            let mut builder = AhoCorasick::builder();
-            self.automaton = builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&self.texts).ok();
+            self.automaton = NFA::builder().prefilter(false).build(&self.texts).ok();
         }
     }
 
@@ -70,7 +71,7 @@ impl Secrets {
         }
         let text = text.to_lowercase();
         match &self.automaton {
-            Some(automaton) => automaton.is_match(&text),
+            Some(automaton) => !matches!(automaton.try_find(&Input::new(&text)), Ok(None)),
             None => self.texts.iter().any(|secret| text.contains(secret)),
         }
     }

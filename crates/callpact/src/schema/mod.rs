@@ -18,6 +18,8 @@ mod rules;
 #[doc(hidden)]
 pub mod sides;
 pub(crate) mod spelling;
+#[doc(hidden)]
+pub mod stack;
 mod step;
 mod types;
 mod union;
@@ -44,16 +46,11 @@ pub use rules::{
     ArrayRules, Bound, Contains, Count, Element, Format, KeyRule, NumberRules, ObjectRules, Property,
     StringRules,
 };
+#[doc(hidden)]
+pub use stack::with_stack;
 pub use step::{Complaint, Host, HostAnswer};
 #[doc(hidden)]
 pub use step::{Fill, Morph, Step};
 pub use types::Types;
 #[doc(hidden)]
 pub use union::{Tag, Union};
-
-/// Runs `work` with stack to spare, for recursion as deep as a schema's references go.
-#[doc(hidden)]
-#[inline]
-pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 4 << 20, work)
-}

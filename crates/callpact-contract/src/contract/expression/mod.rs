@@ -7,8 +7,9 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use callpact::json::Segment;
+use callpact::schema::stack::with_room;
 use callpact::{Path, Schema, Value};
-use cel::common::types::{CelList, CelMap, DYN_TYPE};
+use cel::common::types::{CelBool, CelList, CelMap, CelString, DYN_TYPE};
 use cel::common::value::CowVal;
 use cel::{Context, Env, ExecutionError, IdedExpr, RuntimeOptions, extensions};
 
@@ -34,9 +35,21 @@ static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
     (env.add_extension(extensions::strings))
         .and_then(|()| env.add_extension(extensions::math))
         .and_then(|()| env.add_overload(IN_ORDER, IN_ORDER, vec![DYN_TYPE], in_order))
+        .and_then(|()| cel::add_overload!(env, fn matches: (CelString, CelString) -> Result<CelBool>, id = "matches"))
+        .and_then(|()| cel::add_member_overload!(env, fn matches: (CelString, CelString) -> Result<CelBool>))
         .expect("the extensions declare different functions");
     Arc::new(env)
 });
+
+/// CEL's `matches`. The crate's own would bring every engine of `regex` into the WebAssembly build.
+fn matches(text: &CelString<'_>, pattern: &CelString<'_>) -> Result<CelBool, ExecutionError> {
+    let unusable = |why| format!("'{}' is not a valid pattern:\n{why}", pattern.inner());
+    let regex = regex::Regex::new(pattern.inner());
+    Ok(regex
+        .map_err(|why| ExecutionError::function_error("matches", unusable(why)))?
+        .is_match(text.inner())
+        .into())
+}
 
 /// A map's keys, sorted: a loop would otherwise meet them in another order on each run.
 fn in_order<'b, 'v>(mut arguments: Vec<CowVal<'b, 'v>>) -> Result<CowVal<'b, 'v>, ExecutionError> {
@@ -78,7 +91,7 @@ impl Expression {
             let message = format!("an expression has at most {LONGEST} bytes (this has {})", source.len());
             return Err(CompileError { message, span: None });
         }
-        let parsed = stacker::maybe_grow(PARSER_STACK, PARSER_STACK, || ENVIRONMENT.parser().parse(source));
+        let parsed = with_room(PARSER_STACK, || ENVIRONMENT.parser().parse(source));
         let mut tree = parsed.map_err(|all| {
             let first = all.errors.first();
             let start = first.and_then(|error| offset(source, error.pos));
@@ -160,7 +173,7 @@ impl<'a> Evaluation<'a> {
             }
         }
         let stack = (self.expression.height + 1) * STACK_PER_LEVEL;
-        let result = stacker::maybe_grow(stack, stack, || self.context.resolve(&self.expression.tree));
+        let result = with_room(stack, || self.context.resolve(&self.expression.tree));
         bind::to_json(&result.map_err(|error| format!("cannot be worked out: {error}"))?).map(Some)
     }
 }

@@ -13,7 +13,7 @@ use crate::repair::budget::RepairBudget;
 use crate::repair::vocabulary::Vocabulary;
 use crate::repair::{Level, ParseOptions, Repair, RepairCode};
 use crate::schema::view::{SchemaView, Shape};
-use crate::schema::{Types, with_stack};
+use crate::schema::{Types, stack, with_stack};
 
 /// A schema and the options of one call.
 #[derive(Clone, Copy)]
@@ -129,6 +129,10 @@ impl<'a> ValueWalk<'a> {
     #[inline]
     pub(super) fn repair(&mut self, shape: &'a Shape, value: &'a Value, place: ValuePlace) -> ValueReading {
         if shape.is_free || !self.may_change(shape, value) || self.budget.is_spent() {
+            return ValueReading::default();
+        }
+        if !stack::has_room() {
+            self.budget.spend();
             return ValueReading::default();
         }
         self.remembering(shape, value, place)

@@ -456,9 +456,15 @@ impl<'s> Parser<'s> {
             self.note(Spelling::Loose);
         }
         let whole = format!("\\{letter}{{{name}}}");
-        match regex_syntax::parse(&whole) {
-            Ok(_) => Ok(Item::Property(whole)),
-            Err(_) => fail(format!("`{whole}` is not a known Unicode property")),
+        // Only some builds have the tables of ages and of breaks in text, which ECMAScript lacks too.
+        let is_in_every_build = name.split_once('=').is_none_or(|(property, _)| {
+            let property = property.replace('_', "").to_ascii_lowercase();
+            matches!(&*property, "gc" | "generalcategory" | "sc" | "script" | "scx" | "scriptextensions")
+        });
+        if is_in_every_build && regex_syntax::parse(&whole).is_ok() {
+            Ok(Item::Property(whole))
+        } else {
+            fail(format!("`{whole}` is not a known Unicode property"))
         }
     }
 }

@@ -5,16 +5,16 @@ use std::fmt::Display;
 use callpact::{SchemaError, Value, object};
 use callpact_host::HostError;
 
-/// An exception. It is the addon's own type so that `?` can convert other crates' errors to it.
-pub struct Thrown(pub(crate) napi::Error);
+/// An exception, by its message.
+pub struct Thrown(pub(crate) String);
 
-/// Unlike napi's own, its second parameter is the whole error.
+/// What an operation gives, unless it throws.
 pub(crate) type Result<T, E = Thrown> = std::result::Result<T, E>;
 
 /// An exception whose message is JSON, from which `faults.ts` makes an error of the class `class`.
 pub(crate) fn fault(class: &str, message: impl Display, details: Value) -> Thrown {
     let fault = object! { "class" => class, "message" => message.to_string(), "details" => details };
-    Thrown(napi::Error::from_reason(fault.to_string()))
+    Thrown(fault.to_string())
 }
 
 /// An argument or an option that cannot be used.
@@ -36,17 +36,5 @@ impl From<HostError> for Thrown {
 impl From<SchemaError> for Thrown {
     fn from(error: SchemaError) -> Self {
         HostError::from(error).into()
-    }
-}
-
-impl From<napi::Error> for Thrown {
-    fn from(error: napi::Error) -> Self {
-        Self(error)
-    }
-}
-
-impl From<Thrown> for napi::JsError {
-    fn from(Thrown(error): Thrown) -> Self {
-        error.into()
     }
 }

@@ -1,8 +1,7 @@
 //! What `util.inspect` may show of an outcome.
 
 use callpact::mask::{Mask, Pointer};
-use callpact_contract::contract::Contract;
-use napi_derive::napi;
+use callpact_operation::operation;
 
 use crate::Handle;
 use crate::fault::{Result, misuse};
@@ -10,7 +9,7 @@ use crate::held::Held;
 use crate::text::Json;
 
 /// The mask of a schema with these sensitive paths, if anything in it is sensitive.
-#[napi(catch_unwind)]
+#[operation]
 pub fn schema_mask(schema: &Handle, sensitive: Vec<String>) -> Result<Option<Held<Mask>>> {
     let paths =
         sensitive.iter().map(|path| path.parse().map_err(misuse)).collect::<Result<Vec<Pointer>>>()?;
@@ -18,14 +17,8 @@ pub fn schema_mask(schema: &Handle, sensitive: Vec<String>) -> Result<Option<Hel
     Ok(mask.map(Held::new))
 }
 
-/// The mask of a contract, if anything in it is sensitive.
-#[napi(catch_unwind)]
-pub fn contract_mask(contract: &Held<Contract>) -> Option<Held<Mask>> {
-    contract.has_sensitive().then(|| Held::new(contract.masks().clone()))
-}
-
 /// The JSON of an outcome's value, repairs and errors, masked.
-#[napi(catch_unwind)]
+#[operation]
 pub fn masked(mask: &Held<Mask>, outcome: Json, version: Option<u32>) -> String {
     mask.outcome_json(&outcome.0, version).to_string()
 }

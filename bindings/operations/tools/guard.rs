@@ -1,11 +1,13 @@
 //! The guard behind toolsets and integrations. `callpact_host::js::guard` says what each function does.
 
 use callpact::guard::{Guard, Judged, Terms};
-use callpact::{Schema, object};
+use callpact::{ParseOptions, Schema, object};
 use callpact_contract::contract::Contract;
 use callpact_host::js::guard::{JsGuard, JsOffer};
+use callpact_host::js::numbers::BigNumbers;
+use callpact_host::js::parse::read_value;
 use callpact_host::js::tape;
-use napi_derive::napi;
+use callpact_operation::operation;
 
 use crate::Handle;
 use crate::bridge::Bridge;
@@ -18,6 +20,7 @@ pub(crate) type Tools = Held<JsGuard>;
 
 /// A judged call on its way to a ledger.
 #[derive(Clone)]
+#[allow(dead_code, reason = "only the addon has a ledger")]
 pub struct Recordable {
     pub(crate) guard: Guard,
     pub(crate) call: Judged<'static>,
@@ -36,7 +39,7 @@ pub(crate) fn reported(guard: &JsGuard, call: Judged<'_>, is_recorded: bool) -> 
     ((!is_plain).then(|| tape::report(guard.report(&call))), is_recorded.then(|| recordable(guard, call)))
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn offer(
     listed: Bytes,
     setup: Json,
@@ -49,7 +52,7 @@ pub fn offer(
 }
 
 /// With a `request`, the tools are a framework's.
-#[napi(catch_unwind)]
+#[operation]
 pub fn guard(offers: Vec<&Held<JsOffer>>, policy: Option<Json>, request: Option<Json>) -> Result<Tools> {
     let (offers, policy): (Vec<&JsOffer>, _) =
         (offers.into_iter().map(|it| &**it).collect(), optional(policy));
@@ -59,29 +62,29 @@ pub fn guard(offers: Vec<&Held<JsOffer>>, policy: Option<Json>, request: Option<
     }))
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn guard_of_list(list: Json, policy: Option<Json>) -> Result<Tools> {
     Ok(Held::new(JsGuard::of_list(&list.0, &optional(policy))?))
 }
 
 /// The lines for the log about tools whose schemas cannot be read.
-#[napi(catch_unwind)]
+#[operation]
 pub fn guard_warnings(guard: &Tools) -> Vec<String> {
     guard.tools().warnings().collect()
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn guard_forms(guard: &Tools) -> String {
     guard.forms().to_string()
 }
 
 /// The tape of `{target, tools, request}`.
-#[napi(catch_unwind)]
+#[operation]
 pub fn guard_wire(guard: &Tools, options: Option<Json>) -> Result<String> {
     Ok(tape::report(callpact_host::wire::tools(guard.tools(), &optional(options))?))
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn guard_output_format(guard: &Tools, options: Option<Json>) -> Result<String> {
     let missing = || misuse("a toolset needs an `answer` and a `target` to ask for structured output");
     let answer = guard.tools().offered_answer().ok_or_else(missing)?;
@@ -90,24 +93,42 @@ pub fn guard_output_format(guard: &Tools, options: Option<Json>) -> Result<Strin
 }
 
 /// The own name of the tool that a model calls `name`.
-#[napi(catch_unwind)]
+#[operation]
 pub fn guard_find(guard: &Tools, name: String) -> Option<String> {
     guard.tools().tool(&name).map(|tool| tool.name().to_owned())
 }
 
 /// Whether any argument of a tool, or any part of the answer, is sensitive.
-#[napi(catch_unwind)]
+#[operation]
 pub fn guard_has_secrets(guard: &Tools) -> bool {
     guard.has_secrets()
 }
 
 /// The JSON of `arguments` in the tool's wire form, if they have one.
-#[napi(catch_unwind)]
+#[operation]
 pub fn guard_encode(guard: &Tools, name: String, arguments: Json) -> Option<String> {
     Some(guard.tools().tool(&name)?.wire()?.encode(&arguments.0).ok()?.to_string())
 }
 
-#[napi(catch_unwind)]
+/// For a call that [`JsGuard::plain_call`] takes, the tool's own name if the model wrote another. For any other call,
+/// and for options that cannot be used, it gives nothing. Each binding offers it in its own quickest way.
+#[inline]
+pub(crate) fn plain_call(
+    guard: &JsGuard,
+    name: &[u8],
+    text: &[u8],
+    given: Option<Bytes>,
+) -> Option<Option<String>> {
+    let (options, big) = match given {
+        Some(Bytes(json)) => for_parse(&options(read_value(&json).ok()?)).ok()?,
+        None => (ParseOptions::default(), BigNumbers::Refuse),
+    };
+    let name = str::from_utf8(name).ok()?;
+    let own_name = guard.plain_call(name, text, &options, big)?.name();
+    Some((own_name != name).then(|| own_name.to_owned()))
+}
+
+#[operation]
 pub fn guard_judge(
     guard: &Tools,
     name: Option<String>,
@@ -123,7 +144,7 @@ pub fn guard_judge(
 }
 
 /// The JSON of `{result}` or `{error}`, with which an MCP server refuses a call.
-#[napi(catch_unwind)]
+#[operation]
 pub fn mcp_refusal(feedback: String, asked_for_task: bool) -> String {
     match Judged::mcp_refusal(&feedback, asked_for_task) {
         Ok(result) => object! { "result" => result },
@@ -132,7 +153,7 @@ pub fn mcp_refusal(feedback: String, asked_for_task: bool) -> String {
     .to_string()
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn call_ids(calls: Json, seed: String) -> String {
     callpact_host::js::guard::call_ids(&calls.0, &seed).to_string()
 }

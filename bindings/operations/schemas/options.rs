@@ -1,12 +1,19 @@
 //! Options, which JavaScript passes as JSON.
 
+use callpact::json::MAX_DEPTH;
 use callpact::{ParseOptions, Value};
 use callpact_host::js::numbers::BigNumbers;
 use callpact_host::{Language, Options};
-use napi_derive::napi;
+use callpact_operation::operation;
 
-use crate::fault::Result;
+use crate::fault::{Result, misuse};
 use crate::text::Json;
+
+/// The value of an argument that is JSON text.
+pub(crate) fn read_json(bytes: &[u8]) -> Result<Value> {
+    let value = callpact::json::utf8(bytes).and_then(|text| Value::read(text, MAX_DEPTH));
+    value.map_err(|error| misuse(format!("an argument is not JSON data: {}", error.kind)))
+}
 
 pub(crate) fn options(json: Value) -> Options {
     Options::new(json, Language::JavaScript)
@@ -22,7 +29,7 @@ pub(crate) fn for_parse(options: &Options) -> Result<(ParseOptions, BigNumbers)>
 }
 
 /// The keys of the options of `parse`, for where TypeScript takes them among options of its own.
-#[napi(catch_unwind)]
+#[operation]
 pub fn parse_option_keys() -> Result<Vec<String>> {
     let none = optional(None);
     for_parse(&none)?;

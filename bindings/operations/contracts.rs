@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use callpact::mask::Mask;
 use callpact::schema::{Complaint, Fill, Host, HostAnswer};
 use callpact::{Path, Schema, Value, object};
-use callpact_contract::contract::{Contract, Failure, Loader};
+use callpact_contract::contract::{Contract, Failure};
 use callpact_host::contract::{self as operations, Route};
 use callpact_host::faults::complaint;
 use callpact_host::js::callback::Callback;
@@ -13,13 +14,13 @@ use callpact_host::js::parse::{read_value, unsettled};
 use callpact_host::js::tape;
 use callpact_host::stored::OwnSchemas;
 use callpact_host::{HostError, Language};
-use napi_derive::napi;
+use callpact_operation::operation;
 
 use crate::Handle;
 use crate::fault::{Result, misuse};
 use crate::held::Held;
 use crate::options::{for_parse, optional, options};
-use crate::server::Server;
+use crate::server::{self, Server};
 use crate::text::{Bytes, Json};
 
 /// The JavaScript of one contract, which is `#serve` in `contract.ts`, or the `business` of one replay.
@@ -96,7 +97,7 @@ impl Host for Factory {
 
 /// `setup` has one of `file`, `text` and `value`, the names of the `functions`, and `versions`: for each of
 /// `schemas` its `number`, whether it `hasJavascript` and whether that `transforms`.
-#[napi(catch_unwind)]
+#[operation]
 pub fn contract(
     setup: Json,
     schemas: Vec<&Handle>,
@@ -106,7 +107,7 @@ pub fn contract(
     let setup = options(setup.0);
     let code = ContractCode { server: Arc::clone(server), number: served };
     let big = BigNumbers::from_option(setup.is_set("bigint")?);
-    let (mut loader, mut own) = (Loader::new(), OwnSchemas::default());
+    let (mut loader, mut own) = (server::loader(), OwnSchemas::default());
     for name in setup.texts("functions")? {
         let (code, key) = (code.clone(), Value::from(name.as_str()));
         loader = loader.function(&name, move |value| code.call(&key, value, big));
@@ -135,13 +136,19 @@ pub fn contract(
     Ok((Held::new(contract), about.to_string()))
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn contract_schema(contract: &Held<Contract>, version: u32) -> Result<Handle> {
     Ok(Held::new(operations::version(contract, version)?.schema().clone()))
 }
 
+/// The mask of a contract, if anything in it is sensitive.
+#[operation]
+pub fn contract_mask(contract: &Held<Contract>) -> Option<Held<Mask>> {
+    contract.has_sensitive().then(|| Held::new(contract.masks().clone()))
+}
+
 /// Runs `parse` on a model's text, or `migrate` or `judge` on a stored value, and gives the outcome's tape.
-#[napi(catch_unwind)]
+#[operation]
 pub fn contract_run(
     contract: &Held<Contract>,
     method: String,

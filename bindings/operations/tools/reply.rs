@@ -5,7 +5,7 @@ use std::cell::{RefCell, RefMut};
 use callpact::Value;
 use callpact::reply::{ProvisionalReply, ReadOptions, Reply, ReplyStream};
 use callpact_host::js::tape;
-use napi_derive::napi;
+use callpact_operation::operation;
 
 use crate::bridge::Bridge;
 use crate::fault::{Result, misuse};
@@ -37,19 +37,19 @@ fn replied(guard: &Tools, reply: ProvisionalReply, host: &Bridge) -> Replied {
     (Held::weighing(reply, weight), report)
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn reply_read(guard: &Tools, response: Bytes, options: Option<Json>, host: Bridge) -> Result<Replied> {
     Ok(replied(guard, guard.tools().examine_reply(&response.0, &read_options(options)?), &host))
 }
 
 /// Each call of the reply, for a ledger.
-#[napi(catch_unwind)]
+#[operation]
 pub fn reply_recordables(guard: &Tools, reply: &Held<Reply>) -> Vec<Held<Recordable>> {
     reply.calls().unwrap_or_default().iter().map(|call| recordable(guard, call.judged().clone())).collect()
 }
 
 /// Judges the reply's text as the guard's structured answer.
-#[napi(catch_unwind)]
+#[operation]
 pub fn reply_answer(
     guard: &Tools,
     reply: &Held<Reply>,
@@ -62,19 +62,19 @@ pub fn reply_answer(
     Ok(reported(guard, answer, is_recorded))
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn reply_reasoning(reply: &Held<Reply>) -> String {
     reply.reasoning().into()
 }
 
 /// The tape of the result that reports `message` as the failure of one call.
-#[napi(catch_unwind)]
+#[operation]
 pub fn reply_error_result(reply: &Held<Reply>, call: u32, message: String) -> Result<String> {
     let call = reply.calls().ok().and_then(|calls| calls.get(call as usize));
     Ok(tape::report(call.ok_or_else(|| misuse("no such call"))?.error_result_with(&message)))
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn reply_stream(guard: &Tools, options: Option<Json>) -> Result<Stream> {
     Ok(Held::new(RefCell::new(Some(guard.tools().stream_with(&read_options(options)?)))))
 }
@@ -87,34 +87,34 @@ fn open(stream: &Stream) -> Result<RefMut<'_, ReplyStream>> {
     RefMut::filter_map(stream.borrow_mut(), Option::as_mut).map_err(|_| finished())
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn reply_push_event(stream: &Stream, event: Bytes) -> Result<()> {
     stream.grow(event.0.len());
     open(stream).map(|mut stream| stream.push_event(&event.0))
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn reply_push_sse(stream: &Stream, chunk: Bytes) -> Result<()> {
     stream.grow(chunk.0.len());
     open(stream).map(|mut stream| stream.push_sse(&chunk.0))
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn reply_text(stream: &Stream) -> Result<String> {
     open(stream).map(|stream| stream.text().into())
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn reply_partial_calls(stream: &Stream) -> Result<String> {
     Ok(tape::report(open(stream)?.partial_calls().map(|call| call.to_json()).collect::<Value>()))
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn reply_partial_answer(stream: &Stream) -> Result<Option<String>> {
     Ok(open(stream)?.partial_answer().map(|partial| tape::report(partial.to_json())))
 }
 
-#[napi(catch_unwind)]
+#[operation]
 pub fn reply_finish(guard: &Tools, stream: &Stream, host: Bridge) -> Result<Replied> {
     Ok(replied(guard, stream.take().ok_or_else(finished)?.examine(), &host))
 }

@@ -1,0 +1,5 @@
+//! Toolsets, replies and the exchange.
+
+mod exchange;
+pub(crate) mod guard;
+mod reply;
