@@ -1,4 +1,4 @@
-//! The native addon of the npm package. It is private to `../src`, whose `operations.ts` declares it.
+//! The native addon of the npm package. It is private to `../src`, whose `native.ts` and `native/` declare it.
 //!
 //! Most of what it offers is in `../../operations`. This crate has the Node-API, and what needs an operating system.
 

@@ -1,13 +1,15 @@
 /** A schema in all its versions, with the ways between them. */
 
-import { fileURLToPath } from "node:url";
+import { platform } from "#platform";
 
 import { NO_HOSTS } from "./callback.js";
 import { wellFormedJson, TypeErrors } from "./errors.js";
 import { AsynchronousError } from "./faults.js";
+import { INNER } from "./is-contract.js";
 import { bytesOf, type JsonObject, optionsJson, stringify } from "./json.js";
 import { schemaOf } from "./methods.js";
-import { type Bytes, type Held, native } from "./native.js";
+import type { Bytes, Held } from "./native.js";
+import { native } from "./native/contracts.js";
 import {
   type Accepted,
   type Content,
@@ -85,9 +87,6 @@ export interface ContractParseOptions extends ParseOptions {
   /** The wire form in which the model was asked for the value, and from which its text is decoded. */
   readonly target?: Target;
 }
-
-/** What the ledger needs of a contract. */
-export const INNER: unique symbol = Symbol("callpact contract");
 
 /** A contract's outcome, with its value made a JavaScript value. */
 export function concluded<T>(outcome: unknown, bigint: boolean | undefined): T {
@@ -339,5 +338,5 @@ export function openContract<Versions = Record<number, unknown>>(
   file: string | URL,
   options: ContractOptions = {},
 ): Contract<Versions> {
-  return new Contract({ file: typeof file === "string" ? file : fileURLToPath(file) }, options);
+  return new Contract({ file: typeof file === "string" ? file : platform.pathOf(file) }, options);
 }

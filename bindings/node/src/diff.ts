@@ -3,7 +3,7 @@
 import { compared } from "./compared.js";
 import type { Path } from "./errors.js";
 import { type Json, optionsJson, stringify } from "./json.js";
-import { native } from "./native.js";
+import { native } from "./native/diff.js";
 import { parseValue } from "./parse.js";
 import type { SchemaLike } from "./resolve.js";
 import { serve, server } from "./served.js";

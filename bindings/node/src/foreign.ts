@@ -1,5 +1,7 @@
 /** Other libraries' schemas, through Standard Schema and Standard JSON Schema. */
 
+import { platform } from "#platform";
+
 import { type Complaint, type Path, problemFor, TypeErrors } from "./errors.js";
 import { AsynchronousError, DefinitionError } from "./faults.js";
 import { messageOf } from "./values.js";
@@ -50,7 +52,7 @@ function exported(schema: Foreign, target: string, overrides: readonly Override[
   if (jsonSchema) return jsonSchema.input({ target, libraryOptions });
   if (!isZod(schema)) throw new Error("it has no `~standard.jsonSchema`, which Zod has from version 4");
   // Zod Mini leaves the converter out of its schemas.
-  const core = require("zod/v4/core") as { toJSONSchema(schema: object, options: object): object };
+  const core = platform.zodCore() as { toJSONSchema(schema: object, options: object): object };
   return core.toJSONSchema(schema, { ...libraryOptions, io: "input" });
 }
 

@@ -3,11 +3,12 @@
  * `callpact-host`. This file runs the program's own schemas for it.
  */
 
-import { Contract, INNER } from "./contract.js";
+import { INNER, isContract } from "./is-contract.js";
 import { type Complaint, wellFormedJson, TypeErrors } from "./errors.js";
 import { type JsonObject, NotJson, optionsJson, stringify } from "./json.js";
 import type { Ledger } from "./ledger.js";
-import { type Bridge, type Bytes, type Held, native, type Reported } from "./native.js";
+import type { Bridge, Bytes, Held } from "./native.js";
+import { findPlainCall, native, type Reported } from "./native/tools.js";
 import {
   type Accepted,
   answered,
@@ -120,7 +121,7 @@ export class Offer {
   readonly keepsTypes: boolean;
 
   constructor(listed: Listed, { schema, annotations, ...settings }: ToolSettings, setup: OfferSetup = {}) {
-    const contract = schema instanceof Contract ? schema[INNER] : undefined;
+    const contract = isContract(schema) ? schema[INNER] : undefined;
     const resolved = contract
       ? undefined
       : (setup.resolved ?? (schema === undefined ? undefined : resolve(schema)));
@@ -216,8 +217,6 @@ export interface Concluded {
   readonly name: string;
   readonly outcome: CallOutcome<unknown>;
 }
-
-const findPlainCall = native.plainCallFinder();
 
 export class Guard extends Reporter {
   readonly handle: Held<"guard">;

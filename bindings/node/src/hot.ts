@@ -1,5 +1,7 @@
 /** The hot tier: the code that `callpact-host/src/js/hot` generates, and the helpers that it calls. */
 
+import { functionOf } from "#generated";
+
 import { callbackIn, type Hosts, invoke } from "./callback.js";
 import { TypeErrors } from "./errors.js";
 import { stringify } from "./json.js";
@@ -86,12 +88,16 @@ const SHARED = {
   recall,
 };
 
+/** A page reports each attempt that its security policy forbids, so only one is made. */
+let mayGenerate = true;
+
 /** The hot tier of a schema, unless the core has none for it or the runtime forbids generated code. */
 export function compile(
   handle: Handle,
   hosts: Hosts,
   interpret: (value: unknown, journal?: readonly Entry[]) => unknown,
 ): Run | undefined {
+  if (!mayGenerate) return undefined;
   const code = bare.generate(handle);
   const helpers = {
     ...SHARED,
@@ -122,8 +128,9 @@ export function compile(
     },
   };
   try {
-    return code === null ? undefined : (new Function("helpers", code)(helpers) as Run);
+    return code === null ? undefined : (functionOf("helpers", code)(helpers) as Run);
   } catch (error) {
+    if (error instanceof EvalError) mayGenerate = false;
     if (error instanceof EvalError || error instanceof RangeError) return undefined;
     throw error;
   }

@@ -1,12 +1,14 @@
 /** A ledger of model calls, in a SQLite file or in PostgreSQL. Its work runs on a thread of its own. */
 
-import { concluded, type Contract, INNER, type Judged, type Migrated, type Newest } from "./contract.js";
+import { concluded, type Contract, type Judged, type Migrated, type Newest } from "./contract.js";
+import { INNER } from "./is-contract.js";
 import { type ErrorData, TypeErrors } from "./errors.js";
 import { translated } from "./faults.js";
 import { RECORD_JUDGED } from "./reporter.js";
 import { concealed } from "./inspect.js";
 import { type Json, type JsonObject, optionsJson, stringify } from "./json.js";
-import { type Handle, type Held, native } from "./native.js";
+import { type Handle, type Held, native as schemas } from "./native.js";
+import { native } from "./native/ledger.js";
 import {
   type Outcome,
   parse,
@@ -288,7 +290,7 @@ export class Ledger {
     const { sensitive = [] } = tool;
     return receiptOf(
       recorded,
-      sensitive.length ? concealed(outcome, native.schemaMask(handle, sensitive)) : outcome,
+      sensitive.length ? concealed(outcome, schemas.schemaMask(handle, sensitive)) : outcome,
     );
   }
 

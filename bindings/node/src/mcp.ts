@@ -11,7 +11,7 @@ import { everyTool, Loopback } from "./frameworks/mcp-listing.js";
 import { entryFor, migrated, type Versioned } from "./frameworks/versions.js";
 import type { Listed } from "./guard.js";
 import type { Listeners } from "./reporter.js";
-import { native } from "./native.js";
+import { native } from "./native/tools.js";
 
 export type { Versioned } from "./frameworks/versions.js";
 export type { CallEvent, ToolSettings } from "./guard.js";

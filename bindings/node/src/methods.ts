@@ -7,6 +7,7 @@ import { exportJsonSchema, type ExportOptions } from "./export.js";
 import { DefinitionError } from "./faults.js";
 import { optionsJson, stringify } from "./json.js";
 import { bare, native } from "./native.js";
+import { native as wires } from "./native/wire.js";
 import { PROGRAM, type Program, programOf } from "./program.js";
 import { bridge, Session } from "./session.js";
 import { standard } from "./standard.js";
@@ -287,7 +288,7 @@ class Methods {
 
   get expression(): string {
     const { handle } = this[PROGRAM];
-    return read<{ schema: string }>(native.wire(native.jsonSides(handle)?.[0] ?? handle, "prompt")[1]).schema;
+    return read<{ schema: string }>(wires.wire(native.jsonSides(handle)?.[0] ?? handle, "prompt")[1]).schema;
   }
 
   get json(): unknown {

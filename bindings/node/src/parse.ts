@@ -3,7 +3,7 @@
 import { errorList, type Path, type RefusalData, refusalOf, TypeErrors } from "./errors.js";
 import { concealed, concealedPartial, type Mask } from "./inspect.js";
 import { bytesOf, Chunks, type Json, NotJson, optionsJson, stringify } from "./json.js";
-import { type Bytes, type Held, native } from "./native.js";
+import { type Bytes, type Held, native, parsePlainly } from "./native.js";
 import { type Output, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
 import { read } from "./tape.js";
 
@@ -126,8 +126,6 @@ export type Content = string | Uint8Array | null;
 export function noContent(): Refused {
   return settled({}, read(native.noContent())) as Refused;
 }
-
-const parsePlainly = native.plainParser();
 
 /** Reads a model's text: repairs what has one reading, reports every repair, and refuses the rest. */
 export function parse<S extends SchemaLike>(

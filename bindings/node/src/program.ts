@@ -19,7 +19,7 @@ export interface Aliases {
   readonly hosts: Hosts;
 }
 
-/** A definition that the addon has found sound, and that has no handle yet: see `../addon/quick.rs`. */
+/** A definition that the addon has found sound, and that has no handle yet: see `../../operations/schemas/unheld.rs`. */
 export class UnheldSchema {
   constructor(
     readonly json: string,

@@ -14,7 +14,8 @@ import {
 } from "./guard.js";
 import { concealedPartial, MASK, printAs } from "./inspect.js";
 import { bytesOf, Chunks, isInexact, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
-import { type Bridge, type Bytes, type Held, native } from "./native.js";
+import type { Bridge, Bytes, Held } from "./native.js";
+import { native } from "./native/tools.js";
 import type { ParseOptions, PartialValue, Refused } from "./parse.js";
 import { Listeners, type Report } from "./reporter.js";
 import type { Output, SchemaLike } from "./resolve.js";

@@ -7,8 +7,7 @@
  * its own evidence.
  */
 
-import { isDeepStrictEqual } from "node:util";
-
+import { isDeepEqual } from "./deep-equal.js";
 import type { Path } from "./errors.js";
 import { isRecord, put } from "./values.js";
 
@@ -99,14 +98,14 @@ function another(member: unknown): unknown {
 
 /** Whether `tried` differs in a part that is the same `before` and `after` it, which a clock's time is not. */
 function differs(before: unknown, tried: unknown, after: unknown): boolean {
-  if (isDeepStrictEqual(before, after)) return !isDeepStrictEqual(before, tried);
+  if (isDeepEqual(before, after)) return !isDeepEqual(before, tried);
   if (!isContainer(before) || !isContainer(tried) || !isContainer(after)) return false;
   return Object.keys({ ...before, ...tried }).some((key) => differs(before[key], tried[key], after[key]));
 }
 
 /** The smallest parts of `tried` that are not as they were `before`, each with the name of its place. */
 function differences(before: unknown, tried: unknown, place = ""): [string, unknown][] {
-  if (isDeepStrictEqual(before, tried)) return [];
+  if (isDeepEqual(before, tried)) return [];
   const below =
     isContainer(before) && isContainer(tried)
       ? Object.keys({ ...before, ...tried }).flatMap((key) =>
@@ -147,7 +146,7 @@ function tracedKeys(
     for (const [place, trace] of traces) {
       const isSet = ofSet.has(place);
       const effect = (isSet ? ofSet : ofClear).get(place);
-      if (isSet === ofClear.has(place) || !isDeepStrictEqual(effect, trace.effect)) traces.delete(place);
+      if (isSet === ofClear.has(place) || !isDeepEqual(effect, trace.effect)) traces.delete(place);
       else if (isSet) trace.item += bit;
     }
     if (traces.size === 0) return [];

@@ -2,7 +2,8 @@
 
 import { errorList, type Path, type RefusalData } from "./errors.js";
 import { bytesOf, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
-import { type Held, native } from "./native.js";
+import type { Held } from "./native.js";
+import { native } from "./native/wire.js";
 import {
   answered,
   type Content,

@@ -1,4 +1,4 @@
-//! What callpact's bindings share. It knows neither Node-API nor PyO3.
+//! What callpact's bindings share. It knows none of Node-API, WebAssembly and PyO3.
 //!
 //! A binding converts its arguments to JSON, makes one call here or in the core, and converts the
 //! result. So each option is read in one place ([`Options`]), and each rule about the numbers that a

@@ -1,9 +1,10 @@
 /** Asking a model for a value of a schema, through the program's own SDK client. */
 
-import { Contract } from "../contract.js";
+import type { Contract } from "../contract.js";
+import { isContract } from "../is-contract.js";
 import type { Offer } from "../guard.js";
 import { MASK, printAs } from "../inspect.js";
-import { native } from "../native.js";
+import { native } from "../native/tools.js";
 import type { Accepted } from "../parse.js";
 import type { Input, Output, SchemaLike } from "../resolve.js";
 import { read } from "../tape.js";
@@ -177,7 +178,7 @@ export async function* askItems<Client extends ModelClient, S extends SchemaLike
   request: RequestOf<Client>,
   options: AskOptions = {},
 ): AsyncGenerator<Output<S>, void> {
-  if (item instanceof Contract) throw new TypeError("a contract migrates only a whole answer; use `ask`");
+  if (isContract(item)) throw new TypeError("a contract migrates only a whole answer; use `ask`");
   const [asking, checks] = [new Asking(client, request), new ItemChecks(item)];
   const bigint = options.bigint ?? asking.inherited.bigint;
   const progress = new Progress(asking, ...split(asking, item, options, checks), ({ handle }) => {

@@ -2,7 +2,7 @@
 
 import type { ErrorData } from "../errors.js";
 import type { Offer } from "../guard.js";
-import { native } from "../native.js";
+import { native } from "../native/tools.js";
 import type { Reply } from "../toolset.js";
 import { isRecord } from "../values.js";
 import { addedOptions } from "./added-options.js";

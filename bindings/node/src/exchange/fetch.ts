@@ -1,6 +1,7 @@
 /** The `fetch` that stands between an SDK and its provider. It uses only web APIs. */
 
-import { type Bytes, native } from "../native.js";
+import type { Bytes } from "../native.js";
+import { native } from "../native/tools.js";
 import { addedOptions } from "./added-options.js";
 import { type Head, Relay } from "./relay.js";
 import { type Fetch, type FetchOptions, Setup } from "./setup.js";

@@ -2,7 +2,8 @@
 
 import { type Complaint, TypeErrors } from "../errors.js";
 import { stringify } from "../json.js";
-import { type Handle, native } from "../native.js";
+import type { Handle } from "../native.js";
+import { native } from "../native/tools.js";
 import { resolve, type Resolved, type SchemaLike, settle } from "../resolve.js";
 
 export const REFUSED: unique symbol = Symbol("refused item");

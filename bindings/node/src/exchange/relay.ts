@@ -4,7 +4,8 @@
  */
 
 import { TypeErrors, wellFormedJson } from "../errors.js";
-import { type Held, native } from "../native.js";
+import type { Held } from "../native.js";
+import { native } from "../native/tools.js";
 import { type Outcome, refused, settled, type Unsettled } from "../parse.js";
 import { type Checked, kindOf, type Report, Reporter } from "../reporter.js";
 import type { Resolved } from "../resolve.js";

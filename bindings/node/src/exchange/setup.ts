@@ -1,9 +1,10 @@
 /** The options of an exchange, and what is built from them. */
 
-import { Contract } from "../contract.js";
+import { isContract } from "../is-contract.js";
 import { Offer, type OfferSetup, policyJson, type PolicyOptions, type ToolSettings } from "../guard.js";
 import { optionsJson } from "../json.js";
-import { type Held, native } from "../native.js";
+import type { Held } from "../native.js";
+import { native } from "../native/tools.js";
 import { Listeners } from "../reporter.js";
 import type { Limits } from "../surface.js";
 import { isRecord, numberOf, remembered } from "../values.js";
@@ -45,7 +46,7 @@ const offers = new Map<string, Offer>();
 
 /** The offer for the tool or the answer `name`. */
 export function offerOf(name: string, settings: ToolSettings, setup: OfferSetup = {}): Offer {
-  if (!isRecord(settings) || "safeParse" in settings || settings instanceof Contract)
+  if (!isRecord(settings) || "safeParse" in settings || isContract(settings))
     throw new TypeError(`\`${name}\` must be an object such as \`{ schema }\``);
   const { schema, ...rest } = settings as ToolSettings;
   const identity = Object(schema) === schema ? numberOf(schema as object) : JSON.stringify(schema);

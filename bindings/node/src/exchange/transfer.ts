@@ -1,9 +1,8 @@
 /** Moving the bytes of one request between its client, its relay and the upstream. It uses only web APIs. */
 
-import { native } from "../native.js";
+import { native } from "../native/tools.js";
 import type { Begin, ChangedRequest, Head, HeaderEdits, Next, Relay } from "./relay.js";
 
-const KEEP_ALIVE_MS = native.keepAliveSeconds() * 1000;
 const STATUSES_WITHOUT_BODY = [204, 205, 304];
 
 /** Sends the client's request, with the body and headers of `changed` if that is given. */
@@ -114,7 +113,7 @@ export class Transfer {
     const keepAlive = setInterval(() => {
       const bytes = native.relayKeepAlive(this.#relay.handle);
       if (bytes) client.enqueue(bytes);
-    }, KEEP_ALIVE_MS);
+    }, native.keepAliveSeconds() * 1000);
     try {
       for (;;) {
         if (this.#relay.isBetweenTries) {

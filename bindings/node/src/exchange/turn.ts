@@ -3,7 +3,7 @@
 import { wellFormedJson } from "../errors.js";
 import type { CallOutcome } from "../guard.js";
 import { entryFor } from "../frameworks/versions.js";
-import { native } from "../native.js";
+import { native } from "../native/tools.js";
 import type { SchemaLike } from "../resolve.js";
 import { type Tool, type ValueFor, withSchema } from "../toolset.js";
 import { addedOptions, addedSettings } from "./added-options.js";

@@ -1,7 +1,7 @@
 /** The tools and the output format of one AI SDK request, in the provider's form. */
 
 import type { ToolSettings } from "../guard.js";
-import { native } from "../native.js";
+import { native } from "../native/tools.js";
 import { exportedBy } from "../standard.js";
 import { isRecord } from "../values.js";
 import { retold } from "./ai-history.js";

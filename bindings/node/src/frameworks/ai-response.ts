@@ -3,7 +3,7 @@
 import { type Complaint, wellFormedJson } from "../errors.js";
 import type { Concluded, Guard } from "../guard.js";
 import { stringify } from "../json.js";
-import { native } from "../native.js";
+import { native } from "../native/tools.js";
 import { withRemarks } from "./ai-history.js";
 import type { FinishReason, Generated, Params, Part } from "./ai-shapes.js";
 import type { FrameworkGuard } from "./guards.js";

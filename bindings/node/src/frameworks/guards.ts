@@ -1,8 +1,8 @@
 /** The guards of one integration. A framework writes its tools anew for each request, so they are kept by their text. */
 
-import { Contract } from "../contract.js";
+import { isContract } from "../is-contract.js";
 import { Guard, type Listed, Offer, policyJson, type PolicyOptions, type ToolSettings } from "../guard.js";
-import { native } from "../native.js";
+import { native } from "../native/tools.js";
 import { Listeners } from "../reporter.js";
 import { isRecord, numberOf, remembered } from "../values.js";
 import type { Target } from "../wire.js";
@@ -83,7 +83,7 @@ function offerOf(
     identity(schema),
   ]);
   return remembered(offers, OFFERS_KEPT, key, () => {
-    if (schema instanceof Contract) return new Offer(listed, settings, { isAnswer });
+    if (isContract(schema)) return new Offer(listed, settings, { isAnswer });
     // Zod 3 has no JSON Schema of its own, so it stays with the listed one.
     if (schema !== undefined && !isZod3(schema))
       return new Offer(listed, settings, { isAnswer, resolved: givenSchema(schema) });
@@ -112,7 +112,7 @@ export class Guards {
     this.#settings = tools;
     this.#policy = policyJson(options);
     this.changesTools =
-      options.target !== undefined || Object.values(tools).some((it) => it.schema instanceof Contract);
+      options.target !== undefined || Object.values(tools).some((it) => isContract(it.schema));
     // A mistake in an option shows now, and not at the first call.
     this.guardOf({ tools: [], names: [] });
     for (const [name, settings] of Object.entries(tools)) checkSettings(name, settings);
@@ -150,7 +150,7 @@ interface Forms {
 
 /** Throws if the settings of a tool or an answer cannot be used. */
 export function checkSettings(name: string, settings: ToolSettings): void {
-  if (!isRecord(settings) || "safeParse" in settings || settings instanceof Contract)
+  if (!isRecord(settings) || "safeParse" in settings || isContract(settings))
     throw new TypeError(`\`${name}\` must be an object such as \`{ schema }\``);
   offerOf({ listed: { name }, isExported: false }, settings, false);
 }

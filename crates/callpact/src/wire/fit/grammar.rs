@@ -49,7 +49,7 @@ fn range_is_safe(constraints: &Object) -> Option<bool> {
         [("minimum", 0, 0), ("exclusiveMinimum", 0, 1), ("maximum", 1, 0), ("exclusiveMaximum", 1, -1)];
     for (keyword, end, step) in bounds {
         if let Some(limit) = constraints.get(keyword) {
-            let limit = limit.as_integer().filter(|it| (-LARGEST_BOUND..LARGEST_BOUND).contains(it));
+            let limit = limit.as_integer::<i64>().filter(|it| (-LARGEST_BOUND..LARGEST_BOUND).contains(it));
             ends[end] = Some(limit? + step);
         }
     }

@@ -1,0 +1,17 @@
+/** The operations of `../../../operations/contracts.rs`. */
+
+import { compile } from "#code/contracts";
+
+import type { Bytes, Handle, Held, Options } from "../native.js";
+import { operationsOf, translating } from "./load.js";
+
+type Contract = Held<"contract">;
+
+interface Operations {
+  contract(setup: string, schemas: Handle[], server: Held<"server">, served: number): [Contract, string];
+  contractSchema(contract: Contract, version: number): Handle;
+  contractRun(contract: Contract, method: string, input: Bytes, options: Options): string;
+  contractMask(contract: Held<"contract">): Held<"mask"> | null;
+}
+
+export const native = translating(operationsOf<Operations>("contracts", compile));

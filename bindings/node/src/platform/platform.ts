@@ -1,0 +1,16 @@
+/**
+ * What differs between Node and other runtimes. The `imports` of package.json choose the files of this folder:
+ *
+ * - `#platform` is a {@link Platform}.
+ * - `#generated` makes a function of code, or refuses to.
+ * - `#code/PART` compiles one part of the WebAssembly build. For ES modules, `scripts/wasm.mjs` writes these.
+ */
+
+export interface Platform {
+  /** The native addon, or the reason why there is none. */
+  addon(): object | string;
+  readFile(path: string): Uint8Array;
+  pathOf(file: URL): string;
+  /** The package `zod/v4/core`. */
+  zodCore(): unknown;
+}
