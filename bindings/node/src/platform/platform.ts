@@ -3,7 +3,7 @@
  *
  * - `#platform` is a {@link Platform}.
  * - `#generated` makes a function of code, or refuses to.
- * - `#code/PART` compiles one part of the WebAssembly build. For ES modules, `scripts/wasm.mjs` writes these.
+ * - `#code/PART` compiles one part of the WebAssembly build. For ES modules, `scripts/wasm/package.mjs` writes these.
  */
 
 export interface Platform {

@@ -17,7 +17,7 @@ export function compileBytes(bytes: Uint8Array): Code {
 }
 
 /**
- * The bytes that `scripts/wasm.mjs` has written as `text`. A character of `single` stands for one of the commonest
+ * The bytes that `scripts/wasm/package.mjs` has written as `text`. A character of `single` stands for one of the commonest
  * bytes, and a character of `leading` with one of `single` for another. `order` has all bytes, the commonest first.
  */
 export function decode(text: string, single: string, leading: string, order: readonly number[]): Uint8Array {

@@ -231,7 +231,7 @@ impl FromStr for Lock {
             damaged(&format!("line {line}: {}", error.kind))
         })?;
         match file["format"].as_integer::<u64>() {
-            Some(format) if format > FORMAT.into() => return Err(LockError::Newer(format)),
+            Some(format) if format > u64::from(FORMAT) => return Err(LockError::Newer(format)),
             Some(1..) => {}
             _ => return Err(damaged("it has no `format`")),
         }
