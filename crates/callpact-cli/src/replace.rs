@@ -18,6 +18,21 @@ pub(crate) fn write_file(path: &Path, text: &str) -> Result<(), Failure> {
     replacement.commit()
 }
 
+/// [`write_file`] for an edit of the text `before`, unless the file holds something else by now.
+pub(crate) fn write_edit(path: &Path, before: &str, after: &str) -> Result<(), Failure> {
+    // Reading a pipe again could wait for ever.
+    if !path.is_file() {
+        return Err(Failure::usage(format_args!("cannot edit {}: it is not a file", path.display())));
+    }
+    let mut replacement = Replacement::begin(path)?;
+    replacement.write(after)?;
+    if fs::read(path).map_err(|error| Failure::io("read", path, &error))? != before.as_bytes() {
+        let message = format!("{} was changed meanwhile, and is left as it is", path.display());
+        return Err(Failure::usage(message));
+    }
+    replacement.commit()
+}
+
 /// Who may read a file that is written, at most.
 pub(crate) enum Readers {
     /// Whoever may read the file now, or any new file.

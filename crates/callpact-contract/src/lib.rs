@@ -2,7 +2,7 @@
 //!
 //! A [`Contract`](contract::Contract) holds every version of one schema, the steps between them, and the
 //! rules that a value must keep. The [`gate`] proves before a release that every stored value can
-//! follow, and that what was released has not changed.
+//! follow, and that what was released has not changed. A [`draft`] proposes the steps to a new version.
 //!
 //! ```
 //! use callpact_contract::contract::Contract;
@@ -15,4 +15,5 @@
 //! ```
 
 pub mod contract;
+pub mod draft;
 pub mod gate;

@@ -6,6 +6,7 @@
 mod check;
 mod completions;
 mod diff;
+mod draft;
 mod export;
 mod gateway;
 mod init;
@@ -43,6 +44,7 @@ commands! {
     Diff => diff,
     Snapshot => snapshot,
     Init => init,
+    Draft => draft,
     Check => check,
     Migrate => migrate,
     Record => record,

@@ -4,6 +4,7 @@ mod contracts;
 mod definitions;
 mod diff;
 mod docs;
+mod draft;
 mod export;
 mod help;
 mod ledger;

@@ -20,6 +20,11 @@ pub(crate) struct Hole {
 }
 
 impl Hole {
+    /// The name of a hole at `at` that is not given one.
+    pub(crate) fn default_name(at: &Pointer) -> String {
+        format!("hole {at}").trim_end().to_owned()
+    }
+
     /// The failure of any value that is on its way to `version` past this hole.
     pub(crate) fn failure(&self, version: u32) -> Failure {
         let problem = "cannot be migrated until the contract's hole is filled".to_owned();

@@ -53,9 +53,10 @@ pub use premise::{Premise, Subject, digest_of};
 pub(crate) use rules::{Body, Rule};
 pub use rules::{Judgement, RuleKind, Unjudged};
 pub(crate) use settled::{conversion_keywords, settled};
-pub(crate) use shape::{Others, SchemaEditor, matching};
+pub(crate) use shape::{Others, SchemaEditor, matching, narrowed};
 pub use step::HostFunction;
 pub(crate) use step::{Action, DataFlow, Pairs, Route, Step};
+pub(crate) use version::Migration;
 pub use version::Version;
 pub use writing::{FOLLOW_INTERVAL, FileEdit, UnknownVersion};
 
@@ -109,7 +110,7 @@ impl Contract {
         self.newest_version().number
     }
 
-    fn newest_version(&self) -> &Version {
+    pub(crate) fn newest_version(&self) -> &Version {
         self.0.versions.last().expect("a contract has a version")
     }
 

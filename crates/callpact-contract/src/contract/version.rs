@@ -25,9 +25,9 @@ pub struct Version {
     /// Its wire forms, in the order of [`Target::ALL`].
     wires: [OnceLock<Wire>; Target::ALL.len()],
     /// What the version key holds: the number, or its digits where the schema wants a string.
-    pub(super) stamp: Option<Value>,
+    pub(crate) stamp: Option<Value>,
     /// Whether the schema itself declares the version key.
-    pub(super) declares_stamp: bool,
+    pub(crate) declares_stamp: bool,
     /// For values that `parse` has given: those have passed any conversion to another type.
     pub(crate) stored: Schema,
     /// `stored`, with no room for keys that `parse` would have dropped.

@@ -73,7 +73,7 @@ pub(super) fn way_back(running: &Contract, older: usize) -> WayBack {
 }
 
 /// What `step` loses that the `opposite` route cannot bring back.
-fn loss(step: &Step, opposite: &Route) -> Option<String> {
+pub(crate) fn loss(step: &Step, opposite: &Route) -> Option<String> {
     if let Action::Move { from, to, .. } = &step.action {
         let mut editor = SchemaEditor::new(&step.before);
         let in_place = editor.along(step, Others::LeftOut, &mut |editor, id| {

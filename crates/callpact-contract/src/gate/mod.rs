@@ -13,6 +13,7 @@ mod totality;
 use callpact::Path;
 
 use crate::contract::{Contract, Hole};
+pub(crate) use back::loss;
 pub use lock::{Lock, LockError};
 pub use report::{Finding, Level, MigrationReport, Report, Totality, WayBack};
 
@@ -83,6 +84,6 @@ pub fn way_back(contract: &Contract, older: usize) -> (WayBack, bool) {
 }
 
 /// Where a version is in its contract.
-fn place_of(version: u32) -> Path {
+pub(crate) fn place_of(version: u32) -> Path {
     ["versions", &version.to_string()].into_iter().collect()
 }

@@ -1,5 +1,8 @@
 //! Contracts, their migrations and the gate.
 
+mod drafted_files;
+mod drafts;
+mod drafts_measured;
 #[path = "../../../callpact-analysis/tests/diff/draw.rs"]
 mod draw;
 mod following;

@@ -133,6 +133,9 @@ impl<'t> YamlReader<'t> {
                 if style == ScalarStyle::Plain && self.looks_like_json {
                     self.refuse_comment(&text, start)?;
                 }
+                if matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted) {
+                    position.bytes.end = start + quoted_length(&self.text[position.bytes.clone()]);
+                }
                 (scalar(&text, style, tag.as_deref()).map_err(|why| self.error(start, why))?, anchor)
             }
             Event::SequenceStart(anchor, tag) => {
@@ -193,9 +196,11 @@ impl<'t> YamlReader<'t> {
 
     /// Ends a collection at its bracket, or at its last value if it has no brackets.
     fn close(&self, position: &mut Position, end: Range<usize>) {
-        let bracketed = self.text[position.bytes.start..].starts_with(['[', '{']);
+        let bracketed = self.text[position.bytes.start..].starts_with(['[', '{'])
+            && self.text[end.clone()].starts_with([']', '}']);
         let last = position.inner.iter().map(|inner| inner.bytes.end).max().unwrap_or(position.bytes.end);
-        position.bytes.end = if bracketed { end.end.max(last) } else { last }.max(position.bytes.start);
+        // The parser counts the blanks and the comment after a bracket as part of it.
+        position.bytes.end = if bracketed { end.start + 1 } else { last }.max(position.bytes.start);
     }
 
     fn sequence(&mut self, position: &mut Position, depth: usize) -> Result<Value> {
@@ -240,7 +245,7 @@ impl<'t> YamlReader<'t> {
             let (event, bytes) = self.next()?;
             let (value, mut inner) = self.value(event, bytes, depth)?;
             // A block is known by its key. Its first line would point at one member instead.
-            let is_below = self.text.get(at..inner.bytes.start).is_some_and(|gap| gap.contains('\n'));
+            let is_below = self.text.get(at..inner.bytes.start).is_some_and(|gap| gap.contains(['\n', '\r']));
             if is_below && !inner.inner.is_empty() {
                 inner.bytes.start = at;
             }
@@ -275,6 +280,21 @@ impl<'t> YamlReader<'t> {
         }
         Ok(())
     }
+}
+
+/// The length of the quoted text that `token` starts with. The parser's token also holds a comment after it.
+fn quoted_length(token: &str) -> usize {
+    let bytes = token.as_bytes();
+    let mut at = 1;
+    while let Some(&byte) = bytes.get(at) {
+        match (bytes[0], byte) {
+            (b'"', b'\\') => at += 2,
+            (b'\'', b'\'') if bytes.get(at + 1) == Some(&b'\'') => at += 2,
+            (quote, _) if quote == byte => return at + 1,
+            _ => at += 1,
+        }
+    }
+    token.len()
 }
 
 /// About how much memory a value takes, and how deep it nests.

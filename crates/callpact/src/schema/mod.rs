@@ -17,7 +17,8 @@ mod pool;
 mod rules;
 #[doc(hidden)]
 pub mod sides;
-pub(crate) mod spelling;
+#[doc(hidden)]
+pub mod spelling;
 #[doc(hidden)]
 pub mod stack;
 mod step;

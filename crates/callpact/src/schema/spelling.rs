@@ -20,7 +20,7 @@ pub(crate) fn is_separator(character: char) -> bool {
 /// The form in which `parse` compares keys and enum values: in lower case and without inner `_`, `-` and spaces.
 ///
 /// One at either end stays, as it may be a sign. One between digits stays too: `1-2` is not `12`.
-pub(crate) fn fold(name: &str) -> Text {
+pub fn fold(name: &str) -> Text {
     let start = name.len() - name.trim_start_matches(is_separator).len();
     let inner = name[start..].trim_end_matches(is_separator);
     let mut folded = Text::new(&name[..start]);
@@ -114,14 +114,14 @@ impl Spelling {
 }
 
 /// Whether the words are equal, or one is the regular English plural of the other.
-fn is_same_noun(first: &str, second: &str) -> bool {
+pub fn is_same_noun(first: &str, second: &str) -> bool {
     let (one, many) = if first.len() <= second.len() { (first, second) } else { (second, first) };
     matches!(many.strip_prefix(one), Some("" | "s" | "es"))
         || one.strip_suffix('y').is_some_and(|stem| many.strip_prefix(stem) == Some("ies"))
 }
 
 /// The words of `maxDepth`, `max_depth2` or `HTTPProxy`, in lower case.
-pub(crate) fn words(name: &str) -> Vec<Text> {
+pub fn words(name: &str) -> Vec<Text> {
     let mut words: Vec<Text> = Vec::new();
     let mut characters = name.chars().peekable();
     let mut before = ' ';

@@ -3,7 +3,7 @@
 use callpact::Value;
 use callpact_ledger::{Drift, DriftOptions, Proposal, Source};
 
-use super::{Location, Subject, calls_spinner, counted, or_dash, shortened};
+use super::{Location, Subject, adopt, calls_spinner, counted, or_dash, shortened};
 use crate::failure::{Exit, Failure};
 use crate::output::Output;
 use crate::table::Table;
@@ -22,20 +22,32 @@ pub(crate) struct Args {
     /// The most repairs and refusals to list; --json gives all
     #[arg(long, value_name = "N", default_value_t = 50)]
     limit: usize,
+    /// Add the next version to the contract's file, with the proposed keys as optional ones
+    #[arg(long, requires = "contract")]
+    adopt: bool,
     #[command(flatten)]
     subject: Subject,
 }
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
+    let adopting = args.subject.contract.clone().filter(|_| args.adopt);
     let ((contract, filter), options) =
         (args.subject.resolve()?, DriftOptions { fewest_calls: args.min_calls });
     let (ledger, spinner) = (args.location.open()?, calls_spinner());
     let drift = ledger.drift(contract.as_ref(), &filter, options, || spinner.inc(1))?;
     drop(spinner);
+    let adoption = adopting.map(|path| adopt::write(&path, &drift.proposals)).transpose()?;
     if out.wants_json() {
-        out.json(&drift.to_json());
+        let mut json = drift.to_json();
+        if let (Some(members), Some(adoption)) = (json.as_object_mut(), &adoption) {
+            members.insert("adoption", adoption.to_json());
+        }
+        out.json(&json);
     } else {
         describe(&drift, args.limit, out);
+        if let Some(adoption) = &adoption {
+            adopt::describe(adoption, out);
+        }
     }
     Ok(Exit::Ok)
 }

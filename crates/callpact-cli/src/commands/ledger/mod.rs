@@ -1,5 +1,6 @@
 //! The commands of the ledger, and the options that they share.
 
+mod adopt;
 mod basis;
 pub(super) mod drift;
 pub(super) mod fixtures;

@@ -20,7 +20,7 @@ pub(super) fn written_hole(entry: &Field) -> Read<Option<Hole>> {
     let at = body.get("at").map_or(Ok(Pointer::default()), |at| at.pointer())?;
     let name = match body.get("name").or_else(|| entry.get("name")) {
         Some(name) => name.name()?.to_owned(),
-        None => format!("hole {at}").trim_end().to_owned(),
+        None => Hole::default_name(&at),
     };
     Ok(Some(Hole { name, place: entry.path.clone(), at, decide: decide.to_owned() }))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use callpact::{Schema, Value};
 
-use super::{Loader, document_in};
+use super::{ContractError, Loader, document_in};
 use crate::contract::{Contract, write_variable};
 
 pub(in crate::contract) struct Source {
@@ -34,6 +34,18 @@ fn without_write(contract: &Value) -> Value {
         members.remove("write");
     }
     rest
+}
+
+impl Contract {
+    /// The same contract, with `steps` as the `migrate` of `version`.
+    pub(crate) fn with_steps(&self, version: u32, steps: &[Value]) -> Result<Self, ContractError> {
+        let Source { loader, value } = &self.0.source;
+        let mut value = value.clone();
+        if let Some(Value::Object(entry)) = value.at_mut(&crate::gate::place_of(version)) {
+            entry.insert("migrate", steps.to_vec().into());
+        }
+        loader.value(&value)
+    }
 }
 
 impl Source {

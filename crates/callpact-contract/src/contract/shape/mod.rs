@@ -14,7 +14,7 @@ mod flat;
 mod walk;
 
 use callpact::json::Text;
-use callpact::schema::{Builder, Node, NodeId, Property, Types, Undeclared};
+use callpact::schema::{Builder, Node, NodeId, Notes, Property, Tests, Types, Undeclared};
 use callpact::{Schema, Value};
 
 pub(super) use carry::carry;
@@ -61,6 +61,19 @@ impl SchemaEditor {
 
     pub(crate) fn root(&self) -> NodeId {
         self.base.graph().root()
+    }
+
+    /// Starts another question, which may take apart as many nodes as the first.
+    pub(crate) fn renew_budget(&mut self) {
+        self.nodes_left = NODE_BUDGET;
+    }
+
+    /// The notes of `id` and of the nodes that apply to the same value, nearest first.
+    pub(crate) fn notes(&self, id: NodeId) -> impl Iterator<Item = &Notes> {
+        self.nodes
+            .in_place(&[id], Tests::Skip)
+            .into_iter()
+            .filter_map(|part| self.nodes[part].notes.as_deref())
     }
 
     /// `id` as a schema of its own.
@@ -126,7 +139,7 @@ impl SchemaEditor {
     }
 
     /// What the values of the keys that `object` does not name can be.
-    fn other_members(&mut self, object: &Node) -> NodeId {
+    pub(crate) fn other_members(&mut self, object: &Node) -> NodeId {
         let Some(rules) = &object.object else { return NodeId::ANY };
         // These are outputs, from which a stripped key is gone.
         let undeclared = match rules.undeclared {
