@@ -14,6 +14,7 @@ macro_rules! export {
 }
 
 mod bridge;
+mod command;
 mod exception;
 mod held;
 mod ledger;

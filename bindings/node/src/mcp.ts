@@ -7,7 +7,7 @@ import {
   Guards,
   type IntegrationOptions,
 } from "./frameworks/guards.js";
-import { everyTool, Loopback } from "./frameworks/mcp-listing.js";
+import { everyTool, guardedWith, Loopback } from "./frameworks/mcp-listing.js";
 import { entryFor, migrated, type Versioned } from "./frameworks/versions.js";
 import type { Listed } from "./guard.js";
 import type { Listeners } from "./reporter.js";
@@ -179,6 +179,7 @@ export function guard<S extends Server>(server: S, { results, ...options }: Guar
   const [guards, handlers] = [new Guards(options), handlersOf(server)];
   if (guarded.has(handlers)) throw new TypeError("this server is guarded already");
   guarded.add(handlers);
+  guardedWith.set(server, options);
   const current = (name: unknown, result: Result) =>
     upToDate(guards.listeners, name, entryFor(results, name), result);
   const isRegistry = "executeToolHandler" in server;

@@ -254,12 +254,25 @@ export interface WireTools {
 
 type ValueOf<Values, Name> = Name extends keyof Values ? Values[Name] : unknown;
 
+/** What the command needs of a toolset. */
+export const SOURCE: unique symbol = Symbol("callpact toolset");
+
+/** What a toolset was built from. */
+interface Source {
+  readonly tools: readonly object[] | Readonly<Record<string, Tool>>;
+  readonly options: ToolsetOptions;
+}
+
 export class Toolset<Values, Answered = unknown> {
   readonly #guard: Guard;
+  /** @internal */
+  declare readonly [SOURCE]: Source;
 
   /** @internal */
-  constructor(guard: Guard) {
+  constructor(guard: Guard, source: Source) {
     this.#guard = guard;
+    // It is not enumerable, so that printing a toolset does not print every schema.
+    Object.defineProperty(this, SOURCE, { value: source });
   }
 
   /** The tools in the form of the toolset's `target`. */
@@ -342,7 +355,7 @@ export function toolset(
   if (Array.isArray(tools)) {
     const handle = native.guardOfList(stringify(tools), policyJson(options));
     for (const line of native.guardWarnings(handle)) listeners.log(line);
-    return new Toolset(new Guard(handle, [], listeners));
+    return new Toolset(new Guard(handle, [], listeners), { tools, options });
   }
   const { answer, ...policy } = options;
   const offers = Object.entries(tools).map(([name, tool]) => new Offer({ name }, withSchema(name, tool)));
@@ -351,5 +364,5 @@ export function toolset(
     offers.push(new Offer({ name }, settings, { isAnswer: true }));
   }
   const handles = offers.map((offer) => offer.handle);
-  return new Toolset(new Guard(native.guard(handles, policyJson(policy)), offers, listeners));
+  return new Toolset(new Guard(native.guard(handles, policyJson(policy)), offers, listeners), { tools, options });
 }

@@ -3,6 +3,7 @@
 mod build;
 mod callback;
 mod checked;
+mod command;
 mod contract;
 mod diff;
 mod exchange;
@@ -19,15 +20,7 @@ mod schema;
 mod toolset;
 mod wire;
 
-use std::ffi::OsString;
-
 use pyo3::prelude::*;
-
-/// Runs the `callpact` command, and gives its exit status.
-#[pyfunction]
-fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-    py.detach(|| callpact_cli::run(arguments))
-}
 
 #[pymodule(name = "_native")]
 fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -55,5 +48,5 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(diff::diff, module)?)?;
     module.add_function(wrap_pyfunction!(diff::diff_tools, module)?)?;
     module.add_function(wrap_pyfunction!(diff::snapshot, module)?)?;
-    module.add_function(wrap_pyfunction!(run_command, module)?)
+    module.add_function(wrap_pyfunction!(command::run_command, module)?)
 }

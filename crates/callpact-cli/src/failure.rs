@@ -67,6 +67,12 @@ impl Failure {
         Self { hint: Some(hint.to_string()), ..self }
     }
 
+    /// The same failure, said of `subject`.
+    #[must_use]
+    pub(crate) fn about(self, subject: &str) -> Self {
+        Self { message: format!("{subject}: {}", self.message), ..self }
+    }
+
     /// The same failure, showing where in a file it is.
     #[must_use]
     pub(crate) fn at(self, place: Place) -> Self {

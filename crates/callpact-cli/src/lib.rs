@@ -1,5 +1,7 @@
 //! The `callpact` command, as a function: arguments, files and printing only.
 
+#[doc(hidden)]
+pub mod code;
 mod commands;
 mod failure;
 mod field;
@@ -30,7 +32,7 @@ use crate::output::Output;
 
 /// The contract layer between a language model and the code that acts on its output.
 #[derive(Parser)]
-#[command(name = "callpact", bin_name = "callpact", version, after_help = EXIT_STATUS)]
+#[command(name = "callpact", bin_name = "callpact", version, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
@@ -39,7 +41,10 @@ struct Cli {
     json: bool,
 }
 
-const EXIT_STATUS: &str = "\
+const AFTER_HELP: &str = "\
+As installed by pip or npm, the command also takes a name in code wherever it takes a
+schema, tools or a contract: app.models:Ticket, or ./tools.js#tools. That runs the code.
+
 Exit status:
   0  accepted, or nothing wrong
   1  refused, or a check failed
@@ -63,4 +68,13 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
         }
     };
     exit.code()
+}
+
+/// [`run`] in the process of the npm package or the wheel, which loads the code that an argument names.
+///
+/// It takes over the process's signals, so the caller should exit afterwards.
+#[doc(hidden)]
+pub fn run_in(package: code::Package, args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    package.install();
+    run(args)
 }

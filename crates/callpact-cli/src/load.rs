@@ -1,13 +1,15 @@
-//! Schema files, in any form.
+//! Schema files in any form, and the references to code that stand in for them.
 
 use std::path::{Path, PathBuf};
 
 use callpact::document::{Document, Form, Syntax, Tool};
+use callpact::guard::{Guard, Policy};
 use callpact::json_schema::{Draft, Import};
 use callpact::mask::Mask;
-use callpact::{Limits, Schema, SchemaError};
+use callpact::{Limits, Schema, SchemaError, Value};
 use callpact_contract::contract::{Contract, Loader, Version};
 
+use crate::code::{self, Content, InCode, OwnTerms, OwnTool, Reference};
 use crate::failure::Failure;
 use crate::input::Input;
 use crate::place::Place;
@@ -37,6 +39,12 @@ impl Source {
                 )))
             }
         }
+    }
+
+    /// The file that would hold `value`.
+    fn of_value(name: String, value: &Value) -> Result<Self, Failure> {
+        let document = Document::read(&format!("{value:#}"), Syntax::Json);
+        Ok(Self { document: document.map_err(|error| Failure::usage(error).about(&name))?, name })
     }
 
     /// A mistake in this file, shown at its place.
@@ -70,9 +78,34 @@ pub(crate) struct SchemaOptions {
 }
 
 impl SchemaOptions {
-    /// Reads the file at `path`. Its schemas are built when they are asked for.
+    /// Reads the file at `path`, or loads the code that it is a reference to. A file's schemas are built when
+    /// they are asked for.
     pub(crate) fn open(&self, path: &Path) -> Result<SchemaFile, Failure> {
-        let source = Source::read(path)?;
+        let Some(reference) = Reference::in_argument(path) else {
+            code::refuse_source_file(path)?;
+            return self.with_source(Source::read(path)?, path.to_owned(), None);
+        };
+        let name = path.display().to_string();
+        let code = code::load(&reference, &name)?;
+        let document = code.document().map_err(|failure| failure.about(&name))?;
+        self.with_source(Source::of_value(name, &document)?, code.module.clone(), Some(code))
+    }
+
+    /// [`open`](Self::open) for `diff`, which must know of the checks that a program has beside JSON Schema's.
+    pub(crate) fn open_compared(&self, path: &Path) -> Result<SchemaFile, Failure> {
+        let mut file = self.open(path)?;
+        if let Some(code @ InCode { content: Content::Tools(_), .. }) = &file.code {
+            file.source = Source::of_value(file.source.name, &code.compared_tools()?)?;
+        }
+        Ok(file)
+    }
+
+    fn with_source(
+        &self,
+        source: Source,
+        path: PathBuf,
+        code: Option<InCode>,
+    ) -> Result<SchemaFile, Failure> {
         if self.version.is_some() && source.document.form() != Form::Contract {
             return Err(Failure::usage(format_args!(
                 "--version needs a contract, and {} is not one",
@@ -89,8 +122,14 @@ impl SchemaOptions {
             }
             Source::read(&path).map(|source| source.document.into_value()).map_err(Failure::into_message)
         });
-        Ok(SchemaFile { source, loader: loader.import(import.clone()), import, options: self.clone() })
+        let loader = loader.import(import.clone());
+        Ok(SchemaFile { source, path, code, loader, import, options: self.clone() })
     }
+}
+
+/// Whether an argument is a reference to code, and not the name of a file.
+pub(crate) fn is_reference(argument: &Path) -> bool {
+    Reference::in_argument(argument).is_some()
 }
 
 /// The version of `contract` that an option names.
@@ -103,8 +142,13 @@ pub(crate) fn version_of(contract: &Contract, number: u32) -> Result<&Version, F
 }
 
 /// A definition, a JSON Schema, tools or a contract.
+///
+/// For a reference to code, `source` has only what JSON can say. So values must be judged by what its methods give.
 pub(crate) struct SchemaFile {
     pub(crate) source: Source,
+    /// The file itself. For a reference it is the contract's own file if there is one, and else the module's.
+    pub(crate) path: PathBuf,
+    code: Option<InCode>,
     /// How its JSON Schemas are read: the draft, formats, and files beside it.
     pub(crate) import: Import,
     loader: Loader,
@@ -121,8 +165,49 @@ impl SchemaFile {
         self.source.fault(error)
     }
 
-    /// The one schema that the options pick.
+    /// The one schema that the options pick, with a program's own validators.
     pub(crate) fn schema(&self) -> Result<Schema, Failure> {
+        if let Some(tool) = self.own_tool()? {
+            tool.check_can_judge().map_err(|error| self.fault(error))?;
+        }
+        self.own_terms()?.map_or_else(|| self.listed_schema(), |terms| Ok(terms.checked().clone()))
+    }
+
+    /// The same as a model is shown it.
+    pub(crate) fn shown_schema(&self) -> Result<Schema, Failure> {
+        self.own_terms()?.map_or_else(|| self.listed_schema(), |terms| Ok(terms.shown().clone()))
+    }
+
+    /// The same for `diff`, of a file from [`SchemaOptions::open_compared`].
+    pub(crate) fn compared_schema(&self) -> Result<Schema, Failure> {
+        self.own_terms()?.map_or_else(|| self.listed_schema(), |terms| Ok(terms.compared()))
+    }
+
+    /// The program's own tool that the options pick.
+    fn own_tool(&self) -> Result<Option<&OwnTool>, Failure> {
+        match &self.code {
+            Some(code) if self.form() == Form::Tools => Ok(code.tool(&self.tool()?.name)),
+            _ => Ok(None),
+        }
+    }
+
+    /// What the program has behind the one schema that the options pick, unless they pick a contract's version.
+    fn own_terms(&self) -> Result<Option<&OwnTerms>, Failure> {
+        match self.code.as_ref().map(|code| &code.content) {
+            Some(Content::Terms(terms @ OwnTerms::Schema(_))) if !self.picks_tool() => Ok(Some(terms)),
+            _ => Ok(self.own_tool()?.and_then(|tool| tool.terms.as_ref())),
+        }
+    }
+
+    /// The contract as a program has built it, with its schemas and functions.
+    pub(crate) fn own_contract(&self) -> Option<&Contract> {
+        match &self.code.as_ref()?.content {
+            Content::Terms(OwnTerms::Contract(contract)) => Some(contract),
+            _ => None,
+        }
+    }
+
+    fn listed_schema(&self) -> Result<Schema, Failure> {
         if self.form() == Form::Tools {
             return self.tool()?.schema(&self.import).map_err(|error| self.fault(error));
         }
@@ -158,15 +243,24 @@ impl SchemaFile {
         self.options.tool.is_some()
     }
 
-    /// The file's name without its folder and extensions.
+    /// The file's name without its folder and extensions, or the last name of a reference.
     pub(crate) fn stem(&self) -> &str {
+        if let Some(code) = &self.code {
+            return &code.name;
+        }
         Path::new(&self.source.name).file_prefix().and_then(|stem| stem.to_str()).unwrap_or("output")
     }
 
     /// What is sensitive in the values of the schema.
     pub(crate) fn mask(&self) -> Result<Mask, Failure> {
         if self.form() != Form::Contract {
-            return Ok(Mask::new(&self.schema()?, &[]));
+            let paths = self.own_tool()?.map_or(&[][..], |tool| &tool.sensitive);
+            let of_contract = match self.own_terms()? {
+                Some(OwnTerms::Contract(contract)) => contract.sensitive(contract.write()),
+                _ => &[],
+            };
+            let of_all = self.code.as_ref().map_or(&[][..], |code| &code.policy.sensitive);
+            return Ok(Mask::new(&self.schema()?, &[paths, of_contract, of_all].concat()));
         }
         let contract = self.contract()?;
         let version = self.version_in(&contract)?;
@@ -180,6 +274,16 @@ impl SchemaFile {
 
     /// The same, with other limits on its values.
     pub(crate) fn contract_within(&self, limits: Limits) -> Result<Contract, Failure> {
+        if let Some(contract) = self.own_contract() {
+            if limits != Limits::default() {
+                return Err(Failure::usage("a contract that is built in code keeps its own limits")
+                    .with_hint("leave out --max-bytes, --max-depth and --max-errors"));
+            }
+            return Ok(contract.clone());
+        }
+        if self.code.is_some() && self.form() != Form::Contract {
+            return Err(Failure::usage(format_args!("{} is not a contract", self.source.name)));
+        }
         self.loader.clone().limits(limits).document(&self.source.document).map_err(|error| {
             let faults = error.mistakes.into_iter().map(|mistake| self.fault(mistake.error));
             let show_earlier = |earlier: Failure, later| {
@@ -197,6 +301,37 @@ impl SchemaFile {
             Form::Contract => self.contract()?.destructive(),
             Form::Definition | Form::JsonSchema => false,
         })
+    }
+
+    fn with_own_policy(&self, policy: Policy) -> Policy {
+        match &self.code {
+            Some(code) => code.added_to(policy),
+            None => policy,
+        }
+    }
+
+    /// The guard of all its tools, with a program's own validators and options.
+    pub(crate) fn guard(&self, policy: Policy) -> Result<Guard, Failure> {
+        let policy = self.with_own_policy(policy);
+        let built = match &self.code {
+            Some(code @ InCode { content: Content::Tools(_), .. }) => {
+                code.offers(&policy, &self.import).and_then(|offers| Guard::new(offers, policy))
+            }
+            _ => Guard::from_list(self.source.document.value(), &self.import, policy),
+        };
+        built.map_err(|error| self.fault(error))
+    }
+
+    /// The same for only the tool that `--tool` names, or the only one.
+    pub(crate) fn guard_of_one(&self, policy: Policy) -> Result<Guard, Failure> {
+        let (policy, tool, all) = (self.with_own_policy(policy), self.tool()?, self.all_tools()?);
+        policy.check_tools(&all).map_err(Failure::usage)?;
+        let offer = match self.own_tool()? {
+            Some(own) => own.offer(&policy, &self.import),
+            None => policy.offer(&tool, &self.import),
+        };
+        let guard = offer.and_then(|offer| Guard::new([offer], policy.narrowed_to(&tool.names().collect::<Vec<_>>())));
+        guard.map_err(|error| self.fault(error))
     }
 
     /// Every tool, or the one that `--tool` names.

@@ -65,7 +65,7 @@ pub(crate) fn read_contracts(paths: &[PathBuf]) -> Result<Vec<Contract>, Failure
     for path in paths {
         let file = SchemaOptions::default().open(path)?;
         let (contract, name) = (file.contract()?, &file.source.name);
-        if contract.calls_functions() {
+        if contract.calls_functions() && file.own_contract().is_none() {
             return Err(Failure::usage(format_args!(
                 "{name} calls a program's functions, which the command lacks"
             )));

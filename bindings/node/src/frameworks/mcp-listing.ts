@@ -1,6 +1,10 @@
 /** Asking a server in this process for its tools. */
 
 import type { Listed } from "../guard.js";
+import type { IntegrationOptions } from "./guards.js";
+
+/** The options of each guarded server, for the command. */
+export const guardedWith = new WeakMap<object, IntegrationOptions>();
 
 export interface Page {
   readonly tools: readonly Listed[];

@@ -1,14 +1,15 @@
 """The `callpact` command."""
 
 import os
-import signal
 import sys
+import threading
+from typing import Any
 
 from ._native import run_command
 
 
-def _script() -> str:
-    """Give the whole path of the installed `callpact` script, or an empty string if there is none."""
+def _script() -> str | None:
+    """Give the whole path of the installed `callpact` script, if there is one."""
     if not sys.argv[0].endswith(".py"):
         return os.path.abspath(sys.argv[0])
     # Only `python -m callpact` pays for these imports.
@@ -17,17 +18,24 @@ def _script() -> str:
 
     schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
     folders = os.pathsep.join(sysconfig.get_path("scripts", scheme) for scheme in schemes)
-    return shutil.which("callpact", path=folders) or ""
+    return shutil.which("callpact", path=folders)
+
+
+def _load(module: str, is_file: bool, name: str) -> tuple[dict[str, Any], list[object], dict[str, object]]:
+    # Only a reference to code pays for this import.
+    from ._command import load
+
+    return load(module, is_file, name)
 
 
 def main() -> int:
     """Run the command line, and give its exit status."""
-    # Python's handler only sets a flag, which nothing reads until the command has ended.
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # `proxy --wrap` writes this into a client's file. The process's own program is only the interpreter.
-    os.environ.setdefault("CALLPACT_COMMAND", _script())
-    return run_command(sys.argv[1:])
+    status = run_command(sys.argv[1:], _script(), _load)
+    # Python would wait for a thread that an imported module has started.
+    if any(not it.daemon for it in threading.enumerate() if it is not threading.current_thread()):
+        sys.stderr.flush()
+        os._exit(status)
+    return status
 
 
 if __name__ == "__main__":

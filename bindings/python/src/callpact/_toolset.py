@@ -122,6 +122,16 @@ def tool_list(tools: object) -> object:
     return read_file(tools) if isinstance(tools, str | os.PathLike) else tools
 
 
+@dataclass(frozen=True, slots=True)
+class ToolsetSource:
+    """What a toolset was built from, for the command. It has `tools` by name, or else a `listed` list."""
+
+    policy: dict[str, object]
+    tools: Mapping[str, ToolLike] | None = None
+    answer: Tool | Terms | None = None
+    listed: object = None
+
+
 class Toolset:
     """Tools by name, or functions. With a `target` they can be sent in its form, and calls are decoded from it.
 
@@ -140,14 +150,18 @@ class Toolset:
         entries = [entry_of(name, tool, is_answer=False) for name, tool in tools.items()]
         if answer is not None:
             entries.append(entry_of("output", answer, is_answer=True))
-        self._native = _native.Toolset(entries, Setup.of(options))
+        setup = Setup.of(options)
+        self._native = _native.Toolset(entries, setup)
+        self._source = ToolsetSource(setup.policy, tools=dict(tools), answer=answer)
 
     @classmethod
     def from_list(cls, tools: object, **options: Unpack[GuardOptions]) -> Self:
         """The toolset of a list in any provider's shape or in MCP's, or of the file that holds one."""
         toolset = cls.__new__(cls)
         toolset._functions = {}
-        toolset._native = _native.Toolset.from_list(tool_list(tools), Setup.of(options))
+        listed, setup = tool_list(tools), Setup.of(options)
+        toolset._native = _native.Toolset.from_list(listed, setup)
+        toolset._source = ToolsetSource(setup.policy, listed=listed)
         return toolset
 
     @property

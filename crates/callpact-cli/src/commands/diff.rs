@@ -74,9 +74,9 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     if old.as_os_str() == "-" && new == old {
         return Err(Failure::usage("only one of OLD and NEW can be standard input"));
     }
-    let (old, new) = (options.open(&old)?, options.open(&new)?);
+    let (old, new) = (options.open_compared(&old)?, options.open_compared(&new)?);
     if old.form() != Form::Tools || new.form() != Form::Tools {
-        let diff = Diff::between(&old.schema()?, &new.schema()?, report.objects());
+        let diff = Diff::between(&old.compared_schema()?, &new.compared_schema()?, report.objects());
         report.print(out, || diff.to_json(), || diff.to_markdown(), &diff);
         return Ok(Exit::from_verdict(!diff.is_breaking()));
     }

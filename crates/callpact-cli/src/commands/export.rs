@@ -53,6 +53,6 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
             Failure::usage(format_args!("{}: cannot export{place}: {}", file.source.name, error.message));
         error.hint.into_iter().fold(failure, Failure::with_hint)
     };
-    out.document(&file.schema()?.to_json_schema(&export).map_err(failure)?);
+    out.document(&file.shown_schema()?.to_json_schema(&export).map_err(failure)?);
     Ok(Exit::Ok)
 }

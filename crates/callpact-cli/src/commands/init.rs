@@ -61,7 +61,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
 
 /// The lines that give version 1 a copy of the file's schema. The file itself may change later.
 fn first_version(file: &SchemaFile) -> Result<String, Failure> {
-    let schema = file.schema()?;
+    let schema = file.shown_schema()?;
     let entry = match file.form() {
         Form::Definition => file.source.document.value().clone(),
         _ => {

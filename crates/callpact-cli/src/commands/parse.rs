@@ -96,7 +96,8 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         ..Policy::default()
     };
     let mut guard = match file.form() {
-        Form::Tools => guard_of_tools(&file, policy, response)?,
+        Form::Tools if response && !file.picks_tool() => file.guard(policy)?,
+        Form::Tools => file.guard_of_one(policy)?,
         _ => guard_of_answer(&file, policy, out)?,
     };
     if let (Some(_), Some(path)) = (&args.ledger, guard.unused_sensitive_paths().first()) {
@@ -162,21 +163,6 @@ fn judge_input(
     })
 }
 
-/// The guard of all the file's tools if a response may call any, and otherwise of the one that is picked.
-fn guard_of_tools(file: &SchemaFile, policy: Policy, response: bool) -> Result<Guard, Failure> {
-    let (list, picks_one) = (file.source.document.value(), file.picks_tool() || !response);
-    let built = if picks_one {
-        let (tool, all) = (file.tool()?, file.all_tools()?);
-        policy.check_tools(&all).map_err(Failure::usage)?;
-        policy
-            .offer(&tool, &file.import)
-            .and_then(|offer| Guard::new([offer], policy.narrowed_to(&tool.names().collect::<Vec<_>>())))
-    } else {
-        Guard::from_list(list, &file.import, policy)
-    };
-    built.map_err(|error| file.fault(error))
-}
-
 /// The guard of a schema or a contract, which describes an answer unless an option marks it as a tool's.
 fn guard_of_answer(file: &SchemaFile, policy: Policy, out: &mut Output) -> Result<Guard, Failure> {
     let mut offer = match file.form() {
@@ -194,7 +180,8 @@ fn guard_of_answer(file: &SchemaFile, policy: Policy, out: &mut Output) -> Resul
 fn offer_of_contract(file: &SchemaFile, policy: &Policy, out: &mut Output) -> Result<Offer, Failure> {
     let contract = file.contract_within(policy.limits.unwrap_or_default())?;
     let version = file.version_in(&contract)?;
-    if let Some(terms) = contract.asking_for(version.number()).filter(|_| !contract.calls_functions()) {
+    let has_its_functions = file.own_contract().is_some() || !contract.calls_functions();
+    if let Some(terms) = contract.asking_for(version.number()).filter(|_| has_its_functions) {
         return Ok(Offer::answer(contract.name(), terms));
     }
     out.remark("the contract calls a program's functions, so only its schema is checked here");

@@ -129,7 +129,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
 }
 
 fn schema(file: &SchemaFile, args: &Args, api: Api) -> Result<Wired, Failure> {
-    let schema = file.schema()?;
+    let schema = file.shown_schema()?;
     let written = match file.form() {
         Form::JsonSchema => file.source.document.value().clone(),
         _ if args.stats => schema.to_json_schema(&Export::default()).map_err(|error| file.fault(error))?,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, ValueHint};
 
+use crate::code::{Package, Reference};
 use crate::failure::Failure;
 
 /// The proxy's option that tells `--undo` what an entry looked like. The proxy itself ignores it.
@@ -14,7 +15,7 @@ pub(super) const UNDO_AS: &str = "--undo-as";
 const OWN_OPTIONS: [&str; 5] = ["wrap", "undo", "only", "yes", "undo-as"];
 /// The options that are about one server or one port.
 const SERVER_OPTIONS: [&str; 4] = ["url", "listen", "header", "header-from-env"];
-/// The variable that names the program to write. The Python package sets it, as its process is the interpreter's.
+/// The variable that names the program to write.
 const PROGRAM_VARIABLE: &str = "CALLPACT_COMMAND";
 
 /// Keeps a command's arguments as they were given, so that they can be written out again.
@@ -43,6 +44,8 @@ impl clap::Args for GivenArguments {
 
 pub(super) struct ProxyCommand {
     pub(super) program: String,
+    /// What the program runs, where that is an interpreter.
+    script: Option<String>,
     pub(super) options: Vec<String>,
 }
 
@@ -74,12 +77,22 @@ impl ProxyCommand {
                 }
             }
         }
-        Ok(Self { program: own_program()?, options })
+        let (program, script) = own_command()?;
+        Ok(Self { program, script, options })
+    }
+
+    /// Refuses a script that npm may delete at any time, after which no wrapped server would start.
+    pub(super) fn check_lasts(&self) -> Result<(), Failure> {
+        if self.script.as_ref().is_some_and(|script| Path::new(script).iter().any(|part| part == "_npx")) {
+            return Err(Failure::usage("this copy of callpact is in npx's cache, which does not last")
+                .with_hint("install it with `npm install --global callpact`, and run that"));
+        }
+        Ok(())
     }
 
     /// The words after the program, up to those that name the server.
     pub(super) fn arguments(&self) -> Vec<String> {
-        ["proxy".into()].into_iter().chain(self.options.iter().cloned()).collect()
+        self.script.iter().cloned().chain(["proxy".into()]).chain(self.options.iter().cloned()).collect()
     }
 }
 
@@ -99,6 +112,11 @@ fn portable_value(argument: &Arg, value: &Path) -> Result<String, Failure> {
     if argument.get_value_hint() != ValueHint::AnyPath || text == ":memory:" {
         return Ok(text);
     }
+    if argument.get_long() == Some("contract") && Reference::in_argument(value).is_some_and(|it| !it.is_file)
+    {
+        return Err(Failure::usage(format_args!("a client starts the proxy where {text} may not be found"))
+            .with_hint("name the module by its file, as in app/contracts.py:ticket"));
+    }
     as_text(&std::path::absolute(value).map_err(|error| Failure::io("find", value, &error))?)
 }
 
@@ -107,21 +125,26 @@ fn as_text(path: &Path) -> Result<String, Failure> {
     text.map(String::from)
 }
 
-/// The whole path of this program, since a desktop client does not have the `PATH` of a shell.
-fn own_program() -> Result<String, Failure> {
+/// The whole paths of this program and of its script, since a desktop client does not have the `PATH` of a shell.
+fn own_command() -> Result<(String, Option<String>), Failure> {
     if let Some(named) = env::var_os(PROGRAM_VARIABLE).filter(|named| !named.is_empty()) {
-        return as_text(named.as_ref());
+        return Ok((as_text(named.as_ref())?, None));
     }
-    let name = |path: &PathBuf| path.file_name().and_then(|name| name.to_str()).map(String::from);
-    let Some(own) =
-        env::current_exe().ok().filter(|own| name(own).is_some_and(|name| name.starts_with("callpact")))
-    else {
+    let is_callpact = |path: &PathBuf| {
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"callpact"))
+    };
+    let (own, script) = match Package::current() {
+        Some(package) => (package.program.as_ref().map(PathBuf::from), package.script.clone()),
+        None => (env::current_exe().ok().filter(is_callpact), None),
+    };
+    let Some(own) = own else {
         return Err(Failure::usage("cannot tell which command starts callpact")
             .with_hint(format_args!("set {PROGRAM_VARIABLE} to its whole path")));
     };
     // A package manager's link keeps its place when an upgrade moves the file behind it.
     let is_own = |path: &PathBuf| path.canonicalize().is_ok_and(|target| target == own);
-    as_text(&on_path("callpact").find(is_own).unwrap_or_else(|| own.clone()))
+    let link = on_path(if script.is_some() { "node" } else { "callpact" }).find(is_own);
+    Ok((as_text(link.as_ref().unwrap_or(&own))?, script))
 }
 
 /// The files called `name` in the folders of `PATH`.

@@ -61,6 +61,9 @@ impl WrapOptions {
     /// Edits the file at `path`. `Proxy` has the options that an entry can be given.
     pub(crate) fn run<Proxy: clap::Args>(&self, path: &Path, out: &mut Output) -> Result<Exit, Failure> {
         let proxy = ProxyCommand::new(&Proxy::augment_args(clap::Command::new("proxy")), &self.given.0)?;
+        if !self.undo {
+            proxy.check_lasts()?;
+        }
         let old = read(path)?;
         let plan = self.plan(path, &old, &proxy)?;
         if !out.wants_json() {

@@ -1,6 +1,7 @@
 //! From a configuration's text to its new text, and a report on each server.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use super::command::ProxyCommand;
 use super::edit::Editor;
@@ -109,7 +110,8 @@ impl Planner<'_> {
             Launch::of(entry).and_then(|launch| Some((launch.proxy_position(&self.proxy.program)?, launch)));
         let (position, launch) = found.ok_or("it is not behind the proxy")?;
         // Behind `docker` or `ssh`, the server's command would not work here.
-        if position > 1 {
+        let is_node = Path::new(launch.words[0]).file_stem().is_some_and(|name| name == "node");
+        if position > 1 + usize::from(is_node) {
             return Err("another program starts its proxy".into());
         }
         match launch.words.iter().position(|word| *word == "--") {

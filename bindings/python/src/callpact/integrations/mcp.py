@@ -4,6 +4,7 @@ import sys
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, TypeVar, Unpack, cast
+from weakref import WeakKeyDictionary
 
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import MCPServer
@@ -16,6 +17,9 @@ from ._framework import FrameworkGuard, FrameworkOptions, FrameworkTool, Judged,
 
 ServerT = TypeVar("ServerT")
 _Context = ServerRequestContext[Any, Any]
+
+_protected_with: WeakKeyDictionary[Any, FrameworkOptions] = WeakKeyDictionary()
+"""The options of each protected server, for the command."""
 
 
 def _with_notice(result: HandlerResult, notice: str) -> HandlerResult:
@@ -115,10 +119,12 @@ def protect(server: ServerT, **options: Unpack[FrameworkOptions]) -> ServerT:
         from ._fastmcp import add_middleware
 
         add_middleware(cast(Any, server), options)
+        _protected_with[server] = options
         return server
     if not isinstance(server, MCPServer):
         raise TypeError(f"expected the MCP SDK's MCPServer or a FastMCP, not {type(server).__name__}")
     middleware = _Middleware(server, options)
     server.middleware.insert(0, middleware.outermost)
     server.middleware.append(middleware.innermost)
+    _protected_with[server] = options
     return server

@@ -1,0 +1,20 @@
+/** The addon's part of the command, as `../../addon/command.rs` defines it. */
+
+import { type Handle, type Held, native } from "../native.js";
+
+export type Terms = Held<"terms">;
+
+interface CommandAddon {
+  commandRun(
+    args: string[],
+    node: string,
+    script: string,
+    server: Held<"server">,
+    served: number,
+  ): Promise<number>;
+  commandLoaded(description: string, terms: Terms[], policy: string | undefined): void;
+  commandSchema(shown: Handle, compared: Handle, server: Held<"server">, served: number | undefined): Terms;
+  commandContract(contract: Held<"contract">): Terms;
+}
+
+export const addon = native as unknown as CommandAddon;
