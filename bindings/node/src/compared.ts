@@ -12,6 +12,8 @@ import { programFor, resolve, type SchemaLike, traitsOf } from "./resolve.js";
 import { isRecord } from "./values.js";
 import type { Override } from "./zod-export.js";
 import { definitionOf, isPreprocess, isZod, type ZodCheck, type ZodSchema } from "./zod-tree.js";
+import { asZod3Checks } from "./zod3/json-schema.js";
+import { asZod4, type ViewDefinition } from "./zod3/tree.js";
 
 const KEYWORD = "x-host-checks";
 
@@ -23,7 +25,8 @@ function identityOf(thing: object): string {
   return identities.get(thing) as string;
 }
 
-export function compared(schema: SchemaLike): Handle {
+export function compared(given: SchemaLike): Handle {
+  const schema = asZod4(given);
   const program = programFor(schema, "shown");
   if (program && traitsOf(schema)?.hasSteps !== false) {
     const names = [...program.hosts].map(([number, it]) => [number, identityOf("run" in it ? it.run : it)]);
@@ -88,7 +91,7 @@ function nameOfSetting(setting: unknown): string {
 }
 
 const naming: Override = (schema, json) => {
-  const { type, check, checks = [], transform, in: first, out } = definitionOf(schema);
+  const { type, check, checks = [], transform, in: first, out, coerce, isOfZod3 } = definitionOf(schema);
   const all = [...(check ? [schema as unknown as ZodCheck] : []), ...checks];
   while (all.at(-1)?.["_zod"].def.tx) all.pop();
   const names = all.flatMap((it) => namesOfCheck(it, type));
@@ -102,10 +105,24 @@ const naming: Override = (schema, json) => {
     const rules = all.map((it) => it["_zod"].def).map((def) => Object.entries(def).filter(isPlainSetting));
     return replace(`${json[KEYWORD] ?? ""} ${names} ${rules}`, withoutRules(json));
   }
+  if (isOfZod3) asZod3Checks(definitionOf(schema) as ViewDefinition, json as never, KEYWORD);
+  if (!coerce && (type === "date" || type === "bigint")) names.unshift(type);
   if (transform ?? out) names.unshift(`pipe ${transform ? identityOf(transform) : ""} ${nameOfTarget(out)}`);
   // A wrapper starts with the names of what it wraps.
   if (names.length > 0) json[KEYWORD] = [...new Set([...(json[KEYWORD] ?? []), ...names])];
+  if (coerce || type === "catch") takesOtherTypes(json, coerce ? `coerce ${type}` : type);
 };
+
+const JSON_TYPES = ["null", "boolean", "number", "string", "array", "object"];
+
+/** A coercion or a `catch` also takes some values of other types than its JSON Schema has. Only running it tells which. */
+function takesOtherTypes(json: Parameters<Override>[1], name: string): void {
+  const own = [json.type === "integer" ? "number" : json.type].flat();
+  const others = { type: JSON_TYPES.filter((type) => !own.includes(type)), [KEYWORD]: [name] };
+  const { default: _default, description: _description, ...rules } = json as Record<string, unknown>;
+  for (const key of Object.keys(rules)) Reflect.deleteProperty(json, key);
+  Object.assign(json, { anyOf: [rules, others] });
+}
 
 function isPlainSetting([, setting]: [string, unknown]): boolean {
   return Object(setting) !== setting || setting instanceof RegExp;

@@ -7,6 +7,7 @@ import { missingKeys, unreadKeys } from "./unread-keys.js";
 import type { Override } from "./zod-export.js";
 import {
   attemptOf,
+  countsUnits,
   definitionOf,
   isPreprocess,
   issuePaths,
@@ -24,9 +25,9 @@ const OWN_FAILURES = new Set<unknown>([Error, TypeError, SyntaxError, RangeError
 export class Converters {
   readonly #served: Served[] = [];
 
-  /** Marks each part of a Zod schema that converts first. */
+  /** Marks each part of a Zod schema that converts first, or takes more in another way than its JSON Schema says. */
   readonly marking: Override = (schema, json) => {
-    if (isPreprocess(schema) || definitionOf(schema).coerce)
+    if (isPreprocess(schema) || definitionOf(schema).coerce || countsUnits(schema))
       json["x-converter"] = this.#add((value) => zodFaults(schema, value));
   };
 
@@ -63,9 +64,17 @@ const READS: Record<string, ((value: unknown) => boolean) | undefined> = {
 };
 
 function zodFaults(schema: ZodSchema, value: unknown): readonly Path[] | null {
-  const { type, coerce } = definitionOf(schema);
-  // The function may change its argument.
-  const { data, error } = schema.safeParse(structuredClone(value));
+  const { type, coerce, isOfZod3 } = definitionOf(schema);
+  let parsed: ReturnType<ZodSchema["safeParse"]>;
+  try {
+    // The function may change its argument.
+    parsed = schema.safeParse(structuredClone(value));
+  } catch (thrown) {
+    // Zod 3 throws a plain `Error` for a promise, so after one of those the value must not be repaired.
+    if (isOfZod3 && thrown instanceof Error && thrown.constructor === Error) return null;
+    throw thrown;
+  }
+  const { data, error } = parsed;
   if (error) return issuePaths(error.issues);
   if (!coerce)
     return [

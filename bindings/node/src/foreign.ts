@@ -21,7 +21,7 @@ interface Result {
   readonly issues?: readonly Issue[] | undefined;
 }
 
-/** A schema of Zod 4, ArkType or any library with Standard JSON Schema. */
+/** A schema of Zod, ArkType or any library with Standard JSON Schema. */
 export interface Foreign {
   readonly "~standard": {
     readonly vendor: string;
@@ -50,7 +50,7 @@ function exported(schema: Foreign, target: string, overrides: readonly Override[
   };
   const libraryOptions = isZod(schema) ? { ...LIBRARY_OPTIONS["zod"], override } : LIBRARY_OPTIONS[vendor];
   if (jsonSchema) return jsonSchema.input({ target, libraryOptions });
-  if (!isZod(schema)) throw new Error("it has no `~standard.jsonSchema`, which Zod has from version 4");
+  if (!isZod(schema)) throw new Error("it has no `~standard.jsonSchema`");
   // Zod Mini leaves the converter out of its schemas.
   const core = platform.zodCore() as { toJSONSchema(schema: object, options: object): object };
   return core.toJSONSchema(schema, { ...libraryOptions, io: "input" });
@@ -78,12 +78,15 @@ const CODES = new Map([
   ["invalid_type", "domain"],
   ["proto", "domain"],
   ["invalid_value", "unit"],
+  ["invalid_literal", "unit"],
+  ["invalid_enum_value", "unit"],
   ["too_small", "min"],
   ["minLength", "min"],
   ["too_big", "max"],
   ["maxLength", "max"],
   ["not_multiple_of", "divisor"],
   ["invalid_format", "format"],
+  ["invalid_string", "format"],
   ["invalid_union", "union"],
   ["invalid_key", "key"],
   ["unrecognized_keys", "undeclared"],

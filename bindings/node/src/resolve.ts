@@ -14,6 +14,7 @@ import { missingKeys, unreadKeys } from "./unread-keys.js";
 import { isRecord } from "./values.js";
 import { admitting, closing, noting, numbering, watching } from "./zod-export.js";
 import { hasProtoKey, isZod, partWithoutJson, strippedKeys } from "./zod-tree.js";
+import { asZod4 } from "./zod3/tree.js";
 
 /** A callpact schema, another library's with Standard JSON Schema, or JSON Schema, which is plain data. */
 export type SchemaLike = Inferred<unknown, unknown> | Foreign | object | boolean;
@@ -95,7 +96,7 @@ function resolveAnew(schema: unknown): Resolved {
     const handle = native.jsonSides(shown.handle)?.[0] ?? native.jsonWithFactories(shown.handle);
     return withPreprocess(schema, handle, program);
   }
-  if (isForeign(schema)) return ofForeign(schema);
+  if (isForeign(schema)) return ofForeign(asZod4(schema));
   if (isRecord(schema)) return ofJsonSchema(schema);
   throw new DefinitionError(
     "expected a callpact schema, a Standard Schema or JSON Schema; build a definition with `type` first",
@@ -173,7 +174,8 @@ export interface Stored extends Resolved {
   readonly transforms?: boolean;
 }
 
-export function resolveStored(schema: SchemaLike): Stored {
+export function resolveStored(given: SchemaLike): Stored {
+  const schema = asZod4(given);
   const program = programFor(schema, "stored");
   if (program) {
     const make = (factory: number) => (program.hosts.get(factory) as { run(): unknown }).run();

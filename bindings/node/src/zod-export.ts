@@ -18,7 +18,8 @@ interface Written {
 /** Changes what Zod wrote for one part. */
 export type Override = (schema: ZodSchema, json: Written, path: readonly unknown[]) => void;
 
-const DAY =
+/** A day of the calendar. */
+export const DAY =
   String.raw`\d{4}-((0[13578]|1[02])-31|(0[13-9]|1[0-2])-(29|30)|(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8]))` +
   String.raw`|(\d\d(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)-02-29`;
 

@@ -33,6 +33,8 @@ export interface ZodCheck {
       readonly fn?: object;
       /** The function of `overwrite`, `trim` and the like. */
       readonly tx?: object;
+      /** Set on a length of Zod 3 that counts otherwise than JSON Schema does. */
+      readonly units?: string;
     };
   };
 }
@@ -40,6 +42,8 @@ export interface ZodCheck {
 interface ZodDefinition {
   readonly type: string;
   readonly coerce?: boolean;
+  /** Set in the view of a Zod 3 schema. */
+  readonly isOfZod3?: true;
   /** Set where the schema is itself a check, as a format is. */
   readonly check?: string;
   readonly checks?: readonly ZodCheck[];
@@ -82,6 +86,11 @@ export function issuePaths(issues: readonly ZodIssue[]): Path[] {
 export function isPreprocess(schema: ZodSchema): boolean {
   const { in: first } = definitionOf(schema);
   return first !== undefined && definitionOf(first).type === "transform";
+}
+
+/** Whether its length counts an emoji twice, so that it takes some strings that are too short for its JSON Schema. */
+export function countsUnits(schema: ZodSchema): boolean {
+  return definitionOf(schema).checks?.some((check) => check["_zod"].def.units) ?? false;
 }
 
 /** Whether it ends in a transform, or in a coercion to another type of JSON. */

@@ -6,7 +6,7 @@ import { native } from "../native/tools.js";
 import { Listeners } from "../reporter.js";
 import { isRecord, numberOf, remembered } from "../values.js";
 import type { Target } from "../wire.js";
-import { givenSchema, isZod3, markOfExport, ownBuilder, ownZod, ownZod3, zodBehind } from "./own-schemas.js";
+import { givenSchema, markOfExport, ownBuilder, ownZod, ownZod3, zodBehind } from "./own-schemas.js";
 import { entryFor } from "./versions.js";
 
 /** The options of both integrations. */
@@ -84,16 +84,15 @@ function offerOf(
   ]);
   return remembered(offers, OFFERS_KEPT, key, () => {
     if (isContract(schema)) return new Offer(listed, settings, { isAnswer });
-    // Zod 3 has no JSON Schema of its own, so it stays with the listed one.
-    if (schema !== undefined && !isZod3(schema))
+    if (schema !== undefined)
       return new Offer(listed, settings, { isAnswer, resolved: givenSchema(schema) });
     const resolved = ownZod(zodBehind(own) ?? own) ?? ownBuilder(own);
     if (resolved) return new Offer(listed, rest, { isAnswer, resolved });
     return new Offer(listed, rest, {
       isAnswer,
       isExported,
-      keepsTypes: mayHideConverter && schema === undefined,
-      resolved: ownZod3(schema ?? own, listed.inputSchema),
+      keepsTypes: mayHideConverter,
+      resolved: ownZod3(own, listed.inputSchema),
     });
   });
 }

@@ -10,6 +10,7 @@ import { exportedBy } from "../standard.js";
 import { missingKeys, unreadKeys } from "../unread-keys.js";
 import { isRecord } from "../values.js";
 import { attemptOf, issuePaths, isZod, type ZodSchema } from "../zod-tree.js";
+import { hasPart, isZod3, type Zod3Schema } from "../zod3/tree.js";
 
 /** `resolved` for a framework, which takes JSON. `check` gives `TypeErrors` for a value that it refuses. */
 function checkingOnly({ handle, converters }: Resolved, check: Resolved["finish"]): Resolved {
@@ -100,25 +101,8 @@ function markOfSchema(schema: object): object | undefined {
   return (schema as ZodExport)["~standard"]?.validate;
 }
 
-type Zod3Schema = Pick<ZodSchema, "safeParse"> & { readonly _def: Record<string, unknown> };
-
-export function isZod3(schema: unknown): schema is Zod3Schema {
-  return isRecord(schema) && "_def" in schema && "safeParse" in schema && !isZod(schema);
-}
-
-/** A `lazy` that builds its schema anew each time has no end, and is then taken to have a `preprocess`. */
-const MOST_PARTS = 10_000;
-
 function hasPreprocess(whole: Zod3Schema): boolean {
-  const parts = new Set([whole]);
-  for (const { _def: definition } of parts) {
-    const { effect, shape, getter } = definition;
-    if ((isRecord(effect) && effect["type"] === "preprocess") || parts.size > MOST_PARTS) return true;
-    const members: unknown[] = typeof shape === "function" ? Object.values(shape()) : [];
-    const inner = [...Object.values(definition).flat(), ...members, typeof getter === "function" && getter()];
-    for (const part of inner) if (isZod3(part)) parts.add(part);
-  }
-  return false;
+  return hasPart(whole, ({ effect }) => isRecord(effect) && effect["type"] === "preprocess");
 }
 
 /**
