@@ -364,5 +364,8 @@ export function toolset(
     offers.push(new Offer({ name }, settings, { isAnswer: true }));
   }
   const handles = offers.map((offer) => offer.handle);
-  return new Toolset(new Guard(native.guard(handles, policyJson(policy)), offers, listeners), { tools, options });
+  return new Toolset(new Guard(native.guard(handles, policyJson(policy)), offers, listeners), {
+    tools,
+    options,
+  });
 }

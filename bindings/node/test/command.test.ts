@@ -3,7 +3,15 @@
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { test, type TestContext } from "node:test";
@@ -19,7 +27,8 @@ function project(context: TestContext, files: Record<string, string>, packages =
   context.after(() => rmSync(folder, { recursive: true }));
   mkdirSync(join(folder, "node_modules"));
   symlinkSync(ROOT, join(folder, "node_modules/callpact"));
-  for (const name of packages) symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
+  for (const name of packages)
+    symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
   for (const [name, text] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), text);
@@ -44,7 +53,9 @@ test("it gives results and exit statuses, and loads nothing for a file", (contex
   exits(1, "validate n.json", '"3"');
   exits(2, "validate absent.json");
   assert.equal(run("parse n.json --lines", "1\n".repeat(200_000)).stdout.length, 400_000);
-  assert.ok(!Object.keys((require("callpact"), require.cache)).some((file) => file.startsWith(dirname(COMMAND))));
+  assert.ok(
+    !Object.keys((require("callpact"), require.cache)).some((file) => file.startsWith(dirname(COMMAND))),
+  );
 });
 
 test("a schema's own checks run, from an ES module, CommonJS and TypeScript", (context) => {
@@ -134,7 +145,7 @@ test("tools are taken in the forms that programs have them", (context) => {
     assert.deepEqual(stdout.match(/"ok":\w+/g), ['"ok":true', '"ok":false'], name);
   }
   assert.doesNotMatch(exits(1, "parse t.mjs#set", '{"cents": 777}'), /777/);
-  exits(1, "parse t.mjs#set", '{"cents": 5, "note": ""}');
+  exits(1, "parse t.mjs#set", '{"cents": 5, "memo": ""}');
   const call = { type: "tool_use", id: "1", name: "pay", input: { cents: 7 } };
   const response = { type: "message", role: "assistant", content: [call], stop_reason: "tool_use" };
   assert.match(exits(1, "parse t.mjs#server --response", JSON.stringify(response)), /fives/);
@@ -200,14 +211,23 @@ test("signals and the proxy's streams are the plain binary's", async (context) =
   const note = '{"jsonrpc":"2.0","method":"notifications/message"}\n';
   assert.equal(exits(7, `proxy -- ${process.execPath} server.js`, note), `${note}up\n`);
 
-  const gateway = spawn(process.execPath, [COMMAND, "gateway", "--upstream", "http://127.0.0.1:9", "--listen", "127.0.0.1:0"]);
+  const gateway = spawn(process.execPath, [
+    COMMAND,
+    "gateway",
+    "--upstream",
+    "http://127.0.0.1:9",
+    "--listen",
+    "127.0.0.1:0",
+  ]);
   await once(gateway.stderr, "data");
   gateway.kill("SIGTERM");
   assert.deepEqual(await once(gateway, "exit"), [0, null]);
 });
 
 test("proxy --wrap writes a command that needs no PATH, and undoes it", (context) => {
-  const before = JSON.stringify({ mcpServers: { a: { command: process.execPath, args: ["-e", "process.exit(5)"] } } });
+  const before = JSON.stringify({
+    mcpServers: { a: { command: process.execPath, args: ["-e", "process.exit(5)"] } },
+  });
   const { folder, exits } = project(context, { "mcp.json": before });
   const config = () => readFileSync(join(folder, "mcp.json"), "utf8");
   exits(0, "proxy --wrap mcp.json --yes");

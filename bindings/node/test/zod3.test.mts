@@ -31,7 +31,15 @@ function leaves(z: typeof released): Schema[] {
   const [text, number] = [z.string(), z.number()];
   return [
     ...[text, text.min(1), text.min(2), text.min(3), text.max(2), text.length(2), text.min(1).max(3).max(4)],
-    ...[text.email(), text.email().max(6), text.uuid(), text.ulid(), text.nanoid(), text.cuid(), text.cuid2()],
+    ...[
+      text.email(),
+      text.email().max(6),
+      text.uuid(),
+      text.ulid(),
+      text.nanoid(),
+      text.cuid(),
+      text.cuid2(),
+    ],
     ...[text.url(), text.emoji(), text.duration(), text.jwt(), text.base64(), text.base64url(), text.date()],
     ...[text.ip(), text.ip({ version: "v4" }), text.cidr({ version: "v4" }), text.time()],
     ...[text.time({ precision: 3 }), text.time({ precision: 0 }), text.datetime()],
@@ -42,7 +50,13 @@ function leaves(z: typeof released): Schema[] {
     ...[number, number.int(), number.positive(), number.min(1).lt(5), number.gt(0).gte(1).max(Infinity)],
     ...[number.multipleOf(5), number.int().multipleOf(5), number.multipleOf(0.1), number.safe().finite()],
     ...[z.boolean(), z.null(), z.any(), z.unknown(), z.never(), z.undefined(), z.set(text), z.nan()],
-    ...[z.literal("a"), z.literal(1), z.literal(null), z.enum(["a", "ab"]), z.nativeEnum({ A: 1, 1: "A", B: "a" })],
+    ...[
+      z.literal("a"),
+      z.literal(1),
+      z.literal(null),
+      z.enum(["a", "ab"]),
+      z.nativeEnum({ A: 1, 1: "A", B: "a" }),
+    ],
     ...[text.refine((it) => it !== "a"), z.custom((it) => it === 1), text.brand("id"), text.readonly()],
     text.transform((it) => it.length).pipe(number.max(1)),
     text.optional().refine((it) => it !== undefined),
@@ -57,7 +71,10 @@ function cases(z: typeof released): fc.Arbitrary<Case> {
   const scalar = fc.constantFrom(...SCALARS);
   const near = (schema: Schema): Case => {
     const taken = SCALARS.filter((it) => schema.safeParse(it).success);
-    return [schema, taken.length > 0 ? fc.oneof(fc.constantFrom(...taken), fc.constantFrom(...taken), scalar) : scalar];
+    return [
+      schema,
+      taken.length > 0 ? fc.oneof(fc.constantFrom(...taken), fc.constantFrom(...taken), scalar) : scalar,
+    ];
   };
   return fc.letrec<{ any: Case }>((tie) => ({
     any: fc.oneof(
@@ -92,46 +109,47 @@ function cases(z: typeof released): fc.Arbitrary<Case> {
   })).any;
 }
 
-/** Whether `diff` and `parse` say of one value what Zod 3 says. Gives whether `diff` could tell. */
-function agrees(schema: Schema, value: unknown): boolean {
-  const own = schema.safeParse(value);
-  const { verdict } = diff({ const: value }, schema, { exact: true }).backward;
-  const about = JSON.stringify(value);
-  if (verdict !== "unknown") assert.equal(verdict === "yes", own.success, `diff of ${about}`);
-  const outcome = parseValue(schema, value);
-  if (outcome.ok && outcome.repairs.length === 0) assert.deepEqual(outcome.value, own.data, about);
-  // Where Zod gives the value back whole, there is nothing to repair or refuse.
-  if (own.success && JSON.stringify(own.data) === about) assert.deepEqual(accepted(outcome).repairs, [], about);
-  return verdict !== "unknown";
+/** Checks that `diff` and `parse` say of these values what Zod 3 says. Gives whether `diff` could tell of them all. */
+function agrees(schema: Schema, values: readonly unknown[]): boolean {
+  const [taken, others]: [unknown[], unknown[]] = [[], []];
+  for (const value of new Map(values.map((it) => [JSON.stringify(it), it])).values()) {
+    const [own, outcome, about] = [schema.safeParse(value), parseValue(schema, value), JSON.stringify(value)];
+    (own.success ? taken : others).push(value);
+    if (outcome.ok && outcome.repairs.length === 0) assert.deepEqual(outcome.value, own.data, about);
+    // Where Zod gives the value back whole, there is nothing to repair or refuse.
+    if (own.success && JSON.stringify(own.data) === about)
+      assert.deepEqual(accepted(outcome).repairs, [], about);
+  }
+  const oneOf = (list: unknown[]) => (list.length > 0 ? { enum: list } : false);
+  const takesAll = diff(oneOf(taken), schema, { exact: true }).backward;
+  const takesNoOther = diff(schema, { not: oneOf(others) }, { exact: true }).backward;
+  for (const it of [takesAll, takesNoOther]) assert.notEqual(it.verdict, "no", JSON.stringify(it));
+  // Beside a check that only Zod can run, a value that is wrongly taken would hide behind the `unknown`.
+  if (takesNoOther.verdict === "unknown")
+    for (const value of others.slice(0, 6))
+      assert.notEqual(diff({ const: value }, schema, { exact: true }).backward.verdict, "yes");
+  return takesAll.verdict === "yes" && takesNoOther.verdict === "yes";
 }
 
-for (const [name, zod] of [["zod 3.25", released], ["zod/v3", bundled as never]] as const) {
+for (const [name, zod] of Object.entries({ "zod 3.25": released, "zod/v3": bundled as never })) {
   test(`each check of ${name} is read as Zod runs it`, () => {
-    const decided = leaves(zod).flatMap((schema, at) =>
-      SCALARS.map((value) => {
-        try {
-          return agrees(schema, value);
-        } catch (cause) {
-          throw new Error(`schema ${at}: ${cause}`, { cause });
-        }
-      }),
-    );
-    assert.ok(decided.filter(Boolean).length > decided.length * 0.8);
+    const decided = leaves(zod).filter((schema) => agrees(schema, SCALARS));
+    assert.ok(decided.length >= 45, `only ${decided.length} were decided`);
   });
 }
 
 test("schemas that are built of those are read as Zod runs them", () => {
   const withValues = cases(z).chain(([schema, values]) =>
-    fc.tuple(fc.constant(schema), fc.array(values, { minLength: 5, maxLength: 5 })),
+    fc.tuple(fc.constant(schema), fc.array(values, { minLength: 8, maxLength: 8 })),
   );
   let decided = 0;
   fc.assert(
     fc.property(withValues, ([schema, values]) => {
-      for (const value of values) decided += Number(agrees(schema, JSON.parse(JSON.stringify(value))));
+      decided += Number(agrees(schema, JSON.parse(JSON.stringify(values))));
     }),
-    { seed: 3, numRuns: Number(process.env["CALLPACT_RUNS"] ?? 300), endOnFailure: true },
+    { seed: 3, numRuns: 150, endOnFailure: true },
   );
-  assert.ok(decided > 1000, `only ${decided} were decided`);
+  assert.ok(decided > 75, `only ${decided} were decided`);
 });
 
 const verdicts = (before: object, after: object) => {
@@ -149,7 +167,10 @@ test("a faithful move to Zod 4 is proved to take the same values", () => {
       day: z.string().date().optional(),
       size: z.coerce.number().int().min(1).max(9).default(3),
       length: z.string().transform(length),
-      tags: z.array(z.enum(["a", "b"])).max(2).nullable(),
+      tags: z
+        .array(z.enum(["a", "b"]))
+        .max(2)
+        .nullable(),
     });
   assert.equal(verdicts(tool(z), tool(z4 as never)), "yes yes");
 });

@@ -12,6 +12,7 @@ use callpact_contract::contract::{Contract, Loader, Version};
 use crate::code::{self, Content, InCode, OwnTerms, OwnTool, Reference};
 use crate::failure::Failure;
 use crate::input::Input;
+use crate::output::Output;
 use crate::place::Place;
 
 /// A JSON or YAML file.
@@ -87,6 +88,9 @@ impl SchemaOptions {
         };
         let name = path.display().to_string();
         let code = code::load(&reference, &name)?;
+        if let Some(file) = code.contract().and_then(Contract::file).map(Path::to_owned) {
+            return self.with_source(Source::read(&file)?, file, Some(code));
+        }
         let document = code.document().map_err(|failure| failure.about(&name))?;
         self.with_source(Source::of_value(name, &document)?, code.module.clone(), Some(code))
     }
@@ -113,7 +117,7 @@ impl SchemaOptions {
             )));
         }
         let folder = path.parent().map(PathBuf::from).unwrap_or_default();
-        let loader = if path.is_file() { Loader::new().file(path) } else { Loader::new().folder(&folder) };
+        let loader = if path.is_file() { Loader::new().file(&path) } else { Loader::new().folder(&folder) };
         let import = Import::new().draft(self.draft).formats(!self.no_formats).files(move |relative| {
             let path = folder.join(relative);
             // A pipe or a device could keep the command waiting for ever.
@@ -125,11 +129,6 @@ impl SchemaOptions {
         let loader = loader.import(import.clone());
         Ok(SchemaFile { source, path, code, loader, import, options: self.clone() })
     }
-}
-
-/// Whether an argument is a reference to code, and not the name of a file.
-pub(crate) fn is_reference(argument: &Path) -> bool {
-    Reference::in_argument(argument).is_some()
 }
 
 /// The version of `contract` that an option names.
@@ -180,7 +179,22 @@ impl SchemaFile {
 
     /// The same for `diff`, of a file from [`SchemaOptions::open_compared`].
     pub(crate) fn compared_schema(&self) -> Result<Schema, Failure> {
-        self.own_terms()?.map_or_else(|| self.listed_schema(), |terms| Ok(terms.compared()))
+        match self.own_terms()? {
+            Some(terms) => Ok(terms.compared().clone()),
+            None => Ok(code::compared_form(&self.listed_schema()?).clone()),
+        }
+    }
+
+    /// Says so if JSON Schema that is written for that schema takes more than the program does.
+    pub(crate) fn remark_on_own_checks(&self, out: &mut Output) -> Result<(), Failure> {
+        let is_hidden = self.own_tool()?.is_some_and(|tool| tool.check_can_judge().is_err());
+        if self.code.is_some() && (is_hidden || code::has_own_checks(&self.compared_schema()?)) {
+            let name = &self.source.name;
+            out.remark(format_args!(
+                "{name} has checks of its own, which a copy in JSON Schema does not run"
+            ));
+        }
+        Ok(())
     }
 
     /// The program's own tool that the options pick.
@@ -201,10 +215,7 @@ impl SchemaFile {
 
     /// The contract as a program has built it, with its schemas and functions.
     pub(crate) fn own_contract(&self) -> Option<&Contract> {
-        match &self.code.as_ref()?.content {
-            Content::Terms(OwnTerms::Contract(contract)) => Some(contract),
-            _ => None,
-        }
+        self.code.as_ref()?.contract()
     }
 
     fn listed_schema(&self) -> Result<Schema, Failure> {
@@ -330,7 +341,8 @@ impl SchemaFile {
             Some(own) => own.offer(&policy, &self.import),
             None => policy.offer(&tool, &self.import),
         };
-        let guard = offer.and_then(|offer| Guard::new([offer], policy.narrowed_to(&tool.names().collect::<Vec<_>>())));
+        let guard = offer
+            .and_then(|offer| Guard::new([offer], policy.narrowed_to(&tool.names().collect::<Vec<_>>())));
         guard.map_err(|error| self.fault(error))
     }
 

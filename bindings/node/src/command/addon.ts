@@ -1,6 +1,7 @@
 /** The addon's part of the command, as `../../addon/command.rs` defines it. */
 
-import { type Handle, type Held, native } from "../native.js";
+import type { Handle, Held } from "../native.js";
+import { onlyInAddon } from "../native/load.js";
 
 export type Terms = Held<"terms">;
 
@@ -17,4 +18,4 @@ interface CommandAddon {
   commandContract(contract: Held<"contract">): Terms;
 }
 
-export const addon = native as unknown as CommandAddon;
+export const addon = onlyInAddon<CommandAddon>("the command");

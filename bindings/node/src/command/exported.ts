@@ -3,11 +3,12 @@
 import { createRequire } from "node:module";
 
 import { compared } from "../compared.js";
-import { Contract, contract, type ContractDefinition, INNER } from "../contract.js";
+import { contract, type ContractDefinition } from "../contract.js";
 import { TypeErrors, wellFormedJson } from "../errors.js";
 import { isForeign } from "../foreign.js";
 import { guardedWith, Loopback } from "../frameworks/mcp-listing.js";
 import { policyJson, type ToolSettings } from "../guard.js";
+import { INNER, isContract } from "../is-contract.js";
 import { kindOf } from "../reporter.js";
 import { resolve, type SchemaLike, settle } from "../resolve.js";
 import { serve, server } from "../served.js";
@@ -44,7 +45,7 @@ function isData(value: unknown): boolean {
 }
 
 function isTerms(value: unknown): value is SchemaLike {
-  return value instanceof Contract || isForeign(value);
+  return isContract(value) || isForeign(value);
 }
 
 /** Whether it is what the AI SDK's `jsonSchema` or `zodSchema` gives. Its `validate` may be asynchronous. */
@@ -109,7 +110,7 @@ export class Exported {
 
   #added(terms: SchemaLike): { terms: number } {
     this.#kept.push(terms);
-    const held = terms instanceof Contract ? addon.commandContract(terms[INNER].handle) : this.#schema(terms);
+    const held = isContract(terms) ? addon.commandContract(terms[INNER].handle) : this.#schema(terms);
     return { terms: this.terms.push(held) - 1 };
   }
 
@@ -149,7 +150,7 @@ export class Exported {
     if (key === undefined && isData(given)) return { listed: given };
     const whole: Members = isTerms(given) ? { schema: given } : Object(given);
     const tool = isRecord(whole["function"]) ? whole["function"] : whole;
-    const name = key ?? tool["name"] ?? (given instanceof Contract ? given.name : undefined);
+    const name = key ?? tool["name"] ?? (isContract(given) ? given.name : undefined);
     if (typeof name !== "string") throw new NotUsableError("a tool in a list must have a `name`");
     const schemaKey = SCHEMA_KEYS.find((it) => it in tool);
     if (schemaKey === undefined) {
@@ -163,7 +164,8 @@ export class Exported {
       ...(destructive && { destructiveHint: true }),
       ...(readOnly && { readOnlyHint: true }),
     };
-    const output = tool["outputSchema"] === undefined ? undefined : await this.#schemaIn(tool["outputSchema"]);
+    const output =
+      tool["outputSchema"] === undefined ? undefined : await this.#schemaIn(tool["outputSchema"]);
     const listed = {
       name,
       ...Object.fromEntries(LISTED_KEYS.filter((it) => isData(tool[it])).map((it) => [it, tool[it]])),

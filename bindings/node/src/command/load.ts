@@ -24,7 +24,7 @@ function replaceStreams(): void {
     new Writable({
       write(chunk: Buffer, _encoding, done) {
         try {
-          for (let at = 0; at < chunk.length; ) at += writeSync(2, chunk, at);
+          for (let at = 0; at < chunk.length;) at += writeSync(2, chunk, at);
         } catch {
           // No one reads standard error, which is no reason for the module to fail.
         }

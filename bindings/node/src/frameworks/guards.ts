@@ -84,8 +84,7 @@ function offerOf(
   ]);
   return remembered(offers, OFFERS_KEPT, key, () => {
     if (isContract(schema)) return new Offer(listed, settings, { isAnswer });
-    if (schema !== undefined)
-      return new Offer(listed, settings, { isAnswer, resolved: givenSchema(schema) });
+    if (schema !== undefined) return new Offer(listed, settings, { isAnswer, resolved: givenSchema(schema) });
     const resolved = ownZod(zodBehind(own) ?? own) ?? ownBuilder(own);
     if (resolved) return new Offer(listed, rest, { isAnswer, resolved });
     return new Offer(listed, rest, {

@@ -104,7 +104,8 @@ function stringCheck(check: Zod3Check, isAscii: boolean): CheckDefinition {
   }
   const pattern = formatPattern(check);
   if (pattern === undefined) return unwritten(check);
-  const format = kind === "ip" ? "ipv4" : kind === "cidr" ? "cidrv4" : kind.startsWith("base64") ? "regex" : kind;
+  const format =
+    kind === "ip" ? "ipv4" : kind === "cidr" ? "cidrv4" : kind.startsWith("base64") ? "regex" : kind;
   return matching(format, new RegExp(`^(${pattern})$`));
 }
 

@@ -87,7 +87,11 @@ function body(definition: ViewDefinition, write: (view: View) => Json): Json {
       return { type: "array", ...first, ...rest };
     }
     case "record":
-      return { type: "object", propertyNames: part(parts.keyType), additionalProperties: part(parts.valueType) };
+      return {
+        type: "object",
+        propertyNames: part(parts.keyType),
+        additionalProperties: part(parts.valueType),
+      };
     case "union":
       return { [parts.discriminator === undefined ? "anyOf" : "oneOf"]: options.map(write) };
     case "intersection":

@@ -76,7 +76,9 @@ function viewOf(given: unknown): View {
   let view = views.get(schema);
   if (view === undefined) {
     const description = schema["_def"]["description"] as string | undefined;
-    view = newView(schema, () => Object.assign(definitionFor(schema), { description, isOfZod3: true as const }));
+    view = newView(schema, () =>
+      Object.assign(definitionFor(schema), { description, isOfZod3: true as const }),
+    );
     views.set(schema, view);
   }
   return view;
@@ -145,7 +147,11 @@ function objectDefinition({ shape, catchall, unknownKeys }: Zod3Schema["_def"]):
   const byPolicy =
     unknownKeys === "strip" ? undefined : constant(unknownKeys === "strict" ? "never" : "unknown");
   const hasCatchall = (catchall as Zod3Schema)["_def"]["typeName"] !== "ZodNever";
-  return { type: "object", shape: Object.fromEntries(members), catchall: hasCatchall ? viewOf(catchall) : byPolicy };
+  return {
+    type: "object",
+    shape: Object.fromEntries(members),
+    catchall: hasCatchall ? viewOf(catchall) : byPolicy,
+  };
 }
 
 function arrayDefinition({ type, minLength, maxLength, exactLength }: Zod3Schema["_def"]): ViewDefinition {
@@ -160,7 +166,11 @@ function arrayDefinition({ type, minLength, maxLength, exactLength }: Zod3Schema
 }
 
 function effectDefinition({ schema, effect }: Zod3Schema["_def"]): ViewDefinition {
-  const { type, transform, refinement } = effect as { type: string; transform: () => unknown; refinement: object };
+  const { type, transform, refinement } = effect as {
+    type: string;
+    transform: () => unknown;
+    refinement: object;
+  };
   if (type === "preprocess") return { type: "pipe", in: transforming(transform), out: viewOf(schema) };
   if (type === "transform") return { type: "pipe", in: viewOf(schema), out: transforming(transform) };
   return { ...withChecks("refined", [{ check: "custom", fn: refinement }]), innerType: viewOf(schema) };
@@ -170,7 +180,9 @@ function effectDefinition({ schema, effect }: Zod3Schema["_def"]): ViewDefinitio
 function converts({ typeName, coerce, effect, checks }: Zod3Schema["_def"]): boolean {
   const hasOverwrite = (checks as Zod3Check[] | undefined)?.some(({ kind }) => /^(trim|to)/.test(kind));
   const hasFunction = isRecord(effect) && effect["type"] !== "refinement";
-  return Boolean(coerce || hasOverwrite || hasFunction || typeName === "ZodDefault" || typeName === "ZodCatch");
+  return Boolean(
+    coerce || hasOverwrite || hasFunction || typeName === "ZodDefault" || typeName === "ZodCatch",
+  );
 }
 
 function definitionFor(schema: Zod3Schema): ViewDefinition {
@@ -184,7 +196,10 @@ function definitionFor(schema: Zod3Schema): ViewDefinition {
     case "date": {
       const checks = checksOfScalar(type, (own["checks"] ?? []) as Zod3Check[]);
       const asDates = (def: CheckDefinition) => ({ ...def, value: new Date(def.value as number) });
-      return { ...withChecks(type, type === "date" ? checks.map(asDates) : checks), coerce: own["coerce"] === true };
+      return {
+        ...withChecks(type, type === "date" ? checks.map(asDates) : checks),
+        coerce: own["coerce"] === true,
+      };
     }
     case "null":
     case "any":
@@ -215,13 +230,21 @@ function definitionFor(schema: Zod3Schema): ViewDefinition {
     case "array":
       return arrayDefinition(own);
     case "tuple":
-      return { type, items: (own["items"] as unknown[]).map(viewOf), rest: own["rest"] ? viewOf(own["rest"]) : undefined };
+      return {
+        type,
+        items: (own["items"] as unknown[]).map(viewOf),
+        rest: own["rest"] ? viewOf(own["rest"]) : undefined,
+      };
     case "record":
       return { type, keyType: viewOf(own["keyType"]), valueType: viewOf(own["valueType"]) };
     case "union":
       return { type, options: (own["options"] as unknown[]).map(viewOf) };
     case "discriminatedunion":
-      return { type: "union", options: (own["options"] as unknown[]).map(viewOf), discriminator: own["discriminator"] };
+      return {
+        type: "union",
+        options: (own["options"] as unknown[]).map(viewOf),
+        discriminator: own["discriminator"],
+      };
     case "intersection": {
       // It refuses a value of which its two sides make different things.
       const checks = hasPart(schema, converts) ? [{ check: "custom", fn: schema }] : [];

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use callpact::document::Tool;
-use callpact::guard::{Offer, Policy, Purpose, Terms, ToolNames};
+use callpact::guard::{Offer, Policy, Purpose, ToolNames};
 use callpact::json_schema::{Export, Import};
 use callpact::mask::Pointer;
-use callpact::schema::{Complaint, Host, HostAnswer};
+use callpact::schema::Host;
 use callpact::{Mark, Path, Schema, SchemaError, Unknown, Value, object};
 use callpact_analysis::diff::HOST_CHECKS;
 use callpact_contract::contract::Contract;
 
+use super::OwnTerms;
 use crate::failure::Failure;
 
 /// What a name in a module stands for.
@@ -35,106 +36,6 @@ impl From<Value> for Exported {
     fn from(description: Value) -> Self {
         Self { description, terms: Vec::new(), policy: Policy::default() }
     }
-}
-
-/// A program's schema or contract.
-#[derive(Clone)]
-pub enum OwnTerms {
-    /// One schema.
-    Schema(OwnSchema),
-    /// A contract, with the schemas and functions that the program gave it.
-    Contract(Contract),
-}
-
-/// A program's schema, in a form for each use.
-#[derive(Clone)]
-pub struct OwnSchema {
-    /// The JSON that it takes, as a model is shown it.
-    shown: Schema,
-    /// That, followed by the program's validators.
-    checked: Schema,
-    /// The form for `diff`, which names each check that JSON Schema cannot say.
-    compared: Schema,
-}
-
-impl OwnSchema {
-    /// A schema that is all in the core.
-    pub fn new(shown: Schema, compared: Schema) -> Self {
-        Self { checked: shown.clone(), shown, compared }
-    }
-
-    /// The same schema with the program's validators. The command prints JSON, so their output is not used.
-    #[must_use]
-    pub fn checked_by(self, run: impl Fn(&Value) -> HostAnswer<Value> + Send + Sync + 'static) -> Self {
-        Self { checked: self.shown.with_step(Arc::new(Validators(Box::new(run)))), ..self }
-    }
-}
-
-/// The answer of a program's validators where they failed, and gave no verdict.
-pub fn no_verdict(why: &str) -> HostAnswer<Value> {
-    let mut complaint = Complaint::must_be("a value that the schema's own code can check");
-    complaint.wording.actual = Some(why.into());
-    HostAnswer::Abort(complaint)
-}
-
-type Run = Box<dyn Fn(&Value) -> HostAnswer<Value> + Send + Sync>;
-
-struct Validators(Run);
-
-impl std::fmt::Debug for Validators {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Validators")
-    }
-}
-
-impl Host for Validators {
-    fn converts(&self) -> bool {
-        false
-    }
-
-    fn call(&self, value: &Value, _path: &Path) -> HostAnswer<Value> {
-        match (self.0)(value) {
-            HostAnswer::Convert(_) => HostAnswer::Pass,
-            other => other,
-        }
-    }
-}
-
-impl OwnTerms {
-    /// The schema that a model is shown.
-    pub(crate) fn shown(&self) -> &Schema {
-        match self {
-            Self::Schema(schema) => &schema.shown,
-            Self::Contract(contract) => written_schema(contract),
-        }
-    }
-
-    /// The schema that judges a value.
-    pub(crate) fn checked(&self) -> &Schema {
-        match self {
-            Self::Schema(schema) => &schema.checked,
-            Self::Contract(contract) => written_schema(contract),
-        }
-    }
-
-    /// The schema that `diff` compares.
-    pub(crate) fn compared(&self) -> Schema {
-        match self {
-            Self::Schema(schema) => schema.compared.clone(),
-            Self::Contract(contract) => written_schema(contract).clone(),
-        }
-    }
-
-    fn for_guard(&self) -> Terms {
-        match self {
-            Self::Schema(schema) => schema.checked.clone().into(),
-            Self::Contract(contract) => contract.clone().into(),
-        }
-    }
-}
-
-fn written_schema(contract: &Contract) -> &Schema {
-    contract.version(contract.write()).expect("a contract has the version that it writes").schema()
 }
 
 /// What a reference has led to.
@@ -231,6 +132,10 @@ impl InCode {
         }
     }
 
+    pub(crate) fn contract(&self) -> Option<&Contract> {
+        if let Content::Terms(OwnTerms::Contract(contract)) = &self.content { Some(contract) } else { None }
+    }
+
     fn entries(&self) -> &[OwnTool] {
         if let Content::Tools(entries) = &self.content { entries } else { &[] }
     }
@@ -316,7 +221,7 @@ impl OwnTool {
         let export = Export { fallback: Some(Arc::new(named)), ..Export::default() };
         let mut listed = self.listed.clone();
         if let Some(terms) = &self.terms {
-            set(&mut listed, "inputSchema", json_schema(&terms.compared(), &export)?);
+            set(&mut listed, "inputSchema", json_schema(terms.compared(), &export)?);
         }
         if self.has_hidden_checks {
             let checked = with_check(&listed["inputSchema"], std::ptr::from_ref(self).addr());

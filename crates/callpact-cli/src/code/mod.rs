@@ -7,13 +7,16 @@
 mod exported;
 mod process;
 mod reference;
+mod terms;
 
 use std::path::Path;
 use std::sync::OnceLock;
 
+pub use exported::Exported;
 pub(crate) use exported::{Content, InCode, OwnTool};
-pub use exported::{Exported, OwnSchema, OwnTerms, no_verdict};
 pub use reference::{CodeLanguage, Reference};
+pub use terms::{OwnSchema, OwnTerms, no_verdict};
+pub(crate) use terms::{compared_form, has_own_checks};
 
 use crate::failure::Failure;
 

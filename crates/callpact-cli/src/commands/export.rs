@@ -54,5 +54,6 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         error.hint.into_iter().fold(failure, Failure::with_hint)
     };
     out.document(&file.shown_schema()?.to_json_schema(&export).map_err(failure)?);
+    file.remark_on_own_checks(out)?;
     Ok(Exit::Ok)
 }

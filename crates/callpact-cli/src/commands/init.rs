@@ -43,13 +43,16 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let name = name.filter(|_| !path.is_dir()).ok_or_else(|| Failure::usage("give the contract a name"))?;
     let from = args.from.map(|path| args.options.open(&path)).transpose()?;
     let schema = from.as_ref().map_or_else(|| Ok(STARTER.to_owned()), first_version)?;
-    let text = template(name, &schema, from.map_or(Ok(false), |file| file.is_destructive())?);
+    let text = template(name, &schema, from.as_ref().map_or(Ok(false), SchemaFile::is_destructive)?);
     Contract::from_text(&text).map_err(Failure::usage)?;
 
     let created = OpenOptions::new().write(true).create_new(true).open(&path);
     created
         .and_then(|mut file| file.write_all(text.as_bytes()))
         .map_err(|it| Failure::io("create", &path, &it))?;
+    if let Some(file) = &from {
+        file.remark_on_own_checks(out)?;
+    }
     if out.wants_json() {
         out.json(&object! { "contract" => name, "file" => path.display().to_string() });
     } else {
@@ -61,7 +64,8 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
 
 /// The lines that give version 1 a copy of the file's schema. The file itself may change later.
 fn first_version(file: &SchemaFile) -> Result<String, Failure> {
-    let schema = file.shown_schema()?;
+    // This form names a program's validators, so the program can later supply its own schema for the version.
+    let schema = file.compared_schema()?;
     let entry = match file.form() {
         Form::Definition => file.source.document.value().clone(),
         _ => {

@@ -95,7 +95,7 @@ class Exported:
             if not _is_data(tool):
                 raise NotUsableError("a tool that is a dict in a list must be JSON", "give tools in a dict by name")
             return {"listed": tool}
-        inner = tool.schema if isinstance(tool, Tool) else tool
+        inner: Any = tool.schema if isinstance(tool, Tool) else tool
         if name is None and is_function(inner):
             name = function_of(inner).name
         elif name is None and isinstance(inner, Contract):

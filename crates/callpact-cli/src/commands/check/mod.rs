@@ -78,7 +78,7 @@ fn gather(paths: &[PathBuf]) -> Result<Project, Failure> {
 fn add(project: &mut Project, path: &Path, searched: Option<&Path>) -> Result<Option<PathBuf>, Failure> {
     let opened = SchemaOptions::default().open(path)?;
     let contract = opened.contract()?;
-    let file = contract.file().unwrap_or(path).to_owned();
+    let file = opened.path.clone();
     let new_lock =
         || searched.map_or_else(|| file.with_file_name(Lock::FILE_NAME), |it| it.join(Lock::FILE_NAME));
     let lock = nearest_lock(&file).unwrap_or_else(new_lock);

@@ -56,5 +56,5 @@ pub(super) fn guard_of(
 ) -> Result<Guard, Failure> {
     let unknown = if parsing.unknown == Unknown::default() { preset.unknown } else { parsing.unknown };
     let policy = levels.added_to(Policy { unknown, defaults: parsing.defaults, ..preset });
-    Guard::from_list(file.source.document.value(), &file.import, policy).map_err(|error| file.fault(error))
+    file.guard(policy)
 }
