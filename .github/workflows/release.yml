@@ -40,6 +40,7 @@ jobs:
         run: |
           npm ci
           node -e 'if (!require(".").parse({ type: "array" }, "[1,]").ok) process.exit(1)'
+          node bindings/node/dist/command/callpact.js parse examples/forecast.schema.json examples/forecast.call.txt
           cp bindings/node/dist/*.node out
       - uses: actions/upload-artifact@v4
         with:
