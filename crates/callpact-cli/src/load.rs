@@ -11,6 +11,7 @@ use callpact_contract::contract::{Contract, Loader, Version};
 
 use crate::code::{self, Content, InCode, OwnTerms, OwnTool, Reference};
 use crate::failure::Failure;
+use crate::identity::same_file;
 use crate::input::Input;
 use crate::output::Output;
 use crate::place::Place;
@@ -211,6 +212,20 @@ impl SchemaFile {
             Some(Content::Terms(terms @ OwnTerms::Schema(_))) if !self.picks_tool() => Ok(Some(terms)),
             _ => Ok(self.own_tool()?.and_then(|tool| tool.terms.as_ref())),
         }
+    }
+
+    /// The file that `source` was read from, for a command that edits it.
+    pub(crate) fn path_to_edit(&self) -> Result<&Path, Failure> {
+        if self.code.is_some() && self.own_contract().and_then(Contract::file).is_none() {
+            let message = format!("{} is written in code, which the command does not edit", self.source.name);
+            return Err(Failure::usage(message).with_hint("leave out the option that writes"));
+        }
+        Ok(&self.path)
+    }
+
+    /// Whether it was read from the file at `path`, which an output must then not replace.
+    pub(crate) fn is_from(&self, path: &Path) -> bool {
+        same_file(path, &self.path) || self.code.as_ref().is_some_and(|code| same_file(path, &code.module))
     }
 
     /// The contract as a program has built it, with its schemas and functions.

@@ -31,10 +31,11 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let draft = draft(&file.contract()?).map_err(failure)?;
     let writes = args.write && !draft.steps.is_empty();
     if writes {
+        let path = file.path_to_edit()?;
         let text = draft.written_into(document).map_err(|error| {
             failure(error).with_hint("without --write, the steps are printed for you to put there")
         })?;
-        write_edit(&args.contract, document.text(), &text)?;
+        write_edit(path, document.text(), &text)?;
     }
 
     if out.wants_json() {

@@ -14,7 +14,7 @@ use crate::failure::{Exit, Failure};
 use crate::identity::{same_file, stream_into};
 use crate::input::{Input, LimitOptions};
 use crate::lines::{Layout, Line, TopArray, each_line};
-use crate::load::{SchemaOptions, version_of};
+use crate::load::{SchemaFile, SchemaOptions, version_of};
 use crate::output::Output;
 use crate::replace::{Readers, Replacement};
 use crate::writers::WatchedFile;
@@ -69,7 +69,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     for number in args.from.into_iter().chain([to]) {
         version_of(&contract, number)?;
     }
-    let in_place = args.check_files()?;
+    let in_place = args.check_files(&file)?;
     let watched = args.out.as_deref().filter(|_| in_place).map(WatchedFile::new);
     let input = Input::open(args.file.as_deref())?;
     // Both files hold what the input does, so that they are for the same readers.
@@ -171,7 +171,7 @@ fn report(args: &Args, Counts { migrated, rejected, .. }: Counts, to: u32, out: 
 
 impl Args {
     /// Refuses files whose replacement would lose lines, and says whether `--out` may be the input.
-    fn check_files(&self) -> Result<bool, Failure> {
+    fn check_files(&self, contract: &SchemaFile) -> Result<bool, Failure> {
         let stdin = PathBuf::from("/dev/stdin");
         let input = self.file.as_ref().filter(|file| file.as_os_str() != "-").unwrap_or(&stdin);
         let is =
@@ -179,7 +179,7 @@ impl Args {
         if self.contract.as_os_str() == "-" && *input == stdin {
             return Err(Failure::usage("the contract and the input cannot both be standard input"));
         }
-        if is(&self.out, &self.contract) || is(&self.rejects, &self.contract) {
+        if self.out.iter().chain(&self.rejects).any(|path| contract.is_from(path)) {
             return Err(Failure::usage("the contract cannot be an output file"));
         }
         if is(&self.rejects, input) || self.out.as_deref().is_some_and(|out| is(&self.rejects, out)) {

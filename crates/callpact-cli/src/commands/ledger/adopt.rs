@@ -22,7 +22,8 @@ pub(super) fn write(path: &Path, proposals: &[Proposal]) -> Result<Adoption, Fai
             keys.push(KeyToAdopt { version, path, definition: key.definition.clone() });
         }
     }
-    let source = SchemaOptions::default().open(path)?.source;
+    let file = SchemaOptions::default().open(path)?;
+    let (source, path) = (&file.source, file.path_to_edit()?);
     let loader = Loader::new().folder(path.parent().unwrap_or(path));
     let adoption = adopt(&loader, &source.document, &keys)
         .map_err(|error| Failure::usage(format_args!("{}: {error}", source.name)))?;

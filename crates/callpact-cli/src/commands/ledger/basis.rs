@@ -19,7 +19,10 @@ pub(super) enum Basis {
 
 impl Basis {
     pub(super) fn open(path: &Path) -> Result<Self, Failure> {
-        let file = SchemaOptions::default().open(path)?;
+        Self::of(SchemaOptions::default().open(path)?)
+    }
+
+    pub(super) fn of(file: SchemaFile) -> Result<Self, Failure> {
         Ok(if file.form() == Form::Tools {
             Self::Tools(Box::new(file))
         } else {

@@ -10,6 +10,7 @@ use super::{Filters, Location, calls_bar, counted};
 use crate::failure::{Exit, Failure};
 use crate::identity::same_file;
 use crate::keys::PrivateKey;
+use crate::load::SchemaOptions;
 use crate::output::Output;
 use crate::replace::Replacement;
 
@@ -45,7 +46,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let basis = Basis::open(&args.contract)?;
+    let file = SchemaOptions::default().open(&args.contract)?;
+    if args.out.as_ref().is_some_and(|path| file.is_from(path)) {
+        return Err(Failure::usage("--out names the contract itself"));
+    }
+    let basis = Basis::of(file)?;
     let (ledger, filter) = (
         args.private_key.give_to(args.location.open()?)?,
         args.filters.into_filter(basis.name().or(args.tool.as_deref())),
@@ -67,10 +72,8 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         }
         return Ok(Exit::Ok);
     };
-    for (input, what) in [(&*args.location.path(), "ledger"), (&*args.contract, "contract")] {
-        if same_file(&path, input) {
-            return Err(Failure::usage(format_args!("--out names the {what} itself")));
-        }
+    if same_file(&path, &args.location.path()) {
+        return Err(Failure::usage("--out names the ledger itself"));
     }
     let (mut file, mut written) = (Replacement::begin(&path)?, 0);
     for fixture in calls_bar(&ledger, &filter)?.wrap_iter(fixtures) {
