@@ -49,9 +49,12 @@ pub(crate) fn check_for(
 }
 
 /// Whether `original` was at fault in a value that `shown` masks, so that the reviewer's value is another one.
-/// A value of the wrong type is left out, since it may be the same one in another spelling.
+/// A value of the wrong type is left out, since it may be the same one in another spelling. So is that of an
+/// undeclared key, since the fault was in the key.
 fn replaces_secret(original: &Record, shown: &Value) -> bool {
-    let mut faults = original.errors.iter().filter(|it| it["code"].as_str() != Some(Code::Domain.as_str()));
+    let is_of_value =
+        |it: &&Value| it["code"].as_str() != Some(Code::Domain.as_str()) && !is_of_undeclared_key(it);
+    let mut faults = original.errors.iter().filter(is_of_value);
     faults.any(|fault| shown.at(&path_of(fault)).is_some_and(is_mask))
 }
 

@@ -1,7 +1,7 @@
 //! From the value that a model sent to a correction of it.
 
 use callpact::json::MAX_DEPTH;
-use callpact::mask::holds_mask;
+use callpact::mask::masked_paths;
 use callpact::repair::RepairCode;
 use callpact::{Code, ParseOptions, Path, Schema, Value};
 use callpact_contract::contract::Contract;
@@ -158,8 +158,12 @@ fn read_today(contract: &Contract, record: &Record, version: Option<u32>) -> Opt
 /// Refuses a correction whose masks no program could fill in, since that would take the call out of the queue unmended.
 fn runnable(fixed: Record) -> Result<Record> {
     let is_lost = |check: &Value| {
-        let is_sealed_whole = fixed.sealed.is_some() && check["kept"].as_array().is_some_and(<[_]>::is_empty);
-        check["digest"].is_null() && !is_sealed_whole && fixed.value.as_ref().is_some_and(holds_mask)
+        let kept = check["kept"].as_array().map_or(0, <[_]>::len);
+        let masks = fixed.value.as_ref().map_or(0, |value| masked_paths(value).len());
+        // A mask that was not kept hides a value that the edit wrote, which no call's text is known to have.
+        let is_in_text = !check["digest"].is_null() && kept == masks;
+        let is_sealed_whole = fixed.sealed.is_some() && kept == 0;
+        masks > 0 && !is_in_text && !is_sealed_whole
     };
     if fixed.correction_check.as_ref().is_some_and(is_lost) {
         return Err(cannot(

@@ -3,7 +3,7 @@
 //! A change to a call has been acted on once a side effect of the call has been claimed or finished since, or once a
 //! program has been handed the correction: in a receipt, or by [`Ledger::value_as`].
 
-use callpact::Value;
+use callpact::{Value, object};
 
 use super::write::{actions_to_json, revision_cell};
 use super::{Applied, ChangeKind, ReviewChange, Reviewer, is_about_one_call};
@@ -26,6 +26,18 @@ pub struct CallChange {
     pub can_undo: bool,
     /// The correction that it made, also if that has been undone.
     pub correction: Option<Versioned>,
+}
+
+impl CallChange {
+    /// The form that `--json` prints.
+    pub fn to_json(&self) -> Value {
+        object! {
+            "change" => self.change.to_json(),
+            "undone" => self.undone,
+            "can_undo" => self.can_undo,
+            "correction" => self.correction.as_ref().map(Versioned::to_json),
+        }
+    }
 }
 
 /// A row of `callpact_changed_calls`.

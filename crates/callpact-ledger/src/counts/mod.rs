@@ -19,7 +19,7 @@ use std::sync::{Arc, LazyLock};
 
 pub use self::listing::{CallPage, Cursor, Order, Paging};
 pub(crate) use self::profile::{KnownProfiles, Profile, label_ids};
-use self::profile::{Meaning, Profiler, label_id};
+use self::profile::{Profiler, label_id};
 use crate::filter::Condition;
 use crate::reader::{Reader, Sealed};
 use crate::store::{COUNTED_FROM_FORMAT, Cell, Row};
@@ -144,9 +144,9 @@ impl Ledger {
                     continue;
                 };
                 match profiler.meaning(id)? {
-                    Meaning::Profile(profile) => buckets.push(counted_bucket(&row, id, profile)?),
-                    Meaning::Outdated if !outdated.contains(&id) => outdated.push(id),
-                    Meaning::Outdated | Meaning::Gone => {}
+                    Some(profile) => buckets.push(counted_bucket(&row, id, profile)?),
+                    None if !outdated.contains(&id) => outdated.push(id),
+                    None => {}
                 }
             }
             if outdated.len() == known {

@@ -117,23 +117,13 @@ pub(crate) fn label_ids(labels: &Labels) -> Cell {
 /// The profiles that this process has read, by their numbers.
 pub(crate) type KnownProfiles = HashMap<i64, Arc<Profile>>;
 
-/// What a number in the counts stands for.
-#[derive(Clone)]
-pub(super) enum Meaning {
-    Profile(Arc<Profile>),
-    /// Its calls were counted under other sensitive paths than today's.
-    Outdated,
-    /// Its calls have just been pruned.
-    Gone,
-}
-
 /// Finds the profiles of calls, as they may be shown today.
 pub(super) struct Profiler {
     ledger: Ledger,
     pub(super) reader: Reader,
     /// By name and fingerprint.
     sensitive: HashMap<(String, Option<String>), BTreeSet<String>>,
-    meanings: HashMap<i64, Meaning>,
+    meanings: HashMap<i64, Option<Arc<Profile>>>,
 }
 
 impl Profiler {
@@ -156,36 +146,38 @@ impl Profiler {
     }
 
     /// The counts hold only numbers, so what one stands for is read from any one of its calls.
-    pub(super) fn meaning(&mut self, id: i64) -> Result<Meaning> {
+    ///
+    /// It is outdated, and stands for nothing, if that call has another number today or no call has it any more.
+    pub(super) fn meaning(&mut self, id: i64) -> Result<Option<Arc<Profile>>> {
         if let Some(meaning) = self.meanings.get(&id) {
             return Ok(meaning.clone());
         }
         let remembered = lock(self.ledger.store.profiles.get()).get(&id).cloned();
         let meaning = match remembered {
-            Some(profile) if self.id_of(&profile)? == id => Meaning::Profile(profile),
+            Some(profile) if self.id_of(&profile)? == id => Some(profile),
             _ => self.read_meaning(id)?,
         };
         self.meanings.insert(id, meaning.clone());
         Ok(meaning)
     }
 
-    fn read_meaning(&mut self, id: i64) -> Result<Meaning> {
+    fn read_meaning(&mut self, id: i64) -> Result<Option<Arc<Profile>>> {
         let sql = format!(
             "SELECT {} FROM callpact_calls WHERE profile = ? ORDER BY state, recorded_at, seq LIMIT 1",
             row::column_list()
         );
         let Some(cells) = self.ledger.store.query(&sql, &[id.into()])?.pop() else {
-            return Ok(Meaning::Gone);
+            return Ok(None);
         };
         let profile = Arc::new(Profile::of(&self.reader.read(row::decode(cells)?)?));
         if self.id_of(&profile)? != id {
-            return Ok(Meaning::Outdated);
+            return Ok(None);
         }
         let mut known = lock(self.ledger.store.profiles.get());
         if known.len() >= MOST_REMEMBERED {
             known.clear();
         }
         known.insert(id, profile.clone());
-        Ok(Meaning::Profile(profile))
+        Ok(Some(profile))
     }
 }

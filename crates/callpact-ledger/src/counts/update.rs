@@ -1,6 +1,6 @@
 //! Counting the calls that were stored with no profile, or whose profile is outdated.
 
-use super::profile::{Meaning, Profiler};
+use super::profile::Profiler;
 use super::{Profile, label_ids, listed, uncounted_condition};
 use crate::store::{COUNTED_FROM_FORMAT, Cell};
 use crate::{ErrorKind, Ledger, Result};
@@ -24,7 +24,7 @@ impl Ledger {
             rows => rows?,
         };
         for id in rows.iter().flatten().filter_map(Cell::integer) {
-            if matches!(profiler.meaning(id)?, Meaning::Outdated) {
+            if profiler.meaning(id)?.is_none() {
                 outdated.push(id);
             }
         }

@@ -1,8 +1,10 @@
 //! The ledger through its public interface, on SQLite and on PostgreSQL.
 
 mod claims;
+mod counts;
 mod drift;
 mod format;
+mod groups;
 mod guard;
 mod hosts;
 mod labels;

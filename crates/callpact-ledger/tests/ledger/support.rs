@@ -66,3 +66,12 @@ pub(crate) fn run_sql(place: &Place, sql: &str) {
         rusqlite::Connection::open(&place.location).unwrap().execute_batch(sql).unwrap();
     }
 }
+
+/// Counts the rows of a table, after whose name a `WHERE` may follow.
+pub(crate) fn rows_in(place: &Place, table: &str) -> i64 {
+    let sql = format!("SELECT COUNT(*) FROM {table}");
+    if place.is_postgres() {
+        return place.psql(&sql).parse().unwrap();
+    }
+    rusqlite::Connection::open(&place.location).unwrap().query_row(&sql, [], |row| row.get(0)).unwrap()
+}

@@ -18,7 +18,19 @@ fn restore(place: &Place) {
     run_sql(place, &old_file(place, "sql"));
 }
 
-fn stored_format(place: &Place) -> usize {
+/// The same ledger in format 1, or as the upgrade to format 2 left it.
+pub(crate) fn restore_in_format(place: &Place, format: usize) {
+    restore(place);
+    if format == 2 {
+        let (bytewise, bytes) =
+            if place.is_postgres() { (r#"TEXT COLLATE "C""#, "BYTEA") } else { ("TEXT", "BLOB") };
+        let step = read(repository("crates/callpact-ledger/src/store/format-2.sql"));
+        run_sql(place, &step.replace("{bytewise}", bytewise).replace("{bytes}", bytes));
+        run_sql(place, "UPDATE callpact_meta SET value = '2' WHERE name = 'format'");
+    }
+}
+
+pub(crate) fn stored_format(place: &Place) -> usize {
     let sql = "SELECT value FROM callpact_meta WHERE name = 'format'";
     let text: String = if place.is_postgres() {
         place.psql(sql)
@@ -86,6 +98,20 @@ fn an_upgrade_that_fails_at_its_last_statement_leaves_nothing_behind() {
         assert_eq!(stored_format(place), 1);
         run_sql(place, "DROP INDEX callpact_calls_by_retry");
         assert_whole(&Ledger::open(&place.location).unwrap(), place);
+    });
+}
+
+#[test]
+fn format_2_is_read_whole_before_and_after_an_upgrade_that_first_fails() {
+    on_both_stores(|place| {
+        restore_in_format(place, 2);
+        run_sql(place, "CREATE TABLE callpact_counts (id BIGINT)");
+        let error = Ledger::open(&place.location).unwrap_err();
+        assert!(error.to_string().starts_with("cannot upgrade from format 2"), "{error}");
+        assert_whole(&Ledger::open_existing(&place.location).unwrap(), place);
+        run_sql(place, "DROP TABLE callpact_counts");
+        assert_whole(&Ledger::open(&place.location).unwrap(), place);
+        assert_eq!(stored_format(place), FORMAT);
     });
 }
 

@@ -1,7 +1,7 @@
 //! `callpact drift`.
 
 use callpact::Value;
-use callpact_ledger::{Drift, DriftOptions, Proposal, Source};
+use callpact_ledger::{Counts, Drift, DriftOptions, Overview, Proposal, Rate, RateLimits, Source};
 
 use super::{Location, Subject, adopt, calls_spinner, counted, or_dash, shortened};
 use crate::failure::{Exit, Failure};
@@ -11,7 +11,7 @@ use crate::table::Table;
 /// Count repairs and refusals, and propose to adopt the keys that models keep inventing
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  callpact drift ticket.yaml --since 7d\n  callpact drift --tool edit_file --json"
+    after_help = "Examples:\n  callpact drift ticket.yaml --since 7d\n  callpact drift --tool edit_file --json\n  callpact drift --since 1d --max-refusal-rate 2%"
 )]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -25,6 +25,15 @@ pub(crate) struct Args {
     /// Add the next version to the contract's file, with the proposed keys as optional ones
     #[arg(long, requires = "contract")]
     adopt: bool,
+    /// Also give the rates of each day, with the models, prompts and versions that came into use
+    #[arg(long)]
+    by_day: bool,
+    /// Exit with 1 if a larger share of the calls was repaired, such as 10%, or if there are no calls
+    #[arg(long, value_name = "RATE")]
+    max_repair_rate: Option<Rate>,
+    /// The same for the share that was refused
+    #[arg(long, value_name = "RATE")]
+    max_refusal_rate: Option<Rate>,
     #[command(flatten)]
     subject: Subject,
 }
@@ -37,19 +46,49 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let drift = ledger.drift(contract.as_ref(), &filter, options, || spinner.inc(1))?;
     drop(spinner);
     let adoption = adopting.map(|path| adopt::write(&path, &drift.proposals)).transpose()?;
+    let by_day = args.by_day.then(|| ledger.with_contracts(contract).overview(&filter.into())).transpose()?;
+    let limits = RateLimits { repairs: args.max_repair_rate, refusals: args.max_refusal_rate };
+    let breaches = limits.breaches(&drift.total());
     if out.wants_json() {
         let mut json = drift.to_json();
-        if let (Some(members), Some(adoption)) = (json.as_object_mut(), &adoption) {
-            members.insert("adoption", adoption.to_json());
+        if let Some(members) = json.as_object_mut() {
+            members.extend(adoption.map(|adoption| ("adoption", adoption.to_json())));
+            members.extend(by_day.map(|overview| ("days", overview.days_to_json())));
+            if limits != RateLimits::default() {
+                members.extend([("ok", breaches.is_empty().into()), ("breaches", breaches.clone().into())]);
+            }
         }
         out.json(&json);
     } else {
+        if let Some(overview) = by_day.filter(|overview| !overview.days.is_empty()) {
+            out.line(format_args!("{}\n", days(&overview)));
+        }
         describe(&drift, args.limit, out);
         if let Some(adoption) = &adoption {
             adopt::describe(adoption, out);
         }
+        for breach in &breaches {
+            out.remark(breach);
+        }
     }
-    Ok(Exit::Ok)
+    Ok(Exit::from_verdict(breaches.is_empty()))
+}
+
+/// The cells under `calls`, `repaired`, `rate`, `refused` and `rate`.
+fn rates(counts: Counts) -> [String; 5] {
+    let (repairs, refusals) =
+        (or_dash(counts.repair_rate().map(Rate)), or_dash(counts.refusal_rate().map(Rate)));
+    [counts.calls.to_string(), counts.repaired.to_string(), repairs, counts.refused.to_string(), refusals]
+}
+
+fn days(overview: &Overview) -> Table {
+    let mut table = Table::new(["day", "calls", "repaired", "rate", "refused", "rate", "new"]);
+    for day in &overview.days {
+        let new: Vec<_> =
+            overview.switches_on(day.start).map(|it| format!("{} {}", it.kind, it.value)).collect();
+        table.row([day.start.date()].into_iter().chain(rates(day.counts)).chain([new.join(", ")]));
+    }
+    table
 }
 
 fn cells(source: &Source) -> impl Iterator<Item = String> {
@@ -60,10 +99,9 @@ fn describe(drift: &Drift, limit: usize, out: &mut Output) {
     if drift.traffic.is_empty() {
         return out.line("no calls");
     }
-    let mut traffic = Table::new(["name", "model", "prompt", "calls", "repaired", "refused"]);
+    let mut traffic = Table::new(["name", "model", "prompt", "calls", "repaired", "rate", "refused", "rate"]);
     for it in &drift.traffic {
-        traffic
-            .row(cells(&it.source).chain([it.calls, it.repaired, it.refused].map(|count| count.to_string())));
+        traffic.row(cells(&it.source).chain(rates(it.counts())));
     }
     out.line(traffic);
     if !drift.patterns.is_empty() {
@@ -73,7 +111,7 @@ fn describe(drift: &Drift, limit: usize, out: &mut Output) {
             patterns.row(cells(&it.source).chain([
                 it.calls.to_string(),
                 kind.into(),
-                it.code.clone(),
+                it.cause.rule.as_ref().map_or_else(|| it.code.clone(), |rule| format!("{} {rule}", it.code)),
                 shortened(&it.path),
             ]));
         }

@@ -4,6 +4,7 @@ mod adopt;
 mod basis;
 pub(super) mod drift;
 pub(super) mod fixtures;
+mod group;
 pub(super) mod keygen;
 pub(super) mod prune;
 pub(super) mod record;

@@ -5,8 +5,12 @@ use std::path::PathBuf;
 use callpact::json::utf8;
 use callpact::{Limits, Value, object};
 use callpact_contract::contract::Contract;
-use callpact_ledger::{Action, Correction, ErrorKind, Filter, Ledger, Progress, Record, Settlement, State};
+use callpact_ledger::{
+    Action, CallChange, Cause, Correction, ErrorKind, Filter, Ledger, Paging, Plan, Progress, Record,
+    Resolution, Reviewer, Scope, Selection, Settlement, State,
+};
 
+use super::group::{self, GroupArgs};
 use super::{Location, Subject, counted, load_contract, or_dash, shortened};
 use crate::failure::{Exit, Failure};
 use crate::input::Input;
@@ -18,9 +22,11 @@ use crate::table::Table;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  callpact review groups
   callpact review list
   callpact review show r7
-  callpact review fix r7 corrected.json --contract ticket.yaml")]
+  callpact review fix r7 corrected.json --contract ticket.yaml
+  callpact review group refusal:max:/priority ticket.yaml --map /priority 5 3")]
 pub(crate) struct Args {
     #[command(subcommand)]
     step: Step,
@@ -41,7 +47,20 @@ enum Step {
         /// The most calls to list [default: 100, or all with --json]
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
+        /// Only calls with this cause, as `review groups` prints it
+        #[arg(long, value_name = "CAUSE")]
+        cause: Option<Cause>,
     },
+    /// Count the calls in review by cause, the largest group first
+    Groups {
+        #[command(flatten)]
+        subject: Subject,
+        /// The most groups to list
+        #[arg(long, value_name = "N", default_value_t = LISTED)]
+        limit: usize,
+    },
+    /// Show the faulty values of one group, or preview and then apply a change to all its calls
+    Group(Box<GroupArgs>),
     /// Show any one call, with its errors, repairs and history
     Show {
         /// The call's request id
@@ -65,20 +84,18 @@ enum Step {
         /// The correction's version [default: the original's]
         #[arg(long, value_name = "N")]
         version: Option<u32>,
-        /// Why, for the history
-        #[arg(long, value_name = "TEXT")]
-        reason: Option<String>,
-        /// Who makes the correction
-        #[arg(long, value_name = "NAME")]
-        by: Option<String>,
+        /// Only check the correction, and change nothing
+        #[arg(long)]
+        check: bool,
+        #[command(flatten)]
+        signature: Signature,
     },
     /// Close a call without acting on it
     Dismiss {
         /// The call's request id
         id: String,
-        /// Why, for the history
-        #[arg(long, value_name = "TEXT", default_value = "dismissed in review")]
-        reason: String,
+        #[command(flatten)]
+        signature: Signature,
     },
     /// Say whether a side effect that was left unfinished has run
     #[command(group = clap::ArgGroup::new("found").required(true))]
@@ -93,28 +110,77 @@ enum Step {
         /// It did not, and may be claimed again
         #[arg(long, group = "found")]
         did_not_run: bool,
+        #[command(flatten)]
+        signature: Signature,
     },
+    /// List the changes that reviewers have made, the newest first
+    Changes {
+        /// The most changes to list
+        #[arg(long, value_name = "N", default_value_t = 20)]
+        limit: usize,
+    },
+    /// Put the calls of a change back in review, unless they have been acted on
+    #[command(group = clap::ArgGroup::new("what").required(true))]
+    Undo {
+        /// The change's id, as `review changes` prints it
+        #[arg(group = "what")]
+        change: Option<String>,
+        /// Undo only the latest change to the call with this request id
+        #[arg(long, group = "what", value_name = "ID")]
+        call: Option<String>,
+        #[command(flatten)]
+        signature: Signature,
+    },
+}
+
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub(super) struct Signature {
+    /// Who makes the change
+    #[arg(long, value_name = "NAME")]
+    by: Option<String>,
+    /// Why, for the history
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+impl From<Signature> for Reviewer {
+    fn from(Signature { by, reason }: Signature) -> Self {
+        Self { name: by, reason }
+    }
 }
 
 const LISTED: usize = 100;
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let ledger = args.private_key.give_to(args.public_key.give_to(|| args.location.open())?)?;
+    let is_check = matches!(args.step, Step::Fix { check: true, .. });
     let changed = match args.step {
-        Step::List { subject, limit } => return list(&ledger, subject, limit, out),
+        Step::List { subject, limit, cause } => return list(&ledger, subject, cause, limit, out),
+        Step::Groups { subject, limit } => return group::groups(ledger, subject, limit, out),
+        Step::Group(args) => return group::group(ledger, *args, out),
+        Step::Changes { limit } => return group::changes(&ledger, limit, out),
+        Step::Undo { change, call, signature } => {
+            let applied = match change {
+                Some(change) => ledger.undo(&change, &signature.into())?,
+                None => ledger.undo_call(&call.unwrap_or_default(), &signature.into())?,
+            };
+            return Ok(group::undone(&applied, out));
+        }
         Step::Show { id, version, contract } => {
             let contract = contract.as_deref().map(load_contract).transpose()?;
             declare(&ledger, contract.as_ref(), out);
-            let record = contract.as_ref().map_or_else(|| ledger.get(&id), |it| ledger.get_under(&id, it))?;
+            let ledger = ledger.with_contracts(contract.clone());
+            let record = ledger.get(&id)?;
             let Some((contract, version)) = contract.zip(version) else {
-                return show(&record, &ledger.actions(&id)?, out);
+                return show(&ledger, &record, out);
             };
             out.document(&record.value_as(&contract, version)?);
             return Ok(Exit::Ok);
         }
-        Step::Fix { id, file, contract, version, reason, by } => {
+        Step::Fix { id, file, contract, version, check, signature: Signature { by, reason } } => {
             let contract = contract.as_deref().map(load_contract).transpose()?;
-            declare(&ledger, contract.as_ref(), out);
+            declare(&ledger, contract.as_ref().filter(|_| !check), out);
             if contract.is_none() && ledger.get(&id)?.fingerprint.is_none() {
                 return Err(Failure::usage("a correction is checked against its contract")
                     .with_hint("name it with --contract FILE"));
@@ -123,16 +189,23 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
             let text = utf8(&bytes)
                 .map_err(|error| Failure::refused(format_args!("the correction: {error}")))?
                 .into();
-            ledger.fix(&id, &Correction { text, version, reason, by, revision: None }, contract.as_ref())
+            let correction = Correction { text, version, reason, by, revision: None };
+            if check {
+                ledger.with_contracts(contract).check(&id, &correction)
+            } else {
+                ledger.fix(&id, &correction, contract.as_ref())
+            }
         }
-        Step::Dismiss { id, reason } => ledger.dismiss(&id, &reason),
-        Step::Settle { id, action, ran, .. } => {
-            ledger.settle(&id, &action, if ran { Settlement::Ran } else { Settlement::DidNotRun })
+        Step::Dismiss { id, signature } => resolve(&ledger, id, Resolution::Dismiss, signature),
+        Step::Settle { id, action, ran, signature, .. } => {
+            let found = if ran { Settlement::Ran } else { Settlement::DidNotRun };
+            resolve(&ledger, id, Resolution::Settle { action: Some(action), found }, signature)
         }
     };
+    let verb = if is_check { "would be" } else { "is now" };
     match changed {
         Ok(record) if out.wants_json() => out.json(&record.to_json()),
-        Ok(record) => out.line(format_args!("{} is now {}", record.request_id.escape_debug(), record.state)),
+        Ok(record) => out.line(format_args!("{} {verb} {}", record.request_id.escape_debug(), record.state)),
         Err(error) if out.wants_json() && error.kind() == ErrorKind::Refused => {
             out.json(&error.to_json());
             return Ok(Exit::Refused);
@@ -142,21 +215,41 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     Ok(Exit::Ok)
 }
 
+fn resolve(
+    ledger: &Ledger,
+    id: String,
+    resolution: Resolution,
+    signature: Signature,
+) -> callpact_ledger::Result<Record> {
+    let scope = Scope::Call { request_id: id.clone(), revision: None };
+    ledger.apply(&Plan { scope, resolution }, None, &signature.into())?;
+    ledger.get(&id)
+}
+
 /// Lets the ledger mask the contract's sensitive paths for those who review without naming it.
-fn declare(ledger: &Ledger, contract: Option<&Contract>, out: &mut Output) {
+pub(super) fn declare(ledger: &Ledger, contract: Option<&Contract>, out: &mut Output) {
     // A reviewer who may only read is still served, and this command masks by the contract itself.
     if let Some(Err(error)) = contract.map(|contract| ledger.declare_sensitive(contract)) {
         out.remark(format_args!("the ledger has not been given the contract's new sensitive paths: {error}"));
     }
 }
 
-fn list(ledger: &Ledger, subject: Subject, limit: Option<usize>, out: &mut Output) -> Result<Exit, Failure> {
+fn list(
+    ledger: &Ledger,
+    subject: Subject,
+    cause: Option<Cause>,
+    limit: Option<usize>,
+    out: &mut Output,
+) -> Result<Exit, Failure> {
     let (contract, filter) = subject.resolve()?;
     declare(ledger, contract.as_ref(), out);
-    let mut records = match &contract {
+    let records = match &contract {
         Some(contract) => ledger.review_under(contract, &filter)?,
         None => ledger.review(&filter)?,
     };
+    let state = filter.state.or(Some(State::ManualReview));
+    let selection = Selection { filter: Filter { state, ..filter.clone() }, cause, outcome: None };
+    let mut records = records.filter(|record| record.as_ref().map_or(true, |it| selection.matches(it)));
     if out.wants_json() {
         let mut records = records.take(limit.unwrap_or(usize::MAX));
         while let Some(record) = records.next().filter(|_| !out.is_closed()) {
@@ -177,7 +270,11 @@ fn list(ledger: &Ledger, subject: Subject, limit: Option<usize>, out: &mut Outpu
         out.line(table);
     }
     if records.next().is_some() {
-        let all = ledger.count(&Filter { state: filter.state.or(Some(State::ManualReview)), ..filter })?;
+        let all = ledger
+            .clone()
+            .with_contracts(contract)
+            .calls(&selection, &Paging { size: 1, ..Paging::default() })?
+            .total;
         out.line(format_args!(
             "and {}; raise --limit to see them",
             counted(all.saturating_sub(listed), "more call")
@@ -188,10 +285,16 @@ fn list(ledger: &Ledger, subject: Subject, limit: Option<usize>, out: &mut Outpu
     Ok(Exit::Ok)
 }
 
-fn show(record: &Record, actions: &[Action], out: &mut Output) -> Result<Exit, Failure> {
+fn show(ledger: &Ledger, record: &Record, out: &mut Output) -> Result<Exit, Failure> {
+    let (actions, changes) = (ledger.actions(&record.request_id)?, ledger.changes_of(&record.request_id)?);
     if out.wants_json() {
         let (mut json, actions) = (record.to_json(), actions.iter().map(Action::to_json).collect());
-        json.as_object_mut().map(|members| members.insert("actions", actions));
+        if let Some(members) = json.as_object_mut() {
+            members.insert("actions", actions);
+            if !changes.is_empty() {
+                members.insert("changes", changes.iter().map(CallChange::to_json).collect());
+            }
+        }
         out.json(&json);
         return Ok(Exit::Ok);
     }
@@ -228,18 +331,22 @@ fn show(record: &Record, actions: &[Action], out: &mut Output) -> Result<Exit, F
     for error in &record.errors {
         fact("error", error["message"].as_str().map(String::from));
     }
+    for change in changes.iter().filter(|change| change.undone) {
+        fact("undone", change.correction.as_ref().map(|it| it.value.to_string()));
+    }
     fact("correction", record.correction.as_ref().map(|it| it.value.to_string()));
     fact("corrected by", record.corrected_by.clone());
     fact("migrated", record.migrated.as_ref().map(|it| it.value.to_string()));
     for (name, outcome) in record.decisions.iter() {
         fact("decision", Some(format!("{name} = {outcome}")));
     }
-    for action in actions {
+    for action in &actions {
         fact("action", Some(format!("{}: {}", action.name, action.progress.as_str())));
     }
     let mut history = Table::new(["time", "state", "reason"]);
     for it in &record.history {
-        history.row([&it.time.to_string(), it.state.as_str(), &it.reason]);
+        let by = it.by.as_ref().map(|name| format!(" (by {name})")).unwrap_or_default();
+        history.row([&it.time.to_string(), it.state.as_str(), &format!("{}{by}", it.reason)]);
     }
     out.line(format_args!("{facts}\n\n{history}"));
     if record.state == State::ManualReview

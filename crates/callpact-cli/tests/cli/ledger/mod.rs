@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod durability;
+mod groups;
 mod import;
 #[cfg(all(unix, feature = "postgres"))]
 mod libpq;
