@@ -231,14 +231,15 @@ impl Census {
         }
         let Condition { sql, mut cells } = filter.beyond_profile(None, None).condition()?;
         let (state, is) = (run.state, if run.corrected { "IS NOT" } else { "IS" });
+        // Given one profile, PostgreSQL may walk the index of times past every other call. Given a list, it cannot.
         let sql = format!(
-            "SELECT recorded_at, seq FROM callpact_calls WHERE {sql} AND profile = ? AND state = '{state}' \
+            "SELECT recorded_at, seq FROM callpact_calls WHERE {sql} AND profile IN (?, ?) AND state = '{state}' \
              AND correction {is} NULL AND (recorded_at, seq) > (?, ?) AND (recorded_at, seq) < (?, ?) \
-             ORDER BY recorded_at {direction}, seq {direction} LIMIT ?"
+             ORDER BY profile {direction}, recorded_at {direction}, seq {direction} LIMIT ?"
         );
         let most = i64::try_from(paging.size).unwrap_or(i64::MAX);
         let (from, to) = (low.time.unix_millis(), high.time.unix_millis());
-        cells.extend([run.profile, from, low.seq, to, high.seq, most].map(Cell::from));
+        cells.extend([run.profile, run.profile, from, low.seq, to, high.seq, most].map(Cell::from));
         let place = |row: &Vec<Cell>| {
             Some(Cursor { time: Time::from_unix_millis(row[0].integer()?), seq: row[1].integer()? })
         };
