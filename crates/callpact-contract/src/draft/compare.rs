@@ -28,6 +28,8 @@ pub(super) struct Comparison {
     has_open_objects: bool,
     /// The new version's nodes on the way to the current place.
     ancestors: Vec<NodeId>,
+    /// One of those that has been met again inside itself, with old values that do not fit it.
+    recurring: Option<NodeId>,
     places: usize,
 }
 
@@ -59,8 +61,7 @@ struct Branch {
 
 /// The steps and holes that lead on from the steps of `trial`, which has two versions.
 pub(super) fn proposals(trial: &Contract) -> Vec<Proposal> {
-    let (route, newer) = (trial.route(0, 1), &trial.versions()[1]);
-    let goal = newer.without_key(&newer.exact, trial.version_key());
+    let (route, goal) = (trial.route(0, 1), super::trial::goal(trial));
     let graph = goal.graph();
     let is_open = |id: NodeId| {
         graph[id].object.as_ref().is_some_and(|rules| {
@@ -78,6 +79,7 @@ pub(super) fn proposals(trial: &Contract) -> Vec<Proposal> {
         moved_away: moved_away.collect(),
         has_open_objects: graph.reachable(graph.root()).into_iter().any(is_open),
         ancestors: Vec::new(),
+        recurring: None,
         places: 0,
     };
     let (whole, old, new) = (Pointer::default(), comparison.old.root(), comparison.new.root());
@@ -113,7 +115,7 @@ impl Comparison {
     }
 
     fn place(&mut self, at: &Pointer, old: NodeId, new: NodeId, scope: &mut MoveScope) {
-        if old == NodeId::NEVER || !self.admit_place() {
+        if old == NodeId::NEVER || self.recurring.is_some() || !self.admit_place() {
             return;
         }
         let fit = self.fit(old, new);
@@ -123,8 +125,13 @@ impl Comparison {
         if fit.is_yes() && (!(old_types & new_types).overlaps(Types::CONTAINER) || is_alike()) {
             return;
         }
-        if self.ancestors.contains(&new) || at.len() >= DEEPEST {
-            let decide = "the change recurs at any depth, and a path reaches only one: write a `call` for it";
+        let identity = self.new.resolved(new);
+        if self.ancestors.contains(&identity) {
+            self.recurring = (!fit.is_yes()).then_some(identity);
+            return;
+        }
+        if at.len() >= DEEPEST {
+            let decide = "nothing this deep is compared: write the steps for it";
             return scope.propose((!fit.is_yes()).then(|| Proposal::hole(at, decide, [])));
         }
         if !fit.is_yes()
@@ -133,8 +140,8 @@ impl Comparison {
             return scope.propose([proposal]);
         }
 
-        let causes = scope.causes;
-        self.ancestors.push(new);
+        let (causes, before) = (scope.causes, [scope.gone.len(), scope.added.len(), scope.proposals.len()]);
+        self.ancestors.push(identity);
         // A `*` would reach the members of objects as well as the items of arrays.
         if old_types & Types::CONTAINER == Types::ARRAY && new_types.overlaps(Types::ARRAY) {
             self.arrays(at, old, new, scope);
@@ -144,7 +151,14 @@ impl Comparison {
             self.objects(at, old, new, scope);
         }
         self.ancestors.pop();
-        if !fit.is_yes() && (scope.causes == causes || !new_types.contains(old_types)) {
+        if self.recurring.take_if(|node| *node == identity).is_some() {
+            // Steps for its first levels would only be in the way of the one function that is needed.
+            scope.gone.truncate(before[0]);
+            scope.added.truncate(before[1]);
+            scope.proposals.truncate(before[2]);
+            let decide = "the change recurs at any depth, and a path reaches only one: write a `call` for it";
+            scope.propose([Proposal::hole(at, decide, [])]);
+        } else if !fit.is_yes() && (scope.causes == causes || !new_types.contains(old_types)) {
             scope.propose([self.narrowing(at, old, new, fit)]);
         }
     }
@@ -184,7 +198,7 @@ impl Comparison {
                 continue;
             };
             if is.required && !was.required {
-                scope.propose([self.absence(&inner, Some(was.node), is.node)]);
+                scope.propose([self.absence(&inner, Some(*was), is.node)]);
             }
             self.place(&inner, was.node, is.node, scope);
         }

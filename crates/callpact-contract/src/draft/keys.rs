@@ -10,6 +10,7 @@ use std::cmp::Reverse;
 use callpact::json::Text;
 use callpact::schema::spelling::{fold, words};
 use callpact::schema::{NodeId, Types};
+use callpact::{Value, object};
 
 use super::compare::{Comparison, DEEPEST, MoveScope};
 use super::names::{self, Description};
@@ -212,7 +213,7 @@ impl Comparison {
 
     /// Whether two keys of the same name are one key that went into an object, or came out of one.
     ///
-    /// From `/billing/city` to `/shipping/city` is neither. Where the object is in both versions, or the name
+    /// From `/billing/city` to `/shipping/city` is neither, and `/exclude/tags` is not `/tags`. Where the object is in both versions, or the name
     /// is as common as `id`, the key may as well be that object's own, and more must speak for the move.
     fn has_changed_level(
         &mut self,
@@ -222,8 +223,9 @@ impl Comparison {
         added: &[LoneKey],
     ) -> bool {
         let (outer, inner) = if old.at.len() < new.at.len() { (old, new) } else { (new, old) };
-        if !inner.holder().starts_with(outer.holder()) || !self.carries_over(old.member.node, new.member.node)
-        {
+        let Some(between) = inner.holder().strip_prefix(outer.holder()) else { return false };
+        let qualifies = |part: &Part| matches!(part, Part::Key(key) if names::is_qualifier(key));
+        if between.iter().any(qualifies) || !self.carries_over(old.member.node, new.member.node) {
             return false;
         }
         let is_followed = || {
@@ -289,11 +291,11 @@ impl Comparison {
         Some(hole)
     }
 
-    /// What to do about a required key that old values may lack. `old` is its node where they may have it.
-    pub(super) fn absence(&mut self, at: &Pointer, old: Option<NodeId>, new: NodeId) -> Proposal {
+    /// What to do about a required key that old values may lack. `old` is given if they may have it.
+    pub(super) fn absence(&mut self, at: &Pointer, old: Option<Member>, new: NodeId) -> Proposal {
         let add = |value| Proposal::step("add", at, [("value", value)]);
         // The old version says itself what its absence meant. What the new one says is about new values.
-        if let Some(default) = old.and_then(|old| self.old.default(old)) {
+        if let Some(default) = old.filter(|old| !old.is_pooled).and_then(|old| self.old.default(old.node)) {
             return add(default);
         }
         let decide = match old {
@@ -302,10 +304,13 @@ impl Comparison {
                 "this key is new and required: unless a key moves here, add the value that old values get"
             }
         };
-        let values = match self.new.default(new) {
-            Some(default) => vec![default],
-            None => self.new.listed(new).filter(|it| it.len() <= MOST_CANDIDATES).unwrap_or_default(),
+        let mut values = match (self.new.default(new), self.new.listed(new)) {
+            (Some(default), _) => vec![default],
+            (None, Some(listed)) if listed.len() <= MOST_CANDIDATES => listed,
+            _ => vec![Value::Null, Value::Array(Vec::new()), object! {}],
         };
+        let schema = self.new.schema(new);
+        values.retain(|value| schema.allows(value));
         let review = Proposal::step("add", at, []).reviewed();
         Proposal::hole(at, decide, values.into_iter().map(add).chain([review]))
     }

@@ -123,14 +123,17 @@ pub fn draft(contract: &Contract) -> Result<Draft, DraftError> {
         trial = trial::of_versions(contract, older, newer, &steps)?;
     }
 
-    // An error about one of the author's steps is for the author to mend, and no cause for a hole.
     let (from, to) = (older.number(), newer.number());
-    let own_places: Vec<_> = (0..own_steps).map(|index| place_of(to).join("migrate").join(index)).collect();
-    match errors_on_the_way_up(&trial).1.iter().find(|error| !own_places.contains(&error.path)) {
-        // What the holes ask about is proved after all, or is declared to go to review.
-        None => holes.retain(|hole| hole.kind == ProposalKind::HoleUnseenByGate),
-        Some(error) if holes.is_empty() && migration.holes.is_empty() => holes.push(unexplained(error)),
-        Some(_) => {}
+    if holes.is_empty() || !trial::fails_by_result(&trial) {
+        // An error about one of the author's steps is for the author to mend, and no cause for a hole.
+        let own_places: Vec<_> =
+            (0..own_steps).map(|index| place_of(to).join("migrate").join(index)).collect();
+        match errors_on_the_way_up(&trial).1.iter().find(|error| !own_places.contains(&error.path)) {
+            // What the holes ask about is proved after all, or is declared to go to review.
+            None => holes.retain(|hole| hole.kind == ProposalKind::HoleUnseenByGate),
+            Some(error) if holes.is_empty() && migration.holes.is_empty() => holes.push(unexplained(error)),
+            Some(_) => {}
+        }
     }
 
     let hole_names = hole_names(migration, &holes);

@@ -35,6 +35,10 @@ const COMMON_NAMES: &[&str] = &[
 /// Names for the main part of an object, which say nothing new about it.
 const MAIN_PARTS: &[&str] =
     &["amount", "content", "data", "items", "list", "name", "results", "text", "value", "values"];
+/// Words with which an object's name changes what its keys mean.
+const QUALIFIERS: &str = "after allow before block current default deny destination end except exclude excluded \
+    fallback first from ignore include included initial last lower max maximum min minimum new next no not old \
+    only original parent prev previous remove skip source start target to upper without";
 /// The spellings of each unit.
 const UNITS: &[&[&str]] = &[
     &["ns", "nanos", "nanosecond", "nanoseconds"],
@@ -91,12 +95,20 @@ pub(super) fn is_main_part(name: &str) -> bool {
     matches!(&words(name)[..], [only] if MAIN_PARTS.contains(&only.as_str()))
 }
 
+/// Whether a key means something else inside an object called `name`, as in `/max/price` or `/ms/timeout`.
+pub(super) fn is_qualifier(name: &str) -> bool {
+    let is_known = |word: &str| QUALIFIERS.split(' ').any(|it| it == word) || unit_of(word).is_some();
+    words(name).iter().any(|word| is_known(word))
+}
+
+fn unit_of(word: &str) -> Option<usize> {
+    UNITS.iter().position(|spellings| spellings.contains(&word))
+}
+
 /// Whether both texts name units, and not the same ones.
 pub(super) fn units_differ(first: &[Text], second: &[Text]) -> bool {
-    let [first, second] = [first, second].map(|words| {
-        let unit = |word: &Text| UNITS.iter().position(|spellings| spellings.contains(&word.as_str()));
-        words.iter().filter_map(unit).collect::<BTreeSet<_>>()
-    });
+    let [first, second] =
+        [first, second].map(|words| words.iter().filter_map(|it| unit_of(it)).collect::<BTreeSet<_>>());
     !first.is_empty() && !second.is_empty() && first != second
 }
 

@@ -19,6 +19,8 @@ pub(super) struct Member {
     pub(super) node: NodeId,
     /// Whether every object there has it.
     pub(super) required: bool,
+    /// Whether it stands for several kinds of object, so that what one says of it need not hold for all.
+    pub(super) is_pooled: bool,
 }
 
 /// The keys of all the objects at a place.
@@ -39,6 +41,10 @@ impl Side {
 
     pub(super) fn schema(&self, id: NodeId) -> Schema {
         self.editor.schema(id)
+    }
+
+    pub(super) fn resolved(&self, id: NodeId) -> NodeId {
+        self.editor.resolved(id)
     }
 
     fn alternatives(&mut self, id: NodeId, types: Types) -> Vec<Node> {
@@ -76,7 +82,10 @@ impl Side {
         let mut declared = Map::new();
         for (key, nodes) in nodes {
             let required = objects.iter().all(|object| !self.editor.slot(object, &key).may_be_absent);
-            declared.insert(key, Member { node: self.editor.either(nodes), required });
+            declared.insert(
+                key,
+                Member { node: self.editor.either(nodes), required, is_pooled: objects.len() > 1 },
+            );
         }
         let others: Vec<_> = objects.iter().map(|object| self.editor.other_members(object)).collect();
         Members { declared, others: self.editor.either(others) }

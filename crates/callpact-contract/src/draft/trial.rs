@@ -6,7 +6,7 @@ use std::path::Path;
 use callpact::{Schema, Value, object};
 
 use super::proposal::Proposal;
-use crate::contract::{Contract, ContractError, Environment, Loader, Version};
+use crate::contract::{Contract, ContractError, Environment, Loader, RESULT, Version};
 use crate::gate::{self, Totality};
 
 /// A trial is given its schemas, and so needs no file.
@@ -49,6 +49,19 @@ pub(super) fn of_versions(
         }
     }
     load([older, newer].map(|it| (it.number(), it.schema())), contract.version_key(), entry)
+}
+
+/// The values that the steps of `trial` must give.
+pub(super) fn goal(trial: &Contract) -> Schema {
+    let newer = &trial.versions()[1];
+    newer.without_key(&newer.exact, trial.version_key())
+}
+
+/// Whether the gate fails the result of the steps of `trial`. Unlike the gate, this seeks no example.
+pub(super) fn fails_by_result(trial: &Contract) -> bool {
+    let migration = trial.versions()[1].migration.as_ref();
+    let is_excused = migration.is_some_and(|it| it.reviewed || it.accepted.iter().any(|name| name == RESULT));
+    !is_excused && !gate::arrival(&trial.route(0, 1).after, &goal(trial)).is_yes()
 }
 
 /// Whether `step`, which is on the whole value, is proved to take all of `old` to `new` and to lose nothing.

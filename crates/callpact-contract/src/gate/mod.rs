@@ -16,6 +16,7 @@ use crate::contract::{Contract, Hole};
 pub(crate) use back::loss;
 pub use lock::{Lock, LockError};
 pub use report::{Finding, Level, MigrationReport, Report, Totality, WayBack};
+pub(crate) use totality::arrival;
 
 /// Checks `contract`, whose released versions are those in `lock`.
 ///

@@ -15,7 +15,7 @@ use crate::contract::{
 };
 
 /// Whether `goal` takes all of `values`.
-pub(super) fn arrival(values: &Schema, goal: &Schema) -> Verdict {
+pub(crate) fn arrival(values: &Schema, goal: &Schema) -> Verdict {
     // The prover cannot tell what a rule behind a conversion takes, except of values that it leaves alone.
     if !conversion_keywords(goal).is_empty() && inclusion(values, &settled(goal), Objects::Exact).is_yes() {
         return Verdict::Yes;

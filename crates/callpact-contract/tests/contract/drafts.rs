@@ -90,8 +90,10 @@ fn a_likeness_is_no_rename() {
         {enabled?: boolean} => {disabled?: boolean} => hole /enabled
         {_id?: string} => {id?: string} => hole /_id
         {billing?: {city: string}} => {shipping?: {city: string}} => hole /billing
-        {price?: number} => {min?: {price?: number}, max?: {price?: number}} => hole /price
-        {id?: string} => {parent?: {id?: string}} => hole /id
+        {price?: number} => {net?: {price?: number}, gross?: {price?: number}} => hole /price
+        {id?: string} => {owner?: {id?: string}} => hole /id
+        {price?: number} => {max?: {price?: number}} => hole /price
+        {exclude?: {tags: "string[]"}} => {tags?: "string[]"} => hole /exclude
         {city?: string, firm: {a: "1"}} => {firm: {a: "1", city?: string}} => hole /city
         {city?: string, firm: {a: "1"}} => {home?: {city?: string}, firm: {a: "1", city?: string}} => hole /city
         {user_id?: string, userId?: string} => {UserId?: string} => hole /user_id; hole /userId
@@ -148,6 +150,7 @@ fn no_value_is_made_up_or_dropped() {
         {a?: string} => {a: string} => hole /a
         schema: {properties: {a: {type: integer, default: 5}}} => schema: {properties: {a: {type: integer}}, required: [a]} => add /a 5
         schema: {properties: {a: {type: integer}}} => schema: {properties: {a: {type: integer, default: 5}}, required: [a]} => hole /a
+        schema: {anyOf: [{properties: {a: {default: 5}}}, {required: [b]}]} => schema: {properties: {a: {}, b: {}}, required: [a]} => hole /a
         {a: string, note?: string} => {a: string, "+": ignore} =>
         {a: string, note?: string} => {a: string, remark?: string, "+": ignore} => hole /note
         {userId: string} => {user_id?: string, "+": ignore} => move /userId /user_id
@@ -170,9 +173,12 @@ fn branches_are_compared_with_their_own() {
 
 #[test]
 fn a_recursive_change_is_a_hole() {
-    let (draft, _) = drafted(&two("{aB: string, next?: this}", "{a_b: string, next?: this}", ""));
+    let version = |key| {
+        format!("{{{key}: string, root: Tree}}\n    scope: {{Tree: {{{key}: string, l?: Tree, r?: Tree}}}}")
+    };
+    let (draft, _) = drafted(&two(&version("aB"), &version("a_b"), ""));
+    assert_eq!(draft.steps.iter().map(summary).collect::<Vec<_>>(), ["move /aB /a_b", "hole /root"]);
     assert_has(&draft.to_string(), "recurs at any depth");
-    assert!(!draft.passes());
 }
 
 #[test]

@@ -99,7 +99,8 @@ fn no_draft_for_a_real_change_passes_and_loses_a_value() {
     println!(
         "{total} total, {with_holes} with holes; {steps} steps, {holes} holes; {values} values arrived whole"
     );
-    assert!(total >= 10 && with_holes > 0 && values > total);
+    assert_eq!((total, with_holes), (12, 53), "docs/contracts.md gives these figures");
+    assert!(values > total);
 }
 
 /// A part of a value in both versions, with one value and what it must become.

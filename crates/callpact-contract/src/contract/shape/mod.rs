@@ -68,6 +68,11 @@ impl SchemaEditor {
         self.nodes_left = NODE_BUDGET;
     }
 
+    /// The node that `id` stands for, past references.
+    pub(crate) fn resolved(&self, id: NodeId) -> NodeId {
+        if id.index() < self.base.graph().size() { self.base.graph().resolve(id) } else { id }
+    }
+
     /// The notes of `id` and of the nodes that apply to the same value, nearest first.
     pub(crate) fn notes(&self, id: NodeId) -> impl Iterator<Item = &Notes> {
         self.nodes
