@@ -120,6 +120,11 @@ impl Server {
         Ok(Self { address: listener.local_addr()?, listener, access, limits })
     }
 
+    /// Where it listens, with the port that it got.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
     /// Prints `listening on http://HOST:PORT` on standard error and serves until SIGTERM or Ctrl-C. It then finishes
     /// the open requests, unless a second signal comes, and gives how many connections it had to cut.
     pub async fn serve(self, handler: Arc<impl Handler>) -> io::Result<usize> {

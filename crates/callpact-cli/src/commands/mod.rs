@@ -18,7 +18,7 @@ mod snapshot;
 mod validate;
 mod wire;
 
-use self::ledger::{drift, fixtures, keygen, prune, record, replay, review, status};
+use self::ledger::{drift, fixtures, keygen, prune, record, replay, review, status, ui};
 use crate::failure::{Exit, Failure};
 use crate::output::Output;
 
@@ -53,6 +53,7 @@ commands! {
     Fixtures => fixtures,
     Drift => drift,
     Status => status,
+    Ui => ui,
     Prune => prune,
     Keygen => keygen,
     Gateway => gateway,

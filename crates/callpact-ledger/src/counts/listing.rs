@@ -92,6 +92,14 @@ impl Ledger {
         Ok(CallPage { records, total: census.calls(), next })
     }
 
+    /// The place of a call in every list, for a page that starts after it.
+    pub fn cursor_at(&self, request_id: &str) -> Result<Cursor> {
+        let time = self.stored(request_id)?.time;
+        let rows =
+            self.store.query("SELECT seq FROM callpact_calls WHERE request_id = ?", &[request_id.into()])?;
+        Ok(Cursor { time, seq: rows.first().and_then(|row| row[0].integer()).unwrap_or_default() })
+    }
+
     /// The stored records at `places`, in that order, but for those that have been pruned.
     pub(crate) fn stored_at(&self, places: &[Cursor]) -> impl Iterator<Item = Result<Record>> {
         let numbers: Vec<_> = places.iter().map(|place| place.seq).collect();

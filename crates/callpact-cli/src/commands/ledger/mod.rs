@@ -11,6 +11,7 @@ pub(super) mod record;
 pub(super) mod replay;
 pub(super) mod review;
 pub(super) mod status;
+pub(super) mod ui;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};

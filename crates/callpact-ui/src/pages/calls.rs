@@ -1,0 +1,64 @@
+//! The list of calls.
+
+use askama::Template;
+use callpact_ledger::{CallPage, CauseKind, Order, Paging, Record, Selection};
+
+use super::filters::{self, FilterBar};
+use super::{Answer, CALLS, Page, PageError, Visit};
+use crate::params::Params;
+use crate::words;
+
+const PAGE_SIZE: usize = 50;
+
+/// Some calls, each of which leads to its page.
+#[derive(Template)]
+#[template(path = "call_table.html")]
+pub(super) struct CallTable {
+    pub(super) records: Vec<Record>,
+    /// The filters that a call's page keeps, so that its next call is from the same group.
+    pub(super) context: Params,
+}
+
+impl CallTable {
+    /// The first fault, or else the first repair, and how many others there are.
+    fn summary(&self, record: &Record) -> (String, usize) {
+        match (record.errors.first(), record.repairs.first()) {
+            (Some(error), _) => (words::fault_words(error).0, record.errors.len() - 1),
+            (None, Some(repair)) => (words::repair_words(repair), record.repairs.len() - 1),
+            (None, None) => (String::new(), 0),
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "calls.html")]
+struct CallsPage {
+    bar: FilterBar,
+    filters: Params,
+    total: u64,
+    table: CallTable,
+    is_first: bool,
+    older: Option<String>,
+    /// The group in review that has the cause which the list is filtered by.
+    group: Option<String>,
+}
+
+pub(super) fn show(visit: &Visit) -> Result<Answer, PageError> {
+    let (ledger, filters) = (&visit.site.ledger, filters::all(&visit.query));
+    let paging =
+        Paging { order: Order::NewestFirst, after: filters::parsed(&visit.query, "after")?, size: PAGE_SIZE };
+    let selection = filters::selection(&visit.query)?;
+    let CallPage { records, total, next, .. } = ledger.calls(&selection, &paging)?;
+    let has_group =
+        selection.filter.name.is_some() && selection.cause.is_some_and(|it| it.kind != CauseKind::Repair);
+    let page = CallsPage {
+        bar: FilterBar::new("calls", &visit.query, &ledger.overview(&Selection::default())?.choices),
+        table: CallTable { records, context: filters::shared(&filters) },
+        is_first: paging.after.is_none(),
+        older: next.map(|cursor| filters.with("after", cursor).link("calls")),
+        group: has_group.then(|| filters.without("state").link("group")),
+        total,
+        filters,
+    };
+    Ok(Answer::Page(Page::new(CALLS, "Calls", &page)?))
+}
