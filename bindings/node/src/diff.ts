@@ -16,9 +16,13 @@ export type Verdict =
   | { readonly verdict: "unknown"; readonly reason: string };
 
 export interface Change {
+  /** What `accept` knows it by. No wording, key order or edit elsewhere changes it. */
+  readonly id: string;
   readonly code: string;
   readonly path: Path;
   readonly breaking: boolean;
+  /** Whether its id is in `accept`. */
+  readonly accepted: boolean;
   readonly message: string;
 }
 
@@ -27,8 +31,10 @@ export interface Diff {
   readonly backward: Verdict;
   readonly forward: Verdict;
   readonly changes: readonly Change[];
-  /** Whether `backward` is not `yes`. An `unknown` never counts as a pass. */
+  /** Whether `backward` is not `yes`, for a reason that is not accepted. An `unknown` is no pass. */
   readonly breaking: boolean;
+  /** The ids in `accept` that no change has. */
+  readonly unmatched: readonly string[];
   /** The report for people. */
   readonly text: string;
 }
@@ -38,6 +44,8 @@ export interface DiffOptions {
   readonly exact?: boolean;
   /** Whether the schemas are of a tool's result, and so are judged from its reader's side. */
   readonly outputs?: boolean;
+  /** The ids of the breaking changes that are meant. An item may be the text of a file of ids. */
+  readonly accept?: readonly string[];
 }
 
 /** Compares the JSON that two schemas take. Where a callback is added or changed, the verdict is `unknown`. */
@@ -50,7 +58,11 @@ export function diff(before: SchemaLike, after: SchemaLike, options?: DiffOption
 }
 
 /** Compares two tool lists in any provider's shape, or two snapshots. */
-export function diffTools(before: object, after: object, options?: Pick<DiffOptions, "exact">): Diff {
+export function diffTools(
+  before: object,
+  after: object,
+  options?: Pick<DiffOptions, "exact" | "accept">,
+): Diff {
   return read<Diff>(native.diffTools(stringify(before), stringify(after), optionsJson(options)));
 }
 

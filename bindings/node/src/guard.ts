@@ -29,6 +29,8 @@ import type { Target } from "./wire.js";
 export interface ToolSettings {
   /** The schema of its arguments, or a contract, whose newest version the tool then gets. */
   readonly schema?: SchemaLike;
+  /** The names that it had before. A call by one of them reaches it, and none of them is offered. */
+  readonly aliases?: readonly string[];
   /** Whether a call cannot be undone, so that less is repaired. */
   readonly destructive?: boolean;
   /** Whether it changes nothing, so that its arguments are read as data. */
@@ -51,6 +53,8 @@ export interface PolicyOptions extends Pick<ParseOptions, "unknown" | "defaults"
   readonly destructive?: boolean | readonly string[];
   /** The tools that change nothing; `true` for all. A stricter mark on a tool wins. */
   readonly readOnly?: boolean | readonly string[];
+  /** The new name of each tool that was renamed, by its old name. */
+  readonly aliases?: Readonly<Record<string, string>>;
   /** JSON Pointers to the arguments that the ledger, events and `inspect` mask, in every tool. */
   readonly sensitive?: readonly string[];
   /** Hears of each repaired or refused call. It is not waited for, and what it throws changes nothing. */

@@ -6,7 +6,7 @@ use callpact::json_schema::{Export, Import};
 use callpact::{Path, Schema, SchemaError, Value, object};
 
 use crate::canonical::{canonical_schema, mcp_members, normalized};
-use crate::diff::{Change, ChangeCode, Objects, ToolDiff, ToolList, ToolsDiff};
+use crate::diff::{AcceptedIds, Change, ChangeCode, Objects, ToolDiff, ToolList, ToolsDiff};
 
 /// The key that marks a snapshot and holds the version of its format.
 pub const VERSION_KEY: &str = "callpactSnapshot";
@@ -104,15 +104,27 @@ impl Snapshot {
 
     /// What has changed from this snapshot to `later`. It lists no tool only if their texts are equal.
     pub fn diff(&self, later: &Self, objects: Objects, import: &Import) -> ToolsDiff {
+        self.diff_accepting(later, objects, import, &AcceptedIds::default())
+    }
+
+    /// The same, in which the `accepted` changes do not count as breaking.
+    pub fn diff_accepting(
+        &self,
+        later: &Self,
+        objects: Objects,
+        import: &Import,
+        accepted: &AcceptedIds,
+    ) -> ToolsDiff {
         let [old, new] =
             [self, later].map(|it| ToolList { tools: &it.tools, built_in: &it.built_in, import });
-        let mut diff = ToolsDiff::between(old, new, objects);
+        let mut diff = ToolsDiff::accepting(old, new, objects, accepted);
         let listed: hashbrown::HashSet<Text> = diff.tools.iter().map(|tool| tool.name.clone()).collect();
         for tool in self.tools.iter().filter(|tool| !listed.contains(&tool.name) && !later.has(tool)) {
             let change = Change::at_root(
                 ChangeCode::Rewritten,
                 false,
                 "its schemas are written in another way".into(),
+                vec![tool.name.clone().into()],
             );
             diff.tools.push(ToolDiff::harmless(&tool.name, vec![change]));
             diff.unchanged -= 1;

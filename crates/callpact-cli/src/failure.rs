@@ -83,6 +83,18 @@ impl Failure {
         self.message
     }
 
+    pub(crate) fn exit(&self) -> Exit {
+        self.exit
+    }
+
+    pub(crate) fn message_with_hint(&self) -> String {
+        self.hint.iter().fold(self.message.clone(), |message, hint| format!("{message}; {hint}"))
+    }
+
+    pub(crate) fn file_and_line(&self) -> Option<(&str, usize)> {
+        self.place.as_deref().map(Place::file_and_line)
+    }
+
     /// Prints the failure, and gives its exit status.
     pub(crate) fn report(&self) -> Exit {
         place::show(&self.message, self.hint.as_deref(), self.place.as_deref());

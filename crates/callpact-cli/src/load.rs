@@ -7,7 +7,7 @@ use callpact::guard::{Guard, Policy};
 use callpact::json_schema::{Draft, Import};
 use callpact::mask::Mask;
 use callpact::{Limits, Schema, SchemaError, Value};
-use callpact_contract::contract::{Contract, Loader, Version};
+use callpact_contract::contract::{Contract, Environment, Loader, Version};
 
 use crate::code::{self, Content, InCode, OwnTerms, OwnTool, Reference};
 use crate::failure::Failure;
@@ -28,12 +28,21 @@ impl Source {
     pub(crate) fn read(path: &Path) -> Result<Self, Failure> {
         let mut input = Input::open(Some(path))?;
         let bytes = input.bytes(Limits::default())?;
-        let name = input.name;
-        match Document::read(&bytes, Syntax::of_file(path)) {
+        Self::of_bytes(input.name, path, &bytes)
+    }
+
+    /// Reads the file at `path` in `files`.
+    fn read_within(files: &impl Environment, path: &Path, name: String) -> Result<Self, Failure> {
+        let bytes = files.schema_file(path).map_err(|error| Failure::io("read", path, &error))?;
+        Self::of_bytes(name, path, &bytes)
+    }
+
+    fn of_bytes(name: String, path: &Path, bytes: &[u8]) -> Result<Self, Failure> {
+        match Document::read(bytes, Syntax::of_file(path)) {
             Ok(document) => Ok(Self { name, document }),
             Err(error) => {
                 let failure = Failure::usage(format_args!("{name}: {error}"));
-                let Ok(text) = str::from_utf8(&bytes) else { return Err(failure) };
+                let Ok(text) = str::from_utf8(bytes) else { return Err(failure) };
                 Err(failure.at(Place::new(
                     &name,
                     text,
@@ -129,6 +138,26 @@ impl SchemaOptions {
         });
         let loader = loader.import(import.clone());
         Ok(SchemaFile { source, path, code, loader, import, options: self.clone() })
+    }
+}
+
+impl SchemaOptions {
+    /// [`open`](Self::open) for a file that `files` has, as it has all those that the file refers to.
+    pub(crate) fn open_within(
+        &self,
+        files: impl Environment + Clone + 'static,
+        path: &Path,
+        name: String,
+    ) -> Result<SchemaFile, Failure> {
+        let source = Source::read_within(&files, path, name)?;
+        let folder = path.parent().map(PathBuf::from).unwrap_or_default();
+        let loader = Loader::within(files.clone()).folder(&folder);
+        let import = Import::new().draft(self.draft).formats(!self.no_formats).files(move |relative| {
+            let source = Source::read_within(&files, &folder.join(relative), relative.into());
+            source.map(|source| source.document.into_value()).map_err(Failure::into_message)
+        });
+        let loader = loader.import(import.clone());
+        Ok(SchemaFile { source, path: path.into(), code: None, loader, import, options: self.clone() })
     }
 }
 

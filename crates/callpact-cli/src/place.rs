@@ -25,6 +25,11 @@ pub(crate) struct Place {
 }
 
 impl Place {
+    /// Its line counts from 1.
+    pub(crate) fn file_and_line(&self) -> (&str, usize) {
+        (&self.file, self.line + 1)
+    }
+
     /// The bytes `span` of `text`, which is the content of `file`.
     pub(crate) fn new(file: &str, text: &str, span: Range<usize>) -> Self {
         let start = text.floor_char_boundary(span.start);

@@ -2,7 +2,7 @@
 
 use callpact::json_schema::Import;
 use callpact::{Schema, Value};
-use callpact_analysis::diff::{Diff, HOST_CHECKS, Objects, Verdict};
+use callpact_analysis::diff::{AcceptedIds, Diff, HOST_CHECKS, Objects, Verdict};
 use callpact_analysis::snapshot::Snapshot;
 
 use crate::{Options, Result};
@@ -11,10 +11,14 @@ fn objects(options: &Options) -> Result<Objects> {
     Ok(if options.is_set("exact")? { Objects::Exact } else { Objects::AsParsed })
 }
 
-/// The form that `--json` prints, with whether it is `breaking` and the `text` for people.
-fn report(mut json: Value, is_breaking: bool, text: String) -> Value {
+/// The ids under `accept`, each of whose items is an id or the text of a file of them.
+fn accepted(options: &Options) -> Result<AcceptedIds> {
+    Ok(AcceptedIds::read(&options.texts("accept")?.join("\n")))
+}
+
+/// The form that `--json` prints, with the `text` for people.
+fn report(mut json: Value, text: String) -> Value {
     if let Some(members) = json.as_object_mut() {
-        members.insert("breaking", is_breaking.into());
         members.insert("text", text.into());
     }
     json
@@ -31,9 +35,10 @@ pub fn schemas(
     takes: impl Fn(Age, &Value) -> Option<bool>,
 ) -> Result<Value> {
     let is_output = options.is_set("outputs")?;
+    let accepted = accepted(&options)?;
     let objects = options.read_all(objects)?;
-    let mut diff =
-        if is_output { Diff::of_outputs(old, new, objects) } else { Diff::between(old, new, objects) };
+    let compare = if is_output { Diff::of_outputs_accepting } else { Diff::accepting };
+    let mut diff = compare(old, new, objects, &accepted);
     let is_unknown = |verdict: &Verdict| matches!(verdict, Verdict::Unknown { .. });
     let is_open = is_unknown(&diff.backward) || is_unknown(&diff.forward);
     if is_open && !is_output && (has_host_checks(old) || has_host_checks(new)) {
@@ -51,7 +56,7 @@ pub fn schemas(
             }
         }
     }
-    Ok(report(diff.to_json(), diff.is_breaking(), diff.to_string()))
+    Ok(report(diff.to_json(), diff.to_string()))
 }
 
 /// One of the two schemas that are compared.
@@ -78,8 +83,9 @@ fn without_host_checks(schema: &Schema) -> Schema {
 
 /// The report on the change from one list of tools to another.
 pub fn tools(old: &Value, new: &Value, options: Options) -> Result<Value> {
-    let diff = Snapshot::read(old)?.diff(&Snapshot::read(new)?, options.read_all(objects)?, &Import::new());
-    Ok(report(diff.to_json(), diff.is_breaking(), diff.to_string()))
+    let (accepted, objects) = (accepted(&options)?, options.read_all(objects)?);
+    let diff = Snapshot::read(old)?.diff_accepting(&Snapshot::read(new)?, objects, &Import::new(), &accepted);
+    Ok(report(diff.to_json(), diff.to_string()))
 }
 
 /// The text of the snapshot file for a list of tools.

@@ -34,6 +34,7 @@ export function addedSettings<T extends ToolSettings>(
     ...earlier,
     ...defined(later),
     sensitive: joined(earlier.sensitive, later.sensitive),
+    aliases: joined(earlier.aliases, later.aliases),
     destructive: earlier.destructive || later.destructive,
     annotations: {
       ...earlier.annotations,
@@ -57,6 +58,8 @@ export function addedOptions(earlier: FetchOptions, later: FetchOptions): FetchO
     );
     options.tools = { ...earlier.tools, ...Object.fromEntries(tools) };
   }
+  if (earlier.aliases && isRecord(later.aliases as unknown))
+    options.aliases = { ...earlier.aliases, ...later.aliases };
   if (later.output) options.output = addedSettings("output", earlier.output, later.output);
   return options;
 }

@@ -1,5 +1,6 @@
 /** The guards of one integration. A framework writes its tools anew for each request, so they are kept by their text. */
 
+import { addedSettings } from "../exchange/added-options.js";
 import { isContract } from "../is-contract.js";
 import { Guard, type Listed, Offer, policyJson, type PolicyOptions, type ToolSettings } from "../guard.js";
 import { native } from "../native/tools.js";
@@ -96,18 +97,42 @@ function offerOf(
   });
 }
 
+type SettingsByName = Readonly<Record<string, ToolSettings>>;
+
+/** The new name of each tool that was renamed, by its old name. */
+function renamesIn(tools: SettingsByName, aliases: IntegrationOptions["aliases"] = {}): Map<string, string> {
+  const renames = new Map(Object.entries(aliases));
+  for (const [name, settings] of Object.entries(tools))
+    for (const old of Array.isArray(settings?.aliases) ? settings.aliases : []) renames.set(old, name);
+  return renames;
+}
+
+/** The settings of each tool with those under its old names, so that a rename loses no contract, mark or mask. */
+function byNewName(tools: SettingsByName, renames: ReadonlyMap<string, string>): SettingsByName {
+  const joined = new Map<string, ToolSettings>();
+  for (const [given, settings] of Object.entries(tools)) {
+    // The old name keeps its settings too, for a framework that still lists it.
+    const names = new Set([given]);
+    for (const name of names) if (renames.has(name)) names.add(renames.get(name) as string);
+    for (const name of names) joined.set(name, addedSettings(name, joined.get(name), settings));
+  }
+  return Object.fromEntries(joined);
+}
+
 export class Guards {
   readonly listeners: Listeners;
   /** Whether any tool is sent in another form than the framework's own. */
   readonly changesTools: boolean;
   readonly #settings: Readonly<Record<string, ToolSettings>>;
+  readonly #renames: ReadonlyMap<string, string>;
   readonly #policy: string | undefined;
   readonly #guards = new Map<string, FrameworkGuard>();
   readonly #warnings = new Map<string, void>();
 
   constructor({ tools = {}, ...options }: IntegrationOptions) {
     this.listeners = new Listeners(options, false);
-    this.#settings = tools;
+    this.#renames = renamesIn(tools, options.aliases);
+    this.#settings = byNewName(tools, this.#renames);
     this.#policy = policyJson(options);
     this.changesTools =
       options.target !== undefined || Object.values(tools).some((it) => isContract(it.schema));
@@ -135,7 +160,8 @@ export class Guards {
   }
 
   #unusedSettings(names: readonly string[]): string[] {
-    const unused = Object.keys(this.#settings).filter((name) => names.length > 0 && !names.includes(name));
+    const isUsed = (name: string) => names.length === 0 || names.includes(name) || this.#renames.has(name);
+    const unused = Object.keys(this.#settings).filter((name) => !isUsed(name));
     return unused.map((name) => `${JSON.stringify(name)} is given in \`tools\`, but no tool has that name`);
   }
 }

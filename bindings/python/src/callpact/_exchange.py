@@ -47,6 +47,7 @@ def _with_marks_of(earlier: ToolLike | None, tool: ToolLike) -> ToolLike:
         return tool
     whole = tool if isinstance(tool, Tool) else Tool(tool)
     sensitive = [*earlier.sensitive, *whole.sensitive]
+    whole = replace(whole, aliases=[*earlier.aliases, *whole.aliases]) if earlier.aliases else whole
     return replace(whole, sensitive=sensitive, destructive=earlier.destructive or whole.destructive)
 
 
@@ -59,7 +60,7 @@ def added_options(earlier: Mapping[str, Any], later: Mapping[str, Any]) -> Excha
             old, new = ([it] if isinstance(it, str) else it for it in (old, new))
         if key == "tools":
             options[key] = {**old, **{name: _with_marks_of(old.get(name), tool) for name, tool in new.items()}}
-        elif key == "contracts":
+        elif key in ("contracts", "aliases"):
             options[key] = {**old, **new}
         elif key == "destructive" and old is True:
             options[key] = True
@@ -92,11 +93,12 @@ def _joined(own: Entry, other: Entry) -> Entry:
         key: it for key, it in own.marks.items() if it or (key == "strict" and it is False)
     }
     sensitive = [path for entry in (own, other) for path in entry.marks.get("sensitive", ())]
+    aliases = [name for entry in (own, other) for name in entry.marks.get("aliases", ())]
     return replace(
         own,
         schema=own.schema or other.schema,
         contract=own.contract or other.contract,
-        marks=marks | {"sensitive": sensitive},
+        marks=marks | {"sensitive": sensitive, "aliases": aliases},
         awaits=own.awaits or other.awaits,
     )
 

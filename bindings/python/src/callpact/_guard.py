@@ -45,6 +45,8 @@ class GuardOptions(TypedDict, total=False):
     """The tools whose calls cannot be undone, or `True` for all. Each name must be a tool's."""
     read_only: Collection[str] | bool
     """The tools whose calls change nothing, or `True` for all. A stricter mark wins."""
+    aliases: Mapping[str, str]
+    """The new name of each tool that was renamed, by its old name."""
     defaults: bool
     """Whether an absent key gets its JSON Schema `default`."""
     normal_stops: Collection[str]
@@ -59,10 +61,13 @@ class GuardOptions(TypedDict, total=False):
 
 def _as_json(options: Mapping[str, object]) -> dict[str, object]:
     """The options, with a list in place of a set or another collection."""
-    return {
-        key: [*value] if isinstance(value, Collection) and not isinstance(value, str) else value
-        for key, value in options.items()
-    }
+
+    def plain(key: str, value: object) -> object:
+        if key == "aliases" and isinstance(value, Mapping):
+            return dict(value)
+        return [*value] if isinstance(value, Collection) and not isinstance(value, str) else value
+
+    return {key: plain(key, value) for key, value in options.items()}
 
 
 def _tell(hook: Callable[[CallEvent], object], *parts: Any) -> None:

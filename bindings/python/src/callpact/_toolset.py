@@ -32,6 +32,8 @@ class Tool:
     """JSON Pointers to the arguments that the ledger masks."""
     strict: bool | None = None
     """Whether to send it in the strict or the loose form of the toolset's target."""
+    aliases: Sequence[str] = ()
+    """The names that it had before. A call by one of them reaches it, and none of them is offered."""
 
 
 ToolLike: TypeAlias = Tool | Terms | Callable[..., Any]

@@ -42,6 +42,10 @@ impl Fingerprint {
         let [shape, described] = [Detail::Shape, Detail::Words].map(|detail| digest(&table(schema, detail)));
         Self { shape, described }
     }
+
+    pub(crate) fn shape_of(schema: &Schema) -> String {
+        digest(&form(schema))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,7 +71,7 @@ pub(crate) fn are_written_alike(one: &Schema, other: &Schema) -> bool {
 }
 
 /// The first half of the SHA-256 of the value's compact text.
-fn digest(value: &Value) -> String {
+pub(crate) fn digest(value: &Value) -> String {
     Sha256::digest(value.to_string()).iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }
 

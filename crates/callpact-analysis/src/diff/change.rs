@@ -2,6 +2,8 @@
 
 use callpact::{Path, Value, object};
 
+use super::accepted::id_of;
+
 callpact::codes! {
     /// The kind of a [`Change`].
     #[non_exhaustive]
@@ -10,7 +12,7 @@ callpact::codes! {
     ToolAdded = "tool_added",
     /// A tool is gone.
     ToolRemoved = "tool_removed",
-    /// A tool is gone, and a new one is much like it.
+    /// A tool has a new name and keeps the old one as an alias, or it is gone and a new one is much like it.
     ToolRenamed = "tool_renamed",
     /// A tool has gained an output schema.
     OutputAdded = "output_added",
@@ -48,7 +50,7 @@ callpact::codes! {
     BranchRemoved = "branch_removed",
     /// Some other rule takes other values than it did.
     RuleChanged = "rule_changed",
-    /// A key's other names are different.
+    /// The other names of a key or a tool are different.
     AliasChanged = "alias_changed",
     /// A default is new, gone or different.
     DefaultChanged = "default_changed",
@@ -66,12 +68,16 @@ callpact::codes! {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Change {
+    /// A hash of its place and of what it does, which no wording, key order or edit elsewhere changes.
+    pub id: String,
     /// Its kind.
     pub code: ChangeCode,
     /// Its place in a value, where the key `*` stands for every item or every undeclared key.
     pub path: Path,
     /// Whether it is among the reasons why the backward verdict is not `yes`.
     pub breaking: bool,
+    /// Whether its id is among the [accepted](super::AcceptedIds) ones.
+    pub accepted: bool,
     /// The change in words, without the path.
     pub message: String,
 }
@@ -79,8 +85,15 @@ pub struct Change {
 callpact::serialize_as_json!(Change);
 
 impl Change {
-    pub(crate) fn at_root(code: ChangeCode, breaking: bool, message: String) -> Self {
-        Self { code, path: Path::root(), breaking, message }
+    /// A change to a whole schema or tool. Its id comes from its code and its `facts`.
+    pub(crate) fn at_root(code: ChangeCode, breaking: bool, message: String, facts: Vec<Value>) -> Self {
+        let id = id_of(vec![code.as_str().into(), facts.into()]);
+        Self { id, code, path: Path::root(), breaking, accepted: false, message }
+    }
+
+    /// Whether it makes the diff fail.
+    pub fn fails(&self) -> bool {
+        self.breaking && !self.accepted
     }
 
     /// Whether a person should look at it, as it can change what a value means or what a model does.
@@ -99,6 +112,8 @@ impl Change {
             "breaking" => self.breaking,
             "review" => self.needs_review(),
             "message" => self.message.as_str(),
+            "id" => self.id.as_str(),
+            "accepted" => self.accepted,
         }
     }
 }

@@ -47,7 +47,9 @@ impl Diff {
     fn report(&self, style: Style) -> String {
         let lines: Vec<_> = self.changes.iter().map(|change| style.change("", change)).collect();
         let changes = if lines.is_empty() { Vec::new() } else { vec![lines.join("\n")] };
-        style.whole([&self.backward, &self.forward], OF_VALUES, changes, String::new())
+        let verdicts = [&self.backward, &self.forward];
+        style.whole(verdicts, self.is_breaking(), OF_VALUES, changes, String::new())
+            + &style.unmatched(&self.unmatched)
     }
 }
 
@@ -60,7 +62,8 @@ impl ToolsDiff {
     fn report(&self, style: Style) -> String {
         let tools = self.tools.iter().map(|tool| style.tool(tool)).collect();
         let count = format!(" ({} of {} tools changed)", self.tools.len(), self.tools.len() + self.unchanged);
-        style.whole([&self.backward(), &self.forward()], OF_TOOLS, tools, count)
+        let verdicts = [&self.backward(), &self.forward()];
+        style.whole(verdicts, self.is_breaking(), OF_TOOLS, tools, count) + &style.unmatched(&self.unmatched)
     }
 }
 
@@ -68,6 +71,7 @@ impl Style {
     fn whole(
         self,
         verdicts: [&Verdict; 2],
+        is_breaking: bool,
         meanings: Meanings,
         mut blocks: Vec<String>,
         count: String,
@@ -75,6 +79,7 @@ impl Style {
         let headline = match verdicts[0] {
             Verdict::Yes if blocks.is_empty() => "No change",
             Verdict::Yes => "Compatible",
+            _ if !is_breaking => "Accepted",
             Verdict::No { .. } => "Breaking",
             Verdict::Unknown { .. } => "Not proved compatible",
         };
@@ -99,6 +104,17 @@ impl Style {
         blocks.join("\n\n")
     }
 
+    fn unmatched(self, ids: &[String]) -> String {
+        let start = if self == Self::Text { "\nwarning: " } else { "\n\n**warning**" };
+        let line = |id: &String| {
+            format!(
+                "{start} no change has the accepted id {}",
+                self.literal(&Value::from(id.as_str()).to_string())
+            )
+        };
+        ids.iter().map(line).collect()
+    }
+
     fn tool(self, tool: &ToolDiff) -> String {
         let name = self.literal(&place("", &Path::root().join(tool.name.as_str())));
         let mut lines = vec![if self == Self::Text { name } else { format!("**{name}**\n") }];
@@ -121,28 +137,27 @@ impl Style {
 
     fn change(self, part: &str, change: &Change) -> String {
         let level = match (change.breaking, change.needs_review()) {
+            (true, _) if change.accepted => "accepted",
             (true, _) => "breaking",
             (false, true) => "review",
             (false, false) => "safe",
         };
         let place = Some(place(part, &change.path)).filter(|place| !place.is_empty());
         let place = place.map(|place| format!("{}: ", self.literal(&place))).unwrap_or_default();
-        let message = self.sentence(&change.message);
+        let mut message = self.sentence(&change.message);
+        if change.breaking {
+            message += &format!(" (id {})", self.literal(&change.id));
+        }
         match self {
             Self::Text => format!("{level:<8}  {place}{message}"),
-            Self::Markdown if change.breaking => format!("- **{level}** {place}{message}"),
+            Self::Markdown if change.fails() => format!("- **{level}** {place}{message}"),
             Self::Markdown => format!("- *{level}* {place}{message}"),
         }
     }
 
     /// Text from a schema, which must not act as Markdown.
     fn literal(self, text: &str) -> String {
-        if self == Self::Text {
-            return text.into();
-        }
-        let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
-        let (fence, pad) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-        format!("{fence}{pad}{text}{pad}{fence}")
+        if self == Self::Text { text.into() } else { code_span(text) }
     }
 
     /// A message, in which each piece of JSON comes from a schema and is therefore made a literal.
@@ -156,6 +171,13 @@ impl Style {
         }
         written + text
     }
+}
+
+/// One line of text as Markdown that shows just that text.
+pub fn code_span(text: &str) -> String {
+    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    let (fence, pad) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    format!("{fence}{pad}{text}{pad}{fence}")
 }
 
 /// The length of the string, array or object that `text` starts with. One that is cut short runs to the end.
@@ -175,6 +197,14 @@ fn json_length(text: &str) -> usize {
         }
     }
     text.len()
+}
+
+impl Change {
+    /// Its path as `input.rows[*].name`, where `part` is `input`, `output` or empty.
+    #[doc(hidden)]
+    pub fn place_in(&self, part: &str) -> String {
+        place(part, &self.path)
+    }
 }
 
 /// A path as `input.rows[*].name`.

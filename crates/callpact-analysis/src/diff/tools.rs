@@ -4,10 +4,10 @@ use callpact::document::Tool;
 use callpact::json::Text;
 use callpact::json_schema::Import;
 use callpact::{Schema, SchemaError, Value, object};
-use hashbrown::HashMap;
 
-use super::changes::phrases;
-use super::{Change, ChangeCode, Diff, Objects, Verdict};
+use super::accepted::are_all_accepted;
+use super::changes::{Readings, phrases};
+use super::{AcceptedIds, Change, ChangeCode, Diff, Objects, Verdict, tool_names};
 use crate::canonical::{canonical_schema, mcp_members};
 use crate::sample::samples_up_to;
 
@@ -30,6 +30,8 @@ pub struct ToolsDiff {
     pub tools: Vec<ToolDiff>,
     /// The number of the others.
     pub unchanged: usize,
+    /// The accepted ids that no change has.
+    pub unmatched: Vec<String>,
 }
 
 /// What has changed in one tool.
@@ -54,34 +56,49 @@ pub struct ToolDiff {
 callpact::serialize_as_json!(ToolsDiff);
 
 impl ToolsDiff {
-    /// Compares tools of the same name, and looks for renames among the others. Where a changed
-    /// schema cannot be built, the verdict is `unknown`.
+    /// Compares tools of the same name or with the old name as an alias, and looks for renames among the others.
+    /// Where a changed schema cannot be built, the verdict is `unknown`.
     pub fn between(old: ToolList, new: ToolList, objects: Objects) -> Self {
-        let [old_names, new_names] =
-            [old, new].map(|list| list.tools.iter().map(|it| (&it.name, it)).collect::<HashMap<_, _>>());
-        let gone: Vec<_> = old.tools.iter().filter(|tool| !new_names.contains_key(&tool.name)).collect();
-        let added: Vec<_> = new.tools.iter().filter(|tool| !old_names.contains_key(&tool.name)).collect();
-        let renames = renames(&gone, &added);
-        let compare =
-            |was: &Tool, is: &Tool| ToolDiff::between([(was, old.import), (is, new.import)], objects);
+        Self::accepting(old, new, objects, &AcceptedIds::default())
+    }
 
+    /// The same, in which the `accepted` changes do not count as [breaking](Self::is_breaking).
+    pub fn accepting(old: ToolList, new: ToolList, objects: Objects, accepted: &AcceptedIds) -> Self {
         let mut tools = Vec::new();
-        for was in old.tools {
-            let renamed = renames.iter().find(|pair| gone[pair.0].name == was.name).map(|pair| added[pair.1]);
-            tools.push(match new_names.get(&was.name).copied().or(renamed) {
-                Some(is) => compare(was, is),
-                None => ToolDiff::one_sided(&was.name, ChangeCode::ToolRemoved, call(was, old.import)),
+        for pair in tool_names::pairs(old.tools, new.tools) {
+            tools.extend(match pair {
+                (Some(was), Some(is)) => {
+                    Some(ToolDiff::between([(was, old.import), (is, new.import)], objects, accepted))
+                }
+                (Some(was), None) => {
+                    Some(ToolDiff::one_sided(&was.name, ChangeCode::ToolRemoved, call(was, old.import)))
+                }
+                (None, is) => {
+                    is.map(|is| ToolDiff::one_sided(&is.name, ChangeCode::ToolAdded, call(is, new.import)))
+                }
             });
         }
-        let added = added.iter().enumerate().filter(|(at, _)| renames.iter().all(|pair| pair.1 != *at));
-        tools.extend(
-            added.map(|(_, is)| ToolDiff::one_sided(&is.name, ChangeCode::ToolAdded, call(is, new.import))),
-        );
         tools.extend(built_in(old.built_in, new.built_in));
         let all = tools.len();
         tools.retain(|tool| tool.all_changes().next().is_some());
         tools.sort_by(|a, b| a.name.cmp(&b.name));
-        Self { unchanged: all - tools.len(), tools }
+        for tool in &mut tools {
+            let inner = tool.input.iter_mut().chain(&mut tool.output).flat_map(|diff| {
+                diff.unmatched.clear();
+                &mut diff.changes
+            });
+            for change in inner.chain(&mut tool.changes) {
+                accepted.mark(change);
+            }
+        }
+        let mut diff = Self { unchanged: all - tools.len(), tools, unmatched: Vec::new() };
+        diff.unmatched = accepted.unmatched(diff.changes());
+        diff
+    }
+
+    /// Every change of every tool.
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.tools.iter().flat_map(|tool| tool.all_changes().map(|(_, change)| change))
     }
 
     /// The worst of the tools' backward verdicts.
@@ -102,9 +119,9 @@ impl ToolsDiff {
         worst(self.tools.iter().map(|tool| of_tool(tool).clone()))
     }
 
-    /// Whether the backward verdict is not `yes`.
+    /// Whether the backward verdict is not `yes`, for a reason that is not accepted.
     pub fn is_breaking(&self) -> bool {
-        !self.backward().is_yes()
+        !self.backward().is_yes() && !are_all_accepted(self.changes())
     }
 
     /// The form that `--json` prints: that of a [`Diff`], with each change's `tool` and `part`, and
@@ -128,6 +145,8 @@ impl ToolsDiff {
             "changes" => changes.collect::<Value>(),
             "tools" => tools.collect::<Value>(),
             "unchanged" => self.unchanged,
+            "breaking" => self.is_breaking(),
+            "unmatched" => self.unmatched.clone(),
         }
     }
 }
@@ -157,24 +176,27 @@ impl ToolDiff {
     fn one_sided(name: &str, code: ChangeCode, witness: Value) -> Self {
         let is_removed = code == ChangeCode::ToolRemoved;
         let message = if is_removed { "tool removed" } else { "tool added" };
-        let mut diff = Self::harmless(name, vec![Change::at_root(code, is_removed, message.into())]);
+        let mut diff =
+            Self::harmless(name, vec![Change::at_root(code, is_removed, message.into(), vec![name.into()])]);
         let broken = if is_removed { &mut diff.backward } else { &mut diff.forward };
         *broken = Verdict::No { witness };
         diff
     }
 
-    fn between(sides: [(&Tool, &Import); 2], objects: Objects) -> Self {
+    fn between(sides: [(&Tool, &Import); 2], objects: Objects, accepted: &AcceptedIds) -> Self {
         let [(old, _), (new, _)] = sides;
-        let mut diff = Self::harmless(&old.name, Vec::new());
-        if old.name != new.name {
-            let message = format!("tool probably renamed to {}", Value::from(new.name.clone()));
-            diff.changes.push(Change::at_root(ChangeCode::ToolRenamed, true, message));
-            [diff.backward, diff.forward] =
-                sides.map(|(tool, import)| Verdict::No { witness: call(tool, import) });
+        let (mut diff, name) = (Self::harmless(&old.name, tool_names::changes(old, new)), old.name.as_str());
+        for (verdict, (tool, import), other) in
+            [(&mut diff.backward, sides[0], new), (&mut diff.forward, sides[1], old)]
+        {
+            if let Some(lost) = tool_names::lost_name(tool, other) {
+                *verdict = Verdict::No { witness: call_by(lost, tool, import) };
+            }
         }
-        diff.changes.extend(remark_changes(&remarks(old), &remarks(new)));
+        diff.changes.extend(remark_changes(name, &remarks(old), &remarks(new)));
         if let Some(reason) = lost_way_of_calling(old, new) {
-            diff.changes.push(Change::at_root(ChangeCode::RuleChanged, true, reason.into()));
+            let facts = vec![name.into(), task_support(old).into(), task_support(new).into()];
+            diff.changes.push(Change::at_root(ChangeCode::RuleChanged, true, reason.into(), facts));
             diff.backward = worst([diff.backward, Verdict::Unknown { reason: reason.into() }]);
         }
         if let Some(reason) = lost_way_of_calling(new, old) {
@@ -182,12 +204,12 @@ impl ToolDiff {
         }
 
         let inputs = sides.map(|(tool, import)| tool.schema(import));
-        let same = old.input_schema == new.input_schema;
-        diff.input = compared(inputs, same, |old, new| Diff::between(old, new, objects));
+        let texts = [old, new].map(|tool| &tool.input_schema);
+        diff.input = compared(name, inputs, texts, Readings::of_inputs(objects), accepted);
         match sides.map(|(tool, import)| tool.result_schema(import).transpose()) {
             [Some(was), Some(is)] => {
-                let same = old.output_schema == new.output_schema;
-                diff.output = compared([was, is], same, |old, new| Diff::of_outputs(old, new, objects));
+                let texts = [old, new].map(|tool| tool.output_schema.as_ref().unwrap_or(&Value::Null));
+                diff.output = compared(name, [was, is], texts, Readings::of_outputs(objects), accepted);
             }
             [None, None] => {}
             [was, _] => {
@@ -199,7 +221,7 @@ impl ToolDiff {
                     None => (ChangeCode::OutputAdded, "output schema added", &mut diff.forward),
                 };
                 *verdict = worst([verdict.clone(), none]);
-                diff.changes.push(Change::at_root(code, was.is_some(), message.into()));
+                diff.changes.push(Change::at_root(code, was.is_some(), message.into(), vec![name.into()]));
             }
         }
         for (part, inner) in [("arguments", &diff.input), ("result", &diff.output)] {
@@ -217,9 +239,12 @@ impl ToolDiff {
 }
 
 /// MCP's `execution.taskSupport` says whether a tool is called directly, as a task, or either way.
+fn task_support(tool: &Tool) -> &str {
+    tool.original["execution"]["taskSupport"].as_str().unwrap_or("forbidden")
+}
+
 fn lost_way_of_calling(old: &Tool, new: &Tool) -> Option<&'static str> {
-    let [was, is] =
-        [old, new].map(|it| it.original["execution"]["taskSupport"].as_str().unwrap_or("forbidden"));
+    let [was, is] = [old, new].map(task_support);
     match is {
         _ if was == is => None,
         "optional" => None,
@@ -235,30 +260,39 @@ fn worst(verdicts: impl IntoIterator<Item = Verdict>) -> Verdict {
 }
 
 fn compared(
+    tool: &str,
     schemas: [Result<Schema, SchemaError>; 2],
-    same_text: bool,
-    diff: impl Fn(&Schema, &Schema) -> Diff,
+    texts: [&Value; 2],
+    readings: Readings,
+    accepted: &AcceptedIds,
 ) -> Option<Diff> {
     let (side, error) = match schemas {
-        [Ok(old), Ok(new)] => return Some(diff(&old, &new)),
-        [Err(_), Err(_)] if same_text => return None,
+        [Ok(old), Ok(new)] => return Some(Diff::new([&old, &new], readings, Some(tool), accepted)),
+        [Err(_), Err(_)] if texts[0] == texts[1] => return None,
         [_, Err(error)] => ("new", error),
         [Err(error), _] => ("old", error),
     };
     let reason = format!("the {side} schema cannot be used: {}", Value::from(error.message));
-    let changes = vec![Change::at_root(ChangeCode::RuleChanged, true, reason.clone())];
+    let facts =
+        vec![tool.into(), readings.new_writes.into(), texts.map(canonical_schema).into_iter().collect()];
+    let changes = vec![Change::at_root(ChangeCode::RuleChanged, true, reason.clone(), facts)];
     Some(Diff {
         backward: Verdict::Unknown { reason: reason.clone() },
         forward: Verdict::Unknown { reason },
         changes,
+        unmatched: Vec::new(),
     })
 }
 
 /// A call of the tool, with arguments if valid ones are found.
 fn call(tool: &Tool, import: &Import) -> Value {
+    call_by(&tool.name, tool, import)
+}
+
+fn call_by(name: &str, tool: &Tool, import: &Import) -> Value {
     match tool.schema(import).ok().and_then(|schema| samples_up_to(&schema, 1).pop()) {
-        Some(arguments) => object! { "name" => tool.name.clone(), "arguments" => arguments },
-        None => object! { "name" => tool.name.clone() },
+        Some(arguments) => object! { "name" => name, "arguments" => arguments },
+        None => object! { "name" => name },
     }
 }
 
@@ -269,35 +303,11 @@ fn remarks(tool: &Tool) -> Vec<(&str, Value)> {
     remarks
 }
 
-fn remark_changes(old: &[(&str, Value)], new: &[(&str, Value)]) -> Vec<Change> {
+fn remark_changes(tool: &str, old: &[(&str, Value)], new: &[(&str, Value)]) -> Vec<Change> {
     phrases::remarks(old, new)
         .into_iter()
-        .map(|found| Change::at_root(found.code, false, found.message))
+        .map(|found| Change::at_root(found.code, false, found.message, vec![tool.into(), found.facts.into()]))
         .collect()
-}
-
-/// A rename needs the same description, or the same arguments with some keys, or a like name with the same keys.
-fn renames(gone: &[&Tool], added: &[&Tool]) -> Vec<(usize, usize)> {
-    let [old, new] = [gone, added]
-        .map(|tools| tools.iter().map(|it| canonical_schema(&it.input_schema)).collect::<Vec<_>>());
-    let keys = |schema: &Value| {
-        schema["properties"]
-            .as_object()
-            .into_iter()
-            .flat_map(|it| it.keys())
-            .map(Text::from)
-            .collect::<Vec<_>>()
-    };
-    phrases::best_pairs(gone.len(), added.len(), |from, to| {
-        let (was, is, old, new) = (gone[from], added[to], &old[from], &new[to]);
-        let evidence = [
-            was.description.as_ref().is_some_and(|text| !text.is_empty())
-                && was.description == is.description,
-            old == new && keys(old).len() + usize::from(gone.len() + added.len() == 2) > 1,
-            keys(old) == keys(new) && phrases::are_alike(&was.name, &is.name),
-        ];
-        evidence.into_iter().filter(|&it| it).count()
-    })
 }
 
 /// A provider's own tools have no schema, so that only their presence and settings are compared.
@@ -324,7 +334,9 @@ fn built_in(old: &[Value], new: &[Value]) -> Vec<ToolDiff> {
             is = Some(added.remove(position));
         }
         diffs.push(match is {
-            Some(is) => ToolDiff::harmless(&name(was), remark_changes(&settings(was), &settings(is))),
+            Some(is) => {
+                ToolDiff::harmless(&name(was), remark_changes(&name(was), &settings(was), &settings(is)))
+            }
             None => ToolDiff::one_sided(&name(was), ChangeCode::ToolRemoved, object! { "name" => name(was) }),
         });
     }

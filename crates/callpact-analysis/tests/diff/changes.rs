@@ -238,7 +238,7 @@ fn outputs_are_judged_from_the_readers_side() {
 
 #[test]
 fn the_json_form() {
-    let expected = "{backward: {verdict: 'no', witness: b}, forward: {verdict: 'yes'}, changes: [{code: enum_narrowed, path: [], breaking: true, review: false, message: 'no longer takes \"b\"'}]}";
+    let expected = "{backward: {verdict: 'no', witness: b}, forward: {verdict: 'yes'}, changes: [{code: enum_narrowed, path: [], breaking: true, review: false, message: 'no longer takes \"b\"', id: '931e9ac382b7', accepted: false}], breaking: true, unmatched: []}";
     assert_eq!(diff("{enum: [a, b]}", "{enum: [a]}").to_json(), value(expected));
 }
 

@@ -1,5 +1,6 @@
 //! Samples, inclusion, fingerprints, lists of changes and snapshots.
 
+mod accepted;
 mod cases;
 mod changes;
 mod draw;

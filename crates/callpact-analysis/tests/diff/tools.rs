@@ -107,3 +107,35 @@ fn a_way_of_calling_that_is_gone_does_not_pass() {
         assert_eq!([diff.backward().as_str(), diff.forward().as_str()], verdicts, "{old} {new}");
     }
 }
+
+#[test]
+fn a_rename_that_keeps_the_old_name_has_its_schemas_compared() {
+    let old = "[{name: find, inputSchema: {maximum: 9}}]";
+    let new = |most| format!("[{{name: search, aliases: [find], inputSchema: {{maximum: {most}}}}}]");
+    let renamed = diff(old, &new(9));
+    assert_eq!(codes(&renamed), ["find tool tool_renamed"]);
+    assert_eq!([renamed.backward().as_str(), renamed.forward().as_str()], ["yes", "no"]);
+    assert_eq!(codes(&diff(old, &new(5))), ["find tool tool_renamed", "!find input bound_narrowed"]);
+    assert_eq!(codes(&diff(&new(9), old)), ["!search tool tool_renamed"]);
+}
+
+#[test]
+fn an_alias_that_is_lost_or_leads_elsewhere_breaks() {
+    let old = "[{name: a, aliases: [x]}, {name: b}]";
+    assert_eq!(codes(&diff(old, "[{name: a}, {name: b}]")), ["!a tool alias_changed"]);
+    assert_eq!(codes(&diff("[{name: a}, {name: b}]", old)), ["a tool alias_changed"]);
+    assert!(diff(old, "[{name: a}, {name: b, aliases: [x]}]").is_breaking());
+    assert!(diff(old, "[{name: c, aliases: [a]}, {name: b}]").is_breaking());
+    assert!(!diff(old, "[{name: c, aliases: [a, x]}, {name: b}]").is_breaking());
+}
+
+#[test]
+fn the_same_change_in_two_tools_has_two_ids() {
+    let tools = |most| {
+        format!(
+            "[{{name: a, inputSchema: {{maximum: {most}}}}}, {{name: b, inputSchema: {{maximum: {most}}}}}]"
+        )
+    };
+    let ids: Vec<_> = diff(&tools(9), &tools(5)).changes().map(|change| change.id.clone()).collect();
+    assert!(ids.len() == 2 && ids[0] != ids[1]);
+}

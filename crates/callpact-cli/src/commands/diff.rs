@@ -1,28 +1,61 @@
 //! `callpact diff`.
 
-use std::path::PathBuf;
+mod against;
+mod compared;
+mod locate;
+mod revision;
 
-use callpact::Value;
+use std::path::{Path, PathBuf};
+
 use callpact::document::{Form, Tool};
-use callpact_analysis::diff::{Diff, Objects, ToolList, ToolsDiff};
+use callpact::guard::Policy;
+use callpact::{Limits, Schema, Value};
+use callpact_analysis::diff::{AcceptedIds, Diff, Objects, ToolList, ToolsDiff};
 use callpact_analysis::snapshot::Snapshot;
 
+use self::against::AgainstOptions;
+pub(crate) use self::compared::Compared;
+use crate::code::{Reference, compared_form};
+use crate::escape::one_line;
 use crate::failure::{Exit, Failure};
-use crate::load::{SchemaFile, SchemaOptions};
+use crate::github::{Annotation, Severity};
+use crate::input::Input;
+use crate::load::{SchemaFile, SchemaOptions, version_of};
 use crate::output::Output;
+use crate::policy::AliasOptions;
+use crate::report_format::{Format, FormatOption, literal};
 
 /// Show what a change to a schema or a tool list does, with a proof or a value that breaks
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  callpact diff examples/diff/ticket-old.yaml examples/diff/ticket-new.yaml"
+    override_usage = "callpact diff [OPTIONS] <OLD> <NEW>\n       callpact diff [OPTIONS] <CONTRACT>\n       \
+        callpact diff [OPTIONS] --against <REF> <FILE>...",
+    after_help = "Examples:\n  callpact diff examples/diff/ticket-old.yaml examples/diff/ticket-new.yaml\n  \
+        callpact diff examples/support-ticket.yaml --from 1 --to 2\n  \
+        callpact diff --against origin/main tools.json --accept-file accepted-changes.txt"
 )]
 pub(crate) struct Args {
-    /// The schema or tools before the change; - for standard input
-    old: PathBuf,
-    /// The schema or tools after it
-    new: PathBuf,
+    /// The schemas or tools before and after the change, of which one may be - for standard input; or one contract
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The old version of a contract [default for one contract: the one before the new version]
+    #[arg(long, value_name = "N", conflicts_with = "version")]
+    from: Option<u32>,
+    /// The new version of a contract [default for one contract: its newest]
+    #[arg(long, value_name = "N", conflicts_with = "version")]
+    to: Option<u32>,
+    /// Let the breaking change with this id pass; may be repeated
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    accept: Vec<String>,
+    /// The same for each id in this file, which has one a line, and comments after #
+    #[arg(long, value_name = "FILE")]
+    accept_file: Vec<PathBuf>,
+    #[command(flatten)]
+    aliases: AliasOptions,
     #[command(flatten)]
     report: ReportOptions,
+    #[command(flatten)]
+    git: AgainstOptions,
     #[command(flatten)]
     options: SchemaOptions,
 }
@@ -33,71 +66,248 @@ pub(crate) struct ReportOptions {
     /// Read objects as JSON Schema does, and not as `parse` does
     #[arg(long)]
     exact: bool,
-    /// The form of the report; markdown suits a pull request
-    #[arg(long, default_value = "text")]
-    format: Format,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Markdown,
-    Json,
+    #[command(flatten)]
+    pub(crate) format: FormatOption,
 }
 
 impl ReportOptions {
     pub(crate) fn objects(&self) -> Objects {
         if self.exact { Objects::Exact } else { Objects::AsParsed }
     }
+}
 
-    pub(crate) fn print_tools(&self, diff: &ToolsDiff, out: &mut Output) {
-        self.print(out, || diff.to_json(), || diff.to_markdown(), diff);
+pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
+    let format = args.report.format.chosen(out);
+    Ok(args.run(format, out).unwrap_or_else(|failure| format.report(&failure, out)))
+}
+
+impl Args {
+    fn run(&self, format: Format, out: &mut Output) -> Result<Exit, Failure> {
+        let accepted = self.accepted()?;
+        let results = match (&self.git.against, &self.files[..]) {
+            (Some(_), [_, _, ..]) if self.git.renamed_from.is_some() => {
+                return Err(Failure::usage("--renamed-from is for one FILE"));
+            }
+            (Some(revision), files) => {
+                files.iter().map(|file| self.with_revision(revision, file, &accepted)).collect()
+            }
+            (None, [contract]) => vec![Ok(self.with_earlier_version(contract, &accepted)?)],
+            (None, [old, new]) => vec![Ok(self.with_other_file(old, new, &accepted)?)],
+            (None, _) => return Err(Failure::usage("expected OLD and NEW, or one contract")),
+        };
+        let results: Vec<Result<_, _>> = results;
+        // An id may be for any of the files, and nothing is known of a file that could not be compared.
+        let mut unmatched = accepted.unmatched(results.iter().flatten().flat_map(|(it, _)| it.changes()));
+        if results.iter().any(Result::is_err) {
+            unmatched.clear();
+        }
+        let mut exits = Vec::new();
+        for (result, file) in results.into_iter().zip(&self.files) {
+            let name = file.to_string_lossy();
+            match format {
+                Format::Text if self.git.against.is_some() && self.files.len() > 1 => {
+                    out.line(format_args!(
+                        "{}== {}",
+                        if exits.is_empty() { "" } else { "\n" },
+                        one_line(&name)
+                    ));
+                }
+                Format::Markdown if self.git.against.is_some() => {
+                    out.line(format_args!("\n## {}\n", literal(&name)))
+                }
+                _ => {}
+            }
+            let (mut compared, new) = match result {
+                Ok(found) => found,
+                Err(failure) => {
+                    exits.push(format.report(&failure, out));
+                    continue;
+                }
+            };
+            exits.push(Exit::from_verdict(!compared.is_breaking()));
+            compared.set_unmatched(Vec::new());
+            if format != Format::Json {
+                compared.print(format, &new.source, out);
+                continue;
+            }
+            let mut json = compared.to_json();
+            if let Some(members) = json.as_object_mut() {
+                members.insert("unmatched", unmatched.clone().into());
+                members.extend(self.git.against.is_some().then(|| ("file", Value::from(&*name))));
+            }
+            out.json(&json);
+        }
+        report_unmatched(&unmatched, format, out);
+        Ok(exits.into_iter().max_by_key(|exit| exit.code()).unwrap_or(Exit::Ok))
     }
 
-    fn print(
+    fn accepted(&self) -> Result<AcceptedIds, Failure> {
+        let mut texts = self.accept.clone();
+        for path in &self.accept_file {
+            let bytes = Input::open(Some(path))?.bytes(Limits::default())?;
+            let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+            let text = text.ok_or_else(|| Failure::usage(format_args!("{} is not UTF-8", path.display())))?;
+            texts.push(text.trim_start_matches('\u{feff}').into());
+        }
+        Ok(AcceptedIds::read(&texts.join("\n")))
+    }
+
+    fn with_other_file(
         &self,
-        out: &mut Output,
-        json: impl Fn() -> Value,
-        markdown: impl Fn() -> String,
-        text: impl std::fmt::Display,
-    ) {
-        match if out.wants_json() { Format::Json } else { self.format } {
-            Format::Json => out.json(&json()),
-            Format::Markdown => out.line(markdown()),
-            Format::Text => out.line(text),
+        old: &Path,
+        new: &Path,
+        accepted: &AcceptedIds,
+    ) -> Result<(Compared, SchemaFile), Failure> {
+        if old.as_os_str() == "-" && new == old {
+            return Err(Failure::usage("only one of OLD and NEW can be standard input"));
+        }
+        let (old, new) = (self.options.open_compared(old)?, self.options.open_compared(new)?);
+        Ok((self.compare((&old, self.from), (&new, self.to), accepted)?, new))
+    }
+
+    fn with_earlier_version(
+        &self,
+        path: &Path,
+        accepted: &AcceptedIds,
+    ) -> Result<(Compared, SchemaFile), Failure> {
+        let file = self.options.open_compared(path)?;
+        if file.form() != Form::Contract {
+            let failure =
+                Failure::usage(format_args!("{} is not a contract, so it has no versions", file.source.name));
+            return Err(failure.with_hint("give OLD and NEW, or --against REF"));
+        }
+        let contract = file.contract()?;
+        let numbers: Vec<_> = contract.versions().iter().map(|version| version.number()).collect();
+        let to = self.to.or(self.options.version).or(numbers.last().copied()).unwrap_or_default();
+        version_of(&contract, to)?;
+        let Some(from) = self.from.or(numbers.iter().copied().rfind(|&number| number < to)) else {
+            return Err(Failure::usage(format_args!("{} has no version before {to}", contract.name())));
+        };
+        Ok((self.compare((&file, Some(from)), (&file, Some(to)), accepted)?, file))
+    }
+
+    fn with_revision(
+        &self,
+        revision: &str,
+        path: &Path,
+        accepted: &AcceptedIds,
+    ) -> Result<(Compared, SchemaFile), Failure> {
+        if path.as_os_str() == "-" {
+            return Err(Failure::usage("--against needs a file, and not standard input"));
+        }
+        if Reference::in_argument(path).is_some() {
+            return Err(Failure::usage("--against does not run the code of an earlier revision").with_hint(
+                "commit what `callpact snapshot` or `callpact export` writes, and compare that file",
+            ));
+        }
+        let new = self.options.open_compared(path)?;
+        let Some(old) = self.git.earlier(revision, path, &new, &self.options)? else {
+            // A faulty file must not pass for being new.
+            match new.form() {
+                Form::Tools => Listed::read(&new)?.build_all()?,
+                _ => drop(self.schema_of(&new, self.to)?),
+            }
+            return Ok((Compared::New(revision.into()), new));
+        };
+        Ok((self.compare((&old, self.from), (&new, self.to), accepted)?, new))
+    }
+
+    /// Compares two files, of each of which a version may be picked.
+    fn compare(
+        &self,
+        (old, from): (&SchemaFile, Option<u32>),
+        (new, to): (&SchemaFile, Option<u32>),
+        accepted: &AcceptedIds,
+    ) -> Result<Compared, Failure> {
+        let objects = self.report.objects();
+        if old.form() != Form::Tools || new.form() != Form::Tools || from.or(to).is_some() {
+            if !self.aliases.pairs.is_empty() {
+                return Err(Failure::usage("--alias needs two lists of tools"));
+            }
+            let ((was, _), (is, start)) = (self.schema_of(old, from)?, self.schema_of(new, to)?);
+            return Ok(Compared::Schemas(Diff::accepting(&was, &is, objects, accepted), start));
+        }
+        let (mut was, mut is) = (Listed::read(old)?, Listed::read(new)?);
+        add_aliases(&mut is.tools, &self.aliases)?;
+        if let Some(name) = &self.options.tool {
+            let picked = was.tools.iter().chain(&is.tools).filter(|tool| tool.names().any(|it| it == name));
+            let names: Vec<_> = picked.flat_map(Tool::names).map(String::from).collect();
+            // A tool that only one side has was added or removed, which is a result and no mistake.
+            if was.keep_only(&names) + is.keep_only(&names) == 0 {
+                new.tool()?;
+            }
+        }
+        was.build_all()?;
+        is.build_all()?;
+        Ok(Compared::Tools(ToolsDiff::accepting(was.list(), is.list(), objects, accepted), is.tools))
+    }
+
+    /// The one schema of `file`, or that of its `version`, and where it stands in the file.
+    fn schema_of(
+        &self,
+        file: &SchemaFile,
+        version: Option<u32>,
+    ) -> Result<(Schema, callpact::Path), Failure> {
+        let (top, root) = (file.source.document.value(), callpact::Path::root());
+        let start = match file.form() {
+            Form::Contract => {
+                let contract = file.contract()?;
+                let number = version.map_or_else(|| file.version_in(&contract).map(|it| it.number()), Ok)?;
+                let entry = root.join("versions").join(number.to_string().as_str());
+                let key = if top.at(&entry.join("def")).is_some() { "def" } else { "schema" };
+                return Ok((
+                    compared_form(version_of(contract.analysed(), number)?.schema()).clone(),
+                    entry.join(key),
+                ));
+            }
+            _ if version.is_some() => {
+                return Err(Failure::usage(format_args!(
+                    "--from and --to need a contract, and {} is not one",
+                    file.source.name
+                )));
+            }
+            Form::Tools => file.tool()?.input_path,
+            Form::Definition => root.join("def"),
+            Form::JsonSchema => root,
+        };
+        Ok((file.compared_schema()?, start))
+    }
+}
+
+/// An id is stale as soon as its change is merged, which must not make the next run fail.
+fn report_unmatched(ids: &[String], format: Format, out: &mut Output) {
+    const WORDS: &str = "no change has the accepted id";
+    for id in ids {
+        let message = &format!("{WORDS} {}", Value::from(id.as_str()));
+        match format {
+            Format::Text => out.line(format_args!("warning:  {message}")),
+            Format::Markdown => out.line(format_args!("\n**warning** {WORDS} {}", literal(id))),
+            Format::Github => out.line(Annotation {
+                severity: Severity::Warning,
+                file: None,
+                line: None,
+                title: "callpact",
+                message,
+            }),
+            Format::Json => {}
         }
     }
 }
 
-pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let Args { old, new, report, options } = args;
-    if old.as_os_str() == "-" && new == old {
-        return Err(Failure::usage("only one of OLD and NEW can be standard input"));
+/// Gives `tools` the old names that the options name.
+pub(crate) fn add_aliases(tools: &mut [Tool], options: &AliasOptions) -> Result<(), Failure> {
+    let policy = Policy { aliases: options.pairs.clone(), ..Policy::default() };
+    policy.check_tools(tools).map_err(Failure::usage)?;
+    for tool in tools {
+        tool.aliases = policy.aliases_of(tool.names()).into_iter().map(Into::into).collect();
     }
-    let (old, new) = (options.open_compared(&old)?, options.open_compared(&new)?);
-    if old.form() != Form::Tools || new.form() != Form::Tools {
-        let diff = Diff::between(&old.compared_schema()?, &new.compared_schema()?, report.objects());
-        report.print(out, || diff.to_json(), || diff.to_markdown(), &diff);
-        return Ok(Exit::from_verdict(!diff.is_breaking()));
-    }
-    let (mut was, mut is) = (Listed::read(&old)?, Listed::read(&new)?);
-    if let Some(name) = &options.tool {
-        // A tool that only one side has was added or removed, which is a result and no mistake.
-        if was.keep_only(name) + is.keep_only(name) == 0 {
-            new.tool()?;
-        }
-    }
-    was.build_all()?;
-    is.build_all()?;
-    let diff = ToolsDiff::between(was.list(), is.list(), report.objects());
-    report.print_tools(&diff, out);
-    Ok(Exit::from_verdict(!diff.is_breaking()))
+    Ok(())
 }
 
 /// All that a tools file lists.
 pub(crate) struct Listed<'f> {
     file: &'f SchemaFile,
-    tools: Vec<Tool>,
+    pub(crate) tools: Vec<Tool>,
     built_in: Vec<Value>,
 }
 
@@ -114,10 +324,10 @@ impl<'f> Listed<'f> {
         ToolList { tools: &self.tools, built_in: &self.built_in, import: &self.file.import }
     }
 
-    /// Leaves out all other tools, and gives the number left.
-    pub(crate) fn keep_only(&mut self, name: &str) -> usize {
+    /// Leaves out the tools that have none of `names`, and gives the number left.
+    pub(crate) fn keep_only(&mut self, names: &[String]) -> usize {
         self.built_in.clear();
-        self.tools.retain(|tool| tool.name == name);
+        self.tools.retain(|tool| tool.names().any(|name| names.iter().any(|it| it == name)));
         self.tools.len()
     }
 

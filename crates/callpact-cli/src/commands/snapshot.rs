@@ -9,10 +9,11 @@ use callpact_analysis::snapshot::{Snapshot, VERSION_KEY};
 use callpact_http::Limits;
 use callpact_mcp::{MESSAGE_LIMIT, http, stdio};
 
-use super::diff::{Listed, ReportOptions};
+use super::diff::{Compared, Listed, ReportOptions, add_aliases};
 use crate::failure::{Exit, Failure};
 use crate::load::{SchemaOptions, Source};
 use crate::output::Output;
+use crate::policy::AliasOptions;
 use crate::replace::write_file;
 use crate::server::ServerOptions;
 
@@ -35,6 +36,8 @@ pub(crate) struct Args {
     #[command(flatten)]
     server: ServerOptions,
     #[command(flatten)]
+    aliases: AliasOptions,
+    #[command(flatten)]
     report: ReportOptions,
     #[command(flatten)]
     options: SchemaOptions,
@@ -43,10 +46,10 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let (snapshot, import) = match &args.source {
         Some(path) if let Some(url) = path.to_str().filter(|it| is_url(it)) => {
-            of_server(&args.server.with_url(url), &args.options)?
+            of_server(&args.server.with_url(url), &args.options, &args.aliases)?
         }
-        Some(path) => of_file(path, &args.options)?,
-        None => of_server(&args.server, &args.options)?,
+        Some(path) => of_file(path, &args.options, &args.aliases)?,
+        None => of_server(&args.server, &args.options, &args.aliases)?,
     };
     match &args.out {
         Some(path) if args.check => check(&snapshot, path, &args.report, &import, out),
@@ -62,15 +65,20 @@ fn is_url(source: &str) -> bool {
     source.starts_with("http://") || source.starts_with("https://")
 }
 
-fn of_file(path: &Path, options: &SchemaOptions) -> Result<(Snapshot, Import), Failure> {
+fn of_file(
+    path: &Path,
+    options: &SchemaOptions,
+    aliases: &AliasOptions,
+) -> Result<(Snapshot, Import), Failure> {
     let file = options.open(path)?;
     if file.form() != Form::Tools {
         let failure = Failure::usage(format_args!("{}: expected tools", file.source.name));
         return Err(failure.with_hint("to compare two schemas, use `callpact diff`"));
     }
     let mut listed = Listed::read(&file)?;
+    add_aliases(&mut listed.tools, aliases)?;
     if options.tool.is_some() {
-        listed.keep_only(&file.tool()?.name);
+        listed.keep_only(&[file.tool()?.name.into()]);
     }
     listed.build_all()?;
     let list = listed.list();
@@ -78,7 +86,11 @@ fn of_file(path: &Path, options: &SchemaOptions) -> Result<(Snapshot, Import), F
 }
 
 /// A server's schemas are kept as it lists them, even if they are faulty.
-fn of_server(server: &ServerOptions, options: &SchemaOptions) -> Result<(Snapshot, Import), Failure> {
+fn of_server(
+    server: &ServerOptions,
+    options: &SchemaOptions,
+    aliases: &AliasOptions,
+) -> Result<(Snapshot, Import), Failure> {
     let listed = match server.remote(Limits { max_body: MESSAGE_LIMIT, ..Limits::DEFAULT })? {
         Some(remote) => http::list_tools(remote, server.patience()),
         None => stdio::list_tools(server.command()?(), server.patience()),
@@ -86,6 +98,7 @@ fn of_server(server: &ServerOptions, options: &SchemaOptions) -> Result<(Snapsho
     let listed = listed.map_err(Failure::usage)?;
     let fault = |error| Failure::usage(format_args!("the server's list of tools: {error}"));
     let mut tools = Tool::list(&object! { "tools" => listed }).map_err(fault)?;
+    add_aliases(&mut tools, aliases)?;
     if let Some(name) = &options.tool {
         tools = vec![Tool::pick(&tools, Some(name)).map_err(fault)?.clone()];
     }
@@ -105,11 +118,13 @@ fn check(
     })?;
     let known = Snapshot::read(stored.document.value()).map_err(|error| stored.fault(error))?;
     let diff = known.diff(snapshot, report.objects(), import);
-    report.print_tools(&diff, out);
-    if !diff.tools.is_empty() {
+    let (is_same, is_breaking) = (diff.tools.is_empty(), diff.is_breaking());
+    let listed = Tool::list(stored.document.value()).unwrap_or_default();
+    Compared::Tools(diff, listed).print(report.format.chosen(out), &stored, out);
+    if !is_same {
         out.remark(format_args!("{} is out of date; to accept the changes, {HINT}", stored.name));
     }
-    Ok(Exit::from_verdict(diff.tools.is_empty() && !diff.is_breaking()))
+    Ok(Exit::from_verdict(is_same && !is_breaking))
 }
 
 fn write(snapshot: &Snapshot, path: &Path, out: &mut Output) -> Result<Exit, Failure> {

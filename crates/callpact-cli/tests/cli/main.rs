@@ -1,5 +1,6 @@
 //! The `callpact` binary, run as a user runs it. There is a module for each command.
 
+mod against;
 mod contracts;
 mod definitions;
 mod diff;

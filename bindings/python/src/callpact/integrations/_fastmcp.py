@@ -43,7 +43,10 @@ def _call_in(context: _Context) -> str:
     return as_text([context.message.name, context.message.arguments, repr(_requested_version(context.message.meta))])
 
 
-def _with_arguments(context: _Context, judged: Judged | None) -> _Context:
+def _as_judged(context: _Context, guard: FrameworkGuard, judged: Judged | None) -> _Context:
+    """The call with the tool's own name, and with the arguments that may run."""
+    if judged is not None and (name := guard.newest_name(context.message.name)) != context.message.name:
+        context = context.copy(message=context.message.model_copy(update={"name": name}))
     if judged is None or not judged.result.ok or judged.is_unchanged:
         return context
     return context.copy(message=context.message.model_copy(update={"arguments": judged.result.value}))
@@ -51,7 +54,8 @@ def _with_arguments(context: _Context, judged: Judged | None) -> _Context:
 
 class _Outermost(Middleware):
     def __init__(self, server: FastMCP[Any], options: FrameworkOptions) -> None:
-        self._server, self.guard, self.plain_guard = server, FrameworkGuard(options), plain_guard(options)
+        self._server, self.guard = server, FrameworkGuard(options, sees_every_call=True)
+        self.plain_guard = plain_guard(options)
         self.judged: ContextVar[tuple[str, Judged] | None] = ContextVar("judged", default=None)
 
     async def _check_options(self) -> None:
@@ -60,8 +64,9 @@ class _Outermost(Middleware):
 
     async def judge(self, guard: FrameworkGuard, context: _Context) -> Judged | None:
         await self._check_options()
-        tool = await self._server.get_tool(context.message.name, _requested_version(context.message.meta))
-        return await guard.judge_async(_described(tool), context.message.arguments) if tool else None
+        called = context.message.name
+        tool = await self._server.get_tool(guard.newest_name(called), _requested_version(context.message.meta))
+        return await guard.judge_async(_described(tool), context.message.arguments, called=called) if tool else None
 
     async def on_list_tools(self, context: _Context, call_next: CallNext[Any, Sequence[Tool]]) -> Sequence[Tool]:
         await self._check_options()
@@ -74,7 +79,7 @@ class _Outermost(Middleware):
         judged = await self.judge(self.guard, context)
         if judged is None:
             return await call_next(context)
-        context = _with_arguments(context, judged)
+        context = _as_judged(context, self.guard, judged)
         token = self.judged.set((_call_in(context), judged))
         try:
             result = await call_next(context)
@@ -96,7 +101,7 @@ class _Innermost(Middleware):
         if call != _call_in(context):
             guard = self._outer.plain_guard if judged and judged.result.ok else self._outer.guard
             judged = await self._outer.judge(guard, context)
-            context = _with_arguments(context, judged)
+            context = _as_judged(context, guard, judged)
         if judged is None or judged.result.ok:
             return await call_next(context)
         return ToolResult([TextContent(type="text", text=judged.result.feedback)], is_error=True)

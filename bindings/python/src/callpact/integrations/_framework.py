@@ -57,18 +57,31 @@ def as_text(value: object) -> str:
 class FrameworkGuard:
     """One policy, and a native guard for each tool that has been met."""
 
-    def __init__(self, options: FrameworkOptions) -> None:
+    def __init__(self, options: FrameworkOptions, *, sees_every_call: bool = False) -> None:
+        if options.get("aliases") and not sees_every_call:
+            raise TypeError(
+                "this framework turns away a name that it does not know before callpact sees the call; "
+                "give `aliases` to the wrapper of its model's client"
+            )
         shared = options.copy()
         self._contracts = dict(shared.pop("contracts", {}))
         self._setup = replace(Setup.of(shared), for_framework=True, is_partial=True)
         self._guard = functools.lru_cache(maxsize=1024)(self._new_guard)
         self.is_checked = not self._contracts and not any(
-            not isinstance(options.get(key, False), bool) for key in ("destructive", "read_only", "sensitive")
+            not isinstance(options.get(key, False), bool)
+            for key in ("destructive", "read_only", "sensitive", "aliases")
         )
         self.reshapes = bool(self._contracts or options.get("target"))
         """Whether a model may be shown other schemas than the framework's own."""
         # A mistake in the options is raised now, and not at the first call.
         _native.Toolset([], self._setup)
+        self._aliases = dict(options.get("aliases") or {})
+
+    def newest_name(self, called: str) -> str:
+        """The name under which to look for the tool that is called `called`."""
+        for _ in self._aliases:
+            called = self._aliases.get(called, called)
+        return called
 
     def _entry(self, listed: dict[str, Any], model: CoreSchema | None, is_answer: bool) -> Entry:
         name, schema = listed["name"], listed["inputSchema"]
@@ -104,21 +117,31 @@ class FrameworkGuard:
         return None if shown["schema"] is None else (shown["schema"], shown["strict"])
 
     def judge(
-        self, tool: FrameworkTool, arguments: object, stop: str | None = None, model: str | None = None
+        self,
+        tool: FrameworkTool,
+        arguments: object,
+        stop: str | None = None,
+        model: str | None = None,
+        called: str | None = None,
     ) -> Judged:
-        """Judge arguments that are text, decoded already, or absent."""
-        name = None if tool.is_answer else tool.name
+        """Judge arguments that are text, decoded already, or absent. The tool may be `called` by an old name."""
+        name = None if tool.is_answer else called or tool.name
         if arguments is None:
             arguments = "" if tool.is_answer else {}
         return Judged(*self._guard_of(tool).judge(name, arguments, stop, model))
 
     async def judge_async(
-        self, tool: FrameworkTool, arguments: object, stop: str | None = None, model: str | None = None
+        self,
+        tool: FrameworkTool,
+        arguments: object,
+        stop: str | None = None,
+        model: str | None = None,
+        called: str | None = None,
     ) -> Judged:
         """`judge`, which leaves the event loop free while the ledger writes."""
         if self._setup.ledger is None:
-            return self.judge(tool, arguments, stop, model)
-        return await asyncio.to_thread(self.judge, tool, arguments, stop, model)
+            return self.judge(tool, arguments, stop, model, called)
+        return await asyncio.to_thread(self.judge, tool, arguments, stop, model, called)
 
 
 def plain_guard(options: FrameworkOptions) -> FrameworkGuard:
@@ -126,7 +149,7 @@ def plain_guard(options: FrameworkOptions) -> FrameworkGuard:
     plain = options.copy()
     for key in ("target", "contracts", "ledger", "on_event"):
         plain.pop(key, None)  # type: ignore[misc]
-    return FrameworkGuard(plain)
+    return FrameworkGuard(plain, sees_every_call=True)
 
 
 def _listed(tool: FrameworkTool) -> dict[str, Any]:

@@ -35,7 +35,11 @@ def _call_in(ctx: _Context) -> str:
     return as_text([(ctx.params or {}).get(key) for key in ("name", "arguments")])
 
 
-def _with_arguments(ctx: _Context, judged: Judged) -> _Context:
+def _as_judged(ctx: _Context, guard: FrameworkGuard, judged: Judged) -> _Context:
+    """The call with the tool's own name, and with the arguments that may run."""
+    params = ctx.params or {}
+    if (name := guard.newest_name(params["name"])) != params["name"]:
+        ctx = replace(ctx, params={**params, "name": name})
     if not judged.result.ok or judged.is_unchanged:
         return ctx
     return replace(ctx, params={**(ctx.params or {}), "arguments": judged.result.value})
@@ -45,7 +49,7 @@ class _Middleware:
     """Two layers. Other middleware sees the arguments that will run, and has its say before feedback shows a schema."""
 
     def __init__(self, server: MCPServer[Any], options: FrameworkOptions) -> None:
-        self._server, self._guard = server, FrameworkGuard(options)
+        self._server, self._guard = server, FrameworkGuard(options, sees_every_call=True)
         self._plain_guard = plain_guard(options)
         self._judged: ContextVar[tuple[str, Judged] | None] = ContextVar("judged", default=None)
 
@@ -64,8 +68,8 @@ class _Middleware:
     async def _judge(self, guard: FrameworkGuard, ctx: _Context) -> Judged | None:
         params = ctx.params or {}
         name = params.get("name")
-        tool = (await self._tools()).get(name) if isinstance(name, str) else None
-        return await guard.judge_async(self._described(tool), params.get("arguments")) if tool else None
+        tool = (await self._tools()).get(guard.newest_name(name)) if isinstance(name, str) else None
+        return await guard.judge_async(self._described(tool), params.get("arguments"), called=name) if tool else None
 
     async def _reshaped(self, listing: HandlerResult) -> HandlerResult:
         tools = await self._tools()
@@ -86,7 +90,7 @@ class _Middleware:
         judged = await self._judge(self._guard, ctx) if ctx.method == "tools/call" else None
         if judged is None:
             return await call_next(ctx)
-        ctx = _with_arguments(ctx, judged)
+        ctx = _as_judged(ctx, self._guard, judged)
         token = self._judged.set((_call_in(ctx), judged))
         try:
             answer = await call_next(ctx)
@@ -100,7 +104,7 @@ class _Middleware:
         call, judged = self._judged.get() or (None, None)
         if call != _call_in(ctx):
             judged = await self._judge(self._plain_guard if judged and judged.result.ok else self._guard, ctx)
-            ctx = _with_arguments(ctx, judged) if judged else ctx
+            ctx = _as_judged(ctx, self._guard, judged) if judged else ctx
         if judged is None or judged.result.ok:
             return await call_next(ctx)
         asked_for_task = (ctx.params or {}).get("task") is not None

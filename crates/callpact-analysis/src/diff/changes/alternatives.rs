@@ -4,7 +4,7 @@ use callpact::Value;
 use callpact::schema::{Graph, NodeId, Step, Types};
 use hashbrown::{HashMap, HashSet};
 
-use super::{Comparison, Effect, LocalChange, NodePair, phrases, scalars};
+use super::{Comparison, Edit, Effect, LocalChange, NodePair, facts, phrases, scalars};
 use crate::canonical::{FAMILIES, Merged};
 use crate::diff::ChangeCode;
 use crate::solve::NamedCheck;
@@ -21,12 +21,12 @@ pub(super) struct Alternative<'g> {
 }
 
 /// A place with its unions spread out.
-struct Spread<'g> {
+pub(super) struct Spread<'g> {
     types: Types,
-    listed: Vec<Value>,
+    pub(super) listed: Vec<Value>,
     /// The types of which it takes more than listed values.
-    unlisted: Types,
-    alternatives: Vec<Alternative<'g>>,
+    pub(super) unlisted: Types,
+    pub(super) alternatives: Vec<Alternative<'g>>,
     remarks: Vec<(&'g str, Value)>,
     conversions: Vec<&'static str>,
     host_checks: Vec<&'g NamedCheck>,
@@ -37,7 +37,7 @@ fn remarks_of<'g>(merged: &Merged<'g>) -> Vec<(&'g str, Value)> {
 }
 
 impl<'g> Spread<'g> {
-    fn of(graph: &'g Graph, nodes: &[NodeId]) -> Self {
+    pub(super) fn of(graph: &'g Graph, nodes: &[NodeId]) -> Self {
         let mut spread = Self {
             types: Types::NONE,
             listed: Vec::new(),
@@ -99,7 +99,7 @@ impl<'g> Spread<'g> {
             .collect()
     }
 
-    fn of_family(&self, family: Types) -> Vec<&Alternative<'g>> {
+    pub(super) fn of_family(&self, family: Types) -> Vec<&Alternative<'g>> {
         self.alternatives
             .iter()
             .filter(|it| it.merged.values.is_none() && it.merged.types.overlaps(family))
@@ -116,15 +116,17 @@ impl<'g> Comparison<'g> {
         if let Some(message) = phrases::transition("type", Some(was), Some(is)) {
             let effect =
                 Effect { loses: !new.types.contains(old.types), gains: !old.types.contains(new.types) };
-            found.push(LocalChange::new(ChangeCode::TypeChanged, effect, message));
+            let types = [old, new].map(|it| (it.types & Types::JSON).names().map(Value::from).collect());
+            found.push(LocalChange::new(ChangeCode::TypeChanged, effect, message).about(types));
         }
         found.extend(self.listed(place, &spreads));
         let [was, is] =
             [old, new].map(|it| Some(it.conversions.join(", ")).filter(|names| !names.is_empty()));
         let conversion = phrases::transition("conversion", was, is);
-        found.extend(
-            conversion.map(|message| LocalChange::new(ChangeCode::ConversionChanged, Effect::NONE, message)),
-        );
+        if let Some(message) = conversion {
+            let names = [old, new].map(|it| it.conversions.clone().into());
+            found.push(LocalChange::new(ChangeCode::ConversionChanged, Effect::NONE, message).about(names));
+        }
         let lacks_one_of =
             |own: &Spread, other: &Spread| other.host_checks.iter().any(|it| !own.host_checks.contains(it));
         let effect = Effect { loses: lacks_one_of(old, new), gains: lacks_one_of(new, old) };
@@ -135,20 +137,24 @@ impl<'g> Comparison<'g> {
                 _ => "was removed",
             };
             let message = format!("a check that only the program can run {what}");
-            found.push(LocalChange::new(ChangeCode::RuleChanged, effect, message));
+            let names =
+                [old, new].map(|it| it.host_checks.iter().map(|&it| facts::lasting_name(it)).collect());
+            let change = LocalChange::new(ChangeCode::RuleChanged, effect, message).about(["checks".into()]);
+            found.push(LocalChange { edit: Edit::HostChecks, ..change.about(names) });
         }
-        let [was, is] = [0, 1].map(|side| {
-            let aliases: Vec<Value> = Merged::of(self.graphs[side], &place[side])
+        let aliases: [Vec<Value>; 2] = [0, 1].map(|side| {
+            Merged::of(self.graphs[side], &place[side])
                 .aliases()
                 .into_iter()
                 .cloned()
                 .map(Value::from)
-                .collect();
-            (!aliases.is_empty()).then(|| phrases::values(&aliases))
+                .collect()
         });
-        let aliases = phrases::transition("list of aliases", was, is);
-        found
-            .extend(aliases.map(|message| LocalChange::new(ChangeCode::AliasChanged, Effect::NONE, message)));
+        let [was, is] = aliases.each_ref().map(|it| (!it.is_empty()).then(|| phrases::values(it)));
+        if let Some(message) = phrases::transition("list of aliases", was, is) {
+            let change = LocalChange::new(ChangeCode::AliasChanged, Effect::NONE, message);
+            found.push(change.about(aliases.map(Value::from)));
+        }
         found.extend(phrases::remarks(&old.remarks, &new.remarks));
         let (was, is) = (old.remarks_by_value(), new.remarks_by_value());
         let mut seen = HashSet::new();
@@ -157,7 +163,7 @@ impl<'g> Comparison<'g> {
             found.extend(
                 phrases::remarks(was, is)
                     .into_iter()
-                    .map(|it| it.qualified(&format!("for {}", phrases::short(value)))),
+                    .map(|it| it.qualified(&format!("for {}", phrases::short(value)), value.clone())),
             );
         }
         for family in FAMILIES {
@@ -194,13 +200,22 @@ impl<'g> Comparison<'g> {
             });
             let only_here: Vec<_> = only_here.collect();
             if !only_here.is_empty() {
-                found.push(LocalChange::new(code, effect, format!("{some} {}", phrases::values(only_here))));
+                let facts = ["values".into(), facts::sorted(only_here.iter().copied())];
+                found.push(
+                    LocalChange::new(code, effect, format!("{some} {}", phrases::values(only_here)))
+                        .about(facts),
+                );
             }
             let limited = own.unlisted & !other.unlisted & !(Types::NULL | Types::BOOLEAN);
             let limits: Vec<_> =
                 other.listed.iter().filter(|value| limited.contains(Types::of(value))).collect();
             if !limits.is_empty() {
-                found.push(LocalChange::new(code, effect, format!("{all} {}", phrases::values(limits))));
+                let taken =
+                    limits.iter().copied().filter(|value| self.allows(1 - side, &place[1 - side], value));
+                let facts = ["limit".into(), facts::sorted(taken)];
+                found.push(
+                    LocalChange::new(code, effect, format!("{all} {}", phrases::values(limits))).about(facts),
+                );
             }
         }
         found
@@ -219,6 +234,7 @@ impl<'g> Comparison<'g> {
             Types::OBJECT => found.extend(self.objects([old, new])),
             _ => {}
         }
+        self.note_pair([old, new], family, &found);
         found
     }
 }

@@ -16,11 +16,9 @@ impl Comparison<'_> {
         let [was, is] = merged.map(|it| it.arrays.iter().any(|rules| rules.unique));
         if was != is {
             let message = if is { "items must now be unique" } else { "items may now repeat" };
-            found.push(LocalChange::new(
-                ChangeCode::RuleChanged,
-                Effect { loses: is, gains: was },
-                message.into(),
-            ));
+            let change =
+                LocalChange::new(ChangeCode::RuleChanged, Effect { loses: is, gains: was }, message.into());
+            found.push(change.about(["unique".into(), is.into()]));
         }
         let front = merged.iter().flat_map(|it| &it.arrays).map(|rules| rules.prefix.len()).max();
         for index in 0..front.unwrap_or(0) {
@@ -38,7 +36,7 @@ impl Comparison<'_> {
         let contained = place(&|rules| Some(rules.contains.as_ref()?.node));
         if contained.iter().all(|nodes| !nodes.is_empty()) {
             let inner = self.inner(EVERY, contained).into_iter();
-            found.extend(inner.map(|it| it.qualified("in the item that it must contain")));
+            found.extend(inner.map(|it| it.qualified("in the item that it must contain", "contains".into())));
         }
         found
     }

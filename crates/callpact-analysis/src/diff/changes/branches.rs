@@ -5,7 +5,7 @@ use callpact::schema::{Graph, Types};
 use hashbrown::{HashMap, HashSet};
 
 use super::alternatives::Alternative;
-use super::{Comparison, Effect, LocalChange, NodePair, phrases, scalars};
+use super::{Comparison, Edit, Effect, LocalChange, NodePair, facts, phrases, scalars};
 use crate::canonical::Merged;
 use crate::diff::{ChangeCode, Objects};
 use crate::solve::Miss;
@@ -15,15 +15,20 @@ impl Alternative<'_> {
         self.merged.objects.iter().flat_map(|rules| rules.properties.keys().chain(rules.required()))
     }
 
-    /// Each key that can have only one value, with that value, in words.
-    fn tags(&self, graph: &Graph) -> Vec<String> {
+    /// Each key that can have only one value, with that value.
+    fn tag_values(&self, graph: &Graph) -> Vec<[Value; 2]> {
         let properties = self.merged.objects.iter().flat_map(|rules| rules.properties.iter());
         let tag = |(key, node)| match graph.literals(node)?.as_slice() {
-            [only] => Some(format!("{} is {}", Value::from(key), phrases::short(only))),
+            [only] => Some([Value::from(key), only.clone()]),
             _ => None,
         };
-        let mut tags: Vec<_> =
-            properties.map(|(key, property)| (key, property.node)).filter_map(tag).collect();
+        properties.map(|(key, property)| (key, property.node)).filter_map(tag).collect()
+    }
+
+    /// The same in words.
+    fn tags(&self, graph: &Graph) -> Vec<String> {
+        let words = |[key, value]: [Value; 2]| format!("{key} is {}", phrases::short(&value));
+        let mut tags: Vec<_> = self.tag_values(graph).into_iter().map(words).collect();
         tags.sort_unstable();
         tags
     }
@@ -55,6 +60,30 @@ impl Alternative<'_> {
 }
 
 impl<'g> Comparison<'g> {
+    /// What tells a branch from the others in an id: its tags, or else its own rules.
+    pub(super) fn branch_facts(&mut self, side: usize, branch: &Alternative) -> Value {
+        let tags: Vec<Value> =
+            branch.tag_values(self.graphs[side]).into_iter().map(Value::from_iter).collect();
+        match tags.is_empty() {
+            true => self.shape_at(side, &branch.nodes[branch.nodes.len().saturating_sub(1)..]),
+            false => facts::sorted(&tags),
+        }
+    }
+
+    /// The same for the branch `at` of `all`, whose tags another of them may have too.
+    fn unique_branch_facts(
+        &mut self,
+        side: usize,
+        all: &[&Alternative],
+        tags: &[Vec<String>],
+        at: usize,
+    ) -> Value {
+        match !tags[at].is_empty() && tags.iter().filter(|it| **it == tags[at]).count() > 1 {
+            true => self.shape_at(side, &all[at].nodes),
+            false => self.branch_facts(side, all[at]),
+        }
+    }
+
     /// Pairs the branches of one type: by their tags, then by their values, then by their keys.
     pub(super) fn branches(
         &mut self,
@@ -80,12 +109,29 @@ impl<'g> Comparison<'g> {
         pairs.sort_unstable();
 
         let mut labelled = Vec::new();
-        for (old, new) in pairs.iter().map(|&(old, new)| (sides[0][old], sides[1][new])) {
+        for (at, old, new) in pairs.iter().map(|&(old, new)| (old, sides[0][old], sides[1][new])) {
             let skipped = self.skipped;
             let mut inner = self.rules(old, new, family);
             inner.extend(phrases::remarks(&old.remarks, &new.remarks));
-            self.correct(&[old.nodes.clone(), new.nodes.clone()], &mut inner, self.skipped == skipped);
-            labelled.push((old.label(graphs[0], family), inner));
+            self.correct(
+                &[old.nodes.clone(), new.nodes.clone()],
+                &mut inner,
+                self.skipped == skipped,
+                Edit::Everything,
+            );
+            for change in inner.iter_mut().filter(|it| it.steps.is_empty() && it.edit == Edit::Everything) {
+                // It covers this branch, and not the whole place.
+                change.edit = Edit::Keyword;
+                if self.breaks(change) {
+                    self.note_gone([old, new][self.writer], family);
+                }
+            }
+            let facts = if inner.is_empty() {
+                Value::Null
+            } else {
+                self.unique_branch_facts(0, sides[0], &tags[0], at)
+            };
+            labelled.push((old.label(graphs[0], family), facts, inner));
         }
         let mut found = once_if_shared(labelled, sides[0].len());
         let ways = [
@@ -102,7 +148,14 @@ impl<'g> Comparison<'g> {
                     continue;
                 }
                 let label = sides[side][at].label(graphs[side], family);
-                found.push(LocalChange::new(code, effect, format!("branch {verb}: {label}")));
+                let facts = [
+                    family.names().map(Value::from).collect(),
+                    self.unique_branch_facts(side, sides[side], &tags[side], at),
+                ];
+                found.push(LocalChange::new(code, effect, format!("branch {verb}: {label}")).about(facts));
+                if side == self.writer {
+                    self.note_gone(sides[side][at], family);
+                }
             }
         }
         found
@@ -123,10 +176,16 @@ impl<'g> Comparison<'g> {
             let test = Some(test.tags(self.graphs[0]).join(" and ")).filter(|tags| !tags.is_empty());
             let test = test.unwrap_or_else(|| "its condition holds".into());
             for (word, nodes) in [("if", [old.then, new.then]), ("unless", [old.otherwise, new.otherwise])] {
-                let inner = self.place(nodes.map(|node| vec![node])).into_iter();
+                let inner = self.changes_at(nodes.map(|node| vec![node])).into_iter();
+                let inner: Vec<_> = inner.filter(|it| !it.is_unlisted).collect();
+                let case = if inner.is_empty() { Value::Null } else { self.shape_at(0, &[old.test]) };
+                let case = Value::from(vec![(word == "if").into(), case]);
+                let inner = inner.into_iter();
                 // Keys that a condition names are mostly declared beside it, so that only values tell.
-                let inner = inner
-                    .map(|it| LocalChange { by_dropping: false, ..it.qualified(&format!("{word} {test}")) });
+                let inner = inner.map(|it| LocalChange {
+                    by_dropping: false,
+                    ..it.qualified(&format!("{word} {test}"), case.clone())
+                });
                 found.extend(inner);
             }
         }
@@ -135,17 +194,17 @@ impl<'g> Comparison<'g> {
 }
 
 /// Gives each change its branch's label. A change that all the old `branches` share is listed once, with none.
-fn once_if_shared(labelled: Vec<(String, Vec<LocalChange>)>, branches: usize) -> Vec<LocalChange> {
+fn once_if_shared(labelled: Vec<(String, Value, Vec<LocalChange>)>, branches: usize) -> Vec<LocalChange> {
     let mut counts: HashMap<_, usize> = HashMap::new();
-    let identity = |found: &LocalChange| (found.steps.clone(), found.message.clone(), found.effect);
-    for found in labelled.iter().flat_map(|(_, changes)| changes) {
+    let identity = |found: &LocalChange| (found.steps.clone(), found.facts.clone(), found.effect);
+    for found in labelled.iter().flat_map(|(.., changes)| changes) {
         *counts.entry(identity(found)).or_default() += 1;
     }
     let mut all = Vec::new();
-    for (position, (label, inner)) in labelled.into_iter().enumerate() {
+    for (position, (label, facts, inner)) in labelled.into_iter().enumerate() {
         for found in inner {
             if counts[&identity(&found)] != branches {
-                all.push(found.qualified(&label));
+                all.push(found.qualified(&label, facts.clone()));
             } else if position == 0 {
                 all.push(found);
             }

@@ -7,7 +7,7 @@ use callpact::schema::{Fill, NodeId, ObjectRules, Types, Undeclared};
 
 use super::alternatives::Alternative;
 use super::arrays::fill_change;
-use super::{Comparison, EVERY, Effect, LocalChange, phrases};
+use super::{Comparison, EVERY, Edit, Effect, LocalChange, phrases};
 use crate::canonical::Merged;
 use crate::diff::{ChangeCode, Objects};
 
@@ -93,7 +93,16 @@ impl Comparison<'_> {
             if let Some((new_name, is)) = renamed {
                 let message = format!("probably renamed to {}", Value::from(new_name));
                 let (loses, gains) = (loses || is.required || old.writes_others, gains || !old.reads_others);
-                found.push(change(ChangeCode::KeyRenamed, loses, gains, message).under(name));
+                let mut renamed = change(ChangeCode::KeyRenamed, loses, gains, message).under(name);
+                renamed.edit = Edit::RenamedTo(new_name.into());
+                // Any new key can turn a removal into a guessed rename. While that key breaks nothing, the id stays.
+                let is_harmless = self.writer == 0 && !is.required && !old.writes_others;
+                if is_harmless && !phrases::are_alike(name, new_name) {
+                    renamed.facts = vec![ChangeCode::KeyRemoved.as_str().into()];
+                } else {
+                    renamed.facts.extend([new_name.into(), is.required.into()]);
+                }
+                found.push(renamed);
                 found.extend(self.key(new_name, was, is));
             } else if let Some(is) = new.keys.get(name) {
                 found.extend(self.key(name, was, is));
@@ -112,14 +121,17 @@ impl Comparison<'_> {
                     message.push_str("; until now it could hold other values, as an undeclared key");
                 }
                 let (loses, gains) = (is.required || old.writes_others, !old.reads_others);
-                found.push(change(ChangeCode::KeyAdded, loses, gains, message).under(*name));
+                let added = change(ChangeCode::KeyAdded, loses, gains, message).under(*name);
+                let rules = if self.breaks(&added) { self.shape_at(1, &is.nodes) } else { Value::Null };
+                found.push(added.about([is.required.into(), rules]));
             }
         }
         if old.policy() != new.policy() {
             let (loses, gains) =
                 (old.writes_others && !new.reads_others, new.writes_others && !old.reads_others);
             let message = format!("undeclared keys were {}, are now {}", old.policy(), new.policy());
-            found.push(change(ChangeCode::UndeclaredChanged, loses, gains, message));
+            let facts = [&old, &new].map(|it| vec![it.is_closed, it.writes_others].into());
+            found.push(change(ChangeCode::UndeclaredChanged, loses, gains, message).about(facts));
         }
         let others =
             merged.map(|it| it.objects.iter().filter_map(ObjectRules::undeclared_node).collect::<Vec<_>>());
@@ -131,9 +143,11 @@ impl Comparison<'_> {
         for old in was {
             let keys = self.values(0, &[old.key]);
             let same = is.iter().find(|new| self.values(1, &[new.key]) == keys);
-            found.extend(
-                same.into_iter().flat_map(|new| self.inner(EVERY, [vec![old.value], vec![new.value]])),
-            );
+            if let Some(new) = same {
+                let inner = self.inner(EVERY, [vec![old.value], vec![new.value]]);
+                let keys = if inner.is_empty() { Value::Null } else { self.shape_at(0, &[old.key]) };
+                found.extend(inner.into_iter().map(|it| it.about([keys.clone()])));
+            }
         }
         found.extend(dependencies(merged));
         found
@@ -204,7 +218,9 @@ fn dependencies(merged: [&Merged; 2]) -> Vec<LocalChange> {
     for (side, (code, effect, when)) in ways.into_iter().enumerate() {
         for (cause, key) in needs[side].iter().filter(|need| !needs[1 - side].contains(need)) {
             let message = format!("is {when} required together with {}", Value::from(cause.as_str()));
-            found.push(LocalChange::new(code, effect, message).under(key.as_str()));
+            found.push(
+                LocalChange::new(code, effect, message).about([cause.as_str().into()]).under(key.as_str()),
+            );
         }
     }
     found

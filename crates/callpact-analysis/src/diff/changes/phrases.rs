@@ -4,7 +4,7 @@ use callpact::Value;
 use callpact::schema::Types;
 
 use super::{Effect, LocalChange};
-use crate::diff::ChangeCode;
+use crate::diff::{ChangeCode, Verdict};
 
 /// The most characters of a value that are shown.
 const SHOWN: usize = 200;
@@ -39,6 +39,15 @@ pub(super) fn types(types: Types) -> String {
     }
 }
 
+/// The words for a break that no keyword explains, from a `verdict` that is not `yes`.
+pub(in crate::diff) fn unexplained(verdict: &Verdict, is_output: bool) -> String {
+    let verb = if is_output { "can now give" } else { "no longer takes" };
+    match verdict {
+        Verdict::No { witness } => format!("{verb} values such as {}", short(witness)),
+        _ => "a rule changed in a way that is not proved safe".into(),
+    }
+}
+
 /// That `what` is new, gone or different. `None` if it is the same.
 pub(super) fn transition(what: &str, old: Option<String>, new: Option<String>) -> Option<String> {
     match (old, new) {
@@ -58,6 +67,7 @@ pub(in crate::diff) fn remark(
     if old == new {
         return None;
     }
+    let facts = [keyword.into(), old.cloned().into_iter().collect(), new.cloned().into_iter().collect()];
     // New words go to a model, so that a reviewer sees all of them, however long.
     let (old, new) = match (old.and_then(Value::as_str), new.and_then(Value::as_str)) {
         (Some(old), Some(new)) => (Some(excerpt(old, new)), Some(excerpt(new, old))),
@@ -70,7 +80,7 @@ pub(in crate::diff) fn remark(
     };
     let is_word = keyword.chars().all(|it| it.is_ascii_alphanumeric() || it == '-');
     let what = if is_word { keyword.to_owned() } else { Value::from(keyword).to_string() };
-    Some(LocalChange::new(code, Effect::NONE, transition(&what, old, new)?))
+    Some(LocalChange::new(code, Effect::NONE, transition(&what, old, new)?).about(facts))
 }
 
 /// The changes between two lists of remarks, in which a keyword may repeat.

@@ -3,7 +3,7 @@
 use callpact::Value;
 use callpact::schema::{Bound, Count, Types};
 
-use super::{Effect, LocalChange, phrases};
+use super::{Effect, LocalChange, facts, phrases};
 use crate::canonical::{Merged, normalized};
 use crate::diff::ChangeCode;
 
@@ -19,6 +19,10 @@ impl Limit {
         let bound = self.bound.as_ref()?;
         let limit = phrases::short(&normalized(&bound.limit.clone().into()));
         Some(if bound.exclusive { format!("{limit} (exclusive)") } else { limit })
+    }
+
+    fn facts(&self) -> Value {
+        self.bound.as_ref().map(|it| vec![Value::from(it.limit.clone()), it.exclusive.into()]).into()
     }
 
     fn is_tighter_than(&self, other: &Self) -> bool {
@@ -97,10 +101,11 @@ pub(super) fn between([old, new]: [&Merged; 2], family: Types) -> Vec<LocalChang
             true => (ChangeCode::BoundNarrowed, Effect::NARROWS),
             false => (ChangeCode::BoundWidened, Effect::WIDENS),
         };
-        found.extend(
-            phrases::transition(old.name, old.words(), new.words())
-                .map(|it| LocalChange::new(code, effect, it)),
-        );
+        if let Some(message) = phrases::transition(old.name, old.words(), new.words()) {
+            let facts =
+                [family.names().map(Value::from).collect(), old.is_lower.into(), old.facts(), new.facts()];
+            found.push(LocalChange::new(code, effect, message).about(facts));
+        }
     }
     for ((name, code, old), (.., new)) in tests(old, family).into_iter().zip(tests(new, family)) {
         let [gone, added] = [(&old, &new), (&new, &old)].map(|(own, other)| {
@@ -109,9 +114,11 @@ pub(super) fn between([old, new]: [&Merged; 2], family: Types) -> Vec<LocalChang
             (!only_here.is_empty()).then(|| only_here.join(", "))
         });
         let effect = Effect { loses: added.is_some(), gains: gone.is_some() };
-        found.extend(
-            phrases::transition(name, gone, added).map(|message| LocalChange::new(code, effect, message)),
-        );
+        if let Some(message) = phrases::transition(name, gone, added) {
+            found.push(
+                LocalChange::new(code, effect, message).about([facts::sorted(&old), facts::sorted(&new)]),
+            );
+        }
     }
     found
 }

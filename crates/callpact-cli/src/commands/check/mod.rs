@@ -1,6 +1,7 @@
 //! `callpact check`.
 
 mod find;
+mod formats;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use crate::failure::{Exit, Failure};
 use crate::load::SchemaOptions;
 use crate::output::Output;
 use crate::replace::write_file;
+use crate::report_format::{Format, FormatOption};
 
 /// Check that released versions are unchanged and that every migration is total
 #[derive(clap::Args)]
@@ -26,23 +28,32 @@ pub(crate) struct Args {
     /// If the check passes, release new versions in callpact.lock, and accept what was removed or changed
     #[arg(long)]
     update: bool,
+    #[command(flatten)]
+    format: FormatOption,
 }
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
-    let project = gather(&args.paths)?;
+    let format = args.format.chosen(out);
+    let project = match gather(&args.paths) {
+        Ok(project) => project,
+        Err(failure) => return Ok(format.report(&failure, out)),
+    };
     let report = if args.update { project.release() } else { project.check() };
     for (path, lock) in &report.updates {
         write_file(path, &lock.to_string())?;
     }
-    if out.wants_json() {
-        out.json(&report.to_json());
-    } else {
-        for line in report.lines() {
-            out.line(line);
+    match format {
+        Format::Json => out.json(&report.to_json()),
+        Format::Markdown => formats::print_markdown(&report, out),
+        Format::Github => formats::print_annotations(&report, out),
+        Format::Text => {
+            for line in report.lines() {
+                out.line(line);
+            }
         }
-        if args.update && !report.passes() {
-            out.remark("nothing was released, since the check failed");
-        }
+    }
+    if args.update && !report.passes() && format != Format::Json {
+        out.remark("nothing was released, since the check failed");
     }
     Ok(Exit::from_verdict(report.passes()))
 }

@@ -1,0 +1,72 @@
+//! The ids of changes, and the breaking changes that a person has accepted by them.
+
+use callpact::Value;
+
+use super::Change;
+use crate::canonical::{digest, normalized};
+
+/// How many hexadecimal digits an id has.
+const DIGITS: usize = 12;
+
+/// The id of the change that `facts` describe. Users commit ids, so the facts of a change must stay the same in
+/// every release, and must hold none of the words of its message.
+pub(super) fn id_of(facts: Vec<Value>) -> String {
+    digest(&normalized(&facts.into()))[..DIGITS].into()
+}
+
+/// The ids of the breaking changes that are meant.
+///
+/// ```
+/// use callpact::Schema;
+/// use callpact_analysis::diff::{AcceptedIds, Diff, Objects};
+///
+/// let old = Schema::from_json_schema(&r#"{"enum": ["low", "high"]}"#.parse()?)?;
+/// let new = Schema::from_json_schema(&r#"{"enum": ["low"]}"#.parse()?)?;
+/// let id = &Diff::between(&old, &new, Objects::AsParsed).changes[0].id;
+/// let accepted = AcceptedIds::read(&format!("{id}  # nothing is urgent any more"));
+/// assert!(!Diff::accepting(&old, &new, Objects::AsParsed, &accepted).is_breaking());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AcceptedIds(hashbrown::HashMap<String, usize>);
+
+impl AcceptedIds {
+    /// The ids in `text`: the first word of each line. The rest of a line, and all after a `#`, is a comment.
+    pub fn read(text: &str) -> Self {
+        let mut ids = Self::default();
+        for line in text.trim_start_matches('\u{feff}').split(['\n', '\r']) {
+            let before_comment = line.split('#').next().unwrap_or_default();
+            if let Some(id) = before_comment.split_whitespace().next() {
+                let position = ids.0.len();
+                ids.0.entry(id.to_ascii_lowercase()).or_insert(position);
+            }
+        }
+        ids
+    }
+
+    /// Whether there is no id.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn mark(&self, change: &mut Change) {
+        change.accepted = self.0.contains_key(&change.id);
+    }
+
+    /// The ids that none of `changes` has, in the order in which they were given.
+    pub fn unmatched<'c>(&self, changes: impl IntoIterator<Item = &'c Change>) -> Vec<String> {
+        let mut left = self.0.clone();
+        for change in changes {
+            left.remove(&change.id);
+        }
+        let mut left: Vec<_> = left.into_iter().collect();
+        left.sort_unstable_by_key(|(_, position)| *position);
+        left.into_iter().map(|(id, _)| id).collect()
+    }
+}
+
+/// Whether `changes` has a breaking one, and each such is accepted.
+pub(super) fn are_all_accepted<'c>(changes: impl IntoIterator<Item = &'c Change>) -> bool {
+    let mut breaking = changes.into_iter().filter(|change| change.breaking).peekable();
+    breaking.peek().is_some() && breaking.all(|change| change.accepted)
+}
