@@ -205,8 +205,8 @@ export class Exported {
     this.policy = policyJson(policy);
     const described = (await transport.tools()).map(async (listed) => {
       const own = mcp["_registeredTools"]?.[listed.name];
-      const { schema, sensitive, destructive } = settings[listed.name] ?? {};
-      const entry = { listed, sensitive, destructive };
+      const { schema, sensitive, destructive, aliases } = settings[listed.name] ?? {};
+      const entry = { listed: { ...listed, aliases }, sensitive, destructive };
       // The server's own validators would run after those of the guard's schema.
       if (schema) return { ...entry, ...this.#added(schema), has_hidden_checks: true };
       return own ? { ...entry, ...this.#added(await this.#schemaIn(own.inputSchema)) } : entry;

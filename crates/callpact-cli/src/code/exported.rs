@@ -85,7 +85,15 @@ impl InCode {
             let answer = description.get("answer").map(|it| (it, Purpose::Answer));
             let read =
                 |(entry, purpose)| OwnTool::read(entry, purpose, terms_of(entry), terms_of(&entry["output"]));
-            Content::Tools(tools.chain(answer).map(read).collect::<Result<_, _>>()?)
+            let mut tools: Vec<_> = tools.chain(answer).map(read).collect::<Result<_, _>>()?;
+            // A diff or a snapshot sees only the list, which must therefore have the options' aliases too.
+            for tool in tools.iter_mut().filter(|_| !policy.aliases.is_empty()) {
+                let aliases = Tool::from_json(&tool.listed).map(|it| policy.aliases_of(it.names()));
+                if let Some(aliases) = aliases.ok().filter(|it| !it.is_empty()) {
+                    set(&mut tool.listed, "aliases", aliases.into());
+                }
+            }
+            Content::Tools(tools)
         } else {
             let data = description.get("data").ok_or_else(|| Failure::usage("the package gave no answer"))?;
             Content::Data(data.clone())
