@@ -66,7 +66,8 @@ pub(super) fn proposals(trial: &Contract) -> Vec<Proposal> {
     let is_open = |id: NodeId| {
         graph[id].object.as_ref().is_some_and(|rules| {
             let is_closed = matches!(rules.undeclared, Undeclared::Closed | Undeclared::Reject);
-            !rules.properties.is_empty() && !(is_closed && rules.key_rules.is_empty())
+            let keeps_others = !is_closed || !rules.key_rules.is_empty();
+            keeps_others && !rules.properties.is_empty()
         })
     };
     let moved_away = route.steps.iter().filter_map(|step| match &step.action {

@@ -248,6 +248,9 @@ impl Comparison {
         let (old_values, new_values) = (self.old.schema(old), self.new.schema(new));
         let is_null_refused = old_values.allows(&Value::Null) && !new_values.allows(&Value::Null);
         let fault = match fit {
+            _ if self.old.types(old) == Types::JSON => {
+                "old values may hold anything here, if only as an undeclared key".to_owned()
+            }
             _ if is_null_refused => "null no longer fits".to_owned(),
             Verdict::No { witness } => format!("a value such as {} no longer fits", named(&[&witness])),
             Verdict::Unknown { .. } | Verdict::Yes => "it is not proved that every value fits".to_owned(),

@@ -236,6 +236,13 @@ fn what_only_the_gate_sees_is_a_hole_too() {
 }
 
 #[test]
+fn an_open_object_may_hold_the_new_name_already() {
+    let (draft, _) = drafted(&two(r#"{aB?: string, "+": ignore}"#, r#"{a_b?: string, "+": ignore}"#, ""));
+    assert_eq!(draft.steps.iter().map(summary).collect::<Vec<_>>(), ["move /aB /a_b", "hole /a_b"]);
+    assert_has(&draft.to_string(), "as an undeclared key");
+}
+
+#[test]
 fn validators_are_left_to_the_author() {
     let new = "schema: {type: object, properties: {a_b: {type: string, x-host-checks: [refine]}}}";
     let text = two("{aB?: string}", new, "");
