@@ -96,11 +96,13 @@ impl Host for Factory {
 }
 
 /// `setup` has one of `file`, `text` and `value`, the names of the `functions`, and `versions`: for each of
-/// `schemas` its `number`, whether it `hasJavascript` and whether that `transforms`.
+/// `schemas` its `number`, whether it `hasJavascript` and whether that `transforms`. `described` has what the gate can
+/// know of each of `schemas`.
 #[operation]
 pub fn contract(
     setup: Json,
     schemas: Vec<&Handle>,
+    described: Vec<&Handle>,
     server: &Held<Arc<Server>>,
     served: u32,
 ) -> Result<(Held<Contract>, String)> {
@@ -112,13 +114,14 @@ pub fn contract(
         let (code, key) = (code.clone(), Value::from(name.as_str()));
         loader = loader.function(&name, move |value| code.call(&key, value, big));
     }
-    for (about, schema) in setup.list("versions")?.iter().zip(schemas) {
+    for ((about, schema), described) in setup.list("versions")?.iter().zip(schemas).zip(described) {
         let version =
             about["number"].as_integer().ok_or_else(|| misuse("a version must be a whole number"))?;
         let (about, mut schema) = (options(about.clone()), Schema::clone(schema));
         if about.is_set("has_javascript")? {
             let (served, code) = (code.with_served_factories(&schema, version), code.clone());
             schema = own.version(&served, None, move |value| code.check(version, value));
+            loader = loader.described(version, Schema::clone(described));
         }
         if about.is_set("transforms")? {
             own.note_transform(version);
@@ -139,6 +142,22 @@ pub fn contract(
 #[operation]
 pub fn contract_schema(contract: &Held<Contract>, version: u32) -> Result<Handle> {
     Ok(Held::new(operations::version(contract, version)?.schema().clone()))
+}
+
+#[operation]
+pub fn contract_write(contract: &Held<Contract>) -> u32 {
+    contract.write()
+}
+
+#[operation]
+pub fn contract_set_write(contract: &Held<Contract>, version: Json) -> Result<()> {
+    let version = version.0.as_integer().ok_or_else(|| misuse("a version must be a whole number"))?;
+    Ok(operations::set_write(contract, version)?)
+}
+
+#[operation]
+pub fn contract_refresh(contract: &Held<Contract>) -> String {
+    operations::refresh(contract).to_string()
 }
 
 /// The mask of a contract, if anything in it is sensitive.

@@ -22,6 +22,7 @@ mod ledger;
 mod operations;
 mod quick;
 mod server;
+mod testing;
 mod text;
 
 use operations::fault;

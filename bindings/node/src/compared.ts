@@ -11,7 +11,7 @@ import { type Handle, native } from "./native.js";
 import { programFor, resolve, type SchemaLike, traitsOf } from "./resolve.js";
 import { isRecord } from "./values.js";
 import type { Override } from "./zod-export.js";
-import { definitionOf, isPreprocess, isZod, type ZodCheck, type ZodSchema } from "./zod-tree.js";
+import { defaultOf, definitionOf, isPreprocess, isZod, type ZodCheck, type ZodSchema } from "./zod-tree.js";
 import { asZod3Checks } from "./zod3/json-schema.js";
 import { asZod4, type ViewDefinition } from "./zod3/tree.js";
 
@@ -35,6 +35,45 @@ export function compared(given: SchemaLike): Handle {
   if (program || !isForeign(schema)) return resolve(schema).handle;
   const json = isZod(schema) ? zodJson(schema) : { ...inputSideOf(schema), ...otherChecks(schema) };
   return native.importJsonSchema(stringify(json), undefined, false);
+}
+
+/** `compared` for the gate, which must also know of defaults. `stored` is the JSON that the schema takes, with those. */
+export function described(given: SchemaLike, stored: Handle): Handle {
+  const schema = asZod4(given);
+  if (programFor(schema, "shown")) return traitsOf(schema)?.hasSteps === false ? stored : compared(schema);
+  if (!isZod(schema)) return native.filling(compared(schema));
+  const json = inputSideOf(schema as ZodSchema & Foreign, lastingDefaults, naming);
+  return native.filling(native.importJsonSchema(stringify(json), undefined, false));
+}
+
+/** Writes a default that changes from call to call as a function, so that a lock file does not hold one of its values. */
+const lastingDefaults: Override = (schema, json) => {
+  const make = defaultOf(schema);
+  const constant = make && constantJson(make);
+  if (make) json.default = constant === undefined ? { "x-factory": 0 } : JSON.parse(constant);
+  else delete json.default;
+};
+
+/**
+ * The JSON of what `make` gives, if that is always the same. Zod does not say whether a default is a function, and
+ * two calls cannot show that one reads the clock, so the clock is watched while they run.
+ */
+function constantJson(make: () => unknown): string | undefined {
+  const RealDate = Date;
+  let readsClock = false;
+  const watched = new Proxy(RealDate, {
+    construct: (target, parts) => ((readsClock ||= parts.length === 0), Reflect.construct(target, parts)),
+    get: (target, key) => ((readsClock ||= key === "now"), Reflect.get(target, key)),
+  });
+  Reflect.set(globalThis, "Date", watched);
+  try {
+    const [first, second] = [JSON.stringify(make()), JSON.stringify(make())];
+    return first === second && !readsClock ? first : undefined;
+  } catch {
+    return undefined;
+  } finally {
+    Reflect.set(globalThis, "Date", RealDate);
+  }
 }
 
 /** The checks of Zod that its JSON Schema says exactly, on the types that have them there. */

@@ -3,6 +3,15 @@
 import { platform } from "#platform";
 
 import { NO_HOSTS } from "./callback.js";
+import { described } from "./compared.js";
+import type {
+  ContractDefinition,
+  ContractFunction,
+  DecisionsOf,
+  Newest,
+  RulesFor,
+  VersionsOf,
+} from "./contract-definition.js";
 import { wellFormedJson, TypeErrors } from "./errors.js";
 import { AsynchronousError } from "./faults.js";
 import { INNER } from "./is-contract.js";
@@ -21,43 +30,19 @@ import {
 } from "./parse.js";
 import { Program } from "./program.js";
 import { concealed, type Mask } from "./inspect.js";
-import { kindOf } from "./reporter.js";
-import { type Input, resolveStored, type SchemaLike, settle, type Stored } from "./resolve.js";
+import { kindOf, Listeners } from "./reporter.js";
+import { resolveStored, type SchemaLike, settle, type Stored } from "./resolve.js";
 import { serve, server } from "./served.js";
 import { assemble, read, type Tape } from "./tape.js";
 import { isRecord, put } from "./values.js";
 import type { Target } from "./wire.js";
 
-/** A function that a contract calls. It gets and gives JSON data, and must always give the same for the same. */
-export type ContractFunction = (value: never) => unknown;
-
-export interface VersionDefinition {
-  readonly schema?: SchemaLike | string;
-  readonly def?: unknown;
-  readonly prompt?: string;
-  /** The way from the version before: steps as in a contract file, or a function of the whole value. */
-  readonly migrate?: readonly (object | ContractFunction)[] | ContractFunction;
-  /** With a function as `migrate`, the way back. */
-  readonly back?: ContractFunction;
-  readonly [key: string]: unknown;
-}
-
-/** A contract file's content, in which schemas, steps, invariants and decisions may be JavaScript. */
-export interface ContractDefinition {
-  readonly contract: string;
-  readonly version_key?: string;
-  readonly write?: number;
-  readonly sensitive?: readonly string[];
-  readonly destructive?: boolean;
-  readonly versions: Readonly<Record<number, VersionDefinition>>;
-  readonly invariants?: Readonly<Record<string, string | object | ContractFunction>>;
-  readonly decisions?: Readonly<Record<string, string | object | ContractFunction>>;
-}
+export type { Newest };
 
 export interface ContractOptions {
   /** The functions that the contract names. */
   readonly functions?: Readonly<Record<string, ContractFunction>>;
-  /** The schemas of the versions that have neither `def` nor `schema`. */
+  /** The schemas of versions. Where the contract has a `def` or a `schema` too, the two must agree. */
   readonly schemas?: Readonly<Record<number, SchemaLike>>;
   /** Whether an integer past the safe range is given as a `bigint`, instead of being refused. */
   readonly bigint?: boolean;
@@ -74,7 +59,29 @@ export interface Failure extends Refused {
 }
 
 export type Migrated<T> = { readonly ok: true; readonly value: T } | Failure;
-export type Judged<T> = { readonly ok: true; readonly value: T; readonly decisions: JsonObject } | Failure;
+export type Judged<T, Decisions = JsonObject> =
+  { readonly ok: true; readonly value: T; readonly decisions: Decisions } | Failure;
+
+/** What came of an edit of a contract's file. */
+export interface FileEdit {
+  /** The version that is written from now on. */
+  readonly write: number;
+  readonly switched: boolean;
+  /** Why the edit, or a part of it, has not taken effect. */
+  readonly problem: string | null;
+  /** A line for a log. */
+  readonly text: string;
+}
+
+interface Summary {
+  name: string;
+  file: string | null;
+  newest: number;
+  version_key: string | null;
+  versions: number[];
+  prompts: (string | null)[];
+  follow_ms: number;
+}
 
 export interface Route<To> {
   /** The version of a value that does not say it itself. It is never guessed, but a contract's only one needs no naming. */
@@ -99,35 +106,25 @@ function asFailure<T extends { ok: boolean }>(outcome: T | Refused): T | Failure
   return { ...refusal, code: "invalid", version: null, step: null, reason: refusal.errors.summary };
 }
 
-type Count<N, Seen extends unknown[] = []> = Seen["length"] extends N ? Seen : Count<N, [...Seen, unknown]>;
-type Smaller<N> = N extends number
-  ? keyof Count<N> extends infer K
-    ? K extends `${infer M extends number}`
-      ? M
-      : never
-    : never
-  : never;
-
-/** The type of the newest version, where the versions are known and small enough to count. */
-export type Newest<Versions> = number extends keyof Versions
-  ? Versions[number & keyof Versions]
-  : `${keyof Versions & number}` extends `${string}${infer _}${infer _}${infer _}${infer _}`
-    ? Versions[keyof Versions]
-    : Versions[Exclude<keyof Versions, Smaller<keyof Versions>>];
-
 type ValueIn<Versions, To> = [To] extends [never] ? Newest<Versions> : Versions[To & keyof Versions];
 
 /** `Versions` has the type of each version's values by its number. They are JSON, so a `Date` stays a string. */
-export class Contract<Versions = Record<number, unknown>> {
+export class Contract<Versions = Record<number, unknown>, Decisions = JsonObject> {
   readonly name: string;
-  /** The version that the model is asked for. */
-  readonly write: number;
+  /** The file that it was read from. */
+  readonly file: string | null;
   readonly newest: number;
   /** The key in each value that holds its version. */
   readonly versionKey: string | null;
   readonly versions: readonly number[];
   /** @internal */
-  readonly [INNER]: { readonly handle: Held<"contract">; readonly bigint: boolean; readonly mask: Mask };
+  readonly [INNER]: {
+    readonly handle: Held<"contract">;
+    readonly bigint: boolean;
+    readonly mask: Mask;
+    readonly followMs: number;
+  };
+  readonly #prompts: readonly (string | null)[];
   readonly #functions: ReadonlyMap<string, ContractFunction>;
   readonly #schemas: Map<number, SchemaLike>;
   readonly #stored: ReadonlyMap<number, Stored>;
@@ -149,15 +146,40 @@ export class Contract<Versions = Record<number, unknown>> {
     }));
     const setup = stringify({ ...source, functions: [...this.#functions.keys()], versions, bigint });
     const handles = resolved.map(([, it]) => it.handle);
-    const [handle, about] = native.contract(setup, handles, server(), serve(this.#served));
+    const forGate = resolved.map(([version, it]) =>
+      it.finish ? described(this.#schemas.get(version) as SchemaLike, it.handle) : it.handle,
+    );
+    const [handle, json] = native.contract(setup, handles, forGate, server(), serve(this.#served));
+    const about = JSON.parse(json) as Summary;
     ({
       name: this.name,
-      write: this.write,
+      file: this.file,
       newest: this.newest,
       version_key: this.versionKey,
       versions: this.versions,
-    } = JSON.parse(about) as this & { version_key: string | null });
-    this[INNER] = { handle, bigint, mask: native.contractMask(handle) };
+    } = about);
+    this.#prompts = about.prompts;
+    this[INNER] = { handle, bigint, mask: native.contractMask(handle), followMs: about.follow_ms };
+  }
+
+  /** The version that the model is asked for. Each new request takes it up. A toolset keeps the one that it was made with. */
+  get write(): number {
+    return native.contractWrite(this[INNER].handle);
+  }
+
+  set write(version: number) {
+    native.contractSetWrite(this[INNER].handle, stringify(version));
+  }
+
+  /** Takes up a change of `write` in the file. Each edit is given once, and a broken one changes nothing. */
+  refresh(): FileEdit | null {
+    return JSON.parse(native.contractRefresh(this[INNER].handle)) as FileEdit | null;
+  }
+
+  /** The label of the prompt that asks for a version: that of `write`, or of another. */
+  prompt(version: number = this.write): string | undefined {
+    if (!this.versions.includes(version)) throw new TypeError(`the contract has no version ${version}`);
+    return this.#prompts[this.versions.indexOf(version)] ?? undefined;
   }
 
   /** The schema to ask the model for: that of `write`, or of another version. */
@@ -191,8 +213,10 @@ export class Contract<Versions = Record<number, unknown>> {
   }
 
   /** Takes a stored value to the newest version, checks the invariants and makes the decisions. */
-  judge(value: unknown, route?: Pick<Route<never>, "from">): Judged<Newest<Versions>> {
-    return asFailure(withJson(value, (json) => this.#run<Judged<Newest<Versions>>>("judge", json, route)));
+  judge(value: unknown, route?: Pick<Route<never>, "from">): Judged<Newest<Versions>, Decisions> {
+    return asFailure(
+      withJson(value, (json) => this.#run<Judged<Newest<Versions>, Decisions>>("judge", json, route)),
+    );
   }
 
   #run<T>(method: string, input: Bytes, options: (ParseOptions & Route<unknown>) | undefined): T {
@@ -319,24 +343,52 @@ function split(definition: ContractDefinition, options: ContractOptions): [objec
   return [{ value }, { ...options, functions, schemas }];
 }
 
-type VersionsOf<D extends ContractDefinition> = {
-  -readonly [N in keyof D["versions"]]: D["versions"][N] extends { readonly schema: infer S }
-    ? Input<S>
-    : unknown;
-};
-
-/** Builds a contract that is written in JavaScript. */
-export function contract<const D extends ContractDefinition>(
-  definition: D,
+/** Builds a contract that is written in JavaScript. Its functions get the types of its schemas. */
+export function contract<Schemas, Decisions extends RulesFor<Schemas>>(
+  definition: ContractDefinition<Schemas, Decisions>,
   options: ContractOptions = {},
-): Contract<VersionsOf<D>> {
-  return new Contract(...split(definition, options));
+): Contract<VersionsOf<Schemas>, DecisionsOf<Decisions>> {
+  return new Contract(...split(definition as ContractDefinition, options));
 }
 
-/** Reads a contract file, in YAML or JSON. */
-export function openContract<Versions = Record<number, unknown>>(
+export interface OpenContractOptions extends ContractOptions {
+  /** Whether to call `refresh` every second. That does not keep the process alive. */
+  readonly follow?: boolean;
+  /** Takes a line for each edit of a file that is followed. The default is `console.error`. */
+  readonly log?: (line: string) => void;
+}
+
+/**
+ * Reads a contract file, in YAML or JSON. The versions' types are those of `schemas`. Give them as the first type
+ * argument if the file has the newest one, and the decisions' type as the second.
+ */
+export function openContract<Schemas extends Readonly<Record<number, SchemaLike>>>(
   file: string | URL,
-  options: ContractOptions = {},
-): Contract<Versions> {
-  return new Contract({ file: typeof file === "string" ? file : platform.pathOf(file) }, options);
+  options: OpenContractOptions & { readonly schemas: Schemas },
+): Contract<VersionsOf<Schemas>>;
+export function openContract<Versions = Record<number, unknown>, Decisions = JsonObject>(
+  file: string | URL,
+  options?: OpenContractOptions,
+): Contract<Versions, Decisions>;
+export function openContract(
+  file: string | URL,
+  { follow, log, ...options }: OpenContractOptions = {},
+): Contract {
+  if (follow !== undefined && typeof follow !== "boolean") throw new TypeError("`follow` must be a boolean");
+  const listeners = new Listeners(log === undefined ? {} : { log }, false);
+  const opened = new Contract({ file: typeof file === "string" ? file : platform.pathOf(file) }, options);
+  if (follow) keepRefreshing(new WeakRef(opened), opened[INNER].followMs, listeners);
+  return opened;
+}
+
+/** The timer holds the contract weakly, and ends with it. */
+function keepRefreshing(followed: WeakRef<Contract>, milliseconds: number, listeners: Listeners): void {
+  const timer = setInterval(() => {
+    const alive = followed.deref();
+    if (alive === undefined) return clearInterval(timer);
+    const edit = alive.refresh();
+    if (edit) listeners.log(edit.text);
+  }, milliseconds);
+  // Only Node's timers have this.
+  timer.unref?.();
 }

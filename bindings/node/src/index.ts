@@ -3,16 +3,16 @@
 export type { Context, FaultInfo, Objection, Wording } from "./callback.js";
 export { Contract, contract, openContract } from "./contract.js";
 export type {
-  ContractDefinition,
-  ContractFunction,
   ContractOptions,
   ContractParseOptions,
   Failure,
+  FileEdit,
   Judged,
   Migrated,
+  OpenContractOptions,
   Route,
-  VersionDefinition,
 } from "./contract.js";
+export type { ContractDefinition, ContractFunction, Step, VersionDefinition } from "./contract-definition.js";
 export { diff, diffTools, snapshot } from "./diff.js";
 export type { Change, Diff, DiffOptions, Verdict } from "./diff.js";
 export { TraversalError, TypeErrors, TypeFault } from "./errors.js";
@@ -56,6 +56,7 @@ export type {
   Repair,
   TextStream,
 } from "./parse.js";
+export type { Drift, LedgerReplay, Pruned, ReplayChange, RolloutStatus } from "./reports.js";
 export type { Input, Output, SchemaLike } from "./resolve.js";
 export { scope } from "./scope.js";
 export type { Exports, Generic, Scope } from "./scope.js";

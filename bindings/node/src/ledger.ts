@@ -1,5 +1,6 @@
 /** A ledger of model calls, in a SQLite file or in PostgreSQL. Its work runs on a thread of its own. */
 
+import { type Business, ServedBusiness } from "./business.js";
 import { concluded, type Contract, type Judged, type Migrated, type Newest } from "./contract.js";
 import { INNER } from "./is-contract.js";
 import { type ErrorData, TypeErrors } from "./errors.js";
@@ -19,9 +20,10 @@ import {
   settled,
   type Unsettled,
 } from "./parse.js";
+import type { Drift, LedgerReplay, Pruned, RolloutStatus } from "./reports.js";
 import { type Output, resolve, type SchemaLike } from "./resolve.js";
-import { serve, server } from "./served.js";
-import { assemble, read, type Tape } from "./tape.js";
+import { server } from "./served.js";
+import { read } from "./tape.js";
 import { messageOf, numberOf } from "./values.js";
 import { type Target, wire, type Wire } from "./wire.js";
 
@@ -105,8 +107,7 @@ export interface ReplayOptions extends RecordOptions {
   readonly accept?: readonly string[];
 }
 
-/** What a program makes of a value in a version of its contract, as JSON data. It must be synchronous. */
-export type Business = (value: never, version: number) => unknown;
+export type { Business };
 
 export interface RecordOptions extends Omit<ParseOptions, "stop"> {
   /** Whether `request` is stored even under sensitive paths. It is then stored unmasked. */
@@ -228,11 +229,11 @@ export class Ledger {
   }
 
   /** Parses, migrates, judges, masks and stores one call. A refused text is stored too, for review. */
-  async record<Versions>(
-    contract: Contract<Versions>,
+  async record<Versions, Decisions>(
+    contract: Contract<Versions, Decisions>,
     call: LedgerCall,
     options?: RecordOptions,
-  ): Promise<Receipt<Judged<Newest<Versions>>>> {
+  ): Promise<Receipt<Judged<Newest<Versions>, Decisions>>> {
     const given = plain(options, RECORD_OPTIONS);
     const bigint = options?.bigint ?? contract[INNER].bigint;
     const recorded = await this.#run<Recorded>(
@@ -245,7 +246,7 @@ export class Ledger {
       },
       contract,
     );
-    const outcome = concluded<Judged<Newest<Versions>>>(recorded.verdict, bigint);
+    const outcome = concluded<Judged<Newest<Versions>, Decisions>>(recorded.verdict, bigint);
     return receiptOf(recorded, concealed(outcome, contract[INNER].mask, contract.newest));
   }
 
@@ -428,31 +429,21 @@ export class Ledger {
     contract: AnyContract,
     filter?: Filter,
     { business, ...options }: ReplayOptions & { readonly business?: Business } = {},
-  ): Promise<JsonObject> {
+  ): Promise<LedgerReplay> {
     const request = { ...plain(options, [...RECORD_OPTIONS, "accept", "business"]), filter: plain(filter) };
     if (business === undefined) return this.#run("replay", request, contract);
-    if (typeof business !== "function") throw new TypeError("`business` must be a function");
-    let unusable: unknown;
-    const run = ([version, value]: [number, Tape]) => {
-      const outcome = business(assemble(value) as never, version);
-      try {
-        return stringify(outcome);
-      } catch (error) {
-        // Two outcomes that cannot be read would compare as the same one.
-        throw (unusable ??= new TypeError(`\`business\` must give JSON data: ${messageOf(error)}`));
-      }
-    };
+    const served = new ServedBusiness(business);
     const { handle, bigint } = contract[INNER];
-    const json = stringify({ bigint, ...request, business: serve(run) });
-    const report = await this.#holding([contract, run], () =>
+    const json = stringify({ bigint, ...request, business: served.number });
+    const report = await this.#holding([contract, served], () =>
       native.ledgerRun(this.#ledger, "replay", json, handle, undefined, undefined, server()),
     );
-    if (unusable) throw unusable;
+    served.finish();
     return read(report);
   }
 
   /** Where a rollout stands. */
-  async status(contract: AnyContract, filter?: Filter, options?: ReplayOptions): Promise<JsonObject> {
+  async status(contract: AnyContract, filter?: Filter, options?: ReplayOptions): Promise<RolloutStatus> {
     return this.#run(
       "status",
       { ...plain(options, [...RECORD_OPTIONS, "accept"]), filter: plain(filter) },
@@ -461,12 +452,12 @@ export class Ledger {
   }
 
   /** Counts repairs and refusals, and proposes to adopt the keys that models keep inventing. */
-  async drift(contract?: AnyContract, filter?: Filter): Promise<JsonObject> {
+  async drift(contract?: AnyContract, filter?: Filter): Promise<Drift> {
     return this.#run("drift", { filter: plain(filter) }, contract);
   }
 
   /** Deletes the calls made before a time. Those in review stay, unless `inReview` is `delete`. */
-  async prune(before: Date | string, filter?: Filter, inReview?: "keep" | "delete"): Promise<JsonObject> {
+  async prune(before: Date | string, filter?: Filter, inReview?: "keep" | "delete"): Promise<Pruned> {
     return this.#run("prune", { ...plain({ before }, ["before"]), filter: plain(filter), inReview });
   }
 

@@ -263,6 +263,9 @@ interface Source {
   readonly options: ToolsetOptions;
 }
 
+/** What the checks of wire forms need of a toolset. */
+export const GUARD: unique symbol = Symbol("callpact guard");
+
 export class Toolset<Values, Answered = unknown> {
   readonly #guard: Guard;
   /** @internal */
@@ -273,6 +276,11 @@ export class Toolset<Values, Answered = unknown> {
     this.#guard = guard;
     // It is not enumerable, so that printing a toolset does not print every schema.
     Object.defineProperty(this, SOURCE, { value: source });
+  }
+
+  /** @internal */
+  get [GUARD](): Held<"guard"> {
+    return this.#guard.handle;
   }
 
   /** The tools in the form of the toolset's `target`. */
@@ -333,7 +341,7 @@ export interface ToolsetOptions<A extends Answer = Answer> extends PolicyOptions
 }
 
 /** What a tool is run with: its schema's output, or a value of its contract's newest version. */
-export type ValueFor<S> = S extends Contract<infer Versions> ? Newest<Versions> : Output<S>;
+export type ValueFor<S> = S extends Contract<infer Versions, unknown> ? Newest<Versions> : Output<S>;
 
 export function withSchema<T extends ToolSettings>(name: string, settings: T): T {
   if (isRecord(settings) && settings["schema"] !== undefined) return settings;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
 use callpact::guard::Terms;
 use callpact::{Accepted, Refusal, Value};
@@ -27,13 +27,15 @@ pub(crate) struct Contract {
     pub(crate) core: contract::Contract,
     /// The schema of every version, with its model if it has one.
     schemas: BTreeMap<u32, Py<Schema>>,
-    terms: OnceLock<Terms>,
+    /// By the version that was written when they were made.
+    terms: Mutex<BTreeMap<u32, Terms>>,
 }
 
 impl Contract {
     /// The same value each time, since an exchange knows the tools that it has encoded by their terms' address.
     pub(crate) fn terms(&self) -> Terms {
-        self.terms.get_or_init(|| self.core.clone().into()).clone()
+        let mut made = self.terms.lock().unwrap_or_else(PoisonError::into_inner);
+        made.entry(self.core.write()).or_insert_with(|| self.core.clone().into()).clone()
     }
 
     pub(crate) fn schema_of(&self, version: u32) -> PyResult<&Py<Schema>> {
@@ -106,6 +108,9 @@ impl Contract {
         let (mut loader, own) = (Loader::new(), OwnSchemas::default());
         for (&version, schema) in &schemas {
             loader = loader.schema(version, schema.get().as_version(py, &own)?);
+            if let Some(described) = schema.get().described(py)? {
+                loader = loader.described(version, described);
+            }
         }
         for (name, function) in functions {
             let call =
@@ -128,11 +133,24 @@ impl Contract {
             let written = Py::new(py, Schema::from(version.schema().clone()))?;
             schemas.entry(version.number()).or_insert(written);
         }
-        Ok(Self { core, schemas, terms: OnceLock::new() })
+        Ok(Self { core, schemas, terms: Mutex::default() })
     }
 
     fn about<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         report(py, &operations::summary(&self.core))
+    }
+
+    fn write(&self) -> u32 {
+        self.core.write()
+    }
+
+    fn set_write(&self, version: u32) -> PyResult<()> {
+        operations::set_write(&self.core, version).map_err(raise)
+    }
+
+    /// It keeps the GIL, so that no thread can fork the process while the contract's lock is held.
+    fn refresh<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        report(py, &operations::refresh(&self.core))
     }
 
     fn schema(&self, py: Python<'_>, version: u32) -> PyResult<Py<Schema>> {

@@ -17,6 +17,7 @@ mod outcome;
 mod output;
 mod reply;
 mod schema;
+mod testing;
 mod toolset;
 mod wire;
 
@@ -46,6 +47,10 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(build::with_converters, module)?)?;
     module.add_function(wrap_pyfunction!(build::with_defaults, module)?)?;
     module.add_function(wrap_pyfunction!(diff::diff, module)?)?;
+    module.add_function(wrap_pyfunction!(testing::check, module)?)?;
+    module.add_function(wrap_pyfunction!(testing::check_wire, module)?)?;
+    module.add_function(wrap_pyfunction!(testing::replay, module)?)?;
+    module.add_function(wrap_pyfunction!(testing::samples, module)?)?;
     module.add_function(wrap_pyfunction!(diff::diff_tools, module)?)?;
     module.add_function(wrap_pyfunction!(diff::snapshot, module)?)?;
     module.add_function(wrap_pyfunction!(command::run_command, module)?)

@@ -122,6 +122,13 @@ impl Schema {
         Ok(callpact_host::stored::names_a_function(&compared.get().core))
     }
 
+    /// What the gate can know of its model, if it has one.
+    pub(crate) fn described(&self, py: Python<'_>) -> PyResult<Option<callpact::Schema>> {
+        let Some(model) = &self.model else { return Ok(None) };
+        let described: Py<Self> = model.call_method0(py, "described")?.extract(py)?;
+        Ok(Some(described.get().core.clone()))
+    }
+
     /// The schema with the model's defaults, and its validators as a step, for where values stay JSON.
     pub(crate) fn as_version(&self, py: Python<'_>, own: &OwnSchemas) -> PyResult<callpact::Schema> {
         let Some(model) = self.model.as_ref().map(|it| it.clone_ref(py)) else {

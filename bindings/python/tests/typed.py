@@ -1,9 +1,10 @@
 """What a type checker must infer. mypy checks this file, and nothing runs it."""
 
 from dataclasses import dataclass
-from typing import Any, assert_type
+from typing import Any, TypedDict, assert_type
 
 import callpact
+from callpact import testing
 
 
 @dataclass
@@ -26,3 +27,21 @@ assert_type(callpact.parse({"type": "object"}, "").unwrap(), Any)
 assert_type(callpact.Schema("string[]").parse("").unwrap(), Any)
 assert_type(callpact.wire("string[]", "llm").parse("").unwrap(), Any)
 callpact.parse(Forecast, "", unknown="discard")  # type: ignore[arg-type]
+
+
+class Routing(TypedDict):
+    queue: str
+
+
+contract: callpact.Contract[Forecast, Routing] = callpact.Contract("forecast.yaml")
+assert_type(contract.parse("").unwrap(), Forecast)
+assert_type(contract.migrate({}, version=1).unwrap(), Forecast)
+assert_type(contract.decide({}).unwrap()["queue"], str)
+assert_type(callpact.ask(object(), contract, "Oslo?"), Forecast)
+assert_type(callpact.Ledger().recorder(contract).record("r1", "").result.unwrap(), Forecast)
+assert_type(callpact.Contract("forecast.yaml").decide({}).unwrap(), dict[str, callpact.Json])
+assert_type(callpact.Ledger().status(contract)["next_is_safe"], bool)
+assert_type(callpact.Ledger().replay(contract)["changes"][0]["request_id"], str)
+assert_type(testing.check(contract).assert_ok().contracts[0].migrations[0].up.unproved, tuple[str, ...])
+assert_type(testing.replay(contract, "calls.jsonl").changes[0].decision, str | None)
+assert_type(testing.wire_stats(Forecast, "gemini").after.tokens, int)

@@ -67,6 +67,17 @@ impl Stats {
     }
 }
 
+impl std::fmt::Display for Stats {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { before, after } = self;
+        write!(f, "{} -> {} bytes", before.bytes, after.bytes)?;
+        if let Some((before, after)) = before.tokens.zip(after.tokens) {
+            write!(f, ", {before} -> {after} tokens")?;
+        }
+        write!(f, ", {} -> {} $refs", before.refs, after.refs)
+    }
+}
+
 #[cfg(feature = "tokens")]
 fn tokens(mut text: &str) -> Option<usize> {
     /// The tokenizer's pattern gives up on a long enough run of one kind of character.

@@ -95,6 +95,25 @@ impl Verification {
         self.round_trips + self.refused + self.left_to_parse + self.narrowed
     }
 
+    /// The report for people: a line for each fault, and one with the verdict.
+    pub fn lines(&self) -> Vec<String> {
+        let counts = [
+            (self.round_trips, "valid values came back unchanged"),
+            (self.refused, "invalid ones were refused"),
+            (self.left_to_parse, "invalid ones are left to parse"),
+            (self.narrowed, "valid ones have no wire form"),
+        ];
+        let shown = counts.iter().enumerate().filter(|&(at, &(count, _))| at == 0 || count > 0);
+        let shown: Vec<_> = shown.map(|(_, (count, what))| format!("{count} {what}")).collect();
+        let verdict = match (self.passed(), self.faults.is_empty()) {
+            (true, _) => "ok",
+            (false, true) => "not verified, as no valid value was found",
+            (false, false) => "failed",
+        };
+        let faults = self.faults.iter().map(|fault| format!("fault: {fault}"));
+        faults.chain([format!("{verdict}: {}", shown.join(", "))]).collect()
+    }
+
     /// The form that `--json` prints.
     pub fn to_json(&self) -> Value {
         let fault = |it: &Fault| object! { "value" => it.value.clone(), "problem" => it.problem.as_str() };

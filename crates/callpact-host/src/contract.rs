@@ -2,7 +2,9 @@
 
 use callpact::wire::Target;
 use callpact::{ParseOptions, Refusal, Value, object};
-use callpact_contract::contract::{Contract, Failure, FailureKind, Judgement, Reading, Version};
+use callpact_contract::contract::{
+    Contract, FOLLOW_INTERVAL, Failure, FailureKind, FileEdit, Judgement, Reading, Version,
+};
 
 use crate::{HostError, Language, Options, Result, rounding};
 
@@ -59,11 +61,27 @@ pub fn check_as_doubles(contract: &Contract, number: u32, value: &Value) -> Resu
 pub fn summary(contract: &Contract) -> Value {
     object! {
         "name" => contract.name(),
-        "write" => contract.write(),
+        "file" => contract.file().map(|file| file.to_string_lossy().into_owned()),
+        "follow_ms" => FOLLOW_INTERVAL.as_millis() as u64,
+        "prompts" => contract.versions().iter().map(Version::prompt).collect::<Value>(),
         "newest" => contract.newest(),
         "version_key" => contract.version_key(),
         "versions" => contract.versions().iter().map(Version::number).collect::<Value>(),
     }
+}
+
+/// Asks for `version` from now on.
+pub fn set_write(contract: &Contract, version: u32) -> Result<()> {
+    contract.set_write(version).map_err(HostError::value)
+}
+
+/// Takes up a change of `write` in the contract's file. It is `null` unless there is an edit to report.
+pub fn refresh(contract: &Contract) -> Value {
+    let report = |edit: FileEdit| {
+        let text = edit.to_string();
+        object! { "write" => edit.write, "switched" => edit.has_switched, "problem" => edit.problem, "text" => text }
+    };
+    contract.refresh().map(report).into()
 }
 
 /// The form of `failure` that `--json` prints, with the feedback for the model.

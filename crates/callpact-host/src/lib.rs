@@ -16,7 +16,10 @@ mod options;
 pub mod python;
 pub mod rounding;
 pub mod stored;
+#[cfg(feature = "ledger")]
+pub mod testing;
 pub mod wire;
+pub mod wire_checks;
 
 pub use error::{HostError, Result};
 pub use options::Options;
@@ -24,6 +27,16 @@ pub use options::Options;
 /// The only key of an object that stands, in a definition, for a part which is not JSON, such as a function. It
 /// starts with NUL so that it is no key of a user's own definition.
 pub const EMBEDDED: &str = "\0embedded";
+
+/// `report` with its `text` for people, which is made of `lines`.
+fn with_text(mut report: callpact::Value, lines: impl IntoIterator<Item = String>) -> callpact::Value {
+    let lines: Vec<_> =
+        lines.into_iter().map(|line| callpact::escape::one_line(&line).into_owned()).collect();
+    if let Some(members) = report.as_object_mut() {
+        members.insert("text", lines.join("\n").into());
+    }
+    report
+}
 
 /// The language of the calling program, which decides how options are spelt and what advice says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,8 @@
 import { createRequire } from "node:module";
 
 import { compared } from "../compared.js";
-import { contract, type ContractDefinition } from "../contract.js";
+import { contract } from "../contract.js";
+import type { ContractDefinition } from "../contract-definition.js";
 import { TypeErrors, wellFormedJson } from "../errors.js";
 import { isForeign } from "../foreign.js";
 import { guardedWith, Loopback } from "../frameworks/mcp-listing.js";

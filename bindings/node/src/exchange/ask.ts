@@ -21,7 +21,7 @@ import { offerOf } from "./setup.js";
 export interface AskOptions extends Omit<RequestOptions, keyof Answer>, Omit<Answer, "schema"> {}
 
 /** A model writes a contract's `write` version, which its type does not name. */
-type Written<S> = S extends Contract<infer Versions> ? Versions[keyof Versions] : Input<S>;
+type Written<S> = S extends Contract<infer Versions, unknown> ? Versions[keyof Versions] : Input<S>;
 
 /** The offer of the answer, and the options that are left for the request. */
 function split(

@@ -62,6 +62,7 @@ export function guardOfRequest(
     names: tools.map((tool) => tool.name),
     provider: model.provider,
     model: model.modelId,
+    followsWrite: true,
   });
 }
 

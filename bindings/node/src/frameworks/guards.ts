@@ -53,6 +53,8 @@ export interface GuardRequest {
   readonly names: readonly string[];
   readonly provider?: string;
   readonly model?: string;
+  /** Whether this one guard both sends the tools and reads the calls, so that it may take a contract's new `write`. */
+  readonly followsWrite?: boolean;
 }
 
 const OFFERS_KEPT = 1024;
@@ -70,6 +72,7 @@ function offerOf(
   { listed, own, isExported, mayHideConverter = false }: FrameworkTool,
   settings: ToolSettings,
   isAnswer: boolean,
+  followsWrite = false,
 ): Offer {
   const { schema, ...rest } = settings;
   // JSON Schema is a new object each time, and counts only by its text and by the schema that it came from.
@@ -82,6 +85,7 @@ function offerOf(
     mayHideConverter,
     identity(source),
     identity(schema),
+    followsWrite && isContract(schema) && schema.write,
   ]);
   return remembered(offers, OFFERS_KEPT, key, () => {
     if (isContract(schema)) return new Offer(listed, settings, { isAnswer });
@@ -141,9 +145,11 @@ export class Guards {
     for (const [name, settings] of Object.entries(tools)) checkSettings(name, settings);
   }
 
-  guardOf({ tools, answer, ...request }: GuardRequest): FrameworkGuard {
-    const all = tools.map((tool) => offerOf(tool, entryFor(this.#settings, tool.listed.name) ?? {}, false));
-    if (answer) all.push(offerOf(answer, answer.settings, true));
+  guardOf({ tools, answer, followsWrite, ...request }: GuardRequest): FrameworkGuard {
+    const all = tools.map((tool) =>
+      offerOf(tool, entryFor(this.#settings, tool.listed.name) ?? {}, false, followsWrite),
+    );
+    if (answer) all.push(offerOf(answer, answer.settings, true, followsWrite));
     const [distinct, about] = [[...new Set(all)], JSON.stringify(request)];
     return remembered(this.#guards, GUARDS_KEPT, distinct.map(numberOf).join() + about, () => {
       const handles = distinct.map((offer) => offer.handle);

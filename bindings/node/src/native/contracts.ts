@@ -8,7 +8,16 @@ import { operationsOf, translating } from "./load.js";
 type Contract = Held<"contract">;
 
 interface Operations {
-  contract(setup: string, schemas: Handle[], server: Held<"server">, served: number): [Contract, string];
+  contract(
+    setup: string,
+    schemas: Handle[],
+    described: Handle[],
+    server: Held<"server">,
+    served: number,
+  ): [Contract, string];
+  contractWrite(contract: Contract): number;
+  contractSetWrite(contract: Contract, version: string): void;
+  contractRefresh(contract: Contract): string;
   contractSchema(contract: Contract, version: number): Handle;
   contractRun(contract: Contract, method: string, input: Bytes, options: Options): string;
   contractMask(contract: Held<"contract">): Held<"mask"> | null;

@@ -6,14 +6,15 @@ A call is never lost in silence, and never run on a guess.
 from ._answer_stream import AnswerStream, AsyncAnswerStream
 from ._ask import ask, ask_async, ask_stream, ask_stream_async
 from ._async_ledger import AsyncLedger, AsyncRecorder
-from ._contract import Contract
+from ._contract import Contract, FileEdit
 from ._diff import Change, Diff, Verdict, diff, diff_tools, snapshot
 from ._errors import AskError, CallpactError, LedgerError, RefusedError, SchemaError, ToolError, Try
 from ._exchange import ExchangeOptions
 from ._guard import CallEvent, GuardOptions
 from ._ledger import Filter, Ledger, Receipt, Recorder
+from ._ledger_reports import Drift, LedgerReplay, Pruned, RolloutStatus
 from ._native import Accepted, __version__
-from ._options import Api, ParseOptions, Target
+from ._options import Api, Json, ParseOptions, Target
 from ._reply import Call, Reply, Usage
 from ._results import ContractRefused, Error, Refused, Repair, Result
 from ._schema import (
@@ -47,16 +48,21 @@ __all__ = [
     "Contract",
     "ContractRefused",
     "Diff",
+    "Drift",
     "Error",
     "ExchangeOptions",
+    "FileEdit",
     "Filter",
     "GuardOptions",
+    "Json",
     "Ledger",
     "LedgerError",
+    "LedgerReplay",
     "Loss",
     "ParseOptions",
     "Partial",
     "PartialCall",
+    "Pruned",
     "Receipt",
     "Recorder",
     "Refused",
@@ -65,6 +71,7 @@ __all__ = [
     "Reply",
     "ReplyStream",
     "Result",
+    "RolloutStatus",
     "Schema",
     "SchemaError",
     "SchemaLike",

@@ -36,10 +36,11 @@ def read(annotation: object) -> tuple[_native.Schema[Any], Model]:
     reader = _Reader()
     root = reader.part(annotation)
     schema = reader.schema(root)
-    filled, compared = functools.partial(reader.filled, root), functools.partial(reader.compared, root)
-    return schema, Model(
-        lambda value, _text: root.build(value, ()), filled, compared, StoredForm() if reader.hooks else None
+    filled, compared, described = (
+        functools.partial(it, root) for it in (reader.filled, reader.compared, reader.described)
     )
+    stored = StoredForm() if reader.hooks else None
+    return schema, Model(lambda value, _text: root.build(value, ()), filled, compared, described, stored)
 
 
 def _as_json(value: Any) -> object:
@@ -107,9 +108,15 @@ class _Reader:
         marked = _native.import_json_schema(part.schema | {"$defs": self._definitions})
         return _native.with_defaults(marked, self._fills)
 
-    def compared(self, part: _Reading) -> _native.Schema[Any]:
+    def _with_named_checks(self, part: _Reading) -> dict[str, Any]:
         checked = {name: self._definitions[name] | {HOST_CHECKS: [identity(it)]} for name, it in self.hooks.items()}
-        return _native.import_json_schema(_generated.unmarked(part.schema | {"$defs": self._definitions | checked}))
+        return part.schema | {"$defs": self._definitions | checked}
+
+    def compared(self, part: _Reading) -> _native.Schema[Any]:
+        return _native.import_json_schema(_generated.unmarked(self._with_named_checks(part)))
+
+    def described(self, part: _Reading) -> _native.Schema[Any]:
+        return _native.with_defaults(_native.import_json_schema(self._with_named_checks(part)), self._fills)
 
     def part(self, annotation: Any) -> _Reading:
         origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)

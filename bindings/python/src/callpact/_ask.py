@@ -12,14 +12,14 @@ from ._sdks import Messages
 from ._toolset import Tool, entry_of
 
 
-def _answer(schema: SchemaLike[Any] | Contract | Tool) -> Entry:
+def _answer(schema: SchemaLike[Any] | Contract[Any, Any] | Tool) -> Entry:
     """The answer, under the name that logs and the ledger know it by."""
     terms = schema.schema if isinstance(schema, Tool) else schema
     name = terms.name if isinstance(terms, Contract) else terms.__name__ if isinstance(terms, type) else "output"
     return entry_of(name, schema, is_answer=True)
 
 
-def ask(client: object, schema: SchemaLike[T] | Contract | Tool, messages: Messages, /, **keywords: Any) -> T:
+def ask(client: object, schema: SchemaLike[T] | Contract[T, Any] | Tool, messages: Messages, /, **keywords: Any) -> T:
     """Ask a model for a value of `schema`, and ask again with the feedback if its answer is refused.
 
     `keywords` are the SDK's own, such as `model`, beside the options of `wrap` and Pydantic's validation `context`.
@@ -30,7 +30,7 @@ def ask(client: object, schema: SchemaLike[T] | Contract | Tool, messages: Messa
 
 
 async def ask_async(
-    client: object, schema: SchemaLike[T] | Contract | Tool, messages: Messages, /, **keywords: Any
+    client: object, schema: SchemaLike[T] | Contract[T, Any] | Tool, messages: Messages, /, **keywords: Any
 ) -> T:
     """`ask` with an asynchronous client."""
     value: T = (await Request(client, [_answer(schema)], messages, keywords, is_async=True).send_async()).relay.answer()
@@ -38,7 +38,7 @@ async def ask_async(
 
 
 def ask_stream(
-    client: object, schema: SchemaLike[T] | Contract | Tool, messages: Messages, /, **keywords: Any
+    client: object, schema: SchemaLike[T] | Contract[T, Any] | Tool, messages: Messages, /, **keywords: Any
 ) -> AnswerStream[T]:
     """`ask`, which shows the answer while it arrives. The request is sent when the stream is first read."""
     answer = _answer(schema)
@@ -46,7 +46,7 @@ def ask_stream(
 
 
 def ask_stream_async(
-    client: object, schema: SchemaLike[T] | Contract | Tool, messages: Messages, /, **keywords: Any
+    client: object, schema: SchemaLike[T] | Contract[T, Any] | Tool, messages: Messages, /, **keywords: Any
 ) -> AsyncAnswerStream[T]:
     """`ask_stream` with an asynchronous client."""
     answer = _answer(schema)

@@ -80,7 +80,7 @@ class AsyncLedger:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def recorder(self, contract: Contract, **options: Unpack[RecorderOptions]) -> AsyncRecorder[Any]:
+    def recorder(self, contract: Contract[T, Any], **options: Unpack[RecorderOptions]) -> AsyncRecorder[T]:
         """A recorder for the calls of a contract."""
         return AsyncRecorder(self.blocking.recorder(contract, **options))
 

@@ -25,7 +25,7 @@ class ExchangeOptions(GuardOptions, total=False):
 
     tools: Mapping[str, ToolLike]
     """By the name of a tool or an output format: what takes the place of the schema that a request lists."""
-    contracts: Mapping[str, Contract]
+    contracts: Mapping[str, Contract[Any, Any]]
     """By tool. The model is asked for the version that a contract writes, and the client gets the newest."""
     retries: int
     """How often the model is asked again after a refusal: 2 by default."""

@@ -17,7 +17,7 @@ from ._schema import SchemaLike, resolve
 
 _logger = logging.getLogger("callpact")
 
-Terms: TypeAlias = SchemaLike[Any] | Contract
+Terms: TypeAlias = SchemaLike[Any] | Contract[Any, Any]
 """What a model's output must meet."""
 
 

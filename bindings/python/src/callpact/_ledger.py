@@ -9,7 +9,8 @@ from typing import Any, Generic, Literal, Self, TypedDict, Unpack
 
 from . import _native
 from ._contract import Contract
-from ._options import ParseOptions, T, Target
+from ._ledger_reports import Drift, LedgerReplay, Pruned, RolloutStatus
+from ._options import Json, ParseOptions, T, Target
 from ._results import Result
 from ._schema import SchemaLike, resolve
 from ._wire import Wire
@@ -95,7 +96,7 @@ class Receipt(Generic[T]):
     state: str
     result: Result[T]
     """The value, unmasked and in the newest version, or why the call waits for review. A correction replaces it."""
-    decisions: dict[str, Any] = field(repr=False)
+    decisions: dict[str, Json] = field(repr=False)
 
 
 class Recorder(Generic[T]):
@@ -141,12 +142,12 @@ class Ledger:
 
     def recorder(
         self,
-        contract: Contract,
+        contract: Contract[T, Any],
         *,
         target: Target | None = None,
         keep_requests: bool = False,
         **options: Unpack[ParseOptions],
-    ) -> Recorder[Any]:
+    ) -> Recorder[T]:
         """A recorder for the calls of a contract, which are in the wire form `target` if one is given."""
         return Recorder(self._native.recorder(contract._native, target, keep_requests, options))
 
@@ -231,7 +232,7 @@ class Ledger:
         self,
         request_id: str,
         value: object,
-        contract: Contract | None = None,
+        contract: Contract[Any, Any] | None = None,
         *,
         schema: SchemaLike[Any] | None = None,
         version: int | None = None,
@@ -256,7 +257,9 @@ class Ledger:
         """Say what became of a side effect whose claim was not finished."""
         return self._native.settle(request_id, action, ran)
 
-    def value_as(self, request_id: str, contract: Contract, version: int | None = None, *, masked: bool = False) -> Any:
+    def value_as(
+        self, request_id: str, contract: Contract[Any, Any], version: int | None = None, *, masked: bool = False
+    ) -> Any:
         """A call's value as JSON data, in `version` or the newest.
 
         One with a mask in it is refused, so that nothing runs on it. `masked=True` gives it, to look at.
@@ -266,31 +269,31 @@ class Ledger:
 
     def replay(
         self,
-        contract: Contract,
+        contract: Contract[Any, Any],
         business: Callable[[Any, int], object] | None = None,
         *,
         options: ParseOptions | None = None,
         accept: Sequence[str] = (),
         **where: Unpack[Filter],
-    ) -> dict[str, Any]:
+    ) -> LedgerReplay:
         """Judge the stored calls with `contract`, and compare what `business(value, version)` makes of them."""
         return self._native.replay(contract._native, business, _plain(where), options or {}, list(accept))
 
     def status(
         self,
-        contract: Contract,
+        contract: Contract[Any, Any],
         *,
         options: ParseOptions | None = None,
         accept: Sequence[str] = (),
         **where: Unpack[Filter],
-    ) -> dict[str, Any]:
+    ) -> RolloutStatus:
         """The phase of a rollout, whether the next is safe, and the way back."""
         return self._native.status(contract._native, _plain(where), options or {}, list(accept))
 
-    def drift(self, contract: Contract | None = None, **where: Unpack[Filter]) -> dict[str, Any]:
+    def drift(self, contract: Contract[Any, Any] | None = None, **where: Unpack[Filter]) -> Drift:
         """Repairs and refusals by tool, path, model and prompt."""
         return self._native.drift(contract._native if contract else None, _plain(where))
 
-    def prune(self, before: str | datetime, *, in_review: bool = False, **where: Unpack[Filter]) -> dict[str, Any]:
+    def prune(self, before: str | datetime, *, in_review: bool = False, **where: Unpack[Filter]) -> Pruned:
         """Delete the calls from `before` a time. Those that wait for a person go only with `in_review`."""
         return self._native.prune(_time(before), in_review, _plain(where))

@@ -37,6 +37,8 @@ class Model:
     """The schema that fills the type's defaults, for where values stay JSON."""
     compared: Callable[[], _native.Schema[Any]]
     """The schema with the formats, patterns and validators that are otherwise left to `build`."""
+    described: Callable[[], _native.Schema[Any]]
+    """`compared`, which also fills the defaults. The gate works with this."""
     stored: StoredForm | None = None
     """Set if the program's own code may change a value while its instance is built."""
     reads_text: bool = False

@@ -2,17 +2,22 @@
 
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
+Json: TypeAlias = "bool | int | float | str | list[Json] | dict[str, Json] | None"
+"""JSON data."""
+
 # The value of a schema that is not a type is `Any`. Only Python 3.13 can say so at run time.
 if TYPE_CHECKING:
     import typing_extensions
 
     T = typing_extensions.TypeVar("T", default=Any)
     T_co = typing_extensions.TypeVar("T_co", default=Any, covariant=True)
+    Decisions = typing_extensions.TypeVar("Decisions", default=dict[str, Json])
 else:
     from typing import TypeVar
 
     T = TypeVar("T")
     T_co = TypeVar("T_co", covariant=True)
+    Decisions = TypeVar("Decisions")
 
 Text: TypeAlias = str | bytes | bytearray | memoryview
 

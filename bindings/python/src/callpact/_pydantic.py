@@ -122,13 +122,19 @@ def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
     def filled() -> _native.Schema[Any]:
         return _native.with_defaults(imported(marked), [core.fill(field) for field in generator.defaults])
 
-    compared = functools.cache(lambda: _compared(adapter.core_schema))
-    model = Model(build, filled, compared, core.stored_form, reads_text=core.has_decimals, awaits=awaits)
+    checked = functools.cache(lambda: _with_named_checks(adapter.core_schema))
+    compared = functools.cache(lambda: _generated.read_whole(_generated.unmarked(checked()[0])))
+
+    def described() -> _native.Schema[Any]:
+        json, defaults = checked()
+        return _native.with_defaults(_generated.read_whole(json), [core.fill(field) for field in defaults])
+
+    model = Model(build, filled, compared, described, core.stored_form, reads_text=core.has_decimals, awaits=awaits)
     return imported(_generated.unmarked(marked)), model
 
 
-def _compared(root: core_schema.CoreSchema) -> _native.Schema[Any]:
-    """The schema for `diff`, which names every check that JSON Schema cannot say."""
+def _with_named_checks(root: core_schema.CoreSchema) -> tuple[dict[str, Any], list[Field]]:
+    """The JSON Schema that names every check which it cannot say, and the fields whose defaults it marks."""
     written: set[int] = set()
 
     def with_checks(node: Node, json: dict[str, Any]) -> dict[str, Any]:
@@ -138,6 +144,7 @@ def _compared(root: core_schema.CoreSchema) -> _native.Schema[Any]:
         names = [name for it in unwritten for name in _host_checks.names_of(it)]
         return _host_checks.marked(node, _closed(json), names)
 
-    whole = _Generator(with_checks).generate(root)
+    generator = _Generator(with_checks)
+    whole = generator.generate(root)
     completed = _generated.rewritten(whole, lambda it: _closed(_host_checks.completed(it, whole.get("$defs", {}))))
-    return _generated.read_whole(_generated.unmarked(completed))
+    return completed, generator.defaults

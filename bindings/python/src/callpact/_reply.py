@@ -13,7 +13,7 @@ from typing import Any
 from . import _native
 from ._errors import RefusedError, ToolError
 from ._functions import Function, output_text
-from ._options import Api, Text
+from ._options import Api, Json, Text
 from ._results import Result
 
 
@@ -51,7 +51,7 @@ class Call:
     """The empty or repeated id that the provider gave, if `id` was made up. The history must then get `id` too."""
     request_id: str | None = field(repr=False)
     """What identifies the call in the toolset's ledger."""
-    decisions: dict[str, Any] | None = field(repr=False)
+    decisions: dict[str, Json] | None = field(repr=False)
     """The decisions of the tool's contract, if the call is accepted."""
     unchecked: bool = field(repr=False)
     """Whether its tool has no schema to check it against, as a provider's built-in tools have none."""

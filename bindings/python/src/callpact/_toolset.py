@@ -221,7 +221,7 @@ class Toolset:
 
 
 def read_answer(
-    schema: SchemaLike[T] | Contract,
+    schema: SchemaLike[T] | Contract[T, Any],
     response: object,
     /,
     *,

@@ -245,23 +245,8 @@ fn stats_table(entries: &[WiredSchema], stats: &[Stats]) -> Table {
 
 fn print_verifications(entries: &[WiredSchema], verifications: &[Verification], out: &mut Output) {
     for (entry, found) in entries.iter().zip(verifications) {
-        let label = entry.label();
-        for fault in &found.faults {
-            out.line(format_args!("{label}fault: {}", one_line(&fault.to_string())));
+        for line in found.lines() {
+            out.line(format_args!("{}{}", entry.label(), one_line(&line)));
         }
-        let counts = [
-            (found.round_trips, "valid values came back unchanged"),
-            (found.refused, "invalid ones were refused"),
-            (found.left_to_parse, "invalid ones are left to parse"),
-            (found.narrowed, "valid ones have no wire form"),
-        ];
-        let shown = counts.iter().enumerate().filter(|&(at, &(count, _))| at == 0 || count > 0);
-        let shown: Vec<_> = shown.map(|(_, (count, what))| format!("{count} {what}")).collect();
-        let verdict = match (found.passed(), found.faults.is_empty()) {
-            (true, _) => "ok",
-            (false, true) => "not verified, as no valid value was found",
-            (false, false) => "failed",
-        };
-        out.line(format_args!("{label}{verdict}: {}", shown.join(", ")));
     }
 }

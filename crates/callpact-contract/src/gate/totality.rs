@@ -7,7 +7,7 @@ use callpact::{Schema, Value};
 use callpact_analysis::diff::{Objects, Verdict, inclusion, surely_as_parsed};
 use callpact_analysis::sample::samples;
 
-use super::example::input_for;
+use super::example::{edge_cases, input_for};
 use super::gaps::{Doubt, doubt};
 use super::{Finding, Level, Totality, place_of};
 use crate::contract::{
@@ -94,7 +94,9 @@ impl<'c> Proof<'c> {
             proof.claims.push(ClaimStatus::Open("they are tried on samples, and never proved".into()));
         }
         if proof.claims.iter().any(|claim| !matches!(claim, ClaimStatus::Proved)) {
-            for input in inputs.into_iter().chain(samples(&start)) {
+            let samples = samples(&start);
+            let edges = if has_validators { edge_cases(&samples) } else { Vec::new() };
+            for input in inputs.into_iter().chain(samples).chain(edges) {
                 let Some(Err(failure)) = running.try_hop(input.clone(), at, next) else { continue };
                 let is_by_validators = has_validators
                     && failure.kind != FailureKind::Step

@@ -8,6 +8,7 @@ mod endpoint;
 mod model;
 mod report;
 mod tools;
+mod words;
 
 use std::sync::Arc;
 

@@ -21,7 +21,7 @@ _logger = logging.getLogger("callpact")
 class FrameworkOptions(GuardOptions, total=False):
     """The keyword arguments of an integration."""
 
-    contracts: Mapping[str, Contract]
+    contracts: Mapping[str, Contract[Any, Any]]
     """By tool. The model is shown the version that a contract writes, and the tool gets the newest."""
 
 

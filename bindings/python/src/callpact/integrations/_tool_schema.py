@@ -121,7 +121,9 @@ def _reviewed(schema: _native.Schema[Any], model: CoreSchema) -> _native.Schema[
             raise ModelError(found.faults)
         return found.with_decimals(value) if found and found.decimals else value
 
-    return _native.Schema(schema, Model(review, lambda: schema, lambda: schema, reads_text=model.has_decimals))
+    return _native.Schema(
+        schema, Model(review, lambda: schema, lambda: schema, lambda: schema, reads_text=model.has_decimals)
+    )
 
 
 def model_of(validator: object) -> CoreSchema | None:

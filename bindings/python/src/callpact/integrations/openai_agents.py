@@ -161,7 +161,7 @@ def protect(agent: AgentT, **options: Unpack[FrameworkOptions]) -> AgentT:
 class OutputSchema(AgentOutputSchemaBase, Generic[T]):
     """An `output_type` that is sent in OpenAI's strict form, and whose answers are repaired."""
 
-    def __init__(self, schema: SchemaLike[T] | Contract, **options: Unpack[GuardOptions]) -> None:
+    def __init__(self, schema: SchemaLike[T] | Contract[T, Any], **options: Unpack[GuardOptions]) -> None:
         self._name = schema.name if isinstance(schema, Contract) else getattr(schema, "__name__", "output")
         options["target"] = options.get("target") or "openai-strict"
         self._guard = _native.Toolset([Entry.of(self._name, schema, is_answer=True, marks={})], Setup.of(options))

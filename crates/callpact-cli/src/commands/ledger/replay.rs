@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 
+use callpact::Limits;
 use callpact::guard::Policy;
-use callpact::{Limits, Value};
-use callpact_ledger::{Change, Difference, Filter, Record, Replay, ReplayOptions, Report, ToolReplay};
+use callpact_ledger::{Filter, Record, Replay, ReplayOptions, Report, ToolReplay};
 
 use super::basis::{Basis, guard_of};
 use super::{Filters, Location, Parsing, calls_bar, counted, or_dash, shortened};
@@ -153,8 +153,9 @@ fn with_fixtures(
 }
 
 fn describe(report: &Report, out: &mut Output) {
-    let total = report.total();
-    let Some(coverage) = report.coverage() else { return };
+    if report.total().calls() == 0 {
+        return;
+    }
     let (heading, rows): (_, Vec<_>) = match report.tools.is_empty() {
         true => ("version", report.versions.iter().map(|(version, it)| (or_dash(*version), it)).collect()),
         false => ("tool", report.tools.iter().map(|(name, it)| (name.clone(), it)).collect()),
@@ -168,7 +169,8 @@ fn describe(report: &Report, out: &mut Output) {
     if !report.changes.is_empty() {
         let mut changes = Table::new(["request id", "change", "before", "after"]);
         for change in &report.changes {
-            changes.row(cells(change));
+            let [id, what, before, after] = change.in_words();
+            changes.row([id, shortened(&what), shortened(&before), shortened(&after)]);
         }
         out.line(format_args!("{changes}\n"));
     }
@@ -178,49 +180,9 @@ fn describe(report: &Report, out: &mut Output) {
             counted(report.changes_left_out, "change")
         ));
     }
-    for (what, &calls) in &report.unjudged {
-        let heading = if report.unproved.contains_key(what) {
-            "may have changed, and not judged"
-        } else {
-            "not judged"
-        };
-        out.line(format_args!("{heading} for {}: {what}", counted(calls, "call")));
+    for line in report.summary() {
+        out.line(line);
     }
-    for (why, &calls) in &report.skipped {
-        out.line(format_args!("skipped for {}: {why}", counted(calls, "call")));
-    }
-    // Rounded down, so that 100% means every call.
-    let percent = (coverage * 1000.0).floor() / 10.0;
-    let mut summary = format!(
-        "coverage {percent}% of {}, {}",
-        counted(total.calls(), "call"),
-        counted(report.regressions, "regression")
-    );
-    for (count, what) in [(report.recovered, "now accepted"), (report.failed, "not answered")] {
-        summary.extend((count > 0).then(|| format!(", {count} {what}")));
-    }
-    if !report.unproved.is_empty() {
-        summary += &format!(", {} not judged", counted(report.unproved.len() as u64, "change"));
-    } else if total.calls() == total.skipped {
-        summary += ", no call judged";
-    }
-    summary.extend((report.requests > 0).then(|| format!("; {} sent", counted(report.requests, "request"))));
-    out.line(summary);
-}
-
-fn cells(change: &Change) -> [String; 4] {
-    let what = match &change.difference {
-        Difference::Value(path, _) if !path.is_empty() => format!("value at {path}"),
-        Difference::Decision(name) => format!("decision {name}"),
-        Difference::Refused | Difference::Accepted => "state".into(),
-        other => other.as_str().into(),
-    };
-    let side = |value: &Option<Value>| match value {
-        None => "absent".into(),
-        Some(Value::String(words)) if what == "state" => shortened(words),
-        Some(value) => shortened(&value.to_string()),
-    };
-    [change.request_id.clone(), shortened(&what), side(&change.before), side(&change.after)]
 }
 
 #[cfg(feature = "model-replay")]

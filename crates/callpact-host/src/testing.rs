@@ -1,0 +1,94 @@
+//! The gate and the replay of fixtures, for a program's own tests. Each report has its `text` for people.
+
+use std::fs;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use callpact::Value;
+use callpact_contract::contract::Contract;
+use callpact_contract::gate::Lock;
+use callpact_contract::gate::project::{Project, nearest_lock, shown};
+use callpact_ledger::{Record, Replay, ReplayOptions};
+
+use crate::{HostError, Options, Result, with_text};
+
+/// What a program makes of a value in a version of its contract.
+pub type Business<'a> = &'a mut dyn FnMut(&Value, u32) -> Result<Value, String>;
+
+/// The gate's report on `contracts`. The options are the `lock` file, and whether to `update` it.
+pub fn check(contracts: &[Contract], options: &Options) -> Result<Value> {
+    let (lock, updates) =
+        options.read_all(|it| Ok((it.text("lock")?.map(PathBuf::from), it.is_set("update")?)))?;
+    if contracts.is_empty() {
+        return Err(HostError::value("there is no contract to check"));
+    }
+    let mut project = Project::default();
+    for contract in contracts {
+        let beside = |file: &Path| nearest_lock(file).unwrap_or_else(|| file.with_file_name(Lock::FILE_NAME));
+        // The working folder would not do: from another one, no version would count as released.
+        let no_lock =
+            || format!("{} has no file, so the option `lock` must name its lock file", contract.name());
+        let lock = lock.clone().or(contract.file().map(beside)).ok_or_else(|| HostError::Value(no_lock()))?;
+        let source = contract.file().map_or_else(|| "in code".into(), shown);
+        project.add(contract.clone(), source, &lock).map_err(HostError::value)?;
+    }
+    let report = if updates { project.release() } else { project.check() };
+    for (path, lock) in &report.updates {
+        replace(path, &lock.to_string())
+            .map_err(|error| HostError::Value(format!("cannot write {}: {error}", shown(path))))?;
+    }
+    Ok(with_text(report.to_json(), report.lines()))
+}
+
+/// Replaces the file that `path` leads to only once `text` is whole, and keeps its permissions.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let Ok(real) = path.canonicalize() else { return fs::write(path, text) };
+    let permissions = real.metadata()?.permissions();
+    if permissions.readonly() {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    let mut new = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
+    new.write_all(text.as_bytes())?;
+    new.as_file().set_permissions(permissions)?;
+    new.persist(real).map(drop).map_err(|failed| failed.error)
+}
+
+/// The report on judging the calls in the file `fixtures` with `contract`.
+pub fn replay(
+    contract: &Contract,
+    fixtures: &Path,
+    options: &Options,
+    business: Option<Business>,
+) -> Result<Value> {
+    let options = options.read_all(|it| {
+        Ok(ReplayOptions { parse: it.parse()?, accept: it.texts("accept")?, ..ReplayOptions::default() })
+    })?;
+    let file = fs::File::open(fixtures);
+    let file =
+        file.map_err(|error| HostError::Value(format!("cannot read {}: {error}", fixtures.display())))?;
+    let records = BufReader::new(file).lines().zip(1..).filter_map(|(line, number): (_, u64)| {
+        let fault = |why: String| HostError::Value(format!("{}: line {number}: {why}", fixtures.display()));
+        let line = match line {
+            Ok(line) => line,
+            Err(error) => return Some(Err(fault(error.to_string()))),
+        };
+        let line = line.trim_start_matches('\u{feff}').trim_ascii();
+        let read = || Record::from_fixture(line.as_bytes())?.belonging_to(Some(contract.name()));
+        (!line.is_empty()).then(|| read().map_err(|error| fault(error.to_string())))
+    });
+    let replay = Replay::new(contract, &options);
+    let report = match business {
+        Some(business) => replay.run_with(records, business)?,
+        None => replay.run(records)?,
+    };
+    // A failed export leaves such a file.
+    if report.total().calls() == 0 {
+        return Err(HostError::Value(format!("{} has no calls", fixtures.display())));
+    }
+    let changes = report.changes.iter().map(|change| {
+        let [id, what, before, after] = change.in_words();
+        format!("{id}: {what}: {before} -> {after}")
+    });
+    let left_out = (report.changes_left_out > 0).then(|| format!("not listed: {}", report.changes_left_out));
+    Ok(with_text(report.to_json(), changes.chain(left_out).chain(report.summary())))
+}
