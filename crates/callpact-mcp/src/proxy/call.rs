@@ -95,7 +95,7 @@ impl Proxy {
             Some(guard) => guard.judge(sent),
             None => {
                 self.actions.push(Action::Log(format!(
-                    "{name}: a call fits two versions that mean different things"
+                    "{name}: a call fits two versions that mean different things; restart the proxy once no client has the old list"
                 )));
                 let guard = catalog.guard_for(&name, &mut self.actions);
                 guard.judge(sent.refused(unclear_version()))

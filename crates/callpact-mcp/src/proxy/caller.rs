@@ -53,7 +53,7 @@ pub(crate) struct Caller {
 impl Caller {
     /// `has_session` says that all its connections are those of one client.
     pub(crate) fn new(common: &Arc<Common>, has_session: bool) -> Arc<Self> {
-        let catalog = Mutex::new(Catalog::new(common.clone()));
+        let catalog = Mutex::new(Catalog::new(common.clone(), has_session));
         Arc::new(Self { common: common.clone(), catalog, cancellations: has_session.then(Mutex::default) })
     }
 

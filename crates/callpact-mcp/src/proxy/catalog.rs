@@ -81,7 +81,9 @@ struct ListedTool {
 }
 
 impl Catalog {
-    pub(super) fn new(common: Arc<Common>) -> Self {
+    pub(super) fn new(common: Arc<Common>, has_session: bool) -> Self {
+        // Only over standard input does a list hold until further notice.
+        let offered = Offered::new(has_session || common.usual_lifetime.is_none());
         let options = &common.options;
         let target = options.policy.target.filter(|_| !options.observe);
         Self {
@@ -92,7 +94,7 @@ impl Catalog {
             tools: Map::new(),
             aliases: Aliases::default(),
             guard: None,
-            offered: Offered::default(),
+            offered,
             announced: Vec::new(),
         }
     }
@@ -184,11 +186,6 @@ impl Catalog {
         names
     }
 
-    /// Over standard input a caller is one client, which says so when it has a new list.
-    fn is_one_client(&self) -> bool {
-        self.common.usual_lifetime.is_none()
-    }
-
     fn contract(&self, name: &str) -> Option<&Contract> {
         self.aliases.contract_of(name, &self.common.options.contracts)
     }
@@ -196,7 +193,7 @@ impl Catalog {
     /// Takes up the version that the contract of the tool `name` writes now, since the client is about to see it.
     fn offer_written_version(&mut self, name: &str, now: Instant) {
         let Some(contract) = self.contract(name).cloned() else { return };
-        self.offered.note(&contract, self.is_one_client(), now);
+        self.offered.note(&contract, now);
         let Some(tool) = self.tools.get_mut(name) else { return };
         let asked =
             tool.offer.as_ref().and_then(|offer| offer.contract.as_ref()).map(|terms| terms.version());
@@ -229,7 +226,7 @@ impl Catalog {
         let (Some(contract), Some(terms)) = (Contract::of(tool.offer()), &tool.offer().contract) else {
             return Some(usual);
         };
-        let mut others = self.offered.possible(contract, self.is_one_client(), now);
+        let mut others = self.offered.possible(contract, now);
         others.retain(|&version| version != terms.version());
         if others.is_empty() {
             return Some(usual);

@@ -14,8 +14,11 @@ use callpact_contract::contract::Contract;
 const LONGEST_TURN: Duration = Duration::from_secs(600);
 
 /// The versions of each contract that one caller has been offered.
-#[derive(Default)]
-pub(super) struct Offered(HashMap<String, History>);
+pub(super) struct Offered {
+    by_contract: HashMap<String, History>,
+    /// If it is not, there is no telling when all its clients have a new list.
+    is_one_client: bool,
+}
 
 struct History {
     latest: u32,
@@ -24,12 +27,16 @@ struct History {
 }
 
 impl Offered {
+    pub(super) fn new(is_one_client: bool) -> Self {
+        Self { by_contract: HashMap::new(), is_one_client }
+    }
+
     /// Notes that the caller is given the version that `contract` writes now.
-    pub(super) fn note(&mut self, contract: &Contract, is_one_client: bool, now: Instant) {
+    pub(super) fn note(&mut self, contract: &Contract, now: Instant) {
         let write = contract.write();
-        let history = self.0.entry(contract.name().into()).or_insert_with(|| {
+        let history = self.by_contract.entry(contract.name().into()).or_insert_with(|| {
             // A caller that is new to the proxy may still stand for clients that have kept an earlier list.
-            let earlier = contract.written().into_iter().filter(|_| !is_one_client);
+            let earlier = contract.written().into_iter().filter(|_| !self.is_one_client);
             History { latest: write, earlier: earlier.map(|version| (version, now)).collect() }
         });
         let before = std::mem::replace(&mut history.latest, write);
@@ -39,16 +46,17 @@ impl Offered {
 
     /// The version that the caller was last given, if it has listed its tools.
     pub(super) fn latest(&self, contract: &Contract) -> Option<u32> {
-        Some(self.0.get(contract.name())?.latest)
+        Some(self.by_contract.get(contract.name())?.latest)
     }
 
     /// The versions that a call may be in.
-    pub(super) fn possible(&self, contract: &Contract, is_one_client: bool, now: Instant) -> Vec<u32> {
-        let Some(History { latest, earlier }) = self.0.get(contract.name()) else {
+    pub(super) fn possible(&self, contract: &Contract, now: Instant) -> Vec<u32> {
+        let Some(History { latest, earlier }) = self.by_contract.get(contract.name()) else {
             return contract.written();
         };
-        let recent =
-            earlier.iter().filter(|(_, until)| !is_one_client || now.duration_since(*until) < LONGEST_TURN);
+        let recent = earlier
+            .iter()
+            .filter(|(_, until)| !self.is_one_client || now.duration_since(*until) < LONGEST_TURN);
         recent.map(|&(version, _)| version).chain([*latest]).collect()
     }
 }
