@@ -62,13 +62,16 @@ jobs:
           pattern: built-*
           path: out
           merge-multiple: true
-      - name: One package with every platform's addon
+      - run: rustup toolchain install 1.95 --profile minimal --target wasm32-unknown-unknown && rustup default 1.95
+      - name: One package with every platform's addon, and the WebAssembly build
         run: |
           npm ci --ignore-scripts
-          node bindings/node/scripts/build.mjs --no-addon
+          node bindings/node/scripts/build.mjs --no-addon --wasm
           cp out/*.node bindings/node/dist
           npm pkg delete scripts.prepare
           npm pack
+      - name: Bundlers, Chromium and workerd
+        run: CALLPACT_CHROMIUM=$(command -v google-chrome) .ci/release-web callpact-*.tgz
       - uses: actions/upload-artifact@v4
         with:
           name: npm

@@ -376,7 +376,7 @@ export function openContract(
 ): Contract {
   if (follow !== undefined && typeof follow !== "boolean") throw new TypeError("`follow` must be a boolean");
   const listeners = new Listeners(log === undefined ? {} : { log }, false);
-  const opened = new Contract({ file: typeof file === "string" ? file : platform.pathOf(file) }, options);
+  const opened = new Contract({ file: platform.pathOf(file) }, options);
   if (follow) keepRefreshing(new WeakRef(opened), opened[INNER].followMs, listeners);
   return opened;
 }

@@ -23,14 +23,22 @@ export interface Change {
   readonly breaking: boolean;
   /** Whether its id is in `accept`. */
   readonly accepted: boolean;
+  /** Whether a person should look at it, though it may break nothing. */
+  readonly review: boolean;
   readonly message: string;
 }
 
-export interface Diff {
+/** A change in a list of tools. */
+export interface ToolChange extends Change {
+  readonly tool: string;
+  readonly part: "tool" | "input" | "output";
+}
+
+export interface Diff<C extends Change = Change> {
   /** Whether every old value fits the new schema. */
   readonly backward: Verdict;
   readonly forward: Verdict;
-  readonly changes: readonly Change[];
+  readonly changes: readonly C[];
   /** Whether `backward` is not `yes`, for a reason that is not accepted. An `unknown` is no pass. */
   readonly breaking: boolean;
   /** The ids in `accept` that no change has. */
@@ -62,8 +70,8 @@ export function diffTools(
   before: object,
   after: object,
   options?: Pick<DiffOptions, "exact" | "accept">,
-): Diff {
-  return read<Diff>(native.diffTools(stringify(before), stringify(after), optionsJson(options)));
+): Diff<ToolChange> {
+  return read(native.diffTools(stringify(before), stringify(after), optionsJson(options)));
 }
 
 /** The text of the snapshot file for a tool list in any provider's shape. */

@@ -14,7 +14,7 @@ export type {
 } from "./contract.js";
 export type { ContractDefinition, ContractFunction, Step, VersionDefinition } from "./contract-definition.js";
 export { diff, diffTools, snapshot } from "./diff.js";
-export type { Change, Diff, DiffOptions, Verdict } from "./diff.js";
+export type { Change, Diff, DiffOptions, ToolChange, Verdict } from "./diff.js";
 export { TraversalError, TypeErrors, TypeFault } from "./errors.js";
 export type { Complaint, ErrorData, Path } from "./errors.js";
 export { ask, askItems, askStream } from "./exchange/ask.js";

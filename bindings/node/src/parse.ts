@@ -1,10 +1,11 @@
 /** Reading a model's output. */
 
 import { errorList, type Path, type RefusalData, refusalOf, TypeErrors } from "./errors.js";
+import type { DeepPartial } from "./exchange/partial.js";
 import { concealed, concealedPartial, type Mask } from "./inspect.js";
 import { bytesOf, Chunks, type Json, NotJson, optionsJson, stringify } from "./json.js";
 import { type Bytes, type Held, native, parsePlainly } from "./native.js";
-import { type Output, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
+import { type Input, type Output, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
 import { read } from "./tape.js";
 
 /** How a model's output is read. */
@@ -154,12 +155,12 @@ export function parseValue<S extends SchemaLike>(
 }
 
 /** The part of a value that has arrived. It is for display: it is unchecked, and may yet be refused. */
-export interface PartialValue {
-  readonly partial: Json;
+export interface PartialValue<T = unknown> {
+  readonly partial: unknown extends T ? Json : DeepPartial<T>;
 }
 
 /** Gathers text that is split anywhere, and parses it at the end. */
-export class TextStream<T> {
+export class TextStream<T, In = unknown> {
   readonly #schema: Resolved;
   readonly #stream: Held<"text stream">;
   readonly #chunks = new Chunks((bytes) => native.streamPush(this.#stream, bytes));
@@ -175,11 +176,11 @@ export class TextStream<T> {
   }
 
   /** A copy of the object or array so far, once it has started. */
-  partial(): PartialValue | undefined {
+  partial(): PartialValue<In> | undefined {
     const tape = native.streamPartial(this.#stream);
     return tape === null
       ? undefined
-      : concealedPartial(read<PartialValue>(tape), maskOf(this.#schema) !== null);
+      : concealedPartial(read<PartialValue<In>>(tape), maskOf(this.#schema) !== null);
   }
 
   /** Parses the whole text. Give the provider's `stop`, since text has no closing event. */
@@ -190,7 +191,7 @@ export class TextStream<T> {
 }
 
 /** A stream for one value of a schema. */
-export function stream<S extends SchemaLike>(schema: S): TextStream<Output<S>> {
+export function stream<S extends SchemaLike>(schema: S): TextStream<Output<S>, Input<S>> {
   const resolved = resolve(schema);
   return new TextStream(resolved, native.schemaStream(resolved.handle));
 }

@@ -49,6 +49,7 @@ export type Api =
 export interface Loss {
   readonly path: Path;
   readonly keyword: string;
+  readonly kind: "described" | "unsaid" | "encoded" | "narrowed" | "fallback" | "over_limit";
   readonly how: string;
 }
 

@@ -10,7 +10,7 @@ import { after, test } from "node:test";
 import { contract, DefinitionError, Ledger, openContract, toolset, type, wire } from "callpact";
 import { z } from "zod";
 
-import { accepted, refused, ROOT } from "./support.js";
+import { accepted, IS_WASM, refused, ROOT } from "./support.js";
 
 const folder = mkdtempSync(join(tmpdir(), "callpact-"));
 after(() => rmSync(folder, { recursive: true }));
@@ -244,7 +244,7 @@ test("the event loop runs while the ledger works", async () => {
   await ledger.close();
 });
 
-test("an open ledger neither keeps a program alive nor holds up its exit", () => {
+test("an open ledger neither keeps a program alive nor holds up its exit", { skip: IS_WASM }, () => {
   for (const ending of ["await done", "process.exit(0)"]) {
     const script = `import { contract, Ledger } from "callpact";
       const ledger = await Ledger.open(process.argv[1]);

@@ -9,7 +9,7 @@ import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { ROOT } from "./support.js";
+import { IS_WASM, ROOT } from "./support.js";
 
 const PAGES = ["README.md", "docs/typescript.md", "docs/frameworks.md", "docs/testing.md"];
 
@@ -37,6 +37,7 @@ test("the documentation's examples compile, and print what they say", () => {
   assert.equal(tsc.status, 0, String(tsc.stdout));
 
   for (const { name, code } of examples) {
+    if (IS_WASM && /\bLedger\b|callpact\/testing/.test(code)) continue;
     const expected = [...code.matchAll(/console\.log\(.*; \/\/ (.*)/g)].map(([, line]) => `${line}\n`);
     assert.equal(
       String(execFileSync(process.execPath, [`${name}.mjs`], { cwd: folder })),

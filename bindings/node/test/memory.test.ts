@@ -5,7 +5,11 @@ import { test } from "node:test";
 
 import { toolset, type } from "callpact";
 
-test("a synchronous loop stays in bounded memory, and what is still held goes on working", () => {
+import { IS_WASM } from "./support.js";
+
+const skip = IS_WASM && "JavaScript learns of dead handles only between turns of the event loop";
+
+test("a synchronous loop stays in bounded memory, and what is still held goes on working", { skip }, () => {
   const tools = toolset({ write: { schema: type({ content: "string" }) } });
   const content = [{ type: "tool_use", id: "kept", name: "write", input: { content: "a" } }];
   const kept = tools.read({ type: "message", role: "assistant", stop_reason: "tool_use", content });

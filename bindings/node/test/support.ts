@@ -8,6 +8,9 @@ import { type Type, type, type TypeErrors } from "callpact";
 
 export const ROOT = join(__dirname, "../../../..");
 
+/** Whether the tests run on the WebAssembly build. */
+export const IS_WASM = process.env["CALLPACT_WASM"] === "1";
+
 export function lines(file: string): string[] {
   return readFileSync(join(ROOT, file), "utf8").split("\n").filter(Boolean);
 }

@@ -95,7 +95,7 @@ function readRelocations(reader, symbols) {
     if (WITH_ADDEND.includes(kind)) reader.number(true);
     return { kind, offset, target: kind === RELOCATION.type ? undefined : symbols[index] };
   });
-  return all.sort((left, right) => left.offset - right.offset);
+  return all.toSorted((left, right) => left.offset - right.offset);
 }
 
 /** Those of the sorted `relocations` that lie in a range. */

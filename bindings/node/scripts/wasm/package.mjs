@@ -22,7 +22,7 @@ const MISSING =
 function inlined(bytes) {
   const counts = new Uint32Array(256);
   for (const byte of bytes) counts[byte]++;
-  const order = [...counts.keys()].sort((left, right) => counts[right] - counts[left]);
+  const order = [...counts.keys()].toSorted((left, right) => counts[right] - counts[left]);
   const codes = [];
   for (const [rank, byte] of order.entries())
     codes[byte] = (LEADING[Math.floor(rank / SINGLE.length) - 1] ?? "") + SINGLE[rank % SINGLE.length];

@@ -26,7 +26,7 @@ function exportsOf(linked, part) {
     if (crate === "callpact_wasm" && (steps.find((it) => PARTS.includes(it)) ?? PARTS[0]) === part)
       found.push([steps.at(-1).replace(/_(.)/g, (_, letter) => letter.toUpperCase()), target]);
     else if (steps.length === 0 && crate.startsWith("callpact_") && part === PARTS[0])
-      found.push([crate.slice("callpact".length), target]);
+      found.push([crate.replace("callpact_", "$"), target]);
   }
   return found;
 }
@@ -56,7 +56,7 @@ function bodyOf({ body, start, relocations }, indexes) {
 
 function elementsOf(functions, slots, indexes) {
   const rows = [];
-  const placed = functions.filter((it) => slots.has(it)).sort((a, b) => slots.get(a) - slots.get(b));
+  const placed = functions.filter((it) => slots.has(it)).toSorted((a, b) => slots.get(a) - slots.get(b));
   for (const it of placed) {
     const row = rows.at(-1);
     if (row && row.first + row.indexes.length === slots.get(it)) row.indexes.push(unsigned(indexes.get(it)));
@@ -93,9 +93,9 @@ function moduleOf(linked, { items, exports, calls }, slots, isFirst) {
   const table = [FUNCTION_REFERENCE, NO_MAXIMUM, unsigned(slots.size + 1)];
   const memory = [NO_MAXIMUM, unsigned(linked.pages)];
   const shared = [
-    ["_table", KIND.table, table],
-    ["_memory", KIND.memory, memory],
-    ["_stack", KIND.global, [I32, MUTABLE]],
+    ["$table", KIND.table, table],
+    ["$memory", KIND.memory, memory],
+    ["$stack", KIND.global, [I32, MUTABLE]],
   ];
   const onlyFirst = (entries) => (isFirst ? entries : []);
   const sections = [

@@ -20,7 +20,7 @@ export type output<S extends Some> = S["infer"];
 export type input<S extends Some> = S["inferIn"];
 
 /** Marks the sides on which a key may be absent. */
-interface Absent<Side extends "infer" | "inferIn"> {
+export interface Absent<Side extends "infer" | "inferIn"> {
   readonly "~absent": Record<Side, true>;
 }
 type AbsenceOf<S> = S extends { readonly "~absent": infer Sides } ? { readonly "~absent": Sides } : unknown;
@@ -61,7 +61,7 @@ export interface ZodType<out O = unknown, out I = O>
   pipe<S extends Some>(next: S): ZodType<output<S>, I> & AbsentInput<this>;
 }
 
-interface Wrapper<S extends Some, O, I> extends ZodType<O, I> {
+export interface Wrapper<S extends Some, O, I> extends ZodType<O, I> {
   unwrap(): S;
 }
 
@@ -71,7 +71,7 @@ export interface ZodDefault<S extends Some>
   extends Wrapper<S, Exclude<output<S>, undefined>, input<S> | undefined>, Absent<"inferIn"> {}
 export type ZodNullable<S extends Some> = Wrapper<S, output<S> | null, input<S> | null> & AbsenceOf<S>;
 
-interface Sized {
+export interface Sized {
   min(length: number, message?: Message): this;
   max(length: number, message?: Message): this;
   length(length: number, message?: Message): this;

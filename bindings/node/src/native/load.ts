@@ -48,6 +48,7 @@ export function translating<T>(operations: T): T {
 export function onlyInAddon<T>(feature: string): T {
   if (addon) return translating(addon as T);
   return lazily(() => () => {
-    throw new Error(`${feature} needs Node and callpact's native addon, but ${String(found)}`);
+    const message = `${feature} needs Node and callpact's native addon, but ${String(found)}`;
+    throw Object.assign(new Error(message), { code: "needs_addon" });
   });
 }

@@ -28,7 +28,11 @@ export function nodePlatform(load: (name: string) => unknown): Platform {
       if (!statSync(path).isFile()) throw new Error("it is not a regular file");
       return readFileSync(path);
     },
-    pathOf: (file) => fileURLToPath(file),
+    pathOf(file) {
+      const path = typeof file === "string" ? file : fileURLToPath(file);
+      // To WebAssembly only a slash ends a folder's name. Windows takes that too.
+      return process.platform === "win32" ? path.replaceAll("\\", "/") : path;
+    },
     zodCore: () => load("zod/v4/core"),
   };
 }

@@ -10,7 +10,8 @@ export interface Platform {
   /** The native addon, or the reason why there is none. */
   addon(): object | string;
   readFile(path: string): Uint8Array;
-  pathOf(file: URL): string;
+  /** The path of a file as Rust needs it. */
+  pathOf(file: string | URL): string;
   /** The package `zod/v4/core`. */
   zodCore(): unknown;
 }

@@ -7,7 +7,7 @@ export const platform: Platform = {
   readFile() {
     throw new Error("this runtime has no files; import the contract as data, and pass it to `contract`");
   },
-  pathOf: (file) => file.href,
+  pathOf: String,
   zodCore() {
     throw new Error("Zod Mini's converter is found only in Node; use Zod, or pass `z.toJSONSchema(schema)`");
   },

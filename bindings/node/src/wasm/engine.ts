@@ -19,12 +19,12 @@ type Exported = (first: number) => number;
 
 /** What the first module exports beside its operations. */
 interface Shared {
-  readonly _memory: { readonly buffer: ArrayBuffer };
-  readonly _table: { get(index: number): unknown };
-  readonly _stack: { value: number };
-  readonly _start: () => void;
-  readonly _recover: () => void;
-  readonly _free: (address: number) => void;
+  readonly $memory: { readonly buffer: ArrayBuffer };
+  readonly $table: { get(index: number): unknown };
+  readonly $stack: { value: number };
+  readonly $start: () => void;
+  readonly $recover: () => void;
+  readonly $free: (address: number) => void;
 }
 
 declare const WebAssembly: {
@@ -77,14 +77,14 @@ function tooDeep(): never {
 
 /** It is put off until the module next runs, because the stack may be full when a call is cut short. */
 function recover(): void {
-  shared._stack.value = stackAtEntry;
-  shared._recover();
+  shared.$stack.value = stackAtEntry;
+  shared.$recover();
   wasCutShort = false;
 }
 
 function callBack(slot: number): number {
   const [at, outerStack] = [top - 1, stackAtEntry];
-  stackAtEntry = shared._stack.value;
+  stackAtEntry = shared.$stack.value;
   callbacks++;
   try {
     try {
@@ -197,25 +197,25 @@ function start(code: Code): object {
     );
   }
   shared = new WebAssembly.Instance(code, { host }).exports as Shared;
-  memory = new Memory(shared._memory);
-  stackAtEntry = shared._stack.value;
+  memory = new Memory(shared.$memory);
+  stackAtEntry = shared.$stack.value;
   handles = new FinalizationRegistry((address) => {
     if (wasCutShort) recover();
-    shared._free(address);
+    shared.$free(address);
   });
-  shared._start();
+  shared.$start();
   return shared;
 }
 
 /** A further module names each function of the first that it calls by its place in the table. */
 function extend(code: Code): object {
-  const functions = new Proxy({}, { get: (_, index) => shared._table.get(Number(index)) });
+  const functions = new Proxy({}, { get: (_, index) => shared.$table.get(Number(index)) });
   return new WebAssembly.Instance(code, { host, shared, functions }).exports;
 }
 
 /** The operations of a module. The first to be given must be that of `schemas`. */
 export function instantiate(code: Code): Record<string, Operation> {
   const exports = Object.entries(shared === undefined ? start(code) : extend(code));
-  const operations = exports.filter(([name]) => !name.startsWith("_"));
+  const operations = exports.filter(([name]) => !name.startsWith("$"));
   return Object.fromEntries(operations.map(([name, it]) => [name, operationOf(it as Exported)]));
 }

@@ -3,8 +3,10 @@
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::sync::LazyLock;
 
+use icu_normalizer::{
+    ComposingNormalizerBorrowed as Composing, DecomposingNormalizerBorrowed as Decomposing,
+};
 use regex::Regex;
-use unicode_normalization::{is_nfc, is_nfd, is_nfkc, is_nfkd};
 
 use crate::json::Value;
 use crate::schema::{Format, Node, Pattern, Types};
@@ -155,6 +157,22 @@ pub(super) fn trim(text: &str) -> &str {
 /// JSON inside a string, where a byte order mark is only a stray character.
 pub(super) fn read_json(text: &str) -> Option<Value> {
     text.parse().ok().filter(|_| !text.starts_with('\u{feff}'))
+}
+
+fn is_nfc(text: &str) -> bool {
+    Composing::new_nfc().is_normalized(text)
+}
+
+fn is_nfd(text: &str) -> bool {
+    Decomposing::new_nfd().is_normalized(text)
+}
+
+fn is_nfkc(text: &str) -> bool {
+    Composing::new_nfkc().is_normalized(text)
+}
+
+fn is_nfkd(text: &str) -> bool {
+    Decomposing::new_nfkd().is_normalized(text)
 }
 
 fn has_mailbox_lengths(text: &str) -> bool {

@@ -1,6 +1,8 @@
 //! The keywords that convert.
 
-use unicode_normalization::UnicodeNormalization;
+use icu_normalizer::{
+    ComposingNormalizerBorrowed as Composing, DecomposingNormalizerBorrowed as Decomposing,
+};
 
 use super::formats;
 use crate::json::Value;
@@ -27,10 +29,10 @@ static ALL: [Morph; 13] = [
     of_text!("string.lower", |text| text.to_lowercase()),
     of_text!("string.upper", |text| text.to_uppercase()),
     of_text!("string.capitalize", |text| capitalize(text)),
-    of_text!("string.normalize.NFC", |text| text.nfc().collect::<String>()),
-    of_text!("string.normalize.NFD", |text| text.nfd().collect::<String>()),
-    of_text!("string.normalize.NFKC", |text| text.nfkc().collect::<String>()),
-    of_text!("string.normalize.NFKD", |text| text.nfkd().collect::<String>()),
+    of_text!("string.normalize.NFC", |text| Composing::new_nfc().normalize(text).into_owned()),
+    of_text!("string.normalize.NFD", |text| Decomposing::new_nfd().normalize(text).into_owned()),
+    of_text!("string.normalize.NFKC", |text| Composing::new_nfkc().normalize(text).into_owned()),
+    of_text!("string.normalize.NFKD", |text| Decomposing::new_nfkd().normalize(text).into_owned()),
     of_text!("string.integer.parse", "an integer string", INTEGER, |text| read_number(text)),
     of_text!("string.numeric.parse", "a numeric string", NUMBER, |text| read_number(text)),
     of_text!("string.json.parse", "a JSON string", JSON, |text| formats::read_json(text)),

@@ -131,11 +131,17 @@ impl<'a> ValueWalk<'a> {
         if shape.is_free || !self.may_change(shape, value) || self.budget.is_spent() {
             return ValueReading::default();
         }
-        if !stack::has_room() {
+        if self.has_stack() { self.remembering(shape, value, place) } else { ValueReading::default() }
+    }
+
+    /// Whether the walk may go deeper. If not, the budget is spent, so that the whole input is refused.
+    #[inline]
+    fn has_stack(&mut self) -> bool {
+        let has_room = stack::has_room();
+        if !has_room {
             self.budget.spend();
-            return ValueReading::default();
         }
-        self.remembering(shape, value, place)
+        has_room
     }
 
     /// Whether any repair could apply. This spares most scalars a check.
@@ -203,6 +209,9 @@ impl<'a> ValueWalk<'a> {
         sent: Container<'a, '_>,
         place: ValuePlace,
     ) -> ValueReading {
+        if !self.has_stack() {
+            return ValueReading::default();
+        }
         match (self.stage.open_union(shape), sent.content) {
             (Some(union), _) => self.union(shape, union, sent, place),
             _ if shape.has_conditions => self.conditions(shape, sent, place),
