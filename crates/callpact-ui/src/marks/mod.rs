@@ -40,10 +40,10 @@ pub(crate) fn places(text: &str, errors: &[Error], repairs: &[Repair]) -> Vec<Op
     let fit = |root: &&Piece| {
         let finder = Finder { text, root, repairs, searched_to: 0 };
         let paths = errors.iter().map(|it| &it.path).chain(repairs.iter().map(|it| &it.path));
-        paths.filter(|path| finder.follow(path).1).count()
+        (paths.filter(|path| finder.follow(path).1).count(), root.is_object && !root.inner.is_empty())
     };
     let whole = Piece { range: 0..text.len(), ..Piece::default() };
-    // Of those that fit equally well, the longest is taken.
+    // Of those that fit equally well, an object is taken before what may be a tag in brackets, and then the longest.
     let root = values.iter().rev().max_by_key(fit).unwrap_or(&whole);
     let mut finder = Finder { text, root, repairs, searched_to: 0 };
     let mut places: Vec<_> = errors.iter().map(|error| finder.place_of_error(error, &values)).collect();
@@ -266,8 +266,9 @@ mod tests {
             r#"<think>{"title": "a", "n": -2, "level": "low"}</think>{"title": "a", "n": «-1»}"#,
             r#"{"title": "one"} «{"title": "b"}»"#,
             "«I cannot help.»",
+            r#"«[TOOL_CALLS]»{"title":""}"#,
             "«Here:»\n«```json»\n{\"title\": \"Here:\", \"n\": «\"3\"»«,»}\n«```»",
-            "{«title»: «'x'», «// c»\n «\"Level\"»: «\"HIGH\"», \"tags\": «\"a\"», «\"zed\": 1»}",
+            "{«title»: «'x'», «// c»\n «\"Level\"»: «\"HIGH\"», \"tags\": «\"a\"», «\"zed\": \"z\"»}",
             r#"{«"arguments"»: {"title": "a", «"n": null»}}"#,
         ] {
             assert_eq!(marked(&expected.replace(['«', '»'], "")), expected);
