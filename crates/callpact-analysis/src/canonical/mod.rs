@@ -43,8 +43,13 @@ impl Fingerprint {
         Self { shape, described }
     }
 
+    /// A hash of what [`shape`](Self::shape) covers, in time that grows about linearly.
+    ///
+    /// The canonical form takes one round for each level of a schema. So one that is both large and deep is hashed
+    /// as it is written, which tells no fewer schemas apart.
     pub(crate) fn shape_of(schema: &Schema) -> String {
-        digest(&form(schema))
+        let most_rounds = |entries: usize| (100_000 / entries).max(32);
+        digest(&table_within(schema, Detail::Shape, most_rounds))
     }
 }
 
@@ -82,6 +87,11 @@ pub(crate) fn digest(value: &Value) -> String {
 /// entries referred to until nothing changes, as when an automaton is minimised. Entries that end
 /// with the same rank say the same, and become one row.
 fn table(schema: &Schema, detail: Detail) -> Value {
+    table_within(schema, detail, |_| usize::MAX)
+}
+
+/// The same, unless that takes more than the `most_rounds` for so many entries. Each entry then keeps its place.
+fn table_within(schema: &Schema, detail: Detail, most_rounds: fn(usize) -> usize) -> Value {
     let mut builder = TableBuilder::new(schema.graph(), detail);
     let root = builder.node(schema.graph().root());
     let mut entries = builder.entries;
@@ -91,7 +101,11 @@ fn table(schema: &Schema, detail: Detail) -> Value {
 
     let (mut ranks, mut count) =
         ranked(entries.iter().map(|entry| written(entry, |_| Vec::new()).to_string()));
-    loop {
+    for round in 0.. {
+        if round == most_rounds(entries.len()) {
+            (ranks, count) = ((0..entries.len()).collect(), entries.len());
+            break;
+        }
         let inner =
             |entry: &Entry| entry.iter().map(|(_, field)| ranks_in(field, &ranks)).collect::<Vec<_>>();
         let (finer, finer_count) =
