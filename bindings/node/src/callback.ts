@@ -48,6 +48,8 @@ export interface Callback {
   readonly run: (value: never, context: Context) => unknown;
   /** What a value that fails must be, where its node does not say. */
   readonly expected?: string;
+  /** Whether it makes a default, and is called while building to find one that its type refuses. */
+  readonly isTried?: boolean;
 }
 
 /** A fault's words, as a function of `configure` gets them. */

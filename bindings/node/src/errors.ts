@@ -129,9 +129,27 @@ export class TypeErrors extends Array<TypeFault> {
     return byPath;
   }
 
+  /** Every fault at each path, which is joined with dots. */
+  get flatByPath(): Record<string, TypeFault[] | undefined> {
+    const byPath: Record<string, TypeFault[]> = Object.create(null);
+    for (const fault of this) (byPath[fault.path.join(".")] ??= []).push(fault);
+    return byPath;
+  }
+
+  /** The `problem` of every fault at each path. */
+  get flatProblemsByPath(): Record<string, string[] | undefined> {
+    const byPath: Record<string, string[]> = Object.create(null);
+    for (const fault of this) (byPath[fault.path.join(".")] ??= []).push(fault.problem);
+    return byPath;
+  }
+
+  toTraversalError(): TraversalError {
+    return new TraversalError(this);
+  }
+
   /** Throws these as a {@link TraversalError}. */
   throw(): never {
-    throw new TraversalError(this);
+    throw this.toTraversalError();
   }
 
   override toString(): string {

@@ -16,6 +16,7 @@ export type { ContractDefinition, ContractFunction, Step, VersionDefinition } fr
 export { diff, diffTools, snapshot } from "./diff.js";
 export type { Change, Diff, DiffOptions, ToolChange, Verdict } from "./diff.js";
 export { TraversalError, TypeErrors, TypeFault } from "./errors.js";
+export { TypeErrors as OmpErrors, TypeFault as OmpError } from "./errors.js";
 export type { Complaint, ErrorData, Path } from "./errors.js";
 export { ask, askItems, askStream } from "./exchange/ask.js";
 export type { AnswerStream, AskOptions } from "./exchange/ask.js";
@@ -29,9 +30,12 @@ export { runTools, takeTurn, tool, ToolError } from "./exchange/turn.js";
 export type { LoopOptions, RunnableTool, Turn, TurnCall } from "./exchange/turn.js";
 export type { ExportOptions } from "./export.js";
 export { DefinitionError, LedgerError } from "./faults.js";
-export type { Signature } from "./fn.js";
+export { DefinitionError as OmpTypeError } from "./faults.js";
+export type { Fn, Signature } from "./fn.js";
+export { Hkt } from "./generic.js";
+export type { DefineGeneric, Generic, GenericBody } from "./generic.js";
 export type { CallEvent, CallOutcome, PolicyOptions, ToolSettings } from "./guard.js";
-export type { Inferred, Module, NoAliases } from "./infer/definition.js";
+export type { GenericParts, Inferred, Module, NoAliases } from "./infer/definition.js";
 export type { Json, JsonObject } from "./json.js";
 export { Ledger } from "./ledger.js";
 export type {
@@ -45,6 +49,7 @@ export type {
   RecordOptions,
   State,
 } from "./ledger.js";
+export type { Match, MatchCases, Matcher } from "./match.js";
 export { parse, parseValue, stream } from "./parse.js";
 export type {
   Accepted,
@@ -59,7 +64,8 @@ export type {
 export type { Drift, LedgerReplay, Pruned, ReplayChange, RolloutStatus } from "./reports.js";
 export type { Input, Output, SchemaLike } from "./resolve.js";
 export { scope } from "./scope.js";
-export type { Exports, Generic, Scope } from "./scope.js";
+export type { Exports, Scope, ScopeOptions } from "./scope.js";
+export type { Fact, FactKind, Selector } from "./select.js";
 export type { Standard } from "./standard.js";
 export type { Limits, Notes, Policy, Property, Type, TypeOf } from "./surface.js";
 export { toolset } from "./toolset.js";
@@ -75,7 +81,7 @@ export type {
   ToolsetOptions,
   WireTools,
 } from "./toolset.js";
-export { fromJsonSchema, type } from "./type.js";
-export type { ImportOptions } from "./type.js";
+export { fromJsonSchema, match, type } from "./type.js";
+export type { ImportOptions, TypeFunction } from "./type.js";
 export { wire } from "./wire.js";
 export type { Api, Loss, Target, Wire } from "./wire.js";

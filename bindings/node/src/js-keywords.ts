@@ -2,6 +2,7 @@
 
 import type { Callback, Context } from "./callback.js";
 import { isoDate } from "./dates.js";
+import { NotJson, stringify } from "./json.js";
 
 type Test = (value: unknown) => boolean;
 
@@ -74,7 +75,39 @@ function testFor(word: string): Test {
   return TESTS[word] ?? ((value) => value instanceof Reflect.get(globalThis, word));
 }
 
+const NUMBERS: Record<string, number> = {
+  "number.NaN": NaN,
+  "number.Infinity": Infinity,
+  "number.NegativeInfinity": -Infinity,
+};
+
+/** The value of a literal that JSON has no form for, such as `10n`, `d'2030-01-01'` or `undefined`. */
+export function unitNamed(word: string): unknown {
+  if (word.startsWith("d'")) return new Date(word.slice(2, -1));
+  return /^-?\d+n$/.test(word) ? BigInt(word.slice(0, -1)) : NUMBERS[word];
+}
+
+/** The test of `object.json`. */
+function isJson(value: unknown, context: Context): boolean {
+  try {
+    stringify(value);
+  } catch (error) {
+    if (!(error instanceof NotJson)) throw error;
+    const { path, expected, actual } = error.complaint;
+    return context.reject({ relativePath: path, expected, actual });
+  }
+  // `stringify` also writes a `bigint`, which `JSON.stringify` does not.
+  try {
+    JSON.stringify(value);
+    return true;
+  } catch {
+    return context.mustBe("JSON data throughout");
+  }
+}
+
 export function callbackFor(word: string): Callback {
+  if (word === "object.json") return { role: "narrow", run: isJson };
+  if (word.startsWith("= ")) return { role: "morph", run: () => unitNamed(word.slice(2)), isTried: true };
   if (word.startsWith("x/")) {
     const end = word.lastIndexOf("/");
     return { role: "morph", run: (text: string) => new RegExp(word.slice(2, end), "u").exec(text) };
@@ -84,8 +117,8 @@ export function callbackFor(word: string): Callback {
   return morph ? { role: "morph", run: morph } : { role: "test", run: testFor(word) };
 }
 
-/** The instant of a `d'…'` literal, in one spelling; null if it is none. */
-export function instant(text: string): string | null {
-  const date = new Date(/^-?\d{5,}$/.test(text) ? Number(text) : text);
+/** The instant of a `d'…'` literal or of a number of milliseconds, in one spelling; null if it is none. */
+export function instant(given: string | number): string | null {
+  const date = new Date(/^-?\d{5,}$/.test(String(given)) ? Number(given) : given);
   return isDate(date) ? date.toISOString() : null;
 }

@@ -1,6 +1,8 @@
 /** The keywords, with their static types, and as properties of `type`. */
 
 import { define } from "./definition.js";
+import { defineGeneric, type Generic } from "./generic.js";
+import type { NoAliases } from "./infer/definition.js";
 import { schemaOf } from "./methods.js";
 import type { Type } from "./surface.js";
 
@@ -58,6 +60,7 @@ interface Checks extends Record<(typeof STRINGS)[number], string> {
   "object.json": object;
   Array: unknown[];
   "Array.readonly": readonly unknown[];
+  "Array.index": `${number}`;
   Key: string | symbol;
   Date: Date;
   Function: (...args: never[]) => unknown;
@@ -120,6 +123,7 @@ export const KEYWORDS: readonly Keyword[] = [
   "object.json.stringify",
   "Array",
   "Array.readonly",
+  "Array.index",
   "Key",
   "Date",
   "Function",
@@ -152,16 +156,49 @@ export type Keywords<Prefix extends string = ""> = {
       : unknown);
 };
 
+/** The built-in generics, with their parameters. */
+const GENERICS = {
+  Record: ["k", "v"],
+  Partial: ["o"],
+  Required: ["o"],
+  Pick: ["o", "k"],
+  Omit: ["o", "k"],
+  Merge: ["a", "b"],
+  Extract: ["u", "t"],
+  Exclude: ["u", "t"],
+  "Array.liftFrom": ["t"],
+} as const;
+
+type GenericName = keyof typeof GENERICS;
+type BuiltIn<Name extends GenericName> = (typeof GENERICS)[Name] extends readonly [
+  infer A extends string,
+  infer B extends string,
+]
+  ? Generic<[A, B], `${Name}<${A}, ${B}>`, NoAliases>
+  : Generic<[(typeof GENERICS)[Name][0]], `${Name}<${(typeof GENERICS)[Name][0]}>`, NoAliases>;
+
+/** The keywords, and the built-in generics as functions. */
+export type BuiltIns = Keywords & {
+  readonly [Name in Exclude<GenericName, `${string}.${string}`>]: BuiltIn<Name>;
+} & {
+  readonly Array: { readonly liftFrom: BuiltIn<"Array.liftFrom"> };
+};
+
+function builtIn(name: string): object {
+  if (!Object.hasOwn(GENERICS, name)) return KEYWORDS.includes(name as Keyword) ? schemaOf(define(name)) : {};
+  const list = `<${GENERICS[name as GenericName].join(", ")}>`;
+  return defineGeneric(undefined, [list, name + list]) as object;
+}
+
 /** Gives `target` the keywords under `prefix`, each built when it is first read. */
 export function withKeywords<T extends object>(target: T, prefix = ""): T {
-  const names = KEYWORDS.filter((it) => it.startsWith(prefix)).map(
-    (it) => it.slice(prefix.length).split(".")[0] as string,
-  );
+  const names = [...KEYWORDS, ...Object.keys(GENERICS)]
+    .filter((it) => it.startsWith(prefix))
+    .map((it) => it.slice(prefix.length).split(".")[0] as string);
   for (const name of new Set(names)) {
     const full = prefix + name;
     let built: object | undefined;
-    const build = () =>
-      withKeywords(KEYWORDS.includes(full as Keyword) ? schemaOf(define(full)) : {}, `${full}.`);
+    const build = () => withKeywords(builtIn(full), `${full}.`);
     Object.defineProperty(target, name, { get: () => (built ??= build()) });
   }
   return target;

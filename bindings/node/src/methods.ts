@@ -1,17 +1,19 @@
 /** Schemas as functions, and their methods. `surface.ts` has their static types. */
 
-import type { Callback, Context } from "./callback.js";
+import { type Callback, callbackIn, type Context } from "./callback.js";
 import { define, derive } from "./definition.js";
 import { TypeErrors } from "./errors.js";
 import { exportJsonSchema, type ExportOptions } from "./export.js";
 import { DefinitionError } from "./faults.js";
+import { isErrorClass, withKeys } from "./instance-keys.js";
 import { optionsJson, stringify } from "./json.js";
 import { bare, native } from "./native.js";
-import { native as wires } from "./native/wire.js";
 import { PROGRAM, type Program, programOf } from "./program.js";
+import { configured, select, type Selector } from "./select.js";
 import { bridge, Session } from "./session.js";
 import { standard } from "./standard.js";
 import type { Property, Type } from "./surface.js";
+import { declaredSymbols, keyText } from "./symbols.js";
 import { read } from "./tape.js";
 import { messageOf, put } from "./values.js";
 
@@ -22,9 +24,9 @@ interface Holder {
 /** A schema, without its static types. */
 export type Built = Type & Holder;
 
-/** The function that stands for `program`. */
-export function schemaOf(program: Program): Built {
-  const schema = ((value: unknown) => program.run(value)) as Built;
+/** The function that stands for `program`. Calling it runs `call`, if that is given. */
+export function schemaOf(program: Program, call?: (value: unknown) => unknown): Built {
+  const schema = (call ? (value: unknown) => call(value) : (value: unknown) => program.run(value)) as Built;
   Object.setPrototypeOf(schema, Methods.prototype);
   schema[PROGRAM] = program;
   return schema;
@@ -50,9 +52,13 @@ function withCallback(schema: Holder, role: "narrow" | "morph", run: unknown): B
   );
 }
 
+const NOT_DATES = "string | number | boolean | null | object | Array | undefined | bigint";
+
 function withDate(schema: Holder, comparator: string, limit: Date | string | number): Built {
   const date = new Date(limit);
   if (Number.isNaN(date.getTime())) throw new DefinitionError("a limit must be a valid date");
+  if (relate(schema, "overlaps", schemaOf(define(NOT_DATES))))
+    throw new DefinitionError("this bound applies only to dates");
   return withOperand(schema, "&", schemaOf(define(`Date ${comparator} d'${date.toISOString()}'`)));
 }
 
@@ -124,7 +130,15 @@ class Methods {
   }
 
   and(other: unknown): Built {
-    return withOperand(this, "&", other);
+    const [own, second] = [this as Holder as Built, schemaOf(operand(this, other))];
+    const keyed = () => withKeys(own, second) ?? withKeys(second, own);
+    try {
+      return ((isErrorClass(own) || isErrorClass(second)) && keyed()) || withOperand(own, "&", second);
+    } catch (error) {
+      const instances = error instanceof DefinitionError && keyed();
+      if (!instances) throw error;
+      return instances;
+    }
   }
 
   array(): Built {
@@ -136,17 +150,18 @@ class Methods {
   }
 
   default(value: unknown): unknown {
-    return [this, "=", value];
+    const member = [this, "=", value];
+    // Building it as an element finds a default that the type refuses.
+    define([member]);
+    return member;
   }
 
   describe(description: string): Built {
     return this.configure(description);
   }
 
-  configure(notes: unknown, selector?: unknown): Built {
-    if (selector !== undefined && selector !== "self")
-      throw new DefinitionError("`configure` takes no selector");
-    return schemaOf(derive(this[PROGRAM], "@", (writer) => writer.notes(notes)));
+  configure(notes: unknown, selector?: Selector): Built {
+    return schemaOf(configured(this[PROGRAM], notes, selector));
   }
 
   withLimits(limits: object): Built {
@@ -210,16 +225,20 @@ class Methods {
       : withOperand(withCallback(schemaOf(input), "narrow", predicate), "|>", this);
   }
 
-  pick(...keys: string[]): Built {
-    return withData(this, "pick", keys);
+  pick(...keys: PropertyKey[]): Built {
+    return withData(this, "pick", keys.map(keyText));
   }
 
-  omit(...keys: string[]): Built {
-    return withData(this, "omit", keys);
+  omit(...keys: PropertyKey[]): Built {
+    return withData(this, "omit", keys.map(keyText));
   }
 
-  get(...path: (string | number)[]): Built {
-    return withData(this, "get", path);
+  get(...path: unknown[]): Built {
+    const step = (last: Holder, key: unknown) =>
+      programOf(key)
+        ? withOperand(last, "getEach", key)
+        : withData(last, "get", [typeof key === "symbol" ? keyText(key) : key]);
+    return path.reduce<Holder>(step, this) as Built;
   }
 
   merge(other: unknown): Built {
@@ -228,12 +247,17 @@ class Methods {
 
   get props(): Property[] {
     const program = this[PROGRAM];
-    return native.properties(program.handle).map(([tape, handle]) => {
-      const { required, factory, ...rest } = read<{ key: string; required: boolean; factory?: number }>(tape);
-      const made = factory === undefined ? {} : { default: (program.hosts.get(factory) as Callback).run };
+    return native.parts(program.handle, "properties").map(([tape, handle]) => {
+      const { key, required, factory, ...rest } = read<{
+        key: string;
+        required: boolean;
+        factory?: number | string;
+      }>(tape);
+      const made = factory === undefined ? {} : { default: callbackIn(program.hosts, factory).run };
       return {
         kind: required ? "required" : "optional",
         value: schemaOf(program.with(handle)),
+        key: declaredSymbols.keyOf(key) as string,
         ...rest,
         ...made,
       };
@@ -247,7 +271,7 @@ class Methods {
       const { key, value, kind = props.find((it) => it.key === key)?.kind } = property;
       const definition =
         "default" in property ? [value, "=", property.default] : kind === "optional" ? [value, "?"] : value;
-      put(shape, literalKey(String(key)), definition);
+      put(shape, typeof key === "symbol" ? key : literalKey(String(key)), definition);
     }
     // Laid over what is left of this object, it keeps the index signatures and the policy.
     return withOperand(this.omit(...props.map((it) => it.key)), "merge", shape);
@@ -264,6 +288,30 @@ class Methods {
   equals(other: unknown): boolean {
     const built = schemaOf(operand(this, other));
     return this.extends(built) && relate(built, "extends", this);
+  }
+
+  ifExtends(other: unknown): unknown {
+    return this.extends(other) ? this : undefined;
+  }
+
+  ifEquals(other: unknown): unknown {
+    return this.equals(other) ? this : undefined;
+  }
+
+  distribute(
+    change: (branch: Built, index: number, branches: Built[]) => unknown,
+    join?: (changed: unknown[]) => unknown,
+  ): unknown {
+    const program = this[PROGRAM];
+    const branches = native
+      .parts(program.handle, "branches")
+      .map(([, handle]) => schemaOf(program.with(handle)));
+    const changed = branches.map(change);
+    return join ? join(changed) : changed;
+  }
+
+  select(selector: Selector): unknown {
+    return select(this[PROGRAM], selector);
   }
 
   extract(other: unknown): Built {
@@ -283,12 +331,11 @@ class Methods {
   }
 
   get description(): string {
-    return native.description(this[PROGRAM].handle);
+    return read(native.about(this[PROGRAM].handle, "description"));
   }
 
   get expression(): string {
-    const { handle } = this[PROGRAM];
-    return read<{ schema: string }>(wires.wire(native.jsonSides(handle)?.[0] ?? handle, "prompt")[1]).schema;
+    return read(native.about(this[PROGRAM].handle, "expression"));
   }
 
   get json(): unknown {

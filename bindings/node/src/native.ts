@@ -44,8 +44,8 @@ interface Operations {
   withConverters(schema: Handle, server: Held<"server">, atRoot: number | undefined): Handle;
   filling(schema: Handle): Handle;
   relate(schema: Handle, relation: "extends" | "overlaps", other: Handle, bridge: Bridge): boolean;
-  description(schema: Handle): string;
-  properties(schema: Handle): [string, Handle][];
+  about(schema: Handle, topic: "description" | "expression" | "facts"): string;
+  parts(schema: Handle, kind: "properties" | "branches"): [string, Handle][];
   toJsonSchema(schema: Handle, options: Options, bridge: Bridge): string;
 
   check(schema: Handle, description: string, bridge: Bridge): string | null;

@@ -3,6 +3,7 @@
 import type { Hosts } from "./callback.js";
 import { TypeErrors } from "./errors.js";
 import { compile, FAILED } from "./hot.js";
+import { writeBack } from "./in-place.js";
 import { concealErrors, type Mask } from "./inspect.js";
 import { bare, type Handle, type Held, native } from "./native.js";
 import { bridge, type Entry, Session } from "./session.js";
@@ -13,10 +14,19 @@ const INTERPRETED_CALLS = 2;
 /** The key under which a schema function keeps its program. */
 export const PROGRAM: unique symbol = Symbol("callpact program");
 
+/** How the schemas of a scope run where they are called. With either option, the interpreter serves every call. */
+export interface RunOptions {
+  /** Conversions change the input itself (`false`), or what this function makes of it. */
+  readonly clone?: boolean | ((original: object) => object) | undefined;
+  /** No code is generated. */
+  readonly jitless?: boolean | undefined;
+}
+
 /** Built aliases. */
 export interface Aliases {
   readonly handle: Held<"scope">;
   readonly hosts: Hosts;
+  readonly options: RunOptions | undefined;
 }
 
 /** A definition that the addon has found sound, and that has no handle yet: see `../../operations/schemas/unheld.rs`. */
@@ -71,7 +81,7 @@ export class Program {
    * again, so that the engine can inline the generated code into a caller.
    */
   run(value: unknown, _quiet?: boolean): unknown {
-    if (++this.calls <= INTERPRETED_CALLS) return this.interpret(value);
+    if (++this.calls <= INTERPRETED_CALLS || this.aliases?.options) return this.interpret(value);
     this.run = compile(this.handle, this.hosts, this.interpret.bind(this)) ?? ((it) => this.interpret(it));
     return this.run(value);
   }
@@ -86,7 +96,11 @@ export class Program {
       return answered === false ? bare.check(this.handle, description, bridge) : answered;
     });
     if (answer === null) return value;
-    const result = session.result(answer);
+    const { clone = true } = this.aliases?.options ?? {};
+    const copies = clone === true ? undefined : new WeakSet<object>();
+    const result = session.result(answer, copies);
+    if (copies?.has(result as object) && typeof value === "object" && value !== null)
+      return writeBack(typeof clone === "function" ? clone(value) : value, value, result, copies);
     if (result instanceof TypeErrors) concealErrors(result, () => this.mask());
     return result;
   }

@@ -1,33 +1,45 @@
-/** Scopes, modules and generics. */
+/** Scopes and modules. */
 
-import { NO_HOSTS } from "./callback.js";
-import { define, Writer } from "./definition.js";
+import { AliasList, type Entry, generics, modules } from "./aliases.js";
+import { define } from "./definition.js";
 import { DefinitionError } from "./faults.js";
-import type { Bind, Checked, Infer, Inferred, Module, ParameterNames } from "./infer/definition.js";
+import type { Fn } from "./fn.js";
+import { type DefineGeneric, type GenericOf, instantiator } from "./generic.js";
+import type { Checked, GenericParts, Infer, Module } from "./infer/definition.js";
+import type { Match } from "./match.js";
 import { schemaOf } from "./methods.js";
-import { bare, native } from "./native.js";
-import { type Aliases, Program, programOf } from "./program.js";
-import { bridge, Session } from "./session.js";
-import type { Define, Type, TypeOf } from "./surface.js";
+import { Program, type RunOptions } from "./program.js";
+import type { Policy, Type } from "./surface.js";
+import { type TypeFunction, typeIn } from "./type.js";
 import { isRecord } from "./values.js";
 
-type PublicName<$> = Exclude<keyof $ & string, `#${string}` | `${string}<${string}`>;
-type Alias<$, Name extends keyof $> =
-  $[Name] extends Module<infer Members>
+/** A generic's key without its parameters. */
+type NameIn<Key> = Key extends `${infer Name}<${string}` ? Name : Key;
+type PublicKey<$> = Exclude<keyof $ & string, `#${string}`>;
+type PublicName<$> = NameIn<PublicKey<$>>;
+type KeyOf<$, Name> = Extract<PublicKey<$>, Name | `${Name & string}<${string}`>;
+type Alias<$, Key extends keyof $> = Key extends `${string}<${string}`
+  ? GenericOf<Key, $[Key], $>
+  : $[Key] extends Module<infer Members>
     ? Module<Members>
-    : Type<Infer<$[Name], $, "out">, Infer<$[Name], $, "in">, $>;
+    : $[Key] extends GenericParts<unknown, unknown, unknown>
+      ? $[Key]
+      : Type<Infer<$[Key], $, "out">, Infer<$[Key], $, "in">, $>;
 
-/** The built aliases of a scope, by name. */
-export type Exports<$, Name extends keyof $ = PublicName<$>> = Module<{ [K in Name]: Alias<$, K> }>;
+/** The built aliases and the generics of a scope, by name. */
+export type Exports<$, Name = PublicName<$>> = Module<{ [K in KeyOf<$, Name> as NameIn<K>]: Alias<$, K> }>;
 
 /** Aliases that may refer to each other in any order. */
 export interface Scope<$> {
-  /** Builds a definition that may use the aliases. */
-  readonly type: Define<$>;
+  /** `type` with all its builders, for definitions that may use the aliases. */
+  readonly type: TypeFunction<$>;
+  readonly match: Match<$>;
+  readonly generic: DefineGeneric<$>;
+  readonly fn: Fn<$>;
   /** Checks a definition's static type, and gives it back. */
   define<const D>(definition: Checked<D, $>): D;
   /** One alias. */
-  resolve<Name extends PublicName<$>>(name: Name): Alias<$, Name>;
+  resolve<Name extends PublicName<$>>(name: Name): Alias<$, KeyOf<$, Name>>;
   /** The named aliases, or all the public ones. Every alias is built, so that a broken one fails here. */
   export<const Names extends PublicName<$>[]>(
     ...names: Names
@@ -35,135 +47,79 @@ export interface Scope<$> {
   /** The same as private aliases, to spread into another scope. */
   import<const Names extends PublicName<$>[]>(
     ...names: Names
-  ): { [K in Names extends [] ? PublicName<$> : Names[number] as `#${K}`]: Alias<$, K> };
+  ): { [K in KeyOf<$, Names extends [] ? PublicName<$> : Names[number]> as `#${NameIn<K>}`]: Alias<$, K> };
 }
 
-/** A definition with parameters. Call it with one definition for each. */
-export interface Generic<Names, Body, $> {
-  <const Arguments extends { readonly [K in keyof Names]: unknown } & readonly unknown[]>(
-    ...definitions: Arguments
-  ): TypeOf<
-    Body,
-    Bind<
-      $,
-      Names,
-      { [K in keyof Arguments]: Inferred<Infer<Arguments[K], $, "out">, Infer<Arguments[K], $, "in">> }
-    >
-  >;
-}
-export type GenericOf<Signature, Body, $> = Generic<
-  Signature extends `<${infer List}>` ? ParameterNames<List> : never,
-  Body,
-  $
->;
-
-const modules = new WeakSet<object>();
-const generics = new WeakMap<object, { signature: string; body: unknown }>();
-
-const isThunk = (value: unknown) => typeof value === "function" && !programOf(value) && !generics.has(value);
-
-/** Each alias under the key that the core knows it by. */
-function flattened(key: string, value: unknown): [string, unknown][] {
-  const generic = typeof value === "function" ? generics.get(value) : undefined;
-  if (generic) return [[key + generic.signature, generic.body]];
-  if (!isRecord(value) || !modules.has(value)) return [[key, value]];
-  const members = Object.entries(value).flatMap(([member, it]) => flattened(`${key}.${member}`, it));
-  return "root" in value ? [[key, value["root"]], ...members] : members;
+/** What holds for every schema of a scope. */
+export interface ScopeOptions extends RunOptions {
+  /** The policy of each object that is written in the scope and has no `"+"`. */
+  readonly onUndeclaredKey?: Policy;
 }
 
-function buildAliases(entries: readonly [string, unknown][]): Aliases {
-  const writer = new Writer(NO_HOSTS);
-  const json = writer.definition(
-    Object.fromEntries(entries.flatMap(([key, value]) => flattened(key, value))),
-  );
-  return { handle: native.scope(json, writer.schemas), hosts: writer.hosts };
+/** ArkType's options that change only names and the words of errors, and so are safe to leave without effect. */
+const WORDING_OPTIONS = new Set(
+  `name domain unit proto union intersection required optional index sequence structure divisor pattern predicate
+  min max minLength maxLength exactLength before after`.split(/\s+/),
+);
+
+function aliasList(aliases: object, options: ScopeOptions): AliasList {
+  if (!isRecord(aliases)) throw new DefinitionError("a scope must be an object of aliases");
+  const { onUndeclaredKey, clone, jitless, ...others } = options;
+  const unknown = Object.keys(others).find((key) => !WORDING_OPTIONS.has(key));
+  if (unknown !== undefined) throw new DefinitionError(`a scope has no option ${JSON.stringify(unknown)}`);
+  const policy: Entry[] = onUndeclaredKey === undefined ? [] : [["+", onUndeclaredKey]];
+  const changesRuns = jitless === true || clone === false || typeof clone === "function";
+  return new AliasList([...policy, ...Object.entries(aliases)], changesRuns ? { clone, jitless } : undefined);
 }
 
-/** Builds its aliases on first use, because a function among them may use the scope itself. */
-function lazyAliases(entries: readonly [string, unknown][]): () => Aliases {
-  const known = entries.filter(([, value]) => !isThunk(value));
-  const thunks = entries.filter(([, value]) => isThunk(value));
-  let built: Aliases | undefined = buildAliases(known);
-  let isCalling = false;
-  return () => {
-    while (!isCalling && thunks[0]) {
-      isCalling = true;
-      try {
-        known.push([thunks[0][0], (thunks[0][1] as () => unknown)()]);
-      } finally {
-        isCalling = false;
-      }
-      thunks.shift();
-      built = undefined;
-    }
-    return (built ??= buildAliases(known));
-  };
+/** The public modules and generics, which the core does not build, by name. */
+function unbuilt(list: AliasList, [key, value]: Entry): Entry | undefined {
+  if (key.startsWith("#")) return undefined;
+  if (modules.has(value as object) || generics.has(value as object)) return [key, value];
+  const name = key.split("<", 1)[0]?.trim() ?? key;
+  return key.includes("<") ? [name, instantiator({ home: list, name })] : undefined;
 }
 
-export function isSignature(text: unknown): text is string {
-  return typeof text === "string" && /^\s*<.*>\s*$/s.test(text);
-}
-
-/** `constraints` has, by position, the definition that each argument must extend. */
-export function generic(
-  signature: string,
-  body: unknown,
-  entries: readonly [string, unknown][] = [],
-  constraints: readonly unknown[] = [],
-): unknown {
-  const name = "_generic";
-  const own: [string, unknown][] = [...entries, [name + signature.trim(), body]];
-  const outer = lazyAliases(own);
-  const instantiate = (...definitions: unknown[]) => {
-    const given = definitions.map((definition, at): [string, unknown] => {
-      const argument = schemaOf(define(definition, outer()));
-      if (constraints[at] !== undefined && !argument.extends(constraints[at] as never)) {
-        throw new DefinitionError(`argument ${at + 1} of the generic does not meet its constraint`);
-      }
-      return [`_argument${at}`, argument];
-    });
-    const use = given.length > 0 ? `${name}<${given.map(([key]) => key).join(", ")}>` : name;
-    return schemaOf(define(use, lazyAliases([...own, ...given])()));
-  };
-  if (entries.length === 0 && constraints.every((it) => it === undefined))
-    generics.set(instantiate, { signature: signature.trim(), body });
-  return instantiate;
+function exported(list: AliasList, names: readonly string[]): Entry[] {
+  const [handles, aliases] = [list.exported(), list.built()];
+  const all = list.entries().flatMap((entry): Entry[] => {
+    const [other, handle] = [unbuilt(list, entry), handles.get(entry[0])];
+    if (other) return [other];
+    return handle ? [[entry[0], schemaOf(new Program(handle, aliases.hosts, aliases))]] : [];
+  });
+  const unknown = names.find((name) => !all.some(([known]) => known === name));
+  if (unknown !== undefined)
+    throw new DefinitionError(`the scope has no public alias ${JSON.stringify(unknown)}`);
+  return all.filter(([name]) => names.length === 0 || names.includes(name));
 }
 
 /** Aliases that may refer to each other in any order, and recurse through a property or an element. */
-export function scope<const $ extends object>(aliases: $): Scope<$> {
-  if (!isRecord(aliases)) throw new DefinitionError("a scope must be an object of aliases");
-  const entries = Object.entries(aliases);
-  const built = lazyAliases(entries);
-
-  function exported(names: readonly string[]): [string, unknown][] {
-    const own = built();
-    const schemas = new Map(new Session(own.hosts).run(() => bare.exportScope(own.handle, bridge)));
-    const all = entries.flatMap(([name, value]): [string, unknown][] => {
-      const handle = schemas.get(name);
-      if (isRecord(value) && modules.has(value)) return name.startsWith("#") ? [] : [[name, value]];
-      return handle ? [[name, schemaOf(new Program(handle, own.hosts, own))]] : [];
-    });
-    const unknown = names.find((name) => !all.some(([known]) => known === name));
-    if (unknown !== undefined)
-      throw new DefinitionError(`the scope has no public alias ${JSON.stringify(unknown)}`);
-    return all.filter(([name]) => names.length === 0 || names.includes(name));
-  }
-
+export function scope<const $ extends object>(aliases: $, options: ScopeOptions = {}): Scope<$> {
+  const list = aliasList(aliases, options);
+  const type = typeIn(list);
   const untyped = {
-    type(...parts: unknown[]): unknown {
-      if (parts.length === 2 && isSignature(parts[0])) return generic(parts[0], parts[1], entries);
-      return schemaOf(define(parts.length === 1 ? parts[0] : parts, built()));
+    type,
+    match: type.match,
+    generic: type.generic,
+    fn: type.fn,
+    define: type.define,
+    resolve(name: string): unknown {
+      const other = list.entries().find((entry) => unbuilt(list, entry)?.[0] === name);
+      const found = other && unbuilt(list, other)?.[1];
+      return found !== undefined && !(isRecord(found) && "root" in found)
+        ? found
+        : schemaOf(define(name, list.built()));
     },
-    define: (definition: unknown) => definition,
-    resolve: (name: string) => schemaOf(define(name, built())),
     export(...names: string[]): unknown {
-      const module = Object.fromEntries(exported(names));
+      const module = Object.fromEntries(exported(list, names));
       modules.add(module);
       return module;
     },
     import: (...names: string[]) =>
-      Object.fromEntries(exported(names).map(([name, schema]) => [`#${name}`, schema])),
+      Object.fromEntries(exported(list, names).map(([name, it]) => [`#${name}`, it])),
   };
   return untyped as unknown as Scope<$>;
 }
+
+/** Keeps the static type of aliases that are given to `scope` later. */
+scope.define = <const $ extends object>(aliases: $): $ => aliases;

@@ -1,8 +1,9 @@
 /** One call of the addon during which it may call back: the other half of `callpact-host/src/js/session.rs`. */
 
-import { callbackIn, type Hosts, invoke, type CallbackResult, reworded } from "./callback.js";
+import { callbackIn, Context, type Hosts, invoke, type CallbackResult, reworded } from "./callback.js";
 import { wellFormedJson, errorList, type Path, type RefusalData, TypeErrors } from "./errors.js";
 import { translated } from "./faults.js";
+import { SymbolKeys, withSymbolNames } from "./symbols.js";
 import { assemble, isUnreadable, type Tape, Unreadable } from "./tape.js";
 import { foreignName, hasSurrogate, isRecord, messageOf, StandIns } from "./values.js";
 import { instant } from "./js-keywords.js";
@@ -33,6 +34,9 @@ export class Session {
   /** Answers the requests that are particular to one method, with JSON text. */
   serve: ((request: unknown[]) => string) | undefined = undefined;
   private readonly slots: unknown[] = [];
+  /** For each slot of a member or an item, the slot of what holds it. */
+  private readonly parents: number[] = [];
+  private symbols: SymbolKeys | undefined = undefined;
   private opened: Map<unknown, number> | undefined = undefined;
   private journal: Map<string, Entry[]> | undefined = undefined;
   private failure: { thrown: unknown } | undefined = undefined;
@@ -71,9 +75,10 @@ export class Session {
     return this.describe(0);
   }
 
-  /** The output or the errors that an answer of the interpreter stands for. */
-  result(answer: string): unknown {
-    const parsed = this.parse(answer) as Tape | RefusalData;
+  /** The output or the errors that an answer of the interpreter stands for. `copies` is as for `assemble`. */
+  result(answer: string, copies?: WeakSet<object>): unknown {
+    const parsed = this.parse(answer.startsWith("{") ? withSymbolNames(answer) : answer) as
+      Tape | RefusalData;
     const [root] = this.slots;
     if (!Array.isArray(parsed))
       return errorList(
@@ -81,7 +86,7 @@ export class Session {
         root,
       );
     try {
-      return assemble(parsed, this.slots);
+      return assemble(parsed, this.slots, this.symbols, copies);
     } catch (error) {
       if (!isUnreadable(error)) throw error;
       return TypeErrors.fromComplaints([
@@ -96,6 +101,9 @@ export class Session {
       const parts = this.parse(request) as unknown[];
       if (parts[0] === "call")
         return this.call(parts[1] as number | string, parts[2] as Tape, parts[3] as Path);
+      if (parts[0] === "sample") return this.sample(parts[1] as number | string);
+      if (parts[0] === "symbol")
+        return this.keep((this.symbols ??= new SymbolKeys()).keyOf(parts[1] as string));
       return parts[0] === "instant"
         ? JSON.stringify(instant(parts[1] as string))
         : (this.serve?.(parts) ?? "null");
@@ -109,15 +117,36 @@ export class Session {
     return JSON.parse(this.standIns?.unmask(json) ?? json);
   }
 
-  private call(key: number | string, tape: Tape, path: Path): string {
-    const value = assemble(tape, this.slots);
+  /** Gives `value` a slot, and answers with its number. */
+  private keep(value: unknown): string {
+    return String(this.slots.push(value) - 1);
+  }
+
+  /**
+   * What the factory of a default makes, to check while building. A program's factory may need something that is not
+   * there yet, such as a request, so one that throws or gives nothing is checked only when it is used.
+   */
+  private sample(key: number | string): string {
+    const factory = callbackIn(this.hosts, key);
+    if (!factory?.isTried) return "null";
+    try {
+      const made = factory.run(null as never, new Context([]));
+      return typeof key === "number" && (made === undefined || made === null) ? "null" : this.keep(made);
+    } catch {
+      return "null";
+    }
+  }
+
+  private call(key: number | string, tape: Tape, written: Path): string {
+    const value = assemble(tape, this.slots, this.symbols);
+    const path = this.symbols ? (JSON.parse(withSymbolNames(JSON.stringify(written))) as Path) : written;
     const earlier = this.journal?.get(JSON.stringify([key, path]))?.pop();
     // An object that has been converted on the way is a new copy in each tier.
     const isSame = earlier && (typeof value === "object" || Object.is(earlier.value, value));
     const reply = isSame ? earlier.reply : invoke(callbackIn(this.hosts, key), value, path);
     if (reply === "pass") return "true";
     if ("thrown" in reply) throw reply.thrown;
-    return "output" in reply ? String(this.slots.push(reply.output) - 1) : wellFormedJson(reply.complaints);
+    return "output" in reply ? this.keep(reply.output) : wellFormedJson(reply.complaints);
   }
 
   /** The top level of a slot's value, as `TopLevel::described` reads it. Each member gets the next slot. */
@@ -135,7 +164,9 @@ export class Session {
     if (value instanceof Unreadable) throw value.thrown;
     const isArray = Array.isArray(value);
     if (!isArray && !isRecord(value)) return ["foreign", foreignName(value).toWellFormed()];
-    const { slots } = this;
+    const { slots, parents } = this;
+    for (let holder = parents[slot]; holder !== undefined; holder = parents[holder])
+      if (slots[holder] === value) return ["same", holder];
     if (slots.length > SLOTS_BEFORE_SHARING && slot > 0) {
       const earlier = (this.opened ??= new Map()).get(value);
       if (earlier !== undefined) return ["same", earlier];
@@ -145,25 +176,27 @@ export class Session {
       const { length } = value;
       if (slots.length + length > MOST_PARTS) return ["limit", `made of at most ${MOST_PARTS} parts`];
       const description: unknown[] = ["array", slots.length];
-      for (let index = 0; index < length; index++) description.push(this.member(value, index));
+      for (let index = 0; index < length; index++) description.push(this.member(value, index, slot));
       return description;
     }
     let keys = Object.keys(value);
     const description: unknown[] = ["object", slots.length, keys.length];
     const names = Object.getOwnPropertyNames(value);
     if (names.length > keys.length) keys = [...new Set([...keys, ...names])];
-    for (const key of keys) description.push(this.scalar(key), this.member(value, key));
+    for (const key of keys) description.push(this.scalar(key), this.member(value, key, slot));
+    for (const key of Object.getOwnPropertySymbols(value))
+      description.push([(this.symbols ??= new SymbolKeys()).textOf(key)], this.member(value, key, slot));
     return description;
   }
 
-  private member(parent: object, key: string | number): unknown {
+  private member(parent: object, key: PropertyKey, parentSlot: number): unknown {
     let value: unknown;
     try {
-      value = (parent as Record<string | number, unknown>)[key];
+      value = (parent as Record<PropertyKey, unknown>)[key];
     } catch (thrown) {
       value = new Unreadable(thrown);
     }
-    this.slots.push(value);
+    this.parents[this.slots.push(value) - 1] = parentSlot;
     return this.scalar(value);
   }
 

@@ -14,7 +14,8 @@ import type {
   NoAliases,
 } from "./infer/definition.js";
 import type { JsonObject } from "./json.js";
-import type { GenericOf } from "./scope.js";
+import type { GenericOf } from "./generic.js";
+import type { FactKind, Selection, SelectMethod, Selector } from "./select.js";
 import type { Standard } from "./standard.js";
 
 type Out<D, $> = Infer<D, $ & { this: D }, "out">;
@@ -72,10 +73,19 @@ export interface Property {
 export type Policy = "ignore" | "reject" | "delete";
 type Stage<From, To> = ((value: From, context: Context) => To) | Inferred<To, unknown>;
 type Instant = Date | string | number;
-type Keys<T> = (T extends unknown ? keyof T : never) & string;
+type Keys<T> = (T extends unknown ? keyof T : never) & (string | symbol);
 type Picked<T, K> = T extends unknown ? Flat<Pick<T, K & keyof T>> : never;
-type Omitted<T, K extends string> = T extends unknown ? Flat<Omit<T, K>> : never;
-type At<T, Path> = Path extends readonly [infer Key, ...infer Rest] ? At<T[Key & keyof T], Rest> : T;
+type Omitted<T, K extends PropertyKey> = T extends unknown ? Flat<Omit<T, K>> : never;
+type At<T, Path> = Path extends readonly [infer Key, ...infer Rest] ? At<Member<T, Key>, Rest> : T;
+type Member<T, Key> =
+  Key extends Inferred<infer Names, unknown>
+    ? Member<T, Names>
+    : T extends readonly unknown[]
+      ? Key extends keyof T
+        ? T[Key]
+        : T[number]
+      : T[Key & keyof T];
+type Step = PropertyKey | Inferred<PropertyKey, unknown>;
 
 export interface Pipe<O, I, $> {
   <A>(a: Stage<O, A>): Type<Converted<A>, I, $>;
@@ -112,7 +122,11 @@ export interface Type<out O = unknown, out I = O, $ = NoAliases> extends Inferre
   /** A property or an element with a default, which is an input. A function makes a new one each time. */
   default(value: I | (() => I)): readonly [this, "=", unknown];
   describe(description: string): Type<O, I, $>;
-  configure(notes: Notes | string): Type<O, I, $>;
+  /** With a selector, the notes go on each part that has what it selects. */
+  configure<Kind extends FactKind = FactKind>(
+    notes: Notes | string,
+    selector?: Selector<Kind, SelectMethod>,
+  ): Type<O, I, $>;
   /** The same schema with other limits, which hold where it is the root. */
   withLimits(limits: Limits): Type<O, I, $>;
 
@@ -160,7 +174,7 @@ export interface Type<out O = unknown, out I = O, $ = NoAliases> extends Inferre
     change: (property: Property) => Mapped | readonly Mapped[],
   ): Type<Record<string, unknown>, Record<string, unknown>, $>;
   keyof(): Type<keyof O, keyof O, $>;
-  get<const Path extends readonly [keyof O, ...(string | number)[]]>(
+  get<const Path extends readonly [keyof O | `${number}` | Inferred<PropertyKey, unknown>, ...Step[]]>(
     ...path: Path
   ): Type<At<O, Path>, At<I, Path>, $>;
   readonly props: readonly Property[];
@@ -171,12 +185,24 @@ export interface Type<out O = unknown, out I = O, $ = NoAliases> extends Inferre
   extends<const D>(other: Checked<D, $>): boolean;
   equals<const D>(other: Checked<D, $>): boolean;
   overlaps<const D>(other: Checked<D, $>): boolean;
+  /** This schema, if it extends `other`. */
+  ifExtends<const D>(other: Checked<D, $>): Type<Out<D, $>, In<D, $>, $> | undefined;
+  ifEquals<const D>(other: Checked<D, $>): Type<Out<D, $>, In<D, $>, $> | undefined;
+  /** What `change` makes of each branch of a union, and of each literal; or what `join` makes of those. */
+  distribute<Changed, Joined = Changed[]>(
+    change: (branch: Type<O, I, $>, index: number, branches: readonly Type<O, I, $>[]) => Changed,
+    join?: (changed: Changed[]) => Joined,
+  ): Joined;
+  /** What the schema says, at any depth: its types, literals, limits, keys and so on. */
+  select<Kind extends FactKind = FactKind, Method extends SelectMethod = "filter">(
+    selector: Selector<Kind, Method>,
+  ): Selection<Kind, Method>;
   extract<const D>(other: Checked<D, $>): Type<Extract<O, Out<D, $>>, Extract<I, In<D, $>>, $>;
   exclude<const D>(other: Checked<D, $>): Type<Exclude<O, Out<D, $>>, Exclude<I, In<D, $>>, $>;
 
   readonly in: Type<I, I, $>;
   readonly out: Type<O, O, $>;
-  /** The JSON that it takes, in a TypeScript-like notation. */
+  /** Its definition as text, with objects and tuples written as in TypeScript. */
   readonly expression: string;
   readonly description: string;
   /** What `toJsonSchema()` gives. */

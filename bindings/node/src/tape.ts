@@ -1,5 +1,6 @@
 /** Putting together the values that `callpact-host/src/js/tape.rs` writes. */
 
+import { declaredSymbols } from "./symbols.js";
 import { put } from "./values.js";
 
 export type Tape = [kind: string, ...parts: unknown[]][];
@@ -9,8 +10,17 @@ export class Unreadable {
   constructor(readonly thrown: unknown) {}
 }
 
-/** The value of a tape. It throws the {@link Unreadable} of a slot that it needs. */
-export function assemble(tape: Tape, slots: readonly unknown[] = []): unknown {
+/**
+ * The value of a tape. It throws the {@link Unreadable} of a slot that it needs.
+ *
+ * @param copies Gets each array and object that is put together from parts.
+ */
+export function assemble(
+  tape: Tape,
+  slots: readonly unknown[] = [],
+  symbols = declaredSymbols,
+  copies?: WeakSet<object>,
+): unknown {
   const made: unknown[] = [];
   for (const [kind, ...parts] of tape) {
     let value = parts[0];
@@ -23,9 +33,16 @@ export function assemble(tape: Tape, slots: readonly unknown[] = []): unknown {
       value = parts.map((entry) => made[entry as number]);
     } else if (kind === "object") {
       value = {};
-      for (let at = 0; at < parts.length; at += 2)
-        put(value as object, parts[at] as string, made[parts[at + 1] as number]);
+      for (let at = 0; at < parts.length; at += 2) {
+        const key = parts[at] as string | [symbol: string];
+        put(
+          value as object,
+          typeof key === "string" ? key : symbols.keyOf(key[0]),
+          made[parts[at + 1] as number],
+        );
+      }
     }
+    if (kind === "array" || kind === "object") copies?.add(value as object);
     made.push(value);
   }
   return made.at(-1);

@@ -1,28 +1,30 @@
 /** `type`, with the builders that hang on it. */
 
+import type { AliasList } from "./aliases.js";
 import { NO_HOSTS } from "./callback.js";
 import { define, defineUnion, derive } from "./definition.js";
 import { TypeErrors } from "./errors.js";
 import { DefinitionError } from "./faults.js";
-import { fn, type Fn } from "./fn.js";
+import { defineFn, type Fn } from "./fn.js";
+import { type DefineGeneric, defineGeneric, isSignature } from "./generic.js";
 import type { Checked, Infer, Merged, NoAliases } from "./infer/definition.js";
 import { optionsJson, stringify } from "./json.js";
-import { type Keywords, withKeywords } from "./keywords.js";
+import { type BuiltIns, withKeywords } from "./keywords.js";
+import { type Match, matchIn } from "./match.js";
 import { type Built, schemaOf } from "./methods.js";
 import { native } from "./native.js";
 import { Program } from "./program.js";
-import { type Exports, type Generic, generic, type GenericOf, isSignature, scope } from "./scope.js";
+import { type Exports, scope, type ScopeOptions } from "./scope.js";
 import type { Define, Pipe, Type, TypeOf } from "./surface.js";
 
-type Out<D> = Infer<D, NoAliases, "out">;
-type In<D> = Infer<D, NoAliases, "in">;
-type All<List, Io extends "in" | "out"> = List extends readonly [infer First, ...infer Rest]
-  ? Infer<First, NoAliases, Io> & All<Rest, Io>
+type Out<D, $> = Infer<D, $, "out">;
+type In<D, $> = Infer<D, $, "in">;
+type All<List, $, Io extends "in" | "out"> = List extends readonly [infer First, ...infer Rest]
+  ? Infer<First, $, Io> & All<Rest, $, Io>
   : unknown;
-type Laid<List, Io extends "in" | "out"> = List extends readonly [...infer Rest, infer Last]
-  ? Merged<Laid<Rest, Io>, Infer<Last, NoAliases, Io>>
+type Laid<List, $, Io extends "in" | "out"> = List extends readonly [...infer Rest, infer Last]
+  ? Merged<Laid<Rest, $, Io>, Infer<Last, $, Io>>
   : NoAliases;
-type Parameter = string | readonly [name: string, constraint: unknown];
 
 /** How JSON Schema is read. */
 export interface ImportOptions {
@@ -40,57 +42,50 @@ export function fromJsonSchema<T = unknown>(schema: object | boolean, options?: 
   return schemaOf(new Program(handle, NO_HOSTS)) as Type as Type<T>;
 }
 
-export interface TypeFunction extends Define<NoAliases>, Keywords {
+/** `type`, or that of a scope with the aliases `$`. */
+export interface TypeFunction<$ = NoAliases> extends Define<$>, BuiltIns {
   /** The class of what a schema gives for a value that it refuses. */
   readonly errors: typeof TypeErrors;
-  readonly keywords: Keywords;
+  readonly keywords: BuiltIns;
+  readonly arrayIndex: Type<`${number}`>;
   /** Builds a definition that is known only at run time. */
   raw(definition: unknown): Type;
   /** Checks a definition's static type, and gives it back. */
-  define<const D>(definition: Checked<D, NoAliases>): D;
+  define<const D>(definition: Checked<D, $>): D;
   /** Lets the compiler check that a definition gives `T`. */
   declare<T>(): {
-    type<const D>(definition: D & ([Out<D>, T] extends [T, Out<D>] ? unknown : never)): Type<T, In<D>>;
+    type<const D>(
+      definition: D & ([Out<D, $>, T] extends [T, Out<D, $>] ? unknown : never),
+    ): Type<T, In<D, $>, $>;
   };
-  unit<const V>(value: V): Type<V>;
-  enumerated<const V extends readonly unknown[]>(...values: V): Type<V[number]>;
-  enumeration<const V extends readonly unknown[]>(values: V): Type<V[number]>;
+  unit<const V>(value: V): Type<V, V, $>;
+  enumerated<const V extends readonly unknown[]>(...values: V): Type<V[number], V[number], $>;
+  enumeration<const V extends readonly unknown[]>(values: V): Type<V[number], V[number], $>;
   /** The values of an object, or of a TypeScript enum. */
-  valueOf<const E extends object>(members: E): Type<E[keyof E]>;
-  instanceOf<T>(constructor: abstract new (...args: never[]) => T): Type<T>;
-  or<const D extends readonly unknown[]>(...branches: D): Type<Out<D[number]>, In<D[number]>>;
-  union<const D extends readonly unknown[]>(branches: D): Type<Out<D[number]>, In<D[number]>>;
-  and<const D extends readonly unknown[]>(...parts: D): Type<All<D, "out">, All<D, "in">>;
-  merge<const D extends readonly unknown[]>(...objects: D): Type<Laid<D, "out">, Laid<D, "in">>;
-  readonly pipe: Pipe<unknown, unknown, NoAliases>;
-  tuple<const D extends readonly unknown[]>(elements: D): TypeOf<D>;
-  array<const D>(item: Checked<D, NoAliases>): Type<Out<D>[], In<D>[]>;
+  valueOf<const E extends object>(members: E): Type<E[keyof E], E[keyof E], $>;
+  instanceOf<T>(constructor: abstract new (...args: never[]) => T): Type<T, T, $>;
+  or<const D extends readonly unknown[]>(...branches: D): Type<Out<D[number], $>, In<D[number], $>, $>;
+  union<const D extends readonly unknown[]>(branches: D): Type<Out<D[number], $>, In<D[number], $>, $>;
+  and<const D extends readonly unknown[]>(...parts: D): Type<All<D, $, "out">, All<D, $, "in">, $>;
+  merge<const D extends readonly unknown[]>(...objects: D): Type<Laid<D, $, "out">, Laid<D, $, "in">, $>;
+  readonly pipe: Pipe<unknown, unknown, $>;
+  tuple<const D extends readonly unknown[]>(elements: D): TypeOf<D, $>;
+  array<const D>(item: Checked<D, $>): Type<Out<D, $>[], In<D, $>[], $>;
   record<const K, const V>(
     key: K,
     value: V,
-  ): Type<Record<Out<K> & string, Out<V>>, Record<In<K> & string, In<V>>>;
+  ): Type<Record<Out<K, $> & string, Out<V, $>>, Record<In<K, $> & string, In<V, $>>, $>;
   readonly scope: typeof scope;
   /** A scope's exports. */
-  module<const $ extends object>(aliases: $): Exports<$>;
-  generic<const Signature extends `<${string}>`, const Body>(
-    signature: Signature,
-    body: Body,
-  ): GenericOf<Signature, Body, NoAliases>;
-  generic<const P extends readonly Parameter[]>(
-    ...parameters: P
-  ): <const Body>(
-    body: Body,
-  ) => Generic<{ [K in keyof P]: P[K] extends readonly unknown[] ? P[K][0] : P[K] }, Body, NoAliases>;
+  module<const Aliases extends object>(aliases: Aliases, options?: ScopeOptions): Exports<Aliases>;
+  readonly generic: DefineGeneric<$>;
+  readonly match: Match<$>;
   /** `type.fn("string", "number?", ":", "string")(implementation)` checks the arguments and the result. */
-  readonly fn: Fn;
+  readonly fn: Fn<$>;
   /** Checks as `definition` does, and exports as `jsonSchema`. It refuses a schema that converts. */
-  withJsonSchema<const D>(definition: Checked<D, NoAliases>, jsonSchema: object | boolean): TypeOf<D>;
+  withJsonSchema<const D>(definition: Checked<D, $>, jsonSchema: object | boolean): TypeOf<D, $>;
   readonly fromJsonSchema: typeof fromJsonSchema;
 }
-
-const raw = (definition: unknown): Built => schemaOf(define(definition));
-const enumeration = (values: readonly unknown[]) => raw(["===", ...values]);
-const union = (branches: readonly unknown[]) => schemaOf(defineUnion(branches));
 
 /** A numeric enum also maps each number back to its name, which is not one of its values. */
 export function enumValues(members: Record<string, unknown>): unknown[] {
@@ -101,54 +96,55 @@ export function enumValues(members: Record<string, unknown>): unknown[] {
     .map(([, value]) => value);
 }
 
-function genericOf(...parts: unknown[]): unknown {
-  if (isSignature(parts[0])) return generic(parts[0], parts[1]);
-  const parameters = (parts as Parameter[]).map((it) =>
-    typeof it === "string" ? ([it, undefined] as const) : it,
-  );
-  if (parameters.length === 0) throw new DefinitionError("a generic needs a parameter");
-  return (body: unknown) =>
-    generic(
-      `<${parameters.map(([name]) => name).join(", ")}>`,
-      body,
-      [],
-      parameters.map(([, it]) => it),
-    );
-}
+const keywords = withKeywords({}) as BuiltIns;
 
-const builders = {
-  errors: TypeErrors,
-  keywords: withKeywords({}),
-  raw,
-  define: (definition: unknown) => definition,
-  declare: () => ({ type: raw }),
-  unit: (value: unknown) => enumeration([value]),
-  enumerated: (...values: unknown[]) => enumeration(values),
-  enumeration,
-  valueOf: (members: Record<string, unknown>) => enumeration(enumValues(members)),
-  instanceOf: (constructor: unknown) => raw(["instanceof", constructor]),
-  or: (...branches: unknown[]) => union(branches),
-  union,
-  and: (...parts: unknown[]) => parts.reduce((all: Type, part) => all.and(part), raw("unknown")),
-  merge: (...objects: unknown[]) => objects.reduce((all: Type, object) => all.merge(object), raw({})),
-  pipe: (...stages: [never]) => raw("unknown").pipe(...stages),
-  tuple: raw,
-  array: (item: unknown) => raw([item, "[]"]),
-  record: (key: unknown, value: unknown) =>
-    (generic("<k, v>", "Record<k, v>") as (...parts: unknown[]) => Built)(key, value),
-  scope,
-  module: (aliases: object) => scope(aliases).export(),
-  generic: genericOf,
-  fn,
-  withJsonSchema: (definition: unknown, json: unknown) =>
-    schemaOf(derive(define(definition), "withJsonSchema", () => stringify(json))),
-  fromJsonSchema,
-};
+/** What is the same on every scope's `type`. */
+const shared: object = Object.defineProperties(withKeywords(Object.create(Object.getPrototypeOf(typeIn))), {
+  errors: { value: TypeErrors },
+  keywords: { value: keywords },
+  arrayIndex: { get: () => keywords.Array.index },
+  // This module and that of `scope` import each other, so either may be loaded first.
+  scope: { get: () => scope },
+  module: { value: (aliases: object, options?: ScopeOptions) => scope(aliases, options).export() },
+  fromJsonSchema: { value: fromJsonSchema },
+});
 
-function build(...parts: unknown[]): unknown {
-  if (parts.length === 1) return raw(parts[0]);
-  if (parts.length === 0) throw new DefinitionError("`type` needs a definition");
-  return isSignature(parts[0]) ? generic(parts[0], parts[1]) : raw(parts);
+/** The `type` of the scope `home`. */
+export function typeIn(home: AliasList | undefined): TypeFunction {
+  const raw = (definition: unknown): Built => schemaOf(define(definition, home?.built()));
+  const enumeration = (values: readonly unknown[]) => raw(["===", ...values]);
+  const union = (branches: readonly unknown[]) => schemaOf(defineUnion(branches, home?.built()));
+  const checkedFunction = (...parts: unknown[]) => defineFn(home, parts);
+
+  function build(...parts: unknown[]): unknown {
+    if (parts.length === 1) return raw(parts[0]);
+    if (parts.length === 0) throw new DefinitionError("`type` needs a definition");
+    return isSignature(parts[0]) ? defineGeneric(home, parts) : raw(parts);
+  }
+
+  return Object.assign(Object.setPrototypeOf(build, shared), {
+    raw,
+    define: (definition: unknown) => definition,
+    declare: () => ({ type: raw }),
+    unit: (value: unknown) => enumeration([value]),
+    enumerated: (...values: unknown[]) => enumeration(values),
+    enumeration,
+    valueOf: (members: Record<string, unknown>) => enumeration(enumValues(members)),
+    instanceOf: (constructor: unknown) => raw(["instanceof", constructor]),
+    or: (...branches: unknown[]) => union(branches),
+    union,
+    and: (...parts: unknown[]) => parts.reduce((all: Type, part) => all.and(part), raw("unknown")),
+    merge: (...objects: unknown[]) => objects.reduce((all: Type, object) => all.merge(object), raw("object")),
+    pipe: (...stages: [never]) => raw("unknown").pipe(...stages),
+    tuple: raw,
+    array: (item: unknown) => raw([item, "[]"]),
+    record: (key: unknown, value: unknown) => raw(keywords.Record(raw(key), raw(value))),
+    generic: (...parts: unknown[]) => defineGeneric(home, parts),
+    match: matchIn(home),
+    fn: Object.assign(checkedFunction, { raw: checkedFunction }),
+    withJsonSchema: (definition: unknown, json: unknown) =>
+      schemaOf(derive(define(definition, home?.built()), "withJsonSchema", () => stringify(json))),
+  });
 }
 
 /**
@@ -158,7 +154,16 @@ function build(...parts: unknown[]): unknown {
  * const Forecast = type({ city: "string > 0", days: "1 <= number.integer <= 14 = 3" });
  * ```
  */
-export const type = withKeywords(Object.assign(build, builders)) as unknown as TypeFunction;
+export const type: TypeFunction = typeIn(undefined);
+
+/**
+ * Builds a function that runs the handler of the first case which its argument fits.
+ *
+ * ```ts
+ * const size = match({ "string | Array": (it) => it.length, number: (it) => it, default: "assert" });
+ * ```
+ */
+export const match: Match = type.match;
 
 export declare namespace type {
   export type errors = TypeErrors;

@@ -9,11 +9,11 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 }
 
 /** Sets an own key, even `__proto__`. */
-export function put(target: object, key: string, value: unknown): void {
+export function put(target: object, key: string | symbol, value: unknown): void {
   if (key in Object.prototype) {
     Object.defineProperty(target, key, { value, writable: true, enumerable: true, configurable: true });
   } else {
-    (target as Record<string, unknown>)[key] = value;
+    (target as Record<string | symbol, unknown>)[key] = value;
   }
 }
 

@@ -12,11 +12,15 @@ const grown = <T>(times: number, seed: T, grow: (inner: T) => T) =>
   Array.from({ length: times }).reduce<T>(grow, seed);
 const codes = (errors: unknown) => errorsOf(errors).map((it) => it.code);
 
-test("depth 100,000 and a cyclic value are refused, and the stated depth is not", () => {
+test("depth 100,000 is refused, as is a cyclic value where JSON is needed, and the stated depth is not", () => {
   const cyclic: unknown[] = [];
   cyclic.push(cyclic, cyclic);
   for (const value of [grown<unknown>(100_000, 1, (it) => [it]), cyclic]) {
-    inBothTiers(nested, (schema) => assert.deepEqual(codes(schema(value)), ["limit"]));
+    inBothTiers(nested, (schema) =>
+      value === cyclic
+        ? assert.equal(schema(value), value)
+        : assert.deepEqual(codes(schema(value)), ["limit"]),
+    );
     inBothTiers(
       () => fromJsonSchema({ uniqueItems: true }),
       (schema) => errorsOf(schema(value)),

@@ -55,7 +55,7 @@ test("a mistake in a definition is thrown with its place", () => {
     5,
     undefined,
     cyclic,
-    { [Symbol()]: "string" },
+    { "\0embedded": "string" },
     new Map(),
     ["string", "=>", 1],
     "d'never'",
@@ -152,7 +152,7 @@ test("defaults are fresh in every output, and the input never changes", () => {
     });
     assert.ok(first.tags !== second.tags && first.at !== second.at);
   });
-  says(() => type.raw({ n: ["number", "=", () => "x"] }), {}, "n must be a number (was a string)");
+  says(() => type.raw({ n: ["number", "=", () => null] }), {}, "n must be a number (was null)");
   const kept = new Map();
   inBothTiers(
     () => type({ n: "number = 1", kept: "unknown" }),
@@ -302,7 +302,7 @@ test("scopes, modules and generics", () => {
     [{ items: [11, { id: 1, subtasks: [{ id: 2 }] }] }],
     [{ items: [{ id: 10 }] }, { items: [{ id: 1, name: "" }] }],
   );
-  assert.deepEqual(Object.keys(built.export()), ["ids", "Task"]);
+  assert.deepEqual(Object.keys(built.export()), ["ids", "Task", "Page"]);
   sorts(() => built.resolve("Task").or("Name"), ["a"], [""]);
   sorts(
     () => scope({ ...built.import("Task"), Two: ["Task", "Task"] }).export().Two,

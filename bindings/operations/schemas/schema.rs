@@ -3,7 +3,7 @@
 use callpact::{Schema, Scope, document};
 use callpact_host::js::check::Settling;
 use callpact_host::js::numbers::BigNumbers;
-use callpact_host::js::{self, Session, build, sides};
+use callpact_host::js::{self, Session, build, inspect, sides};
 use callpact_host::{HostError, Language, Options, faults};
 use callpact_operation::operation;
 
@@ -105,13 +105,13 @@ pub fn relate(schema: &Handle, relation: String, other: &Handle, bridge: Bridge)
 }
 
 #[operation]
-pub fn description(schema: &Handle) -> String {
-    build::description(schema)
+pub fn about(schema: &Handle, topic: String) -> String {
+    inspect::about(schema, &topic)
 }
 
 #[operation]
-pub fn properties(schema: &Handle) -> Result<Vec<(String, Handle)>> {
-    Ok(build::properties(schema)?.into_iter().map(|(about, part)| (about, Held::new(part))).collect())
+pub fn parts(schema: &Handle, kind: String) -> Result<Vec<(String, Handle)>> {
+    Ok(inspect::parts(schema, &kind)?.into_iter().map(|(about, part)| (about, Held::new(part))).collect())
 }
 
 #[operation]

@@ -3,6 +3,7 @@
 import type { Context, FaultInfo } from "../callback.js";
 import { TypeErrors } from "../errors.js";
 import { DefinitionError } from "../faults.js";
+import { untried } from "../definition.js";
 import { literalKey } from "../methods.js";
 import type { Traits, Use } from "../resolve.js";
 import { scope } from "../scope.js";
@@ -107,8 +108,8 @@ export class Assembly {
     const make = part.make ?? part.later?.().make;
     if (absent === "stays" || (this.form === "stored" ? !make : !this.converts)) return [definition, "?"];
     const fill = part.fill?.();
-    if (this.form === "stored") return [definition, "=", fill ? fill.value : make];
-    return [definition, "=", fill ? fill.value : () => undefined];
+    if (this.form === "stored") return [definition, "=", fill ? fill.value : make && untried(make)];
+    return [definition, "=", fill ? fill.value : untried(() => undefined)];
   }
 
   #name(part: ZodPart): string {

@@ -27,6 +27,12 @@ export interface Inferred<Out, In = Out> {
   readonly "~callpact": true;
 }
 
+/** What the compiler knows of a generic: its parameters, its body, and the aliases that the body uses. */
+export interface GenericParts<Names, Body, $> {
+  /** It has no value at run time. */
+  readonly "~generic": readonly [Names, Body, $];
+}
+
 declare const members: unique symbol;
 /** What a scope has exported. In another scope, its members are reached as `name.member`. */
 export type Module<Members> = Members & { readonly [members]: Members };
@@ -118,18 +124,16 @@ export type Bind<$, Names, Values> = [Names, Values] extends [
   ? Bind<Omit<$, Key> & Record<Key, Value>, MoreNames, MoreValues>
   : $;
 
+type Evaluated<Trees, $> = {
+  [K in keyof Trees]: Inferred<Evaluate<Trees[K], $, "out">, Evaluate<Trees[K], $, "in">>;
+};
+
 type Instantiate<Text extends string, Trees, $, Io extends Side> = [GenericKey<Text, $>] extends [never]
-  ? BuiltIn<Text, { [K in keyof Trees]: Evaluate<Trees[K], $, Io> }, Io>
+  ? Declared<Text, $> extends [GenericParts<infer Names, infer Body, infer Home>]
+    ? Infer<Body, Bind<Home, Names, Evaluated<Trees, $>>, Io>
+    : BuiltIn<Text, { [K in keyof Trees]: Evaluate<Trees[K], $, Io> }, Io>
   : GenericKey<Text, $> extends `${string}<${infer Parameters}>`
-    ? Infer<
-        $[GenericKey<Text, $>],
-        Bind<
-          $,
-          ParameterNames<Parameters>,
-          { [K in keyof Trees]: Inferred<Evaluate<Trees[K], $, "out">, Evaluate<Trees[K], $, "in">> }
-        >,
-        Io
-      >
+    ? Infer<$[GenericKey<Text, $>], Bind<$, ParameterNames<Parameters>, Evaluated<Trees, $>>, Io>
     : never;
 
 interface BuiltIns<A, B, Io> {
@@ -168,7 +172,7 @@ type Form<D extends readonly unknown[], $, Io extends Side> = D extends readonly
       ? keyof Infer<Of, $, Io>
       : D extends readonly [infer Item, "[]"]
         ? Infer<Item, $, Io>[]
-        : D extends readonly [infer Value, "?"] | readonly [infer Value, "=" | "@" | ":", unknown]
+        : D extends readonly [infer Value, "?"] | readonly [infer Value, "=" | "@" | ":", unknown, unknown?]
           ? Infer<Value, $, Io>
           : D extends readonly [infer Left, "|", infer Right]
             ? Infer<Left, $, Io> | Infer<Right, $, Io>
@@ -250,11 +254,9 @@ type Shape<D, $, Io extends Side> = Flat<
       Io
     >;
   } & {
-    -readonly [K in keyof D as K extends `[${infer Keys}]` ? Infer<Keys, $, "in"> & string : never]: Infer<
-      D[K],
-      $,
-      Io
-    >;
+    -readonly [
+      K in keyof D as K extends `[${infer Keys}]` ? Infer<Keys, $, "in"> & (string | symbol) : never
+    ]: Infer<D[K], $, Io>;
   }
 >;
 
@@ -282,7 +284,7 @@ type Mistakes<D, $> = unknown extends D
     ? TreeMistakes<Expression<D>[0], $>
     : D extends Callable | RegExp | Date | readonly ["===" | "instanceof", ...unknown[]]
       ? never
-      : D extends readonly [infer Value, "=" | "@" | ":" | "=>", unknown]
+      : D extends readonly [infer Value, "=" | "@" | ":" | "=>", unknown, unknown?]
         ? Mistakes<Value, $>
         : D extends readonly unknown[]
           ? Mistakes<Exclude<D[number], Operator>, $>

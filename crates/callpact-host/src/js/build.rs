@@ -1,12 +1,14 @@
 //! Building schemas: from definitions, from JSON Schema, and from other schemas.
 
-use callpact::json::{Map, Text};
+use std::sync::Arc;
+
+use callpact::json::Text;
 use callpact::schema::{Fill, NodeId, Types, Undeclared};
-use callpact::{Definition, Schema, SchemaError, Scope, Value, definition};
+use callpact::{Definition, Schema, Scope, Value, definition};
 
 use super::callback::{Callback, CallbackRole};
 use super::session::{Bridge, Session};
-use super::{keywords, sides, tape};
+use super::{keywords, sides};
 use crate::faults::path;
 use crate::{EMBEDDED, HostError, Language, Options, Result};
 
@@ -16,14 +18,14 @@ const FACTORY: &str = "x-factory";
 fn read_definition(json: Value, schemas: Option<&[&Schema]>) -> Definition {
     let Some(embedded) = schemas else { return Definition::Json(json) };
     let part = &json[EMBEDDED];
-    let (number, expected) = (part[1].as_integer().unwrap_or(0_u32), part[2].as_str().unwrap_or_default());
+    let (number, about) = (part[1].as_integer().unwrap_or(0_u32), &part[2]);
     let instances = Types::OBJECT | Types::ARRAY | Types::FOREIGN;
     match (part[0].as_str(), embedded.get(number as usize)) {
         (Some("schema"), Some(schema)) => Definition::Schema(Schema::clone(schema)),
-        (Some("narrow"), _) => Callback::host(number, CallbackRole::Narrow).into(),
-        (Some("morph"), _) => Callback::host(number, CallbackRole::Morph).into(),
-        (Some("unit"), _) => keywords::tested(number, expected, Types::FOREIGN).into(),
-        (Some("instance"), _) => keywords::tested(number, expected, instances).into(),
+        (Some("narrow"), _) => Callback::of_user(number, CallbackRole::Narrow, about).into(),
+        (Some("morph"), _) => Callback::of_user(number, CallbackRole::Morph, about).into(),
+        (Some("unit"), _) => keywords::tested(number, about, Types::FOREIGN).into(),
+        (Some("instance"), _) => keywords::tested(number, about, instances).into(),
         _ => match json {
             Value::Array(items) => {
                 Definition::Array(items.into_iter().map(|it| read_definition(it, schemas)).collect())
@@ -52,9 +54,31 @@ pub fn define_plain(definition: Value, bridge: &dyn Bridge) -> Result<Schema> {
     Ok(Session::new(bridge).run(|| keywords::AMBIENT.define(definition))?)
 }
 
-/// The scope of `aliases`, with JavaScript's own keywords.
-pub fn scope(aliases: Value, schemas: Option<&[&Schema]>) -> Result<Scope> {
-    Ok(keywords::in_javascript(Scope::new(read_definition(aliases, schemas))?))
+/// The last of a list of scopes, with JavaScript's own keywords. Each is an object of aliases, in which a generic of an
+/// earlier one is embedded as `["generic", that scope's position, {name}]`.
+pub fn scope(scopes: Value, schemas: Option<&[&Schema]>) -> Result<Scope> {
+    let not_aliases = || HostError::value("a scope must be an object of aliases");
+    let Value::Array(scopes) = scopes else { return Err(not_aliases()) };
+    let mut built: Vec<Arc<Scope>> = Vec::new();
+    for aliases in scopes {
+        let Value::Object(aliases) = aliases else { return Err(not_aliases()) };
+        let mut scope = keywords::in_javascript(Scope::default());
+        for (key, body) in aliases {
+            let part = &body[EMBEDDED];
+            let position = part[1].as_integer::<u32>().filter(|_| part[0].as_str() == Some("generic"));
+            scope = match position.and_then(|at| built.get(at as usize)).zip(part[2]["name"].as_str()) {
+                Some((home, name)) => scope.with_generic(&key, Arc::clone(home), name)?,
+                None => scope.with(&key, read_definition(body, schemas))?,
+            };
+        }
+        built.push(Arc::new(scope));
+    }
+    built.pop().map(Arc::unwrap_or_clone).ok_or_else(not_aliases)
+}
+
+fn node_at(schema: &Schema, number: &Value) -> Result<NodeId> {
+    let node = number.as_integer::<u32>().and_then(|number| schema.graph().ids().nth(number as usize));
+    node.ok_or_else(|| HostError::value("no such node"))
 }
 
 fn keys(json: &Value) -> Result<Vec<Text>> {
@@ -103,6 +127,18 @@ pub fn derive(
             "required" => schema.required(),
             "keyof" => schema.keyof(),
             "get" => schema.get(path(json).iter().cloned()),
+            "getEach" => other().and_then(|keys| schema.get_each(keys)),
+            "node" => Ok(schema.part(node_at(schema, json)?)),
+            "notesAt" => {
+                let nodes = json[0].as_array().unwrap_or_default().iter().map(|it| node_at(schema, it));
+                schema.with_notes_at(&nodes.collect::<Result<Vec<_>>>()?, &(&json[1]).into())
+            }
+            "firstOf" => {
+                let cases = json.as_array().unwrap_or_default().iter();
+                let cases =
+                    cases.map(|case| keywords::AMBIENT.build(&read_definition(case.clone(), schemas)));
+                cases.collect::<Result<Vec<_>, _>>().map(|cases| Schema::first_of(&cases))
+            }
             "onUndeclaredKey" => schema.on_undeclared_key(policy()?),
             "onDeepUndeclaredKey" => schema.on_deep_undeclared_key(policy()?),
             "merge" => other().and_then(|other| schema.merge(other)),
@@ -155,29 +191,4 @@ pub fn filling(schema: &Schema) -> Schema {
             notes.default.take_if(|it| it.get(FACTORY).is_some());
         }
     })
-}
-
-/// The description, or else what follows "must be".
-pub fn description(schema: &Schema) -> String {
-    let graph = schema.graph();
-    let given = graph[graph.root()].description().map(String::from);
-    given.unwrap_or_else(|| callpact::check::describe(graph, graph.root()))
-}
-
-/// Each declared key: the tape of `{key, required, default, factory}`, and its schema.
-pub fn properties(schema: &Schema) -> Result<Vec<(String, Schema)>> {
-    let graph = schema.graph();
-    let node = &graph[graph.resolve(graph.root())];
-    if node.types != Types::OBJECT || node.logic.is_some() {
-        return Err(SchemaError::new(callpact::Path::root(), "only an object has properties").into());
-    }
-    let properties = node.object.iter().flat_map(|rules| rules.properties.iter()).map(|(key, property)| {
-        let mut about = Map::from_iter([("key", Value::from(key)), ("required", property.required.into())]);
-        about.extend(property.default.iter().filter_map(|default| match default {
-            Fill::Value(value) => Some(("default", value.clone())),
-            Fill::Factory(host) => Some(("factory", Callback::of(&**host)?.key.clone())),
-        }));
-        (tape::report(about.into()), schema.part(property.node))
-    });
-    Ok(properties.collect())
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use callpact::check::Input;
 use callpact::json::MAX_DEPTH;
-use callpact::schema::{Complaint, Host, HostAnswer, Step};
-use callpact::{Path, Value};
+use callpact::schema::{Complaint, Host, HostAnswer, NodeId, Step};
+use callpact::{Path, Refusal, Schema, Value};
 
 use crate::faults::complaint;
 use crate::js::input::JsValue;
 use crate::js::numbers::BigNumbers;
-use crate::js::session::{Request, Session};
-use crate::js::tape;
+use crate::js::session::{Request, Session, request};
+use crate::js::{keywords, symbols, tape};
 
 /// The conversion that makes a `bigint` of a JSON integer.
 pub(crate) const REVIVE_BIGINT: &str = "revive.bigint";
@@ -34,11 +34,33 @@ pub struct Callback {
     /// A user's function by its number, or one of `js-keywords.ts` by its word.
     pub key: Value,
     pub(crate) role: CallbackRole,
+    /// What tells a user's function, class or value from others, which its key does not: each use has its own key.
+    identity: Option<u32>,
+    /// For the test of a class or of one object: the class or object, and then each class that it inherits from. A
+    /// built-in class is its keyword, and any other a number. It is empty where that is not known.
+    lineage: Vec<Value>,
+    /// What a definition calls a user's class or value.
+    name: Option<String>,
 }
 
 impl Callback {
     pub(crate) fn host(key: impl Into<Value>, role: CallbackRole) -> Arc<dyn Host> {
-        Arc::new(Self { key: key.into(), role })
+        Arc::new(Self { key: key.into(), role, identity: None, lineage: Vec::new(), name: None })
+    }
+
+    /// The user's function `number`, of which `about` is `{identity, lineage, name}`.
+    pub(crate) fn of_user(number: u32, role: CallbackRole, about: &Value) -> Arc<dyn Host> {
+        Arc::new(Self {
+            key: number.into(),
+            role,
+            identity: about["identity"].as_integer(),
+            lineage: about["lineage"].as_array().map(<[Value]>::to_vec).unwrap_or_default(),
+            name: about["name"].as_str().map(String::from),
+        })
+    }
+
+    fn lineage(&self) -> Vec<Value> {
+        self.kind().map_or_else(|| self.lineage.clone(), |kind| vec![kind.into()])
     }
 
     /// `host`, if it is a function of JavaScript's.
@@ -61,6 +83,32 @@ impl Host for Callback {
     fn kind(&self) -> Option<&str> {
         let word = self.key.as_str().filter(|_| self.role == CallbackRole::Test)?;
         Some(if word.starts_with(char::is_alphabetic) { word.split(' ').next()? } else { "bigint" })
+    }
+
+    fn name(&self) -> Option<String> {
+        self.key.as_str().map(keywords::as_written).or_else(|| self.name.clone())
+    }
+
+    fn is_same_as(&self, other: &dyn Host) -> bool {
+        Self::of(other).is_some_and(|other| {
+            let is_same_user = self.identity.is_some() && self.identity == other.identity;
+            self.role == other.role && (is_same_user || self.key == other.key)
+        })
+    }
+
+    /// An object has one chain of prototypes, so two classes share no instance unless one inherits from the other.
+    fn excludes(&self, other: &dyn Host) -> bool {
+        let (own, other) = (self.lineage(), Self::of(other).map(Self::lineage).unwrap_or_default());
+        own.first()
+            .zip(other.first())
+            .is_some_and(|(first, second)| !other.contains(first) && !own.contains(second))
+    }
+
+    fn refusal_of_default(&self, schema: &Schema, node: NodeId) -> Option<Refusal> {
+        let slot = request(vec!["sample".into(), self.key.clone()])?.as_integer()?;
+        // What is left out of a sample, such as its symbol keys, is checked when the default is used.
+        (!symbols::occur_in(schema.graph()))
+            .then(|| schema.check_node(node, &JsValue::in_slot(slot)).err())?
     }
 
     /// The core calls this while it builds a schema, to check defaults and literals.

@@ -49,9 +49,8 @@ pub fn check_node(
         else {
             return schema.check_node(node, &value);
         };
-        let output = value.to_value(schema.limits().depth).and_then(|value| (morph.convert)(&value));
-        let refusal = || Error::new(Code::Predicate, Path::root(), morph.expected, "").into();
-        output.map(|output| Some(JsValue::from_value(output))).ok_or_else(refusal)
+        let refusal = |expected| Error::new(Code::Predicate, Path::root(), expected, "").into();
+        value.converted(morph, schema.limits().depth).map(Some).map_err(refusal)
     }))
 }
 
@@ -84,6 +83,7 @@ pub struct Settling<'a> {
 pub fn settle(json: &[u8], how: &Settling, bridge: &dyn Bridge) -> Option<String> {
     let mut session = Session::new(bridge);
     session.big = how.big;
+    session.schema = how.finishing;
     let (doubles, repairs) = how.sent_as_value.unwrap_or_default();
     for double in doubles.iter().filter_map(Value::as_number) {
         session.doubles.insert(double.to_f64());

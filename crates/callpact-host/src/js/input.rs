@@ -6,10 +6,12 @@ use std::rc::{Rc, Weak};
 
 use callpact::check::{Input, View};
 use callpact::json::{Map, Text};
-use callpact::schema::{Host, HostAnswer, ObjectRules};
+use callpact::schema::{Host, HostAnswer, Morph, ObjectRules, Types};
 use callpact::{Path, Value};
 
-use crate::js::session::{Request, Session};
+use crate::js::numbers::{BigNumbers, LARGEST_SAFE};
+use crate::js::session::{Request, Session, request};
+use crate::js::symbols;
 
 /// A JavaScript value, or an output that is not one yet.
 #[derive(Clone)]
@@ -45,7 +47,12 @@ impl JsValue {
 
     /// The value in slot 0, whose top level came with the call.
     pub(crate) fn root(session: &Session, description: Value) -> Self {
-        Self { slot: Some(0), body: Body::Made(Rc::new(TopLevel::described(session, description))) }
+        let top = Rc::new(TopLevel::described(session, description));
+        // A part of the value may be the value itself.
+        if matches!(*top, TopLevel::Array(_) | TopLevel::Object(_)) {
+            session.top_levels.borrow_mut().insert(0, Rc::clone(&top));
+        }
+        Self { slot: Some(0), body: Body::Made(top) }
     }
 
     /// A member, which is `[]` where it is not a scalar.
@@ -101,10 +108,18 @@ impl TopLevel {
                 let mut members = Map::with_capacity(enumerable);
                 let pairs = std::iter::from_fn(|| parts.next().zip(parts.next()));
                 for (position, (slot, pair)) in slots.zip(pairs).enumerate() {
-                    let (Value::String(key), member) = pair else { continue };
-                    if position < enumerable || is_declared(session, &key) {
-                        members.insert(key, JsValue::member(slot, member));
-                    }
+                    let (key, member) = pair;
+                    let key = match key {
+                        Value::String(key) if symbols::is_symbol(&key) && session.has_symbol_keys() => {
+                            return Self::Foreign("an object with a key that imitates a symbol".into());
+                        }
+                        Value::String(key) if position < enumerable || is_declared(session, &key) => key,
+                        Value::Array(symbol) if session.has_symbol_keys() => {
+                            symbol.first().and_then(Value::as_str).unwrap_or_default().into()
+                        }
+                        _ => continue,
+                    };
+                    members.insert(key, JsValue::member(slot, member));
                 }
                 Self::Object(members)
             }
@@ -149,6 +164,22 @@ impl Input for JsValue {
 
     fn identity(&self) -> usize {
         self.top().map_or(std::ptr::from_ref(self).addr(), |top| std::ptr::from_ref(top).addr())
+    }
+
+    fn foreign_key(key: &str) -> Option<Self> {
+        if !symbols::is_symbol(key) || !Session::with(|session| session.has_symbol_keys())? {
+            return None;
+        }
+        request(vec!["symbol".into(), key.into()])?.as_integer().map(Self::in_slot)
+    }
+
+    fn converted(&self, morph: &Morph, depth: usize) -> Result<Self, &'static str> {
+        let output = self.to_value(depth).and_then(|it| (morph.convert)(&it)).ok_or(morph.expected)?;
+        // Past the safe range, the next integer is the same number.
+        let is_unsafe = morph.output == Types::INTEGER
+            && output.as_number().is_some_and(|number| number.to_f64().abs() > LARGEST_SAFE)
+            && Session::with(|session| session.big == BigNumbers::Refuse) == Some(true);
+        if is_unsafe { Err("an integer string within 2^53 - 1") } else { Ok(Self::from_value(output)) }
     }
 
     fn from_value(value: Value) -> Self {

@@ -13,12 +13,14 @@ mod export;
 pub mod guard;
 mod hot;
 mod input;
+pub mod inspect;
 mod keywords;
 pub mod numbers;
 pub mod parse;
 mod session;
 pub mod sides;
 mod stripping;
+mod symbols;
 pub mod tape;
 
 pub use compared::compared_side;

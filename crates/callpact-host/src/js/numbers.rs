@@ -8,7 +8,7 @@ use callpact::{Error, Path, Refusal, Schema};
 
 use crate::rounding::{Doubles, digits_lost, find_number, rounded, rounding_matters};
 
-const LARGEST_SAFE: f64 = 9_007_199_254_740_991.0;
+pub(crate) const LARGEST_SAFE: f64 = 9_007_199_254_740_991.0;
 /// From here on a number is written with an exponent, and nobody takes it for exact.
 const LEAST_SCIENTIFIC: f64 = 1e21;
 /// Every integer with fewer digits is safe.

@@ -3,7 +3,7 @@
 //! JavaScript keeps the values of the call in numbered slots, and answers requests through the
 //! function of `session.ts`: a slot's number asks for its top level, and JSON text for anything else.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ptr::NonNull;
 
@@ -12,6 +12,7 @@ use callpact::{Code, Error, Path, Refusal, Schema, Value};
 
 use crate::js::input::TopLevel;
 use crate::js::numbers::BigNumbers;
+use crate::js::symbols;
 use crate::rounding::Doubles;
 
 /// How many parts may be copied for comparing or converting, before any has been read.
@@ -48,6 +49,7 @@ pub struct Session<'a> {
     /// The top levels that have been read, by slot. They live as long as the session, because the
     /// value may be cyclic.
     pub(crate) top_levels: RefCell<HashMap<u32, std::rc::Rc<TopLevel>>>,
+    has_symbol_keys: OnceCell<bool>,
     copies_left: Cell<usize>,
     fault: RefCell<Option<Refusal>>,
 }
@@ -74,6 +76,7 @@ impl<'a> Session<'a> {
             big: BigNumbers::Refuse,
             doubles: Doubles::default(),
             top_levels: RefCell::default(),
+            has_symbol_keys: OnceCell::new(),
             copies_left: Cell::new(BASE_COPIES),
             fault: RefCell::default(),
         }
@@ -101,6 +104,11 @@ impl<'a> Session<'a> {
             self.exceed(WITHIN_STACK);
         }
         answer
+    }
+
+    /// Whether the schema that is being run speaks of symbol keys.
+    pub(crate) fn has_symbol_keys(&self) -> bool {
+        *self.has_symbol_keys.get_or_init(|| self.schema.is_some_and(|it| symbols::occur_in(it.graph())))
     }
 
     /// Allows the copies that reading `parts` pays for.

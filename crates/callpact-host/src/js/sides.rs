@@ -8,6 +8,7 @@ use callpact::schema::{Bound, Builder, Fill, Host, Node, NodeId, Step, Types, Un
 use callpact::{Schema, json_schema};
 
 use crate::js::callback::{Callback, CallbackRole, REVIVE_BIGINT};
+use crate::js::symbols;
 
 /// Starts a `message` that stands for functions given to `configure`.
 const COMPUTED_MESSAGE: char = '\0';
@@ -72,6 +73,7 @@ pub fn has_javascript(node: &Node) -> bool {
     node.steps.iter().any(|step| matches!(step, Step::Host(_)))
         || has_factory(node)
         || has_computed_message(node)
+        || symbols::is_declared_by(node)
 }
 
 /// Whether a step may give a value that the schema would not take: a user's function, or a keyword that
@@ -124,6 +126,7 @@ pub fn json_with_factories(schema: &Schema) -> Schema {
             Some(_) => *node = Node::of(Types::NONE),
             None => drop_branches(node, |branch| has_no_form(graph.resolve(branch))),
         }
+        symbols::leave_out(graph, node);
         conversions.keep_input_steps(node);
         node.steps.retain(|step| matches!(step, Step::Pipe(_)));
         if has_computed_message(node) {
@@ -177,6 +180,7 @@ pub(crate) fn exportable(schema: &Schema) -> Schema {
             Some(Spelling::Undefined) => {}
             None => drop_branches(node, is_undefined),
         }
+        symbols::leave_out(graph, node);
     })
 }
 

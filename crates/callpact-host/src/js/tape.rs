@@ -2,7 +2,8 @@
 //!
 //! A tape is a JSON list of entries, each of which makes one value, and the last of which is the result:
 //! `["json", value]`, `["slot", number]`, `["bigint", digits]`, `["array", entry…]` and
-//! `["object", key, entry…]`. So big integers stay exact, and what did not change keeps its identity.
+//! `["object", key, entry…]`, where a symbol's key is in a list.
+//! So big integers stay exact, and what did not change keeps its identity.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -15,6 +16,7 @@ use callpact::{Code, Error, Path, Refusal, Value};
 use crate::js::input::JsValue;
 use crate::js::numbers::{BigNumbers, JsNumber, unsafe_integer};
 use crate::js::session::Session;
+use crate::js::symbols;
 
 struct Tape {
     text: String,
@@ -95,7 +97,11 @@ impl Tape {
             View::Object(members) => {
                 for (key, member) in members.iter() {
                     parts.push(',');
+                    let is_symbol =
+                        symbols::is_symbol(key) && Session::with(|it| it.has_symbol_keys()) == Some(true);
+                    parts.extend(is_symbol.then_some('['));
                     write_string(key, &mut parts);
+                    parts.extend(is_symbol.then_some(']'));
                     self.path.push(key);
                     self.part(member, &mut parts)?;
                 }

@@ -1,7 +1,16 @@
 //! How the interpreter sees a value.
 
 use crate::json::{MAX_DEPTH, Map, Number, Path, Value};
-use crate::schema::{Complaint, Host, HostAnswer, Types};
+use crate::schema::{Complaint, Host, HostAnswer, Morph, Types};
+
+/// Starts the text that stands for a key which is not a string, such as a JavaScript symbol. A number, a colon and the
+/// key's name follow.
+const FOREIGN_KEY: &str = "\0symbol";
+
+/// The name of the key that `key` stands for, if that is not a string.
+pub fn foreign_key_name(key: &str) -> Option<&str> {
+    Some(key.strip_prefix(FOREIGN_KEY)?.split_once(':')?.1)
+}
 
 /// A value that the interpreter can read: [`Value`], or a binding's handle on its language's values.
 ///
@@ -9,7 +18,7 @@ use crate::schema::{Complaint, Host, HostAnswer, Types};
 /// the parts which the schema looks at are touched.
 pub trait Input: Clone {
     /// Whether one array or object can stand in several places. Each is then checked once for each
-    /// node, so that a value which doubles at every level takes linear time.
+    /// node, so that a value which doubles at every level takes linear time, and a value may hold itself.
     const SHARES_PARTS: bool = false;
 
     /// The top level of the value.
@@ -26,6 +35,18 @@ pub trait Input: Clone {
     #[inline]
     fn is_proven(&self) -> bool {
         false
+    }
+
+    /// The value that `key` stands for, if that is not a string. Only index signatures for such values apply to it.
+    #[doc(hidden)]
+    #[inline]
+    fn foreign_key(_key: &str) -> Option<Self> {
+        None
+    }
+
+    /// What the converting keyword `morph` makes of the value, or else what the value must be.
+    fn converted(&self, morph: &Morph, depth: usize) -> Result<Self, &'static str> {
+        self.to_value(depth).and_then(|it| (morph.convert)(&it)).map(Self::from_value).ok_or(morph.expected)
     }
 
     /// A default, a key, or the output of a converting keyword.

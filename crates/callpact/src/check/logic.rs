@@ -131,6 +131,12 @@ impl<I: Input> Run<'_, I> {
 
 /// One output that has the changes which `earlier` and `later` each made to `input`.
 fn pool<I: Input>(input: Option<&I>, earlier: &I, later: &I) -> I {
+    // A part that one side left as it was is not entered, since it may hold itself.
+    for (unchanged, other) in [(later, earlier), (earlier, later)] {
+        if input.is_some_and(|input| input.identity() == unchanged.identity()) {
+            return other.clone();
+        }
+    }
     match (input.map(I::view), earlier.view(), later.view()) {
         (Some(View::Object(given)), View::Object(first), View::Object(second)) => {
             let mut pooled = first.clone();

@@ -3,6 +3,7 @@
 //! The interpreter reads any [`Input`] and is the only source of errors and outputs.
 
 mod array;
+mod cycles;
 mod error;
 mod input;
 mod logic;
@@ -14,6 +15,8 @@ mod union;
 
 pub(crate) use crate::codes;
 pub use error::{Code, Error, Quotes, Remedy};
+#[doc(hidden)]
+pub use input::foreign_key_name;
 pub use input::{Input, View};
 pub(crate) use phrase::kind;
 #[doc(hidden)]

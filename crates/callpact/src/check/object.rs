@@ -98,7 +98,8 @@ impl<I: Input> Run<'_, I> {
         changes: &mut Changes<I>,
         looked: &mut bool,
     ) -> Result<(), Failed> {
-        if let Some(names) = rules.names {
+        let foreign = I::foreign_key(key);
+        if let Some(names) = rules.names.filter(|_| foreign.is_none()) {
             self.name(names, key, at)?;
         }
         let mut check = |run: &mut Self, node| {
@@ -108,12 +109,13 @@ impl<I: Input> Run<'_, I> {
             Ok(())
         };
         for rule in &rules.key_rules {
-            if self.quietly(|run| run.temporary(rule.key, &I::from_value(key.into()), at)).is_ok() {
+            let name = foreign.clone().unwrap_or_else(|| I::from_value(key.into()));
+            if self.quietly(|run| run.temporary(rule.key, &name, at)).is_ok() {
                 *looked = true;
                 check(self, rule.value)?;
             }
         }
-        if *looked || rules.properties.contains_key(key) {
+        if *looked || foreign.is_some() || rules.properties.contains_key(key) {
             return Ok(());
         }
         *looked = rules.undeclared != Undeclared::Unstated;

@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 
+use super::cycles::Cycles;
 use super::{Code, Error, Input, Quotes, Remedy, View, phrase};
 use crate::Limits;
 use crate::json::{Path, Segment, Text, Value};
@@ -79,12 +80,24 @@ pub(crate) struct Run<'g, I> {
     pub(super) explanations: usize,
     /// Outcomes by node and the value's address, which keep shared nodes under forks linear.
     memo: HashMap<(NodeId, usize), Remembered<I>>,
+    pub(super) cycles: Cycles,
 }
 
 impl<'g, I: Input> Run<'g, I> {
     pub(crate) fn new(graph: &'g Graph, limits: Limits) -> Self {
-        let (errors, memo) = (Vec::new(), HashMap::default());
-        Self { graph, limits, errors, fatal: None, quiet: false, forks: 0, visits: 0, explanations: 0, memo }
+        let (errors, memo, cycles) = (Vec::new(), HashMap::default(), Cycles::default());
+        Self {
+            graph,
+            limits,
+            errors,
+            fatal: None,
+            quiet: false,
+            forks: 0,
+            visits: 0,
+            explanations: 0,
+            memo,
+            cycles,
+        }
     }
 
     /// The output where it differs from `input`, or at least one error.
@@ -259,7 +272,7 @@ impl<'g, I: Input> Run<'g, I> {
             return Err(Failed);
         }
         if (self.forks == 0 && !I::SHARES_PARTS) || self.visits < VISITS_BEFORE_MEMO {
-            return self.compound(id, input, at, seen);
+            return self.visit(id, input, at, seen);
         }
         let key = (id, input.identity());
         match self.memo.get(&key) {
@@ -271,13 +284,28 @@ impl<'g, I: Input> Run<'g, I> {
             _ => {}
         }
         let mut marks = seen.as_ref().map(|seen| vec![false; seen.len()]);
-        let outcome = self.compound(id, input, at, marks.as_deref_mut());
+        let outcome = self.visit(id, input, at, marks.as_deref_mut());
         mark_all(seen, marks.as_deref().unwrap_or_default());
         self.memo.insert(key, Remembered { outcome: outcome.as_ref().ok().cloned(), seen: marks });
         outcome
     }
 
-    fn compound(&mut self, id: NodeId, input: &I, at: &PathChain, seen: Seen) -> Checked<I> {
+    /// Forgets each remembered pass, and gives the number of results that it looked at.
+    pub(super) fn forget_passes(&mut self) -> usize {
+        let count = self.memo.len();
+        self.memo.retain(|_, it| it.outcome.is_none());
+        count
+    }
+
+    #[inline]
+    fn visit(&mut self, id: NodeId, input: &I, at: &PathChain, seen: Seen) -> Checked<I> {
+        if I::SHARES_PARTS && matches!(input.view(), View::Array(_) | View::Object(_)) {
+            return self.watching_cycles(id, input, at, seen);
+        }
+        self.compound(id, input, at, seen)
+    }
+
+    pub(super) fn compound(&mut self, id: NodeId, input: &I, at: &PathChain, seen: Seen) -> Checked<I> {
         let node = &self.graph[id];
         let view = input.view();
         self.scalar(id, input, &view, at)?;
@@ -305,12 +333,10 @@ impl<'g, I: Input> Run<'g, I> {
         match step {
             Step::Pipe(next) => self.temporary(*next, value, at),
             Step::Host(host) => self.reply(id, value.call(&**host, &at.path()), value, at),
-            Step::Convert(morph) => {
-                match value.to_value(self.limits.depth()).and_then(|it| (morph.convert)(&it)) {
-                    Some(output) => Ok(Some(I::from_value(output))),
-                    None => self.fail(id, Code::Predicate, at, || (morph.expected, phrase::show(value))),
-                }
-            }
+            Step::Convert(morph) => match value.converted(morph, self.limits.depth()) {
+                Ok(output) => Ok(Some(output)),
+                Err(expected) => self.fail(id, Code::Predicate, at, || (expected, phrase::show(value))),
+            },
         }
     }
 

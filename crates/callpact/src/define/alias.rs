@@ -6,6 +6,7 @@ use super::graph_builder::GraphBuilder;
 use super::lower::{DefinitionReader, Frame};
 use super::morphs;
 use super::relate::Keep;
+use super::scope::Alias;
 use super::shape::Reshape;
 use crate::json::Text;
 use crate::schema::{NodeId, Step, with_stack};
@@ -78,7 +79,7 @@ impl Generic {
     }
 }
 
-impl DefinitionReader<'_> {
+impl<'a> DefinitionReader<'a> {
     /// The node of the alias at `position`, given one argument for each of its parameters.
     pub(super) fn alias(
         &mut self,
@@ -86,11 +87,56 @@ impl DefinitionReader<'_> {
         arguments: Vec<NodeId>,
         used_at: DefinitionSite,
     ) -> Built {
-        let key = (position, arguments);
+        self.at_home(position, |reader, name, alias| reader.instance(name, alias, arguments, used_at))
+    }
+
+    /// Runs `read` on the alias at `position`, in the scope that declared it.
+    fn at_home<T>(
+        &mut self,
+        mut position: usize,
+        read: impl FnOnce(&mut Self, &'a Text, &'a Alias) -> T,
+    ) -> T {
+        let user = self.scope;
+        let name = &user.aliases.entries()[position].0;
+        while let Some((home, at)) = &self.scope.aliases.entries()[position].1.home {
+            (self.scope, position) = (&**home, *at);
+        }
+        let scope = self.scope;
+        let result = read(self, name, &scope.aliases.entries()[position].1);
+        self.scope = user;
+        result
+    }
+
+    /// Finds the mistakes in those constraints of a generic that do not depend on its arguments.
+    pub(super) fn read_constraints(&mut self, position: usize) -> Built<()> {
+        self.at_home(position, |reader, _, alias| {
+            let site = DefinitionSite::whole(Source::from(&alias.body).address());
+            let is_parameter =
+                |word: &str| word == "this" || alias.parameters.iter().any(|(name, _)| name == word);
+            for constraint in alias.parameters.iter().filter_map(|(_, constraint)| constraint.as_deref()) {
+                if !constraint
+                    .split(|it: char| !it.is_alphanumeric() && !"_$-".contains(it))
+                    .any(is_parameter)
+                {
+                    reader.key_expression(constraint, site)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn instance(
+        &mut self,
+        name: &str,
+        alias: &'a Alias,
+        arguments: Vec<NodeId>,
+        used_at: DefinitionSite,
+    ) -> Built {
+        let body = Source::from(&alias.body);
+        let key = (body.address(), arguments);
         if let Some(&known) = self.instances.get(&key) {
             return Ok(known);
         }
-        let (name, alias) = &self.scope.aliases.entries()[position];
         let generic = usize::from(!alias.parameters.is_empty());
         if self.open_generics + generic > DEEPEST_EXPANSION {
             return Err(used_at
@@ -105,7 +151,6 @@ impl DefinitionReader<'_> {
 
         let outer = std::mem::replace(&mut self.frame, frame);
         (self.open_aliases, self.open_generics) = (self.open_aliases + 1, self.open_generics + generic);
-        let body = Source::from(&alias.body);
         let site = DefinitionSite::whole(body.address());
         let node = with_stack(|| {
             for (at, (parameter, constraint)) in alias.parameters.iter().enumerate() {

@@ -162,8 +162,11 @@ impl<'a> Tokens<'a> {
     /// Reads the literal that [`at_foreign_literal`](Self::at_foreign_literal) saw.
     pub(super) fn foreign_literal(&mut self) -> Built<&'a str> {
         let start = self.at;
-        if matches!(self.word(), "d" | "x") {
-            self.enclosed()?;
+        match self.word().as_bytes() {
+            b"d" | b"x" => _ = self.enclosed()?,
+            b"0n" => {}
+            [b'0', ..] | [b'-', b'0', ..] => return Err(self.misspelt(start, &self.text[start..self.at])),
+            _ => {}
         }
         Ok(&self.text[start..self.at])
     }

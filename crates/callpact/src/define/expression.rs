@@ -53,7 +53,7 @@ impl<'a> DefinitionReader<'a> {
             Member { node, presence: Presence::Optional }
         } else if parser.cursor.eat("=") {
             let start = parser.cursor.start();
-            let fill = Fill::Value(parser.default()?);
+            let fill = parser.default()?;
             parser.lowering.defaulted(node, fill, parser.cursor.since(start))
         } else {
             return Err(parser.cursor.expected("an operator"));
@@ -109,8 +109,22 @@ impl<'a> Parser<'_, 'a> {
         Ok(inner)
     }
 
-    fn default(&mut self) -> Built<Value> {
+    fn default(&mut self) -> Built<Fill> {
         let start = self.cursor.start();
+        let word = if self.cursor.at_foreign_literal() {
+            self.cursor.foreign_literal()?
+        } else {
+            self.cursor.word()
+        };
+        if let Some(factory) = self.lowering.scope.dialect.as_ref().and_then(|dialect| dialect.default(word))
+        {
+            return Ok(Fill::Factory(factory));
+        }
+        self.cursor.at = start;
+        self.json_default(start).map(Fill::Value)
+    }
+
+    fn json_default(&mut self, start: usize) -> Built<Value> {
         match self.cursor.peek() {
             Some(b'\'' | b'"') => self.cursor.string().map(|text| Value::from(&*text)),
             Some(b'[' | b'{') => {
@@ -140,8 +154,11 @@ impl<'a> Parser<'_, 'a> {
         while self.cursor.eat("|>") {
             stages.push(self.union()?);
         }
-        let steps: Vec<_> = stages[1..].iter().map(|&stage| Step::Pipe(stage)).collect();
-        self.apply(start, &stages, move |builder| Ok(builder.followed_by(first, steps)))
+        let (second, later) = (stages[1], stages[2..].iter().map(|&it| Step::Pipe(it)).collect::<Vec<_>>());
+        self.apply(start, &stages, move |builder| {
+            let piped = builder.pipe(first, second)?;
+            Ok(if later.is_empty() { piped } else { builder.followed_by(piped, later) })
+        })
     }
 
     fn union(&mut self) -> Built {
@@ -196,6 +213,9 @@ impl<'a> Parser<'_, 'a> {
                     let reversed =
                         if comparator == Comparator::Below { Comparator::Above } else { Comparator::AtLeast };
                     lower = Some((reversed, limit));
+                    if self.cursor.at_number() {
+                        return Err(self.cursor.expected("the type that the limit bounds"));
+                    }
                     self.operand()?
                 }
                 Some(_) => return Err(self.two_sided(start)),
@@ -252,12 +272,14 @@ impl<'a> Parser<'_, 'a> {
 
     fn bound(&mut self, start: usize, node: NodeId, limits: &[(Comparator, &str)]) -> Built {
         let (site, builder) = (self.cursor.since(start), &mut self.lowering.builder);
-        if builder.is_settled(node) && !limits.iter().any(|(_, limit)| is_foreign(limit)) {
+        // A dialect may compare its own values with a number, as in `Date > 0`.
+        let bounds_foreign = builder.is_settled(node) && builder.nodes[node].types == Types::FOREIGN;
+        if builder.is_settled(node) && !bounds_foreign && !limits.iter().any(|(_, limit)| is_foreign(limit)) {
             builder.site = site;
             return builder.bound(node, Measure::Either, limits);
         }
         limits.iter().try_fold(node, |node, &(comparator, limit)| {
-            if !is_foreign(limit) {
+            if !bounds_foreign && !is_foreign(limit) {
                 let limit = limit.to_owned();
                 return self.apply(start, &[node], move |it| {
                     it.bound(node, Measure::Either, &[(comparator, &limit)])

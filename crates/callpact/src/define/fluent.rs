@@ -8,7 +8,7 @@ use super::relate::Keep;
 use super::shape::Reshape;
 use super::{Comparator, Definition};
 use crate::json::{Number, Path, Segment, Text, Value};
-use crate::schema::{Builder, NodeId, Notes, Step, Types, Undeclared, Wording};
+use crate::schema::{Builder, Node, NodeId, Notes, Types, Undeclared, Wording};
 use crate::{Schema, SchemaError};
 
 type Made = Result<Schema, SchemaError>;
@@ -168,7 +168,7 @@ impl Schema {
 
     /// Runs `next` on the output: `A |> B`.
     pub fn to(&self, next: impl Into<Definition>) -> Made {
-        self.combined(next, |builder, own, next| Ok(builder.followed_by(own, [Step::Pipe(next)])))
+        self.combined(next, GraphBuilder::pipe)
     }
 
     bounds! { Value impl Into<Definition>:
@@ -211,9 +211,13 @@ impl Schema {
         })
     }
 
-    /// The object with only `keys` declared.
+    /// The object with only `keys` declared. A key that it does not declare is a mistake.
     pub fn pick(&self, keys: impl IntoIterator<Item = impl Into<Text>>) -> Made {
-        self.reshaped(&Reshape::Pick(keys.into_iter().map(Into::into).collect()))
+        let keys: Vec<Text> = keys.into_iter().map(Into::into).collect();
+        self.derived(|builder, root| {
+            builder.require_keys(root, &keys)?;
+            builder.reshape(root, &Reshape::Pick(keys.into_iter().collect()))
+        })
     }
 
     /// The object with `keys` undeclared.
@@ -274,6 +278,40 @@ impl Schema {
         self.derived(|builder, root| {
             path.into_iter().try_fold(root, |node, segment| builder.get(node, &segment.into()))
         })
+    }
+
+    /// The schema of the members or items under any of `keys`, such as `string` or `Array.index`.
+    pub fn get_each(&self, keys: impl Into<Definition>) -> Made {
+        self.combined(keys, GraphBuilder::get_each)
+    }
+
+    /// The branches of a union, with one for each literal; only this schema if it is not a union.
+    pub fn branches(&self) -> Result<Vec<Self>, SchemaError> {
+        let mut builder = GraphBuilder::new(Builder::default());
+        let root = self.lend(&mut builder);
+        let branches = unplaced(builder.branches(root))?;
+        let all = unplaced(builder.finish(root))?.with_limits(self.limits());
+        Ok(branches.into_iter().map(|branch| all.part(branch)).collect())
+    }
+
+    /// What the first of `branches` that fits gives. Unlike those of [`or`](Self::or), the branches may take one
+    /// input and convert it differently.
+    pub fn first_of<'s>(branches: impl IntoIterator<Item = &'s Self>) -> Self {
+        Self::from_parts(|builder| {
+            let branches: Vec<_> = branches.into_iter().map(|branch| builder.adopt(branch)).collect();
+            if branches.is_empty() { NodeId::NEVER } else { builder.add(Node::any_of(branches)) }
+        })
+    }
+
+    /// The same schema in which each of `nodes` has `notes`, which are what may follow `@`.
+    #[doc(hidden)]
+    pub fn with_notes_at(&self, nodes: &[NodeId], notes: &Definition) -> Made {
+        let mut builder = self.graph().to_builder();
+        for &node in nodes.iter().filter(|&&node| node > NodeId::NEVER) {
+            unplaced(super::lower::annotate(builder[node].notes_mut(), notes.into()))?;
+        }
+        let graph = builder.finish(self.graph().root()).expect("notes add no loop");
+        Ok(Self::from(graph).with_limits(self.limits()))
     }
 
     /// The branches that are subtypes of `other`.

@@ -65,6 +65,9 @@ pub(super) static INTEGER: Format =
 pub(super) static NUMERIC: Format = keyword!("string.numeric", "a numeric string", "1.5", None,
     pattern r"^(?:0|-?(?:[1-9][0-9]*(?:\.[0-9]+)?|0?\.[0-9]+)(?:[eE][+-]?[0-9]{1,9})?)$");
 
+pub(super) static ARRAY_INDEX: Format =
+    keyword!("Array.index", "a non-negative integer string", "0", None, pattern "^(?:0|[1-9][0-9]*)$");
+
 pub(super) static ALL: &[&Format] = &[
     &INTEGER,
     &NUMERIC,
@@ -139,7 +142,7 @@ pub(super) static ALL: &[&Format] = &[
     &keyword!("string.normalize.NFD.preformatted", "in Unicode form NFD", "abc", None, None, test is_nfd),
     &keyword!("string.normalize.NFKC.preformatted", "in Unicode form NFKC", "abc", None, None, test is_nfkc),
     &keyword!("string.normalize.NFKD.preformatted", "in Unicode form NFKD", "abc", None, None, test is_nfkd),
-    &keyword!("Array.index", "a non-negative integer string", "0", None, pattern "^(?:0|[1-9][0-9]*)$"),
+    &ARRAY_INDEX,
 ];
 
 /// The strings that pass `format`.

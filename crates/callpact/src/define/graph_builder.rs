@@ -21,6 +21,9 @@ const BUDGET_PER_UNIT: isize = 64;
 /// The most values that defaults inside defaults may add up to.
 const LARGEST_DEFAULT: usize = 100_000;
 
+/// About the most nodes on either side of a pipe that is checked for having no value.
+const LARGEST_PIPE_CHECKED: usize = 64;
+
 type Operation = Box<dyn FnOnce(&mut GraphBuilder) -> Built>;
 
 enum Placeholder {
@@ -40,7 +43,7 @@ pub(super) struct GraphBuilder {
     pub(super) intersections: BTreeMap<(NodeId, NodeId, IntersectMode), Option<NodeId>>,
     /// Unions to check for ambiguity at the end.
     pub(super) unions: Vec<(DefinitionSite, NodeId)>,
-    defaults: Vec<(DefinitionSite, NodeId, Value)>,
+    defaults: Vec<(DefinitionSite, NodeId, Fill)>,
     unsettled: BTreeMap<NodeId, Placeholder>,
     budget: isize,
 }
@@ -111,6 +114,36 @@ impl GraphBuilder {
         self.add(node)
     }
 
+    /// The language's `|>`. If `first` converts nothing, it is a mistake that `next` takes none of its values.
+    pub(super) fn pipe(&mut self, first: NodeId, next: NodeId) -> Built {
+        if self.is_dead_pipe(first, next)? {
+            return Err(self.fault("no value passes both sides of this pipe"));
+        }
+        Ok(self.followed_by(first, [Step::Pipe(next)]))
+    }
+
+    /// Only small operands are looked at, in a builder of their own, so that the search adds no nodes and little work.
+    fn is_dead_pipe(&mut self, first: NodeId, next: NodeId) -> Built<bool> {
+        let is_small = |start: NodeId, is_fit: &dyn Fn(NodeId) -> bool| {
+            let (mut found, mut at) = (vec![start], 0);
+            while let Some(&id) = found.get(at) {
+                if !is_fit(id) || found.len() + weight(&self.nodes[id]) > LARGEST_PIPE_CHECKED {
+                    return false;
+                }
+                let children = self.nodes[id].children();
+                found.extend(children.into_iter().filter(|child| !found.contains(child)).collect::<Vec<_>>());
+                at += 1;
+            }
+            start != NodeId::NEVER
+        };
+        if !is_small(first, &|id| self.is_settled(id) && !self.nodes[id].converts())
+            || !is_small(next, &|id| self.is_settled(id))
+        {
+            return Ok(false);
+        }
+        Ok(matches!(self.snapshot(first)?.overlaps(&self.snapshot(next)?), Ok(false)))
+    }
+
     /// `made`, which was derived from `origin`, with the remarks of `origin`.
     pub(super) fn inherit_notes(&mut self, made: NodeId, origin: NodeId) -> NodeId {
         match lasting_notes(&self.nodes[origin]) {
@@ -126,8 +159,8 @@ impl GraphBuilder {
     pub(super) fn require_fit(&mut self, node: NodeId, default: Option<&Fill>) {
         if let Some(Fill::Value(value)) = default {
             self.budget -= size(value) as isize;
-            self.defaults.push((self.site, node, value.clone()));
         }
+        self.defaults.extend(default.map(|fill| (self.site, node, fill.clone())));
     }
 
     #[inline]
@@ -232,7 +265,7 @@ impl GraphBuilder {
             .hint("recursion must pass through a property or an array element")
     }
 
-    fn reachable(&mut self, starts: &[NodeId]) -> Built<Vec<NodeId>> {
+    pub(super) fn reachable(&mut self, starts: &[NodeId]) -> Built<Vec<NodeId>> {
         let (mut found, mut seen) = (starts.to_vec(), starts.iter().copied().collect::<HashSet<_>>());
         let mut next = 0;
         while let Some(&id) = found.get(next) {
@@ -282,8 +315,11 @@ impl GraphBuilder {
         }
         let schema = Schema::from(graph);
         // Inner defaults come first, so that one which doubles at each level is stopped early.
-        for (site, node, value) in defaults {
-            let output = schema.check_node(node, &value);
+        for (site, node, fill) in defaults {
+            let (output, given) = match &fill {
+                Fill::Value(value) => (schema.check_node(node, value), size(value)),
+                Fill::Factory(host) => (host.refusal_of_default(&schema, node).map_or(Ok(None), Err), 0),
+            };
             if output.as_ref().is_err_and(|refusal| refusal.errors()[0].expected == Complaint::NOT_JSON) {
                 continue;
             }
@@ -295,7 +331,7 @@ impl GraphBuilder {
                     _ => site.fault(format!("the default's {} {}", error.path, error.problem())),
                 }
             })?;
-            if output.is_some_and(|output| size(&output) > size(&value) + LARGEST_DEFAULT) {
+            if output.is_some_and(|output| size(&output) > given + LARGEST_DEFAULT) {
                 return Err(site.fault(format!("the default grows to more than {LARGEST_DEFAULT} values")));
             }
         }

@@ -72,11 +72,11 @@ impl GraphBuilder {
 
     fn meet_leaves(&mut self, left: NodeId, right: NodeId, mode: IntersectMode) -> Built {
         let types = self.kinds(left)? & self.kinds(right)?;
-        let [own, other] = [left, right].map(|id| match self.nodes[id].steps.first() {
-            Some(Step::Host(host)) => host.kind(),
-            _ => None,
-        });
-        if types == Types::NONE || own.zip(other).is_some_and(|(own, other)| own != other) {
+        let is_excluded = match (self.nodes[left].steps.first(), self.nodes[right].steps.first()) {
+            (Some(Step::Host(own)), Some(Step::Host(other))) => own.excludes(&**other),
+            _ => false,
+        };
+        if types == Types::NONE || is_excluded {
             return Ok(NodeId::NEVER);
         }
         let (first, second) = (self.copy(left), self.copy(right));
@@ -88,7 +88,12 @@ impl GraphBuilder {
             let steps = match (same_steps, left_converts) {
                 (true, _) => first.steps.clone(),
                 (false, true) => [&second.steps[..], &first.steps].concat(),
-                (false, false) => [&first.steps[..], &second.steps].concat(),
+                // Both sides may start with the same test, such as that for a `Date`.
+                (false, false) => {
+                    let shared =
+                        first.steps.iter().zip(&second.steps).take_while(|(a, b)| is_same_step(a, b));
+                    [&first.steps[..], &second.steps[shared.count()..]].concat()
+                }
             };
             match self.merge_rules(Node { types, steps, ..first }, second, mode)? {
                 node if node.types == Types::NONE => return Ok(NodeId::NEVER),
@@ -337,7 +342,7 @@ fn is_empty_object(rules: &ObjectRules) -> bool {
 pub(super) fn is_same_step(left: &Step, right: &Step) -> bool {
     match (left, right) {
         (Step::Convert(a), Step::Convert(b)) => a.name == b.name,
-        (Step::Host(a), Step::Host(b)) => Arc::ptr_eq(a, b),
+        (Step::Host(a), Step::Host(b)) => Arc::ptr_eq(a, b) || a.is_same_as(&**b),
         (Step::Pipe(a), Step::Pipe(b)) => a == b,
         _ => false,
     }
@@ -346,7 +351,7 @@ pub(super) fn is_same_step(left: &Step, right: &Step) -> bool {
 pub(super) fn is_same_fill(left: &Fill, right: &Fill) -> bool {
     match (left, right) {
         (Fill::Value(a), Fill::Value(b)) => a == b,
-        (Fill::Factory(a), Fill::Factory(b)) => Arc::ptr_eq(a, b),
+        (Fill::Factory(a), Fill::Factory(b)) => Arc::ptr_eq(a, b) || a.is_same_as(&**b),
         _ => false,
     }
 }

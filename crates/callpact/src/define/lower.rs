@@ -55,7 +55,7 @@ pub(super) struct DefinitionReader<'a> {
     pub(super) builder: GraphBuilder,
     pub(super) scope: &'a Scope,
     pub(super) frame: Frame<'a>,
-    /// The node of each alias, by its position and its arguments.
+    /// The node of each alias, by the address of its body and its arguments.
     pub(super) instances: BTreeMap<(usize, Vec<NodeId>), NodeId>,
     /// The node of each generic's argument, by its text's address and the parameters that it uses.
     pub(super) arguments: BTreeMap<(usize, Vec<NodeId>), NodeId>,
@@ -74,11 +74,13 @@ pub(super) struct Frame<'a> {
 }
 
 /// A property's value or a tuple's element.
+#[derive(Clone)]
 pub(super) struct Member {
     pub(super) node: NodeId,
     pub(super) presence: Presence,
 }
 
+#[derive(Clone)]
 pub(super) enum Presence {
     Required,
     Optional,
@@ -104,6 +106,8 @@ impl<'a> DefinitionReader<'a> {
             for (position, alias) in self.scope.aliases.values().enumerate() {
                 if alias.parameters.is_empty() {
                     self.alias(position, Vec::new(), site)?;
+                } else {
+                    self.read_constraints(position)?;
                 }
             }
         }
@@ -242,9 +246,7 @@ impl<'a> DefinitionReader<'a> {
                 match operator {
                     "|" => self.builder.apply(site, &both, move |builder| builder.union(&both)),
                     "&" => self.builder.apply(site, &both, move |builder| builder.intersect(left, right)),
-                    _ => self.builder.apply(site, &both, move |builder| {
-                        Ok(builder.followed_by(left, [Step::Pipe(right)]))
-                    }),
+                    _ => self.builder.apply(site, &both, move |builder| builder.pipe(left, right)),
                 }
             }
         }
@@ -253,6 +255,8 @@ impl<'a> DefinitionReader<'a> {
 
 impl GraphBuilder {
     pub(super) fn array(&mut self, item: NodeId) -> NodeId {
+        // The shared `never` ends a tuple, whose length is then at fault. In `never[]`, each item is.
+        let item = if item == NodeId::NEVER { self.add(Node::of(Types::NONE)) } else { item };
         let mut node = Node::of(Types::ARRAY);
         node.array_mut().rest = Some(item).filter(|&item| item != NodeId::ANY);
         self.add(node)
@@ -271,7 +275,7 @@ pub(super) fn describe(notes: &mut Notes, text: &str) {
     notes.wording.get_or_insert_default().expected = Some(text.into());
 }
 
-fn annotate(notes: &mut Notes, source: Source) -> Built<()> {
+pub(super) fn annotate(notes: &mut Notes, source: Source) -> Built<()> {
     let fault = |source: Source, message: String| DefinitionSite::whole(source.address()).fault(message);
     let text =
         |source: Source| source.text().map(Text::from).ok_or_else(|| fault(source, "expected text".into()));

@@ -92,6 +92,9 @@ impl<'a> DefinitionReader<'a> {
                 }
             }
         }
+        if rules.undeclared == Undeclared::Unstated {
+            rules.undeclared = self.scope.undeclared;
+        }
         let mut object = self.builder.add(Node { object: Some(rules), ..Node::of(Types::OBJECT) });
         for (site, key, value) in signatures {
             object =
@@ -110,7 +113,7 @@ fn repeated(key: &str, site: DefinitionSite) -> DefinitionFault {
     site.fault(format!("the key {} is declared twice", in_backticks(key)))
 }
 
-fn policy(value: Source, site: DefinitionSite) -> Built<Undeclared> {
+pub(super) fn policy(value: Source, site: DefinitionSite) -> Built<Undeclared> {
     match value.text() {
         Some("ignore") => Ok(Undeclared::Keep),
         Some("reject") => Ok(Undeclared::Reject),

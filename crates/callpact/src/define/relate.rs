@@ -10,9 +10,9 @@ use super::fault::Built;
 use super::graph_builder::GraphBuilder;
 use super::intersect::{is_closed, is_plain, is_same_step, lengths};
 use super::union::listed;
-use crate::json::Value;
+use crate::json::{Number, Value};
 use crate::schema::{
-    ArrayRules, Count, Node, NodeId, NumberRules, ObjectRules, StringRules, Types, with_stack,
+    ArrayRules, Count, Node, NodeId, NumberRules, ObjectRules, Step, StringRules, Types, with_stack,
 };
 
 /// The pairs that hold or are being compared: recursion that comes back to one has found no fault.
@@ -80,6 +80,12 @@ impl GraphBuilder {
         if let Some(branches) = self.alternatives(inner) {
             return self.all_within(branches.into_iter().map(|branch| (branch, outer)), assumed);
         }
+        if let Some(inner) = self.flattened(inner)? {
+            return self.within(inner, outer, assumed);
+        }
+        if let Some(outer) = self.flattened(outer)? {
+            return self.within(inner, outer, assumed);
+        }
         let (first, mut second) = (self.copy(inner), self.copy(outer));
         let parts = first.logic.iter().flat_map(|logic| logic.conjuncts()).map(|part| (part, outer));
         let branches = self.alternatives(outer).into_iter().flatten().map(|branch| (inner, branch));
@@ -92,7 +98,14 @@ impl GraphBuilder {
             }
         }
         if let Some(logic) = second.logic.take() {
-            need!(logic.unions().next().is_none() && logic.not.is_none() && logic.condition.is_none());
+            // A union that has steps after it is compared without them here, and the steps below.
+            for union in logic.any_of.iter().filter(|_| !second.steps.is_empty()) {
+                let bare = self.add(Node { steps: Vec::new(), ..first.clone() });
+                let branches = self.add(Node::any_of(union.to_vec()));
+                need!(self.within(bare, branches, assumed)?);
+            }
+            need!(logic.one_of.is_none() && (logic.any_of.is_none() || !second.steps.is_empty()));
+            need!(logic.not.is_none() && logic.condition.is_none());
             need!(self.all_within(logic.conjuncts().map(|part| (inner, part)), assumed)?);
         }
         self.rules_within(first, second, assumed)
@@ -129,7 +142,16 @@ impl GraphBuilder {
         let types = if whole { inner.types & !Types::FRACTION } else { inner.types };
         need!(outer.types.contains(types) && outer.values.is_none() && is_plain(&outer));
         need!(outer.steps.len() <= inner.steps.len());
-        need!(outer.steps.iter().zip(&inner.steps).all(|(a, b)| is_same_step(a, b)));
+        for (at, steps) in inner.steps.iter().zip(&outer.steps).enumerate() {
+            need!(match steps {
+                // The steps that follow a pipe must see the same value on both sides.
+                (&Step::Pipe(own), &Step::Pipe(other)) => {
+                    self.within(own, other, assumed)?
+                        && (at + 1 == outer.steps.len() || self.within(other, own, assumed)?)
+                }
+                (own, other) => is_same_step(own, other),
+            });
+        }
         if let Some(outer) = outer.number.filter(|_| types.overlaps(Types::NUMBER)) {
             need!(numbers_within(&number, types, &outer));
         }
@@ -151,7 +173,9 @@ impl GraphBuilder {
         outer: &ArrayRules,
         assumed: &mut Assumed,
     ) -> Built<bool> {
-        let allowed = lengths(inner);
+        let is_never = |&rest: &NodeId| self.nodes[rest].types == Types::NONE;
+        let rest = inner.rest.map(|rest| if is_never(&rest) { NodeId::NEVER } else { rest });
+        let allowed = lengths(&ArrayRules { rest, ..inner.clone() });
         need!(counts_within(allowed, lengths(outer)) && (inner.unique || !outer.unique));
         // Past this length, a longer array only repeats the middle.
         let longest =
@@ -208,7 +232,7 @@ impl GraphBuilder {
     }
 
     /// Every node that the value of `key` must satisfy.
-    fn all_values_at(&mut self, rules: &ObjectRules, key: &str) -> Built<Vec<NodeId>> {
+    pub(super) fn all_values_at(&mut self, rules: &ObjectRules, key: &str) -> Built<Vec<NodeId>> {
         let matched = self.matching_rules(rules, key)?;
         let values = rules.nodes_for(key, |rule| matched.iter().any(|it| it.key == rule));
         Ok(if values.is_empty() { vec![NodeId::ANY] } else { values })
@@ -223,8 +247,24 @@ fn numbers_within(inner: &NumberRules, types: Types, outer: &NumberRules) -> boo
     let mut both = inner.clone();
     both.meet(outer);
     let one = (!types.overlaps(Types::FRACTION)).then(|| 1.into());
-    let divides = |divisor| inner.multiple_of.iter().chain(&one).any(|own| own.is_multiple_of(divisor));
+    let common = least_common_multiple(&inner.multiple_of).map(Number::from);
+    let known = || inner.multiple_of.iter().chain(&one).chain(&common);
+    let divides = |divisor| known().any(|own| own.is_multiple_of(divisor));
     (&both.min, &both.max) == (&inner.min, &inner.max) && outer.multiple_of.iter().all(divides)
+}
+
+/// Nothing unless there are divisors, and they and the result are small integers.
+fn least_common_multiple(divisors: &[Number]) -> Option<u64> {
+    let mut multiple = None;
+    for divisor in divisors {
+        let (divisor, so_far) = (divisor.as_str().parse::<u64>().ok()?, multiple.unwrap_or(1));
+        let (mut greatest, mut remainder) = (so_far, divisor);
+        while remainder != 0 {
+            (greatest, remainder) = (remainder, greatest % remainder);
+        }
+        multiple = Some(so_far.checked_div(greatest)?.checked_mul(divisor)?);
+    }
+    multiple
 }
 
 fn strings_within(inner: &StringRules, outer: &StringRules) -> bool {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::cursor::is_name;
 use super::definition::Source;
-use super::fault::in_backticks;
+use super::fault::{DefinitionSite, in_backticks};
 use super::lower::{Aliases, build};
 use super::{Comparator, Definition};
 use crate::json::{Map, Path, Text, Value};
+use crate::schema::{Host, Undeclared};
 use crate::{Schema, SchemaError};
 
 /// Aliases that may refer to each other in any order.
@@ -31,6 +32,8 @@ use crate::{Schema, SchemaError};
 pub struct Scope {
     pub(super) aliases: Map<Alias>,
     pub(super) dialect: Option<Arc<dyn Dialect>>,
+    /// The policy of each object that states none.
+    pub(super) undeclared: Undeclared,
 }
 
 /// What a binding adds to the language for values that JSON has no form for.
@@ -42,8 +45,13 @@ pub trait Dialect: Debug + Send + Sync {
     /// `x/re/`). An alias hides it, and it hides a built-in keyword.
     fn word(&self, word: &str) -> Option<Schema>;
 
-    /// The values that compare so with a literal that is not a number, as in `Date > d'2030-01-01'`.
+    /// The values that compare so with a literal, as in `Date > d'2030-01-01'` or `Date > 0`.
     fn bound(&self, _comparator: Comparator, _literal: &str) -> Option<Schema> {
+        None
+    }
+
+    /// The factory for a default that JSON has no form for, as in `bigint = 10n`.
+    fn default(&self, _literal: &str) -> Option<Arc<dyn Host>> {
         None
     }
 }
@@ -54,10 +62,13 @@ pub(super) struct Alias {
     /// Each parameter's name and the expression that it must extend.
     pub(super) parameters: Vec<(Text, Option<Text>)>,
     pub(super) body: Definition,
+    /// For a generic of another scope: that scope, whose names its body uses, and its position there.
+    pub(super) home: Option<(Arc<Scope>, usize)>,
 }
 
 impl Scope {
-    pub(super) const EMPTY: Self = Self { aliases: Map::new(), dialect: None };
+    pub(super) const EMPTY: Self =
+        Self { aliases: Map::new(), dialect: None, undeclared: Undeclared::Unstated };
 
     /// A scope from an object of aliases. Nothing is built until it is used.
     pub fn new(aliases: impl Into<Definition>) -> Result<Self, SchemaError> {
@@ -73,19 +84,53 @@ impl Scope {
     }
 
     /// Adds an alias. `key` is `Name`, `#Private` or `Generic<a, b extends string>`.
+    ///
+    /// The key `+` sets the policy for undeclared keys of each object that is written in the scope and states none.
     pub fn with(mut self, key: &str, definition: impl Into<Definition>) -> Result<Self, SchemaError> {
         let fault = |message: String| SchemaError::new(place(key), message);
+        let body = definition.into();
+        if key == "+" {
+            let policy = super::object::policy(Source::from(&body), DefinitionSite::default());
+            self.undeclared = policy.map_err(|fault| fault.placed(|_| Some(place(key))))?;
+            return Ok(self);
+        }
         let signature = key.strip_prefix('#').unwrap_or(key).trim();
         let (name, parameters) = match signature.strip_suffix('>').and_then(|open| open.split_once('<')) {
             Some((name, list)) => (name.trim(), parameters(list).map_err(fault)?),
             None => (signature, Vec::new()),
         };
+        self.declare(name, Alias { key: key.into(), parameters, body, home: None })
+    }
+
+    /// Adds the generic `name` of the scope `home` under `key`, which is `Name` or `#Private`. Its body goes on using
+    /// the aliases of `home`.
+    pub fn with_generic(
+        self,
+        key: &str,
+        home: impl Into<Arc<Self>>,
+        name: &str,
+    ) -> Result<Self, SchemaError> {
+        let home = home.into();
+        let Some(position) = home.aliases.position(name) else {
+            return Err(SchemaError::new(
+                place(key),
+                format!("the other scope has no {}", in_backticks(name)),
+            ));
+        };
+        let parameters = home.aliases.entries()[position].1.parameters.clone();
+        let alias =
+            Alias { key: key.into(), parameters, body: Value::Null.into(), home: Some((home, position)) };
+        self.declare(key.strip_prefix('#').unwrap_or(key), alias)
+    }
+
+    fn declare(mut self, name: &str, alias: Alias) -> Result<Self, SchemaError> {
+        let key = alias.key.clone();
+        let fault = |message: String| SchemaError::new(place(&key), message);
         if !is_name(name) {
             return Err(fault(format!("{} cannot be the name of an alias", in_backticks(name)))
                 .with_hint("use letters, digits and `_`, and start with a letter"));
         }
-        if self.aliases.insert(name, Alias { key: key.into(), parameters, body: definition.into() }).is_some()
-        {
+        if self.aliases.insert(name, alias).is_some() {
             return Err(fault(format!("the alias {} is declared twice", in_backticks(name))));
         }
         Ok(self)
@@ -139,6 +184,9 @@ impl Scope {
     /// The path of the part of an alias that is at `address`.
     pub(super) fn find(&self, address: usize) -> Option<Path> {
         self.aliases.values().find_map(|alias| {
+            if let Some((home, _)) = &alias.home {
+                return home.find(address);
+            }
             let inner = Source::from(&alias.body).find(address)?;
             Some(place(&alias.key).iter().chain(inner.iter()).cloned().collect())
         })

@@ -7,8 +7,9 @@ use super::formats;
 use super::graph_builder::GraphBuilder;
 use super::intersect::IntersectMode;
 use super::union::listed;
+use crate::check::foreign_key_name;
 use crate::json::{Segment, Text, Value};
-use crate::schema::{KeyRule, Node, NodeId, ObjectRules, Property, Types, Undeclared};
+use crate::schema::{KeyRule, Node, NodeId, ObjectRules, Property, Step, Types, Undeclared};
 
 /// A change to each object branch of a type.
 pub(super) enum Reshape {
@@ -52,11 +53,20 @@ impl GraphBuilder {
     pub(super) fn matching_rules(&mut self, rules: &ObjectRules, key: &str) -> Built<Vec<KeyRule>> {
         let mut matched = Vec::new();
         for rule in &rules.key_rules {
-            if self.snapshot(rule.key)?.allows(&Value::from(key)) {
+            let covers = match foreign_key_name(key) {
+                Some(_) => self.is_symbol(rule.key),
+                None => self.snapshot(rule.key)?.allows(&Value::from(key)),
+            };
+            if covers {
                 matched.push(rule.clone());
             }
         }
         Ok(matched)
+    }
+
+    /// Whether `id` takes a host language's symbols, which can be keys beside strings.
+    fn is_symbol(&self, id: NodeId) -> bool {
+        matches!(&self.nodes[id].steps[..], [Step::Host(host)] if host.kind() == Some("symbol"))
     }
 
     /// What `rules` declare for `key`: its property, or else an index signature.
@@ -191,11 +201,13 @@ impl GraphBuilder {
 
     /// `object` with the index signature `[key]: value`. Literal keys become required properties.
     pub(super) fn index(&mut self, object: NodeId, key: NodeId, value: NodeId) -> Built {
-        if !Types::STRING.contains(self.kinds(key)?) || self.is_morph(key)? {
-            return Err(self.fault("an index signature's key must be a type of string that does not convert"));
-        }
         let mut rules = self.rules_to_change(object, "an index signature")?;
         for leaf in self.leaves(key)? {
+            if !(Types::STRING.contains(self.kinds(leaf)?) || self.is_symbol(leaf)) || self.is_morph(leaf)? {
+                return Err(
+                    self.fault("an index signature's key must be a type of string that does not convert")
+                );
+            }
             match listed(&self.nodes[leaf]).map(<[Value]>::to_vec) {
                 Some(keys) => {
                     for key in keys.iter().filter_map(Value::as_str) {
@@ -244,7 +256,8 @@ impl GraphBuilder {
         let mut shared = NodeId::ANY;
         for leaf in self.leaves(id)? {
             let rules = self.rules_of(leaf, "`keyof`")?;
-            let mut keys = vec![self.literals(rules.properties.keys().map(Value::from).collect())];
+            let names = rules.properties.keys().filter(|key| foreign_key_name(key).is_none());
+            let mut keys = vec![self.literals(names.map(Value::from).collect())];
             keys.extend(rules.key_rules.iter().map(|rule| rule.key));
             let keys = self.union(&keys)?;
             shared = self.meet(shared, keys, IntersectMode::Pooled)?;
@@ -258,13 +271,26 @@ impl GraphBuilder {
     pub(super) fn get(&mut self, id: NodeId, segment: &Segment) -> Built {
         let mut found = Vec::new();
         for leaf in self.leaves(id)? {
-            match segment {
+            // An array's index may be given as text, as JavaScript's keys are.
+            let index = match segment {
+                Segment::Key(key) if self.nodes[leaf].types == Types::ARRAY => {
+                    key.parse::<usize>().ok().filter(|index| *key == index.to_string()).map(Segment::Index)
+                }
+                _ => None,
+            };
+            match index.as_ref().unwrap_or(segment) {
                 Segment::Key(key) => {
                     let rules = self.rules_of(leaf, "a key")?;
-                    found.push(self.value_at(&rules, key)?.ok_or_else(|| {
-                        self.fault(format!("the key {} is not declared", in_backticks(key)))
-                            .maybe_hint(did_you_mean(key, rules.properties.keys()))
-                    })?);
+                    if self.value_at(&rules, key)?.is_none() {
+                        let fault = self.fault(format!("the key {} is not declared", in_backticks(key)));
+                        return Err(fault.maybe_hint(did_you_mean(key, rules.properties.keys())));
+                    }
+                    // Each index signature that covers the key holds too.
+                    let mut value = NodeId::ANY;
+                    for part in self.all_values_at(&rules, key)? {
+                        value = self.meet(value, part, IntersectMode::Pooled)?;
+                    }
+                    found.push(value);
                 }
                 Segment::Index(index) => {
                     let node = self.copy(leaf);
@@ -285,6 +311,62 @@ impl GraphBuilder {
             }
         }
         self.union(&found)
+    }
+
+    /// The type of the members or items under any of `keys`.
+    pub(super) fn get_each(&mut self, id: NodeId, keys: NodeId) -> Built {
+        let mut found = Vec::new();
+        for key in self.leaves(keys)? {
+            if let Some(names) = listed(&self.nodes[key]).map(<[Value]>::to_vec) {
+                for name in names {
+                    let name = name.as_str().map_or_else(|| name.to_string(), String::from);
+                    found.push(self.get(id, &Segment::from(name.as_str()))?);
+                }
+                continue;
+            }
+            for leaf in self.leaves(id)? {
+                let values = self.values_under(leaf, key)?;
+                if values.is_empty() {
+                    return Err(self.fault("no index signature covers these keys"));
+                }
+                found.extend(values);
+            }
+        }
+        self.union(&found)
+    }
+
+    fn values_under(&mut self, leaf: NodeId, keys: NodeId) -> Built<Vec<NodeId>> {
+        let mut values = Vec::new();
+        if self.nodes[leaf].types != Types::ARRAY {
+            for rule in self.rules_of(leaf, "a key")?.key_rules {
+                values.extend(self.extends(keys, rule.key)?.then_some(rule.value));
+            }
+            return Ok(values);
+        }
+        let index = self.add(formats::node(&formats::ARRAY_INDEX));
+        if self.extends(keys, index)? {
+            let rules = self.copy(leaf).array.unwrap_or_default();
+            values.extend(rules.prefix.iter().map(|element| element.node).chain(rules.suffix));
+            values.push(rules.rest.unwrap_or(NodeId::ANY));
+        }
+        Ok(values)
+    }
+
+    /// Refuses a key that no branch of `id` declares, which is most likely misspelt.
+    pub(super) fn require_keys(&mut self, id: NodeId, keys: &[Text]) -> Built<()> {
+        let mut missing: Vec<_> = keys.iter().collect();
+        let mut declared = Vec::new();
+        for leaf in self.leaves(id)? {
+            let rules = self.rules_of(leaf, "`pick`")?;
+            for key in std::mem::take(&mut missing) {
+                let is_declared = self.value_at(&rules, key)?.is_some() || rules.also_required.contains(key);
+                missing.extend((!is_declared).then_some(key));
+            }
+            declared.extend(rules.properties.keys().map(Text::from));
+        }
+        let Some(key) = missing.first() else { return Ok(()) };
+        let hint = did_you_mean(key, declared.iter().map(Text::as_str));
+        Err(self.fault(format!("the key {} is not declared", in_backticks(key))).maybe_hint(hint))
     }
 }
 

@@ -27,20 +27,42 @@ impl<'a> DefinitionReader<'a> {
             parts.push((DefinitionSite::whole(spread.address()), TupleEntry::Spread(node)));
         }
         self.builder.apply(whole, &spreads, |builder| {
-            let mut tuple = Tuple::default();
+            // A spread of a union gives one tuple for each of its branches.
+            let mut tuples = vec![Tuple::default()];
             for (site, part) in parts {
                 builder.site = site;
                 match part {
-                    TupleEntry::One(member) => tuple.push(member, site)?,
-                    TupleEntry::Spread(array) => tuple.spread(builder, array)?,
+                    TupleEntry::One(member) => {
+                        builder.charge(tuples.len().saturating_sub(1))?;
+                        for tuple in &mut tuples {
+                            tuple.push(member.clone(), site)?;
+                        }
+                    }
+                    TupleEntry::Spread(arrays) => tuples = spread_each(builder, tuples, arrays)?,
                 }
             }
-            Ok(builder.add(tuple.into_node()))
+            let branches: Vec<_> = tuples.into_iter().map(|tuple| builder.add(tuple.into_node())).collect();
+            if let [only] = branches[..] { Ok(only) } else { builder.union(&branches) }
         })
     }
 }
 
-#[derive(Default)]
+fn spread_each(builder: &mut GraphBuilder, tuples: Vec<Tuple>, arrays: NodeId) -> Built<Vec<Tuple>> {
+    let leaves = builder.leaves(arrays)?;
+    let mut longer = Vec::new();
+    for tuple in tuples {
+        builder.charge(
+            leaves.len().saturating_sub(1) * (1 + tuple.rules.prefix.len() + tuple.rules.suffix.len()),
+        )?;
+        for (mut tuple, &leaf) in std::iter::repeat_n(tuple, leaves.len()).zip(&leaves) {
+            tuple.spread(builder, leaf)?;
+            longer.push(tuple);
+        }
+    }
+    Ok(longer)
+}
+
+#[derive(Clone, Default)]
 struct Tuple {
     rules: ArrayRules,
     /// How many of the first elements must be present.
@@ -75,15 +97,12 @@ impl Tuple {
 
     fn spread(&mut self, builder: &mut GraphBuilder, array: NodeId) -> Built<()> {
         let site = builder.site;
-        let node = match builder.leaves(array)?[..] {
-            [only] => builder.copy(only),
-            _ => Node::default(),
-        };
+        let node = builder.copy(array);
         builder.charge(1)?;
         let plain = super::intersect::is_plain(&node) && node.steps.is_empty() && node.values.is_none();
         let rules = node.array.unwrap_or_default();
         if node.types != Types::ARRAY || !plain || rules.unique {
-            return Err(site.fault("`...` in a tuple needs one plain array or tuple type"));
+            return Err(site.fault("`...` in a tuple needs a plain array or tuple type"));
         }
         let fixed = (rules.prefix.len() + rules.suffix.len()) as u64;
         let fits = |at: usize| rules.length.max.is_none_or(|max| (at as u64) < max);

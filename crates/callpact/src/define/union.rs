@@ -85,6 +85,25 @@ impl GraphBuilder {
         Ok(leaves)
     }
 
+    /// The [`leaves`](Self::leaves) of `id` that take any value, with a node of its own for each literal.
+    pub(super) fn branches(&mut self, id: NodeId) -> Built<Vec<NodeId>> {
+        let mut branches = Vec::new();
+        for leaf in self.leaves(id)? {
+            let node = &self.nodes[leaf];
+            match listed(node).filter(|values| values.len() > 1).map(<[Value]>::to_vec) {
+                Some(values) => {
+                    let rest = Node { values: None, ..self.copy(leaf) };
+                    for value in values {
+                        let Node { types, values, .. } = Node::literals(vec![value]);
+                        branches.push(self.add(Node { types: types & rest.types, values, ..rest.clone() }));
+                    }
+                }
+                None => branches.extend((node.types != Types::NONE).then_some(leaf)),
+            }
+        }
+        Ok(branches)
+    }
+
     /// The union of what `change` makes of each branch of `id`, with the remarks on the way kept.
     pub(super) fn map_leaves(
         &mut self,

@@ -53,6 +53,26 @@ pub trait Host: Any + Debug + Send + Sync {
         None
     }
 
+    /// What a definition calls it, such as `Date` or `10n`. A program's own function has no name.
+    fn name(&self) -> Option<String> {
+        None
+    }
+
+    /// Whether `other` is the same function, though it was added to a schema at another time.
+    fn is_same_as(&self, _other: &dyn Host) -> bool {
+        false
+    }
+
+    /// Whether no value passes both this and `other`.
+    fn excludes(&self, other: &dyn Host) -> bool {
+        self.kind().zip(other.kind()).is_some_and(|(own, other)| own != other)
+    }
+
+    /// For the factory of a default that is tried while building: why `node` of `schema` refuses what it makes.
+    fn refusal_of_default(&self, _schema: &crate::Schema, _node: NodeId) -> Option<crate::Refusal> {
+        None
+    }
+
     /// For a callback on the whole value: a schema that says all that the value must satisfy, with the
     /// checks that JSON Schema cannot say named under `x-host-checks`.
     fn stands_for(&self) -> Option<&crate::Schema> {

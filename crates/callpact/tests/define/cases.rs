@@ -5,7 +5,7 @@ use callpact::{Schema, Value, object};
 #[test]
 fn every_case_passes_on_first_and_later_runs() {
     let lines = callpact_testkit::case_lines("definitions.jsonl");
-    assert_eq!(lines.len(), 308);
+    assert_eq!(lines.len(), 309);
     for line in lines {
         let case: Value = line.parse().unwrap();
         let expect = &case["expect"];

@@ -2,6 +2,7 @@
 
 mod api;
 mod cases;
+mod composing;
 mod generated;
 mod language;
 mod mistakes;

@@ -18,7 +18,7 @@ use callpact::schema::{Fill, Graph, Node, NodeId, Step, Types, Union};
 
 use crate::js::callback::{Callback, CallbackRole};
 use crate::js::numbers::BigNumbers;
-use crate::js::tape;
+use crate::js::{symbols, tape};
 
 /// How many items, members and shared nodes one run may visit. A value or a schema that shares its parts
 /// can ask for far more, which the interpreter does in linear time.
@@ -41,7 +41,7 @@ use emit;
 
 /// The body of a function of the helpers that returns the hot tier; nothing if only the interpreter will do.
 pub fn generate(schema: &Schema) -> Option<String> {
-    Generator::new(schema).program()
+    (!symbols::occur_in(schema.graph())).then(|| Generator::new(schema).program())?
 }
 
 struct Generator<'a> {
@@ -279,7 +279,7 @@ impl<'a> Generator<'a> {
         match step {
             Step::Pipe(next) => self.in_place(body, *next, value),
             Step::Host(host) => match Callback::of(&**host)? {
-                Callback { key, role: CallbackRole::Test } => {
+                Callback { key, role: CallbackRole::Test, .. } => {
                     emit!(body, "if(!{}({value})){}", self.constant(format!("test({key})")), body.fail);
                 }
                 Callback { key, .. } => emit!(body, "if((o=call({key},o,p))===F)return F;"),
