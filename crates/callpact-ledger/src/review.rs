@@ -288,7 +288,7 @@ impl Record {
     }
 }
 
-pub(crate) fn needs_contract(record: &Record) -> Error {
+fn needs_contract(record: &Record) -> Error {
     let kind = if record.fingerprint.is_some() { "the plain tool" } else { "the contract" };
     ErrorKind::Invalid.error(format!("call {:?} belongs to {kind} {}", record.request_id, record.name))
 }

@@ -10,7 +10,7 @@ use callpact::{Value, object};
 use super::write::{Effect, NewChange, Step};
 use super::{Applied, ChangeKind, Edit, LeftCall, MOST_LISTED, Reviewer, is_about_one_call};
 use crate::reader::{Reader, Sealed};
-use crate::review::{check_fixable, needs_contract};
+use crate::review::check_fixable;
 use crate::{
     Correction, Error, ErrorKind, Ledger, Order, Paging, Progress, Record, Result, Selection, Settlement,
     State,
@@ -18,6 +18,8 @@ use crate::{
 
 /// How many calls one transaction changes, so that writers get their turn.
 const CHANGED_AT_ONCE: usize = 250;
+/// How many of a group's rows are looked up together, which bounds the memory that a very large group takes.
+const FOUND_AT_ONCE: usize = 50_000;
 
 /// Which calls a [`Plan`] is for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -127,7 +129,7 @@ impl Preview {
 }
 
 /// The row of a call that would change, and a hash of that change.
-type Planned = (i64, String);
+type Planned = (i64, u64);
 
 impl Ledger {
     /// Works out what `plan` would do, and changes no call. It lists up to `most_listed` calls of each sort.
@@ -202,7 +204,7 @@ impl Ledger {
             match self.step_for(&plan.resolution, &stored, &mut reader) {
                 Ok(step) => {
                     let own = self.hash_of(&step);
-                    hash = self.store.digest(&(hash + &own));
+                    hash = self.store.digest(&format!("{hash} {own}"));
                     planned.push((seq, own));
                     preview.changed += 1;
                     if preview.changes.len() < most_listed {
@@ -236,9 +238,16 @@ impl Ledger {
                 Ok(rows.iter().filter_map(|row| row[0].integer()).collect())
             }
             Scope::Group(selection) => {
-                let all = Paging { order: Order::OldestFirst, after: None, size: usize::MAX };
-                let places = self.census(&selection.in_review())?.first_calls(|_| true, &all)?;
-                let mut rows: Vec<_> = places.iter().map(|place| place.seq).collect();
+                let (census, mut rows) = (self.census(&selection.in_review())?, Vec::new());
+                let mut paging = Paging { order: Order::OldestFirst, after: None, size: FOUND_AT_ONCE };
+                loop {
+                    let places = census.first_calls(|_| true, &paging)?;
+                    rows.extend(places.iter().map(|place| place.seq));
+                    if places.len() < FOUND_AT_ONCE {
+                        break;
+                    }
+                    paging.after = places.last().copied();
+                }
                 rows.sort_unstable();
                 Ok(rows)
             }
@@ -248,6 +257,11 @@ impl Ledger {
     /// What `resolution` comes to for one stored call, or why it cannot be done.
     fn step_for(&self, resolution: &Resolution, stored: &Record, reader: &mut Reader) -> Result<Step> {
         let (id, contract) = (&stored.request_id, self.contract_of(stored));
+        if resolution.kind() == ChangeKind::Correction && contract.is_none() && stored.fingerprint.is_none() {
+            let message =
+                format!("call {id:?} is corrected under the contract {}, which was not given", stored.name);
+            return Err(ErrorKind::Invalid.error(message));
+        }
         let effect = match resolution {
             Resolution::Replace { text, version } => {
                 check_fixable(stored)?;
@@ -257,9 +271,6 @@ impl Ledger {
             }
             Resolution::Edit { edits, version } => {
                 check_fixable(stored)?;
-                if contract.is_none() && stored.fingerprint.is_none() {
-                    return Err(needs_contract(stored));
-                }
                 Effect::Correct(
                     self.judge_edits(stored, &reader.read(stored.clone())?, edits, *version)?.into(),
                 )
@@ -285,7 +296,7 @@ impl Ledger {
         Ok(Step { request_id: id.clone(), revision: Some(stored.revision()), effect })
     }
 
-    fn hash_of(&self, step: &Step) -> String {
+    fn hash_of(&self, step: &Step) -> u64 {
         let result = match &step.effect {
             Effect::Correct(fixed) => {
                 object! { "version" => fixed.schema_version, "value" => fixed.value.clone() }
@@ -293,7 +304,8 @@ impl Ledger {
             Effect::Dismiss => Value::Null,
             Effect::Settle { actions, .. } => actions.clone().into(),
         };
-        self.store.digest(&format!("{:?} {:?} {result}", step.request_id, step.revision))
+        let digest = self.store.digest(&format!("{:?} {:?} {result}", step.request_id, step.revision));
+        u64::from_str_radix(&digest[..16], 16).expect("a digest is hexadecimal")
     }
 
     fn describe(&self, step: &Step, mut stored: Record, reader: &mut Reader) -> Result<PlannedChange> {

@@ -205,7 +205,6 @@ impl Census {
             Order::NewestFirst => (-i128::from(run.latest), u64::MAX - run.calls),
         });
         for run in runs {
-            // With no limit on the page, sorting after each run would be wasted.
             let last = if leaders.places.len() >= paging.size { leaders.trim() } else { None };
             for place in self.read_run(&run, paging, last)? {
                 leaders.add(place);
