@@ -294,11 +294,10 @@ test("a `preprocess` gets what the model sent, through both integrations", async
   const [cents, units] = [[{ cents: 1250, to: ["a"] }], [{ cents: 12.5, to: ["a"] }]];
   assert.deepEqual((await streamed({ pay: Plain }, parts)).ran, units);
   assert.deepEqual((await streamed({ pay: Pay }, parts)).ran, cents);
-  // These are asked about the whole value, so a call that also needs a repair is refused.
   const taken = [toolCall("pay", JSON.stringify({ ...given, to: ["a"] })), finish("tool-calls")];
   const options = { tools: { pay: { schema: Pay3 } } };
   assert.deepEqual((await streamed({ pay: Pay3 }, taken, options)).ran, cents);
-  assert.deepEqual((await streamed({ pay: Pay3 }, parts, options)).ran, []);
+  assert.deepEqual((await streamed({ pay: Pay3 }, parts, options)).ran, cents);
   const Built = built.object({
     cents: built.preprocess(inCents, built.number()),
     to: built.array(built.string()),

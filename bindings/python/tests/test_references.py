@@ -86,6 +86,8 @@ Leaving = callpact.define(["number", ":", lambda it: sys.exit(0)])
     project.exits(0, "parse noisy:N in.json")
     project.exits(1, "parse noisy:Leaving", "3")
     assert "exited when it was imported" in project.exits(2, "check exits:c").stderr
+    project.write({"leaves.py": "import os\nos._exit(0)"})
+    project.exits(2, "check leaves:c")
     assert "fails.py, line 2" in project.exits(2, "check fails:c").stderr
 
 
@@ -129,6 +131,9 @@ toolset = callpact.Toolset([pay], sensitive=["/order/cents"])
     for reference in ("t:pay", "t:functions", "t:by_name", "t:toolset", "s:server", "s:objects"):
         lines = project.exits(1, f"parse {reference} --lines --json", calls).stdout.splitlines()
         assert [json.loads(line)["ok"] for line in lines] == [True, False], reference
+    project.write({"j.py": "tools = {'a': {'type': 'object'}, 'b': {'parameters': {'required': ['id']}}}"})
+    project.exits(0, "validate j:tools --tool a", "{}")
+    project.exits(1, "validate j:tools --tool b", "{}")
     assert "777" not in project.exits(1, "parse t:toolset --lines", calls).stderr
     (listed,) = json.loads(project.exits(0, "snapshot t:by_name").stdout)["tools"]
     assert (listed["description"], listed["annotations"]) == ("Pays.", {"destructiveHint": True})
@@ -149,3 +154,22 @@ pay = callpact.Contract(
     project.exits(1, "parse c:pay", '{"euros": 0.01}')
     assert "contracts/pay.yaml" in project.exits(1, "check c:pay").stdout
     assert "is not a contract" in project.exits(2, "check c:Pay").stderr
+
+
+def test_a_model_starts_a_contract_whose_next_version_is_drafted_in_its_file(project: Project) -> None:
+    code = """
+import callpact
+class Later(BaseModel):
+    cents: str
+pay = callpact.Contract("pay.yaml", schemas={1: Pay, 2: Later})
+inline = callpact.Contract({"contract": "c", "versions": {1: {}, 2: {}}}, schemas={1: Pay, 2: Later})
+"""
+    project.write({"m.py": PAY, "c.py": PAY + code})
+    assert "checks of its own" in project.exits(0, "init pay --from m:Pay").stderr
+    file = project.folder / "pay.yaml"
+    file.write_text(file.read_text() + "  2:\n    prompt: pay-v2\n")
+    project.exits(0, "draft c:pay --write")
+    assert project.exits(0, "migrate c:pay --from 1", '{"cents": 5}\n').stdout == '{"cents":"5"}\n'
+    assert "does not edit" in project.exits(2, "draft c:inline --write").stderr
+    for own in ("c.py", "pay.yaml"):
+        project.exits(2, f"migrate c:pay --from 1 --out {own}", '{"cents": 5}\n')

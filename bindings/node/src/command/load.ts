@@ -32,6 +32,8 @@ function replaceStreams(): void {
       },
     });
   const streams = { stdin: Readable.from([]), stdout: toError(), stderr: toError() };
+  // Some loggers write to the descriptor that the stream names.
+  for (const stream of [streams.stdout, streams.stderr]) Object.assign(stream, { fd: 2 });
   for (const [name, value] of Object.entries(streams)) {
     Object.defineProperty(process, name, { value, configurable: true, enumerable: true });
   }

@@ -166,6 +166,7 @@ function withRules(json: Json, { type, checks = [] }: ViewDefinition): Json {
   return further.length > 0 ? { ...json, allOf: further } : json;
 }
 
+const ZODS_OWN_FORMAT = /^(starts_with|ends_with|includes|nanoid|cuid2|ulid|cidrv4)$/;
 const ASTRAL = String.raw`\u{10000}-\u{10FFFF}`;
 
 /**
@@ -177,6 +178,9 @@ const ASTRAL = String.raw`\u{10000}-\u{10FFFF}`;
 export function asZod3Checks({ type, checks = [] }: ViewDefinition, json: Json, keyword: string): void {
   if (type !== "string") return;
   if (json["format"] === "date-time" || json["format"] === "uri") delete json["format"];
+  // Zod 4 also writes these names, which no validator knows. Without them a diff would list a change.
+  const own = checks.map((it) => it["_zod"].def.format ?? "").findLast((it) => ZODS_OWN_FORMAT.test(it));
+  if (own) json["format"] ??= own;
   if (!checks.some((it) => it["_zod"].def.units)) return;
   const { minLength = 0, maxLength } = json as { minLength?: number; maxLength?: number };
   const name = `from ${minLength} to ${maxLength ?? "any number of"} UTF-16 units`;

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from os import _exit
 from typing import Any
 
 from ._native import run_command
@@ -34,7 +35,7 @@ def main() -> int:
     # Python would wait for a thread that an imported module has started.
     if any(not it.daemon for it in threading.enumerate() if it is not threading.current_thread()):
         sys.stderr.flush()
-        os._exit(status)
+        _exit(status)
     return status
 
 

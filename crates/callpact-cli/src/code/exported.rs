@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use callpact::document::Tool;
+use callpact::document::{self, Form, Tool};
 use callpact::guard::{Offer, Policy, Purpose, ToolNames};
 use callpact::json_schema::{Export, Import};
 use callpact::mask::Pointer;
@@ -96,7 +96,7 @@ impl InCode {
             Content::Tools(tools)
         } else {
             let data = description.get("data").ok_or_else(|| Failure::usage("the package gave no answer"))?;
-            Content::Data(data.clone())
+            Content::Data(list_of_named_tools(data).unwrap_or_else(|| data.clone()))
         };
         let name = name.rsplit('.').next().unwrap_or(name).to_owned();
         Ok(Self { name, module: description["file"].as_str().unwrap_or_default().into(), content, policy })
@@ -237,6 +237,28 @@ impl OwnTool {
         }
         Ok(listed)
     }
+}
+
+/// The list of the tools that `data` has by name, each as a schema or as an object with one. Programs keep tools
+/// so, and files do not. What can be read as a schema file stays that.
+fn list_of_named_tools(data: &Value) -> Option<Value> {
+    const SCHEMA_KEYS: [&str; 4] = ["inputSchema", "input_schema", "parameters", "schema"];
+    if Form::of(data) != Form::JsonSchema || document::schema(data, None, &Import::new()).is_ok() {
+        return None;
+    }
+    let named = |(name, entry): (&str, &Value)| {
+        let mut tool = object! { "inputSchema" => entry.clone() };
+        if let Some(key) = SCHEMA_KEYS.into_iter().find(|key| entry[*key].as_object().is_some()) {
+            tool = entry.clone();
+            let schema = tool.as_object_mut()?.remove(key)?;
+            set(&mut tool, "inputSchema", schema);
+        } else if entry["type"].as_str() != Some("object") {
+            return None;
+        }
+        set(&mut tool, "name", name.into());
+        Some(tool)
+    };
+    data.as_object()?.iter().map(named).collect()
 }
 
 fn with_check(schema: &Value, address: usize) -> Value {

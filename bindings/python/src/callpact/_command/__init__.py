@@ -3,11 +3,15 @@
 import os
 import sys
 import traceback
+from os import _exit
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from .exported import Exported, NotUsableError
 from .modules import import_module
+
+_OWN_PROCESS = os.getpid()
+_BAD_USAGE = 2
 
 
 def _member(module: object, name: str) -> object:
@@ -40,10 +44,19 @@ def _failure(error: BaseException) -> dict[str, Any]:
     return {"error": message, "hint": f"it was raised at {places[-1]}" if places else None}
 
 
+def _exit_at_once(status: int) -> NoReturn:
+    """Stands in for `os._exit`, with which a module could make the command seem to have passed."""
+    if os.getpid() == _OWN_PROCESS:
+        os.write(2, b"error: the program's code ended the process before the command had finished\n")
+        _exit(_BAD_USAGE)
+    _exit(status)
+
+
 def load(module_name: str, is_file: bool, name: str) -> tuple[dict[str, Any], list[object], dict[str, object]]:
     """What `name` stands for in a module: see `Exported` in `callpact-cli`."""
     # The command's input, results and arguments are not the module's, also when its validators run later.
     sys.stdin, sys.stdout, sys.argv = open(os.devnull), sys.stderr, [module_name]  # noqa: SIM115
+    os._exit = _exit_at_once
     folder = Path.cwd()
     try:
         module = import_module(module_name, is_file=is_file)
