@@ -174,6 +174,7 @@ test("diff knows of checks that JSON Schema cannot say", (context) => {
   exits(0, "snapshot t.mjs#plain --out s.json");
   exits(0, "diff s.json t.mjs#plain");
   exits(1, "diff s.json t.mjs#checked");
+  assert.match(exits(2, "diff --against HEAD t.mjs#plain"), /snapshot/);
 });
 
 test("a contract's functions run in every command", (context) => {
