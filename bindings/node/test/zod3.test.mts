@@ -13,55 +13,47 @@ const z = released;
 type Schema = released.ZodTypeAny;
 
 const STRINGS = [
-  ...["", "a", "ab", "abc", "abcd", " a ", "  ", "AB", "a.b", "a\nb", "ba", "😀", "😀a", "😀😀", "é", "3"],
-  ...["a@b.co", "a.@b.co", ".a@b.co", "a..b@c.co", "a'@b.co", "a'b+c@d-e.f.io", "a@b", "a@-b.co", "a@b.c"],
-  ...["123e4567-e89b-12d3-a456-426614174000", "123e4567-e89b-02d3-0456-42661417400F", "123e4567"],
-  ...["01ARZ3NDEKTSV4RRFFQ69G5FAV", "01arz3ndektsv4rrffq69g5fau", "V1StGXR8_Z5jdHi6B-myT", "cjld2cjxh0000"],
-  ...["2024-02-29", "2023-02-29", "1900-02-29", "2000-02-29", "2024-04-31", "2024-12-31", "2024-13-01"],
-  ...["10:30", "10:30:15", "10:30:15.123", "10:30:15.1", "24:00", "10:60", "10:30:15.123:15.123"],
-  ...["2024-02-29T10:30Z", "2024-02-29T10:30:15Z", "2024-02-29T10:30:15.123Z", "2024-02-29T10:30:15"],
-  ...["2024-02-29T10:30:15+01:00", "2024-02-29T10:30:15+0100", "2024-02-29T10:30:15+99:99"],
-  ...["1.2.3.4", "255.0.0.01", "256.1.1.1", "1.2.3.4/32", "1.2.3.4/33", "::1", "P1D", "https://a.b/c d"],
-  ...["YQ==", "YQ", "YWI=", "YWJj", "Y-_j", "Y+/j", "YQ="],
-];
+  ["", "a", "ab", "abc", "abcd", " a ", "  ", "AB", "a.b", "a\nb", "ba", "😀", "😀a", "😀😀", "é", "3"],
+  ["a@b.co", "a.@b.co", ".a@b.co", "a..b@c.co", "a'@b.co", "a'b+c@d-e.f.io", "a@b", "a@-b.co", "a@b.c"],
+  ["123e4567-e89b-12d3-a456-426614174000", "123e4567-e89b-02d3-0456-42661417400F", "123e4567"],
+  ["01ARZ3NDEKTSV4RRFFQ69G5FAV", "01arz3ndektsv4rrffq69g5fau", "V1StGXR8_Z5jdHi6B-myT", "cjld2cjxh0000"],
+  ["2024-02-29", "2023-02-29", "1900-02-29", "2000-02-29", "2024-04-31", "2024-12-31", "2024-13-01"],
+  ["10:30", "10:30:15", "10:30:15.123", "10:30:15.1", "24:00", "10:60", "10:30:15.123:15.123"],
+  ["2024-02-29T10:30Z", "2024-02-29T10:30:15Z", "2024-02-29T10:30:15.123Z", "2024-02-29T10:30:15"],
+  ["2024-02-29T10:30:15+01:00", "2024-02-29T10:30:15+0100", "2024-02-29T10:30:15+99:99"],
+  ["1.2.3.4", "255.0.0.01", "256.1.1.1", "1.2.3.4/32", "1.2.3.4/33", "::1", "P1D", "https://a.b/c d"],
+  ["YQ==", "YQ", "YWI=", "YWJj", "Y-_j", "Y+/j", "YQ="],
+].flat();
 const NUMBERS = [0, 1, -1, 2, 3, 5, 10, 0.5, 1.5, 0.3, 1e-7, 1e6];
 const SCALARS = [...STRINGS, ...NUMBERS, true, false, null];
 
 function leaves(z: typeof released): Schema[] {
   const [text, number] = [z.string(), z.number()];
   return [
-    ...[text, text.min(1), text.min(2), text.min(3), text.max(2), text.length(2), text.min(1).max(3).max(4)],
-    ...[
-      text.email(),
-      text.email().max(6),
-      text.uuid(),
-      text.ulid(),
-      text.nanoid(),
-      text.cuid(),
-      text.cuid2(),
-    ],
-    ...[text.url(), text.emoji(), text.duration(), text.jwt(), text.base64(), text.base64url(), text.date()],
-    ...[text.ip(), text.ip({ version: "v4" }), text.cidr({ version: "v4" }), text.time()],
-    ...[text.time({ precision: 3 }), text.time({ precision: 0 }), text.datetime()],
-    ...[text.datetime({ offset: true }), text.datetime({ local: true }), text.datetime({ precision: 3 })],
-    ...[text.regex(/^a/), text.regex(/^ab$/i), text.regex(/b/y), text.regex(/^a.b$/s).regex(/\./)],
-    ...[text.startsWith("a."), text.endsWith("b"), text.includes("."), text.includes("a", { position: 1 })],
-    ...[text.trim().min(1), text.min(2).trim(), text.trim().max(1), text.toLowerCase().regex(/^ab$/)],
-    ...[number, number.int(), number.positive(), number.min(1).lt(5), number.gt(0).gte(1).max(Infinity)],
-    ...[number.multipleOf(5), number.int().multipleOf(5), number.multipleOf(0.1), number.safe().finite()],
-    ...[z.boolean(), z.null(), z.any(), z.unknown(), z.never(), z.undefined(), z.set(text), z.nan()],
-    ...[
+    [text, text.min(1), text.min(2), text.min(3), text.max(2), text.length(2), text.min(1).max(3).max(4)],
+    [text.email(), text.email().max(6), text.uuid(), text.ulid(), text.nanoid(), text.cuid(), text.cuid2()],
+    [text.url(), text.emoji(), text.duration(), text.jwt(), text.base64(), text.base64url(), text.date()],
+    [text.ip(), text.ip({ version: "v4" }), text.cidr({ version: "v4" }), text.time()],
+    [text.time({ precision: 3 }), text.time({ precision: 0 }), text.datetime()],
+    [text.datetime({ offset: true }), text.datetime({ local: true }), text.datetime({ precision: 3 })],
+    [text.regex(/^a/), text.regex(/^ab$/i), text.regex(/b/y), text.regex(/^a.b$/s).regex(/\./)],
+    [text.startsWith("a."), text.endsWith("b"), text.includes("."), text.includes("a", { position: 1 })],
+    [text.trim().min(1), text.min(2).trim(), text.trim().max(1), text.toLowerCase().regex(/^ab$/)],
+    [number, number.int(), number.positive(), number.min(1).lt(5), number.gt(0).gte(1).max(Infinity)],
+    [number.multipleOf(5), number.int().multipleOf(5), number.multipleOf(0.1), number.safe().finite()],
+    [z.boolean(), z.null(), z.any(), z.unknown(), z.never(), z.undefined(), z.set(text), z.nan()],
+    [
       z.literal("a"),
       z.literal(1),
       z.literal(null),
       z.enum(["a", "ab"]),
       z.nativeEnum({ A: 1, 1: "A", B: "a" }),
     ],
-    ...[text.refine((it) => it !== "a"), z.custom((it) => it === 1), text.brand("id"), text.readonly()],
+    [text.refine((it) => it !== "a"), z.custom((it) => it === 1), text.brand("id"), text.readonly()],
     text.transform((it) => it.length).pipe(number.max(1)),
     text.optional().refine((it) => it !== undefined),
     z.preprocess((it) => (it === true ? 1 : it), number),
-  ];
+  ].flat();
 }
 
 /** A schema, with values that are near to what it takes. */

@@ -58,7 +58,6 @@ interface McpServer {
   readonly server?: McpServer;
   readonly transport?: unknown;
   readonly _registeredTools?: Record<string, { inputSchema?: unknown }>;
-  onclose?: unknown;
   connect(transport: object): Promise<void>;
   close(): Promise<void>;
 }
@@ -98,7 +97,10 @@ export class Exported {
     if (isTerms(value)) return this.#added(value);
     if (typeof value !== "object" || value === null) {
       const hint = "name a schema, a contract, a toolset, tools or an MCP server; a function is never called";
-      throw new NotUsableError(`it is ${value == null ? value : `a ${typeof value}`}`, hint);
+      throw new NotUsableError(
+        `it is ${value === null || value === undefined ? value : `a ${typeof value}`}`,
+        hint,
+      );
     }
     if (isData(value)) return { data: value };
     const members = value as Members;
@@ -198,7 +200,7 @@ export class Exported {
   async #serverTools(mcp: McpServer): Promise<object[]> {
     const inner = mcp.server ?? mcp;
     // The module may have started the server, and may end the process when that closes.
-    inner.onclose = undefined;
+    Reflect.set(inner, "onclose", undefined);
     if (inner.transport) await mcp.close();
     const transport = new Loopback();
     await mcp.connect(transport);

@@ -99,7 +99,8 @@ function newView(parser: Omit<Zod3Schema, "_def">, define: () => ViewDefinition)
         return this.def.values && new Set(this.def.values);
       },
       get optin() {
-        return (isOptional ??= takesNothing(view)) ? "optional" : undefined;
+        isOptional ??= takesNothing(view);
+        return isOptional ? "optional" : undefined;
       },
     },
     safeParse: (value: unknown) => parser.safeParse(value),
