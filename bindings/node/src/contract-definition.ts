@@ -52,6 +52,24 @@ export type DecisionsOf<Rules> = { -readonly [Name in keyof Rules]: ResultOf<Rul
  */
 type FunctionOf<Value, Result> = { run(value: Value): Result }["run"];
 
+/**
+ * What a function may give for a value of the type `T`. TypeScript infers `number` for `urgent ? 3 : 1`, so literals
+ * are left to the check at run time. A contract's values are JSON, so a date may be its text.
+ */
+type Given<T> = T extends string
+  ? string
+  : T extends number | bigint
+    ? number | bigint
+    : T extends boolean
+      ? boolean
+      : T extends Date
+        ? Date | string
+        : T extends readonly (infer Item)[]
+          ? readonly Given<Item>[]
+          : T extends object
+            ? { readonly [Key in keyof T]: Given<T[Key]> }
+            : T;
+
 interface StepSettings {
   readonly when?: Readonly<Record<string, Json | readonly Json[]>>;
   readonly name?: string;
@@ -96,9 +114,9 @@ export interface VersionDefinition<Schema = SchemaLike | string, Older = unknown
   readonly description?: string;
   readonly prompt?: string;
   /** The way from the version before: steps as in a contract file, or a function of the whole value. */
-  readonly migrate?: readonly (Step | ContractFunction)[] | FunctionOf<Older, NoInfer<Input<Schema>>>;
+  readonly migrate?: readonly (Step | ContractFunction)[] | FunctionOf<Older, NoInfer<Given<Input<Schema>>>>;
   /** The way back: steps, or a function if `migrate` is one. */
-  readonly back?: readonly Step[] | FunctionOf<NoInfer<Input<Schema>>, Older>;
+  readonly back?: readonly Step[] | FunctionOf<NoInfer<Input<Schema>>, Given<Older>>;
   /** What the gate is to pass without a proof. */
   readonly accept?: readonly string[];
   readonly otherwise?: "review";

@@ -32,7 +32,7 @@ test("the documentation's examples compile, and print what they say", () => {
     types: ["node"],
     skipLibCheck: true,
   };
-  writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
+  writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions, include: ["*.mts"] }));
   const tsc = spawnSync(process.execPath, [join(ROOT, "node_modules/typescript/bin/tsc"), "-p", folder]);
   assert.equal(tsc.status, 0, String(tsc.stdout));
 
