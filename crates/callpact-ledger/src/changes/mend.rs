@@ -155,8 +155,8 @@ fn read_today(contract: &Contract, record: &Record, version: Option<u32>) -> Opt
     Some((reading.value, reading.version))
 }
 
-/// Refuses a correction whose masks no program could fill in, since that would take the call out of the queue unmended.
-fn runnable(fixed: Record) -> Result<Record> {
+/// Whether a program that records the call again is sure to get the real values behind the masks of `fixed`.
+pub(super) fn is_restorable(fixed: &Record) -> bool {
     let is_lost = |check: &Value| {
         let kept = check["kept"].as_array().map_or(0, <[_]>::len);
         let masks = fixed.value.as_ref().map_or(0, |value| masked_paths(value).len());
@@ -165,7 +165,12 @@ fn runnable(fixed: Record) -> Result<Record> {
         let is_sealed_whole = fixed.sealed.is_some() && kept == 0;
         masks > 0 && !is_in_text && !is_sealed_whole
     };
-    if fixed.correction_check.as_ref().is_some_and(is_lost) {
+    !fixed.correction_check.as_ref().is_some_and(is_lost)
+}
+
+/// Refuses a correction whose masks no program could fill in, since that would take the call out of the queue unmended.
+fn runnable(fixed: Record) -> Result<Record> {
+    if !is_restorable(&fixed) {
         return Err(cannot(
             "no program could restore the masked values of the result; that needs a sealed original",
         ));

@@ -7,6 +7,7 @@
 
 use callpact::{Value, object};
 
+use super::mend::is_restorable;
 use super::write::{Effect, NewChange, Step};
 use super::{Applied, ChangeKind, Edit, LeftCall, MOST_LISTED, Reviewer, is_about_one_call};
 use crate::reader::{Reader, Sealed};
@@ -88,6 +89,9 @@ pub struct PlannedChange {
     pub state: State,
     /// The side effects that would be settled.
     pub actions: Vec<String>,
+    /// Whether a program is sure to get the real values behind the correction's masks. Only a whole value that
+    /// replaces a call's can fail this, since an edit that does is left out.
+    pub is_restorable: bool,
 }
 
 /// What a plan would do.
@@ -330,7 +334,15 @@ impl Ledger {
                 (None, state, actions.clone())
             }
         };
-        Ok(PlannedChange { request_id: step.request_id.clone(), before, after, state, actions })
+        let is_restorable = !matches!(&step.effect, Effect::Correct(fixed) if !is_restorable(fixed));
+        Ok(PlannedChange {
+            request_id: step.request_id.clone(),
+            before,
+            after,
+            state,
+            actions,
+            is_restorable,
+        })
     }
 }
 
