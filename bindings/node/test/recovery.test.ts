@@ -157,3 +157,17 @@ test("a contract's variable is read", () => {
   const script = `console.log(require("callpact").openContract("examples/support-ticket.yaml").write)`;
   assert.equal(inChild(script, { CALLPACT_WRITE_SUPPORT_TICKET: "1" }), "1\n");
 });
+
+test("escapes and risky numbers are found at every offset of a long text", () => {
+  for (let offset = 0; offset < 70; offset++) {
+    const [before, after] = ["a".repeat(offset), "z".repeat(80)];
+    for (const escapes of ["\\n", "\\\\", '\\"', '\\\\\\"\\/', "\\u00e9"]) {
+      const text = `"\\t${before}${escapes}${after}"`;
+      assert.deepEqual(parse(type.string, text), { ok: true, value: JSON.parse(text), repairs: [] });
+    }
+    for (const fault of ["\\ud800", "\\u12", '\\\\"'])
+      assert.notDeepEqual(Reflect.get(parse(type.string, `"\\t${before}${fault}${after}"`), "repairs"), []);
+    for (const number of ["9007199254740993", "1e999", "1E999"])
+      refused(parse(true, `["${before}",${number}]`));
+  }
+});

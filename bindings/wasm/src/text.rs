@@ -52,15 +52,24 @@ fn copied(slot: Slot, is_lossy: bool) -> Result<Vec<u8>> {
     Err(unusable())
 }
 
+/// Half a surrogate pair stays as bytes that are not UTF-8. JavaScript is slow to look for one, so it is asked to
+/// only if the lossy copy has the U+FFFD that one would have become.
+fn copied_exactly(slot: Slot) -> Result<Vec<u8>> {
+    let bytes = copied(slot, true)?;
+    let may_be_lossy =
+        memchr::memchr_iter(0xef, &bytes).any(|at| bytes[at..].starts_with("\u{fffd}".as_bytes()));
+    if may_be_lossy { copied(slot, false) } else { Ok(bytes) }
+}
+
 impl Argument for Bytes {
     fn read(slot: Slot) -> Result<Self> {
-        copied(slot, false).map(Self)
+        copied_exactly(slot).map(Self)
     }
 }
 
 impl Argument for Json {
     fn read(slot: Slot) -> Result<Self> {
-        read_json(&copied(slot, false)?).map(Self)
+        read_json(&copied_exactly(slot)?).map(Self)
     }
 }
 

@@ -110,12 +110,37 @@ fn digits(number: &Number) -> Option<String> {
 }
 
 /// Whether the text has an exponent or a long run of digits anywhere, also in its strings.
+#[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
 fn may_be_risky(text: &[u8]) -> bool {
     // With no early exit, the loop is vectorised.
     let pairs = text.iter().zip(text.get(1..).unwrap_or_default());
     let has_exponent = pairs.fold(false, |found, (a, b)| found | (a.is_ascii_digit() & (b | 0x20 == b'e')));
     // Any such run covers a whole chunk of half its length.
     has_exponent || text.chunks_exact(RISKY_DIGITS / 2).any(|chunk| chunk.iter().all(u8::is_ascii_digit))
+}
+
+/// The same for WebAssembly, which is built for size, so that the compiler vectorises nothing.
+#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+fn may_be_risky(text: &[u8]) -> bool {
+    use std::arch::wasm32::*;
+
+    // A long run covers one half of a block.
+    const { assert!(RISKY_DIGITS >= 15) };
+    let (blocks, rest) = text.as_chunks::<16>();
+    let mut last = [0; 16];
+    last[..rest.len()].copy_from_slice(rest);
+    let mut digit_before = 0;
+    for index in 0..blocks.len() + 1 {
+        let bytes = u128::from_le_bytes(if index < blocks.len() { blocks[index] } else { last });
+        let block = u64x2(bytes as u64, (bytes >> 64) as u64);
+        let digits = u8x16_bitmask(u8x16_lt(u8x16_sub(block, u8x16_splat(b'0')), u8x16_splat(10)));
+        let exponents = u8x16_bitmask(u8x16_eq(v128_or(block, u8x16_splat(0x20)), u8x16_splat(b'e')));
+        if (digits << 1 | digit_before) & exponents != 0 || digits & 0xff == 0xff || digits >> 8 == 0xff {
+            return true;
+        }
+        digit_before = digits >> 15;
+    }
+    false
 }
 
 fn numbers(mut json: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -23,6 +23,10 @@ pub(crate) fn skip_simple_content(bytes: &[u8], from: usize) -> usize {
         // SAFETY: the processor has just been seen to support AVX2.
         return unsafe { x86::skip_simple_content(bytes, from) };
     }
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    if bytes.len() >= from + 64 {
+        return wasm::skip_simple_content(bytes, from);
+    }
     next_special(bytes, from)
 }
 
@@ -31,6 +35,42 @@ pub(crate) fn skip_simple_content(bytes: &[u8], from: usize) -> usize {
 pub(crate) fn ascii(bytes: &[u8]) -> Option<&str> {
     // SAFETY: ASCII is UTF-8.
     bytes.is_ascii().then(|| unsafe { std::str::from_utf8_unchecked(bytes) })
+}
+
+/// Which of 32 bytes are of each kind, one bit for each byte.
+#[cfg(any(target_arch = "x86_64", all(target_arch = "wasm32", target_feature = "simd128")))]
+struct Marks {
+    quotes: u64,
+    backslashes: u64,
+    controls: u64,
+    /// The other bytes that make a two-character escape.
+    letters: u64,
+}
+
+#[cfg(any(target_arch = "x86_64", all(target_arch = "wasm32", target_feature = "simd128")))]
+impl Marks {
+    /// Where simple content ends, if it does so in this block, which starts at `at`. `carry` is 1 if the block's
+    /// first byte is escaped by the last of the block before, and is set likewise for the next block.
+    #[inline(always)]
+    fn stop(self, at: usize, carry: &mut u64) -> Option<usize> {
+        const EVEN: u64 = 0x5555_5555;
+        let Self { quotes, backslashes, controls, letters } = self;
+        // In a run of backslashes every second byte is escaped. Adding a run's first bit
+        // carries through the run, which tells runs that start on odd bits from the others.
+        let live = backslashes & !*carry;
+        let follows = live << 1 | *carry;
+        let odd_runs_cleared = (live & !EVEN & !follows) + live;
+        let escaped = (EVEN ^ (odd_runs_cleared << 1)) & follows & 0xffff_ffff;
+
+        let other_escapes = escaped & !(quotes | backslashes | letters);
+        let stops = (quotes & !escaped) | controls | other_escapes;
+        if stops != 0 {
+            let stop = stops.trailing_zeros();
+            return Some(at + stop as usize - (escaped >> stop & 1) as usize);
+        }
+        *carry = odd_runs_cleared >> 32;
+        None
+    }
 }
 
 mod portable {
@@ -60,6 +100,8 @@ mod portable {
 mod wasm {
     use std::arch::wasm32::*;
 
+    use super::Marks;
+
     #[inline]
     pub(super) fn next_special(bytes: &[u8], mut at: usize) -> usize {
         while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk::<16>) {
@@ -75,11 +117,46 @@ mod wasm {
         }
         super::portable::next_special(bytes, at)
     }
+
+    pub(super) fn skip_simple_content(bytes: &[u8], mut at: usize) -> usize {
+        let mut carry = 0;
+        while at + 32 <= bytes.len() {
+            // SAFETY: `bytes` holds the 32 bytes loaded, which need no alignment.
+            let (low, high) = unsafe {
+                let start = bytes.as_ptr().add(at).cast::<v128>();
+                (v128_load(start), v128_load(start.add(1)))
+            };
+            // These are macros because a build for size would not inline closures.
+            macro_rules! bits {
+                ($test:ident: $($byte:literal)|+) => {
+                    u64::from(bits!(low, $test, $($byte)+)) | u64::from(bits!(high, $test, $($byte)+)) << 16
+                };
+                ($block:ident, $test:ident, $($byte:literal)+) => {{
+                    let mut found = u8x16_splat(0);
+                    $(found = v128_or(found, $test($block, u8x16_splat($byte)));)+
+                    u8x16_bitmask(found)
+                }};
+            }
+            let marks = Marks {
+                quotes: bits!(u8x16_eq: b'"'),
+                backslashes: bits!(u8x16_eq: b'\\'),
+                controls: bits!(u8x16_lt: 0x20),
+                letters: bits!(u8x16_eq: b'/' | b'b' | b'f' | b'n' | b'r' | b't'),
+            };
+            if let Some(stop) = marks.stop(at, &mut carry) {
+                return stop;
+            }
+            at += 32;
+        }
+        at - carry as usize
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;
+
+    use super::Marks;
 
     #[inline(always)]
     fn specials(chunk: &[u8; 16]) -> u32 {
@@ -119,8 +196,6 @@ mod x86 {
 
     #[target_feature(enable = "avx2")]
     pub(super) fn skip_simple_content(bytes: &[u8], mut at: usize) -> usize {
-        const EVEN: u64 = 0x5555_5555;
-        // Whether the block's first byte is escaped by the last of the block before.
         let mut carry = 0;
         while let Some(chunk) = bytes.get(at..at + 32) {
             // SAFETY: `chunk` holds the 32 bytes loaded.
@@ -130,21 +205,10 @@ mod x86 {
             let (quotes, backslashes) = (bits(equal(b'"')), bits(equal(b'\\')));
             let controls = bits(_mm256_cmpeq_epi8(_mm256_min_epu8(block, _mm256_set1_epi8(0x1f)), block));
             let letters = b"bfnrt".iter().fold(equal(b'/'), |any, &byte| _mm256_or_si256(any, equal(byte)));
-
-            // In a run of backslashes every second byte is escaped. Adding a run's first bit
-            // carries through the run, which tells runs that start on odd bits from the others.
-            let live = backslashes & !carry;
-            let follows = live << 1 | carry;
-            let odd_runs_cleared = (live & !EVEN & !follows) + live;
-            let escaped = (EVEN ^ (odd_runs_cleared << 1)) & follows & 0xffff_ffff;
-
-            let other_escapes = escaped & !(quotes | backslashes | bits(letters));
-            let stops = (quotes & !escaped) | controls | other_escapes;
-            if stops != 0 {
-                let stop = stops.trailing_zeros();
-                return at + stop as usize - (escaped >> stop & 1) as usize;
+            let marks = Marks { quotes, backslashes, controls, letters: bits(letters) };
+            if let Some(stop) = marks.stop(at, &mut carry) {
+                return stop;
             }
-            carry = odd_runs_cleared >> 32;
             at += 32;
         }
         at - carry as usize
