@@ -65,7 +65,7 @@ function hasWasmTarget() {
 const isWhole = !has("--no-addon") && !has("--debug");
 if (!has("--no-addon")) buildAddon();
 if (has("--wasm") || (isWhole && hasWasmTarget())) buildWasm();
-else if (isWhole)
+else if (isWhole && !existsSync(join(dist, "wasm", "schemas.wasm")))
   console.error(`callpact will run only in Node, since Rust has no target ${WASM_TARGET} here`);
 
 const typescript = dirname(createRequire(import.meta.url).resolve("typescript/package.json"));
