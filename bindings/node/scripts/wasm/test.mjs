@@ -7,7 +7,8 @@ import { run } from "node:test";
 import { fileURLToPath } from "node:url";
 
 const folder = fileURLToPath(new URL("../../build/test", import.meta.url));
-const all = readdirSync(folder).filter((name) => /\.test\.m?js$/.test(name));
+// Only the addon has the command and `callpact/testing`.
+const all = readdirSync(folder).filter((name) => /(?<!^command|^testing)\.test\.m?js$/.test(name));
 const files = process.argv.length > 2 ? process.argv.slice(2) : all.map((name) => join(folder, name));
 
 process.env.CALLPACT_WASM = "1";
