@@ -5,11 +5,11 @@ use std::cell::OnceCell;
 use std::rc::{Rc, Weak};
 
 use callpact::check::{Input, View};
-use callpact::json::{Map, Text};
+use callpact::json::{Map, Number, Text};
 use callpact::schema::{Host, HostAnswer, Morph, ObjectRules, Types};
 use callpact::{Path, Value};
 
-use crate::js::numbers::{BigNumbers, LARGEST_SAFE};
+use crate::js::numbers::{BigNumbers, JsNumber, LARGEST_SAFE};
 use crate::js::session::{Request, Session, request};
 use crate::js::symbols;
 
@@ -175,9 +175,13 @@ impl Input for JsValue {
 
     fn converted(&self, morph: &Morph, depth: usize) -> Result<Self, &'static str> {
         let output = self.to_value(depth).and_then(|it| (morph.convert)(&it)).ok_or(morph.expected)?;
-        // Past the safe range, the next integer is the same number.
+        // Past the safe range, the next integer may be the same number. One that no number holds is refused with
+        // `limit` on its way to JavaScript.
+        let is_inexact = |number: &Number| {
+            number.to_f64().abs() > LARGEST_SAFE && BigNumbers::Refuse.form(number) == JsNumber::Number
+        };
         let is_unsafe = morph.output == Types::INTEGER
-            && output.as_number().is_some_and(|number| number.to_f64().abs() > LARGEST_SAFE)
+            && output.as_number().is_some_and(is_inexact)
             && Session::with(|session| session.big == BigNumbers::Refuse) == Some(true);
         if is_unsafe { Err("an integer string within 2^53 - 1") } else { Ok(Self::from_value(output)) }
     }
