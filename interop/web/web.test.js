@@ -115,6 +115,8 @@ test("what Wrangler would deploy runs in workerd", () => {
 
 for (const bundler of ["turbopack", "webpack"]) {
   test(`Next with ${bundler} runs it on the server, at the edge and in Chromium`, async (context) => {
+    // With webpack, Next cannot build any edge route of `app`, not even an empty one. The one of `pages` remains.
+    if (bundler === "webpack") rmSync("next/app/edge", { recursive: true });
     assert.doesNotMatch(run("next", ["build", `--${bundler}`], "next"), /callpact\/bindings/);
     const args = ["../node_modules/.bin/next", "start", "--hostname", "127.0.0.1", "--port", "0"];
     const server = spawn(process.execPath, args, { cwd: "next", stdio: ["ignore", "pipe", "inherit"] });
@@ -123,7 +125,7 @@ for (const bundler of ["turbopack", "webpack"]) {
     for await (const chunk of server.stdout.iterator({ destroyOnReturn: false }))
       if ((said += chunk).includes("Ready")) break;
     const [url] = /http:\/\/127\.0\.0\.1:\d+/.exec(said);
-    for (const route of ["server", "edge"])
+    for (const route of ["server", "api/edge", ...(bundler === "webpack" ? [] : ["edge"])])
       assert.equal(await (await fetch(`${url}/${route}`)).text(), REPORT, route);
     const { report, errors } = await visit(`${url}/client`);
     assert.deepEqual({ report, errors }, { report: REPORT, errors: [] });

@@ -6,7 +6,7 @@ import { test } from "node:test";
 
 import { contract, DefinitionError, fromJsonSchema, parse, scope, toolset, type } from "callpact";
 
-import { accepted, errorsOf, faults, inBothTiers, refused, ROOT, unused } from "./support.js";
+import { accepted, errorsOf, faults, inBothTiers, IS_WASM, refused, ROOT, unused } from "./support.js";
 
 function inChild(script: string, env: object = {}): string {
   return String(
@@ -104,7 +104,7 @@ test("a chain of 20,000 references works or is refused with `limit`", () => {
   assertHealthy();
 });
 
-test("the memory of dead schemas is freed", () => {
+test("the memory of dead schemas is freed", { skip: !IS_WASM && "memory.test.ts is for the addon" }, () => {
   const script = `const { fromJsonSchema } = require("callpact");
     (async () => {
       const [description, before] = ["x".repeat(1e6), process.memoryUsage.rss()];
