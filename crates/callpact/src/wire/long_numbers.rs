@@ -3,7 +3,7 @@
 //! llama.cpp's grammar ends a number after 16 digits, so a model that copies a longer identifier writes only its
 //! start. Ollama also reads a tool's arguments as 64-bit floats, which rounds a longer one. Either way the result is a
 //! valid number, and nothing in the reply tells it from one that the model meant. So such a number is refused
-//! wherever the schema would have taken a longer one.
+//! wherever the schema would also have taken one that it may have been made from.
 
 use std::collections::HashSet;
 
@@ -17,9 +17,11 @@ use crate::{Accepted, Refusal};
 
 /// The most digits that llama.cpp lets a model write before a decimal point.
 const MOST_DIGITS: usize = 16;
+/// From here on, a 64-bit float stands for more than one integer.
+const LEAST_ROUNDED: f64 = 9_007_199_254_740_992.0;
 
 const EXPECTED: &str = "a number of under 16 digits, since the server changes longer ones (a schema that needs \
-    them must make them strings, or give a bound of over 16 digits)";
+    them must make them strings, or integers with a bound of over 16 digits)";
 
 /// What a server does to a number of more than 16 digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,12 +33,31 @@ pub(super) enum LongNumbers {
 
 impl LongNumbers {
     fn may_have_changed(self, number: &Number) -> bool {
-        let digits = number.as_str().trim_start_matches('-').bytes().take_while(u8::is_ascii_digit).count();
+        let text = number.as_str().trim_start_matches('-');
+        let digits = text.bytes().take_while(u8::is_ascii_digit).count();
         match self {
             Self::Kept => false,
             Self::Cut => digits == MOST_DIGITS,
-            Self::CutOrRounded => digits >= MOST_DIGITS,
+            // From 22 digits on, Ollama writes an exponent.
+            Self::CutOrRounded => {
+                digits >= MOST_DIGITS
+                    || (has_long_number(text.as_bytes()) && number.to_f64().abs() >= LEAST_ROUNDED)
+            }
         }
+    }
+
+    /// Other numbers that the server would have turned into `number`: a longer one, and a neighbour.
+    fn possible_originals(self, number: &Number) -> Vec<Value> {
+        let whole = number.as_str().split(['.', 'e', 'E']).next().unwrap_or_default();
+        let mut originals = vec![format!("{whole}0")];
+        let float = number.to_f64();
+        if self == Self::CutOrRounded && float.is_finite() && float.abs() >= LEAST_ROUNDED {
+            // Such a float is even, so that the next integer differs only in its last digit.
+            let mut neighbour = format!("{float:.0}");
+            let last = neighbour.pop().and_then(|digit| digit.to_digit(10)).unwrap_or_default();
+            originals.push(format!("{neighbour}{}", last + 1));
+        }
+        originals.iter().map(|text| Value::Number(Number::known(text))).collect()
     }
 
     fn find_in<'v>(self, value: &'v Value, found: &mut HashSet<&'v str>) {
@@ -51,7 +72,7 @@ impl LongNumbers {
 
 /// Whether `text` has enough digits in a row to hold a number that may have been changed.
 pub(super) fn has_long_number(text: &[u8]) -> bool {
-    text.split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= MOST_DIGITS)
+    text.split(|&byte| !byte.is_ascii_digit() && byte != b'.').any(|digits| digits.len() >= MOST_DIGITS)
 }
 
 /// Refuses `accepted` if the server may have changed one of its numbers.
@@ -74,10 +95,12 @@ pub(super) fn check(wire: &Wire, accepted: &Accepted) -> Result<(), Refusal> {
         return Ok(());
     }
     let view = wire.original().view();
-    first_fault(&view, view.root(), value, &doubtful, &mut Path::root()).map_or(Ok(()), |it| Err(it.into()))
+    let fault = first_fault(long_numbers, &view, view.root(), value, &doubtful, &mut Path::root());
+    fault.map_or(Ok(()), |it| Err(it.into()))
 }
 
 fn first_fault(
+    long_numbers: LongNumbers,
     view: &SchemaView<'_>,
     shape: &Shape,
     value: &Value,
@@ -85,10 +108,10 @@ fn first_fault(
     path: &mut Path,
 ) -> Option<Error> {
     if let Some(number) = value.as_number().filter(|number| doubtful.contains(number.as_str())) {
-        let whole = number.as_str().split(['.', 'e', 'E']).next().unwrap_or_default();
-        let longer = Value::Number(Number::known(&format!("{whole}0")));
-        return view
-            .allows(shape, &longer)
+        let originals = long_numbers.possible_originals(number);
+        return originals
+            .iter()
+            .any(|original| view.allows(shape, original))
             .then(|| Error::new(Code::Ambiguous, path.clone(), EXPECTED, show(value)));
     }
     let length = value.as_array().map_or(0, <[_]>::len);
@@ -99,7 +122,7 @@ fn first_fault(
             Segment::Index(index) => view.item(shape, member, *index, length),
         };
         path.push(segment);
-        if let Some(fault) = with_stack(|| first_fault(view, inner, member, doubtful, path)) {
+        if let Some(fault) = with_stack(|| first_fault(long_numbers, view, inner, member, doubtful, path)) {
             return Some(fault);
         }
         path.pop();
