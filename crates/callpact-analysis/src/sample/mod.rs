@@ -20,6 +20,9 @@ const SAMPLES: usize = 2000;
 const STEPS_FOR_ONE: u64 = 200_000;
 /// The most steps for all the samples of one schema.
 const STEPS_FOR_ALL: u64 = 10_000_000;
+/// After this many steps, a goal that some sample has reached gets none of its own. Each search costs as much as
+/// an object is wide, so that one for every key would cost the square of that.
+const STEPS_BEFORE_SHARING: u64 = 1_000_000;
 
 /// Up to 2,000 different valid values that between them reach every key, position, branch, type,
 /// enum value and bound of the schema. The first is a least value.
@@ -48,6 +51,13 @@ pub fn samples_up_to(schema: &Schema, limit: usize) -> Vec<Value> {
         && steps_left > 0
         && let Some(goal) = goals.next(&mut solver.sets, &mut schema_sets)
     {
+        if STEPS_FOR_ALL - steps_left > STEPS_BEFORE_SHARING {
+            let is_reached = solver.holds_any(goal, &samples, STEPS_FOR_ONE);
+            steps_left = steps_left.saturating_sub(STEPS_FOR_ONE - solver.steps_left() + goals::STEPS_EACH);
+            if is_reached {
+                continue;
+            }
+        }
         let wanted = solver.sets.all([fitting, goal]);
         // The first sample is worth the most, and its parts serve all the others.
         let steps = if samples.is_empty() { STEPS_FOR_ALL / 4 } else { STEPS_FOR_ONE };

@@ -19,6 +19,12 @@ impl Solver {
         self.test(&[]).holds(set, value)
     }
 
+    /// Whether one of `values` is shown to be in `set` in at most `steps` steps.
+    pub(crate) fn holds_any(&mut self, set: Set, values: &[Value], steps: u64) -> bool {
+        self.steps_left = steps;
+        values.iter().any(|value| self.holds(set, value)) && self.steps_left > 0
+    }
+
     /// Whether the scalar `value` is in all of `sets`. It is `None` if that takes a host check that fails.
     pub(super) fn membership(&mut self, sets: &[Set], value: &Value) -> Option<bool> {
         // Each check that a run meets is made to fail in a further run, until every outcome has been tried.

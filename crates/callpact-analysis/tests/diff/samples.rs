@@ -106,3 +106,14 @@ fn mutations_change_one_place_each() {
     let long: Value = (0..10_000).collect();
     assert_eq!(mutations(&long).last().map(|it| &it.path), Some(&Path::root().join(7)));
 }
+
+#[test]
+fn the_last_key_of_a_wide_object_is_reached_within_the_steps() {
+    let keys: Vec<_> = (0..2000).map(|n| format!("k{n}")).collect();
+    let properties: String = keys.iter().map(|key| format!("{key}: {{type: string}}, ")).collect();
+    let text = format!(
+        "{{type: object, properties: {{{properties}last: {{enum: [a, b]}}}}, required: [{}, last]}}",
+        keys.join(", ")
+    );
+    assert!(samples(&schema(&text)).iter().any(|sample| sample["last"].as_str() == Some("b")));
+}
