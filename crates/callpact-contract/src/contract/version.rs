@@ -58,7 +58,21 @@ pub(crate) struct Migration {
     pub(crate) reviewed: bool,
 }
 
+/// The limit on a route's steps times the size of its schemas, since each step has its own copy of a schema.
+const MOST_COPIED_PARTS: usize = 1_000_000;
+
 impl Version {
+    /// The most steps that a route between this version and `other` can have.
+    pub(crate) fn most_steps_to(&self, other: &Self) -> usize {
+        let parts = |version: &Self| {
+            let graph = version.schema().graph();
+            let keys = graph.ids().filter_map(|id| Some(graph[id].object.as_ref()?.properties.len()));
+            graph.size() + keys.sum::<usize>()
+        };
+        // Steps can add keys, so that even a small schema may grow as large as their number.
+        MOST_COPIED_PARTS / parts(self).max(parts(other)).max(MOST_COPIED_PARTS.isqrt())
+    }
+
     pub(super) fn new(number: u32, prompt: Option<String>, schema: Schema, key: Option<&str>) -> Self {
         let stored = after_conversions(&schema, Done::ToOtherTypes);
         let declared = key.map_or(Vec::new(), |key| declarations(schema.graph(), key));

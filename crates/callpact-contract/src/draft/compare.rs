@@ -4,13 +4,13 @@
 //! proposes the step. Keys that only one side has are gathered for as far as a move can reach, which is one
 //! element of a list or one branch of a tagged union, and are then paired by [`keys`](super::keys).
 
-use callpact::Value;
 use callpact::json::Text;
 use callpact::schema::{Node, NodeId, Types, Undeclared};
+use callpact::{Schema, Value};
 use callpact_analysis::diff::{Objects, Verdict, inclusion};
 
 use super::keys::LoneKey;
-use super::proposal::Proposal;
+use super::proposal::{Proposal, ProposalKind};
 use super::side::{Members, Side};
 use crate::contract::{Action, Contract, Part, Pointer};
 
@@ -18,12 +18,14 @@ use crate::contract::{Action, Contract, Part, Pointer};
 pub(super) const DEEPEST: usize = 32;
 /// The most places that one round looks at.
 const MOST_PLACES: usize = 5_000;
+/// The most pairs of a gone key and an added one that one round looks at.
+const MOST_PAIRS: usize = 250_000;
 
 pub(super) struct Comparison {
     pub(super) old: Side,
     pub(super) new: Side,
-    /// The sources of the moves so far.
-    pub(super) moved_away: Vec<Pointer>,
+    /// The source and the target of each move so far.
+    pub(super) moves: Vec<(Pointer, Pointer)>,
     /// Whether the new version has an object that declares keys and also keeps others.
     has_open_objects: bool,
     /// The new version's nodes on the way to the current place.
@@ -31,6 +33,7 @@ pub(super) struct Comparison {
     /// One of those that has been met again inside itself, with old values that do not fit it.
     recurring: Option<NodeId>,
     places: usize,
+    pairs: usize,
 }
 
 /// What has been found in a part of the value within which keys can move.
@@ -62,7 +65,44 @@ struct Branch {
 /// The steps and holes that lead on from the steps of `trial`, which has two versions.
 pub(super) fn proposals(trial: &Contract) -> Vec<Proposal> {
     let (route, goal) = (trial.route(0, 1), super::trial::goal(trial));
-    let graph = goal.graph();
+    let moves = route.steps.iter().filter_map(|step| match &step.action {
+        Action::Move { from, .. } => Some((step.scope.with_keys(from), step.target())),
+        _ => None,
+    });
+    let mut comparison = Comparison {
+        old: Side::new(&route.after),
+        new: Side::new(&goal),
+        moves: moves.collect(),
+        has_open_objects: has_open_objects(&goal),
+        ancestors: Vec::new(),
+        recurring: None,
+        places: 0,
+        pairs: 0,
+    };
+    let (whole, old, new) = (Pointer::default(), comparison.old.root(), comparison.new.root());
+    let proposals = comparison.element(&whole, old, new);
+    // With part of the keys unseen, no pair of them is known to be the only one.
+    if comparison.places > MOST_PLACES {
+        return vec![past_limit(trial, &format!("more than {MOST_PLACES} places to be compared"))];
+    }
+    if comparison.pairs > MOST_PAIRS {
+        return vec![past_limit(trial, &format!("more than {MOST_PAIRS} pairs of keys to be compared"))];
+    }
+    proposals
+}
+
+/// The hole for a change that has `excess`, and so is not drafted.
+pub(super) fn past_limit(trial: &Contract, excess: &str) -> Proposal {
+    let decide = format!("the change needs {excess}: write the steps, or one `call`");
+    let mut hole = Proposal::hole(&Pointer::default(), &decide, []);
+    if has_open_objects(&super::trial::goal(trial)) {
+        hole.kind = ProposalKind::HoleUnseenByGate;
+    }
+    hole
+}
+
+fn has_open_objects(schema: &Schema) -> bool {
+    let graph = schema.graph();
     let is_open = |id: NodeId| {
         graph[id].object.as_ref().is_some_and(|rules| {
             let is_closed = matches!(rules.undeclared, Undeclared::Closed | Undeclared::Reject);
@@ -70,27 +110,7 @@ pub(super) fn proposals(trial: &Contract) -> Vec<Proposal> {
             keeps_others && !rules.properties.is_empty()
         })
     };
-    let moved_away = route.steps.iter().filter_map(|step| match &step.action {
-        Action::Move { from, .. } => Some(step.scope.with_keys(from)),
-        _ => None,
-    });
-    let mut comparison = Comparison {
-        old: Side::new(&route.after),
-        new: Side::new(&goal),
-        moved_away: moved_away.collect(),
-        has_open_objects: graph.reachable(graph.root()).into_iter().any(is_open),
-        ancestors: Vec::new(),
-        recurring: None,
-        places: 0,
-    };
-    let (whole, old, new) = (Pointer::default(), comparison.old.root(), comparison.new.root());
-    let proposals = comparison.element(&whole, old, new);
-    if comparison.places > MOST_PLACES {
-        // With part of the keys unseen, no pair of them is known to be the only one.
-        let decide = format!("the versions have more than {MOST_PLACES} places to compare: write the steps");
-        return vec![Proposal::hole(&whole, &decide, [])];
-    }
-    proposals
+    graph.reachable(graph.root()).into_iter().any(is_open)
 }
 
 impl Comparison {
@@ -98,6 +118,12 @@ impl Comparison {
     pub(super) fn admit_place(&mut self) -> bool {
         self.places += 1;
         self.places <= MOST_PLACES
+    }
+
+    /// Counts the pairs of keys in `scope`, and says whether they may be looked at.
+    pub(super) fn admit_pairs(&mut self, scope: &MoveScope) -> bool {
+        self.pairs += scope.gone.len() * scope.added.len();
+        self.pairs <= MOST_PAIRS && self.places <= MOST_PLACES
     }
 
     pub(super) fn fit(&self, old: NodeId, new: NodeId) -> Verdict {

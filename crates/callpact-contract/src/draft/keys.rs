@@ -56,7 +56,7 @@ enum Evidence {
     Spelling,
     /// `/customer_id` and `/customer/id`.
     SamePathWords,
-    /// `/city` and `/address/city`.
+    /// `/city` and `/address/city`, where the object is known only to group such keys.
     OtherLevel,
     /// `assignee` and `assignees`, where one is a list and the other is not.
     Plural,
@@ -122,6 +122,9 @@ impl Comparison {
 
     /// All that `scope` needs: what was proposed in it, the certain moves, and holes for the other keys.
     pub(super) fn pair_keys(&mut self, scope: MoveScope) -> Vec<Proposal> {
+        if !self.admit_pairs(&scope) {
+            return Vec::new();
+        }
         let MoveScope { gone, added, mut proposals, .. } = scope;
         let mut pairs = Vec::new();
         for old in &gone {
@@ -213,8 +216,9 @@ impl Comparison {
 
     /// Whether two keys of the same name are one key that went into an object, or came out of one.
     ///
-    /// From `/billing/city` to `/shipping/city` is neither, and `/exclude/tags` is not `/tags`. Where the object is in both versions, or the name
-    /// is as common as `id`, the key may as well be that object's own, and more must speak for the move.
+    /// Most objects change what a key means, as in `/exclude/tags` or `/manager/email`, so each one between the two
+    /// must be known not to. Where the object is in both versions, the key may as well be that object's own, and the
+    /// descriptions must speak for the move.
     fn has_changed_level(
         &mut self,
         old: &LoneKey,
@@ -224,25 +228,21 @@ impl Comparison {
     ) -> bool {
         let (outer, inner) = if old.at.len() < new.at.len() { (old, new) } else { (new, old) };
         let Some(between) = inner.holder().strip_prefix(outer.holder()) else { return false };
-        let qualifies = |part: &Part| matches!(part, Part::Key(key) if names::is_qualifier(key));
-        if between.iter().any(qualifies) || !self.carries_over(old.member.node, new.member.node) {
+        let only_groups =
+            |part: &Part| matches!(part, Part::Key(object) if names::only_groups(object, &old.folded));
+        if !between.iter().all(only_groups) || !self.carries_over(old.member.node, new.member.node) {
             return false;
         }
-        let is_followed = || {
-            let mut siblings = gone.iter().filter(|it| it.holder() == old.holder() && it.at != old.at);
-            siblings.any(|it| added.iter().any(|to| to.folded == it.folded && to.holder() == new.holder()))
-        };
         let is_only_namesake = |all: &[LoneKey]| all.iter().filter(|it| it.folded == old.folded).count() == 1;
         old.description.confirms(&new.description)
             || (inner.at.len() - outer.at.len() == inner.depth
                 && is_only_namesake(gone)
                 && is_only_namesake(added)
-                && old.description.allows(&new.description)
-                && (!names::is_common_name(&old.folded) || is_followed()))
+                && old.description.allows(&new.description))
     }
 
     fn has_lost_keys(&self, old: &LoneKey) -> bool {
-        old.types == Types::OBJECT && self.moved_away.iter().any(|from| from.starts_with(&old.at))
+        old.types == Types::OBJECT && self.moves.iter().any(|(from, _)| from.starts_with(&old.at))
     }
 
     /// What to do about a key that the new version lacks, and that is not known to have moved.

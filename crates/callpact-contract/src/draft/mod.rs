@@ -108,7 +108,8 @@ pub fn draft(contract: &Contract) -> Result<Draft, DraftError> {
     let is_undecided = |at: &Pointer| migration.holes.iter().any(|hole| at.starts_with(&hole.at));
 
     let mut trial = trial::of_versions(contract, older, newer, &steps)?;
-    let mut holes = vec![Proposal::hole(&Pointer::default(), "too many rounds of steps are needed", [])];
+    let mut holes = vec![compare::past_limit(&trial, "too many rounds of steps")];
+    let most_steps = older.most_steps_to(newer);
     for _ in 0..MOST_ROUNDS {
         let mut found = compare::proposals(&trial);
         found.retain(|it| !is_undecided(&it.at) && !it.target.as_ref().is_some_and(is_undecided));
@@ -119,10 +120,15 @@ pub fn draft(contract: &Contract) -> Result<Draft, DraftError> {
             holes = open;
             break;
         }
+        if steps.len() + fresh.len() > most_steps {
+            holes = vec![compare::past_limit(&trial, &format!("more than {most_steps} steps"))];
+            break;
+        }
         steps.extend(fresh);
         trial = trial::of_versions(contract, older, newer, &steps)?;
     }
 
+    holes.retain(|hole| !is_undecided(&hole.at));
     let (from, to) = (older.number(), newer.number());
     if holes.is_empty() || !trial::fails_by_result(&trial) {
         // An error about one of the author's steps is for the author to mend, and no cause for a hole.

@@ -3,42 +3,22 @@
 use std::collections::BTreeSet;
 
 use callpact::json::Text;
-use callpact::schema::spelling::{is_same_noun, words};
+use callpact::schema::spelling::{fold, is_same_noun, words};
 
 /// A word shorter than this, such as `m` beside `ms`, is no evidence of a plural.
 const SHORTEST_NOUN: usize = 3;
 
-/// Names that many kinds of object have, so that meeting one at another level says little.
-const COMMON_NAMES: &[&str] = &[
-    "code",
-    "count",
-    "data",
-    "date",
-    "description",
-    "enabled",
-    "id",
-    "key",
-    "kind",
-    "label",
-    "name",
-    "path",
-    "state",
-    "status",
-    "text",
-    "time",
-    "title",
-    "type",
-    "url",
-    "value",
-    "version",
+/// Names of objects that stand for no thing of their own, so that any key means the same inside them.
+const PLAIN_GROUPS: &[&str] = &["args", "arguments", "options", "opts", "parameters", "params", "settings"];
+/// Names of objects, each with the keys that say by themselves that they belong in it. All are folded.
+const KNOWN_GROUPS: &[(&[&str], &[&str])] = &[
+    (&["address", "location"], &["city", "country", "postalcode", "postcode", "street", "zip", "zipcode"]),
+    (&["coordinates", "location"], &["lat", "latitude", "lng", "lon", "longitude"]),
+    (&["pagination", "paging"], &["cursor", "limit", "offset", "page", "pagesize", "pagetoken", "perpage"]),
 ];
 /// Names for the main part of an object, which say nothing new about it.
 const MAIN_PARTS: &[&str] =
     &["amount", "content", "data", "items", "list", "name", "results", "text", "value", "values"];
-/// Words with which an object's name changes what its keys mean.
-const QUALIFIERS: &str = "after allow before block current default deny destination end except exclude excluded \
-    fallback first from ignore include included initial last lower max maximum min minimum new next no not old \
-    only original parent prev previous remove skip source start target to upper without";
 /// The spellings of each unit.
 const UNITS: &[&[&str]] = &[
     &["ns", "nanos", "nanosecond", "nanoseconds"],
@@ -87,18 +67,22 @@ pub(super) fn is_abbreviation(first: &[Text], second: &[Text]) -> bool {
     one != other && (one.starts_with(other.as_str()) || other.starts_with(one.as_str()))
 }
 
-pub(super) fn is_common_name(folded: &str) -> bool {
-    COMMON_NAMES.contains(&folded)
-}
-
 pub(super) fn is_main_part(name: &str) -> bool {
     matches!(&words(name)[..], [only] if MAIN_PARTS.contains(&only.as_str()))
 }
 
-/// Whether a key means something else inside an object called `name`, as in `/max/price` or `/ms/timeout`.
-pub(super) fn is_qualifier(name: &str) -> bool {
-    let is_known = |word: &str| QUALIFIERS.split(' ').any(|it| it == word) || unit_of(word).is_some();
-    words(name).iter().any(|word| is_known(word))
+/// Whether the key `folded_key` is known to mean the same inside the object called `object` as beside it.
+pub(super) fn only_groups(object: &str, folded_key: &str) -> bool {
+    let object = fold(object);
+    let has_both = |(objects, keys): &(&[&str], &[&str])| {
+        objects.contains(&object.as_str()) && keys.contains(&folded_key)
+    };
+    PLAIN_GROUPS.contains(&object.as_str()) || KNOWN_GROUPS.iter().any(has_both)
+}
+
+/// Whether `many` is the plural of the name `one`.
+pub(super) fn is_plural_of(many: &str, one: &str) -> bool {
+    fold(many).len() > fold(one).len() && are_same_words(&words(many), &words(one))
 }
 
 fn unit_of(word: &str) -> Option<usize> {

@@ -154,18 +154,34 @@ impl Comparison {
         // From a list to a list of lists, either the items or the whole may be wrapped.
         let is_certain = misfit.at.last() != Some(&Part::Every)
             && misfit.keeps_meaning()
-            && !misfit.old_description.is_of_several_values()
+            && self.holds_one_value(misfit)
             && self.carries_over(misfit.old, item);
         Some(Possibility { step: Proposal::step("wrap", misfit.at, []), is_certain })
     }
 
+    /// Whether an old value is known to be one item. Free text may be several, as in `"a, b"`, unless its key was
+    /// singular and has become plural with the list.
+    fn holds_one_value(&mut self, misfit: &Misfit) -> bool {
+        let became_plural = |(from, to): &(Pointer, Pointer)| match (from.last(), to.last()) {
+            (Some(Part::Key(one)), Some(Part::Key(many))) => {
+                to == misfit.at && names::is_plural_of(many, one)
+            }
+            _ => false,
+        };
+        !misfit.old_types.overlaps(Types::STRING)
+            || self.old.is_enum(misfit.old)
+            || (self.moves.iter().any(became_plural) && !misfit.old_description.is_of_several_values())
+    }
+
     fn object_wraps(&mut self, misfit: &Misfit) -> Vec<Possibility> {
         let mut possible = Vec::new();
-        for (key, member) in self.new.members_of(misfit.new).declared {
+        let declared = self.new.members_of(misfit.new).declared;
+        let is_only_key = declared.len() == 1;
+        for (key, member) in declared {
             if self.resembles(misfit.old, member.node) {
                 let inner = Description::of(self.new.description(member.node));
                 let is_certain = !(misfit.old_types & misfit.new_types).overlaps(Types::NULL)
-                    && stands_for_whole(misfit, &key, &misfit.old_description, &inner)
+                    && stands_for_whole(misfit, &key, is_only_key, &misfit.old_description, &inner)
                     && self.carries_over(misfit.old, member.node);
                 let step = Proposal::step("wrap", misfit.at, [("key", key.as_str().into())]);
                 possible.push(Possibility { step, is_certain });
@@ -184,7 +200,7 @@ impl Comparison {
         let declared = self.old.members_of(misfit.old).declared;
         let [(key, member)] = declared.entries() else { return None };
         let inner = Description::of(self.old.description(member.node));
-        let is_meant = stands_for_whole(misfit, key, &misfit.new_description, &inner);
+        let is_meant = stands_for_whole(misfit, key, true, &misfit.new_description, &inner);
         let step = |at: &Pointer| Proposal::step("unwrap", at, [("key", key.as_str().into())]);
         self.resembles(member.node, misfit.new).then(|| self.unwrapping(misfit, step, is_meant))
     }
@@ -269,12 +285,18 @@ impl Comparison {
 /// Whether the `key` of an object holds what the other version has in place of that object.
 ///
 /// `price` to `{amount}` says nothing new, while `price` to `{cents}` or `body` to `{url}` may.
-fn stands_for_whole(misfit: &Misfit, key: &str, bare: &Description, inner: &Description) -> bool {
+fn stands_for_whole(
+    misfit: &Misfit,
+    key: &str,
+    is_only_key: bool,
+    bare: &Description,
+    inner: &Description,
+) -> bool {
     let place =
         misfit.at.iter().rev().find_map(|part| if let Part::Key(key) = part { Some(key) } else { None });
     let says_nothing_new = match place {
         Some(place) => names::is_main_part(key) || names::are_same_words(&words(place), &words(key)),
-        None => names::is_main_part(key) || !misfit.old_types.overlaps(Types::NUMBER),
+        None => names::is_main_part(key) || (is_only_key && !misfit.old_types.overlaps(Types::NUMBER)),
     };
     says_nothing_new && (bare.confirms(inner) || (bare.allows(inner) && misfit.keeps_meaning()))
 }

@@ -62,7 +62,7 @@ fn keys_are_moved_on_evidence() {
         {user_id?: string, user: {a: "1"}} => {user: {a: "1", id?: string}} => move /user_id /user/id
         {customer: {id: string}} => {customerId: string} => move /customer/id /customerId
         {city: string, zip?: string} => {address: {city: string, zip?: string}} => move /city /address/city; move /zip /address/zip
-        {id: string, email: string} => {user: {id: string, email: string}} => move /id /user/id; move /email /user/email
+        {id: string, wait?: number} => {options: {id: string, wait?: number}} => move /id /options/id; move /wait /options/wait
         {address: {city?: string}} => {city?: string} => move /address/city /city; drop /address
         {userInfo: {firstName: string}} => {user_info: {first_name: string}} => move /userInfo /user_info; move /user_info/firstName /user_info/first_name
         {lines: [{unitPrice: number}, "[]"]} => {lines: [{unit: {price: number}}, "[]"]} => move /lines/*/unitPrice /lines/*/unit/price
@@ -92,6 +92,12 @@ fn a_likeness_is_no_rename() {
         {billing?: {city: string}} => {shipping?: {city: string}} => hole /billing
         {price?: number} => {net?: {price?: number}, gross?: {price?: number}} => hole /price
         {id?: string} => {owner?: {id?: string}} => hole /id
+        {email?: string} => {manager?: {email?: string}} => hole /email
+        {id?: string, email?: string} => {user?: {id?: string, email?: string}} => hole /id; hole /email
+        {price?: [number, "@", A price]} => {ceiling?: {price?: [number, "@", A price]}} => hole /price
+        {omit?: {tags: "string[]"}} => {tags?: "string[]"} => hole /omit
+        {city?: string} => {oldAddress?: {city?: string}} => hole /city
+        {name?: string} => {location?: {name?: string}} => hole /name
         {price?: number} => {max?: {price?: number}} => hole /price
         {exclude?: {tags: "string[]"}} => {tags?: "string[]"} => hole /exclude
         {city?: string, firm: {a: "1"}} => {firm: {a: "1", city?: string}} => hole /city
@@ -116,7 +122,11 @@ fn a_form_is_changed_only_where_nothing_is_lost() {
         {a: number} => {a: number.integer} => hole /a
         {a: "number | string"} => {a: string} => hole /a
         {a: [number, "@", Seconds since 1970]} => {a: [string, "@", A date]} => hole /a
-        {a: string} => {a: "string[]"} => wrap /a
+        {a: number} => {a: "number[]"} => wrap /a
+        {a: "'x' | 'y'"} => {a: "string[]"} => wrap /a
+        {cc: string} => {cc: "string[]"} => hole /cc
+        {tags: [string, "@", Split by semicolons]} => {tags: "string[]"} => hole /tags
+        "string[]" => {rows?: "number[]", errors?: "string[]"} => hole
         {a: {xY: string}} => {a: [{x_y: string}, "[]"]} => wrap /a; move /a/*/xY /a/*/x_y
         {a: [string, "@", Comma-separated tags]} => {a: "string[]"} => hole /a
         {a: "string | null"} => {a: "string[] | null"} => hole /a
@@ -249,6 +259,26 @@ fn validators_are_left_to_the_author() {
     let (draft, _) = drafted(&text);
     assert_eq!((draft.steps.len(), draft.findings[0].code), (1, "unknown"));
     assert!(drafted(&format!("{text}    accept: [validators]\n")).0.passes());
+}
+
+#[test]
+fn a_change_past_the_limits_is_one_hole() {
+    let keys = |count: usize, suffix: &str, kind: &str| {
+        format!("{{{}}}", (0..count).map(|n| format!("k{n}{suffix}?: {kind}, ")).collect::<String>())
+    };
+    let renamed = two(&keys(501, "Name", "string"), &keys(501, "_name", "string"), "");
+    // The gate alone would pass this one, since the new version keeps the old keys.
+    let open = renamed.replace("k0_name?", r#""+": ignore, k0_name?"#);
+    for text in [renamed, open] {
+        let draft = draft(&contract(&text)).unwrap();
+        assert_eq!((draft.steps.len(), &draft.holes[..]), (1, &["hole".to_owned()][..]));
+        assert_has(&draft.to_string(), "pairs of keys");
+    }
+
+    let steps: String = (0..1000).map(|n| format!("{{drop: {{at: /k{n}}}}}, ")).collect();
+    let refused =
+        callpact_contract::contract::Contract::from_text(&two(&keys(1000, "", "string"), "{}", &steps));
+    assert_has(&refused.unwrap_err().to_string(), "has 1000 steps, and schemas of this size allow");
 }
 
 #[test]

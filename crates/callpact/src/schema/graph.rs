@@ -53,10 +53,22 @@ impl Builder {
 
     /// Copies `node` of another graph with all that it leads to, and gives the copy's id.
     pub fn adopt(&mut self, graph: &Graph, node: NodeId) -> NodeId {
+        self.copy_from(&graph.nodes, node)
+    }
+
+    /// A graph of `node` and all that it leads to, which costs nothing for the other nodes.
+    #[doc(hidden)]
+    pub fn part(&self, node: NodeId) -> Result<Graph, EndlessLoop> {
+        let mut part = Self::default();
+        let root = part.copy_from(&self.nodes, node);
+        part.finish(root)
+    }
+
+    fn copy_from(&mut self, nodes: &[Node], node: NodeId) -> NodeId {
         let mut copies = HashMap::from([(NodeId::ANY, NodeId::ANY), (NodeId::NEVER, NodeId::NEVER)]);
         let start = self.nodes.len();
-        for id in graph.reachable(node) {
-            copies.entry(id).or_insert_with(|| self.add(graph[id].clone()));
+        for id in search(&[node], |id| nodes[id.index()].children()) {
+            copies.entry(id).or_insert_with(|| self.add(nodes[id.index()].clone()));
         }
         for copy in &mut self.nodes[start..] {
             copy.map_children(|child| copies[&child]);

@@ -86,8 +86,7 @@ impl SchemaEditor {
         if id.index() < self.base.graph().size() {
             return self.base.part(id);
         }
-        let graph = self.nodes.clone().finish(id).expect("a new node refers only to older ones");
-        Schema::from(graph).part(id)
+        self.nodes.part(id).expect("a new node refers only to older ones").into()
     }
 
     pub(crate) fn add(&mut self, node: Node) -> NodeId {
