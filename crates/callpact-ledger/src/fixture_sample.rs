@@ -10,7 +10,7 @@ use crate::finding::path_of;
 
 /// Chooses calls, one after another, so that each kind of call is there a few times.
 ///
-/// Calls are of one kind if they share their tool, version, wire form, state, decisions, and the codes and
+/// Calls are of one kind if they share their server, tool, version, wire form, state, decisions, and the codes and
 /// places of their repairs and errors.
 #[derive(Debug)]
 pub struct FixtureSample {
@@ -43,7 +43,8 @@ impl FixtureSample {
         }
         let findings = ["repairs", "errors"].map(|key| fixture[key].as_array().unwrap_or_default());
         let findings: BTreeSet<_> = findings.into_iter().flatten().map(kind_of_finding).collect();
-        let labels = ["name", "fingerprint", "schema_version", "target", "state"].map(|key| &fixture[key]);
+        let labels =
+            ["server", "name", "fingerprint", "schema_version", "target", "state"].map(|key| &fixture[key]);
         let kind = (labels, fixture.get("correction").is_some(), decisions, findings);
         let kept = self.kept.entry(self.hasher.hash_one(kind)).or_default();
         *kept += 1;

@@ -32,6 +32,27 @@ impl ToolsByTarget {
     }
 }
 
+/// A list of tools, and the same under the policy for someone else's server if the caller has given that.
+pub(crate) struct ToolsByServer {
+    own: ToolsByTarget,
+    served: Option<ToolsByTarget>,
+}
+
+impl ToolsByServer {
+    pub(crate) fn new(own: ToolsByTarget) -> Self {
+        Self { own, served: None }
+    }
+
+    pub(crate) fn with_proxy(self, guard: Guard) -> Self {
+        Self { served: Some(ToolsByTarget::new(guard)), ..self }
+    }
+
+    /// The tools for a call of `server`. Recording and replay must agree on this, or an unchanged list would differ.
+    pub(crate) fn of(&self, server: Option<&str>) -> &ToolsByTarget {
+        self.served.as_ref().filter(|_| server.is_some()).unwrap_or(&self.own)
+    }
+}
+
 /// Parses the calls of one plain tool, each by the guard of its wire form.
 pub(crate) struct ToolParser {
     name: String,

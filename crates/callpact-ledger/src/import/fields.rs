@@ -66,6 +66,10 @@ impl FromStr for FieldPath {
 }
 
 impl FieldPath {
+    pub(super) fn leads_to(&self, name: &str) -> bool {
+        self.name == name && self.path.is_some()
+    }
+
     /// The JSON of this field in `record`, as it is written there.
     fn json_in<'a>(&self, record: &Span<'a>) -> Result<&'a str> {
         let Some(path) = &self.path else { return Ok("null") };

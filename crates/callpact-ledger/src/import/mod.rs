@@ -110,6 +110,12 @@ impl Ledger {
 }
 
 impl Importer {
+    /// The same importer of tools' calls, which judges those that name a server by `guard`, as the proxy does.
+    #[must_use]
+    pub fn with_proxy(self, guard: Guard) -> Self {
+        Self { subject: self.subject.with_proxy(guard), ..self }
+    }
+
     /// All that one record holds, in order. There is always at least one result.
     pub fn read(&self, record: &str) -> Vec<Result<Imported>> {
         self.try_read(record).unwrap_or_else(|fault| vec![Err(fault)])
@@ -146,7 +152,8 @@ impl Importer {
     }
 
     fn call(&self, call: Call, record: &str) -> Result<Imported> {
-        self.subject.call(self.with_defaults(call), record)
+        let has_path_to_tool = self.options.fields.iter().any(|field| field.leads_to("tool"));
+        self.subject.call(self.with_defaults(call), record, has_path_to_tool)
     }
 
     fn with_defaults(&self, mut call: Call) -> Call {
@@ -178,7 +185,7 @@ impl Importer {
             let mut options =
                 ReadOptions { choice: (choices > 1).then_some(choice), ..ReadOptions::default() };
             options.parse.stop.clone_from(&call.stop);
-            let reply = self.subject.tools(call.target).read_with(&*found.body, &options);
+            let reply = self.subject.tools_for(&call).read_with(&*found.body, &options);
             if reply.api().is_none() {
                 return unknown_reply(&reply, &envelope);
             }
@@ -213,7 +220,7 @@ fn is_call(record: &Span) -> bool {
 }
 
 fn unknown_reply(reply: &Reply, envelope: &Span) -> Result<Vec<Result<Imported>>> {
-    if envelope.has("error") {
+    if envelope.has("error") && !envelope["error"].is("false") && !envelope["error"].is(r#""""#) {
         return Ok(vec![Ok(Imported::PassedOver(batch::FAILED))]);
     }
     let is_too_large = reply.refusal().is_some_and(|it| it.errors()[0].code == callpact::Code::Limit);

@@ -3,7 +3,7 @@
 //! Each output of a model is rewritten as a reply of Chat Completions with one choice. Arguments are copied as they
 //! are written, so that their digits and their faults arrive unchanged.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use callpact::json::{MAX_DEPTH, Span};
 use callpact::{Value, object};
@@ -18,6 +18,9 @@ const MODEL_OPERATIONS: [&str; 3] = ["chat", "generate_content", "text_completio
 /// The lists that lead from the top of an export to its spans, and to its events.
 const ROUTES: [[&str; 3]; 2] =
     [["resourceSpans", "scopeSpans", "spans"], ["resourceLogs", "scopeLogs", "logRecords"]];
+const OUTPUT_MESSAGES: &str = "gen_ai.output.messages";
+/// How OTLP and the SDKs write the status of a span that failed.
+const FAILED_STATUSES: [&str; 3] = ["2", r#""STATUS_CODE_ERROR""#, r#""ERROR""#];
 
 const NOT_A_MODEL: &str = "a span that is not a model's";
 const TOOL_SPAN: &str = "the span of a tool that ran, which --tool-spans reads";
@@ -54,12 +57,21 @@ fn read_span(span: &Span, tool_spans: bool) -> Result<Vec<Found<'static>>> {
     if span.as_object().is_none() {
         return Err(must_be("a span", "a JSON object"));
     }
-    let attributes = Attributes::of(&span["attributes"])?;
+    let mut attributes = Attributes::of(&span["attributes"])?;
+    // The messages may be in an event of the span, in place of the span itself.
+    for event in span["events"].as_array().unwrap_or_default() {
+        if let Some(messages) = Attributes::of(&event["attributes"])?.0.remove(OUTPUT_MESSAGES) {
+            attributes.0.entry(OUTPUT_MESSAGES.into()).or_insert(messages);
+        }
+    }
     let operation = attributes.text("gen_ai.operation.name");
     let is_tool = operation.as_deref() == Some("execute_tool");
-    let has_failed = attributes.0.contains_key("error.type");
-    let is_choice = [span["eventName"].as_str().map(String::from), attributes.text("event.name")]
-        .contains(&Some("gen_ai.choice".into()));
+    let status = span["status"]["code"].or(&span["status"]["status_code"]);
+    let has_failed =
+        attributes.0.contains_key("error.type") || FAILED_STATUSES.iter().any(|it| status.is(it));
+    let event = content(span["eventName"].or(&span["event_name"])).or_else(|| attributes.text("event.name"));
+    // The events of one span's choices each have only their own position.
+    let mut first = 0;
     let choices = match (tool_spans, is_tool) {
         (true, true) => vec![tool_run(&attributes)],
         (true, false) => return Ok(vec![Found::Nothing(NOT_A_TOOL)]),
@@ -67,12 +79,13 @@ fn read_span(span: &Span, tool_spans: bool) -> Result<Vec<Found<'static>>> {
         _ if operation.as_deref().is_some_and(|it| !MODEL_OPERATIONS.contains(&it)) => {
             return Ok(vec![Found::Nothing(NOT_A_MODEL)]);
         }
-        _ if is_choice => {
-            let body = any_value(&span["body"])?;
+        _ if event.as_deref() == Some("gen_ai.choice") => {
+            let body = event_body(&span)?;
             let body = Span::read(body.as_bytes(), MESSAGE_DEPTH).map_err(|_| broken_messages())?;
+            first = content(&body["index"]).and_then(|it| it.parse::<u16>().ok()).map_or(0, usize::from);
             vec![Choice::of_chat(&body["message"], &body["finish_reason"])?]
         }
-        _ if let Some(messages) = attributes.text("gen_ai.output.messages") => output_messages(&messages)?,
+        _ if let Some(messages) = attributes.text(OUTPUT_MESSAGES) => output_messages(&messages)?,
         _ => flattened(&attributes),
     };
     if choices.is_empty() {
@@ -88,21 +101,23 @@ fn read_span(span: &Span, tool_spans: bool) -> Result<Vec<Found<'static>>> {
     let mut labels = Labels::new();
     for (label, key) in [("trace_id", "traceId"), ("span_id", "spanId")] {
         let id = span[key].or(&span[label]).or(&span["context"][label]).as_str();
-        labels.extend(id.map(|id| (label.into(), id.trim_start_matches("0x").into())));
+        let id = id.as_deref().map(|id| id.trim_start_matches("0x"));
+        // An event outside any span has zeros here, as all such events do.
+        labels.extend(id.filter(|id| id.contains(|digit| digit != '0')).map(|id| (label.into(), id.into())));
     }
-    // The events of one span's choices each have only their own position.
-    let position =
-        is_choice.then(|| any_value(&span["body"]).ok()?.parse::<Value>().ok()?["index"].as_integer());
-    let first: usize = position.flatten().unwrap_or_default();
     let id = labels.get("trace_id").zip(labels.get("span_id")).map(|(trace, span)| format!("{trace}-{span}"));
-    let time = ["endTimeUnixNano", "timeUnixNano", "end_time"].iter().find_map(|key| time_in(&span[*key]));
+    let time = ["endTimeUnixNano", "timeUnixNano", "end_time", "timestamp"]
+        .iter()
+        .find_map(|key| time_in(&span[*key]));
     let model = attributes.text("gen_ai.response.model").or_else(|| attributes.text("gen_ai.request.model"));
-    let reasons = attributes.text("gen_ai.response.finish_reasons").and_then(|it| it.parse::<Value>().ok());
-    let reply = |(position, mut choice): (usize, Choice)| {
-        if !choice.is_captured {
-            return Found::Nothing(NOT_CAPTURED);
+    let reasons = attributes.finish_reasons();
+    let mut found = Vec::new();
+    for (position, mut choice) in choices.into_iter().enumerate() {
+        found.extend((0..choice.uncaptured).map(|_| Found::Nothing(NOT_CAPTURED)));
+        if choice.uncaptured > 0 && choice.calls.is_empty() {
+            continue;
         }
-        let of_span = reasons.as_ref().and_then(|all| all.as_array()?.get(position)?.as_str());
+        let of_span = reasons.get(position).map(String::as_str).filter(|reason| !reason.is_empty());
         // A tool's own failure says nothing about how the model's output ended.
         let of_failure = (has_failed && !is_tool).then_some("error");
         choice.stop = choice.stop.or(of_span.or(of_failure).map(String::from));
@@ -111,9 +126,20 @@ fn read_span(span: &Span, tool_spans: bool) -> Result<Vec<Found<'static>>> {
             later => format!("{id}:choice-{later}"),
         });
         let body = object! { "id" => id, "model" => model.clone(), "choices" => vec![choice.into_json()] };
-        Found::Reply(FoundReply { body: body.to_string().into(), name: None, time, labels: labels.clone() })
+        let body = body.to_string().into();
+        found.push(Found::Reply(FoundReply { body, name: None, time, labels: labels.clone() }));
+    }
+    Ok(found)
+}
+
+/// The JSON in an event's body. OTLP gives it as a typed value, and either form may hold it in a string.
+fn event_body(event: &Span) -> Result<String> {
+    let body = &event["body"];
+    let json = match event["attributes"].as_object() {
+        Some(_) => body.json().map_err(|_| broken_messages())?.unwrap_or("null").to_owned(),
+        None => any_value(body)?,
     };
-    Ok(choices.into_iter().enumerate().map(reply).collect())
+    Ok(Span::read(json.as_bytes(), 0).ok().and_then(|it| content(&it)).unwrap_or(json))
 }
 
 /// The attributes that concern a model, each as JSON text.
@@ -145,6 +171,15 @@ impl Attributes {
     /// What a string holds, or the JSON of any other value.
     fn text(&self, key: &str) -> Option<String> {
         content(&Span::read(self.0.get(key)?.as_bytes(), 0).ok()?)
+    }
+
+    /// Why each choice ended. An exporter that has no lists joins the reasons with commas.
+    fn finish_reasons(&self) -> Vec<String> {
+        let Some(text) = self.text("gen_ai.response.finish_reasons") else { return Vec::new() };
+        match text.parse::<Value>() {
+            Ok(Value::Array(all)) => all.iter().map(|it| it.as_str().unwrap_or_default().into()).collect(),
+            _ => text.split(',').map(|reason| reason.trim().into()).collect(),
+        }
     }
 }
 
@@ -204,18 +239,31 @@ struct Choice {
     reasoning: String,
     calls: Vec<Value>,
     stop: Option<String>,
-    /// Instrumentations leave out text and arguments unless they are told to keep them. A call without its
-    /// arguments must not pass for one that had none.
-    is_captured: bool,
+    /// How many texts and calls are left out. Instrumentations omit text and arguments unless they are told to keep
+    /// them, and a call without its arguments must not pass for one that had none.
+    uncaptured: usize,
 }
 
 impl Choice {
     fn new(stop: Option<String>) -> Self {
-        Self { text: String::new(), reasoning: String::new(), calls: Vec::new(), stop, is_captured: true }
+        // An empty reason must not hide the span's own, or its failure.
+        let stop = stop.filter(|stop| !stop.is_empty());
+        Self { text: String::new(), reasoning: String::new(), calls: Vec::new(), stop, uncaptured: 0 }
+    }
+
+    /// Sets the text of a message whose calls have been added, and which needs no text if it has any.
+    fn with_text(mut self, text: Option<String>) -> Self {
+        if text.is_none() && self.calls.is_empty() {
+            self.uncaptured = self.uncaptured.max(1);
+        }
+        Self { text: text.unwrap_or_default(), ..self }
     }
 
     fn add_call(&mut self, id: Option<String>, name: Option<String>, arguments: Option<String>) {
-        self.is_captured &= arguments.is_some();
+        if arguments.is_none() {
+            self.uncaptured += 1;
+            return;
+        }
         let function = object! { "name" => name, "arguments" => arguments };
         self.calls.push(object! { "id" => id, "type" => "function", "function" => function });
     }
@@ -231,28 +279,25 @@ impl Choice {
                 content(&function["arguments"]),
             );
         }
-        let text = content(&message["content"]);
-        choice.is_captured &= text.is_some() || !choice.calls.is_empty();
-        choice.text = text.unwrap_or_default();
-        Ok(choice)
+        Ok(choice.with_text(content(&message["content"])))
     }
 
     fn of_parts(parts: &[Span], stop: &Span) -> Self {
         let mut choice = Self::new(content(stop));
         for part in parts {
-            let text = content(&part["content"]);
+            let (text, arguments) = (content(&part["content"]), part["arguments"].or(&part["input"]));
             match part["type"].as_str().as_deref() {
                 Some("text") => {
-                    choice.is_captured &= text.is_some();
+                    choice.uncaptured += usize::from(text.is_none());
                     choice.text += &text.unwrap_or_default();
                 }
                 Some("reasoning" | "thinking") => choice.reasoning += &text.unwrap_or_default(),
-                Some("tool_call") => {
-                    choice.add_call(
-                        content(&part["id"]),
-                        content(&part["name"]),
-                        content(&part["arguments"]),
-                    );
+                // The provider has run these itself.
+                Some("server_tool_call") => {}
+                _ if part["builtin"].is("true") => {}
+                // Some instrumentations keep the provider's own word for a call, such as `tool_use`.
+                kind if kind == Some("tool_call") || (part.has("name") && arguments.is_set()) => {
+                    choice.add_call(content(&part["id"]), content(&part["name"]), content(arguments));
                 }
                 _ => {}
             }
@@ -280,22 +325,24 @@ fn output_messages(json: &str) -> Result<Vec<Choice>> {
 
 /// The choices in attributes such as `gen_ai.completion.0.tool_calls.0.name`, which OpenLLMetry writes.
 fn flattened(attributes: &Attributes) -> Vec<Choice> {
-    let has_any = |start: &str| {
-        attributes.0.range(start.to_owned()..).next().is_some_and(|(key, _)| key.starts_with(start))
+    // A limit on the number of attributes can leave gaps among the numbers.
+    let numbered = |start: String| {
+        let keys = attributes.0.range(start.clone()..).map_while(|(key, _)| key.strip_prefix(&start));
+        let numbers: BTreeSet<u32> = keys.filter_map(|rest| rest.split('.').next()?.parse().ok()).collect();
+        numbers.into_iter().map(move |number| format!("{start}{number}."))
     };
-    let numbered = |start: String| (0..).map(move |n| format!("{start}.{n}.")).take_while(|it| has_any(it));
     let choice = |start: String| {
         let text = |start: &str, key: &str| attributes.text(&format!("{start}{key}"));
         let mut choice = Choice::new(text(&start, "finish_reason"));
-        for call in numbered(format!("{start}tool_calls")) {
+        for call in numbered(format!("{start}tool_calls.")) {
             let part = |key: &str| text(&call, key).or_else(|| text(&call, &format!("function.{key}")));
             choice.add_call(part("id"), part("name"), part("arguments"));
         }
-        let said = text(&start, "content");
-        choice.is_captured &= said.is_some() || !choice.calls.is_empty();
-        Choice { text: said.unwrap_or_default(), ..choice }
+        choice.with_text(text(&start, "content"))
     };
-    numbered("gen_ai.completion".into()).map(choice).collect()
+    // Reasoning is numbered as if it were a choice.
+    let is_output = |start: &String| attributes.text(&format!("{start}role")).as_deref() != Some("thinking");
+    numbered("gen_ai.completion.".into()).filter(is_output).map(choice).collect()
 }
 
 /// The call that the span of a tool that ran describes.

@@ -3,13 +3,12 @@
 use callpact::guard::{self, Guard, Offer, Sent};
 use callpact::json::Span;
 use callpact::reply::{Reply, Toolset};
-use callpact::wire::Target;
 use callpact::{Code, ParseOptions, Refusal};
 use callpact_contract::contract::Contract;
 
 use super::Imported;
 use crate::call::{fitted, must_be};
-use crate::tool_parser::ToolsByTarget;
+use crate::tool_parser::{ToolsByServer, ToolsByTarget};
 use crate::{Call, ErrorKind, GuardRecorder, Ledger, RecordOptions, Recorder, Result};
 
 const OTHER_TOOL: &str = "a call of a tool that is not the contract's; name that one with --tool";
@@ -17,7 +16,7 @@ const NO_CALL: &str = "a reply with no call";
 
 pub(super) struct ImportSubject {
     /// What reads replies. Under a contract it only finds the calls, which the recorder then judges.
-    tools: ToolsByTarget,
+    tools: ToolsByServer,
     /// The tool that the user has named.
     named_tool: Option<String>,
     recorders: Recorders,
@@ -47,7 +46,11 @@ impl ImportSubject {
         };
         // Without its contract the tool runs no steps and no functions, which the recorder will.
         let offer = Offer { contract: None, ..Offer::new(name, contract.clone()) };
-        Ok(Self { tools: ToolsByTarget::of_one(offer), named_tool: tool.map(String::from), recorders })
+        Ok(Self {
+            tools: ToolsByServer::new(ToolsByTarget::of_one(offer)),
+            named_tool: tool.map(String::from),
+            recorders,
+        })
     }
 
     pub(super) fn of_tools(ledger: &Ledger, guard: Guard, tool: Option<&str>) -> Result<Self> {
@@ -61,11 +64,19 @@ impl ImportSubject {
         }
         let only = guard.tools().next().filter(|_| guard.tools().len() == 1).map(|only| only.name());
         let named_tool = tool.or(only).map(String::from);
-        Ok(Self { tools: ToolsByTarget::new(guard), named_tool, recorders: Recorders::Tools(recorder) })
+        Ok(Self {
+            tools: ToolsByServer::new(ToolsByTarget::new(guard)),
+            named_tool,
+            recorders: Recorders::Tools(recorder),
+        })
     }
 
-    pub(super) fn tools(&self, target: Option<Target>) -> &Toolset {
-        self.tools.get(target)
+    pub(super) fn with_proxy(self, guard: Guard) -> Self {
+        Self { tools: self.tools.with_proxy(guard), ..self }
+    }
+
+    pub(super) fn tools_for(&self, call: &Call) -> &Toolset {
+        self.tools.of(call.server.as_deref()).get(call.target)
     }
 
     pub(super) fn has_secrets(&self) -> bool {
@@ -76,16 +87,19 @@ impl ImportSubject {
     }
 
     /// Judges one call, which was read from `record`.
-    pub(super) fn call(&self, call: Call, record: &str) -> Result<Imported> {
+    pub(super) fn call(&self, call: Call, record: &str, has_path_to_tool: bool) -> Result<Imported> {
         // Lines for a contract have always been free to hold other keys, so `tool` counts only if it is asked for.
-        if let (Recorders::Contract { of_answers, .. }, None) = (&self.recorders, &self.named_tool) {
+        let read = || Span::read(record.as_bytes(), 1).unwrap_or(Span::ABSENT);
+        if let (Recorders::Contract { of_answers, .. }, None) = (&self.recorders, &self.named_tool)
+            && !(has_path_to_tool && read().has("tool"))
+        {
             return of_answers.prepare(call).map(Imported::Call);
         }
-        let record = Span::read(record.as_bytes(), 1).unwrap_or(Span::ABSENT);
+        let record = read();
         let own = record["tool"].or(&record["name"]).as_str();
         let name = own.as_deref().or(self.named_tool.as_deref());
         let name = name.ok_or_else(|| must_be("tool", "given, as the name of the tool that was called"))?;
-        let tools = self.tools(call.target);
+        let tools = self.tools_for(&call);
         match &self.recorders {
             Recorders::Contract { .. } if tools.tool(name).is_none() => Ok(Imported::PassedOver(OTHER_TOOL)),
             Recorders::Contract { of_calls, .. } => of_calls.prepare(call).map(Imported::Call),
@@ -137,7 +151,8 @@ impl ImportSubject {
             (_, _, None) if reply.feedback_message().is_none() => return Ok(Imported::PassedOver(NO_CALL)),
             (Recorders::Contract { of_calls, .. }, ..) => of_calls.prepare_unless(call, reply.refusal()),
             (Recorders::Tools(recorder), ..) => {
-                recorder.prepare(&self.tools(None).judge(reply.sent_answer()), Call { target: None, ..call })
+                let call = Call { target: None, ..call };
+                recorder.prepare(&self.tools_for(&call).judge(reply.sent_answer()), call)
             }
         };
         pending.map(Imported::Call)

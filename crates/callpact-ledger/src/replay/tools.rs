@@ -15,7 +15,7 @@ use super::{Change, Difference, Parsed, Replay, ReplayOptions, Report};
 use crate::guard_recorder::UNKNOWN_TOOL;
 use crate::premises::{self, PremiseCheck};
 use crate::reader::{Reader, Sealed};
-use crate::tool_parser::ToolsByTarget;
+use crate::tool_parser::{ToolsByServer, ToolsByTarget};
 use crate::{Filter, Ledger, Record, Records, Result};
 
 /// The number of the only version of a tool's stand-in contract.
@@ -72,9 +72,7 @@ impl Ledger {
 ///
 /// A call whose tool is gone, and has left no alias, is a regression.
 pub struct ToolReplay {
-    own: ToolsByTarget,
-    /// The same tools under the policy for someone else's server, if the caller has given them.
-    served: Option<ToolsByTarget>,
+    tools: ToolsByServer,
     options: ReplayOptions,
 }
 
@@ -84,13 +82,13 @@ type StandIns = HashMap<(usize, bool), Option<Replay>>;
 impl ToolReplay {
     /// A replay with the tools of `guard`, whose policy says how text is parsed.
     pub fn new(guard: Guard, options: &ReplayOptions) -> Self {
-        Self { own: ToolsByTarget::new(guard), served: None, options: options.clone() }
+        Self { tools: ToolsByServer::new(ToolsByTarget::new(guard)), options: options.clone() }
     }
 
     /// The same, which judges the calls that name a server by `guard`, as the proxy did.
     #[must_use]
     pub fn with_proxy(self, guard: Guard) -> Self {
-        Self { served: Some(ToolsByTarget::new(guard)), ..self }
+        Self { tools: self.tools.with_proxy(guard), ..self }
     }
 
     /// Judges each record again, from [`Ledger::tool_records`] or [`Record::from_fixture`].
@@ -110,7 +108,7 @@ impl ToolReplay {
     /// The report on one call.
     fn check(&self, shown: &Record, stand_ins: &mut StandIns) -> Report {
         let mut report = Report::default();
-        let tools = self.served.as_ref().filter(|_| shown.server.is_some()).unwrap_or(&self.own);
+        let tools = self.tools.of(shown.server.as_deref());
         let namespace = shown.labels.get("namespace").map(String::as_str);
         let Some(tool) = tools.get(None).tool_in(namespace, &shown.name) else {
             self.without_tool(shown, &mut report);

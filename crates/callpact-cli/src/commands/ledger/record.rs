@@ -179,13 +179,16 @@ fn importer_for(basis: &Basis, args: &Args) -> Result<(Ledger, Importer), Failur
             Ok((ledger.clone(), ledger.importer(contract, &recording, options)?))
         }
         Basis::Tools(file) => {
-            let policy = Policy { sensitive: args.sensitive.concat(), ..Policy::default() };
-            let guard = guard_of(file, policy, &args.parsing, &args.levels)?;
+            let guard = |preset| {
+                let policy = Policy { sensitive: args.sensitive.concat(), ..preset };
+                guard_of(file, policy, &args.parsing, &args.levels)
+            };
+            let (guard, served) = (guard(Policy::default())?, guard(Policy::proxy())?);
             if let Some(path) = guard.unused_sensitive_paths().first() {
                 return Err(Failure::usage(format_args!("no tool has the sensitive path {path}")));
             }
             let ledger = open()?;
-            Ok((ledger.clone(), ledger.tool_importer(guard, options)?))
+            Ok((ledger.clone(), ledger.tool_importer(guard, options)?.with_proxy(served)))
         }
     }
 }

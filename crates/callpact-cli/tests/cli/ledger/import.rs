@@ -197,6 +197,74 @@ fn spans_are_read_in_each_convention() {
 }
 
 #[test]
+fn a_span_loses_neither_a_call_nor_the_sign_that_it_was_cut_off() {
+    let call = r#"{"type":"tool_call","name":"search","arguments":{"query":"a"}}"#;
+    let messages =
+        |parts: &str| format!(r#""gen_ai.output.messages":[{{"parts":[{parts}],"finish_reason":""}}]"#);
+    let flat = |n: u32| {
+        let start = format!("gen_ai.completion.0.tool_calls.{n}");
+        format!(r#""{start}.name":"search","{start}.arguments":{{"query":"{n}"}}"#)
+    };
+    let spans = [
+        format!(r#""attributes":{{{},"error.type":"Timeout"}}"#, messages(call)),
+        format!(r#""attributes":{{{}}},"status":{{"status_code":"ERROR"}}"#, messages(call)),
+        format!(r#""attributes":{{{},"gen_ai.response.finish_reasons":"length"}}"#, messages(call)),
+        format!(
+            r#""attributes":{{{}}}"#,
+            messages(&format!(r#"{call},{{"type":"tool_call","name":"log_in"}}"#))
+        ),
+        format!(r#""attributes":{{}},"events":[{{"attributes":{{{}}}}}]"#, messages(call)),
+        format!(
+            r#""attributes":{{{}}}"#,
+            messages(r#"{"type":"tool_use","name":"search","input":{"query":"b"}}"#)
+        ),
+        format!(r#""attributes":{{{},{}}}"#, flat(0), flat(2)),
+    ];
+    let line = |(n, span)| format!(r#"{{"trace_id":"0x0af7651916cd43dd","span_id":"0x{n}",{span}}}"#) + "\n";
+    let folder = folder();
+    (folder.pipe("record tools.json", (1..).zip(spans).map(line).collect::<String>()).exits(0))
+        .prints("5 accepted, 3 for review")
+        .prints("passed over 1: the instrumentation did not capture");
+    assert_eq!(
+        stored(&folder)[3..],
+        [
+            r#"0af7651916cd43dd-4 search {"query":"a"}"#,
+            r#"0af7651916cd43dd-5 search {"query":"a"}"#,
+            r#"0af7651916cd43dd-6 search {"query":"b"}"#,
+            r#"0af7651916cd43dd-7:1 search {"query":"0"}"#,
+            r#"0af7651916cd43dd-7:2 search {"query":"2"}"#,
+        ]
+    );
+}
+
+#[test]
+fn events_are_read_as_pythons_sdk_prints_them_and_outside_any_span() {
+    let body =
+        |title: &str| chat("1", &object! { "title" => title }.to_string(), &[], "stop")["choices"][0].clone();
+    let printed = |title| {
+        object! { "body" => body(title), "attributes" => object! {}, "event_name" => "gen_ai.choice",
+        "trace_id" => format!("0x{:032}", 0), "span_id" => format!("0x{:016}", 0) }
+    };
+    let event = object! { "eventName" => "gen_ai.choice", "body" => object! { "stringValue" => body("c").to_string() } };
+    let export = object! { "resourceLogs" => vec![object! { "scopeLogs" => vec![object! { "logRecords" => vec![event] }] }] };
+    let input = lines(&[printed("a"), printed("b"), export]);
+    folder().pipe("record ticket.yaml", input).exits(0).prints("recorded 3 calls: 3 accepted");
+}
+
+#[test]
+fn a_path_to_the_tool_keeps_other_tools_calls_from_a_contract() {
+    let input = r#"{"id":"1","fn":"ticket","in":{"title":"x"}}
+        {"id":"2","fn":"delete","in":{"title":"y"}}"#;
+    let folder = folder();
+    folder
+        .pipe("record ticket.yaml --field request_id=/id --field tool=/fn --field text=/in", input)
+        .exits(0);
+    assert_eq!(stored(&folder), [r#"1 ticket {"title":"x"}"#]);
+    // A log's own `error: false` does not make its line a failed request.
+    folder.pipe("record ticket.yaml", r#"{"error":false}"#).exits(1).remarks("give the paths of its fields");
+}
+
+#[test]
 fn fields_come_from_their_paths_and_a_missing_one_is_an_error() {
     let input = r#"{"id":"r1","time":"noon","out":[{"t":{"title":"x"},"why":"length"}],"who":{"team":7}}
         {"id":"r2","time":"noon","out":[{"t":"{\"title\":\"y\"}"}],"who":{"team":8}}"#;
@@ -240,6 +308,21 @@ fn plain_tools_are_replayed_against_a_new_list_from_a_ledger_and_from_fixtures()
         replay("retyped.json").exits(1).prints("r0");
     }
     folder.run("replay ticket.yaml --fixtures calls.jsonl").exits(2).remarks("belongs to search");
+}
+
+#[test]
+fn a_call_that_names_a_server_is_recorded_and_replayed_by_one_policy() {
+    let line = r#"{"request_id":"a","server":"s","tool":"log_in","text":{"pin":"4711","extra":""}}"#;
+    let folder = folder();
+    folder.pipe("record tools.json --sensitive /pin", line).exits(0).prints("1 accepted");
+    folder
+        .pipe(
+            "record tools.json",
+            r#"{"request_id":"b","server":"s","tool":"search","text":{"query":"a","extra":""}}"#,
+        )
+        .exits(0);
+    folder.run("replay tools.json").exits(0).prints("0 regressions");
+    assert!(!folder.run("fixtures tools.json").exits(0).stdout.contains("4711"));
 }
 
 #[test]
