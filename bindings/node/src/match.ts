@@ -14,6 +14,7 @@ import type { Checked, Converted, Flat, Infer, NoAliases } from "./infer/definit
 import { literalKey, schemaOf } from "./methods.js";
 import type { Program } from "./program.js";
 import type { Type } from "./surface.js";
+import { isRecord } from "./values.js";
 
 /** What is known of a matcher so far. */
 interface State {
@@ -140,7 +141,28 @@ class Choice {
   ) {}
 }
 
-const runChoice = ({ handler, value }: Choice, context: Context) => handler(value, context);
+/** The object that each copy of `withOwnKey` was made from. */
+const originals = new WeakMap<object, object>();
+
+/**
+ * An object shape sees only the own keys of an ordinary object, so the cases get a plain copy of any other object that
+ * has the key: an error, an array, or an instance with a getter.
+ */
+function withOwnKey(value: unknown, key: PropertyKey): unknown {
+  if (typeof value !== "object" || value === null || !(key in value)) return value;
+  // Plain data has no key that it only inherits, such as `constructor`.
+  const isPlain = Object.getPrototypeOf(value) === Object.prototype;
+  if (isPlain || (isRecord(value) && Object.hasOwn(value, key))) return value;
+  const copy = { ...value, [key]: Reflect.get(value, key) as unknown };
+  originals.set(copy, value);
+  return copy;
+}
+
+const runChoice = ({ handler, value }: Choice, context: Context) =>
+  handler(originals.get(value as object) ?? value, context);
+
+const piped = (first: Program | undefined, next: Program) =>
+  first ? derive(first, "|>", (writer) => writer.program(next)) : next;
 
 /** One function for each handler, so that matchers with the same cases are equal. */
 const choosers = new WeakMap<Handler, (value: unknown) => Choice>();
@@ -169,7 +191,7 @@ function withCase(draft: Draft, definition: unknown, handler: unknown): Draft {
   return { ...draft, branches: [...branches, branch(define(whole, home?.built()), handler)] };
 }
 
-function finished({ home, input, branches }: Draft, otherwise: unknown): unknown {
+function finished({ home, input, key, branches }: Draft, otherwise: unknown): unknown {
   const throws = otherwise === "assert" || otherwise === "never";
   const hasHandler = typeof otherwise === "function";
   if (!throws && !hasHandler && otherwise !== "reject")
@@ -179,8 +201,14 @@ function finished({ home, input, branches }: Draft, otherwise: unknown): unknown
   const all = hasHandler ? [...branches, branch(define("unknown"), otherwise)] : branches;
   const union = derive(inScope, "firstOf", (writer) => `[${all.map((it) => writer.program(it))}]`);
   const cases = derive(union, "=>", (writer) => writer.callback("morph", runChoice));
-  const whole = input ? derive(input, "|>", (writer) => writer.program(cases)) : cases;
-  return schemaOf(whole, throws ? schemaOf(whole).assert : undefined);
+  const whole = piped(input, cases);
+  if (key === undefined) return schemaOf(whole, throws ? schemaOf(whole).assert : undefined);
+  // Only a call makes the copy. In the schema, that conversion would hide the cases from repairs and from JSON Schema.
+  const copied = derive(input ?? define("unknown", home?.built()), "=>", (writer) =>
+    writer.callback("morph", (value: unknown) => withOwnKey(value, key)),
+  );
+  const called = schemaOf(piped(copied, cases));
+  return schemaOf(whole, throws ? called.assert : called);
 }
 
 function withCases(start: Draft, cases: object, definitionOf: (key: string) => unknown): unknown {

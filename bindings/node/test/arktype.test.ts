@@ -63,6 +63,27 @@ test("a handler runs once, and a value that it refuses reaches no later case", (
   });
 });
 
+test("a matcher reads its key from an error, an array or a getter, and hands on the value itself", () => {
+  class Missing {
+    get code() {
+      return "ENOENT";
+    }
+  }
+  const cases = { "'ENOENT'": (it: unknown) => it, default: (it: unknown) => ({ other: it }) };
+  const [error, denied] = ["ENOENT", "EACCES"].map((code) => Object.assign(new Error(code), { code }));
+  const [byCode, ofError] = [match.at("code", cases), match.in("Error").at("code", cases)];
+  const byLength = match.at("length", { "0": () => "empty", default: "reject" });
+  repeatedly(() => {
+    for (const value of [error, new Missing(), { code: "ENOENT" }]) assert.equal(byCode(value), value);
+    assert.equal((byCode(denied) as { other: unknown }).other, denied);
+    assert.equal(ofError(error as Error), error);
+    assert.equal(byLength([] as unknown), "empty");
+    assert.deepEqual(faults(byLength([1] as unknown)), ["unit@length"]);
+  });
+  assert.equal(match.at("constructor", { Function: () => 1, default: () => 2 })({} as unknown), 2);
+  assert.deepEqual(byLength.toJsonSchema(), type({ length: "0", "+": "ignore" }).toJsonSchema());
+});
+
 test("a matcher can look at one key, and check its input", () => {
   type Shape = { kind: "square"; side: number } | { kind: "a | b"; radius: number };
   const cases = match.in<Shape>().at("kind");
