@@ -58,11 +58,11 @@ pub(crate) struct Migration {
     pub(crate) reviewed: bool,
 }
 
-/// The limit on a route's steps times the size of its schemas, since each step has its own copy of a schema.
+/// The limit on a draft's steps times the size of its schemas, since each step has its own copy of a schema.
 const MOST_COPIED_PARTS: usize = 1_000_000;
 
 impl Version {
-    /// The most steps that a route between this version and `other` can have.
+    /// The most steps that are drafted between this version and `other`. A stored contract may have more.
     pub(crate) fn most_steps_to(&self, other: &Self) -> usize {
         let parts = |version: &Self| {
             let graph = version.schema().graph();

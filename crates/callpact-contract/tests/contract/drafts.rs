@@ -274,11 +274,6 @@ fn a_change_past_the_limits_is_one_hole() {
         assert_eq!((draft.steps.len(), &draft.holes[..]), (1, &["hole".to_owned()][..]));
         assert_has(&draft.to_string(), "pairs of keys");
     }
-
-    let steps: String = (0..1000).map(|n| format!("{{drop: {{at: /k{n}}}}}, ")).collect();
-    let refused =
-        callpact_contract::contract::Contract::from_text(&two(&keys(1000, "", "string"), "{}", &steps));
-    assert_has(&refused.unwrap_err().to_string(), "has 1000 steps, and schemas of this size allow");
 }
 
 #[test]

@@ -235,13 +235,6 @@ impl TermsReader<'_> {
         });
 
         let (older, newer) = sides?;
-        let (count, most) =
-            (written_steps.len().max(back.as_ref().map_or(0, Vec::len)), older.most_steps_to(newer));
-        if count > most {
-            let message = format!("has {count} steps, and schemas of this size allow {most}");
-            self.mistakes.push(entry.mistake(message).with_hint("do their work in one `call`"));
-            return None;
-        }
         let (old, new) = (older.values(key), newer.values(key));
         let up = route(&written_steps, old.clone(), &new);
         let (written_up, written_down) = (entry.value["migrate"].clone(), entry.value["back"].clone());
