@@ -1,7 +1,9 @@
 // Stored text stays text, and other pages get nothing.
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { after, test } from "node:test";
 import { button, field, go, launchBrowser, projectFor, sees, visit } from "./support.js";
 
@@ -19,7 +21,7 @@ test("markup and script in every stored field do nothing", async (t) => {
     choice: { enum: [planted("option"), "plain"] },
   };
   const contract = {
-    contract: "planted",
+    contract: planted("contract"),
     versions: { 1: { schema: { type: "object", properties, required: ["choice"] } } },
     decisions: { echo: "self.choice" },
   };
@@ -43,6 +45,10 @@ test("markup and script in every stored field do nothing", async (t) => {
     call("undeclared", 3, { choice: "plain", [planted("extra")]: 1 }),
     call("prose", 3, {}, { text: planted("text") }),
   ]);
+  const inputSchema = { type: "object", properties: { count: { type: "integer" } }, required: ["count"] };
+  const toolCall = (n) => ({ request_id: `tool${n}`, tool: planted("tool"), text: JSON.stringify({ [planted("invented")]: n }) });
+  project.record({ tools: [{ name: planted("tool"), inputSchema }] }, [1, 2, 3].map(toolCall));
+  writeFileSync(join(project.folder, "contract.json"), JSON.stringify(contract));
   // The policy is switched off, so that it cannot hide a hole in the escaping.
   const page = await visit(t, browser, await project.serve("contract.json"), { bypassCSP: true });
   const shown = new Set();
@@ -85,8 +91,8 @@ test("markup and script in every stored field do nothing", async (t) => {
       if (url.origin === new URL(address).origin && !pending.has(kindOf(url))) pending.set(kindOf(url), url.href.split("#")[0]);
     }
   }
-  const places = "accepted by code declared description dropped earlier extra label message model option prompt reason";
-  for (const place of `${places} refused request server stop text value wrong`.split(" ")) {
+  const places = "accepted by code contract declared description dropped earlier extra invented label message model option prompt reason";
+  for (const place of `${places} refused request server stop text tool value wrong`.split(" ")) {
     assert.ok(shown.has(place), `no page showed the ${place}`);
   }
 });

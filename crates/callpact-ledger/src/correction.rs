@@ -45,7 +45,22 @@ pub(crate) fn check_for(
     let has_secret = masked_paths(hashed) != masked_paths(shown);
     let digest = may_be_in_text.then(|| ledger.store.digest(&hashed.to_string()));
     let digest = digest.map(|it| if has_secret { OutsideKey::get().protect(&it) } else { it });
-    object! { "digest" => digest, "kept" => masked_paths(hashed).iter().map(Path::to_json).collect::<Value>() }
+    let kept: Value = masked_paths(hashed).iter().map(Path::to_json).collect();
+    object! { "digest" => digest, "kept" => kept, "misplaced" => has_misplaced_mask(concealer, original, given) }
+}
+
+/// Whether the reviewer has put a mask where the masked `original` has none, as by moving it to another key. A mask is
+/// filled from the same place in the model's text, so that one may stay empty.
+fn has_misplaced_mask(concealer: &dyn Conceal, original: &Record, given: &Value) -> bool {
+    let text = original.text.as_deref().unwrap_or_default();
+    let mut places: HashSet<Path> = HashSet::new();
+    for sent in [original.value.clone(), text.parse().ok()].iter().flatten() {
+        places.extend(masked_paths(sent));
+    }
+    // The text has the model's spelling of each key, and the correction the schema's.
+    places
+        .extend(concealer.mask().hidden_in(text, original.schema_version).into_iter().map(|(path, _)| path));
+    masked_paths(given).iter().any(|path| !places.contains(path))
 }
 
 /// Whether `original` was at fault in a value that `shown` masks, so that the reviewer's value is another one.

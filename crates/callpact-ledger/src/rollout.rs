@@ -1,8 +1,10 @@
 //! A rollout at a glance: its status, its replay and the keys to adopt, from a sample or from every call.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
+use callpact::{Code, RepairCode};
 use callpact_contract::contract::Contract;
 
 use crate::counts::{Bucket, Census};
@@ -11,11 +13,13 @@ use crate::reader::{Reader, Sealed};
 use crate::status::StatusTally;
 use crate::{
     Cursor, DriftOptions, ErrorKind, Filter, Ledger, Paging, Proposal, Record, Replay, ReplayOptions, Report,
-    Result, State, Status, Time, Usage,
+    Result, Selection, State, Status, Time, Usage,
 };
 
 /// How many of each version's newest calls a sample has.
 const SAMPLED: usize = 200;
+/// In how many calls of each tool [`Ledger::tool_proposals`] looks for keys.
+const SAMPLED_PER_TOOL: usize = 100;
 
 /// How many calls [`Ledger::rollout`] replays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,6 +127,41 @@ impl Ledger {
             calls,
             time,
         })
+    }
+
+    /// The keys to adopt in today's schemas of plain tools, for the `most_tools` that are sent undeclared keys most
+    /// often. It reads each tool's newest 100 calls with such a key, so a key's count is among those.
+    pub fn tool_proposals(&self, most_tools: usize) -> Result<Vec<Proposal>> {
+        let census = self.census(&Selection::default())?;
+        let has_undeclared_key = |bucket: &Bucket| {
+            let codes = [RepairCode::DroppedKey.as_str(), Code::Undeclared.as_str()];
+            bucket.profile.causes.iter().any(|cause| codes.contains(&cause.code.as_str()))
+        };
+        let mut calls_by_tool = BTreeMap::<&str, u64>::new();
+        for bucket in
+            census.buckets.iter().filter(|it| it.profile.fingerprint.is_some() && has_undeclared_key(it))
+        {
+            *calls_by_tool.entry(&bucket.profile.name).or_default() += bucket.calls;
+        }
+        let mut tools: Vec<_> = calls_by_tool.into_iter().collect();
+        tools.sort_by_key(|(_, calls)| Reverse(*calls));
+
+        let mut survey = Survey::new(self, None);
+        let mut reader = Reader::new(&self.without_keys(), None, Sealed::KeepForReplay);
+        let newest = |size| Paging { size, ..Paging::default() };
+        for (name, _) in tools.into_iter().take(most_tools) {
+            let is_of_tool = |it: &Bucket| it.profile.name == name && it.profile.fingerprint.is_some();
+            // Today's schema is that of the newest call. It may declare a key that an earlier one lacked.
+            let places = census.first_calls(is_of_tool, &newest(1))?;
+            let Some(latest) = self.stored_at(&places).next().transpose()? else { continue };
+            let is_sampled = |it: &Bucket| {
+                is_of_tool(it) && it.profile.fingerprint == latest.fingerprint && has_undeclared_key(it)
+            };
+            for stored in self.stored_at(&census.first_calls(is_sampled, &newest(SAMPLED_PER_TOOL))?) {
+                survey.add_keys(&reader.read(stored?)?)?;
+            }
+        }
+        Ok(survey.proposals(DriftOptions::default()))
     }
 }
 

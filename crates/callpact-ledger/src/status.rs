@@ -309,8 +309,9 @@ impl Status {
                 blockers.extend(used().filter(|(version, ..)| *version < self.newest).map(
                     |(version, usage, last)| {
                         format!(
-                            "version {version} is needed to read {}, the last from {last}",
-                            calls(usage.calls)
+                            "version {version} is needed to read {}, the last from {}",
+                            calls(usage.calls),
+                            last.date()
                         )
                     },
                 ));

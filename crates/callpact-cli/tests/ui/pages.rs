@@ -3,7 +3,7 @@
 use std::fs;
 
 use callpact_contract::contract::Contract;
-use callpact_ledger::{Call, DEFAULT_LEASE, Filter, KeyPair, Ledger, RecordOptions, State};
+use callpact_ledger::{Call, DEFAULT_LEASE, Filter, KeyPair, Ledger, RecordOptions, Recording, State};
 use callpact_testkit::{Place, on_both_stores};
 use tempfile::TempDir;
 
@@ -165,6 +165,44 @@ fn a_group_is_changed_as_previewed_and_undone_until_it_is_acted_on() {
 }
 
 #[test]
+fn a_large_group_is_changed_in_batches_unless_all_of_it_is_asked_for() {
+    let place = Place::sqlite();
+    let tickets = Tickets::new(&place);
+    let contract = Contract::open(tickets.file("ticket.yaml")).unwrap();
+    let recorder =
+        Ledger::open(&place.location).unwrap().recorder(&contract, &RecordOptions::default()).unwrap();
+    let begin = |number| {
+        let call = Call::new(format!("many{number}"), r#"{"priority": "soon", "customerId": "C-31337"}"#);
+        recorder.begin(call, |_| Ok(())).unwrap()
+    };
+    assert!(Recording::commit_all((0..500).map(begin).collect::<Vec<_>>()).into_iter().all(|it| it.is_ok()));
+    let ui = tickets.serve(&[]);
+    let (group, plan) = (ui.get("review").links("./group?").remove(0), ("do", "dismiss"));
+    ui.post(&group, &[plan, ("all", "yes")]).says("Dismiss 503 calls?");
+    let first = ui.post(&group, &[plan]).says("first batch: 500 of the 503").says("Dismiss 500 calls?");
+    let form =
+        [plan, ("previewed", &first.control("previewed")), ("next", &first.control("next")), ("by", "A")];
+    let last = ui.post(&group, &form).says("500 calls dismissed.").says("Dismiss 3 calls?");
+    assert_eq!(tickets.waiting(), 3);
+    let form =
+        [plan, ("previewed", &last.control("previewed")), ("after", &last.control("after")), ("by", "A")];
+    follow(&ui, ui.post(&group, &form)).says("3 calls dismissed.").says("Nothing is waiting");
+}
+
+#[test]
+fn a_valid_value_in_an_answer_that_was_cut_off_is_not_called_ready() {
+    let place = Place::sqlite();
+    let tickets = Tickets::new(&place);
+    let contract = Contract::open(tickets.file("ticket.yaml")).unwrap();
+    let call = Call::new("cut", r#"{"priority": "low", "customerId": "C-31337"}"#);
+    let recorder = tickets.ledger.recorder(&contract, &RecordOptions::default()).unwrap();
+    recorder.record(Call { stop: Some("length".into()), ..call }).unwrap();
+    let ui = tickets.serve(&[]);
+    assert!(!ui.get("call?id=cut").says("Check this before you save.").text().contains("Ready to save"));
+    ui.get(&ui.get("review").links("./group?")[1]).says("cannot be corrected together");
+}
+
+#[test]
 fn an_unfinished_action_is_settled_whatever_its_name() {
     on_both_stores(|place| {
         let tickets = Tickets::new(place);
@@ -180,11 +218,17 @@ fn an_unfinished_action_is_settled_whatever_its_name() {
         assert!([&queue, &page, &named].iter().all(|it| !it.body.contains("<img src=x")));
         let form = [("do", &*page.control("do")), ("by", "A"), ("revision", &page.control("revision"))];
         follow(&ui, ui.post("call?id=good", &form)).says("1 call settled.");
-        let plan = [("do", "did-not-run")];
+        // Another action of the same group is not settled with it.
+        let contract = Contract::open(tickets.file("ticket.yaml")).unwrap();
+        let recorder = tickets.ledger.recorder(&contract, &RecordOptions::default()).unwrap();
+        recorder.record(Call::new("other", r#"{"priority": "low", "customerId": "C-1"}"#)).unwrap();
+        tickets.ledger.claim("other", "notify", DEFAULT_LEASE).unwrap();
+        tickets.ledger.abandon("other", "notify", "no answer").unwrap();
+        let plan = [("do", "did-not-run"), ("settled", &named.control("settled"))];
         let token = ui.post(&group, &plan).says("Settle 1 call?").control("previewed");
         follow(&ui, ui.post(&group, &[&plan[..], &[("previewed", &token), ("by", "A")]].concat()));
-        let states = ["good", "slip"].map(|id| tickets.ledger.get(id).unwrap().state);
-        assert_eq!(states, [State::Processed, State::Migrated]);
+        let states = ["good", "slip", "other"].map(|id| tickets.ledger.get(id).unwrap().state);
+        assert_eq!(states, [State::Processed, State::Migrated, State::ManualReview]);
     });
 }
 
@@ -202,7 +246,11 @@ fn without_its_contract_a_call_is_still_masked_and_says_how_to_correct_it() {
 fn the_demo_is_made_up_and_its_rollout_can_replay_every_call() {
     let ui = Ui::start(&["--demo"]);
     ui.get("").says("every call is made up").says("new prompt support-b");
-    ui.get("rollout").says("The decision “approval”").says("/mood").says("The newest 200 of 1,800 calls");
+    ui.get("rollout")
+        .says("The decision “approval”")
+        .says("/mood")
+        .says("/snacks")
+        .says("The newest 200 of 1,800 calls");
     let mut page = follow(&ui, ui.post("rollout", &[("name", "refund")]));
     while page.text().contains("Replaying all calls") {
         std::thread::sleep(std::time::Duration::from_millis(200));

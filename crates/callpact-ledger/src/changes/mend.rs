@@ -90,13 +90,7 @@ impl Ledger {
         {
             return judge(&value, Some(version)).and_then(runnable);
         }
-        let is_of_value = |error: &Value| {
-            error.get("stage").is_some()
-                || FAULTS_OF_VALUES.iter().any(|it| error["code"].as_str() == Some(it.as_str()))
-        };
-        let was_stopped =
-            shown.stop.as_deref().is_some_and(|it| ParseOptions::default().check_stop(it).is_err());
-        let sent = self.sent_value(shown)?.filter(|_| shown.errors.iter().all(is_of_value) && !was_stopped);
+        let sent = self.sent_value(shown)?.filter(|_| !shown.is_refused_as_a_whole());
         let sent = sent.ok_or_else(|| {
             cannot("its text gives no value that is sure to be whole; correct it by itself")
         })?;
@@ -155,24 +149,42 @@ fn read_today(contract: &Contract, record: &Record, version: Option<u32>) -> Opt
     Some((reading.value, reading.version))
 }
 
-/// Whether a program that records the call again is sure to get the real values behind the masks of `fixed`.
-pub(super) fn is_restorable(fixed: &Record) -> bool {
-    let is_lost = |check: &Value| {
-        let kept = check["kept"].as_array().map_or(0, <[_]>::len);
-        let masks = fixed.value.as_ref().map_or(0, |value| masked_paths(value).len());
-        // A mask that was not kept hides a value that the edit wrote, which no call's text is known to have.
-        let is_in_text = !check["digest"].is_null() && kept == masks;
-        let is_sealed_whole = fixed.sealed.is_some() && kept == 0;
-        masks > 0 && !is_in_text && !is_sealed_whole
-    };
-    !fixed.correction_check.as_ref().is_some_and(is_lost)
+impl Record {
+    /// Whether the call was refused for something other than a fault in its value, such as having been cut off. A
+    /// value may still be read from its text, but nothing says that it is complete, or what the model meant.
+    pub fn is_refused_as_a_whole(&self) -> bool {
+        let is_of_value = |error: &Value| {
+            error.get("stage").is_some()
+                || FAULTS_OF_VALUES.iter().any(|it| error["code"].as_str() == Some(it.as_str()))
+        };
+        let was_stopped =
+            self.stop.as_deref().is_some_and(|it| ParseOptions::default().check_stop(it).is_err());
+        was_stopped || !self.errors.iter().all(is_of_value)
+    }
+
+    /// Whether a program that records the call again is sure to get the real values behind its correction's masks.
+    pub fn is_correction_restorable(&self) -> bool {
+        let value = self.correction.as_ref().map(|it| &it.value);
+        is_restorable(value, self.correction_check.as_ref(), self.sealed_correction.as_deref())
+    }
+}
+
+/// Takes a correction's masked value, its check and its sealed form.
+fn is_restorable(value: Option<&Value>, check: Option<&Value>, sealed: Option<&[u8]>) -> bool {
+    let (Some(value), Some(check)) = (value, check) else { return true };
+    let (masks, kept) = (masked_paths(value).len(), check["kept"].as_array().map_or(0, <[_]>::len));
+    // A mask that was not kept hides a value that the reviewer wrote, which no call's text is known to have.
+    let is_in_text = !check["digest"].is_null() && kept == masks && check["misplaced"] != Value::Bool(true);
+    let is_sealed_whole = sealed.is_some() && kept == 0;
+    masks == 0 || is_in_text || is_sealed_whole
 }
 
 /// Refuses a correction whose masks no program could fill in, since that would take the call out of the queue unmended.
-fn runnable(fixed: Record) -> Result<Record> {
-    if !is_restorable(&fixed) {
+pub(super) fn runnable(fixed: Record) -> Result<Record> {
+    if !is_restorable(fixed.value.as_ref(), fixed.correction_check.as_ref(), fixed.sealed.as_deref()) {
         return Err(cannot(
-            "no program could restore the masked values of the result; that needs a sealed original",
+            "no program could restore the masked values of the result; giving a sensitive value, or changing \
+             several items of a list that holds one, needs a sealed original and its private key",
         ));
     }
     Ok(fixed)

@@ -5,16 +5,18 @@
 //! over the rows up to that number, and goes on only if the hash is the same. It then writes in batches, and each
 //! call is locked and its revision checked once more, so a call that someone changes meanwhile is left and listed.
 
+use std::num::NonZeroUsize;
+
 use callpact::{Value, object};
 
-use super::mend::is_restorable;
+use super::mend::runnable;
 use super::write::{Effect, NewChange, Step};
 use super::{Applied, ChangeKind, Edit, LeftCall, MOST_LISTED, Reviewer, is_about_one_call};
 use crate::reader::{Reader, Sealed};
 use crate::review::check_fixable;
 use crate::{
-    Correction, Error, ErrorKind, Ledger, Order, Paging, Progress, Record, Result, Selection, Settlement,
-    State,
+    Correction, Cursor, Error, ErrorKind, Ledger, Order, Paging, Progress, Record, Result, Selection,
+    Settlement, State,
 };
 
 /// How many calls one transaction changes, so that writers get their turn.
@@ -24,7 +26,6 @@ const FOUND_AT_ONCE: usize = 50_000;
 
 /// Which calls a [`Plan`] is for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[expect(clippy::large_enum_variant, reason = "a plan is made once for each change")]
 pub enum Scope {
     /// One call. Whatever keeps it from being changed is an error.
     Call {
@@ -35,12 +36,21 @@ pub enum Scope {
     },
     /// The calls in review that this chooses. Those that cannot be changed stay in review, and are listed.
     Group(Selection),
+    /// The oldest calls of such a group, whose preview takes no longer for a large group than for a small one.
+    Batch {
+        /// The group.
+        selection: Selection,
+        /// The [`Preview::next`] of the batch before.
+        after: Option<Cursor>,
+        /// How many calls, at most.
+        size: NonZeroUsize,
+    },
 }
 
 /// What a reviewer does with calls.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Resolution {
-    /// Corrects one call with a whole value.
+    /// Corrects one call with a whole value. Like an edit, it is refused unless a program could restore its masks.
     Replace {
         /// The value as JSON.
         text: String,
@@ -89,9 +99,6 @@ pub struct PlannedChange {
     pub state: State,
     /// The side effects that would be settled.
     pub actions: Vec<String>,
-    /// Whether a program is sure to get the real values behind the correction's masks. Only a whole value that
-    /// replaces a call's can fail this, since an edit that does is left out.
-    pub is_restorable: bool,
 }
 
 /// What a plan would do.
@@ -108,6 +115,8 @@ pub struct Preview {
     pub changes: Vec<PlannedChange>,
     /// The first of those that would stay.
     pub left_calls: Vec<LeftCall>,
+    /// Where the next batch starts, if this is a batch and its group has later calls.
+    pub next: Option<Cursor>,
 }
 
 impl Preview {
@@ -153,7 +162,9 @@ impl Ledger {
         let last_row = last_row
             .ok_or_else(|| ErrorKind::Invalid.error("a group is changed with the token of its preview"))?;
         let (kind, name) = match (&plan.resolution, &plan.scope) {
-            (resolution, Scope::Group(selection)) => (resolution.kind(), selection.filter.name.clone()),
+            (resolution, Scope::Group(selection) | Scope::Batch { selection, .. }) => {
+                (resolution.kind(), selection.filter.name.clone())
+            }
             (resolution, Scope::Call { request_id, .. }) => {
                 (resolution.kind(), Some(self.stored(request_id)?.name))
             }
@@ -194,10 +205,10 @@ impl Ledger {
     /// The preview of `plan` over the rows up to `last_row`, and each call that would change.
     fn work_out(&self, plan: &Plan, last_row: i64, most_listed: usize) -> Result<(Preview, Vec<Planned>)> {
         plan.check()?;
-        let mut rows = self.rows_in(&plan.scope)?;
+        let (mut rows, next) = self.rows_in(&plan.scope)?;
         rows.retain(|&seq| seq <= last_row);
         let (changes, left_calls) = (Vec::new(), Vec::new());
-        let mut preview = Preview { token: String::new(), changed: 0, left: 0, changes, left_calls };
+        let mut preview = Preview { token: String::new(), changed: 0, left: 0, changes, left_calls, next };
         let (mut reader, mut planned) = (Reader::new(self, None, Sealed::Open), Vec::new());
         let mut hash = self.store.digest(&format!("{:?}", plan.resolution));
         for found in self.stored_by_number(&rows) {
@@ -215,7 +226,7 @@ impl Ledger {
                         preview.changes.push(self.describe(&step, stored, &mut reader)?);
                     }
                 }
-                Err(error) if is_about_one_call(&error) && matches!(plan.scope, Scope::Group(_)) => {
+                Err(error) if is_about_one_call(&error) && !matches!(plan.scope, Scope::Call { .. }) => {
                     preview.left += 1;
                     if preview.left_calls.len() < most_listed {
                         preview.left_calls.push(LeftCall { request_id: stored.request_id, error });
@@ -229,8 +240,9 @@ impl Ledger {
         Ok((preview, planned))
     }
 
-    /// The numbers of the calls' rows, in rising order, which is the order in which they are locked.
-    fn rows_in(&self, scope: &Scope) -> Result<Vec<i64>> {
+    /// The numbers of the calls' rows, in rising order, which is the order in which they are locked, and where
+    /// the next batch starts.
+    fn rows_in(&self, scope: &Scope) -> Result<(Vec<i64>, Option<Cursor>)> {
         match scope {
             Scope::Call { request_id, .. } => {
                 self.expire_claims()?;
@@ -239,7 +251,7 @@ impl Ledger {
                     "SELECT seq FROM callpact_calls WHERE request_id = ?",
                     &[request_id.as_str().into()],
                 )?;
-                Ok(rows.iter().filter_map(|row| row[0].integer()).collect())
+                Ok((rows.iter().filter_map(|row| row[0].integer()).collect(), None))
             }
             Scope::Group(selection) => {
                 let (census, mut rows) = (self.census(&selection.in_review())?, Vec::new());
@@ -253,7 +265,16 @@ impl Ledger {
                     paging.after = places.last().copied();
                 }
                 rows.sort_unstable();
-                Ok(rows)
+                Ok((rows, None))
+            }
+            Scope::Batch { selection, after, size } => {
+                let size = size.get();
+                let paging =
+                    Paging { order: Order::OldestFirst, after: *after, size: size.saturating_add(1) };
+                let places = self.census(&selection.in_review())?.first_calls(|_| true, &paging)?;
+                let mut rows: Vec<_> = places.iter().take(size).map(|place| place.seq).collect();
+                rows.sort_unstable();
+                Ok((rows, (places.len() > size).then(|| places[size - 1])))
             }
         }
     }
@@ -271,7 +292,7 @@ impl Ledger {
                 check_fixable(stored)?;
                 let correction =
                     Correction { text: text.clone(), version: *version, ..Correction::default() };
-                Effect::Correct(self.judge_fix(stored, &correction, contract)?.into())
+                Effect::Correct(runnable(self.judge_fix(stored, &correction, contract)?)?.into())
             }
             Resolution::Edit { edits, version } => {
                 check_fixable(stored)?;
@@ -334,15 +355,7 @@ impl Ledger {
                 (None, state, actions.clone())
             }
         };
-        let is_restorable = !matches!(&step.effect, Effect::Correct(fixed) if !is_restorable(fixed));
-        Ok(PlannedChange {
-            request_id: step.request_id.clone(),
-            before,
-            after,
-            state,
-            actions,
-            is_restorable,
-        })
+        Ok(PlannedChange { request_id: step.request_id.clone(), before, after, state, actions })
     }
 }
 
@@ -363,7 +376,7 @@ impl Resolution {
 impl Plan {
     fn check(&self) -> Result<()> {
         match (&self.resolution, &self.scope) {
-            (Resolution::Replace { .. }, Scope::Group(_)) => {
+            (Resolution::Replace { .. }, Scope::Group(_) | Scope::Batch { .. }) => {
                 Err(ErrorKind::Invalid.error("a whole value corrects one call; a group takes an edit"))
             }
             (Resolution::Edit { edits, .. }, _) => edits.iter().try_for_each(Edit::check),

@@ -103,9 +103,19 @@ impl Ledger {
     }
 
     /// Undoes the latest change to one call, and leaves the other calls of that change as they are.
-    pub fn undo_call(&self, request_id: &str, reviewer: &Reviewer) -> Result<Applied> {
-        self.stored(request_id)?;
-        let latest = self.changed_calls(request_id)?.pop().ok_or_else(|| {
+    ///
+    /// `revision` is the [`Record::revision`] that the reviewer saw. A change made since is never the one undone.
+    pub fn undo_call(
+        &self,
+        request_id: &str,
+        revision: Option<usize>,
+        reviewer: &Reviewer,
+    ) -> Result<Applied> {
+        // The change is read before the revision is checked, so it is not a later one. Under the call's lock, it is
+        // then undone only if it is still the last thing that happened to the call.
+        let latest = self.changed_calls(request_id)?.pop();
+        self.stored(request_id)?.check_revision(revision)?;
+        let latest = latest.ok_or_else(|| {
             ErrorKind::State.error(format!("call {request_id:?} has had no change that can be undone"))
         })?;
         let (change, mut applied) = (self.review_change(&latest.change_id)?, Applied::default());

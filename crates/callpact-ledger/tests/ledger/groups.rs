@@ -98,7 +98,12 @@ fn nothing_is_applied_but_what_was_previewed() {
         // The call is in review again, and yet is not the one that was seen.
         let seen = ledger.get("a").unwrap().revision();
         ledger.dismiss("a", "noise").unwrap();
-        ledger.undo_call("a", &by("first")).unwrap();
+        let dismissed = Some(ledger.get("a").unwrap().revision());
+        ledger.undo_call("a", dismissed, &by("first")).unwrap();
+        // Someone who saw the first dismissal does not undo the second.
+        ledger.dismiss("a", "noise after all").unwrap();
+        assert_eq!(ledger.undo_call("a", dismissed, &by("second")).unwrap_err().kind(), ErrorKind::Conflict);
+        ledger.undo_call("a", None, &by("first")).unwrap();
         assert_eq!(refusal(&one, Some(&token)), ErrorKind::Conflict);
         let single =
             Plan { scope: Scope::Call { request_id: "a".into(), revision: Some(seen) }, ..one.clone() };
@@ -107,6 +112,49 @@ fn nothing_is_applied_but_what_was_previewed() {
             (ErrorKind::Conflict, None)
         );
     });
+}
+
+#[test]
+fn batches_go_through_a_group_past_the_calls_that_stay() {
+    on_both_stores(|place| {
+        let contract = ticket(&[OPEN]);
+        let (ledger, recorder) = open(place, &contract);
+        let ledger = ledger.with_contracts([contract]);
+        let priorities = [("a", ":9"), ("b", ":9"), ("c", ":5"), ("d", ":9"), ("e", ":5")];
+        record_all(&recorder, priorities.map(|(id, priority)| call(id, 2, &URGENT.replace(":3", priority))));
+        let map = Edit::Map { at: "/priority".parse().unwrap(), pairs: vec![(5.into(), 3.into())] };
+        let mut after = None;
+        for expected in [(0, vec!["a", "b"], true), (1, vec!["d"], true), (1, vec![], false)] {
+            let scope = Scope::Batch { selection: Selection::default(), after, size: 2.try_into().unwrap() };
+            let plan = Plan { scope, resolution: edit([map.clone()]) };
+            after = ledger.preview(&plan, 0).unwrap().next;
+            let applied = apply(&ledger, &plan);
+            assert_eq!((applied.changed, left(&applied), after.is_some()), expected);
+        }
+    });
+}
+
+#[test]
+fn a_whole_value_is_refused_if_no_program_could_restore_its_masks() {
+    let (place, contract) = (Place::sqlite(), ticket(&[]));
+    let (ledger, recorder) = open(&place, &contract);
+    let ledger = ledger.with_contracts([contract]);
+    let sent = URGENT.replace(":3", ":5").replace("customerId", "customer_id");
+    record_all(&recorder, ["a", "b"].map(|id| call(id, 2, &sent)));
+    let replace = |text: String| {
+        let resolution = Resolution::Replace { text, version: None };
+        let scope = Scope::Call { request_id: "a".into(), revision: None };
+        ledger.apply(&Plan { scope, resolution }, None, &by("first"))
+    };
+    let kept = URGENT.replace("C-88213", "[masked]");
+    for text in [URGENT.replace("C-88213", "C-11111"), kept.replace("refund", "[masked]")] {
+        assert!(replace(text).unwrap_err().to_string().contains("no program could restore"));
+    }
+    replace(kept).unwrap();
+    assert_eq!(recorder.record(call("a", 2, &sent)).unwrap().accepted().unwrap().value, json(URGENT));
+    assert!(ledger.get("a").unwrap().is_correction_restorable());
+    let other = Correction { text: URGENT.replace("C-88213", "C-11111"), ..Correction::default() };
+    assert!(!ledger.fix("b", &other, None).unwrap().is_correction_restorable());
 }
 
 #[test]

@@ -166,13 +166,18 @@ impl Story {
     }
 
     fn meeting(&mut self) -> Call {
-        let meeting = object! {
+        let mut meeting = object! {
             "topic" => self.one_of(&["Unicorn budget", "Naming the new cloud", "Retrospective on next year"]),
             "minutes" => if self.happens(25) { 480 } else { 30 },
             "place" => object! { "kind" => "office", "room" => "Atlantis" },
             "guests" => vec![object! { "team" => "Wizards", "must_attend" => true }, object! { "team" => "Robots" }],
             "agenda" => Value::Null,
         };
+        if self.happens(60)
+            && let Some(members) = meeting.as_object_mut()
+        {
+            members.insert("snacks", "moon cheese".into());
+        }
         self.call(&meeting, "calendar-a", None)
     }
 }

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use callpact::json::Segment;
-use callpact::mask::MASK;
+use callpact::mask::{MASK, holds_mask};
 use callpact::schema::view::{SchemaView, Shape};
 use callpact::{Path, Value};
 
@@ -210,8 +210,9 @@ impl<'v> FieldBuilder<'v> {
             let presence = if is_allowed { Presence::Entry } else { Presence::Undeclared };
             let mut member =
                 self.field(view.member_named(shape, key), field.path.join(key), Some(value), presence);
-            member.new_names =
-                shape.keys.keys().filter(|it| !is_allowed && object.get(it).is_none()).collect();
+            // A mask stands for what the model sent under this very key.
+            let can_move = !(is_allowed || self.is_masked && holds_mask(value));
+            member.new_names = shape.keys.keys().filter(|it| can_move && object.get(it).is_none()).collect();
             field.inner.push(member);
         }
         field.shape = shape;

@@ -196,9 +196,15 @@ impl<'v> Variant<'v> {
                     }
                 }
                 (VariantKind::Text, _, Some(string), _) => {
-                    rules.extend(
-                        string.formats.iter().map(|it| format!("{}, such as {}", it.expected, it.example)),
-                    );
+                    for format in string.formats.iter() {
+                        let (expected, example) = (format.expected.to_string(), format.example.to_string());
+                        let has_example = expected.contains(&example);
+                        rules.push(if has_example {
+                            expected
+                        } else {
+                            format!("{expected}, such as {example}")
+                        });
+                    }
                     rules.extend(count(string.length, "characters"));
                 }
                 (VariantKind::List, .., Some(array)) => rules.extend(count(array.length, "items")),

@@ -1,8 +1,8 @@
 //! One call: what the model wrote, what became of it, and what a reviewer can do.
 
 use askama::Template;
-use callpact::Value;
 use callpact::mask::{read_error, read_repair};
+use callpact::{Code, Value};
 use callpact_http::http::StatusCode;
 use callpact_ledger::{
     Action, CallChange, Filter, Ledger, Order, Paging, Plan, Progress, Record, Resolution, Scope, Settlement,
@@ -128,8 +128,7 @@ fn carry_out(
                 }),
             }
         }
-        Deed::Undo if record.revision() != seen => Err(conflict(record)),
-        Deed::Undo => Ok(ledger.undo_call(&request_id, &reviewer).map(|_| None)?),
+        Deed::Undo => Ok(ledger.undo_call(&request_id, Some(seen), &reviewer).map(|_| None)?),
     }
 }
 
@@ -137,6 +136,11 @@ fn conflict(current: &Record) -> PageError {
     let who = current.history.last().and_then(|it| it.by.as_deref()).unwrap_or("Someone else");
     let message = format!("{who} changed this call while you had it open. The page now shows it as it is.");
     PageError { status: StatusCode::CONFLICT, message }
+}
+
+/// A tool that the model made up has no value that could be right.
+fn is_of_unknown_tool(record: &Record) -> bool {
+    record.errors.iter().any(|error| read_error(error).code == Code::UnknownTool)
 }
 
 fn is_correctable(record: &Record) -> bool {
@@ -151,8 +155,8 @@ fn page(
     reason: &str,
 ) -> Result<Answer, PageError> {
     let ledger = &visit.site.ledger;
-    // A tool that the model made up has no schema.
     let has_schema = match record.fingerprint {
+        _ if is_of_unknown_tool(record) => false,
         Some(_) => ledger.schema_of(record, None).is_ok(),
         None => ledger.contract(&record.name).is_some(),
     };

@@ -1,11 +1,12 @@
 //! The list of calls.
 
 use askama::Template;
-use callpact_ledger::{CallPage, CauseKind, Order, Paging, Record, Selection};
+use callpact_ledger::{CallPage, Cause, CauseKind, Order, Paging, Record, Selection, State};
 
 use super::filters::{self, FilterBar};
 use super::{Answer, CALLS, Page, PageError, Visit};
 use crate::params::Params;
+use crate::text::shortened;
 use crate::words;
 
 const PAGE_SIZE: usize = 50;
@@ -20,12 +21,18 @@ pub(super) struct CallTable {
 }
 
 impl CallTable {
-    /// The first fault, or else the first repair, and how many others there are.
-    fn summary(&self, record: &Record) -> (String, usize) {
+    /// What the call waits for, its first fault or its first repair; the details of that; and how many others it has.
+    fn summary(&self, record: &Record) -> (String, String, usize) {
         match (record.errors.first(), record.repairs.first()) {
-            (Some(error), _) => (words::fault_words(error).0, record.errors.len() - 1),
-            (None, Some(repair)) => (words::repair_words(repair), record.repairs.len() - 1),
-            (None, None) => (String::new(), 0),
+            _ if record.state == State::ManualReview && record.accepted().is_some() => {
+                (words::cause_words(&Cause::unfinished()), String::new(), 0)
+            }
+            (Some(error), _) => {
+                let (sentence, details) = words::fault_words(error);
+                (sentence, shortened(&details, 120), record.errors.len() - 1)
+            }
+            (None, Some(repair)) => (words::repair_words(repair), String::new(), record.repairs.len() - 1),
+            (None, None) => Default::default(),
         }
     }
 }

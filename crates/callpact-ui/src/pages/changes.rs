@@ -25,11 +25,12 @@ impl Receipt {
     pub(super) fn asked_for(visit: &Visit) -> Result<Option<Self>, PageError> {
         let Some(id) = visit.query.get("change") else { return Ok(None) };
         let left = super::filters::parsed(&visit.query, "left")?.unwrap_or(0);
-        Ok(Some(Self {
-            change: visit.site.ledger.review_change(id)?,
-            left,
-            reviewer: visit.reviewer.clone(),
-        }))
+        Self::new(visit, id, left).map(Some)
+    }
+
+    pub(super) fn new(visit: &Visit, change_id: &str, left: u64) -> Result<Self, PageError> {
+        let change = visit.site.ledger.review_change(change_id)?;
+        Ok(Self { change, left, reviewer: visit.reviewer.clone() })
     }
 }
 

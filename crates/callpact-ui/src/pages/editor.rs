@@ -44,6 +44,8 @@ pub(super) struct Editor {
     /// What the ledger has against the value, each as a sentence and its details.
     faults: Vec<(String, String)>,
     differences: Differences,
+    /// Whether the form started from a value that may be incomplete or not meant, however valid it is.
+    is_in_doubt: bool,
 }
 
 impl<'a> Editing<'a> {
@@ -116,11 +118,13 @@ impl<'a> Editing<'a> {
     /// The form, with what the ledger would say if it were saved now.
     pub(super) fn editor(&self) -> Result<Editor, PageError> {
         let (mut faults, mut differences, mut problems) = (Vec::new(), Differences::default(), Vec::new());
+        let mut is_in_doubt = false;
         let scope = Scope::Call { request_id: self.record.request_id.clone(), revision: Some(self.revision) };
         match self.ledger.preview(&Plan { scope, resolution: self.resolution() }, 1) {
             Ok(preview) => {
                 if let Some(change) = preview.changes.first() {
                     differences = Differences::between(change.before.as_ref(), change.after.as_ref());
+                    is_in_doubt = change.before.is_some() && self.record.is_refused_as_a_whole();
                 }
             }
             Err(error) if error.kind() == ErrorKind::Conflict => {
@@ -152,7 +156,17 @@ impl<'a> Editing<'a> {
         let json = self.text();
         let offers_text =
             json == "{}" && self.record.text.as_deref().is_some_and(|text| !matches!(text.trim(), "" | "{}"));
-        Ok(Editor { fields, json, offers_text, focus, version: self.version, versions, faults, differences })
+        Ok(Editor {
+            fields,
+            json,
+            offers_text,
+            focus,
+            version: self.version,
+            versions,
+            faults,
+            differences,
+            is_in_doubt,
+        })
     }
 }
 

@@ -1,9 +1,13 @@
 //! The waiting calls that share a cause, and what can be done to all of them.
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 use callpact::mask::{holds_mask, read_path};
 use callpact::{Code, Path, Value};
-use callpact_ledger::{Cause, CauseKind, FaultyValues, Ledger, Order, Paging, Record, Selection, State};
+use callpact_ledger::{
+    Cause, CauseKind, FaultyValues, Ledger, Order, Paging, Progress, Record, Selection, State,
+};
 
 use super::calls::CallTable;
 use super::{Answer, Page, PageError, REVIEW, Visit, filters};
@@ -20,6 +24,7 @@ struct Corrections {
     /// The faulty place as a pointer with `*`, and how a value for it is given.
     place: Option<(String, PlaceInput)>,
     is_undeclared: bool,
+    is_missing: bool,
     /// The declared keys beside the faulty place that are not given.
     new_names: Vec<String>,
     /// The pointer and the name of each field of the whole value.
@@ -37,7 +42,11 @@ struct GroupPage {
     /// The details of one call's fault.
     example: String,
     corrections: Option<Corrections>,
+    /// The names of the listed calls' unfinished actions. Each is settled by itself, since one may have run and another not.
+    unfinished: BTreeSet<String>,
     lacks_contract: bool,
+    /// Whether the ledger has the model's own text, and a contract to read it by again.
+    can_reread: bool,
 }
 
 /// The waiting calls that the address chooses. It must name a cause, so that no link can stand for the whole queue.
@@ -63,6 +72,12 @@ pub(super) fn show(visit: &Visit) -> Result<Answer, PageError> {
         Some(record) => corrections(ledger, &selection, &cause, record, fault)?,
         None => None,
     };
+    let mut unfinished = BTreeSet::new();
+    for record in calls.records.iter().filter(|_| cause.kind == CauseKind::Unfinished) {
+        let actions = ledger.actions(&record.request_id)?.into_iter();
+        unfinished.extend(actions.filter(|it| it.progress == Progress::Unfinished).map(|it| it.name));
+    }
+    let can_reread = oldest.is_some_and(|it| it.fingerprint.is_none() && (!it.masked || it.unsealed));
     let filters = filters::all(&visit.query);
     let page = GroupPage {
         example: fault.map(|fault| words::fault_words(fault).1).unwrap_or_default(),
@@ -71,12 +86,14 @@ pub(super) fn show(visit: &Visit) -> Result<Answer, PageError> {
         filters,
         corrections,
         lacks_contract,
+        can_reread,
+        unfinished,
         cause,
     };
     Ok(Answer::Page(Page::new(REVIEW, words::cause_words(&page.cause), &page)?))
 }
 
-/// There are none if the call has no value to correct, as when its text was cut off.
+/// There are none if the call has no value that an edit may start from, as when its text was cut off.
 fn corrections(
     ledger: &Ledger,
     selection: &Selection,
@@ -84,7 +101,8 @@ fn corrections(
     record: &Record,
     fault: Option<&Value>,
 ) -> Result<Option<Corrections>, PageError> {
-    let (Some(value), Ok(schema)) = (ledger.sent_value(record)?, ledger.schema_of(record, None)) else {
+    let sent = ledger.sent_value(record)?.filter(|_| !record.is_refused_as_a_whole());
+    let (Some(value), Ok(schema)) = (sent, ledger.schema_of(record, None)) else {
         return Ok(None);
     };
     let form = ValueForm::of(&schema, record);
@@ -94,6 +112,7 @@ fn corrections(
     Ok(Some(Corrections {
         place: (!path.is_empty()).then(|| (cause.path.clone(), input)),
         is_undeclared: cause.code == Code::Undeclared.as_str(),
+        is_missing: cause.code == Code::Required.as_str(),
         new_names,
         fields: form.keys(&value).into_iter().map(field).collect(),
         values: ledger.faulty_values(selection)?,

@@ -1,19 +1,24 @@
 //! The preview of a change to a whole group, and making it.
 
+use std::num::NonZeroUsize;
+
 use askama::Template;
 use callpact::Value;
 use callpact::mask::Pointer;
 use callpact_http::http::StatusCode;
 use callpact_ledger::{
-    Edit, ErrorKind, LeftCall, Plan, PlannedChange, Preview, Resolution, Scope, Settlement,
+    Edit, ErrorKind, LeftCall, Paging, Plan, PlannedChange, Preview, Resolution, Scope, Selection, Settlement,
 };
 
+use super::changes::Receipt;
 use super::difference::Differences;
 use super::{Answer, Page, PageError, REVIEW, Visit, filters, group, sentence, signature};
 use crate::params::Params;
 use crate::words;
 
 const LISTED_CALLS: usize = 20;
+/// A preview checks every call that it is for, so a page takes no more than this unless it is asked to.
+const BATCH: NonZeroUsize = NonZeroUsize::new(500).unwrap();
 
 #[derive(Template)]
 #[template(path = "preview.html")]
@@ -24,33 +29,54 @@ struct PreviewPage<'a> {
     deed: (&'static str, &'static str),
     is_correction: bool,
     /// The group's form, which the confirmation sends again.
-    plan: Vec<(&'a str, &'a str)>,
+    fields: Params,
+    /// How many calls the whole group has.
+    waiting: u64,
+    /// What was done to the batch before.
+    receipt: Option<Receipt>,
     preview: Preview,
     setback: Option<PageError>,
     reviewer: &'a str,
     reason: &'a str,
 }
 
-/// Shows what `form` would change. Sent again with the preview's token, it makes the change.
+/// The calls of `group` that `form` is for: one batch, unless the reviewer has asked for all of them.
+fn plan_of(group: &Selection, form: &Params) -> Result<Plan, PageError> {
+    let selection = group.clone();
+    let scope = match form.get("all") {
+        Some(_) => Scope::Group(selection),
+        None => Scope::Batch { selection, after: filters::parsed(form, "after")?, size: BATCH },
+    };
+    Ok(Plan { scope, resolution: resolution(form)? })
+}
+
+/// Shows what `form` would change. Sent again with the preview's token, it makes the change, and shows the next batch.
 pub(super) fn submit(visit: &Visit, form: &Params) -> Result<Answer, PageError> {
     let (ledger, (selection, cause)) = (&visit.site.ledger, group::chosen(&visit.query)?);
-    let plan = Plan { scope: Scope::Group(selection), resolution: resolution(form)? };
-    let mut setback = None;
+    let mut fields = form.only(|name| !["previewed", "next", "by", "reason"].contains(&name));
+    let mut plan = plan_of(&selection, &fields)?;
+    let (mut receipt, mut setback) = (None, None);
     if let Some(token) = form.get("previewed") {
-        setback = Some(match signature(form).map(|reviewer| ledger.apply(&plan, Some(token), &reviewer)) {
+        match signature(form).map(|reviewer| ledger.apply(&plan, Some(token), &reviewer)) {
             Ok(Ok(applied)) => {
-                let queue = filters::shared(&visit.query).without("name");
-                let receipt = applied.change.map(|id| queue.with("change", id).with("left", applied.left));
-                return Ok(Answer::Redirect(receipt.unwrap_or(queue).link("review")));
+                let Some(next) = form.get("next") else {
+                    let queue = filters::shared(&visit.query).without("name");
+                    let receipt =
+                        applied.change.map(|id| queue.with("change", id).with("left", applied.left));
+                    return Ok(Answer::Redirect(receipt.unwrap_or(queue).link("review")));
+                };
+                receipt = applied.change.map(|id| Receipt::new(visit, &id, applied.left)).transpose()?;
+                fields = fields.with("after", next);
+                plan = plan_of(&selection, &fields)?;
             }
-            Ok(Err(error)) if error.kind() == ErrorKind::Conflict => PageError {
-                status: StatusCode::CONFLICT,
-                message: "Someone else changed some of these calls after your preview. This is a new one."
-                    .into(),
-            },
-            Ok(Err(error)) => error.into(),
-            Err(unsigned) => unsigned,
-        });
+            Ok(Err(error)) if error.kind() == ErrorKind::Conflict => {
+                let message =
+                    "Someone else changed some of these calls after your preview. This is a new one.";
+                setback = Some(PageError { status: StatusCode::CONFLICT, message: message.into() });
+            }
+            Ok(Err(error)) => setback = Some(error.into()),
+            Err(unsigned) => setback = Some(unsigned),
+        }
     }
     let status = setback.as_ref().map_or(StatusCode::OK, |error| error.status);
     let page = PreviewPage {
@@ -69,7 +95,9 @@ pub(super) fn submit(visit: &Visit, form: &Params) -> Result<Answer, PageError> 
             }
         },
         is_correction: matches!(plan.resolution, Resolution::Edit { .. }),
-        plan: form.iter().filter(|(name, _)| !["previewed", "by", "reason"].contains(name)).collect(),
+        waiting: ledger.calls(&selection, &Paging { size: 1, ..Paging::default() })?.total,
+        fields,
+        receipt,
         preview: ledger.preview(&plan, LISTED_CALLS)?,
         setback,
         reviewer: &visit.reviewer,
@@ -84,11 +112,14 @@ fn resolution(form: &Params) -> Result<Resolution, PageError> {
     let value =
         |text: &str| if form.text("as") == "text" { Value::from(text) } else { Edit::read_value(text) };
     let no_value = || PageError::bad_request("Give a new value.");
-    let settle = |found| Resolution::Settle { action: None, found };
+    let settle = |found| -> Result<Resolution, PageError> {
+        let action = form.get("settled").ok_or_else(|| PageError::bad_request("Choose an action."))?;
+        Ok(Resolution::Settle { action: Some(action.into()), found })
+    };
     let edit = match form.text("do") {
         "dismiss" => return Ok(Resolution::Dismiss),
-        "ran" => return Ok(settle(Settlement::Ran)),
-        "did-not-run" => return Ok(settle(Settlement::DidNotRun)),
+        "ran" => return settle(Settlement::Ran),
+        "did-not-run" => return settle(Settlement::DidNotRun),
         "recheck" => None,
         "remove" => Some(Edit::Remove { at: at()? }),
         "rename" => Some(Edit::Rename { at: at()?, to: form.get("to").ok_or_else(no_value)?.into() }),
@@ -114,8 +145,9 @@ impl PreviewPage<'_> {
         Differences::between(change.before.as_ref(), change.after.as_ref())
     }
 
-    fn why_left(&self, left: &LeftCall) -> String {
-        left.error.faults().first().map_or_else(|| sentence(&left.error), |fault| words::fault_words(fault).0)
+    /// A sentence, and its details.
+    fn why_left(&self, left: &LeftCall) -> (String, String) {
+        left.error.faults().first().map_or_else(|| (sentence(&left.error), String::new()), words::fault_words)
     }
 
     fn call_link(&self, request_id: &str) -> String {

@@ -8,7 +8,9 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use askama::Template;
 use callpact::Value;
 use callpact_contract::contract::Contract;
-use callpact_ledger::{Change, Difference, Extent, Filter, Phase, Readiness, ReplayOptions, Rollout};
+use callpact_ledger::{
+    Change, Difference, Extent, Filter, Phase, Proposal, Readiness, ReplayOptions, Rollout,
+};
 
 use super::{Answer, Page, PageError, ROLLOUT, Visit, sentence};
 use crate::Site;
@@ -16,6 +18,7 @@ use crate::params::Params;
 use crate::words;
 
 const LISTED_CHANGES: usize = 10;
+const LISTED_TOOLS: usize = 12;
 /// As much as a main thread has, so that a value which `callpact status` can read is read here too.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -49,11 +52,16 @@ struct ContractRollout {
 #[template(path = "rollout.html")]
 struct RolloutPage {
     contracts: Vec<ContractRollout>,
+    /// The keys worth adopting in tools that have no contract.
+    tools: Vec<Proposal>,
 }
 
 pub(super) fn show(visit: &Visit) -> Result<Answer, PageError> {
     let contracts = visit.site.options.contracts.iter().map(|contract| rollout_of(visit.site, contract));
-    let page = RolloutPage { contracts: contracts.collect::<Result<_, _>>()? };
+    let page = RolloutPage {
+        contracts: contracts.collect::<Result<_, _>>()?,
+        tools: visit.site.ledger.tool_proposals(LISTED_TOOLS)?,
+    };
     let reloads = page.contracts.iter().any(|it| it.running.is_some());
     Ok(Answer::Page(Page { reloads, ..Page::new(ROLLOUT, "Rollout", &page)? }))
 }
@@ -156,8 +164,8 @@ impl ContractRollout {
             _ => "The outcome".into(),
         }
     }
+}
 
-    fn patch(&self, operations: &[Value]) -> String {
-        format!("{:#}", Value::from(operations.to_vec()))
-    }
+fn patch(proposal: &Proposal) -> String {
+    format!("{:#}", Value::from(proposal.patch.clone()))
 }

@@ -39,7 +39,7 @@ pub(crate) fn fault_beside_field(error: &Value) -> String {
     match read_error(error).code {
         Code::Required => "This is required.".into(),
         Code::Undeclared => {
-            "This field is not expected. Remove it, or move its value to another field.".into()
+            "This field is not expected. Remove it, or put its value in the field that was meant.".into()
         }
         _ => problem(error),
     }

@@ -154,6 +154,7 @@ const LISTED: usize = 100;
 
 pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let ledger = args.private_key.give_to(args.public_key.give_to(|| args.location.open())?)?;
+    let is_fix = matches!(args.step, Step::Fix { .. });
     let is_check = matches!(args.step, Step::Fix { check: true, .. });
     let changed = match args.step {
         Step::List { subject, limit, cause } => return list(&ledger, subject, cause, limit, out),
@@ -163,7 +164,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         Step::Undo { change, call, signature } => {
             let applied = match change {
                 Some(change) => ledger.undo(&change, &signature.into())?,
-                None => ledger.undo_call(&call.unwrap_or_default(), &signature.into())?,
+                None => ledger.undo_call(&call.unwrap_or_default(), None, &signature.into())?,
             };
             return Ok(group::undone(&applied, out));
         }
@@ -202,6 +203,12 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
             resolve(&ledger, id, Resolution::Settle { action: Some(action), found }, signature)
         }
     };
+    if changed.as_ref().is_ok_and(|record| is_fix && !record.is_correction_restorable()) {
+        out.remark(
+            "a sensitive value of the correction is stored only as a mask, so a program may be refused it; \
+             to run it, record its text under a new request id",
+        );
+    }
     let verb = if is_check { "would be" } else { "is now" };
     match changed {
         Ok(record) if out.wants_json() => out.json(&record.to_json()),
