@@ -46,7 +46,13 @@ pub(crate) fn check_for(
     let digest = may_be_in_text.then(|| ledger.store.digest(&hashed.to_string()));
     let digest = digest.map(|it| if has_secret { OutsideKey::get().protect(&it) } else { it });
     let kept: Value = masked_paths(hashed).iter().map(Path::to_json).collect();
-    object! { "digest" => digest, "kept" => kept, "misplaced" => has_misplaced_mask(concealer, original, given) }
+    object! {
+        "digest" => digest,
+        "kept" => kept,
+        // Only a review reads these two, to tell in advance whether the real values can be had.
+        "whole" => !holds_mask(given),
+        "misplaced" => has_misplaced_mask(concealer, original, given),
+    }
 }
 
 /// Whether the reviewer has put a mask where the masked `original` has none, as by moving it to another key. A mask is

@@ -175,7 +175,7 @@ fn is_restorable(value: Option<&Value>, check: Option<&Value>, sealed: Option<&[
     let (masks, kept) = (masked_paths(value).len(), check["kept"].as_array().map_or(0, <[_]>::len));
     // A mask that was not kept hides a value that the reviewer wrote, which no call's text is known to have.
     let is_in_text = !check["digest"].is_null() && kept == masks && check["misplaced"] != Value::Bool(true);
-    let is_sealed_whole = sealed.is_some() && kept == 0;
+    let is_sealed_whole = sealed.is_some() && check["whole"] == Value::Bool(true);
     masks == 0 || is_in_text || is_sealed_whole
 }
 

@@ -4,7 +4,10 @@
 
 use callpact::Value;
 use callpact_contract::contract::Contract;
-use callpact_ledger::{Call, Correction, ErrorKind, Filter, KeyPair, Ledger, RecordOptions, Requests};
+use callpact_ledger::{
+    Call, Correction, Edit, ErrorKind, Filter, KeyPair, Ledger, Plan, RecordOptions, Requests, Resolution,
+    Scope,
+};
 use callpact_testkit::{Place, on_both_stores};
 
 use crate::support::*;
@@ -63,6 +66,27 @@ fn only_the_holder_of_the_private_key_reviews_corrects_and_replays_the_real_valu
         let fixtures: Vec<_> = reviewer.fixtures(&mail, &all, Requests::Omit).unwrap().collect();
         assert!(!format!("{fixtures:?}").contains("zq7") && !holds(place, "zq7"));
     });
+}
+
+#[test]
+fn with_the_private_key_a_plan_may_change_a_sensitive_value() {
+    let (mail, other) = (contract(MAIL), GOOD.replace("zq7", "bob"));
+    let ledger = Ledger::open(":memory:").unwrap().with_private_key(&KeyPair::generate().private).unwrap();
+    let ledger = ledger.with_contracts([mail.clone()]);
+    let set = Edit::Set { at: "/to".parse().unwrap(), value: "bob@example.com".into() };
+    for (id, text, resolution) in [
+        ("cut", &GOOD[..15], Resolution::Replace { text: other.clone(), version: None }),
+        (
+            "edited",
+            r#"{"to":"zq7 at home","copies":1}"#,
+            Resolution::Edit { edits: vec![set], version: None },
+        ),
+    ] {
+        deliver(&ledger, &mail, id, text);
+        let scope = Scope::Call { request_id: id.into(), revision: None };
+        ledger.apply(&Plan { scope, resolution }, None, &Default::default()).unwrap();
+        assert_eq!(deliver(&ledger, &mail, id, text), Some(json(&other)));
+    }
 }
 
 #[test]
