@@ -8,13 +8,12 @@ trap 'rm -rf "$scratch"' EXIT
 : >"$scratch/report"
 status=0
 
-# Sets `lines` to the lines of $1 that are not blank.
+# Sets `lines` to the lines of $1 that are not blank, without the spaces around them.
 split_lines() {
   local line
   lines=()
-  while IFS= read -r line; do
-    line=${line%$'\r'}
-    if [[ $line == *[![:space:]]* ]]; then lines+=("$line"); fi
+  while IFS=$' \t\r' read -r line; do
+    if [ -n "$line" ]; then lines+=("$line"); fi
   done <<<"$1"
 }
 

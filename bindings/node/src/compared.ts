@@ -42,9 +42,21 @@ export function described(given: SchemaLike, stored: Handle): Handle {
   const schema = asZod4(given);
   if (programFor(schema, "shown")) return traitsOf(schema)?.hasSteps === false ? stored : compared(schema);
   if (!isZod(schema)) return native.filling(compared(schema));
-  const json = inputSideOf(schema as ZodSchema & Foreign, lastingDefaults, naming);
-  return native.filling(native.importJsonSchema(stringify(json), undefined, false));
+  return native.filling(native.importJsonSchema(stringify(describedZodJson(schema)), undefined, false));
 }
+
+function describedZodJson(schema: ZodSchema): object {
+  const overrides = [lastingDefaults, naming(describedZodJson), namingConversions];
+  return inputSideOf(schema as ZodSchema & Foreign, ...overrides);
+}
+
+/** A last `trim` and the value of a `catch` refuse nothing, so `diff` leaves them out. They do decide what is stored. */
+const namingConversions: Override = (schema, json) => {
+  const { type, checks = [], catchValue } = definitionOf(schema);
+  const names = checks.filter((it) => it["_zod"].def.tx).flatMap((it) => namesOfCheck(it, type));
+  if (catchValue) names.push(`catch ${constantJson(catchValue) ?? ""}`);
+  if (names.length > 0) json[KEYWORD] = [...new Set([...(json[KEYWORD] ?? []), ...names])];
+};
 
 /** Writes a default that changes from call to call as a function, so that a lock file does not hold one of its values. */
 const lastingDefaults: Override = (schema, json) => {
@@ -91,15 +103,17 @@ const PURE_OVERWRITE = /^\(?(\w+)\)? ?=> ?\1\.(trim|toLowerCase|toUpperCase)\(\)
 const underWay = new Set<ZodSchema>();
 
 function zodJson(schema: ZodSchema): object {
-  return inputSideOf(schema as ZodSchema & Foreign, naming);
+  return inputSideOf(schema as ZodSchema & Foreign, naming(zodJson));
 }
 
-function nameOfTarget(target: ZodSchema | undefined): string {
+type Writer = (schema: ZodSchema) => object;
+
+function nameOfTarget(target: ZodSchema | undefined, write: Writer): string {
   if (target === undefined) return "";
   if (underWay.has(target)) return identityOf(target);
   underWay.add(target);
   try {
-    return stringify(zodJson(target));
+    return stringify(write(target));
   } finally {
     underWay.delete(target);
   }
@@ -129,7 +143,12 @@ function nameOfSetting(setting: unknown): string {
     : String(setting);
 }
 
-const naming: Override = (schema, json) => {
+/** Names the checks of each part. What a pipe leads to is written into its name by `write`. */
+function naming(write: Writer): Override {
+  return (schema, json) => nameChecks(schema, json, write);
+}
+
+function nameChecks(schema: ZodSchema, json: Parameters<Override>[1], write: Writer): void {
   const { type, check, checks = [], transform, in: first, out, coerce, isOfZod3 } = definitionOf(schema);
   const all = [...(check ? [schema as unknown as ZodCheck] : []), ...checks];
   while (all.at(-1)?.["_zod"].def.tx) all.pop();
@@ -139,18 +158,20 @@ const naming: Override = (schema, json) => {
     for (const key of Object.keys(json)) Reflect.deleteProperty(json, key);
     Object.assign(json, takes, { [KEYWORD]: [name] });
   };
-  if (isPreprocess(schema)) return replace(`${nameOfTarget(first)} ${nameOfTarget(out)} ${names}`, {});
+  if (isPreprocess(schema))
+    return replace(`${nameOfTarget(first, write)} ${nameOfTarget(out, write)} ${names}`, {});
   if (all.some((it) => it["_zod"].def.tx)) {
     const rules = all.map((it) => it["_zod"].def).map((def) => Object.entries(def).filter(isPlainSetting));
     return replace(`${json[KEYWORD] ?? ""} ${names} ${rules}`, withoutRules(json));
   }
   if (isOfZod3) asZod3Checks(definitionOf(schema) as ViewDefinition, json as never, KEYWORD);
   if (!coerce && (type === "date" || type === "bigint")) names.unshift(type);
-  if (transform ?? out) names.unshift(`pipe ${transform ? identityOf(transform) : ""} ${nameOfTarget(out)}`);
+  if (transform ?? out)
+    names.unshift(`pipe ${transform ? identityOf(transform) : ""} ${nameOfTarget(out, write)}`);
   // A wrapper starts with the names of what it wraps.
   if (names.length > 0) json[KEYWORD] = [...new Set([...(json[KEYWORD] ?? []), ...names])];
   if (coerce || type === "catch") takesOtherTypes(json, coerce ? `coerce ${type}` : type);
-};
+}
 
 const JSON_TYPES = ["null", "boolean", "number", "string", "array", "object"];
 

@@ -213,12 +213,27 @@ export function guard<S extends Server>(server: S, { results, ...options }: Guar
   return server;
 }
 
+/** A server does not list the old names that its guard takes. A snapshot has them, since losing one breaks clients. */
+function withAliases(server: Server, tools: readonly Listed[]): readonly object[] {
+  const guards = new Guards(guardedWith.get(server) ?? {});
+  if (guards.oldNames.length === 0) return tools;
+  const { handle } = guardOf(
+    guards,
+    tools.map((tool) => described(server, tool)),
+  ).guard;
+  return tools.map((tool) => {
+    const own = native.guardFind(handle, tool.name);
+    const aliases = guards.oldNames.filter((old) => native.guardFind(handle, old) === own);
+    return aliases.length > 0 ? { ...tool, aliases } : tool;
+  });
+}
+
 /** The text of the snapshot file for the tools that `server` lists. The server must not be connected. */
 export async function snapshotOf(server: Server): Promise<string> {
   const transport = new Loopback();
   await server.connect(transport as never);
   try {
-    return snapshot({ tools: await transport.tools() });
+    return snapshot({ tools: withAliases(server, await transport.tools()) });
   } finally {
     await server.close();
   }

@@ -50,6 +50,7 @@ interface ZodDefinition {
   /** The function of a transform or a codec. */
   readonly transform?: object;
   readonly defaultValue?: unknown;
+  readonly catchValue?: () => unknown;
   readonly shape?: Readonly<Record<string, ZodSchema>>;
   readonly options?: readonly ZodSchema[];
   readonly items?: readonly ZodSchema[];

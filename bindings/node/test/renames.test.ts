@@ -3,7 +3,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { diff, diffTools, toolset } from "callpact";
+import { guard, snapshotOf } from "callpact/mcp";
 import { z } from "zod";
 
 const schema = z.object({ most: z.int().refine((most) => most !== 7) });
@@ -20,6 +22,18 @@ test("a call by an old name reaches the tool, with its own checks and at the str
     assert.equal(tools.parse("delete", 'Here you go: {"most": 1}').ok, false);
   }
   assert.throws(() => toolset({ a: { schema, aliases: ["b"] }, b: { schema } }), /also the name of a tool/);
+});
+
+test("the snapshot of a guarded server has its tools' old names", async () => {
+  for (const options of [{ aliases: { count: "total" } }, { tools: { total: { aliases: ["count"] } } }]) {
+    const server = guard(new McpServer({ name: "test", version: "1" }), options);
+    for (const name of ["other", "total"]) server.registerTool(name, {}, () => ({ content: [] }));
+    const { tools } = JSON.parse(await snapshotOf(server)) as { tools: { aliases?: string[] }[] };
+    assert.deepEqual(
+      tools.map((tool) => tool.aliases),
+      [undefined, ["count"]],
+    );
+  }
 });
 
 test("a change is accepted by its id", () => {

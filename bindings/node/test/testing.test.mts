@@ -33,6 +33,8 @@ function file(content?: string, name: string = randomUUID()): string {
   return join(folder, name);
 }
 
+const NOTHING_RELEASED = '{"format": 2, "contracts": {}}';
+
 const one = (schema: SchemaLike) => contract({ contract: "c", versions: { 1: { schema } } });
 const two = (older: SchemaLike, newer: SchemaLike, accept: string[] = []) =>
   contract({ contract: "c", versions: { 1: { schema: older }, 2: { schema: newer, accept } } });
@@ -45,7 +47,7 @@ const Picky = Note.extend({ text: z.string().refine((it) => it !== "a word that 
 const Short = Note.extend({ text: z.string().refine((it) => it !== "", "blank") });
 
 test("schemas of each library are proved, and their refinements never are", () => {
-  const lock = file();
+  const lock = file(NOTHING_RELEASED);
   const Firm = Note.extend({ pinned: z.boolean() });
   const [Own, Defined] = [own.object({ a: own.string() }), type({ a: "string" })];
   for (const [older, newer] of [
@@ -60,6 +62,7 @@ test("schemas of each library are proved, and their refinements never are", () =
   const refined = [
     [Old, Old.refine((it) => it.a !== "unseen")],
     [Note, Picky],
+    [Note, Note.extend({ text: z.string().trim() })],
     [Note, Note.refine((it) => it.text !== "unseen")],
     [Note, Note.extend({ text: z.string().pipe(z.string().regex(/^(?!unseen)/)) })],
     [Own, own.object({ a: own.string().refine((it) => it !== "unseen") })],
@@ -80,6 +83,7 @@ test("the lock file holds constant defaults and the places of refinements, and n
       id: z.string().default(randomUUID),
       day: z.string().default(() => new Date().toISOString().slice(0, 10)),
       note: z.string().refine(() => true),
+      inner: z.preprocess((it) => it, z.object({ id: z.string().default(randomUUID) })),
     });
   check(one(made()), { lock, update: true }).assertOk();
   t.mock.timers.enable({ apis: ["Date"], now: 0 });
@@ -87,6 +91,21 @@ test("the lock file holds constant defaults and the places of refinements, and n
   assert.deepEqual(codes(check(one(made().extend({ text: z.string() })), { lock })), ["validators_changed"]);
   const pinned = made().extend({ pinned: z.boolean().default(true) });
   assert.deepEqual(codes(check(one(pinned), { lock, update: true })), ["released_changed"]);
+});
+
+test("the lock file holds the conversions that refuse nothing", () => {
+  for (const [released, edited] of [
+    [z.string(), z.string().trim()],
+    [z.string().toLowerCase(), z.string().toUpperCase()],
+    [z.string().pipe(z.string()), z.string().pipe(z.string().trim())],
+    [z.number().catch(1), z.number().catch(2)],
+    [z3.string(), z3.string().trim()],
+    [z3.number().catch(1), z3.number().catch(2)],
+  ] as const) {
+    const lock = file();
+    check(one(released), { lock, update: true }).assertOk();
+    assert.deepEqual(codes(check(one(edited), { lock })), ["validators_changed"]);
+  }
 });
 
 test("a version's schema may be both written and supplied, if the two agree", () => {
@@ -137,6 +156,7 @@ test("replay runs refinements and a business function", () => {
 test("a check that could not fail is refused", () => {
   assert.throws(() => check([]), /no contract/);
   assert.throws(() => check(one(Note)), /`lock`/);
+  assert.throws(() => check(one(Note), { lock: file() }), /no lock file/);
   assert.throws(() => check(one(Note), { lock: file(), updat: true } as never), /no option `updat`/);
   assert.throws(() => replay(one(Note), file("\n")), /has no calls/);
   assert.throws(() => samples(z.string().refine(() => false)), /no value/);

@@ -13,9 +13,11 @@ import time
 import typing
 import uuid
 from pathlib import Path
+from typing import Annotated
 
 import pytest
-from pydantic import BaseModel, Field, create_model, field_validator
+from pydantic import BaseModel, Field, Json, StringConstraints, WithJsonSchema, create_model, field_validator
+from pydantic.json_schema import SkipJsonSchema
 
 import callpact
 from callpact import Contract
@@ -24,6 +26,10 @@ from callpact.testing import check, replay, samples, verify_wire, wire_stats
 
 def command(*arguments, cwd):
     return subprocess.run([sys.executable, "-m", "callpact", *arguments], cwd=cwd, capture_output=True, text=True)
+
+
+def one(model):
+    return Contract({"contract": "c", "versions": {1: {}}}, schemas={1: model})
 
 
 def two(old, new, **entry):
@@ -36,6 +42,7 @@ def codes(report):
 
 @pytest.fixture
 def lock(tmp_path):
+    (tmp_path / "callpact.lock").write_text('{"format": 2, "contracts": {}}')
     return tmp_path / "callpact.lock"
 
 
@@ -103,9 +110,6 @@ def test_a_validator_is_never_proved_and_is_accepted_apart_from_the_schema(lock)
 
 
 def test_the_lock_notices_defaults_and_validators_and_is_the_same_in_every_process(lock):
-    def one(model):
-        return Contract({"contract": "c", "versions": {1: {}}}, schemas={1: model})
-
     check(one(Picky), lock=lock, update=True).assert_ok()
     again = (
         "from test_gate import *; import sys; c = Contract({'contract': 'c', 'versions': {1: {}}}, schemas={1: Picky})"
@@ -121,6 +125,43 @@ def test_the_lock_notices_defaults_and_validators_and_is_the_same_in_every_proce
     before = lock.read_text()
     assert command("check", "--update", cwd=lock.parent).returncode == 0
     assert lock.read_text() == before
+
+
+def holding(kind, default=..., **config):
+    return create_model("M", __config__=config, a=(kind, default))
+
+
+NARROWED = [
+    (holding(str, extra="allow"), holding(str)),
+    (holding(dict[str, int]), holding(dict[int, int])),
+    (holding(Json[list[int]]), holding(Json[list[str]])),
+    (holding(Annotated[int, WithJsonSchema({})]), holding(Annotated[int, Field(le=3), WithJsonSchema({})])),
+]
+ALTERED = [
+    (holding(str), holding(Annotated[str, StringConstraints(to_lower=True)])),
+    (holding(list[int], Field(default_factory=lambda: [1])), holding(list[int], Field(default_factory=lambda: [2]))),
+    tuple(
+        dataclasses.make_dataclass("M", [("a", list[int], dataclasses.field(default_factory=it))])
+        for it in (list, lambda: [2])
+    ),
+]
+
+
+@pytest.mark.parametrize(("old", "new"), NARROWED + ALTERED)
+def test_an_edit_that_pydantics_json_schema_does_not_show_changes_a_release(lock, old, new):
+    check(one(old), lock=lock, update=True).assert_ok()
+    assert not check(one(new), lock=lock).ok
+
+
+@pytest.mark.parametrize(("old", "new"), NARROWED)
+def test_such_a_narrowing_is_not_proved(lock, old, new):
+    assert not check(two(old, new), lock=lock).ok
+    assert callpact.diff(old, new).breaking
+
+
+def test_a_required_field_that_the_json_schema_leaves_out_is_found(lock):
+    hidden = create_model("M", a=(str, ...), b=(SkipJsonSchema[int], ...))
+    assert codes(check(two(holding(str), hidden), lock=lock)) == ["partial"]
 
 
 def test_one_file_with_written_schemas_serves_the_program_the_test_and_the_command(tmp_path, lock):
@@ -149,6 +190,7 @@ def test_a_check_that_could_not_fail_is_refused(tmp_path):
     for run, cause in [
         (check, "no contract"),
         (lambda: check(contract), "`lock`"),
+        (lambda: check(contract, lock=tmp_path / "mistyped.lock"), "no lock file"),
         (lambda: replay(contract, tmp_path / "empty.jsonl"), "has no calls"),
         (lambda: replay(contract, tmp_path / "broken.jsonl"), "line 2"),
         (lambda: replay(contract, tmp_path / "absent.jsonl"), "cannot read"),

@@ -8,6 +8,7 @@ use callpact::json_schema::{Draft, Import};
 use callpact::mask::Mask;
 use callpact::{Limits, Schema, SchemaError, Value};
 use callpact_contract::contract::{Contract, Environment, Loader, Version};
+use callpact_contract::gate::project::shown;
 
 use crate::code::{self, Content, InCode, OwnTerms, OwnTool, Reference};
 use crate::failure::Failure;
@@ -99,7 +100,8 @@ impl SchemaOptions {
         let name = path.display().to_string();
         let code = code::load(&reference, &name)?;
         if let Some(file) = code.contract().and_then(Contract::file).map(Path::to_owned) {
-            return self.with_source(Source::read(&file)?, file, Some(code));
+            let source = Source { name: shown(&file), ..Source::read(&file)? };
+            return self.with_source(source, file, Some(code));
         }
         let document = code.document().map_err(|failure| failure.about(&name))?;
         self.with_source(Source::of_value(name, &document)?, code.module.clone(), Some(code))

@@ -22,6 +22,12 @@ pub fn check(contracts: &[Contract], options: &Options) -> Result<Value> {
     if contracts.is_empty() {
         return Err(HostError::value("there is no contract to check"));
     }
+    // With a mistyped path, or a relative one from another folder, no edit of a release could fail the check.
+    if let Some(lock) = lock.as_ref().filter(|it| !updates && !it.exists()) {
+        let path = std::path::absolute(lock).map_err(HostError::value)?;
+        let message = format!("there is no lock file {}; the option `update` makes one", path.display());
+        return Err(HostError::Value(message));
+    }
     let mut project = Project::default();
     for contract in contracts {
         let beside = |file: &Path| nearest_lock(file).unwrap_or_else(|| file.with_file_name(Lock::FILE_NAME));

@@ -145,6 +145,10 @@ export class Guards {
     for (const [name, settings] of Object.entries(tools)) checkSettings(name, settings);
   }
 
+  get oldNames(): string[] {
+    return [...this.#renames.keys()];
+  }
+
   guardOf({ tools, answer, followsWrite, ...request }: GuardRequest): FrameworkGuard {
     const all = tools.map((tool) =>
       offerOf(tool, entryFor(this.#settings, tool.listed.name) ?? {}, false, followsWrite),

@@ -24,6 +24,7 @@ export interface ViewDefinition {
   readonly coerce?: boolean;
   readonly values?: readonly unknown[];
   readonly defaultValue?: unknown;
+  readonly catchValue?: unknown;
   readonly shape?: Readonly<Record<string, View>>;
   readonly options?: readonly View[];
   readonly items?: readonly View[];
@@ -254,8 +255,9 @@ function definitionFor(schema: Zod3Schema): ViewDefinition {
     case "optional":
     case "nullable":
     case "readonly":
-    case "catch":
       return { type, innerType: viewOf(own["innerType"]) };
+    case "catch":
+      return { type, innerType: viewOf(own["innerType"]), catchValue: own["catchValue"] };
     case "branded":
       return { type: "readonly", innerType: viewOf(own["type"]) };
     case "default":

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple, NotRequired, Required, U
 
 from . import _generated, _native
 from ._errors import ModelError
-from ._model import FILLS, HOST_CHECKS, Fill, Model, Path, identity
+from ._model import FILLS, HOST_CHECKS, Fill, Model, Path, identity, lasting_fill
 from ._stored import StoredForm
 
 _SCALARS: dict[object, str] = {str: "string", int: "integer", bool: "boolean", None: "null", type(None): "null"}
@@ -96,7 +96,7 @@ class _Reader:
     def __init__(self) -> None:
         self._definitions: dict[str, Any] = {}
         self._classes: dict[type, _Reading] = {}
-        self._fills: list[Fill] = []
+        self._defaults: list[dataclasses.Field[Any]] = []
         self.hooks: dict[str, object] = {}
         """The `__post_init__` of each definition that has one."""
 
@@ -106,7 +106,7 @@ class _Reader:
 
     def filled(self, part: _Reading) -> _native.Schema[Any]:
         marked = _native.import_json_schema(part.schema | {"$defs": self._definitions})
-        return _native.with_defaults(marked, self._fills)
+        return _native.with_defaults(marked, [_fill(it) for it in self._defaults])
 
     def _with_named_checks(self, part: _Reading) -> dict[str, Any]:
         checked = {name: self._definitions[name] | {HOST_CHECKS: [identity(it)]} for name, it in self.hooks.items()}
@@ -116,7 +116,8 @@ class _Reader:
         return _native.import_json_schema(_generated.unmarked(self._with_named_checks(part)))
 
     def described(self, part: _Reading) -> _native.Schema[Any]:
-        return _native.with_defaults(_native.import_json_schema(self._with_named_checks(part)), self._fills)
+        fills = [lasting_fill(_fill(it), it.default_factory) for it in self._defaults]
+        return _native.with_defaults(_native.import_json_schema(self._with_named_checks(part)), fills)
 
     def part(self, annotation: Any) -> _Reading:
         origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
@@ -207,8 +208,8 @@ class _Reader:
             definition["additionalProperties"] = not is_closed and (other.schema or True)
         if dataclasses.is_dataclass(cls):
             optional = [it for it in dataclasses.fields(cls) if it.init and it.name not in required]
-            definition[FILLS] = {it.name: at for at, it in enumerate(optional, len(self._fills))}
-            self._fills += map(_fill, optional)
+            definition[FILLS] = {it.name: at for at, it in enumerate(optional, len(self._defaults))}
+            self._defaults += optional
         return part
 
     def _dataclass(self, cls: type, hints: dict[str, Any], fields: dict[str, _Reading]) -> list[str]:

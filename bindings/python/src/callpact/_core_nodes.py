@@ -11,6 +11,7 @@ CHILDREN = (
     *("schema", "items_schema", "keys_schema", "values_schema", "extras_schema", "lax_schema", "json_schema"),
     *("choices", "steps", "fields", "definitions"),
 )
+TEXT_CONVERSIONS = ("to_lower", "to_upper", "strip_whitespace")
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +104,5 @@ def converts_first(node: Node) -> bool:
 
 def may_convert(node: Node, config: Node) -> bool:
     """Whether the program's own code or settings may change a value here."""
-    settings = ("to_lower", "to_upper", "strip_whitespace")
-    changes_text = node["type"] == "str" and any(node.get(it) or config.get(f"str_{it}") for it in settings)
+    changes_text = node["type"] == "str" and any(node.get(it) or config.get(f"str_{it}") for it in TEXT_CONVERSIONS)
     return changes_text or is_validator(node) or bool(node.get("post_init") or node.get("custom_init"))

@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, core_s
 
 from ._core_nodes import (
     CHILDREN,
+    TEXT_CONVERSIONS,
     Field,
     Node,
     all_nodes,
@@ -100,7 +101,7 @@ def _may_lose_keys(node: Node) -> bool:
 
 def _converts_keys(node: Node) -> bool:
     keys = node.get("keys_schema", {"type": "any"})
-    return keys["type"] not in ("any", "str") or bool(keys.keys() & {"to_lower", "to_upper", "strip_whitespace"})
+    return keys["type"] not in ("any", "str") or not keys.keys().isdisjoint(TEXT_CONVERSIONS)
 
 
 def _fractions(part: object, path: Path = ()) -> Iterator[tuple[Path, Decimal]]:

@@ -10,7 +10,9 @@ import json
 import types
 from typing import Any, get_origin
 
-from ._core_nodes import CHILDREN, Node, converts_first, is_pydantics_own
+from pydantic import WithJsonSchema
+
+from ._core_nodes import CHILDREN, TEXT_CONVERSIONS, Node, all_nodes, converts_first, is_pydantics_own
 from ._model import HOST_CHECKS, identity
 
 # The kinds of node whose own rules are all in their JSON Schema.
@@ -37,6 +39,9 @@ def _name(part: object, depth: int = 0) -> str:
     if depth > 32:
         return identity(part)
     inside = functools.partial(_name, depth=depth + 1)
+    if isinstance(part, dict) and "schema_ref" in part:
+        # Each number in a reference is the address of a class, so it is written as an identity is.
+        return str(part["schema_ref"]).replace(":", "#")
     if isinstance(part, dict):
         kept = (key for key in part if key == "type" or key not in _NOT_RULES)
         return repr({key: inside(part[key]) for key in kept})
@@ -64,9 +69,28 @@ def _makes_path(function: object) -> bool:
     return is_pydantics_own(function) and getattr(function, "__name__", None) == "path_validator"
 
 
+def _has_written_json_schema(node: Node) -> bool:
+    """Whether `WithJsonSchema` stands in place of what Pydantic would write for it."""
+    writers = node.get("metadata", {}).get("pydantic_js_annotation_functions", ())
+    return any(isinstance(getattr(it, "__self__", None), WithJsonSchema) for it in writers)
+
+
+def _reads_keys_as_numbers(node: Node) -> bool:
+    return any(it["type"] in ("int", "float", "bool") for it, _ in all_nodes(node.get("keys_schema"), {}))
+
+
+def conversions_of(node: Node) -> list[str]:
+    """What `node` does to a string. That refuses nothing, so only the gate asks: it decides what is stored."""
+    return [it for it in TEXT_CONVERSIONS if node.get(it)]
+
+
 def names_of(node: Node) -> list[str]:
     """The checks that `node` itself runs, and that its JSON Schema does not say."""
     kind = node["type"]
+    if kind == "json" or _has_written_json_schema(node):
+        return [_name(node)]
+    if kind == "dict" and _reads_keys_as_numbers(node):
+        return [f"keys {_name(node['keys_schema'])}"]
     if kind in ("model", "dataclass", "typed-dict"):
         hooks = ["__init__"] if node.get("custom_init") else []
         hooks += [node["post_init"] if kind == "model" else "__post_init__"] if node.get("post_init") else []
@@ -86,7 +110,8 @@ def marked(node: Node, schema: dict[str, Any], names: list[str]) -> dict[str, An
     is_stripped = node["type"] == "str" and node.get("strip_whitespace")
     if is_stripped and (rules := {key: schema[key] for key in ("minLength", "maxLength", "pattern") if key in schema}):
         # These rules hold for the stripped string.
-        return {key: it for key, it in schema.items() if key not in rules} | {HOST_CHECKS: [f"stripped {rules}"]}
+        others = {key: it for key, it in schema.items() if key not in rules}
+        return others | {HOST_CHECKS: [f"stripped {rules}", *names]}
     if converts_first(node):
         return {HOST_CHECKS: names, _INNER: schema}
     return schema | {HOST_CHECKS: list(dict.fromkeys([*schema.get(HOST_CHECKS, ()), *names]))} if names else schema

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import CodeType, FunctionType
 from typing import Any, TypeAlias
 
 from . import _native
@@ -20,6 +21,21 @@ CONVERTER = "x-converter"
 
 HOST_CHECKS = "x-host-checks"
 """Names the checks of a part that its JSON Schema does not say, for `diff`."""
+
+
+def lasting_fill(fill: Fill, factory: object) -> Fill:
+    """`fill` for a lock file. A `factory` that reads no name, as `lambda: ["a"]`, is written as its value."""
+    if not callable(fill) or not isinstance(factory, FunctionType):
+        return fill
+    code = factory.__code__
+    has_inner_code = any(isinstance(it, CodeType) for it in code.co_consts)
+    if code.co_names or code.co_varnames or code.co_freevars or has_inner_code:
+        return fill
+    try:
+        return (fill(),)
+    except TypeError:
+        # Its value is not JSON data.
+        return fill
 
 
 def identity(check: object) -> str:

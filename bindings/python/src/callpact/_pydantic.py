@@ -13,12 +13,14 @@ from . import _generated, _host_checks, _native
 from ._core_nodes import Field, Node, all_nodes, converts_first, is_validator, read_object
 from ._core_schema import CoreSchema, fault, new_validator
 from ._errors import ModelError
-from ._model import CONVERTER, FILLS, Model
+from ._model import CONVERTER, FILLS, Model, lasting_fill
 from ._validators import has_async_validators, validation_context, with_plain_validators
 
 _VERSION = tuple(map(int, version_short().split(".")))
 if _VERSION < (2, 11):
     raise ImportError("Pydantic is older than 2.11")
+
+_FIELDS = ("model-fields", "dataclass-args")
 
 
 def _is_secret(node: Node) -> bool:
@@ -122,18 +124,25 @@ def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
     def filled() -> _native.Schema[Any]:
         return _native.with_defaults(imported(marked), [core.fill(field) for field in generator.defaults])
 
-    checked = functools.cache(lambda: _with_named_checks(adapter.core_schema))
-    compared = functools.cache(lambda: _generated.read_whole(_generated.unmarked(checked()[0])))
+    @functools.cache
+    def compared() -> _native.Schema[Any]:
+        json, _ = _with_named_checks(adapter.core_schema, _host_checks.names_of)
+        return _generated.read_whole(_generated.unmarked(json))
 
     def described() -> _native.Schema[Any]:
-        json, defaults = checked()
-        return _native.with_defaults(_generated.read_whole(json), [core.fill(field) for field in defaults])
+        json, defaults = _with_named_checks(
+            adapter.core_schema, lambda node: _host_checks.names_of(node) + _host_checks.conversions_of(node)
+        )
+        fills = [lasting_fill(core.fill(field), field.schema.get("default_factory")) for field in defaults]
+        return _native.with_defaults(_generated.read_whole(json), fills)
 
     model = Model(build, filled, compared, described, core.stored_form, reads_text=core.has_decimals, awaits=awaits)
     return imported(_generated.unmarked(marked)), model
 
 
-def _with_named_checks(root: core_schema.CoreSchema) -> tuple[dict[str, Any], list[Field]]:
+def _with_named_checks(
+    root: core_schema.CoreSchema, names_of: Callable[[Node], list[str]]
+) -> tuple[dict[str, Any], list[Field]]:
     """The JSON Schema that names every check which it cannot say, and the fields whose defaults it marks."""
     written: set[int] = set()
 
@@ -141,8 +150,9 @@ def _with_named_checks(root: core_schema.CoreSchema) -> tuple[dict[str, Any], li
         # A type that writes its own JSON Schema hides the nodes inside it, so their checks count as its own.
         unwritten = [it for it, _ in all_nodes(node, {}) if id(it) not in written]
         written.update(map(id, unwritten))
-        names = [name for it in unwritten for name in _host_checks.names_of(it)]
-        return _host_checks.marked(node, _closed(json), names)
+        names = [name for it in unwritten for name in names_of(it)]
+        # Pydantic says whether a class allows other keys only after it has written the fields, so these stay open here.
+        return _host_checks.marked(node, json if node["type"] in _FIELDS else _closed(json), names)
 
     generator = _Generator(with_checks)
     whole = generator.generate(root)

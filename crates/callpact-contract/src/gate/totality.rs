@@ -93,7 +93,9 @@ impl<'c> Proof<'c> {
         if has_validators {
             proof.claims.push(ClaimStatus::Open("they are tried on samples, and never proved".into()));
         }
-        if proof.claims.iter().any(|claim| !matches!(claim, ClaimStatus::Proved)) {
+        // A program's JSON Schema may say less than its model demands, so that is tried even after a proof.
+        let is_from_program = !std::ptr::eq(running, contract);
+        if is_from_program || proof.claims.iter().any(|claim| !matches!(claim, ClaimStatus::Proved)) {
             let samples = samples(&start);
             let edges = if has_validators { edge_cases(&samples) } else { Vec::new() };
             for input in inputs.into_iter().chain(samples).chain(edges) {

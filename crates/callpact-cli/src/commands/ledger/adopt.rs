@@ -25,6 +25,13 @@ pub(super) fn write(path: &Path, proposals: &[Proposal]) -> Result<Adoption, Fai
     let file = SchemaOptions::default().open(path)?;
     let (source, path) = (&file.source, file.path_to_edit()?);
     let loader = Loader::new().folder(path.parent().unwrap_or(path));
+    // The report was made with this contract, so all that its file can lack is what a program supplies.
+    if loader.document(&source.document).is_err() {
+        let message = format!("{} has schemas in code, which the command does not edit", source.name);
+        return Err(
+            Failure::usage(message).with_hint("leave out --adopt, and add the keys to a new version there")
+        );
+    }
     let adoption = adopt(&loader, &source.document, &keys)
         .map_err(|error| Failure::usage(format_args!("{}: {error}", source.name)))?;
     if adoption.version.is_some() {

@@ -162,7 +162,7 @@ impl Release {
         }
         if now.validators != self.validators {
             let message = format!(
-                "the validators of version {number} have changed, so that stored values may now be refused"
+                "the validators of version {number} have changed, so that values may now be refused or altered"
             );
             findings.push(
                 Finding::new(Level::Error, "validators_changed", place.clone(), message).with_hint(ACCEPT),
