@@ -16,6 +16,7 @@ import { asZod3Checks } from "./zod3/json-schema.js";
 import { asZod4, type ViewDefinition } from "./zod3/tree.js";
 
 const KEYWORD = "x-host-checks";
+const CONVERSIONS = "x-host-conversions";
 
 const identities = new WeakMap<object, string>();
 let lastIdentity = 0;
@@ -46,17 +47,16 @@ export function described(given: SchemaLike, stored: Handle): Handle {
 }
 
 function describedZodJson(schema: ZodSchema): object {
-  const overrides = [lastingDefaults, naming(describedZodJson), namingConversions];
-  return inputSideOf(schema as ZodSchema & Foreign, ...overrides);
+  return inputSideOf(schema as ZodSchema & Foreign, lastingDefaults, naming(describedZodJson));
 }
 
-/** A last `trim` and the value of a `catch` refuse nothing, so `diff` leaves them out. They do decide what is stored. */
-const namingConversions: Override = (schema, json) => {
+/** A last `trim` and the value of a `catch` refuse nothing, so they are no checks. They do decide what is stored. */
+function nameConversions(schema: ZodSchema, json: Parameters<Override>[1]): void {
   const { type, checks = [], catchValue } = definitionOf(schema);
   const names = checks.filter((it) => it["_zod"].def.tx).flatMap((it) => namesOfCheck(it, type));
   if (catchValue) names.push(`catch ${constantJson(catchValue) ?? ""}`);
-  if (names.length > 0) json[KEYWORD] = [...new Set([...(json[KEYWORD] ?? []), ...names])];
-};
+  if (names.length > 0) json[CONVERSIONS] = [...new Set([...(json[CONVERSIONS] ?? []), ...names])];
+}
 
 /** Writes a default that changes from call to call as a function, so that a lock file does not hold one of its values. */
 const lastingDefaults: Override = (schema, json) => {
@@ -145,7 +145,10 @@ function nameOfSetting(setting: unknown): string {
 
 /** Names the checks of each part. What a pipe leads to is written into its name by `write`. */
 function naming(write: Writer): Override {
-  return (schema, json) => nameChecks(schema, json, write);
+  return (schema, json) => {
+    nameChecks(schema, json, write);
+    nameConversions(schema, json);
+  };
 }
 
 function nameChecks(schema: ZodSchema, json: Parameters<Override>[1], write: Writer): void {

@@ -13,6 +13,7 @@ interface Written {
   allOf?: Written[];
   "x-converter"?: number;
   "x-host-checks"?: string[];
+  "x-host-conversions"?: string[];
 }
 
 /** Changes what Zod wrote for one part. */

@@ -164,6 +164,25 @@ def test_a_required_field_that_the_json_schema_leaves_out_is_found(lock):
     assert codes(check(two(holding(str), hidden), lock=lock)) == ["partial"]
 
 
+class Made(Picky):
+    word: Annotated[str, StringConstraints(to_lower=True)]
+    kinds: set[str] = set("abcdefgh")
+    more: set[str] = Field(default_factory=lambda: {"a", "b", "c", "d", "e", "f"})
+
+
+def test_a_schema_that_init_wrote_agrees_with_its_model_until_a_validator_changes(tmp_path):
+    assert command("init", "c", "--from", f"{__file__}:Made", cwd=tmp_path).returncode == 0
+    assert command("check", "--update", cwd=tmp_path).returncode == 0
+    check(Contract(tmp_path / "c.yaml", schemas={1: Made})).assert_ok()
+    more = {"rule": field_validator("pinned")(lambda it: it)}
+    for edited in (
+        create_model("Made", __base__=Made, __validators__=more),
+        create_model("Made", __base__=Made, word=(str, ...)),
+    ):
+        with pytest.raises(callpact.SchemaError, match="its validators are not those"):
+            Contract(tmp_path / "c.yaml", schemas={1: edited})
+
+
 def test_one_file_with_written_schemas_serves_the_program_the_test_and_the_command(tmp_path, lock):
     for name, model in [("v1", Note), ("v2", Tagged)]:
         (tmp_path / f"{name}.json").write_text(json.dumps(callpact.Schema(model).json_schema()))

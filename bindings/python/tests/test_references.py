@@ -171,5 +171,7 @@ inline = callpact.Contract({"contract": "c", "versions": {1: {}, 2: {}}}, schema
     project.exits(0, "draft c:pay --write")
     assert project.exits(0, "migrate c:pay --from 1", '{"cents": 5}\n').stdout == '{"cents":"5"}\n'
     assert "does not edit" in project.exits(2, "draft c:inline --write").stderr
+    project.exits(0, "record c:pay", '{"request_id": "a", "text": "{\\"cents\\": 5}"}\n')
+    assert "schemas in code" in project.exits(2, "drift c:pay --adopt").stderr
     for own in ("c.py", "pay.yaml"):
         project.exits(2, f"migrate c:pay --from 1 --out {own}", '{"cents": 5}\n')

@@ -123,6 +123,15 @@ def _copy(part: Any) -> Any:
     return [_copy(it) for it in part] if isinstance(part, list) else part
 
 
+def in_order(default: object) -> object:
+    """A default with each set as a sorted list. A set's own order is another in each process."""
+    if isinstance(default, set | frozenset):
+        return sorted(map(in_order, default), key=repr)
+    if type(default) is dict:
+        return {key: in_order(it) for key, it in default.items()}
+    return list(map(in_order, default)) if type(default) is list else default
+
+
 def _digits_lost(path: Path) -> Fault:
     return {"code": "limit", "path": path, "expected": "written in quotes, so that no digit is lost"}
 
@@ -258,7 +267,7 @@ class CoreSchema:
             # A secret is written as stars, and a validator may change what it is given.
             for by_alias in (True, False):
                 try:
-                    text = to_json(default, by_alias=by_alias, inf_nan_mode="null")
+                    text = to_json(in_order(default), by_alias=by_alias, inf_nan_mode="null")
                     if node.get("validate_default") or self._gives(node["schema"], text, default):
                         return (from_json(text),)
                 except ValueError:

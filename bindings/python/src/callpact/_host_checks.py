@@ -22,6 +22,9 @@ _EXPORTED |= {"model-fields", "model-field", "typed-dict-field", "dataclass-args
 _EXPORTED |= {"json-or-python", "lax-or-strict"}
 _NOT_RULES = {"type", "ref", "metadata", "serialization", "microseconds_precision", "field_name"}
 
+_CONVERSIONS = "x-host-conversions"
+"""Names what is done to a string. That refuses nothing, so it is no check, but it decides what is stored."""
+
 _INNER = "x-converted-to"
 """Holds the JSON Schema of what a converter must give, until its definitions are known."""
 
@@ -79,11 +82,6 @@ def _reads_keys_as_numbers(node: Node) -> bool:
     return any(it["type"] in ("int", "float", "bool") for it, _ in all_nodes(node.get("keys_schema"), {}))
 
 
-def conversions_of(node: Node) -> list[str]:
-    """What `node` does to a string. That refuses nothing, so only the gate asks: it decides what is stored."""
-    return [it for it in TEXT_CONVERSIONS if node.get(it)]
-
-
 def names_of(node: Node) -> list[str]:
     """The checks that `node` itself runs, and that its JSON Schema does not say."""
     kind = node["type"]
@@ -107,11 +105,12 @@ def names_of(node: Node) -> list[str]:
 
 def marked(node: Node, schema: dict[str, Any], names: list[str]) -> dict[str, Any]:
     """`schema`, which is the JSON Schema of `node`, with the `names` of its checks."""
+    if conversions := [it for it in TEXT_CONVERSIONS if node.get(it)]:
+        schema = schema | {_CONVERSIONS: conversions}
     is_stripped = node["type"] == "str" and node.get("strip_whitespace")
     if is_stripped and (rules := {key: schema[key] for key in ("minLength", "maxLength", "pattern") if key in schema}):
         # These rules hold for the stripped string.
-        others = {key: it for key, it in schema.items() if key not in rules}
-        return others | {HOST_CHECKS: [f"stripped {rules}", *names]}
+        return {key: it for key, it in schema.items() if key not in rules} | {HOST_CHECKS: [f"stripped {rules}"]}
     if converts_first(node):
         return {HOST_CHECKS: names, _INNER: schema}
     return schema | {HOST_CHECKS: list(dict.fromkeys([*schema.get(HOST_CHECKS, ()), *names]))} if names else schema

@@ -23,16 +23,19 @@ HOST_CHECKS = "x-host-checks"
 """Names the checks of a part that its JSON Schema does not say, for `diff`."""
 
 
-def lasting_fill(fill: Fill, factory: object) -> Fill:
-    """`fill` for a lock file. A `factory` that reads no name, as `lambda: ["a"]`, is written as its value."""
-    if not callable(fill) or not isinstance(factory, FunctionType):
-        return fill
+def is_constant(factory: object) -> bool:
+    """Whether a default's factory reads no name, as `lambda: ["a"]`, so that a lock file can hold its value."""
+    if not isinstance(factory, FunctionType):
+        return False
     code = factory.__code__
     has_inner_code = any(isinstance(it, CodeType) for it in code.co_consts)
-    if code.co_names or code.co_varnames or code.co_freevars or has_inner_code:
-        return fill
+    return not (code.co_names or code.co_varnames or code.co_freevars or has_inner_code)
+
+
+def lasting_fill(fill: Fill, factory: object) -> Fill:
+    """`fill`, as its value if that comes from a `factory` which is constant."""
     try:
-        return (fill(),)
+        return (fill(),) if callable(fill) and is_constant(factory) else fill
     except TypeError:
         # Its value is not JSON data.
         return fill

@@ -1,5 +1,6 @@
 """Pydantic models as schemas. Importing this fails without Pydantic."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -7,13 +8,13 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic.version import version_short
-from pydantic_core import core_schema, to_json
+from pydantic_core import core_schema, from_json, to_json
 
 from . import _generated, _host_checks, _native
 from ._core_nodes import Field, Node, all_nodes, converts_first, is_validator, read_object
-from ._core_schema import CoreSchema, fault, new_validator
+from ._core_schema import CoreSchema, fault, in_order, new_validator
 from ._errors import ModelError
-from ._model import CONVERTER, FILLS, Model, lasting_fill
+from ._model import CONVERTER, FILLS, Model, is_constant, lasting_fill
 from ._validators import has_async_validators, validation_context, with_plain_validators
 
 _VERSION = tuple(map(int, version_short().split(".")))
@@ -124,15 +125,11 @@ def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
     def filled() -> _native.Schema[Any]:
         return _native.with_defaults(imported(marked), [core.fill(field) for field in generator.defaults])
 
-    @functools.cache
-    def compared() -> _native.Schema[Any]:
-        json, _ = _with_named_checks(adapter.core_schema, _host_checks.names_of)
-        return _generated.read_whole(_generated.unmarked(json))
+    checked = functools.cache(lambda: _with_named_checks(adapter.core_schema))
+    compared = functools.cache(lambda: _generated.read_whole(_generated.unmarked(checked()[0])))
 
     def described() -> _native.Schema[Any]:
-        json, defaults = _with_named_checks(
-            adapter.core_schema, lambda node: _host_checks.names_of(node) + _host_checks.conversions_of(node)
-        )
+        json, defaults = checked()
         fills = [lasting_fill(core.fill(field), field.schema.get("default_factory")) for field in defaults]
         return _native.with_defaults(_generated.read_whole(json), fills)
 
@@ -140,9 +137,7 @@ def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
     return imported(_generated.unmarked(marked)), model
 
 
-def _with_named_checks(
-    root: core_schema.CoreSchema, names_of: Callable[[Node], list[str]]
-) -> tuple[dict[str, Any], list[Field]]:
+def _with_named_checks(root: core_schema.CoreSchema) -> tuple[dict[str, Any], list[Field]]:
     """The JSON Schema that names every check which it cannot say, and the fields whose defaults it marks."""
     written: set[int] = set()
 
@@ -150,7 +145,10 @@ def _with_named_checks(
         # A type that writes its own JSON Schema hides the nodes inside it, so their checks count as its own.
         unwritten = [it for it, _ in all_nodes(node, {}) if id(it) not in written]
         written.update(map(id, unwritten))
-        names = [name for it in unwritten for name in names_of(it)]
+        names = [name for it in unwritten for name in _host_checks.names_of(it)]
+        if is_constant(node.get("default_factory")):
+            with contextlib.suppress(ValueError):
+                json = json | {"default": from_json(to_json(in_order(node["default_factory"]())))}
         # Pydantic says whether a class allows other keys only after it has written the fields, so these stay open here.
         return _host_checks.marked(node, json if node["type"] in _FIELDS else _closed(json), names)
 

@@ -23,8 +23,16 @@ pub(super) struct Analysed {
     pub(super) validators: Option<String>,
 }
 
-fn checks(node: &Node) -> Option<&Value> {
-    node.notes.as_ref()?.extra.get(HOST_CHECKS).filter(|names| names.as_array() != Some(&[]))
+/// The keywords that name validators. The second has conversions such as a last `trim`, which refuse no input and so
+/// do not count in a diff. They decide what is stored, and a contract with rules may refuse their output.
+const VALIDATOR_KEYWORDS: [&str; 2] = [HOST_CHECKS, "x-host-conversions"];
+
+/// The names of the validators of `node` as one text, if it has any.
+fn checks(node: &Node) -> Option<String> {
+    let extra = &node.notes.as_ref()?.extra;
+    let lists = VALIDATOR_KEYWORDS.iter().filter_map(|&keyword| extra.get(keyword));
+    let names: String = lists.filter(|names| names.as_array() != Some(&[])).map(Value::to_string).collect();
+    (!names.is_empty()).then_some(names)
 }
 
 pub(super) fn names_validators(schema: &Schema) -> bool {
@@ -38,7 +46,7 @@ impl Analysed {
         let schema = described.map_nodes(|id, builder| {
             let node = &mut builder[id];
             if let Some(notes) = &mut node.notes {
-                notes.extra.remove(HOST_CHECKS);
+                notes.extra.retain(|key, _| !VALIDATOR_KEYWORDS.contains(&key));
             }
             for (_, property) in node.object.iter_mut().flat_map(|rules| rules.properties.iter_mut()) {
                 if let Some(Fill::Factory(host)) = &mut property.default {
@@ -73,7 +81,7 @@ impl Host for SampleDefault {
 /// The fingerprint of the schema whose only remarks are the names of its validators.
 fn digest_of_validators(described: &Schema) -> String {
     let marked = described.map_nodes(|id, builder| {
-        let names = checks(&builder[id]).map(|names| without_identities(&names.to_string()));
+        let names = checks(&builder[id]).map(|names| without_identities(&names));
         builder[id].notes = None;
         if let Some(names) = names {
             *builder[id].notes_mut() = Notes { description: Some(names.into()), ..Notes::default() };
@@ -94,17 +102,20 @@ pub(super) fn difference(written: &Schema, supplied: &Schema) -> Option<String> 
         return Some("it has validators, which this one lacks".into());
     }
     // JSON Schema's defaults are remarks, as the supplied schema's are once it is written out.
-    let supplied = Analysed::of(supplied).schema;
     let exported = supplied.to_json_schema(&Default::default()).ok();
-    let supplied = exported.and_then(|json| Schema::from_json_schema(&json).ok()).unwrap_or(supplied);
-    let written = Analysed::of(written).schema;
+    let exported = exported.and_then(|json| Schema::from_json_schema(&json).ok());
+    let [written, supplied] = [written, exported.as_ref().unwrap_or(supplied)].map(Analysed::of);
+    // The lock file records the written schema's validators, so it would not notice another set in the program.
+    let other_validators = (written.validators != supplied.validators)
+        .then(|| "its validators are not those that this one names".into());
+    let (written, supplied) = (written.schema, supplied.schema);
     if Fingerprint::of(&written).shape == Fingerprint::of(&supplied).shape {
-        return None;
+        return other_validators;
     }
     let diff = Diff::between(&written, &supplied, Objects::AsParsed);
     let has_other_default = diff.changes.iter().any(|change| change.code == ChangeCode::DefaultChanged);
     if diff.backward.is_yes() && diff.forward.is_yes() && !has_other_default {
-        return None;
+        return other_validators;
     }
     let words: Vec<_> = diff.changes.iter().map(|it| format!("at {}, {}", it.path, it.message)).collect();
     Some(if words.is_empty() {
