@@ -12,9 +12,9 @@ status=0
 split_lines() {
   local line
   lines=()
-  while IFS=$' \t\r' read -r line; do
+  while read -r line; do
     if [ -n "$line" ]; then lines+=("$line"); fi
-  done <<<"$1"
+  done <<<"${1//$'\r'/}"
 }
 
 # Runs the command $1 of callpact with the other arguments, once for each form of its report.
