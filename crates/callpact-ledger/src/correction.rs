@@ -16,7 +16,7 @@ use callpact::{Code, Error, Limits, Path, Refusal, Value, object};
 use crate::conceal::Conceal;
 use crate::finding::{is_of_undeclared_key, path_of};
 use crate::outside_key::{self, OutsideKey};
-use crate::{Ledger, Receipt, Record, Result};
+use crate::{Ledger, Receipt, Record, Result, State};
 
 /// What is stored with a correction so that [`real_value`] can vouch for its result.
 ///
@@ -176,10 +176,13 @@ pub(crate) fn real_value(
 type Redelivered = (Option<u32>, Result<Value, Refusal>);
 
 /// The correction of the call that `receipt` is for, if it has one. `text` is the call's raw text.
+///
+/// A correction that turns out to be of use to no program is undone, since the call would otherwise be out of the
+/// queue and never run. The receipt then has the call's new state.
 pub(crate) fn redelivered(
     ledger: &Ledger,
     concealer: &dyn Conceal,
-    receipt: &Receipt,
+    receipt: &mut Receipt,
     text: &str,
 ) -> Result<Option<Redelivered>> {
     if receipt.is_new {
@@ -198,6 +201,10 @@ pub(crate) fn redelivered(
     let value = real_value(ledger, concealer, &record, text);
     if value.is_ok() && !ledger.hand_over(&record)? {
         return redelivered(ledger, concealer, receipt, text);
+    }
+    let may_open_elsewhere = record.sealed_correction.is_some() && !record.unsealed;
+    if value.is_err() && !may_open_elsewhere && ledger.undo_unrestorable(&record)? {
+        receipt.state = State::ManualReview;
     }
     Ok(Some((version, value.map_err(Refusal::from))))
 }

@@ -147,12 +147,12 @@ impl Recorder {
     /// `receipt`, which is for a call with `text`, with the verdict on its correction if it has one.
     fn with_correction(
         &self,
-        receipt: Receipt,
+        mut receipt: Receipt,
         text: &str,
         usable: impl Fn(&Value) -> Result<(), Refusal>,
     ) -> Result<Receipt> {
         let Some((version, value)) =
-            correction::redelivered(&self.intake.ledger, &*self.judge, &receipt, text)?
+            correction::redelivered(&self.intake.ledger, &*self.judge, &mut receipt, text)?
         else {
             return Ok(receipt);
         };
@@ -285,8 +285,8 @@ impl ToolRecorder {
     }
 
     /// `receipt`, which is for a call with `text`, with its correction if it has one.
-    fn with_correction(&self, receipt: Receipt, text: &str) -> Result<Receipt> {
-        let correction = correction::redelivered(&self.intake.ledger, &*self.masks, &receipt, text)?;
+    fn with_correction(&self, mut receipt: Receipt, text: &str) -> Result<Receipt> {
+        let correction = correction::redelivered(&self.intake.ledger, &*self.masks, &mut receipt, text)?;
         Ok(Receipt { correction: correction.map(|(_, value)| Box::new(value)), ..receipt })
     }
 

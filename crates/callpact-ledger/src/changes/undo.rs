@@ -128,6 +128,23 @@ impl Ledger {
         applied.unless_nothing_was_undone(change)
     }
 
+    /// Undoes the correction in `record`, whose masks a program could not restore, and says whether it did. As with any
+    /// undo, a call that has been acted on or has changed since stays as it is.
+    pub(crate) fn undo_unrestorable(&self, record: &Record) -> Result<bool> {
+        // Undoing a later settlement instead would put a side effect back in doubt.
+        let latest = self.changes_of(&record.request_id)?.pop();
+        if !latest.is_some_and(|it| it.can_undo && it.change.kind == ChangeKind::Correction) {
+            return Ok(false);
+        }
+        let reason = "a program could not restore its masked values; dismiss the call if it has run under another \
+                      request id";
+        let reviewer = Reviewer { name: None, reason: Some(reason.into()) };
+        match self.undo_call(&record.request_id, Some(record.revision()), &reviewer) {
+            Err(error) if is_about_one_call(&error) || error.kind() == ErrorKind::ReadOnly => Ok(false),
+            undone => undone.map(|_| true),
+        }
+    }
+
     /// Each of `keys` starts with a request id and a revision.
     fn undo_batch(
         &self,

@@ -5,8 +5,8 @@
 use callpact::Value;
 use callpact_contract::contract::Contract;
 use callpact_ledger::{
-    Call, Correction, Edit, ErrorKind, Filter, KeyPair, Ledger, Plan, RecordOptions, Requests, Resolution,
-    Scope,
+    Call, Correction, DEFAULT_LEASE, Edit, ErrorKind, Filter, KeyPair, Ledger, Plan, RecordOptions, Requests,
+    Resolution, Scope, Selection, Settlement, State,
 };
 use callpact_testkit::{Place, on_both_stores};
 
@@ -148,10 +148,38 @@ fn redelivery_gives_the_correction_with_its_real_values_or_nothing() {
         assert_eq!(deliver(&ledger, &mail, id, text), None);
         fix(&ledger, id, correction).unwrap();
         assert_eq!(deliver(&ledger, &mail, id, text), expected.map(json), "{id}");
+        assert_eq!(ledger.get(id).unwrap().state == State::ManualReview, expected.is_none(), "{id}");
     }
     assert_eq!(ledger.get("kept").unwrap().value_as(&mail, 1).unwrap()["to"], "[masked]".into());
     assert_eq!(ledger.value_as("kept", &mail, 1).unwrap_err().kind(), ErrorKind::Refused);
     assert!(!holds(&place, "zq7"));
+}
+
+#[test]
+fn a_correction_that_cannot_be_restored_returns_to_review_unless_it_was_acted_on() {
+    on_both_stores(|place| {
+        let (ledger, mail) = (Ledger::open(&place.location).unwrap(), contract(MAIL));
+        let recorder = ledger.recorder(&mail, &RecordOptions::default()).unwrap();
+        let state = |id: &str| recorder.record(Call::new(id, BAD)).unwrap().state;
+        for id in ["idle", "claimed", "settled"] {
+            state(id);
+            fix(&ledger, id, &GOOD.replace("zq7", "bob")).unwrap();
+        }
+        for id in ["claimed", "settled"] {
+            ledger.claim(id, "send", DEFAULT_LEASE).unwrap();
+        }
+        ledger.abandon("settled", "send", "lost").unwrap();
+        let scope = Scope::Call { request_id: "settled".into(), revision: None };
+        let resolution = Resolution::Settle { action: None, found: Settlement::DidNotRun };
+        ledger.apply(&Plan { scope, resolution }, None, &Default::default()).unwrap();
+
+        let states = ["idle", "claimed", "settled"].map(state);
+        assert_eq!(states, [State::ManualReview, State::Migrated, State::Migrated]);
+        assert_eq!(ledger.queue(&Selection::default(), 9).unwrap().calls, 1);
+        assert!(ledger.get("idle").unwrap().to_json().to_string().contains("could not restore"));
+        fix(&ledger, "idle", r#"{"to":"[masked]","copies":1}"#).unwrap();
+        assert_eq!(deliver(&ledger, &mail, "idle", BAD), Some(json(GOOD)));
+    });
 }
 
 #[test]

@@ -205,8 +205,8 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     };
     if changed.as_ref().is_ok_and(|record| is_fix && !record.is_correction_restorable()) {
         out.remark(
-            "a sensitive value of the correction is stored only as a mask, so a program may be refused it; \
-             to run it, record its text under a new request id",
+            "a sensitive value of the correction is stored only as a mask, so the call may return to review \
+             when a program records it again; where the model's value is right, keep the mask instead",
         );
     }
     let verb = if is_check { "would be" } else { "is now" };
