@@ -57,7 +57,13 @@ pub(super) fn submit(visit: &Visit, form: &Params) -> Result<Answer, PageError> 
     let mut plan = plan_of(&selection, &fields)?;
     let (mut receipt, mut setback) = (None, None);
     if let Some(token) = form.get("previewed") {
+        let conflict = || {
+            let message = "Someone else changed some of these calls after your preview. This is a new one.";
+            Some(PageError { status: StatusCode::CONFLICT, message: message.into() })
+        };
         match signature(form).map(|reviewer| ledger.apply(&plan, Some(token), &reviewer)) {
+            // Only a preview that changes something can be confirmed, so another reviewer came first to every call.
+            Ok(Ok(applied)) if applied.change.is_none() => setback = conflict(),
             Ok(Ok(applied)) => {
                 let Some(next) = form.get("next") else {
                     let queue = filters::shared(&visit.query).without("name");
@@ -69,11 +75,7 @@ pub(super) fn submit(visit: &Visit, form: &Params) -> Result<Answer, PageError> 
                 fields = fields.with("after", next);
                 plan = plan_of(&selection, &fields)?;
             }
-            Ok(Err(error)) if error.kind() == ErrorKind::Conflict => {
-                let message =
-                    "Someone else changed some of these calls after your preview. This is a new one.";
-                setback = Some(PageError { status: StatusCode::CONFLICT, message: message.into() });
-            }
+            Ok(Err(error)) if error.kind() == ErrorKind::Conflict => setback = conflict(),
             Ok(Err(error)) => setback = Some(error.into()),
             Err(unsigned) => setback = Some(unsigned),
         }
