@@ -67,6 +67,14 @@ fn parsing_an_encoded_value_gives_it_back_with_no_repair() {
                     continue;
                 };
                 let parsed = wire.parse(&encoded, &ParseOptions::default()).map(|it| it.into_parts());
+                // These servers may have cut such a number, so refusing it is right too.
+                let may_be_cut = matches!(wire.target(), Target::LlamaCpp | Target::Ollama)
+                    && encoded.split(|it: char| !it.is_ascii_digit()).any(|digits| digits.len() >= 16);
+                if may_be_cut
+                    && parsed.as_ref().is_err_and(|it| it.errors()[0].code == callpact::Code::Ambiguous)
+                {
+                    continue;
+                }
                 prop_assert_eq!(
                     parsed,
                     Ok((value.clone(), Vec::new())),
