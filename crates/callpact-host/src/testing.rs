@@ -1,10 +1,11 @@
 //! The gate and the replay of fixtures, for a program's own tests. Each report has its `text` for people.
 
 use std::fs;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use callpact::Value;
+use callpact::json::Span;
 use callpact_contract::contract::Contract;
 use callpact_contract::gate::Lock;
 use callpact_contract::gate::project::{Project, nearest_lock, shown};
@@ -69,19 +70,17 @@ pub fn replay(
     let options = options.read_all(|it| {
         Ok(ReplayOptions { parse: it.parse()?, accept: it.texts("accept")?, ..ReplayOptions::default() })
     })?;
-    let file = fs::File::open(fixtures);
-    let file =
-        file.map_err(|error| HostError::Value(format!("cannot read {}: {error}", fixtures.display())))?;
-    let records = BufReader::new(file).lines().zip(1..).filter_map(|(line, number): (_, u64)| {
-        let fault = |why: String| HostError::Value(format!("{}: line {number}: {why}", fixtures.display()));
-        let line = match line {
-            Ok(line) => line,
-            Err(error) => return Some(Err(fault(error.to_string()))),
-        };
-        let line = line.trim_start_matches('\u{feff}').trim_ascii();
-        let read = || Record::from_fixture(line.as_bytes())?.belonging_to(Some(contract.name()));
-        (!line.is_empty()).then(|| read().map_err(|error| fault(error.to_string())))
-    });
+    let bytes = fs::read(fixtures);
+    let bytes =
+        bytes.map_err(|error| HostError::Value(format!("cannot read {}: {error}", fixtures.display())))?;
+    let (unit, texts) = fixture_texts(&bytes);
+    let records =
+        texts.into_iter().zip(1_u64..).filter(|(text, _)| !text.is_empty()).map(|(text, number)| {
+            let record = Record::from_fixture(text).and_then(|it| it.belonging_to(Some(contract.name())));
+            record.map_err(|error| {
+                HostError::Value(format!("{}: {unit} {number}: {error}", fixtures.display()))
+            })
+        });
     let replay = Replay::new(contract, &options);
     let report = match business {
         Some(business) => replay.run_with(records, business)?,
@@ -97,4 +96,15 @@ pub fn replay(
     });
     let left_out = (report.changes_left_out > 0).then(|| format!("not listed: {}", report.changes_left_out));
     Ok(with_text(report.to_json(), changes.chain(left_out).chain(report.summary())))
+}
+
+/// The items of the one array that `file` is, or else its lines, and the word for one of them.
+fn fixture_texts(file: &[u8]) -> (&'static str, Vec<&[u8]>) {
+    fn bare(text: &[u8]) -> &[u8] {
+        text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii()
+    }
+    match Span::read(bare(file), 1).ok().as_ref().and_then(Span::as_array) {
+        Some(items) => ("item", items.iter().map(Span::bytes).collect()),
+        None => ("line", file.split(|&byte| byte == b'\n').map(bare).collect()),
+    }
 }
