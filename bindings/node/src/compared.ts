@@ -5,13 +5,22 @@
  * function is named by its identity, and never by its name or its source.
  */
 
-import { type Foreign, inputSideOf, isForeign } from "./foreign.js";
+import { type Foreign, inputSideOf, inputSideWithoutMeta, isForeign } from "./foreign.js";
 import { stringify } from "./json.js";
 import { type Handle, native } from "./native.js";
 import { programFor, resolve, type SchemaLike, traitsOf } from "./resolve.js";
 import { isRecord } from "./values.js";
 import type { Override } from "./zod-export.js";
-import { defaultOf, definitionOf, isPreprocess, isZod, type ZodCheck, type ZodSchema } from "./zod-tree.js";
+import {
+  defaultOf,
+  definitionOf,
+  isPreprocess,
+  isZod,
+  metaOf,
+  wordsOfStringbool,
+  type ZodCheck,
+  type ZodSchema,
+} from "./zod-tree.js";
 import { asZod3Checks } from "./zod3/json-schema.js";
 import { asZod4, type ViewDefinition } from "./zod3/tree.js";
 
@@ -22,7 +31,7 @@ const identities = new WeakMap<object, string>();
 let lastIdentity = 0;
 
 function identityOf(thing: object): string {
-  if (!identities.has(thing)) identities.set(thing, `#${++lastIdentity}`);
+  if (!identities.has(thing)) identities.set(thing, `#fn:${++lastIdentity}`);
   return identities.get(thing) as string;
 }
 
@@ -47,7 +56,12 @@ export function described(given: SchemaLike, stored: Handle): Handle {
 }
 
 function describedZodJson(schema: ZodSchema): object {
-  return inputSideOf(schema as ZodSchema & Foreign, lastingDefaults, naming(describedZodJson));
+  return inputSideOf(
+    schema as ZodSchema & Foreign,
+    lastingDefaults,
+    naming(describedZodJson),
+    namingHiddenRules,
+  );
 }
 
 /** A last `trim` and the value of a `catch` refuse nothing, so they are no checks. They do decide what is stored. */
@@ -103,8 +117,27 @@ const PURE_OVERWRITE = /^\(?(\w+)\)? ?=> ?\1\.(trim|toLowerCase|toUpperCase)\(\)
 const underWay = new Set<ZodSchema>();
 
 function zodJson(schema: ZodSchema): object {
-  return inputSideOf(schema as ZodSchema & Foreign, naming(zodJson));
+  return inputSideOf(schema as ZodSchema & Foreign, naming(zodJson), namingHiddenRules);
 }
+
+function zodJsonWithoutMeta(schema: ZodSchema): object {
+  return inputSideWithoutMeta(schema as ZodSchema & Foreign, lastingDefaults, naming(zodJsonWithoutMeta));
+}
+
+const REMARKS = /^(id|title|description|examples?|default|deprecated|readOnly|writeOnly|\$schema)$/;
+/** Adding one of these exempts keys or items from the rule for all others. */
+const EXEMPTING = /^(properties|patternProperties|prefixItems)$/;
+
+/** Zod still runs a rule that `.meta()` has replaced in the JSON Schema, so the part's own rules become a name. */
+const namingHiddenRules: Override = (schema, json) => {
+  const written = Object.entries(metaOf(schema)).filter(([key]) => !REMARKS.test(key));
+  if (written.length === 0) return;
+  const own = zodJsonWithoutMeta(schema) as Record<string, unknown>;
+  const hides = ([key, value]: [string, unknown]) =>
+    key in own ? JSON.stringify(own[key]) !== JSON.stringify(value) : EXEMPTING.test(key);
+  if (written.some(hides))
+    json[KEYWORD] = [...new Set([...(json[KEYWORD] ?? []), `hidden ${stringify(own)}`])];
+};
 
 type Writer = (schema: ZodSchema) => object;
 
@@ -134,6 +167,10 @@ function namesOfCheck(check: ZodCheck, type: string): string[] {
     .map(([key, it]) => `${key}=${nameOfSetting(it)}`);
   if (kind !== "string_format") return [`${kind} ${settings}`];
   return [format, ...settings.map((setting) => `${format} ${setting}`)];
+}
+
+function nameOfTransform(transform: object): string {
+  return identityOf(transform) + (wordsOfStringbool(transform) ?? "");
 }
 
 function nameOfSetting(setting: unknown): string {
@@ -170,7 +207,7 @@ function nameChecks(schema: ZodSchema, json: Parameters<Override>[1], write: Wri
   if (isOfZod3) asZod3Checks(definitionOf(schema) as ViewDefinition, json as never, KEYWORD);
   if (!coerce && (type === "date" || type === "bigint")) names.unshift(type);
   if (transform ?? out)
-    names.unshift(`pipe ${transform ? identityOf(transform) : ""} ${nameOfTarget(out, write)}`);
+    names.unshift(`pipe ${transform ? nameOfTransform(transform) : ""} ${nameOfTarget(out, write)}`);
   // A wrapper starts with the names of what it wraps.
   if (names.length > 0) json[KEYWORD] = [...new Set([...(json[KEYWORD] ?? []), ...names])];
   if (coerce || type === "catch") takesOtherTypes(json, coerce ? `coerce ${type}` : type);

@@ -43,12 +43,14 @@ const LIBRARY_OPTIONS: Record<string, Record<string, unknown> | undefined> = {
   valibot: { errorMode: "ignore" },
 };
 
-function exported(schema: Foreign, target: string, overrides: readonly Override[]): object {
+function exported(schema: Foreign, target: string, overrides: readonly Override[], more?: object): object {
   const { vendor, jsonSchema } = schema["~standard"];
   const override = (part: { zodSchema: ZodSchema; jsonSchema: object; path: unknown[] }) => {
     for (const change of [completed, ...overrides]) change(part.zodSchema, part.jsonSchema, part.path);
   };
-  const libraryOptions = isZod(schema) ? { ...LIBRARY_OPTIONS["zod"], override } : LIBRARY_OPTIONS[vendor];
+  const libraryOptions = isZod(schema)
+    ? { ...LIBRARY_OPTIONS["zod"], ...more, override }
+    : LIBRARY_OPTIONS[vendor];
   if (jsonSchema) return jsonSchema.input({ target, libraryOptions });
   if (!isZod(schema)) throw new Error("it has no `~standard.jsonSchema`");
   // Zod Mini leaves the converter out of its schemas.
@@ -71,6 +73,11 @@ export function inputSideOf(schema: Foreign, ...overrides: Override[]): object {
       throw new DefinitionError(`this ${vendor} schema gives no JSON Schema: ${messageOf(first)}`);
     }
   }
+}
+
+/** The JSON Schema of the rules that Zod runs, with nothing that `.meta()` writes over them. */
+export function inputSideWithoutMeta(schema: ZodSchema & Foreign, ...overrides: Override[]): object {
+  return exported(schema, "draft-2020-12", overrides, { metadata: new Map() });
 }
 
 /** Zod's and ArkType's codes that callpact spells differently. One that it does not know becomes `predicate`. */

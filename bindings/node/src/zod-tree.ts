@@ -73,6 +73,26 @@ export function definitionOf(schema: ZodSchema): ZodDefinition {
   return schema["_zod"].def;
 }
 
+/** What `.meta()` and `.describe()` have given it. Zod Mini has no method that reads this. */
+export function metaOf(schema: ZodSchema): Readonly<Record<string, unknown>> {
+  type Meta = Record<string, unknown> | undefined;
+  const registry = Reflect.get(globalThis, "__zod_globalRegistry") as Map<object, Meta> | undefined;
+  return registry?.get(schema) ?? (schema as { meta?: () => Meta }).meta?.() ?? {};
+}
+
+/** The words that the function of a `stringbool` takes, each with its meaning. Only a refusal lists them. */
+export function wordsOfStringbool(transform: object): string | undefined {
+  if (!/expected: ?["'`]stringbool["'`]/.test(String(transform))) return undefined;
+  const run = (value: string) => {
+    const issues: { values?: string[] }[] = [];
+    const meaning = (transform as (value: string, payload: object) => unknown)(value, { value, issues });
+    return { meaning, words: issues[0]?.values ?? [] };
+  };
+  // The capitals show whether case counts.
+  const spellings = new Set(run("\0").words.flatMap((word) => [word, word.toUpperCase()]));
+  return JSON.stringify([...spellings].toSorted().map((word) => [word, run(word).meaning]));
+}
+
 /** The schema that a wrapper or a pipe first gives its input to. */
 function innerOf(schema: ZodSchema): ZodSchema | undefined {
   const { type, innerType, in: first } = definitionOf(schema);

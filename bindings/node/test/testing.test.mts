@@ -108,6 +108,27 @@ test("the lock file holds the conversions that refuse nothing", () => {
   }
 });
 
+test("the lock file holds rules that the JSON Schema does not show", () => {
+  const edits: ((n: number) => SchemaLike)[] = [
+    (n) => z.string().max(n).meta({ maxLength: 10 }),
+    (n) => z.object({ a: z.number().max(n).optional().meta({ maximum: 10 }) }),
+    (n) => z.object({ a: z.literal(n) }).meta({ properties: { a: {} } }),
+    (n) => z.stringbool({ truthy: [`${n}`] }).describe("a switch"),
+    (n) => z.stringbool({ case: n === 5 ? "insensitive" : "sensitive" }),
+    (n) => z.stringbool(n === 5 ? { truthy: ["a"], falsy: ["b"] } : { truthy: ["b"], falsy: ["a"] }),
+    (n) => z.string().trim().startsWith(`#${n}`),
+    (n) => z.string().catch(`#${n}`),
+  ];
+  for (const made of edits) {
+    const lock = file();
+    check(one(made(5)), { lock, update: true }).assertOk();
+    check(one(made(5)), { lock }).assertOk();
+    assert.deepEqual(codes(check(one(made(3)), { lock })), ["validators_changed"], String(made));
+  }
+  const remarked = z.string().max(5).meta({ title: "Code", maxLength: 5, "x-order": 1 });
+  assert.equal(verdict(check(two(z.string().max(4), remarked), { lock: file(NOTHING_RELEASED) })), "total");
+});
+
 test("a version's schema may be both written and supplied, if the two agree", () => {
   file(JSON.stringify(z.toJSONSchema(Note, { io: "input" })), "v1.json");
   const path = file("contract: c\nversions:\n  1: {schema: v1.json}\n", "c.yaml");
@@ -147,6 +168,9 @@ test("replay runs refinements and a business function", () => {
     JSON.stringify({ request_id: "r1", schema_version: 1, text: JSON.stringify(value), value }),
   );
   assert.equal(replay(two(Note, Tagged), calls).assertOk().calls, 1);
+  const array = file(`\ufeff${JSON.stringify([JSON.parse(readFileSync(calls, "utf8"))], null, 2)}`);
+  assert.equal(replay(two(Note, Tagged), array).assertOk().calls, 1);
+  assert.throws(() => replay(two(Note, Tagged), file("[1]")), /item 1/);
   assert.throws(() => replay(two(Note, Short), calls).assertOk(), /r1: state: accepted -> .*blank/);
   const { changes } = replay(two(Note, Tagged), calls, { business: (_, version) => version });
   assert.deepEqual(changes, [{ request_id: "r1", code: "outcome", regression: true, before: 1, after: 2 }]);

@@ -7,6 +7,7 @@ import datetime
 import json
 import logging
 import os
+import re
 import subprocess
 import sys
 import time
@@ -136,6 +137,10 @@ NARROWED = [
     (holding(dict[str, int]), holding(dict[int, int])),
     (holding(Json[list[int]]), holding(Json[list[str]])),
     (holding(Annotated[int, WithJsonSchema({})]), holding(Annotated[int, Field(le=3), WithJsonSchema({})])),
+    tuple(holding(int, Field(le=it, json_schema_extra={"maximum": 9})) for it in (5, 3)),
+    tuple(holding(int, Field(le=it, json_schema_extra=lambda json: json.pop("maximum"))) for it in (5, 3)),
+    tuple(holding(Annotated[str, StringConstraints(strip_whitespace=True, pattern=it)]) for it in ("^#1", "^#2")),
+    tuple(holding(Annotated[str, Field(pattern=re.compile("a?" * 100 + it)), WithJsonSchema({})]) for it in ("b", "c")),
 ]
 ALTERED = [
     (holding(str), holding(Annotated[str, StringConstraints(to_lower=True)])),
@@ -168,6 +173,25 @@ class Made(Picky):
     word: Annotated[str, StringConstraints(to_lower=True)]
     kinds: set[str] = set("abcdefgh")
     more: set[str] = Field(default_factory=lambda: {"a", "b", "c", "d", "e", "f"})
+
+
+class Kinds(BaseModel):
+    kinds: set[str] = set("abcdefgh")
+
+
+class HoldsSets(BaseModel):
+    model: Kinds = Kinds()
+    pair: tuple[set[str], list[int]] = (set("abcdefgh"), [2, 1])
+    text: Json[Kinds]
+
+
+def test_sets_deep_inside_defaults_are_locked_alike_in_every_process(lock):
+    for seed, update in [("1", True), ("2", False)]:
+        code = f"from test_gate import *; check(one(HoldsSets), lock=sys.argv[1], update={update}).assert_ok()"
+        paths = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+        environment = os.environ | {"PYTHONHASHSEED": seed, "PYTHONPATH": paths}
+        subprocess.run([sys.executable, "-c", code, lock], env=environment, check=True)
+    assert "[2,1]" in "".join(lock.read_text().split())
 
 
 def test_a_schema_that_init_wrote_agrees_with_its_model_until_a_validator_changes(tmp_path):

@@ -1,15 +1,24 @@
 """What Pydantic will make of a value, read from its core schema. Importing this fails without Pydantic."""
 
+import contextlib
 import functools
 import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from decimal import Decimal
 from typing import Any, NoReturn, TypeAlias
 
-from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, core_schema, from_json, to_json
+from pydantic_core import (
+    ErrorDetails,
+    SchemaSerializer,
+    SchemaValidator,
+    ValidationError,
+    core_schema,
+    from_json,
+    to_json,
+)
 
 from ._core_nodes import (
     CHILDREN,
@@ -123,13 +132,20 @@ def _copy(part: Any) -> Any:
     return [_copy(it) for it in part] if isinstance(part, list) else part
 
 
-def in_order(default: object) -> object:
-    """A default with each set as a sorted list. A set's own order is another in each process."""
-    if isinstance(default, set | frozenset):
-        return sorted(map(in_order, default), key=repr)
-    if type(default) is dict:
-        return {key: in_order(it) for key, it in default.items()}
-    return list(map(in_order, default)) if type(default) is list else default
+def in_order(written: Any, default: object) -> Any:
+    """`written`, the JSON data of `default`, with each set sorted. A set's own order is another in each process."""
+    if hasattr(default, "__pydantic_serializer__") or is_dataclass(default):
+        # This fails for a set of models, which are then left in their order.
+        with contextlib.suppress(TypeError, ValueError):
+            default = SchemaSerializer(core_schema.any_schema()).to_python(default, warnings=False)
+    if isinstance(default, set | frozenset) and isinstance(written, list):
+        holds_sets = all(isinstance(it, frozenset) for it in default)
+        return sorted((in_order(it, set()) if holds_sets else it for it in written), key=repr)
+    if isinstance(default, dict) and isinstance(written, dict) and len(default) == len(written):
+        return dict(zip(written, map(in_order, written.values(), default.values()), strict=True))
+    if isinstance(default, list | tuple) and isinstance(written, list) and len(default) == len(written):
+        return list(map(in_order, written, default))
+    return written
 
 
 def _digits_lost(path: Path) -> Fault:
@@ -267,9 +283,9 @@ class CoreSchema:
             # A secret is written as stars, and a validator may change what it is given.
             for by_alias in (True, False):
                 try:
-                    text = to_json(in_order(default), by_alias=by_alias, inf_nan_mode="null")
-                    if node.get("validate_default") or self._gives(node["schema"], text, default):
-                        return (from_json(text),)
+                    data = in_order(from_json(to_json(default, by_alias=by_alias, inf_nan_mode="null")), default)
+                    if node.get("validate_default") or self._gives(node["schema"], to_json(data), default):
+                        return (data,)
                 except ValueError:
                     continue
             return None

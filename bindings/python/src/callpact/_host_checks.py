@@ -3,14 +3,17 @@
 Equal names must mean the same check, so a user's function is named by its identity, and never by its name.
 """
 
+import copy
 import dataclasses
 import dis
 import functools
 import json
+import re
 import types
 from typing import Any, get_origin
 
 from pydantic import WithJsonSchema
+from pydantic_core import to_jsonable_python
 
 from ._core_nodes import CHILDREN, TEXT_CONVERSIONS, Node, all_nodes, converts_first, is_pydantics_own
 from ._model import HOST_CHECKS, identity
@@ -21,6 +24,7 @@ _EXPORTED |= {"list", "tuple", "set", "frozenset", "dict", "union", "tagged-unio
 _EXPORTED |= {"model-fields", "model-field", "typed-dict-field", "dataclass-args", "dataclass-field"}
 _EXPORTED |= {"json-or-python", "lax-or-strict"}
 _NOT_RULES = {"type", "ref", "metadata", "serialization", "microseconds_precision", "field_name"}
+_REMARKS = {"title", "description", "examples", "default", "deprecated"}
 
 _CONVERSIONS = "x-host-conversions"
 """Names what is done to a string. That refuses nothing, so it is no check, but it decides what is stored."""
@@ -44,12 +48,14 @@ def _name(part: object, depth: int = 0) -> str:
     inside = functools.partial(_name, depth=depth + 1)
     if isinstance(part, dict) and "schema_ref" in part:
         # Each number in a reference is the address of a class, so it is written as an identity is.
-        return str(part["schema_ref"]).replace(":", "#")
+        return str(part["schema_ref"]).replace(":", "#fn:")
     if isinstance(part, dict):
         kept = (key for key in part if key == "type" or key not in _NOT_RULES)
         return repr({key: inside(part[key]) for key in kept})
     if isinstance(part, list | tuple):
         return repr([inside(it) for it in part])
+    if isinstance(part, set | frozenset):
+        return repr(sorted(inside(it) for it in part))
     if isinstance(part, functools.partial):
         return inside([part.func, part.args, list(part.keywords.items())])
     if isinstance(part, types.MethodType):
@@ -63,6 +69,9 @@ def _name(part: object, depth: int = 0) -> str:
         return repr(part)
     if dataclasses.is_dataclass(part) and is_pydantics_own(type(part)) and not isinstance(part, type):
         return inside([type(part), *(getattr(part, it.name) for it in dataclasses.fields(part))])
+    if isinstance(part, re.Pattern):
+        # Its `repr` has only the first 200 characters.
+        return repr((part.pattern, part.flags))
     is_data = not callable(part) and type(part).__module__ in ("builtins", "datetime", "decimal", "re")
     return repr(part) if is_data else identity(part)
 
@@ -103,6 +112,24 @@ def names_of(node: Node) -> list[str]:
     return [f"{kind} {key}={_name(it)}" for key, it in node.items() if key not in (*_NOT_RULES, *CHILDREN)]
 
 
+def naming_hidden_rules(node: Node) -> Node:
+    """`node`, with a `json_schema_extra` that also names each rule that it replaces. Pydantic still runs those."""
+    extra = node.get("metadata", {}).get("pydantic_js_extra")
+    if not extra:
+        return node
+
+    def write(schema: dict[str, Any]) -> None:
+        before = copy.deepcopy(schema)
+        if callable(extra):
+            extra(schema)
+        else:
+            schema.update(to_jsonable_python(extra))
+        if hidden := {key: it for key, it in before.items() if key not in _REMARKS and schema.get(key) != it}:
+            schema[HOST_CHECKS] = [*schema.get(HOST_CHECKS, ()), f"hidden {json.dumps(hidden, default=str)}"]
+
+    return {**node, "metadata": node["metadata"] | {"pydantic_js_extra": write}}
+
+
 def marked(node: Node, schema: dict[str, Any], names: list[str]) -> dict[str, Any]:
     """`schema`, which is the JSON Schema of `node`, with the `names` of its checks."""
     if conversions := [it for it in TEXT_CONVERSIONS if node.get(it)]:
@@ -110,7 +137,8 @@ def marked(node: Node, schema: dict[str, Any], names: list[str]) -> dict[str, An
     is_stripped = node["type"] == "str" and node.get("strip_whitespace")
     if is_stripped and (rules := {key: schema[key] for key in ("minLength", "maxLength", "pattern") if key in schema}):
         # These rules hold for the stripped string.
-        return {key: it for key, it in schema.items() if key not in rules} | {HOST_CHECKS: [f"stripped {rules}"]}
+        others = {key: it for key, it in schema.items() if key not in rules}
+        return others | {HOST_CHECKS: [f"stripped {rules}", *names]}
     if converts_first(node):
         return {HOST_CHECKS: names, _INNER: schema}
     return schema | {HOST_CHECKS: list(dict.fromkeys([*schema.get(HOST_CHECKS, ()), *names]))} if names else schema
@@ -128,11 +156,11 @@ def completed(part: dict[str, Any], definitions: dict[str, Any]) -> dict[str, An
         if not isinstance(inner, dict):
             return inner
         remarks = [key for key in ("title", "description") if isinstance(inner.get(key), str)]
-        copy = {key: spelt_out(it) for key, it in inner.items() if key not in remarks}
+        spelt = {key: spelt_out(it) for key, it in inner.items() if key not in remarks}
         if isinstance(reference := inner.get("$ref"), str):
             is_new = reference not in places
             place = places.setdefault(reference, len(places))
-            copy["$ref"] = spelt_out(definitions.get(reference.rpartition("/")[2], reference)) if is_new else place
-        return copy
+            spelt["$ref"] = spelt_out(definitions.get(reference.rpartition("/")[2], reference)) if is_new else place
+        return spelt
 
     return {HOST_CHECKS: [json.dumps([part[HOST_CHECKS], spelt_out(part[_INNER])], default=str)]}

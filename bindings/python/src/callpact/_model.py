@@ -43,7 +43,7 @@ def lasting_fill(fill: Fill, factory: object) -> Fill:
 
 def identity(check: object) -> str:
     """A name that only this object has, for as long as it lives."""
-    return f"#{id(check)}"
+    return f"#fn:{id(check)}"
 
 
 @dataclass(frozen=True, slots=True)

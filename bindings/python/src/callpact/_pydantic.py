@@ -32,15 +32,21 @@ def _is_secret(node: Node) -> bool:
 class _Generator(GenerateJsonSchema):
     """Also writes a field's other names, which `parse` would otherwise drop, and marks the fields with defaults."""
 
-    def __init__(self, mark: Callable[[Node, dict[str, Any]], dict[str, Any]]) -> None:
-        """`mark` gets each node once, with its JSON Schema, and gives what to write for it."""
+    def __init__(
+        self, mark: Callable[[Node, dict[str, Any]], dict[str, Any]], prepare: Callable[[Any], Any] = lambda it: it
+    ) -> None:
+        """`mark` gets each node once, with its JSON Schema, and gives what to write for it.
+
+        `prepare` gives the node that Pydantic makes that JSON Schema from.
+        """
         super().__init__()
         self.defaults: list[Field] = []
         self._mark = mark
+        self._prepare = prepare
         self._marked_definitions: set[str] = set()
 
     def generate_inner(self, schema: Any) -> dict[str, Any]:
-        json = super().generate_inner(schema)
+        json = super().generate_inner(self._prepare(schema))
         if _is_secret(schema):
             json = json | {"writeOnly": True}
         if "ref" not in schema:
@@ -51,6 +57,9 @@ class _Generator(GenerateJsonSchema):
             self._marked_definitions.add(name)
             self.definitions[name] = self._mark(schema, self.definitions[name])
         return json
+
+    def encode_default(self, dft: Any) -> Any:
+        return in_order(super().encode_default(dft), dft)
 
     def model_fields_schema(self, schema: core_schema.ModelFieldsSchema) -> dict[str, Any]:
         return self._with_fields(super().model_fields_schema(schema), schema)
@@ -148,11 +157,12 @@ def _with_named_checks(root: core_schema.CoreSchema) -> tuple[dict[str, Any], li
         names = [name for it in unwritten for name in _host_checks.names_of(it)]
         if is_constant(node.get("default_factory")):
             with contextlib.suppress(ValueError):
-                json = json | {"default": from_json(to_json(in_order(node["default_factory"]())))}
+                default = node["default_factory"]()
+                json = json | {"default": in_order(from_json(to_json(default)), default)}
         # Pydantic says whether a class allows other keys only after it has written the fields, so these stay open here.
         return _host_checks.marked(node, json if node["type"] in _FIELDS else _closed(json), names)
 
-    generator = _Generator(with_checks)
+    generator = _Generator(with_checks, _host_checks.naming_hidden_rules)
     whole = generator.generate(root)
     completed = _generated.rewritten(whole, lambda it: _closed(_host_checks.completed(it, whole.get("$defs", {}))))
     return completed, generator.defaults

@@ -263,7 +263,7 @@ fn list_of_named_tools(data: &Value) -> Option<Value> {
 
 fn with_check(schema: &Value, address: usize) -> Value {
     let mut checks = schema[HOST_CHECKS].as_array().unwrap_or_default().to_vec();
-    checks.push(format!("#{address:x}").into());
+    checks.push(format!("#fn:{address}").into());
     let mut schema = if schema.as_object().is_some() {
         schema.clone()
     } else {

@@ -19,6 +19,8 @@ use super::{Contract, Version};
 #[derive(Debug)]
 pub(super) struct Analysed {
     pub(super) schema: Schema,
+    /// The same with the names of its validators.
+    named: Schema,
     /// A digest of the validators and their places, if there are any.
     pub(super) validators: Option<String>,
 }
@@ -43,18 +45,24 @@ pub(super) fn names_validators(schema: &Schema) -> bool {
 impl Analysed {
     /// `described` may name validators, and have functions that make defaults.
     pub(super) fn of(described: &Schema) -> Self {
-        let schema = described.map_nodes(|id, builder| {
+        let named = described.map_nodes(|id, builder| {
             let node = &mut builder[id];
-            if let Some(notes) = &mut node.notes {
-                notes.extra.retain(|key, _| !VALIDATOR_KEYWORDS.contains(&key));
-            }
             for (_, property) in node.object.iter_mut().flat_map(|rules| rules.properties.iter_mut()) {
                 if let Some(Fill::Factory(host)) = &mut property.default {
                     *host = Arc::new(SampleDefault(described.clone(), property.node));
                 }
             }
         });
-        Self { schema, validators: names_validators(described).then(|| digest_of_validators(described)) }
+        let schema = named.map_nodes(|id, builder| {
+            if let Some(notes) = &mut builder[id].notes {
+                notes.extra.retain(|key, _| !VALIDATOR_KEYWORDS.contains(&key));
+            }
+        });
+        Self {
+            schema,
+            named,
+            validators: names_validators(described).then(|| digest_of_validators(described)),
+        }
     }
 }
 
@@ -90,9 +98,11 @@ fn digest_of_validators(described: &Schema) -> String {
     Fingerprint::of(&marked).described
 }
 
-/// A function is named by `#` and a number, which is another in each process.
+/// A function is named by `#fn:` and a number, which is another in each process. Other digits, as in the pattern
+/// `^#1`, are part of a rule.
 fn without_identities(names: &str) -> String {
-    let parts = names.split('#').map(|part| part.trim_start_matches(|letter: char| letter.is_ascii_digit()));
+    let parts =
+        names.split("#fn:").map(|part| part.trim_start_matches(|letter: char| letter.is_ascii_digit()));
     parts.collect::<Vec<_>>().join("#")
 }
 
@@ -126,6 +136,12 @@ pub(super) fn difference(written: &Schema, supplied: &Schema) -> Option<String> 
 }
 
 impl Version {
+    /// Its schema for a diff, which must know of the program's validators and cannot run them.
+    #[doc(hidden)]
+    pub fn with_named_validators(&self) -> &Schema {
+        self.analysed.as_ref().map_or(self.schema(), |analysed| &analysed.named)
+    }
+
     /// A digest of the program's validators in it and of their places, if it has any.
     pub(crate) fn validators(&self) -> Option<&str> {
         self.analysed.as_ref()?.validators.as_deref()
