@@ -32,16 +32,34 @@ pub struct AcceptedIds(hashbrown::HashMap<String, usize>);
 
 impl AcceptedIds {
     /// The ids in `text`: the first word of each line. The rest of a line, and all after a `#`, is a comment.
+    ///
+    /// An id may be followed by `@` and the name of the one comparison that it is for: see [`Self::within`].
     pub fn read(text: &str) -> Self {
         let mut ids = Self::default();
         for line in text.trim_start_matches('\u{feff}').split(['\n', '\r']) {
             let before_comment = line.split('#').next().unwrap_or_default();
             if let Some(id) = before_comment.split_whitespace().next() {
                 let position = ids.0.len();
-                ids.0.entry(id.to_ascii_lowercase()).or_insert(position);
+                let (digits, scope) = id.split_at(id.find('@').unwrap_or(id.len()));
+                ids.0.entry(digits.to_ascii_lowercase() + scope).or_insert(position);
             }
         }
         ids
+    }
+
+    /// The ids that hold in the comparison named `scope`: the bare ones, and those written as `ID@scope`.
+    #[must_use]
+    pub fn within(&self, scope: &str) -> Self {
+        let ids = self.0.iter().filter_map(|(id, &position)| match id.split_once('@') {
+            Some((bare, own)) => (own == scope).then(|| (bare.to_owned(), position)),
+            None => Some((id.clone(), position)),
+        });
+        Self(ids.collect())
+    }
+
+    /// Takes out `id`, as it was written, and says whether it was there.
+    pub fn remove(&mut self, id: &str) -> bool {
+        self.0.remove(id).is_some()
     }
 
     /// Whether there is no id.

@@ -3,6 +3,7 @@
 mod against;
 mod compared;
 mod locate;
+mod parts;
 mod revision;
 
 use std::path::{Path, PathBuf};
@@ -12,13 +13,16 @@ use callpact::guard::Policy;
 use callpact::{Limits, Schema, Value};
 use callpact_analysis::diff::{AcceptedIds, Diff, Objects, ToolList, ToolsDiff};
 use callpact_analysis::snapshot::Snapshot;
+use callpact_contract::contract::Contract;
 
 use self::against::AgainstOptions;
 pub(crate) use self::compared::Compared;
+use self::parts::{
+    FileResult, ReportPart, all_parts, print_warnings, scope_of, unmatched_ids, withdraw_shared,
+};
 use crate::code::{Reference, compared_form};
 use crate::escape::one_line;
 use crate::failure::{Exit, Failure};
-use crate::github::{Annotation, Severity};
 use crate::input::Input;
 use crate::load::{SchemaFile, SchemaOptions, version_of};
 use crate::output::Output;
@@ -44,7 +48,7 @@ pub(crate) struct Args {
     /// The new version of a contract [default for one contract: its newest]
     #[arg(long, value_name = "N", conflicts_with = "version")]
     to: Option<u32>,
-    /// Let the breaking change with this id pass; may be repeated
+    /// Let the breaking change with this id pass; may be repeated. With --against, ID@FILE is for one file only
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     accept: Vec<String>,
     /// The same for each id in this file, which has one a line, and comments after #
@@ -83,21 +87,18 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
 
 impl Args {
     fn run(&self, format: Format, out: &mut Output) -> Result<Exit, Failure> {
-        let accepted = self.accepted()?;
-        let results = match (&self.git.against, &self.files[..]) {
-            (Some(_), [_, _, ..]) if self.git.renamed_from.is_some() => {
-                return Err(Failure::usage("--renamed-from is for one FILE"));
+        let mut accepted = self.accepted()?;
+        let mut warnings = Vec::new();
+        let results = loop {
+            let results = self.compare_all(&accepted)?;
+            let withdrawn = withdraw_shared(&mut accepted, &all_parts(&results));
+            if withdrawn.is_empty() {
+                break results;
             }
-            (Some(revision), files) => {
-                files.iter().map(|file| self.with_revision(revision, file, &accepted)).collect()
-            }
-            (None, [contract]) => vec![Ok(self.with_earlier_version(contract, &accepted)?)],
-            (None, [old, new]) => vec![Ok(self.with_other_file(old, new, &accepted)?)],
-            (None, _) => return Err(Failure::usage("expected OLD and NEW, or one contract")),
+            warnings.extend(withdrawn);
         };
-        let results: Vec<Result<_, _>> = results;
         // An id may be for any of the files, and nothing is known of a file that could not be compared.
-        let mut unmatched = accepted.unmatched(results.iter().flatten().flat_map(|(it, _)| it.changes()));
+        let mut unmatched = unmatched_ids(accepted, &all_parts(&results));
         if results.iter().any(Result::is_err) {
             unmatched.clear();
         }
@@ -117,28 +118,59 @@ impl Args {
                 }
                 _ => {}
             }
-            let (mut compared, new) = match result {
+            let (parts, new) = match result {
                 Ok(found) => found,
                 Err(failure) => {
                     exits.push(format.report(&failure, out));
                     continue;
                 }
             };
-            exits.push(Exit::from_verdict(!compared.is_breaking()));
-            compared.set_unmatched(Vec::new());
-            if format != Format::Json {
-                compared.print(format, &new.source, out);
-                continue;
+            for ReportPart { mut compared, version, .. } in parts {
+                exits.push(Exit::from_verdict(!compared.is_breaking()));
+                compared.set_unmatched(Vec::new());
+                match (format, version) {
+                    (Format::Text, Some(number)) => {
+                        out.line(format_args!("\n== {}, version {number}", one_line(&name)))
+                    }
+                    (Format::Markdown, Some(number)) => {
+                        out.line(format_args!("\n## {}, version {number}\n", literal(&name)))
+                    }
+                    _ => {}
+                }
+                if format != Format::Json {
+                    compared.print(format, &new.source, out);
+                    continue;
+                }
+                let mut json = compared.to_json();
+                if let Some(members) = json.as_object_mut() {
+                    members.insert("unmatched", unmatched.clone().into());
+                    members.extend(self.git.against.is_some().then(|| ("file", Value::from(&*name))));
+                    members.extend(version.map(|number| ("version", Value::from(number))));
+                }
+                out.json(&json);
             }
-            let mut json = compared.to_json();
-            if let Some(members) = json.as_object_mut() {
-                members.insert("unmatched", unmatched.clone().into());
-                members.extend(self.git.against.is_some().then(|| ("file", Value::from(&*name))));
-            }
-            out.json(&json);
         }
-        report_unmatched(&unmatched, format, out);
+        // An id is stale as soon as its change is merged, which must not make the next run fail.
+        warnings.extend(unmatched.into_iter().map(|id| ("no change has the accepted id", id)));
+        print_warnings(&warnings, format, out);
         Ok(exits.into_iter().max_by_key(|exit| exit.code()).unwrap_or(Exit::Ok))
+    }
+
+    fn compare_all(&self, accepted: &AcceptedIds) -> Result<Vec<FileResult>, Failure> {
+        let only = |(compared, file): (Compared, SchemaFile)| {
+            vec![Ok((vec![ReportPart { compared, version: None, scope: String::new() }], file))]
+        };
+        Ok(match (&self.git.against, &self.files[..]) {
+            (Some(_), [_, _, ..]) if self.git.renamed_from.is_some() => {
+                return Err(Failure::usage("--renamed-from is for one FILE"));
+            }
+            (Some(revision), files) => {
+                files.iter().map(|file| self.with_revision(revision, file, accepted)).collect()
+            }
+            (None, [contract]) => only(self.with_earlier_version(contract, accepted)?),
+            (None, [old, new]) => only(self.with_other_file(old, new, accepted)?),
+            (None, _) => return Err(Failure::usage("expected OLD and NEW, or one contract")),
+        })
     }
 
     fn accepted(&self) -> Result<AcceptedIds, Failure> {
@@ -186,12 +218,7 @@ impl Args {
         Ok((self.compare((&file, Some(from)), (&file, Some(to)), accepted)?, file))
     }
 
-    fn with_revision(
-        &self,
-        revision: &str,
-        path: &Path,
-        accepted: &AcceptedIds,
-    ) -> Result<(Compared, SchemaFile), Failure> {
+    fn with_revision(&self, revision: &str, path: &Path, accepted: &AcceptedIds) -> FileResult {
         if path.as_os_str() == "-" {
             return Err(Failure::usage("--against needs a file, and not standard input"));
         }
@@ -201,15 +228,61 @@ impl Args {
             ));
         }
         let new = self.options.open_compared(path)?;
+        let scope = scope_of(path, None);
         let Some(old) = self.git.earlier(revision, path, &new, &self.options)? else {
             // A faulty file must not pass for being new.
             match new.form() {
                 Form::Tools => Listed::read(&new)?.build_all()?,
                 _ => drop(self.schema_of(&new, self.to)?),
             }
-            return Ok((Compared::New(revision.into()), new));
+            return Ok((
+                vec![ReportPart { compared: Compared::New(revision.into()), version: None, scope }],
+                new,
+            ));
         };
-        Ok((self.compare((&old, self.from), (&new, self.to), accepted)?, new))
+        let compared = self.compare((&old, self.from), (&new, self.to), &accepted.within(&scope))?;
+        let mut parts = vec![ReportPart { compared, version: None, scope }];
+        let picks_version = self.from.or(self.to).or(self.options.version).is_some();
+        if old.form() == Form::Contract && new.form() == Form::Contract && !picks_version {
+            parts.extend(self.changed_versions(path, &old, &new, accepted)?);
+        }
+        Ok((parts, new))
+    }
+
+    /// Each version of the contract `old` that differs in `new`, unless it is the `write` version of both.
+    fn changed_versions(
+        &self,
+        path: &Path,
+        old: &SchemaFile,
+        new: &SchemaFile,
+        accepted: &AcceptedIds,
+    ) -> Result<Vec<ReportPart>, Failure> {
+        let (before, after) = (old.contract()?, new.contract()?);
+        let mut parts = Vec::new();
+        for number in before.versions().iter().map(|version| version.number()) {
+            if number == before.write() && number == after.write() {
+                continue;
+            }
+            let (was, _) = version_schema(old, &before, number)?;
+            let (is, start) = match after.version(number) {
+                Some(_) => version_schema(new, &after, number)?,
+                // A version that is gone takes no value.
+                None => (
+                    Schema::from_json_schema(&Value::from(false)).expect("`false` is a JSON Schema"),
+                    callpact::Path::root().join("versions"),
+                ),
+            };
+            let scope = scope_of(path, Some(number));
+            let diff = Diff::accepting(&was, &is, self.report.objects(), &accepted.within(&scope));
+            if diff.is_breaking() || !diff.changes.is_empty() {
+                parts.push(ReportPart {
+                    compared: Compared::Schemas(diff, start),
+                    version: Some(number),
+                    scope,
+                });
+            }
+        }
+        Ok(parts)
     }
 
     /// Compares two files, of each of which a version may be picked.
@@ -248,17 +321,12 @@ impl Args {
         file: &SchemaFile,
         version: Option<u32>,
     ) -> Result<(Schema, callpact::Path), Failure> {
-        let (top, root) = (file.source.document.value(), callpact::Path::root());
+        let root = callpact::Path::root();
         let start = match file.form() {
             Form::Contract => {
                 let contract = file.contract()?;
                 let number = version.map_or_else(|| file.version_in(&contract).map(|it| it.number()), Ok)?;
-                let entry = root.join("versions").join(number.to_string().as_str());
-                let key = if top.at(&entry.join("def")).is_some() { "def" } else { "schema" };
-                return Ok((
-                    compared_form(version_of(contract.analysed(), number)?.schema()).clone(),
-                    entry.join(key),
-                ));
+                return version_schema(file, &contract, number);
             }
             _ if version.is_some() => {
                 return Err(Failure::usage(format_args!(
@@ -274,24 +342,15 @@ impl Args {
     }
 }
 
-/// An id is stale as soon as its change is merged, which must not make the next run fail.
-fn report_unmatched(ids: &[String], format: Format, out: &mut Output) {
-    const WORDS: &str = "no change has the accepted id";
-    for id in ids {
-        let message = &format!("{WORDS} {}", Value::from(id.as_str()));
-        match format {
-            Format::Text => out.line(format_args!("warning:  {message}")),
-            Format::Markdown => out.line(format_args!("\n**warning** {WORDS} {}", literal(id))),
-            Format::Github => out.line(Annotation {
-                severity: Severity::Warning,
-                file: None,
-                line: None,
-                title: "callpact",
-                message,
-            }),
-            Format::Json => {}
-        }
-    }
+/// The schema of a version of `contract`, and where it stands in `file`.
+fn version_schema(
+    file: &SchemaFile,
+    contract: &Contract,
+    number: u32,
+) -> Result<(Schema, callpact::Path), Failure> {
+    let entry = callpact::Path::root().join("versions").join(number.to_string().as_str());
+    let key = if file.source.document.value().at(&entry.join("def")).is_some() { "def" } else { "schema" };
+    Ok((compared_form(version_of(contract, number)?.with_named_validators()).clone(), entry.join(key)))
 }
 
 /// Gives `tools` the old names that the options name.

@@ -104,6 +104,44 @@ fn a_change_is_accepted_by_its_id() {
 }
 
 #[test]
+fn an_id_accepts_a_change_in_one_file_only() {
+    let folder = repository();
+    folder.write("shared/size.json", r#"{"maximum": 5}"#);
+    folder.write("schemas/Other,one.json", TICKET);
+    git(&folder, "add schemas");
+    git(&folder, "commit -qm two");
+    let diff = "diff --against HEAD ./schemas/ticket.json";
+    let id = folder.run(&format!("{diff} --json")).json()["changes"][0]["id"].as_str().unwrap().to_owned();
+    let both = format!("{diff} schemas/Other,one.json");
+    let (one, other) = (format!("{id}@schemas/ticket.json"), format!("{id}@schemas/Other%2Cone.json"));
+    folder.run(&format!("{both} --accept {id}")).exits(1).prints(&one).prints(&other);
+    folder.run(&format!("{both} --accept {one}")).exits(1).prints("accepted  size").prints("breaking  size");
+    let ran = folder.run(&format!("{both} --accept {one},{other}")).exits(0);
+    assert!(!ran.stdout.contains("warning"), "{}", ran.stdout);
+    folder.run(&format!("{diff} --accept {other}")).exits(1).prints("no change has the accepted id");
+}
+
+#[test]
+fn every_version_of_a_contract_is_compared_with_the_revision() {
+    let folder = repository();
+    folder.write("note.yaml", CONTRACT);
+    git(&folder, "add .");
+    git(&folder, "commit -qm two");
+    let diff = "diff --against HEAD note.yaml";
+    assert!(!folder.run(diff).exits(0).stdout.contains("version"));
+    folder.write("note.yaml", CONTRACT.replace("{text: string}", "{text: number}"));
+    folder.run(diff).exits(1).prints("note.yaml, version 1").prints("text: type was string");
+    folder.run(&format!("{diff} --format github")).exits(1).prints("::error file=note.yaml,line=4,");
+    folder.run(&format!("{diff} --version 2")).exits(0);
+
+    folder.write("note.yaml", CONTRACT.replace("  1:\n    def: {text: string}\n", ""));
+    let printed = folder.run(&format!("{diff} --json")).exits(1).stdout;
+    let gone: callpact::Value = printed.lines().last().unwrap().parse().unwrap();
+    let id = gone["changes"][0]["id"].as_str().unwrap();
+    folder.run(&format!("{diff} --accept {id}@note.yaml:1")).exits(0);
+}
+
+#[test]
 fn two_versions_of_one_contract_are_compared() {
     let folder = Folder::with(&[("note.yaml", CONTRACT), ("plain.json", "true")]);
     folder.run("diff note.yaml").exits(1).prints("text: maximum length added: 8");
@@ -112,6 +150,12 @@ fn two_versions_of_one_contract_are_compared() {
     folder.run("diff note.yaml --to 1").exits(2).remarks("no version before 1");
     folder.run("diff note.yaml --from 7").exits(2).remarks("no version 7");
     folder.run("diff plain.json").exits(2).remarks("not a contract");
+
+    let checked = "{schema: {type: string, x-host-checks: [is_code]}}";
+    let versions = format!("  1: {{schema: {{type: string}}}}\n  2: {checked}\n  3: {checked}\n");
+    folder.write("checked.yaml", format!("contract: checked\nversions:\n{versions}"));
+    folder.run("diff checked.yaml --to 2").exits(1).prints("backward: unknown");
+    folder.run("diff checked.yaml --to 3").exits(0);
 }
 
 #[test]
