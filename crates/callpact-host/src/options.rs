@@ -206,10 +206,14 @@ impl Options {
 
     /// `old` with the limits that are given.
     pub fn limits(&self, old: Limits) -> Result<Limits> {
+        // WebAssembly counts in 32 bits, and nothing there can pass the greatest such count.
+        let limit = |key, old| -> Result<usize> {
+            Ok(self.count::<u64>(key)?.map_or(old, |given| usize::try_from(given).unwrap_or(usize::MAX)))
+        };
         Ok(Limits {
-            input_bytes: self.count(self.key_for("input_bytes", "max_bytes"))?.unwrap_or(old.input_bytes),
-            depth: self.count(self.key_for("depth", "max_depth"))?.unwrap_or(old.depth),
-            errors: self.count(self.key_for("errors", "max_errors"))?.unwrap_or(old.errors),
+            input_bytes: limit(self.key_for("input_bytes", "max_bytes"), old.input_bytes)?,
+            depth: limit(self.key_for("depth", "max_depth"), old.depth)?,
+            errors: limit(self.key_for("errors", "max_errors"), old.errors)?,
         })
     }
 

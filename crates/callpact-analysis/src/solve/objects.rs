@@ -217,9 +217,9 @@ impl Solver {
                 let value = solver.member(partial.case, key).and_then(|set| solver.find(set))?;
                 object.insert(key, solver.copy(&value)?);
             }
-            Ok(partial.min.saturating_sub(object.len() as u64) as usize)
+            Ok(partial.min.saturating_sub(object.len() as u64))
         };
-        let mut missing = partial.min.saturating_sub(partial.members.len() as u64) as usize;
+        let mut missing = partial.min.saturating_sub(partial.members.len() as u64);
         for key in &partial.named {
             if missing == 0 {
                 break;
@@ -231,6 +231,7 @@ impl Solver {
         }
         if missing > 0 {
             let anything = MemberRule { keys: Set::ALL, value: Set::ALL };
+            let missing = usize::try_from(missing).unwrap_or(usize::MAX);
             for key in self.new_keys(partial, anything, missing).map_err(|other| miss.max(other))? {
                 add(self, &key)?;
             }

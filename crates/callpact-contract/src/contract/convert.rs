@@ -107,9 +107,9 @@ pub(crate) fn scaled(number: &Number, scale: i32) -> Option<Number> {
     let point = shift.checked_add(significant.len() as i64 - fraction.len() as i64)?;
     let zeros = |count: i64| (count <= MOST_ZEROS + all.len() as i64).then(|| "0".repeat(count as usize));
     let plain = match usize::try_from(point) {
-        Ok(0) | Err(_) => format!("{sign}0.{}{digits}", zeros(point.checked_neg()?)?),
+        _ if point <= 0 => format!("{sign}0.{}{digits}", zeros(point.checked_neg()?)?),
         Ok(point) if point < digits.len() => format!("{sign}{}.{}", &digits[..point], &digits[point..]),
-        Ok(_) => format!("{sign}{digits}{}", zeros(point - digits.len() as i64)?),
+        _ => format!("{sign}{digits}{}", zeros(point - digits.len() as i64)?),
     };
     plain.parse().ok()
 }

@@ -183,7 +183,9 @@ pub fn filling(schema: &Schema) -> Schema {
             property.default = remarked(property.node);
         }
         if let Some(rules) = &mut node.array {
-            for element in rules.prefix.iter_mut().skip(rules.length.min as usize) {
+            for element in
+                rules.prefix.iter_mut().skip(usize::try_from(rules.length.min).unwrap_or(usize::MAX))
+            {
                 element.default = remarked(element.node);
             }
         }

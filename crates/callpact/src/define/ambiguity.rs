@@ -199,7 +199,7 @@ fn item_pairs(left: &ArrayRules, right: &ArrayRules, pairs: &mut Vec<(NodeId, No
     let item = |rules: &ArrayRules, at| rules.item(at, length).unwrap_or(NodeId::ANY);
     pairs.extend((0..length).map(|at| (item(left, at), item(right, at))));
     let default = |rules: &ArrayRules, at: usize| rules.prefix.get(at).and_then(|it| it.default.clone());
-    let present = left.length.min.max(right.length.min) as usize;
+    let present = left.length.min.max(right.length.min).min(start as u64) as usize;
     (present..start).all(|at| same_default(&default(left, at), &default(right, at)))
 }
 

@@ -180,9 +180,9 @@ impl GraphBuilder {
         // Past this length, a longer array only repeats the middle.
         let longest =
             inner.prefix.len().max(outer.prefix.len()) + inner.suffix.len().max(outer.suffix.len()) + 1;
-        let longest = allowed.max.map_or(longest, |max| longest.min(max as usize));
+        let longest = allowed.max.map_or(longest, |max| max.min(longest as u64) as usize);
         let from_end = !inner.suffix.is_empty() || !outer.suffix.is_empty();
-        for length in (if from_end { longest.min(allowed.min as usize) } else { longest })..=longest {
+        for length in (if from_end { allowed.min.min(longest as u64) as usize } else { longest })..=longest {
             let item = |rules: &ArrayRules, at| rules.item(at, length).unwrap_or(NodeId::ANY);
             need!(self.all_within((0..length).map(|at| (item(inner, at), item(outer, at))), assumed)?);
         }

@@ -80,11 +80,12 @@ impl<'a> Decimal<'a> {
             return true;
         }
         // The digits end in no zero, so a finer scale than the divisor's can never divide out.
-        let Ok(shift) = usize::try_from(self.exponent() - divisor.exponent()) else {
+        let shift = self.exponent() - divisor.exponent();
+        if shift < 0 {
             return false;
-        };
+        }
         // Further zeros only add factors of 2 and 5, and the divisor has fewer than four a digit.
-        let shift = shift.min(4 * divisor.digit_count() as usize);
+        let shift = shift.min(4 * divisor.digit_count()) as usize;
         let mut digits = self.digits().chain(std::iter::repeat_n(0, shift));
         match divisor.digit_count() {
             0 => false,
