@@ -8,6 +8,7 @@ import { NotJson, stringify } from "./json.js";
 import { bare, type Handle } from "./native.js";
 import { type Aliases, UnheldSchema, Program, programOf } from "./program.js";
 import { configured, type Selector } from "./select.js";
+import { Recent } from "./recent.js";
 import { bridge, Session } from "./session.js";
 import { imitatesSymbol, keyText } from "./symbols.js";
 import { foreignName, isRecord, numberOf, withArticle } from "./values.js";
@@ -236,33 +237,18 @@ function anyOf(branches: readonly string[]): string {
 }
 
 /** Recent definitions that are plain JSON. One that is written inside a function is built once, and gets hot. */
-const recent = new Map<string, Program>();
-const MOST_RECENT = 256;
-const LONGEST_RECENT = 4096;
+const recent = new Recent<Program>();
 
 function build(writer: Writer, json: string, aliases: Aliases | undefined): Program {
-  const isKept =
-    aliases === undefined &&
-    writer.schemas === undefined &&
-    writer.hosts === NO_HOSTS &&
-    json.length <= LONGEST_RECENT;
-  const known = isKept ? recent.get(json) : undefined;
-  if (known) return known;
-  const session = new Session(writer.hosts);
-  if (!isKept) {
-    const handle = session.run(() => bare.define(json, bridge, writer.schemas, aliases?.handle));
-    return new Program(handle, writer.hosts, aliases);
+  const { hosts, schemas } = writer;
+  if (aliases === undefined && schemas === undefined && hosts === NO_HOSTS && Recent.keeps(json)) {
+    return recent.get(json, () => {
+      const number = new Session(hosts).run(() => bare.buildUnheld(json, bridge));
+      return new Program(new UnheldSchema(json, number), hosts);
+    });
   }
-  const program = new Program(
-    new UnheldSchema(
-      json,
-      session.run(() => bare.buildUnheld(json, bridge)),
-    ),
-    NO_HOSTS,
-  );
-  if (recent.size === MOST_RECENT) recent.clear();
-  recent.set(json, program);
-  return program;
+  const handle = new Session(hosts).run(() => bare.define(json, bridge, schemas, aliases?.handle));
+  return new Program(handle, hosts, aliases);
 }
 
 export function define(definition: unknown, aliases?: Aliases): Program {

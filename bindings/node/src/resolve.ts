@@ -9,6 +9,7 @@ import type { Inferred } from "./infer/definition.js";
 import { stringify } from "./json.js";
 import { bare, type Handle, native } from "./native.js";
 import { type Program, programOf } from "./program.js";
+import { Recent } from "./recent.js";
 import { bridge, Session } from "./session.js";
 import { missingKeys, unreadKeys } from "./unread-keys.js";
 import { isRecord } from "./values.js";
@@ -127,9 +128,13 @@ function ofProgram(source: Program): Resolved {
   return { handle: sides[0], finish: (value) => program.run(value), program };
 }
 
+// WebAssembly cannot free a handle during a synchronous loop, so equal texts share one.
+const [recentForeign, recentPlain] = [new Recent<Handle>(), new Recent<Handle>()];
+
 /** Libraries differ on what a format allows, so that is left to the schema's own check. */
 export function imported(json: object): Handle {
-  return native.importJsonSchema(stringify(json), '{"formats":false}', false);
+  const text = stringify(json);
+  return recentForeign.get(text, () => native.importJsonSchema(text, '{"formats":false}', false));
 }
 
 function ofForeign(schema: Foreign): Resolved {
@@ -163,7 +168,8 @@ function ofForeign(schema: Foreign): Resolved {
 }
 
 function ofJsonSchema(schema: unknown): Resolved {
-  return { handle: native.importJsonSchema(stringify(schema), undefined, true) };
+  const text = stringify(schema);
+  return { handle: recentPlain.get(text, () => native.importJsonSchema(text, undefined, true)) };
 }
 
 /** A version's schema. A contract keeps JSON, so the core must fill its defaults. */
