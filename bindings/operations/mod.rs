@@ -9,9 +9,12 @@
 //! The modules below, but for `fault`, are the parts into which the WebAssembly build is split. A bundle has the
 //! code that its parts can reach, and every bundle has `schemas`.
 
+mod compared;
 pub(crate) mod contracts;
 mod diff;
 pub(crate) mod fault;
+mod printing;
 pub(crate) mod schemas;
+mod streams;
 pub(crate) mod tools;
 mod wire;

@@ -8,7 +8,7 @@ use callpact_operation::operation;
 use crate::Handle;
 use crate::fault::{Result, misuse};
 use crate::held::Held;
-use crate::operations::schemas::parse::Stream;
+use crate::operations::streams::Stream;
 use crate::options::{for_parse, optional};
 use crate::text::{Bytes, Json};
 

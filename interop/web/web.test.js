@@ -13,7 +13,7 @@ import { report } from "./features.js";
 import { run, serveFolder, visit } from "./support.js";
 
 /** The most that a page with `type` and `parse` may download, with Brotli. */
-const PAGE_BUDGET = 820_000;
+const PAGE_BUDGET = 715_000;
 const DIST = "node_modules/callpact/bindings/node/dist";
 
 const PRINTED = [...readFileSync("example.ts", "utf8").matchAll(/console\.log\(.*; \/\/ (.*)/g)].map(
@@ -76,6 +76,15 @@ test("esbuild's bundles for Node run with no addon beside them", () => {
     run("esbuild", ["features.js", "--bundle", "--platform=node", `--format=${format}`, `--outfile=${file}`]);
     assert.equal(node("-e", `import("./${file}").then(({ report }) => report()).then(console.log)`), REPORT);
   }
+});
+
+test("a bundle for browsers that Node runs prints no secret", () => {
+  const program = `import { parse } from "callpact";
+    console.log(parse({ properties: { pin: { type: "string", writeOnly: true } } }, '{"pin": "4711"}'));`;
+  writeFileSync("secret.js", program);
+  run("esbuild", ["secret.js", "--bundle", "--outfile=out/secret.js"]);
+  assert.match(node("secret.js"), /pin: '\[masked\]'/);
+  assert.match(node("out/secret.js"), /value: '\[masked\]'/);
 });
 
 test("Node uses the WebAssembly build where it has no addon", (context) => {

@@ -8,6 +8,7 @@
 import { type Foreign, inputSideOf, inputSideWithoutMeta, isForeign } from "./foreign.js";
 import { stringify } from "./json.js";
 import { type Handle, native } from "./native.js";
+import { native as sides } from "./native/compared.js";
 import { programFor, resolve, type SchemaLike, traitsOf } from "./resolve.js";
 import { isRecord } from "./values.js";
 import type { Override } from "./zod-export.js";
@@ -40,7 +41,7 @@ export function compared(given: SchemaLike): Handle {
   const program = programFor(schema, "shown");
   if (program && traitsOf(schema)?.hasSteps !== false) {
     const names = [...program.hosts].map(([number, it]) => [number, identityOf("run" in it ? it.run : it)]);
-    return native.comparedSide(program.handle, stringify(Object.fromEntries(names)));
+    return sides.comparedSide(program.handle, stringify(Object.fromEntries(names)));
   }
   if (program || !isForeign(schema)) return resolve(schema).handle;
   const json = isZod(schema) ? zodJson(schema) : { ...inputSideOf(schema), ...otherChecks(schema) };

@@ -50,17 +50,8 @@ export type {
   State,
 } from "./ledger.js";
 export type { Match, MatchCases, Matcher } from "./match.js";
-export { parse, parseValue, stream } from "./parse.js";
-export type {
-  Accepted,
-  Content,
-  Outcome,
-  ParseOptions,
-  PartialValue,
-  Refused,
-  Repair,
-  TextStream,
-} from "./parse.js";
+export { parse, parseValue } from "./parse.js";
+export type { Accepted, Content, Outcome, ParseOptions, Refused, Repair } from "./parse.js";
 export type { Drift, LedgerReplay, Pruned, ReplayChange, RolloutStatus } from "./reports.js";
 export type { Input, Output, SchemaLike } from "./resolve.js";
 export { scope } from "./scope.js";
@@ -68,6 +59,8 @@ export type { Exports, Scope, ScopeOptions } from "./scope.js";
 export type { Fact, FactKind, Selector } from "./select.js";
 export type { Standard } from "./standard.js";
 export type { Limits, Notes, Policy, Property, Type, TypeOf } from "./surface.js";
+export { stream } from "./stream.js";
+export type { PartialValue, TextStream } from "./stream.js";
 export { toolset } from "./toolset.js";
 export type {
   Answer,

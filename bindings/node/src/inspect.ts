@@ -2,7 +2,8 @@
 
 import type { ErrorData } from "./errors.js";
 import { stringify } from "./json.js";
-import { type Held, native } from "./native.js";
+import type { Held } from "./native.js";
+import { native } from "./native/printing.js";
 import type { Repair } from "./parse.js";
 
 const INSPECT = Symbol.for("nodejs.util.inspect.custom");
@@ -48,6 +49,7 @@ function maskedParts(mask: Held<"mask">, { value, repairs, errors }: Printed, ve
     return JSON.parse(native.masked(mask, json, version)) as MaskedParts;
   } catch {
     // A transform may give what JSON cannot hold, and nothing says which part of that is sensitive.
+    // A bundle for browsers, whose consoles never come here, has no `masked` at all.
     return { value: MASK, repairs: [], errors: [] };
   }
 }

@@ -21,7 +21,6 @@ export type Bytes = string | Uint8Array;
 export type Options = string | undefined;
 type Embedded = Handle[] | undefined;
 type Scope = Held<"scope">;
-type Texts = Held<"text stream">;
 
 /** `parse` with no options. It gives `undefined` where it has no answer, and `parse` must be asked. */
 type ParsePlainly = (schema: Handle, text: Bytes) => string | null | undefined;
@@ -38,7 +37,6 @@ interface Operations {
   inputSide(schema: Handle): Handle | null;
   jsonSides(schema: Handle): [json: Handle, reviving: Handle] | null;
   jsonWithFactories(schema: Handle): Handle;
-  comparedSide(schema: Handle, functions: string): Handle;
   transforms(schema: Handle): boolean;
   server(direct: (request: string) => string, queued: (request: string) => string): Held<"server">;
   withConverters(schema: Handle, server: Held<"server">, atRoot: number | undefined): Handle;
@@ -74,12 +72,7 @@ interface Operations {
   parse(schema: Handle, text: Bytes, options: Options): string | null;
   parseValue(schema: Handle, json: string, options: Options): string;
   schemaMask(schema: Handle, sensitive: readonly string[]): Held<"mask"> | null;
-  masked(mask: Held<"mask">, outcome: string, version?: number): string;
   noContent(): string;
-  schemaStream(schema: Handle): Texts;
-  streamPush(stream: Texts, chunk: Bytes): void;
-  streamPartial(stream: Texts): string | null;
-  streamFinish(stream: Texts, options: Options): string;
 
   /** Only the addon has this, and only the WebAssembly build has the next. */
   plainParser(): ParsePlainly;

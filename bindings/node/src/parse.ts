@@ -1,11 +1,10 @@
 /** Reading a model's output. */
 
 import { errorList, type Path, type RefusalData, refusalOf, TypeErrors } from "./errors.js";
-import type { DeepPartial } from "./exchange/partial.js";
-import { concealed, concealedPartial, type Mask } from "./inspect.js";
-import { bytesOf, Chunks, type Json, NotJson, optionsJson, stringify } from "./json.js";
-import { type Bytes, type Held, native, parsePlainly } from "./native.js";
-import { type Input, type Output, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
+import { concealed, type Mask } from "./inspect.js";
+import { bytesOf, type Json, NotJson, optionsJson, stringify } from "./json.js";
+import { type Bytes, native, parsePlainly } from "./native.js";
+import { type Output, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
 import { read } from "./tape.js";
 
 /** How a model's output is read. */
@@ -69,7 +68,7 @@ export function refused(errors: TypeErrors, options?: ParseOptions): Refused {
 
 const masks = new WeakMap<object, Mask>();
 
-function maskOf({ handle }: Partial<Resolved>): Mask {
+export function maskOf({ handle }: Partial<Resolved>): Mask {
   if (handle === undefined) return null;
   let mask = masks.get(handle);
   if (mask === undefined) masks.set(handle, (mask = native.schemaMask(handle, [])));
@@ -152,46 +151,4 @@ export function parseValue<S extends SchemaLike>(
   return withJson(value, (json, inexact) =>
     settled<Output<S>>(resolved, read(native.parseValue(resolved.handle, json, given)), options, inexact),
   );
-}
-
-/** The part of a value that has arrived. It is for display: it is unchecked, and may yet be refused. */
-export interface PartialValue<T = unknown> {
-  readonly partial: unknown extends T ? Json : DeepPartial<T>;
-}
-
-/** Gathers text that is split anywhere, and parses it at the end. */
-export class TextStream<T, In = unknown> {
-  readonly #schema: Resolved;
-  readonly #stream: Held<"text stream">;
-  readonly #chunks = new Chunks((bytes) => native.streamPush(this.#stream, bytes));
-
-  /** @internal */
-  constructor(schema: Resolved, stream: Held<"text stream">) {
-    this.#schema = schema;
-    this.#stream = stream;
-  }
-
-  push(chunk: string | Uint8Array): void {
-    this.#chunks.add(chunk);
-  }
-
-  /** A copy of the object or array so far, once it has started. */
-  partial(): PartialValue<In> | undefined {
-    const tape = native.streamPartial(this.#stream);
-    return tape === null
-      ? undefined
-      : concealedPartial(read<PartialValue<In>>(tape), maskOf(this.#schema) !== null);
-  }
-
-  /** Parses the whole text. Give the provider's `stop`, since text has no closing event. */
-  finish(options?: ParseOptions): Outcome<T> {
-    this.#chunks.flush();
-    return settled(this.#schema, read(native.streamFinish(this.#stream, optionsJson(options))), options);
-  }
-}
-
-/** A stream for one value of a schema. */
-export function stream<S extends SchemaLike>(schema: S): TextStream<Output<S>, Input<S>> {
-  const resolved = resolve(schema);
-  return new TextStream(resolved, native.schemaStream(resolved.handle));
 }

@@ -11,10 +11,10 @@ import {
   type Outcome,
   type ParseOptions,
   settled,
-  TextStream,
   withJson,
 } from "./parse.js";
 import { type Output, resolve, type Resolved, type SchemaLike } from "./resolve.js";
+import { TextStream } from "./stream.js";
 import { read } from "./tape.js";
 import { type ReadOptions, type Toolset, toolset } from "./toolset.js";
 

@@ -118,6 +118,47 @@ test("the memory of dead schemas is freed", { skip: !IS_WASM && "memory.test.ts 
   assert.ok(grown < 400e6, `${grown} bytes`);
 });
 
+test("a JSON Schema that is written inside a synchronous loop is built once", () => {
+  const script = `const { parse } = require("callpact");
+    const run = () => parse({ description: "x".repeat(3000), pattern: "^(a|bc)*\\\\w$" }, '"ab"');
+    const before = (run(), process.memoryUsage.rss());
+    for (let count = 0; count < 15_000; count++) run();
+    console.log(process.memoryUsage.rss() - before);`;
+  const grown = Number(inChild(script));
+  assert.ok(grown < 100e6, `${grown} bytes`);
+});
+
+test("a full memory is a `limit`", { skip: !IS_WASM && "the addon has no memory of its own" }, () => {
+  const script = `const { fromJsonSchema } = require("callpact");
+    try {
+      for (const description = "x".repeat(1e6); ; ) fromJsonSchema({ description });
+    } catch (error) {
+      console.log(error.code);
+    }`;
+  const args = ["--wasm-max-mem-pages=1024", "-e", script];
+  assert.equal(String(execFileSync(process.execPath, args, { cwd: ROOT })), "limit\n");
+});
+
+test("counts beyond 32 bits are not cut short", () => {
+  const Numbers = type("number[]").atMostLength(2 ** 32);
+  assert.equal(Numbers.extends("string[]"), false);
+  const most = Number.MAX_SAFE_INTEGER;
+  const Texts = type("string[]").withLimits({ inputBytes: most, depth: most, errors: most });
+  for (let call = 0; call < 4; call++) {
+    assert.deepEqual(accepted(parse(Texts, "['a',]")).value, ["a"]);
+    assert.equal(refused(parse(Texts, "[{}, {}]")).errors.length, 2);
+  }
+  const orders = contract({
+    contract: "order",
+    versions: {
+      1: { schema: type({ n: "string" }) },
+      2: { schema: type({ n: "number" }), migrate: [{ convert: { at: "/n", to: "number", scale: 2 } }] },
+    },
+  });
+  for (const n of ["1e4294967293", "1e4294967294"]) refused(orders.judge({ n }, { from: 1 }));
+  assert.deepEqual(accepted(orders.judge({ n: "1e3" }, { from: 1 })).value, { n: 100_000 });
+});
+
 test("text crosses whole at every length, in every script", () => {
   for (const length of [0, 1, 23, 24, 25, 16 << 10, (16 << 10) + 1, 100_000]) {
     for (const piece of ["a", "é", "語", "😀", "\ufeff", "\ufffd"]) {

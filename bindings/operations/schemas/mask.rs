@@ -1,4 +1,4 @@
-//! What `util.inspect` may show of an outcome.
+//! What is sensitive in a schema.
 
 use callpact::mask::{Mask, Pointer};
 use callpact_operation::operation;
@@ -6,7 +6,6 @@ use callpact_operation::operation;
 use crate::Handle;
 use crate::fault::{Result, misuse};
 use crate::held::Held;
-use crate::text::Json;
 
 /// The mask of a schema with these sensitive paths, if anything in it is sensitive.
 #[operation]
@@ -15,10 +14,4 @@ pub fn schema_mask(schema: &Handle, sensitive: Vec<String>) -> Result<Option<Hel
         sensitive.iter().map(|path| path.parse().map_err(misuse)).collect::<Result<Vec<Pointer>>>()?;
     let mask = if paths.is_empty() { schema.mask().cloned() } else { Some(Mask::new(schema, &paths)) };
     Ok(mask.map(Held::new))
-}
-
-/// The JSON of an outcome's value, repairs and errors, masked.
-#[operation]
-pub fn masked(mask: &Held<Mask>, outcome: Json, version: Option<u32>) -> String {
-    mask.outcome_json(&outcome.0, version).to_string()
 }

@@ -1,22 +1,15 @@
-//! Reading a model's output, whole or as a stream.
-
-use std::cell::RefCell;
+//! Reading a model's whole output.
 
 use callpact::Schema;
-use callpact::reply::TextStream;
 use callpact_host::faults;
 use callpact_host::js::numbers::BigNumbers;
 use callpact_host::js::parse::{answer, outcome_tape, read_value};
-use callpact_host::js::tape;
 use callpact_operation::operation;
 
 use crate::Handle;
 use crate::fault::Result;
-use crate::held::Held;
 use crate::options::{for_parse, optional};
 use crate::text::{Bytes, Json};
-
-pub(crate) type Stream = Held<RefCell<TextStream>>;
 
 #[operation]
 pub fn parse(schema: &Handle, text: Bytes, options: Option<Json>) -> Result<Option<String>> {
@@ -40,25 +33,4 @@ pub fn parse_value(schema: &Handle, json: Bytes, options: Option<Json>) -> Resul
 #[operation]
 pub fn no_content() -> String {
     outcome_tape(&Err(faults::no_content()))
-}
-
-#[operation]
-pub fn schema_stream(schema: &Handle) -> Stream {
-    Held::new(schema.stream().into())
-}
-
-#[operation]
-pub fn stream_push(stream: &Stream, chunk: Bytes) {
-    stream.grow(chunk.0.len());
-    stream.borrow_mut().push(&chunk.0);
-}
-
-#[operation]
-pub fn stream_partial(stream: &Stream) -> Option<String> {
-    stream.borrow_mut().partial().map(|partial| tape::report(partial.to_json()))
-}
-
-#[operation]
-pub fn stream_finish(stream: &Stream, options: Option<Json>) -> Result<String> {
-    Ok(outcome_tape(&stream.borrow().finish(&for_parse(&optional(options))?.0)))
 }

@@ -84,11 +84,6 @@ pub fn json_with_factories(schema: &Handle) -> Handle {
 }
 
 #[operation]
-pub fn compared_side(schema: &Handle, functions: Json) -> Handle {
-    Held::new(js::compared_side(schema, &functions.0))
-}
-
-#[operation]
 pub fn transforms(schema: &Handle) -> bool {
     sides::transforms(schema)
 }

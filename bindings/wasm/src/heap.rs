@@ -42,12 +42,18 @@ impl Heap {
     }
 }
 
+/// Rust's own answer to a null block is a trap, which says nothing of the cause.
+#[inline(always)]
+fn or_end_call(block: *mut u8) -> *mut u8 {
+    if block.is_null() { crate::imports::out_of_memory() } else { block }
+}
+
 // SAFETY: each block goes back only to the allocator that it came from, with the caller's promises passed on.
 unsafe impl GlobalAlloc for Heap {
     #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as for the whole `impl`.
-        self.with(|allocator| unsafe { allocator.malloc(layout.size(), layout.align()) })
+        or_end_call(self.with(|allocator| unsafe { allocator.malloc(layout.size(), layout.align()) }))
     }
 
     #[inline(never)]
@@ -61,7 +67,7 @@ unsafe impl GlobalAlloc for Heap {
     #[inline(never)]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: as for the whole `impl`. A new block does not overlap the old one, and both hold what is copied.
-        self.with(|allocator| unsafe {
+        or_end_call(self.with(|allocator| unsafe {
             if block.addr() >= self.floor.get() {
                 return allocator.realloc(block, layout.size(), layout.align(), size);
             }
@@ -70,7 +76,7 @@ unsafe impl GlobalAlloc for Heap {
                 moved.copy_from_nonoverlapping(block, size.min(layout.size()));
             }
             moved
-        })
+        }))
     }
 }
 

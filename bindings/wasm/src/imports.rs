@@ -47,7 +47,7 @@ unsafe extern "C" {
     pub(crate) safe fn read_file() -> Slot;
 }
 
-// SAFETY: as above. The last two throw.
+// SAFETY: as above. All but the first throw.
 #[cfg(target_arch = "wasm32")]
 #[link(wasm_import_module = "host")]
 unsafe extern "C" {
@@ -55,6 +55,8 @@ unsafe extern "C" {
     pub(crate) safe fn has_room() -> bool;
     /// Ends the call, for which the stack has no room.
     pub(crate) safe fn too_deep() -> !;
+    /// Ends the call, for which the memory has no room.
+    pub(crate) safe fn out_of_memory() -> !;
     /// Ends the call with the message in the last slot.
     pub(crate) safe fn panicked() -> !;
 }

@@ -23,7 +23,8 @@ fn has_room() -> bool {
 extern "C" fn start() {
     stack::set_host(StackHost { has_room, abandon_call: || imports::too_deep() });
     std::panic::set_hook(Box::new(|panic| {
-        panic.to_string().push();
+        // The build drops the places in the source that panics name, so only the message is shown.
+        panic.payload_as_str().unwrap_or_default().push();
         imports::panicked()
     }));
 }

@@ -92,8 +92,8 @@ function readRelocations(reader, symbols) {
   const all = reader.list(() => {
     const [kind, offset, index] = [reader.byte(), reader.number(), reader.number()];
     if (!Object.values(RELOCATION).includes(kind)) throw new Error(`unknown relocation ${kind}`);
-    if (WITH_ADDEND.includes(kind)) reader.number(true);
-    return { kind, offset, target: kind === RELOCATION.type ? undefined : symbols[index] };
+    const addend = WITH_ADDEND.includes(kind) ? reader.number(true) : 0;
+    return { kind, offset, addend, target: kind === RELOCATION.type ? undefined : symbols[index] };
   });
   return all.toSorted((left, right) => left.offset - right.offset);
 }

@@ -6,32 +6,18 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
+import { inlined } from "./inlined.mjs";
 import { readLinked } from "./linked.mjs";
+import { dropPanicPlaces } from "./panic-places.mjs";
 import { PARTS, split } from "./split.mjs";
-
-/** The characters that no minifier escapes. See `decode` in `src/wasm/bytes.ts`. */
-const PLAIN = Array.from({ length: 95 }, (_, at) => String.fromCharCode(32 + at)).filter(
-  (it) => !"\"'`\\$".includes(it),
-);
-const [SINGLE, LEADING] = [PLAIN.slice(0, -2).join(""), PLAIN.slice(-2).join("")];
 
 const MISSING =
   "callpact was built without WebAssembly. Run 'rustup target add wasm32-unknown-unknown', and install it again";
 
-/** A script with `bytes` as text. Base64 would hide from Brotli most of what repeats, so each byte has its own code. */
-function inlined(bytes) {
-  const counts = new Uint32Array(256);
-  for (const byte of bytes) counts[byte]++;
-  const order = [...counts.keys()].toSorted((left, right) => counts[right] - counts[left]);
-  const codes = [];
-  for (const [rank, byte] of order.entries())
-    codes[byte] = (LEADING[Math.floor(rank / SINGLE.length) - 1] ?? "") + SINGLE[rank % SINGLE.length];
-  const text = Array.from(bytes, (byte) => codes[byte]).join("");
-  return (
-    'import { compileBytes, decode } from "../wasm/bytes.js";\n' +
-    `export const compile = () => compileBytes(decode("${text}", "${SINGLE}", "${LEADING}", [${order}]));\n`
-  );
+const ABSENT = `export function compile(part) {
+  throw new Error(\`a bundle for browsers has no part \${part}\`);
 }
+`;
 
 /** The script for each export condition, for a part whose file is `file`. */
 function scriptsFor(file, part) {
@@ -55,8 +41,9 @@ function scriptsFor(file, part) {
 /** Splits the module that the linker wrote. */
 export function writeParts(linkedFile, dist) {
   mkdirSync(join(dist, "wasm"), { recursive: true });
-  for (const [part, bytes] of split(readLinked(readFileSync(linkedFile))))
-    writeFileSync(join(dist, "wasm", `${part}.wasm`), bytes);
+  const linked = readLinked(readFileSync(linkedFile));
+  dropPanicPlaces(linked);
+  for (const [part, bytes] of split(linked)) writeFileSync(join(dist, "wasm", `${part}.wasm`), bytes);
 }
 
 /** Completes the ES modules in `dist/esm`, with whichever parts `dist` has. */
@@ -65,10 +52,17 @@ export function writeModules(dist) {
   for (const part of PARTS)
     for (const [condition, script] of Object.entries(scriptsFor(join(dist, "wasm", `${part}.wasm`), part)))
       writeFileSync(join(dist, "esm", "code", `${part}.${condition}.js`), script);
+  writeFileSync(join(dist, "esm", "code", "absent.js"), ABSENT);
   const onEdge = (file) => ({ workerd: file, "edge-light": file });
   const conditions = ["workerd", "edge-light", "node", "default"];
   const imports = {
     "#code/*": Object.fromEntries(conditions.map((it) => [it, `./code/*.${it}.js`])),
+    // Only Node's way of printing asks for this part. With none, an outcome that has secrets prints as wholly masked.
+    "#code/printing": {
+      ...Object.fromEntries(["workerd", "edge-light", "node"].map((it) => [it, `./code/printing.${it}.js`])),
+      browser: "./code/absent.js",
+      default: "./code/printing.default.js",
+    },
     "#generated": { ...onEdge("./platform/not-generated.js"), default: "./platform/generated.js" },
     "#platform": {
       ...onEdge("./platform/web.js"),

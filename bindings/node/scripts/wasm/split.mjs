@@ -9,7 +9,7 @@
 import { block, constant, joined, KIND, list, name, Reader, SECTION, signed, unsigned } from "./binary.mjs";
 import { RELOCATION } from "./linked.mjs";
 
-export const PARTS = ["schemas", "wire", "tools", "diff", "contracts"];
+export const PARTS = ["schemas", "printing", "streams", "wire", "tools", "compared", "diff", "contracts"];
 
 const HEADER = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
 const [I32, FUNCTION_REFERENCE, MUTABLE, NO_MAXIMUM] = [0x7f, 0x70, 1, 0];
@@ -42,10 +42,10 @@ function reach(roots, known = new Set()) {
 function bodyOf({ body, start, relocations }, indexes) {
   const pieces = [];
   let done = 0;
-  for (const { kind, offset, target } of relocations) {
+  for (const { kind, offset, target, value: replaced } of relocations) {
     const isSigned = kind === RELOCATION.functionPointer || kind === RELOCATION.address;
     const old = new Reader(body.subarray(offset - start)).number(isSigned);
-    const value = kind === RELOCATION.call ? indexes.get(target) : old;
+    const value = kind === RELOCATION.call ? indexes.get(target) : (replaced ?? old);
     if (kind === RELOCATION.global && value !== 0)
       throw new Error("code uses a global beside the stack pointer");
     pieces.push(body.subarray(done, offset - start), isSigned ? signed(value) : unsigned(value));
@@ -80,9 +80,14 @@ function dataOf(pieces) {
   ]);
 }
 
+/** In this order the copies of one generic function stand together, where they compress better. */
+function byName(left, right) {
+  return Number(left.name > right.name) - Number(left.name < right.name);
+}
+
 /** One module. `slots` has the place in the table of each function that has one. */
 function moduleOf(linked, { items, exports, calls }, slots, isFirst) {
-  const own = linked.functions.filter((it) => it.body && items.has(it));
+  const own = linked.functions.filter((it) => it.body && items.has(it)).toSorted(byName);
   const imported = linked.functions.filter((it) => calls.has(it));
   const indexes = new Map([...imported, ...own].map((it, index) => [it, index]));
   const functionImports = imported.map((it) => {

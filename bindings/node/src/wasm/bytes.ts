@@ -17,8 +17,8 @@ export function compileBytes(bytes: Uint8Array): Code {
 }
 
 /**
- * The bytes that `scripts/wasm/package.mjs` has written as `text`. A character of `single` stands for one of the commonest
- * bytes, and a character of `leading` with one of `single` for another. `order` has all bytes, the commonest first.
+ * The bytes that `scripts/wasm/inlined.mjs` has written as `text`. A character of `single` stands for one of the commonest
+ * bytes, and a character of `leading` with one of `single` for another. `order` has all bytes, in the order of their codes.
  */
 export function decode(text: string, single: string, leading: string, order: readonly number[]): Uint8Array {
   const ranks = new Uint8Array(128);

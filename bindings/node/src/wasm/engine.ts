@@ -75,6 +75,12 @@ function tooDeep(): never {
   throw Object.assign(new RangeError(message), { code: "limit" });
 }
 
+function outOfMemory(): never {
+  const message =
+    "the memory of WebAssembly is full. Dead schemas and streams are freed only between turns of the event loop";
+  throw Object.assign(new RangeError(message), { code: "limit" });
+}
+
 /** It is put off until the module next runs, because the stack may be full when a call is cut short. */
 function recover(): void {
   shared.$stack.value = stackAtEntry;
@@ -155,6 +161,7 @@ const host = {
 
   has_room: hasRoom,
   too_deep: tooDeep,
+  out_of_memory: outOfMemory,
   panicked(): never {
     throw new Error(`callpact failed on an internal fault: ${String(slots[top - 1])}`);
   },
