@@ -60,6 +60,8 @@ test("a strict Content-Security-Policy leaves the interpreter, and a stricter on
 test("Vite's development server runs in Chromium", async (context) => {
   const server = await vite.createServer({ root: "page", logLevel: "error", server: { host: "127.0.0.1" } });
   context.after(() => server.close());
+  // Vite has set this for the whole process, and Next would then refuse to build.
+  context.after(() => delete process.env.NODE_ENV);
   assertWorks(await visit((await server.listen()).resolvedUrls.local[0]));
 });
 
