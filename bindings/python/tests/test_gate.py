@@ -139,6 +139,7 @@ NARROWED = [
     (holding(Annotated[int, WithJsonSchema({})]), holding(Annotated[int, Field(le=3), WithJsonSchema({})])),
     tuple(holding(int, Field(le=it, json_schema_extra={"maximum": 9})) for it in (5, 3)),
     tuple(holding(int, Field(le=it, json_schema_extra=lambda json: json.pop("maximum"))) for it in (5, 3)),
+    tuple(holding(int, Field(le=it), json_schema_extra={"properties": {"a": {"type": "integer"}}}) for it in (5, 3)),
     tuple(holding(Annotated[str, StringConstraints(strip_whitespace=True, pattern=it)]) for it in ("^#1", "^#2")),
     tuple(holding(Annotated[str, Field(pattern=re.compile("a?" * 100 + it)), WithJsonSchema({})]) for it in ("b", "c")),
 ]
@@ -350,3 +351,8 @@ def test_a_followed_file_is_followed_also_in_a_forked_worker(tmp_path, caplog):
     file.write_text(PAY.replace("write: 1", "write: 2"))
     assert os.waitpid(child, 0)[1] == 0
     assert eventually(lambda: pay.write == 2)
+
+
+def test_a_class_that_only_drops_its_titles_hides_no_rule(lock):
+    untitled = holding(int, json_schema_extra=lambda json: json["properties"]["a"].pop("title"))
+    check(two(holding(int), untitled), lock=lock).assert_ok()

@@ -3,6 +3,7 @@
 Equal names must mean the same check, so a user's function is named by its identity, and never by its name.
 """
 
+import contextlib
 import copy
 import dataclasses
 import dis
@@ -10,6 +11,7 @@ import functools
 import json
 import re
 import types
+from collections.abc import Iterator
 from typing import Any, get_origin
 
 from pydantic import WithJsonSchema
@@ -112,6 +114,24 @@ def names_of(node: Node) -> list[str]:
     return [f"{kind} {key}={_name(it)}" for key, it in node.items() if key not in (*_NOT_RULES, *CHILDREN)]
 
 
+def _rules(schema: dict[str, Any]) -> dict[str, Any]:
+    """A copy of `schema` without its own remarks and those of its properties."""
+    rules = {key: copy.deepcopy(it) for key, it in schema.items() if key not in _REMARKS}
+    if isinstance(properties := rules.get("properties"), dict):
+        rules["properties"] = {name: _rules(it) if isinstance(it, dict) else it for name, it in properties.items()}
+    return rules
+
+
+@contextlib.contextmanager
+def naming_replaced_rules(schema: dict[str, Any]) -> Iterator[None]:
+    """Names in `schema` each of its rules that the block changes or removes."""
+    before = _rules(schema)
+    yield
+    after = _rules(schema)
+    if hidden := {key: it for key, it in before.items() if after.get(key) != it}:
+        schema[HOST_CHECKS] = [*schema.get(HOST_CHECKS, ()), f"hidden {json.dumps(hidden, default=str)}"]
+
+
 def naming_hidden_rules(node: Node) -> Node:
     """`node`, with a `json_schema_extra` that also names each rule that it replaces. Pydantic still runs those."""
     extra = node.get("metadata", {}).get("pydantic_js_extra")
@@ -119,13 +139,11 @@ def naming_hidden_rules(node: Node) -> Node:
         return node
 
     def write(schema: dict[str, Any]) -> None:
-        before = copy.deepcopy(schema)
-        if callable(extra):
-            extra(schema)
-        else:
-            schema.update(to_jsonable_python(extra))
-        if hidden := {key: it for key, it in before.items() if key not in _REMARKS and schema.get(key) != it}:
-            schema[HOST_CHECKS] = [*schema.get(HOST_CHECKS, ()), f"hidden {json.dumps(hidden, default=str)}"]
+        with naming_replaced_rules(schema):
+            if callable(extra):
+                extra(schema)
+            else:
+                schema.update(to_jsonable_python(extra))
 
     return {**node, "metadata": node["metadata"] | {"pydantic_js_extra": write}}
 

@@ -85,6 +85,14 @@ class _Generator(GenerateJsonSchema):
         return json | {FILLS: fills}
 
 
+class _CheckNamingGenerator(_Generator):
+    """Also names the rules that a class's own `json_schema_extra` replaces, which Pydantic still runs."""
+
+    def _update_class_schema(self, json_schema: dict[str, Any], cls: type[Any], config: Any) -> None:
+        with _host_checks.naming_replaced_rules(json_schema):
+            super()._update_class_schema(json_schema, cls, config)
+
+
 def _closed(part: dict[str, Any]) -> dict[str, Any]:
     """Pydantic would drop another key without a word."""
     return part | {"additionalProperties": False} if FILLS in part and "additionalProperties" not in part else part
@@ -162,7 +170,7 @@ def _with_named_checks(root: core_schema.CoreSchema) -> tuple[dict[str, Any], li
         # Pydantic says whether a class allows other keys only after it has written the fields, so these stay open here.
         return _host_checks.marked(node, json if node["type"] in _FIELDS else _closed(json), names)
 
-    generator = _Generator(with_checks, _host_checks.naming_hidden_rules)
+    generator = _CheckNamingGenerator(with_checks, _host_checks.naming_hidden_rules)
     whole = generator.generate(root)
     completed = _generated.rewritten(whole, lambda it: _closed(_host_checks.completed(it, whole.get("$defs", {}))))
     return completed, generator.defaults
