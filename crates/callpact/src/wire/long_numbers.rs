@@ -70,9 +70,20 @@ impl LongNumbers {
     }
 }
 
-/// Whether `text` has enough digits in a row to hold a number that may have been changed.
+/// Whether `text` may hold a number that has been changed: it has many digits in a row, or an exponent as Ollama writes it.
 pub(super) fn has_long_number(text: &[u8]) -> bool {
+    has_many_digits(text) || text.windows(2).any(|pair| pair == b"e+")
+}
+
+fn has_many_digits(text: &[u8]) -> bool {
     text.split(|&byte| !byte.is_ascii_digit() && byte != b'.').any(|digits| digits.len() >= MOST_DIGITS)
+}
+
+/// Whether `number` is a short one such as `6.02e+23`, at a place that takes fractions, where no last digit is exact.
+fn is_measurement(view: &SchemaView<'_>, shape: &Shape, number: &Number) -> bool {
+    let float = number.to_f64();
+    !has_many_digits(number.as_str().as_bytes())
+        && (!float.is_finite() || view.allows(shape, &Value::Number(Number::known(&format!("{float:.0}.5")))))
 }
 
 /// Refuses `accepted` if the server may have changed one of its numbers.
@@ -108,6 +119,9 @@ fn first_fault(
     path: &mut Path,
 ) -> Option<Error> {
     if let Some(number) = value.as_number().filter(|number| doubtful.contains(number.as_str())) {
+        if is_measurement(view, shape, number) {
+            return None;
+        }
         let originals = long_numbers.possible_originals(number);
         return originals
             .iter()
