@@ -11,7 +11,13 @@ import { test } from "node:test";
 
 import { IS_WASM, ROOT } from "./support.js";
 
-const PAGES = ["README.md", "docs/typescript.md", "docs/arktype.md", "docs/frameworks.md", "docs/testing.md"];
+const PAGES = [
+  "README.md",
+  "docs/reference/typescript.md",
+  "docs/reference/arktype.md",
+  "docs/reference/frameworks.md",
+  "docs/reference/testing.md",
+];
 
 test("the documentation's examples compile, and print what they say", () => {
   // Inside the package, so that `callpact` resolves by its own name.

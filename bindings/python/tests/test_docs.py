@@ -10,7 +10,7 @@ import pytest
 from support import EXAMPLES, ROOT
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/testing.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/reference/python.md", "docs/reference/testing.md"])
 def test_examples_run(page: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

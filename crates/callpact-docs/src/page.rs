@@ -13,8 +13,11 @@ pub struct Block {
 
 /// The README and every page under `docs/`, by name, each with its blocks in `language`.
 pub fn pages(repository: &Path, language: &str) -> Vec<(String, Vec<Block>)> {
-    let docs = fs::read_dir(repository.join("docs")).into_iter().flatten().flatten();
-    let mut names: Vec<_> = docs.map(|entry| format!("docs/{}", entry.file_name().display())).collect();
+    let mut names = Vec::new();
+    for folder in ["docs", "docs/guides", "docs/reference"] {
+        let entries = fs::read_dir(repository.join(folder)).into_iter().flatten().flatten();
+        names.extend(entries.map(|entry| format!("{folder}/{}", entry.file_name().display())));
+    }
     names.push("README.md".into());
     names.retain(|name| name.ends_with(".md") && repository.join(name).is_file());
     names.sort();

@@ -33,7 +33,7 @@ test("the types fit the SDKs with no cast, and the manual's examples print what 
   const folder = join(HERE, "build");
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder);
-  const page = readFileSync(join(ROOT, "docs/calling-models-typescript.md"), "utf8");
+  const page = readFileSync(join(ROOT, "docs/reference/calling-models-typescript.md"), "utf8");
   const examples = [...page.matchAll(/^```ts\r?\n(.*?)^```/gms)].map(([, code]) => code);
   assert.ok(examples.length > 0);
   for (const [at, code] of examples.entries()) writeFileSync(join(folder, `example-${at}.mts`), code);

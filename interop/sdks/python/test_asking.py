@@ -134,7 +134,7 @@ def test_events_reach_a_real_span(provider: Provider) -> None:
 
 def test_the_manuals_examples_run(provider: Provider, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     """A comment before each example names the cases whose replies it gets."""
-    page = (ROOT / "docs/calling-models-python.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/calling-models-python.md").read_text("utf-8")
     blocks = re.findall(r"^(?:<!-- replies: (.*?) -->\n\n)?```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     assert len(blocks) == page.count("```python") > 0
     monkeypatch.chdir(tmp_path)

@@ -255,7 +255,7 @@ fn a_schemas_text_stays_text_in_markdown() {
 
 #[test]
 fn every_code_is_documented() {
-    let page = callpact_testkit::read(callpact_testkit::repository("docs/diff.md"));
+    let page = callpact_testkit::read(callpact_testkit::repository("docs/reference/diff.md"));
     for code in ChangeCode::ALL {
         assert!(page.contains(&format!("`{}`", code.as_str())), "{}", code.as_str());
     }

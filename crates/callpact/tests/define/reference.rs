@@ -1,4 +1,4 @@
-//! The tables of `docs/definitions.md`.
+//! The tables of `docs/reference/definitions.md`.
 
 use callpact::Scope;
 use callpact_testkit::{read, repository};
@@ -7,7 +7,7 @@ use crate::{json, judges};
 
 #[test]
 fn every_row_passes_and_fails_as_it_says() {
-    let page = read(repository("docs/definitions.md"));
+    let page = read(repository("docs/reference/definitions.md"));
     let scope = page.lines().skip_while(|&line| line != "```json").nth(1).unwrap();
     let scope = Scope::new(json(scope)).unwrap();
     let rows: Vec<_> =

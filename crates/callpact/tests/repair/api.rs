@@ -207,8 +207,10 @@ fn a_call_is_asked_for_again_and_only_an_answer_as_json() {
 #[test]
 fn every_code_is_documented() {
     let listed = |page: &str, code: &str| read(repository(page)).contains(&format!("\n| `{code}` |"));
-    RepairCode::ALL.iter().for_each(|code| assert!(listed("docs/parsing.md", code.as_str()), "{code}"));
-    Code::ALL.iter().for_each(|code| assert!(listed("docs/errors.md", code.as_str()), "{code}"));
+    RepairCode::ALL
+        .iter()
+        .for_each(|code| assert!(listed("docs/reference/parsing.md", code.as_str()), "{code}"));
+    Code::ALL.iter().for_each(|code| assert!(listed("docs/reference/errors.md", code.as_str()), "{code}"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The release that docs/rollout.md walks through, on both stores.
+//! The release that docs/reference/rollout.md walks through, on both stores.
 
 use callpact_testkit::on_both_stores;
 
