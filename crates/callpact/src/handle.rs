@@ -105,7 +105,10 @@ impl Schema {
     fn validate_bytes<'a>(&self, json: &'a [u8]) -> Outcome<'a> {
         self.limits.admit(json.len())?;
         let text = utf8(json)?;
-        if self.is_clean(text, Clean::Valid) { Ok(Accepted::clean(text)) } else { self.interpret(text) }
+        match self.single_pass(text, Clean::Valid) {
+            Some(accepted) => Ok(accepted),
+            None => self.interpret(text),
+        }
     }
 
     #[inline(never)]
@@ -149,11 +152,11 @@ impl Schema {
         Run::new(self.graph(), self.limits).verdict(node, input).is_some()
     }
 
-    /// The fast path: true only if `text` is strict JSON within the nesting limit, repeats no key and
-    /// is `clean`. False says nothing: ask the interpreter.
+    /// The fast path, which accepts `text` only if it is strict JSON within the nesting limit, repeats no key and
+    /// is `clean`. `None` says nothing: ask the interpreter.
     #[inline]
-    pub(crate) fn is_clean(&self, text: &str, clean: Clean) -> bool {
-        let program = self.shared.programs.for_run(self.graph(), clean, text.len());
-        program.is_some_and(|program| program.passes(self.graph(), text, &self.limits))
+    pub(crate) fn single_pass<'a>(&self, text: &'a str, clean: Clean) -> Option<Accepted<'a>> {
+        let program = self.shared.programs.for_run(self.graph(), clean, text.len())?;
+        program.accept(self.graph(), text, &self.limits, clean)
     }
 }

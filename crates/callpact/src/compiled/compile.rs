@@ -1,18 +1,19 @@
 //! From a schema's graph to its program.
 //!
-//! A program may call text clean only if `parse` would leave it as it is, and may fail on any text. So
+//! A program may call text clean only if `parse` would do no more than its edits, and may fail on any text. So
 //! it does not need the view's whole rule for keys: it allows an object the keys that one node declares,
 //! which are always among the view's, and leaves any other to the interpreter.
 
 use hashbrown::HashMap;
 
 use super::Clean;
+use super::defaults::{DefaultFinder, KeyDefault, WhenAbsent, takes_stated_defaults};
 use super::program::{ANY_LIST, ANY_OBJECT, Compound, Kind, List, Named, ObjectCheck, Op, Program, Tagged};
 use super::word::{SCAN_LIMIT, Word};
 use crate::json::{Map, Number, Value};
 use crate::schema::{
-    ArrayRules, Graph, Logic, Node, NodeId, NumberRules, ObjectRules, Property, Types, Undeclared, Union,
-    stack, with_stack,
+    ArrayRules, Fill, Graph, Logic, Node, NodeId, NumberRules, ObjectRules, Types, Undeclared, Union, stack,
+    with_stack,
 };
 
 /// Which objects may have keys that they do not declare, where they state no policy.
@@ -40,17 +41,26 @@ enum PendingCheck<'g> {
 struct Compiler<'g> {
     graph: &'g Graph,
     clean: Clean,
-    /// A callback must run once, so a schema that has one never interprets part of a value early.
-    has_steps: bool,
+    finder: DefaultFinder<'g>,
+    defaults: Vec<KeyDefault>,
     program: Program,
     done: HashMap<(NodeId, ExtraKeys), Op>,
     pending: Vec<PendingCheck<'g>>,
 }
 
 pub(super) fn compile(graph: &Graph, clean: Clean) -> Program {
+    let calls = |node: &Node| {
+        !node.steps.is_empty()
+            || node.converter().is_some()
+            || node.defaults().any(|default| matches!(default, Fill::Factory(_)))
+    };
     let program = Program {
         root: Op::Unsure,
         converts: graph.converts(),
+        has_callbacks: graph.ids().any(|id| calls(&graph[id])),
+        edits_in_unions: false,
+        defaults: Default::default(),
+        longest_key: 0,
         lists: vec![List::default()],
         objects: vec![ObjectCheck::default()],
         words: Vec::new(),
@@ -59,9 +69,9 @@ pub(super) fn compile(graph: &Graph, clean: Clean) -> Program {
         compounds: Vec::new(),
         hasher: Default::default(),
     };
-    let has_steps = graph.ids().any(|id| !graph[id].steps.is_empty());
+    let (finder, defaults) = (DefaultFinder::new(graph, clean), Vec::new());
     let mut compiler =
-        Compiler { graph, clean, has_steps, program, done: HashMap::new(), pending: Vec::new() };
+        Compiler { graph, clean, finder, defaults, program, done: HashMap::new(), pending: Vec::new() };
     let extra_keys = if clean == Clean::Valid { ExtraKeys::Everywhere } else { ExtraKeys::Nowhere };
     compiler.program.root = compiler.op(graph.root(), extra_keys);
     while let Some(next) = compiler.pending.pop() {
@@ -74,7 +84,14 @@ pub(super) fn compile(graph: &Graph, clean: Clean) -> Program {
             }
         }
     }
-    compiler.program
+    let Compiler { mut program, finder, defaults, .. } = compiler;
+    // `parse` prefers a branch that needs none of JSON Schema's defaults to an earlier one that does.
+    program.edits_in_unions =
+        program.converts && clean != Clean::FittingWithDefaults && finder.foresees(graph.root());
+    if !defaults.is_empty() {
+        program.defaults = defaults.into();
+    }
+    program
 }
 
 fn add<T>(table: &mut Vec<T>, entry: T) -> u32 {
@@ -110,8 +127,8 @@ impl<'g> Compiler<'g> {
         }
         if has_rare_keyword(node) {
             // The interpreter knows nothing of undeclared keys, so it cannot vouch for objects.
-            let vouches =
-                !self.has_steps && (extra_keys == ExtraKeys::Everywhere || !self.may_hold_objects(id));
+            let vouches = !self.program.has_callbacks
+                && (extra_keys == ExtraKeys::Everywhere || !self.may_hold_objects(id));
             return if vouches { self.compound(Compound::Interpret(id)) } else { Op::Unsure };
         }
         let own = self.own_rules(id, extra_keys);
@@ -269,15 +286,29 @@ impl<'g> Compiler<'g> {
         let mut object_check = ObjectCheck {
             size: rules.size,
             undeclared: self.undeclared(rules, extra_keys),
+            // `parse` judges each undeclared key before it drops one.
+            strips: rules.undeclared == Undeclared::Strip && self.clean == Clean::Valid,
+            first_default: self.defaults.len(),
             ..ObjectCheck::default()
         };
-        for (key, property) in rules.properties.iter() {
-            let wanted = property.required || self.is_filled(property);
+        let takes_more_keys = takes_stated_defaults(rules);
+        for (position, (key, property)) in rules.properties.iter().enumerate() {
+            let when_absent = match property.required {
+                true => WhenAbsent::Unsure,
+                false => self.finder.when_absent(key, property, takes_more_keys),
+            };
+            let wanted = !matches!(when_absent, WhenAbsent::Nothing);
+            if let (WhenAbsent::Fill(default), ..64) = (when_absent, position) {
+                object_check.fillable |= 1 << position;
+                self.defaults.push(default);
+            }
             object_check.named.insert(key, Named { op: Some(self.op(property.node, inside)), wanted });
         }
         for key in rules.also_required.iter().filter(|key| !rules.properties.contains_key(key)) {
             object_check.named.insert(key.clone(), Named { op: None, wanted: true });
         }
+        let longest_key = object_check.named.keys().map(str::len).max().unwrap_or(0);
+        self.program.longest_key = self.program.longest_key.max(longest_key);
         let bit = |position: usize| 1_u64.checked_shl(position.min(64) as u32).unwrap_or(0);
         for position in rules.required().filter_map(|key| object_check.named.position(key)) {
             object_check.required |= bit(position);
@@ -302,13 +333,6 @@ impl<'g> Compiler<'g> {
             object_check.fields = object_check.named.iter().take(64).map(field).collect();
         }
         object_check
-    }
-
-    fn is_filled(&self, property: &Property) -> bool {
-        let has_default = |id: NodeId| self.graph[id].notes.as_ref().is_some_and(|it| it.default.is_some());
-        property.default.is_some()
-            || self.clean == Clean::FittingWithDefaults
-                && self.graph.conjuncts(property.node).into_iter().any(has_default)
     }
 
     fn undeclared(&mut self, rules: &ObjectRules, extra_keys: ExtraKeys) -> Op {

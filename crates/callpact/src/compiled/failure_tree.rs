@@ -22,11 +22,15 @@ enum FailureTree {
 impl Program {
     /// The interpreter's errors for `text`, or `None` where it needs the whole value.
     pub(crate) fn errors(&self, graph: &Graph, text: &str, limits: &Limits) -> Option<Vec<Error>> {
-        if self.converts {
+        if self.has_callbacks {
             return None;
         }
         let mut scanner = Scanner::new(text);
-        let tree = Pass::new(self, graph, text).failed_tree(self.root, &mut scanner, limits.depth())?;
+        let tree = Pass::new(self, graph, text, limits.depth()).failed_tree(
+            self.root,
+            &mut scanner,
+            limits.depth(),
+        )?;
         scanner.finish().ok()?;
         Run::new(graph, *limits).check(graph.root(), &tree).err()
     }

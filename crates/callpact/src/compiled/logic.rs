@@ -15,7 +15,7 @@ const NESTED_COMPOUNDS: usize = 256;
 impl Pass<'_> {
     /// Runs a check that is allowed to fail. It gives `None` only for a failure that is certain.
     pub(super) fn attempt(&mut self, op: Op, at: usize, depth: usize) -> Result<Option<usize>, usize> {
-        let keys = self.keys.len();
+        let (keys, edits) = (self.keys.len(), self.edits.len());
         let scan = self.any_value(op, at, depth);
         let (Ok(reached) | Err(reached)) = scan;
         self.keys.truncate(keys);
@@ -23,6 +23,7 @@ impl Pass<'_> {
             return Err(reached);
         }
         if scan.is_err() {
+            self.edits.truncate(edits);
             self.charge(at, reached)?;
         }
         Ok(scan.ok())
@@ -104,7 +105,8 @@ impl Pass<'_> {
 
     #[inline(never)]
     pub(super) fn compound(&mut self, compound: &Compound, at: usize, depth: usize) -> Scan {
-        self.nested(at, |pass| match compound {
+        let edits = self.edits.len();
+        let end = self.nested(at, |pass| match compound {
             Compound::All(parts) => parts.iter().try_fold(at, |end, &part| pass.again(part, at, end, depth)),
             Compound::AnyOf(branches) => {
                 let mut attempts = branches.iter().map(|&branch| pass.attempt(branch, at, depth));
@@ -129,7 +131,10 @@ impl Pass<'_> {
                     _ => pass.give_up(end),
                 }
             }
-        })
+        })?;
+        // Where several checks apply to one value, only the interpreter knows how their outputs combine.
+        let may_edit = self.program.edits_in_unions && matches!(compound, Compound::AnyOf(_));
+        if self.edits.len() > edits && !may_edit { self.give_up(end) } else { Ok(end) }
     }
 
     /// Checks the value at `at`, which has been read up to `end` before.

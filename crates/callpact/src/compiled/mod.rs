@@ -1,8 +1,11 @@
 //! The fast tier: a flat program that checks JSON text in one pass, with no tree.
 //!
-//! It answers only "clean" or "ask the interpreter", so errors and outputs have one source.
+//! It answers "clean", "clean after these edits" or "ask the interpreter". An edit strips a key or fills a default
+//! that the interpreter has worked out, so errors and outputs have one source.
 
 mod compile;
+mod defaults;
+mod edits;
 mod failure_tree;
 mod logic;
 mod object;
@@ -16,6 +19,7 @@ mod word;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 
+pub(crate) use edits::Edits;
 pub(crate) use program::Program;
 
 use crate::schema::Graph;
@@ -28,11 +32,11 @@ const LARGE_INPUT: usize = 16 << 10;
 /// What the single pass must show about text to call it clean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Clean {
-    /// It is valid, and the output equals the input.
+    /// It is valid, and the output is the input with the edits.
     Valid,
     /// It is that, and has no undeclared key that `parse` might act on.
     Fitting,
-    /// It is that, and lacks no key that has a JSON Schema `default`.
+    /// It is that, and the edits fill each JSON Schema `default` too.
     FittingWithDefaults,
 }
 

@@ -2,10 +2,11 @@
 
 use std::hash::BuildHasher;
 
+use super::edits::Edit;
 use super::pass::{Pass, Scan, peek};
 use super::program::{ObjectCheck, Op};
 use super::word::window;
-use crate::json::Scanner;
+use crate::json::{Scanner, Segment, Value};
 
 /// The state for the members whose keys were scanned, because no [`Word`](super::word::Word) matched them.
 struct OtherMembers {
@@ -70,7 +71,7 @@ impl Pass<'_> {
         {
             return Ok(at + 1);
         }
-        self.close_object(object_check, seen, others, at)
+        self.close_object(object_check, seen, others, at, depth)
     }
 
     #[inline(never)]
@@ -99,14 +100,29 @@ impl Pass<'_> {
         if object_check.names != Op::Any {
             self.any_value(object_check.names, start, 0)?;
         }
+        let earlier_edits = self.edits.len();
         let mut end = named.and_then(|named| named.op).map(|op| self.any_value(op, at, depth)).transpose()?;
         for &(key, value) in &object_check.key_rules {
             if self.attempt(key, start, 0)?.is_some() {
                 self.charge(at, end.unwrap_or(at))?;
-                end = Some(self.any_value(value, at, depth)?);
+                let is_second_check = end.replace(self.any_value(value, at, depth)?).is_some();
+                if is_second_check && self.edits.len() > earlier_edits {
+                    return self.give_up(at);
+                }
             }
         }
-        end.map_or_else(|| self.any_value(object_check.undeclared, at, depth), Ok)
+        let end = match end {
+            Some(end) => end,
+            None if object_check.strips => {
+                let end = self.any_value(Op::Any, at, depth)?;
+                self.edits.push(Edit::Strip { start, end });
+                return Ok(end);
+            }
+            None => self.any_value(object_check.undeclared, at, depth)?,
+        };
+        // This key is in the path of each default below it.
+        self.charge_defaults((self.edits.len() - earlier_edits).saturating_mul(key.len()), end)?;
+        Ok(end)
     }
 
     #[inline(never)]
@@ -116,6 +132,7 @@ impl Pass<'_> {
         seen: u64,
         others: Option<OtherMembers>,
         close: usize,
+        depth: usize,
     ) -> Scan {
         let others = others.unwrap_or(OtherMembers { keys: self.keys.len(), seen: 0, wanted_later: 0 });
         let hashes = &mut self.keys[others.keys..];
@@ -129,13 +146,32 @@ impl Pass<'_> {
             self.give_up(close)
         } else if seen & object_check.required != object_check.required || !object_check.size.contains(size) {
             Err(close)
-        } else if seen & object_check.wanted != object_check.wanted
-            || others.wanted_later != object_check.wanted_later
-        {
+        } else if others.wanted_later != object_check.wanted_later {
             self.give_up(close)
         } else {
-            Ok(close + 1)
+            self.fill(object_check, object_check.wanted & !seen, close, depth)
         }
+    }
+
+    /// Notes the default of each key that has a bit in `absent`. The defaults may nest `depth` deep.
+    #[inline]
+    fn fill(&mut self, object_check: &ObjectCheck, mut absent: u64, close: usize, depth: usize) -> Scan {
+        if absent & !object_check.fillable != 0 {
+            return self.give_up(close);
+        }
+        let path_bytes = (self.depth_limit - depth) * (size_of::<Segment>() + self.program.longest_key);
+        while absent != 0 {
+            let earlier = object_check.fillable & ((1 << absent.trailing_zeros()) - 1);
+            let position = object_check.first_default + earlier.count_ones() as usize;
+            let default = &self.program.defaults[position];
+            if default.nesting > depth {
+                return self.give_up(close);
+            }
+            self.charge_defaults(path_bytes + default.member.len() * size_of::<Value>(), close)?;
+            self.edits.push(Edit::Fill { close, default: position });
+            absent &= absent - 1;
+        }
+        Ok(close + 1)
     }
 }
 

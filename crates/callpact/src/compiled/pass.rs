@@ -1,10 +1,12 @@
 //! One run of a program over text: its state, the choice of a check, and arrays.
 
+use super::Clean;
+use super::edits::{Edit, Edits};
 use super::program::{ANY_LIST, ANY_OBJECT, Kind, List, Op, Program};
-use crate::Limits;
 use crate::json::token::{skip_indentation, skip_space};
 use crate::json::vector;
 use crate::schema::Graph;
+use crate::{Accepted, Limits};
 
 /// The offset after a value that passed, or the offset that was reached before it failed.
 pub(super) type Scan = Result<usize, usize>;
@@ -12,6 +14,8 @@ pub(super) type Scan = Result<usize, usize>;
 /// How many times over the text may be read again before the interpreter, which remembers, takes over.
 const REREADS: usize = 12;
 const SPARE_BYTES: usize = 32 << 10;
+/// `parse` has a budget for repairs. Below this many bytes, the defaults of one text are sure to be within it.
+const DEFAULT_BYTES: usize = 128 << 20;
 
 /// The state of one pass.
 ///
@@ -21,19 +25,32 @@ pub(super) struct Pass<'a> {
     pub(super) graph: &'a Graph,
     pub(super) text: &'a str,
     pub(super) unsure: bool,
+    /// Whether a number may have an exponent, or more than 15 characters.
+    pub(super) has_long_number: bool,
     /// How many bytes have been read a second time.
     reread: usize,
     /// How many compound checks are running, which take stack without going deeper into the value.
     pub(super) compounds: usize,
     /// Hashes of the open objects' keys that have no bit of their own.
     pub(super) keys: Vec<u64>,
+    pub(super) edits: Vec<Edit>,
+    /// An upper bound on the bytes that the defaults and their paths take.
+    default_bytes: usize,
+    /// How deep the whole text may nest.
+    pub(super) depth_limit: usize,
 }
 
 impl Program {
-    /// True only if `text` is clean. False says nothing.
+    /// The result, only if `text` is `clean`, which is what the program was compiled for. `None` says nothing.
     #[inline]
-    pub(crate) fn passes(&self, graph: &Graph, text: &str, limits: &Limits) -> bool {
-        let mut pass = Pass::new(self, graph, text);
+    pub(crate) fn accept<'t>(
+        &self,
+        graph: &Graph,
+        text: &'t str,
+        limits: &Limits,
+        clean: Clean,
+    ) -> Option<Accepted<'t>> {
+        let mut pass = Pass::new(self, graph, text, limits.depth());
         let scan = match self.root {
             Op::Object(at) if text.starts_with('{') => match is_spaced(text.as_bytes()) {
                 true => pass.object::<true>(&self.objects[at as usize], 0, limits.depth()),
@@ -41,7 +58,17 @@ impl Program {
             },
             root => pass.any_value(root, 0, limits.depth()),
         };
-        scan.is_ok_and(|end| skip_space(text.as_bytes(), end) == text.len())
+        if skip_space(text.as_bytes(), scan.ok()?) != text.len() {
+            return None;
+        }
+        let mut accepted = match pass.edits.is_empty() {
+            true => Accepted::clean(text),
+            false => {
+                Accepted::edited(text, Edits { list: pass.edits, defaults: self.defaults.clone() }, clean)
+            }
+        };
+        accepted.has_only_short_numbers = !pass.has_long_number;
+        Some(accepted)
     }
 }
 
@@ -90,8 +117,27 @@ fn peek_past_space(bytes: &[u8], at: usize) -> (u8, usize) {
 
 impl<'a> Pass<'a> {
     #[inline]
-    pub(super) fn new(program: &'a Program, graph: &'a Graph, text: &'a str) -> Self {
-        Self { program, graph, text, unsure: false, reread: 0, compounds: 0, keys: Vec::new() }
+    pub(super) fn new(program: &'a Program, graph: &'a Graph, text: &'a str, depth_limit: usize) -> Self {
+        let (keys, edits) = (Vec::new(), Vec::new());
+        Self {
+            program,
+            graph,
+            text,
+            unsure: false,
+            has_long_number: false,
+            reread: 0,
+            compounds: 0,
+            keys,
+            edits,
+            default_bytes: 0,
+            depth_limit,
+        }
+    }
+
+    /// Accounts for `bytes` more of defaults or of their paths.
+    pub(super) fn charge_defaults(&mut self, bytes: usize, at: usize) -> Result<(), usize> {
+        self.default_bytes = self.default_bytes.saturating_add(bytes);
+        if self.default_bytes > DEFAULT_BYTES { self.give_up(at) } else { Ok(()) }
     }
 
     #[cold]

@@ -1,8 +1,11 @@
 //! The compiled form of a schema.
 
+use std::sync::Arc;
+
 use hashbrown::DefaultHashBuilder;
 use memchr::memmem::Finder;
 
+use super::defaults::KeyDefault;
 use super::word::Word;
 use crate::json::Map;
 use crate::schema::{Count, NodeId};
@@ -102,6 +105,11 @@ pub(super) struct ObjectCheck {
     pub(super) wanted: u64,
     /// How many of the later ones are wanted.
     pub(super) wanted_later: usize,
+    /// Bits for the wanted keys whose defaults are in the program's table, in this order from `first_default` on.
+    pub(super) fillable: u64,
+    pub(super) first_default: usize,
+    /// Whether an undeclared member is left out of the output.
+    pub(super) strips: bool,
     /// For each key rule, the check of the key and that of the value.
     pub(super) key_rules: Vec<(Op, Op)>,
     pub(super) names: Op,
@@ -125,6 +133,9 @@ impl Default for ObjectCheck {
             required: 0,
             wanted: 0,
             wanted_later: 0,
+            fillable: 0,
+            first_default: 0,
+            strips: false,
             key_rules: Vec::new(),
             names: Op::Any,
             undeclared: Op::Any,
@@ -169,6 +180,13 @@ pub(super) enum Compound {
 pub(crate) struct Program {
     pub(super) root: Op,
     pub(super) converts: bool,
+    /// A callback must run once, so a schema that has one never interprets part of a value early.
+    pub(super) has_callbacks: bool,
+    /// Whether the first branch of an `anyOf` that passes is sure to be the one that gives the output.
+    pub(super) edits_in_unions: bool,
+    pub(super) defaults: Arc<[KeyDefault]>,
+    /// The length of the longest declared key.
+    pub(super) longest_key: usize,
     /// The first entry of each table is the check that takes any array or object.
     pub(super) lists: Vec<List>,
     pub(super) objects: Vec<ObjectCheck>,

@@ -11,6 +11,8 @@ use crate::schema::{Node, NodeId, OverBudget, Types};
 
 /// Any number of this many digits fits an `i64`.
 const QUICK_DIGITS: usize = 18;
+/// A float holds any number of this many characters that has no exponent.
+const SHORT_NUMBER: usize = 15;
 
 /// Whether a scalar keeps the rules that `node` itself has.
 pub(super) fn own_rules_allow(node: &Node, value: &Value) -> Result<bool, OverBudget> {
@@ -121,6 +123,10 @@ impl Pass<'_> {
                 (near, far) = (-far, -near);
             }
             if *range.start() <= near && far <= *range.end() && byte(at) != b'.' && byte(at) | 0x20 != b'e' {
+                if at - start > SHORT_NUMBER {
+                    std::hint::cold_path();
+                    self.has_long_number = true;
+                }
                 return Ok(at);
             }
         }
@@ -131,6 +137,10 @@ impl Pass<'_> {
     fn scalar(&mut self, node: NodeId, at: usize) -> Scan {
         let mut scanner = Scanner::starting_at(self.text, at);
         let value = scanner.value(0).map_err(|error| error.offset)?;
+        if let Value::Number(number) = &value {
+            self.has_long_number |=
+                number.as_str().len() > SHORT_NUMBER || number.as_str().contains(['e', 'E']);
+        }
         self.verdict(own_rules_allow(&self.graph[node], &value), scanner.offset())
     }
 

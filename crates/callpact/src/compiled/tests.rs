@@ -6,18 +6,111 @@ use proptest::prelude::*;
 use super::pass::Pass;
 use super::{Clean, compile::compile};
 use crate::json::token::skip_space;
-use crate::{Schema, Value};
+use crate::schema::{Fill, NodeId, Undeclared};
+use crate::{Accepted, Limits, ParseOptions, Schema, Value};
 
 fn import(schema: &str) -> Schema {
     Schema::from_json_schema(&schema.parse().unwrap()).unwrap()
 }
 
-/// The pass's verdict, or `None` where it leaves the text to the interpreter.
+/// The pass's verdict, or `None` where it edits the text or leaves it to the interpreter.
 fn verdict(schema: &Schema, clean: Clean, text: &str) -> Option<bool> {
     let program = compile(schema.graph(), clean);
-    let mut pass = Pass::new(&program, schema.graph(), text);
+    let mut pass = Pass::new(&program, schema.graph(), text, schema.limits().depth());
     let scan = pass.any_value(program.root, 0, schema.limits().depth());
-    (!pass.unsure).then(|| scan.is_ok_and(|end| skip_space(text.as_bytes(), end) == text.len()))
+    (!pass.unsure && pass.edits.is_empty())
+        .then(|| scan.is_ok_and(|end| skip_space(text.as_bytes(), end) == text.len()))
+}
+
+/// The schema with defaults of both kinds for some optional keys, and with some objects that strip keys.
+fn with_edits(schema: &Schema, mut seed: u64) -> Schema {
+    let defaults =
+        r#"[null, true, 0, 1, 2.5, "", "a", "x1", [], ["a"], [1, [2]], {}, {"a": 1}, {"kind": "a"}]"#;
+    let defaults: Value = defaults.parse().unwrap();
+    let defaults = defaults.as_array().unwrap();
+    let is_stated_only = seed.is_multiple_of(3);
+    let mut below = |sides: usize| {
+        seed = seed.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(0x1405_7b7e_f767_814f);
+        (seed >> 33) as usize % sides
+    };
+    schema.map_nodes(|id, builder| {
+        let mut default_for = |node: NodeId| {
+            let mut tried = defaults.iter().cycle().skip(below(defaults.len())).take(defaults.len());
+            let may_be_invalid = below(8) == 0;
+            tried
+                .find(|it| may_be_invalid || schema.node_allows(node, *it))
+                .filter(|_| below(2) == 0)
+                .cloned()
+        };
+        builder[id].notes_mut().default = default_for(id);
+        let Some(rules) = builder[id].object.as_mut().filter(|_| !is_stated_only) else { return };
+        for (_, property) in rules.properties.iter_mut().filter(|(_, it)| !it.required) {
+            let is_valid = |default: &Value| schema.node_allows(property.node, default);
+            property.default = default_for(property.node).filter(is_valid).map(Fill::Value);
+        }
+        if below(3) == 0 {
+            rules.undeclared = Undeclared::Strip;
+        }
+    })
+}
+
+/// What the pass makes of `text`, on a schema that need not be warm.
+fn passed<'a>(schema: &Schema, clean: Clean, text: &'a str) -> Option<Accepted<'a>> {
+    compile(schema.graph(), clean).accept(schema.graph(), text, &schema.limits(), clean)
+}
+
+/// The value with its key order, and the repairs.
+fn shown(accepted: Accepted<'_>) -> String {
+    accepted.to_json().to_string()
+}
+
+proptest! {
+    #![proptest_config(callpact_testkit::seeded(1000))]
+
+    #[test]
+    fn edits_give_what_the_slow_way_gives((source, values) in schema_with_values(6), seed: u64, depth in 1..12_usize) {
+        let schema = with_edits(&import(&source.to_string()), seed).with_limits(Limits { depth, ..Limits::default() });
+        for text in values.iter().map(|value| spell(value, seed)) {
+            let value: Value = text.parse().unwrap();
+            if let Some(quick) = passed(&schema, Clean::Valid, &text) {
+                let slow = schema.validate_value(value.clone()).map(|it| Accepted::new(it, Vec::new()));
+                prop_assert_eq!(Ok(shown(quick)), slow.map(shown), "{} on {}", source, text);
+            }
+            for defaults in [false, true] {
+                let options = ParseOptions { defaults, destructive: seed % 2 == 0, ..ParseOptions::default() };
+                if let Some(quick) = passed(&schema, options.clean(), &text) {
+                    let slow = schema.parse_value(value.clone(), &options);
+                    prop_assert_eq!(Ok(shown(quick)), slow.map(shown), "{:?} {} on {}", options, source, text);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn defaults_and_stripped_keys_stay_in_the_pass() {
+    let define = |definition: &str| {
+        Schema::define_document(&format!(r#"{{"def":{definition}}}"#).parse().unwrap()).unwrap()
+    };
+    let rows = define(r#"{"rows": [{"a": "number = 1", "b?": "string"}, "[]"], "unit": "string = 'kg'"}"#);
+    let text = r#"{"rows": [{ }, {"a": 2}, {"b": "}"}]}"#;
+    let accepted = passed(&rows, Clean::Fitting, text).unwrap();
+    assert_eq!(accepted.json(), r#"{"rows": [{ "a":1}, {"a": 2}, {"b": "}","a":1}],"unit":"kg"}"#);
+    assert_eq!((accepted.source(), accepted.source_before_defaults()), (None, Some(text)));
+    let paths: Vec<_> = accepted.into_owned().repairs().iter().map(|it| it.path.to_string()).collect();
+    assert_eq!(paths, ["rows[0].a", "rows[2].a", "unit"]);
+
+    let stripping = define(r#"{"+": "delete", "a": "number = 1"}"#);
+    for (text, output) in
+        [(r#"{"x":[1] , "y":2, "a":3, "z":{}}"#, r#"{ "a":3}"#), (r#"{"x":1,"y":2}"#, r#"{"a":1}"#)]
+    {
+        let accepted = passed(&stripping, Clean::Valid, text).unwrap();
+        assert_eq!((&*accepted.json(), accepted.source_before_defaults()), (output, None));
+        assert!(!accepted.has_repairs() && passed(&stripping, Clean::Fitting, text).is_none());
+    }
+
+    let stated = import(r#"{"properties":{"a":{"default":[1]},"b":{"type":"string","default":null}}}"#);
+    assert_eq!(passed(&stated, Clean::FittingWithDefaults, "{}").unwrap().json(), r#"{"a":[1]}"#);
 }
 
 proptest! {
@@ -63,6 +156,18 @@ proptest! {
             if verdict(&schema, Clean::Valid, &text) == Some(true) {
                 prop_assert!(text.parse::<Value>().is_ok_and(|it| schema.allows(&it)), "{} on {}", source, text);
             }
+        }
+    }
+}
+
+#[test]
+fn a_long_number_is_noticed_under_every_kind_of_check() {
+    for schema in ["{}", r#"{"items":{"minimum":0.5}}"#, r#"{"items":{"enum":[1.5,100,1234567890123456]}}"#] {
+        for (text, is_short) in
+            [("[1.5]", true), ("[100]", true), ("[1e2]", false), ("[1234567890123456]", false)]
+        {
+            let accepted = passed(&import(schema), Clean::Valid, text).unwrap();
+            assert_eq!(accepted.has_only_short_numbers(), is_short, "{schema} on {text}");
         }
     }
 }

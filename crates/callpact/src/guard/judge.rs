@@ -64,6 +64,19 @@ impl Guard {
         arguments: &'a [u8],
         options: &ParseOptions,
     ) -> Option<(&GuardedTool, Accepted<'a>)> {
+        self.passing_call(name, arguments, options).filter(|(_, accepted)| !accepted.has_repairs())
+    }
+
+    /// The same, but the call may have had defaults filled if the guard has no hook to tell of that. A host that
+    /// keeps a hook of its own must look at [`Accepted::has_repairs`].
+    #[doc(hidden)]
+    #[inline]
+    pub fn passing_call<'a>(
+        &self,
+        name: &str,
+        arguments: &'a [u8],
+        options: &ParseOptions,
+    ) -> Option<(&GuardedTool, Accepted<'a>)> {
         let tool = self.tool(name)?;
         let has_more_stages = self.recorder.is_some()
             || tool.offer().contract.is_some()
@@ -74,8 +87,8 @@ impl Guard {
         if has_more_stages {
             return None;
         }
-        let text = tool.schema().clean_text(arguments, &tool.options_for(name, None, Some(options)))?;
-        Some((tool, Accepted::clean(text)))
+        let accepted = tool.schema().clean_text(arguments, &tool.options_for(name, None, Some(options)))?;
+        (self.on_event.is_none() || !accepted.has_repairs()).then_some((tool, accepted))
     }
 
     /// The first half of [`judge_with`](Self::judge_with), for a host that has checks of its own.
@@ -106,7 +119,7 @@ impl Guard {
             (None, Some(tool)) if tool.offer().unusable.is_some() => Err(unknown::unusable(called).into()),
             (None, Some(tool)) => {
                 let options = tool.options_for(called, labels.stop.as_deref(), options);
-                parse(tool, &text, value, &options).map(|accepted| after(repairs, accepted))
+                parse(tool, &text, value, &options).map(|accepted| accepted.after(repairs))
             }
         };
         labels.stop = options.and_then(|options| options.stop.clone()).or(labels.stop);
@@ -174,15 +187,5 @@ fn without_arguments<'a>(accepted: Accepted<'a>, options: &ParseOptions) -> Outc
         return Ok(accepted);
     }
     let (value, repairs) = accepted.into_parts();
-    NO_ARGUMENTS.parse_value(value, options).map(|accepted| after(repairs, accepted))
-}
-
-/// `accepted`, with the repairs that came before its own.
-fn after(mut earlier: Vec<Repair>, accepted: Accepted<'_>) -> Accepted<'_> {
-    if earlier.is_empty() {
-        return accepted;
-    }
-    let (value, later) = accepted.into_parts();
-    earlier.extend(later);
-    Accepted::new(value, earlier)
+    NO_ARGUMENTS.parse_value(value, options).map(|accepted| accepted.after(repairs))
 }

@@ -190,7 +190,7 @@ impl<'a> Judged<'a> {
 
     /// Whether the call may be run, and needed no repair.
     pub fn is_clean(&self) -> bool {
-        self.last().as_ref().is_ok_and(|accepted| accepted.repairs().is_empty())
+        self.last().as_ref().is_ok_and(|accepted| !accepted.has_repairs())
     }
 
     /// Whether the call may be run with the very arguments that were sent, so that their bytes can pass.

@@ -54,6 +54,12 @@ impl<'a> Scanner<'a> {
         kind.or_end(self.bytes(), self.at)
     }
 
+    /// Passes the bracket or comma that `peek` showed.
+    #[inline(always)]
+    pub(crate) fn pass_byte(&mut self) {
+        self.at += 1;
+    }
+
     /// Reads the opening bracket that `peek` showed. False if `close` follows at once; it is read too.
     #[inline(always)]
     pub fn enter(&mut self, close: u8) -> bool {

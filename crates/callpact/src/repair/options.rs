@@ -6,6 +6,7 @@ use super::level::is_getter;
 use super::{Level, Mark};
 use crate::Refusal;
 use crate::check::{Code, Error, show};
+use crate::handle::Clean;
 use crate::json::{Path, Value};
 
 /// What `parse` does with a key that the schema does not declare.
@@ -79,6 +80,12 @@ impl ParseOptions {
         normal_stops: Vec::new(),
         tool: None,
     };
+
+    /// What the single pass must show under these options.
+    #[inline]
+    pub(crate) fn clean(&self) -> Clean {
+        if self.defaults { Clean::FittingWithDefaults } else { Clean::Fitting }
+    }
 
     /// The level that the marks and the tool's name give. Without either, the output is data.
     pub fn level(&self) -> Level {

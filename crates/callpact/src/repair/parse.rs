@@ -4,7 +4,6 @@ use super::budget::RepairBudget;
 use super::select::Selector;
 use super::text::{Scan, read_encoded};
 use super::{ParseOptions, trace};
-use crate::handle::Clean;
 use crate::json::{Value, utf8};
 use crate::{Accepted, Limits, Outcome, Refusal, Schema};
 
@@ -61,21 +60,30 @@ impl Schema {
     #[inline]
     fn parse_bytes<'a>(&self, bytes: &'a [u8], options: &ParseOptions) -> Outcome<'a> {
         match self.clean_text(bytes, options) {
-            Some(text) => Ok(Accepted::clean(text)),
+            Some(accepted) => Ok(accepted),
             None => self.repair_text(bytes, options, None),
         }
     }
 
-    /// The input, if the single pass shows that `parse` has nothing to do.
+    /// The result, if the single pass shows that `parse` has nothing to do but fill defaults.
     #[inline]
-    pub(crate) fn clean_text<'a>(&self, bytes: &'a [u8], options: &ParseOptions) -> Option<&'a str> {
-        let clean = if options.defaults { Clean::FittingWithDefaults } else { Clean::Fitting };
-        if bytes.len() <= self.limits().input_bytes
-            && let Ok(text) = utf8(bytes)
-            && self.is_clean(text, clean)
+    pub(crate) fn clean_text<'a>(&self, bytes: &'a [u8], options: &ParseOptions) -> Option<Accepted<'a>> {
+        self.limits().admit(bytes.len()).ok()?;
+        self.clean_pass(utf8(bytes).ok()?, options)
+    }
+
+    /// [`clean_text`](Self::clean_text) for a caller that has text. On `None`, it must call [`parse_with`](Self::parse_with).
+    #[doc(hidden)]
+    #[inline]
+    pub fn clean_pass<'a>(&self, text: &'a str, options: &ParseOptions) -> Option<Accepted<'a>> {
+        if text.len() <= self.limits().input_bytes
+            && let Some(accepted) = self.single_pass(text, options.clean())
             && options.check_own_stop().is_ok()
         {
-            return Some(text);
+            if accepted.has_repairs() {
+                trace::report_repairs(self, &accepted);
+            }
+            return Some(accepted);
         }
         None
     }

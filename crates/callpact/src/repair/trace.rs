@@ -3,16 +3,11 @@
 use tracing::Level;
 
 use crate::json::{Path, Segment};
-use crate::{Outcome, Schema};
+use crate::{Accepted, Outcome, Schema};
 
 pub(super) fn report(schema: &Schema, outcome: &Outcome<'_>) {
     match outcome {
-        Ok(accepted) if tracing::enabled!(target: "callpact::parse", Level::DEBUG) => {
-            for repair in accepted.repairs() {
-                let (code, path) = (repair.code.as_str(), schema.loggable_path(&repair.path));
-                tracing::debug!(target: "callpact::parse", code, path, "repaired");
-            }
-        }
+        Ok(accepted) => report_repairs(schema, accepted),
         Err(refusal) if tracing::enabled!(target: "callpact::parse", Level::INFO) => {
             for error in refusal.errors() {
                 let (code, path) = (error.code.as_str(), schema.loggable_path(&error.path));
@@ -20,6 +15,15 @@ pub(super) fn report(schema: &Schema, outcome: &Outcome<'_>) {
             }
         }
         _ => {}
+    }
+}
+
+pub(super) fn report_repairs(schema: &Schema, accepted: &Accepted<'_>) {
+    if tracing::enabled!(target: "callpact::parse", Level::DEBUG) {
+        for repair in accepted.repairs() {
+            let (code, path) = (repair.code.as_str(), schema.loggable_path(&repair.path));
+            tracing::debug!(target: "callpact::parse", code, path, "repaired");
+        }
     }
 }
 

@@ -102,7 +102,7 @@ impl Toolset {
         arguments: &'a (impl AsRef<[u8]> + ?Sized),
         options: &ParseOptions,
     ) -> Outcome<'a> {
-        match self.clean_call(name, arguments.as_ref(), options) {
+        match self.passing_call(name, arguments.as_ref(), options) {
             Some((_, accepted)) => Ok(accepted),
             None => self.judge_with(Sent::text(name, arguments), options).into_outcome(),
         }

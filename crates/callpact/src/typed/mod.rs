@@ -96,11 +96,15 @@ impl<T: DeserializeOwned> Typed<T> {
         let Some(clean) = self.schema.clean_text(text.as_ref(), options) else {
             return self.read(self.schema.repair_text(text.as_ref(), options, None)?);
         };
-        let mut reader = TypedReader::new(clean, WholeFloats::AsFloats);
-        match T::deserialize(&mut reader) {
-            Ok(value) if self.float_check(reader.seen).is_none() => Ok(Parsed { value, repairs: Vec::new() }),
-            _ => self.read(Accepted::clean(clean)),
+        if let Some(text) = clean.source() {
+            let mut reader = TypedReader::new(text, WholeFloats::AsFloats);
+            if let Ok(value) = T::deserialize(&mut reader)
+                && self.float_check(reader.seen).is_none()
+            {
+                return Ok(Parsed { value, repairs: Vec::new() });
+            }
         }
+        self.read(clean)
     }
 
     /// [`Schema::validate`], into `T`.
@@ -110,7 +114,7 @@ impl<T: DeserializeOwned> Typed<T> {
 
     /// Reads what the schema accepted in any other way, such as through a wire form or a toolset.
     pub fn read(&self, accepted: Accepted) -> Result<Parsed<T>, Refusal> {
-        let quick = accepted.source().and_then(|text| TypedReader::read(text, WholeFloats::AsFloats).ok());
+        let quick = accepted.text().and_then(|text| TypedReader::read(&text, WholeFloats::AsFloats).ok());
         let (value, seen) = quick.map_or_else(|| read_tree(accepted.value()), Ok)?;
         if let Some(floats) = self.float_check(seen) {
             floats.check(accepted.value())?;
