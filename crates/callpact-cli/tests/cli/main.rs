@@ -4,6 +4,7 @@ mod against;
 mod contracts;
 mod definitions;
 mod diff;
+mod doc_examples;
 mod docs;
 mod draft;
 mod export;

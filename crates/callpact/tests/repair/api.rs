@@ -1,4 +1,4 @@
-//! The record, the texts for the model, callbacks, events and the documentation of codes.
+//! The record, the texts for the model, callbacks and events.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use callpact::repair::candidates;
 use callpact::schema::{Builder, Host, HostAnswer, Node, Property, Step, Types};
 use callpact::{Code, Limits, ParseOptions, Path, RepairCode, Schema, Value};
-use callpact_testkit::{case_lines, read, repository};
+use callpact_testkit::case_lines;
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Metadata, Subscriber};
 
@@ -202,15 +202,6 @@ fn a_call_is_asked_for_again_and_only_an_answer_as_json() {
         }
         assert!(!last_line(text, &ParseOptions::default()).contains("tool"));
     }
-}
-
-#[test]
-fn every_code_is_documented() {
-    let listed = |page: &str, code: &str| read(repository(page)).contains(&format!("\n| `{code}` |"));
-    RepairCode::ALL
-        .iter()
-        .for_each(|code| assert!(listed("docs/reference/parsing.md", code.as_str()), "{code}"));
-    Code::ALL.iter().for_each(|code| assert!(listed("docs/reference/errors.md", code.as_str()), "{code}"));
 }
 
 #[test]

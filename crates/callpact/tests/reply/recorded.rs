@@ -35,11 +35,11 @@ fn every_recorded_reply_is_read_or_refused_for_a_true_reason() {
         }
     }
     assert!(wrong.is_empty(), "{} are misread:\n{}\n{verdicts:#?}", wrong.len(), wrong.join("\n"));
-    let page = read(repository("docs/reference/replies.md"));
+    let page = read(repository("docs/performance.md"));
     let unlisted = verdicts.iter().any(|(verdict, count)| {
         !page.to_lowercase().contains(&format!("| {} | {count} |", verdict.to_lowercase()))
     });
-    assert!(!unlisted, "docs/reference/replies.md has other counts than {verdicts:#?}");
+    assert!(!unlisted, "docs/performance.md has other counts than {verdicts:#?}");
 }
 
 /// What became of a recording, if the recording itself shows that to be right.
