@@ -7,7 +7,7 @@ mod page;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-pub use page::{Block, pages};
+pub use page::{Block, pages, pages_with};
 use tempfile::TempDir;
 
 #[cfg(doctest)]
@@ -25,6 +25,15 @@ pub fn copy_of_examples() -> TempDir {
         copy(&repository().join(name), &folder.path().join(name)).expect("a copy of the examples");
     }
     folder
+}
+
+/// The folder in which a page's commands run. A guide's is empty, since its reader has no checkout.
+pub fn folder_for(page: &str) -> TempDir {
+    if page.starts_with("docs/guides/") {
+        TempDir::new().expect("a temporary folder")
+    } else {
+        copy_of_examples()
+    }
 }
 
 fn copy(from: &Path, to: &Path) -> io::Result<()> {

@@ -11,8 +11,25 @@ pub struct Block {
     pub lines: Vec<String>,
 }
 
+impl Block {
+    /// The first word of its label.
+    pub fn language(&self) -> &str {
+        self.label.split([',', ' ']).next().unwrap_or_default()
+    }
+
+    /// The file that the reader saves it as, if its label ends with `title="NAME"`.
+    pub fn file(&self) -> Option<&str> {
+        self.label.split_once(" title=\"")?.1.strip_suffix('"')
+    }
+}
+
 /// The README and every page under `docs/`, by name, each with its blocks in `language`.
 pub fn pages(repository: &Path, language: &str) -> Vec<(String, Vec<Block>)> {
+    pages_with(repository, |block| block.language() == language)
+}
+
+/// The same pages, each with the blocks that `is_wanted` chooses.
+pub fn pages_with(repository: &Path, is_wanted: impl Fn(&Block) -> bool) -> Vec<(String, Vec<Block>)> {
     let mut names = Vec::new();
     for folder in ["docs", "docs/guides", "docs/reference"] {
         let entries = fs::read_dir(repository.join(folder)).into_iter().flatten().flatten();
@@ -23,7 +40,7 @@ pub fn pages(repository: &Path, language: &str) -> Vec<(String, Vec<Block>)> {
     names.sort();
     let read = |name: String| {
         let mut blocks = blocks(&fs::read_to_string(repository.join(&name)).expect("a page in UTF-8"));
-        blocks.retain(|block| block.label.split([',', ' ']).next() == Some(language));
+        blocks.retain(&is_wanted);
         (name, blocks)
     };
     names.into_iter().map(read).collect()

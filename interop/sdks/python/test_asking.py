@@ -1,12 +1,8 @@
-"""`ask`, the tool loop and the manual's examples, with each real SDK."""
+"""`ask` and the tool loop, with each real SDK."""
 
 import asyncio
 import gc
 import json
-import re
-import sys
-import types
-from pathlib import Path
 from typing import Any
 
 import anthropic
@@ -16,7 +12,7 @@ import typed
 from google import genai
 from opentelemetry.sdk.trace import TracerProvider
 from programs import MESSAGES, RAN, client_of, look_up, pay
-from provider import ROOT, Provider, replies
+from provider import Provider, replies
 from pydantic import BaseModel
 
 import callpact
@@ -130,19 +126,3 @@ def test_events_reach_a_real_span(provider: Provider) -> None:
     assert [event.name for event in span.events] == ["callpact.refused", "callpact.try", "callpact.try"]
     assert span.events[2].attributes["callpact.outcome"] == "accepted"
     assert "Bergen" not in span.to_json()
-
-
-def test_the_manuals_examples_run(provider: Provider, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    """A comment before each example names the cases whose replies it gets."""
-    page = (ROOT / "docs/reference/calling-models-python.md").read_text("utf-8")
-    blocks = re.findall(r"^(?:<!-- replies: (.*?) -->\n\n)?```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
-    assert len(blocks) == page.count("```python") > 0
-    monkeypatch.chdir(tmp_path)
-    module = types.ModuleType("example")
-    monkeypatch.setitem(sys.modules, module.__name__, module)
-    for number, (cases, block) in enumerate(blocks, 1):
-        is_streamed = "ask_stream" in block
-        script = replies("openai-chat", is_streamed, *filter(None, cases.split("; ")))
-        provider.play(script)
-        exec(compile(block, f"example {number}", "exec"), vars(module))
-        assert len(provider.requests) == len(script), block

@@ -1,13 +1,13 @@
 //! The `console` blocks of the README and docs.
 //!
-//! A page's commands run in one shell, in a copy of the examples. Set `CALLPACT_PAGE` to part of a
-//! page's name to run that page alone.
+//! A page's commands run in one shell, in a copy of the examples, or for a guide in an empty folder.
+//! Set `CALLPACT_PAGE` to part of a page's name to run that page alone.
 
 use std::env;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use callpact_docs::{Block, copy_of_examples, pages, repository};
+use callpact_docs::{Block, folder_for, pages_with, repository};
 
 const END_OF_OUTPUT: &str = "<end of output>";
 
@@ -18,7 +18,12 @@ struct Step<'a> {
 }
 
 /// A command follows `$ `, and goes on after a backslash or on lines that start with `> `.
+/// A block that names a file is one command, which writes that file.
 fn steps(block: &Block) -> Vec<Step<'_>> {
+    if let Some(file) = block.file() {
+        let command = format!("cat > '{file}' <<'END_OF_FILE'\n{}\nEND_OF_FILE", block.lines.join("\n"));
+        return vec![Step { line: block.line, command, expected: Vec::new() }];
+    }
     let mut steps: Vec<Step> = Vec::new();
     for (line, text) in (block.line + 1..).zip(&block.lines) {
         if let Some(command) = text.strip_prefix("$ ") {
@@ -35,7 +40,7 @@ fn steps(block: &Block) -> Vec<Step<'_>> {
 }
 
 /// What each step prints, on both streams.
-fn run(steps: &[Step]) -> Vec<String> {
+fn run(page: &str, steps: &[Step]) -> Vec<String> {
     let mut script = String::from("exec 2>&1\n");
     for Step { command, .. } in steps {
         // The status is put back for a following `echo $?`.
@@ -43,7 +48,7 @@ fn run(steps: &[Step]) -> Vec<String> {
     }
     let built = Path::new(env!("CARGO_BIN_EXE_callpact")).parent().unwrap().to_owned();
     let path = env::join_paths([built].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap())));
-    let folder = copy_of_examples();
+    let folder = folder_for(page);
     let mut shell = Command::new("bash");
     // The README's first command builds the binary, which is built already.
     let cargo = r#"cargo() { [ "$1 $2 $3" = "run -q --" ] && shift 3 && callpact "$@"; }; "#;
@@ -77,7 +82,7 @@ fn line_matches(pattern: &str, line: &str) -> bool {
 
 fn faults(page: &str, blocks: &[Block]) -> Vec<String> {
     let steps: Vec<_> = blocks.iter().flat_map(steps).collect();
-    let outputs = run(&steps);
+    let outputs = run(page, &steps);
     let fault = |(index, Step { line, command, expected }): (usize, &Step)| {
         let actual = outputs.get(index).map_or("(the shell had ended)", |output| output.trim_end());
         let expected = expected.join("\n");
@@ -90,7 +95,8 @@ fn faults(page: &str, blocks: &[Block]) -> Vec<String> {
 
 #[test]
 fn console_blocks_print_what_they_show() {
-    let mut pages = pages(&repository(), "console");
+    let mut pages =
+        pages_with(&repository(), |block| block.language() == "console" || block.file().is_some());
     let chosen = env::var("CALLPACT_PAGE").unwrap_or_default();
     pages.retain(|(name, blocks)| name.contains(&chosen) && !blocks.is_empty());
     assert!(!pages.is_empty(), "no page has a console block");
