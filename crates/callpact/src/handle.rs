@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::check::{Input, Run};
+use crate::check::{Input, Run, Walk};
 pub(crate) use crate::compiled::Clean;
 use crate::compiled::Programs;
 use crate::json::{Value, utf8};
@@ -10,7 +10,7 @@ use crate::mask::{Mask, marked_paths};
 use crate::repair::Vocabulary;
 use crate::schema::view::{SchemaView, ViewCache};
 use crate::schema::{Builder, Graph, NodeId};
-use crate::{Accepted, Limits, Outcome, Refusal};
+use crate::{Accepted, Limits, Outcome, ParseOptions, Refusal};
 
 /// A schema, ready to check values and to parse model output. Clones share one copy.
 #[derive(Clone, Debug)]
@@ -150,6 +150,26 @@ impl Schema {
     #[doc(hidden)]
     pub fn node_allows(&self, node: NodeId, input: &impl Input) -> bool {
         Run::new(self.graph(), self.limits).verdict(node, input).is_some()
+    }
+
+    /// True only if a host's value is valid, and is its own output. False says nothing: ask [`check`](Self::check).
+    #[doc(hidden)]
+    #[inline]
+    pub fn passes_value<'a>(&self, value: impl Walk<'a>) -> bool {
+        self.is_clean_value(value, Clean::Valid)
+    }
+
+    /// True only if [`parse_value`](Self::parse_value) accepts a host's value with no repair. False says nothing.
+    #[doc(hidden)]
+    #[inline]
+    pub fn fits_value<'a>(&self, value: impl Walk<'a>, options: &ParseOptions) -> bool {
+        self.is_clean_value(value, options.clean()) && options.check_own_stop().is_ok()
+    }
+
+    #[inline]
+    fn is_clean_value<'a>(&self, value: impl Walk<'a>, clean: Clean) -> bool {
+        let program = self.shared.programs.for_run(self.graph(), clean, 0);
+        program.is_some_and(|program| program.passes_value(self.graph(), value, self.limits))
     }
 
     /// The fast path, which accepts `text` only if it is strict JSON within the nesting limit, repeats no key and

@@ -12,6 +12,7 @@ mod phrase;
 mod run;
 mod scalar;
 mod union;
+mod walk;
 
 pub(crate) use crate::codes;
 pub use error::{Code, Error, Quotes, Remedy};
@@ -22,3 +23,5 @@ pub(crate) use phrase::kind;
 #[doc(hidden)]
 pub use phrase::{describe, likely_meant, list, quoted, show};
 pub(crate) use run::Run;
+#[doc(hidden)]
+pub use walk::{Top, Walk};

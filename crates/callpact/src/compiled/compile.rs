@@ -266,7 +266,7 @@ impl<'g> Compiler<'g> {
             let otherwise = if is_in_doubt { Op::Unsure } else { ops[Kind::Object as usize] };
             let key = Word::key(&tag.path[0]);
             let finder = tag.path[0].starts_with(char::is_alphabetic).then(|| Box::new(key.finder()));
-            let tagged = Tagged { key, finder, cases, by_value, otherwise };
+            let tagged = Tagged { name: tag.path[0].clone(), key, finder, cases, by_value, otherwise };
             ops[Kind::Object as usize] = Op::Tagged(add(&mut self.program.tagged, tagged));
         }
         self.by_kind(ops)

@@ -10,7 +10,7 @@ use crate::check::Run;
 use crate::json::{Scanner, Value, token, vector};
 
 /// Bounds the stack that compound checks take.
-const NESTED_COMPOUNDS: usize = 256;
+pub(super) const NESTED_COMPOUNDS: usize = 256;
 
 impl Pass<'_> {
     /// Runs a check that is allowed to fail. It gives `None` only for a failure that is certain.

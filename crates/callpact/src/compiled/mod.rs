@@ -14,6 +14,7 @@ mod program;
 mod scalar;
 #[cfg(test)]
 mod tests;
+mod values;
 mod word;
 
 use std::sync::OnceLock;

@@ -12,7 +12,7 @@ use crate::{Accepted, Limits};
 pub(super) type Scan = Result<usize, usize>;
 
 /// How many times over the text may be read again before the interpreter, which remembers, takes over.
-const REREADS: usize = 12;
+pub(super) const REREADS: usize = 12;
 const SPARE_BYTES: usize = 32 << 10;
 /// `parse` has a budget for repairs. Below this many bytes, the defaults of one text are sure to be within it.
 const DEFAULT_BYTES: usize = 128 << 20;

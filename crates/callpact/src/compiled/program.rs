@@ -7,7 +7,7 @@ use memchr::memmem::Finder;
 
 use super::defaults::KeyDefault;
 use super::word::Word;
-use crate::json::Map;
+use crate::json::{Map, Text};
 use crate::schema::{Count, NodeId};
 
 /// The check of one value. A number in it is a position in the [`Program`]'s table for that kind.
@@ -147,6 +147,7 @@ impl Default for ObjectCheck {
 /// A union of objects that one key's string value tells apart.
 #[derive(Debug)]
 pub(super) struct Tagged {
+    pub(super) name: Text,
     pub(super) key: Word,
     /// Searches for the key, if it starts with a letter: then its first quote cannot be a closing one.
     pub(super) finder: Option<Box<Finder<'static>>>,

@@ -5,6 +5,7 @@ use proptest::prelude::*;
 
 use super::pass::Pass;
 use super::{Clean, compile::compile};
+use crate::check::{Top, Walk};
 use crate::json::token::skip_space;
 use crate::schema::{Fill, NodeId, Undeclared};
 use crate::{Accepted, Limits, ParseOptions, Schema, Value};
@@ -59,6 +60,29 @@ fn passed<'a>(schema: &Schema, clean: Clean, text: &'a str) -> Option<Accepted<'
     compile(schema.graph(), clean).accept(schema.graph(), text, &schema.limits(), clean)
 }
 
+impl<'a> Walk<'a> for &'a Value {
+    fn top(self) -> Top<'a> {
+        match self {
+            Value::Null => Top::Null,
+            Value::Bool(flag) => Top::Bool(*flag),
+            Value::Number(number) => {
+                number.as_str().parse().map_or(Top::Float(number.to_f64()), Top::Integer)
+            }
+            Value::String(text) => Top::String(text),
+            Value::Array(_) => Top::Array,
+            Value::Object(_) => Top::Object,
+        }
+    }
+
+    fn items(self) -> impl Iterator<Item = Self> {
+        self.as_array().unwrap().iter()
+    }
+
+    fn members(self) -> impl Iterator<Item = (&'a str, Self)> {
+        self.as_object().unwrap().iter()
+    }
+}
+
 /// The value with its key order, and the repairs.
 fn shown(accepted: Accepted<'_>) -> String {
     accepted.to_json().to_string()
@@ -66,6 +90,29 @@ fn shown(accepted: Accepted<'_>) -> String {
 
 proptest! {
     #![proptest_config(callpact_testkit::seeded(1000))]
+
+    #[test]
+    fn a_value_passes_if_its_text_does_and_only_if_it_is_clean((source, values) in schema_with_values(6), seed: u64, edits: bool) {
+        let schema = import(&source.to_string());
+        let schema = if edits { with_edits(&schema, seed) } else { schema };
+        for clean in [Clean::Valid, Clean::Fitting, Clean::FittingWithDefaults] {
+            let program = compile(schema.graph(), clean);
+            for plain in &values {
+                let value: Value = spell(plain, seed).parse().unwrap();
+                if !program.passes_value(schema.graph(), &value, schema.limits()) {
+                    // Only the pass over text can go on from a branch that fails after an edit.
+                    let passes_as_text = verdict(&schema, clean, &plain.to_string()) == Some(true);
+                    prop_assert!(edits || !passes_as_text, "{:?} {} on {}", clean, source, value);
+                } else if clean == Clean::Valid {
+                    prop_assert_eq!(schema.check(&value), Ok(None), "{} on {}", source, value);
+                } else {
+                    let options = ParseOptions { defaults: clean != Clean::Fitting, ..ParseOptions::default() };
+                    let parsed = schema.parse_value(value.clone(), &options).map(Accepted::into_parts);
+                    prop_assert_eq!(parsed, Ok((value.clone(), Vec::new())), "{} on {}", source, value);
+                }
+            }
+        }
+    }
 
     #[test]
     fn edits_give_what_the_slow_way_gives((source, values) in schema_with_values(6), seed: u64, depth in 1..12_usize) {
@@ -170,6 +217,14 @@ fn a_long_number_is_noticed_under_every_kind_of_check() {
             assert_eq!(accepted.has_only_short_numbers(), is_short, "{schema} on {text}");
         }
     }
+}
+
+#[test]
+fn unions_that_double_the_work_at_each_level_are_left_to_the_interpreter() {
+    let branch = r##"{"items":{"$ref":"#"},"minItems":2}"##;
+    let schema = import(&format!(r#"{{"type":"array","anyOf":[{branch},{branch}]}}"#));
+    let value: Value = format!("{}{}", "[".repeat(100), "]".repeat(100)).parse().unwrap();
+    assert!(!compile(schema.graph(), Clean::Valid).passes_value(schema.graph(), &value, schema.limits()));
 }
 
 #[test]

@@ -2,6 +2,8 @@
 //!
 //! An argument keeps only the lines whose title contains it.
 
+mod shapes;
+
 use std::hint::black_box;
 
 use callpact::json::Object;
@@ -82,6 +84,22 @@ fn accept(title: &str, jobs: &[Job], parse: bool) -> f64 {
     gain
 }
 
+/// Filling defaults, beside the same text with none to fill.
+fn fill(title: &str, schema: &Value, value: &Value) {
+    let schema = Schema::from_json_schema(schema).expect("a schema");
+    let (text, options) = (value.to_string(), ParseOptions { defaults: true, ..ParseOptions::default() });
+    let parse = |text| schema.parse_with(black_box::<&str>(text), &options).expect("a valid value");
+    let complete = parse(&text).value().to_string();
+    assert!(parse(&text).has_repairs() && !parse(&complete).has_repairs());
+    let times = Race::default()
+        .enter("complete", || parse(&complete))
+        .enter("parse", || parse(&text))
+        .enter("with its text", || parse(&text).json().len())
+        .enter("with its repairs", || parse(&text).repairs().len())
+        .run(title);
+    println!("  {:.2}x the time of complete text", times.ratio("parse", "complete"));
+}
+
 fn refuse(title: &str, jobs: &[Job]) {
     fn worded(messages: impl Iterator<Item = String>) -> bool {
         messages.map(black_box).count() > 0
@@ -128,6 +146,23 @@ fn reversed(value: &Value) -> Value {
     }
 }
 
+/// The value with each object's keys in an order of their own, so that no order can be foreseen.
+fn shuffled(value: &Value, seed: &mut u64) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(|item| shuffled(item, seed)).collect(),
+        Value::Object(members) => {
+            let mut entries: Vec<_> =
+                members.iter().map(|(key, value)| (key, shuffled(value, seed))).collect();
+            for at in 1..entries.len() {
+                *seed = seed.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
+                entries.swap(at, (*seed >> 33) as usize % (at + 1));
+            }
+            Value::Object(entries.into_iter().collect())
+        }
+        scalar => scalar.clone(),
+    }
+}
+
 /// One line with a space after each comma and colon, as Python writes it.
 fn spaced(value: &Value) -> String {
     let indented = format!("{value:#}");
@@ -138,9 +173,10 @@ fn spaced(value: &Value) -> String {
 /// A way to write a value, and the words that a title gains for it.
 type Spelling = (&'static str, fn(&Value) -> String);
 
-const SPELLINGS: [Spelling; 4] = [
+const SPELLINGS: [Spelling; 5] = [
     ("", Value::to_string),
     (", keys reversed", |value| reversed(value).to_string()),
+    (", keys shuffled", |value| shuffled(value, &mut 1).to_string()),
     (", spaced", spaced),
     (", indented", |value| format!("{value:#}")),
 ];
@@ -179,6 +215,19 @@ fn main() {
         if let Some((calls, title)) = calls.as_ref().zip(wanted(format!("accept real calls{how}"))) {
             // Some of these have undeclared keys, which `parse` would act on.
             accept(&title, &real_calls(calls, true, spell), false);
+        }
+    }
+    for shape in &shapes::SHAPES {
+        for rows in [1, 200] {
+            let (schema, value) = shape.with_rows(rows);
+            for (how, spell) in &SPELLINGS[..2] {
+                if let Some(title) = wanted(format!("shape {}, {rows} row(s){how}", shape.name)) {
+                    accept(&title, &[Job::new(&schema, [spell(&value)])], true);
+                }
+            }
+            if let Some(title) = wanted(format!("fill {rows} row(s)")).filter(|_| shape.name == "defaults") {
+                fill(&title, &schema, &value);
+            }
         }
     }
     for name in WORKLOADS {
