@@ -105,8 +105,9 @@ impl Schema {
     fn validate_bytes<'a>(&self, json: &'a [u8]) -> Outcome<'a> {
         self.limits.admit(json.len())?;
         let text = utf8(json)?;
-        match self.single_pass(text, Clean::Valid) {
-            Some(accepted) => Ok(accepted),
+        let program = self.shared.programs.for_run(self.graph(), Clean::Valid, text.len());
+        match program.and_then(|program| program.validate(self.graph(), text, &self.limits)) {
+            Some(outcome) => outcome,
             None => self.interpret(text),
         }
     }
@@ -114,10 +115,6 @@ impl Schema {
     #[inline(never)]
     fn interpret<'a>(&self, marked: &'a str) -> Outcome<'a> {
         let text = marked.strip_prefix('\u{feff}').unwrap_or(marked);
-        let program = self.shared.programs.ready(Clean::Valid);
-        if let Some(errors) = program.and_then(|program| program.errors(self.graph(), text, &self.limits)) {
-            return Err(Refusal::new(errors));
-        }
         let value = Value::read(marked, self.limits.depth())?;
         Ok(match self.check(&value)? {
             Some(output) => Accepted::new(output, Vec::new()),

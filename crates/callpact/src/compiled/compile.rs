@@ -265,8 +265,9 @@ impl<'g> Compiler<'g> {
             let is_in_doubt = extra_keys != ExtraKeys::Everywhere && tag.has_rival_defaults(union);
             let otherwise = if is_in_doubt { Op::Unsure } else { ops[Kind::Object as usize] };
             let key = Word::key(&tag.path[0]);
-            let finder = tag.path[0].starts_with(char::is_alphabetic).then(|| Box::new(key.finder()));
-            let tagged = Tagged { name: tag.path[0].clone(), key, finder, cases, by_value, otherwise };
+            let initial =
+                tag.path[0].bytes().next().filter(|it| it.is_ascii_alphabetic() || b"_$@".contains(it));
+            let tagged = Tagged { name: tag.path[0].clone(), key, initial, cases, by_value, otherwise };
             ops[Kind::Object as usize] = Op::Tagged(add(&mut self.program.tagged, tagged));
         }
         self.by_kind(ops)
@@ -331,6 +332,7 @@ impl<'g> Compiler<'g> {
             let field =
                 |(key, named): (&str, &Named)| (Word::key(key), named.op.unwrap_or(object_check.undeclared));
             object_check.fields = object_check.named.iter().take(64).map(field).collect();
+            object_check.field_bits = bit(object_check.fields.len()).wrapping_sub(1);
         }
         object_check
     }
@@ -376,7 +378,8 @@ fn number(id: NodeId, node: &Node) -> Op {
     let integers = node.types.contains(Types::INTEGER);
     let range = node.number.as_deref().map_or(Some((i64::MIN, i64::MAX)), certain_range);
     let (least, most) = range.filter(|_| integers).unwrap_or((i64::MAX, i64::MIN));
-    Op::Number { fractions: node.types.contains(Types::FRACTION), node: id, least, most }
+    let is_free = node.number.is_none() && node.types.contains(Types::NUMBER);
+    Op::Number { is_free, fractions: node.types.contains(Types::FRACTION), node: id, least, most }
 }
 
 /// Two integers between which every number keeps the rules. Floats only suggest them.

@@ -2,13 +2,26 @@
 //!
 //! The compiled checks run again on each member and item of the refused value. Those that pass become a
 //! mark, and only the rest are built. The interpreter then words its errors from that small tree.
+//!
+//! The first pass leaves a list of the containers that it failed in. Those are entered without another try, and the
+//! items before the failed one are not read again, so that a fault deep in the value is not met once for each level.
 
-use super::pass::Pass;
-use super::program::{Kind, List, ObjectCheck, Op, Program};
+use super::pass::{Pass, Scan};
+use super::program::{Kind, List, ObjectCheck, Op};
 use crate::Limits;
 use crate::check::{Error, Input, Run, View};
 use crate::json::{Map, Scanner, Text, Value};
-use crate::schema::Graph;
+
+/// In a shorter text, reading again costs less than noting where the pass failed.
+const NOTED_FROM_BYTES: usize = 256;
+
+/// An array or object in which a part has failed.
+pub(super) struct FailedContainer {
+    pub(super) open: usize,
+    /// For an array, how many items passed, and where the next one starts.
+    pub(super) passed_items: usize,
+    pub(super) resume: usize,
+}
 
 /// A value in which the parts that have passed their only check are left out.
 #[derive(Clone)]
@@ -19,25 +32,35 @@ enum FailureTree {
     Object(Map<FailureTree>),
 }
 
-impl Program {
-    /// The interpreter's errors for `text`, or `None` where it needs the whole value.
-    pub(crate) fn errors(&self, graph: &Graph, text: &str, limits: &Limits) -> Option<Vec<Error>> {
-        if self.has_callbacks {
+impl<'a> Pass<'a> {
+    /// Fails with `reached`, because a part of `container` did.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn fail_inside(&mut self, container: FailedContainer, reached: usize) -> Scan {
+        if self.compounds == 0 && self.text.len() >= NOTED_FROM_BYTES {
+            self.failed.push(container);
+        }
+        Err(reached)
+    }
+
+    /// After the whole text has failed: the interpreter's errors, or `None` where it needs the whole value.
+    #[inline(never)]
+    pub(super) fn errors(&mut self, limits: &Limits) -> Option<Vec<Error>> {
+        if self.program.has_callbacks || self.unsure {
             return None;
         }
-        let mut scanner = Scanner::new(text);
-        let tree = Pass::new(self, graph, text, limits.depth()).failed_tree(
-            self.root,
-            &mut scanner,
-            limits.depth(),
-        )?;
+        self.keys.clear();
+        let mut scanner = Scanner::new(self.text);
+        let tree = self.failed_tree(self.program.root, &mut scanner, limits.depth())?;
         scanner.finish().ok()?;
-        Run::new(graph, *limits).check(graph.root(), &tree).err()
+        Run::new(self.graph, *limits).check(self.graph.root(), &tree).err()
     }
-}
 
-impl<'a> Pass<'a> {
     fn checked_tree(&mut self, op: Op, scanner: &mut Scanner<'a>, depth: usize) -> Option<FailureTree> {
+        scanner.peek();
+        if self.failed.last().is_some_and(|it| it.open == scanner.offset()) {
+            return self.failed_tree(op, scanner, depth);
+        }
         match self.attempt(op, scanner.offset(), depth).ok()? {
             Some(end) => {
                 *scanner = Scanner::starting_at(self.text, end);
@@ -53,9 +76,10 @@ impl<'a> Pass<'a> {
         while let Op::ByKind(table) = op {
             op = program.by_kind[table as usize][Kind::of(first) as usize];
         }
+        let failed = self.failed.pop_if(|it| it.open == scanner.offset());
         match (op, first) {
             (Op::List(at), b'[') => {
-                self.array_tree(&program.lists[at as usize], scanner, depth.checked_sub(1)?)
+                self.array_tree(&program.lists[at as usize], failed, scanner, depth.checked_sub(1)?)
             }
             (Op::Object(at), b'{') if program.objects[at as usize].key_rules.is_empty() => {
                 self.object_tree(&program.objects[at as usize], scanner, depth.checked_sub(1)?)
@@ -64,9 +88,19 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn array_tree(&mut self, list: &List, scanner: &mut Scanner<'a>, depth: usize) -> Option<FailureTree> {
+    fn array_tree(
+        &mut self,
+        list: &List,
+        failed: Option<FailedContainer>,
+        scanner: &mut Scanner<'a>,
+        depth: usize,
+    ) -> Option<FailureTree> {
         let mut items = Vec::new();
         let mut more = scanner.enter(b']');
+        if let Some(failed) = failed {
+            items.resize_with(failed.passed_items, || FailureTree::Proven);
+            *scanner = Scanner::starting_at(self.text, failed.resume);
+        }
         while more {
             items.push(self.checked_tree(
                 *list.prefix.get(items.len()).unwrap_or(&list.rest),

@@ -58,12 +58,15 @@ impl Pass<'_> {
     fn find_tag(&mut self, union: &Tagged, start: usize) -> Result<Option<usize>, usize> {
         // This checks no syntax: whichever branch is chosen reads it all again.
         let bytes = self.text.as_bytes();
-        // Before the next brace, every key is this object's.
-        let rest = bytes.get(start..).unwrap_or_default();
-        let flat = &rest[..memchr::memchr2(b'{', b'}', rest).unwrap_or(0)];
-        let nearby = union.finder.as_ref().and_then(|finder| finder.find(flat)).map(|key| start + key);
-        if let Some(key) = nearby.filter(|&key| bytes[key - 1] != b'\\') {
-            return self.charge(start, start + flat.len()).map(|()| Some(key));
+        if let Some(initial) = union.initial {
+            // Before the next brace, every key is this object's.
+            let mut at = vector::next_brace_or_word(bytes, start, initial);
+            while bytes.get(at) == Some(&b'"') {
+                if union.key.stands_at(window(bytes, at), bytes, at) && bytes[at - 1] != b'\\' {
+                    return self.charge(start, at).map(|()| Some(at));
+                }
+                at = vector::next_brace_or_word(bytes, at + 2, initial);
+            }
         }
         let (mut at, mut open) = (start, 0_usize);
         let found = loop {

@@ -3,12 +3,13 @@
 use std::hash::BuildHasher;
 
 use super::edits::Edit;
+use super::failure_tree::FailedContainer;
 use super::pass::{Pass, Scan, peek};
 use super::program::{ObjectCheck, Op};
-use super::word::window;
+use super::word::{Word, window};
 use crate::json::{Scanner, Segment, Value};
 
-/// The state for the members whose keys were scanned, because no [`Word`](super::word::Word) matched them.
+/// The state for the members whose keys were scanned, because no [`Word`] matched them.
 struct OtherMembers {
     /// Where this object's hashes start among the pass's.
     keys: usize,
@@ -37,13 +38,16 @@ impl Pass<'_> {
                     at = peek::<true>(bytes, at).1;
                 }
                 // Models mostly write keys in the declared order.
-                let ahead = window(bytes, at);
+                let mut ahead = window(bytes, at);
                 let position = match fields.get(expected) {
                     Some((word, _)) if word.stands_at(ahead, bytes, at) => Some(expected),
                     _ => {
                         std::hint::cold_path();
-                        at = peek::<SPACED>(bytes, at).1;
-                        find_field(object_check, seen, expected, bytes, at)
+                        if ahead as u8 != b'"' {
+                            at = peek::<SPACED>(bytes, at).1;
+                            ahead = window(bytes, at);
+                        }
+                        find_field(fields, object_check.field_bits & !seen, expected, ahead, bytes, at)
                     }
                 };
                 let end = match position.and_then(|position| Some((position, fields.get(position)?))) {
@@ -53,7 +57,15 @@ impl Pass<'_> {
                         }
                         seen |= 1 << position;
                         expected = position + 1;
-                        self.value::<SPACED>(bytes, op, at + word.len(), depth)?
+                        match self.value::<SPACED>(bytes, op, at + word.len(), depth) {
+                            Ok(end) => end,
+                            Err(reached) => {
+                                return self.fail_inside(
+                                    FailedContainer { open, passed_items: 0, resume: open },
+                                    reached,
+                                );
+                            }
+                        }
                     }
                     None => self.other_member(object_check, &mut others, at, depth)?,
                 };
@@ -186,19 +198,17 @@ impl ObjectCheck {
 /// The position of the unseen field whose word stands at `at`: the nearest from `expected` on, or else before it.
 #[inline(always)]
 fn find_field(
-    object_check: &ObjectCheck,
-    seen: u64,
+    fields: &[(Word, Op)],
+    unseen: u64,
     expected: usize,
+    ahead: u128,
     bytes: &[u8],
     at: usize,
 ) -> Option<usize> {
-    let ahead = window(bytes, at);
-    let below = |count: usize| u64::MAX.unbounded_shr(64 - count as u32);
-    let unseen = below(object_check.fields.len()) & !seen;
-    let (mut later, mut earlier) = (unseen & !below(expected), unseen & below(expected));
-    let stands = |position: u32| {
-        object_check.fields.get(position as usize).is_some_and(|it| it.0.stands_at(ahead, bytes, at))
-    };
+    let mut later = unseen & u64::MAX.unbounded_shl(expected as u32);
+    let mut earlier = unseen ^ later;
+    let stands =
+        |position: u32| fields.get(position as usize).is_some_and(|it| it.0.stands_at(ahead, bytes, at));
     while later != 0 {
         if stands(later.trailing_zeros()) {
             return Some(later.trailing_zeros() as usize);

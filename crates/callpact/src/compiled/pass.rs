@@ -2,11 +2,12 @@
 
 use super::Clean;
 use super::edits::{Edit, Edits};
+use super::failure_tree::FailedContainer;
 use super::program::{ANY_LIST, ANY_OBJECT, Kind, List, Op, Program};
 use crate::json::token::{skip_indentation, skip_space};
 use crate::json::vector;
 use crate::schema::Graph;
-use crate::{Accepted, Limits};
+use crate::{Accepted, Limits, Outcome, Refusal};
 
 /// The offset after a value that passed, or the offset that was reached before it failed.
 pub(super) type Scan = Result<usize, usize>;
@@ -34,6 +35,8 @@ pub(super) struct Pass<'a> {
     /// Hashes of the open objects' keys that have no bit of their own.
     pub(super) keys: Vec<u64>,
     pub(super) edits: Vec<Edit>,
+    /// The containers in which a part has failed, from the innermost out.
+    pub(super) failed: Vec<FailedContainer>,
     /// An upper bound on the bytes that the defaults and their paths take.
     default_bytes: usize,
     /// How deep the whole text may nest.
@@ -51,24 +54,17 @@ impl Program {
         clean: Clean,
     ) -> Option<Accepted<'t>> {
         let mut pass = Pass::new(self, graph, text, limits.depth());
-        let scan = match self.root {
-            Op::Object(at) if text.starts_with('{') => match is_spaced(text.as_bytes()) {
-                true => pass.object::<true>(&self.objects[at as usize], 0, limits.depth()),
-                false => pass.object::<false>(&self.objects[at as usize], 0, limits.depth()),
-            },
-            root => pass.any_value(root, 0, limits.depth()),
-        };
-        if skip_space(text.as_bytes(), scan.ok()?) != text.len() {
-            return None;
+        pass.run().then(|| pass.accepted(text, clean))
+    }
+
+    /// What `validate` gives, or `None` where the interpreter needs the whole value.
+    #[inline]
+    pub(crate) fn validate<'t>(&self, graph: &Graph, text: &'t str, limits: &Limits) -> Option<Outcome<'t>> {
+        let mut pass = Pass::new(self, graph, text, limits.depth());
+        match pass.run() {
+            true => Some(Ok(pass.accepted(text, Clean::Valid))),
+            false => Some(Err(Refusal::new(pass.errors(limits)?))),
         }
-        let mut accepted = match pass.edits.is_empty() {
-            true => Accepted::clean(text),
-            false => {
-                Accepted::edited(text, Edits { list: pass.edits, defaults: self.defaults.clone() }, clean)
-            }
-        };
-        accepted.has_only_short_numbers = !pass.has_long_number;
-        Some(accepted)
     }
 }
 
@@ -129,9 +125,37 @@ impl<'a> Pass<'a> {
             compounds: 0,
             keys,
             edits,
+            failed: Vec::new(),
             default_bytes: 0,
             depth_limit,
         }
+    }
+
+    /// Whether the whole text passes.
+    #[inline(always)]
+    fn run(&mut self) -> bool {
+        let (program, bytes, depth) = (self.program, self.text.as_bytes(), self.depth_limit);
+        let scan = match program.root {
+            Op::Object(at) if bytes.first() == Some(&b'{') => match is_spaced(bytes) {
+                true => self.object::<true>(&program.objects[at as usize], 0, depth),
+                false => self.object::<false>(&program.objects[at as usize], 0, depth),
+            },
+            root => self.any_value(root, 0, depth),
+        };
+        scan.is_ok_and(|end| skip_space(bytes, end) == bytes.len())
+    }
+
+    /// The result for `text`, which is the pass's own, once it has passed.
+    #[inline(always)]
+    fn accepted<'t>(&mut self, text: &'t str, clean: Clean) -> Accepted<'t> {
+        let mut accepted = Accepted::clean(text);
+        if !self.edits.is_empty() {
+            let edits =
+                Edits { list: std::mem::take(&mut self.edits), defaults: self.program.defaults.clone() };
+            accepted = Accepted::edited(text, edits, clean);
+        }
+        accepted.has_only_short_numbers = !self.has_long_number;
+        accepted
     }
 
     /// Accounts for `bytes` more of defaults or of their paths.
@@ -180,8 +204,11 @@ impl<'a> Pass<'a> {
                 Op::Text { node, shortest, longest } if first == b'"' => {
                     self.text(bytes, node, shortest..=longest, at)
                 }
-                Op::Number { fractions, node, least, most } => {
-                    self.number(bytes, node, fractions, least..=most, at)
+                Op::Number { fractions, is_free, node, least, most } => {
+                    match self.usual_number(bytes, fractions, least..=most, at) {
+                        Some(end) => Ok(end),
+                        None => self.other_number(node, is_free, least..=most, at),
+                    }
                 }
                 Op::Literal { node, words: (start, end) } => {
                     self.literal(bytes, node, &program.words[start as usize..end as usize], at)
@@ -226,8 +253,14 @@ impl<'a> Pass<'a> {
         let mut count = 0;
         if next != b']' {
             loop {
-                let end =
-                    self.value::<SPACED>(bytes, list.prefix.get(count).unwrap_or(&list.rest), at, depth)?;
+                let op = list.prefix.get(count).unwrap_or(&list.rest);
+                let end = match self.value::<SPACED>(bytes, op, at, depth) {
+                    Ok(end) => end,
+                    Err(reached) => {
+                        return self
+                            .fail_inside(FailedContainer { open, passed_items: count, resume: at }, reached);
+                    }
+                };
                 count += 1;
                 (next, at) = peek::<SPACED>(bytes, end);
                 if next != b',' {
@@ -245,6 +278,6 @@ impl<'a> Pass<'a> {
 
 static ANY_BY_KIND: [Op; 6] = {
     let node = crate::schema::NodeId::ANY;
-    let number = Op::Number { fractions: true, node, least: i64::MIN, most: i64::MAX };
+    let number = Op::Number { fractions: true, is_free: true, node, least: i64::MIN, most: i64::MAX };
     [Op::Null, Op::Boolean, number, Op::Text { node, shortest: 0, longest: usize::MAX }, ANY_LIST, ANY_OBJECT]
 };

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use hashbrown::DefaultHashBuilder;
-use memchr::memmem::Finder;
 
 use super::defaults::KeyDefault;
 use super::word::Word;
@@ -36,6 +35,8 @@ pub(super) enum Op {
     /// A number. The rules hold for certain from `least` to `most`.
     Number {
         fractions: bool,
+        /// Whether every number is allowed, however it is written.
+        is_free: bool,
         node: NodeId,
         least: i64,
         most: i64,
@@ -98,6 +99,8 @@ impl Default for List {
 pub(super) struct ObjectCheck {
     /// The first of `named`, in the same order, as far as a [`Word`] can recognise their keys.
     pub(super) fields: Vec<(Word, Op)>,
+    /// One bit for each of `fields`.
+    pub(super) field_bits: u64,
     pub(super) size: Count,
     /// Bits for the first 64 of `named`: those that are required.
     pub(super) required: u64,
@@ -129,6 +132,7 @@ impl Default for ObjectCheck {
     fn default() -> Self {
         Self {
             fields: Vec::new(),
+            field_bits: 0,
             named: Map::new(),
             required: 0,
             wanted: 0,
@@ -149,8 +153,8 @@ impl Default for ObjectCheck {
 pub(super) struct Tagged {
     pub(super) name: Text,
     pub(super) key: Word,
-    /// Searches for the key, if it starts with a letter: then its first quote cannot be a closing one.
-    pub(super) finder: Option<Box<Finder<'static>>>,
+    /// The key's first byte, if it starts with a letter or the like: then its first quote cannot be a closing one.
+    pub(super) initial: Option<u8>,
     /// The first of `by_value`, as words.
     pub(super) cases: Vec<(Word, Op)>,
     pub(super) by_value: Map<Op>,

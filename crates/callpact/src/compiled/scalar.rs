@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use super::pass::{Pass, Scan};
 use super::word::{Word, window};
-use crate::json::{Scanner, Value, token, vector};
+use crate::json::{Number, Scanner, Value, token, vector};
 use crate::schema::{Node, NodeId, OverBudget, Types};
 
 /// Any number of this many digits fits an `i64`.
@@ -24,6 +24,10 @@ pub(super) fn own_rules_allow(node: &Node, value: &Value) -> Result<bool, OverBu
         (Value::String(text), _, Some(rules)) => rules.allows(text),
         _ => Ok(true),
     }
+}
+
+fn is_long(number: &str) -> bool {
+    number.len() > SHORT_NUMBER || number.bytes().any(|byte| byte | 0x20 == b'e')
 }
 
 #[inline(always)]
@@ -90,16 +94,15 @@ impl Pass<'_> {
         }
     }
 
-    /// A number, which is certainly allowed if it is in `range`.
+    /// The end of a number that has no exponent and is certainly in `range`.
     #[inline(always)]
-    pub(super) fn number(
+    pub(super) fn usual_number(
         &mut self,
         bytes: &[u8],
-        node: NodeId,
         fractions: bool,
         range: RangeInclusive<i64>,
         start: usize,
-    ) -> Scan {
+    ) -> Option<usize> {
         let byte = |at: usize| bytes.get(at).copied().unwrap_or(0);
         let negative = byte(start) == b'-';
         let digits = start + usize::from(negative);
@@ -127,10 +130,29 @@ impl Pass<'_> {
                     std::hint::cold_path();
                     self.has_long_number = true;
                 }
-                return Ok(at);
+                return Some(at);
             }
         }
-        if count == 0 { Err(start) } else { self.scalar(node, start) }
+        None
+    }
+
+    /// Any other value where a number is wanted. An integer in `range` is certainly allowed.
+    #[inline(never)]
+    pub(super) fn other_number(
+        &mut self,
+        node: NodeId,
+        is_free: bool,
+        range: RangeInclusive<i64>,
+        start: usize,
+    ) -> Scan {
+        let end = token::number_end(self.text.as_bytes(), start).map_err(|error| error.offset)?;
+        let text = &self.text[start..end];
+        self.has_long_number |= is_long(text);
+        let whole = || text.strip_suffix(".0")?.parse::<i64>().ok();
+        if is_free || whole().is_some_and(|whole| range.contains(&whole)) {
+            return Ok(end);
+        }
+        self.verdict(own_rules_allow(&self.graph[node], &Value::Number(Number::known(text))), end)
     }
 
     #[inline(never)]
@@ -138,8 +160,7 @@ impl Pass<'_> {
         let mut scanner = Scanner::starting_at(self.text, at);
         let value = scanner.value(0).map_err(|error| error.offset)?;
         if let Value::Number(number) = &value {
-            self.has_long_number |=
-                number.as_str().len() > SHORT_NUMBER || number.as_str().contains(['e', 'E']);
+            self.has_long_number |= is_long(number.as_str());
         }
         self.verdict(own_rules_allow(&self.graph[node], &value), scanner.offset())
     }

@@ -115,6 +115,19 @@ proptest! {
     }
 
     #[test]
+    fn a_refusal_has_the_interpreters_errors((source, values) in schema_with_values(6), seed: u64, edits: bool) {
+        let schema = import(&source.to_string());
+        let schema = if edits { with_edits(&schema, seed) } else { schema };
+        let program = compile(schema.graph(), Clean::Valid);
+        // The pass notes where it failed only in a long text.
+        for text in values.iter().map(|value| format!("{}{:300}", spell(value, seed), "")) {
+            if let Some(Err(refusal)) = program.validate(schema.graph(), &text, &schema.limits()) {
+                prop_assert_eq!(Err(refusal), schema.check(&text.parse::<Value>().unwrap()), "{} on {}", source, text);
+            }
+        }
+    }
+
+    #[test]
     fn edits_give_what_the_slow_way_gives((source, values) in schema_with_values(6), seed: u64, depth in 1..12_usize) {
         let schema = with_edits(&import(&source.to_string()), seed).with_limits(Limits { depth, ..Limits::default() });
         for text in values.iter().map(|value| spell(value, seed)) {

@@ -91,8 +91,8 @@ impl ValuePass<'_> {
                 (Op::Number { node, least, most, .. }, Top::Integer(integer)) => {
                     (least..=most).contains(&integer) || self.scalar(node, top)
                 }
-                (Op::Number { fractions, node, least, most }, Top::Float(float)) => {
-                    is_surely_within(float, fractions, least, most) || self.scalar(node, top)
+                (Op::Number { fractions, is_free, node, least, most }, Top::Float(float)) => {
+                    is_free || is_surely_within(float, fractions, least, most) || self.scalar(node, top)
                 }
                 (Op::RuledText(node) | Op::Literal { node, .. }, Top::String(text)) => {
                     self.string(node, text)

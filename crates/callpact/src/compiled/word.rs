@@ -1,7 +1,5 @@
 //! Recognising expected text, such as a declared key, without scanning it.
 
-use memchr::memmem::Finder;
-
 use crate::json::write_string;
 
 /// Up to this many words, trying each is quicker than hashing the text.
@@ -52,10 +50,6 @@ impl Word {
         let text: Box<[u8]> = (text + suffix).into_bytes().into();
         let mask = u128::MAX >> (8 * 16_usize.saturating_sub(text.len()));
         Self { head: window(&text, 0), mask, tail: window(&text, text.len().saturating_sub(16)), text }
-    }
-
-    pub(super) fn finder(&self) -> Finder<'static> {
-        Finder::new(&self.text).into_owned()
     }
 
     #[inline(always)]

@@ -30,6 +30,15 @@ pub(crate) fn skip_simple_content(bytes: &[u8], from: usize) -> usize {
     next_special(bytes, from)
 }
 
+/// The first brace from `from` on, or quote that `initial` follows, or else the length of `bytes`.
+#[inline(always)]
+pub(crate) fn next_brace_or_word(bytes: &[u8], from: usize, initial: u8) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    return x86::next_brace_or_word(bytes, from, initial);
+    #[cfg(not(target_arch = "x86_64"))]
+    portable::next_brace_or_word(bytes, from, initial)
+}
+
 /// The bytes as text, if they are all ASCII. For short input this beats checking UTF-8.
 #[inline]
 pub(crate) fn ascii(bytes: &[u8]) -> Option<&str> {
@@ -90,6 +99,14 @@ mod portable {
             at += 8;
         }
         while bytes.get(at).is_some_and(|&byte| byte >= 0x20 && byte != b'"' && byte != b'\\') {
+            at += 1;
+        }
+        at
+    }
+
+    pub(super) fn next_brace_or_word(bytes: &[u8], mut at: usize, initial: u8) -> usize {
+        while !matches!(bytes.get(at), None | Some(b'{' | b'}')) && !bytes[at..].starts_with(&[b'"', initial])
+        {
             at += 1;
         }
         at
@@ -183,6 +200,25 @@ mod x86 {
         last_special(bytes, at)
     }
 
+    #[inline(always)]
+    pub(super) fn next_brace_or_word(bytes: &[u8], mut at: usize, initial: u8) -> usize {
+        while let Some(chunk) = bytes.get(at..at + 17) {
+            // SAFETY: every x86-64 processor has SSE2, and `chunk` holds the 16 bytes of each load.
+            let found = unsafe {
+                let block = _mm_loadu_si128(chunk.as_ptr().cast());
+                let following = _mm_loadu_si128(chunk.as_ptr().add(1).cast());
+                let equal = |lanes, byte: u8| _mm_cmpeq_epi8(lanes, _mm_set1_epi8(byte as i8));
+                let words = _mm_and_si128(equal(block, b'"'), equal(following, initial));
+                _mm_movemask_epi8(_mm_or_si128(words, _mm_or_si128(equal(block, b'{'), equal(block, b'}'))))
+            };
+            if found != 0 {
+                return at + found.trailing_zeros() as usize;
+            }
+            at += 16;
+        }
+        super::portable::next_brace_or_word(bytes, at, initial)
+    }
+
     /// [`next_special`] within the last 15 bytes.
     #[inline(never)]
     fn last_special(bytes: &[u8], at: usize) -> usize {
@@ -239,6 +275,15 @@ mod tests {
             let expected = from + plain.count();
             prop_assert_eq!(next_special(&bytes, from), expected);
             prop_assert_eq!(portable::next_special(&bytes, from), expected);
+        }
+
+        #[test]
+        fn both_paths_find_the_first_brace_or_word(text in r#"[a"k ]{0,50}[{}]?[a"k ]{0,20}"#, from in 0..20_usize) {
+            let (bytes, from) = (text.as_bytes(), from.min(text.len()));
+            let found = ["{", "}", "\"k"].into_iter().filter_map(|it| text[from..].find(it)).min();
+            let expected = found.map_or(text.len(), |at| from + at);
+            prop_assert_eq!(next_brace_or_word(bytes, from, b'k'), expected);
+            prop_assert_eq!(portable::next_brace_or_word(bytes, from, b'k'), expected);
         }
 
         #[test]
