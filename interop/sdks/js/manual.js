@@ -33,6 +33,8 @@ function blocksOf(page) {
     if (script) replies = [...script.matchAll(REPLY)].map(replyOf);
     blocks.push({ line: text.slice(0, index).split("\n").length, language, file, code, replies });
   }
+  const found = blocks.filter(({ language }) => language === "ts").length;
+  assert.equal(found, text.match(/^ *```ts\b/gm)?.length ?? 0, `${page} has an indented ts block`);
   return blocks;
 }
 
