@@ -12,7 +12,7 @@ const DEFAULT: Limits = Limits::DEFAULT;
 #[derive(clap::Args)]
 #[command(next_help_heading = "HTTP")]
 pub(crate) struct HttpOptions {
-    /// Accept requests for this host name too, or for any with *; may be repeated
+    /// Accept requests for this host name too, on any port, or for any with *; may be repeated
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
     /// Accept requests from web pages of this origin, or of any with *; may be repeated
@@ -27,7 +27,7 @@ pub(crate) struct HttpOptions {
     /// How long a client may stall while it sends or reads
     #[arg(long, value_name = "SECONDS", default_value_t = seconds(DEFAULT.client_timeout), value_parser = value_parser!(u32).range(1..))]
     client_timeout: u32,
-    /// How long the upstream may be silent
+    /// How long the upstream may be silent; a stream that keeps sending has no limit
     #[arg(long, value_name = "SECONDS", default_value_t = seconds(DEFAULT.upstream_timeout), value_parser = value_parser!(u32).range(1..))]
     upstream_timeout: u32,
     /// How long open requests may go on after SIGTERM

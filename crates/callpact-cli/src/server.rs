@@ -25,7 +25,7 @@ pub(crate) struct ServerOptions {
     /// Send this header to the URL, with the whole value of a variable; may be repeated
     #[arg(long, value_name = "NAME=VAR", conflicts_with = "server")]
     header_from_env: Vec<String>,
-    /// How long the server may take to list its tools
+    /// How long the server may take to list its tools, and to answer once the client has closed its input
     #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
 }

@@ -34,9 +34,7 @@ use crate::report_format::{Format, FormatOption, literal};
 #[command(
     override_usage = "callpact diff [OPTIONS] <OLD> <NEW>\n       callpact diff [OPTIONS] <CONTRACT>\n       \
         callpact diff [OPTIONS] --against <REF> <FILE>...",
-    after_help = "Examples:\n  callpact diff examples/diff/ticket-old.yaml examples/diff/ticket-new.yaml\n  \
-        callpact diff examples/support-ticket.yaml --from 1 --to 2\n  \
-        callpact diff --against origin/main tools.json --accept-file accepted-changes.txt"
+    after_help = include_str!("help/diff.txt").trim_ascii_end()
 )]
 pub(crate) struct Args {
     /// The schemas or tools before and after the change, of which one may be - for standard input; or one contract

@@ -12,10 +12,7 @@ use crate::replace::write_edit;
 
 /// Propose the steps to a contract's newest version, with a hole for each thing to decide
 #[derive(clap::Args)]
-#[command(after_help = "\
-Examples:
-  callpact draft support-ticket.yaml
-  callpact draft support-ticket.yaml --write")]
+#[command(after_help = include_str!("help/draft.txt").trim_ascii_end())]
 pub(crate) struct Args {
     /// The contract
     contract: PathBuf,

@@ -52,7 +52,7 @@ pub(crate) struct Args {
     /// A further stop reason that means a normal end; may be repeated
     #[arg(long = "normal-stop", value_name = "REASON")]
     normal_stops: Vec<String>,
-    /// Hold the tool or output format that has this contract's name to it; may be repeated
+    /// Hold the tool or output format that has this contract's name to it; may be repeated. The model writes its `write` version, and the client gets the newest
     #[arg(long = "contract", value_name = "FILE")]
     contracts: Vec<PathBuf>,
     /// Record calls in this SQLite file or postgres:// URL
@@ -61,10 +61,10 @@ pub(crate) struct Args {
     /// Mask this path of every tool's arguments in the ledger and in errors, such as /password; may be repeated
     #[arg(long, value_name = "PATH", value_parser = Pointer::list)]
     sensitive: Vec<Pointers>,
-    /// The most that the bodies of all open requests may have together, in bytes or with KiB, MiB or GiB
+    /// The most that the bodies of all open requests may have together, in bytes or with KiB, MiB or GiB; a lone request always passes
     #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = size)]
     max_open_bodies: usize,
-    /// How many threads serve the connections
+    /// How many threads serve the connections; one costs the least, so raise it only if the gateway fills a core
     // Threads wake each other, which costs each request more than it gains until one of them is busy.
     #[arg(long, value_name = "N", default_value = "1", value_parser = thread_count)]
     threads: NonZeroUsize,

@@ -21,10 +21,7 @@ use crate::writers::WatchedFile;
 
 /// Move stored values, one a line, to another version of their contract
 #[derive(clap::Args)]
-#[command(after_help = "\
-Examples:
-  callpact migrate support-ticket.yaml tickets.jsonl --from 1 > new.jsonl
-  callpact migrate support-ticket.yaml new.jsonl --to 1 --out old.jsonl --rejects rejects.jsonl")]
+#[command(after_help = include_str!("help/migrate.txt").trim_ascii_end())]
 pub(crate) struct Args {
     /// The contract file
     contract: PathBuf,

@@ -1,7 +1,7 @@
 //! The commands, one a file.
 //!
 //! A command's module has an `Args`, whose doc comment is its help and whose `after_help` gives an
-//! example, and a `run(args, out)`.
+//! example, and a `run(args, out)`. A long `after_help` is a file in `help/`.
 
 mod check;
 mod completions;

@@ -21,11 +21,7 @@ use crate::policy::{AliasOptions, EVERY_TOOL, Pointers, target_parser, tool_name
 
 /// Read a model's output: repair what has one reading, and refuse the rest
 #[derive(clap::Args)]
-#[command(after_help = "\
-Examples:
-  callpact parse forecast.schema.json output.txt
-  callpact parse forecast.schema.json --lines --field text outputs.jsonl
-  callpact parse tools.json --response --for openai-strict response.json")]
+#[command(after_help = include_str!("help/parse.txt").trim_ascii_end())]
 pub(crate) struct Args {
     #[command(flatten)]
     judge: JudgeOptions,

@@ -25,9 +25,7 @@ use crate::wrap::WrapOptions;
 
 /// Stand in front of an MCP server, and repair or refuse the calls of its tools
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  callpact proxy -- npx -y @modelcontextprotocol/server-filesystem .\n  \
-    callpact proxy --url https://example.com/mcp --header 'Authorization: Bearer ${TOKEN}'\n  \
-    callpact proxy --listen 8931 -- node server.js")]
+#[command(after_help = include_str!("help/proxy.txt").trim_ascii_end())]
 // A message may be as large over HTTP as over standard input.
 #[command(mut_arg("max_body", |arg| arg.default_value("64MiB")))]
 pub(crate) struct Args {
@@ -41,7 +39,7 @@ pub(crate) struct Args {
     unknown: Unknown,
     #[command(flatten)]
     levels: LevelOptions,
-    /// Hold the tool that has this contract's name to it; may be repeated
+    /// Hold the tool that has this contract's name to it; may be repeated. The client is offered its `write` version, and the server gets the newest
     #[arg(long = "contract", value_name = "FILE")]
     contracts: Vec<PathBuf>,
     /// Report what would be repaired or refused, and change nothing
@@ -63,7 +61,7 @@ pub(crate) struct Args {
     /// Serve Streamable HTTP on this port of 127.0.0.1, or on HOST:PORT, in place of standard input and output
     #[arg(long, value_name = "ADDR")]
     listen: Option<ListenAddress>,
-    /// The most sessions with a server that is a command; each has a process
+    /// The most sessions with a server that is a command; each has a process. Past that, one that has been idle for a minute is ended, or else the client gets 503
     #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u32).range(1..))]
     max_sessions: u32,
     /// How long such a process lives on while no client is connected to it

@@ -20,8 +20,7 @@ use crate::server::ServerOptions;
 /// Write a tool list in one spelling to keep in git, or check that the tools still match it
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  callpact snapshot examples/diff/tools-old.json --out tools.snapshot.json\n  \
-        callpact snapshot --out tools.snapshot.json --check -- node server.js"
+    after_help = include_str!("help/snapshot.txt").trim_ascii_end()
 )]
 pub(crate) struct Args {
     /// Tools in any provider's shape, in JSON or YAML; - for standard input; or the URL of an MCP server

@@ -8,6 +8,8 @@ use crate::output::Output;
 /// Check JSON exactly against a schema
 #[derive(clap::Args)]
 #[command(after_help = "\
+Nothing is repaired. Only a definition's defaults and conversions can change the value.
+
 Examples:
   callpact validate forecast.schema.json call.json
   callpact validate tools.json --tool search --lines --field arguments calls.jsonl")]

@@ -17,10 +17,7 @@ use crate::report_format::{Format, FormatOption};
 
 /// Check that released versions are unchanged and that every migration is total
 #[derive(clap::Args)]
-#[command(after_help = "\
-Examples:
-  callpact check
-  callpact check contracts/support-ticket.yaml --update")]
+#[command(after_help = include_str!("../help/check.txt").trim_ascii_end())]
 pub(crate) struct Args {
     /// Contracts, or folders to search for them
     #[arg(default_value = ".", value_name = "PATH")]

@@ -25,7 +25,7 @@ pub(crate) struct Args {
     /// Add the next version to the contract's file, with the proposed keys as optional ones
     #[arg(long, requires = "contract")]
     adopt: bool,
-    /// Also give the rates of each day, with the models, prompts and versions that came into use
+    /// Also give the rates of each day in UTC, with the models, prompts and versions that came into use
     #[arg(long)]
     by_day: bool,
     /// Exit with 1 if a larger share of the calls was repaired, such as 10%, or if there are no calls

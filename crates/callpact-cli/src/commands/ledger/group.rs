@@ -30,7 +30,7 @@ pub(super) struct GroupArgs {
     /// Replace one value at PATH by another. A value is JSON, or else a string
     #[arg(long, group = "edit", num_args = 3, value_names = ["PATH", "OLD", "NEW"], allow_negative_numbers = true)]
     map: Vec<String>,
-    /// Put a value at PATH
+    /// Put a value at PATH; with * in it, only in the items at fault
     #[arg(long, group = "edit", num_args = 2, value_names = ["PATH", "VALUE"], allow_negative_numbers = true)]
     set: Vec<String>,
     /// Take out what is at PATH. Edits can be repeated, and run in the order rename, map, set, remove

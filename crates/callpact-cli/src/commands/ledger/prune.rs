@@ -12,7 +12,7 @@ use crate::output::Output;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  callpact prune --older-than 90d")]
 pub(crate) struct Args {
-    /// The retention time, such as 12h, 30d or 8w
+    /// The retention time, such as 12h, 30d or 8w; 6m is refused, since it could be months or minutes
     #[arg(long, value_name = "AGE", value_parser = retention)]
     older_than: Duration,
     /// Also delete old calls that still wait for review

@@ -23,16 +23,7 @@ use crate::policy::{LevelOptions, Pointers};
 
 /// Store model outputs in the ledger, parsed and judged under a contract or by a list of tools
 #[derive(clap::Args)]
-#[command(after_help = "\
-A line is a provider's whole reply, a result of OpenAI's or Anthropic's batch API, OpenTelemetry
-spans, or an object with request_id and text, and perhaps tool, schema_version, prompt_version, model,
-code_version, stop (or finish_reason), request, time, target, server, labels and retry_of. With
---json, each call is answered once it is on disk.
-
-Examples:
-  callpact record ticket.yaml calls.jsonl
-  callpact record tools.json batch_output.jsonl
-  callpact record ticket.yaml app.log --field request_id=/id --field text=/output/text")]
+#[command(after_help = include_str!("../help/record.txt").trim_ascii_end())]
 pub(crate) struct Args {
     /// The file of the contract, or of the tools
     contract: PathBuf,

@@ -21,15 +21,7 @@ use crate::table::Table;
 
 /// Judge the stored calls again with today's contract or tools, or send their requests to another model
 #[derive(clap::Args)]
-#[command(after_help = "\
-Nothing is written. The exit status is 1 if a call that was accepted is now refused, a value or a
-decision has changed, a change needs a masked value, or no call was judged.
-
-Examples:
-  callpact replay ticket.yaml --since 7d
-  callpact replay ticket.yaml --fixtures tests/tickets.jsonl
-  callpact replay tools.json --server github
-  callpact replay ticket.yaml --model small --endpoint http://localhost:8000/v1")]
+#[command(after_help = include_str!("../help/replay.txt").trim_ascii_end())]
 pub(crate) struct Args {
     /// The file of the contract, or of the tools
     contract: PathBuf,

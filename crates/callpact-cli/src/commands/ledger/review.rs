@@ -44,7 +44,7 @@ enum Step {
     List {
         #[command(flatten)]
         subject: Subject,
-        /// The most calls to list [default: 100, or all with --json]
+        /// The most calls to list [default: 100, or all with --json, one a line]
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
         /// Only calls with this cause, as `review groups` prints it
@@ -84,7 +84,7 @@ enum Step {
         /// The correction's version [default: the original's]
         #[arg(long, value_name = "N")]
         version: Option<u32>,
-        /// Only check the correction, and change nothing
+        /// Only check the correction, and warn if its masked values could not be restored
         #[arg(long)]
         check: bool,
         #[command(flatten)]

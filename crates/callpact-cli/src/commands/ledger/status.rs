@@ -13,7 +13,13 @@ use crate::table::Table;
 
 /// Say where a rollout stands, whether its next phase is safe, and whether it can be rolled back
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  callpact status ticket.yaml")]
+#[command(after_help = "\
+The next phase is not safe while there are no calls, or while calls are in review because their
+version is not known. Where the way back is not proved, as with a function, each older call is
+taken to the newest version and back.
+
+Example:
+  callpact status ticket.yaml")]
 pub(crate) struct Args {
     /// The contract's file
     contract: PathBuf,

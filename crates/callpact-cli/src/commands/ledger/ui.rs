@@ -24,10 +24,10 @@ pub(crate) struct Args {
     /// The same as --contract
     #[arg(value_name = "CONTRACT")]
     files: Vec<PathBuf>,
-    /// A contract whose calls can be corrected, and whose rollout is shown; may be repeated
+    /// A contract whose calls can be corrected, and whose rollout is shown; may be repeated. Any edit but to `write` takes a restart
     #[arg(long = "contract", value_name = "FILE")]
     contracts: Vec<PathBuf>,
-    /// Listen on this port of 127.0.0.1, or on HOST:PORT; port 0 takes any free one
+    /// Listen on this port of 127.0.0.1, or on HOST:PORT; port 0 takes any free one. --json prints the link as `url`
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8788")]
     listen: ListenAddress,
     /// Show made-up calls, in a ledger that is gone when the command ends

@@ -1,4 +1,4 @@
-//! The release that docs/reference/rollout.md walks through, on both stores.
+//! A whole release of the contract in `examples/rollout`, on both stores.
 
 use callpact_testkit::on_both_stores;
 
