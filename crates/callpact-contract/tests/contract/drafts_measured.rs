@@ -99,7 +99,7 @@ fn no_draft_for_a_real_change_passes_and_loses_a_value() {
     println!(
         "{total} total, {with_holes} with holes; {steps} steps, {holes} holes; {values} values arrived whole"
     );
-    assert_eq!((total, with_holes), (9, 56), "docs/reference/contracts.md gives these figures");
+    assert_eq!((total, with_holes), (9, 56), "docs/performance.md gives these figures");
     assert!(values > total);
 }
 
