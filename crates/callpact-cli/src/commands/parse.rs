@@ -96,7 +96,7 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
         Form::Tools => file.guard_of_one(policy)?,
         _ => guard_of_answer(&file, policy, out)?,
     };
-    if let (Some(_), Some(path)) = (&args.ledger, guard.unused_sensitive_paths().first()) {
+    if let Some(path) = guard.unused_sensitive_paths().first() {
         return Err(Failure::usage(format_args!(
             "{} has nothing at the sensitive path {path}",
             file.source.name

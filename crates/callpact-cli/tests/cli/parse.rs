@@ -240,6 +240,8 @@ fn a_ledger_gets_each_call_of_a_response_masked_and_with_its_wire_form() {
     let (folder, command) =
         (tools(), "parse tools.json --response --for openai-strict --ledger l.db --sensitive");
     folder.pipe(&format!("{command} /ctiy"), &response).exits(2).remarks("/ctiy");
+    // With no ledger, the remarks would show the value that the path was meant to hide.
+    folder.pipe("parse tools.json --response --sensitive /ctiy", &response).exits(2).remarks("/ctiy");
     folder.pipe(&format!("{command} /city"), &response).exits(1).prints("Oslo");
     let ledger = callpact_ledger::Ledger::open_existing(folder.path("l.db")).unwrap();
     let records: Vec<_> =
