@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use callpact::json::{MAX_DEPTH, keep_half_pairs, text_with_half_pairs, utf8};
+use callpact::json::{MAX_DEPTH, SyntaxError, keep_half_pairs, text_with_half_pairs, utf8};
 use callpact::wire::Target;
 use callpact::{ParseOptions, Value};
 
@@ -113,7 +113,12 @@ pub(crate) const STORED_DEPTH: usize = MAX_DEPTH + 8;
 
 pub(crate) fn read_line(line: &[u8]) -> Result<Value> {
     let value = utf8(line).and_then(|line| Value::read(line, STORED_DEPTH));
-    value.map_err(|error| must_be("the line", &format!("JSON: {} at byte {}", error.kind, error.offset)))
+    value.map_err(not_json)
+}
+
+/// Why a line cannot be read. It never quotes the line, which may be sensitive.
+pub(crate) fn not_json(error: SyntaxError) -> Error {
+    must_be("the line", &format!("JSON: {} at byte {}", error.kind, error.offset))
 }
 
 fn is_within(value: &Value, depth: usize) -> bool {

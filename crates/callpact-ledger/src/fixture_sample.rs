@@ -3,15 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, RandomState};
 
-use callpact::json::Segment;
-use callpact::{Path, Value};
+use callpact::Value;
 
-use crate::finding::path_of;
+use crate::Cause;
 
 /// Chooses calls, one after another, so that each kind of call is there a few times.
 ///
-/// Calls are of one kind if they share their server, tool, version, wire form, state, decisions, and the codes and
-/// places of their repairs and errors.
+/// Calls are of one kind if they share their server, tool, version, wire form, state, decisions, and the
+/// [causes](Cause) of their repairs and errors.
 #[derive(Debug)]
 pub struct FixtureSample {
     of_each_kind: usize,
@@ -41,23 +40,14 @@ impl FixtureSample {
             }
             decisions.push((name, known.contains(&outcome).then_some(outcome)));
         }
-        let findings = ["repairs", "errors"].map(|key| fixture[key].as_array().unwrap_or_default());
-        let findings: BTreeSet<_> = findings.into_iter().flatten().map(kind_of_finding).collect();
+        let [repairs, errors] =
+            ["repairs", "errors"].map(|key| fixture[key].as_array().unwrap_or_default().iter());
+        let causes: BTreeSet<_> = repairs.map(Cause::of_repair).chain(errors.map(Cause::of_error)).collect();
         let labels =
             ["server", "name", "fingerprint", "schema_version", "target", "state"].map(|key| &fixture[key]);
-        let kind = (labels, fixture.get("correction").is_some(), decisions, findings);
+        let kind = (labels, fixture.get("correction").is_some(), decisions, causes);
         let kept = self.kept.entry(self.hasher.hash_one(kind)).or_default();
         *kept += 1;
         *kept <= self.of_each_kind
     }
-}
-
-/// The code, the rule and the place of a repair or an error, with every item of a list as one place.
-fn kind_of_finding(finding: &Value) -> (Option<&str>, Option<&str>, String) {
-    let general = |segment: &Segment| match segment {
-        Segment::Index(_) => "*".into(),
-        key => key.clone(),
-    };
-    let place: Path = path_of(finding).iter().map(general).collect();
-    (finding["code"].as_str(), finding["step"].as_str(), place.to_pointer())
 }

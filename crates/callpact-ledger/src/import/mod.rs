@@ -20,7 +20,7 @@ use callpact_contract::contract::Contract;
 pub use self::fields::FieldPath;
 use self::fields::MappedFields;
 use self::subject::ImportSubject;
-use crate::call::must_be;
+use crate::call::{must_be, not_json};
 use crate::outside_key::OutsideKey;
 use crate::{Call, Error, ErrorKind, Labels, Ledger, Pending, RecordOptions, Result, Time};
 
@@ -128,9 +128,7 @@ impl Importer {
             Some(Err(fault)) => Some(fault),
             None => None,
         };
-        let envelope = Span::read(record.as_bytes(), 1).map_err(|error| {
-            must_be("the line", &format!("JSON: {} at byte {}", error.kind, error.offset))
-        })?;
+        let envelope = Span::read(record.as_bytes(), 1).map_err(not_json)?;
         let mapped = MappedFields::find(&self.options.fields, &envelope)?;
         let found = match mapped.reply()? {
             Some(body) => vec![FoundReply::of(body)],
