@@ -133,6 +133,10 @@ impl Contract {
 impl Version {
     /// Checks a stored value in which each mask counts as whatever is valid in its place.
     pub(super) fn check_masked(&self, value: &Value) -> Result<Option<Value>, Refusal> {
+        // A mask often is valid as it stands, and the plain schema is much the quicker to ask.
+        if !self.has_steps && self.stored.check(value) == Ok(None) {
+            return Ok(None);
+        }
         self.masked.get_or_init(|| taking_masks(&self.stored)).check(value).map_err(|refusal| {
             // The plain schema words the faults better.
             let mut errors = self.stored.check(value).err().map_or(Vec::new(), Refusal::into_errors);

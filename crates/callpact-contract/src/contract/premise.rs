@@ -54,7 +54,9 @@ pub enum Subject {
 /// A short hash of `text`, which is the same in every release.
 #[doc(hidden)]
 pub fn digest_of(text: &str) -> String {
-    Sha256::digest(text).iter().take(10).map(|byte| format!("{byte:02x}")).collect()
+    let mut first = [0; 16];
+    first[6..].copy_from_slice(&Sha256::digest(text)[..10]);
+    format!("{:020x}", u128::from_be_bytes(first))
 }
 
 /// How one value's masks are treated, and what they have kept from being judged.

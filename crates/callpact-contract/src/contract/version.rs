@@ -34,6 +34,8 @@ pub struct Version {
     pub(crate) exact: Schema,
     /// What the prover sees in place of `schema`, if that is another.
     pub(super) analysed: Option<Analysed>,
+    /// Whether `stored` converts or calls back anywhere, which must not happen to a mask.
+    pub(super) has_steps: bool,
     pub(super) masked: OnceLock<Schema>,
     pub(super) digests: NodeDigests,
     pub(super) sensitive: Vec<Pointer>,
@@ -86,6 +88,8 @@ impl Version {
             stamp,
             declares_stamp: !declared.is_empty(),
             exact: as_parsed(&stored),
+            has_steps: stored.graph().converts()
+                || stored.graph().ids().any(|id| !stored.graph()[id].steps.is_empty()),
             stored,
             schema,
             analysed: None,

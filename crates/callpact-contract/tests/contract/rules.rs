@@ -98,3 +98,17 @@ fn an_invariant_that_is_not_true_fails() {
     assert_has(&judged("self.n > 0", "{}"), "invariant `i` failed: cannot be worked out");
     assert_has(&judged("self.n", r#"{"n":1}"#), "not true or false");
 }
+
+#[test]
+fn each_pattern_keeps_its_own_meaning_however_many_are_used() {
+    let contract = contract(&text("{text: string, pattern: string}", "self.text.matches(self.pattern)"));
+    let decide = |text: u32, pattern: &str| {
+        let value = callpact::object! { "text" => text.to_string(), "pattern" => pattern };
+        contract.decide(&value, Some(1)).map(|it| it.get("d").unwrap().to_string())
+    };
+    for number in (0..40).chain(0..40) {
+        assert_eq!(decide(number, &format!("^{number}$")).unwrap(), "true");
+        assert_eq!(decide(number + 1, &format!("^{number}$")).unwrap(), "false");
+    }
+    assert_has(&decide(1, "(").unwrap_err().to_string(), "is not a valid pattern");
+}

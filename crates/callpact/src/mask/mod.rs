@@ -42,7 +42,7 @@ pub use self::pointer::{Part, Pointer};
 pub use self::pointer::{index_of, members};
 use self::secrets::Secrets;
 use self::walk::{Masker, Sampler, Trail};
-use crate::json::Object;
+use crate::json::{Object, Segment};
 use crate::repair::candidates;
 use crate::{Code, Error, Outcome, Path, Repair, RepairCode, Schema, Value};
 
@@ -56,20 +56,38 @@ pub fn is_mask(value: &Value) -> bool {
 
 /// Whether `value` is [`MASK`], or has it somewhere inside.
 pub fn holds_mask(value: &Value) -> bool {
-    is_mask(value) || members(value).any(|(_, member)| holds_mask(member))
+    match value {
+        Value::Array(items) => items.iter().any(holds_mask),
+        Value::Object(members) => members.values().any(holds_mask),
+        _ => is_mask(value),
+    }
 }
 
 /// The places of the masks in `value`.
 #[doc(hidden)]
 pub fn masked_paths(value: &Value) -> Vec<Path> {
     fn collect(value: &Value, path: &mut Path, found: &mut Vec<Path>) {
-        if is_mask(value) {
-            found.push(path.clone());
-        }
-        for (segment, member) in members(value) {
+        // Most members are plain scalars, whose keys need not be copied.
+        let may_hold_mask =
+            |member: &Value| matches!(member, Value::Array(_) | Value::Object(_)) || is_mask(member);
+        let mut enter = |segment: Segment, member: &Value| {
             path.push(segment);
             collect(member, path, found);
             path.pop();
+        };
+        match value {
+            Value::Array(items) => {
+                for (index, item) in items.iter().enumerate().filter(|(_, item)| may_hold_mask(item)) {
+                    enter(index.into(), item);
+                }
+            }
+            Value::Object(members) => {
+                for (key, member) in members.iter().filter(|(_, member)| may_hold_mask(member)) {
+                    enter(key.into(), member);
+                }
+            }
+            _ if is_mask(value) => found.push(path.clone()),
+            _ => {}
         }
     }
     let mut found = Vec::new();

@@ -3,6 +3,8 @@
 mod bind;
 mod reads;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
@@ -12,6 +14,7 @@ use callpact::{Path, Schema, Value};
 use cel::common::types::{CelBool, CelList, CelMap, CelString, DYN_TYPE};
 use cel::common::value::CowVal;
 use cel::{Context, Env, ExecutionError, IdedExpr, RuntimeOptions, extensions};
+use regex::Regex;
 
 use super::Pointer;
 use super::mask::MaskMode;
@@ -22,6 +25,8 @@ use reads::{Depth, Variable, VariableRead};
 const LONGEST: usize = 4096;
 /// The most loop iterations in one evaluation.
 const ITERATIONS: u64 = 1_000_000;
+/// The most compiled patterns that a thread keeps. A pattern may come from the value.
+const MOST_PATTERNS: usize = 16;
 /// The function put around the range of each loop. No expression can spell its name.
 const IN_ORDER: &str = "@in_order";
 /// The stack for parsing an expression that nests to the parser's limit, in a debug build.
@@ -43,12 +48,23 @@ static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
 
 /// CEL's `matches`. The crate's own would bring every engine of `regex` into the WebAssembly build.
 fn matches(text: &CelString<'_>, pattern: &CelString<'_>) -> Result<CelBool, ExecutionError> {
-    let unusable = |why| format!("'{}' is not a valid pattern:\n{why}", pattern.inner());
-    let regex = regex::Regex::new(pattern.inner());
-    Ok(regex
-        .map_err(|why| ExecutionError::function_error("matches", unusable(why)))?
-        .is_match(text.inner())
-        .into())
+    thread_local! {
+        /// Compiling a pattern takes far longer than using it, and a contract uses the same few for every value.
+        static COMPILED: RefCell<HashMap<String, Regex>> = RefCell::default();
+    }
+    let (text, pattern) = (text.inner(), pattern.inner());
+    COMPILED.with_borrow_mut(|compiled| {
+        if !compiled.contains_key(pattern) {
+            let unusable = |why| format!("'{pattern}' is not a valid pattern:\n{why}");
+            let regex = Regex::new(pattern)
+                .map_err(|why| ExecutionError::function_error("matches", unusable(why)))?;
+            if compiled.len() >= MOST_PATTERNS {
+                compiled.clear();
+            }
+            compiled.insert(pattern.into(), regex);
+        }
+        Ok(compiled[pattern].is_match(text).into())
+    })
 }
 
 /// A map's keys, sorted: a loop would otherwise meet them in another order on each run.
