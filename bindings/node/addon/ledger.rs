@@ -327,15 +327,15 @@ fn stateless(ledger: &Ledger, request: &Request) -> Result<Value> {
             value.to_string().into()
         }
         "replay" => {
-            let records = ledger.records_under(request.contract()?, &request.filter()?)?;
-            let options = replay()?;
-            let replay = Replay::new(request.contract()?, &options);
+            let (contract, filter, options) = (request.contract()?, request.filter()?, replay()?);
             let Some((server, number)) = request.server.clone().zip(arguments.count("business")?) else {
-                return Ok(replay.run(records)?.to_json());
+                return Ok(ledger.replay_with(contract, &filter, &options, || {})?.to_json());
             };
             // No number is refused here, since a refusal before and after would compare as the same outcome.
             let big = if arguments.is_set("bigint")? { BigNumbers::Exact } else { BigNumbers::Report };
             let business = ContractCode { server, number };
+            let (replay, records) =
+                (Replay::new(contract, &options), ledger.records_under(contract, &filter)?);
             replay.run_with(records, |value, version| business.call(&version.into(), value, big))?.to_json()
         }
         "status" => ledger.status(request.contract()?, &request.filter()?, &replay()?, || {})?.to_json(),

@@ -209,17 +209,16 @@ impl Ledger {
         let (filter, options) = (read_filter(filter)?, replay_options(parse, accept)?);
         let mut unusable = None;
         let report = answer(parse.py(), || {
-            let records = self.0.records_under(&contract.core, &filter)?;
-            let replay = Replay::new(&contract.core, &options);
-            let report = match &business {
-                None => replay.run(records)?,
-                Some(business) => replay.run_with(records, |value, version| {
-                    attempt(|py| {
-                        let outcome = business.bind(py).call1((exact(py, value)?, version))?;
-                        returned(&outcome).inspect_err(|error| unusable = Some(error.clone_ref(py)))
-                    })
-                })?,
+            let Some(business) = &business else {
+                return Ok(self.0.replay_with(&contract.core, &filter, &options, || {})?.to_json());
             };
+            let records = self.0.records_under(&contract.core, &filter)?;
+            let report = Replay::new(&contract.core, &options).run_with(records, |value, version| {
+                attempt(|py| {
+                    let outcome = business.bind(py).call1((exact(py, value)?, version))?;
+                    returned(&outcome).inspect_err(|error| unusable = Some(error.clone_ref(py)))
+                })
+            })?;
             Ok(report.to_json())
         })?;
         // Two outcomes that cannot be read would compare as the same one.

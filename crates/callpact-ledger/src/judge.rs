@@ -16,6 +16,7 @@ use crate::seal::Keys;
 use crate::{Record, Result, State, Versioned};
 
 /// A contract, ready to judge and mask calls.
+#[derive(Clone)]
 pub(crate) struct ContractJudge {
     pub(crate) contract: Contract,
     parse: ParseOptions,

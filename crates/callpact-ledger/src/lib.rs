@@ -26,6 +26,7 @@ mod ledger;
 mod outside_key;
 mod overview;
 mod pages;
+mod parallel;
 mod premises;
 mod queue;
 mod reader;

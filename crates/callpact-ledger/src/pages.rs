@@ -9,24 +9,30 @@ use crate::{Filter, Ledger, Record, Result};
 const PAGE_BYTES: usize = 1 << 20;
 const MOST_ROWS: i64 = 1024;
 
-/// The records that a filter chooses, in the order they were stored, read a page at a time.
+/// The rows that a filter chooses, in the order they were stored, a page at a time. Each ends with its number.
 ///
-/// It holds no lock between pages, and ends with the last record that was there when it began.
-pub struct Records {
+/// It holds no lock between pages, and ends with the last row that was there when it began.
+pub(crate) struct Pages {
     ledger: Ledger,
-    reader: Reader,
     sql: String,
     condition: Condition,
     /// The numbers of the rows that are still to be read: after the first, up to the second.
     range: Option<(i64, i64)>,
     rows: i64,
+}
+
+/// The records that a filter chooses, in the order they were stored, read a page at a time.
+///
+/// It holds no lock between pages, and ends with the last record that was there when it began.
+pub struct Records {
+    pages: Pages,
+    reader: Reader,
     page: std::vec::IntoIter<Row>,
 }
 
-fn page_query(condition: &Condition) -> String {
-    let (columns, condition) = (row::column_list(), &condition.sql);
+fn page_query(columns: &str, condition: &Condition) -> String {
     // `+` keeps SQLite from taking the index of times, after which it would sort for every page.
-    let condition = condition.replace("recorded_at", "+recorded_at");
+    let condition = condition.sql.replace("recorded_at", "+recorded_at");
     format!(
         "SELECT {columns}, seq FROM callpact_calls WHERE {condition} AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?"
     )
@@ -40,29 +46,15 @@ fn range_query(times: &Condition) -> String {
     format!("SELECT {ends} FROM callpact_calls WHERE {}", times.sql)
 }
 
-impl Records {
-    pub(crate) fn new(
-        ledger: &Ledger,
-        filter: &Filter,
-        condition: Condition,
-        reader: Reader,
-    ) -> Result<Self> {
+impl Pages {
+    pub(crate) fn new(ledger: &Ledger, filter: &Filter, condition: Condition, columns: &str) -> Result<Self> {
         let times = Filter { since: filter.since, until: filter.until, ..Filter::default() }.condition()?;
         let ends = ledger.store.query(&range_query(&times), &times.cells)?;
         let range = ends.first().and_then(|ends| ends[0].integer().zip(ends[1].integer()));
-        let sql = page_query(&condition);
-        Ok(Self {
-            ledger: ledger.clone(),
-            reader,
-            sql,
-            condition,
-            range,
-            rows: 4,
-            page: Vec::new().into_iter(),
-        })
+        Ok(Self { ledger: ledger.clone(), sql: page_query(columns, &condition), condition, range, rows: 4 })
     }
 
-    fn turn_page(&mut self, (after, last): (i64, i64)) -> Result<()> {
+    fn read(&mut self, (after, last): (i64, i64)) -> Result<Vec<Row>> {
         let cells = [&self.condition.cells[..], &[after, last, self.rows].map(Cell::from)].concat();
         let page = self.ledger.store.query(&self.sql, &cells)?;
         if i64::try_from(page.len()) == Ok(self.rows) {
@@ -70,16 +62,36 @@ impl Records {
         }
         let bytes: usize = page.iter().map(|row| weight(row)).sum();
         self.rows = if bytes > PAGE_BYTES { (self.rows / 2).max(1) } else { (self.rows * 2).min(MOST_ROWS) };
-        self.page = page.into_iter();
-        Ok(())
+        Ok(page)
+    }
+}
+
+impl Iterator for Pages {
+    type Item = Result<Vec<Row>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let range = self.range.take()?;
+        Some(self.read(range))
+    }
+}
+
+impl Records {
+    pub(crate) fn new(
+        ledger: &Ledger,
+        filter: &Filter,
+        condition: Condition,
+        reader: Reader,
+    ) -> Result<Self> {
+        let pages = Pages::new(ledger, filter, condition, &row::column_list())?;
+        Ok(Self { pages, reader, page: Vec::new().into_iter() })
     }
 
     /// The next record, with the number of its row.
     pub(crate) fn next_numbered(&mut self) -> Option<Result<(i64, Record)>> {
         if self.page.len() == 0 {
-            let range = self.range.take()?;
-            if let Err(error) = self.turn_page(range) {
-                return Some(Err(error));
+            match self.pages.next()? {
+                Ok(page) => self.page = page.into_iter(),
+                Err(error) => return Some(Err(error)),
             }
         }
         let cells = self.page.next()?;
@@ -132,11 +144,11 @@ mod tests {
                     "callpact_calls_in_review",
                 ),
             ] {
-                let records = ledger.records(&filter).unwrap();
-                let (after, last) = records.range.unwrap();
+                let pages = ledger.records(&filter).unwrap().pages;
+                let (after, last) = pages.range.unwrap();
                 let plan = plan(
-                    &records.sql,
-                    &[&records.condition.cells[..], &[after, last, 50].map(Cell::from)].concat(),
+                    &pages.sql,
+                    &[&pages.condition.cells[..], &[after, last, 50].map(Cell::from)].concat(),
                 );
                 assert!(
                     plan.contains(index) && !["SCAN", "Seq Scan", "TEMP"].iter().any(|it| plan.contains(it)),
@@ -145,7 +157,7 @@ mod tests {
             }
             let times = recent.condition().unwrap();
             assert!(plan(&range_query(&times), &times.cells).contains("callpact_calls_by_time"));
-            assert_eq!(ledger.records(&recent).unwrap().range, Some((19_899, 20_000)));
+            assert_eq!(ledger.records(&recent).unwrap().pages.range, Some((19_899, 20_000)));
         });
     }
 }

@@ -29,7 +29,7 @@ type SharedConcealer = Arc<dyn Conceal + Send + Sync>;
 /// Turns stored records into those that callers get.
 pub(crate) struct Reader {
     ledger: Ledger,
-    judge: Option<Arc<ContractJudge>>,
+    judge: Option<ContractJudge>,
     sealed: Sealed,
     masks: HashMap<MaskKey, Option<SharedConcealer>>,
 }
@@ -37,31 +37,13 @@ pub(crate) struct Reader {
 impl Reader {
     /// The calls of `contract` are masked by it, and others by the paths that the ledger has stored.
     pub(crate) fn new(ledger: &Ledger, contract: Option<&Contract>, sealed: Sealed) -> Self {
-        let judge = contract.map(|contract| Arc::new(ContractJudge::new(contract, &ParseOptions::default())));
+        let judge = contract.map(|contract| ContractJudge::new(contract, &ParseOptions::default()));
         Self { ledger: ledger.clone(), judge, sealed, masks: HashMap::new() }
     }
 
+    /// `stored` as it may be shown.
     pub(crate) fn read(&mut self, stored: Record) -> Result<Record> {
-        // A call that was stored in the clear may have been corrected since a path became sensitive.
-        let has_masked_correction = !stored.masked && stored.correction_check.is_some();
-        let mut unsealed =
-            self.ledger.keys.unseal(&stored)?.or_else(|| has_masked_correction.then(|| stored.clone()));
-        let (ledger, sealed, judge) = (self.ledger.clone(), self.sealed, self.judge.clone());
-        let judge = judge.filter(|it| it.contract.name() == stored.name && stored.fingerprint.is_none());
-        let concealer: Option<&dyn Conceal> = match &judge {
-            Some(judge) => Some(&**judge),
-            None => self.stored_mask(&stored)?.map(|mask| &**mask as _),
-        };
-        if let Some(real) = &mut unsealed
-            && real.correction.as_ref().is_some_and(|it| holds_mask(&it.value))
-        {
-            let text = real.text.clone().unwrap_or_default();
-            let filled = concealer.and_then(|it| correction::real_value(&ledger, it, real, &text).ok());
-            match filled.zip(real.correction.as_mut()) {
-                Some((value, correction)) => correction.value = value,
-                None => real.masked = true,
-            }
-        }
+        let (mut unsealed, sealed) = (self.unsealed(&stored)?, self.sealed);
         if let Some(real) = unsealed.take_if(|real| real.unsealed && sealed == Sealed::Open) {
             return Ok(Record { request: None, ..real });
         }
@@ -71,7 +53,7 @@ impl Reader {
             let is_plain = sealed == Sealed::Open && !stored.masked && stored.correction.is_none();
             !is_plain || concealer.mask().may_concern(text, stored.schema_version)
         };
-        Ok(match concealer.filter(is_concerned).and_then(|it| it.conceal_stored(&stored)) {
+        Ok(match self.concealer(&stored)?.filter(is_concerned).and_then(|it| it.conceal_stored(&stored)) {
             Some(shown) => Record {
                 request: shown.request.clone().filter(|_| stored.masked),
                 unmasked: Unmasked(Some(unsealed.unwrap_or(stored).into())),
@@ -79,6 +61,42 @@ impl Reader {
             },
             None => Record { unmasked: Unmasked(unsealed.map(Box::new)), ..stored },
         })
+    }
+
+    /// `stored` with all the real values that the ledger has, which must not be shown. It is what
+    /// [`Record::real`] gives after [`read`](Self::read), without the work of masking.
+    pub(crate) fn read_real(&mut self, stored: Record) -> Result<Record> {
+        Ok(self.unsealed(&stored)?.unwrap_or(stored))
+    }
+
+    /// `stored` with real values in place of its masks, if it has any masks for which those are known.
+    fn unsealed(&mut self, stored: &Record) -> Result<Option<Record>> {
+        // A call that was stored in the clear may have been corrected since a path became sensitive.
+        let has_masked_correction = !stored.masked && stored.correction_check.is_some();
+        let mut unsealed =
+            self.ledger.keys.unseal(stored)?.or_else(|| has_masked_correction.then(|| stored.clone()));
+        if let Some(real) = &mut unsealed
+            && real.correction.as_ref().is_some_and(|it| holds_mask(&it.value))
+        {
+            let (ledger, text) = (self.ledger.clone(), real.text.clone().unwrap_or_default());
+            let concealer = self.concealer(stored)?;
+            let filled = concealer.and_then(|it| correction::real_value(&ledger, it, real, &text).ok());
+            match filled.zip(real.correction.as_mut()) {
+                Some((value, correction)) => correction.value = value,
+                None => real.masked = true,
+            }
+        }
+        Ok(unsealed)
+    }
+
+    /// What masks `stored`, if anything in it may be sensitive.
+    fn concealer(&mut self, stored: &Record) -> Result<Option<&dyn Conceal>> {
+        let is_own =
+            |judge: &ContractJudge| judge.contract.name() == stored.name && stored.fingerprint.is_none();
+        if self.judge.as_ref().is_some_and(is_own) {
+            return Ok(self.judge.as_ref().map(|judge| judge as _));
+        }
+        Ok(self.stored_mask(stored)?.map(|mask| &**mask as _))
     }
 
     fn stored_mask(&mut self, record: &Record) -> Result<Option<&SharedConcealer>> {

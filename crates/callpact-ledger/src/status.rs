@@ -7,7 +7,7 @@ use callpact_contract::contract::{Contract, FailureKind, RuleKind};
 use callpact_contract::gate;
 
 use crate::judge::ContractJudge;
-use crate::{Error, Filter, Ledger, Record, Replay, ReplayOptions, Report, Result, State, Time};
+use crate::{Filter, Ledger, Record, Replay, ReplayOptions, Report, Result, State, Time};
 
 /// How many calls that cannot go back are named.
 const EXAMPLES: usize = 5;
@@ -104,21 +104,26 @@ impl Ledger {
         contract: &Contract,
         filter: &Filter,
         options: &ReplayOptions,
-        mut progress: impl FnMut(),
+        progress: impl FnMut(),
     ) -> Result<Status> {
         let mut tally = StatusTally::new(contract, options);
-        let records = self.records_under(contract, filter)?.inspect(|record| {
-            let Ok(record) = record else { return };
-            tally.add(record);
-            progress();
-        });
-        let report = Replay::new(contract, &ReplayOptions { most_changes: 0, ..options.clone() })
-            .run::<Error>(records)?;
+        let empty = tally.clone();
+        let observe = |page: &mut Option<StatusTally>, record: &Record| {
+            page.get_or_insert_with(|| empty.clone()).add(record)
+        };
+        let collect = |page: Option<StatusTally>| {
+            if let Some(later) = page {
+                tally.merge(later);
+            }
+        };
+        let replay = Replay::new(contract, &ReplayOptions { most_changes: 0, ..options.clone() });
+        let report = replay.run_stored(self, filter, progress, observe, collect)?;
         Ok(tally.conclude(&report, false))
     }
 }
 
 /// What a status needs to know of the calls, beside their replay.
+#[derive(Clone)]
 pub(crate) struct StatusTally {
     judge: ContractJudge,
     phase: Phase,
@@ -153,6 +158,17 @@ impl StatusTally {
         }
     }
 
+    /// Adds the tally of `later` calls.
+    fn merge(&mut self, later: Self) {
+        for (version, usage) in later.traffic {
+            self.traffic.entry(version).or_default().merge(usage);
+        }
+        self.unversioned += later.unversioned;
+        if let Some((way_back, later)) = self.way_back.as_mut().zip(later.way_back) {
+            way_back.merge(later);
+        }
+    }
+
     pub(crate) fn conclude(self, report: &Report, is_sample: bool) -> Status {
         let Self { judge: ContractJudge { contract, .. }, phase, traffic, way_back, unversioned } = self;
         let unjudged =
@@ -180,6 +196,13 @@ impl Usage {
         self.refused += u64::from(!record.errors.is_empty());
         self.in_review += u64::from(record.state == State::ManualReview);
         self.last = self.last.max(Some(record.time));
+    }
+
+    fn merge(&mut self, later: Self) {
+        self.calls += later.calls;
+        self.refused += later.refused;
+        self.in_review += later.in_review;
+        self.last = self.last.max(later.last);
     }
 }
 
@@ -251,6 +274,16 @@ impl WayBack {
             }
         }
         self.values += 1;
+    }
+
+    fn merge(&mut self, later: Self) {
+        self.values += later.values;
+        self.lossy += later.lossy;
+        self.unjudged += later.unjudged;
+        self.stuck += later.stuck;
+        self.failed_trials += later.failed_trials;
+        self.reasons.extend(later.reasons);
+        self.reasons.truncate(EXAMPLES);
     }
 
     fn blockers(&self) -> Vec<String> {

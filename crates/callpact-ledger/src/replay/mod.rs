@@ -1,5 +1,6 @@
 //! Judging stored calls again, with today's contract or another model.
 
+mod batches;
 mod censor;
 mod compare;
 #[cfg(feature = "model-replay")]
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use callpact::{Code, ParseOptions, Value};
 use callpact_contract::contract::{Contract, Failure, Judgement};
 
+use self::batches::batches_of;
 use self::censor::censor;
 use self::compare::Comparison;
 #[cfg(feature = "model-replay")]
@@ -24,8 +26,11 @@ pub use self::tools::ToolReplay;
 use crate::conceal::{Conceal, has_mask_near};
 use crate::finding::{self, Findings, path_of};
 use crate::judge::{ContractJudge, Unread};
+use crate::pages::Pages;
+use crate::parallel::{Threads, in_order};
 use crate::premises::{self, PremiseCheck};
 use crate::reader::{Reader, Sealed};
+use crate::store::{Row, row};
 use crate::{Filter, Ledger, Record, Records, Result, Versioned};
 
 /// The caller's own code: what it does with a value in a version, or why it fails.
@@ -81,7 +86,20 @@ impl Ledger {
 
     /// Replays the calls under `contract` that `filter` chooses, with the default options.
     pub fn replay(&self, contract: &Contract, filter: &Filter) -> Result<Report> {
-        Replay::new(contract, &ReplayOptions::default()).run(self.records_under(contract, filter)?)
+        self.replay_with(contract, filter, &ReplayOptions::default(), || {})
+    }
+
+    /// [`replay`](Self::replay) with `options`. `progress` hears of each call read.
+    ///
+    /// It uses all cores, unless the contract has functions of the program. Those are called in the calls' order.
+    pub fn replay_with(
+        &self,
+        contract: &Contract,
+        filter: &Filter,
+        options: &ReplayOptions,
+        progress: impl FnMut(),
+    ) -> Result<Report> {
+        Replay::new(contract, options).run_stored(self, filter, progress, |_: &mut (), _| {}, |()| {})
     }
 }
 
@@ -98,7 +116,63 @@ impl Replay {
     /// Parses, migrates and judges each record again, from [`Ledger::records_under`] or
     /// [`Record::from_fixture`]. A corrected call is replayed from its correction.
     pub fn run<E>(&self, records: impl IntoIterator<Item = Result<Record, E>>) -> Result<Report, E> {
-        self.run_all(records, None)
+        let check_batch = |premises: &mut PremiseCheck<'_>, batch: Vec<Record>| {
+            let mut report = Report::default();
+            for record in &batch {
+                self.check(record.real(), None, premises, &mut report);
+            }
+            report
+        };
+        let mut report = Report::default();
+        let new_state = || PremiseCheck::new(&self.judge.contract);
+        in_order(self.threads(), batches_of(records), new_state, check_batch, |later| {
+            report.merge(later, self.most_changes);
+            Ok(())
+        })?;
+        Ok(report)
+    }
+
+    /// Replays the calls that `filter` chooses straight from their rows, so that reading them is spread over the cores too.
+    ///
+    /// `observe` sees the real values of each call, and notes what it wants in the `Seen` of the call's page.
+    /// `collect` gets those in order.
+    pub(crate) fn run_stored<Seen: Default + Send>(
+        &self,
+        ledger: &Ledger,
+        filter: &Filter,
+        mut progress: impl FnMut(),
+        observe: impl Fn(&mut Seen, &Record) + Sync,
+        mut collect: impl FnMut(Seen),
+    ) -> Result<Report> {
+        let contract = &self.judge.contract;
+        let pages = Pages::new(ledger, filter, filter.under(contract.name())?, &row::columns_to_judge())?;
+        let new_state =
+            || (Reader::new(ledger, Some(contract), Sealed::KeepForReplay), PremiseCheck::new(contract));
+        let check_page = |(reader, premises): &mut (Reader, PremiseCheck<'_>), page: Vec<Row>| -> Result<_> {
+            let (mut report, mut seen) = (Report::default(), Seen::default());
+            for cells in page {
+                let record = reader.read_real(row::decode(cells)?)?;
+                observe(&mut seen, &record);
+                self.check(&record, None, premises, &mut report);
+            }
+            Ok((report, seen))
+        };
+        let mut report = Report::default();
+        in_order(self.threads(), pages, new_state, check_page, |done| {
+            let (later, seen) = done?;
+            for _ in 0..later.total().calls() {
+                progress();
+            }
+            report.merge(later, self.most_changes);
+            collect(seen);
+            Ok(())
+        })?;
+        Ok(report)
+    }
+
+    /// A program's own functions may keep state, and their language may have only one thread.
+    fn threads(&self) -> Threads {
+        if self.judge.contract.calls_the_program() { Threads::Caller } else { Threads::All }
     }
 
     /// [`run`](Self::run), which also compares what `business` makes of each value as it was stored and
@@ -108,17 +182,9 @@ impl Replay {
         records: impl IntoIterator<Item = Result<Record, E>>,
         mut business: impl FnMut(&Value, u32) -> Result<Value, String>,
     ) -> Result<Report, E> {
-        self.run_all(records, Some(&mut business))
-    }
-
-    fn run_all<E>(
-        &self,
-        records: impl IntoIterator<Item = Result<Record, E>>,
-        mut business: Option<&mut Business>,
-    ) -> Result<Report, E> {
         let (mut report, mut premises) = (Report::default(), PremiseCheck::new(&self.judge.contract));
         for record in records {
-            self.check(record?.real(), business.as_deref_mut(), &mut premises, &mut report);
+            self.check(record?.real(), Some(&mut business), &mut premises, &mut report);
         }
         Ok(report)
     }

@@ -4,17 +4,23 @@
 //! to treat masks, the tool then stands in as a contract with one version, so that those rules are a contract's.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 
 use callpact::guard::{Guard, GuardedTool, Sent};
 use callpact::mask::holds_mask;
 use callpact::{ParseOptions, Schema, Value, object};
 use callpact_contract::contract::{Contract, Failure, Loader};
 
+use super::batches::batches_of;
 use super::compare::Comparison;
 use super::{Change, Difference, Parsed, Replay, ReplayOptions, Report};
+use crate::filter::Condition;
 use crate::guard_recorder::UNKNOWN_TOOL;
+use crate::pages::Pages;
+use crate::parallel::{Threads, in_order};
 use crate::premises::{self, PremiseCheck};
 use crate::reader::{Reader, Sealed};
+use crate::store::{Row, row};
 use crate::tool_parser::{ToolsByServer, ToolsByTarget};
 use crate::{Filter, Ledger, Record, Records, Result};
 
@@ -46,26 +52,63 @@ fn has_masks(record: &Record) -> bool {
 impl Ledger {
     /// The records of plain tools that `filter` chooses, the oldest first, for a [`ToolReplay`].
     pub fn tool_records(&self, filter: &Filter) -> Result<impl Iterator<Item = Result<Record>> + use<>> {
-        let condition = filter.condition()?.and("fingerprint IS NOT NULL");
-        let records = Records::new(self, filter, condition, Reader::new(self, None, Sealed::KeepForReplay))?;
-        let (ledger, mut recorded_under) = (self.clone(), HashMap::new());
-        let with_premises = move |record: Result<Record>| {
-            let mut record = record?;
-            if let Some(fingerprint) = record.fingerprint.clone().filter(|_| has_masks(&record)) {
-                let key = (record.name.clone(), fingerprint);
-                if !recorded_under.contains_key(&key) {
-                    let schema =
-                        ledger.stored_schema(&key.0, &key.1)?.map(|it| it.schema(&key.0)).transpose()?;
-                    recorded_under.insert(key.clone(), schema.and_then(|schema| contract_of(&schema, false)));
-                }
-                if let Some(contract) = &recorded_under[&key] {
-                    note_premises(contract, &mut record);
-                }
-            }
-            Ok(record)
-        };
-        Ok(records.map(with_premises))
+        let records = Records::new(
+            self,
+            filter,
+            of_plain_tools(filter)?,
+            Reader::new(self, None, Sealed::KeepForReplay),
+        )?;
+        let (ledger, mut recorded_under) = (self.clone(), RecordedUnder::new());
+        Ok(records.map(move |record| ledger.with_premises(record?, &mut recorded_under)))
     }
+
+    /// Runs `replay` on the calls of plain tools that `filter` chooses, on all cores. `progress` hears of each call read.
+    pub fn replay_tools(
+        &self,
+        replay: &ToolReplay,
+        filter: &Filter,
+        mut progress: impl FnMut(),
+    ) -> Result<Report> {
+        let pages = Pages::new(self, filter, of_plain_tools(filter)?, &row::columns_to_judge())?;
+        let new_state =
+            || (Reader::new(self, None, Sealed::KeepForReplay), RecordedUnder::new(), StandIns::new());
+        let check_page = |(reader, recorded_under, stand_ins): &mut (Reader, _, _), page: Vec<Row>| {
+            let read = |cells| self.with_premises(reader.read(row::decode(cells)?)?, recorded_under);
+            replay.check_all(page.into_iter().map(read), stand_ins)
+        };
+        let mut report = Report::default();
+        in_order(Threads::All, pages, new_state, check_page, |later| {
+            let later = later?;
+            for _ in 0..later.total().calls() {
+                progress();
+            }
+            report.merge(later, replay.options.most_changes);
+            Ok(())
+        })?;
+        Ok(report)
+    }
+
+    /// `record`, which notes the rules that its masked values have passed, if it has any.
+    fn with_premises(&self, mut record: Record, recorded_under: &mut RecordedUnder) -> Result<Record> {
+        if let Some(fingerprint) = record.fingerprint.clone().filter(|_| has_masks(&record)) {
+            let key = (record.name.clone(), fingerprint);
+            if !recorded_under.contains_key(&key) {
+                let schema = self.stored_schema(&key.0, &key.1)?.map(|it| it.schema(&key.0)).transpose()?;
+                recorded_under.insert(key.clone(), schema.and_then(|schema| contract_of(&schema, false)));
+            }
+            if let Some(contract) = &recorded_under[&key] {
+                note_premises(contract, &mut record);
+            }
+        }
+        Ok(record)
+    }
+}
+
+/// The schemas that calls were recorded under, as contracts, by the tool's name and fingerprint.
+type RecordedUnder = HashMap<(String, String), Option<Contract>>;
+
+fn of_plain_tools(filter: &Filter) -> Result<Condition> {
+    Ok(filter.condition()?.and("fingerprint IS NOT NULL"))
 }
 
 /// Judges the stored calls of plain tools with today's tools. It writes nothing.
@@ -93,10 +136,26 @@ impl ToolReplay {
 
     /// Judges each record again, from [`Ledger::tool_records`] or [`Record::from_fixture`].
     pub fn run<E>(&self, records: impl IntoIterator<Item = Result<Record, E>>) -> Result<Report, E> {
-        let (mut report, mut stand_ins) = (Report::default(), StandIns::new());
+        let check_batch = |stand_ins: &mut StandIns, batch: Vec<Record>| {
+            self.check_all(batch.into_iter().map(Ok::<_, Infallible>), stand_ins)
+        };
+        let mut report = Report::default();
+        in_order(Threads::All, batches_of(records), StandIns::new, check_batch, |Ok(later)| {
+            report.merge(later, self.options.most_changes);
+            Ok(())
+        })?;
+        Ok(report)
+    }
+
+    fn check_all<E>(
+        &self,
+        records: impl Iterator<Item = Result<Record, E>>,
+        stand_ins: &mut StandIns,
+    ) -> Result<Report, E> {
+        let mut report = Report::default();
         for record in records {
             let record = record?;
-            let mut own = self.check(&record, &mut stand_ins);
+            let mut own = self.check(&record, stand_ins);
             let tally = own.total();
             own.versions = [(None, tally)].into();
             own.tools = [(record.name, tally)].into();

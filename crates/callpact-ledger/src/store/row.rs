@@ -72,6 +72,12 @@ pub(crate) fn column_list() -> String {
     COLUMNS.map(|(name, _)| name).join(", ")
 }
 
+/// The same list with nulls for what no judgement depends on. The request alone is often most of a row.
+pub(crate) fn columns_to_judge() -> String {
+    const UNREAD: [&str; 6] = ["prompt_version", "model", "code_version", "request", "retry_of", "history"];
+    COLUMNS.map(|(name, _)| if UNREAD.contains(&name) { "CAST(NULL AS TEXT)" } else { name }).join(", ")
+}
+
 /// Every column that an insertion writes.
 pub(super) fn inserted_columns() -> impl Iterator<Item = (&'static str, Kind)> {
     COLUMNS.into_iter().chain(COUNTED_BY)
@@ -223,7 +229,9 @@ pub(crate) fn decode(row: Row) -> Result<Record> {
             masked: cells.next().count() > 0,
             digest: cells.next().into_text()?,
             text_bytes: cells.next().count(),
-            text: cells.json()?.and_then(|text| text.as_str().map(String::from)),
+            text: cells
+                .json()?
+                .and_then(|text| if let Value::String(text) = text { Some(text.into()) } else { None }),
             request: cells.json()?,
             value: cells.json()?,
             repairs: cells.list()?,

@@ -8,6 +8,7 @@ mod groups;
 mod guard;
 mod hosts;
 mod labels;
+mod many_calls;
 mod masking;
 #[cfg(feature = "postgres")]
 mod postgres;

@@ -65,30 +65,40 @@ pub(crate) fn run(args: Args, out: &mut Output) -> Result<Exit, Failure> {
     let filter = args.filters.into_filter(basis.name().or(args.tool.as_deref()));
     #[cfg(feature = "model-replay")]
     let (endpoint, filter) = args.model.split(filter)?;
-    let judge = |calls: Calls| match &basis {
-        #[cfg(feature = "model-replay")]
-        Basis::Contract(contract) if let Some(endpoint) = &endpoint => {
-            Replay::new(contract, &options).run_model(calls, endpoint)
-        }
-        Basis::Contract(contract) => Replay::new(contract, &options).run(calls),
-        #[cfg(feature = "model-replay")]
-        Basis::Tools(_) if endpoint.is_some() => Err(Failure::usage("--endpoint needs a contract")),
-        Basis::Tools(file) => {
-            let guard = |preset| guard_of(file, preset, &args.parsing, &args.levels);
-            ToolReplay::new(guard(Policy::default())?, &options)
-                .with_proxy(guard(Policy::proxy())?)
-                .run(calls)
-        }
+    let tool_replay = |file| {
+        let guard = |preset| guard_of(file, preset, &args.parsing, &args.levels);
+        Ok::<_, Failure>(
+            ToolReplay::new(guard(Policy::default())?, &options).with_proxy(guard(Policy::proxy())?),
+        )
     };
+    #[cfg(feature = "model-replay")]
+    if endpoint.is_some() && matches!(basis, Basis::Tools(_)) {
+        return Err(Failure::usage("--endpoint needs a contract"));
+    }
     let report = match &args.fixtures {
-        Some(path) => with_fixtures(path, basis.name(), &filter, judge)?,
+        Some(path) => with_fixtures(path, basis.name(), &filter, |calls| match &basis {
+            #[cfg(feature = "model-replay")]
+            Basis::Contract(contract) if let Some(endpoint) = &endpoint => {
+                Replay::new(contract, &options).run_model(calls, endpoint)
+            }
+            Basis::Contract(contract) => Replay::new(contract, &options).run(calls),
+            Basis::Tools(file) => tool_replay(file)?.run(calls),
+        })?,
         None => {
             let ledger = args.private_key.give_to(args.location.open()?)?;
-            let records: Box<dyn Iterator<Item = _>> = match &basis {
-                Basis::Contract(contract) => Box::new(ledger.records_under(contract, &filter)?),
-                Basis::Tools(_) => Box::new(ledger.tool_records(&filter)?),
-            };
-            judge(&mut calls_bar(&ledger, &filter)?.wrap_iter(records).map(|record| Ok(record?)))?
+            let bar = calls_bar(&ledger, &filter)?;
+            match &basis {
+                #[cfg(feature = "model-replay")]
+                Basis::Contract(contract) if let Some(endpoint) = &endpoint => {
+                    let records = bar.wrap_iter(ledger.records_under(contract, &filter)?);
+                    Replay::new(contract, &options)
+                        .run_model(records.map(|record| Ok::<_, Failure>(record?)), endpoint)?
+                }
+                Basis::Contract(contract) => {
+                    ledger.replay_with(contract, &filter, &options, || bar.inc(1))?
+                }
+                Basis::Tools(file) => ledger.replay_tools(&tool_replay(file)?, &filter, || bar.inc(1))?,
+            }
         }
     };
     if out.wants_json() {

@@ -189,11 +189,18 @@ impl Driver for Sqlite {
             let width = statement.column_count();
             let cell = |row: &rusqlite::Row, index| match row.get_ref(index)? {
                 ValueRef::Null => Ok(Cell::Null),
+                ValueRef::Text(bytes) if let Ok(text) = str::from_utf8(bytes) => Ok(Cell::from(text)),
                 ValueRef::Integer(integer) => Ok(Cell::Integer(integer)),
                 ValueRef::Blob(bytes) => Ok(Cell::from(bytes)),
                 _ => row.get(index).map(Cell::Text),
             };
-            let cells = |row: &rusqlite::Row| (0..width).map(|index| cell(row, index)).collect();
+            let cells = |row: &rusqlite::Row| {
+                let mut cells = Vec::with_capacity(width);
+                for index in 0..width {
+                    cells.push(cell(row, index)?);
+                }
+                Ok(cells)
+            };
             statement.query_map(params_from_iter(parameters), cells)?.collect()
         })
     }
