@@ -12,6 +12,7 @@ export const WORKLOADS = ["flat-small", "query", "file-edit", "rows", "tree"];
 const ROUNDS = Number(process.env.ROUNDS ?? 30);
 const WARM_UP_ROUNDS = 24;
 const ROUND_MS = 1;
+const FEW_INPUTS = 16;
 
 /** The text of a workload's `schema`, `valid` or `invalid`. */
 export function workloadText(workload, name) {
@@ -63,6 +64,9 @@ export async function race(entrants, inputs) {
     const runner = { name, run: loop(entrant, own), calls: own.length, passes: 1, best: Infinity };
     for (let round = 0; round < WARM_UP_ROUNDS; round++)
       if ((await runner.run(runner.passes)) < ROUND_MS * 0.7) runner.passes *= 2;
+    // Many inputs mostly mean many schemas, and the engine optimises the code of each after thousands of calls.
+    if (own.length > FEW_INPUTS)
+      for (let round = 0; round < 10 * WARM_UP_ROUNDS; round++) await runner.run(runner.passes);
     runners.push(runner);
   }
   for (let round = 0; round < ROUNDS; round++) {

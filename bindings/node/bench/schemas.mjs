@@ -2,6 +2,7 @@
 //
 // Two go beyond JSON Schema: `strip: true` drops an object's undeclared keys, and a `default` may be a factory.
 
+import { Type } from "typebox";
 import * as realZod from "zod";
 
 const isObject = (schema) => schema.type === "object";
@@ -102,4 +103,13 @@ export function zod(root, z = realZod) {
     return within(plain, schema.minimum ?? schema.minLength, schema.maximum ?? schema.maxLength);
   }
   return build(root);
+}
+
+/** TypeBox checks plain JSON Schema, but fills and strips only where its own builders made the arrays and objects. */
+export function typebox({ type, properties, required, items, ...rest }) {
+  if (type === "array") return Type.Array(typebox(items), rest);
+  if (type !== "object") return type ? { type, ...rest } : rest;
+  const isOptional = (name, it) => !required.includes(name) && it.default === undefined;
+  const member = ([name, it]) => [name, isOptional(name, it) ? Type.Optional(typebox(it)) : typebox(it)];
+  return Type.Object(Object.fromEntries(Object.entries(properties).map(member)), rest);
 }

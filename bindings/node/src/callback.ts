@@ -7,13 +7,52 @@ import { callbackFor } from "./js-keywords.js";
 /** What a callback may say of a fault. `path` counts from the root, and `relativePath` from its value. */
 export type Objection = string | (Omit<Complaint, "code"> & { readonly relativePath?: Path });
 
+/** A path as a chain of its keys, which is cheap to make longer. Most callbacks never ask for their path. */
+export class Trail {
+  declare readonly root: Trail;
+  /** At the root, the last callback that the generated code has run. */
+  declare lastCall: Call | undefined;
+
+  constructor(
+    readonly parent?: Trail,
+    readonly key?: string | number,
+  ) {
+    this.root = parent === undefined ? this : parent.root;
+    this.lastCall = undefined;
+  }
+
+  path(): (string | number)[] {
+    if (this.parent === undefined) return [];
+    const path = this.parent.path();
+    path.push(this.key as string | number);
+    return path;
+  }
+}
+
+/** A callback that the generated code has run, and that the interpreter must not run again. */
+export interface Call {
+  readonly key: number | string;
+  readonly trail: Trail;
+  readonly value: unknown;
+  readonly reply: CallbackResult;
+  readonly previous: Call | undefined;
+}
+
 /** The second argument of `narrow`, `filter` and `pipe`. */
 export class Context {
   /** @internal */
   readonly complaints: Complaint[] = [];
 
-  /** @param path Where the value is. */
-  constructor(readonly path: Path) {}
+  #place: Path | Trail;
+
+  constructor(place: Path | Trail) {
+    this.#place = place;
+  }
+
+  /** Where the value is. */
+  get path(): Path {
+    return this.#place instanceof Trail ? (this.#place = this.#place.path()) : this.#place;
+  }
 
   /** Refuses the value, which must be `expected`. */
   mustBe(expected: string): false {
@@ -74,21 +113,33 @@ export function callbackIn(hosts: Hosts, key: number | string): Callback {
 export type CallbackResult =
   { output: unknown } | { complaints: readonly Complaint[] } | { thrown: unknown } | "pass";
 
-export function invoke({ role, run, expected }: Callback, value: unknown, path: Path): CallbackResult {
-  const context = new Context(path);
+export function invoke(callback: Callback, value: unknown, context: Context): CallbackResult {
+  const { role, run } = callback;
   let result: unknown;
   try {
     result = run(value as never, context);
   } catch (thrown) {
     return role === "test" ? { complaints: [] } : { thrown };
   }
+  return replyOf(callback, result, context);
+}
+
+/** What it means that `callback` has returned `result`. The usual cases come first, so that they can be inlined. */
+export function replyOf(callback: Callback, result: unknown, context: Context): CallbackResult {
+  if (context.complaints.length === 0) {
+    if (callback.role !== "morph" && result === true) return "pass";
+    if (callback.role === "morph" && !(result instanceof TypeErrors)) return { output: result };
+  }
+  return unusualReply(callback, result, context);
+}
+
+function unusualReply({ role, run, expected }: Callback, result: unknown, context: Context): CallbackResult {
   if (context.complaints.length > 0) return { complaints: context.complaints };
   if (result instanceof TypeErrors) {
     return {
       complaints: result.map(({ path, expected, actual, problem }) => ({ path, expected, actual, problem })),
     };
   }
-  if (role === "morph") return { output: result };
   if (result instanceof Promise) {
     return {
       thrown: new AsynchronousError("a predicate must be synchronous: its promise would pass every value"),

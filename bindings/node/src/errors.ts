@@ -49,12 +49,12 @@ export function messageIn(problem: string): string {
 
 /** One fault in a value. */
 export class TypeFault implements ErrorData {
-  readonly code: string;
-  readonly path: Path;
-  readonly expected: string;
-  readonly actual: string;
-  readonly problem: string;
-  readonly message: string;
+  declare readonly code: string;
+  declare readonly path: Path;
+  declare readonly expected: string;
+  declare readonly actual: string;
+  declare readonly problem: string;
+  declare readonly message: string;
   readonly #root: unknown;
   readonly #list: TypeErrors | undefined;
 
@@ -92,8 +92,20 @@ export class TypeFault implements ErrorData {
   }
 }
 
+/** Gives errors as a log may show them. It is asked only then, since most errors are never printed. */
+export type Shown = (errors: readonly ErrorData[]) => readonly ErrorData[];
+
 /** The faults of a refused value: one or more. Test for it with `instanceof type.errors`. */
 export class TypeErrors extends Array<TypeFault> {
+  #shown: Shown | undefined;
+
+  /** @internal An empty list, which prints as `shown` says. */
+  static printingAs(shown: Shown | undefined): TypeErrors {
+    const list = new TypeErrors();
+    list.#shown = shown;
+    return list;
+  }
+
   static override get [Symbol.species](): ArrayConstructor {
     return Array;
   }
@@ -105,17 +117,13 @@ export class TypeErrors extends Array<TypeFault> {
 
   /** One message a line. Several faults of one value become bullets under one heading. */
   get summary(): string {
-    const [first] = this;
+    const first = this[0];
+    if (this.length === 1 && first !== undefined) return first.message;
     const isAlike = (it: TypeFault) =>
       it.actual === first?.actual &&
       it.problem.startsWith(`must be ${it.expected}`) &&
       it.message.endsWith(it.problem);
-    if (
-      first === undefined ||
-      this.length === 1 ||
-      Object.keys(this.byPath).length > 1 ||
-      !this.every(isAlike)
-    ) {
+    if (first === undefined || !this.every(isAlike) || Object.keys(this.byPath).length > 1) {
       return this.map((it) => it.message).join("\n");
     }
     const heading = `${first.message.slice(0, -first.problem.length)}${first.actual ? `(${first.actual}) ` : ""}must be...`;
@@ -155,11 +163,15 @@ export class TypeErrors extends Array<TypeFault> {
   override toString(): string {
     return this.summary;
   }
+
+  [INSPECT](): readonly ErrorData[] {
+    return (#shown in this && this.#shown?.(this)) || this;
+  }
 }
 
 /** `errors` as a log may show them. */
 export function printable(errors: TypeErrors): TypeErrors {
-  const shown = (errors as { [INSPECT]?: () => readonly ErrorData[] })[INSPECT]?.() ?? errors;
+  const shown = errors[INSPECT]?.() ?? errors;
   return shown === errors ? errors : errorList(shown);
 }
 
@@ -172,9 +184,10 @@ export class TraversalError extends Error {
   }
 }
 
-export function errorList(errors: readonly ErrorData[], root?: unknown): TypeErrors {
-  const list = new TypeErrors();
-  for (const error of errors) list.push(new TypeFault(error, root, list));
+export function errorList(errors: readonly ErrorData[], root?: unknown, shown?: Shown): TypeErrors {
+  const list = TypeErrors.printingAs(shown);
+  // `push` is many times slower on a subclass.
+  for (const error of errors) list[list.length] = new TypeFault(error, root, list);
   return list;
 }
 

@@ -2,27 +2,27 @@
 
 import { functionOf } from "#generated";
 
-import { callbackIn, type Hosts, invoke } from "./callback.js";
+import {
+  type Call,
+  callbackIn,
+  type CallbackResult,
+  Context,
+  type Hosts,
+  replyOf,
+  Trail,
+} from "./callback.js";
 import { TypeErrors } from "./errors.js";
+import { Finding, MISSING, Reporter, UNDECLARED } from "./findings.js";
 import { stringify } from "./json.js";
 import { bare, type Handle } from "./native.js";
-import { bridge, type Entry, Session } from "./session.js";
-import { read } from "./tape.js";
-import { isRecord, put, StandIns } from "./values.js";
+import { bridge, Session } from "./session.js";
+import { bail, count, isRecord, put, StandIns } from "./values.js";
 
 /** What generated code gives for a value that fails. */
 export const FAILED: unique symbol = Symbol("failed");
-const BAIL = Symbol("ask the interpreter");
 
-/** Gives the output or the errors. If it is `quiet`, it may give {@link FAILED} in place of errors. */
-export type Run = (value: unknown, quiet?: boolean) => unknown;
-
-/** The path so far, with the callbacks that have run. */
-type Trail = (string | number)[] & { journal: Entry[] };
-
-function bail(): never {
-  throw BAIL;
-}
+/** Gives the output, the errors, or {@link FAILED} if errors were not asked for. */
+export type Run = (value: unknown) => unknown;
 
 /** A copy whose prototype is `Object.prototype`. */
 function flatten(record: object): object {
@@ -40,12 +40,6 @@ function own(value: unknown, key: string): unknown {
   return typeof value === "object" && value !== null && Object.hasOwn(value, key)
     ? Reflect.get(value, key)
     : undefined;
-}
-
-function count(text: string): number {
-  let points = 0;
-  for (let at = 0; at < text.length; at += (text.codePointAt(at) as number) > 0xffff ? 2 : 1) points++;
-  return points;
 }
 
 /** Whether no two items are equal. Only scalars are compared here. */
@@ -72,11 +66,25 @@ function recall(memo: Memo, check: Check, value: unknown, depth: number, trail?:
   return outcome;
 }
 
+/** Keeps the reply of a user's function for the interpreter, and gives the output or {@link FAILED}. */
+function called(key: number | string, value: unknown, trail: Trail, reply: CallbackResult): unknown {
+  const { root } = trail;
+  root.lastCall = { key, trail, value, reply, previous: root.lastCall };
+  if (typeof reply === "string") return value;
+  if ("output" in reply) return reply.output;
+  return "thrown" in reply ? bail() : FAILED;
+}
+
 const SHARED = {
   F: FAILED,
   MARK: Symbol("on no object"),
-  begin: (): Trail => Object.assign([], { journal: [] }),
-  assemble: read,
+  MISSING,
+  UNDECLARED,
+  Finding,
+  Trail,
+  Context,
+  replyOf,
+  called,
   bail,
   count,
   distinct,
@@ -91,20 +99,27 @@ const SHARED = {
 /** A page reports each attempt that its security policy forbids, so only one is made. */
 let mayGenerate = true;
 
-/** The hot tier of a schema, unless the core has none for it or the runtime forbids generated code. */
+/**
+ * The hot tier of a schema, unless the core has none for it or the runtime forbids generated code.
+ *
+ * @param interpret Serves the values that the code is not sure of. `lastCall` leads to the callbacks that have run.
+ * @param newList Makes the list for a value's errors. Without it, the code makes none.
+ */
 export function compile(
   handle: Handle,
   hosts: Hosts,
-  interpret: (value: unknown, journal?: readonly Entry[]) => unknown,
+  interpret: (value: unknown, lastCall?: Call) => unknown,
+  newList?: () => TypeErrors,
 ): Run | undefined {
   if (!mayGenerate) return undefined;
-  const code = bare.generate(handle);
+  const code = bare.generate(handle, newList !== undefined);
   const helpers = {
-    ...SHARED,
-    interpret: (value: unknown, trail?: Trail) => interpret(value, trail?.journal),
-    test: (key: number | string) => callbackIn(hosts, key).run,
-    allowsText: (node: number, text: string) =>
-      bare.allowsText(handle, node, text.isWellFormed() ? text : new StandIns().mask(text)) ?? bail(),
+    interpret: (value: unknown, trail?: Trail) => interpret(value, trail?.lastCall),
+    callback: (key: number | string) => callbackIn(hosts, key),
+    reporter: (nodes: number[], signature: () => number, mostErrors: number, shownLength: number) =>
+      newList && new Reporter({ handle, hosts, newList }, nodes, signature, mostErrors, shownLength),
+    allowsText: (node: number, rule: number, text: string) =>
+      bare.allowsText(handle, node, rule, text.isWellFormed() ? text : new StandIns().mask(text)) ?? bail(),
     allowsNumber: (node: number, number: number) =>
       bare.allowsNumber(handle, node, stringify(number)) ?? bail(),
 
@@ -117,15 +132,7 @@ export function compile(
       if (answer === null || !(output instanceof TypeErrors)) return output;
       return output[0]?.code === "limit" ? bail() : FAILED;
     },
-
-    call(key: number | string, value: unknown, trail: Trail): unknown {
-      const path = [...trail];
-      const reply = invoke(callbackIn(hosts, key), value, path);
-      trail.journal.push({ key, path, value, reply });
-      if (reply === "pass") return value;
-      if ("thrown" in reply) bail();
-      return "output" in reply ? reply.output : FAILED;
-    },
+    ...SHARED,
   };
   try {
     return code === null ? undefined : (functionOf("helpers", code)(helpers) as Run);

@@ -77,10 +77,7 @@ export function printedAs<T extends Printed>(outcome: T, parts: () => MaskedPart
   return outcome;
 }
 
-/** Makes `errors` print masked. `maskOf` is asked only then, since most errors are never printed. */
-export function concealErrors(errors: readonly ErrorData[], maskOf: () => Mask): void {
-  printAs(errors, () => {
-    const mask = maskOf();
-    return mask === null ? errors : maskedParts(mask, { ok: false, errors }).errors;
-  });
+/** What may be shown of `errors`. */
+export function maskedErrors(errors: readonly ErrorData[], mask: Mask): readonly ErrorData[] {
+  return mask === null ? errors : maskedParts(mask, { ok: false, errors }).errors;
 }

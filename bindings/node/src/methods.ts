@@ -8,7 +8,7 @@ import { DefinitionError } from "./faults.js";
 import { isErrorClass, withKeys } from "./instance-keys.js";
 import { optionsJson, stringify } from "./json.js";
 import { bare, native } from "./native.js";
-import { PROGRAM, type Program, programOf } from "./program.js";
+import { isOutput, PROGRAM, type Program, programOf } from "./program.js";
 import { configured, select, type Selector } from "./select.js";
 import { bridge, Session } from "./session.js";
 import { standard } from "./standard.js";
@@ -117,8 +117,8 @@ class Methods {
   }
 
   get allows(): (value: unknown) => boolean {
-    const program = this[PROGRAM];
-    return kept(this, "allows", (value: unknown) => program.allows(value));
+    const { input } = this[PROGRAM];
+    return kept(this, "allows", (value: unknown) => isOutput(input.attempt(value), value));
   }
 
   get "~standard"(): unknown {

@@ -55,7 +55,7 @@ interface Operations {
     bridge: Bridge,
     step?: number,
   ): string | null;
-  allowsText(schema: Handle, node: number, text: string): boolean | null;
+  allowsText(schema: Handle, node: number, rule: number, text: string): boolean | null;
   allowsNumber(schema: Handle, node: number, json: string): boolean | null;
   settle(
     json: string,
@@ -66,7 +66,17 @@ interface Operations {
     sentAsValue: string | undefined,
   ): string | null;
   refusal(faults: string, options?: string): string;
-  generate(schema: Handle): string | null;
+  generate(schema: Handle, reports: boolean): string | null;
+  explain(
+    schema: Handle,
+    node: number,
+    subject: number,
+    depth: number,
+    room: number,
+    description: string,
+    bridge: Bridge,
+  ): string | null;
+  keyInPath(key: string): string;
 
   parseOptionKeys(): string[];
   parse(schema: Handle, text: Bytes, options: Options): string | null;

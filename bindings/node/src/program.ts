@@ -1,12 +1,12 @@
 /** A built schema with its JavaScript, and the two tiers that run it. */
 
-import type { Hosts } from "./callback.js";
-import { TypeErrors } from "./errors.js";
-import { compile, FAILED } from "./hot.js";
+import type { Call, Hosts } from "./callback.js";
+import { type ErrorData, TypeErrors } from "./errors.js";
+import { compile, FAILED, type Run } from "./hot.js";
 import { writeBack } from "./in-place.js";
-import { concealErrors, type Mask } from "./inspect.js";
+import { type Mask, maskedErrors } from "./inspect.js";
 import { bare, type Handle, type Held, native } from "./native.js";
-import { bridge, type Entry, Session } from "./session.js";
+import { bridge, Session } from "./session.js";
 
 /** A schema that is used only once or twice never pays for generated code. */
 const INTERPRETED_CALLS = 2;
@@ -72,23 +72,40 @@ export class Program {
   }
 
   allows(value: unknown): boolean {
-    const output = this.input.run(value, true);
-    return Object.is(output, value) || !(output === FAILED || output instanceof TypeErrors);
+    return isOutput(this.input.attempt(value), value);
   }
 
   /**
-   * Gives the output or the errors: see `Run`. The third call hides this behind a property that never changes
-   * again, so that the engine can inline the generated code into a caller.
+   * Gives the output or the errors. The third call hides this behind a property that never changes again, so that
+   * the engine can inline the generated code into a caller.
    */
-  run(value: unknown, _quiet?: boolean): unknown {
-    if (++this.calls <= INTERPRETED_CALLS || this.aliases?.options) return this.interpret(value);
-    this.run = compile(this.handle, this.hosts, this.interpret.bind(this)) ?? ((it) => this.interpret(it));
+  run(value: unknown): unknown {
+    if (this.isCold()) return this.interpret(value);
+    const shown = this.shown.bind(this);
+    this.run = this.compiled(() => TypeErrors.printingAs(shown));
     return this.run(value);
   }
 
-  private interpret(value: unknown, journal?: readonly Entry[]): unknown {
+  /** As {@link run}, but it may give `FAILED` in place of errors. */
+  attempt(value: unknown): unknown {
+    if (this.isCold()) return this.interpret(value);
+    this.attempt = this.compiled();
+    return this.attempt(value);
+  }
+
+  private isCold(): boolean {
+    return ++this.calls <= INTERPRETED_CALLS || this.aliases?.options !== undefined;
+  }
+
+  private compiled(newList?: () => TypeErrors): Run {
+    return (
+      compile(this.handle, this.hosts, this.interpret.bind(this), newList) ?? ((it) => this.interpret(it))
+    );
+  }
+
+  private interpret(value: unknown, lastCall?: Call): unknown {
     const session = new Session(this.hosts);
-    if (journal) session.replay(journal);
+    if (lastCall) session.replay(lastCall);
     const description = session.start(value);
     const answer = session.run(() => {
       const answered =
@@ -98,17 +115,21 @@ export class Program {
     if (answer === null) return value;
     const { clone = true } = this.aliases?.options ?? {};
     const copies = clone === true ? undefined : new WeakSet<object>();
-    const result = session.result(answer, copies);
+    const result = session.result(answer, copies, (errors) => this.shown(errors));
     if (copies?.has(result as object) && typeof value === "object" && value !== null)
       return writeBack(typeof clone === "function" ? clone(value) : value, value, result, copies);
-    if (result instanceof TypeErrors) concealErrors(result, () => this.mask());
     return result;
   }
 
-  private mask(): Mask {
+  private shown(errors: readonly ErrorData[]): readonly ErrorData[] {
     if (this.knownMask === undefined) this.knownMask = native.schemaMask(this.handle, []);
-    return this.knownMask;
+    return maskedErrors(errors, this.knownMask);
   }
+}
+
+/** Whether what {@link Program.attempt} gave for `value` says that it is valid. */
+export function isOutput(result: unknown, value: unknown): boolean {
+  return result === value || !(result === FAILED || result instanceof TypeErrors);
 }
 
 /** The program of a schema that this copy of the package built. */

@@ -1,11 +1,11 @@
 /** One call of the addon during which it may call back: the other half of `callpact-host/src/js/session.rs`. */
 
-import { callbackIn, Context, type Hosts, invoke, type CallbackResult, reworded } from "./callback.js";
-import { wellFormedJson, errorList, type Path, type RefusalData, TypeErrors } from "./errors.js";
+import { type Call, callbackIn, Context, type Hosts, invoke, reworded } from "./callback.js";
+import { wellFormedJson, errorList, type Path, type RefusalData, refusalOf, type Shown } from "./errors.js";
 import { translated } from "./faults.js";
 import { SymbolKeys, withSymbolNames } from "./symbols.js";
 import { assemble, isUnreadable, type Tape, Unreadable } from "./tape.js";
-import { foreignName, hasSurrogate, isRecord, messageOf, StandIns } from "./values.js";
+import { bail, foreignName, hasSurrogate, isRecord, messageOf, StandIns } from "./values.js";
 import { instant } from "./js-keywords.js";
 
 /** How many items and members one check may read. */
@@ -14,14 +14,6 @@ const MOST_PARTS = 1 << 24;
 const SLOTS_BEFORE_SHARING = 256;
 /** Stands for a member that is not a JSON scalar. */
 const UNOPENED: never[] = [];
-
-/** A callback that the hot tier has run already, and that the interpreter must not run again. */
-export interface Entry {
-  readonly key: number | string;
-  readonly path: Path;
-  readonly value: unknown;
-  readonly reply: CallbackResult;
-}
 
 let current: Session | undefined;
 
@@ -33,12 +25,14 @@ export function bridge(request: number | string): string {
 export class Session {
   /** Answers the requests that are particular to one method, with JSON text. */
   serve: ((request: unknown[]) => string) | undefined = undefined;
+  /** Whether the run must end at a callback that may run only once. */
+  runsOnlyTests = false;
   private readonly slots: unknown[] = [];
   /** For each slot of a member or an item, the slot of what holds it. */
   private readonly parents: number[] = [];
   private symbols: SymbolKeys | undefined = undefined;
   private opened: Map<unknown, number> | undefined = undefined;
-  private journal: Map<string, Entry[]> | undefined = undefined;
+  private journal: Map<string, Call[]> | undefined = undefined;
   private failure: { thrown: unknown } | undefined = undefined;
   private standIns: StandIns | undefined = undefined;
 
@@ -61,11 +55,12 @@ export class Session {
     return result;
   }
 
-  replay(entries: readonly Entry[]): void {
+  /** Answers the calls up to `last` as they were answered before. */
+  replay(last: Call): void {
     this.journal = new Map();
-    for (const entry of entries.toReversed()) {
-      const place = JSON.stringify([entry.key, entry.path]);
-      if (!this.journal.get(place)?.push(entry)) this.journal.set(place, [entry]);
+    for (let call: Call | undefined = last; call !== undefined; call = call.previous) {
+      const place: string = JSON.stringify([call.key, call.trail.path()]);
+      if (!this.journal.get(place)?.push(call)) this.journal.set(place, [call]);
     }
   }
 
@@ -76,7 +71,7 @@ export class Session {
   }
 
   /** The output or the errors that an answer of the interpreter stands for. `copies` is as for `assemble`. */
-  result(answer: string, copies?: WeakSet<object>): unknown {
+  result(answer: string, copies?: WeakSet<object>, shown?: Shown): unknown {
     const parsed = this.parse(answer.startsWith("{") ? withSymbolNames(answer) : answer) as
       Tape | RefusalData;
     const [root] = this.slots;
@@ -84,14 +79,14 @@ export class Session {
       return errorList(
         parsed.errors.map((it) => reworded(it, this.hosts, root)),
         root,
+        shown,
       );
     try {
       return assemble(parsed, this.slots, this.symbols, copies);
     } catch (error) {
       if (!isUnreadable(error)) throw error;
-      return TypeErrors.fromComplaints([
-        { code: "domain", expected: "readable throughout", actual: unreadable(error.thrown) },
-      ]);
+      const complaint = { code: "domain", expected: "readable throughout", actual: unreadable(error.thrown) };
+      return errorList(refusalOf([complaint]).errors, undefined, shown);
     }
   }
 
@@ -113,7 +108,8 @@ export class Session {
     }
   }
 
-  private parse(json: string): unknown {
+  /** The value of JSON that the addon has written during this session. */
+  parse(json: string): unknown {
     return JSON.parse(this.standIns?.unmask(json) ?? json);
   }
 
@@ -138,12 +134,14 @@ export class Session {
   }
 
   private call(key: number | string, tape: Tape, written: Path): string {
+    const callback = callbackIn(this.hosts, key);
+    if (this.runsOnlyTests && callback.role !== "test") bail();
     const value = assemble(tape, this.slots, this.symbols);
     const path = this.symbols ? (JSON.parse(withSymbolNames(JSON.stringify(written))) as Path) : written;
     const earlier = this.journal?.get(JSON.stringify([key, path]))?.pop();
     // An object that has been converted on the way is a new copy in each tier.
     const isSame = earlier && (typeof value === "object" || Object.is(earlier.value, value));
-    const reply = isSame ? earlier.reply : invoke(callbackIn(this.hosts, key), value, path);
+    const reply = isSame ? earlier.reply : invoke(callback, value, new Context(path));
     if (reply === "pass") return "true";
     if ("thrown" in reply) throw reply.thrown;
     return "output" in reply ? this.keep(reply.output) : wellFormedJson(reply.complaints);

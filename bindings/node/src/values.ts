@@ -17,6 +17,13 @@ export function put(target: object, key: string | symbol, value: unknown): void 
   }
 }
 
+const BAIL = Symbol("ask the interpreter");
+
+/** Ends a run of the generated code, which then leaves the whole value to the interpreter. */
+export function bail(): never {
+  throw BAIL;
+}
+
 const numbers = new WeakMap<object, number>();
 let lastNumber = 0;
 
@@ -57,6 +64,15 @@ const LAST_STAND_IN = 0xf0000;
 
 export function hasSurrogate(text: string): boolean {
   return SURROGATE.test(text);
+}
+
+/** The length of `text` in code points. */
+export function count(text: string): number {
+  // The engine knows at once that a text of one-byte characters has no surrogate.
+  if (text.length > 16 && !hasSurrogate(text)) return text.length;
+  let points = 0;
+  for (let at = 0; at < text.length; at += (text.codePointAt(at) as number) > 0xffff ? 2 : 1) points++;
+  return points;
 }
 
 /**

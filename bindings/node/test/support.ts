@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { inspect } from "node:util";
 
 import { type Type, type, type TypeErrors } from "callpact";
 
@@ -24,6 +25,25 @@ export function heated<T extends Type>(schema: T): T {
 /** A copy that has never run. Equal definitions share one program, and so one count of calls. */
 export function unused<T extends Type>(schema: T): T {
   return schema.withLimits({}) as T;
+}
+
+/** How often `run` reads the names of an object's keys, which only the interpreter does. */
+export function interpreted(run: () => void): number {
+  const { getOwnPropertyNames } = Object;
+  let reads = 0;
+  Object.getOwnPropertyNames = (it: unknown) => (reads++, getOwnPropertyNames(it));
+  try {
+    run();
+  } finally {
+    Object.getOwnPropertyNames = getOwnPropertyNames;
+  }
+  return reads;
+}
+
+/** A result as data to compare. The text of an output has the order of its keys. */
+export function plainly(result: unknown): object {
+  if (result instanceof type.errors) return { errors: result.map((it) => ({ ...it })) };
+  return { output: result, text: inspect(result, { depth: 8 }) };
 }
 
 /** Runs `test` on a schema's first call, and on its hot tier. */

@@ -9,7 +9,7 @@ import { test } from "node:test";
 import { DefinitionError, fromJsonSchema, type Type, type } from "callpact";
 import fc from "fast-check";
 
-import { faults, heated, inBothTiers, ROOT, unused } from "./support.js";
+import { faults, heated, inBothTiers, interpreted, plainly, ROOT, unused } from "./support.js";
 
 const RUNS = Number(process.env["CALLPACT_RUNS"] ?? 600);
 const SEED = Number(process.env["CALLPACT_SEED"] ?? 8);
@@ -169,9 +169,6 @@ const { definition } = fc.letrec<{ definition: unknown }>((tie) => {
   };
 });
 
-const plainly = (result: unknown) =>
-  result instanceof type.errors ? { errors: result.map((it) => ({ ...it })) } : { output: result };
-
 function agree(source: fc.Arbitrary<unknown>, build: (source: unknown) => Type): void {
   let [valid, invalid] = [0, 0];
   const property = fc.property(source, fc.array(value, { minLength: 12, maxLength: 12 }), (given, values) => {
@@ -198,19 +195,6 @@ function agree(source: fc.Arbitrary<unknown>, build: (source: unknown) => Type):
 
 test("the tiers agree on JSON Schemas", () => agree(jsonSchema, (it) => fromJsonSchema(it as object)));
 test("the tiers agree on definitions, with conversions and callbacks", () => agree(definition, type.raw));
-
-/** How often `run` reads the names of an object's keys, which only the interpreter does. */
-function interpreted(run: () => void): number {
-  const { getOwnPropertyNames } = Object;
-  let reads = 0;
-  Object.getOwnPropertyNames = (it: unknown) => (reads++, getOwnPropertyNames(it));
-  try {
-    run();
-  } finally {
-    Object.getOwnPropertyNames = getOwnPropertyNames;
-  }
-  return reads;
-}
 
 test("generated code serves from the third call on", () => {
   for (const workload of ["flat-small", "query", "file-edit", "rows", "tree"]) {

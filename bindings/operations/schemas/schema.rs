@@ -132,8 +132,8 @@ pub fn check_node(
 }
 
 #[operation]
-pub fn allows_text(schema: &Handle, node: u32, text: Bytes) -> Option<bool> {
-    js::check::allows_text(schema, node, &text.0)
+pub fn allows_text(schema: &Handle, node: u32, rule: u32, text: Bytes) -> Option<bool> {
+    js::check::allows_text(schema, node, rule, &text.0)
 }
 
 #[operation]
@@ -171,8 +171,26 @@ pub fn refusal(faults: Json, options: Option<Json>) -> Result<String> {
 }
 
 #[operation]
-pub fn generate(schema: &Handle) -> Option<String> {
-    js::generate(schema)
+pub fn generate(schema: &Handle, reports: bool) -> Option<String> {
+    js::generate(schema, reports)
+}
+
+#[operation]
+pub fn explain(
+    schema: &Handle,
+    node: u32,
+    subject: u32,
+    depth: u32,
+    room: u32,
+    description: Json,
+    bridge: Bridge,
+) -> Option<String> {
+    js::explain(schema, js::Question { node, subject, depth, room }, description.0, &bridge)
+}
+
+#[operation]
+pub fn key_in_path(key: String) -> String {
+    js::key_in_path(&key)
 }
 
 /// The key that marks a part of a definition which is not JSON.

@@ -47,26 +47,64 @@ export function withMethods<Methods extends object>(methods: Methods): object {
   return Object.create(Object.getPrototypeOf(type.unknown), Object.getOwnPropertyDescriptors(methods));
 }
 
+/** A program that is built when it is first needed. */
+class DeferredProgram {
+  private built: Program | undefined = undefined;
+
+  constructor(
+    private readonly build: () => object,
+    private readonly schema: object,
+  ) {}
+
+  get program(): Program {
+    return (this.built ??= (this.build() as Built)[PROGRAM]);
+  }
+
+  /** As in `Program`, a property that never changes then hides this, so that the engine can inline the call. */
+  run(value: unknown): unknown {
+    const { program } = this;
+    this.run = (given) => program.run(given);
+    // Deleting `length` has made V8 keep the schema's properties in a hash table. Listing an heir's keys undoes that.
+    for (const _ in Object.create(this.schema)) break;
+    return program.run(value);
+  }
+}
+
+/** An error costs more than a check does, above all for its stack. So it is made when it is read, and has no stack. */
+function failure(errors: TypeErrors): SafeParsed<never> {
+  let error: IssuesError | undefined;
+  return {
+    success: false,
+    get error() {
+      if (error !== undefined) return error;
+      const { stackTraceLimit } = Error;
+      Reflect.set(Error, "stackTraceLimit", 0);
+      try {
+        return (error = new IssuesError(errors));
+      } finally {
+        Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
+      }
+    },
+  };
+}
+
 /** An ordinary schema that `build` makes when it is first needed, so that it may refer to later ones. */
 export function deferred(prototype: object, build: () => object): object {
-  let built: Program | undefined;
-  const program = () => (built ??= (build() as Built)[PROGRAM]);
-  const schema = (value: unknown) => program().run(value);
+  const schema = (value: unknown) => later.run(value);
+  const later: DeferredProgram = new DeferredProgram(build, schema);
   const safeParse = (value: unknown): SafeParsed<unknown> => {
-    const data = schema(value);
-    return data instanceof TypeErrors
-      ? { success: false, error: new IssuesError(data) }
-      : { success: true, data };
+    const data = later.run(value);
+    return data instanceof TypeErrors ? failure(data) : { success: true, data };
   };
   const parse = (value: unknown) => {
-    const { data, error } = safeParse(value);
-    if (error) throw error;
+    const data = later.run(value);
+    if (data instanceof TypeErrors) throw new IssuesError(data);
     return data;
   };
   // A function's own `length` would hide the method of that name.
   Reflect.deleteProperty(schema, "length");
   Object.defineProperties(schema, {
-    [PROGRAM]: { get: program },
+    [PROGRAM]: { get: () => later.program },
     parse: { value: parse },
     safeParse: { value: safeParse },
   });

@@ -22,6 +22,24 @@ function optionalKeys(json: object): Set<string> {
   return keys;
 }
 
+/** False if no member anywhere in `root` is `undefined`. Looking is much quicker than copying. */
+function mayHoldUndefined(root: unknown): boolean {
+  // A value that holds itself or shares its parts uses this up.
+  let visitsLeft = 1 << 16;
+  const holds = (value: unknown, depth: number): boolean => {
+    if (typeof value !== "object" || value === null) return value === undefined;
+    if (depth > DEEPEST || --visitsLeft < 0) return true;
+    if (Array.isArray(value)) return value.some((item) => holds(item, depth + 1));
+    for (const key in value) if (holds(value[key as keyof object], depth + 1)) return true;
+    return false;
+  };
+  try {
+    return holds(root, 0);
+  } catch {
+    return true;
+  }
+}
+
 /** A copy of `root` without those of `keys` that hold `undefined`, if it has any. */
 function withoutUnset(root: unknown, keys: ReadonlySet<string>): unknown {
   const copies = new Map<unknown, unknown>();
@@ -54,12 +72,15 @@ export function takingUnsetKeys(schema: object, json: object): object {
   if (keys.size === 0) return schema;
   const lenient = new Program(exact.handle, exact.hosts);
   const isRefusal = (output: unknown) => output === FAILED || output instanceof TypeErrors;
-  lenient.run = (value, ...rest) => {
-    const output = exact.run(value, ...rest);
-    const tidied = isRefusal(output) ? withoutUnset(value, keys) : undefined;
+  const trying = (run: (value: unknown) => unknown) => (value: unknown) => {
+    const output = run(value);
+    if (output === value || !isRefusal(output)) return output;
+    const tidied = mayHoldUndefined(value) ? withoutUnset(value, keys) : undefined;
     if (tidied === undefined) return output;
-    const again = exact.run(tidied, ...rest);
+    const again = run(tidied);
     return isRefusal(again) ? again : value;
   };
+  lenient.run = trying((value) => exact.run(value));
+  lenient.attempt = trying((value) => exact.attempt(value));
   return schemaOf(lenient);
 }

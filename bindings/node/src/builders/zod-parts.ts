@@ -4,7 +4,9 @@ import type { Context, FaultInfo } from "../callback.js";
 import { TypeErrors } from "../errors.js";
 import { DefinitionError } from "../faults.js";
 import { untried } from "../definition.js";
-import { literalKey } from "../methods.js";
+import { FAILED } from "../hot.js";
+import { type Built, literalKey } from "../methods.js";
+import { PROGRAM, type Program } from "../program.js";
 import type { Traits, Use } from "../resolve.js";
 import { scope } from "../scope.js";
 import type { Policy, Type } from "../surface.js";
@@ -201,40 +203,50 @@ function anyOf(definitions: readonly unknown[]): unknown {
   return [anyOf(definitions.slice(0, half)), "|", anyOf(definitions.slice(half))];
 }
 
-/** What each branch gave for each object, while the outermost union runs. Nested unions would double the work. */
-let tried: Map<Type, Map<unknown, unknown>> | undefined;
+let isInUnion = false;
+/** What each branch of the inner unions gave for each object, while the outermost runs. They would double the work. */
+let tried: Map<Program, Map<unknown, unknown>> | undefined;
 
-function attempt(branch: Type, value: unknown): unknown {
-  if (tried === undefined || typeof value !== "object" || value === null) return branch(value);
+function runOnce(branch: Program, value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return branch.run(value);
+  tried ??= new Map();
   const outputs = tried.get(branch) ?? new Map<unknown, unknown>();
   tried.set(branch, outputs);
-  if (!outputs.has(value)) outputs.set(value, branch(value));
+  if (!outputs.has(value)) outputs.set(value, branch.run(value));
   return outputs.get(value);
+}
+
+/** The output of the first branch that takes `value`, or the errors of the last. */
+function firstOutput(branches: readonly (() => Program)[], value: unknown): unknown {
+  const isInner = isInUnion;
+  isInUnion = true;
+  try {
+    let output: unknown;
+    for (let at = 0; at < branches.length; at++) {
+      const branch = (branches[at] as () => Program)();
+      if (isInner) output = runOnce(branch, value);
+      else output = at === branches.length - 1 ? branch.run(value) : branch.attempt(value);
+      if (output !== FAILED && !(output instanceof TypeErrors)) break;
+    }
+    return output;
+  } finally {
+    isInUnion = isInner;
+    if (!isInner) tried = undefined;
+  }
 }
 
 /** The first branch that takes a value gives the output. Where that cannot matter, this is an ordinary union. */
 export function unionPart(branches: readonly ZodPart[]): ZodPart {
-  const first = (value: unknown, form: Form) => {
-    const outer = tried;
-    tried ??= new Map();
-    try {
-      let output: unknown;
-      for (const branch of branches)
-        if (!((output = attempt(built(branch, form), value)) instanceof TypeErrors)) break;
-      return output;
-    } finally {
-      tried = outer;
-    }
-  };
   const write = (assembly: Assembly) => {
     const isOrdered = branches.some((a, at) =>
       branches.slice(0, at).some((b) => !(a.isPlain && b.isPlain) && !areDisjoint(a, b)),
     );
     if (!isOrdered) return anyOf(branches.map((branch) => assembly.of(branch)));
+    const programs = branches.map((branch) => once(() => (built(branch, assembly.form) as Built)[PROGRAM]));
     return assembly.step(
       anyOf(branches.map((branch) => assembly.inputs.of(branch))),
       "=>",
-      (value: unknown) => first(value, assembly.form),
+      (value: unknown) => firstOutput(programs, value),
     );
   };
   const absences = branches.map((branch) => branch.absent);

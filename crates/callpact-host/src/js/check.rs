@@ -54,10 +54,15 @@ pub fn check_node(
     }))
 }
 
-/// Whether a string keeps the rules for strings of one node; nothing if a pattern ran out of steps.
-pub fn allows_text(schema: &Schema, node: u32, text: &[u8]) -> Option<bool> {
-    let graph = schema.graph();
-    graph[graph.ids().nth(node as usize)?].string.as_ref()?.allows(callpact::json::utf8(text).ok()?).ok()
+/// Whether a string keeps one `rule` of a node, whose patterns are numbered before its formats. There is no answer
+/// if a pattern ran out of steps.
+pub fn allows_text(schema: &Schema, node: u32, rule: u32, text: &[u8]) -> Option<bool> {
+    let (graph, text) = (schema.graph(), callpact::json::utf8(text).ok()?);
+    let rules = graph[graph.ids().nth(node as usize)?].string.as_ref()?;
+    match (rule as usize).checked_sub(rules.patterns.len()) {
+        Some(format) => Some((rules.formats.get(format)?.test)(text)),
+        None => rules.patterns[rule as usize].is_match(text).ok(),
+    }
 }
 
 /// Whether a finite number keeps the rules for numbers of one node.

@@ -25,5 +25,5 @@ pub mod tape;
 
 pub use compared::compared_side;
 pub use export::to_json_schema;
-pub use hot::generate;
+pub use hot::{Question, explain, generate, key_in_path};
 pub use session::{Bridge, Request, Session, forget_session, is_on_own_stack, restoring_session};

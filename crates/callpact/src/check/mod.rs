@@ -21,7 +21,7 @@ pub use input::foreign_key_name;
 pub use input::{Input, View};
 pub(crate) use phrase::kind;
 #[doc(hidden)]
-pub use phrase::{describe, likely_meant, list, quoted, show};
+pub use phrase::{SHOWN_LENGTH, UNDECLARED_KEY, describe, likely_meant, list, missing_key, quoted, show};
 pub(crate) use run::Run;
 #[doc(hidden)]
 pub use walk::{Top, Walk};

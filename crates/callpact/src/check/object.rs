@@ -58,11 +58,11 @@ impl<I: Input> Run<'_, I> {
 
     fn missing<T>(&mut self, node: NodeId, at: &PathChain) -> Result<T, Failed> {
         let graph = self.graph;
-        self.fail(node, Code::Required, at, || (phrase::describe(graph, node), "missing"))
+        self.fail(node, Code::Required, at, || phrase::missing_key(graph, node))
     }
 
     pub(super) fn undeclared<T>(&mut self, id: NodeId, at: &PathChain) -> Result<T, Failed> {
-        self.fail(id, Code::Undeclared, at, || ("removed", String::new()))
+        self.fail(id, Code::Undeclared, at, || phrase::UNDECLARED_KEY)
     }
 
     /// The rules on which keys are present, apart from the declared ones.

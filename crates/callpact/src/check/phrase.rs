@@ -5,7 +5,7 @@ use crate::json::{Text, Value, write_string};
 use crate::schema::{Bound, Graph, NodeId, Types};
 
 /// Longer strings and numbers are shown by their length.
-const SHOWN_LENGTH: usize = 40;
+pub const SHOWN_LENGTH: usize = 40;
 /// Longer lists of alternatives end in a count.
 const SHOWN_ALTERNATIVES: usize = 30;
 /// The most characters of a name, or of someone's words, that a message quotes.
@@ -97,6 +97,14 @@ pub fn describe(graph: &Graph, id: NodeId) -> String {
     }
     graph.literals(id).map_or_else(|| types(graph.kinds(id)).into(), |values| literals(&values))
 }
+
+/// The `expected` and `actual` of an absent key, whose value must satisfy `id`.
+pub fn missing_key(graph: &Graph, id: NodeId) -> (String, &'static str) {
+    (describe(graph, id), "missing")
+}
+
+/// The `expected` and `actual` of a key that is not declared.
+pub const UNDECLARED_KEY: (&str, &str) = ("removed", "");
 
 pub(super) fn literals(values: &[Value]) -> String {
     write_list(values.iter(), Value::write)

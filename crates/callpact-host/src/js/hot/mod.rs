@@ -1,24 +1,36 @@
 //! The hot tier: JavaScript that is generated from a schema.
 //!
-//! It gives the output of a valid value, and hands any other to the interpreter. Inside it a failure
-//! is exact, so that unions and negations can rely on it; where it cannot be sure it calls `bail`, which
-//! ends the run. What the schema's author wrote enters the code only as JSON literals. `hot.ts` has the
-//! helpers that it calls.
+//! It gives the output of a valid value. Inside it a failure is exact, so that unions and negations can rely
+//! on it; where it cannot be sure it calls `bail`, which ends the run and leaves the value to the interpreter.
+//! What the schema's author wrote enters the code only as JSON literals. `hot.ts` has the helpers that it calls.
+//!
+//! The code says where a value fails, and the interpreter says why. A function that *locates* goes on past a
+//! member or an item that fails, and leaves the chain of them in `found` as it returns its own failure. If it
+//! fails for any other reason it leaves nothing, and its whole value is then the place of the failure. Wherever a
+//! part is allowed to fail, as in most unions, the functions do not locate. `findings.ts` turns the chain into
+//! errors, with the words that [`explain`] gets from the interpreter.
 
 mod array;
+mod explain;
+mod facts;
 mod logic;
 mod object;
 mod scalar;
+mod signature;
+mod text;
 
 use std::fmt::Write;
 
-use callpact::Schema;
 use callpact::json::MAX_DEPTH;
-use callpact::schema::{Fill, Graph, Node, NodeId, Step, Types, Union};
+use callpact::schema::{Fill, Graph, NodeId, Step, Types};
+use callpact::{Schema, Value};
 
+use self::facts::{Facts, has_callback, is_leaf};
 use crate::js::callback::{Callback, CallbackRole};
 use crate::js::numbers::BigNumbers;
-use crate::js::{symbols, tape};
+use crate::js::symbols;
+
+pub use explain::{Question, explain, key_in_path};
 
 /// How many items, members and shared nodes one run may visit. A value or a schema that shares its parts
 /// can ask for far more, which the interpreter does in linear time.
@@ -27,8 +39,14 @@ const FUEL: u32 = 1 << 24;
 const CALL_COST: u32 = 100;
 /// How many forks a run takes before it remembers their outcomes, where they lead to callbacks and where not.
 const FORKS_BEFORE_MEMO: (u32, u32) = (32, 4096);
-const HELPERS: &str = "F,MARK,begin,interpret,bail,isRecord,flatten,own,plain,put,count,\
-    distinct,ask,allowsText,allowsNumber,test,call,assemble,recall";
+const HELPERS: &str = "F,MARK,MISSING,UNDECLARED,Finding,Trail,reporter,interpret,bail,isRecord,flatten,own,plain,\
+    put,count,distinct,ask,allowsText,allowsNumber,callback,Context,replyOf,called,recall";
+/// What the code takes from JavaScript itself, and the state of a run. `left` counts down the errors that are wanted.
+const PRELUDE: &str = "OP=Object.prototype,HAS=OP.hasOwnProperty,proto=Object.getPrototypeOf,isArray=Array.isArray,\
+    {hasOwn,is}=Object,{isFinite,isInteger,isSafeInteger}=Number;var fuel=0,forks=0,memo,found,left;";
+/// Adds a part that has failed to the chain `e`. `r` is the object, if the part may be an absent member of it.
+const MISS: &str = "function miss(e,site,k,x,r){const inner=found;found=undefined;if(inner===undefined)left--;\
+    return new Finding(e,site,k,x===undefined&&r!==undefined&&!hasOwn(r,k)?MISSING:x,inner)}";
 
 /// Appends a line of code.
 macro_rules! emit {
@@ -40,233 +58,321 @@ macro_rules! emit {
 use emit;
 
 /// The body of a function of the helpers that returns the hot tier; nothing if only the interpreter will do.
-pub fn generate(schema: &Schema) -> Option<String> {
-    (!symbols::occur_in(schema.graph())).then(|| Generator::new(schema).program())?
+///
+/// The tier gives `F` for a value that fails, or its errors if it `reports`.
+pub fn generate(schema: &Schema, reports: bool) -> Option<String> {
+    let graph = schema.graph();
+    let is_known = !symbols::occur_in(graph) && graph.ids().all(|id| graph[id].converter().is_none());
+    is_known.then(|| Generator::new(schema).program(reports))?
 }
 
 struct Generator<'a> {
     graph: &'a Graph,
     depth: usize,
-    /// For each node, whether it leads to a callback, which needs a path and may run only once.
-    calls: Vec<bool>,
-    /// For each node, whether it calls or converts. Its function gives the output or `F`, not a boolean.
-    acts: Vec<bool>,
-    /// For each node, how many places lead to it.
-    uses: Vec<u32>,
+    most_errors: usize,
+    facts: Facts,
     constants: Vec<String>,
-    waiting: Vec<NodeId>,
-    queued: Vec<bool>,
+    /// The functions that are still to be written.
+    waiting: Vec<(NodeId, Failure)>,
+    queued: Vec<[bool; 2]>,
+    /// The places in the code at which a failure is noted.
+    sites: Vec<Site>,
+}
+
+/// What a function tells of a value that fails.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Failure {
+    /// Only that it fails.
+    Quiet,
+    /// Also which of its members or items do, if that is the reason.
+    Located,
+}
+
+/// What a value was checked against when it failed.
+#[derive(Clone, Copy)]
+enum Site {
+    Node(NodeId),
+    /// The literals that the tag of this node's union may be.
+    Tag(NodeId),
 }
 
 /// The function of one node. It has the value in `v` and its depth in `d`; one that acts has the output
-/// so far in `o`, and the path in `p`.
+/// so far in `o`, and the path in `p`. One that locates has the parts that have failed so far in `e`.
 struct Body {
     code: String,
     /// The statement that fails.
     fail: &'static str,
+    failure: Failure,
+    /// Whether its node leads to a callback.
+    calls: bool,
+}
+
+/// A member or an item, as the code has it.
+#[derive(Clone, Copy)]
+struct Part<'p> {
+    node: NodeId,
+    value: &'p str,
+    key: &'p str,
+    /// What runs with its output in `y`, if that differs from the value.
+    store: &'p str,
+    place: Place,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    /// A member that has been read without asking whether it is there.
+    Required,
+    /// One of a fixed number of parts.
+    Single,
+    /// One of any number of parts.
+    InLoop,
 }
 
 impl<'a> Generator<'a> {
     fn new(schema: &'a Schema) -> Self {
         let graph = schema.graph();
-        let (mut uses, mut parents) = (vec![0; graph.size()], vec![Vec::new(); graph.size()]);
-        uses[graph.root().index()] = 1;
-        let mut waiting = Vec::new();
-        for id in graph.reachable(graph.root()) {
-            for child in graph[id].children() {
-                // An alias is skipped, so that all its uses are its target's.
-                uses[graph.resolve(child).index()] +=
-                    u32::from(graph[id].alias_of().is_none() || id == graph.root());
-                parents[child.index()].push(id);
-            }
-            waiting.extend(has_callback(&graph[id]).then_some(id));
+        Self {
+            graph,
+            depth: schema.limits().depth.min(MAX_DEPTH),
+            most_errors: schema.limits().errors.max(1),
+            facts: Facts::of(graph),
+            constants: Vec::new(),
+            waiting: Vec::new(),
+            queued: vec![[false; 2]; graph.size()],
+            sites: vec![Site::Node(graph.root())],
         }
-        let mut calls = vec![false; graph.size()];
-        while let Some(id) = waiting.pop() {
-            calls[id.index()] = true;
-            waiting.append(&mut parents[id.index()]);
-        }
-        let acts = graph
-            .reaching(Node::converts)
-            .iter()
-            .zip(&calls)
-            .map(|(converts, calls)| converts | calls)
-            .collect();
-        let (depth, queued) = (schema.limits().depth.min(MAX_DEPTH), vec![false; graph.size()]);
-        Self { graph, depth, calls, acts, uses, constants: Vec::new(), waiting, queued }
     }
 
-    fn program(mut self) -> Option<String> {
+    fn program(mut self, reports: bool) -> Option<String> {
         let root = self.graph.root();
-        let run = if self.acts(root) {
-            self.output(root, "v", "0")
-        } else {
-            format!("{}?v:F", self.test(root, "v", "0"))
-        };
+        let failure = if reports { Failure::Located } else { Failure::Quiet };
+        let run = self.output(root, "v", "0", "p", failure);
         let mut functions = String::new();
-        while let Some(id) = self.waiting.pop() {
-            functions += &self.function(id)?;
+        while let Some((id, failure)) = self.waiting.pop() {
+            functions += &self.function(id, failure)?;
         }
-        let mut code = format!(
-            "\"use strict\";const{{{HELPERS}}}=helpers,OP=Object.prototype,proto=Object.getPrototypeOf,\
-             isArray=Array.isArray,{{hasOwn,is}}=Object,{{isFinite,isInteger,isSafeInteger}}=Number;var fuel=0,forks=0,memo;\n"
-        );
+        let mut start = String::new();
+        if functions.contains("fuel") || run.contains("fuel") {
+            _ = write!(start, "fuel={FUEL};");
+        }
+        if functions.contains("++forks") {
+            start += "forks=0;memo=undefined;";
+        }
+        let path = if self.facts.calls[root.index()] { "new Trail" } else { "undefined" };
+        let end = if reports {
+            functions += &self.reporting();
+            start += "found=undefined;";
+            "return o!==F?o:refuse(v)"
+        } else {
+            "return o"
+        };
+        let mut code = format!("\"use strict\";const{{{HELPERS}}}=helpers,{PRELUDE}\n");
         for (number, constant) in self.constants.iter().enumerate() {
             _ = writeln!(code, "const c{number}={constant};");
         }
-        let refuel = if functions.contains("fuel") || run.contains("fuel") {
-            format!("fuel={FUEL};")
-        } else {
-            String::new()
-        };
-        let forget = if functions.contains("++forks") { "forks=0;memo=undefined;" } else { "" };
-        let path = if self.calls[root.index()] { "begin()" } else { "undefined" };
         Some(format!(
-            "{code}{functions}return function(v,quiet){{{refuel}{forget}const p={path};\
-             try{{const o={run};if(o!==F||quiet)return o}}catch{{}}return interpret(v,p)}}"
+            "{code}{functions}return function(v){{{start}const p={path};\
+             try{{const o={run};{end}}}catch{{}}left={};return interpret(v,p)}}",
+            self.most_errors
         ))
     }
 
+    /// The code that notes failures, and makes errors of them.
+    fn reporting(&mut self) -> String {
+        let mut sites = String::new();
+        for site in &self.sites {
+            _ = match site {
+                Site::Node(id) => write!(sites, "{},", id.index()),
+                Site::Tag(id) => write!(sites, "~{},", id.index()),
+            };
+        }
+        let (signature, most, shown) = (self.signature(), self.most_errors, callpact::check::SHOWN_LENGTH);
+        format!(
+            "{MISS}\n{signature}left={most};const R=reporter([{sites}],signature,{most},{shown});\
+             function refuse(v){{const e=found,isCut=left<=0;found=undefined;left={most};return R.errors(v,e,isCut)}}\n"
+        )
+    }
+
     fn acts(&self, id: NodeId) -> bool {
-        self.acts[id.index()]
+        self.facts.acts[id.index()]
     }
 
     fn constant(&mut self, expression: String) -> String {
-        self.constants.push(expression);
-        format!("c{}", self.constants.len() - 1)
+        // A repeat does no harm, so that only the start of a long list is searched.
+        let number = self.constants.iter().take(64).position(|it| *it == expression).unwrap_or_else(|| {
+            self.constants.push(expression);
+            self.constants.len() - 1
+        });
+        format!("c{number}")
     }
 
-    fn function_name(&mut self, id: NodeId) -> String {
-        if !std::mem::replace(&mut self.queued[id.index()], true) {
-            self.waiting.push(id);
+    fn function_name(&mut self, id: NodeId, failure: Failure) -> String {
+        if !std::mem::replace(&mut self.queued[id.index()][failure as usize], true) {
+            self.waiting.push((id, failure));
         }
-        format!("n{}", id.index())
+        format!("{}{}", if failure == Failure::Quiet { 'n' } else { 'l' }, id.index())
     }
 
     /// Whether `value` satisfies a node that does not act.
     fn test(&mut self, id: NodeId, value: &str, depth: &str) -> String {
+        self.verdict(id, value, depth, Failure::Quiet)
+    }
+
+    /// The same, from a function that may locate.
+    fn verdict(&mut self, id: NodeId, value: &str, depth: &str, failure: Failure) -> String {
         let target = self.graph.resolve(id);
         if is_leaf(&self.graph[id]) {
             return self.scalar(id, value);
         }
         // A leaf behind an alias still meets the limit on depth.
         let id = if is_leaf(&self.graph[target]) { id } else { target };
-        format!("{}({value},{depth})", self.function_name(id))
+        format!("{}({value},{depth})", self.function_name(id, failure))
     }
 
     /// The output for `value`, or `F`.
-    fn output(&mut self, id: NodeId, value: &str, depth: &str) -> String {
+    fn output(&mut self, id: NodeId, value: &str, depth: &str, path: &str, failure: Failure) -> String {
         if !self.acts(id) {
-            return format!("({}?{value}:F)", self.test(id, value, depth));
+            return format!("({}?{value}:F)", self.verdict(id, value, depth, failure));
         }
-        format!("{}({value},{depth},p)", self.function_name(self.graph.resolve(id)))
+        let path = if self.facts.calls[id.index()] { path } else { "undefined" };
+        format!("{}({value},{depth},{path})", self.function_name(self.graph.resolve(id), failure))
     }
 
-    /// Checks the member or item `value` under `key`, and runs `store` with its output in `y` if that differs.
-    fn part(&mut self, body: &mut Body, id: NodeId, value: &str, key: &str, store: &str) {
-        if !self.acts(id) {
-            return emit!(body, "if(!{}){}", self.test(id, value, "d+1"), body.fail);
+    /// Checks a member or an item.
+    fn part(&mut self, body: &mut Body, part: Part) {
+        let Part { node, value, key, store, .. } = part;
+        let miss = self.miss(body, part);
+        if let Some(is_unchanged) = self.plain_branches(node, value) {
+            emit!(body, "if(!{is_unchanged})");
         }
-        let output = self.output(id, value, "d+1");
-        self.keyed(
-            body,
-            self.calls[id.index()],
-            key,
-            &format!("const y={output};"),
-            &format!("if(!is(y,{value})){{{store}}}"),
-        );
+        if self.acts(node) {
+            let output = self.output(node, value, "d+1", &format!("new Trail(p,{key})"), body.failure);
+            // `Object.is` alone is a call, wherever the engine does not know the types.
+            let differs = format!("y==={value}?y===0&&!is(y,{value}):y===y||{value}==={value}");
+            emit!(body, "{{const y={output};if(y===F){miss}else if({differs}){{{store}}}}}");
+        } else {
+            emit!(body, "if(!{}){miss}", self.verdict(node, value, "d+1", body.failure));
+        }
+    }
+
+    /// The statement for a member or an item that has failed.
+    fn miss(&mut self, body: &Body, Part { node, value, key, place, .. }: Part) -> String {
+        if body.failure == Failure::Quiet {
+            return body.fail.into();
+        }
+        let mut code = String::from("{");
+        if self.facts.calls[node.index()] {
+            // The interpreter would run the rest of this part's callbacks before those of the next part.
+            _ = write!(code, r#"if(found===undefined&&typeof {value}==="object"&&{value}!==null)bail();"#);
+        }
+        let site = self.site(Site::Node(node));
+        _ = match place {
+            Place::Required => write!(code, "e=miss(e,{site},{key},{value},r);if({value}===undefined)m--;"),
+            _ => write!(code, "e=miss(e,{site},{key},{value});"),
+        };
+        if place == Place::InLoop || body.calls {
+            code += "if(left<=0)break parts";
+        }
+        code + "}"
+    }
+
+    fn site(&mut self, site: Site) -> usize {
+        self.sites.push(site);
+        self.sites.len() - 1
     }
 
     /// Runs `store` with the output for an absent member or item in `y`.
     fn fill(&mut self, body: &mut Body, id: NodeId, default: &Fill, key: &str, store: &str) -> Option<()> {
-        let (made, is_factory) = match default {
-            Fill::Value(value) => {
-                // A default that JavaScript cannot hold is left to the interpreter to refuse.
-                let made = match tape::of_value(value.clone(), BigNumbers::Refuse) {
-                    Ok(tape) if value.as_array().is_some() || value.as_object().is_some() => {
-                        format!("assemble({})", literal(&tape))
-                    }
-                    Ok(_) => value.to_string(),
-                    Err(_) => "bail()".into(),
-                };
-                (made, false)
+        let path = format!("new Trail(p,{key})");
+        match default {
+            Fill::Value(value) if BigNumbers::Refuse.is_plain(value) => {
+                emit!(body, "{{const z={};", expression_of(value));
             }
-            Fill::Factory(host) => (format!("call({},null,p)", Callback::of(&**host)?.key), true),
-        };
-        let work = format!("const z={made},y=z===F?F:{};", self.output(id, "z", "d+1"));
-        self.keyed(body, is_factory || self.calls[id.index()], key, &work, store);
+            // A default that JavaScript cannot hold is left to the interpreter to refuse.
+            Fill::Value(_) => emit!(body, "{{const z=bail();"),
+            Fill::Factory(host) => {
+                emit!(body, "{{let z;");
+                self.call(body, Callback::of(&**host)?, "null", &path, "z");
+            }
+        }
+        let mut output = self.output(id, "z", "d+1", &path, Failure::Quiet);
+        if let Some(is_unchanged) = self.plain_branches(id, "z") {
+            output = format!("{is_unchanged}?z:{output}");
+        }
+        emit!(body, "const y={output};if(y===F){}{store}}}", body.fail);
         Some(())
     }
 
-    fn keyed(&self, body: &mut Body, needs_path: bool, key: &str, work: &str, store: &str) {
-        let (enter, leave) =
-            if needs_path { (format!("p.push({key});"), "p.pop();") } else { (String::new(), "") };
-        emit!(body, "{{{enter}{work}{leave}if(y===F){}{store}}}", body.fail);
+    /// Runs a user's function on `value`, and leaves its output in `target`.
+    fn call(
+        &mut self,
+        body: &mut Body,
+        Callback { key, .. }: &Callback,
+        value: &str,
+        path: &str,
+        target: &str,
+    ) {
+        // The call is written out here, and not in a helper, so that the engine can inline the function.
+        let (callback, run) =
+            (self.constant(format!("callback({key})")), self.constant(format!("callback({key}).run")));
+        emit!(body, "{{const q={path},t=new Context(q);let a;");
+        emit!(body, "try{{a={run}({value},t)}}catch(thrown){{called({key},{value},q,{{thrown}})}}");
+        emit!(body, "if(({target}=called({key},{value},q,replyOf({callback},a,t)))===F){}}}", body.fail);
     }
 
-    fn function(&mut self, id: NodeId) -> Option<String> {
+    fn function(&mut self, id: NodeId, failure: Failure) -> Option<String> {
         let (node, acts) = (&self.graph[id], self.acts(id));
         let (parameters, fail, pass) =
             if acts { ("v,d,p", "return F;", "return o") } else { ("v,d", "return false;", "return true") };
-        let (number, mut code) = (id.index(), String::new());
-        _ = writeln!(code, "function n{number}({parameters}){{");
+        let (name, calls, mut code) =
+            (self.function_name(id, failure), self.facts.calls[id.index()], String::new());
+        _ = writeln!(code, "function {name}({parameters}){{");
         if self.forks_into_itself(id) {
-            let free = if self.calls[number] { FORKS_BEFORE_MEMO.0 } else { FORKS_BEFORE_MEMO.1 };
+            let free = if calls { FORKS_BEFORE_MEMO.0 } else { FORKS_BEFORE_MEMO.1 };
             _ = writeln!(
                 code,
-                "return ++forks<{free}?m{number}({parameters}):recall(memo??=new WeakMap,m{number},{parameters})}}\n\
-                 function m{number}({parameters}){{"
+                "return ++forks<{free}?m{name}({parameters}):recall(memo??=new WeakMap,m{name},{parameters})}}\n\
+                 function m{name}({parameters}){{"
             );
         }
-        let mut body = Body { code, fail };
+        let mut body = Body { code, fail, failure, calls };
         let is_supported = self.is_supported(node);
-        let calls_out = node.steps.iter().any(|step| !matches!(step, Step::Pipe(_)));
-        if calls_out || !is_supported {
+        if has_callback(node) || !is_supported {
             emit!(body, "if((fuel-={CALL_COST})<0)bail();");
-        } else if self.uses[id.index()] > 1 {
+        } else if self.facts.uses[id.index()] > 1 {
             emit!(body, "if(--fuel<0)bail();");
         }
         if !is_supported {
             let verdict = if acts { "" } else { "!==F" };
             emit!(body, "return ask({},v,d){verdict}}}", id.index());
-            return (!self.calls[id.index()]).then_some(body.code);
+            return (!calls).then_some(body.code);
         }
         emit!(body, "if(d>={})bail();{}", self.depth, if acts { "let o=v,w;" } else { "" });
         // The block for objects tests for one in a way that the engine can fold into its loads.
         if node.types != Types::OBJECT || node.object.is_none() || node.values.is_some() {
             emit!(body, "if(!{}){fail}", self.scalar(id, "v"));
         }
+        let locates = failure == Failure::Located && (node.array.is_some() || node.object.is_some());
+        if locates {
+            emit!(body, "let e;parts:{{");
+        }
         if let Some(rules) = &node.array {
             self.array(&mut body, id, rules)?;
         }
         if let Some(rules) = &node.object {
-            self.object(&mut body, node, rules)?;
+            self.object(&mut body, id, rules)?;
         }
         if let Some(logic) = &node.logic {
-            self.logic(&mut body, logic);
+            self.logic(&mut body, id, logic);
+        }
+        if locates {
+            emit!(body, "}}if(e!==undefined){{found=e;{fail}}}");
         }
         for (position, step) in node.steps.iter().enumerate() {
             self.step(&mut body, step, (id, position), if acts { "o" } else { "v" })?;
         }
         emit!(body, "{pass}}}");
         Some(body.code)
-    }
-
-    /// Whether several of its parts may walk one value and lead back to it, which doubles the work at each level.
-    fn forks_into_itself(&self, id: NodeId) -> bool {
-        let graph = self.graph;
-        let Some(logic) = &graph[id].logic else { return false };
-        let overlap = |parts: &[NodeId]| {
-            [Types::OBJECT, Types::ARRAY]
-                .into_iter()
-                .any(|kind| parts.iter().filter(|&&it| graph.kinds(it).overlaps(kind)).count() > 1)
-        };
-        let is_open = |union: &Union| match union.tag(graph) {
-            Some(tag) => overlap(&tag.when_absent) || tag.literals.iter().any(|it| overlap(tag.select(it))),
-            None => overlap(union),
-        };
-        (logic.unions().any(is_open) || overlap(&logic.conjuncts().collect::<Vec<_>>()))
-            && graph.reachable(id).into_iter().any(|inner| graph[inner].children().contains(&id))
     }
 
     fn step(
@@ -277,79 +383,59 @@ impl<'a> Generator<'a> {
         value: &str,
     ) -> Option<()> {
         match step {
-            Step::Pipe(next) => self.in_place(body, *next, value),
+            Step::Pipe(next) => self.in_place(body, *next, value, body.failure),
             Step::Host(host) => match Callback::of(&**host)? {
                 Callback { key, role: CallbackRole::Test, .. } => {
-                    emit!(body, "if(!{}({value})){}", self.constant(format!("test({key})")), body.fail);
+                    emit!(
+                        body,
+                        "if(!{}({value})){}",
+                        self.constant(format!("callback({key}).run")),
+                        body.fail
+                    );
                 }
-                Callback { key, .. } => emit!(body, "if((o=call({key},o,p))===F)return F;"),
+                callback => self.call(body, callback, "o", "p", "o"),
             },
-            Step::Convert(_) => emit!(body, "if((o=ask({},o,d,{position}))===F)return F;", id.index()),
+            Step::Convert(morph) => {
+                if let Some((is_plain, converted)) = self.quick_conversion(morph) {
+                    emit!(body, r#"if(typeof o==="string"&&{is_plain})o={converted};else"#);
+                }
+                emit!(
+                    body,
+                    "if((fuel-={CALL_COST})<0)bail();else if((o=ask({},o,d,{position}))===F)return F;",
+                    id.index()
+                );
+            }
         }
         Some(())
     }
 
     /// Runs a node on `value`, which is the function's own value or its output so far.
-    fn in_place(&mut self, body: &mut Body, id: NodeId, value: &str) {
+    fn in_place(&mut self, body: &mut Body, id: NodeId, value: &str, failure: Failure) {
         if self.acts(id) {
-            emit!(body, "if((o={})===F)return F;", self.output(id, value, "d"));
+            emit!(body, "if((o={})===F)return F;", self.output(id, value, "d", "p", failure));
         } else {
-            emit!(body, "if(!{}){}", self.test(id, value, "d"), body.fail);
+            emit!(body, "if(!{}){}", self.verdict(id, value, "d", failure), body.fail);
         }
     }
-
-    /// False where the interpreter must run the node: for `unevaluated*`, for literals with parts, and
-    /// where the outputs of several parts must be pooled or one is thrown away.
-    fn is_supported(&self, node: &Node) -> bool {
-        let mut only_tested = Vec::new();
-        let mut givers = 0;
-        let any_acts = |ids: &mut dyn Iterator<Item = NodeId>| {
-            usize::from(Iterator::any(&mut { ids }, |id| self.acts(id)))
-        };
-        if let Some(rules) = &node.array {
-            let items =
-                rules.prefix.iter().map(|it| it.node).chain(rules.rest).chain(rules.suffix.iter().copied());
-            givers = any_acts(&mut { items });
-            only_tested.extend(rules.contains.as_ref().map(|contains| contains.node));
-        }
-        if let Some(rules) = &node.object {
-            only_tested.extend(rules.dependent_schemas.iter().map(|(_, node)| *node).chain(rules.names));
-            only_tested.extend(rules.key_rules.iter().map(|rule| rule.key));
-            if rules.key_rules.len() + usize::from(!rules.properties.is_empty()) > 1 {
-                only_tested.extend(rules.key_rules.iter().map(|rule| rule.value));
-            }
-            let bare = Node { object: Some(rules.clone()), ..Node::default() };
-            givers |= any_acts(&mut bare.children().into_iter());
-        }
-        givers |= usize::from(Node { steps: Vec::new(), logic: None, ..node.clone() }.converts());
-        if let Some(logic) = &node.logic {
-            givers += logic.conjuncts().filter(|&part| self.acts(part)).count();
-            givers += logic.any_of.as_ref().map_or(0, |union| any_acts(&mut union.iter().copied()));
-            only_tested.extend(logic.one_of.iter().flat_map(|union| union.iter()).chain(&logic.not));
-            only_tested.extend(logic.condition.iter().flat_map(|it| [it.test, it.then, it.otherwise]));
-        }
-        givers <= 1
-            && !only_tested.into_iter().any(|id| self.acts(id))
-            && node.array.as_ref().is_none_or(|rules| rules.unevaluated.is_none())
-            && node.object.as_ref().is_none_or(|rules| rules.unevaluated.is_none())
-            && node.values.iter().flat_map(|values| values.iter()).all(scalar::is_comparable)
-    }
-}
-
-fn is_leaf(node: &Node) -> bool {
-    node.logic.is_none()
-        && node.object.is_none()
-        && node.array.is_none()
-        && node.steps.is_empty()
-        && node.values.iter().flat_map(|values| values.iter()).all(scalar::is_comparable)
-}
-
-fn has_callback(node: &Node) -> bool {
-    let is_callback = |step: &Step| matches!(step, Step::Host(_)) && Callback::test_in(step).is_none();
-    node.steps.iter().any(is_callback) || crate::js::sides::has_factory(node)
 }
 
 /// Text as a string literal.
 fn literal(text: &str) -> String {
-    callpact::Value::from(text).to_string()
+    Value::from(text).to_string()
+}
+
+/// An expression that makes a new copy of `value` each time.
+fn expression_of(value: &Value) -> String {
+    match value {
+        Value::Array(items) => format!("[{}]", items.iter().map(expression_of).collect::<Vec<_>>().join(",")),
+        Value::Object(members) => {
+            let member = |(key, member)| match key {
+                // Written plainly, this key would set the prototype.
+                "__proto__" => format!("[{}]:{}", literal(key), expression_of(member)),
+                _ => format!("{}:{}", literal(key), expression_of(member)),
+            };
+            format!("{{{}}}", members.iter().map(member).collect::<Vec<_>>().join(","))
+        }
+        _ => value.to_string(),
+    }
 }

@@ -2,9 +2,9 @@
 
 use callpact::Value;
 use callpact::json::Number;
-use callpact::schema::{Bound, Count, Literals, Node, NodeId, NumberRules, StringRules, Types};
+use callpact::schema::{Bound, Count, Literals, Node, NodeId, NumberRules, Types};
 
-use super::{CALL_COST, Generator, literal};
+use super::{CALL_COST, Generator};
 
 /// Up to this many literals, comparing with each is quicker than a `Set`.
 const COMPARED: usize = 12;
@@ -100,47 +100,22 @@ impl Generator<'_> {
         }
         format!("{}.has({v})", self.constant(format!("new Set([{}])", written.join(","))))
     }
-
-    fn string(&mut self, id: NodeId, rules: &StringRules, v: &str) -> Vec<String> {
-        // A code point takes one or two units, which mostly settles the length without counting.
-        let mut tests = Vec::new();
-        match rules.length.min {
-            0 => {}
-            1 => tests.push(format!("{v}.length>0")),
-            min => tests.push(format!("({v}.length>={}||count({v})>={min})", min.saturating_mul(2))),
-        }
-        tests.extend(rules.length.max.map(|max| format!("({v}.length<={max}||count({v})<={max})")));
-        if rules.formats.is_empty() && rules.patterns.iter().all(|pattern| pattern.is_backtrack_free()) {
-            for pattern in &rules.patterns {
-                let compiled = self.constant(format!(r#"new RegExp({},"u")"#, literal(pattern.source())));
-                tests.push(if may_tell_halves(pattern.source()) {
-                    format!("({v}.isWellFormed()?{compiled}.test({v}):allowsText({},{v}))", id.index())
-                } else {
-                    format!("{compiled}.test({v})")
-                });
-            }
-        } else {
-            tests.push(format!("(fuel-={CALL_COST},allowsText({},{v}))", id.index()));
-        }
-        tests
-    }
-}
-
-/// Whether a pattern might tell half a surrogate pair from the private character that the core sees for it.
-fn may_tell_halves(source: &str) -> bool {
-    ["\\u", "\\p", "\\P"].iter().any(|escape| source.contains(escape))
-        || source.chars().any(|it| it > '\u{d7ff}')
 }
 
 fn number(id: NodeId, rules: &NumberRules, v: &str) -> Vec<String> {
+    let core = format!("(fuel-={CALL_COST},allowsNumber({},{v}))", id.index());
+    let Some((bounds, divisors)) = exact_number_tests(rules, v) else { return vec![core] };
+    let divisors = (!divisors.is_empty()).then(|| format!("(isSafeInteger({v})?{}:{core})", all(divisors)));
+    bounds.into_iter().chain(divisors).collect()
+}
+
+/// One test for each bound, and one for each divisor that holds for safe integers. There are none if JavaScript's
+/// arithmetic would not be exact.
+pub(super) fn exact_number_tests(rules: &NumberRules, v: &str) -> Option<(Vec<String>, Vec<String>)> {
     let bound = |bound: &Bound, relation: &str| {
         Some(format!("{v}{relation}{} {}", if bound.exclusive { "" } else { "=" }, as_double(&bound.limit)?))
     };
     let bounds = rules.min.iter().map(|it| bound(it, ">")).chain(rules.max.iter().map(|it| bound(it, "<")));
-    let core = format!("(fuel-={CALL_COST},allowsNumber({},{v}))", id.index());
-    let divisors = rules.multiple_of.iter().map(|divisor| {
-        let divisor = divisor.to_integer::<u32>()?;
-        Some(format!("(isSafeInteger({v})?{v}%{divisor}===0:{core})"))
-    });
-    bounds.chain(divisors).collect::<Option<_>>().unwrap_or_else(|| vec![core])
+    let divisors = rules.multiple_of.iter().map(|it| Some(format!("{v}%{}===0", it.to_integer::<u32>()?)));
+    Some((bounds.collect::<Option<_>>()?, divisors.collect::<Option<_>>()?))
 }

@@ -2,6 +2,7 @@
 
 mod engine;
 mod runs;
+mod steps;
 mod syntax;
 mod translate;
 
@@ -91,6 +92,14 @@ impl Pattern {
             && !expr.any(&Expr::needs_backtracking)
             && (expr.ways() <= FEW_WAYS
                 || !expr.any(&branches) && matches!(self.engine(), Ok(Engine::Runs(_))))
+    }
+
+    /// For a pattern that is not [backtrack free](Self::is_backtrack_free): the length of text up to which the same
+    /// holds. It is 0 where none is known.
+    #[doc(hidden)]
+    pub fn longest_quick_text(&self) -> usize {
+        let (expr, spelling) = self.parsed();
+        if spelling == Spelling::Unicode { steps::longest_quick_text(&expr) } else { 0 }
     }
 
     fn parsed(&self) -> (Expr, Spelling) {
