@@ -167,6 +167,7 @@ pub fn contract_mask(contract: &Held<Contract>) -> Option<Held<Mask>> {
 }
 
 /// Runs `parse` on a model's text, or `migrate` or `judge` on a stored value, and gives the outcome's tape.
+/// An accepted outcome that needs no settling is given as its JSON, which is an object.
 #[operation]
 pub fn contract_run(
     contract: &Held<Contract>,
@@ -192,5 +193,8 @@ pub fn contract_run(
         as_doubles.map(|()| outcome).map_err(|refusal| Failure::invalid(Some(route.to), refusal))
     };
     let failed = |failure| operations::route_failure_json(&failure, Language::JavaScript);
-    Ok(tape::report(run().map_or_else(failed, unsettled)))
+    Ok(match run() {
+        Ok(outcome) if BigNumbers::Exact.is_plain(&outcome) => outcome.to_string(),
+        outcome => tape::report(outcome.map_or_else(failed, unsettled)),
+    })
 }

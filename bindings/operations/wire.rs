@@ -21,8 +21,8 @@ pub fn wire(schema: &Handle, target: String) -> Result<(Held<Wire>, String)> {
 
 #[operation]
 pub fn wire_parse(wire: &Held<Wire>, text: Bytes, options: Option<Json>) -> Result<Option<String>> {
-    let (options, big) = for_parse(&optional(options))?;
-    Ok(answer(&wire.parse(&text.0, &options), &text.0, wire.original(), big))
+    let (options, _) = for_parse(&optional(options))?;
+    Ok(answer(&wire.parse(&text.0, &options), &text.0, wire.original()))
 }
 
 #[operation]

@@ -24,6 +24,7 @@ mod quick;
 mod server;
 mod testing;
 mod text;
+mod utf16;
 
 use operations::fault;
 use operations::schemas::options;

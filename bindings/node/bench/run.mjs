@@ -4,7 +4,7 @@
 // is `{group, name, inputs, entrants, target}`, and `race.mjs` says what an entrant is. `entrants` may be a function
 // that makes them, so that a case which is filtered out costs nothing. An entrant whose name starts with "callpact" is
 // ours. `target` is `{most, of}`: the greatest ratio of our time to that of the fastest of the peers `of`, which are
-// all the peers by default.
+// all the peers by default. A case that cannot be timed in a loop has `times`, a function that measures its entrants.
 //
 // A filter is a regular expression for `file/group/name`. The real tools and calls need `CALLPACT_DATA`.
 
@@ -55,10 +55,9 @@ for (const file of readdirSync(folder).toSorted()) {
     if (filters.length > 0 && !filters.some((filter) => filter.test(`${stem}/${it.group}/${it.name}`)))
       continue;
     if (heading !== it.group) console.log(`\n${stem}/${(heading = it.group)}`);
-    const times = await race(
-      typeof it.entrants === "function" ? await it.entrants() : it.entrants,
-      it.inputs,
-    );
+    const times =
+      it.times?.() ??
+      (await race(typeof it.entrants === "function" ? await it.entrants() : it.entrants, it.inputs));
     report(it, times);
     byFile.set(stem, [...(byFile.get(stem) ?? []), times]);
   }

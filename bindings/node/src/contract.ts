@@ -221,10 +221,10 @@ export class Contract<Versions = Record<number, unknown>, Decisions = JsonObject
 
   #run<T>(method: string, input: Bytes, options: (ParseOptions & Route<unknown>) | undefined): T {
     const [given, { handle, bigint, mask }] = [optionsJson(options), this[INNER]];
-    const outcome = concluded<Migrated<unknown>>(
-      read(native.contractRun(handle, method, input, given)),
-      options?.bigint ?? bigint,
-    );
+    const answer = native.contractRun(handle, method, input, given);
+    const outcome: Migrated<unknown> = answer.startsWith("{")
+      ? JSON.parse(answer)
+      : concluded(read(answer), options?.bigint ?? bigint);
     return concealed(outcome, mask, Number(options?.to ?? this.newest)) as T;
   }
 

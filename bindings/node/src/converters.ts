@@ -5,13 +5,13 @@ import { type Handle, native } from "./native.js";
 import { serve, type Served, server } from "./served.js";
 import { missingKeys, unreadKeys } from "./unread-keys.js";
 import type { Override } from "./zod-export.js";
+import { strippedKeys } from "./zod-stripping.js";
 import {
   attemptOf,
   countsUnits,
   definitionOf,
   isPreprocess,
   issuePaths,
-  strippedKeys,
   type ZodSchema,
 } from "./zod-tree.js";
 

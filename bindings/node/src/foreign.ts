@@ -109,11 +109,6 @@ function complaintOf({ code, path, message, problem }: Issue): Complaint {
 }
 
 function validated(schema: Foreign, value: unknown): Result {
-  // Zod's `validate` turns a callback's exception into a promise, after running the callback again.
-  if (isZod(schema)) {
-    const { data, error } = schema.safeParse(value);
-    return { value: data, issues: error?.issues };
-  }
   const result = schema["~standard"].validate(value);
   if (!(result instanceof Promise)) return result;
   result.catch(() => {});
@@ -122,12 +117,17 @@ function validated(schema: Foreign, value: unknown): Result {
   );
 }
 
-/** Runs the schema's own defaults, refinements and transforms, and gives the output or `TypeErrors`. */
-export function outputOf(schema: Foreign, value: unknown): unknown {
-  return outputIn(validated(schema, value), value);
+/** The function that runs the schema's own defaults, refinements and transforms, and gives the output or `TypeErrors`. */
+export function finisherOf(schema: Foreign): (value: unknown) => unknown {
+  if (!isZod(schema)) return (value) => outputIn(validated(schema, value), value);
+  // Zod's `validate` turns a callback's exception into a promise, after running the callback again.
+  return (value) => {
+    const { data, error } = schema.safeParse(value);
+    return error ? outputIn({ issues: error.issues }, value) : data;
+  };
 }
 
-/** {@link outputOf} for a caller that can wait for asynchronous refinements and transforms. */
+/** What {@link finisherOf} gives, for a caller that can wait for asynchronous refinements and transforms. */
 export async function awaitedOutputOf(schema: Foreign, value: unknown): Promise<unknown> {
   if (!isZod(schema)) return outputIn(await schema["~standard"].validate(value), value);
   // Zod's `validate` would run each callback twice: once to find that it is asynchronous, and once to wait for it.

@@ -5,13 +5,16 @@
 
 import { INNER, isContract } from "./is-contract.js";
 import { type Complaint, wellFormedJson, TypeErrors } from "./errors.js";
+import { Fitting } from "./fitting.js";
 import { type JsonObject, NotJson, optionsJson, stringify } from "./json.js";
 import type { Ledger } from "./ledger.js";
 import type { Bridge, Bytes, Held } from "./native.js";
 import { findPlainCall, native, type Reported } from "./native/tools.js";
 import {
   type Accepted,
-  answered,
+  dataIn,
+  finished,
+  type HeldOptions,
   type Outcome,
   type ParseOptions,
   type Refused,
@@ -183,11 +186,22 @@ function retypedScalars(repairs: readonly Repair[]): Complaint[] {
 }
 
 /** What JavaScript has learnt of a call before the core judges it. */
-interface Known {
+export interface Known {
   /** The numbers that another parser may have rounded. */
   readonly inexact?: readonly number[];
-  /** Gives or throws what the tool's schema made of the call, so that it is not run again. */
-  readonly earlier?: () => Outcome<unknown>;
+  /** What the tools' schemas made of the first calls, so that they are not run again. */
+  readonly earlier?: readonly Attempted[];
+}
+
+/** What the second stage of a tool's schema gave or threw. */
+export type Attempted = Outcome<unknown> | { readonly ok: false; readonly thrown: unknown };
+
+export function attempted(finish: Resolved["finish"], data: unknown, repairs: readonly Repair[]): Attempted {
+  try {
+    return finished(finish, data, repairs);
+  } catch (thrown) {
+    return { ok: false, thrown };
+  }
 }
 
 /** The program's own checks on the calls of one reply. It keeps what they make of each. */
@@ -202,10 +216,12 @@ export class OwnChecks {
       try {
         const bigint = options?.bigint ?? offer?.bigint ?? false;
         const retyped = offer?.keepsTypes && accepted.ok ? retypedScalars(accepted.repairs) : [];
+        const before = earlier?.[position];
+        if (before && "thrown" in before) throw before.thrown;
         const outcome =
           retyped.length > 0
             ? refused(TypeErrors.fromComplaints(retyped))
-            : (earlier?.() ?? settled(offer?.finishing ?? {}, accepted, { bigint }, inexact));
+            : (before ?? settled(offer?.finishing ?? {}, accepted, { bigint }, inexact));
         this.results.set(position, { name, offer, outcome });
         return outcome.ok ? "null" : wellFormedJson(outcome.errors);
       } catch (cause) {
@@ -222,8 +238,17 @@ export interface Concluded {
   readonly outcome: CallOutcome<unknown>;
 }
 
+/** A tool whose clean calls need no more than `parse` does: see `PlainTool` in `callpact-host`. */
+interface PlainTool {
+  readonly handle: Held<"plain tool">;
+  readonly finish: Resolved["finish"];
+  readonly fitting: Fitting;
+}
+
 export class Guard extends Reporter {
   readonly handle: Held<"guard">;
+  /** By the names that the model has called. A name that leads to no such tool is not kept, since there is no end of those. */
+  readonly #plainTools = new Map<string, PlainTool>();
 
   constructor(handle: Held<"guard">, offers: readonly Offer[], listeners: Listeners) {
     super(offers, listeners);
@@ -241,33 +266,47 @@ export class Guard extends Reporter {
     return reported && this.concludeOne(reported, name === null, checks);
   }
 
-  /** The outcome of `judge` for text. A clean call that the tool's own schema passes needs no more than `parse` does. */
-  parse(name: string, text: Bytes, details: CallDetails, options?: ParseOptions): CallOutcome<unknown> {
-    let known: Known | undefined;
-    const ownName =
-      this.isRecorded || details.namespace !== undefined
-        ? undefined
-        : hasAny(options)
-          ? findPlainCall(this.handle, name, text, optionsJson(options))
-          : findPlainCall(this.handle, name, text);
-    if (ownName !== undefined) {
-      try {
-        const outcome = answered(this.offerOf(ownName ?? name)?.finishing ?? {}, text, null);
-        if (outcome.ok) return outcome;
-        known = { earlier: () => outcome };
-      } catch (thrown) {
-        known = {
-          earlier: () => {
-            throw thrown;
-          },
-        };
-      }
+  #plainTool(name: string): PlainTool | undefined {
+    let tool = this.#plainTools.get(name);
+    const found = tool === undefined && !this.isRecorded && native.plainTool(this.handle, name);
+    if (found) {
+      const [handle, ownName] = found;
+      const fitting = new Fitting(() => native.toolFitting(handle));
+      tool = { handle, finish: this.offerOf(ownName)?.finishing.finish, fitting };
+      this.#plainTools.set(name, tool);
     }
-    return (this.judge(name, text, details, options, known) as Concluded).outcome;
+    return tool;
+  }
+
+  /** What the tool's schema makes of a call that lacks at most its defaults. Any other call gives nothing, and must be judged. */
+  attemptText(name: string, text: Bytes, { handle: options }: HeldOptions): Attempted | undefined {
+    const tool = this.#plainTool(name);
+    if (tool === undefined) return undefined;
+    const found =
+      options === undefined ? findPlainCall(tool.handle, text) : findPlainCall(tool.handle, text, options);
+    if (found === undefined) return undefined;
+    const data = dataIn(text);
+    return this.#attempt(tool, data, found === null ? [] : tool.fitting.fill(data));
+  }
+
+  /** The same for a `plainCopy` of arguments that are a value already. It may change the copy. */
+  attemptValue(name: string, copy: unknown, options: HeldOptions): Attempted | undefined {
+    const tool = options.passesFitting ? this.#plainTool(name) : undefined;
+    return tool && this.#attempt(tool, copy, tool.fitting.accept(copy));
+  }
+
+  #attempt(tool: PlainTool, data: unknown, repairs: Repair[] | undefined): Attempted | undefined {
+    return repairs && !this.mustReport(repairs) ? attempted(tool.finish, data, repairs) : undefined;
   }
 
   /** `judge` for arguments that are a value already. One that is not JSON data is refused. */
-  judgeValue(name: string, value: unknown, details: CallDetails, options?: ParseOptions): Concluded {
+  judgeValue(
+    name: string,
+    value: unknown,
+    details: CallDetails,
+    options?: ParseOptions,
+    earlier: readonly Attempted[] = [],
+  ): Concluded {
     const inexact: number[] = [];
     let [json, faults] = ["", details.faults];
     try {
@@ -276,7 +315,10 @@ export class Guard extends Reporter {
       if (!(error instanceof NotJson)) throw error;
       faults = [error.complaint];
     }
-    return this.judge(name, json, { form: "value", ...details, faults }, options, { inexact }) as Concluded;
+    return this.judge(name, json, { form: "value", ...details, faults }, options, {
+      inexact,
+      earlier,
+    }) as Concluded;
   }
 
   concludeOne([tape, recordable]: Reported, isAnswer: boolean, checks: OwnChecks): Concluded {

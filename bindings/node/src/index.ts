@@ -53,6 +53,7 @@ export type { Match, MatchCases, Matcher } from "./match.js";
 export { parse, parseValue } from "./parse.js";
 export type { Accepted, Content, Outcome, ParseOptions, Refused, Repair } from "./parse.js";
 export type { Drift, LedgerReplay, Pruned, ReplayChange, RolloutStatus } from "./reports.js";
+export type { Call, ReadOptions, Reply } from "./reply.js";
 export type { Input, Output, SchemaLike } from "./resolve.js";
 export { scope } from "./scope.js";
 export type { Exports, Scope, ScopeOptions } from "./scope.js";
@@ -64,10 +65,7 @@ export type { PartialValue, TextStream } from "./stream.js";
 export { toolset } from "./toolset.js";
 export type {
   Answer,
-  Call,
   CallOptions,
-  ReadOptions,
-  Reply,
   ReplyStream,
   Tool,
   Toolset,

@@ -2,6 +2,7 @@
 
 import type { Complaint, Path } from "./errors.js";
 import type { Bytes } from "./native.js";
+import { LONGEST, NOT_PLAIN, plainCopy } from "./plain-copy.js";
 import { foreignName, isRecord, messageOf } from "./values.js";
 
 /** JSON data. An integer past the safe range may be a `bigint`. */
@@ -11,7 +12,6 @@ export interface JsonObject {
 }
 
 const DEEPEST = 512;
-const LONGEST = 64 << 20;
 
 /** A value that was given as data, and is not. */
 export class NotJson extends TypeError {
@@ -31,6 +31,12 @@ export class NotJson extends TypeError {
  * @param inexact Gets each number whose digits may not be those that were written.
  */
 export function stringify(value: unknown, inexact?: number[]): string {
+  // `JSON.stringify` would call a `toJSON` that a library has put on the prototypes.
+  const copy = "toJSON" in Array.prototype ? NOT_PLAIN : plainCopy(value, inexact);
+  return copy === NOT_PLAIN ? stringifyByParts(value, inexact) : JSON.stringify(copy);
+}
+
+function stringifyByParts(value: unknown, inexact: number[] | undefined): string {
   const path: (string | number)[] = [];
   // Each shared part is written once, so that a value which doubles at every level meets the limit at once.
   const written = new Map<object, string>();

@@ -19,11 +19,21 @@ export type Bridge = (request: number | string) => string;
 export type Bytes = string | Uint8Array;
 /** Options as JSON text. */
 export type Options = string | undefined;
+export type FittingParts = [stricter: Handle, code: string];
 type Embedded = Handle[] | undefined;
 type Scope = Held<"scope">;
 
-/** `parse` with no options. It gives `undefined` where it has no answer, and `parse` must be asked. */
-type ParsePlainly = (schema: Handle, text: Bytes) => string | null | undefined;
+type ParseOptions = Held<"parse options">;
+
+/**
+ * `parse` by the quickest way in. Beside its answers, this gives `false` for text that only lacks its defaults, and
+ * `undefined` where it has no answer and `parse` must be asked.
+ */
+type ParsePlainly = (
+  schema: Handle,
+  text: Bytes,
+  options?: ParseOptions,
+) => string | null | false | undefined;
 
 interface Operations {
   define(definition: string, bridge: Bridge, schemas: Embedded, scope: Scope | undefined): Handle;
@@ -79,8 +89,10 @@ interface Operations {
   keyInPath(key: string): string;
 
   parseOptionKeys(): string[];
-  parse(schema: Handle, text: Bytes, options: Options): string | null;
-  parseValue(schema: Handle, json: string, options: Options): string;
+  parseOptions(options: Options): [ParseOptions, passesFitting: boolean];
+  parse(schema: Handle, text: Bytes, options: ParseOptions | undefined): string | null;
+  parseValue(schema: Handle, json: string, options: ParseOptions | undefined): string | null;
+  fitting(schema: Handle): FittingParts | null;
   schemaMask(schema: Handle, sensitive: readonly string[]): Held<"mask"> | null;
   noContent(): string;
 

@@ -1,9 +1,12 @@
 /** Reading a model's output. */
 
 import { errorList, type Path, type RefusalData, refusalOf, TypeErrors } from "./errors.js";
+import { Fitting } from "./fitting.js";
 import { concealed, type Mask } from "./inspect.js";
 import { bytesOf, type Json, NotJson, optionsJson, stringify } from "./json.js";
-import { type Bytes, native, parsePlainly } from "./native.js";
+import { KeptOptions } from "./kept-options.js";
+import { type Bytes, type Handle, type Held, native, parsePlainly } from "./native.js";
+import { NOT_PLAIN, plainCopy } from "./plain-copy.js";
 import { type Output, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
 import { read } from "./tape.js";
 
@@ -91,20 +94,37 @@ export function settled<T>(
   );
 }
 
-/** The outcome for what the addon answered about `text`: nothing, if `JSON.parse` gives its value. */
+/** The outcome for data that the core has accepted, once `finish`, the second stage of its schema, has run on it. */
+export function finished<T>(
+  finish: Resolved["finish"],
+  data: unknown,
+  repairs: readonly Repair[],
+  options?: ParseOptions,
+): Outcome<T> {
+  if (finish === undefined) return { ok: true, value: data as T, repairs };
+  const value = finish(data);
+  return value instanceof TypeErrors ? refused(value, options) : { ok: true, value: value as T, repairs };
+}
+
+/** The value of text that the core has found to be strict JSON. */
+export function dataIn(text: Bytes): unknown {
+  return JSON.parse(typeof text === "string" ? text : new TextDecoder().decode(text));
+}
+
+/** The outcome for what the addon answered about `text`: see `answer` in `callpact-host/src/js/parse.rs`. */
 export function answered<T>(
   schema: Partial<Resolved>,
   text: Bytes,
   answer: string | null,
   options?: ParseOptions,
+  inexact?: readonly number[],
 ): Outcome<T> {
-  if (answer !== null) return settled(schema, read(answer), options);
-  const json: unknown = JSON.parse(typeof text === "string" ? text : new TextDecoder().decode(text));
-  const value = schema.finish === undefined ? json : schema.finish(json);
-  return concealed<Outcome<T>>(
-    value instanceof TypeErrors ? refused(value, options) : { ok: true, value: value as T, repairs: [] },
-    maskOf(schema),
-  );
+  if (answer === null)
+    return concealed(finished<T>(schema.finish, dataIn(text), [], options), maskOf(schema));
+  if (!answer.startsWith("{")) return settled(schema, read(answer), options, inexact);
+  const { value, repairs, notice } = JSON.parse(answer) as Accepted<unknown>;
+  const outcome = finished<T>(schema.finish, value, repairs, options);
+  return concealed(outcome.ok && notice !== undefined ? { ...outcome, notice } : outcome, maskOf(schema));
 }
 
 /** Gives `use` the JSON of a value, or refuses one that has none. */
@@ -127,18 +147,68 @@ export function noContent(): Refused {
   return settled({}, read(native.noContent())) as Refused;
 }
 
+/** Options as the core has read them. */
+export interface HeldOptions {
+  readonly handle: Held<"parse options"> | undefined;
+  /** Whether they leave a value that fits its schema as it is. */
+  readonly passesFitting: boolean;
+}
+
+export const NO_OPTIONS: HeldOptions = { handle: undefined, passesFitting: true };
+
+export function heldOptions(options: ParseOptions): HeldOptions {
+  const [handle, passesFitting] = native.parseOptions(optionsJson(options));
+  return { handle, passesFitting };
+}
+
+const keptOptions = new KeptOptions(heldOptions);
+
+/** All that `parse` needs of one schema, so that a call looks up only this. */
+class Parser {
+  readonly handle: Handle;
+  readonly finish: Resolved["finish"];
+  readonly mask: Mask;
+  readonly fitting = new Fitting(() => native.fitting(this.handle));
+
+  constructor(readonly resolved: Resolved) {
+    this.handle = resolved.handle;
+    this.finish = resolved.finish;
+    this.mask = maskOf(resolved);
+  }
+
+  outcome<T>(data: unknown, repairs: readonly Repair[], options: ParseOptions | undefined): Outcome<T> {
+    return concealed(finished<T>(this.finish, data, repairs, options), this.mask);
+  }
+}
+
+const parsers = new WeakMap<object, Parser>();
+
+function parserOf(schema: SchemaLike): Parser {
+  if (typeof schema === "boolean") return new Parser(resolve(schema));
+  let parser = parsers.get(schema);
+  if (parser === undefined) parsers.set(schema, (parser = new Parser(resolve(schema))));
+  return parser;
+}
+
 /** Reads a model's text: repairs what has one reading, reports every repair, and refuses the rest. */
 export function parse<S extends SchemaLike>(
   schema: S,
   text: Content,
   options?: ParseOptions,
 ): Outcome<Output<S>> {
-  const resolved = resolve(schema);
+  const parser = parserOf(schema);
   if (text === null) return noContent();
   const bytes = bytesOf(text);
-  let answer = options === undefined ? parsePlainly(resolved.handle, bytes) : undefined;
-  if (answer === undefined) answer = native.parse(resolved.handle, bytes, optionsJson(options));
-  return answered(resolved, text, answer, options);
+  const held = options === undefined ? undefined : keptOptions.get(options).handle;
+  let answer =
+    held === undefined ? parsePlainly(parser.handle, bytes) : parsePlainly(parser.handle, bytes, held);
+  if (answer === null || answer === false) {
+    const data = dataIn(bytes);
+    const repairs = answer === null ? [] : parser.fitting.fill(data);
+    if (repairs !== undefined) return parser.outcome(data, repairs, options);
+  }
+  if (typeof answer !== "string") answer = native.parse(parser.handle, bytes, held);
+  return answered(parser.resolved, bytes, answer, options);
 }
 
 /** {@link parse} for arguments that arrive already as a value. */
@@ -147,8 +217,14 @@ export function parseValue<S extends SchemaLike>(
   value: unknown,
   options?: ParseOptions,
 ): Outcome<Output<S>> {
-  const [resolved, given] = [resolve(schema), optionsJson(options)];
-  return withJson(value, (json, inexact) =>
-    settled<Output<S>>(resolved, read(native.parseValue(resolved.handle, json, given)), options, inexact),
-  );
+  const parser = parserOf(schema);
+  const held = options === undefined ? NO_OPTIONS : keptOptions.get(options);
+  const copy = plainCopy(value);
+  const repairs = copy !== NOT_PLAIN && held.passesFitting ? parser.fitting.accept(copy) : undefined;
+  if (repairs !== undefined) return parser.outcome(copy, repairs, options);
+  // The copy spares a getter a second call.
+  return withJson(copy === NOT_PLAIN ? value : copy, (json, inexact) => {
+    const answer = native.parseValue(parser.handle, json, held.handle);
+    return answered<Output<S>>(parser.resolved, json, answer, options, inexact);
+  });
 }

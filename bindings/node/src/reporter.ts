@@ -88,6 +88,11 @@ export class Reporter {
     return this.#listeners.ledger !== undefined;
   }
 
+  /** Whether a listener must hear of an accepted call that had these repairs. */
+  mustReport(repairs: readonly unknown[]): boolean {
+    return this.isRecorded || (repairs.length > 0 && this.#listeners.onEvent !== undefined);
+  }
+
   /** The tool with this own name, or the answer. */
   offerOf(name: string | null): Offer | undefined {
     return name === null ? this.#answer : this.#tools.get(name);

@@ -4,7 +4,7 @@ import { NO_HOSTS } from "./callback.js";
 import { Converters } from "./converters.js";
 import { TypeErrors } from "./errors.js";
 import { DefinitionError } from "./faults.js";
-import { awaitedOutputOf, type Foreign, inputSideOf, isForeign, lossOf, outputOf } from "./foreign.js";
+import { awaitedOutputOf, finisherOf, type Foreign, inputSideOf, isForeign, lossOf } from "./foreign.js";
 import type { Inferred } from "./infer/definition.js";
 import { stringify } from "./json.js";
 import { bare, type Handle, native } from "./native.js";
@@ -14,7 +14,8 @@ import { bridge, Session } from "./session.js";
 import { missingKeys, unreadKeys } from "./unread-keys.js";
 import { isRecord } from "./values.js";
 import { admitting, closing, noting, numbering, watching } from "./zod-export.js";
-import { hasProtoKey, isZod, partWithoutJson, strippedKeys } from "./zod-tree.js";
+import { hasProtoKey, strippedKeys } from "./zod-stripping.js";
+import { isZod, partWithoutJson } from "./zod-tree.js";
 import { asZod4 } from "./zod3/tree.js";
 
 /** A callpact schema, another library's with Standard JSON Schema, or JSON Schema, which is plain data. */
@@ -138,7 +139,7 @@ export function imported(json: object): Handle {
 }
 
 function ofForeign(schema: Foreign): Resolved {
-  const finish = (value: unknown) => outputOf(schema, value);
+  const finish = finisherOf(schema);
   const finishAsync = (value: unknown) => awaitedOutputOf(schema, value);
   if (!isZod(schema)) return { handle: imported(inputSideOf(schema)), finish, finishAsync };
   const part = partWithoutJson(schema);
@@ -206,7 +207,7 @@ export function resolveStored(given: SchemaLike): Stored {
     ...found,
     converters,
     handle: converters.attach(native.filling(imported(json))),
-    finish: (value) => outputOf(schema, value),
+    finish: finisherOf(schema),
     make: (factory) => factories[factory]?.(),
   };
 }

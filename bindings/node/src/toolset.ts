@@ -1,10 +1,10 @@
 /** The tools of a request, and the calls in its response. */
 
 import type { Contract, Newest } from "./contract.js";
-import { errorList, type RefusalData } from "./errors.js";
 import { DefinitionError } from "./faults.js";
 import {
   type CallOutcome,
+  type Concluded,
   Guard,
   Offer,
   OwnChecks,
@@ -12,12 +12,15 @@ import {
   type PolicyOptions,
   type ToolSettings,
 } from "./guard.js";
-import { concealedPartial, MASK, printAs } from "./inspect.js";
-import { bytesOf, Chunks, isInexact, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
-import type { Bridge, Bytes, Held } from "./native.js";
+import { concealedPartial } from "./inspect.js";
+import { bytesOf, Chunks, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
+import { KeptOptions } from "./kept-options.js";
+import type { Held } from "./native.js";
 import { native } from "./native/tools.js";
-import type { ParseOptions, Refused } from "./parse.js";
-import { Listeners, type Report } from "./reporter.js";
+import { heldOptions, NO_OPTIONS, type ParseOptions } from "./parse.js";
+import { NOT_PLAIN, plainCopy } from "./plain-copy.js";
+import { jsonText, type ReadOptions, readResponse, replied, type Reply } from "./reply.js";
+import { Listeners } from "./reporter.js";
 import type { Output, SchemaLike } from "./resolve.js";
 import type { PartialValue } from "./stream.js";
 import { read } from "./tape.js";
@@ -43,153 +46,10 @@ export interface CallOptions extends ParseOptions {
   readonly model?: string | undefined;
 }
 
-/** How a response is read. */
-export interface ReadOptions extends ParseOptions {
-  /** Whether to recover calls that the model wrote in its text. */
-  readonly textCalls?: boolean;
-  /** Which answer to read, from 0, where several were asked for. */
-  readonly choice?: number;
-  /** The request's limit on output tokens. A reply that spent just that many is cut off, whatever it says. */
-  readonly maxTokens?: number;
-}
-
-interface Called {
-  /** The id that its result must name, which no other call of the reply has. Gemini and Ollama may give none. */
-  readonly id: string | null;
-  /** The empty or repeated id that the provider gave, if `id` stands in for it. The history must then have `id`. */
-  readonly sentId?: string;
-  /** The tool's namespace in the Responses API, or its toolset in Anthropic's. */
-  readonly namespace?: string;
-  /** Set if its tool has no schema to check it against, as a provider's built-in tools have none. */
-  readonly unchecked?: true;
-  /** The arguments as the model sent them, unmasked. */
-  readonly raw: string;
-  /** The result that reports a failure of the tool itself, in the provider's shape. */
-  errorResult(message: string): JsonObject;
-}
-
-type AcceptedCall<T> = Extract<CallOutcome<T>, { ok: true }>;
-type RefusedCall = Extract<CallOutcome<never>, { ok: false }>;
-
-/** One call. `Values` has each tool's arguments by its name. A refused call has the `result` to send back. */
-export type Call<Values> = Called &
-  (
-    | { [Name in keyof Values & string]: AcceptedCall<Values[Name]> & { readonly name: Name } }[keyof Values &
-        string]
-    | (RefusedCall & { readonly name: string; readonly result: JsonObject })
-  );
-
-/** What a model answered. */
-export interface Reply<Values, Answered = unknown> {
-  /** Whether the reply and all its calls are accepted. */
-  readonly ok: boolean;
-  readonly api: Api | null;
-  /** Why the model stopped, in the provider's word. */
-  readonly stop: string | null;
-  /** The model's text without its reasoning, however the reply ended. */
-  readonly text: string;
-  /** The reasoning that the provider gave apart from the text, or its summary of that. */
-  readonly reasoning: string;
-  /** How many tokens it took, as far as the provider says. `output` includes `reasoning`. */
-  readonly usage: Readonly<Record<"input" | "output" | "reasoning", number | null>>;
-  /** Why the reply as a whole is refused, if it is. */
-  readonly refusal: Refused | undefined;
-  /** How many calls were left in the text because `textCalls` is off. Any refuses the reply. */
-  readonly callsLeftInText: number;
-  /**
-   * The calls in order, each parsed or refused. Where the reply is refused and has no call to carry that,
-   * reading this throws a `TraversalError`, so that a lost call cannot pass for an answer without calls.
-   */
-  readonly calls: readonly Call<Values>[];
-  /** The text as the toolset's `answer`. A reply that was cut off, declines, has no text or calls a tool is refused. */
-  answer(): CallOutcome<Answered>;
-}
-
-interface CallReport {
-  readonly id: string | null;
-  readonly sentId: string | null;
-  readonly namespace: string | null;
-  readonly unchecked: boolean;
-  readonly raw: string;
-  readonly result: JsonObject | null;
-  readonly report: Report;
-}
-
-interface ReplyReport extends Omit<Reply<unknown>, "refusal" | "calls" | "answer"> {
-  readonly refusal: RefusalData | null;
-  readonly calls: readonly CallReport[];
-  readonly hasSecrets: boolean;
-}
-
-/** Reads a reply, and runs the program's own checks on its calls. */
-type Reading = (checks: Bridge) => [Held<"reply">, string];
-
-function replied<Values, Answered>(
-  guard: Guard,
-  reading: Reading,
-  options: ReadOptions | undefined,
-  inexact: readonly number[],
-): Reply<Values, Answered> {
-  const checks = new OwnChecks(guard, options, { inexact });
-  const [handle, tape] = reading(checks.run);
-  const { refusal: fault, calls: reports, hasSecrets, ...about } = read<ReplyReport>(tape);
-  const recordables = guard.isRecorded ? native.replyRecordables(guard.handle, handle) : [];
-  const calls = reports.map(({ id, sentId, namespace, unchecked, raw, result, report }, at) => {
-    const head = {
-      id,
-      ...(sentId !== null && { sentId }),
-      name: report.name,
-      ...(namespace !== null && { namespace }),
-      ...(unchecked && { unchecked }),
-      ...(result && { result }),
-    };
-    const errorResult = (message: string) => read<JsonObject>(native.replyErrorResult(handle, at, message));
-    const call = guard.conclude(report, checks.results.get(at), recordables[at], head);
-    return Object.defineProperties(call, { raw: { value: raw }, errorResult: { value: errorResult } });
-  });
-
-  const judgeAnswer = () => {
-    const own = new OwnChecks(guard, options);
-    const reported = native.replyAnswer(
-      guard.handle,
-      handle,
-      optionsJson(options),
-      own.run,
-      guard.isRecorded,
-    );
-    return guard.concludeOne(reported, true, own).outcome;
-  };
-  let answer: CallOutcome<unknown> | undefined;
-  const refusal = fault
-    ? { ok: false, errors: errorList(fault.errors), feedback: fault.feedback }
-    : undefined;
-  const reply = { ...about, refusal, calls };
-  Object.defineProperty(reply, "answer", { value: () => (answer ??= judgeAnswer()) });
-  // The reasoning is often most of a response, so it is decoded only when it is asked for.
-  Object.defineProperty(reply, "reasoning", { get: () => native.replyReasoning(handle) });
-  if (refusal && calls.length === 0)
-    Object.defineProperty(reply, "calls", { get: () => refusal.errors.throw(), enumerable: false });
-  // The model's own words, which a refusal may quote, can repeat any value.
-  if (hasSecrets) {
-    const words = { text: about.text && MASK, refusal: refusal && MASK };
-    printAs(reply, () => ({ ...reply, ...words }));
-  }
-  return reply as unknown as Reply<Values, Answered>;
-}
-
-/** A response or an event, as text or as the object that an SDK made of it. */
-function jsonText(response: string | object, inexact: number[]): Bytes {
-  if (typeof response === "string" || ArrayBuffer.isView(response)) return bytesOf(response);
-  // Bedrock's `InvokeModelWithResponseStream` wraps the bytes of each of the model's own events.
-  const wrapped = (response as { chunk?: { bytes?: unknown } } | null)?.chunk?.bytes;
-  if (wrapped instanceof Uint8Array) return bytesOf(wrapped);
-  // An SDK's object may hold more than data, such as dates and bytes, in places that are not read.
-  try {
-    return stringify(response, inexact);
-  } catch {
-    return JSON.stringify(response, (_, part: unknown) => (isInexact(part) && inexact.push(part), part));
-  }
-}
+/** The options of a call, unless they name a namespace, for which the call must be judged. */
+const callOptions = new KeptOptions(
+  ({ namespace, model: _model, ...options }: CallOptions) => namespace === undefined && heldOptions(options),
+);
 
 type PartialCall = { id: string | null; name: string; partial?: Json };
 
@@ -240,8 +100,9 @@ export class ReplyStream<Values, Answered = unknown> {
   /** Ends the stream. Unless the provider's closing event has come, every call is refused. */
   finish(): Reply<Values, Answered> {
     this.#chunks.flush();
-    const reading: Reading = (checks) => native.replyFinish(this.#guard.handle, this.#stream, checks);
-    return replied(this.#guard, reading, this.#options, this.#inexact);
+    const checks = new OwnChecks(this.#guard, this.#options, { inexact: this.#inexact });
+    const judged = native.replyFinish(this.#guard.handle, this.#stream, checks.run);
+    return replied(this.#guard, judged, checks, this.#options);
   }
 }
 
@@ -306,28 +167,37 @@ export class Toolset<Values, Answered = unknown> {
     given?: CallOptions,
   ): CallOutcome<ValueOf<Values, Name>> {
     type Result = CallOutcome<ValueOf<Values, Name>>;
-    // Taking options apart would show in the time of a small call.
-    if (given === undefined) return this.#guard.parse(String(name), bytesOf(text), {}) as Result;
-    const { namespace, model, ...options } = given;
-    return this.#guard.parse(String(name), bytesOf(text), { namespace, model }, options) as Result;
+    const called = String(name);
+    const bytes = bytesOf(text);
+    const held = given === undefined ? NO_OPTIONS : callOptions.get(given);
+    const attempt = held ? this.#guard.attemptText(called, bytes, held) : undefined;
+    if (attempt?.ok) return attempt as Result;
+    const { namespace, model, ...options } = given ?? {};
+    const known = { earlier: attempt ? [attempt] : [] };
+    return (this.#guard.judge(called, bytes, { namespace, model }, options, known) as Concluded)
+      .outcome as Result;
   }
 
   /** `parse` for arguments that arrive already as a value. */
   parseValue<Name extends string>(
     name: Name,
     value: unknown,
-    { namespace, model, ...options }: CallOptions = {},
+    given?: CallOptions,
   ): CallOutcome<ValueOf<Values, Name>> {
-    const call = this.#guard.judgeValue(String(name), value, { namespace, model }, options);
-    return call.outcome as CallOutcome<ValueOf<Values, Name>>;
+    type Result = CallOutcome<ValueOf<Values, Name>>;
+    const called = String(name);
+    const held = given === undefined ? NO_OPTIONS : callOptions.get(given);
+    const copy = plainCopy(value);
+    const attempt = held && copy !== NOT_PLAIN ? this.#guard.attemptValue(called, copy, held) : undefined;
+    if (attempt?.ok) return attempt as Result;
+    const { namespace, model, ...options } = given ?? {};
+    const earlier = attempt ? [attempt] : [];
+    return this.#guard.judgeValue(called, value, { namespace, model }, options, earlier).outcome as Result;
   }
 
   /** Reads a whole response of OpenAI, Anthropic, Gemini, Bedrock, Ollama or Cohere. */
   read(response: string | object, options?: ReadOptions): Reply<Values, Answered> {
-    const inexact: number[] = [];
-    const [json, given] = [jsonText(response, inexact), optionsJson(options)];
-    const reading: Reading = (checks) => native.replyRead(this.#guard.handle, json, given, checks);
-    return replied(this.#guard, reading, options, inexact);
+    return readResponse(this.#guard, response, options);
   }
 
   /** A stream for one response. */

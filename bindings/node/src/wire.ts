@@ -13,10 +13,11 @@ import {
   settled,
   withJson,
 } from "./parse.js";
+import type { ReadOptions } from "./reply.js";
 import { type Output, resolve, type Resolved, type SchemaLike } from "./resolve.js";
 import { TextStream } from "./stream.js";
 import { read } from "./tape.js";
-import { type ReadOptions, type Toolset, toolset } from "./toolset.js";
+import { type Toolset, toolset } from "./toolset.js";
 
 export type Target =
   | "llm"

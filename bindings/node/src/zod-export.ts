@@ -1,5 +1,6 @@
 /** Correcting the JSON Schema that Zod writes, part by part, for each use that callpact has for it. */
 
+import { areExclusive } from "./zod-stripping.js";
 import { defaultOf, definitionOf, passesKeysOn, transformsInput, type ZodSchema } from "./zod-tree.js";
 
 interface Written {
@@ -83,7 +84,8 @@ export function noting(risks: Set<string>): Override {
     const containers = options.filter(
       (it) => !/^(string|number|boolean|null|literal|enum)$/.test(definitionOf(it).type),
     );
-    const isOrdered = containers.length > 1 && !("discriminator" in definitionOf(schema));
+    const isOrdered =
+      containers.length > 1 && !("discriminator" in definitionOf(schema)) && !areExclusive(containers);
     if (type === "intersection" || isOrdered || (first && passesKeysOn(first))) risks.add(type);
     if (type === "record" || (catchall && definitionOf(catchall).type !== "never")) risks.add("__proto__");
   };

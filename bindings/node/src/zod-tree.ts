@@ -1,8 +1,7 @@
 /** What callpact reads of a Zod 4 schema's own tree, where its JSON Schema says too little. */
 
 import type { Path } from "./errors.js";
-import { type Attempt, unreadKeys } from "./unread-keys.js";
-import { isRecord } from "./values.js";
+import type { Attempt } from "./unread-keys.js";
 
 export interface ZodSchema {
   readonly _zod: {
@@ -94,7 +93,7 @@ export function wordsOfStringbool(transform: object): string | undefined {
 }
 
 /** The schema that a wrapper or a pipe first gives its input to. */
-function innerOf(schema: ZodSchema): ZodSchema | undefined {
+export function innerOf(schema: ZodSchema): ZodSchema | undefined {
   const { type, innerType, in: first } = definitionOf(schema);
   return type === "lazy" ? schema["_zod"].innerType : (innerType ?? first);
 }
@@ -168,94 +167,10 @@ export function passesKeysOn(schema: ZodSchema): boolean {
   return inner !== undefined && type !== "lazy" && passesKeysOn(inner);
 }
 
-/** False where an object's tags or required keys rule the value out, which needs no callback to tell. */
-function mayTake(schema: ZodSchema, value: object): boolean {
-  const { shape } = definitionOf(schema);
-  if (!shape) return !["string", "number", "boolean", "null", "enum"].includes(definitionOf(schema).type);
-  return Object.entries(shape).every(([key, part]) => {
-    const { optin, values, def } = part["_zod"];
-    if (def.type === "catch") return true;
-    if (Object.hasOwn(value, key))
-      return !values || !["literal", "enum"].includes(def.type) || values.has(Reflect.get(value, key));
-    return (
-      optin !== undefined ||
-      def.coerce ||
-      !["string", "number", "boolean", "object", "array"].includes(def.type)
-    );
-  });
-}
-
-function takes(schema: ZodSchema, value: unknown): boolean {
-  try {
-    return !schema.safeParse(value).error;
-  } catch {
-    // It is asynchronous, and may well pass.
-    return true;
-  }
-}
-
-const startsWith = (path: Path, start: Path) => start.every((key, at) => path[at] === key);
-
-/** Whether any object in JSON data has the key `__proto__`. This is far quicker than {@link strippedKeys}. */
-export function hasProtoKey(value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return Object.hasOwn(value, "__proto__") || Object.values(value).some(hasProtoKey);
-}
-
 /** What a schema of Zod 3 or 4 makes of a value. */
 export function attemptOf(schema: Pick<ZodSchema, "safeParse">): Attempt {
   return (value) => {
     const { data, error } = schema.safeParse(value);
     return error ? { faults: issuePaths(error.issues) } : { data };
   };
-}
-
-/** The keys of `root` that Zod would strip. A union's callbacks run here only if its choice decides that. */
-export function strippedKeys(whole: ZodSchema, root: unknown): readonly Path[] {
-  const known = new Map<ZodSchema, Map<object, readonly Path[]>>();
-
-  function within(schema: ZodSchema | null | undefined, value: unknown): readonly Path[] {
-    if (schema && isPreprocess(schema)) {
-      const { in: first, out } = definitionOf(schema);
-      // The function may change its argument, and may make an object of a string.
-      const stripped = within(out, first?.safeParse(structuredClone(value)).data);
-      return unreadKeys(attemptOf(schema), value, stripped);
-    }
-    if (!schema || typeof value !== "object" || value === null) return [];
-    const found = known.get(schema) ?? new Map<object, readonly Path[]>();
-    known.set(schema, found);
-    if (!found.has(value)) found.set(value, anew(schema, value));
-    return found.get(value) ?? [];
-  }
-
-  function below(key: string | number, schema: ZodSchema | null | undefined, value: unknown): Path[] {
-    return within(schema, value).map((path) => [key, ...path]);
-  }
-
-  function anew(schema: ZodSchema, value: object): readonly Path[] {
-    const { shape, options, left, right, in: first, out, ...more } = definitionOf(schema);
-    if (options) {
-      const rivals = options.filter((option) => mayTake(option, value));
-      if (rivals.every((option) => within(option, value).length === 0)) return [];
-      return within(rivals.length === 1 ? rivals[0] : rivals.find((option) => takes(option, value)), value);
-    }
-    if (left && right) {
-      const [a, b] = [within(left, value), within(right, value)];
-      const isIn = (others: readonly Path[]) => (path: Path) => others.some((it) => startsWith(path, it));
-      return [...a.filter(isIn(b)), ...b.filter(isIn(a))];
-    }
-    if (first && passesKeysOn(first)) return [...within(first, value), ...within(out, value)];
-    const inner = innerOf(schema);
-    if (inner) return within(inner, value);
-    if (Array.isArray(value))
-      return value.flatMap((item, at) => below(at, more.element ?? more.items?.[at] ?? more.rest, item));
-    if (!isRecord(value) || !(shape ?? more.valueType)) return [];
-    return Object.entries(value).flatMap(([key, member]) => {
-      const part = shape && Object.hasOwn(shape, key) ? shape[key] : (more.catchall ?? more.valueType);
-      // Zod leaves this key out of a record, and out of an object that keeps other keys.
-      return part && key !== "__proto__" ? below(key, part, member) : [[key]];
-    });
-  }
-
-  return within(whole, root);
 }

@@ -7,6 +7,7 @@ use callpact_host::{Language, Options};
 use callpact_operation::operation;
 
 use crate::fault::{Result, misuse};
+use crate::held::Held;
 use crate::text::Json;
 
 /// The value of an argument that is JSON text.
@@ -26,6 +27,23 @@ pub(crate) fn optional(json: Option<Json>) -> Options {
 /// The options of `parse`. Any key that has not been read by now is refused.
 pub(crate) fn for_parse(options: &Options) -> Result<(ParseOptions, BigNumbers)> {
     Ok(options.read_all(|it| Ok((it.parse()?, BigNumbers::from_option(it.is_set("bigint")?))))?)
+}
+
+/// The options of `parse`, which JavaScript keeps so that they are read once.
+pub(crate) type HeldOptions = Held<ParseOptions>;
+
+/// About the bytes of options that are held.
+pub(crate) const OPTIONS_WEIGHT: usize = 256;
+
+/// What stands for no options.
+pub(crate) static NO_OPTIONS: ParseOptions = ParseOptions::DEFAULT;
+
+/// The options of `parse`, and whether they leave a value that fits its schema as it is.
+#[operation]
+pub fn parse_options(options: Option<Json>) -> Result<(HeldOptions, bool)> {
+    let (options, _) = for_parse(&optional(options))?;
+    let passes_fitting = !options.defaults && options.check_own_stop().is_ok();
+    Ok((Held::weighing(options, OPTIONS_WEIGHT), passes_fitting))
 }
 
 /// The keys of the options of `parse`, for where TypeScript takes them among options of its own.

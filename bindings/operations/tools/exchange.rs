@@ -54,7 +54,7 @@ pub fn exchange_open(exchange: &Held<Exchange>, url: String, body: Bytes) -> Res
 
 #[operation]
 pub fn relay_request(relay: &Relay) -> Option<(LongText, String)> {
-    relay.borrow().changed_request().map(|(body, edits)| (long_text(&body), edits.to_string()))
+    relay.borrow().changed_request().map(|(body, edits)| (long_text(body), edits.to_string()))
 }
 
 #[operation]

@@ -4,8 +4,8 @@ use callpact::guard::{Guard, Judged, Terms};
 use callpact::{ParseOptions, Schema, object};
 use callpact_contract::contract::Contract;
 use callpact_host::js::guard::{JsGuard, JsOffer};
-use callpact_host::js::numbers::BigNumbers;
-use callpact_host::js::parse::read_value;
+use callpact_host::js::parse::Plain;
+use callpact_host::js::plain::PlainTool;
 use callpact_host::js::tape;
 use callpact_operation::operation;
 
@@ -13,7 +13,7 @@ use crate::Handle;
 use crate::bridge::Bridge;
 use crate::fault::{Result, misuse};
 use crate::held::Held;
-use crate::options::{for_parse, optional, options};
+use crate::options::{NO_OPTIONS, for_parse, optional, options};
 use crate::text::{Bytes, Json};
 
 pub(crate) type Tools = Held<JsGuard>;
@@ -110,22 +110,31 @@ pub fn guard_encode(guard: &Tools, name: String, arguments: Json) -> Option<Stri
     Some(guard.tools().tool(&name)?.wire()?.encode(&arguments.0).ok()?.to_string())
 }
 
-/// For a call that [`JsGuard::plain_call`] takes, the tool's own name if the model wrote another. For any other call,
-/// and for options that cannot be used, it gives nothing. Each binding offers it in its own quickest way.
+/// The [`PlainTool`] that a model calls `name`, and its own name.
+#[operation]
+pub fn plain_tool(guard: &Tools, name: String) -> Option<(Held<PlainTool>, String)> {
+    let tool = PlainTool::find(guard, &name)?;
+    let own_name = tool.name().to_owned();
+    Some((Held::new(tool), own_name))
+}
+
+#[operation]
+pub fn tool_fitting(tool: &Held<PlainTool>) -> Option<(Handle, String)> {
+    tool.fitting().map(|(stricter, code)| (Held::new(stricter), code))
+}
+
+/// For a call that need not be judged, `null`, or `false` if it lacks its defaults. Each binding offers it in its own
+/// quickest way.
 #[inline]
 pub(crate) fn plain_call(
-    guard: &JsGuard,
-    name: &[u8],
+    tool: &PlainTool,
     text: &[u8],
-    given: Option<Bytes>,
-) -> Option<Option<String>> {
-    let (options, big) = match given {
-        Some(Bytes(json)) => for_parse(&options(read_value(&json).ok()?)).ok()?,
-        None => (ParseOptions::default(), BigNumbers::Refuse),
-    };
-    let name = str::from_utf8(name).ok()?;
-    let own_name = guard.plain_call(name, text, &options, big)?.name();
-    Some((own_name != name).then(|| own_name.to_owned()))
+    options: Option<&ParseOptions>,
+) -> Option<Option<bool>> {
+    Some(match tool.call(text, options.unwrap_or(&NO_OPTIONS))? {
+        Plain::AsSent => None,
+        Plain::LacksDefaults => Some(false),
+    })
 }
 
 #[operation]

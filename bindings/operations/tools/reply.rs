@@ -4,6 +4,7 @@ use std::cell::{RefCell, RefMut};
 
 use callpact::Value;
 use callpact::reply::{ProvisionalReply, ReadOptions, Reply, ReplyStream};
+use callpact_host::js::plain::plain_reply;
 use callpact_host::js::tape;
 use callpact_operation::operation;
 
@@ -11,8 +12,8 @@ use crate::bridge::Bridge;
 use crate::fault::{Result, misuse};
 use crate::guard::{Recordable, Reported, Tools, recordable, reported};
 use crate::held::Held;
-use crate::options::{for_parse, optional};
-use crate::text::{Bytes, Json};
+use crate::options::{OPTIONS_WEIGHT, for_parse, optional};
+use crate::text::{Bytes, Either, Json, LongText, long_text};
 
 /// About the bytes of a reply without its texts.
 const REPLY_WEIGHT: usize = 2 << 10;
@@ -37,9 +38,28 @@ fn replied(guard: &Tools, reply: ProvisionalReply, host: &Bridge) -> Replied {
     (Held::weighing(reply, weight), report)
 }
 
+/// The options of `reply_read`, which JavaScript keeps so that they are read once.
 #[operation]
-pub fn reply_read(guard: &Tools, response: Bytes, options: Option<Json>, host: Bridge) -> Result<Replied> {
-    Ok(replied(guard, guard.tools().examine_reply(&response.0, &read_options(options)?), &host))
+pub fn reply_options(options: Option<Json>) -> Result<Held<ReadOptions>> {
+    Ok(Held::weighing(read_options(options)?, OPTIONS_WEIGHT))
+}
+
+/// If it `may_be_plain` and is so, the reply is only its [`plain_reply`], and `host` is not called.
+#[operation]
+pub fn reply_read(
+    guard: &Tools,
+    response: Bytes,
+    options: Option<&Held<ReadOptions>>,
+    host: Bridge,
+    may_be_plain: bool,
+) -> Either<LongText, Replied> {
+    let none = ReadOptions::default();
+    let options = options.map_or(&none, |it| it);
+    let reply = guard.tools().examine_reply(&response.0, options);
+    match may_be_plain.then(|| plain_reply(guard, &reply, &options.parse)).flatten() {
+        Some(fields) => Either::A(long_text(fields)),
+        None => Either::B(replied(guard, reply, &host)),
+    }
 }
 
 /// Each call of the reply, for a ledger.

@@ -5,28 +5,35 @@ mod schemas {
 
     use crate::Handle;
     use crate::operations::schemas::parse;
-    use crate::text::Bytes;
+    use crate::options::HeldOptions;
+    use crate::text::{Bytes, Either, LongText};
 
     #[operation]
-    pub fn parse_plainly(schema: &Handle, text: Bytes) -> Option<String> {
-        parse::with_no_options(schema, &text.0)
+    pub fn parse_plainly(
+        schema: &Handle,
+        text: Bytes,
+        options: Option<&HeldOptions>,
+    ) -> Option<Either<bool, LongText>> {
+        parse::plainly(schema, &text.0, options.map(|it| &**it))
     }
 }
 
 mod tools {
+    use callpact_host::js::plain::PlainTool;
     use callpact_operation::operation;
 
-    use crate::guard::{Tools, plain_call};
+    use crate::guard::plain_call;
+    use crate::held::Held;
+    use crate::options::HeldOptions;
     use crate::text::{Bytes, Either};
 
     /// It gives `undefined` where [`plain_call`] gives nothing.
     #[operation]
     pub fn find_plain_call(
-        guard: &Tools,
-        name: Option<Bytes>,
+        tool: &Held<PlainTool>,
         text: Bytes,
-        options: Option<Bytes>,
-    ) -> Either<Option<String>, ()> {
-        name.and_then(|name| plain_call(guard, &name.0, &text.0, options)).map_or(Either::B(()), Either::A)
+        options: Option<&HeldOptions>,
+    ) -> Either<Option<bool>, ()> {
+        plain_call(tool, &text.0, options.map(|it| &**it)).map_or(Either::B(()), Either::A)
     }
 }

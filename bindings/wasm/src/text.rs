@@ -25,8 +25,8 @@ pub enum Either<A, B> {
 /// A string for JavaScript, which reads all text in one way here.
 pub type LongText = String;
 
-pub(crate) fn long_text(text: &str) -> LongText {
-    text.to_owned()
+pub(crate) fn long_text(text: impl Into<String>) -> LongText {
+    text.into()
 }
 
 /// A string of up to this many units gets room for its longest UTF-8 at once.

@@ -3,7 +3,7 @@
 import type { ErrorData } from "../errors.js";
 import type { Offer } from "../guard.js";
 import { native } from "../native/tools.js";
-import type { Reply } from "../toolset.js";
+import type { Reply } from "../reply.js";
 import { isRecord } from "../values.js";
 import { addedOptions } from "./added-options.js";
 import { type Endpoint, endpointOf, type ModelClient } from "./clients.js";

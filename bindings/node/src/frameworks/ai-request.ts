@@ -2,6 +2,7 @@
 
 import type { ToolSettings } from "../guard.js";
 import { native } from "../native/tools.js";
+import { NOT_PLAIN, plainCopy } from "../plain-copy.js";
 import { exportedBy } from "../standard.js";
 import { isRecord } from "../values.js";
 import { retold } from "./ai-history.js";
@@ -33,7 +34,8 @@ function described(name: string, schema: unknown, strict: boolean | undefined): 
   const isExported = isRecord(schema) && "$schema" in schema;
   const mayHideConverter = isExported && !exportedBy.has(schema);
   return {
-    listed: { name, inputSchema: reopened(schema), strict },
+    listed: { name, inputSchema: schema, strict },
+    restore: reopened,
     own: schema,
     isExported,
     mayHideConverter,
@@ -66,6 +68,12 @@ export function guardOfRequest(
   });
 }
 
+/** A provider may change what it is given, and a form serves later requests too. */
+function copyOf(schema: object): object {
+  const copy = plainCopy(schema);
+  return copy === NOT_PLAIN ? structuredClone(schema) : (copy as object);
+}
+
 function encodedTool(tool: FunctionTool, { guard, forms }: FrameworkGuard): FunctionTool {
   const form = tool.type === "function" ? forms.get(tool.name) : undefined;
   if (!form?.schema) return form ? { ...tool, name: form.wireName } : tool;
@@ -77,8 +85,7 @@ function encodedTool(tool: FunctionTool, { guard, forms }: FrameworkGuard): Func
   return {
     ...tool,
     name: form.wireName,
-    // A provider may change what it is given, and the form serves later requests too.
-    inputSchema: structuredClone(form.schema),
+    inputSchema: copyOf(form.schema),
     ...(form.strict !== null && { strict: form.strict }),
     ...(inputExamples && { inputExamples }),
   };
@@ -99,7 +106,7 @@ export function encodedRequest(params: Params, tools: FrameworkGuard): Params {
     ...(params.tools && { tools: params.tools.map((tool) => encodedTool(tool, tools)) }),
     ...(toolChoice?.toolName && { toolChoice: { ...toolChoice, toolName: wireName(toolChoice.toolName) } }),
     ...(responseFormat &&
-      answer?.schema && { responseFormat: { ...responseFormat, schema: structuredClone(answer.schema) } }),
+      answer?.schema && { responseFormat: { ...responseFormat, schema: copyOf(answer.schema) } }),
     ...(answer?.target?.startsWith("openai") && !answer.strict && { providerOptions: loosened }),
   };
 }

@@ -3,11 +3,13 @@
 import { addedSettings } from "../exchange/added-options.js";
 import { isContract } from "../is-contract.js";
 import { Guard, type Listed, Offer, policyJson, type PolicyOptions, type ToolSettings } from "../guard.js";
+import type { Held } from "../native.js";
 import { native } from "../native/tools.js";
 import { Listeners } from "../reporter.js";
 import { isRecord, numberOf, remembered } from "../values.js";
 import type { Target } from "../wire.js";
 import { givenSchema, markOfExport, ownBuilder, ownZod, ownZod3, zodBehind } from "./own-schemas.js";
+import { Snapshot } from "./snapshot.js";
 import { entryFor } from "./versions.js";
 
 /** The options of both integrations. */
@@ -25,6 +27,8 @@ export interface FrameworkTool {
   readonly isExported: boolean;
   /** Whether that schema may have a `preprocess` of which the listed one shows nothing. */
   readonly mayHideConverter?: boolean;
+  /** Undoes what the framework has done to the listed schema. It runs only for a tool that is new. */
+  readonly restore?: (schema: unknown) => unknown;
 }
 
 /** What a framework must send for one tool or answer. */
@@ -59,45 +63,63 @@ export interface GuardRequest {
 
 const OFFERS_KEPT = 1024;
 const GUARDS_KEPT = 256;
+const CORE_GUARDS_KEPT = 64;
 const WARNINGS_KEPT = 1024;
 
 /** All integrations share these, since a stateless server is set up anew for each request. */
 const offers = new Map<string, Offer>();
+/** The last offer under each name, with what it was made from. Most requests repeat the tools of the one before. */
+const lastOffers = new Map<string, { readonly sources: Snapshot; readonly offer: Offer }>();
+const coreGuards = new Map<string, Forms & { readonly handle: Held<"guard"> }>();
 
 function identity(schema: unknown): unknown {
   return Object(schema) === schema ? numberOf(schema as object) : schema;
 }
 
 function offerOf(
-  { listed, own, isExported, mayHideConverter = false }: FrameworkTool,
+  tool: FrameworkTool,
   settings: ToolSettings,
   isAnswer: boolean,
   followsWrite = false,
 ): Offer {
+  const { listed, own, isExported, mayHideConverter = false, restore } = tool;
   const { schema, ...rest } = settings;
   // JSON Schema is a new object each time, and counts only by its text and by the schema that it came from.
   const source = isRecord(own) && !("safeParse" in own) ? markOfExport(own) : own;
-  const key = JSON.stringify([
+  const sources = [
     listed,
     rest,
     isAnswer,
     isExported,
     mayHideConverter,
+    identity(restore),
     identity(source),
     identity(schema),
     followsWrite && isContract(schema) && schema.write,
-  ]);
-  return remembered(offers, OFFERS_KEPT, key, () => {
-    if (isContract(schema)) return new Offer(listed, settings, { isAnswer });
-    if (schema !== undefined) return new Offer(listed, settings, { isAnswer, resolved: givenSchema(schema) });
-    const resolved = ownZod(zodBehind(own) ?? own) ?? ownBuilder(own);
-    if (resolved) return new Offer(listed, rest, { isAnswer, resolved });
-    return new Offer(listed, rest, {
-      isAnswer,
-      isExported,
-      keepsTypes: mayHideConverter,
-      resolved: ownZod3(own, listed.inputSchema),
-    });
+  ];
+  const last = lastOffers.get(listed.name);
+  if (last?.sources.matches(sources)) return last.offer;
+  const offer = remembered(offers, OFFERS_KEPT, JSON.stringify(sources), () =>
+    newOffer(tool, settings, isAnswer),
+  );
+  if (lastOffers.size === OFFERS_KEPT) lastOffers.clear();
+  lastOffers.set(listed.name, { sources: new Snapshot(sources), offer });
+  return offer;
+}
+
+function newOffer(tool: FrameworkTool, settings: ToolSettings, isAnswer: boolean): Offer {
+  const { own, isExported, mayHideConverter = false, restore } = tool;
+  const listed = restore ? { ...tool.listed, inputSchema: restore(tool.listed.inputSchema) } : tool.listed;
+  const { schema, ...rest } = settings;
+  if (isContract(schema)) return new Offer(listed, settings, { isAnswer });
+  if (schema !== undefined) return new Offer(listed, settings, { isAnswer, resolved: givenSchema(schema) });
+  const resolved = ownZod(zodBehind(own) ?? own) ?? ownBuilder(own);
+  if (resolved) return new Offer(listed, rest, { isAnswer, resolved });
+  return new Offer(listed, rest, {
+    isAnswer,
+    isExported,
+    keepsTypes: mayHideConverter,
+    resolved: ownZod3(own, listed.inputSchema),
   });
 }
 
@@ -155,10 +177,16 @@ export class Guards {
     );
     if (answer) all.push(offerOf(answer, answer.settings, true, followsWrite));
     const [distinct, about] = [[...new Set(all)], JSON.stringify(request)];
-    return remembered(this.#guards, GUARDS_KEPT, distinct.map(numberOf).join() + about, () => {
-      const handles = distinct.map((offer) => offer.handle);
-      const handle = native.guard(handles, this.#policy, about);
-      const forms = JSON.parse(native.guardForms(handle)) as Forms;
+    const key = distinct.map(numberOf).join() + about;
+    return remembered(this.#guards, GUARDS_KEPT, key, () => {
+      const { handle, ...forms } = remembered(coreGuards, CORE_GUARDS_KEPT, key + this.#policy, () => {
+        const made = native.guard(
+          distinct.map((offer) => offer.handle),
+          this.#policy,
+          about,
+        );
+        return { ...(JSON.parse(native.guardForms(made)) as Forms), handle: made };
+      });
       for (const line of [...forms.warnings, ...this.#unusedSettings(request.names)])
         remembered(this.#warnings, WARNINGS_KEPT, line, () => this.listeners.log(line));
       return {

@@ -2,7 +2,7 @@
 
 import { compile } from "#code/tools";
 
-import type { Bridge, Bytes, Handle, Held, Options } from "../native.js";
+import type { Bridge, Bytes, FittingParts, Handle, Held, Options } from "../native.js";
 import { addon, operationsOf, translating } from "./load.js";
 
 type Guard = Held<"guard">;
@@ -13,8 +13,12 @@ type Relay = Held<"relay">;
 /** The tape of the report on a call if there is anything to report, and the call itself if it is to be recorded. */
 export type Reported = [string | null, Held<"recordable"> | null];
 
-/** It gives `null` for a plain call, or the tool's own name if the model wrote another, and otherwise `undefined`. */
-type FindPlainCall = (guard: Guard, name: string, text: Bytes, options?: string) => string | null | undefined;
+/** It gives `null` for a plain call, `false` for one that only lacks its defaults, and otherwise `undefined`. */
+type FindPlainCall = (
+  tool: Held<"plain tool">,
+  text: Bytes,
+  options?: Held<"parse options">,
+) => null | false | undefined;
 
 interface Operations {
   offer(
@@ -32,6 +36,8 @@ interface Operations {
   guardHasSecrets(guard: Guard): boolean;
   guardFind(guard: Guard, name: string): string | null;
   guardEncode(guard: Guard, name: string, json: string): string | null;
+  plainTool(guard: Guard, name: string): [Held<"plain tool">, ownName: string] | null;
+  toolFitting(tool: Held<"plain tool">): FittingParts | null;
   guardJudge(
     guard: Guard,
     name: string | null,
@@ -44,7 +50,14 @@ interface Operations {
   mcpRefusal(feedback: string, askedForTask: boolean): string;
   callIds(calls: string, seed: string): string;
 
-  replyRead(guard: Guard, response: Bytes, options: Options, checks: Bridge): Reply;
+  replyOptions(options: Options): Held<"read options">;
+  replyRead(
+    guard: Guard,
+    response: Bytes,
+    options: Held<"read options"> | undefined,
+    checks: Bridge,
+    mayBePlain: boolean,
+  ): Reply | string;
   replyRecordables(guard: Guard, reply: Held<"reply">): Held<"recordable">[];
   replyAnswer(
     guard: Guard,
@@ -94,4 +107,4 @@ const bare = operationsOf<Operations>("tools", compile);
 export const native = translating(bare);
 export const findPlainCall: FindPlainCall = addon
   ? bare.plainCallFinder()
-  : (guard, name, text, options) => bare.findPlainCall(guard, name, text, options);
+  : (tool, text, options) => bare.findPlainCall(tool, text, options);

@@ -1,5 +1,7 @@
 //! The guard for JavaScript, behind a toolset or a framework's integration: see `guard.ts`.
 
+use std::sync::OnceLock;
+
 use callpact::guard::{
     Guard, GuardedTool, HostCheck, Judged, Offer, Policy, Purpose, Sent, Terms, target_for,
 };
@@ -8,8 +10,7 @@ use callpact::reply::{Call, ProvisionalReply, Reply, Toolset};
 use callpact::{Error, ParseOptions, Refusal, Repair, Schema, Value, object};
 use callpact_contract::contract::Contract;
 
-use super::numbers::BigNumbers;
-use super::parse::{is_plain, read_value, unsettled};
+use super::parse::{read_value, unsettled};
 use super::{Bridge, Request, stripping, tape};
 use crate::guard::{self, Arguments, offered_wire};
 use crate::{Options, Result, contract, faults, rounding};
@@ -63,11 +64,17 @@ pub struct JsGuard {
     tools: Toolset,
     stripping: Vec<JsOffer>,
     warnings: Vec<String>,
+    has_secrets: OnceLock<bool>,
 }
 
 impl From<Guard> for JsGuard {
     fn from(guard: Guard) -> Self {
-        Self { tools: guard.into(), stripping: Vec::new(), warnings: Vec::new() }
+        Self {
+            tools: guard.into(),
+            stripping: Vec::new(),
+            warnings: Vec::new(),
+            has_secrets: OnceLock::new(),
+        }
     }
 }
 
@@ -101,7 +108,7 @@ impl JsGuard {
         let unused_name = policy.check_names(&names).err().filter(|_| !names.is_empty());
         let warnings = guard.warnings().chain(unused_name.map(|error| error.to_string())).collect();
         let stripping = offers.iter().filter(|it| it.opened.is_some()).map(|&it| it.clone()).collect();
-        Ok(Self { tools: guard.into(), stripping, warnings })
+        Ok(Self { stripping, warnings, ..guard.into() })
     }
 
     /// The guard itself, which also reads replies.
@@ -118,18 +125,9 @@ impl JsGuard {
         }
     }
 
-    /// The tool of a [clean call](Guard::clean_call) whose value `JSON.parse` gives, and of which nothing is masked.
-    #[inline]
-    pub fn plain_call(
-        &self,
-        name: &str,
-        arguments: &[u8],
-        options: &ParseOptions,
-        big: BigNumbers,
-    ) -> Option<&GuardedTool> {
-        let (tool, accepted) = self.tools.clean_call(name, arguments, options)?;
-        let is_plain = is_plain(&accepted, arguments, tool.schema(), big);
-        (is_plain && !tool.mask().applies() && self.stripping.is_empty()).then_some(tool)
+    /// Whether a library that strips keys reads the calls of any of its tools next.
+    pub(super) fn may_strip(&self) -> bool {
+        !self.stripping.is_empty()
     }
 
     /// Judges one call of the tool `name`, or an answer. There is no verdict on a call of a provider's own tool
@@ -253,8 +251,10 @@ impl JsGuard {
 
     /// Whether any argument of a tool, or any part of the answer, is sensitive.
     pub fn has_secrets(&self) -> bool {
-        let mut everything = self.tools.tools().chain(self.tools.offered_answer());
-        !self.tools.policy().sensitive.is_empty() || everything.any(|tool| tool.mask().applies())
+        *self.has_secrets.get_or_init(|| {
+            let mut everything = self.tools.tools().chain(self.tools.offered_answer());
+            !self.tools.policy().sensitive.is_empty() || everything.any(|tool| tool.mask().applies())
+        })
     }
 
     /// What JavaScript is told of a reply.

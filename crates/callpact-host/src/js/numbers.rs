@@ -62,7 +62,7 @@ impl BigNumbers {
     }
 
     /// Whether `JSON.parse` gives every number of `value` its form.
-    pub(crate) fn is_plain(self, value: &Value) -> bool {
+    pub fn is_plain(self, value: &Value) -> bool {
         match value {
             Value::Number(number) => self.form(number) == JsNumber::Number,
             Value::Array(items) => items.iter().all(|item| self.is_plain(item)),
@@ -71,11 +71,20 @@ impl BigNumbers {
         }
     }
 
+    /// Whether [`is_plain_text`](Self::is_plain_text) holds whatever is asked for big numbers.
+    pub fn is_always_plain(json: &str, schema: &Schema) -> bool {
+        // The other two give a number wherever this one does.
+        Self::Exact.is_plain_text(json.as_bytes(), Some(schema))
+    }
+
     /// Whether `JSON.parse` of strict JSON text gives every number its form, and rounds no fraction in a way
     /// that may matter to `schema`.
     pub(crate) fn is_plain_text(self, json: &[u8], schema: Option<&Schema>) -> bool {
         let matters = LazyCell::new(|| schema.is_some_and(rounding_matters));
         let is_plain = |token: &[u8]| {
+            if is_ordinary_fraction(token) && !*matters {
+                return true;
+            }
             let number = str::from_utf8(token).ok().and_then(|text| text.parse().ok());
             number.is_some_and(|number| {
                 self.form(&number) == JsNumber::Number && (!*matters || rounded(&number).is_none())
@@ -83,6 +92,13 @@ impl BigNumbers {
         };
         !may_be_risky(json) || numbers(json).filter(|token| may_be_risky(token)).all(is_plain)
     }
+}
+
+/// Whether a number has a point, and is neither too large nor too small for a double. It may have any digits.
+fn is_ordinary_fraction(token: &[u8]) -> bool {
+    token.len() < 2 * RISKY_DIGITS
+        && token.iter().take(RISKY_DIGITS).any(|&byte| byte == b'.')
+        && !token.iter().any(|byte| byte | 0x20 == b'e')
 }
 
 /// Refuses an integer past the safe range that is one of `doubles`, and that would pass for an exact one.

@@ -20,19 +20,54 @@ pub fn outcome_tape(outcome: &Outcome) -> String {
     tape::report(outcome.as_ref().map_or_else(Refusal::to_json, |accepted| unsettled(accepted.to_json())))
 }
 
-/// Nothing if `JSON.parse` of the input gives the value, and otherwise the outcome's tape.
-#[inline]
-pub fn answer(outcome: &Outcome, input: &[u8], schema: &Schema, big: BigNumbers) -> Option<String> {
-    let is_plain = outcome.as_ref().is_ok_and(|accepted| is_plain(accepted, input, schema, big));
-    (!is_plain).then(|| outcome_tape(outcome))
+/// What stands between `JSON.parse` of an input and its accepted value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Plain {
+    /// Nothing.
+    AsSent,
+    /// Only the defaults of a definition, which the code of [`fitting`](super::fitting()) fills.
+    LacksDefaults,
 }
 
-/// Whether `JSON.parse` of the input gives the accepted value.
+/// Whether JavaScript can make the accepted value from the input. That code knows nothing of JSON Schema's `default`,
+/// so it is of no use where the options have `stated_defaults` filled.
 #[inline]
-pub(super) fn is_plain(accepted: &Accepted, input: &[u8], schema: &Schema, big: BigNumbers) -> bool {
-    accepted.source().is_some_and(|it| {
-        it.len() == input.len() && !it.starts_with('\u{feff}') && big.is_plain_text(input, Some(schema))
-    })
+pub fn plainness(accepted: &Accepted, input: &[u8], schema: &Schema, stated_defaults: bool) -> Option<Plain> {
+    let source = accepted.source_before_defaults().filter(|it| it.len() == input.len())?;
+    if !is_plain_json(accepted, source, schema) {
+        return None;
+    }
+    if accepted.has_repairs() {
+        (!stated_defaults).then_some(Plain::LacksDefaults)
+    } else {
+        Some(Plain::AsSent)
+    }
+}
+
+/// Whether `JSON.parse` reads the `source` of `accepted` as the core does.
+#[inline]
+pub(super) fn is_plain_json(accepted: &Accepted, source: &str, schema: &Schema) -> bool {
+    !source.starts_with('\u{feff}')
+        && (accepted.has_only_short_numbers() || BigNumbers::is_always_plain(source, schema))
+}
+
+/// The JSON of the whole outcome, if `JSON.parse` of it gives each number as it is.
+pub(super) fn accepted_json(accepted: &Accepted, schema: &Schema) -> Option<String> {
+    let mut json = String::new();
+    accepted.write_json(&mut json);
+    BigNumbers::is_always_plain(&json, schema).then_some(json)
+}
+
+/// The JSON of an accepted outcome that needs no settling, which is an object, and otherwise the outcome's tape.
+pub fn outcome_text(outcome: &Outcome, schema: &Schema) -> String {
+    let json = outcome.as_ref().ok().and_then(|accepted| accepted_json(accepted, schema));
+    json.unwrap_or_else(|| outcome_tape(outcome))
+}
+
+/// Nothing if `JSON.parse` of the input gives the value, and otherwise the [`outcome_text`].
+pub fn answer(outcome: &Outcome, input: &[u8], schema: &Schema) -> Option<String> {
+    let plain = outcome.as_ref().ok().and_then(|accepted| plainness(accepted, input, schema, false));
+    (plain != Some(Plain::AsSent)).then(|| outcome_text(outcome, schema))
 }
 
 /// Reads arguments that were already JSON.

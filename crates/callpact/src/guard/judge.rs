@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Deref;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use super::{Guard, GuardedTool, Judged, Sent, marked_name, unknown};
 use crate::check::{Code, Error};
@@ -54,8 +54,21 @@ impl Guard {
         self.conclude(self.examine(sent, Some(options)), HostCheck::Passed)
     }
 
-    /// The tool and the arguments of a call that the single pass accepts, if no later stage could refuse it,
-    /// change it or record it. This spares most calls the making of a [`Judged`]. Any other must be judged.
+    /// The tool that a model calls `name`, if no later stage could refuse, change or record a call of it that
+    /// [passes](GuardedTool::passing_arguments). This spares most calls the making of a [`Judged`].
+    #[doc(hidden)]
+    #[inline]
+    pub fn single_stage_tool(&self, name: &str) -> Option<&Arc<GuardedTool>> {
+        let tool = self.tool(name)?;
+        let has_more_stages = self.recorder.is_some()
+            || tool.offer().contract.is_some()
+            || tool.offer().lists_no_arguments
+            || tool.built_in.is_some()
+            || tool.old_name(name).is_some();
+        (!has_more_stages).then_some(tool)
+    }
+
+    /// The tool and the arguments of a call that needs no repair and no later stage. Any other must be judged.
     #[doc(hidden)]
     #[inline]
     pub fn clean_call<'a>(
@@ -77,17 +90,8 @@ impl Guard {
         arguments: &'a [u8],
         options: &ParseOptions,
     ) -> Option<(&GuardedTool, Accepted<'a>)> {
-        let tool = self.tool(name)?;
-        let has_more_stages = self.recorder.is_some()
-            || tool.offer().contract.is_some()
-            || tool.offer().lists_no_arguments
-            || tool.built_in.is_some()
-            || tool.old_name(name).is_some()
-            || tool.wire().is_some_and(|wire| !wire.parses_as_original(arguments));
-        if has_more_stages {
-            return None;
-        }
-        let accepted = tool.schema().clean_text(arguments, &tool.options_for(name, None, Some(options)))?;
+        let tool = self.single_stage_tool(name)?;
+        let accepted = tool.passing_arguments(arguments, options)?;
         (self.on_event.is_none() || !accepted.has_repairs()).then_some((tool, accepted))
     }
 

@@ -8,7 +8,7 @@ use super::{Offer, Policy, Purpose, marked_name};
 use crate::document::BuiltInInput;
 use crate::mask::{Mask, Pointer};
 use crate::wire::{Target, ToolSpec, Wire, WireEntry, WireTool};
-use crate::{Level, Mark, ParseOptions, Schema, Unknown};
+use crate::{Accepted, Level, Mark, ParseOptions, Schema, Unknown};
 
 /// An [`Offer`] under a [`Policy`]: its level, its wire form and its sensitive paths.
 #[derive(Debug)]
@@ -174,6 +174,20 @@ impl GuardedTool {
             options.tool = Some(called.into());
         }
         Cow::Owned(options)
+    }
+
+    /// The `arguments` of a call, if the single pass accepts them under the policy and the options that are `asked`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn passing_arguments<'a>(&self, arguments: &'a [u8], asked: &ParseOptions) -> Option<Accepted<'a>> {
+        if self.wire().is_some_and(|wire| !wire.parses_as_original(arguments)) {
+            return None;
+        }
+        // The pass reads only the stop reason and `defaults`, so most calls need no options to be put together.
+        if !asked.defaults && asked.check_own_stop().is_ok() {
+            return self.schema.clean_text(arguments, &self.options);
+        }
+        self.schema.clean_text(arguments, &self.options_for(self.name(), None, Some(asked)))
     }
 
     /// Whether its calls hold any text, and not JSON.

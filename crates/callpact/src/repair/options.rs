@@ -70,7 +70,9 @@ pub struct ParseOptions {
 }
 
 impl ParseOptions {
-    pub(crate) const DEFAULT: Self = Self {
+    /// The default, for where a constant is needed.
+    #[doc(hidden)]
+    pub const DEFAULT: Self = Self {
         unknown: Unknown::Strip,
         destructive: false,
         read_only: false,

@@ -48,7 +48,7 @@ impl Tag {
     }
 
     /// Whether two of `branches` give the tag different defaults, so that leaving it out picks neither.
-    pub(crate) fn has_rival_defaults(&self, branches: &[NodeId]) -> bool {
+    pub fn has_rival_defaults(&self, branches: &[NodeId]) -> bool {
         let mut defaults = branches.iter().filter_map(|branch| self.defaults.get(branch));
         defaults.next().is_some_and(|first| defaults.any(|other| other != first))
     }

@@ -198,6 +198,12 @@ impl Wire {
         self.is_identity() && (keeps_numbers || !long_numbers::has_long_number(text))
     }
 
+    /// Whether every output parses in this form as it does against the original.
+    #[doc(hidden)]
+    pub fn always_parses_as_original(&self) -> bool {
+        self.is_identity() && self.target().table().long_numbers == LongNumbers::Kept
+    }
+
     fn with_trusted_numbers<'a>(&self, accepted: Accepted<'a>, options: &ParseOptions) -> Outcome<'a> {
         long_numbers::check(self, &accepted).map(|()| accepted).map_err(|why| options.addressed(why))
     }
