@@ -1,7 +1,8 @@
 //! Properties of reading text.
 
+use callpact::check::{Top, Walk};
 use callpact::json::SyntaxErrorKind::{Depth, DuplicateKey, Exponent};
-use callpact::json::utf8;
+use callpact::json::{MAX_DEPTH, Number, utf8};
 use callpact::reply::{Offer, Toolset};
 use callpact::schema::pool_intersections;
 use callpact::{Accepted, Outcome, ParseOptions, Schema, Unknown, Value};
@@ -64,10 +65,59 @@ pub fn tiers(input: &[u8]) {
     let (source, text) = halves(input);
     let Some(schema) = schema(source) else { return };
     let options = options(input);
-    let results = || (shown(schema.validate(text)), shown(schema.parse_with(text, &options)));
+    // As text, so that the order of keys counts.
+    let results = || [schema.validate(text), schema.parse_with(text, &options)].map(|it| shown(it).to_string());
     let interpreted = results();
     for _ in 0..2 {
         assert_eq!(results(), interpreted);
+    }
+    for accepted in [schema.validate(text), schema.parse_with(text, &options)].into_iter().flatten() {
+        assert_eq!(Value::read(&accepted.json(), MAX_DEPTH).as_ref(), Ok(accepted.value()));
+    }
+    let Some(value) = crate::json(text).filter(has_only_host_numbers) else { return };
+    if schema.passes_value(HostValue(&value)) {
+        assert_eq!(schema.check(&value), Ok(None));
+    }
+    if schema.fits_value(HostValue(&value), &options) {
+        let parsed = schema.parse_value(value.clone(), &options).map(Accepted::into_parts);
+        assert_eq!(parsed, Ok((value, Vec::new())));
+    }
+}
+
+/// A value as a binding hands it to the compiled program.
+#[derive(Clone, Copy)]
+struct HostValue<'a>(&'a Value);
+
+impl<'a> Walk<'a> for HostValue<'a> {
+    fn top(self) -> Top<'a> {
+        match self.0 {
+            Value::Null => Top::Null,
+            Value::Bool(flag) => Top::Bool(*flag),
+            Value::Number(number) => number.as_str().parse().map_or(Top::Float(number.to_f64()), Top::Integer),
+            Value::String(text) => Top::String(text),
+            Value::Array(_) => Top::Array,
+            Value::Object(_) => Top::Object,
+        }
+    }
+
+    fn items(self) -> impl Iterator<Item = Self> {
+        self.0.as_array().unwrap_or_default().iter().map(Self)
+    }
+
+    fn members(self) -> impl Iterator<Item = (&'a str, Self)> {
+        self.0.as_object().into_iter().flat_map(|members| members.iter().map(|(key, value)| (key, Self(value))))
+    }
+}
+
+/// Whether an `i64` or a float stands for each number.
+fn has_only_host_numbers(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => {
+            number.as_str().parse::<i64>().is_ok() || Number::from_f64(number.to_f64()).as_ref() == Some(number)
+        }
+        Value::Array(items) => items.iter().all(has_only_host_numbers),
+        Value::Object(members) => members.values().all(has_only_host_numbers),
+        _ => true,
     }
 }
 
