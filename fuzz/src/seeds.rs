@@ -41,15 +41,30 @@ data: {"type":"response.completed","response":{"status":"completed"}}
 
 /// Schemas with defaults to fill or keys to strip, each with a text.
 const EDITED: [(&str, &str); 4] = [
-    (r#"{"def":{"rows":[{"a":"number = 1","b?":"string"},"[]"],"c":"string = 'x'"}}"#, r#"{"rows":[{ },{"a":2},{"b":"}"}]}"#),
-    (r#"{"def":{"+":"delete","a":"number = 1","b?":{"+":"delete"}}}"#, r#"{"x":[1] , "b":{"y":2,"z":3}, "w":{}}"#),
-    (r#"{"def":[{"k":"'a'","n":"number = 1"},"|",{"k":"'b'","[/^x/]":{"m":"boolean = true"}}]}"#, r#"{"x1":{},"k":"b"}"#),
-    (r#"{"items":{"properties":{"a":{"default":[1]},"b":{"type":"string","default":null}}}}"#, r#"[{},{"a":0}]"#),
+    (
+        r#"{"def":{"rows":[{"a":"number = 1","b?":"string"},"[]"],"c":"string = 'x'"}}"#,
+        r#"{"rows":[{ },{"a":2},{"b":"}"}]}"#,
+    ),
+    (
+        r#"{"def":{"+":"delete","a":"number = 1","b?":{"+":"delete"}}}"#,
+        r#"{"x":[1] , "b":{"y":2,"z":3}, "w":{}}"#,
+    ),
+    (
+        r#"{"def":[{"k":"'a'","n":"number = 1"},"|",{"k":"'b'","[/^x/]":{"m":"boolean = true"}}]}"#,
+        r#"{"x1":{},"k":"b"}"#,
+    ),
+    (
+        r#"{"items":{"properties":{"a":{"default":[1]},"b":{"type":"string","default":null}}}}"#,
+        r#"[{},{"a":0}]"#,
+    ),
 ];
 
 /// Each of [`EDITED`] at two lengths, since the length decides whether JSON Schema's defaults are filled.
 fn edited() -> Vec<String> {
-    EDITED.iter().flat_map(|(schema, text)| ["", " "].map(|space| format!("{schema}\0{text}{space}"))).collect()
+    EDITED
+        .iter()
+        .flat_map(|(schema, text)| ["", " "].map(|space| format!("{schema}\0{text}{space}")))
+        .collect()
 }
 
 fn cases(file: &str) -> impl Iterator<Item = Value> {

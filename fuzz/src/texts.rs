@@ -66,7 +66,8 @@ pub fn tiers(input: &[u8]) {
     let Some(schema) = schema(source) else { return };
     let options = options(input);
     // As text, so that the order of keys counts.
-    let results = || [schema.validate(text), schema.parse_with(text, &options)].map(|it| shown(it).to_string());
+    let results =
+        || [schema.validate(text), schema.parse_with(text, &options)].map(|it| shown(it).to_string());
     let interpreted = results();
     for _ in 0..2 {
         assert_eq!(results(), interpreted);
@@ -93,7 +94,9 @@ impl<'a> Walk<'a> for HostValue<'a> {
         match self.0 {
             Value::Null => Top::Null,
             Value::Bool(flag) => Top::Bool(*flag),
-            Value::Number(number) => number.as_str().parse().map_or(Top::Float(number.to_f64()), Top::Integer),
+            Value::Number(number) => {
+                number.as_str().parse().map_or(Top::Float(number.to_f64()), Top::Integer)
+            }
             Value::String(text) => Top::String(text),
             Value::Array(_) => Top::Array,
             Value::Object(_) => Top::Object,
@@ -105,7 +108,10 @@ impl<'a> Walk<'a> for HostValue<'a> {
     }
 
     fn members(self) -> impl Iterator<Item = (&'a str, Self)> {
-        self.0.as_object().into_iter().flat_map(|members| members.iter().map(|(key, value)| (key, Self(value))))
+        self.0
+            .as_object()
+            .into_iter()
+            .flat_map(|members| members.iter().map(|(key, value)| (key, Self(value))))
     }
 }
 
@@ -113,7 +119,8 @@ impl<'a> Walk<'a> for HostValue<'a> {
 fn has_only_host_numbers(value: &Value) -> bool {
     match value {
         Value::Number(number) => {
-            number.as_str().parse::<i64>().is_ok() || Number::from_f64(number.to_f64()).as_ref() == Some(number)
+            number.as_str().parse::<i64>().is_ok()
+                || Number::from_f64(number.to_f64()).as_ref() == Some(number)
         }
         Value::Array(items) => items.iter().all(has_only_host_numbers),
         Value::Object(members) => members.values().all(has_only_host_numbers),

@@ -104,8 +104,11 @@ impl Schema {
 
     fn validate_bytes<'a>(&self, json: &'a [u8]) -> Outcome<'a> {
         self.limits.admit(json.len())?;
+        let program = self.shared.programs.for_run(self.graph(), Clean::Valid, json.len());
+        if let Some(program) = program {
+            program.prefetch();
+        }
         let text = utf8(json)?;
-        let program = self.shared.programs.for_run(self.graph(), Clean::Valid, text.len());
         match program.and_then(|program| program.validate(self.graph(), text, &self.limits)) {
             Some(outcome) => outcome,
             None => self.interpret(text),

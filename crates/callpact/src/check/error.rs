@@ -211,8 +211,15 @@ impl Error {
     fn write_problem(&self, out: &mut String) {
         match self.wording.as_ref().and_then(|wording| wording.problem.as_ref()) {
             Some(problem) => out.push_str(problem),
-            None if self.actual.is_empty() => out.extend(["must be ", &self.expected]),
-            None => out.extend(["must be ", &self.expected, " (was ", &self.actual, ")"]),
+            None => {
+                out.push_str("must be ");
+                out.push_str(&self.expected);
+                if !self.actual.is_empty() {
+                    out.push_str(" (was ");
+                    out.push_str(&self.actual);
+                    out.push(')');
+                }
+            }
         }
     }
 

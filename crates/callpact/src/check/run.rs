@@ -53,7 +53,7 @@ impl<'p> PathChain<'p> {
         let mut segments = Vec::with_capacity(self.depth);
         segments.extend(turns);
         segments.reverse();
-        segments.into_iter().collect()
+        segments.into()
     }
 }
 

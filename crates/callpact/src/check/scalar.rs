@@ -25,7 +25,8 @@ impl<I: Input> Run<'_, I> {
                 }
             };
             if !listed {
-                return self.fail(id, Code::Unit, at, || (phrase::literals(values), phrase::show(input)));
+                return self
+                    .fail(id, Code::Unit, at, || (values.phrase(phrase::literals), phrase::show(input)));
             }
         }
         let mut all = Ok(());

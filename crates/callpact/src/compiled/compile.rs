@@ -59,6 +59,7 @@ pub(super) fn compile(graph: &Graph, clean: Clean) -> Program {
         converts: graph.converts(),
         has_callbacks: graph.ids().any(|id| calls(&graph[id])),
         edits_in_unions: false,
+        unions_in_any_order: false,
         defaults: Default::default(),
         longest_key: 0,
         lists: vec![List::default()],
@@ -88,6 +89,7 @@ pub(super) fn compile(graph: &Graph, clean: Clean) -> Program {
     // `parse` prefers a branch that needs none of JSON Schema's defaults to an earlier one that does.
     program.edits_in_unions =
         program.converts && clean != Clean::FittingWithDefaults && finder.foresees(graph.root());
+    program.unions_in_any_order = !program.converts && !program.has_callbacks;
     if !defaults.is_empty() {
         program.defaults = defaults.into();
     }
@@ -201,11 +203,20 @@ impl<'g> Compiler<'g> {
             return Op::Any;
         }
         if let Some(values) = &node.values {
-            let allowed = |value: &&Value| super::scalar::own_rules_allow(node, value) == Ok(true);
-            let strings = values.iter().take(SCAN_LIMIT).filter(allowed).filter_map(Value::as_str);
+            let verdicts: Vec<_> = values
+                .iter()
+                .take(SCAN_LIMIT)
+                .map(|value| (value, super::scalar::own_rules_allow(node, value)))
+                .collect();
+            let are_all = values.len() <= SCAN_LIMIT && verdicts.iter().all(|(_, allowed)| allowed.is_ok());
+            let strings = verdicts
+                .iter()
+                .filter(|(_, allowed)| *allowed == Ok(true))
+                .filter_map(|(value, _)| value.as_str());
             let start = self.program.words.len() as u32;
             self.program.words.extend(strings.map(Word::string));
-            return Op::Literal { node: id, words: (start, self.program.words.len() as u32) };
+            let words = (start, self.program.words.len() as u32);
+            return Op::Literal { node: id, words, are_all };
         }
         let ops = Kind::ALL.map(|kind| match kind {
             _ if !node.types.overlaps(types_of(kind)) => Op::Never,
@@ -328,7 +339,9 @@ impl<'g> Compiler<'g> {
         if let Some(names) = rules.names.filter(|&names| !trivial(&self.graph[names])) {
             object_check.names = self.op(names, ExtraKeys::Everywhere);
         }
-        if object_check.key_rules.is_empty() && object_check.names == Op::Any {
+        let takes_any_key = object_check.key_rules.is_empty() && object_check.names == Op::Any;
+        object_check.is_plain_map = takes_any_key && object_check.named.is_empty() && !object_check.strips;
+        if takes_any_key {
             let field =
                 |(key, named): (&str, &Named)| (Word::key(key), named.op.unwrap_or(object_check.undeclared));
             object_check.fields = object_check.named.iter().take(64).map(field).collect();

@@ -46,7 +46,8 @@ impl<'a> Pass<'a> {
     /// After the whole text has failed: the interpreter's errors, or `None` where it needs the whole value.
     #[inline(never)]
     pub(super) fn errors(&mut self, limits: &Limits) -> Option<Vec<Error>> {
-        if self.program.has_callbacks || self.unsure {
+        // Under a compound check nothing can be left out.
+        if self.program.has_callbacks || self.unsure || matches!(self.program.root, Op::Compound(_)) {
             return None;
         }
         self.keys.clear();
@@ -70,21 +71,28 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Only a plain list or shape is known to check each part once; any other value is built whole.
+    /// Only a plain list or object, or one that a tag picks, is known to check each part once. Any other value is built whole.
     fn failed_tree(&mut self, mut op: Op, scanner: &mut Scanner<'a>, depth: usize) -> Option<FailureTree> {
         let (program, first) = (self.program, scanner.peek()?);
         while let Op::ByKind(table) = op {
             op = program.by_kind[table as usize][Kind::of(first) as usize];
         }
         let failed = self.failed.pop_if(|it| it.open == scanner.offset());
+        let mut tag = None;
+        if let (Op::Tagged(at), b'{') = (op, first) {
+            let union = &program.tagged[at as usize];
+            if let case @ Op::Object(_) = self.case::<false>(union, scanner.offset()).ok()? {
+                (op, tag) = (case, Some(union.name.as_str()));
+            }
+        }
         match (op, first) {
             (Op::List(at), b'[') => {
                 self.array_tree(&program.lists[at as usize], failed, scanner, depth.checked_sub(1)?)
             }
             (Op::Object(at), b'{') if program.objects[at as usize].key_rules.is_empty() => {
-                self.object_tree(&program.objects[at as usize], scanner, depth.checked_sub(1)?)
+                self.object_tree(&program.objects[at as usize], tag, scanner, depth.checked_sub(1)?)
             }
-            _ => scanner.value(depth).ok().map(FailureTree::from_value),
+            _ => whole_tree(scanner, depth),
         }
     }
 
@@ -112,25 +120,40 @@ impl<'a> Pass<'a> {
         Some(FailureTree::Array(items))
     }
 
+    /// The interpreter needs the value of `tag` to pick the same branch.
     fn object_tree(
         &mut self,
         object_check: &ObjectCheck,
+        tag: Option<&str>,
         scanner: &mut Scanner<'a>,
         depth: usize,
     ) -> Option<FailureTree> {
         let mut members = Map::with_capacity(object_check.named.len().min(16));
+        let (named, mut expected) = (object_check.named.entries(), 0);
         let mut more = scanner.enter(b'}');
         while more {
-            let key = Text::new(scanner.key().ok()?);
-            let op =
-                object_check.named.get(&key).and_then(|named| named.op).unwrap_or(object_check.undeclared);
-            if members.insert(key, self.checked_tree(op, scanner, depth)?).is_some() {
+            let key = scanner.key().ok()?;
+            // While the keys come in the declared order, none can be a repeat.
+            let in_order = named.get(expected).filter(|(name, _)| expected == members.len() && *name == *key);
+            if in_order.is_none() && members.contains_key(&key) {
                 return None;
             }
+            expected += usize::from(in_order.is_some());
+            let known = in_order.map(|(_, known)| known).or_else(|| object_check.named.get(&key));
+            let op = known.and_then(|known| known.op).unwrap_or(object_check.undeclared);
+            let tree = match tag == Some(&key) {
+                true => whole_tree(scanner, depth)?,
+                false => self.checked_tree(op, scanner, depth)?,
+            };
+            members.push_absent(Text::new(key), tree);
             more = scanner.more(b'}').ok()?;
         }
         Some(FailureTree::Object(members))
     }
+}
+
+fn whole_tree(scanner: &mut Scanner<'_>, depth: usize) -> Option<FailureTree> {
+    scanner.value(depth).ok().map(FailureTree::from_value)
 }
 
 impl Input for FailureTree {

@@ -31,6 +31,17 @@ impl Pass<'_> {
 
     #[inline(never)]
     pub(super) fn tagged<const SPACED: bool>(&mut self, union: &Tagged, open: usize, depth: usize) -> Scan {
+        match self.case::<SPACED>(union, open)? {
+            Op::Object(object_check) => {
+                self.object::<SPACED>(&self.program.objects[object_check as usize], open, depth)
+            }
+            op => self.nested(open, |pass| pass.any_value(op, open, depth)),
+        }
+    }
+
+    /// The check that its tag picks for the object at `open`.
+    #[inline(always)]
+    pub(super) fn case<const SPACED: bool>(&mut self, union: &Tagged, open: usize) -> Result<Op, usize> {
         let bytes = self.text.as_bytes();
         let first = peek::<SPACED>(bytes, open + 1).1;
         let key = if union.key.stands_at(window(bytes, first), bytes, first) {
@@ -45,12 +56,7 @@ impl Pass<'_> {
             let looked_up = || union.by_value.get(&Scanner::starting_at(self.text, at).string().ok()?);
             listed.map(|(_, op)| op).or_else(looked_up)
         });
-        match *case.unwrap_or(&union.otherwise) {
-            Op::Object(object_check) => {
-                self.object::<SPACED>(&self.program.objects[object_check as usize], open, depth)
-            }
-            op => self.nested(open, |pass| pass.any_value(op, open, depth)),
-        }
+        Ok(*case.unwrap_or(&union.otherwise))
     }
 
     /// Where the tag's key stands, looking from the member at `start` on.
@@ -111,10 +117,7 @@ impl Pass<'_> {
         let edits = self.edits.len();
         let end = self.nested(at, |pass| match compound {
             Compound::All(parts) => parts.iter().try_fold(at, |end, &part| pass.again(part, at, end, depth)),
-            Compound::AnyOf(branches) => {
-                let mut attempts = branches.iter().map(|&branch| pass.attempt(branch, at, depth));
-                attempts.find_map(Result::transpose).unwrap_or(Err(at))
-            }
+            Compound::AnyOf(branches) => pass.any_of(branches, at, depth),
             Compound::OneOf(branches) => pass.one_of(branches, at, depth),
             Compound::If { test, then, otherwise } => match pass.attempt(*test, at, depth)? {
                 Some(end) => pass.again(*then, at, end, depth),
@@ -144,6 +147,33 @@ impl Pass<'_> {
     fn again(&mut self, op: Op, at: usize, end: usize, depth: usize) -> Scan {
         self.charge(at, end)?;
         self.any_value(op, at, depth).map_err(|reached| reached.max(end))
+    }
+
+    fn any_of(&mut self, branches: &[Op], at: usize, depth: usize) -> Scan {
+        let likeliest = self.likeliest_branch(branches, at).unwrap_or(0);
+        for &branch in branches[likeliest..].iter().chain(&branches[..likeliest]) {
+            if let Some(end) = self.attempt(branch, at, depth)? {
+                return Ok(end);
+            }
+        }
+        Err(at)
+    }
+
+    /// The first branch that declares the first key of the object at `open`, if the branches may be tried in any order.
+    fn likeliest_branch(&self, branches: &[Op], open: usize) -> Option<usize> {
+        let bytes = self.text.as_bytes();
+        if !self.program.unions_in_any_order || bytes.get(open) != Some(&b'{') {
+            return None;
+        }
+        let key = peek::<true>(bytes, open + 1).1;
+        let ahead = window(bytes, key);
+        branches.iter().position(|branch| match *branch {
+            Op::Object(at) => self.program.objects[at as usize]
+                .fields
+                .iter()
+                .any(|(word, _)| word.stands_at(ahead, bytes, key)),
+            _ => false,
+        })
     }
 
     fn one_of(&mut self, branches: &[(Op, Op)], at: usize, depth: usize) -> Scan {

@@ -1,13 +1,16 @@
 //! Objects in the single pass.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use super::edits::Edit;
 use super::failure_tree::FailedContainer;
 use super::pass::{Pass, Scan, peek};
 use super::program::{ObjectCheck, Op};
 use super::word::{Word, window};
-use crate::json::{Scanner, Segment, Value};
+use crate::json::{Scanner, Segment, Value, vector};
+
+/// Up to this many keys, comparing each pair is quicker than sorting.
+const FEW_KEYS: usize = 8;
 
 /// The state for the members whose keys were scanned, because no [`Word`] matched them.
 struct OtherMembers {
@@ -67,7 +70,7 @@ impl Pass<'_> {
                             }
                         }
                     }
-                    None => self.other_member(object_check, &mut others, at, depth)?,
+                    None => self.other_member::<SPACED>(object_check, &mut others, at, depth)?,
                 };
                 (next, at) = peek::<SPACED>(bytes, end);
                 if next != b',' {
@@ -86,8 +89,62 @@ impl Pass<'_> {
         self.close_object(object_check, seen, others, at, depth)
     }
 
+    /// A member whose key is none of the fields. The short way is for the entries of a map.
     #[inline(never)]
-    fn other_member(
+    fn other_member<const SPACED: bool>(
+        &mut self,
+        object_check: &ObjectCheck,
+        others: &mut Option<OtherMembers>,
+        start: usize,
+        depth: usize,
+    ) -> Scan {
+        let bytes = self.text.as_bytes();
+        if !object_check.is_plain_map || bytes.get(start) != Some(&b'"') {
+            return self.any_member(object_check, others, start, depth);
+        }
+        let close = vector::next_special(bytes, start + 1);
+        if bytes.get(close..close + 2) != Some(b"\":") {
+            return self.any_member(object_check, others, start, depth);
+        }
+        others.get_or_insert(OtherMembers { keys: self.keys.len(), seen: 0, wanted_later: 0 });
+        self.note_key(&bytes[start + 1..close]);
+        let earlier_edits = self.edits.len();
+        let end = self.value::<SPACED>(bytes, &object_check.undeclared, close + 2, depth)?;
+        self.charge_key(earlier_edits, close - start, end)
+    }
+
+    #[inline(always)]
+    fn note_key(&mut self, key: &[u8]) {
+        if self.keys.capacity() == 0 {
+            self.keys = Vec::with_capacity(32);
+        }
+        let mut hasher = self.program.hasher.build_hasher();
+        hasher.write(key);
+        self.keys.push(hasher.finish());
+    }
+
+    /// Accounts for a key of the input, which is in the path of each default since `earlier_edits`.
+    #[inline(always)]
+    fn charge_key(&mut self, earlier_edits: usize, key_bytes: usize, end: usize) -> Scan {
+        if self.edits.len() > earlier_edits {
+            self.charge_defaults((self.edits.len() - earlier_edits).saturating_mul(key_bytes), end)?;
+        }
+        Ok(end)
+    }
+
+    /// Whether `key`, whose text is at `start`, passes `op`.
+    #[inline]
+    fn key_passes(&mut self, op: Op, key: &str, start: usize) -> Result<bool, usize> {
+        if let Op::RuledText(node) = op
+            && let Some(rules) = &self.graph[node].string
+        {
+            return rules.allows(key).or_else(|_| self.give_up(start));
+        }
+        Ok(self.attempt(op, start, 0)?.is_some())
+    }
+
+    #[inline(never)]
+    fn any_member(
         &mut self,
         object_check: &ObjectCheck,
         others: &mut Option<OtherMembers>,
@@ -104,7 +161,7 @@ impl Pass<'_> {
             Some(position @ ..64) if others.seen >> position & 1 != 0 => return self.give_up(at),
             Some(position @ ..64) => others.seen |= 1 << position,
             _ => {
-                self.keys.push(self.program.hasher.hash_one(&*key));
+                self.note_key(key.as_bytes());
                 others.wanted_later += usize::from(named.is_some_and(|named| named.wanted));
             }
         }
@@ -114,8 +171,8 @@ impl Pass<'_> {
         }
         let earlier_edits = self.edits.len();
         let mut end = named.and_then(|named| named.op).map(|op| self.any_value(op, at, depth)).transpose()?;
-        for &(key, value) in &object_check.key_rules {
-            if self.attempt(key, start, 0)?.is_some() {
+        for &(key_op, value) in &object_check.key_rules {
+            if self.key_passes(key_op, &key, start)? {
                 self.charge(at, end.unwrap_or(at))?;
                 let is_second_check = end.replace(self.any_value(value, at, depth)?).is_some();
                 if is_second_check && self.edits.len() > earlier_edits {
@@ -132,9 +189,7 @@ impl Pass<'_> {
             }
             None => self.any_value(object_check.undeclared, at, depth)?,
         };
-        // This key is in the path of each default below it.
-        self.charge_defaults((self.edits.len() - earlier_edits).saturating_mul(key.len()), end)?;
-        Ok(end)
+        self.charge_key(earlier_edits, key.len(), end)
     }
 
     #[inline(never)]
@@ -148,9 +203,8 @@ impl Pass<'_> {
     ) -> Scan {
         let others = others.unwrap_or(OtherMembers { keys: self.keys.len(), seen: 0, wanted_later: 0 });
         let hashes = &mut self.keys[others.keys..];
-        hashes.sort_unstable();
         // Equal hashes may be two keys or one; the interpreter finds out.
-        let repeats = seen & others.seen != 0 || hashes.windows(2).any(|pair| pair[0] == pair[1]);
+        let repeats = seen & others.seen != 0 || has_equal_hashes(hashes);
         let seen = seen | others.seen;
         let size = seen.count_ones() as usize + hashes.len();
         self.keys.truncate(others.keys);
@@ -170,6 +224,9 @@ impl Pass<'_> {
     fn fill(&mut self, object_check: &ObjectCheck, mut absent: u64, close: usize, depth: usize) -> Scan {
         if absent & !object_check.fillable != 0 {
             return self.give_up(close);
+        }
+        if absent == 0 {
+            return Ok(close + 1);
         }
         let path_bytes = (self.depth_limit - depth) * (size_of::<Segment>() + self.program.longest_key);
         while absent != 0 {
@@ -193,6 +250,15 @@ impl ObjectCheck {
     fn is_unsized(&self) -> bool {
         self.wanted_later as u64 | self.size.min == 0 && self.size.max.is_none()
     }
+}
+
+#[inline]
+fn has_equal_hashes(hashes: &mut [u64]) -> bool {
+    if hashes.len() <= FEW_KEYS {
+        return (1..hashes.len()).any(|at| hashes[..at].contains(&hashes[at]));
+    }
+    hashes.sort_unstable();
+    hashes.windows(2).any(|pair| pair[0] == pair[1])
 }
 
 /// The position of the unseen field whose word stands at `at`: the nearest from `expected` on, or else before it.

@@ -57,6 +57,18 @@ impl Program {
         pass.run().then(|| pass.accepted(text, clean))
     }
 
+    /// Starts to fetch what the pass reads first. Among many schemas, each is out of the cache when its turn comes, and
+    /// this wait can then overlap with the wait for the text.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self) {
+        if let Op::Object(at) = self.root
+            && let Some(object_check) = self.objects.get(at as usize)
+        {
+            vector::prefetch(&object_check.fields, object_check.fields.len().min(4) * 3 / 2);
+            vector::prefetch(&self.words, self.words.len().min(2));
+        }
+    }
+
     /// What `validate` gives, or `None` where the interpreter needs the whole value.
     #[inline]
     pub(crate) fn validate<'t>(&self, graph: &Graph, text: &'t str, limits: &Limits) -> Option<Outcome<'t>> {
@@ -210,8 +222,8 @@ impl<'a> Pass<'a> {
                         None => self.other_number(node, is_free, least..=most, at),
                     }
                 }
-                Op::Literal { node, words: (start, end) } => {
-                    self.literal(bytes, node, &program.words[start as usize..end as usize], at)
+                Op::Literal { node, words: (start, end), are_all } => {
+                    self.literal(bytes, node, &program.words[start as usize..end as usize], are_all, at)
                 }
                 Op::Boolean => super::scalar::boolean(bytes, at),
                 Op::Null => super::scalar::null(bytes, at),

@@ -31,6 +31,8 @@ pub(super) enum Op {
     Literal {
         node: NodeId,
         words: (u32, u32),
+        /// Whether no string is left out of the words.
+        are_all: bool,
     },
     /// A number. The rules hold for certain from `least` to `most`.
     Number {
@@ -113,6 +115,8 @@ pub(super) struct ObjectCheck {
     pub(super) first_default: usize,
     /// Whether an undeclared member is left out of the output.
     pub(super) strips: bool,
+    /// Whether it names no key, and asks only that each value pass `undeclared`.
+    pub(super) is_plain_map: bool,
     /// For each key rule, the check of the key and that of the value.
     pub(super) key_rules: Vec<(Op, Op)>,
     pub(super) names: Op,
@@ -140,6 +144,7 @@ impl Default for ObjectCheck {
             fillable: 0,
             first_default: 0,
             strips: false,
+            is_plain_map: true,
             key_rules: Vec::new(),
             names: Op::Any,
             undeclared: Op::Any,
@@ -189,6 +194,8 @@ pub(crate) struct Program {
     pub(super) has_callbacks: bool,
     /// Whether the first branch of an `anyOf` that passes is sure to be the one that gives the output.
     pub(super) edits_in_unions: bool,
+    /// Whether it makes no difference which branch of an `anyOf` passes.
+    pub(super) unions_in_any_order: bool,
     pub(super) defaults: Arc<[KeyDefault]>,
     /// The length of the longest declared key.
     pub(super) longest_key: usize,

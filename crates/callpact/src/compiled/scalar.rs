@@ -74,7 +74,9 @@ impl Pass<'_> {
         let size = close - open - 1;
         // An escaped code point takes up to twelve bytes, three times the most for a plain one.
         let shortest = if shortest <= 1 { shortest } else { shortest.saturating_mul(3) };
-        if (shortest..=longest).contains(&size) { Ok(close + 1) } else { self.ruled_text(node, open) }
+        // The text has at least as many code points as the string that it spells.
+        let is_short = || size <= longest || self.text[open + 1..close].chars().count() <= longest;
+        if size >= shortest && is_short() { Ok(close + 1) } else { self.ruled_text(node, open) }
     }
 
     #[inline(never)]
@@ -86,12 +88,21 @@ impl Pass<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn literal(&mut self, bytes: &[u8], node: NodeId, words: &[Word], at: usize) -> Scan {
+    pub(super) fn literal(
+        &mut self,
+        bytes: &[u8],
+        node: NodeId,
+        words: &[Word],
+        are_all: bool,
+        at: usize,
+    ) -> Scan {
         let ahead = window(bytes, at);
-        match words.iter().find(|word| word.stands_at(ahead, bytes, at)) {
-            Some(word) => Ok(at + word.len()),
-            None => self.scalar(node, at),
+        for word in words {
+            if word.stands_at(ahead, bytes, at) {
+                return Ok(at + word.len());
+            }
         }
+        self.other_literal(node, are_all, at)
     }
 
     /// The end of a number that has no exponent and is certainly in `range`.
@@ -155,8 +166,16 @@ impl Pass<'_> {
         self.verdict(own_rules_allow(&self.graph[node], &Value::Number(Number::known(text))), end)
     }
 
+    /// A value that is none of the words. If they `are_all` the strings, only one with an escape can still be allowed.
     #[inline(never)]
-    fn scalar(&mut self, node: NodeId, at: usize) -> Scan {
+    fn other_literal(&mut self, node: NodeId, are_all: bool, at: usize) -> Scan {
+        let bytes = self.text.as_bytes();
+        if are_all && bytes.get(at) == Some(&b'"') {
+            let special = vector::next_special(bytes, at + 1);
+            if bytes.get(special) == Some(&b'"') {
+                return Err(special + 1);
+            }
+        }
         let mut scanner = Scanner::starting_at(self.text, at);
         let value = scanner.value(0).map_err(|error| error.offset)?;
         if let Value::Number(number) = &value {

@@ -23,6 +23,12 @@ fn verdict(schema: &Schema, clean: Clean, text: &str) -> Option<bool> {
         .then(|| scan.is_ok_and(|end| skip_space(text.as_bytes(), end) == text.len()))
 }
 
+fn has_rare_keyword(schema: &str) -> bool {
+    ["unevaluated", "dependent", "contains", r#""const":["#, r#""const":{"#]
+        .iter()
+        .any(|it| schema.contains(it))
+}
+
 /// The schema with defaults of both kinds for some optional keys, and with some objects that strip keys.
 fn with_edits(schema: &Schema, mut seed: u64) -> Schema {
     let defaults =
@@ -100,9 +106,9 @@ proptest! {
             for plain in &values {
                 let value: Value = spell(plain, seed).parse().unwrap();
                 if !program.passes_value(schema.graph(), &value, schema.limits()) {
-                    // Only the pass over text can go on from a branch that fails after an edit.
+                    // Only the pass over text can get past a branch that needs an edit or the interpreter.
                     let passes_as_text = verdict(&schema, clean, &plain.to_string()) == Some(true);
-                    prop_assert!(edits || !passes_as_text, "{:?} {} on {}", clean, source, value);
+                    prop_assert!(edits || !passes_as_text || has_rare_keyword(&source.to_string()), "{:?} {} on {}", clean, source, value);
                 } else if clean == Clean::Valid {
                     prop_assert_eq!(schema.check(&value), Ok(None), "{} on {}", source, value);
                 } else {
@@ -179,12 +185,11 @@ proptest! {
     #[test]
     fn a_certain_verdict_is_the_interpreters((source, values) in schema_with_values(8), seed: u64) {
         let (source, schema) = (source.to_string(), import(&source.to_string()));
-        let rare = ["unevaluated", "dependent", "contains", r#""const":["#, r#""const":{"#];
         for text in values.iter().flat_map(|value| [value.to_string(), spell(value, seed)]) {
             let valid = schema.allows(&text.parse::<Value>().unwrap());
             match verdict(&schema, Clean::Valid, &text) {
                 Some(passed) => prop_assert_eq!(passed, valid, "{} on {}", source, text),
-                None => prop_assert!(rare.iter().any(|it| source.contains(it)), "{} on {}", source, text),
+                None => prop_assert!(has_rare_keyword(&source), "{} on {}", source, text),
             }
         }
     }

@@ -19,8 +19,14 @@ fn last_window(bytes: &[u8], at: usize) -> u128 {
     let rest = bytes.get(at..).unwrap_or_default();
     match bytes.last_chunk() {
         Some(last) => u128::from_le_bytes(*last).checked_shr(8 * (16 - rest.len() as u32)).unwrap_or(0),
-        None => rest.iter().rfold(0, |word, &byte| word << 8 | u128::from(byte)),
+        None => short_window(rest),
     }
+}
+
+#[cold]
+#[inline(never)]
+fn short_window(bytes: &[u8]) -> u128 {
+    bytes.iter().rfold(0, |word, &byte| word << 8 | u128::from(byte))
 }
 
 /// A string in its usual JSON spelling, quotes included. Another spelling does not match.

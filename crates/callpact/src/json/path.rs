@@ -67,12 +67,20 @@ impl Path {
     /// Appends the form that it displays as.
     pub(crate) fn write(&self, out: &mut String) {
         let is_word = |key: &str| {
-            !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '$'))
+            let in_ascii_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'$');
+            !key.is_empty()
+                && (key.bytes().all(in_ascii_word)
+                    || key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '$')))
         };
         for (step, segment) in self.iter().enumerate() {
             match segment {
                 Segment::Index(index) => out.extend(["[", &index.to_compact_string(), "]"]),
-                Segment::Key(key) if is_word(key) => out.extend([if step == 0 { "" } else { "." }, key]),
+                Segment::Key(key) if is_word(key) => {
+                    if step > 0 {
+                        out.push('.');
+                    }
+                    out.push_str(key);
+                }
                 Segment::Key(key) => {
                     out.push('[');
                     write_string(key, out);
@@ -90,6 +98,12 @@ impl Path {
                 Segment::Index(index) => Value::from(*index),
             })
             .collect()
+    }
+}
+
+impl From<Vec<Segment>> for Path {
+    fn from(segments: Vec<Segment>) -> Self {
+        Self(segments)
     }
 }
 

@@ -39,6 +39,18 @@ pub(crate) fn next_brace_or_word(bytes: &[u8], from: usize, initial: u8) -> usiz
     portable::next_brace_or_word(bytes, from, initial)
 }
 
+/// Asks the processor to fetch the first `lines` cache lines of `table`, where it can be asked.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub(crate) fn prefetch<T>(table: &[T], lines: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..lines {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing, so that any address will do.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(table.as_ptr().cast::<i8>().wrapping_add(64 * line)) };
+    }
+}
+
 /// The bytes as text, if they are all ASCII. For short input this beats checking UTF-8.
 #[inline]
 pub(crate) fn ascii(bytes: &[u8]) -> Option<&str> {

@@ -14,6 +14,7 @@ const SCAN_LIMIT: usize = 16;
 pub struct Literals {
     values: Vec<Value>,
     index: OnceLock<Box<LiteralSet>>,
+    phrase: OnceLock<Box<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -35,6 +36,12 @@ impl Literals {
     pub fn meet(&mut self, other: &Self) {
         self.values.retain(|value| other.contains(value));
         self.index.take();
+        self.phrase.take();
+    }
+
+    /// The values as an error lists them, which `write` works out on first use.
+    pub(crate) fn phrase(&self, write: fn(&[Value]) -> String) -> &str {
+        self.phrase.get_or_init(|| write(&self.values).into())
     }
 
     /// Whether the string `text` is one of them.
@@ -48,7 +55,7 @@ impl Literals {
 
 impl From<Vec<Value>> for Literals {
     fn from(values: Vec<Value>) -> Self {
-        Self { values, index: OnceLock::new() }
+        Self { values, index: OnceLock::new(), phrase: OnceLock::new() }
     }
 }
 
