@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use crate::check::{Input, Run, Walk};
 pub(crate) use crate::compiled::Clean;
 use crate::compiled::Programs;
-use crate::json::{Value, utf8};
+use crate::json::{Value, utf8, vector};
 use crate::mask::{Mask, marked_paths};
 use crate::repair::Vocabulary;
 use crate::schema::view::{SchemaView, ViewCache};
@@ -104,6 +104,7 @@ impl Schema {
 
     fn validate_bytes<'a>(&self, json: &'a [u8]) -> Outcome<'a> {
         self.limits.admit(json.len())?;
+        vector::prefetch::<2>(json.as_ptr().addr());
         let program = self.shared.programs.for_run(self.graph(), Clean::Valid, json.len());
         if let Some(program) = program {
             program.prefetch();

@@ -56,6 +56,8 @@ pub(super) fn compile(graph: &Graph, clean: Clean) -> Program {
     };
     let program = Program {
         root: Op::Unsure,
+        root_check_address: 0,
+        root_fields_address: 0,
         converts: graph.converts(),
         has_callbacks: graph.ids().any(|id| calls(&graph[id])),
         edits_in_unions: false,
@@ -90,6 +92,10 @@ pub(super) fn compile(graph: &Graph, clean: Clean) -> Program {
     program.edits_in_unions =
         program.converts && clean != Clean::FittingWithDefaults && finder.foresees(graph.root());
     program.unions_in_any_order = !program.converts && !program.has_callbacks;
+    // The root's check comes right after the one for any object.
+    let first_check = program.objects.get(1).unwrap_or(&program.objects[0]);
+    program.root_check_address = std::ptr::from_ref(first_check).addr();
+    program.root_fields_address = first_check.fields.as_ptr().addr();
     if !defaults.is_empty() {
         program.defaults = defaults.into();
     }

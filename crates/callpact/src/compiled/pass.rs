@@ -53,20 +53,18 @@ impl Program {
         limits: &Limits,
         clean: Clean,
     ) -> Option<Accepted<'t>> {
+        self.prefetch();
         let mut pass = Pass::new(self, graph, text, limits.depth());
         pass.run().then(|| pass.accepted(text, clean))
     }
 
     /// Starts to fetch what the pass reads first. Among many schemas, each is out of the cache when its turn comes, and
-    /// this wait can then overlap with the wait for the text.
+    /// the waits for its tables then overlap.
     #[inline(always)]
     pub(crate) fn prefetch(&self) {
-        if let Op::Object(at) = self.root
-            && let Some(object_check) = self.objects.get(at as usize)
-        {
-            vector::prefetch(&object_check.fields, object_check.fields.len().min(4) * 3 / 2);
-            vector::prefetch(&self.words, self.words.len().min(2));
-        }
+        vector::prefetch::<2>(self.root_check_address);
+        vector::prefetch::<6>(self.root_fields_address);
+        vector::prefetch::<2>(self.words.as_ptr().addr());
     }
 
     /// What `validate` gives, or `None` where the interpreter needs the whole value.

@@ -189,6 +189,9 @@ pub(super) enum Compound {
 #[derive(Debug)]
 pub(crate) struct Program {
     pub(super) root: Op,
+    /// Where the root's object check and its fields are in memory. These are only for [`prefetch`](Self::prefetch).
+    pub(super) root_check_address: usize,
+    pub(super) root_fields_address: usize,
     pub(super) converts: bool,
     /// A callback must run once, so a schema that has one never interprets part of a value early.
     pub(super) has_callbacks: bool,

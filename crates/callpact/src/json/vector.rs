@@ -39,15 +39,15 @@ pub(crate) fn next_brace_or_word(bytes: &[u8], from: usize, initial: u8) -> usiz
     portable::next_brace_or_word(bytes, from, initial)
 }
 
-/// Asks the processor to fetch the first `lines` cache lines of `table`, where it can be asked.
+/// Asks the processor to fetch `LINES` cache lines from `address` on, where it can be asked.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-pub(crate) fn prefetch<T>(table: &[T], lines: usize) {
+pub(crate) fn prefetch<const LINES: usize>(address: usize) {
     #[cfg(target_arch = "x86_64")]
-    for line in 0..lines {
+    for line in 0..LINES {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing, so that any address will do.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(table.as_ptr().cast::<i8>().wrapping_add(64 * line)) };
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(address.wrapping_add(64 * line))) };
     }
 }
 
