@@ -1,20 +1,16 @@
 """From bytes to checked Python values: callpact beside Pydantic and msgspec, on cases/workloads."""
 
-import json
-import time
-import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 import pydantic
+from race import Case, plain
 
 import callpact
 
-WORKLOADS = Path(__file__).parents[3] / "cases/workloads"
-ROUNDS = 150
-ROUND_SECONDS = 0.002
+WORKLOADS = Path(__file__).parents[4] / "cases/workloads"
 
 
 def models(base: type, rule: Callable[..., object], tagged: Callable[[str], Any], by_tag: object) -> dict[str, Any]:
@@ -115,45 +111,24 @@ def tagged_struct(tag: str) -> type:
     return msgspec.defstruct("Tagged", [], bases=(Struct,), tag=lambda _name: tag)
 
 
-def race(runners: dict[str, Callable[[bytes], object]], text: bytes) -> dict[str, float]:
-    """The least microseconds a call of each runner, over interleaved rounds, with the collector on."""
-    timers = {
-        name: timeit.Timer("run(text)", "import gc; gc.enable()", time.perf_counter, {"run": run, "text": text})
-        for name, run in runners.items()
-    }
-    calls = {name: max(1, int(ROUND_SECONDS / min(timer.repeat(10, 1)))) for name, timer in timers.items()}
-    best = dict.fromkeys(timers, float("inf"))
-    for _ in range(ROUNDS):
-        for name, timer in timers.items():
-            best[name] = min(best[name], timer.timeit(calls[name]) / calls[name] * 1e6)
-    return best
+def as_data(result: Any) -> object:
+    value = plain(result)
+    if isinstance(value, pydantic.BaseModel):
+        return value.model_dump()
+    return msgspec.to_builtins(value)
 
 
-def main() -> None:
+def cases() -> Iterator[Case]:
     pydantic_models = models(Model, pydantic.Field, tagged_model, pydantic.Discriminator("type"))
     structs = models(Struct, msgspec.Meta, tagged_struct, None)
-    print(
-        "| µs | callpact | Pydantic | msgspec | Pydantic / callpact | callpact / msgspec | With the model | Unchecked |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    peers = {"Pydantic": "model.model_validate_json(text)", "msgspec": "decoder.decode(text)"}
     for name, model in pydantic_models.items():
-        text = (WORKLOADS / name / "valid.json").read_bytes()
-        schema = callpact.load(WORKLOADS / name / "schema.json")
-        runners = {
-            "callpact": schema.parse,
-            "pydantic": model.model_validate_json,
-            "msgspec": msgspec.json.Decoder(structs[name]).decode,
-            "both": callpact.Schema(model).parse,
-            "unchecked": msgspec.json.decode,
+        names = {
+            "text": (WORKLOADS / name / "valid.json").read_bytes(),
+            "plain": callpact.load(WORKLOADS / name / "schema.json"),
+            "typed": callpact.Schema(model),
+            "model": model,
+            "decoder": msgspec.json.Decoder(structs[name]),
         }
-        assert schema.parse(text).unwrap() == json.loads(text)
-        assert callpact.parse(model, text).unwrap() == model.model_validate_json(text)
-        best = race(runners, text)
-        times = {name: f"{it:.3g}" if it < 999 else f"{it:.0f}" for name, it in best.items()}
-        ratios = [f"{best['pydantic'] / best['callpact']:.2f}", f"{best['callpact'] / best['msgspec']:.2f}"]
-        cells = [name, times["callpact"], times["pydantic"], times["msgspec"], *ratios]
-        print(f"| {' | '.join(cells)} | {times['both']} | {times['unchecked']} |")
-
-
-if __name__ == "__main__":
-    main()
+        yield Case("parse to dicts", name, {"callpact": "plain.parse(text)"} | peers, names, result=as_data)
+        yield Case("parse", name, {"callpact": "typed.parse(text)"} | peers, names, 1.4, as_data)
