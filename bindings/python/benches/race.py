@@ -1,5 +1,7 @@
 """Timing callpact against its peers."""
 
+import os
+import resource
 import time
 import timeit
 from collections.abc import Callable
@@ -7,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 ROUND_SECONDS = 0.001
-CASE_SECONDS = 0.5
+CASE_SECONDS = float(os.environ.get("CALLPACT_BENCH_SECONDS", "0.5"))
 FEWEST_ROUNDS = 7
 
 
@@ -32,6 +34,12 @@ class Case:
     """Gives what must be equal for all entrants."""
 
 
+def cpu_seconds() -> float:
+    """The time that this process and its children have run, which other work on the machine does not add to."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def check(case: Case) -> None:
     """Raise unless all entrants give the same result."""
     results = {name: case.result(eval(code, dict(case.names))) for name, code in case.entrants.items()}
@@ -43,10 +51,12 @@ def check(case: Case) -> None:
 def race(case: Case) -> dict[str, float]:
     """The least microseconds a call of each entrant, over interleaved rounds, with the collector on."""
     timers = {
-        name: timeit.Timer(code, "import gc; gc.enable()", time.perf_counter, dict(case.names))
+        name: timeit.Timer(code, "import gc; gc.enable()", cpu_seconds, dict(case.names))
         for name, code in case.entrants.items()
     }
     once = {name: min(timer.repeat(4, 1)) for name, timer in timers.items()}
+    # Reading the clock takes longer than a small call.
+    once = {name: timers[name].timeit(50) / 50 if seconds < 2e-5 else seconds for name, seconds in once.items()}
     calls = {name: max(1, int(ROUND_SECONDS / seconds)) for name, seconds in once.items()}
     rounds = int(CASE_SECONDS / sum(max(seconds, ROUND_SECONDS) for seconds in once.values()))
     best = dict.fromkeys(timers, float("inf"))

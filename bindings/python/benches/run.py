@@ -1,7 +1,7 @@
 """The package's benchmark: `python bindings/python/benches/run.py [FILTER ...]`.
 
 Each file in cases/ has a function `cases`. A filter keeps the cases in whose file, group or name it occurs. The real
-tools and calls are timed too if `CALLPACT_DATA` is set.
+tools and calls are timed too if `CALLPACT_DATA` is set. `CALLPACT_BENCH_SECONDS` is the time for each case.
 """
 
 import importlib

@@ -11,6 +11,7 @@ use pyo3::marker::Ungil;
 use pyo3::prelude::*;
 use pyo3::types::PyBool;
 
+use crate::direct::Direct;
 use crate::outcome::complaints;
 use crate::{input, output};
 
@@ -169,10 +170,15 @@ fn replying(run: impl FnOnce(Python<'_>) -> PyResult<HostAnswer<Value>>) -> Host
     })
 }
 
-/// Runs `Model.check` for a contract, which keeps JSON.
-pub(crate) fn check_stored(model: &Py<PyAny>, value: &Value) -> HostAnswer<Value> {
+/// Runs `Model.check` for a contract, which keeps JSON. `direct` is given only for a model that changes no value.
+pub(crate) fn check_stored(model: &Py<PyAny>, direct: Option<&Direct>, value: &Value) -> HostAnswer<Value> {
     replying(|py| {
         let json = value.to_string();
+        match direct.and_then(|direct| direct.instance(py, &json, false)) {
+            Some(Ok(_)) => return Ok(HostAnswer::Pass),
+            Some(Err(error)) if !error.is_instance_of::<PyException>(py) => return Err(error),
+            _ => {}
+        }
         let value = match argument(py, &json)? {
             Ok(value) => value,
             Err(complaint) => return Ok(HostAnswer::Abort(complaint)),

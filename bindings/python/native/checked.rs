@@ -45,7 +45,7 @@ impl ValueMaker {
     ) -> Checked {
         let Ok(found) = call.outcome() else { return Checked::SKIPPED };
         let refusing = |refusal| Checked { verdict: HostCheck::Refused(refusal), ..Checked::SKIPPED };
-        if !found.repairs().is_empty()
+        if found.has_repairs()
             && let Err(refusal) = exact(Ok(found.clone()))
         {
             return refusing(refusal);

@@ -52,6 +52,6 @@ fn own_terms(terms: &Bound<'_, PyAny>) -> PyResult<OwnTerms> {
     }
     let compared = model.call_method0("compared")?.cast::<Schema>()?.get().core.clone();
     let model = model.unbind();
-    let check = move |value: &Value| check_stored(&model, value);
+    let check = move |value: &Value| check_stored(&model, None, value);
     Ok(OwnTerms::Schema(OwnSchema::new(shown, compared).checked_by(check)))
 }

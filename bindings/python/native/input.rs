@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use callpact::json::{MAX_DEPTH, Map, Number, Text};
+use callpact::json::{MAX_DEPTH, Map, Number, Text, utf8};
 use callpact::{Code, Error, Limits, Outcome, Path, Refusal, Value};
 use callpact_host::rounding::{Doubles, quoted_numbers};
 use pyo3::exceptions::PyTypeError;
@@ -16,7 +16,7 @@ use crate::fault::{mistake, misuse};
 
 /// How many values may be copied out of containers that have been read before. A few lists that
 /// hold each other twice stand for a tree that no memory would hold.
-const REPEATED_VALUES: usize = 2_000_000;
+pub(crate) const REPEATED_VALUES: usize = 2_000_000;
 
 /// The UTF-8 of a `str`, or the content of anything like `bytes`.
 #[inline]
@@ -80,10 +80,10 @@ pub(crate) fn as_written<'a>(source: &Bound<'_, PyAny>, outcome: Outcome<'a>) ->
 }
 
 /// [`as_written`] for input that Python has decoded, and has written again as `texts`.
-pub(crate) fn as_decoded<'a>(texts: &[String], outcome: Outcome<'a>) -> Outcome<'a> {
+pub(crate) fn as_decoded<'a>(texts: &[impl AsRef<[u8]>], outcome: Outcome<'a>) -> Outcome<'a> {
     let (accepted, mut floats) = (outcome?, Doubles::default());
     if quoted_numbers(&accepted).next().is_some() {
-        for value in texts.iter().filter_map(|text| Value::read(text, MAX_DEPTH).ok()) {
+        for value in texts.iter().filter_map(|text| Value::read(utf8(text.as_ref()).ok()?, MAX_DEPTH).ok()) {
             floats.insert_fractions_of(&value);
         }
     }

@@ -1,11 +1,14 @@
 //! The native module of the Python package. It is private to `../src/callpact`, whose `_native.pyi` declares it.
 
 mod build;
+mod cache;
 mod callback;
 mod checked;
 mod command;
 mod contract;
+mod dataclass;
 mod diff;
+mod direct;
 mod exchange;
 mod fault;
 mod guard;
@@ -17,7 +20,10 @@ mod outcome;
 mod output;
 mod reply;
 mod schema;
+mod shortcuts;
 mod testing;
+mod token_text;
+mod tokens;
 mod toolset;
 mod wire;
 
@@ -27,6 +33,7 @@ use pyo3::prelude::*;
 fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<contract::Contract>()?;
+    module.add_class::<direct::Direct>()?;
     module.add_class::<exchange::Exchange>()?;
     module.add_class::<exchange::Relay>()?;
     module.add_class::<exchange::Route>()?;
@@ -46,6 +53,13 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(build::schema_in, module)?)?;
     module.add_function(wrap_pyfunction!(build::with_converters, module)?)?;
     module.add_function(wrap_pyfunction!(build::with_defaults, module)?)?;
+    module.add_function(wrap_pyfunction!(cache::remembered, module)?)?;
+    module.add_function(wrap_pyfunction!(cache::resolve, module)?)?;
+    module.add_function(wrap_pyfunction!(shortcuts::parse, module)?)?;
+    module.add_function(wrap_pyfunction!(shortcuts::parse_value, module)?)?;
+    module.add_function(wrap_pyfunction!(shortcuts::validate, module)?)?;
+    module.add_function(wrap_pyfunction!(shortcuts::validate_json, module)?)?;
+    module.add_function(wrap_pyfunction!(token_text::plain_json, module)?)?;
     module.add_function(wrap_pyfunction!(diff::diff, module)?)?;
     module.add_function(wrap_pyfunction!(testing::check, module)?)?;
     module.add_function(wrap_pyfunction!(testing::check_wire, module)?)?;

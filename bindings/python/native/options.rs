@@ -3,11 +3,12 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
+use callpact::reply::ReadOptions;
 use callpact::{ParseOptions, Value};
 use callpact_host::{Language, Options};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyBool, PyDict, PyString};
 
 use crate::fault::{misuse, raise};
 use crate::input;
@@ -39,10 +40,49 @@ pub(crate) fn read<T>(
     given(keywords)?.read_all(read).map_err(raise)
 }
 
+/// How a model's output is read.
 #[inline]
 pub(crate) fn parse(keywords: Keywords<'_, '_>) -> PyResult<ParseOptions> {
-    match keywords.filter(|it| !it.is_empty()) {
-        None => Ok(ParseOptions::default()),
-        keywords => read(keywords, Options::parse),
+    let mut options = ParseOptions::default();
+    let mut given = keywords.into_iter().flatten();
+    let is_set = given.all(|(key, value)| {
+        let key = key.cast::<PyString>().ok().and_then(|key| key.to_str().ok());
+        key.and_then(|key| set_plain(&mut options, key, &value)).is_some()
+    });
+    if is_set { Ok(options) } else { read(keywords, Options::parse) }
+}
+
+/// [`parse`] for a function that has a parameter for each option.
+#[inline]
+pub(crate) fn parse_spelt_out(keywords: [(&str, Option<&Bound<'_, PyAny>>); 8]) -> PyResult<ParseOptions> {
+    let mut options = ParseOptions::default();
+    let given = || keywords.iter().filter_map(|&(key, value)| Some((key, value?)));
+    if given().all(|(key, value)| set_plain(&mut options, key, value).is_some()) {
+        return Ok(options);
     }
+    let members = given().map(|(key, value)| Ok((key, json(value)?))).collect::<PyResult<_>>()?;
+    of(Value::Object(members)).read_all(Options::parse).map_err(raise)
+}
+
+/// How a provider's reply is read.
+pub(crate) fn reply(keywords: &Bound<'_, PyDict>) -> PyResult<ReadOptions> {
+    if keywords.is_empty() { Ok(ReadOptions::default()) } else { read(Some(keywords), Options::reply) }
+}
+
+/// Sets an option that is a string or a flag, with no JSON between. It gives `None` for any other option and for any
+/// mistake, which [`Options::parse`] then reads or words.
+fn set_plain(options: &mut ParseOptions, key: &str, value: &Bound<'_, PyAny>) -> Option<()> {
+    let text = || value.cast::<PyString>().ok()?.to_str().ok();
+    let flag = || Some(value.cast::<PyBool>().ok()?.is_true());
+    match key {
+        "stop" => options.stop = Some(text()?.into()),
+        "tool" => options.tool = Some(text()?.into()),
+        "unknown" => options.unknown = text()?.parse().ok()?,
+        "destructive" => options.destructive = flag()?,
+        "read_only" => options.read_only = flag()?,
+        "not_destructive" => options.not_destructive = flag()?,
+        "defaults" => options.defaults = flag()?,
+        _ => return None,
+    }
+    Some(())
 }

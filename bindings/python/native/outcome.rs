@@ -6,9 +6,11 @@ use callpact::mask::Mask;
 use callpact::schema::Complaint;
 use callpact::{Code, Error, Path, Refusal, Repair, Value};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
-use pyo3::{PyTraverseError, PyVisit};
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit, intern};
 
+use crate::dataclass::Dataclass;
 use crate::fault::{exception, misuse};
 use crate::input;
 use crate::output::report;
@@ -77,17 +79,72 @@ impl Accepted {
     }
 }
 
-/// Each code and path, with only those keys that `schema` declares.
-fn loggable<'a>(
+static ERROR: Dataclass = Dataclass::new(RESULTS, "Error");
+static REPAIR: Dataclass = Dataclass::new(RESULTS, "Repair");
+static REFUSED: Dataclass = Dataclass::new(RESULTS, "Refused");
+static CONTRACT_REFUSED: Dataclass = Dataclass::new(RESULTS, "ContractRefused");
+
+const RESULTS: &str = "callpact._results";
+/// Python's levels of logging.
+const DEBUG: u8 = 10;
+const INFO: u8 = 20;
+
+/// Logs each code and path, with only those keys that `schema` declares.
+fn log<'a>(
+    py: Python<'_>,
+    (level, event): (u8, &str),
     schema: Option<&callpact::Schema>,
     events: impl Iterator<Item = (&'a str, &'a Path)>,
-) -> Value {
+) -> PyResult<()> {
+    static LOGGER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    if !LOGGER
+        .import(py, RESULTS, "logger")?
+        .call_method1(intern!(py, "isEnabledFor"), (level,))?
+        .is_truthy()?
+    {
+        return Ok(());
+    }
     let path = |path: &Path| schema.map_or_else(|| "/*".repeat(path.len()), |it| it.loggable_path(path));
-    events.map(|(code, at)| Value::from(vec![code.to_owned(), path(at)])).collect()
+    let places: Vec<_> = events.map(|(code, at)| (code, path(at))).collect();
+    py.import(RESULTS)?.call_method1("log", (level, event, places)).map(drop)
 }
 
-fn make<'py>(py: Python<'py>, function: &str, json: &Value, events: &Value) -> PyResult<Bound<'py, PyAny>> {
-    py.import("callpact._results")?.call_method1(function, (report(py, json)?, report(py, events)?))
+/// A member of a result's JSON, most of which are strings.
+fn member<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {
+    value.as_str().map_or_else(|| report(py, value), |text| text.into_bound_py_any(py))
+}
+
+/// A tuple of what `make` gives for each of `items`.
+fn tuple_of<'py, T>(
+    py: Python<'py>,
+    items: &[T],
+    make: impl Fn(&T) -> PyResult<Bound<'py, PyAny>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    Ok(PyTuple::new(py, items.iter().map(make).collect::<PyResult<Vec<_>>>()?)?.into_any())
+}
+
+fn path<'py>(py: Python<'py>, json: &Value) -> PyResult<Bound<'py, PyAny>> {
+    tuple_of(py, json.as_array().unwrap_or_default(), |step| member(py, step))
+}
+
+fn repair<'py>(py: Python<'py>, repair: &Repair) -> PyResult<Bound<'py, PyAny>> {
+    let code = repair.code.as_str().into_bound_py_any(py)?;
+    REPAIR.make(py, &[code, path(py, &repair.path.to_json())?, member(py, &repair.was)?])
+}
+
+fn error<'py>(py: Python<'py>, json: &Value) -> PyResult<Bound<'py, PyAny>> {
+    let text = |key: &str| member(py, &json[key]);
+    let path = path(py, &json["path"])?;
+    ERROR.make(
+        py,
+        &[text("code")?, path, text("expected")?, text("actual")?, text("problem")?, text("message")?],
+    )
+}
+
+/// The `Accepted` of a value that needed no repair, and in which nothing is sensitive.
+#[inline]
+pub(crate) fn unrepaired(value: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
+    Ok(Bound::new(value.py(), Accepted::new(value.unbind(), None, None))?.into_any())
 }
 
 #[inline]
@@ -97,12 +154,11 @@ pub(crate) fn accepted<'py>(
     schema: &callpact::Schema,
 ) -> PyResult<Bound<'py, PyAny>> {
     let py = value.py();
-    let mut accepted =
-        Accepted { value: value.unbind(), repairs: None, notice: None, masked: Mutex::default() };
-    if !from.repairs().is_empty() {
-        let events = loggable(Some(schema), from.repairs().iter().map(|it| (it.code.as_str(), &it.path)));
-        let json = from.repairs().iter().map(Repair::to_json).collect();
-        accepted.repairs = Some(make(py, "repairs_from", &json, &events)?.unbind());
+    let mut accepted = Accepted::new(value.unbind(), None, None);
+    if from.has_repairs() {
+        let events = from.repairs().iter().map(|it| (it.code.as_str(), &it.path));
+        log(py, (DEBUG, "repaired"), Some(schema), events)?;
+        accepted.repairs = Some(tuple_of(py, from.repairs(), |it| repair(py, it))?.unbind());
         accepted.notice = from.notice();
     }
     let result = Bound::new(py, accepted)?.into_any();
@@ -124,7 +180,7 @@ pub(crate) fn conceal<'py>(
         let value = report(py, &shown["value"])?.repr()?.to_string();
         *accepted.get().masked.lock().unwrap_or_else(PoisonError::into_inner) = Some(value);
     }
-    py.import("callpact._results")?.call_method1("conceal", (&result, report(py, &shown)?))?;
+    py.import(RESULTS)?.call_method1("conceal", (&result, report(py, &shown)?))?;
     Ok(result)
 }
 
@@ -135,8 +191,15 @@ pub(crate) fn refused_as<'py>(
     errors: &[Error],
     schema: Option<&callpact::Schema>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let events = loggable(schema, errors.iter().map(|it| (it.code.as_str(), &it.path)));
-    let result = make(py, "refused_from", json, &events)?;
+    log(py, (INFO, "refused"), schema, errors.iter().map(|it| (it.code.as_str(), &it.path)))?;
+    let errors = tuple_of(py, json["errors"].as_array().unwrap_or_default(), |it| error(py, it))?;
+    let of = |key: &str| member(py, &json[key]);
+    let result = if json.get("reason").is_some() {
+        CONTRACT_REFUSED
+            .make(py, &[errors, of("feedback")?, of("code")?, of("version")?, of("step")?, of("reason")?])?
+    } else {
+        REFUSED.make(py, &[errors, of("feedback")?])?
+    };
     match schema.and_then(callpact::Schema::mask) {
         Some(mask) => conceal(result, mask, None, json),
         None => Ok(result),

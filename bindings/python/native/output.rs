@@ -18,7 +18,7 @@ const MANY_BYTES: usize = 4096;
 /// The sizes of dict that are worth copying: a new one has room for fewer, and a wrong guess must stay cheap.
 const WIDE_KEYS: std::ops::Range<usize> = 6..64;
 /// Below this, a float tells every two whole numbers apart.
-const EXACT_FLOATS: f64 = 9_007_199_254_740_992.0;
+pub(crate) const EXACT_FLOATS: f64 = 9_007_199_254_740_992.0;
 
 /// Why no value was built.
 pub(crate) enum Unbuilt {
@@ -324,9 +324,13 @@ impl<'py> CollectorPause<'py> {
     /// A pause, if `json` is long enough to need one.
     #[inline]
     pub(crate) fn for_text(py: Python<'py>, json: &str) -> Option<Self> {
+        (json.len() >= MANY_BYTES).then(|| Self::new(py))
+    }
+
+    #[inline]
+    pub(crate) fn new(py: Python<'py>) -> Self {
         // SAFETY: `py` shows that this thread is attached to the interpreter.
-        let pause = || Self { _attached: py, was_enabled: unsafe { pyo3::ffi::PyGC_Disable() } != 0 };
-        (json.len() >= MANY_BYTES).then(pause)
+        Self { _attached: py, was_enabled: unsafe { pyo3::ffi::PyGC_Disable() } != 0 }
     }
 }
 

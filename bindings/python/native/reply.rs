@@ -1,14 +1,15 @@
 //! A reply that a toolset has read, or that an exchange has handed on.
 
+use callpact::Value;
 use callpact::exchange::{SERVED, assistant_messages, assistant_messages_of, result_messages};
 use callpact::reply::{self, Call, ProvisionalReply};
 use callpact::wire::Api;
-use callpact::{Value, object};
-use callpact_host::Options;
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::checked::Checked;
+use crate::dataclass::Dataclass;
 use crate::fault::misuse;
 use crate::guard::note_raised;
 use crate::outcome::{raised, refused};
@@ -36,7 +37,7 @@ impl Reply {
         py: Python<'_>,
         tools: Py<Toolset>,
         reply: ProvisionalReply,
-        decoded: &[String],
+        decoded: &[impl AsRef<[u8]>],
     ) -> PyResult<Self> {
         let guard = &tools.get().0;
         let mut checked = Vec::new();
@@ -67,6 +68,35 @@ impl Reply {
         }
     }
 
+    fn calls<'py>(this: &Bound<'py, Self>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let (py, reply) = (this.py(), this.get());
+        let mut calls = Vec::with_capacity(reply.checked.len());
+        for (position, (call, checked)) in reply.all_calls().iter().zip(&reply.checked).enumerate() {
+            let judged = call.judged();
+            let result = match &reply.origin {
+                Origin::Toolset(tools) => tools.get().0.result(py, judged, checked)?,
+                // The exchange has told the event hook already.
+                Origin::Exchange(..) => checked.result(py, judged, None)?,
+            };
+            let decisions = judged.decisions().map(|it| exact(py, &it.clone().into())).transpose()?;
+            let fields = [
+                call.id().into_bound_py_any(py)?,
+                call.name().into_bound_py_any(py)?,
+                call.namespace().into_bound_py_any(py)?,
+                call.raw().into_bound_py_any(py)?,
+                result,
+                call.sent_id().into_bound_py_any(py)?,
+                judged.labels().request_id.as_deref().into_bound_py_any(py)?,
+                decisions.into_bound_py_any(py)?,
+                judged.is_unchecked().into_bound_py_any(py)?,
+                this.clone().into_any(),
+                position.into_bound_py_any(py)?,
+            ];
+            calls.push(CALL.make(py, &fields)?);
+        }
+        Ok(calls)
+    }
+
     fn call(&self, index: usize) -> PyResult<&Call> {
         self.all_calls().get(index).ok_or_else(|| misuse("no such call"))
     }
@@ -79,69 +109,39 @@ impl Reply {
     }
 }
 
-/// A call's id, name, namespace, raw arguments, result, id as sent, request id, decisions, and whether it is
-/// unchecked.
-type CallParts<'a, 'py> = (
-    Option<&'a str>,
-    &'a str,
-    Option<&'a str>,
-    &'a str,
-    Bound<'py, PyAny>,
-    Option<&'a str>,
-    Option<&'a str>,
-    Option<Bound<'py, PyAny>>,
-    bool,
-);
+static CALL: Dataclass = Dataclass::new("callpact._reply", "Call");
+
+/// A reply's API, stop reason, text, count of calls left in the text, refusal and calls.
+type ReplyParts<'a, 'py> =
+    (Option<&'a str>, Option<&'a str>, &'a str, usize, Option<Bound<'py, PyAny>>, Bound<'py, PyTuple>);
 
 #[pymethods]
 impl Reply {
-    fn about<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let text = match &self.origin {
-            Origin::Toolset(_) => self.reply.text(),
+    /// The event hook hears of each call here, so this is called once.
+    fn parts<'a, 'py>(this: &'a Bound<'py, Self>) -> PyResult<ReplyParts<'a, 'py>> {
+        let (py, Self { reply, origin, .. }) = (this.py(), this.get());
+        let text = match origin {
+            Origin::Toolset(_) => reply.text(),
             Origin::Exchange(text, _) => text,
         };
-        let about = object! {
-            "api" => self.reply.api().map(|api| api.as_str()),
-            "stop" => self.reply.stop(),
-            "text" => text,
-            "usage" => self.reply.usage().to_json(),
-            "calls_left_in_text" => self.reply.calls_left_in_text(),
-        };
-        report(py, &about)
+        let calls = PyTuple::new(py, Self::calls(this)?)?;
+        let refusal = reply.refusal().map(|refusal| refused(py, refusal, None)).transpose()?;
+        Ok((
+            reply.api().map(|api| api.as_str()),
+            reply.stop(),
+            text,
+            reply.calls_left_in_text(),
+            refusal,
+            calls,
+        ))
+    }
+
+    fn usage<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        report(py, &self.reply.usage().to_json())
     }
 
     fn reasoning(&self) -> &str {
         self.reply.reasoning()
-    }
-
-    fn refusal<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        self.reply.refusal().map(|refusal| refused(py, refusal, None)).transpose()
-    }
-
-    fn calls<'py>(&self, py: Python<'py>) -> PyResult<Vec<CallParts<'_, 'py>>> {
-        let mut parts = Vec::new();
-        for (call, checked) in self.all_calls().iter().zip(&self.checked) {
-            let judged = call.judged();
-            let result = match &self.origin {
-                Origin::Toolset(tools) => tools.get().0.result(py, judged, checked)?,
-                // The exchange has told the event hook already.
-                Origin::Exchange(..) => checked.result(py, judged, None)?,
-            };
-            let decisions = judged.decisions().map(|it| exact(py, &it.clone().into())).transpose()?;
-            let request_id = judged.labels().request_id.as_deref();
-            parts.push((
-                call.id(),
-                call.name(),
-                call.namespace(),
-                call.raw(),
-                result,
-                call.sent_id(),
-                request_id,
-                decisions,
-                judged.is_unchecked(),
-            ));
-        }
-        Ok(parts)
     }
 
     fn answer(&self, py: Python<'_>) -> PyResult<&str> {
@@ -159,7 +159,7 @@ impl Reply {
             }
             _ => return Err(misuse("the toolset was given no `answer`")),
         };
-        let options = options::read(Some(options), Options::reply)?.parse;
+        let options = options::reply(options)?.parse;
         Ok(guard.judge(py, self.reply.sent_answer(), &options, true, |it| it)?.1)
     }
 

@@ -1,10 +1,8 @@
 //! A schema, with the way from its values to a model's instances.
 
-use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use callpact::{Outcome, ParseOptions, Refusal, Value, object};
-use callpact_host::Options;
+use callpact::{Outcome, Refusal, Value, object};
 use callpact_host::faults::no_content;
 use callpact_host::rounding::rounding_matters;
 use callpact_host::stored::OwnSchemas;
@@ -13,11 +11,13 @@ use pyo3::types::PyDict;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::callback::{check_stored, released, released_for};
+use crate::direct::Direct;
 use crate::fault::{bad_schema, raise};
 use crate::interned::SchemaStrings;
-use crate::outcome::{accepted, model_refusal, refused, unread};
+use crate::outcome::{accepted, model_refusal, refused, unread, unrepaired};
 use crate::output::CollectorPause;
-use crate::{input, options, output};
+use crate::tokens::FirstValue;
+use crate::{input, options, output, token_text, tokens};
 
 /// The base of `callpact.Schema`. Its methods are called with no Python frame between.
 #[pyclass(frozen, subclass, generic, module = "callpact._native")]
@@ -30,7 +30,10 @@ pub(crate) struct Schema {
     model: Option<Py<PyAny>>,
     /// Whether `finish` takes the value's JSON too, for the digits of its numbers.
     pub(crate) reads_text: bool,
-    strings: OnceLock<SchemaStrings>,
+    /// The model's short way from text to an instance, if it has one.
+    direct: Option<Py<Direct>>,
+    /// Shared with the schemas that differ from this one only in their limits or their model.
+    strings: Arc<OnceLock<SchemaStrings>>,
     rounding_matters: OnceLock<bool>,
 }
 
@@ -41,7 +44,8 @@ impl From<callpact::Schema> for Schema {
             finish: None,
             model: None,
             reads_text: false,
-            strings: OnceLock::new(),
+            direct: None,
+            strings: Arc::default(),
             rounding_matters: OnceLock::new(),
         }
     }
@@ -55,25 +59,35 @@ impl Schema {
         py: Python<'py>,
         from: &callpact::Accepted<'_>,
     ) -> PyResult<Result<Bound<'py, PyAny>, Refusal>> {
-        let strings = self.strings.get_or_init(|| SchemaStrings::of(py, self.core.graph()));
-        let json = from.source().map_or_else(|| Cow::Owned(from.value().to_string()), Cow::Borrowed);
+        self.instance_of(py, &from.json())
+    }
+
+    /// [`instance`](Self::instance) for the JSON of an output.
+    fn instance_of<'py>(&self, py: Python<'py>, json: &str) -> PyResult<Result<Bound<'py, PyAny>, Refusal>> {
         // A model that reads the digits itself checks what it makes of them.
         let rounding_matters =
             *self.rounding_matters.get_or_init(|| !self.reads_text && rounding_matters(&self.core));
-        let text = self.reads_text.then_some(&*json);
-        Ok(
-            match (
-                output::from_output(py, &json, strings, rounding_matters.then_some(&self.core))?,
-                &self.finish,
-            ) {
-                (Err(refusal), _) => Err(refusal),
-                (Ok(value), None) => Ok(value),
-                (Ok(value), Some(finish)) => match finish.bind(py).call1((value, text)) {
-                    Ok(instance) => Ok(instance),
-                    Err(error) => Err(model_refusal(py, error, self.core.limits().errors)?),
-                },
-            },
-        )
+        let mut failure = None;
+        if let Some(direct) = self.direct.as_ref().map(Py::get) {
+            match direct.instance(py, json, rounding_matters) {
+                Some(Ok(instance)) => return Ok(Ok(instance)),
+                Some(Err(error)) => failure = Some((&direct.explain, error)),
+                None => {}
+            }
+        }
+        let strings = self.strings.get_or_init(|| SchemaStrings::of(py, self.core.graph()));
+        let built = output::from_output(py, json, strings, rounding_matters.then_some(&self.core))?;
+        let (Ok(value), Some(finish)) = (&built, &self.finish) else { return Ok(built) };
+        let made = || {
+            if let Some((explain, error)) = failure {
+                explain.bind(py).call1((error.into_value(py), value))?;
+            }
+            finish.bind(py).call1((value, self.reads_text.then_some(json)))
+        };
+        match made() {
+            Ok(instance) => Ok(Ok(instance)),
+            Err(error) => model_refusal(py, error, self.core.limits().errors).map(Err),
+        }
     }
 
     /// The `Accepted` or `Refused` for `outcome`. `is_call` says what the feedback of the model's own validators asks for.
@@ -85,7 +99,7 @@ impl Schema {
         is_call: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
         // Making the result would set off the collection that building its value has put off.
-        let is_plain = |from: &&callpact::Accepted<'_>| self.finish.is_none() && from.repairs().is_empty();
+        let is_plain = |from: &&callpact::Accepted<'_>| self.finish.is_none() && !from.has_repairs();
         let plain_text = outcome.as_ref().ok().filter(is_plain).and_then(callpact::Accepted::source);
         let mut pause = plain_text.and_then(|json| CollectorPause::for_text(py, json));
         match outcome {
@@ -99,6 +113,36 @@ impl Schema {
             },
             Err(refusal) => refused(py, refusal, Some(&self.core)),
         }
+    }
+
+    /// The result for `value`, if that is plain data which `passes` as it stands. It is read in place.
+    #[inline]
+    fn conclude_in_place<'py>(
+        &self,
+        value: &Bound<'py, PyAny>,
+        is_call: bool,
+        passes: impl Send + FnOnce(FirstValue<'_>) -> bool,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let (py, limits) = (value.py(), self.core.limits());
+        if self.core.mask().is_some() {
+            return Ok(None);
+        }
+        if self.finish.is_none() {
+            let pause = CollectorPause::new(py);
+            let copy = tokens::copy_if(value, limits, &pause, |tokens| passes(FirstValue(tokens)))?;
+            return copy.map(unrepaired).transpose();
+        }
+        let text = tokens::read(value, limits, |tokens| {
+            passes(FirstValue(tokens)).then(|| token_text::as_core(tokens))?
+        });
+        let Some(text) = text.flatten() else { return Ok(None) };
+        match self.instance_of(py, &text)? {
+            Ok(instance) => unrepaired(instance),
+            Err(refusal) => {
+                refused(py, &if is_call { refusal.for_call() } else { refusal }, Some(&self.core))
+            }
+        }
+        .map(Some)
     }
 
     /// [`conclude`](Self::conclude) for what `run` makes of a copy of `value`.
@@ -137,18 +181,11 @@ impl Schema {
         let filled: Py<Self> = model.call_method0(py, "filled")?.extract(py)?;
         let filled = filled.get().core.clone().with_limits(self.core.limits());
         let compared: Py<Self> = model.call_method0(py, "compared")?.extract(py)?;
-        Ok(own.version(&filled, Some(compared.get().core.clone()), move |value| check_stored(&model, value)))
+        let changes_nothing = model.getattr(py, "stored")?.is_none(py);
+        let direct = self.direct.as_ref().filter(|_| changes_nothing).map(|it| it.clone_ref(py));
+        let check = move |value: &Value| check_stored(&model, direct.as_ref().map(Py::get), value);
+        Ok(own.version(&filled, Some(compared.get().core.clone()), check))
     }
-}
-
-#[inline]
-fn parse_options(keywords: &[(&str, Option<&Bound<'_, PyAny>>)]) -> PyResult<ParseOptions> {
-    if keywords.iter().all(|(_, value)| value.is_none()) {
-        return Ok(ParseOptions::default());
-    }
-    let given = keywords.iter().filter_map(|&(key, value)| Some((key, value?)));
-    let members = given.map(|(key, value)| Ok((key, options::json(value)?))).collect::<PyResult<_>>()?;
-    options::of(Value::Object(members)).read_all(Options::parse).map_err(raise)
 }
 
 #[pymethods]
@@ -166,7 +203,17 @@ impl Schema {
         let finish = model.as_ref().map(|it| it.getattr(py, "build")).transpose()?;
         let reads_text =
             model.as_ref().map_or(Ok(false), |it| it.getattr(py, "reads_text")?.is_truthy(py))?;
-        Ok(Self { finish, model, reads_text, ..base.core.clone().with_limits(limits).into() })
+        let direct =
+            model.as_ref().map_or(Ok(None), |it| Ok::<_, PyErr>(it.getattr(py, "direct")?.extract(py)?))?;
+        let strings = Arc::clone(&base.strings);
+        Ok(Self {
+            finish,
+            model,
+            reads_text,
+            direct,
+            strings,
+            ..base.core.clone().with_limits(limits).into()
+        })
     }
 
     /// Reads a model's output: repairs what has one reading, and refuses the rest.
@@ -176,7 +223,7 @@ impl Schema {
         defaults = None, stop = None, normal_stops = None, tool = None,
     ))]
     #[allow(clippy::too_many_arguments)]
-    fn parse<'py>(
+    pub(crate) fn parse<'py>(
         &self,
         text: &Bound<'py, PyAny>,
         unknown: Option<&Bound<'py, PyAny>>,
@@ -188,7 +235,7 @@ impl Schema {
         normal_stops: Option<&Bound<'py, PyAny>>,
         tool: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let options = parse_options(&[
+        let options = options::parse_spelt_out([
             ("unknown", unknown),
             ("destructive", destructive),
             ("read_only", read_only),
@@ -211,18 +258,37 @@ impl Schema {
 
     /// `parse` for arguments that have been decoded already.
     #[pyo3(signature = (value, /, **options))]
-    fn parse_value<'py>(
+    pub(crate) fn parse_value<'py>(
         &self,
         value: &Bound<'py, PyAny>,
         options: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let options = options::parse(options)?;
-        self.conclude_value(value, options.is_tool_call(), |value| self.core.parse_value(value, &options))
+        let is_call = options.is_tool_call();
+        if let Some(result) =
+            self.conclude_in_place(value, is_call, |it| self.core.fits_value(it, &options))?
+        {
+            return Ok(result);
+        }
+        self.conclude_value(value, is_call, |value| self.core.parse_value(value, &options))
     }
 
     /// Checks a value exactly, with no repair. The result holds a copy.
     #[pyo3(signature = (value, /))]
-    fn validate<'py>(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    pub(crate) fn validate<'py>(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        if let Some(result) = self.conclude_in_place(value, false, |it| self.core.passes_value(it))? {
+            return Ok(result);
+        }
+        // In text the core fills defaults and finds errors with no tree.
+        let (py, limits) = (value.py(), self.core.limits());
+        let text = tokens::read(value, limits, token_text::as_core).flatten();
+        if let Some(text) = text.filter(|text| text.len() <= limits.input_bytes) {
+            return self.conclude(
+                py,
+                &released_for(py, text.as_bytes(), || self.core.validate(&text))?,
+                false,
+            );
+        }
         self.conclude_value(value, false, |value| {
             self.core.validate_value(value).map(|output| callpact::Accepted::new(output, Vec::new()))
         })
@@ -230,7 +296,7 @@ impl Schema {
 
     /// Checks JSON text exactly, with no repair.
     #[pyo3(signature = (text, /))]
-    fn validate_json<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    pub(crate) fn validate_json<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (py, text) = (text.py(), input::text(text)?);
         self.conclude(py, &released_for(py, &text, || self.core.validate(&*text))?, false)
     }
@@ -261,6 +327,7 @@ impl Schema {
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.model)?;
+        visit.call(&self.direct)?;
         visit.call(&self.finish)
     }
 }

@@ -138,11 +138,10 @@ impl Toolset {
         options: &Bound<'_, PyDict>,
     ) -> PyResult<Reply> {
         let (py, text) = (response.py(), input::text(response)?);
-        let (tools, options) = (&this.get().0.tools, options::read(Some(options), Options::reply)?);
+        let (tools, options) = (&this.get().0.tools, options::reply(options)?);
         let examine = || tools.examine_reply(&*text, &options);
         let reply = if text.len() < LONG_TEXT { forgiving(py, examine())? } else { recorded(py, examine)? };
-        let decoded = Vec::from_iter(is_decoded.then(|| String::from_utf8_lossy(&text).into_owned()));
-        Reply::new(py, this, reply, &decoded)
+        Reply::new(py, this, reply, is_decoded.then_some(&*text).as_slice())
     }
 
     fn stream(&self, options: &Bound<'_, PyDict>) -> PyResult<ReplyStream> {

@@ -1,7 +1,5 @@
 """`callpact.testing`, and contracts that follow `write`."""
 
-# ruff: noqa: ANN001, ANN002, ANN003, ANN201, ANN202, ANN206
-
 import dataclasses
 import datetime
 import json

@@ -29,6 +29,9 @@ def cases() -> Iterator[Case]:
     ]:
         own = names | {"kept": callpact.Schema(eval(source, names)), "text": as_text(value)}
         entrants = {"callpact": f"callpact.parse({source}, text)", "kept": "kept.parse(text)"}
+        if most and source.endswith("]"):
+            # No cache can save what Python itself takes to make the annotation.
+            entrants["kept, after making the annotation"] = f"({source}) and kept.parse(text)"
         yield Case("afresh", name, entrants, own, most)
 
     if calls := [(schema, callpact.Schema(schema), as_text(value)) for schema, value in real_calls(15)]:

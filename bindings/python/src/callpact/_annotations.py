@@ -6,12 +6,11 @@ import functools
 import inspect
 import types
 import typing
-from collections.abc import Callable
 from typing import Annotated, Any, Literal, NamedTuple, NotRequired, Required, Union
 
 from . import _generated, _native
-from ._errors import ModelError
-from ._model import FILLS, HOST_CHECKS, Fill, Model, Path, identity, lasting_fill
+from ._builders import Build, ObjectBuilder, dict_of, list_of, to_float, tuple_of, unchanged
+from ._model import FILLS, HOST_CHECKS, Fill, Model, identity, lasting_fill
 from ._stored import StoredForm
 
 _SCALARS: dict[object, str] = {str: "string", int: "integer", bool: "boolean", None: "null", type(None): "null"}
@@ -27,7 +26,7 @@ class UnsupportedError(Exception):
 
 class _Reading(NamedTuple):
     schema: dict[str, Any]
-    build: Callable[[Any, Path], Any] = lambda value, _path: value
+    build: Build = unchanged
     """Makes the Python value of a valid JSON value."""
 
 
@@ -40,7 +39,7 @@ def read(annotation: object) -> tuple[_native.Schema[Any], Model]:
         functools.partial(it, root) for it in (reader.filled, reader.compared, reader.described)
     )
     stored = StoredForm() if reader.hooks else None
-    return schema, Model(lambda value, _text: root.build(value, ()), filled, compared, described, stored)
+    return schema, Model(lambda value, _text: root.build(value), filled, compared, described, stored)
 
 
 def _as_json(value: Any) -> object:
@@ -69,21 +68,15 @@ def _extra_items(cls: Any) -> Any:
     return next((it for it in inherited if it is not dataclasses.MISSING), dataclasses.MISSING)
 
 
-def _to_float(number: float, path: Path) -> float:
-    try:
-        return float(number)
-    except OverflowError:
-        expected = "a number within the range of a Python float"
-        raise ModelError([{"code": "limit", "path": path, "expected": expected}]) from None
-
-
 def _literals(choices: tuple[Any, ...]) -> _Reading:
     values = [it.value if isinstance(it, enum.Enum) else it for it in choices]
     if not all(type(value) in _SCALARS for value in values):
         raise UnsupportedError(choices)
+    if not any(isinstance(it, enum.Enum) for it in choices):
+        return _Reading({"enum": values})
     # To a dict, `True` is `1`.
     by_value = {(type(value), value): choice for value, choice in zip(values, choices, strict=True)}
-    return _Reading({"enum": values}, lambda value, _path: by_value[type(value), value])
+    return _Reading({"enum": values}, lambda value: by_value[type(value), value])
 
 
 def _description(cls: type) -> dict[str, str]:
@@ -124,7 +117,7 @@ class _Reader:
         if origin is Any or origin is object:
             return _Reading({})
         if origin is float:
-            return _Reading({"type": "number"}, _to_float)
+            return _Reading({"type": "number"}, to_float)
         if origin in _SCALARS:
             return _Reading({"type": _SCALARS[origin]})
         if origin in (Required, NotRequired):
@@ -140,23 +133,16 @@ class _Reader:
             return self._union([self.part(branch) for branch in arguments])
         if origin is list or (origin is tuple and (annotation is tuple or arguments[1:] == (...,))):
             item = self.part(arguments[0] if arguments else Any)
-            return _Reading(
-                {"type": "array", "items": item.schema},
-                lambda value, path: origin(item.build(it, (*path, at)) for at, it in enumerate(value)),
-            )
+            as_list = list_of(item.build)
+            build = as_list if origin is list else lambda value: tuple(as_list(value))
+            return _Reading({"type": "array", "items": item.schema}, build)
         if origin is tuple and arguments:
             items = [self.part(it) for it in arguments]
             rules = {"prefixItems": [it.schema for it in items], "minItems": len(items), "maxItems": len(items)}
-            return _Reading(
-                {"type": "array", **rules},
-                lambda value, path: tuple(it.build(value[at], (*path, at)) for at, it in enumerate(items)),
-            )
+            return _Reading({"type": "array", **rules}, tuple_of([it.build for it in items]))
         if origin is dict and arguments[:1] in ((), (str,)):
             member = self.part(arguments[1] if arguments else Any)
-            return _Reading(
-                {"type": "object", "additionalProperties": member.schema or True},
-                lambda value, path: {key: member.build(it, (*path, key)) for key, it in value.items()},
-            )
+            return _Reading({"type": "object", "additionalProperties": member.schema or True}, dict_of(member.build))
         if isinstance(annotation, type) and not arguments:
             return self._classes.get(annotation) or self._class(annotation)
         raise UnsupportedError(annotation)
@@ -164,15 +150,21 @@ class _Reader:
     def _union(self, branches: list[_Reading]) -> _Reading:
         # Built late, since a class that holds itself is not yet defined.
         schemas = functools.cache(lambda: [self.schema(branch) for branch in branches[:-1]])
+        takes_integers = any(it.schema.get("type") == "integer" for it in branches)
+        others = [it for it in branches if it.schema.get("type") != "null"]
 
-        def build(value: Any, path: Path) -> Any:
+        def build(value: Any) -> Any:
             # An integer stays exact wherever a branch takes it as it is.
-            if type(value) is int and any(it.schema.get("type") == "integer" for it in branches):
+            if takes_integers and type(value) is int:
                 return value
+            if len(others) == 1 and (value is not None or others[0].schema.get("type") or "$ref" in others[0].schema):
+                # An optional value needs no check to find its branch.
+                return None if value is None else others[0].build(value)
             fitting = (it for it, schema in zip(branches, schemas(), strict=False) if schema._allows(value))
-            return next(fitting, branches[-1]).build(value, path)
+            return next(fitting, branches[-1]).build(value)
 
-        return _Reading({"anyOf": [branch.schema for branch in branches]}, build)
+        converts = any(it.build is not unchanged for it in branches)
+        return _Reading({"anyOf": [branch.schema for branch in branches]}, build if converts else unchanged)
 
     def _class(self, cls: type) -> _Reading:
         if any(name.startswith(("__pydantic", "__get_pydantic")) for name in dir(cls)):
@@ -183,20 +175,13 @@ class _Reader:
         if not is_dataclass and not hasattr(cls, "__required_keys__"):
             raise UnsupportedError(cls)
         fields: dict[str, _Reading] = {}
-
-        def build(value: dict[str, Any], path: Path) -> Any:
-            members = {key: fields.get(key, other).build(it, (*path, key)) for key, it in value.items()}
-            try:
-                return cls(**members) if is_dataclass else members
-            except (ValueError, AssertionError) as error:
-                raise ModelError([{"code": "predicate", "path": path, "problem": f"is not valid: {error}"}]) from None
-
+        builder = ObjectBuilder(cls if is_dataclass else None)
         name = cls.__name__ if cls.__name__.isidentifier() else "Model"
         name += str(len(self._definitions)) if name in self._definitions else ""
         definition = self._definitions[name] = {"type": "object", **_description(cls)}
         if hook := getattr(cls, "__post_init__", None):
             self.hooks[name] = hook
-        part = self._classes[cls] = _Reading({"$ref": f"#/$defs/{name}"}, build)
+        part = self._classes[cls] = _Reading({"$ref": f"#/$defs/{name}"}, builder.build)
         hints = typing.get_type_hints(cls, localns={cls.__name__: cls}, include_extras=True)
         required = self._dataclass(cls, hints, fields) if is_dataclass else self._typed_dict(cls, hints, fields)
         definition |= {"properties": {key: it.schema for key, it in fields.items()}, "required": required}
@@ -210,6 +195,9 @@ class _Reader:
             optional = [it for it in dataclasses.fields(cls) if it.init and it.name not in required]
             definition[FILLS] = {it.name: at for at, it in enumerate(optional, len(self._defaults))}
             self._defaults += optional
+        part = self._classes[cls] = part._replace(
+            build=builder.finish({key: it.build for key, it in fields.items()}, other.build)
+        )
         return part
 
     def _dataclass(self, cls: type, hints: dict[str, Any], fields: dict[str, _Reading]) -> list[str]:

@@ -11,6 +11,9 @@ CHILDREN = (
     *("schema", "items_schema", "keys_schema", "values_schema", "extras_schema", "lax_schema", "json_schema"),
     *("choices", "steps", "fields", "definitions"),
 )
+OBJECTS = ("model-fields", "typed-dict", "dataclass-args")
+UNIONS = ("union", "tagged-union")
+TIMES = ("date", "datetime")
 TEXT_CONVERSIONS = ("to_lower", "to_upper", "strip_whitespace")
 
 
@@ -106,3 +109,19 @@ def may_convert(node: Node, config: Node) -> bool:
     """Whether the program's own code or settings may change a value here."""
     changes_text = node["type"] == "str" and any(node.get(it) or config.get(f"str_{it}") for it in TEXT_CONVERSIONS)
     return changes_text or is_validator(node) or bool(node.get("post_init") or node.get("custom_init"))
+
+
+def may_lose_keys(node: Node) -> bool:
+    """Whether it may pick a branch that ignores a key, or may read two keys as one."""
+
+    def has_keys(choice: Node) -> bool:
+        return any(it["type"] in (*OBJECTS, "dict", "definition-ref") for it, _ in all_nodes(choice, {}))
+
+    if node["type"] == "union" or callable(node.get("discriminator")):
+        return sum(map(has_keys, choices_of(node))) > 1
+    return node["type"] == "dict" and converts_keys(node)
+
+
+def converts_keys(node: Node) -> bool:
+    keys = node.get("keys_schema", {"type": "any"})
+    return keys["type"] not in ("any", "str") or not keys.keys().isdisjoint(TEXT_CONVERSIONS)

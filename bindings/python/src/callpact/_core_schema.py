@@ -22,14 +22,19 @@ from pydantic_core import (
 
 from ._core_nodes import (
     CHILDREN,
-    TEXT_CONVERSIONS,
+    OBJECTS,
+    TIMES,
+    UNIONS,
     Field,
     Node,
+    Object,
     all_nodes,
     child_nodes,
     choices_of,
     converts_first,
+    converts_keys,
     may_convert,
+    may_lose_keys,
     read_object,
 )
 from ._model import Fill, Path
@@ -38,10 +43,6 @@ from ._unread_keys import missing_keys, unread_keys
 from ._validators import validation_context
 
 Fault: TypeAlias = dict[str, Any]
-
-_OBJECTS = ("model-fields", "typed-dict", "dataclass-args")
-_UNIONS = ("union", "tagged-union")
-_TIMES = ("date", "datetime")
 
 _NUMERAL = re.compile(rb'"[-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?"')
 _AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
@@ -97,20 +98,6 @@ def new_validator(schema: Any, config: Any, *, is_rewritten: bool) -> SchemaVali
 def _holds_numeral(text: bytes) -> bool:
     # The first test is several times as fast as the second, and most text fails it.
     return b'""' in text.translate(None, b"+-.0123456789eE") and _NUMERAL.search(text) is not None
-
-
-def _may_lose_keys(node: Node) -> bool:
-    def has_keys(choice: Node) -> bool:
-        return any(it["type"] in (*_OBJECTS, "dict", "definition-ref") for it, _ in all_nodes(choice, {}))
-
-    if node["type"] == "union" or callable(node.get("discriminator")):
-        return sum(map(has_keys, choices_of(node))) > 1
-    return node["type"] == "dict" and _converts_keys(node)
-
-
-def _converts_keys(node: Node) -> bool:
-    keys = node.get("keys_schema", {"type": "any"})
-    return keys["type"] not in ("any", "str") or not keys.keys().isdisjoint(TEXT_CONVERSIONS)
 
 
 def _fractions(part: object, path: Path = ()) -> Iterator[tuple[Path, Decimal]]:
@@ -199,42 +186,46 @@ class CoreSchema:
     def __init__(
         self, root: Node, config: Node | None = None, *, is_ours: bool = False, is_rewritten: bool = False
     ) -> None:
-        nodes = list(all_nodes(root, config or {}))
-        self._root, self._is_ours, self._is_rewritten = root, is_ours, is_rewritten
+        self.nodes = nodes = list(all_nodes(root, config or {}))
+        self.root, self._is_ours, self._is_rewritten = root, is_ours, is_rewritten
         self._configs = {id(node): config for node, config in nodes}
         self._definitions = {it["ref"]: it for node, _ in nodes for it in node.get("definitions", ())}
         self._validators: dict[tuple[int, bool], SchemaValidator] = {}
         self._key_maps: dict[int, Node] = {}
         self._stopping: dict[int, Node] = {}
         self._objects = {
-            id(node): read_object(node, config, by_alias=is_ours) for node, config in nodes if node["type"] in _OBJECTS
+            id(node): read_object(node, config, by_alias=is_ours) for node, config in nodes if node["type"] in OBJECTS
         }
         self.objects = list(self._objects.values())
         self.patterns = {str(getattr(it, "pattern", it)) for node, _ in nodes if (it := node.get("pattern"))}
         types = {node["type"] for node, _ in nodes}
-        self._has_times, self._has_floats = not types.isdisjoint(_TIMES), "float" in types
+        self.has_times, self._has_floats = not types.isdisjoint(TIMES), "float" in types
         self.has_decimals = "decimal" in types
         self.has_converters = any(converts_first(node) for node, _ in nodes)
         typed_dicts = (self._objects[id(node)] for node, _ in nodes if node["type"] == "typed-dict")
         aliases = [{it.name: it.shown for it in model.fields} for model in typed_dicts]
         converts = any(may_convert(node, config) for node, config in nodes)
         self.stored_form = StoredForm("json" in types, aliases) if converts else None
-        self._has_paths = any(not it.keys for model in self.objects for it in model.fields)
-        self._is_at_risk = self._has_paths or any(_may_lose_keys(node) for node, _ in nodes)
+        self.has_paths = any(not it.keys for model in self.objects for it in model.fields)
+        self.is_at_risk = self.has_paths or any(may_lose_keys(node) for node, _ in nodes)
+
+    def object_of(self, node: Node) -> Object:
+        """The fields of a node that is one of `OBJECTS`."""
+        return self._objects[id(node)]
 
     def review(self, value: object, text: bytes, written: str | None = None) -> Review | None:
         """Look through `value`, whose JSON is `text` and was `written` so. Most need no look, and give `None`."""
         fractions = dict(_fractions(json.loads(written, parse_float=Decimal))) if written else {}
         if not (
-            self._is_at_risk
+            self.is_at_risk
             or fractions
-            or (self._has_times and _holds_numeral(text))
+            or (self.has_times and _holds_numeral(text))
             or (self._has_floats and len(text) >= len(_PAST_FLOATS) and _PAST_FLOATS in text.translate(_AS_ZEROS))
         ):
             return None
         review = Review(written=fractions, rounded=frozenset(float(it) for it in fractions.values() if _is_rounded(it)))
         try:
-            self._walk(self._root, value, (), review)
+            self._walk(self.root, value, (), review)
         except RecursionError:
             review.faults.append({"code": "limit", "path": (), "expected": "nested less deeply"})
         if review.needs_names:
@@ -244,7 +235,7 @@ class CoreSchema:
 
     def faults_as_sent(self, node: Node | None, value: object) -> list[Path]:
         """Where the validator of `node`, or of the whole model, refuses `value` or would lose a part of it."""
-        node = node or self._root
+        node = node or self.root
         try:
             self._run(node, value)
         except ValidationError as error:
@@ -263,14 +254,14 @@ class CoreSchema:
 
     def converts_at(self, node: Node | None = None) -> bool:
         """Whether a validator gets the value of `node` or of the model, or a part that is in no field of it."""
-        waiting, seen = [node or self._root], set()
+        waiting, seen = [node or self.root], set()
         while waiting:
             part = waiting.pop()
             if converts_first(part):
                 return True
-            if id(part) not in seen and part["type"] not in _OBJECTS:
+            if id(part) not in seen and part["type"] not in OBJECTS:
                 seen.add(id(part))
-                inner = self._inner(part)
+                inner = self.inner(part)
                 waiting += [inner] if inner else []
                 waiting += child_nodes([part[key] for key in CHILDREN if key in part and key != "definitions"])
         return False
@@ -327,14 +318,14 @@ class CoreSchema:
         return self._validators[id(node), picks]
 
     def _run(self, node: Node, value: object, *, picks: bool = False) -> Any:
-        by_name = (self._is_ours and self._has_paths) or None
+        by_name = (self._is_ours and self.has_paths) or None
         validator = self._validator(node, picks=picks)
         return validator.validate_json(
             to_json(value), by_alias=self._is_ours or None, by_name=by_name, context=validation_context.get()
         )
 
     def _walk(self, node: Node, value: Any, path: Path, review: Review) -> None:
-        while not converts_first(node) and (inner := self._inner(node)):
+        while not converts_first(node) and (inner := self.inner(node)):
             node = inner
         kind = node["type"]
         members: Iterable[tuple[str | int, Node | None]] = ()
@@ -345,9 +336,9 @@ class CoreSchema:
                 review.decimals[path] = str(review.written[path])
             elif value in review.rounded:
                 review.faults.append(_digits_lost(path))
-        elif kind in _UNIONS:
+        elif kind in UNIONS:
             self._union(node, value, path, review)
-        elif kind in _TIMES and isinstance(value, str):
+        elif kind in TIMES and isinstance(value, str):
             # Pydantic reads it as seconds since 1970.
             if _NUMERAL.fullmatch(to_json(value)):
                 expected = "a date such as 2024-01-15" if kind == "date" else "a time such as 2024-01-15T09:30:00Z"
@@ -356,10 +347,10 @@ class CoreSchema:
             if abs(value) > sys.float_info.max:
                 expected = "a number within the range of a Python float"
                 review.faults.append({"code": "limit", "path": path, "expected": expected})
-        elif kind in _OBJECTS and isinstance(value, dict):
+        elif kind in OBJECTS and isinstance(value, dict):
             members = self._members(node, value, path, review)
         elif kind == "dict" and isinstance(value, dict):
-            review.faults += self._merged_keys(node, value, path) if _converts_keys(node) else ()
+            review.faults += self._merged_keys(node, value, path) if converts_keys(node) else ()
             for key in value if "keys_schema" in node else ():
                 self._walk(node["keys_schema"], key, (*path, key), review)
             members = ((key, node.get("values_schema")) for key in value)
@@ -370,7 +361,7 @@ class CoreSchema:
             if member is not None:
                 self._walk(member, value[step], (*path, step), review)
 
-    def _inner(self, node: Node) -> Node | None:
+    def inner(self, node: Node) -> Node | None:
         """The schema to which `node` hands its input."""
         if node["type"] == "definition-ref":
             return self._definitions.get(node["schema_ref"])
@@ -413,7 +404,7 @@ class CoreSchema:
         model, members = self._objects[id(node)], []
         for key in value:
             member = model.by_key.get(key)
-            named = next((it for it in model.fields if it.name == key), None) if self._has_paths else None
+            named = next((it for it in model.fields if it.name == key), None) if self.has_paths else None
             if named and self._is_ours and not member and not named.keys:
                 member, review.needs_names = named, True
             elif named and member and named is not member and value.keys().isdisjoint(named.keys):

@@ -64,6 +64,8 @@ class Model:
     """Whether `build` needs the digits of numbers, which a float does not keep."""
     awaits: bool = False
     """Whether it has an `async` validator."""
+    direct: _native.Direct | None = None
+    """The short way from JSON text to an instance, which most values can take in place of `build`."""
     annotation: object = Any
     """The type itself."""
 

@@ -3,13 +3,17 @@ from datetime import timedelta
 from os import PathLike
 from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar, Unpack, final
 
+from ._direct import Place
 from ._guard import Entry, Setup
 from ._ledger_reports import Drift, LedgerReplay, Pruned, RolloutStatus
 from ._model import Fill, Model
-from ._options import Draft, Json, ParseOptions, Text
+from ._options import Api, Draft, Json, ParseOptions, T, Text
+from ._reply import Call
 from ._results import Refused, Repair, Result
+from ._schema import SchemaLike
 from ._trip import Edits, Head, Step
 
+_S = TypeVar("_S", bound=Schema[Any])
 _T_co = TypeVar("_T_co", covariant=True)
 _Keywords: TypeAlias = Mapping[str, object]
 _Json: TypeAlias = dict[str, Any]
@@ -52,6 +56,17 @@ class Schema(Generic[_T_co]):
     def _allows(self, value: object) -> bool: ...
 
 @final
+class Direct:
+    def __new__(
+        cls,
+        validate: Callable[..., object],
+        settings: dict[str, object] | None,
+        context: Callable[[], object] | None,
+        explain: Callable[[BaseException, Any], None],
+        places: list[Place],
+    ) -> Self: ...
+
+@final
 class Wire:
     def __new__(cls, schema: Schema[Any], target: str) -> Self: ...
     def original(self) -> Schema[Any]: ...
@@ -91,12 +106,9 @@ class Toolset:
 
 @final
 class Reply:
-    def about(self) -> _Json: ...
+    def parts(self) -> tuple[Api | None, str | None, str, int, Refused | None, tuple[Call, ...]]: ...
+    def usage(self) -> _Json: ...
     def reasoning(self) -> str: ...
-    def refusal(self) -> Refused | None: ...
-    def calls(
-        self,
-    ) -> list[tuple[str | None, str, str | None, str, Result[Any], str | None, str | None, _Json | None, bool]]: ...
     def answer(self) -> str: ...
     def parse_answer(self, options: _Keywords) -> Result[Any]: ...
     def error_result(self, index: int, message: str) -> _Json: ...
@@ -208,6 +220,21 @@ class Ledger:
 class Recorder:
     def record(self, call: _Keywords) -> tuple[bool, str, Result[Any], _Json]: ...
 
+def parse(schema: SchemaLike[T], text: Text | None, /, **options: Unpack[ParseOptions]) -> Result[T]:
+    """Read a model's output: repair what has one reading, and refuse the rest."""
+
+def parse_value(schema: SchemaLike[T], value: object, /, **options: Unpack[ParseOptions]) -> Result[T]:
+    """`parse` for arguments that have been decoded already."""
+
+def validate(schema: SchemaLike[T], value: object, /) -> Result[T]:
+    """Check a value exactly, with no repair. The result holds a copy."""
+
+def validate_json(schema: SchemaLike[T], text: Text, /) -> Result[T]:
+    """Check JSON text exactly, with no repair."""
+
+def resolve(source: object) -> Schema[Any]: ...
+def remembered(reading: str, data: object, build: Callable[[Any], _S]) -> _S: ...
+def plain_json(value: object) -> str | None: ...
 def define(definition: object, scope: object | None) -> Schema[Any]: ...
 def import_json_schema(schema: object, /, **options: object) -> Schema[Any]: ...
 def schema_in(document: object, /, *, is_file: bool, **options: object) -> Schema[Any]: ...

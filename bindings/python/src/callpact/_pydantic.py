@@ -13,6 +13,7 @@ from pydantic_core import core_schema, from_json, to_json
 from . import _generated, _host_checks, _native
 from ._core_nodes import Field, Node, all_nodes, converts_first, is_validator, read_object
 from ._core_schema import CoreSchema, fault, in_order, new_validator
+from ._direct import direct
 from ._errors import ModelError
 from ._model import CONVERTER, FILLS, Model, is_constant, lasting_fill
 from ._validators import has_async_validators, validation_context, with_plain_validators
@@ -150,7 +151,9 @@ def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
         fills = [lasting_fill(core.fill(field), field.schema.get("default_factory")) for field in defaults]
         return _native.with_defaults(_generated.read_whole(json), fills)
 
-    model = Model(build, filled, compared, described, core.stored_form, reads_text=core.has_decimals, awaits=awaits)
+    # What `_direct.py` says of unions has been tested from this version on.
+    short_way = direct(core, validator, can_forbid=_VERSION >= (2, 14))
+    model = Model(build, filled, compared, described, core.stored_form, core.has_decimals, awaits, short_way)
     return imported(_generated.unmarked(marked)), model
 
 

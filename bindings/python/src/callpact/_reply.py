@@ -1,6 +1,5 @@
 """What a model answered, and what a tool loop appends to its history."""
 
-import asyncio
 import base64
 import inspect
 import json
@@ -13,7 +12,7 @@ from typing import Any
 from . import _native
 from ._errors import RefusedError, ToolError
 from ._functions import Function, output_text
-from ._options import Api, Json, Text
+from ._options import Json, Text
 from ._results import Result
 
 
@@ -26,7 +25,7 @@ def _as_base64(blob: object) -> str:
 
 def as_text(message: Any, *, exclude_none: bool = False) -> Text:
     """A response or an event as JSON text."""
-    if isinstance(message, str | bytes | bytearray | memoryview):
+    if isinstance(message, (str, bytes, bytearray, memoryview)):
         return message
     if hasattr(message, "model_dump_json"):
         # A stream helper's snapshot repeats the whole reply so far in every event.
@@ -35,7 +34,7 @@ def as_text(message: Any, *, exclude_none: bool = False) -> Text:
         # Bedrock's `invoke_model_with_response_stream` wraps the bytes of each of the model's own events.
         case {"chunk": {"bytes": bytes(event)}}:
             return event
-    return json.dumps(message, default=_as_base64)
+    return _native.plain_json(message) or json.dumps(message, default=_as_base64)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +54,14 @@ class Call:
     """The decisions of the tool's contract, if the call is accepted."""
     unchecked: bool = field(repr=False)
     """Whether its tool has no schema to check it against, as a provider's built-in tools have none."""
-    _error_result: Callable[[str], Any] = field(repr=False, compare=False)
-    _success_result: Callable[[str], Any] = field(repr=False, compare=False)
+    _reply: _native.Reply = field(repr=False, compare=False)
+    _position: int = field(repr=False, compare=False)
 
     def success_result(self, output: object) -> Any:
         """The result that gives the model the tool's `output`, and the notice of any key that was dropped."""
         if not self.result.ok:
             raise ValueError("the call was refused, so it must not run, and its result is `error_result()`")
-        return self._success_result(output_text(output))
+        return self._reply.success_result(self._position, output_text(output))
 
     def error_result(self, message: str | None = None) -> Any:
         """The result to send back, in the provider's shape: `message`, or else the refusal's feedback."""
@@ -70,7 +69,7 @@ class Call:
             if self.result.ok:
                 raise ValueError("the call was accepted, so its error result needs a message")
             message = self.result.feedback
-        return self._error_result(message)
+        return self._reply.error_result(self._position, message)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,25 +91,25 @@ class Reply:
         functions: Mapping[str, Function],
         response: object = None,
     ) -> None:
-        about, calls = native.about(), native.calls()
+        api, stop, text, calls_left_in_text, refusal, self._calls = native.parts()
         self._native, self._options = native, options
         self._functions, self._response = functions, response
         self._results: list[Any] = []
         """The result of each call that has started to run."""
         self._answer: Result[Any] | None = None
-        self.api: Api | None = about["api"]
-        self.stop: str | None = about["stop"]
-        self.text: str = about["text"]
+        self.api = api
+        self.stop = stop
+        self.text = text
         """The model's text without its reasoning, however the reply ended."""
-        self.usage = Usage(**about["usage"])
-        self.calls_left_in_text: int = about["calls_left_in_text"]
+        self.calls_left_in_text = calls_left_in_text
         """How many calls were left in the text because `text_calls` is off. Any refuses the reply."""
-        self.refusal = native.refusal()
+        self.refusal = refusal
         """Why the reply as a whole is refused, if it is."""
-        self._calls = tuple(
-            Call(*call, partial(native.error_result, at), partial(native.success_result, at))
-            for at, call in enumerate(calls)
-        )
+
+    @property
+    def usage(self) -> Usage:
+        """How many tokens the reply took."""
+        return Usage(**self._native.usage())
 
     @property
     def reasoning(self) -> str:
@@ -168,6 +167,9 @@ class Reply:
 
     async def run_async(self) -> list[Any]:
         """`run`, which awaits an `async` function, and runs a plain one on a thread."""
+        # It is slow to import, and is loaded already wherever this runs.
+        import asyncio
+
         for call, function in self._waiting_calls(can_await=True):
             with self._running(call) as position:
                 output = function() if self._functions[call.name].is_async else await asyncio.to_thread(function)

@@ -1,4 +1,4 @@
-"""Refusals and repairs. The native module makes them through the functions here, which also log them."""
+"""Refusals and repairs. The native module makes them, by the order of their fields, and logs them."""
 
 import logging
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from ._errors import RefusedError
 from ._native import Accepted
 from ._options import T
 
-_logger = logging.getLogger("callpact")
+logger = logging.getLogger("callpact")
 
 
 class _Concealed:
@@ -90,11 +90,10 @@ class ContractRefused(Refused):
 Result: TypeAlias = Accepted[T] | Refused
 
 
-def _log(level: int, event: str, places: list[list[str]]) -> None:
+def log(level: int, event: str, places: list[tuple[str, str]]) -> None:
     """Log codes, and paths that hold the schema's own keys and nothing that the model wrote."""
-    if _logger.isEnabledFor(level):
-        for code, path in places:
-            _logger.log(level, "%s: %s at %s", event, code, path or "the root", extra={"code": code, "path": path})
+    for code, path in places:
+        logger.log(level, "%s: %s at %s", event, code, path or "the root", extra={"code": code, "path": path})
 
 
 def _repair(it: dict[str, Any]) -> Repair:
@@ -112,16 +111,3 @@ def conceal(result: Result[Any], shown: dict[str, Any]) -> None:
     for position, finding in enumerate(findings):
         twin = twins[position] if position < len(twins) else Error(finding.code, (), "", "", "", "[masked]")
         object.__setattr__(finding, "_shown", twin)
-
-
-def repairs_from(repairs: list[dict[str, Any]], places: list[list[str]]) -> tuple[Repair, ...]:
-    _log(logging.DEBUG, "repaired", places)
-    return tuple(map(_repair, repairs))
-
-
-def refused_from(json: dict[str, Any], places: list[list[str]]) -> Refused:
-    _log(logging.INFO, "refused", places)
-    errors = tuple(map(_error, json["errors"]))
-    if "reason" in json:
-        return ContractRefused(errors, json["feedback"], json["code"], json["version"], json["step"], json["reason"])
-    return Refused(errors, json["feedback"])

@@ -1,15 +1,12 @@
 """Schemas, from whatever the program has already."""
 
-import dataclasses
-import functools
 import os
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, Self, TypeAlias, Unpack, get_origin
+from typing import Any, Self, TypeAlias, get_origin
 
-from . import _annotations, _native
-from ._options import Draft, ParseOptions, T, T_co, Text
-from ._results import Result
+from . import _native
+from ._native import resolve as resolve
+from ._options import Draft, T, T_co
 
 SchemaLike: TypeAlias = type[T] | _native.Schema[T] | dict[str, Any] | str | bool | os.PathLike[str]
 """A model or another type, a `Schema`, JSON Schema, an expression such as "string[]", or a schema file."""
@@ -37,28 +34,20 @@ class Schema(_native.Schema[T_co]):
         return f"<Schema: {self._describe()}>"
 
 
-def resolve(source: object) -> _native.Schema[Any]:
-    """The native schema for anything that stands for one."""
-    if isinstance(source, _native.Schema):
-        return source
-    if isinstance(source, type):
-        return _of_class(source)
-    if isinstance(source, str):
-        return _native.define(source, None)
-    if isinstance(source, os.PathLike):
-        return load(source)
-    if isinstance(source, dict | bool):
-        return _native.schema_in(source, is_file=False)
+def of_type(annotation: object) -> _native.Schema[Any]:
+    """Build the schema of a class or an annotation. `resolve` calls this, and remembers the result."""
+    is_typing = get_origin(annotation) or type(annotation).__module__ in ("typing", "typing_extensions")
     # Pydantic would take a function too, and would call it with whatever the model wrote.
-    if get_origin(source) is None and type(source).__module__ not in ("typing", "typing_extensions"):
+    if not (isinstance(annotation, type) or is_typing):
         raise TypeError(
-            f"expected a schema, not {type(source).__name__}; "
+            f"expected a schema, not {type(annotation).__name__}; "
             "`callpact.define` takes any definition, and `Toolset.from_list` a list of tools"
         )
-    return _of_type(source)
+    # Only a program that has types for schemas pays for these imports.
+    import dataclasses
 
+    from . import _annotations
 
-def _of_type(annotation: object) -> _native.Schema[Any]:
     try:
         schema, model = _annotations.read(annotation)
     except _annotations.UnsupportedError as unsupported:
@@ -70,8 +59,8 @@ def _of_type(annotation: object) -> _native.Schema[Any]:
     return _native.Schema(schema, dataclasses.replace(model, annotation=annotation))
 
 
-# Only classes are kept: `int | str` equals `str | int`, and yet their order counts.
-_of_class = functools.lru_cache(maxsize=512)(_of_type)
+def _defined(definition: object, scope: dict[str, Any] | None = None) -> Schema[Any]:
+    return Schema(_native.define(definition, scope))
 
 
 def define(definition: object, /, *, scope: dict[str, Any] | None = None) -> Schema[Any]:
@@ -79,7 +68,12 @@ def define(definition: object, /, *, scope: dict[str, Any] | None = None) -> Sch
 
     It may hold other schemas, and functions: `[D, ":", test]`, `[D, "=>", convert]` and `[D, "=", factory]`.
     """
-    return Schema(_native.define(definition, scope))
+    return _native.remembered("definition", definition, _defined) if scope is None else _defined(definition, scope)
+
+
+def _imported(arguments: list[Any]) -> Schema[Any]:
+    schema, draft, formats, documents = arguments
+    return Schema(_native.import_json_schema(schema, draft=draft, formats=formats, documents=documents))
 
 
 def from_json_schema(
@@ -91,12 +85,13 @@ def from_json_schema(
     documents: Mapping[str, Any] | None = None,
 ) -> Schema[Any]:
     """Import JSON Schema. Nothing is fetched: `documents` holds what an outside `$ref` may name, by URI."""
-    return Schema(_native.import_json_schema(schema, draft=draft, formats=formats, documents=dict(documents or {})))
+    return _native.remembered("JSON Schema", [schema, draft, formats, dict(documents or {})], _imported)
 
 
 def read_file(path: str | os.PathLike[str]) -> Any:
     """The value in a JSON or YAML file."""
-    return _native.read_document(Path(path).name, Path(path).read_bytes())
+    with open(os.fspath(path), "rb") as file:
+        return _native.read_document(os.path.basename(path), file.read())
 
 
 def load(
@@ -104,23 +99,3 @@ def load(
 ) -> Schema[Any]:
     """Read a JSON or YAML file that holds a definition, JSON Schema, or tools of which `tool` picks one."""
     return Schema(_native.schema_in(read_file(path), is_file=True, tool=tool, draft=draft, formats=formats))
-
-
-def parse(schema: SchemaLike[T], text: Text | None, /, **options: Unpack[ParseOptions]) -> Result[T]:
-    """Read a model's output: repair what has one reading, and refuse the rest."""
-    return resolve(schema).parse(text, **options)
-
-
-def parse_value(schema: SchemaLike[T], value: object, /, **options: Unpack[ParseOptions]) -> Result[T]:
-    """`parse` for arguments that have been decoded already."""
-    return resolve(schema).parse_value(value, **options)
-
-
-def validate(schema: SchemaLike[T], value: object, /) -> Result[T]:
-    """Check a value exactly, with no repair."""
-    return resolve(schema).validate(value)
-
-
-def validate_json(schema: SchemaLike[T], text: Text, /) -> Result[T]:
-    """Check JSON text exactly, with no repair."""
-    return resolve(schema).validate_json(text)

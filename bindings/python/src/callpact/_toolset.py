@@ -201,7 +201,9 @@ class Toolset:
         `max_tokens` is the request's limit. A reply that spent just that many is cut off, whatever it says.
         """
         text = as_text(response)
-        every = {"text_calls": text_calls, "choice": choice, "max_tokens": max_tokens, **options}
+        every: Mapping[str, object] = options
+        if text_calls is not False or choice is not None or max_tokens is not None:
+            every = {"text_calls": text_calls, "choice": choice, "max_tokens": max_tokens, **options}
         return Reply(self._native.read(text, text is not response, every), every, self._functions, response)
 
     def stream(

@@ -11,8 +11,9 @@ from typing import Any, Self, TypeVar
 
 from . import _native
 from ._async_ledger import in_thread
+from ._async_validators import with_async_validators
 from ._exchange import Exchange, reporter
-from ._validators import in_context, with_async_validators
+from ._validators import in_context
 
 R = TypeVar("R")
 
