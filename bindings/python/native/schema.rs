@@ -115,6 +115,12 @@ impl Schema {
         }
     }
 
+    /// True only if `value` is plain data that satisfies the core's schema. False says nothing.
+    #[inline]
+    fn passes_in_place(&self, value: &Bound<'_, PyAny>) -> bool {
+        tokens::read(value, self.core.limits(), |it| self.core.passes_value(FirstValue(it))) == Some(true)
+    }
+
     /// The result for `value`, if that is plain data which `passes` as it stands. It is read in place.
     #[inline]
     fn conclude_in_place<'py>(
@@ -294,6 +300,15 @@ impl Schema {
         })
     }
 
+    /// Whether `validate` would accept the value. It makes no copy of a valid one.
+    #[pyo3(signature = (value, /))]
+    fn allows(&self, value: &Bound<'_, PyAny>) -> PyResult<bool> {
+        if self.finish.is_none() && self.passes_in_place(value) {
+            return Ok(true);
+        }
+        Ok(self.validate(value)?.is_instance_of::<crate::outcome::Accepted>())
+    }
+
     /// Checks JSON text exactly, with no repair.
     #[pyo3(signature = (text, /))]
     pub(crate) fn validate_json<'py>(&self, text: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
@@ -321,8 +336,9 @@ impl Schema {
 
     /// Whether a value is valid. It logs nothing, and does not ask the model's validators.
     fn _allows(&self, value: &Bound<'_, PyAny>) -> bool {
-        input::value(value, input::widest())
-            .is_ok_and(|value| self.core.clone().with_limits(input::widest()).allows(&value))
+        self.passes_in_place(value)
+            || input::value(value, input::widest())
+                .is_ok_and(|value| self.core.clone().with_limits(input::widest()).allows(&value))
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

@@ -93,7 +93,8 @@ pub(crate) fn read<R>(
     limits: Limits,
     work: impl Send + FnOnce(&[Token<'_>]) -> R,
 ) -> Option<R> {
-    Reader::<false>::of(source, limits).map(|reader| work(&reader.tokens))
+    let mut reader = Reader::<false>::new();
+    reader.read(source, limits).then(|| work(&reader.tokens))
 }
 
 /// A copy of `source` if that is plain data, and `passes` its tokens. `passes` must run no Python code.
@@ -107,9 +108,11 @@ pub(crate) fn copy_if<'py>(
     _no_finalizers: &CollectorPause<'py>,
     passes: impl Send + FnOnce(&[Token<'_>]) -> bool,
 ) -> PyResult<Option<Bound<'py, PyAny>>> {
-    match Reader::<true>::of(source, limits) {
-        Some(reader) if passes(&reader.tokens) => reader.copy(source).map(Some),
-        _ => Ok(None),
+    let mut reader = Reader::<true>::new();
+    if reader.read(source, limits) && passes(&reader.tokens) {
+        reader.copy(source).map(Some)
+    } else {
+        Ok(None)
     }
 }
 
@@ -135,11 +138,16 @@ struct Reader<'a, const COPIES: bool> {
 #[allow(unsafe_code)]
 impl<'a, const COPIES: bool> Reader<'a, COPIES> {
     #[inline]
-    fn of(source: &'a Bound<'_, PyAny>, limits: Limits) -> Option<Self> {
-        let mut reader = Self { tokens: Vec::with_capacity(40), string_bytes: 0, parts: Vec::new() };
+    fn new() -> Self {
+        Self { tokens: Vec::with_capacity(40), string_bytes: 0, parts: Vec::new() }
+    }
+
+    /// Whether all of `source` is plain data within the limits.
+    #[inline]
+    fn read(&mut self, source: &'a Bound<'_, PyAny>, limits: Limits) -> bool {
         // SAFETY: `source` is alive, and shows that this thread holds the GIL.
-        unsafe { reader.value(source.as_ptr(), None, limits.depth.min(MAX_DEPTH))? };
-        (reader.tokens.len() + reader.string_bytes <= limits.input_bytes).then_some(reader)
+        let is_plain = unsafe { self.value(source.as_ptr(), None, limits.depth.min(MAX_DEPTH)).is_some() };
+        is_plain && self.tokens.len() + self.string_bytes <= limits.input_bytes
     }
 
     /// # Safety
@@ -148,43 +156,51 @@ impl<'a, const COPIES: bool> Reader<'a, COPIES> {
     #[inline(always)]
     unsafe fn value(&mut self, object: *mut ffi::PyObject, slot: Option<Slot>, depth: usize) -> Option<()> {
         // SAFETY: each call gets an object of the type that it asks for.
-        let token = unsafe {
+        unsafe {
             if ffi::PyUnicode_CheckExact(object) != 0 {
-                self.string(object)?
+                self.string(object)?;
             } else if ffi::PyLong_CheckExact(object) != 0 {
                 let mut overflow = 0;
                 let integer = ffi::PyLong_AsLongLongAndOverflow(object, &mut overflow);
-                (overflow == 0).then_some(Token::Int(integer))?
+                (overflow == 0).then(|| self.push(|| Token::Int(integer)))?;
             } else if ffi::PyBool_Check(object) != 0 {
-                Token::Bool(object == ffi::Py_True())
+                self.push(|| Token::Bool(object == ffi::Py_True()));
             } else if ffi::PyFloat_CheckExact(object) != 0 {
                 let float = ffi::PyFloat_AsDouble(object);
                 if float == float as i64 as f64 {
                     self.add_part(object, slot);
                 }
-                (float.abs() < EXACT_FLOATS).then_some(Token::Float(float))?
+                (float.abs() < EXACT_FLOATS).then(|| self.push(|| Token::Float(float)))?;
             } else if object == ffi::Py_None() {
-                Token::Null
+                self.push(|| Token::Null);
             } else {
                 let number = self.add_part(object, slot);
-                return self.container(object, number, depth.checked_sub(1)?);
+                self.container(object, number, depth.checked_sub(1)?)?;
             }
-        };
-        self.tokens.push(token);
+        }
         Some(())
+    }
+
+    /// The token is made only once there is room, so that it is written in place and not copied from the stack.
+    #[inline(always)]
+    fn push(&mut self, token: impl Fn() -> Token<'a>) {
+        self.tokens.extend(std::iter::once_with(token));
     }
 
     /// Gives the number by which the part's own values name it as their parent.
     #[inline(always)]
     fn add_part(&mut self, object: *mut ffi::PyObject, slot: Option<Slot>) -> usize {
         if let Some(slot) = slot.filter(|_| COPIES) {
+            if self.parts.is_empty() {
+                self.parts = Vec::with_capacity(32);
+            }
             self.parts.push((object, slot));
         }
         self.parts.len()
     }
 
     #[inline(always)]
-    unsafe fn string(&mut self, string: *mut ffi::PyObject) -> Option<Token<'a>> {
+    unsafe fn string(&mut self, string: *mut ffi::PyObject) -> Option<()> {
         let mut length = 0;
         // SAFETY: it is a `str`, which keeps its UTF-8 for as long as it lives.
         unsafe {
@@ -194,16 +210,15 @@ impl<'a, const COPIES: bool> Reader<'a, COPIES> {
                 return None;
             }
             self.string_bytes += length as usize;
-            Some(Token::Str(str::from_utf8_unchecked(std::slice::from_raw_parts(
-                start.cast(),
-                length as usize,
-            ))))
+            let text = str::from_utf8_unchecked(std::slice::from_raw_parts(start.cast(), length as usize));
+            self.push(|| Token::Str(text));
+            Some(())
         }
     }
 
     unsafe fn container(&mut self, object: *mut ffi::PyObject, parent: usize, depth: usize) -> Option<()> {
         let at = self.tokens.len();
-        self.tokens.push(Token::Null);
+        self.push(|| Token::Null);
         // SAFETY: each call gets an object of the type that it asks for, which keeps what it lends alive.
         let (is_dict, len) = unsafe {
             if ffi::PyDict_CheckExact(object) != 0 {
@@ -215,8 +230,7 @@ impl<'a, const COPIES: bool> Reader<'a, COPIES> {
                     {
                         return None;
                     }
-                    let name = self.string(key)?;
-                    self.tokens.push(name);
+                    self.string(key)?;
                     self.value(member, Some(Slot { parent, key, index: 0 }), depth)?;
                 }
                 (true, len)
@@ -245,17 +259,17 @@ impl<'a, const COPIES: bool> Reader<'a, COPIES> {
         (self.tokens.len() + width * len as usize <= REPEATED_VALUES).then_some(len)
     }
 
-    fn copy<'py>(&self, source: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    fn copy<'py>(&mut self, source: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let py = source.py();
         let whole = shallow_copy(source.as_borrowed())?;
-        // Each of these is kept alive by its container in `whole`.
-        let mut copies = Vec::with_capacity(self.parts.len());
-        for &(part, Slot { parent, key, index }) in &self.parts {
-            let container = parent.checked_sub(1).map_or(whole.as_ptr(), |at| copies[at]);
+        // Each part gives its place in the list to its copy, which its container in `whole` keeps alive.
+        for position in 0..self.parts.len() {
+            let (part, Slot { parent, key, index }) = self.parts[position];
+            let container = parent.checked_sub(1).map_or(whole.as_ptr(), |at| self.parts[at].0);
             // SAFETY: `source` still holds `part` and `key`. A slot has a key if and only if its container is a dict.
             let status = unsafe {
                 let copy = shallow_copy(Borrowed::from_ptr(py, part))?;
-                copies.push(copy.as_ptr());
+                self.parts[position].0 = copy.as_ptr();
                 match key.is_null() {
                     true => ffi::PyList_SetItem(container, index, copy.into_ptr()),
                     false => ffi::PyDict_SetItem(container, key, copy.as_ptr()),

@@ -71,6 +71,9 @@ def assert_same_both_ways(schema, value):
         for _ in range(3):
             assert outcome(run, value) == outcome(run, subclassed), value
     assert repr(value) == before
+    verdict = outcome(schema.validate, subclassed)
+    if not (verdict and verdict[0] == "raised"):
+        assert schema.allows(value) is bool(verdict), value
 
 
 @pytest.mark.parametrize("source", SCHEMAS)

@@ -46,6 +46,8 @@ class Schema(Generic[_T_co]):
         """`parse` for arguments that have been decoded already."""
     def validate(self, value: object, /) -> Result[_T_co]:
         """Check a value exactly, with no repair. The result holds a copy."""
+    def allows(self, value: object, /) -> bool:
+        """Whether `validate` would accept the value. It makes no copy of a valid one."""
     def validate_json(self, text: Text, /) -> Result[_T_co]:
         """Check JSON text exactly, with no repair."""
     def json_schema(self, *, draft: Draft | None = None, output: bool = False) -> Any:
