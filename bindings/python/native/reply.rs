@@ -136,6 +136,11 @@ impl Reply {
         ))
     }
 
+    /// It never changes, so the copy of a call can share it.
+    fn __deepcopy__(this: Py<Self>, _memo: &Bound<'_, PyAny>) -> Py<Self> {
+        this
+    }
+
     fn usage<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         report(py, &self.reply.usage().to_json())
     }

@@ -1,5 +1,6 @@
 """Wire forms, toolsets, streams and diffs."""
 
+import copy
 import json
 
 import pytest
@@ -153,3 +154,10 @@ def test_the_events_of_openais_stream_helper_are_read() -> None:
             for event in helper.handle_chunk(ChatCompletionChunk.model_validate(chunk)):
                 stream.push_event(event)
     assert [call.result.unwrap() for call in stream.finish().calls] == [Forecast(city="Tromsø", days=2)]
+
+
+def test_a_call_can_be_copied() -> None:
+    use = {"type": "tool_use", "id": "toolu_1", "name": "count", "input": {"n": 1}}
+    reply = callpact.Toolset({"count": True}).read({"type": "message", "content": [use], "stop_reason": "tool_use"})
+    copied = copy.deepcopy(reply.calls[0])
+    assert copied == reply.calls[0] and copied.error_result("no")["tool_use_id"] == "toolu_1"
