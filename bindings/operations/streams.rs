@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use callpact::reply::TextStream;
 use callpact_host::js::parse::outcome_tape;
-use callpact_host::js::tape;
+use callpact_host::js::partial::changes_tape;
 use callpact_operation::operation;
 
 use crate::Handle;
@@ -27,8 +27,8 @@ pub fn stream_push(stream: &Stream, chunk: Bytes) {
 }
 
 #[operation]
-pub fn stream_partial(stream: &Stream) -> Option<String> {
-    stream.borrow_mut().partial().map(|partial| tape::report(partial.to_json()))
+pub fn stream_partial_changes(stream: &Stream, has_ended: bool) -> Option<String> {
+    changes_tape(&stream.borrow_mut().take_partial_changes(has_ended))
 }
 
 #[operation]

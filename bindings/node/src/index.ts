@@ -24,7 +24,6 @@ export { AskError } from "./exchange/asking.js";
 export type { RequestOptions, Try } from "./exchange/asking.js";
 export type { MessageOf, ModelClient, RequestOf, ResponseOf } from "./exchange/clients.js";
 export { guardedFetch } from "./exchange/fetch.js";
-export type { DeepPartial, Unchecked } from "./exchange/partial.js";
 export type { ExchangeOptions, Fetch, FetchOptions } from "./exchange/setup.js";
 export { runTools, takeTurn, tool, ToolError } from "./exchange/turn.js";
 export type { LoopOptions, RunnableTool, Turn, TurnCall } from "./exchange/turn.js";
@@ -61,7 +60,8 @@ export type { Fact, FactKind, Selector } from "./select.js";
 export type { Standard } from "./standard.js";
 export type { Limits, Notes, Policy, Property, Type, TypeOf } from "./surface.js";
 export { stream } from "./stream.js";
-export type { PartialValue, TextStream } from "./stream.js";
+export type { DeepPartial, PartialValue, Unchecked } from "./partial.js";
+export type { TextStream } from "./stream.js";
 export { toolset } from "./toolset.js";
 export type {
   Answer,

@@ -1,24 +1,20 @@
 /** Reading a model's output as it arrives. */
 
-import type { DeepPartial } from "./exchange/partial.js";
-import { concealedPartial } from "./inspect.js";
-import { Chunks, type Json, optionsJson } from "./json.js";
+import { Chunks, optionsJson } from "./json.js";
 import type { Held } from "./native.js";
 import { native } from "./native/streams.js";
 import { maskOf, type Outcome, type ParseOptions, settled } from "./parse.js";
+import { nextValue, type PartialValue } from "./partial.js";
 import { type Input, type Output, resolve, type Resolved, type SchemaLike } from "./resolve.js";
 import { read } from "./tape.js";
-
-/** The part of a value that has arrived. It is for display: it is unchecked, and may yet be refused. */
-export interface PartialValue<T = unknown> {
-  readonly partial: unknown extends T ? Json : DeepPartial<T>;
-}
 
 /** Gathers text that is split anywhere, and parses it at the end. */
 export class TextStream<T, In = unknown> {
   readonly #schema: Resolved;
   readonly #stream: Held<"text stream">;
   readonly #chunks = new Chunks((bytes) => native.streamPush(this.#stream, bytes));
+  #partial: PartialValue<In> | undefined;
+  #hasEnded = false;
 
   /** @internal */
   constructor(schema: Resolved, stream: Held<"text stream">) {
@@ -27,19 +23,22 @@ export class TextStream<T, In = unknown> {
   }
 
   push(chunk: string | Uint8Array): void {
+    this.#hasEnded = false;
     this.#chunks.add(chunk);
   }
 
-  /** A copy of the object or array so far, once it has started. */
+  /**
+   * The object or array so far, once it has started. It never changes afterwards. Later ones share its finished parts,
+   * so do not alter it.
+   */
   partial(): PartialValue<In> | undefined {
-    const tape = native.streamPartial(this.#stream);
-    return tape === null
-      ? undefined
-      : concealedPartial(read<PartialValue<In>>(tape), maskOf(this.#schema) !== null);
+    const tape = native.streamPartialChanges(this.#stream, this.#hasEnded);
+    return (this.#partial = nextValue(this.#partial, tape, maskOf(this.#schema) !== null));
   }
 
   /** Parses the whole text. Give the provider's `stop`, since text has no closing event. */
   finish(options?: ParseOptions): Outcome<T> {
+    this.#hasEnded = true;
     this.#chunks.flush();
     return settled(this.#schema, read(native.streamFinish(this.#stream, optionsJson(options))), options);
   }

@@ -12,17 +12,16 @@ import {
   type PolicyOptions,
   type ToolSettings,
 } from "./guard.js";
-import { concealedPartial } from "./inspect.js";
-import { bytesOf, Chunks, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
+import { bytesOf, Chunks, type JsonObject, optionsJson, stringify } from "./json.js";
 import { KeptOptions } from "./kept-options.js";
 import type { Held } from "./native.js";
 import { native } from "./native/tools.js";
 import { heldOptions, NO_OPTIONS, type ParseOptions } from "./parse.js";
+import { nextValue, type PartialCall, type PartialValue, updateCalls } from "./partial.js";
 import { NOT_PLAIN, plainCopy } from "./plain-copy.js";
 import { jsonText, type ReadOptions, readResponse, replied, type Reply } from "./reply.js";
 import { Listeners } from "./reporter.js";
 import type { Output, SchemaLike } from "./resolve.js";
-import type { PartialValue } from "./stream.js";
 import { read } from "./tape.js";
 import { isRecord } from "./values.js";
 import type { Api, Loss, Target } from "./wire.js";
@@ -51,8 +50,6 @@ const callOptions = new KeptOptions(
   ({ namespace, model: _model, ...options }: CallOptions) => namespace === undefined && heldOptions(options),
 );
 
-type PartialCall = { id: string | null; name: string; partial?: Json };
-
 /** Gathers a provider's events, and gives the reply at the end. */
 export class ReplyStream<Values, Answered = unknown> {
   readonly #guard: Guard;
@@ -61,6 +58,8 @@ export class ReplyStream<Values, Answered = unknown> {
   readonly #hasSecrets: boolean;
   readonly #inexact: number[] = [];
   readonly #chunks = new Chunks((bytes) => native.replyPushSse(this.#stream, bytes));
+  readonly #calls: PartialCall[] = [];
+  #answer: PartialValue | undefined;
 
   /** @internal */
   constructor(guard: Guard, options: ReadOptions | undefined) {
@@ -85,16 +84,19 @@ export class ReplyStream<Values, Answered = unknown> {
     return native.replyText(this.#stream);
   }
 
-  /** A copy of the calls so far, for display. */
+  /** The calls so far, for display. They never change afterwards. Later ones share their parts, so do not alter them. */
   partialCalls(): PartialCall[] {
-    const calls = read<PartialCall[]>(native.replyPartialCalls(this.#stream));
-    return calls.map((call) => concealedPartial(call, this.#hasSecrets));
+    updateCalls(this.#calls, native.replyCallChanges(this.#stream), this.#hasSecrets);
+    return this.#calls.slice();
   }
 
-  /** A copy of the object or array in the text so far, for display. */
+  /** The object or array in the text so far, for display. It shares its parts as the calls do. */
   partialAnswer(): PartialValue | undefined {
-    const tape = native.replyPartialAnswer(this.#stream);
-    return tape === null ? undefined : concealedPartial(read<PartialValue>(tape), this.#hasSecrets);
+    return (this.#answer = nextValue(
+      this.#answer,
+      native.replyAnswerChanges(this.#stream),
+      this.#hasSecrets,
+    ));
   }
 
   /** Ends the stream. Unless the provider's closing event has come, every call is refused. */

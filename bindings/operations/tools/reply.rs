@@ -2,9 +2,9 @@
 
 use std::cell::{RefCell, RefMut};
 
-use callpact::Value;
 use callpact::reply::{ProvisionalReply, ReadOptions, Reply, ReplyStream};
 use callpact_host::js::plain::plain_reply;
+use callpact_host::js::partial::{calls_tape, changes_tape};
 use callpact_host::js::tape;
 use callpact_operation::operation;
 
@@ -125,13 +125,13 @@ pub fn reply_text(stream: &Stream) -> Result<String> {
 }
 
 #[operation]
-pub fn reply_partial_calls(stream: &Stream) -> Result<String> {
-    Ok(tape::report(open(stream)?.partial_calls().map(|call| call.to_json()).collect::<Value>()))
+pub fn reply_call_changes(stream: &Stream) -> Result<String> {
+    Ok(calls_tape(&mut *open(stream)?))
 }
 
 #[operation]
-pub fn reply_partial_answer(stream: &Stream) -> Result<Option<String>> {
-    Ok(open(stream)?.partial_answer().map(|partial| tape::report(partial.to_json())))
+pub fn reply_answer_changes(stream: &Stream) -> Result<Option<String>> {
+    Ok(changes_tape(&open(stream)?.take_answer_changes()))
 }
 
 #[operation]

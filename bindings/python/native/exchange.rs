@@ -284,7 +284,10 @@ impl Relay {
     }
 
     fn take_partial_changes<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        report(py, &inner(&mut self.core).take_partial_changes().iter().map(|it| it.to_json()).collect())
+        report(
+            py,
+            &inner(&mut self.core).take_paced_partial_changes().iter().map(|it| it.to_json()).collect(),
+        )
     }
 
     /// The index and the JSON of each item that has become whole and valid.

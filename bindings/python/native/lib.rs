@@ -18,6 +18,7 @@ mod ledger;
 mod options;
 mod outcome;
 mod output;
+mod partial;
 mod reply;
 mod schema;
 mod shortcuts;

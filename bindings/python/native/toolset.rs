@@ -11,6 +11,7 @@ use crate::callback::{LONG_TEXT, forgiving, recorded, released_for};
 use crate::fault::{misuse, raise};
 use crate::guard::{Entry, Guard, Setup, shown};
 use crate::output::report;
+use crate::partial::LastPartial;
 use crate::reply::Reply;
 use crate::{input, options};
 
@@ -145,13 +146,23 @@ impl Toolset {
     }
 
     fn stream(&self, options: &Bound<'_, PyDict>) -> PyResult<ReplyStream> {
-        Ok(ReplyStream(Some(self.0.tools.stream_with(&options::read(Some(options), Options::reply)?))))
+        let stream = self.0.tools.stream_with(&options::read(Some(options), Options::reply)?);
+        Ok(ReplyStream { stream: Some(stream), ..ReplyStream::default() })
     }
 }
 
-/// Empty once it has been finished.
 #[pyclass(module = "callpact._native")]
-pub(crate) struct ReplyStream(Option<reply::ReplyStream>);
+#[derive(Default)]
+pub(crate) struct ReplyStream {
+    /// Empty once it has been finished.
+    stream: Option<reply::ReplyStream>,
+    last_answer: LastPartial,
+    /// The arguments of each call.
+    last_calls: Vec<LastPartial>,
+}
+
+/// A call's position, id, name and arguments so far.
+type ChangedCall<'py> = (usize, Option<String>, String, Option<Bound<'py, PyAny>>);
 
 fn finished() -> PyErr {
     misuse("the stream has been finished")
@@ -159,7 +170,7 @@ fn finished() -> PyErr {
 
 impl ReplyStream {
     fn open(&mut self) -> PyResult<&mut reply::ReplyStream> {
-        self.0.as_mut().ok_or_else(finished)
+        self.stream.as_mut().ok_or_else(finished)
     }
 }
 
@@ -179,16 +190,25 @@ impl ReplyStream {
         Ok(self.open()?.text().into())
     }
 
-    fn partial_calls<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        report(py, &self.open()?.partial_calls().map(|call| call.to_json()).collect::<Value>())
+    /// How many calls have started, and those that have changed since this was last called.
+    fn changed_calls<'py>(&mut self, py: Python<'py>) -> PyResult<(usize, Vec<ChangedCall<'py>>)> {
+        let (count, calls) = self.stream.as_mut().ok_or_else(finished)?.take_call_changes();
+        self.last_calls.resize_with(count, LastPartial::default);
+        let mut changed = Vec::new();
+        for call in calls {
+            let arguments = self.last_calls[call.position].after(py, call.changes)?;
+            changed.push((call.position, call.id.map(String::from), call.name.into(), arguments));
+        }
+        Ok((count, changed))
     }
 
-    fn partial_answer<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        report(py, &self.open()?.partial_answer().map(|partial| partial.to_json()).into())
+    fn partial_answer<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let changes = self.open()?.take_answer_changes();
+        self.last_answer.after(py, changes)
     }
 
     fn finish(&mut self, py: Python<'_>, tools: Py<Toolset>, decoded: Vec<String>) -> PyResult<Reply> {
-        let stream = self.0.take().ok_or_else(finished)?;
+        let stream = self.stream.take().ok_or_else(finished)?;
         Reply::new(py, tools, recorded(py, || stream.examine())?, &decoded)
     }
 }

@@ -7,6 +7,7 @@ use crate::callback::{released, released_for};
 use crate::fault::raise;
 use crate::outcome::raised;
 use crate::output::report;
+use crate::partial::LastPartial;
 use crate::schema::Schema;
 use crate::{input, options};
 
@@ -76,7 +77,11 @@ impl Wire {
     }
 
     fn stream(&self, py: Python<'_>) -> TextStream {
-        TextStream { stream: self.wire.stream(), schema: self.schema.clone_ref(py) }
+        TextStream {
+            stream: self.wire.stream(),
+            schema: self.schema.clone_ref(py),
+            last: LastPartial::default(),
+        }
     }
 }
 
@@ -84,21 +89,22 @@ impl Wire {
 pub(crate) struct TextStream {
     stream: callpact::reply::TextStream,
     schema: Py<Schema>,
+    last: LastPartial,
 }
 
 #[pymethods]
 impl TextStream {
     #[new]
     fn new(schema: Py<Schema>) -> Self {
-        Self { stream: schema.get().core.stream(), schema }
+        Self { stream: schema.get().core.stream(), schema, last: LastPartial::default() }
     }
 
     fn push(&mut self, chunk: &Bound<'_, PyAny>) -> PyResult<()> {
         input::text(chunk).map(|chunk| self.stream.push(&*chunk))
     }
 
-    fn partial<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        report(py, &self.stream.partial().map(|partial| partial.to_json()).into())
+    fn partial<'py>(&mut self, py: Python<'py>, has_ended: bool) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.last.after(py, self.stream.take_partial_changes(has_ended))
     }
 
     fn finish<'py>(&self, options: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyAny>> {

@@ -13,7 +13,7 @@ import { joined } from "./added-options.js";
 import { Asking, type RequestOptions } from "./asking.js";
 import { eitherSignal, type ModelClient, type RequestOf } from "./clients.js";
 import { ItemChecks, REFUSED } from "./items.js";
-import { changed, type PartialChange, type Unchecked } from "./partial.js";
+import { changed, type PartialChange, type Unchecked } from "../partial.js";
 import type { Relay } from "./relay.js";
 import { offerOf } from "./setup.js";
 

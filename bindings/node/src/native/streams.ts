@@ -10,7 +10,7 @@ type Texts = Held<"text stream">;
 interface Operations {
   schemaStream(schema: Handle): Texts;
   streamPush(stream: Texts, chunk: Bytes): void;
-  streamPartial(stream: Texts): string | null;
+  streamPartialChanges(stream: Texts, hasEnded: boolean): string | null;
   streamFinish(stream: Texts, options: Options): string;
 }
 

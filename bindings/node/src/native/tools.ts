@@ -72,8 +72,8 @@ interface Operations {
   replyPushEvent(stream: Replies, event: Bytes): void;
   replyPushSse(stream: Replies, chunk: Bytes): void;
   replyText(stream: Replies): string;
-  replyPartialCalls(stream: Replies): string;
-  replyPartialAnswer(stream: Replies): string | null;
+  replyCallChanges(stream: Replies): string;
+  replyAnswerChanges(stream: Replies): string | null;
   replyFinish(guard: Guard, stream: Replies, checks: Bridge): Reply;
 
   exchange(listed: Held<"offer">[], added: Held<"offer">[], options: Options): Exchange;

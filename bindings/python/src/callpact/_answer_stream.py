@@ -57,8 +57,12 @@ class _Progress:
     def partial(self, trip: Trip) -> Partial[Any] | None:
         """The partial value, if it has changed."""
         before = self._partial
+        copies: dict[int, Any] = {}
         for change in trip.relay.take_partial_changes():
-            self._partial = None if "restart" in change else self._shape.changed(self._partial, change["path"], change)
+            if "restart" in change:
+                self._partial = None
+            else:
+                self._partial = self._shape.changed(self._partial, change["path"], change, copies)
         return None if self._partial is None or self._partial is before else Partial(self._partial)
 
     def _take_offered(self, trip: Trip) -> None:

@@ -96,18 +96,33 @@ class Shape:
         known = ((self.attributes[key], it) for key, it in value.items() if key in self.attributes)
         return Unchecked(**empty | {name: shape.of(it) for (name, shape), it in known})
 
-    def changed(self, value: Any, path: Sequence[Any], change: Mapping[str, Any]) -> Any:
-        """`value` with one of the relay's changes. Only what holds the change is copied, so `value` stays as it was."""
+    def changed(self, value: Any, path: Sequence[Any], change: Mapping[str, Any], copies: dict[int, Any]) -> Any:
+        """`value` with one of the relay's changes. Only what holds the change is copied, so `value` stays as it was.
+
+        `copies` has, by their ids, the containers that no program has seen yet. Those are changed in place.
+        """
         if not path:
             return self.of(change["set"]) if "set" in change else value + change["append"]
         step, rest = path[0], path[1:]
         if isinstance(value, list):
-            items = value.copy()
-            items[step : step + 1] = [self._inner.changed(value[step] if step < len(value) else None, rest, change)]
+            items = _own_copy(value, copies)
+            old = items[step] if step < len(items) else None
+            items[step : step + 1] = [self._inner.changed(old, rest, change, copies)]
             return items
         if isinstance(value, dict):
-            return value | {step: self._declared.get(step, self._inner).changed(value.get(step), rest, change)}
+            members = _own_copy(value, copies)
+            members[step] = self._declared.get(step, self._inner).changed(members.get(step), rest, change, copies)
+            return members
         if self.attributes is None or step not in self.attributes:
             return value
         name, shape = self.attributes[step]
-        return Unchecked(**vars(value) | {name: shape.changed(getattr(value, name), rest, change)})
+        old = getattr(value, name)
+        new = shape.changed(old, rest, change, copies)
+        return value if new is old and rest else Unchecked(**vars(value) | {name: new})
+
+
+def _own_copy(container: Any, copies: dict[int, Any]) -> Any:
+    if id(container) not in copies:
+        container = container.copy()
+        copies[id(container)] = container
+    return container

@@ -13,7 +13,7 @@ from ._options import Api, ParseOptions, T, Target, Text
 from ._reply import Reply, as_text
 from ._results import Result
 from ._schema import SchemaLike, read_file
-from ._wire import Partial, partial_in
+from ._wire import Partial, as_partial
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +89,7 @@ class ReplyStream:
     def __init__(self, native: _native.ReplyStream, tools: "Toolset", options: Mapping[str, object]) -> None:
         self._native, self._tools, self._options = native, tools, options
         self._decoded: list[str] = []
+        self._calls: list[PartialCall] = []
 
     def push_event(self, event: object) -> None:
         """Take one whole event: JSON text, a dict, or an SDK's object."""
@@ -107,12 +108,16 @@ class ReplyStream:
         return self._native.text()
 
     def partial_calls(self) -> list[PartialCall]:
-        """A copy of the calls so far."""
-        return [PartialCall(it["id"], it["name"], partial_in(it)) for it in self._native.partial_calls()]
+        """The calls so far."""
+        count, changed = self._native.changed_calls()
+        for position, call_id, name, arguments in changed:
+            self._calls[position : position + 1] = [PartialCall(call_id, name, as_partial(arguments))]
+        del self._calls[count:]
+        return self._calls.copy()
 
     def partial_answer(self) -> Partial | None:
-        """A copy of the object or list in the text so far."""
-        return partial_in(self._native.partial_answer())
+        """The object or list in the text so far."""
+        return as_partial(self._native.partial_answer())
 
     def finish(self) -> Reply:
         """End the stream. Unless the provider's closing event has come, every call is refused."""

@@ -11,14 +11,17 @@ from ._schema import SchemaLike, resolve
 
 @dataclass(frozen=True, slots=True)
 class Partial(Generic[T_co]):
-    """What has arrived of a value. It is for display: it is unchecked, and may yet be refused."""
+    """What has arrived of a value. It is for display: it is unchecked, and may yet be refused.
+
+    It never changes afterwards. Later ones share its finished parts, so do not alter it.
+    """
 
     unchecked: T_co = field(repr=False)
     """It is left out of `repr`, since no mask can be trusted on a fragment."""
 
 
-def partial_in(json: dict[str, Any] | None) -> Partial | None:
-    return None if json is None or json.get("partial") is None else Partial(json["partial"])
+def as_partial(value: Any) -> Partial | None:
+    return None if value is None else Partial(value)
 
 
 class TextStream(Generic[T]):
@@ -26,17 +29,20 @@ class TextStream(Generic[T]):
 
     def __init__(self, native: _native.TextStream) -> None:
         self._native = native
+        self._has_ended = False
 
     def push(self, chunk: Text) -> None:
         """Take the next chunk."""
+        self._has_ended = False
         self._native.push(chunk)
 
     def partial(self) -> Partial | None:
-        """A copy of the object or list so far, once it has started."""
-        return partial_in(self._native.partial())
+        """The object or list so far, once it has started."""
+        return as_partial(self._native.partial(self._has_ended))
 
     def finish(self, **options: Unpack[ParseOptions]) -> Result[T]:
         """Parse the whole text. Give the provider's reason as `stop`: text has no closing event."""
+        self._has_ended = True
         return self._native.finish(options)
 
 

@@ -6,8 +6,8 @@
 use std::borrow::Cow;
 
 use callpact::exchange::{
-    Begin, BodyEnd, Event, Exchange, Failure, Next, PartialChange, Relay, ToolSettings, Try,
-    assistant_messages, result_messages,
+    Begin, BodyEnd, Event, Exchange, Failure, Next, Relay, ToolSettings, Try, assistant_messages,
+    result_messages,
 };
 use callpact::guard::{Guard, HostCheck, Judged, Purpose};
 use callpact::reply::Call;
@@ -155,8 +155,7 @@ impl JsRelay {
 
     /// The tape of the new changes to the part of the answer that has arrived, if there are any.
     pub fn take_partial_changes(&mut self) -> Option<String> {
-        let changes = self.relay.take_partial_changes();
-        (!changes.is_empty()).then(|| tape::report(changes.iter().map(PartialChange::to_json).collect()))
+        super::partial::changes_tape(&self.relay.take_paced_partial_changes())
     }
 
     /// The new items of an answer that is a list, each as its index and its JSON text, if there are any.

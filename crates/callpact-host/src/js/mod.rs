@@ -19,6 +19,7 @@ mod keywords;
 pub mod numbers;
 pub mod parse;
 pub mod plain;
+pub mod partial;
 mod session;
 pub mod sides;
 mod stripping;

@@ -33,9 +33,9 @@ mod failure;
 mod handover;
 mod history;
 mod http;
+mod items;
 mod messages;
 mod options;
-mod partial;
 mod prepared;
 mod relay;
 mod request;
@@ -53,9 +53,12 @@ pub use apis::SERVED;
 pub use events::{Event, EventKind};
 pub use failure::{Failure, FailureKind};
 pub use http::{Begin, BodyEnd, Head, HeaderEdits, KEEP_ALIVE_SECONDS, Next, RequestBody};
+pub use items::ListItem;
 pub use messages::{assistant_messages, assistant_messages_of, result_messages};
 pub use options::{ExchangeOptions, ToolSettings};
-pub use partial::{ListItem, PartialChange};
+
+#[doc(inline)]
+pub use crate::reply::PartialChange;
 pub use relay::Relay;
 pub use route::Route;
 pub use tries::{Try, TryOutcome};

@@ -16,12 +16,14 @@
 
 mod apis;
 mod call;
+mod changes;
 mod cumulative;
 mod ending;
 mod entries;
 mod envelope;
 mod frames;
 mod lost;
+mod pace;
 mod partial;
 mod raw_call;
 mod reasoning;
@@ -38,13 +40,19 @@ mod written;
 
 pub(crate) use apis::gemini_finish_reason;
 pub use call::Call;
+#[doc(hidden)]
+pub use changes::PartialChange;
+pub(crate) use changes::{ChangeWatcher, Growing};
 pub(crate) use entries::{is_call, made_up_id};
 pub(crate) use envelope::CLOSED_KEYS;
 #[doc(hidden)]
 pub use frames::{Frame, Frames};
+pub(crate) use pace::Pace;
 pub use partial::Partial;
 #[doc(hidden)]
 pub use raw_call::distinct_ids;
+#[doc(hidden)]
+pub use stream::ChangedCall;
 pub use stream::{PartialCall, ReplyStream};
 pub use text_stream::TextStream;
 pub use toolset::{ReadOptions, Toolset};

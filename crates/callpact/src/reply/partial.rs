@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::{ChangeWatcher, Growing, Pace, PartialChange};
 use crate::json::{MAX_DEPTH, Number, SyntaxErrorKind, Text, Value, token, vector};
 use crate::repair::Thinking;
 
@@ -71,6 +72,8 @@ pub(super) struct PartialReader {
     token: String,
     state: State,
     at: usize,
+    /// What a host has been told of `root`. With none, the host may hold a value that has been taken back.
+    watcher: Option<ChangeWatcher>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -103,12 +106,35 @@ impl PartialReader {
             }
             self.at += new.len() - rest.len();
         }
+        self.value()
+    }
+
+    /// The value as it was last read.
+    pub(super) fn value(&self) -> Option<Partial<'_>> {
         self.root.as_ref().map(Partial)
     }
 
-    /// The value as it was last read, and how many of its levels are unfinished at its end.
-    pub(super) fn growing(&self) -> Option<(&Value, usize)> {
-        Some((self.root.as_ref()?, self.depth + usize::from(self.state == State::InString)))
+    /// The same, for a watcher. `has_ended` says that no more text is expected.
+    pub(super) fn growing(&self, has_ended: bool) -> Option<Growing<'_>> {
+        Some(Growing {
+            value: self.root.as_ref()?,
+            open_levels: self.depth + usize::from(self.state == State::InString),
+            bytes_read: self.at,
+            has_ended: has_ended || self.state == State::Done,
+        })
+    }
+
+    /// How the value as it was last read differs from what a host that copies has been told.
+    pub(super) fn take_changes(&mut self, has_ended: bool) -> Vec<PartialChange> {
+        let is_first = self.watcher.is_none();
+        let mut watcher = self.watcher.take().unwrap_or_default();
+        let changes = self.growing(has_ended).map(|root| watcher.changes(None, root, Pace::Copying));
+        let mut changes = changes.unwrap_or_default();
+        self.watcher = Some(watcher);
+        if is_first {
+            changes.insert(0, PartialChange::Restart);
+        }
+        changes
     }
 
     /// Takes something from `rest` and gives the next state, or `None` to wait for more text.
@@ -188,7 +214,7 @@ impl PartialReader {
         if self.root.as_mut().and_then(last_child).is_some() {
             return State::Done;
         }
-        (self.root, self.depth, self.key) = (None, 0, None);
+        (self.root, self.depth, self.key, self.watcher) = (None, 0, None, None);
         State::Before
     }
 

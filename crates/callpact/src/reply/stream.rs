@@ -2,10 +2,11 @@
 
 use super::envelope::envelopes;
 use super::partial::Partial;
+use super::raw_call::RawCall;
 use super::sse::Events;
 use super::template::{Appended, DeltaTemplate};
 use super::turn::Turn;
-use super::{ProvisionalReply, ReadOptions, Reply, Toolset, apis};
+use super::{Growing, PartialChange, ProvisionalReply, ReadOptions, Reply, Toolset, apis};
 use crate::guard::HostCheck;
 use crate::json::utf8;
 use crate::{Limits, Refusal};
@@ -21,6 +22,8 @@ pub struct ReplyStream {
     events: Events,
     template: Option<DeltaTemplate>,
     turn: Turn,
+    /// The id, the namespace and the name of each call, as a host was last told of them.
+    shown_calls: Vec<[String; 3]>,
 }
 
 /// A call that has started. It is for display: see [`Partial`].
@@ -35,6 +38,16 @@ pub struct PartialCall<'a> {
     pub arguments: Option<Partial<'a>>,
 }
 
+/// What is new in a call that has started. Its id and name are those of a [`PartialCall`].
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct ChangedCall<'a> {
+    pub position: usize,
+    pub id: Option<&'a str>,
+    pub name: &'a str,
+    pub changes: Vec<PartialChange>,
+}
+
 impl PartialCall<'_> {
     /// `{"id": …, "name": …, "partial": …}`.
     pub fn to_json(&self) -> crate::Value {
@@ -46,7 +59,7 @@ impl PartialCall<'_> {
 impl ReplyStream {
     pub(super) fn new(tools: Toolset, options: ReadOptions) -> Self {
         let turn = Turn::new(&tools, &options);
-        Self { tools, options, events: Events::default(), template: None, turn }
+        Self { tools, options, events: Events::default(), template: None, turn, shown_calls: Vec::new() }
     }
 
     /// Takes one whole event as JSON text, as an SDK hands it out.
@@ -81,10 +94,39 @@ impl ReplyStream {
         self.turn.partial_answer.read(self.turn.text.as_bytes(), self.tools.limits().depth)
     }
 
-    /// The same as a value, with how many of its levels are unfinished at its end.
-    pub(crate) fn growing_answer(&mut self) -> Option<(&crate::Value, usize)> {
+    /// The same, for a watcher of its own.
+    pub(crate) fn growing_answer(&mut self) -> Option<Growing<'_>> {
         self.partial_answer()?;
-        self.turn.partial_answer.growing()
+        self.turn.partial_answer.growing(self.turn.closed)
+    }
+
+    /// What has changed in [`partial_answer`](Self::partial_answer) since this was last called, for a host that
+    /// copies what a change alters. Changes to a very long value may wait for a later call.
+    #[doc(hidden)]
+    pub fn take_answer_changes(&mut self) -> Vec<PartialChange> {
+        self.partial_answer();
+        self.turn.partial_answer.take_changes(self.turn.closed)
+    }
+
+    /// The same for [`partial_calls`](Self::partial_calls): how many there are, and those that have changed.
+    #[doc(hidden)]
+    pub fn take_call_changes(&mut self) -> (usize, Vec<ChangedCall<'_>>) {
+        let mut changed = Vec::new();
+        self.shown_calls.resize_with(self.turn.calls.len(), Default::default);
+        for (position, (raw, shown)) in self.turn.calls.iter_mut().zip(&mut self.shown_calls).enumerate() {
+            raw.partial.read(raw.arguments.as_bytes(), self.tools.limits().depth);
+            let changes = raw.partial.take_changes(self.turn.closed);
+            let labels = [&raw.id, &raw.namespace, &raw.name];
+            let is_relabelled = shown.each_ref() != labels;
+            if is_relabelled {
+                *shown = labels.map(String::clone);
+            }
+            if is_relabelled || !changes.is_empty() {
+                let (id, name) = id_and_name(&self.tools, raw);
+                changed.push(ChangedCall { position, id, name, changes });
+            }
+        }
+        (self.shown_calls.len(), changed)
     }
 
     /// Whether the provider's closing event has come.
@@ -95,13 +137,10 @@ impl ReplyStream {
     /// The calls so far. This reads only the text that is new.
     pub fn partial_calls(&mut self) -> impl ExactSizeIterator<Item = PartialCall<'_>> + DoubleEndedIterator {
         let tools = &self.tools;
-        self.turn.calls.iter_mut().map(move |raw| PartialCall {
-            id: Some(raw.id.as_str()).filter(|id| !id.is_empty()),
-            name: tools
-                .tool_called(Some(&*raw.namespace).filter(|it| !it.is_empty()), &raw.name)
-                .filter(|tool| tool.offer().unchecked.is_none() || tool.namespace().is_none())
-                .map_or(&raw.name, |tool| tool.name()),
-            arguments: raw.partial.read(raw.arguments.as_bytes(), tools.limits().depth),
+        self.turn.calls.iter_mut().map(move |raw| {
+            raw.partial.read(raw.arguments.as_bytes(), tools.limits().depth);
+            let (id, name) = id_and_name(tools, raw);
+            PartialCall { id, name, arguments: raw.partial.value() }
         })
     }
 
@@ -127,6 +166,15 @@ impl ReplyStream {
         });
         ProvisionalReply::new(self.turn.ended(&self.tools, &self.options), &self.tools, &self.options)
     }
+}
+
+/// The id and the name under which a call that has started is shown.
+fn id_and_name<'a>(tools: &'a Toolset, raw: &'a RawCall) -> (Option<&'a str>, &'a str) {
+    let name = tools
+        .tool_called(Some(&*raw.namespace).filter(|it| !it.is_empty()), &raw.name)
+        .filter(|tool| tool.offer().unchecked.is_none() || tool.namespace().is_none())
+        .map_or(raw.name.as_str(), |tool| tool.name());
+    (Some(raw.id.as_str()).filter(|id| !id.is_empty()), name)
 }
 
 /// Reading goes on after a fault, so that later calls are listed among the refused.

@@ -1,5 +1,6 @@
 //! A model's plain text, as it arrives.
 
+use super::PartialChange;
 use super::partial::{Partial, PartialReader};
 use crate::wire::Wire;
 use crate::{Limits, Outcome, ParseOptions, Schema};
@@ -62,6 +63,14 @@ impl TextStream {
     /// The object or array so far, once it has started. This reads only the text that is new.
     pub fn partial(&mut self) -> Option<Partial<'_>> {
         self.partial.read(&self.text, self.limits.depth)
+    }
+
+    /// What has changed in [`partial`](Self::partial) since this was last called, for a host that copies what a
+    /// change alters. Changes to a very long value may wait for a later call, unless `has_ended` is set.
+    #[doc(hidden)]
+    pub fn take_partial_changes(&mut self, has_ended: bool) -> Vec<PartialChange> {
+        self.partial();
+        self.partial.take_changes(has_ended)
     }
 
     /// Parses the whole text. Give the provider's stop reason in `options`: text has no closing event.

@@ -2,6 +2,7 @@
 
 mod aliases;
 mod apis;
+mod changes;
 mod guard;
 mod identity;
 mod lists;

@@ -1,9 +1,9 @@
 //! What a host that asks for a value, or runs a tool loop, takes from a relay beside the client's bytes.
 
 use super::{Relay, Task};
-use crate::exchange::partial::{ChangeWatcher, ItemWatcher};
+use crate::exchange::items::ItemWatcher;
 use crate::exchange::{ListItem, PartialChange, TryOutcome};
-use crate::reply::Call;
+use crate::reply::{Call, ChangeWatcher, Pace};
 
 /// What the host has been told of the answer.
 #[derive(Debug, Default)]
@@ -24,15 +24,26 @@ impl Progress {
 
 impl Relay {
     /// What has been added to a streamed structured answer since this was last called, which a host does after
-    /// each [`push`](Self::push). The work is linear in the answer's length, however often that is.
+    /// each [`push`](Self::push). The changes are decoded from the wire form. The work is linear in the
+    /// answer's length, however often that is.
     pub fn take_partial_changes(&mut self) -> Vec<PartialChange> {
+        self.partial_changes(Pace::Immediate)
+    }
+
+    /// The same for a host that copies what a change alters. Changes to a very long answer may wait for a later call.
+    #[doc(hidden)]
+    pub fn take_paced_partial_changes(&mut self) -> Vec<PartialChange> {
+        self.partial_changes(Pace::Copying)
+    }
+
+    fn partial_changes(&mut self, pace: Pace) -> Vec<PartialChange> {
         let mut changes = Vec::new();
         changes.extend(std::mem::take(&mut self.progress.must_restart).then_some(PartialChange::Restart));
         if let (Task::Judge { tools, .. }, Some(stream)) = (&self.task, &mut self.stream)
             && let Some(wire) = tools.offered_answer().and_then(|answer| answer.wire())
-            && let Some(root) = stream.growing_answer()
+            && let Some(root) = stream.growing_answer().filter(|root| !root.may_be_prose())
         {
-            changes.extend(self.progress.changes.changes(wire, root));
+            changes.extend(self.progress.changes.changes(Some(wire), root, pace));
         }
         changes
     }

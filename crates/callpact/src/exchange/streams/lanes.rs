@@ -3,8 +3,8 @@
 use crate::Refusal;
 use crate::check::Code;
 use crate::exchange::apis;
-use crate::exchange::partial::Growing;
 use crate::exchange::tries::ProvisionalTry;
+use crate::reply::Growing;
 use crate::reply::{ReadOptions, ReplyStream, TextHold, Toolset};
 use crate::wire::Api;
 
@@ -156,8 +156,7 @@ impl Lanes {
 
     /// The first choice's structured answer so far.
     pub(super) fn growing_answer(&mut self) -> Option<Growing<'_>> {
-        let (value, open_levels) = self.lanes.first_mut()?.as_mut()?.reader.growing_answer()?;
-        Some(Growing { value, open_levels })
+        self.lanes.first_mut()?.as_mut()?.reader.growing_answer()
     }
 
     pub(super) fn shown(&self, index: usize) -> usize {

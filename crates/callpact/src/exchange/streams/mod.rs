@@ -17,12 +17,12 @@ mod responses;
 pub(super) use framing::Framing;
 
 use super::handover::Handover;
-use super::partial::Growing;
 use super::tries::{Choice, ProvisionalTry, misshapen};
 use super::values::{DEPTH, Members, lossy};
 use super::{Failure, apis};
 use crate::check::{Code, Error, Quotes};
 use crate::json::{Path, Span, Value};
+use crate::reply::Growing;
 use crate::reply::{CLOSED_KEYS, ReadOptions, Toolset};
 use crate::wire::Api;
 use crate::{Limits, Refusal};

@@ -9,6 +9,11 @@ use crate::wire::Wire;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WirePlace(NodeId);
 
+impl WirePlace {
+    /// A place where nothing is encoded.
+    pub(crate) const ANY: Self = Self(NodeId::ANY);
+}
+
 /// What an unfinished string, array or object stands for.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Unfinished {
@@ -39,7 +44,7 @@ impl Wire {
     pub(crate) fn unfinished(&self, WirePlace(id): WirePlace, value: &Value) -> Unfinished {
         let (codec, graph) = (&self.0.codec, self.0.codec.graph());
         if !codec.coded[id.index()] {
-            return Unfinished::Same(WirePlace(NodeId::ANY));
+            return Unfinished::Same(WirePlace::ANY);
         }
         let mut fitting = choices(graph, id);
         fitting.retain(|&choice| graph.kinds(choice).overlaps(Types::of(value)));
