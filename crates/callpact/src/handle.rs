@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::check::{Input, Run, Walk};
 pub(crate) use crate::compiled::Clean;
-use crate::compiled::Programs;
+use crate::compiled::{Guide, Programs};
 use crate::json::{Value, utf8, vector};
 use crate::mask::{Mask, marked_paths};
 use crate::repair::Vocabulary;
@@ -171,6 +171,11 @@ impl Schema {
     fn is_clean_value<'a>(&self, value: impl Walk<'a>, clean: Clean) -> bool {
         let program = self.shared.programs.for_run(self.graph(), clean, 0);
         program.is_some_and(|program| program.passes_value(self.graph(), value, self.limits))
+    }
+
+    /// A guide to the clean parts of `text`, which the single pass has not accepted.
+    pub(crate) fn guide<'a>(&'a self, text: &'a str, clean: Clean) -> Option<Guide<'a>> {
+        self.shared.programs.ready(clean)?.guide(self.graph(), text, &self.limits)
     }
 
     /// The fast path, which accepts `text` only if it is strict JSON within the nesting limit, repeats no key and

@@ -7,6 +7,7 @@ mod compile;
 mod defaults;
 mod edits;
 mod failure_tree;
+mod guide;
 mod logic;
 mod object;
 mod pass;
@@ -21,6 +22,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 
 pub(crate) use edits::Edits;
+pub(crate) use guide::{Guide, PartCheck};
 pub(crate) use program::Program;
 
 use crate::schema::Graph;

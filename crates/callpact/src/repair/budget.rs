@@ -13,7 +13,7 @@ const BYTES: usize = 256 << 20;
 const LIMIT_BYTES_PER_REPAIR: usize = 64;
 
 /// How many more bytes of paths, decoded strings and defaults may be built, and how many repairs.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct RepairBudget {
     bytes: Option<usize>,
     most_repairs: usize,

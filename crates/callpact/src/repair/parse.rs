@@ -88,6 +88,16 @@ impl Schema {
         None
     }
 
+    /// [`parse_with`](Self::parse_with) with no help from the single pass. Tests hold the two equal.
+    #[doc(hidden)]
+    pub fn parse_thoroughly<'a>(&self, text: &'a str, options: &ParseOptions) -> Outcome<'a> {
+        self.traced(options, || {
+            self.limits().admit(text.len())?;
+            Selector::new(self, options).text(Scan::of(text, self.limits(), None)?, None)
+        })
+    }
+
+    /// Parses text that the single pass has not accepted.
     #[inline(never)]
     pub(crate) fn repair_text<'a>(
         &self,
@@ -97,7 +107,9 @@ impl Schema {
     ) -> Outcome<'a> {
         self.traced(options, || {
             self.limits().admit(bytes.len())?;
-            Selector::new(self, options).text(Scan::of(utf8(bytes)?, self.limits())?, decode)
+            let text = utf8(bytes)?;
+            let guide = if decode.is_none() { self.guide(text, options.clean()) } else { None };
+            Selector::new(self, options).text(Scan::of(text, self.limits(), guide)?, decode)
         })
     }
 
@@ -115,7 +127,7 @@ impl Schema {
 /// which candidate is meant. Text that is cut off, or holds no value that parses, is refused.
 pub fn candidates(text: &(impl AsRef<[u8]> + ?Sized), limits: Limits) -> Result<Vec<Value>, Refusal> {
     limits.admit(text.as_ref().len())?;
-    let scan = Scan::of(utf8(text.as_ref())?, limits)?;
+    let scan = Scan::of(utf8(text.as_ref())?, limits, None)?;
     if scan.is_blank() {
         return Ok(vec![crate::object! {}]);
     }

@@ -1,5 +1,6 @@
 //! From the candidates of one text to the one value that the model meant.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::budget::RepairBudget;
@@ -16,8 +17,8 @@ use crate::{Accepted, Outcome, Refusal, Schema};
 
 /// Chooses and finishes the value of one input that is not known to be clean.
 pub(super) struct Selector<'a> {
-    schema: &'a Schema,
-    options: &'a ParseOptions,
+    pub(super) schema: &'a Schema,
+    pub(super) options: &'a ParseOptions,
     view: SchemaView<'a>,
 }
 
@@ -34,7 +35,7 @@ impl<'a> Selector<'a> {
         Self { schema, options, view: schema.view() }
     }
 
-    fn stage(&self) -> ValueStage<'_> {
+    pub(super) fn stage(&self) -> ValueStage<'_> {
         ValueStage { view: &self.view, options: self.options, vocabulary: self.vocabulary() }
     }
 
@@ -57,7 +58,7 @@ impl<'a> Selector<'a> {
             return self.blank(text);
         }
         self.stage().check_depth(&value)?;
-        let mut read = Read { value, repairs: Vec::new() };
+        let mut read = Read { value, repairs: Vec::new(), skipped: Default::default() };
         if let Some(decode) = decode {
             self.decode(&mut read, decode);
         }
@@ -85,6 +86,10 @@ impl<'a> Selector<'a> {
         if scan.is_blank() {
             return self.blank(scan.text);
         }
+        if let Some(accepted) = self.accept_outline(&mut scan) {
+            return Ok(accepted);
+        }
+        scan.fill();
         if let Some(decode) = decode {
             for read in scan.found.iter_mut().flat_map(|found| &mut found.reading) {
                 self.decode(read, decode);
@@ -93,14 +98,51 @@ impl<'a> Selector<'a> {
         let Choice { index, repaired, joined } = self.choose(&scan)?;
         let Found { span, reading } = scan.found.swap_remove(index);
         let mut read = reading.map_err(|flaw| flaw.to_error())?;
-        for place in joined.iter().max_by_key(|it| it.end).into_iter().chain([&span]) {
-            scan.check_whole(place, |key| self.vocabulary().has_exactly(key))?;
-        }
-        let layout = scan.layout(&span, &joined);
-        let vocabulary = self.vocabulary();
-        Surroundings { layout: &layout, value: &read.value, options: self.options, vocabulary }.check()?;
-        read.repairs.splice(0..0, layout.removals());
+        read.repairs.splice(0..0, self.removals(&scan, &span, &joined, &read)?);
         self.finish(repaired, read.value, read.repairs, Some(scan.text).filter(|_| decode.is_none()))
+    }
+
+    /// The record of removing all the text but the value at `span`, unless that text may say something.
+    pub(super) fn removals(
+        &self,
+        scan: &Scan,
+        span: &Range<usize>,
+        joined: &[Range<usize>],
+        read: &Read,
+    ) -> Result<Vec<Repair>, Error> {
+        if span.len() == scan.text.len() {
+            return Ok(Vec::new());
+        }
+        let vocabulary = self.vocabulary();
+        for place in joined.iter().max_by_key(|it| it.end).into_iter().chain([span]) {
+            scan.check_whole(place, |key| vocabulary.has_exactly(key))?;
+        }
+        let whole = OnceCell::new();
+        let value = || match read.skipped.is_empty() {
+            true => &read.value,
+            false => whole.get_or_init(|| read.skipped.filled(read.value.clone(), scan.text)),
+        };
+        let may_be_word = match &read.value {
+            Value::Array(_) => true,
+            Value::Object(members) => members.is_empty(),
+            other => read.skipped.get(other).is_some_and(|part| part.has_array),
+        };
+        let layout = scan.layout(span, joined);
+        Surroundings { layout: &layout, value: &value, may_be_word, options: self.options, vocabulary }
+            .check()?;
+        Ok(layout.removals())
+    }
+
+    /// Refuses a destructive call that had a comment.
+    pub(super) fn check_comments(&self, repairs: &[Repair]) -> Result<(), Error> {
+        match repairs.iter().find(|it| it.code == RepairCode::Comment && self.is_destructive()) {
+            Some(comment) => {
+                let expected = "JSON without comments, as this call cannot be undone";
+                Err(Error::new(Code::Prose, comment.path.clone(), expected, "commented")
+                    .quoting(Quotes::Nothing))
+            }
+            None => Ok(()),
+        }
     }
 
     fn blank(&self, text: &str) -> Outcome<'static> {
@@ -128,13 +170,7 @@ impl<'a> Selector<'a> {
         mut repairs: Vec<Repair>,
         source: Option<&'t str>,
     ) -> Outcome<'t> {
-        if let Some(comment) =
-            repairs.iter().find(|it| it.code == RepairCode::Comment && self.is_destructive())
-        {
-            let expected = "JSON without comments, as this call cannot be undone";
-            let error = Error::new(Code::Prose, comment.path.clone(), expected, "commented");
-            return Err(error.quoting(Quotes::Nothing).into());
-        }
+        self.check_comments(&repairs)?;
         let value = self.stage().apply(repaired, sent, &mut repairs)?;
         let graph = self.view.graph();
         let output =

@@ -12,6 +12,16 @@ pub(crate) struct Vocabulary {
     exact: HashSet<Text>,
     /// For each folded key, the first of its declared spellings in alphabetical order.
     folded: HashMap<Text, Text>,
+    /// For each first letter of a folded key, a bit for each second letter.
+    starts: [u32; 26],
+}
+
+/// The places in the alphabet of the first two characters, if both are ASCII letters. Folding keeps those.
+fn first_letters(text: &str) -> Option<(usize, usize)> {
+    let place =
+        |letter: &u8| letter.is_ascii_alphabetic().then(|| usize::from(letter.to_ascii_lowercase() - b'a'));
+    let [first, second, ..] = text.as_bytes() else { return None };
+    Some((place(first)?, place(second)?))
 }
 
 impl Vocabulary {
@@ -24,8 +34,12 @@ impl Vocabulary {
         }
         let mut sorted: Vec<&Text> = exact.iter().collect();
         sorted.sort_unstable_by(|left, right| right.as_str().cmp(left.as_str()));
-        let folded = sorted.into_iter().map(|key| (fold(key), key.clone())).collect();
-        Self { exact, folded }
+        let folded: HashMap<_, _> = sorted.into_iter().map(|key| (fold(key), key.clone())).collect();
+        let mut starts = [0; 26];
+        for (first, second) in folded.keys().filter_map(|key| first_letters(key)) {
+            starts[first] |= 1 << second;
+        }
+        Self { exact, folded, starts }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -38,6 +52,10 @@ impl Vocabulary {
 
     /// The declared key that `words` spell, whatever their case and separators.
     pub(super) fn key_spelled(&self, words: &str) -> Option<&str> {
+        // Every word of the prose comes here, and most are told from all keys without being folded.
+        if first_letters(words).is_some_and(|(first, second)| self.starts[first] >> second & 1 == 0) {
+            return None;
+        }
         self.exact.get(words).or_else(|| self.folded.get(&fold(&words.replace(' ', "_")))).map(Text::as_str)
     }
 

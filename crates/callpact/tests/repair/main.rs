@@ -4,5 +4,6 @@ mod api;
 mod cases;
 mod hostile;
 mod levels;
+mod outline;
 mod properties;
 mod support;

@@ -141,7 +141,7 @@ impl<'t> Surroundings<'t> {
         match meaning {
             // In `<args>{…}</args>`, the value may be only the argument `args`.
             TagMeaning::OpensCall | TagMeaning::OpensAnswer
-                if self.declares(name) && self.value.get(name).is_none() && !text.contains('=') =>
+                if self.declares(name) && (self.value)().get(name).is_none() && !text.contains('=') =>
             {
                 return Err(key_outside(name));
             }
@@ -182,7 +182,7 @@ impl<'t> Surroundings<'t> {
             if self.options.tool.is_some() && is_request_line(line) {
                 return Err(doubt("one JSON object that holds all the arguments", "the body of a request"));
             }
-            for (at, _) in line.match_indices("=functions.") {
+            for (at, _) in line.match_indices('=').filter(|(at, _)| line[*at..].starts_with("=functions.")) {
                 names.push(word(&line[at + 1..]));
             }
             if let Some(name) = written_call(line) {

@@ -81,37 +81,43 @@ const PHRASES: &[&str] = &[
 const OWN_WORD_LENGTH: usize = 4;
 
 /// The harmless words for one call.
-pub(super) struct HarmlessWords {
-    own: HashSet<String>,
+pub(super) struct HarmlessWords<'a> {
+    /// The call's own words take long to gather, and most prose has only listed ones.
+    own: LazyCell<HashSet<String>, &'a dyn Fn() -> HashSet<String>>,
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
-impl HarmlessWords {
-    /// Those of the list, of the tool's `names`, and of the keys and scalars of `value`.
-    pub(super) fn of_call<'a>(names: impl Iterator<Item = &'a str>, value: &Value) -> Self {
-        let mut own: HashSet<_> = names.flat_map(words).map(str::to_lowercase).collect();
-        let mut left = vec![value];
-        while let Some(value) = left.pop() {
-            match value {
-                Value::Array(items) => left.extend(items),
-                Value::Object(members) => {
-                    for (key, member) in members.iter() {
-                        own.extend(words(key).map(str::to_lowercase));
-                        left.push(member);
-                    }
+/// The words of a tool's `names`, and of the keys and scalars of `value`.
+pub(super) fn own_words<'a>(names: impl Iterator<Item = &'a str>, value: &Value) -> HashSet<String> {
+    let mut own: HashSet<_> = names.flat_map(words).map(str::to_lowercase).collect();
+    let mut left = vec![value];
+    while let Some(value) = left.pop() {
+        match value {
+            Value::Array(items) => left.extend(items),
+            Value::Object(members) => {
+                for (key, member) in members.iter() {
+                    own.extend(words(key).map(str::to_lowercase));
+                    left.push(member);
                 }
-                Value::String(text) => {
-                    let is_own = |word: &&str| word.len() >= OWN_WORD_LENGTH || word.len() == text.len();
-                    own.extend(words(text).filter(is_own).map(str::to_lowercase));
-                }
-                Value::Number(_) => own.extend(words(&value.to_string()).map(String::from)),
-                _ => {}
             }
+            Value::String(text) => {
+                let is_own = |word: &&str| word.len() >= OWN_WORD_LENGTH || word.len() == text.len();
+                own.extend(words(text).filter(is_own).map(str::to_lowercase));
+            }
+            Value::Number(_) => own.extend(words(&value.to_string()).map(String::from)),
+            _ => {}
         }
-        Self { own }
+    }
+    own
+}
+
+impl<'a> HarmlessWords<'a> {
+    /// Those of the list, and the call's [own](own_words).
+    pub(super) fn with_own(find_own: &'a dyn Fn() -> HashSet<String>) -> Self {
+        Self { own: LazyCell::new(find_own) }
     }
 
     /// Whether every word of `prose` is harmless. A question is not.
@@ -133,18 +139,23 @@ impl HarmlessWords {
 
     fn has(&self, word: &str) -> bool {
         static GENERAL: LazyLock<HashSet<&str>> = LazyLock::new(|| WORDS.split_whitespace().collect());
-        let is_known = |word: &str| GENERAL.contains(word) || self.own.contains(word);
-        is_known(word)
-            || ["s", "es", "ing"]
-                .iter()
-                .filter_map(|ending| word.strip_suffix(ending))
-                .any(|stem| stem.len() > 1 && (is_known(stem) || is_known(&format!("{stem}e"))))
+        has_form(word, |form| GENERAL.contains(form)) || has_form(word, |form| self.own.contains(form))
     }
+}
+
+/// Whether `word` is known, as it is or without an English ending.
+fn has_form(word: &str, is_known: impl Fn(&str) -> bool) -> bool {
+    is_known(word)
+        || ["s", "es", "ing"]
+            .iter()
+            .filter_map(|ending| word.strip_suffix(ending))
+            .any(|stem| stem.len() > 1 && (is_known(stem) || is_known(&format!("{stem}e"))))
 }
 
 /// Whether `text`, apart from its markup, has only harmless words for a call of `tool` that is written as `call`.
 pub(crate) fn only_presents(text: &str, tool: &str, call: &str) -> bool {
-    let harmless = LazyCell::new(|| HarmlessWords::of_call([tool].into_iter(), &call.into()));
+    let find_own = || own_words([tool].into_iter(), &call.into());
+    let harmless = HarmlessWords::with_own(&find_own);
     Layout::new(text, Vec::new()).pieces.iter().all(|piece| !piece.is_prose() || harmless.cover(piece.text))
 }
 

@@ -84,7 +84,7 @@ const FENCE_LANGUAGES: &str = "json jsonc json5 jsonl js javascript ts typescrip
 
 /// Whether `word` is one of the words of `list`, in any case.
 pub(super) fn is_listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+    list.as_bytes().split(|&byte| byte == b' ').any(|known| known.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 pub(super) fn is_known_language(language: &str) -> bool {

@@ -16,6 +16,8 @@ const LINKS: &str = "is be should must to actually really set";
 const SETTING_VERBS: &str = "set sets setting";
 /// The signs that may stand between a key and its value. None comes after one that it starts with.
 pub(super) const SIGNS: [&str; 7] = ["=>", "->", "→", ":=", ":", "=", "："];
+/// The characters that those signs start with.
+pub(super) const SIGN_STARTS: [char; 5] = ['=', '-', '→', ':', '：'];
 /// Prose may write a key as at most so many words.
 const KEY_WORDS: usize = 4;
 /// A value is looked for only in so many bytes after its key, which keeps the search linear.

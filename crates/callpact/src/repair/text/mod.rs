@@ -16,6 +16,7 @@ mod notation;
 mod quoted;
 mod read;
 mod scan;
+mod skip;
 mod span;
 mod surroundings;
 mod table;

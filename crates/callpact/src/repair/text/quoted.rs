@@ -68,6 +68,11 @@ pub(super) struct Escaping {
 }
 
 impl Escaping {
+    /// Whether any further escape might give the value two readings.
+    pub(super) fn is_irregular(&self) -> bool {
+        self.is_raw || self.is_doubled
+    }
+
     pub(super) fn has_two_readings(&self) -> bool {
         (self.is_raw && self.has_escape) || (self.is_doubled && self.has_escaped_backslash)
     }
@@ -185,7 +190,11 @@ fn may_end_in_other_quote(written: &str, close: char) -> bool {
 
 /// The next backslash, control character or possible quote. Curly quotes start with 0xE2.
 fn next_special(bytes: &[u8], from: usize) -> usize {
-    let special = |byte: &u8| matches!(byte, b'"' | b'\'' | b'\\' | ..0x20 | 0xE2);
+    let special =
+        |&byte: &u8| (byte == b'"') | (byte == b'\'') | (byte == b'\\') | (byte < 0x20) | (byte == 0xE2);
+    // A test of a whole block with no early exit is compiled to vector instructions.
+    let is_plain = |block: &&[u8; 16]| !block.iter().fold(false, |found, byte| found | special(byte));
+    let from = from + 16 * bytes[from..].as_chunks().0.iter().take_while(is_plain).count();
     bytes[from..].iter().position(special).map_or(bytes.len(), |length| from + length)
 }
 

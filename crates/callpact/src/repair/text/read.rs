@@ -3,8 +3,10 @@
 use super::annotation::only_annotates_item;
 use super::flaw::{Flaw, Kind};
 use super::quoted::{Escaping, StringRepairs, closing_quote, has_stray_quote};
+use crate::compiled::{Guide, PartCheck};
 use crate::json::{Number, Object, Path, Segment, SyntaxErrorKind, Text, Value, token};
 use crate::repair::budget::RepairBudget;
+use crate::repair::skipped::SkippedParts;
 use crate::repair::{Repair, RepairCode};
 
 /// How many times over a value may be encoded as a string.
@@ -13,8 +15,10 @@ const ENCODINGS: usize = 8;
 /// A value, and the repairs to its syntax.
 #[derive(Clone, Debug)]
 pub(in crate::repair) struct Read {
+    /// An outline, if there are `skipped` parts.
     pub(in crate::repair) value: Value,
     pub(in crate::repair) repairs: Vec<Repair>,
+    pub(in crate::repair) skipped: SkippedParts,
 }
 
 pub(super) struct Reader<'a> {
@@ -22,10 +26,12 @@ pub(super) struct Reader<'a> {
     pub(super) at: usize,
     pub(super) escaping: Escaping,
     pub(super) has_single_quotes: bool,
-    depth: usize,
+    pub(super) depth: usize,
     pub(super) path: Path,
     repairs: Vec<Repair>,
     budget: &'a mut RepairBudget,
+    pub(super) guide: Option<Guide<'a>>,
+    pub(super) skipped: SkippedParts,
 }
 
 /// Whether `text` starts like an object or array, perhaps inside quotes.
@@ -89,16 +95,30 @@ impl<'a> Reader<'a> {
             path: Path::root(),
             repairs: Vec::new(),
             budget,
+            guide: None,
+            skipped: SkippedParts::default(),
         }
+    }
+
+    /// [`read`](Self::read), which skips the parts that `guide` passes. It gives `None` for a flaw, and wherever
+    /// those parts may hold one.
+    pub(super) fn read_outline(mut self, start: usize, guide: Guide<'a>) -> Option<(Read, usize)> {
+        let check = Some(guide.root());
+        (self.at, self.guide) = (start, Some(guide));
+        let value = self.skip_value(check).or_else(|| self.value(check).ok())?;
+        let is_in_doubt = self.escaping.has_two_readings()
+            || (self.escaping.is_irregular() && self.has_skipped_an_escape());
+        let read = Read { value, repairs: self.repairs, skipped: self.skipped };
+        (!is_in_doubt && !self.budget.is_spent()).then_some((read, self.at))
     }
 
     /// Reads the value that starts at `start`, and gives its end.
     pub(super) fn read(mut self, start: usize) -> Result<(Read, usize), Flaw> {
         self.at = token::skip_space(self.text.as_bytes(), start);
-        match self.value() {
+        match self.value(None) {
             _ if self.budget.is_spent() => Err(Kind::NoRoom.at(self.at)),
             Ok(_) if self.escaping.has_two_readings() => Err(Kind::MixedEscapes.at(start)),
-            Ok(value) => Ok((Read { value, repairs: self.repairs }, self.at)),
+            Ok(value) => Ok((Read { value, repairs: self.repairs, skipped: self.skipped }, self.at)),
             Err(flaw) => Err(Flaw { path: self.path, ..flaw }),
         }
     }
@@ -193,13 +213,14 @@ impl<'a> Reader<'a> {
         if is_elision { Err(Kind::Elision.at(start)) } else { Ok(()) }
     }
 
-    fn value(&mut self) -> Result<Value, Flaw> {
+    /// Reads the value that starts here. With a `check`, its members and items may be skipped.
+    fn value(&mut self, check: Option<PartCheck<'a>>) -> Result<Value, Flaw> {
         let start = self.at;
         match self.rest().chars().next() {
             _ if self.budget.is_spent() => Err(Kind::NoRoom.at(start)),
             Some('{' | '[' | '(') if self.path.len() >= self.depth => Err(self.fault(SyntaxErrorKind::Depth)),
-            Some('{') => self.object().map(Value::Object),
-            Some('[') => self.items(b']').map(Value::Array),
+            Some('{') => self.object(check).map(Value::Object),
+            Some('[') => self.items(b']', check).map(Value::Array),
             Some('(') if !self.path.is_empty() => self.tuple(),
             Some('-' | '0'..='9') => self.number(),
             Some(open) if let Some(close) = closing_quote(open) => {
@@ -249,7 +270,7 @@ impl<'a> Reader<'a> {
     /// Python's tuple. Without a comma, the brackets would only group.
     fn tuple(&mut self) -> Result<Value, Flaw> {
         let start = self.at;
-        let items = self.items(b')')?;
+        let items = self.items(b')', None)?;
         if items.len() < 2 && !self.text[..self.at - 1].trim_end().ends_with(',') {
             return Err(SyntaxErrorKind::Value.at(start).into());
         }
@@ -257,27 +278,44 @@ impl<'a> Reader<'a> {
         Ok(Value::Array(items))
     }
 
-    fn items(&mut self, close: u8) -> Result<Vec<Value>, Flaw> {
-        let mut items = Vec::new();
+    fn items(&mut self, close: u8, check: Option<PartCheck<'a>>) -> Result<Vec<Value>, Flaw> {
+        let check = check.and_then(|check| self.guide.as_ref()?.items(check));
+        let (open, mut items, mut index) = (self.at, Vec::new(), 0);
         let mut more = self.enter(close)?;
         while more {
-            self.path.push(items.len());
-            let item = self.value()?;
+            self.path.push(index);
+            let (item, count) = match self.skip_items(check, (index == 0).then_some(open)) {
+                Some(skipped) => skipped,
+                None => (self.value(check)?, 1),
+            };
+            if count > 1 {
+                // What stands before the separator is recorded at the last of the items.
+                self.path.pop();
+                self.path.push(index + count - 1);
+            }
             self.separator(close, &item)?;
             self.path.pop();
             items.push(item);
+            index += count;
             more = self.more(close)?;
         }
         Ok(items)
     }
 
-    fn object(&mut self) -> Result<Object, Flaw> {
+    fn object(&mut self, check: Option<PartCheck<'a>>) -> Result<Object, Flaw> {
         let mut members = Object::new();
         let mut more = self.enter(b'}')?;
         while more {
             let start = self.at;
             self.key()?;
-            let value = self.value()?;
+            let check = match (check, &self.guide, self.path.last()) {
+                (Some(check), Some(guide), Some(Segment::Key(key))) => guide.member(check, key),
+                _ => None,
+            };
+            let value = match self.skip_value(check) {
+                Some(placeholder) => placeholder,
+                None => self.value(check)?,
+            };
             self.separator(b'}', &value)?;
             if let Some(Segment::Key(key)) = self.path.pop() {
                 match members.get_mut(&key) {
@@ -293,7 +331,8 @@ impl<'a> Reader<'a> {
     /// Takes a key given again at `start`. The later value stays, so that a long one is compared only twice.
     fn repeated(&mut self, key: Text, earlier: &mut Value, value: Value, start: usize) -> Result<(), Flaw> {
         self.path.push(Segment::Key(key));
-        if *earlier != value {
+        // Outlines cannot be compared. The flaw makes the caller read the whole value.
+        if !self.skipped.is_empty() || *earlier != value {
             return Err(SyntaxErrorKind::DuplicateKey.at(start).into());
         }
         self.note(RepairCode::RepeatedKey, std::mem::replace(earlier, value));

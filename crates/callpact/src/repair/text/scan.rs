@@ -11,6 +11,7 @@ use super::span;
 use super::thinking::Thinking;
 use crate::Limits;
 use crate::check::{Code, Error, Quotes};
+use crate::compiled::Guide;
 use crate::json::{Path, token};
 use crate::repair::RepairCode;
 use crate::repair::budget::RepairBudget;
@@ -39,8 +40,10 @@ pub(in crate::repair) struct Scan<'t> {
     loose_bracket: Option<usize>,
 }
 
-struct ValueFinder<'t> {
+struct ValueFinder<'t, 'g> {
     scan: Scan<'t>,
+    /// It serves the first bracket, since only a value that is the one candidate can stay an outline.
+    guide: Option<Guide<'g>>,
     depth: usize,
     budget: RepairBudget,
     left_open: usize,
@@ -49,13 +52,14 @@ struct ValueFinder<'t> {
 }
 
 impl<'t> Scan<'t> {
-    /// Refuses text that is cut off or past a limit.
-    pub(in crate::repair) fn of(text: &'t str, limits: Limits) -> Result<Self, Error> {
+    /// Refuses text that is cut off or past a limit. With a `guide`, the first candidate may be an outline.
+    pub(in crate::repair) fn of(text: &'t str, limits: Limits, guide: Option<Guide>) -> Result<Self, Error> {
         let start = text.len() - text.trim_start_matches('\u{feff}').len();
         let removed = (start > 0).then_some((0..start, RepairCode::Bom)).into_iter().collect();
         let scan = Self { text, found: Vec::new(), removed, loose_bracket: None };
         let mut scanner = ValueFinder {
             scan,
+            guide,
             depth: limits.depth(),
             budget: RepairBudget::within(limits),
             left_open: 0,
@@ -71,6 +75,13 @@ impl<'t> Scan<'t> {
             }
         }
         Ok(scanner.scan)
+    }
+
+    /// Reads what was skipped, so that no candidate is an outline.
+    pub(in crate::repair) fn fill(&mut self) {
+        if let Some(Found { reading: Ok(read), .. }) = self.found.first_mut() {
+            read.value = std::mem::take(&mut read.skipped).filled(std::mem::take(&mut read.value), self.text);
+        }
     }
 
     /// Whether the text holds only white space.
@@ -142,9 +153,16 @@ impl<'t> Scan<'t> {
 }
 
 /// Each step gives the offset at which the scan goes on.
-impl ValueFinder<'_> {
+impl ValueFinder<'_, '_> {
     fn read(&mut self, start: usize) -> Result<(Read, usize), Flaw> {
         Reader::new(self.scan.text, self.depth, &mut self.budget).read(start)
+    }
+
+    fn read_outline(&mut self, start: usize) -> Option<(Read, usize)> {
+        let (guide, mut budget) = (self.guide.take()?, self.budget.clone());
+        let outline = Reader::new(self.scan.text, self.depth, &mut budget).read_outline(start, guide)?;
+        self.budget = budget;
+        Some(outline)
     }
 
     fn mark(&mut self, at: usize) -> Result<usize, Flaw> {
@@ -219,7 +237,7 @@ impl ValueFinder<'_> {
 
     fn opening_bracket(&mut self, start: usize) -> Result<usize, Flaw> {
         let text = self.scan.text;
-        let (end, reading) = match self.read(start) {
+        let (end, reading) = match self.read_outline(start).map_or_else(|| self.read(start), Ok) {
             Ok((read, end)) => (end, Ok(read)),
             Err(flaw) if flaw.is_final() => return Err(flaw),
             Err(flaw) => match span::end(text, start) {

@@ -26,7 +26,10 @@ const APART: &str = "one JSON value with nothing else on its lines";
 /// A chosen value in its text.
 pub(in crate::repair) struct Surroundings<'t> {
     pub(in crate::repair) layout: &'t Layout<'t>,
-    pub(in crate::repair) value: &'t Value,
+    /// Gives the value, which may have to be built. Few texts need it.
+    pub(in crate::repair) value: &'t dyn Fn() -> &'t Value,
+    /// Whether the value is an array or `{}`, which a sentence may hold as one of its words.
+    pub(in crate::repair) may_be_word: bool,
     pub(in crate::repair) options: &'t ParseOptions,
     pub(in crate::repair) vocabulary: &'t Vocabulary,
 }
@@ -121,20 +124,20 @@ impl<'t> Surroundings<'t> {
             }
             let cells = table_cells(piece.text, self.vocabulary);
             for (key, cell) in cells.into_iter().chain(labelled_words(piece.text, self.vocabulary)) {
-                if !own.get_or_init(|| Members::of(self.value)).has_cell(key, cell) {
+                if !own.get_or_init(|| Members::of((self.value)())).has_cell(key, cell) {
                     return Err(key_outside(key));
                 }
             }
             // In a fence, a labelled line is no sentence but a member of a second value, as in YAML.
             for (key, text) in labelled_lines(piece.text, self.vocabulary).filter(|_| is_fenced) {
                 if text.starts_with(char::is_alphabetic)
-                    && !own.get_or_init(|| Members::of(self.value)).has(key, text.into())
+                    && !own.get_or_init(|| Members::of((self.value)())).has(key, text.into())
                 {
                     return Err(key_outside(key));
                 }
             }
             for (key, stated) in stated_members(piece.text, index > first_value, self.vocabulary) {
-                if !own.get_or_init(|| Members::of(self.value)).has(key, stated) {
+                if !own.get_or_init(|| Members::of((self.value)())).has(key, stated) {
                     let undeclared = || doubt(WITH_ALL_KEYS, "one with a key outside it");
                     return Err(if self.declares(key) { key_outside(key) } else { undeclared() });
                 }
@@ -164,11 +167,7 @@ impl<'t> Surroundings<'t> {
         if self.declares(label) {
             return Err(key_outside(label));
         }
-        let is_plain = match self.value {
-            Value::Array(_) => true,
-            other => other.as_object().is_some_and(|members| members.is_empty()),
-        };
-        if is_plain && !is_called && edges.is_in_sentence() {
+        if self.may_be_word && !is_called && edges.is_in_sentence() {
             return Err(doubt(APART, "brackets inside a sentence"));
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! The keys to which a Markdown table or a list of labels in the prose gives a value.
 
 use super::markup::is_listed;
-use super::members::SIGNS;
+use super::members::{SIGN_STARTS, SIGNS};
 use crate::repair::vocabulary::Vocabulary;
 
 /// The cells that describe a key, or say that it is left out, and so give it no value.
@@ -45,8 +45,8 @@ pub(super) fn labelled_lines<'t>(
 ) -> impl Iterator<Item = (&'t str, &'t str)> {
     let is_decoration = |it: char| it.is_whitespace() || "`*\"'".contains(it);
     prose.lines().filter_map(move |line| {
-        let (at, sign) =
-            SIGNS.iter().filter_map(|sign| Some((line.find(sign)?, sign))).min_by_key(|it| it.0)?;
+        let sign_at = |at: usize| Some((at, SIGNS.iter().find(|sign| line[at..].starts_with(*sign))?));
+        let (at, sign) = line.match_indices(SIGN_STARTS).find_map(|(at, _)| sign_at(at))?;
         let label = line[..at].trim_start_matches(|it| is_decoration(it) || "-•".contains(it));
         let text = line[at + sign.len()..].split(" #").next()?.trim_end().trim_end_matches([',', '.']);
         let text = text.trim_matches(is_decoration);

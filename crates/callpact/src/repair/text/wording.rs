@@ -1,10 +1,9 @@
 //! Which prose must consist of harmless words: that which is best placed to change the value or take it back.
 
-use std::cell::LazyCell;
 use std::ops::Range;
 
 use super::calls::{CallMarkup, name_before_value};
-use super::harmless::HarmlessWords;
+use super::harmless::{HarmlessWords, own_words};
 use super::layout::{Piece, PieceKind};
 use super::lead_in::withholds_call;
 use super::markup::{Markup, is_listed};
@@ -32,8 +31,9 @@ impl<'t> Surroundings<'t> {
             places.map(|index| pieces[index].text)
         };
         let after = prose_in(value_at..pieces.len());
-        let names = markup.names.iter().copied().chain(self.options.tool.as_deref());
-        let harmless = LazyCell::new(|| HarmlessWords::of_call(names, self.value));
+        let names = || markup.names.iter().copied().chain(self.options.tool.as_deref());
+        let find_own = || own_words(names(), (self.value)());
+        let harmless = HarmlessWords::with_own(&find_own);
 
         let lead_in: String = prose_in(0..value_at).collect();
         if self.options.level() == Level::Action && withholds_call(&lead_in) {

@@ -157,7 +157,7 @@ impl<'a> ValueWalk<'a> {
         given: Option<usize>,
         place: ValuePlace,
     ) -> Option<&'a Value> {
-        let identity: Vec<_> = group.iter().map(|&position| address(members.all[position].value)).collect();
+        let identity: Vec<_> = group.iter().map(|&position| address(members.sent_at(position))).collect();
         if let Some(&known) = self.unflattened.get(&identity) {
             return known;
         }

@@ -32,17 +32,17 @@ const MOST_NAME_IDEOGRAPHS: usize = 8;
 /// The marks that divide or end a sentence.
 const SENTENCE_MARKS: [char; 11] = [',', ';', '!', '?', '\n', '，', '、', '；', '。', '！', '？'];
 
-/// Whether a key is a run of prose rather than a name. `before` is the string that stands ahead of it.
-fn is_prose(written: &str, before: Option<&str>) -> bool {
+/// Whether a key is a run of prose rather than a name. `before` gives the string that stands ahead of it.
+fn is_prose<'v>(written: &str, before: impl Fn() -> Option<&'v str>) -> bool {
     let words = written.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).count();
     let ideographs = written.chars().filter(|it| ('\u{3040}'..='\u{9fff}').contains(it)).count();
     let is_punctuated = written.contains(SENTENCE_MARKS) || written.ends_with('.');
     // `Best regards` is as short as a name, but it goes on from a string that stops in mid-sentence.
-    let goes_on = before.is_some_and(|text| text.ends_with([',', ':', ' ']));
+    let goes_on = || before().is_some_and(|text| text.ends_with([',', ':', ' ']));
     words > MOST_NAME_WORDS
         || ideographs > MOST_NAME_IDEOGRAPHS
         || (words > 0 && is_punctuated)
-        || (words > 1 && goes_on)
+        || (words > 1 && goes_on())
 }
 
 /// What the model must do about an undeclared key, in words and as data. It quotes only the schema.
@@ -64,13 +64,6 @@ impl Advice {
     fn rename(names: Vec<Text>) -> Self {
         let expected = format!("renamed to {}, if that is meant", list(names.iter().map(|it| quoted(it))));
         Self::new(expected, Remedy::RenameTo(names))
-    }
-}
-
-impl Members<'_> {
-    /// Whether the declared key is absent, or holds only a blank that stands in for a value.
-    fn is_vacant(&self, key: usize) -> bool {
-        self.value_of(key).is_none_or(is_blank)
     }
 }
 
@@ -127,7 +120,7 @@ impl<'a> ValueWalk<'a> {
         members: &Members,
         position: usize,
     ) -> Result<(), Advice> {
-        let before = members.all[..position].last().and_then(|member| member.value.as_str());
+        let before = || members.sent_at(position.checked_sub(1)?).as_str();
         if is_prose(members.all[position].name, before) {
             let what = "moved into the string that it belongs to, with its quotes escaped, or else removed";
             return Err(self.with_keys(shape, what, Remedy::Unwrap));

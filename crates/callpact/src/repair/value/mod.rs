@@ -14,6 +14,7 @@ mod flatten;
 mod intent;
 mod lone;
 mod object;
+mod outline;
 mod reading;
 mod respell;
 mod undeclared;
@@ -21,6 +22,7 @@ mod walk;
 mod wrapper;
 
 pub use flatten::flattened_path;
+pub(super) use outline::Outline;
 pub(super) use reading::ValueReading;
 pub(super) use walk::ValueStage;
 pub use wrapper::WRAPPERS;

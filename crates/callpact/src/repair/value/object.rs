@@ -1,9 +1,12 @@
 //! Reading an object: its keys' names, its members and its defaults.
 
+use std::cell::Cell;
+
 use super::ValueReading;
 use super::lone::is_command_line;
 use super::reading::at;
 use super::respell::is_same_choice;
+use super::undeclared::is_blank;
 use super::walk::{ValuePlace, ValueWalk};
 use crate::check::{Code, Error, Quotes, list};
 use crate::json::{Object, Path, Text, Value};
@@ -39,11 +42,13 @@ pub(super) struct Member<'a> {
     pub(super) value: &'a Value,
     pub(super) role: MemberRole,
     /// The repaired value, where it differs.
-    pub(super) new: Option<Value>,
+    new: Option<Value>,
+    /// Whether its value holds placeholders. Only that of a declared member or of a map's can.
+    is_outline: bool,
 }
 
 impl Member<'_> {
-    pub(super) fn result(&self) -> &Value {
+    fn result(&self) -> &Value {
         self.new.as_ref().unwrap_or(self.value)
     }
 }
@@ -54,6 +59,8 @@ pub(super) struct Members<'a> {
     pub(super) by_key: Vec<Option<usize>>,
     /// Whether a member was renamed, changed or left out.
     pub(super) changed: bool,
+    /// Whether a rule has looked at the content of a member that is only an outline.
+    needs_whole: Cell<bool>,
 }
 
 impl<'a> Members<'a> {
@@ -79,8 +86,25 @@ impl<'a> Members<'a> {
         self.changed = true;
     }
 
+    /// The value of the declared `key` after repair, for a rule about another member.
     pub(super) fn value_of(&self, key: usize) -> Option<&Value> {
-        self.by_key[key].map(|position| self.all[position].result())
+        self.by_key[key].map(|position| self.looked_at(position).result())
+    }
+
+    /// The value at `position` as it was sent, for a rule about another member.
+    pub(super) fn sent_at(&self, position: usize) -> &'a Value {
+        self.looked_at(position).value
+    }
+
+    fn looked_at(&self, position: usize) -> &Member<'a> {
+        let member = &self.all[position];
+        self.needs_whole.set(self.needs_whole.get() || member.is_outline);
+        member
+    }
+
+    /// Whether the declared key is absent, or holds only a blank that stands in for a value. No placeholder is blank.
+    pub(super) fn is_vacant(&self, key: usize) -> bool {
+        self.by_key[key].is_none_or(|position| is_blank(self.all[position].result()))
     }
 
     fn into_object(self) -> Object {
@@ -129,6 +153,10 @@ impl<'a> ValueWalk<'a> {
             );
         }
         let defaults = self.defaults(shape, &members, place, &mut reading);
+        if members.needs_whole.get() {
+            // This refuses the outline, so that the walk is made again on the whole value.
+            self.budget.spend();
+        }
         reading.value = members.changed.then(|| Value::Object(members.into_object()));
         if !defaults.is_empty() {
             self.fill(shape, sent, defaults, &mut reading);
@@ -142,7 +170,7 @@ impl<'a> ValueWalk<'a> {
             policy => policy == Policy::Open,
         };
         let mut by_key = vec![None; shape.keys.len()];
-        let classify = |(position, (name, value))| {
+        let classify = |(position, (name, value)): (usize, (&'a str, &'a Value))| {
             let role = match shape.keys.position(name) {
                 Some(key) => {
                     by_key[key] = Some(position);
@@ -152,9 +180,15 @@ impl<'a> ValueWalk<'a> {
                 None if keeps_others => MemberRole::Extra,
                 None => MemberRole::Stray,
             };
-            Member { name, value, role, new: None }
+            let is_outline = self.outline.is_some_and(|outline| outline.skipped.occur_in(value));
+            Member { name, value, role, new: None, is_outline }
         };
-        Members { all: sent.iter().enumerate().map(classify).collect(), by_key, changed: false }
+        Members {
+            all: sent.iter().enumerate().map(classify).collect(),
+            by_key,
+            changed: false,
+            needs_whole: Cell::new(false),
+        }
     }
 
     /// Reads aliases and other spellings as the keys that they stand for.

@@ -219,14 +219,19 @@ impl<'a> ValueWalk<'a> {
             std::cell::LazyCell::new(|| Spelling::of(self.stage.options.tool.as_deref().unwrap_or("")));
         let spellings = &self.stage.spellings(shape).of_key;
         members.by_key.iter().enumerate().any(|(key, position)| {
-            let Some(member) = position.map(|position| &members.all[position]) else { return false };
-            let (declared, kept) = (&spellings[key][0], member.result());
-            let is_same = || [member.value, kept].into_iter().any(|it| unlisted(it) == unlisted(value));
+            let Some(position) = *position else { return false };
+            let (declared, kept) = (&spellings[key][0], || members.value_of(key));
+            let is_same = || {
+                kept()
+                    .into_iter()
+                    .chain([members.sent_at(position)])
+                    .any(|it| unlisted(it) == unlisted(value))
+            };
             // Two flags, or two blanks, are equal by chance.
             let is_telling = value.as_bool().is_none() && !is_blank(value);
             let inner = self.stage.declared_names(self.declared_shape(shape, key)).keys.get(&name.folded);
             (is_telling && name.means_no_more_than(declared, &tool) && is_same())
-                || inner.is_some_and(|inner| kept.get(inner) == Some(value))
+                || inner.is_some_and(|inner| kept().and_then(|kept| kept.get(inner)) == Some(value))
         })
     }
 

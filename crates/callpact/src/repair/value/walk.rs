@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 
 use super::ValueReading;
 use super::absence::is_null_word;
+use super::outline::Outline;
 use super::reading::Stray;
 use crate::check::Error;
 use crate::json::{Object, Path, Value};
@@ -74,6 +75,8 @@ pub(super) type Decoded<'a> = Result<(&'a Value, Rc<[Repair]>), Error>;
 pub(super) struct ValueWalk<'a> {
     pub(super) stage: ValueStage<'a>,
     pub(super) level: Level,
+    /// Set while the value at hand may hold placeholders.
+    pub(super) outline: Option<Outline<'a>>,
     /// Keeps decoded and unflattened values in place until the walk ends.
     arena: &'a boxcar::Vec<Value>,
     pub(super) budget: RepairBudget,
@@ -95,10 +98,15 @@ pub(super) fn address(value: &Value) -> usize {
 impl ValueStage<'_> {
     /// The one reading of `value`, or the nearest to one with its faults.
     pub(in crate::repair) fn repair(&self, value: &Value) -> ValueReading {
+        self.walk(value, None)
+    }
+
+    pub(super) fn walk(&self, value: &Value, outline: Option<Outline>) -> ValueReading {
         let arena = boxcar::Vec::new();
         let mut walk = ValueWalk {
             stage: *self,
             level: self.options.level(),
+            outline,
             arena: &arena,
             budget: RepairBudget::within(self.limits),
             forks: 0,
@@ -128,6 +136,19 @@ impl<'a> ValueWalk<'a> {
     /// Reads `value` as `shape`. A value that it leaves alone may still be invalid.
     #[inline]
     pub(super) fn repair(&mut self, shape: &'a Shape, value: &'a Value, place: ValuePlace) -> ValueReading {
+        match self.outline {
+            Some(outline) => self.repair_in_outline(outline, shape, value, place),
+            None => self.repair_value(shape, value, place),
+        }
+    }
+
+    #[inline]
+    pub(super) fn repair_value(
+        &mut self,
+        shape: &'a Shape,
+        value: &'a Value,
+        place: ValuePlace,
+    ) -> ValueReading {
         if shape.is_free || !self.may_change(shape, value) || self.budget.is_spent() {
             return ValueReading::default();
         }
@@ -222,12 +243,13 @@ impl<'a> ValueWalk<'a> {
 
     fn array(&mut self, shape: &'a Shape, items: &'a [Value], place: ValuePlace) -> ValueReading {
         // For an array of arrays, `[1, 2]` could be one row or two.
-        let may_wrap =
-            place.may_wrap && (items.len() == 1 || items.iter().any(|item| item.as_array().is_some()));
+        let is_alone = matches!(items, [only] if self.items_in(only).0 == 1);
+        let may_wrap = place.may_wrap && (is_alone || items.iter().any(|item| self.items_in(item).1));
         let place = ValuePlace { may_wrap, ..place.inside() };
         let mut reading = ValueReading::default();
         let mut changed: Option<Vec<Value>> = None;
-        for (index, item) in items.iter().enumerate() {
+        let mut index = 0;
+        for (position, item) in items.iter().enumerate() {
             let mut inner = self.repair(self.stage.item(shape, item, index, items.len()), item, place);
             let strays = std::mem::take(&mut inner.strays).into_iter().filter(|it| it.item.is_none());
             reading.strays.extend(strays.map(|stray| Stray { item: Some(index), ..stray }));
@@ -237,9 +259,10 @@ impl<'a> ValueWalk<'a> {
             }
             if new.is_some() || changed.is_some() {
                 changed
-                    .get_or_insert_with(|| items[..index].to_vec())
+                    .get_or_insert_with(|| items[..position].to_vec())
                     .push(new.unwrap_or_else(|| item.clone()));
             }
+            index += self.items_in(item).0;
         }
         if shape.has_defaults {
             let absent = self.stage.arrays(shape).flat_map(|rules| {
