@@ -233,7 +233,7 @@ fn large_damaged_calls_are_read_alike() {
     let defined = Schema::define(&json(
         r#"{
         "description?": "string", "name": "string = 'x'", "rows": "object[]", "grid?": "number[][]",
-        "by_name?": { "[string]": { "id": "number", "kind": "'open' | 'in_work' = 'open'", "+": "delete" } },
+        "by_name?": { "[string]": { "id": "number", "kind": "'open' | 'in_work' = 'open'", "+": "ignore" } },
         "pair?": "unknown[]", "step?": { "op": "string", "row": "object", "count": "number = 1" }, "free?": "unknown"
     }"#,
     ));
@@ -253,7 +253,11 @@ fn large_damaged_calls_are_read_alike() {
         ));
         let before = comparison.without_tree;
         comparison.damaged(&compiled(schema), &value, 6000);
-        assert!(comparison.without_tree > before + 1000, "{}", comparison.without_tree - before);
+        assert!(
+            comparison.without_tree > before + 1000,
+            "{description}: {}",
+            comparison.without_tree - before
+        );
     }
 }
 
