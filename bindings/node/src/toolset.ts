@@ -12,7 +12,7 @@ import {
   type PolicyOptions,
   type ToolSettings,
 } from "./guard.js";
-import { bytesOf, Chunks, type JsonObject, optionsJson, stringify } from "./json.js";
+import { bytesOf, Chunks, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
 import { KeptOptions } from "./kept-options.js";
 import type { Held } from "./native.js";
 import { native } from "./native/tools.js";

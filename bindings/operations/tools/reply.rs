@@ -3,8 +3,8 @@
 use std::cell::{RefCell, RefMut};
 
 use callpact::reply::{ProvisionalReply, ReadOptions, Reply, ReplyStream};
-use callpact_host::js::plain::plain_reply;
 use callpact_host::js::partial::{calls_tape, changes_tape};
+use callpact_host::js::plain::plain_reply;
 use callpact_host::js::tape;
 use callpact_operation::operation;
 
