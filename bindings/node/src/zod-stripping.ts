@@ -94,7 +94,7 @@ class Part {
   }
 
   /** False where an object's tags or required keys rule the value out, which needs no callback to tell. */
-  private mayTake(value: object): boolean {
+  mayTake(value: object): boolean {
     if (this.signs === undefined) {
       const { shape, type } = definitionOf(this.schema);
       this.signs = shape ? signsOf(shape) : !SCALARS.includes(type);
@@ -106,7 +106,7 @@ class Part {
     return true;
   }
 
-  private takes(value: unknown): boolean {
+  takes(value: unknown): boolean {
     try {
       return !this.schema.safeParse(value).error;
     } catch {

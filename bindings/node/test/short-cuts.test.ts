@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { parse, parseValue, toolset, type, wire } from "callpact";
+import { callpact } from "callpact/ai";
 import fc from "fast-check";
 import * as z from "zod";
 
@@ -21,10 +22,9 @@ function shown(outcome: object): string {
 /** A definition, and values that mostly fit it. */
 type Sample = readonly [definition: unknown, values: fc.Arbitrary<unknown>];
 
-const AWKWARD = fc.constantFrom<unknown>(
-  ...[null, "7", "", "\ud800", -0, 0.1 + 0.2, 2 ** 60, 1e21, 5n, NaN, undefined, new Date(0)],
-  ...[[], {}, { extra: 1 }, JSON.parse('{"__proto__":{"a":1}}')],
-);
+const ODD_SCALARS = [null, "7", "", "\ud800", -0, 0.1 + 0.2, 2 ** 60, 1e21, 5n, NaN, undefined];
+const ODD_OBJECTS = [new Date(0), [], {}, { extra: 1 }, JSON.parse('{"__proto__":{"a":1}}')];
+const AWKWARD = fc.constantFrom<unknown>(...ODD_SCALARS, ...ODD_OBJECTS);
 const mostly = (values: fc.Arbitrary<unknown>) =>
   fc.oneof({ arbitrary: values, weight: 30 }, { arbitrary: AWKWARD, weight: 1 });
 
@@ -333,4 +333,32 @@ test("no union of Zod's loses a key in silence", () => {
   });
   fc.assert(property, SEED);
   assert.ok(losses > 100);
+});
+
+test("the middleware sees each change of a tool, and keeps the options of its instances apart", async () => {
+  const properties: Record<string, object> = { a: { enum: ["x"] }, b: { type: "number" } };
+  const tools = [{ type: "function", name: "run", inputSchema: { type: "object", properties } }];
+  const call = { type: "tool-call", toolCallId: "1", toolName: "run", input: '{"a":"y","c":1}' };
+  let sent: { properties?: object } = {};
+  const doGenerate = async (params: { tools: typeof tools }) => {
+    sent = params.tools[0]?.inputSchema ?? {};
+    return { content: [call], finishReason: { unified: "tool-calls" } };
+  };
+  const inputUnder = async (unknown: "drop" | "reject") => {
+    const model = { provider: "anthropic", modelId: "m", doGenerate };
+    const request = { model, params: { prompt: [], tools }, doGenerate: () => doGenerate({ tools }) };
+    return (await callpact({ unknown, log: false }).wrapGenerate(request)).content[0]?.input ?? "";
+  };
+  assert.match(await inputUnder("drop"), /^callpact refused/);
+  properties["a"] = { enum: ["x", "y"] };
+  assert.equal(await inputUnder("drop"), '{"a":"y"}');
+  assert.match(await inputUnder("reject"), /^callpact refused/);
+  // A provider may change what it is given.
+  sent.properties = {};
+  await inputUnder("reject");
+  assert.deepEqual(Object.keys(sent.properties), ["a", "b"]);
+  delete properties["a"];
+  properties["a"] = { enum: ["x", "y"] };
+  await inputUnder("reject");
+  assert.deepEqual(Object.keys(sent.properties), ["b", "a"]);
 });
