@@ -2,41 +2,11 @@
 
 import { type Complaint, type ErrorData, type Path, refusalOf, TypeErrors, TypeFault } from "./errors.js";
 import { AsynchronousError } from "./faults.js";
+import { Trail } from "./journal.js";
 import { callbackFor } from "./js-keywords.js";
 
 /** What a callback may say of a fault. `path` counts from the root, and `relativePath` from its value. */
 export type Objection = string | (Omit<Complaint, "code"> & { readonly relativePath?: Path });
-
-/** A path as a chain of its keys, which is cheap to make longer. Most callbacks never ask for their path. */
-export class Trail {
-  declare readonly root: Trail;
-  /** At the root, the last callback that the generated code has run. */
-  declare lastCall: Call | undefined;
-
-  constructor(
-    readonly parent?: Trail,
-    readonly key?: string | number,
-  ) {
-    this.root = parent === undefined ? this : parent.root;
-    this.lastCall = undefined;
-  }
-
-  path(): (string | number)[] {
-    if (this.parent === undefined) return [];
-    const path = this.parent.path();
-    path.push(this.key as string | number);
-    return path;
-  }
-}
-
-/** A callback that the generated code has run, and that the interpreter must not run again. */
-export interface Call {
-  readonly key: number | string;
-  readonly trail: Trail;
-  readonly value: unknown;
-  readonly reply: CallbackResult;
-  readonly previous: Call | undefined;
-}
 
 /** The second argument of `narrow`, `filter` and `pipe`. */
 export class Context {

@@ -106,8 +106,9 @@ export class TypeErrors extends Array<TypeFault> {
     return list;
   }
 
-  static override get [Symbol.species](): ArrayConstructor {
-    return Array;
+  static {
+    // As a getter, this would make every `instanceof` of the class six times slower in V8.
+    Object.defineProperty(this, Symbol.species, { value: Array });
   }
 
   /** The list for faults that were found outside the core, as by another library's refinement. */

@@ -6,8 +6,9 @@
  * `callpact-host/src/js/hot`. The errors are complete when the call returns, so that no change of the value reaches them.
  */
 
-import { COMPUTED, type Hosts } from "./callback.js";
-import { type Path, TypeErrors, TypeFault } from "./errors.js";
+import { COMPUTED, type Hosts, reworded } from "./callback.js";
+import { errorList, type Path, type Shown, TypeErrors, TypeFault } from "./errors.js";
+import { type Call, Journal, type Trail } from "./journal.js";
 import { bare, type Handle } from "./native.js";
 import { bridge, Session } from "./session.js";
 import { bail, count, isRecord } from "./values.js";
@@ -151,14 +152,23 @@ function extended(path: Path, key: string | number): Path {
 export interface Reporting {
   readonly handle: Handle;
   readonly hosts: Hosts;
-  /** Makes an empty list, which prints as this schema's errors must. */
-  readonly newList: () => TypeErrors;
+  readonly shown: Shown;
+}
+
+/** The making of one value's errors. */
+interface Report {
+  readonly list: TypeErrors;
+  readonly root: unknown;
+  readonly lastCall: Call | undefined;
+  journal: Journal | undefined;
+  /** How many branches of unions have been explained. */
+  branches: number;
 }
 
 export class Reporter {
   private readonly sites: (Site | undefined)[];
-  /** How many branches of unions have been explained for the value at hand. */
-  private branches = 0;
+  /** Whether any words have come from a node that `configure` gave functions. */
+  private hasComputedWords = false;
 
   /**
    * @param nodes For each site its node, or the complement of that for a union's tag. The first is the root.
@@ -179,12 +189,23 @@ export class Reporter {
    *
    * @param isCut Whether the search may have stopped because it had found enough.
    */
-  errors(root: unknown, last: Finding | undefined, isCut: boolean): TypeErrors {
-    const list = this.schema.newList();
-    this.branches = 0;
-    if (last === undefined) this.addPart(list, root, this.site(0), root, [], "");
-    else this.addChain(list, root, last, ROOT, "");
+  errors(root: unknown, last: Finding | undefined, isCut: boolean, trail: Trail | undefined): TypeErrors {
+    const list = TypeErrors.printingAs(this.schema.shown);
+    const report = { list, root, lastCall: trail?.lastCall, journal: undefined, branches: 0 };
+    if (last === undefined) this.addPart(report, this.site(0), root, [], "");
+    else this.addChain(report, last, ROOT, "");
     return isCut && list.length < this.mostErrors ? bail() : list;
+  }
+
+  /** Runs the functions that word errors. They may run only once, so nothing can go to the interpreter after this. */
+  worded(list: TypeErrors, root: unknown): TypeErrors {
+    if (!this.hasComputedWords) return list;
+    const { hosts, shown } = this.schema;
+    return errorList(
+      list.map((it) => reworded({ ...it }, hosts, root)),
+      root,
+      shown,
+    );
   }
 
   private site(number: number): Site {
@@ -194,9 +215,9 @@ export class Reporter {
     return (this.sites[number] = new Site(node < 0 ? ~node : node, node < 0));
   }
 
-  private addChain(list: TypeErrors, root: unknown, last: Finding, path: Path, place: string): void {
+  private addChain(report: Report, last: Finding, path: Path, place: string): void {
     let finding: Finding | undefined = last.first;
-    for (; finding !== undefined && list.length < this.mostErrors; finding = finding.next) {
+    for (; finding !== undefined && report.list.length < this.mostErrors; finding = finding.next) {
       const { key, inner } = finding;
       const site = this.site(finding.site);
       let ownPlace: string;
@@ -206,12 +227,13 @@ export class Reporter {
         if (site.key !== key) site.meet(key);
         ownPlace = path.length === 0 ? site.first : place + site.later;
       }
-      if (inner === undefined) this.addPart(list, root, site, finding.value, extended(path, key), ownPlace);
-      else this.addChain(list, root, inner, extended(path, key), ownPlace);
+      if (inner === undefined) this.addPart(report, site, finding.value, extended(path, key), ownPlace);
+      else this.addChain(report, inner, extended(path, key), ownPlace);
     }
   }
 
-  private addPart(list: TypeErrors, root: unknown, site: Site, value: unknown, path: Path, place: string) {
+  private addPart(report: Report, site: Site, value: unknown, path: Path, place: string) {
+    const { list, root } = report;
     const room = this.mostErrors - list.length;
     const kind = kindOf(value, this.shownLength);
     const signature = site.isTag || typeof value === "symbol" ? 0 : this.signature(site.node, value);
@@ -222,13 +244,13 @@ export class Reporter {
       (explanation.branches > 0 && room < AMPLE_ROOM) ||
       !canQuote(explanation, value)
     ) {
-      explanation = this.ask(site, value, path.length, room);
+      explanation = this.ask(report, site, value, path, room);
       if (slot >= 0 && room >= AMPLE_ROOM && explanation.isReusable) site.known[slot] = explanation;
     }
     const { errors, branches } = explanation;
     if (branches > 0) {
-      if (this.branches > 0 && this.branches + branches > EXPLAINED_BRANCHES) bail();
-      this.branches += branches;
+      if (report.branches > 0 && report.branches + branches > EXPLAINED_BRANCHES) bail();
+      report.branches += branches;
     }
     for (let at = 0; at < errors.length && at < room; at++) {
       const words = errors[at] as Words;
@@ -249,19 +271,27 @@ export class Reporter {
     }
   }
 
-  private ask({ node, isTag }: Site, value: unknown, depth: number, room: number): Explanation {
+  private ask(report: Report, { node, isTag }: Site, value: unknown, path: Path, room: number): Explanation {
     let subject = isTag ? TAG : VALUE;
     if (value === MISSING) subject = isTag ? MISSING_TAG : MISSING_KEY;
     if (value === UNDECLARED) subject = UNDECLARED_KEY;
     const session = new Session(this.schema.hosts);
-    // The generated code may have run the others already.
-    session.runsOnlyTests = true;
+    session.replay((report.journal ??= new Journal(report.lastCall)), path);
     const description = value === MISSING || value === UNDECLARED ? "null" : session.start(value);
     const answer = session.run(() =>
-      bare.explain(this.schema.handle, node, subject, depth, Math.min(room, 2 ** 30), description, bridge),
+      bare.explain(
+        this.schema.handle,
+        node,
+        subject,
+        path.length,
+        Math.min(room, 2 ** 30),
+        description,
+        bridge,
+      ),
     );
     // A getter or a callback may have made the value valid meanwhile, and the interpreter then has no errors.
     const explanation = answer === null ? bail() : (session.parse(answer) as Explanation);
-    return explanation.errors.some((it) => it.message?.startsWith(COMPUTED)) ? bail() : explanation;
+    this.hasComputedWords ||= explanation.errors.some((it) => it.message?.startsWith(COMPUTED));
+    return explanation;
   }
 }

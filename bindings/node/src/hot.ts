@@ -2,17 +2,10 @@
 
 import { functionOf } from "#generated";
 
-import {
-  type Call,
-  callbackIn,
-  type CallbackResult,
-  Context,
-  type Hosts,
-  replyOf,
-  Trail,
-} from "./callback.js";
-import { TypeErrors } from "./errors.js";
+import { callbackIn, type CallbackResult, Context, type Hosts, replyOf } from "./callback.js";
+import { type Shown, TypeErrors } from "./errors.js";
 import { Finding, MISSING, Reporter, UNDECLARED } from "./findings.js";
+import { type Call, Trail } from "./journal.js";
 import { stringify } from "./json.js";
 import { bare, type Handle } from "./native.js";
 import { bridge, Session } from "./session.js";
@@ -103,21 +96,21 @@ let mayGenerate = true;
  * The hot tier of a schema, unless the core has none for it or the runtime forbids generated code.
  *
  * @param interpret Serves the values that the code is not sure of. `lastCall` leads to the callbacks that have run.
- * @param newList Makes the list for a value's errors. Without it, the code makes none.
+ * @param shown How a value's errors print. Without it, the code makes none.
  */
 export function compile(
   handle: Handle,
   hosts: Hosts,
   interpret: (value: unknown, lastCall?: Call) => unknown,
-  newList?: () => TypeErrors,
+  shown?: Shown,
 ): Run | undefined {
   if (!mayGenerate) return undefined;
-  const code = bare.generate(handle, newList !== undefined);
+  const code = bare.generate(handle, shown !== undefined);
   const helpers = {
     interpret: (value: unknown, trail?: Trail) => interpret(value, trail?.lastCall),
     callback: (key: number | string) => callbackIn(hosts, key),
     reporter: (nodes: number[], signature: () => number, mostErrors: number, shownLength: number) =>
-      newList && new Reporter({ handle, hosts, newList }, nodes, signature, mostErrors, shownLength),
+      shown && new Reporter({ handle, hosts, shown }, nodes, signature, mostErrors, shownLength),
     allowsText: (node: number, rule: number, text: string) =>
       bare.allowsText(handle, node, rule, text.isWellFormed() ? text : new StandIns().mask(text)) ?? bail(),
     allowsNumber: (node: number, number: number) =>

@@ -1,10 +1,11 @@
 /** A built schema with its JavaScript, and the two tiers that run it. */
 
-import type { Call, Hosts } from "./callback.js";
-import { type ErrorData, TypeErrors } from "./errors.js";
+import type { Hosts } from "./callback.js";
+import { type ErrorData, type Shown, TypeErrors } from "./errors.js";
 import { compile, FAILED, type Run } from "./hot.js";
 import { writeBack } from "./in-place.js";
 import { type Mask, maskedErrors } from "./inspect.js";
+import { type Call, Journal } from "./journal.js";
 import { bare, type Handle, type Held, native } from "./native.js";
 import { bridge, Session } from "./session.js";
 
@@ -81,8 +82,7 @@ export class Program {
    */
   run(value: unknown): unknown {
     if (this.isCold()) return this.interpret(value);
-    const shown = this.shown.bind(this);
-    this.run = this.compiled(() => TypeErrors.printingAs(shown));
+    this.run = this.compiled(this.shown.bind(this));
     return this.run(value);
   }
 
@@ -97,15 +97,13 @@ export class Program {
     return ++this.calls <= INTERPRETED_CALLS || this.aliases?.options !== undefined;
   }
 
-  private compiled(newList?: () => TypeErrors): Run {
-    return (
-      compile(this.handle, this.hosts, this.interpret.bind(this), newList) ?? ((it) => this.interpret(it))
-    );
+  private compiled(shown?: Shown): Run {
+    return compile(this.handle, this.hosts, this.interpret.bind(this), shown) ?? ((it) => this.interpret(it));
   }
 
   private interpret(value: unknown, lastCall?: Call): unknown {
     const session = new Session(this.hosts);
-    if (lastCall) session.replay(lastCall);
+    if (lastCall) session.replay(new Journal(lastCall));
     const description = session.start(value);
     const answer = session.run(() => {
       const answered =

@@ -1,11 +1,12 @@
 /** One call of the addon during which it may call back: the other half of `callpact-host/src/js/session.rs`. */
 
-import { type Call, callbackIn, Context, type Hosts, invoke, reworded } from "./callback.js";
+import { callbackIn, Context, type Hosts, invoke, reworded } from "./callback.js";
 import { wellFormedJson, errorList, type Path, type RefusalData, refusalOf, type Shown } from "./errors.js";
 import { translated } from "./faults.js";
 import { SymbolKeys, withSymbolNames } from "./symbols.js";
 import { assemble, isUnreadable, type Tape, Unreadable } from "./tape.js";
 import { bail, foreignName, hasSurrogate, isRecord, messageOf, StandIns } from "./values.js";
+import type { Journal } from "./journal.js";
 import { instant } from "./js-keywords.js";
 
 /** How many items and members one check may read. */
@@ -25,14 +26,13 @@ export function bridge(request: number | string): string {
 export class Session {
   /** Answers the requests that are particular to one method, with JSON text. */
   serve: ((request: unknown[]) => string) | undefined = undefined;
-  /** Whether the run must end at a callback that may run only once. */
-  runsOnlyTests = false;
   private readonly slots: unknown[] = [];
   /** For each slot of a member or an item, the slot of what holds it. */
   private readonly parents: number[] = [];
   private symbols: SymbolKeys | undefined = undefined;
   private opened: Map<unknown, number> | undefined = undefined;
-  private journal: Map<string, Call[]> | undefined = undefined;
+  private journal: Journal | undefined = undefined;
+  private pathOfPart: Path | undefined = undefined;
   private failure: { thrown: unknown } | undefined = undefined;
   private standIns: StandIns | undefined = undefined;
 
@@ -55,13 +55,14 @@ export class Session {
     return result;
   }
 
-  /** Answers the calls up to `last` as they were answered before. */
-  replay(last: Call): void {
-    this.journal = new Map();
-    for (let call: Call | undefined = last; call !== undefined; call = call.previous) {
-      const place: string = JSON.stringify([call.key, call.trail.path()]);
-      if (!this.journal.get(place)?.push(call)) this.journal.set(place, [call]);
-    }
+  /**
+   * Answers the calls in `journal` as they were answered before.
+   *
+   * @param pathOfPart Where the value lies, if it is only a part. The run then ends at any other call of a user's function.
+   */
+  replay(journal: Journal, pathOfPart?: Path): void {
+    this.journal = journal;
+    this.pathOfPart = pathOfPart;
   }
 
   /** Puts the value to be checked in the first slot, and describes it. */
@@ -135,12 +136,13 @@ export class Session {
 
   private call(key: number | string, tape: Tape, written: Path): string {
     const callback = callbackIn(this.hosts, key);
-    if (this.runsOnlyTests && callback.role !== "test") bail();
     const value = assemble(tape, this.slots, this.symbols);
     const path = this.symbols ? (JSON.parse(withSymbolNames(JSON.stringify(written))) as Path) : written;
-    const earlier = this.journal?.get(JSON.stringify([key, path]))?.pop();
+    const earlier =
+      callback.role === "test" ? undefined : this.journal?.take(key, [...(this.pathOfPart ?? []), ...path]);
     // An object that has been converted on the way is a new copy in each tier.
     const isSame = earlier && (typeof value === "object" || Object.is(earlier.value, value));
+    if (!isSame && this.pathOfPart && callback.role !== "test") bail();
     const reply = isSame ? earlier.reply : invoke(callback, value, new Context(path));
     if (reply === "pass") return "true";
     if ("thrown" in reply) throw reply.thrown;

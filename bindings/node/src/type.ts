@@ -16,6 +16,7 @@ import { native } from "./native.js";
 import { Program } from "./program.js";
 import { type Exports, scope, type ScopeOptions } from "./scope.js";
 import type { Define, Pipe, Type, TypeOf } from "./surface.js";
+import { withQuickProperties } from "./values.js";
 
 type Out<D, $> = Infer<D, $, "out">;
 type In<D, $> = Infer<D, $, "in">;
@@ -154,7 +155,7 @@ export function typeIn(home: AliasList | undefined): TypeFunction {
  * const Forecast = type({ city: "string > 0", days: "1 <= number.integer <= 14 = 3" });
  * ```
  */
-export const type: TypeFunction = typeIn(undefined);
+export const type: TypeFunction = withQuickProperties(typeIn(undefined));
 
 /**
  * Builds a function that runs the handler of the first case which its argument fits.

@@ -17,6 +17,15 @@ export function put(target: object, key: string | symbol, value: unknown): void 
   }
 }
 
+/**
+ * V8 keeps the properties of a function in a hash table once it has many, or has lost one, and every use of them is
+ * then slower. Listing the keys of an heir undoes that.
+ */
+export function withQuickProperties<T extends object>(owner: T): T {
+  for (const _ in Object.create(owner)) break;
+  return owner;
+}
+
 const BAIL = Symbol("ask the interpreter");
 
 /** Ends a run of the generated code, which then leaves the whole value to the interpreter. */

@@ -181,3 +181,20 @@ test("a callback may call its own schema", () => {
   );
   assert.deepEqual(faults(schema({ a: 1, b: 1, c: 2 })), ["domain@a", "unit@c"]);
 });
+
+test("functions that refuse or word a part run once, and only that part goes to the interpreter", () => {
+  const seen: unknown[] = [];
+  const isPositive = (it: number) => (seen.push(it), it > 0);
+  const problem = () => (seen.push("worded"), "is no name");
+  const Item = type({ n: type("number").narrow(isPositive), name: type("string").configure({ problem }) });
+  const schema = heated(Item.narrow((it, context) => it.n !== 5 || context.mustBe("not five")).array());
+  const value = [1, -2, 3, 4, 5].map((n) => ({ n, name: n === 3 ? null : "" }));
+  const expected = plainly(unused(schema)(value));
+  const calls = seen.splice(0);
+  assert.deepEqual(calls, [1, -2, 3, 4, 5, "worded"]);
+  assert.equal(
+    interpreted(() => assert.deepEqual(plainly(schema(value)), expected)),
+    1,
+  );
+  assert.deepEqual(seen, calls);
+});

@@ -95,6 +95,27 @@ function* morphs() {
   }
 }
 
+/** One of 200 rows fails a function, or a rule that has a message of its own. */
+function* ownRules() {
+  const rules = {
+    "a function": (z) => z.number().refine((it) => it >= 0),
+    "a message of its own": (z) => z.number().min(0, "no debts"),
+  };
+  const inputs = inputsOf((n) =>
+    Array.from({ length: 200 }, (_, id) => ({ id, sum: id === n * 25 ? -1 : id })),
+  );
+  const call = "S.safeParse(v).error.issues[0].message";
+  for (const [name, rule] of Object.entries(rules)) {
+    const entrant = (z) => ({
+      subject: z.array(z.object({ id: z.int(), sum: rule(z) })),
+      call,
+      result: "S.safeParse(v).error.issues[0].path",
+    });
+    const entrants = () => ({ "callpact/zod": entrant(ownZod), zod: entrant(z) });
+    yield { group: "invalid, with the message", name: `one row in 200 and ${name}`, inputs, entrants };
+  }
+}
+
 /** The other ways to call a schema, on one small object. */
 function* interfaces() {
   const { schema, value } = workload("flat-small", "valid");
@@ -184,5 +205,5 @@ function validatorsFor(schema, calls, libraries) {
 }
 
 export default function* cases() {
-  for (const group of [valid, morphs, interfaces, invalid, real]) yield* group();
+  for (const group of [valid, morphs, interfaces, invalid, ownRules, real]) yield* group();
 }

@@ -5,6 +5,7 @@ import { printAs } from "../inspect.js";
 import type { Built } from "../methods.js";
 import { PROGRAM, type Program } from "../program.js";
 import { type } from "../type.js";
+import { withQuickProperties } from "../values.js";
 
 export interface Issue {
   /** One of callpact's error codes. */
@@ -64,8 +65,7 @@ class DeferredProgram {
   run(value: unknown): unknown {
     const { program } = this;
     this.run = (given) => program.run(given);
-    // Deleting `length` has made V8 keep the schema's properties in a hash table. Listing an heir's keys undoes that.
-    for (const _ in Object.create(this.schema)) break;
+    withQuickProperties(this.schema);
     return program.run(value);
   }
 }

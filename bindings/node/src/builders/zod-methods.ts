@@ -88,9 +88,29 @@ function followed(part: ZodPart, operator: Operator, operand: unknown): ZodPart[
 function sized(method: string, length: "atLeastLength" | "atMostLength" | "exactlyLength", number?: Bound) {
   return function (this: object, limit: number, message?: Message) {
     const part = expectKind(partOf(this), method, "string", "array", ...(number ? ["number"] : []));
-    if (number && part.kind === "number") return ruled(part, type.number[number](limit), message);
-    return ruled(part, (part.kind === "string" ? type.string : type.Array)[length](limit), message);
+    if (number && part.kind === "number") return ruled(part, bounded("number", number, limit), message);
+    return ruled(part, bounded(part.kind === "string" ? "string" : "Array", length, limit), message);
   };
+}
+
+const COMPARATORS = {
+  atLeast: ">=",
+  atMost: "<=",
+  moreThan: ">",
+  lessThan: "<",
+  atLeastLength: ">=",
+  atMostLength: "<=",
+  exactlyLength: "==",
+};
+
+/** The usual limit is written as text, which needs no call of the core until the whole schema is built. */
+function bounded(
+  keyword: "number" | "string" | "Array",
+  method: keyof typeof COMPARATORS,
+  limit: number,
+): unknown {
+  const isUsual = Number.isInteger(limit) && limit >= 0 && limit < 2 ** 31;
+  return isUsual ? `${keyword} ${COMPARATORS[method]} ${limit}` : type.raw(keyword)[method](limit);
 }
 
 type Bound = "atLeast" | "atMost" | "moreThan" | "lessThan";
@@ -119,10 +139,10 @@ const FORMATS: Rules<void> = {
   datetime: () => matching("date-time", /T\d\d:\d\d:[0-5]\d(\.\d+)?Z$/, true),
 };
 const NUMBER_RULES: Rules<number> = {
-  gt: (limit) => type.number.moreThan(limit),
-  gte: (limit) => type.number.atLeast(limit),
-  lt: (limit) => type.number.lessThan(limit),
-  lte: (limit) => type.number.atMost(limit),
+  gt: (limit) => bounded("number", "moreThan", limit),
+  gte: (limit) => bounded("number", "atLeast", limit),
+  lt: (limit) => bounded("number", "lessThan", limit),
+  lte: (limit) => bounded("number", "atMost", limit),
   multipleOf: (divisor) => fromJsonSchema({ type: "number", multipleOf: divisor }),
 };
 const NUMBER_KINDS: Rules<void> = {
@@ -256,7 +276,7 @@ const PROTOTYPE = withMethods({
   },
   ...withArgument("string", STRING_RULES),
   ...withArgument("number", NUMBER_RULES),
-  ...withoutArgument("string", FORMATS),
+  ...withoutArgument("string", mapValues(FORMATS, once)),
   ...withoutArgument("number", NUMBER_KINDS),
   ...mapValues(
     STRING_CONVERSIONS,

@@ -159,20 +159,20 @@ impl<'a> Generator<'a> {
             start += "forks=0;memo=undefined;";
         }
         let path = if self.facts.calls[root.index()] { "new Trail" } else { "undefined" };
-        let end = if reports {
+        let (end, last) = if reports {
             functions += &self.reporting();
             start += "found=undefined;";
-            "return o!==F?o:refuse(v)"
+            ("if(o!==F)return o;errors=refuse(v,p)", "return R.worded(errors,v)")
         } else {
-            "return o"
+            ("return o", "")
         };
         let mut code = format!("\"use strict\";const{{{HELPERS}}}=helpers,{PRELUDE}\n");
         for (number, constant) in self.constants.iter().enumerate() {
             _ = writeln!(code, "const c{number}={constant};");
         }
         Some(format!(
-            "{code}{functions}return function(v){{{start}const p={path};\
-             try{{const o={run};{end}}}catch{{}}left={};return interpret(v,p)}}",
+            "{code}{functions}return function(v){{{start}const p={path};let errors;\
+             try{{const o={run};{end}}}catch{{left={};return interpret(v,p)}}{last}}}",
             self.most_errors
         ))
     }
@@ -189,7 +189,7 @@ impl<'a> Generator<'a> {
         let (signature, most, shown) = (self.signature(), self.most_errors, callpact::check::SHOWN_LENGTH);
         format!(
             "{MISS}\n{signature}left={most};const R=reporter([{sites}],signature,{most},{shown});\
-             function refuse(v){{const e=found,isCut=left<=0;found=undefined;left={most};return R.errors(v,e,isCut)}}\n"
+             function refuse(v,p){{const e=found,isCut=left<=0;found=undefined;left={most};return R.errors(v,e,isCut,p)}}\n"
         )
     }
 
@@ -261,10 +261,6 @@ impl<'a> Generator<'a> {
             return body.fail.into();
         }
         let mut code = String::from("{");
-        if self.facts.calls[node.index()] {
-            // The interpreter would run the rest of this part's callbacks before those of the next part.
-            _ = write!(code, r#"if(found===undefined&&typeof {value}==="object"&&{value}!==null)bail();"#);
-        }
         let site = self.site(Site::Node(node));
         _ = match place {
             Place::Required => write!(code, "e=miss(e,{site},{key},{value},r);if({value}===undefined)m--;"),
