@@ -124,8 +124,12 @@ export class TypeErrors extends Array<TypeFault> {
       it.actual === first?.actual &&
       it.problem.startsWith(`must be ${it.expected}`) &&
       it.message.endsWith(it.problem);
-    if (first === undefined || !this.every(isAlike) || Object.keys(this.byPath).length > 1) {
-      return this.map((it) => it.message).join("\n");
+    const isOneValue = first?.actual === this[1]?.actual && this.every(isAlike);
+    if (first === undefined || !isOneValue || Object.keys(this.byPath).length > 1) {
+      // `map` and `join` take longer than the check did.
+      let lines = first?.message ?? "";
+      for (let at = 1; at < this.length; at++) lines += `\n${this[at]?.message}`;
+      return lines;
     }
     const heading = `${first.message.slice(0, -first.problem.length)}${first.actual ? `(${first.actual}) ` : ""}must be...`;
     return [heading, ...this.map((it) => `  ◦ ${it.expected}`)].join("\n");
