@@ -11,6 +11,7 @@ import { errorList, type Path, type Shown, TypeErrors, TypeFault } from "./error
 import { type Call, Journal, type Trail } from "./journal.js";
 import { bare, type Handle } from "./native.js";
 import { bridge, Session } from "./session.js";
+import { canQuote, type Explanation, joined, quotedOf, quotesOnlyKinds, type Words } from "./explanation.js";
 import { bail, count, isRecord } from "./values.js";
 
 /** These stand in a finding for the value of a key that is absent, or that should be. */
@@ -39,30 +40,6 @@ export class Finding {
   }
 }
 
-/** A whole text, or what stands before and after the quoted part of the value. */
-type Halves = readonly [string] | readonly [string, string];
-
-/** One error of a part. */
-interface Words {
-  readonly code: string;
-  /** The path inside the part, and how a message writes that after the part's own. */
-  readonly path: Path;
-  readonly place: string;
-  readonly expected: string;
-  readonly quotes: "nothing" | "number" | "text" | "length";
-  readonly actual: Halves;
-  readonly problem: Halves;
-  /** The message that the schema's author wrote. */
-  readonly message: string | null;
-}
-
-interface Explanation {
-  readonly errors: readonly Words[];
-  /** At most how many branches of unions the interpreter has explained for it. */
-  readonly branches: number;
-  readonly isReusable: boolean;
-}
-
 /** The subjects of `explain.rs`. */
 const [VALUE, MISSING_KEY, UNDECLARED_KEY, TAG, MISSING_TAG] = [0, 1, 2, 3, 4];
 /** Past this many branches in one run, the interpreter explains unions in fewer words. */
@@ -70,12 +47,17 @@ const EXPLAINED_BRANCHES = 256;
 /** With less room than this, the limit on errors may change what is said about a value that has a signature. */
 const AMPLE_ROOM = 32;
 const KINDS = 16;
+/** An outline may hold keys of the value, so that a site keeps only a few short ones. */
+const MOST_OUTLINES = 64;
+const LONGEST_OUTLINE = 256;
 const ROOT: Path = [];
 
 /** A place in the generated code, with what has been learnt there. */
 class Site {
   /** By signature and kind. */
   readonly known: (Explanation | undefined)[] = [];
+  /** For a union of objects, by how each branch fails. */
+  byOutline: Map<string, Explanation> | undefined = undefined;
   /** The last key that failed here, as a message writes it first in a path and later in one. */
   key: string | undefined = undefined;
   first = "";
@@ -113,34 +95,6 @@ function kindOf(value: unknown, shownLength: number): number {
   return Array.isArray(value) ? 10 : isRecord(value) ? 11 : -1;
 }
 
-/** Whether JSON writes the text as it is. */
-function needsNoEscape(text: string): boolean {
-  for (let at = 0; at < text.length; at++) {
-    const code = text.charCodeAt(at);
-    if (code < 0x20 || code === 0x22 || code === 0x5c) return false;
-  }
-  return true;
-}
-
-/** Whether the words that were learnt from another value can quote this one. */
-function canQuote({ errors }: Explanation, value: unknown): boolean {
-  if (typeof value !== "string") return true;
-  for (let at = 0; at < errors.length; at++)
-    if ((errors[at] as Words).quotes === "text") return needsNoEscape(value);
-  return true;
-}
-
-function quotedOf(value: unknown, { quotes }: Words): string {
-  if (quotes === "nothing") return "";
-  if (quotes === "text") return value as string;
-  if (quotes === "number") return `${value as number}`;
-  return `${typeof value === "string" ? count(value) : (value as unknown[]).length}`;
-}
-
-function joined(halves: Halves, quoted: string): string {
-  return halves.length === 1 ? halves[0] : halves[0] + quoted + halves[1];
-}
-
 /** A literal is much quicker than a copy, and most paths are short. */
 function extended(path: Path, key: string | number): Path {
   if (path.length === 0) return [key];
@@ -153,6 +107,18 @@ export interface Reporting {
   readonly handle: Handle;
   readonly hosts: Hosts;
   readonly shown: Shown;
+}
+
+/** What the generated code knows of its schema. */
+export interface Generated {
+  /** For each site its node, or the complement of that for a union's tag. The first is the root. */
+  readonly nodes: readonly number[];
+  readonly signature: (node: number, value: unknown) => number;
+  /** For a union of several objects: what each branch finds in an object. */
+  readonly rivals: (node: number, value: unknown, depth: number) => (Finding | undefined)[] | undefined;
+  readonly mostErrors: number;
+  /** The length up to which an error quotes a text. */
+  readonly shownLength: number;
 }
 
 /** The making of one value's errors. */
@@ -170,18 +136,11 @@ export class Reporter {
   /** Whether any words have come from a node that `configure` gave functions. */
   private hasComputedWords = false;
 
-  /**
-   * @param nodes For each site its node, or the complement of that for a union's tag. The first is the root.
-   * @param shownLength The length up to which an error quotes a text.
-   */
   constructor(
     private readonly schema: Reporting,
-    private readonly nodes: readonly number[],
-    private readonly signature: (node: number, value: unknown) => number,
-    private readonly mostErrors: number,
-    private readonly shownLength: number,
+    private readonly code: Generated,
   ) {
-    this.sites = nodes.map(() => undefined);
+    this.sites = code.nodes.map(() => undefined);
   }
 
   /**
@@ -194,7 +153,7 @@ export class Reporter {
     const report = { list, root, lastCall: trail?.lastCall, journal: undefined, branches: 0 };
     if (last === undefined) this.addPart(report, this.site(0), root, [], "");
     else this.addChain(report, last, ROOT, "");
-    return isCut && list.length < this.mostErrors ? bail() : list;
+    return isCut && list.length < this.code.mostErrors ? bail() : list;
   }
 
   /** Runs the functions that word errors. They may run only once, so nothing can go to the interpreter after this. */
@@ -211,13 +170,13 @@ export class Reporter {
   private site(number: number): Site {
     const known = this.sites[number];
     if (known !== undefined) return known;
-    const node = this.nodes[number] as number;
+    const node = this.code.nodes[number] as number;
     return (this.sites[number] = new Site(node < 0 ? ~node : node, node < 0));
   }
 
   private addChain(report: Report, last: Finding, path: Path, place: string): void {
     let finding: Finding | undefined = last.first;
-    for (; finding !== undefined && report.list.length < this.mostErrors; finding = finding.next) {
+    for (; finding !== undefined && report.list.length < this.code.mostErrors; finding = finding.next) {
       const { key, inner } = finding;
       const site = this.site(finding.site);
       let ownPlace: string;
@@ -234,19 +193,15 @@ export class Reporter {
 
   private addPart(report: Report, site: Site, value: unknown, path: Path, place: string) {
     const { list, root } = report;
-    const room = this.mostErrors - list.length;
-    const kind = kindOf(value, this.shownLength);
-    const signature = site.isTag || typeof value === "symbol" ? 0 : this.signature(site.node, value);
-    const slot = kind < 0 || signature < 0 ? -1 : signature * KINDS + kind;
+    const room = this.code.mostErrors - list.length;
+    const slot = this.slotOf(site, value);
     let explanation = slot < 0 ? undefined : site.known[slot];
     if (
       explanation === undefined ||
       (explanation.branches > 0 && room < AMPLE_ROOM) ||
       !canQuote(explanation, value)
-    ) {
-      explanation = this.ask(report, site, value, path, room);
-      if (slot >= 0 && room >= AMPLE_ROOM && explanation.isReusable) site.known[slot] = explanation;
-    }
+    )
+      explanation = this.learn(report, site, slot, value, path);
     const { errors, branches } = explanation;
     if (branches > 0) {
       if (report.branches > 0 && report.branches + branches > EXPLAINED_BRANCHES) bail();
@@ -269,6 +224,47 @@ export class Reporter {
       // `push` is many times slower on a subclass.
       list[list.length] = new TypeFault(error, root, list);
     }
+  }
+
+  /** Where the site keeps the words for values like this one, or -1. */
+  private slotOf(site: Site, value: unknown): number {
+    const kind = kindOf(value, this.code.shownLength);
+    const signature = site.isTag || typeof value === "symbol" ? 0 : this.code.signature(site.node, value);
+    return kind < 0 || signature < 0 ? -1 : signature * KINDS + kind;
+  }
+
+  /** Asks the interpreter, and keeps its words if they will do for other values. */
+  private learn(report: Report, site: Site, slot: number, value: unknown, path: Path): Explanation {
+    const room = this.code.mostErrors - report.list.length;
+    const mayKeep = room >= AMPLE_ROOM;
+    const outline =
+      mayKeep && !site.isTag && isRecord(value) ? this.rivalsOutline(site, value, path) : undefined;
+    const known = outline === undefined ? undefined : site.byOutline?.get(outline);
+    if (known !== undefined) return known;
+    const explanation = this.ask(report, site, value, path, room);
+    if (slot >= 0 && mayKeep && explanation.isReusable) site.known[slot] = explanation;
+    if (outline !== undefined && explanation.errors.every(quotesOnlyKinds)) {
+      site.byOutline ??= new Map();
+      if (site.byOutline.size < MOST_OUTLINES) site.byOutline.set(outline, explanation);
+    }
+    return explanation;
+  }
+
+  /** A text that says where and how each branch of the site's union fails `value`, if all of that has signatures. */
+  private rivalsOutline(site: Site, value: object, path: Path): string | undefined {
+    let outline = "";
+    const add = (last: Finding | undefined): boolean => {
+      for (let it = last?.first; it !== undefined; it = it.next) {
+        const slot = it.inner === undefined ? this.slotOf(this.site(it.site), it.value) : 0;
+        const key = String(it.key);
+        outline += `${it.site},${slot},${key.length},${key}(`;
+        if (slot < 0 || outline.length > LONGEST_OUTLINE || (it.inner && !add(it.inner))) return false;
+        outline += ")";
+      }
+      outline += ";";
+      return last !== undefined;
+    };
+    return this.code.rivals(site.node, value, path.length)?.every(add) ? outline : undefined;
   }
 
   private ask(report: Report, { node, isTag }: Site, value: unknown, path: Path, room: number): Explanation {

@@ -4,7 +4,7 @@ import { functionOf } from "#generated";
 
 import { callbackIn, type CallbackResult, Context, type Hosts, replyOf } from "./callback.js";
 import { type Shown, TypeErrors } from "./errors.js";
-import { Finding, MISSING, Reporter, UNDECLARED } from "./findings.js";
+import { Finding, type Generated, MISSING, Reporter, UNDECLARED } from "./findings.js";
 import { type Call, Trail } from "./journal.js";
 import { stringify } from "./json.js";
 import { bare, type Handle } from "./native.js";
@@ -109,8 +109,7 @@ export function compile(
   const helpers = {
     interpret: (value: unknown, trail?: Trail) => interpret(value, trail?.lastCall),
     callback: (key: number | string) => callbackIn(hosts, key),
-    reporter: (nodes: number[], signature: () => number, mostErrors: number, shownLength: number) =>
-      shown && new Reporter({ handle, hosts, shown }, nodes, signature, mostErrors, shownLength),
+    reporter: (code: Generated) => shown && new Reporter({ handle, hosts, shown }, code),
     allowsText: (node: number, rule: number, text: string) =>
       bare.allowsText(handle, node, rule, text.isWellFormed() ? text : new StandIns().mask(text)) ?? bail(),
     allowsNumber: (node: number, number: number) =>

@@ -198,3 +198,18 @@ test("functions that refuse or word a part run once, and only that part goes to 
   );
   assert.deepEqual(seen, calls);
 });
+
+test("a plain union of objects", () => {
+  const Shape = type({ size: "number > 1", "name?": "string", "+": "reject" })
+    .or({ size: "string", list: "number[]", inner: { a: "boolean" } })
+    .or({ other: "number", "list?": "string[]" })
+    .or("null");
+  agree(Shape, () => ({ size: "a", list: [1, 2], inner: { a: true } }));
+  agree(type({ a: Shape, b: Shape }), () => ({ a: { size: 2, name: "" }, b: { other: 1, list: [""] } }));
+  const hot = heated(Shape);
+  hot({ size: 0 });
+  assert.equal(
+    interpreted(() => assert.deepEqual(faults(hot({ size: -1 })), ["union@"])),
+    0,
+  );
+});

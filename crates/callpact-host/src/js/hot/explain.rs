@@ -34,7 +34,7 @@ const TAG: u32 = 3;
 /// How many branches the interpreter explains in one run, at the most.
 const ALL_BRANCHES: usize = 256;
 
-/// The JSON of `Explanation` in `findings.ts`; nothing if the errors depend on the rest of the value.
+/// The JSON of `Explanation` in `explanation.ts`; nothing if the errors depend on the rest of the value.
 pub fn explain(
     schema: &Schema,
     question: Question,
@@ -125,7 +125,7 @@ fn branches_explained(graph: &Graph, id: NodeId, value: &JsValue) -> Option<usiz
     Some(if reached.into_iter().flat_map(unions).next().is_some() { ALL_BRANCHES } else { 0 })
 }
 
-/// `Words` of `findings.ts`.
+/// `Words` of `explanation.ts`.
 fn split(mut error: Error, value: &JsValue, is_reusable: bool) -> Value {
     const GAP: &str = "\0";
     let length = match value.view() {

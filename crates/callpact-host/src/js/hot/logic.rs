@@ -11,13 +11,15 @@ const MOST_TAGS: usize = 512;
 
 const MOST_PLAIN_BRANCHES: usize = 6;
 
-fn only_a_union(node: &Node) -> Option<&Union> {
-    let logic = node
-        .logic
-        .as_ref()
-        .filter(|_| node.types == Types::ANY && !node.has_rules() && node.steps.is_empty())?;
+/// The node's `anyOf`, if nothing else in the node looks at a value before its steps.
+pub(super) fn sole_union(node: &Node) -> Option<&Union> {
+    let logic = node.logic.as_ref().filter(|_| node.types == Types::ANY && !node.has_rules())?;
     let others = logic.conjuncts().count() + logic.tests().count() + logic.one_of.iter().count();
     logic.any_of.as_ref().filter(|_| others == 0)
+}
+
+fn only_a_union(node: &Node) -> Option<&Union> {
+    sole_union(node).filter(|_| node.steps.is_empty())
 }
 
 impl Generator<'_> {

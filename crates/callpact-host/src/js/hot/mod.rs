@@ -17,6 +17,7 @@ mod logic;
 mod object;
 mod scalar;
 mod signature;
+mod sites;
 mod text;
 
 use std::fmt::Write;
@@ -26,6 +27,7 @@ use callpact::schema::{Fill, Graph, NodeId, Step, Types};
 use callpact::{Schema, Value};
 
 use self::facts::{Facts, has_callback, is_leaf};
+use self::sites::Site;
 use crate::js::callback::{Callback, CallbackRole};
 use crate::js::numbers::BigNumbers;
 use crate::js::symbols;
@@ -44,9 +46,6 @@ const HELPERS: &str = "F,MARK,MISSING,UNDECLARED,Finding,Trail,reporter,interpre
 /// What the code takes from JavaScript itself, and the state of a run. `left` counts down the errors that are wanted.
 const PRELUDE: &str = "OP=Object.prototype,HAS=OP.hasOwnProperty,proto=Object.getPrototypeOf,isArray=Array.isArray,\
     {hasOwn,is}=Object,{isFinite,isInteger,isSafeInteger}=Number;var fuel=0,forks=0,memo,found,left;";
-/// Adds a part that has failed to the chain `e`. `r` is the object, if the part may be an absent member of it.
-const MISS: &str = "function miss(e,site,k,x,r){const inner=found;found=undefined;if(inner===undefined)left--;\
-    return new Finding(e,site,k,x===undefined&&r!==undefined&&!hasOwn(r,k)?MISSING:x,inner)}";
 
 /// Appends a line of code.
 macro_rules! emit {
@@ -77,6 +76,8 @@ struct Generator<'a> {
     queued: Vec<[bool; 2]>,
     /// The places in the code at which a failure is noted.
     sites: Vec<Site>,
+    /// For the node of a site, the code that tries each branch of its union on an object.
+    rivals: Vec<Option<String>>,
 }
 
 /// What a function tells of a value that fails.
@@ -86,14 +87,6 @@ enum Failure {
     Quiet,
     /// Also which of its members or items do, if that is the reason.
     Located,
-}
-
-/// What a value was checked against when it failed.
-#[derive(Clone, Copy)]
-enum Site {
-    Node(NodeId),
-    /// The literals that the tag of this node's union may be.
-    Tag(NodeId),
 }
 
 /// The function of one node. It has the value in `v` and its depth in `d`; one that acts has the output
@@ -139,13 +132,17 @@ impl<'a> Generator<'a> {
             constants: Vec::new(),
             waiting: Vec::new(),
             queued: vec![[false; 2]; graph.size()],
-            sites: vec![Site::Node(graph.root())],
+            sites: Vec::new(),
+            rivals: vec![None; graph.size()],
         }
     }
 
     fn program(mut self, reports: bool) -> Option<String> {
         let root = self.graph.root();
         let failure = if reports { Failure::Located } else { Failure::Quiet };
+        if reports {
+            self.site(Site::Node(root));
+        }
         let run = self.output(root, "v", "0", "p", failure);
         let mut functions = String::new();
         while let Some((id, failure)) = self.waiting.pop() {
@@ -175,22 +172,6 @@ impl<'a> Generator<'a> {
              try{{const o={run};{end}}}catch{{left={};return interpret(v,p)}}{last}}}",
             self.most_errors
         ))
-    }
-
-    /// The code that notes failures, and makes errors of them.
-    fn reporting(&mut self) -> String {
-        let mut sites = String::new();
-        for site in &self.sites {
-            _ = match site {
-                Site::Node(id) => write!(sites, "{},", id.index()),
-                Site::Tag(id) => write!(sites, "~{},", id.index()),
-            };
-        }
-        let (signature, most, shown) = (self.signature(), self.most_errors, callpact::check::SHOWN_LENGTH);
-        format!(
-            "{MISS}\n{signature}left={most};const R=reporter([{sites}],signature,{most},{shown});\
-             function refuse(v,p){{const e=found,isCut=left<=0;found=undefined;left={most};return R.errors(v,e,isCut,p)}}\n"
-        )
     }
 
     fn acts(&self, id: NodeId) -> bool {
@@ -253,28 +234,6 @@ impl<'a> Generator<'a> {
         } else {
             emit!(body, "if(!{}){miss}", self.verdict(node, value, "d+1", body.failure));
         }
-    }
-
-    /// The statement for a member or an item that has failed.
-    fn miss(&mut self, body: &Body, Part { node, value, key, place, .. }: Part) -> String {
-        if body.failure == Failure::Quiet {
-            return body.fail.into();
-        }
-        let mut code = String::from("{");
-        let site = self.site(Site::Node(node));
-        _ = match place {
-            Place::Required => write!(code, "e=miss(e,{site},{key},{value},r);if({value}===undefined)m--;"),
-            _ => write!(code, "e=miss(e,{site},{key},{value});"),
-        };
-        if place == Place::InLoop || body.calls {
-            code += "if(left<=0)break parts";
-        }
-        code + "}"
-    }
-
-    fn site(&mut self, site: Site) -> usize {
-        self.sites.push(site);
-        self.sites.len() - 1
     }
 
     /// Runs `store` with the output for an absent member or item in `y`.
