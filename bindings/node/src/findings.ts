@@ -245,7 +245,8 @@ export class Reporter {
     if (slot >= 0 && mayKeep && explanation.isReusable) site.known[slot] = explanation;
     if (outline !== undefined && explanation.errors.every(quotesOnlyKinds)) {
       site.byOutline ??= new Map();
-      if (site.byOutline.size < MOST_OUTLINES) site.byOutline.set(outline, explanation);
+      if (site.byOutline.size >= MOST_OUTLINES) site.byOutline.clear();
+      site.byOutline.set(outline, explanation);
     }
     return explanation;
   }
