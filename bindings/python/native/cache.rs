@@ -121,7 +121,8 @@ pub(crate) fn remembered<'py>(
 
 #[inline]
 fn by_type<'py>(source: &Bound<'py, PyAny>, key: &[u8]) -> PyResult<Bound<'py, Schema>> {
-    BY_TYPE.get(source.py(), key).map_or_else(|| read_type(source, key), Ok)
+    let py = source.py();
+    BY_TYPE.get(py, key).filter(|it| it.get().is_current(py)).map_or_else(|| read_type(source, key), Ok)
 }
 
 #[cold]

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use callpact::guard::Terms;
-use callpact::{Accepted, Refusal, Value};
+use callpact::json::utf8;
+use callpact::{Accepted, ParseOptions, Refusal, Value};
 use callpact_contract::contract::{self, Failure, Loader};
 use callpact_host::Language;
 use callpact_host::contract::{self as operations, Route};
@@ -15,7 +16,7 @@ use callpact_host::stored::{OwnSchemas, unstamped};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::callback::{attempt, released, returned};
+use crate::callback::{attempt, released, released_for, returned};
 use crate::fault::{misuse, raise};
 use crate::outcome::{accepted, refused_as, unread};
 use crate::output::{exact, report};
@@ -27,6 +28,8 @@ pub(crate) struct Contract {
     pub(crate) core: contract::Contract,
     /// The schema of every version, with its model if it has one.
     schemas: BTreeMap<u32, Py<Schema>>,
+    /// The filled schema of each version for which `parse` has nothing to add to that schema and the model.
+    single_stage: BTreeMap<u32, callpact::Schema>,
     /// By the version that was written when they were made.
     terms: Mutex<BTreeMap<u32, Terms>>,
 }
@@ -49,6 +52,28 @@ impl Contract {
             Some(schema) if schema.get().reads_text => Ok(()),
             _ => operations::check_as_doubles(&self.core, self.core.newest(), value),
         }
+    }
+
+    /// The `Accepted` of clean text that stays in its version. For any other text the whole route must tell.
+    ///
+    /// That route has the model check the value three times: as it is parsed, as it is stored, and for its instance.
+    fn clean_result<'py>(
+        &self,
+        py: Python<'py>,
+        route: Route<'_>,
+        text: &[u8],
+        options: &ParseOptions,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let Some(filled) = self.single_stage.get(&route.to).filter(|_| route.from == Some(route.to)) else {
+            return Ok(None);
+        };
+        let destructive = options.destructive || self.core.destructive();
+        let options = ParseOptions { destructive, ..options.clone() };
+        let Some(clean) = released_for(py, text, || filled.clean_pass(utf8(text).ok()?, &options))? else {
+            return Ok(None);
+        };
+        let schema = self.schema_of(route.to)?.get();
+        schema.instance(py, &clean)?.ok().map(|value| accepted(value, &clean, &schema.core)).transpose()
     }
 
     /// The result for a value in `version`.
@@ -106,8 +131,11 @@ impl Contract {
     ) -> PyResult<Self> {
         let py = source.py();
         let (mut loader, own) = (Loader::new(), OwnSchemas::default());
+        let mut single_stage = BTreeMap::new();
         for (&version, schema) in &schemas {
-            loader = loader.schema(version, schema.get().as_version(py, &own)?);
+            let (checked, filled) = schema.get().as_version(py, &own)?;
+            single_stage.extend(filled.map(|filled| (version, filled)));
+            loader = loader.schema(version, checked);
             if let Some(described) = schema.get().described(py)? {
                 loader = loader.described(version, described);
             }
@@ -133,7 +161,15 @@ impl Contract {
             let written = Py::new(py, Schema::from(version.schema().clone()))?;
             schemas.entry(version.number()).or_insert(written);
         }
-        Ok(Self { core, schemas, terms: Mutex::default() })
+        if core.version_key().is_some() || core.has_sensitive() || core.invariants().next().is_some() {
+            single_stage.clear();
+        }
+        for version in core.versions() {
+            if let Some(filled) = single_stage.get_mut(&version.number()) {
+                *filled = filled.clone().with_limits(version.schema().limits());
+            }
+        }
+        Ok(Self { core, schemas, single_stage, terms: Mutex::default() })
     }
 
     fn about<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -163,12 +199,21 @@ impl Contract {
         options: &Bound<'py, PyDict>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = text.py();
-        let (route, target, options) =
-            options::read(Some(options), |it| Ok((Route::read(&self.core, it)?, it.target()?, it.parse()?)))?;
+        let (route, target, options) = if options.is_empty() {
+            let route = Route::read(&self.core, &options::given(None)?).map_err(raise)?;
+            (route, None, ParseOptions::default())
+        } else {
+            options::read(Some(options), |it| Ok((Route::read(&self.core, it)?, it.target()?, it.parse()?)))?
+        };
         if text.is_none() {
             return self.conclude(py, route.to, Err(Failure::invalid(route.from, no_content())));
         }
         let text = input::text(text)?;
+        if target.is_none()
+            && let Some(result) = self.clean_result(py, route, &text, &options)?
+        {
+            return Ok(result);
+        }
         let reading = released(py, || route.parse(&text, target, &options))?;
         self.conclude(py, route.to, reading.map(|it| Accepted::new(it.value, it.repairs)))
     }

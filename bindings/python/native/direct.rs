@@ -140,6 +140,10 @@ impl Scan<'_> {
         let mut more = self.scanner.enter(b'}');
         while more {
             let key = self.scanner.key().ok()?;
+            if place.may_be_time && may_be_numeral(&key) {
+                // A converter may make a value of a key.
+                return None;
+            }
             self.value(&self.places[*place.members.get(&key).unwrap_or(&place.others)])?;
             more = self.scanner.more(b'}').ok()?;
         }

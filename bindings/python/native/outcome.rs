@@ -2,12 +2,13 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use callpact::json::MAX_DEPTH;
 use callpact::mask::Mask;
 use callpact::schema::Complaint;
 use callpact::{Code, Error, Path, Refusal, Repair, Value};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit, intern};
 
 use crate::dataclass::Dataclass;
@@ -145,6 +146,44 @@ fn error<'py>(py: Python<'py>, json: &Value) -> PyResult<Bound<'py, PyAny>> {
 #[inline]
 pub(crate) fn unrepaired(value: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyAny>> {
     Ok(Bound::new(value.py(), Accepted::new(value.unbind(), None, None))?.into_any())
+}
+
+/// `result` with `original` in the place of its value, if that value is an exact copy of `original`.
+pub(crate) fn with_original<'py>(
+    result: Bound<'py, PyAny>,
+    original: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let py = result.py();
+    let Ok(copied) = result.cast::<Accepted>().map(Bound::get) else { return Ok(result) };
+    if !is_exact_copy(copied.value.bind(py), original, MAX_DEPTH) {
+        return Ok(result);
+    }
+    let accepted = Accepted {
+        value: original.clone().unbind(),
+        repairs: copied.repairs.as_ref().map(|it| it.clone_ref(py)),
+        notice: copied.notice.clone(),
+        masked: Mutex::new(copied.masked.lock().unwrap_or_else(PoisonError::into_inner).clone()),
+    };
+    Ok(Bound::new(py, accepted)?.into_any())
+}
+
+/// Whether both are the same plain JSON data, in every type and in the order of keys. It runs no Python code.
+fn is_exact_copy(copy: &Bound<'_, PyAny>, original: &Bound<'_, PyAny>, depth: usize) -> bool {
+    let same = |copy, original| depth > 0 && is_exact_copy(&copy, &original, depth - 1);
+    if copy.get_type_ptr() != original.get_type_ptr() {
+        false
+    } else if let (Ok(copy), Ok(original)) = (copy.cast_exact::<PyDict>(), original.cast::<PyDict>()) {
+        copy.len() == original.len()
+            && copy.iter().zip(original).all(|(new, old)| same(new.0, old.0) && same(new.1, old.1))
+    } else if let (Ok(copy), Ok(original)) = (copy.cast_exact::<PyList>(), original.cast::<PyList>()) {
+        copy.len() == original.len() && copy.iter().zip(original).all(|(new, old)| same(new, old))
+    } else if let (Ok(copy), Ok(original)) = (copy.cast_exact::<PyFloat>(), original.cast::<PyFloat>()) {
+        copy.value().to_bits() == original.value().to_bits()
+    } else if copy.is_exact_instance_of::<PyString>() || copy.is_exact_instance_of::<PyInt>() {
+        copy.eq(original).unwrap_or(false)
+    } else {
+        copy.is(original)
+    }
 }
 
 #[inline]

@@ -8,13 +8,13 @@ use callpact_host::rounding::rounding_matters;
 use callpact_host::stored::OwnSchemas;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use pyo3::{PyTraverseError, PyVisit};
+use pyo3::{PyTraverseError, PyVisit, intern};
 
 use crate::callback::{check_stored, released, released_for};
 use crate::direct::Direct;
 use crate::fault::{bad_schema, raise};
 use crate::interned::SchemaStrings;
-use crate::outcome::{accepted, model_refusal, refused, unread, unrepaired};
+use crate::outcome::{accepted, model_refusal, refused, unread, unrepaired, with_original};
 use crate::output::CollectorPause;
 use crate::tokens::FirstValue;
 use crate::{input, options, output, token_text, tokens};
@@ -32,6 +32,8 @@ pub(crate) struct Schema {
     pub(crate) reads_text: bool,
     /// The model's short way from text to an instance, if it has one.
     direct: Option<Py<Direct>>,
+    /// `Model.validators`.
+    validators: Vec<(Py<PyAny>, Py<PyAny>)>,
     /// Shared with the schemas that differ from this one only in their limits or their model.
     strings: Arc<OnceLock<SchemaStrings>>,
     rounding_matters: OnceLock<bool>,
@@ -45,6 +47,7 @@ impl From<callpact::Schema> for Schema {
             model: None,
             reads_text: false,
             direct: None,
+            validators: Vec::new(),
             strings: Arc::default(),
             rounding_matters: OnceLock::new(),
         }
@@ -52,6 +55,17 @@ impl From<callpact::Schema> for Schema {
 }
 
 impl Schema {
+    /// Whether none of the Pydantic classes that it was read from has been rebuilt since.
+    #[inline]
+    pub(crate) fn is_current(&self, py: Python<'_>) -> bool {
+        self.validators.iter().all(|(namespace, validator)| {
+            namespace
+                .bind(py)
+                .get_item(intern!(py, "__pydantic_validator__"))
+                .is_ok_and(|it| it.is(validator))
+        })
+    }
+
     /// The Python value of `from`, unless it has none or the model's validators refuse it.
     #[inline]
     pub(crate) fn instance<'py>(
@@ -151,6 +165,23 @@ impl Schema {
         .map(Some)
     }
 
+    /// The result of an exact check of a copy of `value`.
+    fn validate_copy<'py>(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        // In text the core fills defaults and finds errors with no tree.
+        let (py, limits) = (value.py(), self.core.limits());
+        let text = tokens::read(value, limits, token_text::as_core).flatten();
+        if let Some(text) = text.filter(|text| text.len() <= limits.input_bytes) {
+            return self.conclude(
+                py,
+                &released_for(py, text.as_bytes(), || self.core.validate(&text))?,
+                false,
+            );
+        }
+        self.conclude_value(value, false, |value| {
+            self.core.validate_value(value).map(|output| callpact::Accepted::new(output, Vec::new()))
+        })
+    }
+
     /// [`conclude`](Self::conclude) for what `run` makes of a copy of `value`.
     pub(crate) fn conclude_value<'py>(
         &self,
@@ -180,9 +211,15 @@ impl Schema {
     }
 
     /// The schema with the model's defaults, and its validators as a step, for where values stay JSON.
-    pub(crate) fn as_version(&self, py: Python<'_>, own: &OwnSchemas) -> PyResult<callpact::Schema> {
+    ///
+    /// The second is the same without that step, if the model runs none of the program's validators.
+    pub(crate) fn as_version(
+        &self,
+        py: Python<'_>,
+        own: &OwnSchemas,
+    ) -> PyResult<(callpact::Schema, Option<callpact::Schema>)> {
         let Some(model) = self.model.as_ref().map(|it| it.clone_ref(py)) else {
-            return Ok(self.core.clone());
+            return Ok((self.core.clone(), None));
         };
         let filled: Py<Self> = model.call_method0(py, "filled")?.extract(py)?;
         let filled = filled.get().core.clone().with_limits(self.core.limits());
@@ -190,7 +227,8 @@ impl Schema {
         let changes_nothing = model.getattr(py, "stored")?.is_none(py);
         let direct = self.direct.as_ref().filter(|_| changes_nothing).map(|it| it.clone_ref(py));
         let check = move |value: &Value| check_stored(&model, direct.as_ref().map(Py::get), value);
-        Ok(own.version(&filled, Some(compared.get().core.clone()), check))
+        let version = own.version(&filled, Some(compared.get().core.clone()), check);
+        Ok((version, changes_nothing.then_some(filled)))
     }
 }
 
@@ -211,12 +249,15 @@ impl Schema {
             model.as_ref().map_or(Ok(false), |it| it.getattr(py, "reads_text")?.is_truthy(py))?;
         let direct =
             model.as_ref().map_or(Ok(None), |it| Ok::<_, PyErr>(it.getattr(py, "direct")?.extract(py)?))?;
+        let validators =
+            model.as_ref().map_or(Ok(Vec::new()), |it| it.getattr(py, "validators")?.extract(py))?;
         let strings = Arc::clone(&base.strings);
         Ok(Self {
             finish,
             model,
             reads_text,
             direct,
+            validators,
             strings,
             ..base.core.clone().with_limits(limits).into()
         })
@@ -279,34 +320,22 @@ impl Schema {
         self.conclude_value(value, is_call, |value| self.core.parse_value(value, &options))
     }
 
-    /// Checks a value exactly, with no repair. The result holds a copy.
+    /// Checks a value exactly, with no repair. The result holds the value itself if that is plain and unchanged.
     #[pyo3(signature = (value, /))]
     pub(crate) fn validate<'py>(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        if let Some(result) = self.conclude_in_place(value, false, |it| self.core.passes_value(it))? {
-            return Ok(result);
+        let mut passes = None;
+        if self.finish.is_none() && self.core.mask().is_none() {
+            passes = tokens::read_unconverted(value, self.core.limits(), |it| {
+                self.core.passes_value(FirstValue(it))
+            });
         }
-        // In text the core fills defaults and finds errors with no tree.
-        let (py, limits) = (value.py(), self.core.limits());
-        let text = tokens::read(value, limits, token_text::as_core).flatten();
-        if let Some(text) = text.filter(|text| text.len() <= limits.input_bytes) {
-            return self.conclude(
-                py,
-                &released_for(py, text.as_bytes(), || self.core.validate(&text))?,
-                false,
-            );
-        }
-        self.conclude_value(value, false, |value| {
-            self.core.validate_value(value).map(|output| callpact::Accepted::new(output, Vec::new()))
-        })
-    }
-
-    /// Whether `validate` would accept the value. It makes no copy of a valid one.
-    #[pyo3(signature = (value, /))]
-    fn allows(&self, value: &Bound<'_, PyAny>) -> PyResult<bool> {
-        if self.finish.is_none() && self.passes_in_place(value) {
-            return Ok(true);
-        }
-        Ok(self.validate(value)?.is_instance_of::<crate::outcome::Accepted>())
+        let copied = match passes {
+            Some(true) => return unrepaired(value.clone()),
+            Some(false) => None,
+            None => self.conclude_in_place(value, false, |it| self.core.passes_value(it))?,
+        };
+        // The result must not show whether the schema has been compiled yet.
+        with_original(copied.map_or_else(|| self.validate_copy(value), Ok)?, value)
     }
 
     /// Checks JSON text exactly, with no repair.
@@ -344,6 +373,10 @@ impl Schema {
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.model)?;
         visit.call(&self.direct)?;
+        for (namespace, validator) in &self.validators {
+            visit.call(namespace)?;
+            visit.call(validator)?;
+        }
         visit.call(&self.finish)
     }
 }

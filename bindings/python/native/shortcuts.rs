@@ -50,7 +50,7 @@ pub(crate) fn parse_value<'py>(
     resolve(schema)?.get().parse_value(value, options)
 }
 
-/// Check a value exactly, with no repair. The result holds a copy.
+/// Check a value exactly, with no repair. The result holds the value itself if that is plain and unchanged.
 #[pyfunction]
 #[pyo3(signature = (schema, value, /))]
 pub(crate) fn validate<'py>(

@@ -97,6 +97,17 @@ pub(crate) fn read<R>(
     reader.read(source, limits).then(|| work(&reader.tokens))
 }
 
+/// [`read`] for data that a copy would equal in every type, since it holds no tuple and no whole float.
+#[inline]
+pub(crate) fn read_unconverted<R>(
+    source: &Bound<'_, PyAny>,
+    limits: Limits,
+    work: impl Send + FnOnce(&[Token<'_>]) -> R,
+) -> Option<R> {
+    let mut reader = Reader::<false> { may_convert: false, ..Reader::new() };
+    reader.read(source, limits).then(|| work(&reader.tokens))
+}
+
 /// A copy of `source` if that is plain data, and `passes` its tokens. `passes` must run no Python code.
 ///
 /// The copy is what [`output`](crate::output) would build from the value's JSON: a tuple becomes a list, and a whole
@@ -131,6 +142,8 @@ struct Slot {
 struct Reader<'a, const COPIES: bool> {
     tokens: Vec<Token<'a>>,
     string_bytes: usize,
+    /// Whether it reads a tuple as a list, and a whole float as an integer.
+    may_convert: bool,
     /// The inner values that a copy must not share, each after its container.
     parts: Vec<(*mut ffi::PyObject, Slot)>,
 }
@@ -139,7 +152,7 @@ struct Reader<'a, const COPIES: bool> {
 impl<'a, const COPIES: bool> Reader<'a, COPIES> {
     #[inline]
     fn new() -> Self {
-        Self { tokens: Vec::with_capacity(40), string_bytes: 0, parts: Vec::new() }
+        Self { tokens: Vec::with_capacity(40), string_bytes: 0, may_convert: true, parts: Vec::new() }
     }
 
     /// Whether all of `source` is plain data within the limits.
@@ -168,7 +181,7 @@ impl<'a, const COPIES: bool> Reader<'a, COPIES> {
             } else if ffi::PyFloat_CheckExact(object) != 0 {
                 let float = ffi::PyFloat_AsDouble(object);
                 if float == float as i64 as f64 {
-                    self.add_part(object, slot);
+                    self.may_convert.then(|| self.add_part(object, slot))?;
                 }
                 (float.abs() < EXACT_FLOATS).then(|| self.push(|| Token::Float(float)))?;
             } else if object == ffi::Py_None() {
@@ -236,7 +249,7 @@ impl<'a, const COPIES: bool> Reader<'a, COPIES> {
                 (true, len)
             } else {
                 let is_list = ffi::PyList_CheckExact(object) != 0;
-                if !is_list && ffi::PyTuple_CheckExact(object) == 0 {
+                if !(is_list || (self.may_convert && ffi::PyTuple_CheckExact(object) != 0)) {
                     return None;
                 }
                 let len = self.admit(1, ffi::Py_SIZE(object))?;

@@ -81,7 +81,9 @@ def test_spent_tries_raise_one_error_with_every_try_and_no_secret() -> None:
         "callpact_refused",
         [(1, "refused"), (2, "refused")],
     )
-    assert error.tries[0].errors[0]["path"] == ["attempts"]
+    first = error.tries[0].errors[0]
+    assert isinstance(first, callpact.Error) and (first.path, str(first)) == (("attempts",), first.message)
+    assert pickle.loads(pickle.dumps(error)).tries == error.tries and "hunter2" not in repr(error.tries)
     assert "hunter2" not in repr((error, [it.text for it in error.tries]))
 
 
@@ -231,7 +233,7 @@ def test_an_item_that_a_further_try_takes_back_is_an_error(accepted: tuple[str, 
     stream = callpact.ask_stream(upstream.client(), list[Person], "Who?", model="m")
     with pytest.raises(callpact.AskError) as raised:
         given.extend(item.name for item in stream.items())
-    assert (given, raised.value.code, len(stream.value())) == (["Ada"], "callpact_replaced", len(accepted))
+    assert (given, raised.value.code, len(stream.value())) == (["Ada"], "callpact_item_changed", len(accepted))
 
 
 def test_a_stream_that_ends_early_gives_no_value() -> None:

@@ -9,6 +9,7 @@ from collections import OrderedDict
 from typing import Literal
 
 import pytest
+from pydantic import BaseModel, Field
 from support import faults
 
 import callpact
@@ -94,3 +95,15 @@ assert set(callpact.__all__) <= set(dir(callpact)) and not hasattr(callpact, "pr
 from callpact import *
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_rebuilt_model_is_read_again():
+    class Count(BaseModel):
+        number: int
+
+    for is_valid in (True, False):
+        assert callpact.validate(Count, {"number": 1}).ok is is_valid
+        assert callpact.validate(list[Count] | None, [{"number": 1}]).ok is is_valid
+        assert resolve(Count) is resolve(Count)
+        Count.model_fields["number"].metadata += Field(gt=5).metadata
+        Count.model_rebuild(force=True)

@@ -199,3 +199,44 @@ def test_a_validator_runs_once_whether_it_takes_or_refuses():
     assert callpact.parse(Count, '{"number": 1}').ok
     assert faults(callpact.parse(Count, '{"number": 7}')) == [("predicate", "number")]
     assert seen == [1, 7]
+
+
+def test_the_fields_of_a_named_tuple_are_reviewed_like_any_others():
+    class Visit(NamedTuple):
+        on: datetime.date
+        price: Decimal
+        who: Named | Dated
+
+    text = '["%s", 2.50, {"name": "Ada", "born": "%s"}]'
+    assert str(callpact.parse(Visit, text % ("2024-01-15", "2024-01-15")).unwrap().price) == "2.50"
+    assert faults(callpact.parse(Visit, text % ("1705276800", "2024-01-15"))) == [("format", 0)]
+    assert faults(callpact.parse(Visit, text % ("2024-01-15", "soon"))) == [("format", 2, "born")]
+
+
+def test_a_key_that_a_converter_makes_a_date_is_not_read_as_seconds():
+    class Days(BaseModel):
+        days: Annotated[list[datetime.date], BeforeValidator(list, json_schema_input_type=dict[str, int])]
+
+    assert callpact.parse(Days, '{"days": {"2024-01-15": 1}}').unwrap().days == [datetime.date(2024, 1, 15)]
+    assert [code for code, *_ in faults(callpact.parse(Days, '{"days": {"1705276800": 1}}'))] == ["format"]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_contract_gives_the_same_with_and_without_its_short_way(seed):
+    rng, accepted = random.Random(seed), 0
+    for _ in range(40):
+        annotation, write = random_type(rng, 2)
+        model = create_model("Whole", value=(annotation, ...), count=(int, 5), tags=(list[str], []))
+        if callpact.Schema(model)._model.stored:
+            continue
+        source = {"contract": "whole", "versions": {1: {}}}
+        short = callpact.Contract(source, schemas={1: model})
+        # Any invariant sends all text the long way.
+        long_way = callpact.Contract(source | {"invariants": {"holds": "true"}}, schemas={1: model})
+        for _ in range(20):
+            rest = rng.choice(["", ', "count": 1.0, "tags": []', ', "count": "2"'])
+            text, options = f'{{"value": {write()}{rest}}}', rng.choice([{}, {}, {"version": 1}, {"stop": "length"}])
+            result = short.parse(text, **options)
+            assert described(result) == described(long_way.parse(text, **options)), text
+            accepted += result.ok
+    assert accepted > 100

@@ -2,6 +2,7 @@
 
 import json
 import random
+from typing import Any
 
 import pytest
 from pydantic import RootModel
@@ -72,8 +73,8 @@ def assert_same_both_ways(schema, value):
             assert outcome(run, value) == outcome(run, subclassed), value
     assert repr(value) == before
     verdict = outcome(schema.validate, subclassed)
-    if not (verdict and verdict[0] == "raised"):
-        assert schema.allows(value) is bool(verdict), value
+    if verdict and verdict[0] != "raised":
+        assert (schema.validate(value).unwrap() is value) is (verdict[0] == before), value
 
 
 @pytest.mark.parametrize("source", SCHEMAS)
@@ -93,7 +94,7 @@ def test_the_parsing_cases_give_the_same_both_ways():
 
 
 @pytest.mark.parametrize("method", ["validate", "parse_value"])
-def test_the_result_shares_no_container_with_the_input(method):
+def test_a_changed_value_shares_no_container_with_the_input(method):
     run = getattr(callpact.Schema({"type": "object"}), method)
     for _ in range(4):
         shared = [{"n": 1}]
@@ -102,6 +103,33 @@ def test_the_result_shares_no_container_with_the_input(method):
         shared[0]["n"] = value["b"][1]["new"] = value["d"] = 5
         copy["a"].append(None)
         assert repr(copy) == "{'a': [{'n': 1}, None], 'b': [[{'n': 1}], {}], 'c': 2}"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"type": "object"},
+        {"properties": {"a": {"writeOnly": True}}},
+        callpact.define({"a": ["unknown", ":", lambda _: True], "b": ["number", "=", 1]}),
+        dict[str, Any],
+    ],
+)
+def test_validate_gives_back_a_plain_value_that_it_does_not_change_whether_cold_or_warm(source):
+    schema = callpact.Schema(source)
+    for _ in range(20):
+        for member in [[{"n": 1.5}, None, True, "é"], 10**30]:
+            value = {"a": member, "b": 2}
+            assert schema.validate(value).unwrap() is value
+            assert schema.parse_value(value).unwrap() is not value
+        for member, given in [((1,), [1]), ([3.0], [3]), (List([1]), [1]), ([Dict()], [{}])]:
+            copy = schema.validate({"a": member, "b": 2}).unwrap()
+            assert repr(copy["a"]) == repr(given) and type(copy["a"]) is list and copy["a"] is not member
+
+
+def test_a_value_that_is_given_back_stays_masked():
+    schema, value = callpact.Schema({"properties": {"password": {"writeOnly": True}}}), {"password": "hunter2"}
+    result = schema.validate(value)
+    assert result.unwrap() is value and "hunter2" not in repr(result)
 
 
 def test_a_reply_is_written_as_the_standard_library_would():

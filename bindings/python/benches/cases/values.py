@@ -1,4 +1,4 @@
-"""Checking a dict against JSON Schema. `validate` also gives a copy, and `allows` and the peers only a verdict."""
+"""Checking a dict against JSON Schema. `validate` gives a result, and the peers only a verdict."""
 
 import json
 from collections.abc import Iterator
@@ -30,9 +30,6 @@ def cases() -> Iterator[Case]:
     entrants = {"callpact": "own.validate(value)", "jsonschema-rs": "rs.is_valid(value)", "Corvus": "corvus(value)"}
     for name, (schema, text) in pairs.items():
         yield Case("validate", name, entrants, validators(schema) | {"value": json.loads(text)}, 1.0, bool)
-        if name in ("two fields", "50 rows", "nested", "plain union, 60", "flat-small", "query", "rows", "tree"):
-            verdicts = entrants | {"callpact": "own.allows(value)"}
-            yield Case("allows", name, verdicts, validators(schema) | {"value": json.loads(text)})
         if name in ("two fields", "50 rows"):
             lenient = entrants | {"callpact": "own.parse_value(value)"}
             yield Case("parse_value", name, lenient, validators(schema) | {"value": json.loads(text)}, result=bool)
@@ -40,8 +37,6 @@ def cases() -> Iterator[Case]:
     if calls := [(*validators(schema).values(), value) for schema, value in real_calls(5)]:
         each = {name: f"all({code} for own, rs, corvus, value in calls)" for name, code in entrants.items()}
         yield Case("validate", f"{len(calls)} real calls", each, {"calls": calls}, 1.0)
-        each = each | {"callpact": each["callpact"].replace("validate", "allows")}
-        yield Case("allows", f"{len(calls)} real calls", each, {"calls": calls})
         texts = [(own, rs, as_text(value)) for own, rs, _, value in calls]
         each = {
             "callpact": "all(own.validate_json(text) for own, rs, text in texts)",

@@ -94,7 +94,7 @@ class _Progress:
         self._take_offered(trip)
         if len(value) < count or self._offered[:count] != self._given:
             message = "the model's accepted list does not start with the items that were given; `value()` has it"
-            raise AskError.of({"message": message, "code": "callpact_replaced", "tries": trip.relay.tries()})
+            raise AskError.of({"message": message, "code": "callpact_item_changed", "tries": trip.relay.tries()})
         self._given = self._offered[: len(value)]
         self._ready += value[count:]
 

@@ -136,7 +136,10 @@ class Contract(Generic[T, Decisions]):
 
         `target` is the wire form in which the model was asked for it, and from which it is decoded.
         """
-        return self._native.parse(text, {"version": version, "to": to, "target": target, **options})
+        every: Mapping[str, object] = options
+        if version is not None or to is not None or target is not None:
+            every = {"version": version, "to": to, "target": target, **options}
+        return self._native.parse(text, every)
 
     @overload
     def migrate(self, value: object, /, *, version: int | None = None, to: None = None) -> Result[T]: ...

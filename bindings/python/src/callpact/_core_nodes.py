@@ -9,7 +9,7 @@ Node: TypeAlias = Mapping[str, Any]
 
 CHILDREN = (
     *("schema", "items_schema", "keys_schema", "values_schema", "extras_schema", "lax_schema", "json_schema"),
-    *("choices", "steps", "fields", "definitions"),
+    *("choices", "steps", "fields", "definitions", "arguments_schema"),
 )
 OBJECTS = ("model-fields", "typed-dict", "dataclass-args")
 UNIONS = ("union", "tagged-union")
@@ -83,6 +83,16 @@ def choices_of(union: Node) -> list[Node]:
     return [
         it[0] if isinstance(it, tuple) else it for it in (choices.values() if isinstance(choices, dict) else choices)
     ]
+
+
+def items_of(node: Node) -> list[Node]:
+    """The schemas of the items of an array that `node` reads. The last is also that of any further item."""
+    # Before Pydantic had a node for a `NamedTuple`, it read one as a call.
+    if node["type"] in ("named-tuple", "call"):
+        fields = node.get("fields") or node.get("arguments_schema", {}).get("arguments_schema", ())
+        return [it["schema"] for it in fields]
+    items = node.get("items_schema", [])
+    return items if isinstance(items, list) else [items]
 
 
 def is_pydantics_own(function: object) -> bool:

@@ -33,6 +33,7 @@ from ._core_nodes import (
     choices_of,
     converts_first,
     converts_keys,
+    items_of,
     may_convert,
     may_lose_keys,
     read_object,
@@ -354,8 +355,7 @@ class CoreSchema:
             for key in value if "keys_schema" in node else ():
                 self._walk(node["keys_schema"], key, (*path, key), review)
             members = ((key, node.get("values_schema")) for key in value)
-        elif isinstance(value, list) and (items := node.get("items_schema")):
-            items = items if isinstance(items, list) else [items]
+        elif isinstance(value, list) and (items := items_of(node)):
             members = ((at, items[min(at, len(items) - 1)]) for at in range(len(value)))
         for step, member in members:
             if member is not None:

@@ -27,6 +27,7 @@ from ._core_nodes import (
     choices_of,
     converts_first,
     converts_keys,
+    items_of,
     may_lose_keys,
 )
 from ._core_schema import CoreSchema, fault
@@ -105,7 +106,7 @@ def _readers(core: CoreSchema, nodes: Iterable[Node]) -> list[Node]:
         elif node["type"] in UNIONS:
             waiting += choices_of(node)
         else:
-            is_known = node["type"] in _WITHOUT_CODE or "items_schema" in node
+            is_known = node["type"] in _WITHOUT_CODE or items_of(node)
             found[id(node if is_known else _ANY)] = node if is_known else _ANY
     return [*found.values()]
 
@@ -124,9 +125,7 @@ def _member_nodes(core: CoreSchema, readers: list[Node], key: str | None) -> Ite
 
 def _item_nodes(readers: list[Node]) -> Iterator[Node]:
     for node in readers:
-        if node["type"] in (*_LISTS, "any") or "items_schema" in node:
-            items = node.get("items_schema", _ANY)
-            yield from items if isinstance(items, list) else [items]
+        yield from items_of(node) or ([_ANY] if node["type"] in (*_LISTS, "any") else [])
 
 
 def _places(core: CoreSchema) -> list[Place] | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 if TYPE_CHECKING:
-    from ._results import Refused
+    from ._results import Error, Refused
 
 
 class CallpactError(Exception):
@@ -54,8 +54,10 @@ class Try:
     """The answer as the model wrote it, if one was asked for."""
     calls: list[dict[str, Any]] = field(repr=False)
     """The `id`, `name` and `text` of each call."""
-    errors: list[dict[str, Any]]
-    """Each has the members of an `Error`, and its `tool`."""
+    errors: "tuple[Error, ...]"
+    """What was wrong with the answer or the calls."""
+    error_tools: tuple[str | None, ...] = field(repr=False)
+    """For each of the `errors`, the tool whose call has it, if any."""
 
 
 class AskError(CallpactError):
@@ -69,7 +71,14 @@ class AskError(CallpactError):
     @classmethod
     def of(cls, failure: Mapping[str, Any]) -> Self:
         """The error for a relay's failure."""
-        return cls(failure["message"], failure["code"], [Try(**it) for it in failure["tries"]])
+        # That module imports this one.
+        from ._results import error_of
+
+        tries = []
+        for it in failure["tries"]:
+            errors, tools = tuple(map(error_of, it["errors"])), tuple(error["tool"] for error in it["errors"])
+            tries.append(Try(**it | {"errors": errors}, error_tools=tools))
+        return cls(failure["message"], failure["code"], tries)
 
 
 class ToolError(Exception):

@@ -1,6 +1,6 @@
 """What a Python type adds to its JSON Schema."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import CodeType, FunctionType
 from typing import Any, TypeAlias
@@ -68,6 +68,8 @@ class Model:
     """The short way from JSON text to an instance, which most values can take in place of `build`."""
     annotation: object = Any
     """The type itself."""
+    validators: tuple[tuple[Mapping[str, object], object], ...] = ()
+    """The namespace of each Pydantic class that the type names, and its validator, which a rebuild replaces."""
 
     def check(self, value: Any, text: str) -> Any:
         """The JSON data that the instance of `value` stands for, or `value` itself. It raises as `build` does."""

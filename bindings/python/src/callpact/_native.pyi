@@ -45,9 +45,7 @@ class Schema(Generic[_T_co]):
     def parse_value(self, value: object, /, **options: Unpack[ParseOptions]) -> Result[_T_co]:
         """`parse` for arguments that have been decoded already."""
     def validate(self, value: object, /) -> Result[_T_co]:
-        """Check a value exactly, with no repair. The result holds a copy."""
-    def allows(self, value: object, /) -> bool:
-        """Whether `validate` would accept the value. It makes no copy of a valid one."""
+        """Check a value exactly, with no repair. The result holds the value itself if that is plain and unchanged."""
     def validate_json(self, text: Text, /) -> Result[_T_co]:
         """Check JSON text exactly, with no repair."""
     def json_schema(self, *, draft: Draft | None = None, output: bool = False) -> Any:
@@ -229,7 +227,7 @@ def parse_value(schema: SchemaLike[T], value: object, /, **options: Unpack[Parse
     """`parse` for arguments that have been decoded already."""
 
 def validate(schema: SchemaLike[T], value: object, /) -> Result[T]:
-    """Check a value exactly, with no repair. The result holds a copy."""
+    """Check a value exactly, with no repair. The result holds the value itself if that is plain and unchanged."""
 
 def validate_json(schema: SchemaLike[T], text: Text, /) -> Result[T]:
     """Check JSON text exactly, with no repair."""

@@ -25,6 +25,8 @@ def _as_base64(blob: object) -> str:
 
 def as_text(message: Any, *, exclude_none: bool = False) -> Text:
     """A response or an event as JSON text."""
+    if type(message) is dict and (text := _native.plain_json(message)):
+        return text
     if isinstance(message, (str, bytes, bytearray, memoryview)):
         return message
     if hasattr(message, "model_dump_json"):
@@ -34,7 +36,7 @@ def as_text(message: Any, *, exclude_none: bool = False) -> Text:
         # Bedrock's `invoke_model_with_response_stream` wraps the bytes of each of the model's own events.
         case {"chunk": {"bytes": bytes(event)}}:
             return event
-    return _native.plain_json(message) or json.dumps(message, default=_as_base64)
+    return json.dumps(message, default=_as_base64)
 
 
 @dataclass(frozen=True, slots=True)

@@ -100,14 +100,14 @@ def _repair(it: dict[str, Any]) -> Repair:
     return Repair(it["code"], tuple(it["path"]), it["was"])
 
 
-def _error(it: dict[str, Any]) -> Error:
+def error_of(it: dict[str, Any]) -> Error:
     return Error(it["code"], tuple(it["path"]), it["expected"], it["actual"], it["problem"], it["message"])
 
 
 def conceal(result: Result[Any], shown: dict[str, Any]) -> None:
     """Give each repair or error of `result` its masked twin. One that has none is shown by its code alone."""
     findings: Iterable[Repair | Error] = result.repairs if result.ok else result.errors
-    twins = [*map(_repair, shown["repairs"])] if result.ok else [*map(_error, shown["errors"])]
+    twins = [*map(_repair, shown["repairs"])] if result.ok else [*map(error_of, shown["errors"])]
     for position, finding in enumerate(findings):
         twin = twins[position] if position < len(twins) else Error(finding.code, (), "", "", "", "[masked]")
         object.__setattr__(finding, "_shown", twin)
