@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 
 use callpact::{ParseOptions, Schema};
 use callpact_host::js::plain::PlainTool;
-use napi::bindgen_prelude::{FromNapiValue, Function, ToNapiValue};
+use napi::bindgen_prelude::{FromNapiValue, Function, ToNapiValue, Utf16String};
 use napi::{Env, sys};
 use napi_derive::napi;
 
@@ -13,6 +13,13 @@ use crate::guard::plain_call;
 use crate::held::Held;
 use crate::operations::schemas::parse;
 use crate::text::Bytes;
+use crate::utf16;
+
+/// `String.prototype.isWellFormed`, which in V8 looks at one unit at a time.
+#[napi(catch_unwind)]
+pub fn is_well_formed(text: Utf16String) -> bool {
+    utf16::is_well_formed(&text)
+}
 
 /// [`parse::plainly`] as a bare Node-API function: `#[napi]` keeps books on borrows, which take longer than checking a
 /// small call. It gives `undefined` where it has no answer, and `parse` must be asked.

@@ -57,6 +57,18 @@ fn first_in_utf8(units: &[u16]) -> ([u8; 4], usize) {
     }
 }
 
+/// Whether `units` have no half of a surrogate pair.
+pub(crate) fn is_well_formed(units: &[u16]) -> bool {
+    let (is_high, is_low) = (|unit: u16| unit & 0xfc00 == 0xd800, |unit: u16| unit & 0xfc00 == 0xdc00);
+    let (Some(&first), Some(&last)) = (units.first(), units.last()) else { return true };
+    // With no early exit, the compiler compares many units at once.
+    let mut mismatches = 0;
+    for (&unit, &next) in units.iter().zip(&units[1..]) {
+        mismatches |= u16::from(is_high(unit) != is_low(next));
+    }
+    mismatches == 0 && !is_low(first) && !is_high(last)
+}
+
 /// V8 copies ASCII and UTF-16 at once, but decodes UTF-8 a byte at a time from its first other character on.
 pub(crate) fn from_utf8(text: &str) -> Vec<u16> {
     let (mut units, mut written) = (vec![0; text.len()], 0);

@@ -15,7 +15,7 @@ import type {
 import { wellFormedJson, TypeErrors } from "./errors.js";
 import { AsynchronousError } from "./faults.js";
 import { INNER } from "./is-contract.js";
-import { bytesOf, type JsonObject, optionsJson, stringify } from "./json.js";
+import { bytesOf, isStringifyPlain, type JsonObject, optionsJson, stringify } from "./json.js";
 import { schemaOf } from "./methods.js";
 import type { Bytes, Held } from "./native.js";
 import { native } from "./native/contracts.js";
@@ -28,6 +28,7 @@ import {
   settled,
   withJson,
 } from "./parse.js";
+import { NOT_PLAIN, plainCopy } from "./plain-copy.js";
 import { Program } from "./program.js";
 import { concealed, type Mask } from "./inspect.js";
 import { kindOf, Listeners } from "./reporter.js";
@@ -244,8 +245,7 @@ export class Contract<Versions = Record<number, unknown>, Decisions = JsonObject
   /** The schema's complaints, or an object with its `output` where a contract can keep that. */
   #check(schema: Stored, json: string): string {
     const output = withoutMessage(() => settle(schema, json, this[INNER]?.bigint));
-    if (!(output instanceof TypeErrors))
-      return schema.transforms ? "{}" : stringify({ output: asSent(output, JSON.parse(json)) });
+    if (!(output instanceof TypeErrors)) return schema.transforms ? "{}" : outputJson(output, json);
     return wellFormedJson(
       output.map(({ path, expected, actual, problem }) => ({ path, expected, actual, problem })),
     );
@@ -268,6 +268,14 @@ function withoutMessage<T>(run: () => T): T {
       { cause },
     );
   }
+}
+
+/** The JSON of an object with a schema's `output` for the JSON `sent`, which is empty if the two are known to be equal. */
+function outputJson(output: unknown, sent: string): string {
+  const copy = isStringifyPlain() ? plainCopy(output) : NOT_PLAIN;
+  if (copy === NOT_PLAIN) return stringify({ output: asSent(output, JSON.parse(sent)) });
+  const json = JSON.stringify(copy);
+  return json === sent ? "{}" : `{"output":${json}}`;
 }
 
 /** A schema's output as JSON data. A part that JSON has no form for keeps the spelling in which it was `sent`. */

@@ -5,13 +5,14 @@ import { functionOf } from "#generated";
 import { NO_HOSTS } from "./callback.js";
 import { compile, FAILED } from "./hot.js";
 import type { FittingParts } from "./native.js";
-import type { Repair } from "./parse.js";
+import type { HeldOptions, Repair } from "./parse.js";
 
 /** A schema that is used only once or twice never pays for generated code. */
 const CALLS_WITHOUT_CODE = 2;
 
 interface Code {
   readonly fits: (data: unknown) => boolean;
+  /** It checks nothing, so it also serves data that the core has found to lack only defaults. */
   readonly fill: (data: unknown) => Repair[] | undefined;
 }
 
@@ -24,7 +25,7 @@ function codeOf(parts: FittingParts | null): Code | undefined {
 }
 
 /** Its methods take plain JSON data that nothing else refers to. Where they give nothing, the core must be asked. */
-export class Fitting {
+class Fitting {
   #calls = 0;
   #code: Code | undefined = undefined;
 
@@ -32,17 +33,28 @@ export class Fitting {
 
   /** Fills the defaults of `data` in place if it fits the schema, and gives their repairs. */
   accept(data: unknown): Repair[] | undefined {
-    const code = this.#code ?? this.#warmUp();
+    const code = this.code();
     return code?.fits(data) ? code.fill(data) : undefined;
   }
 
-  /** The same for data that the core has found to lack only defaults. */
-  fill(data: unknown): Repair[] | undefined {
-    return (this.#code ?? this.#warmUp())?.fill(data);
+  /** The code, once the schema has been used often enough, if it can have any. */
+  code(): Code | undefined {
+    if (this.#code === undefined && this.#calls++ === CALLS_WITHOUT_CODE) this.#code = codeOf(this.parts());
+    return this.#code;
+  }
+}
+
+/** A schema's fitting for each value of the option `defaults`. */
+export class Fittings {
+  readonly #usual: Fitting;
+  readonly #withStatedDefaults: Fitting;
+
+  constructor(parts: (statedDefaults: boolean) => FittingParts | null) {
+    this.#usual = new Fitting(() => parts(false));
+    this.#withStatedDefaults = new Fitting(() => parts(true));
   }
 
-  #warmUp(): Code | undefined {
-    if (this.#calls++ === CALLS_WITHOUT_CODE) this.#code = codeOf(this.parts());
-    return this.#code;
+  under({ statedDefaults }: HeldOptions): Fitting {
+    return statedDefaults ? this.#withStatedDefaults : this.#usual;
   }
 }

@@ -5,7 +5,7 @@
 
 import { INNER, isContract } from "./is-contract.js";
 import { type Complaint, wellFormedJson, TypeErrors } from "./errors.js";
-import { Fitting } from "./fitting.js";
+import { Fittings } from "./fitting.js";
 import { type JsonObject, NotJson, optionsJson, stringify } from "./json.js";
 import type { Ledger } from "./ledger.js";
 import type { Bridge, Bytes, Held } from "./native.js";
@@ -242,7 +242,7 @@ export interface Concluded {
 interface PlainTool {
   readonly handle: Held<"plain tool">;
   readonly finish: Resolved["finish"];
-  readonly fitting: Fitting;
+  readonly fittings: Fittings;
 }
 
 export class Guard extends Reporter {
@@ -271,28 +271,31 @@ export class Guard extends Reporter {
     const found = tool === undefined && !this.isRecorded && native.plainTool(this.handle, name);
     if (found) {
       const [handle, ownName] = found;
-      const fitting = new Fitting(() => native.toolFitting(handle));
-      tool = { handle, finish: this.offerOf(ownName)?.finishing.finish, fitting };
+      const fittings = new Fittings((statedDefaults) => native.toolFitting(handle, statedDefaults));
+      tool = { handle, finish: this.offerOf(ownName)?.finishing.finish, fittings };
       this.#plainTools.set(name, tool);
     }
     return tool;
   }
 
   /** What the tool's schema makes of a call that lacks at most its defaults. Any other call gives nothing, and must be judged. */
-  attemptText(name: string, text: Bytes, { handle: options }: HeldOptions): Attempted | undefined {
+  attemptText(name: string, text: Bytes, held: HeldOptions): Attempted | undefined {
+    const options = held.handle;
     const tool = this.#plainTool(name);
     if (tool === undefined) return undefined;
     const found =
       options === undefined ? findPlainCall(tool.handle, text) : findPlainCall(tool.handle, text, options);
-    if (found === undefined) return undefined;
+    if (found === null) return this.#attempt(tool, dataIn(text), []);
+    const code = found === false && tool.fittings.under(held).code();
+    if (!code) return undefined;
     const data = dataIn(text);
-    return this.#attempt(tool, data, found === null ? [] : tool.fitting.fill(data));
+    return this.#attempt(tool, data, code.fill(data));
   }
 
   /** The same for a `plainCopy` of arguments that are a value already. It may change the copy. */
   attemptValue(name: string, copy: unknown, options: HeldOptions): Attempted | undefined {
     const tool = options.passesFitting ? this.#plainTool(name) : undefined;
-    return tool && this.#attempt(tool, copy, tool.fitting.accept(copy));
+    return tool && this.#attempt(tool, copy, tool.fittings.under(options).accept(copy));
   }
 
   #attempt(tool: PlainTool, data: unknown, repairs: Repair[] | undefined): Attempted | undefined {

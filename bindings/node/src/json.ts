@@ -31,9 +31,13 @@ export class NotJson extends TypeError {
  * @param inexact Gets each number whose digits may not be those that were written.
  */
 export function stringify(value: unknown, inexact?: number[]): string {
-  // `JSON.stringify` would call a `toJSON` that a library has put on the prototypes.
-  const copy = "toJSON" in Array.prototype ? NOT_PLAIN : plainCopy(value, inexact);
+  const copy = isStringifyPlain() ? plainCopy(value, inexact) : NOT_PLAIN;
   return copy === NOT_PLAIN ? stringifyByParts(value, inexact) : JSON.stringify(copy);
+}
+
+/** False if a library has put a `toJSON` on the prototypes, which `JSON.stringify` would call on a plain copy. */
+export function isStringifyPlain(): boolean {
+  return !("toJSON" in Array.prototype);
 }
 
 function stringifyByParts(value: unknown, inexact: number[] | undefined): string {

@@ -6,6 +6,7 @@ import {
   type FrameworkTool,
   Guards,
   type IntegrationOptions,
+  schemaToSend,
 } from "./frameworks/guards.js";
 import { everyTool, guardedWith, Loopback } from "./frameworks/mcp-listing.js";
 import { entryFor, migrated, type Versioned } from "./frameworks/versions.js";
@@ -121,7 +122,12 @@ function guardOf(guards: Guards, tools: readonly FrameworkTool[], called?: strin
 function encodedPage(page: Result, { forms }: FrameworkGuard): Result {
   const encoded = (tool: Listed): Listed => {
     const form = forms.get(tool.name);
-    return form ? { ...tool, name: form.wireName, inputSchema: form.schema ?? tool.inputSchema } : tool;
+    if (!form) return tool;
+    return {
+      ...tool,
+      name: form.wireName,
+      inputSchema: form.schema ? schemaToSend(form.schema) : tool.inputSchema,
+    };
   };
   return page.tools ? { ...page, tools: page.tools.map(encoded) } : page;
 }

@@ -24,6 +24,7 @@ type Embedded = Handle[] | undefined;
 type Scope = Held<"scope">;
 
 type ParseOptions = Held<"parse options">;
+export type OptionsParts = [ParseOptions, passesFitting: boolean, statedDefaults: boolean];
 
 /**
  * `parse` by the quickest way in. Beside its answers, this gives `false` for text that only lacks its defaults, and
@@ -89,13 +90,15 @@ interface Operations {
   keyInPath(key: string): string;
 
   parseOptionKeys(): string[];
-  parseOptions(options: Options): [ParseOptions, passesFitting: boolean];
+  parseOptions(options: Options): OptionsParts;
   parse(schema: Handle, text: Bytes, options: ParseOptions | undefined): string | null;
   parseValue(schema: Handle, json: string, options: ParseOptions | undefined): string | null;
-  fitting(schema: Handle): FittingParts | null;
+  fitting(schema: Handle, statedDefaults: boolean): FittingParts | null;
   schemaMask(schema: Handle, sensitive: readonly string[]): Held<"mask"> | null;
   noContent(): string;
 
+  /** Only the addon has this. */
+  isWellFormed(text: string): boolean;
   /** Only the addon has this, and only the WebAssembly build has the next. */
   plainParser(): ParsePlainly;
   readonly parsePlainly: ParsePlainly;

@@ -1,11 +1,11 @@
 /** Reading a model's output. */
 
 import { errorList, type Path, type RefusalData, refusalOf, TypeErrors } from "./errors.js";
-import { Fitting } from "./fitting.js";
+import { Fittings } from "./fitting.js";
 import { concealed, type Mask } from "./inspect.js";
 import { bytesOf, type Json, NotJson, optionsJson, stringify } from "./json.js";
 import { KeptOptions } from "./kept-options.js";
-import { type Bytes, type Handle, type Held, native, parsePlainly } from "./native.js";
+import { type Bytes, type Handle, type Held, native, type OptionsParts, parsePlainly } from "./native.js";
 import { NOT_PLAIN, plainCopy } from "./plain-copy.js";
 import { type Output, resolve, type Resolved, type SchemaLike, settle } from "./resolve.js";
 import { read } from "./tape.js";
@@ -150,15 +150,20 @@ export function noContent(): Refused {
 /** Options as the core has read them. */
 export interface HeldOptions {
   readonly handle: Held<"parse options"> | undefined;
-  /** Whether they leave a value that fits its schema as it is. */
+  /** Whether they let a value pass that fits its schema. */
   readonly passesFitting: boolean;
+  /** Whether they fill JSON Schema's defaults. */
+  readonly statedDefaults: boolean;
 }
 
-export const NO_OPTIONS: HeldOptions = { handle: undefined, passesFitting: true };
+export const NO_OPTIONS: HeldOptions = { handle: undefined, passesFitting: true, statedDefaults: false };
+
+export function heldOptionsOf([handle, passesFitting, statedDefaults]: OptionsParts): HeldOptions {
+  return { handle, passesFitting, statedDefaults };
+}
 
 export function heldOptions(options: ParseOptions): HeldOptions {
-  const [handle, passesFitting] = native.parseOptions(optionsJson(options));
-  return { handle, passesFitting };
+  return heldOptionsOf(native.parseOptions(optionsJson(options)));
 }
 
 const keptOptions = new KeptOptions(heldOptions);
@@ -168,7 +173,7 @@ class Parser {
   readonly handle: Handle;
   readonly finish: Resolved["finish"];
   readonly mask: Mask;
-  readonly fitting = new Fitting(() => native.fitting(this.handle));
+  readonly fittings = new Fittings((statedDefaults) => native.fitting(this.handle, statedDefaults));
 
   constructor(readonly resolved: Resolved) {
     this.handle = resolved.handle;
@@ -199,12 +204,15 @@ export function parse<S extends SchemaLike>(
   const parser = parserOf(schema);
   if (text === null) return noContent();
   const bytes = bytesOf(text);
-  const held = options === undefined ? undefined : keptOptions.get(options).handle;
+  const kept = options === undefined ? NO_OPTIONS : keptOptions.get(options);
+  const held = kept.handle;
   let answer =
     held === undefined ? parsePlainly(parser.handle, bytes) : parsePlainly(parser.handle, bytes, held);
-  if (answer === null || answer === false) {
+  if (answer === null) return parser.outcome(dataIn(bytes), [], options);
+  const code = answer === false && parser.fittings.under(kept).code();
+  if (code) {
     const data = dataIn(bytes);
-    const repairs = answer === null ? [] : parser.fitting.fill(data);
+    const repairs = code.fill(data);
     if (repairs !== undefined) return parser.outcome(data, repairs, options);
   }
   if (typeof answer !== "string") answer = native.parse(parser.handle, bytes, held);
@@ -220,7 +228,8 @@ export function parseValue<S extends SchemaLike>(
   const parser = parserOf(schema);
   const held = options === undefined ? NO_OPTIONS : keptOptions.get(options);
   const copy = plainCopy(value);
-  const repairs = copy !== NOT_PLAIN && held.passesFitting ? parser.fitting.accept(copy) : undefined;
+  const repairs =
+    copy !== NOT_PLAIN && held.passesFitting ? parser.fittings.under(held).accept(copy) : undefined;
   if (repairs !== undefined) return parser.outcome(copy, repairs, options);
   // The copy spares a getter a second call.
   return withJson(copy === NOT_PLAIN ? value : copy, (json, inexact) => {

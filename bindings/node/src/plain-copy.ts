@@ -1,5 +1,8 @@
 /** Copying plain JSON data. It is several times quicker than writing the data as text, or than `structuredClone`. */
 
+import { bare } from "./native.js";
+import { addon } from "./native/load.js";
+
 /** What {@link plainCopy} gives for a value that it does not copy. */
 export const NOT_PLAIN: unique symbol = Symbol("not plain");
 
@@ -12,16 +15,41 @@ export const LONGEST = 64 << 20;
 
 const { hasOwnProperty, toString } = Object.prototype;
 
+/** From this length on, the addon's search for half a surrogate pair is worth the call. */
+const LONG_STRING = 200;
+/** The engine knows at once that a string of one-byte characters has none of these. */
+const BEYOND_LATIN_1 = /[\u0100-\uffff]/;
+
+function isWellFormed(text: string): boolean {
+  if (text.length < LONG_STRING || !addon) return text.isWellFormed();
+  return !BEYOND_LATIN_1.test(text) || bare.isWellFormed(text);
+}
+
 /** One copy. A getter may start another meanwhile. */
-class Copier {
+export class Copier {
   /** How much longer its JSON may get. It also stops a value that doubles at every level. */
   private room = LONGEST;
 
   constructor(private readonly fractions: number[] | undefined) {}
 
-  part(value: unknown, depth: number): unknown {
+  /** The most bytes that the copy takes as JSON. */
+  get size(): number {
+    return LONGEST - this.room + PER_PART;
+  }
+
+  /** See {@link plainCopy}. */
+  copy(value: unknown): unknown {
+    try {
+      return this.part(value, 0);
+    } catch {
+      // A getter or a proxy has thrown, which `stringify` reports with its place.
+      return NOT_PLAIN;
+    }
+  }
+
+  private part(value: unknown, depth: number): unknown {
     if (typeof value === "string")
-      return (this.room -= value.length * PER_UNIT) > 0 && value.isWellFormed() ? value : NOT_PLAIN;
+      return (this.room -= value.length * PER_UNIT) > 0 && isWellFormed(value) ? value : NOT_PLAIN;
     if (typeof value === "number") {
       // The sum turns -0 into 0, as JSON does.
       if (Number.isSafeInteger(value)) return value + 0;
@@ -75,10 +103,17 @@ class Copier {
  * @param fractions Gets each number that is not an integer.
  */
 export function plainCopy(value: unknown, fractions?: number[]): unknown {
-  try {
-    return new Copier(fractions).part(value, 0);
-  } catch {
-    // A getter or a proxy has thrown, which `stringify` reports with its place.
-    return NOT_PLAIN;
+  return new Copier(fractions).copy(value);
+}
+
+/** Another copy of what {@link plainCopy} has given, which needs no checks. */
+export function duplicate(copy: unknown): unknown {
+  if (typeof copy !== "object" || copy === null) return copy;
+  if (Array.isArray(copy)) return copy.map(duplicate);
+  const members: Record<string, unknown> = { ...copy };
+  for (const key in members) {
+    const member = members[key];
+    if (typeof member === "object" && hasOwnProperty.call(members, key)) members[key] = duplicate(member);
   }
+  return members;
 }

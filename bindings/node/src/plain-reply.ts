@@ -1,4 +1,4 @@
-/** Reading what `plain_reply` in `callpact-host/src/js/plain.rs` writes. */
+/** Reading what `plain_reply` and `plain_outline` in `callpact-host/src/js/plain.rs` write. */
 
 import type { Accepted } from "./parse.js";
 import type { Api } from "./wire.js";
@@ -7,8 +7,13 @@ export interface PlainCall {
   readonly id: string | null;
   readonly name: string;
   readonly raw: string;
-  /** What the core has accepted. The second stage of the tool's schema has yet to run. */
-  readonly accepted: Accepted<unknown>;
+  /** The JSON of its outcome unless `raw` gives that. In an outline, it is the name that the model wrote. */
+  readonly detail: string;
+}
+
+/** What the core has accepted of a plain reply's call. The second stage of the tool's schema has yet to run. */
+export function acceptedIn({ raw, detail }: PlainCall): Accepted<unknown> {
+  return detail === "" ? { ok: true, value: JSON.parse(raw), repairs: [] } : JSON.parse(detail);
 }
 
 /** A reply that ended well, and whose calls need nothing but their defaults. */
@@ -50,8 +55,6 @@ export class PlainReply {
     const id = this.#next() || null;
     const name = this.#next();
     const raw = this.#next();
-    const json = this.#next();
-    const accepted = json === "" ? { ok: true, value: JSON.parse(raw), repairs: [] } : JSON.parse(json);
-    return { id, name, raw, accepted };
+    return { id, name, raw, detail: this.#next() };
   }
 }

@@ -3,14 +3,17 @@
 import { errorList, type RefusalData } from "./errors.js";
 import { type Attempted, attempted, type CallOutcome, type Guard, OwnChecks } from "./guard.js";
 import { MASK, printAs } from "./inspect.js";
-import { bytesOf, isInexact, type JsonObject, optionsJson, stringify } from "./json.js";
+import { bytesOf, isInexact, isStringifyPlain, type JsonObject, optionsJson, stringify } from "./json.js";
 import { KeptOptions } from "./kept-options.js";
 import type { Bridge, Bytes, Held } from "./native.js";
 import { native } from "./native/tools.js";
-import type { ParseOptions, Refused } from "./parse.js";
-import { PlainReply } from "./plain-reply.js";
+import { type Arguments, Outline } from "./outline.js";
+import { type HeldOptions, heldOptionsOf, NO_OPTIONS, type ParseOptions, type Refused } from "./parse.js";
+import { Copier, duplicate, NOT_PLAIN } from "./plain-copy.js";
+import { acceptedIn, PlainReply } from "./plain-reply.js";
 import type { Report } from "./reporter.js";
 import { read } from "./tape.js";
+import { isRecord } from "./values.js";
 import type { Api } from "./wire.js";
 
 /** How a response is read. */
@@ -91,17 +94,37 @@ interface ReplyReport extends Omit<Reply<unknown>, "refusal" | "calls" | "answer
   readonly hasSecrets: boolean;
 }
 
-const readOptions = new KeptOptions((options: ReadOptions) => native.replyOptions(optionsJson(options)));
+/** Options as the core has read them. */
+interface HeldReadOptions {
+  readonly handle: Held<"read options"> | undefined;
+  readonly ofCalls: HeldOptions;
+}
+
+const NO_READ_OPTIONS: HeldReadOptions = { handle: undefined, ofCalls: NO_OPTIONS };
+
+const readOptions = new KeptOptions((options: ReadOptions): HeldReadOptions => {
+  const handle = native.replyOptions(optionsJson(options));
+  return { handle, ofCalls: heldOptionsOf(native.replyCallOptions(handle)) };
+});
+
+/** A response whose JSON cannot be as long as this is read as quickly without an outline. */
+const OUTLINED_SIZE = 0;
 
 /** A reply whose calls have been judged, and the tape of its report. */
 type Judged = [Held<"reply">, string];
 /** Gives the core's own reply. A plain one has none until it is asked for, since most never need it. */
 type HandleOf = () => Held<"reply">;
 
-function withCallMembers(call: object, raw: string, position: number, handleOf: HandleOf): object {
+function withCallMembers(call: object, sent: Arguments, position: number, handleOf: HandleOf): object {
   const errorResult = (message: string) =>
     read<JsonObject>(native.replyErrorResult(handleOf(), position, message));
-  Object.defineProperty(call, "raw", { value: raw });
+  // Few programs ask for the text of arguments that came as a value.
+  let raw: string | undefined;
+  Object.defineProperty(
+    call,
+    "raw",
+    typeof sent === "string" ? { value: sent } : { get: () => (raw ??= JSON.stringify(sent)) },
+  );
   return Object.defineProperty(call, "errorResult", { value: errorResult });
 }
 
@@ -142,9 +165,10 @@ function withReplyMembers<Values, Answered>(
 /** What the tools' own schemas make of the calls, up to the first that a listener must hear of. */
 function attemptsOn(guard: Guard, { calls }: PlainReply): Attempted[] {
   const attempts: Attempted[] = [];
-  for (const { name, accepted } of calls) {
+  for (const call of calls) {
+    const accepted = acceptedIn(call);
     if (guard.mustReport(accepted.repairs)) break;
-    attempts.push(attempted(guard.offerOf(name)?.finishing.finish, accepted.value, accepted.repairs));
+    attempts.push(attempted(guard.offerOf(call.name)?.finishing.finish, accepted.value, accepted.repairs));
   }
   return attempts;
 }
@@ -152,13 +176,14 @@ function attemptsOn(guard: Guard, { calls }: PlainReply): Attempted[] {
 function plainlyReplied<Values, Answered>(
   guard: Guard,
   plain: PlainReply,
+  sent: readonly Arguments[],
   outcomes: readonly Attempted[],
   options: ReadOptions | undefined,
   handleOf: HandleOf,
 ): Reply<Values, Answered> {
-  const calls = plain.calls.map(({ id, name, raw }, at) => {
+  const calls = plain.calls.map(({ id, name }, at) => {
     const { value, repairs } = outcomes[at] as AcceptedCall<unknown>;
-    return withCallMembers({ id, name, ok: true, value, repairs }, raw, at, handleOf);
+    return withCallMembers({ id, name, ok: true, value, repairs }, sent[at] as Arguments, at, handleOf);
   });
   const { api, stop, text, usage } = plain;
   const reply = { ok: true, api, stop, text, usage, callsLeftInText: 0, refusal: undefined, calls };
@@ -212,28 +237,92 @@ export function jsonText(response: string | object, inexact: number[]): Bytes {
   }
 }
 
-/** Reads a whole response. Where a plain reply turns out to need a report after all, it is read a second time. */
+/** A response on its way through a guard. */
+class Reading<Values, Answered> {
+  /** The numbers that another parser may have rounded. */
+  readonly inexact: number[] = [];
+  readonly #held: HeldReadOptions;
+
+  constructor(
+    private readonly guard: Guard,
+    private readonly options: ReadOptions | undefined,
+  ) {
+    this.#held = options === undefined ? NO_READ_OPTIONS : readOptions.get(options);
+  }
+
+  ofJson(json: Bytes): Reply<Values, Answered> {
+    const { guard, options, inexact } = this;
+    const checks = new OwnChecks(guard, options, { inexact });
+    const found = native.replyRead(guard.handle, json, this.#held.handle, checks.run, !guard.isRecorded);
+    if (typeof found !== "string") return replied(guard, found, checks, options);
+    // The caller may reuse its bytes before the reply is read again.
+    const kept = typeof json === "string" ? json : json.slice();
+    const plain = new PlainReply(found);
+    const sent = plain.calls.map((call) => call.raw);
+    return this.#concluded(plain, sent, attemptsOn(guard, plain), () => kept);
+  }
+
+  /** @param size The most bytes that `copy`, a plain copy of the response, takes as JSON. */
+  ofCopy(copy: object, size: number): Reply<Values, Answered> {
+    const { guard } = this;
+    const { handle, ofCalls } = this.#held;
+    const outline = size >= OUTLINED_SIZE && !guard.isRecorded ? new Outline(copy) : undefined;
+    const found = outline?.json && native.replyOutline(guard.handle, outline.json, size, handle);
+    const plain = found ? new PlainReply(found) : undefined;
+    const sent = plain && outline?.argumentsOf(plain.calls);
+    if (!plain || !sent) return this.ofJson(JSON.stringify(copy));
+    const attempts: Attempted[] = [];
+    for (const [at, { detail: called }] of plain.calls.entries()) {
+      const given = sent[at];
+      // The copy must stay as it was sent, for `raw` and for a second reading.
+      const attempt =
+        typeof given === "string"
+          ? guard.attemptText(called, given, ofCalls)
+          : guard.attemptValue(called, duplicate(given), ofCalls);
+      if (attempt === undefined) break;
+      attempts.push(attempt);
+    }
+    if (attempts.length === 0) return this.ofJson(JSON.stringify(copy));
+    return this.#concluded(plain, sent, attempts, () => JSON.stringify(copy));
+  }
+
+  /** Where a plain reply turns out to need a report after all, the core reads the whole of it. */
+  #concluded(
+    plain: PlainReply,
+    sent: readonly Arguments[],
+    earlier: readonly Attempted[],
+    json: () => Bytes,
+  ): Reply<Values, Answered> {
+    const { guard, options, inexact } = this;
+    const readWhole = (run: Bridge) =>
+      native.replyRead(guard.handle, json(), this.#held.handle, run, false) as Judged;
+    if (earlier.length === plain.calls.length && earlier.every((it) => it.ok)) {
+      let handle: Held<"reply"> | undefined;
+      return plainlyReplied(
+        guard,
+        plain,
+        sent,
+        earlier,
+        options,
+        () => (handle ??= readWhole(() => "null")[0]),
+      );
+    }
+    const checks = new OwnChecks(guard, options, { inexact, earlier });
+    return replied(guard, readWhole(checks.run), checks, options);
+  }
+}
+
+/** Reads a whole response. */
 export function readResponse<Values, Answered>(
   guard: Guard,
   response: string | object,
   options: ReadOptions | undefined,
 ): Reply<Values, Answered> {
-  const inexact: number[] = [];
-  const json = jsonText(response, inexact);
-  const held = options === undefined ? undefined : readOptions.get(options);
-  const checks = new OwnChecks(guard, options, { inexact });
-  const found = native.replyRead(guard.handle, json, held, checks.run, !guard.isRecorded);
-  if (typeof found !== "string") return replied(guard, found, checks, options);
-
-  // The caller may reuse its bytes before the reply is read again.
-  const kept = typeof json === "string" ? json : json.slice();
-  const readWhole = (run: Bridge) => native.replyRead(guard.handle, kept, held, run, false) as Judged;
-  const plain = new PlainReply(found);
-  const earlier = attemptsOn(guard, plain);
-  if (earlier.length === plain.calls.length && earlier.every((it) => it.ok)) {
-    let handle: Held<"reply"> | undefined;
-    return plainlyReplied(guard, plain, earlier, options, () => (handle ??= readWhole(() => "null")[0]));
+  const reading = new Reading<Values, Answered>(guard, options);
+  if (isRecord(response) && isStringifyPlain()) {
+    const copier = new Copier(reading.inexact);
+    const copy = copier.copy(response);
+    if (copy !== NOT_PLAIN) return reading.ofCopy(copy as object, copier.size);
   }
-  const again = new OwnChecks(guard, options, { inexact, earlier });
-  return replied(guard, readWhole(again.run), again, options);
+  return reading.ofJson(jsonText(response, reading.inexact));
 }

@@ -72,6 +72,15 @@ for (const [version, Mcp, Client, Transport] of SDKS) {
   }
 
   describe(`MCP SDK ${version}`, () => {
+    test("a client that changes a listed schema changes no other server's", async (context) => {
+      const listedPaths = async () => {
+        const { client } = await connect(context, build({ target: "anthropic" }).server);
+        return (await client.listTools()).tools[0]?.inputSchema.properties?.["paths"] as { type: string };
+      };
+      (await listedPaths()).type = "string";
+      assert.equal((await listedPaths()).type, "array");
+    });
+
     test("a stringified array and an extra key no longer lose the call", async (context) => {
       const given = { paths: '["a"]', file_paths: ["a"] };
       assert.equal((await (await connect(context, build(false).server)).call("strict", given)).isError, true);

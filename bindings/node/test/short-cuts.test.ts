@@ -215,6 +215,56 @@ test("text in any script reaches the core unchanged, and half a surrogate pair i
     assert.deepEqual(faults(refused(parse(schema, `${" ".repeat(length)}\ud83d`)).errors), ["encoding@"]);
 });
 
+test("half a surrogate pair is refused anywhere in a long string of a value", () => {
+  const schema = type({ s: "string" });
+  const whole = "荷📦a".repeat(80);
+  repeatedly(() => assert.equal(accepted(parseValue(schema, { s: whole })).value.s, whole));
+  for (let at = 0; at <= whole.length; at++) {
+    for (const half of ["\ud83d", "\udce6"])
+      refused(parseValue(schema, { s: whole.slice(0, at) + half + whole.slice(at) }));
+  }
+});
+
+test("JSON Schema's defaults are filled as the repair stage fills them, and only on request", () => {
+  const row = {
+    type: "object",
+    properties: { n: { type: "integer", default: 1 }, bad: { type: "string", default: 2 } },
+  };
+  const properties = { rows: { type: "array", items: row }, tags: { default: ["x"] }, row };
+  const schemas = [
+    { type: "object", properties },
+    { type: "object", properties, required: ["tags"] },
+    { type: "object", properties, maxProperties: 1 },
+    { type: "object", properties, dependentRequired: { tags: ["row"] } },
+    { type: "object", properties: { ...properties, row: { ...row, default: {} } } },
+    { type: "object", properties: { ...properties, rows: { items: row, uniqueItems: true } } },
+    {
+      anyOf: [
+        { type: "object", properties },
+        { type: "object", properties: { rows: {} } },
+      ],
+    },
+  ];
+  const values = [{}, { rows: [{}, { n: 1 }] }, { row: {}, tags: [], rows: [{}] }];
+  for (const schema of schemas) {
+    const whole = wire(schema, "mcp");
+    const [tools, filling] = [toolset({ run: { schema } }), toolset({ run: { schema } }, { defaults: true })];
+    repeatedly(() => {
+      for (const [value, defaults] of values.flatMap((it) => [[it, true] as const, [it, false] as const])) {
+        const [text, options] = [JSON.stringify(value), { defaults, tool: "run" }];
+        const outcomes = [
+          parse(schema, text, options),
+          parseValue(schema, value, options),
+          tools.parse("run", text, options),
+          tools.parseValue("run", value, options),
+          ...(defaults ? [filling.parse("run", text), filling.parseValue("run", value)] : []),
+        ];
+        for (const it of outcomes) assert.equal(shown(it), shown(whole.parseValue(value, options)), text);
+      }
+    });
+  }
+});
+
 test("options count by what they hold at each call", () => {
   const schema = type({ n: "number" });
   const tools = toolset({ run: { schema } });

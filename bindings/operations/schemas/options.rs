@@ -38,12 +38,18 @@ pub(crate) const OPTIONS_WEIGHT: usize = 256;
 /// What stands for no options.
 pub(crate) static NO_OPTIONS: ParseOptions = ParseOptions::DEFAULT;
 
-/// The options of `parse`, and whether they leave a value that fits its schema as it is.
+/// The options of `parse`, whether they let a value pass that fits its schema, and whether they fill JSON Schema's
+/// defaults.
+pub(crate) type OptionsParts = (HeldOptions, bool, bool);
+
+pub(crate) fn options_parts(options: ParseOptions) -> OptionsParts {
+    let (passes_fitting, stated_defaults) = (options.check_own_stop().is_ok(), options.defaults);
+    (Held::weighing(options, OPTIONS_WEIGHT), passes_fitting, stated_defaults)
+}
+
 #[operation]
-pub fn parse_options(options: Option<Json>) -> Result<(HeldOptions, bool)> {
-    let (options, _) = for_parse(&optional(options))?;
-    let passes_fitting = !options.defaults && options.check_own_stop().is_ok();
-    Ok((Held::weighing(options, OPTIONS_WEIGHT), passes_fitting))
+pub fn parse_options(options: Option<Json>) -> Result<OptionsParts> {
+    Ok(options_parts(for_parse(&optional(options))?.0))
 }
 
 /// The keys of the options of `parse`, for where TypeScript takes them among options of its own.

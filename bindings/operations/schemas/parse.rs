@@ -25,7 +25,7 @@ pub(crate) fn plainly(
 ) -> Option<Either<bool, LongText>> {
     let options = options.unwrap_or(&NO_OPTIONS);
     let outcome = schema.parse_with(text, options);
-    match outcome.as_ref().ok().and_then(|accepted| plainness(accepted, text, schema, options.defaults)) {
+    match outcome.as_ref().ok().and_then(|accepted| plainness(accepted, text, schema)) {
         Some(Plain::AsSent) => None,
         Some(Plain::LacksDefaults) => Some(Either::A(false)),
         None => Some(Either::B(long_text(outcome_text(&outcome, schema)))),
@@ -44,8 +44,8 @@ pub fn parse_value(schema: &Handle, json: Bytes, options: Option<&HeldOptions>) 
 }
 
 #[operation]
-pub fn fitting(schema: &Handle) -> Option<(Handle, String)> {
-    js::fitting(schema).map(|(stricter, code)| (Held::new(stricter), code))
+pub fn fitting(schema: &Handle, stated_defaults: bool) -> Option<(Handle, String)> {
+    js::fitting(schema, stated_defaults).map(|(stricter, code)| (Held::new(stricter), code))
 }
 
 /// The tape of the outcome for `null` in place of text.

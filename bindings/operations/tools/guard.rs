@@ -119,8 +119,8 @@ pub fn plain_tool(guard: &Tools, name: String) -> Option<(Held<PlainTool>, Strin
 }
 
 #[operation]
-pub fn tool_fitting(tool: &Held<PlainTool>) -> Option<(Handle, String)> {
-    tool.fitting().map(|(stricter, code)| (Held::new(stricter), code))
+pub fn tool_fitting(tool: &Held<PlainTool>, stated_defaults: bool) -> Option<(Handle, String)> {
+    tool.fitting(stated_defaults).map(|(stricter, code)| (Held::new(stricter), code))
 }
 
 /// For a call that need not be judged, `null`, or `false` if it lacks its defaults. Each binding offers it in its own

@@ -4,7 +4,7 @@ use std::cell::{RefCell, RefMut};
 
 use callpact::reply::{ProvisionalReply, ReadOptions, Reply, ReplyStream};
 use callpact_host::js::partial::{calls_tape, changes_tape};
-use callpact_host::js::plain::plain_reply;
+use callpact_host::js::plain::{plain_outline, plain_reply};
 use callpact_host::js::tape;
 use callpact_operation::operation;
 
@@ -12,7 +12,7 @@ use crate::bridge::Bridge;
 use crate::fault::{Result, misuse};
 use crate::guard::{Recordable, Reported, Tools, recordable, reported};
 use crate::held::Held;
-use crate::options::{OPTIONS_WEIGHT, for_parse, optional};
+use crate::options::{OPTIONS_WEIGHT, OptionsParts, for_parse, optional, options_parts};
 use crate::text::{Bytes, Either, Json, LongText, long_text};
 
 /// About the bytes of a reply without its texts.
@@ -42,6 +42,24 @@ fn replied(guard: &Tools, reply: ProvisionalReply, host: &Bridge) -> Replied {
 #[operation]
 pub fn reply_options(options: Option<Json>) -> Result<Held<ReadOptions>> {
     Ok(Held::weighing(read_options(options)?, OPTIONS_WEIGHT))
+}
+
+/// What those options say of each call.
+#[operation]
+pub fn reply_call_options(options: &Held<ReadOptions>) -> OptionsParts {
+    options_parts(options.parse.clone())
+}
+
+/// The [`plain_outline`] of a response.
+#[operation]
+pub fn reply_outline(
+    guard: &Tools,
+    response: Bytes,
+    size: u32,
+    options: Option<&Held<ReadOptions>>,
+) -> Option<LongText> {
+    let none = ReadOptions::default();
+    plain_outline(guard, &response.0, size as usize, options.map_or(&none, |it| it)).map(long_text)
 }
 
 /// If it `may_be_plain` and is so, the reply is only its [`plain_reply`], and `host` is not called.

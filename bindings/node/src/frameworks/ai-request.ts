@@ -2,12 +2,11 @@
 
 import type { ToolSettings } from "../guard.js";
 import { native } from "../native/tools.js";
-import { NOT_PLAIN, plainCopy } from "../plain-copy.js";
 import { exportedBy } from "../standard.js";
 import { isRecord } from "../values.js";
 import { retold } from "./ai-history.js";
 import type { FunctionTool, Model, Params } from "./ai-shapes.js";
-import type { FrameworkGuard, FrameworkTool, Guards } from "./guards.js";
+import { type FrameworkGuard, type FrameworkTool, type Guards, schemaToSend } from "./guards.js";
 
 /**
  * The SDK closes every object of a Standard Schema, even one that stands for any object, whose keys would
@@ -68,12 +67,6 @@ export function guardOfRequest(
   });
 }
 
-/** A provider may change what it is given, and a form serves later requests too. */
-function copyOf(schema: object): object {
-  const copy = plainCopy(schema);
-  return copy === NOT_PLAIN ? structuredClone(schema) : (copy as object);
-}
-
 function encodedTool(tool: FunctionTool, { guard, forms }: FrameworkGuard): FunctionTool {
   const form = tool.type === "function" ? forms.get(tool.name) : undefined;
   if (!form?.schema) return form ? { ...tool, name: form.wireName } : tool;
@@ -85,7 +78,7 @@ function encodedTool(tool: FunctionTool, { guard, forms }: FrameworkGuard): Func
   return {
     ...tool,
     name: form.wireName,
-    inputSchema: copyOf(form.schema),
+    inputSchema: schemaToSend(form.schema),
     ...(form.strict !== null && { strict: form.strict }),
     ...(inputExamples && { inputExamples }),
   };
@@ -106,7 +99,7 @@ export function encodedRequest(params: Params, tools: FrameworkGuard): Params {
     ...(params.tools && { tools: params.tools.map((tool) => encodedTool(tool, tools)) }),
     ...(toolChoice?.toolName && { toolChoice: { ...toolChoice, toolName: wireName(toolChoice.toolName) } }),
     ...(responseFormat &&
-      answer?.schema && { responseFormat: { ...responseFormat, schema: copyOf(answer.schema) } }),
+      answer?.schema && { responseFormat: { ...responseFormat, schema: schemaToSend(answer.schema) } }),
     ...(answer?.target?.startsWith("openai") && !answer.strict && { providerOptions: loosened }),
   };
 }

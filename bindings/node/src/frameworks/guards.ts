@@ -5,6 +5,7 @@ import { isContract } from "../is-contract.js";
 import { Guard, type Listed, Offer, policyJson, type PolicyOptions, type ToolSettings } from "../guard.js";
 import type { Held } from "../native.js";
 import { native } from "../native/tools.js";
+import { NOT_PLAIN, plainCopy } from "../plain-copy.js";
 import { Listeners } from "../reporter.js";
 import { isRecord, numberOf, remembered } from "../values.js";
 import type { Target } from "../wire.js";
@@ -40,6 +41,12 @@ export interface WireForm {
   readonly schema: object | null;
   /** Whether the provider can enforce it, if it is to be asked to. */
   readonly strict: boolean | null;
+}
+
+/** A copy of a form's schema. Its receiver may change it, and the form serves other requests and integrations too. */
+export function schemaToSend(schema: object): object {
+  const copy = plainCopy(schema);
+  return copy === NOT_PLAIN ? structuredClone(schema) : (copy as object);
 }
 
 /** A guard, and what to send so that it can read the calls. */

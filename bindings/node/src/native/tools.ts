@@ -2,7 +2,7 @@
 
 import { compile } from "#code/tools";
 
-import type { Bridge, Bytes, FittingParts, Handle, Held, Options } from "../native.js";
+import type { Bridge, Bytes, FittingParts, Handle, Held, Options, OptionsParts } from "../native.js";
 import { addon, operationsOf, translating } from "./load.js";
 
 type Guard = Held<"guard">;
@@ -37,7 +37,7 @@ interface Operations {
   guardFind(guard: Guard, name: string): string | null;
   guardEncode(guard: Guard, name: string, json: string): string | null;
   plainTool(guard: Guard, name: string): [Held<"plain tool">, ownName: string] | null;
-  toolFitting(tool: Held<"plain tool">): FittingParts | null;
+  toolFitting(tool: Held<"plain tool">, statedDefaults: boolean): FittingParts | null;
   guardJudge(
     guard: Guard,
     name: string | null,
@@ -51,6 +51,13 @@ interface Operations {
   callIds(calls: string, seed: string): string;
 
   replyOptions(options: Options): Held<"read options">;
+  replyCallOptions(options: Held<"read options">): OptionsParts;
+  replyOutline(
+    guard: Guard,
+    response: string,
+    size: number,
+    options: Held<"read options"> | undefined,
+  ): string | null;
   replyRead(
     guard: Guard,
     response: Bytes,

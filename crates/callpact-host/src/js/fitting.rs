@@ -25,7 +25,10 @@ const LONGEST_CODE: usize = 64 << 10;
 
 /// The stricter schema, and the body of a function of `OP`, which is `Object.prototype`, that returns the function
 /// which fills defaults. That gives the repairs, or nothing where it cannot tell which keys are absent.
-pub fn fitting(schema: &Schema) -> Option<(Schema, String)> {
+///
+/// With `stated_defaults`, JSON Schema's defaults are filled too.
+pub fn fitting(schema: &Schema, stated_defaults: bool) -> Option<(Schema, String)> {
+    let schema = &if stated_defaults { schema.with_stated_defaults()? } else { schema.clone() };
     let graph = schema.graph();
     let is_known = graph.reachable(graph.root()).into_iter().all(|id| is_simple(graph, &graph[id]));
     if !is_known || schema.limits().depth <= PLAIN_DEPTH {

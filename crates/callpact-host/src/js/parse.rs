@@ -25,23 +25,18 @@ pub fn outcome_tape(outcome: &Outcome) -> String {
 pub enum Plain {
     /// Nothing.
     AsSent,
-    /// Only the defaults of a definition, which the code of [`fitting`](super::fitting()) fills.
+    /// Only its defaults, which the code of [`fitting`](super::fitting()) fills.
     LacksDefaults,
 }
 
-/// Whether JavaScript can make the accepted value from the input. That code knows nothing of JSON Schema's `default`,
-/// so it is of no use where the options have `stated_defaults` filled.
+/// Whether JavaScript can make the accepted value from the input.
 #[inline]
-pub fn plainness(accepted: &Accepted, input: &[u8], schema: &Schema, stated_defaults: bool) -> Option<Plain> {
+pub fn plainness(accepted: &Accepted, input: &[u8], schema: &Schema) -> Option<Plain> {
     let source = accepted.source_before_defaults().filter(|it| it.len() == input.len())?;
     if !is_plain_json(accepted, source, schema) {
         return None;
     }
-    if accepted.has_repairs() {
-        (!stated_defaults).then_some(Plain::LacksDefaults)
-    } else {
-        Some(Plain::AsSent)
-    }
+    Some(if accepted.has_repairs() { Plain::LacksDefaults } else { Plain::AsSent })
 }
 
 /// Whether `JSON.parse` reads the `source` of `accepted` as the core does.
@@ -66,7 +61,7 @@ pub fn outcome_text(outcome: &Outcome, schema: &Schema) -> String {
 
 /// Nothing if `JSON.parse` of the input gives the value, and otherwise the [`outcome_text`].
 pub fn answer(outcome: &Outcome, input: &[u8], schema: &Schema) -> Option<String> {
-    let plain = outcome.as_ref().ok().and_then(|accepted| plainness(accepted, input, schema, false));
+    let plain = outcome.as_ref().ok().and_then(|accepted| plainness(accepted, input, schema));
     (plain != Some(Plain::AsSent)).then(|| outcome_text(outcome, schema))
 }
 

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use callpact::guard::GuardedTool;
-use callpact::reply::{Call, Reply};
+use callpact::reply::{Call, Outline, ReadOptions, Reply};
 use callpact::{ParseOptions, RepairCode, Schema};
 
 use super::fitting::fitting;
@@ -34,13 +34,13 @@ impl PlainTool {
     #[inline]
     pub fn call(&self, arguments: &[u8], options: &ParseOptions) -> Option<Plain> {
         let accepted = self.0.passing_arguments(arguments, options)?;
-        plainness(&accepted, arguments, self.0.schema(), options.defaults || self.0.options().defaults)
+        plainness(&accepted, arguments, self.0.schema())
     }
 
     /// The [`fitting()`] of its schema, if that alone decides on each call.
-    pub fn fitting(&self) -> Option<(Schema, String)> {
+    pub fn fitting(&self, stated_defaults: bool) -> Option<(Schema, String)> {
         let is_read_as_sent = self.0.wire().is_none_or(|wire| wire.always_parses_as_original());
-        (is_read_as_sent && !self.0.options().defaults).then(|| fitting(self.0.schema()))?
+        is_read_as_sent.then(|| fitting(self.0.schema(), stated_defaults || self.0.options().defaults))?
     }
 }
 
@@ -64,11 +64,49 @@ pub fn plain_reply(guard: &JsGuard, reply: &Reply, options: &ParseOptions) -> Op
     let size =
         128 + reply.text().len() + calls.iter().map(|it| 128 + it.judged().bytes().len()).sum::<usize>();
     let mut fields = String::with_capacity(size);
-    push_label(&mut fields, reply.api().map(|api| api.as_str()))?;
-    push_label(&mut fields, reply.stop())?;
+    push_head(&mut fields, guard, reply, answer.is_some(), calls.len())?;
+    for call in calls {
+        push_call(&mut fields, call)?;
+    }
+    fields.push_str(reply.text());
+    Some(fields)
+}
+
+/// The same fields for the [`Outline`] of a response of at most `size` bytes, whose calls are all of [`PlainTool`]s.
+/// The last field of each call is the name that the model wrote.
+pub fn plain_outline(guard: &JsGuard, response: &[u8], size: usize, options: &ReadOptions) -> Option<String> {
+    let Outline { reply, calls } =
+        guard.tools().outline(callpact::json::utf8(response).ok()?, size, options)?;
+    let mut fields = String::with_capacity(response.len());
+    push_head(&mut fields, guard, &reply, false, calls.len())?;
+    for call in &calls {
+        let tool = PlainTool::find(guard, &call.name)?;
+        // The arguments of a reply count as text, even where they came as a value.
+        tool.0.schema().limits().admit(size).ok()?;
+        if tool.0.offer().unchecked.is_some() || tool.0.offer().unusable.is_some() {
+            return None;
+        }
+        for label in [call.id.as_deref(), Some(tool.name()), Some(&call.arguments), Some(&call.name)] {
+            push_label(&mut fields, label)?;
+        }
+    }
+    fields.push_str(reply.text());
+    Some(fields)
+}
+
+/// Writes what comes before the calls.
+fn push_head(
+    fields: &mut String,
+    guard: &JsGuard,
+    reply: &Reply,
+    is_answer: bool,
+    calls: usize,
+) -> Option<()> {
+    push_label(fields, reply.api().map(|api| api.as_str()))?;
+    push_label(fields, reply.stop())?;
     let usage = reply.usage();
-    let flags = [guard.has_secrets(), reply.reasoning_size() > 0, answer.is_some()].map(|it| it.then_some(1));
-    let counts = [usage.input, usage.output, usage.reasoning, Some(calls.len() as u64)];
+    let flags = [guard.has_secrets(), reply.reasoning_size() > 0, is_answer].map(|it| it.then_some(1));
+    let counts = [usage.input, usage.output, usage.reasoning, Some(calls as u64)];
     for count in flags.into_iter().chain(counts) {
         if let Some(count) = count {
             // A larger count may need a `bigint`.
@@ -76,11 +114,7 @@ pub fn plain_reply(guard: &JsGuard, reply: &Reply, options: &ParseOptions) -> Op
         }
         fields.push(END);
     }
-    for call in calls {
-        push_call(&mut fields, call)?;
-    }
-    fields.push_str(reply.text());
-    Some(fields)
+    Some(())
 }
 
 fn push_label(fields: &mut String, label: Option<&str>) -> Option<()> {

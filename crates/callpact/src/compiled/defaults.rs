@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 
 use super::Clean;
-use crate::Limits;
 use crate::check::Run;
 use crate::json::{Text, Value, write_string};
 use crate::schema::{Fill, Graph, Node, NodeId, ObjectRules, Property, Types};
+use crate::{Limits, Schema};
 
 /// A default that nests deeper than this is left to the interpreter.
 const MOST_NESTING: usize = 16;
@@ -87,6 +87,36 @@ impl<'g> DefaultFinder<'g> {
 
     fn output(&self, node: NodeId, default: &Value) -> Option<Option<Value>> {
         Run::new(self.graph, Limits::default()).verdict(node, default)
+    }
+}
+
+impl Schema {
+    /// A schema whose own defaults are those that `parse` fills under the option `defaults`, if they can all be
+    /// foreseen. A required key gets none, so a value that lacks one fails.
+    #[doc(hidden)]
+    pub fn with_stated_defaults(&self) -> Option<Self> {
+        let graph = self.graph();
+        let states_one = |id: NodeId| graph[id].notes.as_ref().is_some_and(|notes| notes.default.is_some());
+        if !graph.ids().any(states_one) {
+            return Some(self.clone());
+        }
+        let finder = DefaultFinder::new(graph, Clean::FittingWithDefaults);
+        let mut is_sure = finder.foresees(graph.root());
+        let schema = self.map_nodes(|id, builder| {
+            let Some(rules) = &mut builder[id].object else { return };
+            is_sure &= rules.properties.is_empty() || takes_stated_defaults(rules);
+            for (key, property) in rules.properties.iter_mut() {
+                if property.required || !is_sure {
+                    continue;
+                }
+                match finder.when_absent(key, property, true) {
+                    WhenAbsent::Nothing => {}
+                    WhenAbsent::Fill(default) => property.default = Some(Fill::Value(default.value)),
+                    WhenAbsent::Unsure => is_sure = false,
+                }
+            }
+        });
+        is_sure.then_some(schema)
     }
 }
 

@@ -23,6 +23,7 @@ mod entries;
 mod envelope;
 mod frames;
 mod lost;
+mod outline;
 mod pace;
 mod partial;
 mod raw_call;
@@ -47,6 +48,8 @@ pub(crate) use entries::{is_call, made_up_id};
 pub(crate) use envelope::CLOSED_KEYS;
 #[doc(hidden)]
 pub use frames::{Frame, Frames};
+#[doc(hidden)]
+pub use outline::{Outline, OutlinedCall};
 pub(crate) use pace::Pace;
 pub use partial::Partial;
 #[doc(hidden)]

@@ -170,7 +170,7 @@ impl Toolset {
     }
 }
 
-fn read_json(turn: &mut Turn, text: &str) -> Result<(), Refusal> {
+pub(super) fn read_json(turn: &mut Turn, text: &str) -> Result<(), Refusal> {
     let mut values = envelopes(text).peekable();
     let first = values.next().ok_or_else(apis::not_a_response)??;
     match (first.as_array(), values.peek()) {

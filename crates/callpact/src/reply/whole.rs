@@ -56,8 +56,13 @@ impl Deref for ProvisionalReply {
     }
 }
 
-impl ProvisionalReply {
-    pub(super) fn new(mut turn: Turn, tools: &Toolset, options: &ReadOptions) -> Self {
+impl Reply {
+    /// A reply that has no calls yet, with the provider's calls and those in the text.
+    pub(super) fn unexamined(
+        mut turn: Turn,
+        tools: &Toolset,
+        options: &ReadOptions,
+    ) -> (Self, Vec<RawCall>, TextReading) {
         let can_call = options.text_calls || tools.tools().len() > 0;
         let mut written = if can_call { written::read(&turn.text, tools) } else { TextReading::default() };
         if !options.text_calls {
@@ -75,7 +80,7 @@ impl ProvisionalReply {
         let Turn {
             api, calls, text, reasoning, usage, stop, model, has_irregular_call, answered_ids, ..
         } = turn;
-        let mut reply = Reply {
+        let reply = Self {
             api,
             calls: Vec::new(),
             text,
@@ -90,6 +95,13 @@ impl ProvisionalReply {
             has_irregular_call,
             answered_ids,
         };
+        (reply, calls, written)
+    }
+}
+
+impl ProvisionalReply {
+    pub(super) fn new(turn: Turn, tools: &Toolset, options: &ReadOptions) -> Self {
+        let (mut reply, calls, written) = Reply::unexamined(turn, tools, options);
         reply.calls = calls.into_iter().map(|call| reply.examine(call, tools, options)).collect();
         match options.text_calls {
             _ if written.calls.is_empty() => {}
