@@ -107,9 +107,6 @@ const readOptions = new KeptOptions((options: ReadOptions): HeldReadOptions => {
   return { handle, ofCalls: heldOptionsOf(native.replyCallOptions(handle)) };
 });
 
-/** A response whose JSON cannot be as long as this is read as quickly without an outline. */
-const OUTLINED_SIZE = 0;
-
 /** A reply whose calls have been judged, and the tape of its report. */
 type Judged = [Held<"reply">, string];
 /** Gives the core's own reply. A plain one has none until it is asked for, since most never need it. */
@@ -266,7 +263,7 @@ class Reading<Values, Answered> {
   ofCopy(copy: object, size: number): Reply<Values, Answered> {
     const { guard } = this;
     const { handle, ofCalls } = this.#held;
-    const outline = size >= OUTLINED_SIZE && !guard.isRecorded ? new Outline(copy) : undefined;
+    const outline = guard.isRecorded ? undefined : new Outline(copy);
     const found = outline?.json && native.replyOutline(guard.handle, outline.json, size, handle);
     const plain = found ? new PlainReply(found) : undefined;
     const sent = plain && outline?.argumentsOf(plain.calls);

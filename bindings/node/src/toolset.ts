@@ -45,9 +45,10 @@ export interface CallOptions extends ParseOptions {
   readonly model?: string | undefined;
 }
 
-/** The options of a call, unless they name a namespace, for which the call must be judged. */
+/** The options of a call, unless it must be judged: for its namespace, or to refuse a `model` that is no string. */
 const callOptions = new KeptOptions(
-  ({ namespace, model: _model, ...options }: CallOptions) => namespace === undefined && heldOptions(options),
+  ({ namespace, model = "", ...options }: CallOptions) =>
+    namespace === undefined && typeof model === "string" && heldOptions(options),
 );
 
 /** Gathers a provider's events, and gives the reply at the end. */

@@ -290,6 +290,7 @@ test("options count by what they hold at each call", () => {
   repeatedly(() =>
     assert.throws(() => parse(schema, "{}", { stpo: "length" } as object), /no option `stpo`/),
   );
+  repeatedly(() => assert.throws(() => tools.parseValue("run", { n: 1 }, { model: 5 } as object), /`model`/));
 });
 
 test("a reply runs each call's own checks once, and tells of its defaults", () => {
