@@ -139,9 +139,9 @@ export function reworded(error: ErrorData, hosts: Hosts, root: unknown): ErrorDa
   const completed = () => refusalOf([words]).errors[0] as ErrorData;
   for (const part of ["expected", "actual", "problem", "message"] as const) {
     const given = wording[part];
-    const argument = part === "actual" ? data : { ...completed(), data };
-    if (given !== undefined)
-      words = { ...words, [part]: typeof given === "string" ? given : given(argument as FaultInfo) };
+    if (given === undefined) continue;
+    const argument = () => (part === "actual" ? data : { ...completed(), data }) as FaultInfo;
+    words = { ...words, [part]: typeof given === "string" ? given : given(argument()) };
   }
   return completed();
 }

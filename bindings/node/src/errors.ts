@@ -174,6 +174,11 @@ export class TypeErrors extends Array<TypeFault> {
   }
 }
 
+/** Whether `errors` come from a schema that has a sensitive place. */
+export function isMasked(errors: TypeErrors): boolean {
+  return (errors[INSPECT]?.() ?? errors) !== errors;
+}
+
 /** `errors` as a log may show them. */
 export function printable(errors: TypeErrors): TypeErrors {
   const shown = errors[INSPECT]?.() ?? errors;
@@ -186,6 +191,18 @@ export class TraversalError extends Error {
 
   constructor(readonly errors: TypeErrors) {
     super(printable(errors).summary);
+    if (isMasked(errors)) unlist(this, "errors");
+  }
+}
+
+/**
+ * Makes members getters that are not enumerable. Loggers print the others with no mask, and so does Node if the error
+ * is not caught. Node prints a member named `errors` in any case, unless it is a getter.
+ */
+export function unlist<T extends Error>(error: T, ...keys: (keyof T)[]): void {
+  for (const key of keys) {
+    const value = error[key];
+    Object.defineProperty(error, key, { get: () => value, enumerable: false });
   }
 }
 

@@ -9,7 +9,7 @@ import { type Call, Trail } from "./journal.js";
 import { stringify } from "./json.js";
 import { bare, type Handle } from "./native.js";
 import { bridge, Session } from "./session.js";
-import { bail, count, isRecord, put, StandIns } from "./values.js";
+import { bail, count, hasSurrogate, isRecord, put, StandIns } from "./values.js";
 
 /** What generated code gives for a value that fails. */
 export const FAILED: unique symbol = Symbol("failed");
@@ -17,10 +17,14 @@ export const FAILED: unique symbol = Symbol("failed");
 /** Gives the output, the errors, or {@link FAILED} if errors were not asked for. */
 export type Run = (value: unknown) => unknown;
 
+/** Whether it has an own key that is not enumerable. */
+function hidesKeys(record: object): boolean {
+  return Object.getOwnPropertyNames(record).length !== Object.keys(record).length;
+}
+
 /** A copy whose prototype is `Object.prototype`. */
 function flatten(record: object): object {
-  const copy = plain({ ...record });
-  return Object.getOwnPropertyNames(record).length === Object.keys(copy).length ? copy : bail();
+  return hidesKeys(record) ? bail() : plain({ ...record });
 }
 
 /** The interpreter's outputs have no symbol keys. */
@@ -82,6 +86,8 @@ const SHARED = {
   count,
   distinct,
   flatten,
+  hasSurrogate,
+  hidesKeys,
   isRecord,
   own,
   plain,

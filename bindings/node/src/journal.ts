@@ -23,6 +23,12 @@ export class Trail {
     path.push(this.key as string | number);
     return path;
   }
+
+  /** Whether it is the first `length` keys of `path`. */
+  isAt(path: Path, length = path.length): boolean {
+    if (this.parent === undefined) return length === 0;
+    return length > 0 && this.key === path[length - 1] && this.parent.isAt(path, length - 1);
+  }
 }
 
 /** A callback that the generated code has run, and that the interpreter must not run again. */
@@ -34,16 +40,29 @@ export interface Call {
   readonly previous: Call | undefined;
 }
 
+/** Sorting the calls by their place takes as long as about this many searches through all of them. */
+const SEARCHES_BEFORE_SORTING = 32;
+
 /** Finds the calls up to `last` again, each once and in their order. */
 export class Journal {
+  /** The calls that no search has taken, the last one first. */
+  private readonly calls: Call[] = [];
+  private searches = 0;
   private byPlace: Map<string, Call[]> | undefined = undefined;
 
-  constructor(private readonly last: Call | undefined) {}
+  constructor(last: Call | undefined) {
+    for (let call = last; call !== undefined; call = call.previous) this.calls.push(call);
+  }
 
   take(key: number | string, path: Path): Call | undefined {
+    const { calls } = this;
+    if (this.searches++ < SEARCHES_BEFORE_SORTING) {
+      const at = calls.findLastIndex((call) => call.key === key && call.trail.isAt(path));
+      return at < 0 ? undefined : calls.splice(at, 1)[0];
+    }
     if (this.byPlace === undefined) {
       this.byPlace = new Map();
-      for (let call = this.last; call !== undefined; call = call.previous) {
+      for (const call of calls) {
         const place = JSON.stringify([call.key, call.trail.path()]);
         if (!this.byPlace.get(place)?.push(call)) this.byPlace.set(place, [call]);
       }

@@ -199,6 +199,31 @@ test("functions that refuse or word a part run once, and only that part goes to 
   assert.deepEqual(seen, calls);
 });
 
+test("a function that refuses many parts runs once on each", () => {
+  let calls = 0;
+  const schema = heated(type({ n: type("number").narrow((it) => (calls++, it % 2 === 0)) }).array());
+  const rows = Array.from({ length: 150 }, (_, n) => ({ n }));
+  const odd = rows.filter(({ n }) => n % 2 === 1).map(({ n }) => `predicate@${n}.n`);
+  assert.deepEqual([faults(schema(rows)), calls], [odd, 150]);
+});
+
+test("the error of `safeParse` is a plain member, and is like the one that `parse` throws", () => {
+  const schema = z.object({ a: z.string(), b: z.number() });
+  const result = schema.safeParse({ a: 1 });
+  const { error } = { ...result };
+  assert.ok(error instanceof z.ZodError && error instanceof Error);
+  assert.throws(
+    () => schema.parse({ a: 1 }),
+    (thrown) => {
+      assert.deepEqual([String(error), JSON.stringify(error)], [String(thrown), JSON.stringify(thrown)]);
+      return true;
+    },
+  );
+  assert.match(inspect(result), /a must be a string/);
+  error.message = `in the settings: ${error.message}`;
+  assert.match(error.stack ?? "", /^TraversalError: in the settings: a must be a string/);
+});
+
 test("a plain union of objects", () => {
   const Shape = type({ size: "number > 1", "name?": "string", "+": "reject" })
     .or({ size: "string", list: "number[]", inner: { a: "boolean" } })

@@ -8,6 +8,7 @@ import { test } from "node:test";
 import { inspect } from "node:util";
 
 import { contract, Ledger, parse, stream, toolset, type, wire } from "callpact";
+import { Type } from "callpact/typebox";
 import { z } from "zod";
 
 const publicKey = "age1zwlyl6h27gzv0lfntr7fcqrjrzqazap8sy5zylkxwneh7llf0dksu37mwt";
@@ -86,6 +87,23 @@ test("a schema's errors print masked in both tiers, alone and when they are thro
     assert.match(errors.summary, /481516/);
     assert.match(inspect(open({ pin: 481516 })), /481516/);
   }
+});
+
+test("an error that nobody catches prints no sensitive value", () => {
+  const schema = Type.Object({ pin: Type.Integer({ maximum: 9999, writeOnly: true }) });
+  const isSafe = (error: unknown) => {
+    // This is how Node prints it.
+    const printed = inspect(error, { customInspect: false, depth: 9 });
+    assert.match(printed, /at most 9999/);
+    assert.doesNotMatch(printed + JSON.stringify(error), /481516/);
+    return true;
+  };
+  assert.throws(() => schema.assert({ pin: 481516 }), isSafe);
+  assert.throws(() => schema.parse({ pin: 481516 }), isSafe);
+  const { error } = schema.safeParse({ pin: 481516 });
+  isSafe(error);
+  assert.match(error?.issues[0]?.message ?? "", /481516/);
+  assert.doesNotMatch(inspect(error?.issues), /481516/);
 });
 
 test("a toolset's calls and their single errors print masked", () => {

@@ -6,14 +6,14 @@ import { mock, test } from "node:test";
 import { fromJsonSchema, type Type, type } from "callpact";
 import fc from "fast-check";
 
-import { heated, plainly, unused } from "./support.js";
+import { faults, heated, plainly, unused } from "./support.js";
 
 const EDITS = Number(process.env["CALLPACT_RUNS"] ?? 600);
 
 const DATES = ["2024-02-28", "2023-02-29", "2024-02-29", "1900-04-30", "2030-12-31", "0000-01-01"];
 const TIMES = ["09:30:00Z", "23:59:59.123+05:30", "23:59:60Z", "19:09:50-23:59"];
 const INSTANTS = DATES.flatMap((date) => TIMES.map((time) => `${date}T${time}`));
-const HOSTS = ["example.com", "a-b.c0.org", "xn--a.com", "a.1", "a.0x1", `${"a".repeat(59)}.com`];
+const HOSTS = ["example.com", "a-b.c0.org", "xn--a.com", "a.1", "1a.2.b", "a.0x1", `${"a".repeat(59)}.com`];
 const EMAILS = HOSTS.flatMap((host) => [`a@${host}`, `first.o'b+c%_@${host}`]);
 const IPV4 = ["192.0.2.1", "255.249.199.0", "10.09.25.250"];
 const IPV6 = ["1:2:3:4:5:6:7:8", "2001:db8::1", "::", "a:b:c:d::1:2:ffff", "fe80::1%en0"];
@@ -118,6 +118,11 @@ test("patterns", () => {
   ];
   for (const pattern of [...patterns, ...counted])
     agree(pattern, fromJsonSchema({ pattern }), ["ab-c1", "b@c.d1", "x".repeat(300) + "1"]);
+});
+
+test("no pattern matches between the halves of a surrogate pair", () => {
+  for (const pattern of ["\\B", "(?!.)(?!$)", "^x|\\B"])
+    assert.deepEqual(faults(heated(fromJsonSchema({ pattern }))("a😀a")), ["pattern@"], pattern);
 });
 
 test("a pattern that JavaScript would take very long on stays with the core", () => {

@@ -9,7 +9,7 @@ import { test } from "node:test";
 import { DefinitionError, fromJsonSchema, type Type, type } from "callpact";
 import fc from "fast-check";
 
-import { faults, heated, inBothTiers, interpreted, plainly, ROOT, unused } from "./support.js";
+import { errorsOf, faults, heated, inBothTiers, interpreted, plainly, ROOT, unused } from "./support.js";
 
 const RUNS = Number(process.env["CALLPACT_RUNS"] ?? 600);
 const SEED = Number(process.env["CALLPACT_SEED"] ?? 8);
@@ -270,6 +270,38 @@ test("only own keys count, and `__proto__` is an ordinary one", () => {
     );
   } finally {
     Reflect.deleteProperty(Object.prototype, "admin");
+  }
+});
+
+test("a declared key that is not enumerable counts, and hides no other key", () => {
+  const hiding = (others: object) => Object.defineProperty({ ...others }, "a", { value: 1 });
+  for (const count of [0, 20, 70]) {
+    const more = Object.fromEntries(Array.from({ length: count }, (_, at) => [`k${at}?`, "number"]));
+    const check = (rules: object, test: (schema: Type) => void) =>
+      inBothTiers(() => type.raw({ a: "number", ...more, ...rules }), test);
+    check({ "+": "reject" }, (it) => assert.deepEqual(faults(it(hiding({ x: 1 }))), ["undeclared@x"]));
+    check({ "+": "reject" }, (it) => assert.equal(it.allows(hiding({ x: 1 })), false));
+    check({ "+": "delete" }, (it) => assert.deepEqual(it(hiding({ x: 1 })), { a: 1 }));
+    check({ b: "number = 2" }, (it) => assert.deepEqual(it(hiding({})), { a: 1, b: 2 }));
+  }
+  for (const rule of [
+    { additionalProperties: { type: "string" } },
+    { maxProperties: 1 },
+    { propertyNames: { const: "x" } },
+    { patternProperties: { a: { type: "string" } } },
+  ]) {
+    const build = () => fromJsonSchema({ properties: { a: {} }, ...rule });
+    inBothTiers(build, (schema) => errorsOf(schema(hiding({ x: 1 }))));
+  }
+});
+
+test("a closed object of many keys finds an undeclared one among keys in any order", () => {
+  const keys = Array.from({ length: 16 }, (_, at) => `k${at}`);
+  const hot = heated(type.raw({ ...Object.fromEntries(keys.map((it) => [`${it}?`, "1"])), "+": "reject" }));
+  const lists = fc.oneof(fc.subarray([...keys, "x"]), fc.shuffledSubarray([...keys, "x"]));
+  for (const list of fc.sample(lists, { seed: SEED, numRuns: 200 })) {
+    const value = Object.fromEntries(list.map((it) => [it, 1]));
+    assert.equal(hot(value) === value, !list.includes("x"), list.join());
   }
 });
 

@@ -1,6 +1,15 @@
 /** What the Zod and TypeBox styles share: schemas that are built at their first use, and `safeParse`. */
 
-import { messageIn, type Path, printable, TraversalError, TypeErrors } from "../errors.js";
+import {
+  isMasked,
+  messageIn,
+  type Path,
+  printable,
+  TraversalError,
+  TypeErrors,
+  type TypeFault,
+  unlist,
+} from "../errors.js";
 import { printAs } from "../inspect.js";
 import type { Built } from "../methods.js";
 import { PROGRAM, type Program } from "../program.js";
@@ -21,16 +30,64 @@ export class IssuesError extends TraversalError {
   constructor(errors: TypeErrors) {
     super(errors);
     this.issues = issuesOf(errors);
-    printAs(this.issues, () => issuesOf(printable(errors)));
+    conceal(this);
   }
 }
 
+/**
+ * The {@link IssuesError} that `safeParse` gives. The constructor of `Error` takes many times as long as a check, so
+ * this only inherits from that class, and has no frames in its stack.
+ */
+class StacklessError implements IssuesError {
+  declare readonly errors: TypeErrors;
+  declare readonly name: "TraversalError";
+  declare readonly issues: readonly Issue[];
+
+  constructor(errors: TypeErrors) {
+    this.errors = errors;
+    this.name = "TraversalError";
+    this.issues = issuesOf(errors);
+    conceal(this);
+  }
+
+  static {
+    Object.setPrototypeOf(this.prototype, IssuesError.prototype);
+    Object.defineProperty(this.prototype, "constructor", { value: IssuesError });
+  }
+
+  get message(): string {
+    return printable(this.errors).summary;
+  }
+
+  set message(value: string) {
+    Object.defineProperty(this, "message", { value, writable: true, configurable: true });
+  }
+
+  get stack(): string {
+    return `${this.name}: ${this.message}`;
+  }
+
+  set stack(value: string) {
+    Object.defineProperty(this, "stack", { value, writable: true, configurable: true });
+  }
+}
+
+/** Keeps sensitive values out of what is printed of `error` and its issues. */
+function conceal(error: IssuesError): void {
+  if (!isMasked(error.errors)) return;
+  unlist(error, "errors", "issues");
+  printAs(error.issues, () => issuesOf(printable(error.errors)));
+}
+
 function issuesOf(errors: TypeErrors): Issue[] {
-  return errors.map(({ code, path, problem }) => ({
-    code,
-    path,
-    message: messageIn(problem),
-  }));
+  // `map` is several times slower on a subclass of `Array`.
+  // oxlint-disable-next-line unicorn/no-new-array
+  const issues = new Array<Issue>(errors.length);
+  for (let at = 0; at < errors.length; at++) {
+    const { code, path, problem } = errors[at] as TypeFault;
+    issues[at] = { code, path, message: messageIn(problem) };
+  }
+  return issues;
 }
 
 export type SafeParsed<T> =
@@ -70,31 +127,15 @@ class DeferredProgram {
   }
 }
 
-/** An error costs more than a check does, above all for its stack. So it is made when it is read, and has no stack. */
-function failure(errors: TypeErrors): SafeParsed<never> {
-  let error: IssuesError | undefined;
-  return {
-    success: false,
-    get error() {
-      if (error !== undefined) return error;
-      const { stackTraceLimit } = Error;
-      Reflect.set(Error, "stackTraceLimit", 0);
-      try {
-        return (error = new IssuesError(errors));
-      } finally {
-        Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
-      }
-    },
-  };
-}
-
 /** An ordinary schema that `build` makes when it is first needed, so that it may refer to later ones. */
 export function deferred(prototype: object, build: () => object): object {
   const schema = (value: unknown) => later.run(value);
   const later: DeferredProgram = new DeferredProgram(build, schema);
   const safeParse = (value: unknown): SafeParsed<unknown> => {
     const data = later.run(value);
-    return data instanceof TypeErrors ? failure(data) : { success: true, data };
+    return data instanceof TypeErrors
+      ? { success: false, error: new StacklessError(data) }
+      : { success: true, data };
   };
   const parse = (value: unknown) => {
     const data = later.run(value);

@@ -41,8 +41,8 @@ const FUEL: u32 = 1 << 24;
 const CALL_COST: u32 = 100;
 /// How many forks a run takes before it remembers their outcomes, where they lead to callbacks and where not.
 const FORKS_BEFORE_MEMO: (u32, u32) = (32, 4096);
-const HELPERS: &str = "F,MARK,MISSING,UNDECLARED,Finding,Trail,reporter,interpret,bail,isRecord,flatten,own,plain,\
-    put,count,distinct,ask,allowsText,allowsNumber,callback,Context,replyOf,called,recall";
+const HELPERS: &str = "F,MARK,MISSING,UNDECLARED,Finding,Trail,reporter,interpret,bail,isRecord,flatten,hidesKeys,\
+    own,plain,put,count,hasSurrogate,distinct,ask,allowsText,allowsNumber,callback,Context,replyOf,called,recall";
 /// What the code takes from JavaScript itself, and the state of a run. `left` counts down the errors that are wanted.
 const PRELUDE: &str = "OP=Object.prototype,HAS=OP.hasOwnProperty,proto=Object.getPrototypeOf,isArray=Array.isArray,\
     {hasOwn,is}=Object,{isFinite,isInteger,isSafeInteger}=Number;var fuel=0,forks=0,memo,found,left;";

@@ -11,12 +11,14 @@
 use callpact::Value;
 use callpact::schema::{Count, NodeId, ObjectRules, Property, Types, Undeclared};
 
-use super::scalar::{all, within};
+use super::scalar::{all, any, within};
 use super::{Body, Failure, Generator, Part, Place, Site, emit, literal};
 
 const COPY: &str = "if(o===v)o=plain({...r});";
 /// Finding a key's variable takes a comparison with each declared key.
 const MOST_REWRITTEN_KEYS: usize = 64;
+/// Up to this many declared keys, comparing a key with each is quicker than looking it up.
+const MOST_COMPARED_KEYS: usize = 12;
 /// A constructor of plain objects. The engine learns how much room its objects need, which it does not for `{}`.
 const CONSTRUCTOR: &str = "Object.assign(function Object(){},{prototype:OP})";
 
@@ -57,13 +59,20 @@ impl Generator<'_> {
             && rules.key_rules.is_empty()
             && rules.properties.len() <= MOST_REWRITTEN_KEYS
             && !matches!(rules.undeclared, Undeclared::Match(node) if self.acts(node));
+        // A named key counts even if it is not enumerable, but a loop or a copy would miss it.
+        let needs_every_key =
+            !rules.key_rules.is_empty() || rules.names.is_some() || self.acts(id) && !is_rewritten;
+        let names_a_key = !(rules.properties.is_empty() && rules.also_required.is_empty());
+        if rules.size != Count::ANY || needs_every_key && names_a_key {
+            emit!(body, "if(hidesKeys(r))bail();");
+        }
         self.properties(body, rules, is_rewritten)?;
         self.presence(body, rules);
 
-        // What `Object.prototype` has been given is counted too.
-        let count = "let n=0;for(const k in r)n++;";
         if rules.size != Count::ANY {
-            emit!(body, "{{{count}for(const k in OP)bail();if(!{}){fail}}}", all(within(rules.size, "n")));
+            // What `Object.prototype` has been given is counted too.
+            emit!(body, "{{let n=0;for(const k in r)n++;for(const k in OP)bail();");
+            emit!(body, "if(!{}){fail}}}", all(within(rules.size, "n")));
         }
         let is_open = matches!(rules.undeclared, Undeclared::Unstated | Undeclared::Keep);
         let is_map = rules.properties.is_empty() && !is_open;
@@ -72,7 +81,8 @@ impl Generator<'_> {
         } else if is_rewritten && rules.undeclared == Undeclared::Strip {
             self.strip_in_order(body, id, rules);
         } else if !is_open {
-            emit!(body, "{count}if(n!==m){{");
+            self.look_for_undeclared(body, rules);
+            emit!(body, "if(u){{");
             self.members(body, rules, is_rewritten);
             emit!(body, "}}");
         }
@@ -119,6 +129,21 @@ impl Generator<'_> {
             }
         }
         Some(())
+    }
+
+    /// Leaves in `u` whether the object may have an undeclared key. Counting the keys would not tell, since a
+    /// declared one that is not enumerable would make up for it.
+    fn look_for_undeclared(&mut self, body: &mut Body, rules: &ObjectRules) {
+        let keys: Vec<_> = rules.properties.keys().map(literal).collect();
+        let is_declared = if keys.len() <= MOST_COMPARED_KEYS {
+            any(keys.iter().map(|key| format!("k==={key}")).collect())
+        } else {
+            // Keys mostly come in their declared order, so that the one at `j` is tried before the map is.
+            let list = self.constant(format!("[{}]", keys.join(",")));
+            let next = self.constant(format!("new Map({list}.map((k,j)=>[k,j+1]))"));
+            format!("(j<{}&&k==={list}[j]?++j:j={next}.get(k))", keys.len())
+        };
+        emit!(body, "let u=false,j=0;for(const k in r)if(!{is_declared}){{u=true;break}}");
     }
 
     /// Looks for keys to strip. If the declared keys are in their declared order, as they mostly are, it also writes

@@ -48,7 +48,7 @@ impl Generator<'_> {
         let mut code = String::from("{");
         let site = self.site(Site::Node(node));
         _ = match place {
-            Place::Required => write!(code, "e=miss(e,{site},{key},{value},r);if({value}===undefined)m--;"),
+            Place::Required => write!(code, "e=miss(e,{site},{key},{value},r);"),
             _ => write!(code, "e=miss(e,{site},{key},{value});"),
         };
         if place == Place::InLoop || body.calls {

@@ -56,9 +56,8 @@ fn usual_form(format: &Format) -> Option<(usize, String)> {
         }
         // A browser takes anything after the host. A host whose last label is a number must be an address.
         "string.url" => {
-            let start = format!(
-                r"^https?://(?:[A-Za-z\d]{LABEL_END}\.)*[A-Za-z]{LABEL_END}(?::\d{{1,4}})?(?:[/?#]|$)"
-            );
+            let labels = format!(r"(?:\d{LABEL_END}\.)*[A-Za-z]{LABEL_END}");
+            let start = format!(r"^https?://{labels}(?:\.{labels})*(?::\d{{1,4}})?(?:[/?#]|$)");
             return Some((2048, start));
         }
         _ => return None,
@@ -96,7 +95,9 @@ impl Generator<'_> {
                 longest => conditions.push(format!("{v}.length<={longest}")),
             }
         }
-        if may_tell_halves(pattern.source()) {
+        if may_match_between_halves(pattern.source()) {
+            conditions.push(format!("!hasSurrogate({v})"));
+        } else if may_tell_halves(pattern.source()) {
             conditions.push(format!("{v}.isWellFormed()"));
         }
         let test = format!("{}.test({v})", self.regular_expression(&unrolled(pattern.source()), "u"));
@@ -169,6 +170,12 @@ fn unrolled(source: &str) -> String {
     }
     // The engine stops optimising a very long pattern.
     if written.len() <= 2048 { written } else { source.into() }
+}
+
+/// Whether a pattern might match between the halves of a surrogate pair. V8 tries that place too, against the standard,
+/// and only an assertion that something is absent can hold there.
+fn may_match_between_halves(source: &str) -> bool {
+    source.contains(r"\B") || source.contains("(?!")
 }
 
 /// Whether a pattern might tell half a surrogate pair from the private character that the core sees for it.
