@@ -4,6 +4,7 @@ use super::tool::{HOLDERS, INPUTS, first_of, misplaced_schema};
 use crate::json::Value;
 use crate::schema::Types;
 use crate::schema::spelling::fold;
+#[cfg(feature = "providers")]
 use crate::wire::Api;
 
 /// The keys of Bedrock's own entries.
@@ -73,6 +74,7 @@ fn is_dated(kind: &str) -> bool {
 }
 
 /// Whether a built-in `entry` has the shape that such entries have in `api`.
+#[cfg(feature = "providers")]
 pub(super) fn has_shape_of(entry: &Value, api: Api) -> bool {
     match entry["type"].as_str() {
         Some(kind) if is_dated(kind) || kind == "mcp_toolset" => api == Api::Anthropic,

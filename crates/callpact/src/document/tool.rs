@@ -8,6 +8,7 @@ use super::{aliases, gemini};
 use crate::json::{Object, Path, Text, Value};
 use crate::json_schema::Import;
 use crate::schema::spelling::fold;
+#[cfg(feature = "providers")]
 use crate::wire::Api;
 use crate::{Mark, Schema, SchemaError, object};
 
@@ -140,6 +141,7 @@ impl Tool {
     }
 
     /// Whether one of the [built-in entries](Self::built_in_entries) has the shape that `api` gives its own.
+    #[cfg(feature = "providers")]
     pub fn is_built_in_for(entry: &Value, api: Api) -> bool {
         built_in::has_shape_of(entry, api)
     }
@@ -260,6 +262,7 @@ impl Tool {
     }
 
     /// Its members that set how some provider treats it, such as `cache_control` and `defer_loading`.
+    #[cfg(feature = "providers")]
     pub fn settings(&self) -> Object {
         let places = [&self.original, &self.original["function"]];
         let members = places.into_iter().filter_map(Value::as_object).flat_map(Object::iter);
