@@ -3,15 +3,15 @@
 use callpact::{Value, object};
 
 /// The schema of one row, and the JSON text of the row with a number.
-pub struct Shape {
-    pub name: &'static str,
+pub(crate) struct Shape {
+    pub(crate) name: &'static str,
     row_schema: &'static str,
     row: fn(usize) -> String,
 }
 
 impl Shape {
     /// The schema and a valid value for so many rows. One row stands alone.
-    pub fn with_rows(&self, count: usize) -> (Value, Value) {
+    pub(crate) fn with_rows(&self, count: usize) -> (Value, Value) {
         let json = |text: &str| text.parse::<Value>().expect("JSON");
         let schema = json(self.row_schema);
         if count == 1 {
@@ -22,7 +22,7 @@ impl Shape {
     }
 }
 
-pub const SHAPES: [Shape; 8] = [
+pub(crate) const SHAPES: [Shape; 8] = [
     Shape {
         name: "defaults",
         row_schema: r#"{"type": "object", "required": ["query"], "properties": {

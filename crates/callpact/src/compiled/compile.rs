@@ -4,15 +4,18 @@
 //! it does not need the view's whole rule for keys: it allows an object the keys that one node declares,
 //! which are always among the view's, and leaves any other to the interpreter.
 
+use std::cell::OnceCell;
+
 use hashbrown::HashMap;
 
 use super::Clean;
 use super::defaults::{DefaultFinder, KeyDefault, WhenAbsent, takes_stated_defaults};
 use super::program::{ANY_LIST, ANY_OBJECT, Compound, Kind, List, Named, ObjectCheck, Op, Program, Tagged};
+use super::short_numbers::ShortNumbers;
 use super::word::{SCAN_LIMIT, Word};
 use crate::json::{Map, Number, Value};
 use crate::schema::{
-    ArrayRules, Fill, Graph, Logic, Node, NodeId, NumberRules, ObjectRules, Types, Undeclared, Union, stack,
+    ArrayRules, Graph, Logic, Node, NodeId, NumberRules, ObjectRules, Types, Undeclared, Union, stack,
     with_stack,
 };
 
@@ -40,41 +43,48 @@ enum PendingCheck<'g> {
 
 struct Compiler<'g> {
     graph: &'g Graph,
-    clean: Clean,
     finder: DefaultFinder<'g>,
+    /// For each node, whether it leads to one that converts or has a callback.
+    has_effects: OnceCell<Vec<bool>>,
     defaults: Vec<KeyDefault>,
     program: Program,
     done: HashMap<(NodeId, ExtraKeys), Op>,
     pending: Vec<PendingCheck<'g>>,
 }
 
+/// Whether the node has a step, or a function of the program.
+fn has_callback(node: &Node) -> bool {
+    !node.steps.is_empty() || node.calls_the_program()
+}
+
 pub(super) fn compile(graph: &Graph, clean: Clean) -> Program {
-    let calls = |node: &Node| {
-        !node.steps.is_empty()
-            || node.converter().is_some()
-            || node.defaults().any(|default| matches!(default, Fill::Factory(_)))
-    };
     let program = Program {
         root: Op::Unsure,
         root_check_address: 0,
         root_fields_address: 0,
-        converts: graph.converts(),
-        has_callbacks: graph.ids().any(|id| calls(&graph[id])),
+        has_callbacks: graph.ids().any(|id| has_callback(&graph[id])),
         edits_in_unions: false,
-        unions_in_any_order: false,
         defaults: Default::default(),
         longest_key: 0,
         lists: vec![List::default()],
         objects: vec![ObjectCheck::default()],
         words: Vec::new(),
+        short_numbers: Vec::new(),
         by_kind: Vec::new(),
         tagged: Vec::new(),
         compounds: Vec::new(),
         hasher: Default::default(),
     };
     let (finder, defaults) = (DefaultFinder::new(graph, clean), Vec::new());
-    let mut compiler =
-        Compiler { graph, clean, finder, defaults, program, done: HashMap::new(), pending: Vec::new() };
+    let mut compiler = Compiler {
+        graph,
+        finder,
+        has_effects: OnceCell::new(),
+        defaults,
+        program,
+        done: HashMap::new(),
+        pending: Vec::new(),
+    };
     let extra_keys = if clean == Clean::Valid { ExtraKeys::Everywhere } else { ExtraKeys::Nowhere };
     compiler.program.root = compiler.op(graph.root(), extra_keys);
     while let Some(next) = compiler.pending.pop() {
@@ -90,8 +100,7 @@ pub(super) fn compile(graph: &Graph, clean: Clean) -> Program {
     let Compiler { mut program, finder, defaults, .. } = compiler;
     // `parse` prefers a branch that needs none of JSON Schema's defaults to an earlier one that does.
     program.edits_in_unions =
-        program.converts && clean != Clean::FittingWithDefaults && finder.foresees(graph.root());
-    program.unions_in_any_order = !program.converts && !program.has_callbacks;
+        graph.converts() && clean != Clean::FittingWithDefaults && finder.foresees(graph.root());
     // The root's check comes right after the one for any object.
     let first_check = program.objects.get(1).unwrap_or(&program.objects[0]);
     program.root_check_address = std::ptr::from_ref(first_check).addr();
@@ -208,6 +217,11 @@ impl<'g> Compiler<'g> {
         if !node.has_rules() && node.types.contains(Types::JSON) {
             return Op::Any;
         }
+        if let Some(short) = ShortNumbers::of(node) {
+            let table = &mut self.program.short_numbers;
+            table.resize_with(table.len().max(id.index() + 1), ShortNumbers::default);
+            table[id.index()] = short;
+        }
         if let Some(values) = &node.values {
             let verdicts: Vec<_> = values
                 .iter()
@@ -246,12 +260,22 @@ impl<'g> Compiler<'g> {
     }
 
     fn any_of(&mut self, branches: &[NodeId], extra_keys: ExtraKeys) -> Compound {
+        let has_effects = self
+            .has_effects
+            .get_or_init(|| self.graph.reaching(|node| node.converts() || has_callback(node)));
+        if branches.iter().any(|branch| has_effects[branch.index()]) {
+            return Compound::FirstOf(self.exact_and_fitting(branches, extra_keys));
+        }
         Compound::AnyOf(branches.iter().map(|&branch| self.op(branch, extra_keys)).collect())
     }
 
     fn one_of(&mut self, branches: &[NodeId], extra_keys: ExtraKeys) -> Compound {
+        Compound::OneOf(self.exact_and_fitting(branches, extra_keys))
+    }
+
+    fn exact_and_fitting(&mut self, branches: &[NodeId], extra_keys: ExtraKeys) -> Vec<(Op, Op)> {
         let checks = |&branch| (self.op(branch, ExtraKeys::Everywhere), self.op(branch, extra_keys));
-        Compound::OneOf(branches.iter().map(checks).collect())
+        branches.iter().map(checks).collect()
     }
 
     fn union(
@@ -304,8 +328,7 @@ impl<'g> Compiler<'g> {
         let mut object_check = ObjectCheck {
             size: rules.size,
             undeclared: self.undeclared(rules, extra_keys),
-            // `parse` judges each undeclared key before it drops one.
-            strips: rules.undeclared == Undeclared::Strip && self.clean == Clean::Valid,
+            strips: rules.undeclared == Undeclared::Strip && extra_keys == ExtraKeys::Everywhere,
             first_default: self.defaults.len(),
             ..ObjectCheck::default()
         };
@@ -359,12 +382,11 @@ impl<'g> Compiler<'g> {
     fn undeclared(&mut self, rules: &ObjectRules, extra_keys: ExtraKeys) -> Op {
         let names_a_key = !(rules.properties.is_empty() && rules.also_required.is_empty());
         match rules.undeclared {
-            Undeclared::Unstated if extra_keys == ExtraKeys::Nowhere && names_a_key => {
-                // A later branch of a union may fit, unless this one could have converted the value.
-                if self.program.converts { Op::Unsure } else { Op::Never }
-            }
+            Undeclared::Unstated if extra_keys == ExtraKeys::Nowhere && names_a_key => Op::Never,
             Undeclared::Unstated | Undeclared::Keep => Op::Any,
-            Undeclared::Strip => Op::Unsure,
+            Undeclared::Strip if extra_keys == ExtraKeys::Everywhere => Op::Unsure,
+            // `parse` judges each undeclared key before it drops one.
+            Undeclared::Strip => Op::Never,
             Undeclared::Closed | Undeclared::Reject => Op::Never,
             Undeclared::Match(node) => self.op(node, extra_keys.inside()),
         }

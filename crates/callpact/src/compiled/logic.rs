@@ -118,6 +118,7 @@ impl Pass<'_> {
         let end = self.nested(at, |pass| match compound {
             Compound::All(parts) => parts.iter().try_fold(at, |end, &part| pass.again(part, at, end, depth)),
             Compound::AnyOf(branches) => pass.any_of(branches, at, depth),
+            Compound::FirstOf(branches) => pass.first_of(branches, at, depth),
             Compound::OneOf(branches) => pass.one_of(branches, at, depth),
             Compound::If { test, then, otherwise } => match pass.attempt(*test, at, depth)? {
                 Some(end) => pass.again(*then, at, end, depth),
@@ -139,7 +140,7 @@ impl Pass<'_> {
             }
         })?;
         // Where several checks apply to one value, only the interpreter knows how their outputs combine.
-        let may_edit = self.program.edits_in_unions && matches!(compound, Compound::AnyOf(_));
+        let may_edit = self.program.edits_in_unions && matches!(compound, Compound::FirstOf(_));
         if self.edits.len() > edits && !may_edit { self.give_up(end) } else { Ok(end) }
     }
 
@@ -159,10 +160,10 @@ impl Pass<'_> {
         Err(at)
     }
 
-    /// The first branch that declares the first key of the object at `open`, if the branches may be tried in any order.
+    /// The first branch that declares the first key of the object at `open`.
     fn likeliest_branch(&self, branches: &[Op], open: usize) -> Option<usize> {
         let bytes = self.text.as_bytes();
-        if !self.program.unions_in_any_order || bytes.get(open) != Some(&b'{') {
+        if bytes.get(open) != Some(&b'{') {
             return None;
         }
         let key = peek::<true>(bytes, open + 1).1;
@@ -174,6 +175,19 @@ impl Pass<'_> {
                 .any(|(word, _)| word.stands_at(ahead, bytes, key)),
             _ => false,
         })
+    }
+
+    fn first_of(&mut self, branches: &[(Op, Op)], at: usize, depth: usize) -> Scan {
+        for &(exact, fitting) in branches {
+            if let Some(end) = self.attempt(fitting, at, depth)? {
+                return Ok(end);
+            }
+            // A branch that is valid, though it does not fit, must not be passed over for a later one.
+            if exact != fitting && self.attempt(exact, at, depth)?.is_some() {
+                return self.give_up(at);
+            }
+        }
+        Err(at)
     }
 
     fn one_of(&mut self, branches: &[(Op, Op)], at: usize, depth: usize) -> Scan {

@@ -13,6 +13,7 @@ mod object;
 mod pass;
 mod program;
 mod scalar;
+mod short_numbers;
 #[cfg(test)]
 mod tests;
 mod values;

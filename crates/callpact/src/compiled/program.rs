@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hashbrown::DefaultHashBuilder;
 
 use super::defaults::KeyDefault;
+use super::short_numbers::ShortNumbers;
 use super::word::Word;
 use crate::json::{Map, Text};
 use crate::schema::{Count, NodeId};
@@ -171,7 +172,10 @@ pub(super) struct Tagged {
 #[derive(Debug)]
 pub(super) enum Compound {
     All(Vec<Op>),
+    /// An `anyOf` for which it makes no difference which branch passes.
     AnyOf(Vec<Op>),
+    /// An `anyOf` whose first valid branch gives the output or runs a callback. The checks are paired as in `OneOf`.
+    FirstOf(Vec<(Op, Op)>),
     /// For each branch, its exact check and the one that must hold if it is the only valid branch.
     OneOf(Vec<(Op, Op)>),
     If {
@@ -192,13 +196,10 @@ pub(crate) struct Program {
     /// Where the root's object check and its fields are in memory. These are only for [`prefetch`](Self::prefetch).
     pub(super) root_check_address: usize,
     pub(super) root_fields_address: usize,
-    pub(super) converts: bool,
     /// A callback must run once, so a schema that has one never interprets part of a value early.
     pub(super) has_callbacks: bool,
-    /// Whether the first branch of an `anyOf` that passes is sure to be the one that gives the output.
+    /// Whether the branch of a [`Compound::FirstOf`] that passes is sure to be the one that gives the output.
     pub(super) edits_in_unions: bool,
-    /// Whether it makes no difference which branch of an `anyOf` passes.
-    pub(super) unions_in_any_order: bool,
     pub(super) defaults: Arc<[KeyDefault]>,
     /// The length of the longest declared key.
     pub(super) longest_key: usize,
@@ -206,6 +207,8 @@ pub(crate) struct Program {
     pub(super) lists: Vec<List>,
     pub(super) objects: Vec<ObjectCheck>,
     pub(super) words: Vec<Word>,
+    /// By the index of the node, up to the last node that has any.
+    pub(super) short_numbers: Vec<ShortNumbers>,
     pub(super) by_kind: Vec<[Op; 6]>,
     pub(super) tagged: Vec<Tagged>,
     pub(super) compounds: Vec<Compound>,

@@ -13,6 +13,7 @@ use crate::schema::{Node, NodeId, OverBudget, Types};
 const QUICK_DIGITS: usize = 18;
 /// A float holds any number of this many characters that has no exponent.
 const SHORT_NUMBER: usize = 15;
+const NO_INTEGERS: RangeInclusive<i64> = RangeInclusive::new(1, 0);
 
 /// Whether a scalar keeps the rules that `node` itself has.
 pub(super) fn own_rules_allow(node: &Node, value: &Value) -> Result<bool, OverBudget> {
@@ -160,10 +161,18 @@ impl Pass<'_> {
         let text = &self.text[start..end];
         self.has_long_number |= is_long(text);
         let whole = || text.strip_suffix(".0")?.parse::<i64>().ok();
-        if is_free || whole().is_some_and(|whole| range.contains(&whole)) {
+        if is_free
+            || self.is_allowed_short_number(node, text)
+            || whole().is_some_and(|whole| range.contains(&whole))
+        {
             return Ok(end);
         }
         self.verdict(own_rules_allow(&self.graph[node], &Value::Number(Number::known(text))), end)
+    }
+
+    #[inline]
+    fn is_allowed_short_number(&self, node: NodeId, text: &str) -> bool {
+        self.program.short_numbers.get(node.index()).is_some_and(|short| short.include(text))
     }
 
     /// A value that is none of the words. If they `are_all` the strings, only one with an escape can still be allowed.
@@ -176,11 +185,11 @@ impl Pass<'_> {
                 return Err(special + 1);
             }
         }
+        if matches!(bytes.get(at), Some(b'-' | b'0'..=b'9')) {
+            return self.other_number(node, false, NO_INTEGERS, at);
+        }
         let mut scanner = Scanner::starting_at(self.text, at);
         let value = scanner.value(0).map_err(|error| error.offset)?;
-        if let Value::Number(number) = &value {
-            self.has_long_number |= is_long(number.as_str());
-        }
         self.verdict(own_rules_allow(&self.graph[node], &value), scanner.offset())
     }
 

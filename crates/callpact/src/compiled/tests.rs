@@ -226,6 +226,25 @@ proptest! {
 }
 
 #[test]
+fn a_plain_union_stays_in_the_pass_beside_defaults_and_stripped_keys() {
+    for (policy, days) in [("delete", "number"), ("ignore", "number = 1")] {
+        let [city, point] = [r#""city":"string""#, r#""lat":"number""#]
+            .map(|member| format!(r#"{{"+":"{policy}",{member}}}"#).replace(r#""+":"ignore","#, ""));
+        let document = format!(r#"{{"def":{{"place":[{city},"|",{point}],"days":"{days}"}}}}"#);
+        let schema = Schema::define_document(&document.parse().unwrap()).unwrap();
+        let program = compile(schema.graph(), Clean::Fitting);
+        for (place, fits) in
+            [(r#"{"city":"Oslo"}"#, true), (r#"{"lat":59.9}"#, true), (r#"{"lat":59.9,"x":1}"#, false)]
+        {
+            let text = format!(r#"{{"place":{place},"days":2}}"#);
+            assert_eq!(passed(&schema, Clean::Fitting, &text).is_some(), fits, "{document} on {text}");
+            let value: Value = text.parse().unwrap();
+            assert_eq!(program.passes_value(schema.graph(), &value, schema.limits()), fits, "{text}");
+        }
+    }
+}
+
+#[test]
 fn a_long_number_is_noticed_under_every_kind_of_check() {
     for schema in ["{}", r#"{"items":{"minimum":0.5}}"#, r#"{"items":{"enum":[1.5,100,1234567890123456]}}"#] {
         for (text, is_short) in

@@ -24,6 +24,8 @@ struct ValuePass<'p> {
     graph: &'p Graph,
     limits: Limits,
     unsure: bool,
+    /// Whether a check that has not failed would strip a key.
+    strips_a_key: bool,
     visits: usize,
     /// How many of the visits were made for a check that failed, or for a second check of one value.
     repeated_visits: usize,
@@ -57,11 +59,12 @@ impl Program {
             graph,
             limits,
             unsure: false,
+            strips_a_key: false,
             visits: 0,
             repeated_visits: 0,
             compounds: 0,
         };
-        pass.any_value(self.root, value) && !pass.unsure
+        pass.any_value(self.root, value) && !pass.unsure && !pass.strips_a_key
     }
 }
 
@@ -164,6 +167,10 @@ impl ValuePass<'_> {
             }
             let passes = match has_key_checks {
                 true => self.ruled_member(object_check, declared, key, member),
+                false if declared.is_none() && object_check.strips => {
+                    self.strips_a_key = true;
+                    true
+                }
                 false => self.value(declared.unwrap_or(&object_check.undeclared), member),
             };
             if !passes {
@@ -233,6 +240,7 @@ impl ValuePass<'_> {
                 pass.any_value(parts[0], value) && parts[1..].iter().all(|&part| pass.again(part, value))
             }
             Compound::AnyOf(branches) => branches.iter().any(|&branch| pass.attempt(branch, value)),
+            Compound::FirstOf(branches) => pass.first_of(branches, value),
             Compound::OneOf(branches) => {
                 let mut valid = branches.iter().filter(|(exact, _)| pass.attempt(*exact, value));
                 match (valid.next(), valid.next()) {
@@ -256,11 +264,24 @@ impl ValuePass<'_> {
         })
     }
 
+    fn first_of<'a>(&mut self, branches: &[(Op, Op)], value: impl Walk<'a>) -> bool {
+        for &(exact, fitting) in branches {
+            if self.attempt(fitting, value) {
+                return true;
+            }
+            if exact != fitting && self.attempt(exact, value) {
+                return self.give_up();
+            }
+        }
+        false
+    }
+
     /// Runs a check that is allowed to fail.
     fn attempt<'a>(&mut self, op: Op, value: impl Walk<'a>) -> bool {
-        let before = (self.visits, self.repeated_visits);
+        let (before, strips_a_key) = ((self.visits, self.repeated_visits), self.strips_a_key);
         let passes = !self.unsure && self.any_value(op, value);
         if !passes {
+            self.strips_a_key = strips_a_key;
             self.charge(before);
         }
         passes

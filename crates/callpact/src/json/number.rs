@@ -69,8 +69,14 @@ impl Number {
     ///
     /// Most numbers are of this kind, and exact arithmetic on them needs only an `i64`.
     #[inline]
-    fn billionths(&self) -> Option<i64> {
-        let (sign, digits) = match self.0.as_bytes() {
+    pub(crate) fn billionths(&self) -> Option<i64> {
+        Self::billionths_of(&self.0)
+    }
+
+    /// [`billionths`](Self::billionths) for `text`, which must be a JSON number.
+    #[inline]
+    pub(crate) fn billionths_of(text: &str) -> Option<i64> {
+        let (sign, digits) = match text.as_bytes() {
             [b'-', digits @ ..] => (-1, digits),
             digits => (1, digits),
         };

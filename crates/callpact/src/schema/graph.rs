@@ -209,6 +209,11 @@ impl Graph {
         self.reachable(self.root).into_iter().any(|id| self[id].converts())
     }
 
+    /// Whether any node has a function of the program.
+    pub fn calls_the_program(&self) -> bool {
+        self.ids().any(|id| self[id].calls_the_program())
+    }
+
     /// For each node, whether it or anything that it leads to passes `test`.
     pub fn reaching(&self, test: impl Fn(&Node) -> bool) -> Vec<bool> {
         let mut parents = vec![Vec::new(); self.size()];

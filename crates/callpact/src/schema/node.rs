@@ -219,6 +219,13 @@ impl Node {
             || self.object.as_ref().is_some_and(|rules| rules.undeclared == Undeclared::Strip)
     }
 
+    /// Whether it has a function of the program: a callback, a converter or the factory of a default.
+    pub fn calls_the_program(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Host(_)))
+            || self.converter().is_some()
+            || self.defaults().any(|default| matches!(default, Fill::Factory(_)))
+    }
+
     /// The node that this one stands for, if it only refers to it or wraps it, notes aside.
     pub fn alias_of(&self) -> Option<NodeId> {
         let logic = self.logic.as_deref()?;

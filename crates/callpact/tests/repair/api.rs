@@ -143,6 +143,55 @@ fn a_callback_runs_once_on_the_final_value() {
     }
 }
 
+#[test]
+fn a_callback_at_the_root_runs_once_on_a_warm_schema() {
+    // The pass can leave a rare keyword to the interpreter, and can build a refusal from the parts that fail.
+    for has_rare_keyword in [false, true] {
+        let counter = Arc::new(Counter::default());
+        let mut builder = Builder::default();
+        let integer = builder.add(Node::of(Types::INTEGER));
+        let counted = builder.add(Node { steps: vec![Step::Host(counter.clone())], ..Node::default() });
+        let mut list = Node::of(Types::ARRAY);
+        list.array_mut().rest = Some(integer);
+        list.array_mut().unevaluated = Some(integer).filter(|_| has_rare_keyword);
+        list.logic_mut().all_of.push(counted);
+        let list = builder.add(list);
+        let mut root = Node { steps: vec![Step::Host(counter.clone())], ..Node::of(Types::ARRAY) };
+        root.array_mut().rest = Some(list);
+        let root = builder.add(root);
+        let schema = Schema::from(builder.finish(root).unwrap());
+        for (schema, valid) in [(schema.part(list), "[1]"), (schema, "[]")] {
+            for _ in 0..5 {
+                assert!(schema.validate(valid).is_ok());
+                assert_eq!(counter.0.swap(0, Ordering::Relaxed), 1);
+                assert!(schema.parse(valid).is_ok());
+                assert_eq!(counter.0.swap(0, Ordering::Relaxed), 1);
+            }
+        }
+    }
+}
+
+#[test]
+fn an_earlier_branch_runs_its_callback_whether_or_not_the_schema_is_warm() {
+    let counter = Arc::new(Counter::default());
+    let mut builder = Builder::default();
+    let integer = builder.add(Node::of(Types::INTEGER));
+    let counted = builder.add(Node { steps: vec![Step::Host(counter.clone())], ..Node::of(Types::INTEGER) });
+    let branches = [&[("a", counted)][..], &[("b", integer), ("a", integer)]].map(|properties| {
+        let mut branch = Node::of(Types::OBJECT);
+        for &(key, node) in properties {
+            branch.object_mut().properties.insert(key, Property::required(node));
+        }
+        builder.add(branch)
+    });
+    let root = builder.add(Node::any_of(branches.into()));
+    let schema = Schema::from(builder.finish(root).unwrap());
+    for run in 1..=5 {
+        assert!(schema.parse(r#"{"b":1,"a":2}"#).is_ok());
+        assert_eq!(counter.0.load(Ordering::Relaxed), run);
+    }
+}
+
 #[derive(Clone, Default)]
 struct Events(Arc<Mutex<Vec<String>>>);
 
