@@ -16,6 +16,13 @@ pub(crate) enum Threads {
     All,
 }
 
+impl Threads {
+    /// A program's own functions may keep state, and their language may have only one thread.
+    pub(crate) fn for_work(calls_the_program: bool) -> Self {
+        if calls_the_program { Self::Caller } else { Self::All }
+    }
+}
+
 /// Runs `work` on each of `batches`, and hands the results to `collect` in the same order. The first error ends it.
 ///
 /// `batches` and `collect` run on the calling thread. Each batch gets a thread of its own, which costs little beside

@@ -47,6 +47,7 @@ impl Keys {
         let mut real = Record {
             masked: false,
             unsealed: true,
+            stored_text: stored.text.clone(),
             text: original["text"].as_str().map(String::from),
             value: original.get("value").cloned(),
             repairs: list("repairs"),

@@ -47,6 +47,12 @@ impl ToolsByServer {
         Self { served: Some(ToolsByTarget::new(guard)), ..self }
     }
 
+    /// Whether the schema of any tool has a function of the program.
+    pub(crate) fn calls_the_program(&self) -> bool {
+        let mut tools = self.served.iter().chain([&self.own]).flat_map(|it| it.plain.tools());
+        tools.any(|tool| tool.schema().graph().calls_the_program())
+    }
+
     /// The tools for a call of `server`. Recording and replay must agree on this, or an unchanged list would differ.
     pub(crate) fn of(&self, server: Option<&str>) -> &ToolsByTarget {
         self.served.as_ref().filter(|_| server.is_some()).unwrap_or(&self.own)

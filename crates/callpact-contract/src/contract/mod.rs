@@ -40,7 +40,6 @@ use std::sync::{Arc, OnceLock};
 use callpact::Value;
 use callpact::mask::Mask;
 pub use callpact::mask::{MASK, Part, Pointer};
-use callpact::schema::{Fill, Node, Step as SchemaStep};
 
 pub(crate) use convert::{Conversion, Scalar};
 pub(crate) use expression::Expression;
@@ -164,14 +163,9 @@ impl Contract {
     pub fn calls_the_program(&self) -> bool {
         let migrations = self.versions().iter().flat_map(|it| &it.migration);
         let mut steps = migrations.flat_map(|it| it.up.steps.iter().chain(&it.down.steps));
-        let has_callback = |node: &Node| {
-            node.steps.iter().any(|step| matches!(step, SchemaStep::Host(_)))
-                || node.defaults().any(|default| matches!(default, Fill::Factory(_)))
-        };
-        let mut graphs = self.versions().iter().map(|it| it.schema().graph());
         steps.any(|step| matches!(step.action, Action::Call(_)))
             || self.rules().any(|rule| matches!(rule.body, Body::Call(_)))
-            || graphs.any(|graph| graph.ids().any(|id| has_callback(&graph[id])))
+            || self.versions().iter().any(|it| it.schema().graph().calls_the_program())
     }
 
     /// What is sensitive in its calls, in all versions.

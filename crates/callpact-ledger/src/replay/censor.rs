@@ -1,6 +1,7 @@
 //! Masking what a replay reports. It judges real values wherever it has them, and shows none.
 
-use callpact::mask::{MASK, is_mask};
+use callpact::json::MAX_DEPTH;
+use callpact::mask::{MASK, is_mask, masked_paths};
 use callpact::{Path, Value};
 
 use super::{Change, Difference};
@@ -19,6 +20,9 @@ pub(super) fn censor(
 ) {
     judge.conceal(&mut now, findings);
     let concealed = judge.conceal_stored(was);
+    if was.unsealed && concealed.as_ref().is_none_or(|shown| shows_more_than_stored(shown, was)) {
+        return hide_all(changes);
+    }
     let was = concealed.as_ref().unwrap_or(was);
     for Change { difference, before, after, .. } in changes {
         match difference {
@@ -40,6 +44,31 @@ pub(super) fn censor(
                 (*before, *after) = (Some(MASK.into()), Some(MASK.into()));
             }
             Difference::Outcome => {}
+        }
+    }
+}
+
+/// Whether today's contract leaves a place of a sealed call in the clear that was masked when it was stored.
+fn shows_more_than_stored(shown: &Record, real: &Record) -> bool {
+    let read = |text: &Option<String>| Value::read(text.as_deref()?, MAX_DEPTH).ok();
+    let Some((stored, shown)) = read(&real.stored_text).zip(read(&shown.text)) else { return false };
+    masked_paths(&stored).iter().any(|path| shown.at(path).is_some_and(|it| !is_mask(it)))
+}
+
+/// Leaves only the kind of each change, for a call whose secrets the contract does not know.
+fn hide_all(changes: &mut [Change]) {
+    for Change { difference, before, after, .. } in changes {
+        let sides = match difference {
+            Difference::Refused => [None, after.as_mut()],
+            Difference::Accepted => [before.as_mut(), None],
+            _ => [before.as_mut(), after.as_mut()],
+        };
+        for side in sides.into_iter().flatten() {
+            *side = MASK.into();
+        }
+        // A key may be a secret too.
+        if let Difference::Value(path, _) = difference {
+            *path = Path::root();
         }
     }
 }

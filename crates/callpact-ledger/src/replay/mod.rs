@@ -170,9 +170,8 @@ impl Replay {
         Ok(report)
     }
 
-    /// A program's own functions may keep state, and their language may have only one thread.
     fn threads(&self) -> Threads {
-        if self.judge.contract.calls_the_program() { Threads::Caller } else { Threads::All }
+        Threads::for_work(self.judge.contract.calls_the_program())
     }
 
     /// [`run`](Self::run), which also compares what `business` makes of each value as it was stored and
@@ -337,7 +336,7 @@ impl Replay {
 
     /// Counts what was `found`. `now` gives the call as it is judged today, should its changes need masking.
     fn conclude(&self, mut found: Comparison, report: &mut Report, now: impl FnOnce() -> (Record, Findings)) {
-        if !found.changes.is_empty() && self.judge.mask().applies() {
+        if !found.changes.is_empty() && (self.judge.mask().applies() || found.record.unsealed) {
             let (now, findings) = now();
             censor(&self.judge, &mut found.changes, found.record, now, findings);
         }

@@ -62,7 +62,9 @@ impl Ledger {
         Ok(records.map(move |record| ledger.with_premises(record?, &mut recorded_under)))
     }
 
-    /// Runs `replay` on the calls of plain tools that `filter` chooses, on all cores. `progress` hears of each call read.
+    /// Runs `replay` on the calls of plain tools that `filter` chooses. `progress` hears of each call read.
+    ///
+    /// It uses all cores, unless a tool's schema has functions of the program. Those are called in the calls' order.
     pub fn replay_tools(
         &self,
         replay: &ToolReplay,
@@ -77,7 +79,7 @@ impl Ledger {
             replay.check_all(page.into_iter().map(read), stand_ins)
         };
         let mut report = Report::default();
-        in_order(Threads::All, pages, new_state, check_page, |later| {
+        in_order(replay.threads(), pages, new_state, check_page, |later| {
             let later = later?;
             for _ in 0..later.total().calls() {
                 progress();
@@ -140,11 +142,15 @@ impl ToolReplay {
             self.check_all(batch.into_iter().map(Ok::<_, Infallible>), stand_ins)
         };
         let mut report = Report::default();
-        in_order(Threads::All, batches_of(records), StandIns::new, check_batch, |Ok(later)| {
+        in_order(self.threads(), batches_of(records), StandIns::new, check_batch, |Ok(later)| {
             report.merge(later, self.options.most_changes);
             Ok(())
         })?;
         Ok(report)
+    }
+
+    fn threads(&self) -> Threads {
+        Threads::for_work(self.tools.calls_the_program())
     }
 
     fn check_all<E>(

@@ -4,9 +4,10 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use callpact::Value;
+use callpact::guard::{Guard, Offer, Policy};
+use callpact::{Schema, Value};
 use callpact_contract::contract::Loader;
-use callpact_ledger::{Call, Extent, Filter, Replay, ReplayOptions};
+use callpact_ledger::{Call, Extent, Filter, Ledger, RecordOptions, Replay, ReplayOptions, ToolReplay};
 use callpact_testkit::{Place, on_both_stores};
 
 use crate::support::*;
@@ -71,4 +72,30 @@ fn a_function_of_the_program_is_called_in_order_on_the_callers_thread() {
     seen.lock().unwrap().clear();
     assert!(ledger.replay(&contract, &Filter::default()).unwrap().passed());
     assert_eq!(*seen.lock().unwrap(), (0..100).map(|n| (thread::current().id(), n)).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_callback_of_a_plain_tool_is_called_on_the_callers_thread() {
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let note = {
+        let seen = Arc::clone(&seen);
+        move |_: &Value| {
+            seen.lock().unwrap().push(thread::current().id());
+            true
+        }
+    };
+    let plain = Schema::define(&r#"{"n":"number"}"#.parse().unwrap()).unwrap();
+    let place = Place::sqlite();
+    let ledger = Ledger::open(&place.location).unwrap();
+    let recorder = ledger.tool_recorder("count", &plain, &[], &RecordOptions::default()).unwrap();
+    for n in 0..100 {
+        recorder.record(Call::new(format!("r{n}"), format!(r#"{{"n":{n}}}"#))).unwrap();
+    }
+    let guard = Guard::new([Offer::new("count", plain.narrow("noted", note))], Policy::default()).unwrap();
+    let (replay, all) = (ToolReplay::new(guard, &ReplayOptions::default()), Filter::default());
+    let report = ledger.replay_tools(&replay, &all, || {}).unwrap();
+    assert_eq!(report.total().accepted, 100);
+    assert_eq!(replay.run(ledger.tool_records(&all).unwrap()).unwrap(), report);
+    let seen = seen.lock().unwrap();
+    assert!(seen.len() >= 200 && seen.iter().all(|&id| id == thread::current().id()));
 }

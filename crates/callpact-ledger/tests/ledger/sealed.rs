@@ -69,6 +69,20 @@ fn only_the_holder_of_the_private_key_reviews_corrects_and_replays_the_real_valu
 }
 
 #[test]
+fn a_report_shows_no_sealed_value_when_the_contract_has_lost_its_sensitive_path() {
+    let ledger = Ledger::open(":memory:").unwrap().with_private_key(&KeyPair::generate().private).unwrap();
+    deliver(&ledger, &contract(MAIL), "good", GOOD);
+    for sensitive in ["[]", "[/cc/*/to]"] {
+        for changed in ["'/^a/'", "string.upper"] {
+            let next = MAIL.replace("[/to, /cc/*/to]", sensitive).replace("string.email", changed);
+            let report = ledger.replay(&contract(&next), &Filter::default()).unwrap();
+            assert_eq!(report.regressions, 1);
+            assert!(!report.to_json().to_string().to_lowercase().contains("zq7"), "{}", report.to_json());
+        }
+    }
+}
+
+#[test]
 fn with_the_private_key_a_plan_may_change_a_sensitive_value() {
     let (mail, other) = (contract(MAIL), GOOD.replace("zq7", "bob"));
     let ledger = Ledger::open(":memory:").unwrap().with_private_key(&KeyPair::generate().private).unwrap();
