@@ -334,8 +334,13 @@ impl Schema {
             Some(false) => None,
             None => self.conclude_in_place(value, false, |it| self.core.passes_value(it))?,
         };
-        // The result must not show whether the schema has been compiled yet.
-        with_original(copied.map_or_else(|| self.validate_copy(value), Ok)?, value)
+        match copied {
+            // With no model, only a value that has a tuple or a whole float is copied in place.
+            Some(result) if self.finish.is_none() => Ok(result),
+            Some(result) => with_original(result, value),
+            // The result must not show whether the schema has been compiled yet.
+            None => with_original(self.validate_copy(value)?, value),
+        }
     }
 
     /// Checks JSON text exactly, with no repair.
