@@ -55,7 +55,7 @@ export function changed(previous: unknown, changes: readonly PartialChange[]): u
     for (let depth = 0; depth < change.path.length; depth++) {
       const child = parent[key];
       if (child !== copies[depth]) {
-        copies[depth] = Array.isArray(child) ? child.slice() : { ...(child as object) };
+        copies[depth] = Array.isArray(child) ? child.slice() : copyOf(child as Container);
         set(parent, key, copies[depth]);
       }
       parent = copies[depth] as Container;
@@ -64,6 +64,18 @@ export function changed(previous: unknown, changes: readonly PartialChange[]): u
     set(parent, key, "append" in change ? (parent[key] as string) + change.append : change.set);
   }
   return top["root"];
+}
+
+/** From this many members on, V8 spreads an object several times as slowly as it fills one that has no prototype. */
+const WIDE = 24;
+
+function copyOf(object: Container): Container {
+  const keys = Object.keys(object);
+  if (keys.length < WIDE) return { ...object };
+  // With no prototype, `__proto__` is a key like any other.
+  const copy = Object.create(null) as Container;
+  for (const key of keys) copy[key] = object[key];
+  return Object.setPrototypeOf(copy, Object.prototype) as Container;
 }
 
 function set(parent: Container, key: string | number, value: unknown): void {

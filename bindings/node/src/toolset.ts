@@ -61,6 +61,7 @@ export class ReplyStream<Values, Answered = unknown> {
   readonly #chunks = new Chunks((bytes) => native.replyPushSse(this.#stream, bytes));
   readonly #calls: PartialCall[] = [];
   #answer: PartialValue | undefined;
+  #text = "";
 
   /** @internal */
   constructor(guard: Guard, options: ReadOptions | undefined) {
@@ -82,7 +83,8 @@ export class ReplyStream<Values, Answered = unknown> {
 
   /** The model's text so far. */
   text(): string {
-    return native.replyText(this.#stream);
+    const [text, isAll] = native.replyNewText(this.#stream);
+    return (this.#text = isAll ? text : this.#text + text);
   }
 
   /** The calls so far, for display. They never change afterwards. Later ones share their parts, so do not alter them. */

@@ -138,8 +138,10 @@ pub fn reply_push_sse(stream: &Stream, chunk: Bytes) -> Result<()> {
 }
 
 #[operation]
-pub fn reply_text(stream: &Stream) -> Result<String> {
-    open(stream).map(|stream| stream.text().into())
+pub fn reply_new_text(stream: &Stream) -> Result<(String, bool)> {
+    let mut stream = open(stream)?;
+    let (text, is_all) = stream.take_new_text();
+    Ok((text.into(), is_all))
 }
 
 #[operation]

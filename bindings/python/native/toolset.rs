@@ -186,8 +186,10 @@ impl ReplyStream {
         released_for(py, &chunk, || stream.push_sse(&*chunk))
     }
 
-    fn text(&mut self) -> PyResult<String> {
-        Ok(self.open()?.text().into())
+    /// The text that is new since this was last called, and whether that is all of it.
+    fn new_text(&mut self) -> PyResult<(String, bool)> {
+        let (text, is_all) = self.open()?.take_new_text();
+        Ok((text.into(), is_all))
     }
 
     /// How many calls have started, and those that have changed since this was last called.

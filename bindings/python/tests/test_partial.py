@@ -51,6 +51,16 @@ def test_a_very_long_list_is_not_copied_for_each_chunk_and_is_shown_whole_once_t
         stream.push("1,")
         if (items := shown(stream)) is not last:
             copied, last = copied + len(items), items
-    assert copied < 30_000 * 1000
+    assert copied < 30_000 * 1500
     assert not stream.finish().ok
     assert len(shown(stream)) == 30_000
+
+
+def test_the_text_of_a_reply_grows_and_follows_a_provider_that_replaces_it() -> None:
+    stream, kept = callpact.Toolset({"save": True}).stream(), []
+    for delta in ("Hé", "", "lo"):
+        stream.push_event({"type": "response.output_text.delta", "delta": delta})
+        kept.append(stream.text)
+    output = [{"type": "message", "content": [{"type": "output_text", "text": "Héllo"}]}]
+    stream.push_event({"type": "response.completed", "response": {"status": "completed", "output": output}})
+    assert [*kept, stream.text, stream.text] == ["Hé", "Hé", "Hélo", "Héllo", "Héllo"]

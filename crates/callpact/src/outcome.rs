@@ -199,8 +199,14 @@ impl<'a> Accepted<'a> {
 
     /// The form that `--json` prints.
     pub fn to_json(&self) -> Value {
+        self.to_json_with(self.value().clone())
+    }
+
+    /// The same, with another `value` in place of its own. No tree is built.
+    #[doc(hidden)]
+    pub fn to_json_with(&self, value: Value) -> Value {
         let repairs: Value = self.repairs().iter().map(Repair::to_json).collect();
-        let mut json = crate::object! { "ok" => true, "value" => self.value().clone(), "repairs" => repairs };
+        let mut json = crate::object! { "ok" => true, "value" => value, "repairs" => repairs };
         if let (Some(members), Some(notice)) = (json.as_object_mut(), self.notice()) {
             members.insert("notice", notice.into());
         }
@@ -217,8 +223,14 @@ impl<'a> Accepted<'a> {
 
     /// Appends the form that `--json` prints.
     pub fn write_json(&self, out: &mut String) {
+        self.write_json_with(out, |out| self.write_value(out));
+    }
+
+    /// The same, with the value as `write_value` writes it.
+    #[doc(hidden)]
+    pub fn write_json_with(&self, out: &mut String, write_value: impl FnOnce(&mut String)) {
         out.push_str(r#"{"ok":true,"value":"#);
-        self.write_value(out);
+        write_value(out);
         out.push_str(r#","repairs":["#);
         // One at a time, since a tree of them all would take several times the memory of their text.
         for (index, repair) in self.repairs().iter().enumerate() {

@@ -78,7 +78,7 @@ interface Operations {
   replyStream(guard: Guard, options: Options): Replies;
   replyPushEvent(stream: Replies, event: Bytes): void;
   replyPushSse(stream: Replies, chunk: Bytes): void;
-  replyText(stream: Replies): string;
+  replyNewText(stream: Replies): [text: string, isAll: boolean];
   replyCallChanges(stream: Replies): string;
   replyAnswerChanges(stream: Replies): string | null;
   replyFinish(guard: Guard, stream: Replies, checks: Bridge): Reply;

@@ -90,6 +90,7 @@ class ReplyStream:
         self._native, self._tools, self._options = native, tools, options
         self._decoded: list[str] = []
         self._calls: list[PartialCall] = []
+        self._text = ""
 
     def push_event(self, event: object) -> None:
         """Take one whole event: JSON text, a dict, or an SDK's object."""
@@ -105,7 +106,12 @@ class ReplyStream:
     @property
     def text(self) -> str:
         """The model's text so far."""
-        return self._native.text()
+        new, is_all = self._native.new_text()
+        # CPython extends a string in place if a local variable is all that holds it.
+        text, self._text = "" if is_all else self._text, ""
+        text += new
+        self._text = text
+        return text
 
     def partial_calls(self) -> list[PartialCall]:
         """The calls so far."""

@@ -10,7 +10,7 @@ use callpact::reply::{Call, ProvisionalReply, Reply, Toolset};
 use callpact::{Error, ParseOptions, Refusal, Repair, Schema, Value, object};
 use callpact_contract::contract::Contract;
 
-use super::parse::{read_value, unsettled};
+use super::parse::{read_value, value_as_text};
 use super::{Bridge, Request, stripping, tape};
 use crate::guard::{self, Arguments, offered_wire};
 use crate::{Options, Result, contract, faults, rounding};
@@ -201,14 +201,7 @@ impl JsGuard {
         let (Some(tool), Ok(accepted)) = (call.tool(), call.outcome()) else { return Err(HostCheck::Passed) };
         self.check_value(tool, accepted).map_err(HostCheck::Refused)?;
         let name = (tool.offer().purpose == Purpose::Tool).then(|| tool.name());
-        // Clean text goes over as it is, with no tree built from it.
-        let outcome = if accepted.source().is_some() && call.is_clean() && call.decisions().is_none() {
-            let mut json = String::new();
-            accepted.write_value(&mut json);
-            callpact::object! { "ok" => true, "value" => json, "repairs" => Vec::<Value>::new() }
-        } else {
-            unsettled(call.to_json())
-        };
+        let outcome = call.to_json_with(value_as_text);
         Ok(vec![position.into(), name.into(), outcome].into())
     }
 

@@ -6,6 +6,9 @@ use callpact::{Accepted, Outcome, Refusal, Schema, Value};
 use super::numbers::BigNumbers;
 use super::tape;
 
+/// The bytes that the rest of a usual outcome takes beside its value.
+const ROOM_FOR_REPAIRS: usize = 512;
+
 /// An outcome's JSON with its `value` as JSON text, which [`settle`](super::check::settle) turns into a
 /// JavaScript value.
 pub fn unsettled(mut outcome: Value) -> Value {
@@ -15,9 +18,16 @@ pub fn unsettled(mut outcome: Value) -> Value {
     outcome
 }
 
+/// The `value` of an [`unsettled`] outcome. No tree is built for it.
+pub(super) fn value_as_text(accepted: &Accepted) -> Value {
+    let mut json = String::new();
+    accepted.write_value(&mut json);
+    json.into()
+}
+
 /// The tape of an [`unsettled`] outcome.
 pub fn outcome_tape(outcome: &Outcome) -> String {
-    tape::report(outcome.as_ref().map_or_else(Refusal::to_json, |accepted| unsettled(accepted.to_json())))
+    tape::report(outcome.as_ref().map_or_else(Refusal::to_json, |it| it.to_json_with(value_as_text(it))))
 }
 
 /// What stands between `JSON.parse` of an input and its accepted value.
@@ -48,8 +58,10 @@ pub(super) fn is_plain_json(accepted: &Accepted, source: &str, schema: &Schema) 
 
 /// The JSON of the whole outcome, if `JSON.parse` of it gives each number as it is.
 pub(super) fn accepted_json(accepted: &Accepted, schema: &Schema) -> Option<String> {
-    let mut json = String::new();
-    accepted.write_json(&mut json);
+    // `JSON.parse` passes white space more quickly than it can be taken out.
+    let value = accepted.json();
+    let mut json = String::with_capacity(value.len() + ROOM_FOR_REPAIRS);
+    accepted.write_json_with(&mut json, |out| out.push_str(&value));
     BigNumbers::is_always_plain(&json, schema).then_some(json)
 }
 

@@ -284,7 +284,13 @@ impl<'a> Judged<'a> {
 
     /// The form that `--json` prints: what `parse` gives, and a contract's `decisions`.
     pub fn to_json(&self) -> Value {
-        let mut json = self.last().as_ref().map_or_else(Refusal::to_json, Accepted::to_json);
+        self.to_json_with(|accepted| accepted.value().clone())
+    }
+
+    /// The same, with what `value` gives in place of an accepted value.
+    #[doc(hidden)]
+    pub fn to_json_with(&self, value: impl FnOnce(&Accepted) -> Value) -> Value {
+        let mut json = self.last().as_ref().map_or_else(Refusal::to_json, |it| it.to_json_with(value(it)));
         if let (Some(members), Some(decisions)) = (json.as_object_mut(), self.decisions()) {
             members.insert("decisions", decisions.clone().into());
         }

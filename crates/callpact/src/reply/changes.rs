@@ -68,6 +68,8 @@ pub(crate) struct Growing<'v> {
     pub(super) open_levels: usize,
     /// How much of the stream's text has been read.
     pub(super) bytes_read: usize,
+    /// How often the provider has taken that text back, and so replaced the value.
+    pub(super) revision: usize,
     /// Whether it is known that no more will be read.
     pub(super) has_ended: bool,
 }
@@ -129,6 +131,8 @@ pub(crate) struct ChangeWatcher {
     /// What has been reported of each open value, from the root down.
     open: Vec<OpenValue>,
     is_done: bool,
+    /// The revision of the value that has been reported.
+    revision: usize,
     budget: CopyBudget,
     changes: Vec<PartialChange>,
 }
@@ -140,6 +144,10 @@ impl ChangeWatcher {
 
     /// The changes since the last call, decoded from `wire` if there is one.
     pub(crate) fn changes(&mut self, wire: Option<&Wire>, root: Growing, pace: Pace) -> Vec<PartialChange> {
+        if root.revision != self.revision {
+            let changes = Vec::from_iter(self.has_started().then_some(PartialChange::Restart));
+            *self = Self { revision: root.revision, changes, ..Self::default() };
+        }
         if self.is_done {
             return Vec::new();
         }

@@ -74,6 +74,8 @@ pub(super) struct PartialReader {
     at: usize,
     /// What a host has been told of `root`. With none, the host may hold a value that has been taken back.
     watcher: Option<ChangeWatcher>,
+    /// How often the text has been taken back.
+    revision: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -109,6 +111,11 @@ impl PartialReader {
         self.value()
     }
 
+    /// Forgets the text, so that the next need not extend it.
+    pub(super) fn start_over(&mut self) {
+        *self = Self { revision: self.revision + 1, ..Self::default() };
+    }
+
     /// The value as it was last read.
     pub(super) fn value(&self) -> Option<Partial<'_>> {
         self.root.as_ref().map(Partial)
@@ -120,6 +127,7 @@ impl PartialReader {
             value: self.root.as_ref()?,
             open_levels: self.depth + usize::from(self.state == State::InString),
             bytes_read: self.at,
+            revision: self.revision,
             has_ended: has_ended || self.state == State::Done,
         })
     }

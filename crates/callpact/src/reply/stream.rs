@@ -84,6 +84,14 @@ impl ReplyStream {
         &self.turn.text
     }
 
+    /// What has been added to [`text`](Self::text) since this was last called, and whether that is all of it, as it
+    /// is at first and after the provider has taken text back.
+    #[doc(hidden)]
+    pub fn take_new_text(&mut self) -> (&str, bool) {
+        let start = std::mem::replace(&mut self.turn.text_shown, self.turn.text.len());
+        (&self.turn.text[start..], start == 0)
+    }
+
     /// How many calls have started.
     pub(crate) fn call_count(&self) -> usize {
         self.turn.calls.len()

@@ -33,6 +33,8 @@ pub(super) struct Turn {
     /// The ids of the calls that the response itself answers, once it has ended.
     pub(super) answered_ids: HashSet<String>,
     pub(super) text: String,
+    /// How many bytes at the start of `text` a host has been told of.
+    pub(super) text_shown: usize,
     /// The reasoning that the provider gives apart from the text, or its summary of that.
     pub(super) reasoning: Reasoning,
     pub(super) usage: Usage,
@@ -236,7 +238,8 @@ impl Turn {
     pub(super) fn unsay(&mut self, kept: usize) {
         if kept < self.text.len() {
             self.text.truncate(kept);
-            self.partial_answer = PartialReader::default();
+            self.text_shown = 0;
+            self.partial_answer.start_over();
         }
     }
 

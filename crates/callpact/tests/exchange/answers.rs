@@ -82,6 +82,28 @@ fn a_further_try_restarts_the_partial_value_and_repeats_no_item() {
 }
 
 #[test]
+fn text_that_the_provider_replaces_restarts_the_partial_value() {
+    let exchange = Exchange::default().with_answer("people", Offer::answer("people", schema(PEOPLE)));
+    let route = exchange.route("POST", "/v1/responses").unwrap();
+    let mut relay = exchange.open(&route, r#"{"input":[],"stream":true}"#).unwrap();
+    _ = relay.begin(200, Some("text/event-stream"));
+    let events = [
+        r#"{"type":"response.output_text.delta","delta":"{\"value\":[{\"name\":\"Aa"}"#,
+        concat!(
+            r#"{"type":"response.completed","response":{"status":"completed","output":[{"type":"message","#,
+            r#""content":[{"type":"output_text","text":"{\"value\":[{\"name\":\"Ada\"}]}"}]}]}}"#
+        ),
+    ];
+    let mut changes = Vec::new();
+    for event in events {
+        _ = relay.push(format!("data: {event}\n\n").as_bytes());
+        changes.extend(relay.take_partial_changes());
+    }
+    let shown = partials(&changes);
+    assert_eq!(shown[shown.len() - 3..], [r#"[{"name":"Aa"}]"#, "null", r#"[{"name":"Ada"}]"#]);
+}
+
+#[test]
 fn items_that_could_not_be_read_early_come_with_the_accepted_answer() {
     let watched = watch(PEOPLE, &[r#"{"value":[{"name":"A"},{name:'B'}]}"#]);
     assert_eq!(

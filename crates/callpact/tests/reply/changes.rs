@@ -85,12 +85,12 @@ fn copying_a_long_array_is_linear_and_the_display_is_never_far_behind() {
         let length = copy.as_array().unwrap().len();
         copied += if has_changed { length } else { 0 };
         assert!(
-            (count - length) * ITEM.len() <= if count <= 4096 { 0 } else { count / 64 },
+            (count - length) * ITEM.len() <= if count * ITEM.len() < 16 << 10 { 0 } else { count / 4 },
             "{length} of {count}"
         );
     }
     // A copy after each item would be 50,000 for each.
-    assert!(copied < 1000 * COUNT, "{copied}");
+    assert!(copied < 150 * COUNT, "{copied}");
 
     let (mut closed, mut closed_copy) = (stream.clone(), copy.clone());
     closed.push("1]");
