@@ -2,7 +2,10 @@
 
 use std::collections::VecDeque;
 use std::num::NonZero;
+use std::sync::{Arc, Mutex};
 use std::{panic, thread};
+
+use crate::store::lock;
 
 /// As much as a program's main thread has, so that deep values and expressions seldom need a stack of their own.
 const WORKER_STACK: usize = 8 << 20;
@@ -44,11 +47,8 @@ pub(crate) fn in_order<Batch: Send, State: Send, Done: Send, E>(
         return Ok(());
     }
     thread::scope(|scope| {
-        let mut under_way = VecDeque::<thread::ScopedJoinHandle<(State, Done)>>::new();
-        let mut finish = |worker: thread::ScopedJoinHandle<(State, Done)>| {
-            let (state, done) = worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
-            collect(done).map(|()| state)
-        };
+        let mut under_way = VecDeque::new();
+        let mut finish = |(state, done): (State, Done)| collect(done).map(|()| state);
         let mut outcome = Ok(());
         for batch in batches {
             let batch = match batch {
@@ -61,19 +61,33 @@ pub(crate) fn in_order<Batch: Send, State: Send, Done: Send, E>(
             };
             // With one batch more than there are cores, none is idle while the oldest is waited for.
             let oldest = if under_way.len() > cores { under_way.pop_front() } else { None };
-            let mut state = oldest.map(&mut finish).transpose()?.unwrap_or_else(&new_state);
-            let work = &work;
-            let worker = thread::Builder::new().stack_size(WORKER_STACK).spawn_scoped(scope, move || {
+            let state = oldest.map(join).map(&mut finish).transpose()?.unwrap_or_else(&new_state);
+            // The batch is shared, so that it is still here if the system refuses another thread.
+            let (waiting, work) = (Arc::new(Mutex::new(Some((state, batch)))), &work);
+            let run = move || {
+                let (mut state, batch) = lock(&waiting).take().expect("a batch is run once");
                 let done = work(&mut state, batch);
                 (state, done)
-            });
-            under_way.push_back(worker.expect("the system has a thread for each core"));
+            };
+            match thread::Builder::new().stack_size(WORKER_STACK).spawn_scoped(scope, run.clone()) {
+                Ok(worker) => under_way.push_back(worker),
+                Err(_) => {
+                    for worker in under_way.drain(..) {
+                        finish(join(worker))?;
+                    }
+                    finish(run())?;
+                }
+            }
         }
         for worker in under_way {
-            finish(worker)?;
+            finish(join(worker))?;
         }
         outcome
     })
+}
+
+fn join<T>(worker: thread::ScopedJoinHandle<'_, T>) -> T {
+    worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
 }
 
 #[cfg(test)]
