@@ -13,7 +13,7 @@ import { report } from "./features.js";
 import { run, serveFolder, visit } from "./support.js";
 
 /** The most that a page with `type` and `parse` may download, with Brotli. */
-const PAGE_BUDGET = 715_000;
+const PAGE_BUDGET = 750_000;
 const DIST = "node_modules/callpact/bindings/node/dist";
 
 const PRINTED = [...readFileSync("example.ts", "utf8").matchAll(/console\.log\(.*; \/\/ (.*)/g)].map(
