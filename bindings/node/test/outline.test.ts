@@ -124,3 +124,23 @@ test("a call's value and its raw text share nothing with the response, which is 
     assert.equal(call.raw, JSON.stringify({ list: [1], note: `${LONG}0` }));
   }
 });
+
+test("asking a reply for more does not run a schema's converters again", () => {
+  let runs = 0;
+  const note = z.preprocess((it) => (runs++, String(it)), z.string());
+  const tools = toolset({ run: { schema: z.object({ note }) } }, { answer: { schema: type("string") } });
+  for (const given of [{ note: "fits" }, { note: 5 }]) {
+    const response = anthropic([{ id: "c", name: "run", given }]);
+    for (const form of [response, JSON.stringify(response)]) {
+      const reply = tools.read(form);
+      const [call] = reply.calls;
+      assert.ok(call?.ok);
+      assert.deepEqual(call.value, { note: String(given.note) });
+      runs = 0;
+      assert.equal(reply.reasoning, "because");
+      assert.equal(call.errorResult("no")["tool_use_id"], "c");
+      assert.equal(reply.answer().ok, false);
+      assert.equal(runs, 0);
+    }
+  }
+});

@@ -66,7 +66,7 @@ pub fn plain_reply(guard: &JsGuard, reply: &Reply, options: &ParseOptions) -> Op
     let mut fields = String::with_capacity(size);
     push_head(&mut fields, guard, reply, answer.is_some(), calls.len())?;
     for call in calls {
-        push_call(&mut fields, call)?;
+        push_call(&mut fields, call, options)?;
     }
     fields.push_str(reply.text());
     Some(fields)
@@ -125,9 +125,17 @@ fn push_label(fields: &mut String, label: Option<&str>) -> Option<()> {
     Some(())
 }
 
+/// Whether judging `arguments` may have run a converter of the program, such as Zod's `preprocess`. A plain reply is
+/// read again when JavaScript needs more of it, which would run the converter again. The single pass runs none.
+fn may_have_converted(tool: &GuardedTool, arguments: &[u8], options: &ParseOptions) -> bool {
+    let graph = tool.schema().graph();
+    graph.ids().any(|id| graph[id].converter().is_some())
+        && tool.passing_arguments(arguments, options).is_none()
+}
+
 /// The fields of a call are its id, its name, its arguments as they came, and the JSON of its outcome unless
 /// `JSON.parse` of those arguments gives its value.
-fn push_call(fields: &mut String, call: &Call) -> Option<()> {
+fn push_call(fields: &mut String, call: &Call, options: &ParseOptions) -> Option<()> {
     let judged = call.judged();
     let (tool, accepted) = (judged.tool()?, call.outcome().ok()?);
     let needs_report = call.sent_id().is_some()
@@ -137,7 +145,7 @@ fn push_call(fields: &mut String, call: &Call) -> Option<()> {
         || tool.offer().contract.is_some()
         || tool.mask().applies()
         || accepted.repairs().iter().any(|repair| repair.code != RepairCode::Default);
-    if needs_report {
+    if needs_report || may_have_converted(tool, judged.bytes(), options) {
         return None;
     }
     push_label(fields, call.id())?;
