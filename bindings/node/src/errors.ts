@@ -196,14 +196,18 @@ export class TraversalError extends Error {
 }
 
 /**
- * Makes members getters that are not enumerable. Loggers print the others with no mask, and so does Node if the error
- * is not caught. Node prints a member named `errors` in any case, unless it is a getter.
+ * Makes a member an accessor that is not enumerable. Loggers print the others with no mask, and so does Node if the
+ * error is not caught. Node prints a member named `errors` in any case, unless it is an accessor.
  */
-export function unlist<T extends Error>(error: T, ...keys: (keyof T)[]): void {
-  for (const key of keys) {
-    const value = error[key];
-    Object.defineProperty(error, key, { get: () => value, enumerable: false });
-  }
+export function unlist<T extends Error>(error: T, key: keyof T): void {
+  let value = error[key];
+  Object.defineProperty(error, key, {
+    get: () => value,
+    set(given: T[keyof T]) {
+      value = given;
+    },
+    enumerable: false,
+  });
 }
 
 export function errorList(errors: readonly ErrorData[], root?: unknown, shown?: Shown): TypeErrors {

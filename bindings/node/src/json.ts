@@ -65,6 +65,8 @@ function stringifyByParts(value: unknown, inexact: number[] | undefined): string
     if (inexact && isInexact(part)) inexact.push(part);
     if (part === null || typeof part === "boolean" || typeof part === "bigint" || Number.isFinite(part))
       return String(part);
+    // No mask reaches this error, so it does not quote the date.
+    if (part instanceof Date) throw new NotJson("domain", path, "JSON data", "a Date");
     if (!Array.isArray(part) && !isRecord(part))
       throw new NotJson("domain", path, "JSON data", foreignName(part));
     // Its members would pass for JSON Schema that has none of its rules.

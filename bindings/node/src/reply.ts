@@ -1,6 +1,6 @@
 /** A model's reply, made of what the core says of it and of what the tools' own schemas make of its calls. */
 
-import { errorList, type RefusalData } from "./errors.js";
+import { type ErrorData, errorList, type RefusalData, refusalOf } from "./errors.js";
 import { type Attempted, attempted, type CallOutcome, type Guard, OwnChecks } from "./guard.js";
 import { MASK, printAs } from "./inspect.js";
 import { bytesOf, isInexact, isStringifyPlain, type JsonObject, optionsJson, stringify } from "./json.js";
@@ -159,6 +159,11 @@ function withReplyMembers<Values, Answered>(
   return reply as Reply<Values, Answered>;
 }
 
+/** The errors of a whole reply, without the model's own words. */
+function unquoted(errors: readonly ErrorData[]): readonly ErrorData[] {
+  return refusalOf(errors.map(({ code, path, expected }) => ({ code, path, expected, actual: MASK }))).errors;
+}
+
 /** What the tools' own schemas make of the calls, up to the first that a listener must hear of. */
 function attemptsOn(guard: Guard, { calls }: PlainReply): Attempted[] {
   const attempts: Attempted[] = [];
@@ -208,7 +213,11 @@ export function replied<Values, Answered>(
     return withCallMembers(call, raw, at, () => handle);
   });
   const refusal = fault
-    ? { ok: false, errors: errorList(fault.errors), feedback: fault.feedback }
+    ? {
+        ok: false,
+        errors: errorList(fault.errors, undefined, hasSecrets ? unquoted : undefined),
+        feedback: fault.feedback,
+      }
     : undefined;
   const reply = { ...about, refusal, calls };
   if (refusal && calls.length === 0)

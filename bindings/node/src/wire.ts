@@ -1,12 +1,14 @@
 /** Schemas in the forms that providers accept. */
 
 import { errorList, type Path, type RefusalData } from "./errors.js";
+import { maskedErrors } from "./inspect.js";
 import { bytesOf, type Json, type JsonObject, optionsJson, stringify } from "./json.js";
 import type { Held } from "./native.js";
 import { native } from "./native/wire.js";
 import {
   answered,
   type Content,
+  maskOf,
   noContent,
   type Outcome,
   type ParseOptions,
@@ -110,9 +112,9 @@ export class Wire<T, Form = JsonObject> {
   /** The wire value for a JSON value, as for an example in a prompt. It throws a `TraversalError` if there is none. */
   encode(value: unknown): Json {
     const answer = native.wireEncode(this.#wire, stringify(value));
-    return answer.startsWith("[")
-      ? read(answer)
-      : errorList((JSON.parse(answer) as RefusalData).errors, value).throw();
+    if (answer.startsWith("[")) return read(answer);
+    const { errors } = JSON.parse(answer) as RefusalData;
+    return errorList(errors, value, (real) => maskedErrors(real, maskOf(this.#original))).throw();
   }
 
   /** What to spread into an SDK's request, or into Gemini's `config`, to ask for structured output in this form. */

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { inspect } from "node:util";
+import { inspect, types } from "node:util";
 
 import { fromJsonSchema, type Type, type } from "callpact";
 import * as z from "callpact/zod";
@@ -220,8 +220,9 @@ test("the error of `safeParse` is a plain member, and is like the one that `pars
     },
   );
   assert.match(inspect(result), /a must be a string/);
-  error.message = `in the settings: ${error.message}`;
-  assert.match(error.stack ?? "", /^TraversalError: in the settings: a must be a string/);
+  // Node needs both to report a rejection, and to hand the error to another thread.
+  assert.ok(types.isNativeError(error) && Object.hasOwn(error, "stack"));
+  assert.match(structuredClone(error).message, /a must be a string/);
 });
 
 test("a plain union of objects", () => {

@@ -8,6 +8,7 @@ import { test } from "node:test";
 import { inspect } from "node:util";
 
 import { contract, Ledger, parse, stream, toolset, type, wire } from "callpact";
+import { migrateMessages } from "callpact/ai";
 import { Type } from "callpact/typebox";
 import { z } from "zod";
 
@@ -104,6 +105,35 @@ test("an error that nobody catches prints no sensitive value", () => {
   isSafe(error);
   assert.match(error?.issues[0]?.message ?? "", /481516/);
   assert.doesNotMatch(inspect(error?.issues), /481516/);
+});
+
+test("no other exception prints a sensitive value", async () => {
+  const isSafe = (words: RegExp) => (error: unknown) => {
+    const printed = inspect(error, { customInspect: false, depth: 9 });
+    assert.match(printed, words);
+    assert.doesNotMatch(printed + JSON.stringify(error), /481516|1987/);
+    return true;
+  };
+  const versions = { 1: { def: { pin: "number" } }, 2: { def: { pin: "number <= 9999" }, migrate: [] } };
+  const pins = contract({ contract: "pins", sensitive: ["/pin"], versions });
+  const messages = [{ parts: [{ type: "tool-pay", toolCallId: "c", input: { pin: 481516 } }] }];
+  const tools = { pay: { input: { contract: pins, from: 1 } } };
+  assert.throws(() => migrateMessages(messages, tools), isSafe(/cannot be migrated/));
+
+  const schema = Type.Object({ pin: Type.Integer({ maximum: 9999, writeOnly: true }) });
+  const form = wire(schema, "openai-strict");
+  assert.throws(() => form.encode({ pin: 481516 }), isSafe(/at most 9999/));
+  assert.throws(() => form.encode({ pin: new Date("1987-06-05") }), isSafe(/a Date/));
+  const message = { role: "assistant", refusal: "I will not send 481516" };
+  const reply = toolset({ pay: { schema } }).read({ choices: [{ message, finish_reason: "stop" }] });
+  assert.throws(() => reply.calls, isSafe(/masked/));
+
+  const file = join(mkdtempSync(join(tmpdir(), "callpact-")), "calls.db");
+  const ledger = await Ledger.open(file, { publicKey, privateKey });
+  const first = contract({ contract: "pins", sensitive: ["/pin"], versions: { 1: versions[1] } });
+  await ledger.record(first, { requestId: "p", text: '{"pin":481516}' });
+  await assert.rejects(ledger.fix("p", { pin: [481516] }, { contract: first }), isSafe(/LedgerError/));
+  await ledger.close();
 });
 
 test("a toolset's calls and their single errors print masked", () => {

@@ -30,53 +30,24 @@ export class IssuesError extends TraversalError {
   constructor(errors: TypeErrors) {
     super(errors);
     this.issues = issuesOf(errors);
-    conceal(this);
+    if (!isMasked(errors)) return;
+    unlist<IssuesError>(this, "issues");
+    printAs(this.issues, () => issuesOf(printable(errors)));
   }
 }
 
 /**
- * The {@link IssuesError} that `safeParse` gives. The constructor of `Error` takes many times as long as a check, so
- * this only inherits from that class, and has no frames in its stack.
+ * The error that `safeParse` gives. It has no stack frames, which take many times as long as a check. It must still be
+ * a native error: Node reports no other object as a rejection, and keeps no other's message across threads.
  */
-class StacklessError implements IssuesError {
-  declare readonly errors: TypeErrors;
-  declare readonly name: "TraversalError";
-  declare readonly issues: readonly Issue[];
-
-  constructor(errors: TypeErrors) {
-    this.errors = errors;
-    this.name = "TraversalError";
-    this.issues = issuesOf(errors);
-    conceal(this);
+function withoutFrames(errors: TypeErrors): IssuesError {
+  const { stackTraceLimit } = Error;
+  Reflect.set(Error, "stackTraceLimit", 0);
+  try {
+    return new IssuesError(errors);
+  } finally {
+    Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
   }
-
-  static {
-    Object.setPrototypeOf(this.prototype, IssuesError.prototype);
-    Object.defineProperty(this.prototype, "constructor", { value: IssuesError });
-  }
-
-  get message(): string {
-    return printable(this.errors).summary;
-  }
-
-  set message(value: string) {
-    Object.defineProperty(this, "message", { value, writable: true, configurable: true });
-  }
-
-  get stack(): string {
-    return `${this.name}: ${this.message}`;
-  }
-
-  set stack(value: string) {
-    Object.defineProperty(this, "stack", { value, writable: true, configurable: true });
-  }
-}
-
-/** Keeps sensitive values out of what is printed of `error` and its issues. */
-function conceal(error: IssuesError): void {
-  if (!isMasked(error.errors)) return;
-  unlist(error, "errors", "issues");
-  printAs(error.issues, () => issuesOf(printable(error.errors)));
 }
 
 function issuesOf(errors: TypeErrors): Issue[] {
@@ -134,7 +105,7 @@ export function deferred(prototype: object, build: () => object): object {
   const safeParse = (value: unknown): SafeParsed<unknown> => {
     const data = later.run(value);
     return data instanceof TypeErrors
-      ? { success: false, error: new StacklessError(data) }
+      ? { success: false, error: withoutFrames(data) }
       : { success: true, data };
   };
   const parse = (value: unknown) => {

@@ -1,6 +1,7 @@
 /** Migrating the tool calls and results in a stored conversation. */
 
 import type { Failure } from "../contract.js";
+import { isMasked, unlist } from "../errors.js";
 import { isRecord } from "../values.js";
 import { entryFor, migrated, type Versioned } from "./versions.js";
 
@@ -21,6 +22,7 @@ export class MigrationError extends Error {
     readonly failure: Failure,
   ) {
     super(`the ${side} of ${toolName} in call ${String(toolCallId)} cannot be migrated: ${failure.code}`);
+    if (isMasked(failure.errors)) unlist(this, "failure");
   }
 }
 
