@@ -14,7 +14,7 @@ pub struct ListItem {
     pub index: usize,
     /// Its value, decoded and repaired.
     pub value: Value,
-    /// Whether an earlier try had another item here. That one is void, and so are all that came after it.
+    /// Whether another item was given for this place. That one is void, and so are all that came after it.
     pub is_replacement: bool,
 }
 
@@ -27,6 +27,8 @@ pub(super) struct ItemWatcher {
     seen: usize,
     /// Whether an item of this try was refused, so that the try will be.
     is_stuck: bool,
+    /// The revision of the text in which they were looked at.
+    revision: usize,
     /// The items' schema, once it has been looked for.
     schema: Option<Option<Schema>>,
 }
@@ -38,6 +40,10 @@ impl ItemWatcher {
 
     /// The items that have become whole in a stream, up to the first that is refused.
     pub(super) fn streamed(&mut self, answer: &GuardedTool, root: Growing) -> Vec<ListItem> {
+        // Text that the provider has replaced may differ in items that have been given.
+        if std::mem::replace(&mut self.revision, root.revision) != root.revision {
+            self.start_over();
+        }
         let mut items = Vec::new();
         let schema = self.schema.get_or_insert_with(|| item_schema(answer)).clone();
         let (Some(schema), Some(wire)) = (schema, answer.wire()) else { return items };

@@ -69,7 +69,7 @@ pub(crate) struct Growing<'v> {
     /// How much of the stream's text has been read.
     pub(super) bytes_read: usize,
     /// How often the provider has taken that text back, and so replaced the value.
-    pub(super) revision: usize,
+    pub(crate) revision: usize,
     /// Whether it is known that no more will be read.
     pub(super) has_ended: bool,
 }

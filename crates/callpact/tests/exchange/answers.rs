@@ -104,6 +104,31 @@ fn text_that_the_provider_replaces_restarts_the_partial_value() {
 }
 
 #[test]
+fn items_of_text_that_the_provider_replaces_are_not_joined_to_the_old_ones() {
+    let exchange = Exchange::default().with_answer("people", Offer::answer("people", schema(PEOPLE)));
+    let route = exchange.route("POST", "/v1/responses").unwrap();
+    let mut relay = exchange.open(&route, r#"{"input":[],"stream":true}"#).unwrap();
+    _ = relay.begin(200, Some("text/event-stream"));
+    let streamed = Value::from(r#"{"value":[{"name":"A"},{"name":"B"},"#);
+    let stated = Value::from(r#"{"value":[{"name":"A"},{"name":"b"},{"name":"C"}]}"#);
+    let output = format!(r#"[{{"type":"message","content":[{{"type":"output_text","text":{stated}}}]}}]"#);
+    let events = [
+        format!(r#"{{"type":"response.output_text.delta","delta":{streamed}}}"#),
+        format!(r#"{{"type":"response.completed","response":{{"status":"completed","output":{output}}}}}"#),
+    ];
+    let mut items = Vec::new();
+    for event in events {
+        _ = relay.push(format!("data: {event}\n\n").as_bytes());
+        items.extend(relay.take_items());
+    }
+    assert!(matches!(relay.finish(BodyEnd::Complete), Next::Done { .. }));
+    items.extend(relay.take_items());
+    let summary = |item: &ListItem| format!("{} {} {}", item.index, item.value["name"], item.is_replacement);
+    let expected = [r#"0 "A" false"#, r#"1 "B" false"#, r#"1 "b" true"#, r#"2 "C" false"#];
+    assert_eq!(items.iter().map(summary).collect::<Vec<_>>(), expected);
+}
+
+#[test]
 fn items_that_could_not_be_read_early_come_with_the_accepted_answer() {
     let watched = watch(PEOPLE, &[r#"{"value":[{"name":"A"},{name:'B'}]}"#]);
     assert_eq!(
