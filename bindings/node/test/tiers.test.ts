@@ -295,6 +295,31 @@ test("a declared key that is not enumerable counts, and hides no other key", () 
   }
 });
 
+test("a key that is not enumerable counts only for the rules that name it", () => {
+  const hiding = (others: object) => Object.defineProperty({ ...others }, "a", { value: 1 });
+  const cases: [object, object][] = [
+    [{ x: "string", "+": "reject" }, { x: "" }],
+    [{ x: "string", "+": "delete" }, { x: "" }],
+    [{ "[string]": "string" }, { x: "" }],
+    [{ y: "number = 2" }, { x: "", y: 2 }],
+  ];
+  for (const [inner, output] of cases)
+    inBothTiers(
+      () => type.raw({ "a?": "number", inner }),
+      (schema) => assert.deepEqual(schema({ inner: hiding({ x: "" }) }), { inner: output }),
+    );
+  // An output must keep what another part requires of the same value.
+  inBothTiers(
+    () => type.raw({ y: "number = 2" }).and(fromJsonSchema({ allOf: [{ required: ["a"] }, {}] })) as Type,
+    (schema) => assert.deepEqual(schema(hiding({})), { a: 1, y: 2 }),
+  );
+  inBothTiers(
+    () =>
+      fromJsonSchema({ properties: { x: {} }, required: ["a"], additionalProperties: { type: "string" } }),
+    (schema) => assert.deepEqual(faults(schema(hiding({}))), ["domain@a"]),
+  );
+});
+
 test("a closed object of many keys finds an undeclared one among keys in any order", () => {
   const keys = Array.from({ length: 16 }, (_, at) => `k${at}`);
   const hot = heated(type.raw({ ...Object.fromEntries(keys.map((it) => [`${it}?`, "1"])), "+": "reject" }));

@@ -2,16 +2,17 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::ops::Range;
 use std::rc::{Rc, Weak};
 
 use callpact::check::{Input, View};
 use callpact::json::{Map, Number, Text};
-use callpact::schema::{Host, HostAnswer, Morph, ObjectRules, Types};
+use callpact::schema::{Host, HostAnswer, Morph, Types};
 use callpact::{Path, Value};
 
 use crate::js::numbers::{BigNumbers, JsNumber, LARGEST_SAFE};
 use crate::js::session::{Request, Session, request};
-use crate::js::symbols;
+use crate::js::{hidden_keys, symbols};
 
 /// A JavaScript value, or an output that is not one yet.
 #[derive(Clone)]
@@ -35,7 +36,8 @@ pub(crate) enum TopLevel {
     Scalar(Value),
     Foreign(Text),
     Array(Vec<JsValue>),
-    Object(Map<JsValue>),
+    /// The members, and the positions of those that count only where they are named.
+    Object(Map<JsValue>, Range<usize>),
 }
 
 const UNREAD: &str = "unreadable";
@@ -49,7 +51,7 @@ impl JsValue {
     pub(crate) fn root(session: &Session, description: Value) -> Self {
         let top = Rc::new(TopLevel::described(session, description));
         // A part of the value may be the value itself.
-        if matches!(*top, TopLevel::Array(_) | TopLevel::Object(_)) {
+        if matches!(*top, TopLevel::Array(_) | TopLevel::Object(..)) {
             session.top_levels.borrow_mut().insert(0, Rc::clone(&top));
         }
         Self { slot: Some(0), body: Body::Made(top) }
@@ -106,6 +108,8 @@ impl TopLevel {
             Some("object") => {
                 let enumerable = parts.next().and_then(|it| it.as_integer()).unwrap_or(0);
                 let mut members = Map::with_capacity(enumerable);
+                let graph = session.schema.map(|schema| schema.graph());
+                let mut hidden = enumerable..enumerable;
                 let pairs = std::iter::from_fn(|| parts.next().zip(parts.next()));
                 for (position, (slot, pair)) in slots.zip(pairs).enumerate() {
                     let (key, member) = pair;
@@ -113,7 +117,11 @@ impl TopLevel {
                         Value::String(key) if symbols::is_symbol(&key) && session.has_symbol_keys() => {
                             return Self::Foreign("an object with a key that imitates a symbol".into());
                         }
-                        Value::String(key) if position < enumerable || is_declared(session, &key) => key,
+                        Value::String(key) if position < enumerable => key,
+                        Value::String(key) if graph.is_some_and(|it| hidden_keys::is_named(it, &key)) => {
+                            hidden.end += 1;
+                            key
+                        }
                         Value::Array(symbol) if session.has_symbol_keys() => {
                             symbol.first().and_then(Value::as_str).unwrap_or_default().into()
                         }
@@ -121,7 +129,10 @@ impl TopLevel {
                     };
                     members.insert(key, JsValue::member(slot, member));
                 }
-                Self::Object(members)
+                if !hidden.is_empty() && graph.is_some_and(hidden_keys::shares_outputs) {
+                    hidden = 0..0;
+                }
+                Self::Object(members, hidden)
             }
             Some("limit") => {
                 session.exceed(head.as_str().unwrap_or_default());
@@ -130,18 +141,6 @@ impl TopLevel {
             _ => Self::Foreign(head.as_str().unwrap_or(UNREAD).into()),
         }
     }
-}
-
-/// A key that is not enumerable counts only where it is asked for by name, as in the generated code.
-fn is_declared(session: &Session, key: &str) -> bool {
-    let names = |rules: &ObjectRules| {
-        let dependent = rules.dependent_required.iter().flat_map(|(cause, keys)| keys.iter().chain([cause]));
-        let causes = rules.dependent_schemas.iter().map(|(cause, _)| cause);
-        rules.properties.contains_key(key)
-            || rules.also_required.iter().chain(dependent).chain(causes).any(|it| it == key)
-    };
-    let graph = session.schema.map(|schema| schema.graph());
-    graph.is_some_and(|graph| graph.ids().any(|id| graph[id].object.as_deref().is_some_and(names)))
 }
 
 impl Input for JsValue {
@@ -156,7 +155,7 @@ impl Input for JsValue {
                 _ => View::Null,
             },
             (_, Some(TopLevel::Array(items))) => View::Array(items),
-            (_, Some(TopLevel::Object(members))) => View::Object(members),
+            (_, Some(TopLevel::Object(members, _))) => View::Object(members),
             (_, Some(TopLevel::Foreign(name))) => View::Foreign(name),
             (_, None) => View::Foreign(UNREAD),
         }
@@ -164,6 +163,13 @@ impl Input for JsValue {
 
     fn identity(&self) -> usize {
         self.top().map_or(std::ptr::from_ref(self).addr(), |top| std::ptr::from_ref(top).addr())
+    }
+
+    fn hidden_members(&self) -> Range<usize> {
+        match self.top() {
+            Some(TopLevel::Object(_, hidden)) => hidden.clone(),
+            _ => 0..0,
+        }
     }
 
     fn foreign_key(key: &str) -> Option<Self> {
@@ -203,7 +209,7 @@ impl Input for JsValue {
 
     fn from_members(members: Map<Self>) -> Self {
         Session::with(|session| session.grant(members.len()));
-        Self { slot: None, body: Body::Made(Rc::new(TopLevel::Object(members))) }
+        Self { slot: None, body: Body::Made(Rc::new(TopLevel::Object(members, 0..0))) }
     }
 
     fn to_value(&self, depth: usize) -> Option<Cow<'_, Value>> {
@@ -217,7 +223,7 @@ impl Input for JsValue {
             TopLevel::Array(items) if may_copy(items.len()) => {
                 Cow::Owned(items.iter().map(inner).collect::<Option<_>>()?)
             }
-            TopLevel::Object(members) if may_copy(members.len()) => {
+            TopLevel::Object(members, _) if may_copy(members.len()) => {
                 let members = members.iter().map(|(key, part)| Some((key, inner(part)?)));
                 Cow::Owned(Value::Object(members.collect::<Option<_>>()?))
             }

@@ -12,6 +12,7 @@ pub mod exchange;
 mod export;
 mod fitting;
 pub mod guard;
+mod hidden_keys;
 mod hot;
 mod input;
 pub mod inspect;

@@ -44,6 +44,13 @@ pub trait Input: Clone {
         None
     }
 
+    /// The positions of an object's members that count only for the rules which name their keys.
+    #[doc(hidden)]
+    #[inline]
+    fn hidden_members(&self) -> std::ops::Range<usize> {
+        0..0
+    }
+
     /// What the converting keyword `morph` makes of the value, or else what the value must be.
     fn converted(&self, morph: &Morph, depth: usize) -> Result<Self, &'static str> {
         self.to_value(depth).and_then(|it| (morph.convert)(&it)).map(Self::from_value).ok_or(morph.expected)

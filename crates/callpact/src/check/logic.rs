@@ -62,7 +62,9 @@ impl<I: Input> Run<'_, I> {
                 self.part(&mut parts, |run| run.array(id, rules, items, at, seen.as_deref_mut()))?;
             }
             (View::Object(members), _, Some(rules)) => {
-                self.part(&mut parts, |run| run.object(id, rules, members, at, seen.as_deref_mut()))?;
+                self.part(&mut parts, |run| {
+                    run.object(id, rules, (input, members), at, seen.as_deref_mut())
+                })?;
                 for (_, dependent) in
                     rules.dependent_schemas.iter().filter(|(key, _)| members.contains_key(key))
                 {

@@ -13,10 +13,13 @@ impl<I: Input> Run<'_, I> {
         &mut self,
         id: NodeId,
         rules: &ObjectRules,
-        members: &Map<I>,
+        (input, members): (&I, &Map<I>),
         at: &PathChain,
         mut seen: Seen,
     ) -> Checked<I> {
+        let hidden = input.hidden_members();
+        let is_ignored =
+            |position: usize| hidden.contains(&position) && !rules.names_key(&members.entries()[position].0);
         let mut all = Ok(());
         let mut changes = Changes::new();
         let mut declared = 0;
@@ -39,12 +42,16 @@ impl<I: Input> Run<'_, I> {
                 changes.insert(key, Some(output));
             }
         }
-        let outcome = self.presence(id, rules, members, at);
+        let size = members.len() - hidden.clone().filter(|&position| is_ignored(position)).count();
+        let outcome = self.presence(id, rules, members, size, at);
         self.go_on(&mut all, outcome)?;
 
         let others_matter = declared < members.len() && (rules.undeclared != Undeclared::Unstated);
         if others_matter || !rules.key_rules.is_empty() || rules.names.is_some() {
             for (position, (key, value)) in members.iter().enumerate() {
+                if is_ignored(position) {
+                    continue;
+                }
                 let mut looked = false;
                 let outcome = self.member(id, rules, (key, value), &at.key(key), &mut changes, &mut looked);
                 self.go_on(&mut all, outcome)?;
@@ -53,7 +60,7 @@ impl<I: Input> Run<'_, I> {
                 }
             }
         }
-        all.map(|()| (!changes.is_empty()).then(|| apply(members, changes)))
+        all.map(|()| (!changes.is_empty()).then(|| apply(members, changes, is_ignored)))
     }
 
     fn missing<T>(&mut self, node: NodeId, at: &PathChain) -> Result<T, Failed> {
@@ -71,6 +78,7 @@ impl<I: Input> Run<'_, I> {
         id: NodeId,
         rules: &ObjectRules,
         members: &Map<I>,
+        size: usize,
         at: &PathChain,
     ) -> Result<(), Failed> {
         let mut all = Ok(());
@@ -85,7 +93,7 @@ impl<I: Input> Run<'_, I> {
             }
         }
         let expected = |relation: &str, limit| format!("an object with {relation} {limit} key(s)");
-        self.count(id, rules.size, members.len(), at, expected).and(all)
+        self.count(id, rules.size, size, at, expected).and(all)
     }
 
     /// Runs `names`, the key rules and the undeclared-key policy on one member.
@@ -141,9 +149,12 @@ impl<I: Input> Run<'_, I> {
     }
 }
 
-fn apply<I: Input>(members: &Map<I>, mut changes: Changes<I>) -> I {
+fn apply<I: Input>(members: &Map<I>, mut changes: Changes<I>, is_ignored: impl Fn(usize) -> bool) -> I {
     let mut output = Map::with_capacity(members.len() + changes.len());
-    for (key, value) in members.entries() {
+    for (position, (key, value)) in members.entries().iter().enumerate() {
+        if is_ignored(position) {
+            continue;
+        }
         if let Some(value) = changes.get_mut(key).map_or_else(|| Some(value.clone()), Option::take) {
             output.push_absent(key.clone(), value);
         }

@@ -286,6 +286,15 @@ pub struct ObjectRules {
 }
 
 impl ObjectRules {
+    /// Whether any of these rules asks for `key` by its name.
+    #[doc(hidden)]
+    pub fn names_key(&self, key: &str) -> bool {
+        let dependent = self.dependent_required.iter().flat_map(|(cause, keys)| keys.iter().chain([cause]));
+        let causes = self.dependent_schemas.iter().map(|(cause, _)| cause);
+        self.properties.contains_key(key)
+            || self.also_required.iter().chain(dependent).chain(causes).any(|it| it == key)
+    }
+
     /// The nodes that the value of `key` must satisfy. `matches` says whether `key` satisfies a node.
     pub fn nodes_for(&self, key: &str, matches: impl FnMut(NodeId) -> bool) -> Vec<NodeId> {
         let mut nodes = self.declared_nodes(key, matches);

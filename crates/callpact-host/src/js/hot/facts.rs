@@ -4,6 +4,7 @@ use callpact::schema::{Graph, Node, NodeId, Step, Types, Union};
 
 use super::{Generator, scalar};
 use crate::js::callback::Callback;
+use crate::js::hidden_keys;
 
 pub(super) struct Facts {
     /// For each node, whether it leads to a callback, which needs a path and may run only once.
@@ -12,6 +13,8 @@ pub(super) struct Facts {
     pub(super) acts: Vec<bool>,
     /// For each node, how many places lead to it.
     pub(super) uses: Vec<u32>,
+    /// Whether a key that is not enumerable may count for rules that do not name it.
+    pub(super) shares_outputs: bool,
 }
 
 impl Facts {
@@ -39,7 +42,7 @@ impl Facts {
             .zip(&calls)
             .map(|(converts, calls)| converts | calls)
             .collect();
-        Self { calls, acts, uses }
+        Self { calls, acts, uses, shares_outputs: hidden_keys::shares_outputs(graph) }
     }
 }
 

@@ -59,11 +59,20 @@ impl Generator<'_> {
             && rules.key_rules.is_empty()
             && rules.properties.len() <= MOST_REWRITTEN_KEYS
             && !matches!(rules.undeclared, Undeclared::Match(node) if self.acts(node));
-        // A named key counts even if it is not enumerable, but a loop or a copy would miss it.
-        let needs_every_key =
-            !rules.key_rules.is_empty() || rules.names.is_some() || self.acts(id) && !is_rewritten;
-        let names_a_key = !(rules.properties.is_empty() && rules.also_required.is_empty());
-        if rules.size != Count::ANY || needs_every_key && names_a_key {
+        let is_open = matches!(rules.undeclared, Undeclared::Unstated | Undeclared::Keep);
+        // A named key counts even if it is not enumerable, but a loop or a copy would miss it. The loops that only
+        // look for undeclared keys or rewrite the object allow for that in the case of a declared key.
+        let tests_keys = !rules.key_rules.is_empty() || rules.names.is_some();
+        let misses_declared = tests_keys || self.acts(id) && !is_rewritten;
+        let misses_undeclared = tests_keys || self.acts(id) || !is_open;
+        let names_undeclared = self.facts.shares_outputs
+            || !rules.also_required.is_empty()
+            || !rules.dependent_required.is_empty()
+            || !rules.dependent_schemas.is_empty();
+        if rules.size != Count::ANY
+            || misses_declared && !rules.properties.is_empty()
+            || misses_undeclared && names_undeclared
+        {
             emit!(body, "if(hidesKeys(r))bail();");
         }
         self.properties(body, rules, is_rewritten)?;
@@ -74,7 +83,6 @@ impl Generator<'_> {
             emit!(body, "{{let n=0;for(const k in r)n++;for(const k in OP)bail();");
             emit!(body, "if(!{}){fail}}}", all(within(rules.size, "n")));
         }
-        let is_open = matches!(rules.undeclared, Undeclared::Unstated | Undeclared::Keep);
         let is_map = rules.properties.is_empty() && !is_open;
         if is_map || !rules.key_rules.is_empty() || rules.names.is_some() {
             self.members(body, rules, is_rewritten);
