@@ -132,6 +132,7 @@ test("no other exception prints a sensitive value", async () => {
   const ledger = await Ledger.open(file, { publicKey, privateKey });
   const first = contract({ contract: "pins", sensitive: ["/pin"], versions: { 1: versions[1] } });
   await ledger.record(first, { requestId: "p", text: '{"pin":481516}' });
+  await assert.rejects(ledger.valueAs("p", pins, 2), isSafe(/at most 9999/));
   await assert.rejects(ledger.fix("p", { pin: [481516] }, { contract: first }), isSafe(/LedgerError/));
   await ledger.close();
 });

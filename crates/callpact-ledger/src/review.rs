@@ -283,8 +283,13 @@ impl Record {
         let listed = from.is_some_and(|from| contract.version(from).is_some());
         let (value, from) = record.latest().filter(|_| !listed).unwrap_or((value, from));
         let what = format!("call {id:?} cannot be read as version {version}");
-        let moved = judge.migrate(value.clone(), from, version, record.masked);
-        moved.map_err(|failure| Error::refused(&what, finding::staged(&failure)))
+        judge.migrate(value.clone(), from, version, record.masked).map_err(|mut failure| {
+            // An error ends up in logs, where the real values of an unsealed call must not.
+            if record.unsealed {
+                failure = contract.masked_failure(&failure, &value.to_string(), from);
+            }
+            Error::refused(&what, finding::staged(&failure))
+        })
     }
 }
 
