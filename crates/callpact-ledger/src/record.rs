@@ -108,8 +108,8 @@ pub struct Record {
     pub(crate) correction_check: Option<Value>,
     /// Whether it has the real values of a sealed call, because it was read with the private key.
     pub unsealed: bool,
-    /// If it is unsealed, its masked text as the ledger has it.
-    pub(crate) stored_text: Option<String>,
+    /// If it is unsealed, the masked record that the ledger has.
+    pub(crate) as_stored: Option<Box<Record>>,
     pub(crate) unmasked: Unmasked,
 }
 

@@ -47,7 +47,7 @@ impl Keys {
         let mut real = Record {
             masked: false,
             unsealed: true,
-            stored_text: stored.text.clone(),
+            as_stored: Some(Box::new(Record { request: None, sealed: None, ..stored.clone() })),
             text: original["text"].as_str().map(String::from),
             value: original.get("value").cloned(),
             repairs: list("repairs"),

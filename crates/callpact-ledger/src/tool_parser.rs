@@ -47,10 +47,10 @@ impl ToolsByServer {
         Self { served: Some(ToolsByTarget::new(guard)), ..self }
     }
 
-    /// Whether the schema of any tool has a function of the program.
+    /// Whether any tool may have a function of the program. A guard cannot tell that of a contract's steps and rules.
     pub(crate) fn calls_the_program(&self) -> bool {
         let mut tools = self.served.iter().chain([&self.own]).flat_map(|it| it.plain.tools());
-        tools.any(|tool| tool.schema().graph().calls_the_program())
+        tools.any(|tool| tool.offer().contract.is_some() || tool.schema().graph().calls_the_program())
     }
 
     /// The tools for a call of `server`. Recording and replay must agree on this, or an unchanged list would differ.

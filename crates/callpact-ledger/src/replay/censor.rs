@@ -1,14 +1,14 @@
 //! Masking what a replay reports. It judges real values wherever it has them, and shows none.
 
 use callpact::json::MAX_DEPTH;
-use callpact::mask::{MASK, is_mask, masked_paths};
+use callpact::mask::{MASK, is_mask};
 use callpact::{Path, Value};
 
 use super::{Change, Difference};
-use crate::Record;
 use crate::conceal::Conceal;
 use crate::finding::{Findings, summarize};
 use crate::judge::ContractJudge;
+use crate::{Record, Versioned};
 
 /// Takes each of `changes` anew from the masked forms of a call as it `was`, and as it is `now`.
 pub(super) fn censor(
@@ -20,7 +20,9 @@ pub(super) fn censor(
 ) {
     judge.conceal(&mut now, findings);
     let concealed = judge.conceal_stored(was);
-    if was.unsealed && concealed.as_ref().is_none_or(|shown| shows_more_than_stored(shown, was)) {
+    if let Some(stored) = &was.as_stored
+        && concealed.as_ref().is_none_or(|shown| shows_more_than_stored(shown, stored))
+    {
         return hide_all(changes);
     }
     let was = concealed.as_ref().unwrap_or(was);
@@ -48,11 +50,39 @@ pub(super) fn censor(
     }
 }
 
-/// Whether today's contract leaves a place of a sealed call in the clear that was masked when it was stored.
-fn shows_more_than_stored(shown: &Record, real: &Record) -> bool {
-    let read = |text: &Option<String>| Value::read(text.as_deref()?, MAX_DEPTH).ok();
-    let Some((stored, shown)) = read(&real.stored_text).zip(read(&shown.text)) else { return false };
-    masked_paths(&stored).iter().any(|path| shown.at(path).is_some_and(|it| !is_mask(it)))
+/// Whether a sealed call, `shown` as today's contract masks it, has anything that it was not `stored` with.
+///
+/// A secret may be in any part alone: a correction can add one, and a decision or a step can repeat one.
+fn shows_more_than_stored(shown: &Record, stored: &Record) -> bool {
+    fn value_of(part: Option<&Versioned>) -> Option<&Value> {
+        part.map(|it| &it.value)
+    }
+    let is_within = |shown: Option<&Value>, stored: Option<&Value>| {
+        shown.is_none_or(|shown| stored.is_some_and(|stored| shows_only(shown, stored)))
+    };
+    let read = |text: &str| Value::read(text, MAX_DEPTH).unwrap_or_else(|_| text.into());
+    let [text, stored_text] = [shown, stored].map(|it| it.text.as_deref().map(read));
+    let [decisions, stored_decisions] = [shown, stored].map(|it| Value::Object(it.decisions.clone()));
+    // Masking may put the value in place of a text that needed repairs.
+    let shows_no_more = [&stored_text, &stored.value].iter().any(|it| is_within(text.as_ref(), it.as_ref()))
+        && is_within(shown.value.as_ref(), stored.value.as_ref())
+        && is_within(value_of(shown.correction.as_ref()), value_of(stored.correction.as_ref()))
+        && is_within(value_of(shown.migrated.as_ref()), value_of(stored.migrated.as_ref()))
+        && shows_only(&decisions, &stored_decisions);
+    !shows_no_more
+}
+
+/// Whether each key and scalar of `shown` is a mask, or stands at the same place in `stored`.
+fn shows_only(shown: &Value, stored: &Value) -> bool {
+    match (shown, stored) {
+        (Value::Object(shown), Value::Object(stored)) => {
+            shown.iter().all(|(key, member)| stored.get(key).is_some_and(|it| shows_only(member, it)))
+        }
+        (Value::Array(shown), Value::Array(stored)) if shown.len() == stored.len() => {
+            shown.iter().zip(stored.iter()).all(|(item, stored)| shows_only(item, stored))
+        }
+        _ => is_mask(shown) || shown == stored,
+    }
 }
 
 /// Leaves only the kind of each change, for a call whose secrets the contract does not know.

@@ -64,7 +64,7 @@ impl Ledger {
 
     /// Runs `replay` on the calls of plain tools that `filter` chooses. `progress` hears of each call read.
     ///
-    /// It uses all cores, unless a tool's schema has functions of the program. Those are called in the calls' order.
+    /// It uses all cores, unless a tool may have functions of the program. Those are called in the calls' order.
     pub fn replay_tools(
         &self,
         replay: &ToolReplay,
@@ -246,7 +246,9 @@ fn parse(tools: &ToolsByTarget, record: &Record, text: &str) -> Parsed {
     let name = record.labels.get("tool").filter(|_| namespace.is_some()).unwrap_or(&record.name);
     let judge = |target, text: &str| {
         let sent = Sent::text(name, text).in_namespace(namespace).stopped(record.stop.as_deref());
-        tools.get(target).judge_with(sent, &ParseOptions::default()).into_outcome().map(|it| it.into_value())
+        // The call is only examined, since the guard's recorder and hook would take it for a new one.
+        let judged = tools.get(target).examine(sent, Some(&ParseOptions::default()));
+        judged.outcome().map(|accepted| accepted.value().clone())
     };
     let mut outcome = judge(record.wire_target(), text);
     // The text is in the old schema's wire form, which the new one's need not read. Its decoded value was stored.

@@ -253,7 +253,7 @@ pub(crate) fn decode(row: Row) -> Result<Record> {
                 .and_then(|mut it| it.as_object_mut().map(std::mem::take))
                 .unwrap_or_default(),
             unsealed: false,
-            stored_text: None,
+            as_stored: None,
             unmasked: crate::record::Unmasked::default(),
             history: cells.list()?.iter().map(transition).collect::<Option<_>>()?,
         })

@@ -127,6 +127,17 @@ fn every_call_is_recorded_with_the_recorders_labels() {
 }
 
 #[test]
+fn a_replay_with_a_recording_guard_records_and_reports_nothing() {
+    let (ledger, all) = (Ledger::open(":memory:").unwrap(), Filter::default());
+    let recording = guard(&ledger, login(), Policy::default());
+    assert!(recording.judge(Sent::text("log.in", "{user: 'ann'}")).is_ok());
+    let hooked = recording.on_event(|_| panic!("a replayed call is no event"));
+    let replay = callpact_ledger::ToolReplay::new(hooked, &Default::default());
+    assert_eq!(ledger.replay_tools(&replay, &all, || {}).unwrap().total().accepted, 1);
+    assert_eq!(ledger.count(&all).unwrap(), 1);
+}
+
+#[test]
 fn a_failure_to_store_is_reported_and_changes_no_verdict() {
     let (ledger, failures) = (Ledger::open(":memory:").unwrap(), Arc::new(Mutex::new(Vec::new())));
     let heard = failures.clone();

@@ -83,6 +83,43 @@ fn a_report_shows_no_sealed_value_when_the_contract_has_lost_its_sensitive_path(
 }
 
 #[test]
+fn a_report_shows_no_sealed_value_that_is_not_under_a_mask_of_the_text() {
+    let mail = |sensitive: &str, to: &str, extra: &str, decision: &str| {
+        contract(&format!(
+            "contract: mail
+sensitive: [/pin, {sensitive}]
+versions: {{1: {{def: {{'pin?': string, 'to?': {to}, n: 'number <= 3', {extra}}}}}}}
+decisions: {{who: '{decision}'}}"
+        ))
+    };
+    let (old, fixed) = (mail("/to", "string", "", "self.n"), r#"{"to":"zq7","n":1}"#);
+    let (echoing, by_key) = (mail("/to", "string", "", "self.to"), "'[string]': 'number >= 1'");
+    for (old, text, correction, next) in [
+        (&old, r#"{"n":5}"#, Some(fixed), mail("", "'/^a/'", "", "self.n")),
+        (&echoing, fixed, None, old.clone()),
+        (&old, r#"{"n":1,"zq7@example.com":2}"#, None, mail("/to", "string", by_key, "self.n")),
+    ] {
+        let ledger =
+            Ledger::open(":memory:").unwrap().with_private_key(&KeyPair::generate().private).unwrap();
+        deliver(&ledger, old, "one", text);
+        if let Some(text) = correction {
+            ledger.fix("one", &Correction { text: text.into(), ..Correction::default() }, Some(old)).unwrap();
+        }
+        let report = ledger.replay(&next, &Filter::default()).unwrap();
+        assert!(!report.changes.is_empty(), "{text}");
+        assert!(!report.to_json().to_string().to_lowercase().contains("zq7"), "{}", report.to_json());
+    }
+}
+
+#[test]
+fn a_report_shows_the_plain_values_of_a_sealed_call() {
+    let ledger = Ledger::open(":memory:").unwrap().with_private_key(&KeyPair::generate().private).unwrap();
+    deliver(&ledger, &contract(MAIL), "good", r#"Sure: {To: "zq7@example.com", copies: "2", note: 1}"#);
+    let report = ledger.replay(&contract(&MAIL.replace("<= 3", "<= 1")), &Filter::default()).unwrap();
+    assert!(report.to_json().to_string().contains("was 2"), "{}", report.to_json());
+}
+
+#[test]
 fn with_the_private_key_a_plan_may_change_a_sensitive_value() {
     let (mail, other) = (contract(MAIL), GOOD.replace("zq7", "bob"));
     let ledger = Ledger::open(":memory:").unwrap().with_private_key(&KeyPair::generate().private).unwrap();
