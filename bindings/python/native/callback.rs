@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use callpact::schema::{Complaint, Host, HostAnswer};
-use callpact::{Path, Value};
+use callpact::{Error, Path, Value};
 use callpact_host::converters;
 use pyo3::exceptions::{PyException, PyTypeError};
 use pyo3::marker::Ungil;
@@ -155,11 +155,20 @@ impl Host for Callback {
 fn argument<'py>(py: Python<'py>, json: &str) -> PyResult<Result<Bound<'py, PyAny>, Complaint>> {
     match output::from_text(py, json, None) {
         Ok(value) => Ok(Ok(value)),
-        Err(why) => {
-            let error = why.into_error()?;
-            Ok(Err(Complaint { path: error.path, ..Complaint::must_be(&error.expected) }))
-        }
+        Err(why) => Ok(Err(complaint_about(why.into_error()?))),
     }
+}
+
+fn complaint_about(error: Error) -> Complaint {
+    Complaint { path: error.path, ..Complaint::must_be(&error.expected) }
+}
+
+/// Runs a contract's step or rule. A number that Python cannot hold fails it, and raises nothing.
+pub(crate) fn call_with(function: &Py<PyAny>, value: &Value) -> Result<Value, String> {
+    attempt(|py| match output::from_text(py, &value.to_string(), None) {
+        Ok(value) => returned(&function.bind(py).call1((value,))?).map(Ok),
+        Err(why) => Ok(Err(why.into_error()?.to_string())),
+    })?
 }
 
 fn replying(run: impl FnOnce(Python<'_>) -> PyResult<HostAnswer<Value>>) -> HostAnswer<Value> {
@@ -185,7 +194,11 @@ pub(crate) fn check_stored(model: &Py<PyAny>, direct: Option<&Direct>, value: &V
         };
         Ok(match model.bind(py).call_method1("check", (&value, json)) {
             Ok(output) if output.is(&value) => HostAnswer::Pass,
-            Ok(output) => HostAnswer::Convert(returned(&output)?),
+            Ok(output) => match input::value(&output, input::widest()) {
+                Ok(output) => HostAnswer::Convert(output),
+                // What a validator makes depends on the input, so this is no mistake of the program.
+                Err(error) => HostAnswer::Abort(complaint_about(*error)),
+            },
             Err(error) => HostAnswer::Reject(complaints(py, error)?),
         })
     })

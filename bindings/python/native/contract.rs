@@ -16,10 +16,10 @@ use callpact_host::stored::{OwnSchemas, unstamped};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::callback::{attempt, released, released_for, returned};
+use crate::callback::{call_with, released, released_for};
 use crate::fault::{misuse, raise};
 use crate::outcome::{accepted, refused_as, unread};
-use crate::output::{exact, report};
+use crate::output::{from_text, report};
 use crate::schema::Schema;
 use crate::{input, options};
 
@@ -141,9 +141,7 @@ impl Contract {
             }
         }
         for (name, function) in functions {
-            let call =
-                move |value: &Value| attempt(|py| returned(&function.bind(py).call1((exact(py, value)?,))?));
-            loader = loader.function(&name, call);
+            loader = loader.function(&name, move |value: &Value| call_with(&function, value));
         }
         let core = if is_file {
             let path: PathBuf = source.extract()?;
@@ -236,7 +234,10 @@ impl Contract {
             false => route.migrate(value),
         })?;
         match outcome.map(|value| Accepted::new(value, Vec::new())) {
-            Ok(decisions) if decides => accepted(exact(py, decisions.value())?, &decisions, schema),
+            Ok(decisions) if decides => match from_text(py, &decisions.json(), None) {
+                Ok(value) => accepted(value, &decisions, schema),
+                Err(why) => unread(py, why.into_error()?, Some(schema)),
+            },
             outcome => self.conclude(py, route.to, outcome),
         }
     }

@@ -311,7 +311,7 @@ impl Recorder {
                 (receipt, Some(result))
             }
         };
-        Ok((receipt.is_new, receipt.state.as_str(), result, exact(py, &decisions)?))
+        Ok((receipt.is_new, receipt.state.as_str(), result, report(py, &decisions)?))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::dataclass::Dataclass;
 use crate::fault::misuse;
 use crate::guard::note_raised;
 use crate::outcome::{raised, refused};
-use crate::output::{exact, report};
+use crate::output::report;
 use crate::toolset::Toolset;
 use crate::{input, options};
 
@@ -78,7 +78,8 @@ impl Reply {
                 // The exchange has told the event hook already.
                 Origin::Exchange(..) => checked.result(py, judged, None)?,
             };
-            let decisions = judged.decisions().map(|it| exact(py, &it.clone().into())).transpose()?;
+            // One call's number must not cost the program the whole reply.
+            let decisions = judged.decisions().map(|it| report(py, &it.clone().into())).transpose()?;
             let fields = [
                 call.id().into_bound_py_any(py)?,
                 call.name().into_bound_py_any(py)?,

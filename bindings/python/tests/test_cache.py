@@ -11,6 +11,7 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field
 from support import faults
+from typing_extensions import TypeAliasType, TypedDict
 
 import callpact
 from callpact._native import resolve
@@ -101,7 +102,13 @@ def test_a_rebuilt_model_is_read_again():
     class Count(BaseModel):
         number: int
 
+    class Holder(TypedDict):
+        count: Count
+
+    alias = TypeAliasType("alias", list[Count])
     for is_valid in (True, False):
+        assert callpact.validate(Holder, {"count": {"number": 1}}).ok is is_valid
+        assert callpact.validate(alias, [{"number": 1}]).ok is is_valid
         assert callpact.validate(Count, {"number": 1}).ok is is_valid
         assert callpact.validate(list[Count] | None, [{"number": 1}]).ok is is_valid
         assert resolve(Count) is resolve(Count)

@@ -252,6 +252,44 @@ def test_a_stored_value_keeps_the_spelling_that_its_model_takes() -> None:
     assert decided.unwrap() == {"it": same | {"place": {"zipCode": "N1"}, "price": "1.3"}}
 
 
+@pytest.mark.parametrize("number", [10**320, -(10**320), 2**53 + 1], ids=["huge", "negative", "odd"])
+def test_a_contract_keeps_every_digit_of_a_decimal_that_a_validator_has_seen(number: int) -> None:
+    contract = ruled(holding(Annotated[Decimal, AfterValidator(lambda it: it)]), lambda value: value["a"])
+    assert contract.parse(f'{{"a": {number}}}').unwrap().a == contract.migrate({"a": number}).unwrap().a == number
+    assert contract.decide({"a": number}).unwrap() == {"it": number}
+    raised = ruled(holding(Annotated[Decimal, AfterValidator(lambda it: max(it, Decimal(abs(number))))]), bool)
+    assert raised.parse('{"a": 1}').unwrap().a == abs(number)
+
+
+def test_a_contract_refuses_what_a_validator_makes_that_json_cannot_hold() -> None:
+    contract = ruled(holding(Annotated[int, AfterValidator(lambda it: it * it)]), bool)
+    assert faults(contract.parse(f'{{"a": {10**3000}}}')) == [("predicate", "a")]
+
+
+@pytest.mark.parametrize("number", ["1e400", "1e-400", "1" * 5000], ids=["huge", "tiny", "long"])
+@pytest.mark.parametrize(
+    "terms",
+    [
+        {"invariants": {"it": {"call": "f"}}},
+        {"decisions": {"it": {"call": "f"}}},
+        {"decisions": {"it": "self.a"}},
+        {
+            "versions": {
+                1: {"def": {"a": "number"}},
+                2: {"def": {"a": "number"}, "migrate": [{"call": {"function": "f"}}]},
+            }
+        },
+    ],
+)
+def test_a_number_that_python_cannot_hold_is_refused_before_a_contracts_function(terms: Any, number: str) -> None:
+    source = {"contract": "c", "write": 1, "versions": {1: {"def": {"a": "number"}}}} | terms
+    contract, text = callpact.Contract(source, functions={"f": bool}), f'{{"a": {number}}}'
+    assert not contract.parse(text, version=1).ok
+    use = {"type": "tool_use", "id": "1", "name": "c", "input": "INPUT"}
+    reply = json.dumps({"type": "message", "content": [use], "stop_reason": "tool_use"}).replace('"INPUT"', text)
+    assert [call.result.ok for call in callpact.Toolset({"c": contract}).read(reply).calls] == [False]
+
+
 def test_a_conversion_that_rules_cannot_see_is_refused() -> None:
     model = holding(Annotated[int, AfterValidator(lambda it: it * 100)])
     assert "rules cannot see" in str(ruled(model, bool).decide({"a": 2}))

@@ -69,7 +69,7 @@ class Model:
     annotation: object = Any
     """The type itself."""
     validators: tuple[tuple[Mapping[str, object], object], ...] = ()
-    """The namespace of each Pydantic class that the type names, and its validator, which a rebuild replaces."""
+    """The namespace of each Pydantic class that the type was read from, and its validator, which a rebuild replaces."""
 
     def check(self, value: Any, text: str) -> Any:
         """The JSON data that the instance of `value` stands for, or `value` itself. It raises as `build` does."""

@@ -1,8 +1,9 @@
 """Pydantic models as schemas. Importing this fails without Pydantic."""
 
 import contextlib
+import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -154,7 +155,17 @@ def read(annotation: Any) -> tuple[_native.Schema[Any], Model]:
     # What `_direct.py` says of unions has been tested from this version on.
     short_way = direct(core, validator, can_forbid=_VERSION >= (2, 14))
     model = Model(build, filled, compared, described, core.stored_form, core.has_decimals, awaits, short_way)
-    return imported(_generated.unmarked(marked)), model
+    return imported(_generated.unmarked(marked)), dataclasses.replace(model, validators=_validators(annotation, core))
+
+
+def _validators(annotation: object, core: CoreSchema) -> tuple[tuple[Mapping[str, object], object], ...]:
+    """`Model.validators`. A Pydantic class keeps the schemas of the classes in it until it is rebuilt itself."""
+
+    def has_validator(it: object) -> bool:
+        return isinstance(it, type) and "__pydantic_validator__" in vars(it)
+
+    classes = [annotation] if has_validator(annotation) else [node.get("cls") for node, _ in core.nodes]
+    return tuple((vars(it), vars(it)["__pydantic_validator__"]) for it in classes if has_validator(it))
 
 
 def _with_named_checks(root: core_schema.CoreSchema) -> tuple[dict[str, Any], list[Field]]:

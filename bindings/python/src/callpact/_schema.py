@@ -1,8 +1,8 @@
 """Schemas, from whatever the program has already."""
 
 import os
-from collections.abc import Iterator, Mapping
-from typing import Any, Self, TypeAlias, get_args, get_origin
+from collections.abc import Mapping
+from typing import Any, Self, TypeAlias, get_origin
 
 from . import _native
 from ._native import resolve as resolve
@@ -56,15 +56,7 @@ def of_type(annotation: object) -> _native.Schema[Any]:
         except ImportError as missing:
             raise TypeError(f"{unsupported} can be part of a schema only with Pydantic 2.11 or later") from missing
         schema, model = _pydantic.read(annotation)
-    validators = tuple(_validators(annotation))
-    return _native.Schema(schema, dataclasses.replace(model, annotation=annotation, validators=validators))
-
-
-def _validators(annotation: object) -> Iterator[tuple[Mapping[str, object], object]]:
-    if isinstance(annotation, type) and "__pydantic_validator__" in vars(annotation):
-        yield vars(annotation), vars(annotation)["__pydantic_validator__"]
-    for argument in get_args(annotation):
-        yield from _validators(argument)
+    return _native.Schema(schema, dataclasses.replace(model, annotation=annotation))
 
 
 def _defined(definition: object, scope: dict[str, Any] | None = None) -> Schema[Any]:

@@ -79,10 +79,11 @@ def _scalar(made: object, sent: Any) -> Any:
     """A value that JSON has no form for keeps the spelling that was sent, unless that says something else."""
     if isinstance(made, Decimal) and made.is_finite():
         with contextlib.suppress(ArithmeticError):
-            if isinstance(sent, int | float):
-                return sent if float(made) == sent else float(made)
-            if Decimal(str(sent)) == made:
+            if Decimal(str(sent)) == made or (isinstance(sent, float) and float(made) == sent):
                 return sent
+            # Digits that a float would lose are kept in a string.
+            if isinstance(sent, int | float) and Decimal(repr(float(made))) == made:
+                return float(made)
         return str(made)
     if isinstance(made, datetime.date | datetime.time):
         with contextlib.suppress(TypeError, ValueError):
