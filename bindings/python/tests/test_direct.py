@@ -213,6 +213,17 @@ def test_the_fields_of_a_named_tuple_are_reviewed_like_any_others():
     assert faults(callpact.parse(Visit, text % ("2024-01-15", "soon"))) == [("format", 2, "born")]
 
 
+def test_digits_in_a_string_never_become_infinity():
+    class Reading(BaseModel):
+        level: Annotated[float, BeforeValidator(lambda it: it, json_schema_input_type=float | str)] = 0
+        phase: complex = 0j
+
+    for _ in range(4):
+        assert callpact.parse(Reading, '{"level": "1e300", "phase": "2"}').unwrap() == Reading(level=1e300, phase=2)
+        assert faults(callpact.parse(Reading, '{"level": "1e400"}')) == [("limit", "level")]
+        assert faults(callpact.parse(Reading, '{"phase": "-1e400"}')) == [("limit", "phase")]
+
+
 def test_a_key_that_a_converter_makes_a_date_is_not_read_as_seconds():
     class Days(BaseModel):
         days: Annotated[list[datetime.date], BeforeValidator(list, json_schema_input_type=dict[str, int])]

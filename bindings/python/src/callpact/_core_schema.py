@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import math
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -99,6 +100,16 @@ def new_validator(schema: Any, config: Any, *, is_rewritten: bool) -> SchemaVali
 def _holds_numeral(text: bytes) -> bool:
     # The first test is several times as fast as the second, and most text fails it.
     return b'""' in text.translate(None, b"+-.0123456789eE") and _NUMERAL.search(text) is not None
+
+
+def _is_past_floats(number: int | str) -> bool:
+    """Whether Pydantic would make infinity of an integer, or of a string that spells a number."""
+    if isinstance(number, int):
+        return abs(number) > sys.float_info.max
+    try:
+        return _NUMERAL.fullmatch(to_json(number)) is not None and math.isinf(float(number))
+    except ValueError:
+        return False
 
 
 def _fractions(part: object, path: Path = ()) -> Iterator[tuple[Path, Decimal]]:
@@ -203,6 +214,8 @@ class CoreSchema:
         self.has_times, self._has_floats = not types.isdisjoint(TIMES), "float" in types
         self.has_decimals = "decimal" in types
         self.has_converters = any(converts_first(node) for node, _ in nodes)
+        # Only these are given a number inside a string, which the core has not held to a float's range.
+        self.reads_floats_from_strings = "complex" in types or (self._has_floats and self.has_converters)
         typed_dicts = (self._objects[id(node)] for node, _ in nodes if node["type"] == "typed-dict")
         aliases = [{it.name: it.shown for it in model.fields} for model in typed_dicts]
         converts = any(may_convert(node, config) for node, config in nodes)
@@ -220,7 +233,7 @@ class CoreSchema:
         if not (
             self.is_at_risk
             or fractions
-            or (self.has_times and _holds_numeral(text))
+            or ((self.has_times or self.reads_floats_from_strings) and _holds_numeral(text))
             or (self._has_floats and len(text) >= len(_PAST_FLOATS) and _PAST_FLOATS in text.translate(_AS_ZEROS))
         ):
             return None
@@ -344,8 +357,8 @@ class CoreSchema:
             if _NUMERAL.fullmatch(to_json(value)):
                 expected = "a date such as 2024-01-15" if kind == "date" else "a time such as 2024-01-15T09:30:00Z"
                 review.faults.append({"code": "format", "path": path, "expected": expected, "input": value})
-        elif kind == "float" and isinstance(value, int):
-            if abs(value) > sys.float_info.max:
+        elif kind in ("float", "complex") and isinstance(value, int | str):
+            if _is_past_floats(value):
                 expected = "a number within the range of a Python float"
                 review.faults.append({"code": "limit", "path": path, "expected": expected})
         elif kind in OBJECTS and isinstance(value, dict):

@@ -185,6 +185,9 @@ def direct(core: CoreSchema, validator: Any, *, can_forbid: bool) -> _native.Dir
     places = [Place(may_be_time=core.has_times, may_be_decimal=core.has_decimals)] if moves_parts else _places(core)
     if places is None:
         return None
+    # Digits in a string then need the review wherever they stand, as they do where a time may be.
+    for place in places if core.reads_floats_from_strings else ():
+        place.may_be_time = True
 
     # Each keyword costs time, so only those are given that can matter.
     settings: dict[str, object] = {"extra": "forbid"} if core.is_at_risk else {}
